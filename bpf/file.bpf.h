@@ -1,0 +1,48 @@
+/* Opened files, as both back ends report them. */
+#pragma once
+
+#include "flow.bpf.h"
+
+__noinline int file_note_open(struct mark *mark, __u64 file_address)
+{
+    struct file *file = (void *)file_address;
+    if (!mark || !file)
+        return 0;
+    __u32 mode = BPF_CORE_READ(file, f_mode);
+    __u32 access =
+        (mode & FMODE_READ ? RECORD_READS : 0) | (mode & FMODE_WRITE ? RECORD_WRITES : 0);
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
+    __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    if (!access || type == S_IFDIR)
+        return 0;
+
+    struct record_file_id id;
+    inode_identify(inode, &id);
+    /* Mapped files see no read or write call, so the open already passes a stain on. */
+    __u64 stain = access & RECORD_READS ? stain_of(mark, &id) : 0;
+    bool spreads = mark->stain && (access & RECORD_WRITES) && type == S_IFREG;
+    __u64 name = (__u64)BPF_CORE_READ(file, f_path.dentry);
+    __u64 subject =
+        mix(mix(file_id_hash(&id), name + access), spreads ? mark->stain ^ name : stain);
+    __u64 print = fingerprint(mark, RECORD_OPEN, subject);
+    if (fold_absorb(print, 0))
+        return 0;
+
+    struct draft *draft = draft_begin(mark, RECORD_OPEN);
+    if (!draft)
+        return 0;
+    draft->record.flags = access;
+    record_describe_inode(&draft->record, inode);
+    draft_add_path(draft, 0, &file->f_path);
+    mark->stain |= stain;
+    if (draft->maybe_secret) {
+        if (access & RECORD_READS)
+            stain_process(mark);
+        draft_send(draft, mark, IMPORTANT);
+    } else {
+        fold_send(draft, mark, print, stain ? IMPORTANT : ROUTINE);
+    }
+    if (spreads)
+        stain_object(mark, &id);
+    return 0;
+}

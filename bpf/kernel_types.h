@@ -1,0 +1,215 @@
+/*
+ * The kernel types that the programs read, and only the fields they use. libbpf relocates each
+ * field against the running kernel, so building needs no BTF. A ___suffix marks another version's
+ * layout of the same type.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <linux/types.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define SOCK_STREAM 1
+#define TCP_CLOSE 7
+#define AT_FDCWD (-100)
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define S_IFREG 0100000
+#define S_IFDIR 0040000
+#define S_IFIFO 0010000
+#define FMODE_READ 1
+#define FMODE_WRITE 2
+#define O_FOR_EXEC 040 /* __FMODE_EXEC */
+#define O_NOATIME 01000000
+#define O_PATH 010000000
+#define MAY_WRITE 2
+#define MAY_READ 4
+#define SIGNAL_GROUP_EXIT 4
+#define TS_COMPAT 2
+#define MNT_NS_INTERNAL ((void *)-EINVAL)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct qstr {
+    __u32 len;
+    const unsigned char *name;
+};
+
+struct super_block {
+    __u32 s_dev;
+};
+
+struct timespec64 {
+    __s64 tv_sec;
+    long tv_nsec;
+};
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+struct inode {
+    unsigned short i_mode;
+    kuid_t i_uid;
+    struct super_block *i_sb;
+    unsigned long i_ino;
+    __u32 i_generation;
+    __s64 i_ctime_sec;
+    __u32 i_ctime_nsec;
+};
+
+struct inode___6_6 {
+    struct timespec64 __i_ctime;
+};
+
+struct inode___6_1 {
+    struct timespec64 i_ctime;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+    struct inode *d_inode;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+    struct mnt_namespace *mnt_ns;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    unsigned int f_flags;
+    unsigned int f_mode;
+    void *private_data;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct fs_struct {
+    struct path root;
+    struct path pwd;
+};
+
+struct mm_struct {
+    unsigned long arg_start;
+    unsigned long arg_end;
+    struct file *exe_file;
+};
+
+struct linux_binprm {
+    const char *filename;
+    const char *interp;
+};
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+typedef struct {
+    int counter;
+} atomic_t;
+
+struct signal_struct {
+    atomic_t live;
+    int group_exit_code;
+    unsigned int flags;
+};
+
+struct thread_info {
+    __u32 status;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    int pid;
+    int tgid;
+    int exit_code;
+    __u64 start_boottime;
+    struct pid *thread_pid;
+    struct mm_struct *mm;
+    struct fs_struct *fs;
+    struct files_struct *files;
+    struct signal_struct *signal;
+};
+
+struct pt_regs {
+    unsigned long bx, cx, dx, si, di, r8, r10, orig_ax;
+};
+
+struct in6_addr {
+    union {
+        __u8 u6_addr8[16];
+    } in6_u;
+};
+
+struct sock_common {
+    __u32 skc_daddr;
+    __u16 skc_dport;
+    unsigned short skc_family;
+    unsigned char skc_state;
+    struct in6_addr skc_v6_daddr;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    __u16 sk_type;
+    __u16 sk_protocol;
+    struct socket *sk_socket;
+};
+
+struct unix_sock {
+    struct sock *peer;
+};
+
+struct socket {
+    struct file *file;
+    struct sock *sk;
+};
+
+struct msghdr {
+    void *msg_name;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,100 @@
+/* What the kernel programs and the sensor share: the ring's records and the maps' layouts. */
+#pragma once
+
+#include <linux/types.h>
+
+#define TREES_MAX 1024
+#define PATH_BYTES_MAX 4096
+#define ARGV_BYTES_MAX (256 * 1024)
+#define ARGV_CHUNK_BYTES 8192
+
+enum record_kind {
+    RECORD_FORK,
+    RECORD_ARGV, /* one piece of the argv of the RECORD_EXEC that follows */
+    RECORD_EXEC,
+    RECORD_EXIT,
+    RECORD_OPEN,
+    RECORD_RENAME,
+    RECORD_UNLINK,
+    RECORD_READ,  /* took data from a stained pipe, socket or file */
+    RECORD_WRITE, /* a stained process put data into one */
+    RECORD_CONNECT,
+    RECORD_SEND,
+    RECORD_REPEATS, /* how often the RECORD_FOLDING record with the same `fold` happened */
+};
+
+enum record_outcome { RECORD_DONE, RECORD_DENIED, RECORD_ATTEMPTED };
+
+enum record_flag {
+    RECORD_CUT = 1 << 0,
+    RECORD_UNVERIFIED = 1 << 1, /* taken from memory that the process can change */
+    RECORD_READS = 1 << 2,
+    RECORD_WRITES = 1 << 3,
+    RECORD_FOLDING = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
+};
+
+struct record_file_id {
+    __u64 inode;
+    __u32 device;
+    __u32 generation; /* tells apart files that reuse an inode number */
+};
+
+/*
+ * A path in a record's text. First come `walked` bytes of components, leaf first, each ending in
+ * '/'. Then come `typed` bytes as the process passed them, relative to the walked part.
+ */
+struct record_name {
+    __u16 walked;
+    __u16 typed;
+};
+
+struct record {
+    __u64 time; /* CLOCK_BOOTTIME, ns */
+    __u64 fold;
+    __u32 pid; /* in the sensor's pid namespace */
+    __u16 tree;
+    __u8 kind;
+    __u8 outcome;
+    __u32 flags;
+    struct record_name names[2];
+    __u32 number; /* fork: the parent; exit: the wait status; exec: the length of argv */
+    __u64 bytes;
+    union {
+        __u64 started; /* fork: CLOCK_BOOTTIME, ns */
+        __u64 count;   /* repeats */
+        struct {
+            struct record_file_id id;
+            __s64 changed; /* ctime, ns */
+            __u32 owner;
+            __u32 mode;
+        } file;
+        struct {
+            __u8 address[16];
+            __u16 family;
+            __u16 port;
+            __u16 protocol;
+        } remote;
+    };
+};
+
+/* Lives in memory that both sides map, so neither needs a system call to reach it. */
+struct tree_state {
+    __u64 lost;
+    __u32 epoch;   /* moves on at each action's start and end, so that no fold spans two */
+    __u32 stained; /* some process of the tree has opened what may be a secret */
+};
+
+#define HINT_BYTES 59
+
+enum hint_kind {
+    HINT_LEAF_FIRST, /* a prefix of a walked path, such as "credentials/.aws/" */
+    HINT_FOLDER,     /* the name of a folder above the file, with its '/' */
+    HINT_ENDING,     /* the end of the file's name, last byte first */
+};
+
+/* Key of the trie that tells the kernel which paths may be secrets. The correlator decides. */
+struct secret_hint {
+    __u32 prefix_bits;
+    __u8 kind;
+    char text[HINT_BYTES];
+};

@@ -1,0 +1,106 @@
+/* Building a record and getting it to user space, or counting it as lost. */
+#pragma once
+
+#include "marks.bpf.h"
+
+#define TEXT_MASK 8191
+#define DRAFTS_PER_CPU 3
+
+/* A record in the making. It is copied to the ring at its true length. */
+struct draft {
+    __u64 busy;
+    __u32 used; /* bytes of text */
+    __u32 maybe_secret;
+    struct {
+        struct dentry *dentry;
+        struct dentry *mount_root;
+        struct mount *mount;
+        __u32 start;
+        __u32 depth;
+        __u32 finished;
+    } walk; /* here and not on the stack, where the verifier would follow each value */
+    struct secret_hint hint;
+    struct record record;
+    char text[TEXT_MASK + 1 + PATH_BYTES_MAX];
+};
+
+/* Several for each CPU, because the kernel may preempt a program that holds one. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, DRAFTS_PER_CPU);
+    __type(key, __u32);
+    __type(value, struct draft);
+} drafts SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+const volatile __u64 ring_bytes;
+
+/* Routine records leave the last part of the ring free, so a flood can't push out the rest. */
+enum urgency { ROUTINE, IMPORTANT };
+
+static __always_inline void record_init(struct record *record, const struct mark *mark, __u8 kind)
+{
+    __builtin_memset(record, 0, sizeof *record);
+    record->time = bpf_ktime_get_boot_ns();
+    record->pid = mark->pid;
+    record->tree = mark->tree;
+    record->kind = kind;
+}
+
+/* The sensor drains on a timer, so it is woken only when the ring starts to fill. */
+static __always_inline bool ring_put(void *data, __u64 size, enum urgency urgency)
+{
+    __u64 waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+    if (urgency == ROUTINE && waiting > ring_bytes - ring_bytes / 4)
+        return false;
+    __u64 level = ring_bytes / 8;
+    bool crosses = waiting <= level && waiting + size + BPF_RINGBUF_HDR_SZ > level;
+    return !bpf_ringbuf_output(&ring, data, size, crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline bool record_send(struct record *record, const struct mark *mark,
+                                        enum urgency urgency)
+{
+    if (ring_put(record, sizeof *record, urgency))
+        return true;
+    count_lost(mark, 1);
+    return false;
+}
+
+static __always_inline struct draft *draft_claim(__u32 slot)
+{
+    struct draft *draft = bpf_map_lookup_elem(&drafts, &slot);
+    return draft && !__sync_lock_test_and_set(&draft->busy, 1) ? draft : NULL;
+}
+
+static __always_inline struct draft *draft_begin(const struct mark *mark, __u8 kind)
+{
+    struct draft *draft = draft_claim(0) ?: draft_claim(1) ?: draft_claim(2);
+    if (!draft) {
+        count_lost(mark, 1);
+        return NULL;
+    }
+    draft->used = 0;
+    draft->maybe_secret = 0;
+    record_init(&draft->record, mark, kind);
+    return draft;
+}
+
+static __always_inline void draft_release(struct draft *draft)
+{
+    asm volatile("" ::: "memory");
+    draft->busy = 0;
+}
+
+static __always_inline bool draft_send(struct draft *draft, const struct mark *mark,
+                                       enum urgency urgency)
+{
+    bool sent = ring_put(&draft->record, sizeof draft->record + (draft->used & TEXT_MASK), urgency);
+    draft_release(draft);
+    if (!sent)
+        count_lost(mark, 1);
+    return sent;
+}
