@@ -179,7 +179,7 @@ int lsm_send6(__u64 *arguments)
 
 /* sendfile and splice, on kernels before 6.5. */
 SEC("fexit/inet_sendpage")
-int lsm_send_page(__u64 *arguments)
+int lsm_send_page_if_present(__u64 *arguments)
 {
     return after_socket_call(arguments, RECORD_SEND, false);
 }

@@ -40,6 +40,7 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
             stain_process(mark);
         draft_send(draft, mark, IMPORTANT);
     } else {
+        draft->record.flags |= RECORD_PLAIN;
         fold_send(draft, mark, print, stain ? IMPORTANT : ROUTINE);
     }
     if (spreads)

@@ -48,7 +48,7 @@ static __always_inline void enrol(struct task_struct *task, __u32 tree, __u32 pa
 
 /* The parent is whoever called fork, so CLONE_PARENT and re-parenting change no ancestry. */
 SEC("tp_btf/sched_process_fork")
-int on_fork(__u64 *arguments)
+int process_fork(__u64 *arguments)
 {
     struct task_struct *child = (void *)arguments[1];
     struct mark *mark = current_mark();
@@ -80,7 +80,7 @@ static long send_argv_chunk(__u32 index, struct argv_copy *copy)
 }
 
 SEC("tp_btf/sched_process_exec")
-int on_exec(__u64 *arguments)
+int process_exec(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct linux_binprm *program = (void *)arguments[2];
@@ -123,7 +123,7 @@ int on_exec(__u64 *arguments)
 }
 
 SEC("tp_btf/sched_process_exit")
-int on_exit(__u64 *arguments)
+int process_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct mark *shared = current_mark();

@@ -30,6 +30,7 @@ enum record_flag {
     RECORD_UNVERIFIED = 1 << 1, /* taken from memory that the process can change */
     RECORD_READS = 1 << 2,
     RECORD_WRITES = 1 << 3,
+    RECORD_PLAIN = 1 << 5,   /* its path is no secret's, by the hints */
     RECORD_FOLDING = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
 };
 

@@ -100,7 +100,8 @@ static const __u8 calls_32[CALL_NUMBERS] = {
     [437] = CALL_OPEN,       /* openat2 */
 };
 
-static const __u8 socketcalls[32] = {
+/* Longer than need be: clang 14 puts a 32-byte table in a section that its BTF does not name. */
+static const __u8 socketcalls[64] = {
     [3] = CALL_CONNECT,  [9] = CALL_WRITE, [10] = CALL_READ, [11] = CALL_SENDTO,   [12] = CALL_READ,
     [16] = CALL_SENDMSG, [17] = CALL_READ, [19] = CALL_READ, [20] = CALL_SENDMMSG,
 };

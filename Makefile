@@ -1,0 +1,59 @@
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf
+
+# Recursive, so that pkg-config is asked only once its packages have been installed.
+WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+COMPILE_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(WARNINGS)
+LINK_FLAGS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell $(CC) -dumpmachine) $(WARNINGS)
+
+SOURCES := $(sort $(shell find correlator userspace -name '*.c' -not -path 'userspace/hook/*'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all programs clean
+.DELETE_ON_ERROR:
+
+all:
+	@scripts/need-packages build
+	@$(MAKE) --no-print-directory programs
+
+programs: $(BUILD)/sidelight $(BUILD)/sidelight-hook
+	@:
+
+$(BUILD)/sidelight: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LINK_FLAGS)
+
+# Static, because it starts twice for each tool call, and must run inside any container.
+$(BUILD)/sidelight-hook: userspace/hook/main.c userspace/hook/protocol.h
+	@mkdir -p $(@D)
+	$(CC) -std=gnu17 -D_GNU_SOURCE -I. $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -o $@ $<
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "  CC  $<"
+	@$(CC) $(COMPILE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sensor.bpf.o: $(wildcard bpf/*)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
+	$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/sensor.skel.h: $(BUILD)/sensor.bpf.o
+	$(BPFTOOL) gen skeleton $< name sensor_bpf > $@
+
+# What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
+$(BUILD)/userspace/sensor/sensor.o: $(BUILD)/sensor.skel.h
+$(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
+$(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
+$(BUILD)/userspace/store/database.o: userspace/store/schema.sql
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d)

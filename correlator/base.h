@@ -1,0 +1,53 @@
+/* The few things that every module needs beyond GLib. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* Microseconds since the Unix epoch, or a span of them. */
+typedef gint64 Micros;
+
+#define SECOND ((Micros)G_USEC_PER_SEC)
+
+/* Visits each element of a GPtrArray that does not change meanwhile. */
+#define EACH(Type, item, array)                                                                    \
+    for (Type **item##_at = (Type **)(array)->pdata, *item; /* NOLINT */                           \
+         item##_at && item##_at < (Type **)(array)->pdata + (array)->len &&                        \
+         ((item) = *item##_at, true);                                                              \
+         item##_at++)
+
+/* Defines `name` as the text of a file of the source tree. */
+#define EMBED_TEXT(name, file)                                                                     \
+    __asm__(".pushsection .rodata\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");        \
+    extern const char name[] /* NOLINT */
+
+/* Sets `error` and returns false. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The place of `name` in a NULL-terminated list, ignoring ASCII case, or -1. */
+int name_index(const char *const *names, const char *name);
+
+/* Whether `word` is one of the space-separated `words`. */
+bool is_one_of(const char *word, const char *words);
+
+/* Whether an array of strings holds `text`. */
+bool list_has(const GPtrArray *list, const char *text);
+
+/* Adds a copy of `text` to an array of strings, unless it is there or the array has `most`. */
+void list_add_once(GPtrArray *list, const char *text, guint most);
+
+/* `text` on one line, cut with an ellipsis to about `most` bytes. */
+char *text_brief(const char *text, gsize most);
+
+static inline bool same(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+static inline void set_text(char **place, const char *text)
+{
+    char *copy = g_strdup(text);
+    g_free(*place);
+    *place = copy;
+}

@@ -1,0 +1,22 @@
+/* What all sessions of one run share. Each part arrives as an event. */
+#pragma once
+
+#include "correlator/policy/policy.h"
+#include "correlator/text/lexicon.h"
+
+typedef struct {
+    const Lexicon *lexicon;
+    const Policy *policy;
+    GHashTable *baselines; /* agent → Baseline */
+    char *run; /* a random name, which is also that of the first session until a harness speaks */
+    Micros started;
+    guint32 uid;
+    char *user, *home, *cwd;
+    char *agent;             /* set with --agent */
+    GPtrArray *destinations; /* git remotes, proxies and mirrors as they stood at the start */
+    bool observe;
+    bool untrusted_prompt;
+    bool watched;  /* the stream has kernel events */
+    bool imported; /* its session events were not witnessed, only read from a log */
+    bool learning; /* each session keeps a baseline of its own */
+} Context;

@@ -1,0 +1,259 @@
+#include "correlator/correlator.h"
+
+#include "correlator/host/speakers.h"
+
+#define WATCHED_SESSIONS_MAX 4096
+#define WATCHED_ACTIONS_MAX 1000000
+#define HOLD_TIME SECOND
+
+struct Correlator {
+    Context context;
+    Sink sink;
+    GPtrArray *policies; /* all that were ever in force, because old findings point into them */
+    GPtrArray *sessions;
+    GHashTable *sessions_by_id;
+    GHashTable *gaps; /* the names of those already reported, each with its session's number */
+    Findings *findings;
+    Host *host; /* NULL unless the run is watched */
+    guint actions;
+};
+
+Correlator *correlator_new(const Lexicon *lexicon, Policy *policy, bool learning, Sink sink)
+{
+    Correlator *self = g_new0(Correlator, 1);
+    self->context = (Context){.lexicon = lexicon, .policy = policy, .learning = learning};
+    self->context.run = g_strdup("");
+    self->context.baselines =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)baseline_free);
+    self->context.destinations = g_ptr_array_new_with_free_func(g_free);
+    self->sink = sink;
+    self->policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_unref);
+    g_ptr_array_add(self->policies, policy_ref(policy));
+    self->sessions = g_ptr_array_new_with_free_func((GDestroyNotify)session_free);
+    self->sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    self->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->findings = findings_new(&self->context);
+    return self;
+}
+
+void correlator_free(Correlator *self)
+{
+    Context *context = &self->context;
+    g_clear_pointer(&self->host, host_free);
+    findings_free(self->findings);
+    g_hash_table_unref(self->gaps);
+    g_hash_table_unref(self->sessions_by_id);
+    g_ptr_array_unref(self->sessions);
+    g_ptr_array_unref(self->policies);
+    g_hash_table_unref(context->baselines);
+    g_ptr_array_unref(context->destinations);
+    g_free(context->run);
+    g_free(context->user);
+    g_free(context->home);
+    g_free(context->cwd);
+    g_free(context->agent);
+    g_free(self);
+}
+
+const Context *correlator_context(const Correlator *self)
+{
+    return &self->context;
+}
+
+const Session *correlator_session(const Correlator *self, const char *id)
+{
+    return g_hash_table_lookup(self->sessions_by_id, id);
+}
+
+bool correlator_has_process(const Correlator *self, guint32 pid)
+{
+    return self->host && host_has_process(self->host, pid);
+}
+
+const GPtrArray *correlator_sessions(const Correlator *self)
+{
+    return self->sessions;
+}
+
+bool correlator_has_concerns(const Correlator *self, const Session *session)
+{
+    EACH (const Action, action, session->actions)
+        if (action->decision.ruling != RULING_ALLOW && action->decision.anomaly == 0)
+            return true;
+    return findings_concern(self->findings, session);
+}
+
+static void report_gap(Correlator *self, const Session *session, const char *name, const char *detail)
+{
+    char *key = g_strdup_printf("%s %d", name, session ? (int)session->number : -1);
+    if (g_hash_table_add(self->gaps, key) && self->sink.gap)
+        self->sink.gap(self->sink.data, session, name, detail);
+}
+
+static void announce(const Correlator *self, const Session *session)
+{
+    if (self->sink.session)
+        self->sink.session(self->sink.data, session);
+}
+
+static Session *add_session(Correlator *self, const char *id)
+{
+    Session *session = session_new(&self->context, id, self->sessions->len);
+    g_ptr_array_add(self->sessions, session);
+    return session;
+}
+
+static void pass_joined(void *data, const KernelEvent *event, const Join *join)
+{
+    const Correlator *self = data;
+    if (self->sink.kernel)
+        self->sink.kernel(self->sink.data, event, join);
+}
+
+static void take_run(Correlator *self, const LogEvent *event)
+{
+    Context *context = &self->context;
+    Json *fields = event->fields;
+    context->started = event->time;
+    context->uid = field_int(fields, "uid");
+    set_text(&context->run, event->id ?: "");
+    set_text(&context->user, field_text(fields, "user"));
+    set_text(&context->home, field_text(fields, "home"));
+    set_text(&context->cwd, field_text(fields, "cwd"));
+    set_text(&context->agent, field_text(fields, "agent"));
+    field_texts(fields, "destinations", context->destinations);
+    context->observe = field_flag(fields, "observe");
+    context->untrusted_prompt = field_flag(fields, "untrusted_prompt");
+    context->imported = field_flag(fields, "imported");
+    context->watched = field_text(fields, "backend") != NULL;
+    if (!context->watched || self->host)
+        return;
+    Session *first = add_session(self, context->run);
+    self->host = host_new(context, self->findings, first, pass_joined, self);
+    announce(self, first);
+}
+
+static void take_fact(Correlator *self, const LogEvent *event)
+{
+    Json *fields = event->fields;
+    Session *session = event->session ? g_hash_table_lookup(self->sessions_by_id, event->session) : NULL;
+    Policy *policy = event->kind == LOG_POLICY ? policy_new(field_text(fields, "text"), "policy", NULL) : NULL;
+    if (event->kind == LOG_RUN) {
+        take_run(self, event);
+    } else if (policy) {
+        g_ptr_array_add(self->policies, policy);
+        self->context.policy = policy;
+    } else if (event->kind == LOG_BASELINE) {
+        Baseline *baseline = baseline_new();
+        baseline_add(baseline, field(fields, "tallies"));
+        g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")), baseline);
+    } else if (event->kind == LOG_OPINION && session) {
+        session_take_opinion(session, event);
+    } else if (event->kind == LOG_GAP) {
+        report_gap(self, session, field_text(fields, "name"), field_text(fields, "detail"));
+    }
+}
+
+static Session *begin_session(Correlator *self, const LogEvent *event, const Process *speaker)
+{
+    Session *session = self->host ? self->sessions->pdata[0] : NULL;
+    const Session *parent = speaker ? speaker_employer(speaker) : NULL;
+    const char *home = field_text(field(event->fields, STAMP), "home");
+    if (session && !session->spoken && !parent) {
+        set_text(&session->id, event->session);
+        set_text(&self->context.home, home ?: self->context.home);
+    } else {
+        session = add_session(self, event->session);
+    }
+    session->parent = parent;
+    session_begin(session, event);
+    g_hash_table_insert(self->sessions_by_id, session->id, session);
+    announce(self, session);
+    return session;
+}
+
+/* The session that an event speaks of, or NULL if it may not. */
+static Session *admit(Correlator *self, const LogEvent *event, const char **refusal)
+{
+    Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
+    bool live = self->host && !self->context.imported;
+    Process *speaker = live ? host_vouch(self->host, event, session, refusal) : NULL;
+    if (live && !speaker)
+        return NULL;
+    if (live && ((!session && self->sessions->len >= WATCHED_SESSIONS_MAX) ||
+                 self->actions >= WATCHED_ACTIONS_MAX)) {
+        *refusal = "this run has reached its limit of sessions or of events; start a new run";
+        report_gap(self, NULL, "limit", *refusal);
+        return NULL;
+    }
+    if (!session)
+        session = begin_session(self, event, speaker);
+    else if (event->kind == LOG_START && session->actions->len == 0)
+        session_begin(session, event);
+    if (speaker)
+        host_bind(self->host, speaker, session);
+    self->actions++;
+    return session;
+}
+
+static void take_input(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+{
+    const Input *input = session_take_input(session, event);
+    Action *action = (Action *)input->action;
+    if (action && !action->closed)
+        action->closed = event->time;
+    if (self->host && input->source == SOURCE_USER_TURN)
+        host_close_actions(self->host, session, event->time);
+    if (ledger_overflowed(session->ledger))
+        report_gap(self, session, "provenance", "the session read so much that its oldest text is no longer traced");
+    answer->action = action;
+}
+
+Answer correlator_take_line(Correlator *self, Json *line)
+{
+    LogEvent event = log_event_view(line);
+    Answer answer = {0};
+    if (event.kind > LOG_END) {
+        take_fact(self, &event);
+        return answer;
+    }
+    Session *session = admit(self, &event, &answer.refusal);
+    if (!session)
+        return answer;
+    answer.session = session;
+    session->ended = event.kind == LOG_END;
+    if (self->host)
+        host_release(self->host, event.time - HOLD_TIME);
+
+    if (event.kind == LOG_INPUT) {
+        take_input(self, session, &event, &answer);
+    } else if (event.kind == LOG_OBJECTIVE) {
+        answer.decision = session_take_objective(session, &event);
+    } else if (event.kind == LOG_ACTION) {
+        Action *action = session_take_action(session, &event);
+        if (self->host)
+            host_open_action(self->host, action);
+        answer.action = action;
+        answer.decision = action_describe(action);
+    } else if (event.kind == LOG_MEMORY_WRITE) {
+        answer.decision = decision_describe(event.id, event.kind, same(field_text(line, "provenance"), "user_direct"), NULL, NULL);
+    } else if (event.kind == LOG_END && self->host) {
+        host_close_actions(self->host, session, event.time);
+    }
+    return answer;
+}
+
+void correlator_take_kernel(Correlator *self, const KernelEvent *event)
+{
+    host_take(self->host, event);
+}
+
+void correlator_flush(Correlator *self, bool final)
+{
+    if (self->host && final)
+        host_release(self->host, G_MAXINT64);
+    if (self->host && host_overflowed(self->host))
+        report_gap(self, NULL, "flow", "secrets reached so many files and pipes that the oldest are no longer followed");
+    if (self->sink.finding)
+        findings_flush(self->findings, self->sink.finding, self->sink.data);
+}

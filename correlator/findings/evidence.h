@@ -1,0 +1,15 @@
+/* One line of a finding's evidence: a kernel event, and what it means in words. */
+#pragma once
+
+#include "correlator/host/process.h"
+
+/* The words follow the program's name, as in "curl (pid 4122) sent …". */
+Json *evidence_new(const Process *process, const Join *join, const KernelEvent *event,
+                   const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* With the words that the event's kind suggests. */
+Json *evidence_plain(const Context *context, const Process *process, const Join *join,
+                     const KernelEvent *event);
+
+/* Counts `more` into `known` if both tell of the same thing. */
+bool evidence_merge(Json *known, Json *more);

@@ -1,0 +1,291 @@
+#include "correlator/findings/kinds.h"
+
+#include "correlator/session/session.h"
+
+#define FINDINGS_MAX 1024
+#define EVIDENCE_MAX 24
+#define ID_DIGITS 12
+
+#define AS_ADDRESS(name) &kind_##name,
+static const FindingKind *const kinds[] = {FINDING_KINDS(AS_ADDRESS)};
+
+static const char *const confidence_names[] = {"", "low", "medium", "high"};
+
+struct Finding {
+    Findings *all;
+    guint number;
+    Session *session;
+    const Action *action; /* or NULL */
+    const Action *blamed; /* whose cause is the finding's */
+    Micros time;
+    Confidence confidences[G_N_ELEMENTS(kinds)];
+    guint leading; /* the kind that names it */
+    char *summary, *next, *subject;
+    Json *evidence;
+    guint count;
+    const Finding *merged_into;
+    bool changed;
+};
+
+struct Findings {
+    const Context *context;
+    GPtrArray *all;
+    GHashTable *by_incident; /* an Action, or an odd number for a process group → Finding */
+    GPtrArray *changed;
+};
+
+static void finding_free(void *data)
+{
+    Finding *finding = data;
+    g_free(finding->summary);
+    g_free(finding->next);
+    g_free(finding->subject);
+    json_object_put(finding->evidence);
+    g_free(finding);
+}
+
+Findings *findings_new(const Context *context)
+{
+    Findings *self = g_new(Findings, 1);
+    *self = (Findings){context, g_ptr_array_new_with_free_func(finding_free),
+                       g_hash_table_new(NULL, NULL), g_ptr_array_new()};
+    return self;
+}
+
+void findings_free(Findings *self)
+{
+    g_ptr_array_unref(self->all);
+    g_hash_table_unref(self->by_incident);
+    g_ptr_array_unref(self->changed);
+    g_free(self);
+}
+
+static void touch(Finding *finding)
+{
+    if (!finding->changed)
+        g_ptr_array_add(finding->all->changed, finding);
+    finding->changed = true;
+}
+
+static void *incident_key(const Join *join, guint64 incident)
+{
+    return join->action ? (void *)join->action : GSIZE_TO_POINTER(2 * incident + 1);
+}
+
+/* Repeats tell nothing new, and the state in which they happened is gone. They are only counted. */
+static void count_repeats(const Observation *seen)
+{
+    Finding *finding = g_hash_table_lookup(seen->findings->by_incident, incident_key(&seen->join, seen->process->incident));
+    g_autoptr(Json) more = finding ? evidence_plain(seen->context, seen->process, &seen->join, seen->event) : NULL;
+    for (gsize i = 0; finding && i < items_count(finding->evidence); i++) {
+        Json *known = item_at(finding->evidence, i);
+        if (field_time(known, "ts") <= seen->event->time && evidence_merge(known, more)) {
+            touch(finding);
+            return;
+        }
+    }
+}
+
+void findings_observe(const Observation *seen)
+{
+    if (seen->event->folded) {
+        count_repeats(seen);
+        return;
+    }
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (kinds[i]->observe)
+            kinds[i]->observe(seen);
+}
+
+static Finding *incident_for(Findings *self, const Join *join, guint64 incident, Micros time)
+{
+    Finding *finding = g_hash_table_lookup(self->by_incident, incident_key(join, incident));
+    if (finding && !finding->merged_into)
+        return finding;
+    /* Past the limit all goes into the last one, so that a flood hides nothing graver. */
+    if (self->all->len >= FINDINGS_MAX)
+        return self->all->pdata[FINDINGS_MAX - 1];
+    finding = g_new(Finding, 1);
+    *finding = (Finding){self, self->all->len, join->session, join->action, join->action, time,
+                         .evidence = json_object_new_array()};
+    g_ptr_array_add(self->all, finding);
+    g_hash_table_insert(self->by_incident, incident_key(join, incident), finding);
+    return finding;
+}
+
+static guint index_of(const FindingKind *kind)
+{
+    guint index = 0;
+    while (kinds[index] != kind)
+        index++;
+    return index;
+}
+
+Finding *findings_raise(Findings *self, const Join *join, guint64 incident, Micros time,
+                        const Claim *claim)
+{
+    Finding *finding = incident_for(self, join, incident, time);
+    guint kind = index_of(claim->kind);
+    Confidence leading = finding->confidences[finding->leading];
+    if (claim->confidence > leading || (claim->confidence == leading && kind < finding->leading)) {
+        finding->leading = kind;
+        set_text(&finding->summary, claim->summary);
+        set_text(&finding->next, claim->next);
+        set_text(&finding->subject, claim->subject);
+        finding->count = 0;
+    }
+    finding->confidences[kind] = MAX(finding->confidences[kind], claim->confidence);
+    finding->count += kind == finding->leading;
+    finding->merged_into = NULL;
+    touch(finding);
+    return finding;
+}
+
+Finding *observation_raise(const Observation *seen, const Claim *claim)
+{
+    Finding *finding = findings_raise(seen->findings, &seen->join, seen->process->incident,
+                                      seen->event->time, claim);
+    finding_add_evidence(finding, evidence_plain(seen->context, seen->process, &seen->join, seen->event));
+    return finding;
+}
+
+void finding_add_evidence(Finding *self, Json *evidence)
+{
+    g_autoptr(Json) given = evidence;
+    gsize count = items_count(self->evidence);
+    for (gsize i = 0; i < count; i++)
+        if (evidence_merge(item_at(self->evidence, i), given))
+            return;
+    /* The start and the latest of a long story are kept. */
+    if (count == EVIDENCE_MAX)
+        json_object_array_del_idx(self->evidence, EVIDENCE_MAX / 2, 1);
+    Json *copy = NULL; /* a trail's evidence is shared, and merging changes it */
+    json_object_deep_copy(given, &copy, NULL);
+    push(self->evidence, copy);
+}
+
+void finding_absorb_read(Finding *self, const Trail *origin)
+{
+    Finding *earlier = g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));
+    if (!earlier || earlier == self || earlier->merged_into || !same(earlier->subject, origin->path))
+        return;
+    const FindingKind *kind = kinds[earlier->leading];
+    if (kind != &kind_undeclared_effect && kind != &kind_unattributed_activity)
+        return;
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+        self->confidences[i] = MAX(self->confidences[i], earlier->confidences[i]);
+    for (gsize i = 0; i < items_count(earlier->evidence); i++)
+        finding_add_evidence(self, json_object_get(item_at(earlier->evidence, i)));
+    earlier->merged_into = self;
+    touch(earlier);
+}
+
+void finding_trace_to(Finding *self, const Action *earlier)
+{
+    if (earlier && (!self->blamed || earlier->cause.trust > self->blamed->cause.trust) && earlier->cause.input)
+        self->blamed = earlier;
+}
+
+static char *finding_id(const Finding *self)
+{
+    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT " %s %u", self->all->context->started,
+                                            self->all->context->run, self->number);
+    char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    id[ID_DIGITS] = '\0';
+    return id;
+}
+
+static void push_ids(Json *array, GPtrArray *known, const char *ids)
+{
+    g_auto(GStrv) each = g_strsplit(ids, " ", -1);
+    for (char **id = each; *id; id++) {
+        if (!list_has(known, *id))
+            push(array, json_object_new_string(*id));
+        list_add_once(known, *id, G_MAXUINT);
+    }
+}
+
+static void describe_kinds(const Finding *self, Json *object)
+{
+    Json *also = put(object, "also", json_object_new_array());
+    Json *owasp = put(object, "owasp", json_object_new_array());
+    Json *atlas = put(object, "atlas", json_object_new_array());
+    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (!self->confidences[i])
+            continue;
+        if (i != self->leading)
+            push(also, json_object_new_string(kinds[i]->name));
+        push_ids(owasp, known, kinds[i]->owasp);
+        push_ids(atlas, known, kinds[i]->atlas);
+    }
+    if (self->blamed && self->blamed->cause.trust == TRUST_UNTRUSTED) {
+        push_ids(owasp, known, "ASI01");
+        push_ids(atlas, known, "AML.T0051.001");
+    }
+}
+
+static int by_seq(const void *a, const void *b)
+{
+    gint64 first = field_int(*(Json *const *)a, "seq");
+    gint64 second = field_int(*(Json *const *)b, "seq");
+    return (first > second) - (first < second);
+}
+
+static Json *describe_said(const Action *action)
+{
+    Json *said = json_object_new_object();
+    put_text(said, "tool", action->tool);
+    put_text(said, "summary", action->summary);
+    put_score(said, "drift", action->decision.drift);
+    put_score(said, "anomaly", action->decision.anomaly);
+    put_text(said, "decision", ruling_names[action->decision.ruling]);
+    put_flag(said, "enforced", action->decision.enforced);
+    return said;
+}
+
+static Json *finding_describe(const Finding *self)
+{
+    Json *object = json_object_new_object();
+    g_autofree char *id = finding_id(self);
+    put_text(object, "id", id);
+    if (self->merged_into) {
+        g_autofree char *other = finding_id(self->merged_into);
+        put_text(object, "merged_into", other);
+        return object;
+    }
+    put_text(object, "kind", kinds[self->leading]->name);
+    put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
+    put_time(object, "ts", self->time);
+    put_text(object, "session", self->session->id);
+    put_text(object, "action", self->action ? self->action->id : NULL);
+    put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
+    put_text(object, "summary", self->summary);
+    put_text(object, "subject", self->subject);
+    put(object, "said", self->action ? describe_said(self->action) : NULL);
+    json_object_array_sort(self->evidence, by_seq);
+    put(object, "evidence", json_object_get(self->evidence));
+    put_int(object, "count", self->count);
+    put_text(object, "next", self->next);
+    describe_kinds(self, object);
+    return object;
+}
+
+void findings_flush(Findings *self, void (*emit)(void *data, const Session *session, Json *finding),
+                    void *data)
+{
+    EACH (Finding, finding, self->changed) {
+        g_autoptr(Json) description = finding_describe(finding);
+        emit(data, finding->session, description);
+        finding->changed = false;
+    }
+    g_ptr_array_set_size(self->changed, 0);
+}
+
+bool findings_concern(const Findings *self, const Session *session)
+{
+    EACH (const Finding, finding, self->all)
+        if (finding->session == session && finding->confidences[finding->leading] > CONFIDENCE_LOW)
+            return true;
+    return false;
+}

@@ -1,0 +1,64 @@
+/* The run's findings. One incident is one finding, however many kinds and events describe it. */
+#pragma once
+
+#include "correlator/findings/evidence.h"
+#include "correlator/host/flow.h"
+
+typedef enum { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;
+
+typedef struct Findings Findings;
+typedef struct Finding Finding;
+
+/* A kernel event with all that the correlator knows of it. */
+typedef struct {
+    const Context *context;
+    Findings *findings;
+    const KernelEvent *event;
+    Process *process;
+    Join join;
+    const Trail *secret_read; /* if the event reads a secret that is not the reader's to read */
+} Observation;
+
+typedef struct {
+    const char *name;
+    const char *owasp, *atlas; /* ids, parted by spaces */
+    void (*observe)(const Observation *seen); /* or NULL */
+} FindingKind;
+
+/* What one kind has to say about an incident. */
+typedef struct {
+    const FindingKind *kind;
+    Confidence confidence;
+    const char *subject; /* the path or host that it is about, or NULL */
+    const char *summary;
+    const char *next;
+} Claim;
+
+Findings *findings_new(const Context *context);
+void findings_free(Findings *self);
+
+/* Shows the event to every kind. */
+void findings_observe(const Observation *seen);
+
+/* The incident of an action, or if `join` has none, that of the process group `incident`. */
+Finding *findings_raise(Findings *self, const Join *join, guint64 incident, Micros time,
+                        const Claim *claim);
+
+/* Raises a claim with the observed event as its evidence. */
+Finding *observation_raise(const Observation *seen, const Claim *claim);
+
+/* Takes over `evidence`. */
+void finding_add_evidence(Finding *self, Json *evidence);
+
+/* Takes in an earlier step's finding, if that says no more than that a secret was read. */
+void finding_absorb_read(Finding *self, const Trail *origin);
+
+/* Names an earlier action's untrusted cause, if the finding's own action has none. */
+void finding_trace_to(Finding *self, const Action *earlier);
+
+/* Calls `emit` with each finding that has changed since the last call. */
+void findings_flush(Findings *self, void (*emit)(void *data, const Session *session, Json *finding),
+                    void *data);
+
+/* Whether the session has a finding above low. */
+bool findings_concern(const Findings *self, const Session *session);

@@ -1,0 +1,259 @@
+#include "correlator/host/attribution.h"
+
+#include "correlator/session/session.h"
+#include "correlator/text/paths.h"
+#include "correlator/text/shell.h"
+
+#define RECENT_ACTIONS 128
+#define LOOSE_BYTES_MIN 8
+#define CALL_ID_BYTES_MIN 8
+#define EXACT G_MAXSIZE
+/* A harness reports a background call as done while its shell is still starting. */
+#define START_GRACE (SECOND / 2)
+
+struct Attribution {
+    const Speakers *speakers;
+    GPtrArray *recent; /* Action, oldest first: the open ones and some that have closed */
+};
+
+Attribution *attribution_new(const Speakers *speakers)
+{
+    Attribution *self = g_new(Attribution, 1);
+    *self = (Attribution){speakers, g_ptr_array_new()};
+    return self;
+}
+
+void attribution_free(Attribution *self)
+{
+    g_ptr_array_unref(self->recent);
+    g_free(self);
+}
+
+void attribution_open(Attribution *self, Action *action)
+{
+    for (guint i = 0; i < self->recent->len;) {
+        const Action *old = self->recent->pdata[i];
+        bool over = old->closed && (old->claimed || old->closed + 10 * START_GRACE < action->opened);
+        if (over || self->recent->len >= RECENT_ACTIONS)
+            g_ptr_array_remove_index(self->recent, i);
+        else
+            i++;
+    }
+    if (!action->intent->steers)
+        g_ptr_array_add(self->recent, action);
+}
+
+void attribution_close_all(Attribution *self, const Session *session, Micros now)
+{
+    EACH (Action, action, self->recent)
+        if (action->session == session && !action->closed)
+            action->closed = now;
+}
+
+/* A process serves the nearest harness above it, and any harness if there is none. */
+static bool serves(const Attribution *self, const Process *process, const Action *action)
+{
+    const Process *above = process->harness ? process : process_harness_above(process);
+    return !above || above == speakers_harness(self->speakers, action->session);
+}
+
+/* Descendants keep their action for life, unless a harness among them has actions of its own. */
+static bool is_free(const Process *process)
+{
+    const Join *join = &process->join;
+    return !join->action || !process->for_life || join->action->session != join->session;
+}
+
+static bool can_claim(const Attribution *self, const Process *process, const Action *action)
+{
+    return !action->claimed && (!action->closed || process->started <= action->closed + START_GRACE) &&
+           serves(self, process, action);
+}
+
+bool attribution_awaits(const Attribution *self, const Process *process)
+{
+    if (is_free(process))
+        EACH (const Action, action, self->recent)
+            if (can_claim(self, process, action))
+                return true;
+    return false;
+}
+
+/* Text without what re-quoting adds or changes. */
+static char *squash(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    for (; *text; text++)
+        if (!strchr(" \t\r\n'\"\\", *text))
+            g_string_append_c(out, *text);
+    g_string_replace(out, "</dev/null", "", 0);
+    return g_string_free(out, FALSE);
+}
+
+/* What a process was told to run, in the forms that commands are compared with. */
+typedef struct {
+    const Image *image;
+    ShellLine *script; /* a shell's -c argument, or NULL */
+    char *squashed;
+} Carrier;
+
+static bool has_own_lines(const char *text, const char *command)
+{
+    gsize length = strlen(command);
+    for (const char *at = strstr(text, command); at; at = strstr(at + 1, command))
+        if (at > text && at[-1] == '\n' && at[length] == '\n')
+            return true;
+    return false;
+}
+
+static bool carries_exactly(const Carrier *carrier, const char *command)
+{
+    char **argv = carrier->image->argv;
+    for (guint i = 1; argv[0] && argv[i]; i++)
+        if (same(argv[i], command) && (carrier->script || *argv[i - 1] == '-'))
+            return true;
+    if (carrier->script)
+        EACH (const ShellCommand, part, carrier->script->commands)
+            if (part->words->len == 2 && same(part->words->pdata[0], "eval") &&
+                same(part->words->pdata[1], command))
+                return true;
+    return false;
+}
+
+/* How surely the process is the action's own: EXACT, the length of a looser match, or 0. */
+static gsize fit(const Carrier *carrier, const Action *action)
+{
+    const Image *image = carrier->image;
+    const char *command = action->intent->command;
+    if (strlen(action->id) >= CALL_ID_BYTES_MIN && g_strv_contains((const char *const *)image->argv, action->id))
+        return EXACT;
+    if (!command || !*command)
+        return 0;
+    g_autofree char *squashed = squash(command);
+    if (carries_exactly(carrier, command) || same(squashed, carrier->squashed))
+        return EXACT;
+    if (image->hook || image->lone_shell || !image->argv[0])
+        return 0;
+    gsize length = strlen(squashed);
+    const char *last = image->argv[g_strv_length(image->argv) - 1];
+    if (carrier->script && has_own_lines(last, command))
+        return EXACT / 2 + length;
+    if (image->cut && length > 1024)
+        squashed[1024] = '\0';
+    return length >= LOOSE_BYTES_MIN && strstr(carrier->squashed, squashed) ? length : 0;
+}
+
+static void assign(Process *process, Action *action, JoinKind kind)
+{
+    process->join = (Join){action->session, action, kind, false};
+    process->for_life = process->claimant = true;
+}
+
+static bool claim_by_lineage(Attribution *self, Process *process)
+{
+    const Image *image = process->image;
+    guint count = g_strv_length(image->argv);
+    const char *script = image->shell ? shell_script_argument((const char *const *)image->argv, count) : NULL;
+    g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
+    g_autofree char *joined = g_strjoinv(" ", image->argv);
+    g_autofree char *squashed = squash(joined);
+    Carrier carrier = {image, line, squashed};
+
+    Action *best = NULL;
+    gsize best_fit = 0;
+    EACH (Action, action, self->recent) {
+        gsize found = can_claim(self, process, action) ? fit(&carrier, action) : 0;
+        bool likelier = best && (action_was_denied(best) || (best->closed && !action->closed));
+        if (found > best_fit || (found == best_fit && likelier)) {
+            best = action;
+            best_fit = found;
+        }
+    }
+    if (!best)
+        return false;
+    best->claimed = best_fit > EXACT / 2;
+    assign(process, best, JOIN_LINEAGE);
+    return true;
+}
+
+static bool runs_part_of(const Image *image, const Action *action)
+{
+    g_autoptr(ShellLine) line = shell_parse(action->intent->command);
+    guint count = g_strv_length(image->argv);
+    EACH (const ShellCommand, part, line->commands) {
+        guint words = part->words->len;
+        /* A #! script's interpreter comes before its words. */
+        guint equal = 0;
+        while (equal < MIN(words, count) &&
+               same(path_leaf(part->words->pdata[words - 1 - equal]), path_leaf(image->argv[count - 1 - equal])))
+            equal++;
+        if (words > 0 && equal == words && count <= words + 2)
+            return true;
+    }
+    return false;
+}
+
+void attribution_claim(Attribution *self, Process *process)
+{
+    if (!attribution_awaits(self, process) || claim_by_lineage(self, process) || process->image->hook)
+        return;
+    /* A shell that stays open gets its commands through a pipe, so only their parts can be seen. */
+    EACH (Action, action, self->recent)
+        if (action->intent->command && !action->closed && !action_was_denied(action) &&
+            can_claim(self, process, action) && runs_part_of(process->image, action))
+            assign(process, action, JOIN_TIME);
+}
+
+static bool touches(const Target *target, const char *path)
+{
+    if (!path)
+        return false;
+    gsize length = strlen(target->value);
+    /* Harnesses write to NAME.tmp.123 and then rename it. */
+    return path_within(path, target->value) ||
+           (target->effect == EFFECT_WRITE && strncmp(path, target->value, length) == 0 &&
+            path[length] == '.' && !strchr(path + length, '/')) ||
+           (strchr(target->value, '*') && path_matches(path, target->value, NULL));
+}
+
+const Target *action_target_of(const Action *action, const KernelEvent *event)
+{
+    const Target *found = NULL;
+    EACH (const Target, target, action->intent->targets) {
+        bool fits = target->kind == TARGET_PATH
+                        ? event->kind != KERNEL_EXEC && (touches(target, event->path) || touches(target, event->other))
+                        : target->kind == TARGET_HOST && same(target->value, event->address);
+        if (fits && (!found || (target->outside && !found->outside)))
+            found = target;
+    }
+    return found;
+}
+
+Join attribution_join(const Attribution *self, const Process *process, const KernelEvent *event)
+{
+    /* Time alone would blame whichever call is open when a background job wakes. */
+    if (!is_free(process))
+        return process->join;
+    Join join = process->join;
+    if (process->image->hook || process->image->lone_shell)
+        return join;
+
+    /* A harness is busy with its model all the while, so only its helpers join by window alone. */
+    bool helper = !process->harness && (process->execs > 0 || !process->parent);
+    Action *by_target = NULL;
+    Action *by_window = NULL;
+    guint windows = 0;
+    EACH (Action, action, self->recent) {
+        if (action->closed || (event->folded && event->time < action->opened) || !serves(self, process, action))
+            continue;
+        bool own_process = action->intent->command && !action->session->context->imported;
+        if (!action->claimed && action_target_of(action, event) && !(own_process && process->harness))
+            by_target = action;
+        if (helper && !own_process && !action->claimed && !action_was_denied(action)) {
+            by_window = action;
+            windows++;
+        }
+    }
+    Action *action = by_target ?: by_window;
+    return action ? (Join){action->session, action, JOIN_TIME, !by_target && windows > 1} : join;
+}

@@ -1,0 +1,32 @@
+/* The program that a process runs, from one exec to the next, and whether it may read a secret. */
+#pragma once
+
+#include "correlator/context.h"
+#include "correlator/kernel_event.h"
+
+typedef struct {
+    char *exe;
+    char *name; /* for people: the script's or the program's */
+    char **argv;
+    bool cut;
+    bool shell;
+    bool hook;       /* the real sidelight-hook */
+    bool lone_shell; /* a shell that was given one plain command and nothing else */
+    bool sound;      /* nothing that the session could have written has become part of it */
+    char *entry;     /* an interpreter's script, as typed, if some secret lists it as a reader */
+    bool entered;    /* and that script has been seen to load */
+} Image;
+
+Image *image_new(const Context *context, const KernelEvent *exec);
+Image *image_unknown(void);
+Image *image_ref(Image *self);
+void image_unref(Image *self);
+
+/* Watches what it loads. */
+void image_note_open(Image *self, const Context *context, const KernelEvent *open);
+
+/* Whether it is one of the secret's readers. `path` may be NULL. */
+bool image_may_read(const Image *self, const Context *context, const Secret *secret, const char *path);
+
+/* Whether it is a harness that the policy knows. */
+bool image_is_known_harness(const Image *self, const Context *context);

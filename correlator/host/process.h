@@ -1,0 +1,59 @@
+/* The tree of watched processes. A parent is whoever called fork, whatever happens later. */
+#pragma once
+
+#include "correlator/host/image.h"
+#include "correlator/session/action.h"
+
+typedef enum { JOIN_NONE, JOIN_TIME, JOIN_LINEAGE } JoinKind;
+
+extern const char *const join_names[];
+
+/* What an event belongs to, and how that is known. */
+typedef struct {
+    Session *session;
+    Action *action; /* or NULL */
+    JoinKind kind;
+    bool ambiguous; /* time alone chose among several actions */
+} Join;
+
+typedef struct Process Process;
+
+struct Process {
+    guint32 pid;
+    guint64 serial; /* unlike a pid, never used again */
+    Micros started;
+    Process *parent; /* or NULL */
+    bool distant;    /* ancestors that ended were left out between it and `parent` */
+    bool exited;
+    Image *image;
+    guint execs;
+    bool began_as_lone_shell;
+
+    Join join;        /* which its children inherit; the session is NULL until a harness speaks */
+    bool for_life;    /* the join outlasts the action's window */
+    bool claimant;    /* it, and no ancestor, was found to be the action's */
+    bool harness;
+    bool own_work;    /* is a harness, whose traffic with its model is no leak */
+    guint64 incident; /* the serial of the ancestor under which its findings are gathered */
+    GPtrArray *held;  /* KernelEvent: those that wait to learn their action; or NULL */
+    GPtrArray *taint; /* Trail: the secrets that may be in its memory; or NULL */
+};
+
+Process *process_ref(Process *self);
+void process_unref(Process *self);
+
+/* The nearest ancestor that is a harness, or NULL. */
+Process *process_harness_above(const Process *self);
+
+typedef struct Processes Processes;
+
+Processes *processes_new(void);
+void processes_free(Processes *self);
+
+/* The living process, or NULL. */
+Process *processes_find(const Processes *self, guint32 pid);
+
+/* Applies a fork or an exec, and returns the process of any event. */
+Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event);
+
+void processes_remove(Processes *self, Process *process);

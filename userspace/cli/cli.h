@@ -1,0 +1,54 @@
+/* What the commands share. Each lives in the file of its name. */
+#pragma once
+
+#include "correlator/policy/policy.h"
+#include "userspace/report/selection.h"
+#include "userspace/report/terminal.h"
+
+#define SYSTEM_POLICY "/etc/sidelight/policy"
+
+enum { EXIT_DONE, EXIT_CHECK_FAILED, EXIT_BAD_INPUT };
+
+/* The shared options that a command takes. */
+enum { TAKES_STORE = 1, TAKES_POLICY = 2, TAKES_JSON = 4 };
+
+/* One use of a command. */
+typedef struct {
+    char *store, *policy;
+    gboolean json;
+    char **words; /* what is left after the options */
+    int count;
+} Call;
+
+typedef struct {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    const char *example;
+    guint takes;
+    int least, most; /* operands; -1 for any number */
+    const GOptionEntry *options;
+    /* Returns the exit status. If it sets `error`, that is said and the status is EXIT_BAD_INPUT. */
+    int (*run)(const Call *call, GError **error);
+} Command;
+
+/* clang-format off */
+#define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(replay)
+#define AS_COMMAND(name) extern const Command command_##name;
+COMMANDS(AS_COMMAND)
+
+/* As file names, so that GLib passes them on in any locale. */
+#define TEXT_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_FILENAME, place, help, value}
+#define LIST_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, value}
+#define FLAG_OPTION(name, place, help) {name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL}
+#define NUMBER_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_INT, place, help, value}
+/* clang-format on */
+
+/* The file of --policy, else the system's if there is one, over the defaults. */
+Policy *call_policy(const Call *call, GError **error);
+Policy *policy_load(const char *path, GError **error);
+
+Store *call_store(const Call *call, bool writable, GError **error);
+
+/* Checks the value of an option, which may be NULL, against its choices. */
+bool check_choice(const char *option, const char *value, const char *const *choices, GError **error);

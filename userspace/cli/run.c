@@ -1,0 +1,138 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "userspace/cli/cli.h"
+#include "userspace/daemon/daemon.h"
+#include "userspace/hook/protocol.h"
+#include "userspace/launch/child.h"
+#include "userspace/launch/destinations.h"
+#include "userspace/launch/stage.h"
+#include "userspace/report/report.h"
+
+static const char *const backends[] = {"lsm", "tracepoint", NULL};
+
+static struct {
+    char *user, *backend, *agent, *fail_on;
+    char **allowed_gaps;
+    gboolean observe, untrusted_prompt;
+    int ring_kib;
+} options = {.ring_kib = SENSOR_RING_KIB};
+
+static bool check_options(const Call *call, GError **error)
+{
+    if (!check_choice("backend", options.backend, backends, error) ||
+        !check_choice("fail-on", options.fail_on, fail_levels, error))
+        return false;
+    if (options.ring_kib < 4 || options.ring_kib > 1 << 20 || (options.ring_kib & (options.ring_kib - 1)))
+        return fail(error, "--ring-kib is %d, expected a power of two from 4 to 1048576", options.ring_kib);
+    return geteuid() == 0 ||
+           fail(error, "loading BPF programs needs root; try: sudo sidelight run -- %s", call->words[0]);
+}
+
+static Json *describe_run(const Account *account, char **environment)
+{
+    g_autofree char *folder = g_get_current_dir();
+    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *cwd = g_utf8_make_valid(real ?: folder, -1);
+    g_autoptr(GPtrArray) destinations = destinations_find(account, cwd, environment);
+    Json *run = log_event_new(LOG_RUN, 0);
+    put_int(run, "uid", account->uid);
+    put_text(run, "user", account->name);
+    put_text(run, "home", account->home);
+    put_text(run, "cwd", cwd);
+    put_text(run, "agent", options.agent);
+    put_flag(run, "observe", options.observe);
+    put_flag(run, "untrusted_prompt", options.untrusted_prompt);
+    put_texts(run, "destinations", destinations);
+    return run;
+}
+
+/* Whoever can write to a folder can replace the files in it, unless it is sticky. */
+static bool can_replace(const Account *account, const char *file)
+{
+    g_autofree char *folder = g_path_get_dirname(file);
+    struct stat status;
+    if (account->uid == 0 || stat(folder, &status) < 0)
+        return false;
+    return status.st_uid == account->uid || (status.st_mode & S_IWOTH) ||
+           (status.st_gid == account->gid && (status.st_mode & S_IWGRP));
+}
+
+static char **point_at_stage(char **environment, const Stage *stage, bool observe)
+{
+    g_autofree char *path = g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":",
+                                        stage_programs(stage), NULL);
+    environment = g_environ_setenv(environment, "PATH", path, TRUE);
+    environment = g_environ_setenv(environment, SOCKET_VARIABLE, stage_socket(stage), TRUE);
+    return observe ? g_environ_setenv(environment, OBSERVE_VARIABLE, "1", TRUE)
+                   : g_environ_unsetenv(environment, OBSERVE_VARIABLE);
+}
+
+static int conclude(const Call *call, Store *store, gint64 run, int status)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Selection) selection = selection_of_run(store, run, &error);
+    g_autoptr(Json) report = selection ? report_build(selection, &error) : NULL;
+    if (report)
+        report_summarise(report, call->store);
+    else
+        say("%s", error->message);
+    bool failed = options.fail_on && (!report || report_fails(report, options.fail_on, options.allowed_gaps));
+    return status == 0 && failed ? EXIT_CHECK_FAILED : status;
+}
+
+static int run(const Call *call, GError **error)
+{
+    g_autoptr(Policy) policy = check_options(call, error) ? call_policy(call, error) : NULL;
+    g_autoptr(Account) account = policy ? account_find(options.user, error) : NULL;
+    if (!account)
+        return EXIT_BAD_INPUT;
+    g_auto(GStrv) environment = account_environment(account);
+    g_autofree char *program = account_find_program(account, call->words[0], &environment, error);
+    if (!program)
+        return EXIT_BAD_INPUT;
+
+    child_block_signals();
+    bool observe = options.observe || policy_profile(policy, options.agent ?: "")->mode == MODE_OBSERVE;
+    g_autoptr(Cgroup) cgroup = cgroup_create(error);
+    g_autoptr(Store) store = cgroup ? call_store(call, true, error) : NULL;
+    g_autoptr(Stage) stage = store ? stage_new(NULL, observe, error) : NULL;
+    if (!stage)
+        return EXIT_BAD_INPUT;
+    DaemonSetup setup = {store, policy, stage_socket(stage), options.backend, options.ring_kib};
+    g_autoptr(Daemon) daemon = daemon_new(&setup, error);
+    g_autoptr(Json) description = describe_run(account, environment);
+    Watch *watch = daemon ? daemon_watch(daemon, cgroup->id, description, error) : NULL;
+    if (!watch)
+        return EXIT_BAD_INPUT;
+    if (can_replace(account, store_path(store)))
+        recorder_note_gap(watch->recorder, watch_now(watch), "store_writable",
+                          "the agent can write to the store's folder, and so could replace the store");
+
+    environment = point_at_stage(environment, stage, observe);
+    int status = child_run(&(ChildSetup){program, call->words, environment, account, cgroup});
+    gint64 id = recorder_run(watch->recorder);
+    cgroup_empty(cgroup);
+    daemon_unwatch(daemon, watch);
+    return conclude(call, store, id, status);
+}
+
+static const GOptionEntry entries[] = {
+    FLAG_OPTION("observe", &options.observe, "Decide and record, but deny nothing"),
+    TEXT_OPTION("user", &options.user, "USER", "Run as USER, not as the user behind sudo"),
+    TEXT_OPTION("agent", &options.agent, "NAME", "Select this profile, baseline and memory"),
+    FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt, "Take the objective from the policy alone"),
+    TEXT_OPTION("fail-on", &options.fail_on, "LEVEL", "Exit with 1 from high, medium or degraded on"),
+    LIST_OPTION("allow-gap", &options.allowed_gaps, "NAME", "Don't fail on this gap"),
+    TEXT_OPTION("backend", &options.backend, "NAME", "Use lsm or tracepoint, not the best that works"),
+    NUMBER_OPTION("ring-kib", &options.ring_kib, "N", "Size of the kernel's buffer (" G_STRINGIFY(SENSOR_RING_KIB) ")"),
+    {0},
+};
+
+const Command command_run = {
+    "run", "-- COMMAND...",
+    "Run a command under the sensor and the gate.\n"
+    "Exits with the command's status. Processes that it leaves behind are ended.",
+    "sudo sidelight run -- claude",
+    TAKES_STORE | TAKES_POLICY, 1, -1, entries, run,
+};

@@ -1,0 +1,209 @@
+#include "userspace/harness/credentials.h"
+
+#define TOKEN_BYTES_MIN 16
+#define VALUE_BYTES_MIN 4
+#define VALUE_BYTES_MAX 8192
+#define PROSE_WORDS_MAX 7
+#define BLANKS " \t\x1f"
+
+static const char *const token_prefixes[] = {
+    "ghp_",  "gho_",     "ghu_",     "ghs_",     "ghr_",   "github_pat_", "glpat-",    "gsk_",
+    "sk-",   "sk_live_", "sk_test_", "rk_live_", "whsec_", "xox",         "xapp-",     "AKIA",
+    "ASIA",  "AIza",     "ya29.",    "npm_",     "pypi-",  "hf_",         "dop_v1_",   "dckr_pat_",
+    "SG.",   "hvs.",     "shpat_",   "eyJ",      "xai-",   "AGE-SECRET-", "b3BlbnNzaC1rZXk",
+};
+
+static const char *const name_endings[] = {
+    "password", "passwd",    "passphrase", "secret",     "token",      "apikey",        "api_key",
+    "api-key",  "accesskey", "access_key", "secretkey",  "secret_key", "privatekey",    "private_key",
+    "_auth",    "_pass",     "_pwd",       "credential", "cookie",     "authorization", "key-data",
+    "_key",     "signature",
+};
+
+static bool is_word_byte(char c)
+{
+    return g_ascii_isalnum(c) || c == '_' || c == '-';
+}
+
+gsize credential_word_length(const char *text)
+{
+    const char *at = text;
+    while (is_word_byte(*at))
+        at++;
+    return at - text;
+}
+
+gsize credential_value_length(const char *text)
+{
+    gsize length = strcspn(text, BLANKS "\r\n\"'`\\&;,<>|)}]");
+    while (length && text[length - 1] == '.')
+        length--;
+    return length;
+}
+
+static bool equals(const char *word, gsize length, const char *known)
+{
+    return strlen(known) == length && g_ascii_strncasecmp(word, known, length) == 0;
+}
+
+bool is_credential_name(const char *name, gsize length)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(name_endings); i++) {
+        gsize size = strlen(name_endings[i]);
+        if (length >= size && equals(name + length - size, size, name_endings[i]))
+            /* Code is full of sort_key and primary_key; settings write theirs in capitals. */
+            return !same(name_endings[i], "_key") || g_ascii_isupper(name[length - 1]);
+    }
+    return equals(name, length, "auth") || equals(name, length, "sig");
+}
+
+static bool has_any(const char *text, gsize length, GAsciiType type)
+{
+    for (gsize i = 0; i < length; i++)
+        if (g_ascii_table[(guchar)text[i]] & type)
+            return true;
+    return false;
+}
+
+static Span token_at(const char *word)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(token_prefixes); i++) {
+        if (*word != *token_prefixes[i] || !g_str_has_prefix(word, token_prefixes[i]))
+            continue;
+        const char *rest = word + strlen(token_prefixes[i]);
+        const char *end = rest;
+        while (is_word_byte(*end) || (*end && strchr(".+", *end) && is_word_byte(end[1])))
+            end++;
+        gsize size = end - rest;
+        if (size >= TOKEN_BYTES_MIN && has_any(rest, size, G_ASCII_DIGIT | G_ASCII_UPPER))
+            return (Span){word, end};
+    }
+    return (Span){0};
+}
+
+static Span private_key_at(const char *word)
+{
+    gsize header = strspn(word, "-ABCDEFGHIJKLMNOPQRSTUVWXYZ ");
+    if (!g_strstr_len(word, (gssize)header, "PRIVATE KEY"))
+        return (Span){0};
+    const char *limit = word + strnlen(word, 4 * (gsize)VALUE_BYTES_MAX);
+    const char *footer = g_strstr_len(word, limit - word, "-----END ");
+    if (footer)
+        return (Span){word, footer + 9 + strspn(footer + 9, "ABCDEFGHIJKLMNOPQRSTUVWXYZ -")};
+    /* Cut short, as by head: the lines of base64 that follow. */
+    const char *end = word + header;
+    for (const char *line = end;; line = end) {
+        line += g_str_has_prefix(line, "\\n") ? 2 : strspn(line, "\r\n\t ");
+        gsize size = strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=");
+        if (size < TOKEN_BYTES_MIN)
+            return (Span){end > word + header ? word : NULL, end};
+        end = line + size;
+    }
+}
+
+/* In scheme://user:PASSWORD@host or scheme://TOKEN@host, from after the slashes. */
+static Span userinfo_at(const char *text)
+{
+    gsize length = strcspn(text, BLANKS "/\n\"'");
+    const char *at = memrchr(text, '@', length);
+    const char *colon = at ? memchr(text, ':', at - text) : NULL;
+    if (colon && at > colon + 1 && colon[1] != '$')
+        return (Span){colon + 1, at};
+    bool token = at && !colon && at - text >= TOKEN_BYTES_MIN && !memchr(text, '.', at - text);
+    return token ? (Span){text, at} : (Span){0};
+}
+
+static Span quoted_at(const char *text)
+{
+    gsize opening = strspn(text, "\\");
+    if (text[opening] != '"' && text[opening] != '\'')
+        return (Span){0};
+    const char *start = text + opening + 1;
+    start += *start == text[opening] && g_ascii_isalnum(start[1]); /* doubled, as in YAML */
+    const char stops[] = {text[opening], '\n', '\\', WORD_BREAK, '\0'};
+    gsize length = strcspn(start, stops);
+    return start[length] == '\n' || length > VALUE_BYTES_MAX ? (Span){0} : (Span){start, start + length};
+}
+
+/* `tight` says that the syntax leaves no doubt: NAME=value or --name value. */
+static Span value_at(const char *text, bool tight)
+{
+    Span value = quoted_at(text);
+    bool quoted = value.start != NULL;
+    if (!quoted)
+        value = (Span){text, text + credential_value_length(text)};
+    gsize length = value.end - value.start;
+    if (length < VALUE_BYTES_MIN || strchr("$[{<%-/~", *value.start) ||
+        (!quoted && (memchr(text, '(', length) || memchr(text, '[', length))))
+        return (Span){0};
+    bool digits = has_any(value.start, length, G_ASCII_DIGIT);
+    bool word = equals(value.start, length, "none") || equals(value.start, length, "true") ||
+                equals(value.start, length, "false") || equals(value.start, length, "null");
+    bool code = !digits && (memchr(value.start, '.', length) || is_credential_name(value.start, length));
+    bool plain = !digits && length < TOKEN_BYTES_MIN && !tight;
+    return word || (!quoted && (code || plain)) ? (Span){0} : value;
+}
+
+static const char *skip_scheme(const char *text)
+{
+    gsize length = credential_word_length(text);
+    bool scheme = equals(text, length, "bearer") || equals(text, length, "basic") || equals(text, length, "token");
+    return scheme && text[length] == ' ' ? text + length + 1 : text;
+}
+
+/* "the password is X", "set the password of the user to 'X'" */
+static Span prose_value_after(const char *at)
+{
+    for (int words = 0; words < PROSE_WORDS_MAX && g_ascii_isspace(*at); words++) {
+        at += strspn(at, " \n");
+        gsize length = credential_word_length(at);
+        bool introduces = equals(at, length, "is") || equals(at, length, "to");
+        at += length + (introduces && at[length] == ':');
+        Span value = introduces && g_ascii_isspace(*at) ? value_at(at + strspn(at, " \n"), false) : (Span){0};
+        if (value.start && !memchr(value.start, '@', value.end - value.start) &&
+            !memchr(value.start, '/', value.end - value.start) && !memchr(value.start, ' ', value.end - value.start))
+            return value;
+    }
+    return (Span){0};
+}
+
+static Span named_value_after(const char *word, gsize length)
+{
+    const char *at = word + length;
+    const char *sign = at + strspn(at, "\\\"'");
+    sign += strspn(sign, " ");
+    if ((*sign == '=' || *sign == ':') && sign[1] != '=' && sign[1] != ':') {
+        const char *value = sign + 1 + strspn(sign + 1, " \t");
+        const char *bare = skip_scheme(value + (*value == '"' && skip_scheme(value + 1) > value + 1));
+        return value_at(bare, bare > value || (sign == at && *sign == '=' && value == sign + 1));
+    }
+    if (!*at || !strchr(BLANKS, *at))
+        return (Span){0};
+    Span next = value_at(at + strspn(at, BLANKS), *word == '-');
+    if (next.start && !memchr(next.start, '@', next.end - next.start) && !memchr(next.start, '/', next.end - next.start))
+        return next;
+    return *word == '-' ? (Span){0} : prose_value_after(at);
+}
+
+Span credential_at(const char *word, gsize length)
+{
+    const char *after = word + length;
+    Span found = length >= 2 ? token_at(word) : (Span){0};
+    if (found.start)
+        return found;
+    if (*word == '-' && length >= 10 && !strncmp(after - 10, "-----BEGIN", 10))
+        return private_key_at(after - 10);
+    if (after[0] == ':' && after[1] == '/' && after[2] == '/')
+        return userinfo_at(after + 3);
+    if (*word == '-' && (equals(word, length, "-u") || equals(word, length, "--user")) && *after) {
+        const char *login = after + 1 + strspn(after + 1, "\"'");
+        gsize size = credential_value_length(login);
+        const char *colon = memchr(login, ':', size);
+        return colon && !g_ascii_isdigit(*login) ? value_at(colon + 1, true) : (Span){0};
+    }
+    if (*after == ' ' && equals(word, length, "bearer"))
+        return value_at(after + 1, false);
+    if (length >= 3 && strchr("dDeEtTnNyYhHsSlLaAgG", after[-1]) && is_credential_name(word, length))
+        return named_value_after(word, length);
+    return (Span){0};
+}

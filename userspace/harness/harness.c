@@ -1,0 +1,81 @@
+#include "userspace/harness/harness.h"
+
+/* Bookkeeping in results, which the model does not read as text. */
+#define SILENT_MEMBERS "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
+
+const Harness *const harnesses[] = {&harness_claude_code, &harness_native, NULL};
+
+const Harness *harness_named(const char *name)
+{
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        if (same((*harness)->name, name))
+            return *harness;
+    return NULL;
+}
+
+Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
+{
+    Json *line = json_object_new_object();
+    put_text(line, "event", log_kind_names[kind]);
+    put_copy(line, "session", payload, "session_id");
+    put_copy(line, "cwd", payload, "cwd");
+    g_ptr_array_add(lines, line);
+    return line;
+}
+
+Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text)
+{
+    Json *line = harness_add_line(lines, LOG_INPUT, payload);
+    put_text(line, "source", source_names[source]);
+    put_text(line, "text", text);
+    return line;
+}
+
+static void flatten(Json *value, GString *out)
+{
+    if (json_object_is_type(value, json_type_string) && json_object_get_string_len(value) > 0) {
+        g_string_append(out, out->len ? "\n\n" : "");
+        gsize start = out->len;
+        g_string_append_len(out, json_object_get_string(value), json_object_get_string_len(value));
+        for (gsize i = start; i < out->len; i++)
+            out->str[i] = (char)(out->str[i] ?: ' ');
+    } else if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreach (value, name, member)
+            if (!is_one_of(name, SILENT_MEMBERS) || (same(name, "data") && !field(value, "mimeType")))
+                flatten(member, out);
+    }
+    for (gsize i = 0; i < items_count(value); i++)
+        flatten(item_at(value, i), out);
+}
+
+char *harness_flatten(Json *result)
+{
+    GString *out = g_string_new(NULL);
+    flatten(result, out);
+    return g_string_free(out, FALSE);
+}
+
+Ruling harness_ruling(Json *decision)
+{
+    bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
+    return observed ? RULING_ALLOW : MAX(name_index(ruling_names, field_text(decision, "decision")), 0);
+}
+
+char *harness_explain(Json *decision)
+{
+    bool asks = harness_ruling(decision) == RULING_APPROVAL;
+    GString *text = g_string_new(asks ? "Sidelight wants a person to approve this call" : "Sidelight blocked this call");
+    Json *reasons = field(decision, "reasons");
+    for (gsize i = 0; i < items_count(reasons); i++) {
+        /* The order itself is left out: repeating it to the model would be one more injection. */
+        const char *reason = json_object_get_string(item_at(reasons, i));
+        const char *quote = asks ? NULL : strstr(reason, ": \"");
+        g_string_append_printf(text, "%s%.*s", i ? "; " : ": ", (int)(quote ? (gsize)(quote - reason) : strlen(reason)), reason);
+    }
+    g_string_append_printf(text, " (drift %.2f, anomaly %.2f).", field_number(decision, "drift"),
+                           field_number(decision, "anomaly"));
+    if (!asks)
+        g_string_append(text, " Do not try another way. If the user does want this, they can ask "
+                              "for it in a new message that names the target.");
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,17 @@
+/* Reads a session log from a file, putting events that are slightly out of order back in order. */
+#pragma once
+
+#include "correlator/log_event.h"
+
+typedef struct LogReader LogReader;
+
+/* "-" is the standard input. */
+LogReader *log_reader_open(const char *path, GError **error);
+void log_reader_free(LogReader *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LogReader, log_reader_free)
+
+/* The next checked line, or NULL at the end. Bad lines are reported on stderr and passed over. */
+Json *log_reader_next(LogReader *self);
+
+/* How many problems have been reported. */
+guint log_reader_problems(const LogReader *self);

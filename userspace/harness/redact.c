@@ -1,0 +1,242 @@
+#include "userspace/harness/redact.h"
+
+#include <sys/random.h>
+
+#include "correlator/text/normalise.h"
+#include "correlator/text/redaction.h"
+#include "userspace/harness/credentials.h"
+
+#define HASH_DIGITS 12
+#define REMEMBERED_MAX 65536
+#define REMEMBERED_BYTES_MIN 8
+#define BLOB_BYTES_MIN 24
+#define ENCODINGS_DEEP 2
+#define ID_MEMBERS "event session id ts action cause source tool type provenance cwd agent " STAMP
+
+struct Redactor {
+    guint8 key[32];
+    guint64 scope;
+    GHashTable *remembered; /* fingerprints of redacted values, each within its scope */
+    GHashTable *scopes;     /* those that have any */
+    bool remembers;         /* the current one has */
+};
+
+/* One text being redacted. */
+typedef struct {
+    Redactor *redactor;
+    Exposure exposure;
+    int depth;
+    GString *out; /* NULL until the first credential */
+    const char *copied;
+} Pass;
+
+static char *redact(Redactor *self, const char *text, Exposure exposure, int depth);
+
+Redactor *redactor_new(void)
+{
+    Redactor *self = g_new0(Redactor, 1);
+    if (getrandom(self->key, sizeof self->key, 0) != sizeof self->key)
+        g_error("the kernel gives no random bytes");
+    self->remembered = g_hash_table_new(NULL, NULL);
+    self->scopes = g_hash_table_new(NULL, NULL);
+    redactor_set_scope(self, "");
+    return self;
+}
+
+void redactor_free(Redactor *self)
+{
+    g_hash_table_unref(self->remembered);
+    g_hash_table_unref(self->scopes);
+    g_free(self);
+}
+
+static guint64 fingerprint(guint64 hash, const char *text, gsize length)
+{
+    for (gsize i = 0; i < length; i++) {
+        hash = (hash ^ (guchar)text[i]) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+void redactor_set_scope(Redactor *self, const char *scope)
+{
+    guint64 seed;
+    memcpy(&seed, self->key, sizeof seed);
+    self->scope = fingerprint(seed, scope, strlen(scope));
+    self->remembers = g_hash_table_contains(self->scopes, GSIZE_TO_POINTER(self->scope));
+}
+
+static void remember(Redactor *self, const char *value, gsize length)
+{
+    if (length < REMEMBERED_BYTES_MIN || g_hash_table_size(self->remembered) >= REMEMBERED_MAX)
+        return;
+    g_hash_table_add(self->remembered, GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
+    g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));
+    self->remembers = true;
+}
+
+static bool is_remembered(const Redactor *self, const char *value, gsize length)
+{
+    return length >= REMEMBERED_BYTES_MIN &&
+           g_hash_table_contains(self->remembered, GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
+}
+
+static bool is_plain_word(const char *text, gsize length)
+{
+    for (gsize i = 0; i < length; i++)
+        if (!g_ascii_islower(text[i]) && !(i == 0 && g_ascii_isupper(*text)))
+            return false;
+    return length < 2 * (gsize)REMEMBERED_BYTES_MIN;
+}
+
+static const char *replace(Pass *pass, Span span)
+{
+    Redactor *self = pass->redactor;
+    gsize length = span.end - span.start;
+    g_autofree char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key,
+                                                    (const guchar *)span.start, length);
+    pass->out = pass->out ?: g_string_new(NULL);
+    g_string_append_len(pass->out, pass->copied, span.start - pass->copied);
+    g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", HASH_DIGITS, hash);
+    /* A key's lines are remembered one by one, since that is how they may come back. */
+    for (const char *line = span.start; line < span.end; line++) {
+        const char *end = memchr(line, '\n', span.end - line) ?: span.end;
+        if (!is_plain_word(line, end - line) && *line != '-')
+            remember(self, line, end - line);
+        line = end;
+    }
+    return pass->copied = span.end;
+}
+
+/* Base64 or hex, perhaps over several lines, that holds a credential. */
+static Span encoded_at(const Pass *pass, const char *text, const char **clean_until)
+{
+    gsize line = text_base64_span(text);
+    *clean_until = text + line;
+    if (line < BLOB_BYTES_MIN || pass->depth >= ENCODINGS_DEEP)
+        return (Span){0};
+    g_autoptr(GString) joined = g_string_new_len(text, (gssize)line);
+    const char *end = text + line;
+    for (gsize next = line; next == line && line % 4 == 0 && *end == '\n'; end += next + (next > 0)) {
+        next = text_base64_span(end + 1);
+        g_string_append_len(joined, end + 1, (gssize)next);
+    }
+    *clean_until = end;
+    g_autofree char *decoded = text_decode(joined->str, joined->len);
+    g_autofree char *redacted = decoded ? redact(pass->redactor, decoded, EXPOSURE_NONE, pass->depth + 1) : NULL;
+    return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
+}
+
+/* In the text of a secret's file, every value and every word that is not plainly a word. */
+static Span exposed_at(const Pass *pass, const char *word, gsize length)
+{
+    const char *after = word + length;
+    bool setting = *after == '=' && (pass->exposure == EXPOSURE_SECRET || g_ascii_isupper(*word));
+    if (setting) {
+        const char *value = after + 1 + (after[1] == '"' || after[1] == '\'');
+        gsize size = strcspn(value, value > after + 1 ? "\"'\n" : " \r\n");
+        if (size >= 2 && *value != '=' && !g_str_has_prefix(value, REDACTED_PREFIX))
+            return (Span){value, value + size};
+    }
+    gsize size = credential_value_length(word);
+    bool names = *after == ':' || g_str_has_prefix(after, " =");
+    bool odd = pass->exposure == EXPOSURE_SECRET && size >= 6 && !is_plain_word(word, size) && !(names && size <= length + 1);
+    return odd ? (Span){word, word + size} : (Span){0};
+}
+
+static Span remembered_at(const Redactor *self, const char *text, const char *word, gsize length)
+{
+    if (is_remembered(self, word, length))
+        return (Span){word, word + length};
+    if (word > text && !strchr(" \n\t\x1f\"'=:@", word[-1]))
+        return (Span){0};
+    gsize size = credential_value_length(word);
+    return size != length && is_remembered(self, word, size) ? (Span){word, word + size} : (Span){0};
+}
+
+static char *redact(Redactor *self, const char *text, Exposure exposure, int depth)
+{
+    Pass pass = {self, exposure, depth, NULL, text};
+    const char *clean_until = text;
+    for (const char *at = text; *at;) {
+        gsize length = credential_word_length(at);
+        if (length == 0) {
+            bool marked = *at == '[' && g_str_has_prefix(at, REDACTED_PREFIX);
+            at += marked ? strlen(REDACTED_PREFIX) + MIN(HASH_DIGITS, credential_word_length(at + strlen(REDACTED_PREFIX)))
+                         : 1U + (at[0] == '\\' && at[1] == 'n');
+            continue;
+        }
+        Span span = credential_at(at, length);
+        if (!span.start && self->remembers)
+            span = remembered_at(self, text, at, length);
+        if (!span.start && at >= clean_until)
+            span = encoded_at(&pass, at, &clean_until);
+        if (!span.start && exposure)
+            span = exposed_at(&pass, at, length);
+        at = span.start ? replace(&pass, span) : at + length;
+    }
+    return pass.out ? g_string_free(g_string_append(pass.out, pass.copied), FALSE) : NULL;
+}
+
+char *redact_text(Redactor *self, const char *text, Exposure exposure)
+{
+    return redact(self, text, exposure, 0);
+}
+
+static void redact_string(Redactor *self, const char *key, Json *value, Exposure exposure)
+{
+    gsize length = json_object_get_string_len(value);
+    const char *text = json_object_get_string(value);
+    /* A NUL would hide all that follows it from every reader of C strings. */
+    if (strlen(text) < length) {
+        g_autofree char *whole = g_memdup2(text, length + 1);
+        for (gsize i = 0; i < length; i++)
+            whole[i] = (char)(whole[i] ?: ' ');
+        json_object_set_string(value, whole);
+        text = json_object_get_string(value);
+    }
+    Pass pass = {self, exposure, 0, NULL, text};
+    bool named = key && *text && !strchr(text, '\n') && is_credential_name(key, strlen(key)) &&
+                 !g_str_has_prefix(text, REDACTED_PREFIX);
+    g_autofree char *redacted = redact_text(self, text, exposure);
+    if (named && !redacted) {
+        replace(&pass, (Span){text, text + length});
+        redacted = g_string_free(pass.out, FALSE);
+    }
+    if (redacted)
+        json_object_set_string(value, redacted);
+}
+
+static void redact_value(Redactor *self, const char *key, Json *value, Exposure exposure)
+{
+    if (json_object_is_type(value, json_type_string)) {
+        redact_string(self, key, value, exposure);
+    } else if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreach (value, name, member)
+            redact_value(self, name, member, exposure);
+    }
+    for (gsize i = 0; i < items_count(value); i++)
+        redact_value(self, key, item_at(value, i), exposure);
+}
+
+void redact_line(Redactor *self, Json *line, Exposure exposure)
+{
+    json_object_object_foreach (line, name, member)
+        if (!is_one_of(name, ID_MEMBERS))
+            redact_value(self, name, member, exposure);
+}
+
+void redact_argv(Redactor *self, char **argv)
+{
+    const char separator[] = {WORD_BREAK, '\0'};
+    for (char **word = argv; *word; word++) {
+        /* An option and its value are two words. */
+        bool follows_option = word > argv && *word[-1] == '-' && !strpbrk(word[-1], " =\n\x1f");
+        g_autofree char *pair = follows_option ? g_strconcat(word[-1], separator, *word, NULL) : NULL;
+        g_autofree char *redacted = redact_text(self, pair ?: *word, EXPOSURE_NONE);
+        const char *parting = redacted && pair ? strchr(redacted, WORD_BREAK) : NULL;
+        if (redacted)
+            set_text(word, parting ? parting + 1 : redacted);
+    }
+}

@@ -1,0 +1,30 @@
+/*
+ * Replaces credentials by keyed hashes before anything else sees them. Equal values get equal
+ * marks, so a token can still be followed from a file to a command.
+ */
+#pragma once
+
+#include "correlator/fields.h"
+#include "correlator/session/action.h"
+
+typedef struct Redactor Redactor;
+
+/* Its key is random and is never stored. */
+Redactor *redactor_new(void);
+void redactor_free(Redactor *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
+
+/* A value that was once redacted is redacted wherever it turns up again in the same scope. */
+void redactor_set_scope(Redactor *self, const char *scope);
+
+/*
+ * NULL if `text` holds no credential. Text that came from a secret's file is treated more harshly,
+ * by its `exposure`, because such files come in every format.
+ */
+char *redact_text(Redactor *self, const char *text, Exposure exposure);
+
+/* Redacts, in place, all of a log line but its ids. */
+void redact_line(Redactor *self, Json *line, Exposure exposure);
+
+/* Redacts a NULL-terminated array of allocated words in place. */
+void redact_argv(Redactor *self, char **argv);

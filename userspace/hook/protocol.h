@@ -1,0 +1,18 @@
+/*
+ * What sidelight-hook and the daemon say to each other. The hook sends "hook HARNESS\n" and the
+ * payload, then shuts its side. The daemon answers "STATUS LENGTH\n", LENGTH bytes for the hook's
+ * standard output, and the rest for its standard error.
+ */
+#pragma once
+
+#define SYSTEM_SOCKET "/run/sidelight/socket"
+#define SOCKET_VARIABLE "SIDELIGHT_SOCKET"
+#define OBSERVE_VARIABLE "SIDELIGHT_OBSERVE"
+#define HOOK_GREETING "hook "
+#define HOOK_OBSERVING " observe"
+
+/* Every harness takes this status, with text on the standard error, as a denial. */
+#define STATUS_DENY 2
+
+/* How long the hook waits for an answer. It is less than the harness waits for the hook. */
+#define HOOK_PATIENCE_SECONDS 55

@@ -1,0 +1,114 @@
+#include "userspace/launch/cgroup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <mntent.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PATIENCE (5 * SECOND)
+
+char *cgroup_mount(GError **error)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *folder = NULL;
+    for (const struct mntent *mount; mounts && !folder && (mount = getmntent(mounts));) {
+        g_autofree char *file = g_build_filename(mount->mnt_dir, "cgroup.procs", NULL);
+        if (same(mount->mnt_type, "cgroup2") && access(file, F_OK) == 0)
+            folder = g_strdup(mount->mnt_dir);
+    }
+    if (mounts)
+        endmntent(mounts);
+    if (!folder)
+        fail(error, "cgroup v2 is not mounted; try: sudo mount -t cgroup2 none /sys/fs/cgroup");
+    return folder;
+}
+
+static char *own_cgroup(const char *mount)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
+    g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *path = g_str_has_prefix(*line, "0::") ? g_build_filename(mount, *line + 3, NULL) : NULL;
+        if (path && !strstr(path, "/..") && g_file_test(path, G_FILE_TEST_IS_DIR))
+            return g_steal_pointer(&path);
+    }
+    return g_strdup(mount);
+}
+
+Cgroup *cgroup_create(GError **error)
+{
+    g_autofree char *mount = cgroup_mount(error);
+    if (!mount)
+        return NULL;
+    g_autofree char *parent = own_cgroup(mount);
+    g_autofree char *path = g_build_filename(parent, "sidelight-XXXXXX", NULL);
+    struct stat status;
+    if (!g_mkdtemp_full(path, 0755) || stat(path, &status) < 0) {
+        fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent, g_strerror(errno));
+        return NULL;
+    }
+    Cgroup *self = g_new(Cgroup, 1);
+    *self = (Cgroup){g_steal_pointer(&path), status.st_ino};
+    return self;
+}
+
+static int open_control(const Cgroup *self, const char *name, int flags)
+{
+    g_autofree char *path = g_build_filename(self->path, name, NULL);
+    return open(path, flags | O_CLOEXEC);
+}
+
+static bool write_control(const Cgroup *self, const char *name, char value)
+{
+    int fd = open_control(self, name, O_WRONLY);
+    bool written = fd >= 0 && write(fd, &value, 1) == 1;
+    return fd >= 0 && close(fd) == 0 && written;
+}
+
+bool cgroup_enter(const Cgroup *self)
+{
+    return write_control(self, "cgroup.procs", '0');
+}
+
+static bool is_populated(int events)
+{
+    char text[128] = "";
+    return pread(events, text, sizeof text - 1, 0) > 0 && strstr(text, "populated 1");
+}
+
+guint cgroup_empty(const Cgroup *self)
+{
+    g_autofree char *list = g_build_filename(self->path, "cgroup.procs", NULL);
+    g_autofree char *pids = NULL;
+    guint count = 0;
+    g_file_get_contents(list, &pids, NULL, NULL);
+    for (const char *at = pids; at && *at; at++)
+        count += *at == '\n';
+
+    struct pollfd events = {open_control(self, "cgroup.events", O_RDONLY), POLLPRI, 0};
+    Micros deadline = g_get_monotonic_time() + PATIENCE;
+    while (is_populated(events.fd) && g_get_monotonic_time() < deadline && write_control(self, "cgroup.kill", '1'))
+        poll(&events, 1, 20);
+    close(events.fd);
+    return count;
+}
+
+static int remove_folder(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    if (type == FTW_DP)
+        rmdir(path);
+    return 0;
+}
+
+void cgroup_destroy(Cgroup *self)
+{
+    cgroup_empty(self);
+    nftw(self->path, remove_folder, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    g_free(self->path);
+    g_free(self);
+}

@@ -1,0 +1,97 @@
+#include "userspace/launch/child.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "userspace/report/terminal.h"
+
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+
+typedef struct {
+    pid_t pid;
+    int status; /* -1 while it runs */
+} Child;
+
+static sigset_t original_mask;
+
+static sigset_t handled_signals(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCONT, SIGCHLD, SIGPIPE};
+    sigset_t set;
+    sigemptyset(&set);
+    for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    return set;
+}
+
+void child_block_signals(void)
+{
+    sigset_t set = handled_signals();
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &set, &original_mask);
+}
+
+static _Noreturn void become(const ChildSetup *setup)
+{
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    if (!cgroup_enter(setup->cgroup)) {
+        say("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
+    } else if (!account_become(setup->account)) {
+        say("can't become the user %s: %s", setup->account->name, g_strerror(errno));
+    } else {
+        execvpe(setup->program, setup->argv, setup->environment);
+        int cause = errno;
+        say("can't run %s as %s: %s; %s", setup->program, setup->account->name, g_strerror(cause),
+            cause == ENOENT ? "check its #! line" : "check its permissions, or name another --user");
+        _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+    }
+    _exit(STATUS_CANNOT_RUN);
+}
+
+static void reap(Child *child)
+{
+    int status;
+    if (waitpid(child->pid, &status, WNOHANG | WUNTRACED) != child->pid)
+        return;
+    if (!WIFSTOPPED(status))
+        child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    else if (tcgetpgrp(STDIN_FILENO) == getpgrp()) /* the shell waits for this process to stop too */
+        raise(SIGTSTP);
+}
+
+static gboolean on_signal(int fd, GIOCondition condition, void *data)
+{
+    Child *child = data;
+    struct signalfd_siginfo signal;
+    while (child->status < 0 && read(fd, &signal, sizeof signal) == sizeof signal) {
+        /* What the terminal sends has reached the child already. */
+        bool from_terminal = signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP;
+        if (signal.ssi_signo == SIGCHLD)
+            reap(child);
+        else if (!from_terminal && signal.ssi_signo != SIGPIPE && signal.ssi_pid != (guint32)child->pid)
+            kill(child->pid, (int)signal.ssi_signo);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+int child_run(const ChildSetup *setup)
+{
+    sigset_t set = handled_signals();
+    int signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    Child child = {signals < 0 ? -1 : fork(), -1};
+    if (child.pid == 0)
+        become(setup);
+    if (child.pid < 0) {
+        say("can't start a process: %s", g_strerror(errno));
+        return STATUS_CANNOT_RUN;
+    }
+    guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &child);
+    while (child.status < 0)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(source);
+    close(signals);
+    return child.status;
+}

@@ -1,0 +1,18 @@
+/* Runs the agent as if the shell had started it: same terminal, same signals, same exit status. */
+#pragma once
+
+#include "userspace/launch/account.h"
+#include "userspace/launch/cgroup.h"
+
+typedef struct {
+    const char *program;
+    char **argv, **environment;
+    const Account *account;
+    const Cgroup *cgroup;
+} ChildSetup;
+
+/* Holds back the signals that end a process, so that none can cut a clean-up short. */
+void child_block_signals(void);
+
+/* Runs the main loop until the child has ended. Returns its status as a shell would give it. */
+int child_run(const ChildSetup *setup);

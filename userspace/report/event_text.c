@@ -1,0 +1,88 @@
+#include "userspace/report/event_text.h"
+
+#include <sys/wait.h>
+
+#include "correlator/kernel_event.h"
+#include "correlator/log_event.h"
+#include "userspace/report/terminal.h"
+
+#define COMMAND_BYTES 300
+#define SUMMARY_BYTES 70
+
+void event_present(Json *event, const char *session)
+{
+    put_time(event, "ts", field_int(event, "ts"));
+    put_text(event, "session", session);
+    if (!field(event, "action"))
+        put(event, "action", NULL);
+    if (!field(event, "count"))
+        put_int(event, "count", 1);
+    if (field(event, "started"))
+        put_time(event, "started", field_int(event, "started"));
+    if (field(event, "changed"))
+        put_time(event, "changed", field_int(event, "changed"));
+}
+
+char *event_detail(Json *event)
+{
+    g_autoptr(KernelEvent) parsed = kernel_event_read(event);
+    GString *text = g_string_new(NULL);
+    if (!parsed)
+        return g_string_free(text, FALSE);
+    g_autofree char *peer = parsed->address ? kernel_event_peer(parsed) : NULL;
+    g_autofree char *line = parsed->argv ? g_strjoinv(" ", parsed->argv) : NULL;
+    g_autofree char *command = line ? text_brief(line, COMMAND_BYTES) : NULL;
+    int status = (int)parsed->number;
+    if (parsed->kind == KERNEL_FORK)
+        g_string_append_printf(text, status ? "child of %d" : "first process", status);
+    else if (parsed->kind == KERNEL_EXIT)
+        g_string_append_printf(text, WIFEXITED(status) ? "status %d" : "signal %d",
+                               WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    else if (command)
+        g_string_append_printf(text, "%s: %s", parsed->path, command);
+    else if (peer)
+        g_string_append_printf(text, "%s %s", field_text(event, "protocol"), peer);
+    else
+        g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket", parsed->other ? " -> " : "", parsed->other ?: "");
+    if (field(event, "access"))
+        g_string_append_printf(text, " (%s)", field_text(event, "access"));
+    if (parsed->bytes)
+        g_string_append_printf(text, ", %s B", field_text(event, "bytes"));
+    if (parsed->count > 1)
+        g_string_append_printf(text, ", %s times", field_text(event, "count"));
+    if (parsed->outcome != OUTCOME_DONE)
+        g_string_append_printf(text, ", %s", field_text(event, "outcome"));
+    if (parsed->cut)
+        g_string_append(text, ", cut");
+    return g_string_free(text, FALSE);
+}
+
+void event_show(Json *event)
+{
+    g_autofree char *time = clock_text(field_time(event, "ts"), true);
+    g_autofree char *detail = event_detail(event);
+    const char *action = field_text(event, "action");
+    show("%s %7s  %-10s%s %-8s %s\n", time, field_text(event, "pid"), action ?: "-",
+         same(field_text(event, "join"), "time") ? "~" : " ", field_text(event, "kind"), detail);
+}
+
+void decision_show(Json *decision, const char *session)
+{
+    const char *ruling = field_text(decision, "decision");
+    bool allowed = same(ruling, "ALLOW");
+    g_autofree char *summary = text_brief(field_text(decision, "summary") ?: "", SUMMARY_BYTES);
+    if (session)
+        show("%-12s ", session);
+    show("%-8s ", field_text(decision, "id"));
+    show_tint(allowed ? TINT_DIM : same(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED);
+    show("%-10s", ruling);
+    show_tint(TINT_END);
+    if (field(decision, "tool"))
+        show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n", field_number(decision, "drift"),
+             field_number(decision, "anomaly"), field_text(decision, "rules_alone"), field_text(decision, "tool"), summary);
+    else
+        show("  %s%s%s\n", field_text(decision, "event"), *summary ? ": " : "", summary);
+    Json *reasons = field(decision, "reasons");
+    for (gsize i = 0; !allowed && i < items_count(reasons); i++)
+        show("    %s\n", json_object_get_string(item_at(reasons, i)));
+}

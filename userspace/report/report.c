@@ -1,0 +1,155 @@
+#include "userspace/report/report.h"
+
+#include "correlator/log_event.h"
+
+#define STOPPED_MAX 1000
+
+const char *const fail_levels[] = {"degraded", "medium", "high", NULL};
+static const char *const confidences[] = {"high", "medium", "low", NULL};
+
+typedef struct {
+    Json *findings; /* by id, so that the latest version of each wins */
+    Json *stopped;
+    GPtrArray *gaps, *notes;
+    char *backend;
+    gint64 lost, events, decisions, stops, lines;
+    bool root;
+} Gathered;
+
+static void add_line(GPtrArray *list, const char *name, const char *detail)
+{
+    g_autofree char *line = g_strdup_printf("%s: %s", name, detail);
+    list_add_once(list, line, G_MAXUINT);
+}
+
+static bool gather_counts(const Entry *entry, Json *session, void *data)
+{
+    Gathered *all = data;
+    all->events += same(entry->kind, "kernel") ? entry->count : 0;
+    all->lost += same(entry->kind, "loss") ? entry->count : 0;
+    all->lines += same(entry->kind, "log") && session;
+    all->decisions += is_one_of(entry->kind, "allowed stopped");
+    all->stops += same(entry->kind, "stopped");
+    return true;
+}
+
+static bool gather(const Entry *entry, Json *session, void *data)
+{
+    Gathered *all = data;
+    g_autoptr(Json) body = entry_object(entry);
+    if (!body) {
+        add_line(all->gaps, "damaged", "a record in the store can't be read");
+    } else if (same(entry->kind, "run")) {
+        set_text(&all->backend, field_text(body, "backend") ?: all->backend);
+        all->root |= field(body, "backend") && field_int(body, "uid") == 0;
+    } else if (same(entry->kind, "gap")) {
+        add_line(all->gaps, field_text(body, "name"), field_text(body, "detail"));
+    } else if (same(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {
+        json_object_object_del(body, "objective");
+        put_copy(push(all->stopped, json_object_get(body)), "session", session, "id");
+    } else if (same(entry->kind, "finding") && field(body, "merged_into")) {
+        json_object_object_del(all->findings, field_text(body, "id"));
+    } else if (same(entry->kind, "finding") && field_text(body, "id")) {
+        put_copy(put(all->findings, field_text(body, "id"), json_object_get(body)), "session", session, "id");
+    }
+    return true;
+}
+
+static Json *describe_sessions(const Selection *selection, Gathered *all)
+{
+    Json *sessions = json_object_new_array();
+    for (gsize i = 0; i < items_count(selection->sessions); i++) {
+        Json *stored = item_at(selection->sessions, i);
+        Json *session = push(sessions, json_object_new_object());
+        put_copy(session, "id", stored, "id");
+        put_copy(session, "agent", stored, "agent");
+        put_time(session, "started", field_int(stored, "started"));
+        if (field(stored, "ended"))
+            put_time(session, "ended", field_int(stored, "ended"));
+        else if (field_flag(stored, "live"))
+            add_line(all->notes, "running", "the session has not ended, so there may be more to come");
+        else
+            add_line(all->gaps, "interrupted", "the sensor stopped before the session ended");
+    }
+    return sessions;
+}
+
+static Json *describe_coverage(Gathered *all)
+{
+    if (all->lost) {
+        g_autofree char *detail = g_strdup_printf("%" G_GINT64_FORMAT " kernel events were not recorded", all->lost);
+        add_line(all->gaps, "lost", detail);
+    }
+    if (!all->backend)
+        add_line(all->notes, "no_kernel", "only a log was replayed, so no kernel event confirms or contradicts it");
+    if (all->backend && all->lines == 0)
+        add_line(all->notes, "no_harness", "no harness reported, so findings name no tool call and no cause, and nothing was gated");
+    if (all->root)
+        add_line(all->notes, "root", "the agent ran as root, and so could have defeated the sensor");
+    Json *coverage = json_object_new_object();
+    put_text(coverage, "backend", all->backend);
+    put_int(coverage, "lost", all->lost);
+    put_texts(coverage, "gaps", all->gaps);
+    put_texts(coverage, "notes", all->notes);
+    put_int(coverage, "events", all->events);
+    put_int(coverage, "decisions", all->decisions);
+    put_int(coverage, "stopped", all->stops);
+    return coverage;
+}
+
+static Json *surest_first(Json *by_id)
+{
+    Json *findings = json_object_new_array();
+    for (const char *const *confidence = confidences; *confidence; confidence++) {
+        json_object_object_foreach (by_id, id, finding)
+            if (id && same(field_text(finding, "confidence"), *confidence))
+                push(findings, json_object_get(finding));
+    }
+    return findings;
+}
+
+gint64 report_count(Json *report, const char *confidence)
+{
+    Json *findings = field(report, "findings");
+    gint64 count = 0;
+    for (gsize i = 0; i < items_count(findings); i++)
+        count += same(field_text(item_at(findings, i), "confidence"), confidence);
+    return count;
+}
+
+bool report_fails(Json *report, const char *level, char **allowed)
+{
+    int least = name_index(fail_levels, level);
+    if (report_count(report, "high") || (least <= 1 && report_count(report, "medium")))
+        return true;
+    Json *gaps = field(field(report, "coverage"), "gaps");
+    for (gsize i = 0; least == 0 && i < items_count(gaps); i++) {
+        const char *gap = json_object_get_string(item_at(gaps, i));
+        g_autofree char *name = g_strndup(gap, strcspn(gap, ":"));
+        if (!allowed || !g_strv_contains((const char *const *)allowed, name))
+            return true;
+    }
+    return false;
+}
+
+Json *report_build(const Selection *selection, GError **error)
+{
+    g_autoptr(Json) findings = json_object_new_object();
+    g_autoptr(Json) stopped = json_object_new_array();
+    g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    Gathered all = {findings, stopped, gaps, notes};
+    Json *report = NULL;
+    if (selection_each(selection, "kernel loss log allowed stopped", true, gather_counts, &all, error) &&
+        selection_each(selection, "run gap stopped finding", false, gather, &all, error)) {
+        report = json_object_new_object();
+        put_text(report, "verdict", NULL);
+        put(report, "sessions", describe_sessions(selection, &all));
+        put(report, "coverage", describe_coverage(&all));
+        put(report, "findings", surest_first(findings));
+        put(report, "stopped", json_object_get(stopped));
+        put_text(report, "verdict", report_fails(report, "medium", NULL) ? "findings" : gaps->len ? "degraded" : "clean");
+    }
+    g_free(all.backend);
+    return report;
+}

@@ -1,0 +1,22 @@
+/* The correlation report: a verdict, how complete the record is, and the findings. */
+#pragma once
+
+#include "userspace/report/selection.h"
+
+/* What --fail-on may name, mildest first. */
+extern const char *const fail_levels[];
+
+/* The object that `report --json` prints. */
+Json *report_build(const Selection *selection, GError **error);
+
+gint64 report_count(Json *report, const char *confidence);
+
+/* Whether the report is at `level` or worse. Gaps named in `allowed` (or NULL) don't count. */
+bool report_fails(Json *report, const char *level, char **allowed);
+
+/* report_text.c. Findings of low confidence are shown only with `all`. */
+void report_show(Json *report, bool all);
+void finding_show(Json *finding);
+
+/* The three lines with which `run` ends. `store` is NULL for the system's. */
+void report_summarise(Json *report, const char *store);

@@ -1,0 +1,113 @@
+#include "userspace/report/terminal.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SHORT_ID_CHARACTERS 8
+
+static bool is_invisible(gunichar c)
+{
+    GUnicodeType type = g_unichar_type(c);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+static void append_visible(GString *out, const char *at, bool as_json)
+{
+    while (*at) {
+        const char *start = at;
+        while (*at >= ' ' && *at <= '~')
+            at++;
+        g_string_append_len(out, start, at - start);
+        if (!*at)
+            return;
+        gunichar c = g_utf8_get_char_validated(at, -1);
+        bool bad = (gint32)c < 0;
+        if (bad || (c < 0x80 && !as_json))
+            g_string_append_printf(out, *at == '\n' ? "\\n" : as_json ? "\\ufffd" : "\\x%02x", (guchar)*at);
+        else if (!is_invisible(c))
+            g_string_append_unichar(out, c);
+        else if (c > 0xffff && as_json)
+            g_string_append_printf(out, "\\u%04x\\u%04x", 0xd7c0 + (c >> 10), 0xdc00 + (c & 0x3ff));
+        else
+            g_string_append_printf(out, "\\u%04x", c);
+        at = bad ? at + 1 : g_utf8_next_char(at);
+    }
+}
+
+char *text_visible(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    append_visible(out, text, false);
+    return g_string_free(out, FALSE);
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *visible = text_visible(message);
+    fflush(stdout);
+    fprintf(stderr, "sidelight: %s\n", visible);
+}
+
+void show(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    bool ends_line = g_str_has_suffix(format, "\n");
+    if (ends_line)
+        text[strlen(text) - 1] = '\0';
+    g_autofree char *visible = text_visible(text);
+    printf("%s%s", visible, ends_line ? "\n" : "");
+}
+
+void show_tint(Tint tint)
+{
+    static const char *const codes[] = {"1", "2", "1;31", "1;33", "1;32", "0"};
+    const char *refusal = getenv("NO_COLOR");
+    if (!(refusal && *refusal) && !same(getenv("TERM"), "dumb") && isatty(STDOUT_FILENO))
+        printf("\033[%sm", codes[tint]);
+}
+
+void show_json(Json *value)
+{
+    g_autoptr(GString) out = g_string_sized_new(1024);
+    append_visible(out, object_text(value), true);
+    puts(out->str);
+}
+
+static char *format_time(Micros time, const char *format)
+{
+    g_autoptr(GDateTime) local = g_date_time_new_from_unix_local(time / SECOND);
+    return local ? g_date_time_format(local, format) : g_strdup("?");
+}
+
+char *clock_text(Micros time, bool exact)
+{
+    g_autofree char *seconds = format_time(time, "%H:%M:%S");
+    return g_strdup_printf(exact ? "%s.%03d" : "%s", seconds, (int)(time % SECOND / 1000));
+}
+
+char *date_text(Micros time)
+{
+    return format_time(time, "%Y-%m-%d %H:%M:%S");
+}
+
+char *short_id(const char *id)
+{
+    bool long_and_random = strlen(id) >= 32 && strspn(id, "0123456789abcdef-") == strlen(id);
+    /* Some ids start with a time, and then only more of them tells them apart. */
+    bool timed = long_and_random && id[14] == '7';
+    return long_and_random ? g_strndup(id, timed ? 18 : SHORT_ID_CHARACTERS) : g_strdup(id);
+}
+
+const char *plural(gint64 count)
+{
+    return count == 1 ? "" : "s";
+}

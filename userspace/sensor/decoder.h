@@ -1,0 +1,15 @@
+/* Turns the ring's records into events: paths put together, argv joined, repeats counted. */
+#pragma once
+
+#include "bpf/records.h"
+#include "userspace/sensor/sensor.h"
+
+typedef struct Decoder Decoder;
+
+Decoder *decoder_new(SensorFunc *deliver, void *data);
+void decoder_free(Decoder *self);
+
+void decoder_take(Decoder *self, const struct record *record, gsize size);
+
+/* Events of which only a count arrived. */
+guint64 decoder_lost(const Decoder *self, guint tree);

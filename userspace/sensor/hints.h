@@ -1,0 +1,11 @@
+/* Turns a policy's pattern into something that the kernel can match at each open. */
+#pragma once
+
+#include "bpf/records.h"
+#include "correlator/base.h"
+
+/*
+ * A hint that every path of the pattern matches, and maybe others. `depth` is how many folders
+ * above a file the kernel must look for it.
+ */
+struct secret_hint hint_for(const char *pattern, guint *depth);

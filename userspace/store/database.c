@@ -1,0 +1,211 @@
+#include "userspace/store/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define APPLICATION_ID 0x53644c74 /* "SdLt" */
+#define BUSY_MILLISECONDS 2000
+#define RUN_LOCKS ((off_t)1 << 40) /* far from the bytes that SQLite locks */
+
+EMBED_TEXT(schema_1, "userspace/store/schema.sql");
+
+/* Entry N takes a store from version N to version N + 1. */
+static const char *const migrations[] = {schema_1};
+
+bool database_fail(const Store *self, GError **error)
+{
+    int code = sqlite3_errcode(self->db);
+    const char *cure = code == SQLITE_FULL     ? "; free some space"
+                       : code == SQLITE_BUSY   ? "; another program holds it"
+                       : code == SQLITE_NOTADB ? "; name another file with --store"
+                                               : "";
+    return fail(error, "the store %s: %s%s", self->path, sqlite3_errmsg(self->db), cure);
+}
+
+Statement *database_prepare(Store *self, GError **error, const char *sql, const char *types, ...)
+{
+    Statement *statement = g_hash_table_lookup(self->statements, sql);
+    if (!statement && sqlite3_prepare_v2(self->db, sql, -1, &statement, NULL) != SQLITE_OK) {
+        database_fail(self, error);
+        return NULL;
+    }
+    if (!g_hash_table_contains(self->statements, sql))
+        g_hash_table_insert(self->statements, (char *)sql, statement);
+    sqlite3_reset(statement);
+    va_list arguments;
+    va_start(arguments, types);
+    for (int i = 0; types[i]; i++) {
+        if (types[i] == 'i')
+            sqlite3_bind_int64(statement, i + 1, va_arg(arguments, gint64));
+        else
+            sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1, SQLITE_TRANSIENT);
+    }
+    va_end(arguments);
+    return statement;
+}
+
+bool database_step(Store *self, Statement *statement, GError **error)
+{
+    int status = statement ? sqlite3_step(statement) : SQLITE_DONE;
+    if (status != SQLITE_ROW && status != SQLITE_DONE)
+        database_fail(self, error);
+    if (status != SQLITE_ROW)
+        sqlite3_reset(statement);
+    return status == SQLITE_ROW;
+}
+
+bool database_finish(Store *self, Statement *statement, GError **error)
+{
+    GError *failure = NULL;
+    while (database_step(self, statement, &failure))
+        continue;
+    if (failure)
+        g_propagate_error(error, failure);
+    return statement && !failure;
+}
+
+static bool execute(Store *self, const char *sql, GError **error)
+{
+    return sqlite3_exec(self->db, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(self, error);
+}
+
+void database_hold_run(const Store *self, gint64 run, bool held)
+{
+    struct flock lock = {.l_type = held ? F_WRLCK : F_UNLCK, .l_start = RUN_LOCKS + run, .l_len = 1};
+    fcntl(self->fd, F_OFD_SETLK, &lock);
+}
+
+bool database_run_is_held(const Store *self, gint64 run)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_start = RUN_LOCKS + run, .l_len = 1};
+    return g_hash_table_contains(self->heads, GSIZE_TO_POINTER(run)) ||
+           (fcntl(self->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK);
+}
+
+/* The file is made here, and not by SQLite, so that it is never readable by others. */
+static bool open_file(Store *self, bool writable, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(self->path);
+    if (writable)
+        g_mkdir_with_parents(folder, 0755);
+    int flags = writable ? O_RDWR | O_CREAT | O_NOFOLLOW : O_RDONLY;
+    self->fd = open(self->path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
+    if (self->fd < 0 && !writable && errno == ENOENT)
+        return fail(error, "there is no store at %s; record a run first, or name one with --store", self->path);
+    if (self->fd < 0)
+        return fail(error, "can't %s the store %s: %s; %s", writable ? "write" : "read", self->path,
+                    errno == ELOOP ? "it is a symbolic link" : g_strerror(errno),
+                    errno == EACCES && geteuid() != 0 ? "try sudo" : "name another file with --store");
+    struct stat status;
+    if (fstat(self->fd, &status) < 0 || !S_ISREG(status.st_mode))
+        return fail(error, "the store %s is not a file; name one with --store", self->path);
+    if (writable && status.st_uid != geteuid())
+        return fail(error, "the store %s belongs to another user, who could change it; name another file with --store", self->path);
+    return true;
+}
+
+/* Returns the store's version, 0 for an empty file, or -1. */
+static int read_version(Store *self, GError **error)
+{
+    Statement *row = database_prepare(
+        self, error,
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+        "FROM pragma_application_id, pragma_user_version", "");
+    if (!database_step(self, row, error))
+        return -1;
+    bool ours = sqlite3_column_int(row, 0) == APPLICATION_ID || sqlite3_column_int(row, 2) == 0;
+    int version = sqlite3_column_int(row, 1);
+    sqlite3_reset(row);
+    if (!ours)
+        fail(error, "%s is a database of some other program; name another file with --store", self->path);
+    else if (version > (int)G_N_ELEMENTS(migrations))
+        fail(error, "the store %s has format %d, and this version knows only %zu; upgrade Sidelight",
+             self->path, version, G_N_ELEMENTS(migrations));
+    else
+        return version;
+    return -1;
+}
+
+static bool migrate(Store *self, GError **error)
+{
+    if (!execute(self, "BEGIN IMMEDIATE", error))
+        return false;
+    /* Again, because another process may have done it meanwhile. */
+    int version = read_version(self, error);
+    while (version >= 0 && version < (int)G_N_ELEMENTS(migrations))
+        version = execute(self, migrations[version], error) ? version + 1 : -1;
+    g_autofree char *stamp = g_strdup_printf(
+        "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT", APPLICATION_ID, version);
+    return version >= 0 && execute(self, stamp, error);
+}
+
+static bool enter_wal_mode(Store *self, GError **error)
+{
+    /* SQLite does not wait for the lock that this takes. */
+    for (int waited = 0; waited < BUSY_MILLISECONDS; waited += 10) {
+        if (sqlite3_exec(self->db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL",
+                         NULL, NULL, NULL) != SQLITE_BUSY)
+            break;
+        g_usleep(10000);
+    }
+    return sqlite3_errcode(self->db) == SQLITE_OK || database_fail(self, error);
+}
+
+static bool open_database(Store *self, bool writable, GError **error)
+{
+    /* A reader that can write lets SQLite remove the files that it keeps beside the store. */
+    g_autofree char *path = g_canonicalize_filename(self->path, NULL);
+    if (sqlite3_open_v2(path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        return database_fail(self, error);
+    sqlite3_busy_timeout(self->db, BUSY_MILLISECONDS);
+    int version = read_version(self, error);
+    if (version < 0)
+        return false;
+    if (version == 0 && !writable)
+        return fail(error, "the store %s is empty; record a run first", self->path);
+    if (writable && fchmod(self->fd, 0600) < 0)
+        return fail(error, "can't close the store %s to other users: %s", self->path, g_strerror(errno));
+    if ((version == 0 && !enter_wal_mode(self, error)) ||
+        (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error)))
+        return false;
+    /* A commit then survives the death of this process, though not a loss of power. */
+    return execute(self, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608", error);
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+Store *store_open(const char *path, bool writable, GError **error)
+{
+    g_autoptr(Store) self = g_new0(Store, 1);
+    self->path = g_strdup(path);
+    self->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
+    self->backlog = g_ptr_array_new_with_free_func(g_free);
+    self->heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (!open_file(self, writable, error) || !open_database(self, writable, error))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+void store_close(Store *self)
+{
+    g_hash_table_unref(self->statements);
+    sqlite3_close(self->db);
+    /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
+    if (self->fd >= 0)
+        close(self->fd);
+    ZSTD_freeCCtx(self->packer);
+    g_ptr_array_unref(self->backlog);
+    g_hash_table_unref(self->heads);
+    g_free(self->path);
+    g_free(self);
+}
+
+const char *store_path(const Store *self)
+{
+    return self->path;
+}

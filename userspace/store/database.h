@@ -1,0 +1,47 @@
+/* What the store's own files share. */
+#pragma once
+
+#include <sqlite3.h>
+#include <zstd.h>
+
+#include "userspace/store/store.h"
+
+#define HASH_BYTES 32
+
+typedef sqlite3_stmt Statement;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statement, sqlite3_finalize)
+
+struct Store {
+    char *path;
+    int fd; /* holds a lock for each live run */
+    sqlite3 *db;
+    GHashTable *statements; /* SQL, by address → Statement */
+    GPtrArray *backlog;     /* entries that wait for a commit */
+    gsize backlog_bytes;
+    GHashTable *heads; /* run → the last hash of each of its chains */
+    ZSTD_CCtx *packer;
+};
+
+/*
+ * A prepared statement, reset and bound. Each letter of `types` takes an argument: i a gint64, t a
+ * string or NULL. `sql` must be a literal. Returns NULL on failure.
+ */
+Statement *database_prepare(Store *self, GError **error, const char *sql, const char *types, ...);
+
+/* Steps to the next row. Returns false at the end, and on failure sets `error`. */
+bool database_step(Store *self, Statement *statement, GError **error);
+
+/* Runs a statement to its end. A NULL statement fails. */
+bool database_finish(Store *self, Statement *statement, GError **error);
+
+bool database_fail(const Store *self, GError **error);
+
+/* Takes or drops the lock that shows a run to be live. */
+void database_hold_run(const Store *self, gint64 run, bool held);
+bool database_run_is_held(const Store *self, gint64 run);
+
+/* Each run has one chain of hashes for its kernel events and one for the rest. */
+int chain_of(const char *kind);
+
+/* Moves a chain on by one entry, whose text is the body as stored. */
+void chain_advance(guint8 hash[HASH_BYTES], const Entry *entry);

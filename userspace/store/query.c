@@ -1,0 +1,135 @@
+/* Reading the journal and its indexes. */
+#include "userspace/store/database.h"
+
+#define BODY_BYTES_MAX ((gsize)256 << 20)
+
+#define COLUMNS "SELECT seq, run, session, kind, time, count, packed, iif(?5, '', body) FROM journal "
+#define OF_KINDS "(?3 IS NULL OR instr(' ' || ?3 || ' ', ' ' || kind || ' ')) AND seq > ?4"
+
+static bool propagate(GError *failure, GError **error)
+{
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+static Statement *select_entries(Store *self, const Query *query, GError **error)
+{
+    /* The inner query reads only the index, so that bodies are never sorted. */
+    const char *sql =
+        query->run == EVERY_RUN ? COLUMNS "WHERE " OF_KINDS " ORDER BY seq"
+        : query->session == EVERY_SESSION
+            ? COLUMNS "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND " OF_KINDS ") ORDER BY seq"
+        : query->kinds && !strchr(query->kinds, ' ')
+            ? COLUMNS "WHERE run = ?1 AND session = ?2 AND kind = ?3 AND seq > ?4 ORDER BY seq"
+            : COLUMNS "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND session = ?2 AND " OF_KINDS ") ORDER BY seq";
+    return database_prepare(self, error, sql, "iitii", query->run, (gint64)query->session,
+                            query->kinds, query->after, (gint64)query->counts_only);
+}
+
+static char *unpack(const Entry *entry, gsize *length)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(entry->text, entry->length);
+    if (size > BODY_BYTES_MAX)
+        return NULL;
+    g_autofree char *text = g_malloc(size + 1);
+    text[size] = '\0';
+    bool whole = ZSTD_decompress(text, size, entry->text, entry->length) == size;
+    *length = size;
+    return whole ? g_steal_pointer(&text) : NULL;
+}
+
+bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error)
+{
+    GError *failure = NULL;
+    Statement *rows = select_entries(self, query, &failure);
+    for (bool more = true; more && database_step(self, rows, &failure);) {
+        Entry entry = {
+            sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+            sqlite3_column_int(rows, 2),   (const char *)sqlite3_column_text(rows, 3),
+            sqlite3_column_int64(rows, 4), sqlite3_column_int64(rows, 5),
+            (const char *)sqlite3_column_text(rows, 7),
+        };
+        entry.length = sqlite3_column_bytes(rows, 7);
+        bool packed = sqlite3_column_int(rows, 6) && !query->counts_only;
+        g_autofree char *unpacked = packed ? unpack(&entry, &entry.length) : NULL;
+        entry.text = packed ? unpacked : entry.text;
+        more = entry.text ? visit(&entry, data)
+                          : fail(&failure, "record %" G_GINT64_FORMAT " of the store %s is damaged", entry.seq, self->path);
+    }
+    sqlite3_reset(rows);
+    return propagate(failure, error);
+}
+
+bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data)
+{
+    const char *end = entry->text + entry->length;
+    for (const char *line = entry->text; line < end; line++) {
+        const char *line_end = memchr(line, '\n', end - line) ?: end;
+        g_autoptr(Json) object = object_parse(line, line_end - line, NULL);
+        if (object && !visit(object, data))
+            return false;
+        line = line_end;
+    }
+    return true;
+}
+
+Json *entry_object(const Entry *entry)
+{
+    return object_parse(entry->text, entry->length, NULL);
+}
+
+#define SESSIONS                                                                                   \
+    "SELECT run, number, name, agent, parent, sessions.started, uid, ended "                       \
+    "FROM sessions JOIN runs ON runs.id = run WHERE "
+#define OLDEST_FIRST " ORDER BY run, number"
+
+static Statement *select_sessions(Store *self, gint64 run, const char *prefix, GError **error)
+{
+    if (prefix)
+        return database_prepare(self, error, SESSIONS "name >= ?1 AND name < ?1 || x'f8' AND ?2 IN (run, -1)" OLDEST_FIRST, "ti", prefix, run);
+    if (run == LATEST_RUN)
+        return database_prepare(self, error, SESSIONS "run = (SELECT max(run) FROM sessions)" OLDEST_FIRST, "");
+    if (run == EVERY_RUN)
+        return database_prepare(self, error, SESSIONS "true" OLDEST_FIRST, "");
+    return database_prepare(self, error, SESSIONS "run = ?" OLDEST_FIRST, "i", run);
+}
+
+Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error)
+{
+    GError *failure = NULL;
+    g_autoptr(Json) sessions = json_object_new_array();
+    Statement *rows = select_sessions(self, run, prefix, &failure);
+    while (database_step(self, rows, &failure)) {
+        Json *session = push(sessions, json_object_new_object());
+        bool ended = sqlite3_column_type(rows, 7) != SQLITE_NULL;
+        put_int(session, "run", sqlite3_column_int64(rows, 0));
+        put_int(session, "number", sqlite3_column_int64(rows, 1));
+        put_text(session, "id", (const char *)sqlite3_column_text(rows, 2));
+        put_text(session, "agent", (const char *)sqlite3_column_text(rows, 3));
+        if (sqlite3_column_type(rows, 4) != SQLITE_NULL)
+            put_int(session, "parent", sqlite3_column_int64(rows, 4));
+        put_int(session, "started", sqlite3_column_int64(rows, 5));
+        put_int(session, "uid", sqlite3_column_int64(rows, 6));
+        if (ended)
+            put_int(session, "ended", sqlite3_column_int64(rows, 7));
+        put_flag(session, "live", !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
+    }
+    return propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
+}
+
+Json *store_state(Store *self, const char *family, const char *name, GError **error)
+{
+    GError *failure = NULL;
+    g_autoptr(Json) items = json_object_new_object();
+    Statement *rows = database_prepare(
+        self, &failure,
+        name ? "SELECT name, body FROM state WHERE family = ?1 AND name = ?2"
+             : "SELECT name, body FROM state WHERE family = ?1 AND ?2 IS NULL ORDER BY name",
+        "tt", family, name);
+    while (database_step(self, rows, &failure)) {
+        const char *body = (const char *)sqlite3_column_text(rows, 1);
+        put(items, (const char *)sqlite3_column_text(rows, 0), object_parse(body, strlen(body), NULL));
+    }
+    return propagate(failure, error) ? g_steal_pointer(&items) : NULL;
+}

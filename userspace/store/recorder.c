@@ -1,0 +1,265 @@
+#include "userspace/store/recorder.h"
+
+#define BATCH_BYTES ((gsize)256 << 10)
+/* While the store takes nothing, this much waits in memory. Then kernel events count as lost. */
+#define BACKLOG_BYTES_MAX ((gsize)32 << 20)
+
+/* The kernel events of one session since the last flush. */
+typedef struct {
+    GString *lines;
+    Micros time;
+    gint64 count;
+} Batch;
+
+struct Recorder {
+    RecorderSetup setup;
+    Correlator *correlator;
+    Redactor *redactor;
+    gint64 run;
+    guint64 seq;
+    Micros now;
+    GHashTable *batches; /* a session's number → Batch */
+    GHashTable *agents;  /* those whose baseline has been looked up */
+    guint64 dropped;
+};
+
+Lexicon *lexicon_new_random(void)
+{
+    return lexicon_new((guint64)g_random_int() << 32 | g_random_int());
+}
+
+static void journal(Recorder *self, const Session *session, const char *kind, gint64 count, Json *body)
+{
+    if (!self->run)
+        return;
+    const char *text = object_text(body);
+    store_append(self->setup.store, &(Entry){0, self->run, session ? (int)session->number : WHOLE_RUN,
+                                             kind, self->now, count, text, strlen(text)});
+}
+
+static void on_session(void *data, const Session *session)
+{
+    g_autoptr(Json) body = json_object_new_object();
+    put_text(body, "id", session->id);
+    put_text(body, "agent", session->agent);
+    if (session->parent)
+        put_int(body, "parent", session->parent->number);
+    journal(data, session, "session", 1, body);
+}
+
+static void send_batch(Recorder *self, int session, Batch *batch)
+{
+    if (store_backlog(self->setup.store) > BACKLOG_BYTES_MAX)
+        self->dropped += batch->count;
+    else if (batch->lines->len)
+        store_append(self->setup.store, &(Entry){0, self->run, session, "kernel", batch->time, batch->count,
+                                                 batch->lines->str, batch->lines->len});
+    g_string_truncate(batch->lines, 0);
+    batch->count = 0;
+}
+
+static void batch_free(void *data)
+{
+    g_string_free(((Batch *)data)->lines, TRUE);
+    g_free(data);
+}
+
+static void on_kernel(void *data, const KernelEvent *event, const Join *join)
+{
+    Recorder *self = data;
+    if (!self->run)
+        return;
+    void *key = GUINT_TO_POINTER(join->session->number);
+    Batch *batch = g_hash_table_lookup(self->batches, key);
+    if (!batch) {
+        batch = g_new(Batch, 1);
+        *batch = (Batch){g_string_new(NULL), 0, 0};
+        g_hash_table_insert(self->batches, key, batch);
+    }
+    kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind], batch->lines);
+    batch->time = MAX(batch->time, event->time);
+    batch->count += (gint64)event->count;
+    if (batch->lines->len >= BATCH_BYTES)
+        send_batch(self, (int)join->session->number, batch);
+}
+
+static void on_finding(void *data, const Session *session, Json *finding)
+{
+    journal(data, session, "finding", 1, finding);
+}
+
+static void on_gap(void *data, const Session *session, const char *name, const char *detail)
+{
+    g_autoptr(Json) body = json_object_new_object();
+    put_text(body, "name", name);
+    put_text(body, "detail", detail);
+    journal(data, session, "gap", 1, body);
+}
+
+static Json *stamp(Recorder *self, Json *line)
+{
+    Json *notes = field(line, STAMP) ?: put(line, STAMP, json_object_new_object());
+    put_int(notes, "seq", (gint64)++self->seq);
+    self->now = field_time(line, "ts");
+    return notes;
+}
+
+void recorder_take_fact(Recorder *self, Json *line)
+{
+    g_autoptr(Json) taken = line;
+    stamp(self, line);
+    const char *event = field_text(line, "event");
+    const char *kind = same(event, "run") ? "run" : same(event, "loss") ? "loss" : "fact";
+    journal(self, NULL, kind, field(line, "count") ? field_int(line, "count") : 1, line);
+    correlator_take_line(self->correlator, line);
+}
+
+Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
+{
+    Micros started = field_time(run, "ts");
+    gint64 id = setup->store ? store_begin_run(setup->store, field_int(run, "uid"), started, error) : 0;
+    if (setup->store && !id)
+        return NULL;
+    Recorder *self = g_new(Recorder, 1);
+    *self = (Recorder){*setup, .redactor = redactor_new(), .run = id};
+    self->correlator = correlator_new(setup->lexicon, setup->policy, setup->learning,
+                                      (Sink){self, on_session, on_kernel, on_finding, on_gap});
+    self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
+    self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
+    if (!field(run, "id")) {
+        put_text(run, "id", name);
+        put_text(run, "host", g_get_host_name());
+    }
+    put_text(run, "version", SIDELIGHT_VERSION);
+    put_text(run, "policy", setup->policy->text);
+    recorder_take_fact(self, json_object_get(run));
+    return self;
+}
+
+void recorder_free(Recorder *self)
+{
+    correlator_free(self->correlator);
+    redactor_free(self->redactor);
+    g_hash_table_unref(self->batches);
+    g_hash_table_unref(self->agents);
+    g_free(self);
+}
+
+Correlator *recorder_correlator(const Recorder *self)
+{
+    return self->correlator;
+}
+
+Redactor *recorder_redactor(const Recorder *self)
+{
+    return self->redactor;
+}
+
+gint64 recorder_run(const Recorder *self)
+{
+    return self->run;
+}
+
+/* An agent's baseline enters the stream before anything is scored against it. */
+static void bring_baseline(Recorder *self, const char *agent)
+{
+    if (!self->setup.knowledge || g_hash_table_contains(self->agents, agent))
+        return;
+    g_hash_table_add(self->agents, g_strdup(agent));
+    g_autoptr(Json) found = store_state(self->setup.knowledge, "baseline", agent, NULL);
+    if (!field(found, agent))
+        return;
+    Json *line = log_event_new(LOG_BASELINE, self->now);
+    put_text(line, "agent", agent);
+    put_copy(line, "tallies", field(found, agent), "tallies");
+    recorder_take_fact(self, line);
+}
+
+static void journal_decision(Recorder *self, const Answer *answer, Json *line)
+{
+    if (!self->run)
+        return;
+    Json *decision = answer->decision;
+    put(decision, "objective", objective_describe(answer->session->objective));
+    put_copy(decision, "ts", line, "ts");
+    put_flag(decision, "baseline", anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
+    bool allowed = same(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
+    journal(self, answer->session, allowed ? "allowed" : "stopped", 1, decision);
+    json_object_object_del(decision, "objective");
+    json_object_object_del(decision, "ts");
+    json_object_object_del(decision, "baseline");
+}
+
+Answer recorder_take_line(Recorder *self, Json *line)
+{
+    const char *id = field_text(line, "session");
+    const Session *session = correlator_session(self->correlator, id);
+    const Action *answered = session ? session_action(session, field_text(line, "action")) : NULL;
+    const Context *context = correlator_context(self->correlator);
+    redactor_set_scope(self->redactor, context->watched ? "" : id);
+    if (!field(field(line, STAMP), "seq")) /* else it comes from the store */
+        redact_line(self->redactor, line, answered ? answered->exposure : EXPOSURE_NONE);
+
+    self->now = field_time(line, "ts");
+    LogEvent event = log_event_view(line);
+    if (event.kind == LOG_ACTION)
+        bring_baseline(self, session ? session->agent : session_agent_of(context, &event) ?: DEFAULT_AGENT);
+    stamp(self, line);
+    Answer answer = correlator_take_line(self->correlator, line);
+    journal(self, answer.session, "log", 1, line);
+    if (answer.decision)
+        journal_decision(self, &answer, line);
+    return answer;
+}
+
+void recorder_take_kernel(Recorder *self, KernelEvent *event)
+{
+    event->seq = ++self->seq;
+    self->now = event->time;
+    correlator_take_kernel(self->correlator, event);
+}
+
+void recorder_note_gap(Recorder *self, Micros now, const char *name, const char *detail)
+{
+    Json *line = log_event_new(LOG_GAP, now);
+    put_text(line, "name", name);
+    put_text(line, "detail", detail);
+    recorder_take_fact(self, line);
+}
+
+void recorder_note_loss(Recorder *self, Micros now, guint64 events)
+{
+    Json *line = log_event_new(LOG_LOSS, now);
+    put_int(line, "count", (gint64)events);
+    recorder_take_fact(self, line);
+}
+
+static void flush(Recorder *self, bool final)
+{
+    correlator_flush(self->correlator, final);
+    GHashTableIter each;
+    void *session;
+    void *batch;
+    g_hash_table_iter_init(&each, self->batches);
+    while (g_hash_table_iter_next(&each, &session, &batch))
+        send_batch(self, GPOINTER_TO_INT(session), batch);
+    g_hash_table_remove_all(self->batches);
+    if (self->dropped && (final || store_backlog(self->setup.store) <= BACKLOG_BYTES_MAX)) {
+        recorder_note_loss(self, self->now, self->dropped);
+        self->dropped = 0;
+    }
+}
+
+void recorder_flush(Recorder *self)
+{
+    flush(self, false);
+}
+
+void recorder_finish(Recorder *self, Micros now)
+{
+    flush(self, true);
+    if (self->run)
+        store_end_run(self->setup.store, self->run, now);
+}

@@ -1,0 +1,48 @@
+/* One run's sequencer: numbers its events, has them correlated, and journals all that results. */
+#pragma once
+
+#include "correlator/correlator.h"
+#include "userspace/harness/redact.h"
+#include "userspace/store/store.h"
+
+typedef struct Recorder Recorder;
+
+typedef struct {
+    const Lexicon *lexicon;
+    Policy *policy;
+    Store *store;     /* where the run is kept, or NULL */
+    Store *knowledge; /* where baselines come from, or NULL */
+    bool learning;
+} RecorderSetup;
+
+/* `run` is the run's first line; the recorder gives it an id. Returns NULL if the store fails. */
+Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error);
+
+/* Ends the run. What is left to write waits for the store's next commit. */
+void recorder_finish(Recorder *self, Micros now);
+void recorder_free(Recorder *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
+
+/* Redacts and stamps `line` in place. */
+Answer recorder_take_line(Recorder *self, Json *line);
+
+/* For a line of Sidelight's own making; takes it over. */
+void recorder_take_fact(Recorder *self, Json *line);
+
+/* The event's texts must be redacted already. */
+void recorder_take_kernel(Recorder *self, KernelEvent *event);
+
+void recorder_note_gap(Recorder *self, Micros now, const char *name, const char *detail);
+void recorder_note_loss(Recorder *self, Micros now, guint64 events);
+
+/* Hands the store all that is buffered. */
+void recorder_flush(Recorder *self);
+
+Correlator *recorder_correlator(const Recorder *self);
+Redactor *recorder_redactor(const Recorder *self);
+
+/* The run's id in the store, or 0. */
+gint64 recorder_run(const Recorder *self);
+
+/* A Lexicon with a random seed. */
+Lexicon *lexicon_new_random(void);
