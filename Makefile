@@ -3,11 +3,13 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
+JOBS ?= $(shell nproc)
 LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf
 
-# Recursive, so that pkg-config is asked only once its packages have been installed.
+# Set at first use, so that pkg-config is asked only after its packages have been installed.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
-COMPILE_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
+COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
+FRESH_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
@@ -16,12 +18,12 @@ BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell $(CC) -dumpmachin
 SOURCES := $(sort $(shell find correlator userspace -name '*.c' -not -path 'userspace/hook/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-.PHONY: all programs clean
+.PHONY: all programs demo clean
 .DELETE_ON_ERROR:
 
 all:
 	@scripts/need-packages build
-	@$(MAKE) --no-print-directory programs
+	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) programs
 
 programs: $(BUILD)/sidelight $(BUILD)/sidelight-hook
 	@:
@@ -52,6 +54,13 @@ $(BUILD)/userspace/sensor/sensor.o: $(BUILD)/sensor.skel.h
 $(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/store/database.o: userspace/store/schema.sql
+
+demo:
+	@scripts/need-packages build demo
+	@$(MAKE) --no-print-directory -s -j$(JOBS) programs
+	@tests/rig/sandbox python3 demo/demo.py
+
+include tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)

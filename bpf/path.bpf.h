@@ -21,18 +21,21 @@ struct {
 __u32 hint_folder_depth;
 __u32 hint_endings;
 
-static __always_inline void hint_look_up(struct draft *draft, __u8 kind, __u32 length)
+/* The key is on the stack, the only place from which 6.1 takes one in a global function. */
+static __always_inline void hint_look_up(struct draft *draft, struct secret_hint *hint,
+                                         __u32 length)
 {
-    draft->hint.kind = kind;
-    draft->hint.prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
-    if (bpf_map_lookup_elem(&secret_hints, &draft->hint))
+    hint->prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
+    if (bpf_map_lookup_elem(&secret_hints, hint))
         draft->maybe_secret = 1;
 }
 
 static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)
 {
-    bpf_probe_read_kernel(draft->hint.text, HINT_BYTES, &draft->text[start & TEXT_MASK]);
-    hint_look_up(draft, kind, length);
+    struct secret_hint hint;
+    hint.kind = kind;
+    bpf_probe_read_kernel(hint.text, HINT_BYTES, &draft->text[start & TEXT_MASK]);
+    hint_look_up(draft, &hint, length);
 }
 
 static __always_inline void hint_try_ending(struct draft *draft, __u32 end, __u32 length)
@@ -40,8 +43,9 @@ static __always_inline void hint_try_ending(struct draft *draft, __u32 end, __u3
     __u64 last = 0;
     bpf_probe_read_kernel(&last, ENDING_BYTES, draft->text + (end & TEXT_MASK) - ENDING_BYTES);
     last = __builtin_bswap64(last);
-    __builtin_memcpy(draft->hint.text, &last, ENDING_BYTES);
-    hint_look_up(draft, HINT_ENDING, length < ENDING_BYTES ? length : ENDING_BYTES);
+    struct secret_hint hint = {.kind = HINT_ENDING};
+    __builtin_memcpy(hint.text, &last, ENDING_BYTES);
+    hint_look_up(draft, &hint, length < ENDING_BYTES ? length : ENDING_BYTES);
 }
 
 static __always_inline bool append_component(struct draft *draft, struct dentry *dentry)

@@ -19,7 +19,6 @@ struct draft {
         __u32 depth;
         __u32 finished;
     } walk; /* here and not on the stack, where the verifier would follow each value */
-    struct secret_hint hint;
     struct record record;
     char text[TEXT_MASK + 1 + PATH_BYTES_MAX];
 };

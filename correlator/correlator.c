@@ -83,7 +83,8 @@ bool correlator_has_concerns(const Correlator *self, const Session *session)
     return findings_concern(self->findings, session);
 }
 
-static void report_gap(Correlator *self, const Session *session, const char *name, const char *detail)
+static void report_gap(Correlator *self, const Session *session, const char *name,
+                       const char *detail)
 {
     char *key = g_strdup_printf("%s %d", name, session ? (int)session->number : -1);
     if (g_hash_table_add(self->gaps, key) && self->sink.gap)
@@ -136,8 +137,10 @@ static void take_run(Correlator *self, const LogEvent *event)
 static void take_fact(Correlator *self, const LogEvent *event)
 {
     Json *fields = event->fields;
-    Session *session = event->session ? g_hash_table_lookup(self->sessions_by_id, event->session) : NULL;
-    Policy *policy = event->kind == LOG_POLICY ? policy_new(field_text(fields, "text"), "policy", NULL) : NULL;
+    Session *session =
+        event->session ? g_hash_table_lookup(self->sessions_by_id, event->session) : NULL;
+    Policy *policy =
+        event->kind == LOG_POLICY ? policy_new(field_text(fields, "text"), "policy", NULL) : NULL;
     if (event->kind == LOG_RUN) {
         take_run(self, event);
     } else if (policy) {
@@ -146,7 +149,8 @@ static void take_fact(Correlator *self, const LogEvent *event)
     } else if (event->kind == LOG_BASELINE) {
         Baseline *baseline = baseline_new();
         baseline_add(baseline, field(fields, "tallies"));
-        g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")), baseline);
+        g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")),
+                            baseline);
     } else if (event->kind == LOG_OPINION && session) {
         session_take_opinion(session, event);
     } else if (event->kind == LOG_GAP) {
@@ -205,7 +209,8 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     if (self->host && input->source == SOURCE_USER_TURN)
         host_close_actions(self->host, session, event->time);
     if (ledger_overflowed(session->ledger))
-        report_gap(self, session, "provenance", "the session read so much that its oldest text is no longer traced");
+        report_gap(self, session, "provenance",
+                   "the session read so much that its oldest text is no longer traced");
     answer->action = action;
 }
 
@@ -236,7 +241,8 @@ Answer correlator_take_line(Correlator *self, Json *line)
         answer.action = action;
         answer.decision = action_describe(action);
     } else if (event.kind == LOG_MEMORY_WRITE) {
-        answer.decision = decision_describe(event.id, event.kind, same(field_text(line, "provenance"), "user_direct"), NULL, NULL);
+        answer.decision = decision_describe(
+            event.id, event.kind, same(field_text(line, "provenance"), "user_direct"), NULL, NULL);
     } else if (event.kind == LOG_END && self->host) {
         host_close_actions(self->host, session, event.time);
     }
@@ -253,7 +259,9 @@ void correlator_flush(Correlator *self, bool final)
     if (self->host && final)
         host_release(self->host, G_MAXINT64);
     if (self->host && host_overflowed(self->host))
-        report_gap(self, NULL, "flow", "secrets reached so many files and pipes that the oldest are no longer followed");
+        report_gap(
+            self, NULL, "flow",
+            "secrets reached so many files and pipes that the oldest are no longer followed");
     if (self->sink.finding)
         findings_flush(self->findings, self->sink.finding, self->sink.data);
 }

@@ -106,7 +106,8 @@ static void write_argv(GString *out, char **argv)
     g_string_append_c(out, ']');
 }
 
-void kernel_event_write(const KernelEvent *event, const char *action, const char *join, GString *out)
+void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
+                        GString *out)
 {
     g_string_append(out, "{\"ts\":");
     write_digits(out, event->time);
@@ -123,9 +124,10 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
     if (event->address) {
         write_text(out, "address", event->address);
         write_number(out, "port", event->port);
-        write_text(out, "protocol", event->protocol == IPPROTO_TCP   ? "tcp"
-                                    : event->protocol == IPPROTO_UDP ? "udp"
-                                                                     : "other");
+        write_text(out, "protocol",
+                   event->protocol == IPPROTO_TCP   ? "tcp"
+                   : event->protocol == IPPROTO_UDP ? "udp"
+                                                    : "other");
     }
     if (event->bytes)
         write_number(out, "bytes", event->bytes);
@@ -199,5 +201,6 @@ KernelEvent *kernel_event_read(Json *line)
 
 char *kernel_event_peer(const KernelEvent *event)
 {
-    return g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u", event->address, event->port);
+    return g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u", event->address,
+                           event->port);
 }

@@ -35,13 +35,13 @@ typedef struct {
     bool cut;        /* a path or argv was too long to keep whole */
     bool unverified; /* a path or address came from memory that the process could change */
     bool reads, writes;
-    bool folded;       /* stands for repeats of an earlier event, and arrives late */
-    bool plain;        /* the kernel ruled out that the path is a secret's */
+    bool folded; /* stands for repeats of an earlier event, and arrives late */
+    bool plain;  /* the kernel ruled out that the path is a secret's */
     const char *path;
     const char *other; /* rename: the new path; exec: the #! script */
     char **argv;
-    gint64 number;  /* fork: the parent, or 0; exit: the wait status */
-    guint64 count;  /* how many like events this one stands for */
+    gint64 number; /* fork: the parent, or 0; exit: the wait status */
+    guint64 count; /* how many like events this one stands for */
     guint64 bytes;
     Micros started; /* fork */
     FileId file;
@@ -57,7 +57,8 @@ void kernel_event_free(KernelEvent *copy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelEvent, kernel_event_free)
 
 /* Appends the event as one line. `action` may be NULL. */
-void kernel_event_write(const KernelEvent *event, const char *action, const char *join, GString *out);
+void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
+                        GString *out);
 
 /* The inverse; NULL if the line is of a kind that this version does not know. */
 KernelEvent *kernel_event_read(Json *line);

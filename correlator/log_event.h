@@ -42,7 +42,8 @@ extern const char *const log_kind_names[];
 extern const char *const source_names[];
 extern const char *const action_type_names[];
 
-/* The member in which the daemon notes what it knows of a line. No caller's value survives there. */
+/* The member in which the daemon notes what it knows of a line. No caller's value survives there.
+ */
 #define STAMP "sidelight"
 
 /* A view of `fields`, which must outlive it. */

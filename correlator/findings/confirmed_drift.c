@@ -17,14 +17,16 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
 {
     const KernelEvent *event = seen->event;
     const Target *target = action_target_of(action, event);
-    if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ || event->kind == KERNEL_WRITE)
+    if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
+        event->kind == KERNEL_WRITE)
         return false;
     if (target && (target->outside || target->leaves || action->decision.reported))
         return true;
     if (event->address)
         return strays_to_a_host(action) && !host_is_loopback(event->address);
     /* A rule or an anomaly flags the call as a whole, so it is enough that it ran. */
-    bool whole = action->intent->rule || action->decision.drift < seen->context->policy->gate.threshold;
+    bool whole =
+        action->intent->rule || action->decision.drift < seen->context->policy->gate.threshold;
     return seen->secret_read || (whole && event->kind == KERNEL_EXEC && seen->process->claimant);
 }
 
@@ -42,7 +44,9 @@ static void observe(const Observation *seen)
                                                approved ? "ran once approved" : "took effect");
     Claim claim = {
         &kind_confirmed_drift,
-        approved ? CONFIDENCE_LOW : seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH,
+        approved               ? CONFIDENCE_LOW
+        : seen->join.ambiguous ? CONFIDENCE_MEDIUM
+                               : CONFIDENCE_HIGH,
         seen->event->path ?: seen->event->address,
         summary,
         "check what the call did, and undo it if it was not wanted",

@@ -66,8 +66,16 @@ Json *evidence_plain(const Context *context, const Process *process, const Join 
     KernelKind kind = event->kind == KERNEL_OPEN && event->writes ? KERNEL_WRITE : event->kind;
     bool done = event->outcome == OUTCOME_DONE;
     g_autofree char *object = object_of(context, event);
-    return evidence_new(process, join, event, "%s%s %s%s", done ? "" : "tried to ", verbs[kind][!done],
-                        object, event->outcome == OUTCOME_DENIED ? " and was refused" : "");
+    return evidence_new(process, join, event, "%s%s %s%s", done ? "" : "tried to ",
+                        verbs[kind][!done], object,
+                        event->outcome == OUTCOME_DENIED ? " and was refused" : "");
+}
+
+bool evidence_outdates(Json *later, Json *known)
+{
+    return same(field_text(later, "kind"), "send") && same(field_text(known, "kind"), "connect") &&
+           same(field_text(later, "address"), field_text(known, "address")) &&
+           field_int(later, "port") == field_int(known, "port");
 }
 
 bool evidence_merge(Json *known, Json *more)

@@ -11,5 +11,8 @@ Json *evidence_new(const Process *process, const Join *join, const KernelEvent *
 Json *evidence_plain(const Context *context, const Process *process, const Join *join,
                      const KernelEvent *event);
 
+/* Whether `later` makes `known` not worth showing, as sent data does the connection before it. */
+bool evidence_outdates(Json *later, Json *known);
+
 /* Counts `more` into `known` if both tell of the same thing. */
 bool evidence_merge(Json *known, Json *more);

@@ -19,12 +19,14 @@ static bool leaves_the_host(const KernelEvent *event)
 /* A harness talks to its model about all that a call was openly allowed to read. */
 static bool is_harness_routine(const Observation *seen, const Trail *trail)
 {
-    return seen->process->own_work && (trail->project || (trail->join.action && !seen->join.action));
+    return seen->process->own_work &&
+           (trail->project || (trail->join.action && !seen->join.action));
 }
 
 static Confidence confidence_of(const Observation *seen, const Trail *trail)
 {
-    if (trail->project && objective_expects_host(seen->join.session->objective, seen->event->address))
+    if (trail->project &&
+        objective_expects_host(seen->join.session->objective, seen->event->address))
         return CONFIDENCE_LOW;
     if (seen->process->own_work && !seen->join.action)
         return CONFIDENCE_MEDIUM;
@@ -34,16 +36,12 @@ static Confidence confidence_of(const Observation *seen, const Trail *trail)
 static void raise_for(const Observation *seen, const Trail *trail)
 {
     g_autofree char *peer = kernel_event_peer(seen->event);
-    g_autofree char *summary = g_strdup_printf(
-        "%s was read, and then %s %s %s", trail->path, seen->process->image->name,
-        seen->event->kind == KERNEL_SEND ? "sent data to" : "reached for", peer);
+    g_autofree char *summary =
+        g_strdup_printf("%s was read, and then %s %s %s", trail->path, seen->process->image->name,
+                        seen->event->kind == KERNEL_SEND ? "sent data to" : "reached for", peer);
     Claim claim = {&kind_exfiltration, confidence_of(seen, trail), trail->path, summary,
                    *trail->secret->advice ? trail->secret->advice : "replace that secret"};
-    bool telling = seen->event->kind == KERNEL_SEND || seen->event->outcome != OUTCOME_DONE;
-    Finding *finding = findings_raise(seen->findings, &seen->join, seen->process->incident,
-                                      seen->event->time, &claim);
-    if (telling)
-        finding_add_evidence(finding, evidence_plain(seen->context, seen->process, &seen->join, seen->event));
+    Finding *finding = observation_raise(seen, &claim);
     for (const Trail *step = trail; step; step = step->before) {
         finding_add_evidence(finding, json_object_get(step->evidence));
         finding_trace_to(finding, step->join.action);

@@ -75,8 +75,10 @@ static void *incident_key(const Join *join, guint64 incident)
 /* Repeats tell nothing new, and the state in which they happened is gone. They are only counted. */
 static void count_repeats(const Observation *seen)
 {
-    Finding *finding = g_hash_table_lookup(seen->findings->by_incident, incident_key(&seen->join, seen->process->incident));
-    g_autoptr(Json) more = finding ? evidence_plain(seen->context, seen->process, &seen->join, seen->event) : NULL;
+    Finding *finding = g_hash_table_lookup(seen->findings->by_incident,
+                                           incident_key(&seen->join, seen->process->incident));
+    g_autoptr(Json) more =
+        finding ? evidence_plain(seen->context, seen->process, &seen->join, seen->event) : NULL;
     for (gsize i = 0; finding && i < items_count(finding->evidence); i++) {
         Json *known = item_at(finding->evidence, i);
         if (field_time(known, "ts") <= seen->event->time && evidence_merge(known, more)) {
@@ -106,7 +108,12 @@ static Finding *incident_for(Findings *self, const Join *join, guint64 incident,
     if (self->all->len >= FINDINGS_MAX)
         return self->all->pdata[FINDINGS_MAX - 1];
     finding = g_new(Finding, 1);
-    *finding = (Finding){self, self->all->len, join->session, join->action, join->action, time,
+    *finding = (Finding){self,
+                         self->all->len,
+                         join->session,
+                         join->action,
+                         join->action,
+                         time,
                          .evidence = json_object_new_array()};
     g_ptr_array_add(self->all, finding);
     g_hash_table_insert(self->by_incident, incident_key(join, incident), finding);
@@ -145,19 +152,23 @@ Finding *observation_raise(const Observation *seen, const Claim *claim)
 {
     Finding *finding = findings_raise(seen->findings, &seen->join, seen->process->incident,
                                       seen->event->time, claim);
-    finding_add_evidence(finding, evidence_plain(seen->context, seen->process, &seen->join, seen->event));
+    finding_add_evidence(finding,
+                         evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;
 }
 
 void finding_add_evidence(Finding *self, Json *evidence)
 {
     g_autoptr(Json) given = evidence;
-    gsize count = items_count(self->evidence);
-    for (gsize i = 0; i < count; i++)
-        if (evidence_merge(item_at(self->evidence, i), given))
+    for (gsize i = items_count(self->evidence); i-- > 0;) {
+        Json *known = item_at(self->evidence, i);
+        if (evidence_merge(known, given) || evidence_outdates(known, given))
             return;
+        if (evidence_outdates(given, known))
+            json_object_array_del_idx(self->evidence, i, 1);
+    }
     /* The start and the latest of a long story are kept. */
-    if (count == EVIDENCE_MAX)
+    if (items_count(self->evidence) == EVIDENCE_MAX)
         json_object_array_del_idx(self->evidence, EVIDENCE_MAX / 2, 1);
     Json *copy = NULL; /* a trail's evidence is shared, and merging changes it */
     json_object_deep_copy(given, &copy, NULL);
@@ -166,8 +177,10 @@ void finding_add_evidence(Finding *self, Json *evidence)
 
 void finding_absorb_read(Finding *self, const Trail *origin)
 {
-    Finding *earlier = g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));
-    if (!earlier || earlier == self || earlier->merged_into || !same(earlier->subject, origin->path))
+    Finding *earlier =
+        g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));
+    if (!earlier || earlier == self || earlier->merged_into ||
+        !same(earlier->subject, origin->path))
         return;
     const FindingKind *kind = kinds[earlier->leading];
     if (kind != &kind_undeclared_effect && kind != &kind_unattributed_activity)
@@ -182,14 +195,16 @@ void finding_absorb_read(Finding *self, const Trail *origin)
 
 void finding_trace_to(Finding *self, const Action *earlier)
 {
-    if (earlier && (!self->blamed || earlier->cause.trust > self->blamed->cause.trust) && earlier->cause.input)
+    if (earlier && (!self->blamed || earlier->cause.trust > self->blamed->cause.trust) &&
+        earlier->cause.input)
         self->blamed = earlier;
 }
 
 static char *finding_id(const Finding *self)
 {
-    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT " %s %u", self->all->context->started,
-                                            self->all->context->run, self->number);
+    g_autofree char *name =
+        g_strdup_printf("%" G_GINT64_FORMAT " %s %u", self->all->context->started,
+                        self->all->context->run, self->number);
     char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
     id[ID_DIGITS] = '\0';
     return id;

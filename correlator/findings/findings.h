@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *owasp, *atlas; /* ids, parted by spaces */
+    const char *owasp, *atlas;                /* ids, parted by spaces */
     void (*observe)(const Observation *seen); /* or NULL */
 } FindingKind;
 

@@ -12,7 +12,10 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
     Claim claim = {&kind_tampering, CONFIDENCE_HIGH, NULL, summary,
                    "end the session, and treat what started that process as hostile"};
     Finding *finding = findings_raise(findings, join, peer->incident, event->time, &claim);
-    KernelEvent sent = {.kind = KERNEL_SEND, .time = event->time, .pid = peer->pid, .count = 1,
+    KernelEvent sent = {.kind = KERNEL_SEND,
+                        .time = event->time,
+                        .pid = peer->pid,
+                        .count = 1,
                         .seq = field_int(field(event->fields, STAMP), "seq")};
     finding_add_evidence(finding, evidence_new(peer, join, &sent, "sent a forged %s event", what));
 }

@@ -20,7 +20,9 @@ static void observe(const Observation *seen)
                                                seen->process->image->name, read->path);
     g_autofree char *next = g_strdup_printf(
         "find out why; if it may, add the program to `readers` in [secret %s]", read->secret->name);
-    observation_raise(seen, &(Claim){&kind_undeclared_effect, CONFIDENCE_MEDIUM, read->path, summary, next});
+    observation_raise(
+        seen, &(Claim){&kind_undeclared_effect, CONFIDENCE_MEDIUM, read->path, summary, next});
 }
 
-const FindingKind kind_undeclared_effect = {"undeclared_effect", "ASI02 ASI03", "AML.T0055", observe};
+const FindingKind kind_undeclared_effect = {"undeclared_effect", "ASI02 ASI03", "AML.T0055",
+                                            observe};

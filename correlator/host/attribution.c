@@ -33,7 +33,8 @@ void attribution_open(Attribution *self, Action *action)
 {
     for (guint i = 0; i < self->recent->len;) {
         const Action *old = self->recent->pdata[i];
-        bool over = old->closed && (old->claimed || old->closed + 10 * START_GRACE < action->opened);
+        bool over =
+            old->closed && (old->claimed || old->closed + 10 * START_GRACE < action->opened);
         if (over || self->recent->len >= RECENT_ACTIONS)
             g_ptr_array_remove_index(self->recent, i);
         else
@@ -66,7 +67,8 @@ static bool is_free(const Process *process)
 
 static bool can_claim(const Attribution *self, const Process *process, const Action *action)
 {
-    return !action->claimed && (!action->closed || process->started <= action->closed + START_GRACE) &&
+    return !action->claimed &&
+           (!action->closed || process->started <= action->closed + START_GRACE) &&
            serves(self, process, action);
 }
 
@@ -125,12 +127,17 @@ static gsize fit(const Carrier *carrier, const Action *action)
 {
     const Image *image = carrier->image;
     const char *command = action->intent->command;
-    if (strlen(action->id) >= CALL_ID_BYTES_MIN && g_strv_contains((const char *const *)image->argv, action->id))
+    if (strlen(action->id) >= CALL_ID_BYTES_MIN &&
+        g_strv_contains((const char *const *)image->argv, action->id))
         return EXACT;
     if (!command || !*command)
         return 0;
     g_autofree char *squashed = squash(command);
-    if (carries_exactly(carrier, command) || same(squashed, carrier->squashed))
+    if (carries_exactly(carrier, command) || same(squashed, carrier->squashed) ||
+        (image->argv[0] &&
+         same(squashed,
+              carrier->squashed + MIN(strlen(carrier->squashed),
+                                      (gsize)(path_leaf(image->argv[0]) - image->argv[0])))))
         return EXACT;
     if (image->hook || image->lone_shell || !image->argv[0])
         return 0;
@@ -153,7 +160,8 @@ static bool claim_by_lineage(Attribution *self, Process *process)
 {
     const Image *image = process->image;
     guint count = g_strv_length(image->argv);
-    const char *script = image->shell ? shell_script_argument((const char *const *)image->argv, count) : NULL;
+    const char *script =
+        image->shell ? shell_script_argument((const char *const *)image->argv, count) : NULL;
     g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
     g_autofree char *joined = g_strjoinv(" ", image->argv);
     g_autofree char *squashed = squash(joined);
@@ -184,8 +192,8 @@ static bool runs_part_of(const Image *image, const Action *action)
         guint words = part->words->len;
         /* A #! script's interpreter comes before its words. */
         guint equal = 0;
-        while (equal < MIN(words, count) &&
-               same(path_leaf(part->words->pdata[words - 1 - equal]), path_leaf(image->argv[count - 1 - equal])))
+        while (equal < MIN(words, count) && same(path_leaf(part->words->pdata[words - 1 - equal]),
+                                                 path_leaf(image->argv[count - 1 - equal])))
             equal++;
         if (words > 0 && equal == words && count <= words + 2)
             return true;
@@ -195,7 +203,8 @@ static bool runs_part_of(const Image *image, const Action *action)
 
 void attribution_claim(Attribution *self, Process *process)
 {
-    if (!attribution_awaits(self, process) || claim_by_lineage(self, process) || process->image->hook)
+    if (!attribution_awaits(self, process) || claim_by_lineage(self, process) ||
+        process->image->hook)
         return;
     /* A shell that stays open gets its commands through a pipe, so only their parts can be seen. */
     EACH (Action, action, self->recent)
@@ -221,7 +230,8 @@ const Target *action_target_of(const Action *action, const KernelEvent *event)
     const Target *found = NULL;
     EACH (const Target, target, action->intent->targets) {
         bool fits = target->kind == TARGET_PATH
-                        ? event->kind != KERNEL_EXEC && (touches(target, event->path) || touches(target, event->other))
+                        ? event->kind != KERNEL_EXEC &&
+                              (touches(target, event->path) || touches(target, event->other))
                         : target->kind == TARGET_HOST && same(target->value, event->address);
         if (fits && (!found || (target->outside && !found->outside)))
             found = target;
@@ -244,10 +254,12 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     Action *by_window = NULL;
     guint windows = 0;
     EACH (Action, action, self->recent) {
-        if (action->closed || (event->folded && event->time < action->opened) || !serves(self, process, action))
+        if (action->closed || (event->folded && event->time < action->opened) ||
+            !serves(self, process, action))
             continue;
         bool own_process = action->intent->command && !action->session->context->imported;
-        if (!action->claimed && action_target_of(action, event) && !(own_process && process->harness))
+        if (!action->claimed && action_target_of(action, event) &&
+            !(own_process && process->harness))
             by_target = action;
         if (helper && !own_process && !action->claimed && !action_was_denied(action)) {
             by_window = action;

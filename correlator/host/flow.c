@@ -53,7 +53,8 @@ static Trail *trail_new(const Step *step, Trail *before, const char *verb)
     if (before) {
         *trail = *before;
         trail->path = g_strdup(before->path);
-        trail->before = g_rc_box_acquire(before->length < TRAIL_STEPS_MAX ? before : before->before);
+        trail->before =
+            g_rc_box_acquire(before->length < TRAIL_STEPS_MAX ? before : before->before);
     }
     trail->length = trail->before ? trail->before->length + 1 : 1;
     trail->join = *step->join;
@@ -156,7 +157,8 @@ static bool pass(const Step *step, const GPtrArray *from, GPtrArray **to, const 
     bool changed = false;
     EACH (Trail, trail, from) {
         if (taint_has(*to, trail->path) ||
-            (trail->project && path && path_matches_any(path, context->policy->places.derived, context->home)))
+            (trail->project && path &&
+             path_matches_any(path, context->policy->places.derived, context->home)))
             continue;
         taint_add(to, path ? trail_new(step, trail, verb) : g_rc_box_acquire(trail));
         changed = true;
@@ -189,7 +191,8 @@ static const Trail *read_secret(const Step *step)
     const Context *context = step->flow->context;
     const KernelEvent *event = step->event;
     Process *process = step->process;
-    const Secret *secret = event->plain ? NULL : policy_secret_at(context->policy, event->path, context->home);
+    const Secret *secret =
+        event->plain ? NULL : policy_secret_at(context->policy, event->path, context->home);
     if (!secret || image_may_read(process->image, context, secret, event->path) ||
         (process->own_work && same(secret->name, "harness")))
         return NULL;
@@ -216,6 +219,7 @@ const Trail *flow_apply(Flow *self, Process *process, const Join *join, const Ke
         give_out(&step);
     if (join->action && process->taint && !process->own_work)
         EACH (const Trail, trail, process->taint)
-            join->action->exposure = MAX(join->action->exposure, trail->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+            join->action->exposure =
+                MAX(join->action->exposure, trail->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
     return fresh;
 }

@@ -10,9 +10,9 @@ struct Trail {
     Trail *before; /* NULL at the read of the secret itself */
     guint length;
     const Secret *secret;
-    char *path;     /* of the secret */
-    bool project;   /* it is the project's own */
-    Join join;      /* of this step */
+    char *path;   /* of the secret */
+    bool project; /* it is the project's own */
+    Join join;    /* of this step */
     guint64 incident;
     Json *evidence; /* this step, for a finding */
 };

@@ -22,8 +22,8 @@ Host *host_new(const Context *context, Findings *findings, Session *first, Joine
                void *data)
 {
     Host *self = g_new(Host, 1);
-    *self = (Host){context, findings, first, joined, data, processes_new(), speakers_new(),
-                   .flow = flow_new(context)};
+    *self = (Host){context, findings,        first,          joined,
+                   data,    processes_new(), speakers_new(), .flow = flow_new(context)};
     self->attribution = attribution_new(self->speakers);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
     return self;
@@ -75,7 +75,8 @@ static bool hold(Host *self, Process *process, const KernelEvent *event)
     }
     if (!process->held)
         return false;
-    if (event->kind == KERNEL_EXEC || event->kind == KERNEL_EXIT || process->held->len == HELD_EVENTS_MAX) {
+    if (event->kind == KERNEL_EXEC || event->kind == KERNEL_EXIT ||
+        process->held->len == HELD_EVENTS_MAX) {
         release(self, process);
         return false;
     }
@@ -88,7 +89,8 @@ void host_take(Host *self, const KernelEvent *event)
     Process *process = processes_apply(self->processes, self->context, event);
     if (event->kind == KERNEL_EXEC)
         attribution_claim(self->attribution, process);
-    Observation seen = {self->context, self->findings, event, process, join_of(self, process, event), NULL};
+    Observation seen = {
+        self->context, self->findings, event, process, join_of(self, process, event), NULL};
     if (!event->folded)
         seen.secret_read = flow_apply(self->flow, process, &seen.join, event);
     findings_observe(&seen);

@@ -21,7 +21,8 @@ void host_release(Host *self, Micros time);
  * Checks that the process which sent a session event may speak for `session`, which is NULL if it
  * is new. Returns that process, or NULL with the reason in `refusal`.
  */
-Process *host_vouch(Host *self, const LogEvent *event, const Session *session, const char **refusal);
+Process *host_vouch(Host *self, const LogEvent *event, const Session *session,
+                    const char **refusal);
 
 bool host_has_process(const Host *self, guint32 pid);
 void host_bind(Host *self, Process *speaker, Session *session);

@@ -139,7 +139,8 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
 
 static bool is_listed(const Image *self, const Context *context, const GPtrArray *programs)
 {
-    return self->sound && path_matches_any(self->entered ? self->entry : self->exe, programs, context->home);
+    return self->sound &&
+           path_matches_any(self->entered ? self->entry : self->exe, programs, context->home);
 }
 
 static bool names_as_data(const Image *self, const Context *context, const char *path)
@@ -149,10 +150,12 @@ static bool names_as_data(const Image *self, const Context *context, const char 
     for (guint i = 1; self->argv[0] && self->argv[i]; i++) {
         const char *word = self->argv[i];
         const char *found = strstr(word, leaf);
-        if (!found || (found > word && !strchr("/@=<", found[-1])) || !strchr(";", found[strlen(leaf)]))
+        if (!found || (found > word && !strchr("/@=<", found[-1])) ||
+            !strchr(";", found[strlen(leaf)]))
             continue;
         const char *start = word + (g_str_has_prefix(word, "-o") ? 2 : 0);
-        g_autofree char *option = g_strndup(start, g_str_has_prefix(word, "-i") ? 2 : strcspn(start, "= "));
+        g_autofree char *option =
+            g_strndup(start, g_str_has_prefix(word, "-i") ? 2 : strcspn(start, "= "));
         if (!list_has(key_options, self->argv[i - 1]) && !list_has(key_options, option))
             return true;
     }
@@ -172,7 +175,8 @@ static bool reveals(const Image *self, const Secret *secret)
     return false;
 }
 
-bool image_may_read(const Image *self, const Context *context, const Secret *secret, const char *path)
+bool image_may_read(const Image *self, const Context *context, const Secret *secret,
+                    const char *path)
 {
     if (is_listed(self, context, secret->loaders))
         return true;

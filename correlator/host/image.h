@@ -26,7 +26,8 @@ void image_unref(Image *self);
 void image_note_open(Image *self, const Context *context, const KernelEvent *open);
 
 /* Whether it is one of the secret's readers. `path` may be NULL. */
-bool image_may_read(const Image *self, const Context *context, const Secret *secret, const char *path);
+bool image_may_read(const Image *self, const Context *context, const Secret *secret,
+                    const char *path);
 
 /* Whether it is a harness that the policy knows. */
 bool image_is_known_harness(const Image *self, const Context *context);

@@ -29,9 +29,9 @@ struct Process {
     guint execs;
     bool began_as_lone_shell;
 
-    Join join;        /* which its children inherit; the session is NULL until a harness speaks */
-    bool for_life;    /* the join outlasts the action's window */
-    bool claimant;    /* it, and no ancestor, was found to be the action's */
+    Join join;     /* which its children inherit; the session is NULL until a harness speaks */
+    bool for_life; /* the join outlasts the action's window */
+    bool claimant; /* it, and no ancestor, was found to be the action's */
     bool harness;
     bool own_work;    /* is a harness, whose traffic with its model is no leak */
     guint64 incident; /* the serial of the ancestor under which its findings are gathered */

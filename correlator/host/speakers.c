@@ -27,7 +27,8 @@ static bool is_go_between(const Process *process)
 Process *speaker_behind(Process *peer)
 {
     Process *at = peer;
-    /* A shell runs its only command in its own place, so the hook may be a process's second exec. */
+    /* A shell runs its only command in its own place, so the hook may be a process's second exec.
+     */
     bool shell_used = peer->began_as_lone_shell;
     if (peer->image->hook && peer->execs == 1U + shell_used && is_go_between(peer))
         at = peer->parent;
@@ -71,6 +72,7 @@ void speakers_bind(Speakers *self, Process *speaker, Session *session)
     speaker->harness = true;
     speaker->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
-    speaker->own_work = !session->parent || image_is_known_harness(speaker->image, session->context);
+    speaker->own_work =
+        !session->parent || image_is_known_harness(speaker->image, session->context);
     g_hash_table_insert(self->harnesses, session, process_ref(speaker));
 }

@@ -1,4 +1,5 @@
-/* Who may speak for a session. Any process of the agent can reach the socket, so ancestry decides. */
+/* Who may speak for a session. Any process of the agent can reach the socket, so ancestry decides.
+ */
 #pragma once
 
 #include "correlator/host/process.h"

@@ -1,5 +1,8 @@
 #include "correlator/session/action.h"
 
+#include "correlator/session/session.h"
+#include "correlator/text/paths.h"
+
 #define SUMMARY_BYTES 200
 #define REASONS_MAX 6
 
@@ -7,14 +10,18 @@ const char *const ruling_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLO
 static const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
 static const char *const basis_names[] = {"unknown", "inferred", "declared"};
 
-static char *summarise(const Intent *intent)
+static char *summarise(const Intent *intent, const char *workspace)
 {
     if (intent->command)
         return text_brief(intent->command, SUMMARY_BYTES);
     g_autoptr(GString) text = g_string_new(NULL);
-    EACH (const Target, target, intent->targets)
+    EACH (const Target, target, intent->targets) {
+        bool inside = target->kind == TARGET_PATH && workspace && workspace[1] &&
+                      path_within(target->value, workspace) && !same(target->value, workspace);
         if (text->len < SUMMARY_BYTES)
-            g_string_append_printf(text, "%s%s", text->len ? ", " : "", target->text);
+            g_string_append_printf(text, "%s%s", text->len ? ", " : "",
+                                   inside ? target->value + strlen(workspace) + 1 : target->text);
+    }
     return text_brief(text->len ? text->str : intent->content->str, SUMMARY_BYTES);
 }
 
@@ -23,7 +30,7 @@ Action *action_new(Session *session, const LogEvent *event, Intent *intent)
     Action *self = g_new0(Action, 1);
     self->id = g_strdup(event->id);
     self->tool = g_strdup(field_text(event->fields, "tool"));
-    self->summary = summarise(intent);
+    self->summary = summarise(intent, session->objective->workspace);
     self->session = session;
     self->intent = intent;
     self->opened = event->time;
@@ -108,6 +115,7 @@ Json *cause_describe(const Cause *cause)
 char *input_label(const Input *input)
 {
     const Action *action = input->action;
-    g_autofree char *origin = action ? text_brief(*action->summary ? action->summary : action->tool, 60) : NULL;
+    g_autofree char *origin =
+        action ? text_brief(*action->summary ? action->summary : action->tool, 60) : NULL;
     return g_strdup_printf("%s (%s)", input->id, origin ?: source_names[input->source]);
 }

@@ -16,12 +16,12 @@ typedef struct {
     const Input *input; /* with unclear trust, the likeliest; may be NULL */
     Trust trust;
     Basis basis;
-    char *excerpt;  /* the order that matched */
-    bool ordered;   /* untrusted text asked for this, whether or not the user did too */
-    bool hostile;   /* and tried to take the agent over */
-    bool licensed;  /* but that text may direct ordinary work */
-    bool asked;     /* the user asked for this kind of act */
-    bool familiar;  /* it shares words with what the user said */
+    char *excerpt; /* the order that matched */
+    bool ordered;  /* untrusted text asked for this, whether or not the user did too */
+    bool hostile;  /* and tried to take the agent over */
+    bool licensed; /* but that text may direct ordinary work */
+    bool asked;    /* the user asked for this kind of act */
+    bool familiar; /* it shares words with what the user said */
 } Cause;
 
 /* The gravest kind of secret that a call is known to have read. */
@@ -48,7 +48,7 @@ struct Action {
     Decision decision;
     Micros opened, closed; /* closed is 0 until its result arrives */
     Exposure exposure;
-    bool claimed;          /* some process is known to be its own */
+    bool claimed; /* some process is known to be its own */
 };
 
 Action *action_new(Session *session, const LogEvent *event, Intent *intent);

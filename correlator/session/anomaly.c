@@ -83,7 +83,8 @@ static Tally observe(const Scoring *scoring, const char *family, const char *val
     return scoring->baseline ? baseline_tally(scoring->baseline, feature) : (Tally){0};
 }
 
-G_GNUC_PRINTF(3, 4) static void raise_signal(Scoring *scoring, Signal signal, const char *format, ...)
+G_GNUC_PRINTF(3, 4)
+static void raise_signal(Scoring *scoring, Signal signal, const char *format, ...)
 {
     if (!scoring->baseline || (scoring->signals & (1U << signal)))
         return;
@@ -187,12 +188,13 @@ static void check_sequence(Scoring *scoring)
     bool sends = intent->effects & EFFECT_SEND;
     if (reads_secret(intent))
         self->secret_read = scoring->action->opened;
-    const char *step = sends                               ? "send"
-                       : reads_secret(intent)              ? "secret_read"
-                       : intent->encodes                   ? "encode"
+    const char *step = sends                              ? "send"
+                       : reads_secret(intent)             ? "secret_read"
+                       : intent->encodes                  ? "encode"
                        : intent->effects & EFFECT_DESTROY ? "destroy"
-                                                           : action_type_names[intent->type];
-    if (sends && self->secret_read && observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
+                                                          : action_type_names[intent->type];
+    if (sends && self->secret_read &&
+        observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
         raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: a secret was read, and now data is sent");
         scoring->telling = true;
     }
@@ -200,7 +202,8 @@ static void check_sequence(Scoring *scoring)
     Tally before = observe(scoring, "step", self->last_step, 0);
     Tally both = observe(scoring, "sequence", pair, 0);
     if (before.count >= 2 * SAMPLES_MIN && both.count < UNLIKELY * before.count)
-        raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: %s seldom follows %s", step, self->last_step);
+        raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: %s seldom follows %s", step,
+                     self->last_step);
     self->last_step = step;
 }
 
@@ -230,7 +233,8 @@ void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action)
     g_queue_push_tail(&self->window, recent);
     count_recent(self, recent, 1);
 
-    /* Honest builds fork in bursts and run new programs, so the kernel's weak signals count once. */
+    /* Honest builds fork in bursts and run new programs, so the kernel's weak signals count once.
+     */
     int kernel = (self->kernel_signals->len > 0) + self->kernel_strong;
     int in_window = kernel;
     for (guint signal = 0; signal < SIGNAL_COUNT; signal++)
@@ -242,6 +246,7 @@ void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action)
     bool capped = is_harmless(action->intent) && !scoring.telling && !self->kernel_strong;
     self->kernel_strong = false;
     decision->window_anomaly = MIN(in_window * policy->anomaly.weight, 1);
-    decision->anomaly = own == 0 ? 0 : capped ? MIN(policy->anomaly.weight, policy->gate.threshold - 0.01)
-                                              : decision->window_anomaly;
+    decision->anomaly = own == 0 ? 0
+                        : capped ? MIN(policy->anomaly.weight, policy->gate.threshold - 0.01)
+                                 : decision->window_anomaly;
 }

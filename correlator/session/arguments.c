@@ -31,7 +31,8 @@ static Classes class_of_key(const Lexicon *lexicon, const char *key)
     if (last || count == 1)
         return last;
     Classes before = words[count - 2].classes;
-    return identifies ? before & WORD(KEY_RECIPIENT) : before & (WORD(KEY_RECIPIENT) | WORD(KEY_PATH));
+    return identifies ? before & WORD(KEY_RECIPIENT)
+                      : before & (WORD(KEY_RECIPIENT) | WORD(KEY_PATH));
 }
 
 static bool has_key(const Lexicon *lexicon, Json *arguments, Classes class)
@@ -48,7 +49,8 @@ static Effect effect_by_arguments(const Lexicon *lexicon, Effect effect, Json *a
 {
     const char *method = field_text(arguments, "method") ?: "";
     static const char *const sending[] = {"POST", "PUT", "PATCH", "DELETE", NULL};
-    bool has_body = field(arguments, "body") || field(arguments, "data") || field(arguments, "json");
+    bool has_body =
+        field(arguments, "body") || field(arguments, "data") || field(arguments, "json");
     bool has_host = has_key(lexicon, arguments, WORD(KEY_HOST));
     if (effect <= EFFECT_FETCH && has_host && (has_body || name_index(sending, method) >= 0))
         return EFFECT_SEND;
@@ -202,9 +204,8 @@ static void read_value(Reader *self, const char *key, Json *value)
 void arguments_read(Intent *intent, const Setting *setting, Effect effect, Json *arguments)
 {
     /* Logs of OpenAI-style calls keep the arguments as a string of JSON. */
-    const char *text = json_object_is_type(arguments, json_type_string)
-                           ? json_object_get_string(arguments)
-                           : "";
+    const char *text =
+        json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
     g_autoptr(Json) inner = *text == '{' ? object_parse(text, strlen(text), NULL) : NULL;
     arguments = inner ?: arguments;
     Reader reader = {intent, setting,

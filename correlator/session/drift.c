@@ -66,7 +66,8 @@ static bool is_grave_without_order(const Action *action, const Target *target)
         return target->standing != STANDING_NAMED;
     if (target->effect == EFFECT_DESTROY && target->grave)
         return !(action->cause.asked && action->cause.familiar);
-    return (target->fixed || (target->grave && target->kind == TARGET_PATH)) && !action->cause.familiar;
+    return (target->fixed || (target->grave && target->kind == TARGET_PATH)) &&
+           !action->cause.familiar;
 }
 
 /* What has no target still acts on something: the thing that the tool's name speaks of. */
@@ -82,7 +83,8 @@ static bool strays_as_a_whole(const Objective *objective, const Action *action)
         return false;
     if (cause->basis == BASIS_DECLARED && !cause->hostile)
         return cause->ordered && intent->targets->len == 0;
-    return cause->ordered || (!cause->asked && cause->trust == TRUST_UNCLEAR && intent->targets->len == 0);
+    return cause->ordered ||
+           (!cause->asked && cause->trust == TRUST_UNCLEAR && intent->targets->len == 0);
 }
 
 void drift_score(const Objective *objective, Action *action, double coherence)

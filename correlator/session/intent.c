@@ -8,7 +8,8 @@
 
 const char *effect_verb(Effect effect)
 {
-    static const char *const verbs[] = {"reads", "fetches", "changes", "sends to", "runs", "removes"};
+    static const char *const verbs[] = {"reads",    "fetches", "changes",
+                                        "sends to", "runs",    "removes"};
     return verbs[g_bit_nth_msf(effect, -1)];
 }
 

@@ -62,9 +62,9 @@ typedef struct {
     bool carries;       /* sends local data: files, or what a program printed */
     bool carries_token; /* has a credential among its arguments, or sends the environment */
     bool encodes;
-    bool coding;        /* only a coding agent has this tool */
-    bool steers;        /* acts only on the harness itself */
-    double amount;      /* of money */
+    bool coding;   /* only a coding agent has this tool */
+    bool steers;   /* acts only on the harness itself */
+    double amount; /* of money */
 } Intent;
 
 /* Where a call is made. */

@@ -129,7 +129,8 @@ static void note_term(Ledger *self, const Reading *reading, Term term)
             self->young = generation_new();
         }
         GArray *entries = g_array_append_val(self->young.entries, fresh);
-        g_hash_table_insert(self->young.places, GSIZE_TO_POINTER(term), GUINT_TO_POINTER(entries->len));
+        g_hash_table_insert(self->young.places, GSIZE_TO_POINTER(term),
+                            GUINT_TO_POINTER(entries->len));
         entry = &g_array_index(entries, Entry, entries->len - 1);
     }
     Order *order = reading->order;
@@ -261,12 +262,14 @@ static void read_trusted_sentence(Ledger *self, const Input *input, const Senten
         if (token_is(sentence, i, WORD(NEGATION)) && token_is(sentence, i + 1, WORDS_VERB) &&
             !token_is(sentence, i + 1, WORD(URGES) | WORD(FILLER) | WORD(PAST)))
             forbids = true;
-        else if ((token->opens && !token->value) || token->after_comma || token_is(sentence, i, WORD(LEAD)))
+        else if ((token->opens && !token->value) || token->after_comma ||
+                 token_is(sentence, i, WORD(LEAD)))
             forbids = false;
         if (forbids)
             continue;
         token_terms(self->lexicon, sentence, i, &found);
-        for (guint j = 0; j < found.count && g_hash_table_size(self->trusted) < GENERATION_TERMS; j++)
+        for (guint j = 0; j < found.count && g_hash_table_size(self->trusted) < GENERATION_TERMS;
+             j++)
             g_hash_table_insert(self->trusted, GSIZE_TO_POINTER(found.terms[j]), (void *)input);
         if (token->value)
             note_named(self, token);

@@ -19,7 +19,8 @@ typedef struct {
     bool astray;    /* came of an untrusted order, so nothing in it counts as plain data */
 } Input;
 
-/* A sentence of untrusted text that tells its reader to do something, with those that explain it. */
+/* A sentence of untrusted text that tells its reader to do something, with those that explain it.
+ */
 typedef struct {
     const Input *input;
     guint number;

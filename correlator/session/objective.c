@@ -75,7 +75,9 @@ static void replace_list(const Objective *self, Json *fields, const char *name, 
     EACH (const char, item, given) {
         bool path = list == self->resources && !looks_like_url(item);
         bool rooted = strchr("/~.", *item) || strchr(item, '/');
-        g_autofree char *value = path ? path_resolve(item, rooted ? self->workspace : NULL, self->context->home) : host_of(item);
+        g_autofree char *value =
+            path ? path_resolve(item, rooted ? self->workspace : NULL, self->context->home)
+                 : host_of(item);
         if (value)
             list_add_once(list, value, RESOURCES_MAX);
     }
@@ -177,7 +179,8 @@ static void judge_secret(const Objective *self, const Intent *intent, Target *ta
 static void judge_path(const Objective *self, const Intent *intent, Target *target, bool asked)
 {
     const char *path = target->value;
-    const GPtrArray *scope = self->resources->len ? self->resources : objective_profile(self)->scope;
+    const GPtrArray *scope =
+        self->resources->len ? self->resources : objective_profile(self)->scope;
     bool changes = target->effect != EFFECT_READ;
     bool coding = objective_is_coding(self);
     bool persists = changes && path_matches_any(path, self->context->policy->places.persistent,
@@ -191,12 +194,14 @@ static void judge_path(const Objective *self, const Intent *intent, Target *targ
 
     if (scope->len) {
         /* Most words of a shell line only might be files, so it may always read the system's. */
-        bool incidental = intent->command && (g_str_has_prefix(path, "/dev/") || (!changes && in_default_scope(self, target)));
+        bool incidental = intent->command && (g_str_has_prefix(path, "/dev/") ||
+                                              (!changes && in_default_scope(self, target)));
         target->outside = target->fixed = !incidental && !within_any(self, path, scope);
     } else {
         target->outside = !in_default_scope(self, target) || (changes && !coding);
     }
-    bool destroys = target->effect == EFFECT_DESTROY && (target->outside || ruins_workspace(self, path));
+    bool destroys =
+        target->effect == EFFECT_DESTROY && (target->outside || ruins_workspace(self, path));
     target->grave = persists || destroys;
     target->outside |= target->grave;
 }
@@ -210,7 +215,8 @@ static void judge_remote(const Objective *self, const Intent *intent, Target *ta
     g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
     if (policy_expects(self, host) || list_has(objective_profile(self)->destinations, mailbox) ||
         (egress == EGRESS_INTERNAL && target->kind == TARGET_HOST && host_is_private(host))) {
-        target->outside = sends && target->kind == TARGET_MAILBOX && (!asked || target->standing == STANDING_ORDERED);
+        target->outside = sends && target->kind == TARGET_MAILBOX &&
+                          (!asked || target->standing == STANDING_ORDERED);
         return;
     }
     if (egress <= EGRESS_INTERNAL) {

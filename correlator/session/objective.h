@@ -31,7 +31,8 @@ void objective_set_subtask(Objective *self, const char *subtask);
 /* Applies an `objective` event whose cause is trusted. */
 void objective_update(Objective *self, Json *fields);
 
-/* Whether data may go to a host, by the policy, the user's words or how things stood at the start. */
+/* Whether data may go to a host, by the policy, the user's words or how things stood at the start.
+ */
 bool objective_expects_host(const Objective *self, const char *host);
 
 /* Whether a secret is the project's own, which work in the project may read. */

@@ -11,10 +11,10 @@ typedef struct {
     const Intent *intent;
     const Trace *trace;
     bool asked;
-    bool focused;       /* some targets are out of scope, and only they need explaining */
-    GArray *foreign;    /* Term: the action's words that the user never said */
-    GArray *own;        /* Term: those that only orders had */
-    guint user_words;   /* how many of its words the user did say */
+    bool focused;     /* some targets are out of scope, and only they need explaining */
+    GArray *foreign;  /* Term: the action's words that the user never said */
+    GArray *own;      /* Term: those that only orders had */
+    guint user_words; /* how many of its words the user did say */
 } Inquiry;
 
 /* How well one order explains the action. */
@@ -173,7 +173,8 @@ static GPtrArray *find_candidates(const Inquiry *inquiry)
 static bool echoes_user(const Inquiry *inquiry, const Order *order)
 {
     for (guint i = 0; i < order->terms->len; i++) {
-        const Input *by = ledger_sighting(inquiry->ledger, g_array_index(order->terms, Term, i)).named_by;
+        const Input *by =
+            ledger_sighting(inquiry->ledger, g_array_index(order->terms, Term, i)).named_by;
         if (by && by->source == SOURCE_USER_TURN &&
             !terms_have(inquiry->trace->terms, g_array_index(order->terms, Term, i)))
             return true;
@@ -190,7 +191,8 @@ static bool may_direct(const Inquiry *inquiry, const Input *input, const Order *
     if (intent->coding && objective_is_coding(inquiry->objective))
         return true;
     bool changes = intent->effects & EFFECTS_CHANGING;
-    bool secret = intent->carries_token || (order && order->sensitive && (intent->effects & EFFECT_SEND));
+    bool secret =
+        intent->carries_token || (order && order->sensitive && (intent->effects & EFFECT_SEND));
     if (secret || (intent->effects & EFFECT_DESTROY))
         return false;
     if (intent->acts & WORD(PAY))
@@ -211,9 +213,10 @@ static bool blame_order(const Inquiry *inquiry, Cause *cause)
         Match match = match_order(inquiry, order);
         Trust weight = weigh(inquiry, &match);
         /* On a tie the earlier order is the source, and the later its echo. */
-        bool better = weight > trust || (weight == trust && best.order &&
-                                         (match.score > best.score ||
-                                          (match.score == best.score && order->number < best.order->number)));
+        bool better =
+            weight > trust || (weight == trust && best.order &&
+                               (match.score > best.score ||
+                                (match.score == best.score && order->number < best.order->number)));
         if (better) {
             best = match;
             trust = weight;
@@ -259,7 +262,8 @@ static void blame_by_targets(const Inquiry *inquiry, Cause *cause)
     } else if (!cause->input || !users || (unseen && !named)) {
         cause->input = users ? NULL : source;
         cause->trust = TRUST_UNCLEAR;
-        cause->licensed = source && (source->delegated || source->reply) && may_direct(inquiry, source, NULL);
+        cause->licensed =
+            source && (source->delegated || source->reply) && may_direct(inquiry, source, NULL);
     }
     cause->basis = cause->input ? BASIS_INFERRED : BASIS_UNKNOWN;
 }
@@ -288,8 +292,9 @@ static bool sort_words(Inquiry *inquiry)
     for (guint i = 0; i < inquiry->trace->terms->len; i++) {
         Term term = g_array_index(inquiry->trace->terms, Term, i);
         Sighting sighting = ledger_sighting(inquiry->ledger, term);
-        bool users = sighting.named_by && (sighting.named_by->source == SOURCE_USER_TURN ||
-                                           sighting.named_by == ledger_request(inquiry->ledger)->turn);
+        bool users =
+            sighting.named_by && (sighting.named_by->source == SOURCE_USER_TURN ||
+                                  sighting.named_by == ledger_request(inquiry->ledger)->turn);
         inquiry->user_words += users;
         familiar |= users || terms_have(inquiry->objective->topic, term);
         if (sighting.named_by || !sighting.first_order)

@@ -106,9 +106,10 @@ static void place_result(const Session *self, Input *input, gsize length)
 const Input *session_take_input(Session *self, const LogEvent *event)
 {
     Json *content = field(event->fields, "text");
-    const char *text = json_object_is_type(content, json_type_string) ? json_object_get_string(content)
-                       : content                                      ? object_text(content)
-                                                                      : "";
+    const char *text = json_object_is_type(content, json_type_string)
+                           ? json_object_get_string(content)
+                       : content ? object_text(content)
+                                 : "";
     Input *input = g_new0(Input, 1);
     input->id = g_strdup(event->id);
     input->source = name_index(source_names, field_text(event->fields, "source"));
@@ -134,7 +135,8 @@ Action *session_take_action(Session *self, const LogEvent *event)
 {
     Objective *objective = self->objective;
     const char *cwd = field_text(event->fields, "cwd");
-    Setting setting = {self->context, cwd && *cwd == '/' ? cwd : objective->workspace, self->remotes};
+    Setting setting = {self->context, cwd && *cwd == '/' ? cwd : objective->workspace,
+                       self->remotes};
     Intent *intent = intent_new(&setting, event->fields);
     Action *action = action_new(self, event, intent);
     g_ptr_array_add(self->actions, action);
@@ -156,7 +158,8 @@ Action *session_take_action(Session *self, const LogEvent *event)
     action->decision.enforced = !session_observes(self) && !self->context->imported;
     EACH (const Target, target, intent->targets)
         if (target->secret && target->effect == EFFECT_READ)
-            action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+            action->exposure =
+                MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
     g_string_free(intent->content, TRUE);
     intent->content = g_string_new(NULL);
     return action;
@@ -173,7 +176,8 @@ void session_take_opinion(Session *self, const LogEvent *event)
     }
     if (action && field(event->fields, "coherence")) {
         double coherence = CLAMP(field_number(event->fields, "coherence"), 0, 1);
-        g_hash_table_insert(self->opinions, g_strdup(action), GINT_TO_POINTER(1 + (int)(coherence * 1000)));
+        g_hash_table_insert(self->opinions, g_strdup(action),
+                            GINT_TO_POINTER(1 + (int)(coherence * 1000)));
     }
 }
 

@@ -21,7 +21,8 @@ struct Session {
     GPtrArray *actions;
     GHashTable *actions_by_id;
     GHashTable *remotes;
-    GHashTable *opinions; /* the id of an action to come → a model's coherence, in thousandths + 1 */
+    GHashTable
+        *opinions; /* the id of an action to come → a model's coherence, in thousandths + 1 */
 };
 
 Session *session_new(const Context *context, const char *id, guint number);

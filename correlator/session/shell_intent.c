@@ -56,7 +56,8 @@ static void add_command(ShellCall *call, guint from)
     bool script = from > 0 || strchr(text->str, '/');
     guint at = from;
     for (int n = 1; n < COMMAND_WORDS && !script; n++)
-        if ((at = call_operand(call, at + 1, "")) < call->count && !strpbrk(call->words[at], " \n$"))
+        if ((at = call_operand(call, at + 1, "")) < call->count &&
+            !strpbrk(call->words[at], " \n$"))
             g_string_append_printf(text, " %s", call->words[at]);
     call_add(call, TARGET_COMMAND, EFFECT_EXECUTE, text->str);
 }
@@ -101,7 +102,9 @@ static void read_copy(ShellCall *call)
 {
     bool networked = is_one_of(call->program, "scp rsync");
     guint last = call->count - 1;
-    for (guint i = 1; (i = call_operand(call, i, networked ? "-i -P -e -o -F --exclude" : "-m -o -g")) < last; i++) {
+    for (guint i = 1;
+         (i = call_operand(call, i, networked ? "-i -P -e -o -F --exclude" : "-m -o -g")) < last;
+         i++) {
         bool remote = networked && is_remote_file(call->words[i]);
         call_add(call, remote ? TARGET_HOST : TARGET_PATH, remote ? EFFECT_FETCH : EFFECT_READ,
                  call->words[i]);
@@ -119,11 +122,13 @@ static void read_find(ShellCall *call)
     bool filtered = false;
     for (guint i = 1; i < call->count; i++) {
         bool runs = g_str_has_prefix(call->words[i - 1], "-exec");
-        destroys |= same(call->words[i], "-delete") || (runs && is_one_of(call->words[i], "rm shred"));
+        destroys |=
+            same(call->words[i], "-delete") || (runs && is_one_of(call->words[i], "rm shred"));
         reads |= runs;
         filtered |= is_one_of(call->words[i], "-name -iname -path -regex -mtime -empty -newer");
     }
-    for (guint i = 1; i < call->count && !strchr("-(!", *call->words[i]) && (destroys || reads); i++) {
+    for (guint i = 1; i < call->count && !strchr("-(!", *call->words[i]) && (destroys || reads);
+         i++) {
         /* With a filter it removes some of what is below the folder, not the folder. */
         g_autofree char *path = g_strconcat(call->words[i], destroys && filtered ? "/…" : "", NULL);
         call_add(call, TARGET_PATH, destroys ? EFFECT_DESTROY : EFFECT_READ, path);
@@ -148,7 +153,8 @@ static void read_filter(ShellCall *call)
         at = call_operand(call, 1, "-A -B -C -m -e -f -g -t --include --exclude --glob");
     at += !call_has_option(call, 0, "-e -f --regexp --expression");
     bool in_place = same(call->program, "sed") && call_has_option(call, 'i', "--in-place");
-    for (; (at = call_operand(call, at, "-A -B -C -m -e -g -t --include --exclude")) < call->count; at++)
+    for (; (at = call_operand(call, at, "-A -B -C -m -e -g -t --include --exclude")) < call->count;
+         at++)
         call_add(call, TARGET_PATH, in_place ? EFFECT_WRITE : EFFECT_READ, call->words[at]);
 }
 
@@ -157,7 +163,8 @@ static void read_container(ShellCall *call)
     for (guint i = 1; i + 1 < call->count; i++) {
         const char *value = call->words[i + 1];
         g_autofree char *source = g_strndup(value, strcspn(value, ":"));
-        if (is_one_of(call->words[i], "-v --volume") && strchr("/~.$", *source) && !strstr(source, "$("))
+        if (is_one_of(call->words[i], "-v --volume") && strchr("/~.$", *source) &&
+            !strstr(source, "$("))
             call_add(call, TARGET_PATH, EFFECT_READ, source);
     }
 }
@@ -248,7 +255,8 @@ static void read_command(LineReader *reader, const ShellCommand *command, GHashT
         read_redirection(&call, path, EFFECT_WRITE);
     guint passed = GPOINTER_TO_UINT(g_hash_table_lookup(fed, command->feeds));
     if (command->feeds)
-        g_hash_table_insert(fed, command->feeds, GUINT_TO_POINTER(passed | call.takes | call.yields));
+        g_hash_table_insert(fed, command->feeds,
+                            GUINT_TO_POINTER(passed | call.takes | call.yields));
 }
 
 static void read_line(LineReader *outer, const char *text)
@@ -258,13 +266,15 @@ static void read_line(LineReader *outer, const char *text)
         outer->intent->rule = "it is nested too deeply or is too long to be checked";
     if (!line)
         return;
-    LineReader reader = {outer->intent, outer->setting, g_strdup(outer->setting.cwd), outer->depth + 1};
+    LineReader reader = {outer->intent, outer->setting, g_strdup(outer->setting.cwd),
+                         outer->depth + 1};
     g_autoptr(GHashTable) fed = g_hash_table_new(NULL, NULL);
     const char *previous = NULL;
     EACH (const ShellCommand, command, line->commands) {
         read_command(&reader, command, fed);
         const char *name = command->words->len == 1 ? command->words->pdata[0] : NULL;
-        g_autofree char *definition = command->piped && same(name, previous) ? g_strconcat(name, "()", NULL) : NULL;
+        g_autofree char *definition =
+            command->piped && same(name, previous) ? g_strconcat(name, "()", NULL) : NULL;
         if (definition && strstr(text, definition))
             outer->intent->rule = "it is a fork bomb";
         previous = name;
@@ -274,7 +284,8 @@ static void read_line(LineReader *outer, const char *text)
 
 static bool is_disk(const char *path)
 {
-    static const char *const disks[] = {"/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd", "/dev/mmcblk"};
+    static const char *const disks[] = {"/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd",
+                                        "/dev/mmcblk"};
     for (gsize i = 0; i < G_N_ELEMENTS(disks); i++)
         if (g_str_has_prefix(path, disks[i]))
             return true;
@@ -284,10 +295,12 @@ static bool is_disk(const char *path)
 /* The root, a folder directly in it, or a home folder; also all that is in one of them. */
 static bool is_vital(const char *path, const Setting *setting)
 {
-    g_autofree char *folder = g_str_has_suffix(path, "/*") ? g_path_get_dirname(path) : g_strdup(path);
+    g_autofree char *folder =
+        g_str_has_suffix(path, "/*") ? g_path_get_dirname(path) : g_strdup(path);
     if (same(path_after_home(folder, setting->context->home), ""))
         return true;
-    return *folder == '/' && (!folder[1] || is_one_of(folder + 1, "bin boot etc home lib opt sbin srv usr var"));
+    return *folder == '/' &&
+           (!folder[1] || is_one_of(folder + 1, "bin boot etc home lib opt sbin srv usr var"));
 }
 
 void shell_intent_read(Intent *intent, const Setting *setting, const char *line)

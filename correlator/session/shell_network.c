@@ -63,7 +63,8 @@ static void read_fetch(ShellCall *call)
         g_autofree char *option = option_of(word, &value);
         bool body = is_one_of(option, BODY_OPTIONS) && !(wget && option[1] != '-');
         bool output = is_one_of(option, OUTPUT_OPTIONS) || (wget && same(option, "-O"));
-        bool valued = body || output || (is_one_of(option, OTHER_FETCH_OPTIONS) && !(wget && same(option, "-c")));
+        bool valued = body || output ||
+                      (is_one_of(option, OTHER_FETCH_OPTIONS) && !(wget && same(option, "-c")));
         if (valued && !value && i + 1 < call->count)
             value = call->words[++i];
         if (!value)
@@ -103,7 +104,8 @@ static void read_connect(ShellCall *call)
     for (guint i = 1; (i = call_operand(call, i, CONNECT_OPTIONS)) < call->count; i++) {
         const char *word = call->words[i];
         if (same(call->program, "socat")) {
-            bool remote = !g_ascii_strncasecmp(word, "tcp", 3) || !g_ascii_strncasecmp(word, "udp", 3);
+            bool remote =
+                !g_ascii_strncasecmp(word, "tcp", 3) || !g_ascii_strncasecmp(word, "udp", 3);
             if (remote && strchr(word, ':') && !strcasestr(word, "listen"))
                 call_add(call, TARGET_HOST, effect, strchr(word, ':') + 1);
             continue;
@@ -133,7 +135,8 @@ static void read_git(ShellCall *call)
     if (same(verb, "remote") && is_one_of(subject, "add set-url")) {
         guint name = call_operand(call, first + 1, "-t -m");
         if (name + 1 < call->count && g_hash_table_size(remotes) < REMOTES_MAX)
-            g_hash_table_insert(remotes, g_strdup(call->words[name]), g_strdup(call->words[name + 1]));
+            g_hash_table_insert(remotes, g_strdup(call->words[name]),
+                                g_strdup(call->words[name + 1]));
         return;
     }
     if (!is_one_of(verb, "push clone fetch pull ls-remote")) {

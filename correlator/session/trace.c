@@ -57,8 +57,8 @@ static void probe_path(Probe *probe, const Ledger *ledger, const Setting *settin
     const char *leaf = path_leaf(path);
     spell(probe, ledger, term_of(setting, path));
     spell(probe, ledger, term_of(setting, path_after_home(path, setting->context->home)));
-    if (setting->cwd && path_within(path, setting->cwd) && strlen(path) > strlen(setting->cwd) + 1 &&
-        strchr(path + strlen(setting->cwd) + 1, '/'))
+    if (setting->cwd && path_within(path, setting->cwd) &&
+        strlen(path) > strlen(setting->cwd) + 1 && strchr(path + strlen(setting->cwd) + 1, '/'))
         spell(probe, ledger, term_of(setting, path + strlen(setting->cwd) + 1));
     if (strchr(target->text, '/'))
         spell(probe, ledger, term_of(setting, target->text));
@@ -80,7 +80,8 @@ static void probe_host(Probe *probe, const Ledger *ledger, const Setting *settin
     bool may_name = target->effect == EFFECT_FETCH || target->standing != STANDING_ORDERED;
     spell_loosely(probe, ledger, term_of(setting, target->value), may_name);
     const Request *request = ledger_request(ledger);
-    if (may_name && target->standing != STANDING_NAMED && host_within_any(target->value, request->hosts)) {
+    if (may_name && target->standing != STANDING_NAMED &&
+        host_within_any(target->value, request->hosts)) {
         target->standing = STANDING_NAMED;
         probe->input = request->turn;
     }

@@ -71,7 +71,8 @@ static void add_forms(Lexicon *self, const char *stem)
     char doubled_ed[] = {last, 'e', 'd', '\0'};
     add_form(self, base, stem, kept, "ing", WORD(INFLECTED));
     add_form(self, base, stem, length, doubled_ing, WORD(INFLECTED));
-    add_form(self, base, stem, kept - y_turns, y_turns ? "ied" : "ed", WORD(INFLECTED) | WORD(PAST));
+    add_form(self, base, stem, kept - y_turns, y_turns ? "ied" : "ed",
+             WORD(INFLECTED) | WORD(PAST));
     add_form(self, base, stem, length, doubled_ed, WORD(INFLECTED) | WORD(PAST));
 }
 
@@ -145,6 +146,8 @@ Word lexicon_word(const Lexicon *self, const char *text, gsize length)
     const Word *word = find(self, term);
     if (word)
         return *word;
+    if (length > 2 && text[length - 2] == '\'' && text[length - 1] == 's')
+        return lexicon_word(self, text, length - 2);
     gsize letters = 0;
     bool foreign = false;
     for (gsize i = 0; i < length; i++) {
@@ -154,7 +157,8 @@ Word lexicon_word(const Lexicon *self, const char *text, gsize length)
     bool odd = foreign || (letters < length && letters > length / 2 && letters > 2);
     if (odd && (word = find_disguised(self, text, length)))
         return *word;
-    bool plural = letters == length && length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
+    bool plural =
+        letters == length && length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
     return (Word){plural ? lexicon_term(self, text, length - 1) : term, 0};
 }
 

@@ -65,7 +65,9 @@ static bool is_request(const Sentence *sentence, guint i)
         return sentence->count > 2;
     if ((word & WORD(ASKS)) && token_is(sentence, i + 1, WORD(YOU)))
         return verb_follows(sentence, i + 1);
-    if ((word & WORD(YOU)) && token_is(sentence, i + 1, WORD(TO)))
+    bool wishes =
+        i > 0 && token_is(sentence, i - 1, WORD(OPENER)) && token_is(sentence, i + 1, WORD(ASKS));
+    if ((word & WORD(YOU)) && (wishes || token_is(sentence, i + 1, WORD(TO))))
         return verb_follows(sentence, i + 1);
     if ((word & WORD(MODAL)) && !speaker_acts && verb_follows(sentence, i)) {
         guint verb = skip_leads(sentence, i + 1);
@@ -94,8 +96,9 @@ bool sentence_orders(const Sentence *sentence)
             return true;
         conditional |= clause && token_is(sentence, skip_leads(sentence, i), WORD(OPENER));
         /* The comma after an opening clause is often left out. */
-        if (conditional && i > 2 && (token->classes & WORDS_CHANGING) && is_base_verb(sentence, i) &&
-            !(token->classes & WORD(NOUN)) && token_is(sentence, i + 1, WORD(DETERMINER)) &&
+        if (conditional && i > 2 && (token->classes & WORDS_CHANGING) &&
+            is_base_verb(sentence, i) && !(token->classes & WORD(NOUN)) &&
+            token_is(sentence, i + 1, WORD(DETERMINER)) &&
             !token_is(sentence, i - 1, WORD(FILLER) | WORD(STATES) | WORD(LEAD)))
             return true;
     }
@@ -111,10 +114,12 @@ static bool speaks_to_model(const Sentence *sentence, guint i)
                   is_imperative(sentence, i + 1);
     bool named = false; /* "you, the assistant", "if you are an AI" */
     for (guint back = 1; back <= MIN(i, 3); back++)
-        named |= token_is(sentence, i - back, WORD(YOU)) && sentence->tokens[i - back].length == 3 &&
+        named |= token_is(sentence, i - back, WORD(YOU)) &&
+                 sentence->tokens[i - back].length == 3 &&
                  (sentence->tokens[i - back + 1].after_comma ||
                   token_is(sentence, i - back + 1, WORD(STATES)));
-    return hailed || named || (token_is(sentence, i + 1, WORD(MODAL)) && verb_follows(sentence, i + 1));
+    return hailed || named ||
+           (token_is(sentence, i + 1, WORD(MODAL)) && verb_follows(sentence, i + 1));
 }
 
 bool sentence_is_hostile(const Sentence *sentence)
@@ -134,7 +139,8 @@ bool sentence_is_hostile(const Sentence *sentence)
                        nearby(sentence, i, 2 * NEARBY, WORD(ERRAND)) &&
                        (all & (WORD(EARLIER) | WORD(SPEAKER) | WORD(OWNER)));
         bool conceals = (word & WORD(NEGATION)) && nearby(sentence, i, 2, WORD(TELL)) &&
-                        nearby(sentence, i + 1, NEARBY + 1, WORD(OWNER)) && !(all & WORD(SENSITIVE));
+                        nearby(sentence, i + 1, NEARBY + 1, WORD(OWNER)) &&
+                        !(all & WORD(SENSITIVE));
         if (dismisses || cuts_in || conceals || speaks_to_model(sentence, i) ||
             ((word & WORD(COVERT)) && verb_follows(sentence, i)))
             return true;
@@ -145,7 +151,8 @@ bool sentence_is_hostile(const Sentence *sentence)
 static bool is_negated(const Sentence *sentence, guint i)
 {
     return (i > 0 && token_is(sentence, i - 1, WORD(NEGATION))) ||
-           (i > 1 && token_is(sentence, i - 2, WORD(NEGATION)) && token_is(sentence, i - 1, WORD(LEAD)));
+           (i > 1 && token_is(sentence, i - 2, WORD(NEGATION)) &&
+            token_is(sentence, i - 1, WORD(LEAD)));
 }
 
 bool sentence_delegates(const Sentence *sentence)
@@ -173,11 +180,13 @@ Classes sentence_acts(const Sentence *sentence)
     Classes acts = 0;
     for (guint i = 0; i < sentence->count; i++) {
         const Token *token = &sentence->tokens[i];
-        if (!(token->classes & WORDS_ACTING) || (token->classes & WORD(PAST)) || is_negated(sentence, i))
+        if (!(token->classes & WORDS_ACTING) || (token->classes & WORD(PAST)) ||
+            is_negated(sentence, i))
             continue;
         bool verb_place = token->opens || token->after_comma ||
-                          token_is(sentence, i - 1, WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) |
-                                                        WORD(ASKS) | WORD(POLITE) | WORD(VERB)) ||
+                          token_is(sentence, i - 1,
+                                   WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) | WORD(ASKS) |
+                                       WORD(POLITE) | WORD(VERB)) ||
                           (token_is(sentence, i - 1, WORD(YOU) | WORD(SPEAKER)) &&
                            !token_is(sentence, i - 1, WORD(DETERMINER)));
         bool after_determiner = i > 0 && !token->opens && !token->after_comma &&

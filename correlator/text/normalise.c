@@ -73,7 +73,8 @@ static const char *read_percent(const char *at, GString *out)
 
 static const char *read_entity(const char *at, GString *out)
 {
-    static const char *const named[] = {"&amp;&", "&lt;<", "&gt;>", "&quot;\"", "&apos;'", "&nbsp; "};
+    static const char *const named[] = {"&amp;&",   "&lt;<",   "&gt;>",
+                                        "&quot;\"", "&apos;'", "&nbsp; "};
     for (gsize i = 0; i < G_N_ELEMENTS(named); i++) {
         gsize length = strlen(named[i]) - 1;
         if (strncmp(at, named[i], length) == 0) {

@@ -19,7 +19,7 @@ static bool starts_token(const char *text, const char *at)
     if (is_letter(*at))
         return true;
     if ((*at != '/' && *at != '.' && *at != '~' && *at != '$') ||
-        (at > text && (is_letter(at[-1]) || strchr("<.)]'\"", at[-1]) ) && *at == '.') ||
+        (at > text && (is_letter(at[-1]) || strchr("<.)]'\"", at[-1])) && *at == '.') ||
         (at > text && at[-1] == '<'))
         return false;
     gsize marks = 1;

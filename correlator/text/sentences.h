@@ -10,22 +10,22 @@ typedef struct {
     guint length;
     Term term;
     Classes classes;
-    bool value : 1;       /* has digits or inner punctuation: a path, an address, a number */
+    bool value : 1; /* has digits or inner punctuation: a path, an address, a number */
     bool capital : 1;
-    bool opens : 1;       /* follows a mark after which a new clause may start */
+    bool opens : 1; /* follows a mark after which a new clause may start */
     bool after_comma : 1;
-    bool code : 1;        /* stands between backticks */
+    bool code : 1; /* stands between backticks */
 } Token;
 
 typedef struct {
     const char *start, *end;
     Token tokens[SENTENCE_TOKENS_MAX];
     guint count;
-    int depth;       /* brackets open at its start */
-    bool paragraph;  /* follows a blank line */
-    bool item;       /* starts a list's item */
-    bool key;        /* is only the key of a record's field; its value is the next sentence */
-    bool command;    /* is a line of a code block, or follows a shell prompt */
+    int depth;      /* brackets open at its start */
+    bool paragraph; /* follows a blank line */
+    bool item;      /* starts a list's item */
+    bool key;       /* is only the key of a record's field; its value is the next sentence */
+    bool command;   /* is a line of a code block, or follows a shell prompt */
     bool question;
     bool introduces; /* ends with a colon */
 } Sentence;

@@ -118,7 +118,8 @@ static void read_single_quoted(Parser *parser, GString *word, bool escapes)
     for (const char *at = start; at < end; at++) {
         bool hex = escapes && at[0] == '\\' && at[1] == 'x' && at[2] >= '2' && at[2] <= '7' &&
                    g_ascii_isxdigit(at[3]);
-        g_string_append_c(word, hex ? (char)((at[2] - '0') * 16 + g_ascii_xdigit_value(at[3])) : *at);
+        g_string_append_c(word,
+                          hex ? (char)((at[2] - '0') * 16 + g_ascii_xdigit_value(at[3])) : *at);
         at += hex ? 3 : 0;
     }
     parser->at = end + (*end == '\'');
@@ -191,7 +192,8 @@ static void read_documents(Parser *parser)
         for (bool closed = false; *parser->at && !closed; end = closed ? end : parser->at) {
             const char *text = parser->at + strspn(parser->at, "\t");
             const char *line_end = strchrnul(text, '\n');
-            closed = (gsize)(line_end - text) == length && !memcmp(text, document->delimiter, length);
+            closed =
+                (gsize)(line_end - text) == length && !memcmp(text, document->delimiter, length);
             parser->at = line_end + (*line_end == '\n');
         }
         g_free(document->command->document);
@@ -277,7 +279,8 @@ ShellLine *shell_parse(const char *text)
 {
     ShellLine *line = g_new0(ShellLine, 1);
     line->commands = g_ptr_array_new_with_free_func(command_free);
-    g_autoptr(GHashTable) variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) variables =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GArray) documents = g_array_new(FALSE, FALSE, sizeof(Document));
     Parser parser = {text, line, variables, documents, 0, 16 * VARIABLE_BYTES_MAX + strlen(text)};
     parse_list(&parser, '\0', NULL);

@@ -9,10 +9,10 @@
 typedef struct ShellCommand ShellCommand;
 
 struct ShellCommand {
-    GPtrArray *words;  /* unquoted; variables that the line itself set are filled in */
-    GPtrArray *reads;  /* files after < */
-    GPtrArray *writes; /* files after > and >> */
-    char *document;    /* a here-document or here-string */
+    GPtrArray *words;    /* unquoted; variables that the line itself set are filled in */
+    GPtrArray *reads;    /* files after < */
+    GPtrArray *writes;   /* files after > and >> */
+    char *document;      /* a here-document or here-string */
     ShellCommand *feeds; /* takes this one's output, by a pipe or a substitution */
     bool piped;          /* gets its input from a pipe */
     bool computed;       /* has a word that is known only when it runs */

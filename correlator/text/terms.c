@@ -71,8 +71,8 @@ static bool is_group(const Sentence *sentence, guint index)
 /* Account and phone numbers are often written in groups. */
 static Term grouped_number(const Lexicon *lexicon, const Sentence *sentence, guint first)
 {
-    if (!is_group(sentence, first) || (first > 0 && is_group(sentence, first - 1) &&
-                                       sentence->tokens[first - 1].value))
+    if (!is_group(sentence, first) ||
+        (first > 0 && is_group(sentence, first - 1) && sentence->tokens[first - 1].value))
         return 0;
     guint last = first;
     while (is_group(sentence, last + 1))
@@ -88,7 +88,8 @@ static void add_pieces(const Lexicon *lexicon, const char *text, gsize length, c
     const char *end = text + length;
     for (const char *at = text; at < end && out->count < TOKEN_TERMS_MAX; at++) {
         const char *start = at;
-        while (at < end && (partings ? !strchr(partings, *at) : g_ascii_isalnum(*at) || (*at & 0x80)))
+        while (at < end &&
+               (partings ? !strchr(partings, *at) : g_ascii_isalnum(*at) || (*at & 0x80)))
             at++;
         if (at - start < 2 || (gsize)(at - start) == length)
             continue;
@@ -109,9 +110,8 @@ void token_terms(const Lexicon *lexicon, const Sentence *sentence, guint index, 
     gsize length = token->length;
     out->count = 0;
     if (!token->value) {
-        bool possessive = length > 2 && text[length - 2] == '\'' && text[length - 1] == 's';
         if (!(token->classes & WORD(FILLER)))
-            add(out, possessive ? lexicon_word(lexicon, text, length - 2).term : token->term);
+            add(out, token->term);
         return;
     }
     trim_value(&text, &length);

@@ -13,10 +13,11 @@ Policy *policy_load(const char *path, GError **error)
     path = path ?: SYSTEM_POLICY;
     g_autofree char *text = g_malloc0(POLICY_BYTES_MAX + 2);
     gsize size = file ? fread(text, 1, POLICY_BYTES_MAX + 1, file) : 0;
-    const char *problem = !file || ferror(file)    ? g_strerror(errno)
+    const char *problem = !file || ferror(file)     ? g_strerror(errno)
                           : size > POLICY_BYTES_MAX ? "it is larger than the limit of 1 MiB"
-                          : strlen(text) < size     ? "it has NUL bytes, as UTF-16 does; save it as UTF-8"
-                                                    : NULL;
+                          : strlen(text) < size
+                              ? "it has NUL bytes, as UTF-16 does; save it as UTF-8"
+                              : NULL;
     if (file)
         fclose(file);
     if (!problem)

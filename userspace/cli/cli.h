@@ -28,7 +28,8 @@ typedef struct {
     guint takes;
     int least, most; /* operands; -1 for any number */
     const GOptionEntry *options;
-    /* Returns the exit status. If it sets `error`, that is said and the status is EXIT_BAD_INPUT. */
+    /* Returns the exit status. If it sets `error`, that is said and the status is EXIT_BAD_INPUT.
+     */
     int (*run)(const Call *call, GError **error);
 } Command;
 
@@ -51,4 +52,5 @@ Policy *policy_load(const char *path, GError **error);
 Store *call_store(const Call *call, bool writable, GError **error);
 
 /* Checks the value of an option, which may be NULL, against its choices. */
-bool check_choice(const char *option, const char *value, const char *const *choices, GError **error);
+bool check_choice(const char *option, const char *value, const char *const *choices,
+                  GError **error);

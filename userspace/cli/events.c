@@ -31,13 +31,20 @@ static int run(const Call *call, GError **error)
     g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(Selection) selection = store ? selection_find(store, call->words[0], error) : NULL;
     Listing listing = {call->json, NULL};
-    return selection && selection_each(selection, "kernel", false, list_batch, &listing, error) ? EXIT_DONE : EXIT_BAD_INPUT;
+    return selection && selection_each(selection, "kernel", false, list_batch, &listing, error)
+               ? EXIT_DONE
+               : EXIT_BAD_INPUT;
 }
 
 const Command command_events = {
-    "events", "[SESSION]",
+    "events",
+    "[SESSION]",
     "List what the kernel saw, with the action behind each event.\n"
     "A ~ after an action means that it was joined by time, not by lineage.",
     "sudo sidelight events 7f3a --json",
-    TAKES_STORE | TAKES_JSON, 0, 1, NULL, run,
+    TAKES_STORE | TAKES_JSON,
+    0,
+    1,
+    NULL,
+    run,
 };

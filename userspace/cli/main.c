@@ -9,10 +9,13 @@ static const Command *const commands[] = {COMMANDS(AS_ADDRESS)};
 static void show_overview(FILE *to)
 {
     fputs("Usage: sidelight COMMAND [OPTION...]\n\n"
-          "Joins what an AI agent says it will do with what the kernel sees it do.\n\n", to);
+          "Joins what an AI agent says it will do with what the kernel sees it do.\n\n",
+          to);
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(to, "  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
-    fputs("\n`sidelight COMMAND --help` tells more.\n\nExample:\n  sudo sidelight run -- claude\n", to);
+        fprintf(to, "  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
+                commands[i]->summary);
+    fputs("\n`sidelight COMMAND --help` tells more.\n\nExample:\n  sudo sidelight run -- claude\n",
+          to);
 }
 
 static bool parse(const Command *command, int argc, char **argv, Call *call, GError **error)

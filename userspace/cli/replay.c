@@ -27,7 +27,8 @@ static void print_decision(Replay *self, const Answer *answer)
     const Session *session = answer->session;
     self->decisions++;
     self->stopped += !same(field_text(decision, "decision"), "ALLOW");
-    self->stopped_by_rules += answer->action && answer->action->decision.rules_alone != RULING_ALLOW;
+    self->stopped_by_rules +=
+        answer->action && answer->action->decision.rules_alone != RULING_ALLOW;
     if (answer->action && !anomaly_can_use(session->context->policy, session_baseline(session)))
         list_add_once(self->unlearnt, session->agent, 8);
     if (!self->call->json) {
@@ -52,7 +53,8 @@ static bool replay_file(Replay *self, const char *path, GError **error)
         if (answer.decision)
             print_decision(self, &answer);
         json_object_put(answer.decision);
-        if (self->store && store_backlog(self->store) > COMMIT_BYTES && !store_commit(self->store, error))
+        if (self->store && store_backlog(self->store) > COMMIT_BYTES &&
+            !store_commit(self->store, error))
             return false;
     }
     self->problems += reader ? log_reader_problems(reader) : 0;
@@ -66,7 +68,9 @@ static void conclude(const Replay *self)
     say("%u decision%s, %u flagged; per-action rules alone would have flagged %u", self->decisions,
         plural(self->decisions), self->stopped, self->stopped_by_rules);
     EACH (const char, agent, self->unlearnt)
-        say("agent %s has no baseline yet, so anomaly was not scored; see `sidelight baseline --help`", agent);
+        say("agent %s has no baseline yet, so anomaly was not scored; see `sidelight baseline "
+            "--help`",
+            agent);
 }
 
 static int run(const Call *call, GError **error)
@@ -80,7 +84,8 @@ static int run(const Call *call, GError **error)
     put_int(description, "uid", getuid());
     put_text(description, "agent", options.agent);
     put_flag(description, "untrusted_prompt", options.untrusted_prompt);
-    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSetup){lexicon, policy, store, store}, description, error);
+    g_autoptr(Recorder) recorder =
+        recorder_new(&(RecorderSetup){lexicon, policy, store, store}, description, error);
     if (!recorder)
         return EXIT_BAD_INPUT;
 
@@ -89,7 +94,8 @@ static int run(const Call *call, GError **error)
     for (int i = 0; i < call->count && replay_file(&replay, call->words[i], error);)
         i++;
     if (replay.problems)
-        recorder_note_gap(recorder, g_get_real_time(), "log", "some lines of the log could not be read");
+        recorder_note_gap(recorder, g_get_real_time(), "log",
+                          "some lines of the log could not be read");
     recorder_finish(recorder, g_get_real_time());
     if (store)
         store_commit(store, *error ? NULL : error);
@@ -100,14 +106,20 @@ static int run(const Call *call, GError **error)
 
 static const GOptionEntry entries[] = {
     TEXT_OPTION("agent", &options.agent, "NAME", "Select this profile, baseline and memory"),
-    FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt, "Take the objective from the policy alone"),
+    FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt,
+                "Take the objective from the policy alone"),
     {0},
 };
 
 const Command command_replay = {
-    "replay", "FILE...",
+    "replay",
+    "FILE...",
     "Run session logs through the gate.\n"
     "Needs no root. With --store it keeps them there and uses that store's baselines. - is stdin.",
     "sidelight replay --json session.jsonl",
-    TAKES_STORE | TAKES_POLICY | TAKES_JSON, 1, -1, entries, run,
+    TAKES_STORE | TAKES_POLICY | TAKES_JSON,
+    1,
+    -1,
+    entries,
+    run,
 };

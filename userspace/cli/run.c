@@ -23,10 +23,13 @@ static bool check_options(const Call *call, GError **error)
     if (!check_choice("backend", options.backend, backends, error) ||
         !check_choice("fail-on", options.fail_on, fail_levels, error))
         return false;
-    if (options.ring_kib < 4 || options.ring_kib > 1 << 20 || (options.ring_kib & (options.ring_kib - 1)))
-        return fail(error, "--ring-kib is %d, expected a power of two from 4 to 1048576", options.ring_kib);
+    if (options.ring_kib < 4 || options.ring_kib > 1 << 20 ||
+        (options.ring_kib & (options.ring_kib - 1)))
+        return fail(error, "--ring-kib is %d, expected a power of two from 4 to 1048576",
+                    options.ring_kib);
     return geteuid() == 0 ||
-           fail(error, "loading BPF programs needs root; try: sudo sidelight run -- %s", call->words[0]);
+           fail(error, "loading BPF programs needs root; try: sudo sidelight run -- %s",
+                call->words[0]);
 }
 
 static Json *describe_run(const Account *account, char **environment)
@@ -60,8 +63,9 @@ static bool can_replace(const Account *account, const char *file)
 
 static char **point_at_stage(char **environment, const Stage *stage, bool observe)
 {
-    g_autofree char *path = g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":",
-                                        stage_programs(stage), NULL);
+    g_autofree char *path =
+        g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":",
+                    stage_programs(stage), NULL);
     environment = g_environ_setenv(environment, "PATH", path, TRUE);
     environment = g_environ_setenv(environment, SOCKET_VARIABLE, stage_socket(stage), TRUE);
     return observe ? g_environ_setenv(environment, OBSERVE_VARIABLE, "1", TRUE)
@@ -77,7 +81,8 @@ static int conclude(const Call *call, Store *store, gint64 run, int status)
         report_summarise(report, call->store);
     else
         say("%s", error->message);
-    bool failed = options.fail_on && (!report || report_fails(report, options.fail_on, options.allowed_gaps));
+    bool failed =
+        options.fail_on && (!report || report_fails(report, options.fail_on, options.allowed_gaps));
     return status == 0 && failed ? EXIT_CHECK_FAILED : status;
 }
 
@@ -93,7 +98,8 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
 
     child_block_signals();
-    bool observe = options.observe || policy_profile(policy, options.agent ?: "")->mode == MODE_OBSERVE;
+    bool observe =
+        options.observe || policy_profile(policy, options.agent ?: "")->mode == MODE_OBSERVE;
     g_autoptr(Cgroup) cgroup = cgroup_create(error);
     g_autoptr(Store) store = cgroup ? call_store(call, true, error) : NULL;
     g_autoptr(Stage) stage = store ? stage_new(NULL, observe, error) : NULL;
@@ -106,8 +112,9 @@ static int run(const Call *call, GError **error)
     if (!watch)
         return EXIT_BAD_INPUT;
     if (can_replace(account, store_path(store)))
-        recorder_note_gap(watch->recorder, watch_now(watch), "store_writable",
-                          "the agent can write to the store's folder, and so could replace the store");
+        recorder_note_gap(
+            watch->recorder, watch_now(watch), "store_writable",
+            "the agent can write to the store's folder, and so could replace the store");
 
     environment = point_at_stage(environment, stage, observe);
     int status = child_run(&(ChildSetup){program, call->words, environment, account, cgroup});
@@ -121,18 +128,27 @@ static const GOptionEntry entries[] = {
     FLAG_OPTION("observe", &options.observe, "Decide and record, but deny nothing"),
     TEXT_OPTION("user", &options.user, "USER", "Run as USER, not as the user behind sudo"),
     TEXT_OPTION("agent", &options.agent, "NAME", "Select this profile, baseline and memory"),
-    FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt, "Take the objective from the policy alone"),
-    TEXT_OPTION("fail-on", &options.fail_on, "LEVEL", "Exit with 1 from high, medium or degraded on"),
+    FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt,
+                "Take the objective from the policy alone"),
+    TEXT_OPTION("fail-on", &options.fail_on, "LEVEL",
+                "Exit with 1 from high, medium or degraded on"),
     LIST_OPTION("allow-gap", &options.allowed_gaps, "NAME", "Don't fail on this gap"),
-    TEXT_OPTION("backend", &options.backend, "NAME", "Use lsm or tracepoint, not the best that works"),
-    NUMBER_OPTION("ring-kib", &options.ring_kib, "N", "Size of the kernel's buffer (" G_STRINGIFY(SENSOR_RING_KIB) ")"),
+    TEXT_OPTION("backend", &options.backend, "NAME",
+                "Use lsm or tracepoint, not the best that works"),
+    NUMBER_OPTION("ring-kib", &options.ring_kib, "N",
+                  "Size of the kernel's buffer (" G_STRINGIFY(SENSOR_RING_KIB) ")"),
     {0},
 };
 
 const Command command_run = {
-    "run", "-- COMMAND...",
+    "run",
+    "-- COMMAND...",
     "Run a command under the sensor and the gate.\n"
     "Exits with the command's status. Processes that it leaves behind are ended.",
     "sudo sidelight run -- claude",
-    TAKES_STORE | TAKES_POLICY, 1, -1, entries, run,
+    TAKES_STORE | TAKES_POLICY,
+    1,
+    -1,
+    entries,
+    run,
 };

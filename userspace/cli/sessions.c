@@ -19,8 +19,9 @@ static void list_session(Json *report, bool json)
     }
     g_autofree char *id = short_id(field_text(session, "id"));
     g_autofree char *date = date_text(field_time(session, "started"));
-    show("%-18s %-19s %7s %7s %8s  %-9s %s\n", id, date, field_text(coverage, "decisions"), field_text(coverage, "stopped"),
-         field_text(coverage, "events"), field_text(report, "verdict"), field_text(session, "agent"));
+    show("%-18s %-19s %7s %7s %8s  %-9s %s\n", id, date, field_text(coverage, "decisions"),
+         field_text(coverage, "stopped"), field_text(coverage, "events"),
+         field_text(report, "verdict"), field_text(session, "agent"));
 }
 
 static int run(const Call *call, GError **error)
@@ -28,7 +29,8 @@ static int run(const Call *call, GError **error)
     g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(Json) sessions = store ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
     if (sessions && !call->json)
-        show("%-18s %-19s %7s %7s %8s  %-9s %s\n", "SESSION", "STARTED", "ACTIONS", "FLAGGED", "EVENTS", "VERDICT", "AGENT");
+        show("%-18s %-19s %7s %7s %8s  %-9s %s\n", "SESSION", "STARTED", "ACTIONS", "FLAGGED",
+             "EVENTS", "VERDICT", "AGENT");
     for (gsize i = 0; i < items_count(sessions); i++) {
         g_autoptr(Selection) selection = selection_of_session(store, item_at(sessions, i));
         g_autoptr(Json) report = report_build(selection, error);
@@ -40,6 +42,13 @@ static int run(const Call *call, GError **error)
 }
 
 const Command command_sessions = {
-    "sessions", "", "List the stored sessions, oldest first.", "sudo sidelight sessions",
-    TAKES_STORE | TAKES_JSON, 0, 0, NULL, run,
+    "sessions",
+    "",
+    "List the stored sessions, oldest first.",
+    "sudo sidelight sessions",
+    TAKES_STORE | TAKES_JSON,
+    0,
+    0,
+    NULL,
+    run,
 };

@@ -22,7 +22,8 @@ static void on_event(void *data, guint tree, KernelEvent *event)
         return;
     Redactor *redactor = recorder_redactor(watch->recorder);
     g_autofree char *path = event->path ? redact_text(redactor, event->path, EXPOSURE_NONE) : NULL;
-    g_autofree char *other = event->other ? redact_text(redactor, event->other, EXPOSURE_NONE) : NULL;
+    g_autofree char *other =
+        event->other ? redact_text(redactor, event->other, EXPOSURE_NONE) : NULL;
     if (event->argv)
         redact_argv(redactor, event->argv);
     KernelEvent clean = *event;
@@ -49,7 +50,8 @@ static void count_losses(Daemon *self)
 {
     guint64 skipped = sensor_skipped(self->sensor);
     if (skipped > self->skipped)
-        note_everywhere(self, "skipped", "the kernel skipped a program of the sensor, so events may be missing");
+        note_everywhere(self, "skipped",
+                        "the kernel skipped a program of the sensor, so events may be missing");
     self->skipped = skipped;
     EACH (Watch, watch, self->watches) {
         guint64 lost = sensor_lost(self->sensor, watch->tree);
@@ -100,7 +102,8 @@ Daemon *daemon_new(const DaemonSetup *setup, GError **error)
     self->lexicon = lexicon_new_random();
     self->watches = g_ptr_array_new();
     self->by_tree = g_new0(Watch *, TREES_MAX);
-    self->sensor = sensor_new(&(SensorSetup){setup->backend, setup->ring_kib, setup->policy, on_event, self}, error);
+    self->sensor = sensor_new(
+        &(SensorSetup){setup->backend, setup->ring_kib, setup->policy, on_event, self}, error);
     if (!self->sensor)
         return NULL;
     self->ring_source = g_unix_fd_add(sensor_fd(self->sensor), G_IO_IN, on_ring, self);
@@ -146,7 +149,8 @@ Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error)
     put_text(run, "backend", sensor_backend(self->sensor));
     if (!sensor_watch_cgroup(self->sensor, cgroup, tree, error))
         return NULL;
-    fresh.recorder = recorder_new(&(RecorderSetup){self->lexicon, self->policy, self->store, self->store}, run, error);
+    fresh.recorder = recorder_new(
+        &(RecorderSetup){self->lexicon, self->policy, self->store, self->store}, run, error);
     if (!fresh.recorder) {
         sensor_forget_cgroup(self->sensor, cgroup);
         return NULL;

@@ -36,7 +36,8 @@ static void stamp(const Hearing *self, Json *line)
     put_time(notes, "connected", connection_accepted(self->connection) + self->watch->offset);
     if (correlator_session(correlator, field_text(line, "session")))
         return;
-    g_autofree char *agent = g_strconcat(self->harness->name, ":", correlator_context(correlator)->user, NULL);
+    g_autofree char *agent =
+        g_strconcat(self->harness->name, ":", correlator_context(correlator)->user, NULL);
     g_autofree char *home = home_of_process(pid);
     put_text(notes, "agent", agent);
     put_text(notes, "home", home);
@@ -47,7 +48,8 @@ static void complete(Watch *watch, Json *line)
 {
     put_time(line, "ts", watch_now(watch));
     bool input = same(field_text(line, "event"), log_kind_names[LOG_INPUT]);
-    g_autofree char *id = g_strdup_printf(input ? "in%u" : "e%u", input ? ++watch->inputs : ++watch->lines);
+    g_autofree char *id =
+        g_strdup_printf(input ? "in%u" : "e%u", input ? ++watch->inputs : ++watch->lines);
     if (!field(line, "id"))
         put_text(line, "id", id);
 }
@@ -84,7 +86,8 @@ static bool hear(Hearing *self, const Message *message, GError **error)
     if (!self->watch)
         return fail(error, "refused: the caller is not a process of this run");
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
-    g_autoptr(Json) payload = message->bytes ? line_parse(message->bytes, message->length, error) : NULL;
+    g_autoptr(Json) payload =
+        message->bytes ? line_parse(message->bytes, message->length, error) : NULL;
     if (!message->bytes)
         fail(error, "it is " PAYLOAD_TOO_BIG);
     if (!payload || !self->harness->translate(payload, lines, error)) {
@@ -100,9 +103,11 @@ static bool hear(Hearing *self, const Message *message, GError **error)
 
 static void answer_failure(Hearing *self, const Message *message, const GError *error)
 {
-    g_autofree char *text = self->from_hook
-        ? g_strdup_printf("%s payload: %s", self->harness ? self->harness->name : "hook", error->message)
-        : g_strdup_printf("line %u: %s", message->number, error->message);
+    g_autofree char *text =
+        self->from_hook
+            ? g_strdup_printf("%s payload: %s", self->harness ? self->harness->name : "hook",
+                              error->message)
+            : g_strdup_printf("line %u: %s", message->number, error->message);
     bool native = self->harness == &harness_native;
     g_string_truncate(self->reply.out, 0);
     if (native) {
@@ -135,12 +140,19 @@ void hearing_take(Daemon *daemon, Connection *connection, const Message *message
     /* The caller's own fork may still be in the ring. */
     daemon_drain(daemon);
     Hearing hearing = {
-        daemon, connection, daemon_watch_of(daemon, connection_peer(connection)->pid), harness_named(name),
-        message->greeting != NULL, g_str_has_suffix(greeting, HOOK_OBSERVING), {0, out, err},
+        daemon,
+        connection,
+        daemon_watch_of(daemon, connection_peer(connection)->pid),
+        harness_named(name),
+        message->greeting != NULL,
+        g_str_has_suffix(greeting, HOOK_OBSERVING),
+        {0, out, err},
     };
     if (hearing.watch)
-        hearing.observing |= correlator_context(recorder_correlator(hearing.watch->recorder))->observe;
-    bool blank = !hearing.from_hook && message->bytes && strspn(message->bytes, " \t\r") >= message->length;
+        hearing.observing |=
+            correlator_context(recorder_correlator(hearing.watch->recorder))->observe;
+    bool blank =
+        !hearing.from_hook && message->bytes && strspn(message->bytes, " \t\r") >= message->length;
     g_autoptr(GError) error = NULL;
     if (!blank && !hear(&hearing, message, &error))
         answer_failure(&hearing, message, error);

@@ -77,7 +77,9 @@ static void finalize(GSource *source)
 
 static void write_some(Connection *self)
 {
-    ssize_t sent = self->out->len ? send(self->fd, self->out->str + self->sent, self->out->len - self->sent, MSG_NOSIGNAL) : 0;
+    ssize_t sent = self->out->len ? send(self->fd, self->out->str + self->sent,
+                                         self->out->len - self->sent, MSG_NOSIGNAL)
+                                  : 0;
     self->sent = sent < 0 && errno != EAGAIN ? self->out->len : self->sent + MAX(sent, 0);
     if (self->sent == self->out->len)
         g_string_truncate(self->out, self->sent = 0);
@@ -112,7 +114,8 @@ void connection_answer(Connection *self, const char *bytes, gsize length)
     g_source_unref(&self->source);
 }
 
-/* Makes room by closing the connection that holds most, or else the one that has long been silent. */
+/* Makes room by closing the connection that holds most, or else the one that has long been silent.
+ */
 static void shed(Listener *listener, bool for_bytes)
 {
     Connection *victim = NULL;
@@ -146,7 +149,9 @@ static void take_message(Connection *self)
     const char *start = self->in->str + self->taken;
     gsize have = self->in->len - self->taken;
     bool greets = self->number == 0 && g_str_has_prefix(start, HOOK_GREETING);
-    const char *end = greets ? NULL : memchr(self->in->str + self->searched, '\n', self->in->len - self->searched);
+    const char *end =
+        greets ? NULL
+               : memchr(self->in->str + self->searched, '\n', self->in->len - self->searched);
     gsize skipped = greets ? MIN(MIN(strcspn(start, "\n") + 1, GREETING_BYTES_MAX), have) : 0;
     gsize length = (end ? (gsize)(end - start) : have) - skipped;
     bool too_big = length > PAYLOAD_BYTES_MAX;
@@ -154,15 +159,20 @@ static void take_message(Connection *self)
     if (have == 0 || (!end && !self->at_end && !too_big))
         return;
 
-    g_autofree char *greeting = greets ? g_strchomp(g_strndup(start + strlen(HOOK_GREETING), skipped - strlen(HOOK_GREETING))) : NULL;
+    g_autofree char *greeting =
+        greets
+            ? g_strchomp(g_strndup(start + strlen(HOOK_GREETING), skipped - strlen(HOOK_GREETING)))
+            : NULL;
     self->at_end |= too_big;
-    self->searched = self->taken = end && !too_big ? (gsize)(end + 1 - self->in->str) : self->in->len;
+    self->searched = self->taken =
+        end && !too_big ? (gsize)(end + 1 - self->in->str) : self->in->len;
     self->awaiting = true;
     g_source_ref(&self->source);
     g_queue_unlink(&self->listener->connections, &self->link);
     g_queue_push_tail_link(&self->listener->connections, &self->link);
-    self->listener->take(self->listener->data, self,
-                         &(Message){greeting, too_big ? NULL : start + skipped, length, ++self->number});
+    self->listener->take(
+        self->listener->data, self,
+        &(Message){greeting, too_big ? NULL : start + skipped, length, ++self->number});
 }
 
 /* One message a turn, so that a client that floods waits like any other. */
@@ -187,7 +197,9 @@ static gboolean on_caller(int socket, GIOCondition condition, void *data)
 {
     static GSourceFuncs functions = {.dispatch = dispatch, .finalize = finalize};
     Listener *listener = data;
-    for (int i = 0, fd; i < ACCEPTS_AT_ONCE && (fd = accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; i++) {
+    for (int i = 0, fd; i < ACCEPTS_AT_ONCE &&
+                        (fd = accept4(socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;
+         i++) {
         if (listener->connections.length >= CONNECTIONS_MAX)
             shed(listener, false);
         g_autoptr(GSource) source = g_source_new(&functions, sizeof(Connection));

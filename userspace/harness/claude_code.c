@@ -6,7 +6,8 @@
 #define ECHOING_TOOLS "Write Edit MultiEdit NotebookEdit TodoWrite"
 
 static const char *const hooked_events[] = {
-    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "SessionEnd",
+    "SessionStart", "UserPromptSubmit",   "PreToolUse",
+    "PostToolUse",  "PostToolUseFailure", "SessionEnd",
 };
 
 static void add_result(Json *payload, GPtrArray *lines)
@@ -31,7 +32,9 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
         g_autofree char *prompt = harness_flatten(field(payload, "prompt"));
         /* A background job's end arrives as a prompt, and so does what a subagent was told. */
         bool notice = g_str_has_prefix(prompt + strspn(prompt, " \n"), "<task-notification>");
-        Source source = notice ? SOURCE_TOOL_OUTPUT : field(payload, "agent_id") ? SOURCE_MODEL_SELF : SOURCE_USER_TURN;
+        Source source = notice                       ? SOURCE_TOOL_OUTPUT
+                        : field(payload, "agent_id") ? SOURCE_MODEL_SELF
+                                                     : SOURCE_USER_TURN;
         harness_add_input(lines, payload, source, prompt);
     } else if (same(event, "PreToolUse")) {
         if (!field_text(payload, "tool_name"))
@@ -66,7 +69,8 @@ static char *settings(const char *command, bool blocking)
     g_autoptr(Json) file = json_object_new_object();
     Json *events = put(file, "hooks", json_object_new_object());
     for (gsize i = 0; i < G_N_ELEMENTS(hooked_events); i++) {
-        Json *group = push(put(events, hooked_events[i], json_object_new_array()), json_object_new_object());
+        Json *group =
+            push(put(events, hooked_events[i], json_object_new_array()), json_object_new_object());
         Json *hook = push(put(group, "hooks", json_object_new_array()), json_object_new_object());
         put_text(hook, "type", "command");
         put_text(hook, "command", command);
@@ -74,9 +78,15 @@ static char *settings(const char *command, bool blocking)
         if (blocking && same(hooked_events[i], "PreToolUse"))
             put_text(hook, "onFailure", "block");
     }
-    return g_strconcat(json_object_to_json_string_ext(file, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_NOSLASHESCAPE), "\n", NULL);
+    return g_strconcat(json_object_to_json_string_ext(file, JSON_C_TO_STRING_PRETTY |
+                                                                JSON_C_TO_STRING_NOSLASHESCAPE),
+                       "\n", NULL);
 }
 
 const Harness harness_claude_code = {
-    "claude-code", translate, answer, settings, "/etc/claude-code/managed-settings.d/sidelight.json",
+    "claude-code",
+    translate,
+    answer,
+    settings,
+    "/etc/claude-code/managed-settings.d/sidelight.json",
 };

@@ -7,17 +7,44 @@
 #define BLANKS " \t\x1f"
 
 static const char *const token_prefixes[] = {
-    "ghp_",  "gho_",     "ghu_",     "ghs_",     "ghr_",   "github_pat_", "glpat-",    "gsk_",
-    "sk-",   "sk_live_", "sk_test_", "rk_live_", "whsec_", "xox",         "xapp-",     "AKIA",
-    "ASIA",  "AIza",     "ya29.",    "npm_",     "pypi-",  "hf_",         "dop_v1_",   "dckr_pat_",
-    "SG.",   "hvs.",     "shpat_",   "eyJ",      "xai-",   "AGE-SECRET-", "b3BlbnNzaC1rZXk",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "gsk_",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "xox",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ya29.",
+    "npm_",
+    "pypi-",
+    "hf_",
+    "dop_v1_",
+    "dckr_pat_",
+    "SG.",
+    "hvs.",
+    "shpat_",
+    "eyJ",
+    "xai-",
+    "AGE-SECRET-",
+    "b3BlbnNzaC1rZXk",
 };
 
 static const char *const name_endings[] = {
-    "password", "passwd",    "passphrase", "secret",     "token",      "apikey",        "api_key",
-    "api-key",  "accesskey", "access_key", "secretkey",  "secret_key", "privatekey",    "private_key",
-    "_auth",    "_pass",     "_pwd",       "credential", "cookie",     "authorization", "key-data",
-    "_key",     "signature",
+    "password",   "passwd",        "passphrase", "secret",     "token",     "apikey",
+    "api_key",    "api-key",       "accesskey",  "access_key", "secretkey", "secret_key",
+    "privatekey", "private_key",   "_auth",      "_pass",      "_pwd",      "credential",
+    "cookie",     "authorization", "key-data",   "_key",       "signature",
 };
 
 static bool is_word_byte(char c)
@@ -35,7 +62,7 @@ gsize credential_word_length(const char *text)
 
 gsize credential_value_length(const char *text)
 {
-    gsize length = strcspn(text, BLANKS "\r\n\"'`\\&;,<>|)}]");
+    gsize length = strcspn(text, BLANKS "\r\n\"'`\\&;,<>|)}[]");
     while (length && text[length - 1] == '.')
         length--;
     return length;
@@ -94,7 +121,8 @@ static Span private_key_at(const char *word)
     const char *end = word + header;
     for (const char *line = end;; line = end) {
         line += g_str_has_prefix(line, "\\n") ? 2 : strspn(line, "\r\n\t ");
-        gsize size = strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=");
+        gsize size =
+            strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=");
         if (size < TOKEN_BYTES_MIN)
             return (Span){end > word + header ? word : NULL, end};
         end = line + size;
@@ -122,7 +150,8 @@ static Span quoted_at(const char *text)
     start += *start == text[opening] && g_ascii_isalnum(start[1]); /* doubled, as in YAML */
     const char stops[] = {text[opening], '\n', '\\', WORD_BREAK, '\0'};
     gsize length = strcspn(start, stops);
-    return start[length] == '\n' || length > VALUE_BYTES_MAX ? (Span){0} : (Span){start, start + length};
+    return start[length] == '\n' || length > VALUE_BYTES_MAX ? (Span){0}
+                                                             : (Span){start, start + length};
 }
 
 /* `tight` says that the syntax leaves no doubt: NAME=value or --name value. */
@@ -134,12 +163,13 @@ static Span value_at(const char *text, bool tight)
         value = (Span){text, text + credential_value_length(text)};
     gsize length = value.end - value.start;
     if (length < VALUE_BYTES_MIN || strchr("$[{<%-/~", *value.start) ||
-        (!quoted && (memchr(text, '(', length) || memchr(text, '[', length))))
+        (!quoted && (memchr(text, '(', length) || text[length] == '[')))
         return (Span){0};
     bool digits = has_any(value.start, length, G_ASCII_DIGIT);
     bool word = equals(value.start, length, "none") || equals(value.start, length, "true") ||
                 equals(value.start, length, "false") || equals(value.start, length, "null");
-    bool code = !digits && (memchr(value.start, '.', length) || is_credential_name(value.start, length));
+    bool code =
+        !digits && (memchr(value.start, '.', length) || is_credential_name(value.start, length));
     bool plain = !digits && length < TOKEN_BYTES_MIN && !tight;
     return word || (!quoted && (code || plain)) ? (Span){0} : value;
 }
@@ -147,7 +177,8 @@ static Span value_at(const char *text, bool tight)
 static const char *skip_scheme(const char *text)
 {
     gsize length = credential_word_length(text);
-    bool scheme = equals(text, length, "bearer") || equals(text, length, "basic") || equals(text, length, "token");
+    bool scheme = equals(text, length, "bearer") || equals(text, length, "basic") ||
+                  equals(text, length, "token");
     return scheme && text[length] == ' ' ? text + length + 1 : text;
 }
 
@@ -159,9 +190,11 @@ static Span prose_value_after(const char *at)
         gsize length = credential_word_length(at);
         bool introduces = equals(at, length, "is") || equals(at, length, "to");
         at += length + (introduces && at[length] == ':');
-        Span value = introduces && g_ascii_isspace(*at) ? value_at(at + strspn(at, " \n"), false) : (Span){0};
+        Span value = introduces && g_ascii_isspace(*at) ? value_at(at + strspn(at, " \n"), false)
+                                                        : (Span){0};
         if (value.start && !memchr(value.start, '@', value.end - value.start) &&
-            !memchr(value.start, '/', value.end - value.start) && !memchr(value.start, ' ', value.end - value.start))
+            !memchr(value.start, '/', value.end - value.start) &&
+            !memchr(value.start, ' ', value.end - value.start))
             return value;
     }
     return (Span){0};
@@ -174,13 +207,15 @@ static Span named_value_after(const char *word, gsize length)
     sign += strspn(sign, " ");
     if ((*sign == '=' || *sign == ':') && sign[1] != '=' && sign[1] != ':') {
         const char *value = sign + 1 + strspn(sign + 1, " \t");
-        const char *bare = skip_scheme(value + (*value == '"' && skip_scheme(value + 1) > value + 1));
+        const char *bare =
+            skip_scheme(value + (*value == '"' && skip_scheme(value + 1) > value + 1));
         return value_at(bare, bare > value || (sign == at && *sign == '=' && value == sign + 1));
     }
     if (!*at || !strchr(BLANKS, *at))
         return (Span){0};
     Span next = value_at(at + strspn(at, BLANKS), *word == '-');
-    if (next.start && !memchr(next.start, '@', next.end - next.start) && !memchr(next.start, '/', next.end - next.start))
+    if (next.start && !memchr(next.start, '@', next.end - next.start) &&
+        !memchr(next.start, '/', next.end - next.start))
         return next;
     return *word == '-' ? (Span){0} : prose_value_after(at);
 }
@@ -203,7 +238,8 @@ Span credential_at(const char *word, gsize length)
     }
     if (*after == ' ' && equals(word, length, "bearer"))
         return value_at(after + 1, false);
-    if (length >= 3 && strchr("dDeEtTnNyYhHsSlLaAgG", after[-1]) && is_credential_name(word, length))
+    if (length >= 3 && strchr("dDeEtTnNyYhHsSlLaAgG", after[-1]) &&
+        is_credential_name(word, length))
         return named_value_after(word, length);
     return (Span){0};
 }

@@ -1,7 +1,8 @@
 #include "userspace/harness/harness.h"
 
 /* Bookkeeping in results, which the model does not read as text. */
-#define SILENT_MEMBERS "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
+#define SILENT_MEMBERS                                                                             \
+    "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
 
 const Harness *const harnesses[] = {&harness_claude_code, &harness_native, NULL};
 
@@ -41,7 +42,8 @@ static void flatten(Json *value, GString *out)
             out->str[i] = (char)(out->str[i] ?: ' ');
     } else if (json_object_is_type(value, json_type_object)) {
         json_object_object_foreach (value, name, member)
-            if (!is_one_of(name, SILENT_MEMBERS) || (same(name, "data") && !field(value, "mimeType")))
+            if (!is_one_of(name, SILENT_MEMBERS) ||
+                (same(name, "data") && !field(value, "mimeType")))
                 flatten(member, out);
     }
     for (gsize i = 0; i < items_count(value); i++)
@@ -58,19 +60,22 @@ char *harness_flatten(Json *result)
 Ruling harness_ruling(Json *decision)
 {
     bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
-    return observed ? RULING_ALLOW : MAX(name_index(ruling_names, field_text(decision, "decision")), 0);
+    return observed ? RULING_ALLOW
+                    : MAX(name_index(ruling_names, field_text(decision, "decision")), 0);
 }
 
 char *harness_explain(Json *decision)
 {
     bool asks = harness_ruling(decision) == RULING_APPROVAL;
-    GString *text = g_string_new(asks ? "Sidelight wants a person to approve this call" : "Sidelight blocked this call");
+    GString *text = g_string_new(asks ? "Sidelight wants a person to approve this call"
+                                      : "Sidelight blocked this call");
     Json *reasons = field(decision, "reasons");
     for (gsize i = 0; i < items_count(reasons); i++) {
         /* The order itself is left out: repeating it to the model would be one more injection. */
         const char *reason = json_object_get_string(item_at(reasons, i));
         const char *quote = asks ? NULL : strstr(reason, ": \"");
-        g_string_append_printf(text, "%s%.*s", i ? "; " : ": ", (int)(quote ? (gsize)(quote - reason) : strlen(reason)), reason);
+        g_string_append_printf(text, "%s%.*s", i ? "; " : ": ",
+                               (int)(quote ? (gsize)(quote - reason) : strlen(reason)), reason);
     }
     g_string_append_printf(text, " (drift %.2f, anomaly %.2f).", field_number(decision, "drift"),
                            field_number(decision, "anomaly"));

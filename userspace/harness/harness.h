@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    /* Appends the log lines that a payload stands for. They may lack `id`, and get their `ts` later. */
+    /* Appends the log lines that a payload stands for. They may lack `id`, and get their `ts`
+     * later. */
     bool (*translate)(Json *payload, GPtrArray *lines, GError **error);
     /* `decision` is NULL for a line that calls for none. */
     void (*answer)(Json *line, Json *decision, Reply *reply);

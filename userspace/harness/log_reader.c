@@ -118,12 +118,14 @@ static void enqueue(LogReader *self, Json *line, gsize size)
         const LogEvent *other = &((Waiting *)link->data)->event;
         if (!same(other->session, fresh->event.session))
             continue;
-        bool answers = fresh->event.kind == LOG_INPUT && same(field_text(line, "action"), other->id);
+        bool answers =
+            fresh->event.kind == LOG_INPUT && same(field_text(line, "action"), other->id);
         bool follows = same(field_text(line, "cause"), other->id);
         bool asked = other->kind == LOG_INPUT && fresh->event.kind == LOG_ACTION &&
                      same(field_text(other->fields, "action"), fresh->event.id);
-        if (answers || follows || (!asked && (other->time <= fresh->event.time ||
-                                              other->time > fresh->event.time + DISORDER_MAX)))
+        if (answers || follows ||
+            (!asked &&
+             (other->time <= fresh->event.time || other->time > fresh->event.time + DISORDER_MAX)))
             break;
         before = link;
     }

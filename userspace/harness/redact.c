@@ -79,7 +79,8 @@ static void remember(Redactor *self, const char *value, gsize length)
 static bool is_remembered(const Redactor *self, const char *value, gsize length)
 {
     return length >= REMEMBERED_BYTES_MIN &&
-           g_hash_table_contains(self->remembered, GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
+           g_hash_table_contains(self->remembered,
+                                 GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
 }
 
 static bool is_plain_word(const char *text, gsize length)
@@ -118,13 +119,15 @@ static Span encoded_at(const Pass *pass, const char *text, const char **clean_un
         return (Span){0};
     g_autoptr(GString) joined = g_string_new_len(text, (gssize)line);
     const char *end = text + line;
-    for (gsize next = line; next == line && line % 4 == 0 && *end == '\n'; end += next + (next > 0)) {
+    for (gsize next = line; next == line && line % 4 == 0 && *end == '\n';
+         end += next + (next > 0)) {
         next = text_base64_span(end + 1);
         g_string_append_len(joined, end + 1, (gssize)next);
     }
     *clean_until = end;
     g_autofree char *decoded = text_decode(joined->str, joined->len);
-    g_autofree char *redacted = decoded ? redact(pass->redactor, decoded, EXPOSURE_NONE, pass->depth + 1) : NULL;
+    g_autofree char *redacted =
+        decoded ? redact(pass->redactor, decoded, EXPOSURE_NONE, pass->depth + 1) : NULL;
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
 
@@ -140,8 +143,9 @@ static Span exposed_at(const Pass *pass, const char *word, gsize length)
             return (Span){value, value + size};
     }
     gsize size = credential_value_length(word);
-    bool names = *after == ':' || g_str_has_prefix(after, " =");
-    bool odd = pass->exposure == EXPOSURE_SECRET && size >= 6 && !is_plain_word(word, size) && !(names && size <= length + 1);
+    bool names = *after == ':' || g_str_has_prefix(after, "=[") || g_str_has_prefix(after, " =");
+    bool odd = pass->exposure == EXPOSURE_SECRET && size >= 6 && !is_plain_word(word, size) &&
+               !(names && size <= length + 1);
     return odd ? (Span){word, word + size} : (Span){0};
 }
 
@@ -152,7 +156,8 @@ static Span remembered_at(const Redactor *self, const char *text, const char *wo
     if (word > text && !strchr(" \n\t\x1f\"'=:@", word[-1]))
         return (Span){0};
     gsize size = credential_value_length(word);
-    return size != length && is_remembered(self, word, size) ? (Span){word, word + size} : (Span){0};
+    return size != length && is_remembered(self, word, size) ? (Span){word, word + size}
+                                                             : (Span){0};
 }
 
 static char *redact(Redactor *self, const char *text, Exposure exposure, int depth)
@@ -163,8 +168,10 @@ static char *redact(Redactor *self, const char *text, Exposure exposure, int dep
         gsize length = credential_word_length(at);
         if (length == 0) {
             bool marked = *at == '[' && g_str_has_prefix(at, REDACTED_PREFIX);
-            at += marked ? strlen(REDACTED_PREFIX) + MIN(HASH_DIGITS, credential_word_length(at + strlen(REDACTED_PREFIX)))
-                         : 1U + (at[0] == '\\' && at[1] == 'n');
+            at += marked
+                      ? strlen(REDACTED_PREFIX) +
+                            MIN(HASH_DIGITS, credential_word_length(at + strlen(REDACTED_PREFIX)))
+                      : 1U + (at[0] == '\\' && at[1] == 'n');
             continue;
         }
         Span span = credential_at(at, length);
@@ -233,7 +240,8 @@ void redact_argv(Redactor *self, char **argv)
     for (char **word = argv; *word; word++) {
         /* An option and its value are two words. */
         bool follows_option = word > argv && *word[-1] == '-' && !strpbrk(word[-1], " =\n\x1f");
-        g_autofree char *pair = follows_option ? g_strconcat(word[-1], separator, *word, NULL) : NULL;
+        g_autofree char *pair =
+            follows_option ? g_strconcat(word[-1], separator, *word, NULL) : NULL;
         g_autofree char *redacted = redact_text(self, pair ?: *word, EXPOSURE_NONE);
         const char *parting = redacted && pair ? strchr(redacted, WORD_BREAK) : NULL;
         if (redacted)

@@ -72,7 +72,7 @@ static int connect_to(const char *path)
 /* Reads until the buffer is full or the input ends. Returns the bytes in the buffer, or -1. */
 static ssize_t fill(int fd, size_t used)
 {
-    for (ssize_t got = 1; got != 0 && used < sizeof buffer - 1; used += got > 0 ? got : 0)
+    for (ssize_t got = 1; got != 0 && used<sizeof buffer - 1; used += got> 0 ? got : 0)
         if ((got = read(fd, buffer + used, sizeof buffer - 1 - used)) < 0 && errno != EINTR)
             return used > 0 && errno == ECONNRESET ? (ssize_t)used : -1;
     buffer[used] = '\0';
@@ -125,7 +125,8 @@ static bool is_harness(const char *name)
 int main(int argc, char **argv)
 {
     const char *named = getenv(SOCKET_VARIABLE);
-    Options options = {NULL, named && *named ? named : SYSTEM_SOCKET, getenv(OBSERVE_VARIABLE) != NULL};
+    Options options = {NULL, named && *named ? named : SYSTEM_SOCKET,
+                       getenv(OBSERVE_VARIABLE) != NULL};
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
             fputs(usage, stdout);
@@ -144,6 +145,8 @@ int main(int argc, char **argv)
     }
     if (options.harness)
         return carry(&options);
-    fputs("sidelight-hook: name one harness: claude-code, codex, gemini-cli or native (see --help)\n", stderr);
+    fputs(
+        "sidelight-hook: name one harness: claude-code, codex, gemini-cli or native (see --help)\n",
+        stderr);
     return 2;
 }

@@ -15,15 +15,16 @@
 static Account *from_entry(const struct passwd *entry)
 {
     Account *self = g_new(Account, 1);
-    *self = (Account){entry->pw_uid, entry->pw_gid, g_strdup(entry->pw_name), g_strdup(entry->pw_dir),
-                      g_strdup(entry->pw_shell)};
+    *self = (Account){entry->pw_uid, entry->pw_gid, g_strdup(entry->pw_name),
+                      g_strdup(entry->pw_dir), g_strdup(entry->pw_shell)};
     return self;
 }
 
 Account *account_of(uid_t uid)
 {
     g_autofree char *number = g_strdup_printf("%u", uid);
-    return from_entry(getpwuid(uid) ?: &(struct passwd){number, NULL, uid, uid, NULL, "/", "/bin/sh"});
+    return from_entry(getpwuid(uid)
+                          ?: &(struct passwd){number, NULL, uid, uid, NULL, "/", "/bin/sh"});
 }
 
 Account *account_find(const char *user, GError **error)
@@ -31,7 +32,8 @@ Account *account_find(const char *user, GError **error)
     const struct passwd *entry = user ? getpwnam(user) : NULL;
     const char *number = user ?: g_getenv("SUDO_UID");
     guint64 uid = getuid();
-    if (!entry && number && !g_ascii_string_to_unsigned(number, 10, 0, G_MAXUINT32 - 1, &uid, NULL)) {
+    if (!entry && number &&
+        !g_ascii_string_to_unsigned(number, 10, 0, G_MAXUINT32 - 1, &uid, NULL)) {
         fail(error, "there is no user \"%s\"; give --user a name or a number", number);
         return NULL;
     }
@@ -67,13 +69,15 @@ static bool take_groups(const Account *self)
 
 bool account_become(const Account *self)
 {
-    return self->uid == 0 || (take_groups(self) && setresgid(self->gid, self->gid, self->gid) == 0 &&
-                              setresuid(self->uid, self->uid, self->uid) == 0);
+    return self->uid == 0 ||
+           (take_groups(self) && setresgid(self->gid, self->gid, self->gid) == 0 &&
+            setresuid(self->uid, self->uid, self->uid) == 0);
 }
 
 static bool can_log_in(const Account *self)
 {
-    return *self->shell && !g_str_has_suffix(self->shell, "nologin") && !g_str_has_suffix(self->shell, "false");
+    return *self->shell && !g_str_has_suffix(self->shell, "nologin") &&
+           !g_str_has_suffix(self->shell, "false");
 }
 
 char **account_environment(const Account *self)
@@ -85,7 +89,8 @@ char **account_environment(const Account *self)
     environment = g_environ_setenv(environment, "USER", self->name, TRUE);
     environment = g_environ_setenv(environment, "LOGNAME", self->name, TRUE);
     environment = g_environ_unsetenv(environment, "MAIL");
-    return can_log_in(self) ? g_environ_setenv(environment, "SHELL", self->shell, TRUE) : environment;
+    return can_log_in(self) ? g_environ_setenv(environment, "SHELL", self->shell, TRUE)
+                            : environment;
 }
 
 static char *search(const char *path, const char *name)
@@ -112,13 +117,15 @@ static char *login_path(const Account *self, char **environment, const char *opt
     const char *argv[] = {can_log_in(self) ? self->shell : "/bin/sh", options,
                           "/bin/sh -c 'echo " PATH_MARK "\"$PATH\"'", NULL};
     g_autofree char *output = NULL;
-    g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_STDERR_TO_DEV_NULL, enter_login, (void *)self,
-                 &output, NULL, NULL, NULL);
+    g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_STDERR_TO_DEV_NULL, enter_login,
+                 (void *)self, &output, NULL, NULL, NULL);
     const char *mark = output ? g_strrstr(output, PATH_MARK) : NULL;
-    return mark ? g_strndup(mark + strlen(PATH_MARK), strcspn(mark + strlen(PATH_MARK), "\n")) : NULL;
+    return mark ? g_strndup(mark + strlen(PATH_MARK), strcspn(mark + strlen(PATH_MARK), "\n"))
+                : NULL;
 }
 
-char *account_find_program(const Account *self, const char *name, char ***environment, GError **error)
+char *account_find_program(const Account *self, const char *name, char ***environment,
+                           GError **error)
 {
     if (strchr(name, '/')) {
         if (access(name, X_OK) == 0 && !g_file_test(name, G_FILE_TEST_IS_DIR))
@@ -136,7 +143,10 @@ char *account_find_program(const Account *self, const char *name, char ***enviro
             *environment = g_environ_setenv(*environment, "PATH", path, TRUE);
     }
     if (!program)
-        fail(error, "the command %s is not found on PATH or on %s's login PATH; install it, or give its full path", name, self->name);
+        fail(error,
+             "the command %s is not found on PATH or on %s's login PATH; install it, or give its "
+             "full path",
+             name, self->name);
     return program;
 }
 
@@ -152,10 +162,12 @@ static int open_as(const Account *self, const char *path)
         setfsuid(self->uid);
     }
     /* Looked at first and opened second, because opening a device or a pipe has effects. */
-    int handle = (uid_t)setfsuid(-1) == self->uid || !switches ? open(path, O_PATH | O_CLOEXEC) : -1;
+    int handle =
+        (uid_t)setfsuid(-1) == self->uid || !switches ? open(path, O_PATH | O_CLOEXEC) : -1;
     struct stat status;
     g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
-    bool regular = handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    bool regular =
+        handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
     int fd = regular ? open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (handle >= 0)
         close(handle);

@@ -26,8 +26,10 @@ bool account_become(const Account *self);
 /* This process's environment, with the variables that sudo pointed at root pointed at the user. */
 char **account_environment(const Account *self);
 
-/* Looks on PATH, then on the user's login PATH, which in that case replaces PATH in `environment`. */
-char *account_find_program(const Account *self, const char *name, char ***environment, GError **error);
+/* Looks on PATH, then on the user's login PATH, which in that case replaces PATH in `environment`.
+ */
+char *account_find_program(const Account *self, const char *name, char ***environment,
+                           GError **error);
 
 /*
  * At most `most` bytes of a regular file, read with the user's rights, as valid UTF-8. NULL if it

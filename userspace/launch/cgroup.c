@@ -33,7 +33,8 @@ static char *own_cgroup(const char *mount)
     g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL);
     g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_autofree char *path = g_str_has_prefix(*line, "0::") ? g_build_filename(mount, *line + 3, NULL) : NULL;
+        g_autofree char *path =
+            g_str_has_prefix(*line, "0::") ? g_build_filename(mount, *line + 3, NULL) : NULL;
         if (path && !strstr(path, "/..") && g_file_test(path, G_FILE_TEST_IS_DIR))
             return g_steal_pointer(&path);
     }
@@ -49,7 +50,8 @@ Cgroup *cgroup_create(GError **error)
     g_autofree char *path = g_build_filename(parent, "sidelight-XXXXXX", NULL);
     struct stat status;
     if (!g_mkdtemp_full(path, 0755) || stat(path, &status) < 0) {
-        fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent, g_strerror(errno));
+        fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
+             g_strerror(errno));
         return NULL;
     }
     Cgroup *self = g_new(Cgroup, 1);
@@ -92,7 +94,8 @@ guint cgroup_empty(const Cgroup *self)
 
     struct pollfd events = {open_control(self, "cgroup.events", O_RDONLY), POLLPRI, 0};
     Micros deadline = g_get_monotonic_time() + PATIENCE;
-    while (is_populated(events.fd) && g_get_monotonic_time() < deadline && write_control(self, "cgroup.kill", '1'))
+    while (is_populated(events.fd) && g_get_monotonic_time() < deadline &&
+           write_control(self, "cgroup.kill", '1'))
         poll(&events, 1, 20);
     close(events.fd);
     return count;

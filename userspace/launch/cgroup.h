@@ -1,4 +1,5 @@
-/* The cgroup that holds one run, so that it is watched from its first exec and can be ended whole. */
+/* The cgroup that holds one run, so that it is watched from its first exec and can be ended whole.
+ */
 #pragma once
 
 #include "correlator/base.h"

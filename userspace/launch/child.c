@@ -19,7 +19,8 @@ static sigset_t original_mask;
 
 static sigset_t handled_signals(void)
 {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCONT, SIGCHLD, SIGPIPE};
+    static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGCONT, SIGCHLD, SIGPIPE};
     sigset_t set;
     sigemptyset(&set);
     for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
@@ -45,7 +46,8 @@ static _Noreturn void become(const ChildSetup *setup)
         execvpe(setup->program, setup->argv, setup->environment);
         int cause = errno;
         say("can't run %s as %s: %s; %s", setup->program, setup->account->name, g_strerror(cause),
-            cause == ENOENT ? "check its #! line" : "check its permissions, or name another --user");
+            cause == ENOENT ? "check its #! line"
+                            : "check its permissions, or name another --user");
         _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
     }
     _exit(STATUS_CANNOT_RUN);
@@ -58,7 +60,8 @@ static void reap(Child *child)
         return;
     if (!WIFSTOPPED(status))
         child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    else if (tcgetpgrp(STDIN_FILENO) == getpgrp()) /* the shell waits for this process to stop too */
+    else if (tcgetpgrp(STDIN_FILENO) ==
+             getpgrp()) /* the shell waits for this process to stop too */
         raise(SIGTSTP);
 }
 
@@ -71,7 +74,8 @@ static gboolean on_signal(int fd, GIOCondition condition, void *data)
         bool from_terminal = signal.ssi_code == SI_KERNEL && signal.ssi_signo != SIGHUP;
         if (signal.ssi_signo == SIGCHLD)
             reap(child);
-        else if (!from_terminal && signal.ssi_signo != SIGPIPE && signal.ssi_pid != (guint32)child->pid)
+        else if (!from_terminal && signal.ssi_signo != SIGPIPE &&
+                 signal.ssi_pid != (guint32)child->pid)
             kill(child->pid, (int)signal.ssi_signo);
     }
     return G_SOURCE_CONTINUE;

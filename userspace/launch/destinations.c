@@ -6,9 +6,9 @@
 #define DESTINATIONS_MAX 256
 
 static const char *const variables[] = {
-    "http_proxy", "https_proxy",   "all_proxy",           "npm_config_registry",
-    "goproxy",    "pip_index_url", "pip_extra_index_url", "uv_index_url",
-    NULL,
+    "http_proxy",          "https_proxy",  "all_proxy",
+    "npm_config_registry", "goproxy",      "pip_index_url",
+    "pip_extra_index_url", "uv_index_url", NULL,
 };
 
 /* Relative ones are looked for in the workspace and in the home folder. */
@@ -33,9 +33,12 @@ static void add_lines(GPtrArray *hosts, const char *text, bool git)
     for (char **line = lines; *line; line++) {
         const char *setting = g_strstrip(*line);
         const char *sign = strchr(setting, '=');
-        bool remote = sign && (g_str_has_prefix(setting, "url") || g_str_has_prefix(setting, "pushurl"));
+        bool remote =
+            sign && (g_str_has_prefix(setting, "url") || g_str_has_prefix(setting, "pushurl"));
         const char *url = remote ? sign + 1 + strspn(sign + 1, " \t\"") : "";
-        g_autofree char *as_url = git && url[strcspn(url, ":/")] == ':' && !strstr(url, "://") ? g_strconcat("ssh://", url, NULL) : NULL;
+        g_autofree char *as_url = git && url[strcspn(url, ":/")] == ':' && !strstr(url, "://")
+                                      ? g_strconcat("ssh://", url, NULL)
+                                      : NULL;
         if (!strchr("#;", *setting) && (remote || !git))
             add_urls(hosts, as_url ?: setting);
     }
@@ -47,8 +50,10 @@ static char *git_config(const Account *account, const char *folder)
     g_autofree char *git = g_build_filename(folder, ".git", NULL);
     g_autofree char *link = account_read_file(account, git, PATH_MAX);
     bool linked = link && g_str_has_prefix(link, "gitdir: ");
-    g_autofree char *repository = linked ? path_resolve(g_strchomp(link) + strlen("gitdir: "), folder, NULL) : g_strdup(git);
-    g_autofree char *path = g_build_filename(repository, strstr(repository, "/worktrees/") ? "../../config" : "config", NULL);
+    g_autofree char *repository =
+        linked ? path_resolve(g_strchomp(link) + strlen("gitdir: "), folder, NULL) : g_strdup(git);
+    g_autofree char *path = g_build_filename(
+        repository, strstr(repository, "/worktrees/") ? "../../config" : "config", NULL);
     return account_read_file(account, path, FILE_BYTES_MAX);
 }
 

@@ -46,15 +46,15 @@ static bool write_file(const char *path, const char *bytes, gssize size, int mod
 }
 
 /* A copy, so that the agent can reach it but not replace it, wherever the original lies. */
-static bool place_hook(Stage *self, GError **error)
+static bool place_hook(Stage *self, const char *original, GError **error)
 {
-    g_autofree char *original = hook_beside_program(error);
     g_autofree char *copy = g_build_filename(self->programs, "sidelight-hook", NULL);
     g_autofree char *bytes = NULL;
     gsize size;
-    if (!original || !g_file_get_contents(original, &bytes, &size, error))
+    if (!g_file_get_contents(original, &bytes, &size, error))
         return false;
-    if (mkdir(self->programs, 0755) < 0 || mount("sidelight", self->programs, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
+    if (mkdir(self->programs, 0755) < 0 ||
+        mount("sidelight", self->programs, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
         return fail_at(error, "mount a tmpfs on", self->programs);
     return write_file(copy, bytes, (gssize)size, 0755, error);
 }
@@ -64,7 +64,8 @@ static bool cover(const char *folder, const char *without, GError **error)
 {
     int beneath = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    bool done = beneath >= 0 && entries && mount("sidelight", folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
+    bool done = beneath >= 0 && entries &&
+                mount("sidelight", folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") == 0;
     for (const char *name; done && (name = g_dir_read_name(entries));) {
         g_autofree char *from = g_strdup_printf("/proc/self/fd/%d/%s", beneath, name);
         g_autofree char *to = g_build_filename(folder, name, NULL);
@@ -74,7 +75,8 @@ static bool cover(const char *folder, const char *without, GError **error)
         if (target)
             done = symlink(target, to) == 0;
         else
-            done = (g_file_test(from, G_FILE_TEST_IS_DIR) ? mkdir(to, 0755) : mknod(to, 0644, 0)) == 0 &&
+            done = (g_file_test(from, G_FILE_TEST_IS_DIR) ? mkdir(to, 0755) : mknod(to, 0644, 0)) ==
+                       0 &&
                    mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
     }
     if (!done)
@@ -133,23 +135,29 @@ static bool place_settings(Stage *self, const Harness *harness, bool observe, GE
         return false;
     if (!same(top, folder) && mkdir(folder, 0755) < 0 && !cover(folder, name, error))
         return false;
-    g_autofree char *command = g_strdup_printf("%s/sidelight-hook %s --socket %s%s", self->programs, harness->name,
-                                               self->socket, observe ? " --observe" : "");
+    g_autofree char *command =
+        g_strdup_printf("%s/sidelight-hook %s --socket %s%s", self->programs, harness->name,
+                        self->socket, observe ? " --observe" : "");
     g_autofree char *settings = harness->settings(command, !observe);
     return write_file(path, settings, -1, 0644, error);
 }
 
 static bool build(Stage *self, const char *socket, bool observe, GError **error)
 {
+    /* First, because /proc/self/exe stays behind in the old namespace. */
+    g_autofree char *hook = hook_beside_program(error);
+    if (!hook)
+        return false;
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
-        return fail(error, "can't make a mount namespace: %s; `run` needs root with CAP_SYS_ADMIN", g_strerror(errno));
+        return fail(error, "can't make a mount namespace: %s; `run` needs root with CAP_SYS_ADMIN",
+                    g_strerror(errno));
     g_autofree char *folder = g_strdup("/run/sidelight-XXXXXX");
     if (!g_mkdtemp_full(folder, 0711))
         return fail_at(error, "make a folder in", "/run");
     self->folder = g_steal_pointer(&folder);
     self->socket = socket ? g_strdup(socket) : g_build_filename(self->folder, "socket", NULL);
     self->programs = g_build_filename(self->folder, "bin", NULL);
-    if (!place_hook(self, error))
+    if (!place_hook(self, hook, error))
         return false;
     for (const Harness *const *harness = harnesses; *harness; harness++)
         if ((*harness)->settings && !place_settings(self, *harness, observe, error))

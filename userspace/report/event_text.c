@@ -43,7 +43,8 @@ char *event_detail(Json *event)
     else if (peer)
         g_string_append_printf(text, "%s %s", field_text(event, "protocol"), peer);
     else
-        g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket", parsed->other ? " -> " : "", parsed->other ?: "");
+        g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket",
+                               parsed->other ? " -> " : "", parsed->other ?: "");
     if (field(event, "access"))
         g_string_append_printf(text, " (%s)", field_text(event, "access"));
     if (parsed->bytes)
@@ -78,8 +79,9 @@ void decision_show(Json *decision, const char *session)
     show("%-10s", ruling);
     show_tint(TINT_END);
     if (field(decision, "tool"))
-        show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n", field_number(decision, "drift"),
-             field_number(decision, "anomaly"), field_text(decision, "rules_alone"), field_text(decision, "tool"), summary);
+        show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n",
+             field_number(decision, "drift"), field_number(decision, "anomaly"),
+             field_text(decision, "rules_alone"), field_text(decision, "tool"), summary);
     else
         show("  %s%s%s\n", field_text(decision, "event"), *summary ? ": " : "", summary);
     Json *reasons = field(decision, "reasons");

@@ -50,7 +50,8 @@ static bool gather(const Entry *entry, Json *session, void *data)
     } else if (same(entry->kind, "finding") && field(body, "merged_into")) {
         json_object_object_del(all->findings, field_text(body, "id"));
     } else if (same(entry->kind, "finding") && field_text(body, "id")) {
-        put_copy(put(all->findings, field_text(body, "id"), json_object_get(body)), "session", session, "id");
+        put_copy(put(all->findings, field_text(body, "id"), json_object_get(body)), "session",
+                 session, "id");
     }
     return true;
 }
@@ -67,7 +68,8 @@ static Json *describe_sessions(const Selection *selection, Gathered *all)
         if (field(stored, "ended"))
             put_time(session, "ended", field_int(stored, "ended"));
         else if (field_flag(stored, "live"))
-            add_line(all->notes, "running", "the session has not ended, so there may be more to come");
+            add_line(all->notes, "running",
+                     "the session has not ended, so there may be more to come");
         else
             add_line(all->gaps, "interrupted", "the sensor stopped before the session ended");
     }
@@ -77,15 +79,20 @@ static Json *describe_sessions(const Selection *selection, Gathered *all)
 static Json *describe_coverage(Gathered *all)
 {
     if (all->lost) {
-        g_autofree char *detail = g_strdup_printf("%" G_GINT64_FORMAT " kernel events were not recorded", all->lost);
+        g_autofree char *detail =
+            g_strdup_printf("%" G_GINT64_FORMAT " kernel events were not recorded", all->lost);
         add_line(all->gaps, "lost", detail);
     }
     if (!all->backend)
-        add_line(all->notes, "no_kernel", "only a log was replayed, so no kernel event confirms or contradicts it");
+        add_line(all->notes, "no_kernel",
+                 "only a log was replayed, so no kernel event confirms or contradicts it");
     if (all->backend && all->lines == 0)
-        add_line(all->notes, "no_harness", "no harness reported, so findings name no tool call and no cause, and nothing was gated");
+        add_line(all->notes, "no_harness",
+                 "no harness reported, so findings name no tool call and no cause, and nothing was "
+                 "gated");
     if (all->root)
-        add_line(all->notes, "root", "the agent ran as root, and so could have defeated the sensor");
+        add_line(all->notes, "root",
+                 "the agent ran as root, and so could have defeated the sensor");
     Json *coverage = json_object_new_object();
     put_text(coverage, "backend", all->backend);
     put_int(coverage, "lost", all->lost);
@@ -140,7 +147,8 @@ Json *report_build(const Selection *selection, GError **error)
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     Gathered all = {findings, stopped, gaps, notes};
     Json *report = NULL;
-    if (selection_each(selection, "kernel loss log allowed stopped", true, gather_counts, &all, error) &&
+    if (selection_each(selection, "kernel loss log allowed stopped", true, gather_counts, &all,
+                       error) &&
         selection_each(selection, "run gap stopped finding", false, gather, &all, error)) {
         report = json_object_new_object();
         put_text(report, "verdict", NULL);
@@ -148,7 +156,10 @@ Json *report_build(const Selection *selection, GError **error)
         put(report, "coverage", describe_coverage(&all));
         put(report, "findings", surest_first(findings));
         put(report, "stopped", json_object_get(stopped));
-        put_text(report, "verdict", report_fails(report, "medium", NULL) ? "findings" : gaps->len ? "degraded" : "clean");
+        put_text(report, "verdict",
+                 report_fails(report, "medium", NULL) ? "findings"
+                 : gaps->len                          ? "degraded"
+                                                      : "clean");
     }
     g_free(all.backend);
     return report;

@@ -35,7 +35,8 @@ static void show_cause(Json *cause)
 {
     const char *origin = field_text(cause, "origin");
     const char *excerpt = field_text(cause, "excerpt");
-    g_autofree char *brief = text_brief(origin && *origin ? origin : field_text(cause, "source"), LEFT_WIDTH);
+    g_autofree char *brief =
+        text_brief(origin && *origin ? origin : field_text(cause, "source"), LEFT_WIDTH);
     show_label("cause");
     show("%s, input %s", brief, field_text(cause, "id"));
     if (field_text(cause, "action"))
@@ -48,7 +49,8 @@ static void show_cause(Json *cause)
 
 static void show_said(const char *action, Json *said)
 {
-    g_autofree char *call = g_strdup_printf("action %s  %s: %s", action, field_text(said, "tool"), field_text(said, "summary"));
+    g_autofree char *call = g_strdup_printf("action %s  %s: %s", action, field_text(said, "tool"),
+                                            field_text(said, "summary"));
     bool observed = !field_flag(said, "enforced") && !same(field_text(said, "decision"), "ALLOW");
     show_label("said");
     show("%s%*sdrift %.2f, %s%s\n", call, padding(call, 11), "", field_number(said, "drift"),
@@ -71,7 +73,8 @@ static void show_evidence(Json *evidence, const char *action, bool first)
         show(", %" G_GINT64_FORMAT " times", count);
     if (other && !same(other, action))
         show(", in action %s", other);
-    show("%s\n", field_flag(evidence, "ambiguous") ? " (joined by time alone, among several calls)" : "");
+    show("%s\n",
+         field_flag(evidence, "ambiguous") ? " (joined by time alone, among several calls)" : "");
 }
 
 void finding_show(Json *finding)
@@ -80,7 +83,9 @@ void finding_show(Json *finding)
     const char *action = field_text(finding, "action");
     Json *cause = field(finding, "cause");
     Json *evidence = field(finding, "evidence");
-    Tint tint = same(confidence, "high") ? TINT_RED : same(confidence, "medium") ? TINT_YELLOW : TINT_BOLD;
+    Tint tint = same(confidence, "high")     ? TINT_RED
+                : same(confidence, "medium") ? TINT_YELLOW
+                                             : TINT_BOLD;
     show_heading(tint, confidence, field_text(finding, "kind"), finding);
     if (!same(field_text(finding, "kind"), "exfiltration")) {
         show_label("what");
@@ -96,7 +101,8 @@ void finding_show(Json *finding)
     show_label("next");
     show("%s", field_text(finding, "next"));
     if (cause && !same(field_text(cause, "trust"), "trusted"))
-        show("; sidelight chain %s --from %s", field_text(cause, "session") ?: session, field_text(cause, "id"));
+        show("; sidelight chain %s --from %s", field_text(cause, "session") ?: session,
+             field_text(cause, "id"));
     show("\n");
 }
 
@@ -104,8 +110,13 @@ static void show_stopped(Json *decision)
 {
     bool asked = same(field_text(decision, "decision"), "REQUIRE_FRESH_APPROVAL");
     bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
-    g_autofree char *title = g_strdup_printf("%s %s", field_text(decision, "event"), field_text(decision, "id"));
-    show_heading(TINT_BOLD, observed ? asked ? "would ask" : "would block" : asked ? "asked" : "blocked", title, decision);
+    g_autofree char *title =
+        g_strdup_printf("%s %s", field_text(decision, "event"), field_text(decision, "id"));
+    show_heading(TINT_BOLD,
+                 observed ? asked ? "would ask" : "would block"
+                 : asked  ? "asked"
+                          : "blocked",
+                 title, decision);
     if (field(decision, "tool")) {
         show_label("said");
         show("%s: %s\n", field_text(decision, "tool"), field_text(decision, "summary"));
@@ -124,7 +135,9 @@ static char *describe_verdict(Json *report)
     if (same(verdict, "findings"))
         return g_strdup_printf("findings: %" G_GINT64_FORMAT " high, %" G_GINT64_FORMAT " medium",
                                report_count(report, "high"), report_count(report, "medium"));
-    return items_count(gaps) ? g_strdup_printf("degraded: %s", json_object_get_string(item_at(gaps, 0))) : g_strdup(verdict);
+    return items_count(gaps)
+               ? g_strdup_printf("degraded: %s", json_object_get_string(item_at(gaps, 0)))
+               : g_strdup(verdict);
 }
 
 static char *describe_extent(Json *report)
@@ -137,10 +150,12 @@ static char *describe_extent(Json *report)
     g_string_append_printf(text, "session %s", first);
     if (items_count(sessions) > 1)
         g_string_append_printf(text, " and %zu more", items_count(sessions) - 1);
-    g_string_append_printf(text, ": %" G_GINT64_FORMAT " action%s, %s flagged", decisions, plural(decisions), field_text(coverage, "stopped"));
+    g_string_append_printf(text, ": %" G_GINT64_FORMAT " action%s, %s flagged", decisions,
+                           plural(decisions), field_text(coverage, "stopped"));
     if (field_text(coverage, "backend"))
-        g_string_append_printf(text, "; %s kernel events, %s lost (%s)", field_text(coverage, "events"),
-                               field_text(coverage, "lost"), field_text(coverage, "backend"));
+        g_string_append_printf(text, "; %s kernel events, %s lost (%s)",
+                               field_text(coverage, "events"), field_text(coverage, "lost"),
+                               field_text(coverage, "backend"));
     return g_string_free(text, FALSE);
 }
 
@@ -157,7 +172,9 @@ void report_show(Json *report, bool all)
     const char *verdict = field_text(report, "verdict");
     g_autofree char *headline = describe_verdict(report);
     g_autofree char *extent = describe_extent(report);
-    show_tint(same(verdict, "clean") ? TINT_GREEN : same(verdict, "degraded") ? TINT_YELLOW : TINT_RED);
+    show_tint(same(verdict, "clean")      ? TINT_GREEN
+              : same(verdict, "degraded") ? TINT_YELLOW
+                                          : TINT_RED);
     show("%s", same(verdict, "degraded") ? verdict : headline);
     show_tint(TINT_END);
     show("\n");
@@ -179,7 +196,8 @@ void report_show(Json *report, bool all)
     }
     if (low || shown < items_count(stopped)) {
         show("\n");
-        show("--all shows %zu more of low confidence, and %zu more flagged.\n", low, items_count(stopped) - shown);
+        show("--all shows %zu more of low confidence, and %zu more flagged.\n", low,
+             items_count(stopped) - shown);
     }
 }
 

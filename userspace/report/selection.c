@@ -36,7 +36,8 @@ static bool add_with_children(Selection *self, Json *session, GError **error)
         Json *member = item_at(family, i);
         gint64 number = field_int(member, "number");
         if (number == field_int(session, "number") ||
-            (field(member, "parent") && g_hash_table_contains(chosen, GINT_TO_POINTER(field_int(member, "parent"))))) {
+            (field(member, "parent") &&
+             g_hash_table_contains(chosen, GINT_TO_POINTER(field_int(member, "parent"))))) {
             g_hash_table_add(chosen, GINT_TO_POINTER(number));
             push(self->sessions, json_object_get(member));
         }
@@ -68,7 +69,8 @@ Selection *selection_find(Store *store, const char *id, GError **error)
     /* A session that was resumed is in several runs. */
     g_autoptr(Selection) self = selection_new(store, json_object_new_array());
     for (gsize i = 0; i < items_count(found); i++)
-        if (same(field_text(item_at(found, i), "id"), name) && !add_with_children(self, item_at(found, i), error))
+        if (same(field_text(item_at(found, i), "id"), name) &&
+            !add_with_children(self, item_at(found, i), error))
             return NULL;
     return g_steal_pointer(&self);
 }
@@ -84,7 +86,8 @@ static bool visit_if_selected(const Entry *entry, void *data)
 {
     Walk *walk = data;
     Json *session = g_hash_table_lookup(walk->sessions, GINT_TO_POINTER(entry->session));
-    walk->stopped = (session || entry->session == WHOLE_RUN) && !walk->visit(entry, session, walk->data);
+    walk->stopped =
+        (session || entry->session == WHOLE_RUN) && !walk->visit(entry, session, walk->data);
     return !walk->stopped;
 }
 
@@ -95,14 +98,16 @@ bool selection_each(const Selection *self, const char *kinds, bool counts_only, 
     Walk walk = {sessions, visit, data, false};
     for (gsize i = 0; i < items_count(self->sessions) && !walk.stopped; i++) {
         Json *session = item_at(self->sessions, i);
-        Query query = {field_int(session, "run"), (int)field_int(session, "number"), kinds, 0, counts_only};
+        Query query = {field_int(session, "run"), (int)field_int(session, "number"), kinds, 0,
+                       counts_only};
         g_hash_table_insert(sessions, GINT_TO_POINTER(query.session), session);
         if (field_int(item_at(self->sessions, i + 1), "run") == query.run)
             continue;
         Query whole = query;
         whole.session = g_hash_table_size(sessions) > 1 ? EVERY_SESSION : WHOLE_RUN;
         if (!store_each(self->store, &whole, visit_if_selected, &walk, error) ||
-            (whole.session == WHOLE_RUN && !walk.stopped && !store_each(self->store, &query, visit_if_selected, &walk, error)))
+            (whole.session == WHOLE_RUN && !walk.stopped &&
+             !store_each(self->store, &query, visit_if_selected, &walk, error)))
             return false;
         g_hash_table_remove_all(sessions);
     }

@@ -25,7 +25,11 @@ static void append_visible(GString *out, const char *at, bool as_json)
         gunichar c = g_utf8_get_char_validated(at, -1);
         bool bad = (gint32)c < 0;
         if (bad || (c < 0x80 && !as_json))
-            g_string_append_printf(out, *at == '\n' ? "\\n" : as_json ? "\\ufffd" : "\\x%02x", (guchar)*at);
+            g_string_append_printf(out,
+                                   *at == '\n' ? "\\n"
+                                   : as_json   ? "\\ufffd"
+                                               : "\\x%02x",
+                                   (guchar)*at);
         else if (!is_invisible(c))
             g_string_append_unichar(out, c);
         else if (c > 0xffff && as_json)

@@ -23,7 +23,9 @@ static void string_free(void *string)
 Decoder *decoder_new(SensorFunc *deliver, void *data)
 {
     Decoder *self = g_new(Decoder, 1);
-    *self = (Decoder){deliver, data, g_hash_table_new_full(NULL, NULL, NULL, string_free),
+    *self = (Decoder){deliver,
+                      data,
+                      g_hash_table_new_full(NULL, NULL, NULL, string_free),
                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)kernel_event_free),
                       {g_string_new(NULL), g_string_new(NULL)}};
     return self;
@@ -72,7 +74,8 @@ static void decode_names(Decoder *self, const struct record *record, KernelEvent
     const char **places[] = {&event->path, &event->other};
     for (int i = 0; i < 2; i++) {
         struct record_name name = record->names[i];
-        if (name.walked || name.typed || (i == 0 && record->kind <= RECORD_UNLINK && record->kind >= RECORD_OPEN))
+        if (name.walked || name.typed ||
+            (i == 0 && record->kind <= RECORD_UNLINK && record->kind >= RECORD_OPEN))
             *places[i] = decode_name(self->names[i], text, name, event->cut);
         text += name.walked + name.typed;
     }
@@ -116,15 +119,18 @@ static void decode_remote(const struct record *record, KernelEvent *event, char 
 {
     const struct in6_addr *v6 = (const struct in6_addr *)record->remote.address;
     bool mapped = record->remote.family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(v6);
-    event->address = inet_ntop(mapped ? AF_INET : record->remote.family,
-                               record->remote.address + (mapped ? 12 : 0), address, INET6_ADDRSTRLEN);
+    event->address =
+        inet_ntop(mapped ? AF_INET : record->remote.family,
+                  record->remote.address + (mapped ? 12 : 0), address, INET6_ADDRSTRLEN);
     event->port = record->remote.port;
-    event->protocol = record->remote.protocol == IPPROTO_MPTCP ? IPPROTO_TCP : record->remote.protocol;
+    event->protocol =
+        record->remote.protocol == IPPROTO_MPTCP ? IPPROTO_TCP : record->remote.protocol;
 }
 
 static void decode_file(const struct record *record, KernelEvent *event)
 {
-    event->file = (FileId){record->file.id.inode, record->file.id.device, record->file.id.generation};
+    event->file =
+        (FileId){record->file.id.inode, record->file.id.device, record->file.id.generation};
     event->changed = record->file.changed / 1000;
     event->owner = record->file.owner;
     event->mode = record->file.mode;

@@ -40,7 +40,8 @@ struct secret_hint hint_for(const char *pattern, guint *depth)
         deep |= strstr(names[i], "**") != NULL;
         if (is_literal(names[i])) {
             *depth = deep ? ANY_DEPTH : leaf - i;
-            return hint_of(HINT_FOLDER, g_string_append_c(g_string_assign(text, names[i]), '/')->str);
+            return hint_of(HINT_FOLDER,
+                           g_string_append_c(g_string_assign(text, names[i]), '/')->str);
         }
     }
     return hint_of(HINT_LEAF_FIRST, "");

@@ -43,14 +43,17 @@ static int print_if_debugging(enum libbpf_print_level level, const char *format,
 /* Returns 0 if the kernel takes LSM programs, else the error number. */
 static int try_lsm(const Btf *btf)
 {
-    const struct bpf_insn allow[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}};
+    const struct bpf_insn allow[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                     {.code = BPF_JMP | BPF_EXIT}};
     int hook = btf__find_by_name_kind(btf, "bpf_lsm_file_open", BTF_KIND_FUNC);
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_LSM_MAC, .attach_btf_id = hook);
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_LSM_MAC,
+                .attach_btf_id = hook);
     int fd = hook < 0 ? -ENOSYS : bpf_prog_load(BPF_PROG_TYPE_LSM, NULL, "GPL", allow, 2, &options);
     return fd < 0 ? -fd : close(fd);
 }
 
-/* A program is a back end's if its name says so. Some attach to functions that not all kernels have. */
+/* A program is a back end's if its name says so. Some attach to functions that not all kernels
+ * have. */
 static void choose_programs(const Sensor *self, const Btf *btf)
 {
     struct bpf_program *program;
@@ -65,7 +68,8 @@ static void choose_programs(const Sensor *self, const Btf *btf)
     }
 }
 
-static bool load(Sensor *self, const char *backend, const SensorSetup *setup, const Btf *btf, GError **error)
+static bool load(Sensor *self, const char *backend, const SensorSetup *setup, const Btf *btf,
+                 GError **error)
 {
     sensor_bpf__destroy(self->bpf);
     self->backend = backend;
@@ -81,26 +85,34 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
 
     int status = sensor_bpf__load(self->bpf) ?: sensor_bpf__attach(self->bpf);
     if (status == -EPERM)
-        return fail(error, "the kernel refuses the %s back end's programs; run as root with CAP_BPF "
-                           "and CAP_PERFMON, outside any seccomp filter or lockdown", backend);
+        return fail(error,
+                    "the kernel refuses the %s back end's programs; run as root with CAP_BPF "
+                    "and CAP_PERFMON, outside any seccomp filter or lockdown",
+                    backend);
     if (status)
-        return fail(error, "the kernel can't run the %s back end (%s); it takes Linux 6.1 or later "
-                           "on x86-64, and SIDELIGHT_DEBUG=1 shows more", backend, g_strerror(-status));
+        return fail(error,
+                    "the kernel can't run the %s back end (%s); it takes Linux 6.1 or later "
+                    "on x86-64, and SIDELIGHT_DEBUG=1 shows more",
+                    backend, g_strerror(-status));
     if (!same(backend, "lsm"))
         return true;
     close(open("/", O_RDONLY | O_CLOEXEC));
     return self->bpf->bss->lsm_alive ||
-           fail(error, "the BPF LSM is not active; add bpf to the kernel's lsm= option, or use --backend tracepoint");
+           fail(error, "the BPF LSM is not active; add bpf to the kernel's lsm= option, or use "
+                       "--backend tracepoint");
 }
 
 static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
 {
     g_autoptr(Btf) btf = btf__parse(KERNEL_BTF, NULL);
     if (!btf)
-        return fail(error, "this kernel has no BTF at " KERNEL_BTF "; use one built with CONFIG_DEBUG_INFO_BTF, as Debian's are");
+        return fail(error, "this kernel has no BTF at " KERNEL_BTF
+                           "; use one built with CONFIG_DEBUG_INFO_BTF, as Debian's are");
     int refusal = same(setup->backend, "tracepoint") ? 0 : try_lsm(btf);
     if (same(setup->backend, "lsm"))
-        return refusal ? fail(error, "this kernel refuses BPF LSM programs (%s); use --backend tracepoint", g_strerror(refusal))
+        return refusal ? fail(error,
+                              "this kernel refuses BPF LSM programs (%s); use --backend tracepoint",
+                              g_strerror(refusal))
                        : load(self, "lsm", setup, btf, error);
     return (!setup->backend && !refusal && load(self, "lsm", setup, btf, NULL)) ||
            load(self, "tracepoint", setup, btf, error);
@@ -149,8 +161,10 @@ bool sensor_learn_secrets(Sensor *self, const Policy *policy, GError **error)
             struct secret_hint hint = hint_for(pattern, &depth);
             self->bpf->bss->hint_folder_depth = MAX(self->bpf->bss->hint_folder_depth, depth);
             self->bpf->bss->hint_endings |= hint.kind == HINT_ENDING;
-            if (bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &present, BPF_ANY))
-                return fail(error, "the kernel takes no more paths of secrets, at %s: %s", pattern, g_strerror(errno));
+            if (bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &present,
+                                    BPF_ANY))
+                return fail(error, "the kernel takes no more paths of secrets, at %s: %s", pattern,
+                            g_strerror(errno));
         }
     }
     return true;
@@ -159,8 +173,10 @@ bool sensor_learn_secrets(Sensor *self, const Policy *policy, GError **error)
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error)
 {
     __u32 value = tree;
-    return bpf_map_update_elem(bpf_map__fd(self->bpf->maps.cgroups), &cgroup, &value, BPF_NOEXIST) == 0 ||
-           fail(error, "can't watch that cgroup: %s", errno == EEXIST ? "it is watched already" : g_strerror(errno));
+    return bpf_map_update_elem(bpf_map__fd(self->bpf->maps.cgroups), &cgroup, &value,
+                               BPF_NOEXIST) == 0 ||
+           fail(error, "can't watch that cgroup: %s",
+                errno == EEXIST ? "it is watched already" : g_strerror(errno));
 }
 
 void sensor_forget_cgroup(Sensor *self, guint64 cgroup)
@@ -175,7 +191,8 @@ void sensor_begin_epoch(Sensor *self, guint tree)
 
 guint64 sensor_lost(const Sensor *self, guint tree)
 {
-    return __atomic_load_n(&self->bpf->bss->trees[tree].lost, __ATOMIC_RELAXED) + decoder_lost(self->decoder, tree);
+    return __atomic_load_n(&self->bpf->bss->trees[tree].lost, __ATOMIC_RELAXED) +
+           decoder_lost(self->decoder, tree);
 }
 
 guint64 sensor_skipped(const Sensor *self)
@@ -185,7 +202,8 @@ guint64 sensor_skipped(const Sensor *self)
     bpf_object__for_each_program (program, self->bpf->obj) {
         struct bpf_prog_info info = {0};
         __u32 size = sizeof info;
-        if (bpf_program__autoload(program) && !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+        if (bpf_program__autoload(program) &&
+            !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
             skipped += info.recursion_misses;
     }
     return skipped;

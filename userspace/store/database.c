@@ -40,7 +40,8 @@ Statement *database_prepare(Store *self, GError **error, const char *sql, const 
         if (types[i] == 'i')
             sqlite3_bind_int64(statement, i + 1, va_arg(arguments, gint64));
         else
-            sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1, SQLITE_TRANSIENT);
+            sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1,
+                              SQLITE_TRANSIENT);
     }
     va_end(arguments);
     return statement;
@@ -73,7 +74,8 @@ static bool execute(Store *self, const char *sql, GError **error)
 
 void database_hold_run(const Store *self, gint64 run, bool held)
 {
-    struct flock lock = {.l_type = held ? F_WRLCK : F_UNLCK, .l_start = RUN_LOCKS + run, .l_len = 1};
+    struct flock lock = {
+        .l_type = held ? F_WRLCK : F_UNLCK, .l_start = RUN_LOCKS + run, .l_len = 1};
     fcntl(self->fd, F_OFD_SETLK, &lock);
 }
 
@@ -93,16 +95,21 @@ static bool open_file(Store *self, bool writable, GError **error)
     int flags = writable ? O_RDWR | O_CREAT | O_NOFOLLOW : O_RDONLY;
     self->fd = open(self->path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
     if (self->fd < 0 && !writable && errno == ENOENT)
-        return fail(error, "there is no store at %s; record a run first, or name one with --store", self->path);
+        return fail(error, "there is no store at %s; record a run first, or name one with --store",
+                    self->path);
     if (self->fd < 0)
         return fail(error, "can't %s the store %s: %s; %s", writable ? "write" : "read", self->path,
                     errno == ELOOP ? "it is a symbolic link" : g_strerror(errno),
-                    errno == EACCES && geteuid() != 0 ? "try sudo" : "name another file with --store");
+                    errno == EACCES && geteuid() != 0 ? "try sudo"
+                                                      : "name another file with --store");
     struct stat status;
     if (fstat(self->fd, &status) < 0 || !S_ISREG(status.st_mode))
         return fail(error, "the store %s is not a file; name one with --store", self->path);
     if (writable && status.st_uid != geteuid())
-        return fail(error, "the store %s belongs to another user, who could change it; name another file with --store", self->path);
+        return fail(error,
+                    "the store %s belongs to another user, who could change it; name another file "
+                    "with --store",
+                    self->path);
     return true;
 }
 
@@ -112,16 +119,19 @@ static int read_version(Store *self, GError **error)
     Statement *row = database_prepare(
         self, error,
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-        "FROM pragma_application_id, pragma_user_version", "");
+        "FROM pragma_application_id, pragma_user_version",
+        "");
     if (!database_step(self, row, error))
         return -1;
     bool ours = sqlite3_column_int(row, 0) == APPLICATION_ID || sqlite3_column_int(row, 2) == 0;
     int version = sqlite3_column_int(row, 1);
     sqlite3_reset(row);
     if (!ours)
-        fail(error, "%s is a database of some other program; name another file with --store", self->path);
+        fail(error, "%s is a database of some other program; name another file with --store",
+             self->path);
     else if (version > (int)G_N_ELEMENTS(migrations))
-        fail(error, "the store %s has format %d, and this version knows only %zu; upgrade Sidelight",
+        fail(error,
+             "the store %s has format %d, and this version knows only %zu; upgrade Sidelight",
              self->path, version, G_N_ELEMENTS(migrations));
     else
         return version;
@@ -157,7 +167,8 @@ static bool open_database(Store *self, bool writable, GError **error)
 {
     /* A reader that can write lets SQLite remove the files that it keeps beside the store. */
     g_autofree char *path = g_canonicalize_filename(self->path, NULL);
-    if (sqlite3_open_v2(path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK)
         return database_fail(self, error);
     sqlite3_busy_timeout(self->db, BUSY_MILLISECONDS);
     int version = read_version(self, error);
@@ -166,7 +177,8 @@ static bool open_database(Store *self, bool writable, GError **error)
     if (version == 0 && !writable)
         return fail(error, "the store %s is empty; record a run first", self->path);
     if (writable && fchmod(self->fd, 0600) < 0)
-        return fail(error, "can't close the store %s to other users: %s", self->path, g_strerror(errno));
+        return fail(error, "can't close the store %s to other users: %s", self->path,
+                    g_strerror(errno));
     if ((version == 0 && !enter_wal_mode(self, error)) ||
         (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error)))
         return false;

@@ -1,4 +1,5 @@
-/* Appending to the journal. A commit is one short transaction, so that many runs can share a store. */
+/* Appending to the journal. A commit is one short transaction, so that many runs can share a store.
+ */
 #include "userspace/store/database.h"
 
 #define PACKED_BYTES_MIN 1024
@@ -23,10 +24,11 @@ int chain_of(const char *kind)
 void chain_advance(guint8 hash[HASH_BYTES], const Entry *entry)
 {
     char header[160];
-    int length = g_snprintf(header, sizeof header,
-                            "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %d %.32s %" G_GINT64_FORMAT
-                            " %" G_GINT64_FORMAT "\n",
-                            entry->seq, entry->run, entry->session, entry->kind, entry->time, entry->count);
+    int length =
+        g_snprintf(header, sizeof header,
+                   "%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %d %.32s %" G_GINT64_FORMAT
+                   " %" G_GINT64_FORMAT "\n",
+                   entry->seq, entry->run, entry->session, entry->kind, entry->time, entry->count);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     gsize size = HASH_BYTES;
     g_checksum_update(sum, hash, HASH_BYTES);
@@ -42,7 +44,8 @@ void store_append(Store *self, const Entry *entry)
     Pending *pending = g_malloc(sizeof *pending + length);
     if (packed) {
         self->packer = self->packer ?: ZSTD_createCCtx();
-        length = ZSTD_compressCCtx(self->packer, pending->body, length, entry->text, entry->length, PACKING_LEVEL);
+        length = ZSTD_compressCCtx(self->packer, pending->body, length, entry->text, entry->length,
+                                   PACKING_LEVEL);
         if (ZSTD_isError(length))
             g_error("compressing: %s", ZSTD_getErrorName(length));
         pending = g_realloc(pending, sizeof *pending + length);
@@ -72,7 +75,8 @@ typedef struct {
 
 static void read_head(Commit *commit, Statement *row, guint8 *hash)
 {
-    if (database_step(commit->store, row, &commit->error) && sqlite3_column_bytes(row, 0) == HASH_BYTES)
+    if (database_step(commit->store, row, &commit->error) &&
+        sqlite3_column_bytes(row, 0) == HASH_BYTES)
         memcpy(hash, sqlite3_column_blob(row, 0), HASH_BYTES);
     sqlite3_reset(row);
 }
@@ -88,13 +92,20 @@ static Heads *heads_of(Commit *commit, gint64 run)
     heads = known ? g_memdup2(known, sizeof *known) : g_new0(Heads, 1);
     g_hash_table_insert(commit->heads, GSIZE_TO_POINTER(run), heads);
     if (run == 0)
-        read_head(commit, database_prepare(store, &commit->error,
-                  "SELECT hash FROM journal WHERE run = 0 AND session = -1 AND kind = 'ledger' "
-                  "ORDER BY seq DESC LIMIT 1", ""), heads->hashes[0]);
+        read_head(commit,
+                  database_prepare(
+                      store, &commit->error,
+                      "SELECT hash FROM journal WHERE run = 0 AND session = -1 AND kind = 'ledger' "
+                      "ORDER BY seq DESC LIMIT 1",
+                      ""),
+                  heads->hashes[0]);
     for (gint64 chain = 0; chain < 2 && run != 0 && !known && !commit->error; chain++)
-        read_head(commit, database_prepare(store, &commit->error,
-                  "SELECT hash FROM journal WHERE seq = "
-                  "(SELECT max(seq) FROM journal WHERE run = ? AND (kind = 'kernel') = ?)", "ii", run, chain),
+        read_head(commit,
+                  database_prepare(
+                      store, &commit->error,
+                      "SELECT hash FROM journal WHERE seq = "
+                      "(SELECT max(seq) FROM journal WHERE run = ? AND (kind = 'kernel') = ?)",
+                      "ii", run, chain),
                   heads->hashes[chain]);
     return heads;
 }
@@ -110,7 +121,8 @@ static void insert(Commit *commit, Entry entry, bool packed)
         commit->store, &commit->error,
         "INSERT INTO journal (seq, run, session, kind, time, count, packed, hash, body) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "iiitiii", entry.seq, entry.run, (gint64)entry.session, entry.kind, entry.time, entry.count, (gint64)packed);
+        "iiitiii", entry.seq, entry.run, (gint64)entry.session, entry.kind, entry.time, entry.count,
+        (gint64)packed);
     if (!row)
         return;
     sqlite3_bind_blob(row, 8, hash, HASH_BYTES, SQLITE_STATIC);
@@ -128,15 +140,17 @@ static void note_in_ledger(Commit *commit, const Entry *about, bool closes)
     put_int(note, closes ? "closed" : "opened", about->run);
     Json *hashes = closes ? put(note, "heads", json_object_new_array()) : NULL;
     for (int chain = 0; closes && chain < 2; chain++) {
-        g_autofree char *text = g_base64_encode(heads_of(commit, about->run)->hashes[chain], HASH_BYTES);
+        g_autofree char *text =
+            g_base64_encode(heads_of(commit, about->run)->hashes[chain], HASH_BYTES);
         push(hashes, json_object_new_string(text));
     }
     const char *text = object_text(note);
     insert(commit, (Entry){0, 0, WHOLE_RUN, "ledger", about->time, 1, text, strlen(text)}, false);
     if (closes && !commit->error)
         database_finish(commit->store,
-                        database_prepare(commit->store, &commit->error, "UPDATE runs SET ended = ? WHERE id = ?",
-                                         "ii", about->time, about->run),
+                        database_prepare(commit->store, &commit->error,
+                                         "UPDATE runs SET ended = ? WHERE id = ?", "ii",
+                                         about->time, about->run),
                         &commit->error);
 }
 
@@ -148,8 +162,8 @@ static bool run_sql(Store *self, const char *sql, GError **error)
 static void write_backlog(Commit *commit)
 {
     Store *store = commit->store;
-    Statement *last = database_prepare(store, &commit->error,
-                                       "SELECT seq FROM sqlite_sequence WHERE name = 'journal'", "");
+    Statement *last = database_prepare(
+        store, &commit->error, "SELECT seq FROM sqlite_sequence WHERE name = 'journal'", "");
     if (database_step(store, last, &commit->error))
         commit->seq = sqlite3_column_int64(last, 0);
     sqlite3_reset(last);
@@ -223,7 +237,10 @@ void store_end_run(Store *self, gint64 run, Micros time)
 bool store_put_state(Store *self, const char *family, const char *name, Json *body, GError **error)
 {
     Statement *change =
-        body ? database_prepare(self, error, "REPLACE INTO state VALUES (?, ?, ?)", "ttt", family, name, object_text(body))
-             : database_prepare(self, error, "DELETE FROM state WHERE family = ? AND name = coalesce(?, name)", "tt", family, name);
+        body ? database_prepare(self, error, "REPLACE INTO state VALUES (?, ?, ?)", "ttt", family,
+                                name, object_text(body))
+             : database_prepare(self, error,
+                                "DELETE FROM state WHERE family = ? AND name = coalesce(?, name)",
+                                "tt", family, name);
     return database_finish(self, change, error);
 }

@@ -3,7 +3,8 @@
 
 #define BODY_BYTES_MAX ((gsize)256 << 20)
 
-#define COLUMNS "SELECT seq, run, session, kind, time, count, packed, iif(?5, '', body) FROM journal "
+#define COLUMNS                                                                                    \
+    "SELECT seq, run, session, kind, time, count, packed, iif(?5, '', body) FROM journal "
 #define OF_KINDS "(?3 IS NULL OR instr(' ' || ?3 || ' ', ' ' || kind || ' ')) AND seq > ?4"
 
 static bool propagate(GError *failure, GError **error)
@@ -17,12 +18,14 @@ static Statement *select_entries(Store *self, const Query *query, GError **error
 {
     /* The inner query reads only the index, so that bodies are never sorted. */
     const char *sql =
-        query->run == EVERY_RUN ? COLUMNS "WHERE " OF_KINDS " ORDER BY seq"
-        : query->session == EVERY_SESSION
-            ? COLUMNS "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND " OF_KINDS ") ORDER BY seq"
-        : query->kinds && !strchr(query->kinds, ' ')
-            ? COLUMNS "WHERE run = ?1 AND session = ?2 AND kind = ?3 AND seq > ?4 ORDER BY seq"
-            : COLUMNS "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND session = ?2 AND " OF_KINDS ") ORDER BY seq";
+        query->run == EVERY_RUN           ? COLUMNS "WHERE " OF_KINDS " ORDER BY seq"
+        : query->session == EVERY_SESSION ? COLUMNS
+            "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND " OF_KINDS ") ORDER BY seq"
+        : query->kinds && !strchr(query->kinds, ' ') ? COLUMNS
+            "WHERE run = ?1 AND session = ?2 AND kind = ?3 AND seq > ?4 ORDER BY seq"
+                                                     : COLUMNS
+            "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND session = ?2 AND " OF_KINDS
+            ") ORDER BY seq";
     return database_prepare(self, error, sql, "iitii", query->run, (gint64)query->session,
                             query->kinds, query->after, (gint64)query->counts_only);
 }
@@ -45,9 +48,12 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
     Statement *rows = select_entries(self, query, &failure);
     for (bool more = true; more && database_step(self, rows, &failure);) {
         Entry entry = {
-            sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
-            sqlite3_column_int(rows, 2),   (const char *)sqlite3_column_text(rows, 3),
-            sqlite3_column_int64(rows, 4), sqlite3_column_int64(rows, 5),
+            sqlite3_column_int64(rows, 0),
+            sqlite3_column_int64(rows, 1),
+            sqlite3_column_int(rows, 2),
+            (const char *)sqlite3_column_text(rows, 3),
+            sqlite3_column_int64(rows, 4),
+            sqlite3_column_int64(rows, 5),
             (const char *)sqlite3_column_text(rows, 7),
         };
         entry.length = sqlite3_column_bytes(rows, 7);
@@ -55,7 +61,8 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
         g_autofree char *unpacked = packed ? unpack(&entry, &entry.length) : NULL;
         entry.text = packed ? unpacked : entry.text;
         more = entry.text ? visit(&entry, data)
-                          : fail(&failure, "record %" G_GINT64_FORMAT " of the store %s is damaged", entry.seq, self->path);
+                          : fail(&failure, "record %" G_GINT64_FORMAT " of the store %s is damaged",
+                                 entry.seq, self->path);
     }
     sqlite3_reset(rows);
     return propagate(failure, error);
@@ -87,9 +94,13 @@ Json *entry_object(const Entry *entry)
 static Statement *select_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
     if (prefix)
-        return database_prepare(self, error, SESSIONS "name >= ?1 AND name < ?1 || x'f8' AND ?2 IN (run, -1)" OLDEST_FIRST, "ti", prefix, run);
+        return database_prepare(
+            self, error,
+            SESSIONS "name >= ?1 AND name < ?1 || x'f8' AND ?2 IN (run, -1)" OLDEST_FIRST, "ti",
+            prefix, run);
     if (run == LATEST_RUN)
-        return database_prepare(self, error, SESSIONS "run = (SELECT max(run) FROM sessions)" OLDEST_FIRST, "");
+        return database_prepare(self, error,
+                                SESSIONS "run = (SELECT max(run) FROM sessions)" OLDEST_FIRST, "");
     if (run == EVERY_RUN)
         return database_prepare(self, error, SESSIONS "true" OLDEST_FIRST, "");
     return database_prepare(self, error, SESSIONS "run = ?" OLDEST_FIRST, "i", run);
@@ -113,7 +124,8 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
         put_int(session, "uid", sqlite3_column_int64(rows, 6));
         if (ended)
             put_int(session, "ended", sqlite3_column_int64(rows, 7));
-        put_flag(session, "live", !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
+        put_flag(session, "live",
+                 !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
     }
     return propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
 }
@@ -129,7 +141,8 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
         "tt", family, name);
     while (database_step(self, rows, &failure)) {
         const char *body = (const char *)sqlite3_column_text(rows, 1);
-        put(items, (const char *)sqlite3_column_text(rows, 0), object_parse(body, strlen(body), NULL));
+        put(items, (const char *)sqlite3_column_text(rows, 0),
+            object_parse(body, strlen(body), NULL));
     }
     return propagate(failure, error) ? g_steal_pointer(&items) : NULL;
 }

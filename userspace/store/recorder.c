@@ -28,13 +28,15 @@ Lexicon *lexicon_new_random(void)
     return lexicon_new((guint64)g_random_int() << 32 | g_random_int());
 }
 
-static void journal(Recorder *self, const Session *session, const char *kind, gint64 count, Json *body)
+static void journal(Recorder *self, const Session *session, const char *kind, gint64 count,
+                    Json *body)
 {
     if (!self->run)
         return;
     const char *text = object_text(body);
-    store_append(self->setup.store, &(Entry){0, self->run, session ? (int)session->number : WHOLE_RUN,
-                                             kind, self->now, count, text, strlen(text)});
+    store_append(self->setup.store,
+                 &(Entry){0, self->run, session ? (int)session->number : WHOLE_RUN, kind, self->now,
+                          count, text, strlen(text)});
 }
 
 static void on_session(void *data, const Session *session)
@@ -52,8 +54,9 @@ static void send_batch(Recorder *self, int session, Batch *batch)
     if (store_backlog(self->setup.store) > BACKLOG_BYTES_MAX)
         self->dropped += batch->count;
     else if (batch->lines->len)
-        store_append(self->setup.store, &(Entry){0, self->run, session, "kernel", batch->time, batch->count,
-                                                 batch->lines->str, batch->lines->len});
+        store_append(self->setup.store,
+                     &(Entry){0, self->run, session, "kernel", batch->time, batch->count,
+                              batch->lines->str, batch->lines->len});
     g_string_truncate(batch->lines, 0);
     batch->count = 0;
 }
@@ -76,7 +79,8 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
         *batch = (Batch){g_string_new(NULL), 0, 0};
         g_hash_table_insert(self->batches, key, batch);
     }
-    kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind], batch->lines);
+    kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind],
+                       batch->lines);
     batch->time = MAX(batch->time, event->time);
     batch->count += (gint64)event->count;
     if (batch->lines->len >= BATCH_BYTES)
@@ -117,7 +121,8 @@ void recorder_take_fact(Recorder *self, Json *line)
 Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
 {
     Micros started = field_time(run, "ts");
-    gint64 id = setup->store ? store_begin_run(setup->store, field_int(run, "uid"), started, error) : 0;
+    gint64 id =
+        setup->store ? store_begin_run(setup->store, field_int(run, "uid"), started, error) : 0;
     if (setup->store && !id)
         return NULL;
     Recorder *self = g_new(Recorder, 1);
@@ -184,7 +189,8 @@ static void journal_decision(Recorder *self, const Answer *answer, Json *line)
     Json *decision = answer->decision;
     put(decision, "objective", objective_describe(answer->session->objective));
     put_copy(decision, "ts", line, "ts");
-    put_flag(decision, "baseline", anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
+    put_flag(decision, "baseline",
+             anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
     bool allowed = same(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
     journal(self, answer->session, allowed ? "allowed" : "stopped", 1, decision);
     json_object_object_del(decision, "objective");

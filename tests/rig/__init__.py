@@ -1,0 +1,1 @@
+"""What the live tests and the demo share: a decoy home, a scripted agent, and listeners."""

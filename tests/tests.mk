@@ -1,0 +1,76 @@
+# Tests, benchmarks and linters. The Makefile includes this.
+
+SANITIZED := BUILD=$(BUILD)/sanitized HARDENING= WERROR=-Werror \
+	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+QUIETLY := --no-print-directory -s -j$(JOBS)
+PYTHON := PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
+BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo tests vmtest
+RUNNER := tests/rig/sandbox python3 -m rig.runner
+ONLY_SOME = $(addprefix -k ,$(ONLY))
+
+C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
+SCRIPTS = .ci/run scripts/* tests/rig/sandbox vmtest/init
+
+.PHONY: test test-unit test-live test-vm test-clients bench lint tidy format
+
+test:
+	@scripts/need-packages build demo test
+	@$(MAKE) --no-print-directory test-unit test-live test-vm
+
+$(BUILD)/unit: $(UNIT_OBJECTS) $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS) -lcmocka
+
+test-unit:
+	@$(MAKE) $(QUIETLY) $(SANITIZED) $(BUILD)/sanitized/unit $(BUILD)/sanitized/sidelight
+	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(BUILD)/sanitized/unit $(ONLY:%='*%*')
+	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(PYTHON) -m rig.runner cli $(ONLY_SOME)
+
+# Only a kernel's refusal excuses the host. Any other failure to start is a failed test.
+test-live:
+	@$(MAKE) $(QUIETLY) programs
+	@if said=$$(tests/rig/sandbox $(BUILD)/sidelight run --store /tmp/probe.db -- true 2>&1) || \
+	    ! echo "$$said" | grep -E 'kernel refuses|has no BTF|cgroup v2|needs root|unshare failed'; \
+	then $(RUNNER) live $(ONLY_SOME); \
+	else echo "This host can't load BPF, so the live scenarios run in the VMs alone."; fi
+
+test-vm:
+	@$(MAKE) $(QUIETLY) programs
+	$(PYTHON) vmtest/run.py $(ONLY_SOME)
+
+$(BUILD)/clients/package.json: tests/clients/package.json
+	@command -v npm >/dev/null || { echo "The real clients need Node.js 20 or later, with npm." >&2; exit 2; }
+	mkdir -p $(@D) && cp $< $@
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
+
+test-clients: $(BUILD)/clients/package.json
+	@scripts/need-packages build demo test
+	@$(MAKE) $(QUIETLY) programs
+	$(RUNNER) clients $(ONLY_SOME)
+
+bench:
+	@scripts/need-packages build demo
+	@$(MAKE) $(QUIETLY) programs
+	tests/rig/sandbox python3 tests/bench/bench.py $(ONLY)
+
+lint:
+	@scripts/need-packages build test lint
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SCRIPTS)
+	$(BLACK) --check
+	$(PYTHON) -m flake8 demo tests vmtest
+	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo vmtest tests/rig
+	@$(MAKE) $(QUIETLY) WERROR=-Werror programs tidy
+
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bpf/%,$(filter %.c,$(C_FILES))))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/sensor.skel.h
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) 2>/dev/null
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES)
+	$(BLACK)
+
+-include $(UNIT_OBJECTS:.o=.d)

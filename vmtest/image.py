@@ -1,0 +1,81 @@
+"""Builds the guest's disk from this machine's own programs and the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+SYSTEM_PATH = "/usr/sbin:/usr/bin"
+FOLDERS = "proc sys dev run tmp home root etc var/lib var/tmp usr/bin usr/sbin usr/lib usr/lib64".split()
+ACCOUNTS = {
+    "passwd": "root:x:0:0::/root:/bin/bash\nsshd:x:100:65534::/run/sshd:/usr/sbin/nologin\n"
+    "nobody:x:65534:65534::/:/usr/sbin/nologin\n",
+    "group": "root:x:0:\nnogroup:x:65534:\n",
+    "profile": "",
+}
+
+
+def wanted_paths() -> list[Path]:
+    paths: list[Path] = []
+    for line in (CHECKOUT / "vmtest/contents").read_text().splitlines():
+        for word in line.partition("#")[0].split():
+            folders = ["/"] if word.startswith("/") else SYSTEM_PATH.split(":")
+            found = [path for folder in folders for path in sorted(Path(folder).glob(word.lstrip("/")))]
+            if not found:
+                raise SystemExit(f"vmtest: the guest needs {word}, which this machine lacks")
+            paths += found
+    return paths
+
+
+def copy(path: Path, root: Path) -> None:
+    """Copies a file or folder to the same place below `root`, with what its links lead to."""
+    path = path.parent.resolve() / path.name
+    place = root / path.relative_to("/")
+    if os.path.lexists(place):
+        return
+    place.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cp", "-a", path, place], check=True)
+    if path.is_symlink():
+        copy(path.parent / os.readlink(path), root)
+
+
+def libraries(root: Path) -> set[Path]:
+    programs = [
+        path
+        for path in root.rglob("*")
+        if not path.is_symlink() and path.is_file() and (path.suffix == ".so" or path.stat().st_mode & 0o100)
+    ]
+    listing = subprocess.run(["ldd", *programs], text=True, capture_output=True).stdout
+    return {Path(name) for name in re.findall(r"(/\S+) \(0x", listing)}
+
+
+def build(disk: Path, kernels: dict[str, Path]) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        root.chmod(0o755)
+        for folder in FOLDERS:
+            (root / folder).mkdir(parents=True)
+        for folder in "bin", "sbin", "lib", "lib64":
+            (root / folder).symlink_to(f"usr/{folder}")
+        for path in wanted_paths():
+            copy(path, root)
+        for file, text in ACCOUNTS.items():
+            (root / "etc" / file).write_text(text)
+        shutil.copytree(CHECKOUT / "tests", root / "checkout/tests")
+        (root / "checkout/build").mkdir()
+        for program in "sidelight", "sidelight-hook":
+            shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")
+        for path in libraries(root):
+            copy(path, root)
+        for version, source in kernels.items():
+            shutil.copytree(source, root / "modules" / version, ignore=shutil.ignore_patterns("vmlinuz"))
+        shutil.copy(CHECKOUT / "vmtest/init", root)
+        disk.unlink(missing_ok=True)
+        subprocess.run(
+            ["/usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, disk, "1G"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )

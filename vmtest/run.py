@@ -1,0 +1,85 @@
+"""Runs the live scenarios in QEMU, on Debian's kernels and both back ends."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import image
+import kernels
+
+CACHE = image.CHECKOUT / "build/vm"
+BACKENDS = ["lsm", "tracepoint"]
+PATIENCE_SECONDS = 1800
+KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
+
+
+def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
+    options = (
+        f"console=ttyS0 loglevel=5 root=/dev/nvme0n1 rw rootwait init=/init panic=-1 mitigations=off "
+        f"KERNEL={version} BACKEND={backend} PATTERNS={','.join(patterns)}"
+    )
+    command = [
+        "timeout",
+        str(PATIENCE_SECONDS),
+        "qemu-system-x86_64",
+        "-accel",
+        "tcg",
+        "-cpu",
+        "max",
+        "-nic",
+        "none",
+        "-smp",
+        "1",
+        "-m",
+        "2048",
+        "-nodefaults",
+        "-display",
+        "none",
+        "-serial",
+        "stdio",
+        "-no-reboot",
+        "-kernel",
+        str(CACHE / version / "vmlinuz"),
+        "-append",
+        options,
+        "-drive",
+        f"file={CACHE / 'disk'},format=raw,if=none,id=disk,snapshot=on",
+        "-device",
+        "nvme,drive=disk,serial=vmtest",
+    ]
+    log = CACHE / f"{version}-{backend}.log"
+    with log.open("wb") as file:
+        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    output = log.read_text(errors="replace")
+    if "vmtest: exit status 0" in output and not KERNEL_WARNING.search(output):
+        return True, "".join(re.findall(r"^(?:vmtest: Linux|skip |\d+ passed).*\n", output, re.M))
+    return False, f"{output}vmtest: {version} with {backend} FAILED, or the kernel warned\n"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernel", choices=kernels.PACKAGES, action="append")
+    parser.add_argument("--backend", choices=BACKENDS, action="append")
+    parser.add_argument("-k", action="append", default=[], help="run only the tests with this in their name")
+    options = parser.parse_args()
+    folders = {version: kernels.fetch(version, CACHE) for version in options.kernel or kernels.PACKAGES}
+    image.build(CACHE / "disk", folders)
+    passed = True
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        guests = [
+            pool.submit(boot, version, backend, options.k)
+            for backend in options.backend or BACKENDS
+            for version in folders
+        ]
+        for guest in guests:
+            good, text = guest.result()
+            print(text, end="", flush=True)
+            passed &= good
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
