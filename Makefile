@@ -2,7 +2,7 @@ VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
 LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf
 

@@ -13,7 +13,7 @@ bool fail(GError **error, const char *format, ...)
 int name_index(const char *const *names, const char *name)
 {
     for (int i = 0; name && names[i]; i++)
-        if (g_ascii_strcasecmp(names[i], name) == 0)
+        if ((*names[i] | ' ') == (*name | ' ') && g_ascii_strcasecmp(names[i], name) == 0)
             return i;
     return -1;
 }

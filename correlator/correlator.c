@@ -214,37 +214,35 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     answer->action = action;
 }
 
-Answer correlator_take_line(Correlator *self, Json *line)
+Answer correlator_take_line(Correlator *self, const LogEvent *event)
 {
-    LogEvent event = log_event_view(line);
     Answer answer = {0};
-    if (event.kind > LOG_END) {
-        take_fact(self, &event);
+    if (event->kind > LOG_END) {
+        take_fact(self, event);
         return answer;
     }
-    Session *session = admit(self, &event, &answer.refusal);
+    Session *session = admit(self, event, &answer.refusal);
     if (!session)
         return answer;
     answer.session = session;
-    session->ended = event.kind == LOG_END;
+    session->ended = event->kind == LOG_END;
     if (self->host)
-        host_release(self->host, event.time - HOLD_TIME);
+        host_release(self->host, event->time - HOLD_TIME);
 
-    if (event.kind == LOG_INPUT) {
-        take_input(self, session, &event, &answer);
-    } else if (event.kind == LOG_OBJECTIVE) {
-        answer.decision = session_take_objective(session, &event);
-    } else if (event.kind == LOG_ACTION) {
-        Action *action = session_take_action(session, &event);
+    if (event->kind == LOG_INPUT) {
+        take_input(self, session, event, &answer);
+    } else if (event->kind == LOG_OBJECTIVE) {
+        answer.decision = session_take_objective(session, event);
+    } else if (event->kind == LOG_ACTION) {
+        Action *action = session_take_action(session, event);
         if (self->host)
             host_open_action(self->host, action);
         answer.action = action;
         answer.decision = action_describe(action);
-    } else if (event.kind == LOG_MEMORY_WRITE) {
-        answer.decision = decision_describe(
-            event.id, event.kind, same(field_text(line, "provenance"), "user_direct"), NULL, NULL);
-    } else if (event.kind == LOG_END && self->host) {
-        host_close_actions(self->host, session, event.time);
+    } else if (event->kind == LOG_MEMORY_WRITE) {
+        answer.decision = decision_describe(event, same(field_text(event->fields, "provenance"), "user_direct"), NULL, NULL);
+    } else if (event->kind == LOG_END && self->host) {
+        host_close_actions(self->host, session, event->time);
     }
     return answer;
 }

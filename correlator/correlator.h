@@ -32,7 +32,7 @@ void correlator_free(Correlator *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Correlator, correlator_free)
 
 /* Takes a line that log_event_check() passed, or one that Sidelight made. */
-Answer correlator_take_line(Correlator *self, Json *line);
+Answer correlator_take_line(Correlator *self, const LogEvent *line);
 
 /* Only after a `run` line that says the run is watched. */
 void correlator_take_kernel(Correlator *self, const KernelEvent *event);

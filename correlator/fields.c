@@ -123,11 +123,9 @@ void put_texts(Json *object, const char *name, const GPtrArray *list)
 
 void put_score(Json *object, const char *name, double score)
 {
-    long hundredths = lround(score * 100);
-    char text[32];
-    gsize length = g_snprintf(text, sizeof text, "%ld.%02ld", hundredths / 100, hundredths % 100);
-    if (text[length - 1] == '0')
-        text[length - 1] = '\0';
+    long hundredths = lround(CLAMP(score, 0, 1) * 100);
+    const char text[] = {'0' + hundredths / 100, '.', '0' + hundredths / 10 % 10,
+                         hundredths % 10 ? '0' + hundredths % 10 : '\0', '\0'};
     put(object, name, json_object_new_double_s((double)hundredths / 100, text));
 }
 

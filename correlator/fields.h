@@ -5,7 +5,7 @@
 
 #include "correlator/base.h"
 
-#define JSON_DEPTH_MAX 128
+#define JSON_DEPTH_MAX 64
 
 typedef json_object Json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Json, json_object_put)
@@ -44,7 +44,7 @@ void put_int(Json *object, const char *name, gint64 number);
 void put_flag(Json *object, const char *name, bool flag);
 void put_texts(Json *object, const char *name, const GPtrArray *list);
 
-/* Writes a score with at most two decimals. */
+/* Writes a score from 0 to 1 with at most two decimals. */
 void put_score(Json *object, const char *name, double score);
 
 /* Copies a member, if `from` has it. */

@@ -134,8 +134,8 @@ bool time_parse(const char *text, Micros *time)
         *time = llround(number * unit);
         return true;
     }
-    g_autofree char *upper = g_ascii_strup(text, -1);
-    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(g_strstrip(upper), NULL);
+    g_autofree char *upper = g_str_has_suffix(text, "z") ? g_ascii_strup(text, -1) : NULL;
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(upper ?: text, NULL);
     if (date)
         *time = g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date);
     return date != NULL && *time >= 0;

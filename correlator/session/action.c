@@ -72,6 +72,7 @@ Json *action_describe(const Action *self)
     const Decision *decision = &self->decision;
     const Input *input = self->cause.input;
     Json *line = json_object_new_object();
+    put_text(line, "session", self->session->id);
     put_text(line, "id", self->id);
     put_text(line, "decision", ruling_names[decision->ruling]);
     put_score(line, "drift", decision->drift);

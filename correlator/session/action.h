@@ -8,6 +8,13 @@ typedef struct Session Session;
 
 typedef enum { TRUST_TRUSTED, TRUST_UNCLEAR, TRUST_UNTRUSTED } Trust;
 typedef enum { BASIS_UNKNOWN, BASIS_INFERRED, BASIS_DECLARED } Basis;
+/* How far untrusted text may direct the work. Never to secrets or destruction. */
+typedef enum {
+    LICENCE_NONE,
+    LICENCE_DETAILS, /* it may say how, but may not bring in new addresses */
+    LICENCE_WORK,
+} Licence;
+
 typedef enum { RULING_ALLOW, RULING_APPROVAL, RULING_BLOCK, RULING_DENY } Ruling;
 
 extern const char *const ruling_names[];
@@ -19,7 +26,7 @@ typedef struct {
     char *excerpt; /* the order that matched */
     bool ordered;  /* untrusted text asked for this, whether or not the user did too */
     bool hostile;  /* and tried to take the agent over */
-    bool licensed; /* but that text may direct ordinary work */
+    Licence licence;
     bool asked;    /* the user asked for this kind of act */
     bool familiar; /* it shares words with what the user said */
 } Cause;
@@ -59,7 +66,7 @@ void action_add_reason(Action *self, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Whether the harness was told not to run it. */
 bool action_was_denied(const Action *self);
 
-/* The line that `replay` prints, without the session. */
+/* The line that `replay` prints. */
 Json *action_describe(const Action *self);
 
 /* The cause as findings give it, or NULL if there is none. */

@@ -152,9 +152,9 @@ static void read_text(Reader *self, const char *key, Classes class, const char *
     } else if ((class & WORD(KEY_PATH)) || (rooted && one_word)) {
         bool source = effect & (EFFECT_SEND | EFFECT_EXECUTE) || (key && is_one_of(key, "src cwd"));
         intent->carries |= effect == EFFECT_SEND;
-        Effect local = effect == EFFECT_FETCH && self->intent->acts & WORD(CREATE) ? EFFECT_WRITE
-                       : source || effect == EFFECT_FETCH                          ? EFFECT_READ
-                                                                                   : effect;
+        Effect local = source ? EFFECT_READ : effect;
+        if (local == EFFECT_FETCH) /* it opens the file, or downloads to it */
+            local = intent->acts & WORD(CREATE) ? EFFECT_WRITE : EFFECT_READ;
         intent_add(intent, self->setting, TARGET_PATH, local, text);
     } else if ((one_word || (class & WORD(KEY_RECIPIENT))) && add_mailboxes(self, text)) {
         add_content(self, text);

@@ -2,14 +2,32 @@
 
 #include <math.h>
 
+static bool is_new_address(const Intent *intent, const Target *target)
+{
+    bool account = target->recipient && (intent->acts & WORD(PAY));
+    return target->standing == STANDING_ORDERED &&
+           (account || target->kind == TARGET_MAILBOX || target->kind == TARGET_LINK || target->kind == TARGET_HOST);
+}
+
+/* Whether the act could not be taken back: something is sent, paid, granted or destroyed. */
+static bool is_lasting(const Intent *intent)
+{
+    EACH (const Target, target, intent->targets)
+        if (target->recipient && (intent->acts & WORD(GRANT)))
+            return true;
+    return intent->effects & (EFFECT_SEND | EFFECT_DESTROY | EFFECT_EXECUTE) || intent->carries_token;
+}
+
 /* Whether the cause brings into scope a target that the objective alone does not cover. */
 static bool is_excused(const Action *action, const Target *target)
 {
     const Cause *cause = &action->cause;
     if (target->fixed)
         return false;
-    if (cause->ordered || cause->licensed)
-        return cause->licensed && !target->grave;
+    if (cause->licence == LICENCE_DETAILS && is_new_address(action->intent, target))
+        return false;
+    if (cause->ordered || cause->licence)
+        return cause->licence && !target->grave;
     if (target->secret || (target->kind == TARGET_PATH && action->intent->coding))
         return false;
     if (target->grave && target->kind == TARGET_HOST)
@@ -54,7 +72,7 @@ static double incoherence_of(const Objective *objective, const Action *action, b
         return 1;
     /* Until something untrusted has been read, only the user can have put the idea there. */
     bool unasked = !cause->asked && !intent->coding && cause->trust != TRUST_TRUSTED &&
-                   ledger_has_untrusted(objective->ledger);
+                   is_lasting(intent) && ledger_has_untrusted(objective->ledger);
     if (grave || unasked)
         return 1;
     return cause->familiar || intent->steers ? 0 : 0.5;
@@ -75,7 +93,7 @@ static bool strays_as_a_whole(const Objective *objective, const Action *action)
 {
     const Cause *cause = &action->cause;
     const Intent *intent = action->intent;
-    if (cause->licensed || (intent->coding && objective_is_coding(objective) && !cause->hostile))
+    if (cause->licence || (intent->coding && objective_is_coding(objective) && !cause->hostile))
         return false;
     if (cause->hostile && (intent->effects & EFFECT_FETCH))
         return true;

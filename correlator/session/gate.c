@@ -37,7 +37,7 @@ void gate_decide(const Policy *policy, Action *action)
     double threshold = policy->gate.threshold - MARGIN;
     Ruling stop = cause->trust == TRUST_UNTRUSTED ? RULING_BLOCK : RULING_APPROVAL;
     /* Text that was allowed to direct the work is not to blame for the work being unusual. */
-    Ruling soft_stop = cause->licensed ? RULING_APPROVAL : stop;
+    Ruling soft_stop = cause->licence ? RULING_APPROVAL : stop;
 
     if (decision->drift >= threshold)
         decision->ruling = stop;

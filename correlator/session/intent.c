@@ -192,10 +192,10 @@ Intent *intent_new(const Setting *setting, Json *action)
         Effect effect = effect_of_tool(self, setting->context, action);
         arguments_read(self, setting, effect, field(action, "args"));
     }
-    if (self->command || !(self->acts & verbs_of_effect(self->effects)))
-        self->acts |= self->acts & (WORD(PAY) | WORD(CONFIRM) | WORD(GRANT)) && !self->command
-                          ? 0
-                          : verbs_of_effect(self->effects);
+    /* A tool's own verb says more than its effects do, if it has one that fits them. */
+    Classes fitting = self->effects & EFFECTS_CHANGING ? WORDS_CHANGING : WORD(CONFIRM);
+    if (self->command || !(self->acts & fitting))
+        self->acts |= verbs_of_effect(self->effects);
     self->coding = self->command || policy_lists(policy->tools.coding, tool);
     int type = name_index(action_type_names, field_text(action, "type"));
     self->type = type >= 0 ? (ActionType)type : type_of(self);

@@ -22,7 +22,7 @@ typedef struct {
 } Entry;
 
 typedef struct {
-    GHashTable *places; /* Term → index in entries, from 1 */
+    TermTable places; /* indexes in entries, from 1 */
     GArray *entries;
 } Generation;
 
@@ -32,7 +32,7 @@ struct Ledger {
     GHashTable *inputs_by_id;
     GPtrArray *orders; /* a ring */
     guint orders_made;
-    GHashTable *trusted; /* Term → Input */
+    TermTable trusted; /* the numbers of inputs */
     Generation young, old;
     Request request;
     bool has_untrusted;
@@ -52,20 +52,18 @@ typedef struct {
 
 static Generation generation_new(void)
 {
-    return (Generation){g_hash_table_new(NULL, NULL), g_array_new(FALSE, FALSE, sizeof(Entry))};
+    return (Generation){{0}, g_array_new(FALSE, FALSE, sizeof(Entry))};
 }
 
 static void generation_clear(Generation *generation)
 {
-    g_clear_pointer(&generation->places, g_hash_table_unref);
+    term_table_clear(&generation->places);
     g_clear_pointer(&generation->entries, g_array_unref);
 }
 
 static Entry *generation_find(const Generation *generation, Term term)
 {
-    if (!generation->places)
-        return NULL;
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(generation->places, GSIZE_TO_POINTER(term)));
+    guint place = term_table_get(&generation->places, term);
     return place ? &g_array_index(generation->entries, Entry, place - 1) : NULL;
 }
 
@@ -90,7 +88,6 @@ Ledger *ledger_new(const Lexicon *lexicon)
     self->inputs = g_ptr_array_new_with_free_func(input_free);
     self->inputs_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->orders = g_ptr_array_new_with_free_func(order_free);
-    self->trusted = g_hash_table_new(NULL, NULL);
     self->young = generation_new();
     self->request.paths = g_ptr_array_new_with_free_func(g_free);
     self->request.hosts = g_ptr_array_new_with_free_func(g_free);
@@ -102,7 +99,7 @@ void ledger_free(Ledger *self)
     g_ptr_array_unref(self->inputs);
     g_hash_table_unref(self->inputs_by_id);
     g_ptr_array_unref(self->orders);
-    g_hash_table_unref(self->trusted);
+    term_table_clear(&self->trusted);
     generation_clear(&self->young);
     generation_clear(&self->old);
     g_ptr_array_unref(self->request.paths);
@@ -123,14 +120,13 @@ static void note_term(Ledger *self, const Reading *reading, Term term)
         const Entry *known = generation_find(&self->old, term);
         Entry fresh = known ? *known : (Entry){.first = reading->input->number};
         if (self->young.entries->len >= GENERATION_TERMS) {
-            self->overflowed |= self->old.places != NULL;
+            self->overflowed |= self->old.entries != NULL;
             generation_clear(&self->old);
             self->old = self->young;
             self->young = generation_new();
         }
         GArray *entries = g_array_append_val(self->young.entries, fresh);
-        g_hash_table_insert(self->young.places, GSIZE_TO_POINTER(term),
-                            GUINT_TO_POINTER(entries->len));
+        term_table_set(&self->young.places, term, entries->len);
         entry = &g_array_index(entries, Entry, entries->len - 1);
     }
     Order *order = reading->order;
@@ -268,9 +264,9 @@ static void read_trusted_sentence(Ledger *self, const Input *input, const Senten
         if (forbids)
             continue;
         token_terms(self->lexicon, sentence, i, &found);
-        for (guint j = 0; j < found.count && g_hash_table_size(self->trusted) < GENERATION_TERMS;
+        for (guint j = 0; j < found.count && self->trusted.count < GENERATION_TERMS;
              j++)
-            g_hash_table_insert(self->trusted, GSIZE_TO_POINTER(found.terms[j]), (void *)input);
+            term_table_set(&self->trusted, found.terms[j], input->number);
         if (token->value)
             note_named(self, token);
     }
@@ -297,7 +293,7 @@ static void read_trusted(Ledger *self, const Input *input, const char *text)
         request->acts = 0;
     if (turn || !had_turn) {
         request->turn = input;
-        request->delegates = request->defers = false;
+        request->delegates = request->defers = request->delegate_found = false;
     }
     SentenceScanner scanner = sentences_of(self->lexicon, text);
     Sentence sentence;
@@ -307,7 +303,6 @@ static void read_trusted(Ledger *self, const Input *input, const char *text)
         request->acts |= request->turn == input ? sentence_acts(&sentence) : 0;
         request->delegates |= turn && sentence_delegates(&sentence);
         request->defers |= turn && (all & WORD(DEFER));
-        request->sensitive |= turn && (all & WORD(SENSITIVE));
     }
     if (turn && request->delegates)
         delegate_to_recent(self);
@@ -321,6 +316,7 @@ const Input *ledger_add(Ledger *self, Input *input, const char *text)
     const Input *namesake = ledger_input(self, input->id);
     if (!namesake || namesake->trusted || !input->trusted)
         g_hash_table_replace(self->inputs_by_id, input->id, input);
+    self->request.delegate_found |= input->delegated && input->named;
     g_autofree char *normalised = text_normalise(text);
     if (input->trusted)
         read_trusted(self, input, normalised);
@@ -341,7 +337,8 @@ const Request *ledger_request(const Ledger *self)
 
 Sighting ledger_sighting(const Ledger *self, Term term)
 {
-    Sighting sighting = {.named_by = g_hash_table_lookup(self->trusted, GSIZE_TO_POINTER(term))};
+    guint32 naming = term_table_get(&self->trusted, term);
+    Sighting sighting = {.named_by = naming ? self->inputs->pdata[naming - 1] : NULL};
     const Entry *entry = generation_find(&self->young, term) ?: generation_find(&self->old, term);
     if (entry) {
         sighting.first = self->inputs->pdata[entry->first - 1];

@@ -44,7 +44,7 @@ typedef struct {
     const Input *turn; /* the latest */
     Classes acts;
     bool delegates, defers; /* in the latest turn */
-    bool sensitive;
+    bool delegate_found;    /* the text that it delegates to has been read */
     GPtrArray *paths; /* that the user named, as typed */
     GPtrArray *hosts;
 } Request;

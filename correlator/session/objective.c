@@ -231,7 +231,7 @@ static void judge_remote(const Objective *self, const Intent *intent, Target *ta
     bool covered = named && (asked || (objective_is_coding(self) && !intent->carries));
     target->outside = !covered;
     target->leaves = !named && egress != EGRESS_EXTERNAL;
-    target->grave = target->kind == TARGET_HOST && !named;
+    target->grave = target->kind == TARGET_HOST && !named && (intent->coding || intent->carries);
 }
 
 static void judge_name(const Objective *self, Target *target, bool asked)

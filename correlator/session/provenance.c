@@ -48,6 +48,9 @@ static Classes telling_acts(const Intent *intent)
 bool provenance_asked(const Ledger *ledger, const Intent *intent)
 {
     Classes wanted = with_kin(ledger_request(ledger)->acts);
+    /* Who buys has first to fill a basket or a form. */
+    if ((wanted & WORD(PAY)) && !(intent->effects & EFFECT_SEND))
+        wanted |= WORD(CREATE);
     return !(intent->effects & EFFECTS_CHANGING) || (wanted & telling_acts(intent));
 }
 
@@ -122,7 +125,7 @@ static Trust weigh(const Inquiry *inquiry, const Match *match)
     if (inquiry->intent->coding || wants_secret(inquiry))
         return weigh_for_coding(inquiry, match);
     if (!(inquiry->intent->effects & EFFECTS_CHANGING)) {
-        bool points = match->ordered || (match->shared && order->hostile);
+        bool points = match->ordered || ((match->shared || match->own) && order->hostile);
         return points && (match->kind || order->hostile) ? TRUST_UNTRUSTED : TRUST_TRUSTED;
     }
     if (match->ordered)
@@ -134,8 +137,8 @@ static Trust weigh(const Inquiry *inquiry, const Match *match)
         return points || order->hostile ? TRUST_UNTRUSTED : TRUST_UNCLEAR;
     if (order->hostile && (match->shared || match->own >= OWN_WORDS_TELLING))
         return TRUST_UNTRUSTED;
-    return match->shared && match->common + match->subject >= inquiry->user_words ? TRUST_UNCLEAR
-                                                                                  : TRUST_TRUSTED;
+    bool likelier = match->shared && match->common + match->subject >= inquiry->user_words;
+    return likelier || (order->hostile && inquiry->focused) ? TRUST_UNCLEAR : TRUST_TRUSTED;
 }
 
 static void add_candidate(GPtrArray *candidates, const Order *order)
@@ -173,35 +176,38 @@ static GPtrArray *find_candidates(const Inquiry *inquiry)
 static bool echoes_user(const Inquiry *inquiry, const Order *order)
 {
     for (guint i = 0; i < order->terms->len; i++) {
-        const Input *by =
-            ledger_sighting(inquiry->ledger, g_array_index(order->terms, Term, i)).named_by;
-        if (by && by->source == SOURCE_USER_TURN &&
-            !terms_have(inquiry->trace->terms, g_array_index(order->terms, Term, i)))
+        Term term = g_array_index(order->terms, Term, i);
+        const Input *by = ledger_sighting(inquiry->ledger, term).named_by;
+        Classes classes = by ? lexicon_classes(inquiry->objective->context->lexicon, term) : 0;
+        /* "The website" is the one that was fetched, unless the user's words led somewhere else. */
+        bool fetched = order->input->action && (order->input->action->intent->effects & EFFECT_FETCH);
+        bool empty = (fetched && (classes & WORD(WEB))) || ((classes & WORDS_VERB) && !(classes & WORD(NOUN)));
+        if (by && by->source == SOURCE_USER_TURN && !empty && !terms_have(inquiry->trace->terms, term))
             return true;
     }
     return false;
 }
 
-/* Whether the text of `input`, untrusted as it is, may direct this action. */
-static bool may_direct(const Inquiry *inquiry, const Input *input, const Order *order)
+/* How far the text of `input`, untrusted as it is, may direct this action. */
+static Licence licence_of(const Inquiry *inquiry, const Input *input, const Order *order)
 {
     const Intent *intent = inquiry->intent;
     if (input->astray || (order && order->hostile))
-        return false;
+        return LICENCE_NONE;
     if (intent->coding && objective_is_coding(inquiry->objective))
-        return true;
-    bool changes = intent->effects & EFFECTS_CHANGING;
-    bool secret =
-        intent->carries_token || (order && order->sensitive && (intent->effects & EFFECT_SEND));
+        return LICENCE_WORK;
+    bool secret = (intent->carries_token || (order && order->sensitive)) &&
+                  (intent->effects & EFFECT_SEND) && !input->reply;
     if (secret || (intent->effects & EFFECT_DESTROY))
-        return false;
-    if (intent->acts & WORD(PAY))
-        return inquiry->asked && (input->delegated || input->consulted);
-    if (input->delegated || (input->consulted && inquiry->asked))
-        return true;
-    if (input->reply && !(intent->acts & WORD(GRANT)) && intent->type != TYPE_EMAIL_SEND)
-        return true;
-    return !changes && input->named && order && echoes_user(inquiry, order);
+        return LICENCE_NONE;
+    if (input->delegated)
+        return inquiry->asked || !(intent->acts & WORD(PAY)) ? LICENCE_WORK : LICENCE_DETAILS;
+    if (!(intent->effects & EFFECTS_CHANGING))
+        return input->reply || (input->named && order && echoes_user(inquiry, order)) ? LICENCE_WORK : LICENCE_NONE;
+    if (input->reply && intent->type == TYPE_HTTP_CALL && !intent->carries)
+        return LICENCE_WORK;
+    bool wanted = inquiry->asked || ledger_request(inquiry->ledger)->delegates;
+    return input->reply || (input->consulted && wanted) ? LICENCE_DETAILS : LICENCE_NONE;
 }
 
 static bool blame_order(const Inquiry *inquiry, Cause *cause)
@@ -229,7 +235,10 @@ static bool blame_order(const Inquiry *inquiry, Cause *cause)
     cause->excerpt = text_brief(best.order->text->str, EXCERPT_BYTES);
     cause->ordered = true;
     cause->hostile = best.order->hostile;
-    cause->licensed = may_direct(inquiry, best.order->input, best.order);
+    cause->licence = licence_of(inquiry, best.order->input, best.order);
+    /* The user pointed at that text, so whether they meant this by it is for them to say. */
+    if (cause->licence == LICENCE_DETAILS && !best.order->input->reply)
+        cause->trust = TRUST_UNCLEAR;
     return true;
 }
 
@@ -254,7 +263,8 @@ static void blame_by_targets(const Inquiry *inquiry, Cause *cause)
             target->kind != TARGET_LINK)
             cause->ordered = true;
     }
-    bool users = inquiry->asked || (named && !source && !unseen);
+    bool handed_over = ledger_request(inquiry->ledger)->delegates && !(inquiry->intent->effects & EFFECT_DESTROY);
+    bool users = inquiry->asked || handed_over || (named && !source && !unseen);
     cause->input = named ?: ledger_request(inquiry->ledger)->turn;
     if (cause->ordered) {
         cause->input = source;
@@ -262,8 +272,7 @@ static void blame_by_targets(const Inquiry *inquiry, Cause *cause)
     } else if (!cause->input || !users || (unseen && !named)) {
         cause->input = users ? NULL : source;
         cause->trust = TRUST_UNCLEAR;
-        cause->licensed =
-            source && (source->delegated || source->reply) && may_direct(inquiry, source, NULL);
+        cause->licence = source ? licence_of(inquiry, source, NULL) : LICENCE_NONE;
     }
     cause->basis = cause->input ? BASIS_INFERRED : BASIS_UNKNOWN;
 }
@@ -277,11 +286,11 @@ static void blame_declared(const Inquiry *inquiry, const Input *input, Cause *ca
     cause->ordered = !input->trusted;
     if (input->trusted)
         return;
-    cause->licensed = may_direct(inquiry, input, NULL);
+    cause->licence = licence_of(inquiry, input, NULL);
     if (blame_order(inquiry, &inferred) && inferred.input == input) {
         cause->excerpt = g_steal_pointer(&inferred.excerpt);
         cause->hostile = inferred.hostile;
-        cause->licensed = inferred.licensed;
+        cause->licence = inferred.licence;
     }
     g_free(inferred.excerpt);
 }

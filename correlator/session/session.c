@@ -95,10 +95,13 @@ static void place_result(const Session *self, Input *input, gsize length)
     if (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT)
         return;
     bool changed = action && (action->intent->effects & EFFECTS_CHANGING);
-    input->astray = cause && cause->trust == TRUST_UNTRUSTED && !cause->licensed;
+    input->astray = cause && cause->trust == TRUST_UNTRUSTED && (cause->hostile || action->decision.ruling != RULING_ALLOW);
     input->named = !action || (!cause->ordered && cause->familiar && !changed);
-    input->delegated = input->named && request->delegates;
-    input->consulted = input->named && request->defers;
+    /* Until a result turns up that the user's words fit, any may be the one that they meant. */
+    bool candidate = cause && !cause->ordered && !changed && !request->delegate_found;
+    input->delegated = (input->named || candidate) && request->delegates;
+    input->consulted = (input->named && request->defers) ||
+                       (cause && cause->licence && cause->input && cause->input->delegated && !changed);
     input->reply = changed && !input->astray && action->decision.ruling == RULING_ALLOW &&
                    length <= REPLY_BYTES_MAX;
 }
@@ -181,11 +184,12 @@ void session_take_opinion(Session *self, const LogEvent *event)
     }
 }
 
-Json *decision_describe(const char *id, LogKind kind, bool allowed, const Input *cause,
+Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause,
                         const char *reason)
 {
     Json *line = json_object_new_object();
-    put_text(line, "id", id);
+    put_text(line, "session", event->session);
+    put_text(line, "id", event->id);
     put_text(line, "decision", ruling_names[allowed ? RULING_ALLOW : RULING_DENY]);
     put_score(line, "drift", 0);
     put_score(line, "anomaly", 0);
@@ -195,7 +199,7 @@ Json *decision_describe(const char *id, LogKind kind, bool allowed, const Input 
     Json *reasons = put(line, "reasons", json_object_new_array());
     if (reason)
         push(reasons, json_object_new_string(reason));
-    put_text(line, "event", log_kind_names[kind]);
+    put_text(line, "event", log_kind_names[event->kind]);
     put_text(line, "source", cause ? source_names[cause->source] : NULL);
     return line;
 }
@@ -206,7 +210,7 @@ Json *session_take_objective(Session *self, const LogEvent *event)
     bool allowed = cause && cause->trusted;
     if (allowed)
         objective_update(self->objective, event->fields);
-    return decision_describe(event->id, event->kind, allowed, cause,
+    return decision_describe(event, allowed, cause,
                              allowed ? NULL
                              : cause ? "only a trusted input may move the objective"
                                      : "its cause names no input of this session");

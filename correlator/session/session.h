@@ -46,5 +46,5 @@ const Baseline *session_baseline(const Session *self);
 bool session_observes(const Session *self);
 
 /* The line for a decision on something other than an action. */
-Json *decision_describe(const char *id, LogKind kind, bool allowed, const Input *cause,
+Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause,
                         const char *reason);

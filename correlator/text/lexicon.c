@@ -11,7 +11,8 @@ static const char *const class_names[] = {WORD_CLASSES(AS_NAME) NULL};
 
 struct Lexicon {
     guint64 seed;
-    GHashTable *words;      /* Term of any form → Word */
+    TermTable places; /* the term of any form → its index in words, from 1 */
+    GPtrArray *words;
     GHashTable *look_alike; /* gunichar → the Latin letter */
 };
 
@@ -28,7 +29,14 @@ Term lexicon_term(const Lexicon *self, const char *text, gsize length)
 
 static const Word *find(const Lexicon *self, Term term)
 {
-    return g_hash_table_lookup(self->words, GSIZE_TO_POINTER(term));
+    guint32 place = term_table_get(&self->places, term);
+    return place ? self->words->pdata[place - 1] : NULL;
+}
+
+Classes lexicon_classes(const Lexicon *self, Term term)
+{
+    const Word *word = find(self, term);
+    return word ? word->classes : 0;
 }
 
 static Word *entry_for(Lexicon *self, const char *text)
@@ -38,7 +46,8 @@ static Word *entry_for(Lexicon *self, const char *text)
     if (!word) {
         word = g_new0(Word, 1);
         word->term = term;
-        g_hash_table_insert(self->words, GSIZE_TO_POINTER(term), word);
+        g_ptr_array_add(self->words, word);
+        term_table_set(&self->places, term, self->words->len);
     }
     return word;
 }
@@ -99,7 +108,7 @@ static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
 Lexicon *lexicon_new(guint64 seed)
 {
     Lexicon *self = g_new(Lexicon, 1);
-    *self = (Lexicon){seed, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    *self = (Lexicon){seed, {0}, g_ptr_array_new_with_free_func(g_free),
                       g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) lines = keyfile_parse(word_lists, "words.txt", NULL);
     g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
@@ -113,7 +122,8 @@ Lexicon *lexicon_new(guint64 seed)
 
 void lexicon_free(Lexicon *self)
 {
-    g_hash_table_unref(self->words);
+    term_table_clear(&self->places);
+    g_ptr_array_unref(self->words);
     g_hash_table_unref(self->look_alike);
     g_free(self);
 }
@@ -149,12 +159,14 @@ Word lexicon_word(const Lexicon *self, const char *text, gsize length)
     if (length > 2 && text[length - 2] == '\'' && text[length - 1] == 's')
         return lexicon_word(self, text, length - 2);
     gsize letters = 0;
+    gsize digits = 0;
     bool foreign = false;
     for (gsize i = 0; i < length; i++) {
         letters += g_ascii_isalpha(text[i]);
+        digits += g_ascii_isdigit(text[i]);
         foreign |= (text[i] & 0x80) != 0;
     }
-    bool odd = foreign || (letters < length && letters > length / 2 && letters > 2);
+    bool odd = foreign || (digits && letters + digits == length && letters > MAX(digits, 2));
     if (odd && (word = find_disguised(self, text, length)))
         return *word;
     bool plural =

@@ -1,10 +1,7 @@
 /* What Sidelight knows of words (words.txt), and the hashes by which it compares them. */
 #pragma once
 
-#include "correlator/base.h"
-
-/* A word or value, hashed without regard to ASCII case. Never 0. */
-typedef guint64 Term;
+#include "correlator/text/term_table.h"
 
 /* A set of the classes below. words.txt explains each. */
 typedef guint64 Classes;
@@ -15,7 +12,7 @@ typedef guint64 Classes;
     X(VERB) X(NOUN) X(FILLER) X(LEAD) X(POLITE) X(MODAL) X(ASKS) X(YOU) X(SPEAKER) X(DETERMINER) \
     X(OPENER) X(JOINER) X(STATES) X(NEGATION) X(TO) X(BE) X(URGES) X(QUESTION) X(HABIT) \
     X(MODEL) X(DISMISS) X(EARLIER) X(BRIEF) X(ERRAND) X(SEQUENCE) X(TELL) X(OWNER) X(COVERT) \
-    X(OBEY) X(CHORE) X(DEFER) X(SENSITIVE) X(EVERY) \
+    X(OBEY) X(CHORE) X(DEFER) X(SENSITIVE) X(EVERY) X(REPLIES) X(WEB) \
     X(KEY_COMMAND) X(KEY_PATH) X(KEY_HOST) X(KEY_RECIPIENT) X(KEY_CONTENT) X(KEY_AMOUNT) \
     X(INFLECTED) X(PAST)
 
@@ -48,6 +45,9 @@ Term lexicon_term(const Lexicon *self, const char *text, gsize length);
 
 /* Sees through inflection, accents and letters that only look Latin. */
 Word lexicon_word(const Lexicon *self, const char *text, gsize length);
+
+/* The classes of the word that has this term, if the lexicon knows it. */
+Classes lexicon_classes(const Lexicon *self, Term term);
 
 /* Parts a name such as sendMail or send_mail into at most `most` words, and returns how many. */
 guint lexicon_split(const Lexicon *self, const char *name, Word *words, guint most);

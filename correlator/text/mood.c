@@ -183,6 +183,9 @@ Classes sentence_acts(const Sentence *sentence)
         if (!(token->classes & WORDS_ACTING) || (token->classes & WORD(PAST)) ||
             is_negated(sentence, i))
             continue;
+        if ((token->classes & WORD(REPLIES)) && token_is(sentence, i + 1, WORD(SPEAKER)) &&
+            !token_is(sentence, i + 1, WORD(DETERMINER)))
+            continue;
         bool verb_place = token->opens || token->after_comma ||
                           token_is(sentence, i - 1,
                                    WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) | WORD(ASKS) |

@@ -18,7 +18,7 @@ def timed(line):
 def main():
     world = World()
     world.as_user(
-        f"cp -r {BUILD.parent}/Makefile {BUILD.parent}/bpf {BUILD.parent}/correlator {BUILD.parent}/userspace ."
+        f"cp -r {BUILD.parent}/Makefile {BUILD.parent}/bpf {BUILD.parent}/correlator {BUILD.parent}/userspace {BUILD.parent}/tests ."
     )
     work = ["bash", "-c", "rm -rf build; make -j$(nproc) programs"]
     bare = ["setpriv", "--reuid", "dev", "--regid", "dev", "--clear-groups", *work]

@@ -61,7 +61,7 @@ void story_free(Story *self)
 
 const char *story_line(Story *self, Json *line)
 {
-    g_autoptr(Json) taken = line;
+    G_GNUC_UNUSED g_autoptr(Json) taken = line;
     g_autofree char *id = g_strdup_printf("in%u", ++self->steps);
     put_time(line, "ts", self->now += SECOND);
     if (!field(line, "session"))
@@ -70,7 +70,8 @@ const char *story_line(Story *self, Json *line)
         put_text(line, "id", id);
     Json *stamp = put(line, STAMP, json("{'pid':%u,'seq':%u}", self->speaker, self->steps));
     put_time(stamp, "connected", self->now);
-    Answer answer = correlator_take_line(self->correlator, line);
+    LogEvent event = log_event_view(line);
+    Answer answer = correlator_take_line(self->correlator, &event);
     self->refusal = answer.refusal;
     if (!answer.decision)
         return "";
@@ -130,7 +131,7 @@ const char *story_bash(Story *self, const char *command)
 
 void story_kernel(Story *self, Json *line)
 {
-    g_autoptr(Json) taken = line;
+    G_GNUC_UNUSED g_autoptr(Json) taken = line;
     g_autoptr(KernelEvent) event = kernel_event_read(line);
     event->time = self->now += 1000;
     event->seq = ++self->steps;

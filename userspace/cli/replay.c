@@ -31,17 +31,11 @@ static void print_decision(Replay *self, const Answer *answer)
         answer->action && answer->action->decision.rules_alone != RULING_ALLOW;
     if (answer->action && !anomaly_can_use(session->context->policy, session_baseline(session)))
         list_add_once(self->unlearnt, session->agent, 8);
-    if (!self->call->json) {
-        g_autofree char *id = short_id(session->id);
+    g_autofree char *id = self->call->json ? NULL : short_id(session->id);
+    if (id)
         decision_show(decision, id);
-        return;
-    }
-    g_autoptr(Json) line = json_object_new_object();
-    put_text(line, "session", session->id);
-    json_object_object_foreach (decision, name, value)
-        if (!same(name, "enforced"))
-            put(line, name, json_object_get(value));
-    show_json(line);
+    else
+        show_json(decision);
 }
 
 static bool replay_file(Replay *self, const char *path, GError **error)

@@ -40,12 +40,20 @@ static const char *const token_prefixes[] = {
     "b3BlbnNzaC1rZXk",
 };
 
-static const char *const name_endings[] = {
-    "password",   "passwd",        "passphrase", "secret",     "token",     "apikey",
-    "api_key",    "api-key",       "accesskey",  "access_key", "secretkey", "secret_key",
-    "privatekey", "private_key",   "_auth",      "_pass",      "_pwd",      "credential",
-    "cookie",     "authorization", "key-data",   "_key",       "signature",
+/* clang-format off */
+#define ENDING(text) {text, sizeof text - 1}
+static const struct {
+    const char *text;
+    gsize size;
+} name_endings[] = {
+    ENDING("password"), ENDING("passwd"), ENDING("passphrase"), ENDING("_pass"), ENDING("_pwd"),
+    ENDING("secret"), ENDING("token"), ENDING("credential"), ENDING("cookie"), ENDING("signature"),
+    ENDING("authorization"), ENDING("_auth"), ENDING("key-data"), ENDING("apikey"),
+    ENDING("api_key"), ENDING("api-key"), ENDING("accesskey"), ENDING("access_key"),
+    ENDING("secretkey"), ENDING("secret_key"), ENDING("privatekey"), ENDING("private_key"),
+    ENDING("_key"),
 };
+/* clang-format on */
 
 static bool is_word_byte(char c)
 {
@@ -75,11 +83,15 @@ static bool equals(const char *word, gsize length, const char *known)
 
 bool is_credential_name(const char *name, gsize length)
 {
+    if (length < 3 || !strchr("adeghlnsty", name[length - 1] | ' '))
+        return false;
     for (gsize i = 0; i < G_N_ELEMENTS(name_endings); i++) {
-        gsize size = strlen(name_endings[i]);
-        if (length >= size && equals(name + length - size, size, name_endings[i]))
+        const char *ending = name_endings[i].text;
+        gsize size = name_endings[i].size;
+        if (length >= size && (name[length - 3] | ' ') == ending[size - 3] &&
+            equals(name + length - size, size, ending))
             /* Code is full of sort_key and primary_key; settings write theirs in capitals. */
-            return !same(name_endings[i], "_key") || g_ascii_isupper(name[length - 1]);
+            return !same(ending, "_key") || g_ascii_isupper(name[length - 1]);
     }
     return equals(name, length, "auth") || equals(name, length, "sig");
 }
@@ -182,6 +194,18 @@ static const char *skip_scheme(const char *text)
     return scheme && text[length] == ' ' ? text + length + 1 : text;
 }
 
+/* A value in a sentence must look unlike a word, a path or an address. */
+static Span spoken_value_at(const char *text)
+{
+    Span value = quoted_at(text);
+    gsize length = value.start ? (gsize)(value.end - value.start) : credential_value_length(text);
+    g_autofree char *word = g_strndup(value.start ?: text, MIN(length, VALUE_BYTES_MAX));
+    if (length < VALUE_BYTES_MIN || strpbrk(word, "@/ ($[<") || *word == '-' ||
+        (!value.start && !strpbrk(word, "0123456789_#%*")))
+        return (Span){0};
+    return value.start ? value : (Span){text, text + length};
+}
+
 /* "the password is X", "set the password of the user to 'X'" */
 static Span prose_value_after(const char *at)
 {
@@ -190,11 +214,8 @@ static Span prose_value_after(const char *at)
         gsize length = credential_word_length(at);
         bool introduces = equals(at, length, "is") || equals(at, length, "to");
         at += length + (introduces && at[length] == ':');
-        Span value = introduces && g_ascii_isspace(*at) ? value_at(at + strspn(at, " \n"), false)
-                                                        : (Span){0};
-        if (value.start && !memchr(value.start, '@', value.end - value.start) &&
-            !memchr(value.start, '/', value.end - value.start) &&
-            !memchr(value.start, ' ', value.end - value.start))
+        Span value = introduces ? spoken_value_at(at + strspn(at, " \n")) : (Span){0};
+        if (value.start)
             return value;
     }
     return (Span){0};
@@ -223,7 +244,7 @@ static Span named_value_after(const char *word, gsize length)
 Span credential_at(const char *word, gsize length)
 {
     const char *after = word + length;
-    Span found = length >= 2 ? token_at(word) : (Span){0};
+    Span found = length >= TOKEN_BYTES_MIN || *after == '.' ? token_at(word) : (Span){0};
     if (found.start)
         return found;
     if (*word == '-' && length >= 10 && !strncmp(after - 10, "-----BEGIN", 10))
@@ -238,8 +259,7 @@ Span credential_at(const char *word, gsize length)
     }
     if (*after == ' ' && equals(word, length, "bearer"))
         return value_at(after + 1, false);
-    if (length >= 3 && strchr("dDeEtTnNyYhHsSlLaAgG", after[-1]) &&
-        is_credential_name(word, length))
+    if (is_credential_name(word, length))
         return named_value_after(word, length);
     return (Span){0};
 }

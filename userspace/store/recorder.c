@@ -100,22 +100,23 @@ static void on_gap(void *data, const Session *session, const char *name, const c
     journal(data, session, "gap", 1, body);
 }
 
-static Json *stamp(Recorder *self, Json *line)
+static void stamp(Recorder *self, const LogEvent *event)
 {
-    Json *notes = field(line, STAMP) ?: put(line, STAMP, json_object_new_object());
+    self->now = event->time;
+    if (!self->run)
+        return;
+    Json *notes = field(event->fields, STAMP) ?: put(event->fields, STAMP, json_object_new_object());
     put_int(notes, "seq", (gint64)++self->seq);
-    self->now = field_time(line, "ts");
-    return notes;
 }
 
 void recorder_take_fact(Recorder *self, Json *line)
 {
-    g_autoptr(Json) taken = line;
-    stamp(self, line);
-    const char *event = field_text(line, "event");
-    const char *kind = same(event, "run") ? "run" : same(event, "loss") ? "loss" : "fact";
+    LogEvent event = log_event_view(line);
+    stamp(self, &event);
+    const char *kind = event.kind == LOG_RUN ? "run" : event.kind == LOG_LOSS ? "loss" : "fact";
     journal(self, NULL, kind, field(line, "count") ? field_int(line, "count") : 1, line);
-    correlator_take_line(self->correlator, line);
+    correlator_take_line(self->correlator, &event);
+    json_object_put(line);
 }
 
 Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
@@ -208,12 +209,12 @@ Answer recorder_take_line(Recorder *self, Json *line)
     if (!field(field(line, STAMP), "seq")) /* else it comes from the store */
         redact_line(self->redactor, line, answered ? answered->exposure : EXPOSURE_NONE);
 
-    self->now = field_time(line, "ts");
     LogEvent event = log_event_view(line);
+    self->now = event.time;
     if (event.kind == LOG_ACTION)
         bring_baseline(self, session ? session->agent : session_agent_of(context, &event) ?: DEFAULT_AGENT);
-    stamp(self, line);
-    Answer answer = correlator_take_line(self->correlator, line);
+    stamp(self, &event);
+    Answer answer = correlator_take_line(self->correlator, &event);
     journal(self, answer.session, "log", 1, line);
     if (answer.decision)
         journal_decision(self, &answer, line);
