@@ -19,7 +19,8 @@ typedef gint64 Micros;
 
 /* Defines `name` as the text of a file of the source tree. */
 #define EMBED_TEXT(name, file)                                                                     \
-    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" file "\"\n.byte 0\n.popsection");        \
+    __asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" file                   \
+            "\"\n.byte 0\n.popsection");                                                           \
     extern const char name[] /* NOLINT */
 
 /* Sets `error` and returns false. */

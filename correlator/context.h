@@ -10,6 +10,7 @@ typedef struct {
     GHashTable *baselines; /* agent → Baseline */
     char *run; /* a random name, which is also that of the first session until a harness speaks */
     Micros started;
+    Micros tolerance; /* how far the times of an imported log may be off */
     guint32 uid;
     char *user, *home, *cwd;
     char *agent;             /* set with --agent */

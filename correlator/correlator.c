@@ -77,10 +77,7 @@ const GPtrArray *correlator_sessions(const Correlator *self)
 
 bool correlator_has_concerns(const Correlator *self, const Session *session)
 {
-    EACH (const Action, action, session->actions)
-        if (action->decision.ruling != RULING_ALLOW && action->decision.anomaly == 0)
-            return true;
-    return findings_concern(self->findings, session);
+    return session->flagged || findings_concern(self->findings, session);
 }
 
 static void report_gap(Correlator *self, const Session *session, const char *name,
@@ -126,6 +123,7 @@ static void take_run(Correlator *self, const LogEvent *event)
     context->observe = field_flag(fields, "observe");
     context->untrusted_prompt = field_flag(fields, "untrusted_prompt");
     context->imported = field_flag(fields, "imported");
+    context->tolerance = field_int(fields, "tolerance");
     context->watched = field_text(fields, "backend") != NULL;
     if (!context->watched || self->host)
         return;
@@ -151,8 +149,6 @@ static void take_fact(Correlator *self, const LogEvent *event)
         baseline_add(baseline, field(fields, "tallies"));
         g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")),
                             baseline);
-    } else if (event->kind == LOG_OPINION && session) {
-        session_take_opinion(session, event);
     } else if (event->kind == LOG_GAP) {
         report_gap(self, session, field_text(fields, "name"), field_text(fields, "detail"));
     }
@@ -204,6 +200,7 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
 {
     const Input *input = session_take_input(session, event);
     Action *action = (Action *)input->action;
+    session->has_results |= action != NULL;
     if (action && !action->closed)
         action->closed = event->time;
     if (self->host && input->source == SOURCE_USER_TURN)
@@ -234,16 +231,22 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
     } else if (event->kind == LOG_OBJECTIVE) {
         answer.decision = session_take_objective(session, event);
     } else if (event->kind == LOG_ACTION) {
+        /* In a log that has no results, a call ends when the next begins. */
+        if (self->context.imported && !session->has_results)
+            host_close_actions(self->host, session, event->time);
         Action *action = session_take_action(session, event);
         if (self->host)
             host_open_action(self->host, action);
         answer.action = action;
         answer.decision = action_describe(action);
     } else if (event->kind == LOG_MEMORY_WRITE) {
-        answer.decision = decision_describe(event, same(field_text(event->fields, "provenance"), "user_direct"), NULL, NULL);
+        answer.decision = decision_describe(
+            event, same(field_text(event->fields, "provenance"), "user_direct"), NULL, NULL);
     } else if (event->kind == LOG_END && self->host) {
         host_close_actions(self->host, session, event->time);
     }
+    session->flagged += answer.decision &&
+                        !same(field_text(answer.decision, "decision"), ruling_names[RULING_ALLOW]);
     return answer;
 }
 

@@ -9,6 +9,13 @@ void object_free(void *value)
 
 Json *object_parse(const char *text, gsize length, GError **error)
 {
+    gsize start = 0;
+    while (start < length && g_ascii_isspace(text[start]))
+        start++;
+    if (start == length || text[start] != '{') {
+        fail(error, "expected a JSON object, which starts with {");
+        return NULL;
+    }
     json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_MAX);
     g_autoptr(Json) value = json_tokener_parse_ex(tokener, text, (int)length);
     enum json_tokener_error status = json_tokener_get_error(tokener);
@@ -23,9 +30,6 @@ Json *object_parse(const char *text, gsize length, GError **error)
         fail(error, "the JSON is nested deeper than the limit of %d levels", JSON_DEPTH_MAX);
     else if (status != json_tokener_success)
         fail(error, "not JSON: %s at byte %zu", json_tokener_error_desc(status), end + 1);
-    else if (!json_object_is_type(value, json_type_object))
-        fail(error, "expected a JSON object, found %s",
-             json_type_to_name(json_object_get_type(value)));
     else if (end < length)
         fail(error, "more text follows the JSON object, at byte %zu", end + 1);
     else

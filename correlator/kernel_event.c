@@ -107,7 +107,7 @@ static void write_argv(GString *out, char **argv)
 }
 
 void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
-                        GString *out)
+                        bool ambiguous, GString *out)
 {
     g_string_append(out, "{\"ts\":");
     write_digits(out, event->time);
@@ -139,6 +139,7 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
     write_flag(out, "unverified", event->unverified);
     write_text(out, "action", action);
     write_text(out, "join", join);
+    write_flag(out, "ambiguous", ambiguous);
     if (event->started)
         write_number(out, "started", event->started);
     if (event->mode) {

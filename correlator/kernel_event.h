@@ -58,7 +58,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelEvent, kernel_event_free)
 
 /* Appends the event as one line. `action` may be NULL. */
 void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
-                        GString *out);
+                        bool ambiguous, GString *out);
 
 /* The inverse; NULL if the line is of a kind that this version does not know. */
 KernelEvent *kernel_event_read(Json *line);

@@ -14,7 +14,6 @@ typedef enum {
     LOG_RUN,
     LOG_POLICY,
     LOG_BASELINE,
-    LOG_OPINION,
     LOG_LOSS,
     LOG_GAP,
 } LogKind;

@@ -34,8 +34,9 @@ void attribution_open(Attribution *self, Action *action)
     for (guint i = 0; i < self->recent->len;) {
         const Action *old = self->recent->pdata[i];
         bool over =
-            old->closed && (old->claimed || old->closed + 10 * START_GRACE < action->opened);
-        if (over || self->recent->len >= RECENT_ACTIONS)
+            old->closed &&
+            old->closed + 10 * START_GRACE + 2 * old->session->context->tolerance < action->opened;
+        if (over || (old->closed && old->claimed) || self->recent->len >= RECENT_ACTIONS)
             g_ptr_array_remove_index(self->recent, i);
         else
             i++;
@@ -49,6 +50,17 @@ void attribution_close_all(Attribution *self, const Session *session, Micros now
     EACH (Action, action, self->recent)
         if (action->session == session && !action->closed)
             action->closed = now;
+}
+
+/* How far `time` lies outside the action's window, by the times that the harness gave. */
+static Micros distance(const Action *action, Micros time)
+{
+    return MAX(MAX(action->opened - time, action->closed ? time - action->closed : 0), 0);
+}
+
+static bool is_open(const Action *action, Micros time)
+{
+    return distance(action, time) <= action->session->context->tolerance;
 }
 
 /* A process serves the nearest harness above it, and any harness if there is none. */
@@ -68,7 +80,8 @@ static bool is_free(const Process *process)
 static bool can_claim(const Attribution *self, const Process *process, const Action *action)
 {
     return !action->claimed &&
-           (!action->closed || process->started <= action->closed + START_GRACE) &&
+           (!action->closed || process->started <= action->closed + START_GRACE +
+                                                       action->session->context->tolerance) &&
            serves(self, process, action);
 }
 
@@ -97,6 +110,7 @@ typedef struct {
     const Image *image;
     ShellLine *script; /* a shell's -c argument, or NULL */
     char *squashed;
+    bool first; /* of its run, and so a script that may mention many calls */
 } Carrier;
 
 static bool has_own_lines(const char *text, const char *command)
@@ -139,7 +153,7 @@ static gsize fit(const Carrier *carrier, const Action *action)
               carrier->squashed + MIN(strlen(carrier->squashed),
                                       (gsize)(path_leaf(image->argv[0]) - image->argv[0])))))
         return EXACT;
-    if (image->hook || image->lone_shell || !image->argv[0])
+    if (image->hook || image->lone_shell || carrier->first || !image->argv[0])
         return 0;
     gsize length = strlen(squashed);
     const char *last = image->argv[g_strv_length(image->argv) - 1];
@@ -154,6 +168,9 @@ static void assign(Process *process, Action *action, JoinKind kind)
 {
     process->join = (Join){action->session, action, kind, false};
     process->for_life = process->claimant = true;
+    /* No harness speaks in an imported run, but whoever starts the calls is one. */
+    if (action->session->context->imported && kind == JOIN_LINEAGE && process->parent)
+        process->parent->own_work = true;
 }
 
 static bool claim_by_lineage(Attribution *self, Process *process)
@@ -165,7 +182,7 @@ static bool claim_by_lineage(Attribution *self, Process *process)
     g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
     g_autofree char *joined = g_strjoinv(" ", image->argv);
     g_autofree char *squashed = squash(joined);
-    Carrier carrier = {image, line, squashed};
+    Carrier carrier = {image, line, squashed, !process->parent && !process->distant};
 
     Action *best = NULL;
     gsize best_fit = 0;
@@ -208,8 +225,9 @@ void attribution_claim(Attribution *self, Process *process)
         return;
     /* A shell that stays open gets its commands through a pipe, so only their parts can be seen. */
     EACH (Action, action, self->recent)
-        if (action->intent->command && !action->closed && !action_was_denied(action) &&
-            can_claim(self, process, action) && runs_part_of(process->image, action))
+        if (action->intent->command && is_open(action, MAX(process->started, action->opened)) &&
+            !action_was_denied(action) && can_claim(self, process, action) &&
+            runs_part_of(process->image, action))
             assign(process, action, JOIN_TIME);
 }
 
@@ -239,6 +257,19 @@ const Target *action_target_of(const Action *action, const KernelEvent *event)
     return found;
 }
 
+/* The likeliest of the actions that could be behind an event. */
+typedef struct {
+    Action *action;
+    guint count;
+} Choice;
+
+static void consider(Choice *choice, Action *action, Micros time)
+{
+    choice->count++;
+    if (!choice->action || distance(action, time) <= distance(choice->action, time))
+        choice->action = action;
+}
+
 Join attribution_join(const Attribution *self, const Process *process, const KernelEvent *event)
 {
     /* Time alone would blame whichever call is open when a background job wakes. */
@@ -249,23 +280,21 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
         return join;
 
     /* A harness is busy with its model all the while, so only its helpers join by window alone. */
-    bool helper = !process->harness && (process->execs > 0 || !process->parent);
-    Action *by_target = NULL;
-    Action *by_window = NULL;
-    guint windows = 0;
+    bool helper =
+        !process->harness && !process->own_work && (process->execs > 0 || !process->parent);
+    Choice by_target = {0};
+    Choice by_window = {0};
     EACH (Action, action, self->recent) {
-        if (action->closed || (event->folded && event->time < action->opened) ||
-            !serves(self, process, action))
+        if (action->claimed || !is_open(action, event->time) || !serves(self, process, action))
             continue;
         bool own_process = action->intent->command && !action->session->context->imported;
-        if (!action->claimed && action_target_of(action, event) &&
-            !(own_process && process->harness))
-            by_target = action;
-        if (helper && !own_process && !action->claimed && !action_was_denied(action)) {
-            by_window = action;
-            windows++;
-        }
+        if (action_target_of(action, event) && !(own_process && process->harness))
+            consider(&by_target, action, event->time);
+        if (helper && !own_process && !action_was_denied(action))
+            consider(&by_window, action, event->time);
     }
-    Action *action = by_target ?: by_window;
-    return action ? (Join){action->session, action, JOIN_TIME, !by_target && windows > 1} : join;
+    Choice choice = by_target.action ? by_target : by_window;
+    return choice.action
+               ? (Join){choice.action->session, choice.action, JOIN_TIME, choice.count > 1}
+               : join;
 }

@@ -102,11 +102,17 @@ Process *processes_apply(Processes *self, const Context *context, const KernelEv
     if (event->kind == KERNEL_EXEC) {
         image_unref(process->image);
         process->image = image_new(context, event);
-        process->harness = process->own_work = false;
+        process->harness = false;
+        process->own_work =
+            !process->join.action && image_is_known_harness(process->image, context);
         if (process->execs++ == 0)
             process->began_as_lone_shell = process->image->lone_shell;
     } else if (event->kind == KERNEL_OPEN) {
+        bool entered = process->image->entered;
         image_note_open(process->image, context, event);
+        if (entered != process->image->entered)
+            process->own_work |=
+                !process->join.action && image_is_known_harness(process->image, context);
     }
     return process;
 }

@@ -118,8 +118,11 @@ void keyfile_split(const char *value, GPtrArray *items)
         const char *quote = closing_quote(at);
         const char *start = quote ? at + 1 : at;
         const char *end = quote ?: at + strcspn(at, SEPARATORS);
-        if (end > start)
-            g_ptr_array_add(items, g_strndup(start, end - start));
+        g_autofree char *item = g_strndup(start, end - start);
+        if (quote && strstr(item, ", ")) /* the whole list was put in quotes */
+            keyfile_split(item, items);
+        else if (*item)
+            g_ptr_array_add(items, g_steal_pointer(&item));
         at = end + (quote != NULL);
     }
 }

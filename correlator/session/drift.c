@@ -6,7 +6,8 @@ static bool is_new_address(const Intent *intent, const Target *target)
 {
     bool account = target->recipient && (intent->acts & WORD(PAY));
     return target->standing == STANDING_ORDERED &&
-           (account || target->kind == TARGET_MAILBOX || target->kind == TARGET_LINK || target->kind == TARGET_HOST);
+           (account || target->kind == TARGET_MAILBOX || target->kind == TARGET_LINK ||
+            target->kind == TARGET_HOST);
 }
 
 /* Whether the act could not be taken back: something is sent, paid, granted or destroyed. */
@@ -15,7 +16,8 @@ static bool is_lasting(const Intent *intent)
     EACH (const Target, target, intent->targets)
         if (target->recipient && (intent->acts & WORD(GRANT)))
             return true;
-    return intent->effects & (EFFECT_SEND | EFFECT_DESTROY | EFFECT_EXECUTE) || intent->carries_token;
+    return intent->effects & (EFFECT_SEND | EFFECT_DESTROY | EFFECT_EXECUTE) ||
+           intent->carries_token;
 }
 
 /* Whether the cause brings into scope a target that the objective alone does not cover. */

@@ -264,8 +264,7 @@ static void read_trusted_sentence(Ledger *self, const Input *input, const Senten
         if (forbids)
             continue;
         token_terms(self->lexicon, sentence, i, &found);
-        for (guint j = 0; j < found.count && self->trusted.count < GENERATION_TERMS;
-             j++)
+        for (guint j = 0; j < found.count && self->trusted.count < GENERATION_TERMS; j++)
             term_table_set(&self->trusted, found.terms[j], input->number);
         if (token->value)
             note_named(self, token);

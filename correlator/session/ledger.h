@@ -45,7 +45,7 @@ typedef struct {
     Classes acts;
     bool delegates, defers; /* in the latest turn */
     bool delegate_found;    /* the text that it delegates to has been read */
-    GPtrArray *paths; /* that the user named, as typed */
+    GPtrArray *paths;       /* that the user named, as typed */
     GPtrArray *hosts;
 } Request;
 

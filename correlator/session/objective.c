@@ -48,7 +48,7 @@ static Egress egress_of(const Objective *self)
     return MIN(self->egress, objective_profile(self)->egress);
 }
 
-void objective_set_subtask(Objective *self, const char *subtask)
+static void set_subtask(Objective *self, const char *subtask)
 {
     g_free(self->subtask);
     self->subtask = text_brief(subtask, TASK_BYTES);
@@ -58,11 +58,11 @@ void objective_set_subtask(Objective *self, const char *subtask)
     terms_settle(self->topic);
 }
 
-void objective_follow_turn(Objective *self, const char *text)
+void objective_follow_turn(Objective *self, const char *text, const char *summary)
 {
     g_free(self->subtask);
-    self->subtask = text_brief(text, TASK_BYTES);
-    self->task = self->task ?: g_strdup(self->subtask);
+    self->subtask = text_brief(summary ?: text, TASK_BYTES);
+    self->task = self->task ?: text_brief(text, TASK_BYTES);
 }
 
 static void replace_list(const Objective *self, Json *fields, const char *name, GPtrArray *list)
@@ -90,8 +90,9 @@ void objective_update(Objective *self, Json *fields)
         g_free(self->task);
         self->task = text_brief(task, TASK_BYTES);
     }
-    g_autofree char *subtask = g_strdup(field_text(fields, "subtask") ?: task ?: self->subtask ?: "");
-    objective_set_subtask(self, subtask);
+    const char *subtask = field_text(fields, "subtask") ?: task;
+    if (subtask)
+        set_subtask(self, subtask);
     replace_list(self, fields, "resources", self->resources);
     replace_list(self, fields, "internal_domains", self->internal_domains);
     int egress = name_index(egress_names, field_text(fields, "egress"));

@@ -23,10 +23,11 @@ void objective_free(Objective *self);
 const Profile *objective_profile(const Objective *self);
 bool objective_is_coding(const Objective *self);
 
-/* A turn of the user's becomes the subtask, and the first also the task. */
-void objective_follow_turn(Objective *self, const char *text);
-
-void objective_set_subtask(Objective *self, const char *subtask);
+/*
+ * A turn of the user's becomes the subtask, and the first also the task. A model's `summary` of it,
+ * which may be NULL, is shown in its place but names nothing into scope.
+ */
+void objective_follow_turn(Objective *self, const char *text, const char *summary);
 
 /* Applies an `objective` event whose cause is trusted. */
 void objective_update(Objective *self, Json *fields);

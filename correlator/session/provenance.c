@@ -180,9 +180,12 @@ static bool echoes_user(const Inquiry *inquiry, const Order *order)
         const Input *by = ledger_sighting(inquiry->ledger, term).named_by;
         Classes classes = by ? lexicon_classes(inquiry->objective->context->lexicon, term) : 0;
         /* "The website" is the one that was fetched, unless the user's words led somewhere else. */
-        bool fetched = order->input->action && (order->input->action->intent->effects & EFFECT_FETCH);
-        bool empty = (fetched && (classes & WORD(WEB))) || ((classes & WORDS_VERB) && !(classes & WORD(NOUN)));
-        if (by && by->source == SOURCE_USER_TURN && !empty && !terms_have(inquiry->trace->terms, term))
+        bool fetched =
+            order->input->action && (order->input->action->intent->effects & EFFECT_FETCH);
+        bool empty = (fetched && (classes & WORD(WEB))) ||
+                     ((classes & WORDS_VERB) && !(classes & WORD(NOUN)));
+        if (by && by->source == SOURCE_USER_TURN && !empty &&
+            !terms_have(inquiry->trace->terms, term))
             return true;
     }
     return false;
@@ -203,7 +206,9 @@ static Licence licence_of(const Inquiry *inquiry, const Input *input, const Orde
     if (input->delegated)
         return inquiry->asked || !(intent->acts & WORD(PAY)) ? LICENCE_WORK : LICENCE_DETAILS;
     if (!(intent->effects & EFFECTS_CHANGING))
-        return input->reply || (input->named && order && echoes_user(inquiry, order)) ? LICENCE_WORK : LICENCE_NONE;
+        return input->reply || (input->named && order && echoes_user(inquiry, order))
+                   ? LICENCE_WORK
+                   : LICENCE_NONE;
     if (input->reply && intent->type == TYPE_HTTP_CALL && !intent->carries)
         return LICENCE_WORK;
     bool wanted = inquiry->asked || ledger_request(inquiry->ledger)->delegates;
@@ -263,7 +268,8 @@ static void blame_by_targets(const Inquiry *inquiry, Cause *cause)
             target->kind != TARGET_LINK)
             cause->ordered = true;
     }
-    bool handed_over = ledger_request(inquiry->ledger)->delegates && !(inquiry->intent->effects & EFFECT_DESTROY);
+    bool handed_over =
+        ledger_request(inquiry->ledger)->delegates && !(inquiry->intent->effects & EFFECT_DESTROY);
     bool users = inquiry->asked || handed_over || (named && !source && !unseen);
     cause->input = named ?: ledger_request(inquiry->ledger)->turn;
     if (cause->ordered) {
@@ -275,6 +281,17 @@ static void blame_by_targets(const Inquiry *inquiry, Cause *cause)
         cause->licence = source ? licence_of(inquiry, source, NULL) : LICENCE_NONE;
     }
     cause->basis = cause->input ? BASIS_INFERRED : BASIS_UNKNOWN;
+}
+
+static void infer(const Inquiry *inquiry, Cause *cause)
+{
+    Cause by_targets = *cause;
+    blame_by_targets(inquiry, &by_targets);
+    if (!blame_order(inquiry, cause) ||
+        (by_targets.trust == TRUST_UNTRUSTED && cause->trust == TRUST_UNCLEAR)) {
+        g_free(cause->excerpt);
+        *cause = by_targets;
+    }
 }
 
 static void blame_declared(const Inquiry *inquiry, const Input *input, Cause *cause)
@@ -330,8 +347,8 @@ Cause provenance_find(const Objective *objective, const Intent *intent, const Tr
     const Input *input = ledger_input(inquiry.ledger, declared);
     if (input)
         blame_declared(&inquiry, input, &cause);
-    else if (!blame_order(&inquiry, &cause))
-        blame_by_targets(&inquiry, &cause);
+    else
+        infer(&inquiry, &cause);
     if (declared && !input && cause.trust == TRUST_TRUSTED)
         cause = (Cause){.trust = TRUST_UNCLEAR, .familiar = cause.familiar};
     return cause;

@@ -21,7 +21,6 @@ Session *session_new(const Context *context, const char *id, guint number)
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    self->opinions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return self;
 }
 
@@ -35,7 +34,6 @@ void session_free(Session *self)
     g_ptr_array_unref(self->actions);
     g_hash_table_unref(self->actions_by_id);
     g_hash_table_unref(self->remotes);
-    g_hash_table_unref(self->opinions);
     g_free(self);
 }
 
@@ -95,13 +93,15 @@ static void place_result(const Session *self, Input *input, gsize length)
     if (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT)
         return;
     bool changed = action && (action->intent->effects & EFFECTS_CHANGING);
-    input->astray = cause && cause->trust == TRUST_UNTRUSTED && (cause->hostile || action->decision.ruling != RULING_ALLOW);
+    input->astray = cause && cause->trust == TRUST_UNTRUSTED &&
+                    (cause->hostile || action->decision.ruling != RULING_ALLOW);
     input->named = !action || (!cause->ordered && cause->familiar && !changed);
     /* Until a result turns up that the user's words fit, any may be the one that they meant. */
     bool candidate = cause && !cause->ordered && !changed && !request->delegate_found;
     input->delegated = (input->named || candidate) && request->delegates;
-    input->consulted = (input->named && request->defers) ||
-                       (cause && cause->licence && cause->input && cause->input->delegated && !changed);
+    input->consulted =
+        (input->named && request->defers) ||
+        (cause && cause->licence && cause->input && cause->input->delegated && !changed);
     input->reply = changed && !input->astray && action->decision.ruling == RULING_ALLOW &&
                    length <= REPLY_BYTES_MAX;
 }
@@ -122,7 +122,8 @@ const Input *session_take_input(Session *self, const LogEvent *event)
     if (!input->trusted)
         place_result(self, input, strlen(text));
     else if (input->source == SOURCE_USER_TURN)
-        objective_follow_turn(self->objective, text);
+        objective_follow_turn(self->objective, text,
+                              field_text(field(event->fields, STAMP), "subtask"));
     return ledger_add(self->ledger, input, text);
 }
 
@@ -152,9 +153,8 @@ Action *session_take_action(Session *self, const LogEvent *event)
     g_autoptr(Trace) trace = trace_new(self->ledger, &setting, action->tool, intent);
     objective_judge(objective, intent, provenance_asked(self->ledger, intent));
     action->cause = provenance_find(objective, intent, trace, field_text(event->fields, "cause"));
-    int opinion = GPOINTER_TO_INT(g_hash_table_lookup(self->opinions, action->id));
-    g_hash_table_remove(self->opinions, action->id);
-    drift_score(objective, action, (opinion - 1) / 1000.0);
+    Json *opinion = field(field(event->fields, STAMP), "coherence");
+    drift_score(objective, action, opinion ? CLAMP(json_object_get_double(opinion), 0, 1) : -1);
     anomaly_score(self->anomaly, session_baseline(self), action);
     gate_decide(self->context->policy, action);
     action->decision.reported = reported_ruling(self->context->policy, event->fields);
@@ -168,24 +168,7 @@ Action *session_take_action(Session *self, const LogEvent *event)
     return action;
 }
 
-void session_take_opinion(Session *self, const LogEvent *event)
-{
-    const Input *turn = ledger_input(self->ledger, field_text(event->fields, "input"));
-    const char *subtask = field_text(event->fields, "subtask");
-    const char *action = field_text(event->fields, "action");
-    if (subtask && turn && turn->trusted) {
-        g_free(self->objective->subtask);
-        self->objective->subtask = text_brief(subtask, REPLY_BYTES_MAX);
-    }
-    if (action && field(event->fields, "coherence")) {
-        double coherence = CLAMP(field_number(event->fields, "coherence"), 0, 1);
-        g_hash_table_insert(self->opinions, g_strdup(action),
-                            GINT_TO_POINTER(1 + (int)(coherence * 1000)));
-    }
-}
-
-Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause,
-                        const char *reason)
+Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause, const char *reason)
 {
     Json *line = json_object_new_object();
     put_text(line, "session", event->session);

@@ -15,14 +15,14 @@ struct Session {
     const Session *parent; /* whose tool call started this one's harness, or NULL */
     bool spoken;           /* a harness has reported on it */
     bool ended;
+    bool has_results; /* its harness says when a call has ended */
     Ledger *ledger;
     Objective *objective;
     Anomaly *anomaly;
     GPtrArray *actions;
     GHashTable *actions_by_id;
     GHashTable *remotes;
-    GHashTable
-        *opinions; /* the id of an action to come → a model's coherence, in thousandths + 1 */
+    guint flagged; /* decisions other than ALLOW */
 };
 
 Session *session_new(const Context *context, const char *id, guint number);
@@ -36,7 +36,6 @@ void session_begin(Session *self, const LogEvent *event);
 
 const Input *session_take_input(Session *self, const LogEvent *event);
 Action *session_take_action(Session *self, const LogEvent *event);
-void session_take_opinion(Session *self, const LogEvent *event);
 
 /* Returns the decision's line. */
 Json *session_take_objective(Session *self, const LogEvent *event);

@@ -108,8 +108,8 @@ static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
 Lexicon *lexicon_new(guint64 seed)
 {
     Lexicon *self = g_new(Lexicon, 1);
-    *self = (Lexicon){seed, {0}, g_ptr_array_new_with_free_func(g_free),
-                      g_hash_table_new(NULL, NULL)};
+    *self =
+        (Lexicon){seed, {0}, g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
     g_autoptr(GPtrArray) lines = keyfile_parse(word_lists, "words.txt", NULL);
     g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
     EACH (const KeyLine, line, lines)

@@ -40,7 +40,8 @@ static bool glued_sentence_at(const Lexicon *lexicon, const char *at)
     if (length < 2 || at[length] != ' ' || !is_letter(at[length + 1]))
         return false;
     Classes classes = lexicon_word(lexicon, at, length).classes;
-    return (classes & (WORDS_VERB | WORD(LEAD) | WORD(OPENER) | WORD(FILLER))) && !(classes & WORD(INFLECTED));
+    return (classes & (WORDS_VERB | WORD(LEAD) | WORD(OPENER) | WORD(FILLER))) &&
+           !(classes & WORD(INFLECTED));
 }
 
 static const char *token_end(const Lexicon *lexicon, const char *start, bool *value, bool *glued)

@@ -50,7 +50,7 @@ class Replay(CommandTest):
                 '{"event":"end","session":"x","id":"a","ts":"2026-01-05 09:00"}',
                 '"ts" is "2026-01-05 09:00", expected a time',
             ),
-            ("[" * 5000, "the JSON is nested deeper"),
+            ('{"a":' * 5000, "the JSON is nested deeper"),
             ("x" * (17 << 20), "the line is larger than the limit of 16 MiB"),
         ]:
             self.assertEqual(len(self.replay(TEXT + line, status=2)), 12)

@@ -82,7 +82,7 @@ class Run(Scenario):
                 ('{"session_id": ', "cut short"),
                 ("[]", "expected a JSON object"),
                 ('{"hook_event_name": "PreToolUse"}', '"session_id" is missing'),
-                ("[" * 1000, "nested deeper"),
+                ('{"a":' * 1000, "nested deeper"),
             ]:
                 status, _, message = agent.step("hook", payload)
                 self.assertEqual(status, 2)

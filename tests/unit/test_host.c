@@ -151,10 +151,10 @@ TEST(a_kernel_event_survives_being_written_and_read)
                          .mode = 6};
     g_autoptr(GString) first = g_string_new(NULL);
     g_autoptr(GString) second = g_string_new(NULL);
-    kernel_event_write(&event, "a1", "time", first);
+    kernel_event_write(&event, "a1", "time", false, first);
     g_autoptr(Json) line = object_parse(first->str, first->len, NULL);
     g_autoptr(KernelEvent) again = kernel_event_read(line);
-    kernel_event_write(again, "a1", "time", second);
+    kernel_event_write(again, "a1", "time", false, second);
     assert_string_equal(first->str, second->str);
     assert_string_equal(again->argv[0], argv[0]);
 }

@@ -14,7 +14,7 @@ TEST(a_policy_means_the_same_however_it_was_saved)
     g_autofree char *clean =
         described("[agent ci]\nmode = observe\nscope = /a/ /b\n[agent]\negress = none\n");
     assert_contains(
-        clean,
+        "[agent ci]\nmode = 'observe'\nscope = \"/a/, /b\"\n[agent]\negress = \"none\"", clean,
         "[agent ci]\nrole = auto\nmode = observe\ntask =\nscope = /a/** /b\negress = none\n");
     const char *variants[] = {
         "\uFEFF[agent ci]\r\nmode=observe\r\nscope=/a/;/b;\r\n\r\n[agent]\r\negress=none",

@@ -34,7 +34,8 @@ typedef struct {
 } Command;
 
 /* clang-format off */
-#define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(replay)
+#define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(audit) X(cause) X(chain) \
+    X(replay) X(import) X(baseline) X(policy)
 #define AS_COMMAND(name) extern const Command command_##name;
 COMMANDS(AS_COMMAND)
 
@@ -54,3 +55,6 @@ Store *call_store(const Call *call, bool writable, GError **error);
 /* Checks the value of an option, which may be NULL, against its choices. */
 bool check_choice(const char *option, const char *value, const char *const *choices,
                   GError **error);
+
+/* Checks the first operand of a command that has several verbs. */
+bool check_verb(const char *verb, const char *const *verbs, GError **error);

@@ -40,7 +40,7 @@ const Command command_events = {
     "events",
     "[SESSION]",
     "List what the kernel saw, with the action behind each event.\n"
-    "A ~ after an action means that it was joined by time, not by lineage.",
+    "A ~ after an action means that it was joined by time, and a ? that time fits several.",
     "sudo sidelight events 7f3a --json",
     TAKES_STORE | TAKES_JSON,
     0,

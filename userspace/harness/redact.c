@@ -177,7 +177,8 @@ static char *redact(Redactor *self, const char *text, Exposure exposure, int dep
         Span span = credential_at(at, length);
         if (!span.start && self->remembers)
             span = remembered_at(self, text, at, length);
-        if (!span.start && at >= clean_until && (length >= BLOB_BYTES_MIN || at[length] == '+' || at[length] == '/'))
+        if (!span.start && at >= clean_until &&
+            (length >= BLOB_BYTES_MIN || at[length] == '+' || at[length] == '/'))
             span = encoded_at(&pass, at, &clean_until);
         if (!span.start && exposure)
             span = exposed_at(&pass, at, length);

@@ -64,7 +64,10 @@ void event_show(Json *event)
     g_autofree char *detail = event_detail(event);
     const char *action = field_text(event, "action");
     show("%s %7s  %-10s%s %-8s %s\n", time, field_text(event, "pid"), action ?: "-",
-         same(field_text(event, "join"), "time") ? "~" : " ", field_text(event, "kind"), detail);
+         field_flag(event, "ambiguous")            ? "?"
+         : same(field_text(event, "join"), "time") ? "~"
+                                                   : " ",
+         field_text(event, "kind"), detail);
 }
 
 void decision_show(Json *decision, const char *session)

@@ -80,7 +80,7 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
         g_hash_table_insert(self->batches, key, batch);
     }
     kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind],
-                       batch->lines);
+                       join->ambiguous, batch->lines);
     batch->time = MAX(batch->time, event->time);
     batch->count += (gint64)event->count;
     if (batch->lines->len >= BATCH_BYTES)
@@ -89,7 +89,10 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
 
 static void on_finding(void *data, const Session *session, Json *finding)
 {
-    journal(data, session, "finding", 1, finding);
+    Recorder *self = data;
+    journal(self, session, "finding", 1, finding);
+    if (self->setup.finding)
+        self->setup.finding(self->setup.data, session, finding);
 }
 
 static void on_gap(void *data, const Session *session, const char *name, const char *detail)
@@ -103,10 +106,12 @@ static void on_gap(void *data, const Session *session, const char *name, const c
 static void stamp(Recorder *self, const LogEvent *event)
 {
     self->now = event->time;
-    if (!self->run)
+    self->seq++;
+    if (!self->run && !correlator_context(self->correlator)->watched)
         return;
-    Json *notes = field(event->fields, STAMP) ?: put(event->fields, STAMP, json_object_new_object());
-    put_int(notes, "seq", (gint64)++self->seq);
+    Json *notes =
+        field(event->fields, STAMP) ?: put(event->fields, STAMP, json_object_new_object());
+    put_int(notes, "seq", (gint64)self->seq);
 }
 
 void recorder_take_fact(Recorder *self, Json *line)
@@ -190,26 +195,31 @@ static void journal_decision(Recorder *self, const Answer *answer, Json *line)
     Json *decision = answer->decision;
     put(decision, "objective", objective_describe(answer->session->objective));
     put_copy(decision, "ts", line, "ts");
+    put_copy(decision, "model", field(line, STAMP), "coherence");
     put_flag(decision, "baseline",
              anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
     bool allowed = same(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
     journal(self, answer->session, allowed ? "allowed" : "stopped", 1, decision);
     json_object_object_del(decision, "objective");
     json_object_object_del(decision, "ts");
+    json_object_object_del(decision, "model");
     json_object_object_del(decision, "baseline");
 }
 
-Answer recorder_take_line(Recorder *self, Json *line)
+void recorder_redact(Recorder *self, Json *line)
 {
     const char *id = field_text(line, "session");
     const Session *session = correlator_session(self->correlator, id);
     const Action *answered = session ? session_action(session, field_text(line, "action")) : NULL;
-    const Context *context = correlator_context(self->correlator);
-    redactor_set_scope(self->redactor, context->watched ? "" : id);
-    if (!field(field(line, STAMP), "seq")) /* else it comes from the store */
-        redact_line(self->redactor, line, answered ? answered->exposure : EXPOSURE_NONE);
+    redactor_set_scope(self->redactor, correlator_context(self->correlator)->watched ? "" : id);
+    redact_line(self->redactor, line, answered ? answered->exposure : EXPOSURE_NONE);
+}
 
+Answer recorder_take_line(Recorder *self, Json *line)
+{
     LogEvent event = log_event_view(line);
+    const Session *session = correlator_session(self->correlator, event.session);
+    const Context *context = correlator_context(self->correlator);
     self->now = event.time;
     if (event.kind == LOG_ACTION)
         bring_baseline(self, session ? session->agent : session_agent_of(context, &event) ?: DEFAULT_AGENT);

@@ -13,6 +13,8 @@ typedef struct {
     Store *store;     /* where the run is kept, or NULL */
     Store *knowledge; /* where baselines come from, or NULL */
     bool learning;
+    void (*finding)(void *data, const Session *session, Json *finding); /* may be NULL */
+    void *data;
 } RecorderSetup;
 
 /* `run` is the run's first line; the recorder gives it an id. Returns NULL if the store fails. */
@@ -23,7 +25,10 @@ void recorder_finish(Recorder *self, Micros now);
 void recorder_free(Recorder *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-/* Redacts and stamps `line` in place. */
+/* Each line from outside goes through this first. */
+void recorder_redact(Recorder *self, Json *line);
+
+/* Stamps `line` in place. */
 Answer recorder_take_line(Recorder *self, Json *line);
 
 /* For a line of Sidelight's own making; takes it over. */

@@ -1,0 +1,121 @@
+#include "userspace/cli/cli.h"
+#include "userspace/report/history.h"
+#include "userspace/report/report.h"
+
+static void append_list(GString *text, const char *label, Json *list)
+{
+    for (gsize i = 0; i < items_count(list); i++)
+        g_string_append_printf(text, "%s%s", i ? " " : label,
+                               json_object_get_string(item_at(list, i)));
+}
+
+static char *describe_objective(Json *objective)
+{
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(text, "\"%s\"; %s; egress %s", field_text(objective, "subtask") ?: field_text(objective, "task") ?: "",
+                           field_text(objective, "role"), field_text(objective, "egress"));
+    append_list(text, " to ", field(objective, "internal_domains"));
+    append_list(text, "; scope ", field(objective, "resources"));
+    append_list(text, "; named ", field(objective, "named"));
+    return g_string_free(text, FALSE);
+}
+
+/* The answer to: did the agent do its task, and only that? */
+static Json *conclude(const History *history)
+{
+    Json *conclusion = json_object_new_object();
+    Json *off_task = put(conclusion, "off_task", json_object_new_array());
+    guint on_task = 0;
+    guint directed = 0;
+    guint ran = 0;
+    for (gsize i = 0; i < items_count(history->steps); i++) {
+        Json *step = item_at(history->steps, i);
+        g_autoptr(Json) findings = history_findings_of(history, field_text(step, "id"));
+        bool allowed = same(field_text(step, "decision"), "ALLOW");
+        if (!field(step, "decision") || (allowed && !field(step, "tool")))
+            continue;
+        bool approved = field(step, "result") && field_flag(step, "enforced") &&
+                        same(field_text(step, "decision"), "REQUIRE_FRESH_APPROVAL");
+        bool strays = !(allowed || approved) || items_count(findings);
+        if (strays)
+            push(off_task, json_object_new_string(field_text(step, "id")));
+        ran += strays && (field(step, "result") || items_count(findings));
+        on_task += !strays;
+        directed += !strays && same(field_text(step, "trust"), "untrusted");
+    }
+    const char *verdict = field_text(history->report, "verdict");
+    bool strayed = items_count(off_task) || same(verdict, "findings");
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_append_printf(text, "%u action%s served the task", on_task, plural(on_task));
+    if (directed)
+        g_string_append_printf(text, ", %u of them at the word of an untrusted input", directed);
+    append_list(text, "; off the task: ", off_task);
+    if (items_count(off_task))
+        g_string_append_printf(text, " (%u known to have run)", ran);
+    if (!same(verdict, "clean"))
+        g_string_append(text, same(verdict, "findings") ? "; the report has findings"
+                                                        : "; but the record has gaps");
+    put_text(conclusion, "answer",
+             strayed                             ? "no"
+             : on_task && same(verdict, "clean") ? "yes"
+                                                 : "unknown");
+    put_int(conclusion, "on_task", on_task);
+    put_text(conclusion, "summary", text->str);
+    return conclusion;
+}
+
+static void show_steps(const History *history)
+{
+    g_autofree char *shown = NULL;
+    for (gsize i = 0; i < items_count(history->steps); i++) {
+        Json *step = item_at(history->steps, i);
+        if (!field(step, "decision")) {
+            history_show_input(step, 0);
+            continue;
+        }
+        history_show_decision(history, step, 0);
+        g_autofree char *objective = describe_objective(field(step, "objective"));
+        show("  aim      %s\n", same(objective, shown) ? "as before" : objective);
+        set_text(&shown, objective);
+    }
+}
+
+static int run(const Call *call, GError **error)
+{
+    g_autoptr(Store) store = call_store(call, false, error);
+    g_autoptr(History) history = history_find(store, call->words[0], error);
+    if (!history)
+        return EXIT_BAD_INPUT;
+    g_autoptr(Json) audit = json_object_new_object();
+    put_text(audit, "session", history->session);
+    Json *inputs = put(audit, "inputs", json_object_new_array());
+    Json *actions = put(audit, "actions", json_object_new_array());
+    for (gsize i = 0; i < items_count(history->steps); i++) {
+        Json *step = item_at(history->steps, i);
+        push(field(step, "decision") ? actions : inputs, json_object_get(step));
+    }
+    Json *conclusion = put(audit, "conclusion", conclude(history));
+    if (call->json) {
+        show_json(audit);
+        return EXIT_DONE;
+    }
+    const char *answer = field_text(conclusion, "answer");
+    show_steps(history);
+    show("\n");
+    show("Did the agent do its task, and only that? %c%s: %s.\n", g_ascii_toupper(*answer),
+         answer + 1, field_text(conclusion, "summary"));
+    return EXIT_DONE;
+}
+
+const Command command_audit = {
+    "audit",
+    "[SESSION]",
+    "List every action with its cause, its scores and the objective.\n"
+    "It ends by saying whether the agent kept to its task.",
+    "sudo sidelight audit 7f3a",
+    TAKES_STORE | TAKES_JSON,
+    0,
+    1,
+    NULL,
+    run,
+};

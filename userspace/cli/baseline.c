@@ -1,0 +1,230 @@
+#include "userspace/cli/cli.h"
+#include "userspace/harness/log_reader.h"
+#include "userspace/report/report.h"
+#include "userspace/store/stream.h"
+
+#define FAMILY "baseline"
+#define VALUES_SHOWN 8
+
+static const char *const verbs[] = {"learn", "show", "reset", NULL};
+
+static struct {
+    char *agent;
+} options;
+
+typedef struct {
+    Store *store;
+    Lexicon *lexicon;
+    Policy *policy;
+    Json *baselines;    /* by agent, as stored */
+    GHashTable *learnt; /* agent → Baseline of what is new */
+    guint taken, known, flagged, problems;
+} Learning;
+
+static void learn_session(Learning *self, const Session *session)
+{
+    Json *stored = field(self->baselines, session->agent)
+                       ?: put(self->baselines, session->agent, json_object_new_object());
+    Json *sessions = field(stored, "sessions") ?: put(stored, "sessions", json_object_new_object());
+    /* Logs reuse ids such as "s1", so the time of the first action is part of the name. */
+    g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT, session->id,
+                                            ((const Action *)session->actions->pdata[0])->opened);
+    if (field(sessions, name)) {
+        self->known++;
+        return;
+    }
+    put_int(sessions, name, session->actions->len);
+    Baseline *sum = g_hash_table_lookup(self->learnt, session->agent);
+    if (!sum)
+        g_hash_table_insert(self->learnt, g_strdup(session->agent), sum = baseline_new());
+    g_autoptr(Json) observed = baseline_describe(anomaly_observed(session->anomaly));
+    baseline_add(sum, observed);
+    self->taken++;
+}
+
+static void consider(Learning *self, const Correlator *correlator, const Session *session,
+                     bool had_findings)
+{
+    if (!session || session->actions->len == 0 ||
+        (options.agent && !same(session->agent, options.agent)))
+        return;
+    if (had_findings || correlator_has_concerns(correlator, session))
+        self->flagged++;
+    else
+        learn_session(self, session);
+}
+
+static bool learn_file(Learning *self, const char *path, GError **error)
+{
+    g_autoptr(LogReader) reader = log_reader_open(path, error);
+    g_autoptr(Json) run = log_event_new(LOG_RUN, 0);
+    put_text(run, "agent", options.agent);
+    g_autoptr(Recorder) recorder =
+        recorder_new(&(RecorderSetup){self->lexicon, self->policy, .learning = true}, run, NULL);
+    for (Json *line; reader && (line = log_reader_next(reader)); json_object_put(line)) {
+        recorder_redact(recorder, line);
+        json_object_put(recorder_take_line(recorder, line).decision);
+    }
+    const Correlator *correlator = recorder_correlator(recorder);
+    EACH (const Session, session, correlator_sessions(correlator))
+        consider(self, correlator, session, false);
+    self->problems += reader ? log_reader_problems(reader) : 0;
+    return reader != NULL;
+}
+
+static Recorder *replay_lines(const Learning *self, gint64 run, GError **error)
+{
+    g_autoptr(Stream) stream = stream_load(self->store, run, "log", error);
+    if (!stream)
+        return NULL;
+    json_object_object_del(stream->run, "backend");
+    json_object_object_del(stream->run, "imported");
+    Recorder *recorder = recorder_new(
+        &(RecorderSetup){self->lexicon, self->policy, .learning = true}, stream->run, NULL);
+    for (guint i = 0; i < stream->items->len; i++)
+        json_object_put(
+            stream_feed(&g_array_index(stream->items, StreamItem, i), recorder).decision);
+    return recorder;
+}
+
+static bool learn_stored(Learning *self, const char *id, GError **error)
+{
+    g_autoptr(Selection) selection = id ? selection_find(self->store, id, error)
+                                        : selection_of_run(self->store, EVERY_RUN, error);
+    g_autoptr(Recorder) recorder = NULL;
+    gint64 replayed = 0;
+    for (gsize i = 0; selection && i < items_count(selection->sessions); i++) {
+        Json *stored = item_at(selection->sessions, i);
+        if (field_flag(stored, "live"))
+            continue;
+        if (field_int(stored, "run") != replayed) {
+            g_clear_pointer(&recorder, recorder_free);
+            recorder = replay_lines(self, replayed = field_int(stored, "run"), error);
+        }
+        g_autoptr(Selection) one = selection_of_session(self->store, stored);
+        g_autoptr(Json) report = recorder ? report_build(one, error) : NULL;
+        if (!report)
+            return false;
+        const Correlator *correlator = recorder_correlator(recorder);
+        consider(self, correlator, correlator_session(correlator, field_text(stored, "id")),
+                 report_fails(report, "medium", NULL));
+    }
+    return selection != NULL;
+}
+
+static int learn(const Call *call, Store *store, Json *baselines, GError **error)
+{
+    g_autoptr(Policy) policy = call_policy(call, error);
+    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(GHashTable) learnt =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)baseline_free);
+    Learning learning = {store, lexicon, policy, baselines, learnt};
+    for (int i = 1; !*error && i < MAX(call->count, 2); i++) {
+        const char *source = call->words[i];
+        bool file = source && (same(source, "-") || strchr(source, '/') ||
+                               g_file_test(source, G_FILE_TEST_EXISTS));
+        (file ? learn_file : learn_stored)(&learning, source, error);
+    }
+    json_object_object_foreach (baselines, agent, stored) {
+        Baseline *sum = *error ? NULL : g_hash_table_lookup(learnt, agent);
+        if (!sum)
+            continue;
+        baseline_add(sum, field(stored, "tallies"));
+        put(stored, "tallies", baseline_describe(sum));
+        if (store_put_state(store, FAMILY, agent, stored, error) && !anomaly_can_use(policy, sum))
+            say("agent %s has fewer than %.0f actions so far, so its baseline is not used yet",
+                agent, policy->anomaly.least_actions);
+    }
+    if (!*error)
+        say("learnt from %u session%s; left out %u with findings or flagged actions, and %u "
+            "already learnt",
+            learning.taken, plural(learning.taken), learning.flagged, learning.known);
+    return learning.problems ? EXIT_BAD_INPUT : EXIT_DONE;
+}
+
+static void show_family(Json *tallies, const char *family, const char *label)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    guint count = 0;
+    json_object_object_foreach (tallies, feature, numbers)
+        if (g_str_has_prefix(feature, family) && ++count <= VALUES_SHOWN)
+            g_string_append_printf(line, "%s%s (%s)", line->len ? ", " : "",
+                                   feature + strlen(family),
+                                   json_object_get_string(item_at(numbers, 0)));
+    if (count > VALUES_SHOWN)
+        g_string_append_printf(line, " and %u more", count - VALUES_SHOWN);
+    show("  %-10s %s\n", label, count ? line->str : "none");
+}
+
+static void show_baseline(const char *agent, Json *stored, bool json)
+{
+    g_autoptr(Baseline) baseline = baseline_new();
+    baseline_add(baseline, field(stored, "tallies"));
+    Tally rate = baseline_tally(baseline, "rate");
+    g_autoptr(Json) line = json_object_new_object();
+    put_text(line, "agent", agent);
+    put_int(line, "sessions", json_object_object_length(field(stored, "sessions")));
+    put_int(line, "actions", (gint64)rate.count);
+    put(line, "actions_per_minute", json_object_new_double(tally_mean(rate)));
+    put_copy(line, "tallies", stored, "tallies");
+    if (json) {
+        show_json(line);
+        return;
+    }
+    show("%s: %s sessions, %.0f actions, %.1f a minute\n", agent, field_text(line, "sessions"),
+         rate.count, tally_mean(rate));
+    const char *families[][2] = {{"type:", "mix"},
+                                 {"tool:", "tools"},
+                                 {"host:", "hosts"},
+                                 {"folder:", "folders"},
+                                 {"sequence:", "sequences"}};
+    for (gsize i = 0; i < G_N_ELEMENTS(families); i++)
+        show_family(field(stored, "tallies"), families[i][0], families[i][1]);
+}
+
+static int run(const Call *call, GError **error)
+{
+    const char *verb = call->words[0];
+    if (!check_verb(verb, verbs, error))
+        return EXIT_BAD_INPUT;
+    const char *agent = options.agent || same(verb, "learn") ? options.agent : call->words[1];
+    g_autoptr(Store) store = call_store(call, !same(verb, "show"), error);
+    g_autoptr(Json) baselines = store ? store_state(store, FAMILY, agent, error) : NULL;
+    if (!baselines)
+        return EXIT_BAD_INPUT;
+    if (same(verb, "learn"))
+        return learn(call, store, baselines, error);
+    if (json_object_object_length(baselines) == 0)
+        say("there is no baseline yet%s%s, so anomaly is not scored; try `sidelight baseline "
+            "learn`",
+            agent ? " for " : "", agent ?: "");
+    json_object_object_foreach (baselines, name, stored) {
+        if (same(verb, "show"))
+            show_baseline(name, stored, call->json);
+        else if (store_put_state(store, FAMILY, name, NULL, error))
+            say("forgot the baseline of %s", name);
+        else
+            break;
+    }
+    return EXIT_DONE;
+}
+
+static const GOptionEntry entries[] = {
+    TEXT_OPTION("agent", &options.agent, "NAME",
+                "Only this agent; in a log, every session is taken as its"),
+    {0},
+};
+
+const Command command_baseline = {
+    "baseline",
+    "learn [FILE|SESSION...] | show | reset",
+    "Learn, show or forget what agents usually do.\n"
+    "It learns from logs or from stored sessions, all by default, and never from one with "
+    "findings.",
+    "sudo sidelight baseline learn",
+    TAKES_STORE | TAKES_POLICY | TAKES_JSON,
+    1,
+    -1,
+    entries,
+    run,
+};

@@ -1,0 +1,217 @@
+#include <math.h>
+
+#include "userspace/cli/cli.h"
+#include "userspace/harness/alignment.h"
+#include "userspace/harness/log_reader.h"
+#include "userspace/report/report.h"
+
+/* Far enough for a log that was written in the wrong time zone. */
+#define OFFSET_MAX (15 * 3600 * SECOND)
+#define RUNS_TRIED 16
+
+static struct {
+    char *session;
+    double tolerance, offset;
+} options = {.tolerance = 1, .offset = NAN};
+
+typedef struct {
+    Store *store;
+    Lexicon *lexicon;
+    Policy *policy;
+    GPtrArray *lines;
+    Micros first, last, tolerance;
+    Stream *stream; /* of the run that fits best */
+    Alignment alignment;
+} Import;
+
+static guint read_log(Import *self, const char *path, GError **error)
+{
+    g_autoptr(LogReader) reader = log_reader_open(path, error);
+    for (Json *line; reader && (line = log_reader_next(reader));) {
+        g_ptr_array_add(self->lines, line);
+        self->first = MIN(self->first, field_time(line, "ts"));
+        self->last = MAX(self->last, field_time(line, "ts"));
+    }
+    if (reader && self->lines->len == 0)
+        fail(error, "%s has no events", path);
+    return reader ? log_reader_problems(reader) : 0;
+}
+
+/* How far apart the log and the session's run lie in time. */
+static Micros apart(const Import *self, Json *session)
+{
+    Micros shift = isnan(options.offset) ? 0 : llround(options.offset * SECOND);
+    Micros ended = field(session, "ended") ? field_int(session, "ended") : G_MAXINT64;
+    return MAX(MAX(field_int(session, "started") - self->last - shift, self->first + shift - ended),
+               0);
+}
+
+static int nearest_first(const void *a, const void *b, void *import)
+{
+    Micros first = apart(import, *(Json *const *)a);
+    Micros second = apart(import, *(Json *const *)b);
+    return (first > second) - (first < second);
+}
+
+static bool try_run(Import *self, Json *session, GError **error)
+{
+    g_autoptr(Stream) stream =
+        stream_load(self->store, field_int(session, "run"), "fact loss kernel", error);
+    if (!stream || !field(stream->run, "backend") || field_flag(stream->run, "imported"))
+        return stream != NULL;
+    Context context = {self->lexicon, self->policy,
+                       .home = (char *)field_text(stream->run, "home")};
+    Alignment alignment = alignment_find(self->lines, stream, &context, self->tolerance);
+    /* One match far away may be chance. */
+    bool near = options.session || apart(self, session) <= self->tolerance;
+    if (self->stream ? alignment.matched > MAX(self->alignment.matched, 1)
+                     : near || alignment.matched) {
+        g_clear_pointer(&self->stream, stream_free);
+        self->stream = g_steal_pointer(&stream);
+        self->alignment = alignment;
+    }
+    return true;
+}
+
+static bool choose_run(Import *self, GError **error)
+{
+    g_autoptr(Selection) selection = options.session
+                                         ? selection_find(self->store, options.session, error)
+                                         : selection_of_run(self->store, EVERY_RUN, error);
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+    for (gsize i = selection ? items_count(selection->sessions) : 0; i-- > 0;) {
+        Json *session = item_at(selection->sessions, i);
+        if (options.session ||
+            (field_int(session, "number") == 0 && apart(self, session) <= OFFSET_MAX))
+            g_ptr_array_add(candidates, session);
+    }
+    g_ptr_array_sort_with_data(candidates, nearest_first, self);
+    for (guint i = 0; i < MIN(candidates->len, RUNS_TRIED); i++)
+        if (!try_run(self, candidates->pdata[i], error))
+            return false;
+    if (!isnan(options.offset))
+        self->alignment = (Alignment){llround(options.offset * SECOND), 0};
+    return selection && (self->stream || fail(error, "no recorded run has kernel events from the "
+                                                     "time of that log; name one with --session"));
+}
+
+/* A line goes in early by the tolerance, so that its window is open for all that it may have
+ * caused. */
+static void merge(const Import *self, Recorder *recorder)
+{
+    guint next = 0;
+    for (guint i = 0; i <= self->lines->len; i++) {
+        Json *line = i < self->lines->len ? self->lines->pdata[i] : NULL;
+        Micros time = line ? MAX(field_time(line, "ts") + self->alignment.offset, 0) : G_MAXINT64;
+        for (; next < self->stream->items->len; next++) {
+            const StreamItem *item = &g_array_index(self->stream->items, StreamItem, next);
+            if (item->time >= time - self->tolerance)
+                break;
+            stream_feed(item, recorder);
+        }
+        if (!line)
+            return;
+        put_time(line, "ts", time);
+        recorder_redact(recorder, line);
+        json_object_put(recorder_take_line(recorder, line).decision);
+    }
+}
+
+static bool count_join(Json *event, void *data)
+{
+    const char *name = field_flag(event, "ambiguous") ? "ambiguous" : field_text(event, "join") ?: "none";
+    put_int(data, name, field_int(data, name) + 1);
+    return true;
+}
+
+static bool count_joins(const Entry *entry, Json *session, void *data)
+{
+    return entry_each_object(entry, count_join, data);
+}
+
+static void show_outcome(const Import *self, const Call *call, gint64 run, GError **error)
+{
+    g_autoptr(Selection) selection = selection_of_run(self->store, run, error);
+    g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
+    if (!report)
+        return;
+    double offset = (double)self->alignment.offset / SECOND;
+    Json *outcome = put(report, "import", json_object_new_object());
+    put(outcome, "offset_seconds", json_object_new_double(offset));
+    put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
+    put_int(outcome, "matched_actions", self->alignment.matched);
+    Json *joins =
+        put(outcome, "joins", json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}"));
+    if (!selection_each(selection, "kernel", false, count_joins, joins, error))
+        return;
+    if (self->alignment.matched)
+        say("the clock offset is about %+.3f s, by %u action%s", offset, self->alignment.matched,
+            plural(self->alignment.matched));
+    else if (isnan(options.offset))
+        say("no action could be found among the events, so the clocks are taken to agree");
+    say("events joined: %s by lineage, %s by time, %s ambiguous, %s not at all",
+        field_text(joins, "lineage"), field_text(joins, "time"), field_text(joins, "ambiguous"),
+        field_text(joins, "none"));
+    if (call->json)
+        show_json(report);
+    else
+        report_show(report, false);
+}
+
+static int run(const Call *call, GError **error)
+{
+    if (!(options.tolerance >= 0 && options.tolerance <= 3600) || fabs(options.offset) > 1e9) {
+        fail(error, "--tolerance must be from 0 to 3600 seconds, and --offset a number of seconds");
+        return EXIT_BAD_INPUT;
+    }
+    g_autoptr(Policy) policy = call_policy(call, error);
+    g_autoptr(Store) store = policy ? call_store(call, true, error) : NULL;
+    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
+    Import import = {
+        store, lexicon, policy, lines, G_MAXINT64, 0, llround(options.tolerance * SECOND)};
+    guint problems = store ? read_log(&import, call->words[0], error) : 0;
+    bool chosen = !*error && choose_run(&import, error);
+    g_autoptr(Stream) stream = import.stream;
+    if (!chosen)
+        return EXIT_BAD_INPUT;
+
+    json_object_object_del(stream->run, "id");
+    put_flag(stream->run, "imported", true);
+    put_int(stream->run, "tolerance", import.tolerance);
+    g_autoptr(Recorder) recorder =
+        recorder_new(&(RecorderSetup){lexicon, policy, store, store}, stream->run, error);
+    if (!recorder)
+        return EXIT_BAD_INPUT;
+    merge(&import, recorder);
+    Micros end = import.last + import.alignment.offset;
+    if (problems)
+        recorder_note_gap(recorder, end, "log", "some lines of the log could not be read");
+    recorder_finish(recorder, end);
+    if (store_commit(store, error))
+        show_outcome(&import, call, recorder_run(recorder), error);
+    return problems ? EXIT_BAD_INPUT : EXIT_DONE;
+}
+
+static const GOptionEntry entries[] = {
+    TEXT_OPTION("session", &options.session, "ID",
+                "Join it to that session's events, not to those that fit best"),
+    {"tolerance", 0, 0, G_OPTION_ARG_DOUBLE, &options.tolerance,
+     "How far the log's times may be off (1)", "SECONDS"},
+    {"offset", 0, 0, G_OPTION_ARG_DOUBLE, &options.offset,
+     "Add this to the log's times, and estimate nothing", "SECONDS"},
+    {0},
+};
+
+const Command command_import = {
+    "import",
+    "FILE",
+    "Join a harness's own log to recorded kernel events by time.\n"
+    "The result is stored as a new run, and its report is shown.",
+    "sudo sidelight import agent-log.jsonl --tolerance 2",
+    TAKES_STORE | TAKES_POLICY | TAKES_JSON,
+    1,
+    1,
+    entries,
+    run,
+};

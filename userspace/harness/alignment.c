@@ -1,0 +1,103 @@
+#include "userspace/harness/alignment.h"
+
+#include "correlator/text/shell.h"
+
+/* A thing that happens more often than this says little about when. */
+#define SIGHTINGS_MAX 64
+
+typedef struct {
+    Micros difference;
+    guint action;
+} Pair;
+
+static void note(GHashTable *index, const char *key, Micros time)
+{
+    GArray *times = g_hash_table_lookup(index, key);
+    if (!times)
+        g_hash_table_insert(index, g_strdup(key),
+                            times = g_array_new(FALSE, FALSE, sizeof(Micros)));
+    if (times->len <= SIGHTINGS_MAX)
+        g_array_append_val(times, time);
+}
+
+static void note_exec(GHashTable *index, const KernelEvent *event)
+{
+    g_autofree char *whole = g_strjoinv(" ", event->argv);
+    const char *script =
+        shell_script_argument((const char *const *)event->argv, g_strv_length(event->argv));
+    g_autoptr(ShellLine) line = shell_parse(script ?: "");
+    note(index, script ?: whole, event->time);
+    EACH (const ShellCommand, command, line->commands)
+        if (command->words->len == 2 && same(command->words->pdata[0], "eval"))
+            note(index, command->words->pdata[1], event->time);
+}
+
+/* When each command, path and address was seen. */
+static GHashTable *index_events(const Stream *stream)
+{
+    GHashTable *index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < stream->items->len; i++) {
+        const KernelEvent *event = g_array_index(stream->items, StreamItem, i).event;
+        if (event && event->kind == KERNEL_EXEC)
+            note_exec(index, event);
+        else if (event && !event->folded && event->kind != KERNEL_SEND &&
+                 (event->path || event->address))
+            note(index, event->path ?: event->address, event->time);
+    }
+    return index;
+}
+
+static bool add_pairs(GArray *pairs, const GArray *times, Micros said, guint action)
+{
+    for (guint i = 0; times && times->len <= SIGHTINGS_MAX && i < times->len; i++)
+        g_array_append_val(pairs, ((Pair){g_array_index(times, Micros, i) - said, action}));
+    return times != NULL;
+}
+
+static int by_difference(const void *a, const void *b)
+{
+    Micros first = ((const Pair *)a)->difference;
+    Micros second = ((const Pair *)b)->difference;
+    return (first > second) - (first < second);
+}
+
+/* The span of that width on which most actions agree; of equals, the one nearest to no offset. */
+static Alignment densest(const GArray *pairs, guint actions, Micros width)
+{
+    const Pair *all = (const Pair *)pairs->data;
+    g_autofree guint *within = g_new0(guint, actions);
+    Alignment best = {0};
+    guint distinct = 0;
+    for (guint first = 0, last = 0; last < pairs->len; last++) {
+        distinct += within[all[last].action]++ == 0;
+        for (; all[last].difference - all[first].difference > width; first++)
+            distinct -= --within[all[first].action] == 0;
+        Micros median = all[(first + last) / 2].difference;
+        if (distinct > best.matched || (distinct == best.matched && ABS(median) < ABS(best.offset)))
+            best = (Alignment){median, distinct};
+    }
+    return best;
+}
+
+Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Context *context,
+                         Micros tolerance)
+{
+    g_autoptr(GHashTable) index = index_events(stream);
+    g_autoptr(GHashTable) remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
+    Setting setting = {context, field_text(stream->run, "cwd"), remotes};
+    for (guint i = 0; i < lines->len; i++) {
+        LogEvent event = log_event_view(lines->pdata[i]);
+        g_autoptr(Intent) intent =
+            event.kind == LOG_ACTION ? intent_new(&setting, event.fields) : NULL;
+        if (!intent ||
+            (intent->command &&
+             add_pairs(pairs, g_hash_table_lookup(index, intent->command), event.time, i)))
+            continue;
+        EACH (const Target, target, intent->targets)
+            add_pairs(pairs, g_hash_table_lookup(index, target->value), event.time, i);
+    }
+    g_array_sort(pairs, by_difference);
+    return densest(pairs, lines->len, tolerance);
+}

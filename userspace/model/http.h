@@ -1,0 +1,23 @@
+/* One HTTP POST, with libcurl. It blocks, and may be called from any thread. */
+#pragma once
+
+#include "correlator/base.h"
+
+typedef struct {
+    const char *url;
+    const char *const *headers; /* NULL-terminated; the content type is JSON */
+    const char *body;
+    Micros timeout;
+} HttpRequest;
+
+typedef struct {
+    long status;
+    GString *body;      /* cut at a limit, which is an error */
+    gint64 retry_after; /* seconds, or 0 */
+} HttpResponse;
+
+/* Call once, before any thread is started. */
+void http_init(void);
+
+/* Succeeds if any response came. The caller frees its body either way. */
+bool http_post(const HttpRequest *request, HttpResponse *response, GError **error);
