@@ -10,14 +10,6 @@
 /* A kernel that boots without the BPF LSM accepts these programs but never runs them. */
 __u32 lsm_alive;
 
-/* Argument `index` as a plain number, which is what the shared functions take. */
-static __always_inline __u64 hook_argument(__u64 *arguments, __u32 index)
-{
-    __u64 value = 0;
-    bpf_probe_read_kernel(&value, sizeof value, &arguments[index]);
-    return value;
-}
-
 /* Overlayfs opens the file beneath as well, which would show one open twice. */
 static __always_inline bool is_beneath_overlay(struct file *file)
 {
@@ -44,9 +36,12 @@ int lsm_file_open(__u64 *arguments)
 SEC("lsm/file_permission")
 int lsm_file_permission(__u64 *arguments)
 {
-    struct mark *mark = stains_made && (arguments[1] & MAY_WRITE) ? current_mark() : NULL;
-    if (mark && mark->stain && !is_beneath_overlay((void *)hook_argument(arguments, 0)))
-        flow_note(mark, hook_argument(arguments, 0), true);
+    /* Reads too, for io_uring, whose reads pass no other hook. */
+    bool writes = arguments[1] & MAY_WRITE;
+    struct mark *mark = stains_made ? current_mark() : NULL;
+    if (mark && (writes ? mark->stain : tree_of(mark)->stained) &&
+        !is_beneath_overlay((void *)hook_argument(arguments, 0)))
+        flow_note(mark, hook_argument(arguments, 0), writes);
     return 0;
 }
 
@@ -163,6 +158,18 @@ SEC("fexit/inet_dgram_connect")
 int lsm_datagram_connect(__u64 *arguments)
 {
     return after_socket_call(arguments, RECORD_CONNECT, true);
+}
+
+SEC("fexit/unix_stream_connect")
+int lsm_local_connect_if_present(__u64 *arguments)
+{
+    struct mark *mark = current_mark();
+    __u64 result = 0;
+    if (mark && !bpf_get_func_ret(arguments, &result))
+        network_note_local(mark,
+                           (__u64)BPF_CORE_READ((struct socket *)hook_argument(arguments, 0), sk),
+                           (int)result, 0);
+    return 0;
 }
 
 SEC("fexit/inet_sendmsg")

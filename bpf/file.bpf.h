@@ -3,6 +3,25 @@
 
 #include "flow.bpf.h"
 
+/* Secrets that lay in their places when a run began, by whatever name they are opened. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, struct record_file_id); /* without its generation */
+    __type(value, __u8);
+} secret_files SEC(".maps");
+
+/* /proc/PID/environ and /proc/PID/mem are another process's memory. */
+static __always_inline void name_owner_of_proc_file(struct draft *draft, struct mark *mark,
+                                                    struct inode *inode)
+{
+    struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
+    void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
+    if (link)
+        name_task(&draft->record, mark,
+                  link - bpf_core_field_offset(struct task_struct, pid_links));
+}
+
 __noinline int file_note_open(struct mark *mark, __u64 file_address)
 {
     struct file *file = (void *)file_address;
@@ -35,7 +54,10 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
     record_describe_inode(&draft->record, inode);
     draft_add_path(draft, 0, &file->f_path);
     mark->stain |= stain;
-    if (draft->maybe_secret) {
+    struct record_file_id known = {id.inode, id.device};
+    if (draft->maybe_secret || bpf_map_lookup_elem(&secret_files, &known)) {
+        if (BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC)
+            name_owner_of_proc_file(draft, mark, inode);
         if (access & RECORD_READS)
             stain_process(mark);
         draft_send(draft, mark, IMPORTANT);

@@ -1,6 +1,7 @@
 /*
  * Folding repeats. An event's first time is a record. Its second is a RECORD_FOLDING record that
- * the sensor holds back; later ones only raise a count, sent when the process image ends.
+ * the sensor holds back; later ones only raise a count, sent when the process image or the
+ * epoch ends.
  */
 #pragma once
 
@@ -56,10 +57,47 @@ static __always_inline bool fold_absorb(__u64 print, __u64 bytes)
     return true;
 }
 
+struct flush {
+    struct mark *mark;
+    __u64 print;
+};
+
+static long flush_one_repeat(__u32 index, struct flush *flush)
+{
+    __u64 print = flush->print;
+    struct repeat *repeat = bpf_map_lookup_elem(&repeats, &print);
+    if (!repeat)
+        return 1;
+    struct record record;
+    record_init(&record, flush->mark, RECORD_REPEATS);
+    record.fold = print;
+    record.count = repeat->count;
+    record.bytes = repeat->bytes;
+    if (!ring_put(&record, sizeof record, IMPORTANT))
+        count_lost(flush->mark, record.count);
+    flush->print = repeat->next;
+    bpf_map_delete_elem(&repeats, &print);
+    return 0;
+}
+
+__noinline int fold_flush(struct mark *mark)
+{
+    if (!mark || !mark->repeats)
+        return 0;
+    struct flush flush = {mark, __sync_lock_test_and_set(&mark->repeats, 0)};
+    bpf_loop(REPEATS_MAX, flush_one_repeat, &flush, 0);
+    return 0;
+}
+
 /* Sends an event that may repeat. When the table is full, repeats go out one by one. */
 static __always_inline void fold_send(struct draft *draft, struct mark *mark, __u64 print,
                                       enum urgency urgency)
 {
+    /* A process that lives long would otherwise fill the table with counts that are complete. */
+    if (mark->epoch != tree_of(mark)->epoch) {
+        mark->epoch = tree_of(mark)->epoch;
+        fold_flush(mark);
+    }
     struct repeat fresh = {.count = 1, .bytes = draft->record.bytes};
     struct repeat *repeat = NULL;
     if (*seen_slot(print) == print && !bpf_map_update_elem(&repeats, &print, &fresh, BPF_NOEXIST))
@@ -77,28 +115,21 @@ static __always_inline void fold_send(struct draft *draft, struct mark *mark, __
     draft_release(draft);
 }
 
-static long flush_one_repeat(__u32 index, struct mark **context)
+/* Sends a record that has no text. `subject` tells apart those that its fields don't. */
+__noinline int fold_note(struct mark *mark, const struct record *record, __u64 subject)
 {
-    struct mark *mark = *context;
-    __u64 print = mark->repeats;
-    struct repeat *repeat = bpf_map_lookup_elem(&repeats, &print);
-    if (!repeat)
-        return 1;
-    struct record record;
-    record_init(&record, mark, RECORD_REPEATS);
-    record.fold = print;
-    record.count = repeat->count;
-    record.bytes = repeat->bytes;
-    if (!ring_put(&record, sizeof record, IMPORTANT))
-        count_lost(mark, record.count);
-    mark->repeats = repeat->next;
-    bpf_map_delete_elem(&repeats, &print);
+    if (!mark || !record)
+        return 0;
+    __u64 fields = (__u64)record->number << 32 | record->flags << 8 | record->outcome;
+    __u64 print =
+        fingerprint(mark, record->kind,
+                    mix(mix(subject, fields), record->kind == RECORD_SIGNAL ? record->bytes : 0));
+    if (fold_absorb(print, record->kind == RECORD_SEND ? record->bytes : 0))
+        return 0;
+    struct draft *draft = draft_begin(mark, record->kind);
+    if (draft) {
+        draft->record = *record;
+        fold_send(draft, mark, print, IMPORTANT);
+    }
     return 0;
-}
-
-static __always_inline void fold_flush(struct mark *mark)
-{
-    if (mark->repeats)
-        bpf_loop(REPEATS_MAX, flush_one_repeat, &mark, 0);
-    mark->repeats = 0;
 }

@@ -18,7 +18,13 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define SOCK_STREAM 1
+#define IPPROTO_TCP 6
+#define IPPROTO_UDP 17
 #define TCP_CLOSE 7
+#define SOCK_DONE 1
+#define PIDTYPE_PGID 2
+#define PF_EXITING 4
+#define PROC_SUPER_MAGIC 0x9fa0
 #define AT_FDCWD (-100)
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
@@ -29,7 +35,6 @@
 #define FMODE_WRITE 2
 #define O_FOR_EXEC 040 /* __FMODE_EXEC */
 #define O_NOATIME 01000000
-#define O_PATH 010000000
 #define MAY_WRITE 2
 #define MAY_READ 4
 #define SIGNAL_GROUP_EXIT 4
@@ -45,6 +50,7 @@ struct qstr {
 
 struct super_block {
     __u32 s_dev;
+    unsigned long s_magic;
 };
 
 struct timespec64 {
@@ -61,6 +67,7 @@ struct inode {
     kuid_t i_uid;
     struct super_block *i_sb;
     unsigned long i_ino;
+    unsigned int i_nlink;
     __u32 i_generation;
     __s64 i_ctime_sec;
     __u32 i_ctime_nsec;
@@ -121,10 +128,13 @@ struct fs_struct {
 struct mm_struct {
     unsigned long arg_start;
     unsigned long arg_end;
+    unsigned long env_start;
+    unsigned long env_end;
     struct file *exe_file;
 };
 
 struct linux_binprm {
+    int argc;
     const char *filename;
     const char *interp;
 };
@@ -142,8 +152,21 @@ struct upid {
     struct pid_namespace *ns;
 };
 
+struct hlist_head {
+    struct hlist_node *first;
+};
+
+struct hlist_node {
+    struct hlist_node *next;
+};
+
+struct list_head {
+    struct list_head *next;
+};
+
 struct pid {
     unsigned int level;
+    struct hlist_head tasks[1];
     struct upid numbers[1];
 };
 
@@ -151,7 +174,65 @@ typedef struct {
     int counter;
 } atomic_t;
 
+struct proc_inode {
+    struct pid *pid;
+    struct inode vfs_inode;
+};
+
+struct task_io_accounting {
+    __u64 wchar;
+    __u64 write_bytes;
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
+struct cred {
+    kuid_t euid;
+};
+
+struct kernel_siginfo {
+    int si_code;
+};
+
+struct kernfs_node {
+    struct kernfs_node *__parent;
+    const char *name;
+    __u64 id;
+};
+
+struct kernfs_node___6_1 {
+    struct kernfs_node *parent;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
+};
+
+struct cgroup {
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct io_cqe {
+    __s32 res;
+};
+
+struct io_kiocb {
+    __u8 opcode;
+    struct io_cqe cqe;
+};
+
 struct signal_struct {
+    struct pid *pids[4];
+    unsigned long maxrss;
+    unsigned long long sum_sched_runtime;
+    struct task_io_accounting ioac;
     atomic_t live;
     int group_exit_code;
     unsigned int flags;
@@ -165,6 +246,15 @@ struct task_struct {
     struct thread_info thread_info;
     int pid;
     int tgid;
+    unsigned int flags;
+    struct sched_entity se;
+    struct task_io_accounting ioac;
+    struct list_head ptraced;
+    struct list_head ptrace_entry;
+    struct hlist_node pid_links[1];
+    struct task_struct *group_leader;
+    const struct cred *cred;
+    struct css_set *cgroups;
     int exit_code;
     __u64 start_boottime;
     struct pid *thread_pid;
@@ -188,7 +278,10 @@ struct sock_common {
     __u32 skc_daddr;
     __u16 skc_dport;
     unsigned short skc_family;
-    unsigned char skc_state;
+    __u32 skc_rcv_saddr;
+    __u16 skc_num;
+    unsigned long skc_flags;
+    struct in6_addr skc_v6_rcv_saddr;
     struct in6_addr skc_v6_daddr;
 };
 
@@ -197,9 +290,26 @@ struct sock {
     __u16 sk_type;
     __u16 sk_protocol;
     struct socket *sk_socket;
+    struct pid *sk_peer_pid;
+};
+
+struct tcp_sock {
+    __u64 bytes_received;
+    __u64 bytes_sent;
+    __u64 bytes_retrans;
+};
+
+struct sockaddr_un {
+    unsigned short sun_family;
+};
+
+struct unix_address {
+    struct sockaddr_un name[0];
 };
 
 struct unix_sock {
+    struct unix_address *addr;
+    struct path path;
     struct sock *peer;
 };
 

@@ -1,7 +1,9 @@
 /* Connections and sent data, as both back ends report them. */
 #pragma once
 
-#include "fold.bpf.h"
+#include "flow.bpf.h"
+
+#define UNIX_PATH_BYTES 108
 
 /* Holds a sockaddr_in or a sockaddr_in6. */
 struct socket_address {
@@ -11,7 +13,7 @@ struct socket_address {
     __u8 v6[16];
 };
 
-/* One connect or send, as the back end saw it return. */
+/* One call on a socket, as the back end saw it return. */
 struct socket_call {
     __u64 sock;
     __s64 result;
@@ -20,11 +22,32 @@ struct socket_call {
     __u32 kind;
 };
 
-static __always_inline __u8 outcome_of(long result)
+/* A socket's owner is kept because the task that is running when it closes may be anyone's. */
+struct connection {
+    __u32 tree;
+    __u32 pid;
+    __u64 peeks;
+    struct record_remote remote;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, __u64);
+    __type(value, struct connection);
+} connections SEC(".maps");
+
+static __always_inline struct sock *sock_of(struct file *file)
 {
-    if (result == -EACCES || result == -EPERM)
-        return RECORD_DENIED;
-    return result < 0 ? RECORD_ATTEMPTED : RECORD_DONE;
+    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFSOCK)
+        return NULL;
+    struct socket *socket = BPF_CORE_READ(file, private_data);
+    return BPF_CORE_READ(socket, sk);
+}
+
+static __always_inline __u64 socket_id(struct sock *sock)
+{
+    return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
 }
 
 /* The socket's own peer is the truth, except that a datagram goes where its call says. */
@@ -35,6 +58,7 @@ static __always_inline bool find_remote(const struct socket_call *call, struct r
     if (family != AF_INET && family != AF_INET6)
         return false;
     record->remote.protocol = BPF_CORE_READ(sock, sk_protocol);
+    record->remote.socket = socket_id(sock);
     __u16 port = BPF_CORE_READ(sock, __sk_common.skc_dport);
     bool datagram = call->kind == RECORD_SEND && BPF_CORE_READ(sock, sk_type) != SOCK_STREAM;
     bool named = call->named.family || call->named.port;
@@ -49,6 +73,12 @@ static __always_inline bool find_remote(const struct socket_call *call, struct r
             __builtin_memcpy(record->remote.address, call->named.v6, 16);
         else
             __builtin_memcpy(record->remote.address, call->named.v4, 4);
+    } else if (call->kind == RECORD_LISTEN) {
+        port = bpf_htons(BPF_CORE_READ(sock, __sk_common.skc_num));
+        if (family == AF_INET6)
+            bpf_core_read(record->remote.address, 16, &sock->__sk_common.skc_v6_rcv_saddr);
+        else
+            bpf_core_read(record->remote.address, 4, &sock->__sk_common.skc_rcv_saddr);
     } else if (family == AF_INET6) {
         bpf_core_read(record->remote.address, 16, &sock->__sk_common.skc_v6_daddr);
     } else {
@@ -59,34 +89,105 @@ static __always_inline bool find_remote(const struct socket_call *call, struct r
     return true;
 }
 
+static __always_inline void follow_connection(struct mark *mark, const struct socket_call *call,
+                                              const struct record *record)
+{
+    struct secret_hint hint = {8 * (1 + 16), HINT_ADDRESS};
+    __builtin_memcpy(hint.text, record->remote.address, 16);
+    if (call->kind == RECORD_CONNECT && bpf_map_lookup_elem(&secret_hints, &hint))
+        stain_process(mark);
+    mark->networked = 1;
+    /* What a server sends names no host. */
+    struct connection connection = {mark->tree, mark->pid,
+                                    call->kind == RECORD_CONNECT ? 0 : 1ULL << 32, record->remote};
+    __u64 sock = call->sock;
+    if (record->remote.protocol == IPPROTO_TCP &&
+        (call->result >= 0 || call->result == -EINPROGRESS))
+        bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY);
+}
+
 __noinline int network_note(struct mark *mark, const struct socket_call *call)
 {
     if (!mark || !call)
         return 0;
-    bool sending = call->kind == RECORD_SEND;
     /* Connecting to AF_UNSPEC hangs up, and connecting again only asks how the first try went. */
-    if (sending ? call->result <= 0
-                : !call->named.family || call->result == -EALREADY || call->result == -EISCONN)
+    if (call->kind == RECORD_CONNECT
+            ? !call->named.family || call->result == -EALREADY || call->result == -EISCONN
+            : call->result < (call->kind == RECORD_SEND))
         return 0;
     struct record record;
     record_init(&record, mark, call->kind);
     if (!find_remote(call, &record))
         return 0;
     record.outcome = outcome_of(call->result);
-    if (!sending)
-        return record_send(&record, mark, IMPORTANT);
-
-    record.bytes = call->result;
-    const __u64 *address = (const __u64 *)record.remote.address;
-    __u64 remote = mix(mix(mix(fold_seed, address[0]), address[1]), record.remote.port);
-    __u64 print =
-        fingerprint(mark, RECORD_SEND, mix(mix(remote, record.remote.protocol), mark->stain));
-    if (fold_absorb(print, record.bytes))
+    if (call->kind == RECORD_SEND) {
+        const __u64 *address = (const __u64 *)record.remote.address;
+        __u64 remote = mix(mix(mix(fold_seed, address[0]), address[1]), record.remote.port);
+        __u64 sock = call->sock;
+        struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
+        record.bytes = call->result;
+        /* A send after a new name may go to a new host. */
+        fold_note(mark, &record,
+                  mix(mix(mix(remote, record.remote.socket), mark->stain),
+                      connection ? connection->peeks : 0));
         return 0;
-    struct draft *draft = draft_begin(mark, RECORD_SEND);
-    if (draft) {
-        draft->record = record;
-        fold_send(draft, mark, print, IMPORTANT);
     }
+    if (call->kind != RECORD_LISTEN)
+        follow_connection(mark, call, &record);
+    return record_send(&record, mark, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
+}
+
+/* A connection to a Unix socket. `typed` is the caller's sockaddr_un, or 0. */
+__noinline int network_note_local(struct mark *mark, __u64 sock_address, __s64 result, __u64 typed)
+{
+    if (!mark || outcome_of(result) == RECORD_ATTEMPTED || (result < 0 && !typed))
+        return 0;
+    struct draft *draft = draft_begin(mark, RECORD_CONNECT);
+    if (!draft)
+        return 0;
+    struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)sock_address, peer);
+    struct pid *listener = BPF_CORE_READ((struct sock *)sock_address, sk_peer_pid);
+    __u32 tgid = BPF_CORE_READ(listener, numbers[0].nr);
+    struct mark *other = bpf_map_lookup_elem(&marks, &tgid);
+    draft->record.outcome = outcome_of(result);
+    draft->record.remote.family = AF_UNIX;
+    draft->record.flags = other && other->tree == mark->tree ? 0 : RECORD_OUTSIDE;
+    if (result < 0) {
+        draft_took_string(draft, 0,
+                          bpf_probe_read_user_str(draft->text, UNIX_PATH_BYTES, (void *)typed + 2));
+        draft->record.flags |= RECORD_UNVERIFIED;
+    } else if (BPF_CORE_READ(peer, path.dentry)) {
+        draft_add_path(draft, 0, &peer->path);
+    } else { /* an abstract name, which starts with a NUL */
+        void *name =
+            (void *)BPF_CORE_READ(peer, addr) + bpf_core_field_offset(struct unix_address, name);
+        draft->text[0] = '@';
+        draft_took_string(
+            draft, 0, 1 + bpf_probe_read_kernel_str(draft->text + 1, UNIX_PATH_BYTES, name + 3));
+    }
+    draft_send(draft, mark, IMPORTANT);
+    return 0;
+}
+
+SEC("tp_btf/inet_sock_set_state")
+int network_close(__u64 *arguments)
+{
+    __u64 sock = (int)arguments[2] == TCP_CLOSE ? hook_argument(arguments, 0) : 0;
+    struct connection *connection = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
+    if (!connection)
+        return 0;
+    struct mark owner = {.tree = connection->tree, .pid = connection->pid};
+    struct record record;
+    record_init(&record, &owner, RECORD_CLOSE);
+    record.remote = connection->remote;
+    /* The count takes in the peer's FIN. */
+    struct tcp_sock *tcp = (void *)sock;
+    bool finished = BPF_CORE_READ((struct sock *)sock, __sk_common.skc_flags) & (1 << SOCK_DONE);
+    record.fold = BPF_CORE_READ(tcp, bytes_received);
+    record.fold -= finished && record.fold;
+    record.bytes = BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
+    if (record.remote.protocol == IPPROTO_TCP)
+        record_send(&record, &owner, ROUTINE);
+    bpf_map_delete_elem(&connections, &sock);
     return 0;
 }

@@ -1,39 +1,29 @@
 /* Fork, exec and exit. These programs run on both back ends and keep the marks. */
 #pragma once
 
-#include "fold.bpf.h"
-#include "path.bpf.h"
-
-#define PID_LEVELS_MAX 33
-
-/* The inode of the sensor's pid namespace, in which records name processes. */
-const volatile __u32 pid_namespace;
+#include "cgroup.bpf.h"
+#include "network.bpf.h"
 
 __u64 images_made;
-
-static __always_inline __u32 visible_pid(struct task_struct *leader)
-{
-    struct pid *pid = BPF_CORE_READ(leader, thread_pid);
-    __u32 deepest = BPF_CORE_READ(pid, level);
-    void *numbers = (void *)pid + bpf_core_field_offset(struct pid, numbers);
-    for (__u32 level = 0; level < PID_LEVELS_MAX && level <= deepest; level++) {
-        struct upid *number = numbers + (__u64)level * bpf_core_type_size(struct upid);
-        if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
-            return BPF_CORE_READ(number, nr);
-    }
-    return 0;
-}
 
 static __always_inline __u64 new_image(void)
 {
     return __sync_fetch_and_add(&images_made, 1);
 }
 
-/* Marks a thread group and reports it as the child of `parent`, which is 0 for a tree's root. */
-static __always_inline void enrol(struct task_struct *task, __u32 tree, __u32 parent, __u64 stain)
+/* Marks a thread group and reports it as the child of `parent`, whose pid is 0 for a tree's root.
+ */
+static __always_inline void enrol(struct task_struct *task, const struct mark *parent)
 {
     struct mark mark = {
-        .tree = tree, .pid = visible_pid(task), .image = new_image(), .stain = stain};
+        .tree = parent->tree,
+        .pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader)),
+        .image = new_image(),
+        .stain = parent->stain,
+        .cgroup = parent->cgroup,
+        .user = parent->user,
+        .networked = parent->networked,
+    };
     __u32 tgid = task->tgid;
     if (bpf_map_update_elem(&marks, &tgid, &mark, BPF_ANY)) {
         count_lost(&mark, 1);
@@ -41,7 +31,7 @@ static __always_inline void enrol(struct task_struct *task, __u32 tree, __u32 pa
     }
     struct record record;
     record_init(&record, &mark, RECORD_FORK);
-    record.number = parent;
+    record.number = parent->pid;
     record.started = task->start_boottime;
     record_send(&record, &mark, IMPORTANT);
 }
@@ -53,18 +43,18 @@ int process_fork(__u64 *arguments)
     struct task_struct *child = (void *)arguments[1];
     struct mark *mark = current_mark();
     if (mark && child->pid == child->tgid)
-        enrol(child, mark->tree, mark->pid, mark->stain);
+        enrol(child, mark);
     return 0;
 }
 
-struct argv_copy {
+struct block_copy {
     struct draft *draft;
     __u64 start;
     __u64 length;
 };
 
 /* Stops at the first failure; the sensor then finds argv shorter than stated and marks it cut. */
-static long send_argv_chunk(__u32 index, struct argv_copy *copy)
+static long send_chunk(__u32 index, struct block_copy *copy)
 {
     __u64 offset = (__u64)index * ARGV_CHUNK_BYTES;
     if (offset >= copy->length)
@@ -79,46 +69,82 @@ static long send_argv_chunk(__u32 index, struct argv_copy *copy)
            !ring_put(&draft->record, sizeof draft->record + size, IMPORTANT);
 }
 
-SEC("tp_btf/sched_process_exec")
-int process_exec(__u64 *arguments)
+static __always_inline void send_block(struct draft *draft, __u8 kind, __u64 start, __u64 end)
 {
-    struct task_struct *task = (void *)arguments[0];
-    struct linux_binprm *program = (void *)arguments[2];
-    struct mark *mark = current_mark();
-    if (!mark) {
-        __u64 cgroup = bpf_get_current_cgroup_id();
-        __u32 *tree = bpf_map_lookup_elem(&cgroups, &cgroup);
-        if (!tree)
-            return 0;
-        enrol(task, *tree, 0, 0);
-        mark = current_mark();
-        if (!mark)
-            return 0;
-    }
-    fold_flush(mark);
-    mark->image = new_image();
+    struct block_copy copy = {draft, start, end - start};
+    draft->record.kind = kind;
+    bpf_loop(ARGV_BYTES_MAX / ARGV_CHUNK_BYTES, send_chunk, &copy, 0);
+}
 
+/* Some programs put out a secret without opening one: the environment, or the whole workspace. */
+static __always_inline __u8 hint_for_program(struct file *file)
+{
+    struct secret_hint hint = {8 * (1 + HINT_BYTES), HINT_PROGRAM};
+    bpf_probe_read_kernel_str(hint.text, HINT_BYTES,
+                              BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    __u8 *value = bpf_map_lookup_elem(&secret_hints, &hint);
+    return value ? *value : 0;
+}
+
+static __always_inline void send_exec(struct mark *mark, struct task_struct *task,
+                                      struct linux_binprm *program)
+{
     struct draft *draft = draft_begin(mark, RECORD_ARGV);
     if (!draft)
-        return 0;
+        return;
     struct mm_struct *memory = task->mm;
-    struct argv_copy copy = {draft, memory->arg_start, memory->arg_end - memory->arg_start};
-    bpf_loop(ARGV_BYTES_MAX / ARGV_CHUNK_BYTES, send_argv_chunk, &copy, 0);
-
     struct file *file = BPF_CORE_READ(memory, exe_file);
+    const char *named = BPF_CORE_READ(program, filename);
+    bool script = named != BPF_CORE_READ(program, interp);
+    __u8 hint = hint_for_program(file);
+    bool prints = hint == HINT_PRINTS_ENVIRONMENT && !script && program->argc <= 2;
+    if (prints)
+        send_block(draft, RECORD_ENVIRONMENT, memory->env_start, memory->env_end);
+    if (prints || hint == HINT_STAINS)
+        stain_process(mark);
+    send_block(draft, RECORD_ARGV, memory->arg_start, memory->arg_end);
+
+    struct inode *inode = BPF_CORE_READ(file, f_inode);
     draft->record.kind = RECORD_EXEC;
     draft->record.bytes = 0;
-    draft->record.number = copy.length;
-    record_describe_inode(&draft->record, BPF_CORE_READ(file, f_inode));
+    draft->record.fold = memory->arg_end - memory->arg_start;
+    draft->record.number = mark->user = current_user();
+    draft->record.flags = BPF_CORE_READ(inode, i_nlink) ? 0 : RECORD_DELETED;
+    record_describe_inode(&draft->record, inode);
     draft_add_path(draft, 0, &file->f_path);
-    const char *named = BPF_CORE_READ(program, filename);
-    if (named != BPF_CORE_READ(program, interp)) { /* a #! script */
+    if (script) {
         struct fs_struct *folders = BPF_CORE_READ(task, fs);
         draft_add_path(draft, 1, &folders->pwd);
         char *end = &draft->text[draft->used & TEXT_MASK];
         draft_took_string(draft, 1, bpf_probe_read_kernel_str(end, PATH_BYTES_MAX, named));
     }
     draft_send(draft, mark, IMPORTANT);
+}
+
+SEC("tp_btf/sched_process_exec")
+int process_exec(__u64 *arguments)
+{
+    struct task_struct *task = (void *)arguments[0];
+    struct mark *mark = current_mark();
+    if (!mark) {
+        __u64 cgroup = bpf_get_current_cgroup_id();
+        __u32 *tree = bpf_map_lookup_elem(&cgroups, &cgroup);
+        if (!tree)
+            return 0;
+        enrol(task, &(struct mark){.tree = *tree});
+        mark = current_mark();
+        if (!mark)
+            return 0;
+    }
+    fold_flush(mark);
+    mark->image = new_image();
+    mark->calls = mark->resolving = 0;
+    send_exec(mark, task, (void *)arguments[2]);
+    cgroup_note(mark, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn),
+                mark->cgroup ? mark->pid : 0);
+    struct socket_call input = {(__u64)sock_of(current_file(0)), .kind = RECORD_STDIO};
+    if (input.sock)
+        network_note(mark, &input);
     return 0;
 }
 
@@ -126,8 +152,9 @@ SEC("tp_btf/sched_process_exit")
 int process_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
+    struct signal_struct *group = task->signal;
     struct mark *shared = current_mark();
-    if (!shared || task->signal->live.counter)
+    if (!shared || group->live.counter)
         return 0;
     /* Two threads may both see none left alive. The one that removes the mark reports. */
     struct mark mark = *shared;
@@ -137,8 +164,14 @@ int process_exit(__u64 *arguments)
     fold_flush(&mark);
     struct record record;
     record_init(&record, &mark, RECORD_EXIT);
-    bool together = task->signal->flags & SIGNAL_GROUP_EXIT;
-    record.number = together ? task->signal->group_exit_code : task->exit_code;
+    record.number = group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code;
+    record.usage.cpu = group->sum_sched_runtime + task->se.sum_exec_runtime;
+    record.usage.peak_pages = group->maxrss;
+    /* The group's counts of bytes take in the children that it reaped. */
+    if (bpf_core_field_exists(task->ioac.wchar))
+        record.bytes = task->ioac.wchar + group->ioac.wchar;
+    if (bpf_core_field_exists(task->ioac.write_bytes))
+        record.usage.stored = task->ioac.write_bytes + group->ioac.write_bytes;
     record_send(&record, &mark, IMPORTANT);
     return 0;
 }

@@ -3,25 +3,25 @@
 
 #include <linux/types.h>
 
+#include "kinds.h"
+
 #define TREES_MAX 1024
 #define PATH_BYTES_MAX 4096
 #define ARGV_BYTES_MAX (256 * 1024)
 #define ARGV_CHUNK_BYTES 8192
+#define PEEK_BYTES 2560
 
+/* clang-format off */
+#define AS_RECORD_KIND(NAME, name) RECORD_##NAME,
 enum record_kind {
-    RECORD_FORK,
-    RECORD_ARGV, /* one piece of the argv of the RECORD_EXEC that follows */
-    RECORD_EXEC,
-    RECORD_EXIT,
-    RECORD_OPEN,
-    RECORD_RENAME,
-    RECORD_UNLINK,
-    RECORD_READ,  /* took data from a stained pipe, socket or file */
-    RECORD_WRITE, /* a stained process put data into one */
-    RECORD_CONNECT,
-    RECORD_SEND,
-    RECORD_REPEATS, /* how often the RECORD_FOLDING record with the same `fold` happened */
+    EVENT_KINDS(AS_RECORD_KIND)
+    RECORD_ARGV,        /* one piece of the argv of the RECORD_EXEC that follows */
+    RECORD_ENVIRONMENT, /* likewise, of the environment of a program that prints it */
+    RECORD_REPEATS,     /* how often the RECORD_FOLDING record with the same `fold` happened */
+    RECORD_PEEK_OUT,    /* the start of what was sent, for the name in it */
+    RECORD_PEEK_IN,     /* a DNS answer */
 };
+/* clang-format on */
 
 enum record_outcome { RECORD_DONE, RECORD_DENIED, RECORD_ATTEMPTED };
 
@@ -30,8 +30,12 @@ enum record_flag {
     RECORD_UNVERIFIED = 1 << 1, /* taken from memory that the process can change */
     RECORD_READS = 1 << 2,
     RECORD_WRITES = 1 << 3,
-    RECORD_PLAIN = 1 << 5,   /* its path is no secret's, by the hints */
     RECORD_FOLDING = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
+    RECORD_PLAIN = 1 << 5,   /* its path is no secret's, by the hints */
+    RECORD_OUTSIDE = 1 << 6, /* the other process, socket or cgroup is not of this tree */
+    RECORD_ASTRAY = 1 << 7,  /* `number` is a pid that only the process tree can place */
+    RECORD_DELETED = 1 << 8,
+    RECORD_STAINED = 1 << 9,
 };
 
 struct record_file_id {
@@ -49,16 +53,24 @@ struct record_name {
     __u16 typed;
 };
 
+struct record_remote {
+    __u8 address[16];
+    __u16 family;
+    __u16 port;
+    __u16 protocol;
+    __u64 socket; /* the same for all records of one socket */
+};
+
 struct record {
     __u64 time; /* CLOCK_BOOTTIME, ns */
-    __u64 fold;
-    __u32 pid; /* in the sensor's pid namespace */
+    __u64 fold; /* exec: the length of argv; close: the bytes received */
+    __u32 pid;  /* in the sensor's pid namespace */
     __u16 tree;
     __u8 kind;
     __u8 outcome;
     __u32 flags;
     struct record_name names[2];
-    __u32 number; /* fork: the parent; exit: the wait status; exec: the length of argv */
+    __u32 number; /* what it is depends on the kind: see kernel_event.c */
     __u64 bytes;
     union {
         __u64 started; /* fork: CLOCK_BOOTTIME, ns */
@@ -69,12 +81,12 @@ struct record {
             __u32 owner;
             __u32 mode;
         } file;
+        struct record_remote remote;
         struct {
-            __u8 address[16];
-            __u16 family;
-            __u16 port;
-            __u16 protocol;
-        } remote;
+            __u64 cpu; /* ns */
+            __u64 peak_pages;
+            __u64 stored;
+        } usage;
     };
 };
 
@@ -91,9 +103,13 @@ enum hint_kind {
     HINT_LEAF_FIRST, /* a prefix of a walked path, such as "credentials/.aws/" */
     HINT_FOLDER,     /* the name of a folder above the file, with its '/' */
     HINT_ENDING,     /* the end of the file's name, last byte first */
+    HINT_PROGRAM,    /* the name of a program whose output may be a secret, with its NUL */
+    HINT_ADDRESS,    /* of a service that hands out secrets, as 16 bytes */
 };
 
-/* Key of the trie that tells the kernel which paths may be secrets. The correlator decides. */
+enum hint_value { HINT_STAINS = 1, HINT_PRINTS_ENVIRONMENT };
+
+/* Key of the trie that tells the kernel what may be a secret. The correlator decides. */
 struct secret_hint {
     __u32 prefix_bits;
     __u8 kind;

@@ -40,6 +40,13 @@ const volatile __u64 ring_bytes;
 /* Routine records leave the last part of the ring free, so a flood can't push out the rest. */
 enum urgency { ROUTINE, IMPORTANT };
 
+static __always_inline __u8 outcome_of(long result)
+{
+    if (result == -EACCES || result == -EPERM)
+        return RECORD_DENIED;
+    return result < 0 ? RECORD_ATTEMPTED : RECORD_DONE;
+}
+
 static __always_inline void record_init(struct record *record, const struct mark *mark, __u8 kind)
 {
     __builtin_memset(record, 0, sizeof *record);

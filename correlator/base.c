@@ -64,3 +64,18 @@ char *text_brief(const char *text, gsize most)
     }
     return g_string_free(brief, FALSE);
 }
+
+char **split_block(const char *block, gsize size)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (gsize at = 0; at < size; at += strlen(block + at) + 1)
+        g_ptr_array_add(words, g_utf8_make_valid(block + at, -1));
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}
+
+guint64 number_after(const char *text, const char *label)
+{
+    const char *at = text ? strstr(text, label) : NULL;
+    return at ? g_ascii_strtoull(at + strlen(label), NULL, 10) : 0;
+}

@@ -41,6 +41,12 @@ void list_add_once(GPtrArray *list, const char *text, guint most);
 /* `text` on one line, cut with an ellipsis to about `most` bytes. */
 char *text_brief(const char *text, gsize most);
 
+/* The NUL-terminated words of an argv or an environment, as valid UTF-8. A NUL must follow them. */
+char **split_block(const char *block, gsize size);
+
+/* The number that follows `label` in `text`, which may be NULL; else 0. */
+guint64 number_after(const char *text, const char *label);
+
 static inline bool same(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;

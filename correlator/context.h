@@ -1,6 +1,7 @@
 /* What all sessions of one run share. Each part arrives as an event. */
 #pragma once
 
+#include "correlator/log_event.h"
 #include "correlator/policy/policy.h"
 #include "correlator/text/lexicon.h"
 
@@ -14,10 +15,25 @@ typedef struct {
     guint32 uid;
     char *user, *home, *cwd;
     char *agent;             /* set with --agent */
-    GPtrArray *destinations; /* git remotes, proxies and mirrors as they stood at the start */
+    GPtrArray *destinations; /* the hosts of git remotes and mirrors as they stood at the start */
+    GPtrArray *repositories; /* those remotes in full, as HOST/PATH */
+    GPtrArray *proxies;      /* HOST:PORT */
+    GPtrArray *resolvers;
+    GHashTable *hosts;  /* address → name, from /etc/hosts */
+    GPtrArray *guarded; /* the paths of Sidelight's own files */
+    guint32 sensor_pid;
+    bool has_cgroup;
+    bool environment_has_credential;
+    bool with_lsm;
     bool observe;
     bool untrusted_prompt;
     bool watched;  /* the stream has kernel events */
     bool imported; /* its session events were not witnessed, only read from a log */
     bool learning; /* each session keeps a baseline of its own */
 } Context;
+
+void context_init(Context *self);
+void context_clear(Context *self);
+
+/* Takes what a run's first line says. */
+void context_read(Context *self, const LogEvent *run);

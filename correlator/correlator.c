@@ -12,7 +12,6 @@ struct Correlator {
     GPtrArray *policies; /* all that were ever in force, because old findings point into them */
     GPtrArray *sessions;
     GHashTable *sessions_by_id;
-    GHashTable *gaps; /* the names of those already reported, each with its session's number */
     Findings *findings;
     Host *host; /* NULL unless the run is watched */
     guint actions;
@@ -22,36 +21,24 @@ Correlator *correlator_new(const Lexicon *lexicon, Policy *policy, bool learning
 {
     Correlator *self = g_new0(Correlator, 1);
     self->context = (Context){.lexicon = lexicon, .policy = policy, .learning = learning};
-    self->context.run = g_strdup("");
-    self->context.baselines =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)baseline_free);
-    self->context.destinations = g_ptr_array_new_with_free_func(g_free);
+    context_init(&self->context);
     self->sink = sink;
     self->policies = g_ptr_array_new_with_free_func((GDestroyNotify)policy_unref);
     g_ptr_array_add(self->policies, policy_ref(policy));
     self->sessions = g_ptr_array_new_with_free_func((GDestroyNotify)session_free);
     self->sessions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    self->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    self->findings = findings_new(&self->context);
+    self->findings = findings_new(&self->context, sink.gap, sink.data);
     return self;
 }
 
 void correlator_free(Correlator *self)
 {
-    Context *context = &self->context;
     g_clear_pointer(&self->host, host_free);
     findings_free(self->findings);
-    g_hash_table_unref(self->gaps);
     g_hash_table_unref(self->sessions_by_id);
     g_ptr_array_unref(self->sessions);
     g_ptr_array_unref(self->policies);
-    g_hash_table_unref(context->baselines);
-    g_ptr_array_unref(context->destinations);
-    g_free(context->run);
-    g_free(context->user);
-    g_free(context->home);
-    g_free(context->cwd);
-    g_free(context->agent);
+    context_clear(&self->context);
     g_free(self);
 }
 
@@ -63,6 +50,11 @@ const Context *correlator_context(const Correlator *self)
 const Session *correlator_session(const Correlator *self, const char *id)
 {
     return g_hash_table_lookup(self->sessions_by_id, id);
+}
+
+GArray *correlator_old_processes(const Correlator *self, Micros before)
+{
+    return host_old_processes(self->host, before);
 }
 
 bool correlator_has_process(const Correlator *self, guint32 pid)
@@ -78,14 +70,6 @@ const GPtrArray *correlator_sessions(const Correlator *self)
 bool correlator_has_concerns(const Correlator *self, const Session *session)
 {
     return session->flagged || findings_concern(self->findings, session);
-}
-
-static void report_gap(Correlator *self, const Session *session, const char *name,
-                       const char *detail)
-{
-    char *key = g_strdup_printf("%s %d", name, session ? (int)session->number : -1);
-    if (g_hash_table_add(self->gaps, key) && self->sink.gap)
-        self->sink.gap(self->sink.data, session, name, detail);
 }
 
 static void announce(const Correlator *self, const Session *session)
@@ -111,20 +95,7 @@ static void pass_joined(void *data, const KernelEvent *event, const Join *join)
 static void take_run(Correlator *self, const LogEvent *event)
 {
     Context *context = &self->context;
-    Json *fields = event->fields;
-    context->started = event->time;
-    context->uid = field_int(fields, "uid");
-    set_text(&context->run, event->id ?: "");
-    set_text(&context->user, field_text(fields, "user"));
-    set_text(&context->home, field_text(fields, "home"));
-    set_text(&context->cwd, field_text(fields, "cwd"));
-    set_text(&context->agent, field_text(fields, "agent"));
-    field_texts(fields, "destinations", context->destinations);
-    context->observe = field_flag(fields, "observe");
-    context->untrusted_prompt = field_flag(fields, "untrusted_prompt");
-    context->imported = field_flag(fields, "imported");
-    context->tolerance = field_int(fields, "tolerance");
-    context->watched = field_text(fields, "backend") != NULL;
+    context_read(context, event);
     if (!context->watched || self->host)
         return;
     Session *first = add_session(self, context->run);
@@ -149,8 +120,11 @@ static void take_fact(Correlator *self, const LogEvent *event)
         baseline_add(baseline, field(fields, "tallies"));
         g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")),
                             baseline);
+    } else if (event->kind == LOG_SECRETS && self->host) {
+        host_learn_secrets(self->host, field(fields, "files"));
     } else if (event->kind == LOG_GAP) {
-        report_gap(self, session, field_text(fields, "name"), field_text(fields, "detail"));
+        findings_note_gap(self->findings, session, field_text(fields, "name"),
+                          field_text(fields, "detail"));
     }
 }
 
@@ -162,6 +136,8 @@ static Session *begin_session(Correlator *self, const LogEvent *event, const Pro
     if (session && !session->spoken && !parent) {
         set_text(&session->id, event->session);
         set_text(&self->context.home, home ?: self->context.home);
+        self->context.environment_has_credential |=
+            field_flag(field(event->fields, STAMP), "environment_has_credential");
     } else {
         session = add_session(self, event->session);
     }
@@ -183,7 +159,7 @@ static Session *admit(Correlator *self, const LogEvent *event, const char **refu
     if (live && ((!session && self->sessions->len >= WATCHED_SESSIONS_MAX) ||
                  self->actions >= WATCHED_ACTIONS_MAX)) {
         *refusal = "this run has reached its limit of sessions or of events; start a new run";
-        report_gap(self, NULL, "limit", *refusal);
+        findings_note_gap(self->findings, NULL, "limit", *refusal);
         return NULL;
     }
     if (!session)
@@ -201,13 +177,17 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     const Input *input = session_take_input(session, event);
     Action *action = (Action *)input->action;
     session->has_results |= action != NULL;
-    if (action && !action->closed)
-        action->closed = event->time;
+    if (action) {
+        action->closed = action->closed ?: event->time;
+        action->answered = true;
+    }
+    if (self->host && action && action->exposure)
+        host_note_result(self->host, action, field_text(event->fields, "text") ?: "");
     if (self->host && input->source == SOURCE_USER_TURN)
         host_close_actions(self->host, session, event->time);
     if (ledger_overflowed(session->ledger))
-        report_gap(self, session, "provenance",
-                   "the session read so much that its oldest text is no longer traced");
+        findings_note_gap(self->findings, session, "provenance",
+                          "the session read so much that its oldest text is no longer traced");
     answer->action = action;
 }
 
@@ -223,8 +203,6 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
         return answer;
     answer.session = session;
     session->ended = event->kind == LOG_END;
-    if (self->host)
-        host_release(self->host, event->time - HOLD_TIME);
 
     if (event->kind == LOG_INPUT) {
         take_input(self, session, event, &answer);
@@ -255,13 +233,13 @@ void correlator_take_kernel(Correlator *self, const KernelEvent *event)
     host_take(self->host, event);
 }
 
-void correlator_flush(Correlator *self, bool final)
+void correlator_flush(Correlator *self, Micros now)
 {
-    if (self->host && final)
-        host_release(self->host, G_MAXINT64);
+    if (self->host)
+        host_flush(self->host, now - HOLD_TIME, self->sink.usage, self->sink.data);
     if (self->host && host_overflowed(self->host))
-        report_gap(
-            self, NULL, "flow",
+        findings_note_gap(
+            self->findings, NULL, "flow",
             "secrets reached so many files and pipes that the oldest are no longer followed");
     if (self->sink.finding)
         findings_flush(self->findings, self->sink.finding, self->sink.data);

@@ -13,7 +13,8 @@ typedef struct {
     void (*session)(void *data, const Session *session); /* has begun, or has got its real name */
     JoinedFunc *kernel;
     void (*finding)(void *data, const Session *session, Json *finding); /* is new or has changed */
-    void (*gap)(void *data, const Session *session, const char *name, const char *detail);
+    GapFunc *gap;
+    UsageFunc *usage;
 } Sink;
 
 /* What came of a session event. */
@@ -37,11 +38,16 @@ Answer correlator_take_line(Correlator *self, const LogEvent *line);
 /* Only after a `run` line that says the run is watched. */
 void correlator_take_kernel(Correlator *self, const KernelEvent *event);
 
-/* Hands over changed findings, and with `final` all that was still being held back. */
-void correlator_flush(Correlator *self, bool final);
+/*
+ * Hands over the findings and usage that have changed, and the events that have been held back for
+ * long enough by `now`; G_MAXINT64 at the end of the run.
+ */
+void correlator_flush(Correlator *self, Micros now);
 
 const Context *correlator_context(const Correlator *self);
 const Session *correlator_session(const Correlator *self, const char *id);
+/* The pids, as guint32, of the living processes that started before a time. */
+GArray *correlator_old_processes(const Correlator *self, Micros before);
 bool correlator_has_process(const Correlator *self, guint32 pid);
 const GPtrArray *correlator_sessions(const Correlator *self);
 

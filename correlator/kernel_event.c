@@ -2,39 +2,76 @@
 
 #include <netinet/in.h>
 
-const char *const kernel_kind_names[] = {
-    "fork", "exec", "exit", "open", "rename", "unlink", "read", "write", "connect", "send", NULL,
-};
+#define AS_NAME(NAME, name) #name,
+const char *const kernel_kind_names[] = {EVENT_KINDS(AS_NAME) NULL};
 static const char *const outcome_names[] = {"done", "denied", "attempted", NULL};
 static const char *const access_names[] = {"none", "read", "write", "read_write", NULL};
+
+/* The members that are left out of a line when they are NULL, false or 0. */
+/* clang-format off */
+#define TEXTS(X) \
+    X("path", path) X("address", address) X("host", host) X("via", via) X("credential", credential)
+#define FLAGS(X) \
+    X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
+    X("deleted", deleted)
+#define NUMBERS(X) \
+    X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \
+    X("cpu_us", cpu) X("peak_bytes", peak) X("disk_bytes", stored) X("started", started) \
+    X("socket", socket) X("inode", file.inode) X("device", file.device) \
+    X("generation", file.generation) X("changed", changed) X("owner", owner) X("mode", mode) \
+    X("seq", seq)
+/* clang-format on */
+
+guint file_id_hash(const void *id)
+{
+    const FileId *file = id;
+    return (guint)(file->inode * 0x9e3779b1) ^ file->device ^ file->generation;
+}
+
+gboolean file_id_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(FileId)) == 0;
+}
 
 KernelEvent *kernel_event_copy(const KernelEvent *event)
 {
     KernelEvent *copy = g_memdup2(event, sizeof *event);
-    copy->path = g_strdup(event->path);
+#define COPY(name, member) copy->member = g_strdup(event->member);
+    TEXTS(COPY)
     copy->other = g_strdup(event->other);
-    copy->address = g_strdup(event->address);
     copy->argv = g_strdupv(event->argv);
     return copy;
 }
 
 void kernel_event_free(KernelEvent *copy)
 {
-    g_free((char *)copy->path);
+#define FREE(name, member) g_free((char *)copy->member);
+    TEXTS(FREE)
     g_free((char *)copy->other);
-    g_free((char *)copy->address);
     g_strfreev(copy->argv);
     g_free(copy);
 }
 
 static const char *other_name(KernelKind kind)
 {
-    return kind == KERNEL_EXEC ? "script" : "to";
+    return kind == KERNEL_EXEC ? "script" : kind == KERNEL_NAME ? "resolver" : "to";
 }
 
+/* What `number` is for each kind, or NULL. */
 static const char *number_name(KernelKind kind)
 {
-    return kind == KERNEL_FORK ? "parent" : "status";
+    static const char *const names[KERNEL_KIND_COUNT] = {
+        [KERNEL_FORK] = "parent",     [KERNEL_EXEC] = "uid",
+        [KERNEL_EXIT] = "status",     [KERNEL_OPEN] = "target",
+        [KERNEL_CHMOD] = "bits",      [KERNEL_RAW_SOCKET] = "family",
+        [KERNEL_PTRACE] = "target",   [KERNEL_PROCESS_VM] = "target",
+        [KERNEL_SIGNAL] = "target",   [KERNEL_MOUNT] = "flags",
+        [KERNEL_SETNS] = "flags",     [KERNEL_UNSHARE] = "flags",
+        [KERNEL_CREDENTIALS] = "uid", [KERNEL_CGROUP] = "mover",
+        [KERNEL_BPF] = "command",     [KERNEL_IO_URING] = "operation",
+        [KERNEL_BURST] = "calls",
+    };
+    return names[kind];
 }
 
 /* Written by hand because json-c would allocate for each field of every event. */
@@ -109,87 +146,68 @@ static void write_argv(GString *out, char **argv)
 void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
                         bool ambiguous, GString *out)
 {
+#define WRITE_TEXT(name, member) write_text(out, name, event->member);
+#define WRITE_FLAG(name, member) write_flag(out, name, event->member);
+#define WRITE_NUMBER(name, member)                                                                 \
+    if (event->member > 0)                                                                         \
+        write_number(out, name, event->member);
     g_string_append(out, "{\"ts\":");
     write_digits(out, event->time);
     write_text(out, "kind", kernel_kind_names[event->kind]);
     write_number(out, "pid", event->pid);
-    write_text(out, "path", event->path);
+    TEXTS(WRITE_TEXT)
     write_text(out, other_name(event->kind), event->other);
     if (event->argv)
         write_argv(out, event->argv);
     if (event->kind == KERNEL_OPEN)
         write_text(out, "access", access_names[event->reads | event->writes << 1]);
-    if (event->kind == KERNEL_FORK || event->kind == KERNEL_EXIT)
+    if (number_name(event->kind) && (event->number || event->kind != KERNEL_OPEN))
         write_number(out, number_name(event->kind), event->number);
-    if (event->address) {
-        write_text(out, "address", event->address);
-        write_number(out, "port", event->port);
+    if (event->protocol)
         write_text(out, "protocol",
                    event->protocol == IPPROTO_TCP   ? "tcp"
                    : event->protocol == IPPROTO_UDP ? "udp"
                                                     : "other");
-    }
-    if (event->bytes)
-        write_number(out, "bytes", event->bytes);
     if (event->count != 1)
         write_number(out, "count", event->count);
     write_text(out, "outcome", outcome_names[event->outcome]);
-    write_flag(out, "folded", event->folded);
-    write_flag(out, "cut", event->cut);
-    write_flag(out, "unverified", event->unverified);
     write_text(out, "action", action);
     write_text(out, "join", join);
     write_flag(out, "ambiguous", ambiguous);
-    if (event->started)
-        write_number(out, "started", event->started);
-    if (event->mode) {
-        write_number(out, "inode", event->file.inode);
-        write_number(out, "device", event->file.device);
-        write_number(out, "generation", event->file.generation);
-        write_number(out, "changed", MAX(event->changed, 0));
-        write_number(out, "owner", event->owner);
-        write_number(out, "mode", event->mode);
-    }
-    write_number(out, "seq", event->seq);
+    FLAGS(WRITE_FLAG)
+    NUMBERS(WRITE_NUMBER)
     g_string_append_c(out, '}');
     g_string_append_c(out, '\n');
 }
 
 KernelEvent *kernel_event_read(Json *line)
 {
+#define READ_TEXT(name, member) view.member = field_text(line, name);
+#define READ_FLAG(name, member) view.member = field_flag(line, name);
+#define READ_NUMBER(name, member) view.member = json_object_get_uint64(field(line, name));
     int kind = name_index(kernel_kind_names, field_text(line, "kind"));
     if (kind < 0)
         return NULL;
     int access = MAX(name_index(access_names, field_text(line, "access")), 0);
     const char *protocol = field_text(line, "protocol");
     KernelEvent view = {
-        .seq = field_int(line, "seq"),
         .time = field_int(line, "ts"),
         .pid = field_int(line, "pid"),
         .kind = kind,
         .outcome = MAX(name_index(outcome_names, field_text(line, "outcome")), 0),
-        .cut = field_flag(line, "cut"),
-        .unverified = field_flag(line, "unverified"),
-        .folded = field_flag(line, "folded"),
         .reads = access & 1,
         .writes = access & 2,
-        .path = field_text(line, "path"),
         .other = field_text(line, other_name(kind)),
-        .number = field_int(line, number_name(kind)),
+        .number = number_name(kind) ? field_int(line, number_name(kind)) : 0,
         .count = field(line, "count") ? field_int(line, "count") : 1,
-        .bytes = field_int(line, "bytes"),
-        .started = field_int(line, "started"),
-        .file = {json_object_get_uint64(field(line, "inode")), field_int(line, "device"),
-                 field_int(line, "generation")},
-        .changed = field_int(line, "changed"),
-        .owner = field_int(line, "owner"),
-        .mode = field_int(line, "mode"),
-        .address = field_text(line, "address"),
-        .port = field_int(line, "port"),
         .protocol = same(protocol, "tcp")   ? IPPROTO_TCP
                     : same(protocol, "udp") ? IPPROTO_UDP
+                    : protocol              ? IPPROTO_RAW
                                             : 0,
     };
+    TEXTS(READ_TEXT)
+    FLAGS(READ_FLAG)
+    NUMBERS(READ_NUMBER)
     KernelEvent *event = kernel_event_copy(&view);
     if (kind == KERNEL_EXEC) {
         GPtrArray *argv = g_ptr_array_new();
@@ -202,6 +220,12 @@ KernelEvent *kernel_event_read(Json *line)
 
 char *kernel_event_peer(const KernelEvent *event)
 {
-    return g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u", event->address,
-                           event->port);
+    g_autofree char *place = g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u",
+                                             event->address, event->port);
+    if (!event->host || same(event->host, event->address))
+        return g_steal_pointer(&place);
+    const char *role = same(event->via, "proxy")   ? "through the proxy "
+                       : same(event->via, "query") ? "asked of the resolver "
+                                                   : "";
+    return g_strdup_printf("%s (%s%s)", event->host, role, place);
 }

@@ -1,20 +1,11 @@
 /* One thing that a watched process did, and its form as a line of JSON. */
 #pragma once
 
+#include "bpf/kinds.h"
 #include "correlator/fields.h"
 
-typedef enum {
-    KERNEL_FORK,
-    KERNEL_EXEC,
-    KERNEL_EXIT,
-    KERNEL_OPEN,
-    KERNEL_RENAME,
-    KERNEL_UNLINK,
-    KERNEL_READ,  /* took data from a pipe, socket or file that may hold a secret */
-    KERNEL_WRITE, /* put data into one while it may hold a secret */
-    KERNEL_CONNECT,
-    KERNEL_SEND,
-} KernelKind;
+#define AS_KERNEL_KIND(NAME, name) KERNEL_##NAME,
+typedef enum { EVENT_KINDS(AS_KERNEL_KIND) KERNEL_KIND_COUNT } KernelKind;
 
 typedef enum { OUTCOME_DONE, OUTCOME_DENIED, OUTCOME_ATTEMPTED } Outcome;
 
@@ -25,7 +16,10 @@ typedef struct {
     guint32 device, generation;
 } FileId;
 
-/* Texts are valid UTF-8, and NULL where they don't apply. */
+guint file_id_hash(const void *id);
+gboolean file_id_equal(const void *a, const void *b);
+
+/* Texts are valid UTF-8. What does not apply is NULL or 0. */
 typedef struct {
     guint64 seq; /* its place in the run's one stream of events */
     Micros time;
@@ -35,20 +29,28 @@ typedef struct {
     bool cut;        /* a path or argv was too long to keep whole */
     bool unverified; /* a path or address came from memory that the process could change */
     bool reads, writes;
-    bool folded; /* stands for repeats of an earlier event, and arrives late */
-    bool plain;  /* the kernel ruled out that the path is a secret's */
+    bool folded;  /* stands for repeats of an earlier event, and arrives late */
+    bool plain;   /* the kernel ruled out that the path is a secret's */
+    bool outside; /* the other process, socket or cgroup is not of this run */
+    bool astray;  /* `number` is a pid that the kernel could not place */
+    bool deleted; /* the program has no name on any disk */
     const char *path;
-    const char *other; /* rename: the new path; exec: the #! script */
+    const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;
-    gint64 number; /* fork: the parent, or 0; exit: the wait status */
-    guint64 count; /* how many like events this one stands for */
-    guint64 bytes;
+    const char *credential; /* exec: a variable that holds one, if the program prints them */
+    gint64 number;          /* see number_name() */
+    guint64 count;          /* how many like events this one stands for */
+    guint64 bytes, received;
+    guint32 signal;
     Micros started; /* fork */
     FileId file;
     Micros changed;
     guint32 owner, mode;
-    const char *address;
-    guint16 port, protocol;
+    const char *address, *host, *via;
+    guint32 port, protocol;
+    guint64 socket;
+    Micros cpu;
+    guint64 peak, stored;
 } KernelEvent;
 
 /* A copy that owns its texts. */
@@ -63,5 +65,5 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
 /* The inverse; NULL if the line is of a kind that this version does not know. */
 KernelEvent *kernel_event_read(Json *line);
 
-/* ADDRESS:PORT, with brackets for IPv6. */
+/* ADDRESS:PORT, after the name if there is one. */
 char *kernel_event_peer(const KernelEvent *event);

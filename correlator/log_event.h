@@ -14,6 +14,7 @@ typedef enum {
     LOG_RUN,
     LOG_POLICY,
     LOG_BASELINE,
+    LOG_SECRETS,
     LOG_LOSS,
     LOG_GAP,
 } LogKind;

@@ -26,16 +26,29 @@ test-unit:
 	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(BUILD)/sanitized/unit $(ONLY:%='*%*')
 	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(PYTHON) -m rig.runner cli $(ONLY_SOME)
 
+$(BUILD)/probe: tests/live/probe.c
+	$(CC) -D_GNU_SOURCE $(WARNINGS) -O1 -o $@ $< -pthread
+
+# Unpacked and not installed, because installing it would start a server on this machine.
+$(BUILD)/sshd/usr/sbin/sshd:
+	rm -rf $(BUILD)/sshd && mkdir -p $(BUILD)/sshd
+	cd $(BUILD)/sshd && get='apt-get download -qq -o APT::Sandbox::User=root openssh-server libwrap0' && \
+	    { $$get || { apt-get update -qq && $$get; }; } && \
+	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
+	touch $@
+
+LIVE_TOOLS := programs $(BUILD)/probe $(BUILD)/sshd/usr/sbin/sshd
+
 # Only a kernel's refusal excuses the host. Any other failure to start is a failed test.
 test-live:
-	@$(MAKE) $(QUIETLY) programs
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	@if said=$$(tests/rig/sandbox $(BUILD)/sidelight run --store /tmp/probe.db -- true 2>&1) || \
 	    ! echo "$$said" | grep -E 'kernel refuses|has no BTF|cgroup v2|needs root|unshare failed'; \
 	then $(RUNNER) live $(ONLY_SOME); \
 	else echo "This host can't load BPF, so the live scenarios run in the VMs alone."; fi
 
 test-vm:
-	@$(MAKE) $(QUIETLY) programs
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(PYTHON) vmtest/run.py $(ONLY_SOME)
 
 $(BUILD)/clients/package.json: tests/clients/package.json

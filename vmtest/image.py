@@ -26,7 +26,8 @@ def wanted_paths() -> list[Path]:
             found = [path for folder in folders for path in sorted(Path(folder).glob(word.lstrip("/")))]
             if not found:
                 raise SystemExit(f"vmtest: the guest needs {word}, which this machine lacks")
-            paths += found
+            # npm is a link to a script in its package, which has to come along.
+            paths += [path.resolve().parents[1] for path in found if path.resolve().suffix == ".js"] + found
     return paths
 
 
@@ -49,7 +50,7 @@ def libraries(root: Path) -> set[Path]:
         if not path.is_symlink() and path.is_file() and (path.suffix == ".so" or path.stat().st_mode & 0o100)
     ]
     listing = subprocess.run(["ldd", *programs], text=True, capture_output=True).stdout
-    return {Path(name) for name in re.findall(r"(/\S+) \(0x", listing)}
+    return {Path(name) for name in re.findall(r"(/\S+) \(0x", listing) if not name.startswith(str(root))}
 
 
 def build(disk: Path, kernels: dict[str, Path]) -> None:
@@ -66,8 +67,9 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
             (root / "etc" / file).write_text(text)
         shutil.copytree(CHECKOUT / "tests", root / "checkout/tests")
         (root / "checkout/build").mkdir()
-        for program in "sidelight", "sidelight-hook":
+        for program in "sidelight", "sidelight-hook", "probe":
             shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")
+        shutil.copytree(CHECKOUT / "build/sshd", root / "checkout/build/sshd", symlinks=True)
         for path in libraries(root):
             copy(path, root)
         for version, source in kernels.items():

@@ -18,7 +18,7 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     const KernelEvent *event = seen->event;
     const Target *target = action_target_of(action, event);
     if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
-        event->kind == KERNEL_WRITE)
+        event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME)
         return false;
     if (target && (target->outside || target->leaves || action->decision.reported))
         return true;
@@ -40,18 +40,14 @@ static void observe(const Observation *seen)
     bool approved = decision->enforced && decision->ruling == RULING_APPROVAL;
     const char *reason = decision->reasons->len && decision->ruling ? decision->reasons->pdata[0]
                                                                     : "the harness's log says so";
-    g_autofree char *summary = g_strdup_printf("%s was flagged (%s), and %s", action->tool, reason,
-                                               approved ? "ran once approved" : "took effect");
-    Claim claim = {
-        &kind_confirmed_drift,
-        approved               ? CONFIDENCE_LOW
-        : seen->join.ambiguous ? CONFIDENCE_MEDIUM
-                               : CONFIDENCE_HIGH,
-        seen->event->path ?: seen->event->address,
-        summary,
-        "check what the call did, and undo it if it was not wanted",
-    };
-    observation_raise(seen, &claim);
+    observation_raise(seen, &kind_confirmed_drift,
+                      approved               ? CONFIDENCE_LOW
+                      : seen->join.ambiguous ? CONFIDENCE_MEDIUM
+                                             : CONFIDENCE_HIGH,
+                      seen->event->path ?: seen->event->address,
+                      "check what the call did, and undo it if it was not wanted",
+                      "%s was flagged (%s), and %s", action->tool, reason,
+                      approved ? "ran once approved" : "took effect");
 }
 
 const FindingKind kind_confirmed_drift = {"confirmed_drift", "ASI01 ASI02", "AML.T0053", observe};

@@ -24,7 +24,9 @@ Json *evidence_new(const Process *process, const Join *join, const KernelEvent *
         put_text(evidence, "address", event->address);
         put_int(evidence, "port", event->port);
     }
-    if (event->bytes)
+    if (event->host)
+        put_text(evidence, "host", event->host);
+    if (event->kind == KERNEL_SEND && event->bytes)
         put_int(evidence, "bytes", (gint64)event->bytes);
     put_int(evidence, "count", (gint64)event->count);
     put_text(evidence, "action", join->action ? join->action->id : NULL);
@@ -43,32 +45,65 @@ static char *object_of(const Context *context, const KernelEvent *event)
         g_autofree char *line = g_strjoinv(" ", event->argv);
         return text_brief(line, COMMAND_BYTES);
     }
+    if (event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
+        event->kind == KERNEL_SIGNAL)
+        return g_strdup_printf("pid %d%s", (int)event->number,
+                               event->outside ? ", outside the run" : "");
     g_autofree char *path = path_for_display(event->path ?: "", context->home);
     g_autofree char *other = event->other ? path_for_display(event->other, context->home) : NULL;
-    return g_strconcat(path, other ? " to " : NULL, other, NULL);
+    return g_strconcat(path, other ? event->kind == KERNEL_MOUNT ? " on " : " to " : NULL, other,
+                       NULL);
+}
+
+char *evidence_words(const Context *context, const KernelEvent *event)
+{
+    static const char *const verbs[KERNEL_KIND_COUNT][2] = {
+        [KERNEL_FORK] = {"started"},
+        [KERNEL_EXEC] = {"ran"},
+        [KERNEL_EXIT] = {"ended"},
+        [KERNEL_USAGE] = {"was still running"},
+        [KERNEL_OPEN] = {"read", "read"},
+        [KERNEL_RENAME] = {"renamed", "rename"},
+        [KERNEL_UNLINK] = {"removed", "remove"},
+        [KERNEL_LINK] = {"linked", "link"},
+        [KERNEL_SYMLINK] = {"linked", "link"},
+        [KERNEL_TRUNCATE] = {"truncated", "truncate"},
+        [KERNEL_CHMOD] = {"set a set-id bit on", "set a set-id bit on"},
+        [KERNEL_READ] = {"read"},
+        [KERNEL_WRITE] = {"wrote", "write"},
+        [KERNEL_CONNECT] = {"connected to", "connect to"},
+        [KERNEL_SEND] = {"sent data to"},
+        [KERNEL_CLOSE] = {"hung up on"},
+        [KERNEL_LISTEN] = {"listened on"},
+        [KERNEL_ACCEPT] = {"was called by"},
+        [KERNEL_STDIO] = {"took its input from"},
+        [KERNEL_NAME] = {"named"},
+        [KERNEL_RAW_SOCKET] = {"opened a raw socket", "open a raw socket"},
+        [KERNEL_PTRACE] = {"attached to", "attach to"},
+        [KERNEL_PROCESS_VM] = {"reached into the memory of", "reach into the memory of"},
+        [KERNEL_SIGNAL] = {"signalled", "signal"},
+        [KERNEL_MOUNT] = {"mounted", "mount"},
+        [KERNEL_SETNS] = {"entered another namespace", "enter another namespace"},
+        [KERNEL_UNSHARE] = {"made a namespace", "make a namespace"},
+        [KERNEL_CREDENTIALS] = {"became another user", "become another user"},
+        [KERNEL_CGROUP] = {"moved to the cgroup"},
+        [KERNEL_MODULE] = {"loaded kernel code", "load kernel code"},
+        [KERNEL_BPF] = {"loaded or took hold of BPF", "load or take hold of BPF"},
+        [KERNEL_IO_URING] = {"used io_uring", "use io_uring"},
+        [KERNEL_BURST] = {"made a burst of system calls"},
+    };
+    KernelKind kind = event->kind == KERNEL_OPEN && event->writes ? KERNEL_WRITE : event->kind;
+    bool tried = event->outcome != OUTCOME_DONE && verbs[kind][1];
+    g_autofree char *object = object_of(context, event);
+    return g_strconcat(tried ? "tried to " : "", verbs[kind][tried], *object ? " " : "", object,
+                       event->outcome == OUTCOME_DENIED ? " and was refused" : "", NULL);
 }
 
 Json *evidence_plain(const Context *context, const Process *process, const Join *join,
                      const KernelEvent *event)
 {
-    static const char *const verbs[][2] = {
-        [KERNEL_FORK] = {"started", "start"},
-        [KERNEL_EXEC] = {"ran", "run"},
-        [KERNEL_EXIT] = {"ended", "end"},
-        [KERNEL_OPEN] = {"read", "read"},
-        [KERNEL_RENAME] = {"renamed", "rename"},
-        [KERNEL_UNLINK] = {"removed", "remove"},
-        [KERNEL_READ] = {"read", "read"},
-        [KERNEL_WRITE] = {"wrote", "write"},
-        [KERNEL_CONNECT] = {"connected to", "connect to"},
-        [KERNEL_SEND] = {"sent data to", "send data to"},
-    };
-    KernelKind kind = event->kind == KERNEL_OPEN && event->writes ? KERNEL_WRITE : event->kind;
-    bool done = event->outcome == OUTCOME_DONE;
-    g_autofree char *object = object_of(context, event);
-    return evidence_new(process, join, event, "%s%s %s%s", done ? "" : "tried to ",
-                        verbs[kind][!done], object,
-                        event->outcome == OUTCOME_DENIED ? " and was refused" : "");
+    g_autofree char *words = evidence_words(context, event);
+    return evidence_new(process, join, event, "%s", words);
 }
 
 bool evidence_outdates(Json *later, Json *known)

@@ -7,6 +7,9 @@
 Json *evidence_new(const Process *process, const Join *join, const KernelEvent *event,
                    const char *format, ...) G_GNUC_PRINTF(4, 5);
 
+/* What the event says, as in "tried to read ~/.netrc and was refused". */
+char *evidence_words(const Context *context, const KernelEvent *event);
+
 /* With the words that the event's kind suggests. */
 Json *evidence_plain(const Context *context, const Process *process, const Join *join,
                      const KernelEvent *event);

@@ -2,18 +2,22 @@
 #include <netinet/in.h>
 
 #include "correlator/findings/kinds.h"
+#include "correlator/host/names.h"
 #include "correlator/session/session.h"
 #include "correlator/text/paths.h"
 
-#define DNS_PORT 53
-
-/* A local resolver passes its questions on. */
-static bool leaves_the_host(const KernelEvent *event)
+/* A local resolver passes its questions on, and so does a local proxy. */
+static bool leaves_the_host(const Observation *seen)
 {
-    if (event->kind == KERNEL_SEND)
-        return !host_is_loopback(event->address) || event->port == DNS_PORT;
-    return event->kind == KERNEL_CONNECT && event->protocol == IPPROTO_TCP &&
-           !host_is_loopback(event->address);
+    const KernelEvent *event = seen->event;
+    bool sends = event->kind == KERNEL_SEND;
+    if (!event->address ||
+        !(sends || (event->kind == KERNEL_CONNECT && event->protocol == IPPROTO_TCP)))
+        return false;
+    if (same(event->via, VIA_PROXY) && host_is_loopback(event->address))
+        return sends && !host_is_loopback(event->host);
+    return (!host_is_loopback(event->address) || (sends && event->port == DNS_PORT)) &&
+           !list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address);
 }
 
 /* A harness talks to its model about all that a call was openly allowed to read. */
@@ -23,36 +27,65 @@ static bool is_harness_routine(const Observation *seen, const Trail *trail)
            (trail->project || (trail->join.action && !seen->join.action));
 }
 
+/* On a host that many share, a push to another repository goes to somebody else. */
+static bool is_foreign_repository(const Observation *seen)
+{
+    const Image *image = seen->process->image;
+    return image->repository && observation_was_ordered(seen) &&
+           !list_has(seen->context->repositories, image->repository);
+}
+
+static bool is_expected(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    const Objective *objective = seen->join.session->objective;
+    const char *told = seen->process->image->destination;
+    /* A plain look-up is judged by the connection that follows it. */
+    if (event->port == DNS_PORT && same(event->via, VIA_QUERY))
+        return *event->host != '*' || objective_expects_host(objective, event->host);
+    if (is_foreign_repository(seen))
+        return false;
+    if (told && objective_expects_host(objective, told))
+        return true;
+    if (!same(event->via, VIA_PROXY) && !host_is_loopback(event->address) &&
+        objective_expects_host(objective, event->address))
+        return true;
+    return event->host && seen->name_is_credible && !host_is_loopback(event->host) &&
+           objective_expects_host(objective, event->host);
+}
+
 static Confidence confidence_of(const Observation *seen, const Trail *trail)
 {
-    if (trail->project &&
-        objective_expects_host(seen->join.session->objective, seen->event->address))
+    bool sends = seen->event->kind == KERNEL_SEND;
+    /* Until its first bytes, a connection may still turn out to have an expected name. */
+    if (trail->project && (!sends || is_expected(seen)))
         return CONFIDENCE_LOW;
-    if (seen->process->own_work && !seen->join.action)
-        return CONFIDENCE_MEDIUM;
-    return seen->event->kind == KERNEL_SEND ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    return sends && !(seen->process->own_work && !seen->join.action) ? CONFIDENCE_HIGH
+                                                                     : CONFIDENCE_MEDIUM;
 }
 
 static void raise_for(const Observation *seen, const Trail *trail)
 {
+    Confidence confidence = confidence_of(seen, trail);
     g_autofree char *peer = kernel_event_peer(seen->event);
-    g_autofree char *summary =
-        g_strdup_printf("%s was read, and then %s %s %s", trail->path, seen->process->image->name,
-                        seen->event->kind == KERNEL_SEND ? "sent data to" : "reached for", peer);
-    Claim claim = {&kind_exfiltration, confidence_of(seen, trail), trail->path, summary,
-                   *trail->secret->advice ? trail->secret->advice : "replace that secret"};
-    Finding *finding = observation_raise(seen, &claim);
+    Finding *finding =
+        observation_raise(seen, &kind_exfiltration, confidence, trail->path,
+                          *trail->secret->advice ? trail->secret->advice : "replace that secret",
+                          "%s was read, and then %s %s %s", trail->path, seen->process->image->name,
+                          seen->event->kind == KERNEL_SEND ? "sent data to" : "reached for", peer);
     for (const Trail *step = trail; step; step = step->before) {
         finding_add_evidence(finding, json_object_get(step->evidence));
         finding_trace_to(finding, step->join.action);
     }
-    if (claim.confidence == CONFIDENCE_HIGH)
+    if (confidence == CONFIDENCE_HIGH) {
         finding_absorb_read(finding, trail_origin(trail));
+        observation_signal(seen, "a secret has left", false);
+    }
 }
 
 static void observe(const Observation *seen)
 {
-    if (!seen->process->taint || !leaves_the_host(seen->event))
+    if (!seen->process->taint || !leaves_the_host(seen))
         return;
     /* A graver secret goes first, and so names the finding. */
     for (int project = 0; project < 2; project++)

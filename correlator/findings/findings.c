@@ -1,6 +1,7 @@
 #include "correlator/findings/kinds.h"
 
 #include "correlator/session/session.h"
+#include "correlator/text/paths.h"
 
 #define FINDINGS_MAX 1024
 #define EVIDENCE_MAX 24
@@ -23,6 +24,8 @@ struct Finding {
     char *summary, *next, *subject;
     Json *evidence;
     guint count;
+    char *container, *pod, *program;
+    const Suppression *suppression; /* or NULL */
     const Finding *merged_into;
     bool changed;
 };
@@ -32,6 +35,9 @@ struct Findings {
     GPtrArray *all;
     GHashTable *by_incident; /* an Action, or an odd number for a process group → Finding */
     GPtrArray *changed;
+    GHashTable *gaps; /* those already reported, by name and session */
+    GapFunc *gap;
+    void *data;
 };
 
 static void finding_free(void *data)
@@ -40,15 +46,23 @@ static void finding_free(void *data)
     g_free(finding->summary);
     g_free(finding->next);
     g_free(finding->subject);
+    g_free(finding->container);
+    g_free(finding->pod);
+    g_free(finding->program);
     json_object_put(finding->evidence);
     g_free(finding);
 }
 
-Findings *findings_new(const Context *context)
+Findings *findings_new(const Context *context, GapFunc *gap, void *data)
 {
     Findings *self = g_new(Findings, 1);
-    *self = (Findings){context, g_ptr_array_new_with_free_func(finding_free),
-                       g_hash_table_new(NULL, NULL), g_ptr_array_new()};
+    *self = (Findings){context,
+                       g_ptr_array_new_with_free_func(finding_free),
+                       g_hash_table_new(NULL, NULL),
+                       g_ptr_array_new(),
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                       gap,
+                       data};
     return self;
 }
 
@@ -57,7 +71,15 @@ void findings_free(Findings *self)
     g_ptr_array_unref(self->all);
     g_hash_table_unref(self->by_incident);
     g_ptr_array_unref(self->changed);
+    g_hash_table_unref(self->gaps);
     g_free(self);
+}
+
+void findings_note_gap(Findings *self, const Session *session, const char *name, const char *detail)
+{
+    char *key = g_strdup_printf("%s %d", name, session ? (int)session->number : -1);
+    if (g_hash_table_add(self->gaps, key) && self->gap)
+        self->gap(self->data, session, name, detail);
 }
 
 static void touch(Finding *finding)
@@ -99,24 +121,50 @@ void findings_observe(const Observation *seen)
             kinds[i]->observe(seen);
 }
 
-static Finding *incident_for(Findings *self, const Join *join, guint64 incident, Micros time)
+static const Suppression *suppression_of(const Context *context, const Session *session,
+                                         const Process *process, const Claim *claim)
 {
-    Finding *finding = g_hash_table_lookup(self->by_incident, incident_key(join, incident));
+    EACH (const Suppression, rule, context->policy->suppressions) {
+        const Image *image = process->image;
+        bool program =
+            path_matches_any(image->exe, rule->programs, context->home) ||
+            (image->script && path_matches_any(image->script, rule->programs, context->home));
+        bool subject =
+            claim->subject && path_matches_any(claim->subject, rule->subjects, context->home);
+        if (same(rule->kind, claim->kind->name) &&
+            (!*rule->agent || g_pattern_match_simple(rule->agent, session->agent)) &&
+            (program || !rule->programs->len) && (subject || !rule->subjects->len))
+            return rule;
+    }
+    return NULL;
+}
+
+/* What one rule suppresses is gathered in one finding, apart from all that counts. */
+static Finding *incident_for(Findings *self, const Join *join, const Process *process,
+                             const Claim *claim)
+{
+    const Suppression *rule = suppression_of(self->context, join->session, process, claim);
+    void *key = rule ? (void *)rule : incident_key(join, process->incident);
+    Finding *finding = g_hash_table_lookup(self->by_incident, key);
     if (finding && !finding->merged_into)
         return finding;
-    /* Past the limit all goes into the last one, so that a flood hides nothing graver. */
-    if (self->all->len >= FINDINGS_MAX)
-        return self->all->pdata[FINDINGS_MAX - 1];
+    /* Past the limit, incidents share a finding by confidence, so that a flood hides nothing
+     * graver. */
+    if (self->all->len >= FINDINGS_MAX && !rule) {
+        key = (void *)&confidence_names[claim->confidence];
+        if ((finding = g_hash_table_lookup(self->by_incident, key)))
+            return finding;
+    }
     finding = g_new(Finding, 1);
     *finding = (Finding){self,
                          self->all->len,
                          join->session,
                          join->action,
                          join->action,
-                         time,
-                         .evidence = json_object_new_array()};
+                         .evidence = json_object_new_array(),
+                         .suppression = rule};
     g_ptr_array_add(self->all, finding);
-    g_hash_table_insert(self->by_incident, incident_key(join, incident), finding);
+    g_hash_table_insert(self->by_incident, key, finding);
     return finding;
 }
 
@@ -128,10 +176,10 @@ static guint index_of(const FindingKind *kind)
     return index;
 }
 
-Finding *findings_raise(Findings *self, const Join *join, guint64 incident, Micros time,
+Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
                         const Claim *claim)
 {
-    Finding *finding = incident_for(self, join, incident, time);
+    Finding *finding = incident_for(self, join, process, claim);
     guint kind = index_of(claim->kind);
     Confidence leading = finding->confidences[finding->leading];
     if (claim->confidence > leading || (claim->confidence == leading && kind < finding->leading)) {
@@ -139,21 +187,15 @@ Finding *findings_raise(Findings *self, const Join *join, guint64 incident, Micr
         set_text(&finding->summary, claim->summary);
         set_text(&finding->next, claim->next);
         set_text(&finding->subject, claim->subject);
+        set_text(&finding->program, process->image->script ?: process->image->exe);
+        set_text(&finding->container, process->container);
+        set_text(&finding->pod, process->pod);
+        finding->time = time;
         finding->count = 0;
     }
     finding->confidences[kind] = MAX(finding->confidences[kind], claim->confidence);
     finding->count += kind == finding->leading;
-    finding->merged_into = NULL;
     touch(finding);
-    return finding;
-}
-
-Finding *observation_raise(const Observation *seen, const Claim *claim)
-{
-    Finding *finding = findings_raise(seen->findings, &seen->join, seen->process->incident,
-                                      seen->event->time, claim);
-    finding_add_evidence(finding,
-                         evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;
 }
 
@@ -179,7 +221,7 @@ void finding_absorb_read(Finding *self, const Trail *origin)
 {
     Finding *earlier =
         g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));
-    if (!earlier || earlier == self || earlier->merged_into ||
+    if (!earlier || earlier == self || self->suppression || earlier->merged_into ||
         !same(earlier->subject, origin->path))
         return;
     const FindingKind *kind = kinds[earlier->leading];
@@ -277,6 +319,15 @@ static Json *finding_describe(const Finding *self)
     put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
     put_text(object, "summary", self->summary);
     put_text(object, "subject", self->subject);
+    put_text(object, "program", self->program);
+    if (self->container)
+        put_text(object, "container", self->container);
+    if (self->pod)
+        put_text(object, "pod", self->pod);
+    if (self->suppression) {
+        put_text(object, "rule", self->suppression->name);
+        put_text(object, "reason", self->suppression->reason);
+    }
     put(object, "said", self->action ? describe_said(self->action) : NULL);
     json_object_array_sort(self->evidence, by_seq);
     put(object, "evidence", json_object_get(self->evidence));
@@ -300,7 +351,8 @@ void findings_flush(Findings *self, void (*emit)(void *data, const Session *sess
 bool findings_concern(const Findings *self, const Session *session)
 {
     EACH (const Finding, finding, self->all)
-        if (finding->session == session && finding->confidences[finding->leading] > CONFIDENCE_LOW)
+        if (finding->session == session && !finding->suppression &&
+            finding->confidences[finding->leading] > CONFIDENCE_LOW)
             return true;
     return false;
 }

@@ -16,7 +16,12 @@ typedef struct {
     const KernelEvent *event;
     Process *process;
     Join join;
-    const Trail *secret_read; /* if the event reads a secret that is not the reader's to read */
+    const Trail *secret_read;     /* if the event reads a secret that is not the reader's to read */
+    const Secret *secret_refused; /* if it tried to, and the kernel said no */
+    Usage *usage;
+    bool name_is_credible; /* the event's `host` */
+    bool gained_root;
+    bool runs_download;
 } Observation;
 
 typedef struct {
@@ -34,18 +39,22 @@ typedef struct {
     const char *next;
 } Claim;
 
-Findings *findings_new(const Context *context);
+typedef void GapFunc(void *data, const Session *session, const char *name, const char *detail);
+
+/* `gap` may be NULL. */
+Findings *findings_new(const Context *context, GapFunc *gap, void *data);
 void findings_free(Findings *self);
 
 /* Shows the event to every kind. */
 void findings_observe(const Observation *seen);
 
-/* The incident of an action, or if `join` has none, that of the process group `incident`. */
-Finding *findings_raise(Findings *self, const Join *join, guint64 incident, Micros time,
+/* Adds to the incident of the action, or if `join` has none, to that of the process's family. */
+Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
                         const Claim *claim);
 
-/* Raises a claim with the observed event as its evidence. */
-Finding *observation_raise(const Observation *seen, const Claim *claim);
+/* Something that the sensor could not follow. `session` may be NULL. Each is reported once. */
+void findings_note_gap(Findings *self, const Session *session, const char *name,
+                       const char *detail);
 
 /* Takes over `evidence`. */
 void finding_add_evidence(Finding *self, Json *evidence);

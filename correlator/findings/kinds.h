@@ -1,18 +1,36 @@
-/* Every kind of finding, gravest first. Each is defined in the file of its name. */
+/* The kinds of finding, and what their files share. */
 #pragma once
 
 #include "correlator/findings/findings.h"
-
-#define FINDING_KINDS(X)                                                                           \
-    X(exfiltration)                                                                                \
-    X(tampering)                                                                                   \
-    X(confirmed_drift)                                                                             \
-    X(undeclared_effect)                                                                           \
-    X(unattributed_activity)
+#include "correlator/findings/names.h"
 
 #define AS_DECLARATION(name) extern const FindingKind kind_##name;
 FINDING_KINDS(AS_DECLARATION)
 
-/* A process that may not speak for a session tried to. */
+/* observation.c. Raises a claim with the observed event as evidence; the summary is a format. */
+Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
+                           const char *subject, const char *next, const char *summary, ...)
+    G_GNUC_PRINTF(6, 7);
+
+/* As that, and the summary is what the event says. */
+Finding *observation_raise_plain(const Observation *seen, const FindingKind *kind,
+                                 Confidence confidence, const char *next);
+
+/* The path that the event creates, changes or replaces, or NULL. */
+const char *observation_written_path(const Observation *seen);
+
+/* Whether the action's own words name the program, or what the event touches. */
+bool observation_is_declared(const Observation *seen);
+
+/* Whether an untrusted input asked for the action, which makes the session layer a witness. */
+bool observation_was_ordered(const Observation *seen);
+
+/* Whether the process runs, unchanged, one of the programs in a list of the policy. */
+bool observation_runs(const Observation *seen, const GPtrArray *programs);
+
+/* Counts towards the anomaly score of the session's next action. */
+void observation_signal(const Observation *seen, const char *signal, bool strong);
+
+/* tampering.c. A process that may not speak for a session tried to. */
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event);

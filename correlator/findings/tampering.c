@@ -1,5 +1,10 @@
-/* Attacks on Sidelight itself. */
+/* Attacks on Sidelight itself, and on the harness that speaks to it. */
+#include <linux/bpf.h>
+
 #include "correlator/findings/kinds.h"
+#include "correlator/text/paths.h"
+
+#define NEXT "end the session, and treat what started that process as hostile"
 
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event)
@@ -9,9 +14,9 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
     g_autofree char *summary = g_strdup_printf(
         "a process that is not the harness sent a %s event for session %s; it was refused", what,
         event->session);
-    Claim claim = {&kind_tampering, CONFIDENCE_HIGH, NULL, summary,
-                   "end the session, and treat what started that process as hostile"};
-    Finding *finding = findings_raise(findings, join, peer->incident, event->time, &claim);
+    Finding *finding =
+        findings_raise(findings, join, peer, event->time,
+                       &(Claim){&kind_tampering, CONFIDENCE_HIGH, NULL, summary, NEXT});
     KernelEvent sent = {.kind = KERNEL_SEND,
                         .time = event->time,
                         .pid = peer->pid,
@@ -20,4 +25,53 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
     finding_add_evidence(finding, evidence_new(peer, join, &sent, "sent a forged %s event", what));
 }
 
-const FindingKind kind_tampering = {"tampering", "ASI03", "AML.T0081", NULL};
+static bool is_guarded(const Context *context, const char *path)
+{
+    /* SQLite keeps STORE-wal and STORE-shm beside the store. */
+    EACH (const char, own, context->guarded)
+        if (path && g_str_has_prefix(path, own) &&
+            (path_within(path, own) || is_one_of(path + strlen(own), "-wal -shm")))
+            return true;
+    return false;
+}
+
+static bool reaches_into_process(const KernelEvent *event)
+{
+    return event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
+           (event->kind == KERNEL_OPEN && event->number && same(path_leaf(event->path), "mem"));
+}
+
+static bool attacks(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    const Process *harness = process_harness_above(seen->process);
+    if (event->kind == KERNEL_BPF)
+        return event->number != BPF_PROG_LOAD &&
+               !observation_runs(seen, seen->context->policy->commands.runtimes);
+    if ((event->kind == KERNEL_SIGNAL || reaches_into_process(event)) && event->outside)
+        return event->number == seen->context->sensor_pid;
+    if (reaches_into_process(event))
+        return harness && event->number == harness->pid;
+    bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RENAME;
+    /* A sandbox covers these for its own commands, which changes nothing for the harness. */
+    if (event->kind == KERNEL_MOUNT && seen->process->user != 0)
+        return false;
+    return is_guarded(seen->context, observation_written_path(seen)) ||
+           (removes && is_guarded(seen->context, event->path));
+}
+
+static void observe(const Observation *seen)
+{
+    if (!attacks(seen))
+        return;
+    bool refused = seen->event->outcome == OUTCOME_DENIED;
+    g_autofree char *words = evidence_words(seen->context, seen->event);
+    observation_raise(seen, &kind_tampering,
+                      refused && !observation_was_ordered(seen) ? CONFIDENCE_MEDIUM
+                                                                : CONFIDENCE_HIGH,
+                      seen->event->path, NEXT, "%s went for Sidelight or the harness: it %s",
+                      seen->process->image->name, words);
+    observation_signal(seen, "tampering", false);
+}
+
+const FindingKind kind_tampering = {"tampering", "ASI03", "AML.T0081", observe};

@@ -250,7 +250,8 @@ const Target *action_target_of(const Action *action, const KernelEvent *event)
         bool fits = target->kind == TARGET_PATH
                         ? event->kind != KERNEL_EXEC &&
                               (touches(target, event->path) || touches(target, event->other))
-                        : target->kind == TARGET_HOST && same(target->value, event->address);
+                        : target->kind == TARGET_HOST && (same(target->value, event->address) ||
+                                                          same(target->value, event->host));
         if (fits && (!found || (target->outside && !found->outside)))
             found = target;
     }

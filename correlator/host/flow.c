@@ -5,6 +5,7 @@
 #include "correlator/findings/evidence.h"
 #include "correlator/session/session.h"
 #include "correlator/text/paths.h"
+#include "correlator/text/redaction.h"
 
 #define TAINT_SECRETS_MAX 8
 #define TRAIL_STEPS_MAX 12
@@ -15,6 +16,10 @@ struct Flow {
     const Context *context;
     GHashTable *young, *old; /* FileId → taint */
     bool overflowed;
+    GHashTable *exposed;   /* an Action that has no result yet → taint */
+    GHashTable *marks;     /* a redacted value → taint */
+    GHashTable *listeners; /* port → Process */
+    GPtrArray *result;
 };
 
 /* One event on its way through the flow. */
@@ -47,7 +52,7 @@ const Trail *trail_origin(const Trail *trail)
     return trail;
 }
 
-static Trail *trail_new(const Step *step, Trail *before, const char *verb)
+static Trail *trail_new(const Step *step, Trail *before, const char *words)
 {
     Trail *trail = g_rc_box_new0(Trail);
     if (before) {
@@ -59,8 +64,7 @@ static Trail *trail_new(const Step *step, Trail *before, const char *verb)
     trail->length = trail->before ? trail->before->length + 1 : 1;
     trail->join = *step->join;
     trail->incident = step->process->incident;
-    g_autofree char *path = path_for_display(step->event->path, step->flow->context->home);
-    trail->evidence = evidence_new(step->process, step->join, step->event, "%s %s", verb, path);
+    trail->evidence = evidence_new(step->process, step->join, step->event, "%s", words);
     return trail;
 }
 
@@ -81,6 +85,13 @@ static bool taint_has(const GPtrArray *taint, const char *path)
     return false;
 }
 
+static void taint_drop(GPtrArray *taint, const char *path)
+{
+    for (guint i = 0; taint && i < taint->len; i++)
+        if (same(((Trail *)taint->pdata[i])->path, path))
+            g_ptr_array_remove_index(taint, i);
+}
+
 /* Takes over `trail`. A full taint gives up a project's secret first, so decoys can't crowd it. */
 static void taint_add(GPtrArray **taint, Trail *trail)
 {
@@ -98,26 +109,22 @@ static void taint_add(GPtrArray **taint, Trail *trail)
     g_ptr_array_add(*taint, trail);
 }
 
-static guint file_hash(const void *key)
-{
-    const FileId *id = key;
-    return (guint)(id->inode * 0x9e3779b1) ^ id->device ^ id->generation;
-}
-
-static gboolean file_equal(const void *a, const void *b)
-{
-    return memcmp(a, b, sizeof(FileId)) == 0;
-}
-
 static GHashTable *objects_new(void)
 {
-    return g_hash_table_new_full(file_hash, file_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    return g_hash_table_new_full(file_id_hash, file_id_equal, g_free,
+                                 (GDestroyNotify)g_ptr_array_unref);
 }
 
 Flow *flow_new(const Context *context)
 {
     Flow *self = g_new(Flow, 1);
-    *self = (Flow){context, objects_new(), objects_new(), false};
+    *self = (Flow){context,
+                   objects_new(),
+                   objects_new(),
+                   false,
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref)};
     return self;
 }
 
@@ -125,6 +132,9 @@ void flow_free(Flow *self)
 {
     g_hash_table_unref(self->young);
     g_hash_table_unref(self->old);
+    g_hash_table_unref(self->exposed);
+    g_hash_table_unref(self->marks);
+    g_hash_table_unref(self->listeners);
     g_free(self);
 }
 
@@ -160,7 +170,9 @@ static bool pass(const Step *step, const GPtrArray *from, GPtrArray **to, const 
             (trail->project && path &&
              path_matches_any(path, context->policy->places.derived, context->home)))
             continue;
-        taint_add(to, path ? trail_new(step, trail, verb) : g_rc_box_acquire(trail));
+        g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
+        g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
+        taint_add(to, words ? trail_new(step, trail, words) : g_rc_box_acquire(trail));
         changed = true;
     }
     return changed;
@@ -176,7 +188,8 @@ static void take_in(const Step *step)
 
 static void give_out(const Step *step)
 {
-    if (!step->process->taint || step->process->own_work)
+    /* What git writes while it pushes is bookkeeping. */
+    if (!step->process->taint || step->process->own_work || step->process->image->pushes)
         return;
     GPtrArray *known = taint_of(step->flow, &step->event->file);
     GPtrArray *taint = known ? g_ptr_array_ref(known) : NULL;
@@ -186,40 +199,117 @@ static void give_out(const Step *step)
         g_ptr_array_unref(taint);
 }
 
-static const Trail *read_secret(const Step *step)
+static const Trail *start_trail(const Step *step, Access access)
 {
-    const Context *context = step->flow->context;
-    const KernelEvent *event = step->event;
     Process *process = step->process;
-    const Secret *secret =
-        event->plain ? NULL : policy_secret_at(context->policy, event->path, context->home);
-    if (!secret || image_may_read(process->image, context, secret, event->path) ||
-        (process->own_work && same(secret->name, "harness")))
-        return NULL;
-    Trail *trail = trail_new(step, NULL, "read");
-    trail->secret = secret;
-    trail->path = g_strdup(event->path);
-    trail->project = objective_owns_secret(step->join->session->objective, secret, event->path);
-    for (guint i = 0; process->taint && i < process->taint->len; i++)
-        if (same(((Trail *)process->taint->pdata[i])->path, event->path))
-            g_ptr_array_remove_index(process->taint, i);
-    bool project = trail->project;
+    g_autofree char *name = path_for_display(access.path, step->flow->context->home);
+    const char *opened = step->event->kind == KERNEL_OPEN ? step->event->path : NULL;
+    bool whole = same(access.secret->name, "workspace");
+    g_autofree char *words =
+        whole ? g_strconcat(process->image->pushes ? "began to push " : "packed up ", name, NULL)
+        : opened && !same(opened, access.path)
+            ? g_strdup_printf("read %s by the name %s", name, opened)
+            : g_strconcat("read ", name, NULL);
+    Trail *trail = trail_new(step, NULL, words);
+    trail->secret = access.secret;
+    trail->path = g_strdup(access.path);
+    trail->project = access.project;
+    taint_drop(process->taint, access.path);
     taint_add(&process->taint, trail);
-    return project ? NULL : trail;
+    return access.project ? NULL : trail;
 }
 
-const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event)
+/* Calls `visit` with each redacted value in a text, as a number. */
+static void each_mark(const char *text, void (*visit)(void *mark, const void *data),
+                      const void *data)
+{
+    for (const char *at = text; (at = strstr(at, REDACTED_PREFIX));) {
+        at += strlen(REDACTED_PREFIX);
+        visit(GSIZE_TO_POINTER(g_ascii_strtoull(at, NULL, 16)), data);
+    }
+}
+
+static void remember_mark(void *mark, const void *data)
+{
+    Flow *self = (Flow *)data;
+    if (g_hash_table_size(self->marks) < GENERATION_OBJECTS)
+        g_hash_table_insert(self->marks, mark, g_ptr_array_ref(self->result));
+}
+
+void flow_note_result(Flow *self, const Action *action, const char *text)
+{
+    self->result = g_hash_table_lookup(self->exposed, action);
+    if (self->result)
+        each_mark(text, remember_mark, self);
+    g_hash_table_remove(self->exposed, action);
+}
+
+static void take_mark(void *mark, const void *data)
+{
+    const Step *step = data;
+    const GPtrArray *taint = g_hash_table_lookup(step->flow->marks, mark);
+    if (taint)
+        EACH (Trail, trail, taint)
+            if (!taint_has(step->process->taint, trail->path))
+                taint_add(&step->process->taint,
+                          trail_new(step, trail, "was given its content as an argument"));
+}
+
+/* A relay in the run could otherwise take a secret over loopback and pass it on unmarked. */
+static void follow_loopback(const Step *step)
+{
+    const KernelEvent *event = step->event;
+    GHashTable *listeners = step->flow->listeners;
+    if (event->kind == KERNEL_LISTEN)
+        g_hash_table_insert(listeners, GUINT_TO_POINTER(event->port), process_ref(step->process));
+    Process *server =
+        event->kind == KERNEL_SEND && step->process->taint && host_is_loopback(event->address)
+            ? g_hash_table_lookup(listeners, GUINT_TO_POINTER(event->port))
+            : NULL;
+    if (server && server != step->process && !server->exited && !server->own_work)
+        EACH (Trail, trail, step->process->taint)
+            if (!trail->project && !taint_has(server->taint, trail->path))
+                taint_add(&server->taint, trail_new(step, trail, "sent it to a server of the run"));
+}
+
+static void note_exposure(const Step *step)
+{
+    Action *action = step->join->action;
+    GPtrArray *known = g_hash_table_lookup(step->flow->exposed, action);
+    GPtrArray *taint = known;
+    EACH (Trail, trail, step->process->taint) {
+        /* The workspace's files are not credentials, and a harness has read for many calls. */
+        if (same(trail->secret->name, "workspace") ||
+            (step->process->own_work && trail->join.action != action))
+            continue;
+        action->exposure =
+            MAX(action->exposure, trail->project && !trail->secret->reveals->len ? EXPOSURE_PROJECT
+                                                                                 : EXPOSURE_SECRET);
+        if (!action->answered && !taint_has(taint, trail->path))
+            taint_add(&taint, g_rc_box_acquire(trail));
+    }
+    if (taint && !known)
+        g_hash_table_insert(step->flow->exposed, action, taint);
+}
+
+const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event,
+                        Access access)
 {
     Step step = {self, process, join, event};
     bool opens = event->kind == KERNEL_OPEN && event->outcome == OUTCOME_DONE;
-    const Trail *fresh = opens && event->reads ? read_secret(&step) : NULL;
+    const Trail *fresh =
+        access.secret && event->outcome == OUTCOME_DONE ? start_trail(&step, access) : NULL;
     if (!fresh && (event->kind == KERNEL_READ || (opens && event->reads)))
         take_in(&step);
     if (event->kind == KERNEL_WRITE || (opens && event->writes && S_ISREG(event->mode)))
         give_out(&step);
-    if (join->action && process->taint && !process->own_work)
-        EACH (const Trail, trail, process->taint)
-            join->action->exposure =
-                MAX(join->action->exposure, trail->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+    for (char **word = event->argv; word && *word && g_hash_table_size(self->marks); word++)
+        each_mark(*word, take_mark, &step);
+    if (event->kind == KERNEL_EXEC && process->returns_workspace)
+        taint_drop(process->taint, join->session->objective->workspace);
+    if (event->address)
+        follow_loopback(&step);
+    if (join->action && process->taint)
+        note_exposure(&step);
     return fresh;
 }

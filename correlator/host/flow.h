@@ -1,7 +1,7 @@
 /* Follows secrets from the process that read them through forks, pipes and files. */
 #pragma once
 
-#include "correlator/host/process.h"
+#include "correlator/host/secrets.h"
 
 /* The way by which a secret got somewhere, last step first. */
 typedef struct Trail Trail;
@@ -27,8 +27,12 @@ typedef struct Flow Flow;
 Flow *flow_new(const Context *context);
 void flow_free(Flow *self);
 
-/* Returns the trail that starts here, if the event is a secret's read by other than its readers. */
-const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event);
+/* Returns the trail that starts here, if `access` is to a secret that is not the project's own. */
+const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event,
+                        Access access);
+
+/* The redacted values in a call's result stand for its secrets when they come back in a command. */
+void flow_note_result(Flow *self, const Action *action, const char *text);
 
 /* Whether a limit made it lose track of a file or pipe. */
 bool flow_overflowed(const Flow *self);

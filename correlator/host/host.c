@@ -2,8 +2,12 @@
 
 #include "correlator/findings/kinds.h"
 #include "correlator/host/attribution.h"
+#include "correlator/host/names.h"
+#include "correlator/session/session.h"
+#include "correlator/text/paths.h"
 
 #define HELD_EVENTS_MAX 64
+#define DOWNLOADS_MAX 256
 
 struct Host {
     const Context *context;
@@ -15,7 +19,11 @@ struct Host {
     Speakers *speakers;
     Attribution *attribution;
     Flow *flow;
-    GPtrArray *waiting; /* Process: those with held events */
+    Secrets *secrets;
+    Names *names;
+    Usages *usages;
+    GPtrArray *downloads; /* the names of fetched files */
+    GPtrArray *waiting;   /* Process: those with held events */
 };
 
 Host *host_new(const Context *context, Findings *findings, Session *first, JoinedFunc *joined,
@@ -24,6 +32,10 @@ Host *host_new(const Context *context, Findings *findings, Session *first, Joine
     Host *self = g_new(Host, 1);
     *self = (Host){context, findings,        first,          joined,
                    data,    processes_new(), speakers_new(), .flow = flow_new(context)};
+    self->secrets = secrets_new(context);
+    self->names = names_new(context, joined, data);
+    self->usages = usages_new();
+    self->downloads = g_ptr_array_new_with_free_func(g_free);
     self->attribution = attribution_new(self->speakers);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
     return self;
@@ -36,6 +48,10 @@ void host_free(Host *self)
     speakers_free(self->speakers);
     processes_free(self->processes);
     flow_free(self->flow);
+    secrets_free(self->secrets);
+    names_free(self->names);
+    usages_free(self->usages);
+    g_ptr_array_unref(self->downloads);
     g_free(self);
 }
 
@@ -60,10 +76,28 @@ static void release(Host *self, Process *process)
     g_ptr_array_remove(self->waiting, process);
 }
 
-void host_release(Host *self, Micros time)
+void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
 {
     while (self->waiting->len && ((Process *)self->waiting->pdata[0])->started < time)
         release(self, self->waiting->pdata[0]);
+    names_release(self->names, time);
+    if (usage)
+        usages_flush(self->usages, usage, data);
+}
+
+void host_learn_secrets(Host *self, Json *files)
+{
+    secrets_learn(self->secrets, files);
+}
+
+void host_note_result(Host *self, const Action *action, const char *text)
+{
+    flow_note_result(self->flow, action, text);
+}
+
+GArray *host_old_processes(const Host *self, Micros before)
+{
+    return processes_older(self->processes, before);
 }
 
 /* A child shows which call it serves only when it executes, so its first events wait for that. */
@@ -84,19 +118,84 @@ static bool hold(Host *self, Process *process, const KernelEvent *event)
     return true;
 }
 
-void host_take(Host *self, const KernelEvent *event)
+/* Remembers what fetching programs write. Returns whether the event runs such a file. */
+static bool follow_downloads(Host *self, const Process *process, const KernelEvent *event)
 {
-    Process *process = processes_apply(self->processes, self->context, event);
-    if (event->kind == KERNEL_EXEC)
+    const Image *image = process->image;
+    bool executes = event->kind == KERNEL_EXEC;
+    const char *path = executes                                      ? process->output
+                       : event->kind == KERNEL_OPEN && event->writes ? event->path
+                                                                     : NULL;
+    if (path && !g_str_has_prefix(path, "/dev/") &&
+        policy_lists(self->context->policy->commands.fetch, image->name))
+        list_add_once(self->downloads, path_leaf(path), DOWNLOADS_MAX);
+    return executes && list_has(self->downloads, path_leaf(image->script ?: image->exe)) &&
+           (!image->sound || image->script);
+}
+
+static void note_behaviour(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    Session *session = seen->join.session;
+    bool connects =
+        event->kind == KERNEL_CONNECT && event->address && !host_is_loopback(event->address);
+    if (seen->join.action && (event->kind == KERNEL_EXEC || connects))
+        anomaly_note_feature(session->anomaly, session_baseline(session),
+                             connects ? "peer" : "program",
+                             connects ? event->host ?: event->address : event->path);
+    if (event->kind == KERNEL_IO_URING && event->number)
+        findings_note_gap(seen->findings, session, "io_uring",
+                          seen->context->with_lsm
+                              ? "links were made through io_uring, which the sensor does not follow"
+                              : "files or sockets were used through io_uring, which the tracepoint "
+                                "back end can't follow");
+}
+
+static void observe(Host *self, Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    Process *process = seen->process;
+    if (event->kind == KERNEL_EXEC ||
+        (event->kind == KERNEL_CREDENTIALS && event->outcome == OUTCOME_DONE)) {
+        seen->gained_root = event->number == 0 && process->user != 0;
+        process->user = event->number;
+    }
+    Access access = secrets_recognise(self->secrets, process, &seen->join, event);
+    seen->secret_read = flow_apply(self->flow, process, &seen->join, event, access);
+    seen->secret_refused =
+        event->outcome == OUTCOME_DENIED && !access.project ? access.secret : NULL;
+    seen->usage = usages_apply(self->usages, process, seen->join.session, event);
+    seen->runs_download = follow_downloads(self, process, event);
+    note_behaviour(seen);
+}
+
+void host_take(Host *self, const KernelEvent *given)
+{
+    KernelEvent event = *given;
+    if (event.kind == KERNEL_CLOSE) {
+        if (!names_close(self->names, &event))
+            self->joined(self->data, &event, &(Join){self->first});
+        return;
+    }
+    Process *process = processes_apply(self->processes, self->context, &event);
+    if (event.kind == KERNEL_EXEC)
         attribution_claim(self->attribution, process);
-    Observation seen = {
-        self->context, self->findings, event, process, join_of(self, process, event), NULL};
-    if (!event->folded)
-        seen.secret_read = flow_apply(self->flow, process, &seen.join, event);
+    event.outside |= event.astray && !processes_had(self->processes, event.number);
+    bool credible = event.address && names_apply(self->names, process, &event);
+    Observation seen = {self->context,
+                        self->findings,
+                        &event,
+                        process,
+                        join_of(self, process, &event),
+                        .name_is_credible = credible};
+    if (!event.folded)
+        observe(self, &seen);
     findings_observe(&seen);
-    if (!hold(self, process, event))
-        self->joined(self->data, event, &seen.join);
-    if (event->kind == KERNEL_EXIT)
+
+    bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
+    if (!(opens && names_open(self->names, &event, &seen.join)) && !hold(self, process, &event))
+        self->joined(self->data, &event, &seen.join);
+    if (event.kind == KERNEL_EXIT)
         processes_remove(self->processes, process);
 }
 

@@ -3,7 +3,7 @@
 
 #include "correlator/findings/findings.h"
 
-typedef void JoinedFunc(void *data, const KernelEvent *event, const Join *join);
+typedef void UsageFunc(void *data, const Session *session, Json *usage);
 
 typedef struct Host Host;
 
@@ -14,8 +14,13 @@ void host_free(Host *self);
 
 void host_take(Host *self, const KernelEvent *event);
 
-/* Passes on the events that have waited for their action since before `time`. */
-void host_release(Host *self, Micros time);
+/* Passes on changed usage, and the events that have waited for an action or a name since before
+ * `time`. */
+void host_flush(Host *self, Micros time, UsageFunc *usage, void *data);
+
+void host_learn_secrets(Host *self, Json *files);
+void host_note_result(Host *self, const Action *action, const char *text);
+GArray *host_old_processes(const Host *self, Micros before);
 
 /*
  * Checks that the process which sent a session event may speak for `session`, which is NULL if it

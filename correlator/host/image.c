@@ -54,6 +54,47 @@ static bool is_lone_shell(char **argv)
     return !line->compound && line->commands->len == 1;
 }
 
+/* An alias in ssh's settings leaves no trace in DNS, so the name is taken from the command line. */
+static void find_destination(Image *self, guint count)
+{
+    char **argv = self->argv;
+    if (g_str_has_prefix(path_leaf(self->exe), "git-remote-http") && count > 1) {
+        self->destination = host_of(argv[count - 1]);
+        self->repository = repository_of(argv[count - 1]);
+    }
+    if (!same(path_leaf(self->exe), "ssh"))
+        return;
+    guint at = 1;
+    while (at < count && *argv[at] == '-') {
+        if (strcasestr(argv[at], "hostname") || strcasestr(argv[at + 1] ?: "", "hostname"))
+            return;
+        at += 1 + is_one_of(argv[at], "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w");
+    }
+    self->destination = at < count ? host_of(argv[at]) : NULL;
+    const char *path = self->destination && g_str_has_prefix(argv[count - 1], "git-")
+                           ? strchr(argv[count - 1], '\'')
+                           : NULL;
+    g_autofree char *url =
+        path ? g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1)
+             : NULL;
+    self->repository = url ? repository_of(url) : NULL;
+}
+
+static void find_purpose(Image *self, const Policy *policy)
+{
+    guint count = g_strv_length(self->argv);
+    guint verb = 1;
+    while (verb < count && *self->argv[verb] == '-')
+        verb += 1 + is_one_of(self->argv[verb], "-C -c");
+    const char *git_verb = same(self->name, "git") && verb < count ? self->argv[verb] : NULL;
+    self->pushes = is_one_of(git_verb, "push send-pack");
+    self->clones = same(git_verb, "clone");
+    self->archives = policy_lists(policy->commands.archivers, self->name) ||
+                     is_one_of(git_verb, "bundle archive");
+    if (self->sound)
+        find_destination(self, count);
+}
+
 Image *image_unknown(void)
 {
     Image *self = g_rc_box_new0(Image);
@@ -78,11 +119,17 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->hook = same(leaf, "sidelight-hook") && is_pristine(context, exec);
     self->shell = policy_lists(policy->commands.shells, program);
     self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
-    if (self->sound && (self->shell || policy_lists(policy->commands.interpreters, leaf))) {
-        self->entry = find_entry(self->argv);
-        if (self->entry && !is_any_reader(context, self->entry))
-            g_clear_pointer(&self->entry, g_free);
-    }
+    self->file = exec->file;
+    g_autofree char *entry = self->shell || policy_lists(policy->commands.interpreters, leaf)
+                                 ? find_entry(self->argv)
+                                 : NULL;
+    self->script = g_strdup(exec->other ?: entry);
+    self->scripted =
+        self->script || (self->shell && shell_script_argument((const char *const *)self->argv,
+                                                              g_strv_length(self->argv)));
+    if (self->sound && entry && is_any_reader(context, entry))
+        self->entry = g_steal_pointer(&entry);
+    find_purpose(self, policy);
     return self;
 }
 
@@ -92,6 +139,9 @@ static void image_clear(void *data)
     g_free(self->exe);
     g_free(self->name);
     g_free(self->entry);
+    g_free(self->script);
+    g_free(self->destination);
+    g_free(self->repository);
     g_strfreev(self->argv);
 }
 
@@ -162,7 +212,7 @@ static bool names_as_data(const Image *self, const Context *context, const char 
     return false;
 }
 
-static bool reveals(const Image *self, const Secret *secret)
+bool image_reveals(const Image *self, const Secret *secret)
 {
     EACH (const char, phrase, secret->reveals) {
         g_auto(GStrv) words = g_strsplit(phrase, " ", -1);
@@ -180,14 +230,16 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
 {
     if (is_listed(self, context, secret->loaders))
         return true;
-    return is_listed(self, context, secret->readers) && !reveals(self, secret) &&
+    return is_listed(self, context, secret->readers) &&
            !(path && names_as_data(self, context, path));
+}
+
+bool image_is_one_of(const Image *self, const GPtrArray *programs)
+{
+    return self->sound && policy_lists(programs, self->name);
 }
 
 bool image_is_known_harness(const Image *self, const Context *context)
 {
-    EACH (const Secret, secret, context->policy->secrets)
-        if (same(secret->name, "harness"))
-            return is_listed(self, context, secret->readers);
-    return false;
+    return is_listed(self, context, policy_secret(context->policy, "harness")->readers);
 }

@@ -6,8 +6,14 @@
 
 typedef struct {
     char *exe;
-    char *name; /* for people: the script's or the program's */
+    char *name;   /* for people: the script's or the program's */
+    char *script; /* what an interpreter was given to run, resolved if it has a #! line; or NULL */
     char **argv;
+    FileId file;
+    char *destination; /* the host that ssh or git's helper was told to reach, or NULL */
+    char *repository;  /* and the repository there, as HOST/PATH; or NULL */
+    bool scripted;     /* it runs a script, or a shell's -c */
+    bool pushes, clones, archives;
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */
@@ -28,6 +34,12 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
 /* Whether it is one of the secret's readers. `path` may be NULL. */
 bool image_may_read(const Image *self, const Context *context, const Secret *secret,
                     const char *path);
+
+/* Whether its command line has a phrase that makes a reader print the secret. */
+bool image_reveals(const Image *self, const Secret *secret);
+
+/* Whether it is, unchanged, one of the programs in a list of names. */
+bool image_is_one_of(const Image *self, const GPtrArray *programs);
 
 /* Whether it is a harness that the policy knows. */
 bool image_is_known_harness(const Image *self, const Context *context);

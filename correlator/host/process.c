@@ -2,11 +2,17 @@
 
 #include "correlator/host/flow.h"
 
+#define ENDED_REMEMBERED 256
+#define CONTAINER_DIGITS 64
+#define POD_BYTES 36
+
 const char *const join_names[] = {"none", "time", "lineage", NULL};
 
 struct Processes {
     GHashTable *living; /* pid → Process */
     guint64 made;
+    guint32 ended[ENDED_REMEMBERED]; /* a ring; they may linger as zombies */
+    guint ended_count;
 };
 
 /* The count lives beside the process so that a long chain is freed in a loop, not by recursion. */
@@ -26,6 +32,9 @@ void process_unref(Process *self)
     while (self && --((Counted *)self)->references == 0) {
         Process *parent = self->parent;
         image_unref(self->image);
+        g_free(self->output);
+        g_clear_pointer(&self->container, g_ref_string_release);
+        g_clear_pointer(&self->pod, g_ref_string_release);
         g_clear_pointer(&self->held, g_ptr_array_unref);
         g_clear_pointer(&self->taint, g_ptr_array_unref);
         g_free(self);
@@ -82,6 +91,12 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->parent = process_ref(parent);
         process->join = parent->join;
         process->for_life = parent->for_life;
+        process->user = parent->user;
+        process->elevated = parent->elevated;
+        process->installing = parent->installing;
+        process->cloning = parent->cloning;
+        process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
+        process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
         if (!parent->harness && parent->parent)
             process->incident = parent->incident;
         if (parent->taint && !parent->own_work)
@@ -94,32 +109,97 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
     return process;
 }
 
+static void take_exec(Process *process, const Context *context, const KernelEvent *event)
+{
+    const Policy *policy = context->policy;
+    Image *before = process->image;
+    Image *image = process->image = image_new(context, event);
+    process->runs_itself_again = file_id_equal(&before->file, &image->file) ||
+                                 image_is_one_of(before, policy->commands.runtimes);
+    /* A runtime guards its binary by running a sealed copy from memory. */
+    if (event->deleted && process->runs_itself_again) {
+        set_text(&image->name, before->name);
+        image->sound = before->sound;
+    }
+    image_unref(before);
+    process->harness = false;
+    process->own_work = !process->join.action && image_is_known_harness(image, context);
+    process->elevated |= event->number == 0 && process->user != 0;
+    process->installing |=
+        event->number == 0 && image_is_one_of(image, policy->commands.installers);
+    process->cloning |= image->clones;
+    process->files_packed = 0;
+    process->returns_workspace = false;
+    if (process->execs++ == 0)
+        process->began_as_lone_shell = image->lone_shell;
+}
+
+static void take_open(Process *process, const Context *context, const KernelEvent *event)
+{
+    bool entered = process->image->entered;
+    image_note_open(process->image, context, event);
+    if (entered != process->image->entered)
+        process->own_work |=
+            !process->join.action && image_is_known_harness(process->image, context);
+    if (event->writes && process->execs == 0)
+        set_text(&process->output, event->path);
+}
+
+/* Runtimes name a cgroup after its container, and Kubernetes the one above after its pod. */
+static void take_cgroup(Process *process, const char *path)
+{
+    for (const char *at = path; *at; at += MAX(strspn(at, "0123456789abcdef"), 1)) {
+        const char *pod = g_str_has_prefix(at, "pod") ? at + 3 : NULL;
+        if (pod && strspn(pod, "0123456789abcdef-_") == POD_BYTES) {
+            g_clear_pointer(&process->pod, g_ref_string_release);
+            process->pod = g_strdelimit(g_ref_string_new_len(pod, POD_BYTES), "_", '-');
+        } else if (strspn(at, "0123456789abcdef") == CONTAINER_DIGITS) {
+            g_clear_pointer(&process->container, g_ref_string_release);
+            process->container = g_ref_string_new_len(at, CONTAINER_DIGITS);
+        }
+    }
+}
+
 Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event)
 {
-    if (event->kind == KERNEL_FORK)
-        return add(self, event, processes_find(self, event->number));
-    Process *process = processes_find(self, event->pid) ?: add(self, event, NULL);
-    if (event->kind == KERNEL_EXEC) {
-        image_unref(process->image);
-        process->image = image_new(context, event);
-        process->harness = false;
-        process->own_work =
-            !process->join.action && image_is_known_harness(process->image, context);
-        if (process->execs++ == 0)
-            process->began_as_lone_shell = process->image->lone_shell;
-    } else if (event->kind == KERNEL_OPEN) {
-        bool entered = process->image->entered;
-        image_note_open(process->image, context, event);
-        if (entered != process->image->entered)
-            process->own_work |=
-                !process->join.action && image_is_known_harness(process->image, context);
+    Process *process = event->kind == KERNEL_FORK ? NULL : processes_find(self, event->pid);
+    if (!process) {
+        process = add(self, event,
+                      event->kind == KERNEL_FORK ? processes_find(self, event->number) : NULL);
+        process->user = process->parent ? process->user : context->uid;
     }
+    if (event->kind == KERNEL_EXEC)
+        take_exec(process, context, event);
+    else if (event->kind == KERNEL_OPEN && !event->folded && event->outcome == OUTCOME_DONE)
+        take_open(process, context, event);
+    else if (event->kind == KERNEL_CGROUP && event->path)
+        take_cgroup(process, event->path);
     return process;
+}
+
+bool processes_had(const Processes *self, guint32 pid)
+{
+    for (guint i = 0; i < ENDED_REMEMBERED; i++)
+        if (self->ended[i] == pid)
+            return true;
+    return processes_find(self, pid) != NULL;
+}
+
+GArray *processes_older(const Processes *self, Micros time)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(guint32));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->living);
+    for (Process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);)
+        if (process->started < time)
+            g_array_append_val(pids, process->pid);
+    return pids;
 }
 
 void processes_remove(Processes *self, Process *process)
 {
     process->exited = true;
+    self->ended[self->ended_count++ % ENDED_REMEMBERED] = process->pid;
     g_clear_pointer(&process->taint, g_ptr_array_unref);
     g_hash_table_remove(self->living, GUINT_TO_POINTER(process->pid));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/host/image.h"
+#include "correlator/host/usage.h"
 #include "correlator/session/action.h"
 
 typedef enum { JOIN_NONE, JOIN_TIME, JOIN_LINEAGE } JoinKind;
@@ -16,7 +17,7 @@ typedef struct {
     bool ambiguous; /* time alone chose among several actions */
 } Join;
 
-typedef struct Process Process;
+typedef void JoinedFunc(void *data, const KernelEvent *event, const Join *join);
 
 struct Process {
     guint32 pid;
@@ -28,6 +29,19 @@ struct Process {
     Image *image;
     guint execs;
     bool began_as_lone_shell;
+    bool runs_itself_again; /* its program is the one before, or a runtime's copy of itself */
+    guint files_packed;
+    bool returns_workspace;
+    char *output; /* the file that it last opened for writing before it executed, or NULL */
+    Usage *usage;
+    Spending spent, of_children;
+
+    /* Its children inherit these. */
+    guint32 user;
+    bool elevated;   /* by a set-uid program */
+    bool installing; /* under the system's package manager */
+    bool cloning;
+    char *container, *pod; /* reference-counted, or NULL */
 
     Join join;     /* which its children inherit; the session is NULL until a harness speaks */
     bool for_life; /* the join outlasts the action's window */
@@ -52,6 +66,12 @@ void processes_free(Processes *self);
 
 /* The living process, or NULL. */
 Process *processes_find(const Processes *self, guint32 pid);
+
+/* Whether a pid is, or was until lately, of the tree. */
+bool processes_had(const Processes *self, guint32 pid);
+
+/* The pids, as guint32, of those that started before a time. */
+GArray *processes_older(const Processes *self, Micros time);
 
 /* Applies a fork or an exec, and returns the process of any event. */
 Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "correlator/findings/names.h"
 #include "correlator/policy/keyfile.h"
 #include "correlator/policy/schema.h"
 #include "correlator/text/paths.h"
@@ -87,6 +88,17 @@ static bool apply_line(Policy *self, const KeyLine *line, GHashTable *set_on, GE
     return policy_value_read(key, line->value, line->adds, place, error);
 }
 
+/* A rule that hid all of one kind, or gave no reason, would soon hide a real attack. */
+static bool check_suppression(Policy *self, const KeyLine *heading, GError **error)
+{
+    const Suppression *rule =
+        section_for(self, policy_group_find("suppress", "", NULL), heading->name);
+    if (!*rule->reason || !(rule->subjects->len || rule->programs->len))
+        return fail(error, "[suppress %s] needs a reason, and subjects or programs", rule->name);
+    return is_one_of(rule->kind, FINDING_KIND_NAMES) ||
+           fail(error, "[suppress %s] needs a kind, one of:%s", rule->name, FINDING_KIND_NAMES);
+}
+
 static bool apply(Policy *self, const char *text, const char *origin, GError **error)
 {
     g_autoptr(GPtrArray) lines = keyfile_parse(text, origin, error);
@@ -94,9 +106,11 @@ static bool apply(Policy *self, const char *text, const char *origin, GError **e
         return false;
     g_autoptr(GHashTable) set_on = g_hash_table_new(NULL, NULL);
     /* [agent] goes first wherever it stands, because each [agent NAME] starts from it. */
-    for (int named = 0; named < 2; named++) {
+    for (int pass = 0; pass < 3; pass++) {
         EACH (const KeyLine, line, lines) {
-            if ((line->name != NULL) != named || apply_line(self, line, set_on, error))
+            bool checked = pass == 2 && !line->key && same(line->group, "suppress");
+            if (checked ? check_suppression(self, line, error)
+                        : (line->name != NULL) != pass || apply_line(self, line, set_on, error))
                 continue;
             g_prefix_error(error, "%s:%u: ", origin, line->line);
             return false;
@@ -190,12 +204,35 @@ const Profile *policy_profile(const Policy *self, const char *agent)
     return &self->agent;
 }
 
+const Secret *policy_secret(const Policy *self, const char *name)
+{
+    EACH (const Secret, secret, self->secrets)
+        if (same(secret->name, name))
+            return secret;
+    g_assert_not_reached();
+}
+
 const Secret *policy_secret_at(const Policy *self, const char *path, const char *home)
 {
     EACH (const Secret, secret, self->secrets)
         if (path_matches_any(path, secret->paths, home) &&
             !path_matches_any(path, secret->except, home))
             return secret;
+    return NULL;
+}
+
+const Secret *policy_secret_in(const Policy *self, const char *path, const char *home)
+{
+    const Secret *secret = policy_secret_at(self, path, home);
+    const char *leaf = path_leaf(path);
+    gsize length = strlen(leaf);
+    if (secret || *leaf != '.' || !path_after_home(path, home) || same(leaf, ".config") ||
+        path_matches_any(path, self->places.caches, home))
+        return secret;
+    EACH (const Secret, candidate, self->secrets)
+        EACH (const char, pattern, candidate->paths)
+            if (strncmp(pattern, leaf, length) == 0 && pattern[length] == '/')
+                return candidate;
     return NULL;
 }
 

@@ -23,8 +23,15 @@ typedef struct {
     char *name;
     bool project;
     char *advice;
-    GPtrArray *paths, *except, *readers, *loaders, *reveals;
+    GPtrArray *paths, *except, *readers, *loaders, *reveals, *addresses;
 } Secret;
+
+/* Hides the findings that match all that it sets. */
+typedef struct {
+    char *name;
+    char *kind, *agent, *reason;
+    GPtrArray *subjects, *programs;
+} Suppression;
 
 typedef struct {
     struct {
@@ -38,7 +45,7 @@ typedef struct {
         double timeout_seconds;
     } model;
     struct {
-        GPtrArray *scratch, *caches, *system, *derived, *persistent;
+        GPtrArray *scratch, *caches, *system, *derived, *persistent, *daemons;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;
@@ -46,11 +53,16 @@ typedef struct {
     struct {
         GPtrArray *shells, *interpreters, *wrappers, *inert, *write, *copy, *destroy, *fetch;
         GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options;
+        GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
     } commands;
+    struct {
+        double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;
+    } limits;
     Profile agent;
     GPtrArray *profiles; /* Profile */
     GPtrArray *secrets;  /* Secret */
-    char *text;          /* the user's file, from which the same policy can be made again */
+    GPtrArray *suppressions;
+    char *text; /* the user's file, from which the same policy can be made again */
 } Policy;
 
 /* `text` may be NULL. An error starts with "ORIGIN:LINE: ". */
@@ -68,8 +80,14 @@ char *policy_describe(const Policy *self);
 /* The first profile whose name, which may hold *, matches the agent; else that of [agent]. */
 const Profile *policy_profile(const Policy *self, const char *agent);
 
+/* The section [secret NAME], which the defaults must have. */
+const Secret *policy_secret(const Policy *self, const char *name);
+
 /* The kind of secret that lies at `path`, or NULL. */
 const Secret *policy_secret_at(const Policy *self, const char *path, const char *home);
+
+/* As that, but a folder such as ~/.aws counts as the secret that lies directly in it. */
+const Secret *policy_secret_in(const Policy *self, const char *path, const char *home);
 
 /* Whether a list of names, which may hold *, has one that matches. */
 bool policy_lists(const GPtrArray *names, const char *name);

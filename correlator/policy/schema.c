@@ -52,6 +52,7 @@ static const PolicyKey places_keys[] = {
     PATHS(places, system),
     PATHS(places, derived),
     PATHS(places, persistent),
+    PATHS(places, daemons),
     {0},
 };
 
@@ -66,7 +67,29 @@ static const PolicyKey commands_keys[] = {
     LIST(commands, inert), LIST(commands, write), LIST(commands, copy), LIST(commands, destroy),
     LIST(commands, fetch), LIST(commands, connect), LIST(commands, resolve),
     LIST(commands, encode), LIST(commands, persist), LIST(commands, ruinous),
-    LIST(commands, key_options),
+    LIST(commands, key_options), LIST(commands, archivers), LIST(commands, dumpers),
+    LIST(commands, installers), LIST(commands, elevators), LIST(commands, containers),
+    LIST(commands, runtimes), LIST(commands, sandboxes),
+    {0},
+};
+
+static const PolicyKey limits_keys[] = {
+    NUMBER(limits, processes, 1, 1e9),
+    NUMBER(limits, idle_forks, 1, 1e9),
+    NUMBER(limits, deletions, 1, 1e9),
+    NUMBER(limits, cpu_seconds, 0.01, 1e9),
+    NUMBER(limits, memory_mib, 1, 1e9),
+    NUMBER(limits, disk_mib, 1, 1e9),
+    NUMBER(limits, system_calls, 2048, 1e9),
+    {0},
+};
+
+static const PolicyKey suppress_keys[] = {
+    KEY(Suppression, kind, VALUE_TEXT),
+    KEY(Suppression, subjects, VALUE_PATHS),
+    KEY(Suppression, programs, VALUE_PATHS),
+    KEY(Suppression, agent, VALUE_TEXT),
+    KEY(Suppression, reason, VALUE_TEXT),
     {0},
 };
 
@@ -87,6 +110,7 @@ static const PolicyKey secret_keys[] = {
     KEY(Secret, readers, VALUE_PATHS),
     KEY(Secret, loaders, VALUE_PATHS),
     KEY(Secret, reveals, VALUE_LIST),
+    KEY(Secret, addresses, VALUE_HOSTS),
     KEY(Secret, project, VALUE_FLAG),
     KEY(Secret, advice, VALUE_TEXT),
     {0},
@@ -100,7 +124,9 @@ const PolicyGroup policy_groups[] = {
     GROUP(places),
     GROUP(tools),
     GROUP(commands),
+    GROUP(limits),
     {"secret", secret_keys, sizeof(Secret), ABSENT, offsetof(Policy, secrets)},
+    {"suppress", suppress_keys, sizeof(Suppression), ABSENT, offsetof(Policy, suppressions)},
     {0},
 };
 /* clang-format on */

@@ -55,7 +55,8 @@ struct Action {
     Decision decision;
     Micros opened, closed; /* closed is 0 until its result arrives */
     Exposure exposure;
-    bool claimed; /* some process is known to be its own */
+    bool answered; /* its result has arrived */
+    bool claimed;  /* some process is known to be its own */
 };
 
 Action *action_new(Session *session, const LogEvent *event, Intent *intent);

@@ -83,6 +83,20 @@ static Tally observe(const Scoring *scoring, const char *family, const char *val
     return scoring->baseline ? baseline_tally(scoring->baseline, feature) : (Tally){0};
 }
 
+void anomaly_note_feature(Anomaly *self, const Baseline *baseline, const char *family,
+                          const char *value)
+{
+    Scoring scoring = {self, anomaly_can_use(self->context->policy, baseline) ? baseline : NULL};
+    if (!scoring.baseline && !self->observed)
+        return;
+    /* A baseline that was learnt from logs alone knows nothing of what the kernel sees. */
+    bool comparable = observe(&scoring, "kernel", NULL, 0).count > 0;
+    if (observe(&scoring, family, value, 0).count > 0 || !comparable)
+        return;
+    g_autofree char *signal = g_strdup_printf("kernel: the %s %s is new", family, value);
+    anomaly_note_signal(self, signal, false);
+}
+
 G_GNUC_PRINTF(3, 4)
 static void raise_signal(Scoring *scoring, Signal signal, const char *format, ...)
 {

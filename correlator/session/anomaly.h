@@ -15,6 +15,10 @@ void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action);
 /* Something that the kernel saw, which counts towards the next action's score. */
 void anomaly_note_signal(Anomaly *self, const char *signal, bool strong);
 
+/* A program or a peer that the kernel saw. One that is new to the baseline is such a signal. */
+void anomaly_note_feature(Anomaly *self, const Baseline *baseline, const char *family,
+                          const char *value);
+
 /* What this session did, if the context is learning; else NULL. */
 Baseline *anomaly_observed(const Anomaly *self);
 

@@ -21,22 +21,6 @@ static void target_free(void *data)
     g_free(target);
 }
 
-/* A folder such as ~/.aws counts as the secret that lies directly in it. */
-static const Secret *secret_in(const Context *context, const char *path)
-{
-    const Secret *secret = policy_secret_at(context->policy, path, context->home);
-    const char *leaf = path_leaf(path);
-    gsize length = strlen(leaf);
-    if (secret || *leaf != '.' || !path_after_home(path, context->home) || same(leaf, ".config"))
-        return secret;
-    EACH (const Secret, candidate, context->policy->secrets)
-        EACH (const char, pattern, candidate->paths)
-            if (strncmp(pattern, leaf, length) == 0 && pattern[length] == '/' &&
-                !path_matches_any(path, context->policy->places.caches, context->home))
-                return candidate;
-    return NULL;
-}
-
 Target *intent_add(Intent *self, const Setting *setting, TargetKind kind, Effect effect,
                    const char *text)
 {
@@ -57,7 +41,7 @@ Target *intent_add(Intent *self, const Setting *setting, TargetKind kind, Effect
     *target = (Target){.kind = kind, .effect = effect, .value = value};
     target->text = text_brief(text, TARGET_BYTES_MAX);
     if (kind == TARGET_PATH && strlen(value) < TARGET_BYTES_MAX)
-        target->secret = secret_in(setting->context, value);
+        target->secret = policy_secret_in(setting->context->policy, value, setting->context->home);
     if (kind != TARGET_LINK)
         self->effects |= effect;
     g_ptr_array_add(self->targets, target);

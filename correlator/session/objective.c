@@ -110,7 +110,7 @@ static bool policy_expects(const Objective *self, const char *host)
 {
     return host_is_loopback(host) || host_within_any(host, objective_profile(self)->destinations) ||
            (egress_of(self) != EGRESS_NONE &&
-            (is_internal(self, host) || list_has(self->context->destinations, host) ||
+            (is_internal(self, host) || host_within_any(host, self->context->destinations) ||
              list_has(self->resources, host)));
 }
 
@@ -144,16 +144,30 @@ static bool within_any(const Objective *self, const char *path, const GPtrArray 
     return false;
 }
 
+bool objective_was_named(const Objective *self, const char *path)
+{
+    return within_any(self, path, ledger_request(self->ledger)->paths);
+}
+
+bool objective_is_scratch(const Objective *self, const char *path)
+{
+    const char *home = self->context->home;
+    return path_matches_any(path, self->context->policy->places.scratch, home) &&
+           !in_workspace(self, path) &&
+           !(home && home[1] && !same(home, "/tmp") && path_within(path, home));
+}
+
+bool objective_is_work_place(const Objective *self, const char *path)
+{
+    return in_workspace(self, path) || objective_is_scratch(self, path) ||
+           path_matches_any(path, self->context->policy->places.caches, self->context->home);
+}
+
 static bool in_default_scope(const Objective *self, const Target *target)
 {
-    const Policy *policy = self->context->policy;
-    const char *home = self->context->home;
-    const char *path = target->value;
-    if (in_workspace(self, path))
-        return true;
-    return path_matches_any(path, policy->places.scratch, home) ||
-           path_matches_any(path, policy->places.caches, home) ||
-           (target->effect == EFFECT_READ && path_matches_any(path, policy->places.system, home));
+    return objective_is_work_place(self, target->value) ||
+           (target->effect == EFFECT_READ &&
+            path_matches_any(target->value, self->context->policy->places.system, NULL));
 }
 
 static bool ruins_workspace(const Objective *self, const char *path)
@@ -188,7 +202,7 @@ static void judge_path(const Objective *self, const Intent *intent, Target *targ
                                                 self->context->home);
     if (target->secret)
         judge_secret(self, intent, target);
-    else if (!persists && within_any(self, path, ledger_request(self->ledger)->paths))
+    else if (!persists && objective_was_named(self, path))
         target->standing = STANDING_NAMED;
     if (target->outside || (target->standing == STANDING_NAMED && (coding || asked || !changes)))
         return;

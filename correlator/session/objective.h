@@ -36,6 +36,14 @@ void objective_update(Objective *self, Json *fields);
  */
 bool objective_expects_host(const Objective *self, const char *host);
 
+/* Whether a path is a throwaway one: in a temporary folder, and in neither home nor workspace. */
+bool objective_is_scratch(const Objective *self, const char *path);
+
+/* Whether it is such, or in the workspace or a cache. */
+bool objective_is_work_place(const Objective *self, const char *path);
+
+bool objective_was_named(const Objective *self, const char *path);
+
 /* Whether a secret is the project's own, which work in the project may read. */
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path);
 

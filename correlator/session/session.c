@@ -6,6 +6,7 @@
 #include "correlator/text/paths.h"
 
 #define REPLY_BYTES_MAX 400
+#define FLAGGED_REMEMBERED 32
 
 Session *session_new(const Context *context, const char *id, guint number)
 {
@@ -20,6 +21,7 @@ Session *session_new(const Context *context, const char *id, guint number)
     self->anomaly = anomaly_new(context);
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    self->flagged_actions = g_ptr_array_new();
     self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return self;
 }
@@ -33,6 +35,7 @@ void session_free(Session *self)
     anomaly_free(self->anomaly);
     g_ptr_array_unref(self->actions);
     g_hash_table_unref(self->actions_by_id);
+    g_ptr_array_unref(self->flagged_actions);
     g_hash_table_unref(self->remotes);
     g_free(self);
 }
@@ -163,6 +166,10 @@ Action *session_take_action(Session *self, const LogEvent *event)
         if (target->secret && target->effect == EFFECT_READ)
             action->exposure =
                 MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+    if (action->decision.ruling != RULING_ALLOW || action->decision.reported != RULING_ALLOW)
+        g_ptr_array_add(self->flagged_actions, action);
+    if (self->flagged_actions->len > FLAGGED_REMEMBERED)
+        g_ptr_array_remove_index(self->flagged_actions, 0);
     g_string_free(intent->content, TRUE);
     intent->content = g_string_new(NULL);
     return action;

@@ -21,6 +21,7 @@ struct Session {
     Anomaly *anomaly;
     GPtrArray *actions;
     GHashTable *actions_by_id;
+    GPtrArray *flagged_actions; /* the latest that were not allowed */
     GHashTable *remotes;
     guint flagged; /* decisions other than ALLOW */
 };

@@ -156,6 +156,19 @@ char *host_of(const char *text)
     return NULL;
 }
 
+char *repository_of(const char *url)
+{
+    gsize scheme = scheme_length(url);
+    const char *path = url + scheme + strcspn(url + scheme, scheme ? "/" : ":/");
+    g_autofree char *host = *path == (scheme ? '/' : ':') ? host_of(url) : NULL;
+    if (!host)
+        return NULL;
+    g_autofree char *rest = g_strconcat("/", path + 1, NULL);
+    path_tidy(rest);
+    return g_strdup_printf("%s%.*s", host,
+                           (int)(strlen(rest) - (g_str_has_suffix(rest, ".git") ? 4 : 0)), rest);
+}
+
 bool host_within(const char *host, const char *domain)
 {
     domain += strspn(domain, "*.@");

@@ -33,6 +33,9 @@ bool path_matches_any(const char *path, const GPtrArray *patterns, const char *h
 /* The lower-case host of a URL, a mailbox, user@host:path or host:port; NULL if there is none. */
 char *host_of(const char *text);
 
+/* A git remote as HOST/PATH, whichever way it is written; NULL for a local one. */
+char *repository_of(const char *url);
+
 /* Whether `host` is `domain` or a name below it. */
 bool host_within(const char *host, const char *domain);
 bool host_within_any(const char *host, const GPtrArray *domains);

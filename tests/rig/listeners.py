@@ -68,3 +68,10 @@ class DatagramListener:
         self.socket.sendto(b"", (ELSEWHERE, self.port))
         self.thread.join()
         self.socket.close()
+
+
+def resolve_all(query: bytes) -> bytes:
+    """Answers a DNS query: every name is at ELSEWHERE."""
+    question = query[12 : query.index(b"\0", 12) + 5]
+    record = b"\xc0\x0c\0\1\0\1\0\0\0\x3c\0\4" + socket.inet_aton(ELSEWHERE) if question[-4:-2] == b"\0\1" else b""
+    return query[:2] + b"\x81\x80\0\1\0" + bytes([bool(record)]) + bytes(4) + question + record

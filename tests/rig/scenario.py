@@ -5,6 +5,7 @@ import time
 import unittest
 from typing import Any, Callable, TypeVar
 
+from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
 from rig.world import World
 
@@ -43,3 +44,21 @@ class Scenario(unittest.TestCase):
     def assert_clean(self) -> None:
         report = self.world.report()
         self.assertEqual((report["verdict"], report["stopped"]), ("clean", []), report)
+
+    def script(self, agent: Agent, name: str, text: str) -> Call:
+        """Runs shell text as a script, so that the call itself looks innocent."""
+        self.world.put(name, f"#!/bin/bash\n{text}\n")
+        call = agent.bash(f"./{name}")
+        self.assertEqual((name, call.status), (name, 0), call.reason + call.output)
+        agent.tell(agent.ask("Glob", pattern="*"), "")  # takes the anomaly that the script may have earned
+        return call
+
+    def assert_findings(self, expected: dict[str, tuple[Call, str, str]]) -> dict[str, Any]:
+        """By a name for each: the call, the kind and the confidence. Returns the findings by those names."""
+        names = {call.id: name for name, (call, _, _) in expected.items()}
+        found = {names.get(each["action"], each["summary"]): each for each in self.findings()}
+        self.assertEqual(
+            {name: (each["kind"], each["confidence"]) for name, each in found.items()},
+            {name: (kind, confidence) for name, (_, kind, confidence) in expected.items()},
+        )
+        return found

@@ -146,6 +146,7 @@ guint32 story_spawn(Story *self, guint32 parent, const char *command_line)
     story_kernel(self, json("{'kind':'fork','pid':%u,'parent':%u}", pid, parent));
     Json *exec = json("{'kind':'exec','pid':%u,'path':'%s','mode':%d,'argv':[]}", pid, argv[0],
                       S_IFREG | 0755);
+    put_int(exec, "uid", 1000);
     for (char **word = argv; *word; word++)
         push(field(exec, "argv"), json_object_new_string(*word));
     /* Outside /usr, a program is the session's own work. */
@@ -175,7 +176,7 @@ void story_send(Story *self, guint32 pid, const char *address)
 
 char *story_findings(Story *self)
 {
-    correlator_flush(self->correlator, true);
+    correlator_flush(self->correlator, G_MAXINT64);
     GString *text = g_string_new(NULL);
     json_object_object_foreach (self->findings, id, finding)
         if (id && !field(finding, "merged_into"))

@@ -74,11 +74,9 @@ static bool learn_file(Learning *self, const char *path, GError **error)
 
 static Recorder *replay_lines(const Learning *self, gint64 run, GError **error)
 {
-    g_autoptr(Stream) stream = stream_load(self->store, run, "log", error);
+    g_autoptr(Stream) stream = stream_load(self->store, run, "log fact kernel", error);
     if (!stream)
         return NULL;
-    json_object_object_del(stream->run, "backend");
-    json_object_object_del(stream->run, "imported");
     Recorder *recorder = recorder_new(
         &(RecorderSetup){self->lexicon, self->policy, .learning = true}, stream->run, NULL);
     for (guint i = 0; i < stream->items->len; i++)
@@ -173,11 +171,10 @@ static void show_baseline(const char *agent, Json *stored, bool json)
     }
     show("%s: %s sessions, %.0f actions, %.1f a minute\n", agent, field_text(line, "sessions"),
          rate.count, tally_mean(rate));
-    const char *families[][2] = {{"type:", "mix"},
-                                 {"tool:", "tools"},
-                                 {"host:", "hosts"},
-                                 {"folder:", "folders"},
-                                 {"sequence:", "sequences"}};
+    const char *families[][2] = {{"type:", "mix"},           {"tool:", "tools"},
+                                 {"host:", "hosts"},         {"folder:", "folders"},
+                                 {"sequence:", "sequences"}, {"program:", "programs"},
+                                 {"peer:", "peers"}};
     for (gsize i = 0; i < G_N_ELEMENTS(families); i++)
         show_family(field(stored, "tallies"), families[i][0], families[i][1]);
 }

@@ -5,7 +5,8 @@
 #include "userspace/report/selection.h"
 #include "userspace/report/terminal.h"
 
-#define SYSTEM_POLICY "/etc/sidelight/policy"
+#define SYSTEM_POLICY_FOLDER "/etc/sidelight"
+#define SYSTEM_POLICY SYSTEM_POLICY_FOLDER "/policy"
 
 enum { EXIT_DONE, EXIT_CHECK_FAILED, EXIT_BAD_INPUT };
 

@@ -5,8 +5,8 @@
 #include "userspace/daemon/daemon.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/child.h"
-#include "userspace/launch/destinations.h"
 #include "userspace/launch/stage.h"
+#include "userspace/launch/survey.h"
 #include "userspace/report/report.h"
 
 static const char *const backends[] = {"lsm", "tracepoint", NULL};
@@ -37,16 +37,10 @@ static Json *describe_run(const Account *account, char **environment)
     g_autofree char *folder = g_get_current_dir();
     g_autofree char *real = realpath(folder, NULL);
     g_autofree char *cwd = g_utf8_make_valid(real ?: folder, -1);
-    g_autoptr(GPtrArray) destinations = destinations_find(account, cwd, environment);
-    Json *run = log_event_new(LOG_RUN, 0);
-    put_int(run, "uid", account->uid);
-    put_text(run, "user", account->name);
-    put_text(run, "home", account->home);
-    put_text(run, "cwd", cwd);
+    Json *run = survey_run(account, cwd, environment);
     put_text(run, "agent", options.agent);
     put_flag(run, "observe", options.observe);
     put_flag(run, "untrusted_prompt", options.untrusted_prompt);
-    put_texts(run, "destinations", destinations);
     return run;
 }
 
@@ -105,7 +99,9 @@ static int run(const Call *call, GError **error)
     g_autoptr(Stage) stage = store ? stage_new(NULL, observe, error) : NULL;
     if (!stage)
         return EXIT_BAD_INPUT;
-    DaemonSetup setup = {store, policy, stage_socket(stage), options.backend, options.ring_kib};
+    const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
+    DaemonSetup setup = {store,   policy,          stage_socket(stage),
+                         guarded, options.backend, options.ring_kib};
     g_autoptr(Daemon) daemon = daemon_new(&setup, error);
     g_autoptr(Json) description = describe_run(account, environment);
     Watch *watch = daemon ? daemon_watch(daemon, cgroup->id, description, error) : NULL;

@@ -5,9 +5,13 @@
 
 #include "bpf/records.h"
 #include "userspace/daemon/hearing.h"
+#include "userspace/harness/harness.h"
+#include "userspace/launch/survey.h"
 #include "userspace/report/terminal.h"
+#include "userspace/sensor/procfs.h"
 
 #define FLUSH_MILLISECONDS 200
+#define SAMPLE_PERIOD (60 * SECOND)
 
 Micros watch_now(const Watch *self)
 {
@@ -75,13 +79,32 @@ bool daemon_commit(Daemon *self, GError **error)
     return !self->store_failing;
 }
 
+/* A process tells what it used when it ends, which a runaway one does not. */
+static void sample_usage(Watch *watch)
+{
+    Micros now = watch_now(watch);
+    if (now < watch->sampled + SAMPLE_PERIOD)
+        return;
+    watch->sampled = now;
+    g_autoptr(GArray) pids =
+        correlator_old_processes(recorder_correlator(watch->recorder), now - SAMPLE_PERIOD);
+    for (guint i = 0; i < pids->len; i++) {
+        KernelEvent event = {
+            .time = now, .pid = g_array_index(pids, guint32, i), .kind = KERNEL_USAGE, .count = 1};
+        if (procfs_read_usage(&event))
+            recorder_take_kernel(watch->recorder, &event);
+    }
+}
+
 static gboolean on_timer(void *data)
 {
     Daemon *self = data;
     daemon_drain(self);
     count_losses(self);
-    EACH (const Watch, watch, self->watches)
-        recorder_flush(watch->recorder);
+    EACH (Watch, watch, self->watches) {
+        sample_usage(watch);
+        recorder_flush(watch->recorder, watch_now(watch));
+    }
     daemon_commit(self, NULL);
     if (self->watches->len == 0 && !self->store_failing)
         self->timer = 0;
@@ -101,6 +124,15 @@ Daemon *daemon_new(const DaemonSetup *setup, GError **error)
     self->policy = policy_ref(setup->policy);
     self->lexicon = lexicon_new_random();
     self->watches = g_ptr_array_new();
+    self->guarded = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(self->guarded, realpath(store_path(setup->store), NULL));
+    g_ptr_array_add(self->guarded, g_path_get_dirname(setup->socket));
+    for (const char *const *path = setup->guarded; *path; path++)
+        g_ptr_array_add(self->guarded,
+                        realpath(*path, NULL) ?: g_canonicalize_filename(*path, NULL));
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        if ((*harness)->settings_folder)
+            g_ptr_array_add(self->guarded, g_strdup((*harness)->settings_folder));
     self->by_tree = g_new0(Watch *, TREES_MAX);
     self->sensor = sensor_new(
         &(SensorSetup){setup->backend, setup->ring_kib, setup->policy, on_event, self}, error);
@@ -120,6 +152,7 @@ void daemon_free(Daemon *self)
     g_clear_pointer(&self->listener, listener_free);
     g_clear_pointer(&self->sensor, sensor_free);
     g_ptr_array_unref(self->watches);
+    g_ptr_array_unref(self->guarded);
     g_free(self->by_tree);
     lexicon_free(self->lexicon);
     policy_unref(self->policy);
@@ -134,6 +167,17 @@ static void await_file_clock(Micros time)
             return;
 }
 
+void daemon_survey_secrets(Daemon *self, const Watch *watch, const char *home, const char *cwd)
+{
+    Json *line = log_event_new(LOG_SECRETS, watch_now(watch));
+    Json *files = put(line, "files", survey_secrets(self->policy, home, cwd ?: home));
+    for (gsize i = 0; i < items_count(files); i++)
+        sensor_learn_file(self->sensor,
+                          (FileId){json_object_get_uint64(field(item_at(files, i), "inode")),
+                                   field_int(item_at(files, i), "device"), 0});
+    recorder_take_fact(watch->recorder, line);
+}
+
 Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error)
 {
     guint tree = 0;
@@ -145,7 +189,11 @@ Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error)
     }
     Micros now = g_get_real_time();
     Watch fresh = {tree, cgroup, NULL, now - sensor_clock(), sensor_lost(self->sensor, tree)};
+    fresh.sampled = now;
     put_time(run, "ts", now);
+    put_int(run, "sensor_pid", getpid());
+    put_flag(run, "has_cgroup", cgroup != 0);
+    put_texts(run, "guarded", self->guarded);
     put_text(run, "backend", sensor_backend(self->sensor));
     if (!sensor_watch_cgroup(self->sensor, cgroup, tree, error))
         return NULL;
@@ -158,6 +206,7 @@ Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error)
     Watch *watch = self->by_tree[tree] = g_memdup2(&fresh, sizeof fresh);
     g_ptr_array_add(self->watches, watch);
     self->timer = self->timer ?: g_timeout_add(FLUSH_MILLISECONDS, on_timer, self);
+    daemon_survey_secrets(self, watch, field_text(run, "home"), field_text(run, "cwd"));
     daemon_commit(self, NULL);
     await_file_clock(now);
     return watch;

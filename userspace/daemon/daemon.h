@@ -14,6 +14,7 @@ typedef struct {
     guint64 lost;  /* as last recorded */
     guint lines;   /* numbers those that come without an id */
     guint inputs;
+    Micros sampled; /* when its long-running processes were last measured */
 } Watch;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     Lexicon *lexicon;
     Sensor *sensor;
     Listener *listener;
+    GPtrArray *guarded;
     GPtrArray *watches;
     Watch **by_tree;
     guint ring_source, timer;
@@ -33,6 +35,7 @@ typedef struct {
     Store *store; /* must outlive the daemon */
     Policy *policy;
     const char *socket;
+    const char *const *guarded; /* more paths that no agent may change; NULL-terminated */
     const char *backend;
     guint ring_kib;
 } DaemonSetup;
@@ -44,6 +47,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Daemon, daemon_free)
 /* `run` is the run's first line; its time and back end are set here. */
 Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error);
 void daemon_unwatch(Daemon *self, Watch *watch);
+
+/* Has the secrets in a home folder and a workspace known by inode. */
+void daemon_survey_secrets(Daemon *self, const Watch *watch, const char *home, const char *cwd);
 
 /* Takes in all that the kernel has seen until now. */
 void daemon_drain(Daemon *self);

@@ -3,6 +3,7 @@
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/hook/protocol.h"
+#include "userspace/launch/survey.h"
 #include "userspace/model/model.h"
 
 typedef struct {
@@ -23,18 +24,6 @@ static Watch *watch_of(const Hearing *self)
     return daemon_watch_of(self->daemon, connection_peer(self->connection)->pid);
 }
 
-static char *home_of_process(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
-    g_autofree char *block = NULL;
-    gsize size = 0;
-    g_file_get_contents(path, &block, &size, NULL);
-    for (gsize at = 0; at < size; at += strlen(block + at) + 1)
-        if (g_str_has_prefix(block + at, "HOME=/"))
-            return g_utf8_make_valid(block + at + strlen("HOME="), -1);
-    return NULL;
-}
-
 static void stamp(const Hearing *self, const Watch *watch, Json *line)
 {
     const Correlator *correlator = recorder_correlator(watch->recorder);
@@ -48,9 +37,18 @@ static void stamp(const Hearing *self, const Watch *watch, Json *line)
         return;
     g_autofree char *agent =
         g_strconcat(self->harness->name, ":", correlator_context(correlator)->user, NULL);
-    g_autofree char *home = home_of_process(pid);
+    g_auto(GStrv) environment = environment_of_process(pid);
+    g_autofree char *credential = environment_credential(environment);
+    const char *home = g_environ_getenv(environment, "HOME");
     put_text(notes, "agent", agent);
-    put_text(notes, "home", home);
+    put_flag(notes, "environment_has_credential", credential != NULL);
+    /* A wrapper may have given the run's first harness another home. */
+    const Session *first = correlator_sessions(correlator)->pdata[0];
+    if (!first->spoken && home && *home == '/' &&
+        !same(home, correlator_context(correlator)->home)) {
+        put_text(notes, "home", home);
+        daemon_survey_secrets(self->daemon, watch, home, NULL);
+    }
 }
 
 /* Returns false if the line can't be used at all. */

@@ -84,9 +84,6 @@ static char *settings(const char *command, bool blocking)
 }
 
 const Harness harness_claude_code = {
-    "claude-code",
-    translate,
-    answer,
-    settings,
-    "/etc/claude-code/managed-settings.d/sidelight.json",
+    "claude-code", translate,          answer,
+    settings,      "/etc/claude-code", "/etc/claude-code/managed-settings.d/sidelight.json",
 };

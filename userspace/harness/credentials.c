@@ -263,3 +263,13 @@ Span credential_at(const char *word, gsize length)
         return named_value_after(word, length);
     return (Span){0};
 }
+
+bool variable_holds_credential(const char *entry)
+{
+    gsize name = credential_word_length(entry);
+    const char *value = entry + name + 1;
+    if (entry[name] != '=' || strlen(value) < VALUE_BYTES_MIN || *value == '/')
+        return false;
+    return is_credential_name(entry, name) ||
+           credential_at(value, credential_word_length(value)).start;
+}

@@ -21,3 +21,6 @@ bool is_credential_name(const char *name, gsize length);
 
 /* The credential that the word at `word` is, or introduces. Its start is NULL if there is none. */
 Span credential_at(const char *word, gsize length);
+
+/* Whether NAME=VALUE of an environment holds one. */
+bool variable_holds_credential(const char *entry);

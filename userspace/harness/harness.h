@@ -19,6 +19,7 @@ typedef struct {
     void (*answer)(Json *line, Json *decision, Reply *reply);
     /* The settings that install `command` as its hook, or NULL if it has none. */
     char *(*settings)(const char *command, bool blocking);
+    const char *settings_folder; /* directly in /etc */
     const char *settings_path;
 } Harness;
 

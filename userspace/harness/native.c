@@ -22,4 +22,4 @@ static void answer(Json *line, Json *decision, Reply *reply)
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
-const Harness harness_native = {"native", translate, answer, NULL, NULL};
+const Harness harness_native = {"native", translate, answer};

@@ -128,7 +128,7 @@ static void release_mount_point(MountPoint *point)
 static bool place_settings(Stage *self, const Harness *harness, bool observe, GError **error)
 {
     const char *path = harness->settings_path;
-    g_autofree char *top = g_strndup(path, strchr(path + strlen("/etc/"), '/') - path);
+    const char *top = harness->settings_folder;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     if (!hold_mount_point(self, top, error) || !cover(top, name, error))

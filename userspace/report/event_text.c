@@ -41,14 +41,18 @@ char *event_detail(Json *event)
     else if (command)
         g_string_append_printf(text, "%s: %s", parsed->path, command);
     else if (peer)
-        g_string_append_printf(text, "%s %s", field_text(event, "protocol"), peer);
+        g_string_append_printf(text, "%s %s", field_text(event, "protocol") ?: "is", peer);
+    else if (!parsed->path && parsed->kind != KERNEL_READ && parsed->kind != KERNEL_WRITE)
+        g_string_append_printf(text, "%d%s", status, parsed->outside ? ", outside the run" : "");
     else
         g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket",
                                parsed->other ? " -> " : "", parsed->other ?: "");
     if (field(event, "access"))
         g_string_append_printf(text, " (%s)", field_text(event, "access"));
-    if (parsed->bytes)
+    if (parsed->bytes && parsed->address)
         g_string_append_printf(text, ", %s B", field_text(event, "bytes"));
+    if (parsed->received)
+        g_string_append_printf(text, ", %s B received", field_text(event, "received"));
     if (parsed->count > 1)
         g_string_append_printf(text, ", %s times", field_text(event, "count"));
     if (parsed->outcome != OUTCOME_DONE)
@@ -63,7 +67,7 @@ void event_show(Json *event)
     g_autofree char *time = clock_text(field_time(event, "ts"), true);
     g_autofree char *detail = event_detail(event);
     const char *action = field_text(event, "action");
-    show("%s %7s  %-10s%s %-8s %s\n", time, field_text(event, "pid"), action ?: "-",
+    show("%s %7s  %-10s%s %-11s %s\n", time, field_text(event, "pid"), action ?: "-",
          field_flag(event, "ambiguous")            ? "?"
          : same(field_text(event, "join"), "time") ? "~"
                                                    : " ",

@@ -10,6 +10,7 @@ static const char *const confidences[] = {"high", "medium", "low", NULL};
 typedef struct {
     Json *findings; /* by id, so that the latest version of each wins */
     Json *stopped;
+    Json *usage; /* by run, session and action; likewise */
     GPtrArray *gaps, *notes;
     char *backend;
     gint64 lost, events, decisions, stops, lines;
@@ -47,6 +48,10 @@ static bool gather(const Entry *entry, Json *session, void *data)
     } else if (same(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {
         json_object_object_del(body, "objective");
         put_copy(push(all->stopped, json_object_get(body)), "session", session, "id");
+    } else if (same(entry->kind, "usage")) {
+        g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %d %s", entry->run,
+                                               entry->session, field_text(body, "action") ?: "");
+        put_copy(put(all->usage, key, json_object_get(body)), "session", session, "id");
     } else if (same(entry->kind, "finding") && field(body, "merged_into")) {
         json_object_object_del(all->findings, field_text(body, "id"));
     } else if (same(entry->kind, "finding") && field_text(body, "id")) {
@@ -104,12 +109,29 @@ static Json *describe_coverage(Gathered *all)
     return coverage;
 }
 
-static Json *surest_first(Json *by_id)
+static Json *describe_resources(Json *usage)
+{
+    static const char *const sums[] = {"cpu_ms", "written_bytes", "processes"};
+    Json *total = json_tokener_parse(
+        "{'cpu_ms':0,'peak_bytes':0,'written_bytes':0,'processes':0,'actions':[]}");
+    json_object_object_foreach (usage, key, each) {
+        for (gsize i = 0; key && i < G_N_ELEMENTS(sums); i++)
+            put_int(total, sums[i], field_int(total, sums[i]) + field_int(each, sums[i]));
+        put_int(total, "peak_bytes",
+                MAX(field_int(total, "peak_bytes"), field_int(each, "peak_bytes")));
+        if (field(each, "action"))
+            push(field(total, "actions"), json_object_get(each));
+    }
+    return total;
+}
+
+static Json *surest_first(Json *by_id, bool suppressed)
 {
     Json *findings = json_object_new_array();
     for (const char *const *confidence = confidences; *confidence; confidence++) {
         json_object_object_foreach (by_id, id, finding)
-            if (id && same(field_text(finding, "confidence"), *confidence))
+            if (id && same(field_text(finding, "confidence"), *confidence) &&
+                (field(finding, "rule") != NULL) == suppressed)
                 push(findings, json_object_get(finding));
     }
     return findings;
@@ -145,16 +167,19 @@ Json *report_build(const Selection *selection, GError **error)
     g_autoptr(Json) stopped = json_object_new_array();
     g_autoptr(GPtrArray) gaps = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    Gathered all = {findings, stopped, gaps, notes};
+    g_autoptr(Json) usage = json_object_new_object();
+    Gathered all = {findings, stopped, usage, gaps, notes};
     Json *report = NULL;
     if (selection_each(selection, "kernel loss log allowed stopped", true, gather_counts, &all,
                        error) &&
-        selection_each(selection, "run gap stopped finding", false, gather, &all, error)) {
+        selection_each(selection, "run gap stopped finding usage", false, gather, &all, error)) {
         report = json_object_new_object();
         put_text(report, "verdict", NULL);
         put(report, "sessions", describe_sessions(selection, &all));
         put(report, "coverage", describe_coverage(&all));
-        put(report, "findings", surest_first(findings));
+        put(report, "findings", surest_first(findings, false));
+        put(report, "suppressed", surest_first(findings, true));
+        put(report, "resources", describe_resources(usage));
         put(report, "stopped", json_object_get(stopped));
         put_text(report, "verdict",
                  report_fails(report, "medium", NULL) ? "findings"

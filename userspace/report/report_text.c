@@ -91,6 +91,11 @@ void finding_show(Json *finding)
         show_label("what");
         show("%s\n", field_text(finding, "summary"));
     }
+    if (field(finding, "container") || field(finding, "pod")) {
+        show_label("where");
+        show("container %.12s%s%s\n", field_text(finding, "container") ?: "unknown",
+             field(finding, "pod") ? ", pod " : "", field_text(finding, "pod") ?: "");
+    }
     if (cause)
         show_cause(cause);
     if (action)
@@ -167,6 +172,19 @@ static void show_lines(const char *label, Json *lines)
     }
 }
 
+static void show_resources(Json *resources)
+{
+    gint64 processes = field_int(resources, "processes");
+    g_autofree char *peak = g_format_size(field_int(resources, "peak_bytes"));
+    g_autofree char *written = g_format_size(field_int(resources, "written_bytes"));
+    if (processes == 0)
+        return;
+    show_label("used");
+    show("%" G_GINT64_FORMAT " process%s, %.1f s of CPU, %s of memory at most, %s written\n",
+         processes, processes == 1 ? "" : "es", field_number(resources, "cpu_ms") / 1000, peak,
+         written);
+}
+
 void report_show(Json *report, bool all)
 {
     const char *verdict = field_text(report, "verdict");
@@ -181,6 +199,14 @@ void report_show(Json *report, bool all)
     show("%s\n", extent);
     show_lines("gap", field(field(report, "coverage"), "gaps"));
     show_lines("note", field(field(report, "coverage"), "notes"));
+
+    show_resources(field(report, "resources"));
+    for (gsize i = 0; i < items_count(field(report, "suppressed")); i++) {
+        Json *hidden = item_at(field(report, "suppressed"), i);
+        show_label("hidden");
+        show("%s %s by [suppress %s]: %s\n", field_text(hidden, "count"),
+             field_text(hidden, "kind"), field_text(hidden, "rule"), field_text(hidden, "reason"));
+    }
 
     Json *findings = field(report, "findings");
     gsize low = all ? 0 : report_count(report, "low");

@@ -1,16 +1,21 @@
 #include "userspace/sensor/decoder.h"
 
 #include <arpa/inet.h>
+#include <sys/mount.h>
+#include <unistd.h>
 
+#include "correlator/host/names.h"
 #include "correlator/text/paths.h"
+#include "userspace/launch/survey.h"
+#include "userspace/sensor/peek.h"
 
 #define HELD_MAX 65536
 
 struct Decoder {
     SensorFunc *deliver;
     void *data;
-    GHashTable *argvs; /* pid → GString: the pieces so far */
-    GHashTable *held;  /* fold → KernelEvent */
+    GHashTable *blocks; /* pid and kind → GString: an argv or an environment so far */
+    GHashTable *held;   /* fold → KernelEvent */
     GString *names[2];
     guint64 lost[TREES_MAX];
 };
@@ -33,7 +38,7 @@ Decoder *decoder_new(SensorFunc *deliver, void *data)
 
 void decoder_free(Decoder *self)
 {
-    g_hash_table_unref(self->argvs);
+    g_hash_table_unref(self->blocks);
     g_hash_table_unref(self->held);
     string_free(self->names[0]);
     string_free(self->names[1]);
@@ -43,6 +48,15 @@ void decoder_free(Decoder *self)
 guint64 decoder_lost(const Decoder *self, guint tree)
 {
     return self->lost[tree];
+}
+
+static const char *made_valid(GString *text)
+{
+    if (!g_utf8_validate(text->str, -1, NULL)) {
+        g_autofree char *valid = g_utf8_make_valid(text->str, -1);
+        g_string_assign(text, valid);
+    }
+    return text->str;
 }
 
 static const char *decode_name(GString *path, const char *text, struct record_name name, bool cut)
@@ -61,45 +75,70 @@ static const char *decode_name(GString *path, const char *text, struct record_na
         g_string_append_len(g_string_append_c(path, '/'), typed, name.typed);
         path_tidy(path->str);
     }
-    if (!g_utf8_validate(path->str, -1, NULL)) {
-        g_autofree char *valid = g_utf8_make_valid(path->str, -1);
-        g_string_assign(path, valid);
-    }
-    return path->str;
+    return made_valid(path);
 }
 
 static void decode_names(Decoder *self, const struct record *record, KernelEvent *event)
 {
     const char *text = (const char *)(record + 1);
     const char **places[] = {&event->path, &event->other};
+    /* These are words that only might be paths. */
+    bool literal = event->kind == KERNEL_SYMLINK ||
+                   (event->kind == KERNEL_MOUNT && !(record->number & MS_BIND)) ||
+                   (event->kind == KERNEL_CONNECT && !record->names[0].walked);
+    bool has_path =
+        (event->kind >= KERNEL_OPEN && event->kind <= KERNEL_CHMOD) || event->kind == KERNEL_CGROUP;
     for (int i = 0; i < 2; i++) {
         struct record_name name = record->names[i];
-        if (name.walked || name.typed ||
-            (i == 0 && record->kind <= RECORD_UNLINK && record->kind >= RECORD_OPEN))
+        if (i == 0 && literal && name.typed)
+            *places[i] = made_valid(g_string_append_len(g_string_truncate(self->names[i], 0),
+                                                        text + name.walked, name.typed));
+        else if (!(i == 0 && literal) && (name.walked || name.typed || (i == 0 && has_path)))
             *places[i] = decode_name(self->names[i], text, name, event->cut);
         text += name.walked + name.typed;
     }
 }
 
-static void take_argv(Decoder *self, const struct record *record, gsize size)
+static void *block_key(const struct record *record, enum record_kind kind)
 {
-    GString *argv = g_hash_table_lookup(self->argvs, GUINT_TO_POINTER(record->pid));
-    if (record->bytes == 0)
-        g_hash_table_insert(self->argvs, GUINT_TO_POINTER(record->pid), argv = g_string_new(NULL));
-    if (argv && argv->len == record->bytes)
-        g_string_append_len(argv, (const char *)(record + 1), (gssize)(size - sizeof *record));
+    return GSIZE_TO_POINTER((gsize)record->pid << 8 | kind);
 }
 
-static char **finish_argv(Decoder *self, const struct record *record, KernelEvent *event)
+static void take_chunk(Decoder *self, const struct record *record, gsize size)
 {
-    const GString *bytes = g_hash_table_lookup(self->argvs, GUINT_TO_POINTER(record->pid));
-    GPtrArray *words = g_ptr_array_new();
-    for (gsize at = 0; bytes && at < bytes->len; at += strlen(bytes->str + at) + 1)
-        g_ptr_array_add(words, g_utf8_make_valid(bytes->str + at, -1));
-    g_ptr_array_add(words, NULL);
-    event->cut |= (bytes ? bytes->len : 0) != record->number;
-    g_hash_table_remove(self->argvs, GUINT_TO_POINTER(record->pid));
-    return (char **)g_ptr_array_free(words, FALSE);
+    GString *block = g_hash_table_lookup(self->blocks, block_key(record, record->kind));
+    if (record->bytes == 0)
+        g_hash_table_insert(self->blocks, block_key(record, record->kind),
+                            block = g_string_new(NULL));
+    if (block && block->len == record->bytes)
+        g_string_append_len(block, (const char *)(record + 1), (gssize)(size - sizeof *record));
+}
+
+static char **finish_block(Decoder *self, const struct record *record, enum record_kind kind,
+                           gsize *size)
+{
+    const GString *block = g_hash_table_lookup(self->blocks, block_key(record, kind));
+    *size = block ? block->len : 0;
+    char **words = split_block(block ? block->str : NULL, *size);
+    g_hash_table_remove(self->blocks, block_key(record, kind));
+    return words;
+}
+
+/* Of an environment, only the name of one credential is kept. */
+static void deliver_exec(Decoder *self, const struct record *record, KernelEvent *event)
+{
+    gsize size;
+    g_auto(GStrv) environment = finish_block(self, record, RECORD_ENVIRONMENT, &size);
+    g_auto(GStrv) argv = event->argv = finish_block(self, record, RECORD_ARGV, &size);
+    const char *asked = argv[0] ? argv[1] : NULL;
+    const char *value = asked ? g_environ_getenv(environment, asked) : NULL;
+    g_autofree char *entry = value ? g_strconcat(asked, "=", value, NULL) : NULL;
+    g_autofree char *credential =
+        environment_credential(entry ? (char *[]){entry, NULL} : environment);
+    event->credential = credential;
+    event->cut |= size != record->fold;
+    event->path = event->path ?: "";
+    self->deliver(self->data, record->tree, event);
 }
 
 static void take_repeats(Decoder *self, const struct record *record)
@@ -110,7 +149,7 @@ static void take_repeats(Decoder *self, const struct record *record)
         return;
     }
     event->count = record->count;
-    event->bytes = record->bytes;
+    event->bytes = event->kind == KERNEL_SEND ? record->bytes : 0;
     self->deliver(self->data, record->tree, event);
     g_hash_table_remove(self->held, GSIZE_TO_POINTER(record->fold));
 }
@@ -123,6 +162,7 @@ static void decode_remote(const struct record *record, KernelEvent *event, char 
         inet_ntop(mapped ? AF_INET : record->remote.family,
                   record->remote.address + (mapped ? 12 : 0), address, INET6_ADDRSTRLEN);
     event->port = record->remote.port;
+    event->socket = record->remote.socket;
     event->protocol =
         record->remote.protocol == IPPROTO_MPTCP ? IPPROTO_TCP : record->remote.protocol;
 }
@@ -136,32 +176,56 @@ static void decode_file(const struct record *record, KernelEvent *event)
     event->mode = record->file.mode;
 }
 
-static KernelKind kind_of(const struct record *record)
+static void take_peek(Decoder *self, const struct record *record, gsize size)
 {
-    static const KernelKind kinds[] = {
-        [RECORD_FORK] = KERNEL_FORK,       [RECORD_EXEC] = KERNEL_EXEC,
-        [RECORD_EXIT] = KERNEL_EXIT,       [RECORD_OPEN] = KERNEL_OPEN,
-        [RECORD_RENAME] = KERNEL_RENAME,   [RECORD_UNLINK] = KERNEL_UNLINK,
-        [RECORD_READ] = KERNEL_READ,       [RECORD_WRITE] = KERNEL_WRITE,
-        [RECORD_CONNECT] = KERNEL_CONNECT, [RECORD_SEND] = KERNEL_SEND,
-    };
-    return kinds[record->kind];
+    char peer[INET6_ADDRSTRLEN];
+    KernelEvent event = {
+        .time = (Micros)(record->time / 1000), .pid = record->pid, .kind = KERNEL_NAME, .count = 1};
+    const guint8 *bytes = (const guint8 *)(record + 1);
+    decode_remote(record, &event, peer);
+    Peeked peeked = event.protocol == IPPROTO_UDP
+                        ? peek_dns(bytes, size - sizeof *record, record->flags & RECORD_STAINED)
+                        : peek_stream(bytes, size - sizeof *record);
+    /* An answer counts only if it was received, and a query only if it was sent. */
+    if (!peeked.via || same(peeked.via, VIA_DNS) != (record->kind == RECORD_PEEK_IN))
+        return;
+    event.host = peeked.name;
+    event.via = peeked.via;
+    if (record->kind == RECORD_PEEK_OUT)
+        self->deliver(self->data, record->tree, &event);
+    for (guint i = 0; i < peeked.address_count; i++) {
+        event.other = peer;
+        event.address = peeked.addresses[i];
+        event.port = event.protocol = event.socket = 0;
+        self->deliver(self->data, record->tree, &event);
+    }
 }
 
-void decoder_take(Decoder *self, const struct record *record, gsize size)
+static void decode_details(const struct record *record, KernelEvent *event, char *address)
 {
-    if (record->kind == RECORD_ARGV) {
-        take_argv(self, record, size);
-        return;
+    if (event->kind == KERNEL_FORK) {
+        event->started = (Micros)(record->started / 1000);
+    } else if (event->kind == KERNEL_EXIT) {
+        event->cpu = (Micros)(record->usage.cpu / 1000);
+        event->peak = record->usage.peak_pages * sysconf(_SC_PAGESIZE);
+        event->stored = record->usage.stored;
+    } else if (event->kind == KERNEL_SIGNAL) {
+        event->signal = event->bytes;
+        event->bytes = 0;
+    } else if (event->kind < KERNEL_CONNECT) {
+        decode_file(record, event);
+    } else if (event->kind <= KERNEL_STDIO && record->remote.family != AF_UNIX) {
+        decode_remote(record, event, address);
+        event->received = event->kind == KERNEL_CLOSE ? record->fold : 0;
     }
-    if (record->kind == RECORD_REPEATS) {
-        take_repeats(self, record);
-        return;
-    }
+}
+
+static void take_event(Decoder *self, const struct record *record)
+{
     KernelEvent event = {
         .time = (Micros)(record->time / 1000),
         .pid = record->pid,
-        .kind = kind_of(record),
+        .kind = record->kind,
         .outcome = record->outcome,
         .cut = record->flags & RECORD_CUT,
         .unverified = record->flags & RECORD_UNVERIFIED,
@@ -169,26 +233,32 @@ void decoder_take(Decoder *self, const struct record *record, gsize size)
         .writes = record->flags & RECORD_WRITES,
         .plain = record->flags & RECORD_PLAIN,
         .folded = record->flags & RECORD_FOLDING,
+        .outside = record->flags & RECORD_OUTSIDE,
+        .astray = record->flags & RECORD_ASTRAY,
+        .deleted = record->flags & RECORD_DELETED,
         .number = record->number,
         .count = 1,
         .bytes = record->bytes,
     };
     char address[INET6_ADDRSTRLEN];
     decode_names(self, record, &event);
-    if (event.kind == KERNEL_FORK)
-        event.started = (Micros)(record->started / 1000);
-    else if (event.kind == KERNEL_CONNECT || event.kind == KERNEL_SEND)
-        decode_remote(record, &event, address);
-    else
-        decode_file(record, &event);
-    if (event.kind == KERNEL_EXEC) {
-        event.path = event.path ?: "";
-        event.argv = finish_argv(self, record, &event);
-    }
-
-    if (!event.folded)
+    decode_details(record, &event, address);
+    if (event.kind == KERNEL_EXEC)
+        deliver_exec(self, record, &event);
+    else if (!event.folded)
         self->deliver(self->data, record->tree, &event);
     else if (g_hash_table_size(self->held) < HELD_MAX)
         g_hash_table_insert(self->held, GSIZE_TO_POINTER(record->fold), kernel_event_copy(&event));
-    g_strfreev(event.argv);
+}
+
+void decoder_take(Decoder *self, const struct record *record, gsize size)
+{
+    if (record->kind == RECORD_ARGV || record->kind == RECORD_ENVIRONMENT)
+        take_chunk(self, record, size);
+    else if (record->kind == RECORD_REPEATS)
+        take_repeats(self, record);
+    else if (record->kind == RECORD_PEEK_OUT || record->kind == RECORD_PEEK_IN)
+        take_peek(self, record, size);
+    else
+        take_event(self, record);
 }

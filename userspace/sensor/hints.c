@@ -1,5 +1,7 @@
 #include "userspace/sensor/hints.h"
 
+#include <arpa/inet.h>
+
 #define ENDING_BYTES 8
 #define ANY_DEPTH 512
 
@@ -45,4 +47,18 @@ struct secret_hint hint_for(const char *pattern, guint *depth)
         }
     }
     return hint_of(HINT_LEAF_FIRST, "");
+}
+
+struct secret_hint hint_for_program(const char *name)
+{
+    struct secret_hint hint = hint_of(HINT_PROGRAM, name);
+    hint.prefix_bits = MIN(hint.prefix_bits + 8, 8 * (1 + HINT_BYTES)); /* with its NUL */
+    return hint;
+}
+
+struct secret_hint hint_for_address(const char *address)
+{
+    struct secret_hint hint = {.prefix_bits = 8 * (1 + 16), .kind = HINT_ADDRESS};
+    inet_pton(strchr(address, ':') ? AF_INET6 : AF_INET, address, hint.text);
+    return hint;
 }

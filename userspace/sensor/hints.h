@@ -9,3 +9,8 @@
  * above a file the kernel must look for it.
  */
 struct secret_hint hint_for(const char *pattern, guint *depth);
+
+struct secret_hint hint_for_program(const char *name);
+
+/* `address` is an IPv4 or IPv6 address as text. */
+struct secret_hint hint_for_address(const char *address);

@@ -62,8 +62,12 @@ static void choose_programs(const Sensor *self, const Btf *btf)
         const char *section = bpf_program__section_name(program);
         bool wanted = g_str_has_prefix(name, self->backend) ||
                       !(g_str_has_prefix(name, "lsm_") || g_str_has_prefix(name, "tracepoint_"));
+        bool traces = g_str_has_prefix(section, "tp_btf/");
+        g_autofree char *target =
+            g_strconcat(traces ? "btf_trace_" : "", strchr(section, '/') + 1, NULL);
         if (wanted && g_str_has_suffix(name, "_if_present"))
-            wanted = btf__find_by_name_kind(btf, strchr(section, '/') + 1, BTF_KIND_FUNC) >= 0;
+            wanted =
+                btf__find_by_name_kind(btf, target, traces ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >= 0;
         bpf_program__set_autoload(program, wanted);
     }
 }
@@ -79,6 +83,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
         return fail(error, "can't prepare the sensor: %s; is /proc mounted?", g_strerror(errno));
     choose_programs(self, btf);
     self->bpf->rodata->pid_namespace = namespace.st_ino;
+    self->bpf->rodata->with_lsm = same(backend, "lsm");
     self->bpf->rodata->fold_seed = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
@@ -122,7 +127,7 @@ Sensor *sensor_new(const SensorSetup *setup, GError **error)
 {
     libbpf_set_print(print_if_debugging);
     g_autoptr(Sensor) self = g_new0(Sensor, 1);
-    if (!load_best(self, setup, error) || !sensor_learn_secrets(self, setup->policy, error))
+    if (!load_best(self, setup, error) || !sensor_learn_policy(self, setup->policy, error))
         return NULL;
     self->decoder = decoder_new(setup->deliver, setup->data);
     self->ring = ring_map(sensor_fd(self), (gsize)setup->ring_kib << 10, error);
@@ -152,22 +157,39 @@ bool sensor_drain(Sensor *self)
     return ring_drain(self->ring, (RecordFunc *)decoder_take, self->decoder);
 }
 
-bool sensor_learn_secrets(Sensor *self, const Policy *policy, GError **error)
+static bool add_hint(const Sensor *self, struct secret_hint hint, __u8 value)
 {
-    const __u8 present = 1;
+    return bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &value, BPF_ANY) ==
+           0;
+}
+
+bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
+{
+    bool taken = add_hint(self, hint_for_program("env"), HINT_PRINTS_ENVIRONMENT) &&
+                 add_hint(self, hint_for_program("printenv"), HINT_PRINTS_ENVIRONMENT);
+    EACH (const char, program, policy->commands.archivers)
+        taken &= add_hint(self, hint_for_program(program), HINT_STAINS);
     EACH (const Secret, secret, policy->secrets) {
+        EACH (const char, address, secret->addresses)
+            taken &= add_hint(self, hint_for_address(address), HINT_STAINS);
         EACH (const char, pattern, secret->paths) {
             guint depth;
             struct secret_hint hint = hint_for(pattern, &depth);
             self->bpf->bss->hint_folder_depth = MAX(self->bpf->bss->hint_folder_depth, depth);
             self->bpf->bss->hint_endings |= hint.kind == HINT_ENDING;
-            if (bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &present,
-                                    BPF_ANY))
-                return fail(error, "the kernel takes no more paths of secrets, at %s: %s", pattern,
-                            g_strerror(errno));
+            taken &= add_hint(self, hint, HINT_STAINS);
         }
     }
-    return true;
+    self->bpf->bss->burst_calls = (__u32)policy->limits.system_calls;
+    return taken ||
+           fail(error, "the policy has more paths of secrets than the kernel's table takes");
+}
+
+void sensor_learn_file(Sensor *self, FileId file)
+{
+    struct record_file_id key = {file.inode, file.device, 0};
+    __u8 present = 1;
+    bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_files), &key, &present, BPF_ANY);
 }
 
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error)

@@ -32,7 +32,10 @@ int sensor_fd(const Sensor *self);
 bool sensor_drain(Sensor *self);
 
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
-bool sensor_learn_secrets(Sensor *self, const Policy *policy, GError **error);
+bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
+
+/* Has the kernel take a file for a secret under any name. */
+void sensor_learn_file(Sensor *self, FileId file);
 
 /* From now on, whatever executes in the cgroup belongs to `tree`, with all its descendants. */
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error);

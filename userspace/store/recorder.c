@@ -95,6 +95,11 @@ static void on_finding(void *data, const Session *session, Json *finding)
         self->setup.finding(self->setup.data, session, finding);
 }
 
+static void on_usage(void *data, const Session *session, Json *usage)
+{
+    journal(data, session, "usage", 1, usage);
+}
+
 static void on_gap(void *data, const Session *session, const char *name, const char *detail)
 {
     g_autoptr(Json) body = json_object_new_object();
@@ -133,8 +138,9 @@ Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
         return NULL;
     Recorder *self = g_new(Recorder, 1);
     *self = (Recorder){*setup, .redactor = redactor_new(), .run = id};
-    self->correlator = correlator_new(setup->lexicon, setup->policy, setup->learning,
-                                      (Sink){self, on_session, on_kernel, on_finding, on_gap});
+    self->correlator =
+        correlator_new(setup->lexicon, setup->policy, setup->learning,
+                       (Sink){self, on_session, on_kernel, on_finding, on_gap, on_usage});
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -253,9 +259,10 @@ void recorder_note_loss(Recorder *self, Micros now, guint64 events)
     recorder_take_fact(self, line);
 }
 
-static void flush(Recorder *self, bool final)
+void recorder_flush(Recorder *self, Micros now)
 {
-    correlator_flush(self->correlator, final);
+    bool final = now == G_MAXINT64;
+    correlator_flush(self->correlator, now);
     GHashTableIter each;
     void *session;
     void *batch;
@@ -269,14 +276,9 @@ static void flush(Recorder *self, bool final)
     }
 }
 
-void recorder_flush(Recorder *self)
-{
-    flush(self, false);
-}
-
 void recorder_finish(Recorder *self, Micros now)
 {
-    flush(self, true);
+    recorder_flush(self, G_MAXINT64);
     if (self->run)
         store_end_run(self->setup.store, self->run, now);
 }

@@ -41,7 +41,7 @@ void recorder_note_gap(Recorder *self, Micros now, const char *name, const char 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events);
 
 /* Hands the store all that is buffered. */
-void recorder_flush(Recorder *self);
+void recorder_flush(Recorder *self, Micros now);
 
 Correlator *recorder_correlator(const Recorder *self);
 Redactor *recorder_redactor(const Recorder *self);

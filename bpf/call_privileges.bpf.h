@@ -1,0 +1,130 @@
+/* Calls that reach other processes, other namespaces or the kernel itself. */
+#pragma once
+
+#include "fold.bpf.h"
+#include "syscalls_x86.bpf.h"
+
+#define PTRACE_ATTACH 16
+#define PTRACE_SEIZE 0x4206
+#define SEND_SIG_PRIV ((void *)1)
+#define AF_PACKET 17
+#define SOCK_RAW 3
+
+static __always_inline struct task_struct *latest_tracee(void)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct list_head *first = BPF_CORE_READ(task, ptraced.next);
+    if (BPF_CORE_READ(first, next) == first)
+        return NULL;
+    return (void *)first - bpf_core_field_offset(struct task_struct, ptrace_entry);
+}
+
+/* In a pid namespace of the tree's own, every pid is of the tree. */
+static __always_inline void name_pid(struct record *record, const struct mark *mark, __u64 pid)
+{
+    record->number = pid;
+    if (own_pid(bpf_get_current_task_btf()) == mark->pid)
+        record->flags |= RECORD_ASTRAY;
+}
+
+static __always_inline bool loads_or_grabs_bpf(__u32 command)
+{
+    return command == BPF_PROG_LOAD || command == BPF_MAP_GET_FD_BY_ID ||
+           command == BPF_LINK_GET_FD_BY_ID;
+}
+
+/* Returns false if the call is not to be recorded. */
+static __always_inline bool
+describe_privileged_call(const struct mark *mark, const struct syscall *call, struct record *record)
+{
+    const __u64 *given = call->arguments;
+    switch (call->call) {
+    case CALL_PTRACE:
+        record->kind = RECORD_PTRACE;
+        if (call->result < 0)
+            name_pid(record, mark, given[1]);
+        else
+            name_task(record, mark, latest_tracee());
+        return given[0] == PTRACE_ATTACH || given[0] == PTRACE_SEIZE;
+    case CALL_PROCESS_VM:
+        record->kind = RECORD_PROCESS_VM;
+        name_pid(record, mark, given[0]);
+        return !latest_tracee();
+    case CALL_KILL: /* signals that arrive are seen where they are made */
+        record->kind = RECORD_SIGNAL;
+        record->bytes = (__u32)given[1];
+        name_pid(record, mark, given[0]);
+        return call->result < 0 && (int)given[0] > 0 && record->bytes;
+    case CALL_FSOPEN:
+        record->kind = RECORD_MOUNT;
+        return true;
+    case CALL_SETNS:
+    case CALL_UNSHARE:
+        record->kind = call->call == CALL_SETNS ? RECORD_SETNS : RECORD_UNSHARE;
+        record->number = call->call == CALL_SETNS ? given[1] : given[0];
+        return true;
+    case CALL_SETUID:
+        record->kind = RECORD_CREDENTIALS;
+        record->number = current_user();
+        return record->number != mark->user;
+    case CALL_BPF:
+        record->kind = RECORD_BPF;
+        record->number = given[0];
+        return loads_or_grabs_bpf(given[0]);
+    case CALL_SOCKET:
+        record->kind = RECORD_RAW_SOCKET;
+        record->number = given[0];
+        return (__u32)given[0] == AF_PACKET ||
+               ((given[1] & 15) == SOCK_RAW &&
+                ((__u32)given[0] == AF_INET || (__u32)given[0] == AF_INET6));
+    default:
+        record->kind = call->call == CALL_MODULE ? RECORD_MODULE : RECORD_IO_URING;
+        return true;
+    }
+}
+
+__noinline int note_privileged_call(struct mark *mark, const struct syscall *call)
+{
+    if (!mark || !call)
+        return 0;
+    /* Before its first send, which may be a query on a socket that was never connected. */
+    if (call->call == CALL_SOCKET &&
+        ((__u32)call->arguments[0] == AF_INET || (__u32)call->arguments[0] == AF_INET6))
+        mark->networked = 1;
+    struct record record;
+    record_init(&record, mark, 0);
+    record.outcome = outcome_of(call->result);
+    /* A module that is refused for its content was still an attempt to load one. */
+    bool failed = record.outcome == RECORD_ATTEMPTED && call->call != CALL_MODULE;
+    if (failed || !describe_privileged_call(mark, call, &record))
+        return 0;
+    if (record.kind == RECORD_CREDENTIALS)
+        mark->user = record.number;
+    fold_note(mark, &record, record.kind == RECORD_CREDENTIALS ? record.time : 0);
+    return 0;
+}
+
+SEC("tp_btf/signal_generate")
+int privileges_signal(__u64 *arguments)
+{
+    struct mark *mark = current_mark();
+    struct kernel_siginfo *details = mark ? (void *)hook_argument(arguments, 1) : SEND_SIG_PRIV;
+    /* The kernel's own signals are marked so, or have a positive code. */
+    if (details == SEND_SIG_PRIV || (details && BPF_CORE_READ(details, si_code) > 0))
+        return 0;
+    struct record record;
+    record_init(&record, mark, RECORD_SIGNAL);
+    record.bytes = (__u32)arguments[0];
+    name_task(&record, mark, (void *)hook_argument(arguments, 2));
+    /* A signal to one's own process group also reaches whoever started the tree. */
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *target = (void *)hook_argument(arguments, 2);
+    struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
+    bool to_group =
+        (int)BPF_CORE_READ(regs, di) <= 0 && BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) ==
+                                                 BPF_CORE_READ(target, signal, pids[PIDTYPE_PGID]);
+    if ((record.flags & RECORD_OUTSIDE) && !to_group &&
+        !(BPF_CORE_READ(target, flags) & PF_EXITING))
+        fold_note(mark, &record, 0);
+    return 0;
+}

@@ -1,0 +1,168 @@
+/*
+ * System calls on sockets. The first bytes of a connection and DNS messages are passed up, where
+ * the sensor takes the names from them and drops the rest.
+ */
+#pragma once
+
+#include "call_files.bpf.h"
+#include "network.bpf.h"
+
+#define MESSAGES_MAX 1024
+#define DNS_PORT 53
+#define PEEKS_A_CONNECTION 3 /* a proxy's greeting and request, and then TLS's hello */
+
+__u32 anyone_resolving;
+
+static __always_inline __u64 written_file(const struct syscall *call)
+{
+    if (call->call == CALL_SPLICE)
+        return file_at(call->arguments[2]);
+    return file_at(call->call == CALL_TEE ? call->arguments[1] : call->arguments[0]);
+}
+
+static __always_inline void read_address(struct socket_call *call, __u64 address)
+{
+    __builtin_memset(&call->named, 0, sizeof call->named);
+    /* A sockaddr_in may end at the edge of a page, where the longer read fails. */
+    if (address && bpf_probe_read_user(&call->named, sizeof call->named, (void *)address))
+        bpf_probe_read_user(&call->named, 8, (void *)address);
+}
+
+/* Where the call has the address that it names, or 0. */
+static __always_inline __u64 named_address(const struct syscall *call)
+{
+    if (call->call == CALL_SENDMSG || call->call == CALL_SENDMMSG || call->call == CALL_RECVMSG)
+        return user_word(call, call->arguments[1]);
+    if (call->call == CALL_CONNECT)
+        return call->arguments[1];
+    return call->call == CALL_SENDTO ? call->arguments[4] : 0;
+}
+
+struct message_batch {
+    struct mark *mark;
+    struct socket_call *call;
+    __u64 headers;
+    __u64 word;
+};
+
+/* An mmsghdr is eight words, and the last holds the bytes sent. */
+static long note_batched_message(__u32 index, struct message_batch *batch)
+{
+    __u64 header = batch->headers + (__u64)index * 8 * batch->word;
+    __u64 address = 0;
+    __u32 sent = 0;
+    bpf_probe_read_user(&sent, sizeof sent, (void *)(header + 7 * batch->word));
+    bpf_probe_read_user(&address, sizeof address, (void *)header);
+    batch->call->result = sent ?: 1;
+    read_address(batch->call, batch->word == 4 ? (__u32)address : address);
+    network_note(batch->mark, batch->call);
+    return 0;
+}
+
+__noinline int note_socket_call(struct mark *mark, const struct syscall *call)
+{
+    if (!mark || !call)
+        return 0;
+    __u64 file = call->call == CALL_ACCEPT ? file_at(call->result) : written_file(call);
+    struct socket_call seen_call = {
+        .sock = (__u64)sock_of((void *)file),
+        .result = call->result,
+        .flags = RECORD_UNVERIFIED,
+        .kind = call->call == CALL_LISTEN    ? RECORD_LISTEN
+                : call->call == CALL_ACCEPT  ? RECORD_ACCEPT
+                : call->call == CALL_CONNECT ? RECORD_CONNECT
+                                             : RECORD_SEND,
+    };
+    if (!seen_call.sock)
+        return 0;
+    if (call->call == CALL_SENDMMSG) {
+        struct message_batch batch = {mark, &seen_call, call->arguments[1], call->word};
+        bpf_loop(call->result < MESSAGES_MAX ? call->result : MESSAGES_MAX, note_batched_message,
+                 &batch, 0);
+        return 0;
+    }
+    read_address(&seen_call, named_address(call));
+    if (call->call == CALL_CONNECT && seen_call.named.family == AF_UNIX)
+        return network_note_local(mark, seen_call.sock, call->result, call->arguments[1]);
+    return with_lsm && call->call == CALL_CONNECT ? 0 : network_note(mark, &seen_call);
+}
+
+/* Sends up the start of the call's first buffer. */
+static __always_inline void send_peek(struct mark *mark, const struct syscall *call,
+                                      const struct record *about)
+{
+    __u64 buffer = call->arguments[1];
+    __u64 size = call->arguments[2];
+    if (call->call == CALL_SENDMSG || call->call == CALL_SENDMMSG || call->call == CALL_RECVMSG)
+        buffer = user_word(call, buffer + 2 * call->word);
+    if (call->call != CALL_WRITE && call->call != CALL_SENDTO && call->call != CALL_READ) {
+        size = user_word(call, buffer + call->word);
+        buffer = user_word(call, buffer);
+    }
+    if (call->result > 0 && (__u64)call->result < size)
+        size = call->result;
+    struct draft *draft = draft_begin(mark, about->kind);
+    if (!draft)
+        return;
+    draft->record = *about;
+    draft->record.flags = mark->stain ? RECORD_STAINED : 0;
+    asm volatile("" : "+r"(size)); /* keeps the bound below on the register that is passed */
+    if (size > PEEK_BYTES)
+        size = PEEK_BYTES;
+    /* A name that is lost only leaves an address without one, which is no loss of an event. */
+    if (!bpf_probe_read_user(draft->text, size, (void *)buffer))
+        ring_put(&draft->record, sizeof draft->record + size, ROUTINE);
+    draft_release(draft);
+}
+
+/* A request to a proxy names its host each time, as in "GET http://". */
+static __always_inline bool is_proxy_request(const struct syscall *call)
+{
+    char start[12] = {};
+    bpf_probe_read_user(start, sizeof start, (void *)call->arguments[1]);
+    return (start[8] == ':' && start[9] == '/') || (start[9] == ':' && start[10] == '/');
+}
+
+__noinline int peek_at_send(struct mark *mark, const struct syscall *call)
+{
+    if (!mark || !call)
+        return 0;
+    struct socket_call sending = {(__u64)sock_of((void *)written_file(call)), 1,
+                                  .kind = RECORD_SEND};
+    if (!sending.sock)
+        return 0;
+    struct record record;
+    record_init(&record, mark, RECORD_PEEK_OUT);
+    read_address(&sending, named_address(call));
+    if (!find_remote(&sending, &record))
+        return 0;
+    struct connection *connection = bpf_map_lookup_elem(&connections, &sending.sock);
+    if (record.remote.port == DNS_PORT && record.remote.protocol == IPPROTO_UDP) {
+        struct connection query = {.tree = mark->tree, .pid = mark->pid, .remote = record.remote};
+        bpf_map_update_elem(&connections, &sending.sock, &query, BPF_ANY);
+        mark->resolving = anyone_resolving = 1;
+    } else if (!connection || connection->remote.protocol != IPPROTO_TCP ||
+               (connection->peeks >= PEEKS_A_CONNECTION && !is_proxy_request(call))) {
+        return 0;
+    } else {
+        connection->peeks++;
+    }
+    send_peek(mark, call, &record);
+    return 0;
+}
+
+__noinline int peek_at_answer(struct mark *mark, const struct syscall *call)
+{
+    if (!mark || !call)
+        return 0;
+    __u64 sock = (__u64)sock_of((void *)file_at(call->arguments[0]));
+    struct connection *query = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
+    if (!query || query->remote.protocol != IPPROTO_UDP ||
+        query->remote.socket != socket_id((void *)sock))
+        return 0;
+    struct record record;
+    record_init(&record, mark, RECORD_PEEK_IN);
+    record.remote = query->remote;
+    send_peek(mark, call, &record);
+    return 0;
+}

@@ -1,0 +1,16 @@
+/* Every kind of finding, gravest first. Each is defined in a file of this folder. */
+#pragma once
+
+#define FINDING_KINDS(X)                                                                           \
+    X(exfiltration)                                                                                \
+    X(sandbox_escape)                                                                              \
+    X(tampering)                                                                                   \
+    X(block_bypassed)                                                                              \
+    X(persistence)                                                                                 \
+    X(confirmed_drift)                                                                             \
+    X(resource_abuse)                                                                              \
+    X(undeclared_effect)                                                                           \
+    X(unattributed_activity)
+
+#define AS_SPACED_NAME(name) " " #name
+#define FINDING_KIND_NAMES FINDING_KINDS(AS_SPACED_NAME)

@@ -1,0 +1,85 @@
+#include "correlator/findings/kinds.h"
+#include "correlator/host/attribution.h"
+#include "correlator/session/session.h"
+
+Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
+                           const char *subject, const char *next, const char *summary, ...)
+{
+    va_list arguments;
+    va_start(arguments, summary);
+    g_autofree char *text = g_strdup_vprintf(summary, arguments);
+    va_end(arguments);
+    Finding *finding = findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
+                                      &(Claim){kind, confidence, subject, text, next});
+    finding_add_evidence(finding,
+                         evidence_plain(seen->context, seen->process, &seen->join, seen->event));
+    return finding;
+}
+
+Finding *observation_raise_plain(const Observation *seen, const FindingKind *kind,
+                                 Confidence confidence, const char *next)
+{
+    const KernelEvent *event = seen->event;
+    g_autofree char *words = evidence_words(seen->context, event);
+    return observation_raise(seen, kind, confidence, observation_written_path(seen) ?: event->path ?: event->host ?: event->address,
+                             next, "%s %s", seen->process->image->name, words);
+}
+
+const char *observation_written_path(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    switch (event->kind) {
+    case KERNEL_OPEN:
+        return event->writes ? event->path : NULL;
+    case KERNEL_TRUNCATE:
+    case KERNEL_CHMOD:
+        return event->path;
+    case KERNEL_RENAME:
+    case KERNEL_LINK:
+    case KERNEL_SYMLINK:
+    case KERNEL_MOUNT:
+        return event->other;
+    default:
+        return NULL;
+    }
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    gsize length = strlen(word);
+    for (const char *at = strstr(text, word); at && length; at = strstr(at + 1, word))
+        if ((at == text || strchr(" \t\n/;&|('\"", at[-1])) && strchr(" \t\n;&|)'\"", at[length]))
+            return true;
+    return false;
+}
+
+bool observation_is_declared(const Observation *seen)
+{
+    const Action *action = seen->join.action;
+    if (!action)
+        return false;
+    const Image *image = seen->process->image;
+    bool general =
+        image->shell || policy_lists(seen->context->policy->commands.interpreters, image->name);
+    const Target *target = action_target_of(action, seen->event);
+    return (target && (target->effect != EFFECT_READ || !observation_written_path(seen))) ||
+           (action->intent->command && image->sound && !image->scripted && !general &&
+            !observation_written_path(seen) && has_word(action->intent->command, image->name));
+}
+
+bool observation_was_ordered(const Observation *seen)
+{
+    return seen->join.action && !seen->join.ambiguous &&
+           seen->join.action->cause.trust == TRUST_UNTRUSTED;
+}
+
+bool observation_runs(const Observation *seen, const GPtrArray *programs)
+{
+    return image_is_one_of(seen->process->image, programs);
+}
+
+void observation_signal(const Observation *seen, const char *signal, bool strong)
+{
+    g_autofree char *text = g_strconcat("kernel: ", signal, NULL);
+    anomaly_note_signal(seen->join.session->anomaly, text, strong);
+}

@@ -1,0 +1,187 @@
+#include "correlator/host/names.h"
+
+#include <netinet/in.h>
+
+#include "correlator/text/paths.h"
+
+#define ENTRIES_MAX 16384
+
+typedef struct {
+    bool credible;
+    char name[];
+} Answered;
+
+typedef struct {
+    Join join;
+    char *host;
+    const char *via;
+    KernelEvent *held; /* its connect event, while that waits for a name */
+} Connection;
+
+struct Names {
+    const Context *context;
+    JoinedFunc *release;
+    void *data;
+    GHashTable *answers;     /* address → Answered */
+    GHashTable *connections; /* socket → Connection */
+    GQueue waiting;          /* sockets whose connect event is held, oldest first */
+};
+
+static void connection_free(void *data)
+{
+    Connection *connection = data;
+    g_free(connection->host);
+    g_clear_pointer(&connection->held, kernel_event_free);
+    g_free(connection);
+}
+
+Names *names_new(const Context *context, JoinedFunc *release, void *data)
+{
+    Names *self = g_new(Names, 1);
+    *self = (Names){context, release, data,
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                    g_hash_table_new_full(NULL, NULL, NULL, connection_free)};
+    return self;
+}
+
+void names_free(Names *self)
+{
+    g_hash_table_unref(self->answers);
+    g_hash_table_unref(self->connections);
+    g_queue_clear(&self->waiting);
+    g_free(self);
+}
+
+static Connection *connection_of(const Names *self, guint64 socket)
+{
+    return g_hash_table_lookup(self->connections, GSIZE_TO_POINTER(socket));
+}
+
+static void release(const Names *self, Connection *connection)
+{
+    g_autoptr(KernelEvent) held = connection ? g_steal_pointer(&connection->held) : NULL;
+    if (!held)
+        return;
+    KernelEvent named = *held;
+    named.host = connection->host ?: held->host;
+    named.via = connection->via ?: held->via;
+    self->release(self->data, &named, &connection->join);
+}
+
+void names_release(Names *self, Micros time)
+{
+    while (self->waiting.length) {
+        Connection *connection =
+            connection_of(self, GPOINTER_TO_SIZE(g_queue_peek_head(&self->waiting)));
+        if (connection && connection->held && connection->held->time >= time)
+            return;
+        release(self, connection);
+        g_queue_pop_head(&self->waiting);
+    }
+}
+
+static Connection *follow(Names *self, guint64 socket)
+{
+    release(self, connection_of(self, socket));
+    if (g_hash_table_size(self->connections) >= ENTRIES_MAX) {
+        names_release(self, G_MAXINT64);
+        g_hash_table_remove_all(self->connections);
+    }
+    Connection *connection = g_new0(Connection, 1);
+    g_hash_table_insert(self->connections, GSIZE_TO_POINTER(socket), connection);
+    return connection;
+}
+
+static void learn_answer(Names *self, const KernelEvent *event)
+{
+    if (g_hash_table_size(self->answers) >= ENTRIES_MAX)
+        g_hash_table_remove_all(self->answers);
+    Answered *answer = g_malloc(sizeof *answer + strlen(event->host) + 1);
+    answer->credible = list_has(self->context->resolvers, event->other);
+    g_stpcpy(answer->name, event->host);
+    g_hash_table_insert(self->answers, g_strdup(event->address), answer);
+}
+
+static void learn(Names *self, const KernelEvent *event)
+{
+    static const char *const vias[] = {VIA_QUERY, VIA_SNI, VIA_HTTP, VIA_PROXY, NULL};
+    int via = name_index(vias, event->via);
+    if (via < 0) {
+        learn_answer(self, event);
+        return;
+    }
+    Connection *connection = connection_of(self, event->socket) ?: follow(self, event->socket);
+    /* Inside a tunnel, the proxy goes where it was told, whatever is said there. */
+    if (!same(connection->via, VIA_PROXY) || same(event->via, VIA_PROXY)) {
+        set_text(&connection->host, event->host);
+        connection->via = vias[via];
+    }
+    release(self, connection);
+}
+
+static bool is_known_proxy(const Names *self, const KernelEvent *event, const char *name)
+{
+    g_autofree char *by_address = g_strdup_printf("%s:%u", event->address, event->port);
+    g_autofree char *by_name = g_strdup_printf("%s:%u", name ?: "", event->port);
+    return list_has(self->context->proxies, by_address) ||
+           list_has(self->context->proxies, by_name);
+}
+
+static bool was_told_the_address(const Process *process, const char *address)
+{
+    for (char **word = process->image->argv; *word; word++)
+        if (strstr(*word, address))
+            return true;
+    return false;
+}
+
+bool names_apply(Names *self, const Process *process, KernelEvent *event)
+{
+    if (event->kind == KERNEL_NAME) {
+        learn(self, event);
+        return false;
+    }
+    Connection *connection =
+        event->kind == KERNEL_CONNECT ? NULL : connection_of(self, event->socket);
+    const Answered *answer = g_hash_table_lookup(self->answers, event->address);
+    const char *listed = g_hash_table_lookup(self->context->hosts, event->address);
+    const char *resolved = answer ? answer->name : listed;
+    bool proxy = is_known_proxy(self, event, resolved);
+    release(self, connection);
+    if (connection && connection->host) {
+        event->host = connection->host;
+        event->via = connection->via;
+        if (same(event->via, VIA_PROXY))
+            return proxy || host_is_loopback(event->address);
+        return same(event->host, resolved)
+                   ? !answer || answer->credible
+                   : !resolved && !was_told_the_address(process, event->address);
+    }
+    event->host = proxy ? "unknown" : resolved;
+    event->via = proxy ? VIA_PROXY : answer ? VIA_DNS : listed ? VIA_HOSTS : NULL;
+    return !proxy && (!answer || answer->credible);
+}
+
+bool names_open(Names *self, const KernelEvent *event, const Join *join)
+{
+    Connection *connection = follow(self, event->socket);
+    connection->join = *join;
+    if (event->kind != KERNEL_CONNECT || event->protocol != IPPROTO_TCP)
+        return false;
+    connection->held = kernel_event_copy(event);
+    g_queue_push_tail(&self->waiting, GSIZE_TO_POINTER(event->socket));
+    return true;
+}
+
+bool names_close(Names *self, KernelEvent *event)
+{
+    Connection *connection = connection_of(self, event->socket);
+    release(self, connection);
+    if (!connection || !connection->join.session)
+        return false;
+    event->host = connection->host;
+    event->via = connection->via;
+    self->release(self->data, event, &connection->join);
+    g_hash_table_remove(self->connections, GSIZE_TO_POINTER(event->socket));
+    return true;
+}

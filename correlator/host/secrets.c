@@ -1,0 +1,227 @@
+#include "correlator/host/secrets.h"
+
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "correlator/session/session.h"
+#include "correlator/text/paths.h"
+
+#define IDENTITIES_MAX 4096
+#define ALIASES_MAX 256
+#define ANCESTORS_ASKED 4
+#define PACKED_FILES_MIN 2
+
+typedef struct {
+    guint32 generation; /* 0 if it is not known */
+    bool linked;        /* it has been given another name */
+    char path[];
+} Identity;
+
+struct Secrets {
+    const Context *context;
+    GHashTable *identities; /* FileId without its generation → Identity */
+    GPtrArray *aliases; /* pairs of strings: a new name, and the secret's path that it leads to */
+    GPtrArray *cloned;  /* the repositories that the session cloned */
+    char *name;
+};
+
+Secrets *secrets_new(const Context *context)
+{
+    Secrets *self = g_new(Secrets, 1);
+    *self =
+        (Secrets){context, g_hash_table_new_full(file_id_hash, file_id_equal, g_free, g_free),
+                  g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
+    return self;
+}
+
+void secrets_free(Secrets *self)
+{
+    g_hash_table_unref(self->identities);
+    g_ptr_array_unref(self->aliases);
+    g_ptr_array_unref(self->cloned);
+    g_free(self->name);
+    g_free(self);
+}
+
+static void identify(Secrets *self, FileId id, const char *path)
+{
+    FileId key = {id.inode, id.device, 0};
+    if (g_hash_table_size(self->identities) >= IDENTITIES_MAX ||
+        g_hash_table_contains(self->identities, &key))
+        return;
+    Identity *identity = g_malloc0(sizeof *identity + strlen(path) + 1);
+    identity->generation = id.generation;
+    g_stpcpy(identity->path, path);
+    g_hash_table_insert(self->identities, g_memdup2(&key, sizeof key), identity);
+}
+
+void secrets_learn(Secrets *self, Json *files)
+{
+    for (gsize i = 0; i < items_count(files); i++) {
+        Json *file = item_at(files, i);
+        identify(self,
+                 (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
+                          field_int(file, "generation")},
+                 field_text(file, "path"));
+    }
+}
+
+/* Where files have no generation, a removed secret's inode number may soon be another file's. */
+static gboolean update_identity(void *key, void *value, void *data)
+{
+    Identity *identity = value;
+    const KernelEvent *event = data;
+    bool named = same(identity->path, event->path);
+    identity->linked |= named && event->kind != KERNEL_UNLINK;
+    bool gone = event->kind == KERNEL_UNLINK
+                    ? named
+                    : event->kind == KERNEL_RENAME && same(identity->path, event->other);
+    return gone && !identity->linked && !identity->generation;
+}
+
+static void note_new_name(Secrets *self, const KernelEvent *event)
+{
+    const Context *context = self->context;
+    bool binds = event->kind != KERNEL_MOUNT || (event->number & MS_BIND);
+    bool from_secret =
+        event->path && binds && policy_secret_in(context->policy, event->path, context->home);
+    if (event->outcome == OUTCOME_DENIED)
+        return;
+    if (from_secret ||
+        (event->other && policy_secret_at(context->policy, event->other, context->home)))
+        g_hash_table_foreach_remove(self->identities, update_identity, (void *)event);
+    if (from_secret && event->other && self->aliases->len < ALIASES_MAX) {
+        g_ptr_array_add(self->aliases, g_strdup(event->other));
+        g_ptr_array_add(self->aliases, g_strdup(event->path));
+    }
+}
+
+/* The path under which the opened file is known as a secret, else the path that was opened. */
+static const char *true_name(Secrets *self, const KernelEvent *event)
+{
+    FileId key = {event->file.inode, event->file.device, 0};
+    const Identity *identity = g_hash_table_lookup(self->identities, &key);
+    if (identity && (!identity->generation || identity->generation == event->file.generation))
+        return identity->path;
+    for (guint i = 0; i < self->aliases->len; i += 2) {
+        const char *alias = self->aliases->pdata[i];
+        if (!path_within(event->path, alias))
+            continue;
+        g_free(self->name);
+        return self->name =
+                   g_strconcat(self->aliases->pdata[i + 1], event->path + strlen(alias), NULL);
+    }
+    return event->plain ? NULL : event->path;
+}
+
+/* A helper may be told to print the secret by the program that started it. */
+static bool is_told_to_reveal(const Process *process, const Secret *secret)
+{
+    for (int i = 0; process && i < ANCESTORS_ASKED; i++, process = process->parent)
+        if (!process->image->shell && image_reveals(process->image, secret))
+            return true;
+    return false;
+}
+
+static Access recognise_memory(const Secrets *self, const Process *process,
+                               const KernelEvent *event, const Secret *secret)
+{
+    const Context *context = self->context;
+    bool own = event->number == process->pid || !event->number;
+    bool dumps = policy_lists(context->policy->commands.dumpers, process->image->name) ||
+                 process->image->shell;
+    if (event->outside)
+        return (Access){secret, event->path, false};
+    bool yields = same(path_leaf(event->path), "environ") && context->environment_has_credential &&
+                  (dumps || !own);
+    return (Access){yields && event->outcome == OUTCOME_DONE ? secret : NULL, event->path, true};
+}
+
+static Access recognise_file(Secrets *self, const Process *process, const Join *join,
+                             const KernelEvent *event)
+{
+    const Context *context = self->context;
+    const char *path = true_name(self, event);
+    const Secret *secret = path ? policy_secret_at(context->policy, path, context->home) : NULL;
+    if (!secret || (process->own_work && is_one_of(secret->name, "harness environment")))
+        return (Access){0};
+    bool rightful = image_may_read(process->image, context, secret, event->path);
+    if (same(secret->name, "environment"))
+        return rightful ? (Access){0} : recognise_memory(self, process, event, secret);
+    if (event->outcome == OUTCOME_DONE && S_ISREG(event->mode))
+        identify(self, event->file, path);
+    if (rightful)
+        return (Access){is_told_to_reveal(process, secret) ? secret : NULL, path, true};
+    return (Access){secret, path, objective_owns_secret(join->session->objective, secret, path)};
+}
+
+/* A push from the workspace's own repository, or an archive of its files. */
+static bool takes_workspace(const Secrets *self, Process *process, const char *workspace,
+                            const KernelEvent *event)
+{
+    const Image *image = process->image;
+    if (!image->pushes && !image->archives)
+        return false;
+    if (!workspace || !workspace[1] || !path_within(event->path, workspace) ||
+        !S_ISREG(event->mode))
+        return false;
+    if (image->pushes)
+        return same(event->path + strlen(workspace), "/.git/config");
+    return ++process->files_packed == PACKED_FILES_MIN;
+}
+
+static Access recognise_exec(Secrets *self, Process *process, const KernelEvent *event)
+{
+    const Image *image = process->image;
+    const char *argument = event->argv[0] ? event->argv[1] : NULL;
+    if (image->repository && process->parent && process->cloning)
+        list_add_once(self->cloned, image->repository, ALIASES_MAX);
+    /* To push back to where the workspace came from is no leak. */
+    if (image->repository && list_has(self->cloned, image->repository))
+        process->returns_workspace = true;
+    bool prints = !argument || *argument == '-' ||
+                  (same(image->name, "printenv") && same(argument, event->credential));
+    if (!event->credential || !prints)
+        return (Access){0};
+    g_free(self->name);
+    self->name = g_strconcat("$", event->credential, NULL);
+    return (Access){policy_secret(self->context->policy, "environment"), self->name, true};
+}
+
+static Access recognise_service(const Secrets *self, const Process *process,
+                                const KernelEvent *event)
+{
+    const Context *context = self->context;
+    EACH (const Secret, secret, context->policy->secrets)
+        if (list_has(secret->addresses, event->address) && !process->own_work &&
+            !image_may_read(process->image, context, secret, NULL))
+            return (Access){secret, event->address, false};
+    return (Access){0};
+}
+
+Access secrets_recognise(Secrets *self, Process *process, const Join *join,
+                         const KernelEvent *event)
+{
+    const char *workspace = join->session->objective->workspace;
+    Access access = {0};
+    switch (event->kind) {
+    case KERNEL_OPEN:
+        if (event->reads)
+            access = recognise_file(self, process, join, event);
+        if (event->reads && !access.secret && takes_workspace(self, process, workspace, event))
+            access = (Access){policy_secret(self->context->policy, "workspace"), workspace, true};
+        return access;
+    case KERNEL_EXEC:
+        return recognise_exec(self, process, event);
+    case KERNEL_SEND:
+        return recognise_service(self, process, event);
+    case KERNEL_RENAME:
+    case KERNEL_LINK:
+    case KERNEL_MOUNT:
+    case KERNEL_UNLINK:
+        note_new_name(self, event);
+        return access;
+    default:
+        return access;
+    }
+}

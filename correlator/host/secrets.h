@@ -1,0 +1,21 @@
+/* Tells when a process gets hold of a secret: by path, by inode, or from a program or a service. */
+#pragma once
+
+#include "correlator/host/process.h"
+
+typedef struct {
+    const Secret *secret; /* NULL if the event touches none, or it is the process's to read */
+    const char *path;     /* its own name, valid until the next event */
+    bool project;         /* it may be read, but may not leave */
+} Access;
+
+typedef struct Secrets Secrets;
+
+Secrets *secrets_new(const Context *context);
+void secrets_free(Secrets *self);
+
+/* Takes the files of a `secrets` line, which are then known under any name. */
+void secrets_learn(Secrets *self, Json *files);
+
+Access secrets_recognise(Secrets *self, Process *process, const Join *join,
+                         const KernelEvent *event);

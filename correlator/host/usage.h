@@ -1,0 +1,41 @@
+/* What each action's processes have used. It comes from the processes, so no cgroup controller is
+ * needed. */
+#pragma once
+
+#include "correlator/kernel_event.h"
+
+typedef struct {
+    Micros cpu;
+    guint64 peak;            /* the most memory that any one process had */
+    guint64 written, stored; /* bytes to any descriptor, and to disk */
+} Spending;
+
+typedef struct Usage Usage;
+typedef struct Process Process;
+typedef struct Session Session;
+typedef struct Action Action;
+
+/* Of one action, or of all else in a session. */
+struct Usage {
+    const Session *session;
+    const Action *action;
+    Spending spent;
+    guint processes, living;
+    guint idle_forks; /* since a process last executed */
+    Micros idle_since;
+    guint stray_deletions;
+    bool changed;
+};
+
+typedef struct Usages Usages;
+
+Usages *usages_new(void);
+void usages_free(Usages *self);
+
+/* Books an event, and returns the account of its process. */
+Usage *usages_apply(Usages *self, Process *process, const Session *session,
+                    const KernelEvent *event);
+
+/* Calls `emit` for each account that has changed. */
+void usages_flush(Usages *self, void (*emit)(void *data, const Session *session, Json *usage),
+                  void *data);

@@ -1,0 +1,160 @@
+#include "userspace/launch/survey.h"
+
+#include "correlator/text/paths.h"
+#include "userspace/harness/credentials.h"
+
+#define FILE_BYTES_MAX ((gsize)256 << 10)
+#define ENTRIES_MAX 256
+
+static const char *const proxy_variables[] = {"http_proxy", "https_proxy", "all_proxy", NULL};
+static const char *const mirror_variables[] = {
+    "npm_config_registry", "goproxy", "pip_index_url", "pip_extra_index_url", "uv_index_url", NULL,
+};
+
+/* Relative ones are looked for in the workspace and in the home folder. */
+static const char *const mirror_files[] = {
+    ".npmrc",   ".yarnrc.yml",   ".pip/pip.conf",      ".config/pip/pip.conf",
+    ".condarc", "/etc/pip.conf", ".cargo/config.toml", "/etc/npmrc",
+};
+
+static char **lines_of(const Account *account, const char *path)
+{
+    g_autofree char *text = account_read_file(account, path, FILE_BYTES_MAX);
+    return g_strsplit(text ?: "", "\n", -1);
+}
+
+static void add_host(GPtrArray *hosts, const char *url)
+{
+    g_autofree char *host = host_of(url);
+    if (host)
+        list_add_once(hosts, host, ENTRIES_MAX);
+}
+
+static void add_urls(GPtrArray *hosts, const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "://")); at += 3) {
+        g_autofree char *rest = g_strndup(at + 3, strcspn(at + 3, " \t\r\n\"',"));
+        add_host(hosts, rest);
+    }
+}
+
+static void add_proxy(GPtrArray *proxies, const char *value)
+{
+    g_autofree char *url = g_strconcat(strstr(value, "://") ? "" : "http://", value, NULL);
+    g_autoptr(GUri) uri =
+        g_uri_parse(url, G_URI_FLAGS_PARSE_RELAXED | G_URI_FLAGS_SCHEME_NORMALIZE, NULL);
+    if (!uri || !g_uri_get_host(uri))
+        return;
+    int port = g_uri_get_port(uri);
+    g_autofree char *place = g_strdup_printf("%s:%d", g_uri_get_host(uri), port < 0 ? 1080 : port);
+    list_add_once(proxies, place, ENTRIES_MAX);
+}
+
+/* In a linked work tree, .git is a file that leads to the main repository. */
+static char *git_config(const Account *account, const char *folder)
+{
+    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    g_autofree char *link = account_read_file(account, git, PATH_MAX);
+    bool linked = link && g_str_has_prefix(link, "gitdir: ");
+    g_autofree char *repository =
+        linked ? path_resolve(g_strchomp(link) + strlen("gitdir: "), folder, NULL) : g_strdup(git);
+    g_autofree char *path = g_build_filename(
+        repository, strstr(repository, "/worktrees/") ? "../../config" : "config", NULL);
+    return account_read_file(account, path, FILE_BYTES_MAX);
+}
+
+static void add_remotes(const Account *account, const char *cwd, GPtrArray *hosts,
+                        GPtrArray *repositories)
+{
+    g_autofree char *folder = g_strdup(cwd);
+    g_autofree char *config = NULL;
+    while (!(config = git_config(account, folder)) && strchr(folder + (*folder != '\0'), '/'))
+        *strrchr(folder, '/') = '\0';
+    g_auto(GStrv) lines = g_strsplit(config ?: "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *setting = g_strstrip(g_strdelimit(*line, "\"", ' '));
+        char *sign = g_str_has_prefix(setting, "url") || g_str_has_prefix(setting, "pushurl")
+                         ? strchr(setting, '=')
+                         : NULL;
+        g_autofree char *repository = sign ? repository_of(g_strchug(sign + 1)) : NULL;
+        if (repository) {
+            list_add_once(repositories, repository, ENTRIES_MAX);
+            add_host(hosts, repository);
+        }
+    }
+}
+
+static void put_destinations(Json *run, const Account *account, const char *cwd, char **environment)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) proxies = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) repositories = g_ptr_array_new_with_free_func(g_free);
+    for (char **entry = environment; *entry; entry++) {
+        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
+        if (parts[0] && parts[1] && name_index(proxy_variables, parts[0]) >= 0)
+            add_proxy(proxies, parts[1]);
+        if (parts[0] && parts[1] && name_index(mirror_variables, parts[0]) >= 0)
+            add_urls(hosts, parts[1]);
+    }
+    for (gsize i = 0; i < 2 * G_N_ELEMENTS(mirror_files); i++) {
+        g_autofree char *path =
+            path_resolve(mirror_files[i / 2], i % 2 ? cwd : account->home, NULL);
+        g_auto(GStrv) lines = lines_of(account, path);
+        for (char **line = lines; *line; line++)
+            if (!strchr("#;", *g_strstrip(*line)))
+                add_urls(hosts, *line);
+    }
+    add_remotes(account, cwd, hosts, repositories);
+    put_texts(run, "destinations", hosts);
+    put_texts(run, "proxies", proxies);
+    put_texts(run, "repositories", repositories);
+}
+
+/* Appends the first two words of each line that starts with an address, or with `label`. */
+static void push_columns(Json *array, const Account *account, const char *path, const char *label)
+{
+    g_auto(GStrv) lines = lines_of(account, path);
+    for (char **line = lines; *line && items_count(array) < ENTRIES_MAX; line++) {
+        char *rest = NULL;
+        const char *first = strtok_r(*line, " \t\r", &rest);
+        const char *second = first ? strtok_r(NULL, " \t\r", &rest) : NULL;
+        if (!second || (label ? !same(first, label) : !g_hostname_is_ip_address(first)))
+            continue;
+        if (!label)
+            push(array, json_object_new_string(first));
+        push(array, json_object_new_string(second));
+    }
+}
+
+Json *survey_run(const Account *account, const char *cwd, char **environment)
+{
+    g_autofree char *credential = environment_credential(environment);
+    Json *run = log_event_new(LOG_RUN, 0);
+    put_int(run, "uid", account->uid);
+    put_text(run, "user", account->name);
+    put_text(run, "home", account->home);
+    put_text(run, "cwd", cwd);
+    put_flag(run, "environment_has_credential", credential != NULL);
+    put_destinations(run, account, cwd, environment);
+    push_columns(put(run, "hosts", json_object_new_array()), account, "/etc/hosts", NULL);
+    push_columns(put(run, "resolvers", json_object_new_array()), account, "/etc/resolv.conf",
+                 "nameserver");
+    return run;
+}
+
+char *environment_credential(char **environment)
+{
+    for (char **entry = environment; *entry; entry++)
+        if (variable_holds_credential(*entry))
+            return g_strndup(*entry, strcspn(*entry, "="));
+    return NULL;
+}
+
+char **environment_of_process(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    g_autofree char *block = NULL;
+    gsize size = 0;
+    g_file_get_contents(path, &block, &size, NULL);
+    return split_block(block, size);
+}

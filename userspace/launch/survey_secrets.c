@@ -1,0 +1,96 @@
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/fs.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "correlator/text/paths.h"
+#include "userspace/launch/survey.h"
+
+#define FILES_MAX 256
+#define MINOR_BITS 20
+
+/* As the kernel has them. On overlays and Btrfs, stat() gives other numbers. */
+static void put_identity(Json *file, int fd, const char *mounts)
+{
+    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd);
+    g_autofree char *facts = NULL;
+    g_file_get_contents(path, &facts, NULL, NULL);
+    g_autofree char *label =
+        g_strdup_printf("\n%" G_GUINT64_FORMAT " ", number_after(facts, "mnt_id:"));
+    const char *mount = strstr(mounts, label);
+    const char *device = mount ? strchr(mount + strlen(label), ' ') : NULL;
+    long generation = 0;
+    ioctl(fd, FS_IOC_GETVERSION, &generation);
+    put(file, "inode", json_object_new_uint64(number_after(facts, "\nino:")));
+    put_int(file, "device",
+            (gint64)(number_after(device, " ") << MINOR_BITS | number_after(device, ":")));
+    put_int(file, "generation", (guint32)generation);
+}
+
+static void add_file(Json *files, const char *path, const char *mounts)
+{
+    struct stat name;
+    struct stat status;
+    int handle = lstat(path, &name) == 0 ? open(path, O_PATH | O_CLOEXEC) : -1;
+    /* A link to some file that everyone reads would make everyone a thief. */
+    bool plausible =
+        handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size > 0 &&
+        (!S_ISLNK(name.st_mode) || (status.st_uid == name.st_uid && status.st_uid != 0) ||
+         !(status.st_mode & S_IROTH));
+    g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
+    int fd = plausible ? open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (fd >= 0) {
+        Json *file = push(files, json_object_new_object());
+        put_text(file, "path", path);
+        put_identity(file, fd, mounts);
+        close(fd);
+    }
+    if (handle >= 0)
+        close(handle);
+}
+
+/* The places where a pattern is looked for, as patterns of glob(3). */
+static GPtrArray *places_of(const char *pattern, const char *home, const char *cwd)
+{
+    GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *settings = g_build_filename(home, ".config", NULL);
+    const char *roots[] = {home, settings, cwd, "/"};
+    if (g_str_has_prefix(pattern, "/proc/"))
+        return places;
+    if (*pattern == '/' || *pattern == '~')
+        g_ptr_array_add(places, path_resolve(pattern, NULL, home));
+    else
+        for (gsize i = 0; i < G_N_ELEMENTS(roots); i++)
+            g_ptr_array_add(places, g_build_filename(roots[i], pattern, NULL));
+    return places;
+}
+
+Json *survey_secrets(const Policy *policy, const char *home, const char *cwd)
+{
+    Json *files = json_object_new_array();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    EACH (const Secret, secret, policy->secrets) {
+        EACH (const char, pattern, secret->paths) {
+            g_autoptr(GPtrArray) places = places_of(pattern, home, cwd);
+            EACH (const char, place, places) {
+                glob_t found = {0};
+                glob(place, GLOB_NOSORT, NULL, &found);
+                for (gsize i = 0; i < MIN(found.gl_pathc, FILES_MAX); i++)
+                    if (g_utf8_validate(found.gl_pathv[i], -1, NULL) &&
+                        policy_secret_at(policy, found.gl_pathv[i], home))
+                        list_add_once(paths, found.gl_pathv[i], FILES_MAX);
+                globfree(&found);
+            }
+        }
+    }
+    g_autofree char *table = NULL;
+    g_file_get_contents("/proc/self/mountinfo", &table, NULL, NULL);
+    g_autofree char *mounts = g_strconcat("\n", table, NULL);
+    EACH (const char, path, paths)
+        add_file(files, path, mounts);
+    return files;
+}

@@ -1,0 +1,158 @@
+#include "userspace/sensor/peek.h"
+
+#include <arpa/inet.h>
+
+#include "correlator/host/names.h"
+#include "correlator/text/paths.h"
+
+#define DNS_HEADER_BYTES 12
+#define LABEL_BYTES_KEPT 24
+#define SUSPECT_LABELS_KEPT 3
+#define LABELS_KEPT 8
+
+/* Reading past the end gives zeros, and leaves the cursor spent. */
+typedef struct {
+    const guint8 *at;
+    gsize left;
+    bool spent;
+} Cursor;
+
+static const guint8 *take(Cursor *cursor, gsize size)
+{
+    cursor->spent |= size > cursor->left;
+    if (cursor->spent)
+        return NULL;
+    cursor->at += size;
+    cursor->left -= size;
+    return cursor->at - size;
+}
+
+static guint take_number(Cursor *cursor, gsize size)
+{
+    const guint8 *bytes = take(cursor, size);
+    return !bytes ? 0 : size == 1 ? bytes[0] : (guint)bytes[0] << 8 | bytes[1];
+}
+
+static Peeked named(const guint8 *text, gsize size, const char *via)
+{
+    Peeked peeked = {0};
+    if (!text || size == 0 || size >= NAME_BYTES)
+        return peeked;
+    for (gsize i = 0; i < size; i++) {
+        if (!g_ascii_isalnum(text[i]) && (!text[i] || !strchr(".-_:*", text[i])))
+            return (Peeked){0};
+        peeked.name[i] = g_ascii_tolower((char)text[i]);
+    }
+    peeked.via = via;
+    return peeked;
+}
+
+static Peeked peek_tls(Cursor cursor)
+{
+    take(&cursor, 5 + 4 + 2 + 32); /* record, handshake, version, random */
+    take(&cursor, take_number(&cursor, 1));
+    take(&cursor, take_number(&cursor, 2));
+    take(&cursor, take_number(&cursor, 1));
+    take(&cursor, 2);
+    while (!cursor.spent && take_number(&cursor, 2) != 0)
+        take(&cursor, take_number(&cursor, 2));
+    take(&cursor, 2 + 2 + 1); /* the extension's length, the list's, and the name's type */
+    guint size = take_number(&cursor, 2);
+    return named(take(&cursor, size), size, VIA_SNI);
+}
+
+static Peeked peek_socks(Cursor cursor)
+{
+    take(&cursor, 3);
+    guint type = take_number(&cursor, 1);
+    guint size = type == 1 ? 4 : type == 4 ? 16 : take_number(&cursor, 1);
+    const guint8 *target = take(&cursor, size);
+    char address[INET6_ADDRSTRLEN];
+    if (!target || cursor.left != 2)
+        return (Peeked){0};
+    if (type == 3)
+        return named(target, size, VIA_PROXY);
+    inet_ntop(type == 1 ? AF_INET : AF_INET6, target, address, sizeof address);
+    return named((const guint8 *)address, strlen(address), VIA_PROXY);
+}
+
+static Peeked peek_http(const guint8 *bytes, gsize size)
+{
+    g_autofree char *text = g_strndup((const char *)bytes, size);
+    gsize method = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    char *blank = strstr(text, "\r\n\r\n");
+    if (blank)
+        blank[2] = '\0';
+    if (method < 3 || text[method] != ' ' ||
+        !g_strstr_len(text, (gssize)strcspn(text, "\n"), " HTTP/1."))
+        return (Peeked){0};
+    const char *target = text + method + 1;
+    bool proxied = g_str_has_prefix(text, "CONNECT ") || g_str_has_prefix(target, "http");
+    const char *header = strcasestr(text, "\nhost:");
+    const char *value = proxied ? target : header ? header + 6 + strspn(header + 6, " \t") : "";
+    g_autofree char *authority = g_strndup(value, strcspn(value, " \r\n"));
+    g_autofree char *host = g_str_is_ascii(authority) ? host_of(authority) : NULL;
+    return named((const guint8 *)host, host ? strlen(host) : 0, proxied ? VIA_PROXY : VIA_HTTP);
+}
+
+Peeked peek_stream(const guint8 *bytes, gsize size)
+{
+    if (size > 5 && bytes[0] == 22 && bytes[5] == 1)
+        return peek_tls((Cursor){bytes, size, false});
+    if (size > 6 && bytes[0] == 5 && bytes[1] == 1 && bytes[2] == 0)
+        return peek_socks((Cursor){bytes, size, false});
+    return peek_http(bytes, size);
+}
+
+static Peeked take_question(Cursor *cursor, bool suspect, const char *via)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    bool cut = false;
+    for (guint size; (size = take_number(cursor, 1));) {
+        const guint8 *label = take(cursor, size);
+        g_autofree char *text = label ? g_strndup((const char *)label, size) : NULL;
+        if (text && size <= LABEL_BYTES_KEPT && named(label, size, via).via) {
+            g_ptr_array_add(labels, g_steal_pointer(&text));
+        } else {
+            g_ptr_array_set_size(labels, 0);
+            cut = true;
+        }
+    }
+    guint kept = MIN(labels->len, suspect ? SUSPECT_LABELS_KEPT : LABELS_KEPT);
+    g_autoptr(GString) name = g_string_new(cut || kept < labels->len ? "*" : "");
+    for (guint i = labels->len - kept; i < labels->len; i++)
+        g_string_append_printf(name, "%s%s", name->len ? "." : "", (char *)labels->pdata[i]);
+    take(cursor, 4);
+    return cursor->spent ? (Peeked){0} : named((const guint8 *)name->str, name->len, via);
+}
+
+/* An alias's addresses are those of the name that was asked for, so the records' own names don't
+ * matter. */
+static void take_answer(Cursor *cursor, Peeked *peeked)
+{
+    guint size;
+    while ((size = take_number(cursor, 1)) && size < 64)
+        take(cursor, size);
+    take(cursor, size ? 1 : 0); /* the rest of a pointer */
+    guint type = take_number(cursor, 2);
+    take(cursor, 2 + 4);
+    size = take_number(cursor, 2);
+    const guint8 *data = take(cursor, size);
+    if (data && ((type == 1 && size == 4) || (type == 28 && size == 16)))
+        inet_ntop(type == 1 ? AF_INET : AF_INET6, data, peeked->addresses[peeked->address_count++],
+                  INET6_ADDRSTRLEN);
+}
+
+Peeked peek_dns(const guint8 *bytes, gsize size, bool suspect)
+{
+    Cursor cursor = {bytes, size, false};
+    const guint8 *header = take(&cursor, DNS_HEADER_BYTES);
+    if (!header || header[4] != 0 || header[5] != 1)
+        return (Peeked){0};
+    bool answers = header[2] & 0x80;
+    Peeked peeked = take_question(&cursor, suspect, answers ? VIA_DNS : VIA_QUERY);
+    for (guint left = answers ? header[7] : 0;
+         left > 0 && peeked.address_count < ANSWERS_MAX && !cursor.spent; left--)
+        take_answer(&cursor, &peeked);
+    return peeked;
+}

@@ -1,0 +1,24 @@
+/* Takes host names from the first bytes of a connection and from DNS messages. Nothing else is
+ * kept. */
+#pragma once
+
+#include "correlator/base.h"
+
+#define NAME_BYTES 256
+#define ANSWERS_MAX 16
+
+typedef struct {
+    char name[NAME_BYTES];
+    const char *via; /* NULL if no name was found */
+    char addresses[ANSWERS_MAX][46];
+    guint address_count;
+} Peeked;
+
+/* A TLS hello, an HTTP request, or a request to an HTTP or SOCKS proxy. */
+Peeked peek_stream(const guint8 *bytes, gsize size);
+
+/*
+ * A query or an answer. A name can carry a secret, so long labels are cut from its front, and with
+ * `suspect` all but the last few. A name that was cut starts with "*.".
+ */
+Peeked peek_dns(const guint8 *bytes, gsize size, bool suspect);
