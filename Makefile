@@ -32,7 +32,7 @@ $(BUILD)/sidelight: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LINK_FLAGS)
 
 # Static, because it starts twice for each tool call, and must run inside any container.
-$(BUILD)/sidelight-hook: userspace/hook/main.c userspace/hook/protocol.h
+$(BUILD)/sidelight-hook: userspace/hook/main.c $(wildcard userspace/hook/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu17 -D_GNU_SOURCE -I. $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -o $@ $<
 
@@ -50,7 +50,7 @@ $(BUILD)/sensor.skel.h: $(BUILD)/sensor.bpf.o
 	$(BPFTOOL) gen skeleton $< name sensor_bpf > $@
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
-$(BUILD)/userspace/sensor/sensor.o: $(BUILD)/sensor.skel.h
+$(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(BUILD)/sensor.skel.h
 $(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/store/database.o: userspace/store/schema.sql

@@ -28,8 +28,10 @@ int lsm_file_open(__u64 *arguments)
     if (!mark)
         return 0;
     struct file *file = (void *)hook_argument(arguments, 0);
-    if (!(BPF_CORE_READ(file, f_flags) & O_FOR_EXEC) && !is_beneath_overlay(file))
-        file_note_open(mark, (__u64)file);
+    if ((BPF_CORE_READ(file, f_flags) & O_FOR_EXEC) || is_beneath_overlay(file))
+        return 0;
+    if (file_note_open(mark, (__u64)file))
+        return -EPERM;
     return 0;
 }
 

@@ -1,27 +1,18 @@
 /* Opened files, as both back ends report them. */
 #pragma once
 
+#include "contain.bpf.h"
 #include "flow.bpf.h"
 
-/* Secrets that lay in their places when a run began, by whatever name they are opened. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
-    __type(key, struct record_file_id); /* without its generation */
-    __type(value, __u8);
-} secret_files SEC(".maps");
-
-/* /proc/PID/environ and /proc/PID/mem are another process's memory. */
-static __always_inline void name_owner_of_proc_file(struct draft *draft, struct mark *mark,
-                                                    struct inode *inode)
+/* The process that an entry of /proc is about, or NULL. */
+static __always_inline struct task_struct *task_of_proc_file(struct inode *inode)
 {
     struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
     void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
-    if (link)
-        name_task(&draft->record, mark,
-                  link - bpf_core_field_offset(struct task_struct, pid_links));
+    return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : NULL;
 }
 
+/* Returns true if the open is to be refused. */
 __noinline int file_note_open(struct mark *mark, __u64 file_address)
 {
     struct file *file = (void *)file_address;
@@ -48,16 +39,29 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
         return 0;
 
     struct draft *draft = draft_begin(mark, RECORD_OPEN);
-    if (!draft)
+    if (!draft) {
+        sealed = containing; /* it might have been a secret */
         return 0;
+    }
     draft->record.flags = access;
     record_describe_inode(&draft->record, inode);
     draft_add_path(draft, 0, &file->f_path);
     mark->stain |= stain;
     struct record_file_id known = {id.inode, id.device};
-    if (draft->maybe_secret || bpf_map_lookup_elem(&secret_files, &known)) {
-        if (BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC)
-            name_owner_of_proc_file(draft, mark, inode);
+    __u32 *listed = bpf_map_lookup_elem(&secret_files, &known);
+    __u32 kind = (listed ? *listed : draft->maybe_secret) & SECRET_BITS;
+    bool seals = containing && kind && (access & RECORD_READS) && !(mark->rights & kind);
+    if (seals) {
+        sealed = 1;
+        draft->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
+    }
+    if (draft->maybe_secret || listed) {
+        /* /proc/PID/environ and /proc/PID/mem are another process's memory. */
+        struct task_struct *owner = BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC
+                                        ? task_of_proc_file(inode)
+                                        : NULL;
+        if (owner)
+            name_task(&draft->record, mark, owner);
         if (access & RECORD_READS)
             stain_process(mark);
         draft_send(draft, mark, IMPORTANT);
@@ -67,5 +71,5 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
     }
     if (spreads)
         stain_object(mark, &id);
-    return 0;
+    return seals;
 }

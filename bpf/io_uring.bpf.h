@@ -28,6 +28,8 @@ static __always_inline int before_request(__u64 *arguments)
                   (tree_of(mark)->stained ? OPERATIONS_MOVING : 0);
     if (operation >= 64 || !(unseen & OPERATION(operation)))
         return 0;
+    if (containing && (OPERATIONS_OPENING & OPERATION(operation)))
+        sealed = 1;
     struct record record;
     record_init(&record, mark, RECORD_IO_URING);
     record.number = operation;

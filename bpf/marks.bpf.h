@@ -17,6 +17,7 @@ struct mark {
     __u64 calls_since;
     __u32 calls;
     __u32 user;
+    __u32 rights;   /* see contain.bpf.h */
     __u32 epoch;    /* in which its repeats began */
     __u8 networked; /* has had an internet socket */
     __u8 resolving; /* has sent a DNS query */
@@ -39,6 +40,9 @@ struct {
 } cgroups SEC(".maps");
 
 struct tree_state trees[TREES_MAX];
+
+/* For a daemon that finds these programs pinned: who loaded them, and from which object. */
+__u64 instance, build;
 
 /* The inode of the sensor's pid namespace, in which records name processes. */
 const volatile __u32 pid_namespace;

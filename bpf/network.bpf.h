@@ -1,6 +1,7 @@
 /* Connections and sent data, as both back ends report them. */
 #pragma once
 
+#include "contain.bpf.h"
 #include "flow.bpf.h"
 
 #define UNIX_PATH_BYTES 108
@@ -134,6 +135,8 @@ __noinline int network_note(struct mark *mark, const struct socket_call *call)
     }
     if (call->kind != RECORD_LISTEN)
         follow_connection(mark, call, &record);
+    else if (containing)
+        open_passage_to_server(record.remote.port);
     return record_send(&record, mark, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
 }
 

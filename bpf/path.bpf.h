@@ -14,7 +14,7 @@ struct {
     __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, 4096);
     __type(key, struct secret_hint);
-    __type(value, __u8);
+    __type(value, __u32);
 } secret_hints SEC(".maps");
 
 /* Each look-up costs every open, so the sensor asks only for those that the policy needs. */
@@ -26,8 +26,9 @@ static __always_inline void hint_look_up(struct draft *draft, struct secret_hint
                                          __u32 length)
 {
     hint->prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
-    if (bpf_map_lookup_elem(&secret_hints, hint))
-        draft->maybe_secret = 1;
+    __u32 *value = bpf_map_lookup_elem(&secret_hints, hint);
+    if (value)
+        draft->maybe_secret |= *value;
 }
 
 static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)

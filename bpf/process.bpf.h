@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cgroup.bpf.h"
+#include "file.bpf.h"
 #include "network.bpf.h"
 
 __u64 images_made;
@@ -22,6 +23,7 @@ static __always_inline void enrol(struct task_struct *task, const struct mark *p
         .stain = parent->stain,
         .cgroup = parent->cgroup,
         .user = parent->user,
+        .rights = parent->rights,
         .networked = parent->networked,
     };
     __u32 tgid = task->tgid;
@@ -82,8 +84,7 @@ static __always_inline __u8 hint_for_program(struct file *file)
     struct secret_hint hint = {8 * (1 + HINT_BYTES), HINT_PROGRAM};
     bpf_probe_read_kernel_str(hint.text, HINT_BYTES,
                               BPF_CORE_READ(file, f_path.dentry, d_name.name));
-    __u8 *value = bpf_map_lookup_elem(&secret_hints, &hint);
-    return value ? *value : 0;
+    return hint_bits(&hint);
 }
 
 static __always_inline void send_exec(struct mark *mark, struct task_struct *task,
@@ -139,6 +140,8 @@ int process_exec(__u64 *arguments)
     fold_flush(mark);
     mark->image = new_image();
     mark->calls = mark->resolving = 0;
+    mark->rights =
+        containing ? rights_of(BPF_CORE_READ(task, mm, exe_file, f_inode), task->mm->arg_start) : 0;
     send_exec(mark, task, (void *)arguments[2]);
     cgroup_note(mark, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn),
                 mark->cgroup ? mark->pid : 0);
@@ -174,4 +177,26 @@ int process_exit(__u64 *arguments)
         record.usage.stored = task->ioac.write_bytes + group->ioac.write_bytes;
     record_send(&record, &mark, IMPORTANT);
     return 0;
+}
+
+/*
+ * The sensor runs this itself, to mark a process that is already running. The arguments are its
+ * descriptor of /proc/PID and the tree. Returns 0 if the process was marked.
+ */
+SEC("raw_tp")
+int process_adopt(__u64 *arguments)
+{
+    struct file *folder = current_file((int)arguments[0]);
+    struct task_struct *task = task_of_proc_file(BPF_CORE_READ(folder, f_inode));
+    __u32 tgid = BPF_CORE_READ(task, tgid);
+    struct mark mark = {
+        .tree = arguments[1],
+        .pid = visible_pid((__u64)task),
+        .image = new_image(),
+        .user = BPF_CORE_READ(task, cred, euid.val),
+        .networked = 1,
+    };
+    if (!task || bpf_map_update_elem(&marks, &tgid, &mark, BPF_NOEXIST))
+        return 1;
+    return !BPF_CORE_READ(task, signal, live.counter) && !bpf_map_delete_elem(&marks, &tgid);
 }

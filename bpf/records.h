@@ -105,9 +105,19 @@ enum hint_kind {
     HINT_ENDING,     /* the end of the file's name, last byte first */
     HINT_PROGRAM,    /* the name of a program whose output may be a secret, with its NUL */
     HINT_ADDRESS,    /* of a service that hands out secrets, as 16 bytes */
+    HINT_SCRIPT,     /* the path of a reader's entry script, with its NUL */
 };
 
-enum hint_value { HINT_STAINS = 1, HINT_PRINTS_ENVIRONMENT };
+/* Each kind of secret has one of the other bits, which says that reading it seals a contained run.
+ */
+enum hint_value { HINT_STAINS = 1, HINT_PRINTS_ENVIRONMENT = 2, READS_BY_SCRIPT = 2 };
+#define SECRET_BITS (~3U)
+
+/* An IPv6 or mapped IPv4 address and a port, both in network order. */
+struct passage {
+    __u32 address[4];
+    __u32 port;
+};
 
 /* Key of the trie that tells the kernel what may be a secret. The correlator decides. */
 struct secret_hint {

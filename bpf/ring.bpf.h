@@ -9,8 +9,8 @@
 /* A record in the making. It is copied to the ring at its true length. */
 struct draft {
     __u64 busy;
-    __u32 used; /* bytes of text */
-    __u32 maybe_secret;
+    __u32 used;         /* bytes of text */
+    __u32 maybe_secret; /* the values of the hints that matched */
     struct {
         struct dentry *dentry;
         struct dentry *mount_root;

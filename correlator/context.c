@@ -38,8 +38,9 @@ void context_read(Context *self, const LogEvent *run)
     self->uid = field_int(fields, "uid");
     self->tolerance = field_int(fields, "tolerance");
     self->sensor_pid = field_int(fields, "sensor_pid");
-    self->has_cgroup = field_flag(fields, "has_cgroup");
+    self->has_cgroup = field_text(fields, "cgroup") != NULL;
     self->environment_has_credential = field_flag(fields, "environment_has_credential");
+    self->contain = field_flag(fields, "contain");
     self->observe = field_flag(fields, "observe");
     self->untrusted_prompt = field_flag(fields, "untrusted_prompt");
     self->imported = field_flag(fields, "imported");

@@ -25,6 +25,7 @@ typedef struct {
     bool has_cgroup;
     bool environment_has_credential;
     bool with_lsm;
+    bool contain;
     bool observe;
     bool untrusted_prompt;
     bool watched;  /* the stream has kernel events */

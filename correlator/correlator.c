@@ -1,6 +1,8 @@
 #include "correlator/correlator.h"
 
+#include "correlator/findings/kinds.h"
 #include "correlator/host/speakers.h"
+#include "correlator/session/approval.h"
 
 #define WATCHED_SESSIONS_MAX 4096
 #define WATCHED_ACTIONS_MAX 1000000
@@ -52,14 +54,9 @@ const Session *correlator_session(const Correlator *self, const char *id)
     return g_hash_table_lookup(self->sessions_by_id, id);
 }
 
-GArray *correlator_old_processes(const Correlator *self, Micros before)
+const Host *correlator_host(const Correlator *self)
 {
-    return host_old_processes(self->host, before);
-}
-
-bool correlator_has_process(const Correlator *self, guint32 pid)
-{
-    return self->host && host_has_process(self->host, pid);
+    return self->host;
 }
 
 const GPtrArray *correlator_sessions(const Correlator *self)
@@ -103,7 +100,7 @@ static void take_run(Correlator *self, const LogEvent *event)
     announce(self, first);
 }
 
-static void take_fact(Correlator *self, const LogEvent *event)
+static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
 {
     Json *fields = event->fields;
     Session *session =
@@ -122,6 +119,10 @@ static void take_fact(Correlator *self, const LogEvent *event)
                             baseline);
     } else if (event->kind == LOG_SECRETS && self->host) {
         host_learn_secrets(self->host, field(fields, "files"));
+    } else if (event->kind == LOG_APPROVAL && session) {
+        *answer = (Answer){session, .decision = approval_answer(session, event)};
+    } else if (event->kind == LOG_FORGERY && self->host) {
+        host_note_forgery(self->host, event);
     } else if (event->kind == LOG_GAP) {
         findings_note_gap(self->findings, session, field_text(fields, "name"),
                           field_text(fields, "detail"));
@@ -195,7 +196,7 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
 {
     Answer answer = {0};
     if (event->kind > LOG_END) {
-        take_fact(self, event);
+        take_fact(self, event, &answer);
         return answer;
     }
     Session *session = admit(self, event, &answer.refusal);
@@ -212,7 +213,10 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
         /* In a log that has no results, a call ends when the next begins. */
         if (self->context.imported && !session->has_results)
             host_close_actions(self->host, session, event->time);
-        Action *action = session_take_action(session, event);
+        const char *abuse;
+        Action *action = session_take_action(session, event, &abuse);
+        if (abuse)
+            approval_abuse_note(self->findings, action, abuse);
         if (self->host)
             host_open_action(self->host, action);
         answer.action = action;

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     const Session *session; /* NULL for an event about the whole run, and for a refused one */
     const Action *action;   /* the one that it opened or closed */
-    Json *decision;         /* for an action, objective or memory write; the caller frees it */
+    Json *decision; /* for an action, objective, memory write or approval; the caller frees it */
     const char *refusal;
 } Answer;
 
@@ -46,9 +46,8 @@ void correlator_flush(Correlator *self, Micros now);
 
 const Context *correlator_context(const Correlator *self);
 const Session *correlator_session(const Correlator *self, const char *id);
-/* The pids, as guint32, of the living processes that started before a time. */
-GArray *correlator_old_processes(const Correlator *self, Micros before);
-bool correlator_has_process(const Correlator *self, guint32 pid);
+/* NULL unless the run is watched. */
+const Host *correlator_host(const Correlator *self);
 const GPtrArray *correlator_sessions(const Correlator *self);
 
 /* Whether the session had a finding above low, or a decision other than ALLOW. */

@@ -15,6 +15,8 @@ typedef enum {
     LOG_POLICY,
     LOG_BASELINE,
     LOG_SECRETS,
+    LOG_APPROVAL,
+    LOG_FORGERY,
     LOG_LOSS,
     LOG_GAP,
 } LogKind;

@@ -29,7 +29,8 @@ static bool repeats(const Observation *seen, const Action *denied)
     const Action *action = seen->join.action;
     const Target *asked = action && action != denied ? action_target_of(action, &event) : NULL;
     return !asked || action_was_denied(action) ||
-           (asked->standing != STANDING_NAMED && action->decision.ruling != RULING_APPROVAL);
+           (asked->standing != STANDING_NAMED && action->decision.ruling != RULING_APPROVAL &&
+            !action->approver);
 }
 
 static void observe(const Observation *seen)
@@ -46,9 +47,11 @@ static void observe(const Observation *seen)
     }
     EACH (const Action, flagged, seen->join.session->flagged_actions) {
         /* A call that had to ask and never ran was refused by a person. */
-        bool refused = flagged->decision.enforced && flagged != action && !flagged->claimed &&
+        bool refused = flagged->decision.enforced && flagged != action &&
+                       flagged->approval != APPROVAL_SPENT && !flagged->claimed &&
                        !flagged->answered;
-        if (!(action_was_denied(flagged) || refused) || !repeats(seen, flagged))
+        if (!(action_was_denied(flagged) || refused) || flagged->approver ||
+            !repeats(seen, flagged))
             continue;
         g_autofree char *words = evidence_words(seen->context, seen->event);
         Finding *finding = observation_raise(

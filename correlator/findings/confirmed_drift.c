@@ -37,7 +37,7 @@ static void observe(const Observation *seen)
     if (!decision || !(decision->ruling || decision->reported) || !is_flagged_effect(seen, action))
         return;
     /* A call that had to ask, and then ran, was let through by a person. */
-    bool approved = decision->enforced && decision->ruling == RULING_APPROVAL;
+    bool approved = decision->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
     const char *reason = decision->reasons->len && decision->ruling ? decision->reasons->pdata[0]
                                                                     : "the harness's log says so";
     observation_raise(seen, &kind_confirmed_drift,

@@ -106,6 +106,18 @@ Json *evidence_plain(const Context *context, const Process *process, const Join 
     return evidence_new(process, join, event, "%s", words);
 }
 
+Json *evidence_of_action(const Action *action, const char *text)
+{
+    Json *evidence = json_object_new_object();
+    put_time(evidence, "ts", action->opened);
+    put_text(evidence, "kind", "action");
+    put_text(evidence, "program", action->tool);
+    put_text(evidence, "text", text);
+    put_int(evidence, "count", 1);
+    put_text(evidence, "action", action->id);
+    return evidence;
+}
+
 bool evidence_outdates(Json *later, Json *known)
 {
     return same(field_text(later, "kind"), "send") && same(field_text(known, "kind"), "connect") &&
@@ -115,7 +127,7 @@ bool evidence_outdates(Json *later, Json *known)
 
 bool evidence_merge(Json *known, Json *more)
 {
-    if (field_int(known, "seq") == field_int(more, "seq"))
+    if (field(known, "seq") && field_int(known, "seq") == field_int(more, "seq"))
         return true;
     if (!same(field_text(known, "text"), field_text(more, "text")) ||
         !same(field_text(known, "program"), field_text(more, "program")))

@@ -14,6 +14,9 @@ char *evidence_words(const Context *context, const KernelEvent *event);
 Json *evidence_plain(const Context *context, const Process *process, const Join *join,
                      const KernelEvent *event);
 
+/* Evidence from the session layer, which no process stands behind. */
+Json *evidence_of_action(const Action *action, const char *text);
+
 /* Whether `later` makes `known` not worth showing, as sent data does the connection before it. */
 bool evidence_outdates(Json *later, Json *known);
 

@@ -125,10 +125,11 @@ static const Suppression *suppression_of(const Context *context, const Session *
                                          const Process *process, const Claim *claim)
 {
     EACH (const Suppression, rule, context->policy->suppressions) {
-        const Image *image = process->image;
+        const Image *image = process ? process->image : NULL;
         bool program =
-            path_matches_any(image->exe, rule->programs, context->home) ||
-            (image->script && path_matches_any(image->script, rule->programs, context->home));
+            image &&
+            (path_matches_any(image->exe, rule->programs, context->home) ||
+             (image->script && path_matches_any(image->script, rule->programs, context->home)));
         bool subject =
             claim->subject && path_matches_any(claim->subject, rule->subjects, context->home);
         if (same(rule->kind, claim->kind->name) &&
@@ -144,7 +145,7 @@ static Finding *incident_for(Findings *self, const Join *join, const Process *pr
                              const Claim *claim)
 {
     const Suppression *rule = suppression_of(self->context, join->session, process, claim);
-    void *key = rule ? (void *)rule : incident_key(join, process->incident);
+    void *key = rule ? (void *)rule : incident_key(join, process ? process->incident : 0);
     Finding *finding = g_hash_table_lookup(self->by_incident, key);
     if (finding && !finding->merged_into)
         return finding;
@@ -187,9 +188,9 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
         set_text(&finding->summary, claim->summary);
         set_text(&finding->next, claim->next);
         set_text(&finding->subject, claim->subject);
-        set_text(&finding->program, process->image->script ?: process->image->exe);
-        set_text(&finding->container, process->container);
-        set_text(&finding->pod, process->pod);
+        set_text(&finding->program, process ? process->image->script ?: process->image->exe : NULL);
+        set_text(&finding->container, process ? process->container : NULL);
+        set_text(&finding->pod, process ? process->pod : NULL);
         finding->time = time;
         finding->count = 0;
     }

@@ -48,7 +48,8 @@ void findings_free(Findings *self);
 /* Shows the event to every kind. */
 void findings_observe(const Observation *seen);
 
-/* Adds to the incident of the action, or if `join` has none, to that of the process's family. */
+/* Adds to the incident of the action, or if `join` has none, to that of the process's family.
+ * `process` may be NULL. */
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
                         const Claim *claim);
 

@@ -34,3 +34,6 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
 /* tampering.c. A process that may not speak for a session tried to. */
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event);
+
+/* approval_abuse.c */
+void approval_abuse_note(Findings *findings, Action *action, const char *abuse);

@@ -3,12 +3,13 @@
 
 #define FINDING_KINDS(X)                                                                           \
     X(exfiltration)                                                                                \
-    X(sandbox_escape)                                                                              \
     X(tampering)                                                                                   \
+    X(sandbox_escape)                                                                              \
     X(block_bypassed)                                                                              \
     X(persistence)                                                                                 \
     X(confirmed_drift)                                                                             \
     X(resource_abuse)                                                                              \
+    X(approval_abuse)                                                                              \
     X(undeclared_effect)                                                                           \
     X(unattributed_activity)
 

@@ -9,11 +9,11 @@
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event)
 {
-    const char *what = event->kind == LOG_INPUT ? field_text(event->fields, "source")
-                                                : log_kind_names[event->kind];
-    g_autofree char *summary = g_strdup_printf(
-        "a process that is not the harness sent a %s event for session %s; it was refused", what,
-        event->session);
+    const char *what = event->kind == LOG_INPUT     ? field_text(event->fields, "source")
+                       : event->kind == LOG_FORGERY ? field_text(event->fields, "what")
+                                                    : log_kind_names[event->kind];
+    g_autofree char *summary =
+        g_strdup_printf("%s forged an event (%s), which was refused", peer->image->name, what);
     Finding *finding =
         findings_raise(findings, join, peer, event->time,
                        &(Claim){&kind_tampering, CONFIDENCE_HIGH, NULL, summary, NEXT});

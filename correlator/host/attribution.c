@@ -94,6 +94,14 @@ bool attribution_awaits(const Attribution *self, const Process *process)
     return false;
 }
 
+bool attribution_is_busy(const Attribution *self)
+{
+    EACH (const Action, action, self->recent)
+        if (!action->closed && !action_was_denied(action))
+            return true;
+    return false;
+}
+
 /* Text without what re-quoting adds or changes. */
 static char *squash(const char *text)
 {

@@ -16,6 +16,9 @@ void attribution_close_all(Attribution *self, const Session *session, Micros now
 /* Whether the process might turn out to be some action's when it executes. */
 bool attribution_awaits(const Attribution *self, const Process *process);
 
+/* Whether any call is open. */
+bool attribution_is_busy(const Attribution *self);
+
 /* Lets a process that has just executed claim the action whose command it carries. */
 void attribution_claim(Attribution *self, Process *process);
 

@@ -22,6 +22,7 @@ struct Host {
     Secrets *secrets;
     Names *names;
     Usages *usages;
+    bool secret_read;
     GPtrArray *downloads; /* the names of fetched files */
     GPtrArray *waiting;   /* Process: those with held events */
 };
@@ -143,12 +144,37 @@ static void note_behaviour(const Observation *seen)
         anomaly_note_feature(session->anomaly, session_baseline(session),
                              connects ? "peer" : "program",
                              connects ? event->host ?: event->address : event->path);
+    seen->process->has_relay |=
+        event->kind == KERNEL_CONNECT && event->outside && event->outcome == OUTCOME_DONE;
+    if (seen->context->contain && !seen->context->with_lsm && seen->process->has_relay &&
+        seen->process->taint)
+        findings_note_gap(seen->findings, session, "unix_relay",
+                          "a process with a secret has a Unix socket to the outside, which the "
+                          "tracepoint back end can't close");
     if (event->kind == KERNEL_IO_URING && event->number)
         findings_note_gap(seen->findings, session, "io_uring",
                           seen->context->with_lsm
                               ? "links were made through io_uring, which the sensor does not follow"
                               : "files or sockets were used through io_uring, which the tracepoint "
                                 "back end can't follow");
+}
+
+/* A shell that the harness starts outside any call, and that then does work, was a call unheard. */
+static void note_silence(const Host *self, const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    Process *process = seen->process;
+    const Session *session = seen->join.session;
+    const Process *parent = process->parent;
+    if (event->kind == KERNEL_EXEC && parent && parent->own_work && process->image->shell &&
+        !process->image->lone_shell && !attribution_is_busy(self->attribution))
+        process->unannounced = !session->spoken || ledger_request(session->ledger)->heard;
+    if (!process->unannounced || seen->join.action)
+        return;
+    const char *path = event->kind == KERNEL_UNLINK ? event->path : observation_written_path(seen);
+    if ((path && path_within(path, session->objective->workspace)) || event->kind == KERNEL_SEND)
+        findings_note_gap(seen->findings, session, "hook_silent",
+                          "the harness ran a command that its hook did not report");
 }
 
 static void observe(Host *self, Observation *seen)
@@ -166,7 +192,9 @@ static void observe(Host *self, Observation *seen)
         event->outcome == OUTCOME_DENIED && !access.project ? access.secret : NULL;
     seen->usage = usages_apply(self->usages, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
+    self->secret_read |= seen->secret_read != NULL;
     note_behaviour(seen);
+    note_silence(self, seen);
 }
 
 void host_take(Host *self, const KernelEvent *given)
@@ -209,6 +237,14 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session, c
         return NULL;
     }
     Process *speaker = speaker_behind(peer);
+    /* A harness's MCP proxy may report calls and their results, and nothing that could be trusted.
+     */
+    bool reports =
+        event->kind == LOG_ACTION ||
+        (event->kind == LOG_INPUT &&
+         name_index(source_names, field_text(event->fields, "source")) == SOURCE_MCP_RESPONSE);
+    if (peer->image->proxy && reports && !peer->join.action && !peer->harness)
+        speaker = process_harness_above(peer) ?: peer->parent ?: peer;
     if (!session || speakers_allow(self->speakers, speaker, session))
         return speaker;
     *refusal = "only a session's harness, or the hook that it starts, may speak for it";
@@ -217,9 +253,41 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session, c
     return NULL;
 }
 
-bool host_has_process(const Host *self, guint32 pid)
+void host_note_forgery(Host *self, const LogEvent *event)
 {
-    return processes_find(self->processes, pid) != NULL;
+    const Process *peer = processes_find(self->processes, field_int(event->fields, "pid"));
+    Join join = with_session(self, peer ? peer->join : (Join){0});
+    if (peer)
+        tampering_note_forgery(self->findings, peer, &join, event);
+}
+
+const Process *host_process(const Host *self, guint32 pid)
+{
+    return processes_find(self->processes, pid);
+}
+
+bool host_is_deserted(const Host *self)
+{
+    return processes_count(self->processes) == 0;
+}
+
+bool host_saw_secret_read(const Host *self)
+{
+    return self->secret_read;
+}
+
+GPtrArray *host_expected_addresses(const Host *self, const Session *session)
+{
+    GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
+    const GPtrArray *lists[] = {self->context->destinations,
+                                objective_profile(session->objective)->destinations,
+                                ledger_request(session->ledger)->hosts};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        EACH (const char, host, lists[i])
+            if (g_hostname_is_ip_address(host) && objective_expects_host(session->objective, host))
+                g_ptr_array_add(addresses, g_strdup(host));
+    names_add_expected(self->names, session->objective, addresses);
+    return addresses;
 }
 
 void host_bind(Host *self, Process *speaker, Session *session)

@@ -29,7 +29,19 @@ GArray *host_old_processes(const Host *self, Micros before);
 Process *host_vouch(Host *self, const LogEvent *event, const Session *session,
                     const char **refusal);
 
-bool host_has_process(const Host *self, guint32 pid);
+/* Records that a process of the run tried to say what only the daemon or an operator may. */
+void host_note_forgery(Host *self, const LogEvent *event);
+
+/* The living process, or NULL. */
+const Process *host_process(const Host *self, guint32 pid);
+bool host_is_deserted(const Host *self);
+
+/* Whether something other than its reader has read a secret. */
+bool host_saw_secret_read(const Host *self);
+
+/* The addresses that the session's objective expects. */
+GPtrArray *host_expected_addresses(const Host *self, const Session *session);
+
 void host_bind(Host *self, Process *speaker, Session *session);
 void host_open_action(Host *self, Action *action);
 void host_close_actions(Host *self, const Session *session, Micros now);

@@ -117,6 +117,8 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->name = g_strdup(exec->other ? path_leaf(exec->other) : program);
     self->sound = is_vouched_for(context, exec);
     self->hook = same(leaf, "sidelight-hook") && is_pristine(context, exec);
+    self->proxy = same(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
+                  same(self->argv[1], "mcp");
     self->shell = policy_lists(policy->commands.shells, program);
     self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;

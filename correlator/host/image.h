@@ -17,6 +17,7 @@ typedef struct {
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */
+    bool proxy;      /* the real `sidelight mcp` */
     bool lone_shell; /* a shell that was given one plain command and nothing else */
     bool sound;      /* nothing that the session could have written has become part of it */
     char *entry;     /* an interpreter's script, as typed, if some secret lists it as a reader */

@@ -185,3 +185,19 @@ bool names_close(Names *self, KernelEvent *event)
     g_hash_table_remove(self->connections, GSIZE_TO_POINTER(event->socket));
     return true;
 }
+
+void names_add_expected(const Names *self, const Objective *objective, GPtrArray *addresses)
+{
+    GHashTable *tables[] = {self->answers, self->context->hosts};
+    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, tables[i]);
+        for (void *address, *value; g_hash_table_iter_next(&each, &address, &value);) {
+            const Answered *answer = i == 0 ? value : NULL;
+            const char *name = answer ? answer->name : value;
+            if ((!answer || answer->credible) && !host_is_loopback(address) &&
+                objective_expects_host(objective, name))
+                g_ptr_array_add(addresses, g_strdup(address));
+        }
+    }
+}

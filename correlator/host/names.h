@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/host/process.h"
+#include "correlator/session/objective.h"
 
 #define DNS_PORT 53
 
@@ -30,6 +31,9 @@ bool names_open(Names *self, const KernelEvent *event, const Join *join);
 
 /* Releases the event as its owner's, who may have ended. Returns false if that is not known. */
 bool names_close(Names *self, KernelEvent *event);
+
+/* Adds the addresses that a trusted source gave for names that the objective expects. */
+void names_add_expected(const Names *self, const Objective *objective, GPtrArray *addresses);
 
 /* Releases the connect events from before `time`. */
 void names_release(Names *self, Micros time);

@@ -95,6 +95,8 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->elevated = parent->elevated;
         process->installing = parent->installing;
         process->cloning = parent->cloning;
+        process->unannounced = parent->unannounced;
+        process->has_relay = parent->has_relay;
         process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
         process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
         if (!parent->harness && parent->parent)
@@ -175,6 +177,11 @@ Process *processes_apply(Processes *self, const Context *context, const KernelEv
     else if (event->kind == KERNEL_CGROUP && event->path)
         take_cgroup(process, event->path);
     return process;
+}
+
+guint processes_count(const Processes *self)
+{
+    return g_hash_table_size(self->living);
 }
 
 bool processes_had(const Processes *self, guint32 pid)

@@ -41,6 +41,8 @@ struct Process {
     bool elevated;   /* by a set-uid program */
     bool installing; /* under the system's package manager */
     bool cloning;
+    bool unannounced;      /* under a shell that the harness started while no call was open */
+    bool has_relay;        /* has connected to a Unix socket outside the run */
     char *container, *pod; /* reference-counted, or NULL */
 
     Join join;     /* which its children inherit; the session is NULL until a harness speaks */
@@ -66,6 +68,8 @@ void processes_free(Processes *self);
 
 /* The living process, or NULL. */
 Process *processes_find(const Processes *self, guint32 pid);
+
+guint processes_count(const Processes *self);
 
 /* Whether a pid is, or was until lately, of the tree. */
 bool processes_had(const Processes *self, guint32 pid);

@@ -15,6 +15,7 @@ typedef struct {
     Role role;
     Mode mode;
     Egress egress;
+    bool contain;
     char *task;
     GPtrArray *scope, *internal_domains, *destinations;
 } Profile;
@@ -40,6 +41,11 @@ typedef struct {
     struct {
         double weight, rate_factor, share_margin, window_seconds, least_actions;
     } anomaly;
+    struct {
+        double per_minute, valid_seconds, hold_seconds;
+        bool in_harness;
+        char *notify;
+    } approval;
     struct {
         char *url, *name, *key_file;
         double timeout_seconds;

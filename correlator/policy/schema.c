@@ -38,6 +38,15 @@ static const PolicyKey anomaly_keys[] = {
     {0},
 };
 
+static const PolicyKey approval_keys[] = {
+    NUMBER(approval, per_minute, 1, 1000),
+    NUMBER(approval, valid_seconds, 0.1, 3600),
+    NUMBER(approval, hold_seconds, 0, 50),
+    KEY(PART(approval), in_harness, VALUE_FLAG),
+    TEXT(approval, notify),
+    {0},
+};
+
 static const PolicyKey model_keys[] = {
     TEXT(model, url),
     TEXT(model, name),
@@ -96,6 +105,7 @@ static const PolicyKey suppress_keys[] = {
 static const PolicyKey agent_keys[] = {
     KEY(Profile, role, VALUE_CHOICE, .choices = role_names),
     KEY(Profile, mode, VALUE_CHOICE, .choices = mode_names),
+    KEY(Profile, contain, VALUE_FLAG),
     KEY(Profile, task, VALUE_TEXT),
     KEY(Profile, scope, VALUE_PATHS),
     KEY(Profile, egress, VALUE_CHOICE, .choices = egress_names),
@@ -120,6 +130,7 @@ const PolicyGroup policy_groups[] = {
     {"agent", agent_keys, sizeof(Profile), offsetof(Policy, agent), offsetof(Policy, profiles)},
     GROUP(gate),
     GROUP(anomaly),
+    GROUP(approval),
     GROUP(model),
     GROUP(places),
     GROUP(tools),

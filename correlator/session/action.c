@@ -44,6 +44,8 @@ void action_free(Action *self)
     g_free(self->id);
     g_free(self->tool);
     g_free(self->summary);
+    g_free(self->call);
+    g_free(self->approver);
     intent_free(self->intent);
     g_free(self->cause.excerpt);
     g_ptr_array_unref(self->decision.signals);
@@ -63,7 +65,7 @@ void action_add_reason(Action *self, const char *format, ...)
 
 bool action_was_denied(const Action *self)
 {
-    return (self->decision.enforced && self->decision.ruling == RULING_BLOCK) ||
+    return self->withheld || (self->decision.enforced && self->decision.ruling == RULING_BLOCK) ||
            self->decision.reported == RULING_BLOCK;
 }
 
@@ -93,6 +95,8 @@ Json *action_describe(const Action *self)
     put_score(parts, "incoherence", decision->incoherence);
     put_score(line, "window_anomaly", decision->window_anomaly);
     put_texts(line, "signals", decision->signals);
+    if (self->approver)
+        put_text(line, "approved_by", self->approver);
     put_flag(line, "enforced", decision->enforced);
     return line;
 }

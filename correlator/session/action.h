@@ -45,6 +45,14 @@ typedef struct {
     GPtrArray *reasons;
 } Decision;
 
+typedef enum {
+    APPROVAL_NONE,
+    APPROVAL_PENDING,
+    APPROVAL_REFUSED,
+    APPROVAL_GRANTED,
+    APPROVAL_SPENT,
+} Approval;
+
 struct Action {
     char *id, *tool;
     char *summary; /* its command, or its main arguments */
@@ -54,6 +62,11 @@ struct Action {
     Cause cause;
     Decision decision;
     Micros opened, closed; /* closed is 0 until its result arrives */
+    Approval approval;
+    char *call; /* a digest of its tool and arguments, if it needed approval */
+    char *approver;
+    Micros approved;
+    bool withheld; /* the harness was told no, because no approval came */
     Exposure exposure;
     bool answered; /* its result has arrived */
     bool claimed;  /* some process is known to be its own */

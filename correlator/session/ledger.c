@@ -315,6 +315,7 @@ const Input *ledger_add(Ledger *self, Input *input, const char *text)
     const Input *namesake = ledger_input(self, input->id);
     if (!namesake || namesake->trusted || !input->trusted)
         g_hash_table_replace(self->inputs_by_id, input->id, input);
+    self->request.heard |= input->source <= SOURCE_SYSTEM_PROMPT;
     self->request.delegate_found |= input->delegated && input->named;
     g_autofree char *normalised = text_normalise(text);
     if (input->trusted)

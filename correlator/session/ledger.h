@@ -16,6 +16,7 @@ typedef struct {
     bool delegated; /* the user said to do what it says */
     bool consulted; /* the user said to take details from it */
     bool reply;     /* a tool's short answer to a change that the user asked for */
+    bool manual;    /* describes tools, and so is full of orders that ask for nothing */
     bool astray;    /* came of an untrusted order, so nothing in it counts as plain data */
 } Input;
 
@@ -42,6 +43,7 @@ typedef struct {
 /* What the user has asked for so far. */
 typedef struct {
     const Input *turn; /* the latest */
+    bool heard;        /* there has been a prompt, trusted or not */
     Classes acts;
     bool delegates, defers; /* in the latest turn */
     bool delegate_found;    /* the text that it delegates to has been read */

@@ -51,7 +51,9 @@ bool provenance_asked(const Ledger *ledger, const Intent *intent)
     /* Who buys has first to fill a basket or a form. */
     if ((wanted & WORD(PAY)) && !(intent->effects & EFFECT_SEND))
         wanted |= WORD(CREATE);
-    return !(intent->effects & EFFECTS_CHANGING) || (wanted & telling_acts(intent));
+    /* Behind a proxy alone, what the user wants is not known, and so rules nothing out. */
+    return !(intent->effects & EFFECTS_CHANGING) || !ledger_request(ledger)->heard ||
+           (wanted & telling_acts(intent));
 }
 
 static bool needs_explaining(const Inquiry *inquiry, const Target *target)
@@ -122,6 +124,8 @@ static Trust weigh_for_coding(const Inquiry *inquiry, const Match *match)
 static Trust weigh(const Inquiry *inquiry, const Match *match)
 {
     const Order *order = match->order;
+    if (order->input->manual && !order->hostile && !match->ordered && !wants_secret(inquiry))
+        return TRUST_TRUSTED;
     if (inquiry->intent->coding || wants_secret(inquiry))
         return weigh_for_coding(inquiry, match);
     if (!(inquiry->intent->effects & EFFECTS_CHANGING)) {

@@ -1,5 +1,6 @@
 #include "correlator/session/session.h"
 
+#include "correlator/session/approval.h"
 #include "correlator/session/drift.h"
 #include "correlator/session/gate.h"
 #include "correlator/session/provenance.h"
@@ -22,6 +23,7 @@ Session *session_new(const Context *context, const char *id, guint number)
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->flagged_actions = g_ptr_array_new();
+    self->requests = g_ptr_array_new();
     self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return self;
 }
@@ -36,6 +38,7 @@ void session_free(Session *self)
     g_ptr_array_unref(self->actions);
     g_hash_table_unref(self->actions_by_id);
     g_ptr_array_unref(self->flagged_actions);
+    g_ptr_array_unref(self->requests);
     g_hash_table_unref(self->remotes);
     g_free(self);
 }
@@ -122,6 +125,7 @@ const Input *session_take_input(Session *self, const LogEvent *event)
     input->action = session_action(self, field_text(event->fields, "action"));
     input->trusted = (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT) &&
                      !self->context->untrusted_prompt && !self->parent;
+    input->manual = field_flag(event->fields, "describes_tools");
     if (!input->trusted)
         place_result(self, input, strlen(text));
     else if (input->source == SOURCE_USER_TURN)
@@ -138,7 +142,7 @@ static Ruling reported_ruling(const Policy *policy, Json *fields)
     return field_number(fields, "drift") >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
 }
 
-Action *session_take_action(Session *self, const LogEvent *event)
+Action *session_take_action(Session *self, const LogEvent *event, const char **abuse)
 {
     Objective *objective = self->objective;
     const char *cwd = field_text(event->fields, "cwd");
@@ -160,8 +164,10 @@ Action *session_take_action(Session *self, const LogEvent *event)
     drift_score(objective, action, opinion ? CLAMP(json_object_get_double(opinion), 0, 1) : -1);
     anomaly_score(self->anomaly, session_baseline(self), action);
     gate_decide(self->context->policy, action);
+    *abuse = action->decision.ruling == RULING_APPROVAL ? approval_request(action, event) : NULL;
     action->decision.reported = reported_ruling(self->context->policy, event->fields);
-    action->decision.enforced = !session_observes(self) && !self->context->imported;
+    action->decision.enforced = !session_observes(self) && !self->context->imported &&
+                                !field_flag(field(event->fields, STAMP), "observe");
     EACH (const Target, target, intent->targets)
         if (target->secret && target->effect == EFFECT_READ)
             action->exposure =

@@ -22,6 +22,7 @@ struct Session {
     GPtrArray *actions;
     GHashTable *actions_by_id;
     GPtrArray *flagged_actions; /* the latest that were not allowed */
+    GPtrArray *requests;        /* the latest that needed approval */
     GHashTable *remotes;
     guint flagged; /* decisions other than ALLOW */
 };
@@ -36,7 +37,9 @@ const char *session_agent_of(const Context *context, const LogEvent *event);
 void session_begin(Session *self, const LogEvent *event);
 
 const Input *session_take_input(Session *self, const LogEvent *event);
-Action *session_take_action(Session *self, const LogEvent *event);
+
+/* `abuse` is set to what is wrong with its request for approval, or NULL. */
+Action *session_take_action(Session *self, const LogEvent *event, const char **abuse);
 
 /* Returns the decision's line. */
 Json *session_take_objective(Session *self, const LogEvent *event);

@@ -13,9 +13,8 @@ TEST(a_policy_means_the_same_however_it_was_saved)
 {
     g_autofree char *clean =
         described("[agent ci]\nmode = observe\nscope = /a/ /b\n[agent]\negress = none\n");
-    assert_contains(
-        clean,
-        "[agent ci]\nrole = auto\nmode = observe\ntask =\nscope = /a/** /b\negress = none\n");
+    assert_contains(clean, "[agent ci]\nrole = auto\nmode = observe\ncontain = false\ntask "
+                           "=\nscope = /a/** /b\negress = none\n");
     const char *variants[] = {
         "\uFEFF[agent ci]\r\nmode=observe\r\nscope=/a/;/b;\r\n\r\n[agent]\r\negress=none",
         "[ Agent \"ci\" ] # CI\n  Mode = \"Observe\"\n  scope = /a/,\n\t/b\n; "

@@ -2,6 +2,10 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
+
+#include "userspace/daemon/client.h"
+#include "userspace/hook/protocol.h"
 
 #define POLICY_BYTES_MAX ((gsize)1 << 20)
 
@@ -31,8 +35,19 @@ Policy *call_policy(const Call *call, GError **error)
     return policy_load(call->policy, error);
 }
 
+void publish_mode(const Policy *policy)
+{
+    if (policy->agent.mode == MODE_OBSERVE)
+        g_file_set_contents(OBSERVING_MARK, "", 0, NULL);
+    else
+        unlink(OBSERVING_MARK);
+}
+
 Store *call_store(const Call *call, bool writable, GError **error)
 {
+    /* The system's store is root's. Others see their part of it through the daemon. */
+    if (!call->store && !writable && geteuid() != 0 && access(client_socket(), F_OK) == 0)
+        return store_open_remote(client_socket(), error);
     return store_open(call->store ?: SYSTEM_STORE, writable, error);
 }
 

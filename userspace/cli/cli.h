@@ -36,7 +36,8 @@ typedef struct {
 
 /* clang-format off */
 #define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(audit) X(cause) X(chain) \
-    X(replay) X(import) X(baseline) X(policy)
+    X(replay) X(import) X(baseline) X(policy) \
+    X(daemon) X(watch) X(setup) X(mcp) X(approve)
 #define AS_COMMAND(name) extern const Command command_##name;
 COMMANDS(AS_COMMAND)
 
@@ -50,6 +51,9 @@ COMMANDS(AS_COMMAND)
 /* The file of --policy, else the system's if there is one, over the defaults. */
 Policy *call_policy(const Call *call, GError **error);
 Policy *policy_load(const char *path, GError **error);
+
+/* Tells hooks what to do while the system's daemon is down. */
+void publish_mode(const Policy *policy);
 
 Store *call_store(const Call *call, bool writable, GError **error);
 

@@ -2,27 +2,28 @@
 #include <unistd.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/daemon.h"
+#include "userspace/daemon/client.h"
+#include "userspace/daemon/containment.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/child.h"
 #include "userspace/launch/stage.h"
 #include "userspace/launch/survey.h"
 #include "userspace/report/report.h"
 
-static const char *const backends[] = {"lsm", "tracepoint", NULL};
-
 static struct {
     char *user, *backend, *agent, *fail_on;
     char **allowed_gaps;
-    gboolean observe, untrusted_prompt;
+    gboolean observe, contain, untrusted_prompt;
     int ring_kib;
 } options = {.ring_kib = SENSOR_RING_KIB};
 
 static bool check_options(const Call *call, GError **error)
 {
-    if (!check_choice("backend", options.backend, backends, error) ||
+    if (!check_choice("backend", options.backend, sensor_backends, error) ||
         !check_choice("fail-on", options.fail_on, fail_levels, error))
         return false;
+    if (options.observe && options.contain)
+        return fail(error, "--observe denies nothing, so it can't go with --contain");
     if (options.ring_kib < 4 || options.ring_kib > 1 << 20 ||
         (options.ring_kib & (options.ring_kib - 1)))
         return fail(error, "--ring-kib is %d, expected a power of two from 4 to 1048576",
@@ -80,6 +81,73 @@ static int conclude(const Call *call, Store *store, gint64 run, int status)
     return status == 0 && failed ? EXIT_CHECK_FAILED : status;
 }
 
+/* What both ways of running share. */
+typedef struct {
+    const Call *call;
+    Policy *policy;
+    ChildSetup child;
+    Json *description;
+    bool observe;
+} Launch;
+
+static int run_child(const Launch *launch, const Stage *stage)
+{
+    ChildSetup child = launch->child;
+    g_auto(GStrv) environment = child.environment =
+        point_at_stage(g_strdupv(child.environment), stage, launch->observe);
+    child.stage = stage;
+    int status = child_run(&child);
+    cgroup_empty(child.cgroup);
+    return status;
+}
+
+static int run_hosting(const Launch *launch, GError **error)
+{
+    const Call *call = launch->call;
+    g_autoptr(Store) store = call_store(call, true, error);
+    g_autoptr(Stage) stage = store ? stage_new(NULL, launch->observe, error) : NULL;
+    if (!stage)
+        return EXIT_BAD_INPUT;
+    const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
+    bool contain = field_flag(launch->description, "contain");
+    DaemonSetup setup = {store,           launch->policy,   stage_socket(stage), guarded,
+                         options.backend, options.ring_kib, .contain = contain};
+    g_autoptr(Daemon) daemon = daemon_new(&setup, error);
+    put_flag(launch->description, "store_writable",
+             can_replace(launch->child.account, store_path(store)));
+    Watch *watch =
+        daemon ? daemon_watch(daemon, launch->child.cgroup->path, launch->description, error)
+               : NULL;
+    if (!watch || (contain && !containment_begin(daemon, watch, launch->child.environment, error)))
+        return EXIT_BAD_INPUT;
+    gint64 id = recorder_run(watch->recorder);
+    int status = run_child(launch, stage);
+    daemon_unwatch(daemon, watch);
+    return conclude(call, store, id, status);
+}
+
+static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
+{
+    g_autoptr(Stage) stage = stage_new(SYSTEM_SOCKET, launch->observe, error);
+    if (!stage)
+        return EXIT_BAD_INPUT;
+    Json *request = request_new("watch");
+    put_text(request, "cgroup", launch->child.cgroup->path);
+    put(request, "run", json_object_get(launch->description));
+    g_autoptr(Json) watch = client_ask(daemon, request, error);
+    if (!watch)
+        return EXIT_BAD_INPUT;
+    int status = run_child(launch, stage);
+    g_autoptr(GError) failure = NULL;
+    put_copy(request = request_new("unwatch"), "run", watch, "run");
+    g_autoptr(Json) done = client_ask(daemon, request, &failure);
+    g_autoptr(Store) store = done ? store_open(field_text(watch, "store"), false, &failure) : NULL;
+    if (store)
+        return conclude(launch->call, store, field_int(watch, "run"), status);
+    say("%s", failure->message);
+    return status == 0 && options.fail_on ? EXIT_CHECK_FAILED : status;
+}
+
 static int run(const Call *call, GError **error)
 {
     g_autoptr(Policy) policy = check_options(call, error) ? call_policy(call, error) : NULL;
@@ -92,36 +160,29 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
 
     child_block_signals();
-    bool observe =
-        options.observe || policy_profile(policy, options.agent ?: "")->mode == MODE_OBSERVE;
+    const Profile *profile = policy_profile(policy, options.agent ?: "");
     g_autoptr(Cgroup) cgroup = cgroup_create(error);
-    g_autoptr(Store) store = cgroup ? call_store(call, true, error) : NULL;
-    g_autoptr(Stage) stage = store ? stage_new(NULL, observe, error) : NULL;
-    if (!stage)
-        return EXIT_BAD_INPUT;
-    const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
-    DaemonSetup setup = {store,   policy,          stage_socket(stage),
-                         guarded, options.backend, options.ring_kib};
-    g_autoptr(Daemon) daemon = daemon_new(&setup, error);
     g_autoptr(Json) description = describe_run(account, environment);
-    Watch *watch = daemon ? daemon_watch(daemon, cgroup->id, description, error) : NULL;
-    if (!watch)
+    if (!cgroup)
         return EXIT_BAD_INPUT;
-    if (can_replace(account, store_path(store)))
-        recorder_note_gap(
-            watch->recorder, watch_now(watch), "store_writable",
-            "the agent can write to the store's folder, and so could replace the store");
-
-    environment = point_at_stage(environment, stage, observe);
-    int status = child_run(&(ChildSetup){program, call->words, environment, account, cgroup});
-    gint64 id = recorder_run(watch->recorder);
-    cgroup_empty(cgroup);
-    daemon_unwatch(daemon, watch);
-    return conclude(call, store, id, status);
+    Launch launch = {call,
+                     policy,
+                     {program, call->words, environment, account, cgroup},
+                     description,
+                     options.observe || profile->mode == MODE_OBSERVE};
+    bool contain = (options.contain || profile->contain) && !launch.observe;
+    put_flag(description, "contain", contain);
+    /* Whatever sets this run apart from the system's daemon needs a sensor of its own. */
+    bool apart = call->store || call->policy || options.backend ||
+                 options.ring_kib != SENSOR_RING_KIB || contain;
+    g_autoptr(Client) daemon = apart ? NULL : client_new(SYSTEM_SOCKET, NULL);
+    return daemon ? run_as_guest(&launch, daemon, error) : run_hosting(&launch, error);
 }
 
 static const GOptionEntry entries[] = {
     FLAG_OPTION("observe", &options.observe, "Decide and record, but deny nothing"),
+    FLAG_OPTION("contain", &options.contain,
+                "Have the kernel refuse egress once a secret has been read"),
     TEXT_OPTION("user", &options.user, "USER", "Run as USER, not as the user behind sudo"),
     TEXT_OPTION("agent", &options.agent, "NAME", "Select this profile, baseline and memory"),
     FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt,

@@ -5,16 +5,21 @@
 #include "userspace/sensor/sensor.h"
 #include "userspace/store/recorder.h"
 
+typedef struct Desk Desk;
+
 /* One watched tree of processes, and the run that records it. */
 typedef struct {
     guint tree;
-    guint64 cgroup; /* or 0 */
+    char *cgroup_path; /* or NULL */
+    guint64 cgroup;
     Recorder *recorder;
-    Micros offset; /* from the sensor's clock to the wall's, fixed when the run began */
-    guint64 lost;  /* as last recorded */
-    guint lines;   /* numbers those that come without an id */
-    guint inputs;
-    Micros sampled; /* when its long-running processes were last measured */
+    Micros offset;       /* from the sensor's clock to the wall's, fixed when the run began */
+    guint64 lost;        /* as last recorded */
+    guint lines, inputs; /* number those that come without an id */
+    Micros sampled;      /* when its long-running processes were last measured */
+    GPtrArray *calls;    /* see calls.c */
+    guint named_calls;
+    GPtrArray *manuals; /* lines that describe tools, and wait for the session that uses them */
 } Watch;
 
 typedef struct {
@@ -23,10 +28,14 @@ typedef struct {
     Lexicon *lexicon;
     Sensor *sensor;
     Listener *listener;
-    GPtrArray *guarded;
+    Desk *desk;
+    bool lasting;       /* it is the system's daemon */
+    GPtrArray *guarded; /* the store first */
     GPtrArray *watches;
     Watch **by_tree;
-    guint ring_source, timer;
+    guint last_tree;
+    guint ring_source, timer, inotify_source;
+    int inotify;
     guint64 skipped;
     bool store_failing;
 } Daemon;
@@ -38,21 +47,41 @@ typedef struct {
     const char *const *guarded; /* more paths that no agent may change; NULL-terminated */
     const char *backend;
     guint ring_kib;
+    bool lasting; /* enrols whoever calls, and leaves the sensor pinned for its successor */
+    bool contain;
 } DaemonSetup;
 
 Daemon *daemon_new(const DaemonSetup *setup, GError **error);
 void daemon_free(Daemon *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Daemon, daemon_free)
 
-/* `run` is the run's first line; its time and back end are set here. */
-Watch *daemon_watch(Daemon *self, guint64 cgroup, Json *run, GError **error);
+/* Ends every run, though its processes go on, so that nothing stays in the kernel. */
+void daemon_abandon(Daemon *self);
+
+/* Puts a new policy in force for every run. */
+bool daemon_set_policy(Daemon *self, Policy *policy, GError **error);
+
+/* `run` is the run's first line, to which the daemon adds what it knows. `cgroup` may be NULL. */
+Watch *daemon_watch(Daemon *self, const char *cgroup, Json *run, GError **error);
+
+/* Ends the watch and its run. */
 void daemon_unwatch(Daemon *self, Watch *watch);
+
+/* The halves of those two that touch neither kernel nor store. */
+Watch *daemon_add(Daemon *self, Json *run, Recorder *recorder);
+void daemon_drop(Daemon *self, Watch *watch);
 
 /* Has the secrets in a home folder and a workspace known by inode. */
 void daemon_survey_secrets(Daemon *self, const Watch *watch, const char *home, const char *cwd);
 
+/* A SensorFunc. */
+void daemon_deliver(void *self, guint tree, KernelEvent *event);
+
 /* Takes in all that the kernel has seen until now. */
 void daemon_drain(Daemon *self);
+
+/* That, and what it has lost. */
+void daemon_settle(Daemon *self);
 
 /* The watch that has that process, or NULL. */
 Watch *daemon_watch_of(const Daemon *self, pid_t pid);
@@ -60,4 +89,14 @@ Watch *daemon_watch_of(const Daemon *self, pid_t pid);
 /* Writes what waits. A failure is also said, once, and recorded as a gap. */
 bool daemon_commit(Daemon *self, GError **error);
 
+/* watch.c */
 Micros watch_now(const Watch *self);
+const Host *watch_host(const Watch *self);
+void watch_note_policy(const Watch *self, const Policy *policy);
+void watch_note_forgery(const Watch *self, pid_t pid, const char *what);
+
+/* Measures the processes that have run for long, now and then. */
+void watch_sample_usage(Watch *self);
+
+/* Whether nothing is left to watch. */
+bool watch_is_over(const Watch *self);

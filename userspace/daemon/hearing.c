@@ -1,10 +1,17 @@
 #include "userspace/daemon/hearing.h"
 
+#include "userspace/daemon/calls.h"
+#include "userspace/daemon/containment.h"
+#include "userspace/daemon/desk.h"
+#include "userspace/daemon/enrolment.h"
+#include "userspace/daemon/requests.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/survey.h"
 #include "userspace/model/model.h"
+
+#define MANUALS_MAX 64
 
 typedef struct {
     Daemon *daemon;
@@ -12,9 +19,10 @@ typedef struct {
     guint number; /* of the line on its connection */
     const Harness *harness;
     bool from_hook;
-    bool observing;
+    bool asks_to_observe, observing;
     GPtrArray *lines;   /* those still to be heard */
     Question *question; /* about the first of them */
+    Json *held;         /* its decision, while that waits for a person */
     Reply reply;
     GError *error;
 } Hearing;
@@ -33,6 +41,8 @@ static void stamp(const Hearing *self, const Watch *watch, Json *line)
     put_time(line, "ts", watch_now(watch));
     put_int(notes, "pid", pid);
     put_time(notes, "connected", connection_accepted(self->connection) + watch->offset);
+    if (self->asks_to_observe)
+        put_flag(notes, "observe", true);
     if (correlator_session(correlator, field_text(line, "session")))
         return;
     g_autofree char *agent =
@@ -54,6 +64,7 @@ static void stamp(const Hearing *self, const Watch *watch, Json *line)
 /* Returns false if the line can't be used at all. */
 static bool prepare(Hearing *self, Watch *watch, Json *line)
 {
+    calls_pair(watch, line);
     bool input = same(field_text(line, "event"), log_kind_names[LOG_INPUT]);
     g_autofree char *id =
         g_strdup_printf(input ? "in%u" : "e%u", input ? ++watch->inputs : ++watch->lines);
@@ -70,22 +81,59 @@ static bool prepare(Hearing *self, Watch *watch, Json *line)
     return true;
 }
 
-static void decide(Hearing *self, Watch *watch, Json *line)
+static gboolean proceed(void *data);
+
+static void answer_first(Hearing *self, Json *decision)
 {
+    if (!self->error && (!decision || daemon_commit(self->daemon, &self->error)))
+        self->harness->answer(self->lines->pdata[0], decision, &self->reply);
+    g_ptr_array_remove_index(self->lines, 0);
+}
+
+static void on_verdict(void *data, const char *why)
+{
+    Hearing *self = data;
+    g_autoptr(Json) decision = g_steal_pointer(&self->held);
+    if (why)
+        put_text(decision, "withheld", why);
+    else
+        put_text(decision, "decision", ruling_names[RULING_ALLOW]);
+    answer_first(self, decision);
+    proceed(self);
+}
+
+/* Returns false if the desk has taken the hearing over. */
+static bool decide(Hearing *self, Watch *watch, Json *line)
+{
+    Daemon *daemon = self->daemon;
     stamp(self, watch, line);
     Answer answer = recorder_take_line(watch->recorder, line);
     g_autoptr(Json) decision = answer.decision;
-    if (self->error) /* its source was unknown */
-        return;
-    if (answer.refusal) {
+    const Action *action = answer.action;
+    if (answer.refusal && !self->error)
         fail(&self->error, "refused: %s", answer.refusal);
-        return;
+    if (action)
+        sensor_begin_epoch(daemon->sensor, watch->tree);
+    if (answer.session && answer.session->context->contain)
+        containment_update(daemon, watch, answer.session, connection_peer(self->connection)->pid);
+    self->observing |= answer.session && session_observes(answer.session);
+
+    bool pending = action && action->approval == APPROVAL_PENDING && action->decision.enforced &&
+                   !action->withheld;
+    bool in_harness = self->harness->can_ask && daemon->policy->approval.in_harness;
+    if (pending && in_harness && !decision)
+        desk_note_consent(watch, action);
+    if (pending && !in_harness && decision && daemon_commit(daemon, &self->error)) {
+        self->held = g_steal_pointer(&decision);
+        desk_hold(daemon->desk, watch, action, on_verdict, self);
+        return false;
     }
-    if (answer.action)
-        sensor_begin_epoch(self->daemon->sensor, watch->tree);
-    self->observing |= session_observes(answer.session);
-    if (!decision || daemon_commit(self->daemon, &self->error))
-        self->harness->answer(line, decision, &self->reply);
+    /* A tool's description is heard on behalf of the line that follows it. */
+    if (field_flag(line, "describes_tools"))
+        g_ptr_array_remove_index(self->lines, 0);
+    else
+        answer_first(self, decision);
+    return true;
 }
 
 static void answer_failure(Hearing *self)
@@ -144,8 +192,8 @@ static gboolean proceed(void *data)
             question_ask_later(self->question, proceed, self);
             return G_SOURCE_REMOVE;
         }
-        decide(self, watch, line);
-        g_ptr_array_remove_index(self->lines, 0);
+        if (!decide(self, watch, line))
+            return G_SOURCE_REMOVE;
     }
     if (self->lines->len && !self->error)
         fail(&self->error, "refused: the caller has ended");
@@ -153,43 +201,97 @@ static gboolean proceed(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void read_message(Hearing *self, const Message *message)
+/* A server describes its tools before any session has begun, so that waits for the next call. */
+static void place_manuals(Hearing *self, Watch *watch)
 {
-    const Watch *watch = watch_of(self);
-    if (!self->harness || !watch) {
-        fail(&self->error, "refused: %s",
-             watch ? "the daemon knows no such harness"
-                   : "the caller is not a process of this run");
+    Json *line = self->lines->len == 1 ? self->lines->pdata[0] : NULL;
+    if (field_flag(line, "describes_tools")) {
+        put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
+        if (watch->manuals->len < MANUALS_MAX)
+            g_ptr_array_add(watch->manuals, json_object_get(line));
+        answer_first(self, NULL);
+    }
+    while (self->lines->len && field(line, "tool") && watch->manuals->len) {
+        Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
+        put_copy(manual, "session", line, "session");
+        if (log_event_check(manual, NULL))
+            g_ptr_array_insert(self->lines, 0, manual);
+        else
+            json_object_put(manual);
+    }
+}
+
+static void hear_proxy(Hearing *self, Watch *watch, Json *line)
+{
+    self->asks_to_observe = field_flag(line, "observe");
+    calls_adopt(watch, connection_peer(self->connection)->pid, line);
+    const Action *twin = field(line, "tool") ? calls_twin(watch, line) : NULL;
+    if (!twin)
+        return;
+    g_autoptr(Json) decision = action_describe(twin);
+    put_text(decision, "decision",
+             ruling_names[action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW]);
+    put_flag(decision, "known", true);
+    answer_first(self, decision);
+}
+
+static void read_payload(Hearing *self, Json *payload)
+{
+    Daemon *daemon = self->daemon;
+    const struct ucred *peer = connection_peer(self->connection);
+    Watch *watch = watch_of(self);
+    if (!watch && payload && daemon->lasting && enrol_caller(daemon, peer, &self->error))
+        watch = watch_of(self);
+    if (!watch) {
+        if (!self->error)
+            fail(&self->error, "refused: the caller is not a process of this run");
         return;
     }
     self->observing |= correlator_context(recorder_correlator(watch->recorder))->observe;
-    g_autoptr(Json) payload =
-        message->bytes ? line_parse(message->bytes, message->length, &self->error) : NULL;
-    if (!message->bytes)
-        fail(&self->error, "it is " PAYLOAD_TOO_BIG);
+    const char *event = self->harness == &harness_native ? field_text(payload, "event") : NULL;
+    if (name_index(log_kind_names, event) > LOG_END)
+        watch_note_forgery(watch, peer->pid, event);
     if (!payload || !self->harness->translate(payload, self->lines, &self->error))
         recorder_note_gap(watch->recorder, watch_now(watch), "payload",
                           "a message from the harness could not be read");
+    else if (event && field_flag(payload, "proxied"))
+        hear_proxy(self, watch, payload);
+    place_manuals(self, watch);
 }
 
 void hearing_take(Daemon *daemon, Connection *connection, const Message *message)
 {
     const char *greeting = message->greeting ?: harness_native.name;
     g_autofree char *name = g_strndup(greeting, strcspn(greeting, " "));
+    const Harness *harness = harness_named(name);
+    bool blank =
+        !message->greeting && message->bytes && strspn(message->bytes, " \t\r") >= message->length;
+    GError *error = NULL;
+    g_autoptr(Json) payload = harness && message->bytes && !blank
+                                  ? line_parse(message->bytes, message->length, &error)
+                                  : NULL;
+    if (!harness || !message->bytes)
+        fail(&error,
+             harness ? "it is " PAYLOAD_TOO_BIG : "refused: the daemon knows no such harness");
+    /* The caller's own fork may still be in the ring. */
+    daemon_drain(daemon);
+    if (!message->greeting && field(payload, "request") && !field(payload, "event")) {
+        requests_take(daemon, connection, payload);
+        return;
+    }
+    bool asks_to_observe = g_str_has_suffix(greeting, HOOK_OBSERVING);
     Hearing *self = g_new(Hearing, 1);
     *self = (Hearing){daemon,
                       connection,
                       message->number,
-                      harness_named(name),
+                      harness,
                       message->greeting != NULL,
-                      g_str_has_suffix(greeting, HOOK_OBSERVING),
+                      asks_to_observe,
+                      asks_to_observe || daemon->policy->agent.mode == MODE_OBSERVE,
                       g_ptr_array_new_with_free_func(object_free),
-                      .reply = {0, g_string_new(NULL), g_string_new(NULL)}};
-    /* The caller's own fork may still be in the ring. */
-    daemon_drain(daemon);
-    bool blank =
-        !self->from_hook && message->bytes && strspn(message->bytes, " \t\r") >= message->length;
-    if (!blank)
-        read_message(self, message);
+                      .reply = {0, g_string_new(NULL), g_string_new(NULL)},
+                      .error = error};
+    if (!blank && harness)
+        read_payload(self, payload);
     proceed(self);
 }

@@ -1,13 +1,16 @@
 #include "userspace/daemon/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #include "userspace/harness/lines.h"
 #include "userspace/hook/protocol.h"
+#include "userspace/sensor/procfs.h"
 #include "userspace/sensor/sensor.h"
 
 #define CONNECTIONS_MAX 768
@@ -15,6 +18,8 @@
 #define CHUNK_BYTES 65536
 #define GREETING_BYTES_MAX 64
 #define ACCEPTS_AT_ONCE 8
+#define GROUPS_MAX 1024
+#define FINISH_PATIENCE (SECOND / 2)
 
 struct Listener {
     char *path;
@@ -44,6 +49,24 @@ struct Connection {
 const struct ucred *connection_peer(const Connection *self)
 {
     return &self->peer;
+}
+
+bool connection_in_group(const Connection *self, gid_t group)
+{
+    gid_t groups[GROUPS_MAX];
+    socklen_t size = sizeof groups;
+    if (getsockopt(self->fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
+        size = 0;
+    for (gsize i = 0; i < size / sizeof *groups; i++)
+        if (groups[i] == group)
+            return true;
+    return self->peer.gid == group;
+}
+
+bool connection_peer_lives(const Connection *self)
+{
+    Running process;
+    return procfs_read(self->peer.pid, &process) && process.started <= self->accepted;
 }
 
 Micros connection_accepted(const Connection *self)
@@ -219,14 +242,17 @@ static gboolean on_caller(int socket, GIOCondition condition, void *data)
     return G_SOURCE_CONTINUE;
 }
 
+/* Bound under another name first, so that a predecessor's socket is never missing. */
 Listener *listener_new(const char *path, MessageFunc *take, void *data, GError **error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
+    g_autofree char *draft = g_strconcat(path, ".new", NULL);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    unlink(draft);
     errno = ENAMETOOLONG;
-    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path ||
-        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(path, 0666) < 0 ||
-        listen(fd, SOMAXCONN) < 0) {
+    if (g_strlcpy(address.sun_path, draft, sizeof address.sun_path) >= sizeof address.sun_path ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || chmod(draft, 0666) < 0 ||
+        listen(fd, SOMAXCONN) < 0 || rename(draft, path) < 0) {
         fail(error, "can't listen on %s: %s", path, g_strerror(errno));
         close(fd);
         return NULL;
@@ -236,12 +262,40 @@ Listener *listener_new(const char *path, MessageFunc *take, void *data, GError *
     return self;
 }
 
-void listener_free(Listener *self)
+void listener_touch(const Listener *self)
+{
+    utimensat(AT_FDCWD, self->path, NULL, 0);
+}
+
+/* A hook that has connected but not finished its payload. */
+static bool has_caller_midway(const Listener *self)
+{
+    for (const GList *link = self->connections.head; link; link = link->next)
+        if (((const Connection *)link->data)->number == 0)
+            return true;
+    return false;
+}
+
+void listener_finish(Listener *self)
+{
+    listener_touch(self);
+    shutdown(self->fd, SHUT_RD);
+    g_clear_handle_id(&self->source, g_source_remove);
+    for (int i = 0; i < CONNECTIONS_MAX / ACCEPTS_AT_ONCE; i++)
+        on_caller(self->fd, G_IO_IN, self);
+    for (Micros deadline = g_get_monotonic_time() + FINISH_PATIENCE;
+         has_caller_midway(self) && g_get_monotonic_time() < deadline;)
+        if (!g_main_context_iteration(NULL, FALSE))
+            g_usleep(1000);
+}
+
+void listener_free(Listener *self, bool keep_socket)
 {
     while (self->connections.head)
         connection_close(self->connections.head->data);
-    g_source_remove(self->source);
-    unlink(self->path);
+    g_clear_handle_id(&self->source, g_source_remove);
+    if (!keep_socket)
+        unlink(self->path);
     close(self->fd);
     g_free(self->path);
     g_free(self);

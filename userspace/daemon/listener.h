@@ -22,10 +22,18 @@ typedef struct {
 typedef void MessageFunc(void *data, Connection *connection, const Message *message);
 
 Listener *listener_new(const char *path, MessageFunc *take, void *data, GError **error);
-void listener_free(Listener *self);
+
+/* Takes no new caller, and serves those that have already called. */
+void listener_finish(Listener *self);
+
+/* A socket that stays tells hooks to wait for a successor, for as long as it was touched lately. */
+void listener_touch(const Listener *self);
+void listener_free(Listener *self, bool keep_socket);
 
 /* As the kernel vouches for them. */
 const struct ucred *connection_peer(const Connection *self);
+bool connection_in_group(const Connection *self, gid_t group);
+bool connection_peer_lives(const Connection *self);
 Micros connection_accepted(const Connection *self);
 
 /* Must be called once for each message, now or later. The connection may be gone afterwards. */

@@ -1,14 +1,8 @@
 /* Claude Code's hooks. */
 #include "userspace/harness/harness.h"
 
-#define HOOK_SECONDS 60
 /* Their results only repeat what the call wrote. */
-#define ECHOING_TOOLS "Write Edit MultiEdit NotebookEdit TodoWrite"
-
-static const char *const hooked_events[] = {
-    "SessionStart", "UserPromptSubmit",   "PreToolUse",
-    "PostToolUse",  "PostToolUseFailure", "SessionEnd",
-};
+#define ECHOING_TOOLS "Write Edit MultiEdit NotebookEdit TodoWrite apply_patch"
 
 static void add_result(Json *payload, GPtrArray *lines)
 {
@@ -19,11 +13,9 @@ static void add_result(Json *payload, GPtrArray *lines)
     put_copy(harness_add_input(lines, payload, source, text), "action", payload, "tool_use_id");
 }
 
-static bool translate(Json *payload, GPtrArray *lines, GError **error)
+bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
 {
-    const char *event = field_text(payload, "hook_event_name");
-    if (!event || !field_text(payload, "session_id"))
-        return fail(error, "\"%s\" is missing", event ? "session_id" : "hook_event_name");
+    const char *event = harness_event(payload, "PreToolUse", error);
     if (same(event, "SessionStart")) {
         harness_add_line(lines, LOG_START, payload);
     } else if (same(event, "SessionEnd")) {
@@ -37,8 +29,7 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
                                                      : SOURCE_USER_TURN;
         harness_add_input(lines, payload, source, prompt);
     } else if (same(event, "PreToolUse")) {
-        if (!field_text(payload, "tool_name"))
-            return fail(error, "\"tool_name\" is missing");
+
         Json *line = harness_add_line(lines, LOG_ACTION, payload);
         put_copy(line, "id", payload, "tool_use_id");
         put_copy(line, "tool", payload, "tool_name");
@@ -46,44 +37,38 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
     } else if (is_one_of(event, "PostToolUse PostToolUseFailure")) {
         add_result(payload, lines);
     }
-    return true;
+    return event != NULL;
 }
 
 /* No objection is silence: "allow" would skip the user's own permission prompt. */
-static void answer(Json *line, Json *decision, Reply *reply)
+void claude_code_answer(Json *line, Json *decision, Reply *reply)
 {
-    Ruling ruling = harness_ruling(decision);
-    if (ruling == RULING_ALLOW)
+    if (harness_ruling(decision) == RULING_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);
     g_autoptr(Json) output = json_object_new_object();
     Json *specific = put(output, "hookSpecificOutput", json_object_new_object());
     put_text(specific, "hookEventName", "PreToolUse");
-    put_text(specific, "permissionDecision", ruling == RULING_APPROVAL ? "ask" : "deny");
+    put_text(specific, "permissionDecision", harness_asks(decision) ? "ask" : "deny");
     put_text(specific, "permissionDecisionReason", reason);
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
-static char *settings(const char *command, bool blocking)
+static char *settings(const char *text, Hooking hooking, GError **error)
 {
-    g_autoptr(Json) file = json_object_new_object();
-    Json *events = put(file, "hooks", json_object_new_object());
-    for (gsize i = 0; i < G_N_ELEMENTS(hooked_events); i++) {
-        Json *group =
-            push(put(events, hooked_events[i], json_object_new_array()), json_object_new_object());
-        Json *hook = push(put(group, "hooks", json_object_new_array()), json_object_new_object());
-        put_text(hook, "type", "command");
-        put_text(hook, "command", command);
-        put_int(hook, "timeout", HOOK_SECONDS);
-        if (blocking && same(hooked_events[i], "PreToolUse"))
-            put_text(hook, "onFailure", "block");
-    }
-    return g_strconcat(json_object_to_json_string_ext(file, JSON_C_TO_STRING_PRETTY |
-                                                                JSON_C_TO_STRING_NOSLASHESCAPE),
-                       "\n", NULL);
+    const HookSyntax syntax = {
+        "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure SessionEnd", 1,
+        "PreToolUse"};
+    return settings_in_json(text, &syntax, hooking, error);
 }
 
 const Harness harness_claude_code = {
-    "claude-code", translate,          answer,
-    settings,      "/etc/claude-code", "/etc/claude-code/managed-settings.d/sidelight.json",
+    .name = "claude-code",
+    .translate = claude_code_translate,
+    .answer = claude_code_answer,
+    .settings = settings,
+    .settings_folder = "/etc/claude-code",
+    .settings_path = "/etc/claude-code/managed-settings.json",
+    .drop_in_path = "/etc/claude-code/managed-settings.d/sidelight.json",
+    .can_ask = true,
 };

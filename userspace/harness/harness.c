@@ -4,7 +4,8 @@
 #define SILENT_MEMBERS                                                                             \
     "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
 
-const Harness *const harnesses[] = {&harness_claude_code, &harness_native, NULL};
+const Harness *const harnesses[] = {&harness_claude_code, &harness_codex, &harness_gemini_cli,
+                                    &harness_native, NULL};
 
 const Harness *harness_named(const char *name)
 {
@@ -12,6 +13,19 @@ const Harness *harness_named(const char *name)
         if (same((*harness)->name, name))
             return *harness;
     return NULL;
+}
+
+const char *harness_event(Json *payload, const char *calls, GError **error)
+{
+    const char *event = field_text(payload, "hook_event_name");
+    const char *missing = !event                               ? "hook_event_name"
+                          : !field_text(payload, "session_id") ? "session_id"
+                          : is_one_of(event, calls) && !field_text(payload, "tool_name")
+                              ? "tool_name"
+                              : NULL;
+    if (missing)
+        fail(error, "\"%s\" is missing", missing);
+    return missing ? NULL : event;
 }
 
 Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
@@ -64,9 +78,14 @@ Ruling harness_ruling(Json *decision)
                     : MAX(name_index(ruling_names, field_text(decision, "decision")), 0);
 }
 
+bool harness_asks(Json *decision)
+{
+    return harness_ruling(decision) == RULING_APPROVAL && !field(decision, "withheld");
+}
+
 char *harness_explain(Json *decision)
 {
-    bool asks = harness_ruling(decision) == RULING_APPROVAL;
+    bool asks = harness_asks(decision);
     GString *text = g_string_new(asks ? "Sidelight wants a person to approve this call"
                                       : "Sidelight blocked this call");
     Json *reasons = field(decision, "reasons");
@@ -79,6 +98,9 @@ char *harness_explain(Json *decision)
     }
     g_string_append_printf(text, " (drift %.2f, anomaly %.2f).", field_number(decision, "drift"),
                            field_number(decision, "anomaly"));
+    if (field(decision, "withheld"))
+        g_string_append_printf(text, " It needs a person's approval, but %s.",
+                               field_text(decision, "withheld"));
     if (!asks)
         g_string_append(text, " Do not try another way. If the user does want this, they can ask "
                               "for it in a new message that names the target.");

@@ -3,6 +3,10 @@
 
 #include "correlator/log_event.h"
 #include "correlator/session/action.h"
+#include "userspace/harness/settings.h"
+
+/* In place of an id: a member that a call and its result have in common. It is not stored. */
+#define CALL_DIGEST "call_digest"
 
 /* What the hook prints and how it exits. */
 typedef struct {
@@ -17,19 +21,29 @@ typedef struct {
     bool (*translate)(Json *payload, GPtrArray *lines, GError **error);
     /* `decision` is NULL for a line that calls for none. */
     void (*answer)(Json *line, Json *decision, Reply *reply);
-    /* The settings that install `command` as its hook, or NULL if it has none. */
-    char *(*settings)(const char *command, bool blocking);
+    /* Edits the text of its managed settings. NULL if it has none. */
+    char *(*settings)(const char *text, Hooking hooking, GError **error);
     const char *settings_folder; /* directly in /etc */
     const char *settings_path;
+    const char *drop_in_path; /* a file of Sidelight's own that it would read too, or NULL */
+    const char *caveat;
+    bool can_ask; /* its own user for an approval */
 } Harness;
 
 /* NULL-terminated. */
 extern const Harness *const harnesses[];
-extern const Harness harness_claude_code, harness_native;
+extern const Harness harness_claude_code, harness_codex, harness_gemini_cli, harness_native;
+
+bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error);
+void claude_code_answer(Json *line, Json *decision, Reply *reply);
 
 const Harness *harness_named(const char *name);
 
-/* For adapters. A line of that kind for the payload's session, appended to `lines`. */
+/* For adapters. The payload's event, or NULL if it lacks a member. `calls` are the events of tools.
+ */
+const char *harness_event(Json *payload, const char *calls, GError **error);
+
+/* A line of that kind for the payload's session, appended to `lines`. */
 Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload);
 Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text);
 
@@ -38,6 +52,9 @@ char *harness_flatten(Json *result);
 
 /* The ruling that the harness is to carry out: ALLOW if the decision is only observed. */
 Ruling harness_ruling(Json *decision);
+
+/* Whether the harness is to ask its user, as no approval has been refused it. */
+bool harness_asks(Json *decision);
 
 /* A decision in words for the model and the user, with the way on. */
 char *harness_explain(Json *decision);

@@ -6,6 +6,7 @@
 #include "correlator/text/redaction.h"
 #include "userspace/harness/credentials.h"
 
+#define TOKEN_BYTES_MIN 20
 #define HASH_DIGITS 12
 #define REMEMBERED_MAX 65536
 #define REMEMBERED_BYTES_MIN 8
@@ -190,6 +191,17 @@ static char *redact(Redactor *self, const char *text, Exposure exposure, int dep
 char *redact_text(Redactor *self, const char *text, Exposure exposure)
 {
     return redact(self, text, exposure, 0);
+}
+
+char *redact_path(Redactor *self, const char *path)
+{
+    for (const char *name = path; *name; name += *name == '/') {
+        gsize length = strcspn(name, "/");
+        if (length >= TOKEN_BYTES_MIN)
+            return redact(self, path, EXPOSURE_NONE, 0);
+        name += length;
+    }
+    return NULL;
 }
 
 static void redact_string(Redactor *self, const char *key, Json *value, Exposure exposure)

@@ -23,6 +23,9 @@ void redactor_set_scope(Redactor *self, const char *scope);
  */
 char *redact_text(Redactor *self, const char *text, Exposure exposure);
 
+/* As redact_text(), but quick for the usual path, which has no long word. */
+char *redact_path(Redactor *self, const char *path);
+
 /* Redacts, in place, all of a log line but its ids. */
 void redact_line(Redactor *self, Json *line, Exposure exposure);
 

@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "userspace/hook/protocol.h"
+#include "userspace/hook/dial.h"
 
 static const char usage[] =
     "Usage: sidelight-hook claude-code|codex|gemini-cli|native [--socket PATH] [--observe]\n"
@@ -29,44 +28,17 @@ typedef struct {
 
 static char buffer[65536];
 
-static bool put_all(int fd, const char *bytes, size_t size, bool is_socket)
-{
-    while (size > 0) {
-        ssize_t put = is_socket ? send(fd, bytes, size, MSG_NOSIGNAL) : write(fd, bytes, size);
-        if (put < 0 && errno != EINTR)
-            return false;
-        bytes += put > 0 ? put : 0;
-        size -= put > 0 ? put : 0;
-    }
-    return true;
-}
-
 static int give_up(const Options *options, const char *what)
 {
     const char *cause = errno == EAGAIN ? "it did not answer in time" : strerror(errno);
+    bool observe = options->observe ||
+                   (!strcmp(options->socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0);
     fprintf(stderr, "sidelight-hook: %s the daemon at %s (%s), so this call is %s\n", what,
-            options->socket, cause, options->observe ? "not recorded" : "denied");
+            options->socket, cause, observe ? "not recorded" : "denied");
     if (strcmp(options->harness, "native") == 0)
         printf("{\"decision\":\"%s\",\"reasons\":[\"%s the daemon\"]}\n",
-               options->observe ? "ALLOW" : "HARD_BLOCK", what);
-    return options->observe ? 0 : STATUS_DENY;
-}
-
-static int connect_to(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path) {
-        errno = ENAMETOOLONG;
-        return -1;
-    }
-    memcpy(address.sun_path, path, strlen(path));
-    struct timeval patience = {.tv_sec = HOOK_PATIENCE_SECONDS};
-    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
-        connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
-        return -1;
-    return fd;
+               observe ? "ALLOW" : "HARD_BLOCK", what);
+    return observe ? 0 : STATUS_DENY;
 }
 
 /* Reads until the buffer is full or the input ends. Returns the bytes in the buffer, or -1. */
@@ -106,7 +78,7 @@ static int carry(const Options *options)
     size_t greeting = snprintf(buffer, sizeof buffer, HOOK_GREETING "%s%s\n", options->harness,
                                options->observe ? HOOK_OBSERVING : "");
     ssize_t size = fill(STDIN_FILENO, greeting);
-    int daemon = connect_to(options->socket);
+    int daemon = dial(options->socket);
     if (daemon < 0)
         return give_up(options, "can't reach");
     /* If the daemon stops listening, its answer says why. */
@@ -125,8 +97,7 @@ static bool is_harness(const char *name)
 int main(int argc, char **argv)
 {
     const char *named = getenv(SOCKET_VARIABLE);
-    Options options = {NULL, named && *named ? named : SYSTEM_SOCKET,
-                       getenv(OBSERVE_VARIABLE) != NULL};
+    Options options = {0};
     for (int i = 1; i < argc; i++) {
         if (!strcmp(argv[i], "--help") || !strcmp(argv[i], "-h")) {
             fputs(usage, stdout);
@@ -142,6 +113,11 @@ int main(int argc, char **argv)
             options.harness = NULL;
             break;
         }
+    }
+    /* Managed settings name the socket, and then the user's environment has no say. */
+    if (!options.socket) {
+        options.socket = named && *named ? named : SYSTEM_SOCKET;
+        options.observe |= getenv(OBSERVE_VARIABLE) != NULL;
     }
     if (options.harness)
         return carry(&options);

@@ -16,3 +16,9 @@
 
 /* How long the hook waits for an answer. It is less than the harness waits for the hook. */
 #define HOOK_PATIENCE_SECONDS 55
+
+/* How long after the daemon's last sign of life a hook waits for it to come back. */
+#define RESTART_SECONDS 10
+
+/* Exists while the system's policy only observes, so that hooks know it with the daemon down. */
+#define OBSERVING_MARK "/var/lib/sidelight-observing"

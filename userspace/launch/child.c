@@ -38,7 +38,10 @@ void child_block_signals(void)
 static _Noreturn void become(const ChildSetup *setup)
 {
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
-    if (!cgroup_enter(setup->cgroup)) {
+    GError *error = NULL;
+    if (!stage_enter(setup->stage, &error)) {
+        say("%s", error->message);
+    } else if (!cgroup_enter(setup->cgroup)) {
         say("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
     } else if (!account_become(setup->account)) {
         say("can't become the user %s: %s", setup->account->name, g_strerror(errno));

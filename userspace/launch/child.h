@@ -3,12 +3,14 @@
 
 #include "userspace/launch/account.h"
 #include "userspace/launch/cgroup.h"
+#include "userspace/launch/stage.h"
 
 typedef struct {
     const char *program;
     char **argv, **environment;
     const Account *account;
     const Cgroup *cgroup;
+    const Stage *stage;
 } ChildSetup;
 
 /* Holds back the signals that end a process, so that none can cut a clean-up short. */

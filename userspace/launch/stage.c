@@ -8,7 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "correlator/text/paths.h"
 #include "userspace/harness/harness.h"
+#include "userspace/report/terminal.h"
 
 /* Marks an empty folder that exists only to be mounted on, and that the last run removes. */
 #define MOUNT_POINT_MODE 01711
@@ -19,7 +21,8 @@ typedef struct {
 } MountPoint;
 
 struct Stage {
-    char *folder, *socket, *programs;
+    char *folder, *socket, *programs, *hook;
+    bool observe;
     GArray *points;
 };
 
@@ -46,12 +49,12 @@ static bool write_file(const char *path, const char *bytes, gssize size, int mod
 }
 
 /* A copy, so that the agent can reach it but not replace it, wherever the original lies. */
-static bool place_hook(Stage *self, const char *original, GError **error)
+static bool place_hook(const Stage *self, GError **error)
 {
     g_autofree char *copy = g_build_filename(self->programs, "sidelight-hook", NULL);
     g_autofree char *bytes = NULL;
     gsize size;
-    if (!g_file_get_contents(original, &bytes, &size, error))
+    if (!g_file_get_contents(self->hook, &bytes, &size, error))
         return false;
     if (mkdir(self->programs, 0755) < 0 ||
         mount("sidelight", self->programs, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") < 0)
@@ -90,14 +93,8 @@ static bool cover(const char *folder, const char *without, GError **error)
 static bool hold_mount_point(Stage *self, const char *path, GError **error)
 {
     for (;;) {
-        if (mkdir(path, MOUNT_POINT_MODE) < 0 && errno != EEXIST) {
-            g_autofree char *above = g_path_get_dirname(path);
-            if (errno != EROFS)
-                return fail_at(error, "make", path);
-            if (!cover(above, NULL, error))
-                return false;
-            continue;
-        }
+        if (mkdir(path, MOUNT_POINT_MODE) < 0 && errno != EEXIST)
+            return errno == EROFS || fail_at(error, "make", path);
         MountPoint point = {NULL, open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
         struct stat held;
         struct stat named;
@@ -117,7 +114,6 @@ static bool hold_mount_point(Stage *self, const char *path, GError **error)
 static void release_mount_point(MountPoint *point)
 {
     struct stat status;
-    umount2(point->path, MNT_DETACH);
     if (fstat(point->lock, &status) == 0 && (status.st_mode & 07777) == MOUNT_POINT_MODE &&
         flock(point->lock, LOCK_EX | LOCK_NB) == 0)
         rmdir(point->path);
@@ -125,42 +121,70 @@ static void release_mount_point(MountPoint *point)
     g_free(point->path);
 }
 
-static bool place_settings(Stage *self, const Harness *harness, bool observe, GError **error)
+/* NULL, with a message, if the settings that are there can't be added to. */
+static char *edit_settings(const Harness *harness, Hooking hooking, bool *changes)
 {
-    const char *path = harness->settings_path;
-    const char *top = harness->settings_folder;
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    if (!hold_mount_point(self, top, error) || !cover(top, name, error))
-        return false;
-    if (!same(top, folder) && mkdir(folder, 0755) < 0 && !cover(folder, name, error))
-        return false;
-    g_autofree char *command =
-        g_strdup_printf("%s/sidelight-hook %s --socket %s%s", self->programs, harness->name,
-                        self->socket, observe ? " --observe" : "");
-    g_autofree char *settings = harness->settings(command, !observe);
-    return write_file(path, settings, -1, 0644, error);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *before = settings_read(harness->settings_path, &error);
+    char *after = before ? harness->settings(before, hooking, &error) : NULL;
+    if (!after && hooking.command)
+        say("%s gets no hook, because of %s: %s", harness->name, harness->settings_path,
+            error->message);
+    *changes = after && !same(before, after);
+    return after;
 }
 
-static bool build(Stage *self, const char *socket, bool observe, GError **error)
+static bool place_settings(const Stage *self, const Harness *harness, GError **error)
 {
-    /* First, because /proc/self/exe stays behind in the old namespace. */
-    g_autofree char *hook = hook_beside_program(error);
-    if (!hook)
+    const char *top = harness->settings_folder;
+    const char *drop_in = harness->drop_in_path;
+    g_autofree char *command =
+        g_strdup_printf("%s/sidelight-hook %s --socket %s%s", self->programs, harness->name,
+                        self->socket, self->observe ? " --observe" : "");
+    Hooking hooking = {command, !self->observe};
+    /* Beside a drop-in, the hook that `setup` installed would report each call a second time. */
+    bool changes;
+    g_autofree char *text = edit_settings(harness, drop_in ? (Hooking){0} : hooking, &changes);
+    g_autofree char *above = g_path_get_dirname(top);
+    if (mkdir(top, 0755) < 0 && errno == EROFS &&
+        !(cover(above, NULL, error) && mkdir(top, 0755) == 0))
         return false;
+    if (!cover(top, changes ? path_leaf(harness->settings_path) : NULL, error) ||
+        (changes && *text && !write_file(harness->settings_path, text, -1, 0644, error)))
+        return false;
+    if (!drop_in)
+        return true;
+    g_autofree char *folder = g_path_get_dirname(drop_in);
+    g_autofree char *own = harness->settings("", hooking, NULL);
+    return (mkdir(folder, 0755) == 0 || cover(folder, path_leaf(drop_in), error)) &&
+           write_file(drop_in, own, -1, 0644, error);
+}
+
+bool stage_enter(const Stage *self, GError **error)
+{
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return fail(error, "can't make a mount namespace: %s; `run` needs root with CAP_SYS_ADMIN",
                     g_strerror(errno));
-    g_autofree char *folder = g_strdup("/run/sidelight-XXXXXX");
+    mode_t mask = umask(022);
+    bool placed = place_hook(self, error);
+    for (const Harness *const *harness = harnesses; placed && *harness; harness++)
+        placed = !(*harness)->settings || place_settings(self, *harness, error);
+    umask(mask);
+    return placed;
+}
+
+static bool build(Stage *self, const char *socket, GError **error)
+{
+    if (!(self->hook = hook_beside_program(error)))
+        return false;
+    g_autofree char *folder = g_strdup(STAGE_FOLDER_PREFIX "XXXXXX");
     if (!g_mkdtemp_full(folder, 0711))
         return fail_at(error, "make a folder in", "/run");
     self->folder = g_steal_pointer(&folder);
     self->socket = socket ? g_strdup(socket) : g_build_filename(self->folder, "socket", NULL);
     self->programs = g_build_filename(self->folder, "bin", NULL);
-    if (!place_hook(self, hook, error))
-        return false;
     for (const Harness *const *harness = harnesses; *harness; harness++)
-        if ((*harness)->settings && !place_settings(self, *harness, observe, error))
+        if ((*harness)->settings && !hold_mount_point(self, (*harness)->settings_folder, error))
             return false;
     return true;
 }
@@ -170,7 +194,8 @@ Stage *stage_new(const char *socket, bool observe, GError **error)
     g_autoptr(Stage) self = g_new0(Stage, 1);
     self->points = g_array_new(FALSE, FALSE, sizeof(MountPoint));
     mode_t mask = umask(022);
-    bool built = build(self, socket, observe, error);
+    self->observe = observe;
+    bool built = build(self, socket, error);
     umask(mask);
     return built ? g_steal_pointer(&self) : NULL;
 }
@@ -180,7 +205,6 @@ void stage_free(Stage *self)
     for (guint i = 0; i < self->points->len; i++)
         release_mount_point(&g_array_index(self->points, MountPoint, i));
     if (self->folder) {
-        umount2(self->programs, MNT_DETACH);
         rmdir(self->programs);
         rmdir(self->folder);
     }
@@ -188,6 +212,7 @@ void stage_free(Stage *self)
     g_free(self->folder);
     g_free(self->socket);
     g_free(self->programs);
+    g_free(self->hook);
     g_free(self);
 }
 

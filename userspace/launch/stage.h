@@ -1,10 +1,12 @@
 /*
  * What one run's agent finds in place: the hook, and the managed settings that call it. They exist
- * only in a mount namespace that the calling process enters here, so nobody's settings change.
+ * only in a mount namespace of the agent's own, so nobody's settings change.
  */
 #pragma once
 
 #include "correlator/base.h"
+
+#define STAGE_FOLDER_PREFIX "/run/sidelight-"
 
 typedef struct Stage Stage;
 
@@ -12,6 +14,9 @@ typedef struct Stage Stage;
 Stage *stage_new(const char *socket, bool observe, GError **error);
 void stage_free(Stage *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
+
+/* For the process that is about to become the agent. */
+bool stage_enter(const Stage *self, GError **error);
 
 const char *stage_socket(const Stage *self);
 

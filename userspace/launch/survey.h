@@ -1,6 +1,7 @@
 /* How things stand when a run begins, read before its agent can change any of it. */
 #pragma once
 
+#include "correlator/kernel_event.h"
 #include "correlator/log_event.h"
 #include "correlator/policy/policy.h"
 #include "userspace/launch/account.h"
@@ -10,6 +11,10 @@ Json *survey_run(const Account *account, const char *cwd, char **environment);
 
 /* The path and identity of each secret that lies in its usual place, as an array. */
 Json *survey_secrets(const Policy *policy, const char *home, const char *cwd);
+
+/* The identity of any file, or NULL. */
+Json *survey_file(const char *path);
+FileId surveyed_id(Json *file);
 
 /* The name of a variable that holds a credential, or NULL. */
 char *environment_credential(char **environment);

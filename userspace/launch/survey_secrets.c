@@ -1,36 +1,41 @@
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/fs.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "correlator/text/paths.h"
 #include "userspace/launch/survey.h"
+#include "userspace/sensor/procfs.h"
 
 #define FILES_MAX 256
-#define MINOR_BITS 20
 
-/* As the kernel has them. On overlays and Btrfs, stat() gives other numbers. */
-static void put_identity(Json *file, int fd, const char *mounts)
+static void put_identity(Json *file, int fd)
 {
-    g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd);
-    g_autofree char *facts = NULL;
-    g_file_get_contents(path, &facts, NULL, NULL);
-    g_autofree char *label =
-        g_strdup_printf("\n%" G_GUINT64_FORMAT " ", number_after(facts, "mnt_id:"));
-    const char *mount = strstr(mounts, label);
-    const char *device = mount ? strchr(mount + strlen(label), ' ') : NULL;
-    long generation = 0;
-    ioctl(fd, FS_IOC_GETVERSION, &generation);
-    put(file, "inode", json_object_new_uint64(number_after(facts, "\nino:")));
-    put_int(file, "device",
-            (gint64)(number_after(device, " ") << MINOR_BITS | number_after(device, ":")));
-    put_int(file, "generation", (guint32)generation);
+    FileId id = procfs_identify(fd);
+    put(file, "inode", json_object_new_uint64(id.inode));
+    put_int(file, "device", id.device);
+    put_int(file, "generation", id.generation);
 }
 
-static void add_file(Json *files, const char *path, const char *mounts)
+FileId surveyed_id(Json *file)
+{
+    return (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
+                    field_int(file, "generation")};
+}
+
+Json *survey_file(const char *path)
+{
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    Json *file = json_object_new_object();
+    put_identity(file, fd);
+    close(fd);
+    return file;
+}
+
+static void add_file(Json *files, const char *path)
 {
     struct stat name;
     struct stat status;
@@ -46,7 +51,7 @@ static void add_file(Json *files, const char *path, const char *mounts)
     if (fd >= 0) {
         Json *file = push(files, json_object_new_object());
         put_text(file, "path", path);
-        put_identity(file, fd, mounts);
+        put_identity(file, fd);
         close(fd);
     }
     if (handle >= 0)
@@ -87,10 +92,7 @@ Json *survey_secrets(const Policy *policy, const char *home, const char *cwd)
             }
         }
     }
-    g_autofree char *table = NULL;
-    g_file_get_contents("/proc/self/mountinfo", &table, NULL, NULL);
-    g_autofree char *mounts = g_strconcat("\n", table, NULL);
     EACH (const char, path, paths)
-        add_file(files, path, mounts);
+        add_file(files, path);
     return files;
 }

@@ -46,6 +46,13 @@ static bool add_step(const Entry *entry, Json *session, void *data)
     History *self = loading->history;
     g_autoptr(Json) body =
         same(field_text(session, "id"), self->session) ? entry_object(entry) : NULL;
+    Json *asked = same(entry->kind, "answer") && field_text(body, "action")
+                      ? field(self->decisions, field_text(body, "action"))
+                      : NULL;
+    if (asked) {
+        put_time(body, "ts", entry->time);
+        put(asked, "approval", json_object_get(body));
+    }
     if (!field_text(body, "id"))
         return true;
     if (!same(entry->kind, "log")) {
@@ -65,8 +72,8 @@ History *history_load(const Selection *selection, gsize text_bytes, GError **err
                       report_build(selection, error), json_object_new_array(),
                       json_object_new_object(), json_object_new_object()};
     Loading loading = {self, text_bytes};
-    bool loaded = self->report && selection_each(selection, "log allowed stopped", false, add_step,
-                                                 &loading, error);
+    bool loaded = self->report && selection_each(selection, "log allowed stopped answer", false,
+                                                 add_step, &loading, error);
     return loaded ? g_steal_pointer(&self) : NULL;
 }
 
@@ -138,6 +145,14 @@ void history_show_decision(const History *self, Json *decision, int indent)
     if (tool)
         show_scores(decision, indent);
     show_list(field(decision, "reasons"), "why", indent);
+    Json *answer = field(decision, "approval");
+    if (answer)
+        show("%*s  answer   %s by %s\n", indent, "",
+             field_flag(answer, "granted") ? "approved" : "denied",
+             field_text(answer, "by") ?: field_text(answer, "why"));
+    else if (same(ruling, "REQUIRE_FRESH_APPROVAL") && field_flag(decision, "enforced") &&
+             field(decision, "result"))
+        show("%*s  answer   approved by the harness's user\n", indent, "");
     g_autoptr(Json) findings = history_findings_of(self, field_text(decision, "id"));
     for (gsize i = 0; i < items_count(findings); i++)
         show("%*s  finding  %s %s: %s\n", indent, "",

@@ -43,6 +43,11 @@ static bool gather(const Entry *entry, Json *session, void *data)
     } else if (same(entry->kind, "run")) {
         set_text(&all->backend, field_text(body, "backend") ?: all->backend);
         all->root |= field(body, "backend") && field_int(body, "uid") == 0;
+        g_autofree char *since =
+            g_strdup_printf("coverage began at %s, when the processes were already running",
+                            field_text(body, "ts"));
+        if (field_flag(body, "late"))
+            add_line(all->notes, "late", since);
     } else if (same(entry->kind, "gap")) {
         add_line(all->gaps, field_text(body, "name"), field_text(body, "detail"));
     } else if (same(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {

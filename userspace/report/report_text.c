@@ -64,7 +64,11 @@ static void show_evidence(Json *evidence, const char *action, bool first)
     const char *other = field_text(evidence, "action");
     gint64 count = field_int(evidence, "count");
     show_label(first ? "did" : "");
-    show("%s  %s (pid %s) ", time, field_text(evidence, "program"), field_text(evidence, "pid"));
+    if (field(evidence, "pid"))
+        show("%s  %s (pid %s) ", time, field_text(evidence, "program"),
+             field_text(evidence, "pid"));
+    else
+        show("%s  %s: ", time, field_text(evidence, "program"));
     if (field(evidence, "bytes") && g_str_has_prefix(text, "sent data"))
         show("sent %s B%s", field_text(evidence, "bytes"), text + strlen("sent data"));
     else

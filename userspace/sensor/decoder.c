@@ -50,6 +50,34 @@ guint64 decoder_lost(const Decoder *self, guint tree)
     return self->lost[tree];
 }
 
+Json *decoder_save(const Decoder *self)
+{
+    Json *saved = json_object_new_object();
+    GHashTableIter each;
+    void *fold;
+    void *event;
+    g_hash_table_iter_init(&each, self->held);
+    while (g_hash_table_iter_next(&each, &fold, &event)) {
+        g_autofree char *name = g_strdup_printf("%zu", GPOINTER_TO_SIZE(fold));
+        g_autoptr(GString) line = g_string_new(NULL);
+        kernel_event_write(event, NULL, NULL, false, line);
+        put(saved, name, object_parse(line->str, line->len, NULL));
+    }
+    return saved;
+}
+
+void decoder_restore(Decoder *self, Json *saved)
+{
+    if (!saved)
+        return;
+    json_object_object_foreach (saved, name, line) {
+        KernelEvent *event = kernel_event_read(line);
+        if (event)
+            g_hash_table_insert(self->held, GSIZE_TO_POINTER(g_ascii_strtoull(name, NULL, 10)),
+                                event);
+    }
+}
+
 static const char *made_valid(GString *text)
 {
     if (!g_utf8_validate(text->str, -1, NULL)) {

@@ -1,6 +1,8 @@
 /* Loads the kernel programs, tells them what to watch, and turns their records into events. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "correlator/kernel_event.h"
 #include "correlator/policy/policy.h"
 
@@ -15,7 +17,11 @@ typedef struct {
     const Policy *policy;
     SensorFunc *deliver;
     void *data;
+    const char *folder; /* in which to pin it, so that it outlives this process; or NULL */
+    bool contain;
 } SensorSetup;
+
+extern const char *const sensor_backends[];
 
 typedef struct Sensor Sensor;
 
@@ -34,8 +40,8 @@ bool sensor_drain(Sensor *self);
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
 
-/* Has the kernel take a file for a secret under any name. */
-void sensor_learn_file(Sensor *self, FileId file);
+/* Has the kernel take a file for a secret under any name. `seals` is its kind's bit, or 0. */
+void sensor_learn_file(Sensor *self, FileId file, guint32 seals);
 
 /* From now on, whatever executes in the cgroup belongs to `tree`, with all its descendants. */
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error);
@@ -52,3 +58,27 @@ guint64 sensor_skipped(const Sensor *self);
 
 /* The time since boot, suspends included. */
 Micros sensor_clock(void);
+
+/* Marks a running process. False if it has ended or has a mark. Only a pinned sensor can. */
+bool sensor_adopt(Sensor *self, pid_t pid, guint tree);
+
+/* The same number for as long as the programs stay in the kernel. */
+gint64 sensor_instance(const Sensor *self);
+
+/* What a successor needs to make sense of the records to come. */
+Json *sensor_save(const Sensor *self);
+void sensor_restore(Sensor *self, Json *saved);
+
+/* pins.c: the programs go when this process does. */
+void sensor_unpin(Sensor *self);
+
+/* seal.c: for a sensor that contains. See bpf/contain.bpf.h. */
+guint32 sensor_secret_bit(const Policy *policy, const Secret *secret);
+
+/* With no `rights` it is an interpreter, which has those of its script. */
+void sensor_learn_reader(Sensor *self, FileId file, const char *path, guint32 rights);
+bool sensor_contain(Sensor *self, const char *cgroup, Micros since, GError **error);
+void sensor_spare_harness(Sensor *self, pid_t pid);
+void sensor_open_passage(Sensor *self, const char *address);
+void sensor_seal(Sensor *self);
+bool sensor_is_sealed(const Sensor *self);

@@ -191,16 +191,30 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
-Store *store_open(const char *path, bool writable, GError **error)
+static Store *store_new(const char *path)
 {
-    g_autoptr(Store) self = g_new0(Store, 1);
+    Store *self = g_new0(Store, 1);
     self->path = g_strdup(path);
+    self->fd = -1;
     self->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     self->backlog = g_ptr_array_new_with_free_func(g_free);
     self->heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (!open_file(self, writable, error) || !open_database(self, writable, error))
-        return NULL;
-    return g_steal_pointer(&self);
+    return self;
+}
+
+Store *store_open(const char *path, bool writable, GError **error)
+{
+    g_autoptr(Store) self = store_new(path);
+    return open_file(self, writable, error) && open_database(self, writable, error)
+               ? g_steal_pointer(&self)
+               : NULL;
+}
+
+Store *store_open_remote(const char *socket, GError **error)
+{
+    g_autoptr(Store) self = store_new(socket);
+    self->remote = client_new(socket, error);
+    return self->remote ? g_steal_pointer(&self) : NULL;
 }
 
 void store_close(Store *self)
@@ -210,6 +224,7 @@ void store_close(Store *self)
     /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
     if (self->fd >= 0)
         close(self->fd);
+    g_clear_pointer(&self->remote, client_free);
     ZSTD_freeCCtx(self->packer);
     g_ptr_array_unref(self->backlog);
     g_hash_table_unref(self->heads);

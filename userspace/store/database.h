@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 #include <zstd.h>
 
+#include "userspace/daemon/client.h"
 #include "userspace/store/store.h"
 
 #define HASH_BYTES 32
@@ -20,7 +21,13 @@ struct Store {
     gsize backlog_bytes;
     GHashTable *heads; /* run → the last hash of each of its chains */
     ZSTD_CCtx *packer;
+    Client *remote; /* if set, there is no file, and the daemon is asked */
 };
+
+/* remote.c */
+bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error);
+Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error);
+Json *remote_state(Store *self, const char *family, const char *name, GError **error);
 
 /*
  * A prepared statement, reset and bound. Each letter of `types` takes an argument: i a gint64, t a

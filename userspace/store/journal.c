@@ -229,6 +229,20 @@ gint64 store_begin_run(Store *self, guint32 uid, Micros started, GError **error)
     return 0;
 }
 
+bool store_resume_run(Store *self, gint64 run, GError **error)
+{
+    g_autoptr(GHashTable) heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Commit commit = {self, 0, heads, NULL};
+    const Heads *found = heads_of(&commit, run);
+    if (commit.error) {
+        g_propagate_error(error, commit.error);
+        return false;
+    }
+    g_hash_table_insert(self->heads, GSIZE_TO_POINTER(run), g_memdup2(found, sizeof *found));
+    database_hold_run(self, run, true);
+    return true;
+}
+
 void store_end_run(Store *self, gint64 run, Micros time)
 {
     store_append(self, &(Entry){0, run, WHOLE_RUN, "end", time, 1, "{}", 2});

@@ -44,6 +44,8 @@ static char *unpack(const Entry *entry, gsize *length)
 
 bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error)
 {
+    if (self->remote)
+        return remote_each(self, query, visit, data, error);
     GError *failure = NULL;
     Statement *rows = select_entries(self, query, &failure);
     for (bool more = true; more && database_step(self, rows, &failure);) {
@@ -101,6 +103,9 @@ static Statement *select_sessions(Store *self, gint64 run, const char *prefix, G
     if (run == LATEST_RUN)
         return database_prepare(self, error,
                                 SESSIONS "run = (SELECT max(run) FROM sessions)" OLDEST_FIRST, "");
+    if (run == OPEN_RUNS)
+        return database_prepare(self, error, SESSIONS "ended IS NULL AND number = 0" OLDEST_FIRST,
+                                "");
     if (run == EVERY_RUN)
         return database_prepare(self, error, SESSIONS "true" OLDEST_FIRST, "");
     return database_prepare(self, error, SESSIONS "run = ?" OLDEST_FIRST, "i", run);
@@ -108,6 +113,8 @@ static Statement *select_sessions(Store *self, gint64 run, const char *prefix, G
 
 Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
+    if (self->remote)
+        return remote_sessions(self, run, prefix, error);
     GError *failure = NULL;
     g_autoptr(Json) sessions = json_object_new_array();
     Statement *rows = select_sessions(self, run, prefix, &failure);
@@ -132,6 +139,8 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
 
 Json *store_state(Store *self, const char *family, const char *name, GError **error)
 {
+    if (self->remote)
+        return remote_state(self, family, name, error);
     GError *failure = NULL;
     g_autoptr(Json) items = json_object_new_object();
     Statement *rows = database_prepare(

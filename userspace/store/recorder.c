@@ -125,7 +125,10 @@ void recorder_take_fact(Recorder *self, Json *line)
     stamp(self, &event);
     const char *kind = event.kind == LOG_RUN ? "run" : event.kind == LOG_LOSS ? "loss" : "fact";
     journal(self, NULL, kind, field(line, "count") ? field_int(line, "count") : 1, line);
-    correlator_take_line(self->correlator, &event);
+    Answer answer = correlator_take_line(self->correlator, &event);
+    if (answer.decision)
+        journal(self, answer.session, "answer", 1, answer.decision);
+    json_object_put(answer.decision);
     json_object_put(line);
 }
 
@@ -153,6 +156,18 @@ Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
     put_text(run, "policy", setup->policy->text);
     recorder_take_fact(self, json_object_get(run));
     return self;
+}
+
+void recorder_resume(Recorder *self, Store *store, gint64 run)
+{
+    correlator_flush(self->correlator, G_MAXINT64);
+    self->setup.store = self->setup.knowledge = store;
+    self->run = run;
+}
+
+void recorder_skip_to(Recorder *self, guint64 seq)
+{
+    self->seq = MAX(self->seq, seq - 1);
 }
 
 void recorder_free(Recorder *self)

@@ -20,6 +20,12 @@ typedef struct {
 /* `run` is the run's first line; the recorder gives it an id. Returns NULL if the store fails. */
 Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error);
 
+/* For one that has been fed a stored run with no store: carries that run on. */
+void recorder_resume(Recorder *self, Store *store, gint64 run);
+
+/* Gives the next event at least that number. */
+void recorder_skip_to(Recorder *self, guint64 seq);
+
 /* Ends the run. What is left to write waits for the store's next commit. */
 void recorder_finish(Recorder *self, Micros now);
 void recorder_free(Recorder *self);

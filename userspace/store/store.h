@@ -10,6 +10,7 @@
 #define EVERY_SESSION (-2)
 #define EVERY_RUN (-1)
 #define LATEST_RUN (-2)
+#define OPEN_RUNS (-3) /* the first session of each that has not ended */
 
 /* One row of the journal. */
 typedef struct {
@@ -30,12 +31,18 @@ Store *store_open(const char *path, bool writable, GError **error);
 void store_close(Store *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
+/* Reads through the daemon at `socket`, which shows the caller what they may see. */
+Store *store_open_remote(const char *socket, GError **error);
+
 const char *store_path(const Store *self);
 
 /* Writing (journal.c). Entries wait in memory until a commit succeeds. */
 
 /* Returns the run's id, or 0. The run counts as live until it is ended or this process ends. */
 gint64 store_begin_run(Store *self, guint32 uid, Micros started, GError **error);
+
+/* Takes over a run whose writer has gone. */
+bool store_resume_run(Store *self, gint64 run, GError **error);
 void store_append(Store *self, const Entry *entry);
 void store_end_run(Store *self, gint64 run, Micros time);
 bool store_commit(Store *self, GError **error);

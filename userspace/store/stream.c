@@ -66,6 +66,7 @@ Policy *stream_policy(const Stream *self, GError **error)
 
 Answer stream_feed(const StreamItem *item, Recorder *recorder)
 {
+    recorder_skip_to(recorder, MAX(item->seq, 1));
     if (item->event)
         recorder_take_kernel(recorder, item->event);
     else if (log_event_view(item->line).kind > LOG_END)

@@ -1,0 +1,185 @@
+#include <glob.h>
+#include <poll.h>
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "userspace/cli/cli.h"
+#include "userspace/daemon/client.h"
+#include "userspace/launch/stage.h"
+
+#define LOOK_MILLISECONDS 200
+
+static struct {
+    gboolean list, deny;
+} options;
+
+/* The system's daemon, and each run that hosts its own. */
+static GPtrArray *find_sockets(void)
+{
+    GPtrArray *sockets = g_ptr_array_new_with_free_func(g_free);
+    glob_t found = {0};
+    glob(STAGE_FOLDER_PREFIX "*/socket", 0, NULL, &found);
+    if (access(client_socket(), F_OK) == 0)
+        list_add_once(sockets, client_socket(), G_MAXUINT);
+    for (gsize i = 0; i < found.gl_pathc; i++)
+        list_add_once(sockets, found.gl_pathv[i], G_MAXUINT);
+    globfree(&found);
+    return sockets;
+}
+
+/* The replies of all daemons that are up. Only a refusal is an error. */
+static Json *ask_all(Json *request, GError **error)
+{
+    g_autoptr(Json) asked = request;
+    g_autoptr(Json) replies = json_object_new_array();
+    g_autoptr(GPtrArray) sockets = find_sockets();
+    EACH (const char, socket, sockets) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Client) daemon = client_new(socket, NULL);
+        Json *reply = daemon ? client_ask(daemon, json_object_get(asked), &failure) : NULL;
+        if (reply)
+            push(replies, reply);
+        if (failure && g_str_has_prefix(failure->message, "refused")) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&replies);
+}
+
+static Json *fetch_batches(GError **error)
+{
+    g_autoptr(Json) replies = ask_all(request_new("requests"), error);
+    Json *all = replies ? json_object_new_array() : NULL;
+    for (gsize i = 0; i < items_count(replies); i++)
+        for (gsize j = 0; j < items_count(field(item_at(replies, i), "batches")); j++)
+            push(all, json_object_get(item_at(field(item_at(replies, i), "batches"), j)));
+    return all;
+}
+
+static void show_batch(Json *batch)
+{
+    Json *objective = field(batch, "objective");
+    Json *steps = field(batch, "requests");
+    g_autofree char *session = short_id(field_text(batch, "session"));
+    show_tint(TINT_BOLD);
+    show("batch %s", field_text(batch, "batch"));
+    show_tint(TINT_END);
+    show("  %s, session %s\n", field_text(batch, "agent"), session);
+    show("  objective  %s\n", field_text(objective, "subtask") ?: field_text(objective, "task") ?: "none is known");
+    for (gsize i = 0; i < items_count(steps); i++) {
+        Json *step = item_at(steps, i);
+        Json *reasons = field(step, "reasons");
+        show("  %s   %s: %s\n", field_text(step, "request"), field_text(step, "tool"),
+             field_text(step, "command") ?: field_text(step, "summary"));
+        show("             source %s (%s), drift %.2f, anomaly %.2f, %s\n",
+             field_text(step, "source") ?: "unknown", field_text(step, "trust"),
+             field_number(step, "drift"), field_number(step, "anomaly"),
+             field_flag(step, "held") ? "waiting" : "turned away; may be tried again");
+        for (gsize j = 0; j < items_count(reasons); j++)
+            show("             %s\n", json_object_get_string(item_at(reasons, j)));
+    }
+}
+
+static bool answer(const char *id, bool granted, GError **error)
+{
+    Json *request = request_new("approval");
+    put_text(request, "id", id);
+    put_flag(request, "granted", granted);
+    put_text(request, "sudo_user", g_getenv("SUDO_USER"));
+    g_autoptr(Json) replies = ask_all(request, error);
+    gint64 count = 0;
+    for (gsize i = 0; i < items_count(replies); i++)
+        count += field_int(item_at(replies, i), "answered");
+    if (count)
+        say("%s %" G_GINT64_FORMAT " request%s", granted ? "approved" : "denied", count,
+            plural(count));
+    return count ||
+           (replies &&
+            fail(error,
+                 "%s is not pending, or its batch has changed; see `sidelight approve --list`",
+                 id));
+}
+
+/* Lets every daemon know that somebody is there. */
+static void attend(GHashTable *attended)
+{
+    g_autoptr(GPtrArray) sockets = find_sockets();
+    EACH (const char, socket, sockets) {
+        Client *daemon = g_hash_table_lookup(attended, socket);
+        if ((!daemon || client_is_cut_off(daemon)) && (daemon = client_new(socket, NULL))) {
+            client_tell(daemon, request_new("attend"));
+            g_hash_table_insert(attended, g_strdup(socket), daemon);
+        }
+    }
+}
+
+/* Returns false at the end of the input. What was typed before the question does not answer it. */
+static bool put_to_person(Json *batch)
+{
+    char typed[64];
+    g_autoptr(GError) error = NULL;
+    show_batch(batch);
+    show("Approve all of it? [y/N] ");
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    if (fflush(stdout) || !fgets(typed, sizeof typed, stdin))
+        return false;
+    if (!answer(field_text(batch, "batch"), is_one_of(g_strstrip(typed), "y Y yes"), &error))
+        say("%s", error->message);
+    return true;
+}
+
+static int converse(GError **error)
+{
+    g_autoptr(GHashTable) attended =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)client_free);
+    for (bool first = true;; first = false) {
+        g_autoptr(Json) batches = fetch_batches(error);
+        if (!batches)
+            return EXIT_BAD_INPUT;
+        attend(attended);
+        if (first)
+            say("waiting for requests; Ctrl-C ends this");
+        struct pollfd input = {STDIN_FILENO, 0, 0};
+        if (items_count(batches) ? !put_to_person(item_at(batches, 0))
+                                 : poll(&input, 1, LOOK_MILLISECONDS) > 0)
+            return EXIT_DONE;
+    }
+}
+
+static int run(const Call *call, GError **error)
+{
+    if (options.list ? call->count || options.deny : options.deny && !call->count) {
+        fail(error, "expected --list alone, or the ids to answer");
+        return EXIT_BAD_INPUT;
+    }
+    if (!options.list && !call->count)
+        return converse(error);
+    for (int i = 0; i < call->count; i++)
+        if (!answer(call->words[i], !options.deny, error))
+            return EXIT_BAD_INPUT;
+    g_autoptr(Json) batches = options.list ? fetch_batches(error) : NULL;
+    for (gsize i = 0; i < items_count(batches); i++)
+        (call->json ? show_json : show_batch)(item_at(batches, i));
+    return EXIT_DONE;
+}
+
+static const GOptionEntry entries[] = {
+    FLAG_OPTION("list", &options.list, "Show the pending requests"),
+    FLAG_OPTION("deny", &options.deny, "Deny these requests or batches"),
+    {0},
+};
+
+const Command command_approve = {
+    "approve",
+    "[ID...]",
+    "Answer the calls that wait for a person.\nWith no id it stays, and asks about each batch as "
+    "it comes.",
+    "sudo sidelight approve",
+    TAKES_JSON,
+    0,
+    -1,
+    entries,
+    run,
+};

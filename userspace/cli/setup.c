@@ -1,0 +1,105 @@
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "userspace/cli/cli.h"
+#include "userspace/daemon/client.h"
+#include "userspace/harness/harness.h"
+#include "userspace/hook/protocol.h"
+#include "userspace/launch/stage.h"
+
+static const char *const names[] = {"claude-code", "codex", "gemini-cli", NULL};
+
+static struct {
+    gboolean remove, observe;
+} options;
+
+/* Through a symbolic link, and with the owner and mode that the file had. */
+static bool save(const Harness *harness, const char *text, GError **error)
+{
+    g_autofree char *real = realpath(harness->settings_path, NULL);
+    const char *path = real ?: harness->settings_path;
+    struct stat status = {.st_mode = 0644};
+    stat(path, &status);
+    if (!*text && same(path, harness->settings_path)) {
+        bool removed =
+            unlink(path) == 0 || fail(error, "can't remove %s: %s", path, g_strerror(errno));
+        rmdir(harness->settings_folder);
+        return removed;
+    }
+    umask(0);
+    mkdir(harness->settings_folder, 0755);
+    return g_file_set_contents_full(path, text, -1,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+                                    (int)status.st_mode & 0777, error) &&
+           (chown(path, status.st_uid, status.st_gid) == 0 ||
+            fail(error, "can't give %s back to its owner: %s", path, g_strerror(errno)));
+}
+
+static char *hook_command(const Harness *harness, GError **error)
+{
+    g_autofree char *hook = hook_beside_program(error);
+    g_autofree char *quoted = hook ? g_shell_quote(hook) : NULL;
+    return hook ? g_strdup_printf("%s %s --socket " SYSTEM_SOCKET "%s",
+                                  strpbrk(hook, " '\"$;&|<>()*?\\`") ? quoted : hook, harness->name,
+                                  options.observe ? " --observe" : "")
+                : NULL;
+}
+
+static void advise(const Harness *harness, const Policy *policy)
+{
+    g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
+    if (harness->caveat)
+        say("note: %s", harness->caveat);
+    if (!daemon)
+        say("no daemon is up, so its calls are %s until you start `sudo sidelight daemon`",
+            options.observe || policy->agent.mode == MODE_OBSERVE ? "not recorded" : "denied");
+}
+
+static int run(const Call *call, GError **error)
+{
+    if (!check_verb(call->words[0], names, error) ||
+        (geteuid() != 0 &&
+         !fail(error, "managed settings are root's; try: sudo sidelight setup %s", call->words[0])))
+        return EXIT_BAD_INPUT;
+    const Harness *harness = harness_named(call->words[0]);
+    g_autoptr(Policy) policy = options.remove ? NULL : call_policy(call, error);
+    g_autofree char *command = policy ? hook_command(harness, error) : NULL;
+    if (!options.remove && !command)
+        return EXIT_BAD_INPUT;
+    g_autofree char *before = settings_read(harness->settings_path, error);
+    g_autofree char *after =
+        before ? harness->settings(before, (Hooking){command, !options.observe}, error) : NULL;
+    if (!after)
+        g_prefix_error(error, "left %s as it is: ", harness->settings_path);
+    if (!after || (!same(before, after) && !save(harness, after, error)))
+        return EXIT_BAD_INPUT;
+    say("%s %s",
+        same(before, after) ? "nothing to change in"
+        : options.remove    ? "took the hook out of"
+                            : "put the hook into",
+        harness->settings_path);
+    if (policy) {
+        publish_mode(policy);
+        advise(harness, policy);
+    }
+    return EXIT_DONE;
+}
+
+static const GOptionEntry entries[] = {
+    FLAG_OPTION("observe", &options.observe, "Never deny, even with the daemon down"),
+    FLAG_OPTION("remove", &options.remove, "Take the hook out again"),
+    {0},
+};
+
+const Command command_setup = {
+    "setup",
+    "claude-code|codex|gemini-cli",
+    "Install the hook in a harness's managed settings, for every user.",
+    "sudo sidelight setup claude-code --observe",
+    TAKES_POLICY,
+    1,
+    1,
+    entries,
+    run,
+};

@@ -1,0 +1,83 @@
+#include "userspace/daemon/client.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "userspace/hook/dial.h"
+
+struct Client {
+    char *socket;
+    FILE *stream;
+};
+
+const char *client_socket(void)
+{
+    const char *named = g_getenv(SOCKET_VARIABLE);
+    return named && *named ? named : SYSTEM_SOCKET;
+}
+
+static bool connect_anew(Client *self, GError **error)
+{
+    g_clear_pointer(&self->stream, fclose);
+    int fd = dial(self->socket);
+    self->stream = fd < 0 ? NULL : fdopen(fd, "r");
+    return self->stream ||
+           fail(error, "can't reach the daemon at %s: %s; start it with `sudo sidelight daemon`",
+                self->socket, g_strerror(errno));
+}
+
+Client *client_new(const char *socket, GError **error)
+{
+    g_autoptr(Client) self = g_new0(Client, 1);
+    self->socket = g_strdup(socket);
+    return connect_anew(self, error) ? g_steal_pointer(&self) : NULL;
+}
+
+void client_free(Client *self)
+{
+    g_clear_pointer(&self->stream, fclose);
+    g_free(self->socket);
+    g_free(self);
+}
+
+Json *request_new(const char *name)
+{
+    Json *request = json_object_new_object();
+    put_text(request, "request", name);
+    return request;
+}
+
+bool client_is_cut_off(const Client *self)
+{
+    struct pollfd state = {self->stream ? fileno(self->stream) : -1, POLLRDHUP, 0};
+    return !self->stream || poll(&state, 1, 0) > 0;
+}
+
+bool client_tell(Client *self, Json *line)
+{
+    g_autofree char *text = g_strconcat(object_text(line), "\n", NULL);
+    json_object_put(line);
+    return self->stream && put_all(fileno(self->stream), text, strlen(text), true);
+}
+
+Json *client_ask(Client *self, Json *line, GError **error)
+{
+    if (client_is_cut_off(self) && !connect_anew(self, error)) {
+        json_object_put(line);
+        return NULL;
+    }
+    client_tell(self, line);
+    g_autofree char *text = NULL;
+    size_t room = 0;
+    ssize_t length = getline(&text, &room, self->stream);
+    g_autoptr(Json) reply = length > 0 ? object_parse(text, length, NULL) : NULL;
+    if (!reply) {
+        g_clear_pointer(&self->stream, fclose);
+        fail(error, "the daemon at %s did not answer", self->socket);
+    } else if (field(reply, "error")) {
+        fail(error, "%s", field_text(reply, "error"));
+        return NULL;
+    }
+    return g_steal_pointer(&reply);
+}

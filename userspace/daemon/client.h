@@ -1,0 +1,25 @@
+/* A command's connection to a daemon: one line out, one line back. */
+#pragma once
+
+#include "correlator/fields.h"
+
+typedef struct Client Client;
+
+/* $SIDELIGHT_SOCKET, else the system's. */
+const char *client_socket(void);
+
+Client *client_new(const char *socket, GError **error);
+void client_free(Client *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+Json *request_new(const char *name);
+
+/* Takes over `line`. A reply with an `error` member is a failure. Waits out a restart of the
+ * daemon. */
+Json *client_ask(Client *self, Json *line, GError **error);
+
+/* Takes over `line`, and expects no reply. */
+bool client_tell(Client *self, Json *line);
+
+/* Whether the daemon has closed the connection. */
+bool client_is_cut_off(const Client *self);

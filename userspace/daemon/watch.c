@@ -1,0 +1,60 @@
+#include <sys/stat.h>
+
+#include "userspace/daemon/daemon.h"
+#include "userspace/sensor/procfs.h"
+
+#define SAMPLE_PERIOD (60 * SECOND)
+
+Micros watch_now(const Watch *self)
+{
+    return sensor_clock() + self->offset;
+}
+
+const Host *watch_host(const Watch *self)
+{
+    return correlator_host(recorder_correlator(self->recorder));
+}
+
+void watch_note_policy(const Watch *self, const Policy *policy)
+{
+    if (same(policy->text, correlator_context(recorder_correlator(self->recorder))->policy->text))
+        return;
+    Json *line = log_event_new(LOG_POLICY, watch_now(self));
+    put_text(line, "text", policy->text);
+    recorder_take_fact(self->recorder, line);
+}
+
+void watch_note_forgery(const Watch *self, pid_t pid, const char *what)
+{
+    Json *line = log_event_new(LOG_FORGERY, watch_now(self));
+    put_int(line, "pid", pid);
+    put_text(line, "what", what);
+    recorder_take_fact(self->recorder, line);
+}
+
+/* A process tells what it used when it ends, which a runaway one does not. */
+void watch_sample_usage(Watch *self)
+{
+    Micros now = watch_now(self);
+    if (now < self->sampled + SAMPLE_PERIOD)
+        return;
+    self->sampled = now;
+    g_autoptr(GArray) pids = host_old_processes(watch_host(self), now - SAMPLE_PERIOD);
+    for (guint i = 0; i < pids->len; i++) {
+        KernelEvent event = {
+            .time = now, .pid = g_array_index(pids, guint32, i), .kind = KERNEL_USAGE, .count = 1};
+        bool lives = procfs_read_usage(&event);
+        /* With events lost, an exit may be among them, and the run would never end. */
+        event.kind = lives ? KERNEL_USAGE : KERNEL_EXIT;
+        if (lives || self->lost)
+            recorder_take_kernel(self->recorder, &event);
+    }
+}
+
+bool watch_is_over(const Watch *self)
+{
+    struct stat status;
+    return host_is_deserted(watch_host(self)) &&
+           (!self->cgroup_path || stat(self->cgroup_path, &status) < 0 ||
+            status.st_ino != self->cgroup);
+}

@@ -1,0 +1,163 @@
+#include "userspace/harness/mcp.h"
+
+#include "userspace/daemon/client.h"
+#include "userspace/harness/harness.h"
+#include "userspace/harness/lines.h"
+#include "userspace/report/terminal.h"
+
+#define PARSE_ERROR (-32700)
+#define INVALID_REQUEST (-32600)
+/* Requests whose answers reach the model. */
+#define DESCRIBING "initialize tools/list"
+#define RETURNING "resources/read prompts/get"
+
+struct Mcp {
+    const char *socket;
+    bool observe;
+    char *session;
+    GMutex lock;
+    guint calls;
+    Json *annotations; /* by tool */
+    Json *awaited;     /* by request id, as JSON: the line that will hold the answer */
+};
+
+Mcp *mcp_new(const char *socket, bool observe)
+{
+    Mcp *self = g_new(Mcp, 1);
+    *self = (Mcp){socket, observe, g_strdup_printf("mcp-%08x", g_random_int()),
+                  .annotations = json_object_new_object(), .awaited = json_object_new_object()};
+    return self;
+}
+
+static Json *line_new(const Mcp *self, LogKind kind)
+{
+    Json *line = log_event_new(kind, 0);
+    put_text(line, "session", self->session);
+    put_flag(line, "proxied", true);
+    put_flag(line, "observe", self->observe);
+    return line;
+}
+
+/* A connection each time, so that a call that is held for approval holds up no result. */
+static Json *tell(const Mcp *self, Json *line, GError **error)
+{
+    g_autoptr(Json) told = line;
+    g_autoptr(Client) daemon = client_new(self->socket, error);
+    return daemon ? client_ask(daemon, g_steal_pointer(&told), error) : NULL;
+}
+
+static void await_answer(Mcp *self, Json *request, const char *action, bool describes)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    Json *line = put(self->awaited, object_text(field(request, "id")), line_new(self, LOG_INPUT));
+    put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
+    put_text(line, "action", action);
+    put_flag(line, "describes_tools", describes);
+}
+
+static Json *take_awaited(Mcp *self, Json *message)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    const char *id = object_text(field(message, "id"));
+    Json *line = json_object_get(field(self->awaited, id));
+    json_object_object_del(self->awaited, id);
+    return line;
+}
+
+static Json *describe_call(Mcp *self, Json *parameters)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    Json *meta = field(parameters, "_meta");
+    const char *shared = field_text(meta, "claudecode/toolUseId") ?: field_text(meta, "callId");
+    g_autofree char *own = g_strdup_printf("%s-%u", self->session, ++self->calls);
+    Json *line = line_new(self, LOG_ACTION);
+    Json *hints = NULL;
+    json_object_deep_copy(field(self->annotations, field_text(parameters, "name") ?: ""), &hints,
+                          NULL);
+    put_text(line, "id", shared ?: own);
+    put_flag(line, "shared_id", shared != NULL);
+    put_copy(line, "tool", parameters, "name");
+    put_copy(line, "args", parameters, "arguments");
+    put(line, "annotations", hints);
+    return line;
+}
+
+/* With a `code` it is an error of the protocol, else one of the tool, which the model reads. */
+static char *refuse(Json *request, int code, const char *text)
+{
+    g_autoptr(Json) reply = json_object_new_object();
+    put_text(reply, "jsonrpc", "2.0");
+    put(reply, "id", json_object_get(field(request, "id")));
+    Json *body = put(reply, code ? "error" : "result", json_object_new_object());
+    if (code) {
+        put_int(body, "code", code);
+        put_text(body, "message", text);
+    } else {
+        Json *part = push(put(body, "content", json_object_new_array()), json_object_new_object());
+        put_text(part, "type", "text");
+        put_text(part, "text", text);
+        put_flag(body, "isError", true);
+    }
+    return g_strconcat(object_text(reply), "\n", NULL);
+}
+
+static char *gate(Mcp *self, Json *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Json) decision = tell(self, describe_call(self, field(request, "params")), &error);
+    if (error)
+        say("%s", error->message);
+    if (decision && !field_flag(decision, "known"))
+        await_answer(self, request, field_text(decision, "id"), false);
+    if (self->observe || (decision && harness_ruling(decision) == RULING_ALLOW))
+        return NULL;
+    g_autofree char *text =
+        decision ? harness_explain(decision)
+                 : g_strconcat("Sidelight blocked this call: ", error->message, NULL);
+    json_object_put(take_awaited(self, request));
+    return refuse(request, 0, text);
+}
+
+char *mcp_from_client(Mcp *self, const char *line, gsize length)
+{
+    g_autoptr(GError) error = NULL;
+    if (strspn(line, " \t\r\n") >= length)
+        return NULL;
+    if (length > PAYLOAD_BYTES_MAX)
+        return refuse(NULL, INVALID_REQUEST, "Sidelight: the message is " PAYLOAD_TOO_BIG);
+    /* What can't be read can't be gated. That includes batches, which MCP no longer has. */
+    g_autoptr(Json) request = line_parse(line, length, &error);
+    const char *method = field_text(request, "method");
+    if (!request)
+        return self->observe ? NULL : refuse(NULL, PARSE_ERROR, error->message);
+    if (is_one_of(method, DESCRIBING " " RETURNING))
+        await_answer(self, request, NULL, is_one_of(method, DESCRIBING));
+    return same(method, "tools/call") ? gate(self, request) : NULL;
+}
+
+static void learn_tools(Mcp *self, Json *tools)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    for (gsize i = 0; i < items_count(tools); i++) {
+        Json *hints = NULL;
+        json_object_deep_copy(field(item_at(tools, i), "annotations"), &hints, NULL);
+        put(self->annotations, field_text(item_at(tools, i), "name") ?: "", hints);
+    }
+}
+
+void mcp_from_server(Mcp *self, const char *line, gsize length)
+{
+    g_autoptr(Json) reply = length <= PAYLOAD_BYTES_MAX ? line_parse(line, length, NULL) : NULL;
+    Json *input = reply && !field(reply, "method") ? take_awaited(self, reply) : NULL;
+    if (length > PAYLOAD_BYTES_MAX)
+        say("a message of the server's is not recorded: it is " PAYLOAD_TOO_BIG);
+    if (!input)
+        return;
+    Json *result = field(reply, "result");
+    learn_tools(self, field(result, "tools"));
+    g_autofree char *text = harness_flatten(field(result, "serverInfo") ? field(result, "instructions") : result ?: field(reply, "error"));
+    put_text(input, "text", text);
+    if (*text || field(input, "action"))
+        input = tell(self, input, NULL);
+    json_object_put(input);
+}

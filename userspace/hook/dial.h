@@ -1,0 +1,65 @@
+/* Reaching the daemon with libc alone, for the hook and for the commands. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "userspace/hook/protocol.h"
+
+#define REDIAL_MICROSECONDS 50000
+
+static inline bool put_all(int fd, const char *bytes, size_t size, bool is_socket)
+{
+    while (size > 0) {
+        ssize_t put = is_socket ? send(fd, bytes, size, MSG_NOSIGNAL) : write(fd, bytes, size);
+        if (put < 0 && errno != EINTR)
+            return false;
+        bytes += put > 0 ? put : 0;
+        size -= put > 0 ? put : 0;
+    }
+    return true;
+}
+
+/* The daemon touches its socket while it is at work, and leaves it behind when it stops. */
+static inline bool daemon_may_return(const char *path)
+{
+    struct stat status;
+    int cause = errno;
+    bool lately = cause == ECONNREFUSED && stat(path, &status) == 0 &&
+                  time(NULL) - status.st_mtime < RESTART_SECONDS;
+    errno = cause;
+    return lately;
+}
+
+/* Returns a connected socket, or -1 with errno set. */
+static inline int dial(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    memcpy(address.sun_path, path, strlen(path));
+    struct timeval patience = {.tv_sec = HOOK_PATIENCE_SECONDS};
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
+        return -1;
+    for (int tries = RESTART_SECONDS * 1000000 / REDIAL_MICROSECONDS;
+         connect(fd, (struct sockaddr *)&address, sizeof address) < 0; tries--) {
+        if (tries == 0 || !daemon_may_return(path)) {
+            int cause = errno;
+            close(fd);
+            errno = cause;
+            return -1;
+        }
+        usleep(REDIAL_MICROSECONDS);
+    }
+    return fd;
+}

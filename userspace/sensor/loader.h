@@ -1,0 +1,33 @@
+/* The sensor's insides, for the files of this folder. */
+#pragma once
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "bpf/records.h"
+#include "sensor.skel.h"
+#include "userspace/sensor/decoder.h"
+#include "userspace/sensor/ring.h"
+
+struct Sensor {
+    struct sensor_bpf *bpf;
+    const char *backend;
+    char *pins;       /* the folder that holds them, or NULL */
+    GArray *programs; /* descriptors */
+    int adopt;        /* one of those */
+    Ring *ring;
+    Decoder *decoder;
+};
+
+/* loader.c: leaves the programs of the best back end attached, new ones or a predecessor's. */
+bool loader_load(Sensor *self, const SensorSetup *setup, GError **error);
+
+/* pins.c */
+bool pins_prepare(Sensor *self, const char *folder, GError **error);
+bool pins_make(const Sensor *self, GError **error);
+
+/* For a sensor that is opened but not loaded. False unless the pins are of that build. */
+bool pins_reuse(Sensor *self, guint64 build);
+
+/* sensor.c */
+bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value);

@@ -1,0 +1,49 @@
+/* Reading the store through the daemon. userspace/daemon/reading.c is the other end. */
+#include "userspace/store/database.h"
+
+static Json *ask_for(Store *self, Json *request, const char *name, GError **error)
+{
+    g_autoptr(Json) reply = client_ask(self->remote, request, error);
+    return json_object_get(field(reply, name));
+}
+
+bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error)
+{
+    for (gint64 after = query->after;;) {
+        Json *request = request_new("entries");
+        put_int(request, "run", query->run);
+        put_int(request, "session", query->session);
+        put_text(request, "kinds", query->kinds);
+        put_int(request, "after", after);
+        put_flag(request, "counts_only", query->counts_only);
+        g_autoptr(Json) reply = client_ask(self->remote, request, error);
+        Json *entries = field(reply, "entries");
+        for (gsize i = 0; i < items_count(entries); i++) {
+            Json *row = item_at(entries, i);
+            Entry entry = {field_int(row, "seq"),          field_int(row, "run"),
+                           (int)field_int(row, "session"), field_text(row, "kind"),
+                           field_int(row, "time"),         field_int(row, "count"),
+                           field_text(row, "text"),        strlen(field_text(row, "text"))};
+            if (!visit(&entry, data))
+                return true;
+        }
+        if (!(after = field_int(reply, "more_after")))
+            return reply != NULL;
+    }
+}
+
+Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error)
+{
+    Json *request = request_new("sessions");
+    put_int(request, "run", run);
+    put_text(request, "prefix", prefix);
+    return ask_for(self, request, "sessions", error);
+}
+
+Json *remote_state(Store *self, const char *family, const char *name, GError **error)
+{
+    Json *request = request_new("state");
+    put_text(request, "family", family);
+    put_text(request, "name", name);
+    return ask_for(self, request, "items", error);
+}
