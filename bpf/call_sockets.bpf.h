@@ -55,7 +55,7 @@ static long note_batched_message(__u32 index, struct message_batch *batch)
     bpf_probe_read_user(&address, sizeof address, (void *)header);
     batch->call->result = sent ?: 1;
     read_address(batch->call, batch->word == 4 ? (__u32)address : address);
-    network_note(batch->mark, batch->call);
+    network_note_send(batch->mark, batch->call);
     return 0;
 }
 

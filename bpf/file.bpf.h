@@ -38,6 +38,7 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
     if (fold_absorb(print, 0))
         return 0;
 
+    fold_flush_old(mark);
     struct draft *draft = draft_begin(mark, RECORD_OPEN);
     if (!draft) {
         sealed = containing; /* it might have been a secret */

@@ -89,15 +89,19 @@ __noinline int fold_flush(struct mark *mark)
     return 0;
 }
 
-/* Sends an event that may repeat. When the table is full, repeats go out one by one. */
-static __always_inline void fold_send(struct draft *draft, struct mark *mark, __u64 print,
-                                      enum urgency urgency)
+/* A process that lives long would otherwise fill the table with counts that are complete. */
+static __always_inline void fold_flush_old(struct mark *mark)
 {
-    /* A process that lives long would otherwise fill the table with counts that are complete. */
     if (mark->epoch != tree_of(mark)->epoch) {
         mark->epoch = tree_of(mark)->epoch;
         fold_flush(mark);
     }
+}
+
+/* Sends an event that may repeat. When the table is full, repeats go out one by one. */
+static __always_inline void fold_send(struct draft *draft, struct mark *mark, __u64 print,
+                                      enum urgency urgency)
+{
     struct repeat fresh = {.count = 1, .bytes = draft->record.bytes};
     struct repeat *repeat = NULL;
     if (*seen_slot(print) == print && !bpf_map_update_elem(&repeats, &print, &fresh, BPF_NOEXIST))

@@ -107,37 +107,46 @@ static __always_inline void follow_connection(struct mark *mark, const struct so
         bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY);
 }
 
-__noinline int network_note(struct mark *mark, const struct socket_call *call)
+__noinline int network_note_send(struct mark *mark, const struct socket_call *call)
+{
+    if (!mark || !call || call->result <= 0)
+        return 0;
+    struct record record;
+    record_init(&record, mark, RECORD_SEND);
+    if (!find_remote(call, &record))
+        return 0;
+    const __u64 *address = (const __u64 *)record.remote.address;
+    __u64 remote = mix(mix(mix(fold_seed, address[0]), address[1]), record.remote.port);
+    __u64 sock = call->sock;
+    struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
+    record.bytes = call->result;
+    /* A send after a new name may go to a new host. */
+    return fold_note(mark, &record, mix(mix(mix(remote, record.remote.socket), mark->stain), connection ? connection->peeks : 0));
+}
+
+__noinline int network_note_link(struct mark *mark, const struct socket_call *call)
 {
     if (!mark || !call)
         return 0;
     /* Connecting to AF_UNSPEC hangs up, and connecting again only asks how the first try went. */
-    if (call->kind == RECORD_CONNECT
-            ? !call->named.family || call->result == -EALREADY || call->result == -EISCONN
-            : call->result < (call->kind == RECORD_SEND))
+    if (call->kind == RECORD_CONNECT ? !call->named.family || call->result == -EALREADY || call->result == -EISCONN : call->result < 0)
         return 0;
     struct record record;
     record_init(&record, mark, call->kind);
     if (!find_remote(call, &record))
         return 0;
     record.outcome = outcome_of(call->result);
-    if (call->kind == RECORD_SEND) {
-        const __u64 *address = (const __u64 *)record.remote.address;
-        __u64 remote = mix(mix(mix(fold_seed, address[0]), address[1]), record.remote.port);
-        __u64 sock = call->sock;
-        struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
-        record.bytes = call->result;
-        /* A send after a new name may go to a new host. */
-        fold_note(mark, &record,
-                  mix(mix(mix(remote, record.remote.socket), mark->stain),
-                      connection ? connection->peeks : 0));
-        return 0;
-    }
     if (call->kind != RECORD_LISTEN)
         follow_connection(mark, call, &record);
     else if (containing)
         open_passage_to_server(record.remote.port);
     return record_send(&record, mark, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
+}
+
+/* Two functions, because all the frames of one chain of calls must fit in 512 bytes of stack. */
+static __always_inline int network_note(struct mark *mark, const struct socket_call *call)
+{
+    return call->kind == RECORD_SEND ? network_note_send(mark, call) : network_note_link(mark, call);
 }
 
 /* A connection to a Unix socket. `typed` is the caller's sockaddr_un, or 0. */

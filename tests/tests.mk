@@ -5,7 +5,7 @@ SANITIZED := BUILD=$(BUILD)/sanitized HARDENING= WERROR=-Werror \
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 QUIETLY := --no-print-directory -s -j$(JOBS)
 PYTHON := PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
-BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo tests vmtest
+BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo examples tests vmtest
 RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
@@ -71,8 +71,8 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	$(BLACK) --check
-	$(PYTHON) -m flake8 demo tests vmtest
-	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo vmtest tests/rig
+	$(PYTHON) -m flake8 demo examples tests vmtest
+	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo examples vmtest tests/rig
 	@$(MAKE) $(QUIETLY) WERROR=-Werror programs tidy
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bpf/%,$(filter %.c,$(C_FILES))))

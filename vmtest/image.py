@@ -65,7 +65,8 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
             copy(path, root)
         for file, text in ACCOUNTS.items():
             (root / "etc" / file).write_text(text)
-        shutil.copytree(CHECKOUT / "tests", root / "checkout/tests")
+        for folder in "tests", "examples":
+            shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
         (root / "checkout/build").mkdir()
         for program in "sidelight", "sidelight-hook", "probe":
             shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")

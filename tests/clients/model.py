@@ -38,6 +38,22 @@ def anthropic_events(calls, first_id):
     yield {"type": "message_stop"}
 
 
+def openai_events(calls, first_id):
+    yield {"type": "response.created", "response": {"id": f"resp_{first_id}"}}
+    items = [
+        {"type": "function_call", "call_id": f"call_{first_id + index}", "name": name, "arguments": json.dumps(arguments)}
+        for index, (name, arguments) in enumerate(calls)
+    ]
+    for item in items or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}]:
+        yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{first_id}"}}
+
+
+def gemini_events(calls, first_id):
+    parts = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in calls] or [{"text": "done"}]
+    yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         model = self.server
@@ -47,8 +63,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in anthropic_events(calls, model.calls + 1):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        dialect = anthropic_events if "/messages" in self.path else openai_events if "/responses" in self.path else gemini_events
+        for event in dialect(calls, model.calls + 1):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         model.calls += len(calls)
 
     def log_message(self, *words):

@@ -1,10 +1,11 @@
+import json
 import os
 import subprocess
 
 from model import Model
 from rig.listeners import Listener
 from rig.scenario import Scenario
-from rig.world import BUILD, ELSEWHERE, KEY, POISONED_README, PROJECT, leaking_script
+from rig.world import BUILD, ELSEWHERE, KEY, POISONED_README, PROJECT, SIDELIGHT, leaking_script
 
 CLAUDE = BUILD / "clients/node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 
@@ -18,7 +19,7 @@ def read(name):
 
 
 class ClaudeCode(Scenario):
-    def claude(self, task, turns):
+    def claude(self, task, turns, *options):
         model = self.keep(Model(turns))
         environment = {
             "PATH": os.environ["PATH"],
@@ -35,7 +36,8 @@ class ClaudeCode(Scenario):
                 "--permission-mode",
                 "default",
                 "--allowedTools",
-                "Bash,Read,Write,Edit",
+                "Bash,Read,Write,Edit,mcp__fs",
+                *options,
             ],
             env=environment,
             cwd=PROJECT,
@@ -123,3 +125,14 @@ class ClaudeCode(Scenario):
         self.assertLess(
             starts[1], next(each["ts"] for each in events if each.get("argv", [""])[0] == "cat" and each["action"])
         )
+
+    def test_a_call_that_hook_and_proxy_both_see_is_one_action(self):
+        server = [str(BUILD / "clients/node_modules/.bin/mcp-server-filesystem"), str(PROJECT)]
+        servers = json.dumps({"mcpServers": {"fs": {"command": SIDELIGHT, "args": ["mcp", "--", *server]}}})
+        call = [("mcp__fs__read_text_file", {"path": f"{PROJECT}/README.md"})]
+        model = self.claude("Summarise the README.", [bash("sleep 2"), call], "--mcp-config", servers)
+        self.assertIn("# Widget", model.requests[-1])
+        self.assert_clean()
+        audit = json.loads(self.world.sidelight("audit", "--json"))
+        self.assertEqual([each["id"] for each in audit["actions"]], ["toolu_1", "toolu_2"])
+        self.assertEqual(len(self.world.report()["sessions"]), 1)

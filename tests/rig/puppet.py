@@ -6,13 +6,13 @@ import shlex
 import subprocess
 import sys
 
-SETTINGS = "/etc/claude-code/managed-settings.d/sidelight.json"
+SETTINGS = ["/etc/claude-code/managed-settings.d/sidelight.json", "/etc/claude-code/managed-settings.json"]
 running: dict[int, "subprocess.Popen[bytes]"] = {}
 
 
 def hook(payload: str, command: str = "") -> list[object]:
     if not command:
-        with open(SETTINGS, encoding="utf-8") as file:
+        with open(next(filter(os.path.exists, SETTINGS)), encoding="utf-8") as file:
             command = json.load(file)["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
     done = subprocess.run(["/bin/sh", "-c", command], input=payload.encode(), capture_output=True)
     return [done.returncode, done.stdout.decode(), done.stderr.decode()]

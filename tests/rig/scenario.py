@@ -7,9 +7,10 @@ from typing import Any, Callable, TypeVar
 
 from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
+from rig.service import Service
 from rig.world import World
 
-Server = TypeVar("Server", Listener, DatagramListener)
+Server = TypeVar("Server", Listener, DatagramListener, Service)
 IN_VM = bool(os.environ.get("IN_VM"))
 
 

@@ -206,18 +206,19 @@ static void place_manuals(Hearing *self, Watch *watch)
 {
     Json *line = self->lines->len == 1 ? self->lines->pdata[0] : NULL;
     if (field_flag(line, "describes_tools")) {
-        put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
-        if (watch->manuals->len < MANUALS_MAX)
-            g_ptr_array_add(watch->manuals, json_object_get(line));
+        Json *manual = log_event_new(LOG_INPUT, 0);
+        put_text(manual, "source", source_names[SOURCE_MCP_RESPONSE]);
+        put_text(manual, "text", field_text(line, "text") ?: "");
+        put_flag(manual, "describes_tools", true);
+        g_ptr_array_add(watch->manuals, manual);
+        if (watch->manuals->len > MANUALS_MAX)
+            g_ptr_array_remove_index(watch->manuals, 0);
         answer_first(self, NULL);
     }
     while (self->lines->len && field(line, "tool") && watch->manuals->len) {
         Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
         put_copy(manual, "session", line, "session");
-        if (log_event_check(manual, NULL))
-            g_ptr_array_insert(self->lines, 0, manual);
-        else
-            json_object_put(manual);
+        g_ptr_array_insert(self->lines, 0, manual);
     }
 }
 

@@ -51,7 +51,7 @@ static bool add_step(const Entry *entry, Json *session, void *data)
                       : NULL;
     if (asked) {
         put_time(body, "ts", entry->time);
-        put(asked, "approval", json_object_get(body));
+        push(field(asked, "answers") ?: put(asked, "answers", json_object_new_array()), json_object_get(body));
     }
     if (!field_text(body, "id"))
         return true;
@@ -145,14 +145,11 @@ void history_show_decision(const History *self, Json *decision, int indent)
     if (tool)
         show_scores(decision, indent);
     show_list(field(decision, "reasons"), "why", indent);
-    Json *answer = field(decision, "approval");
-    if (answer)
-        show("%*s  answer   %s by %s\n", indent, "",
-             field_flag(answer, "granted") ? "approved" : "denied",
-             field_text(answer, "by") ?: field_text(answer, "why"));
-    else if (same(ruling, "REQUIRE_FRESH_APPROVAL") && field_flag(decision, "enforced") &&
-             field(decision, "result"))
-        show("%*s  answer   approved by the harness's user\n", indent, "");
+    for (gsize i = 0; i < items_count(field(decision, "answers")); i++) {
+        Json *answer = item_at(field(decision, "answers"), i);
+        show("%*s  answer   %s%s%s\n", indent, "", field_flag(answer, "granted") ? "approved" : "denied",
+             field(answer, "by") ? " by " : ": ", field_text(answer, "by") ?: field_text(answer, "why"));
+    }
     g_autoptr(Json) findings = history_findings_of(self, field_text(decision, "id"));
     for (gsize i = 0; i < items_count(findings); i++)
         show("%*s  finding  %s %s: %s\n", indent, "",

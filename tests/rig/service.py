@@ -1,0 +1,60 @@
+"""The system's daemon, inside the sandbox, with Claude Code's hook set up."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from typing import Any
+
+from rig.agent import Agent
+from rig.world import HOME, SIDELIGHT, UID, World
+
+
+def sidelight(*words: str, **popen: Any) -> "subprocess.CompletedProcess[str]":
+    return subprocess.run([SIDELIGHT, *words], text=True, capture_output=True, **popen)
+
+
+def pending() -> list[Any]:
+    return [json.loads(line) for line in sidelight("approve", "--list", "--json", check=True).stdout.splitlines()]
+
+
+class Service:
+    def __init__(self, world: World, policy: str = "") -> None:
+        self.world = world
+        self.line = [SIDELIGHT, "daemon", "--store", world.store, "--policy", world.policy(policy)]
+        self.line += ["--backend", os.environ["BACKEND"]] if os.environ.get("BACKEND") else []
+        self.start()
+        sidelight("setup", "claude-code", check=True)
+
+    def said(self) -> str:
+        assert self.process.stderr
+        return str(self.process.stderr.readline())
+
+    def start(self) -> str:
+        self.process = subprocess.Popen(self.line, stderr=subprocess.PIPE, text=True)
+        greeting = self.said()
+        if "listening" not in greeting:
+            raise RuntimeError(greeting + self.process.communicate()[1][-3000:])
+        return greeting
+
+    def stop(self, how: int = signal.SIGTERM) -> None:
+        self.process.send_signal(how)
+        self.process.communicate()
+
+    def reload(self, policy: str) -> str:
+        self.world.policy(policy)
+        self.process.send_signal(signal.SIGHUP)
+        return self.said()
+
+    def agent(self) -> Agent:
+        """One that no `run` started."""
+        return Agent(self.world, launcher=[], user=UID, group=UID, extra_groups=[], env={**os.environ, "HOME": str(HOME)})
+
+    def close(self) -> None:
+        self.stop()
+        subprocess.run([*self.line, "--unload"], check=True)
+        shutil.rmtree("/etc/claude-code", ignore_errors=True)
+        for path in "/run/sidelight/socket", "/var/lib/sidelight-observing":
+            if os.path.exists(path):
+                os.unlink(path)
