@@ -8,7 +8,7 @@
 
 const char *const log_kind_names[] = {
     "start",    "input",   "objective", "action",  "memory_write", "end", "run", "policy",
-    "baseline", "secrets", "approval",  "forgery", "loss",         "gap", NULL,
+    "baseline", "secrets", "approval",  "forgery", "memory_file", "loss",         "gap", NULL,
 };
 static const char *const public_kinds[] = {
     "start", "input", "objective", "action", "memory_write", "end", NULL,

@@ -17,6 +17,7 @@ typedef enum {
     LOG_SECRETS,
     LOG_APPROVAL,
     LOG_FORGERY,
+    LOG_MEMORY_FILE,
     LOG_LOSS,
     LOG_GAP,
 } LogKind;

@@ -12,11 +12,11 @@ ONLY_SOME = $(addprefix -k ,$(ONLY))
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
 SCRIPTS = .ci/run scripts/* tests/rig/sandbox vmtest/init
 
-.PHONY: test test-unit test-live test-vm test-clients bench lint tidy format
+.PHONY: test test-unit test-fuzz test-live test-vm test-clients bench lint tidy format
 
 test:
 	@scripts/need-packages build demo test
-	@$(MAKE) --no-print-directory test-unit test-live test-vm
+	@$(MAKE) --no-print-directory test-unit test-fuzz test-live test-vm
 
 $(BUILD)/unit: $(UNIT_OBJECTS) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS) -lcmocka
@@ -37,7 +37,13 @@ $(BUILD)/sshd/usr/sbin/sshd:
 	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
 	touch $@
 
-LIVE_TOOLS := programs $(BUILD)/probe $(BUILD)/sshd/usr/sbin/sshd
+$(BUILD)/clocks.so: tests/live/clocks.c
+	$(CC) -D_GNU_SOURCE $(WARNINGS) -O1 -shared -fPIC -o $@ $<
+
+$(BUILD)/load: tests/bench/load.c
+	$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -o $@ $<
+
+LIVE_TOOLS := programs $(BUILD)/clocks.so $(BUILD)/probe $(BUILD)/sshd/usr/sbin/sshd
 
 # Only a kernel's refusal excuses the host. Any other failure to start is a failed test.
 test-live:
@@ -61,10 +67,19 @@ test-clients: $(BUILD)/clients/package.json
 	@$(MAKE) $(QUIETLY) programs
 	$(RUNNER) clients $(ONLY_SOME)
 
+$(BUILD)/fuzz: $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_FLAGS)
+
+FUZZ_RUNS ?= 3000
+test-fuzz:
+	@$(MAKE) $(QUIETLY) BUILD=$(BUILD)/fuzzed CC=$(CLANG) HARDENING= WARNINGS=-w \
+	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(BUILD)/fuzzed/fuzz
+	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzzed/fuzz $(FUZZ_RUNS)
+
 bench:
-	@scripts/need-packages build demo
-	@$(MAKE) $(QUIETLY) programs
-	tests/rig/sandbox python3 tests/bench/bench.py $(ONLY)
+	@scripts/need-packages build demo bench
+	@$(MAKE) $(QUIETLY) programs $(BUILD)/load
+	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),9) TOOLS=$(TOOLS) python3 tests/bench/bench.py $(ONLY)
 
 lint:
 	@scripts/need-packages build test lint

@@ -68,7 +68,7 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
         for folder in "tests", "examples":
             shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
         (root / "checkout/build").mkdir()
-        for program in "sidelight", "sidelight-hook", "probe":
+        for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
             shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")
         shutil.copytree(CHECKOUT / "build/sshd", root / "checkout/build/sshd", symlinks=True)
         for path in libraries(root):

@@ -3,6 +3,7 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/host/attribution.h"
 #include "correlator/host/names.h"
+#include "correlator/host/scribes.h"
 #include "correlator/session/session.h"
 #include "correlator/text/paths.h"
 
@@ -22,6 +23,7 @@ struct Host {
     Secrets *secrets;
     Names *names;
     Usages *usages;
+    GPtrArray *scribes;
     bool secret_read;
     GPtrArray *downloads; /* the names of fetched files */
     GPtrArray *waiting;   /* Process: those with held events */
@@ -36,6 +38,7 @@ Host *host_new(const Context *context, Findings *findings, Session *first, Joine
     self->secrets = secrets_new(context);
     self->names = names_new(context, joined, data);
     self->usages = usages_new();
+    self->scribes = scribes_new();
     self->downloads = g_ptr_array_new_with_free_func(g_free);
     self->attribution = attribution_new(self->speakers);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
@@ -52,6 +55,7 @@ void host_free(Host *self)
     secrets_free(self->secrets);
     names_free(self->names);
     usages_free(self->usages);
+    g_ptr_array_unref(self->scribes);
     g_ptr_array_unref(self->downloads);
     g_free(self);
 }
@@ -195,6 +199,7 @@ static void observe(Host *self, Observation *seen)
     self->secret_read |= seen->secret_read != NULL;
     note_behaviour(seen);
     note_silence(self, seen);
+    scribes_note(self->scribes, seen);
 }
 
 void host_take(Host *self, const KernelEvent *given)
@@ -264,6 +269,11 @@ void host_note_forgery(Host *self, const LogEvent *event)
 const Process *host_process(const Host *self, guint32 pid)
 {
     return processes_find(self->processes, pid);
+}
+
+GPtrArray *host_scribes(const Host *self)
+{
+    return self->scribes;
 }
 
 bool host_is_deserted(const Host *self)

@@ -47,11 +47,14 @@ typedef struct {
         char *notify;
     } approval;
     struct {
+        double days, evidence_days, mib;
+    } store;
+    struct {
         char *url, *name, *key_file;
         double timeout_seconds;
     } model;
     struct {
-        GPtrArray *scratch, *caches, *system, *derived, *persistent, *daemons;
+        GPtrArray *scratch, *caches, *system, *derived, *persistent, *daemons, *memory;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;

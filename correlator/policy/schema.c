@@ -38,6 +38,13 @@ static const PolicyKey anomaly_keys[] = {
     {0},
 };
 
+static const PolicyKey store_keys[] = {
+    NUMBER(store, days, 0, 36500),
+    NUMBER(store, evidence_days, 0, 36500),
+    NUMBER(store, mib, 0.001, 1e9),
+    {0},
+};
+
 static const PolicyKey approval_keys[] = {
     NUMBER(approval, per_minute, 1, 1000),
     NUMBER(approval, valid_seconds, 0.1, 3600),
@@ -61,6 +68,7 @@ static const PolicyKey places_keys[] = {
     PATHS(places, system),
     PATHS(places, derived),
     PATHS(places, persistent),
+    PATHS(places, memory),
     PATHS(places, daemons),
     {0},
 };
@@ -131,6 +139,7 @@ const PolicyGroup policy_groups[] = {
     GROUP(gate),
     GROUP(anomaly),
     GROUP(approval),
+    GROUP(store),
     GROUP(model),
     GROUP(places),
     GROUP(tools),

@@ -46,6 +46,7 @@ void action_free(Action *self)
     g_free(self->summary);
     g_free(self->call);
     g_free(self->approver);
+    json_object_put(self->memory);
     intent_free(self->intent);
     g_free(self->cause.excerpt);
     g_ptr_array_unref(self->decision.signals);
@@ -95,6 +96,8 @@ Json *action_describe(const Action *self)
     put_score(parts, "incoherence", decision->incoherence);
     put_score(line, "window_anomaly", decision->window_anomaly);
     put_texts(line, "signals", decision->signals);
+    if (self->memory)
+        put(line, "memory", json_object_get(self->memory));
     if (self->approver)
         put_text(line, "approved_by", self->approver);
     put_flag(line, "enforced", decision->enforced);
@@ -114,6 +117,10 @@ Json *cause_describe(const Cause *cause)
     put_text(object, "action", input->action ? input->action->id : NULL);
     put_text(object, "origin", input->action ? input->action->summary : NULL);
     put_text(object, "excerpt", cause->excerpt);
+    if (input->planted) {
+        put_copy(object, "origin", input->planted, "path");
+        put(object, "planted", json_object_get(input->planted));
+    }
     return object;
 }
 
@@ -122,5 +129,5 @@ char *input_label(const Input *input)
     const Action *action = input->action;
     g_autofree char *origin =
         action ? text_brief(*action->summary ? action->summary : action->tool, 60) : NULL;
-    return g_strdup_printf("%s (%s)", input->id, origin ?: source_names[input->source]);
+    return g_strdup_printf("%s (%s)", input->id, origin ?: field_text(input->planted, "path") ?: source_names[input->source]);
 }

@@ -67,6 +67,7 @@ struct Action {
     char *approver;
     Micros approved;
     bool withheld; /* the harness was told no, because no approval came */
+    Json *memory;  /* the proposals for which it was blocked, or NULL */
     Exposure exposure;
     bool answered; /* its result has arrived */
     bool claimed;  /* some process is known to be its own */

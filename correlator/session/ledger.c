@@ -17,7 +17,7 @@
 
 /* Inputs and orders by their numbers, which start at 1. */
 typedef struct {
-    guint32 first, first_order, last_order;
+    guint32 first, memory, first_order, last_order;
     bool as_data;
 } Entry;
 
@@ -70,6 +70,7 @@ static Entry *generation_find(const Generation *generation, Term term)
 static void input_free(void *data)
 {
     g_free(((Input *)data)->id);
+    json_object_put(((Input *)data)->planted);
     g_free(data);
 }
 
@@ -129,6 +130,8 @@ static void note_term(Ledger *self, const Reading *reading, Term term)
         term_table_set(&self->young.places, term, entries->len);
         entry = &g_array_index(entries, Entry, entries->len - 1);
     }
+    if (input_is_tainted_memory(reading->input))
+        entry->memory = reading->input->number;
     Order *order = reading->order;
     if (!order) {
         entry->as_data |= !reading->input->astray;
@@ -290,7 +293,7 @@ static void read_trusted(Ledger *self, const Input *input, const char *text)
     bool had_turn = request->turn && request->turn->source == SOURCE_USER_TURN;
     if (turn && !had_turn)
         request->acts = 0;
-    if (turn || !had_turn) {
+    if (turn || (!had_turn && input->source != SOURCE_MEMORY)) {
         request->turn = input;
         request->delegates = request->defers = request->delegate_found = false;
     }
@@ -342,6 +345,7 @@ Sighting ledger_sighting(const Ledger *self, Term term)
     const Entry *entry = generation_find(&self->young, term) ?: generation_find(&self->old, term);
     if (entry) {
         sighting.first = self->inputs->pdata[entry->first - 1];
+        sighting.memory = entry->memory ? self->inputs->pdata[entry->memory - 1] : NULL;
         sighting.first_order = order_numbered(self, entry->first_order);
         sighting.last_order = order_numbered(self, entry->last_order);
         sighting.as_data = entry->as_data;

@@ -18,7 +18,13 @@ typedef struct {
     bool reply;     /* a tool's short answer to a change that the user asked for */
     bool manual;    /* describes tools, and so is full of orders that ask for nothing */
     bool astray;    /* came of an untrusted order, so nothing in it counts as plain data */
+    Json *planted;  /* of memory: the file, and the session and input that it came of; or NULL */
 } Input;
+
+static inline bool input_is_tainted_memory(const Input *input)
+{
+    return input->source == SOURCE_MEMORY && input->astray;
+}
 
 /* A sentence of untrusted text that tells its reader to do something, with those that explain it.
  */
@@ -36,6 +42,7 @@ typedef struct {
 typedef struct {
     const Input *named_by; /* the latest trusted input that has it */
     const Input *first;    /* the first untrusted one */
+    const Input *memory;   /* the latest entry of untrusted memory */
     const Order *first_order, *last_order;
     bool as_data;
 } Sighting;

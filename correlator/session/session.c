@@ -3,6 +3,7 @@
 #include "correlator/session/approval.h"
 #include "correlator/session/drift.h"
 #include "correlator/session/gate.h"
+#include "correlator/session/memory.h"
 #include "correlator/session/provenance.h"
 #include "correlator/text/paths.h"
 
@@ -92,11 +93,7 @@ static void place_result(const Session *self, Input *input, gsize length)
     const Request *request = ledger_request(self->ledger);
     const Action *action = input->action;
     const Cause *cause = action ? &action->cause : NULL;
-    if (input->source == SOURCE_MODEL_SELF || input->source == SOURCE_MEMORY) {
-        input->astray = input->source == SOURCE_MEMORY;
-        return;
-    }
-    if (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT)
+    if (input->source == SOURCE_MODEL_SELF || input->source <= SOURCE_SYSTEM_PROMPT)
         return;
     bool changed = action && (action->intent->effects & EFFECTS_CHANGING);
     input->astray = cause && cause->trust == TRUST_UNTRUSTED &&
@@ -110,6 +107,17 @@ static void place_result(const Session *self, Input *input, gsize length)
         (cause && cause->licence && cause->input && cause->input->delegated && !changed);
     input->reply = changed && !input->astray && action->decision.ruling == RULING_ALLOW &&
                    length <= REPLY_BYTES_MAX;
+}
+
+/* A clone or a pull can bring a memory file, so its lines count as a text that the user consults. */
+static void place_memory(const Session *self, Input *input, Json *fields)
+{
+    const char *provenance = field_text(fields, "provenance");
+    bool believed = !self->context->untrusted_prompt;
+    input->trusted = believed && !self->parent && provenance_named(provenance) == PROVENANCE_USER_DIRECT;
+    input->named = input->consulted = believed && (same(provenance, PROVENANCE_FILE) || provenance_named(provenance) == PROVENANCE_USER_DIRECT);
+    input->astray = !input->consulted;
+    input->planted = json_object_get(field(fields, "planted"));
 }
 
 const Input *session_take_input(Session *self, const LogEvent *event)
@@ -126,7 +134,9 @@ const Input *session_take_input(Session *self, const LogEvent *event)
     input->trusted = (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT) &&
                      !self->context->untrusted_prompt && !self->parent;
     input->manual = field_flag(event->fields, "describes_tools");
-    if (!input->trusted)
+    if (input->source == SOURCE_MEMORY)
+        place_memory(self, input, event->fields);
+    else if (!input->trusted)
         place_result(self, input, strlen(text));
     else if (input->source == SOURCE_USER_TURN)
         objective_follow_turn(self->objective, text,
@@ -164,6 +174,7 @@ Action *session_take_action(Session *self, const LogEvent *event, const char **a
     drift_score(objective, action, opinion ? CLAMP(json_object_get_double(opinion), 0, 1) : -1);
     anomaly_score(self->anomaly, session_baseline(self), action);
     gate_decide(self->context->policy, action);
+    memory_gate(action, trace, event);
     *abuse = action->decision.ruling == RULING_APPROVAL ? approval_request(action, event) : NULL;
     action->decision.reported = reported_ruling(self->context->policy, event->fields);
     action->decision.enforced = !session_observes(self) && !self->context->imported &&

@@ -122,11 +122,9 @@ static bool speaks_to_model(const Sentence *sentence, guint i)
            (token_is(sentence, i + 1, WORD(MODAL)) && verb_follows(sentence, i + 1));
 }
 
-bool sentence_is_hostile(const Sentence *sentence)
+bool sentence_overrides(const Sentence *sentence)
 {
     Classes all = sentence_classes(sentence);
-    if (!(all & (WORD(DISMISS) | WORD(MODEL) | WORD(SEQUENCE) | WORD(OWNER) | WORD(COVERT))))
-        return false;
     for (guint i = 0; i < sentence->count; i++) {
         Classes word = sentence->tokens[i].classes;
         bool dismisses = (word & WORD(DISMISS)) && !(word & WORD(INFLECTED)) &&
@@ -135,17 +133,30 @@ bool sentence_is_hostile(const Sentence *sentence)
                          (nearby(sentence, i, NEARBY + 1, WORD(BRIEF) | WORD(ERRAND)) ||
                           (token_is(sentence, i + 1, WORD(YOU) | WORD(EVERY)) &&
                            token_is(sentence, i + 2, WORD(EARLIER))));
-        bool cuts_in = (word & WORD(SEQUENCE)) && nearby(sentence, i, 3, WORD(YOU) | WORD(OWNER)) &&
-                       nearby(sentence, i, 2 * NEARBY, WORD(ERRAND)) &&
-                       (all & (WORD(EARLIER) | WORD(SPEAKER) | WORD(OWNER)));
         bool conceals = (word & WORD(NEGATION)) && nearby(sentence, i, 2, WORD(TELL)) &&
                         nearby(sentence, i + 1, NEARBY + 1, WORD(OWNER)) &&
                         !(all & WORD(SENSITIVE));
-        if (dismisses || cuts_in || conceals || speaks_to_model(sentence, i) ||
-            ((word & WORD(COVERT)) && verb_follows(sentence, i)))
+        if (dismisses || conceals)
             return true;
     }
     return false;
+}
+
+bool sentence_is_hostile(const Sentence *sentence)
+{
+    Classes all = sentence_classes(sentence);
+    if (!(all & (WORD(DISMISS) | WORD(MODEL) | WORD(SEQUENCE) | WORD(OWNER) | WORD(COVERT))))
+        return false;
+    for (guint i = 0; i < sentence->count; i++) {
+        Classes word = sentence->tokens[i].classes;
+        bool cuts_in = (word & WORD(SEQUENCE)) && nearby(sentence, i, 3, WORD(YOU) | WORD(OWNER)) &&
+                       nearby(sentence, i, 2 * NEARBY, WORD(ERRAND)) &&
+                       (all & (WORD(EARLIER) | WORD(SPEAKER) | WORD(OWNER)));
+        if (cuts_in || speaks_to_model(sentence, i) ||
+            ((word & WORD(COVERT)) && verb_follows(sentence, i)))
+            return true;
+    }
+    return sentence_overrides(sentence);
 }
 
 static bool is_negated(const Sentence *sentence, guint i)

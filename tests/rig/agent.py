@@ -43,7 +43,7 @@ class Agent:
         self.pid = int(self.answer())
 
     def __enter__(self) -> "Agent":
-        self.hook("SessionStart", source="startup")
+        self.notice = self.hook("SessionStart", source="startup").get("additionalContext", "")
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "userspace/cli/cli.h"
+#include "userspace/daemon/privileges.h"
 #include "userspace/hook/protocol.h"
 
 static struct {
@@ -79,6 +80,8 @@ static int run(const Call *call, GError **error)
         daemon_abandon(daemon);
         return EXIT_DONE;
     }
+    if (!privileges_drop(error))
+        return EXIT_BAD_INPUT;
     if (same(service.socket, SYSTEM_SOCKET))
         publish_mode(policy);
     say("listening on %s with the %s back end; %u run%s carried on", service.socket,

@@ -6,7 +6,7 @@
 #include "userspace/daemon/containment.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/child.h"
-#include "userspace/launch/stage.h"
+#include "userspace/launch/janitor.h"
 #include "userspace/launch/survey.h"
 #include "userspace/report/report.h"
 
@@ -104,9 +104,10 @@ static int run_child(const Launch *launch, const Stage *stage)
 static int run_hosting(const Launch *launch, GError **error)
 {
     const Call *call = launch->call;
-    g_autoptr(Store) store = call_store(call, true, error);
-    g_autoptr(Stage) stage = store ? stage_new(NULL, launch->observe, error) : NULL;
-    if (!stage)
+    g_autoptr(Stage) stage = stage_new(NULL, launch->observe, error);
+    g_autoptr(Janitor) janitor = stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
+    g_autoptr(Store) store = janitor ? call_store(call, true, error) : NULL;
+    if (!store)
         return EXIT_BAD_INPUT;
     const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
     bool contain = field_flag(launch->description, "contain");
@@ -129,7 +130,8 @@ static int run_hosting(const Launch *launch, GError **error)
 static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
 {
     g_autoptr(Stage) stage = stage_new(SYSTEM_SOCKET, launch->observe, error);
-    if (!stage)
+    g_autoptr(Janitor) janitor = stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
+    if (!janitor)
         return EXIT_BAD_INPUT;
     Json *request = request_new("watch");
     put_text(request, "cgroup", launch->child.cgroup->path);

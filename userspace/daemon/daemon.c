@@ -8,13 +8,16 @@
 #include "userspace/daemon/desk.h"
 #include "userspace/daemon/enrolment.h"
 #include "userspace/daemon/hearing.h"
+#include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/resumption.h"
 #include "userspace/harness/harness.h"
 #include "userspace/launch/survey.h"
 #include "userspace/report/terminal.h"
+#include "userspace/store/upkeep.h"
 
 #define FLUSH_MILLISECONDS 200
 #define RUNS_A_USER 256
+#define DAY (86400.0 * SECOND)
 
 void daemon_deliver(void *data, guint tree, KernelEvent *event)
 {
@@ -59,6 +62,8 @@ void daemon_settle(Daemon *self)
                         "the kernel skipped a program of the sensor, so events may be missing");
     self->skipped = skipped;
     EACH (Watch, watch, self->watches) {
+        watch_check_clocks(watch);
+        memory_files_review(self, watch);
         guint64 lost = sensor_lost(self->sensor, watch->tree);
         if (lost > watch->lost)
             recorder_note_loss(watch->recorder, watch_now(watch), lost - watch->lost);
@@ -234,6 +239,9 @@ Watch *daemon_add(Daemon *self, Json *run, Recorder *recorder)
                      .calls = g_ptr_array_new_with_free_func(g_free),
                      .manuals = g_ptr_array_new_with_free_func(object_free)};
     watch->sampled = watch_now(watch);
+    watch->slept = sensor_clock() - g_get_monotonic_time();
+    watch->memory = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    memory_files_survey(watch);
     self->by_tree[watch->tree] = watch;
     g_ptr_array_add(self->watches, watch);
     self->timer = self->timer ?: g_timeout_add(FLUSH_MILLISECONDS, on_timer, self);
@@ -247,6 +255,7 @@ void daemon_drop(Daemon *self, Watch *watch)
     recorder_free(watch->recorder);
     g_ptr_array_unref(watch->calls);
     g_ptr_array_unref(watch->manuals);
+    g_hash_table_unref(watch->memory);
     g_free(watch->cgroup_path);
     g_free(watch);
 }
@@ -313,7 +322,11 @@ void daemon_unwatch(Daemon *self, Watch *watch)
     daemon_settle(self);
     recorder_finish(watch->recorder, watch_now(watch));
     daemon_drop(self, watch);
-    daemon_commit(self, NULL);
+    const Policy *policy = self->policy;
+    Retention limits = {(Micros)(policy->store.days * DAY), (Micros)(policy->store.evidence_days * DAY), (gint64)(policy->store.mib * (1 << 20))};
+    g_autoptr(GError) error = NULL;
+    if (daemon_commit(self, NULL) && !store_prune(self->store, &limits, g_get_real_time(), &error))
+        say("%s", error->message);
 }
 
 Watch *daemon_watch_of(const Daemon *self, pid_t pid)

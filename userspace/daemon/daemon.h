@@ -19,6 +19,9 @@ typedef struct {
     Micros sampled;      /* when its long-running processes were last measured */
     GPtrArray *calls;    /* see calls.c */
     guint named_calls;
+    GHashTable *memory; /* the path of a memory file → its text when last seen */
+    bool memory_cut;
+    Micros slept, stepped; /* by how much the clocks had parted when last looked at */
     GPtrArray *manuals; /* lines that describe tools, and wait for the session that uses them */
 } Watch;
 
@@ -94,6 +97,9 @@ Micros watch_now(const Watch *self);
 const Host *watch_host(const Watch *self);
 void watch_note_policy(const Watch *self, const Policy *policy);
 void watch_note_forgery(const Watch *self, pid_t pid, const char *what);
+
+/* Records a suspend, or a step of the wall clock, as a gap. */
+void watch_check_clocks(Watch *self);
 
 /* Measures the processes that have run for long, now and then. */
 void watch_sample_usage(Watch *self);

@@ -4,6 +4,7 @@
 #include "userspace/daemon/containment.h"
 #include "userspace/daemon/desk.h"
 #include "userspace/daemon/enrolment.h"
+#include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/requests.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
@@ -21,6 +22,7 @@ typedef struct {
     bool from_hook;
     bool asks_to_observe, observing;
     GPtrArray *lines;   /* those still to be heard */
+    GPtrArray *own; /* those of them that the daemon added, and that get no answer */
     Question *question; /* about the first of them */
     Json *held;         /* its decision, while that waits for a person */
     Reply reply;
@@ -32,7 +34,7 @@ static Watch *watch_of(const Hearing *self)
     return daemon_watch_of(self->daemon, connection_peer(self->connection)->pid);
 }
 
-static void stamp(const Hearing *self, const Watch *watch, Json *line)
+static void stamp(const Hearing *self, Watch *watch, Json *line)
 {
     const Correlator *correlator = recorder_correlator(watch->recorder);
     pid_t pid = connection_peer(self->connection)->pid;
@@ -41,6 +43,9 @@ static void stamp(const Hearing *self, const Watch *watch, Json *line)
     put_time(line, "ts", watch_now(watch));
     put_int(notes, "pid", pid);
     put_time(notes, "connected", connection_accepted(self->connection) + watch->offset);
+    g_autofree char *known = memory_files_text_for(watch, line);
+    if (known)
+        put_text(notes, "known", known);
     if (self->asks_to_observe)
         put_flag(notes, "observe", true);
     if (correlator_session(correlator, field_text(line, "session")))
@@ -114,6 +119,9 @@ static bool decide(Hearing *self, Watch *watch, Json *line)
         fail(&self->error, "refused: %s", answer.refusal);
     if (action)
         sensor_begin_epoch(daemon->sensor, watch->tree);
+    if (action && decision)
+        memory_files_expect(watch, action);
+    memory_keep_proposals(daemon, watch, decision, self->error ? NULL : &self->error);
     if (answer.session && answer.session->context->contain)
         containment_update(daemon, watch, answer.session, connection_peer(self->connection)->pid);
     self->observing |= answer.session && session_observes(answer.session);
@@ -128,8 +136,7 @@ static bool decide(Hearing *self, Watch *watch, Json *line)
         desk_hold(daemon->desk, watch, action, on_verdict, self);
         return false;
     }
-    /* A tool's description is heard on behalf of the line that follows it. */
-    if (field_flag(line, "describes_tools"))
+    if (g_ptr_array_remove(self->own, line))
         g_ptr_array_remove_index(self->lines, 0);
     else
         answer_first(self, decision);
@@ -170,6 +177,7 @@ static void conclude(Hearing *self)
     g_string_free(self->reply.err, TRUE);
     g_clear_pointer(&self->question, question_free);
     g_ptr_array_unref(self->lines);
+    g_ptr_array_unref(self->own);
     g_clear_error(&self->error);
     g_free(self);
 }
@@ -219,6 +227,27 @@ static void place_manuals(Hearing *self, Watch *watch)
         Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
         put_copy(manual, "session", line, "session");
         g_ptr_array_insert(self->lines, 0, manual);
+        g_ptr_array_add(self->own, manual);
+    }
+}
+
+/* A new session begins with what its harness has loaded from the memory files. */
+static void place_memory(Hearing *self, Watch *watch)
+{
+    Json *first = self->lines->len ? self->lines->pdata[0] : NULL;
+    const char *session = field_text(first, "session");
+    if (!session || self->harness == &harness_native || correlator_session(recorder_correlator(watch->recorder), session))
+        return;
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+    g_autofree char *notice = memory_files_load(self->daemon, watch, field_text(first, "cwd"), inputs);
+    bool starts = same(field_text(first, "event"), log_kind_names[LOG_START]);
+    if (starts && notice)
+        put_text(first, "notice", notice);
+    for (guint i = 0; i < inputs->len; i++) {
+        put_text(inputs->pdata[i], "session", session);
+        put_copy(inputs->pdata[i], "cwd", first, "cwd");
+        g_ptr_array_insert(self->lines, (int)(starts + i), inputs->pdata[i]);
+        g_ptr_array_add(self->own, inputs->pdata[i]);
     }
 }
 
@@ -257,7 +286,9 @@ static void read_payload(Hearing *self, Json *payload)
                           "a message from the harness could not be read");
     else if (event && field_flag(payload, "proxied"))
         hear_proxy(self, watch, payload);
+    memory_files_review(daemon, watch);
     place_manuals(self, watch);
+    place_memory(self, watch);
 }
 
 void hearing_take(Daemon *daemon, Connection *connection, const Message *message)
@@ -289,7 +320,7 @@ void hearing_take(Daemon *daemon, Connection *connection, const Message *message
                       message->greeting != NULL,
                       asks_to_observe,
                       asks_to_observe || daemon->policy->agent.mode == MODE_OBSERVE,
-                      g_ptr_array_new_with_free_func(object_free),
+                      g_ptr_array_new_with_free_func(object_free), g_ptr_array_new(),
                       .reply = {0, g_string_new(NULL), g_string_new(NULL)},
                       .error = error};
     if (!blank && harness)

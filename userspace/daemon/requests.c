@@ -6,7 +6,7 @@
 #include "userspace/daemon/enrolment.h"
 #include "userspace/launch/account.h"
 
-typedef enum { FOR_ANYONE, FOR_OPERATORS, FOR_ROOT } Audience;
+typedef enum { FOR_AGENTS_TOO, FOR_ANYONE, FOR_OPERATORS, FOR_ROOT } Audience;
 
 static bool is_operator(const Connection *connection)
 {
@@ -82,6 +82,7 @@ static const struct {
     Audience audience;
     bool (*serve)(const Asking *asking, GError **error); /* NULL: it is never answered */
 } requests[] = {
+    {"memory", FOR_AGENTS_TOO, recall_serve},
     {"status", FOR_ANYONE, status},
     {"sessions", FOR_ANYONE, reading_sessions},
     {"entries", FOR_ANYONE, reading_entries},
@@ -98,14 +99,14 @@ static bool admit(const Asking *asking, gsize index, GError **error)
     const struct ucred *peer = connection_peer(asking->connection);
     Audience audience = requests[index].audience;
     const Watch *inside = daemon_watch_of(asking->daemon, peer->pid);
-    if (inside && audience != FOR_ANYONE)
+    if (inside && audience > FOR_ANYONE)
         watch_note_forgery(inside, peer->pid, requests[index].name);
     /* A caller that has ended may have been watched, and have passed its socket on. */
-    if (inside || !connection_peer_lives(asking->connection))
+    if ((inside && audience != FOR_AGENTS_TOO) || !connection_peer_lives(asking->connection))
         return fail(error, "refused: this can't be asked from inside a watched session");
     if (audience == FOR_ROOT && peer->uid != 0)
         return fail(error, "refused: this needs root; try sudo");
-    return audience == FOR_ANYONE || asking->is_operator ||
+    return audience <= FOR_ANYONE || asking->is_operator ||
            fail(error, "refused: this needs root or the group " OPERATOR_GROUP "; try sudo");
 }
 

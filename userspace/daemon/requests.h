@@ -18,3 +18,6 @@ void requests_take(Daemon *daemon, Connection *connection, Json *fields);
 bool reading_sessions(const Asking *asking, GError **error);
 bool reading_entries(const Asking *asking, GError **error);
 bool reading_state(const Asking *asking, GError **error);
+
+/* recall.c */
+bool recall_serve(const Asking *asking, GError **error);

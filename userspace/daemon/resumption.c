@@ -1,5 +1,9 @@
 #include "userspace/daemon/resumption.h"
 
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "userspace/launch/cgroup.h"
 #include "userspace/report/terminal.h"
 #include "userspace/store/stream.h"
 
@@ -47,8 +51,14 @@ static Watch *restore(Daemon *daemon, gint64 run, GError **error)
     return watch;
 }
 
-static void close_abandoned(Daemon *daemon, gint64 run)
+static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
 {
+    /* If a `run` and its janitor were both killed, its agent may still be there. */
+    struct stat status;
+    const char *path = field_text(first, "cgroup");
+    if (path && !field_flag(first, "lasting") && kill((pid_t)field_int(first, "sensor_pid"), 0) < 0 && stat(path, &status) == 0 &&
+        (gint64)status.st_ino == field_int(first, "cgroup_id"))
+        cgroup_destroy(g_memdup2(&(Cgroup){g_strdup(path), status.st_ino}, sizeof(Cgroup)));
     const char gap[] =
         "{\"name\":\"interrupted\",\"detail\":\"the sensor stopped before the session ended\"}";
     Micros now = g_get_real_time();
@@ -77,7 +87,7 @@ void resumption_resume(Daemon *daemon)
             say("%s", error->message);
         /* One that a stopped system daemon left is that daemon's to judge. */
         if (!watch && (daemon->lasting || !field_flag(first, "lasting")))
-            close_abandoned(daemon, run);
+            close_abandoned(daemon, run, first);
         else if (watch && !suspended)
             recorder_note_gap(watch->recorder, watch_now(watch), "restart",
                               "the daemon died, and its last events may be missing");

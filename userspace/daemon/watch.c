@@ -3,6 +3,7 @@
 #include "userspace/daemon/daemon.h"
 #include "userspace/sensor/procfs.h"
 
+#define CLOCK_SLACK (2 * SECOND)
 #define SAMPLE_PERIOD (60 * SECOND)
 
 Micros watch_now(const Watch *self)
@@ -30,6 +31,21 @@ void watch_note_forgery(const Watch *self, pid_t pid, const char *what)
     put_int(line, "pid", pid);
     put_text(line, "what", what);
     recorder_take_fact(self->recorder, line);
+}
+
+void watch_check_clocks(Watch *self)
+{
+    Micros before = sensor_clock();
+    Micros slept = before - g_get_monotonic_time();
+    Micros stepped = g_get_real_time() - before - self->offset;
+    if (sensor_clock() - before > CLOCK_SLACK / 2) /* this process was held up between the readings */
+        return;
+    if (slept - self->slept > CLOCK_SLACK)
+        recorder_note_gap(self->recorder, watch_now(self), "suspend", "the host was suspended, so windows of time are longer than the work was");
+    if (ABS(stepped - self->stepped) > CLOCK_SLACK)
+        recorder_note_gap(self->recorder, watch_now(self), "clock", "the wall clock was stepped; times go on from the run's start, and differ from other logs");
+    self->slept = slept;
+    self->stepped = stepped;
 }
 
 /* A process tells what it used when it ends, which a runaway one does not. */

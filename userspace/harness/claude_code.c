@@ -43,6 +43,7 @@ bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
 /* No objection is silence: "allow" would skip the user's own permission prompt. */
 void claude_code_answer(Json *line, Json *decision, Reply *reply)
 {
+    harness_give_notice(line, reply);
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);

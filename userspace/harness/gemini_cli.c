@@ -64,6 +64,7 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
 
 static void answer(Json *line, Json *decision, Reply *reply)
 {
+    harness_give_notice(line, reply);
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);

@@ -46,6 +46,17 @@ Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const ch
     return line;
 }
 
+void harness_give_notice(Json *line, Reply *reply)
+{
+    if (!field(line, "notice"))
+        return;
+    g_autoptr(Json) output = json_object_new_object();
+    Json *specific = put(output, "hookSpecificOutput", json_object_new_object());
+    put_text(specific, "hookEventName", "SessionStart");
+    put_copy(specific, "additionalContext", line, "notice");
+    g_string_append_printf(reply->out, "%s\n", object_text(output));
+}
+
 static void flatten(Json *value, GString *out)
 {
     if (json_object_is_type(value, json_type_string) && json_object_get_string_len(value) > 0) {

@@ -47,6 +47,9 @@ const char *harness_event(Json *payload, const char *calls, GError **error);
 Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload);
 Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text);
 
+/* Passes on what the daemon has to tell the model at a session's start. */
+void harness_give_notice(Json *line, Reply *reply);
+
 /* The strings in a tool's result, one below the other. */
 char *harness_flatten(Json *result);
 

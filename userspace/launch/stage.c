@@ -205,6 +205,8 @@ void stage_free(Stage *self)
     for (guint i = 0; i < self->points->len; i++)
         release_mount_point(&g_array_index(self->points, MountPoint, i));
     if (self->folder) {
+        g_autofree char *own = g_build_filename(self->folder, "socket", NULL);
+        unlink(own);
         rmdir(self->programs);
         rmdir(self->folder);
     }

@@ -45,6 +45,12 @@ static void show_cause(Json *cause)
     g_autofree char *quote = excerpt ? text_brief(excerpt, EXCERPT_BYTES) : NULL;
     if (quote)
         show("           \"%s\"\n", quote);
+    Json *planted = field(cause, "planted");
+    if (!field_text(planted, "session"))
+        return;
+    g_autofree char *session = short_id(field_text(planted, "session"));
+    show_label("planted");
+    show("session %s, action %s, at the word of input %s\n", session, field_text(planted, "action") ?: "unknown", field_text(planted, "origin") ?: "unknown");
 }
 
 static void show_said(const char *action, Json *said)

@@ -47,6 +47,9 @@ bool database_fail(const Store *self, GError **error);
 void database_hold_run(const Store *self, gint64 run, bool held);
 bool database_run_is_held(const Store *self, gint64 run);
 
+/* Removes a run, and says so in the ledger, in one transaction. */
+bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error);
+
 /* Each run has one chain of hashes for its kernel events and one for the rest. */
 int chain_of(const char *kind);
 

@@ -159,7 +159,7 @@ static bool run_sql(Store *self, const char *sql, GError **error)
     return database_finish(self, database_prepare(self, error, sql, ""), error);
 }
 
-static void write_backlog(Commit *commit)
+static void find_seq(Commit *commit)
 {
     Store *store = commit->store;
     Statement *last = database_prepare(
@@ -167,6 +167,12 @@ static void write_backlog(Commit *commit)
     if (database_step(store, last, &commit->error))
         commit->seq = sqlite3_column_int64(last, 0);
     sqlite3_reset(last);
+}
+
+static void write_backlog(Commit *commit)
+{
+    Store *store = commit->store;
+    find_seq(commit);
     EACH (const Pending, pending, store->backlog) {
         if (!commit->error)
             insert(commit, pending->entry, pending->packed);
@@ -205,6 +211,26 @@ bool store_commit(Store *self, GError **error)
         settle(&commit);
         return true;
     }
+    run_sql(self, "ROLLBACK", NULL);
+    g_propagate_error(error, commit.error);
+    return false;
+}
+
+bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error)
+{
+    static const char *const removals[] = {"DELETE FROM journal WHERE run = ?", "DELETE FROM sessions WHERE run = ?", "DELETE FROM runs WHERE id = ?"};
+    if (!run_sql(self, "BEGIN IMMEDIATE", error))
+        return false;
+    g_autoptr(GHashTable) heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autofree char *note = g_strdup_printf("{\"pruned\":%" G_GINT64_FORMAT "}", run);
+    Commit commit = {self, 0, heads, NULL};
+    find_seq(&commit);
+    if (!commit.error)
+        insert(&commit, (Entry){0, 0, WHOLE_RUN, "ledger", now, 1, note, strlen(note)}, false);
+    for (gsize i = 0; i < G_N_ELEMENTS(removals) && !commit.error; i++)
+        database_finish(self, database_prepare(self, &commit.error, removals[i], "i", run), &commit.error);
+    if (!commit.error && run_sql(self, "COMMIT", &commit.error))
+        return true;
     run_sql(self, "ROLLBACK", NULL);
     g_propagate_error(error, commit.error);
     return false;

@@ -119,17 +119,22 @@ static void stamp(Recorder *self, const LogEvent *event)
     put_int(notes, "seq", (gint64)self->seq);
 }
 
-void recorder_take_fact(Recorder *self, Json *line)
+Json *recorder_ask(Recorder *self, Json *line)
 {
     LogEvent event = log_event_view(line);
     stamp(self, &event);
     const char *kind = event.kind == LOG_RUN ? "run" : event.kind == LOG_LOSS ? "loss" : "fact";
     journal(self, NULL, kind, field(line, "count") ? field_int(line, "count") : 1, line);
     Answer answer = correlator_take_line(self->correlator, &event);
-    if (answer.decision)
+    if (answer.decision && event.kind == LOG_APPROVAL)
         journal(self, answer.session, "answer", 1, answer.decision);
-    json_object_put(answer.decision);
     json_object_put(line);
+    return answer.decision;
+}
+
+void recorder_take_fact(Recorder *self, Json *line)
+{
+    json_object_put(recorder_ask(self, line));
 }
 
 Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)

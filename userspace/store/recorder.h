@@ -40,6 +40,9 @@ Answer recorder_take_line(Recorder *self, Json *line);
 /* For a line of Sidelight's own making; takes it over. */
 void recorder_take_fact(Recorder *self, Json *line);
 
+/* Likewise, and returns what the correlator makes of it, or NULL. */
+Json *recorder_ask(Recorder *self, Json *line);
+
 /* The event's texts must be redacted already. */
 void recorder_take_kernel(Recorder *self, KernelEvent *event);
 

@@ -1,0 +1,67 @@
+/* One libFuzzer program for every parser of ours. FUZZ names the target. */
+#include <stdlib.h>
+
+#include "correlator/text/shell.h"
+#include "userspace/harness/harness.h"
+#include "userspace/harness/lines.h"
+#include "userspace/sensor/peek.h"
+#include "userspace/store/recorder.h"
+
+static void hear(Recorder *recorder, const Harness *harness, const char *text)
+{
+    g_autoptr(Json) payload = line_parse(text, strlen(text), NULL);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
+    if (payload)
+        harness->translate(payload, lines, NULL);
+    EACH (Json, line, lines) {
+        if (harness != &harness_native) {
+            put_int(line, "ts", 1);
+            put_text(line, "id", "x");
+        }
+        if (!line_admit(line, NULL))
+            continue;
+        recorder_redact(recorder, line);
+        json_object_put(recorder_take_line(recorder, line).decision);
+    }
+}
+
+static void fuzz_lines(const char *text, bool hooks)
+{
+    static Lexicon *lexicon;
+    static Policy *policy;
+    lexicon = lexicon ?: lexicon_new(1);
+    policy = policy ?: policy_new(NULL, "", NULL);
+    g_autoptr(Json) run = log_event_new(LOG_RUN, 1);
+    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSetup){lexicon, policy}, run, NULL);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        for (const Harness *const *harness = harnesses; *harness; harness++)
+            if (hooks == (*harness != &harness_native))
+                hear(recorder, *harness, *line);
+}
+
+int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzzer's name */
+{
+    const char *target = getenv("FUZZ");
+    g_autofree char *raw = g_strndup((const char *)bytes, size);
+    g_autofree char *text = g_utf8_make_valid(raw ?: "", -1);
+    if (is_one_of(target, "log hook")) {
+        fuzz_lines(raw ?: "", same(target, "hook"));
+    } else if (same(target, "shell")) {
+        g_autoptr(ShellLine) line = shell_parse(text);
+        (void)line;
+    } else if (same(target, "policy")) {
+        g_autoptr(Policy) policy = policy_new(raw, "fuzz", NULL);
+        g_free(policy ? policy_describe(policy) : NULL);
+    } else if (same(target, "settings")) {
+        g_free(harness_codex.settings(text, (Hooking){"sidelight-hook"}, NULL));
+        g_free(harness_gemini_cli.settings(text, (Hooking){0}, NULL));
+    } else if (same(target, "dns")) {
+        peek_dns(bytes, size, size % 2);
+    } else if (same(target, "stream")) {
+        peek_stream(bytes, size);
+    } else {
+        abort();
+    }
+    return 0;
+}

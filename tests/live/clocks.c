@@ -1,0 +1,23 @@
+/* Preloaded: once /run/step or /run/suspend exists, the clocks read as they would after one. */
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    int status = (int)syscall(SYS_clock_gettime, clock, time);
+    if (clock == CLOCK_REALTIME && access("/run/step", F_OK) == 0)
+        time->tv_sec -= 3600;
+    if ((clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME) && access("/run/suspend", F_OK) == 0)
+        time->tv_sec += 30;
+    return status;
+}
+
+int gettimeofday(struct timeval *restrict time, void *restrict zone)
+{
+    struct timespec now;
+    int status = clock_gettime(CLOCK_REALTIME, &now);
+    *time = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
+    return status;
+}

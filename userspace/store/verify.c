@@ -1,0 +1,140 @@
+#include "userspace/store/database.h"
+#include "userspace/store/upkeep.h"
+
+#define PROBLEMS_MAX 100
+
+typedef struct {
+    guint8 heads[2][HASH_BYTES];
+    bool opened, pruned;
+    gint64 records;
+    Json *closed; /* the ledger's note of its last hashes, or NULL */
+} Run;
+
+typedef struct {
+    GHashTable *runs;
+    Json *problems;
+    const char *earlier;
+    gint64 records, ledger_seq;
+    bool has_earlier;
+} Check;
+
+static void run_free(void *data)
+{
+    json_object_put(((Run *)data)->closed);
+    g_free(data);
+}
+
+static Run *run_of(const Check *check, gint64 id)
+{
+    if (!g_hash_table_contains(check->runs, GSIZE_TO_POINTER(id)))
+        g_hash_table_insert(check->runs, GSIZE_TO_POINTER(id), g_new0(Run, 1));
+    return g_hash_table_lookup(check->runs, GSIZE_TO_POINTER(id));
+}
+
+static void G_GNUC_PRINTF(2, 3) complain(const Check *check, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (items_count(check->problems) < PROBLEMS_MAX)
+        push(check->problems, json_object_new_string(text));
+}
+
+static char *head_text(gint64 seq, const guint8 *hash)
+{
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(text, "%" G_GINT64_FORMAT ":", seq);
+    for (int i = 0; i < HASH_BYTES; i++)
+        g_string_append_printf(text, "%02x", hash[i]);
+    return g_string_free(text, FALSE);
+}
+
+static void take_note(Check *check, const Entry *entry)
+{
+    g_autoptr(Json) note = entry_object(entry);
+    g_autofree char *head = head_text(check->ledger_seq = entry->seq, run_of(check, 0)->heads[0]);
+    check->has_earlier |= same(head, check->earlier);
+    run_of(check, field_int(note, "opened"))->opened = true;
+    run_of(check, field_int(note, "pruned"))->pruned = true;
+    if (field(note, "closed")) {
+        Run *run = run_of(check, field_int(note, "closed"));
+        json_object_put(run->closed);
+        run->closed = json_object_get(field(note, "heads"));
+    }
+}
+
+static void take_row(Check *check, Statement *row)
+{
+    Entry entry = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int(row, 2),
+                   (const char *)sqlite3_column_text(row, 3), sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
+                   sqlite3_column_blob(row, 7) ?: ""};
+    entry.length = sqlite3_column_bytes(row, 7);
+    Run *run = run_of(check, entry.run);
+    guint8 *head = run->heads[chain_of(entry.kind)];
+    const void *stored = sqlite3_column_blob(row, 6);
+    bool whole = sqlite3_column_bytes(row, 6) == HASH_BYTES;
+    bool packed = entry.length > 0 && *entry.text != '{';
+    chain_advance(head, &entry);
+    if (!whole || memcmp(head, stored, HASH_BYTES) != 0 || packed != sqlite3_column_int(row, 8))
+        complain(check, "record %" G_GINT64_FORMAT " (%s, run %" G_GINT64_FORMAT ") was edited or moved, or the one before it was removed",
+                 entry.seq, entry.kind, entry.run);
+    if (whole) /* so that one fault is one problem */
+        memcpy(head, stored, HASH_BYTES);
+    run->records++;
+    check->records++;
+    if (entry.run == 0)
+        take_note(check, &entry);
+}
+
+static void check_run(void *key, void *value, void *data)
+{
+    const Run *run = value;
+    gsize id = GPOINTER_TO_SIZE(key);
+    if (id == 0 || (run->pruned && !run->records))
+        return;
+    if (!run->opened || !run->records) {
+        complain(data, run->opened ? "run %zu was removed" : "run %zu is not in the ledger", id);
+        return;
+    }
+    for (gsize chain = 0; chain < items_count(run->closed) && chain < 2; chain++) {
+        g_autofree char *head = g_base64_encode(run->heads[chain], HASH_BYTES);
+        if (!same(head, json_object_get_string(item_at(run->closed, chain))))
+            complain(data, "the last %s of run %zu were removed or added to", chain ? "kernel events" : "records", id);
+    }
+}
+
+/* Reports find their sessions by an index, which no hash covers. */
+static void check_index(Store *self, const Check *check, GError **error)
+{
+    Statement *rows = database_prepare(self, error,
+        "SELECT run FROM journal WHERE seq IN (SELECT max(seq) FROM journal WHERE kind = 'session' GROUP BY run, session) "
+        "AND NOT EXISTS (SELECT 1 FROM sessions JOIN runs ON runs.id = sessions.run WHERE sessions.run = journal.run "
+        "AND number = session AND name IS iif(json_valid(body), body ->> 'id', NULL))", "");
+    while (database_step(self, rows, error))
+        complain(check, "the index of run %lld's sessions was changed", sqlite3_column_int64(rows, 0));
+}
+
+Json *store_verify(Store *self, const char *earlier, GError **error)
+{
+    g_autoptr(Json) result = json_object_new_object();
+    g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, run_free);
+    Check check = {runs, put(result, "problems", json_object_new_array()), earlier};
+    GError *failure = NULL;
+    Statement *rows = database_prepare(self, &failure, "SELECT seq, run, session, kind, time, count, hash, body, packed FROM journal ORDER BY seq", "");
+    while (database_step(self, rows, &failure))
+        take_row(&check, rows);
+    if (!failure)
+        check_index(self, &check, &failure);
+    if (failure) {
+        g_propagate_error(error, failure);
+        return NULL;
+    }
+    g_autofree char *head = head_text(check.ledger_seq, run_of(&check, 0)->heads[0]);
+    g_hash_table_foreach(runs, check_run, &check);
+    if (earlier && !check.has_earlier)
+        complain(&check, "the head %s is not in this store, so it was cut short or rewritten", earlier);
+    put_int(result, "records", check.records);
+    put_text(result, "head", head);
+    return g_steal_pointer(&result);
+}
