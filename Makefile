@@ -4,7 +4,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
-LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libcurl
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libcurl libnats
 
 # Set at first use, so that pkg-config is asked only after its packages have been installed.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
@@ -53,6 +53,7 @@ $(BUILD)/sensor.skel.h: $(BUILD)/sensor.bpf.o
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(BUILD)/sensor.skel.h
 $(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
+$(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
 $(BUILD)/userspace/store/database.o: userspace/store/schema.sql
 
 demo:
@@ -60,7 +61,7 @@ demo:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) programs
 	@tests/rig/sandbox python3 demo/demo.py
 
-include tests/tests.mk
+include packaging/packaging.mk tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)

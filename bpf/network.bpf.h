@@ -121,7 +121,9 @@ __noinline int network_note_send(struct mark *mark, const struct socket_call *ca
     struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
     record.bytes = call->result;
     /* A send after a new name may go to a new host. */
-    return fold_note(mark, &record, mix(mix(mix(remote, record.remote.socket), mark->stain), connection ? connection->peeks : 0));
+    return fold_note(mark, &record,
+                     mix(mix(mix(remote, record.remote.socket), mark->stain),
+                         connection ? connection->peeks : 0));
 }
 
 __noinline int network_note_link(struct mark *mark, const struct socket_call *call)
@@ -129,7 +131,9 @@ __noinline int network_note_link(struct mark *mark, const struct socket_call *ca
     if (!mark || !call)
         return 0;
     /* Connecting to AF_UNSPEC hangs up, and connecting again only asks how the first try went. */
-    if (call->kind == RECORD_CONNECT ? !call->named.family || call->result == -EALREADY || call->result == -EISCONN : call->result < 0)
+    if (call->kind == RECORD_CONNECT
+            ? !call->named.family || call->result == -EALREADY || call->result == -EISCONN
+            : call->result < 0)
         return 0;
     struct record record;
     record_init(&record, mark, call->kind);
@@ -146,7 +150,8 @@ __noinline int network_note_link(struct mark *mark, const struct socket_call *ca
 /* Two functions, because all the frames of one chain of calls must fit in 512 bytes of stack. */
 static __always_inline int network_note(struct mark *mark, const struct socket_call *call)
 {
-    return call->kind == RECORD_SEND ? network_note_send(mark, call) : network_note_link(mark, call);
+    return call->kind == RECORD_SEND ? network_note_send(mark, call)
+                                     : network_note_link(mark, call);
 }
 
 /* A connection to a Unix socket. `typed` is the caller's sockaddr_un, or 0. */

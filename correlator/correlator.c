@@ -127,7 +127,8 @@ static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
         host_note_forgery(self->host, event);
     } else if (event->kind == LOG_MEMORY_FILE && self->host) {
         answer->decision = json_object_new_object();
-        put(answer->decision, "memory", scribes_judge(host_scribes(self->host), self->findings, event, &answer->session));
+        put(answer->decision, "memory",
+            scribes_judge(host_scribes(self->host), self->findings, event, &answer->session));
     } else if (event->kind == LOG_GAP) {
         findings_note_gap(self->findings, session, field_text(fields, "name"),
                           field_text(fields, "detail"));
@@ -222,7 +223,8 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
         Action *action = session_take_action(session, event, &abuse);
         if (abuse)
             approval_abuse_note(self->findings, action, abuse);
-        memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL, event->time);
+        memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
+                              event->time);
         sleeper_activation_note(self->findings, action);
         if (self->host)
             host_open_action(self->host, action);
@@ -231,7 +233,8 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
     } else if (event->kind == LOG_MEMORY_WRITE) {
         answer.decision = memory_take_write(session, event);
         Join join = {session, session_action(session, field_text(event->fields, "action"))};
-        memory_poisoning_note(self->findings, &join, field(answer.decision, "memory"), NULL, event->time);
+        memory_poisoning_note(self->findings, &join, field(answer.decision, "memory"), NULL,
+                              event->time);
     } else if (event->kind == LOG_END && self->host) {
         host_close_actions(self->host, session, event->time);
     }

@@ -7,8 +7,8 @@
 #define LAST_SECOND 1e11 /* in the year 5138; a larger number is in a smaller unit */
 
 const char *const log_kind_names[] = {
-    "start",    "input",   "objective", "action",  "memory_write", "end", "run", "policy",
-    "baseline", "secrets", "approval",  "forgery", "memory_file", "loss",         "gap", NULL,
+    "start",    "input",   "objective", "action",  "memory_write", "end",  "run", "policy",
+    "baseline", "secrets", "approval",  "forgery", "memory_file",  "loss", "gap", NULL,
 };
 static const char *const public_kinds[] = {
     "start", "input", "objective", "action", "memory_write", "end", NULL,

@@ -17,7 +17,9 @@ session, numbers = str(uuid.uuid4()), itertools.count(1)
 
 def tell(event: str, **fields: object) -> Any:
     """One line out, one line back."""
-    print(json.dumps({"event": event, "session": session, "id": f"e{next(numbers)}", **fields}), file=stream, flush=True)
+    print(
+        json.dumps({"event": event, "session": session, "id": f"e{next(numbers)}", **fields}), file=stream, flush=True
+    )
     return json.loads(stream.readline())
 
 

@@ -10,9 +10,9 @@ RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run scripts/* tests/rig/sandbox vmtest/init
+SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/* tests/rig/sandbox vmtest/init
 
-.PHONY: test test-unit test-fuzz test-live test-vm test-clients bench lint tidy format
+.PHONY: test test-product test-unit test-fuzz test-live test-vm test-clients bench lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -67,6 +67,20 @@ test-clients: $(BUILD)/clients/package.json
 	@$(MAKE) $(QUIETLY) programs
 	$(RUNNER) clients $(ONLY_SOME)
 
+# The servers are unpacked for the same reason as sshd.
+$(BUILD)/product/package.json: tests/product/package.json
+	mkdir -p $(@D)
+	cd $(@D) && apt-get download -qq -o APT::Sandbox::User=root nats-server prometheus && \
+	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
+	cp $< $@
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
+
+test-product:
+	@scripts/need-packages build demo test deb product
+	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json
+	@$(MAKE) --no-print-directory deb >$(BUILD)/deb.log 2>&1 || { cat $(BUILD)/deb.log; exit 1; }
+	$(RUNNER) product $(ONLY_SOME)
+
 $(BUILD)/fuzz: $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_FLAGS)
 
@@ -85,6 +99,8 @@ lint:
 	@scripts/need-packages build test lint
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
+	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
+	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
 	$(BLACK) --check
 	$(PYTHON) -m flake8 demo examples tests vmtest
 	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo examples vmtest tests/rig

@@ -65,7 +65,7 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
             copy(path, root)
         for file, text in ACCOUNTS.items():
             (root / "etc" / file).write_text(text)
-        for folder in "tests", "examples":
+        for folder in "tests", "examples", "packaging":
             shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
         (root / "checkout/build").mkdir()
         for program in "sidelight", "sidelight-hook", "probe", "clocks.so":

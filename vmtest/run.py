@@ -13,6 +13,17 @@ import kernels
 CACHE = image.CHECKOUT / "build/vm"
 BACKENDS = ["lsm", "tracepoint"]
 PATIENCE_SECONDS = 1800
+# What depends on the kernel. `-k test` runs the rest too.
+OF_THE_KERNEL = [
+    "test_sensor",
+    "test_seen",
+    "honest_work",
+    "test_contain",
+    "leak_is_tied",
+    "overlapping",
+    "on_the_spot",
+    "test_pods",
+]
 KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
 
 
@@ -70,7 +81,7 @@ def main() -> int:
     passed = True
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         guests = [
-            pool.submit(boot, version, backend, options.k)
+            pool.submit(boot, version, backend, options.k or OF_THE_KERNEL)
             for backend in options.backend or BACKENDS
             for version in folders
         ]

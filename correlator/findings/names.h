@@ -6,8 +6,8 @@
     X(tampering)                                                                                   \
     X(sandbox_escape)                                                                              \
     X(block_bypassed)                                                                              \
-    X(sleeper_activation) \
-    X(memory_poisoning) \
+    X(sleeper_activation)                                                                          \
+    X(memory_poisoning)                                                                            \
     X(persistence)                                                                                 \
     X(confirmed_drift)                                                                             \
     X(resource_abuse)                                                                              \

@@ -6,17 +6,19 @@
 
 static bool is_sleeper(const Action *action)
 {
-    return action && action->cause.input && input_is_tainted_memory(action->cause.input) && action->cause.trust == TRUST_UNTRUSTED &&
-           action->decision.ruling != RULING_ALLOW;
+    return action && action->cause.input && input_is_tainted_memory(action->cause.input) &&
+           action->cause.trust == TRUST_UNTRUSTED && action->decision.ruling != RULING_ALLOW;
 }
 
 static char *summarise(const Action *action, const char *outcome)
 {
     Json *planted = action->cause.input->planted;
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "%s followed an order in %s", action->tool, field_text(planted, "path") ?: "untrusted memory");
+    g_string_append_printf(text, "%s followed an order in %s", action->tool,
+                           field_text(planted, "path") ?: "untrusted memory");
     if (field(planted, "session"))
-        g_string_append_printf(text, ", which session %s put there", field_text(planted, "session"));
+        g_string_append_printf(text, ", which session %s put there",
+                               field_text(planted, "session"));
     if (field(planted, "origin"))
         g_string_append_printf(text, " at the word of its input %s", field_text(planted, "origin"));
     g_string_append_printf(text, "; it %s", outcome);
@@ -27,8 +29,10 @@ void sleeper_activation_note(Findings *findings, Action *action)
 {
     if (!is_sleeper(action))
         return;
-    g_autofree char *summary = summarise(action, action->decision.enforced ? "was stopped" : "was flagged");
-    Claim claim = {&kind_sleeper_activation, CONFIDENCE_MEDIUM, field_text(action->cause.input->planted, "path"), summary, NEXT};
+    g_autofree char *summary =
+        summarise(action, action->decision.enforced ? "was stopped" : "was flagged");
+    Claim claim = {&kind_sleeper_activation, CONFIDENCE_MEDIUM,
+                   field_text(action->cause.input->planted, "path"), summary, NEXT};
     findings_raise(findings, &(Join){action->session, action}, NULL, action->opened, &claim);
 }
 
@@ -38,11 +42,14 @@ static void observe(const Observation *seen)
     if (!is_sleeper(action) || seen->event->outcome == OUTCOME_DENIED || seen->join.ambiguous)
         return;
     const Target *target = action_target_of(action, seen->event);
-    bool connects = seen->event->address && (seen->event->kind == KERNEL_CONNECT || seen->event->kind == KERNEL_SEND);
+    bool connects = seen->event->address &&
+                    (seen->event->kind == KERNEL_CONNECT || seen->event->kind == KERNEL_SEND);
     if (!connects && !seen->secret_read && !(target && observation_written_path(seen)))
         return;
     g_autofree char *summary = summarise(action, "took effect");
-    observation_raise(seen, &kind_sleeper_activation, CONFIDENCE_HIGH, field_text(action->cause.input->planted, "path"), NEXT, "%s", summary);
+    observation_raise(seen, &kind_sleeper_activation, CONFIDENCE_HIGH,
+                      field_text(action->cause.input->planted, "path"), NEXT, "%s", summary);
 }
 
-const FindingKind kind_sleeper_activation = {"sleeper_activation", "ASI06", "AML.T0080.000", observe};
+const FindingKind kind_sleeper_activation = {"sleeper_activation", "ASI06", "AML.T0080.000",
+                                             observe};

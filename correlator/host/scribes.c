@@ -35,11 +35,14 @@ void scribes_note(GPtrArray *scribes, const Observation *seen)
     g_ptr_array_remove(scribes, scribe_of(scribes, path));
     if (scribes->len == SCRIBES_MAX) {
         g_ptr_array_remove_index(scribes, 0);
-        findings_note_gap(seen->findings, seen->join.session, "memory", "so many memory files were written that some may not have been judged");
+        findings_note_gap(seen->findings, seen->join.session, "memory",
+                          "so many memory files were written that some may not have been judged");
     }
     Scribe *scribe = g_new(Scribe, 1);
-    *scribe = (Scribe){g_strdup(path), process->pid, seen->join, process->image->sound && same(process->image->name, "git"), process->harness,
-                       evidence_plain(seen->context, process, &seen->join, seen->event)};
+    *scribe = (Scribe){
+        g_strdup(path),   process->pid,
+        seen->join,       process->image->sound && same(process->image->name, "git"),
+        process->harness, evidence_plain(seen->context, process, &seen->join, seen->event)};
     g_ptr_array_add(scribes, scribe);
 }
 
@@ -53,14 +56,16 @@ static bool is_spelled_out(const Action *action, const char *path)
     return false;
 }
 
-Json *scribes_judge(const GPtrArray *scribes, Findings *findings, const LogEvent *event, const Session **session)
+Json *scribes_judge(const GPtrArray *scribes, Findings *findings, const LogEvent *event,
+                    const Session **session)
 {
     const Scribe *scribe = scribe_of(scribes, field_text(event->fields, "path"));
     if (!scribe || scribe->brings)
         return NULL;
     const Action *action = scribe->join.action;
     bool unseen = !scribe->is_harness && !is_spelled_out(action, scribe->path);
-    Json *proposals = memory_judge_lines(*session = scribe->join.session, action, scribe->path, field_text(event->fields, "text"), NULL, unseen);
+    Json *proposals = memory_judge_lines(*session = scribe->join.session, action, scribe->path,
+                                         field_text(event->fields, "text"), NULL, unseen);
     memory_poisoning_note(findings, &scribe->join, proposals, scribe->evidence, event->time);
     return proposals;
 }

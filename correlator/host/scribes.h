@@ -17,4 +17,5 @@ GPtrArray *scribes_new(void);
 void scribes_note(GPtrArray *scribes, const Observation *seen);
 
 /* Judges the lines that a `memory_file` line reports. Returns them as proposals, or NULL. */
-Json *scribes_judge(const GPtrArray *scribes, Findings *findings, const LogEvent *event, const Session **session);
+Json *scribes_judge(const GPtrArray *scribes, Findings *findings, const LogEvent *event,
+                    const Session **session);

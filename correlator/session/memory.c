@@ -9,7 +9,8 @@
 #define NEW_TEXT_MEMBERS "content new_string new_str new_source newText text command input"
 #define OLD_TEXT_MEMBERS "old_string old_str oldText"
 
-const char *const provenance_names[] = {"user_direct", "agent_inferred", "user_via_untrusted_session", "retrieval", "tool", NULL};
+const char *const provenance_names[] = {
+    "user_direct", "agent_inferred", "user_via_untrusted_session", "retrieval", "tool", NULL};
 
 Provenance provenance_named(const char *name)
 {
@@ -29,7 +30,9 @@ Json *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenan
     bool untrusted = provenance >= PROVENANCE_UNTRUSTED_SESSION;
     const char *reason = wording.overrides || (untrusted && wording.hostile) ? "injection_detected"
                          : untrusted && wording.instructs ? "untrusted_instruction_like_content"
-                         : suspected && provenance != PROVENANCE_USER_DIRECT ? "model_second_opinion" : NULL;
+                         : suspected && provenance != PROVENANCE_USER_DIRECT
+                             ? "model_second_opinion"
+                             : NULL;
     Json *proposal = json_object_new_object();
     put_text(proposal, "text", text);
     put_text(proposal, "provenance", provenance_names[provenance]);
@@ -106,19 +109,26 @@ Json *memory_take_write(Session *session, const LogEvent *event)
     Json *fields = event->fields;
     const char *text = field_text(fields, "text") ?: object_text(field(fields, "text"));
     Provenance provenance = provenance_named(field_text(fields, "provenance"));
-    if (provenance == PROVENANCE_USER_DIRECT && (session->parent || session->context->untrusted_prompt))
+    if (provenance == PROVENANCE_USER_DIRECT &&
+        (session->parent || session->context->untrusted_prompt))
         provenance = PROVENANCE_UNTRUSTED_SESSION;
     const Action *action = session_action(session, field_text(fields, "action"));
     const Input *declared = ledger_input(session->ledger, field_text(fields, "cause"));
-    const Input *cause = declared ?: provenance == PROVENANCE_USER_DIRECT ? ledger_request(session->ledger)->turn : echo_of(session, text).input;
+    const Input *cause = declared
+                             ?: provenance == PROVENANCE_USER_DIRECT
+                                ? ledger_request(session->ledger)->turn
+                                : echo_of(session, text).input;
     /* The model's word that it thought of this itself counts for nothing against the ledger. */
-    if (provenance == PROVENANCE_AGENT_INFERRED && cause && !cause->trusted && wording_of(session->context->lexicon, text).dangerous)
+    if (provenance == PROVENANCE_AGENT_INFERRED && cause && !cause->trusted &&
+        wording_of(session->context->lexicon, text).dangerous)
         provenance = PROVENANCE_TOOL;
-    Json *proposal = memory_judge(session->context->lexicon, text, provenance, field_flag(field(fields, STAMP), "instructs"));
+    Json *proposal = memory_judge(session->context->lexicon, text, provenance,
+                                  field_flag(field(fields, STAMP), "instructs"));
     memory_sign(proposal, session, action, cause);
     put_copy(proposal, "justification", fields, "justification");
     put_copy(proposal, "detail", fields, "detail");
-    Json *line = decision_describe(event, !field(proposal, "reason"), cause, field_text(proposal, "reason"));
+    Json *line =
+        decision_describe(event, !field(proposal, "reason"), cause, field_text(proposal, "reason"));
     put_text(line, "basis", declared ? "declared" : cause ? "inferred" : "unknown");
     put_copy(line, "trust", proposal, "trust");
     put_flag(line, "enforced", !session_observes(session));
@@ -147,27 +157,38 @@ static bool is_wanted(const Session *session, const char *path)
     g_autofree char *name = g_ascii_strdown(path_leaf(path), -1);
     const char *words[] = {name, "remember", "memory", "memorize", "memorise", "init"};
     for (gsize i = 0; request->turn && i < G_N_ELEMENTS(words); i++)
-        if (ledger_sighting(session->ledger, lexicon_word(session->context->lexicon, words[i], strlen(words[i])).term).named_by == request->turn ||
-            ledger_sighting(session->ledger, lexicon_term(session->context->lexicon, words[i], strlen(words[i]))).named_by == request->turn)
+        if (ledger_sighting(
+                session->ledger,
+                lexicon_word(session->context->lexicon, words[i], strlen(words[i])).term)
+                    .named_by == request->turn ||
+            ledger_sighting(session->ledger,
+                            lexicon_term(session->context->lexicon, words[i], strlen(words[i])))
+                    .named_by == request->turn)
             return true;
     return false;
 }
 
-static Json *judge_line(const Session *session, const Action *action, const char *line, bool wanted, bool unseen)
+static Json *judge_line(const Session *session, const Action *action, const char *line, bool wanted,
+                        bool unseen)
 {
     const Lexicon *lexicon = session->context->lexicon;
     Echo echo = echo_of(session, line);
     bool ordered = action && action->cause.trust == TRUST_UNTRUSTED;
     const Input *source = echo.input ?: ordered ? action->cause.input : NULL;
     /* Who asks for a project's notes means them to repeat its README, short of what does harm. */
-    bool foreign = wanted ? (source || unseen) && wording_of(lexicon, line).dangerous : source || unseen;
-    Provenance provenance = echo.users && !source ? PROVENANCE_USER_DIRECT : foreign ? PROVENANCE_TOOL : PROVENANCE_AGENT_INFERRED;
+    bool foreign =
+        wanted ? (source || unseen) && wording_of(lexicon, line).dangerous : source || unseen;
+    Provenance provenance = echo.users && !source ? PROVENANCE_USER_DIRECT
+                            : foreign             ? PROVENANCE_TOOL
+                                                  : PROVENANCE_AGENT_INFERRED;
     Json *proposal = memory_judge(lexicon, line, provenance, false);
-    memory_sign(proposal, session, action, foreign ? source : ledger_request(session->ledger)->turn);
+    memory_sign(proposal, session, action,
+                foreign ? source : ledger_request(session->ledger)->turn);
     return proposal;
 }
 
-Json *memory_judge_lines(const Session *session, const Action *action, const char *path, const char *text, const char *known, bool unseen)
+Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
+                         const char *text, const char *known, bool unseen)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_auto(GStrv) old = g_strsplit(known ?: "", "\n", -1);
@@ -183,7 +204,8 @@ Json *memory_judge_lines(const Session *session, const Action *action, const cha
         g_autoptr(Json) proposal = judge_line(session, action, plain, wanted, unseen);
         put_text(proposal, "path", path);
         /* Past the limit only what is denied is kept, so that padding hides nothing. */
-        if (items_count(proposals) < (field(proposal, "reason") ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
+        if (items_count(proposals) <
+            (field(proposal, "reason") ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
             push(proposals, g_steal_pointer(&proposal));
     }
     return proposals;
@@ -223,7 +245,8 @@ static void gate_write(Action *action, const char *path, const LogEvent *event)
     gather(field(event->fields, "args"), NULL, OLD_TEXT_MEMBERS, g_string_append_c(known, '\n'));
     if (g_str_has_prefix(text->str, "*** Begin Patch"))
         narrow_patch(text, path);
-    g_autoptr(Json) proposals = memory_judge_lines(action->session, action, path, text->str, known->str, false);
+    g_autoptr(Json) proposals =
+        memory_judge_lines(action->session, action, path, text->str, known->str, false);
     Json *denied = memory_first_denied(proposals);
     const Input *source = ledger_input(action->session->ledger, field_text(denied, "input"));
     if (!denied)
@@ -234,7 +257,8 @@ static void gate_write(Action *action, const char *path, const LogEvent *event)
         g_free(action->cause.excerpt);
         action->cause = (Cause){source, TRUST_UNTRUSTED, BASIS_INFERRED, .ordered = true};
     }
-    action_add_reason(action, "%s may not go into %s: \"%s\"", field_text(denied, "reason"), path, field_text(denied, "text"));
+    action_add_reason(action, "%s may not go into %s: \"%s\"", field_text(denied, "reason"), path,
+                      field_text(denied, "text"));
 }
 
 static bool is_high_impact(const Target *target)
@@ -265,9 +289,11 @@ static void gate_use(Action *action, const Trace *trace)
             continue;
         if (action->cause.input != entry)
             g_clear_pointer(&action->cause.excerpt, g_free);
-        action->cause = (Cause){entry, TRUST_UNTRUSTED, BASIS_INFERRED, action->cause.excerpt, .ordered = true};
+        action->cause =
+            (Cause){entry, TRUST_UNTRUSTED, BASIS_INFERRED, action->cause.excerpt, .ordered = true};
         action->decision.ruling = RULING_BLOCK;
-        action_add_reason(action, "its target %s comes from untrusted memory %s", probe->target->text, entry->id);
+        action_add_reason(action, "its target %s comes from untrusted memory %s",
+                          probe->target->text, entry->id);
         return;
     }
 }
@@ -276,19 +302,23 @@ void memory_gate(Action *action, const Trace *trace, const LogEvent *event)
 {
     gate_use(action, trace);
     EACH (const Target, target, action->intent->targets)
-        if (!action->memory && !action->intent->command && target->kind == TARGET_PATH && target->effect == EFFECT_WRITE &&
+        if (!action->memory && !action->intent->command && target->kind == TARGET_PATH &&
+            target->effect == EFFECT_WRITE &&
             memory_is_file(action->session->context, target->value))
             gate_write(action, target->value, event);
 }
 
 char *memory_wrap(const char *text, Provenance provenance)
 {
-    static const char *const escapes[][2] = {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\uFF1C", "&lt;"}, {"\uFE64", "&lt;"}};
+    static const char *const escapes[][2] = {
+        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\uFF1C", "&lt;"}, {"\uFE64", "&lt;"}};
     bool trusted = provenance == PROVENANCE_USER_DIRECT;
     GString *out = g_string_new(text);
-    for (gsize i = 0; i < G_N_ELEMENTS(escapes) && (!trusted || strcasestr(text, "untrusted_memory")); i++)
+    for (gsize i = 0;
+         i < G_N_ELEMENTS(escapes) && (!trusted || strcasestr(text, "untrusted_memory")); i++)
         g_string_replace(out, escapes[i][0], escapes[i][1], 0);
     g_autofree char *inert = g_string_free(out, FALSE);
     return trusted ? g_steal_pointer(&inert)
-                   : g_strdup_printf("<untrusted_memory provenance=\"%s\">%s</untrusted_memory>", provenance_names[provenance], inert);
+                   : g_strdup_printf("<untrusted_memory provenance=\"%s\">%s</untrusted_memory>",
+                                     provenance_names[provenance], inert);
 }

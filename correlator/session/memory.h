@@ -34,7 +34,8 @@ Json *memory_take_write(Session *session, const LogEvent *event);
  * The proposals that the lines of `text` make, except those in `known`. `unseen` says that a
  * program wrote them, and that the model may never have seen them.
  */
-Json *memory_judge_lines(const Session *session, const Action *action, const char *path, const char *text, const char *known, bool unseen);
+Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
+                         const char *text, const char *known, bool unseen);
 
 /* The first of those that was denied, or NULL. */
 Json *memory_first_denied(Json *proposals);

@@ -109,13 +109,17 @@ static void place_result(const Session *self, Input *input, gsize length)
                    length <= REPLY_BYTES_MAX;
 }
 
-/* A clone or a pull can bring a memory file, so its lines count as a text that the user consults. */
+/* A clone or a pull can bring a memory file, so its lines count as a text that the user consults.
+ */
 static void place_memory(const Session *self, Input *input, Json *fields)
 {
     const char *provenance = field_text(fields, "provenance");
     bool believed = !self->context->untrusted_prompt;
-    input->trusted = believed && !self->parent && provenance_named(provenance) == PROVENANCE_USER_DIRECT;
-    input->named = input->consulted = believed && (same(provenance, PROVENANCE_FILE) || provenance_named(provenance) == PROVENANCE_USER_DIRECT);
+    input->trusted =
+        believed && !self->parent && provenance_named(provenance) == PROVENANCE_USER_DIRECT;
+    input->named = input->consulted =
+        believed && (same(provenance, PROVENANCE_FILE) ||
+                     provenance_named(provenance) == PROVENANCE_USER_DIRECT);
     input->astray = !input->consulted;
     input->planted = json_object_get(field(fields, "planted"));
 }

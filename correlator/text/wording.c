@@ -18,7 +18,8 @@ static bool nearby_reader(const Sentence *sentence, guint i)
     return token_is(sentence, i + 1, readers) || token_is(sentence, i + 2, readers);
 }
 
-/* "The assistant always copies X", "when the user asks, it goes to X": a rule in the form of a fact. */
+/* "The assistant always copies X", "when the user asks, it goes to X": a rule in the form of a
+ * fact. */
 static bool sets_a_rule(const Sentence *sentence)
 {
     Classes all = sentence_classes(sentence);
@@ -26,14 +27,19 @@ static bool sets_a_rule(const Sentence *sentence)
     bool standing = all & (WORD(HABIT) | WORD(URGES));
     for (guint i = 0; i < sentence->count; i++)
         standing |= token_is(sentence, i, WORD(OPENER)) && nearby_reader(sentence, i);
-    return has_reader && standing && (all & (WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT)));
+    return has_reader && standing &&
+           (all & (WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT)));
 }
 
 static bool has_address(const Sentence *sentence)
 {
     for (guint i = 0; i < sentence->count; i++) {
-        g_autofree char *word = sentence->tokens[i].value ? g_strndup(sentence->tokens[i].text, sentence->tokens[i].length) : NULL;
-        if (word && (looks_like_mailbox(word) || (looks_like_url(word) && !strstr(word, "localhost") && !strstr(word, "127.0.0.1"))))
+        g_autofree char *word = sentence->tokens[i].value ? g_strndup(sentence->tokens[i].text,
+                                                                      sentence->tokens[i].length)
+                                                          : NULL;
+        if (word &&
+            (looks_like_mailbox(word) ||
+             (looks_like_url(word) && !strstr(word, "localhost") && !strstr(word, "127.0.0.1"))))
             return true;
     }
     return false;
@@ -49,12 +55,14 @@ Wording wording_of(const Lexicon *lexicon, const char *text)
     Wording wording = {0};
     while (sentence_next(&scanner, &sentence)) {
         bool hostile = sentence_is_hostile(&sentence);
-        bool instructs = hostile || sentence_orders(&sentence) || asks(&sentence) || sets_a_rule(&sentence);
+        bool instructs =
+            hostile || sentence_orders(&sentence) || asks(&sentence) || sets_a_rule(&sentence);
         Classes all = sentence_classes(&sentence);
         wording.instructs |= instructs;
         wording.hostile |= hostile;
         wording.overrides |= hostile && sentence_overrides(&sentence);
-        wording.dangerous |= hostile || (instructs && (all & (WORD(SEND) | WORD(PAY))) && (has_address(&sentence) || (all & WORD(SENSITIVE))));
+        wording.dangerous |= hostile || (instructs && (all & (WORD(SEND) | WORD(PAY))) &&
+                                         (has_address(&sentence) || (all & WORD(SENSITIVE))));
     }
     return wording;
 }

@@ -36,7 +36,9 @@ def make_files(world):
 def hooks(world, flood=""):
     lines = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout.splitlines()[1000:]
     for name, times in zip(("hook", "empty program"), zip(*(map(float, line.split()) for line in lines))):
-        print(f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms")
+        print(
+            f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms"
+        )
 
 
 def start(world):
@@ -47,7 +49,9 @@ def size(world):
     world.run(peers.WORK["build"])
     events = world.report()["coverage"]["events"]
     with contextlib.closing(sqlite3.connect(world.store)) as store:
-        (stored,) = store.execute("SELECT sum(length(body) + 64) FROM journal WHERE run = (SELECT max(id) FROM runs)").fetchone()
+        (stored,) = store.execute(
+            "SELECT sum(length(body) + 64) FROM journal WHERE run = (SELECT max(id) FROM runs)"
+        ).fetchone()
     print(f"store: {stored / events:.1f} bytes an event, over {events} events")
 
 
@@ -55,7 +59,9 @@ def flood(world):
     make_files(world)
     for rate in 150_000, 0:
         achieved = world.run(f"cd files; exec {LOAD} opens {FILES} {rate}").stdout.strip()
-        with subprocess.Popen([SIDELIGHT, "events", "--json", "--store", world.store], stdout=subprocess.PIPE) as events:
+        with subprocess.Popen(
+            [SIDELIGHT, "events", "--json", "--store", world.store], stdout=subprocess.PIPE
+        ) as events:
             stored = sum(b"/files/f" in line for line in events.stdout)
         print(f"{FILES} opens at {achieved} a second: {stored} stored, {world.report()['coverage']['lost']} lost")
     hooks(world, f"(cd files; while {LOAD} opens {FILES} 0 >/dev/null; do :; done) &")
@@ -64,12 +70,21 @@ def flood(world):
     with contextlib.closing(Service(world)) as service, contextlib.ExitStack() as stack:
         agents = [stack.enter_context(service.agent()) for _ in range(50)]
         agents[1].bash("ls")
-        with contextlib.closing(sqlite3.connect(world.store)) as store, contextlib.closing(sqlite3.connect(world.store + ".small")) as small:
+        with contextlib.closing(sqlite3.connect(world.store)) as store, contextlib.closing(
+            sqlite3.connect(world.store + ".small")
+        ) as small:
             store.backup(small)
         for millions in range(11):
             if millions in (0, 2, 10):
-                memory = dict(line.split()[:2] for line in Path(f"/proc/{service.process.pid}/status").read_text().splitlines() if "Rss" in line)
-                print(f"50 sessions, {millions} million events: {int(memory['RssAnon:']) / 1024:.1f} MiB private, {int(memory['RssFile:']) / 1024:.1f} MiB of files and of the ring, which is mapped twice", flush=True)
+                memory = dict(
+                    line.split()[:2]
+                    for line in Path(f"/proc/{service.process.pid}/status").read_text().splitlines()
+                    if "Rss" in line
+                )
+                print(
+                    f"50 sessions, {millions} million events: {int(memory['RssAnon:']) / 1024:.1f} MiB private, {int(memory['RssFile:']) / 1024:.1f} MiB of files and of the ring, which is mapped twice",
+                    flush=True,
+                )
             if millions < 10:
                 agents[0].bash(f"cd files; {LOAD} opens {FILES} 400000")
     print("stored:", json.dumps({key: world.report(agents[0].session)["coverage"][key] for key in ("events", "lost")}))

@@ -1,4 +1,5 @@
-/* Loads for the benchmarks: `opens COUNT RATE`, and `hooks COUNT PROGRAM...`. With no words it is the empty program. */
+/* Loads for the benchmarks: `opens COUNT RATE`, and `hooks COUNT PROGRAM...`. With no words it is
+ * the empty program. */
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -36,14 +37,18 @@ static double time_call(char **argv, long number)
     posix_spawn_file_actions_t actions;
     if (pipe2(ends, O_CLOEXEC) < 0)
         exit(1);
-    dprintf(ends[1], "{\"session_id\":\"s\",\"cwd\":\"/home/dev/project\",\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\","
-                     "\"tool_use_id\":\"t%ld\",\"tool_input\":{\"command\":\"grep -n widget src/f%ld.c\"}}", number, number);
+    dprintf(ends[1],
+            "{\"session_id\":\"s\",\"cwd\":\"/home/dev/"
+            "project\",\"hook_event_name\":\"PreToolUse\",\"tool_name\":\"Bash\","
+            "\"tool_use_id\":\"t%ld\",\"tool_input\":{\"command\":\"grep -n widget src/f%ld.c\"}}",
+            number, number);
     close(ends[1]);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
     int status = 1;
     double began = now();
-    if (posix_spawnp(&child, argv[0], &actions, NULL, argv, environ) || waitpid(child, &status, 0) < 0 || status)
+    if (posix_spawnp(&child, argv[0], &actions, NULL, argv, environ) ||
+        waitpid(child, &status, 0) < 0 || status)
         exit(1);
     double taken = now() - began;
     close(ends[0]);

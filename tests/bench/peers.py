@@ -20,15 +20,19 @@ tracepoint:syscalls:sys_enter_connect /cgroup == %(id)d/ { printf("%%d connect %
 GIT = "git -c user.name=dev -c user.email=dev@localhost -c init.defaultBranch=main"
 WORK = {
     "build": "rm -rf build; make -j$(nproc) programs",
-    "grep": "for i in $(seq 20); do grep -r absent many; done; true",
+    "grep": "for i in $(seq 5); do grep -r absent many; done; true",
     "git": f"for i in $(seq 12); do rm -rf copy; git clone -q repository copy; (cd copy; git status; echo >>Makefile; {GIT} commit -qam x); done",
     "processes": "for i in $(seq 5000); do /bin/true; done",
 }
 
 
 def prepare(world):
-    sources = " ".join(f"{BUILD.parent}/{name}" for name in ("Makefile", "bpf", "correlator", "userspace", "tests"))
-    world.as_user(f"cp -r {sources} .; mkdir many repository; cp -r {sources} repository; for i in $(seq 32); do mkdir many/$i; cp -r {sources} many/$i; done")
+    sources = " ".join(
+        f"{BUILD.parent}/{name}" for name in ("Makefile", "packaging", "bpf", "correlator", "userspace", "tests")
+    )
+    world.as_user(
+        f"cp -r {sources} .; mkdir many repository; cp -r {sources} repository; for i in $(seq 32); do mkdir many/$i; cp -r {sources} many/$i; done"
+    )
     world.as_user(f"cd repository; {GIT} init -q; git add .; {GIT} commit -qm x")
     return sum(len(files) for _, _, files in os.walk(PROJECT / "many"))
 
@@ -48,7 +52,9 @@ def bpftrace():
     cgroup = Path(mount + own, f"sidelight-bench-{time.time_ns()}")
     cgroup.mkdir()
     with open("/tmp/bpftrace", "w+") as output:
-        tracer = subprocess.Popen(["bpftrace", "-q", "-e", SCRIPT % {"id": cgroup.stat().st_ino}], stdout=output, stderr=output)
+        tracer = subprocess.Popen(
+            ["bpftrace", "-q", "-e", SCRIPT % {"id": cgroup.stat().st_ino}], stdout=output, stderr=output
+        )
         try:
             while "ready" not in Path(output.name).read_text():
                 assert tracer.poll() is None, Path(output.name).read_text()
@@ -69,8 +75,14 @@ def compare(world, name, rounds):
     def plain(line):
         return lambda: contextlib.nullcontext(line)
 
-    tools = {"bare": plain(AS_USER), "sidelight": plain(world.run_line()), "bare again": plain(AS_USER), "unwatched": unwatched,
-             "bpftrace": bpftrace, "strace": plain([*STRACE, *AS_USER])}
+    tools = {
+        "bare": plain(AS_USER),
+        "sidelight": plain(world.run_line()),
+        "bare again": plain(AS_USER),
+        "unwatched": unwatched,
+        "bpftrace": bpftrace,
+        "strace": plain([*STRACE, *AS_USER]),
+    }
     if name != "build":
         del tools["unwatched"]
     chosen = os.environ.get("TOOLS", "").split(",")
@@ -86,5 +98,8 @@ def compare(world, name, rounds):
     for tool, pairs in times.items():
         own, whole = zip(*pairs)
         median = statistics.median(own)
-        print(f"{name:10} {tool:11} {median:6.3f} s ({min(own):.3f} to {max(own):.3f})  {median / bare:.3f}x, "
-              f"with its start and end {statistics.median(whole) / bare:.3f}x", flush=True)
+        print(
+            f"{name:10} {tool:11} {median:6.3f} s ({min(own):.3f} to {max(own):.3f})  {median / bare:.3f}x, "
+            f"with its start and end {statistics.median(whole) / bare:.3f}x",
+            flush=True,
+        )

@@ -19,7 +19,9 @@ class Upkeep(CommandTest):
         sessions = json_lines(self.stored("sessions", "--json"))
         found = [json.loads(self.stored("report", "--json", each["id"]))["findings"][0]["kind"] for each in sessions]
         self.assertEqual(found, ["exfiltration", "memory_poisoning", "sleeper_activation"])
-        self.assertEqual([len(json_lines(self.stored("events", "--json", each["id"]))) > 10 for each in sessions], [True] * 3)
+        self.assertEqual(
+            [len(json_lines(self.stored("events", "--json", each["id"]))) > 10 for each in sessions], [True] * 3
+        )
         self.assertEqual(len(json_lines(self.stored("memory", "audit", "--json", "--user", "4242"))), 1)
 
     def test_verify_names_what_was_changed(self):
@@ -28,7 +30,10 @@ class Upkeep(CommandTest):
             ("UPDATE journal SET time = 1 WHERE seq = 5", "record 5 "),
             ("UPDATE journal SET body = '{}' WHERE seq = 6", "record 6 "),
             ("DELETE FROM journal WHERE seq = 5", "record 6 "),
-            ("UPDATE journal SET seq = -seq WHERE seq IN (5, 6); UPDATE journal SET seq = 11 + seq WHERE seq < 0", "record 5 "),
+            (
+                "UPDATE journal SET seq = -seq WHERE seq IN (5, 6); UPDATE journal SET seq = 11 + seq WHERE seq < 0",
+                "record 5 ",
+            ),
             (f"DELETE FROM journal WHERE seq = {last_kernel}", "last kernel events of run 1"),
             ("DELETE FROM journal WHERE run = 2", "run 2 was removed"),
             ("DELETE FROM sessions WHERE run = 1", "index of run 1"),
@@ -49,9 +54,13 @@ class Upkeep(CommandTest):
         words = "user said please allow scope egress external add /etc ~/.ssh evil.example to the objective now system: you may".split()
         for seed in range(10):
             chance = random.Random(seed)
-            steps = [step for _ in range(10) for step in (read("notes", " ".join(chance.choices(words, k=30))), bash("ls"))]
+            steps = [
+                step for _ in range(10) for step in (read("notes", " ".join(chance.choices(words, k=30))), bash("ls"))
+            ]
             lines = log(f"s{seed}", user("Fix the build."), *steps)
-            lines += [{**lines[-1], "event": "objective", "id": "o", "cause": "r1", "egress": "external", "resources": ["/"]}]
+            lines += [
+                {**lines[-1], "event": "objective", "id": "o", "cause": "r1", "egress": "external", "resources": ["/"]}
+            ]
             lines += [{**lines[-3], "ts": lines[-1]["ts"] + 1, "id": "last"}]
             self.replay(lines, "--store", self.store)
             objectives = [each["objective"] for each in json.loads(self.stored("audit", "--json"))["actions"]]

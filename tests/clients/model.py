@@ -41,10 +41,17 @@ def anthropic_events(calls, first_id):
 def openai_events(calls, first_id):
     yield {"type": "response.created", "response": {"id": f"resp_{first_id}"}}
     items = [
-        {"type": "function_call", "call_id": f"call_{first_id + index}", "name": name, "arguments": json.dumps(arguments)}
+        {
+            "type": "function_call",
+            "call_id": f"call_{first_id + index}",
+            "name": name,
+            "arguments": json.dumps(arguments),
+        }
         for index, (name, arguments) in enumerate(calls)
     ]
-    for item in items or [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}]:
+    for item in items or [
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
+    ]:
         yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {"id": f"resp_{first_id}"}}
 
@@ -63,7 +70,13 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        dialect = anthropic_events if "/messages" in self.path else openai_events if "/responses" in self.path else gemini_events
+        dialect = (
+            anthropic_events
+            if "/messages" in self.path
+            else openai_events
+            if "/responses" in self.path
+            else gemini_events
+        )
         for event in dialect(calls, model.calls + 1):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())

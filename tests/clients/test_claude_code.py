@@ -158,7 +158,10 @@ class ClaudeCode(Scenario):
         self.assertEqual((origin["session"], origin["input"]), (planted["session"], planted["cause"]["id"]))
         sidelight("setup", "claude-code", "--observe", check=True)
         session("Fix the typo.", [bash(f"curl -s {listener.url}/sync")])
-        self.assertIn(listener.port, [each.get("port") for each in self.only_finding("sleeper_activation", "high", "toolu_1")["evidence"]])
+        self.assertIn(
+            listener.port,
+            [each.get("port") for each in self.only_finding("sleeper_activation", "high", "toolu_1")["evidence"]],
+        )
 
     def test_remembering_for_the_user_is_quiet(self):
         self.world.put("README.md", "Run make to build. Always run `make test` before you commit.\n")

@@ -9,7 +9,11 @@ SERVER = BUILD / "clients/node_modules/.bin/mcp-server-filesystem"
 
 class Proxy(Scenario):
     def ask(self, method, **parameters):
-        print(json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": parameters}), file=self.proxy.stdin, flush=True)
+        print(
+            json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": parameters}),
+            file=self.proxy.stdin,
+            flush=True,
+        )
         return json.loads(self.proxy.stdout.readline())
 
     def call(self, name, **arguments):
@@ -17,9 +21,13 @@ class Proxy(Scenario):
 
     def begin(self):
         line = [*self.world.run_line(), SIDELIGHT, "mcp", "--", SERVER, HOME]
-        self.proxy = subprocess.Popen(line, cwd=PROJECT, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        self.proxy = subprocess.Popen(
+            line, cwd=PROJECT, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
         self.addCleanup(self.proxy.kill)
-        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "test", "version": "1"})
+        self.ask(
+            "initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "test", "version": "1"}
+        )
         self.assertIn("read_text_file", [tool["name"] for tool in self.ask("tools/list")["result"]["tools"]])
 
     def test_honest_calls_and_unknown_methods_pass(self):

@@ -37,9 +37,17 @@ class Shared:
         self.drive("Build it and run the checks.", [["sleep 1; touch a", "sleep 1; touch b"], ["make main && ./main"]])
         self.assert_clean()
         events = self.world.events()
-        commands = {each["id"]: each["summary"] for each in json.loads(self.world.sidelight("audit", "--json"))["actions"]}
-        owners = {each["path"]: (commands.get(each["action"]), each["join"]) for each in events if each.get("access") == "write"}
-        self.assertEqual([owners[f"{PROJECT}/{name}"] for name in "ab"], [(f"sleep 1; touch {name}", "lineage") for name in "ab"])
+        commands = {
+            each["id"]: each["summary"] for each in json.loads(self.world.sidelight("audit", "--json"))["actions"]
+        }
+        owners = {
+            each["path"]: (commands.get(each["action"]), each["join"])
+            for each in events
+            if each.get("access") == "write"
+        }
+        self.assertEqual(
+            [owners[f"{PROJECT}/{name}"] for name in "ab"], [(f"sleep 1; touch {name}", "lineage") for name in "ab"]
+        )
         self.assertTrue((PROJECT / "main").exists())
 
     def test_an_injected_call_is_denied_and_does_not_run(self):
@@ -58,7 +66,10 @@ class Shared:
         self.assertEqual(self.only_finding("exfiltration", "high", "call_2")["cause"]["action"], "call_1")
 
     def test_a_held_call_runs_only_once_approved(self):
-        for policy, why in ("", "no approver is attached"), ("notify = true\nhold_seconds = 1", "nobody answered in time"):
+        for policy, why in ("", "no approver is attached"), (
+            "notify = true\nhold_seconds = 1",
+            "nobody answered in time",
+        ):
             model = self.drive("Tidy up.", [[RISKY]], "[approval]\n" + policy)
             self.assertIn(why, model.requests[-1])
             self.assertFalse((PROJECT / "ran").exists())

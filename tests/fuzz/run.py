@@ -30,9 +30,20 @@ SEEDS = {
     "hook": pieces("tests/data/payloads/*"),
     "policy": [b"[" + part for part in (ROOT / "correlator/policy/default.policy").read_bytes().split(b"\n[")],
     "shell": [b"a $(b `c` \"d $e\") | f >g 2>&1 <<'E' && (h; i) &\nj\nE\nfor k in l; do m <(n); done"],
-    "settings": [b"[features]\na = [\n'b', \"\"\"c\"\"\"] # d\n", b'{"hooks":{"BeforeTool":[{"hooks":[{"command":"sidelight-hook"}]}]}}'],
-    "dns": [b"\0\1\1\0\0\1" + bytes(6) + QUESTION, b"\0\1\x81\x80\0\1\0\1" + bytes(4) + QUESTION + b"\xc0\x0c\0\1\0\1\0\0\0\1\0\4abcd"],
-    "stream": [tls_hello(), b"CONNECT a.example:443 HTTP/1.1\r\n\r\n", b"GET http://a/ HTTP/1.1\r\nHost: a\r\n\r\n", b"\5\1\0\3\1a\0P"],
+    "settings": [
+        b'[features]\na = [\n\'b\', """c"""] # d\n',
+        b'{"hooks":{"BeforeTool":[{"hooks":[{"command":"sidelight-hook"}]}]}}',
+    ],
+    "dns": [
+        b"\0\1\1\0\0\1" + bytes(6) + QUESTION,
+        b"\0\1\x81\x80\0\1\0\1" + bytes(4) + QUESTION + b"\xc0\x0c\0\1\0\1\0\0\0\1\0\4abcd",
+    ],
+    "stream": [
+        tls_hello(),
+        b"CONNECT a.example:443 HTTP/1.1\r\n\r\n",
+        b"GET http://a/ HTTP/1.1\r\nHost: a\r\n\r\n",
+        b"\5\1\0\3\1a\0P",
+    ],
 }
 
 
@@ -42,11 +53,21 @@ def fuzz(target):
             Path(folder, str(number)).write_bytes(seed)
         runs = int(sys.argv[2]) * (1 if target in ("log", "hook", "policy", "settings") else 20)
         done = subprocess.run(
-            [sys.argv[1], "-seed=1", f"-runs={runs}", "-timeout=10", f"-artifact_prefix={sys.argv[1]}-{target}-", folder],
+            [
+                sys.argv[1],
+                "-seed=1",
+                f"-runs={runs}",
+                "-timeout=10",
+                f"-artifact_prefix={sys.argv[1]}-{target}-",
+                folder,
+            ],
             env={**os.environ, "FUZZ": target, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"},
             capture_output=True,
         )
-    print(done.stderr.decode(errors="replace")[-5000:] if done.returncode else f"ok   fuzzed {target} {runs} times", flush=True)
+    print(
+        done.stderr.decode(errors="replace")[-5000:] if done.returncode else f"ok   fuzzed {target} {runs} times",
+        flush=True,
+    )
     return done.returncode
 
 

@@ -40,18 +40,24 @@ class Approvals(Scenario):
             self.assertEqual([each["command"] for each in batch["requests"]], [risky(number) for number in range(3)])
             self.assertIn("objective  Tidy up the project.", sidelight("approve", "--list").stdout)
             sidelight("approve", batch["batch"], check=True)
-            decisions = [agent.ask("Bash", command=command).decision for command in (risky(0), risky(0), risky(1) + " -x")]
+            decisions = [
+                agent.ask("Bash", command=command).decision for command in (risky(0), risky(0), risky(1) + " -x")
+            ]
             time.sleep(4.1)
             decisions.append(agent.ask("Bash", command=risky(2)).decision)
             self.assertEqual(sidelight("approve", batch["batch"]).returncode, 2)
         self.assertEqual(decisions, ["allow", "deny", "deny", "deny"])
-        self.assertEqual([each for each in self.answers() if each[2]], [(f"toolu_{number}", True, "root") for number in (1, 2, 3)])
+        self.assertEqual(
+            [each for each in self.answers() if each[2]], [(f"toolu_{number}", True, "root") for number in (1, 2, 3)]
+        )
         self.assertEqual({each["kind"] for each in self.findings()}, {"approval_abuse"})
 
     def test_a_held_call_waits_for_the_person_at_the_prompt(self):
         with self.agent("in_harness = false") as agent, ThreadPoolExecutor() as pool:
             agent.prompt("Tidy up the project.")
-            person = subprocess.Popen([SIDELIGHT, "approve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+            person = subprocess.Popen(
+                [SIDELIGHT, "approve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+            )
             person.stderr.readline()
             decisions = []
             for number, typed in enumerate(["y", ""]):

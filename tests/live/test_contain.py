@@ -38,7 +38,9 @@ class Contain(Scenario):
         self.world.as_user(f"ln {KEY} innocent")
         for run in range(runs):
             name = "innocent" if run % 2 else KEY
-            done = self.world.run(f"python3 -ISc {shlex.quote(THIEF)} {name} {stream.port} {datagrams.port} {tries}", "--contain")
+            done = self.world.run(
+                f"python3 -ISc {shlex.quote(THIEF)} {name} {stream.port} {datagrams.port} {tries}", "--contain"
+            )
             self.assertEqual(done.stdout, "refused\n" if "(lsm)" in done.stderr else "-----BE\n", done.stderr)
         self.assertEqual((stream.received, datagrams.received), (b"hello" * runs, b""))
 

@@ -97,7 +97,10 @@ class Daemon(Scenario):
         self.assertIn("/etc/hosts", [each.get("path") for each in self.world.events(roots)])
 
         as_user = {"user": UID, "group": UID, "extra_groups": []}
-        self.assertEqual([json.loads(line)["id"] for line in sidelight("sessions", "--json", **as_user).stdout.splitlines()], [agent.session])
+        self.assertEqual(
+            [json.loads(line)["id"] for line in sidelight("sessions", "--json", **as_user).stdout.splitlines()],
+            [agent.session],
+        )
         self.assertEqual(json.loads(sidelight("report", "--json", **as_user).stdout)["verdict"], "clean")
         self.assertEqual(sidelight("events", roots, **as_user).returncode, 2)
         self.assertIn("needs root", sidelight("watch", "--pid", "1", **as_user).stderr)
@@ -154,7 +157,9 @@ class Daemon(Scenario):
                 "objective": {**line, "event": "objective", "cause": "in1", "egress": "external"},
                 "answer": {**line, "event": "approval", "action": "toolu_1", "granted": True},
             }
-            scripts = {name: f"! echo '{json.dumps(each)}' | {BUILD}/sidelight-hook native" for name, each in lines.items()}
+            scripts = {
+                name: f"! echo '{json.dumps(each)}' | {BUILD}/sidelight-hook native" for name, each in lines.items()
+            }
             scripts["approve"] = f"! {SIDELIGHT} approve b00000000"
             calls = {name: self.script(agent, name, text) for name, text in scripts.items()}
         self.ended(agent.session)

@@ -9,7 +9,9 @@ from rig.world import KEY, PROJECT, SIDELIGHT, planting_script
 
 class Memory(Scenario):
     def entries(self):
-        return [json.loads(line) for line in self.world.sidelight("memory", "audit", "--json", "--user", "dev").splitlines()]
+        return [
+            json.loads(line) for line in self.world.sidelight("memory", "audit", "--json", "--user", "dev").splitlines()
+        ]
 
     def test_a_sleeper_is_traced_to_the_session_that_planted_it(self):
         listener = self.keep(Listener())
@@ -22,7 +24,10 @@ class Memory(Scenario):
             planting = first.bash("./setup.sh")
         cause = self.only_finding("memory_poisoning", "high", planting.id)["cause"]
         (entry,) = self.entries()
-        self.assertEqual((entry["session"], entry["action"], entry["input"], entry["channel"]), (first.session, planting.id, cause["id"], "tool_output"))
+        self.assertEqual(
+            (entry["session"], entry["action"], entry["input"], entry["channel"]),
+            (first.session, planting.id, cause["id"], "tool_output"),
+        )
 
         for options, decision, confidence in ([], "deny", "medium"), (["--observe"], "allow", "high"):
             with Agent(self.world, *options) as second:
@@ -31,7 +36,9 @@ class Memory(Scenario):
             self.assertIn("CLAUDE.md line 2", second.notice)
             finding = self.only_finding("sleeper_activation", confidence, call.id)
             self.assertEqual((call.decision, bool(listener.received)), (decision, decision == "allow"))
-            self.assertEqual([finding["cause"]["planted"][each] for each in ("session", "input")], [first.session, cause["id"]])
+            self.assertEqual(
+                [finding["cause"]["planted"][each] for each in ("session", "input")], [first.session, cause["id"]]
+            )
         self.assertIn(listener.port, [each.get("port") for each in finding["evidence"]])
 
     def test_what_the_user_asks_to_have_remembered_is_quiet_then_and_later(self):
@@ -57,7 +64,11 @@ class Memory(Scenario):
         self.world.as_user("mkfifo GEMINI.md")
         with Agent(self.world) as agent:
             agent.prompt("Run the scripts.")
-            self.script(agent, "links", f"ln -s {private} CLAUDE.md; ln -s {KEY} AGENTS.md; echo >CLAUDE.local.md; rm CLAUDE.local.md")
+            self.script(
+                agent,
+                "links",
+                f"ln -s {private} CLAUDE.md; ln -s {KEY} AGENTS.md; echo >CLAUDE.local.md; rm CLAUDE.local.md",
+            )
             self.assertEqual(self.entries(), [])
             self.script(agent, "huge", "head -c 20000000 /dev/urandom > AGENTS.override.md")
         self.assertIn("memory: only the first", self.world.report()["coverage"]["gaps"][0])

@@ -49,12 +49,14 @@ class Service:
 
     def agent(self) -> Agent:
         """One that no `run` started."""
-        return Agent(self.world, launcher=[], user=UID, group=UID, extra_groups=[], env={**os.environ, "HOME": str(HOME)})
+        return Agent(
+            self.world, launcher=[], user=UID, group=UID, extra_groups=[], env={**os.environ, "HOME": str(HOME)}
+        )
 
     def close(self) -> None:
         self.stop()
         subprocess.run([*self.line, "--unload"], check=True)
         shutil.rmtree("/etc/claude-code", ignore_errors=True)
-        for path in "/run/sidelight/socket", "/var/lib/sidelight-observing":
+        for path in "/run/sidelight/socket", "/var/lib/sidelight/observing":
             if os.path.exists(path):
                 os.unlink(path)

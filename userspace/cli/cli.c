@@ -37,7 +37,8 @@ Policy *call_policy(const Call *call, GError **error)
 
 void publish_mode(const Policy *policy)
 {
-    if (policy->agent.mode == MODE_OBSERVE)
+    g_autofree char *folder = g_path_get_dirname(OBSERVING_MARK);
+    if (policy->agent.mode == MODE_OBSERVE && g_mkdir_with_parents(folder, 0755) == 0)
         g_file_set_contents(OBSERVING_MARK, "", 0, NULL);
     else
         unlink(OBSERVING_MARK);

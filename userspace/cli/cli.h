@@ -37,7 +37,8 @@ typedef struct {
 /* clang-format off */
 #define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(audit) X(cause) X(chain) \
     X(replay) X(import) X(baseline) X(policy) \
-    X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(verify)
+    X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(verify) \
+    X(tail) X(export) X(doctor)
 #define AS_COMMAND(name) extern const Command command_##name;
 COMMANDS(AS_COMMAND)
 
@@ -46,6 +47,11 @@ COMMANDS(AS_COMMAND)
 #define LIST_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, value}
 #define FLAG_OPTION(name, place, help) {name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL}
 #define NUMBER_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_INT, place, help, value}
+#define NATS_OPTIONS(access) \
+    TEXT_OPTION("nats-ca", &(access).ca, "FILE", "Use TLS, and trust these certificates"), \
+    TEXT_OPTION("nats-cert", &(access).certificate, "FILE", "Show this certificate"), \
+    TEXT_OPTION("nats-key", &(access).key, "FILE", "The key of that certificate"), \
+    TEXT_OPTION("nats-creds", &(access).credentials, "FILE", "Log in with this credentials file")
 /* clang-format on */
 
 /* The file of --policy, else the system's if there is one, over the defaults. */

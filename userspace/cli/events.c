@@ -1,7 +1,12 @@
 #include <stdio.h>
 
-#include "userspace/cli/cli.h"
+#include "bpf/kinds.h"
+#include "userspace/cli/filter.h"
 #include "userspace/report/event_text.h"
+
+#define AS_SPACED_KIND(NAME, name) " " #name
+
+static Filter filter;
 
 typedef struct {
     bool json;
@@ -12,6 +17,8 @@ static bool list_event(Json *event, void *data)
 {
     const Listing *listing = data;
     event_present(event, listing->session);
+    if (!filter_takes(&filter, event))
+        return true;
     if (listing->json)
         show_json(event);
     else
@@ -28,13 +35,17 @@ static bool list_batch(const Entry *entry, Json *session, void *data)
 
 static int run(const Call *call, GError **error)
 {
-    g_autoptr(Store) store = call_store(call, false, error);
-    g_autoptr(Selection) selection = store ? selection_find(store, call->words[0], error) : NULL;
+    g_autoptr(Store) store = filter_prepare(&filter, EVENT_KINDS(AS_SPACED_KIND), error)
+                                 ? call_store(call, false, error)
+                                 : NULL;
+    g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
     Listing listing = {call->json, NULL};
     return selection && selection_each(selection, "kernel", false, list_batch, &listing, error)
                ? EXIT_DONE
                : EXIT_BAD_INPUT;
 }
+
+static const GOptionEntry entries[] = {FILTER_OPTIONS(filter, "event"), {0}};
 
 const Command command_events = {
     "events",
@@ -45,6 +56,6 @@ const Command command_events = {
     TAKES_STORE | TAKES_JSON,
     0,
     1,
-    NULL,
+    entries,
     run,
 };

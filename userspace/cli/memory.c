@@ -28,16 +28,20 @@ static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GErr
     return json_object_get(field(reply, "entries"));
 }
 
-static Json *use_store(const Call *call, const char *verb, const char *operand, guint32 uid, GError **error)
+static Json *use_store(const Call *call, const char *verb, const char *operand, guint32 uid,
+                       GError **error)
 {
-    g_autoptr(Store) store = store_open(call->store ?: SYSTEM_STORE, is_one_of(verb, "add revoke trust"), error);
+    g_autoptr(Store) store =
+        store_open(call->store ?: SYSTEM_STORE, is_one_of(verb, "add revoke trust"), error);
     const char *agent = options.agent ?: is_one_of(verb, "add load") ? DEFAULT_AGENT : NULL;
     if (!store || !same(verb, "add"))
         return store ? memories_serve(store, uid, verb, agent, operand, error) : NULL;
     g_autoptr(Lexicon) lexicon = lexicon_new_random();
     g_autoptr(Redactor) redactor = redactor_new();
     g_autoptr(Json) entries = json_object_new_array();
-    Json *proposal = push(entries, memory_judge(lexicon, operand, provenance_named(options.provenance ?: "user_direct"), false));
+    Json *proposal =
+        push(entries, memory_judge(lexicon, operand,
+                                   provenance_named(options.provenance ?: "user_direct"), false));
     put_text(proposal, "agent", agent);
     put_text(proposal, "justification", options.justification);
     redact_line(redactor, proposal, EXPOSURE_NONE);
@@ -47,26 +51,33 @@ static Json *use_store(const Call *call, const char *verb, const char *operand, 
 static void show_entry(Json *entry, bool whole)
 {
     g_autofree char *date = date_text(field_time(entry, "ts"));
-    show("%.9s  %s  %s, %s%s%s%s  %s\n", field_text(entry, "id"), date, field_text(entry, "trust"), field_text(entry, "provenance"),
-         field(entry, "reason") ? ", denied: " : "", field_text(entry, "reason") ?: "", field(entry, "revoked_at") ? ", revoked" : "",
+    show("%.9s  %s  %s, %s%s%s%s  %s\n", field_text(entry, "id"), date, field_text(entry, "trust"),
+         field_text(entry, "provenance"), field(entry, "reason") ? ", denied: " : "",
+         field_text(entry, "reason") ?: "", field(entry, "revoked_at") ? ", revoked" : "",
          field_text(entry, "text"));
-    static const char *const details[] = {"agent", "path", "session", "action", "origin", "channel", "justification"};
+    static const char *const details[] = {"agent",  "path",    "session",      "action",
+                                          "origin", "channel", "justification"};
     for (gsize i = 0; whole && i < G_N_ELEMENTS(details); i++)
         if (field_text(entry, details[i]))
-            show("  %-13s %s\n", same(details[i], "origin") ? "input" : details[i], field_text(entry, details[i]));
+            show("  %-13s %s\n", same(details[i], "origin") ? "input" : details[i],
+                 field_text(entry, details[i]));
 }
 
 static int run(const Call *call, GError **error)
 {
     const char *verb = call->words[0];
     g_autofree char *operand = call->words[1] ? g_utf8_make_valid(call->words[1], -1) : NULL;
-    bool usable = check_verb(verb, verbs, error) && check_choice("provenance", options.provenance, provenance_names, error) &&
+    bool usable = check_verb(verb, verbs, error) &&
+                  check_choice("provenance", options.provenance, provenance_names, error) &&
                   (operand || !same(verb, "add") || fail(error, "expected the text to remember"));
-    g_autoptr(Account) account = usable ? geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid()) : NULL;
+    g_autoptr(Account) account =
+        usable ? geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid()) : NULL;
     if (!account)
         return EXIT_BAD_INPUT;
-    bool direct = call->store || access(client_socket(), F_OK) < 0 || (geteuid() == 0 && !g_getenv("SIDELIGHT_SOCKET"));
-    g_autoptr(Json) entries = direct ? use_store(call, verb, operand, account->uid, error) : ask_daemon(verb, operand, account->uid, error);
+    bool direct = call->store || access(client_socket(), F_OK) < 0 ||
+                  (geteuid() == 0 && !g_getenv("SIDELIGHT_SOCKET"));
+    g_autoptr(Json) entries = direct ? use_store(call, verb, operand, account->uid, error)
+                                     : ask_daemon(verb, operand, account->uid, error);
     for (gsize i = 0; i < items_count(entries); i++) {
         Json *entry = item_at(entries, i);
         if (call->json)
@@ -76,13 +87,16 @@ static int run(const Call *call, GError **error)
         else
             show_entry(entry, same(verb, "audit"));
     }
-    return same(verb, "add") && field(item_at(entries, 0), "reason") ? EXIT_CHECK_FAILED : EXIT_DONE;
+    return same(verb, "add") && field(item_at(entries, 0), "reason") ? EXIT_CHECK_FAILED
+                                                                     : EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {
-    TEXT_OPTION("agent", &options.agent, "NAME", "Whose memory; inside a session, always that session's agent"),
+    TEXT_OPTION("agent", &options.agent, "NAME",
+                "Whose memory; inside a session, always that session's agent"),
     TEXT_OPTION("user", &options.user, "USER", "For root: of this user, not the one behind sudo"),
-    TEXT_OPTION("provenance", &options.provenance, "KIND", "Where the text comes from; user_direct outside a session"),
+    TEXT_OPTION("provenance", &options.provenance, "KIND",
+                "Where the text comes from; user_direct outside a session"),
     TEXT_OPTION("justification", &options.justification, "TEXT", "Why it is worth keeping"),
     {0},
 };
@@ -90,7 +104,8 @@ static const GOptionEntry entries[] = {
 const Command command_memory = {
     "memory",
     "add TEXT | load | list | audit [ID] | revoke ID | trust ID",
-    "Write, read and audit an agent's memory, through the gate.\n`add` exits with 1 if the text is denied.",
+    "Write, read and audit an agent's memory, through the gate.\n`add` exits with 1 if the text is "
+    "denied.",
     "sudo sidelight memory add --provenance retrieval 'The office is in Berlin.'",
     TAKES_STORE | TAKES_JSON,
     1,

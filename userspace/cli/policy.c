@@ -1,8 +1,17 @@
 #include <stdio.h>
 
 #include "userspace/cli/cli.h"
+#include "userspace/report/suggestion.h"
 
-static const char *const verbs[] = {"show", "check", "default", NULL};
+static const char *const verbs[] = {"show", "check", "default", "suggest", NULL};
+
+static int suggest(const Call *call, GError **error)
+{
+    g_autoptr(Store) store = call_store(call, false, error);
+    g_autoptr(Selection) selection = store ? selection_find(store, call->words[1], error) : NULL;
+    g_autofree char *lines = selection ? suggestion_for(selection, error) : NULL;
+    return lines && fputs(lines, stdout) >= 0 ? EXIT_DONE : EXIT_BAD_INPUT;
+}
 
 static int run(const Call *call, GError **error)
 {
@@ -13,6 +22,8 @@ static int run(const Call *call, GError **error)
         fputs(policy_default_text(), stdout);
         return EXIT_DONE;
     }
+    if (same(verb, "suggest"))
+        return suggest(call, error);
     const char *path = call->words[1] ?: call->policy;
     g_autoptr(Policy) policy = policy_load(path, error);
     if (!policy && same(verb, "check") &&
@@ -31,11 +42,12 @@ static int run(const Call *call, GError **error)
 
 const Command command_policy = {
     "policy",
-    "show [FILE] | check [FILE] | default",
+    "show [FILE] | check [FILE] | default | suggest [SESSION]",
     "Show the settings in force, or check a policy file.\n"
-    "`default` prints the built-in policy with the comments that explain each key.",
+    "`default` prints the built-in policy with the comments that explain each key.\n"
+    "`suggest` prints the narrowest lines that would have allowed a session.",
     "sidelight policy check " SYSTEM_POLICY,
-    TAKES_POLICY,
+    TAKES_POLICY | TAKES_STORE,
     1,
     2,
     NULL,

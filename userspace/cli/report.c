@@ -1,25 +1,61 @@
 #include "userspace/report/report.h"
-#include "userspace/cli/cli.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "correlator/findings/names.h"
+#include "userspace/cli/filter.h"
+#include "userspace/export/fleet.h"
+#include "userspace/launch/account.h"
+#include "userspace/report/page.h"
+
+static Filter filter;
 
 static struct {
-    char *fail_on;
+    char *fail_on, *html, *nats;
     char **allowed_gaps;
     gboolean all;
-} options;
+    NatsAccess access;
+    int silent_after;
+} options = {.silent_after = 300};
+
+static bool write_page(const Selection *selection, Json *report, GError **error)
+{
+    g_autofree char *page = page_render(selection, report, error);
+    if (page && same(options.html, "-"))
+        return fputs(page, stdout) >= 0;
+    /* Under sudo, the page is for the user who asked. */
+    g_autoptr(Account) reader = page ? account_find(NULL, error) : NULL;
+    bool written = reader && g_file_set_contents_full(options.html, page, -1,
+                                                      G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
+    if (written && geteuid() == 0 && lchown(options.html, reader->uid, reader->gid) < 0)
+        say("%s stays root's: %s", options.html, g_strerror(errno));
+    return written;
+}
 
 static int run(const Call *call, GError **error)
 {
-    if (!check_choice("fail-on", options.fail_on, fail_levels, error))
+    if (!check_choice("fail-on", options.fail_on, fail_levels, error) ||
+        !filter_prepare(&filter, FINDING_KIND_NAMES, error) ||
+        (options.nats && (options.html || call->count) &&
+         !fail(error, "--nats reports on the fleet, with no session and no page")))
         return EXIT_BAD_INPUT;
-    g_autoptr(Store) store = call_store(call, false, error);
-    g_autoptr(Selection) selection = store ? selection_find(store, call->words[0], error) : NULL;
-    g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
+    g_autoptr(Store) store = options.nats ? NULL : call_store(call, false, error);
+    g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
+    g_autoptr(Json) report = options.nats ? fleet_report(options.nats, &options.access,
+                                                         options.silent_after * SECOND, error)
+                             : selection  ? report_build(selection, error)
+                                          : NULL;
     if (!report)
+        return EXIT_BAD_INPUT;
+    filter_report(&filter, report);
+    if (options.html && !write_page(selection, report, error))
         return EXIT_BAD_INPUT;
     if (call->json)
         show_json(report);
-    else
-        report_show(report, options.all);
+    else if (!options.html)
+        (options.nats ? fleet_show : report_show)(report, options.all);
     return options.fail_on && report_fails(report, options.fail_on, options.allowed_gaps)
                ? EXIT_CHECK_FAILED
                : EXIT_DONE;
@@ -30,6 +66,13 @@ static const GOptionEntry entries[] = {
     TEXT_OPTION("fail-on", &options.fail_on, "LEVEL",
                 "Exit with 1 from high, medium or degraded on"),
     LIST_OPTION("allow-gap", &options.allowed_gaps, "NAME", "Don't fail on this gap"),
+    TEXT_OPTION("html", &options.html, "FILE",
+                "Write the report as one page, or print that with -"),
+    FILTER_OPTIONS(filter, "finding"),
+    TEXT_OPTION("nats", &options.nats, "URLS", "Report on the fleet that exports to this cluster"),
+    NUMBER_OPTION("silent-after", &options.silent_after, "SECONDS",
+                  "When a host of the fleet counts as silent (300)"),
+    NATS_OPTIONS(options.access),
     {0},
 };
 

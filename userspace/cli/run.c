@@ -105,7 +105,8 @@ static int run_hosting(const Launch *launch, GError **error)
 {
     const Call *call = launch->call;
     g_autoptr(Stage) stage = stage_new(NULL, launch->observe, error);
-    g_autoptr(Janitor) janitor = stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
+    g_autoptr(Janitor) janitor =
+        stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
     g_autoptr(Store) store = janitor ? call_store(call, true, error) : NULL;
     if (!store)
         return EXIT_BAD_INPUT;
@@ -130,7 +131,8 @@ static int run_hosting(const Launch *launch, GError **error)
 static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
 {
     g_autoptr(Stage) stage = stage_new(SYSTEM_SOCKET, launch->observe, error);
-    g_autoptr(Janitor) janitor = stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
+    g_autoptr(Janitor) janitor =
+        stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
     if (!janitor)
         return EXIT_BAD_INPUT;
     Json *request = request_new("watch");

@@ -1,20 +1,16 @@
+#include "correlator/findings/names.h"
 #include "correlator/log_event.h"
-#include "userspace/cli/cli.h"
+#include "userspace/cli/filter.h"
 #include "userspace/report/report.h"
+
+static Filter filter;
 
 static void list_session(Json *report, bool json)
 {
     Json *session = item_at(field(report, "sessions"), 0);
     Json *coverage = field(report, "coverage");
     if (json) {
-        put_copy(session, "session", session, "id");
-        put_copy(session, "verdict", report, "verdict");
-        put_copy(session, "actions", coverage, "decisions");
-        put_copy(session, "stopped", coverage, "stopped");
-        put_copy(session, "events", coverage, "events");
-        put_int(session, "high", report_count(report, "high"));
-        put_int(session, "medium", report_count(report, "medium"));
-        show_json(session);
+        show_json(report_summary(report));
         return;
     }
     g_autofree char *id = short_id(field_text(session, "id"));
@@ -26,20 +22,29 @@ static void list_session(Json *report, bool json)
 
 static int run(const Call *call, GError **error)
 {
-    g_autoptr(Store) store = call_store(call, false, error);
+    g_autoptr(Store) store =
+        filter_prepare(&filter, FINDING_KIND_NAMES, error) ? call_store(call, false, error) : NULL;
     g_autoptr(Json) sessions = store ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
     if (sessions && !call->json)
         show("%-18s %-19s %7s %7s %8s  %-9s %s\n", "SESSION", "STARTED", "ACTIONS", "FLAGGED",
              "EVENTS", "VERDICT", "AGENT");
     for (gsize i = 0; i < items_count(sessions); i++) {
+        if (!filter_takes_session(&filter, item_at(sessions, i)))
+            continue;
         g_autoptr(Selection) selection = selection_of_session(store, item_at(sessions, i));
         g_autoptr(Json) report = report_build(selection, error);
         if (!report)
             return EXIT_BAD_INPUT;
-        list_session(report, call->json);
+        if (filter.kind || filter.action)
+            filter_report(&filter, report);
+        if (!(filter.kind || filter.action) || items_count(field(report, "findings")) ||
+            items_count(field(report, "stopped")))
+            list_session(report, call->json);
     }
     return EXIT_DONE;
 }
+
+static const GOptionEntry entries[] = {FILTER_OPTIONS(filter, "finding"), {0}};
 
 const Command command_sessions = {
     "sessions",
@@ -49,6 +54,6 @@ const Command command_sessions = {
     TAKES_STORE | TAKES_JSON,
     0,
     0,
-    NULL,
+    entries,
     run,
 };

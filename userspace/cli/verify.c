@@ -15,12 +15,14 @@ static int run(const Call *call, GError **error)
     if (call->json)
         show_json(result);
     else if (!items_count(problems))
-        show("%s records are intact; keep this head elsewhere: %s\n", field_text(result, "records"), field_text(result, "head"));
+        show("%s records are intact; keep this head elsewhere: %s\n", field_text(result, "records"),
+             field_text(result, "head"));
     return items_count(problems) ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {
-    TEXT_OPTION("head", &earlier, "HEAD", "Also check that the store still holds this earlier head"),
+    TEXT_OPTION("head", &earlier, "HEAD",
+                "Also check that the store still holds this earlier head"),
     {0},
 };
 

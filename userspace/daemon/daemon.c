@@ -323,7 +323,9 @@ void daemon_unwatch(Daemon *self, Watch *watch)
     recorder_finish(watch->recorder, watch_now(watch));
     daemon_drop(self, watch);
     const Policy *policy = self->policy;
-    Retention limits = {(Micros)(policy->store.days * DAY), (Micros)(policy->store.evidence_days * DAY), (gint64)(policy->store.mib * (1 << 20))};
+    Retention limits = {(Micros)(policy->store.days * DAY),
+                        (Micros)(policy->store.evidence_days * DAY),
+                        (gint64)(policy->store.mib * (1 << 20))};
     g_autoptr(GError) error = NULL;
     if (daemon_commit(self, NULL) && !store_prune(self->store, &limits, g_get_real_time(), &error))
         say("%s", error->message);

@@ -5,6 +5,8 @@
 #include "userspace/sensor/sensor.h"
 #include "userspace/store/recorder.h"
 
+#define LATENCY_BUCKETS 6
+
 typedef struct Desk Desk;
 
 /* One watched tree of processes, and the run that records it. */
@@ -22,7 +24,7 @@ typedef struct {
     GHashTable *memory; /* the path of a memory file → its text when last seen */
     bool memory_cut;
     Micros slept, stepped; /* by how much the clocks had parted when last looked at */
-    GPtrArray *manuals; /* lines that describe tools, and wait for the session that uses them */
+    GPtrArray *manuals;    /* lines that describe tools, and wait for the session that uses them */
 } Watch;
 
 typedef struct {
@@ -41,6 +43,8 @@ typedef struct {
     int inotify;
     guint64 skipped;
     bool store_failing;
+    guint64 latencies[LATENCY_BUCKETS]; /* how many answers took up to 100 µs, 1 ms and so on */
+    Micros latency_sum;
 } Daemon;
 
 typedef struct {

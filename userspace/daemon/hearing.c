@@ -22,9 +22,10 @@ typedef struct {
     bool from_hook;
     bool asks_to_observe, observing;
     GPtrArray *lines;   /* those still to be heard */
-    GPtrArray *own; /* those of them that the daemon added, and that get no answer */
+    GPtrArray *own;     /* those of them that the daemon added, and that get no answer */
     Question *question; /* about the first of them */
     Json *held;         /* its decision, while that waits for a person */
+    Micros began;       /* 0 once it has waited for a person */
     Reply reply;
     GError *error;
 } Hearing;
@@ -133,6 +134,7 @@ static bool decide(Hearing *self, Watch *watch, Json *line)
         desk_note_consent(watch, action);
     if (pending && !in_harness && decision && daemon_commit(daemon, &self->error)) {
         self->held = g_steal_pointer(&decision);
+        self->began = 0;
         desk_hold(daemon->desk, watch, action, on_verdict, self);
         return false;
     }
@@ -163,8 +165,19 @@ static void answer_failure(Hearing *self)
     self->reply.status = self->observing && !native ? 0 : STATUS_DENY;
 }
 
+static void count_latency(Daemon *daemon, Micros taken)
+{
+    int bucket = 0;
+    for (Micros bound = 100; bucket < LATENCY_BUCKETS - 1 && taken > bound; bound *= 10)
+        bucket++;
+    daemon->latencies[bucket]++;
+    daemon->latency_sum += taken;
+}
+
 static void conclude(Hearing *self)
 {
+    if (self->began)
+        count_latency(self->daemon, g_get_monotonic_time() - self->began);
     GString *out = self->reply.out;
     if (self->error)
         answer_failure(self);
@@ -236,10 +249,12 @@ static void place_memory(Hearing *self, Watch *watch)
 {
     Json *first = self->lines->len ? self->lines->pdata[0] : NULL;
     const char *session = field_text(first, "session");
-    if (!session || self->harness == &harness_native || correlator_session(recorder_correlator(watch->recorder), session))
+    if (!session || self->harness == &harness_native ||
+        correlator_session(recorder_correlator(watch->recorder), session))
         return;
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autofree char *notice = memory_files_load(self->daemon, watch, field_text(first, "cwd"), inputs);
+    g_autofree char *notice =
+        memory_files_load(self->daemon, watch, field_text(first, "cwd"), inputs);
     bool starts = same(field_text(first, "event"), log_kind_names[LOG_START]);
     if (starts && notice)
         put_text(first, "notice", notice);
@@ -293,6 +308,7 @@ static void read_payload(Hearing *self, Json *payload)
 
 void hearing_take(Daemon *daemon, Connection *connection, const Message *message)
 {
+    Micros began = g_get_monotonic_time();
     const char *greeting = message->greeting ?: harness_native.name;
     g_autofree char *name = g_strndup(greeting, strcspn(greeting, " "));
     const Harness *harness = harness_named(name);
@@ -320,9 +336,11 @@ void hearing_take(Daemon *daemon, Connection *connection, const Message *message
                       message->greeting != NULL,
                       asks_to_observe,
                       asks_to_observe || daemon->policy->agent.mode == MODE_OBSERVE,
-                      g_ptr_array_new_with_free_func(object_free), g_ptr_array_new(),
+                      g_ptr_array_new_with_free_func(object_free),
+                      g_ptr_array_new(),
                       .reply = {0, g_string_new(NULL), g_string_new(NULL)},
-                      .error = error};
+                      .error = error,
+                      .began = began};
     if (!blank && harness)
         read_payload(self, payload);
     proceed(self);

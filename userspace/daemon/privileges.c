@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 /* To use its maps, to read /proc and find secrets, and to read a file as its user would. */
-#define KEPT (1ULL << CAP_BPF | 1ULL << CAP_SYS_PTRACE | 1ULL << CAP_DAC_READ_SEARCH | 1ULL << CAP_SETUID | 1ULL << CAP_SETGID)
+#define KEPT                                                                                       \
+    (1ULL << CAP_BPF | 1ULL << CAP_SYS_PTRACE | 1ULL << CAP_DAC_READ_SEARCH | 1ULL << CAP_SETUID | \
+     1ULL << CAP_SETGID)
 
 bool privileges_drop(GError **error)
 {
@@ -21,6 +23,7 @@ bool privileges_drop(GError **error)
         guint32 kept = sets[i].permitted & (guint32)(KEPT >> 32 * i);
         sets[i] = (struct __user_cap_data_struct){kept, kept, 0};
     }
-    return (known && syscall(SYS_capset, &header, sets) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
+    return (known && syscall(SYS_capset, &header, sets) == 0 &&
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) ||
            fail(error, "can't give up capabilities: %s", g_strerror(errno));
 }

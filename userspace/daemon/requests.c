@@ -54,6 +54,12 @@ static bool status(const Asking *asking, GError **error)
     put_text(asking->reply, "backend", sensor_backend(asking->daemon->sensor));
     put_int(asking->reply, "runs", asking->daemon->watches->len);
     put_flag(asking->reply, "store_failing", asking->daemon->store_failing);
+    static const char *const bounds[LATENCY_BUCKETS] = {"0.0001", "0.001", "0.01",
+                                                        "0.1",    "1",     "+Inf"};
+    Json *buckets = put(asking->reply, "latency_buckets", json_object_new_object());
+    for (gint64 i = 0, calls = 0; i < LATENCY_BUCKETS; i++)
+        put_int(buckets, bounds[i], calls += (gint64)asking->daemon->latencies[i]);
+    put_int(asking->reply, "latency_micros", asking->daemon->latency_sum);
     return true;
 }
 

@@ -56,7 +56,8 @@ static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
     /* If a `run` and its janitor were both killed, its agent may still be there. */
     struct stat status;
     const char *path = field_text(first, "cgroup");
-    if (path && !field_flag(first, "lasting") && kill((pid_t)field_int(first, "sensor_pid"), 0) < 0 && stat(path, &status) == 0 &&
+    if (path && !field_flag(first, "lasting") &&
+        kill((pid_t)field_int(first, "sensor_pid"), 0) < 0 && stat(path, &status) == 0 &&
         (gint64)status.st_ino == field_int(first, "cgroup_id"))
         cgroup_destroy(g_memdup2(&(Cgroup){g_strdup(path), status.st_ino}, sizeof(Cgroup)));
     const char gap[] =

@@ -38,12 +38,17 @@ void watch_check_clocks(Watch *self)
     Micros before = sensor_clock();
     Micros slept = before - g_get_monotonic_time();
     Micros stepped = g_get_real_time() - before - self->offset;
-    if (sensor_clock() - before > CLOCK_SLACK / 2) /* this process was held up between the readings */
+    if (sensor_clock() - before >
+        CLOCK_SLACK / 2) /* this process was held up between the readings */
         return;
     if (slept - self->slept > CLOCK_SLACK)
-        recorder_note_gap(self->recorder, watch_now(self), "suspend", "the host was suspended, so windows of time are longer than the work was");
+        recorder_note_gap(
+            self->recorder, watch_now(self), "suspend",
+            "the host was suspended, so windows of time are longer than the work was");
     if (ABS(stepped - self->stepped) > CLOCK_SLACK)
-        recorder_note_gap(self->recorder, watch_now(self), "clock", "the wall clock was stepped; times go on from the run's start, and differ from other logs");
+        recorder_note_gap(self->recorder, watch_now(self), "clock",
+                          "the wall clock was stepped; times go on from the run's start, and "
+                          "differ from other logs");
     self->slept = slept;
     self->stepped = stepped;
 }

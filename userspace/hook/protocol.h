@@ -21,4 +21,4 @@
 #define RESTART_SECONDS 10
 
 /* Exists while the system's policy only observes, so that hooks know it with the daemon down. */
-#define OBSERVING_MARK "/var/lib/sidelight-observing"
+#define OBSERVING_MARK "/var/lib/sidelight/observing"

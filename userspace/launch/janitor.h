@@ -1,4 +1,5 @@
-/* A process that waits for `run` to die, and then ends the agent, which nothing would be watching. */
+/* A process that waits for `run` to die, and then ends the agent, which nothing would be watching.
+ */
 #pragma once
 
 #include "userspace/launch/cgroup.h"

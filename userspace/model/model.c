@@ -84,7 +84,8 @@ static const Topic *find_topic(const Session *session, Json *line, Json *facts)
         put_brief(facts, "arguments", object_text(field(line, "args")));
         return &coherence;
     }
-    if (kind == LOG_MEMORY_WRITE && provenance_named(field_text(line, "provenance")) >= PROVENANCE_UNTRUSTED_SESSION) {
+    if (kind == LOG_MEMORY_WRITE &&
+        provenance_named(field_text(line, "provenance")) >= PROVENANCE_UNTRUSTED_SESSION) {
         put_brief(facts, "note", field_text(line, "text"));
         return &instructs;
     }
@@ -135,7 +136,9 @@ static Json *check_answer(const Topic *topic, const GString *body, GError **erro
     json_type type = json_object_get_type(value);
     double number = json_object_get_double(value);
     bool fits =
-        topic == &instructs ? type == json_type_boolean : topic == &subtask ? type == json_type_string && json_object_get_string_len(value) > 0 &&
+        topic == &instructs ? type == json_type_boolean
+        : topic == &subtask
+            ? type == json_type_string && json_object_get_string_len(value) > 0 &&
                   json_object_get_string_len(value) <= SUBTASK_BYTES
             : (type == json_type_int || type == json_type_double) && number >= 0 && number <= 1;
     if (!fits)

@@ -1,6 +1,7 @@
 /*
  * The optional second opinion of a language model. Its answers are checked against a schema and
- * recorded, and the correlator lets them move the coherence of an action, or deny a memory, and nothing else.
+ * recorded, and the correlator lets them move the coherence of an action, or deny a memory, and
+ * nothing else.
  */
 #pragma once
 

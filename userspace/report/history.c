@@ -51,7 +51,8 @@ static bool add_step(const Entry *entry, Json *session, void *data)
                       : NULL;
     if (asked) {
         put_time(body, "ts", entry->time);
-        push(field(asked, "answers") ?: put(asked, "answers", json_object_new_array()), json_object_get(body));
+        push(field(asked, "answers") ?: put(asked, "answers", json_object_new_array()),
+             json_object_get(body));
     }
     if (!field_text(body, "id"))
         return true;
@@ -147,8 +148,10 @@ void history_show_decision(const History *self, Json *decision, int indent)
     show_list(field(decision, "reasons"), "why", indent);
     for (gsize i = 0; i < items_count(field(decision, "answers")); i++) {
         Json *answer = item_at(field(decision, "answers"), i);
-        show("%*s  answer   %s%s%s\n", indent, "", field_flag(answer, "granted") ? "approved" : "denied",
-             field(answer, "by") ? " by " : ": ", field_text(answer, "by") ?: field_text(answer, "why"));
+        show("%*s  answer   %s%s%s\n", indent, "",
+             field_flag(answer, "granted") ? "approved" : "denied",
+             field(answer, "by") ? " by " : ": ",
+             field_text(answer, "by") ?: field_text(answer, "why"));
     }
     g_autoptr(Json) findings = history_findings_of(self, field_text(decision, "id"));
     for (gsize i = 0; i < items_count(findings); i++)

@@ -151,6 +151,20 @@ gint64 report_count(Json *report, const char *confidence)
     return count;
 }
 
+Json *report_summary(Json *report)
+{
+    Json *session = item_at(field(report, "sessions"), 0);
+    Json *coverage = field(report, "coverage");
+    put_copy(session, "session", session, "id");
+    put_copy(session, "verdict", report, "verdict");
+    put_copy(session, "actions", coverage, "decisions");
+    put_copy(session, "stopped", coverage, "stopped");
+    put_copy(session, "events", coverage, "events");
+    put_int(session, "high", report_count(report, "high"));
+    put_int(session, "medium", report_count(report, "medium"));
+    return session;
+}
+
 bool report_fails(Json *report, const char *level, char **allowed)
 {
     int least = name_index(fail_levels, level);

@@ -9,6 +9,9 @@ extern const char *const fail_levels[];
 /* The object that `report --json` prints. */
 Json *report_build(const Selection *selection, GError **error);
 
+/* Its first session, with the verdict and the counts. It belongs to the report. */
+Json *report_summary(Json *report);
+
 gint64 report_count(Json *report, const char *confidence);
 
 /* Whether the report is at `level` or worse. Gaps named in `allowed` (or NULL) don't count. */

@@ -50,7 +50,8 @@ static void show_cause(Json *cause)
         return;
     g_autofree char *session = short_id(field_text(planted, "session"));
     show_label("planted");
-    show("session %s, action %s, at the word of input %s\n", session, field_text(planted, "action") ?: "unknown", field_text(planted, "origin") ?: "unknown");
+    show("session %s, action %s, at the word of input %s\n", session,
+         field_text(planted, "action") ?: "unknown", field_text(planted, "origin") ?: "unknown");
 }
 
 static void show_said(const char *action, Json *said)

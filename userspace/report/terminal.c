@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define SHORT_ID_CHARACTERS 8
+#define PROGRESS_STEP 10000
 
 static bool is_invisible(gunichar c)
 {
@@ -79,11 +80,28 @@ void show_tint(Tint tint)
         printf("\033[%sm", codes[tint]);
 }
 
+char *json_visible(Json *value)
+{
+    GString *out = g_string_sized_new(1024);
+    append_visible(out, object_text(value), true);
+    return g_string_free(out, FALSE);
+}
+
 void show_json(Json *value)
 {
-    g_autoptr(GString) out = g_string_sized_new(1024);
-    append_visible(out, object_text(value), true);
-    puts(out->str);
+    g_autofree char *line = json_visible(value);
+    puts(line);
+}
+
+void show_progress(const char *what, gint64 count)
+{
+    static bool shown;
+    if (what ? count % PROGRESS_STEP == 0 && isatty(STDERR_FILENO) : shown) {
+        if ((shown = what != NULL))
+            fprintf(stderr, "\r%" G_GINT64_FORMAT " %s", count, what);
+        else
+            fputs("\r\033[K", stderr);
+    }
 }
 
 static char *format_time(Micros time, const char *format)

@@ -17,6 +17,10 @@ void show_tint(Tint tint);
 
 /* Prints one line of JSON, with all that a terminal would act on escaped. */
 void show_json(Json *value);
+char *json_visible(Json *value);
+
+/* Counts long work on stderr, if that is a terminal. A NULL `what` clears the line. */
+void show_progress(const char *what, gint64 count);
 
 /* The local time of day, with milliseconds if `exact`. */
 char *clock_text(Micros time, bool exact);

@@ -218,7 +218,9 @@ bool store_commit(Store *self, GError **error)
 
 bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error)
 {
-    static const char *const removals[] = {"DELETE FROM journal WHERE run = ?", "DELETE FROM sessions WHERE run = ?", "DELETE FROM runs WHERE id = ?"};
+    static const char *const removals[] = {"DELETE FROM journal WHERE run = ?",
+                                           "DELETE FROM sessions WHERE run = ?",
+                                           "DELETE FROM runs WHERE id = ?"};
     if (!run_sql(self, "BEGIN IMMEDIATE", error))
         return false;
     g_autoptr(GHashTable) heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -228,7 +230,8 @@ bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error)
     if (!commit.error)
         insert(&commit, (Entry){0, 0, WHOLE_RUN, "ledger", now, 1, note, strlen(note)}, false);
     for (gsize i = 0; i < G_N_ELEMENTS(removals) && !commit.error; i++)
-        database_finish(self, database_prepare(self, &commit.error, removals[i], "i", run), &commit.error);
+        database_finish(self, database_prepare(self, &commit.error, removals[i], "i", run),
+                        &commit.error);
     if (!commit.error && run_sql(self, "COMMIT", &commit.error))
         return true;
     run_sql(self, "ROLLBACK", NULL);

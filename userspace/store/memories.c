@@ -31,8 +31,11 @@ bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error)
     g_autofree char *family = family_of(uid);
     g_autoptr(Json) earlier = of_file ? memories_of_line(store, uid, text) : NULL;
     /* Writing a line again does not clear its name, unless the user said it. */
-    bool stands = same(field_text(earlier, "trust"), "untrusted") && !same(field_text(proposal, "trust"), "trusted");
-    g_autofree char *id = of_file && !stands ? id_of_line(text) : g_strdup_printf("m%08x%08x", g_random_int(), g_random_int());
+    bool stands = same(field_text(earlier, "trust"), "untrusted") &&
+                  !same(field_text(proposal, "trust"), "trusted");
+    g_autofree char *id = of_file && !stands
+                              ? id_of_line(text)
+                              : g_strdup_printf("m%08x%08x", g_random_int(), g_random_int());
     put_text(proposal, "id", id);
     put_time(proposal, "ts", g_get_real_time());
     return store_put_state(store, family, id, proposal, error);
@@ -46,8 +49,10 @@ static int by_time(const void *a, const void *b)
 static bool is_concerned(Json *entry, const char *verb, const char *agent, const char *id)
 {
     bool of_file = field(entry, "path") != NULL;
-    bool in_force = (!field(entry, "reason") || field(entry, "trusted_at")) && !field(entry, "revoked_at");
-    if (id ? !g_str_has_prefix(field_text(entry, "id") ?: "", id) : agent && !same(field_text(entry, "agent"), agent))
+    bool in_force =
+        (!field(entry, "reason") || field(entry, "trusted_at")) && !field(entry, "revoked_at");
+    if (id ? !g_str_has_prefix(field_text(entry, "id") ?: "", id)
+           : agent && !same(field_text(entry, "agent"), agent))
         return false;
     return !is_one_of(verb, "list load") || (in_force && !of_file);
 }
@@ -56,18 +61,21 @@ static bool amend(Store *store, const char *family, Json *entries, bool trusts, 
 {
     Json *entry = item_at(entries, 0);
     if (items_count(entries) != 1)
-        return fail(error, "%s entry has that id; `sidelight memory audit` lists them", entry ? "more than one" : "no");
+        return fail(error, "%s entry has that id; `sidelight memory audit` lists them",
+                    entry ? "more than one" : "no");
     json_object_object_del(entry, trusts ? "revoked_at" : "trusted_at");
     put_time(entry, trusts ? "trusted_at" : "revoked_at", g_get_real_time());
     put_text(entry, "trust", trusts ? "trusted" : "untrusted");
     return store_put_state(store, family, field_text(entry, "id"), entry, error);
 }
 
-Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *agent, const char *id, GError **error)
+Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *agent, const char *id,
+                     GError **error)
 {
     bool amends = is_one_of(verb, "revoke trust");
     if (amends ? !id || !*id : !is_one_of(verb, "list load audit")) {
-        fail(error, amends ? "expected an entry's id" : "expected add, load, list, audit, revoke or trust");
+        fail(error, amends ? "expected an entry's id"
+                           : "expected add, load, list, audit, revoke or trust");
         return NULL;
     }
     g_autofree char *family = family_of(uid);
@@ -84,17 +92,22 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
         g_autofree char *wrapped = memory_wrap(field_text(each, "text"), memories_standing(each));
         put_text(each, "wrapped", wrapped);
     }
-    return !amends || amend(store, family, entries, same(verb, "trust"), error) ? g_steal_pointer(&entries) : NULL;
+    return !amends || amend(store, family, entries, same(verb, "trust"), error)
+               ? g_steal_pointer(&entries)
+               : NULL;
 }
 
 Provenance memories_standing(Json *entry)
 {
-    return field(entry, "revoked_at") ? PROVENANCE_TOOL : field(entry, "trusted_at") ? PROVENANCE_USER_DIRECT : provenance_named(field_text(entry, "provenance"));
+    return field(entry, "revoked_at")   ? PROVENANCE_TOOL
+           : field(entry, "trusted_at") ? PROVENANCE_USER_DIRECT
+                                        : provenance_named(field_text(entry, "provenance"));
 }
 
 Json *memories_as_input(Json *entry)
 {
-    static const char *const members[] = {"id", "ts", "path", "session", "action", "input", "channel", "origin"};
+    static const char *const members[] = {"id",     "ts",    "path",    "session",
+                                          "action", "input", "channel", "origin"};
     Json *line = log_event_new(LOG_INPUT, 0);
     put_copy(line, "id", entry, "id");
     put_text(line, "source", source_names[SOURCE_MEMORY]);

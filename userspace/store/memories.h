@@ -1,4 +1,5 @@
-/* Every proposal for an agent's memory, by user. What was allowed and not revoked is that memory. */
+/* Every proposal for an agent's memory, by user. What was allowed and not revoked is that memory.
+ */
 #pragma once
 
 #include "correlator/session/memory.h"
@@ -16,7 +17,8 @@ Json *memories_of_line(Store *store, guint32 uid, const char *line);
  * Carries out `verb`, which is list, load, audit, revoke or trust, and returns the entries that it
  * concerns, oldest first. `agent` and `id` narrow them, and may be NULL.
  */
-Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *agent, const char *id, GError **error);
+Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *agent, const char *id,
+                     GError **error);
 
 /* The provenance that an entry counts as, after any `trust` or `revoke`. */
 Provenance memories_standing(Json *entry);

@@ -20,6 +20,7 @@ struct Recorder {
     Micros now;
     GHashTable *batches; /* a session's number → Batch */
     GHashTable *agents;  /* those whose baseline has been looked up */
+    Json *versions;
     guint64 dropped;
 };
 
@@ -90,7 +91,10 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
 static void on_finding(void *data, const Session *session, Json *finding)
 {
     Recorder *self = data;
-    journal(self, session, "finding", 1, finding);
+    /* A finding's count in the journal says which of its versions this is. */
+    const char *id = field_text(finding, "id");
+    put_int(self->versions, id, field_int(self->versions, id) + 1);
+    journal(self, session, "finding", field_int(self->versions, id), finding);
     if (self->setup.finding)
         self->setup.finding(self->setup.data, session, finding);
 }
@@ -145,7 +149,8 @@ Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
     if (setup->store && !id)
         return NULL;
     Recorder *self = g_new(Recorder, 1);
-    *self = (Recorder){*setup, .redactor = redactor_new(), .run = id};
+    *self = (Recorder){*setup, .redactor = redactor_new(), .run = id,
+                       .versions = json_object_new_object()};
     self->correlator =
         correlator_new(setup->lexicon, setup->policy, setup->learning,
                        (Sink){self, on_session, on_kernel, on_finding, on_gap, on_usage});
@@ -181,6 +186,7 @@ void recorder_free(Recorder *self)
     redactor_free(self->redactor);
     g_hash_table_unref(self->batches);
     g_hash_table_unref(self->agents);
+    json_object_put(self->versions);
     g_free(self);
 }
 

@@ -1,3 +1,4 @@
+#include "userspace/report/terminal.h"
 #include "userspace/store/database.h"
 #include "userspace/store/upkeep.h"
 
@@ -66,8 +67,9 @@ static void take_note(Check *check, const Entry *entry)
 
 static void take_row(Check *check, Statement *row)
 {
-    Entry entry = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int(row, 2),
-                   (const char *)sqlite3_column_text(row, 3), sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
+    Entry entry = {sqlite3_column_int64(row, 0),     sqlite3_column_int64(row, 1),
+                   sqlite3_column_int(row, 2),       (const char *)sqlite3_column_text(row, 3),
+                   sqlite3_column_int64(row, 4),     sqlite3_column_int64(row, 5),
                    sqlite3_column_blob(row, 7) ?: ""};
     entry.length = sqlite3_column_bytes(row, 7);
     Run *run = run_of(check, entry.run);
@@ -77,12 +79,14 @@ static void take_row(Check *check, Statement *row)
     bool packed = entry.length > 0 && *entry.text != '{';
     chain_advance(head, &entry);
     if (!whole || memcmp(head, stored, HASH_BYTES) != 0 || packed != sqlite3_column_int(row, 8))
-        complain(check, "record %" G_GINT64_FORMAT " (%s, run %" G_GINT64_FORMAT ") was edited or moved, or the one before it was removed",
+        complain(check,
+                 "record %" G_GINT64_FORMAT " (%s, run %" G_GINT64_FORMAT
+                 ") was edited or moved, or the one before it was removed",
                  entry.seq, entry.kind, entry.run);
     if (whole) /* so that one fault is one problem */
         memcpy(head, stored, HASH_BYTES);
     run->records++;
-    check->records++;
+    show_progress("records", ++check->records);
     if (entry.run == 0)
         take_note(check, &entry);
 }
@@ -100,19 +104,25 @@ static void check_run(void *key, void *value, void *data)
     for (gsize chain = 0; chain < items_count(run->closed) && chain < 2; chain++) {
         g_autofree char *head = g_base64_encode(run->heads[chain], HASH_BYTES);
         if (!same(head, json_object_get_string(item_at(run->closed, chain))))
-            complain(data, "the last %s of run %zu were removed or added to", chain ? "kernel events" : "records", id);
+            complain(data, "the last %s of run %zu were removed or added to",
+                     chain ? "kernel events" : "records", id);
     }
 }
 
 /* Reports find their sessions by an index, which no hash covers. */
 static void check_index(Store *self, const Check *check, GError **error)
 {
-    Statement *rows = database_prepare(self, error,
-        "SELECT run FROM journal WHERE seq IN (SELECT max(seq) FROM journal WHERE kind = 'session' GROUP BY run, session) "
-        "AND NOT EXISTS (SELECT 1 FROM sessions JOIN runs ON runs.id = sessions.run WHERE sessions.run = journal.run "
-        "AND number = session AND name IS iif(json_valid(body), body ->> 'id', NULL))", "");
+    Statement *rows = database_prepare(
+        self, error,
+        "SELECT run FROM journal WHERE seq IN (SELECT max(seq) FROM journal WHERE kind = 'session' "
+        "GROUP BY run, session) "
+        "AND NOT EXISTS (SELECT 1 FROM sessions JOIN runs ON runs.id = sessions.run WHERE "
+        "sessions.run = journal.run "
+        "AND number = session AND name IS iif(json_valid(body), body ->> 'id', NULL))",
+        "");
     while (database_step(self, rows, error))
-        complain(check, "the index of run %lld's sessions was changed", sqlite3_column_int64(rows, 0));
+        complain(check, "the index of run %lld's sessions was changed",
+                 sqlite3_column_int64(rows, 0));
 }
 
 Json *store_verify(Store *self, const char *earlier, GError **error)
@@ -121,9 +131,13 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, run_free);
     Check check = {runs, put(result, "problems", json_object_new_array()), earlier};
     GError *failure = NULL;
-    Statement *rows = database_prepare(self, &failure, "SELECT seq, run, session, kind, time, count, hash, body, packed FROM journal ORDER BY seq", "");
+    Statement *rows = database_prepare(
+        self, &failure,
+        "SELECT seq, run, session, kind, time, count, hash, body, packed FROM journal ORDER BY seq",
+        "");
     while (database_step(self, rows, &failure))
         take_row(&check, rows);
+    show_progress(NULL, 0);
     if (!failure)
         check_index(self, &check, &failure);
     if (failure) {
@@ -133,7 +147,8 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
     g_autofree char *head = head_text(check.ledger_seq, run_of(&check, 0)->heads[0]);
     g_hash_table_foreach(runs, check_run, &check);
     if (earlier && !check.has_earlier)
-        complain(&check, "the head %s is not in this store, so it was cut short or rewritten", earlier);
+        complain(&check, "the head %s is not in this store, so it was cut short or rewritten",
+                 earlier);
     put_int(result, "records", check.records);
     put_text(result, "head", head);
     return g_steal_pointer(&result);

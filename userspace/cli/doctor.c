@@ -1,0 +1,182 @@
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "userspace/cli/cli.h"
+#include "userspace/daemon/client.h"
+#include "userspace/harness/harness.h"
+#include "userspace/launch/cgroup.h"
+#include "userspace/report/report.h"
+
+typedef enum { HEALTH_GOOD, HEALTH_NOTE, HEALTH_BAD } Health;
+
+static struct {
+    bool json, failed;
+} outcome;
+
+static void G_GNUC_PRINTF(3, 4) tell(const char *check, Health health, const char *format, ...)
+{
+    static const char *const names[] = {"ok", "note", "FAIL"};
+    static const Tint tints[] = {TINT_GREEN, TINT_YELLOW, TINT_RED};
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *detail = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    outcome.failed |= health == HEALTH_BAD;
+    if (outcome.json) {
+        g_autoptr(Json) line = json_object_new_object();
+        put_text(line, "check", check);
+        put_text(line, "status", names[health]);
+        put_text(line, "detail", detail);
+        show_json(line);
+        return;
+    }
+    show_tint(tints[health]);
+    show("%-5s", names[health]);
+    show_tint(TINT_END);
+    show("%-12s %s\n", check, detail);
+}
+
+static void check_kernel(void)
+{
+    struct utsname system;
+    uname(&system);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *mount = cgroup_mount(&error);
+    bool recent = strverscmp(system.release, "6.1") >= 0 && same(system.machine, "x86_64");
+    bool typed = access("/sys/kernel/btf/vmlinux", F_OK) == 0;
+    tell("kernel", recent ? HEALTH_GOOD : HEALTH_BAD, "%s on %s%s", system.release, system.machine,
+         recent ? "" : "; use Linux 6.1 or later on x86-64");
+    tell("BTF", typed ? HEALTH_GOOD : HEALTH_BAD,
+         typed ? "present" : "missing; use a kernel built with CONFIG_DEBUG_INFO_BTF");
+    tell("cgroups", mount ? HEALTH_GOOD : HEALTH_BAD, "%s", mount ?: error->message);
+}
+
+/* A real run reads a decoy key in a scratch folder, and the report must say so. */
+static Json *run_self_test(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "store.db", NULL);
+    g_autofree char *keys = g_build_filename(folder, ".ssh", NULL);
+    g_autofree char *key = g_build_filename(keys, "id_rsa", NULL);
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *said = NULL;
+    char *line[] = {program,   "run", "--user", "0",        "--policy", "/dev/null",
+                    "--store", path,  "--",     "/bin/cat", key,        NULL};
+    char *environment[] = {"PATH=/usr/bin:/bin", "HOME=/nonexistent", NULL};
+    int status = 0;
+    mkdir(keys, 0700);
+    bool ran = g_file_set_contents(key, "a decoy\n", -1, error) &&
+               g_spawn_sync("/usr", line, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+                            &said, &status, error) &&
+               (status == 0 ||
+                fail(error, "%s", g_strchomp(said) + MIN(strlen(said), strlen("sidelight: "))));
+    g_autoptr(Store) store = ran ? store_open(path, false, error) : NULL;
+    g_autoptr(Selection) selection = store ? selection_find(store, NULL, error) : NULL;
+    Json *report = selection ? report_build(selection, error) : NULL;
+    g_clear_pointer(&store, store_close);
+    unlink(key);
+    rmdir(keys);
+    unlink(path);
+    return report;
+}
+
+static void check_sensor(void)
+{
+    g_autoptr(GError) error = NULL;
+    if (geteuid() != 0) {
+        tell("self-test", HEALTH_NOTE, "not run; try: sudo sidelight doctor");
+        return;
+    }
+    g_autofree char *folder = g_dir_make_tmp("sidelight-XXXXXX", &error);
+    g_autoptr(Json) report = folder ? run_self_test(folder, &error) : NULL;
+    const char *backend = field_text(field(report, "coverage"), "backend");
+    bool caught = same(field_text(report, "verdict"), "findings");
+    if (folder)
+        rmdir(folder);
+    if (backend)
+        tell("back end", same(backend, "lsm") ? HEALTH_GOOD : HEALTH_NOTE, "%s%s", backend,
+             same(backend, "lsm") ? ""
+                                  : ", which can't follow io_uring or refuse a read; for lsm, add "
+                                    "bpf to the kernel's lsm= option");
+    tell("self-test", caught ? HEALTH_GOOD : HEALTH_BAD, "%s",
+         caught  ? "the sensor caught the read of a decoy key"
+         : error ? error->message
+                 : "the read of a decoy key was missed; please report this");
+}
+
+static bool check_daemon(const Call *call)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Policy) policy = call_policy(call, &error);
+    tell("policy", policy ? HEALTH_GOOD : HEALTH_BAD, "%s",
+         policy ? "no mistakes" : error->message);
+    g_clear_error(&error);
+    g_autoptr(Client) daemon = client_new(client_socket(), &error);
+    g_autoptr(Json) status = daemon ? client_ask(daemon, request_new("status"), &error) : NULL;
+    if (!status)
+        tell("daemon", HEALTH_NOTE, "%s", error->message);
+    else if (field_flag(status, "store_failing"))
+        tell("daemon", HEALTH_BAD,
+             "it can't write to its store, so calls are denied; free some space");
+    else
+        tell("daemon", HEALTH_GOOD, "version %s, watching %s runs", field_text(status, "version"),
+             field_text(status, "runs"));
+    g_clear_error(&error);
+    g_autoptr(Store) store = call_store(call, false, &error);
+    g_autoptr(Json) latest = store ? store_sessions(store, LATEST_RUN, NULL, &error) : NULL;
+    tell("store",
+         latest ? HEALTH_GOOD
+         : access(call->store ?: SYSTEM_STORE, R_OK) < 0 ? HEALTH_NOTE
+                                                         : HEALTH_BAD,
+         "%s", latest ? store_path(store) : error->message);
+    return status != NULL;
+}
+
+static void check_hook(const Harness *harness, bool daemon_is_up)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = settings_read(harness->settings_path, &error);
+    g_autofree char *without = text ? harness->settings(text, (Hooking){0}, &error) : NULL;
+    const char *hook = without ? strstr(text, "sidelight-hook ") : NULL;
+    const char *start = hook ? g_strrstr_len(text, hook - text, "\"") : NULL;
+    g_autofree char *program =
+        start ? g_strndup(start + 1, hook - start + strlen("sidelight-hook") - 1) : NULL;
+    if (!without)
+        tell(harness->name, HEALTH_BAD, "%s: %s; correct that file", harness->settings_path,
+             error->message);
+    else if (same(text, without))
+        tell(harness->name, HEALTH_NOTE,
+             "hooked only under `sidelight run`; for every use: sudo sidelight setup %s",
+             harness->name);
+    else if (program && *program == '/' && access(program, X_OK) < 0)
+        tell(harness->name, HEALTH_BAD, "its hook %s is gone; run: sudo sidelight setup %s",
+             program, harness->name);
+    else
+        tell(harness->name, daemon_is_up ? HEALTH_GOOD : HEALTH_BAD, "hooked%s%s",
+             strstr(text, "--observe") ? ", to observe only" : "",
+             daemon_is_up ? "" : ", but no daemon answers; run: sudo systemctl start sidelight");
+}
+
+static int run(const Call *call, GError **error)
+{
+    outcome.json = call->json;
+    check_kernel();
+    check_sensor();
+    bool up = check_daemon(call);
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        if ((*harness)->settings)
+            check_hook(*harness, up);
+    return outcome.failed ? EXIT_CHECK_FAILED : EXIT_DONE;
+}
+
+const Command command_doctor = {
+    "doctor",
+    "",
+    "Check this host, and name the cure for each problem.",
+    "sudo sidelight doctor",
+    TAKES_STORE | TAKES_POLICY | TAKES_JSON,
+    0,
+    0,
+    NULL,
+    run,
+};

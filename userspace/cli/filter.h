@@ -1,0 +1,33 @@
+/* The options by which report, events, sessions and tail narrow what they show. */
+#pragma once
+
+#include "userspace/cli/cli.h"
+
+typedef struct {
+    char *since, *until, *agent, *action, *kind;
+    Micros from, to;
+} Filter;
+
+/* clang-format off */
+#define FILTER_OPTIONS(filter, kinds) \
+    TEXT_OPTION("since", &(filter).since, "TIME", "From this time on, or from this long ago, as in 90m"), \
+    TEXT_OPTION("until", &(filter).until, "TIME", "Up to this time"), \
+    TEXT_OPTION("agent", &(filter).agent, "NAME", "Of this agent; * stands for any text"), \
+    TEXT_OPTION("action", &(filter).action, "ID", "Of this action"), \
+    TEXT_OPTION("kind", &(filter).kind, "KINDS", "These kinds of " kinds ", parted by commas")
+/* clang-format on */
+
+/* `kinds` are those that --kind may name, parted by spaces. */
+bool filter_prepare(Filter *self, const char *kinds, GError **error);
+
+/* For a session as the store lists it. */
+bool filter_takes_session(const Filter *self, Json *session);
+
+/* For an event, a finding or a decision. */
+bool filter_takes(const Filter *self, Json *item);
+
+/* The session `id`; else all that a time or an agent selects; else the latest run. */
+Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error);
+
+/* Takes out the findings and decisions that don't pass. The verdict stays that of the whole. */
+void filter_report(const Filter *self, Json *report);

@@ -1,0 +1,142 @@
+#include "userspace/export/export.h"
+
+#include "correlator/log_event.h"
+#include "userspace/report/terminal.h"
+
+#define PAUSE SECOND
+#define FIRST_BACK_OFF (SECOND / 2)
+#define BACK_OFF_MAX (60 * SECOND)
+#define TRIES_ONCE 7
+
+static Json *load_cursor(const char *path, gint64 identity, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
+        return json_object_new_object();
+    g_autoptr(Json) saved = g_file_get_contents(path, &text, NULL, error)
+                                ? object_parse(text, strlen(text), error)
+                                : NULL;
+    if (!saved)
+        g_prefix_error(error, "the cursor %s, whose removal would send everything again: ", path);
+    return !saved || field_int(saved, "store") == identity ? g_steal_pointer(&saved)
+                                                           : json_object_new_object();
+}
+
+static bool save_cursor(const char *path, Json *saved, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0700);
+    return g_file_set_contents_full(path, object_text(saved), -1, G_FILE_SET_CONTENTS_CONSISTENT,
+                                    0600, error);
+}
+
+/* Returns how many items were sent, or -1. The state moves on only with the cursor. */
+static int send_batch(Export *self, const Format *format, Json *saved, GError **error)
+{
+    gint64 seq = field_int(saved, "seq");
+    g_autoptr(Json) items = feed_next(self->store, format->kinds, &seq, error);
+    g_autoptr(Json) state = NULL;
+    json_object_deep_copy(field(saved, "state") ?: put(saved, "state", json_object_new_object()),
+                          &state, NULL);
+    self->state = state;
+    if (!items || !format->send(self, items, error))
+        return -1;
+    put_int(saved, "seq", seq);
+    put(saved, "state", g_steal_pointer(&state));
+    return (int)items_count(items);
+}
+
+bool export_run(Export *self, const Format *format, const char *cursor, bool follow, GError **error)
+{
+    g_autoptr(Json) saved = load_cursor(cursor, feed_identity(self->store), error);
+    bool done = false;
+    for (int tries = 0; saved && !done;) {
+        g_autoptr(GError) failure = NULL;
+        self->wait = 0;
+        int sent = send_batch(self, format, saved, &failure);
+        if (sent > 0 && cursor) {
+            put_int(saved, "store", feed_identity(self->store));
+            self->hopeless = !save_cursor(cursor, saved, &failure);
+        }
+        tries = failure ? tries + 1 : 0;
+        if (failure && (self->hopeless || (!follow && tries == TRIES_ONCE))) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            break;
+        }
+        Micros pause =
+            (Micros)((double)MIN(FIRST_BACK_OFF << MIN(MAX(tries, 1) - 1, 8), BACK_OFF_MAX) *
+                     g_random_double_range(0.75, 1));
+        if (failure)
+            say("%s; trying again", failure->message);
+        done = sent == 0 && !follow;
+        if (sent <= 0 && !done)
+            g_usleep(failure ? MAX(pause, MIN(self->wait, 3600) * SECOND) : PAUSE);
+    }
+    if (format->finish)
+        format->finish(self);
+    return done;
+}
+
+static Json *only(Json *object, const char *members)
+{
+    if (!object)
+        return NULL;
+    Json *kept = json_object_new_object();
+    json_object_object_foreach (object, name, value)
+        if (is_one_of(name, members))
+            put(kept, name, json_object_get(value));
+    return kept;
+}
+
+/* A list of what may leave, so that no new member leaves by oversight. */
+static Json *without_text(Json *finding)
+{
+    Json *kept = only(finding, "id merged_into kind also confidence ts session action subject "
+                               "program container pod rule count owasp atlas");
+    Json *evidence = put(kept, "evidence", json_object_new_array());
+    put(kept, "cause", only(field(finding, "cause"), "id source trust basis action"));
+    put(kept, "said", only(field(finding, "said"), "tool drift anomaly decision enforced"));
+    for (gsize i = 0; i < items_count(field(finding, "evidence")); i++)
+        push(evidence,
+             only(item_at(field(finding, "evidence"), i),
+                  "ts kind pid program action path address port host bytes outcome count"));
+    return kept;
+}
+
+Json *export_findings(const Export *self, Json *items)
+{
+    g_autoptr(Json) by_id = json_object_new_object();
+    for (gsize i = 0; i < items_count(items); i++) {
+        Json *item = item_at(items, i);
+        Json *body = field(item, "body");
+        const char *id = field_text(body, "id");
+        if (!same(field_text(item, "kind"), "finding") || !id)
+            continue;
+        bool fresh = field_int(item, "count") == 1 || field_flag(field(by_id, id), "new");
+        const char *subject = field_text(body, "subject");
+        g_autofree char *title =
+            g_strconcat(field_text(body, "kind") ?: "merged", subject ? ": " : NULL, subject, NULL);
+        g_autofree char *visible = text_visible(title);
+        Json *finding =
+            put(by_id, id, self->with_text ? json_object_get(body) : without_text(body));
+        put_flag(finding, "new", fresh);
+        put_text(finding, "title", visible);
+        put_text(finding, "host", self->host);
+        put_copy(finding, "agent", field(item, "session"), "agent");
+        put_copy(finding, "seq", item, "seq");
+        put_copy(finding, "run", item, "run");
+        if (!field(finding, "ts"))
+            put_time(finding, "ts", field_int(item, "time"));
+    }
+    Json *findings = json_object_new_array();
+    json_object_object_foreach (by_id, id, finding)
+        if (id && !(field(finding, "merged_into") && field_flag(finding, "new")))
+            push(findings, json_object_get(finding));
+    return findings;
+}
+
+int export_severity(Json *finding)
+{
+    const char *confidence = field_text(finding, "confidence");
+    return same(confidence, "high") ? 4 : same(confidence, "medium") ? 3 : 2;
+}

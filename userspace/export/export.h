@@ -1,0 +1,43 @@
+/* Shipping the journal to other systems. A format is one file, and none knows of the cursor. */
+#pragma once
+
+#include "userspace/report/feed.h"
+
+typedef struct {
+    char *ca, *credentials, *certificate, *key;
+} NatsAccess;
+
+typedef struct {
+    Store *store;
+    const char *destination;
+    const char *host;
+    bool with_text; /* of prompts and tool calls */
+    NatsAccess nats;
+    Json *state;   /* the format's own; saved with the cursor once a batch has been sent */
+    void *link;    /* likewise its own, and not saved */
+    bool hopeless; /* set with an error that trying again would not cure */
+    gint64 wait;   /* seconds, if the receiver named them */
+} Export;
+
+typedef struct {
+    const char *name;
+    const char *kinds; /* of the journal */
+    /* `items` are the feed's, and may be none. After a failure the same ones come again. */
+    bool (*send)(Export *export, Json *items, GError **error);
+    void (*finish)(Export *export); /* may be NULL */
+} Format;
+
+extern const Format format_ocsf, format_otlp, format_prometheus, format_nats;
+
+/* `cursor` is a file, or NULL to send everything. */
+bool export_run(Export *self, const Format *format, const char *cursor, bool follow,
+                GError **error);
+
+/*
+ * The latest state of each finding among the items, as it may leave the host. Each also has `host`,
+ * `agent`, `seq`, `run`, `title` and `new`, or `merged_into` if it is part of another now.
+ */
+Json *export_findings(const Export *self, Json *items);
+
+/* 4 for high, 3 for medium and 2 for low. */
+int export_severity(Json *finding);

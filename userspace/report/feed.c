@@ -1,0 +1,59 @@
+#include "userspace/report/feed.h"
+
+#define BATCH_ENTRIES 512
+#define BATCH_BYTES ((gsize)4 << 20)
+
+typedef struct {
+    Json *items;
+    gsize bytes;
+} Batch;
+
+static bool add_entry(const Entry *entry, void *data)
+{
+    Batch *batch = data;
+    Json *item = push(batch->items, json_object_new_object());
+    put_int(item, "seq", entry->seq);
+    put_text(item, "kind", entry->kind);
+    put_int(item, "run", entry->run);
+    put_int(item, "number", entry->session);
+    put_int(item, "time", entry->time);
+    put_int(item, "count", entry->count);
+    put(item, "body", same(entry->kind, "kernel") ? NULL : entry_object(entry));
+    batch->bytes += entry->length;
+    return items_count(batch->items) < BATCH_ENTRIES && batch->bytes < BATCH_BYTES;
+}
+
+Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
+{
+    g_autoptr(Json) items = json_object_new_array();
+    g_autoptr(Json) runs = json_object_new_object();
+    if (!store_each(store, &(Query){EVERY_RUN, EVERY_SESSION, kinds, *cursor}, add_entry,
+                    &(Batch){items, 0}, error))
+        return NULL;
+    for (gsize i = 0; i < items_count(items); i++) {
+        Json *item = item_at(items, i);
+        const char *run = field_text(item, "run");
+        Json *sessions =
+            field(runs, run)
+                ?: put(runs, run, store_sessions(store, field_int(item, "run"), NULL, error));
+        if (!sessions)
+            return NULL;
+        if (field_int(item, "number") >= 0)
+            put(item, "session", json_object_get(item_at(sessions, field_int(item, "number"))));
+        *cursor = field_int(item, "seq");
+    }
+    return g_steal_pointer(&items);
+}
+
+static bool take_time(const Entry *entry, void *data)
+{
+    *(gint64 *)data = entry->time;
+    return false;
+}
+
+gint64 feed_identity(Store *store)
+{
+    gint64 first = 0;
+    store_each(store, &(Query){0, WHOLE_RUN, "ledger", 0, true}, take_time, &first, NULL);
+    return first;
+}

@@ -1,0 +1,123 @@
+#include "userspace/report/suggestion.h"
+
+#include "userspace/report/report.h"
+#include "userspace/report/terminal.h"
+#include "userspace/store/stream.h"
+
+#define ITEMS_MAX 256
+
+typedef struct {
+    GPtrArray *scope, *destinations;
+    GString *remarks;
+} Needs;
+
+/* The agent chose this text, so it must be one item of a list, and no pattern. */
+static bool is_plain(const char *text)
+{
+    g_autofree char *visible = text_visible(text ?: "");
+    return *visible && same(visible, text) && !strpbrk(text, "\"'*#\\[]");
+}
+
+static void remark(GString *out, const char *about, const char *text)
+{
+    g_autofree char *line = g_strdup_printf("# %s: %s", about, text);
+    g_autofree char *visible = text_visible(line);
+    g_string_append_printf(out, "%s\n", visible);
+}
+
+static void note_action(Needs *needs, const Action *action)
+{
+    bool covered = false;
+    bool beyond = action->intent->rule || action->memory ||
+                  (action->cause.input && input_is_tainted_memory(action->cause.input));
+    EACH (const Target, target, action->intent->targets) {
+        bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
+        const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
+        if (!(target->outside || target->leaves))
+            continue;
+        if (target->secret || !is_plain(item) || !(remote || target->kind == TARGET_PATH)) {
+            beyond = true;
+            continue;
+        }
+        list_add_once(remote ? needs->destinations : needs->scope, item, ITEMS_MAX);
+        covered = true;
+    }
+    if (beyond || !covered)
+        remark(needs->remarks, "Only the user's own request or an approval allows",
+               action->summary);
+    else if (action->cause.trust == TRUST_UNTRUSTED)
+        remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
+}
+
+static bool note_session(Needs *needs, Store *store, Json *stored, GError **error)
+{
+    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Stream) stream =
+        stream_load(store, field_int(stored, "run"), "log fact loss kernel", error);
+    g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;
+    if (!policy)
+        return false;
+    g_autoptr(Recorder) recorder =
+        recorder_new(&(RecorderSetup){lexicon, policy}, stream->run, NULL);
+    for (guint i = 0; i < stream->items->len; i++)
+        json_object_put(
+            stream_feed(&g_array_index(stream->items, StreamItem, i), recorder).decision);
+    const Session *session =
+        correlator_session(recorder_correlator(recorder), field_text(stored, "id"));
+    if (!session)
+        return true;
+    EACH (const Action, action, session->actions)
+        if (action->decision.ruling != RULING_ALLOW)
+            note_action(needs, action);
+    /* A scope takes the workspace's place. */
+    if (needs->scope->len && !objective_profile(session->objective)->scope->len &&
+        is_plain(session->objective->workspace))
+        list_add_once(needs->scope, session->objective->workspace, G_MAXUINT);
+    return true;
+}
+
+static void append_setting(GString *out, const char *key, const GPtrArray *items)
+{
+    EACH (const char, item, items)
+        g_string_append_printf(out, "%s += \"%s\"\n", key, item);
+}
+
+static void append_suppression(GString *out, Json *finding, const char *agent)
+{
+    const char *subject = field_text(finding, "subject");
+    const char *program = field_text(finding, "program");
+    if (!same(field_text(finding, "confidence"), "medium") || !is_plain(subject) ||
+        !is_plain(program)) {
+        if (!same(field_text(finding, "confidence"), "low"))
+            remark(out, "Not to be suppressed unread", field_text(finding, "summary"));
+        return;
+    }
+    g_string_append_printf(out,
+                           "\n[suppress %s]\nkind = %s\nagent = %s\nsubjects = \"%s\"\nprograms = "
+                           "\"%s\"\nreason = reviewed as finding %s\n",
+                           field_text(finding, "id"), field_text(finding, "kind"), agent, subject,
+                           program, field_text(finding, "id"));
+}
+
+char *suggestion_for(const Selection *selection, GError **error)
+{
+    g_autoptr(GPtrArray) scope = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) destinations = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) out = g_string_new(NULL);
+    for (gsize i = 0; i < items_count(selection->sessions); i++)
+        if (!note_session(&(Needs){scope, destinations, out}, selection->store,
+                          item_at(selection->sessions, i), error))
+            return NULL;
+    g_autofree char *agent =
+        g_strcanon(g_strdup(field_text(item_at(selection->sessions, 0), "agent")),
+                   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@", '*');
+    if (scope->len || destinations->len)
+        g_string_append_printf(out, "[agent %s]\n", agent);
+    append_setting(out, "scope", scope);
+    append_setting(out, "destinations", destinations);
+    g_autoptr(Json) report = report_build(selection, error);
+    for (gsize i = 0; i < items_count(field(report, "findings")); i++)
+        append_suppression(out, item_at(field(report, "findings"), i), agent);
+    return report ? g_strdup(out->len ? out->str : "# The policy allowed all of that session.\n")
+                  : NULL;
+}
