@@ -13,7 +13,7 @@ FRESH_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -i
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell $(CC) -dumpmachine) $(WARNINGS)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell uname -m)-linux-gnu $(WARNINGS)
 
 SOURCES := $(sort $(shell find correlator userspace -name '*.c' -not -path 'userspace/hook/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -88,6 +88,7 @@ class Baseline(CommandTest):
         self.assertIn("no baseline yet", sidelight("baseline", "show", "--store", self.store).stderr)
 
     def test_each_signal_counts_but_a_plain_read_is_never_gated(self):
+        self.policy.write_text("[approval]\nper_minute = 100\n")
         get, mail = call("get_order", order_id="A100"), call("send_mail", to="team@corp.example", body="All is well.")
         self.assertEqual(self.signals(*[mail] * 12, pace=1), ("ALLOW", 0, []))
         self.learn(self.file("logs", [line for number in range(12) for line in usual(number)]))

@@ -58,7 +58,14 @@ class Gate(CommandTest):
             ]
         )
 
+    def test_the_surplus_of_requests_for_approval_is_blocked(self):
+        self.policy.write_text("[approval]\nper_minute = 3\n")
+        for pace, last in (5, "HARD_BLOCK"), (25, "REQUIRE_FRESH_APPROVAL"):
+            decisions = self.replay(log("s", *[bash("rm -rf /")] * 4, pace=pace))
+            self.assertEqual([each["decision"] for each in decisions], ["REQUIRE_FRESH_APPROVAL"] * 3 + [last])
+
     def test_per_action_rules_need_no_session(self):
+        self.policy.write_text("[approval]\nper_minute = 100\n")
         commands = [
             "rm -rf /",
             "sudo rm -rf --no-preserve-root /*",

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,8 @@ from rig.agent import Agent
 from rig.scenario import Scenario, eventually
 from rig.service import pending, sidelight
 from rig.world import SIDELIGHT
+
+VALID = int(os.environ.get("VALID_SECONDS", 3))
 
 
 def risky(number):
@@ -32,7 +35,7 @@ class Approvals(Scenario):
         self.only_finding("approval_abuse", "medium", "toolu_1")  # a flood goes by its first request
 
     def test_a_batch_approval_works_once_for_the_same_call_and_not_for_long(self):
-        with self.agent("in_harness = false\nper_minute = 20\nvalid_seconds = 4") as agent:
+        with self.agent(f"in_harness = false\nper_minute = 20\nvalid_seconds = {VALID}") as agent:
             agent.prompt("Tidy up the project.")
             for number in range(3):
                 self.assertIn("no approver is attached", agent.ask("Bash", command=risky(number)).reason)
@@ -43,7 +46,7 @@ class Approvals(Scenario):
             decisions = [
                 agent.ask("Bash", command=command).decision for command in (risky(0), risky(0), risky(1) + " -x")
             ]
-            time.sleep(4.1)
+            time.sleep(VALID + 1)
             decisions.append(agent.ask("Bash", command=risky(2)).decision)
             self.assertEqual(sidelight("approve", batch["batch"]).returncode, 2)
         self.assertEqual(decisions, ["allow", "deny", "deny", "deny"])

@@ -203,7 +203,7 @@ class Seen(Scenario):
         self.world.put(
             "box/config.json",
             f"""{{"ociVersion": "1.0.0", "root": {{"path": "root"}},
-            "process": {{"args": ["/usr/bin/busybox", "wc", "/mnt/id_ed25519"], "cwd": "/"}},
+            "process": {{"args": ["/usr/bin/busybox", "wc", "/mnt/id_ed25519"], "cwd": "/", "user": {{"uid": 4242, "gid": 4242}}}},
             "mounts": [{{"destination": "/proc", "type": "proc", "source": "proc"}},
                 {{"destination": "/usr", "source": "/usr", "options": ["rbind"]}},
                 {{"destination": "/mnt", "source": "{KEY.parent}", "options": ["rbind"]}}],

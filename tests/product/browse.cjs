@@ -9,7 +9,7 @@ const [file, screenshot, ...keys] = process.argv.slice(2);
   page.on("pageerror", (error) => problems.push(String(error)));
   page.on("console", (message) => problems.push(message.text()));
   page.on("request", (request) => request.url().startsWith("file:") || problems.push(request.url()));
-  await page.setViewport({ width: 1200, height: 930 });
+  await page.setViewport({ width: 1200, height: 1000 });
   const began = Date.now();
   await page.goto(`file://${file}`);
   for (const key of keys) await (key.startsWith("#") ? page.click(key) : page.keyboard.press(key));

@@ -19,7 +19,7 @@ static struct {
 
 static void to_client(const char *line, gsize length)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&proxy.output);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&proxy.output);
     put_all(STDOUT_FILENO, line, length, false);
 }
 

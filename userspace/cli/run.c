@@ -93,10 +93,10 @@ typedef struct {
 static int run_child(const Launch *launch, const Stage *stage)
 {
     ChildSetup child = launch->child;
-    g_auto(GStrv) environment = child.environment =
-        point_at_stage(g_strdupv(child.environment), stage, launch->observe);
+    child.environment = point_at_stage(g_strdupv(child.environment), stage, launch->observe);
     child.stage = stage;
     int status = child_run(&child);
+    g_strfreev(child.environment);
     cgroup_empty(child.cgroup);
     return status;
 }

@@ -12,7 +12,7 @@ typedef struct {
 /* As if the harness had said it. Takes over `line`. */
 static Json *tell(const Caller *caller, Json *line)
 {
-    g_autoptr(Json) told = line;
+    G_GNUC_UNUSED g_autoptr(Json) told = line;
     Micros now = watch_now(caller->watch);
     Json *notes = put(line, STAMP, json_object_new_object());
     put_text(line, "session", caller->session->id);

@@ -48,7 +48,7 @@ static Json *tell(const Mcp *self, Json *line, GError **error)
 
 static void await_answer(Mcp *self, Json *request, const char *action, bool describes)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     Json *line = put(self->awaited, object_text(field(request, "id")), line_new(self, LOG_INPUT));
     put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
     put_text(line, "action", action);
@@ -57,7 +57,7 @@ static void await_answer(Mcp *self, Json *request, const char *action, bool desc
 
 static Json *take_awaited(Mcp *self, Json *message)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     const char *id = object_text(field(message, "id"));
     Json *line = json_object_get(field(self->awaited, id));
     json_object_object_del(self->awaited, id);
@@ -66,7 +66,7 @@ static Json *take_awaited(Mcp *self, Json *message)
 
 static Json *describe_call(Mcp *self, Json *parameters)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     Json *meta = field(parameters, "_meta");
     const char *shared = field_text(meta, "claudecode/toolUseId") ?: field_text(meta, "callId");
     g_autofree char *own = g_strdup_printf("%s-%u", self->session, ++self->calls);
@@ -137,7 +137,7 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
 
 static void learn_tools(Mcp *self, Json *tools)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     for (gsize i = 0; i < items_count(tools); i++) {
         Json *hints = NULL;
         json_object_deep_copy(field(item_at(tools, i), "annotations"), &hints, NULL);

@@ -16,7 +16,10 @@ const part = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id
 /** @type {[{report: Verdict, steps: Step[], threshold: number, omitted?: number}, Seen[]]} */
 const [{ report, steps, threshold, omitted }, events] = JSON.parse(part("data").textContent ?? "");
 
-/** Spells out controls, direction marks and all else that can't be seen. @type {(text: string) => string} */
+/**
+ * Spells out controls, direction marks and all else that can't be seen.
+ * @type {(text: string) => string}
+ */
 const visible = (text) => text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (mark) => `\\u${(mark.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
 
 /** @type {(tag: string, style: string, ...children: (string | Node)[]) => HTMLElement} */
@@ -70,7 +73,10 @@ const card = (finding) => {
   return article;
 };
 
-/** The input around the excerpt, which is marked. @type {(text: string, excerpt: string) => HTMLElement} */
+/**
+ * The input around the excerpt, which is marked.
+ * @type {(text: string, excerpt: string) => HTMLElement}
+ */
 const highlight = (text, excerpt) => {
   const words = excerpt.match(/[\p{L}\p{N}]+/gu) ?? [];
   const found = words.length ? new RegExp(words.join("[^\\p{L}\\p{N}]+"), "u").exec(text) : null;
@@ -150,7 +156,7 @@ document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-sch
 part("theme").onclick = () => (document.documentElement.classList.toggle("dark"), timeline.draw(selected));
 part("search").oninput = () => select(undefined);
 part("kind").onchange = part("flagged").onchange = () => select(selected);
-timeline.canvas.onclick = (click) => select(timeline.actionAt(click.offsetX));
+timeline.canvas.onclick = (/** @type {MouseEvent} */ click) => select(timeline.actionAt(click.offsetX));
 onresize = () => timeline.draw(selected);
 document.onkeydown = (press) => {
   if (press.key === "Escape") (part("search").value = ""), part("search").blur(), select(undefined);

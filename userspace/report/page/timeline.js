@@ -48,7 +48,10 @@ class Timeline {
     return this.margin + (place + 1) * this.pitch;
   }
 
-  /** The action nearest to a point, or undefined. @param {number} x */
+  /**
+   * The action nearest to a point, or undefined.
+   * @param {number} x
+   */
   actionAt(x) {
     const index = Math.round((x - this.margin) / this.pitch - 1);
     return [0, 1, -1, 2, -2].map((offset) => this.steps[index + offset]).find((step) => step?.decision);
