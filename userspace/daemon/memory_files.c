@@ -192,7 +192,9 @@ static void review(Daemon *daemon, Watch *watch, const char *path)
     put_text(line, "path", path);
     put_text(line, "text", added);
     g_autoptr(Json) decision = recorder_ask(watch->recorder, line);
-    memory_keep_proposals(daemon, watch, decision, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!memory_keep_proposals(daemon, watch, decision, &error))
+        recorder_note_gap(watch->recorder, watch_now(watch), "memory", error->message);
 }
 
 void memory_files_review(Daemon *daemon, Watch *watch)

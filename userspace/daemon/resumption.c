@@ -16,7 +16,8 @@ void resumption_suspend(Daemon *daemon)
     EACH (const Watch, watch, daemon->watches)
         recorder_flush(watch->recorder, G_MAXINT64);
     g_autoptr(Json) state = json_object_new_object();
-    put(state, "folds", sensor_save(daemon->sensor));
+    g_autoptr(Redactor) redactor = redactor_new();
+    redact_line(redactor, put(state, "folds", sensor_save(daemon->sensor)), EXPOSURE_NONE);
     if (daemon_commit(daemon, NULL))
         store_put_state(daemon->store, FAMILY, SUSPENDED, state, NULL);
     while (daemon->watches->len)

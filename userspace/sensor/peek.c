@@ -68,7 +68,7 @@ static Peeked peek_socks(Cursor cursor)
     guint size = type == 1 ? 4 : type == 4 ? 16 : take_number(&cursor, 1);
     const guint8 *target = take(&cursor, size);
     char address[INET6_ADDRSTRLEN];
-    if (!target || cursor.left != 2)
+    if (!target || cursor.left != 2 || (type != 1 && type != 3 && type != 4))
         return (Peeked){0};
     if (type == 3)
         return named(target, size, VIA_PROXY);

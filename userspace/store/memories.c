@@ -1,6 +1,7 @@
 #include "userspace/store/memories.h"
 
 #define ID_DIGITS 16
+#define ENTRIES_MAX 20000
 
 static char *family_of(guint32 uid)
 {
@@ -29,6 +30,13 @@ bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error)
     if (!of_file && strlen(text) > MEMORY_TEXT_BYTES_MAX)
         return fail(error, "the text is larger than the limit of 16 KiB");
     g_autofree char *family = family_of(uid);
+    /* The last half is kept for what is denied, so that no flood of harmless lines hides an order.
+     */
+    if (store_state_count(store, family) >=
+        (field(proposal, "reason") ? ENTRIES_MAX : ENTRIES_MAX / 2))
+        return of_file && !field(proposal, "reason")
+                   ? true
+                   : fail(error, "this user's memory has reached its limit of entries");
     g_autoptr(Json) earlier = of_file ? memories_of_line(store, uid, text) : NULL;
     /* Writing a line again does not clear its name, unless the user said it. */
     bool stands = same(field_text(earlier, "trust"), "untrusted") &&

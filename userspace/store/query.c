@@ -155,3 +155,12 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
     }
     return propagate(failure, error) ? g_steal_pointer(&items) : NULL;
 }
+
+gint64 store_state_count(Store *self, const char *family)
+{
+    Statement *row =
+        database_prepare(self, NULL, "SELECT count(*) FROM state WHERE family = ?", "t", family);
+    gint64 count = database_step(self, row, NULL) ? sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return count;
+}

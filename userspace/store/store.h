@@ -75,6 +75,9 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
 /* An object that maps the names in a family to their bodies. `name` may be NULL. */
 Json *store_state(Store *self, const char *family, const char *name, GError **error);
 
+/* How many items a family has. Only for a store that is a file. */
+gint64 store_state_count(Store *self, const char *family);
+
 /* Calls `visit` for each object in the entry, until it returns false. */
 bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data);
 
