@@ -5,6 +5,8 @@
 #include "file.bpf.h"
 #include "network.bpf.h"
 
+#define WATCHED_LEVELS_MAX 12
+
 __u64 images_made;
 
 static __always_inline __u64 new_image(void)
@@ -122,17 +124,27 @@ static __always_inline void send_exec(struct mark *mark, struct task_struct *tas
     draft_send(draft, mark, IMPORTANT);
 }
 
+/* The tree of the nearest watched cgroup that holds this process, or -1. */
+__noinline int tree_by_cgroup(void)
+{
+    __u64 cgroup = bpf_get_current_cgroup_id();
+    __u32 *tree = bpf_map_lookup_elem(&cgroups, &cgroup);
+    for (int level = WATCHED_LEVELS_MAX; !tree && level > 0; level--)
+        if ((cgroup = bpf_get_current_ancestor_cgroup_id(level)))
+            tree = bpf_map_lookup_elem(&cgroups, &cgroup);
+    return tree ? *tree : -1;
+}
+
 SEC("tp_btf/sched_process_exec")
 int process_exec(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct mark *mark = current_mark();
     if (!mark) {
-        __u64 cgroup = bpf_get_current_cgroup_id();
-        __u32 *tree = bpf_map_lookup_elem(&cgroups, &cgroup);
-        if (!tree)
+        int tree = tree_by_cgroup();
+        if (tree < 0)
             return 0;
-        enrol(task, &(struct mark){.tree = *tree});
+        enrol(task, &(struct mark){.tree = tree});
         mark = current_mark();
         if (!mark)
             return 0;

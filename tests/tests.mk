@@ -12,7 +12,7 @@ ONLY_SOME = $(addprefix -k ,$(ONLY))
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
 SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/* tests/rig/sandbox vmtest/init
 
-.PHONY: test test-product test-unit test-fuzz test-live test-vm test-clients bench lint tidy format
+.PHONY: test test-product test-unit test-fuzz test-live test-vm test-clients bench bench-vm lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -94,6 +94,17 @@ bench:
 	@scripts/need-packages build demo bench
 	@$(MAKE) $(QUIETLY) programs $(BUILD)/load
 	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),9) TOOLS=$(TOOLS) python3 tests/bench/bench.py $(ONLY)
+
+$(BUILD)/auditd/sbin/auditd:
+	mkdir -p $(BUILD)/auditd
+	cd $(BUILD)/auditd && apt-get download -qq -o APT::Sandbox::User=root auditd libauparse0 && \
+	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
+	touch $@
+
+bench-vm:
+	@scripts/need-packages build demo test
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS) $(BUILD)/auditd/sbin/auditd
+	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm -k bench
 
 lint:
 	@scripts/need-packages build test lint

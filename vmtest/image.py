@@ -70,7 +70,9 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
         (root / "checkout/build").mkdir()
         for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
             shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")
-        shutil.copytree(CHECKOUT / "build/sshd", root / "checkout/build/sshd", symlinks=True)
+        for server in "build/sshd", "build/auditd":
+            if (CHECKOUT / server).exists():
+                shutil.copytree(CHECKOUT / server, root / "checkout" / server, symlinks=True)
         for path in libraries(root):
             copy(path, root)
         for version, source in kernels.items():

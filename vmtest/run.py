@@ -66,7 +66,7 @@ def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
         subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
     output = log.read_text(errors="replace")
     if "vmtest: exit status 0" in output and not KERNEL_WARNING.search(output):
-        return True, "".join(re.findall(r"^(?:vmtest: Linux|skip |\d+ passed).*\n", output, re.M))
+        return True, "".join(re.findall(r"^(?:vmtest: Linux|skip |emulated: |\d+ passed).*\n", output, re.M))
     return False, f"{output}vmtest: {version} with {backend} FAILED, or the kernel warned\n"
 
 

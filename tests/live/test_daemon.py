@@ -117,10 +117,13 @@ class Daemon(Scenario):
         self.addCleanup(top.rmdir)
         sidelight("watch", "--cgroup", f"{top}/agent-*", check=True)
         for name in "agent-1", "other":
-            (top / name).mkdir()
+            (top / name / "below").mkdir(parents=True)
             eventually(lambda: self.world.sidelight("sessions", "--json"))
-            subprocess.run(["/bin/sh", "-c", f"echo 0 >{top}/{name}/cgroup.procs; exec /bin/true {name}"], check=True)
+            subprocess.run(
+                ["/bin/sh", "-c", f"echo 0 >{top}/{name}/below/cgroup.procs; exec /bin/true {name}"], check=True
+            )
             eventually(lambda: "populated 0" in (top / name / "cgroup.events").read_text())
+            (top / name / "below").rmdir()
             (top / name).rmdir()
         self.ended("run-")
         self.assertEqual([each["argv"] for each in self.world.events() if "argv" in each], [["/bin/true", "agent-1"]])

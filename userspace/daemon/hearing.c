@@ -1,5 +1,6 @@
 #include "userspace/daemon/hearing.h"
 
+#include "userspace/daemon/additions.h"
 #include "userspace/daemon/calls.h"
 #include "userspace/daemon/containment.h"
 #include "userspace/daemon/desk.h"
@@ -11,8 +12,6 @@
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/survey.h"
 #include "userspace/model/model.h"
-
-#define MANUALS_MAX 64
 
 typedef struct {
     Daemon *daemon;
@@ -222,53 +221,14 @@ static gboolean proceed(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* A server describes its tools before any session has begun, so that waits for the next call. */
-static void place_manuals(Hearing *self, Watch *watch)
-{
-    Json *line = self->lines->len == 1 ? self->lines->pdata[0] : NULL;
-    if (field_flag(line, "describes_tools")) {
-        Json *manual = log_event_new(LOG_INPUT, 0);
-        put_text(manual, "source", source_names[SOURCE_MCP_RESPONSE]);
-        put_text(manual, "text", field_text(line, "text") ?: "");
-        put_flag(manual, "describes_tools", true);
-        g_ptr_array_add(watch->manuals, manual);
-        if (watch->manuals->len > MANUALS_MAX)
-            g_ptr_array_remove_index(watch->manuals, 0);
-        answer_first(self, NULL);
-    }
-    while (self->lines->len && field(line, "tool") && watch->manuals->len) {
-        Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
-        put_copy(manual, "session", line, "session");
-        g_ptr_array_insert(self->lines, 0, manual);
-        g_ptr_array_add(self->own, manual);
-    }
-}
-
-/* A new session begins with what its harness has loaded from the memory files. */
-static void place_memory(Hearing *self, Watch *watch)
-{
-    Json *first = self->lines->len ? self->lines->pdata[0] : NULL;
-    const char *session = field_text(first, "session");
-    if (!session || self->harness == &harness_native ||
-        correlator_session(recorder_correlator(watch->recorder), session))
-        return;
-    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autofree char *notice =
-        memory_files_load(self->daemon, watch, field_text(first, "cwd"), inputs);
-    bool starts = same(field_text(first, "event"), log_kind_names[LOG_START]);
-    if (starts && notice)
-        put_text(first, "notice", notice);
-    for (guint i = 0; i < inputs->len; i++) {
-        put_text(inputs->pdata[i], "session", session);
-        put_copy(inputs->pdata[i], "cwd", first, "cwd");
-        g_ptr_array_insert(self->lines, (int)(starts + i), inputs->pdata[i]);
-        g_ptr_array_add(self->own, inputs->pdata[i]);
-    }
-}
-
 static void hear_proxy(Hearing *self, Watch *watch, Json *line)
 {
     self->asks_to_observe = field_flag(line, "observe");
+    if (field_flag(line, "describes_tools")) {
+        additions_keep_manual(watch, line);
+        answer_first(self, NULL);
+        return;
+    }
     calls_adopt(watch, connection_peer(self->connection)->pid, line);
     const Action *twin = field(line, "tool") ? calls_twin(watch, line) : NULL;
     if (!twin)
@@ -302,8 +262,9 @@ static void read_payload(Hearing *self, Json *payload)
     else if (event && field_flag(payload, "proxied"))
         hear_proxy(self, watch, payload);
     memory_files_review(daemon, watch);
-    place_manuals(self, watch);
-    place_memory(self, watch);
+    additions_place_manuals(watch, self->lines, self->own);
+    if (self->harness != &harness_native)
+        additions_place_memory(daemon, watch, self->lines, self->own);
 }
 
 void hearing_take(Daemon *daemon, Connection *connection, const Message *message)
