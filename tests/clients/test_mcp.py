@@ -57,3 +57,24 @@ class Proxy(Scenario):
         self.proxy.communicate()
         (finding,) = self.findings()
         self.assertEqual((finding["kind"], finding["action"][-2:]), ("undeclared_effect", "-1"))
+
+    def test_parallel_calls_stay_apart(self):
+        paths = [str(self.world.put(name, name)) for name in "abcd"]
+        self.begin()
+        for number, path in enumerate(paths):
+            call = {"name": "read_text_file", "arguments": {"path": path}, "_meta": {"callId": f"c{number}"}}
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}),
+                file=self.proxy.stdin,
+            )
+        self.proxy.stdin.flush()
+        for _ in paths:
+            self.proxy.stdout.readline()
+        self.proxy.communicate()
+        owners = {each.get("path"): each["action"] for each in self.world.events()}
+        inputs = json.loads(self.world.sidelight("audit", "--json"))["inputs"]
+        self.assertEqual([owners[path] for path in paths], ["c0", "c1", "c2", "c3"])
+        self.assertEqual(
+            {each["action"]: each["text"][0] for each in inputs if each["action"]},
+            dict(zip(["c0", "c1", "c2", "c3"], "abcd")),
+        )

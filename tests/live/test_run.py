@@ -83,11 +83,13 @@ class Run(Scenario):
                 ("[]", "expected a JSON object"),
                 ('{"hook_event_name": "PreToolUse"}', '"session_id" is missing'),
                 ('{"a":' * 1000, "nested deeper"),
+                (agent.payload("SomeNewEvent", text="x" * (16 << 20)), "limit of 16 MiB"),
             ]:
                 status, _, message = agent.step("hook", payload)
                 self.assertEqual(status, 2)
                 self.assertIn(cause, message)
             self.assertEqual(agent.hook("SomeNewEvent", novelty=1), {})
+            agent.tell(agent.ask("Glob", pattern="*"), "a word " * ((16 << 20) // 7 - 100))
             self.assertEqual(agent.bash("true").status, 0)
         self.assertEqual(self.world.report()["verdict"], "degraded")
 
