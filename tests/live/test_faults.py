@@ -50,6 +50,7 @@ class Faults(Scenario):
             )
             threading.Timer(chance.uniform(0, 6 if IN_VM else 0.3), run.kill).start()
             answered[f"s{number}."] = run.communicate(timeout=60)[0].split()  # ends only once the agent has
+        os.mkdir("/run/sidelight-stale1", 0o711)
         self.world.run("true")
         for session, actions in answered.items():
             if actions:
