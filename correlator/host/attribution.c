@@ -289,8 +289,11 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
         return join;
 
     /* A harness is busy with its model all the while, so only its helpers join by window alone. */
+    const Process *parent = process->parent;
+    bool subshell =
+        parent && !parent->harness && !parent->own_work && process_harness_above(parent);
     bool helper =
-        !process->harness && !process->own_work && (process->execs > 0 || !process->parent);
+        !process->harness && !process->own_work && (process->execs > 0 || !parent || subshell);
     Choice by_target = {0};
     Choice by_window = {0};
     EACH (Action, action, self->recent) {
