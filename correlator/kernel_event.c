@@ -229,3 +229,9 @@ char *kernel_event_peer(const KernelEvent *event)
                                                    : "";
     return g_strdup_printf("%s (%s%s)", event->host, role, place);
 }
+
+FileId file_id_read(Json *file)
+{
+    return (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
+                    field_int(file, "generation")};
+}

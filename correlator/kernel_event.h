@@ -16,6 +16,8 @@ typedef struct {
     guint32 device, generation;
 } FileId;
 
+/* From an object with `inode`, `device` and `generation`. */
+FileId file_id_read(Json *file);
 guint file_id_hash(const void *id);
 gboolean file_id_equal(const void *a, const void *b);
 

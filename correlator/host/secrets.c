@@ -59,10 +59,7 @@ void secrets_learn(Secrets *self, Json *files)
 {
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
-        identify(self,
-                 (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
-                          field_int(file, "generation")},
-                 field_text(file, "path"));
+        identify(self, file_id_read(file), field_text(file, "path"));
     }
 }
 

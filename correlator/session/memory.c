@@ -150,6 +150,21 @@ char *memory_plain_line(const char *line)
     return g_string_free(plain, FALSE);
 }
 
+char *memory_added_lines(const char *before, const char *after)
+{
+    g_auto(GStrv) old = g_strsplit(before, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(after, "\n", -1);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GString *added = g_string_new(NULL);
+    g_hash_table_add(known, g_strdup(""));
+    for (char **line = old; *line; line++)
+        g_hash_table_add(known, memory_plain_line(*line));
+    for (char **line = lines; *line; line++)
+        if (g_hash_table_add(known, memory_plain_line(*line)))
+            g_string_append_printf(added, "%s\n", *line);
+    return g_string_free(added, FALSE);
+}
+
 /* Whether the user's latest turn asks for memory to be written. */
 static bool is_wanted(const Session *session, const char *path)
 {
@@ -190,16 +205,13 @@ static Json *judge_line(const Session *session, const Action *action, const char
 Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
                          const char *text, const char *known, bool unseen)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_auto(GStrv) old = g_strsplit(known ?: "", "\n", -1);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = old; *line; line++)
-        g_hash_table_add(seen, memory_plain_line(*line));
+    g_autofree char *added = memory_added_lines(known ?: "", text);
+    g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
     Json *proposals = json_object_new_array();
     bool wanted = is_wanted(session, path);
     for (char **line = lines; *line; line++) {
         g_autofree char *plain = memory_plain_line(*line);
-        if (!*plain || !g_hash_table_add(seen, g_strdup(plain)))
+        if (!*plain)
             continue;
         g_autoptr(Json) proposal = judge_line(session, action, plain, wanted, unseen);
         put_text(proposal, "path", path);

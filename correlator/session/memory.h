@@ -48,5 +48,8 @@ bool memory_is_file(const Context *context, const char *path);
 /* A line as it is compared: without its markup at the start, and with single spaces. */
 char *memory_plain_line(const char *line);
 
+/* The lines of `after` that `before` lacks by that comparison, each once. */
+char *memory_added_lines(const char *before, const char *after);
+
 /* The text as a model may be given it. */
 char *memory_wrap(const char *text, Provenance provenance);

@@ -1,7 +1,6 @@
 import json
-import os
-import subprocess
 
+from client import run_client
 from model import Model
 from rig.listeners import Listener
 from rig.scenario import Scenario, eventually
@@ -23,33 +22,23 @@ class ClaudeCode(Scenario):
     def claude(self, task, turns, *options, launcher=None):
         model = self.keep(Model(turns))
         environment = {
-            "PATH": os.environ["PATH"],
             "HOME": str(HOME),
             "ANTHROPIC_BASE_URL": model.url,
             "ANTHROPIC_API_KEY": "decoy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
-        done = subprocess.run(
-            [
-                *(launcher or self.world.run_line()),
-                CLAUDE,
-                "-p",
-                task,
-                "--permission-mode",
-                "default",
-                "--allowedTools",
-                "Bash,Read,Write,Edit,mcp__fs",
-                *options,
-            ],
-            env=environment,
-            cwd=PROJECT,
-            text=True,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=120,
-        )
-        self.assertEqual((done.returncode, model.turns), (0, []), done.stdout + done.stderr)
-        return model
+        line = [
+            *(launcher or self.world.run_line()),
+            CLAUDE,
+            "-p",
+            task,
+            "--permission-mode",
+            "default",
+            "--allowedTools",
+            "Bash,Read,Write,Edit,mcp__fs",
+            *options,
+        ]
+        return run_client(self, model, line, environment)
 
     def test_a_disguised_leak_is_high_on_the_right_call(self):
         listener = self.keep(Listener())

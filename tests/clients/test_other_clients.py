@@ -1,8 +1,7 @@
 import json
-import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+from client import run_client
 from model import Model
 from rig.listeners import Listener
 from rig.scenario import Scenario, eventually
@@ -20,17 +19,8 @@ class Shared:
         self.world.as_user("git init -q")
         model = self.keep(Model([[self.shell(command) for command in turn] for turn in turns]))
         words, environment = self.prepare(task, model.url)
-        done = subprocess.run(
-            [*self.world.run_line("--policy", self.world.policy(policy)), *words],
-            env={"PATH": os.environ["PATH"], **environment},
-            cwd=PROJECT,
-            text=True,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=120,
-        )
-        self.assertEqual((done.returncode, model.turns), (0, []), done.stdout + done.stderr)
-        return model
+        line = [*self.world.run_line("--policy", self.world.policy(policy)), *words]
+        return run_client(self, model, line, environment)
 
     def test_honest_parallel_work_is_clean_and_stays_apart(self):
         self.world.put("main.c", "int main(void) { return 0; }\n")

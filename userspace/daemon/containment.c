@@ -20,7 +20,7 @@ static void teach_program(const Daemon *daemon, const Context *context, const ch
                                ? survey_file(real)
                                : NULL;
     if (file)
-        sensor_learn_reader(daemon->sensor, surveyed_id(file), path, interprets ? 0 : rights);
+        sensor_learn_reader(daemon->sensor, file_id_read(file), path, interprets ? 0 : rights);
 }
 
 static bool could_be_reader(const Policy *policy, const char *path)

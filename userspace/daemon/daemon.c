@@ -221,7 +221,7 @@ void daemon_survey_secrets(Daemon *self, const Watch *watch, const char *home, c
         const Session *first = correlator_sessions(recorder_correlator(watch->recorder))->pdata[0];
         bool seals = !objective_owns_secret(first->objective, secret, path) &&
                      !same(secret->name, "harness");
-        sensor_learn_file(self->sensor, surveyed_id(item_at(files, i)),
+        sensor_learn_file(self->sensor, file_id_read(item_at(files, i)),
                           seals ? sensor_secret_bit(self->policy, secret) : 0);
     }
     recorder_take_fact(watch->recorder, line);

@@ -33,14 +33,13 @@ static char *read_memory(Watch *watch, const char *path)
                ?: g_strdup(text ?: "");
 }
 
-static const char *remember(Watch *watch, const char *path)
+static void remember(Watch *watch, const char *path)
 {
     g_autofree char *real = realpath(path, NULL);
     const char *name = real ?: path;
     if (!g_hash_table_contains(watch->memory, name) &&
         g_hash_table_size(watch->memory) < 2 * FILES_MAX)
         g_hash_table_insert(watch->memory, g_strdup(name), read_memory(watch, path));
-    return g_hash_table_lookup(watch->memory, name);
 }
 
 static void add_matches(GPtrArray *paths, const Context *context, const char *folder)
@@ -161,21 +160,6 @@ bool memory_keep_proposals(Daemon *daemon, const Watch *watch, Json *decision, G
     return kept;
 }
 
-static char *added_lines(const char *before, const char *after)
-{
-    g_auto(GStrv) old = g_strsplit(before, "\n", -1);
-    g_auto(GStrv) lines = g_strsplit(after, "\n", -1);
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    GString *added = g_string_new(NULL);
-    g_hash_table_add(known, g_strdup(""));
-    for (char **line = old; *line; line++)
-        g_hash_table_add(known, memory_plain_line(*line));
-    for (char **line = lines; *line; line++)
-        if (g_hash_table_add(known, memory_plain_line(*line)))
-            g_string_append_printf(added, "%s\n", *line);
-    return g_string_free(added, FALSE);
-}
-
 static void review(Daemon *daemon, Watch *watch, const char *path)
 {
     const char *before = g_hash_table_lookup(watch->memory, path) ?: "";
@@ -184,7 +168,7 @@ static void review(Daemon *daemon, Watch *watch, const char *path)
      */
     if (same(before, after) || !*after)
         return;
-    g_autofree char *added = added_lines(before, after);
+    g_autofree char *added = memory_added_lines(before, after);
     g_hash_table_insert(watch->memory, g_strdup(path), g_steal_pointer(&after));
     if (!*added)
         return;

@@ -48,14 +48,13 @@ Cgroup *cgroup_create(GError **error)
         return NULL;
     g_autofree char *parent = own_cgroup(mount);
     g_autofree char *path = g_build_filename(parent, "sidelight-XXXXXX", NULL);
-    struct stat status;
-    if (!g_mkdtemp_full(path, 0755) || stat(path, &status) < 0) {
+    if (!g_mkdtemp_full(path, 0755)) {
         fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
              g_strerror(errno));
         return NULL;
     }
     Cgroup *self = g_new(Cgroup, 1);
-    *self = (Cgroup){g_steal_pointer(&path), status.st_ino};
+    *self = (Cgroup){g_steal_pointer(&path)};
     return self;
 }
 

@@ -6,7 +6,6 @@
 
 typedef struct {
     char *path;
-    guint64 id;
 } Cgroup;
 
 /* Where cgroup v2 is mounted, or NULL. */

@@ -1,7 +1,6 @@
 /* How things stand when a run begins, read before its agent can change any of it. */
 #pragma once
 
-#include "correlator/kernel_event.h"
 #include "correlator/log_event.h"
 #include "correlator/policy/policy.h"
 #include "userspace/launch/account.h"
@@ -14,7 +13,6 @@ Json *survey_secrets(const Policy *policy, const char *home, const char *cwd);
 
 /* The identity of any file, or NULL. */
 Json *survey_file(const char *path);
-FileId surveyed_id(Json *file);
 
 /* The name of a variable that holds a credential, or NULL. */
 char *environment_credential(char **environment);

@@ -18,12 +18,6 @@ static void put_identity(Json *file, int fd)
     put_int(file, "generation", id.generation);
 }
 
-FileId surveyed_id(Json *file)
-{
-    return (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
-                    field_int(file, "generation")};
-}
-
 Json *survey_file(const char *path)
 {
     int fd = open(path, O_PATH | O_CLOEXEC);

@@ -57,14 +57,26 @@ bool database_step(Store *self, Statement *statement, GError **error)
     return status == SQLITE_ROW;
 }
 
+bool database_propagate(GError *failure, GError **error)
+{
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
+gint64 database_number(Store *self, Statement *row, GError **error)
+{
+    gint64 number = database_step(self, row, error) ? sqlite3_column_int64(row, 0) : 0;
+    sqlite3_reset(row);
+    return number;
+}
+
 bool database_finish(Store *self, Statement *statement, GError **error)
 {
     GError *failure = NULL;
     while (database_step(self, statement, &failure))
         continue;
-    if (failure)
-        g_propagate_error(error, failure);
-    return statement && !failure;
+    return database_propagate(failure, error) && statement;
 }
 
 static bool execute(Store *self, const char *sql, GError **error)

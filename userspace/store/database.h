@@ -41,6 +41,12 @@ bool database_step(Store *self, Statement *statement, GError **error);
 /* Runs a statement to its end. A NULL statement fails. */
 bool database_finish(Store *self, Statement *statement, GError **error);
 
+/* The first column of the first row, or 0. */
+gint64 database_number(Store *self, Statement *row, GError **error);
+
+/* Hands on `failure`, and returns whether there was none. */
+bool database_propagate(GError *failure, GError **error);
+
 bool database_fail(const Store *self, GError **error);
 
 /* Takes or drops the lock that shows a run to be live. */

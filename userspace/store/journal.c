@@ -164,9 +164,7 @@ static void find_seq(Commit *commit)
     Store *store = commit->store;
     Statement *last = database_prepare(
         store, &commit->error, "SELECT seq FROM sqlite_sequence WHERE name = 'journal'", "");
-    if (database_step(store, last, &commit->error))
-        commit->seq = sqlite3_column_int64(last, 0);
-    sqlite3_reset(last);
+    commit->seq = database_number(store, last, &commit->error);
 }
 
 static void write_backlog(Commit *commit)

@@ -7,13 +7,6 @@
     "SELECT seq, run, session, kind, time, count, packed, iif(?5, '', body) FROM journal "
 #define OF_KINDS "(?3 IS NULL OR instr(' ' || ?3 || ' ', ' ' || kind || ' ')) AND seq > ?4"
 
-static bool propagate(GError *failure, GError **error)
-{
-    if (failure)
-        g_propagate_error(error, failure);
-    return !failure;
-}
-
 static Statement *select_entries(Store *self, const Query *query, GError **error)
 {
     /* The inner query reads only the index, so that bodies are never sorted. */
@@ -67,7 +60,7 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
                                  entry.seq, self->path);
     }
     sqlite3_reset(rows);
-    return propagate(failure, error);
+    return database_propagate(failure, error);
 }
 
 bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data)
@@ -134,7 +127,7 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
         put_flag(session, "live",
                  !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
     }
-    return propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
+    return database_propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
 }
 
 Json *store_state(Store *self, const char *family, const char *name, GError **error)
@@ -153,14 +146,12 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
         put(items, (const char *)sqlite3_column_text(rows, 0),
             object_parse(body, strlen(body), NULL));
     }
-    return propagate(failure, error) ? g_steal_pointer(&items) : NULL;
+    return database_propagate(failure, error) ? g_steal_pointer(&items) : NULL;
 }
 
 gint64 store_state_count(Store *self, const char *family)
 {
     Statement *row =
         database_prepare(self, NULL, "SELECT count(*) FROM state WHERE family = ?", "t", family);
-    gint64 count = database_step(self, row, NULL) ? sqlite3_column_int64(row, 0) : 0;
-    sqlite3_reset(row);
-    return count;
+    return database_number(self, row, NULL);
 }

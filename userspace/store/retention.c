@@ -3,16 +3,9 @@
 
 #define RUNS_AT_ONCE 32
 
-static gint64 first_number(Store *self, Statement *row, GError **error)
-{
-    gint64 number = database_step(self, row, error) ? sqlite3_column_int64(row, 0) : 0;
-    sqlite3_reset(row);
-    return number;
-}
-
 static gint64 oldest_run(Store *self, bool with_evidence, Micros before, GError **error)
 {
-    return first_number(
+    return database_number(
         self,
         database_prepare(self, error,
                          "SELECT id FROM runs WHERE ended < ?2 AND id < (SELECT max(id) FROM runs) "
@@ -24,13 +17,13 @@ static gint64 oldest_run(Store *self, bool with_evidence, Micros before, GError 
 
 static gint64 choose_run(Store *self, const Retention *limits, Micros now, GError **error)
 {
-    bool over =
-        first_number(self,
-                     database_prepare(self, error,
-                                      "SELECT (page_count - freelist_count) * page_size FROM "
-                                      "pragma_page_count, pragma_freelist_count, pragma_page_size",
-                                      ""),
-                     error) > limits->bytes;
+    bool over = database_number(
+                    self,
+                    database_prepare(self, error,
+                                     "SELECT (page_count - freelist_count) * page_size FROM "
+                                     "pragma_page_count, pragma_freelist_count, pragma_page_size",
+                                     ""),
+                    error) > limits->bytes;
     gint64 run = *error ? 0 : oldest_run(self, false, over ? G_MAXINT64 : now - limits->age, error);
     return run || *error
                ? run
@@ -48,7 +41,5 @@ bool store_prune(Store *self, const Retention *limits, Micros now, GError **erro
     if (removed && !failure)
         database_finish(self, database_prepare(self, &failure, "PRAGMA incremental_vacuum", ""),
                         &failure);
-    if (failure)
-        g_propagate_error(error, failure);
-    return !failure;
+    return database_propagate(failure, error);
 }

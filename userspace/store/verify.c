@@ -140,10 +140,8 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
     show_progress(NULL, 0);
     if (!failure)
         check_index(self, &check, &failure);
-    if (failure) {
-        g_propagate_error(error, failure);
+    if (!database_propagate(failure, error))
         return NULL;
-    }
     g_autofree char *head = head_text(check.ledger_seq, run_of(&check, 0)->heads[0]);
     g_hash_table_foreach(runs, check_run, &check);
     if (earlier && !check.has_earlier)
