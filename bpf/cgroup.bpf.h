@@ -54,7 +54,7 @@ int cgroup_move(__u64 *arguments)
 {
     struct cgroup *cgroup = (void *)hook_argument(arguments, 0);
     __u32 tgid = BPF_CORE_READ((struct task_struct *)hook_argument(arguments, 2), tgid);
-    struct mark *mark = bpf_map_lookup_elem(&marks, &tgid);
+    struct mark *mark = mark_of(tgid);
     struct mark *mover = current_mark();
     if (mark && BPF_CORE_READ(cgroup, root, hierarchy_id) == 0)
         cgroup_note(mark, (__u64)BPF_CORE_READ(cgroup, kn), mover ? mover->pid : 0);

@@ -23,6 +23,15 @@ struct {
     __type(value, __u32);               /* its kind's bit, or 0 if reading it seals nothing */
 } secret_files SEC(".maps");
 
+/* Set for the low bits of each inode number that was ever in that table. */
+__u8 secret_inodes[SIEVE_SLOTS];
+
+static __always_inline __u32 *secret_file(const struct record_file_id *id)
+{
+    struct record_file_id key = {id->inode, id->device};
+    return secret_inodes[id->inode % SIEVE_SLOTS] ? bpf_map_lookup_elem(&secret_files, &key) : NULL;
+}
+
 /* Executables, with the bits of the secrets that they may read. An interpreter has READS_BY_SCRIPT.
  */
 struct {
@@ -48,12 +57,6 @@ struct {
     __type(key, __u64);
     __type(value, __u32);
 } socket_makers SEC(".maps");
-
-static __always_inline __u32 hint_bits(struct secret_hint *hint)
-{
-    __u32 *bits = bpf_map_lookup_elem(&secret_hints, hint);
-    return bits ? *bits : 0;
-}
 
 /* The secrets that a program which has just been executed may read. */
 static __always_inline __u32 rights_of(struct inode *inode, __u64 argv)

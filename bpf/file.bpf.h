@@ -18,11 +18,11 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
     struct file *file = (void *)file_address;
     if (!mark || !file)
         return 0;
-    __u32 mode = BPF_CORE_READ(file, f_mode);
+    __u32 mode = LOAD(file->f_mode);
     __u32 access =
         (mode & FMODE_READ ? RECORD_READS : 0) | (mode & FMODE_WRITE ? RECORD_WRITES : 0);
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    struct inode *inode = LOAD(file->f_inode);
+    __u32 type = LOAD(inode->i_mode) & S_IFMT;
     if (!access || type == S_IFDIR)
         return 0;
 
@@ -31,10 +31,10 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
     /* Mapped files see no read or write call, so the open already passes a stain on. */
     __u64 stain = access & RECORD_READS ? stain_of(mark, &id) : 0;
     bool spreads = mark->stain && (access & RECORD_WRITES) && type == S_IFREG;
-    __u64 name = (__u64)BPF_CORE_READ(file, f_path.dentry);
-    __u64 subject =
-        mix(mix(file_id_hash(&id), name + access), spreads ? mark->stain ^ name : stain);
-    __u64 print = fingerprint(mark, RECORD_OPEN, subject);
+    __u64 name = (__u64)LOAD(file->f_path.dentry);
+    __u64 subject = mix(mix(file_id_hash(&id), name), spreads ? mark->stain ^ name : stain);
+    __u64 use = (__u64)id.device << 32 | access;
+    __u64 print = fingerprint_near(mark, RECORD_OPEN, subject, use, id.inode);
     if (fold_absorb(print, 0))
         return 0;
 
@@ -45,11 +45,11 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
         return 0;
     }
     draft->record.flags = access;
-    record_describe_inode(&draft->record, inode);
-    draft_add_path(draft, 0, &file->f_path);
+    draft->record.file.id = id;
+    record_describe_state(&draft->record, inode);
+    draft_walk(draft, 0, (__u64)LOAD(file->f_path.mnt), name);
     mark->stain |= stain;
-    struct record_file_id known = {id.inode, id.device};
-    __u32 *listed = bpf_map_lookup_elem(&secret_files, &known);
+    __u32 *listed = secret_file(&id);
     __u32 kind = (listed ? *listed : draft->maybe_secret) & SECRET_BITS;
     bool seals = containing && kind && (access & RECORD_READS) && !(mark->rights & kind);
     if (seals) {

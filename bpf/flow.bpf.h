@@ -45,8 +45,8 @@ static __always_inline __u64 file_id_hash(const struct record_file_id *id)
 /* The inode that stands for data in transit, or NULL if `file` carries none between processes. */
 static __always_inline struct inode *channel_of(struct file *file, bool writing)
 {
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-    __u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+    struct inode *inode = LOAD(file->f_inode);
+    __u32 type = LOAD(inode->i_mode) & S_IFMT;
     if (type != S_IFSOCK)
         return type == S_IFREG || type == S_IFIFO ? inode : NULL;
     struct socket *socket = BPF_CORE_READ(file, private_data);

@@ -8,6 +8,7 @@
 #include "ring.bpf.h"
 
 #define SEEN_SLOTS 65536
+#define SLOT_SHIFT 16
 #define REPEATS_MAX 16384
 
 /* Fingerprints of recent events. Two that share a slot only cost an extra record. */
@@ -41,9 +42,21 @@ static __always_inline __u64 fingerprint(const struct mark *mark, __u8 kind, __u
     return mix(mix(mix(fold_seed, mark->image), context), subject) | 1;
 }
 
+/*
+ * A fingerprint whose slot follows the inode's number. Files that are opened in a row mostly have
+ * numbers that lie close, so their slots share cache lines.
+ */
+static __always_inline __u64 fingerprint_near(const struct mark *mark, __u8 kind, __u64 subject,
+                                              __u64 use, __u64 inode)
+{
+    const __u64 slot_bits = (__u64)(SEEN_SLOTS - 1) << SLOT_SHIFT;
+    __u64 base = fingerprint(mark, kind, use);
+    return ((mix(base, subject) | 1) & ~slot_bits) | ((base + (inode << SLOT_SHIFT)) & slot_bits);
+}
+
 static __always_inline __u64 *seen_slot(__u64 print)
 {
-    return &seen[(print >> 16) & (SEEN_SLOTS - 1)];
+    return &seen[(print >> SLOT_SHIFT) & (SEEN_SLOTS - 1)];
 }
 
 /* Counts the event if it is already being folded. */

@@ -5,31 +5,22 @@
 #include "records.h"
 
 #define PID_LEVELS_MAX 33
+#define SEATS 2048
+#define SEAT_TAKEN (1U << 31)
 
-/* A watched process. Its children inherit the mark, wherever they go. */
-struct mark {
-    __u32 tree;
-    __u32 pid;
-    __u64 image;   /* new at each fork and exec */
-    __u64 stain;   /* see flow.bpf.h */
-    __u64 repeats; /* head of this image's list in `repeats` */
-    __u64 cgroup;
-    __u64 calls_since;
-    __u32 calls;
-    __u32 user;
-    __u32 rights;   /* see contain.bpf.h */
-    __u32 epoch;    /* in which its repeats began */
-    __u8 networked; /* has had an internet socket */
-    __u8 resolving; /* has sent a DNS query */
-};
+/*
+ * Marks go by thread group rather than in task storage, which some program types can't reach. Each
+ * has the seat that the low bits of its id name, so that one load tells whether a process is
+ * watched. Only a mark whose seat was taken is in the table.
+ */
+struct seat seats[SEATS];
 
-/* By thread group rather than in task storage, which some program types can't reach. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 32768);
     __type(key, __u32);
     __type(value, struct mark);
-} marks SEC(".maps");
+} displaced_marks SEC(".maps");
 
 /* Cgroup id to tree. A process that executes in such a cgroup gets a mark. */
 struct {
@@ -58,10 +49,47 @@ static __always_inline __u64 hook_argument(__u64 *arguments, __u32 index)
     return value;
 }
 
+static __always_inline struct mark *mark_of(__u32 tgid)
+{
+    struct seat *seat = &seats[tgid % SEATS];
+    if (seat->holder == (tgid | SEAT_TAKEN))
+        return &seat->mark;
+    return seat->displaced ? bpf_map_lookup_elem(&displaced_marks, &tgid) : NULL;
+}
+
 static __always_inline struct mark *current_mark(void)
 {
-    __u32 tgid = bpf_get_current_pid_tgid() >> 32;
-    return bpf_map_lookup_elem(&marks, &tgid);
+    return mark_of(bpf_get_current_pid_tgid() >> 32);
+}
+
+/* Fails if the thread group has a mark, or if the table is full. */
+static __always_inline bool mark_add(__u32 tgid, const struct mark *mark)
+{
+    struct seat *seat = &seats[tgid % SEATS];
+    if (mark_of(tgid))
+        return false;
+    /* Taken by no one until the mark is whole. */
+    if (!__sync_val_compare_and_swap(&seat->holder, 0, ~0U)) {
+        seat->mark = *mark;
+        __sync_lock_test_and_set(&seat->holder, tgid | SEAT_TAKEN);
+        return true;
+    }
+    __sync_fetch_and_add(&seat->displaced, 1);
+    if (!bpf_map_update_elem(&displaced_marks, &tgid, mark, BPF_NOEXIST))
+        return true;
+    __sync_fetch_and_add(&seat->displaced, -1);
+    return false;
+}
+
+/* Returns whether there was one. Two that were added at once both go. */
+static __always_inline bool mark_remove(__u32 tgid)
+{
+    struct seat *seat = &seats[tgid % SEATS];
+    bool listed = seat->displaced && !bpf_map_delete_elem(&displaced_marks, &tgid);
+    if (listed)
+        __sync_fetch_and_add(&seat->displaced, -1);
+    __u32 holder = tgid | SEAT_TAKEN;
+    return __sync_val_compare_and_swap(&seat->holder, holder, 0) == holder || listed;
 }
 
 static __always_inline struct tree_state *tree_of(const struct mark *mark)
@@ -110,8 +138,7 @@ static __always_inline __u32 current_user(void)
 static __always_inline void name_task(struct record *record, const struct mark *mark,
                                       struct task_struct *task)
 {
-    __u32 tgid = BPF_CORE_READ(task, tgid);
-    struct mark *other = bpf_map_lookup_elem(&marks, &tgid);
+    struct mark *other = mark_of(BPF_CORE_READ(task, tgid));
     record->number = visible_pid((__u64)task);
     if (!other || other->tree != mark->tree)
         record->flags |= RECORD_OUTSIDE;

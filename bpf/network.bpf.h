@@ -40,7 +40,8 @@ struct {
 
 static __always_inline struct sock *sock_of(struct file *file)
 {
-    if (!file || (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFSOCK)
+    struct inode *inode = file ? LOAD(file->f_inode) : NULL;
+    if (!inode || (LOAD(inode->i_mode) & S_IFMT) != S_IFSOCK)
         return NULL;
     struct socket *socket = BPF_CORE_READ(file, private_data);
     return BPF_CORE_READ(socket, sk);
@@ -165,7 +166,7 @@ __noinline int network_note_local(struct mark *mark, __u64 sock_address, __s64 r
     struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)sock_address, peer);
     struct pid *listener = BPF_CORE_READ((struct sock *)sock_address, sk_peer_pid);
     __u32 tgid = BPF_CORE_READ(listener, numbers[0].nr);
-    struct mark *other = bpf_map_lookup_elem(&marks, &tgid);
+    struct mark *other = mark_of(tgid);
     draft->record.outcome = outcome_of(result);
     draft->record.remote.family = AF_UNIX;
     draft->record.flags = other && other->tree == mark->tree ? 0 : RECORD_OUTSIDE;

@@ -4,59 +4,45 @@
  */
 #pragma once
 
-#include "ring.bpf.h"
+#include "hints.bpf.h"
+#include "load.bpf.h"
 
 #define WALK_STEPS_MAX 512
-#define ENDING_BYTES 8
+#define STEPS_A_CALL 8
+#define NAME_BYTES_MAX 256
+#define SHORT_NAME_BYTES 32 /* the least room that the kernel gives a name */
 
-struct {
-    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
-    __uint(map_flags, BPF_F_NO_PREALLOC);
-    __uint(max_entries, 4096);
-    __type(key, struct secret_hint);
-    __type(value, __u32);
-} secret_hints SEC(".maps");
-
-/* Each look-up costs every open, so the sensor asks only for those that the policy needs. */
+/* How many folders above a file the policy's hints may name, and whether any is an ending. */
 __u32 hint_folder_depth;
 __u32 hint_endings;
 
-/* The key is on the stack, the only place from which 6.1 takes one in a global function. */
-static __always_inline void hint_look_up(struct draft *draft, struct secret_hint *hint,
-                                         __u32 length)
+/* Returns the length of the name with its NUL, or 0. */
+static __always_inline __u32 copy_name(char *to, struct dentry *dentry)
 {
-    hint->prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
-    __u32 *value = bpf_map_lookup_elem(&secret_hints, hint);
-    if (value)
-        draft->maybe_secret |= *value;
-}
-
-static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)
-{
-    struct secret_hint hint;
-    hint.kind = kind;
-    bpf_probe_read_kernel(hint.text, HINT_BYTES, &draft->text[start & TEXT_MASK]);
-    hint_look_up(draft, &hint, length);
-}
-
-static __always_inline void hint_try_ending(struct draft *draft, __u32 end, __u32 length)
-{
-    __u64 last = 0;
-    bpf_probe_read_kernel(&last, ENDING_BYTES, draft->text + (end & TEXT_MASK) - ENDING_BYTES);
-    last = __builtin_bswap64(last);
-    struct secret_hint hint = {.kind = HINT_ENDING};
-    __builtin_memcpy(hint.text, &last, ENDING_BYTES);
-    hint_look_up(draft, &hint, length < ENDING_BYTES ? length : ENDING_BYTES);
+    const __u64 *name = (const __u64 *)LOAD(dentry->d_name.name);
+    __u32 length = with_casts ? LOAD(dentry->d_name.len) : 0;
+    if (!length || length > SHORT_NAME_BYTES) {
+        long size = bpf_probe_read_kernel_str(to, NAME_BYTES_MAX, name);
+        return size > 0 ? size : 0;
+    }
+    const __u64 *from = as_numbers(name);
+    ((__u64 *)to)[0] = from[0];
+    ((__u64 *)to)[1] = from[1];
+    if (length > 16) {
+        from = as_numbers(name + 2);
+        ((__u64 *)to)[2] = from[0];
+        ((__u64 *)to)[3] = from[1];
+    }
+    return length + 1;
 }
 
 static __always_inline bool append_component(struct draft *draft, struct dentry *dentry)
 {
     __u32 at = draft->used;
-    if (at > TEXT_MASK - 256 || at - draft->walk.start > PATH_BYTES_MAX)
+    if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at - draft->walk.start > PATH_BYTES_MAX)
         return false;
-    const unsigned char *name = BPF_CORE_READ(dentry, d_name.name);
-    long size = bpf_probe_read_kernel_str(&draft->text[at & TEXT_MASK], 256, name);
-    if (size <= 0)
+    __u32 size = copy_name(&draft->text[at & TEXT_MASK], dentry);
+    if (!size)
         return false;
     draft->used = at + size;
     draft->text[(at + size - 1) & TEXT_MASK] = '/';
@@ -69,25 +55,35 @@ static __always_inline bool append_component(struct draft *draft, struct dentry 
     return true;
 }
 
-static long walk_step(__u32 index, struct draft **context)
+/* Returns true when the walk is over. */
+static __always_inline bool walk_step(struct draft *draft)
 {
-    struct draft *draft = *context;
     struct dentry *dentry = draft->walk.dentry;
     if (dentry == draft->walk.mount_root) {
         struct mount *mount = draft->walk.mount;
-        struct mount *outer = BPF_CORE_READ(mount, mnt_parent);
-        draft->walk.finished = outer == mount;
-        draft->walk.dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+        struct mount *outer = LOAD(mount->mnt_parent);
+        if (outer == mount)
+            return draft->walk.finished = true;
+        draft->walk.dentry = LOAD(mount->mnt_mountpoint);
         draft->walk.mount = outer;
-        draft->walk.mount_root = BPF_CORE_READ(outer, mnt.mnt_root);
-        return outer == mount;
+        draft->walk.mount_root = LOAD(outer->mnt.mnt_root);
+        return false;
     }
     if (!append_component(draft, dentry))
-        return 1;
+        return true;
     /* Pipes and memfds hang from no root. */
-    draft->walk.dentry = BPF_CORE_READ(dentry, d_parent);
-    draft->walk.finished = draft->walk.dentry == dentry;
-    return draft->walk.dentry == dentry;
+    draft->walk.dentry = LOAD(dentry->d_parent);
+    return draft->walk.dentry == dentry && (draft->walk.finished = true);
+}
+
+static long walk_steps(__u32 index, struct draft **context)
+{
+    struct draft *draft = *context;
+#pragma nounroll
+    for (int step = 0; step < STEPS_A_CALL; step++)
+        if (walk_step(draft))
+            return 1;
+    return 0;
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *visible)
@@ -106,11 +102,11 @@ __noinline int draft_walk(struct draft *draft, __u32 which, __u64 vfsmount, __u6
     struct mount *mount = mount_of((void *)vfsmount);
     draft->walk.dentry = (void *)dentry;
     draft->walk.mount = mount;
-    draft->walk.mount_root = BPF_CORE_READ(mount, mnt.mnt_root);
+    draft->walk.mount_root = LOAD(mount->mnt.mnt_root);
     draft->walk.start = draft->used;
     draft->walk.depth = 0;
     draft->walk.finished = 0;
-    bpf_loop(WALK_STEPS_MAX, walk_step, &draft, 0);
+    bpf_loop(WALK_STEPS_MAX / STEPS_A_CALL, walk_steps, &draft, 0);
     if (!draft->walk.finished)
         draft->record.flags |= RECORD_CUT;
     __u32 length = draft->used - draft->walk.start;
@@ -122,7 +118,7 @@ __noinline int draft_walk(struct draft *draft, __u32 which, __u64 vfsmount, __u6
 static __always_inline void draft_add_path(struct draft *draft, __u32 which,
                                            const struct path *path)
 {
-    draft_walk(draft, which, (__u64)BPF_CORE_READ(path, mnt), (__u64)BPF_CORE_READ(path, dentry));
+    draft_walk(draft, which, (__u64)LOAD(path->mnt), (__u64)LOAD(path->dentry));
 }
 
 /* Accounts for a string that was just read to the end of the text; `size` counts its NUL. */
@@ -139,17 +135,16 @@ static __always_inline void draft_took_string(struct draft *draft, __u32 which, 
 static __always_inline struct file *current_file(int fd)
 {
     struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
-    struct file *file = NULL;
-    if ((__u32)fd < table->max_fds)
-        bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + (__u32)fd);
-    return file;
+    struct file **files = LOAD(table->fd);
+    return (__u32)fd < table->max_fds ? LOAD(files[(__u32)fd]) : NULL;
 }
 
 static __always_inline void inode_identify(struct inode *inode, struct record_file_id *id)
 {
-    id->inode = BPF_CORE_READ(inode, i_ino);
-    id->device = BPF_CORE_READ(inode, i_sb, s_dev);
-    id->generation = BPF_CORE_READ(inode, i_generation);
+    struct super_block *system = LOAD(inode->i_sb);
+    id->inode = LOAD(inode->i_ino);
+    id->device = LOAD(system->s_dev);
+    id->generation = LOAD(inode->i_generation);
 }
 
 static __always_inline __s64 inode_changed(struct inode *inode)
@@ -159,18 +154,24 @@ static __always_inline __s64 inode_changed(struct inode *inode)
     struct inode___6_1 *old = (void *)inode;
     /* The top bit of the nanoseconds is a flag where timestamps are fine-grained on demand. */
     if (bpf_core_field_exists(inode->i_ctime_sec))
-        return BPF_CORE_READ(inode, i_ctime_sec) * giga +
-               (BPF_CORE_READ(inode, i_ctime_nsec) & 0x7fffffff);
+        return LOAD(inode->i_ctime_sec) * giga +
+               (LOAD(inode->i_ctime_nsec) & 0x7fffffff);
     if (bpf_core_field_exists(middle->__i_ctime))
-        return BPF_CORE_READ(middle, __i_ctime.tv_sec) * giga +
-               BPF_CORE_READ(middle, __i_ctime.tv_nsec);
-    return BPF_CORE_READ(old, i_ctime.tv_sec) * giga + BPF_CORE_READ(old, i_ctime.tv_nsec);
+        return LOAD(middle->__i_ctime.tv_sec) * giga +
+               LOAD(middle->__i_ctime.tv_nsec);
+    return LOAD(old->i_ctime.tv_sec) * giga + LOAD(old->i_ctime.tv_nsec);
+}
+
+/* All but its identity. */
+static __always_inline void record_describe_state(struct record *record, struct inode *inode)
+{
+    record->file.changed = inode_changed(inode);
+    record->file.owner = LOAD(inode->i_uid.val);
+    record->file.mode = LOAD(inode->i_mode);
 }
 
 static __always_inline void record_describe_inode(struct record *record, struct inode *inode)
 {
     inode_identify(inode, &record->file.id);
-    record->file.changed = inode_changed(inode);
-    record->file.owner = BPF_CORE_READ(inode, i_uid.val);
-    record->file.mode = BPF_CORE_READ(inode, i_mode);
+    record_describe_state(record, inode);
 }

@@ -28,8 +28,8 @@ static __always_inline void enrol(struct task_struct *task, const struct mark *p
         .rights = parent->rights,
         .networked = parent->networked,
     };
-    __u32 tgid = task->tgid;
-    if (bpf_map_update_elem(&marks, &tgid, &mark, BPF_ANY)) {
+    mark_remove(task->tgid); /* of an earlier process with this id, if its exit was missed */
+    if (!mark_add(task->tgid, &mark)) {
         count_lost(&mark, 1);
         return;
     }
@@ -173,8 +173,7 @@ int process_exit(__u64 *arguments)
         return 0;
     /* Two threads may both see none left alive. The one that removes the mark reports. */
     struct mark mark = *shared;
-    __u32 tgid = task->tgid;
-    if (bpf_map_delete_elem(&marks, &tgid))
+    if (!mark_remove(task->tgid))
         return 0;
     fold_flush(&mark);
     struct record record;
@@ -208,7 +207,7 @@ int process_adopt(__u64 *arguments)
         .user = BPF_CORE_READ(task, cred, euid.val),
         .networked = 1,
     };
-    if (!task || bpf_map_update_elem(&marks, &tgid, &mark, BPF_NOEXIST))
+    if (!task || !mark_add(tgid, &mark))
         return 1;
-    return !BPF_CORE_READ(task, signal, live.counter) && !bpf_map_delete_elem(&marks, &tgid);
+    return !BPF_CORE_READ(task, signal, live.counter) && mark_remove(tgid);
 }

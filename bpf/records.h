@@ -90,6 +90,30 @@ struct record {
     };
 };
 
+/* A watched process. Its children inherit the mark, wherever they go. */
+struct mark {
+    __u32 tree;
+    __u32 pid;
+    __u64 image;   /* new at each fork and exec */
+    __u64 stain;   /* see flow.bpf.h */
+    __u64 repeats; /* head of this image's list in `repeats` */
+    __u64 cgroup;
+    __u64 calls_since;
+    __u32 calls;
+    __u32 user;
+    __u32 rights;   /* see contain.bpf.h */
+    __u32 epoch;    /* in which its repeats began */
+    __u8 networked; /* has had an internet socket */
+    __u8 resolving; /* has sent a DNS query */
+};
+
+/* See marks.bpf.h. */
+struct seat {
+    __u32 holder;    /* a thread group's id with SEAT_TAKEN, or 0 */
+    __u32 displaced; /* how many marks of this seat are in the table */
+    struct mark mark;
+};
+
 /* Lives in memory that both sides map, so neither needs a system call to reach it. */
 struct tree_state {
     __u64 lost;
@@ -125,3 +149,12 @@ struct secret_hint {
     __u8 kind;
     char text[HINT_BYTES];
 };
+
+#define SIEVE_SLOTS 4096
+#define SIEVE_BYTES 3
+
+/* The slot for a text's first SIEVE_BYTES bytes, given its first four as a little-endian word. */
+static inline __u32 sieve_slot(__u32 start)
+{
+    return (start << 8) * 0x9e3779b1U >> 20;
+}

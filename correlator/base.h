@@ -58,3 +58,14 @@ static inline void set_text(char **place, const char *text)
     g_free(*place);
     *place = copy;
 }
+
+/* g_string_append_len for the work done at each kernel event. GLib inlines it only since 2.76. */
+static inline void append_bytes(GString *out, const char *bytes, gsize length)
+{
+    if (G_UNLIKELY(out->len + length >= out->allocated_len)) {
+        g_string_append_len(out, bytes, (gssize)length);
+        return;
+    }
+    memcpy(out->str + out->len, bytes, length);
+    out->str[out->len += length] = '\0';
+}

@@ -82,7 +82,7 @@ static void write_string(GString *out, const char *text)
         const char *start = text;
         while ((guchar)*text >= ' ' && *text != '"' && *text != '\\')
             text++;
-        g_string_append_len(out, start, text - start);
+        append_bytes(out, start, text - start);
         if (*text)
             g_string_append_printf(out, (guchar)*text < ' ' ? "\\u%04x" : "\\%c", *text);
         text += *text != '\0';
@@ -90,16 +90,14 @@ static void write_string(GString *out, const char *text)
     g_string_append_c(out, '"');
 }
 
-static void write_name(GString *out, const char *name)
+G_ALWAYS_INLINE static inline void write_name(GString *out, const char *name)
 {
-    g_string_append_c(out, ',');
-    g_string_append_c(out, '"');
-    g_string_append(out, name);
-    g_string_append_c(out, '"');
-    g_string_append_c(out, ':');
+    append_bytes(out, ",\"", 2);
+    append_bytes(out, name, strlen(name));
+    append_bytes(out, "\":", 2);
 }
 
-static void write_text(GString *out, const char *name, const char *text)
+G_ALWAYS_INLINE static inline void write_text(GString *out, const char *name, const char *text)
 {
     if (!text)
         return;
@@ -114,16 +112,16 @@ static void write_digits(GString *out, guint64 number)
     do
         digits[--at] = (char)('0' + number % 10);
     while (number /= 10);
-    g_string_append_len(out, digits + at, (gssize)(sizeof digits - at));
+    append_bytes(out, digits + at, sizeof digits - at);
 }
 
-static void write_number(GString *out, const char *name, guint64 number)
+G_ALWAYS_INLINE static inline void write_number(GString *out, const char *name, guint64 number)
 {
     write_name(out, name);
     write_digits(out, number);
 }
 
-static void write_flag(GString *out, const char *name, bool flag)
+G_ALWAYS_INLINE static inline void write_flag(GString *out, const char *name, bool flag)
 {
     if (!flag)
         return;

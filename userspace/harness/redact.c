@@ -195,12 +195,10 @@ char *redact_text(Redactor *self, const char *text, Exposure exposure)
 
 char *redact_path(Redactor *self, const char *path)
 {
-    for (const char *name = path; *name; name += *name == '/') {
-        gsize length = strcspn(name, "/");
-        if (length >= TOKEN_BYTES_MIN)
+    gsize name_length = 0;
+    for (const char *at = path; *at; at++)
+        if ((name_length = *at == '/' ? 0 : name_length + 1) == TOKEN_BYTES_MIN)
             return redact(self, path, EXPOSURE_NONE, 0);
-        name += length;
-    }
     return NULL;
 }
 

@@ -62,3 +62,13 @@ struct secret_hint hint_for_address(const char *address)
     inet_pton(strchr(address, ':') ? AF_INET6 : AF_INET, address, hint.text);
     return hint;
 }
+
+void hint_sift(const struct secret_hint *hint, guint8 sieve[SIEVE_SLOTS])
+{
+    guint32 start;
+    memcpy(&start, hint->text, sizeof start);
+    sieve[sieve_slot(start)] |= 1 << hint->kind;
+    if (hint->prefix_bits < 8 * (1 + SIEVE_BYTES))
+        for (guint slot = 0; slot < SIEVE_SLOTS; slot++)
+            sieve[slot] |= 1 << hint->kind;
+}

@@ -66,6 +66,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = same(backend, "lsm");
+    self->bpf->rodata->with_casts = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     self->bpf->rodata->fold_seed = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);

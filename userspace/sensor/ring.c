@@ -7,6 +7,8 @@
 
 #define PATIENCE (SECOND / 20)
 #define NAP_MICROS 50
+/* Each writer reads the position, so moving it for each record would cost them a cache miss. */
+#define RELEASES_A_LAP 256
 
 struct Ring {
     gsize page, size;
@@ -40,12 +42,12 @@ bool ring_drain(Ring *self, RecordFunc *take, void *data)
     const char *records = (const char *)self->producer + self->page;
     unsigned long end = __atomic_load_n(self->producer, __ATOMIC_ACQUIRE);
     Micros waited = 0;
-    for (unsigned long at = *self->consumer; at < end;) {
+    unsigned long at = *self->consumer;
+    while (at < end && waited <= PATIENCE) {
         const char *record = records + (at & (self->size - 1));
         guint32 header = __atomic_load_n((const guint32 *)record, __ATOMIC_ACQUIRE);
         if (header & BPF_RINGBUF_BUSY_BIT) {
-            if ((waited += NAP_MICROS) > PATIENCE)
-                return false;
+            waited += NAP_MICROS;
             g_usleep(NAP_MICROS);
             continue;
         }
@@ -53,7 +55,9 @@ bool ring_drain(Ring *self, RecordFunc *take, void *data)
         if (!(header & BPF_RINGBUF_DISCARD_BIT))
             take(data, record + BPF_RINGBUF_HDR_SZ, size);
         at += (size + BPF_RINGBUF_HDR_SZ + 7) & ~7UL;
-        __atomic_store_n(self->consumer, at, __ATOMIC_RELEASE);
+        if (at - *self->consumer >= self->size / RELEASES_A_LAP)
+            __atomic_store_n(self->consumer, at, __ATOMIC_RELEASE);
     }
-    return true;
+    __atomic_store_n(self->consumer, at, __ATOMIC_RELEASE);
+    return at >= end;
 }

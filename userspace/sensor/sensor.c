@@ -58,6 +58,7 @@ bool sensor_drain(Sensor *self)
 
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)
 {
+    hint_sift(&hint, self->bpf->bss->hint_sieve);
     return bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &value, BPF_ANY) ==
            0;
 }
@@ -92,7 +93,7 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
 void sensor_learn_file(Sensor *self, FileId file, guint32 seals)
 {
     struct record_file_id key = {file.inode, file.device, 0};
-
+    self->bpf->bss->secret_inodes[file.inode % SIEVE_SLOTS] = 1;
     bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_files), &key, &seals, BPF_ANY);
 }
 

@@ -1,0 +1,51 @@
+/* Asking whether a path or a program may have to do with a secret. The correlator decides. */
+#pragma once
+
+#include "ring.bpf.h"
+
+#define ENDING_BYTES 8
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 4096);
+    __type(key, struct secret_hint);
+    __type(value, __u32);
+} secret_hints SEC(".maps");
+
+/* A bit for each kind of hint that starts with bytes of this slot. It spares most look-ups. */
+__u8 hint_sieve[SIEVE_SLOTS];
+
+static __always_inline __u32 hint_bits(struct secret_hint *hint)
+{
+    __u32 *bits = bpf_map_lookup_elem(&secret_hints, hint);
+    return bits ? *bits : 0;
+}
+
+/* The key is on the stack, the only place from which 6.1 takes one in a global function. */
+__noinline int hint_look_up(struct draft *draft, __u32 kind, __u32 start, __u32 length)
+{
+    if (!draft)
+        return 0;
+    struct secret_hint hint;
+    hint.prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
+    hint.kind = kind;
+    bpf_probe_read_kernel(hint.text, HINT_BYTES, &draft->text[start & TEXT_MASK]);
+    draft->maybe_secret |= hint_bits(&hint);
+    return 0;
+}
+
+/* Tries the `length` bytes of the draft's text that begin at `start`. */
+static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)
+{
+    if (hint_sieve[sieve_slot(*(__u32 *)&draft->text[start & TEXT_MASK])] & 1 << kind)
+        hint_look_up(draft, kind, start, length);
+}
+
+/* Tries the name that ends at `end`, turned round in the free text behind it. */
+static __always_inline void hint_try_ending(struct draft *draft, __u32 end, __u32 length)
+{
+    __u64 last = *(__u64 *)(draft->text + (end & TEXT_MASK) - ENDING_BYTES);
+    *(__u64 *)&draft->text[(end + 1) & TEXT_MASK] = __builtin_bswap64(last);
+    hint_try(draft, HINT_ENDING, end + 1, length < ENDING_BYTES ? length : ENDING_BYTES);
+}
