@@ -41,16 +41,19 @@ $(BUILD)/%.o: %.c
 	@echo "  CC  $<"
 	@$(CC) $(COMPILE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/sensor.bpf.o: $(wildcard bpf/*)
+# The second object is for Linux 6.1: see bpf/load.bpf.h.
+SKELETONS := $(BUILD)/sensor.skel.h $(BUILD)/sensor_6_1.skel.h
+$(BUILD)/sensor_6_1.bpf.o: BPF_VARIANT := -DWITHOUT_CASTS
+$(SKELETONS:.skel.h=.bpf.o): $(wildcard bpf/*)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
+	$(CLANG) $(BPF_FLAGS) $(BPF_VARIANT) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
 	$(BPFTOOL) gen object $@ $@.full
 
-$(BUILD)/sensor.skel.h: $(BUILD)/sensor.bpf.o
-	$(BPFTOOL) gen skeleton $< name sensor_bpf > $@
+$(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
-$(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(BUILD)/sensor.skel.h
+$(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)

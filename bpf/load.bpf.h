@@ -2,33 +2,72 @@
  * Reading kernel memory at each open, where a helper call for each field is most of the cost.
  * Since Linux 6.2 an address can be given a type and then read by a plain load, which yields 0 on
  * a fault, as the helper does.
+ *
+ * For 6.1 the programs are built a second time, WITHOUT_CASTS. A weak symbol would not do: libbpf
+ * looks for one in every module, which takes CAP_SYS_ADMIN.
  */
 #pragma once
 
 #include "kernel_types.h"
 
-/* The verifier turns the call into a move. */
-extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym __weak;
+#define NAME_BYTES_MAX 256
 
-/* Whether this kernel has that function. */
-const volatile bool with_casts;
+/* Copies a name and returns its length with the NUL, or 0. */
+static __always_inline __u32 probe_name(char *to, const void *name)
+{
+    long size = bpf_probe_read_kernel_str(to, NAME_BYTES_MAX, name);
+    return size > 0 ? size : 0;
+}
+
+#ifdef WITHOUT_CASTS
+
+static __always_inline __u64 load_number(const void *address, __u32 size)
+{
+    __u64 value = 0;
+    bpf_probe_read_kernel(&value, size, address);
+    return value;
+}
+
+static __always_inline __u32 load_name(char *to, const struct qstr *name)
+{
+    return probe_name(to, BPF_CORE_READ(name, name));
+}
+
+#else
+
+#define SHORT_NAME_BYTES 32 /* the least room that the kernel gives a name */
+
+/* The verifier turns the call into a move. */
+extern void *bpf_rdonly_cast(const void *address, __u32 type) __ksym;
 
 /* Sixteen bytes that the verifier takes for plain numbers, whatever they really are. */
-static __always_inline const void *as_numbers(const void *address)
+static __always_inline const __u64 *as_numbers(const void *address)
 {
     return bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
 }
 
 static __always_inline __u64 load_number(const void *address, __u32 size)
 {
-    __u64 value = 0;
-    if (!with_casts) {
-        bpf_probe_read_kernel(&value, size, address);
-        return value;
-    }
     const void *typed = as_numbers(address);
     return size == 2 ? *(__u16 *)typed : size == 4 ? *(__u32 *)typed : *(__u64 *)typed;
 }
+
+/* As probe_name, but what stands in the NUL's place and behind it is undefined. */
+static __always_inline __u32 load_name(char *to, const struct qstr *name)
+{
+    const __u64 *text = (void *)load_number(&name->name, sizeof name->name);
+    __u32 length = load_number(&name->len, sizeof name->len);
+    if (!length || length > SHORT_NAME_BYTES)
+        return probe_name(to, text);
+    for (__u32 word = 0; word < SHORT_NAME_BYTES / 8 && word * 8 < length; word += 2) {
+        const __u64 *from = as_numbers(text + word);
+        ((__u64 *)to)[word] = from[0];
+        ((__u64 *)to)[word + 1] = from[1];
+    }
+    return length + 1;
+}
+
+#endif
 
 /* A field or an element of two, four or eight bytes, as in LOAD(file->f_inode). */
 #define LOAD(place) ((typeof(place))load_number(&(place), sizeof(place)))

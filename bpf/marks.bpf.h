@@ -59,7 +59,7 @@ static __always_inline struct mark *mark_of(__u32 tgid)
 
 static __always_inline struct mark *current_mark(void)
 {
-    return mark_of(bpf_get_current_pid_tgid() >> 32);
+    return mark_of(bpf_get_current_task_btf()->tgid);
 }
 
 /* Fails if the thread group has a mark, or if the table is full. */

@@ -8,40 +8,18 @@
 #include "load.bpf.h"
 
 #define WALK_STEPS_MAX 512
-#define STEPS_A_CALL 8
-#define NAME_BYTES_MAX 256
-#define SHORT_NAME_BYTES 32 /* the least room that the kernel gives a name */
+#define WALK_STEPS_USUAL 12 /* taken without the cost of a call for each */
 
 /* How many folders above a file the policy's hints may name, and whether any is an ending. */
 __u32 hint_folder_depth;
 __u32 hint_endings;
-
-/* Returns the length of the name with its NUL, or 0. */
-static __always_inline __u32 copy_name(char *to, struct dentry *dentry)
-{
-    const __u64 *name = (const __u64 *)LOAD(dentry->d_name.name);
-    __u32 length = with_casts ? LOAD(dentry->d_name.len) : 0;
-    if (!length || length > SHORT_NAME_BYTES) {
-        long size = bpf_probe_read_kernel_str(to, NAME_BYTES_MAX, name);
-        return size > 0 ? size : 0;
-    }
-    const __u64 *from = as_numbers(name);
-    ((__u64 *)to)[0] = from[0];
-    ((__u64 *)to)[1] = from[1];
-    if (length > 16) {
-        from = as_numbers(name + 2);
-        ((__u64 *)to)[2] = from[0];
-        ((__u64 *)to)[3] = from[1];
-    }
-    return length + 1;
-}
 
 static __always_inline bool append_component(struct draft *draft, struct dentry *dentry)
 {
     __u32 at = draft->used;
     if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at - draft->walk.start > PATH_BYTES_MAX)
         return false;
-    __u32 size = copy_name(&draft->text[at & TEXT_MASK], dentry);
+    __u32 size = load_name(&draft->text[at & TEXT_MASK], &dentry->d_name);
     if (!size)
         return false;
     draft->used = at + size;
@@ -76,14 +54,9 @@ static __always_inline bool walk_step(struct draft *draft)
     return draft->walk.dentry == dentry && (draft->walk.finished = true);
 }
 
-static long walk_steps(__u32 index, struct draft **context)
+static long walk_further(__u32 index, struct draft **draft)
 {
-    struct draft *draft = *context;
-#pragma nounroll
-    for (int step = 0; step < STEPS_A_CALL; step++)
-        if (walk_step(draft))
-            return 1;
-    return 0;
+    return walk_step(*draft);
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *visible)
@@ -106,7 +79,13 @@ __noinline int draft_walk(struct draft *draft, __u32 which, __u64 vfsmount, __u6
     draft->walk.start = draft->used;
     draft->walk.depth = 0;
     draft->walk.finished = 0;
-    bpf_loop(WALK_STEPS_MAX / STEPS_A_CALL, walk_steps, &draft, 0);
+    bool over = false;
+#pragma nounroll
+    for (int step = 0; step < WALK_STEPS_USUAL && !over; step++)
+        over = walk_step(draft);
+    struct draft *context = draft;
+    if (!over)
+        bpf_loop(WALK_STEPS_MAX, walk_further, &context, 0);
     if (!draft->walk.finished)
         draft->record.flags |= RECORD_CUT;
     __u32 length = draft->used - draft->walk.start;
@@ -154,11 +133,9 @@ static __always_inline __s64 inode_changed(struct inode *inode)
     struct inode___6_1 *old = (void *)inode;
     /* The top bit of the nanoseconds is a flag where timestamps are fine-grained on demand. */
     if (bpf_core_field_exists(inode->i_ctime_sec))
-        return LOAD(inode->i_ctime_sec) * giga +
-               (LOAD(inode->i_ctime_nsec) & 0x7fffffff);
+        return LOAD(inode->i_ctime_sec) * giga + (LOAD(inode->i_ctime_nsec) & 0x7fffffff);
     if (bpf_core_field_exists(middle->__i_ctime))
-        return LOAD(middle->__i_ctime.tv_sec) * giga +
-               LOAD(middle->__i_ctime.tv_nsec);
+        return LOAD(middle->__i_ctime.tv_sec) * giga + LOAD(middle->__i_ctime.tv_nsec);
     return LOAD(old->i_ctime.tv_sec) * giga + LOAD(old->i_ctime.tv_nsec);
 }
 

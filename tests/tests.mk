@@ -93,7 +93,7 @@ test-fuzz:
 bench:
 	@scripts/need-packages build demo bench
 	@$(MAKE) $(QUIETLY) programs $(BUILD)/load
-	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),9) TOOLS=$(TOOLS) python3 tests/bench/bench.py $(ONLY)
+	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),41) TOOLS=$(TOOLS) python3 tests/bench/bench.py $(ONLY)
 
 $(BUILD)/auditd/sbin/auditd:
 	mkdir -p $(BUILD)/auditd
@@ -119,7 +119,7 @@ lint:
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bpf/%,$(filter %.c,$(C_FILES))))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(BUILD)/sensor.skel.h
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(SKELETONS)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) 2>/dev/null
 	@touch $@

@@ -46,7 +46,7 @@ def start(world):
 
 
 def size(world):
-    world.run(peers.WORK["build"])
+    world.run("make -j$(nproc) programs")
     events = world.report()["coverage"]["events"]
     with contextlib.closing(sqlite3.connect(world.store)) as store:
         (stored,) = store.execute(
@@ -99,13 +99,13 @@ def main():
     others = {each.__name__: each for each in (hooks, start, size, flood)}
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()
-        files = peers.prepare(world)
-        if name == "grep":
-            print(f"grep reads {files} files")
+        peers.prepare(world)
+        if name.startswith("grep"):
+            print(f"{name} reads {peers.describe_files(peers.SYSTEM_FILES if name == 'grep' else 'many')}")
         if name in others:
             others[name](world)
         else:
-            peers.compare(world, name, int(os.environ.get("ROUNDS", 9)))
+            peers.compare(world, name, int(os.environ["ROUNDS"]))
 
 
 main()

@@ -1,7 +1,9 @@
 """Times work bare, under Sidelight and under its peers, interleaved."""
 
 import contextlib
+import math
 import os
+import random
 import signal
 import statistics
 import subprocess
@@ -9,7 +11,7 @@ import time
 from pathlib import Path
 
 from rig.service import Service
-from rig.world import BUILD, PROJECT
+from rig.world import BUILD, PROJECT, own_cgroup
 
 AS_USER = ["setpriv", "--reuid", "dev", "--regid", "dev", "--clear-groups"]
 STRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "/tmp/strace", "-e", "trace=execve,openat,connect"]
@@ -18,12 +20,16 @@ tracepoint:syscalls:sys_enter_execve /cgroup == %(id)d/ { printf("%%d exec ", pi
 tracepoint:syscalls:sys_enter_openat /cgroup == %(id)d/ { printf("%%d open %%s\\n", pid, str(args->filename)); }
 tracepoint:syscalls:sys_enter_connect /cgroup == %(id)d/ { printf("%%d connect %%d\\n", pid, args->fd); }"""
 GIT = "git -c user.name=dev -c user.email=dev@localhost -c init.defaultBranch=main"
+SYSTEM_FILES = "/usr/include /usr/lib/python3 /usr/lib/python3.*"
+# Kept short, so that the machine changes little between the runs of a round.
 WORK = {
-    "build": "rm -rf build; make -j$(nproc) programs",
-    "grep": "for i in $(seq 5); do grep -r absent many; done; true",
-    "git": f"for i in $(seq 12); do rm -rf copy; git clone -q repository copy; (cd copy; git status; echo >>Makefile; {GIT} commit -qam x); done",
+    "build": "rm -rf build; make -j$(nproc) $(ls correlator/{host,session}/*.c | sed 's|^|build/|; s|c$|o|')",
+    "grep": f"for i in 1 2; do grep -r absent {SYSTEM_FILES}; done; true",
+    "grep-small": "for i in 1 2; do grep -r absent many; done; true",
+    "git": f"for i in $(seq 5); do rm -rf copy; git clone -q repository copy; (cd copy; git status; echo >>Makefile; {GIT} commit -qam x); done",
     "processes": "for i in $(seq 5000); do /bin/true; done",
 }
+SLOW_TOOLS = ["strace"]  # these take part in every fourth round
 
 
 def prepare(world):
@@ -34,7 +40,18 @@ def prepare(world):
         f"cp -r {sources} .; mkdir many repository; cp -r {sources} repository; for i in $(seq 32); do mkdir many/$i; cp -r {sources} many/$i; done"
     )
     world.as_user(f"cd repository; {GIT} init -q; git add .; {GIT} commit -qm x")
-    return sum(len(files) for _, _, files in os.walk(PROJECT / "many"))
+
+
+def describe_files(folders):
+    sizes = subprocess.check_output(f"find {folders} -type f -printf '%s\\n'", shell=True, cwd=PROJECT).split()
+    return f"{len(sizes)} files, {sum(map(int, sizes)) / 1e6:.0f} MB"
+
+
+def median_with_interval(values):
+    """The interval holds the true median with about 95% confidence, whatever the distribution."""
+    ordered = sorted(values)
+    edge = max(0, math.floor(len(ordered) / 2 - 0.98 * math.sqrt(len(ordered))))
+    return f"{statistics.median(ordered):.3f}x ({ordered[edge]:.3f} to {ordered[-1 - edge]:.3f})"
 
 
 def timed(line):
@@ -47,9 +64,7 @@ def timed(line):
 
 @contextlib.contextmanager
 def bpftrace():
-    mount = next(line.split()[1] for line in open("/proc/self/mounts") if line.split()[2] == "cgroup2")
-    own = next(line[3:].strip() for line in open("/proc/self/cgroup") if line.startswith("0::"))
-    cgroup = Path(mount + own, f"sidelight-bench-{time.time_ns()}")
+    cgroup = own_cgroup() / f"sidelight-bench-{time.time_ns()}"
     cgroup.mkdir()
     with open("/tmp/bpftrace", "w+") as output:
         tracer = subprocess.Popen(
@@ -91,15 +106,18 @@ def compare(world, name, rounds):
     times = {tool: [] for tool in tools}
     timed([*AS_USER, *work])
     for number in range(rounds):
-        for tool in [*tools][:: 1 if number % 2 else -1]:
+        order = [tool for tool in tools if tool not in SLOW_TOOLS or number % 4 == 0]
+        random.Random(number).shuffle(order)
+        taken = {}
+        for tool in order:
             with tools[tool]() as launcher:
-                times[tool].append(timed([*launcher, *work]))
-    bare = statistics.median(each[0] for each in times["bare"])
-    for tool, pairs in times.items():
-        own, whole = zip(*pairs)
-        median = statistics.median(own)
+                taken[tool] = timed([*launcher, *work])
+        for tool, (own, whole) in taken.items():
+            times[tool].append((own, own / taken["bare"][0], whole / taken["bare"][1]))
+    for tool, rows in times.items():
+        own, ratios, whole = zip(*rows)
         print(
-            f"{name:10} {tool:11} {median:6.3f} s ({min(own):.3f} to {max(own):.3f})  {median / bare:.3f}x, "
-            f"with its start and end {statistics.median(whole) / bare:.3f}x",
+            f"{name:10} {tool:11} {statistics.median(own):6.3f} s ({min(own):.3f} to {max(own):.3f})  "
+            f"{median_with_interval(ratios)}, with its start and end {statistics.median(whole):.2f}x",
             flush=True,
         )

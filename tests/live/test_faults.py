@@ -12,7 +12,7 @@ from rig.agent import Agent
 from rig.listeners import Listener
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service
-from rig.world import BUILD, HOME, KEY, KEY_BODY, PROJECT
+from rig.world import BUILD, HOME, KEY, KEY_BODY, PROJECT, own_cgroup
 
 TALKER = """
 import itertools, json, os, socket
@@ -62,6 +62,25 @@ class Faults(Scenario):
         self.assertTrue(IN_VM or any(answered.values()))
         self.assertIn("intact", self.world.sidelight("verify"))
         self.assertEqual(list(Path("/run").glob("sidelight-*")), [])
+        self.assertEqual(list(own_cgroup().glob("sidelight-run-*")), [])
+
+    def test_what_outlives_a_run_and_its_janitor_is_ended_by_the_next_run_and_a_live_run_is_spared(self):
+        def start():
+            line = [*self.world.run_line(), "sh", "-c", "echo ready; read line; echo $line"]
+            run = subprocess.Popen(line, cwd=PROJECT, text=True, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL)
+            self.assertEqual(run.stdout.readline(), "ready\n")
+            return run
+
+        with start() as doomed, start() as alive:
+            processes = [path.read_text().split() for path in Path("/proc").glob("[0-9]*/stat")]
+            (janitor,) = (each[0] for each in processes if each[1] == "(run-janitor)" and each[3] == str(doomed.pid))
+            os.kill(int(janitor), signal.SIGKILL)
+            doomed.kill()
+            doomed.wait()
+            self.assertEqual(self.world.run("true").stderr.count("left processes unwatched"), 1)
+            self.assertEqual(doomed.stdout.read(), "")
+            self.assertEqual(alive.communicate("still here\n")[0], "still here\n")
+        self.assertEqual(list(own_cgroup().glob("sidelight-run-*")), [])
 
     def test_a_full_disk_and_a_locked_store_deny_calls_and_are_a_gap(self):
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m,mode=700", "small", self.world.folder], check=True)

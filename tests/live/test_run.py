@@ -10,14 +10,12 @@ from pathlib import Path
 
 from rig.agent import Agent
 from rig.scenario import Scenario
-from rig.world import BUILD, HOME, PROJECT, SIDELIGHT, UID
+from rig.world import BUILD, HOME, PROJECT, SIDELIGHT, UID, own_cgroup
 
 
 def traces():
-    mount = next(line.split()[1] for line in open("/proc/self/mounts") if line.split()[2] == "cgroup2")
-    own = open("/proc/self/cgroup").read().partition("0::")[2].strip()
     return (
-        glob.glob(f"{mount}{own}/sidelight-*"),
+        sorted(own_cgroup().glob("sidelight-*")),
         glob.glob("/run/sidelight*"),
         sorted(os.listdir("/etc")),
         open("/proc/self/mounts").read(),

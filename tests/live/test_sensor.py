@@ -1,9 +1,10 @@
 import os
 import signal
 import subprocess
+import unittest
 
 from rig.listeners import DatagramListener, Listener
-from rig.scenario import Scenario, eventually
+from rig.scenario import IN_VM, Scenario, eventually
 from rig.world import ELSEWHERE, HOME, PROJECT
 
 
@@ -28,6 +29,37 @@ class Sensor(Scenario):
         reader = of_kind(events, "exec", argv=["cat", "/etc/passwd"])[0]["pid"]
         self.assertEqual(len(of_kind(events, "open", path="/etc/passwd", pid=reader)), 1, "once, on an overlay too")
         self.assertIn(self.world.report()["coverage"]["backend"], os.environ["BACKEND"] or "lsm tracepoint")
+
+    def test_names_of_every_length_and_deep_paths_are_whole(self):
+        letters = "abcdefghijklmnopqrstuvwxyz0123456789" * 8
+        names = [f"{letters[1 : length + 1]}/{letters[:length]}" for length in (*range(1, 43), 255)]
+        names += ["d/" * depth + "leaf" for depth in (*range(1, 16), 200)]
+        self.world.run("cat " + " ".join(str(self.world.put(name, "")) for name in names))
+        paths = [each["path"] for each in of_kind(self.world.events(), "open")]
+        self.assertEqual(paths[-len(names) :], [f"{PROJECT}/{name}" for name in names])
+
+    def test_a_secret_is_known_by_a_name_or_an_ending_of_any_length(self):
+        policy = self.world.policy("[secret short]\npaths = *.k q/ *.vaulted z\n")
+        secrets = ["/home/dev/project/" + name for name in ("a.k", "a.vaulted", "q/deep/file", "z")]
+        for name in [*secrets, "vaulted", "qq/file", "zz"]:
+            self.world.put(name, "")
+        self.world.run(
+            f"cat vaulted qq/file zz; for file in {' '.join(secrets)}; do cat $file; done", "--policy", policy
+        )
+        self.assertEqual(sorted(each["subject"] for each in self.world.report()["findings"]), secrets)
+
+    @unittest.skipIf(IN_VM, "2,100 processes at once need more memory and time than the VMs have")
+    def test_more_processes_at_once_than_there_are_seats_are_all_followed(self):
+        count = 2100
+        os.mkfifo(PROJECT / "gate")
+        os.chmod(PROJECT / "gate", 0o666)
+        self.world.run(
+            f"exec 3<> gate; for i in {{1..{count}}}; do (read -N1 <&3; : > f$i) & done; printf %{count}s >&3; wait"
+        )
+        events = self.world.events()
+        openers = {each["pid"] for each in of_kind(events, "open", access="write")}
+        self.assertEqual(len(openers), count)
+        self.assertLessEqual(openers, {each["pid"] for each in of_kind(events, "exit")})
 
     def test_processes_are_recorded_with_whole_argv_and_cuts_are_marked(self):
         self.world.put("tool", "#!/bin/sh\nexit 3\n")

@@ -9,6 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "userspace/launch/claim.h"
+#include "userspace/report/terminal.h"
+
 #define PATIENCE (5 * SECOND)
 
 char *cgroup_mount(GError **error)
@@ -39,23 +42,6 @@ static char *own_cgroup(const char *mount)
             return g_steal_pointer(&path);
     }
     return g_strdup(mount);
-}
-
-Cgroup *cgroup_create(GError **error)
-{
-    g_autofree char *mount = cgroup_mount(error);
-    if (!mount)
-        return NULL;
-    g_autofree char *parent = own_cgroup(mount);
-    g_autofree char *path = g_build_filename(parent, "sidelight-XXXXXX", NULL);
-    if (!g_mkdtemp_full(path, 0755)) {
-        fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
-             g_strerror(errno));
-        return NULL;
-    }
-    Cgroup *self = g_new(Cgroup, 1);
-    *self = (Cgroup){g_steal_pointer(&path)};
-    return self;
 }
 
 static int open_control(const Cgroup *self, const char *name, int flags)
@@ -107,10 +93,39 @@ static int remove_folder(const char *path, const struct stat *status, int type, 
     return 0;
 }
 
+static guint remove_cgroup(const Cgroup *self)
+{
+    guint count = cgroup_empty(self);
+    nftw(self->path, remove_folder, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    return count;
+}
+
+static void remove_abandoned(const char *path)
+{
+    if (remove_cgroup(&(Cgroup){(char *)path}))
+        say("an earlier run was killed and left processes unwatched in %s; they are now ended",
+            path);
+}
+
+Cgroup *cgroup_create(GError **error)
+{
+    g_autofree char *mount = cgroup_mount(error);
+    if (!mount)
+        return NULL;
+    g_autofree char *parent = own_cgroup(mount);
+    g_autofree char *prefix = g_build_filename(parent, "sidelight-run-", NULL);
+    Cgroup made;
+    if ((made.path = claim_folder(prefix, 0755, remove_abandoned, &made.lock)))
+        return g_memdup2(&made, sizeof made);
+    fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
+         g_strerror(errno));
+    return NULL;
+}
+
 void cgroup_destroy(Cgroup *self)
 {
-    cgroup_empty(self);
-    nftw(self->path, remove_folder, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    remove_cgroup(self);
+    close(self->lock);
     g_free(self->path);
     g_free(self);
 }

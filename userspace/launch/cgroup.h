@@ -6,12 +6,16 @@
 
 typedef struct {
     char *path;
+    int lock; /* shows that its run is alive */
 } Cgroup;
 
 /* Where cgroup v2 is mounted, or NULL. */
 char *cgroup_mount(GError **error);
 
-/* Makes one below the caller's own, so that the caller's limits still apply. */
+/*
+ * Makes one below the caller's own, so that the caller's limits still apply. Those that killed runs
+ * left there are emptied and removed.
+ */
 Cgroup *cgroup_create(GError **error);
 
 /* Moves the calling process in. Sets errno on failure. */

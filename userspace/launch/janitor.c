@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@ static _Noreturn void attend(int lifeline, Cgroup *cgroup, Stage *stage)
 {
     char byte;
     setsid();
+    prctl(PR_SET_NAME, "run-janitor"); /* so that `pkill sidelight` spares it */
     while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
         continue;
     guint count = cgroup_empty(cgroup);

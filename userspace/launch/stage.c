@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -12,12 +11,12 @@
 
 #include "correlator/text/paths.h"
 #include "userspace/harness/harness.h"
+#include "userspace/launch/claim.h"
 #include "userspace/report/terminal.h"
 
 /* Marks an empty folder that exists only to be mounted on, and that the last run removes. */
 #define MOUNT_POINT_MODE 01711
 #define FOLDER_MODE 0711
-#define FOLDER_TRIES 8
 
 typedef struct {
     char *path;
@@ -188,53 +187,13 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
-/* Returns a descriptor that holds the lock, or -1 if another has it or the folder is gone. */
-static int lock_folder(const char *folder)
-{
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) < 0 || access(folder, F_OK) < 0)) {
-        close(fd);
-        return -1;
-    }
-    return fd;
-}
-
-/* Those of runs that were killed with no janitor to clear up after them. */
-static void remove_stale_folders(void)
-{
-    glob_t found = {0};
-    glob(STAGE_FOLDER_PREFIX "??????", 0, NULL, &found);
-    for (gsize i = 0; i < found.gl_pathc; i++) {
-        struct stat status;
-        int lock = lock_folder(found.gl_pathv[i]);
-        if (lock >= 0 && fstat(lock, &status) == 0 && (status.st_mode & 07777) == FOLDER_MODE)
-            remove_folder(found.gl_pathv[i]);
-        if (lock >= 0)
-            close(lock);
-    }
-    globfree(&found);
-}
-
-static bool make_folder(Stage *self, GError **error)
-{
-    remove_stale_folders();
-    /* Until it is locked, another run may take it for a stale one. */
-    for (int tries = 0; tries < FOLDER_TRIES; tries++) {
-        g_autofree char *folder = g_strdup(STAGE_FOLDER_PREFIX "XXXXXX");
-        if (!g_mkdtemp_full(folder, FOLDER_MODE))
-            break;
-        if ((self->lock = lock_folder(folder)) >= 0) {
-            self->folder = g_steal_pointer(&folder);
-            return true;
-        }
-    }
-    return fail_at(error, "make a folder in", "/run");
-}
-
 static bool build(Stage *self, const char *socket, GError **error)
 {
-    if (!(self->hook = hook_beside_program(error)) || !make_folder(self, error))
+    if (!(self->hook = hook_beside_program(error)))
         return false;
+    self->folder = claim_folder(STAGE_FOLDER_PREFIX, FOLDER_MODE, remove_folder, &self->lock);
+    if (!self->folder)
+        return fail_at(error, "make a folder in", "/run");
     self->socket = socket ? g_strdup(socket) : g_build_filename(self->folder, "socket", NULL);
     self->programs = g_build_filename(self->folder, "bin", NULL);
     for (const Harness *const *harness = harnesses; *harness; harness++)

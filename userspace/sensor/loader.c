@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sensor_6_1.skel.h"
+
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 typedef struct btf Btf;
@@ -53,12 +55,26 @@ static void choose_programs(const Sensor *self, const SensorSetup *setup, const 
     }
 }
 
+/* Both objects come from one source, so the first one's skeleton fits the other too. */
+static struct sensor_bpf *open_programs(const Btf *btf)
+{
+    G_STATIC_ASSERT(sizeof(struct sensor_bpf__bss) == sizeof(struct sensor_6_1_bpf__bss));
+    G_STATIC_ASSERT(sizeof(struct sensor_bpf__rodata) == sizeof(struct sensor_6_1_bpf__rodata));
+    struct sensor_bpf *programs = g_new0(struct sensor_bpf, 1);
+    int status = sensor_bpf__create_skeleton(programs);
+    if (!status && btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) < 0)
+        programs->skeleton->data = (void *)sensor_6_1_bpf__elf_bytes(&programs->skeleton->data_sz);
+    if (status || bpf_object__open_skeleton(programs->skeleton, NULL))
+        g_clear_pointer(&programs, sensor_bpf__destroy);
+    return programs;
+}
+
 static bool load(Sensor *self, const char *backend, const SensorSetup *setup, const Btf *btf,
                  GError **error)
 {
     sensor_bpf__destroy(self->bpf);
     self->backend = backend;
-    self->bpf = sensor_bpf__open();
+    self->bpf = open_programs(btf);
     struct stat namespace;
     if (!self->bpf || stat("/proc/self/ns/pid", &namespace) < 0)
         return fail(error, "can't prepare the sensor: %s; is /proc mounted?", g_strerror(errno));
@@ -66,7 +82,6 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = same(backend, "lsm");
-    self->bpf->rodata->with_casts = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     self->bpf->rodata->fold_seed = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
