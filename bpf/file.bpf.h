@@ -44,11 +44,12 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
         sealed = containing; /* it might have been a secret */
         return 0;
     }
-    draft->record.flags = access;
+    draft->record.flags = access | (spreads ? RECORD_STAINED : 0);
     draft->record.file.id = id;
     record_describe_state(&draft->record, inode);
     draft_walk(draft, 0, (__u64)LOAD(file->f_path.mnt), name);
-    mark->stain |= stain;
+    if (stain)
+        mark->stain = stain_union(mark->stain, stain);
     __u32 *listed = secret_file(&id);
     __u32 kind = (listed ? *listed : draft->maybe_secret) & SECRET_BITS;
     bool seals = containing && kind && (access & RECORD_READS) && !(mark->rights & kind);

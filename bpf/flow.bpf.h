@@ -1,9 +1,12 @@
 /*
  * Reporting the reads and writes that could carry a secret, and no others.
  *
- * Opening what may be a secret sets a bit in the process's stain. Writing copies the stain to the
- * pipe, socket or file, and reading copies it on. Each such step is one record, in causal order,
- * and from these the correlator works out where a real secret went.
+ * Opening what may be a secret adds to the process's stain. Writing copies the stain to the pipe,
+ * socket or file, and reading copies it on. Each step that changes a stain is one record, in causal
+ * order, and from these the correlator works out where a real secret went.
+ *
+ * A stain's low half has a bit for each such open, and these are reused. Its high half is the
+ * number of the latest, so that a new secret changes even a stain that has all the bits.
  */
 #pragma once
 
@@ -19,21 +22,36 @@ struct {
 
 __u64 stains_made;
 
+/* Set by the sensor for what holds a real secret, which stays stained if the table drops it. */
+__u8 lasting_stains[LASTING_BITS / 8];
+
+static __always_inline __u64 stain_union(__u64 one, __u64 other)
+{
+    return (one > other ? one : other) | (__u32)(one | other);
+}
+
 static __always_inline void stain_process(struct mark *mark)
 {
-    mark->stain |= 1ULL << (__sync_fetch_and_add(&stains_made, 1) & 63);
+    __u64 number = __sync_fetch_and_add(&stains_made, 1);
+    mark->stain = stain_union(mark->stain, number << 32 | 1U << (number & 31));
     tree_of(mark)->stained = 1;
 }
 
 static __always_inline __u64 stain_of(const struct mark *mark, const struct record_file_id *id)
 {
-    __u64 *stain = tree_of(mark)->stained ? bpf_map_lookup_elem(&stains, id) : NULL;
-    return stain ? *stain : 0;
+    if (!tree_of(mark)->stained)
+        return 0;
+    __u64 *stain = bpf_map_lookup_elem(&stains, id);
+    if (stain)
+        return *stain;
+    __u32 bit = lasting_bit(id);
+    /* Its own is lost, so it counts as the latest. */
+    return lasting_stains[bit / 8] & 1 << bit % 8 ? stains_made << 32 | 1U << (bit & 31) : 0;
 }
 
 static __always_inline void stain_object(const struct mark *mark, const struct record_file_id *id)
 {
-    __u64 stain = stain_of(mark, id) | mark->stain;
+    __u64 stain = stain_union(stain_of(mark, id), mark->stain);
     bpf_map_update_elem(&stains, id, &stain, BPF_ANY);
 }
 
@@ -77,6 +95,7 @@ __noinline int flow_note(struct mark *mark, __u64 file_address, __u32 writing)
 
     struct draft *draft = draft_begin(mark, kind);
     if (draft) {
+        draft->record.flags = writing ? RECORD_STAINED : 0;
         record_describe_inode(&draft->record, inode);
         if ((draft->record.file.mode & S_IFMT) == S_IFREG)
             draft_add_path(draft, 0, &file->f_path);
@@ -86,6 +105,6 @@ __noinline int flow_note(struct mark *mark, __u64 file_address, __u32 writing)
     if (writing)
         stain_object(mark, &id);
     else
-        mark->stain |= stain;
+        mark->stain = stain_union(mark->stain, stain);
     return 0;
 }

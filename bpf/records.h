@@ -35,7 +35,7 @@ enum record_flag {
     RECORD_OUTSIDE = 1 << 6, /* the other process, socket or cgroup is not of this tree */
     RECORD_ASTRAY = 1 << 7,  /* `number` is a pid that only the process tree can place */
     RECORD_DELETED = 1 << 8,
-    RECORD_STAINED = 1 << 9,
+    RECORD_STAINED = 1 << 9, /* the process that writes or sends has a stain */
 };
 
 struct record_file_id {
@@ -43,6 +43,13 @@ struct record_file_id {
     __u32 device;
     __u32 generation; /* tells apart files that reuse an inode number */
 };
+
+#define LASTING_BITS (1U << 20)
+
+static inline __u32 lasting_bit(const struct record_file_id *id)
+{
+    return ((__u32)id->inode + id->device * 0x9e3779b1U) % LASTING_BITS;
+}
 
 /*
  * A path in a record's text. First come `walked` bytes of components, leaf first, each ending in

@@ -252,10 +252,6 @@ void correlator_flush(Correlator *self, Micros now)
 {
     if (self->host)
         host_flush(self->host, now - HOLD_TIME, self->sink.usage, self->sink.data);
-    if (self->host && host_overflowed(self->host))
-        findings_note_gap(
-            self->findings, NULL, "flow",
-            "secrets reached so many files and pipes that the oldest are no longer followed");
     if (self->sink.finding)
         findings_flush(self->findings, self->sink.finding, self->sink.data);
 }

@@ -33,6 +33,7 @@ typedef struct {
     bool reads, writes;
     bool folded;  /* stands for repeats of an earlier event, and arrives late */
     bool plain;   /* the kernel ruled out that the path is a secret's */
+    bool stained; /* the kernel follows what is written to the file */
     bool outside; /* the other process, socket or cgroup is not of this run */
     bool astray;  /* `number` is a pid that the kernel could not place */
     bool deleted; /* the program has no name on any disk */

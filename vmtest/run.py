@@ -17,6 +17,7 @@ PATIENCE_SECONDS = 1800
 OF_THE_KERNEL = [
     "test_sensor",
     "test_seen",
+    "many_decoys",
     "honest_work",
     "test_contain",
     "leak_is_tied",

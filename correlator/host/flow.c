@@ -148,6 +148,11 @@ static GPtrArray *taint_of(const Flow *self, const FileId *id)
     return g_hash_table_lookup(self->young, id) ?: g_hash_table_lookup(self->old, id);
 }
 
+bool flow_reached(const Flow *self, FileId file)
+{
+    return taint_of(self, &file) != NULL;
+}
+
 static void keep(Flow *self, const FileId *id, GPtrArray *taint)
 {
     if (g_hash_table_size(self->young) >= GENERATION_OBJECTS) {
@@ -234,6 +239,8 @@ static void remember_mark(void *mark, const void *data)
     Flow *self = (Flow *)data;
     if (g_hash_table_size(self->marks) < GENERATION_OBJECTS)
         g_hash_table_insert(self->marks, mark, g_ptr_array_ref(self->result));
+    else
+        self->overflowed = true;
 }
 
 void flow_note_result(Flow *self, const Action *action, const char *text)

@@ -34,5 +34,8 @@ const Trail *flow_apply(Flow *self, Process *process, const Join *join, const Ke
 /* The redacted values in a call's result stand for its secrets when they come back in a command. */
 void flow_note_result(Flow *self, const Action *action, const char *text);
 
-/* Whether a limit made it lose track of a file or pipe. */
+/* Whether a secret has been written to the file or pipe. */
+bool flow_reached(const Flow *self, FileId file);
+
+/* Whether a limit made it lose track of a file, a pipe or a redacted value. */
 bool flow_overflowed(const Flow *self);

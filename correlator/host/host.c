@@ -8,7 +8,7 @@
 #include "correlator/text/paths.h"
 
 #define HELD_EVENTS_MAX 64
-#define DOWNLOADS_MAX 256
+#define DOWNLOADS_MAX 16384
 
 struct Host {
     const Context *context;
@@ -25,8 +25,8 @@ struct Host {
     Usages *usages;
     GPtrArray *scribes;
     bool secret_read;
-    GPtrArray *downloads; /* the names of fetched files */
-    GPtrArray *waiting;   /* Process: those with held events */
+    GHashTable *downloads; /* the names of fetched files */
+    GPtrArray *waiting;    /* Process: those with held events */
 };
 
 Host *host_new(const Context *context, Findings *findings, Session *first, JoinedFunc *joined,
@@ -39,7 +39,7 @@ Host *host_new(const Context *context, Findings *findings, Session *first, Joine
     self->names = names_new(context, joined, data);
     self->usages = usages_new();
     self->scribes = scribes_new();
-    self->downloads = g_ptr_array_new_with_free_func(g_free);
+    self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->attribution = attribution_new(self->speakers);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
     return self;
@@ -56,7 +56,7 @@ void host_free(Host *self)
     names_free(self->names);
     usages_free(self->usages);
     g_ptr_array_unref(self->scribes);
-    g_ptr_array_unref(self->downloads);
+    g_hash_table_unref(self->downloads);
     g_free(self);
 }
 
@@ -81,11 +81,31 @@ static void release(Host *self, Process *process)
     g_ptr_array_remove(self->waiting, process);
 }
 
+static void note_overflows(const Host *self)
+{
+    if (flow_overflowed(self->flow))
+        findings_note_gap(
+            self->findings, NULL, "flow",
+            "secrets reached so many files, pipes or results that not all are followed");
+    if (secrets_overflowed(self->secrets))
+        findings_note_gap(
+            self->findings, NULL, "flow",
+            "there are so many secret files, or new names for them, that not all are followed");
+    if (names_overflowed(self->names))
+        findings_note_gap(
+            self->findings, NULL, "limit",
+            "there were so many connections or DNS answers that some addresses lost their names");
+    if (g_hash_table_size(self->downloads) == DOWNLOADS_MAX)
+        findings_note_gap(self->findings, NULL, "limit",
+                          "so many files were downloaded that running a later one goes unnoticed");
+}
+
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
 {
     while (self->waiting->len && ((Process *)self->waiting->pdata[0])->started < time)
         release(self, self->waiting->pdata[0]);
     names_release(self->names, time);
+    note_overflows(self);
     if (usage)
         usages_flush(self->usages, usage, data);
 }
@@ -132,9 +152,11 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
                        : event->kind == KERNEL_OPEN && event->writes ? event->path
                                                                      : NULL;
     if (path && !g_str_has_prefix(path, "/dev/") &&
-        policy_lists(self->context->policy->commands.fetch, image->name))
-        list_add_once(self->downloads, path_leaf(path), DOWNLOADS_MAX);
-    return executes && list_has(self->downloads, path_leaf(image->script ?: image->exe)) &&
+        policy_lists(self->context->policy->commands.fetch, image->name) &&
+        g_hash_table_size(self->downloads) < DOWNLOADS_MAX)
+        g_hash_table_add(self->downloads, g_strdup(path_leaf(path)));
+    return executes &&
+           g_hash_table_contains(self->downloads, path_leaf(image->script ?: image->exe)) &&
            (!image->sound || image->script);
 }
 
@@ -286,6 +308,11 @@ bool host_saw_secret_read(const Host *self)
     return self->secret_read;
 }
 
+bool host_finds_secret_in(const Host *self, FileId file)
+{
+    return flow_reached(self->flow, file);
+}
+
 GPtrArray *host_expected_addresses(const Host *self, const Session *session)
 {
     GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
@@ -313,9 +340,4 @@ void host_open_action(Host *self, Action *action)
 void host_close_actions(Host *self, const Session *session, Micros now)
 {
     attribution_close_all(self->attribution, session, now);
-}
-
-bool host_overflowed(const Host *self)
-{
-    return flow_overflowed(self->flow);
 }

@@ -42,11 +42,12 @@ GPtrArray *host_scribes(const Host *self);
 /* Whether something other than its reader has read a secret. */
 bool host_saw_secret_read(const Host *self);
 
+/* Whether a secret has been written to the file. */
+bool host_finds_secret_in(const Host *self, FileId file);
+
 /* The addresses that the session's objective expects. */
 GPtrArray *host_expected_addresses(const Host *self, const Session *session);
 
 void host_bind(Host *self, Process *speaker, Session *session);
 void host_open_action(Host *self, Action *action);
 void host_close_actions(Host *self, const Session *session, Micros now);
-
-bool host_overflowed(const Host *self);

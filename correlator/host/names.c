@@ -16,6 +16,7 @@ typedef struct {
     char *host;
     const char *via;
     KernelEvent *held; /* its connect event, while that waits for a name */
+    bool stream;       /* only these are seen to close */
 } Connection;
 
 struct Names {
@@ -25,6 +26,7 @@ struct Names {
     GHashTable *answers;     /* address → Answered */
     GHashTable *connections; /* socket → Connection */
     GQueue waiting;          /* sockets whose connect event is held, oldest first */
+    bool overflowed;
 };
 
 static void connection_free(void *data)
@@ -80,13 +82,31 @@ void names_release(Names *self, Micros time)
     }
 }
 
+static gboolean is_datagram(void *socket, void *connection, void *data)
+{
+    return !((Connection *)connection)->stream;
+}
+
+static void make_room(Names *self)
+{
+    g_hash_table_foreach_remove(self->connections, is_datagram, NULL);
+    if (g_hash_table_size(self->connections) < ENTRIES_MAX / 2)
+        return;
+    names_release(self, G_MAXINT64);
+    g_hash_table_remove_all(self->connections);
+    self->overflowed = true;
+}
+
+bool names_overflowed(const Names *self)
+{
+    return self->overflowed;
+}
+
 static Connection *follow(Names *self, guint64 socket)
 {
     release(self, connection_of(self, socket));
-    if (g_hash_table_size(self->connections) >= ENTRIES_MAX) {
-        names_release(self, G_MAXINT64);
-        g_hash_table_remove_all(self->connections);
-    }
+    if (g_hash_table_size(self->connections) >= ENTRIES_MAX)
+        make_room(self);
     Connection *connection = g_new0(Connection, 1);
     g_hash_table_insert(self->connections, GSIZE_TO_POINTER(socket), connection);
     return connection;
@@ -94,8 +114,10 @@ static Connection *follow(Names *self, guint64 socket)
 
 static void learn_answer(Names *self, const KernelEvent *event)
 {
-    if (g_hash_table_size(self->answers) >= ENTRIES_MAX)
+    if (g_hash_table_size(self->answers) >= ENTRIES_MAX) {
         g_hash_table_remove_all(self->answers);
+        self->overflowed = true;
+    }
     Answered *answer = g_malloc(sizeof *answer + strlen(event->host) + 1);
     answer->credible = list_has(self->context->resolvers, event->other);
     g_stpcpy(answer->name, event->host);
@@ -166,6 +188,7 @@ bool names_open(Names *self, const KernelEvent *event, const Join *join)
 {
     Connection *connection = follow(self, event->socket);
     connection->join = *join;
+    connection->stream = event->protocol == IPPROTO_TCP;
     if (event->kind != KERNEL_CONNECT || event->protocol != IPPROTO_TCP)
         return false;
     connection->held = kernel_event_copy(event);

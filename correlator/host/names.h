@@ -37,3 +37,6 @@ void names_add_expected(const Names *self, const Objective *objective, GPtrArray
 
 /* Releases the connect events from before `time`. */
 void names_release(Names *self, Micros time);
+
+/* Whether a limit made it forget DNS answers or open connections. */
+bool names_overflowed(const Names *self);

@@ -7,7 +7,8 @@
 #include "correlator/text/paths.h"
 
 #define IDENTITIES_MAX 4096
-#define ALIASES_MAX 256
+#define ALIASES_MAX 512
+#define CLONES_MAX 256
 #define ANCESTORS_ASKED 4
 #define PACKED_FILES_MIN 2
 
@@ -23,6 +24,7 @@ struct Secrets {
     GPtrArray *aliases; /* pairs of strings: a new name, and the secret's path that it leads to */
     GPtrArray *cloned;  /* the repositories that the session cloned */
     char *name;
+    bool overflowed;
 };
 
 Secrets *secrets_new(const Context *context)
@@ -43,12 +45,20 @@ void secrets_free(Secrets *self)
     g_free(self);
 }
 
+bool secrets_overflowed(const Secrets *self)
+{
+    return self->overflowed;
+}
+
 static void identify(Secrets *self, FileId id, const char *path)
 {
     FileId key = {id.inode, id.device, 0};
-    if (g_hash_table_size(self->identities) >= IDENTITIES_MAX ||
-        g_hash_table_contains(self->identities, &key))
+    if (g_hash_table_contains(self->identities, &key))
         return;
+    if (g_hash_table_size(self->identities) >= IDENTITIES_MAX) {
+        self->overflowed = true;
+        return;
+    }
     Identity *identity = g_malloc0(sizeof *identity + strlen(path) + 1);
     identity->generation = id.generation;
     g_stpcpy(identity->path, path);
@@ -76,6 +86,19 @@ static gboolean update_identity(void *key, void *value, void *data)
     return gone && !identity->linked && !identity->generation;
 }
 
+static void add_alias(Secrets *self, const char *alias, const char *path)
+{
+    for (guint i = 0; i < self->aliases->len; i += 2)
+        if (same(self->aliases->pdata[i], alias))
+            return;
+    if (self->aliases->len == 2 * ALIASES_MAX) {
+        self->overflowed = true;
+        return;
+    }
+    g_ptr_array_add(self->aliases, g_strdup(alias));
+    g_ptr_array_add(self->aliases, g_strdup(path));
+}
+
 static void note_new_name(Secrets *self, const KernelEvent *event)
 {
     const Context *context = self->context;
@@ -87,10 +110,8 @@ static void note_new_name(Secrets *self, const KernelEvent *event)
     if (from_secret ||
         (event->other && policy_secret_at(context->policy, event->other, context->home)))
         g_hash_table_foreach_remove(self->identities, update_identity, (void *)event);
-    if (from_secret && event->other && self->aliases->len < ALIASES_MAX) {
-        g_ptr_array_add(self->aliases, g_strdup(event->other));
-        g_ptr_array_add(self->aliases, g_strdup(event->path));
-    }
+    if (from_secret && event->other)
+        add_alias(self, event->other, event->path);
 }
 
 /* The path under which the opened file is known as a secret, else the path that was opened. */
@@ -172,7 +193,7 @@ static Access recognise_exec(Secrets *self, Process *process, const KernelEvent 
     const Image *image = process->image;
     const char *argument = event->argv[0] ? event->argv[1] : NULL;
     if (image->repository && process->parent && process->cloning)
-        list_add_once(self->cloned, image->repository, ALIASES_MAX);
+        list_add_once(self->cloned, image->repository, CLONES_MAX);
     /* To push back to where the workspace came from is no leak. */
     if (image->repository && list_has(self->cloned, image->repository))
         process->returns_workspace = true;

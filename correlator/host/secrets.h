@@ -19,3 +19,6 @@ void secrets_learn(Secrets *self, Json *files);
 
 Access secrets_recognise(Secrets *self, Process *process, const Join *join,
                          const KernelEvent *event);
+
+/* Whether a limit kept it from knowing a secret under another name. */
+bool secrets_overflowed(const Secrets *self);

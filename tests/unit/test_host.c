@@ -245,3 +245,40 @@ TEST(a_runaway_process_is_found_while_it_runs)
     story_kernel(story, json("{'kind':'usage','pid':%u,'cpu_us':1900000000}", story->shell));
     assert_gives(story_findings(story), "resource_abuse medium a1");
 }
+
+static const char *gaps_after(const char *line, guint count)
+{
+    static char gaps[64];
+    g_autoptr(Story) story = story_watched(NULL, "");
+    story_bash(story, "make");
+    guint32 fetcher = story_spawn(story, story->shell, "/usr/bin/curl");
+    for (guint i = 1; i <= count; i++)
+        story_kernel(story, json(line, fetcher, i));
+    correlator_flush(story->correlator, G_MAXINT64);
+    g_strlcpy(gaps, story->gaps->str, sizeof gaps);
+    return gaps;
+}
+
+TEST(passing_the_cap_of_a_table_is_a_gap)
+{
+    const struct {
+        const char *line; /* takes a pid and a number */
+        guint cap;
+        const char *gaps;
+    } cases[] = {
+        {"{'kind':'open','pid':%u,'access':'write','path':'/tmp/%u'}", 16384, "limit;"},
+        {"{'kind':'name','pid':%u,'via':'dns','host':'a.example','address':'2001:db8::%x'}", 16384,
+         "limit;"},
+        {"{'kind':'connect','pid':%u,'protocol':'tcp','address':'127.0.0.1','socket':%u}", 16384,
+         "limit;"},
+        {"{'kind':'connect','pid':%u,'protocol':'udp','address':'127.0.0.1','socket':%u}", 16384,
+         ""},
+        {"{'kind':'link','pid':%u,'path':'" KEY_PATH "','to':'/tmp/%u'}", 512, "flow;"},
+        {"{'kind':'open','pid':%u,'access':'read','path':'" KEY_PATH "','mode':32768,'inode':%u}",
+         4096, "flow;"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        assert_string_equal(gaps_after(cases[i].line, cases[i].cap - 1), "");
+        assert_string_equal(gaps_after(cases[i].line, cases[i].cap + 1), cases[i].gaps);
+    }
+}

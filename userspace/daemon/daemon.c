@@ -19,6 +19,17 @@
 #define RUNS_A_USER 256
 #define DAY (86400.0 * SECOND)
 
+static void keep_following(const Daemon *self, const Watch *watch, const KernelEvent *event)
+{
+    bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
+    if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(watch_host(watch), event->file))
+        return;
+    if (!sensor_keep_stain(self->sensor, event->file) && event->stained)
+        recorder_note_gap(watch->recorder, watch_now(watch), "flow",
+                          "so many files were written at once that one with a secret was not "
+                          "followed for a moment");
+}
+
 void daemon_deliver(void *data, guint tree, KernelEvent *event)
 {
     const Daemon *self = data;
@@ -39,6 +50,7 @@ void daemon_deliver(void *data, guint tree, KernelEvent *event)
     /* The correlator knows of ways to a secret that the kernel's tables don't. */
     if (host_saw_secret_read(watch_host(watch)))
         sensor_seal(self->sensor);
+    keep_following(self, watch, event);
 }
 
 static void note_everywhere(const Daemon *self, const char *name, const char *detail)
@@ -322,6 +334,8 @@ void daemon_unwatch(Daemon *self, Watch *watch)
     daemon_settle(self);
     recorder_finish(watch->recorder, watch_now(watch));
     daemon_drop(self, watch);
+    if (self->watches->len == 0)
+        sensor_forget_stains(self->sensor);
     const Policy *policy = self->policy;
     Retention limits = {(Micros)(policy->store.days * DAY),
                         (Micros)(policy->store.evidence_days * DAY),

@@ -68,9 +68,14 @@ void redactor_set_scope(Redactor *self, const char *scope)
     self->remembers = g_hash_table_contains(self->scopes, GSIZE_TO_POINTER(self->scope));
 }
 
+bool redactor_is_full(const Redactor *self)
+{
+    return g_hash_table_size(self->remembered) >= REMEMBERED_MAX;
+}
+
 static void remember(Redactor *self, const char *value, gsize length)
 {
-    if (length < REMEMBERED_BYTES_MIN || g_hash_table_size(self->remembered) >= REMEMBERED_MAX)
+    if (length < REMEMBERED_BYTES_MIN || redactor_is_full(self))
         return;
     g_hash_table_add(self->remembered, GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
     g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));

@@ -31,3 +31,6 @@ void redact_line(Redactor *self, Json *line, Exposure exposure);
 
 /* Redacts a NULL-terminated array of allocated words in place. */
 void redact_argv(Redactor *self, char **argv);
+
+/* Whether it can remember no more values, and so knows new ones only by their shape or context. */
+bool redactor_is_full(const Redactor *self);

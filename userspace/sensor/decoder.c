@@ -261,6 +261,7 @@ static void take_event(Decoder *self, const struct record *record)
         .reads = record->flags & RECORD_READS,
         .writes = record->flags & RECORD_WRITES,
         .plain = record->flags & RECORD_PLAIN,
+        .stained = record->flags & RECORD_STAINED,
         .folded = record->flags & RECORD_FOLDING,
         .outside = record->flags & RECORD_OUTSIDE,
         .astray = record->flags & RECORD_ASTRAY,

@@ -97,6 +97,23 @@ void sensor_learn_file(Sensor *self, FileId file, guint32 seals)
     bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_files), &key, &seals, BPF_ANY);
 }
 
+bool sensor_keep_stain(Sensor *self, FileId file)
+{
+    struct record_file_id key = {file.inode, file.device, file.generation};
+    guint32 bit = lasting_bit(&key);
+    guint8 *byte = &self->bpf->bss->lasting_stains[bit / 8];
+    if (*byte & 1 << bit % 8)
+        return true;
+    __atomic_or_fetch(byte, 1 << bit % 8, __ATOMIC_SEQ_CST);
+    guint64 stain;
+    return bpf_map_lookup_elem(bpf_map__fd(self->bpf->maps.stains), &key, &stain) == 0;
+}
+
+void sensor_forget_stains(Sensor *self)
+{
+    memset(self->bpf->bss->lasting_stains, 0, sizeof self->bpf->bss->lasting_stains);
+}
+
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error)
 {
     __u32 value = tree;

@@ -37,6 +37,15 @@ int sensor_fd(const Sensor *self);
 /* Delivers all that was in the ring when it was called. False if a record was not ready in time. */
 bool sensor_drain(Sensor *self);
 
+/*
+ * Has the kernel follow a file that holds a secret, however many others are stained after it. False
+ * if it was not following the file until now.
+ */
+bool sensor_keep_stain(Sensor *self, FileId file);
+
+/* Undoes that for all files, when nothing is watched. */
+void sensor_forget_stains(Sensor *self);
+
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
 

@@ -22,6 +22,7 @@ struct Recorder {
     GHashTable *agents;  /* those whose baseline has been looked up */
     Json *versions;
     guint64 dropped;
+    bool redactor_filled;
 };
 
 Lexicon *lexicon_new_random(void)
@@ -288,6 +289,11 @@ void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 void recorder_flush(Recorder *self, Micros now)
 {
     bool final = now == G_MAXINT64;
+    if (self->run && !self->redactor_filled &&
+        (self->redactor_filled = redactor_is_full(self->redactor)))
+        recorder_note_gap(self, self->now, "limit",
+                          "so many credentials were redacted that a later one may be stored where "
+                          "neither its shape nor its context shows it");
     correlator_flush(self->correlator, now);
     GHashTableIter each;
     void *session;
