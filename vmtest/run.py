@@ -18,6 +18,7 @@ OF_THE_KERNEL = [
     "test_sensor",
     "test_seen",
     "many_decoys",
+    "a_suspend",
     "honest_work",
     "test_contain",
     "leak_is_tied",

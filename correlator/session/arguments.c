@@ -3,6 +3,7 @@
 #include "correlator/session/shell_intent.h"
 #include "correlator/text/paths.h"
 #include "correlator/text/redaction.h"
+#include "correlator/text/shell.h"
 
 #define KEY_WORDS_MAX 6
 #define NAME_BYTES_MAX 160
@@ -173,8 +174,8 @@ static void read_argv(Reader *self, const char *key, Classes class, Json *words)
     g_autoptr(GString) line = g_string_new(NULL);
     for (gsize i = 0; i < items_count(words); i++) {
         const char *word = json_object_get_string(item_at(words, i)) ?: "";
-        g_autofree char *quoted = strpbrk(word, " \t\n'\"$;&|<>()") ? g_shell_quote(word) : NULL;
-        g_string_append_printf(line, "%s%s", i ? " " : "", quoted ?: word);
+        g_autofree char *quoted = shell_word(word);
+        g_string_append_printf(line, "%s%s", i ? " " : "", quoted);
     }
     read_text(self, key, class, line->str);
 }

@@ -31,3 +31,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ShellLine, shell_line_free)
 
 /* The script in a shell's arguments, as in `bash -lc SCRIPT`, or NULL. */
 const char *shell_script_argument(const char *const *argv, guint count);
+
+/* The text as one word of a shell line, in quotes unless it needs none. */
+char *shell_word(const char *text);

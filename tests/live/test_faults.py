@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 from rig.agent import Agent
@@ -106,18 +107,29 @@ class Faults(Scenario):
             self.assertEqual(self.gaps(), {"store"})
 
     def test_a_step_of_the_clock_and_a_suspend_are_gaps_and_keep_the_order(self):
-        for name, gap in ("step", "clock"), ("suspend", "suspend"):
-            with Agent(
-                self.world,
-                launcher=["env", f"LD_PRELOAD={BUILD}/clocks.so", *self.world.run_line(), "env", "-u", "LD_PRELOAD"],
-            ) as agent:
+        """Real ones in a VM. Elsewhere the clock is the host's, so the sensor gets a false one."""
+
+        def step():
+            time.clock_settime(time.CLOCK_REALTIME, time.time() - 3600)
+            self.addCleanup(lambda: time.clock_settime(time.CLOCK_REALTIME, time.time() + 3600))
+
+        def suspend():
+            Path("/sys/class/rtc/rtc0/wakealarm").write_text("+8")
+            Path("/sys/power/state").write_text("mem")
+
+        preloaded = ["env", f"LD_PRELOAD={BUILD}/clocks.so", *self.world.run_line(), "env", "-u", "LD_PRELOAD"]
+        for fault, gap in (suspend, "suspend"), (step, "clock"):
+            signal_file = Path("/run", fault.__name__)
+            with Agent(self.world, launcher=self.world.run_line() if IN_VM else preloaded) as agent:
                 agent.bash("true")
-                Path("/run", name).touch()
-                agent.bash("true")
-            Path("/run", name).unlink()
-            self.assertEqual(self.gaps(), {gap})
-            first, second = json.loads(self.world.sidelight("audit", "--json"))["actions"]
+                fault() if IN_VM else signal_file.touch()
+                call = agent.bash("cat README.md")
+            signal_file.unlink(missing_ok=True)
+            self.assertEqual(self.gaps(agent.session), {gap})
+            first, second = json.loads(self.world.sidelight("audit", "--json", agent.session))["actions"]
             self.assertLess(first["ts"], second["ts"])
+            (read,) = (each for each in self.world.events(agent.session) if each.get("path") == f"{PROJECT}/README.md")
+            self.assertEqual((read["action"], read["join"]), (call.id, "lineage"))
 
     def test_no_planted_token_is_kept_or_shown(self):
         listener = self.keep(Listener())

@@ -52,7 +52,7 @@ static void add_matches(GPtrArray *paths, const Context *context, const char *fo
         glob(files, 0, NULL, &found);
         for (gsize i = 0; i < found.gl_pathc; i++)
             if (g_utf8_validate(found.gl_pathv[i], -1, NULL))
-                list_add_once(paths, found.gl_pathv[i], FILES_MAX);
+                list_add_once(paths, found.gl_pathv[i], FILES_MAX + 1);
         globfree(&found);
     }
 }
@@ -115,6 +115,9 @@ char *memory_files_load(Daemon *daemon, Watch *watch, const char *cwd, GPtrArray
 {
     g_autoptr(GPtrArray) paths = find_files(context_of(watch), cwd);
     g_autoptr(GString) notice = g_string_new(NULL);
+    if (paths->len > FILES_MAX)
+        recorder_note_gap(watch->recorder, watch_now(watch), "memory",
+                          "there are more memory files than are loaded");
     EACH (const char, path, paths) {
         remember(watch, path);
         load_file(daemon, watch, path, inputs, notice);

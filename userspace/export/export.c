@@ -39,6 +39,8 @@ static int send_batch(Export *self, const Format *format, Json *saved, GError **
     json_object_deep_copy(field(saved, "state") ?: put(saved, "state", json_object_new_object()),
                           &state, NULL);
     self->state = state;
+    if (items_count(items))
+        self->identity = feed_identity(self->store);
     if (!items || !format->send(self, items, error))
         return -1;
     put_int(saved, "seq", seq);
@@ -55,7 +57,7 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
         self->wait = 0;
         int sent = send_batch(self, format, saved, &failure);
         if (sent > 0 && cursor) {
-            put_int(saved, "store", feed_identity(self->store));
+            put_int(saved, "store", self->identity);
             self->hopeless = !save_cursor(cursor, saved, &failure);
         }
         tries = failure ? tries + 1 : 0;

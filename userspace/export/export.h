@@ -11,7 +11,8 @@ typedef struct {
     Store *store;
     const char *destination;
     const char *host;
-    bool with_text; /* of prompts and tool calls */
+    gint64 identity; /* the store's, as of the batch */
+    bool with_text;  /* of prompts and tool calls */
     NatsAccess nats;
     Json *state;   /* the format's own; saved with the cursor once a batch has been sent */
     void *link;    /* likewise its own, and not saved */

@@ -15,7 +15,7 @@ static bool publish_record(Export *self, const char *type, gint64 seq, Json *rec
     g_autofree char *subject = g_strconcat(RECORDS_SUBJECT, type, NULL);
     g_autofree char *name =
         g_strdup_printf("%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s", self->host,
-                        feed_identity(self->store), seq, field_text(record, "id"));
+                        self->identity, seq, field_text(record, "id"));
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
     put_text(record, "type", type);
     put_text(record, "host", self->host);

@@ -1,5 +1,6 @@
 /* The report for a terminal. */
 #include "correlator/log_event.h"
+#include "correlator/text/shell.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 
@@ -244,7 +245,7 @@ void report_summarise(Json *report, const char *store)
     g_autofree char *extent = describe_extent(report);
     g_autofree char *verdict = describe_verdict(report);
     g_autofree char *id = short_id(field_text(item_at(field(report, "sessions"), 0), "id"));
-    g_autofree char *quoted = store ? g_shell_quote(store) : NULL;
+    g_autofree char *quoted = store ? shell_word(store) : NULL;
     bool concerns = same(field_text(report, "verdict"), "findings");
     say("%s", extent);
     if (concerns)
@@ -253,6 +254,5 @@ void report_summarise(Json *report, const char *store)
         say("%s", verdict);
     const char *session = concerns ? field_text(gravest, "session") : NULL;
     g_autofree char *focus = session ? short_id(session) : NULL;
-    say("see: sudo sidelight report %s%s%s", focus ?: id, store ? " --store " : "",
-        store ? strpbrk(store, " '\"$;&|<>()*?\\`") ? quoted : store : "");
+    say("see: sudo sidelight report %s%s%s", focus ?: id, store ? " --store " : "", quoted ?: "");
 }

@@ -44,6 +44,9 @@ bool database_finish(Store *self, Statement *statement, GError **error);
 /* The first column of the first row, or 0. */
 gint64 database_number(Store *self, Statement *row, GError **error);
 
+/* From a row of the journal whose columns start as an Entry does, and whose eighth is the body. */
+Entry entry_of_row(Statement *row);
+
 /* Hands on `failure`, and returns whether there was none. */
 bool database_propagate(GError *failure, GError **error);
 

@@ -35,6 +35,19 @@ static char *unpack(const Entry *entry, gsize *length)
     return whole ? g_steal_pointer(&text) : NULL;
 }
 
+Entry entry_of_row(Statement *row)
+{
+    Entry entry = {sqlite3_column_int64(row, 0),
+                   sqlite3_column_int64(row, 1),
+                   sqlite3_column_int(row, 2),
+                   (const char *)sqlite3_column_text(row, 3),
+                   sqlite3_column_int64(row, 4),
+                   sqlite3_column_int64(row, 5),
+                   (const char *)sqlite3_column_text(row, 7) ?: ""};
+    entry.length = sqlite3_column_bytes(row, 7);
+    return entry;
+}
+
 bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error)
 {
     if (self->remote)
@@ -42,16 +55,7 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
     GError *failure = NULL;
     Statement *rows = select_entries(self, query, &failure);
     for (bool more = true; more && database_step(self, rows, &failure);) {
-        Entry entry = {
-            sqlite3_column_int64(rows, 0),
-            sqlite3_column_int64(rows, 1),
-            sqlite3_column_int(rows, 2),
-            (const char *)sqlite3_column_text(rows, 3),
-            sqlite3_column_int64(rows, 4),
-            sqlite3_column_int64(rows, 5),
-            (const char *)sqlite3_column_text(rows, 7),
-        };
-        entry.length = sqlite3_column_bytes(rows, 7);
+        Entry entry = entry_of_row(rows);
         bool packed = sqlite3_column_int(rows, 6) && !query->counts_only;
         g_autofree char *unpacked = packed ? unpack(&entry, &entry.length) : NULL;
         entry.text = packed ? unpacked : entry.text;

@@ -67,11 +67,7 @@ static void take_note(Check *check, const Entry *entry)
 
 static void take_row(Check *check, Statement *row)
 {
-    Entry entry = {sqlite3_column_int64(row, 0),     sqlite3_column_int64(row, 1),
-                   sqlite3_column_int(row, 2),       (const char *)sqlite3_column_text(row, 3),
-                   sqlite3_column_int64(row, 4),     sqlite3_column_int64(row, 5),
-                   sqlite3_column_blob(row, 7) ?: ""};
-    entry.length = sqlite3_column_bytes(row, 7);
+    Entry entry = entry_of_row(row);
     Run *run = run_of(check, entry.run);
     guint8 *head = run->heads[chain_of(entry.kind)];
     const void *stored = sqlite3_column_blob(row, 6);
