@@ -12,6 +12,7 @@ install: all
 	install -d $(SHARE)/man/man1 $(DESTDIR)$(UNITDIR)
 	packaging/man-pages $(BUILD) $(SHARE)/man/man1
 	sed 's|@BINDIR@|$(PREFIX)/bin|' packaging/sidelight.service >$(DESTDIR)$(UNITDIR)/sidelight.service
+	install -m644 -t $(DESTDIR)$(UNITDIR) packaging/run-sidelight-bpf.mount
 	install -D -m644 packaging/sysusers.conf $(DESTDIR)$(PREFIX)/lib/sysusers.d/sidelight.conf
 	install -D -m644 packaging/completion.bash $(SHARE)/bash-completion/completions/sidelight
 	install -D -m644 -t $(SHARE)/doc/sidelight README.md docs/*.md

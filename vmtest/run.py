@@ -26,6 +26,7 @@ OF_THE_KERNEL = [
     "on_the_spot",
     "test_pods",
 ]
+SYSTEMD = ["systemd"]  # has a guest boot with it, and test the units
 KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
 
 
@@ -63,7 +64,7 @@ def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
         "-device",
         "nvme,drive=disk,serial=vmtest",
     ]
-    log = CACHE / f"{version}-{backend}.log"
+    log = CACHE / f"{version}-{backend}{'-systemd' * (patterns == SYSTEMD)}.log"
     with log.open("wb") as file:
         subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
     output = log.read_text(errors="replace")
@@ -87,6 +88,8 @@ def main() -> int:
             for backend in options.backend or BACKENDS
             for version in folders
         ]
+        if not options.k:
+            guests.append(pool.submit(boot, min(folders), "lsm", SYSTEMD))
         for guest in guests:
             good, text = guest.result()
             print(text, end="", flush=True)

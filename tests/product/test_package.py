@@ -32,7 +32,7 @@ class Package(Scenario):
         self.assertEqual(shell(f"lintian --allow-root --fail-on error,warning {package} 2>&1"), "")
         self.cover("/usr")
         shell(
-            f"dpkg --log=/dev/null -i {package}; getent group sidelight; sidelight policy check; test -s /lib/systemd/system/sidelight.service"
+            f"dpkg --log=/dev/null -i {package}; getent group sidelight; sidelight policy check; cd /lib/systemd/system; test -s sidelight.service -a -s run-sidelight-bpf.mount"
         )
         self.assert_catches_the_leak("/usr/bin/sidelight")
         completion = ". /usr/share/bash-completion/completions/sidelight; COMP_WORDS=(sidelight run --con); COMP_CWORD=2; _sidelight sidelight"

@@ -19,6 +19,10 @@ def pending() -> list[Any]:
     return [json.loads(line) for line in sidelight("approve", "--list", "--json", check=True).stdout.splitlines()]
 
 
+def agent_of_no_run(world: World) -> Agent:
+    return Agent(world, launcher=[], user=UID, group=UID, extra_groups=[], env={**os.environ, "HOME": str(HOME)})
+
+
 class Service:
     def __init__(self, world: World, policy: str = "") -> None:
         self.world = world
@@ -48,10 +52,7 @@ class Service:
         return self.said()
 
     def agent(self) -> Agent:
-        """One that no `run` started."""
-        return Agent(
-            self.world, launcher=[], user=UID, group=UID, extra_groups=[], env={**os.environ, "HOME": str(HOME)}
-        )
+        return agent_of_no_run(self.world)
 
     def close(self) -> None:
         self.stop()
