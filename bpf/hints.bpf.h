@@ -13,7 +13,7 @@ struct {
     __type(value, __u32);
 } secret_hints SEC(".maps");
 
-/* A bit for each kind of hint that starts with bytes of this slot. It spares most look-ups. */
+/* It spares most look-ups; see records.h. */
 __u8 hint_sieve[SIEVE_SLOTS];
 
 static __always_inline __u32 hint_bits(struct secret_hint *hint)
@@ -38,7 +38,9 @@ __noinline int hint_look_up(struct draft *draft, __u32 kind, __u32 start, __u32 
 /* Tries the `length` bytes of the draft's text that begin at `start`. */
 static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)
 {
-    if (hint_sieve[sieve_slot(*(__u32 *)&draft->text[start & TEXT_MASK])] & 1 << kind)
+    __u64 word = *(__u64 *)&draft->text[start & TEXT_MASK];
+    if ((hint_sieve[sieve_slot(word, SIEVE_SHORT)] | hint_sieve[sieve_slot(word, SIEVE_LONG)]) &
+        1 << kind)
         hint_look_up(draft, kind, start, length);
 }
 

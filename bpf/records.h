@@ -157,11 +157,16 @@ struct secret_hint {
     char text[HINT_BYTES];
 };
 
+/*
+ * The sieve has a byte for each slot, and in it a bit for each kind of hint. A hint of
+ * SIEVE_LONG bytes or more goes by that many, and a shorter one by its first SIEVE_SHORT.
+ */
 #define SIEVE_SLOTS 4096
-#define SIEVE_BYTES 3
+#define SIEVE_SHORT 3
+#define SIEVE_LONG 8
 
-/* The slot for a text's first SIEVE_BYTES bytes, given its first four as a little-endian word. */
-static inline __u32 sieve_slot(__u32 start)
+/* `start` is a text's first eight bytes, as a little-endian word. */
+static inline __u32 sieve_slot(__u64 start, __u32 bytes)
 {
-    return (start << 8) * 0x9e3779b1U >> 20;
+    return (start << (64 - 8 * bytes)) * 0x9e3779b97f4a7c15 >> 52;
 }

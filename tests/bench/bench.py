@@ -105,7 +105,7 @@ def main():
         if name in others:
             others[name](world)
         else:
-            peers.compare(world, name, int(os.environ["ROUNDS"]))
+            peers.compare(world, name, int(os.environ["ROUNDS"]) // (2 if name == "processes" else 1) | 1)
 
 
 main()

@@ -21,9 +21,11 @@ tracepoint:syscalls:sys_enter_openat /cgroup == %(id)d/ { printf("%%d open %%s\\
 tracepoint:syscalls:sys_enter_connect /cgroup == %(id)d/ { printf("%%d connect %%d\\n", pid, args->fd); }"""
 GIT = "git -c user.name=dev -c user.email=dev@localhost -c init.defaultBranch=main"
 SYSTEM_FILES = "/usr/include /usr/lib/python3 /usr/lib/python3.*"
+OBJECTS = "$(ls correlator/{host,session}/*.c | sed 's|^|build/|; s|c$|o|')"
 # Kept short, so that the machine changes little between the runs of a round.
 WORK = {
-    "build": "rm -rf build; make -j$(nproc) $(ls correlator/{host,session}/*.c | sed 's|^|build/|; s|c$|o|')",
+    "build": f"rm -rf build; make -j$(nproc) CFLAGS='-O2 -g' {OBJECTS}",
+    "build-lto": f"rm -rf build; make -j$(nproc) CFLAGS='-O2 -g -flto' {OBJECTS}",
     "grep": f"for i in 1 2; do grep -r absent {SYSTEM_FILES}; done; true",
     "grep-small": "for i in 1 2; do grep -r absent many; done; true",
     "git": f"for i in $(seq 5); do rm -rf copy; git clone -q repository copy; (cd copy; git status; echo >>Makefile; {GIT} commit -qam x); done",
@@ -98,7 +100,7 @@ def compare(world, name, rounds):
         "bpftrace": bpftrace,
         "strace": plain([*STRACE, *AS_USER]),
     }
-    if name != "build":
+    if not name.startswith("build"):
         del tools["unwatched"]
     chosen = os.environ.get("TOOLS", "").split(",")
     tools = {tool: each for tool, each in tools.items() if chosen == [""] or tool.split()[0] in ["bare", *chosen]}

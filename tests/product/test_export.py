@@ -2,7 +2,9 @@ import json
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 from rig.agent import Agent
 from rig.scenario import Scenario, eventually
@@ -11,6 +13,12 @@ from rig.world import ELSEWHERE, SIDELIGHT, UID
 from stories import PROMPT, TOOLS, leak, node
 
 NATS = TOOLS / "usr/sbin/nats-server"
+
+
+def make_certificate(folder):
+    line = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    line += " -addext subjectAltName=DNS:localhost -keyout key -out cert"
+    subprocess.run(line, shell=True, cwd=folder, check=True, capture_output=True)
 
 
 class Collector(BaseHTTPRequestHandler):
@@ -99,13 +107,7 @@ class Export(Scenario):
 
     def test_a_fleet_has_each_finding_once_though_a_server_is_killed(self):
         folder = self.world.folder
-        subprocess.run(
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -keyout key -out cert",
-            shell=True,
-            cwd=folder,
-            check=True,
-            capture_output=True,
-        )
+        make_certificate(folder)
         routes = ",".join(f"nats://127.0.0.1:{6222 + number}" for number in range(3))
         servers = [
             self.start(
@@ -181,6 +183,38 @@ class Export(Scenario):
         self.assertEqual(fleet["recurring"], [{"destination": ELSEWHERE, "hosts": ["a", "b", "c"]}])
         self.assertEqual([(each["sessions"], each["silent"]) for each in fleet["hosts"]], [(2, False)] * 3)
         self.assertEqual(sidelight("report", "--silent-after", "0", *access, check=True).stdout.count("SILENT"), 3)
+
+    def test_nats_takes_a_creds_file_and_a_client_certificate_and_the_servers_name_is_checked(self):
+        folder = self.world.folder
+        make_certificate(folder)
+        subprocess.run(["node", Path(__file__).with_name("operator.cjs")], cwd=folder, check=True)
+        settings = f"-c {folder}/server.conf -js -sd {folder}/stream -a 127.0.0.1 -p 4230 --tlsverify"
+        self.start(NATS, *f"{settings} --tlscacert {folder}/cert --tlscert {folder}/cert --tlskey {folder}/key".split())
+        leak(self)
+        access = {
+            "--nats": "tls://localhost:4230",
+            "--nats-ca": f"{folder}/cert",
+            "--nats-cert": f"{folder}/cert",
+            "--nats-key": f"{folder}/key",
+            "--nats-creds": f"{folder}/user.creds",
+        }
+
+        def words(changes={}):
+            return [f"{name}={value}" for name, value in (access | changes).items() if value]
+
+        self.world.sidelight("export", *words())
+        fleet = json.loads(sidelight("report", "--json", *words(), check=True).stdout)
+        self.assertEqual([each["id"] for each in fleet["findings"]], [self.findings()[0]["id"]])
+        faults = {
+            "address mismatch": {"--nats": "tls://127.0.0.1:4230"},
+            "self-signed": {"--nats-ca": None},
+            "can't connect": {"--nats-cert": None, "--nats-key": None},
+            "Violation": {"--nats-creds": None},
+            "absent': No such file": {"--nats-creds": f"{folder}/absent"},
+        }
+        with ThreadPoolExecutor(len(faults)) as pool:
+            for cause, done in zip(faults, pool.map(lambda each: sidelight("report", *words(each)), faults.values())):
+                self.assertEqual((done.returncode, cause in done.stderr), (2, True), done.stderr)
 
 
 class Terminal(Scenario):

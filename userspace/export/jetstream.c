@@ -15,7 +15,14 @@ struct Jetstream {
 
 static bool check(natsStatus status, const char *what, GError **error)
 {
-    return status == NATS_OK || fail(error, "can't %s NATS: %s", what, natsStatus_GetText(status));
+    if (status == NATS_OK)
+        return true;
+    /* The library's own words, which follow a place in its source. Others may quote a password. */
+    natsStatus last = NATS_OK;
+    const char *detail = strstr(nats_GetLastError(&last) ?: "", "): ");
+    bool telling = detail && last == status && (status == NATS_SSL_ERROR || status == NATS_ERR);
+    return fail(error, "can't %s NATS: %s", what,
+                telling ? detail + 3 : natsStatus_GetText(status));
 }
 
 static natsStatus configure(natsOptions *options, char **urls, const NatsAccess *access)

@@ -65,10 +65,10 @@ struct secret_hint hint_for_address(const char *address)
 
 void hint_sift(const struct secret_hint *hint, guint8 sieve[SIEVE_SLOTS])
 {
-    guint32 start;
+    guint64 start;
     memcpy(&start, hint->text, sizeof start);
-    sieve[sieve_slot(start)] |= 1 << hint->kind;
-    if (hint->prefix_bits < 8 * (1 + SIEVE_BYTES))
-        for (guint slot = 0; slot < SIEVE_SLOTS; slot++)
-            sieve[slot] |= 1 << hint->kind;
+    guint length = hint->prefix_bits / 8 - 1;
+    sieve[sieve_slot(start, length < SIEVE_LONG ? SIEVE_SHORT : SIEVE_LONG)] |= 1 << hint->kind;
+    for (guint slot = 0; length < SIEVE_SHORT && slot < SIEVE_SLOTS; slot++)
+        sieve[slot] |= 1 << hint->kind;
 }
