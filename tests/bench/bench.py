@@ -57,13 +57,16 @@ def size(world):
 
 def flood(world):
     make_files(world)
-    for rate in 150_000, 0:
-        achieved = world.run(f"cd files; exec {LOAD} opens {FILES} {rate}").stdout.strip()
+    for rate, *options in [150_000], [0], [0, "--ring-kib", "512"]:
+        achieved = world.run(f"cd files; exec {LOAD} opens {FILES} {rate}", *options).stdout.strip()
         with subprocess.Popen(
             [SIDELIGHT, "events", "--json", "--store", world.store], stdout=subprocess.PIPE
         ) as events:
             stored = sum(b"/files/f" in line for line in events.stdout)
-        print(f"{FILES} opens at {achieved} a second: {stored} stored, {world.report()['coverage']['lost']} lost")
+        print(
+            f"{FILES} opens at {achieved} a second: {stored} stored, {world.report()['coverage']['lost']} lost",
+            *options,
+        )
     hooks(world, f"(cd files; while {LOAD} opens {FILES} 0 >/dev/null; do :; done) &")
 
     world.store += ".large"
