@@ -44,7 +44,7 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
         sealed = containing; /* it might have been a secret */
         return 0;
     }
-    draft->record.flags = access | (spreads ? RECORD_STAINED : 0);
+    draft->record.flags = access | (spreads ? RECORD_STAINED : 0) | (stain ? RECORD_CARRIER : 0);
     draft->record.file.id = id;
     record_describe_state(&draft->record, inode);
     draft_walk(draft, 0, (__u64)LOAD(file->f_path.mnt), name);

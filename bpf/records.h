@@ -35,7 +35,8 @@ enum record_flag {
     RECORD_OUTSIDE = 1 << 6, /* the other process, socket or cgroup is not of this tree */
     RECORD_ASTRAY = 1 << 7,  /* `number` is a pid that only the process tree can place */
     RECORD_DELETED = 1 << 8,
-    RECORD_STAINED = 1 << 9, /* the process that writes or sends has a stain */
+    RECORD_STAINED = 1 << 9,  /* the process that writes or sends has a stain */
+    RECORD_CARRIER = 1 << 10, /* the file that was opened has one */
 };
 
 struct record_file_id {

@@ -93,7 +93,7 @@ test-fuzz:
 bench:
 	@scripts/need-packages build demo bench
 	@$(MAKE) $(QUIETLY) programs $(BUILD)/load
-	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),41) TOOLS=$(TOOLS) python3 tests/bench/bench.py $(ONLY)
+	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),41) TOOLS=$(TOOLS) python3 -u tests/bench/bench.py $(ONLY)
 
 $(BUILD)/auditd/sbin/auditd:
 	mkdir -p $(BUILD)/auditd

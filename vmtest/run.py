@@ -19,6 +19,7 @@ OF_THE_KERNEL = [
     "test_seen",
     "many_decoys",
     "a_suspend",
+    "when_idle",
     "honest_work",
     "test_contain",
     "leak_is_tied",

@@ -37,7 +37,7 @@ def hooks(world, flood=""):
     lines = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout.splitlines()[1000:]
     for name, times in zip(("hook", "empty program"), zip(*(map(float, line.split()) for line in lines))):
         print(
-            f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms"
+            f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms, longest {max(times) * 1000:.1f} ms"
         )
 
 

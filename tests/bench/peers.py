@@ -85,8 +85,10 @@ def bpftrace():
 
 def compare(world, name, rounds):
     @contextlib.contextmanager
-    def unwatched():
-        with contextlib.closing(Service(world)):
+    def beside_daemon(sessions):
+        with contextlib.closing(Service(world)) as service, contextlib.ExitStack() as stack:
+            for _ in range(sessions):
+                stack.enter_context(service.agent())
             yield AS_USER
 
     def plain(line):
@@ -96,12 +98,13 @@ def compare(world, name, rounds):
         "bare": plain(AS_USER),
         "sidelight": plain(world.run_line()),
         "bare again": plain(AS_USER),
-        "unwatched": unwatched,
+        "idle": lambda: beside_daemon(0),
+        "unwatched": lambda: beside_daemon(1),
         "bpftrace": bpftrace,
         "strace": plain([*STRACE, *AS_USER]),
     }
     if not name.startswith("build"):
-        del tools["unwatched"]
+        del tools["idle"], tools["unwatched"]
     chosen = os.environ.get("TOOLS", "").split(",")
     tools = {tool: each for tool, each in tools.items() if chosen == [""] or tool.split()[0] in ["bare", *chosen]}
     work = ["bash", "-c", f"echo $EPOCHREALTIME; ({WORK[name]}) >/dev/null 2>&1 && echo $EPOCHREALTIME"]

@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import signal
 import sqlite3
 import subprocess
@@ -163,6 +164,19 @@ class Faults(Scenario):
             return Path(f"/proc/{service.process.pid}/status").read_text().split(f"\n{name}:")[1].split()[0]
 
         self.assertEqual(int(status("CapEff"), 16), sum(1 << bit for bit in (2, 6, 7, 19, 39)))
+
+        def follows_calls():
+            links = [path.read_text() for path in Path(f"/proc/{service.process.pid}/fdinfo").iterdir()]
+            return any(re.search(r"tp_name:\s+sys_e", link) for link in links)
+
+        for _ in range(2):
+            self.assertFalse(follows_calls())
+            with service.agent() as agent:
+                agent.bash("cat README.md")
+                self.assertTrue(follows_calls())
+            eventually(lambda: not follows_calls() and not list(Path("/run/sidelight/bpf").glob("link_calls_*")))
+            reads = [each for each in self.world.events(agent.session) if each.get("path") == f"{PROJECT}/README.md"]
+            self.assertEqual(len(reads), 1)
         eventually(lambda: status("State") == "S")
         before = status("voluntary_ctxt_switches")
         threading.Event().wait(1)

@@ -16,6 +16,7 @@
 #include "userspace/store/upkeep.h"
 
 #define FLUSH_MILLISECONDS 200
+#define TICKS_A_DOZE 5
 #define RUNS_A_USER 256
 #define DAY (86400.0 * SECOND)
 
@@ -112,9 +113,17 @@ static gboolean on_timer(void *data)
     daemon_commit(self, NULL);
     if (self->lasting)
         listener_touch(self->listener);
-    if (self->watches->len == 0 && !self->store_failing)
+    if (self->watches->len == 0 && ++self->idle_ticks % TICKS_A_DOZE == 0)
+        sensor_doze(self->sensor);
+    if (self->watches->len == 0 && !self->store_failing && !sensor_is_awake(self->sensor))
         self->timer = 0;
     return self->timer != 0;
+}
+
+static void start_timer(Daemon *self)
+{
+    self->idle_ticks = 0;
+    self->timer = self->timer ?: g_timeout_add(FLUSH_MILLISECONDS, on_timer, self);
 }
 
 static gboolean on_ring(int fd, GIOCondition condition, void *data)
@@ -157,6 +166,8 @@ Daemon *daemon_new(const DaemonSetup *setup, GError **error)
         return NULL;
     self->skipped = sensor_skipped(self->sensor);
     resumption_resume(self);
+    if (sensor_is_awake(self->sensor))
+        start_timer(self);
     if (self->lasting)
         enrol_new_cgroups(self);
     self->ring_source = g_unix_fd_add(sensor_fd(self->sensor), G_IO_IN, on_ring, self);
@@ -254,9 +265,10 @@ Watch *daemon_add(Daemon *self, Json *run, Recorder *recorder)
     watch->slept = sensor_clock() - g_get_monotonic_time();
     watch->memory = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     memory_files_survey(watch);
+    sensor_begin_tree(self->sensor, watch->tree);
     self->by_tree[watch->tree] = watch;
     g_ptr_array_add(self->watches, watch);
-    self->timer = self->timer ?: g_timeout_add(FLUSH_MILLISECONDS, on_timer, self);
+    start_timer(self);
     return watch;
 }
 
@@ -294,7 +306,8 @@ Watch *daemon_watch(Daemon *self, const char *cgroup, Json *run, GError **error)
         fail(error, "can't watch %s: %s", cgroup, g_strerror(errno));
         return NULL;
     }
-    if (!choose_tree(self, field_int(run, "uid"), error) ||
+    start_timer(self);
+    if (!choose_tree(self, field_int(run, "uid"), error) || !sensor_wake(self->sensor, error) ||
         (cgroup && !sensor_watch_cgroup(self->sensor, status.st_ino, self->last_tree, error)))
         return NULL;
     Micros now = g_get_real_time();

@@ -39,6 +39,7 @@ typedef struct {
     GPtrArray *watches;
     Watch **by_tree;
     guint last_tree;
+    guint idle_ticks; /* of the timer, with nothing to watch */
     guint ring_source, timer, inotify_source;
     int inotify;
     guint64 skipped;

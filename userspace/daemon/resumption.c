@@ -60,7 +60,7 @@ static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
     if (path && !field_flag(first, "lasting") &&
         kill((pid_t)field_int(first, "sensor_pid"), 0) < 0 && stat(path, &status) == 0 &&
         (gint64)status.st_ino == field_int(first, "cgroup_id"))
-        cgroup_destroy(g_memdup2(&(Cgroup){g_strdup(path)}, sizeof(Cgroup)));
+        cgroup_remove_abandoned(path);
     const char gap[] =
         "{\"name\":\"interrupted\",\"detail\":\"the sensor stopped before the session ended\"}";
     Micros now = g_get_real_time();

@@ -100,7 +100,7 @@ static guint remove_cgroup(const Cgroup *self)
     return count;
 }
 
-static void remove_abandoned(const char *path)
+void cgroup_remove_abandoned(const char *path)
 {
     if (remove_cgroup(&(Cgroup){(char *)path}))
         say("an earlier run was killed and left processes unwatched in %s; they are now ended",
@@ -115,7 +115,7 @@ Cgroup *cgroup_create(GError **error)
     g_autofree char *parent = own_cgroup(mount);
     g_autofree char *prefix = g_build_filename(parent, "sidelight-run-", NULL);
     Cgroup made;
-    if ((made.path = claim_folder(prefix, 0755, remove_abandoned, &made.lock)))
+    if ((made.path = claim_folder(prefix, 0755, cgroup_remove_abandoned, &made.lock)))
         return g_memdup2(&made, sizeof made);
     fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
          g_strerror(errno));

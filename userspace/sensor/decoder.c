@@ -292,3 +292,8 @@ void decoder_take(Decoder *self, const struct record *record, gsize size)
     else
         take_event(self, record);
 }
+
+void decoder_drop(Decoder *self, const struct record *record)
+{
+    self->lost[record->tree % TREES_MAX]++;
+}

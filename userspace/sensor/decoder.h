@@ -17,3 +17,6 @@ guint64 decoder_lost(const Decoder *self, guint tree);
 /* The events whose counts are still to come, by their folds. */
 Json *decoder_save(const Decoder *self);
 void decoder_restore(Decoder *self, Json *saved);
+
+/* Counts an event as lost. */
+void decoder_drop(Decoder *self, const struct record *record);

@@ -52,6 +52,8 @@ static void choose_programs(const Sensor *self, const SensorSetup *setup, const 
             wanted =
                 btf__find_by_name_kind(btf, target, traces ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >= 0;
         bpf_program__set_autoload(program, wanted);
+        if (setup->folder && name_index((const char *[]){CALL_PROGRAM_NAMES, NULL}, name) >= 0)
+            bpf_program__set_autoattach(program, false); /* see sensor_wake */
     }
 }
 

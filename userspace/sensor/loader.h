@@ -9,12 +9,18 @@
 #include "userspace/sensor/decoder.h"
 #include "userspace/sensor/ring.h"
 
+/* The programs that run at every system call of the host. */
+#define CALL_PROGRAMS 2
+#define CALL_PROGRAM_NAMES "calls_enter", "calls_exit"
+
 struct Sensor {
     struct sensor_bpf *bpf;
     const char *backend;
-    char *pins;       /* the folder that holds them, or NULL */
-    GArray *programs; /* descriptors */
-    int adopt;        /* one of those */
+    char *pins;                     /* the folder that holds them, or NULL */
+    GArray *programs;               /* descriptors */
+    int adopt;                      /* one of those */
+    int call_links[CALL_PROGRAMS];  /* of a pinned sensor that is awake; else -1 */
+    guint64 lost_before[TREES_MAX]; /* by the kernel, of earlier runs with that number */
     Ring *ring;
     Decoder *decoder;
 };

@@ -9,6 +9,8 @@
 
 #include "userspace/sensor/loader.h"
 
+static const char *const call_programs[] = {CALL_PROGRAM_NAMES};
+
 /* A name in a bpffs may have no dot. */
 static char *pin_path(const Sensor *self, const char *kind, const char *name)
 {
@@ -85,7 +87,52 @@ bool pins_reuse(Sensor *self, guint64 build)
         if (program == self->bpf->progs.lsm_file_open)
             self->backend = "lsm";
     }
+    for (int i = 0; i < CALL_PROGRAMS; i++)
+        self->call_links[i] = pinned(self, "link", call_programs[i]);
     return true;
+}
+
+static int attach(const Sensor *self, const char *name)
+{
+    int program = pinned(self, "program", name);
+    int link = program < 0 ? program : bpf_raw_tracepoint_open(NULL, program);
+    if (program >= 0)
+        close(program);
+    return link;
+}
+
+bool sensor_wake(Sensor *self, GError **error)
+{
+    for (int i = 0; self->pins && i < CALL_PROGRAMS; i++) {
+        int *link = &self->call_links[i];
+        if (*link < 0 && (*link = attach(self, call_programs[i])) < 0)
+            return fail(error, "can't attach the sensor to system calls: %s", g_strerror(-*link));
+        g_autofree char *path = pin_path(self, "link", call_programs[i]);
+        if (access(path, F_OK) < 0 && !pin(self, *link, "link", call_programs[i], error))
+            return false;
+    }
+    return true;
+}
+
+bool sensor_is_awake(const Sensor *self)
+{
+    return self->call_links[0] >= 0 || self->call_links[1] >= 0;
+}
+
+/*
+ * The kernel lets go of a removed pin a little later. Closing the link only then detaches it at
+ * once, so that the next one is never attached beside it.
+ */
+void sensor_doze(Sensor *self)
+{
+    for (int i = 0; i < CALL_PROGRAMS; i++) {
+        g_autofree char *path =
+            self->call_links[i] < 0 ? NULL : pin_path(self, "link", call_programs[i]);
+        if (path && unlink(path) < 0) {
+            close(self->call_links[i]);
+            self->call_links[i] = -1;
+        }
+    }
 }
 
 void sensor_unpin(Sensor *self)

@@ -8,6 +8,9 @@
 #include "userspace/sensor/hints.h"
 #include "userspace/sensor/loader.h"
 
+#define DRAIN_TIME (SECOND / 50)
+#define RECORDS_A_LOOK 256 /* at the clock */
+
 const char *const sensor_backends[] = {"lsm", "tracepoint", NULL};
 
 Micros sensor_clock(void)
@@ -19,8 +22,9 @@ Micros sensor_clock(void)
 
 Sensor *sensor_new(const SensorSetup *setup, GError **error)
 {
-
     g_autoptr(Sensor) self = g_new0(Sensor, 1);
+    for (int i = 0; i < CALL_PROGRAMS; i++)
+        self->call_links[i] = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
     if (!loader_load(self, setup, error) || !sensor_learn_policy(self, setup->policy, error))
         return NULL;
@@ -36,6 +40,9 @@ void sensor_free(Sensor *self)
     for (guint i = 0; i < self->programs->len; i++)
         close(g_array_index(self->programs, int, i));
     g_array_unref(self->programs);
+    for (int i = 0; i < CALL_PROGRAMS; i++)
+        if (self->call_links[i] >= 0)
+            close(self->call_links[i]);
     sensor_bpf__destroy(self->bpf);
     g_free(self->pins);
     g_free(self);
@@ -51,9 +58,40 @@ int sensor_fd(const Sensor *self)
     return bpf_map__fd(self->bpf->maps.ring);
 }
 
+typedef struct {
+    Sensor *sensor;
+    Micros deadline;
+    guint taken;
+    bool late;
+} Drain;
+
+/*
+ * A run that floods the ring faster than it is read would keep it full, and every hook would wait
+ * for all of it. Such a run has lost events already, so it is the oldest plain reads that go.
+ */
+static void take_or_shed(void *data, const void *bytes, gsize size)
+{
+    Drain *drain = data;
+    const struct record *record = bytes;
+    if (!drain->late && ++drain->taken % RECORDS_A_LOOK == 0)
+        drain->late = sensor_clock() > drain->deadline;
+    if (drain->late && record->kind == RECORD_OPEN &&
+        record->flags == (RECORD_READS | RECORD_PLAIN) &&
+        drain->sensor->bpf->bss->trees[record->tree % TREES_MAX].lost >
+            drain->sensor->lost_before[record->tree % TREES_MAX])
+        decoder_drop(drain->sensor->decoder, record);
+    else
+        decoder_take(drain->sensor->decoder, record, size);
+}
+
 bool sensor_drain(Sensor *self)
 {
-    return ring_drain(self->ring, (RecordFunc *)decoder_take, self->decoder);
+    return ring_drain(self->ring, take_or_shed, &(Drain){self, sensor_clock() + DRAIN_TIME});
+}
+
+void sensor_begin_tree(Sensor *self, guint tree)
+{
+    self->lost_before[tree] = self->bpf->bss->trees[tree].lost;
 }
 
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)

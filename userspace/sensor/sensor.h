@@ -31,10 +31,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensor, sensor_free)
 
 const char *sensor_backend(const Sensor *self);
 
+/*
+ * A pinned sensor follows system calls, which costs every process of the host, only while it is
+ * awake. Wake it before watching anything. Two dozes, a second apart, put it back to sleep.
+ */
+bool sensor_wake(Sensor *self, GError **error);
+bool sensor_is_awake(const Sensor *self);
+void sensor_doze(Sensor *self);
+
 /* Becomes readable when the ring starts to fill. Less than that must be fetched on a timer. */
 int sensor_fd(const Sensor *self);
 
-/* Delivers all that was in the ring when it was called. False if a record was not ready in time. */
+/* A run takes over the tree's number. */
+void sensor_begin_tree(Sensor *self, guint tree);
+
+/*
+ * Delivers all that was in the ring when it was called, except that after 20 ms the plain reads of
+ * a tree that has overrun the ring are counted as lost. False if a record was not ready in time.
+ */
 bool sensor_drain(Sensor *self);
 
 /*
