@@ -8,7 +8,7 @@
 #include "userspace/sensor/hints.h"
 #include "userspace/sensor/loader.h"
 
-#define DRAIN_TIME (SECOND / 50)
+#define DRAIN_TIME (SECOND / 100)
 #define RECORDS_A_LOOK 256 /* at the clock */
 
 const char *const sensor_backends[] = {"lsm", "tracepoint", NULL};

@@ -46,7 +46,7 @@ int sensor_fd(const Sensor *self);
 void sensor_begin_tree(Sensor *self, guint tree);
 
 /*
- * Delivers all that was in the ring when it was called, except that after 20 ms the plain reads of
+ * Delivers all that was in the ring when it was called, except that after 10 ms the plain reads of
  * a tree that has overrun the ring are counted as lost. False if a record was not ready in time.
  */
 bool sensor_drain(Sensor *self);
