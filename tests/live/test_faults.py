@@ -2,7 +2,6 @@ import contextlib
 import json
 import os
 import random
-import re
 import signal
 import sqlite3
 import subprocess
@@ -166,8 +165,8 @@ class Faults(Scenario):
         self.assertEqual(int(status("CapEff"), 16), sum(1 << bit for bit in (2, 6, 7, 19, 39)))
 
         def follows_calls():
-            links = [path.read_text() for path in Path(f"/proc/{service.process.pid}/fdinfo").iterdir()]
-            return any(re.search(r"tp_name:\s+sys_e", link) for link in links)
+            line = ["grep", "-rqs", "tp_name:.*sys_e", f"/proc/{service.process.pid}/fdinfo"]
+            return subprocess.run(line).returncode == 0
 
         for _ in range(2):
             self.assertFalse(follows_calls())
