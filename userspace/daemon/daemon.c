@@ -306,7 +306,7 @@ Watch *daemon_watch(Daemon *self, const char *cgroup, Json *run, GError **error)
         fail(error, "can't watch %s: %s", cgroup, g_strerror(errno));
         return NULL;
     }
-    start_timer(self);
+    start_timer(self); /* which puts the sensor back to sleep if the watch fails */
     if (!choose_tree(self, field_int(run, "uid"), error) || !sensor_wake(self->sensor, error) ||
         (cgroup && !sensor_watch_cgroup(self->sensor, status.st_ino, self->last_tree, error)))
         return NULL;

@@ -93,9 +93,8 @@ static const char *decode_name(GString *path, const char *text, struct record_na
     bool absolute = name.typed && *typed == '/';
     g_string_assign(path, cut && name.walked >= PATH_BYTES_MAX / 4 && !absolute ? "…" : "");
     for (const char *end = typed - 1; end > text && !absolute;) {
-        const char *start = end;
-        while (start > text && start[-1] != '/')
-            start--;
+        const char *slash = memrchr(text, '/', end - text);
+        const char *start = slash ? slash + 1 : text;
         g_string_append_c(path, '/');
         append_bytes(path, start, end - start);
         end = start - 1;
