@@ -5,10 +5,12 @@
 
 #include "userspace/launch/cgroup.h"
 #include "userspace/report/terminal.h"
+#include "userspace/sensor/procfs.h"
 #include "userspace/store/stream.h"
 
 #define FAMILY "daemon"
 #define SUSPENDED "suspended"
+#define START_TIME_SLACK SECOND /* /proc counts in ticks */
 
 void resumption_suspend(Daemon *daemon)
 {
@@ -70,6 +72,41 @@ static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
     store_end_run(daemon->store, run, now);
 }
 
+static bool is_running(const Watch *watch, const Process *process)
+{
+    Running running;
+    if (!procfs_read((pid_t)process->pid, &running))
+        return false;
+
+    /* One that started later has only inherited the pid. */
+    return running.started + watch->offset <= process->started + START_TIME_SLACK;
+}
+
+/*
+ * A daemon that is killed has read some exits from the ring and not yet stored them. Their
+ * processes would count as living for ever, and their run would never end.
+ */
+static void supply_missing_exits(Daemon *daemon, const Watch *watch)
+{
+    const Host *host = watch_host(watch);
+    g_autoptr(GArray) pids = host_old_processes(host, G_MAXINT64);
+    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
+    for (guint i = 0; i < pids->len; i++) {
+        Process *process = (Process *)host_process(host, g_array_index(pids, guint32, i));
+        if (!is_running(watch, process))
+            g_ptr_array_add(ended, process_ref(process));
+    }
+
+    /* The kernel reports an exit before the process is gone, so the ring has all that it will. */
+    daemon_drain(daemon);
+    EACH (const Process, process, ended) {
+        KernelEvent exit = {
+            .time = watch_now(watch), .pid = process->pid, .kind = KERNEL_EXIT, .count = 1};
+        if (!process->exited)
+            recorder_take_kernel(watch->recorder, &exit);
+    }
+}
+
 void resumption_resume(Daemon *daemon)
 {
     g_autoptr(Json) state =
@@ -98,5 +135,7 @@ void resumption_resume(Daemon *daemon)
         sensor_restore(daemon->sensor, field(suspended, "folds"));
         store_put_state(daemon->store, FAMILY, SUSPENDED, NULL, NULL);
     }
+    EACH (const Watch, watch, daemon->watches)
+        supply_missing_exits(daemon, watch);
     daemon_commit(daemon, NULL);
 }
