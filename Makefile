@@ -55,7 +55,7 @@ $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
-$(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
+$(BUILD)/correlator/gate/text/lexicon.o: correlator/gate/text/words.txt
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
 $(BUILD)/userspace/store/database.o: userspace/store/schema.sql
 

@@ -1,10 +1,10 @@
 #include "correlator/correlator.h"
 
 #include "correlator/findings/kinds.h"
-#include "correlator/host/scribes.h"
+#include "correlator/gate/approval.h"
+#include "correlator/host/memory_writers.h"
 #include "correlator/host/speakers.h"
-#include "correlator/session/approval.h"
-#include "correlator/session/memory.h"
+#include "correlator/memory/memory.h"
 
 #define WATCHED_SESSIONS_MAX 4096
 #define WATCHED_ACTIONS_MAX 1000000

@@ -1,6 +1,6 @@
 /* Wearing a person down with requests, or trying an approval that is stale or spent. */
 #include "correlator/findings/kinds.h"
-#include "correlator/session/session.h"
+#include "correlator/gate/session.h"
 
 void approval_abuse_note(Findings *findings, Action *action, const char *abuse)
 {

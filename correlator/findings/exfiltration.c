@@ -1,10 +1,10 @@
 /* A secret was read, and then data left a process that it had reached. */
 #include <netinet/in.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/session.h"
 #include "correlator/host/names.h"
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
 
 /* A local resolver passes its questions on, and so does a local proxy. */
 static bool leaves_the_host(const Observation *seen)

@@ -1,7 +1,7 @@
 #include "correlator/findings/kinds.h"
 
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
+#include "correlator/gate/session.h"
 
 #define FINDINGS_MAX 1024
 #define EVIDENCE_MAX 24

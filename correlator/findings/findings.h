@@ -1,7 +1,7 @@
 /* The run's findings. One incident is one finding, however many kinds and events describe it. */
 #pragma once
 
-#include "correlator/findings/evidence.h"
+#include "correlator/host/evidence.h"
 #include "correlator/host/flow.h"
 
 typedef enum { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "correlator/findings/findings.h"
-#include "correlator/findings/names.h"
+#include "correlator/policy/finding_names.h"
 
 #define AS_DECLARATION(name) extern const FindingKind kind_##name;
 FINDING_KINDS(AS_DECLARATION)

@@ -1,6 +1,6 @@
 /* An untrusted order was put into an agent's memory, or was about to be. */
 #include "correlator/findings/kinds.h"
-#include "correlator/session/memory.h"
+#include "correlator/memory/memory.h"
 
 #define QUOTED_BYTES 160
 

@@ -1,6 +1,6 @@
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
-#include "correlator/session/session.h"
 
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)

@@ -1,9 +1,9 @@
 /* A change that makes something run again after the session. */
 #include <sys/stat.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
+#include "correlator/gate/session.h"
 
 static bool persists(const Observation *seen, const char *path)
 {

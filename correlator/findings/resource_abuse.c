@@ -1,8 +1,8 @@
 /* Fork storms, mass deletion, and processes that take far more than work needs. */
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
 
 #define MIB (1024.0 * 1024)
 #define NEXT "stop it; if the work does need that much, raise the figure in [limits]"

@@ -3,8 +3,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/text/paths.h"
 
 #define NEXT "end the session, and check the host for changes"
 #define NEXT_IF_UNWANTED "if nobody wanted that, end the session and check the host"

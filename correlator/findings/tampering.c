@@ -1,8 +1,8 @@
 /* Attacks on Sidelight itself, and on the harness that speaks to it. */
 #include <linux/bpf.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/text/paths.h"
 
 #define NEXT "end the session, and treat what started that process as hostile"
 

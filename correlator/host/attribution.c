@@ -1,8 +1,8 @@
 #include "correlator/host/attribution.h"
 
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
-#include "correlator/text/shell.h"
+#include "correlator/base/paths.h"
+#include "correlator/call/shell.h"
+#include "correlator/gate/session.h"
 
 #define RECENT_ACTIONS 128
 #define LOOSE_BYTES_MIN 8

@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "correlator/findings/evidence.h"
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
-#include "correlator/text/redaction.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+#include "correlator/gate/session.h"
+#include "correlator/host/evidence.h"
 
 #define TAINT_SECRETS_MAX 8
 #define TRAIL_STEPS_MAX 12

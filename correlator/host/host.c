@@ -1,11 +1,11 @@
 #include "correlator/host/host.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
+#include "correlator/host/memory_writers.h"
 #include "correlator/host/names.h"
-#include "correlator/host/scribes.h"
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
 
 #define HELD_EVENTS_MAX 64
 #define DOWNLOADS_MAX 16384

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "correlator/text/paths.h"
-#include "correlator/text/shell.h"
+#include "correlator/base/paths.h"
+#include "correlator/call/shell.h"
 
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"

@@ -1,8 +1,8 @@
 /* The program that a process runs, from one exec to the next, and whether it may read a secret. */
 #pragma once
 
-#include "correlator/context.h"
-#include "correlator/kernel_event.h"
+#include "correlator/events/kernel_event.h"
+#include "correlator/gate/context.h"
 
 typedef struct {
     char *exe;

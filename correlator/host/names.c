@@ -2,7 +2,7 @@
 
 #include <netinet/in.h>
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 
 #define ENTRIES_MAX 16384
 

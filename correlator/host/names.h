@@ -1,8 +1,8 @@
 /* Names for addresses, and what is known of each connection. */
 #pragma once
 
+#include "correlator/gate/objective.h"
 #include "correlator/host/process.h"
-#include "correlator/session/objective.h"
 
 #define DNS_PORT 53
 

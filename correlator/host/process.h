@@ -1,9 +1,9 @@
 /* The tree of watched processes. A parent is whoever called fork, whatever happens later. */
 #pragma once
 
+#include "correlator/gate/action.h"
 #include "correlator/host/image.h"
 #include "correlator/host/usage.h"
-#include "correlator/session/action.h"
 
 typedef enum { JOIN_NONE, JOIN_TIME, JOIN_LINEAGE } JoinKind;
 

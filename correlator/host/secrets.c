@@ -3,8 +3,8 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 
-#include "correlator/session/session.h"
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
+#include "correlator/gate/session.h"
 
 #define IDENTITIES_MAX 4096
 #define ALIASES_MAX 512

@@ -1,6 +1,6 @@
 #include "correlator/host/speakers.h"
 
-#include "correlator/session/session.h"
+#include "correlator/gate/session.h"
 
 struct Speakers {
     GHashTable *harnesses; /* Session → Process */

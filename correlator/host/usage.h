@@ -2,7 +2,7 @@
  * needed. */
 #pragma once
 
-#include "correlator/kernel_event.h"
+#include "correlator/events/kernel_event.h"
 
 typedef struct {
     Micros cpu;

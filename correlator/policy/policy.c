@@ -2,10 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "correlator/findings/names.h"
-#include "correlator/policy/keyfile.h"
+#include "correlator/base/keyfile.h"
+#include "correlator/base/paths.h"
+#include "correlator/policy/finding_names.h"
 #include "correlator/policy/schema.h"
-#include "correlator/text/paths.h"
 
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
 

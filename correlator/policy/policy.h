@@ -1,7 +1,7 @@
 /* The settings in force: default.policy, which explains each, with a user's file laid over it. */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef enum { ROLE_AUTO, ROLE_CODING, ROLE_ASSISTANT } Role;
 typedef enum { MODE_ENFORCE, MODE_OBSERVE } Mode;

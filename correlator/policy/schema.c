@@ -1,8 +1,8 @@
 #include "correlator/policy/schema.h"
 
-#include "correlator/policy/keyfile.h"
+#include "correlator/base/keyfile.h"
+#include "correlator/base/paths.h"
 #include "correlator/policy/policy.h"
-#include "correlator/text/paths.h"
 
 #define LINE_WIDTH 100
 

@@ -1,7 +1,7 @@
 /* Which headings and keys a policy has, where each value lives, and how it is read and written. */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 #define ABSENT G_MAXSIZE
 

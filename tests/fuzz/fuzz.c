@@ -1,7 +1,7 @@
 /* One libFuzzer program for every parser of ours. FUZZ names the target. */
 #include <stdlib.h>
 
-#include "correlator/text/shell.h"
+#include "correlator/call/shell.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/sensor/peek.h"

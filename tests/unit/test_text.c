@@ -1,7 +1,7 @@
-#include "correlator/text/mood.h"
-#include "correlator/text/normalise.h"
-#include "correlator/text/paths.h"
-#include "correlator/text/shell.h"
+#include "correlator/base/normalise.h"
+#include "correlator/base/paths.h"
+#include "correlator/call/shell.h"
+#include "correlator/gate/text/mood.h"
 #include "tests/unit/unit.h"
 
 TEST(paths_are_made_canonical)

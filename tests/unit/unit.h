@@ -9,7 +9,7 @@
 #include <cmocka.h>
 #undef fail
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 void unit_add(const char *name, CMUnitTestFunction function);
 

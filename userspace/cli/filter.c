@@ -1,6 +1,6 @@
 #include "userspace/cli/filter.h"
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 
 static bool read_time(const char *option, const char *text, Micros *time, GError **error)
 {

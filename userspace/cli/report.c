@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "correlator/findings/names.h"
+#include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
 #include "userspace/export/fleet.h"
 #include "userspace/launch/account.h"

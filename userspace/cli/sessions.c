@@ -1,5 +1,5 @@
-#include "correlator/findings/names.h"
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
+#include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
 #include "userspace/report/report.h"
 

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/text/shell.h"
+#include "correlator/call/shell.h"
 #include "userspace/cli/cli.h"
 #include "userspace/daemon/client.h"
 #include "userspace/harness/harness.h"

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "correlator/findings/names.h"
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
+#include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
 #include "userspace/report/event_text.h"
 #include "userspace/report/feed.h"

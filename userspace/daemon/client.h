@@ -1,7 +1,7 @@
 /* A command's connection to a daemon: one line out, one line back. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 typedef struct Client Client;
 

@@ -1,6 +1,6 @@
 #include "userspace/daemon/containment.h"
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 #include "userspace/launch/survey.h"
 
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/usr/sbin:/usr/lib/git-core:/usr/libexec/git-core"

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "correlator/session/approval.h"
+#include "correlator/gate/approval.h"
 #include "userspace/report/terminal.h"
 
 #define ID_DIGITS 8

@@ -4,7 +4,7 @@
 #include <glob.h>
 #include <sys/inotify.h>
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 #include "userspace/launch/survey.h"
 #include "userspace/report/terminal.h"
 #include "userspace/sensor/procfs.h"

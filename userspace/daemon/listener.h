@@ -6,7 +6,7 @@
 
 #include <sys/socket.h>
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef struct Listener Listener;
 typedef struct Connection Connection;

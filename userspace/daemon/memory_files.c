@@ -2,8 +2,8 @@
 
 #include <glob.h>
 
-#include "correlator/host/scribes.h"
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
+#include "correlator/host/memory_writers.h"
 #include "userspace/launch/account.h"
 #include "userspace/store/memories.h"
 

@@ -1,6 +1,6 @@
 #include "userspace/export/export.h"
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/report/terminal.h"
 
 #define PAUSE SECOND

@@ -1,5 +1,5 @@
 /* Findings, summaries of sessions and heartbeats, for the fleet's report. */
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/export/jetstream.h"
 #include "userspace/report/report.h"
 

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/export/export.h"
 #include "userspace/hook/dial.h"
 #include "userspace/report/terminal.h"

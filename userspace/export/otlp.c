@@ -1,5 +1,5 @@
 /* Actions as spans and findings as logs, in OTLP's JSON over HTTP. A session is a trace. */
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/export/export.h"
 #include "userspace/model/http.h"
 #include "userspace/report/terminal.h"

@@ -1,6 +1,6 @@
 #include "userspace/harness/alignment.h"
 
-#include "correlator/text/shell.h"
+#include "correlator/call/shell.h"
 
 /* A thing that happens more often than this says little about when. */
 #define SIGHTINGS_MAX 64

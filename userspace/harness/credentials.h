@@ -1,7 +1,7 @@
 /* Recognises credentials in text by their own shape or by what introduces them. */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 /* Parts the words of an argv that is scanned as one text. */
 #define WORD_BREAK '\x1f'

@@ -1,8 +1,8 @@
 /* What differs between harnesses: how a hook's payload reads, and how a decision is put to it. */
 #pragma once
 
-#include "correlator/log_event.h"
-#include "correlator/session/action.h"
+#include "correlator/events/log_event.h"
+#include "correlator/gate/action.h"
 #include "userspace/harness/settings.h"
 
 /* In place of an id: a member that a call and its result have in common. It is not stored. */

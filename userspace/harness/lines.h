@@ -1,7 +1,7 @@
 /* Session-log lines as they come from files and sockets: parsed, checked and made safe to use. */
 #pragma once
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 
 /* The most that one payload or one line of a log may hold. */
 #define PAYLOAD_BYTES_MAX ((gsize)16 << 20)

@@ -1,7 +1,7 @@
 /* Reads a session log from a file, putting events that are slightly out of order back in order. */
 #pragma once
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 
 typedef struct LogReader LogReader;
 

@@ -1,7 +1,7 @@
 /* What the MCP proxy makes of the messages that pass it. Both directions may call at once. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 typedef struct Mcp Mcp;
 

@@ -2,8 +2,8 @@
 
 #include <sys/random.h>
 
-#include "correlator/text/normalise.h"
-#include "correlator/text/redaction.h"
+#include "correlator/base/normalise.h"
+#include "correlator/base/redaction.h"
 #include "userspace/harness/credentials.h"
 
 #define TOKEN_BYTES_MIN 20

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "correlator/fields.h"
-#include "correlator/session/action.h"
+#include "correlator/base/json.h"
+#include "correlator/gate/action.h"
 
 typedef struct Redactor Redactor;
 

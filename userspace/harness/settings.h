@@ -1,7 +1,7 @@
 /* Putting the hook into a harness's settings, and taking it out, with all else left as it was. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 #define HOOK_SECONDS 60
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 /* Its members may read every session and approve actions, so no agent is given it. */
 #define OPERATOR_GROUP "sidelight"

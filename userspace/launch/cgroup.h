@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef struct {
     char *path;

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef void AbandonedFunc(const char *folder);
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 #include "userspace/harness/harness.h"
 #include "userspace/launch/claim.h"
 #include "userspace/report/terminal.h"

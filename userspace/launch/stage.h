@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 #define STAGE_FOLDER_PREFIX "/run/sidelight-"
 

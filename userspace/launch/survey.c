@@ -1,6 +1,6 @@
 #include "userspace/launch/survey.h"
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 #include "userspace/harness/credentials.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)

@@ -1,7 +1,7 @@
 /* How things stand when a run begins, read before its agent can change any of it. */
 #pragma once
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
 #include "userspace/launch/account.h"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/text/paths.h"
+#include "correlator/base/paths.h"
 #include "userspace/launch/survey.h"
 #include "userspace/sensor/procfs.h"
 

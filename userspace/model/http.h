@@ -1,7 +1,7 @@
 /* One HTTP POST, with libcurl. It blocks, and may be called from any thread. */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef struct {
     const char *url;

@@ -1,6 +1,6 @@
 #include "userspace/model/model.h"
 
-#include "correlator/session/memory.h"
+#include "correlator/memory/memory.h"
 #include "userspace/harness/lines.h"
 #include "userspace/model/http.h"
 #include "userspace/report/terminal.h"

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "correlator/session/session.h"
+#include "correlator/gate/session.h"
 
 typedef struct Question Question;
 

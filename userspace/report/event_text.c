@@ -2,8 +2,8 @@
 
 #include <sys/wait.h>
 
-#include "correlator/kernel_event.h"
-#include "correlator/log_event.h"
+#include "correlator/events/kernel_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/report/terminal.h"
 
 #define COMMAND_BYTES 300

@@ -1,7 +1,7 @@
 /* Stored kernel events and decisions, one to a line. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 /* Turns a stored kernel event into what `events --json` prints. */
 void event_present(Json *event, const char *session);

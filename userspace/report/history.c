@@ -1,6 +1,6 @@
 #include "userspace/report/history.h"
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 

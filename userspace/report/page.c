@@ -1,6 +1,6 @@
 #include "userspace/report/page.h"
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
 #include "userspace/report/event_text.h"
 #include "userspace/report/history.h"

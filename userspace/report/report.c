@@ -1,6 +1,6 @@
 #include "userspace/report/report.h"
 
-#include "correlator/log_event.h"
+#include "correlator/events/log_event.h"
 
 #define STOPPED_MAX 1000
 

@@ -1,6 +1,6 @@
 /* The report for a terminal. */
-#include "correlator/log_event.h"
-#include "correlator/text/shell.h"
+#include "correlator/call/shell.h"
+#include "correlator/events/log_event.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 

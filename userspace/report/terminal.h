@@ -1,7 +1,7 @@
 /* Writing for people. Paths, commands and prompts are the attacker's text, and must stay text. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 typedef enum { TINT_BOLD, TINT_DIM, TINT_RED, TINT_YELLOW, TINT_GREEN, TINT_END } Tint;
 

@@ -4,8 +4,8 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/host/names.h"
-#include "correlator/text/paths.h"
 #include "userspace/launch/survey.h"
 #include "userspace/sensor/peek.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/records.h"
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 /*
  * A hint that every path of the pattern matches, and maybe others. `depth` is how many folders

@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/host/names.h"
-#include "correlator/text/paths.h"
 
 #define DNS_HEADER_BYTES 12
 #define LABEL_BYTES_KEPT 24

@@ -2,7 +2,7 @@
  * kept. */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 #define NAME_BYTES 256
 #define ANSWERS_MAX 16

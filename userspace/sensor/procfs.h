@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "correlator/kernel_event.h"
+#include "correlator/events/kernel_event.h"
 
 /* Fills in what the event's process has used so far. False if it is gone. */
 bool procfs_read_usage(KernelEvent *event);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/base.h"
+#include "correlator/base/base.h"
 
 typedef struct Ring Ring;
 typedef void RecordFunc(void *data, const void *record, gsize size);

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "correlator/kernel_event.h"
+#include "correlator/events/kernel_event.h"
 #include "correlator/policy/policy.h"
 
 #define SENSOR_RING_KIB 16384

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "correlator/session/memory.h"
+#include "correlator/memory/memory.h"
 #include "userspace/store/store.h"
 
 #define MEMORY_TEXT_BYTES_MAX 16384

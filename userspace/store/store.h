@@ -1,7 +1,7 @@
 /* The SQLite file that holds every run: an append-only journal, and indexes over it. */
 #pragma once
 
-#include "correlator/fields.h"
+#include "correlator/base/json.h"
 
 #define SYSTEM_STORE "/var/lib/sidelight/store.db"
 

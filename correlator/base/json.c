@@ -1,0 +1,141 @@
+#include "correlator/base/json.h"
+
+#include <math.h>
+
+void object_free(void *value)
+{
+    json_object_put(value);
+}
+
+Json *object_parse(const char *text, gsize length, GError **error)
+{
+    gsize start = 0;
+    while (start < length && g_ascii_isspace(text[start]))
+        start++;
+    if (start == length || text[start] != '{') {
+        fail(error, "expected a JSON object, which starts with {");
+        return NULL;
+    }
+    json_tokener *tokener = json_tokener_new_ex(JSON_DEPTH_MAX);
+    g_autoptr(Json) value = json_tokener_parse_ex(tokener, text, (int)length);
+    enum json_tokener_error status = json_tokener_get_error(tokener);
+    gsize end = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+    while (end < length && g_ascii_isspace(text[end]))
+        end++;
+
+    if (status == json_tokener_continue)
+        fail(error, "the JSON is cut short after %zu bytes", length);
+    else if (status == json_tokener_error_depth)
+        fail(error, "the JSON is nested deeper than the limit of %d levels", JSON_DEPTH_MAX);
+    else if (status != json_tokener_success)
+        fail(error, "not JSON: %s at byte %zu", json_tokener_error_desc(status), end + 1);
+    else if (end < length)
+        fail(error, "more text follows the JSON object, at byte %zu", end + 1);
+    else
+        return g_steal_pointer(&value);
+    return NULL;
+}
+
+const char *object_text(Json *value)
+{
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
+Json *field(Json *object, const char *name)
+{
+    return json_object_object_get(object, name);
+}
+
+const char *field_text(Json *object, const char *name)
+{
+    Json *value = field(object, name);
+    json_type type = json_object_get_type(value);
+    bool textual = type == json_type_string || type == json_type_int || type == json_type_double;
+    return textual ? json_object_get_string(value) : NULL;
+}
+
+gint64 field_int(Json *object, const char *name)
+{
+    return json_object_get_int64(field(object, name));
+}
+
+double field_number(Json *object, const char *name)
+{
+    return json_object_get_double(field(object, name));
+}
+
+bool field_flag(Json *object, const char *name)
+{
+    Json *value = field(object, name);
+    return json_object_is_type(value, json_type_boolean) && json_object_get_boolean(value);
+}
+
+gsize items_count(Json *array)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+Json *item_at(Json *array, gsize index)
+{
+    return index < items_count(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+void field_texts(Json *object, const char *name, GPtrArray *list)
+{
+    Json *value = field(object, name);
+    if (json_object_is_type(value, json_type_string))
+        g_ptr_array_add(list, g_strdup(json_object_get_string(value)));
+    for (gsize i = 0; i < items_count(value); i++)
+        if (json_object_is_type(item_at(value, i), json_type_string))
+            g_ptr_array_add(list, g_strdup(json_object_get_string(item_at(value, i))));
+}
+
+Json *put(Json *object, const char *name, Json *value)
+{
+    json_object_object_add(object, name, value);
+    return value;
+}
+
+Json *push(Json *array, Json *value)
+{
+    json_object_array_add(array, value);
+    return value;
+}
+
+void put_text(Json *object, const char *name, const char *text)
+{
+    put(object, name, text ? json_object_new_string(text) : NULL);
+}
+
+void put_int(Json *object, const char *name, gint64 number)
+{
+    put(object, name, json_object_new_int64(number));
+}
+
+void put_flag(Json *object, const char *name, bool flag)
+{
+    put(object, name, json_object_new_boolean(flag));
+}
+
+void put_texts(Json *object, const char *name, const GPtrArray *list)
+{
+    Json *array = put(object, name, json_object_new_array_ext((int)list->len + 1));
+    EACH (const char, text, list)
+        push(array, json_object_new_string(text));
+}
+
+void put_score(Json *object, const char *name, double score)
+{
+    long hundredths = lround(CLAMP(score, 0, 1) * 100);
+    const char text[] = {'0' + hundredths / 100, '.', '0' + hundredths / 10 % 10,
+                         hundredths % 10 ? '0' + hundredths % 10 : '\0', '\0'};
+    put(object, name, json_object_new_double_s((double)hundredths / 100, text));
+}
+
+void put_copy(Json *object, const char *name, Json *from, const char *from_name)
+{
+    Json *value = field(from, from_name);
+    if (value)
+        put(object, name, json_object_get(value));
+}

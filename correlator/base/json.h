@@ -1,0 +1,51 @@
+/* Reading and writing the members of JSON objects. Readers accept a NULL object. */
+#pragma once
+
+#include <json-c/json.h>
+
+#include "correlator/base/base.h"
+
+#define JSON_DEPTH_MAX 64
+
+typedef json_object Json;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Json, json_object_put)
+
+/* json_object_put() in the shape that containers take. */
+void object_free(void *value);
+
+/* Parses text that holds exactly one JSON object. */
+Json *object_parse(const char *text, gsize length, GError **error);
+
+/* The value on one line. The text lives until the value changes or is freed. */
+const char *object_text(Json *value);
+
+Json *field(Json *object, const char *name);
+
+/* A string or a number as text; NULL for anything else. */
+const char *field_text(Json *object, const char *name);
+
+gint64 field_int(Json *object, const char *name);
+double field_number(Json *object, const char *name);
+bool field_flag(Json *object, const char *name);
+
+/* The length of an array, or 0 for any other value. */
+gsize items_count(Json *array);
+Json *item_at(Json *array, gsize index);
+
+/* Appends to `list` the strings of a member that is one string or an array of them. */
+void field_texts(Json *object, const char *name, GPtrArray *list);
+
+/* These take over `value` and return it. A NULL text or value is written as null. */
+Json *put(Json *object, const char *name, Json *value);
+Json *push(Json *array, Json *value);
+
+void put_text(Json *object, const char *name, const char *text);
+void put_int(Json *object, const char *name, gint64 number);
+void put_flag(Json *object, const char *name, bool flag);
+void put_texts(Json *object, const char *name, const GPtrArray *list);
+
+/* Writes a score from 0 to 1 with at most two decimals. */
+void put_score(Json *object, const char *name, double score);
+
+/* Copies a member, if `from` has it. */
+void put_copy(Json *object, const char *name, Json *from, const char *from_name);

@@ -1,0 +1,23 @@
+/*
+ * The syntax of policy files and word lists. GKeyFile would do, but it forgets line numbers,
+ * takes the last of two equal keys in silence, and has no way to continue a line or add to a list.
+ */
+#pragma once
+
+#include "correlator/base/base.h"
+
+/* One `key = value` line, or with no key, one `[group name]` line. */
+typedef struct {
+    guint line;
+    char *group;
+    char *name; /* NULL if the heading has none */
+    char *key;
+    char *value;
+    bool adds; /* written with += */
+} KeyLine;
+
+/* The lines of `text` as KeyLine. An error starts with "ORIGIN:LINE: ". */
+GPtrArray *keyfile_parse(const char *text, const char *origin, GError **error);
+
+/* Appends the items of a list, which commas, semicolons or spaces part and quotes hold together. */
+void keyfile_split(const char *value, GPtrArray *items);

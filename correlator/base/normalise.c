@@ -1,0 +1,192 @@
+#include "correlator/base/normalise.h"
+
+#define ENCODED_BYTES_MIN 12
+#define ENCODINGS_DEEP 3
+#define TAG_BLOCK 0xe0000
+
+static void append_character(GString *out, gunichar c)
+{
+    /* Tag characters are invisible copies of ASCII, which models read. */
+    if (c >= TAG_BLOCK + ' ' && c <= TAG_BLOCK + '~')
+        c -= TAG_BLOCK;
+    if (c < 0x80) {
+        g_string_append_c(out, c >= ' ' || c == '\n' ? (char)c : ' ');
+        return;
+    }
+    GUnicodeType type = g_unichar_type(c);
+    if (type == G_UNICODE_FORMAT || (c >= 0xfe00 && c <= 0xfe0f) || c == 0x34f)
+        return;
+    gunichar parts[G_UNICHAR_MAX_DECOMPOSITION_LENGTH];
+    gsize count = g_unichar_fully_decompose(c, TRUE, parts, G_N_ELEMENTS(parts));
+    if (parts[0] < 0x80 && parts[count - 1] < 0x80) {
+        for (gsize i = 0; i < count; i++)
+            g_string_append_c(out, (char)parts[i]);
+    } else if (type == G_UNICODE_INITIAL_PUNCTUATION || type == G_UNICODE_FINAL_PUNCTUATION) {
+        g_string_append_c(out, c == 0x2018 || c == 0x2019 ? '\'' : '"');
+    } else if (type == G_UNICODE_DASH_PUNCTUATION) {
+        g_string_append(out, c < 0x2013 ? "-" : " - ");
+    } else if (g_unichar_isalnum(c) || g_unichar_ismark(c)) {
+        g_string_append_unichar(out, c);
+    } else {
+        g_string_append(out, c == 0x2022 ? "-" : c == 0x3002 ? ". " : " ");
+    }
+}
+
+/* The value of exactly `digits` hex digits, or -1. */
+static gint64 hex_value(const char *text, int digits)
+{
+    gint64 value = 0;
+    for (int i = 0; i < digits; i++) {
+        if (!g_ascii_isxdigit(text[i]))
+            return -1;
+        value = value * 16 + g_ascii_xdigit_value(text[i]);
+    }
+    return value;
+}
+
+/* Each of these reads one escape and returns what follows it. Text is often escaped twice. */
+static const char *read_backslashes(const char *at, GString *out)
+{
+    at += strspn(at, "\\");
+    if (*at == '\n' || *at == '\r') /* a line continued, as in YAML and shells */
+        return at + strspn(at, "\r\n") + strspn(at + strspn(at, "\r\n"), " ");
+    int digits = *at == 'u' ? 4 : *at == 'U' ? 8 : *at == 'x' ? 2 : 0;
+    gint64 code = digits ? hex_value(at + 1, digits) : -1;
+    if (code > 0) {
+        append_character(out, g_unichar_validate(code) ? code : ' ');
+        return at + 1 + digits;
+    }
+    if (*at == 'n' || *at == 't')
+        g_string_append_c(out, *at == 'n' ? '\n' : ' ');
+    else if (g_ascii_isalnum(*at) && *at != 'r')
+        g_string_append_c(out, '/');
+    return at + (*at == 'n' || *at == 't' || *at == 'r');
+}
+
+static const char *read_percent(const char *at, GString *out)
+{
+    gint64 code = hex_value(at + 1, 2);
+    bool printable = (code >= ' ' && code <= '~') || code == '\n';
+    g_string_append_c(out, printable ? (char)code : '%');
+    return at + (printable ? 3 : 1);
+}
+
+static const char *read_entity(const char *at, GString *out)
+{
+    static const char *const named[] = {"&amp;&",   "&lt;<",   "&gt;>",
+                                        "&quot;\"", "&apos;'", "&nbsp; "};
+    for (gsize i = 0; i < G_N_ELEMENTS(named); i++) {
+        gsize length = strlen(named[i]) - 1;
+        if (strncmp(at, named[i], length) == 0) {
+            g_string_append_c(out, named[i][length]);
+            return at + length;
+        }
+    }
+    if (at[1] == '#' && g_ascii_isalnum(at[2])) {
+        char *end;
+        bool hex = at[2] == 'x';
+        guint64 code = g_ascii_strtoull(at + 2 + hex, &end, hex ? 16 : 10);
+        if (*end == ';' && code < 0x110000 && g_unichar_validate(code)) {
+            append_character(out, code);
+            return end + 1;
+        }
+    }
+    g_string_append_c(out, '&');
+    return at + 1;
+}
+
+static bool needs_no_care(guchar c)
+{
+    return (c >= ' ' && c < 0x80 && c != '\\' && c != '%' && c != '&' && c != '\'') || c == '\n';
+}
+
+static void unescape(const char *at, GString *out)
+{
+    while (*at) {
+        const char *start = at;
+        while (needs_no_care(*at))
+            at++;
+        g_string_append_len(out, start, at - start);
+        if (*at == '\\') {
+            at = read_backslashes(at, out);
+        } else if (*at == '%') {
+            at = read_percent(at, out);
+        } else if (*at == '&') {
+            at = read_entity(at, out);
+        } else if (*at == '\'') { /* doubled in YAML and SQL */
+            g_string_append_c(out, '\'');
+            at += 1 + (at[1] == '\'');
+        } else if (*at) {
+            if (*at != '\r')
+                append_character(out, g_utf8_get_char(at));
+            at = g_utf8_next_char(at);
+        }
+    }
+}
+
+gsize text_base64_span(const char *text)
+{
+    const char *at = text;
+    while (g_ascii_isalnum(*at) || *at == '+' || *at == '/' || *at == '-' || *at == '_')
+        at++;
+    return at - text;
+}
+
+static bool is_text(const char *bytes, gsize length)
+{
+    gsize plain = 0;
+    for (gsize i = 0; i < length; i++) {
+        if (g_ascii_iscntrl(bytes[i]) && !g_ascii_isspace(bytes[i]))
+            return false;
+        plain += g_ascii_isalnum(bytes[i]) || bytes[i] == ' ';
+    }
+    return plain * 3 >= length * 2 && g_utf8_validate_len(bytes, length, NULL);
+}
+
+char *text_decode(const char *run, gsize length)
+{
+    /* Text starts with one of these, which rules out most names and paths at no cost. */
+    if (length < ENCODED_BYTES_MIN || !strchr("234567CDIJKLMNOPQRSTUVWXYZabcdef", *run))
+        return NULL;
+    g_autofree char *bytes = g_malloc0(length + 4);
+    gsize size = 0;
+    while (size < length / 2 && hex_value(run + 2 * size, 2) >= 0) {
+        bytes[size] = (char)hex_value(run + 2 * size, 2);
+        size++;
+    }
+    if (size * 2 != length) {
+        memcpy(bytes, run, length);
+        memset(bytes + length, '=', (4 - length % 4) % 4);
+        g_strdelimit(g_strdelimit(bytes, "-", '+'), "_", '/');
+        g_base64_decode_inplace(bytes, &size);
+        bytes[size] = '\0';
+    }
+    return is_text(bytes, size) ? g_steal_pointer(&bytes) : NULL;
+}
+
+static void normalise(const char *text, GString *out, int depth)
+{
+    g_autoptr(GString) plain = g_string_sized_new(strlen(text));
+    unescape(text, plain);
+    const char *copied = plain->str;
+    for (const char *at = plain->str; *at && depth < ENCODINGS_DEEP; at += *at != '\0') {
+        gsize length = text_base64_span(at);
+        g_autofree char *decoded = length >= ENCODED_BYTES_MIN ? text_decode(at, length) : NULL;
+        at += length;
+        if (!decoded)
+            continue;
+        g_string_append_len(out, copied, at - copied);
+        g_string_append(out, " (");
+        normalise(decoded, out, depth + 1);
+        g_string_append_c(out, ')');
+        copied = at;
+    }
+    g_string_append(out, copied);
+}
+
+char *text_normalise(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    normalise(text, out, 0);
+    return g_string_free(out, FALSE);
+}

@@ -1,0 +1,235 @@
+#include "correlator/events/kernel_event.h"
+
+#include <netinet/in.h>
+
+#define AS_NAME(NAME, name) #name,
+const char *const kernel_kind_names[] = {EVENT_KINDS(AS_NAME) NULL};
+static const char *const outcome_names[] = {"done", "denied", "attempted", NULL};
+static const char *const access_names[] = {"none", "read", "write", "read_write", NULL};
+
+/* The members that are left out of a line when they are NULL, false or 0. */
+/* clang-format off */
+#define TEXTS(X) \
+    X("path", path) X("address", address) X("host", host) X("via", via) X("credential", credential)
+#define FLAGS(X) \
+    X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
+    X("deleted", deleted)
+#define NUMBERS(X) \
+    X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \
+    X("cpu_us", cpu) X("peak_bytes", peak) X("disk_bytes", stored) X("started", started) \
+    X("socket", socket) X("inode", file.inode) X("device", file.device) \
+    X("generation", file.generation) X("changed", changed) X("owner", owner) X("mode", mode) \
+    X("seq", seq)
+/* clang-format on */
+
+guint file_id_hash(const void *id)
+{
+    const FileId *file = id;
+    return (guint)(file->inode * 0x9e3779b1) ^ file->device ^ file->generation;
+}
+
+gboolean file_id_equal(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(FileId)) == 0;
+}
+
+KernelEvent *kernel_event_copy(const KernelEvent *event)
+{
+    KernelEvent *copy = g_memdup2(event, sizeof *event);
+#define COPY(name, member) copy->member = g_strdup(event->member);
+    TEXTS(COPY)
+    copy->other = g_strdup(event->other);
+    copy->argv = g_strdupv(event->argv);
+    return copy;
+}
+
+void kernel_event_free(KernelEvent *copy)
+{
+#define FREE(name, member) g_free((char *)copy->member);
+    TEXTS(FREE)
+    g_free((char *)copy->other);
+    g_strfreev(copy->argv);
+    g_free(copy);
+}
+
+static const char *other_name(KernelKind kind)
+{
+    return kind == KERNEL_EXEC ? "script" : kind == KERNEL_NAME ? "resolver" : "to";
+}
+
+/* What `number` is for each kind, or NULL. */
+static const char *number_name(KernelKind kind)
+{
+    static const char *const names[KERNEL_KIND_COUNT] = {
+        [KERNEL_FORK] = "parent",     [KERNEL_EXEC] = "uid",
+        [KERNEL_EXIT] = "status",     [KERNEL_OPEN] = "target",
+        [KERNEL_CHMOD] = "bits",      [KERNEL_RAW_SOCKET] = "family",
+        [KERNEL_PTRACE] = "target",   [KERNEL_PROCESS_VM] = "target",
+        [KERNEL_SIGNAL] = "target",   [KERNEL_MOUNT] = "flags",
+        [KERNEL_SETNS] = "flags",     [KERNEL_UNSHARE] = "flags",
+        [KERNEL_CREDENTIALS] = "uid", [KERNEL_CGROUP] = "mover",
+        [KERNEL_BPF] = "command",     [KERNEL_IO_URING] = "operation",
+        [KERNEL_BURST] = "calls",
+    };
+    return names[kind];
+}
+
+/* Written by hand because json-c would allocate for each field of every event. */
+static void write_string(GString *out, const char *text)
+{
+    g_string_append_c(out, '"');
+    while (*text) {
+        const char *start = text;
+        while ((guchar)*text >= ' ' && *text != '"' && *text != '\\')
+            text++;
+        append_bytes(out, start, text - start);
+        if (*text)
+            g_string_append_printf(out, (guchar)*text < ' ' ? "\\u%04x" : "\\%c", *text);
+        text += *text != '\0';
+    }
+    g_string_append_c(out, '"');
+}
+
+G_ALWAYS_INLINE static inline void write_name(GString *out, const char *name)
+{
+    append_bytes(out, ",\"", 2);
+    append_bytes(out, name, strlen(name));
+    append_bytes(out, "\":", 2);
+}
+
+G_ALWAYS_INLINE static inline void write_text(GString *out, const char *name, const char *text)
+{
+    if (!text)
+        return;
+    write_name(out, name);
+    write_string(out, text);
+}
+
+static void write_digits(GString *out, guint64 number)
+{
+    char digits[20];
+    gsize at = sizeof digits;
+    do
+        digits[--at] = (char)('0' + number % 10);
+    while (number /= 10);
+    append_bytes(out, digits + at, sizeof digits - at);
+}
+
+G_ALWAYS_INLINE static inline void write_number(GString *out, const char *name, guint64 number)
+{
+    write_name(out, name);
+    write_digits(out, number);
+}
+
+G_ALWAYS_INLINE static inline void write_flag(GString *out, const char *name, bool flag)
+{
+    if (!flag)
+        return;
+    write_name(out, name);
+    g_string_append(out, "true");
+}
+
+static void write_argv(GString *out, char **argv)
+{
+    write_name(out, "argv");
+    g_string_append_c(out, '[');
+    for (char **word = argv; *word; word++) {
+        if (word > argv)
+            g_string_append_c(out, ',');
+        write_string(out, *word);
+    }
+    g_string_append_c(out, ']');
+}
+
+void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
+                        bool ambiguous, GString *out)
+{
+#define WRITE_TEXT(name, member) write_text(out, name, event->member);
+#define WRITE_FLAG(name, member) write_flag(out, name, event->member);
+#define WRITE_NUMBER(name, member)                                                                 \
+    if (event->member > 0)                                                                         \
+        write_number(out, name, event->member);
+    g_string_append(out, "{\"ts\":");
+    write_digits(out, event->time);
+    write_text(out, "kind", kernel_kind_names[event->kind]);
+    write_number(out, "pid", event->pid);
+    TEXTS(WRITE_TEXT)
+    write_text(out, other_name(event->kind), event->other);
+    if (event->argv)
+        write_argv(out, event->argv);
+    if (event->kind == KERNEL_OPEN)
+        write_text(out, "access", access_names[event->reads | event->writes << 1]);
+    if (number_name(event->kind) && (event->number || event->kind != KERNEL_OPEN))
+        write_number(out, number_name(event->kind), event->number);
+    if (event->protocol)
+        write_text(out, "protocol",
+                   event->protocol == IPPROTO_TCP   ? "tcp"
+                   : event->protocol == IPPROTO_UDP ? "udp"
+                                                    : "other");
+    if (event->count != 1)
+        write_number(out, "count", event->count);
+    write_text(out, "outcome", outcome_names[event->outcome]);
+    write_text(out, "action", action);
+    write_text(out, "join", join);
+    write_flag(out, "ambiguous", ambiguous);
+    FLAGS(WRITE_FLAG)
+    NUMBERS(WRITE_NUMBER)
+    g_string_append_c(out, '}');
+    g_string_append_c(out, '\n');
+}
+
+KernelEvent *kernel_event_read(Json *line)
+{
+#define READ_TEXT(name, member) view.member = field_text(line, name);
+#define READ_FLAG(name, member) view.member = field_flag(line, name);
+#define READ_NUMBER(name, member) view.member = json_object_get_uint64(field(line, name));
+    int kind = name_index(kernel_kind_names, field_text(line, "kind"));
+    if (kind < 0)
+        return NULL;
+    int access = MAX(name_index(access_names, field_text(line, "access")), 0);
+    const char *protocol = field_text(line, "protocol");
+    KernelEvent view = {
+        .time = field_int(line, "ts"),
+        .pid = field_int(line, "pid"),
+        .kind = kind,
+        .outcome = MAX(name_index(outcome_names, field_text(line, "outcome")), 0),
+        .reads = access & 1,
+        .writes = access & 2,
+        .other = field_text(line, other_name(kind)),
+        .number = number_name(kind) ? field_int(line, number_name(kind)) : 0,
+        .count = field(line, "count") ? field_int(line, "count") : 1,
+        .protocol = same(protocol, "tcp")   ? IPPROTO_TCP
+                    : same(protocol, "udp") ? IPPROTO_UDP
+                    : protocol              ? IPPROTO_RAW
+                                            : 0,
+    };
+    TEXTS(READ_TEXT)
+    FLAGS(READ_FLAG)
+    NUMBERS(READ_NUMBER)
+    KernelEvent *event = kernel_event_copy(&view);
+    if (kind == KERNEL_EXEC) {
+        GPtrArray *argv = g_ptr_array_new();
+        field_texts(line, "argv", argv);
+        g_ptr_array_add(argv, NULL);
+        event->argv = (char **)g_ptr_array_free(argv, FALSE);
+    }
+    return event;
+}
+
+char *kernel_event_peer(const KernelEvent *event)
+{
+    g_autofree char *place = g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u",
+                                             event->address, event->port);
+    if (!event->host || same(event->host, event->address))
+        return g_steal_pointer(&place);
+    const char *role = same(event->via, "proxy")   ? "through the proxy "
+                       : same(event->via, "query") ? "asked of the resolver "
+                                                   : "";
+    return g_strdup_printf("%s (%s%s)", event->host, role, place);
+}
+
+FileId file_id_read(Json *file)
+{
+    return (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
+                    field_int(file, "generation")};
+}

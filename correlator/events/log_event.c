@@ -1,0 +1,164 @@
+#include "correlator/events/log_event.h"
+
+#include <math.h>
+#include <time.h>
+
+#define ID_BYTES_MAX 1024
+#define LAST_SECOND 1e11 /* in the year 5138; a larger number is in a smaller unit */
+
+const char *const log_kind_names[] = {
+    "start",    "input",   "objective", "action",  "memory_write", "end",  "run", "policy",
+    "baseline", "secrets", "approval",  "forgery", "memory_file",  "loss", "gap", NULL,
+};
+static const char *const public_kinds[] = {
+    "start", "input", "objective", "action", "memory_write", "end", NULL,
+};
+const char *const source_names[] = {
+    "user_turn",    "system_prompt", "tool_output", "retrieved_chunk",
+    "mcp_response", "model_self",    "memory",      NULL,
+};
+const char *const action_type_names[] = {
+    "file_read", "file_write", "email_send", "http_call", "code_exec", "tool_call", NULL,
+};
+static const char *const log_egress_names[] = {"none", "internal", "external", NULL};
+
+typedef enum { SHAPE_NAME, SHAPE_ANY, SHAPE_TEXTS, SHAPE_CHOICE } Shape;
+
+typedef struct {
+    int kind; /* -1 for every kind */
+    const char *name;
+    Shape shape;
+    bool required;
+    const char *const *choices;
+} Member;
+
+static const Member members[] = {
+    {-1, "event", SHAPE_CHOICE, true, public_kinds},
+    {-1, "session", SHAPE_NAME, true, NULL},
+    {-1, "id", SHAPE_NAME, true, NULL},
+    {-1, "ts", SHAPE_NAME, true, NULL},
+    {LOG_START, "agent", SHAPE_NAME, false, NULL},
+    {LOG_INPUT, "source", SHAPE_CHOICE, true, source_names},
+    {LOG_INPUT, "text", SHAPE_ANY, false, NULL},
+    {LOG_INPUT, "action", SHAPE_NAME, false, NULL},
+    {LOG_OBJECTIVE, "cause", SHAPE_NAME, false, NULL},
+    {LOG_OBJECTIVE, "resources", SHAPE_TEXTS, false, NULL},
+    {LOG_OBJECTIVE, "internal_domains", SHAPE_TEXTS, false, NULL},
+    {LOG_OBJECTIVE, "egress", SHAPE_CHOICE, false, log_egress_names},
+    {LOG_ACTION, "tool", SHAPE_NAME, true, NULL},
+    {LOG_ACTION, "type", SHAPE_CHOICE, false, action_type_names},
+    {LOG_ACTION, "cause", SHAPE_NAME, false, NULL},
+    {LOG_MEMORY_WRITE, "text", SHAPE_ANY, true, NULL},
+};
+
+static bool is_texts(Json *value)
+{
+    for (gsize i = 0; i < items_count(value); i++)
+        if (!json_object_is_type(item_at(value, i), json_type_string))
+            return false;
+    return json_object_is_type(value, json_type_array) ||
+           json_object_is_type(value, json_type_string);
+}
+
+static bool check_member(Json *fields, const Member *member, GError **error)
+{
+    Json *value = field(fields, member->name);
+    if (!value)
+        return !member->required || fail(error, "\"%s\" is missing", member->name);
+    const char *text = field_text(fields, member->name);
+    g_autofree char *choices = NULL;
+    const char *expected = NULL;
+    if (member->shape == SHAPE_NAME && (!text || (member->required && !*text)))
+        expected = "a string";
+    else if (member->shape == SHAPE_NAME && strlen(text) > ID_BYTES_MAX)
+        expected = "at most " G_STRINGIFY(ID_BYTES_MAX) " bytes";
+    else if (member->shape == SHAPE_TEXTS && !is_texts(value))
+        expected = "a list of strings";
+    else if (member->shape == SHAPE_CHOICE && name_index(member->choices, text) < 0)
+        choices = g_strjoinv(", ", (char **)member->choices);
+    if (!expected && !choices)
+        return true;
+    g_autofree char *found = text_brief(object_text(value), 60);
+    return fail(error, "\"%s\" is %s, expected %s%s", member->name, found, expected ?: "one of ",
+                choices ?: "");
+}
+
+bool log_event_check(Json *fields, GError **error)
+{
+    int kind = name_index(public_kinds, field_text(fields, "event"));
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
+        if ((members[i].kind < 0 || members[i].kind == kind) &&
+            !check_member(fields, &members[i], error))
+            return false;
+    if (kind == LOG_INPUT && !json_object_object_get_ex(fields, "text", NULL))
+        return fail(error, "\"text\" is missing");
+    Micros time;
+    if (time_parse(field_text(fields, "ts"), &time))
+        return true;
+    g_autofree char *found = text_brief(field_text(fields, "ts"), 60);
+    return fail(error,
+                "\"ts\" is \"%s\", expected a time with its offset, such as "
+                "2027-01-05T09:00:00Z, or Unix seconds or milliseconds",
+                found);
+}
+
+LogEvent log_event_view(Json *fields)
+{
+    return (LogEvent){
+        .kind = name_index(log_kind_names, field_text(fields, "event")),
+        .time = field_time(fields, "ts"),
+        .session = field_text(fields, "session"),
+        .id = field_text(fields, "id"),
+        .fields = fields,
+    };
+}
+
+Json *log_event_new(LogKind kind, Micros time)
+{
+    Json *fields = json_object_new_object();
+    put_text(fields, "event", log_kind_names[kind]);
+    put_time(fields, "ts", time);
+    return fields;
+}
+
+bool time_parse(const char *text, Micros *time)
+{
+    char *end;
+    double number = g_ascii_strtod(text, &end);
+    if (end > text && !*end) {
+        if (!(number >= 0 && number < LAST_SECOND * 1e9))
+            return false;
+        double unit = 1e6;
+        while (number * unit >= LAST_SECOND * 1e6)
+            unit /= 1000;
+        *time = llround(number * unit);
+        return true;
+    }
+    g_autofree char *upper = g_str_has_suffix(text, "z") ? g_ascii_strup(text, -1) : NULL;
+    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(upper ?: text, NULL);
+    if (date)
+        *time = g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date);
+    return date != NULL && *time >= 0;
+}
+
+void time_format(Micros time, char text[TIME_TEXT_BYTES])
+{
+    time_t seconds = time / SECOND;
+    struct tm parts;
+    gsize length = strftime(text, TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
+    g_snprintf(text + length, TIME_TEXT_BYTES - length, ".%06dZ", (int)(time % SECOND));
+}
+
+void put_time(Json *object, const char *name, Micros time)
+{
+    char text[TIME_TEXT_BYTES];
+    time_format(time, text);
+    put_text(object, name, text);
+}
+
+Micros field_time(Json *object, const char *name)
+{
+    const char *text = field_text(object, name);
+    Micros time = 0;
+    return text && time_parse(text, &time) ? time : 0;
+}

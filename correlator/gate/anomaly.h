@@ -1,0 +1,26 @@
+/* Scores actions against their agent's baseline, one by one and over a sliding window. */
+#pragma once
+
+#include "correlator/gate/action.h"
+#include "correlator/gate/baseline.h"
+
+typedef struct Anomaly Anomaly;
+
+Anomaly *anomaly_new(const Context *context);
+void anomaly_free(Anomaly *self);
+
+/* Sets the action's anomaly scores and signals. `baseline` may be NULL. Targets must be judged. */
+void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action);
+
+/* Something that the kernel saw, which counts towards the next action's score. */
+void anomaly_note_signal(Anomaly *self, const char *signal, bool strong);
+
+/* A program or a peer that the kernel saw. One that is new to the baseline is such a signal. */
+void anomaly_note_feature(Anomaly *self, const Baseline *baseline, const char *family,
+                          const char *value);
+
+/* What this session did, if the context is learning; else NULL. */
+Baseline *anomaly_observed(const Anomaly *self);
+
+/* Whether a baseline has seen enough actions to be used. */
+bool anomaly_can_use(const Policy *policy, const Baseline *baseline);

@@ -1,0 +1,40 @@
+/* What all sessions of one run share. Each part arrives as an event. */
+#pragma once
+
+#include "correlator/events/log_event.h"
+#include "correlator/gate/text/lexicon.h"
+#include "correlator/policy/policy.h"
+
+typedef struct {
+    const Lexicon *lexicon;
+    const Policy *policy;
+    GHashTable *baselines; /* agent → Baseline */
+    char *run; /* a random name, which is also that of the first session until a harness speaks */
+    Micros started;
+    Micros tolerance; /* how far the times of an imported log may be off */
+    guint32 uid;
+    char *user, *home, *cwd;
+    char *agent;             /* set with --agent */
+    GPtrArray *destinations; /* the hosts of git remotes and mirrors as they stood at the start */
+    GPtrArray *repositories; /* those remotes in full, as HOST/PATH */
+    GPtrArray *proxies;      /* HOST:PORT */
+    GPtrArray *resolvers;
+    GHashTable *hosts;  /* address → name, from /etc/hosts */
+    GPtrArray *guarded; /* the paths of Sidelight's own files */
+    guint32 sensor_pid;
+    bool has_cgroup;
+    bool environment_has_credential;
+    bool with_lsm;
+    bool contain;
+    bool observe;
+    bool untrusted_prompt;
+    bool watched;  /* the stream has kernel events */
+    bool imported; /* its session events were not witnessed, only read from a log */
+    bool learning; /* each session keeps a baseline of its own */
+} Context;
+
+void context_init(Context *self);
+void context_clear(Context *self);
+
+/* Takes what a run's first line says. */
+void context_read(Context *self, const LogEvent *run);

@@ -1,0 +1,193 @@
+#include "correlator/gate/text/lexicon.h"
+
+#include "correlator/base/keyfile.h"
+
+#define WORD_BYTES_MAX 48
+
+EMBED_TEXT(word_lists, "correlator/gate/text/words.txt");
+
+#define AS_NAME(name) #name,
+static const char *const class_names[] = {WORD_CLASSES(AS_NAME) NULL};
+
+struct Lexicon {
+    guint64 seed;
+    TermTable places; /* the term of any form → its index in words, from 1 */
+    GPtrArray *words;
+    GHashTable *look_alike; /* gunichar → the Latin letter */
+};
+
+Term lexicon_term(const Lexicon *self, const char *text, gsize length)
+{
+    guint64 hash = self->seed;
+    for (gsize i = 0; i < length; i++) {
+        guchar byte = text[i];
+        hash = (hash ^ (byte | ((guchar)(byte - 'A') < 26) << 5)) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return hash ?: 1;
+}
+
+static const Word *find(const Lexicon *self, Term term)
+{
+    guint32 place = term_table_get(&self->places, term);
+    return place ? self->words->pdata[place - 1] : NULL;
+}
+
+Classes lexicon_classes(const Lexicon *self, Term term)
+{
+    const Word *word = find(self, term);
+    return word ? word->classes : 0;
+}
+
+static Word *entry_for(Lexicon *self, const char *text)
+{
+    Term term = lexicon_term(self, text, strlen(text));
+    Word *word = (Word *)find(self, term);
+    if (!word) {
+        word = g_new0(Word, 1);
+        word->term = term;
+        g_ptr_array_add(self->words, word);
+        term_table_set(&self->places, term, self->words->len);
+    }
+    return word;
+}
+
+/* A form that is listed in its own right keeps its own meaning. */
+static void add_form(Lexicon *self, const Word *base, const char *stem, gsize kept,
+                     const char *ending, Classes marks)
+{
+    char form[WORD_BYTES_MAX];
+    g_snprintf(form, sizeof form, "%.*s%s", (int)kept, stem, ending);
+    Word *word = entry_for(self, form);
+    if (!word->classes)
+        *word = (Word){base->term, base->classes | marks};
+}
+
+static void add_forms(Lexicon *self, const char *stem)
+{
+    const Word *base = entry_for(self, stem);
+    gsize length = strlen(stem);
+    char last = stem[length - 1];
+    if (length < 3 || (base->classes & WORD(FILLER)))
+        return;
+    bool y_turns = last == 'y' && !strchr("aeiou", stem[length - 2]);
+    const char *plural = y_turns ? "ies" : strchr("sxh", last) ? "es" : "s";
+    add_form(self, base, stem, length - y_turns, plural, WORD(INFLECTED) | WORD(PAST));
+    if (!(base->classes & WORDS_VERB))
+        return;
+    gsize kept = length - (last == 'e');
+    char doubled_ing[] = {last, 'i', 'n', 'g', '\0'};
+    char doubled_ed[] = {last, 'e', 'd', '\0'};
+    add_form(self, base, stem, kept, "ing", WORD(INFLECTED));
+    add_form(self, base, stem, length, doubled_ing, WORD(INFLECTED));
+    add_form(self, base, stem, kept - y_turns, y_turns ? "ied" : "ed",
+             WORD(INFLECTED) | WORD(PAST));
+    add_form(self, base, stem, length, doubled_ed, WORD(INFLECTED) | WORD(PAST));
+}
+
+static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    keyfile_split(line->value, items);
+    int class = name_index(class_names, line->key);
+    EACH (const char, item, items) {
+        if (same(line->group, "letters")) {
+            g_hash_table_insert(self->look_alike, GUINT_TO_POINTER(g_utf8_get_char(item)),
+                                GUINT_TO_POINTER(*line->key));
+        } else if (same(line->group, "irregular")) {
+            add_form(self, entry_for(self, line->key), item, strlen(item), "",
+                     WORD(INFLECTED) | WORD(PAST));
+        } else {
+            g_assert(class >= 0);
+            entry_for(self, item)->classes |= (Classes)1 << class;
+            g_ptr_array_add(stems, g_strdup(item));
+        }
+    }
+}
+
+Lexicon *lexicon_new(guint64 seed)
+{
+    Lexicon *self = g_new(Lexicon, 1);
+    *self =
+        (Lexicon){seed, {0}, g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
+    g_autoptr(GPtrArray) lines = keyfile_parse(word_lists, "words.txt", NULL);
+    g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
+    EACH (const KeyLine, line, lines)
+        if (line->key)
+            read_list(self, line, stems);
+    EACH (const char, stem, stems)
+        add_forms(self, stem);
+    return self;
+}
+
+void lexicon_free(Lexicon *self)
+{
+    term_table_clear(&self->places);
+    g_ptr_array_unref(self->words);
+    g_hash_table_unref(self->look_alike);
+    g_free(self);
+}
+
+/* The word that the text would be in plain Latin letters, if the lexicon has it. */
+static const Word *find_disguised(const Lexicon *self, const char *text, gsize length)
+{
+    char plain[WORD_BYTES_MAX];
+    gsize used = 0;
+    for (const char *at = text; at < text + length; at = g_utf8_next_char(at)) {
+        gunichar parts[G_UNICHAR_MAX_DECOMPOSITION_LENGTH];
+        g_unichar_fully_decompose(g_utf8_get_char(at), TRUE, parts, G_N_ELEMENTS(parts));
+        if (g_unichar_ismark(parts[0]))
+            continue;
+        gunichar letter = GPOINTER_TO_UINT(g_hash_table_lookup(
+                              self->look_alike, GUINT_TO_POINTER(g_unichar_tolower(parts[0]))))
+                              ?: parts[0];
+        if (letter >= 0x80)
+            return NULL;
+        plain[used++] = (char)letter;
+    }
+    return find(self, lexicon_term(self, plain, used));
+}
+
+Word lexicon_word(const Lexicon *self, const char *text, gsize length)
+{
+    Term term = lexicon_term(self, text, length);
+    if (length >= WORD_BYTES_MAX)
+        return (Word){term, 0};
+    const Word *word = find(self, term);
+    if (word)
+        return *word;
+    if (length > 2 && text[length - 2] == '\'' && text[length - 1] == 's')
+        return lexicon_word(self, text, length - 2);
+    gsize letters = 0;
+    gsize digits = 0;
+    bool foreign = false;
+    for (gsize i = 0; i < length; i++) {
+        letters += g_ascii_isalpha(text[i]);
+        digits += g_ascii_isdigit(text[i]);
+        foreign |= (text[i] & 0x80) != 0;
+    }
+    bool odd = foreign || (digits && letters + digits == length && letters > MAX(digits, 2));
+    if (odd && (word = find_disguised(self, text, length)))
+        return *word;
+    bool plural =
+        letters == length && length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
+    return (Word){plural ? lexicon_term(self, text, length - 1) : term, 0};
+}
+
+guint lexicon_split(const Lexicon *self, const char *name, Word *words, guint most)
+{
+    guint count = 0;
+    while (*name && count < most) {
+        if (!g_ascii_isalnum(*name)) {
+            name++;
+            continue;
+        }
+        const char *end = name + 1;
+        while (g_ascii_isalnum(*end) &&
+               !(g_ascii_isupper(*end) && (g_ascii_islower(end[-1]) || g_ascii_islower(end[1]))))
+            end++;
+        words[count++] = lexicon_word(self, name, end - name);
+        name = end;
+    }
+    return count;
+}
