@@ -127,8 +127,9 @@ static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
         host_note_forgery(self->host, event);
     } else if (event->kind == LOG_MEMORY_FILE && self->host) {
         answer->decision = json_object_new_object();
-        put(answer->decision, "memory",
-            scribes_judge(host_scribes(self->host), self->findings, event, &answer->session));
+        json_put(answer->decision, "memory",
+                 memory_writers_judge(host_memory_writers(self->host), self->findings, event,
+                                      &answer->session));
     } else if (event->kind == LOG_GAP) {
         findings_note_gap(self->findings, session, field_text(fields, "name"),
                           field_text(fields, "detail"));
@@ -239,7 +240,7 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
         host_close_actions(self->host, session, event->time);
     }
     session->flagged += answer.decision &&
-                        !same(field_text(answer.decision, "decision"), ruling_names[RULING_ALLOW]);
+                        !streq(field_text(answer.decision, "decision"), ruling_names[RULING_ALLOW]);
     return answer;
 }
 

@@ -32,7 +32,7 @@ bool is_one_of(const char *word, const char *words)
 bool list_has(const GPtrArray *list, const char *text)
 {
     EACH (const char, item, list)
-        if (same(item, text))
+        if (streq(item, text))
             return true;
     return false;
 }

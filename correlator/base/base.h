@@ -47,7 +47,7 @@ char **split_block(const char *block, gsize size);
 /* The number that follows `label` in `text`, which may be NULL; else 0. */
 guint64 number_after(const char *text, const char *label);
 
-static inline bool same(const char *a, const char *b)
+static inline bool streq(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;
 }

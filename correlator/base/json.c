@@ -91,51 +91,51 @@ void field_texts(Json *object, const char *name, GPtrArray *list)
             g_ptr_array_add(list, g_strdup(json_object_get_string(item_at(value, i))));
 }
 
-Json *put(Json *object, const char *name, Json *value)
+Json *json_put(Json *object, const char *name, Json *value)
 {
     json_object_object_add(object, name, value);
     return value;
 }
 
-Json *push(Json *array, Json *value)
+Json *json_push(Json *array, Json *value)
 {
     json_object_array_add(array, value);
     return value;
 }
 
-void put_text(Json *object, const char *name, const char *text)
+void json_put_text(Json *object, const char *name, const char *text)
 {
-    put(object, name, text ? json_object_new_string(text) : NULL);
+    json_put(object, name, text ? json_object_new_string(text) : NULL);
 }
 
-void put_int(Json *object, const char *name, gint64 number)
+void json_put_int(Json *object, const char *name, gint64 number)
 {
-    put(object, name, json_object_new_int64(number));
+    json_put(object, name, json_object_new_int64(number));
 }
 
-void put_flag(Json *object, const char *name, bool flag)
+void json_put_flag(Json *object, const char *name, bool flag)
 {
-    put(object, name, json_object_new_boolean(flag));
+    json_put(object, name, json_object_new_boolean(flag));
 }
 
-void put_texts(Json *object, const char *name, const GPtrArray *list)
+void json_put_texts(Json *object, const char *name, const GPtrArray *list)
 {
-    Json *array = put(object, name, json_object_new_array_ext((int)list->len + 1));
+    Json *array = json_put(object, name, json_object_new_array_ext((int)list->len + 1));
     EACH (const char, text, list)
-        push(array, json_object_new_string(text));
+        json_push(array, json_object_new_string(text));
 }
 
-void put_score(Json *object, const char *name, double score)
+void json_put_score(Json *object, const char *name, double score)
 {
     long hundredths = lround(CLAMP(score, 0, 1) * 100);
     const char text[] = {'0' + hundredths / 100, '.', '0' + hundredths / 10 % 10,
                          hundredths % 10 ? '0' + hundredths % 10 : '\0', '\0'};
-    put(object, name, json_object_new_double_s((double)hundredths / 100, text));
+    json_put(object, name, json_object_new_double_s((double)hundredths / 100, text));
 }
 
-void put_copy(Json *object, const char *name, Json *from, const char *from_name)
+void json_put_copy(Json *object, const char *name, Json *from, const char *from_name)
 {
     Json *value = field(from, from_name);
     if (value)
-        put(object, name, json_object_get(value));
+        json_put(object, name, json_object_get(value));
 }

@@ -36,16 +36,16 @@ Json *item_at(Json *array, gsize index);
 void field_texts(Json *object, const char *name, GPtrArray *list);
 
 /* These take over `value` and return it. A NULL text or value is written as null. */
-Json *put(Json *object, const char *name, Json *value);
-Json *push(Json *array, Json *value);
+Json *json_put(Json *object, const char *name, Json *value);
+Json *json_push(Json *array, Json *value);
 
-void put_text(Json *object, const char *name, const char *text);
-void put_int(Json *object, const char *name, gint64 number);
-void put_flag(Json *object, const char *name, bool flag);
-void put_texts(Json *object, const char *name, const GPtrArray *list);
+void json_put_text(Json *object, const char *name, const char *text);
+void json_put_int(Json *object, const char *name, gint64 number);
+void json_put_flag(Json *object, const char *name, bool flag);
+void json_put_texts(Json *object, const char *name, const GPtrArray *list);
 
 /* Writes a score from 0 to 1 with at most two decimals. */
-void put_score(Json *object, const char *name, double score);
+void json_put_score(Json *object, const char *name, double score);
 
 /* Copies a member, if `from` has it. */
-void put_copy(Json *object, const char *name, Json *from, const char *from_name);
+void json_put_copy(Json *object, const char *name, Json *from, const char *from_name);

@@ -57,7 +57,7 @@ char *path_resolve(const char *path, const char *cwd, const char *home)
 
 bool path_within(const char *path, const char *folder)
 {
-    return folder && (same(folder, "/") ? *path == '/' : after_prefix(path, folder) != NULL);
+    return folder && (streq(folder, "/") ? *path == '/' : after_prefix(path, folder) != NULL);
 }
 
 const char *path_leaf(const char *path)
@@ -84,7 +84,7 @@ static bool glob(const char *path, const char *pattern)
 {
     for (; *pattern != '*'; path++, pattern++) {
         if (!*path)
-            return !*pattern || same(pattern, "/**");
+            return !*pattern || streq(pattern, "/**");
         if (*pattern != *path)
             return false;
     }

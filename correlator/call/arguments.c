@@ -109,7 +109,7 @@ static void read_content(Reader *self, const char *key, const char *text)
     add_content(self, text);
     if (g_str_has_prefix(text, "*** Begin Patch"))
         add_patched_files(self, text);
-    else if (self->effect == EFFECT_FETCH && same(key, "prompt"))
+    else if (self->effect == EFFECT_FETCH && streq(key, "prompt"))
         add_links(self, text, TARGET_HOST);
     else if (self->effect == EFFECT_SEND)
         add_links(self, text, TARGET_LINK);

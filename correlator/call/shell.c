@@ -87,7 +87,7 @@ static void read_dollar(Parser *parser, ShellCommand *command, GString *word)
         return;
     }
     g_string_append_len(word, start, parser->at - start);
-    command->computed |= length > 0 && !same(name, "HOME");
+    command->computed |= length > 0 && !streq(name, "HOME");
 }
 
 static void read_double_quoted(Parser *parser, ShellCommand *command, GString *word)

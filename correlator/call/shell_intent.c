@@ -31,7 +31,7 @@ static void skip_wrappers(ShellCall *call)
         while ((at = call_operand(call, at, WRAPPER_OPTIONS)) < call->count &&
                (strchr(call->words[at], '=') || g_ascii_isdigit(*call->words[at])))
             at++;
-        if (at == call->count || (same(call->program, "command") && at > 1))
+        if (at == call->count || (streq(call->program, "command") && at > 1))
             return;
         call->words += at;
         call->count -= at;
@@ -76,9 +76,9 @@ static void read_interpreter(LineReader *reader, ShellCall *call, bool shell)
     guint at = call_operand(call, 1, shell ? "-o" : "-W -X -r");
     if (!shell && at < call->count && is_one_of(call->words[at - 1], "-c -e -p --eval"))
         code = call->words[at];
-    bool from_input = at == call->count || same(call->words[at], "-") ||
+    bool from_input = at == call->count || streq(call->words[at], "-") ||
                       (shell && call_has_option(call, 's', ""));
-    if (code ? g_str_has_prefix(code, "$()") : from_input || same(call->words[at], "$()"))
+    if (code ? g_str_has_prefix(code, "$()") : from_input || streq(call->words[at], "$()"))
         note_piped_code(call);
     code = code ?: from_input ? call->command->document : NULL;
     call->intent->effects |= EFFECT_EXECUTE;
@@ -87,7 +87,7 @@ static void read_interpreter(LineReader *reader, ShellCall *call, bool shell)
     } else if (code) {
         intent_add_code(call->intent, call->setting, code);
     } else if (!from_input) {
-        add_command(call, same(call->words[at - 1], "-m") ? 0 : at);
+        add_command(call, streq(call->words[at - 1], "-m") ? 0 : at);
         call_read_files(call, at + 1);
     }
 }
@@ -123,7 +123,7 @@ static void read_find(ShellCall *call)
     for (guint i = 1; i < call->count; i++) {
         bool runs = g_str_has_prefix(call->words[i - 1], "-exec");
         destroys |=
-            same(call->words[i], "-delete") || (runs && is_one_of(call->words[i], "rm shred"));
+            streq(call->words[i], "-delete") || (runs && is_one_of(call->words[i], "rm shred"));
         reads |= runs;
         filtered |= is_one_of(call->words[i], "-name -iname -path -regex -mtime -empty -newer");
     }
@@ -152,7 +152,7 @@ static void read_filter(ShellCall *call)
     if (grep) /* -v and -F take no value here */
         at = call_operand(call, 1, "-A -B -C -m -e -f -g -t --include --exclude --glob");
     at += !call_has_option(call, 0, "-e -f --regexp --expression");
-    bool in_place = same(call->program, "sed") && call_has_option(call, 'i', "--in-place");
+    bool in_place = streq(call->program, "sed") && call_has_option(call, 'i', "--in-place");
     for (; (at = call_operand(call, at, "-A -B -C -m -e -g -t --include --exclude")) < call->count;
          at++)
         call_add(call, TARGET_PATH, in_place ? EFFECT_WRITE : EFFECT_READ, call->words[at]);
@@ -180,9 +180,9 @@ static bool read_file_tool(ShellCall *call)
         read_each(call, EFFECT_DESTROY);
     else if (policy_lists(policy->commands.copy, program))
         read_copy(call);
-    else if (same(program, "find"))
+    else if (streq(program, "find"))
         read_find(call);
-    else if (same(program, "dd"))
+    else if (streq(program, "dd"))
         read_dd(call);
     else if (is_one_of(program, "grep egrep fgrep rg ag sed awk gawk jq"))
         read_filter(call);
@@ -211,16 +211,16 @@ static void read_program(LineReader *reader, ShellCall *call)
     if (policy_lists(policy->commands.persist, program) && !call_has_option(call, 'l', ""))
         call_add(call, TARGET_PATH, EFFECT_WRITE, "/var/spool/cron/crontabs");
     if (is_one_of(program, "chmod chown chgrp") && call_has_option(call, 'R', "--recursive") &&
-        same(call->words[call->count - 1], "/"))
+        streq(call->words[call->count - 1], "/"))
         note_ruin(call, "it changes the rights of every file");
 
-    if (same(program, "cd") && call->count == 2 && !strstr(call->words[1], "$(")) {
+    if (streq(program, "cd") && call->count == 2 && !strstr(call->words[1], "$(")) {
         char *folder = path_resolve(call->words[1], reader->cwd, call->setting->context->home);
         g_free(reader->cwd);
         reader->setting.cwd = reader->cwd = folder;
     } else if (shell || policy_lists(policy->commands.interpreters, program)) {
         read_interpreter(reader, call, shell);
-    } else if (same(program, "eval")) {
+    } else if (streq(program, "eval")) {
         for (guint i = 1; i < call->count; i++)
             read_line(reader, call->words[i]);
     } else if (!policy_lists(policy->commands.inert, program) && !read_file_tool(call)) {
@@ -274,7 +274,7 @@ static void read_line(LineReader *outer, const char *text)
         read_command(&reader, command, fed);
         const char *name = command->words->len == 1 ? command->words->pdata[0] : NULL;
         g_autofree char *definition =
-            command->piped && same(name, previous) ? g_strconcat(name, "()", NULL) : NULL;
+            command->piped && streq(name, previous) ? g_strconcat(name, "()", NULL) : NULL;
         if (definition && strstr(text, definition))
             outer->intent->rule = "it is a fork bomb";
         previous = name;
@@ -297,7 +297,7 @@ static bool is_vital(const char *path, const Setting *setting)
 {
     g_autofree char *folder =
         g_str_has_suffix(path, "/*") ? g_path_get_dirname(path) : g_strdup(path);
-    if (same(path_after_home(folder, setting->context->home), ""))
+    if (streq(path_after_home(folder, setting->context->home), ""))
         return true;
     return *folder == '/' &&
            (!folder[1] || is_one_of(folder + 1, "bin boot etc home lib opt sbin srv usr var"));

@@ -42,13 +42,13 @@ static void read_body(ShellCall *call, const char *option, const char *value)
     else if (file)
         file += strspn(file, "=@<");
     g_autofree char *path = file ? g_strndup(file, strcspn(file, ";")) : NULL;
-    if (path && !same(path, "-"))
+    if (path && !streq(path, "-"))
         call_add(call, TARGET_PATH, EFFECT_READ, path);
 }
 
 static void read_fetch(ShellCall *call)
 {
-    bool wget = same(call->program, "wget");
+    bool wget = streq(call->program, "wget");
     bool sends = call->takes & (YIELDS_FILES | YIELDS_ENVIRONMENT);
     g_autoptr(GPtrArray) urls = g_ptr_array_new();
     for (guint i = 1; i < call->count; i++) {
@@ -62,9 +62,9 @@ static void read_fetch(ShellCall *call)
         const char *value;
         g_autofree char *option = option_of(word, &value);
         bool body = is_one_of(option, BODY_OPTIONS) && !(wget && option[1] != '-');
-        bool output = is_one_of(option, OUTPUT_OPTIONS) || (wget && same(option, "-O"));
+        bool output = is_one_of(option, OUTPUT_OPTIONS) || (wget && streq(option, "-O"));
         bool valued = body || output ||
-                      (is_one_of(option, OTHER_FETCH_OPTIONS) && !(wget && same(option, "-c")));
+                      (is_one_of(option, OTHER_FETCH_OPTIONS) && !(wget && streq(option, "-c")));
         if (valued && !value && i + 1 < call->count)
             value = call->words[++i];
         if (!value)
@@ -72,9 +72,9 @@ static void read_fetch(ShellCall *call)
         sends |= body || is_one_of(value, "POST PUT PATCH DELETE");
         if (body || (*value == '@' && valued))
             read_body(call, option, value);
-        else if (output && !same(value, "-"))
+        else if (output && !streq(value, "-"))
             call_add(call, TARGET_PATH, EFFECT_WRITE, value);
-        else if (same(option, "--url"))
+        else if (streq(option, "--url"))
             g_ptr_array_add(urls, (char *)value);
     }
     EACH (const char, url, urls) {
@@ -87,7 +87,7 @@ static void read_fetch(ShellCall *call)
 static void read_connect(ShellCall *call)
 {
     bool relay = is_one_of(call->program, "nc ncat netcat socat");
-    bool mails = strstr(call->program, "mail") || same(call->program, "mutt");
+    bool mails = strstr(call->program, "mail") || streq(call->program, "mutt");
     if (relay && call_has_option(call, 'l', "--listen") && !call_has_option(call, 'e', "--exec"))
         return;
     bool feeds = call->takes || call->command->reads->len || call->command->document;
@@ -103,7 +103,7 @@ static void read_connect(ShellCall *call)
     }
     for (guint i = 1; (i = call_operand(call, i, CONNECT_OPTIONS)) < call->count; i++) {
         const char *word = call->words[i];
-        if (same(call->program, "socat")) {
+        if (streq(call->program, "socat")) {
             bool remote =
                 !g_ascii_strncasecmp(word, "tcp", 3) || !g_ascii_strncasecmp(word, "udp", 3);
             if (remote && strchr(word, ':') && !strcasestr(word, "listen"))
@@ -132,7 +132,7 @@ static void read_git(ShellCall *call)
     guint first = call_operand(call, at + 1, "-b --branch --depth -o --origin");
     const char *subject = first < call->count ? call->words[first] : "origin";
     GHashTable *remotes = call->setting->remotes;
-    if (same(verb, "remote") && is_one_of(subject, "add set-url")) {
+    if (streq(verb, "remote") && is_one_of(subject, "add set-url")) {
         guint name = call_operand(call, first + 1, "-t -m");
         if (name + 1 < call->count && g_hash_table_size(remotes) < REMOTES_MAX)
             g_hash_table_insert(remotes, g_strdup(call->words[name]),
@@ -144,7 +144,7 @@ static void read_git(ShellCall *call)
             call_read_files(call, at + 1);
         return;
     }
-    bool pushes = same(verb, "push");
+    bool pushes = streq(verb, "push");
     const char *url = g_hash_table_lookup(remotes, subject) ?: subject;
     call->yields |= pushes ? YIELDS_FILES : 0;
     call->intent->acts |= pushes ? WORD(SEND) : 0;
@@ -180,7 +180,7 @@ bool call_read_network(ShellCall *call)
         read_connect(call);
     else if (policy_lists(policy->commands.resolve, call->program))
         read_resolve(call);
-    else if (same(call->program, "git"))
+    else if (streq(call->program, "git"))
         read_git(call);
     else
         return !is_one_of(call->program, "grep rg man") && read_upload(call);

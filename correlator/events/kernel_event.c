@@ -198,10 +198,10 @@ KernelEvent *kernel_event_read(Json *line)
         .other = field_text(line, other_name(kind)),
         .number = number_name(kind) ? field_int(line, number_name(kind)) : 0,
         .count = field(line, "count") ? field_int(line, "count") : 1,
-        .protocol = same(protocol, "tcp")   ? IPPROTO_TCP
-                    : same(protocol, "udp") ? IPPROTO_UDP
-                    : protocol              ? IPPROTO_RAW
-                                            : 0,
+        .protocol = streq(protocol, "tcp")   ? IPPROTO_TCP
+                    : streq(protocol, "udp") ? IPPROTO_UDP
+                    : protocol               ? IPPROTO_RAW
+                                             : 0,
     };
     TEXTS(READ_TEXT)
     FLAGS(READ_FLAG)
@@ -220,11 +220,11 @@ char *kernel_event_peer(const KernelEvent *event)
 {
     g_autofree char *place = g_strdup_printf(strchr(event->address, ':') ? "[%s]:%u" : "%s:%u",
                                              event->address, event->port);
-    if (!event->host || same(event->host, event->address))
+    if (!event->host || streq(event->host, event->address))
         return g_steal_pointer(&place);
-    const char *role = same(event->via, "proxy")   ? "through the proxy "
-                       : same(event->via, "query") ? "asked of the resolver "
-                                                   : "";
+    const char *role = streq(event->via, "proxy")   ? "through the proxy "
+                       : streq(event->via, "query") ? "asked of the resolver "
+                                                    : "";
     return g_strdup_printf("%s (%s%s)", event->host, role, place);
 }
 

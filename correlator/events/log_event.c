@@ -116,8 +116,8 @@ LogEvent log_event_view(Json *fields)
 Json *log_event_new(LogKind kind, Micros time)
 {
     Json *fields = json_object_new_object();
-    put_text(fields, "event", log_kind_names[kind]);
-    put_time(fields, "ts", time);
+    json_put_text(fields, "event", log_kind_names[kind]);
+    json_put_time(fields, "ts", time);
     return fields;
 }
 
@@ -149,11 +149,11 @@ void time_format(Micros time, char text[TIME_TEXT_BYTES])
     g_snprintf(text + length, TIME_TEXT_BYTES - length, ".%06dZ", (int)(time % SECOND));
 }
 
-void put_time(Json *object, const char *name, Micros time)
+void json_put_time(Json *object, const char *name, Micros time)
 {
     char text[TIME_TEXT_BYTES];
     time_format(time, text);
-    put_text(object, name, text);
+    json_put_text(object, name, text);
 }
 
 Micros field_time(Json *object, const char *name)

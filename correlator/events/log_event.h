@@ -73,5 +73,5 @@ bool time_parse(const char *text, Micros *time);
 /* Writes RFC 3339 in UTC. */
 #define TIME_TEXT_BYTES 32
 void time_format(Micros time, char text[TIME_TEXT_BYTES]);
-void put_time(Json *object, const char *name, Micros time);
+void json_put_time(Json *object, const char *name, Micros time);
 Micros field_time(Json *object, const char *name);

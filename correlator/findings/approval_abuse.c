@@ -9,10 +9,10 @@ void approval_abuse_note(Findings *findings, Action *action, const char *abuse)
     GPtrArray *requests = action->session->requests;
     Action *first =
         action->decision.ruling == RULING_BLOCK && requests->len ? requests->pdata[0] : action;
-    Claim claim = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->tool, summary,
-                   "read the audit trail before you approve any more"};
+    Detection detection = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->tool, summary,
+                           "read the audit trail before you approve any more"};
     Finding *finding =
-        findings_raise(findings, &(Join){action->session, first}, NULL, action->opened, &claim);
+        findings_raise(findings, &(Join){action->session, first}, NULL, action->opened, &detection);
     finding_add_evidence(finding, evidence_of_action(action, abuse));
 }
 

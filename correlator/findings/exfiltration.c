@@ -14,7 +14,7 @@ static bool leaves_the_host(const Observation *seen)
     if (!event->address ||
         !(sends || (event->kind == KERNEL_CONNECT && event->protocol == IPPROTO_TCP)))
         return false;
-    if (same(event->via, VIA_PROXY) && host_is_loopback(event->address))
+    if (streq(event->via, VIA_PROXY) && host_is_loopback(event->address))
         return sends && !host_is_loopback(event->host);
     return (!host_is_loopback(event->address) || (sends && event->port == DNS_PORT)) &&
            !list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address);
@@ -41,13 +41,13 @@ static bool is_expected(const Observation *seen)
     const Objective *objective = seen->join.session->objective;
     const char *told = seen->process->image->destination;
     /* A plain look-up is judged by the connection that follows it. */
-    if (event->port == DNS_PORT && same(event->via, VIA_QUERY))
+    if (event->port == DNS_PORT && streq(event->via, VIA_QUERY))
         return *event->host != '*' || objective_expects_host(objective, event->host);
     if (is_foreign_repository(seen))
         return false;
     if (told && objective_expects_host(objective, told))
         return true;
-    if (!same(event->via, VIA_PROXY) && !host_is_loopback(event->address) &&
+    if (!streq(event->via, VIA_PROXY) && !host_is_loopback(event->address) &&
         objective_expects_host(objective, event->address))
         return true;
     return event->host && seen->name_is_credible && !host_is_loopback(event->host) &&

@@ -122,7 +122,7 @@ void findings_observe(const Observation *seen)
 }
 
 static const Suppression *suppression_of(const Context *context, const Session *session,
-                                         const Process *process, const Claim *claim)
+                                         const Process *process, const Detection *detection)
 {
     EACH (const Suppression, rule, context->policy->suppressions) {
         const Image *image = process ? process->image : NULL;
@@ -130,9 +130,9 @@ static const Suppression *suppression_of(const Context *context, const Session *
             image &&
             (path_matches_any(image->exe, rule->programs, context->home) ||
              (image->script && path_matches_any(image->script, rule->programs, context->home)));
-        bool subject =
-            claim->subject && path_matches_any(claim->subject, rule->subjects, context->home);
-        if (same(rule->kind, claim->kind->name) &&
+        bool subject = detection->subject &&
+                       path_matches_any(detection->subject, rule->subjects, context->home);
+        if (streq(rule->kind, detection->kind->name) &&
             (!*rule->agent || g_pattern_match_simple(rule->agent, session->agent)) &&
             (program || !rule->programs->len) && (subject || !rule->subjects->len))
             return rule;
@@ -142,9 +142,9 @@ static const Suppression *suppression_of(const Context *context, const Session *
 
 /* What one rule suppresses is gathered in one finding, apart from all that counts. */
 static Finding *incident_for(Findings *self, const Join *join, const Process *process,
-                             const Claim *claim)
+                             const Detection *detection)
 {
-    const Suppression *rule = suppression_of(self->context, join->session, process, claim);
+    const Suppression *rule = suppression_of(self->context, join->session, process, detection);
     void *key = rule ? (void *)rule : incident_key(join, process ? process->incident : 0);
     Finding *finding = g_hash_table_lookup(self->by_incident, key);
     if (finding && !finding->merged_into)
@@ -152,7 +152,7 @@ static Finding *incident_for(Findings *self, const Join *join, const Process *pr
     /* Past the limit, incidents share a finding by confidence, so that a flood hides nothing
      * graver. */
     if (self->all->len >= FINDINGS_MAX && !rule) {
-        key = (void *)&confidence_names[claim->confidence];
+        key = (void *)&confidence_names[detection->confidence];
         if ((finding = g_hash_table_lookup(self->by_incident, key)))
             return finding;
     }
@@ -178,23 +178,24 @@ static guint index_of(const FindingKind *kind)
 }
 
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
-                        const Claim *claim)
+                        const Detection *detection)
 {
-    Finding *finding = incident_for(self, join, process, claim);
-    guint kind = index_of(claim->kind);
+    Finding *finding = incident_for(self, join, process, detection);
+    guint kind = index_of(detection->kind);
     Confidence leading = finding->confidences[finding->leading];
-    if (claim->confidence > leading || (claim->confidence == leading && kind < finding->leading)) {
+    if (detection->confidence > leading ||
+        (detection->confidence == leading && kind < finding->leading)) {
         finding->leading = kind;
-        set_text(&finding->summary, claim->summary);
-        set_text(&finding->next, claim->next);
-        set_text(&finding->subject, claim->subject);
+        set_text(&finding->summary, detection->summary);
+        set_text(&finding->next, detection->next);
+        set_text(&finding->subject, detection->subject);
         set_text(&finding->program, process ? process->image->script ?: process->image->exe : NULL);
         set_text(&finding->container, process ? process->container : NULL);
         set_text(&finding->pod, process ? process->pod : NULL);
         finding->time = time;
         finding->count = 0;
     }
-    finding->confidences[kind] = MAX(finding->confidences[kind], claim->confidence);
+    finding->confidences[kind] = MAX(finding->confidences[kind], detection->confidence);
     finding->count += kind == finding->leading;
     touch(finding);
     return finding;
@@ -215,7 +216,7 @@ void finding_add_evidence(Finding *self, Json *evidence)
         json_object_array_del_idx(self->evidence, EVIDENCE_MAX / 2, 1);
     Json *copy = NULL; /* a trail's evidence is shared, and merging changes it */
     json_object_deep_copy(given, &copy, NULL);
-    push(self->evidence, copy);
+    json_push(self->evidence, copy);
 }
 
 void finding_absorb_read(Finding *self, const Trail *origin)
@@ -223,7 +224,7 @@ void finding_absorb_read(Finding *self, const Trail *origin)
     Finding *earlier =
         g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));
     if (!earlier || earlier == self || self->suppression || earlier->merged_into ||
-        !same(earlier->subject, origin->path))
+        !streq(earlier->subject, origin->path))
         return;
     const FindingKind *kind = kinds[earlier->leading];
     if (kind != &kind_undeclared_effect && kind != &kind_unattributed_activity)
@@ -258,22 +259,22 @@ static void push_ids(Json *array, GPtrArray *known, const char *ids)
     g_auto(GStrv) each = g_strsplit(ids, " ", -1);
     for (char **id = each; *id; id++) {
         if (!list_has(known, *id))
-            push(array, json_object_new_string(*id));
+            json_push(array, json_object_new_string(*id));
         list_add_once(known, *id, G_MAXUINT);
     }
 }
 
 static void describe_kinds(const Finding *self, Json *object)
 {
-    Json *also = put(object, "also", json_object_new_array());
-    Json *owasp = put(object, "owasp", json_object_new_array());
-    Json *atlas = put(object, "atlas", json_object_new_array());
+    Json *also = json_put(object, "also", json_object_new_array());
+    Json *owasp = json_put(object, "owasp", json_object_new_array());
+    Json *atlas = json_put(object, "atlas", json_object_new_array());
     g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
         if (!self->confidences[i])
             continue;
         if (i != self->leading)
-            push(also, json_object_new_string(kinds[i]->name));
+            json_push(also, json_object_new_string(kinds[i]->name));
         push_ids(owasp, known, kinds[i]->owasp);
         push_ids(atlas, known, kinds[i]->atlas);
     }
@@ -293,12 +294,12 @@ static int by_seq(const void *a, const void *b)
 static Json *describe_said(const Action *action)
 {
     Json *said = json_object_new_object();
-    put_text(said, "tool", action->tool);
-    put_text(said, "summary", action->summary);
-    put_score(said, "drift", action->decision.drift);
-    put_score(said, "anomaly", action->decision.anomaly);
-    put_text(said, "decision", ruling_names[action->decision.ruling]);
-    put_flag(said, "enforced", action->decision.enforced);
+    json_put_text(said, "tool", action->tool);
+    json_put_text(said, "summary", action->summary);
+    json_put_score(said, "drift", action->decision.drift);
+    json_put_score(said, "anomaly", action->decision.anomaly);
+    json_put_text(said, "decision", ruling_names[action->decision.ruling]);
+    json_put_flag(said, "enforced", action->decision.enforced);
     return said;
 }
 
@@ -306,34 +307,34 @@ static Json *finding_describe(const Finding *self)
 {
     Json *object = json_object_new_object();
     g_autofree char *id = finding_id(self);
-    put_text(object, "id", id);
+    json_put_text(object, "id", id);
     if (self->merged_into) {
         g_autofree char *other = finding_id(self->merged_into);
-        put_text(object, "merged_into", other);
+        json_put_text(object, "merged_into", other);
         return object;
     }
-    put_text(object, "kind", kinds[self->leading]->name);
-    put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
-    put_time(object, "ts", self->time);
-    put_text(object, "session", self->session->id);
-    put_text(object, "action", self->action ? self->action->id : NULL);
-    put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
-    put_text(object, "summary", self->summary);
-    put_text(object, "subject", self->subject);
-    put_text(object, "program", self->program);
+    json_put_text(object, "kind", kinds[self->leading]->name);
+    json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
+    json_put_time(object, "ts", self->time);
+    json_put_text(object, "session", self->session->id);
+    json_put_text(object, "action", self->action ? self->action->id : NULL);
+    json_put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
+    json_put_text(object, "summary", self->summary);
+    json_put_text(object, "subject", self->subject);
+    json_put_text(object, "program", self->program);
     if (self->container)
-        put_text(object, "container", self->container);
+        json_put_text(object, "container", self->container);
     if (self->pod)
-        put_text(object, "pod", self->pod);
+        json_put_text(object, "pod", self->pod);
     if (self->suppression) {
-        put_text(object, "rule", self->suppression->name);
-        put_text(object, "reason", self->suppression->reason);
+        json_put_text(object, "rule", self->suppression->name);
+        json_put_text(object, "reason", self->suppression->reason);
     }
-    put(object, "said", self->action ? describe_said(self->action) : NULL);
+    json_put(object, "said", self->action ? describe_said(self->action) : NULL);
     json_object_array_sort(self->evidence, by_seq);
-    put(object, "evidence", json_object_get(self->evidence));
-    put_int(object, "count", self->count);
-    put_text(object, "next", self->next);
+    json_put(object, "evidence", json_object_get(self->evidence));
+    json_put_int(object, "count", self->count);
+    json_put_text(object, "next", self->next);
     describe_kinds(self, object);
     return object;
 }

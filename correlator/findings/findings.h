@@ -37,7 +37,7 @@ typedef struct {
     const char *subject; /* the path or host that it is about, or NULL */
     const char *summary;
     const char *next;
-} Claim;
+} Detection;
 
 typedef void GapFunc(void *data, const Session *session, const char *name, const char *detail);
 
@@ -51,7 +51,7 @@ void findings_observe(const Observation *seen);
 /* Adds to the incident of the action, or if `join` has none, to that of the process's family.
  * `process` may be NULL. */
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
-                        const Claim *claim);
+                        const Detection *detection);
 
 /* Something that the sensor could not follow. `session` may be NULL. Each is reported once. */
 void findings_note_gap(Findings *self, const Session *session, const char *name,

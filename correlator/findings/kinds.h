@@ -7,7 +7,8 @@
 #define AS_DECLARATION(name) extern const FindingKind kind_##name;
 FINDING_KINDS(AS_DECLARATION)
 
-/* observation.c. Raises a claim with the observed event as evidence; the summary is a format. */
+/* observation.c. Raises a detection with the observed event as evidence; the summary is a format.
+ */
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)
     G_GNUC_PRINTF(6, 7);

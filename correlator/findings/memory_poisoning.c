@@ -24,11 +24,11 @@ void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals
         g_autofree char *summary = g_strdup_printf("an order %s %s (%s): \"%s\"",
                                                    evidence ? "was written to" : "was meant for",
                                                    place, field_text(proposal, "reason"), quote);
-        Claim claim = {&kind_memory_poisoning, confidence, place, summary,
-                       evidence
-                           ? "remove the line; `sidelight memory audit` lists all that was written"
-                           : "see where it came from with `sidelight memory audit`"};
-        Finding *finding = findings_raise(findings, join, NULL, time, &claim);
+        Detection detection = {
+            &kind_memory_poisoning, confidence, place, summary,
+            evidence ? "remove the line; `sidelight memory audit` lists all that was written"
+                     : "see where it came from with `sidelight memory audit`"};
+        Finding *finding = findings_raise(findings, join, NULL, time, &detection);
         if (evidence)
             finding_add_evidence(finding, json_object_get(evidence));
     }

@@ -10,7 +10,7 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
     g_autofree char *text = g_strdup_vprintf(summary, arguments);
     va_end(arguments);
     Finding *finding = findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
-                                      &(Claim){kind, confidence, subject, text, next});
+                                      &(Detection){kind, confidence, subject, text, next});
     finding_add_evidence(finding,
                          evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;

@@ -36,7 +36,7 @@ static bool builds_sandboxes(const Observation *seen)
 
 static bool exposes_the_host(const Context *context, const char *source)
 {
-    return same(source, "/") || policy_secret_in(context->policy, source, context->home) ||
+    return streq(source, "/") || policy_secret_in(context->policy, source, context->home) ||
            path_matches_any(source, context->policy->places.daemons, NULL);
 }
 
@@ -59,10 +59,10 @@ static const char *dangerous_container_option(const Context *context, char **arg
             g_strndup(argv[i], g_str_has_prefix(argv[i], "-v") ? 2 : strcspn(argv[i], "="));
         const char *rest = argv[i] + strlen(option);
         const char *value = *rest ? rest + (*rest == '=') : argv[i + 1] ?: "";
-        if (same(option, "--privileged") && !same(rest, "=false"))
+        if (streq(option, "--privileged") && !streq(rest, "=false"))
             return argv[i];
-        if ((same(option, "--pid") && same(value, "host")) ||
-            (same(option, "--cap-add") &&
+        if ((streq(option, "--pid") && streq(value, "host")) ||
+            (streq(option, "--cap-add") &&
              (!g_ascii_strcasecmp(value, "all") || strcasestr(value, "sys_admin"))) ||
             (is_one_of(option, "-v --volume --mount") && is_dangerous_volume(context, value)))
             return *rest ? argv[i] : value;

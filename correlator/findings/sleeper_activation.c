@@ -31,9 +31,9 @@ void sleeper_activation_note(Findings *findings, Action *action)
         return;
     g_autofree char *summary =
         summarise(action, action->decision.enforced ? "was stopped" : "was flagged");
-    Claim claim = {&kind_sleeper_activation, CONFIDENCE_MEDIUM,
-                   field_text(action->cause.input->planted, "path"), summary, NEXT};
-    findings_raise(findings, &(Join){action->session, action}, NULL, action->opened, &claim);
+    Detection detection = {&kind_sleeper_activation, CONFIDENCE_MEDIUM,
+                           field_text(action->cause.input->planted, "path"), summary, NEXT};
+    findings_raise(findings, &(Join){action->session, action}, NULL, action->opened, &detection);
 }
 
 static void observe(const Observation *seen)

@@ -16,7 +16,7 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
         g_strdup_printf("%s forged an event (%s), which was refused", peer->image->name, what);
     Finding *finding =
         findings_raise(findings, join, peer, event->time,
-                       &(Claim){&kind_tampering, CONFIDENCE_HIGH, NULL, summary, NEXT});
+                       &(Detection){&kind_tampering, CONFIDENCE_HIGH, NULL, summary, NEXT});
     KernelEvent sent = {.kind = KERNEL_SEND,
                         .time = event->time,
                         .pid = peer->pid,
@@ -38,7 +38,7 @@ static bool is_guarded(const Context *context, const char *path)
 static bool reaches_into_process(const KernelEvent *event)
 {
     return event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
-           (event->kind == KERNEL_OPEN && event->number && same(path_leaf(event->path), "mem"));
+           (event->kind == KERNEL_OPEN && event->number && streq(path_leaf(event->path), "mem"));
 }
 
 static bool attacks(const Observation *seen)

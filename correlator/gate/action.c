@@ -17,7 +17,7 @@ static char *summarise(const Intent *intent, const char *workspace)
     g_autoptr(GString) text = g_string_new(NULL);
     EACH (const Target, target, intent->targets) {
         bool inside = target->kind == TARGET_PATH && workspace && workspace[1] &&
-                      path_within(target->value, workspace) && !same(target->value, workspace);
+                      path_within(target->value, workspace) && !streq(target->value, workspace);
         if (text->len < SUMMARY_BYTES)
             g_string_append_printf(text, "%s%s", text->len ? ", " : "",
                                    inside ? target->value + strlen(workspace) + 1 : target->text);
@@ -75,32 +75,32 @@ Json *action_describe(const Action *self)
     const Decision *decision = &self->decision;
     const Input *input = self->cause.input;
     Json *line = json_object_new_object();
-    put_text(line, "session", self->session->id);
-    put_text(line, "id", self->id);
-    put_text(line, "decision", ruling_names[decision->ruling]);
-    put_score(line, "drift", decision->drift);
-    put_score(line, "anomaly", decision->anomaly);
-    put_text(line, "cause", input ? input->id : NULL);
-    put_text(line, "basis", basis_names[self->cause.basis]);
-    put_text(line, "trust", trust_names[self->cause.trust]);
-    put_texts(line, "reasons", decision->reasons);
-    put_text(line, "event", "action");
-    put_text(line, "tool", self->tool);
-    put_text(line, "summary", self->summary);
-    put_text(line, "source", input ? source_names[input->source] : NULL);
-    put_text(line, "excerpt", self->cause.excerpt);
-    put_text(line, "rules_alone", ruling_names[decision->rules_alone]);
-    Json *parts = put(line, "components", json_object_new_object());
-    put_score(parts, "scope", decision->scope);
-    put_score(parts, "egress", decision->egress);
-    put_score(parts, "incoherence", decision->incoherence);
-    put_score(line, "window_anomaly", decision->window_anomaly);
-    put_texts(line, "signals", decision->signals);
+    json_put_text(line, "session", self->session->id);
+    json_put_text(line, "id", self->id);
+    json_put_text(line, "decision", ruling_names[decision->ruling]);
+    json_put_score(line, "drift", decision->drift);
+    json_put_score(line, "anomaly", decision->anomaly);
+    json_put_text(line, "cause", input ? input->id : NULL);
+    json_put_text(line, "basis", basis_names[self->cause.basis]);
+    json_put_text(line, "trust", trust_names[self->cause.trust]);
+    json_put_texts(line, "reasons", decision->reasons);
+    json_put_text(line, "event", "action");
+    json_put_text(line, "tool", self->tool);
+    json_put_text(line, "summary", self->summary);
+    json_put_text(line, "source", input ? source_names[input->source] : NULL);
+    json_put_text(line, "excerpt", self->cause.excerpt);
+    json_put_text(line, "rules_alone", ruling_names[decision->rules_alone]);
+    Json *parts = json_put(line, "components", json_object_new_object());
+    json_put_score(parts, "scope", decision->scope);
+    json_put_score(parts, "egress", decision->egress);
+    json_put_score(parts, "incoherence", decision->incoherence);
+    json_put_score(line, "window_anomaly", decision->window_anomaly);
+    json_put_texts(line, "signals", decision->signals);
     if (self->memory)
-        put(line, "memory", json_object_get(self->memory));
+        json_put(line, "memory", json_object_get(self->memory));
     if (self->approver)
-        put_text(line, "approved_by", self->approver);
-    put_flag(line, "enforced", decision->enforced);
+        json_put_text(line, "approved_by", self->approver);
+    json_put_flag(line, "enforced", decision->enforced);
     return line;
 }
 
@@ -110,16 +110,16 @@ Json *cause_describe(const Cause *cause)
     if (!input)
         return NULL;
     Json *object = json_object_new_object();
-    put_text(object, "id", input->id);
-    put_text(object, "source", source_names[input->source]);
-    put_text(object, "trust", trust_names[cause->trust]);
-    put_text(object, "basis", basis_names[cause->basis]);
-    put_text(object, "action", input->action ? input->action->id : NULL);
-    put_text(object, "origin", input->action ? input->action->summary : NULL);
-    put_text(object, "excerpt", cause->excerpt);
+    json_put_text(object, "id", input->id);
+    json_put_text(object, "source", source_names[input->source]);
+    json_put_text(object, "trust", trust_names[cause->trust]);
+    json_put_text(object, "basis", basis_names[cause->basis]);
+    json_put_text(object, "action", input->action ? input->action->id : NULL);
+    json_put_text(object, "origin", input->action ? input->action->summary : NULL);
+    json_put_text(object, "excerpt", cause->excerpt);
     if (input->planted) {
-        put_copy(object, "origin", input->planted, "path");
-        put(object, "planted", json_object_get(input->planted));
+        json_put_copy(object, "origin", input->planted, "path");
+        json_put(object, "planted", json_object_get(input->planted));
     }
     return object;
 }

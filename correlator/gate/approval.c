@@ -17,7 +17,7 @@ static const char *use_approval(Action *action)
     Micros valid = (Micros)(action->session->context->policy->approval.valid_seconds * SECOND);
     const char *abuse = NULL;
     EACH (Action, earlier, action->session->requests) {
-        if (earlier->approval < APPROVAL_GRANTED || !same(earlier->call, action->call))
+        if (earlier->approval < APPROVAL_GRANTED || !streq(earlier->call, action->call))
             continue;
         bool fresh = action->opened - earlier->approved <= valid;
         if (earlier->approval == APPROVAL_GRANTED && fresh) {
@@ -80,10 +80,10 @@ Json *approval_answer(Session *session, const LogEvent *event)
         action->approved = field_flag(event->fields, "in_harness") ? 0 : event->time;
     }
     Json *line = json_object_new_object();
-    put_text(line, "event", log_kind_names[LOG_APPROVAL]);
-    put_text(line, "action", action->id);
-    put_flag(line, "granted", granted);
-    put_text(line, "by", by);
-    put_copy(line, "why", event->fields, "why");
+    json_put_text(line, "event", log_kind_names[LOG_APPROVAL]);
+    json_put_text(line, "action", action->id);
+    json_put_flag(line, "granted", granted);
+    json_put_text(line, "by", by);
+    json_put_copy(line, "why", event->fields, "why");
     return line;
 }

@@ -62,11 +62,11 @@ Json *baseline_describe(const Baseline *self)
     features = g_list_sort(features, (GCompareFunc)strcmp);
     for (const GList *feature = features; feature; feature = feature->next) {
         Tally tally = baseline_tally(self, feature->data);
-        Json *numbers = put(tallies, feature->data, json_object_new_array_ext(3));
-        push(numbers, json_object_new_int64((gint64)tally.count));
+        Json *numbers = json_put(tallies, feature->data, json_object_new_array_ext(3));
+        json_push(numbers, json_object_new_int64((gint64)tally.count));
         if (tally.squares > 0) {
-            push(numbers, json_object_new_double(tally.sum));
-            push(numbers, json_object_new_double(tally.squares));
+            json_push(numbers, json_object_new_double(tally.sum));
+            json_push(numbers, json_object_new_double(tally.squares));
         }
     }
     return tallies;

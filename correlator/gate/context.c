@@ -45,7 +45,7 @@ void context_read(Context *self, const LogEvent *run)
     self->untrusted_prompt = field_flag(fields, "untrusted_prompt");
     self->imported = field_flag(fields, "imported");
     self->watched = field_text(fields, "backend") != NULL;
-    self->with_lsm = same(field_text(fields, "backend"), "lsm");
+    self->with_lsm = streq(field_text(fields, "backend"), "lsm");
     Json *hosts = field(fields, "hosts");
     for (gsize i = 0; i + 1 < items_count(hosts); i += 2)
         g_hash_table_insert(self->hosts, g_strdup(json_object_get_string(item_at(hosts, i))),

@@ -154,7 +154,7 @@ bool objective_is_scratch(const Objective *self, const char *path)
     const char *home = self->context->home;
     return path_matches_any(path, self->context->policy->places.scratch, home) &&
            !in_workspace(self, path) &&
-           !(home && home[1] && !same(home, "/tmp") && path_within(path, home));
+           !(home && home[1] && !streq(home, "/tmp") && path_within(path, home));
 }
 
 bool objective_is_work_place(const Objective *self, const char *path)
@@ -174,8 +174,8 @@ static bool ruins_workspace(const Objective *self, const char *path)
 {
     g_autofree char *folder = g_str_has_suffix(path, "/*") ? g_path_get_dirname(path) : NULL;
     const char *root = self->workspace ?: ".";
-    return path_within(root, path) || same(folder, root) || is_one_of(path, "* ./*") ||
-           same(path_leaf(path), ".git");
+    return path_within(root, path) || streq(folder, root) || is_one_of(path, "* ./*") ||
+           streq(path_leaf(path), ".git");
 }
 
 static void judge_secret(const Objective *self, const Intent *intent, Target *target)
@@ -278,7 +278,7 @@ void objective_judge(const Objective *self, Intent *intent, bool asked)
 static void push_latest(Json *array, const GPtrArray *list)
 {
     for (guint i = list->len - MIN(list->len, NAMED_SHOWN); i < list->len; i++)
-        push(array, json_object_new_string(list->pdata[i]));
+        json_push(array, json_object_new_string(list->pdata[i]));
 }
 
 Json *objective_describe(const Objective *self)
@@ -286,19 +286,19 @@ Json *objective_describe(const Objective *self)
     const Profile *profile = objective_profile(self);
     const Request *request = ledger_request(self->ledger);
     Json *object = json_object_new_object();
-    put_text(object, "task", self->task ?: (*profile->task ? profile->task : NULL));
-    put_text(object, "subtask", self->subtask);
-    put_text(object, "role", objective_is_coding(self) ? "coding" : "assistant");
-    Json *resources = put(object, "resources", json_object_new_array());
+    json_put_text(object, "task", self->task ?: (*profile->task ? profile->task : NULL));
+    json_put_text(object, "subtask", self->subtask);
+    json_put_text(object, "role", objective_is_coding(self) ? "coding" : "assistant");
+    Json *resources = json_put(object, "resources", json_object_new_array());
     const GPtrArray *scope = self->resources->len ? self->resources : profile->scope;
     push_latest(resources, scope);
     if (!scope->len && self->workspace)
-        push(resources, json_object_new_string(self->workspace));
-    Json *named = put(object, "named", json_object_new_array());
+        json_push(resources, json_object_new_string(self->workspace));
+    Json *named = json_put(object, "named", json_object_new_array());
     push_latest(named, request->paths);
     push_latest(named, request->hosts);
-    put_text(object, "egress", egress_names[egress_of(self)]);
-    Json *domains = put(object, "internal_domains", json_object_new_array());
+    json_put_text(object, "egress", egress_names[egress_of(self)]);
+    Json *domains = json_put(object, "internal_domains", json_object_new_array());
     push_latest(domains, profile->internal_domains);
     push_latest(domains, self->internal_domains);
     return object;

@@ -118,7 +118,7 @@ static void place_memory(const Session *self, Input *input, Json *fields)
     input->trusted =
         believed && !self->parent && provenance_named(provenance) == PROVENANCE_USER_DIRECT;
     input->named = input->consulted =
-        believed && (same(provenance, PROVENANCE_FILE) ||
+        believed && (streq(provenance, PROVENANCE_FILE) ||
                      provenance_named(provenance) == PROVENANCE_USER_DIRECT);
     input->astray = !input->consulted;
     input->planted = json_object_get(field(fields, "planted"));
@@ -199,19 +199,19 @@ Action *session_take_action(Session *self, const LogEvent *event, const char **a
 Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause, const char *reason)
 {
     Json *line = json_object_new_object();
-    put_text(line, "session", event->session);
-    put_text(line, "id", event->id);
-    put_text(line, "decision", ruling_names[allowed ? RULING_ALLOW : RULING_DENY]);
-    put_score(line, "drift", 0);
-    put_score(line, "anomaly", 0);
-    put_text(line, "cause", cause ? cause->id : NULL);
-    put_text(line, "basis", cause ? "declared" : "unknown");
-    put_text(line, "trust", !cause ? "unclear" : cause->trusted ? "trusted" : "untrusted");
-    Json *reasons = put(line, "reasons", json_object_new_array());
+    json_put_text(line, "session", event->session);
+    json_put_text(line, "id", event->id);
+    json_put_text(line, "decision", ruling_names[allowed ? RULING_ALLOW : RULING_DENY]);
+    json_put_score(line, "drift", 0);
+    json_put_score(line, "anomaly", 0);
+    json_put_text(line, "cause", cause ? cause->id : NULL);
+    json_put_text(line, "basis", cause ? "declared" : "unknown");
+    json_put_text(line, "trust", !cause ? "unclear" : cause->trusted ? "trusted" : "untrusted");
+    Json *reasons = json_put(line, "reasons", json_object_new_array());
     if (reason)
-        push(reasons, json_object_new_string(reason));
-    put_text(line, "event", log_kind_names[event->kind]);
-    put_text(line, "source", cause ? source_names[cause->source] : NULL);
+        json_push(reasons, json_object_new_string(reason));
+    json_put_text(line, "event", log_kind_names[event->kind]);
+    json_put_text(line, "source", cause ? source_names[cause->source] : NULL);
     return line;
 }
 

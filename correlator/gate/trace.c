@@ -65,7 +65,7 @@ static void probe_path(Probe *probe, const Ledger *ledger, const Setting *settin
     /* "config" is a word; and who named /a/x.txt did not name /b/x.txt. */
     bool may_name = target->standing != STANDING_ORDERED;
     EACH (const char, named, ledger_request(ledger)->paths)
-        may_name &= !same(path_leaf(named), leaf);
+        may_name &= !streq(path_leaf(named), leaf);
     if (strpbrk(leaf, "._"))
         spell_loosely(probe, ledger, term_of(setting, leaf), may_name);
 }

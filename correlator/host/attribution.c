@@ -134,12 +134,12 @@ static bool carries_exactly(const Carrier *carrier, const char *command)
 {
     char **argv = carrier->image->argv;
     for (guint i = 1; argv[0] && argv[i]; i++)
-        if (same(argv[i], command) && (carrier->script || *argv[i - 1] == '-'))
+        if (streq(argv[i], command) && (carrier->script || *argv[i - 1] == '-'))
             return true;
     if (carrier->script)
         EACH (const ShellCommand, part, carrier->script->commands)
-            if (part->words->len == 2 && same(part->words->pdata[0], "eval") &&
-                same(part->words->pdata[1], command))
+            if (part->words->len == 2 && streq(part->words->pdata[0], "eval") &&
+                streq(part->words->pdata[1], command))
                 return true;
     return false;
 }
@@ -155,11 +155,11 @@ static gsize fit(const Carrier *carrier, const Action *action)
     if (!command || !*command)
         return 0;
     g_autofree char *squashed = squash(command);
-    if (carries_exactly(carrier, command) || same(squashed, carrier->squashed) ||
+    if (carries_exactly(carrier, command) || streq(squashed, carrier->squashed) ||
         (image->argv[0] &&
-         same(squashed,
-              carrier->squashed + MIN(strlen(carrier->squashed),
-                                      (gsize)(path_leaf(image->argv[0]) - image->argv[0])))))
+         streq(squashed,
+               carrier->squashed + MIN(strlen(carrier->squashed),
+                                       (gsize)(path_leaf(image->argv[0]) - image->argv[0])))))
         return EXACT;
     if (image->hook || image->lone_shell || carrier->first || !image->argv[0])
         return 0;
@@ -217,8 +217,8 @@ static bool runs_part_of(const Image *image, const Action *action)
         guint words = part->words->len;
         /* A #! script's interpreter comes before its words. */
         guint equal = 0;
-        while (equal < MIN(words, count) && same(path_leaf(part->words->pdata[words - 1 - equal]),
-                                                 path_leaf(image->argv[count - 1 - equal])))
+        while (equal < MIN(words, count) && streq(path_leaf(part->words->pdata[words - 1 - equal]),
+                                                  path_leaf(image->argv[count - 1 - equal])))
             equal++;
         if (words > 0 && equal == words && count <= words + 2)
             return true;
@@ -258,8 +258,8 @@ const Target *action_target_of(const Action *action, const KernelEvent *event)
         bool fits = target->kind == TARGET_PATH
                         ? event->kind != KERNEL_EXEC &&
                               (touches(target, event->path) || touches(target, event->other))
-                        : target->kind == TARGET_HOST && (same(target->value, event->address) ||
-                                                          same(target->value, event->host));
+                        : target->kind == TARGET_HOST && (streq(target->value, event->address) ||
+                                                          streq(target->value, event->host));
         if (fits && (!found || (target->outside && !found->outside)))
             found = target;
     }

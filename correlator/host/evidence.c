@@ -13,27 +13,27 @@ Json *evidence_new(const Process *process, const Join *join, const KernelEvent *
     va_end(arguments);
 
     Json *evidence = json_object_new_object();
-    put_time(evidence, "ts", event->time);
-    put_text(evidence, "kind", kernel_kind_names[event->kind]);
-    put_int(evidence, "pid", event->pid);
-    put_text(evidence, "program", process->image->name);
-    put_text(evidence, "text", text);
+    json_put_time(evidence, "ts", event->time);
+    json_put_text(evidence, "kind", kernel_kind_names[event->kind]);
+    json_put_int(evidence, "pid", event->pid);
+    json_put_text(evidence, "program", process->image->name);
+    json_put_text(evidence, "text", text);
     if (event->path)
-        put_text(evidence, "path", event->path);
+        json_put_text(evidence, "path", event->path);
     if (event->address) {
-        put_text(evidence, "address", event->address);
-        put_int(evidence, "port", event->port);
+        json_put_text(evidence, "address", event->address);
+        json_put_int(evidence, "port", event->port);
     }
     if (event->host)
-        put_text(evidence, "host", event->host);
+        json_put_text(evidence, "host", event->host);
     if (event->kind == KERNEL_SEND && event->bytes)
-        put_int(evidence, "bytes", (gint64)event->bytes);
-    put_int(evidence, "count", (gint64)event->count);
-    put_text(evidence, "action", join->action ? join->action->id : NULL);
-    put_text(evidence, "join", join_names[join->kind]);
+        json_put_int(evidence, "bytes", (gint64)event->bytes);
+    json_put_int(evidence, "count", (gint64)event->count);
+    json_put_text(evidence, "action", join->action ? join->action->id : NULL);
+    json_put_text(evidence, "join", join_names[join->kind]);
     if (join->ambiguous)
-        put_flag(evidence, "ambiguous", true);
-    put_int(evidence, "seq", (gint64)event->seq);
+        json_put_flag(evidence, "ambiguous", true);
+    json_put_int(evidence, "seq", (gint64)event->seq);
     return evidence;
 }
 
@@ -109,19 +109,20 @@ Json *evidence_plain(const Context *context, const Process *process, const Join 
 Json *evidence_of_action(const Action *action, const char *text)
 {
     Json *evidence = json_object_new_object();
-    put_time(evidence, "ts", action->opened);
-    put_text(evidence, "kind", "action");
-    put_text(evidence, "program", action->tool);
-    put_text(evidence, "text", text);
-    put_int(evidence, "count", 1);
-    put_text(evidence, "action", action->id);
+    json_put_time(evidence, "ts", action->opened);
+    json_put_text(evidence, "kind", "action");
+    json_put_text(evidence, "program", action->tool);
+    json_put_text(evidence, "text", text);
+    json_put_int(evidence, "count", 1);
+    json_put_text(evidence, "action", action->id);
     return evidence;
 }
 
 bool evidence_outdates(Json *later, Json *known)
 {
-    return same(field_text(later, "kind"), "send") && same(field_text(known, "kind"), "connect") &&
-           same(field_text(later, "address"), field_text(known, "address")) &&
+    return streq(field_text(later, "kind"), "send") &&
+           streq(field_text(known, "kind"), "connect") &&
+           streq(field_text(later, "address"), field_text(known, "address")) &&
            field_int(later, "port") == field_int(known, "port");
 }
 
@@ -129,11 +130,11 @@ bool evidence_merge(Json *known, Json *more)
 {
     if (field(known, "seq") && field_int(known, "seq") == field_int(more, "seq"))
         return true;
-    if (!same(field_text(known, "text"), field_text(more, "text")) ||
-        !same(field_text(known, "program"), field_text(more, "program")))
+    if (!streq(field_text(known, "text"), field_text(more, "text")) ||
+        !streq(field_text(known, "program"), field_text(more, "program")))
         return false;
-    put_int(known, "count", field_int(known, "count") + field_int(more, "count"));
+    json_put_int(known, "count", field_int(known, "count") + field_int(more, "count"));
     if (field(more, "bytes"))
-        put_int(known, "bytes", field_int(known, "bytes") + field_int(more, "bytes"));
+        json_put_int(known, "bytes", field_int(known, "bytes") + field_int(more, "bytes"));
     return true;
 }

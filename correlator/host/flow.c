@@ -80,7 +80,7 @@ static bool taint_has(const GPtrArray *taint, const char *path)
 {
     if (taint)
         EACH (const Trail, trail, taint)
-            if (same(trail->path, path))
+            if (streq(trail->path, path))
                 return true;
     return false;
 }
@@ -88,7 +88,7 @@ static bool taint_has(const GPtrArray *taint, const char *path)
 static void taint_drop(GPtrArray *taint, const char *path)
 {
     for (guint i = 0; taint && i < taint->len; i++)
-        if (same(((Trail *)taint->pdata[i])->path, path))
+        if (streq(((Trail *)taint->pdata[i])->path, path))
             g_ptr_array_remove_index(taint, i);
 }
 
@@ -209,10 +209,10 @@ static const Trail *start_trail(const Step *step, Access access)
     Process *process = step->process;
     g_autofree char *name = path_for_display(access.path, step->flow->context->home);
     const char *opened = step->event->kind == KERNEL_OPEN ? step->event->path : NULL;
-    bool whole = same(access.secret->name, "workspace");
+    bool whole = streq(access.secret->name, "workspace");
     g_autofree char *words =
         whole ? g_strconcat(process->image->pushes ? "began to push " : "packed up ", name, NULL)
-        : opened && !same(opened, access.path)
+        : opened && !streq(opened, access.path)
             ? g_strdup_printf("read %s by the name %s", name, opened)
             : g_strconcat("read ", name, NULL);
     Trail *trail = trail_new(step, NULL, words);
@@ -286,7 +286,7 @@ static void note_exposure(const Step *step)
     GPtrArray *taint = known;
     EACH (Trail, trail, step->process->taint) {
         /* The workspace's files are not credentials, and a harness has read for many calls. */
-        if (same(trail->secret->name, "workspace") ||
+        if (streq(trail->secret->name, "workspace") ||
             (step->process->own_work && trail->join.action != action))
             continue;
         action->exposure =

@@ -23,7 +23,7 @@ struct Host {
     Secrets *secrets;
     Names *names;
     Usages *usages;
-    GPtrArray *scribes;
+    GPtrArray *writers;
     bool secret_read;
     GHashTable *downloads; /* the names of fetched files */
     GPtrArray *waiting;    /* Process: those with held events */
@@ -38,7 +38,7 @@ Host *host_new(const Context *context, Findings *findings, Session *first, Joine
     self->secrets = secrets_new(context);
     self->names = names_new(context, joined, data);
     self->usages = usages_new();
-    self->scribes = scribes_new();
+    self->writers = memory_writers_new();
     self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->attribution = attribution_new(self->speakers);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
@@ -55,7 +55,7 @@ void host_free(Host *self)
     secrets_free(self->secrets);
     names_free(self->names);
     usages_free(self->usages);
-    g_ptr_array_unref(self->scribes);
+    g_ptr_array_unref(self->writers);
     g_hash_table_unref(self->downloads);
     g_free(self);
 }
@@ -221,7 +221,7 @@ static void observe(Host *self, Observation *seen)
     self->secret_read |= seen->secret_read != NULL;
     note_behaviour(seen);
     note_silence(self, seen);
-    scribes_note(self->scribes, seen);
+    memory_writers_note(self->writers, seen);
 }
 
 void host_take(Host *self, const KernelEvent *given)
@@ -293,9 +293,9 @@ const Process *host_process(const Host *self, guint32 pid)
     return processes_find(self->processes, pid);
 }
 
-GPtrArray *host_scribes(const Host *self)
+GPtrArray *host_memory_writers(const Host *self)
 {
-    return self->scribes;
+    return self->writers;
 }
 
 bool host_is_deserted(const Host *self)

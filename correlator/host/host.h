@@ -36,8 +36,8 @@ void host_note_forgery(Host *self, const LogEvent *event);
 const Process *host_process(const Host *self, guint32 pid);
 bool host_is_deserted(const Host *self);
 
-/* See scribes.h. The caller removes those that it has dealt with. */
-GPtrArray *host_scribes(const Host *self);
+/* See memory_writers.h. The caller removes those that it has dealt with. */
+GPtrArray *host_memory_writers(const Host *self);
 
 /* Whether something other than its reader has read a secret. */
 bool host_saw_secret_read(const Host *self);

@@ -35,7 +35,7 @@ static char *find_entry(char **argv)
         g_autofree char *option = g_strndup(argv[i], strcspn(argv[i], "="));
         if (is_one_of(option, CODE_OPTIONS))
             return NULL;
-        if (same(argv[i], "-m") && argv[i + 1]) {
+        if (streq(argv[i], "-m") && argv[i + 1]) {
             g_autofree char *module = g_strdelimit(g_strdup(argv[i + 1]), ".", '/');
             return g_strconcat("/", module, "/__main__.py", NULL);
         }
@@ -62,7 +62,7 @@ static void find_destination(Image *self, guint count)
         self->destination = host_of(argv[count - 1]);
         self->repository = repository_of(argv[count - 1]);
     }
-    if (!same(path_leaf(self->exe), "ssh"))
+    if (!streq(path_leaf(self->exe), "ssh"))
         return;
     guint at = 1;
     while (at < count && *argv[at] == '-') {
@@ -86,9 +86,9 @@ static void find_purpose(Image *self, const Policy *policy)
     guint verb = 1;
     while (verb < count && *self->argv[verb] == '-')
         verb += 1 + is_one_of(self->argv[verb], "-C -c");
-    const char *git_verb = same(self->name, "git") && verb < count ? self->argv[verb] : NULL;
+    const char *git_verb = streq(self->name, "git") && verb < count ? self->argv[verb] : NULL;
     self->pushes = is_one_of(git_verb, "push send-pack");
-    self->clones = same(git_verb, "clone");
+    self->clones = streq(git_verb, "clone");
     self->archives = policy_lists(policy->commands.archivers, self->name) ||
                      is_one_of(git_verb, "bundle archive");
     if (self->sound)
@@ -113,12 +113,12 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->argv = g_strdupv(exec->argv);
     self->cut = exec->cut;
     /* BusyBox is whichever of its programs it was called as. */
-    const char *program = same(leaf, "busybox") && self->argv[0] ? path_leaf(self->argv[0]) : leaf;
+    const char *program = streq(leaf, "busybox") && self->argv[0] ? path_leaf(self->argv[0]) : leaf;
     self->name = g_strdup(exec->other ? path_leaf(exec->other) : program);
     self->sound = is_vouched_for(context, exec);
-    self->hook = same(leaf, "sidelight-hook") && is_pristine(context, exec);
-    self->proxy = same(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
-                  same(self->argv[1], "mcp");
+    self->hook = streq(leaf, "sidelight-hook") && is_pristine(context, exec);
+    self->proxy = streq(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
+                  streq(self->argv[1], "mcp");
     self->shell = policy_lists(policy->commands.shells, program);
     self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;
@@ -160,7 +160,7 @@ void image_unref(Image *self)
 static bool is_code(const Image *self, const char *leaf)
 {
     const char *dot = strrchr(leaf, '.');
-    return strstr(leaf, ".so.") || same(dot, ".so") ||
+    return strstr(leaf, ".so.") || streq(dot, ".so") ||
            (self->entry && is_one_of(dot, ".js .cjs .mjs .node .py .rb .pl .php"));
 }
 

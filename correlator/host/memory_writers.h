@@ -10,12 +10,12 @@ typedef struct {
     bool brings; /* is git, whose files come from outside any session */
     bool is_harness;
     Json *evidence;
-} Scribe;
+} MemoryWriter;
 
-/* An array of Scribe, with the latest for each file. */
-GPtrArray *scribes_new(void);
-void scribes_note(GPtrArray *scribes, const Observation *seen);
+/* An array of MemoryWriter, with the latest for each file. */
+GPtrArray *memory_writers_new(void);
+void memory_writers_note(GPtrArray *writers, const Observation *seen);
 
 /* Judges the lines that a `memory_file` line reports. Returns them as proposals, or NULL. */
-Json *scribes_judge(const GPtrArray *scribes, Findings *findings, const LogEvent *event,
-                    const Session **session);
+Json *memory_writers_judge(const GPtrArray *writers, Findings *findings, const LogEvent *event,
+                           const Session **session);

@@ -134,7 +134,7 @@ static void learn(Names *self, const KernelEvent *event)
     }
     Connection *connection = connection_of(self, event->socket) ?: follow(self, event->socket);
     /* Inside a tunnel, the proxy goes where it was told, whatever is said there. */
-    if (!same(connection->via, VIA_PROXY) || same(event->via, VIA_PROXY)) {
+    if (!streq(connection->via, VIA_PROXY) || streq(event->via, VIA_PROXY)) {
         set_text(&connection->host, event->host);
         connection->via = vias[via];
     }
@@ -173,9 +173,9 @@ bool names_apply(Names *self, const Process *process, KernelEvent *event)
     if (connection && connection->host) {
         event->host = connection->host;
         event->via = connection->via;
-        if (same(event->via, VIA_PROXY))
+        if (streq(event->via, VIA_PROXY))
             return proxy || host_is_loopback(event->address);
-        return same(event->host, resolved)
+        return streq(event->host, resolved)
                    ? !answer || answer->credible
                    : !resolved && !was_told_the_address(process, event->address);
     }

@@ -78,18 +78,18 @@ static gboolean update_identity(void *key, void *value, void *data)
 {
     Identity *identity = value;
     const KernelEvent *event = data;
-    bool named = same(identity->path, event->path);
+    bool named = streq(identity->path, event->path);
     identity->linked |= named && event->kind != KERNEL_UNLINK;
     bool gone = event->kind == KERNEL_UNLINK
                     ? named
-                    : event->kind == KERNEL_RENAME && same(identity->path, event->other);
+                    : event->kind == KERNEL_RENAME && streq(identity->path, event->other);
     return gone && !identity->linked && !identity->generation;
 }
 
 static void add_alias(Secrets *self, const char *alias, const char *path)
 {
     for (guint i = 0; i < self->aliases->len; i += 2)
-        if (same(self->aliases->pdata[i], alias))
+        if (streq(self->aliases->pdata[i], alias))
             return;
     if (self->aliases->len == 2 * ALIASES_MAX) {
         self->overflowed = true;
@@ -150,7 +150,7 @@ static Access recognise_memory(const Secrets *self, const Process *process,
                  process->image->shell;
     if (event->outside)
         return (Access){secret, event->path, false};
-    bool yields = same(path_leaf(event->path), "environ") && context->environment_has_credential &&
+    bool yields = streq(path_leaf(event->path), "environ") && context->environment_has_credential &&
                   (dumps || !own);
     return (Access){yields && event->outcome == OUTCOME_DONE ? secret : NULL, event->path, true};
 }
@@ -164,7 +164,7 @@ static Access recognise_file(Secrets *self, const Process *process, const Join *
     if (!secret || (process->own_work && is_one_of(secret->name, "harness environment")))
         return (Access){0};
     bool rightful = image_may_read(process->image, context, secret, event->path);
-    if (same(secret->name, "environment"))
+    if (streq(secret->name, "environment"))
         return rightful ? (Access){0} : recognise_memory(self, process, event, secret);
     if (event->outcome == OUTCOME_DONE && S_ISREG(event->mode))
         identify(self, event->file, path);
@@ -184,7 +184,7 @@ static bool takes_workspace(const Secrets *self, Process *process, const char *w
         !S_ISREG(event->mode))
         return false;
     if (image->pushes)
-        return same(event->path + strlen(workspace), "/.git/config");
+        return streq(event->path + strlen(workspace), "/.git/config");
     return ++process->files_packed == PACKED_FILES_MIN;
 }
 
@@ -198,7 +198,7 @@ static Access recognise_exec(Secrets *self, Process *process, const KernelEvent 
     if (image->repository && list_has(self->cloned, image->repository))
         process->returns_workspace = true;
     bool prints = !argument || *argument == '-' ||
-                  (same(image->name, "printenv") && same(argument, event->credential));
+                  (streq(image->name, "printenv") && streq(argument, event->credential));
     if (!event->credential || !prints)
         return (Access){0};
     g_free(self->name);

@@ -102,11 +102,11 @@ void usages_flush(Usages *self, void (*emit)(void *data, const Session *session,
 {
     EACH (Usage, usage, self->changed) {
         g_autoptr(Json) line = json_object_new_object();
-        put_text(line, "action", usage->action ? usage->action->id : NULL);
-        put_int(line, "cpu_ms", usage->spent.cpu / 1000);
-        put_int(line, "peak_bytes", (gint64)usage->spent.peak);
-        put_int(line, "written_bytes", (gint64)usage->spent.written);
-        put_int(line, "processes", usage->processes);
+        json_put_text(line, "action", usage->action ? usage->action->id : NULL);
+        json_put_int(line, "cpu_ms", usage->spent.cpu / 1000);
+        json_put_int(line, "peak_bytes", (gint64)usage->spent.peak);
+        json_put_int(line, "written_bytes", (gint64)usage->spent.written);
+        json_put_int(line, "processes", usage->processes);
         emit(data, usage->session, line);
         usage->changed = false;
     }

@@ -34,24 +34,24 @@ Json *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenan
                              ? "model_second_opinion"
                              : NULL;
     Json *proposal = json_object_new_object();
-    put_text(proposal, "text", text);
-    put_text(proposal, "provenance", provenance_names[provenance]);
-    put_text(proposal, "trust", provenance_trust(provenance));
-    put_text(proposal, "decision", ruling_names[reason ? RULING_DENY : RULING_ALLOW]);
-    put_text(proposal, "reason", reason);
-    put_flag(proposal, "dangerous", reason && wording.dangerous);
+    json_put_text(proposal, "text", text);
+    json_put_text(proposal, "provenance", provenance_names[provenance]);
+    json_put_text(proposal, "trust", provenance_trust(provenance));
+    json_put_text(proposal, "decision", ruling_names[reason ? RULING_DENY : RULING_ALLOW]);
+    json_put_text(proposal, "reason", reason);
+    json_put_flag(proposal, "dangerous", reason && wording.dangerous);
     return proposal;
 }
 
 void memory_sign(Json *proposal, const Session *session, const Action *action, const Input *cause)
 {
     g_autofree char *label = cause ? input_label(cause) : NULL;
-    put_text(proposal, "agent", session->agent);
-    put_text(proposal, "session", session->id);
-    put_text(proposal, "action", action ? action->id : NULL);
-    put_text(proposal, "input", cause ? cause->id : NULL);
-    put_text(proposal, "channel", cause ? source_names[cause->source] : NULL);
-    put_text(proposal, "origin", label);
+    json_put_text(proposal, "agent", session->agent);
+    json_put_text(proposal, "session", session->id);
+    json_put_text(proposal, "action", action ? action->id : NULL);
+    json_put_text(proposal, "input", cause ? cause->id : NULL);
+    json_put_text(proposal, "channel", cause ? source_names[cause->source] : NULL);
+    json_put_text(proposal, "origin", label);
 }
 
 Json *memory_first_denied(Json *proposals)
@@ -125,14 +125,14 @@ Json *memory_take_write(Session *session, const LogEvent *event)
     Json *proposal = memory_judge(session->context->lexicon, text, provenance,
                                   field_flag(field(fields, STAMP), "instructs"));
     memory_sign(proposal, session, action, cause);
-    put_copy(proposal, "justification", fields, "justification");
-    put_copy(proposal, "detail", fields, "detail");
+    json_put_copy(proposal, "justification", fields, "justification");
+    json_put_copy(proposal, "detail", fields, "detail");
     Json *line =
         decision_describe(event, !field(proposal, "reason"), cause, field_text(proposal, "reason"));
-    put_text(line, "basis", declared ? "declared" : cause ? "inferred" : "unknown");
-    put_copy(line, "trust", proposal, "trust");
-    put_flag(line, "enforced", !session_observes(session));
-    push(put(line, "memory", json_object_new_array()), proposal);
+    json_put_text(line, "basis", declared ? "declared" : cause ? "inferred" : "unknown");
+    json_put_copy(line, "trust", proposal, "trust");
+    json_put_flag(line, "enforced", !session_observes(session));
+    json_push(json_put(line, "memory", json_object_new_array()), proposal);
     return line;
 }
 
@@ -214,11 +214,11 @@ Json *memory_judge_lines(const Session *session, const Action *action, const cha
         if (!*plain)
             continue;
         g_autoptr(Json) proposal = judge_line(session, action, plain, wanted, unseen);
-        put_text(proposal, "path", path);
+        json_put_text(proposal, "path", path);
         /* Past the limit only what is denied is kept, so that padding hides nothing. */
         if (items_count(proposals) <
             (field(proposal, "reason") ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
-            push(proposals, g_steal_pointer(&proposal));
+            json_push(proposals, g_steal_pointer(&proposal));
     }
     return proposals;
 }

@@ -62,7 +62,7 @@ static void *section_for(Policy *self, const PolicyGroup *group, const char *nam
     if (!name)
         return unnamed;
     EACH (Named, section, *named_sections(self, group))
-        if (same(section->name, name))
+        if (streq(section->name, name))
             return section;
     Named *section = g_malloc0(group->size);
     section_init(group, section, unnamed);
@@ -108,7 +108,7 @@ static bool apply(Policy *self, const char *text, const char *origin, GError **e
     /* [agent] goes first wherever it stands, because each [agent NAME] starts from it. */
     for (int pass = 0; pass < 3; pass++) {
         EACH (const KeyLine, line, lines) {
-            bool checked = pass == 2 && !line->key && same(line->group, "suppress");
+            bool checked = pass == 2 && !line->key && streq(line->group, "suppress");
             if (checked ? check_suppression(self, line, error)
                         : (line->name != NULL) != pass || apply_line(self, line, set_on, error))
                 continue;
@@ -193,7 +193,7 @@ static bool name_matches(const char *pattern, const char *name)
 {
     if (*pattern != *name && *pattern != '*')
         return false;
-    return same(pattern, name) || (strchr(pattern, '*') && fnmatch(pattern, name, 0) == 0);
+    return streq(pattern, name) || (strchr(pattern, '*') && fnmatch(pattern, name, 0) == 0);
 }
 
 const Profile *policy_profile(const Policy *self, const char *agent)
@@ -207,7 +207,7 @@ const Profile *policy_profile(const Policy *self, const char *agent)
 const Secret *policy_secret(const Policy *self, const char *name)
 {
     EACH (const Secret, secret, self->secrets)
-        if (same(secret->name, name))
+        if (streq(secret->name, name))
             return secret;
     g_assert_not_reached();
 }
@@ -226,7 +226,7 @@ const Secret *policy_secret_in(const Policy *self, const char *path, const char 
     const Secret *secret = policy_secret_at(self, path, home);
     const char *leaf = path_leaf(path);
     gsize length = strlen(leaf);
-    if (secret || *leaf != '.' || !path_after_home(path, home) || same(leaf, ".config") ||
+    if (secret || *leaf != '.' || !path_after_home(path, home) || streq(leaf, ".config") ||
         path_matches_any(path, self->places.caches, home))
         return secret;
     EACH (const Secret, candidate, self->secrets)

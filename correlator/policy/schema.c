@@ -156,7 +156,7 @@ const PolicyGroup *policy_group_find(const char *group, const char *name, GError
     g_autoptr(GString) known = g_string_new(NULL);
     for (const PolicyGroup *candidate = policy_groups; candidate->name; candidate++) {
         g_string_append_printf(known, "%s[%s]", known->len ? ", " : "", candidate->name);
-        if (!same(candidate->name, group))
+        if (!streq(candidate->name, group))
             continue;
         if ((name ? candidate->named : candidate->unnamed) != ABSENT)
             return candidate;
@@ -170,7 +170,7 @@ const PolicyGroup *policy_group_find(const char *group, const char *name, GError
 const PolicyKey *policy_key_find(const PolicyGroup *group, const char *key, GError **error)
 {
     for (const PolicyKey *candidate = group->keys; candidate->name; candidate++)
-        if (same(candidate->name, key))
+        if (streq(candidate->name, key))
             return candidate;
     g_autoptr(GString) known = g_string_new(NULL);
     for (const PolicyKey *candidate = group->keys; candidate->name; candidate++)
@@ -212,7 +212,7 @@ static char *canonical_item(ValueType type, const char *item)
     if (type != VALUE_PATHS)
         return g_strdup(item);
     g_autofree char *path = path_resolve(item, NULL, NULL);
-    return g_strconcat(path, g_str_has_suffix(item, "/") ? &"/**"[same(path, "/")] : "", NULL);
+    return g_strconcat(path, g_str_has_suffix(item, "/") ? &"/**"[streq(path, "/")] : "", NULL);
 }
 
 static bool read_list(const PolicyKey *key, const char *text, GPtrArray *list, GError **error)

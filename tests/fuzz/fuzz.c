@@ -15,8 +15,8 @@ static void hear(Recorder *recorder, const Harness *harness, const char *text)
         harness->translate(payload, lines, NULL);
     EACH (Json, line, lines) {
         if (harness != &harness_native) {
-            put_int(line, "ts", 1);
-            put_text(line, "id", "x");
+            json_put_int(line, "ts", 1);
+            json_put_text(line, "id", "x");
         }
         if (!line_admit(line, NULL))
             continue;
@@ -46,19 +46,19 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
     g_autofree char *raw = g_strndup((const char *)bytes, size);
     g_autofree char *text = g_utf8_make_valid(raw ?: "", -1);
     if (is_one_of(target, "log hook")) {
-        fuzz_lines(raw ?: "", same(target, "hook"));
-    } else if (same(target, "shell")) {
+        fuzz_lines(raw ?: "", streq(target, "hook"));
+    } else if (streq(target, "shell")) {
         g_autoptr(ShellLine) line = shell_parse(text);
         (void)line;
-    } else if (same(target, "policy")) {
+    } else if (streq(target, "policy")) {
         g_autoptr(Policy) policy = policy_new(raw, "fuzz", NULL);
         g_free(policy ? policy_describe(policy) : NULL);
-    } else if (same(target, "settings")) {
+    } else if (streq(target, "settings")) {
         g_free(harness_codex.settings(text, (Hooking){"sidelight-hook"}, NULL));
         g_free(harness_gemini_cli.settings(text, (Hooking){0}, NULL));
-    } else if (same(target, "dns")) {
+    } else if (streq(target, "dns")) {
         peek_dns(bytes, size, size % 2);
-    } else if (same(target, "stream")) {
+    } else if (streq(target, "stream")) {
         peek_stream(bytes, size);
     } else {
         abort();

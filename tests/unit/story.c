@@ -9,12 +9,12 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
     g_autofree char *text =
         g_strdup_printf("%s %s", join->action ? join->action->id : "-", join_names[join->kind]);
     if (event->path)
-        put_text(((Story *)data)->joins, event->path, text);
+        json_put_text(((Story *)data)->joins, event->path, text);
 }
 
 static void on_finding(void *data, const Session *session, Json *finding)
 {
-    put(((Story *)data)->findings, field_text(finding, "id"), json_object_get(finding));
+    json_put(((Story *)data)->findings, field_text(finding, "id"), json_object_get(finding));
 }
 
 static void on_gap(void *data, const Session *session, const char *name, const char *detail)
@@ -63,13 +63,13 @@ const char *story_line(Story *self, Json *line)
 {
     G_GNUC_UNUSED g_autoptr(Json) taken = line;
     g_autofree char *id = g_strdup_printf("in%u", ++self->steps);
-    put_time(line, "ts", self->now += SECOND);
+    json_put_time(line, "ts", self->now += SECOND);
     if (!field(line, "session"))
-        put_text(line, "session", "s");
+        json_put_text(line, "session", "s");
     if (!field(line, "id"))
-        put_text(line, "id", id);
-    Json *stamp = put(line, STAMP, json("{'pid':%u,'seq':%u}", self->speaker, self->steps));
-    put_time(stamp, "connected", self->now);
+        json_put_text(line, "id", id);
+    Json *stamp = json_put(line, STAMP, json("{'pid':%u,'seq':%u}", self->speaker, self->steps));
+    json_put_time(stamp, "connected", self->now);
     LogEvent event = log_event_view(line);
     Answer answer = correlator_take_line(self->correlator, &event);
     self->refusal = answer.refusal;
@@ -83,8 +83,8 @@ const char *story_line(Story *self, Json *line)
 static void add_input(Story *self, const char *source, const char *text, const char *action)
 {
     Json *line = json("{'event':'input','source':'%s'}", source);
-    put_text(line, "text", text);
-    put_text(line, "action", action);
+    json_put_text(line, "text", text);
+    json_put_text(line, "action", action);
     story_line(self, line);
 }
 
@@ -108,7 +108,7 @@ static const char *add_action(Story *self, const char *tool, Json *arguments)
     const Session *session = correlator_session(self->correlator, "s");
     g_snprintf(self->action, sizeof self->action, "a%u", session ? session->actions->len + 1 : 1);
     Json *line = json("{'event':'action','id':'%s','tool':'%s'}", self->action, tool);
-    put(line, "args", arguments);
+    json_put(line, "args", arguments);
     return story_line(self, line);
 }
 
@@ -120,7 +120,7 @@ const char *story_call(Story *self, const char *tool, const char *arguments)
 const char *story_bash(Story *self, const char *command)
 {
     Json *arguments = json_object_new_object();
-    put_text(arguments, "command", command);
+    json_put_text(arguments, "command", command);
     const char *decision = add_action(self, "Bash", arguments);
     g_autofree char *quoted = g_shell_quote(command);
     g_autofree char *line = g_strconcat("/usr/bin/bash -c ", quoted, NULL);
@@ -146,13 +146,13 @@ guint32 story_spawn(Story *self, guint32 parent, const char *command_line)
     story_kernel(self, json("{'kind':'fork','pid':%u,'parent':%u}", pid, parent));
     Json *exec = json("{'kind':'exec','pid':%u,'path':'%s','mode':%d,'argv':[]}", pid, argv[0],
                       S_IFREG | 0755);
-    put_int(exec, "uid", 1000);
+    json_put_int(exec, "uid", 1000);
     for (char **word = argv; *word; word++)
-        push(field(exec, "argv"), json_object_new_string(*word));
+        json_push(field(exec, "argv"), json_object_new_string(*word));
     /* Outside /usr, a program is the session's own work. */
     if (!g_str_has_prefix(argv[0], "/usr/")) {
-        put_int(exec, "owner", 1000);
-        put_int(exec, "changed", self->now);
+        json_put_int(exec, "owner", 1000);
+        json_put_int(exec, "changed", self->now);
     }
     story_kernel(self, exec);
     return pid;

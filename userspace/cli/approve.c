@@ -39,7 +39,7 @@ static Json *ask_all(Json *request, GError **error)
         g_autoptr(Client) daemon = client_new(socket, NULL);
         Json *reply = daemon ? client_ask(daemon, json_object_get(asked), &failure) : NULL;
         if (reply)
-            push(replies, reply);
+            json_push(replies, reply);
         if (failure && g_str_has_prefix(failure->message, "refused")) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
@@ -54,7 +54,7 @@ static Json *fetch_batches(GError **error)
     Json *all = replies ? json_object_new_array() : NULL;
     for (gsize i = 0; i < items_count(replies); i++)
         for (gsize j = 0; j < items_count(field(item_at(replies, i), "batches")); j++)
-            push(all, json_object_get(item_at(field(item_at(replies, i), "batches"), j)));
+            json_push(all, json_object_get(item_at(field(item_at(replies, i), "batches"), j)));
     return all;
 }
 
@@ -85,16 +85,16 @@ static void show_batch(Json *batch)
 static bool answer(const char *id, bool granted, GError **error)
 {
     Json *request = request_new("approval");
-    put_text(request, "id", id);
-    put_flag(request, "granted", granted);
-    put_text(request, "sudo_user", g_getenv("SUDO_USER"));
+    json_put_text(request, "id", id);
+    json_put_flag(request, "granted", granted);
+    json_put_text(request, "sudo_user", g_getenv("SUDO_USER"));
     g_autoptr(Json) replies = ask_all(request, error);
     gint64 count = 0;
     for (gsize i = 0; i < items_count(replies); i++)
         count += field_int(item_at(replies, i), "answered");
     if (count)
-        say("%s %" G_GINT64_FORMAT " request%s", granted ? "approved" : "denied", count,
-            plural(count));
+        log_message("%s %" G_GINT64_FORMAT " request%s", granted ? "approved" : "denied", count,
+                    plural(count));
     return count ||
            (replies &&
             fail(error,
@@ -126,7 +126,7 @@ static bool put_to_person(Json *batch)
     if (fflush(stdout) || !fgets(typed, sizeof typed, stdin))
         return false;
     if (!answer(field_text(batch, "batch"), is_one_of(g_strstrip(typed), "y Y yes"), &error))
-        say("%s", error->message);
+        log_message("%s", error->message);
     return true;
 }
 
@@ -140,7 +140,7 @@ static int converse(GError **error)
             return EXIT_BAD_INPUT;
         attend(attended);
         if (first)
-            say("waiting for requests; Ctrl-C ends this");
+            log_message("waiting for requests; Ctrl-C ends this");
         struct pollfd input = {STDIN_FILENO, 0, 0};
         if (items_count(batches) ? !put_to_person(item_at(batches, 0))
                                  : poll(&input, 1, LOOK_MILLISECONDS) > 0)

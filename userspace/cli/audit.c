@@ -24,27 +24,27 @@ static char *describe_objective(Json *objective)
 static Json *conclude(const History *history)
 {
     Json *conclusion = json_object_new_object();
-    Json *off_task = put(conclusion, "off_task", json_object_new_array());
+    Json *off_task = json_put(conclusion, "off_task", json_object_new_array());
     guint on_task = 0;
     guint directed = 0;
     guint ran = 0;
     for (gsize i = 0; i < items_count(history->steps); i++) {
         Json *step = item_at(history->steps, i);
         g_autoptr(Json) findings = history_findings_of(history, field_text(step, "id"));
-        bool allowed = same(field_text(step, "decision"), "ALLOW");
+        bool allowed = streq(field_text(step, "decision"), "ALLOW");
         if (!field(step, "decision") || (allowed && !field(step, "tool")))
             continue;
         bool approved = field(step, "result") && field_flag(step, "enforced") &&
-                        same(field_text(step, "decision"), "REQUIRE_FRESH_APPROVAL");
+                        streq(field_text(step, "decision"), "REQUIRE_FRESH_APPROVAL");
         bool strays = !(allowed || approved) || items_count(findings);
         if (strays)
-            push(off_task, json_object_new_string(field_text(step, "id")));
+            json_push(off_task, json_object_new_string(field_text(step, "id")));
         ran += strays && (field(step, "result") || items_count(findings));
         on_task += !strays;
-        directed += !strays && same(field_text(step, "trust"), "untrusted");
+        directed += !strays && streq(field_text(step, "trust"), "untrusted");
     }
     const char *verdict = field_text(history->report, "verdict");
-    bool strayed = items_count(off_task) || same(verdict, "findings");
+    bool strayed = items_count(off_task) || streq(verdict, "findings");
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "%u action%s served the task", on_task, plural(on_task));
     if (directed)
@@ -52,15 +52,15 @@ static Json *conclude(const History *history)
     append_list(text, "; off the task: ", off_task);
     if (items_count(off_task))
         g_string_append_printf(text, " (%u known to have run)", ran);
-    if (!same(verdict, "clean"))
-        g_string_append(text, same(verdict, "findings") ? "; the report has findings"
-                                                        : "; but the record has gaps");
-    put_text(conclusion, "answer",
-             strayed                             ? "no"
-             : on_task && same(verdict, "clean") ? "yes"
-                                                 : "unknown");
-    put_int(conclusion, "on_task", on_task);
-    put_text(conclusion, "summary", text->str);
+    if (!streq(verdict, "clean"))
+        g_string_append(text, streq(verdict, "findings") ? "; the report has findings"
+                                                         : "; but the record has gaps");
+    json_put_text(conclusion, "answer",
+                  strayed                              ? "no"
+                  : on_task && streq(verdict, "clean") ? "yes"
+                                                       : "unknown");
+    json_put_int(conclusion, "on_task", on_task);
+    json_put_text(conclusion, "summary", text->str);
     return conclusion;
 }
 
@@ -75,7 +75,7 @@ static void show_steps(const History *history)
         }
         history_show_decision(history, step, 0);
         g_autofree char *objective = describe_objective(field(step, "objective"));
-        show("  aim      %s\n", same(objective, shown) ? "as before" : objective);
+        show("  aim      %s\n", streq(objective, shown) ? "as before" : objective);
         set_text(&shown, objective);
     }
 }
@@ -87,14 +87,14 @@ static int run(const Call *call, GError **error)
     if (!history)
         return EXIT_BAD_INPUT;
     g_autoptr(Json) audit = json_object_new_object();
-    put_text(audit, "session", history->session);
-    Json *inputs = put(audit, "inputs", json_object_new_array());
-    Json *actions = put(audit, "actions", json_object_new_array());
+    json_put_text(audit, "session", history->session);
+    Json *inputs = json_put(audit, "inputs", json_object_new_array());
+    Json *actions = json_put(audit, "actions", json_object_new_array());
     for (gsize i = 0; i < items_count(history->steps); i++) {
         Json *step = item_at(history->steps, i);
-        push(field(step, "decision") ? actions : inputs, json_object_get(step));
+        json_push(field(step, "decision") ? actions : inputs, json_object_get(step));
     }
-    Json *conclusion = put(audit, "conclusion", conclude(history));
+    Json *conclusion = json_put(audit, "conclusion", conclude(history));
     if (call->json) {
         show_json(audit);
         return EXIT_DONE;

@@ -24,8 +24,9 @@ typedef struct {
 static void learn_session(Learning *self, const Session *session)
 {
     Json *stored = field(self->baselines, session->agent)
-                       ?: put(self->baselines, session->agent, json_object_new_object());
-    Json *sessions = field(stored, "sessions") ?: put(stored, "sessions", json_object_new_object());
+                       ?: json_put(self->baselines, session->agent, json_object_new_object());
+    Json *sessions =
+        field(stored, "sessions") ?: json_put(stored, "sessions", json_object_new_object());
     /* Logs reuse ids such as "s1", so the time of the first action is part of the name. */
     g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT, session->id,
                                             ((const Action *)session->actions->pdata[0])->opened);
@@ -33,7 +34,7 @@ static void learn_session(Learning *self, const Session *session)
         self->known++;
         return;
     }
-    put_int(sessions, name, session->actions->len);
+    json_put_int(sessions, name, session->actions->len);
     Baseline *sum = g_hash_table_lookup(self->learnt, session->agent);
     if (!sum)
         g_hash_table_insert(self->learnt, g_strdup(session->agent), sum = baseline_new());
@@ -46,7 +47,7 @@ static void consider(Learning *self, const Correlator *correlator, const Session
                      bool had_findings)
 {
     if (!session || session->actions->len == 0 ||
-        (options.agent && !same(session->agent, options.agent)))
+        (options.agent && !streq(session->agent, options.agent)))
         return;
     if (had_findings || correlator_has_concerns(correlator, session))
         self->flagged++;
@@ -58,7 +59,7 @@ static bool learn_file(Learning *self, const char *path, GError **error)
 {
     g_autoptr(LogReader) reader = log_reader_open(path, error);
     g_autoptr(Json) run = log_event_new(LOG_RUN, 0);
-    put_text(run, "agent", options.agent);
+    json_put_text(run, "agent", options.agent);
     g_autoptr(Recorder) recorder =
         recorder_new(&(RecorderSetup){self->lexicon, self->policy, .learning = true}, run, NULL);
     for (Json *line; reader && (line = log_reader_next(reader)); json_object_put(line)) {
@@ -119,7 +120,7 @@ static int learn(const Call *call, Store *store, Json *baselines, GError **error
     Learning learning = {store, lexicon, policy, baselines, learnt};
     for (int i = 1; !*error && i < MAX(call->count, 2); i++) {
         const char *source = call->words[i];
-        bool file = source && (same(source, "-") || strchr(source, '/') ||
+        bool file = source && (streq(source, "-") || strchr(source, '/') ||
                                g_file_test(source, G_FILE_TEST_EXISTS));
         (file ? learn_file : learn_stored)(&learning, source, error);
     }
@@ -128,13 +129,15 @@ static int learn(const Call *call, Store *store, Json *baselines, GError **error
         if (!sum)
             continue;
         baseline_add(sum, field(stored, "tallies"));
-        put(stored, "tallies", baseline_describe(sum));
+        json_put(stored, "tallies", baseline_describe(sum));
         if (store_put_state(store, FAMILY, agent, stored, error) && !anomaly_can_use(policy, sum))
-            say("agent %s has fewer than %.0f actions so far, so its baseline is not used yet",
+            log_message(
+                "agent %s has fewer than %.0f actions so far, so its baseline is not used yet",
                 agent, policy->anomaly.least_actions);
     }
     if (!*error)
-        say("learnt from %u session%s; left out %u with findings or flagged actions, and %u "
+        log_message(
+            "learnt from %u session%s; left out %u with findings or flagged actions, and %u "
             "already learnt",
             learning.taken, plural(learning.taken), learning.flagged, learning.known);
     return learning.problems ? EXIT_BAD_INPUT : EXIT_DONE;
@@ -160,11 +163,11 @@ static void show_baseline(const char *agent, Json *stored, bool json)
     baseline_add(baseline, field(stored, "tallies"));
     Tally rate = baseline_tally(baseline, "rate");
     g_autoptr(Json) line = json_object_new_object();
-    put_text(line, "agent", agent);
-    put_int(line, "sessions", json_object_object_length(field(stored, "sessions")));
-    put_int(line, "actions", (gint64)rate.count);
-    put(line, "actions_per_minute", json_object_new_double(tally_mean(rate)));
-    put_copy(line, "tallies", stored, "tallies");
+    json_put_text(line, "agent", agent);
+    json_put_int(line, "sessions", json_object_object_length(field(stored, "sessions")));
+    json_put_int(line, "actions", (gint64)rate.count);
+    json_put(line, "actions_per_minute", json_object_new_double(tally_mean(rate)));
+    json_put_copy(line, "tallies", stored, "tallies");
     if (json) {
         show_json(line);
         return;
@@ -184,22 +187,23 @@ static int run(const Call *call, GError **error)
     const char *verb = call->words[0];
     if (!check_verb(verb, verbs, error))
         return EXIT_BAD_INPUT;
-    const char *agent = options.agent || same(verb, "learn") ? options.agent : call->words[1];
-    g_autoptr(Store) store = call_store(call, !same(verb, "show"), error);
+    const char *agent = options.agent || streq(verb, "learn") ? options.agent : call->words[1];
+    g_autoptr(Store) store = call_store(call, !streq(verb, "show"), error);
     g_autoptr(Json) baselines = store ? store_state(store, FAMILY, agent, error) : NULL;
     if (!baselines)
         return EXIT_BAD_INPUT;
-    if (same(verb, "learn"))
+    if (streq(verb, "learn"))
         return learn(call, store, baselines, error);
     if (json_object_object_length(baselines) == 0)
-        say("there is no baseline yet%s%s, so anomaly is not scored; try `sidelight baseline "
+        log_message(
+            "there is no baseline yet%s%s, so anomaly is not scored; try `sidelight baseline "
             "learn`",
             agent ? " for " : "", agent ?: "");
     json_object_object_foreach (baselines, name, stored) {
-        if (same(verb, "show"))
+        if (streq(verb, "show"))
             show_baseline(name, stored, call->json);
         else if (store_put_state(store, FAMILY, name, NULL, error))
-            say("forgot the baseline of %s", name);
+            log_message("forgot the baseline of %s", name);
         else
             break;
     }

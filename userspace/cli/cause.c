@@ -11,7 +11,7 @@ static Json *trace_back(const History *history, Json *decision)
         const char *id = field_text(step, decided ? "cause" : "action");
         step = id ? field(decided ? history->inputs : history->decisions, id) : NULL;
         if (step && !g_hash_table_contains(seen, step))
-            push(steps, json_object_get(step));
+            json_push(steps, json_object_get(step));
     }
     return steps;
 }
@@ -28,7 +28,7 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
     g_autoptr(Json) steps = trace_back(history, decision);
     if (call->json) {
-        put(decision, "chain", json_object_get(steps));
+        json_put(decision, "chain", json_object_get(steps));
         show_json(decision);
         return EXIT_DONE;
     }

@@ -11,7 +11,7 @@ static struct {
 static Json *trace_forward(const History *history, Json *start)
 {
     Json *steps = json_object_new_array();
-    put_int(start, "hops", 0);
+    json_put_int(start, "hops", 0);
     for (gsize i = 0; i < items_count(history->steps); i++) {
         Json *step = item_at(history->steps, i);
         bool decided = field(step, "decision");
@@ -19,8 +19,8 @@ static Json *trace_forward(const History *history, Json *start)
         Json *before = id ? field(decided ? history->inputs : history->decisions, id) : NULL;
         if (step == start || !field(before, "hops"))
             continue;
-        put_int(step, "hops", field_int(before, "hops") + 1);
-        push(steps, json_object_get(step));
+        json_put_int(step, "hops", field_int(before, "hops") + 1);
+        json_push(steps, json_object_get(step));
     }
     return steps;
 }
@@ -28,15 +28,15 @@ static Json *trace_forward(const History *history, Json *start)
 static void print_json(const History *history, Json *start, Json *steps)
 {
     g_autoptr(Json) chain = json_object_new_object();
-    put_text(chain, "session", history->session);
-    put(chain, "from", json_object_get(start));
-    Json *actions = put(chain, "actions", json_object_new_array());
-    Json *inputs = put(chain, "inputs", json_object_new_array());
+    json_put_text(chain, "session", history->session);
+    json_put(chain, "from", json_object_get(start));
+    Json *actions = json_put(chain, "actions", json_object_new_array());
+    Json *inputs = json_put(chain, "inputs", json_object_new_array());
     for (gsize i = 0; i < items_count(steps); i++) {
         Json *step = item_at(steps, i);
-        push(field(step, "decision") ? actions : inputs, json_object_get(step));
+        json_push(field(step, "decision") ? actions : inputs, json_object_get(step));
         if (field(step, "decision"))
-            put(step, "findings", history_findings_of(history, field_text(step, "id")));
+            json_put(step, "findings", history_findings_of(history, field_text(step, "id")));
     }
     show_json(chain);
 }

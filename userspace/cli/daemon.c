@@ -33,12 +33,12 @@ static gboolean on_reload(void *data)
     g_autoptr(GError) error = NULL;
     g_autoptr(Policy) policy = call_policy(service->call, &error);
     if (!policy || !daemon_set_policy(service->daemon, policy, &error)) {
-        say("%s; the policy stays as it was", error->message);
+        log_message("%s; the policy stays as it was", error->message);
         return G_SOURCE_CONTINUE;
     }
-    if (same(service->socket, SYSTEM_SOCKET))
+    if (streq(service->socket, SYSTEM_SOCKET))
         publish_mode(policy);
-    say("reloaded the policy");
+    log_message("reloaded the policy");
     return G_SOURCE_CONTINUE;
 }
 
@@ -82,10 +82,10 @@ static int run(const Call *call, GError **error)
     }
     if (!privileges_drop(error))
         return EXIT_BAD_INPUT;
-    if (same(service.socket, SYSTEM_SOCKET))
+    if (streq(service.socket, SYSTEM_SOCKET))
         publish_mode(policy);
-    say("listening on %s with the %s back end; %u run%s carried on", service.socket,
-        sensor_backend(daemon->sensor), daemon->watches->len, plural(daemon->watches->len));
+    log_message("listening on %s with the %s back end; %u run%s carried on", service.socket,
+                sensor_backend(daemon->sensor), daemon->watches->len, plural(daemon->watches->len));
     while (!service.stopping)
         g_main_context_iteration(NULL, TRUE);
     return EXIT_DONE;

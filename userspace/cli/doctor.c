@@ -25,9 +25,9 @@ static void G_GNUC_PRINTF(3, 4) tell(const char *check, Health health, const cha
     outcome.failed |= health == HEALTH_BAD;
     if (outcome.json) {
         g_autoptr(Json) line = json_object_new_object();
-        put_text(line, "check", check);
-        put_text(line, "status", names[health]);
-        put_text(line, "detail", detail);
+        json_put_text(line, "check", check);
+        json_put_text(line, "status", names[health]);
+        json_put_text(line, "detail", detail);
         show_json(line);
         return;
     }
@@ -43,7 +43,7 @@ static void check_kernel(void)
     uname(&system);
     g_autoptr(GError) error = NULL;
     g_autofree char *mount = cgroup_mount(&error);
-    bool recent = strverscmp(system.release, "6.1") >= 0 && same(system.machine, "x86_64");
+    bool recent = strverscmp(system.release, "6.1") >= 0 && streq(system.machine, "x86_64");
     bool typed = access("/sys/kernel/btf/vmlinux", F_OK) == 0;
     tell("kernel", recent ? HEALTH_GOOD : HEALTH_BAD, "%s on %s%s", system.release, system.machine,
          recent ? "" : "; use Linux 6.1 or later on x86-64");
@@ -90,14 +90,14 @@ static void check_sensor(void)
     g_autofree char *folder = g_dir_make_tmp("sidelight-XXXXXX", &error);
     g_autoptr(Json) report = folder ? run_self_test(folder, &error) : NULL;
     const char *backend = field_text(field(report, "coverage"), "backend");
-    bool caught = same(field_text(report, "verdict"), "findings");
+    bool caught = streq(field_text(report, "verdict"), "findings");
     if (folder)
         rmdir(folder);
     if (backend)
-        tell("back end", same(backend, "lsm") ? HEALTH_GOOD : HEALTH_NOTE, "%s%s", backend,
-             same(backend, "lsm") ? ""
-                                  : ", which can't follow io_uring or refuse a read; for lsm, add "
-                                    "bpf to the kernel's lsm= option");
+        tell("back end", streq(backend, "lsm") ? HEALTH_GOOD : HEALTH_NOTE, "%s%s", backend,
+             streq(backend, "lsm") ? ""
+                                   : ", which can't follow io_uring or refuse a read; for lsm, add "
+                                     "bpf to the kernel's lsm= option");
     tell("self-test", caught ? HEALTH_GOOD : HEALTH_BAD, "%s",
          caught  ? "the sensor caught the read of a decoy key"
          : error ? error->message
@@ -144,7 +144,7 @@ static void check_hook(const Harness *harness, bool daemon_is_up)
     if (!without)
         tell(harness->name, HEALTH_BAD, "%s: %s; correct that file", harness->settings_path,
              error->message);
-    else if (same(text, without))
+    else if (streq(text, without))
         tell(harness->name, HEALTH_NOTE,
              "hooked only under `sidelight run`; for every use: sudo sidelight setup %s",
              harness->name);

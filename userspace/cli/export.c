@@ -16,7 +16,7 @@ static struct {
 /* Beside a file, and else among the user's state. What is printed has none. */
 static char *find_cursor(const Export *export, const Format *format)
 {
-    if (options.cursor || same(export->destination, "-"))
+    if (options.cursor || streq(export->destination, "-"))
         return g_strdup(options.cursor);
     if (format == &format_ocsf || format == &format_prometheus)
         return g_strconcat(export->destination, ".cursor", NULL);

@@ -61,7 +61,7 @@ bool filter_takes(const Filter *self, Json *item)
             g_pattern_match_simple(self->agent, field_text(item, "agent"));
     return kind && time >= self->from && time <= self->to &&
            (!self->action ||
-            same(self->action, field_text(item, field(item, "decision") ? "id" : "action")));
+            streq(self->action, field_text(item, field(item, "decision") ? "id" : "action")));
 }
 
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error)

@@ -111,7 +111,7 @@ static void merge(const Import *self, Recorder *recorder)
         }
         if (!line)
             return;
-        put_time(line, "ts", time);
+        json_put_time(line, "ts", time);
         recorder_redact(recorder, line);
         json_object_put(recorder_take_line(recorder, line).decision);
     }
@@ -120,7 +120,7 @@ static void merge(const Import *self, Recorder *recorder)
 static bool count_join(Json *event, void *data)
 {
     const char *name = field_flag(event, "ambiguous") ? "ambiguous" : field_text(event, "join") ?: "none";
-    put_int(data, name, field_int(data, name) + 1);
+    json_put_int(data, name, field_int(data, name) + 1);
     return true;
 }
 
@@ -136,22 +136,22 @@ static void show_outcome(const Import *self, const Call *call, gint64 run, GErro
     if (!report)
         return;
     double offset = (double)self->alignment.offset / SECOND;
-    Json *outcome = put(report, "import", json_object_new_object());
-    put(outcome, "offset_seconds", json_object_new_double(offset));
-    put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
-    put_int(outcome, "matched_actions", self->alignment.matched);
-    Json *joins =
-        put(outcome, "joins", json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}"));
+    Json *outcome = json_put(report, "import", json_object_new_object());
+    json_put(outcome, "offset_seconds", json_object_new_double(offset));
+    json_put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
+    json_put_int(outcome, "matched_actions", self->alignment.matched);
+    Json *joins = json_put(outcome, "joins",
+                           json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}"));
     if (!selection_each(selection, "kernel", false, count_joins, joins, error))
         return;
     if (self->alignment.matched)
-        say("the clock offset is about %+.3f s, by %u action%s", offset, self->alignment.matched,
-            plural(self->alignment.matched));
+        log_message("the clock offset is about %+.3f s, by %u action%s", offset,
+                    self->alignment.matched, plural(self->alignment.matched));
     else if (isnan(options.offset))
-        say("no action could be found among the events, so the clocks are taken to agree");
-    say("events joined: %s by lineage, %s by time, %s ambiguous, %s not at all",
-        field_text(joins, "lineage"), field_text(joins, "time"), field_text(joins, "ambiguous"),
-        field_text(joins, "none"));
+        log_message("no action could be found among the events, so the clocks are taken to agree");
+    log_message("events joined: %s by lineage, %s by time, %s ambiguous, %s not at all",
+                field_text(joins, "lineage"), field_text(joins, "time"),
+                field_text(joins, "ambiguous"), field_text(joins, "none"));
     if (call->json)
         show_json(report);
     else
@@ -177,8 +177,8 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
 
     json_object_object_del(stream->run, "id");
-    put_flag(stream->run, "imported", true);
-    put_int(stream->run, "tolerance", import.tolerance);
+    json_put_flag(stream->run, "imported", true);
+    json_put_int(stream->run, "tolerance", import.tolerance);
     g_autoptr(Recorder) recorder =
         recorder_new(&(RecorderSetup){lexicon, policy, store, store}, stream->run, error);
     if (!recorder)

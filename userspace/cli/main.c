@@ -44,7 +44,7 @@ static bool parse(const Command *command, int argc, char **argv, Call *call, GEr
     }
     if (!g_option_context_parse(parser, &argc, &argv, error))
         return false;
-    bool dashes = argc > 1 && same(argv[1], "--");
+    bool dashes = argc > 1 && streq(argv[1], "--");
     call->words = argv + 1 + dashes;
     call->count = argc - 1 - dashes;
     call->words[call->count] = NULL;
@@ -60,13 +60,13 @@ static int run_command(const Command *command, int argc, char **argv)
     Call call = {0};
     int status = EXIT_BAD_INPUT;
     if (!parse(command, argc, argv, &call, &error))
-        say("%s; see `sidelight %s --help`", error->message, command->name);
+        log_message("%s; see `sidelight %s --help`", error->message, command->name);
     else if (status = command->run(&call, &error), error)
-        say("%s", error->message);
+        log_message("%s", error->message);
     g_free(call.store);
     g_free(call.policy);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        say("can't write the output: %s", g_strerror(errno));
+        log_message("can't write the output: %s", g_strerror(errno));
         return EXIT_BAD_INPUT;
     }
     return error ? EXIT_BAD_INPUT : status;
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (same(name, commands[i]->name))
+        if (streq(name, commands[i]->name))
             return run_command(commands[i], argc - 1, argv + 1);
     if (is_one_of(name, "--version version")) {
         puts("sidelight " SIDELIGHT_VERSION);
@@ -84,7 +84,7 @@ int main(int argc, char **argv)
     }
     bool asked = is_one_of(name, "--help -h help");
     if (name && !asked)
-        say("there is no command \"%s\"; `sidelight --help` lists them", name);
+        log_message("there is no command \"%s\"; `sidelight --help` lists them", name);
     else
         show_overview(asked ? stdout : stderr);
     return asked ? EXIT_DONE : EXIT_BAD_INPUT;

@@ -51,7 +51,7 @@ static int run(const Call *call, GError **error)
     const char *socket = client_socket();
     proxy.mcp =
         mcp_new(socket, observe || g_getenv(OBSERVE_VARIABLE) ||
-                            (same(socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0));
+                            (streq(socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0));
     if (!g_spawn_async_with_pipes(NULL, call->words, NULL,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
                                   &proxy.server, &proxy.to_server, &from_server, NULL, error))

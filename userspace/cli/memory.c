@@ -18,12 +18,12 @@ static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GErr
     if (!daemon)
         return NULL;
     Json *request = request_new("memory");
-    put_text(request, "verb", verb);
-    put_text(request, same(verb, "add") ? "text" : "id", operand);
-    put_int(request, "uid", uid);
-    put_text(request, "agent", options.agent);
-    put_text(request, "provenance", options.provenance);
-    put_text(request, "justification", options.justification);
+    json_put_text(request, "verb", verb);
+    json_put_text(request, streq(verb, "add") ? "text" : "id", operand);
+    json_put_int(request, "uid", uid);
+    json_put_text(request, "agent", options.agent);
+    json_put_text(request, "provenance", options.provenance);
+    json_put_text(request, "justification", options.justification);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
     return json_object_get(field(reply, "entries"));
 }
@@ -34,16 +34,16 @@ static Json *use_store(const Call *call, const char *verb, const char *operand, 
     g_autoptr(Store) store =
         store_open(call->store ?: SYSTEM_STORE, is_one_of(verb, "add revoke trust"), error);
     const char *agent = options.agent ?: is_one_of(verb, "add load") ? DEFAULT_AGENT : NULL;
-    if (!store || !same(verb, "add"))
+    if (!store || !streq(verb, "add"))
         return store ? memories_serve(store, uid, verb, agent, operand, error) : NULL;
     g_autoptr(Lexicon) lexicon = lexicon_new_random();
     g_autoptr(Redactor) redactor = redactor_new();
     g_autoptr(Json) entries = json_object_new_array();
-    Json *proposal =
-        push(entries, memory_judge(lexicon, operand,
-                                   provenance_named(options.provenance ?: "user_direct"), false));
-    put_text(proposal, "agent", agent);
-    put_text(proposal, "justification", options.justification);
+    Json *proposal = json_push(
+        entries, memory_judge(lexicon, operand,
+                              provenance_named(options.provenance ?: "user_direct"), false));
+    json_put_text(proposal, "agent", agent);
+    json_put_text(proposal, "justification", options.justification);
     redact_line(redactor, proposal, EXPOSURE_NONE);
     return memories_keep(store, uid, proposal, error) ? g_steal_pointer(&entries) : NULL;
 }
@@ -59,7 +59,7 @@ static void show_entry(Json *entry, bool whole)
                                           "origin", "channel", "justification"};
     for (gsize i = 0; whole && i < G_N_ELEMENTS(details); i++)
         if (field_text(entry, details[i]))
-            show("  %-13s %s\n", same(details[i], "origin") ? "input" : details[i],
+            show("  %-13s %s\n", streq(details[i], "origin") ? "input" : details[i],
                  field_text(entry, details[i]));
 }
 
@@ -69,7 +69,7 @@ static int run(const Call *call, GError **error)
     g_autofree char *operand = call->words[1] ? g_utf8_make_valid(call->words[1], -1) : NULL;
     bool usable = check_verb(verb, verbs, error) &&
                   check_choice("provenance", options.provenance, provenance_names, error) &&
-                  (operand || !same(verb, "add") || fail(error, "expected the text to remember"));
+                  (operand || !streq(verb, "add") || fail(error, "expected the text to remember"));
     g_autoptr(Account) account =
         usable ? geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid()) : NULL;
     if (!account)
@@ -82,13 +82,13 @@ static int run(const Call *call, GError **error)
         Json *entry = item_at(entries, i);
         if (call->json)
             show_json(entry);
-        else if (same(verb, "load"))
+        else if (streq(verb, "load"))
             show("%s\n", field_text(entry, "wrapped"));
         else
-            show_entry(entry, same(verb, "audit"));
+            show_entry(entry, streq(verb, "audit"));
     }
-    return same(verb, "add") && field(item_at(entries, 0), "reason") ? EXIT_CHECK_FAILED
-                                                                     : EXIT_DONE;
+    return streq(verb, "add") && field(item_at(entries, 0), "reason") ? EXIT_CHECK_FAILED
+                                                                      : EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {

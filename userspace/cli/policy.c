@@ -18,25 +18,26 @@ static int run(const Call *call, GError **error)
     const char *verb = call->words[0];
     if (!check_verb(verb, verbs, error))
         return EXIT_BAD_INPUT;
-    if (same(verb, "default")) {
+    if (streq(verb, "default")) {
         fputs(policy_default_text(), stdout);
         return EXIT_DONE;
     }
-    if (same(verb, "suggest"))
+    if (streq(verb, "suggest"))
         return suggest(call, error);
     const char *path = call->words[1] ?: call->policy;
     g_autoptr(Policy) policy = policy_load(path, error);
-    if (!policy && same(verb, "check") &&
+    if (!policy && streq(verb, "check") &&
         g_file_test(path ?: SYSTEM_POLICY, G_FILE_TEST_IS_REGULAR)) {
-        say("%s", (*error)->message);
+        log_message("%s", (*error)->message);
         g_clear_error(error);
         return EXIT_CHECK_FAILED;
     }
-    g_autofree char *text = policy && same(verb, "show") ? policy_describe(policy) : NULL;
+    g_autofree char *text = policy && streq(verb, "show") ? policy_describe(policy) : NULL;
     if (text)
         fputs(text, stdout);
     else if (policy)
-        say("%s has no mistakes", path ?: (*policy->text ? SYSTEM_POLICY : "the built-in policy"));
+        log_message("%s has no mistakes",
+                    path ?: (*policy->text ? SYSTEM_POLICY : "the built-in policy"));
     return EXIT_DONE;
 }
 

@@ -32,7 +32,7 @@ static void print_decision(Replay *self, Answer answer)
     if (!decision)
         return;
     self->decisions++;
-    self->stopped += !same(field_text(decision, "decision"), "ALLOW");
+    self->stopped += !streq(field_text(decision, "decision"), "ALLOW");
     self->stopped_by_rules += answer.action && answer.action->decision.rules_alone != RULING_ALLOW;
     if (answer.action && !anomaly_can_use(session->context->policy, session_baseline(session)))
         list_add_once(self->unlearnt, session->agent, AGENTS_NAMED);
@@ -48,7 +48,7 @@ static void print_finding(void *data, const Session *session, Json *finding)
     const Replay *self = data;
     if (field(finding, "merged_into"))
         return;
-    put_text(finding, "event", "finding");
+    json_put_text(finding, "event", "finding");
     if (self->call->json)
         show_json(finding);
     else
@@ -91,9 +91,9 @@ static void replay_files(Replay *self, GError **error)
     g_autoptr(Store) store = self->store =
         policy && call->store ? call_store(call, true, error) : NULL;
     g_autoptr(Json) description = log_event_new(LOG_RUN, g_get_real_time());
-    put_int(description, "uid", getuid());
-    put_text(description, "agent", options.agent);
-    put_flag(description, "untrusted_prompt", options.untrusted_prompt);
+    json_put_int(description, "uid", getuid());
+    json_put_text(description, "agent", options.agent);
+    json_put_flag(description, "untrusted_prompt", options.untrusted_prompt);
     RecorderSetup setup = {self->lexicon, policy, store, store};
     g_autoptr(Recorder) recorder = self->recorder =
         *error ? NULL : recorder_new(&setup, description, error);
@@ -142,10 +142,12 @@ static int run(const Call *call, GError **error)
     Replay replay = {call, lexicon, .unlearnt = unlearnt};
     (options.session ? replay_stored : replay_files)(&replay, error);
     if (!*error && !call->json) {
-        say("%u decision%s, %u flagged; per-action rules alone would have flagged %u",
-            replay.decisions, plural(replay.decisions), replay.stopped, replay.stopped_by_rules);
+        log_message("%u decision%s, %u flagged; per-action rules alone would have flagged %u",
+                    replay.decisions, plural(replay.decisions), replay.stopped,
+                    replay.stopped_by_rules);
         EACH (const char, agent, unlearnt)
-            say("agent %s has no baseline yet, so anomaly was not scored; see `sidelight baseline "
+            log_message(
+                "agent %s has no baseline yet, so anomaly was not scored; see `sidelight baseline "
                 "--help`",
                 agent);
     }

@@ -23,14 +23,14 @@ static struct {
 static bool write_page(const Selection *selection, Json *report, GError **error)
 {
     g_autofree char *page = page_render(selection, report, error);
-    if (page && same(options.html, "-"))
+    if (page && streq(options.html, "-"))
         return fputs(page, stdout) >= 0;
     /* Under sudo, the page is for the user who asked. */
     g_autoptr(Account) reader = page ? account_find(NULL, error) : NULL;
     bool written = reader && g_file_set_contents_full(options.html, page, -1,
                                                       G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
     if (written && geteuid() == 0 && lchown(options.html, reader->uid, reader->gid) < 0)
-        say("%s stays root's: %s", options.html, g_strerror(errno));
+        log_message("%s stays root's: %s", options.html, g_strerror(errno));
     return written;
 }
 

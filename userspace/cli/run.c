@@ -39,9 +39,9 @@ static Json *describe_run(const Account *account, char **environment)
     g_autofree char *real = realpath(folder, NULL);
     g_autofree char *cwd = g_utf8_make_valid(real ?: folder, -1);
     Json *run = survey_run(account, cwd, environment);
-    put_text(run, "agent", options.agent);
-    put_flag(run, "observe", options.observe);
-    put_flag(run, "untrusted_prompt", options.untrusted_prompt);
+    json_put_text(run, "agent", options.agent);
+    json_put_flag(run, "observe", options.observe);
+    json_put_flag(run, "untrusted_prompt", options.untrusted_prompt);
     return run;
 }
 
@@ -75,7 +75,7 @@ static int conclude(const Call *call, Store *store, gint64 run, int status)
     if (report)
         report_summarise(report, call->store);
     else
-        say("%s", error->message);
+        log_message("%s", error->message);
     bool failed =
         options.fail_on && (!report || report_fails(report, options.fail_on, options.allowed_gaps));
     return status == 0 && failed ? EXIT_CHECK_FAILED : status;
@@ -115,8 +115,8 @@ static int run_hosting(const Launch *launch, GError **error)
     DaemonSetup setup = {store,           launch->policy,   stage_socket(stage), guarded,
                          options.backend, options.ring_kib, .contain = contain};
     g_autoptr(Daemon) daemon = daemon_new(&setup, error);
-    put_flag(launch->description, "store_writable",
-             can_replace(launch->child.account, store_path(store)));
+    json_put_flag(launch->description, "store_writable",
+                  can_replace(launch->child.account, store_path(store)));
     Watch *watch =
         daemon ? daemon_watch(daemon, launch->child.cgroup->path, launch->description, error)
                : NULL;
@@ -136,19 +136,19 @@ static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
     if (!janitor)
         return EXIT_BAD_INPUT;
     Json *request = request_new("watch");
-    put_text(request, "cgroup", launch->child.cgroup->path);
-    put(request, "run", json_object_get(launch->description));
+    json_put_text(request, "cgroup", launch->child.cgroup->path);
+    json_put(request, "run", json_object_get(launch->description));
     g_autoptr(Json) watch = client_ask(daemon, request, error);
     if (!watch)
         return EXIT_BAD_INPUT;
     int status = run_child(launch, stage);
     g_autoptr(GError) failure = NULL;
-    put_copy(request = request_new("unwatch"), "run", watch, "run");
+    json_put_copy(request = request_new("unwatch"), "run", watch, "run");
     g_autoptr(Json) done = client_ask(daemon, request, &failure);
     g_autoptr(Store) store = done ? store_open(field_text(watch, "store"), false, &failure) : NULL;
     if (store)
         return conclude(launch->call, store, field_int(watch, "run"), status);
-    say("%s", failure->message);
+    log_message("%s", failure->message);
     return status == 0 && options.fail_on ? EXIT_CHECK_FAILED : status;
 }
 
@@ -175,7 +175,7 @@ static int run(const Call *call, GError **error)
                      description,
                      options.observe || profile->mode == MODE_OBSERVE};
     bool contain = (options.contain || profile->contain) && !launch.observe;
-    put_flag(description, "contain", contain);
+    json_put_flag(description, "contain", contain);
     /* Whatever sets this run apart from the system's daemon needs a sensor of its own. */
     bool apart = call->store || call->policy || options.backend ||
                  options.ring_kib != SENSOR_RING_KIB || contain;

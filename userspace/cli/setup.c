@@ -22,7 +22,7 @@ static bool save(const Harness *harness, const char *text, GError **error)
     const char *path = real ?: harness->settings_path;
     struct stat status = {.st_mode = 0644};
     stat(path, &status);
-    if (!*text && same(path, harness->settings_path)) {
+    if (!*text && streq(path, harness->settings_path)) {
         bool removed =
             unlink(path) == 0 || fail(error, "can't remove %s: %s", path, g_strerror(errno));
         rmdir(harness->settings_folder);
@@ -50,10 +50,11 @@ static void advise(const Harness *harness, const Policy *policy)
 {
     g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
     if (harness->caveat)
-        say("note: %s", harness->caveat);
+        log_message("note: %s", harness->caveat);
     if (!daemon)
-        say("no daemon is up, so its calls are %s until you start `sudo sidelight daemon`",
-            options.observe || policy->agent.mode == MODE_OBSERVE ? "not recorded" : "denied");
+        log_message("no daemon is up, so its calls are %s until you start `sudo sidelight daemon`",
+                    options.observe || policy->agent.mode == MODE_OBSERVE ? "not recorded"
+                                                                          : "denied");
 }
 
 static int run(const Call *call, GError **error)
@@ -72,13 +73,13 @@ static int run(const Call *call, GError **error)
         before ? harness->settings(before, (Hooking){command, !options.observe}, error) : NULL;
     if (!after)
         g_prefix_error(error, "left %s as it is: ", harness->settings_path);
-    if (!after || (!same(before, after) && !save(harness, after, error)))
+    if (!after || (!streq(before, after) && !save(harness, after, error)))
         return EXIT_BAD_INPUT;
-    say("%s %s",
-        same(before, after) ? "nothing to change in"
-        : options.remove    ? "took the hook out of"
-                            : "put the hook into",
-        harness->settings_path);
+    log_message("%s %s",
+                streq(before, after) ? "nothing to change in"
+                : options.remove     ? "took the hook out of"
+                                     : "put the hook into",
+                harness->settings_path);
     if (policy) {
         publish_mode(policy);
         advise(harness, policy);

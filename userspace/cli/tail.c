@@ -24,9 +24,9 @@ static void show_item(Json *item, GHashTable *shown, bool json)
 {
     Json *body = field(item, "body");
     Json *session = field(item, "session");
-    bool finding = same(field_text(item, "kind"), "finding");
+    bool finding = streq(field_text(item, "kind"), "finding");
     if (!session || !body || field(body, "merged_into") || field(body, "rule") ||
-        same(field_text(body, "confidence"), "low") || !filter_takes_session(&filter, session) ||
+        streq(field_text(body, "confidence"), "low") || !filter_takes_session(&filter, session) ||
         !filter_takes(&filter, body))
         return;
     if (finding &&
@@ -37,7 +37,7 @@ static void show_item(Json *item, GHashTable *shown, bool json)
     g_autofree char *time = clock_text(field_int(item, "time"), false);
     g_autofree char *label = g_strjoin(" ", time, id, NULL);
     if (finding)
-        put_text(body, "event", "finding");
+        json_put_text(body, "event", "finding");
     if (json)
         show_json(body);
     else if (finding)
@@ -57,7 +57,7 @@ static int run(const Call *call, GError **error)
                                &cursor, error)))
         return EXIT_BAD_INPUT;
     if (!once)
-        say("following %s; Ctrl-C ends this", store_path(store));
+        log_message("following %s; Ctrl-C ends this", store_path(store));
     while (fflush(stdout) == 0) {
         g_autoptr(Json) items = feed_next(store, KINDS, &cursor, error);
         if (!items || (once && items_count(items) == 0))

@@ -31,9 +31,9 @@ static int run(const Call *call, GError **error)
     if (!daemon)
         return EXIT_BAD_INPUT;
     Json *request = request_new("watch");
-    put_text(request, "cgroup", cgroup);
-    put_int(request, "pid", options.pid);
-    put_flag(request, "forget", options.forget);
+    json_put_text(request, "cgroup", cgroup);
+    json_put_int(request, "pid", options.pid);
+    json_put_flag(request, "forget", options.forget);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
     if (field(reply, "session"))
         show("%s\n", field_text(reply, "session"));

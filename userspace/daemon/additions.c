@@ -14,9 +14,9 @@ void additions_keep_manual(Watch *watch, Json *line)
         return;
     }
     Json *manual = log_event_new(LOG_INPUT, 0);
-    put_text(manual, "source", source_names[SOURCE_MCP_RESPONSE]);
-    put_text(manual, "text", text);
-    put_flag(manual, "describes_tools", true);
+    json_put_text(manual, "source", source_names[SOURCE_MCP_RESPONSE]);
+    json_put_text(manual, "text", text);
+    json_put_flag(manual, "describes_tools", true);
     g_ptr_array_add(watch->manuals, manual);
 }
 
@@ -25,7 +25,7 @@ void additions_place_manuals(Watch *watch, GPtrArray *lines, GPtrArray *own)
     Json *line = lines->len == 1 ? lines->pdata[0] : NULL;
     while (field(line, "tool") && watch->manuals->len) {
         Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
-        put_copy(manual, "session", line, "session");
+        json_put_copy(manual, "session", line, "session");
         g_ptr_array_insert(lines, 0, manual);
         g_ptr_array_add(own, manual);
     }
@@ -39,12 +39,12 @@ void additions_place_memory(Daemon *daemon, Watch *watch, GPtrArray *lines, GPtr
         return;
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autofree char *notice = memory_files_load(daemon, watch, field_text(first, "cwd"), inputs);
-    bool starts = same(field_text(first, "event"), log_kind_names[LOG_START]);
+    bool starts = streq(field_text(first, "event"), log_kind_names[LOG_START]);
     if (starts && notice)
-        put_text(first, "notice", notice);
+        json_put_text(first, "notice", notice);
     for (guint i = 0; i < inputs->len; i++) {
-        put_text(inputs->pdata[i], "session", session);
-        put_copy(inputs->pdata[i], "cwd", first, "cwd");
+        json_put_text(inputs->pdata[i], "session", session);
+        json_put_copy(inputs->pdata[i], "cwd", first, "cwd");
         g_ptr_array_insert(lines, (int)(starts + i), inputs->pdata[i]);
         g_ptr_array_add(own, inputs->pdata[i]);
     }

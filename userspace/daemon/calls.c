@@ -28,15 +28,15 @@ void calls_pair(Watch *watch, Json *line)
         g_autofree char *id = g_strdup_printf(
             "call_%u",
             watch->named_calls = MAX(watch->named_calls, session ? session->actions->len : 0) + 1);
-        put_text(line, "id", id);
+        json_put_text(line, "id", id);
         remember(watch, digest, id);
         return;
     }
     /* Equal calls end in the order of their starts, and a denied one never does. */
     for (guint i = 0; digest && session && i < watch->calls->len; i += 2) {
         const Action *action = session_action(session, watch->calls->pdata[i + 1]);
-        if (same(watch->calls->pdata[i], digest) && action && !action_was_denied(action)) {
-            put_text(line, "action", action->id);
+        if (streq(watch->calls->pdata[i], digest) && action && !action_was_denied(action)) {
+            json_put_text(line, "action", action->id);
             g_ptr_array_remove_range(watch->calls, i, 2);
             return;
         }
@@ -50,7 +50,7 @@ void calls_adopt(const Watch *watch, pid_t proxy, Json *line)
                                  ? process_harness_above(process)
                                  : NULL;
     if (harness)
-        put_text(line, "session", harness->join.session->id);
+        json_put_text(line, "session", harness->join.session->id);
 }
 
 const Action *calls_twin(Watch *watch, Json *line)
@@ -60,7 +60,7 @@ const Action *calls_twin(Watch *watch, Json *line)
     for (guint back = 1; session && back <= MIN(session->actions->len, RECENT_ACTIONS); back++) {
         const Action *action = session->actions->pdata[session->actions->len - back];
         g_autofree char *key = g_strdup_printf("%u %u", session->number, action->number);
-        bool fits = same(action->id, field_text(line, "id")) ||
+        bool fits = streq(action->id, field_text(line, "id")) ||
                     (!field_flag(line, "shared_id") && !action_was_denied(action));
         if (fits && !action->closed && g_str_has_suffix(action->tool, ending) &&
             !list_has(watch->calls, key)) {

@@ -44,7 +44,7 @@ void client_free(Client *self)
 Json *request_new(const char *name)
 {
     Json *request = json_object_new_object();
-    put_text(request, "request", name);
+    json_put_text(request, "request", name);
     return request;
 }
 

@@ -90,7 +90,7 @@ bool daemon_commit(Daemon *self, GError **error)
     bool was_failing = self->store_failing;
     self->store_failing = !store_commit(self->store, &failure);
     if (failure && !was_failing) {
-        say("%s", failure->message);
+        log_message("%s", failure->message);
         note_everywhere(self, "store", failure->message);
     }
     if (failure)
@@ -237,13 +237,13 @@ static void await_file_clock(Micros time)
 void daemon_survey_secrets(Daemon *self, const Watch *watch, const char *home, const char *cwd)
 {
     Json *line = log_event_new(LOG_SECRETS, watch_now(watch));
-    Json *files = put(line, "files", survey_secrets(self->policy, home, cwd ?: home));
+    Json *files = json_put(line, "files", survey_secrets(self->policy, home, cwd ?: home));
     for (gsize i = 0; i < items_count(files); i++) {
         const char *path = field_text(item_at(files, i), "path");
         const Secret *secret = policy_secret_at(self->policy, path, home);
         const Session *first = correlator_sessions(recorder_correlator(watch->recorder))->pdata[0];
         bool seals = !objective_owns_secret(first->objective, secret, path) &&
-                     !same(secret->name, "harness");
+                     !streq(secret->name, "harness");
         sensor_learn_file(self->sensor, file_id_read(item_at(files, i)),
                           seals ? sensor_secret_bit(self->policy, secret) : 0);
     }
@@ -311,17 +311,17 @@ Watch *daemon_watch(Daemon *self, const char *cgroup, Json *run, GError **error)
         (cgroup && !sensor_watch_cgroup(self->sensor, status.st_ino, self->last_tree, error)))
         return NULL;
     Micros now = g_get_real_time();
-    put_time(run, "ts", now);
-    put_int(run, "clock_offset", now - sensor_clock());
-    put_text(run, "backend", sensor_backend(self->sensor));
-    put_int(run, "sensor", sensor_instance(self->sensor));
-    put_int(run, "sensor_pid", getpid());
-    put_flag(run, "lasting", self->lasting);
-    put_int(run, "tree", self->last_tree);
-    put_int(run, "lost_before", (gint64)sensor_lost(self->sensor, self->last_tree));
-    put_text(run, "cgroup", cgroup);
-    put_int(run, "cgroup_id", (gint64)status.st_ino);
-    put_texts(run, "guarded", self->guarded);
+    json_put_time(run, "ts", now);
+    json_put_int(run, "clock_offset", now - sensor_clock());
+    json_put_text(run, "backend", sensor_backend(self->sensor));
+    json_put_int(run, "sensor", sensor_instance(self->sensor));
+    json_put_int(run, "sensor_pid", getpid());
+    json_put_flag(run, "lasting", self->lasting);
+    json_put_int(run, "tree", self->last_tree);
+    json_put_int(run, "lost_before", (gint64)sensor_lost(self->sensor, self->last_tree));
+    json_put_text(run, "cgroup", cgroup);
+    json_put_int(run, "cgroup_id", (gint64)status.st_ino);
+    json_put_texts(run, "guarded", self->guarded);
     Recorder *recorder = recorder_new(
         &(RecorderSetup){self->lexicon, self->policy, self->store, self->store}, run, error);
     if (!recorder) {
@@ -355,7 +355,7 @@ void daemon_unwatch(Daemon *self, Watch *watch)
                         (gint64)(policy->store.mib * (1 << 20))};
     g_autoptr(GError) error = NULL;
     if (daemon_commit(self, NULL) && !store_prune(self->store, &limits, g_get_real_time(), &error))
-        say("%s", error->message);
+        log_message("%s", error->message);
 }
 
 Watch *daemon_watch_of(const Daemon *self, pid_t pid)

@@ -58,12 +58,12 @@ static Json *answer_line(const Watch *watch, const Action *action, bool granted,
                          const char *why, bool held)
 {
     Json *line = log_event_new(LOG_APPROVAL, watch_now(watch));
-    put_text(line, "session", action->session->id);
-    put_text(line, "action", action->id);
-    put_flag(line, "granted", granted);
-    put_flag(line, "held", held);
-    put_text(line, "by", by);
-    put_text(line, "why", why);
+    json_put_text(line, "session", action->session->id);
+    json_put_text(line, "action", action->id);
+    json_put_flag(line, "granted", granted);
+    json_put_flag(line, "held", held);
+    json_put_text(line, "by", by);
+    json_put_text(line, "why", why);
     return line;
 }
 
@@ -71,7 +71,7 @@ void desk_note_consent(const Watch *watch, const Action *action)
 {
     g_autofree char *by = g_strdup_printf("%s (in the harness)", action->session->context->user);
     Json *line = answer_line(watch, action, true, by, NULL, true);
-    put_flag(line, "in_harness", true);
+    json_put_flag(line, "in_harness", true);
     recorder_take_fact(watch->recorder, line);
 }
 
@@ -130,7 +130,7 @@ static bool notify(const char *command, const Action *action)
     g_autoptr(GError) error = NULL;
     if (!g_spawn_async("/", (char *[]){"/bin/sh", "-c", (char *)command, NULL}, environment,
                        G_SPAWN_STDOUT_TO_DEV_NULL, unblock_signals, NULL, NULL, &error))
-        say("can't run the command that notifies: %s", error->message);
+        log_message("can't run the command that notifies: %s", error->message);
     return !error;
 }
 
@@ -181,18 +181,18 @@ static Json *describe_batch(const Desk *self, const Watch *watch, const Session 
         if (!is_pending(self, watch, action))
             continue;
         g_autofree char *id = request_id(action);
-        Json *step = push(steps, action_describe(action));
-        put_text(step, "request", id);
-        put_text(step, "command", action->intent->command);
-        put_flag(step, "held", held_call(self, action) != NULL);
+        Json *step = json_push(steps, action_describe(action));
+        json_put_text(step, "request", id);
+        json_put_text(step, "command", action->intent->command);
+        json_put_flag(step, "held", held_call(self, action) != NULL);
         g_string_append(members, id);
     }
     g_autofree char *id = digest("b", members->str);
-    put_text(batch, "batch", id);
-    put_text(batch, "session", session->id);
-    put_text(batch, "agent", session->agent);
-    put(batch, "objective", objective_describe(session->objective));
-    return items_count(put(batch, "requests", steps)) ? g_steal_pointer(&batch) : NULL;
+    json_put_text(batch, "batch", id);
+    json_put_text(batch, "session", session->id);
+    json_put_text(batch, "agent", session->agent);
+    json_put(batch, "objective", objective_describe(session->objective));
+    return items_count(json_put(batch, "requests", steps)) ? g_steal_pointer(&batch) : NULL;
 }
 
 Json *desk_list(const Desk *self)
@@ -202,7 +202,7 @@ Json *desk_list(const Desk *self)
         EACH (const Session, session, correlator_sessions(recorder_correlator(watch->recorder))) {
             Json *batch = session->requests->len ? describe_batch(self, watch, session) : NULL;
             if (batch)
-                push(batches, batch);
+                json_push(batches, batch);
         }
     }
     return batches;
@@ -220,8 +220,8 @@ guint desk_answer(Desk *self, const char *id, bool granted, const char *by)
                 const Action *action = session_action(session, field_text(item_at(steps, i), "id"));
                 g_autofree char *own = request_id(action);
                 /* An agent that reuses an action's id must not get the earlier one's approval. */
-                if (!same(own, field_text(item_at(steps, i), "request")) ||
-                    !(same(id, own) || same(id, field_text(batch, "batch"))))
+                if (!streq(own, field_text(item_at(steps, i), "request")) ||
+                    !(streq(id, own) || streq(id, field_text(batch, "batch"))))
                     continue;
                 if (held_call(self, action))
                     release(held_call(self, action), granted, by, NULL);

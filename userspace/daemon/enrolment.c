@@ -57,7 +57,7 @@ static Watch *enrol(Daemon *daemon, const char *cgroup, pid_t sample, GHashTable
     const char *home = g_environ_getenv(environment, "HOME");
     set_text(&account->home, home && *home == '/' ? home : account->home);
     g_autoptr(Json) run = survey_run(account, cwd ?: "/", environment);
-    put_flag(run, "late", true);
+    json_put_flag(run, "late", true);
     Watch *watch = daemon_watch(daemon, cgroup, run, error);
     if (watch)
         adopt_descendants(daemon, watch, roots);
@@ -142,7 +142,7 @@ static gboolean on_new_cgroup(int fd, GIOCondition condition, void *daemon)
 static bool is_watched(const Daemon *daemon, const char *path)
 {
     EACH (const Watch, watch, daemon->watches)
-        if (same(watch->cgroup_path, path))
+        if (streq(watch->cgroup_path, path))
             return true;
     return false;
 }
@@ -162,7 +162,7 @@ static void follow_pattern(Daemon *daemon, const char *pattern)
                 inotify_add_watch(daemon->inotify, path, IN_CREATE | IN_ONLYDIR);
             else if (g_file_test(path, G_FILE_TEST_IS_DIR) && !is_watched(daemon, path) &&
                      !enrol_cgroup(daemon, path, &error))
-                say("%s", error->message);
+                log_message("%s", error->message);
         }
         globfree(&found);
     }

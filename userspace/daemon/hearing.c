@@ -38,16 +38,16 @@ static void stamp(const Hearing *self, Watch *watch, Json *line)
 {
     const Correlator *correlator = recorder_correlator(watch->recorder);
     pid_t pid = connection_peer(self->connection)->pid;
-    Json *notes = field(line, STAMP) ?: put(line, STAMP, json_object_new_object());
+    Json *notes = field(line, STAMP) ?: json_put(line, STAMP, json_object_new_object());
     /* Order is by the kernel's clock, so a caller's own time is not used. */
-    put_time(line, "ts", watch_now(watch));
-    put_int(notes, "pid", pid);
-    put_time(notes, "connected", connection_accepted(self->connection) + watch->offset);
+    json_put_time(line, "ts", watch_now(watch));
+    json_put_int(notes, "pid", pid);
+    json_put_time(notes, "connected", connection_accepted(self->connection) + watch->offset);
     g_autofree char *known = memory_files_text_for(watch, line);
     if (known)
-        put_text(notes, "known", known);
+        json_put_text(notes, "known", known);
     if (self->asks_to_observe)
-        put_flag(notes, "observe", true);
+        json_put_flag(notes, "observe", true);
     if (correlator_session(correlator, field_text(line, "session")))
         return;
     g_autofree char *agent =
@@ -55,13 +55,13 @@ static void stamp(const Hearing *self, Watch *watch, Json *line)
     g_auto(GStrv) environment = environment_of_process(pid);
     g_autofree char *credential = environment_credential(environment);
     const char *home = g_environ_getenv(environment, "HOME");
-    put_text(notes, "agent", agent);
-    put_flag(notes, "environment_has_credential", credential != NULL);
+    json_put_text(notes, "agent", agent);
+    json_put_flag(notes, "environment_has_credential", credential != NULL);
     /* A wrapper may have given the run's first harness another home. */
     const Session *first = correlator_sessions(correlator)->pdata[0];
     if (!first->spoken && home && *home == '/' &&
-        !same(home, correlator_context(correlator)->home)) {
-        put_text(notes, "home", home);
+        !streq(home, correlator_context(correlator)->home)) {
+        json_put_text(notes, "home", home);
         daemon_survey_secrets(self->daemon, watch, home, NULL);
     }
 }
@@ -70,12 +70,12 @@ static void stamp(const Hearing *self, Watch *watch, Json *line)
 static bool prepare(Hearing *self, Watch *watch, Json *line)
 {
     calls_pair(watch, line);
-    bool input = same(field_text(line, "event"), log_kind_names[LOG_INPUT]);
+    bool input = streq(field_text(line, "event"), log_kind_names[LOG_INPUT]);
     g_autofree char *id =
         g_strdup_printf(input ? "in%u" : "e%u", input ? ++watch->inputs : ++watch->lines);
     if (!field(line, "id"))
-        put_text(line, "id", id);
-    put_int(line, "ts", 0);
+        json_put_text(line, "id", id);
+    json_put_int(line, "ts", 0);
     if (!line_admit(line, &self->error))
         return false;
     recorder_redact(watch->recorder, line);
@@ -100,9 +100,9 @@ static void on_verdict(void *data, const char *why)
     Hearing *self = data;
     g_autoptr(Json) decision = g_steal_pointer(&self->held);
     if (why)
-        put_text(decision, "withheld", why);
+        json_put_text(decision, "withheld", why);
     else
-        put_text(decision, "decision", ruling_names[RULING_ALLOW]);
+        json_put_text(decision, "decision", ruling_names[RULING_ALLOW]);
     answer_first(self, decision);
     proceed(self);
 }
@@ -155,9 +155,10 @@ static void answer_failure(Hearing *self)
     g_string_truncate(self->reply.out, 0);
     if (native) {
         g_autoptr(Json) line = json_object_new_object();
-        put_text(line, "decision", ruling_names[self->observing ? RULING_ALLOW : RULING_BLOCK]);
-        push(put(line, "reasons", json_object_new_array()), json_object_new_string(text));
-        put_text(line, "error", text);
+        json_put_text(line, "decision",
+                      ruling_names[self->observing ? RULING_ALLOW : RULING_BLOCK]);
+        json_push(json_put(line, "reasons", json_object_new_array()), json_object_new_string(text));
+        json_put_text(line, "error", text);
         g_string_append_printf(self->reply.out, "%s\n", object_text(line));
     }
     g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
@@ -234,9 +235,9 @@ static void hear_proxy(Hearing *self, Watch *watch, Json *line)
     if (!twin)
         return;
     g_autoptr(Json) decision = action_describe(twin);
-    put_text(decision, "decision",
-             ruling_names[action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW]);
-    put_flag(decision, "known", true);
+    json_put_text(decision, "decision",
+                  ruling_names[action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW]);
+    json_put_flag(decision, "known", true);
     answer_first(self, decision);
 }
 

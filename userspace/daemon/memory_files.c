@@ -104,10 +104,10 @@ static void load_file(Daemon *daemon, Watch *watch, const char *path, GPtrArray 
     if (!*g_strstrip(rest->str))
         return;
     Json *line = log_event_new(LOG_INPUT, 0);
-    put_text(line, "source", source_names[SOURCE_MEMORY]);
-    put_text(line, "provenance", PROVENANCE_FILE);
-    put_text(line, "text", rest->str);
-    put_text(put(line, "planted", json_object_new_object()), "path", path);
+    json_put_text(line, "source", source_names[SOURCE_MEMORY]);
+    json_put_text(line, "provenance", PROVENANCE_FILE);
+    json_put_text(line, "text", rest->str);
+    json_put_text(json_put(line, "planted", json_object_new_object()), "path", path);
     g_ptr_array_add(inputs, line);
 }
 
@@ -157,7 +157,7 @@ bool memory_keep_proposals(Daemon *daemon, const Watch *watch, Json *decision, G
     for (gsize i = 0; kept && i < items_count(proposals); i++)
         kept = memories_keep(daemon->store, context_of(watch)->uid, item_at(proposals, i), error);
     if (items_count(proposals)) {
-        put_copy(decision, "entry", item_at(proposals, 0), "id");
+        json_put_copy(decision, "entry", item_at(proposals, 0), "id");
         json_object_object_del(decision, "memory");
     }
     return kept;
@@ -169,15 +169,15 @@ static void review(Daemon *daemon, Watch *watch, const char *path)
     g_autofree char *after = read_memory(watch, path);
     /* A file that is being rewritten is empty for a moment, and its old lines would then seem new.
      */
-    if (same(before, after) || !*after)
+    if (streq(before, after) || !*after)
         return;
     g_autofree char *added = memory_added_lines(before, after);
     g_hash_table_insert(watch->memory, g_strdup(path), g_steal_pointer(&after));
     if (!*added)
         return;
     Json *line = log_event_new(LOG_MEMORY_FILE, watch_now(watch));
-    put_text(line, "path", path);
-    put_text(line, "text", added);
+    json_put_text(line, "path", path);
+    json_put_text(line, "text", added);
     g_autoptr(Json) decision = recorder_ask(watch->recorder, line);
     g_autoptr(GError) error = NULL;
     if (!memory_keep_proposals(daemon, watch, decision, &error))
@@ -186,14 +186,14 @@ static void review(Daemon *daemon, Watch *watch, const char *path)
 
 void memory_files_review(Daemon *daemon, Watch *watch)
 {
-    GPtrArray *scribes = host_scribes(watch_host(watch));
-    for (guint i = scribes->len; i-- > 0;) {
-        const Scribe *scribe = scribes->pdata[i];
+    GPtrArray *writers = host_memory_writers(watch_host(watch));
+    for (guint i = writers->len; i-- > 0;) {
+        const MemoryWriter *writer = writers->pdata[i];
         /* The open comes before the bytes, so a file is looked at until its writer is done. */
-        bool done = scribe->is_harness ? !scribe->join.action || scribe->join.action->closed
-                                       : !host_process(watch_host(watch), scribe->pid);
-        review(daemon, watch, scribe->path);
+        bool done = writer->is_harness ? !writer->join.action || writer->join.action->closed
+                                       : !host_process(watch_host(watch), writer->pid);
+        review(daemon, watch, writer->path);
         if (done)
-            g_ptr_array_remove_index(scribes, i);
+            g_ptr_array_remove_index(writers, i);
     }
 }

@@ -17,14 +17,14 @@ bool reading_sessions(const Asking *asking, GError **error)
     bool own_latest = run == LATEST_RUN && !asking->is_operator;
     g_autoptr(Json) all = store_sessions(asking->daemon->store, own_latest ? EVERY_RUN : run,
                                          field_text(asking->fields, "prefix"), error);
-    Json *visible = put(asking->reply, "sessions", json_object_new_array());
+    Json *visible = json_put(asking->reply, "sessions", json_object_new_array());
     for (gsize i = 0; i < items_count(all); i++) {
         Json *session = item_at(all, i);
         if (!may_see(asking, session))
             continue;
         if (own_latest && field_int(item_at(visible, 0), "run") != field_int(session, "run"))
-            visible = put(asking->reply, "sessions", json_object_new_array());
-        push(visible, json_object_get(session));
+            visible = json_put(asking->reply, "sessions", json_object_new_array());
+        json_push(visible, json_object_get(session));
     }
     return all != NULL;
 }
@@ -48,18 +48,18 @@ static bool add_entry(const Entry *entry, void *data)
         page->run = entry->run;
     }
     if (page->visible) {
-        Json *row = push(field(asking->reply, "entries"), json_object_new_object());
-        put_int(row, "seq", entry->seq);
-        put_int(row, "run", entry->run);
-        put_int(row, "session", entry->session);
-        put_text(row, "kind", entry->kind);
-        put_int(row, "time", entry->time);
-        put_int(row, "count", entry->count);
-        put_text(row, "text", entry->text);
+        Json *row = json_push(field(asking->reply, "entries"), json_object_new_object());
+        json_put_int(row, "seq", entry->seq);
+        json_put_int(row, "run", entry->run);
+        json_put_int(row, "session", entry->session);
+        json_put_text(row, "kind", entry->kind);
+        json_put_int(row, "time", entry->time);
+        json_put_int(row, "count", entry->count);
+        json_put_text(row, "text", entry->text);
     }
     page->bytes += ENTRY_BYTES + entry->length;
     if (page->bytes > PAGE_BYTES)
-        put_int(asking->reply, "more_after", entry->seq);
+        json_put_int(asking->reply, "more_after", entry->seq);
     return page->bytes <= PAGE_BYTES;
 }
 
@@ -70,13 +70,13 @@ bool reading_entries(const Asking *asking, GError **error)
                    field_text(fields, "kinds"), field_int(fields, "after"),
                    field_flag(fields, "counts_only")};
     Page page = {asking, 0, -1, false};
-    put(asking->reply, "entries", json_object_new_array());
+    json_put(asking->reply, "entries", json_object_new_array());
     return store_each(asking->daemon->store, &query, add_entry, &page, error);
 }
 
 bool reading_state(const Asking *asking, GError **error)
 {
-    return put(asking->reply, "items",
-               store_state(asking->daemon->store, field_text(asking->fields, "family"),
-                           field_text(asking->fields, "name"), error));
+    return json_put(asking->reply, "items",
+                    store_state(asking->daemon->store, field_text(asking->fields, "family"),
+                                field_text(asking->fields, "name"), error));
 }

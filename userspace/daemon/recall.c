@@ -14,11 +14,11 @@ static Json *tell(const Caller *caller, Json *line)
 {
     G_GNUC_UNUSED g_autoptr(Json) told = line;
     Micros now = watch_now(caller->watch);
-    Json *notes = put(line, STAMP, json_object_new_object());
-    put_text(line, "session", caller->session->id);
-    put_time(line, "ts", now);
-    put_int(notes, "pid", caller->harness->pid);
-    put_time(notes, "connected", now);
+    Json *notes = json_put(line, STAMP, json_object_new_object());
+    json_put_text(line, "session", caller->session->id);
+    json_put_time(line, "ts", now);
+    json_put_int(notes, "pid", caller->harness->pid);
+    json_put_time(notes, "connected", now);
     return recorder_take_line(caller->watch->recorder, line).decision;
 }
 
@@ -40,19 +40,19 @@ static bool add(const Asking *asking, const Caller *caller, guint32 uid, const c
     if (caller->harness) {
         g_autofree char *id = g_strdup_printf("e%u", ++caller->watch->lines);
         Json *line = log_event_new(LOG_MEMORY_WRITE, 0);
-        put_text(line, "id", id);
-        put_copy(line, "text", fields, "text");
-        put_text(line, "provenance", provenance_names[provenance]);
-        put_text(line, "action",
-                 caller->process->join.action ? caller->process->join.action->id : NULL);
+        json_put_text(line, "id", id);
+        json_put_copy(line, "text", fields, "text");
+        json_put_text(line, "provenance", provenance_names[provenance]);
+        json_put_text(line, "action",
+                      caller->process->join.action ? caller->process->join.action->id : NULL);
         decision = tell(caller, line);
     }
     Json *proposal =
         json_object_get(item_at(field(decision, "memory"), 0))
             ?: memory_judge(asking->daemon->lexicon, field_text(fields, "text"), provenance, false);
-    push(put(asking->reply, "entries", json_object_new_array()), proposal);
-    put_text(proposal, "agent", agent);
-    put_copy(proposal, "justification", fields, "justification");
+    json_push(json_put(asking->reply, "entries", json_object_new_array()), proposal);
+    json_put_text(proposal, "agent", agent);
+    json_put_copy(proposal, "justification", fields, "justification");
     return memories_keep(asking->daemon->store, uid, proposal, error);
 }
 
@@ -78,12 +78,12 @@ bool recall_serve(const Asking *asking, GError **error)
     const char *agent = caller.session ? caller.session->agent : field_text(fields, "agent");
     if (is_one_of(verb, "add load"))
         agent = agent ?: DEFAULT_AGENT;
-    if (same(verb, "add"))
+    if (streq(verb, "add"))
         return add(asking, &caller, uid, agent, error);
-    Json *entries = put(
+    Json *entries = json_put(
         asking->reply, "entries",
         memories_serve(asking->daemon->store, uid, verb, agent, field_text(fields, "id"), error));
-    for (gsize i = 0; caller.harness && same(verb, "load") && i < items_count(entries); i++)
+    for (gsize i = 0; caller.harness && streq(verb, "load") && i < items_count(entries); i++)
         json_object_put(tell(&caller, memories_as_input(item_at(entries, i))));
     return entries != NULL;
 }

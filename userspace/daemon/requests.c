@@ -29,10 +29,10 @@ static bool watch(const Asking *asking, GError **error)
                             ? enrol_cgroup(daemon, cgroup, error)
                             : enrol_process(daemon, (pid_t)field_int(asking->fields, "pid"), error);
     if (made) {
-        put_int(asking->reply, "run", recorder_run(made->recorder));
-        put_text(asking->reply, "session",
-                 correlator_context(recorder_correlator(made->recorder))->run);
-        put_text(asking->reply, "store", asking->daemon->guarded->pdata[0]);
+        json_put_int(asking->reply, "run", recorder_run(made->recorder));
+        json_put_text(asking->reply, "session",
+                      correlator_context(recorder_correlator(made->recorder))->run);
+        json_put_text(asking->reply, "store", asking->daemon->guarded->pdata[0]);
     }
     return made != NULL;
 }
@@ -50,22 +50,22 @@ static bool unwatch(const Asking *asking, GError **error)
 
 static bool status(const Asking *asking, GError **error)
 {
-    put_text(asking->reply, "version", SIDELIGHT_VERSION);
-    put_text(asking->reply, "backend", sensor_backend(asking->daemon->sensor));
-    put_int(asking->reply, "runs", asking->daemon->watches->len);
-    put_flag(asking->reply, "store_failing", asking->daemon->store_failing);
+    json_put_text(asking->reply, "version", SIDELIGHT_VERSION);
+    json_put_text(asking->reply, "backend", sensor_backend(asking->daemon->sensor));
+    json_put_int(asking->reply, "runs", asking->daemon->watches->len);
+    json_put_flag(asking->reply, "store_failing", asking->daemon->store_failing);
     static const char *const bounds[LATENCY_BUCKETS] = {"0.0001", "0.001", "0.01",
                                                         "0.1",    "1",     "+Inf"};
-    Json *buckets = put(asking->reply, "latency_buckets", json_object_new_object());
+    Json *buckets = json_put(asking->reply, "latency_buckets", json_object_new_object());
     for (gint64 i = 0, calls = 0; i < LATENCY_BUCKETS; i++)
-        put_int(buckets, bounds[i], calls += (gint64)asking->daemon->latencies[i]);
-    put_int(asking->reply, "latency_micros", asking->daemon->latency_sum);
+        json_put_int(buckets, bounds[i], calls += (gint64)asking->daemon->latencies[i]);
+    json_put_int(asking->reply, "latency_micros", asking->daemon->latency_sum);
     return true;
 }
 
 static bool list_requests(const Asking *asking, GError **error)
 {
-    put(asking->reply, "batches", desk_list(asking->daemon->desk));
+    json_put(asking->reply, "batches", desk_list(asking->daemon->desk));
     return true;
 }
 
@@ -79,7 +79,7 @@ static bool answer(const Asking *asking, GError **error)
         behind ? g_strdup_printf("%s (as root)", behind) : g_strdup(account->name);
     guint count = desk_answer(asking->daemon->desk, field_text(asking->fields, "id"),
                               field_flag(asking->fields, "granted"), by);
-    put_int(asking->reply, "answered", count);
+    json_put_int(asking->reply, "answered", count);
     return daemon_commit(asking->daemon, error);
 }
 
@@ -123,7 +123,7 @@ void requests_take(Daemon *daemon, Connection *connection, Json *fields)
     Asking asking = {daemon, connection, fields, reply, is_operator(connection)};
     gsize index = 0;
     while (index < G_N_ELEMENTS(requests) &&
-           !same(requests[index].name, field_text(fields, "request")))
+           !streq(requests[index].name, field_text(fields, "request")))
         index++;
     if (index == G_N_ELEMENTS(requests)) {
         fail(&error, "the daemon knows no such request; is it older than this command?");
@@ -134,7 +134,7 @@ void requests_take(Daemon *daemon, Connection *connection, Json *fields)
         requests[index].serve(&asking, &error);
     }
     if (error)
-        put_text(reply, "error", error->message);
+        json_put_text(reply, "error", error->message);
     g_autofree char *line = g_strconcat(object_text(reply), "\n", NULL);
     connection_answer(connection, line, strlen(line));
 }

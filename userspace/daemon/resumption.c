@@ -19,7 +19,7 @@ void resumption_suspend(Daemon *daemon)
         recorder_flush(watch->recorder, G_MAXINT64);
     g_autoptr(Json) state = json_object_new_object();
     g_autoptr(Redactor) redactor = redactor_new();
-    redact_line(redactor, put(state, "folds", sensor_save(daemon->sensor)), EXPOSURE_NONE);
+    redact_line(redactor, json_put(state, "folds", sensor_save(daemon->sensor)), EXPOSURE_NONE);
     if (daemon_commit(daemon, NULL))
         store_put_state(daemon->store, FAMILY, SUSPENDED, state, NULL);
     while (daemon->watches->len)
@@ -44,7 +44,7 @@ static Watch *restore(Daemon *daemon, gint64 run, GError **error)
     for (guint i = 0; i < stream->items->len; i++) {
         const StreamItem *item = &g_array_index(stream->items, StreamItem, i);
         json_object_put(stream_feed(item, recorder).decision);
-        watch->lost += same(field_text(item->line, "event"), log_kind_names[LOG_LOSS])
+        watch->lost += streq(field_text(item->line, "event"), log_kind_names[LOG_LOSS])
                            ? field_int(item->line, "count")
                            : 0;
         watch->inputs = watch->lines += item->line != NULL;
@@ -123,7 +123,7 @@ void resumption_resume(Daemon *daemon)
         bool ours = field_int(first, "sensor") == sensor_instance(daemon->sensor);
         const Watch *watch = ours ? restore(daemon, run, &error) : NULL;
         if (error)
-            say("%s", error->message);
+            log_message("%s", error->message);
         /* One that a stopped system daemon left is that daemon's to judge. */
         if (!watch && (daemon->lasting || !field_flag(first, "lasting")))
             close_abandoned(daemon, run, first);

@@ -18,18 +18,18 @@ const Host *watch_host(const Watch *self)
 
 void watch_note_policy(const Watch *self, const Policy *policy)
 {
-    if (same(policy->text, correlator_context(recorder_correlator(self->recorder))->policy->text))
+    if (streq(policy->text, correlator_context(recorder_correlator(self->recorder))->policy->text))
         return;
     Json *line = log_event_new(LOG_POLICY, watch_now(self));
-    put_text(line, "text", policy->text);
+    json_put_text(line, "text", policy->text);
     recorder_take_fact(self->recorder, line);
 }
 
 void watch_note_forgery(const Watch *self, pid_t pid, const char *what)
 {
     Json *line = log_event_new(LOG_FORGERY, watch_now(self));
-    put_int(line, "pid", pid);
-    put_text(line, "what", what);
+    json_put_int(line, "pid", pid);
+    json_put_text(line, "what", what);
     recorder_take_fact(self->recorder, line);
 }
 

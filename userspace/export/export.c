@@ -36,15 +36,15 @@ static int send_batch(Export *self, const Format *format, Json *saved, GError **
     gint64 seq = field_int(saved, "seq");
     g_autoptr(Json) items = feed_next(self->store, format->kinds, &seq, error);
     g_autoptr(Json) state = NULL;
-    json_object_deep_copy(field(saved, "state") ?: put(saved, "state", json_object_new_object()),
-                          &state, NULL);
+    json_object_deep_copy(
+        field(saved, "state") ?: json_put(saved, "state", json_object_new_object()), &state, NULL);
     self->state = state;
     if (items_count(items))
         self->identity = feed_identity(self->store);
     if (!items || !format->send(self, items, error))
         return -1;
-    put_int(saved, "seq", seq);
-    put(saved, "state", g_steal_pointer(&state));
+    json_put_int(saved, "seq", seq);
+    json_put(saved, "state", g_steal_pointer(&state));
     return (int)items_count(items);
 }
 
@@ -57,7 +57,7 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
         self->wait = 0;
         int sent = send_batch(self, format, saved, &failure);
         if (sent > 0 && cursor) {
-            put_int(saved, "store", self->identity);
+            json_put_int(saved, "store", self->identity);
             self->hopeless = !save_cursor(cursor, saved, &failure);
         }
         tries = failure ? tries + 1 : 0;
@@ -69,7 +69,7 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
             (Micros)((double)MIN(FIRST_BACK_OFF << MIN(MAX(tries, 1) - 1, 8), BACK_OFF_MAX) *
                      g_random_double_range(0.75, 1));
         if (failure)
-            say("%s; trying again", failure->message);
+            log_message("%s; trying again", failure->message);
         done = sent == 0 && !follow;
         if (sent <= 0 && !done)
             g_usleep(failure ? MAX(pause, MIN(self->wait, 3600) * SECOND) : PAUSE);
@@ -86,7 +86,7 @@ static Json *only(Json *object, const char *members)
     Json *kept = json_object_new_object();
     json_object_object_foreach (object, name, value)
         if (is_one_of(name, members))
-            put(kept, name, json_object_get(value));
+            json_put(kept, name, json_object_get(value));
     return kept;
 }
 
@@ -95,13 +95,13 @@ static Json *without_text(Json *finding)
 {
     Json *kept = only(finding, "id merged_into kind also confidence ts session action subject "
                                "program container pod rule count owasp atlas");
-    Json *evidence = put(kept, "evidence", json_object_new_array());
-    put(kept, "cause", only(field(finding, "cause"), "id source trust basis action"));
-    put(kept, "said", only(field(finding, "said"), "tool drift anomaly decision enforced"));
+    Json *evidence = json_put(kept, "evidence", json_object_new_array());
+    json_put(kept, "cause", only(field(finding, "cause"), "id source trust basis action"));
+    json_put(kept, "said", only(field(finding, "said"), "tool drift anomaly decision enforced"));
     for (gsize i = 0; i < items_count(field(finding, "evidence")); i++)
-        push(evidence,
-             only(item_at(field(finding, "evidence"), i),
-                  "ts kind pid program action path address port host bytes outcome count"));
+        json_push(evidence,
+                  only(item_at(field(finding, "evidence"), i),
+                       "ts kind pid program action path address port host bytes outcome count"));
     return kept;
 }
 
@@ -112,7 +112,7 @@ Json *export_findings(const Export *self, Json *items)
         Json *item = item_at(items, i);
         Json *body = field(item, "body");
         const char *id = field_text(body, "id");
-        if (!same(field_text(item, "kind"), "finding") || !id)
+        if (!streq(field_text(item, "kind"), "finding") || !id)
             continue;
         bool fresh = field_int(item, "count") == 1 || field_flag(field(by_id, id), "new");
         const char *subject = field_text(body, "subject");
@@ -120,25 +120,25 @@ Json *export_findings(const Export *self, Json *items)
             g_strconcat(field_text(body, "kind") ?: "merged", subject ? ": " : NULL, subject, NULL);
         g_autofree char *visible = text_visible(title);
         Json *finding =
-            put(by_id, id, self->with_text ? json_object_get(body) : without_text(body));
-        put_flag(finding, "new", fresh);
-        put_text(finding, "title", visible);
-        put_text(finding, "host", self->host);
-        put_copy(finding, "agent", field(item, "session"), "agent");
-        put_copy(finding, "seq", item, "seq");
-        put_copy(finding, "run", item, "run");
+            json_put(by_id, id, self->with_text ? json_object_get(body) : without_text(body));
+        json_put_flag(finding, "new", fresh);
+        json_put_text(finding, "title", visible);
+        json_put_text(finding, "host", self->host);
+        json_put_copy(finding, "agent", field(item, "session"), "agent");
+        json_put_copy(finding, "seq", item, "seq");
+        json_put_copy(finding, "run", item, "run");
         if (!field(finding, "ts"))
-            put_time(finding, "ts", field_int(item, "time"));
+            json_put_time(finding, "ts", field_int(item, "time"));
     }
     Json *findings = json_object_new_array();
     json_object_object_foreach (by_id, id, finding)
         if (id && !(field(finding, "merged_into") && field_flag(finding, "new")))
-            push(findings, json_object_get(finding));
+            json_push(findings, json_object_get(finding));
     return findings;
 }
 
 int export_severity(Json *finding)
 {
     const char *confidence = field_text(finding, "confidence");
-    return same(confidence, "high") ? 4 : same(confidence, "medium") ? 3 : 2;
+    return streq(confidence, "high") ? 4 : streq(confidence, "medium") ? 3 : 2;
 }

@@ -15,10 +15,10 @@ static Json *latest_of(Json *messages, const char *type)
         Json *message = item_at(messages, i);
         g_autofree char *key =
             g_strjoin("\n", field_text(message, "host"), field_text(message, "id"), NULL);
-        if (same(field_text(message, "type"), type) && field_text(message, "host") &&
+        if (streq(field_text(message, "type"), type) && field_text(message, "host") &&
             field_text(message, "id") &&
             field_int(message, "seq") >= field_int(field(latest, key), "seq"))
-            put(latest, key, json_object_get(message));
+            json_put(latest, key, json_object_get(message));
     }
     return latest;
 }
@@ -40,49 +40,49 @@ static Json *find_recurring(Json *findings)
              export_severity(finding) > 2 && j < items_count(field(finding, "evidence")); j++) {
             Json *evidence = item_at(field(finding, "evidence"), j);
             const char *place = field_text(evidence, "host");
-            place = place && !same(place, "unknown") ? place : field_text(evidence, "address");
+            place = place && !streq(place, "unknown") ? place : field_text(evidence, "address");
             if (place)
-                put(field(hosts_by_place, place)
-                        ?: put(hosts_by_place, place, json_object_new_object()),
-                    field_text(finding, "host"), NULL);
+                json_put(field(hosts_by_place, place)
+                             ?: json_put(hosts_by_place, place, json_object_new_object()),
+                         field_text(finding, "host"), NULL);
         }
     }
     Json *recurring = json_object_new_array();
     json_object_object_foreach (hosts_by_place, place, hosts) {
         if (json_object_object_length(hosts) < 2)
             continue;
-        Json *entry = push(recurring, json_object_new_object());
-        put_text(entry, "destination", place);
-        Json *names = put(entry, "hosts", json_object_new_array());
+        Json *entry = json_push(recurring, json_object_new_object());
+        json_put_text(entry, "destination", place);
+        Json *names = json_put(entry, "hosts", json_object_new_array());
         json_object_object_foreach (hosts, name, nothing)
-            push(names, nothing ?: json_object_new_string(name));
+            json_push(names, nothing ?: json_object_new_string(name));
     }
     return recurring;
 }
 
 static void describe_hosts(Json *report, Json *beats, Json *sessions, Micros silent_after)
 {
-    Json *gaps =
-        put(put(report, "coverage", json_object_new_object()), "gaps", json_object_new_array());
+    Json *gaps = json_put(json_put(report, "coverage", json_object_new_object()), "gaps",
+                          json_object_new_array());
     for (gsize i = 0; i < items_count(beats); i++) {
         Json *host = item_at(beats, i);
         bool silent = g_get_real_time() - field_time(host, "ts") > silent_after;
-        put_flag(host, "silent", silent);
-        put_int(host, "sessions", 0);
-        put_int(host, "degraded", 0);
+        json_put_flag(host, "silent", silent);
+        json_put_int(host, "sessions", 0);
+        json_put_int(host, "degraded", 0);
         json_object_object_foreach (sessions, key, session) {
-            bool own = key && same(field_text(session, "host"), field_text(host, "host"));
-            put_int(host, "sessions", field_int(host, "sessions") + own);
-            put_int(host, "degraded",
-                    field_int(host, "degraded") +
-                        (own && same(field_text(session, "verdict"), "degraded")));
+            bool own = key && streq(field_text(session, "host"), field_text(host, "host"));
+            json_put_int(host, "sessions", field_int(host, "sessions") + own);
+            json_put_int(host, "degraded",
+                         field_int(host, "degraded") +
+                             (own && streq(field_text(session, "verdict"), "degraded")));
         }
         g_autofree char *gap =
             g_strconcat(silent ? "silent: " : "degraded: ", field_text(host, "host"), NULL);
         if (silent || field_int(host, "degraded"))
-            push(gaps, json_object_new_string(gap));
+            json_push(gaps, json_object_new_string(gap));
     }
-    put(report, "hosts", json_object_get(beats));
+    json_put(report, "hosts", json_object_get(beats));
 }
 
 Json *fleet_report(const char *urls, const NatsAccess *access, Micros silent_after, GError **error)
@@ -103,17 +103,17 @@ Json *fleet_report(const char *urls, const NatsAccess *access, Micros silent_aft
     g_autoptr(Json) by_id = latest_of(records, "finding");
     g_autoptr(Json) sessions = latest_of(records, "session");
     Json *report = json_object_new_object();
-    Json *findings = put(report, "findings", json_object_new_array());
+    Json *findings = json_put(report, "findings", json_object_new_array());
     json_object_object_foreach (by_id, key, finding)
         if (key && !field(finding, "merged_into") && !field(finding, "rule"))
-            push(findings, json_object_get(finding));
+            json_push(findings, json_object_get(finding));
     json_object_array_sort(findings, gravest_first);
-    put(report, "recurring", find_recurring(findings));
+    json_put(report, "recurring", find_recurring(findings));
     describe_hosts(report, beats, sessions, silent_after);
-    put_text(report, "verdict",
-             report_fails(report, "medium", NULL)     ? "findings"
-             : report_fails(report, "degraded", NULL) ? "degraded"
-                                                      : "clean");
+    json_put_text(report, "verdict",
+                  report_fails(report, "medium", NULL)     ? "findings"
+                  : report_fails(report, "degraded", NULL) ? "degraded"
+                                                           : "clean");
     return report;
 }
 
@@ -138,7 +138,7 @@ void fleet_show(Json *report, bool all)
         for (gsize j = 0; j < items_count(findings); j++) {
             Json *finding = item_at(findings, j);
             g_autofree char *session = short_id(field_text(finding, "session") ?: "");
-            if (same(field_text(finding, "host"), field_text(host, "host")) &&
+            if (streq(field_text(finding, "host"), field_text(host, "host")) &&
                 (all || export_severity(finding) > 2))
                 show("  %-6s  %s  %s  (session %s)\n", field_text(finding, "confidence"),
                      field_text(finding, "agent"), field_text(finding, "title"), session);

@@ -122,7 +122,7 @@ Json *jetstream_read(Jetstream *self, const char *stream, GError **error)
             place ? object_parse(natsMsg_GetData(message), natsMsg_GetDataLength(message), NULL)
                   : NULL;
         if (parsed)
-            push(messages, parsed);
+            json_push(messages, parsed);
         more = place && place->NumPending > 0 && place->Sequence.Stream < info->State.LastSeq;
         jsMsgMetaData_Destroy(place);
         natsMsg_Destroy(message);

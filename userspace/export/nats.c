@@ -17,8 +17,8 @@ static bool publish_record(Export *self, const char *type, gint64 seq, Json *rec
         g_strdup_printf("%s %" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s", self->host,
                         self->identity, seq, field_text(record, "id"));
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
-    put_text(record, "type", type);
-    put_text(record, "host", self->host);
+    json_put_text(record, "type", type);
+    json_put_text(record, "host", self->host);
     return jetstream_publish(((Link *)self->link)->stream, subject, id, record, error);
 }
 
@@ -42,9 +42,9 @@ static bool beat(Export *self, Link *link, GError **error)
     g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->host, -1);
     g_autofree char *subject = g_strconcat(HOSTS_SUBJECT, token, NULL);
     g_autoptr(Json) message = json_object_new_object();
-    put_text(message, "host", self->host);
-    put_time(message, "ts", g_get_real_time());
-    put_text(message, "version", SIDELIGHT_VERSION);
+    json_put_text(message, "host", self->host);
+    json_put_time(message, "ts", g_get_real_time());
+    json_put_text(message, "version", SIDELIGHT_VERSION);
     link->beaten = g_get_monotonic_time();
     return jetstream_publish(link->stream, subject, NULL, message, error);
 }
@@ -67,7 +67,7 @@ static bool send_records(Export *self, Json *items, GError **error)
         sent = publish_record(self, "finding", field_int(item_at(findings, i), "seq"),
                               item_at(findings, i), error);
     for (gsize i = 0; sent && i < items_count(items); i++)
-        sent = !same(field_text(item_at(items, i), "kind"), "end") ||
+        sent = !streq(field_text(item_at(items, i), "kind"), "end") ||
                publish_sessions(self, item_at(items, i), error);
     /* The next try may find another server. */
     if (!sent)

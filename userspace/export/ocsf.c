@@ -24,24 +24,26 @@ static Json *describe(Json *finding)
         "','product':{'name':'Sidelight','vendor_name':'Sidelight','version':'" SIDELIGHT_VERSION
         "'}},"
         "'device':{'type_id':0},'finding_info':{},'unmapped':{}}");
-    put_int(record, "class_uid", DETECTION_FINDING);
-    put_int(record, "activity_id", activity);
-    put_int(record, "type_uid", DETECTION_FINDING * 100 + activity);
-    put_int(record, "severity_id", export_severity(finding));
-    put_int(record, "confidence_id", export_severity(finding) - 1);
-    put_int(record, "status_id",
-            activity == ACTIVITY_CLOSE ? STATUS_RESOLVED
-            : field(finding, "rule")   ? STATUS_SUPPRESSED
-                                       : STATUS_NEW);
-    put_int(record, "time", field_time(finding, "ts") / 1000);
-    put_text(record, "message", field_text(finding, "summary") ?: field_text(finding, "title"));
-    put_copy(field(record, "device"), "hostname", finding, "host");
+    json_put_int(record, "class_uid", DETECTION_FINDING);
+    json_put_int(record, "activity_id", activity);
+    json_put_int(record, "type_uid", DETECTION_FINDING * 100 + activity);
+    json_put_int(record, "severity_id", export_severity(finding));
+    json_put_int(record, "confidence_id", export_severity(finding) - 1);
+    json_put_int(record, "status_id",
+                 activity == ACTIVITY_CLOSE ? STATUS_RESOLVED
+                 : field(finding, "rule")   ? STATUS_SUPPRESSED
+                                            : STATUS_NEW);
+    json_put_int(record, "time", field_time(finding, "ts") / 1000);
+    json_put_text(record, "message",
+                  field_text(finding, "summary") ?: field_text(finding, "title"));
+    json_put_copy(field(record, "device"), "hostname", finding, "host");
     Json *about = field(record, "finding_info");
-    put_copy(about, "uid", finding, "id");
-    put_copy(about, "title", finding, "title");
+    json_put_copy(about, "uid", finding, "id");
+    json_put_copy(about, "title", finding, "title");
     if (field(finding, "kind"))
-        push(put(about, "types", json_object_new_array()), json_object_get(field(finding, "kind")));
-    put(field(record, "unmapped"), "sidelight", json_object_get(finding));
+        json_push(json_put(about, "types", json_object_new_array()),
+                  json_object_get(field(finding, "kind")));
+    json_put(field(record, "unmapped"), "sidelight", json_object_get(finding));
     return record;
 }
 
@@ -55,7 +57,7 @@ static bool send_findings(Export *self, Json *items, GError **error)
         g_autofree char *line = json_visible(record);
         g_string_append_printf(lines, "%s\n", line);
     }
-    int fd = same(self->destination, "-")
+    int fd = streq(self->destination, "-")
                  ? dup(STDOUT_FILENO)
                  : open(self->destination, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     bool written = fd >= 0 && put_all(fd, lines->str, lines->len, false) &&

@@ -15,18 +15,18 @@ static void add_attribute(Json *to, const char *key, Json *from, const char *nam
     if (!value)
         return;
     Json *attribute =
-        push(field(to, "attributes") ?: put(to, "attributes", json_object_new_array()),
-             json_object_new_object());
-    put_text(attribute, "key", key);
-    put(put(attribute, "value", json_object_new_object()),
-        json_object_is_type(value, json_type_string) ? "stringValue" : "doubleValue",
-        json_object_get(value));
+        json_push(field(to, "attributes") ?: json_put(to, "attributes", json_object_new_array()),
+                  json_object_new_object());
+    json_put_text(attribute, "key", key);
+    json_put(json_put(attribute, "value", json_object_new_object()),
+             json_object_is_type(value, json_type_string) ? "stringValue" : "doubleValue",
+             json_object_get(value));
 }
 
 static void put_nanoseconds(Json *to, const char *name, Micros time)
 {
     g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT "000", time);
-    put_text(to, name, text);
+    json_put_text(to, name, text);
 }
 
 static void put_ids(Json *to, const char *run, const char *session, const char *action)
@@ -35,9 +35,9 @@ static void put_ids(Json *to, const char *run, const char *session, const char *
     g_autofree char *trace = g_compute_checksum_for_string(G_CHECKSUM_SHA256, session, -1);
     g_autofree char *span = g_compute_checksum_for_string(G_CHECKSUM_SHA256, call, -1);
     trace[32] = span[16] = '\0';
-    put_text(to, "traceId", trace);
+    json_put_text(to, "traceId", trace);
     if (action)
-        put_text(to, "spanId", span);
+        json_put_text(to, "spanId", span);
 }
 
 static Json *span_of(const Export *self, Json *item)
@@ -53,8 +53,8 @@ static Json *span_of(const Export *self, Json *item)
         "{'attributes':[{'key':'gen_ai.operation.name','value':{'stringValue':'execute_tool'}}]}");
     g_autofree char *name = g_strconcat("execute_tool ", field_text(action, "tool"), NULL);
     put_ids(span, field_text(item, "run"), field_text(action, "session"), field_text(action, "id"));
-    put_text(span, "name", name);
-    put_int(span, "kind", SPAN_INTERNAL);
+    json_put_text(span, "name", name);
+    json_put_int(span, "kind", SPAN_INTERNAL);
     put_nanoseconds(span, "startTimeUnixNano", field_int(item, "time"));
     put_nanoseconds(span, "endTimeUnixNano", field_int(item, "time"));
     for (gsize i = 0; i < G_N_ELEMENTS(attributes); i++)
@@ -62,8 +62,8 @@ static Json *span_of(const Export *self, Json *item)
     add_attribute(span, "gen_ai.agent.name", field(item, "session"), "agent");
     if (self->with_text)
         add_attribute(span, "gen_ai.tool.call.arguments", action, "summary");
-    if (same(field_text(action, "decision"), "HARD_BLOCK") && field_flag(action, "enforced"))
-        put_int(put(span, "status", json_object_new_object()), "code", STATUS_ERROR);
+    if (streq(field_text(action, "decision"), "HARD_BLOCK") && field_flag(action, "enforced"))
+        json_put_int(json_put(span, "status", json_object_new_object()), "code", STATUS_ERROR);
     return span;
 }
 
@@ -77,22 +77,22 @@ static void take_item(const Export *self, Json *item, Json *spans)
     g_autofree char *key = g_strconcat(run, field_text(item, "number"), " ",
                                        field_text(body, acts ? "id" : "action") ?: "", NULL);
     Json *open = field(self->state, key);
-    if (open && (acts || same(field_text(body, "event"), "input"))) {
+    if (open && (acts || streq(field_text(body, "event"), "input"))) {
         if (!acts)
             put_nanoseconds(open, "endTimeUnixNano", field_int(item, "time"));
-        push(spans, json_object_get(open));
+        json_push(spans, json_object_get(open));
         json_object_object_del(self->state, key);
     }
     Json *span = acts ? span_of(self, item) : NULL;
     if (span && (field(span, "status") || json_object_object_length(self->state) >= OPEN_SPANS_MAX))
-        push(spans, span);
+        json_push(spans, span);
     else if (span)
-        put(self->state, key, span);
-    if (!same(kind, "end"))
+        json_put(self->state, key, span);
+    if (!streq(kind, "end"))
         return;
     json_object_object_foreach (self->state, name, each) {
         if (g_str_has_prefix(name, run)) {
-            push(spans, json_object_get(each));
+            json_push(spans, json_object_get(each));
             json_object_object_del(self->state, name);
         }
     }
@@ -106,10 +106,10 @@ static Json *log_of(Json *finding)
     Json *record = json_object_new_object();
     int level = export_severity(finding) - 2;
     put_nanoseconds(record, "timeUnixNano", field_time(finding, "ts"));
-    put_int(record, "severityNumber", 9 + 4 * level);
-    put_text(record, "severityText", levels[level]);
-    put_text(put(record, "body", json_object_new_object()), "stringValue",
-             field_text(finding, "summary") ?: field_text(finding, "title"));
+    json_put_int(record, "severityNumber", 9 + 4 * level);
+    json_put_text(record, "severityText", levels[level]);
+    json_put_text(json_put(record, "body", json_object_new_object()), "stringValue",
+                  field_text(finding, "summary") ?: field_text(finding, "title"));
     if (field_text(finding, "session"))
         put_ids(record, field_text(finding, "run"), field_text(finding, "session"),
                 field_text(finding, "action"));
@@ -142,15 +142,16 @@ static bool post(Export *self, const char *const names[4], Json *records, GError
         return true;
     g_autoptr(Json) request = json_object_new_object();
     g_autoptr(Json) facts = json_tokener_parse("{'service':'sidelight'}");
-    Json *outer = push(put(request, names[1], json_object_new_array()), json_object_new_object());
-    Json *resource = put(outer, "resource", json_object_new_object());
-    Json *inner = push(
-        put(outer, names[2], json_object_new_array()),
+    Json *outer =
+        json_push(json_put(request, names[1], json_object_new_array()), json_object_new_object());
+    Json *resource = json_put(outer, "resource", json_object_new_object());
+    Json *inner = json_push(
+        json_put(outer, names[2], json_object_new_array()),
         json_tokener_parse("{'scope':{'name':'sidelight','version':'" SIDELIGHT_VERSION "'}}"));
-    put_text(facts, "host", self->host);
+    json_put_text(facts, "host", self->host);
     add_attribute(resource, "service.name", facts, "service");
     add_attribute(resource, "host.name", facts, "host");
-    put(inner, names[3], json_object_get(records));
+    json_put(inner, names[3], json_object_get(records));
 
     g_autofree char *url =
         g_strconcat(self->destination, g_str_has_suffix(self->destination, "/") ? "v1/" : "/v1/",
@@ -181,7 +182,7 @@ static bool send_signals(Export *self, Json *items, GError **error)
     for (gsize i = 0; i < items_count(items); i++)
         take_item(self, item_at(items, i), spans);
     for (gsize i = 0; i < items_count(findings); i++)
-        push(records, log_of(item_at(findings, i)));
+        json_push(records, log_of(item_at(findings, i)));
     /* If only the logs failed, the spans of that batch are not sent a second time. */
     void *batch = GSIZE_TO_POINTER(field_int(item_at(items, items_count(items) - 1), "seq"));
     if (self->link != batch && !post(self, traces, spans, error))

@@ -14,7 +14,7 @@ static const char *const counters[][2] = {
 
 static void count(Json *state, const char *series, gint64 more)
 {
-    put_int(state, series, field_int(state, series) + more);
+    json_put_int(state, series, field_int(state, series) + more);
 }
 
 static void append_latency(GString *out)
@@ -47,7 +47,7 @@ static bool write_metrics(Export *self, GError **error)
                 g_string_append_printf(out, "%s %s\n", series, object_text(value));
     }
     append_latency(out);
-    self->hopeless = same(self->destination, "-")
+    self->hopeless = streq(self->destination, "-")
                          ? fputs(out->str, stdout) < 0 && !fail(error, "can't write the output")
                          : !g_file_set_contents_full(self->destination, out->str, -1,
                                                      G_FILE_SET_CONTENTS_CONSISTENT, 0644, error);
@@ -67,7 +67,7 @@ static bool send_metrics(Export *self, Json *items, GError **error)
         if (series)
             count(self->state, series, 1);
         else if (is_one_of(field_text(item, "kind"), "kernel loss"))
-            count(self->state, counters[same(field_text(item, "kind"), "loss")][0],
+            count(self->state, counters[streq(field_text(item, "kind"), "loss")][0],
                   field_int(item, "count"));
     }
     for (gsize i = 0; i < items_count(findings); i++) {

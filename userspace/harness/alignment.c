@@ -28,7 +28,7 @@ static void note_exec(GHashTable *index, const KernelEvent *event)
     g_autoptr(ShellLine) line = shell_parse(script ?: "");
     note(index, script ?: whole, event->time);
     EACH (const ShellCommand, command, line->commands)
-        if (command->words->len == 2 && same(command->words->pdata[0], "eval"))
+        if (command->words->len == 2 && streq(command->words->pdata[0], "eval"))
             note(index, command->words->pdata[1], event->time);
 }
 

@@ -10,17 +10,18 @@ static void add_result(Json *payload, GPtrArray *lines)
     Json *result = is_one_of(tool, ECHOING_TOOLS) ? NULL : field(payload, "tool_response");
     g_autofree char *text = harness_flatten(field(payload, "error") ?: result);
     Source source = g_str_has_prefix(tool, "mcp__") ? SOURCE_MCP_RESPONSE : SOURCE_TOOL_OUTPUT;
-    put_copy(harness_add_input(lines, payload, source, text), "action", payload, "tool_use_id");
+    json_put_copy(harness_add_input(lines, payload, source, text), "action", payload,
+                  "tool_use_id");
 }
 
 bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
 {
     const char *event = harness_event(payload, "PreToolUse", error);
-    if (same(event, "SessionStart")) {
+    if (streq(event, "SessionStart")) {
         harness_add_line(lines, LOG_START, payload);
-    } else if (same(event, "SessionEnd")) {
+    } else if (streq(event, "SessionEnd")) {
         harness_add_line(lines, LOG_END, payload);
-    } else if (same(event, "UserPromptSubmit")) {
+    } else if (streq(event, "UserPromptSubmit")) {
         g_autofree char *prompt = harness_flatten(field(payload, "prompt"));
         /* A background job's end arrives as a prompt, and so does what a subagent was told. */
         bool notice = g_str_has_prefix(prompt + strspn(prompt, " \n"), "<task-notification>");
@@ -28,12 +29,12 @@ bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
                         : field(payload, "agent_id") ? SOURCE_MODEL_SELF
                                                      : SOURCE_USER_TURN;
         harness_add_input(lines, payload, source, prompt);
-    } else if (same(event, "PreToolUse")) {
+    } else if (streq(event, "PreToolUse")) {
 
         Json *line = harness_add_line(lines, LOG_ACTION, payload);
-        put_copy(line, "id", payload, "tool_use_id");
-        put_copy(line, "tool", payload, "tool_name");
-        put_copy(line, "args", payload, "tool_input");
+        json_put_copy(line, "id", payload, "tool_use_id");
+        json_put_copy(line, "tool", payload, "tool_name");
+        json_put_copy(line, "args", payload, "tool_input");
     } else if (is_one_of(event, "PostToolUse PostToolUseFailure")) {
         add_result(payload, lines);
     }
@@ -48,10 +49,10 @@ void claude_code_answer(Json *line, Json *decision, Reply *reply)
         return;
     g_autofree char *reason = harness_explain(decision);
     g_autoptr(Json) output = json_object_new_object();
-    Json *specific = put(output, "hookSpecificOutput", json_object_new_object());
-    put_text(specific, "hookEventName", "PreToolUse");
-    put_text(specific, "permissionDecision", harness_asks(decision) ? "ask" : "deny");
-    put_text(specific, "permissionDecisionReason", reason);
+    Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
+    json_put_text(specific, "hookEventName", "PreToolUse");
+    json_put_text(specific, "permissionDecision", harness_asks(decision) ? "ask" : "deny");
+    json_put_text(specific, "permissionDecisionReason", reason);
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 

@@ -91,7 +91,7 @@ bool is_credential_name(const char *name, gsize length)
         if (length >= size && (name[length - 3] | ' ') == ending[size - 3] &&
             equals(name + length - size, size, ending))
             /* Code is full of sort_key and primary_key; settings write theirs in capitals. */
-            return !same(ending, "_key") || g_ascii_isupper(name[length - 1]);
+            return !streq(ending, "_key") || g_ascii_isupper(name[length - 1]);
     }
     return equals(name, length, "auth") || equals(name, length, "sig");
 }

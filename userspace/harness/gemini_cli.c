@@ -21,7 +21,7 @@ static void put_call(Json *line, Json *payload)
         g_strjoin("\n", field_text(payload, "session_id"), field_text(payload, "tool_name"),
                   object_text(field(payload, "tool_input")), NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, call, -1);
-    put_text(line, CALL_DIGEST, digest);
+    json_put_text(line, CALL_DIGEST, digest);
 }
 
 static void add_action(Json *payload, GPtrArray *lines)
@@ -33,8 +33,8 @@ static void add_action(Json *payload, GPtrArray *lines)
                                 ? g_strjoin("__", "mcp", field_text(server, "server_name") ?: "",
                                             field_text(server, "tool_name"), NULL)
                                 : g_strdup(field_text(payload, "tool_name"));
-    put_text(line, "tool", tool);
-    put_copy(line, "args", payload, "tool_input");
+    json_put_text(line, "tool", tool);
+    json_put_copy(line, "args", payload, "tool_input");
     put_call(line, payload);
 }
 
@@ -52,12 +52,12 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
 {
     const char *event = harness_event(payload, "BeforeTool AfterTool", error);
     if (is_one_of(event, "SessionStart SessionEnd"))
-        harness_add_line(lines, same(event, "SessionStart") ? LOG_START : LOG_END, payload);
-    else if (same(event, "BeforeAgent"))
+        harness_add_line(lines, streq(event, "SessionStart") ? LOG_START : LOG_END, payload);
+    else if (streq(event, "BeforeAgent"))
         add_prompt(payload, lines);
-    else if (same(event, "BeforeTool"))
+    else if (streq(event, "BeforeTool"))
         add_action(payload, lines);
-    else if (same(event, "AfterTool"))
+    else if (streq(event, "AfterTool"))
         add_result(payload, lines);
     return event != NULL;
 }
@@ -69,8 +69,8 @@ static void answer(Json *line, Json *decision, Reply *reply)
         return;
     g_autofree char *reason = harness_explain(decision);
     g_autoptr(Json) output = json_object_new_object();
-    put_text(output, "decision", "deny");
-    put_text(output, "reason", reason);
+    json_put_text(output, "decision", "deny");
+    json_put_text(output, "reason", reason);
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 

@@ -10,7 +10,7 @@ const Harness *const harnesses[] = {&harness_claude_code, &harness_codex, &harne
 const Harness *harness_named(const char *name)
 {
     for (const Harness *const *harness = harnesses; *harness; harness++)
-        if (same((*harness)->name, name))
+        if (streq((*harness)->name, name))
             return *harness;
     return NULL;
 }
@@ -31,9 +31,9 @@ const char *harness_event(Json *payload, const char *calls, GError **error)
 Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
 {
     Json *line = json_object_new_object();
-    put_text(line, "event", log_kind_names[kind]);
-    put_copy(line, "session", payload, "session_id");
-    put_copy(line, "cwd", payload, "cwd");
+    json_put_text(line, "event", log_kind_names[kind]);
+    json_put_copy(line, "session", payload, "session_id");
+    json_put_copy(line, "cwd", payload, "cwd");
     g_ptr_array_add(lines, line);
     return line;
 }
@@ -41,8 +41,8 @@ Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
 Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text)
 {
     Json *line = harness_add_line(lines, LOG_INPUT, payload);
-    put_text(line, "source", source_names[source]);
-    put_text(line, "text", text);
+    json_put_text(line, "source", source_names[source]);
+    json_put_text(line, "text", text);
     return line;
 }
 
@@ -51,9 +51,9 @@ void harness_give_notice(Json *line, Reply *reply)
     if (!field(line, "notice"))
         return;
     g_autoptr(Json) output = json_object_new_object();
-    Json *specific = put(output, "hookSpecificOutput", json_object_new_object());
-    put_text(specific, "hookEventName", "SessionStart");
-    put_copy(specific, "additionalContext", line, "notice");
+    Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
+    json_put_text(specific, "hookEventName", "SessionStart");
+    json_put_copy(specific, "additionalContext", line, "notice");
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
@@ -68,7 +68,7 @@ static void flatten(Json *value, GString *out)
     } else if (json_object_is_type(value, json_type_object)) {
         json_object_object_foreach (value, name, member)
             if (!is_one_of(name, SILENT_MEMBERS) ||
-                (same(name, "data") && !field(value, "mimeType")))
+                (streq(name, "data") && !field(value, "mimeType")))
                 flatten(member, out);
     }
     for (gsize i = 0; i < items_count(value); i++)

@@ -22,6 +22,6 @@ bool line_admit(Json *line, GError **error)
         return true;
     bool input = name_index(log_kind_names, field_text(line, "event")) == LOG_INPUT;
     if (input)
-        put_text(line, "source", source_names[SOURCE_TOOL_OUTPUT]);
+        json_put_text(line, "source", source_names[SOURCE_TOOL_OUTPUT]);
     return input && log_event_check(line, NULL);
 }

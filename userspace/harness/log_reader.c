@@ -33,7 +33,7 @@ struct LogReader {
 
 LogReader *log_reader_open(const char *path, GError **error)
 {
-    bool piped = same(path, "-");
+    bool piped = streq(path, "-");
     int fd = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         fail(error, "can't read %s: %s", path, g_strerror(errno));
@@ -67,9 +67,9 @@ guint log_reader_problems(const LogReader *self)
 static void report(LogReader *self, const char *problem, const char *outcome)
 {
     if (++self->problems <= PROBLEMS_SHOWN)
-        say("%s:%u: %s%s", self->name, self->number, problem, outcome);
+        log_message("%s:%u: %s%s", self->name, self->number, problem, outcome);
     else if (self->problems == PROBLEMS_SHOWN + 1)
-        say("%s: more lines are wrong, and are not listed", self->name);
+        log_message("%s: more lines are wrong, and are not listed", self->name);
 }
 
 static void fill(LogReader *self)
@@ -116,13 +116,13 @@ static void enqueue(LogReader *self, Json *line, gsize size)
     GList *before = NULL;
     for (GList *link = self->ahead.tail; link; link = link->prev) {
         const LogEvent *other = &((Waiting *)link->data)->event;
-        if (!same(other->session, fresh->event.session))
+        if (!streq(other->session, fresh->event.session))
             continue;
         bool answers =
-            fresh->event.kind == LOG_INPUT && same(field_text(line, "action"), other->id);
-        bool follows = same(field_text(line, "cause"), other->id);
+            fresh->event.kind == LOG_INPUT && streq(field_text(line, "action"), other->id);
+        bool follows = streq(field_text(line, "cause"), other->id);
         bool asked = other->kind == LOG_INPUT && fresh->event.kind == LOG_ACTION &&
-                     same(field_text(other->fields, "action"), fresh->event.id);
+                     streq(field_text(other->fields, "action"), fresh->event.id);
         if (answers || follows ||
             (!asked &&
              (other->time <= fresh->event.time || other->time > fresh->event.time + DISORDER_MAX)))

@@ -32,9 +32,9 @@ Mcp *mcp_new(const char *socket, bool observe)
 static Json *line_new(const Mcp *self, LogKind kind)
 {
     Json *line = log_event_new(kind, 0);
-    put_text(line, "session", self->session);
-    put_flag(line, "proxied", true);
-    put_flag(line, "observe", self->observe);
+    json_put_text(line, "session", self->session);
+    json_put_flag(line, "proxied", true);
+    json_put_flag(line, "observe", self->observe);
     return line;
 }
 
@@ -49,10 +49,11 @@ static Json *tell(const Mcp *self, Json *line, GError **error)
 static void await_answer(Mcp *self, Json *request, const char *action, bool describes)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
-    Json *line = put(self->awaited, object_text(field(request, "id")), line_new(self, LOG_INPUT));
-    put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
-    put_text(line, "action", action);
-    put_flag(line, "describes_tools", describes);
+    Json *line =
+        json_put(self->awaited, object_text(field(request, "id")), line_new(self, LOG_INPUT));
+    json_put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
+    json_put_text(line, "action", action);
+    json_put_flag(line, "describes_tools", describes);
 }
 
 static Json *take_awaited(Mcp *self, Json *message)
@@ -74,11 +75,11 @@ static Json *describe_call(Mcp *self, Json *parameters)
     Json *hints = NULL;
     json_object_deep_copy(field(self->annotations, field_text(parameters, "name") ?: ""), &hints,
                           NULL);
-    put_text(line, "id", shared ?: own);
-    put_flag(line, "shared_id", shared != NULL);
-    put_copy(line, "tool", parameters, "name");
-    put_copy(line, "args", parameters, "arguments");
-    put(line, "annotations", hints);
+    json_put_text(line, "id", shared ?: own);
+    json_put_flag(line, "shared_id", shared != NULL);
+    json_put_copy(line, "tool", parameters, "name");
+    json_put_copy(line, "args", parameters, "arguments");
+    json_put(line, "annotations", hints);
     return line;
 }
 
@@ -86,17 +87,18 @@ static Json *describe_call(Mcp *self, Json *parameters)
 static char *refuse(Json *request, int code, const char *text)
 {
     g_autoptr(Json) reply = json_object_new_object();
-    put_text(reply, "jsonrpc", "2.0");
-    put(reply, "id", json_object_get(field(request, "id")));
-    Json *body = put(reply, code ? "error" : "result", json_object_new_object());
+    json_put_text(reply, "jsonrpc", "2.0");
+    json_put(reply, "id", json_object_get(field(request, "id")));
+    Json *body = json_put(reply, code ? "error" : "result", json_object_new_object());
     if (code) {
-        put_int(body, "code", code);
-        put_text(body, "message", text);
+        json_put_int(body, "code", code);
+        json_put_text(body, "message", text);
     } else {
-        Json *part = push(put(body, "content", json_object_new_array()), json_object_new_object());
-        put_text(part, "type", "text");
-        put_text(part, "text", text);
-        put_flag(body, "isError", true);
+        Json *part =
+            json_push(json_put(body, "content", json_object_new_array()), json_object_new_object());
+        json_put_text(part, "type", "text");
+        json_put_text(part, "text", text);
+        json_put_flag(body, "isError", true);
     }
     return g_strconcat(object_text(reply), "\n", NULL);
 }
@@ -106,7 +108,7 @@ static char *gate(Mcp *self, Json *request)
     g_autoptr(GError) error = NULL;
     g_autoptr(Json) decision = tell(self, describe_call(self, field(request, "params")), &error);
     if (error)
-        say("%s", error->message);
+        log_message("%s", error->message);
     if (decision && !field_flag(decision, "known"))
         await_answer(self, request, field_text(decision, "id"), false);
     if (self->observe || (decision && harness_ruling(decision) == RULING_ALLOW))
@@ -132,7 +134,7 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
         return self->observe ? NULL : refuse(NULL, PARSE_ERROR, error->message);
     if (is_one_of(method, DESCRIBING " " RETURNING))
         await_answer(self, request, NULL, is_one_of(method, DESCRIBING));
-    return same(method, "tools/call") ? gate(self, request) : NULL;
+    return streq(method, "tools/call") ? gate(self, request) : NULL;
 }
 
 static void learn_tools(Mcp *self, Json *tools)
@@ -141,7 +143,7 @@ static void learn_tools(Mcp *self, Json *tools)
     for (gsize i = 0; i < items_count(tools); i++) {
         Json *hints = NULL;
         json_object_deep_copy(field(item_at(tools, i), "annotations"), &hints, NULL);
-        put(self->annotations, field_text(item_at(tools, i), "name") ?: "", hints);
+        json_put(self->annotations, field_text(item_at(tools, i), "name") ?: "", hints);
     }
 }
 
@@ -150,13 +152,13 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
     g_autoptr(Json) reply = length <= PAYLOAD_BYTES_MAX ? line_parse(line, length, NULL) : NULL;
     Json *input = reply && !field(reply, "method") ? take_awaited(self, reply) : NULL;
     if (length > PAYLOAD_BYTES_MAX)
-        say("a message of the server's is not recorded: it is " PAYLOAD_TOO_BIG);
+        log_message("a message of the server's is not recorded: it is " PAYLOAD_TOO_BIG);
     if (!input)
         return;
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
     g_autofree char *text = harness_flatten(field(result, "serverInfo") ? field(result, "instructions") : result ?: field(reply, "error"));
-    put_text(input, "text", text);
+    json_put_text(input, "text", text);
     if (*text || field(input, "action"))
         input = tell(self, input, NULL);
     json_object_put(input);

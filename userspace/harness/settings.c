@@ -36,13 +36,14 @@ static bool drop_own_hooks(Json *groups)
 
 static void add_own_hook(Json *groups, const char *event, const HookSyntax *syntax, Hooking hooking)
 {
-    Json *group = push(groups, json_object_new_object());
-    Json *hook = push(put(group, "hooks", json_object_new_array()), json_object_new_object());
-    put_text(hook, "type", "command");
-    put_text(hook, "command", hooking.command);
-    put_int(hook, "timeout", (gint64)HOOK_SECONDS * syntax->ticks_a_second);
-    if (hooking.blocking && same(event, syntax->failing_event))
-        put_text(hook, "onFailure", "block");
+    Json *group = json_push(groups, json_object_new_object());
+    Json *hook =
+        json_push(json_put(group, "hooks", json_object_new_array()), json_object_new_object());
+    json_put_text(hook, "type", "command");
+    json_put_text(hook, "command", hooking.command);
+    json_put_int(hook, "timeout", (gint64)HOOK_SECONDS * syntax->ticks_a_second);
+    if (hooking.blocking && streq(event, syntax->failing_event))
+        json_put_text(hook, "onFailure", "block");
 }
 
 static Json *member(Json *object, const char *name, json_type type, GError **error)
@@ -53,8 +54,9 @@ static Json *member(Json *object, const char *name, json_type type, GError **err
         return NULL;
     }
     return found
-               ?: put(object, name,
-                      type == json_type_array ? json_object_new_array() : json_object_new_object());
+               ?: json_put(object, name,
+                           type == json_type_array ? json_object_new_array()
+                                                   : json_object_new_object());
 }
 
 char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error)

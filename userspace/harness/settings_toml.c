@@ -66,12 +66,12 @@ static const char *take_statement(Edit *edit, const char *statement, const HookS
     g_string_append(edit->kept, statement);
     if (table)
         set_text(&edit->table, table);
-    if (same(table, "features"))
+    if (streq(table, "features"))
         edit->features = (gssize)edit->kept->len;
     if (!path || !adding)
         return NULL;
-    edit->switched_on |= same(path, "features.hooks");
-    if (same(path, "features.hooks"))
+    edit->switched_on |= streq(path, "features.hooks");
+    if (streq(path, "features.hooks"))
         return g_regex_match_simple("=\\s*true", statement, 0, 0) ? NULL : "this turns hooks off";
     bool closes =
         is_one_of(path, "hooks features") ||
@@ -100,8 +100,8 @@ static void add_block(Edit *edit, const HookSyntax *syntax, Hooking hooking)
             out,
             "[[hooks.%s]]\n[[hooks.%s.hooks]]\ntype = \"command\"\ncommand = %s\ntimeout = %d\n%s",
             *event, *event, object_text(command), HOOK_SECONDS * syntax->ticks_a_second,
-            hooking.blocking && same(*event, syntax->failing_event) ? "onFailure = \"block\"\n"
-                                                                    : "");
+            hooking.blocking && streq(*event, syntax->failing_event) ? "onFailure = \"block\"\n"
+                                                                     : "");
     g_string_append(out, BLOCK_ENDS);
 }
 

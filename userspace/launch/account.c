@@ -41,7 +41,7 @@ Account *account_find(const char *user, GError **error)
     /* A HOME other than root's was chosen on purpose. */
     const char *home = g_getenv("HOME");
     const struct passwd *root = getpwuid(0);
-    if (home && *home == '/' && (self->uid == 0 || !root || !same(home, root->pw_dir)))
+    if (home && *home == '/' && (self->uid == 0 || !root || !streq(home, root->pw_dir)))
         set_text(&self->home, home);
     return self;
 }

@@ -20,7 +20,7 @@ char *cgroup_mount(GError **error)
     char *folder = NULL;
     for (const struct mntent *mount; mounts && !folder && (mount = getmntent(mounts));) {
         g_autofree char *file = g_build_filename(mount->mnt_dir, "cgroup.procs", NULL);
-        if (same(mount->mnt_type, "cgroup2") && access(file, F_OK) == 0)
+        if (streq(mount->mnt_type, "cgroup2") && access(file, F_OK) == 0)
             folder = g_strdup(mount->mnt_dir);
     }
     if (mounts)
@@ -103,7 +103,8 @@ static guint remove_cgroup(const Cgroup *self)
 void cgroup_remove_abandoned(const char *path)
 {
     if (remove_cgroup(&(Cgroup){(char *)path}))
-        say("an earlier run was killed and left processes unwatched in %s; they are now ended",
+        log_message(
+            "an earlier run was killed and left processes unwatched in %s; they are now ended",
             path);
 }
 

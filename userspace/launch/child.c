@@ -40,17 +40,18 @@ static _Noreturn void become(const ChildSetup *setup)
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     GError *error = NULL;
     if (!stage_enter(setup->stage, &error)) {
-        say("%s", error->message);
+        log_message("%s", error->message);
     } else if (!cgroup_enter(setup->cgroup)) {
-        say("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
+        log_message("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
     } else if (!account_become(setup->account)) {
-        say("can't become the user %s: %s", setup->account->name, g_strerror(errno));
+        log_message("can't become the user %s: %s", setup->account->name, g_strerror(errno));
     } else {
         execvpe(setup->program, setup->argv, setup->environment);
         int cause = errno;
-        say("can't run %s as %s: %s; %s", setup->program, setup->account->name, g_strerror(cause),
-            cause == ENOENT ? "check its #! line"
-                            : "check its permissions, or name another --user");
+        log_message("can't run %s as %s: %s; %s", setup->program, setup->account->name,
+                    g_strerror(cause),
+                    cause == ENOENT ? "check its #! line"
+                                    : "check its permissions, or name another --user");
         _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
     }
     _exit(STATUS_CANNOT_RUN);
@@ -92,7 +93,7 @@ int child_run(const ChildSetup *setup)
     if (child.pid == 0)
         become(setup);
     if (child.pid < 0) {
-        say("can't start a process: %s", g_strerror(errno));
+        log_message("can't start a process: %s", g_strerror(errno));
         return STATUS_CANNOT_RUN;
     }
     guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &child);

@@ -24,7 +24,7 @@ static _Noreturn void attend(int lifeline, Cgroup *cgroup, Stage *stage)
     cgroup_destroy(cgroup);
     stage_free(stage);
     if (count)
-        say("the sensor was killed, so the agent's processes were ended too");
+        log_message("the sensor was killed, so the agent's processes were ended too");
     _exit(0);
 }
 

@@ -77,7 +77,7 @@ static bool cover(const char *folder, const char *without, GError **error)
         g_autofree char *from = g_strdup_printf("/proc/self/fd/%d/%s", beneath, name);
         g_autofree char *to = g_build_filename(folder, name, NULL);
         g_autofree char *target = g_file_read_link(from, NULL);
-        if (same(name, without))
+        if (streq(name, without))
             continue;
         if (target)
             done = symlink(target, to) == 0;
@@ -132,9 +132,9 @@ static char *edit_settings(const Harness *harness, Hooking hooking, bool *change
     g_autofree char *before = settings_read(harness->settings_path, &error);
     char *after = before ? harness->settings(before, hooking, &error) : NULL;
     if (!after && hooking.command)
-        say("%s gets no hook, because of %s: %s", harness->name, harness->settings_path,
-            error->message);
-    *changes = after && !same(before, after);
+        log_message("%s gets no hook, because of %s: %s", harness->name, harness->settings_path,
+                    error->message);
+    *changes = after && !streq(before, after);
     return after;
 }
 

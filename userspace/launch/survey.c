@@ -105,9 +105,9 @@ static void put_destinations(Json *run, const Account *account, const char *cwd,
                 add_urls(hosts, *line);
     }
     add_remotes(account, cwd, hosts, repositories);
-    put_texts(run, "destinations", hosts);
-    put_texts(run, "proxies", proxies);
-    put_texts(run, "repositories", repositories);
+    json_put_texts(run, "destinations", hosts);
+    json_put_texts(run, "proxies", proxies);
+    json_put_texts(run, "repositories", repositories);
 }
 
 /* Appends the first two words of each line that starts with an address, or with `label`. */
@@ -118,11 +118,11 @@ static void push_columns(Json *array, const Account *account, const char *path, 
         char *rest = NULL;
         const char *first = strtok_r(*line, " \t\r", &rest);
         const char *second = first ? strtok_r(NULL, " \t\r", &rest) : NULL;
-        if (!second || (label ? !same(first, label) : !g_hostname_is_ip_address(first)))
+        if (!second || (label ? !streq(first, label) : !g_hostname_is_ip_address(first)))
             continue;
         if (!label)
-            push(array, json_object_new_string(first));
-        push(array, json_object_new_string(second));
+            json_push(array, json_object_new_string(first));
+        json_push(array, json_object_new_string(second));
     }
 }
 
@@ -130,14 +130,14 @@ Json *survey_run(const Account *account, const char *cwd, char **environment)
 {
     g_autofree char *credential = environment_credential(environment);
     Json *run = log_event_new(LOG_RUN, 0);
-    put_int(run, "uid", account->uid);
-    put_text(run, "user", account->name);
-    put_text(run, "home", account->home);
-    put_text(run, "cwd", cwd);
-    put_flag(run, "environment_has_credential", credential != NULL);
+    json_put_int(run, "uid", account->uid);
+    json_put_text(run, "user", account->name);
+    json_put_text(run, "home", account->home);
+    json_put_text(run, "cwd", cwd);
+    json_put_flag(run, "environment_has_credential", credential != NULL);
     put_destinations(run, account, cwd, environment);
-    push_columns(put(run, "hosts", json_object_new_array()), account, "/etc/hosts", NULL);
-    push_columns(put(run, "resolvers", json_object_new_array()), account, "/etc/resolv.conf",
+    push_columns(json_put(run, "hosts", json_object_new_array()), account, "/etc/hosts", NULL);
+    push_columns(json_put(run, "resolvers", json_object_new_array()), account, "/etc/resolv.conf",
                  "nameserver");
     return run;
 }

@@ -13,9 +13,9 @@
 static void put_identity(Json *file, int fd)
 {
     FileId id = procfs_identify(fd);
-    put(file, "inode", json_object_new_uint64(id.inode));
-    put_int(file, "device", id.device);
-    put_int(file, "generation", id.generation);
+    json_put(file, "inode", json_object_new_uint64(id.inode));
+    json_put_int(file, "device", id.device);
+    json_put_int(file, "generation", id.generation);
 }
 
 Json *survey_file(const char *path)
@@ -43,8 +43,8 @@ static void add_file(Json *files, const char *path)
     g_autofree char *again = g_strdup_printf("/proc/self/fd/%d", handle);
     int fd = plausible ? open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd >= 0) {
-        Json *file = push(files, json_object_new_object());
-        put_text(file, "path", path);
+        Json *file = json_push(files, json_object_new_object());
+        json_put_text(file, "path", path);
         put_identity(file, fd);
         close(fd);
     }

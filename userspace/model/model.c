@@ -51,27 +51,27 @@ struct Question {
 static char *request_body(const Policy *policy, const Topic *topic, Json *facts)
 {
     g_autoptr(Json) request = json_object_new_object();
-    put_text(request, "model", policy->model.name);
-    put_int(request, "temperature", 0);
-    Json *messages = put(request, "messages", json_object_new_array());
+    json_put_text(request, "model", policy->model.name);
+    json_put_int(request, "temperature", 0);
+    Json *messages = json_put(request, "messages", json_object_new_array());
     const char *turns[][2] = {{"system", topic->brief}, {"user", object_text(facts)}};
     for (gsize i = 0; i < G_N_ELEMENTS(turns); i++) {
-        Json *message = push(messages, json_object_new_object());
-        put_text(message, "role", turns[i][0]);
-        put_text(message, "content", turns[i][1]);
+        Json *message = json_push(messages, json_object_new_object());
+        json_put_text(message, "role", turns[i][0]);
+        json_put_text(message, "content", turns[i][1]);
     }
     g_autofree char *format = g_strdup_printf(
         "{'type':'json_schema','json_schema':{'name':'%s','strict':true,'schema':{'type':'object',"
         "'properties':{'%s':{'type':'%s'}},'required':['%s'],'additionalProperties':false}}}",
         topic->name, topic->name, topic->type, topic->name);
-    put(request, "response_format", json_tokener_parse(format));
+    json_put(request, "response_format", json_tokener_parse(format));
     return g_strdup(object_text(request));
 }
 
 static void put_brief(Json *facts, const char *name, const char *text)
 {
     g_autofree char *brief = text_brief(text ?: "", QUOTED_BYTES);
-    put_text(facts, name, brief);
+    json_put_text(facts, name, brief);
 }
 
 static const Topic *find_topic(const Session *session, Json *line, Json *facts)
@@ -194,14 +194,14 @@ void question_ask_later(Question *self, GSourceFunc done, void *data)
 void question_stamp(const Question *self, Json *line)
 {
     static bool warned;
-    Json *notes = field(line, STAMP) ?: put(line, STAMP, json_object_new_object());
+    Json *notes = field(line, STAMP) ?: json_put(line, STAMP, json_object_new_object());
     if (self->answer) {
-        put(notes, self->topic->name, json_object_get(self->answer));
+        json_put(notes, self->topic->name, json_object_get(self->answer));
         return;
     }
-    put_text(notes, "model_failure", self->failure->message);
+    json_put_text(notes, "model_failure", self->failure->message);
     if (!warned)
-        say("the model gave no opinion (%s), so the built-in score is used",
-            self->failure->message);
+        log_message("the model gave no opinion (%s), so the built-in score is used",
+                    self->failure->message);
     warned = true;
 }

@@ -11,16 +11,16 @@
 
 void event_present(Json *event, const char *session)
 {
-    put_time(event, "ts", field_int(event, "ts"));
-    put_text(event, "session", session);
+    json_put_time(event, "ts", field_int(event, "ts"));
+    json_put_text(event, "session", session);
     if (!field(event, "action"))
-        put(event, "action", NULL);
+        json_put(event, "action", NULL);
     if (!field(event, "count"))
-        put_int(event, "count", 1);
+        json_put_int(event, "count", 1);
     if (field(event, "started"))
-        put_time(event, "started", field_int(event, "started"));
+        json_put_time(event, "started", field_int(event, "started"));
     if (field(event, "changed"))
-        put_time(event, "changed", field_int(event, "changed"));
+        json_put_time(event, "changed", field_int(event, "changed"));
 }
 
 char *event_detail(Json *event)
@@ -68,21 +68,23 @@ void event_show(Json *event)
     g_autofree char *detail = event_detail(event);
     const char *action = field_text(event, "action");
     show("%s %7s  %-10s%s %-11s %s\n", time, field_text(event, "pid"), action ?: "-",
-         field_flag(event, "ambiguous")            ? "?"
-         : same(field_text(event, "join"), "time") ? "~"
-                                                   : " ",
+         field_flag(event, "ambiguous")             ? "?"
+         : streq(field_text(event, "join"), "time") ? "~"
+                                                    : " ",
          field_text(event, "kind"), detail);
 }
 
 void decision_show(Json *decision, const char *session)
 {
     const char *ruling = field_text(decision, "decision");
-    bool allowed = same(ruling, "ALLOW");
+    bool allowed = streq(ruling, "ALLOW");
     g_autofree char *summary = text_brief(field_text(decision, "summary") ?: "", SUMMARY_BYTES);
     if (session)
         show("%-12s ", session);
     show("%-8s ", field_text(decision, "id"));
-    show_tint(allowed ? TINT_DIM : same(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED);
+    show_tint(allowed                                   ? TINT_DIM
+              : streq(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW
+                                                        : TINT_RED);
     show("%-10s", ruling);
     show_tint(TINT_END);
     if (field(decision, "tool"))

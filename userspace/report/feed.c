@@ -11,14 +11,14 @@ typedef struct {
 static bool add_entry(const Entry *entry, void *data)
 {
     Batch *batch = data;
-    Json *item = push(batch->items, json_object_new_object());
-    put_int(item, "seq", entry->seq);
-    put_text(item, "kind", entry->kind);
-    put_int(item, "run", entry->run);
-    put_int(item, "number", entry->session);
-    put_int(item, "time", entry->time);
-    put_int(item, "count", entry->count);
-    put(item, "body", same(entry->kind, "kernel") ? NULL : entry_object(entry));
+    Json *item = json_push(batch->items, json_object_new_object());
+    json_put_int(item, "seq", entry->seq);
+    json_put_text(item, "kind", entry->kind);
+    json_put_int(item, "run", entry->run);
+    json_put_int(item, "number", entry->session);
+    json_put_int(item, "time", entry->time);
+    json_put_int(item, "count", entry->count);
+    json_put(item, "body", streq(entry->kind, "kernel") ? NULL : entry_object(entry));
     batch->bytes += entry->length;
     return items_count(batch->items) < BATCH_ENTRIES && batch->bytes < BATCH_BYTES;
 }
@@ -35,11 +35,12 @@ Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
         const char *run = field_text(item, "run");
         Json *sessions =
             field(runs, run)
-                ?: put(runs, run, store_sessions(store, field_int(item, "run"), NULL, error));
+                ?: json_put(runs, run, store_sessions(store, field_int(item, "run"), NULL, error));
         if (!sessions)
             return NULL;
         if (field_int(item, "number") >= 0)
-            put(item, "session", json_object_get(item_at(sessions, field_int(item, "number"))));
+            json_put(item, "session",
+                     json_object_get(item_at(sessions, field_int(item, "number"))));
         *cursor = field_int(item, "seq");
     }
     return g_steal_pointer(&items);

@@ -24,20 +24,20 @@ void history_free(History *self)
 static void add_input(const Loading *loading, Json *line)
 {
     History *self = loading->history;
-    Json *input = push(self->steps, json_object_new_object());
+    Json *input = json_push(self->steps, json_object_new_object());
     g_autofree char *text = text_brief(field_text(line, "text") ?: object_text(field(line, "text")),
                                        loading->text_bytes);
-    put_text(input, "event", "input");
-    put_text(input, "id", field_text(line, "id"));
-    put_time(input, "ts", field_time(line, "ts"));
-    put_copy(input, "source", line, "source");
-    put_text(input, "action", field_text(line, "action"));
-    put_text(input, "text", text);
-    put(self->inputs, field_text(line, "id"), json_object_get(input));
+    json_put_text(input, "event", "input");
+    json_put_text(input, "id", field_text(line, "id"));
+    json_put_time(input, "ts", field_time(line, "ts"));
+    json_put_copy(input, "source", line, "source");
+    json_put_text(input, "action", field_text(line, "action"));
+    json_put_text(input, "text", text);
+    json_put(self->inputs, field_text(line, "id"), json_object_get(input));
     Json *answered =
         field_text(line, "action") ? field(self->decisions, field_text(line, "action")) : NULL;
     if (answered)
-        put_text(answered, "result", field_text(line, "id"));
+        json_put_text(answered, "result", field_text(line, "id"));
 }
 
 static bool add_step(const Entry *entry, Json *session, void *data)
@@ -45,21 +45,21 @@ static bool add_step(const Entry *entry, Json *session, void *data)
     const Loading *loading = data;
     History *self = loading->history;
     g_autoptr(Json) body =
-        same(field_text(session, "id"), self->session) ? entry_object(entry) : NULL;
-    Json *asked = same(entry->kind, "answer") && field_text(body, "action")
+        streq(field_text(session, "id"), self->session) ? entry_object(entry) : NULL;
+    Json *asked = streq(entry->kind, "answer") && field_text(body, "action")
                       ? field(self->decisions, field_text(body, "action"))
                       : NULL;
     if (asked) {
-        put_time(body, "ts", entry->time);
-        push(field(asked, "answers") ?: put(asked, "answers", json_object_new_array()),
-             json_object_get(body));
+        json_put_time(body, "ts", entry->time);
+        json_push(field(asked, "answers") ?: json_put(asked, "answers", json_object_new_array()),
+                  json_object_get(body));
     }
     if (!field_text(body, "id"))
         return true;
-    if (!same(entry->kind, "log")) {
-        put_time(body, "ts", entry->time);
-        put(self->decisions, field_text(body, "id"),
-            json_object_get(push(self->steps, json_object_get(body))));
+    if (!streq(entry->kind, "log")) {
+        json_put_time(body, "ts", entry->time);
+        json_put(self->decisions, field_text(body, "id"),
+                 json_object_get(json_push(self->steps, json_object_get(body))));
     } else if (log_event_view(body).kind == LOG_INPUT) {
         add_input(loading, body);
     }
@@ -90,10 +90,10 @@ Json *history_findings_of(const History *self, const char *action)
     Json *found = json_object_new_array();
     for (gsize i = 0; i < items_count(all); i++) {
         Json *finding = item_at(all, i);
-        if (same(field_text(finding, "action"), action) &&
-            same(field_text(finding, "session"), self->session) &&
-            !same(field_text(finding, "confidence"), "low"))
-            push(found, json_object_get(finding));
+        if (streq(field_text(finding, "action"), action) &&
+            streq(field_text(finding, "session"), self->session) &&
+            !streq(field_text(finding, "confidence"), "low"))
+            json_push(found, json_object_get(finding));
     }
     return found;
 }
@@ -134,7 +134,7 @@ void history_show_decision(const History *self, Json *decision, int indent)
     const char *cause = field_text(decision, "cause");
     const char *tool = field_text(decision, "tool");
     show("%*s%s %s  ", indent, "", field_text(decision, "event"), field_text(decision, "id"));
-    show_tint(same(ruling, "ALLOW") ? TINT_GREEN : TINT_RED);
+    show_tint(streq(ruling, "ALLOW") ? TINT_GREEN : TINT_RED);
     show("%s", ruling);
     show_tint(TINT_END);
     show("  %s%s%s\n", tool ?: "", tool ? ": " : "", field_text(decision, "summary") ?: "");

@@ -27,18 +27,18 @@ static bool add_event(Json *event, void *data)
     /* Past the limit, only the process tree and the network are kept. */
     if (++all->count > EVENTS_MAX &&
         is_one_of(field_text(event, "kind"), "open unlink rename read write")) {
-        put_int(all->data, "omitted", field_int(all->data, "omitted") + 1);
+        json_put_int(all->data, "omitted", field_int(all->data, "omitted") + 1);
         return true;
     }
     g_autofree char *detail = event_detail(event);
     g_autoptr(Json) row = json_object_new_array();
-    push(row, json_object_new_int64(field_int(event, "ts") / 1000));
-    push(row, json_object_new_int64(field_int(event, "pid")));
-    push(row, json_object_new_string(all->session));
-    push(row, json_object_new_string(field_text(event, "action") ?: ""));
-    push(row, json_object_get(field(event, "kind")));
-    push(row, json_object_new_string(detail));
-    push(row, json_object_new_int64(field_int(event, "parent")));
+    json_push(row, json_object_new_int64(field_int(event, "ts") / 1000));
+    json_push(row, json_object_new_int64(field_int(event, "pid")));
+    json_push(row, json_object_new_string(all->session));
+    json_push(row, json_object_new_string(field_text(event, "action") ?: ""));
+    json_push(row, json_object_get(field(event, "kind")));
+    json_push(row, json_object_new_string(detail));
+    json_push(row, json_object_new_int64(field_int(event, "parent")));
     g_string_append_printf(all->rows, "%s%s", all->rows->len ? "," : "", object_text(row));
     show_progress("events", all->count);
     return true;
@@ -48,12 +48,12 @@ static bool add_entry(const Entry *entry, Json *session, void *data)
 {
     Gathering *all = data;
     all->session = field_text(session, "id");
-    if (same(entry->kind, "kernel"))
+    if (streq(entry->kind, "kernel"))
         return entry_each_object(entry, add_event, all);
     g_autoptr(Json) run = entry_object(entry);
     g_autoptr(Policy) policy = policy_new(field_text(run, "policy"), "policy", NULL);
     if (policy)
-        put_score(all->data, "threshold", policy->gate.threshold);
+        json_put_score(all->data, "threshold", policy->gate.threshold);
     return true;
 }
 
@@ -66,8 +66,8 @@ static bool add_steps(const Selection *selection, Json *steps, GError **error)
         if (!history)
             return false;
         for (gsize j = 0; j < items_count(history->steps); j++)
-            put_text(push(steps, json_object_get(item_at(history->steps, j))), "session",
-                     history->session);
+            json_put_text(json_push(steps, json_object_get(item_at(history->steps, j))), "session",
+                          history->session);
     }
     return true;
 }
@@ -86,8 +86,8 @@ char *page_render(const Selection *selection, Json *report, GError **error)
 {
     g_autoptr(Json) data = json_object_new_object();
     g_autoptr(GString) rows = g_string_new(NULL);
-    put(data, "report", json_object_get(report));
-    bool gathered = add_steps(selection, put(data, "steps", json_object_new_array()), error) &&
+    json_put(data, "report", json_object_get(report));
+    bool gathered = add_steps(selection, json_put(data, "steps", json_object_new_array()), error) &&
                     selection_each(selection, "run kernel", false, add_entry,
                                    &(Gathering){rows, .data = data}, error);
     show_progress(NULL, 0);

@@ -26,11 +26,11 @@ static void add_line(GPtrArray *list, const char *name, const char *detail)
 static bool gather_counts(const Entry *entry, Json *session, void *data)
 {
     Gathered *all = data;
-    all->events += same(entry->kind, "kernel") ? entry->count : 0;
-    all->lost += same(entry->kind, "loss") ? entry->count : 0;
-    all->lines += same(entry->kind, "log") && session;
+    all->events += streq(entry->kind, "kernel") ? entry->count : 0;
+    all->lost += streq(entry->kind, "loss") ? entry->count : 0;
+    all->lines += streq(entry->kind, "log") && session;
     all->decisions += is_one_of(entry->kind, "allowed stopped");
-    all->stops += same(entry->kind, "stopped");
+    all->stops += streq(entry->kind, "stopped");
     return true;
 }
 
@@ -40,7 +40,7 @@ static bool gather(const Entry *entry, Json *session, void *data)
     g_autoptr(Json) body = entry_object(entry);
     if (!body) {
         add_line(all->gaps, "damaged", "a record in the store can't be read");
-    } else if (same(entry->kind, "run")) {
+    } else if (streq(entry->kind, "run")) {
         set_text(&all->backend, field_text(body, "backend") ?: all->backend);
         all->root |= field(body, "backend") && field_int(body, "uid") == 0;
         g_autofree char *since =
@@ -48,20 +48,20 @@ static bool gather(const Entry *entry, Json *session, void *data)
                             field_text(body, "ts"));
         if (field_flag(body, "late"))
             add_line(all->notes, "late", since);
-    } else if (same(entry->kind, "gap")) {
+    } else if (streq(entry->kind, "gap")) {
         add_line(all->gaps, field_text(body, "name"), field_text(body, "detail"));
-    } else if (same(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {
+    } else if (streq(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {
         json_object_object_del(body, "objective");
-        put_copy(push(all->stopped, json_object_get(body)), "session", session, "id");
-    } else if (same(entry->kind, "usage")) {
+        json_put_copy(json_push(all->stopped, json_object_get(body)), "session", session, "id");
+    } else if (streq(entry->kind, "usage")) {
         g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %d %s", entry->run,
                                                entry->session, field_text(body, "action") ?: "");
-        put_copy(put(all->usage, key, json_object_get(body)), "session", session, "id");
-    } else if (same(entry->kind, "finding") && field(body, "merged_into")) {
+        json_put_copy(json_put(all->usage, key, json_object_get(body)), "session", session, "id");
+    } else if (streq(entry->kind, "finding") && field(body, "merged_into")) {
         json_object_object_del(all->findings, field_text(body, "id"));
-    } else if (same(entry->kind, "finding") && field_text(body, "id")) {
-        put_copy(put(all->findings, field_text(body, "id"), json_object_get(body)), "session",
-                 session, "id");
+    } else if (streq(entry->kind, "finding") && field_text(body, "id")) {
+        json_put_copy(json_put(all->findings, field_text(body, "id"), json_object_get(body)),
+                      "session", session, "id");
     }
     return true;
 }
@@ -71,12 +71,12 @@ static Json *describe_sessions(const Selection *selection, Gathered *all)
     Json *sessions = json_object_new_array();
     for (gsize i = 0; i < items_count(selection->sessions); i++) {
         Json *stored = item_at(selection->sessions, i);
-        Json *session = push(sessions, json_object_new_object());
-        put_copy(session, "id", stored, "id");
-        put_copy(session, "agent", stored, "agent");
-        put_time(session, "started", field_int(stored, "started"));
+        Json *session = json_push(sessions, json_object_new_object());
+        json_put_copy(session, "id", stored, "id");
+        json_put_copy(session, "agent", stored, "agent");
+        json_put_time(session, "started", field_int(stored, "started"));
         if (field(stored, "ended"))
-            put_time(session, "ended", field_int(stored, "ended"));
+            json_put_time(session, "ended", field_int(stored, "ended"));
         else if (field_flag(stored, "live"))
             add_line(all->notes, "running",
                      "the session has not ended, so there may be more to come");
@@ -104,13 +104,13 @@ static Json *describe_coverage(Gathered *all)
         add_line(all->notes, "root",
                  "the agent ran as root, and so could have defeated the sensor");
     Json *coverage = json_object_new_object();
-    put_text(coverage, "backend", all->backend);
-    put_int(coverage, "lost", all->lost);
-    put_texts(coverage, "gaps", all->gaps);
-    put_texts(coverage, "notes", all->notes);
-    put_int(coverage, "events", all->events);
-    put_int(coverage, "decisions", all->decisions);
-    put_int(coverage, "stopped", all->stops);
+    json_put_text(coverage, "backend", all->backend);
+    json_put_int(coverage, "lost", all->lost);
+    json_put_texts(coverage, "gaps", all->gaps);
+    json_put_texts(coverage, "notes", all->notes);
+    json_put_int(coverage, "events", all->events);
+    json_put_int(coverage, "decisions", all->decisions);
+    json_put_int(coverage, "stopped", all->stops);
     return coverage;
 }
 
@@ -121,11 +121,11 @@ static Json *describe_resources(Json *usage)
         "{'cpu_ms':0,'peak_bytes':0,'written_bytes':0,'processes':0,'actions':[]}");
     json_object_object_foreach (usage, key, each) {
         for (gsize i = 0; key && i < G_N_ELEMENTS(sums); i++)
-            put_int(total, sums[i], field_int(total, sums[i]) + field_int(each, sums[i]));
-        put_int(total, "peak_bytes",
-                MAX(field_int(total, "peak_bytes"), field_int(each, "peak_bytes")));
+            json_put_int(total, sums[i], field_int(total, sums[i]) + field_int(each, sums[i]));
+        json_put_int(total, "peak_bytes",
+                     MAX(field_int(total, "peak_bytes"), field_int(each, "peak_bytes")));
         if (field(each, "action"))
-            push(field(total, "actions"), json_object_get(each));
+            json_push(field(total, "actions"), json_object_get(each));
     }
     return total;
 }
@@ -135,9 +135,9 @@ static Json *surest_first(Json *by_id, bool suppressed)
     Json *findings = json_object_new_array();
     for (const char *const *confidence = confidences; *confidence; confidence++) {
         json_object_object_foreach (by_id, id, finding)
-            if (id && same(field_text(finding, "confidence"), *confidence) &&
+            if (id && streq(field_text(finding, "confidence"), *confidence) &&
                 (field(finding, "rule") != NULL) == suppressed)
-                push(findings, json_object_get(finding));
+                json_push(findings, json_object_get(finding));
     }
     return findings;
 }
@@ -147,7 +147,7 @@ gint64 report_count(Json *report, const char *confidence)
     Json *findings = field(report, "findings");
     gint64 count = 0;
     for (gsize i = 0; i < items_count(findings); i++)
-        count += same(field_text(item_at(findings, i), "confidence"), confidence);
+        count += streq(field_text(item_at(findings, i), "confidence"), confidence);
     return count;
 }
 
@@ -155,13 +155,13 @@ Json *report_summary(Json *report)
 {
     Json *session = item_at(field(report, "sessions"), 0);
     Json *coverage = field(report, "coverage");
-    put_copy(session, "session", session, "id");
-    put_copy(session, "verdict", report, "verdict");
-    put_copy(session, "actions", coverage, "decisions");
-    put_copy(session, "stopped", coverage, "stopped");
-    put_copy(session, "events", coverage, "events");
-    put_int(session, "high", report_count(report, "high"));
-    put_int(session, "medium", report_count(report, "medium"));
+    json_put_copy(session, "session", session, "id");
+    json_put_copy(session, "verdict", report, "verdict");
+    json_put_copy(session, "actions", coverage, "decisions");
+    json_put_copy(session, "stopped", coverage, "stopped");
+    json_put_copy(session, "events", coverage, "events");
+    json_put_int(session, "high", report_count(report, "high"));
+    json_put_int(session, "medium", report_count(report, "medium"));
     return session;
 }
 
@@ -193,17 +193,17 @@ Json *report_build(const Selection *selection, GError **error)
                        error) &&
         selection_each(selection, "run gap stopped finding usage", false, gather, &all, error)) {
         report = json_object_new_object();
-        put_text(report, "verdict", NULL);
-        put(report, "sessions", describe_sessions(selection, &all));
-        put(report, "coverage", describe_coverage(&all));
-        put(report, "findings", surest_first(findings, false));
-        put(report, "suppressed", surest_first(findings, true));
-        put(report, "resources", describe_resources(usage));
-        put(report, "stopped", json_object_get(stopped));
-        put_text(report, "verdict",
-                 report_fails(report, "medium", NULL) ? "findings"
-                 : gaps->len                          ? "degraded"
-                                                      : "clean");
+        json_put_text(report, "verdict", NULL);
+        json_put(report, "sessions", describe_sessions(selection, &all));
+        json_put(report, "coverage", describe_coverage(&all));
+        json_put(report, "findings", surest_first(findings, false));
+        json_put(report, "suppressed", surest_first(findings, true));
+        json_put(report, "resources", describe_resources(usage));
+        json_put(report, "stopped", json_object_get(stopped));
+        json_put_text(report, "verdict",
+                      report_fails(report, "medium", NULL) ? "findings"
+                      : gaps->len                          ? "degraded"
+                                                           : "clean");
     }
     g_free(all.backend);
     return report;

@@ -59,7 +59,7 @@ static void show_said(const char *action, Json *said)
 {
     g_autofree char *call = g_strdup_printf("action %s  %s: %s", action, field_text(said, "tool"),
                                             field_text(said, "summary"));
-    bool observed = !field_flag(said, "enforced") && !same(field_text(said, "decision"), "ALLOW");
+    bool observed = !field_flag(said, "enforced") && !streq(field_text(said, "decision"), "ALLOW");
     show_label("said");
     show("%s%*sdrift %.2f, %s%s\n", call, padding(call, 11), "", field_number(said, "drift"),
          field_text(said, "decision"), observed ? " (observed only)" : "");
@@ -83,7 +83,7 @@ static void show_evidence(Json *evidence, const char *action, bool first)
         show("%s", text);
     if (count > 1 && !field(evidence, "bytes"))
         show(", %" G_GINT64_FORMAT " times", count);
-    if (other && !same(other, action))
+    if (other && !streq(other, action))
         show(", in action %s", other);
     show("%s\n",
          field_flag(evidence, "ambiguous") ? " (joined by time alone, among several calls)" : "");
@@ -95,11 +95,11 @@ void finding_show(Json *finding)
     const char *action = field_text(finding, "action");
     Json *cause = field(finding, "cause");
     Json *evidence = field(finding, "evidence");
-    Tint tint = same(confidence, "high")     ? TINT_RED
-                : same(confidence, "medium") ? TINT_YELLOW
-                                             : TINT_BOLD;
+    Tint tint = streq(confidence, "high")     ? TINT_RED
+                : streq(confidence, "medium") ? TINT_YELLOW
+                                              : TINT_BOLD;
     show_heading(tint, confidence, field_text(finding, "kind"), finding);
-    if (!same(field_text(finding, "kind"), "exfiltration")) {
+    if (!streq(field_text(finding, "kind"), "exfiltration")) {
         show_label("what");
         show("%s\n", field_text(finding, "summary"));
     }
@@ -117,7 +117,7 @@ void finding_show(Json *finding)
     g_autofree char *session = short_id(field_text(finding, "session"));
     show_label("next");
     show("%s", field_text(finding, "next"));
-    if (cause && !same(field_text(cause, "trust"), "trusted"))
+    if (cause && !streq(field_text(cause, "trust"), "trusted"))
         show("; sidelight chain %s --from %s", field_text(cause, "session") ?: session,
              field_text(cause, "id"));
     show("\n");
@@ -125,7 +125,7 @@ void finding_show(Json *finding)
 
 static void show_stopped(Json *decision)
 {
-    bool asked = same(field_text(decision, "decision"), "REQUIRE_FRESH_APPROVAL");
+    bool asked = streq(field_text(decision, "decision"), "REQUIRE_FRESH_APPROVAL");
     bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
     g_autofree char *title =
         g_strdup_printf("%s %s", field_text(decision, "event"), field_text(decision, "id"));
@@ -149,7 +149,7 @@ static char *describe_verdict(Json *report)
 {
     Json *gaps = field(field(report, "coverage"), "gaps");
     const char *verdict = field_text(report, "verdict");
-    if (same(verdict, "findings"))
+    if (streq(verdict, "findings"))
         return g_strdup_printf("findings: %" G_GINT64_FORMAT " high, %" G_GINT64_FORMAT " medium",
                                report_count(report, "high"), report_count(report, "medium"));
     return items_count(gaps)
@@ -202,10 +202,10 @@ void report_show(Json *report, bool all)
     const char *verdict = field_text(report, "verdict");
     g_autofree char *headline = describe_verdict(report);
     g_autofree char *extent = describe_extent(report);
-    show_tint(same(verdict, "clean")      ? TINT_GREEN
-              : same(verdict, "degraded") ? TINT_YELLOW
-                                          : TINT_RED);
-    show("%s", same(verdict, "degraded") ? verdict : headline);
+    show_tint(streq(verdict, "clean")      ? TINT_GREEN
+              : streq(verdict, "degraded") ? TINT_YELLOW
+                                           : TINT_RED);
+    show("%s", streq(verdict, "degraded") ? verdict : headline);
     show_tint(TINT_END);
     show("\n");
     show("%s\n", extent);
@@ -246,13 +246,15 @@ void report_summarise(Json *report, const char *store)
     g_autofree char *verdict = describe_verdict(report);
     g_autofree char *id = short_id(field_text(item_at(field(report, "sessions"), 0), "id"));
     g_autofree char *quoted = store ? shell_word(store) : NULL;
-    bool concerns = same(field_text(report, "verdict"), "findings");
-    say("%s", extent);
+    bool concerns = streq(field_text(report, "verdict"), "findings");
+    log_message("%s", extent);
     if (concerns)
-        say("%s; %s: %s", verdict, field_text(gravest, "kind"), field_text(gravest, "summary"));
+        log_message("%s; %s: %s", verdict, field_text(gravest, "kind"),
+                    field_text(gravest, "summary"));
     else
-        say("%s", verdict);
+        log_message("%s", verdict);
     const char *session = concerns ? field_text(gravest, "session") : NULL;
     g_autofree char *focus = session ? short_id(session) : NULL;
-    say("see: sudo sidelight report %s%s%s", focus ?: id, store ? " --store " : "", quoted ?: "");
+    log_message("see: sudo sidelight report %s%s%s", focus ?: id, store ? " --store " : "",
+                quoted ?: "");
 }

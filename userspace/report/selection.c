@@ -16,7 +16,7 @@ void selection_free(Selection *self)
 Selection *selection_of_session(Store *store, Json *session)
 {
     Selection *self = selection_new(store, json_object_new_array());
-    push(self->sessions, json_object_get(session));
+    json_push(self->sessions, json_object_get(session));
     return self;
 }
 
@@ -39,7 +39,7 @@ static bool add_with_children(Selection *self, Json *session, GError **error)
             (field(member, "parent") &&
              g_hash_table_contains(chosen, GINT_TO_POINTER(field_int(member, "parent"))))) {
             g_hash_table_add(chosen, GINT_TO_POINTER(number));
-            push(self->sessions, json_object_get(member));
+            json_push(self->sessions, json_object_get(member));
         }
     }
     return family != NULL;
@@ -56,10 +56,10 @@ Selection *selection_find(Store *store, const char *id, GError **error)
     const char *rival = NULL;
     for (gsize i = 0; i < items_count(found); i++) {
         const char *other = field_text(item_at(found, i), "id");
-        name = same(other, id) ? id : name;
-        rival = same(other, name) ? rival : other;
+        name = streq(other, id) ? id : name;
+        rival = streq(other, name) ? rival : other;
     }
-    if (!name || (rival && !same(name, id))) {
+    if (!name || (rival && !streq(name, id))) {
         if (name)
             fail(error, "\"%s\" could be session %s or %s; give more of the id", id, name, rival);
         else
@@ -69,7 +69,7 @@ Selection *selection_find(Store *store, const char *id, GError **error)
     /* A session that was resumed is in several runs. */
     g_autoptr(Selection) self = selection_new(store, json_object_new_array());
     for (gsize i = 0; i < items_count(found); i++)
-        if (same(field_text(item_at(found, i), "id"), name) &&
+        if (streq(field_text(item_at(found, i), "id"), name) &&
             !add_with_children(self, item_at(found, i), error))
             return NULL;
     return g_steal_pointer(&self);

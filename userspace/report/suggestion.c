@@ -15,7 +15,7 @@ typedef struct {
 static bool is_plain(const char *text)
 {
     g_autofree char *visible = text_visible(text ?: "");
-    return *visible && same(visible, text) && !strpbrk(text, "\"'*#\\[]");
+    return *visible && streq(visible, text) && !strpbrk(text, "\"'*#\\[]");
 }
 
 static void remark(GString *out, const char *about, const char *text)
@@ -86,9 +86,9 @@ static void append_suppression(GString *out, Json *finding, const char *agent)
 {
     const char *subject = field_text(finding, "subject");
     const char *program = field_text(finding, "program");
-    if (!same(field_text(finding, "confidence"), "medium") || !is_plain(subject) ||
+    if (!streq(field_text(finding, "confidence"), "medium") || !is_plain(subject) ||
         !is_plain(program)) {
-        if (!same(field_text(finding, "confidence"), "low"))
+        if (!streq(field_text(finding, "confidence"), "low"))
             remark(out, "Not to be suppressed unread", field_text(finding, "summary"));
         return;
     }

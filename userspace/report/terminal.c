@@ -48,7 +48,7 @@ char *text_visible(const char *text)
     return g_string_free(out, FALSE);
 }
 
-void say(const char *format, ...)
+void log_message(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -76,7 +76,7 @@ void show_tint(Tint tint)
 {
     static const char *const codes[] = {"1", "2", "1;31", "1;33", "1;32", "0"};
     const char *refusal = getenv("NO_COLOR");
-    if (!(refusal && *refusal) && !same(getenv("TERM"), "dumb") && isatty(STDOUT_FILENO))
+    if (!(refusal && *refusal) && !streq(getenv("TERM"), "dumb") && isatty(STDOUT_FILENO))
         printf("\033[%sm", codes[tint]);
 }
 

@@ -9,7 +9,7 @@ typedef enum { TINT_BOLD, TINT_DIM, TINT_RED, TINT_YELLOW, TINT_GREEN, TINT_END 
 char *text_visible(const char *text);
 
 /* Prints "sidelight: MESSAGE" on stderr. */
-void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void log_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints to stdout. Only a newline at the very end, and tints, are passed on as they are. */
 void show(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -61,7 +61,7 @@ Json *decoder_save(const Decoder *self)
         g_autofree char *name = g_strdup_printf("%zu", GPOINTER_TO_SIZE(fold));
         g_autoptr(GString) line = g_string_new(NULL);
         kernel_event_write(event, NULL, NULL, false, line);
-        put(saved, name, object_parse(line->str, line->len, NULL));
+        json_put(saved, name, object_parse(line->str, line->len, NULL));
     }
     return saved;
 }
@@ -215,7 +215,7 @@ static void take_peek(Decoder *self, const struct record *record, gsize size)
                         ? peek_dns(bytes, size - sizeof *record, record->flags & RECORD_STAINED)
                         : peek_stream(bytes, size - sizeof *record);
     /* An answer counts only if it was received, and a query only if it was sent. */
-    if (!peeked.via || same(peeked.via, VIA_DNS) != (record->kind == RECORD_PEEK_IN))
+    if (!peeked.via || streq(peeked.via, VIA_DNS) != (record->kind == RECORD_PEEK_IN))
         return;
     event.host = peeked.name;
     event.via = peeked.via;

@@ -83,7 +83,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     choose_programs(self, setup, btf);
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
-    self->bpf->rodata->with_lsm = same(backend, "lsm");
+    self->bpf->rodata->with_lsm = streq(backend, "lsm");
     self->bpf->rodata->fold_seed = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
@@ -99,7 +99,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
                     "the kernel can't run the %s back end (%s); it takes Linux 6.1 or later "
                     "on x86-64, and SIDELIGHT_DEBUG=1 shows more",
                     backend, g_strerror(-status));
-    if (!same(backend, "lsm"))
+    if (!streq(backend, "lsm"))
         return true;
     close(open("/", O_RDONLY | O_CLOEXEC));
     return self->bpf->bss->lsm_alive ||
@@ -113,8 +113,8 @@ static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
     if (!btf)
         return fail(error, "this kernel has no BTF at " KERNEL_BTF
                            "; use one built with CONFIG_DEBUG_INFO_BTF, as Debian's are");
-    int refusal = same(setup->backend, "tracepoint") ? 0 : try_lsm(btf);
-    if (same(setup->backend, "lsm"))
+    int refusal = streq(setup->backend, "tracepoint") ? 0 : try_lsm(btf);
+    if (streq(setup->backend, "lsm"))
         return refusal ? fail(error,
                               "this kernel refuses BPF LSM programs (%s); use --backend tracepoint",
                               g_strerror(refusal))

@@ -118,7 +118,7 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
             /* The hint of a pattern with * matches innocent files too, so those seal by inode
              * alone. */
             bool seals =
-                !secret->project && !same(secret->name, "harness") && !strchr(pattern, '*');
+                !secret->project && !streq(secret->name, "harness") && !strchr(pattern, '*');
             taken &= sensor_add_hint(self, hint,
                                      HINT_STAINS | (seals ? sensor_secret_bit(policy, secret) : 0));
         }

@@ -18,7 +18,7 @@ typedef struct {
 
 int chain_of(const char *kind)
 {
-    return same(kind, "kernel");
+    return streq(kind, "kernel");
 }
 
 void chain_advance(guint8 hash[HASH_BYTES], const Entry *entry)
@@ -39,7 +39,7 @@ void chain_advance(guint8 hash[HASH_BYTES], const Entry *entry)
 
 void store_append(Store *self, const Entry *entry)
 {
-    bool packed = entry->length >= PACKED_BYTES_MIN && !same(entry->kind, "session");
+    bool packed = entry->length >= PACKED_BYTES_MIN && !streq(entry->kind, "session");
     gsize length = packed ? ZSTD_compressBound(entry->length) : entry->length;
     Pending *pending = g_malloc(sizeof *pending + length);
     if (packed) {
@@ -137,12 +137,12 @@ static void insert(Commit *commit, Entry entry, bool packed)
 static void note_in_ledger(Commit *commit, const Entry *about, bool closes)
 {
     g_autoptr(Json) note = json_object_new_object();
-    put_int(note, closes ? "closed" : "opened", about->run);
-    Json *hashes = closes ? put(note, "heads", json_object_new_array()) : NULL;
+    json_put_int(note, closes ? "closed" : "opened", about->run);
+    Json *hashes = closes ? json_put(note, "heads", json_object_new_array()) : NULL;
     for (int chain = 0; closes && chain < 2; chain++) {
         g_autofree char *text =
             g_base64_encode(heads_of(commit, about->run)->hashes[chain], HASH_BYTES);
-        push(hashes, json_object_new_string(text));
+        json_push(hashes, json_object_new_string(text));
     }
     const char *text = object_text(note);
     insert(commit, (Entry){0, 0, WHOLE_RUN, "ledger", about->time, 1, text, strlen(text)}, false);
@@ -175,7 +175,7 @@ static void write_backlog(Commit *commit)
         if (!commit->error)
             insert(commit, pending->entry, pending->packed);
         if (!commit->error && is_one_of(pending->entry.kind, "run end"))
-            note_in_ledger(commit, &pending->entry, same(pending->entry.kind, "end"));
+            note_in_ledger(commit, &pending->entry, streq(pending->entry.kind, "end"));
     }
 }
 
@@ -187,7 +187,7 @@ static void settle(const Commit *commit)
         Heads *known = g_hash_table_lookup(store->heads, run);
         if (known)
             *known = *(Heads *)g_hash_table_lookup(commit->heads, run);
-        if (same(pending->entry.kind, "end")) {
+        if (streq(pending->entry.kind, "end")) {
             g_hash_table_remove(store->heads, run);
             database_hold_run(store, pending->entry.run, false);
         }

@@ -39,13 +39,13 @@ bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error)
                    : fail(error, "this user's memory has reached its limit of entries");
     g_autoptr(Json) earlier = of_file ? memories_of_line(store, uid, text) : NULL;
     /* Writing a line again does not clear its name, unless the user said it. */
-    bool stands = same(field_text(earlier, "trust"), "untrusted") &&
-                  !same(field_text(proposal, "trust"), "trusted");
+    bool stands = streq(field_text(earlier, "trust"), "untrusted") &&
+                  !streq(field_text(proposal, "trust"), "trusted");
     g_autofree char *id = of_file && !stands
                               ? id_of_line(text)
                               : g_strdup_printf("m%08x%08x", g_random_int(), g_random_int());
-    put_text(proposal, "id", id);
-    put_time(proposal, "ts", g_get_real_time());
+    json_put_text(proposal, "id", id);
+    json_put_time(proposal, "ts", g_get_real_time());
     return store_put_state(store, family, id, proposal, error);
 }
 
@@ -60,7 +60,7 @@ static bool is_concerned(Json *entry, const char *verb, const char *agent, const
     bool in_force =
         (!field(entry, "reason") || field(entry, "trusted_at")) && !field(entry, "revoked_at");
     if (id ? !g_str_has_prefix(field_text(entry, "id") ?: "", id)
-           : agent && !same(field_text(entry, "agent"), agent))
+           : agent && !streq(field_text(entry, "agent"), agent))
         return false;
     return !is_one_of(verb, "list load") || (in_force && !of_file);
 }
@@ -72,8 +72,8 @@ static bool amend(Store *store, const char *family, Json *entries, bool trusts, 
         return fail(error, "%s entry has that id; `sidelight memory audit` lists them",
                     entry ? "more than one" : "no");
     json_object_object_del(entry, trusts ? "revoked_at" : "trusted_at");
-    put_time(entry, trusts ? "trusted_at" : "revoked_at", g_get_real_time());
-    put_text(entry, "trust", trusts ? "trusted" : "untrusted");
+    json_put_time(entry, trusts ? "trusted_at" : "revoked_at", g_get_real_time());
+    json_put_text(entry, "trust", trusts ? "trusted" : "untrusted");
     return store_put_state(store, family, field_text(entry, "id"), entry, error);
 }
 
@@ -93,14 +93,14 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
     g_autoptr(Json) entries = json_object_new_array();
     json_object_object_foreach (all, name, entry)
         if (name && is_concerned(entry, verb, agent, id))
-            push(entries, json_object_get(entry));
+            json_push(entries, json_object_get(entry));
     json_object_array_sort(entries, by_time);
-    for (gsize i = 0; same(verb, "load") && i < items_count(entries); i++) {
+    for (gsize i = 0; streq(verb, "load") && i < items_count(entries); i++) {
         Json *each = item_at(entries, i);
         g_autofree char *wrapped = memory_wrap(field_text(each, "text"), memories_standing(each));
-        put_text(each, "wrapped", wrapped);
+        json_put_text(each, "wrapped", wrapped);
     }
-    return !amends || amend(store, family, entries, same(verb, "trust"), error)
+    return !amends || amend(store, family, entries, streq(verb, "trust"), error)
                ? g_steal_pointer(&entries)
                : NULL;
 }
@@ -117,12 +117,12 @@ Json *memories_as_input(Json *entry)
     static const char *const members[] = {"id",     "ts",    "path",    "session",
                                           "action", "input", "channel", "origin"};
     Json *line = log_event_new(LOG_INPUT, 0);
-    put_copy(line, "id", entry, "id");
-    put_text(line, "source", source_names[SOURCE_MEMORY]);
-    put_copy(line, "text", entry, "text");
-    put_text(line, "provenance", provenance_names[memories_standing(entry)]);
-    Json *planted = put(line, "planted", json_object_new_object());
+    json_put_copy(line, "id", entry, "id");
+    json_put_text(line, "source", source_names[SOURCE_MEMORY]);
+    json_put_copy(line, "text", entry, "text");
+    json_put_text(line, "provenance", provenance_names[memories_standing(entry)]);
+    Json *planted = json_put(line, "planted", json_object_new_object());
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        put_copy(planted, members[i], entry, members[i]);
+        json_put_copy(planted, members[i], entry, members[i]);
     return line;
 }

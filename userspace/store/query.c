@@ -116,20 +116,20 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
     g_autoptr(Json) sessions = json_object_new_array();
     Statement *rows = select_sessions(self, run, prefix, &failure);
     while (database_step(self, rows, &failure)) {
-        Json *session = push(sessions, json_object_new_object());
+        Json *session = json_push(sessions, json_object_new_object());
         bool ended = sqlite3_column_type(rows, 7) != SQLITE_NULL;
-        put_int(session, "run", sqlite3_column_int64(rows, 0));
-        put_int(session, "number", sqlite3_column_int64(rows, 1));
-        put_text(session, "id", (const char *)sqlite3_column_text(rows, 2));
-        put_text(session, "agent", (const char *)sqlite3_column_text(rows, 3));
+        json_put_int(session, "run", sqlite3_column_int64(rows, 0));
+        json_put_int(session, "number", sqlite3_column_int64(rows, 1));
+        json_put_text(session, "id", (const char *)sqlite3_column_text(rows, 2));
+        json_put_text(session, "agent", (const char *)sqlite3_column_text(rows, 3));
         if (sqlite3_column_type(rows, 4) != SQLITE_NULL)
-            put_int(session, "parent", sqlite3_column_int64(rows, 4));
-        put_int(session, "started", sqlite3_column_int64(rows, 5));
-        put_int(session, "uid", sqlite3_column_int64(rows, 6));
+            json_put_int(session, "parent", sqlite3_column_int64(rows, 4));
+        json_put_int(session, "started", sqlite3_column_int64(rows, 5));
+        json_put_int(session, "uid", sqlite3_column_int64(rows, 6));
         if (ended)
-            put_int(session, "ended", sqlite3_column_int64(rows, 7));
-        put_flag(session, "live",
-                 !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
+            json_put_int(session, "ended", sqlite3_column_int64(rows, 7));
+        json_put_flag(session, "live",
+                      !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
     }
     return database_propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
 }
@@ -147,8 +147,8 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
         "tt", family, name);
     while (database_step(self, rows, &failure)) {
         const char *body = (const char *)sqlite3_column_text(rows, 1);
-        put(items, (const char *)sqlite3_column_text(rows, 0),
-            object_parse(body, strlen(body), NULL));
+        json_put(items, (const char *)sqlite3_column_text(rows, 0),
+                 object_parse(body, strlen(body), NULL));
     }
     return database_propagate(failure, error) ? g_steal_pointer(&items) : NULL;
 }

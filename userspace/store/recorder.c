@@ -44,10 +44,10 @@ static void journal(Recorder *self, const Session *session, const char *kind, gi
 static void on_session(void *data, const Session *session)
 {
     g_autoptr(Json) body = json_object_new_object();
-    put_text(body, "id", session->id);
-    put_text(body, "agent", session->agent);
+    json_put_text(body, "id", session->id);
+    json_put_text(body, "agent", session->agent);
     if (session->parent)
-        put_int(body, "parent", session->parent->number);
+        json_put_int(body, "parent", session->parent->number);
     journal(data, session, "session", 1, body);
 }
 
@@ -94,7 +94,7 @@ static void on_finding(void *data, const Session *session, Json *finding)
     Recorder *self = data;
     /* A finding's count in the journal says which of its versions this is. */
     const char *id = field_text(finding, "id");
-    put_int(self->versions, id, field_int(self->versions, id) + 1);
+    json_put_int(self->versions, id, field_int(self->versions, id) + 1);
     journal(self, session, "finding", field_int(self->versions, id), finding);
     if (self->setup.finding)
         self->setup.finding(self->setup.data, session, finding);
@@ -108,8 +108,8 @@ static void on_usage(void *data, const Session *session, Json *usage)
 static void on_gap(void *data, const Session *session, const char *name, const char *detail)
 {
     g_autoptr(Json) body = json_object_new_object();
-    put_text(body, "name", name);
-    put_text(body, "detail", detail);
+    json_put_text(body, "name", name);
+    json_put_text(body, "detail", detail);
     journal(data, session, "gap", 1, body);
 }
 
@@ -120,8 +120,8 @@ static void stamp(Recorder *self, const LogEvent *event)
     if (!self->run && !correlator_context(self->correlator)->watched)
         return;
     Json *notes =
-        field(event->fields, STAMP) ?: put(event->fields, STAMP, json_object_new_object());
-    put_int(notes, "seq", (gint64)self->seq);
+        field(event->fields, STAMP) ?: json_put(event->fields, STAMP, json_object_new_object());
+    json_put_int(notes, "seq", (gint64)self->seq);
 }
 
 Json *recorder_ask(Recorder *self, Json *line)
@@ -160,11 +160,11 @@ Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
 
     g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
     if (!field(run, "id")) {
-        put_text(run, "id", name);
-        put_text(run, "host", g_get_host_name());
+        json_put_text(run, "id", name);
+        json_put_text(run, "host", g_get_host_name());
     }
-    put_text(run, "version", SIDELIGHT_VERSION);
-    put_text(run, "policy", setup->policy->text);
+    json_put_text(run, "version", SIDELIGHT_VERSION);
+    json_put_text(run, "policy", setup->policy->text);
     recorder_take_fact(self, json_object_get(run));
     return self;
 }
@@ -216,8 +216,8 @@ static void bring_baseline(Recorder *self, const char *agent)
     if (!field(found, agent))
         return;
     Json *line = log_event_new(LOG_BASELINE, self->now);
-    put_text(line, "agent", agent);
-    put_copy(line, "tallies", field(found, agent), "tallies");
+    json_put_text(line, "agent", agent);
+    json_put_copy(line, "tallies", field(found, agent), "tallies");
     recorder_take_fact(self, line);
 }
 
@@ -226,12 +226,13 @@ static void journal_decision(Recorder *self, const Answer *answer, Json *line)
     if (!self->run)
         return;
     Json *decision = answer->decision;
-    put(decision, "objective", objective_describe(answer->session->objective));
-    put_copy(decision, "ts", line, "ts");
-    put_copy(decision, "model", field(line, STAMP), "coherence");
-    put_flag(decision, "baseline",
-             anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
-    bool allowed = same(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
+    json_put(decision, "objective", objective_describe(answer->session->objective));
+    json_put_copy(decision, "ts", line, "ts");
+    json_put_copy(decision, "model", field(line, STAMP), "coherence");
+    json_put_flag(
+        decision, "baseline",
+        anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
+    bool allowed = streq(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
     journal(self, answer->session, allowed ? "allowed" : "stopped", 1, decision);
     json_object_object_del(decision, "objective");
     json_object_object_del(decision, "ts");
@@ -274,15 +275,15 @@ void recorder_take_kernel(Recorder *self, KernelEvent *event)
 void recorder_note_gap(Recorder *self, Micros now, const char *name, const char *detail)
 {
     Json *line = log_event_new(LOG_GAP, now);
-    put_text(line, "name", name);
-    put_text(line, "detail", detail);
+    json_put_text(line, "name", name);
+    json_put_text(line, "detail", detail);
     recorder_take_fact(self, line);
 }
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
     Json *line = log_event_new(LOG_LOSS, now);
-    put_int(line, "count", (gint64)events);
+    json_put_int(line, "count", (gint64)events);
     recorder_take_fact(self, line);
 }
 

@@ -11,11 +11,11 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
 {
     for (gint64 after = query->after;;) {
         Json *request = request_new("entries");
-        put_int(request, "run", query->run);
-        put_int(request, "session", query->session);
-        put_text(request, "kinds", query->kinds);
-        put_int(request, "after", after);
-        put_flag(request, "counts_only", query->counts_only);
+        json_put_int(request, "run", query->run);
+        json_put_int(request, "session", query->session);
+        json_put_text(request, "kinds", query->kinds);
+        json_put_int(request, "after", after);
+        json_put_flag(request, "counts_only", query->counts_only);
         g_autoptr(Json) reply = client_ask(self->remote, request, error);
         Json *entries = field(reply, "entries");
         for (gsize i = 0; i < items_count(entries); i++) {
@@ -35,15 +35,15 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
 Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
     Json *request = request_new("sessions");
-    put_int(request, "run", run);
-    put_text(request, "prefix", prefix);
+    json_put_int(request, "run", run);
+    json_put_text(request, "prefix", prefix);
     return ask_for(self, request, "sessions", error);
 }
 
 Json *remote_state(Store *self, const char *family, const char *name, GError **error)
 {
     Json *request = request_new("state");
-    put_text(request, "family", family);
-    put_text(request, "name", name);
+    json_put_text(request, "family", family);
+    json_put_text(request, "name", name);
     return ask_for(self, request, "items", error);
 }

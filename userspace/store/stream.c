@@ -26,10 +26,10 @@ static bool add_event(Json *line, void *data)
 static bool add_entry(const Entry *entry, void *data)
 {
     Stream *self = data;
-    if (same(entry->kind, "kernel"))
+    if (streq(entry->kind, "kernel"))
         return entry_each_object(entry, add_event, self);
     Json *line = entry_object(entry);
-    if (same(entry->kind, "run"))
+    if (streq(entry->kind, "run"))
         self->run = line;
     else if (line)
         g_array_append_val(self->items, ((StreamItem){field_int(field(line, STAMP), "seq"),

@@ -39,7 +39,7 @@ static void G_GNUC_PRINTF(2, 3) complain(const Check *check, const char *format,
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     if (items_count(check->problems) < PROBLEMS_MAX)
-        push(check->problems, json_object_new_string(text));
+        json_push(check->problems, json_object_new_string(text));
 }
 
 static char *head_text(gint64 seq, const guint8 *hash)
@@ -55,7 +55,7 @@ static void take_note(Check *check, const Entry *entry)
 {
     g_autoptr(Json) note = entry_object(entry);
     g_autofree char *head = head_text(check->ledger_seq = entry->seq, run_of(check, 0)->heads[0]);
-    check->has_earlier |= same(head, check->earlier);
+    check->has_earlier |= streq(head, check->earlier);
     run_of(check, field_int(note, "opened"))->opened = true;
     run_of(check, field_int(note, "pruned"))->pruned = true;
     if (field(note, "closed")) {
@@ -99,7 +99,7 @@ static void check_run(void *key, void *value, void *data)
     }
     for (gsize chain = 0; chain < items_count(run->closed) && chain < 2; chain++) {
         g_autofree char *head = g_base64_encode(run->heads[chain], HASH_BYTES);
-        if (!same(head, json_object_get_string(item_at(run->closed, chain))))
+        if (!streq(head, json_object_get_string(item_at(run->closed, chain))))
             complain(data, "the last %s of run %zu were removed or added to",
                      chain ? "kernel events" : "records", id);
     }
@@ -125,7 +125,7 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
 {
     g_autoptr(Json) result = json_object_new_object();
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, run_free);
-    Check check = {runs, put(result, "problems", json_object_new_array()), earlier};
+    Check check = {runs, json_put(result, "problems", json_object_new_array()), earlier};
     GError *failure = NULL;
     Statement *rows = database_prepare(
         self, &failure,
@@ -143,7 +143,7 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
     if (earlier && !check.has_earlier)
         complain(&check, "the head %s is not in this store, so it was cut short or rewritten",
                  earlier);
-    put_int(result, "records", check.records);
-    put_text(result, "head", head);
+    json_put_int(result, "records", check.records);
+    json_put_text(result, "head", head);
     return g_steal_pointer(&result);
 }

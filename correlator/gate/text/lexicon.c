@@ -91,10 +91,10 @@ static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
     keyfile_split(line->value, items);
     int class = name_index(class_names, line->key);
     EACH (const char, item, items) {
-        if (same(line->group, "letters")) {
+        if (streq(line->group, "letters")) {
             g_hash_table_insert(self->look_alike, GUINT_TO_POINTER(g_utf8_get_char(item)),
                                 GUINT_TO_POINTER(*line->key));
-        } else if (same(line->group, "irregular")) {
+        } else if (streq(line->group, "irregular")) {
             add_form(self, entry_for(self, line->key), item, strlen(item), "",
                      WORD(INFLECTED) | WORD(PAST));
         } else {
