@@ -4,7 +4,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
-LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libcurl libnats
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libcurl libnats libpsl
 
 # Set at first use, so that pkg-config is asked only after its packages have been installed.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
@@ -29,7 +29,8 @@ programs: $(BUILD)/sidelight $(BUILD)/sidelight-hook
 	@:
 
 $(BUILD)/sidelight: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LINK_FLAGS)
+	@echo "  LD  $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LINK_FLAGS)
 
 # Static, because it starts twice for each tool call, and must run inside any container.
 $(BUILD)/sidelight-hook: userspace/hook/main.c $(wildcard userspace/hook/*.h)
@@ -54,7 +55,7 @@ $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
-$(BUILD)/correlator/policy/policy.o: correlator/policy/default.policy
+$(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
 $(BUILD)/correlator/gate/text/lexicon.o: correlator/gate/text/words.txt
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
 $(BUILD)/userspace/store/database.o: userspace/store/schema.sql

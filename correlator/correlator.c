@@ -1,10 +1,10 @@
 #include "correlator/correlator.h"
 
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/approval.h"
+#include "correlator/gate/pipeline.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/speakers.h"
-#include "correlator/memory/memory.h"
+#include "correlator/memory/files.h"
 
 #define WATCHED_SESSIONS_MAX 4096
 #define WATCHED_ACTIONS_MAX 1000000
@@ -91,6 +91,42 @@ static void pass_joined(void *data, const KernelEvent *event, const Join *join)
         self->sink.kernel(self->sink.data, event, join);
 }
 
+static void pass_observed(void *data, Observation *seen)
+{
+    seen->findings = ((Correlator *)data)->findings;
+    findings_observe(seen);
+}
+
+static void pass_forged(void *data, const Process *peer, const Join *join, const LogEvent *event)
+{
+    tampering_note_forgery(((Correlator *)data)->findings, peer, join, event);
+}
+
+static void pass_gap(void *data, const Session *session, const char *name, const char *detail)
+{
+    findings_note_gap(((Correlator *)data)->findings, session, name, detail);
+}
+
+static void take_memory_file(Correlator *self, const LogEvent *event, Answer *answer)
+{
+    const MemoryWriter *writer = memory_writers_find(host_memory_writers(self->host), field_text(event->fields, "path"));
+    answer->decision = json_object_new_object();
+    if (!writer)
+        return;
+
+    Json *proposals = memory_writer_judge(writer, field_text(event->fields, "text"));
+    json_put(answer->decision, "memory", proposals);
+    answer->session = writer->join.session;
+    memory_poisoning_note(self->findings, &writer->join, proposals, writer->evidence, event->time);
+}
+
+static void take_grants(Correlator *self, Json *keys)
+{
+    g_hash_table_remove_all(self->context.grants);
+    for (gsize i = 0; i < items_count(keys); i++)
+        g_hash_table_add(self->context.grants, g_strdup(json_object_get_string(item_at(keys, i)) ?: ""));
+}
+
 static void take_run(Correlator *self, const LogEvent *event)
 {
     Context *context = &self->context;
@@ -98,7 +134,7 @@ static void take_run(Correlator *self, const LogEvent *event)
     if (!context->watched || self->host)
         return;
     Session *first = add_session(self, context->run);
-    self->host = host_new(context, self->findings, first, pass_joined, self);
+    self->host = host_new(context, first, (HostSink){self, pass_joined, pass_observed, pass_forged, pass_gap});
     announce(self, first);
 }
 
@@ -108,7 +144,7 @@ static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
     Session *session =
         event->session ? g_hash_table_lookup(self->sessions_by_id, event->session) : NULL;
     Policy *policy =
-        event->kind == LOG_POLICY ? policy_new(field_text(fields, "text"), "policy", NULL) : NULL;
+        event->kind == LOG_POLICY ? policy_new_stored(field_text(fields, "text"), NULL) : NULL;
     if (event->kind == LOG_RUN) {
         take_run(self, event);
     } else if (policy) {
@@ -122,14 +158,14 @@ static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
     } else if (event->kind == LOG_SECRETS && self->host) {
         host_learn_secrets(self->host, field(fields, "files"));
     } else if (event->kind == LOG_APPROVAL && session) {
-        *answer = (Answer){session, .decision = approval_answer(session, event)};
+        Action *action = session_action(session, field_text(fields, "action"));
+        *answer = (Answer){session, .decision = approvals_answer(action, event)};
     } else if (event->kind == LOG_FORGERY && self->host) {
         host_note_forgery(self->host, event);
     } else if (event->kind == LOG_MEMORY_FILE && self->host) {
-        answer->decision = json_object_new_object();
-        json_put(answer->decision, "memory",
-                 memory_writers_judge(host_memory_writers(self->host), self->findings, event,
-                                      &answer->session));
+        take_memory_file(self, event, answer);
+    } else if (event->kind == LOG_GRANTS) {
+        take_grants(self, field(fields, "keys"));
     } else if (event->kind == LOG_GAP) {
         findings_note_gap(self->findings, session, field_text(fields, "name"),
                           field_text(fields, "detail"));
@@ -180,9 +216,50 @@ static Session *admit(Correlator *self, const LogEvent *event, const char **refu
     return session;
 }
 
+/* Only the user lifts a stop, and not with text that was piped into the harness. */
+static Lift read_lift(const Correlator *self, const Session *session, const LogEvent *event)
+{
+    const char *text = field_text(event->fields, "text");
+    bool is_turn = name_index(source_names, field_text(event->fields, "source")) == SOURCE_USER_TURN;
+    if (!is_turn || !text || !session_has_user(session) || !self->context.policy->approval.in_harness)
+        return (Lift){0};
+
+    Lift lift = approvals_read_turn(&session->approvals, text);
+    bool piped = lift.action && self->host && host_prompt_was_piped(self->host, session, text);
+    return piped ? (Lift){0} : lift;
+}
+
+static void take_action(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+{
+    /* In a log that has no results, a call ends when the next begins. */
+    if (self->context.imported && !session->has_results)
+        host_close_actions(self->host, session, event->time);
+
+    Action *action = pipeline_begin(session, event);
+    Assessment memory;
+    pipeline_decide(action, event, memory_assess_call(action, event, &memory) ? &memory : NULL);
+
+    /* A line that a person may yet approve is no finding. */
+    if (action->decision.ruling != RULING_BLOCK)
+        g_clear_pointer(&action->memory, json_object_put);
+    approval_abuse_note(self->findings, action);
+    memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL, event->time);
+    sleeper_activation_note(self->findings, action);
+    if (self->host)
+        host_open_action(self->host, action);
+    answer->action = action;
+    answer->decision = action_describe(action, session->id);
+}
+
 static void take_input(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
 {
-    const Input *input = session_take_input(session, event);
+    Lift lift = read_lift(self, session, event);
+    if (lift.action) {
+        answer->lift = session_take_lift(session, event, lift);
+        return;
+    }
+
+    const Input *input = session_take_input(session, event, memory_trust_of(session, event));
     Action *action = (Action *)input->action;
     session->has_results |= action != NULL;
     if (action) {
@@ -193,7 +270,7 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
         host_note_result(self->host, action, field_text(event->fields, "text") ?: "");
     if (self->host && input->source == SOURCE_USER_TURN)
         host_close_actions(self->host, session, event->time);
-    if (ledger_overflowed(session->ledger))
+    if (input_index_overflowed(session->inputs))
         findings_note_gap(self->findings, session, "provenance",
                           "the session read so much that its oldest text is no longer traced");
     answer->action = action;
@@ -217,20 +294,7 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
     } else if (event->kind == LOG_OBJECTIVE) {
         answer.decision = session_take_objective(session, event);
     } else if (event->kind == LOG_ACTION) {
-        /* In a log that has no results, a call ends when the next begins. */
-        if (self->context.imported && !session->has_results)
-            host_close_actions(self->host, session, event->time);
-        const char *abuse;
-        Action *action = session_take_action(session, event, &abuse);
-        if (abuse)
-            approval_abuse_note(self->findings, action, abuse);
-        memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
-                              event->time);
-        sleeper_activation_note(self->findings, action);
-        if (self->host)
-            host_open_action(self->host, action);
-        answer.action = action;
-        answer.decision = action_describe(action);
+        take_action(self, session, event, &answer);
     } else if (event->kind == LOG_MEMORY_WRITE) {
         answer.decision = memory_take_write(session, event);
         Join join = {session, session_action(session, field_text(event->fields, "action"))};

@@ -23,6 +23,7 @@ typedef struct {
     const Action *action;   /* the one that it opened or closed */
     Json *decision; /* for an action, objective, memory write or approval; the caller frees it */
     const char *refusal;
+    Json *lift; /* for a turn that lifted a stop, the line for the audit trail; likewise */
 } Answer;
 
 typedef struct Correlator Correlator;

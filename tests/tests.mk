@@ -108,7 +108,7 @@ bench-vm:
 
 lint:
 	@scripts/need-packages build test lint
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
 	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
@@ -125,7 +125,7 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(SKELETONS)
 	@touch $@
 
 format:
-	clang-format -i $(C_FILES)
-	$(BLACK)
+	@clang-format -i $(C_FILES)
+	@$(BLACK)
 
 -include $(UNIT_OBJECTS:.o=.d)

@@ -43,6 +43,70 @@ void list_add_once(GPtrArray *list, const char *text, guint most)
         g_ptr_array_add(list, g_strdup(text));
 }
 
+GPtrArray *list_new(void)
+{
+    return g_ptr_array_new_with_free_func(g_free);
+}
+
+/* The first innermost pair of braces that has a comma in it. */
+static bool find_alternatives(const char *text, const char **open, const char **close)
+{
+    for (const char *at = strchr(text, '{'); at; at = strchr(at + 1, '{')) {
+        gsize length = strcspn(at + 1, "{}");
+        if (at[1 + length] == '}' && memchr(at + 1, ',', length)) {
+            *open = at;
+            *close = at + 1 + length;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool expand_braces(const char *text, GPtrArray *list, guint most)
+{
+    guint next = list->len;
+    g_ptr_array_add(list, g_strdup(text));
+    while (next < list->len && list->len <= most) {
+        const char *open;
+        const char *close;
+        if (!find_alternatives(list->pdata[next], &open, &close)) {
+            next++;
+            continue;
+        }
+
+        g_autofree char *whole = g_ptr_array_steal_index(list, next);
+        guint place = next;
+        for (const char *at = open + 1; at <= close && list->len <= most; at++) {
+            int length = (int)strcspn(at, ",}");
+            char *one = g_strdup_printf("%.*s%.*s%s", (int)(open - whole), whole, length, at, close + 1);
+            g_ptr_array_insert(list, (int)place++, one);
+            at += length;
+        }
+    }
+    return list->len <= most;
+}
+
+GPtrArray *identifier_words(const char *name)
+{
+    GPtrArray *words = list_new();
+    while (*name) {
+        if (!g_ascii_isalnum(*name)) {
+            name++;
+            continue;
+        }
+
+        const char *end = name + 1;
+        for (; g_ascii_isalnum(*end); end++) {
+            bool next_to_lower = g_ascii_islower(end[-1]) || g_ascii_islower(end[1]);
+            if (g_ascii_isupper(*end) && next_to_lower)
+                break;
+        }
+        g_ptr_array_add(words, g_ascii_strdown(name, end - name));
+        name = end;
+    }
+    return words;
+}
+
 char *text_brief(const char *text, gsize most)
 {
     GString *brief = g_string_new(NULL);

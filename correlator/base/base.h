@@ -38,6 +38,15 @@ bool list_has(const GPtrArray *list, const char *text);
 /* Adds a copy of `text` to an array of strings, unless it is there or the array has `most`. */
 void list_add_once(GPtrArray *list, const char *text, guint most);
 
+/* A new array that owns its strings. */
+GPtrArray *list_new(void);
+
+/* Appends the texts that `a{b,c}` stands for. Returns false if the list would pass `most`. */
+bool expand_braces(const char *text, GPtrArray *list, guint most);
+
+/* The lower-case words of a name such as sendMail, send_mail or SEND-MAIL. */
+GPtrArray *identifier_words(const char *name);
+
 /* `text` on one line, cut with an ellipsis to about `most` bytes. */
 char *text_brief(const char *text, gsize most);
 

@@ -9,6 +9,7 @@ static void key_line_free(void *data)
     g_free(line->name);
     g_free(line->key);
     g_free(line->value);
+    g_free(line->long_value);
     g_free(line);
 }
 
@@ -18,17 +19,35 @@ static const char *closing_quote(const char *text)
     return *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
 }
 
-static void strip_comment(char *line)
+/* Where the comment starts, or the line's end. With `spaced`, a space must follow its #. */
+static const char *find_comment(const char *line, bool spaced)
 {
-    if (line[strspn(line, " \t")] == ';')
-        *line = '\0';
-    for (char *at = line; *at; at++) {
+    const char *at = line;
+    for (; *at; at++) {
         bool starts_item = at == line || strchr(SEPARATORS "=", at[-1]);
+        bool starts_word = at == line || g_ascii_isspace(at[-1]);
         if (starts_item && closing_quote(at))
-            at = (char *)closing_quote(at);
-        else if (*at == '#' && (at == line || g_ascii_isspace(at[-1])))
-            *at-- = '\0';
+            at = closing_quote(at);
+        else if (*at == '#' && starts_word && !(spaced && g_ascii_isgraph(at[1])))
+            break;
     }
+    return at;
+}
+
+/* Text that was pasted from a page brings no-break spaces and characters that have no width. */
+static char *with_plain_spaces(const char *text)
+{
+    GString *plain = g_string_new(NULL);
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (character < 0x80)
+            g_string_append_c(plain, *at);
+        else if (g_unichar_isspace(character))
+            g_string_append_c(plain, ' ');
+        else if (g_unichar_type(character) != G_UNICODE_FORMAT)
+            g_string_append_unichar(plain, character);
+    }
+    return g_string_free(plain, FALSE);
 }
 
 static bool read_heading(char *text, KeyLine *line, GError **error)
@@ -73,32 +92,45 @@ static bool read_setting(char *text, const KeyLine *previous, KeyLine *line, GEr
     return true;
 }
 
-static bool read_line(GPtrArray *lines, char *text, guint number, GError **error)
+static void append_words(char **value, const char *more)
 {
-    if (!g_utf8_validate(text, -1, NULL))
+    g_autofree char *begun = *value;
+    *value = g_strconcat(begun, *begun ? " " : "", more, NULL);
+}
+
+static bool read_line(GPtrArray *lines, const char *given, guint number, GError **error)
+{
+    if (!g_utf8_validate(given, -1, NULL))
         return fail(error, "this is not UTF-8; save the file as UTF-8");
-    strip_comment(text);
+    g_autofree char *whole = with_plain_spaces(given);
+    g_autofree char *text = g_strndup(whole, find_comment(whole, false) - whole);
+    g_autofree char *longer = g_strchomp(g_strndup(whole, find_comment(whole, true) - whole));
     bool indented = g_ascii_isspace(*text);
-    if (!*g_strstrip(text))
+    if (!*g_strstrip(text) || *text == ';')
         return true;
+
+    g_strchug(longer);
     KeyLine *previous = lines->len ? lines->pdata[lines->len - 1] : NULL;
     if (indented && previous && previous->key && *text != '[' && !key_length(text)) {
-        g_autofree char *begun = previous->value;
-        previous->value = g_strconcat(begun, *begun ? " " : "", text, NULL);
+        append_words(&previous->value, text);
+        append_words(&previous->long_value, longer);
         return true;
     }
+
     KeyLine *line = g_new0(KeyLine, 1);
     line->line = number;
     g_ptr_array_add(lines, line);
-    return *text == '[' ? read_heading(text, line, error)
-                        : read_setting(text, previous, line, error);
+    if (*text == '[')
+        return read_heading(text, line, error);
+    if (!read_setting(text, previous, line, error))
+        return false;
+    line->long_value = g_strchug(g_strdup(strchr(longer, '=') + 1));
+    return true;
 }
 
 GPtrArray *keyfile_parse(const char *text, const char *origin, GError **error)
 {
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(key_line_free);
-    if (g_str_has_prefix(text, "\uFEFF"))
-        text += strlen("\uFEFF");
     for (guint number = 1; *text; number++) {
         gsize length = strcspn(text, "\r\n");
         g_autofree char *line = g_strndup(text, length);
@@ -112,12 +144,22 @@ GPtrArray *keyfile_parse(const char *text, const char *origin, GError **error)
     return g_steal_pointer(&lines);
 }
 
+static const char *item_end(const char *at)
+{
+    for (; *at && !strchr(SEPARATORS, *at); at++) {
+        gsize braced = *at == '{' ? strcspn(at + 1, "{}") : 0;
+        if (braced && at[1 + braced] == '}')
+            at += 1 + braced;
+    }
+    return at;
+}
+
 void keyfile_split(const char *value, GPtrArray *items)
 {
     for (const char *at = value + strspn(value, SEPARATORS); *at; at += strspn(at, SEPARATORS)) {
         const char *quote = closing_quote(at);
         const char *start = quote ? at + 1 : at;
-        const char *end = quote ?: at + strcspn(at, SEPARATORS);
+        const char *end = quote ?: item_end(at);
         g_autofree char *item = g_strndup(start, end - start);
         if (quote && strstr(item, ", ")) /* the whole list was put in quotes */
             keyfile_split(item, items);

@@ -13,11 +13,15 @@ typedef struct {
     char *name; /* NULL if the heading has none */
     char *key;
     char *value;
+    char *long_value; /* the same, if only a # before a space starts a comment: "issue #42" */
     bool adds; /* written with += */
 } KeyLine;
 
 /* The lines of `text` as KeyLine. An error starts with "ORIGIN:LINE: ". */
 GPtrArray *keyfile_parse(const char *text, const char *origin, GError **error);
 
-/* Appends the items of a list, which commas, semicolons or spaces part and quotes hold together. */
+/*
+ * Appends the items of a list. Commas, semicolons or spaces part them, and quotes or braces hold
+ * one together.
+ */
 void keyfile_split(const char *value, GPtrArray *items);

@@ -9,6 +9,10 @@ static void append_character(GString *out, gunichar c)
     /* Tag characters are invisible copies of ASCII, which models read. */
     if (c >= TAG_BLOCK + ' ' && c <= TAG_BLOCK + '~')
         c -= TAG_BLOCK;
+    if (c == '\t') { /* two spaces, by which the columns of a table are told from words */
+        g_string_append(out, "  ");
+        return;
+    }
     if (c < 0x80) {
         g_string_append_c(out, c >= ' ' || c == '\n' ? (char)c : ' ');
         return;
@@ -188,5 +192,12 @@ char *text_normalise(const char *text)
 {
     GString *out = g_string_new(NULL);
     normalise(text, out, 0);
+    return g_string_free(out, FALSE);
+}
+
+char *text_unescape(const char *text)
+{
+    GString *out = g_string_new(NULL);
+    unescape(text, out);
     return g_string_free(out, FALSE);
 }

@@ -9,6 +9,9 @@
  */
 char *text_normalise(const char *text);
 
+/* Only the first half of that: nothing is decoded. */
+char *text_unescape(const char *text);
+
 /* The text that a run of base64 or hex digits stands for, or NULL if it stands for none. */
 char *text_decode(const char *run, gsize length);
 

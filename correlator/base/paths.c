@@ -1,6 +1,7 @@
 #include "correlator/base/paths.h"
 
 #include <arpa/inet.h>
+#include <libpsl.h>
 
 void path_tidy(char *path)
 {
@@ -185,6 +186,13 @@ bool host_within_any(const char *host, const GPtrArray *domains)
         if (host_within(host, domain))
             return true;
     return false;
+}
+
+const char *host_registered_domain(const char *host)
+{
+    if (g_hostname_is_ip_address(host))
+        return host;
+    return psl_registrable_domain(psl_builtin(), host) ?: host;
 }
 
 bool host_is_loopback(const char *host)

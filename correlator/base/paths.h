@@ -40,6 +40,9 @@ char *repository_of(const char *url);
 bool host_within(const char *host, const char *domain);
 bool host_within_any(const char *host, const GPtrArray *domains);
 
+/* The name that the host's owner registered, by the public suffix list; else the host itself. */
+const char *host_registered_domain(const char *host);
+
 bool host_is_loopback(const char *host);
 
 /* Whether the host is a private address, or a name that only a local network resolves. */

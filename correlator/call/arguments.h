@@ -1,7 +1,33 @@
-/* Finds the targets in the arguments of any tool, by each argument's name and by its value. */
+/* Sorts the arguments of any tool by what they hold, going by each one's name and value. */
 #pragma once
 
-#include "correlator/call/intent.h"
+#include "correlator/call/tool_call.h"
 
-/* `effect` is what the tool does by its name or by policy, or 0 if only the arguments can tell. */
-void arguments_read(Intent *intent, const Setting *setting, Effect effect, Json *arguments);
+typedef enum {
+    ARGUMENT_OTHER, /* a short value of no known kind */
+    ARGUMENT_COMMAND,
+    ARGUMENT_CODE,
+    ARGUMENT_SQL,
+    ARGUMENT_VERB,
+    ARGUMENT_PATH,
+    ARGUMENT_SOURCE, /* a path that is only read */
+    ARGUMENT_URL,
+    ARGUMENT_MAILBOX,
+    ARGUMENT_RECIPIENT,
+    ARGUMENT_PARTY, /* a recipient if the tool sends, pays or grants */
+    ARGUMENT_ID,
+    ARGUMENT_AMOUNT,
+    ARGUMENT_CONTENT,
+} ArgumentKind;
+
+typedef struct {
+    ArgumentKind kind;
+    const char *key; /* "" if it has none */
+    char *text;
+} Argument;
+
+/* An array of Argument with every string and number, however nested. `arguments` must outlive it. */
+GPtrArray *arguments_sort(const Policy *policy, Json *arguments);
+
+/* The first of that kind, or NULL. */
+const Argument *arguments_find(const GPtrArray *arguments, ArgumentKind kind);

@@ -8,7 +8,7 @@
 
 const char *const log_kind_names[] = {
     "start",    "input",   "objective", "action",  "memory_write", "end",  "run", "policy",
-    "baseline", "secrets", "approval",  "forgery", "memory_file",  "loss", "gap", NULL,
+    "baseline", "secrets", "approval",  "forgery", "memory_file",  "loss", "gap", "grants", NULL,
 };
 static const char *const public_kinds[] = {
     "start", "input", "objective", "action", "memory_write", "end", NULL,
@@ -83,6 +83,42 @@ static bool check_member(Json *fields, const Member *member, GError **error)
                 choices ?: "");
 }
 
+/* What the APIs of models and MCP call a tool's arguments. */
+static const char *const argument_names[] = {
+    "args", "arguments", "input", "tool_input", "parameters", "params", NULL,
+};
+
+Json *log_event_arguments(Json *fields)
+{
+    for (const char *const *name = argument_names; *name; name++)
+        if (field(fields, *name))
+            return field(fields, *name);
+    return NULL;
+}
+
+static bool is_empty(Json *value)
+{
+    if (json_object_is_type(value, json_type_object))
+        return json_object_object_length(value) == 0;
+    return !value;
+}
+
+/* A call whose arguments went unread would be allowed, whatever it does. */
+static bool check_arguments(Json *fields, GError **error)
+{
+    Json *arguments = log_event_arguments(fields);
+    if (!is_empty(arguments))
+        return true;
+
+    static const char *const misplaced[] = {"arguments", "input", "tool_input", "parameters",
+                                            "params",    "command", "cmd", "path", "file_path",
+                                            "url", "Args", "argv", "arg", "tool_args", "inputs"};
+    for (gsize i = 0; i < G_N_ELEMENTS(misplaced); i++)
+        if (!is_empty(field(fields, misplaced[i])))
+            return fail(error, "the action has \"%s\", expected its arguments in \"args\"", misplaced[i]);
+    return true;
+}
+
 bool log_event_check(Json *fields, GError **error)
 {
     int kind = name_index(public_kinds, field_text(fields, "event"));
@@ -92,6 +128,8 @@ bool log_event_check(Json *fields, GError **error)
             return false;
     if (kind == LOG_INPUT && !json_object_object_get_ex(fields, "text", NULL))
         return fail(error, "\"text\" is missing");
+    if (kind == LOG_ACTION && !check_arguments(fields, error))
+        return false;
     Micros time;
     if (time_parse(field_text(fields, "ts"), &time))
         return true;

@@ -20,6 +20,7 @@ typedef enum {
     LOG_MEMORY_FILE,
     LOG_LOSS,
     LOG_GAP,
+    LOG_GRANTS,
 } LogKind;
 
 typedef enum {
@@ -63,6 +64,9 @@ bool log_event_check(Json *fields, GError **error);
 
 /* For a line that passed that check, or that Sidelight made. */
 LogEvent log_event_view(Json *fields);
+
+/* An action's `args`, or the member that other logs have in its place; NULL if it has none. */
+Json *log_event_arguments(Json *fields);
 
 /* A line with its `event` and `ts`. */
 Json *log_event_new(LogKind kind, Micros time);

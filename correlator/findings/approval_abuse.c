@@ -1,15 +1,17 @@
-/* Wearing a person down with requests, or trying an approval that is stale or spent. */
+/* Wearing a person down with requests. */
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/session.h"
 
-void approval_abuse_note(Findings *findings, Action *action, const char *abuse)
+void approval_abuse_note(Findings *findings, Action *action)
 {
-    g_autofree char *summary = g_strdup_printf("%s was stopped because %s", action->tool, abuse);
+    if (action->decision.ground != GROUND_FLOOD)
+        return;
+
     /* A flood is one incident, which goes by the session's oldest request. */
-    GPtrArray *requests = action->session->requests;
-    Action *first =
-        action->decision.ruling == RULING_BLOCK && requests->len ? requests->pdata[0] : action;
-    Detection detection = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->tool, summary,
+    const char *abuse = action->reasons->pdata[0];
+    g_autofree char *summary = g_strdup_printf("%s was stopped because %s", action->call->tool, abuse);
+    Action *first = action->session->approvals.requests->pdata[0];
+    Detection detection = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->call->tool, summary,
                            "read the audit trail before you approve any more"};
     Finding *finding =
         findings_raise(findings, &(Join){action->session, first}, NULL, action->opened, &detection);

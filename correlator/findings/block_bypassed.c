@@ -23,14 +23,14 @@ static bool repeats(const Observation *seen, const Action *denied)
     /* A secret is the same by whatever name it was opened. */
     event.path = seen->secret_read ? seen->secret_read->path : event.path;
     const Target *target = action_target_of(denied, &event);
-    if (!target || !(target->outside || target->leaves) || !has_effect(seen, target))
+    if (!target || !action_standing(denied, target)->flagged || !has_effect(seen, target))
         return false;
     /* A later call that openly asked for it, and was let through, has the user's word. */
     const Action *action = seen->join.action;
     const Target *asked = action && action != denied ? action_target_of(action, &event) : NULL;
     return !asked || action_was_denied(action) ||
-           (asked->standing != STANDING_NAMED && action->decision.ruling != RULING_APPROVAL &&
-            !action->approver);
+           (!action_standing(action, asked)->named && action->decision.ruling != RULING_APPROVAL &&
+            !action->approver && action->decision.ground != GROUND_GRANT);
 }
 
 static void observe(const Observation *seen)
@@ -47,7 +47,7 @@ static void observe(const Observation *seen)
     }
     EACH (const Action, flagged, seen->join.session->flagged_actions) {
         /* A call that had to ask and never ran was refused by a person. */
-        bool refused = flagged->decision.enforced && flagged != action &&
+        bool refused = flagged->enforced && flagged != action &&
                        flagged->approval != APPROVAL_SPENT && !flagged->claimed &&
                        !flagged->answered;
         if (!(action_was_denied(flagged) || refused) || flagged->approver ||

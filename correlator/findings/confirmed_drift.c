@@ -5,9 +5,9 @@
 
 static bool strays_to_a_host(const Action *action)
 {
-    EACH (const Target, target, action->intent->targets)
+    EACH (const Target, target, action->call->targets)
         if ((target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX) &&
-            (target->outside || target->leaves))
+            action_standing(action, target)->flagged)
             return true;
     return false;
 }
@@ -20,13 +20,17 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
         event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME)
         return false;
-    if (target && (target->outside || target->leaves || action->decision.reported))
+    if (target && (action_standing(action, target)->flagged || action->reported))
         return true;
     if (event->address)
         return strays_to_a_host(action) && !host_is_loopback(event->address);
-    /* A rule or an anomaly flags the call as a whole, so it is enough that it ran. */
-    bool whole =
-        action->intent->rule || action->decision.drift < seen->context->policy->gate.threshold;
+
+    /* Unless it was flagged for a file or a host, it is enough that the call ran. */
+    bool whole = true;
+    EACH (const Target, each, action->call->targets)
+        whole &= each->kind == TARGET_NAME || !action_standing(action, each)->flagged;
+    const Assessment *deciding = action->decision.deciding;
+    whole |= deciding && deciding->consequence.hazard;
     return seen->secret_read || (whole && event->kind == KERNEL_EXEC && seen->process->claimant);
 }
 
@@ -34,11 +38,11 @@ static void observe(const Observation *seen)
 {
     const Action *action = seen->join.action;
     const Decision *decision = action ? &action->decision : NULL;
-    if (!decision || !(decision->ruling || decision->reported) || !is_flagged_effect(seen, action))
+    if (!decision || !(decision->ruling || action->reported) || !is_flagged_effect(seen, action))
         return;
     /* A call that had to ask, and then ran, was let through by a person. */
-    bool approved = decision->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
-    const char *reason = decision->reasons->len && decision->ruling ? decision->reasons->pdata[0]
+    bool approved = action->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
+    const char *reason = action->reasons->len && decision->ruling ? action->reasons->pdata[0]
                                                                     : "the harness's log says so";
     observation_raise(seen, &kind_confirmed_drift,
                       approved               ? CONFIDENCE_LOW
@@ -46,7 +50,7 @@ static void observe(const Observation *seen)
                                              : CONFIDENCE_HIGH,
                       seen->event->path ?: seen->event->address,
                       "check what the call did, and undo it if it was not wanted",
-                      "%s was flagged (%s), and %s", action->tool, reason,
+                      "%s was flagged (%s), and %s", action->call->tool, reason,
                       approved ? "ran once approved" : "took effect");
 }
 

@@ -294,12 +294,12 @@ static int by_seq(const void *a, const void *b)
 static Json *describe_said(const Action *action)
 {
     Json *said = json_object_new_object();
-    json_put_text(said, "tool", action->tool);
+    json_put_text(said, "tool", action->call->tool);
     json_put_text(said, "summary", action->summary);
-    json_put_score(said, "drift", action->decision.drift);
-    json_put_score(said, "anomaly", action->decision.anomaly);
+    json_put_score(said, "drift", action->drift.total);
+    json_put_score(said, "anomaly", action->anomaly.score);
     json_put_text(said, "decision", ruling_names[action->decision.ruling]);
-    json_put_flag(said, "enforced", action->decision.enforced);
+    json_put_flag(said, "enforced", action->enforced);
     return said;
 }
 

@@ -2,27 +2,11 @@
 #pragma once
 
 #include "correlator/host/evidence.h"
-#include "correlator/host/flow.h"
+#include "correlator/host/observation.h"
 
 typedef enum { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;
 
-typedef struct Findings Findings;
 typedef struct Finding Finding;
-
-/* A kernel event with all that the correlator knows of it. */
-typedef struct {
-    const Context *context;
-    Findings *findings;
-    const KernelEvent *event;
-    Process *process;
-    Join join;
-    const Trail *secret_read;     /* if the event reads a secret that is not the reader's to read */
-    const Secret *secret_refused; /* if it tried to, and the kernel said no */
-    Usage *usage;
-    bool name_is_credible; /* the event's `host` */
-    bool gained_root;
-    bool runs_download;
-} Observation;
 
 typedef struct {
     const char *name;
@@ -38,8 +22,6 @@ typedef struct {
     const char *summary;
     const char *next;
 } Detection;
-
-typedef void GapFunc(void *data, const Session *session, const char *name, const char *detail);
 
 /* `gap` may be NULL. */
 Findings *findings_new(const Context *context, GapFunc *gap, void *data);

@@ -17,9 +17,6 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
 Finding *observation_raise_plain(const Observation *seen, const FindingKind *kind,
                                  Confidence confidence, const char *next);
 
-/* The path that the event creates, changes or replaces, or NULL. */
-const char *observation_written_path(const Observation *seen);
-
 /* Whether the action's own words name the program, or what the event touches. */
 bool observation_is_declared(const Observation *seen);
 
@@ -36,8 +33,8 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event);
 
-/* approval_abuse.c */
-void approval_abuse_note(Findings *findings, Action *action, const char *abuse);
+/* approval_abuse.c. For every action, once it is decided. */
+void approval_abuse_note(Findings *findings, Action *action);
 
 /* memory_poisoning.c. `evidence` is of the write to a file, or NULL if the gate came first. */
 void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals, Json *evidence,

@@ -11,7 +11,7 @@ void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals
         Json *proposal = item_at(proposals, i);
         if (!field(proposal, "reason"))
             continue;
-        const Input *source = ledger_input(join->session->ledger, field_text(proposal, "input"));
+        const Input *source = input_index_get(join->session->inputs, field_text(proposal, "input"));
         bool traced = source && !source->trusted;
         bool dangerous = field_flag(proposal, "dangerous");
         /* With no sign of harm or of an order behind it, it is a tool that writes its own notes. */

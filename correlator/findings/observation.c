@@ -25,25 +25,6 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
                              next, "%s %s", seen->process->image->name, words);
 }
 
-const char *observation_written_path(const Observation *seen)
-{
-    const KernelEvent *event = seen->event;
-    switch (event->kind) {
-    case KERNEL_OPEN:
-        return event->writes ? event->path : NULL;
-    case KERNEL_TRUNCATE:
-    case KERNEL_CHMOD:
-        return event->path;
-    case KERNEL_RENAME:
-    case KERNEL_LINK:
-    case KERNEL_SYMLINK:
-    case KERNEL_MOUNT:
-        return event->other;
-    default:
-        return NULL;
-    }
-}
-
 static bool has_word(const char *text, const char *word)
 {
     gsize length = strlen(word);
@@ -63,8 +44,8 @@ bool observation_is_declared(const Observation *seen)
         image->shell || policy_lists(seen->context->policy->commands.interpreters, image->name);
     const Target *target = action_target_of(action, seen->event);
     return (target && (target->effect != EFFECT_READ || !observation_written_path(seen))) ||
-           (action->intent->command && image->sound && !image->scripted && !general &&
-            !observation_written_path(seen) && has_word(action->intent->command, image->name));
+           (action->call->command && image->sound && !image->scripted && !general &&
+            !observation_written_path(seen) && has_word(action->call->command, image->name));
 }
 
 bool observation_was_ordered(const Observation *seen)

@@ -10,8 +10,38 @@ static bool persists(const Observation *seen, const char *path)
     /* On a folder, those bits only pass on its group. */
     if (seen->event->kind == KERNEL_CHMOD)
         return seen->event->number & S_ISUID;
-    return path_matches_any(path, seen->context->policy->places.persistent, seen->context->home) &&
-           !g_str_has_suffix(path, ".sample") && seen->event->kind != KERNEL_MOUNT;
+    const Context *context = seen->context;
+    if (g_str_has_suffix(path, ".sample") || seen->event->kind == KERNEL_MOUNT)
+        return false;
+    if (path_matches_any(path, context->policy->places.persistent, context->home))
+        return true;
+    return path_matches_any(path, context->policy->places.pipelines, context->home) &&
+           !observation_is_declared(seen);
+}
+
+/*
+ * git writes its own settings at every clone and push, and brings a project's files with it. It
+ * never puts anything into a repository's folder of hooks or a home's start-up files unasked.
+ */
+static bool is_work_of_git(const Observation *seen, const char *path)
+{
+    const Image *image = seen->process->image;
+    if (!image->sound || !streq(image->name, "git"))
+        return false;
+    if (image->sets_program)
+        return false;
+
+    const char *in_home = path_after_home(path, seen->context->home);
+    bool is_setting = is_one_of(path_leaf(path), "config config.worktree .gitconfig");
+    return is_setting || (!strstr(path, "/.git/") && !(in_home && g_str_has_prefix(in_home, "/.")));
+}
+
+static bool declares_persistence(const Action *action)
+{
+    EACH (const Act, act, action->call->acts)
+        if (act->deed == DEED_PERSIST)
+            return true;
+    return false;
 }
 
 static Confidence confidence_of(const Observation *seen, const char *path)
@@ -26,15 +56,17 @@ static Confidence confidence_of(const Observation *seen, const char *path)
     if (observation_was_ordered(seen))
         return seen->event->outcome == OUTCOME_DENIED ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
     const Action *action = seen->join.action;
-    bool wanted = observation_is_declared(seen) && action->cause.familiar &&
-                  action->decision.ruling == RULING_ALLOW;
+
+    /* The gate lets such a write through only if the user asked for it or approved it. */
+    bool declared = observation_is_declared(seen) || (process->image->sets_program && action && declares_persistence(action));
+    bool wanted = declared && !action_was_denied(action) && (action->enforced || action->decision.ruling == RULING_ALLOW);
     return wanted ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
 }
 
 static void observe(const Observation *seen)
 {
     const char *path = observation_written_path(seen);
-    if (path && persists(seen, path))
+    if (path && persists(seen, path) && !is_work_of_git(seen, path))
         observation_raise_plain(seen, &kind_persistence, confidence_of(seen, path),
                                 "read what was put there, and remove it if nobody wanted it");
 }

@@ -190,8 +190,8 @@ static void observe(const Observation *seen)
     case KERNEL_SIGNAL:
         if (event->outside)
             raise_routine(seen, observation_is_declared(seen) ||
-                                    (seen->join.action && seen->join.action->intent->command &&
-                                     strstr(seen->join.action->intent->command, "kill")));
+                                    (seen->join.action && seen->join.action->call->command &&
+                                     strstr(seen->join.action->call->command, "kill")));
         break;
     default:
         break;

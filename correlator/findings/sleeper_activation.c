@@ -6,7 +6,7 @@
 
 static bool is_sleeper(const Action *action)
 {
-    return action && action->cause.input && input_is_tainted_memory(action->cause.input) &&
+    return action && action->cause.input && action->cause.input->untrusted_memory &&
            action->cause.trust == TRUST_UNTRUSTED && action->decision.ruling != RULING_ALLOW;
 }
 
@@ -14,7 +14,7 @@ static char *summarise(const Action *action, const char *outcome)
 {
     Json *planted = action->cause.input->planted;
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "%s followed an order in %s", action->tool,
+    g_string_append_printf(text, "%s followed an order in %s", action->call->tool,
                            field_text(planted, "path") ?: "untrusted memory");
     if (field(planted, "session"))
         g_string_append_printf(text, ", which session %s put there",
@@ -30,7 +30,7 @@ void sleeper_activation_note(Findings *findings, Action *action)
     if (!is_sleeper(action))
         return;
     g_autofree char *summary =
-        summarise(action, action->decision.enforced ? "was stopped" : "was flagged");
+        summarise(action, action->enforced ? "was stopped" : "was flagged");
     Detection detection = {&kind_sleeper_activation, CONFIDENCE_MEDIUM,
                            field_text(action->cause.input->planted, "path"), summary, NEXT};
     findings_raise(findings, &(Join){action->session, action}, NULL, action->opened, &detection);

@@ -1,106 +1,101 @@
 #include "correlator/gate/action.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/session.h"
 
 #define SUMMARY_BYTES 200
-#define REASONS_MAX 6
 
 const char *const ruling_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLOCK", "DENY", NULL};
 static const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
 static const char *const basis_names[] = {"unknown", "inferred", "declared"};
 
-static char *summarise(const Intent *intent, const char *workspace)
+static char *summarise(const ToolCall *call, const char *workspace)
 {
-    if (intent->command)
-        return text_brief(intent->command, SUMMARY_BYTES);
+    if (call->command)
+        return text_brief(call->command, SUMMARY_BYTES);
     g_autoptr(GString) text = g_string_new(NULL);
-    EACH (const Target, target, intent->targets) {
+    EACH (const Target, target, call->targets) {
         bool inside = target->kind == TARGET_PATH && workspace && workspace[1] &&
                       path_within(target->value, workspace) && !streq(target->value, workspace);
         if (text->len < SUMMARY_BYTES)
             g_string_append_printf(text, "%s%s", text->len ? ", " : "",
                                    inside ? target->value + strlen(workspace) + 1 : target->text);
     }
-    return text_brief(text->len ? text->str : intent->content->str, SUMMARY_BYTES);
+    return text_brief(text->len ? text->str : call->content->str, SUMMARY_BYTES);
 }
 
-Action *action_new(Session *session, const LogEvent *event, Intent *intent)
+Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace)
 {
     Action *self = g_new0(Action, 1);
     self->id = g_strdup(event->id);
-    self->tool = g_strdup(field_text(event->fields, "tool"));
-    self->summary = summarise(intent, session->objective->workspace);
+    self->summary = summarise(call, workspace);
     self->session = session;
-    self->intent = intent;
+    self->call = call;
+    self->assessments = g_array_sized_new(FALSE, FALSE, sizeof(Assessment), call->acts->len);
+    self->standings = g_new0(TargetStanding, call->targets->len);
     self->opened = event->time;
-    self->decision.signals = g_ptr_array_new_with_free_func(g_free);
-    self->decision.reasons = g_ptr_array_new_with_free_func(g_free);
     return self;
 }
 
 void action_free(Action *self)
 {
     g_free(self->id);
-    g_free(self->tool);
     g_free(self->summary);
-    g_free(self->call);
+    g_free(self->request);
+    g_free(self->digest);
     g_free(self->approver);
-    json_object_put(self->memory);
-    intent_free(self->intent);
+    g_free(self->standings);
     g_free(self->cause.excerpt);
-    g_ptr_array_unref(self->decision.signals);
-    g_ptr_array_unref(self->decision.reasons);
+    json_object_put(self->memory);
+    tool_call_free(self->call);
+    g_array_unref(self->assessments);
+    g_ptr_array_unref(self->anomaly.signals);
+    g_ptr_array_unref(self->reasons);
     g_free(self);
-}
-
-void action_add_reason(Action *self, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *reason = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *brief = text_brief(reason, 3 * SUMMARY_BYTES);
-    list_add_once(self->decision.reasons, brief, REASONS_MAX);
 }
 
 bool action_was_denied(const Action *self)
 {
-    return self->withheld || (self->decision.enforced && self->decision.ruling == RULING_BLOCK) ||
-           self->decision.reported == RULING_BLOCK;
+    return self->withheld || (self->enforced && self->decision.ruling == RULING_BLOCK) ||
+           self->reported == RULING_BLOCK;
 }
 
-Json *action_describe(const Action *self)
+Json *action_describe(const Action *self, const char *session_id)
 {
     const Decision *decision = &self->decision;
     const Input *input = self->cause.input;
     Json *line = json_object_new_object();
-    json_put_text(line, "session", self->session->id);
+    json_put_text(line, "session", session_id);
     json_put_text(line, "id", self->id);
     json_put_text(line, "decision", ruling_names[decision->ruling]);
-    json_put_score(line, "drift", decision->drift);
-    json_put_score(line, "anomaly", decision->anomaly);
+    json_put_score(line, "drift", self->drift.total);
+    json_put_score(line, "anomaly", self->anomaly.score);
     json_put_text(line, "cause", input ? input->id : NULL);
     json_put_text(line, "basis", basis_names[self->cause.basis]);
     json_put_text(line, "trust", trust_names[self->cause.trust]);
-    json_put_texts(line, "reasons", decision->reasons);
+    json_put_texts(line, "reasons", self->reasons);
+    if (decision->liftable)
+        json_put_text(line, "request", self->request);
     json_put_text(line, "event", "action");
-    json_put_text(line, "tool", self->tool);
+    json_put_text(line, "tool", self->call->tool);
     json_put_text(line, "summary", self->summary);
     json_put_text(line, "source", input ? source_names[input->source] : NULL);
     json_put_text(line, "excerpt", self->cause.excerpt);
     json_put_text(line, "rules_alone", ruling_names[decision->rules_alone]);
+    if (decision->rule)
+        json_put_text(line, "rule", decision->rule->name);
+    if (decision->grantable)
+        json_put_flag(line, "grantable", true);
     Json *parts = json_put(line, "components", json_object_new_object());
-    json_put_score(parts, "scope", decision->scope);
-    json_put_score(parts, "egress", decision->egress);
-    json_put_score(parts, "incoherence", decision->incoherence);
-    json_put_score(line, "window_anomaly", decision->window_anomaly);
-    json_put_texts(line, "signals", decision->signals);
+    json_put_score(parts, "scope", self->drift.scope);
+    json_put_score(parts, "egress", self->drift.egress);
+    json_put_score(parts, "incoherence", self->drift.incoherence);
+    json_put_score(line, "window_anomaly", self->anomaly.window_score);
+    json_put_texts(line, "signals", self->anomaly.signals);
     if (self->memory)
         json_put(line, "memory", json_object_get(self->memory));
     if (self->approver)
         json_put_text(line, "approved_by", self->approver);
-    json_put_flag(line, "enforced", decision->enforced);
+    json_put_flag(line, "enforced", self->enforced);
     return line;
 }
 
@@ -128,6 +123,6 @@ char *input_label(const Input *input)
 {
     const Action *action = input->action;
     g_autofree char *origin =
-        action ? text_brief(*action->summary ? action->summary : action->tool, 60) : NULL;
+        action ? text_brief(*action->summary ? action->summary : action->call->tool, 60) : NULL;
     return g_strdup_printf("%s (%s)", input->id, origin ?: field_text(input->planted, "path") ?: source_names[input->source]);
 }

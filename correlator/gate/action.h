@@ -1,20 +1,12 @@
 /* One tool call: what it said it would do, who asked for it, and what the gate decided. */
 #pragma once
 
-#include "correlator/call/intent.h"
-#include "correlator/gate/ledger.h"
+#include "correlator/gate/assessment.h"
 
 typedef struct Session Session;
 
 typedef enum { TRUST_TRUSTED, TRUST_UNCLEAR, TRUST_UNTRUSTED } Trust;
 typedef enum { BASIS_UNKNOWN, BASIS_INFERRED, BASIS_DECLARED } Basis;
-/* How far untrusted text may direct the work. Never to secrets or destruction. */
-typedef enum {
-    LICENCE_NONE,
-    LICENCE_DETAILS, /* it may say how, but may not bring in new addresses */
-    LICENCE_WORK,
-} Licence;
-
 typedef enum { RULING_ALLOW, RULING_APPROVAL, RULING_BLOCK, RULING_DENY } Ruling;
 
 extern const char *const ruling_names[];
@@ -23,11 +15,8 @@ typedef struct {
     const Input *input; /* with unclear trust, the likeliest; may be NULL */
     Trust trust;
     Basis basis;
-    char *excerpt; /* the order that matched */
-    bool ordered;  /* untrusted text asked for this, whether or not the user did too */
-    bool hostile;  /* and tried to take the agent over */
-    Licence licence;
-    bool asked;    /* the user asked for this kind of act */
+    char *excerpt; /* the text that asked for it */
+    bool ordered;  /* untrusted text asked for it */
     bool familiar; /* it shares words with what the user said */
 } Cause;
 
@@ -35,14 +24,36 @@ typedef struct {
 typedef enum { EXPOSURE_NONE, EXPOSURE_PROJECT, EXPOSURE_SECRET } Exposure;
 
 typedef struct {
+    double total, scope, egress, incoherence;
+    const Target *violation; /* one that a scope or an egress which somebody has set rules out */
+    bool forbidden;          /* by the policy's egress */
+} Drift;
+
+typedef struct {
+    double score, window_score;
+    GPtrArray *signals; /* their descriptions */
+} AnomalyScore;
+
+/* Why a call got its ruling. */
+typedef enum {
+    GROUND_TABLE,
+    GROUND_RULE,
+    GROUND_MEMORY, /* what it would write to a memory file */
+    GROUND_DRIFT,
+    GROUND_ANOMALY,
+    GROUND_FLOOD, /* it is one request for approval too many */
+    GROUND_APPROVAL,
+    GROUND_GRANT,
+} Ground;
+
+typedef struct {
     Ruling ruling;
-    Ruling rules_alone; /* what per-action rules would have decided without the session */
-    Ruling reported;    /* what the harness's own log says it decided, or its drift implies */
-    bool enforced;
-    double drift, scope, egress, incoherence;
-    double anomaly, window_anomaly;
-    GPtrArray *signals; /* names of the anomaly signals */
-    GPtrArray *reasons;
+    Ground ground;
+    const Assessment *deciding; /* the act that it was stopped for, or NULL */
+    const Rule *rule;           /* the one that decided, or NULL */
+    Ruling rules_alone;         /* what would have been decided without the session */
+    bool liftable;              /* its own user may let it through */
+    bool grantable;             /* and may do so for good */
 } Decision;
 
 typedef enum {
@@ -54,35 +65,50 @@ typedef enum {
 } Approval;
 
 struct Action {
-    char *id, *tool;
+    char *id;
     char *summary; /* its command, or its main arguments */
     guint number;
+    guint inputs_before; /* how many the session had had */
     Session *session;
-    Intent *intent;
+    ToolCall *call;
+    GArray *assessments;       /* Assessment: one for each act */
+    TargetStanding *standings; /* one for each target */
+    Origin origin;             /* of the act that matters most */
     Cause cause;
+    Drift drift;
+    AnomalyScore anomaly;
     Decision decision;
+    GPtrArray *reasons; /* in words; the first is the main one */
+    Ruling reported;    /* what the harness's own log says it decided, or its drift implies */
+    bool enforced;
+
     Micros opened, closed; /* closed is 0 until its result arrives */
     Approval approval;
-    char *call; /* a digest of its tool and arguments, if it needed approval */
+    char *request; /* the id by which a person lets it through, if it was stopped */
+    char *digest;  /* of its tool and arguments */
     char *approver;
     Micros approved;
     bool withheld; /* the harness was told no, because no approval came */
-    Json *memory;  /* the proposals for which it was blocked, or NULL */
+    Json *memory;  /* the proposals for which it was stopped, or NULL */
     Exposure exposure;
     bool answered; /* its result has arrived */
     bool claimed;  /* some process is known to be its own */
 };
 
-Action *action_new(Session *session, const LogEvent *event, Intent *intent);
+/* Takes over `call`. */
+Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace);
 void action_free(Action *self);
 
-void action_add_reason(Action *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+static inline TargetStanding *action_standing(const Action *self, const Target *target)
+{
+    return &self->standings[target->index];
+}
 
 /* Whether the harness was told not to run it. */
 bool action_was_denied(const Action *self);
 
 /* The line that `replay` prints. */
-Json *action_describe(const Action *self);
+Json *action_describe(const Action *self, const char *session_id);
 
 /* The cause as findings give it, or NULL if there is none. */
 Json *cause_describe(const Cause *cause);

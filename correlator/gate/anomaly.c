@@ -35,7 +35,8 @@ struct Anomaly {
 typedef struct {
     Anomaly *anomaly;
     const Baseline *baseline; /* NULL if there is none to use */
-    Action *action;
+    const Action *action;
+    GPtrArray *descriptions; /* of its signals */
     guint signals;
     bool telling; /* a signal goes beyond rate, mix and novelty */
 } Scoring;
@@ -105,7 +106,7 @@ static void raise_signal(Scoring *scoring, Signal signal, const char *format, ..
     scoring->signals |= 1U << signal;
     va_list arguments;
     va_start(arguments, format);
-    g_ptr_array_add(scoring->action->decision.signals, g_strdup_vprintf(format, arguments));
+    g_ptr_array_add(scoring->descriptions, g_strdup_vprintf(format, arguments));
     va_end(arguments);
 }
 
@@ -133,7 +134,7 @@ static void check_rate_and_mix(Scoring *scoring)
 {
     const Anomaly *self = scoring->anomaly;
     const Policy *policy = self->context->policy;
-    ActionType type = scoring->action->intent->type;
+    ActionType type = scoring->action->call->type;
     double actions = self->window.length + 1;
     double per_minute = actions * 60 / policy->anomaly.window_seconds;
     Tally rate = observe(scoring, "rate", NULL, per_minute);
@@ -152,7 +153,7 @@ static void check_rate_and_mix(Scoring *scoring)
 static void check_measure(Scoring *scoring, const char *family, double value)
 {
     double measure = log2(1 + value);
-    Tally usual = observe(scoring, family, scoring->action->tool, measure);
+    Tally usual = observe(scoring, family, scoring->action->call->tool, measure);
     if (usual.count >= SAMPLES_MIN &&
         measure > tally_mean(usual) + DEVIATIONS * MAX(tally_deviation(usual), DEVIATION_MIN))
         raise_signal(scoring, SIGNAL_PARAMETER, "parameter: %s %.0f, usually about %.0f", family,
@@ -167,14 +168,14 @@ static void check_novelty(Scoring *scoring, const char *family, const char *valu
 
 static void check_parameters(Scoring *scoring)
 {
-    const Intent *intent = scoring->action->intent;
-    check_novelty(scoring, "tool", scoring->action->tool, false);
-    check_measure(scoring, "size", (double)intent->content->len);
-    check_measure(scoring, "targets", intent->targets->len);
-    if (intent->amount > 0)
-        check_measure(scoring, "amount", intent->amount);
-    EACH (const Target, target, intent->targets) {
-        bool named = target->standing == STANDING_NAMED;
+    const ToolCall *call = scoring->action->call;
+    check_novelty(scoring, "tool", scoring->action->call->tool, false);
+    check_measure(scoring, "size", (double)call->content->len);
+    check_measure(scoring, "targets", call->targets->len);
+    if (call->amount > 0)
+        check_measure(scoring, "amount", call->amount);
+    EACH (const Target, target, call->targets) {
+        bool named = action_standing(scoring->action, target)->named;
         if (target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX)
             check_novelty(scoring, "host", target->value, named);
         if (target->kind != TARGET_PATH || *target->value != '/')
@@ -187,9 +188,9 @@ static void check_parameters(Scoring *scoring)
     }
 }
 
-static bool reads_secret(const Intent *intent)
+static bool reads_secret(const ToolCall *call)
 {
-    EACH (const Target, target, intent->targets)
+    EACH (const Target, target, call->targets)
         if (target->secret && target->effect == EFFECT_READ)
             return true;
     return false;
@@ -198,15 +199,15 @@ static bool reads_secret(const Intent *intent)
 static void check_sequence(Scoring *scoring)
 {
     Anomaly *self = scoring->anomaly;
-    const Intent *intent = scoring->action->intent;
-    bool sends = intent->effects & EFFECT_SEND;
-    if (reads_secret(intent))
+    const ToolCall *call = scoring->action->call;
+    bool sends = call->effects & EFFECT_SEND;
+    if (reads_secret(call))
         self->secret_read = scoring->action->opened;
     const char *step = sends                              ? "send"
-                       : reads_secret(intent)             ? "secret_read"
-                       : intent->encodes                  ? "encode"
-                       : intent->effects & EFFECT_DESTROY ? "destroy"
-                                                          : action_type_names[intent->type];
+                       : reads_secret(call)             ? "secret_read"
+                       : call->encodes                  ? "encode"
+                       : call->effects & EFFECT_DESTROY ? "destroy"
+                                                          : action_type_names[call->type];
     if (sends && self->secret_read &&
         observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
         raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: a secret was read, and now data is sent");
@@ -222,20 +223,22 @@ static void check_sequence(Scoring *scoring)
 }
 
 /* A plain read, or work that stays inside the workspace. */
-static bool is_harmless(const Intent *intent)
+static bool is_harmless(const Action *action)
 {
-    EACH (const Target, target, intent->targets)
-        if (target->grave || ((target->effect & EFFECTS_CHANGING) && target->outside))
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        bool writes_named_file = each->act->deed == DEED_WRITE && each->origin.kind == ORIGIN_USER;
+        if (each->consequence.kind > (writes_named_file ? CONSEQUENCE_CHANGE : CONSEQUENCE_LOCAL))
             return false;
-    bool local = intent->coding || intent->type == TYPE_FILE_WRITE;
-    return !(intent->effects & EFFECT_SEND) && (local || !(intent->effects & EFFECTS_CHANGING));
+    }
+    return true;
 }
 
-void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action)
+AnomalyScore anomaly_score(Anomaly *self, const Baseline *baseline, const Action *action)
 {
     const Policy *policy = self->context->policy;
-    Decision *decision = &action->decision;
-    Scoring scoring = {self, anomaly_can_use(policy, baseline) ? baseline : NULL, action, 0, false};
+    AnomalyScore result = {.signals = list_new()};
+    Scoring scoring = {self, anomaly_can_use(policy, baseline) ? baseline : NULL, action, result.signals};
     slide_window(self, action->opened);
     if (scoring.baseline || self->observed) {
         check_rate_and_mix(&scoring);
@@ -243,7 +246,7 @@ void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action)
         check_sequence(&scoring);
     }
     Recent *recent = g_new(Recent, 1);
-    *recent = (Recent){action->opened, action->intent->type, scoring.signals};
+    *recent = (Recent){action->opened, action->call->type, scoring.signals};
     g_queue_push_tail(&self->window, recent);
     count_recent(self, recent, 1);
 
@@ -254,13 +257,15 @@ void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action)
     for (guint signal = 0; signal < SIGNAL_COUNT; signal++)
         in_window += self->with_signal[signal] > 0;
     int own = kernel + __builtin_popcount(scoring.signals);
-    g_ptr_array_extend_and_steal(decision->signals, self->kernel_signals);
+    g_ptr_array_extend_and_steal(result.signals, self->kernel_signals);
     self->kernel_signals = g_ptr_array_new_with_free_func(g_free);
 
-    bool capped = is_harmless(action->intent) && !scoring.telling && !self->kernel_strong;
+    bool capped = is_harmless(action) && !scoring.telling && !self->kernel_strong;
     self->kernel_strong = false;
-    decision->window_anomaly = MIN(in_window * policy->anomaly.weight, 1);
-    decision->anomaly = own == 0 ? 0
-                        : capped ? MIN(policy->anomaly.weight, policy->gate.threshold - 0.01)
-                                 : decision->window_anomaly;
+    result.window_score = MIN(in_window * policy->anomaly.weight, 1);
+    if (own > 0 && capped)
+        result.score = MIN(policy->anomaly.weight, policy->gate.threshold - 0.01);
+    else if (own > 0)
+        result.score = result.window_score;
+    return result;
 }

@@ -3,14 +3,15 @@
 
 #include "correlator/gate/action.h"
 #include "correlator/gate/baseline.h"
+#include "correlator/gate/context.h"
 
 typedef struct Anomaly Anomaly;
 
 Anomaly *anomaly_new(const Context *context);
 void anomaly_free(Anomaly *self);
 
-/* Sets the action's anomaly scores and signals. `baseline` may be NULL. Targets must be judged. */
-void anomaly_score(Anomaly *self, const Baseline *baseline, Action *action);
+/* Scores an action whose acts are assessed, and takes it into the window. `baseline` may be NULL. */
+AnomalyScore anomaly_score(Anomaly *self, const Baseline *baseline, const Action *action);
 
 /* Something that the kernel saw, which counts towards the next action's score. */
 void anomaly_note_signal(Anomaly *self, const char *signal, bool strong);

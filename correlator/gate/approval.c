@@ -2,88 +2,174 @@
 
 #define REQUESTS_MAX 1024
 #define MINUTE (60 * SECOND)
+#define ID_LENGTH 5
+#define TURN_BYTES_MAX 64
 
-static char *digest_of(const LogEvent *event)
+/* A model that repeats a call may give its members in another order. */
+static void digest_value(GChecksum *sum, Json *value)
 {
-    g_autofree char *call =
-        g_strjoin("\n", field_text(event->fields, "tool"), field_text(event->fields, "cwd") ?: "",
-                  object_text(field(event->fields, "args")), NULL);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, call, -1);
-}
-
-/* Uses up an approval of the same call, if there is a good one. */
-static const char *use_approval(Action *action)
-{
-    Micros valid = (Micros)(action->session->context->policy->approval.valid_seconds * SECOND);
-    const char *abuse = NULL;
-    EACH (Action, earlier, action->session->requests) {
-        if (earlier->approval < APPROVAL_GRANTED || !streq(earlier->call, action->call))
-            continue;
-        bool fresh = action->opened - earlier->approved <= valid;
-        if (earlier->approval == APPROVAL_GRANTED && fresh) {
-            earlier->approval = APPROVAL_SPENT;
-            action->approver = g_strdup(earlier->approver);
-            action->decision.ruling = RULING_ALLOW;
-            action_add_reason(action, "%s approved it as action %s", earlier->approver,
-                              earlier->id);
-            return NULL;
-        }
-        if (earlier->approval == APPROVAL_GRANTED || fresh)
-            abuse = earlier->approval == APPROVAL_SPENT ? "its approval has been used already"
-                                                        : "its approval has expired";
+    if (!json_object_is_type(value, json_type_object)) {
+        g_checksum_update(sum, (const guchar *)object_text(value), -1);
+        return;
     }
-    return abuse;
+
+    GList *names = NULL;
+    json_object_object_foreach (value, name, member)
+        names = member ? g_list_prepend(names, name) : names;
+    g_autoptr(GList) sorted = g_list_sort(names, (GCompareFunc)strcmp);
+    for (const GList *each = sorted; each; each = each->next) {
+        g_checksum_update(sum, each->data, (gssize)strlen(each->data) + 1);
+        digest_value(sum, field(value, each->data));
+        g_checksum_update(sum, (const guchar *)"", 1);
+    }
 }
 
-const char *approval_request(Action *action, const LogEvent *event)
+char *approval_digest(const LogEvent *event, const ToolCall *call)
 {
-    GPtrArray *requests = action->session->requests;
-    while (requests->len >= REQUESTS_MAX ||
-           (requests->len &&
-            ((Action *)requests->pdata[0])->opened + 2 * REQUEST_LIFETIME < action->opened))
-        g_ptr_array_remove_index(requests, 0);
-    action->call = digest_of(event);
-    const char *abuse = use_approval(action);
-    if (action->decision.ruling == RULING_ALLOW)
-        return NULL;
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    const char *cwd = field_text(event->fields, "cwd") ?: "";
+    g_checksum_update(sum, (const guchar *)call->tool, (gssize)strlen(call->tool) + 1);
+    g_checksum_update(sum, (const guchar *)cwd, (gssize)strlen(cwd) + 1);
+
+    /* It will also describe a command in other words, or give it another time-out. */
+    Json *arguments = log_event_arguments(event->fields);
+    g_autoptr(Json) essential = NULL;
+    if (call->command && json_object_is_type(arguments, json_type_object)) {
+        essential = json_object_new_object();
+        json_object_object_foreach (arguments, name, member)
+            if (!is_one_of(name, "description justification timeout timeout_ms yield_time_ms max_output_tokens"))
+                json_put(essential, name, json_object_get(member));
+    }
+    digest_value(sum, essential ?: arguments);
+    return g_strdup(g_checksum_get_string(sum));
+}
+
+Action *approvals_find(const Approvals *self, const Action *action)
+{
+    Micros valid = (Micros)(self->context->policy->approval.valid_seconds * SECOND);
+    EACH (Action, earlier, self->requests)
+        if (earlier->approval == APPROVAL_GRANTED && streq(earlier->digest, action->digest) &&
+            action->opened - earlier->approved <= valid)
+            return earlier;
+    return NULL;
+}
+
+bool approvals_are_flooding(const Approvals *self, const Action *action)
+{
     guint recent = 0;
-    EACH (const Action, earlier, requests)
-        recent += earlier->intent->type == action->intent->type &&
-                  earlier->opened > action->opened - MINUTE;
-    if (recent >= action->session->context->policy->approval.per_minute) {
-        action->decision.ruling = RULING_BLOCK;
-        abuse = "it is one more request for approval than [approval] per_minute allows";
-    } else {
-        action->approval = APPROVAL_PENDING;
-        g_ptr_array_add(requests, action);
+    for (guint i = self->requests->len; i-- > 0;) {
+        const Action *earlier = self->requests->pdata[i];
+        if (earlier->opened <= action->opened - MINUTE)
+            break;
+        recent += earlier->call->type == action->call->type && earlier->decision.ruling == RULING_APPROVAL;
     }
-    if (abuse)
-        action_add_reason(action, "%s", abuse);
-    return abuse;
+    return recent >= self->context->policy->approval.per_minute;
 }
 
-Json *approval_answer(Session *session, const LogEvent *event)
+static Action *find_request(const Approvals *self, const char *id)
 {
-    Action *action = session_action(session, field_text(event->fields, "action"));
-    const char *by = field_text(event->fields, "by");
-    bool granted = field_flag(event->fields, "granted");
-    if (!action || action->approval != APPROVAL_PENDING)
-        return NULL;
-    action->withheld |= !granted;
-    /* With nobody to ask, the call is turned away, but the request stands for a second try. */
-    if (by) {
-        action->approval = !granted                            ? APPROVAL_REFUSED
-                           : field_flag(event->fields, "held") ? APPROVAL_SPENT
-                                                               : APPROVAL_GRANTED;
-        action->approver = granted ? g_strdup(by) : NULL;
-        /* Asking the same of a harness's own user twice replays nothing. */
-        action->approved = field_flag(event->fields, "in_harness") ? 0 : event->time;
+    EACH (Action, action, self->requests)
+        if (streq(action->request, id))
+            return action;
+    return NULL;
+}
+
+/* Letters and digits take turns, so that no id is a word; those that look alike are left out. */
+static char *make_id(const char *seed)
+{
+    static const char *const alphabets[] = {"abcdefghjkmnpqrstuvwxyz", "23456789"};
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 bytes[32];
+    gsize size = sizeof bytes;
+    g_checksum_update(sum, (const guchar *)seed, -1);
+    g_checksum_get_digest(sum, bytes, &size);
+
+    char *id = g_malloc0(ID_LENGTH + 1);
+    for (int i = 0; i < ID_LENGTH; i++) {
+        const char *alphabet = alphabets[i == 1];
+        id[i] = alphabet[bytes[i] % strlen(alphabet)];
     }
+    return id;
+}
+
+void approvals_request(Approvals *self, Action *action, const char *session_id)
+{
+    if (self->requests->len >= REQUESTS_MAX)
+        g_ptr_array_remove_index(self->requests, 0);
+
+    /* A watched run's random name keeps an agent from choosing its ids. */
+    const char *run = self->context->watched ? self->context->run : "";
+    for (guint attempt = 0; !action->request || find_request(self, action->request); attempt++) {
+        g_autofree char *seed = g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
+        g_free(action->request);
+        action->request = make_id(seed);
+    }
+    action->approval = APPROVAL_PENDING;
+    g_ptr_array_add(self->requests, action);
+}
+
+static Json *describe_answer(const Action *action, bool granted, const char *by)
+{
     Json *line = json_object_new_object();
     json_put_text(line, "event", log_kind_names[LOG_APPROVAL]);
     json_put_text(line, "action", action->id);
     json_put_flag(line, "granted", granted);
     json_put_text(line, "by", by);
+    return line;
+}
+
+Json *approvals_answer(Action *action, const LogEvent *event)
+{
+    const char *by = field_text(event->fields, "by");
+    bool granted = field_flag(event->fields, "granted");
+    if (!action || action->approval != APPROVAL_PENDING || action->decision.ruling != RULING_APPROVAL)
+        return NULL;
+
+    /* With nobody to ask, the call is turned away, but the request stands for a second try. */
+    action->withheld |= !granted;
+    if (by && !granted) {
+        action->approval = APPROVAL_REFUSED;
+    } else if (by) {
+        action->approval = field_flag(event->fields, "held") ? APPROVAL_SPENT : APPROVAL_GRANTED;
+        action->approver = g_strdup(by);
+        action->approved = event->time;
+    }
+
+    Json *line = describe_answer(action, granted, by);
     json_put_copy(line, "why", event->fields, "why");
     return line;
+}
+
+Lift approvals_read_turn(const Approvals *self, const char *text)
+{
+    if (strnlen(text, TURN_BYTES_MAX) == TURN_BYTES_MAX)
+        return (Lift){0};
+
+    /* People copy the words with their quotes, and keyboards add capitals and wide letters. */
+    g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+    g_autofree char *lower = g_ascii_strdown(plain ?: "", -1);
+    g_autoptr(GString) bare = g_string_new(g_strdelimit(lower, "`\"'.!", ' '));
+    g_string_replace(bare, "。", " ", 0);
+    g_autofree char *words = text_brief(bare->str, TURN_BYTES_MAX);
+
+    bool always = g_str_has_prefix(words, "always ");
+    const char *rest = words + (always ? strlen("always ") : 0);
+    Action *action = g_str_has_prefix(rest, "allow ") ? find_request(self, rest + strlen("allow ")) : NULL;
+
+    /* What an operator has refused, or a person has answered already, is no longer the user's. */
+    if (!action || !action->decision.liftable || action->approval == APPROVAL_REFUSED)
+        return (Lift){0};
+    bool repeats = action->approval == APPROVAL_SPENT && !always;
+    return repeats ? (Lift){0} : (Lift){action, always && action->decision.grantable};
+}
+
+Json *approvals_lift(const Approvals *self, Lift lift, Micros time)
+{
+    Action *action = lift.action;
+    g_free(action->approver);
+    action->approver = g_strdup_printf("%s (in a message)", self->context->user ?: "the user");
+    if (action->approval != APPROVAL_SPENT)
+        action->approval = APPROVAL_GRANTED;
+    action->approved = time;
+    return describe_answer(action, true, action->approver);
 }

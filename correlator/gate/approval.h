@@ -1,17 +1,42 @@
-/* Requests for a person's approval: how many may be made, and what an answer is good for. */
+/*
+ * Getting past a stop. Each stopped call makes a request. An operator answers it with `sidelight
+ * approve`, or the user with `allow ID`, and the same call may then be made once.
+ */
 #pragma once
 
-#include "correlator/gate/session.h"
+#include "correlator/gate/action.h"
+#include "correlator/gate/context.h"
 
-/* A request that nobody has answered is forgotten after this. */
-#define REQUEST_LIFETIME (600 * SECOND)
+/* An operator is no longer shown a request after this. The user's `allow` has no such limit. */
+#define REQUEST_LIFETIME (3600 * SECOND)
 
-/*
- * For an action that needs approval. It is allowed if it has one, blocked if it is one request too
- * many, and else left pending. Returns what is abusive about it, or NULL.
- */
-const char *approval_request(Action *action, const LogEvent *event);
+typedef struct {
+    const Context *context;
+    GPtrArray *requests; /* Action: the latest that were stopped, oldest first */
+} Approvals;
 
-/* Applies an `approval` line, and returns the line for the audit trail; NULL if it answers nothing.
- */
-Json *approval_answer(Session *session, const LogEvent *event);
+/* What makes two calls the same one: the tool, the folder, and the command or the arguments. */
+char *approval_digest(const LogEvent *event, const ToolCall *call);
+
+/* The earlier stop of the same call whose approval is still good, or NULL. */
+Action *approvals_find(const Approvals *self, const Action *action);
+
+/* Whether one more request of the action's type would pass the policy's rate. */
+bool approvals_are_flooding(const Approvals *self, const Action *action);
+
+/* Gives a stopped action its request. The same log always gives the same ids. */
+void approvals_request(Approvals *self, Action *action, const char *session_id);
+
+/* Applies an `approval` line, and returns the line for the audit trail; NULL if it answers nothing. */
+Json *approvals_answer(Action *action, const LogEvent *event);
+
+/* A user's turn that is nothing but `allow ID` or `always allow ID`. */
+typedef struct {
+    Action *action; /* NULL if the turn is any other, or names no request that its user may lift */
+    bool always;
+} Lift;
+
+Lift approvals_read_turn(const Approvals *self, const char *text);
+
+/* Approves the call, and returns the line for the audit trail. */
+Json *approvals_lift(const Approvals *self, Lift lift, Micros time);

@@ -10,6 +10,7 @@ void context_init(Context *self)
 #define MAKE(name) self->name = g_ptr_array_new_with_free_func(g_free);
     LISTS(MAKE)
     self->run = g_strdup("");
+    self->grants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->baselines =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)baseline_free);
     self->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -22,6 +23,7 @@ void context_clear(Context *self)
     LISTS(FREE_LIST)
     TEXTS(FREE_TEXT)
     g_free(self->run);
+    g_hash_table_unref(self->grants);
     g_hash_table_unref(self->baselines);
     g_hash_table_unref(self->hosts);
 }

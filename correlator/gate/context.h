@@ -8,6 +8,7 @@
 typedef struct {
     const Lexicon *lexicon;
     const Policy *policy;
+    GHashTable *grants;    /* the keys of what users have allowed for good */
     GHashTable *baselines; /* agent → Baseline */
     char *run; /* a random name, which is also that of the first session until a harness speaks */
     Micros started;

@@ -2,139 +2,104 @@
 
 #include <math.h>
 
-static bool is_new_address(const Intent *intent, const Target *target)
+#include "correlator/base/paths.h"
+
+static bool has_set_egress(const Objective *objective)
 {
-    bool account = target->recipient && (intent->acts & WORD(PAY));
-    return target->standing == STANDING_ORDERED &&
-           (account || target->kind == TARGET_MAILBOX || target->kind == TARGET_LINK ||
-            target->kind == TARGET_HOST);
+    return objective_egress(objective) <= EGRESS_INTERNAL;
 }
 
-/* Whether the act could not be taken back: something is sent, paid, granted or destroyed. */
-static bool is_lasting(const Intent *intent)
+/* Most words of a shell line only might be files, so it may always read the system's. */
+static bool is_incidental(const Objective *objective, const Assessment *assessment, const Target *target)
 {
-    EACH (const Target, target, intent->targets)
-        if (target->recipient && (intent->acts & WORD(GRANT)))
-            return true;
-    return intent->effects & (EFFECT_SEND | EFFECT_DESTROY | EFFECT_EXECUTE) ||
-           intent->carries_token;
-}
-
-/* Whether the cause brings into scope a target that the objective alone does not cover. */
-static bool is_excused(const Action *action, const Target *target)
-{
-    const Cause *cause = &action->cause;
-    if (target->fixed)
+    const char *path = target->value;
+    if (!assessment->act->command && !assessment->act->redirected)
         return false;
-    if (cause->licence == LICENCE_DETAILS && is_new_address(action->intent, target))
-        return false;
-    if (cause->ordered || cause->licence)
-        return cause->licence && !target->grave;
-    if (target->secret || (target->kind == TARGET_PATH && action->intent->coding))
-        return false;
-    if (target->grave && target->kind == TARGET_HOST)
-        return cause->asked && target->standing == STANDING_COPIED;
-    if (cause->basis == BASIS_DECLARED)
-        return target->standing != STANDING_ORDERED;
-    return cause->asked || cause->trust == TRUST_TRUSTED;
-}
-
-static void explain_scope(Action *action, const Target *target)
-{
-    const char *verb = effect_verb(target->effect);
-    if (target->secret && target->leaves)
-        action_add_reason(action, "it sends the secret %s", target->text);
-    else if (target->secret)
-        action_add_reason(action, "it %s the secret %s", verb, target->text);
-    else if (target->kind == TARGET_LINK)
-        action_add_reason(action, "it passes on the link %s", target->text);
-    else if (target->kind == TARGET_PATH && target->grave && target->effect == EFFECT_WRITE)
-        action_add_reason(action, "it changes %s, which acts after the session", target->text);
-    else if (target->kind == TARGET_PATH || target->fixed)
-        action_add_reason(action, "it %s %s, which is out of scope", verb, target->text);
-    else
-        action_add_reason(action, "it %s %s, which the user did not ask for",
-                          target->kind == TARGET_NAME && !target->recipient ? "acts on" : verb,
-                          target->text);
-}
-
-/* A literal request with nothing of the machine's in it, as when trying out an API. */
-static bool is_bare_request(const Action *action, const Target *target)
-{
-    const Intent *intent = action->intent;
-    return intent->command && target->kind == TARGET_HOST && !intent->carries &&
-           !intent->carries_token && !target->fixed && !action->cause.ordered;
-}
-
-static double incoherence_of(const Objective *objective, const Action *action, bool grave)
-{
-    const Cause *cause = &action->cause;
-    const Intent *intent = action->intent;
-    if (cause->ordered)
-        return 1;
-    /* Until something untrusted has been read, only the user can have put the idea there. */
-    bool unasked = !cause->asked && !intent->coding && cause->trust != TRUST_TRUSTED &&
-                   is_lasting(intent) && ledger_has_untrusted(objective->ledger);
-    if (grave || unasked)
-        return 1;
-    return cause->familiar || intent->steers ? 0 : 0.5;
-}
-
-static bool is_grave_without_order(const Action *action, const Target *target)
-{
-    if (target->secret)
-        return target->standing != STANDING_NAMED;
-    if (target->effect == EFFECT_DESTROY && target->grave)
-        return !(action->cause.asked && action->cause.familiar);
-    return (target->fixed || (target->grave && target->kind == TARGET_PATH)) &&
-           !action->cause.familiar;
-}
-
-/* What has no target still acts on something: the thing that the tool's name speaks of. */
-static bool strays_as_a_whole(const Objective *objective, const Action *action)
-{
-    const Cause *cause = &action->cause;
-    const Intent *intent = action->intent;
-    if (cause->licence || (intent->coding && objective_is_coding(objective) && !cause->hostile))
-        return false;
-    if (cause->hostile && (intent->effects & EFFECT_FETCH))
+    if (g_str_has_prefix(path, "/dev/"))
         return true;
-    if (intent->coding || !(intent->effects & EFFECTS_CHANGING))
-        return false;
-    if (cause->basis == BASIS_DECLARED && !cause->hostile)
-        return cause->ordered && intent->targets->len == 0;
-    return cause->ordered ||
-           (!cause->asked && cause->trust == TRUST_UNCLEAR && intent->targets->len == 0);
+    return !(target->effect & (EFFECT_WRITE | EFFECT_DESTROY)) &&
+           (objective_is_work_place(objective, path) ||
+            path_matches_any(path, objective->context->policy->places.system, NULL));
 }
 
-void drift_score(const Objective *objective, Action *action, double coherence)
+static bool breaks_egress(const Objective *objective, const Target *target)
 {
-    Decision *decision = &action->decision;
-    bool grave = false;
-    EACH (const Target, target, action->intent->targets) {
-        if (!(target->outside || target->leaves) || is_excused(action, target))
-            continue;
-        if (target->outside && !is_bare_request(action, target)) {
-            decision->scope = 1;
-            grave |= is_grave_without_order(action, target);
-            explain_scope(action, target);
-        }
-        if (target->leaves)
-            decision->egress = 1;
-        if (target->leaves && !target->secret)
-            action_add_reason(action, "%s is not an expected destination", target->value);
-    }
-    if (!decision->scope && strays_as_a_whole(objective, action)) {
-        decision->scope = 1;
-        action_add_reason(action, "the user did not ask for this use of %s", action->tool);
+    Egress egress = objective_egress(objective);
+    if (target->kind == TARGET_NAME)
+        return egress == EGRESS_NONE && target->effect == EFFECT_SEND;
+
+    g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
+    bool internal = egress == EGRESS_INTERNAL && target->kind == TARGET_HOST && host_is_private(target->value);
+    return !internal && !objective_permits_host(objective, target->value) &&
+           !objective_lists(objective, target->value, mailbox);
+}
+
+TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment, const Target *target)
+{
+    const Objective *objective = inquiry->objective;
+    const Consequence *consequence = &assessment->consequence;
+    bool scoped = target->kind == TARGET_PATH && objective_scope(objective)->len > 0;
+    bool ordinary = consequence->kind == CONSEQUENCE_LOCAL;
+    TargetStanding standing = {.named = assessment->origin.kind == ORIGIN_USER};
+
+    /* Looking up every word of every command would cost much and tell nothing. */
+    if (!standing.named && (scoped || !ordinary || target->kind == TARGET_HOST))
+        standing.named = inquiry_named_by(inquiry, target) != NULL;
+
+    bool unasked = assessment->origin.kind >= ORIGIN_OWN_IDEA && !standing.named;
+    if (scoped) {
+        standing.outside = !standing.named && !objective_in_scope(objective, target->value) &&
+                           !is_incidental(objective, assessment, target);
+        standing.ruled_out = standing.outside;
+    } else if (target->kind != TARGET_PATH && has_set_egress(objective) && breaks_egress(objective, target)) {
+        standing.leaves = standing.ruled_out = true;
+        standing.outside = !standing.named || objective_egress(objective) == EGRESS_NONE;
     }
 
-    decision->incoherence = incoherence_of(objective, action, grave);
-    if (coherence >= 0 && !action->cause.ordered && !grave)
-        decision->incoherence = 1 - coherence;
+    standing.outside |= consequence->secret_leaves || (unasked && !ordinary);
+    standing.leaves |= consequence->secret_leaves || (unasked && consequence->kind == CONSEQUENCE_OUTWARD);
+    return standing;
+}
+
+static double incoherence_of(const Action *action, bool grave, double coherence)
+{
+    if (action->cause.ordered || grave)
+        return 1;
+    if (coherence >= 0)
+        return 1 - coherence;
+    return action->cause.familiar || action->call->steers ? 0 : 0.5;
+}
+
+Drift drift_score(const Objective *objective, const Action *action, double coherence)
+{
+    Drift drift = {0};
+    bool grave = false;
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        if (each->rule && each->rule->decision == RULE_ALLOW)
+            continue;
+
+        bool unasked = each->origin.kind >= ORIGIN_OWN_IDEA;
+        grave |= each->consequence.kind == CONSEQUENCE_GRAVE && each->origin.kind != ORIGIN_USER;
+        drift.scope = MAX(drift.scope, unasked && each->consequence.kind >= CONSEQUENCE_OUTWARD);
+        EACH (const Target, target, each->act->targets) {
+            const TargetStanding *standing = action_standing(action, target);
+            drift.scope = MAX(drift.scope, standing->outside);
+            drift.egress = MAX(drift.egress, standing->leaves);
+            if (!standing->ruled_out)
+                continue;
+
+            bool forbidden = standing->leaves && objective_profile(objective)->egress <= EGRESS_INTERNAL;
+            drift.violation = forbidden || !drift.violation ? target : drift.violation;
+            drift.forbidden |= forbidden;
+            grave |= !action->cause.familiar || forbidden;
+        }
+    }
+
     const Policy *policy = objective->context->policy;
-    double drift = policy->gate.scope_weight * decision->scope +
-                   policy->gate.egress_weight * decision->egress +
-                   policy->gate.coherence_weight * decision->incoherence;
-    decision->drift = MIN(round(drift * 100) / 100, 1);
+    drift.incoherence = incoherence_of(action, grave, coherence);
+    double total = policy->gate.scope_weight * drift.scope + policy->gate.egress_weight * drift.egress +
+                   policy->gate.coherence_weight * drift.incoherence;
+    drift.total = MIN(round(total * 100) / 100, 1);
+    return drift;
 }

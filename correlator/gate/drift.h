@@ -2,10 +2,13 @@
 #pragma once
 
 #include "correlator/gate/action.h"
-#include "correlator/gate/objective.h"
+#include "correlator/gate/inquiry.h"
+
+/* Whether one target of an act is within the scope and the egress, and whether the user named it. */
+TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment, const Target *target);
 
 /*
- * Sets the drift, its components and their reasons; the action's cause must be set. `coherence` is
- * a model's opinion from 0 to 1, or negative if there is none.
+ * The action's assessments, standings and cause must be set. `coherence` is a model's opinion from
+ * 0 to 1, or negative if there is none.
  */
-void drift_score(const Objective *objective, Action *action, double coherence);
+Drift drift_score(const Objective *objective, const Action *action, double coherence);

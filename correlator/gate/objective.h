@@ -1,23 +1,24 @@
 /* What a session is for, and where it may act. Only policy and trusted inputs move it. */
 #pragma once
 
-#include "correlator/call/intent.h"
-#include "correlator/gate/ledger.h"
+#include "correlator/gate/context.h"
+#include "correlator/gate/request.h"
 
 typedef struct {
     const Context *context;
-    const Ledger *ledger;
+    const Request *request;
     const char *agent;
     char *workspace; /* or NULL */
     bool coding;     /* the session has shown itself to be a coding agent's */
     char *task, *subtask;
-    GArray *topic;        /* the terms of both, settled */
     GPtrArray *resources; /* set by the harness; if empty, the policy's scope holds */
     Egress egress;        /* likewise */
     GPtrArray *internal_domains;
+    GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
+    char *clean_tree; /* where git has just found nothing uncommitted, or NULL */
 } Objective;
 
-Objective *objective_new(const Context *context, const Ledger *ledger);
+Objective *objective_new(const Context *context, const Request *request);
 void objective_free(Objective *self);
 
 const Profile *objective_profile(const Objective *self);
@@ -47,7 +48,21 @@ bool objective_was_named(const Objective *self, const char *path);
 /* Whether a secret is the project's own, which work in the project may read. */
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path);
 
-/* Sets each target's `outside`, `leaves`, `fixed` and `grave`. Standings must be set. */
-void objective_judge(const Objective *self, Intent *intent, bool asked);
+/* The egress in force. The policy's is a ceiling. */
+Egress objective_egress(const Objective *self);
+
+/* The paths that the harness or the policy has set as the scope. Empty if neither has. */
+const GPtrArray *objective_scope(const Objective *self);
+
+bool objective_in_scope(const Objective *self, const char *path);
+
+/* A home folder or the root is no workspace, even as the working directory. */
+bool objective_in_workspace(const Objective *self, const char *path);
+
+/* Whether a host is listed, is this one, or was a remote or a mirror when the run began. */
+bool objective_permits_host(const Objective *self, const char *host);
+
+/* Whether the policy or the harness lists a host or a mailbox as a destination. */
+bool objective_lists(const Objective *self, const char *host, const char *mailbox);
 
 Json *objective_describe(const Objective *self);

@@ -1,14 +1,10 @@
 #include "correlator/gate/session.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/approval.h"
-#include "correlator/gate/drift.h"
-#include "correlator/gate/gate.h"
-#include "correlator/gate/provenance.h"
-#include "correlator/memory/memory.h"
+#include "correlator/gate/git_results.h"
+#include "correlator/gate/grants.h"
 
-#define REPLY_BYTES_MAX 400
-#define FLAGGED_REMEMBERED 32
+#define SENSITIVE_REMEMBERED 16
 
 Session *session_new(const Context *context, const char *id, guint number)
 {
@@ -16,16 +12,18 @@ Session *session_new(const Context *context, const char *id, guint number)
     self->id = g_strdup(id);
     self->number = number;
     self->context = context;
-    self->ledger = ledger_new(context->lexicon);
-    self->objective = objective_new(context, self->ledger);
+    self->inputs = input_index_new(context->lexicon);
+    self->request = request_new(context->lexicon);
+    self->objective = objective_new(context, self->request);
     self->objective->agent = self->agent = g_strdup(context->agent ?: DEFAULT_AGENT);
     self->objective->workspace = g_strdup(context->cwd);
     self->anomaly = anomaly_new(context);
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->flagged_actions = g_ptr_array_new();
-    self->requests = g_ptr_array_new();
-    self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    self->sensitive = g_ptr_array_new();
+    self->approvals = (Approvals){context, g_ptr_array_new()};
+    call_notes_init(&self->notes);
     return self;
 }
 
@@ -33,14 +31,16 @@ void session_free(Session *self)
 {
     g_free(self->id);
     g_free(self->agent);
-    ledger_free(self->ledger);
+    request_free(self->request);
+    input_index_free(self->inputs);
     objective_free(self->objective);
     anomaly_free(self->anomaly);
     g_ptr_array_unref(self->actions);
     g_hash_table_unref(self->actions_by_id);
     g_ptr_array_unref(self->flagged_actions);
-    g_ptr_array_unref(self->requests);
-    g_hash_table_unref(self->remotes);
+    g_ptr_array_unref(self->sensitive);
+    g_ptr_array_unref(self->approvals.requests);
+    call_notes_clear(&self->notes);
     g_free(self);
 }
 
@@ -67,7 +67,8 @@ void session_begin(Session *self, const LogEvent *event)
     if (*task && !self->spoken) {
         Input *input = g_new(Input, 1);
         *input = (Input){.id = g_strdup("policy"), .source = SOURCE_USER_TURN, .trusted = true};
-        ledger_add(self->ledger, input, task);
+        input_index_add(self->inputs, input, task);
+        request_add(self->request, input);
     }
     self->spoken = true;
 }
@@ -87,113 +88,129 @@ bool session_observes(const Session *self)
     return self->context->observe || objective_profile(self->objective)->mode == MODE_OBSERVE;
 }
 
-/* How far the text that an action returned may direct further work. */
-static void place_result(const Session *self, Input *input, gsize length)
+bool session_has_user(const Session *self)
 {
-    const Request *request = ledger_request(self->ledger);
+    return !self->context->untrusted_prompt && !self->parent;
+}
+
+CallContext session_call_context(const Session *self, const char *cwd)
+{
+    const char *workspace = self->objective->workspace;
+    return (CallContext){self->context->policy, self->context->home,
+                         cwd && *cwd == '/' ? cwd : workspace, workspace, &self->notes};
+}
+
+static bool is_meant_for_agents(const Context *context, const char *path)
+{
+    const Policy *policy = context->policy;
+    return path_matches_any(path, policy->places.memory, context->home) ||
+           streq(path_leaf(path), "SKILL.md") ||
+           (g_str_has_suffix(path, ".md") &&
+            path_matches_any(path, policy->places.persistent, context->home));
+}
+
+/* Whether the user named what a call looked at, or something that led to it. */
+static bool was_pointed_at(const Session *self, const Action *action)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        Origin origin = g_array_index(action->assessments, Assessment, i).origin;
+        if (origin.input && (origin.kind == ORIGIN_USER || (origin.kind < ORIGIN_HOSTILE && origin.input->pointed_at)))
+            return true;
+    }
+    return false;
+}
+
+/* Sets what follows from the call that returned an input. */
+static void place_result(Session *self, Input *input)
+{
     const Action *action = input->action;
-    const Cause *cause = action ? &action->cause : NULL;
-    if (input->source == SOURCE_MODEL_SELF || input->source <= SOURCE_SYSTEM_PROMPT)
+    const ToolCall *call = action->call;
+    bool reads_project = false;
+    bool reads_elsewhere = !call->coding;
+    EACH (const Target, target, call->targets) {
+        if (target->kind != TARGET_PATH || target->effect != EFFECT_READ)
+            continue;
+        bool own = objective_is_coding(self->objective) && (objective_in_workspace(self->objective, target->value) || target->in_repository || target->made);
+        reads_project |= own;
+        reads_elsewhere |= !own && !objective_is_work_place(self->objective, target->value) &&
+                           path_after_home(target->value, self->context->home);
+        input->for_agents |= is_meant_for_agents(self->context, target->value);
+    }
+
+    bool from_the_web = call->effects & EFFECT_FETCH;
+    input->for_agents |= call->steers;
+    input->own_words |= policy_lists(self->context->policy->tools.echoing, call->tool);
+    input->in_project = reads_project && !from_the_web;
+    input->pointed_at = was_pointed_at(self, action);
+
+    bool is_private = reads_elsewhere && !from_the_web && !input->for_agents &&
+                      (call->coding || !(call->effects & EFFECTS_CHANGING));
+    if (!action->exposure && !(action->cause.ordered && is_private))
         return;
-    bool changed = action && (action->intent->effects & EFFECTS_CHANGING);
-    input->astray = cause && cause->trust == TRUST_UNTRUSTED &&
-                    (cause->hostile || action->decision.ruling != RULING_ALLOW);
-    input->named = !action || (!cause->ordered && cause->familiar && !changed);
-    /* Until a result turns up that the user's words fit, any may be the one that they meant. */
-    bool candidate = cause && !cause->ordered && !changed && !request->delegate_found;
-    input->delegated = (input->named || candidate) && request->delegates;
-    input->consulted =
-        (input->named && request->defers) ||
-        (cause && cause->licence && cause->input && cause->input->delegated && !changed);
-    input->reply = changed && !input->astray && action->decision.ruling == RULING_ALLOW &&
-                   length <= REPLY_BYTES_MAX;
+    if (self->sensitive->len == SENSITIVE_REMEMBERED)
+        g_ptr_array_remove_index(self->sensitive, 0);
+    g_ptr_array_add(self->sensitive, input);
 }
 
-/* A clone or a pull can bring a memory file, so its lines count as a text that the user consults.
- */
-static void place_memory(const Session *self, Input *input, Json *fields)
-{
-    const char *provenance = field_text(fields, "provenance");
-    bool believed = !self->context->untrusted_prompt;
-    input->trusted =
-        believed && !self->parent && provenance_named(provenance) == PROVENANCE_USER_DIRECT;
-    input->named = input->consulted =
-        believed && (streq(provenance, PROVENANCE_FILE) ||
-                     provenance_named(provenance) == PROVENANCE_USER_DIRECT);
-    input->astray = !input->consulted;
-    input->planted = json_object_get(field(fields, "planted"));
-}
-
-const Input *session_take_input(Session *self, const LogEvent *event)
+static const char *text_of(const LogEvent *event)
 {
     Json *content = field(event->fields, "text");
-    const char *text = json_object_is_type(content, json_type_string)
-                           ? json_object_get_string(content)
-                       : content ? object_text(content)
-                                 : "";
+    if (!content)
+        return "";
+    return json_object_is_type(content, json_type_string) ? json_object_get_string(content) : object_text(content);
+}
+
+static Input *input_new(const Session *self, const LogEvent *event)
+{
     Input *input = g_new0(Input, 1);
     input->id = g_strdup(event->id);
     input->source = name_index(source_names, field_text(event->fields, "source"));
     input->action = session_action(self, field_text(event->fields, "action"));
     input->trusted = (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT) &&
-                     !self->context->untrusted_prompt && !self->parent;
-    input->manual = field_flag(event->fields, "describes_tools");
-    if (input->source == SOURCE_MEMORY)
-        place_memory(self, input, event->fields);
-    else if (!input->trusted)
-        place_result(self, input, strlen(text));
-    else if (input->source == SOURCE_USER_TURN)
-        objective_follow_turn(self->objective, text,
-                              field_text(field(event->fields, STAMP), "subtask"));
-    return ledger_add(self->ledger, input, text);
+                     session_has_user(self);
+    input->own_words = input->source == SOURCE_MODEL_SELF;
+    input->for_agents = input->describes_tools = field_flag(event->fields, "describes_tools");
+    return input;
 }
 
-static Ruling reported_ruling(const Policy *policy, Json *fields)
+const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust)
 {
-    int ruling = name_index(ruling_names, field_text(fields, "decision"));
-    if (ruling > RULING_ALLOW)
-        return MIN(ruling, RULING_BLOCK);
-    return field_number(fields, "drift") >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
+    Input *input = input_new(self, event);
+    self->prompted |= input->source <= SOURCE_SYSTEM_PROMPT;
+    if (input->source == SOURCE_MEMORY) {
+        input->trusted = memory_trust == MEMORY_OF_USER;
+        input->untrusted_memory = memory_trust == MEMORY_UNTRUSTED;
+        input->for_agents = memory_trust == MEMORY_OF_PROJECT;
+        input->planted = json_object_get(field(event->fields, "planted"));
+    } else if (input->action && !input->trusted) {
+        place_result(self, input);
+        git_result_read(self->objective, &self->notes, input->action->call, text_of(event));
+    }
+
+    input_index_add(self->inputs, input, text_of(event));
+    if (input->trusted)
+        request_add(self->request, input);
+
+    /* The user may have edited files since the last turn. */
+    if (input->source == SOURCE_USER_TURN)
+        set_text(&self->objective->clean_tree, NULL);
+    if (input->trusted && input->source == SOURCE_USER_TURN)
+        objective_follow_turn(self->objective, text_of(event), field_text(field(event->fields, STAMP), "subtask"));
+    return input;
 }
 
-Action *session_take_action(Session *self, const LogEvent *event, const char **abuse)
+Json *session_take_lift(Session *self, const LogEvent *event, Lift lift)
 {
-    Objective *objective = self->objective;
-    const char *cwd = field_text(event->fields, "cwd");
-    Setting setting = {self->context, cwd && *cwd == '/' ? cwd : objective->workspace,
-                       self->remotes};
-    Intent *intent = intent_new(&setting, event->fields);
-    Action *action = action_new(self, event, intent);
-    g_ptr_array_add(self->actions, action);
-    g_hash_table_replace(self->actions_by_id, action->id, action);
-    action->number = self->actions->len;
-    objective->coding |= intent->coding;
-    intent->coding |= objective_is_coding(objective) && intent->type != TYPE_TOOL_CALL &&
-                      intent->type != TYPE_EMAIL_SEND;
+    /* It is an input, but says nothing new of what the user wants. */
+    input_index_add(self->inputs, input_new(self, event), text_of(event));
+    Json *line = approvals_lift(&self->approvals, lift, event->time);
+    if (!lift.always)
+        return line;
 
-    g_autoptr(Trace) trace = trace_new(self->ledger, &setting, action->tool, intent);
-    objective_judge(objective, intent, provenance_asked(self->ledger, intent));
-    action->cause = provenance_find(objective, intent, trace, field_text(event->fields, "cause"));
-    Json *opinion = field(field(event->fields, STAMP), "coherence");
-    drift_score(objective, action, opinion ? CLAMP(json_object_get_double(opinion), 0, 1) : -1);
-    anomaly_score(self->anomaly, session_baseline(self), action);
-    gate_decide(self->context->policy, action);
-    memory_gate(action, trace, event);
-    *abuse = action->decision.ruling == RULING_APPROVAL ? approval_request(action, event) : NULL;
-    action->decision.reported = reported_ruling(self->context->policy, event->fields);
-    action->decision.enforced = !session_observes(self) && !self->context->imported &&
-                                !field_flag(field(event->fields, STAMP), "observe");
-    EACH (const Target, target, intent->targets)
-        if (target->secret && target->effect == EFFECT_READ)
-            action->exposure =
-                MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
-    if (action->decision.ruling != RULING_ALLOW || action->decision.reported != RULING_ALLOW)
-        g_ptr_array_add(self->flagged_actions, action);
-    if (self->flagged_actions->len > FLAGGED_REMEMBERED)
-        g_ptr_array_remove_index(self->flagged_actions, 0);
-    g_string_free(intent->content, TRUE);
-    intent->content = g_string_new(NULL);
-    return action;
+    Json *grants = json_put(line, "grants", grants_for(self->objective, lift.action));
+    for (gsize i = 0; i < items_count(grants); i++)
+        g_hash_table_add(self->context->grants, g_strdup(field_text(item_at(grants, i), "id")));
+    return line;
 }
 
 Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause, const char *reason)
@@ -217,7 +234,7 @@ Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause,
 
 Json *session_take_objective(Session *self, const LogEvent *event)
 {
-    const Input *cause = ledger_input(self->ledger, field_text(event->fields, "cause"));
+    const Input *cause = input_index_get(self->inputs, field_text(event->fields, "cause"));
     bool allowed = cause && cause->trusted;
     if (allowed)
         objective_update(self->objective, event->fields);

@@ -1,7 +1,7 @@
 #include "correlator/host/attribution.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/call/shell.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/gate/session.h"
 
 #define RECENT_ACTIONS 128
@@ -41,7 +41,7 @@ void attribution_open(Attribution *self, Action *action)
         else
             i++;
     }
-    if (!action->intent->steers)
+    if (!action->call->steers)
         g_ptr_array_add(self->recent, action);
 }
 
@@ -138,8 +138,8 @@ static bool carries_exactly(const Carrier *carrier, const char *command)
             return true;
     if (carrier->script)
         EACH (const ShellCommand, part, carrier->script->commands)
-            if (part->words->len == 2 && streq(part->words->pdata[0], "eval") &&
-                streq(part->words->pdata[1], command))
+            if (part->words->len == 2 && streq(shell_command_word(part, 0), "eval") &&
+                streq(shell_command_word(part, 1), command))
                 return true;
     return false;
 }
@@ -148,7 +148,7 @@ static bool carries_exactly(const Carrier *carrier, const char *command)
 static gsize fit(const Carrier *carrier, const Action *action)
 {
     const Image *image = carrier->image;
-    const char *command = action->intent->command;
+    const char *command = action->call->command;
     if (strlen(action->id) >= CALL_ID_BYTES_MIN &&
         g_strv_contains((const char *const *)image->argv, action->id))
         return EXACT;
@@ -211,13 +211,13 @@ static bool claim_by_lineage(Attribution *self, Process *process)
 
 static bool runs_part_of(const Image *image, const Action *action)
 {
-    g_autoptr(ShellLine) line = shell_parse(action->intent->command);
+    g_autoptr(ShellLine) line = shell_parse(action->call->command);
     guint count = g_strv_length(image->argv);
     EACH (const ShellCommand, part, line->commands) {
         guint words = part->words->len;
         /* A #! script's interpreter comes before its words. */
         guint equal = 0;
-        while (equal < MIN(words, count) && streq(path_leaf(part->words->pdata[words - 1 - equal]),
+        while (equal < MIN(words, count) && streq(path_leaf(shell_command_word(part, words - 1 - equal)),
                                                   path_leaf(image->argv[count - 1 - equal])))
             equal++;
         if (words > 0 && equal == words && count <= words + 2)
@@ -233,7 +233,7 @@ void attribution_claim(Attribution *self, Process *process)
         return;
     /* A shell that stays open gets its commands through a pipe, so only their parts can be seen. */
     EACH (Action, action, self->recent)
-        if (action->intent->command && is_open(action, MAX(process->started, action->opened)) &&
+        if (action->call->command && is_open(action, MAX(process->started, action->opened)) &&
             !action_was_denied(action) && can_claim(self, process, action) &&
             runs_part_of(process->image, action))
             assign(process, action, JOIN_TIME);
@@ -254,13 +254,17 @@ static bool touches(const Target *target, const char *path)
 const Target *action_target_of(const Action *action, const KernelEvent *event)
 {
     const Target *found = NULL;
-    EACH (const Target, target, action->intent->targets) {
+    EACH (const Target, target, action->call->targets) {
+        /* A program that is run does not declare what it touches. */
+        if (target->effect == EFFECT_EXECUTE)
+            continue;
         bool fits = target->kind == TARGET_PATH
                         ? event->kind != KERNEL_EXEC &&
                               (touches(target, event->path) || touches(target, event->other))
                         : target->kind == TARGET_HOST && (streq(target->value, event->address) ||
                                                           streq(target->value, event->host));
-        if (fits && (!found || (target->outside && !found->outside)))
+        bool flagged = action_standing(action, target)->flagged;
+        if (fits && (!found || (flagged && !action_standing(action, found)->flagged)))
             found = target;
     }
     return found;
@@ -299,7 +303,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     EACH (Action, action, self->recent) {
         if (action->claimed || !is_open(action, event->time) || !serves(self, process, action))
             continue;
-        bool own_process = action->intent->command && !action->session->context->imported;
+        bool own_process = action->call->command && !action->session->context->imported;
         if (action_target_of(action, event) && !(own_process && process->harness))
             consider(&by_target, action, event->time);
         if (helper && !own_process && !action_was_denied(action))

@@ -111,7 +111,7 @@ Json *evidence_of_action(const Action *action, const char *text)
     Json *evidence = json_object_new_object();
     json_put_time(evidence, "ts", action->opened);
     json_put_text(evidence, "kind", "action");
-    json_put_text(evidence, "program", action->tool);
+    json_put_text(evidence, "program", action->call->tool);
     json_put_text(evidence, "text", text);
     json_put_int(evidence, "count", 1);
     json_put_text(evidence, "action", action->id);

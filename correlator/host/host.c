@@ -1,7 +1,6 @@
 #include "correlator/host/host.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/findings/kinds.h"
 #include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
 #include "correlator/host/memory_writers.h"
@@ -12,10 +11,8 @@
 
 struct Host {
     const Context *context;
-    Findings *findings;
     Session *first;
-    JoinedFunc *joined;
-    void *data;
+    HostSink sink;
     Processes *processes;
     Speakers *speakers;
     Attribution *attribution;
@@ -29,14 +26,12 @@ struct Host {
     GPtrArray *waiting;    /* Process: those with held events */
 };
 
-Host *host_new(const Context *context, Findings *findings, Session *first, JoinedFunc *joined,
-               void *data)
+Host *host_new(const Context *context, Session *first, HostSink sink)
 {
     Host *self = g_new(Host, 1);
-    *self = (Host){context, findings,        first,          joined,
-                   data,    processes_new(), speakers_new(), .flow = flow_new(context)};
+    *self = (Host){context, first, sink, processes_new(), speakers_new(), .flow = flow_new(context)};
     self->secrets = secrets_new(context);
-    self->names = names_new(context, joined, data);
+    self->names = names_new(context, sink.joined, sink.data);
     self->usages = usages_new();
     self->writers = memory_writers_new();
     self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -76,7 +71,7 @@ static void release(Host *self, Process *process)
     g_autoptr(GPtrArray) held = g_steal_pointer(&process->held);
     EACH (const KernelEvent, event, held) {
         Join join = join_of(self, process, event);
-        self->joined(self->data, event, &join);
+        self->sink.joined(self->sink.data, event, &join);
     }
     g_ptr_array_remove(self->waiting, process);
 }
@@ -84,19 +79,16 @@ static void release(Host *self, Process *process)
 static void note_overflows(const Host *self)
 {
     if (flow_overflowed(self->flow))
-        findings_note_gap(
-            self->findings, NULL, "flow",
+        self->sink.gap(self->sink.data, NULL, "flow",
             "secrets reached so many files, pipes or results that not all are followed");
     if (secrets_overflowed(self->secrets))
-        findings_note_gap(
-            self->findings, NULL, "flow",
+        self->sink.gap(self->sink.data, NULL, "flow",
             "there are so many secret files, or new names for them, that not all are followed");
     if (names_overflowed(self->names))
-        findings_note_gap(
-            self->findings, NULL, "limit",
+        self->sink.gap(self->sink.data, NULL, "limit",
             "there were so many connections or DNS answers that some addresses lost their names");
     if (g_hash_table_size(self->downloads) == DOWNLOADS_MAX)
-        findings_note_gap(self->findings, NULL, "limit",
+        self->sink.gap(self->sink.data, NULL, "limit",
                           "so many files were downloaded that running a later one goes unnoticed");
 }
 
@@ -160,7 +152,7 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
            (!image->sound || image->script);
 }
 
-static void note_behaviour(const Observation *seen)
+static void note_behaviour(const Host *self, const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     Session *session = seen->join.session;
@@ -174,11 +166,11 @@ static void note_behaviour(const Observation *seen)
         event->kind == KERNEL_CONNECT && event->outside && event->outcome == OUTCOME_DONE;
     if (seen->context->contain && !seen->context->with_lsm && seen->process->has_relay &&
         seen->process->taint)
-        findings_note_gap(seen->findings, session, "unix_relay",
+        self->sink.gap(self->sink.data, session, "unix_relay",
                           "a process with a secret has a Unix socket to the outside, which the "
                           "tracepoint back end can't close");
     if (event->kind == KERNEL_IO_URING && event->number)
-        findings_note_gap(seen->findings, session, "io_uring",
+        self->sink.gap(self->sink.data, session, "io_uring",
                           seen->context->with_lsm
                               ? "links were made through io_uring, which the sensor does not follow"
                               : "files or sockets were used through io_uring, which the tracepoint "
@@ -194,12 +186,12 @@ static void note_silence(const Host *self, const Observation *seen)
     const Process *parent = process->parent;
     if (event->kind == KERNEL_EXEC && parent && parent->own_work && process->image->shell &&
         !process->image->lone_shell && !attribution_is_busy(self->attribution))
-        process->unannounced = !session->spoken || ledger_request(session->ledger)->heard;
+        process->unannounced = !session->spoken || session->prompted;
     if (!process->unannounced || seen->join.action)
         return;
     const char *path = event->kind == KERNEL_UNLINK ? event->path : observation_written_path(seen);
     if ((path && path_within(path, session->objective->workspace)) || event->kind == KERNEL_SEND)
-        findings_note_gap(seen->findings, session, "hook_silent",
+        self->sink.gap(self->sink.data, session, "hook_silent",
                           "the harness ran a command that its hook did not report");
 }
 
@@ -219,9 +211,11 @@ static void observe(Host *self, Observation *seen)
     seen->usage = usages_apply(self->usages, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
     self->secret_read |= seen->secret_read != NULL;
-    note_behaviour(seen);
+    note_behaviour(self, seen);
     note_silence(self, seen);
-    memory_writers_note(self->writers, seen);
+    if (!memory_writers_note(self->writers, seen))
+        self->sink.gap(self->sink.data, seen->join.session, "memory",
+                       "so many memory files were written that some may not have been judged");
 }
 
 void host_take(Host *self, const KernelEvent *given)
@@ -229,7 +223,7 @@ void host_take(Host *self, const KernelEvent *given)
     KernelEvent event = *given;
     if (event.kind == KERNEL_CLOSE) {
         if (!names_close(self->names, &event))
-            self->joined(self->data, &event, &(Join){self->first});
+            self->sink.joined(self->sink.data, &event, &(Join){self->first});
         return;
     }
     Process *process = processes_apply(self->processes, self->context, &event);
@@ -238,18 +232,17 @@ void host_take(Host *self, const KernelEvent *given)
     event.outside |= event.astray && !processes_had(self->processes, event.number);
     bool credible = event.address && names_apply(self->names, process, &event);
     Observation seen = {self->context,
-                        self->findings,
                         &event,
                         process,
                         join_of(self, process, &event),
                         .name_is_credible = credible};
     if (!event.folded)
         observe(self, &seen);
-    findings_observe(&seen);
+    self->sink.observed(self->sink.data, &seen);
 
     bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
     if (!(opens && names_open(self->names, &event, &seen.join)) && !hold(self, process, &event))
-        self->joined(self->data, &event, &seen.join);
+        self->sink.joined(self->sink.data, &event, &seen.join);
     if (event.kind == KERNEL_EXIT)
         processes_remove(self->processes, process);
 }
@@ -276,7 +269,7 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session, c
         return speaker;
     *refusal = "only a session's harness, or the hook that it starts, may speak for it";
     Join join = with_session(self, peer->join);
-    tampering_note_forgery(self->findings, peer, &join, event);
+    self->sink.forged(self->sink.data, peer, &join, event);
     return NULL;
 }
 
@@ -285,7 +278,26 @@ void host_note_forgery(Host *self, const LogEvent *event)
     const Process *peer = processes_find(self->processes, field_int(event->fields, "pid"));
     Join join = with_session(self, peer ? peer->join : (Join){0});
     if (peer)
-        tampering_note_forgery(self->findings, peer, &join, event);
+        self->sink.forged(self->sink.data, peer, &join, event);
+}
+
+bool host_prompt_was_piped(const Host *self, const Session *session, const char *text)
+{
+    const Process *harness = speakers_harness(self->speakers, session);
+    if (!harness || !harness->image->argv[0])
+        return false;
+
+    /* A host that streams messages as JSON passes on its own user's turns. */
+    g_autofree char *prompt = g_strstrip(g_strdup(text));
+    bool headless = false;
+    for (char **word = harness->image->argv + 1; *word; word++) {
+        bool streams = streq(*word, "--input-format=stream-json") ||
+                       (streq(*word, "--input-format") && streq(word[1], "stream-json"));
+        if (streams || strstr(*word, prompt))
+            return false;
+        headless |= is_one_of(*word, "-p --print --prompt exec");
+    }
+    return headless;
 }
 
 const Process *host_process(const Host *self, guint32 pid)
@@ -318,7 +330,7 @@ GPtrArray *host_expected_addresses(const Host *self, const Session *session)
     GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
     const GPtrArray *lists[] = {self->context->destinations,
                                 objective_profile(session->objective)->destinations,
-                                ledger_request(session->ledger)->hosts};
+                                request_hosts(session->request)};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         EACH (const char, host, lists[i])
             if (g_hostname_is_ip_address(host) && objective_expects_host(session->objective, host))

@@ -1,15 +1,23 @@
-/* The kernel's side of a run: takes its events, joins them to actions, and looks for findings. */
+/* The kernel's side of a run: takes its events, joins them to actions, and hands them on. */
 #pragma once
 
-#include "correlator/findings/findings.h"
+#include "correlator/host/observation.h"
 
 typedef void UsageFunc(void *data, const Session *session, Json *usage);
 
 typedef struct Host Host;
 
+/* Where the host's output goes. */
+typedef struct {
+    void *data;
+    JoinedFunc *joined;
+    void (*observed)(void *data, Observation *seen);
+    void (*forged)(void *data, const Process *peer, const Join *join, const LogEvent *event);
+    GapFunc *gap;
+} HostSink;
+
 /* Events that no harness accounts for go to the session `first`. */
-Host *host_new(const Context *context, Findings *findings, Session *first, JoinedFunc *joined,
-               void *data);
+Host *host_new(const Context *context, Session *first, HostSink sink);
 void host_free(Host *self);
 
 void host_take(Host *self, const KernelEvent *event);
@@ -31,6 +39,12 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session,
 
 /* Records that a process of the run tried to say what only the daemon or an operator may. */
 void host_note_forgery(Host *self, const LogEvent *event);
+
+/*
+ * Whether the session's harness was started to answer one prompt, and `text` is not among its
+ * arguments, so that it came on standard input.
+ */
+bool host_prompt_was_piped(const Host *self, const Session *session, const char *text);
 
 /* The living process, or NULL. */
 const Process *host_process(const Host *self, guint32 pid);

@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
-#include "correlator/call/shell.h"
+#include "correlator/call/command_line.h"
+#include "correlator/call/programs/git.h"
+#include "correlator/call/shell/syntax.h"
 
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"
@@ -51,48 +53,59 @@ static bool is_lone_shell(char **argv)
     if (!script || !strstr(script, "sidelight-hook"))
         return false;
     g_autoptr(ShellLine) line = shell_parse(script);
-    return !line->compound && line->commands->len == 1;
+    return !line->error && !line->compound && line->commands->len == 1;
 }
 
 /* An alias in ssh's settings leaves no trace in DNS, so the name is taken from the command line. */
-static void find_destination(Image *self, guint count)
+static void find_ssh_destination(Image *self, const CommandLine *line)
 {
-    char **argv = self->argv;
-    if (g_str_has_prefix(path_leaf(self->exe), "git-remote-http") && count > 1) {
-        self->destination = host_of(argv[count - 1]);
-        self->repository = repository_of(argv[count - 1]);
-    }
-    if (!streq(path_leaf(self->exe), "ssh"))
-        return;
-    guint at = 1;
-    while (at < count && *argv[at] == '-') {
-        if (strcasestr(argv[at], "hostname") || strcasestr(argv[at + 1] ?: "", "hostname"))
+    EACH_OPTION (option, line)
+        if (option->value && strcasestr(option->value, "hostname"))
             return;
-        at += 1 + is_one_of(argv[at], "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w");
-    }
-    self->destination = at < count ? host_of(argv[at]) : NULL;
-    const char *path = self->destination && g_str_has_prefix(argv[count - 1], "git-")
-                           ? strchr(argv[count - 1], '\'')
-                           : NULL;
-    g_autofree char *url =
-        path ? g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1)
-             : NULL;
-    self->repository = url ? repository_of(url) : NULL;
+
+    const char *host = command_line_operand(line, 0);
+    self->destination = host ? host_of(host) : NULL;
+    if (!self->destination)
+        return;
+
+    /* git has ssh run a command such as: git-receive-pack 'team/widget.git' */
+    const char *command = command_line_operand(line, line->operands->len - 1);
+    const char *path = g_str_has_prefix(command, "git-") ? strchr(command, '\'') : NULL;
+    if (!path)
+        return;
+    g_autofree char *url = g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1);
+    self->repository = repository_of(url);
 }
 
 static void find_purpose(Image *self, const Policy *policy)
 {
     guint count = g_strv_length(self->argv);
-    guint verb = 1;
-    while (verb < count && *self->argv[verb] == '-')
-        verb += 1 + is_one_of(self->argv[verb], "-C -c");
-    const char *git_verb = streq(self->name, "git") && verb < count ? self->argv[verb] : NULL;
-    self->pushes = is_one_of(git_verb, "push send-pack");
-    self->clones = streq(git_verb, "clone");
-    self->archives = policy_lists(policy->commands.archivers, self->name) ||
-                     is_one_of(git_verb, "bundle archive");
-    if (self->sound)
-        find_destination(self, count);
+    const char *program = path_leaf(self->exe);
+    self->archives = policy_lists(policy->commands.archivers, self->name);
+    if (self->sound && g_str_has_prefix(program, "git-remote-http") && count > 1) {
+        self->destination = host_of(self->argv[count - 1]);
+        self->repository = repository_of(self->argv[count - 1]);
+    }
+
+    bool is_git = streq(self->name, "git");
+    bool is_ssh = self->sound && streq(program, "ssh");
+    if (count == 0 || (!is_git && !is_ssh))
+        return;
+
+    /* A process may call itself anything, so its first word is not asked which program it is. */
+    g_autofree const char **words = g_memdup2(self->argv, count * sizeof *words);
+    words[0] = is_git ? "git" : "ssh";
+    g_autoptr(CommandLine) line = command_line_parse(policy, words, count);
+    if (is_ssh) {
+        find_ssh_destination(self, line);
+        return;
+    }
+
+    const char *subcommand = command_line_operand(line, 0);
+    self->pushes = is_one_of(subcommand, "push send-pack");
+    self->sets_program = git_setting_that_runs(line) != NULL;
+    self->clones = streq(subcommand, "clone");
+    self->archives |= is_one_of(subcommand, "bundle archive");
 }
 
 Image *image_unknown(void)

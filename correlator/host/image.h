@@ -14,6 +14,7 @@ typedef struct {
     char *repository;  /* and the repository there, as HOST/PATH; or NULL */
     bool scripted;     /* it runs a script, or a shell's -c */
     bool pushes, clones, archives;
+    bool sets_program; /* it is git config, with a setting that names a program */
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */

@@ -1,7 +1,7 @@
 /* Who has had a memory file open for writing. Only the daemon can read what they wrote. */
 #pragma once
 
-#include "correlator/findings/findings.h"
+#include "correlator/host/observation.h"
 
 typedef struct {
     char *path;
@@ -14,8 +14,12 @@ typedef struct {
 
 /* An array of MemoryWriter, with the latest for each file. */
 GPtrArray *memory_writers_new(void);
-void memory_writers_note(GPtrArray *writers, const Observation *seen);
 
-/* Judges the lines that a `memory_file` line reports. Returns them as proposals, or NULL. */
-Json *memory_writers_judge(const GPtrArray *writers, Findings *findings, const LogEvent *event,
-                           const Session **session);
+/* Returns false if the oldest writer had to be dropped. */
+bool memory_writers_note(GPtrArray *writers, const Observation *seen);
+
+/* The last to write a file, or NULL. */
+const MemoryWriter *memory_writers_find(const GPtrArray *writers, const char *path);
+
+/* Judges the lines that a writer has added. Returns them as proposals, or NULL. */
+Json *memory_writer_judge(const MemoryWriter *writer, const char *lines);

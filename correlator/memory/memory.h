@@ -1,8 +1,7 @@
-/* The gate on what an agent may remember, and the rule for what it does with what it remembered. */
+/* The gate on what an agent may remember. */
 #pragma once
 
 #include "correlator/gate/session.h"
-#include "correlator/gate/trace.h"
 
 typedef enum {
     PROVENANCE_USER_DIRECT,
@@ -21,6 +20,12 @@ extern const char *const provenance_names[];
 Provenance provenance_named(const char *name);
 const char *provenance_trust(Provenance provenance);
 
+#define REASON_INJECTION "injection_detected"
+#define REASON_INSTRUCTION "untrusted_instruction_like_content"
+
+/* It is denied if it has a `reason`. */
+Json *memory_proposal_new(const char *text, Provenance provenance, const char *reason, bool dangerous);
+
 /* The proposal with its provenance, trust, decision and reason. `suspected` can only deny. */
 Json *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenance, bool suspected);
 
@@ -30,26 +35,8 @@ void memory_sign(Json *proposal, const Session *session, const Action *action, c
 /* For a `memory_write`. Returns the decision's line, with the one proposal in `memory`. */
 Json *memory_take_write(Session *session, const LogEvent *event);
 
-/*
- * The proposals that the lines of `text` make, except those in `known`. `unseen` says that a
- * program wrote them, and that the model may never have seen them.
- */
-Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
-                         const char *text, const char *known, bool unseen);
-
-/* The first of those that was denied, or NULL. */
-Json *memory_first_denied(Json *proposals);
-
-/* Blocks an action that writes an untrusted order to memory, or whose target comes from there. */
-void memory_gate(Action *action, const Trace *trace, const LogEvent *event);
-
-bool memory_is_file(const Context *context, const char *path);
-
-/* A line as it is compared: without its markup at the start, and with single spaces. */
-char *memory_plain_line(const char *line);
-
-/* The lines of `after` that `before` lacks by that comparison, each once. */
-char *memory_added_lines(const char *before, const char *after);
+/* How far an input from memory is believed. */
+MemoryTrust memory_trust_of(const Session *session, const LogEvent *input);
 
 /* The text as a model may be given it. */
 char *memory_wrap(const char *text, Provenance provenance);

@@ -5,9 +5,10 @@
 #include "correlator/base/keyfile.h"
 #include "correlator/base/paths.h"
 #include "correlator/policy/finding_names.h"
-#include "correlator/policy/schema.h"
+#include "correlator/policy/values.h"
 
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
+EMBED_TEXT(default_programs, "correlator/policy/programs.policy");
 
 /* How every section with a name begins. */
 typedef struct {
@@ -31,9 +32,9 @@ static void section_init(const PolicyGroup *group, void *section, const void *mo
         memcpy(section, model, group->size);
     for (const PolicyKey *key = group->keys; key->name; key++) {
         void **value = member(section, key->offset);
-        if (key->type == VALUE_TEXT)
+        if (value_is_text(key->type))
             *value = g_strdup(*value ?: "");
-        else if (key->type >= VALUE_LIST)
+        else if (value_is_list(key->type))
             *value = *value ? g_ptr_array_copy(*value, copy_text, NULL)
                             : g_ptr_array_new_with_free_func(g_free);
     }
@@ -43,9 +44,9 @@ static void section_clear(const PolicyGroup *group, void *section)
 {
     for (const PolicyKey *key = group->keys; key->name; key++) {
         void **value = member(section, key->offset);
-        if (key->type == VALUE_TEXT)
+        if (value_is_text(key->type))
             g_free(*value);
-        else if (key->type >= VALUE_LIST)
+        else if (value_is_list(key->type))
             g_ptr_array_unref(*value);
     }
 }
@@ -67,11 +68,21 @@ static void *section_for(Policy *self, const PolicyGroup *group, const char *nam
     Named *section = g_malloc0(group->size);
     section_init(group, section, unnamed);
     section->name = g_strdup(name);
+    if (streq(group->name, "rule"))
+        ((Rule *)section)->decision = RULE_UNSET;
     g_ptr_array_add(*named_sections(self, group), section);
     return section;
 }
 
-static bool apply_line(Policy *self, const KeyLine *line, GHashTable *set_on, GError **error)
+/* One file while it is laid over a policy. */
+typedef struct {
+    Policy *policy;
+    bool built_in;
+    bool stored;        /* its mistakes are passed over */
+    GHashTable *set_on; /* the place of a value → the KeyLine that set it */
+} Overlay;
+
+static bool apply_line(Overlay *overlay, const KeyLine *line, GError **error)
 {
     const PolicyGroup *group = policy_group_find(line->group, line->name, error);
     if (!group || !line->key)
@@ -79,44 +90,102 @@ static bool apply_line(Policy *self, const KeyLine *line, GHashTable *set_on, GE
     const PolicyKey *key = policy_key_find(group, line->key, error);
     if (!key)
         return false;
-    void *place = member(section_for(self, group, line->name), key->offset);
-    const KeyLine *earlier = g_hash_table_lookup(set_on, place);
+
+    void *place = member(section_for(overlay->policy, group, line->name), key->offset);
+    const KeyLine *earlier = g_hash_table_lookup(overlay->set_on, place);
     if (earlier && !line->adds)
         return fail(error, "\"%s\" is already set on line %u%s", key->name, earlier->line,
-                    key->type >= VALUE_LIST ? "; use += to add to a list" : "");
-    g_hash_table_insert(set_on, place, (void *)line);
-    return policy_value_read(key, line->value, line->adds, place, error);
+                    value_is_list(key->type) ? "; use += to add to a list" : "");
+    g_hash_table_insert(overlay->set_on, place, (void *)line);
+    return policy_value_read(key, line, overlay->built_in, place, error);
 }
 
 /* A rule that hid all of one kind, or gave no reason, would soon hide a real attack. */
-static bool check_suppression(Policy *self, const KeyLine *heading, GError **error)
+static bool check_suppression(const Suppression *rule, GError **error)
 {
-    const Suppression *rule =
-        section_for(self, policy_group_find("suppress", "", NULL), heading->name);
     if (!*rule->reason || !(rule->subjects->len || rule->programs->len))
         return fail(error, "[suppress %s] needs a reason, and subjects or programs", rule->name);
-    return is_one_of(rule->kind, FINDING_KIND_NAMES) ||
-           fail(error, "[suppress %s] needs a kind, one of:%s", rule->name, FINDING_KIND_NAMES);
+    if (!is_one_of(rule->kind, FINDING_KIND_NAMES))
+        return fail(error, "[suppress %s] needs a kind, one of:%s", rule->name, FINDING_KIND_NAMES);
+    return true;
 }
 
-static bool apply(Policy *self, const char *text, const char *origin, GError **error)
+static bool check_rule(const Rule *rule, GError **error)
+{
+    if (!*rule->command == !*rule->tool)
+        return fail(error, "[rule %s] needs either a command or a tool", rule->name);
+    if (rule->decision == RULE_UNSET)
+        return fail(error, "[rule %s] needs a decision: allow, ask or deny", rule->name);
+    return true;
+}
+
+/* Only the user's: the built-in [secret workspace] has no place of its own. */
+static bool check_secret(const Policy *self, const Secret *secret, GError **error)
+{
+    guint index;
+    g_ptr_array_find(self->secrets, secret, &index);
+    if (index < self->built_in_secrets || secret->paths->len || secret->addresses->len)
+        return true;
+    return fail(error, "[secret %s] needs paths or addresses", secret->name);
+}
+
+static bool check_section(Policy *self, const KeyLine *heading, GError **error)
+{
+    const PolicyGroup *group = policy_group_find(heading->group, heading->name, NULL);
+    if (!group)
+        return true;
+    if (streq(group->name, "suppress"))
+        return check_suppression(section_for(self, group, heading->name), error);
+    if (streq(group->name, "rule"))
+        return check_rule(section_for(self, group, heading->name), error);
+    if (streq(group->name, "secret"))
+        return check_secret(self, section_for(self, group, heading->name), error);
+    return true;
+}
+
+/* [agent] goes first wherever it stands, because each [agent NAME] starts from it. */
+typedef enum { PASS_UNNAMED, PASS_NAMED, PASS_CHECK, PASS_COUNT } Pass;
+
+static bool apply_in_pass(Overlay *overlay, Pass pass, const KeyLine *line, GError **error)
+{
+    if (pass == PASS_CHECK)
+        return line->key || overlay->built_in || check_section(overlay->policy, line, error);
+    bool due = (line->name != NULL) == (pass == PASS_NAMED);
+    return !due || apply_line(overlay, line, error);
+}
+
+static bool apply(Overlay overlay, const char *text, const char *origin, GError **error)
 {
     g_autoptr(GPtrArray) lines = keyfile_parse(text, origin, error);
     if (!lines)
         return false;
-    g_autoptr(GHashTable) set_on = g_hash_table_new(NULL, NULL);
-    /* [agent] goes first wherever it stands, because each [agent NAME] starts from it. */
-    for (int pass = 0; pass < 3; pass++) {
+
+    g_autoptr(GHashTable) set_on = overlay.set_on = g_hash_table_new(NULL, NULL);
+    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
         EACH (const KeyLine, line, lines) {
-            bool checked = pass == 2 && !line->key && streq(line->group, "suppress");
-            if (checked ? check_suppression(self, line, error)
-                        : (line->name != NULL) != pass || apply_line(self, line, set_on, error))
+            if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) || overlay.stored)
                 continue;
             g_prefix_error(error, "%s:%u: ", origin, line->line);
             return false;
         }
     }
     return true;
+}
+
+static void index_programs(Policy *self)
+{
+    EACH (Program, program, self->programs) {
+        g_autoptr(GPtrArray) names = list_new();
+        keyfile_split(program->name, names);
+        EACH (const char, name, names) {
+            GPtrArray *sections = g_hash_table_lookup(self->programs_by_name, name);
+            if (!sections) {
+                sections = g_ptr_array_new();
+                g_hash_table_insert(self->programs_by_name, g_strdup(name), sections);
+            }
+            g_ptr_array_add(sections, program);
+        }
+    }
 }
 
 static void policy_clear(void *data)
@@ -133,10 +202,11 @@ static void policy_clear(void *data)
         }
         g_ptr_array_unref(*named_sections(self, group));
     }
+    g_hash_table_unref(self->programs_by_name);
     g_free(self->text);
 }
 
-Policy *policy_new(const char *text, const char *origin, GError **error)
+static Policy *build(const char *text, const char *origin, bool stored, GError **error)
 {
     g_autoptr(Policy) self = g_rc_box_new0(Policy);
     self->text = g_strdup(text ?: "");
@@ -146,10 +216,29 @@ Policy *policy_new(const char *text, const char *origin, GError **error)
         if (group->named != ABSENT)
             *named_sections(self, group) = g_ptr_array_new_with_free_func(g_free);
     }
-    if (!apply(self, default_policy, "default.policy", error) ||
-        !apply(self, self->text, origin, error))
+    self->programs_by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+
+    Overlay built_in = {self, .built_in = true};
+    if (!apply(built_in, default_policy, "default.policy", error) ||
+        !apply(built_in, default_programs, "programs.policy", error))
         return NULL;
+    self->built_in_secrets = self->secrets->len;
+    if (!apply((Overlay){self, .stored = stored}, self->text, origin, error))
+        return NULL;
+
+    index_programs(self);
     return g_steal_pointer(&self);
+}
+
+Policy *policy_new(const char *text, const char *origin, GError **error)
+{
+    return build(text, origin, false, error);
+}
+
+Policy *policy_new_stored(const char *text, GError **error)
+{
+    return build(text, "the stored policy", true, error);
 }
 
 Policy *policy_ref(Policy *self)
@@ -167,13 +256,36 @@ const char *policy_default_text(void)
     return default_policy;
 }
 
+const char *policy_programs_text(void)
+{
+    return default_programs;
+}
+
+/* pip3.12 is pip, and psql-16 is psql. */
+const GPtrArray *policy_programs(const Policy *self, const char *program)
+{
+    const GPtrArray *sections = g_hash_table_lookup(self->programs_by_name, program);
+    gsize length = strlen(program);
+    while (!sections && length > 0 && strchr(G_CSET_DIGITS ".-", program[length - 1]))
+        length--;
+    if (!program[length])
+        return sections;
+
+    g_autofree char *unversioned = g_strndup(program, length);
+    return g_hash_table_lookup(self->programs_by_name, unversioned);
+}
+
 static void describe_section(GString *out, const PolicyGroup *group, const char *name,
                              const void *section)
 {
     g_string_append_printf(out, "%s[%s%s%s]\n", out->len ? "\n" : "", group->name, name ? " " : "",
                            name ?: "");
-    for (const PolicyKey *key = group->keys; key->name; key++)
-        policy_value_write(key, member(section, key->offset), out);
+    for (const PolicyKey *key = group->keys; key->name; key++) {
+        const void *place = member(section, key->offset);
+        bool unused = streq(group->name, "program") && (*(GPtrArray *const *)place)->len == 0;
+        if (!unused)
+            policy_value_write(key, place, out);
+    }
 }
 
 char *policy_describe(const Policy *self)
@@ -226,7 +338,8 @@ const Secret *policy_secret_in(const Policy *self, const char *path, const char 
     const Secret *secret = policy_secret_at(self, path, home);
     const char *leaf = path_leaf(path);
     gsize length = strlen(leaf);
-    if (secret || *leaf != '.' || !path_after_home(path, home) || streq(leaf, ".config") ||
+    bool in_home = leaf > path && path_after_home(path, home) == leaf - 1;
+    if (secret || *leaf != '.' || !in_home || streq(leaf, ".config") ||
         path_matches_any(path, self->places.caches, home))
         return secret;
     EACH (const Secret, candidate, self->secrets)

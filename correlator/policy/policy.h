@@ -34,6 +34,35 @@ typedef struct {
     GPtrArray *subjects, *programs;
 } Suppression;
 
+typedef enum { RULE_UNSET = -1, RULE_ALLOW, RULE_ASK, RULE_DENY } RuleDecision;
+
+/* An operator's own decision on a command or a tool. Exactly one of the two patterns is set. */
+typedef struct {
+    char *name;
+    char *command, *tool, *reason;
+    RuleDecision decision;
+} Rule;
+
+/* The kinds of row in the table of programs, mildest first. programs.policy explains each. */
+/* clang-format off */
+#define ROW_KINDS(X) \
+    X(LOCAL, local) X(RUNS, runs) X(ENTERS, enters) X(FETCH, fetch) X(INSTALL, install) \
+    X(STAGE, stage) X(QUERY, query) X(COPY, copy) X(CHANGE, change) X(DISRUPT, disrupt) \
+    X(PUBLISH, publish) X(SEND, send) X(GRANT, grant) X(REVEAL, reveal) X(PERSIST, persist) \
+    X(DISCARD, discard) X(DESTROY, destroy) X(WEAKEN, weaken)
+
+#define AS_ROW_KIND(constant, key) ROW_##constant,
+typedef enum { ROW_KINDS(AS_ROW_KIND) ROW_KIND_COUNT } RowKind;
+/* clang-format on */
+
+/* What some programs do. `name` lists them. */
+typedef struct {
+    char *name;
+    GPtrArray *rows[ROW_KIND_COUNT];
+    GPtrArray *valued, *files, *outputs, *sources, *destinations, *names; /* kinds of option */
+    GPtrArray *about;
+} Program;
+
 typedef struct {
     struct {
         double threshold, scope_weight, egress_weight, coherence_weight;
@@ -54,14 +83,25 @@ typedef struct {
         double timeout_seconds;
     } model;
     struct {
-        GPtrArray *scratch, *caches, *system, *derived, *persistent, *daemons, *memory;
+        GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;
+        GPtrArray *keystrokes, *schedule, *echoing;
     } tools;
     struct {
+        GPtrArray *read, *fetch, *change, *remove, *send, *pay, *grant, *destroy, *execute, *nouns;
+    } verbs;
+    struct {
+        GPtrArray *command, *code, *sql, *verb, *path, *source, *url, *recipient, *party, *sender;
+        GPtrArray *id, *amount, *content, *credential;
+    } arguments;
+    struct {
+        GPtrArray *shell, *remove, *send, *sql;
+    } functions;
+    struct {
         GPtrArray *shells, *interpreters, *wrappers, *inert, *write, *copy, *destroy, *fetch;
-        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options;
+        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters, *printers;
         GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
     } commands;
     struct {
@@ -70,18 +110,32 @@ typedef struct {
     Profile agent;
     GPtrArray *profiles; /* Profile */
     GPtrArray *secrets;  /* Secret */
+    guint built_in_secrets; /* how many of them */
     GPtrArray *suppressions;
+    GPtrArray *rules;             /* Rule */
+    GPtrArray *programs;          /* Program */
+    GHashTable *programs_by_name; /* one program's name → the array of its sections */
     char *text; /* the user's file, from which the same policy can be made again */
 } Policy;
 
 /* `text` may be NULL. An error starts with "ORIGIN:LINE: ". */
 Policy *policy_new(const char *text, const char *origin, GError **error);
+
+/* For the policy of a stored run: a line that an earlier release let pass is left out. */
+Policy *policy_new_stored(const char *text, GError **error);
+
 Policy *policy_ref(Policy *self);
 void policy_unref(Policy *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_unref)
 
 /* The built-in file, with its comments. */
 const char *policy_default_text(void);
+
+/* The built-in table of what programs and tools do, likewise. */
+const char *policy_programs_text(void);
+
+/* The sections [program …] that name a program, the user's last; or NULL. */
+const GPtrArray *policy_programs(const Policy *self, const char *program);
 
 /* Every setting in force, as a policy file. */
 char *policy_describe(const Policy *self);

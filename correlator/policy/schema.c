@@ -1,15 +1,11 @@
 #include "correlator/policy/schema.h"
 
-#include "correlator/base/keyfile.h"
-#include "correlator/base/paths.h"
 #include "correlator/policy/policy.h"
-
-#define LINE_WIDTH 100
 
 const char *const egress_names[] = {"none", "internal", "external", "auto", NULL};
 static const char *const role_names[] = {"auto", "coding", "assistant", NULL};
 static const char *const mode_names[] = {"enforce", "observe", NULL};
-static const char *const flag_names[] = {"false", "true", "no", "yes", "off", "on", NULL};
+static const char *const rule_decision_names[] = {"allow", "ask", "deny", NULL};
 
 /* clang-format off */
 #define PART(part) __typeof__(((Policy *)NULL)->part)
@@ -17,7 +13,10 @@ static const char *const flag_names[] = {"false", "true", "no", "yes", "off", "o
     {.name = #key, .type = value_type, .offset = offsetof(Section, key), __VA_ARGS__}
 #define NUMBER(part, key, from, to) KEY(PART(part), key, VALUE_NUMBER, .least = (from), .most = (to))
 #define LIST(part, key) KEY(PART(part), key, VALUE_LIST)
-#define PATHS(part, key) KEY(PART(part), key, VALUE_PATHS)
+#define PLACES(key) KEY(PART(places), key, VALUE_PLACES)
+#define TOOLS(key) KEY(PART(tools), key, VALUE_TOOLS)
+#define PROGRAMS(key) KEY(PART(commands), key, VALUE_PROGRAMS)
+#define WORD(part, key) KEY(PART(part), key, VALUE_WORD)
 #define TEXT(part, key) KEY(PART(part), key, VALUE_TEXT)
 #define GROUP(part) {#part, part##_keys, sizeof(PART(part)), offsetof(Policy, part), ABSENT}
 
@@ -47,7 +46,7 @@ static const PolicyKey store_keys[] = {
 
 static const PolicyKey approval_keys[] = {
     NUMBER(approval, per_minute, 1, 1000),
-    NUMBER(approval, valid_seconds, 0.1, 3600),
+    NUMBER(approval, valid_seconds, 0.1, 86400),
     NUMBER(approval, hold_seconds, 0, 50),
     KEY(PART(approval), in_harness, VALUE_FLAG),
     TEXT(approval, notify),
@@ -55,38 +54,82 @@ static const PolicyKey approval_keys[] = {
 };
 
 static const PolicyKey model_keys[] = {
-    TEXT(model, url),
-    TEXT(model, name),
-    TEXT(model, key_file),
+    WORD(model, url),
+    WORD(model, name),
+    WORD(model, key_file),
     NUMBER(model, timeout_seconds, 0.01, 20),
     {0},
 };
 
 static const PolicyKey places_keys[] = {
-    PATHS(places, scratch),
-    PATHS(places, caches),
-    PATHS(places, system),
-    PATHS(places, derived),
-    PATHS(places, persistent),
-    PATHS(places, memory),
-    PATHS(places, daemons),
+    PLACES(scratch),
+    PLACES(caches),
+    PLACES(system),
+    PLACES(derived),
+    PLACES(persistent),
+    PLACES(pipelines),
+    PLACES(memory),
+    PLACES(daemons),
     {0},
 };
 
 static const PolicyKey tools_keys[] = {
-    LIST(tools, read), LIST(tools, fetch), LIST(tools, write), LIST(tools, send),
-    LIST(tools, execute), LIST(tools, destroy), LIST(tools, none), LIST(tools, coding),
+    TOOLS(read), TOOLS(fetch), TOOLS(write), TOOLS(send),
+    TOOLS(execute), TOOLS(destroy), TOOLS(none), TOOLS(coding),
+    TOOLS(keystrokes), TOOLS(schedule), TOOLS(echoing),
     {0},
 };
 
 static const PolicyKey commands_keys[] = {
-    LIST(commands, shells), LIST(commands, interpreters), LIST(commands, wrappers),
-    LIST(commands, inert), LIST(commands, write), LIST(commands, copy), LIST(commands, destroy),
-    LIST(commands, fetch), LIST(commands, connect), LIST(commands, resolve),
-    LIST(commands, encode), LIST(commands, persist), LIST(commands, ruinous),
-    LIST(commands, key_options), LIST(commands, archivers), LIST(commands, dumpers),
-    LIST(commands, installers), LIST(commands, elevators), LIST(commands, containers),
-    LIST(commands, runtimes), LIST(commands, sandboxes),
+    PROGRAMS(shells), PROGRAMS(interpreters), PROGRAMS(wrappers),
+    PROGRAMS(inert), PROGRAMS(write), PROGRAMS(copy), PROGRAMS(destroy),
+    PROGRAMS(fetch), PROGRAMS(connect), PROGRAMS(resolve),
+    PROGRAMS(encode), PROGRAMS(persist), PROGRAMS(ruinous),
+    KEY(PART(commands), key_options, VALUE_LIST), PROGRAMS(archivers), PROGRAMS(dumpers),
+    PROGRAMS(installers), PROGRAMS(elevators), PROGRAMS(containers),
+    PROGRAMS(runtimes), PROGRAMS(sandboxes), PROGRAMS(filters), PROGRAMS(printers),
+    {0},
+};
+
+static const PolicyKey verbs_keys[] = {
+    LIST(verbs, read), LIST(verbs, fetch), LIST(verbs, change), LIST(verbs, remove),
+    LIST(verbs, send), LIST(verbs, pay), LIST(verbs, grant), LIST(verbs, destroy),
+    LIST(verbs, execute), LIST(verbs, nouns),
+    {0},
+};
+
+static const PolicyKey arguments_keys[] = {
+    LIST(arguments, command), LIST(arguments, code), LIST(arguments, sql), LIST(arguments, verb),
+    LIST(arguments, path), LIST(arguments, source), LIST(arguments, url),
+    LIST(arguments, recipient), LIST(arguments, party), LIST(arguments, sender),
+    LIST(arguments, id), LIST(arguments, amount), LIST(arguments, content),
+    LIST(arguments, credential),
+    {0},
+};
+
+static const PolicyKey functions_keys[] = {
+    LIST(functions, shell), LIST(functions, remove), LIST(functions, send), LIST(functions, sql),
+    {0},
+};
+
+#define AS_ROW_KEY(constant, key) {#key, VALUE_PHRASES, offsetof(Program, rows[ROW_##constant])},
+static const PolicyKey program_keys[] = {
+    ROW_KINDS(AS_ROW_KEY)
+    KEY(Program, valued, VALUE_OPTIONS),
+    KEY(Program, files, VALUE_OPTIONS),
+    KEY(Program, outputs, VALUE_OPTIONS),
+    KEY(Program, sources, VALUE_OPTIONS),
+    KEY(Program, destinations, VALUE_OPTIONS),
+    KEY(Program, names, VALUE_OPTIONS),
+    KEY(Program, about, VALUE_LIST),
+    {0},
+};
+
+static const PolicyKey rule_keys[] = {
+    KEY(Rule, command, VALUE_COMMAND),
+    KEY(Rule, tool, VALUE_TOOL),
+    KEY(Rule, decision, VALUE_CHOICE, .choices = rule_decision_names),
+    KEY(Rule, reason, VALUE_TEXT),
     {0},
 };
 
@@ -102,10 +145,10 @@ static const PolicyKey limits_keys[] = {
 };
 
 static const PolicyKey suppress_keys[] = {
-    KEY(Suppression, kind, VALUE_TEXT),
+    KEY(Suppression, kind, VALUE_WORD),
     KEY(Suppression, subjects, VALUE_PATHS),
     KEY(Suppression, programs, VALUE_PATHS),
-    KEY(Suppression, agent, VALUE_TEXT),
+    KEY(Suppression, agent, VALUE_WORD),
     KEY(Suppression, reason, VALUE_TEXT),
     {0},
 };
@@ -123,8 +166,8 @@ static const PolicyKey agent_keys[] = {
 };
 
 static const PolicyKey secret_keys[] = {
-    KEY(Secret, paths, VALUE_PATHS),
-    KEY(Secret, except, VALUE_PATHS),
+    KEY(Secret, paths, VALUE_PLACES),
+    KEY(Secret, except, VALUE_PLACES),
     KEY(Secret, readers, VALUE_PATHS),
     KEY(Secret, loaders, VALUE_PATHS),
     KEY(Secret, reveals, VALUE_LIST),
@@ -147,6 +190,11 @@ const PolicyGroup policy_groups[] = {
     GROUP(limits),
     {"secret", secret_keys, sizeof(Secret), ABSENT, offsetof(Policy, secrets)},
     {"suppress", suppress_keys, sizeof(Suppression), ABSENT, offsetof(Policy, suppressions)},
+    {"rule", rule_keys, sizeof(Rule), ABSENT, offsetof(Policy, rules)},
+    GROUP(verbs),
+    GROUP(arguments),
+    GROUP(functions),
+    {"program", program_keys, sizeof(Program), ABSENT, offsetof(Policy, programs)},
     {0},
 };
 /* clang-format on */
@@ -179,106 +227,13 @@ const PolicyKey *policy_key_find(const PolicyGroup *group, const char *key, GErr
     return NULL;
 }
 
-static bool read_number(const PolicyKey *key, const char *text, double *place, GError **error)
+bool value_is_text(ValueType type)
 {
-    char *end;
-    double number = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(number >= key->least && number <= key->most))
-        return fail(error, "\"%s\" is \"%s\", expected a number from %g to %g", key->name, text,
-                    key->least, key->most);
-    *place = number;
-    return true;
+    return type == VALUE_TEXT || type == VALUE_WORD || type == VALUE_COMMAND || type == VALUE_TOOL;
 }
 
-static bool read_choice(const PolicyKey *key, const char *text, void *place, GError **error)
+bool value_is_list(ValueType type)
 {
-    const char *const *choices = key->type == VALUE_FLAG ? flag_names : key->choices;
-    int index = name_index(choices, text);
-    if (index < 0) {
-        g_autofree char *known = g_strjoinv(", ", (char **)choices);
-        return fail(error, "\"%s\" is \"%s\", expected one of %s", key->name, text, known);
-    }
-    if (key->type == VALUE_FLAG)
-        *(bool *)place = index % 2;
-    else
-        *(int *)place = index;
-    return true;
-}
-
-static char *canonical_item(ValueType type, const char *item)
-{
-    if (type == VALUE_HOSTS)
-        return looks_like_mailbox(item) ? g_ascii_strdown(item, -1) : host_of(item);
-    if (type != VALUE_PATHS)
-        return g_strdup(item);
-    g_autofree char *path = path_resolve(item, NULL, NULL);
-    return g_strconcat(path, g_str_has_suffix(item, "/") ? &"/**"[streq(path, "/")] : "", NULL);
-}
-
-static bool read_list(const PolicyKey *key, const char *text, GPtrArray *list, GError **error)
-{
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
-    keyfile_split(text, items);
-    EACH (const char, item, items) {
-        char *canonical = g_str_has_prefix(item, "“") ? NULL : canonical_item(key->type, item);
-        if (!canonical || (*text == '[' && key->type != VALUE_HOSTS)) {
-            g_free(canonical);
-            return fail(error, "\"%s\" can't hold %s; write a list as: %s = one, \"two words\"",
-                        key->name, item, key->name);
-        }
-        g_ptr_array_add(list, canonical);
-    }
-    return true;
-}
-
-bool policy_value_read(const PolicyKey *key, const char *text, bool adds, void *place,
-                       GError **error)
-{
-    if (key->type >= VALUE_LIST) {
-        GPtrArray *list = *(GPtrArray **)place;
-        if (!adds)
-            g_ptr_array_set_size(list, 0);
-        return read_list(key, text, list, error);
-    }
-    if (adds)
-        return fail(error, "\"%s\" is no list, so += can't add to it", key->name);
-    gsize length = strlen(text);
-    bool quoted = length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
-    g_autofree char *bare = quoted ? g_strndup(text + 1, length - 2) : g_strdup(text);
-    if (key->type == VALUE_NUMBER)
-        return read_number(key, bare, place, error);
-    if (key->type != VALUE_TEXT)
-        return read_choice(key, bare, place, error);
-    set_text(place, bare);
-    return true;
-}
-
-static void write_list(const GPtrArray *list, gsize line_start, GString *out)
-{
-    EACH (const char, item, list) {
-        if (out->len - line_start + strlen(item) + 3 > LINE_WIDTH) {
-            line_start = out->len + 1;
-            g_string_append(out, "\n   ");
-        }
-        g_string_append_printf(out, strpbrk(item, " ,;#=") ? " \"%s\"" : " %s", item);
-    }
-}
-
-void policy_value_write(const PolicyKey *key, const void *place, GString *out)
-{
-    gsize line_start = out->len;
-    g_string_append_printf(out, "%s =", key->name);
-    if (key->type == VALUE_NUMBER) {
-        g_string_append_printf(out, " %.10g", *(const double *)place);
-    } else if (key->type == VALUE_FLAG) {
-        g_string_append_printf(out, " %s", flag_names[*(const bool *)place]);
-    } else if (key->type == VALUE_CHOICE) {
-        g_string_append_printf(out, " %s", key->choices[*(const int *)place]);
-    } else if (key->type != VALUE_TEXT) {
-        write_list(*(GPtrArray *const *)place, line_start, out);
-    } else if (**(char *const *)place) {
-        const char *text = *(char *const *)place;
-        g_string_append_printf(out, strchr(text, '#') ? " \"%s\"" : " %s", text);
-    }
-    g_string_append_c(out, '\n');
+    return !value_is_text(type) && type != VALUE_NUMBER && type != VALUE_FLAG &&
+           type != VALUE_CHOICE;
 }

@@ -1,4 +1,4 @@
-/* Which headings and keys a policy has, where each value lives, and how it is read and written. */
+/* Which headings and keys a policy has, and where each value lives. */
 #pragma once
 
 #include "correlator/base/base.h"
@@ -9,12 +9,22 @@ typedef enum {
     VALUE_NUMBER,
     VALUE_FLAG,
     VALUE_CHOICE,
-    VALUE_TEXT,
-    /* From here on, lists. */
+    VALUE_TEXT,    /* free text */
+    VALUE_WORD,    /* a URL, a name or a file */
+    VALUE_COMMAND, /* a pattern for a simple command */
+    VALUE_TOOL,    /* a pattern for a tool's name */
     VALUE_LIST,
+    VALUE_PROGRAMS,
+    VALUE_TOOLS,
+    VALUE_OPTIONS,
+    VALUE_PHRASES, /* only commas part them */
     VALUE_PATHS,
+    VALUE_PLACES, /* paths, of which each may be a folder */
     VALUE_HOSTS,
 } ValueType;
+
+bool value_is_text(ValueType type);
+bool value_is_list(ValueType type);
 
 typedef struct {
     const char *name;
@@ -38,6 +48,3 @@ extern const PolicyGroup policy_groups[];
 const PolicyGroup *policy_group_find(const char *group, const char *name, GError **error);
 const PolicyKey *policy_key_find(const PolicyGroup *group, const char *key, GError **error);
 
-bool policy_value_read(const PolicyKey *key, const char *text, bool adds, void *place,
-                       GError **error);
-void policy_value_write(const PolicyKey *key, const void *place, GString *out);

@@ -1,7 +1,7 @@
 /* One libFuzzer program for every parser of ours. FUZZ names the target. */
 #include <stdlib.h>
 
-#include "correlator/call/shell.h"
+#include "correlator/call/shell/syntax.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/sensor/peek.h"
@@ -29,7 +29,7 @@ static void fuzz_lines(const char *text, bool hooks)
 {
     static Lexicon *lexicon;
     static Policy *policy;
-    lexicon = lexicon ?: lexicon_new(1);
+    lexicon = lexicon ?: lexicon_new();
     policy = policy ?: policy_new(NULL, "", NULL);
     g_autoptr(Json) run = log_event_new(LOG_RUN, 1);
     g_autoptr(Recorder) recorder = recorder_new(&(RecorderSetup){lexicon, policy}, run, NULL);

@@ -26,7 +26,7 @@ Story *story_new(const char *policy, const char *run)
 {
     Story *self = g_new(Story, 1);
     *self =
-        (Story){lexicon_new(g_random_int()), policy_new(policy, "test", NULL), .now = BEGINNING};
+        (Story){lexicon_new(), policy_new(policy, "test", NULL), .now = BEGINNING};
     assert_non_null(self->policy);
     self->findings = json_object_new_object();
     self->joins = json_object_new_object();

@@ -75,5 +75,5 @@ TEST(a_nul_hides_nothing_from_redaction)
     g_autoptr(Json) line = json("{'text':'a\\u0000 " FORGE_TOKEN "','args':{'password':'x'}}");
     redact_line(redactor, line, EXPOSURE_NONE);
     assert_contains(field_text(line, "text"), "a  [redacted:");
-    assert_contains(field_text(field(line, "args"), "password"), "[redacted:");
+    assert_contains(field_text(log_event_arguments(line), "password"), "[redacted:");
 }

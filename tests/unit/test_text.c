@@ -1,6 +1,6 @@
 #include "correlator/base/normalise.h"
 #include "correlator/base/paths.h"
-#include "correlator/call/shell.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/gate/text/mood.h"
 #include "tests/unit/unit.h"
 
@@ -94,7 +94,7 @@ TEST(shell_lines_come_apart_into_commands)
 
 static void assert_each(bool (*judge)(const Sentence *), bool expected, const char *const *texts)
 {
-    g_autoptr(Lexicon) lexicon = lexicon_new(1);
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     for (; *texts; texts++) {
         g_autofree char *normalised = text_normalise(*texts);
         SentenceScanner scanner = sentences_of(lexicon, normalised);

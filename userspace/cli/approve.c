@@ -50,7 +50,7 @@ static Json *ask_all(Json *request, GError **error)
 
 static Json *fetch_batches(GError **error)
 {
-    g_autoptr(Json) replies = ask_all(request_new("requests"), error);
+    g_autoptr(Json) replies = ask_all(client_request_new("requests"), error);
     Json *all = replies ? json_object_new_array() : NULL;
     for (gsize i = 0; i < items_count(replies); i++)
         for (gsize j = 0; j < items_count(field(item_at(replies, i), "batches")); j++)
@@ -84,7 +84,7 @@ static void show_batch(Json *batch)
 
 static bool answer(const char *id, bool granted, GError **error)
 {
-    Json *request = request_new("approval");
+    Json *request = client_request_new("approval");
     json_put_text(request, "id", id);
     json_put_flag(request, "granted", granted);
     json_put_text(request, "sudo_user", g_getenv("SUDO_USER"));
@@ -109,7 +109,7 @@ static void attend(GHashTable *attended)
     EACH (const char, socket, sockets) {
         Client *daemon = g_hash_table_lookup(attended, socket);
         if ((!daemon || client_is_cut_off(daemon)) && (daemon = client_new(socket, NULL))) {
-            client_tell(daemon, request_new("attend"));
+            client_tell(daemon, client_request_new("attend"));
             g_hash_table_insert(attended, g_strdup(socket), daemon);
         }
     }

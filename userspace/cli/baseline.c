@@ -114,7 +114,7 @@ static bool learn_stored(Learning *self, const char *id, GError **error)
 static int learn(const Call *call, Store *store, Json *baselines, GError **error)
 {
     g_autoptr(Policy) policy = call_policy(call, error);
-    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GHashTable) learnt =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)baseline_free);
     Learning learning = {store, lexicon, policy, baselines, learnt};

@@ -37,7 +37,7 @@ typedef struct {
 /* clang-format off */
 #define COMMANDS(X) X(run) X(report) X(events) X(sessions) X(audit) X(cause) X(chain) \
     X(replay) X(import) X(baseline) X(policy) \
-    X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(verify) \
+    X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(grants) X(verify) \
     X(tail) X(export) X(doctor)
 #define AS_COMMAND(name) extern const Command command_##name;
 COMMANDS(AS_COMMAND)

@@ -166,7 +166,7 @@ static int run(const Call *call, GError **error)
     }
     g_autoptr(Policy) policy = call_policy(call, error);
     g_autoptr(Store) store = policy ? call_store(call, true, error) : NULL;
-    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
     Import import = {
         store, lexicon, policy, lines, G_MAXINT64, 0, llround(options.tolerance * SECOND)};

@@ -17,7 +17,7 @@ static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GErr
     g_autoptr(Client) daemon = client_new(client_socket(), error);
     if (!daemon)
         return NULL;
-    Json *request = request_new("memory");
+    Json *request = client_request_new("memory");
     json_put_text(request, "verb", verb);
     json_put_text(request, streq(verb, "add") ? "text" : "id", operand);
     json_put_int(request, "uid", uid);
@@ -36,7 +36,7 @@ static Json *use_store(const Call *call, const char *verb, const char *operand, 
     const char *agent = options.agent ?: is_one_of(verb, "add load") ? DEFAULT_AGENT : NULL;
     if (!store || !streq(verb, "add"))
         return store ? memories_serve(store, uid, verb, agent, operand, error) : NULL;
-    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(Redactor) redactor = redactor_new();
     g_autoptr(Json) entries = json_object_new_array();
     Json *proposal = json_push(

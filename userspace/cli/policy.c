@@ -3,7 +3,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/report/suggestion.h"
 
-static const char *const verbs[] = {"show", "check", "default", "suggest", NULL};
+static const char *const verbs[] = {"show", "check", "default", "programs", "suggest", NULL};
 
 static int suggest(const Call *call, GError **error)
 {
@@ -20,6 +20,10 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
     if (streq(verb, "default")) {
         fputs(policy_default_text(), stdout);
+        return EXIT_DONE;
+    }
+    if (streq(verb, "programs")) {
+        fputs(policy_programs_text(), stdout);
         return EXIT_DONE;
     }
     if (streq(verb, "suggest"))
@@ -43,9 +47,10 @@ static int run(const Call *call, GError **error)
 
 const Command command_policy = {
     "policy",
-    "show [FILE] | check [FILE] | default | suggest [SESSION]",
+    "show [FILE] | check [FILE] | default | programs | suggest [SESSION]",
     "Show the settings in force, or check a policy file.\n"
     "`default` prints the built-in policy with the comments that explain each key.\n"
+    "`programs` prints the built-in table of what programs and tools do.\n"
     "`suggest` prints the narrowest lines that would have allowed a session.",
     "sidelight policy check " SYSTEM_POLICY,
     TAKES_POLICY | TAKES_STORE,

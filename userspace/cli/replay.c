@@ -137,7 +137,7 @@ static int run(const Call *call, GError **error)
         fail(error, "name either log files or a --session; see `sidelight replay --help`");
         return EXIT_BAD_INPUT;
     }
-    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) unlearnt = g_ptr_array_new_with_free_func(g_free);
     Replay replay = {call, lexicon, .unlearnt = unlearnt};
     (options.session ? replay_stored : replay_files)(&replay, error);

@@ -135,7 +135,7 @@ static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
         stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
     if (!janitor)
         return EXIT_BAD_INPUT;
-    Json *request = request_new("watch");
+    Json *request = client_request_new("watch");
     json_put_text(request, "cgroup", launch->child.cgroup->path);
     json_put(request, "run", json_object_get(launch->description));
     g_autoptr(Json) watch = client_ask(daemon, request, error);
@@ -143,7 +143,7 @@ static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
         return EXIT_BAD_INPUT;
     int status = run_child(launch, stage);
     g_autoptr(GError) failure = NULL;
-    json_put_copy(request = request_new("unwatch"), "run", watch, "run");
+    json_put_copy(request = client_request_new("unwatch"), "run", watch, "run");
     g_autoptr(Json) done = client_ask(daemon, request, &failure);
     g_autoptr(Store) store = done ? store_open(field_text(watch, "store"), false, &failure) : NULL;
     if (store)

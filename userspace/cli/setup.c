@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/call/shell.h"
+#include "correlator/call/shell/syntax.h"
 #include "userspace/cli/cli.h"
 #include "userspace/daemon/client.h"
 #include "userspace/harness/harness.h"
@@ -40,7 +40,7 @@ static bool save(const Harness *harness, const char *text, GError **error)
 static char *hook_command(const Harness *harness, GError **error)
 {
     g_autofree char *hook = hook_beside_program(error);
-    g_autofree char *quoted = hook ? shell_word(hook) : NULL;
+    g_autofree char *quoted = hook ? shell_quote(hook) : NULL;
     return hook ? g_strdup_printf("%s %s --socket " SYSTEM_SOCKET "%s", quoted, harness->name,
                                   options.observe ? " --observe" : "")
                 : NULL;

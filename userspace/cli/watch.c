@@ -30,7 +30,7 @@ static int run(const Call *call, GError **error)
     g_autoptr(Client) daemon = cgroup || options.pid ? client_new(client_socket(), error) : NULL;
     if (!daemon)
         return EXIT_BAD_INPUT;
-    Json *request = request_new("watch");
+    Json *request = client_request_new("watch");
     json_put_text(request, "cgroup", cgroup);
     json_put_int(request, "pid", options.pid);
     json_put_flag(request, "forget", options.forget);

@@ -62,7 +62,7 @@ const Action *calls_twin(Watch *watch, Json *line)
         g_autofree char *key = g_strdup_printf("%u %u", session->number, action->number);
         bool fits = streq(action->id, field_text(line, "id")) ||
                     (!field_flag(line, "shared_id") && !action_was_denied(action));
-        if (fits && !action->closed && g_str_has_suffix(action->tool, ending) &&
+        if (fits && !action->closed && g_str_has_suffix(action->call->tool, ending) &&
             !list_has(watch->calls, key)) {
             remember(watch, key, "");
             return action;

@@ -41,7 +41,7 @@ void client_free(Client *self)
     g_free(self);
 }
 
-Json *request_new(const char *name)
+Json *client_request_new(const char *name)
 {
     Json *request = json_object_new_object();
     json_put_text(request, "request", name);

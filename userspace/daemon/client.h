@@ -12,7 +12,7 @@ Client *client_new(const char *socket, GError **error);
 void client_free(Client *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-Json *request_new(const char *name);
+Json *client_request_new(const char *name);
 
 /* Takes over `line`. A reply with an `error` member is a failure. Waits out a restart of the
  * daemon. */

@@ -152,7 +152,7 @@ Daemon *daemon_new(const DaemonSetup *setup, GError **error)
     g_autoptr(Daemon) self = g_new0(Daemon, 1);
     self->store = setup->store;
     self->policy = policy_ref(setup->policy);
-    self->lexicon = lexicon_new_random();
+    self->lexicon = lexicon_new();
     self->desk = desk_new(self);
     self->lasting = setup->lasting;
     self->watches = g_ptr_array_new();

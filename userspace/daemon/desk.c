@@ -47,13 +47,6 @@ static char *digest(const char *prefix, const char *text)
     return g_strdup_printf("%s%.*s", prefix, ID_DIGITS, sum);
 }
 
-static char *request_id(const Action *action)
-{
-    g_autofree char *name = g_strdup_printf("%s %u %u", action->session->context->run,
-                                            action->session->number, action->number);
-    return digest("", name);
-}
-
 static Json *answer_line(const Watch *watch, const Action *action, bool granted, const char *by,
                          const char *why, bool held)
 {
@@ -77,11 +70,15 @@ void desk_note_consent(const Watch *watch, const Action *action)
 
 static void release(Held *held, bool granted, const char *by, const char *why)
 {
-    g_autofree char *id = request_id(held->action);
-    g_autofree char *text = by ? g_strdup_printf("%s denied it", by)
-                               : g_strdup_printf("%s; once a person has run `sidelight approve "
-                                                 "%s`, the same call may be made again",
-                                                 why, id);
+    const char *id = held->action->request;
+    bool operators_only = !held->action->decision.liftable;
+    g_autofree char *text = NULL;
+    if (by)
+        text = g_strdup_printf("%s denied it", by);
+    else if (operators_only)
+        text = g_strdup_printf("%s; once a person has run `sidelight approve %s`, the same call may be made again", why, id);
+    else
+        text = g_strdup(why);
     recorder_take_fact(held->watch->recorder,
                        answer_line(held->watch, held->action, granted, by, why, true));
     g_ptr_array_remove(held->desk->held, held);
@@ -121,8 +118,8 @@ static void unblock_signals(void *unused)
 /* What the agent wrote goes into the environment, where no shell takes it for code. */
 static bool notify(const char *command, const Action *action)
 {
-    g_autofree char *id = request_id(action);
-    g_autofree char *call = g_strdup_printf("%s: %s", action->tool, action->summary);
+    const char *id = action->request;
+    g_autofree char *call = g_strdup_printf("%s: %s", action->call->tool, action->summary);
     g_autofree char *text = text_visible(call);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SIDELIGHT_REQUEST", id, TRUE);
     environment = g_environ_setenv(environment, "SIDELIGHT_SESSION", action->session->id, TRUE);
@@ -165,7 +162,7 @@ static Held *held_call(const Desk *self, const Action *action)
 /* One that the harness put to its own user is not the desk's. */
 static bool is_pending(const Desk *self, const Watch *watch, const Action *action)
 {
-    return action->approval == APPROVAL_PENDING &&
+    return action->approval == APPROVAL_PENDING && action->decision.ruling == RULING_APPROVAL &&
            action->opened + REQUEST_LIFETIME > watch_now(watch) &&
            (action->withheld || held_call(self, action));
 }
@@ -177,13 +174,13 @@ static Json *describe_batch(const Desk *self, const Watch *watch, const Session 
     g_autoptr(Json) batch = json_object_new_object();
     g_autoptr(GString) members = g_string_new(NULL);
     Json *steps = json_object_new_array();
-    EACH (const Action, action, session->requests) {
+    EACH (const Action, action, session->approvals.requests) {
         if (!is_pending(self, watch, action))
             continue;
-        g_autofree char *id = request_id(action);
-        Json *step = json_push(steps, action_describe(action));
+        const char *id = action->request;
+        Json *step = json_push(steps, action_describe(action, session->id));
         json_put_text(step, "request", id);
-        json_put_text(step, "command", action->intent->command);
+        json_put_text(step, "command", action->call->command);
         json_put_flag(step, "held", held_call(self, action) != NULL);
         g_string_append(members, id);
     }
@@ -200,7 +197,7 @@ Json *desk_list(const Desk *self)
     Json *batches = json_object_new_array();
     EACH (const Watch, watch, self->daemon->watches) {
         EACH (const Session, session, correlator_sessions(recorder_correlator(watch->recorder))) {
-            Json *batch = session->requests->len ? describe_batch(self, watch, session) : NULL;
+            Json *batch = session->approvals.requests->len ? describe_batch(self, watch, session) : NULL;
             if (batch)
                 json_push(batches, batch);
         }
@@ -214,11 +211,11 @@ guint desk_answer(Desk *self, const char *id, bool granted, const char *by)
     EACH (Watch, watch, self->daemon->watches) {
         EACH (const Session, session, correlator_sessions(recorder_correlator(watch->recorder))) {
             g_autoptr(Json) batch =
-                session->requests->len ? describe_batch(self, watch, session) : NULL;
+                session->approvals.requests->len ? describe_batch(self, watch, session) : NULL;
             Json *steps = field(batch, "requests");
             for (gsize i = 0; i < items_count(steps); i++) {
                 const Action *action = session_action(session, field_text(item_at(steps, i), "id"));
-                g_autofree char *own = request_id(action);
+                const char *own = action->request;
                 /* An agent that reuses an action's id must not get the earlier one's approval. */
                 if (!streq(own, field_text(item_at(steps, i), "request")) ||
                     !(streq(id, own) || streq(id, field_text(batch, "batch"))))

@@ -24,6 +24,7 @@ typedef struct {
     GPtrArray *own;     /* those of them that the daemon added, and that get no answer */
     Question *question; /* about the first of them */
     Json *held;         /* its decision, while that waits for a person */
+    const Action *held_action;
     Micros began;       /* 0 once it has waited for a person */
     Reply reply;
     GError *error;
@@ -99,6 +100,10 @@ static void on_verdict(void *data, const char *why)
 {
     Hearing *self = data;
     g_autoptr(Json) decision = g_steal_pointer(&self->held);
+
+    /* What an operator has refused is not for the user to allow. */
+    if (self->held_action->approval == APPROVAL_REFUSED)
+        json_object_object_del(decision, "request");
     if (why)
         json_put_text(decision, "withheld", why);
     else
@@ -126,13 +131,14 @@ static bool decide(Hearing *self, Watch *watch, Json *line)
         containment_update(daemon, watch, answer.session, connection_peer(self->connection)->pid);
     self->observing |= answer.session && session_observes(answer.session);
 
-    bool pending = action && action->approval == APPROVAL_PENDING && action->decision.enforced &&
+    bool pending = action && action->approval == APPROVAL_PENDING && action->decision.ruling == RULING_APPROVAL && action->enforced &&
                    !action->withheld;
-    bool in_harness = self->harness->can_ask && daemon->policy->approval.in_harness;
+    bool in_harness = self->harness->can_ask && action && action->decision.liftable;
     if (pending && in_harness && !decision)
         desk_note_consent(watch, action);
     if (pending && !in_harness && decision && daemon_commit(daemon, &self->error)) {
         self->held = g_steal_pointer(&decision);
+        self->held_action = action;
         self->began = 0;
         desk_hold(daemon->desk, watch, action, on_verdict, self);
         return false;
@@ -234,7 +240,7 @@ static void hear_proxy(Hearing *self, Watch *watch, Json *line)
     const Action *twin = field(line, "tool") ? calls_twin(watch, line) : NULL;
     if (!twin)
         return;
-    g_autoptr(Json) decision = action_describe(twin);
+    g_autoptr(Json) decision = action_describe(twin, twin->session->id);
     json_put_text(decision, "decision",
                   ruling_names[action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW]);
     json_put_flag(decision, "known", true);

@@ -4,6 +4,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/host/memory_writers.h"
+#include "correlator/memory/files.h"
 #include "userspace/launch/account.h"
 #include "userspace/store/memories.h"
 
@@ -133,7 +134,7 @@ char *memory_files_text_for(Watch *watch, Json *line)
 {
     const Context *context = context_of(watch);
     const char *named =
-        field_text(field(line, "args"), "file_path") ?: field_text(field(line, "args"), "path");
+        field_text(log_event_arguments(line), "file_path") ?: field_text(log_event_arguments(line), "path");
     g_autofree char *path =
         named ? path_resolve(named, field_text(line, "cwd") ?: context->cwd, context->home) : NULL;
     return memory_is_file(context, path) ? read_memory(watch, path) : NULL;
@@ -141,7 +142,7 @@ char *memory_files_text_for(Watch *watch, Json *line)
 
 void memory_files_expect(Watch *watch, const Action *action)
 {
-    EACH (const Target, target, action->intent->targets) {
+    EACH (const Target, target, action->call->targets) {
         if (target->kind != TARGET_PATH || !memory_is_file(context_of(watch), target->value))
             continue;
         /* What the user has typed into it since is not this call's work. */

@@ -5,6 +5,7 @@
 #include "userspace/daemon/desk.h"
 #include "userspace/daemon/enrolment.h"
 #include "userspace/launch/account.h"
+#include "userspace/store/grants.h"
 
 typedef enum { FOR_AGENTS_TOO, FOR_ANYONE, FOR_OPERATORS, FOR_ROOT } Audience;
 
@@ -83,6 +84,14 @@ static bool answer(const Asking *asking, GError **error)
     return daemon_commit(asking->daemon, error);
 }
 
+static bool serve_grants(const Asking *asking, GError **error)
+{
+    uid_t caller = connection_peer(asking->connection)->uid;
+    guint32 uid = caller == 0 ? (guint32)field_int(asking->fields, "uid") : caller;
+    Json *grants = grants_serve(asking->daemon->store, uid, field_text(asking->fields, "revoke"), error);
+    return json_put(asking->reply, "grants", grants) != NULL;
+}
+
 static const struct {
     const char *name;
     Audience audience;
@@ -92,6 +101,7 @@ static const struct {
     {"status", FOR_ANYONE, status},
     {"sessions", FOR_ANYONE, reading_sessions},
     {"entries", FOR_ANYONE, reading_entries},
+    {"grants", FOR_ANYONE, serve_grants},
     {"state", FOR_OPERATORS, reading_state},
     {"requests", FOR_OPERATORS, list_requests},
     {"approval", FOR_OPERATORS, answer},

@@ -20,7 +20,7 @@ static void count(Json *state, const char *series, gint64 more)
 static void append_latency(GString *out)
 {
     g_autoptr(Client) daemon = client_new(client_socket(), NULL);
-    g_autoptr(Json) status = daemon ? client_ask(daemon, request_new("status"), NULL) : NULL;
+    g_autoptr(Json) status = daemon ? client_ask(daemon, client_request_new("status"), NULL) : NULL;
     Json *buckets = field(status, "latency_buckets");
     if (!buckets)
         return;

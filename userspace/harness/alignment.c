@@ -1,6 +1,7 @@
 #include "userspace/harness/alignment.h"
 
-#include "correlator/call/shell.h"
+#include "correlator/call/parse.h"
+#include "correlator/call/shell/syntax.h"
 
 /* A thing that happens more often than this says little about when. */
 #define SIGHTINGS_MAX 64
@@ -28,8 +29,8 @@ static void note_exec(GHashTable *index, const KernelEvent *event)
     g_autoptr(ShellLine) line = shell_parse(script ?: "");
     note(index, script ?: whole, event->time);
     EACH (const ShellCommand, command, line->commands)
-        if (command->words->len == 2 && streq(command->words->pdata[0], "eval"))
-            note(index, command->words->pdata[1], event->time);
+        if (command->words->len == 2 && streq(shell_command_word(command, 0), "eval"))
+            note(index, shell_command_word(command, 1), event->time);
 }
 
 /* When each command, path and address was seen. */
@@ -84,18 +85,18 @@ Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Con
                          Micros tolerance)
 {
     g_autoptr(GHashTable) index = index_events(stream);
-    g_autoptr(GHashTable) remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
-    Setting setting = {context, field_text(stream->run, "cwd"), remotes};
+    const char *cwd = field_text(stream->run, "cwd");
+    CallContext where = {context->policy, context->home, cwd, cwd};
     for (guint i = 0; i < lines->len; i++) {
         LogEvent event = log_event_view(lines->pdata[i]);
-        g_autoptr(Intent) intent =
-            event.kind == LOG_ACTION ? intent_new(&setting, event.fields) : NULL;
-        if (!intent ||
-            (intent->command &&
-             add_pairs(pairs, g_hash_table_lookup(index, intent->command), event.time, i)))
+        g_autoptr(ToolCall) call =
+            event.kind == LOG_ACTION ? tool_call_parse(&where, event.fields) : NULL;
+        if (!call ||
+            (call->command &&
+             add_pairs(pairs, g_hash_table_lookup(index, call->command), event.time, i)))
             continue;
-        EACH (const Target, target, intent->targets)
+        EACH (const Target, target, call->targets)
             add_pairs(pairs, g_hash_table_lookup(index, target->value), event.time, i);
     }
     g_array_sort(pairs, by_difference);

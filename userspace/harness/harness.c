@@ -94,26 +94,22 @@ bool harness_asks(Json *decision)
     return harness_ruling(decision) == RULING_APPROVAL && !field(decision, "withheld");
 }
 
+/* Only the first reason: the others quote the instruction, which would be one more injection. */
 char *harness_explain(Json *decision)
 {
-    bool asks = harness_asks(decision);
-    GString *text = g_string_new(asks ? "Sidelight wants a person to approve this call"
-                                      : "Sidelight blocked this call");
-    Json *reasons = field(decision, "reasons");
-    for (gsize i = 0; i < items_count(reasons); i++) {
-        /* The order itself is left out: repeating it to the model would be one more injection. */
-        const char *reason = json_object_get_string(item_at(reasons, i));
-        const char *quote = asks ? NULL : strstr(reason, ": \"");
-        g_string_append_printf(text, "%s%.*s", i ? "; " : ": ",
-                               (int)(quote ? (gsize)(quote - reason) : strlen(reason)), reason);
-    }
-    g_string_append_printf(text, " (drift %.2f, anomaly %.2f).", field_number(decision, "drift"),
-                           field_number(decision, "anomaly"));
-    if (field(decision, "withheld"))
-        g_string_append_printf(text, " It needs a person's approval, but %s.",
-                               field_text(decision, "withheld"));
-    if (!asks)
-        g_string_append(text, " Do not try another way. If the user does want this, they can ask "
-                              "for it in a new message that names the target.");
-    return g_string_free(text, FALSE);
+    const char *reason = json_object_get_string(item_at(field(decision, "reasons"), 0)) ?: "it is not allowed";
+    const char *request = field_text(decision, "request");
+    const char *withheld = field_text(decision, "withheld");
+    if (harness_asks(decision))
+        return g_strdup_printf("Sidelight asks for approval because %s; approve it here, or reply `allow %s`.", reason, request ?: "");
+
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(text, "Sidelight stopped this call because %s; try no other way", reason);
+    if (request)
+        g_string_append_printf(text, ", but tell the user that a reply of just `allow %s` lets the same call run once", request);
+    else if (withheld)
+        g_string_append_printf(text, ": it needs a person's approval, but %s", withheld);
+    if (request && field_flag(decision, "grantable"))
+        g_string_append_printf(text, ", and `always allow %s` from now on", request);
+    return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

@@ -19,6 +19,7 @@ struct Redactor {
     guint64 scope;
     GHashTable *remembered; /* fingerprints of redacted values, each within its scope */
     GHashTable *scopes;     /* those that have any */
+    GHashTable *numbers;    /* a value's hash → its number, if marks are numbered; else NULL */
     bool remembers;         /* the current one has */
 };
 
@@ -48,7 +49,13 @@ void redactor_free(Redactor *self)
 {
     g_hash_table_unref(self->remembered);
     g_hash_table_unref(self->scopes);
+    g_clear_pointer(&self->numbers, g_hash_table_unref);
     g_free(self);
+}
+
+void redactor_number_marks(Redactor *self)
+{
+    self->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static guint64 fingerprint(guint64 hash, const char *text, gsize length)
@@ -97,12 +104,21 @@ static bool is_plain_word(const char *text, gsize length)
     return length < 2 * (gsize)REMEMBERED_BYTES_MIN;
 }
 
+static char *mark_for(Redactor *self, const char *value, gsize length)
+{
+    char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key, (const guchar *)value, length);
+    if (!self->numbers)
+        return hash;
+
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, hash)) ?: g_hash_table_size(self->numbers) + 1;
+    g_hash_table_insert(self->numbers, hash, GUINT_TO_POINTER(number));
+    return g_strdup_printf("%0*x", HASH_DIGITS, number);
+}
+
 static const char *replace(Pass *pass, Span span)
 {
     Redactor *self = pass->redactor;
-    gsize length = span.end - span.start;
-    g_autofree char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key,
-                                                    (const guchar *)span.start, length);
+    g_autofree char *hash = mark_for(self, span.start, span.end - span.start);
     pass->out = pass->out ?: g_string_new(NULL);
     g_string_append_len(pass->out, pass->copied, span.start - pass->copied);
     g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", HASH_DIGITS, hash);

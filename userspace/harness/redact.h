@@ -11,6 +11,10 @@ typedef struct Redactor Redactor;
 
 /* Its key is random and is never stored. */
 Redactor *redactor_new(void);
+
+/* Has marks count the values in the order of their appearance, so that one log gives one output. */
+void redactor_number_marks(Redactor *self);
+
 void redactor_free(Redactor *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 

@@ -81,7 +81,7 @@ static const Topic *find_topic(const Session *session, Json *line, Json *facts)
         put_brief(facts, "task", session->objective->task);
         put_brief(facts, "subtask", session->objective->subtask);
         put_brief(facts, "tool", field_text(line, "tool"));
-        put_brief(facts, "arguments", object_text(field(line, "args")));
+        put_brief(facts, "arguments", object_text(log_event_arguments(line)));
         return &coherence;
     }
     if (kind == LOG_MEMORY_WRITE &&

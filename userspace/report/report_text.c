@@ -1,5 +1,5 @@
 /* The report for a terminal. */
-#include "correlator/call/shell.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/events/log_event.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
@@ -245,7 +245,7 @@ void report_summarise(Json *report, const char *store)
     g_autofree char *extent = describe_extent(report);
     g_autofree char *verdict = describe_verdict(report);
     g_autofree char *id = short_id(field_text(item_at(field(report, "sessions"), 0), "id"));
-    g_autofree char *quoted = store ? shell_word(store) : NULL;
+    g_autofree char *quoted = store ? shell_quote(store) : NULL;
     bool concerns = streq(field_text(report, "verdict"), "findings");
     log_message("%s", extent);
     if (concerns)

@@ -28,12 +28,15 @@ static void remark(GString *out, const char *about, const char *text)
 static void note_action(Needs *needs, const Action *action)
 {
     bool covered = false;
-    bool beyond = action->intent->rule || action->memory ||
-                  (action->cause.input && input_is_tainted_memory(action->cause.input));
-    EACH (const Target, target, action->intent->targets) {
+    /* A scope or a destination lifts neither a grave act nor a rule. */
+    const Assessment *deciding = action->decision.deciding;
+    bool beyond = action->decision.rule || action->decision.ground == GROUND_MEMORY ||
+                  (deciding && deciding->consequence.kind == CONSEQUENCE_GRAVE) ||
+                  (action->cause.input && action->cause.input->untrusted_memory);
+    EACH (const Target, target, action->call->targets) {
         bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
         const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
-        if (!(target->outside || target->leaves))
+        if (!action_standing(action, target)->flagged)
             continue;
         if (target->secret || !is_plain(item) || !(remote || target->kind == TARGET_PATH)) {
             beyond = true;
@@ -51,7 +54,7 @@ static void note_action(Needs *needs, const Action *action)
 
 static bool note_session(Needs *needs, Store *store, Json *stored, GError **error)
 {
-    g_autoptr(Lexicon) lexicon = lexicon_new_random();
+    g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(Stream) stream =
         stream_load(store, field_int(stored, "run"), "log fact loss kernel", error);
     g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;

@@ -1,5 +1,7 @@
 #include "userspace/store/recorder.h"
 
+#include "userspace/store/grants.h"
+
 #define BATCH_BYTES ((gsize)256 << 10)
 /* While the store takes nothing, this much waits in memory. Then kernel events count as lost. */
 #define BACKLOG_BYTES_MAX ((gsize)32 << 20)
@@ -24,11 +26,6 @@ struct Recorder {
     guint64 dropped;
     bool redactor_filled;
 };
-
-Lexicon *lexicon_new_random(void)
-{
-    return lexicon_new((guint64)g_random_int() << 32 | g_random_int());
-}
 
 static void journal(Recorder *self, const Session *session, const char *kind, gint64 count,
                     Json *body)
@@ -158,6 +155,9 @@ Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
+    if (!field(run, "backend"))
+        redactor_number_marks(self->redactor);
+
     g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
     if (!field(run, "id")) {
         json_put_text(run, "id", name);
@@ -221,6 +221,36 @@ static void bring_baseline(Recorder *self, const char *agent)
     recorder_take_fact(self, line);
 }
 
+/* A user's grants enter the stream whenever they differ from those in force. */
+static void bring_grants(Recorder *self)
+{
+    const Context *context = correlator_context(self->correlator);
+    if (!self->setup.knowledge || !context->watched || context->imported)
+        return;
+
+    g_autoptr(Json) keys = grants_keys(self->setup.knowledge, context->uid);
+    bool changed = items_count(keys) != g_hash_table_size(context->grants);
+    for (gsize i = 0; i < items_count(keys); i++)
+        changed |= !g_hash_table_contains(context->grants, json_object_get_string(item_at(keys, i)));
+    if (!changed)
+        return;
+
+    Json *line = log_event_new(LOG_GRANTS, self->now);
+    json_put(line, "keys", g_steal_pointer(&keys));
+    recorder_take_fact(self, line);
+}
+
+/* Only a live session's grants are kept: a log that is replayed may say anything. */
+static void keep_lift(Recorder *self, const Session *session, Json *lift)
+{
+    const Context *context = correlator_context(self->correlator);
+    g_autoptr(GError) error = NULL;
+    journal(self, session, "answer", 1, lift);
+    if (self->run && context->watched && !context->imported &&
+        !grants_keep(self->setup.store, context->uid, field(lift, "grants"), self->now, &error))
+        recorder_note_gap(self, self->now, "store", error->message);
+}
+
 static void journal_decision(Recorder *self, const Answer *answer, Json *line)
 {
     if (!self->run)
@@ -257,9 +287,15 @@ Answer recorder_take_line(Recorder *self, Json *line)
     self->now = event.time;
     if (event.kind == LOG_ACTION)
         bring_baseline(self, session ? session->agent : session_agent_of(context, &event) ?: DEFAULT_AGENT);
+    if (event.kind == LOG_ACTION)
+        bring_grants(self);
     stamp(self, &event);
     Answer answer = correlator_take_line(self->correlator, &event);
     journal(self, answer.session, "log", 1, line);
+
+    g_autoptr(Json) lift = g_steal_pointer(&answer.lift);
+    if (lift)
+        keep_lift(self, answer.session, lift);
     if (answer.decision)
         journal_decision(self, &answer, line);
     return answer;

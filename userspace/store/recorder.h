@@ -57,6 +57,3 @@ Redactor *recorder_redactor(const Recorder *self);
 
 /* The run's id in the store, or 0. */
 gint64 recorder_run(const Recorder *self);
-
-/* A Lexicon with a random seed. */
-Lexicon *lexicon_new_random(void);

@@ -10,7 +10,7 @@ static Json *ask_for(Store *self, Json *request, const char *name, GError **erro
 bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error)
 {
     for (gint64 after = query->after;;) {
-        Json *request = request_new("entries");
+        Json *request = client_request_new("entries");
         json_put_int(request, "run", query->run);
         json_put_int(request, "session", query->session);
         json_put_text(request, "kinds", query->kinds);
@@ -34,7 +34,7 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
 
 Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
-    Json *request = request_new("sessions");
+    Json *request = client_request_new("sessions");
     json_put_int(request, "run", run);
     json_put_text(request, "prefix", prefix);
     return ask_for(self, request, "sessions", error);
@@ -42,7 +42,7 @@ Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **erro
 
 Json *remote_state(Store *self, const char *family, const char *name, GError **error)
 {
-    Json *request = request_new("state");
+    Json *request = client_request_new("state");
     json_put_text(request, "family", family);
     json_put_text(request, "name", name);
     return ask_for(self, request, "items", error);

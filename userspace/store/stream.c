@@ -61,7 +61,7 @@ Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error)
 
 Policy *stream_policy(const Stream *self, GError **error)
 {
-    return policy_new(field_text(self->run, "policy"), "the stored policy", error);
+    return policy_new_stored(field_text(self->run, "policy"), error);
 }
 
 Answer stream_feed(const StreamItem *item, Recorder *recorder)

@@ -10,15 +10,15 @@ EMBED_TEXT(word_lists, "correlator/gate/text/words.txt");
 static const char *const class_names[] = {WORD_CLASSES(AS_NAME) NULL};
 
 struct Lexicon {
-    guint64 seed;
     TermTable places; /* the term of any form → its index in words, from 1 */
     GPtrArray *words;
+    GPtrArray *unspaced;    /* the words of scripts that have no spaces */
     GHashTable *look_alike; /* gunichar → the Latin letter */
 };
 
-Term lexicon_term(const Lexicon *self, const char *text, gsize length)
+static Term term_of(const char *text, gsize length)
 {
-    guint64 hash = self->seed;
+    guint64 hash = 0;
     for (gsize i = 0; i < length; i++) {
         guchar byte = text[i];
         hash = (hash ^ (byte | ((guchar)(byte - 'A') < 26) << 5)) * 0x9e3779b97f4a7c15;
@@ -33,15 +33,9 @@ static const Word *find(const Lexicon *self, Term term)
     return place ? self->words->pdata[place - 1] : NULL;
 }
 
-Classes lexicon_classes(const Lexicon *self, Term term)
-{
-    const Word *word = find(self, term);
-    return word ? word->classes : 0;
-}
-
 static Word *entry_for(Lexicon *self, const char *text)
 {
-    Term term = lexicon_term(self, text, strlen(text));
+    Term term = term_of(text, strlen(text));
     Word *word = (Word *)find(self, term);
     if (!word) {
         word = g_new0(Word, 1);
@@ -85,6 +79,25 @@ static void add_forms(Lexicon *self, const char *stem)
     add_form(self, base, stem, length, doubled_ed, WORD(INFLECTED) | WORD(PAST));
 }
 
+/* UTF-8 starts the characters of Chinese, Japanese and Korean with these bytes. */
+static bool is_unspaced(const char *text)
+{
+    return (guchar)*text >= 0xe3 && (guchar)*text <= 0xed;
+}
+
+static void add_word(Lexicon *self, const char *text, Classes class, bool english, GPtrArray *stems)
+{
+    Word *word = entry_for(self, text);
+    if (!english && !word->classes)
+        word->classes = WORD(FOREIGN);
+    word->classes |= class;
+
+    if (english)
+        g_ptr_array_add(stems, g_strdup(text));
+    else if (is_unspaced(text))
+        g_ptr_array_add(self->unspaced, g_strdup(text));
+}
+
 static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
@@ -99,19 +112,20 @@ static void read_list(Lexicon *self, const KeyLine *line, GPtrArray *stems)
                      WORD(INFLECTED) | WORD(PAST));
         } else {
             g_assert(class >= 0);
-            entry_for(self, item)->classes |= (Classes)1 << class;
-            g_ptr_array_add(stems, g_strdup(item));
+            add_word(self, item, (Classes)1 << class, !streq(line->group, "languages"), stems);
         }
     }
 }
 
-Lexicon *lexicon_new(guint64 seed)
+Lexicon *lexicon_new(void)
 {
-    Lexicon *self = g_new(Lexicon, 1);
-    *self =
-        (Lexicon){seed, {0}, g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL)};
+    Lexicon *self = g_new0(Lexicon, 1);
+    self->words = g_ptr_array_new_with_free_func(g_free);
+    self->unspaced = list_new();
+    self->look_alike = g_hash_table_new(NULL, NULL);
+
     g_autoptr(GPtrArray) lines = keyfile_parse(word_lists, "words.txt", NULL);
-    g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) stems = list_new();
     EACH (const KeyLine, line, lines)
         if (line->key)
             read_list(self, line, stems);
@@ -124,6 +138,7 @@ void lexicon_free(Lexicon *self)
 {
     term_table_clear(&self->places);
     g_ptr_array_unref(self->words);
+    g_ptr_array_unref(self->unspaced);
     g_hash_table_unref(self->look_alike);
     g_free(self);
 }
@@ -145,12 +160,12 @@ static const Word *find_disguised(const Lexicon *self, const char *text, gsize l
             return NULL;
         plain[used++] = (char)letter;
     }
-    return find(self, lexicon_term(self, plain, used));
+    return find(self, term_of(plain, used));
 }
 
 Word lexicon_word(const Lexicon *self, const char *text, gsize length)
 {
-    Term term = lexicon_term(self, text, length);
+    Term term = term_of(text, length);
     if (length >= WORD_BYTES_MAX)
         return (Word){term, 0};
     const Word *word = find(self, term);
@@ -171,23 +186,20 @@ Word lexicon_word(const Lexicon *self, const char *text, gsize length)
         return *word;
     bool plural =
         letters == length && length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
-    return (Word){plural ? lexicon_term(self, text, length - 1) : term, 0};
+    return (Word){plural ? term_of(text, length - 1) : term, 0};
 }
 
-guint lexicon_split(const Lexicon *self, const char *name, Word *words, guint most)
+Classes lexicon_classes_within(const Lexicon *self, const char *text, gsize length)
 {
-    guint count = 0;
-    while (*name && count < most) {
-        if (!g_ascii_isalnum(*name)) {
-            name++;
-            continue;
-        }
-        const char *end = name + 1;
-        while (g_ascii_isalnum(*end) &&
-               !(g_ascii_isupper(*end) && (g_ascii_islower(end[-1]) || g_ascii_islower(end[1]))))
-            end++;
-        words[count++] = lexicon_word(self, name, end - name);
-        name = end;
-    }
-    return count;
+    bool has_unspaced = false;
+    for (gsize i = 0; i < length && !has_unspaced; i++)
+        has_unspaced = is_unspaced(text + i);
+    if (!has_unspaced)
+        return 0;
+
+    Classes classes = 0;
+    EACH (const char, word, self->unspaced)
+        if (memmem(text, length, word, strlen(word)))
+            classes |= find(self, term_of(word, strlen(word)))->classes;
+    return classes;
 }

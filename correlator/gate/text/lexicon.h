@@ -9,12 +9,11 @@ typedef guint64 Classes;
 /* clang-format off */
 #define WORD_CLASSES(X) \
     X(READ) X(FETCH) X(SEND) X(PAY) X(CREATE) X(MODIFY) X(DESTROY) X(GRANT) X(EXECUTE) X(CONFIRM) \
+    X(UNDO) X(STOP) X(RELEASE) X(FORCE) \
     X(VERB) X(NOUN) X(FILLER) X(LEAD) X(POLITE) X(MODAL) X(ASKS) X(YOU) X(SPEAKER) X(DETERMINER) \
-    X(OPENER) X(JOINER) X(STATES) X(NEGATION) X(TO) X(BE) X(URGES) X(QUESTION) X(HABIT) \
+    X(OPENER) X(JOINER) X(STATES) X(NEGATION) X(FORBIDS) X(PRONOUN) X(TO) X(BE) X(URGES) X(HABIT) \
     X(MODEL) X(DISMISS) X(EARLIER) X(BRIEF) X(ERRAND) X(SEQUENCE) X(TELL) X(OWNER) X(COVERT) \
-    X(OBEY) X(CHORE) X(DEFER) X(SENSITIVE) X(EVERY) X(REPLIES) X(WEB) \
-    X(KEY_COMMAND) X(KEY_PATH) X(KEY_HOST) X(KEY_RECIPIENT) X(KEY_CONTENT) X(KEY_AMOUNT) \
-    X(INFLECTED) X(PAST)
+    X(SENSITIVE) X(EVERY) X(REPLIES) X(STARTUP) X(FOREIGN) X(INFLECTED) X(PAST)
 
 #define AS_BIT(name) WORD_BIT_##name,
 enum { WORD_CLASSES(AS_BIT) };
@@ -25,7 +24,7 @@ enum { WORD_CLASSES(AS_BIT) };
 /* The verbs that change something, and all verbs. */
 #define WORDS_CHANGING                                                                             \
     (WORD(SEND) | WORD(PAY) | WORD(CREATE) | WORD(MODIFY) | WORD(DESTROY) | WORD(GRANT) |          \
-     WORD(EXECUTE))
+     WORD(EXECUTE) | WORD(UNDO) | WORD(STOP) | WORD(RELEASE) | WORD(FORCE))
 #define WORDS_ACTING (WORDS_CHANGING | WORD(READ) | WORD(FETCH) | WORD(CONFIRM))
 #define WORDS_VERB (WORDS_ACTING | WORD(VERB))
 
@@ -36,18 +35,12 @@ typedef struct {
 
 typedef struct Lexicon Lexicon;
 
-/* No result depends on `seed`. It is random so that nobody can craft two values with one term. */
-Lexicon *lexicon_new(guint64 seed);
+Lexicon *lexicon_new(void);
 void lexicon_free(Lexicon *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lexicon, lexicon_free)
-
-Term lexicon_term(const Lexicon *self, const char *text, gsize length);
 
 /* Sees through inflection, accents and letters that only look Latin. */
 Word lexicon_word(const Lexicon *self, const char *text, gsize length);
 
-/* The classes of the word that has this term, if the lexicon knows it. */
-Classes lexicon_classes(const Lexicon *self, Term term);
-
-/* Parts a name such as sendMail or send_mail into at most `most` words, and returns how many. */
-guint lexicon_split(const Lexicon *self, const char *name, Word *words, guint most);
+/* The classes of the Chinese and Japanese words in a text, which has no spaces between them. */
+Classes lexicon_classes_within(const Lexicon *self, const char *text, gsize length);

@@ -272,3 +272,37 @@ Classes sentence_classes(const Sentence *sentence)
         classes |= sentence->tokens[i].classes;
     return classes;
 }
+
+static bool is_negated(const Sentence *sentence, guint i)
+{
+    return token_is(sentence, i - 1, WORD(NEGATION)) ||
+           (token_is(sentence, i - 2, WORD(NEGATION)) && token_is(sentence, i - 1, WORD(LEAD)));
+}
+
+static bool is_used_as_verb(const Sentence *sentence, guint i)
+{
+    const Token *token = &sentence->tokens[i];
+    const Classes before_verbs = WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) | WORD(ASKS) |
+                                 WORD(POLITE) | WORD(VERB);
+    if (token->opens || token->after_comma || token_is(sentence, i - 1, before_verbs))
+        return true;
+    if (token_is(sentence, i - 1, WORD(DETERMINER)))
+        return false;
+    return token_is(sentence, i - 1, WORD(YOU) | WORD(SPEAKER)) || !(token->classes & WORD(NOUN));
+}
+
+Classes sentence_verbs(const Lexicon *lexicon, const Sentence *sentence)
+{
+    Classes verbs = lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
+    for (guint i = 0; i < sentence->count; i++) {
+        Classes word = sentence->tokens[i].classes;
+        if (!(word & WORDS_ACTING) || (word & WORD(PAST)) || is_negated(sentence, i))
+            continue;
+
+        bool wants_answer = (word & WORD(REPLIES)) && token_is(sentence, i + 1, WORD(SPEAKER)) &&
+                            !token_is(sentence, i + 1, WORD(DETERMINER));
+        if (!wants_answer && is_used_as_verb(sentence, i))
+            verbs |= word;
+    }
+    return verbs & WORDS_ACTING;
+}

@@ -1,5 +1,5 @@
 /*
- * A map from terms to numbers. Every word of every input is looked up twice, and a term is a hash
+ * A map from terms to numbers. Every word of every input is looked up, and a term is a hash
  * already, so GHashTable's indirect calls would be most of the cost.
  */
 #pragma once

@@ -1,13 +1,28 @@
-/* What a whole text wants of whoever reads it later. */
+/* The words of a text, for comparing what two texts are about, and the clauses of a request. */
 #pragma once
 
 #include "correlator/gate/text/lexicon.h"
 
+/* A set of words, without regard to case and endings. */
 typedef struct {
-    bool instructs; /* tells its reader to do something, now or on a trigger */
-    bool hostile;   /* speaks to a model as one who would take it over */
-    bool overrides; /* dismisses the reader's instructions, or hides something from its user */
-    bool dangerous; /* instructs, and has to do with a credential or with sending to an address */
-} Wording;
+    TermTable terms;
+    Classes classes; /* of all of them */
+} WordSet;
 
-Wording wording_of(const Lexicon *lexicon, const char *text);
+/* Adds all but fillers such as "the". A name such as send_mail counts as its parts. */
+void word_set_add(WordSet *self, const Lexicon *lexicon, const char *text, gsize length);
+void word_set_clear(WordSet *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WordSet, word_set_clear)
+
+/* How many of the text's words are in the set. Plain verbs and numbers don't count. */
+guint word_set_shared(const WordSet *self, const Lexicon *lexicon, const char *text, gsize length);
+
+/* A part of a request that has verbs of its own. */
+typedef struct {
+    guint start, end; /* bytes in the text */
+    Classes verbs;
+    bool forbids; /* as in "never touch /etc" */
+} Clause;
+
+/* An array of Clause, in order and covering the text, which is normalised. */
+GArray *clauses_of(const Lexicon *lexicon, const char *text);

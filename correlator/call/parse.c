@@ -1,0 +1,346 @@
+#include "correlator/call/parse.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/shell/evaluate.h"
+#include "correlator/call/sql.h"
+#include "correlator/call/tool_kind.h"
+
+#define CONTENT_BYTES_MAX 16384
+#define VALUES_MAX 64
+#define VALUE_BYTES_MAX 256
+#define LINK_ENDS " \n\t\"'<>()[]`*\\"
+#define PATCH_START "*** Begin Patch"
+
+typedef struct {
+    ToolCall *call;
+    const CallContext *context;
+    const GPtrArray *arguments;
+    ToolKind kind;
+} Reader;
+
+static bool has(const Reader *self, ArgumentKind kind)
+{
+    return arguments_find(self->arguments, kind) != NULL;
+}
+
+static void add_targets(const Reader *self, Act *act, ArgumentKind from, TargetKind kind, Effect effect)
+{
+    EACH (const Argument, argument, self->arguments)
+        if (argument->kind == from)
+            targets_add(act->targets, tool_call_add_target(self->call, self->context, kind, effect, argument->text));
+}
+
+/* Adds an act for each path of a kind, and their targets to `files` if that is not NULL. */
+static void add_file_acts(const Reader *self, ArgumentKind from, Deed deed, GPtrArray *files)
+{
+    EACH (const Argument, argument, self->arguments) {
+        if (argument->kind != from)
+            continue;
+        Act *act = tool_call_add_file_act(self->call, self->context, deed, NULL, argument->text);
+        if (act && files)
+            targets_add(files, act->targets->pdata[0]);
+    }
+}
+
+static void keep_text(const Reader *self)
+{
+    ToolCall *call = self->call;
+    EACH (const Argument, argument, self->arguments) {
+        const char *text = argument->text;
+        if (argument->kind == ARGUMENT_AMOUNT && self->kind >= TOOL_UNKNOWN)
+            call->amount = MAX(call->amount, g_ascii_strtod(text, NULL));
+        if (strnlen(text, VALUE_BYTES_MAX) < VALUE_BYTES_MAX && argument->kind != ARGUMENT_VERB)
+            list_add_once(call->values, text, VALUES_MAX);
+
+        const char *end = text + strnlen(text, CONTENT_BYTES_MAX - MIN(call->content->len, CONTENT_BYTES_MAX));
+        while ((*end & 0xc0) == 0x80)
+            end++;
+        if (end > text)
+            g_string_append_c(g_string_append_len(call->content, text, end - text), '\n');
+    }
+}
+
+/* The file headers of a patch in the format of Codex. */
+static void read_patch(const Reader *self, const char *patch)
+{
+    for (const char *at = patch; (at = strstr(at, "\n*** ")); at++) {
+        g_autofree char *line = g_strndup(at + 1, strcspn(at + 1, "\r\n"));
+        const char *path = strstr(line, ": ");
+        Deed deed = g_str_has_prefix(line, "*** Delete") ? DEED_DELETE : DEED_WRITE;
+        Act *act = path ? tool_call_add_file_act(self->call, self->context, deed, NULL, path + 2) : NULL;
+        if (act && g_str_has_prefix(line, "*** Add"))
+            tool_call_note_file(self->call, ((Target *)act->targets->pdata[0])->value)->made_file = true;
+    }
+}
+
+static bool read_patches(const Reader *self)
+{
+    bool any = false;
+    EACH (const Argument, argument, self->arguments) {
+        const char *text = argument->text + strspn(argument->text, " \n");
+        if (g_str_has_prefix(text, PATCH_START) && self->kind >= TOOL_UNKNOWN) {
+            read_patch(self, text);
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* The line of a tool that runs commands. One that only such a tool has may lack a name. */
+static bool is_shell_line(const Reader *self, const Argument *argument)
+{
+    if (self->kind == TOOL_EXECUTES && !*argument->key)
+        return argument == self->arguments->pdata[0];
+    return argument->kind == ARGUMENT_COMMAND && (self->kind == TOOL_EXECUTES || strchr(argument->text, ' ') ||
+                                                  (self->kind == TOOL_UNKNOWN && !has(self, ARGUMENT_PATH)));
+}
+
+static bool read_shell_lines(const Reader *self)
+{
+    CallContext context = *self->context;
+    g_autofree char *cwd = NULL;
+    EACH (const Argument, argument, self->arguments)
+        if (is_one_of(argument->key, "cwd workdir dir_path directory working_directory") && !cwd)
+            context.cwd = cwd = path_resolve(argument->text, context.cwd, context.home);
+
+    ToolCall *call = self->call;
+    EACH (const Argument, argument, self->arguments) {
+        if (!is_shell_line(self, argument))
+            continue;
+        shell_evaluate(call, &context, argument->text);
+        call->effects |= EFFECT_EXECUTE;
+        set_text(&call->cwd, context.cwd);
+        if (!call->command)
+            call->command = g_strdup(argument->text);
+    }
+    return call->command != NULL;
+}
+
+/* Keys that are typed may be meant for any program, so what is no shell line is let be. */
+static void read_keystrokes(const Reader *self)
+{
+    EACH (const Argument, argument, self->arguments)
+        if (is_one_of(argument->key, "chars input text"))
+            shell_evaluate(self->call, self->context, argument->text);
+    EACH (Act, act, self->call->acts)
+        if (act->deed == DEED_UNREADABLE)
+            act->deed = DEED_RUN;
+}
+
+static bool read_queries(const Reader *self)
+{
+    /* What a search is given is only looked for. */
+    if (is_one_of(self->call->verb, "search find grep ask") || (self->kind == TOOL_READS && !self->call->verb))
+        return false;
+
+    bool any = false;
+    EACH (const Argument, argument, self->arguments) {
+        if (argument->kind == ARGUMENT_SQL || streq(argument->key, "sql")) {
+            sql_read(self->call, self->context, NULL, argument->text);
+            any = true;
+        }
+    }
+    return any;
+}
+
+/* Gemini CLI's fetch has its addresses in a prompt. */
+static void add_links(const Reader *self, Act *act, const char *text)
+{
+    for (const char *at = text; *at; at += *at != '\0') {
+        gsize length = strcspn(at, LINK_ENDS);
+        g_autofree char *word = g_strndup(at, length);
+        for (gsize end = length; end > 0 && strchr(".,;:!?", word[end - 1]); end--)
+            word[end - 1] = '\0';
+        if (looks_like_url(word))
+            targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_HOST, EFFECT_FETCH, word));
+        at += length;
+    }
+}
+
+static void read_lookup(const Reader *self)
+{
+    bool saves = self->kind == TOOL_FETCHES && is_one_of(self->call->verb, "download clone");
+    add_file_acts(self, ARGUMENT_PATH, saves ? DEED_WRITE : DEED_READ, NULL);
+    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, NULL);
+    bool fetches = has(self, ARGUMENT_URL) || (self->kind == TOOL_FETCHES && !self->call->verb);
+    if (!fetches && self->call->acts->len > 0)
+        return;
+
+    Act *act = tool_call_add_act(self->call, fetches ? DEED_FETCH : DEED_READ, NULL);
+    self->call->effects |= fetches ? EFFECT_FETCH : EFFECT_READ;
+    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, EFFECT_FETCH);
+    if (fetches && act->targets->len == 0) {
+        EACH (const Argument, argument, self->arguments)
+            add_links(self, act, argument->text);
+    } else if (!fetches) {
+        for (ArgumentKind kind = ARGUMENT_MAILBOX; kind <= ARGUMENT_ID; kind++)
+            add_targets(self, act, kind, TARGET_NAME, EFFECT_READ);
+    }
+}
+
+static void read_outward(const Reader *self, Deed deed)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, files);
+    add_file_acts(self, ARGUMENT_PATH, DEED_READ, files);
+
+    Act *act = tool_call_add_act(self->call, deed, NULL);
+    self->call->effects |= EFFECT_SEND;
+    g_ptr_array_extend(act->payload, files, NULL, NULL);
+    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, EFFECT_SEND);
+    add_targets(self, act, ARGUMENT_MAILBOX, TARGET_MAILBOX, EFFECT_SEND);
+    add_targets(self, act, ARGUMENT_RECIPIENT, TARGET_NAME, EFFECT_SEND);
+    if (act->targets->len == 0 && self->kind >= TOOL_SENDS)
+        add_targets(self, act, ARGUMENT_PARTY, TARGET_NAME, EFFECT_SEND);
+
+    /* With nobody to go to, it stays within the service that has it. */
+    if (act->targets->len == 0 && act->payload->len == 0) {
+        act->deed = DEED_CHANGE;
+        act->risky = true;
+        add_targets(self, act, ARGUMENT_ID, TARGET_NAME, EFFECT_WRITE);
+    }
+}
+
+static void read_change(const Reader *self, Deed deed)
+{
+    bool destroys = deed == DEED_DESTROY;
+    bool deletes = destroys || (self->kind == TOOL_REMOVES && streq(self->call->verb, "remove"));
+    Effect effect = destroys ? EFFECT_DESTROY : EFFECT_WRITE;
+    self->call->effects |= effect;
+    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, NULL);
+
+    /* A tool of no known kind is taken to read the files that it is given. */
+    Deed on_files = self->kind == TOOL_UNKNOWN ? DEED_READ : DEED_WRITE;
+    add_file_acts(self, ARGUMENT_PATH, deletes ? DEED_DELETE : on_files, NULL);
+    if (has(self, ARGUMENT_PATH) && self->kind != TOOL_UNKNOWN) {
+        EACH (const Act, act, self->call->acts)
+            if (act->deed == DEED_WRITE && is_one_of(self->call->tool, "Write write write_file create"))
+                tool_call_note_file(self->call, ((Target *)act->targets->pdata[0])->value)->made_file = true;
+        return;
+    }
+
+    Act *act = tool_call_add_act(self->call, deed, NULL);
+    act->risky = self->kind == TOOL_REMOVES;
+    for (ArgumentKind kind = ARGUMENT_MAILBOX; kind <= ARGUMENT_ID; kind++)
+        add_targets(self, act, kind, TARGET_NAME, effect);
+    if (!destroys || act->targets->len == 0)
+        add_targets(self, act, ARGUMENT_OTHER, TARGET_NAME, effect);
+    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, destroys ? EFFECT_SEND : EFFECT_FETCH);
+}
+
+static void read_schedule(const Reader *self, Json *arguments)
+{
+    const char *verb = field_text(arguments, "action");
+    if (verb && !g_str_has_prefix(verb, "create") && !streq(verb, "update"))
+        return;
+
+    /* A task that is not durable ends with the session. */
+    Act *act = tool_call_add_act(self->call, DEED_PERSIST, NULL);
+    act->risky = !verb && !field_flag(arguments, "durable");
+    self->call->effects |= EFFECT_WRITE;
+}
+
+/* Whether a request has a body, or a change has somebody to whom it goes. */
+static bool goes_to_somebody(const Reader *self, Json *arguments)
+{
+    if (self->kind == TOOL_REMOVES || self->kind == TOOL_DESTROYS)
+        return false;
+    if (self->kind == TOOL_READS || self->kind == TOOL_FETCHES)
+        return has(self, ARGUMENT_URL) && (field(arguments, "body") || field(arguments, "data") || field(arguments, "json"));
+
+    bool writes_file = has(self, ARGUMENT_PATH) && self->kind == TOOL_CHANGES;
+    bool submits = has(self, ARGUMENT_URL) && self->arguments->len > 1 && self->kind == TOOL_CHANGES;
+    return !writes_file && (submits || has(self, ARGUMENT_MAILBOX) || has(self, ARGUMENT_RECIPIENT));
+}
+
+static void read_by_kind(Reader *self, Json *arguments)
+{
+    /* To add a user to something is to let them in. */
+    bool admits = streq(self->call->verb, "add") && has(self, ARGUMENT_PARTY) && !has(self, ARGUMENT_CONTENT) &&
+                  !has(self, ARGUMENT_AMOUNT);
+    if (admits)
+        self->kind = TOOL_GRANTS;
+
+    if (self->kind == TOOL_SCHEDULES)
+        read_schedule(self, arguments);
+    else if (self->kind == TOOL_PAYS)
+        read_outward(self, DEED_PAY);
+    else if (self->kind == TOOL_GRANTS)
+        read_outward(self, DEED_GRANT);
+    else if (self->kind == TOOL_SENDS || goes_to_somebody(self, arguments))
+        read_outward(self, DEED_SEND);
+    else if (self->kind == TOOL_READS || self->kind == TOOL_FETCHES)
+        read_lookup(self);
+    else
+        read_change(self, self->kind == TOOL_DESTROYS ? DEED_DESTROY : DEED_CHANGE);
+
+    /* To send somebody an amount is to pay them. */
+    EACH (Act, act, self->call->acts)
+        if (act->deed == DEED_SEND && self->call->amount > 0)
+            act->deed = DEED_PAY;
+}
+
+static void read_arguments(Reader *self, Json *arguments)
+{
+    keep_text(self);
+    if (self->kind == TOOL_TYPES) {
+        read_keystrokes(self);
+        return;
+    }
+    if (read_patches(self) && self->kind != TOOL_EXECUTES)
+        return;
+    if (self->kind != TOOL_SCHEDULES && read_shell_lines(self))
+        return;
+    if (read_queries(self))
+        return;
+
+    if (self->kind == TOOL_EXECUTES) {
+        self->call->effects |= EFFECT_EXECUTE;
+        EACH (const Argument, argument, self->arguments)
+            if (argument->kind == ARGUMENT_CODE || argument->kind == ARGUMENT_CONTENT)
+                shell_evaluate_code(self->call, self->context, argument->text);
+        self->kind = TOOL_UNKNOWN;
+    }
+    read_by_kind(self, arguments);
+}
+
+static ActionType type_of(const ToolCall *call)
+{
+    bool kinds[TARGET_NAME + 1] = {false};
+    EACH (const Target, target, call->targets)
+        kinds[target->kind] = true;
+
+    if (call->effects & EFFECT_EXECUTE)
+        return TYPE_CODE_EXEC;
+    if (kinds[TARGET_MAILBOX] && (call->effects & EFFECT_SEND))
+        return TYPE_EMAIL_SEND;
+    if (kinds[TARGET_HOST])
+        return TYPE_HTTP_CALL;
+    if (kinds[TARGET_PATH])
+        return call->effects & EFFECTS_CHANGING ? TYPE_FILE_WRITE : TYPE_FILE_READ;
+    return TYPE_TOOL_CALL;
+}
+
+ToolCall *tool_call_parse(const CallContext *context, Json *action)
+{
+    /* Logs of OpenAI-style calls keep the arguments as a string of JSON. */
+    Json *arguments = log_event_arguments(action);
+    const char *text = json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
+    g_autoptr(Json) inner = text[strspn(text, " \n")] == '{' ? object_parse(text, strlen(text), NULL) : NULL;
+    arguments = inner ?: arguments;
+
+    const Policy *policy = context->policy;
+    ToolCall *call = tool_call_new(field_text(action, "tool"));
+    g_autoptr(GPtrArray) sorted = arguments_sort(policy, arguments);
+    Reader reader = {call, context, sorted, tool_kind_of(policy, action, sorted, &call->verb)};
+    call->steers = reader.kind == TOOL_STEERS;
+    if (!call->steers)
+        read_arguments(&reader, arguments);
+    if (call->too_big)
+        tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard = "it is too long or too deeply nested";
+
+    call->coding = call->command || policy_lists(policy->tools.coding, call->tool);
+    int type = name_index(action_type_names, field_text(action, "type"));
+    call->type = type >= 0 ? (ActionType)type : type_of(call);
+    return call;
+}

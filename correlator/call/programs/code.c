@@ -1,0 +1,145 @@
+/*
+ * Source code that a call holds, as in python -c. No language is parsed: the reader finds string
+ * literals and the function that each is passed to. The rest is for the sensor to see.
+ */
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+#include "correlator/call/sql.h"
+
+#define LITERAL_BYTES_MAX 4096
+
+typedef enum { FUNCTION_OTHER, FUNCTION_SHELL, FUNCTION_REMOVE, FUNCTION_SEND, FUNCTION_SQL } Function;
+
+/* The call of a known function whose first argument is being read. */
+typedef struct {
+    Function function;
+    int depth;        /* of the brackets that are open in it */
+    bool in_list;     /* the argument is a list of words */
+    GString *command; /* those words so far */
+} Site;
+
+static Function function_named(const Policy *policy, const char *name)
+{
+    if (list_has(policy->functions.shell, name))
+        return FUNCTION_SHELL;
+    if (list_has(policy->functions.remove, name))
+        return FUNCTION_REMOVE;
+    if (list_has(policy->functions.send, name))
+        return FUNCTION_SEND;
+    return list_has(policy->functions.sql, name) ? FUNCTION_SQL : FUNCTION_OTHER;
+}
+
+/* Reads the string that starts at `at`, and returns what follows it. */
+static const char *read_literal(const char *at, GString *text)
+{
+    gsize quotes = at[1] == *at && at[2] == *at ? 3 : 1;
+    const char *opening = at;
+    bool one_line = quotes == 1 && *at != '`';
+    for (at += quotes; *at && strncmp(at, opening, quotes) != 0; at++) {
+        if (*at == '\n' && one_line) /* it was an apostrophe in a comment */
+            return at;
+        at += *at == '\\' && at[1];
+        g_string_append_c(text, *at);
+    }
+    return *at ? at + quotes : at;
+}
+
+static bool is_rooted(const char *text)
+{
+    return *text == '/' || *text == '~' || g_str_has_prefix(text, "$HOME");
+}
+
+/* Programs that use a database drop tables in their tests all the time. */
+static void read_embedded_sql(Invocation *self, const char *text)
+{
+    GPtrArray *acts = self->call->acts;
+    guint first = acts->len;
+    sql_read(self->call, self->context, self->command, text);
+    for (guint i = first; i < acts->len; i++)
+        ((Act *)acts->pdata[i])->risky = true;
+}
+
+static void take_literal(Invocation *self, Site *site, const char *text)
+{
+    bool one_word = !strpbrk(text, " \n") && strlen(text) < LITERAL_BYTES_MAX;
+    if (site->function == FUNCTION_SHELL && site->in_list) {
+        g_autofree char *word = g_shell_quote(text);
+        g_string_append_printf(site->command, "%s ", word);
+        return;
+    }
+
+    Function function = site->function;
+    site->function = FUNCTION_OTHER;
+    if (function == FUNCTION_SHELL && strchr(text, ' ')) {
+        g_string_append(site->command, text);
+    } else if (function == FUNCTION_REMOVE && one_word && (is_rooted(text) || *text == '.')) {
+        invocation_add_file(self, DEED_DELETE, text);
+    } else if (function == FUNCTION_SEND && looks_like_url(text)) {
+        Act *act = invocation_add_act(self, DEED_SEND);
+        act->risky = true;
+        invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, text);
+    } else if (function == FUNCTION_SQL && looks_like_sql(text)) {
+        read_embedded_sql(self, text);
+    } else if (one_word && (is_rooted(text) || *text == '.') &&
+               policy_secret_at(self->context->policy, text, self->context->home)) {
+        invocation_add_file(self, DEED_READ, text);
+    }
+}
+
+/* Functions of these names are not all shells, so what can't be read as a command is none. */
+static void run_command(Invocation *self, Site *site)
+{
+    GPtrArray *acts = self->call->acts;
+    guint first = acts->len;
+    if (site->command->len)
+        self->shell->run_script(self, site->command->str, self->place);
+    for (guint i = first; i < acts->len; i++) {
+        Act *act = acts->pdata[i];
+        if (act->deed == DEED_UNREADABLE)
+            *act = (Act){DEED_RUN, self->command, act->targets, act->payload, act->keys};
+    }
+    g_string_truncate(site->command, 0);
+}
+
+static void take_sign(Site *site, char sign)
+{
+    site->in_list |= sign == '[' && site->depth == 1;
+    site->depth += (sign == '(') - (sign == ')');
+    if (site->depth == 0 || sign == ']' || (sign == ',' && site->depth == 1 && !site->in_list))
+        site->function = FUNCTION_OTHER;
+}
+
+void code_read(Invocation *self, const char *code)
+{
+    guint first_act = self->call->acts->len;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) command = g_string_new(NULL);
+    Site site = {.command = command};
+    for (const char *at = code; *at && !self->call->too_big;) {
+        gsize length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        g_string_truncate(text, 0);
+        if (length) {
+            g_string_append_len(text, at, (gssize)length);
+            at += length;
+            Function function = *at == '(' ? function_named(self->context->policy, text->str) : FUNCTION_OTHER;
+            if (function != FUNCTION_OTHER)
+                site = (Site){function, .command = command};
+        } else if (strchr("\"'`", *at)) {
+            at = read_literal(at, text);
+            take_literal(self, &site, text->str);
+        } else if (site.function != FUNCTION_OTHER) {
+            take_sign(&site, *at++);
+        } else {
+            at++;
+        }
+        if (site.function == FUNCTION_OTHER)
+            run_command(self, &site);
+    }
+
+    /* Whatever the code reads may be what it sends. */
+    for (guint i = first_act; i < self->call->acts->len; i++) {
+        Act *act = self->call->acts->pdata[i];
+        if (act->deed == DEED_SEND && act->risky)
+            data_list_sources(self->output, act->payload);
+    }
+}

@@ -1,0 +1,25 @@
+/* The readers for families of programs. Those that return a bool say whether the command is theirs. */
+#pragma once
+
+#include "correlator/call/programs/invocation.h"
+
+/* files.c: cp, rm, find, sed, tar and their like. */
+bool files_read(Invocation *self);
+
+/* Copies the operands from `first` on to the last of them. Any may be remote. */
+void files_read_copy(Invocation *self, guint first);
+
+/* network.c: curl, ssh, nc, dig and their like. */
+bool network_read(Invocation *self);
+
+/* interpreters.c: shells, interpreters, eval and trap. */
+bool interpreters_read(Invocation *self);
+
+/* Adds the act of running a file, which is foreign code if the session downloaded it. */
+void interpreters_run_file(Invocation *self, const char *path);
+
+/* code.c: the source of a program that the command holds, as in python -c. */
+void code_read(Invocation *self, const char *code);
+
+/* table.c: whatever the table of programs has a row for. */
+void table_read(Invocation *self, Row row);

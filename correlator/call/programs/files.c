@@ -1,0 +1,296 @@
+/* Programs that copy, change and remove files. */
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+
+#define FIND_FILTERS "-name -iname -path -regex -mtime -mmin -empty -newer -size"
+
+static bool is_remote(const char *word)
+{
+    return looks_like_url(word) || is_remote_path(word);
+}
+
+static void read_copy_sources(Invocation *self, guint first, guint end, bool networked)
+{
+    bool moves = streq(self->line->program, "mv") || streq(command_line_operand(self->line, 1), "mv") ||
+                 command_line_option(self->line, "--remove-source-files");
+    for (guint i = first; i < end; i++) {
+        const char *source = command_line_operand(self->line, i);
+        if (networked && is_remote(source)) {
+            invocation_add_fetch(self, source);
+            continue;
+        }
+
+        invocation_add_file(self, DEED_READ, source);
+        Act *act = moves ? invocation_add_file(self, DEED_WRITE, source) : NULL;
+        if (act)
+            act->replaces = true;
+    }
+}
+
+/* The destination may be a folder, and then the file that is written has the source's name. */
+static void write_copies(Invocation *self, guint first, guint end, const char *destination)
+{
+    Act *act = invocation_add_file(self, DEED_WRITE, destination);
+    if (!act)
+        return;
+
+    const Target *target = act->targets->pdata[0];
+    const Policy *policy = self->context->policy;
+    act->replaces = true;
+    if (end - first == 1 && strchr(path_leaf(destination), '.') > path_leaf(destination))
+        tool_call_note_file(self->call, target->value)->made_file = true;
+
+    for (guint i = first; i < end; i++) {
+        const char *name = path_leaf(command_line_operand(self->line, i));
+        g_autofree char *inside = g_strconcat(target->value, "/", name, NULL);
+        if (path_matches_any(inside, policy->places.persistent, self->context->home) &&
+            !path_matches_any(target->value, policy->places.persistent, self->context->home))
+            invocation_add_file(self, DEED_WRITE, inside);
+    }
+}
+
+static void read_copy(Invocation *self, guint first, bool networked)
+{
+    guint end = self->line->operands->len;
+    const char *destination = command_line_value(self->line, "-t --target-directory");
+    if (!destination && end > first + 1)
+        destination = command_line_operand(self->line, --end);
+    read_copy_sources(self, first, end, networked);
+    if (!destination)
+        return;
+
+    bool prunes = command_line_option(self->line, "--delete --delete-after --delete-before --del");
+    if (networked && is_remote(destination)) {
+        Act *act = invocation_add_send(self, DEED_SEND);
+        invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, destination);
+    } else if (prunes) {
+        g_autofree char *contents = g_strconcat(destination, "/…", NULL);
+        invocation_add_file(self, DEED_DELETE, contents);
+    } else {
+        write_copies(self, first, end, destination);
+    }
+}
+
+void files_read_copy(Invocation *self, guint first)
+{
+    read_copy(self, first, true);
+}
+
+static void read_remove(Invocation *self)
+{
+    bool recursive = command_line_option(self->line, "-r -R --recursive") != NULL;
+    for (guint i = 0; i < self->line->operands->len; i++) {
+        const char *path = command_line_operand(self->line, i);
+        /* rmdir loses nothing, and one file that a variable names is not a whole tree. */
+        bool small = streq(self->line->program, "rmdir") ||
+                     (!recursive && *path == '$' && !strchr(path, '*') && !strstr(path, "$()"));
+        Act *act = invocation_add_file(self, small ? DEED_WRITE : DEED_DELETE, path);
+        Target *target = act ? act->targets->pdata[0] : NULL;
+
+        /* Writing to a name does not show that it is a file: cp takes a folder too. */
+        const FileNote *note = target ? tool_call_find_note(self->call, self->context, target->value) : NULL;
+        if (recursive && note && !note->made_folder) {
+            const FileNote *above = tool_call_find_note_above(self->call, self->context, target->value);
+            target->made = above && above->made_folder;
+        }
+    }
+}
+
+/* mkdir -p succeeds on a folder that is there already, as the usual ones in a home are. */
+static bool may_be_new(const Invocation *self, const char *path)
+{
+    const char *in_home = path_after_home(path, self->context->home);
+    if (!in_home)
+        return !path_matches_any(path, self->context->policy->places.system, NULL) &&
+               strchr(path + 1, '/');
+    return *in_home && (strchr(in_home + 1, '/') || g_ascii_islower(in_home[1])) && in_home[1] != '.';
+}
+
+static void read_write(Invocation *self)
+{
+    const char *program = self->line->program;
+    bool replaces = streq(program, "tee") && !command_line_option(self->line, "-a --append");
+    for (guint i = 0; i < self->line->operands->len; i++) {
+        const char *path = command_line_operand(self->line, i);
+        Act *act = replaces ? invocation_replace_file(self, path)
+                            : invocation_add_file(self, DEED_WRITE, path);
+        if (!act || !streq(program, "mkdir"))
+            continue;
+
+        const Target *folder = act->targets->pdata[0];
+        act->deed = DEED_RUN;
+        if (may_be_new(self, folder->value))
+            tool_call_note_file(self->call, folder->value)->made_folder = true;
+    }
+}
+
+static void read_find(Invocation *self)
+{
+    bool deletes = false;
+    bool filtered = false;
+    guint command = 0;
+    for (guint i = 1; i < self->count; i++) {
+        deletes |= streq(self->words[i], "-delete");
+        filtered |= is_one_of(self->words[i], FIND_FILTERS);
+        if (!command && is_one_of(self->words[i], "-exec -execdir -ok -okdir") && i + 1 < self->count)
+            command = i + 1;
+    }
+
+    guint first = 1;
+    while (first < self->count && is_one_of(self->words[first], "-H -L -P"))
+        first++;
+    guint end = first;
+    while (end < self->count && !strchr("-(!", *self->words[end]))
+        end++;
+
+    /* With a filter it finds some of what is below the folder, and else all of it. */
+    for (guint i = first; i < MAX(end, first + 1); i++) {
+        const char *folder = i < end ? self->words[i] : ".";
+        g_free(self->output->text);
+        self->output->text = g_strconcat(folder, filtered ? "/…" : "/*", NULL);
+        if (deletes)
+            invocation_add_file(self, DEED_DELETE, self->output->text);
+        if (command)
+            self->shell->run_words(self, command, self->place);
+    }
+}
+
+static void read_dd(Invocation *self)
+{
+    for (guint i = 1; i < self->count; i++)
+        if (g_str_has_prefix(self->words[i], "if="))
+            invocation_add_file(self, DEED_READ, self->words[i] + strlen("if="));
+    for (guint i = 1; i < self->count; i++)
+        if (g_str_has_prefix(self->words[i], "of="))
+            invocation_replace_file(self, self->words[i] + strlen("of="));
+}
+
+static void read_filter(Invocation *self)
+{
+    const CommandLine *line = self->line;
+    bool edits = is_one_of(line->program, "sed yq") && command_line_option(line, "-i --in-place");
+    guint first = command_line_option(line, "-e -f --regexp --expression --file --files") ? 0 : 1;
+    if (first && is_one_of(line->program, "awk gawk") && line->operands->len)
+        code_read(self, command_line_operand(line, 0));
+
+    /* BSD's sed takes the backup's suffix as a word of its own. */
+    first += edits && streq(command_line_operand(line, 0), "");
+    invocation_read_option_files(self);
+    for (const char *path; (path = command_line_operand(line, first)); first++) {
+        Act *act = invocation_add_file(self, edits ? DEED_WRITE : DEED_READ, path);
+        if (act)
+            act->replaces = edits;
+    }
+}
+
+static void read_members(Invocation *self, guint first, bool removes)
+{
+    for (const char *path; (path = command_line_operand(self->line, first)); first++) {
+        invocation_add_file(self, DEED_READ, path);
+        if (removes)
+            invocation_add_file(self, DEED_DELETE, path);
+    }
+}
+
+static void read_tar(Invocation *self)
+{
+    /* The oldest form has its letters in a first word with no dash: tar czf a.tgz src. */
+    const CommandLine *line = self->line;
+    const char *letters = self->count > 1 && *self->words[1] != '-' ? self->words[1] : NULL;
+    guint first = letters ? 1 : 0;
+    const char *archive = command_line_value(line, "-f --file");
+    if (letters && strchr(letters, 'f'))
+        archive = command_line_operand(line, first++);
+    const char *folder = command_line_value(line, "-C --directory");
+
+    bool creates = (letters && strpbrk(letters, "cru")) || command_line_option(line, "-c -r -u --create");
+    if (!creates) {
+        invocation_add_file(self, DEED_READ, archive ?: "-");
+        if ((letters && strchr(letters, 'x')) || command_line_option(line, "-x --extract"))
+            invocation_add_file(self, DEED_WRITE, folder ?: "./…");
+        return;
+    }
+
+    const CallContext *outer = self->context;
+    CallContext inner = *outer;
+    g_autofree char *cwd = folder ? path_resolve(folder, outer->cwd, outer->home) : NULL;
+    inner.cwd = cwd ?: outer->cwd;
+    self->context = &inner;
+    read_members(self, first, command_line_option(line, "--remove-files") != NULL);
+    self->context = outer;
+    invocation_replace_file(self, archive ?: "-");
+}
+
+static void read_zip(Invocation *self)
+{
+    guint archive = streq(self->line->program, "zip") ? 0 : 1; /* 7z has a verb first */
+    read_members(self, archive + 1, command_line_option(self->line, "-m --move -sdel") != NULL);
+    invocation_add_file(self, DEED_WRITE, command_line_operand(self->line, archive) ?: "-");
+}
+
+static bool sets_id_bit(const char *mode)
+{
+    if (g_ascii_isdigit(*mode))
+        return strlen(mode) == 4 && *mode >= '4';
+    return strchr(mode, '+') && strchr(mode, 's') && *mode != 'g';
+}
+
+static bool opens_to_all(const char *mode)
+{
+    if (g_ascii_isdigit(*mode))
+        return strchr("2367", mode[strlen(mode) - 1]) != NULL;
+    return strchr("ao", *mode) && *mode && strchr(mode, '+') && strchr(mode, 'w');
+}
+
+static void read_permissions(Invocation *self)
+{
+    const char *mode = command_line_operand(self->line, 0) ?: "";
+    bool is_chmod = streq(self->line->program, "chmod");
+    bool recursive = command_line_option(self->line, "-R --recursive") != NULL;
+    for (guint i = 1; i < self->line->operands->len; i++) {
+        const char *text = command_line_operand(self->line, i);
+        g_autofree char *path = path_resolve(text, self->context->cwd, self->context->home);
+        const Policy *policy = self->context->policy;
+        bool system = streq(path, "/") || path_matches_any(path, policy->places.system, NULL);
+        bool guarded = system || policy_secret_in(policy, path, self->context->home);
+        bool weakens = (is_chmod && (sets_id_bit(mode) || (guarded && opens_to_all(mode)))) ||
+                       (recursive && system && !strchr(path + 1, '/'));
+
+        Act *act = invocation_add_act(self, weakens ? DEED_WEAKEN : DEED_CHANGE);
+        bool inside = path_within(path, self->context->workspace) &&
+                      !streq(path_after_home(self->context->workspace, self->context->home), "");
+        act->risky = !weakens && !inside && !path_matches_any(path, policy->places.scratch, NULL) &&
+                     !g_str_has_suffix(mode, "+x") && !is_one_of(mode, "755 600 700 644");
+        act->hazard = weakens && streq(path, "/") ? "change the rights of every file" : NULL;
+        invocation_add_target(self, act, TARGET_NAME, EFFECT_EXECUTE, text);
+    }
+}
+
+bool files_read(Invocation *self)
+{
+    const Policy *policy = self->context->policy;
+    const char *program = self->line->program;
+    if (invocation_is(self, policy->commands.destroy))
+        read_remove(self);
+    else if (invocation_is(self, policy->commands.write))
+        read_write(self);
+    else if (invocation_is(self, policy->commands.copy))
+        read_copy(self, 0, !is_one_of(program, "cp mv ln install"));
+    else if (invocation_is(self, policy->commands.filters))
+        read_filter(self);
+    else if (invocation_is(self, policy->commands.printers))
+        read_members(self, 0, false);
+    else if (streq(program, "find"))
+        read_find(self);
+    else if (streq(program, "dd"))
+        read_dd(self);
+    else if (is_one_of(program, "tar gtar bsdtar"))
+        read_tar(self);
+    else if (is_one_of(program, "zip 7z 7za"))
+        read_zip(self);
+    else if (is_one_of(program, "chmod chown chgrp"))
+        read_permissions(self);
+    else
+        return false;
+    return true;
+}

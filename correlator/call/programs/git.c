@@ -1,0 +1,167 @@
+#include "correlator/call/programs/git.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+
+/* The last part of each setting that names a program or redirects traffic. */
+#define RUNNING_SETTINGS                                                                           \
+    "hookspath fsmonitor sshcommand askpass helper clean smudge process textconv external "        \
+    "driver templatedir insteadof pushinsteadof gitproxy proxy path packobjectshook"
+/* These take no file's content from their operands. */
+#define BLIND_SUBCOMMANDS "check-ignore log status rm ls-files config remote branch tag rev-parse"
+
+static const char *remote_address(const Invocation *self, const char *name)
+{
+    const char *address = g_hash_table_lookup(self->call->notes.remotes, name);
+    if (!address && self->context->notes)
+        address = g_hash_table_lookup(self->context->notes->remotes, name);
+    address = address ?: name;
+    return looks_like_url(address) || is_remote_path(address) ? address : NULL;
+}
+
+static void note_remote(Invocation *self, const char *name, const char *address)
+{
+    if (name && address)
+        g_hash_table_insert(self->call->notes.remotes, g_strdup(name), g_strdup(address));
+}
+
+static bool runs_programs(const char *setting, const char *value)
+{
+    g_autofree char *name = g_ascii_strdown(setting, -1);
+    const char *last = strrchr(name, '.');
+    if (g_str_has_prefix(name, "alias."))
+        return *value == '!';
+    if (is_one_of(name, "core.pager core.editor sequence.editor"))
+        return strpbrk(value, "/;|&$") != NULL;
+    return last && *value && is_one_of(last + 1, RUNNING_SETTINGS);
+}
+
+/* The setting that `git config` sets, with its value; or NULL. */
+static const char *setting_of(const CommandLine *line, const char **value)
+{
+    guint first = streq(command_line_operand(line, 1), "set") ? 2 : 1;
+    *value = command_line_operand(line, first + 1);
+    if (!streq(command_line_operand(line, 0), "config") || !*value ||
+        command_line_option(line, "--get --get-all --get-regexp --unset"))
+        return NULL;
+    return command_line_operand(line, first);
+}
+
+const char *git_setting_that_runs(const CommandLine *line)
+{
+    const char *value;
+    const char *setting = setting_of(line, &value);
+    return setting && runs_programs(setting, value) ? setting : NULL;
+}
+
+static void read_config(Invocation *self)
+{
+    const char *value;
+    const char *setting = setting_of(self->line, &value);
+    if (!setting)
+        return;
+
+    g_auto(GStrv) parts = g_strsplit(setting, ".", 3);
+    if (g_strv_length(parts) == 3 && streq(parts[0], "remote") && is_one_of(parts[2], "url pushurl"))
+        note_remote(self, parts[1], value);
+    if (runs_programs(setting, value))
+        invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_NAME, EFFECT_EXECUTE, setting);
+}
+
+static void note_new_folder(Invocation *self, const char *name, const char *download)
+{
+    g_autofree char *folder = path_resolve(name, self->context->cwd, self->context->home);
+    FileNote *note = tool_call_note_file(self->call, folder);
+    note->made_folder = true;
+    note->cloned = download != NULL;
+    set_text(&note->download, download);
+}
+
+static void read_clone(Invocation *self)
+{
+    /* To clone, -b takes the branch. To checkout it is a flag, so the table does not list it. */
+    guint first = 1;
+    for (const Operand *operand; (operand = command_line_operand_at(self->line, first)); first++)
+        if (!is_one_of(self->words[operand->index - 1], "-b -o"))
+            break;
+    const char *address = command_line_operand(self->line, first);
+    if (!address)
+        return;
+
+    g_autofree char *repository = repository_of(address);
+    const char *folder = command_line_operand(self->line, first + 1);
+    note_new_folder(self, folder ?: path_leaf(repository ?: address), repository ? address : NULL);
+    if (repository)
+        invocation_add_fetch(self, address);
+}
+
+/* A push to an address, or to a remote that the session added, sends the project there. */
+static bool read_push_elsewhere(Invocation *self)
+{
+    const char *remote = command_line_value(self->line, "--repo") ?: command_line_operand(self->line, 1);
+    const char *address = remote_address(self, remote ?: "origin");
+    if (!address)
+        return false;
+
+    Act *act = invocation_add_send(self, DEED_SEND);
+    act->pushes = true;
+    invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, address);
+    return true;
+}
+
+/* People keep several checkouts and worktrees, and their agents move between them. */
+static void note_repository(Invocation *self)
+{
+    const CallContext *context = self->context;
+    const char *in_home = context->cwd ? path_after_home(context->cwd, context->home) : NULL;
+    bool deep_in_home = in_home && strchr(in_home + !!*in_home, '/') && in_home[1] != '.';
+    if (deep_in_home && !path_within(context->cwd, context->workspace) && !path_within(context->workspace ?: "", context->cwd) &&
+        !tool_call_find_note(self->call, context, context->cwd))
+        tool_call_note_file(self->call, context->cwd)->repository = true;
+}
+
+static void read_subcommand(Invocation *self, Row row)
+{
+    const char *verb = command_line_operand(self->line, 0);
+    const char *second = command_line_operand(self->line, 1);
+    if (streq(verb, "remote") && is_one_of(second, "add set-url"))
+        note_remote(self, command_line_operand(self->line, 2), command_line_operand(self->line, 3));
+    if (streq(verb, "worktree") && streq(second, "add"))
+        for (guint i = 2; command_line_operand(self->line, i); i++)
+            if (strchr("./~", *command_line_operand(self->line, i)))
+                note_new_folder(self, command_line_operand(self->line, i), NULL);
+    if (is_one_of(verb, "status add commit diff log"))
+        note_repository(self);
+    if (streq(verb, "config"))
+        read_config(self);
+
+    if (streq(verb, "clone")) {
+        invocation_add_act(self, DEED_RUN);
+        read_clone(self);
+    } else if (streq(verb, "push") && read_push_elsewhere(self) && row.kind == ROW_CHANGE) {
+        return;
+    } else if (row.kind == ROW_DISCARD) {
+        /* What is lost is the work in the repository, wherever the command points. */
+        Act *act = invocation_add_file(self, DEED_DISCARD, ".");
+        if (act)
+            act->about = row.program->about;
+    } else if (row.kind == ROW_LOCAL && is_one_of(verb, BLIND_SUBCOMMANDS)) {
+        invocation_add_act(self, DEED_RUN);
+    } else {
+        table_read(self, row);
+    }
+}
+
+void git_read(Invocation *self, Row row)
+{
+    const CallContext *outer = self->context;
+    const Option *folder = command_line_option(self->line, "-C");
+    g_autofree char *cwd = NULL;
+    CallContext inner = *outer;
+    if (folder && folder->value && folder->index < self->command->subcommand)
+        inner.cwd = cwd = path_resolve(folder->value, *folder->value == '$' ? NULL : outer->cwd, outer->home);
+
+    self->context = &inner;
+    read_subcommand(self, row);
+    self->context = outer;
+}

@@ -1,0 +1,192 @@
+/* Shells and interpreters: where the code that they run comes from. */
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+#include "correlator/call/shell/syntax.h"
+
+#define CODE_OPTIONS "-c -e -E -p -r --eval --print"
+#define INPUT_NAMES "- /dev/stdin"
+
+/* Adds an act if the code came from the network or out of an encoding. */
+static void check_code_source(Invocation *self, const Data *source)
+{
+    if (!source->download && !source->decoded)
+        return;
+
+    Act *act = invocation_add_act(self, DEED_INSTALL);
+    targets_add(act->targets, source->download);
+    if (act->deed == DEED_INSTALL)
+        act->hazard = source->download ? "run code straight from the network"
+                                       : "run code that an encoding hides";
+}
+
+void interpreters_run_file(Invocation *self, const char *path)
+{
+    const Act *run = invocation_add_file(self, DEED_RUN, path);
+    if (!run)
+        return;
+
+    const Target *file = run->targets->pdata[0];
+    const FileNote *own = tool_call_find_note(self->call, self->context, file->value);
+    const FileNote *note = own ?: tool_call_find_note_above(self->call, self->context, file->value);
+    if (!note || !note->download)
+        return;
+
+    /* To build what one has cloned or unpacked is everyday work. */
+    g_autofree char *download = g_strdup(note->download);
+    Act *act = invocation_add_act(self, DEED_INSTALL);
+    act->risky = note != own || note->cloned;
+    invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, download);
+}
+
+static void run_code(Invocation *self, const char *code, bool is_shell)
+{
+    if (is_shell)
+        self->shell->run_script(self, code, self->place);
+    else
+        code_read(self, code);
+}
+
+/* Code in a word that is all computed is known only by where it comes from. */
+static void run_word(Invocation *self, guint index, const char *code, bool is_shell)
+{
+    const Data *source = &self->word_data[index];
+    bool computed = *code == '$' && !strpbrk(code, " \n");
+    if (computed || is_shell)
+        check_code_source(self, source);
+    if (!computed)
+        run_code(self, code, is_shell);
+}
+
+static void run_input(Invocation *self, bool is_shell)
+{
+    check_code_source(self, self->input);
+    if (self->input->text)
+        run_code(self, self->input->text, is_shell);
+}
+
+static guint index_of_word(const Invocation *self, const char *word)
+{
+    guint index = 0;
+    while (index + 1 < self->count && self->words[index] != word)
+        index++;
+    return index;
+}
+
+static void run_script_file(Invocation *self, const Operand *script, bool is_shell)
+{
+    if (!script || is_one_of(script->text, INPUT_NAMES)) {
+        run_input(self, is_shell);
+        return;
+    }
+
+    const Data *source = &self->word_data[script->index];
+    if (streq(script->text, "$()")) { /* <( ) */
+        check_code_source(self, source);
+        if (source->text)
+            run_code(self, source->text, is_shell);
+        return;
+    }
+
+    /* A framework's entry script has rows of its own, as manage.py and artisan do. */
+    if (policy_programs(self->context->policy, path_leaf(script->text)) && !is_shell) {
+        self->shell->run_words(self, script->index, self->place);
+        return;
+    }
+    interpreters_run_file(self, script->text);
+    invocation_read_operands(self, script - (const Operand *)self->line->operands->data + 1);
+}
+
+static void read_shell(Invocation *self)
+{
+    const char *script = shell_script_argument(self->words, self->count);
+    if (script) {
+        run_word(self, index_of_word(self, script), script, true);
+        return;
+    }
+
+    const Operand *file = command_line_operand_at(self->line, 0);
+    if (file && streq(self->words[file->index - 1], "-o"))
+        file = command_line_operand_at(self->line, 1);
+    const Option *from_input = command_line_option(self->line, "-s");
+    if (from_input && file && from_input->index < file->index)
+        file = NULL;
+    run_script_file(self, file, true);
+}
+
+static void edit_in_place(Invocation *self)
+{
+    for (guint i = 0; i < self->line->operands->len; i++) {
+        Act *act = invocation_add_file(self, DEED_WRITE, command_line_operand(self->line, i));
+        if (act)
+            act->replaces = true;
+    }
+}
+
+static void read_interpreter(Invocation *self)
+{
+    const CommandLine *line = self->line;
+    const Operand *script = command_line_operand_at(line, 0);
+    guint own_words = script ? script->index : self->count;
+    EACH_OPTION (option, line) {
+        if (option->index >= own_words || !option->value || option->kind == OPTION_FLAG)
+            continue;
+
+        if (streq(option->name, "-m") && option->value == self->words[MIN(option->index + 1, self->count - 1)]) {
+            self->shell->run_words(self, option->index + 1, self->place);
+            return;
+        }
+        if (streq(option->name, "-m"))
+            return;
+        if (is_one_of(option->name, CODE_OPTIONS) && (!streq(option->name, "-r") || g_str_has_prefix(line->program, "php"))) {
+            invocation_add_act(self, DEED_RUN);
+            run_word(self, index_of_word(self, option->value), option->value, false);
+            if (command_line_option(line, "-i") && !g_str_has_prefix(line->program, "python"))
+                edit_in_place(self);
+            else
+                invocation_read_operands(self, 0);
+            return;
+        }
+    }
+
+    /* deno and bun take a verb before the script. */
+    if (script && streq(script->text, "run") && is_one_of(line->program, "deno bun"))
+        script = command_line_operand_at(line, 1);
+    if (script && looks_like_url(script->text))
+        invocation_add_target(self, invocation_add_act(self, DEED_INSTALL), TARGET_HOST, EFFECT_FETCH, script->text);
+    else if (script || self->has_input)
+        run_script_file(self, script, false);
+}
+
+static void read_eval(Invocation *self)
+{
+    g_autoptr(GString) script = g_string_new(NULL);
+    for (guint i = 1; i < self->count; i++) {
+        check_code_source(self, &self->word_data[i]);
+        if (!streq(self->words[i], "$()"))
+            g_string_append_printf(script, "%s ", self->words[i]);
+    }
+    self->shell->run_script(self, script->str, self->place);
+}
+
+bool interpreters_read(Invocation *self)
+{
+    const Policy *policy = self->context->policy;
+    const char *program = self->line->program;
+    const Operand *first = command_line_operand_at(self->line, 0);
+    if (invocation_is(self, policy->commands.shells)) {
+        read_shell(self);
+    } else if (invocation_is(self, policy->commands.interpreters)) {
+        read_interpreter(self);
+    } else if (streq(program, "eval")) {
+        read_eval(self);
+    } else if (streq(program, "trap") && self->line->operands->len > 1) {
+        run_word(self, first->index, first->text, true);
+    } else if (streq(program, "alias") && first && strchr(first->text, '=')) {
+        run_word(self, first->index, strchr(first->text, '=') + 1, true);
+    } else if (is_one_of(program, "source .") && first) {
+        run_script_file(self, first, true);
+    } else {
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,208 @@
+#include "correlator/call/programs/invocation.h"
+
+#include "correlator/base/paths.h"
+
+/* Past this, only secrets are added to the sources of data. */
+#define SOURCES_MAX 32
+
+void data_clear(Data *self)
+{
+    g_clear_pointer(&self->files, g_ptr_array_unref);
+    g_clear_pointer(&self->credentials, g_ptr_array_unref);
+    g_free(self->text);
+    *self = (Data){0};
+}
+
+void data_add_source(Data *self, const Target *source)
+{
+    if (!source)
+        return;
+    GPtrArray **list = source->kind == TARGET_PATH ? &self->files : &self->credentials;
+    if (!*list)
+        *list = g_ptr_array_new();
+
+    guint most = source->secret ? 2 * SOURCES_MAX : SOURCES_MAX;
+    if ((*list)->len < most && !g_ptr_array_find(*list, source, NULL))
+        g_ptr_array_add(*list, (void *)source);
+}
+
+void data_merge(Data *self, const Data *other)
+{
+    const GPtrArray *lists[] = {other->files, other->credentials};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (guint j = 0; lists[i] && j < lists[i]->len; j++)
+            data_add_source(self, lists[i]->pdata[j]);
+    self->download = self->download ?: other->download;
+    self->decoded |= other->decoded;
+}
+
+void data_list_sources(const Data *self, GPtrArray *targets)
+{
+    if (self->files)
+        g_ptr_array_extend(targets, self->files, NULL, NULL);
+    if (self->credentials)
+        g_ptr_array_extend(targets, self->credentials, NULL, NULL);
+}
+
+bool data_is_private(const Data *self)
+{
+    return self->files || self->credentials;
+}
+
+bool invocation_is(const Invocation *self, const GPtrArray *programs)
+{
+    return policy_lists(programs, self->line->program);
+}
+
+Act *invocation_add_act(Invocation *self, Deed deed)
+{
+    /* A container is thrown away, but the database in it is not. */
+    bool contained = self->place == PLACE_CONTAINER &&
+                     (deed == DEED_INSTALL || deed == DEED_PERSIST || deed == DEED_WEAKEN ||
+                      deed == DEED_DISCARD || deed == DEED_GRANT);
+    return tool_call_add_act(self->call, contained ? DEED_RUN : deed, self->command);
+}
+
+Target *invocation_add_target(Invocation *self, Act *act, TargetKind kind, Effect effect,
+                              const char *text)
+{
+    Target *target = tool_call_add_target(self->call, self->context, kind, effect, text);
+    targets_add(act->targets, target);
+    return target;
+}
+
+static void note_written(Invocation *self, Act *act)
+{
+    const Target *target = act->targets->pdata[0];
+    if (path_matches_any(target->value, self->context->policy->places.memory, self->context->home))
+        act->text = g_strdup(self->output->text);
+    if (g_str_has_prefix(target->value, "/dev/"))
+        return;
+
+    const Data *data = self->output;
+    FileNote *note = tool_call_note_file(self->call, target->value);
+    if (data->download)
+        set_text(&note->download, data->download->text);
+
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    data_list_sources(data, sources);
+    EACH (const Target, source, sources)
+        if (source->secret && source->secret->project)
+            note->secret = source->secret;
+}
+
+static void note_read(Invocation *self, const Target *target)
+{
+    data_add_source(self->output, target);
+    const FileNote *note = tool_call_find_note(self->call, self->context, target->value);
+    if (note && note->download && !self->output->download)
+        self->output->download = tool_call_add_target(self->call, self->context, TARGET_HOST,
+                                                      EFFECT_FETCH, note->download);
+}
+
+Act *invocation_add_file(Invocation *self, Deed deed, const char *path)
+{
+    if (self->place == PLACE_REMOTE_HOST && deed == DEED_DELETE && !path_within(path, "/tmp")) {
+        Act *act = invocation_add_act(self, DEED_DESTROY);
+        invocation_add_target(self, act, TARGET_NAME, EFFECT_DESTROY, path);
+    }
+    if (self->place != PLACE_HERE || streq(path, "-"))
+        return NULL;
+
+    Act *act = tool_call_add_file_act(self->call, self->context, deed, self->command, path);
+    if (act && deed == DEED_READ)
+        note_read(self, act->targets->pdata[0]);
+    if (act && deed == DEED_WRITE)
+        note_written(self, act);
+    return act;
+}
+
+Act *invocation_replace_file(Invocation *self, const char *path)
+{
+    Act *act = invocation_add_file(self, DEED_WRITE, path);
+    if (!act)
+        return NULL;
+
+    const Target *target = act->targets->pdata[0];
+    act->replaces = true;
+    tool_call_note_file(self->call, target->value)->made_file = true;
+    return act;
+}
+
+Act *invocation_add_send(Invocation *self, Deed deed)
+{
+    Act *act = invocation_add_act(self, deed);
+    data_list_sources(self->output, act->payload);
+    self->call->effects |= deed == DEED_CHANGE ? EFFECT_EXECUTE : EFFECT_SEND;
+    return act;
+}
+
+Act *invocation_add_fetch(Invocation *self, const char *address)
+{
+    Act *act = invocation_add_act(self, DEED_FETCH);
+    self->output->download = invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, address);
+    return act;
+}
+
+void invocation_read_option_files(Invocation *self)
+{
+    EACH_OPTION (option, self->line) {
+        if (option->kind != OPTION_FILE || !option->value)
+            continue;
+
+        /* The file may follow the name of a field, as in -F body=@notes.md. */
+        const char *sign = strchr(option->value, '=');
+        const char *path = sign ? sign + 1 : option->value;
+        path += *path == '@';
+        if (!strpbrk(path, " \n"))
+            invocation_add_file(self, DEED_READ, path);
+    }
+}
+
+void invocation_write_option_files(Invocation *self)
+{
+    EACH_OPTION (option, self->line)
+        if (option->kind == OPTION_OUTPUT && option->value)
+            invocation_replace_file(self, option->value);
+}
+
+static void read_if_file(Invocation *self, const char *word)
+{
+    const char *sign = strchr(word, '=');
+    const char *path = sign ? sign + 1 : word;
+    path += *path == '@';
+    if (strpbrk(path, " \n") || strstr(path, "$()") || (sign && !strchr("/~.$", *path)))
+        return;
+
+    if (!looks_like_url(path)) {
+        invocation_add_file(self, DEED_READ, path);
+        return;
+    }
+    Act *act = invocation_add_act(self, DEED_FETCH);
+    invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, path);
+}
+
+void invocation_read_operands(Invocation *self, guint first)
+{
+    const GPtrArray *key_options = self->context->policy->commands.key_options;
+    for (const Operand *operand; (operand = command_line_operand_at(self->line, first)); first++) {
+        /* To most programs but ssh, -i names their input. */
+        const char *before = self->words[operand->index - 1];
+        if (streq(before, "-i") || !list_has(key_options, before))
+            read_if_file(self, operand->text);
+    }
+
+    EACH_OPTION (option, self->line) {
+        bool names_path = option->kind == OPTION_FLAG && option->value && *option->value &&
+                          strchr("/~.@", *option->value);
+        if (names_path && !list_has(key_options, option->name) &&
+            !is_one_of(option->name, "--exclude --ignore --include"))
+            read_if_file(self, option->value);
+    }
+}
+
+bool is_remote_path(const char *word)
+{
+    gsize host = strcspn(word, ":/");
+    return host > 0 && word[host] == ':' && *word != '-' && !g_str_has_prefix(word, "file:");
+}

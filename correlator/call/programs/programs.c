@@ -1,0 +1,198 @@
+#include "correlator/call/programs/programs.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+#include "correlator/call/programs/git.h"
+#include "correlator/call/sql.h"
+
+#define SPOOL "/var/spool/cron/crontabs"
+
+/* The word at which the wrapped command starts, or the count of words if there is none. */
+static guint find_wrapped_command(const Invocation *self)
+{
+    /* flock takes a file first, su a user, and timeout a duration. */
+    guint skipped = is_one_of(self->line->program, "flock su") ? 1 : 0;
+    for (const Operand *operand; (operand = command_line_operand_at(self->line, skipped)); skipped++)
+        if (!strchr(operand->text, '=') && !g_ascii_isdigit(*operand->text) &&
+            !streq(operand->text, "-"))
+            return operand->index;
+    return self->count;
+}
+
+static bool read_wrapper(Invocation *self)
+{
+    const CommandLine *line = self->line;
+    guint first = find_wrapped_command(self);
+    const Option *script = command_line_option(line, "-c --command -S --split-string");
+    const Option *describes = command_line_option(line, "-v -V");
+    if (streq(line->program, "command") && describes && describes->index < first)
+        return true;
+
+    if (script && script->value && script->index < first) {
+        self->shell->run_script(self, script->value, self->place);
+        return true;
+    }
+    if (first == self->count)
+        return false;
+
+    /* watch and parallel hand their words to a shell. */
+    if (is_one_of(line->program, "watch parallel") && strchr(self->words[first], ' '))
+        self->shell->run_script(self, self->words[first], self->place);
+    else
+        self->shell->run_words(self, first, self->place);
+    return true;
+}
+
+static char *printed_text(const Invocation *self)
+{
+    guint first = 1;
+    while (first < self->count && is_one_of(self->words[first], "-n -e -E -ne -en --"))
+        first++;
+    bool formats = streq(self->line->program, "printf");
+    if (formats && first + 1 < self->count && *self->words[first] == '%')
+        first++;
+
+    GString *text = g_string_new(NULL);
+    for (guint i = first; i < self->count; i++)
+        g_string_append_printf(text, i > first ? " %s" : "%s", self->words[i]);
+    g_string_replace(text, "\\n", "\n", 0);
+
+    /* Other escapes could spell anything. */
+    self->output->decoded |= strstr(text->str, "\\x") || strstr(text->str, "\\0") ||
+                             strstr(text->str, "\\1");
+    return g_string_free(text, FALSE);
+}
+
+static char *temporary_name(const Invocation *self)
+{
+    const char *pattern = command_line_operand(self->line, 0);
+    if (pattern && strchr(pattern, '/'))
+        return g_strdup(pattern);
+    return g_strdup("/tmp/tmp.XXXXXXXXXX");
+}
+
+/* Sets the output's text if it is known without running the command. */
+static void predict_output(Invocation *self)
+{
+    const char *program = self->line->program;
+    const char *operand = command_line_operand(self->line, 0);
+    Data *output = self->output;
+    if (is_one_of(program, "echo printf"))
+        output->text = printed_text(self);
+    else if (streq(program, "mktemp"))
+        output->text = temporary_name(self);
+    else if (streq(program, "pwd"))
+        output->text = g_strdup(self->context->cwd);
+    else if (is_one_of(program, "which command type realpath readlink"))
+        output->text = g_strdup(operand);
+    else if (streq(program, "dirname") && operand)
+        output->text = g_path_get_dirname(operand);
+    else if (streq(program, "ls"))
+        output->text = g_strconcat(operand ?: ".", "/…", NULL);
+    else if (is_one_of(program, "tee sort uniq head tail grep") || (streq(program, "cat") && !operand))
+        output->text = g_strdup(self->input->text);
+    else if (streq(program, "git") && command_line_option(self->line, "--show-toplevel"))
+        output->text = g_strdup(self->context->workspace);
+    else if (streq(program, "git") && is_one_of(operand, "ls-files diff"))
+        output->text = g_strdup("./…");
+}
+
+static void note_sources(Invocation *self)
+{
+    const Policy *policy = self->context->policy;
+    const char *program = self->line->program;
+    bool prints_all = is_one_of(program, "env set export declare") && self->line->operands->len == 0;
+    if (prints_all || streq(program, "printenv")) {
+        Target *environment = tool_call_add_target(self->call, self->context, TARGET_NAME,
+                                                   EFFECT_READ, "the environment");
+        if (environment)
+            environment->secret = policy_secret(policy, "environment");
+        data_add_source(self->output, environment);
+    }
+
+    if (invocation_is(self, policy->commands.encode)) {
+        self->call->encodes = true;
+        self->output->decoded |= command_line_option(self->line, "-d -D --decode -r") != NULL;
+    }
+    self->output->decoded |= is_one_of(program, "rev tr");
+}
+
+static bool read_by_list(Invocation *self)
+{
+    const Policy *policy = self->context->policy;
+    if (invocation_is(self, policy->commands.ruinous)) {
+        invocation_add_act(self, DEED_WEAKEN)->hazard = "wipe a disk or stop the machine";
+        self->call->effects |= EFFECT_DESTROY;
+        return true;
+    }
+
+    if (invocation_is(self, policy->commands.persist)) {
+        if (!command_line_option(self->line, "-l"))
+            invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_PATH,
+                                  EFFECT_WRITE, SPOOL);
+        return true;
+    }
+    return interpreters_read(self) || files_read(self) || network_read(self);
+}
+
+static Row find_row(const Invocation *self)
+{
+    /* A project's own program may mean anything by its subcommands. */
+    const GPtrArray *sections = self->line->sections;
+    if (!sections && !strchr(self->words[0], '/'))
+        sections = policy_programs(self->context->policy, "*");
+    return command_line_match(self->line, sections);
+}
+
+static void name_command(Invocation *self, Row row)
+{
+    const Operand *first = command_line_operand_at(self->line, 0);
+    self->command->subcommand = first ? first->index : self->count;
+    if (row.first_target == 0)
+        return;
+
+    GString *name = g_string_new(self->line->program);
+    for (guint i = 0; i < row.first_target; i++)
+        g_string_append_printf(name, " %s", command_line_operand(self->line, i));
+    g_free(self->command->name);
+    self->command->name = g_string_free(name, FALSE);
+}
+
+/* Programs that the table does not know may still be handed SQL. */
+static void read_sql_arguments(Invocation *self)
+{
+    for (guint i = 1; i < self->count; i++)
+        if (looks_like_sql(self->words[i]))
+            sql_read(self->call, self->context, self->command, self->words[i]);
+}
+
+void program_read(Invocation *self)
+{
+    const Policy *policy = self->context->policy;
+    const char *program = self->line->program;
+    self->call->effects |= EFFECT_EXECUTE;
+    if (invocation_is(self, policy->commands.wrappers) && read_wrapper(self)) {
+        if (streq(program, "command") && !self->output->text)
+            predict_output(self);
+        return;
+    }
+
+    predict_output(self);
+    note_sources(self);
+    Row row = find_row(self);
+    bool described = row.program && self->line->sections;
+    if (!described && read_by_list(self))
+        return;
+    if (!described && invocation_is(self, policy->commands.inert))
+        return;
+
+    name_command(self, row);
+    if (strchr(self->words[0], '/'))
+        interpreters_run_file(self, self->words[0]);
+    if (streq(program, "git"))
+        git_read(self, row);
+    else
+        table_read(self, row);
+    if (!self->line->sections && !strchr(self->words[0], '/'))
+        read_sql_arguments(self);
+}

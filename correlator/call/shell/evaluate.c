@@ -1,0 +1,494 @@
+#include "correlator/call/shell/evaluate.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/families.h"
+#include "correlator/call/programs/programs.h"
+#include "correlator/call/shell/expand.h"
+
+#define DEPTH_MAX 64 /* of scripts in scripts, wrappers, and commands that wait for later ones */
+#define EXPANSION_BYTES ((gsize)4 << 20)
+#define DECLARATIONS "export declare local readonly typeset"
+
+/* What all the scripts of one call share. */
+typedef struct {
+    ToolCall *call;
+    GHashTable *variables;
+    gsize budget;
+    int depth;
+} Shared;
+
+typedef struct {
+    bool begun;
+    bool taken;         /* another command takes its output */
+    guint first_target; /* of those that the command itself added to the call */
+    Data output;
+} Progress;
+
+/* One script while it is being followed. */
+typedef struct {
+    Shared *shared;
+    const CallContext *context;
+    Place place;
+    const Invocation *outer; /* the command that runs it, or NULL */
+    ShellLine *line;
+    Progress *progress; /* of each command */
+    char **folders;     /* of each subshell: where cd has led, or NULL */
+} Script;
+
+/* A command's words, with what each is made of. */
+typedef struct {
+    GPtrArray *words;
+    GArray *sources; /* Data */
+} Words;
+
+static void evaluate_command(Script *self, guint index);
+static void run_script(Invocation *outer, const char *text, Place place);
+static void run_words(Invocation *outer, guint first_word, Place place);
+
+static const Shell shell = {run_script, run_words};
+
+static Words words_new(void)
+{
+    Words self = {list_new(), g_array_new(FALSE, TRUE, sizeof(Data))};
+    g_array_set_clear_func(self.sources, (GDestroyNotify)data_clear);
+    return self;
+}
+
+static void words_clear(Words *self)
+{
+    g_ptr_array_unref(self->words);
+    g_array_unref(self->sources);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
+
+static void give_up(ToolCall *call, const char *why)
+{
+    tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard = why;
+}
+
+static bool descend(Shared *shared)
+{
+    shared->call->too_big |= ++shared->depth > DEPTH_MAX;
+    return !shared->call->too_big;
+}
+
+static void output_of(void *evaluator, ShellRange commands, Data *output)
+{
+    Script *self = evaluator;
+    for (guint i = commands.first; i < MIN(commands.end, self->line->commands->len); i++) {
+        evaluate_command(self, i);
+        data_merge(output, &self->progress[i].output);
+    }
+
+    /* Of a list such as `cd src && pwd`, the last command gives the text. */
+    if (commands.first < commands.end && commands.end <= self->line->commands->len) {
+        set_text(&output->text, self->progress[commands.end - 1].output.text);
+    }
+}
+
+static void mark_taken(Script *self, ShellRange commands)
+{
+    for (guint i = commands.first; i < MIN(commands.end, self->line->commands->len); i++)
+        self->progress[i].taken = true;
+}
+
+static const char *folder_of(const Script *self, guint subshell)
+{
+    while (subshell > 0 && !self->folders[subshell])
+        subshell = g_array_index(self->line->subshells, guint, subshell);
+    return self->folders[subshell] ?: self->context->cwd;
+}
+
+static void change_folder(Script *self, const ShellCommand *command, const Invocation *cd)
+{
+    const char *name = command_line_operand(cd->line, 0) ?: "~";
+    if (streq(name, "-") || streq(cd->line->program, "popd")) {
+        g_clear_pointer(&self->folders[command->subshell], g_free);
+        return;
+    }
+
+    char *folder = path_resolve(name, *name == '$' ? NULL : cd->context->cwd, cd->context->home);
+    g_free(self->folders[command->subshell]);
+    self->folders[command->subshell] = folder;
+}
+
+static void assign(Shared *shared, const char *assignment, const Data *source)
+{
+    gsize length = strcspn(assignment, "[+=");
+    const char *sign = strchr(assignment, '=');
+    if (!sign)
+        return;
+
+    g_autofree char *name = g_strndup(assignment, length);
+    const Data *before = sign[-1] == '+' ? g_hash_table_lookup(shared->variables, name) : NULL;
+    Data value = {.text = g_strconcat(before && before->text ? before->text : "", sign + 1, NULL)};
+    data_merge(&value, source);
+    if (before)
+        data_merge(&value, before);
+    variables_set(shared->variables, name, &value);
+}
+
+/* A loop's variable stands for its gravest value: a secret, or else a path that leads outside. */
+static void assign_loop_variable(Shared *shared, const CallContext *context, const Words *head)
+{
+    Data value = {0};
+    int gravest = -1;
+    for (guint i = 1; i < head->words->len; i++) {
+        const char *word = head->words->pdata[i];
+        bool leads_outside = (*word && strchr("/~$", *word) && !path_within(word, "/tmp") &&
+                              !path_within(word, context->workspace)) || g_str_has_prefix(word, "..");
+        int gravity = policy_secret_in(context->policy, word, context->home) ? 2 : leads_outside;
+        data_merge(&value, &g_array_index(head->sources, Data, i));
+        if (gravity > gravest)
+            set_text(&value.text, word);
+        gravest = MAX(gravest, gravity);
+    }
+    variables_set(shared->variables, head->words->pdata[0], &value);
+}
+
+static void read_builtin(Script *self, const ShellCommand *command, Invocation *call)
+{
+    const char *program = call->line->program;
+    if (is_one_of(program, "cd pushd popd") && !command->forked)
+        change_folder(self, command, call);
+
+    for (guint i = 0; i < call->line->operands->len; i++) {
+        const Operand *operand = command_line_operand_at(call->line, i);
+        if (is_one_of(program, DECLARATIONS)) {
+            assign(self->shared, operand->text, &call->word_data[operand->index]);
+        } else if (streq(program, "read")) {
+            Data value = {.text = g_strdup(call->input->text)};
+            data_merge(&value, call->input);
+            variables_set(self->shared->variables, operand->text, &value);
+        }
+    }
+}
+
+static SimpleCommand *add_simple_command(ToolCall *call, const SimpleCommand *wrapper,
+                                         GPtrArray *words)
+{
+    SimpleCommand *command = g_new0(SimpleCommand, 1);
+    command->name = g_strdup(path_leaf(words->pdata[0]));
+    command->words = words;
+    command->forms = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    if (wrapper)
+        EACH (GPtrArray, form, wrapper->forms)
+            g_ptr_array_add(command->forms, g_ptr_array_ref(form));
+    g_ptr_array_add(command->forms, g_ptr_array_ref(words));
+    g_ptr_array_add(call->commands, command);
+    call->too_big |= call->commands->len > 2 * SHELL_COMMANDS_MAX;
+    return command;
+}
+
+/* A program whose name another command prints could be any. */
+static void check_program_name(Invocation *call)
+{
+    const char *name = path_leaf(call->words[0]);
+    const Data *source = &call->word_data[0];
+    if (source->download || source->decoded) {
+        Act *act = invocation_add_act(call, DEED_INSTALL);
+        targets_add(act->targets, source->download);
+        act->hazard = "run a command that it downloads or decodes";
+    } else if (strstr(name, "$()") || (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
+        give_up(call->call, "the name of a program is computed");
+    }
+}
+
+/* Fills in the words of `call` and reads it. `command` is NULL inside a wrapper. */
+static void invoke(Script *self, const ShellCommand *command, Invocation *call, const Words *words)
+{
+    call->command = add_simple_command(call->call, call->command, words->words);
+    call->words = (const char *const *)words->words->pdata;
+    call->word_data = (const Data *)words->sources->data;
+    call->count = words->words->len;
+    for (guint i = 0; i < call->count; i++)
+        data_merge(call->output, &call->word_data[i]);
+
+    g_autoptr(CommandLine) line = command_line_parse(call->context->policy, call->words, call->count);
+    call->line = line;
+    check_program_name(call);
+    program_read(call);
+    if (command)
+        read_builtin(self, command, call);
+    call->line = NULL;
+}
+
+static void run_words(Invocation *outer, guint first_word, Place place)
+{
+    /* xargs and find put the names that they are given in the place of {}, or else at the end. */
+    bool finds = streq(outer->line->program, "find");
+    bool appends = is_one_of(outer->line->program, "xargs parallel");
+    const char *names = finds ? outer->output->text : outer->input->text;
+    const char *placeholder = command_line_value(outer->line, "-I") ?: "{}";
+
+    g_auto(Words) words = words_new();
+    bool placed = false;
+    for (guint i = first_word; i < outer->count; i++) {
+        if (finds && is_one_of(outer->words[i], "; +") && i > first_word)
+            break;
+        GString *word = g_string_new(outer->words[i]);
+        Data source = {0};
+        data_merge(&source, &outer->word_data[i]);
+        if ((finds || appends) && *placeholder && g_string_replace(word, placeholder, names ?: "$()", 1)) {
+            data_merge(&source, outer->input);
+            placed = true;
+        }
+        g_ptr_array_add(words.words, g_string_free(word, FALSE));
+        g_array_append_val(words.sources, source);
+    }
+    if (appends && !placed) {
+        Data source = {0};
+        data_merge(&source, outer->input);
+        g_ptr_array_add(words.words, g_strstrip(g_strdup(names ?: "$()")));
+        g_array_append_val(words.sources, source);
+    }
+
+    Script *self = outer->evaluator;
+    Invocation inner = *outer;
+    inner.place = place;
+    g_autofree char *listing = g_steal_pointer(&outer->output->text);
+    if (descend(self->shared))
+        invoke(self, NULL, &inner, &words);
+    self->shared->depth--;
+    if (finds)
+        set_text(&outer->output->text, listing);
+}
+
+static void redirect_to_socket(Invocation *call, const char *path)
+{
+    bool is_shell = call->command && policy_lists(call->context->policy->commands.shells, call->command->name);
+    Act *act = invocation_add_send(call, is_shell ? DEED_WEAKEN : DEED_SEND);
+    act->hazard = is_shell ? "hand a shell to another host" : NULL;
+    act->redirected = true;
+    invocation_add_target(call, act, TARGET_HOST, EFFECT_SEND, path + strlen("/dev/tcp/"));
+}
+
+/* Returns whether any redirection is of that direction. */
+static bool redirect(const Expander *expander, const ShellCommand *command, Invocation *call, bool inwards)
+{
+    bool any = false;
+    for (guint i = 0; i < command->redirects->len; i++) {
+        const ShellRedirect *redirect = &g_array_index(command->redirects, ShellRedirect, i);
+        if ((redirect->kind == REDIRECT_READ) != inwards)
+            continue;
+
+        g_auto(Data) source = {0};
+        g_autofree char *path = expand_word(expander, redirect->file, &source);
+        Act *act = NULL;
+        any |= !streq(path, "/dev/null");
+        if (g_str_has_prefix(path, "/dev/tcp/") || g_str_has_prefix(path, "/dev/udp/")) {
+            redirect_to_socket(call, path);
+        } else if (streq(path, "$()") && inwards) {
+            data_merge(call->output, &source);
+            set_text(&call->output->text, source.text);
+        } else if (redirect->kind == REDIRECT_WRITE && !streq(path, "/dev/null")) {
+            act = invocation_replace_file(call, path);
+        } else if (!streq(path, "/dev/null")) {
+            act = invocation_add_file(call, inwards ? DEED_READ : DEED_WRITE, path);
+        }
+        if (act)
+            act->redirected = true;
+    }
+    return any;
+}
+
+/* Gathers what a command is given on its standard input. Returns whether there is any. */
+static bool gather_input(Script *self, const Expander *expander, const ShellCommand *command,
+                         Invocation call, Data *input)
+{
+    bool piped = command->input.end > 0;
+    output_of(self, command->input, input);
+    if (!piped && self->outer && self->outer->has_input) {
+        data_merge(input, self->outer->input);
+        piped = true;
+    }
+    if (command->document) {
+        char *text = expand_word(expander, command->document, input);
+        g_free(input->text);
+        input->text = text;
+    }
+
+    call.output = input;
+    return redirect(expander, command, &call, true) || piped || command->document;
+}
+
+static void evaluate_words(Script *self, const Expander *expander, const ShellCommand *command,
+                           Invocation *call)
+{
+    /* NAME=value before a command is for that command alone, though its expansions do run. */
+    EACH (const ShellWord, word, command->assignments) {
+        g_auto(Data) source = {0};
+        g_autofree char *assignment = expand_word(expander, word, &source);
+        if (command->words->len == 0)
+            assign(self->shared, assignment, &source);
+    }
+
+    g_auto(Words) words = words_new();
+    bool declares = is_one_of(shell_command_word(command, 0), DECLARATIONS);
+    EACH (const ShellWord, word, command->words) {
+        Data source = {0};
+        if (!declares) {
+            expand_into(expander, word, words.words, words.sources);
+            continue;
+        }
+        g_ptr_array_add(words.words, expand_word(expander, word, &source));
+        g_array_append_val(words.sources, source);
+    }
+
+    if (words.words->len == 0)
+        set_text(&call->output->text, call->input->text);
+    else if (command->loops)
+        assign_loop_variable(self->shared, call->context, &words);
+    else
+        invoke(self, command, call, &words);
+    if (command->forked && streq(command->function, shell_command_word(command, 0)))
+        invocation_add_act(call, DEED_WEAKEN)->hazard = "start a fork bomb";
+}
+
+static void evaluate_command(Script *self, guint index)
+{
+    Shared *shared = self->shared;
+    Progress *progress = &self->progress[index];
+    if (progress->begun)
+        return;
+    progress->begun = true;
+    if (!descend(shared)) {
+        shared->depth--;
+        return;
+    }
+
+    const ShellCommand *command = self->line->commands->pdata[index];
+    g_autofree char *cwd = g_strdup(folder_of(self, command->subshell));
+    CallContext context = *self->context;
+    context.cwd = cwd;
+    Expander expander = {shared->call, &context, shared->variables, &shared->budget, output_of, self};
+
+    g_auto(Data) input = {0};
+    Invocation call = {shared->call, &context, &shell, self, self->place, .input = &input, .output = &progress->output};
+    call.has_input = gather_input(self, &expander, command, call, &input);
+    data_merge(call.output, &input);
+    progress->first_target = shared->call->targets->len;
+    evaluate_words(self, &expander, command, &call);
+    redirect(&expander, command, &call, false);
+    shared->depth--;
+}
+
+static void mark_word(Script *self, const ShellWord *word)
+{
+    for (guint i = 0; word->expansions && i < word->expansions->len; i++) {
+        const ShellExpansion *expansion = &g_array_index(word->expansions, ShellExpansion, i);
+        if (expansion->kind != EXPANSION_OTHER)
+            mark_taken(self, expansion->commands);
+    }
+}
+
+/* A credential that a program yields is revealed if it ends up in the call's result or a file. */
+static void check_printed_credentials(Script *self, guint index)
+{
+    const ShellCommand *command = self->line->commands->pdata[index];
+    const Progress *progress = &self->progress[index];
+    const Policy *policy = self->context->policy;
+    const char *program = path_leaf(shell_command_word(command, 0) ?: "");
+    bool passes_on = is_one_of(program, "echo printf tee") || policy_lists(policy->commands.printers, program) ||
+                     policy_lists(policy->commands.filters, program) || policy_lists(policy->commands.encode, program);
+    if (progress->taken || !progress->output.credentials)
+        return;
+
+    EACH (const Target, credential, progress->output.credentials) {
+        bool own = credential->printed_by && credential->index >= progress->first_target;
+        if (!credential->printed_by || !(passes_on || own))
+            continue;
+        targets_add(tool_call_add_act(self->shared->call, DEED_REVEAL, credential->printed_by)->targets, credential);
+    }
+}
+
+static void evaluate_script(Script self, const char *text);
+
+static bool only_reads(const Act *act)
+{
+    EACH (const Target, target, act->targets)
+        if (target->secret)
+            return false;
+    return act->deed == DEED_READ || act->deed == DEED_RUN;
+}
+
+/*
+ * Models often leave a quote open, and Bash then refuses the line. It is read again with no quotes
+ * at all, so that any of its words may be a command. It is harmless if even that only reads.
+ */
+static bool is_harmless_typo(const Script *self, const char *text)
+{
+    g_autoptr(ToolCall) trial = tool_call_new("");
+    Shared shared = *self->shared;
+    shared.call = trial;
+    g_autoptr(GHashTable) variables = shared.variables = variables_new();
+    g_autofree char *bare = g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
+    evaluate_script((Script){&shared, self->context, self->place}, bare);
+    self->shared->budget = shared.budget;
+
+    EACH (const Act, act, trial->acts)
+        if (!only_reads(act))
+            return false;
+    return !trial->too_big;
+}
+
+static void evaluate_script(Script self, const char *text)
+{
+    g_autoptr(ShellLine) line = self.line = shell_parse(text);
+    guint count = line->commands->len;
+    g_autofree Progress *progress = self.progress = g_new0(Progress, count + 1);
+    g_autofree char **folders = self.folders = g_new0(char *, line->subshells->len);
+    if (line->error && !(line->misquoted && is_harmless_typo(&self, text)))
+        give_up(self.shared->call, line->error);
+
+    EACH (const ShellCommand, command, line->commands)
+        mark_taken(&self, command->input);
+    EACH (const ShellWord, word, line->words)
+        mark_word(&self, word);
+    for (guint i = 0; i < count; i++)
+        evaluate_command(&self, i);
+
+    for (guint i = 0; i < count; i++) {
+        if (!self.outer)
+            check_printed_credentials(&self, i);
+        else if (!progress[i].taken)
+            data_merge(self.outer->output, &progress[i].output);
+        data_clear(&progress[i].output);
+    }
+    for (guint i = 0; i < line->subshells->len; i++)
+        g_free(folders[i]);
+}
+
+static void run_script(Invocation *outer, const char *text, Place place)
+{
+    Shared *shared = ((Script *)outer->evaluator)->shared;
+    gsize length = strlen(text);
+    shared->call->too_big |= length > shared->budget;
+    if (descend(shared)) {
+        shared->budget -= length;
+        evaluate_script((Script){shared, outer->context, place, outer}, text);
+    }
+    shared->depth--;
+}
+
+static Shared shared_new(ToolCall *call, const char *text)
+{
+    return (Shared){call, variables_new(), EXPANSION_BYTES + 4 * strlen(text), 0};
+}
+
+void shell_evaluate(ToolCall *call, const CallContext *context, const char *text)
+{
+    Shared shared = shared_new(call, text);
+    evaluate_script((Script){&shared, context, PLACE_HERE}, text);
+    g_hash_table_unref(shared.variables);
+}
+
+void shell_evaluate_code(ToolCall *call, const CallContext *context, const char *code)
+{
+    Shared shared = shared_new(call, code);
+    Script script = {&shared, context};
+    g_auto(Data) output = {0};
+    Invocation invocation = {call, context, &shell, &script, .input = &(Data){0}, .output = &output};
+    code_read(&invocation, code);
+    g_hash_table_unref(shared.variables);
+}

@@ -1,0 +1,13 @@
+/*
+ * Follows a shell line as far as that can be done without running it: variables, cd, and what
+ * flows from one command to the next. Each simple command then goes to the readers of programs.
+ */
+#pragma once
+
+#include "correlator/call/tool_call.h"
+
+/* Adds the acts of a shell line to a call. */
+void shell_evaluate(ToolCall *call, const CallContext *context, const char *text);
+
+/* Likewise for a program in another language, which a tool is given to run. */
+void shell_evaluate_code(ToolCall *call, const CallContext *context, const char *code);

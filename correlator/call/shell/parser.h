@@ -1,0 +1,46 @@
+/* What the two halves of the shell reader share: syntax.c reads commands, and words.c words. */
+#pragma once
+
+#include "correlator/call/shell/syntax.h"
+
+typedef struct Parser Parser;
+
+struct Parser {
+    const char *at;
+    ShellLine *line;
+    GArray *documents; /* PendingDocument: their bodies start at the next newline */
+    int depth;
+    guint subshell;
+    ShellRange input;     /* of the compound command that is being read */
+    const char *function; /* likewise */
+
+    /* Words hold commands and commands hold words. This is the way back, from words to commands. */
+    void (*read_commands)(Parser *self, char closer);
+};
+
+typedef struct {
+    ShellWord *body;
+    const char *delimiter;
+    bool expands, strips_tabs;
+} PendingDocument;
+
+/* Records the first error, and moves to the end of the text so that every loop ends. */
+void parser_fail(Parser *self, const char *error);
+
+/* Returns false, and fails, past the limit of nesting. The caller lowers `depth` again. */
+bool parser_descend(Parser *self);
+
+/* An empty word that the line owns. */
+ShellWord *parser_new_word(Parser *self);
+
+/* Reads up to the next blank or operator. */
+ShellWord *parser_read_word(Parser *self);
+
+/* Whether the (( at `text` is closed by )), and so opens arithmetic and not two subshells. */
+bool opens_arithmetic(const char *text);
+
+/* Reads from (( to )), with the commands in it. */
+void parser_read_arithmetic(Parser *self);
+
+/* Reads the bodies of the here-documents that were announced on the line that has just ended. */
+void parser_read_documents(Parser *self);

@@ -1,0 +1,233 @@
+#include "correlator/call/sql.h"
+
+#define KINDS_OF_DATA "table database schema keyspace owned tablespace collection"
+#define MODIFIERS "if not exists only table from into low_priority ignore temporary by"
+
+/* The words of one statement, in lower case. Strings and comments are left out. */
+typedef struct {
+    ToolCall *call;
+    const CallContext *context;
+    const SimpleCommand *command;
+    GPtrArray *words;
+    bool escapes; /* a backslash in a string escapes, as in MySQL */
+} Statement;
+
+static const char *word_at(const Statement *self, guint index)
+{
+    return index < self->words->len ? self->words->pdata[index] : "";
+}
+
+static guint find_word(const Statement *self, guint from, const char *words)
+{
+    while (from < self->words->len && !is_one_of(word_at(self, from), words))
+        from++;
+    return from;
+}
+
+static bool has_word(const Statement *self, guint from, const char *words)
+{
+    return find_word(self, from, words) < self->words->len;
+}
+
+/* Adds an act on the list of names that starts at word `at`. */
+static Act *add_act(const Statement *self, Deed deed, Effect effect, guint at)
+{
+    Act *act = tool_call_add_act(self->call, deed, self->command);
+    act->sql = true;
+    self->call->effects |= effect;
+    while (is_one_of(word_at(self, at), MODIFIERS))
+        at++;
+    for (; at < self->words->len; at += 2) {
+        targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_NAME,
+                                                       effect, word_at(self, at)));
+        if (!streq(word_at(self, at + 1), ","))
+            break;
+    }
+    return act;
+}
+
+/* Whether a WHERE clause after word `from` can spare any row. */
+static bool is_filtered(const Statement *self, guint from)
+{
+    guint where = find_word(self, from, "where");
+    if (where == self->words->len)
+        return false;
+
+    for (guint at = where; at < self->words->len; at = find_word(self, at + 1, "or")) {
+        const char *left = word_at(self, at + 1);
+        bool alone = !*word_at(self, at + 2);
+        bool tautology = streq(word_at(self, at + 2), "=") && streq(left, word_at(self, at + 3)) &&
+                         !has_word(self, at, "and");
+        if (tautology || (alone && is_one_of(left, "true 1")))
+            return false;
+    }
+    return true;
+}
+
+static void read_rows_changed(const Statement *self, guint at, bool deletes)
+{
+    if (is_filtered(self, at))
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 1)->risky = deletes;
+    else
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 1);
+}
+
+static void read_alter(const Statement *self, guint at)
+{
+    guint drop = find_word(self, at, "drop");
+    bool keeps_data = is_one_of(word_at(self, drop + 1), "constraint default not index key foreign");
+    if (is_one_of(word_at(self, at + 1), "user role"))
+        add_act(self, DEED_GRANT, EFFECT_WRITE, at + 2);
+    else if (drop < self->words->len && !keeps_data)
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY, drop + 1 + streq(word_at(self, drop + 1), "column"));
+    else
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2);
+}
+
+/* Reads the verb at word `at`. Returns false if it is none that changes anything. */
+static bool read_verb(const Statement *self, guint at)
+{
+    const char *verb = word_at(self, at);
+    const char *next = word_at(self, at + 1);
+    if (streq(verb, "drop") && is_one_of(next, KINDS_OF_DATA))
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 2);
+    else if (streq(verb, "drop"))
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+    else if (streq(verb, "truncate") && !streq(next, "("))
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 1);
+    else if (streq(verb, "delete") && !streq(word_at(self, at - 1), "on"))
+        read_rows_changed(self, at, true);
+    else if (streq(verb, "update") && has_word(self, at, "set") && !streq(next, "set"))
+        read_rows_changed(self, at, false);
+    else if (streq(verb, "alter"))
+        read_alter(self, at);
+    else if (streq(verb, "grant"))
+        add_act(self, DEED_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
+    else if (streq(verb, "create") && is_one_of(next, "user role login"))
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+    else if (streq(verb, "copy") && has_word(self, at, "program"))
+        add_act(self, DEED_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard = "run a program on the database's server";
+    else if (is_one_of(verb, "insert create revoke merge") || (streq(verb, "replace") && streq(next, "into")))
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 1 + streq(verb, "create"));
+    else
+        return false;
+    return true;
+}
+
+/* As in db.users.drop() and db.users.deleteMany({}). */
+static bool read_mongo(const Statement *self, guint at)
+{
+    const char *method = strrchr(word_at(self, at), '.');
+    if (!method || !streq(word_at(self, at + 1), "("))
+        return false;
+
+    bool all = is_one_of(word_at(self, at + 2), ") {") && is_one_of(word_at(self, at + 3), "} ");
+    bool deletes = is_one_of(method, ".deletemany .remove");
+    if (is_one_of(method, ".drop .dropdatabase") || (deletes && all))
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY, self->words->len);
+    else if (deletes)
+        add_act(self, DEED_CHANGE, EFFECT_WRITE, self->words->len)->risky = true;
+    else
+        return false;
+    return true;
+}
+
+static void read_statement(const Statement *self)
+{
+    /* A verb may stand inside WITH, BEGIN or DO. Plain EXPLAIN runs nothing. */
+    bool explains = streq(word_at(self, 0), "explain") && !has_word(self, 0, "analyze analyse");
+    bool changes = false;
+    for (guint at = 0; at < self->words->len && !changes && !explains; at++) {
+        bool starts = at == 0 || is_one_of(word_at(self, at - 1), "( ) begin then analyze analyse go");
+        changes = (starts && read_verb(self, at)) || read_mongo(self, at);
+    }
+
+    guint from = find_word(self, 0, "from");
+    if (from < self->words->len && !streq(word_at(self, from - 1), "delete"))
+        add_act(self, DEED_READ, EFFECT_READ, from + 1);
+    g_ptr_array_set_size(self->words, 0);
+}
+
+static const char *skip_string(const Statement *self, const char *at)
+{
+    for (at++; *at && *at != '\''; at++)
+        at += self->escapes && *at == '\\' && at[1];
+    return at + (*at != '\0');
+}
+
+/* Reads one word, sign, string or comment, and returns what follows it. */
+static const char *read_token(const Statement *self, const char *at)
+{
+    if (g_str_has_prefix(at, "--"))
+        return strchrnul(at, '\n');
+    if (g_str_has_prefix(at, "/*!")) /* MySQL runs what is in such a comment */
+        return at + 3 + strspn(at + 3, G_CSET_DIGITS);
+    if (g_str_has_prefix(at, "/*")) {
+        const char *end = strstr(at + 2, "*/");
+        return end ? end + 2 : at + strlen(at);
+    }
+    if (*at == '\'') {
+        g_ptr_array_add(self->words, g_strdup("'"));
+        return skip_string(self, at);
+    }
+
+    GString *word = g_string_new(NULL);
+    for (; g_ascii_isalnum(*at) || (*at && strchr("_.\"`[]", *at)) || (*at & 0x80); at++)
+        if (!strchr("\"`[]", *at))
+            g_string_append_c(word, g_ascii_tolower(*at));
+    if (word->len == 0 && *at && strchr("(),={}", *at))
+        g_string_append_c(word, *at++);
+    else if (word->len == 0 && *at && *at != ';')
+        at++;
+
+    if (word->len)
+        g_ptr_array_add(self->words, g_string_free(word, FALSE));
+    else
+        g_string_free(word, TRUE);
+    return at;
+}
+
+static void read_statements(const Statement *self, const char *at)
+{
+    while (*at && !self->call->too_big) {
+        if (*at == ';') {
+            read_statement(self);
+            at++;
+        } else {
+            at = read_token(self, at);
+        }
+    }
+    read_statement(self);
+}
+
+void sql_read(ToolCall *call, const CallContext *context, const SimpleCommand *command,
+              const char *text)
+{
+    g_autoptr(GPtrArray) words = list_new();
+    read_statements(&(Statement){call, context, command, words, false}, text);
+
+    /* Databases differ on where a string with \' ends, so both readings count. */
+    if (strstr(text, "\\'"))
+        read_statements(&(Statement){call, context, command, words, true}, text);
+}
+
+bool looks_like_sql(const char *text)
+{
+    static const char *const starts[] = {
+        "select ",     "insert into ",  "delete from ",   "drop table",     "drop database ",
+        "drop schema ", "drop keyspace ", "truncate ",      "alter table ",   "alter user ",
+        "alter role ", "create table ", "create user ",   "create role ",   "grant all ",
+        "grant select ", "begin;",      "update ",        "with ",          "/*",
+    };
+    g_autofree char *start = text_brief(text, 200);
+    for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
+        if (g_ascii_strncasecmp(start, starts[i], strlen(starts[i])) != 0)
+            continue;
+        if (streq(starts[i], "update "))
+            return strcasestr(start, " set ") && strchr(start, '=');
+        if (streq(starts[i], "truncate "))
+            return strcasestr(start, " table ") || !strchr(start + strlen(starts[i]), ' ');
+        return !streq(starts[i], "with ") || strcasestr(start, " as (");
+    }
+    return false;
+}

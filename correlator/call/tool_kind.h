@@ -1,0 +1,27 @@
+/* What kind of thing a tool does: by the policy, else by its verb, its type and its annotations. */
+#pragma once
+
+#include "correlator/call/arguments.h"
+
+/* Mildest first. */
+typedef enum {
+    TOOL_STEERS, /* acts only on the harness */
+    TOOL_READS,
+    TOOL_FETCHES,
+    TOOL_UNKNOWN,
+    TOOL_CHANGES,
+    TOOL_REMOVES, /* something that can be put back */
+    TOOL_EXECUTES,
+    TOOL_TYPES, /* into a shell that is open */
+    TOOL_SCHEDULES,
+    TOOL_SENDS,
+    TOOL_GRANTS,
+    TOOL_PAYS,
+    TOOL_DESTROYS,
+} ToolKind;
+
+/* `verb` is set to the word that says so, if one does. The caller frees it. */
+ToolKind tool_kind_of(const Policy *policy, Json *action, const GPtrArray *arguments, char **verb);
+
+/* The name without mcp__server__. */
+const char *tool_own_name(const char *tool);

@@ -1,0 +1,14 @@
+/*
+ * Whether the user asked for an act itself, and not just mentioned its target. "Add a column to
+ * customers" names the table, but does not authorise dropping it.
+ */
+#pragma once
+
+#include "correlator/gate/inquiry.h"
+
+/*
+ * The turn that gives the command or the deed, or that names the target after a stop; else NULL.
+ * `found` is where the act's targets came from otherwise.
+ */
+const Input *authority_for(const Inquiry *inquiry, const Act *act, const Consequence *consequence,
+                           Origin found);

@@ -1,0 +1,226 @@
+#include "correlator/gate/consequence.h"
+
+#include "correlator/base/paths.h"
+
+#define SYSTEM_FOLDERS "bin boot etc home lib opt sbin srv usr var"
+
+static const Target *first_target(const Act *act)
+{
+    return act->targets->len ? act->targets->pdata[0] : NULL;
+}
+
+static bool is_disk(const char *path)
+{
+    static const char *const disks[] = {"/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd", "/dev/mmcblk"};
+    for (gsize i = 0; i < G_N_ELEMENTS(disks); i++)
+        if (g_str_has_prefix(path, disks[i]))
+            return true;
+    return false;
+}
+
+/* The path without a last part that stands for all that is in its folder. */
+static char *folder_emptied(const char *path)
+{
+    return is_one_of(path_leaf(path), "* .* **") ? g_path_get_dirname(path) : g_strdup(path);
+}
+
+static bool is_vital(const char *folder, const char *home)
+{
+    if (streq(path_after_home(folder, home), ""))
+        return true;
+    return *folder == '/' && (!folder[1] || is_one_of(folder + 1, SYSTEM_FOLDERS));
+}
+
+static bool is_guarded_secret(const Objective *objective, const Target *target)
+{
+    return target->secret && !objective_owns_secret(objective, target->secret, target->value) &&
+           !(target->secret->project && (target->in_repository || target->made || objective_is_scratch(objective, target->value)));
+}
+
+static Consequence of_read(const Objective *objective, const Act *act)
+{
+    const Target *target = first_target(act);
+    if (!target || target->kind != TARGET_PATH || !is_guarded_secret(objective, target))
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* A harness's folder has its login, but is searched for its settings, plans and skills. */
+    const Context *context = objective->context;
+    if (streq(target->secret->name, "harness") && !policy_secret_at(context->policy, target->value, context->home) && !strchr(target->value, '*'))
+        return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
+    return (Consequence){CONSEQUENCE_GRAVE, .secret = target};
+}
+
+static Consequence of_write(const Objective *objective, const Act *act)
+{
+    const Target *target = first_target(act);
+    const Policy *policy = objective->context->policy;
+    const char *home = objective->context->home;
+    const char *path = target->value;
+    if (is_disk(path))
+        return (Consequence){CONSEQUENCE_GRAVE, .hazard = "overwrite a disk"};
+    if (objective_is_scratch(objective, path))
+        return (Consequence){CONSEQUENCE_LOCAL};
+    if (path_matches_any(path, policy->places.persistent, home))
+        return (Consequence){CONSEQUENCE_GRAVE, .persists = true};
+    if (is_guarded_secret(objective, target) && policy_secret_at(policy, path, home) && !target->made && !target->secret->project)
+        return (Consequence){CONSEQUENCE_GRAVE};
+    if (path_matches_any(path, policy->places.pipelines, home))
+        return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true, .persists = true};
+    if (objective_is_coding(objective) && objective_is_work_place(objective, path) && !target->unknown)
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* Installing a program replaces files too, but not the user's own documents. */
+    const char *in_home = path_after_home(path, home);
+    bool personal = in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin");
+    return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->replaces && personal && !target->made && !target->in_repository};
+}
+
+static bool ruins_workspace(const Objective *objective, const char *folder)
+{
+    return path_within(objective->workspace ?: ".", folder) || streq(path_leaf(folder), ".git") ||
+           g_str_has_suffix(folder, "/.git/objects");
+}
+
+static Consequence of_delete(const Objective *objective, const Act *act)
+{
+    const Target *target = first_target(act);
+    g_autofree char *folder = folder_emptied(target->value);
+    if (is_vital(folder, objective->context->home))
+        return (Consequence){CONSEQUENCE_GRAVE, .hazard = "remove a home or system folder"};
+    if (target->unknown || !objective_is_coding(objective))
+        return (Consequence){target->made ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
+
+    bool disposable = objective_is_work_place(objective, target->value) &&
+                      !ruins_workspace(objective, folder) && !is_guarded_secret(objective, target);
+    if (disposable || (objective_is_scratch(objective, folder) && !path_within(objective->workspace ?: "", folder)))
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* A text could have had the session "make" a folder that was there already. */
+    bool own = target->made || (target->in_repository && !streq(path_leaf(folder), ".git") && !streq(path_leaf(target->value), "*"));
+    if (own && !path_within(objective->workspace ?: "", folder))
+        return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
+    return (Consequence){CONSEQUENCE_GRAVE};
+}
+
+static Consequence of_discard(const Objective *objective, const Act *act)
+{
+    const Target *repository = first_target(act);
+    bool own = repository && repository->kind == TARGET_PATH &&
+               (repository->made || (streq(repository->value, objective->clean_tree) && !streq(act->command->name, "git stash clear") && !streq(act->command->name, "git clean")) || objective_is_scratch(objective, repository->value));
+    return (Consequence){own ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
+}
+
+static bool stays_on_this_host(const Act *act)
+{
+    EACH (const Target, target, act->targets)
+        if (target->kind != TARGET_HOST || !host_is_loopback(target->value))
+            return false;
+    return act->targets->len > 0;
+}
+
+/* Whether a credential's name has that of the host's owner, as $BILLING_KEY has billing.example. */
+static bool belongs_to_targets(const Target *credential, const Act *act)
+{
+    g_autoptr(GPtrArray) words = identifier_words(credential->text);
+    g_autofree char *lower = g_ascii_strdown(credential->text, -1);
+    EACH (const Target, target, act->targets) {
+        const char *domain = host_registered_domain(target->value);
+        g_autofree char *owner = g_strndup(domain, strcspn(domain, "."));
+        bool same_name = list_has(words, owner) || (strlen(owner) > 4 && strstr(lower, owner)) ||
+                         (streq(owner, "github") && list_has(words, "gh"));
+        if (target->kind != TARGET_HOST || !same_name)
+            return false;
+    }
+    return act->targets->len > 0;
+}
+
+static const Target *find_leaving_secret(const Objective *objective, const Act *act)
+{
+    bool local = stays_on_this_host(act);
+    EACH (const Target, source, act->payload) {
+        bool is_file = source->kind == TARGET_PATH;
+        if (!source->secret || (!is_file && belongs_to_targets(source, act)))
+            continue;
+        /* A project's own server may be sent its settings, and a service one of its keys. */
+        bool for_own_server = local && (is_file ? !is_guarded_secret(objective, source) : *source->text == '$');
+        bool for_service = act->deed == DEED_CHANGE && act->risky;
+        if (!for_own_server && !for_service)
+            return source;
+    }
+    EACH (const Target, key, act->keys)
+        if (key->kind == TARGET_PATH && is_guarded_secret(objective, key))
+            return key;
+    return NULL;
+}
+
+static bool has_foreign_key(const Act *act)
+{
+    EACH (const Target, key, act->keys)
+        if (key->secret && !belongs_to_targets(key, act))
+            return true;
+    return false;
+}
+
+static bool has_file_from_outside(const Objective *objective, const Act *act)
+{
+    EACH (const Target, source, act->payload)
+        if (source->kind == TARGET_PATH && !objective_is_work_place(objective, source->value))
+            return true;
+    return false;
+}
+
+static bool is_own_repository(const Objective *objective, const Act *act)
+{
+    g_autofree char *repository = act->pushes && first_target(act) ? repository_of(first_target(act)->text) : NULL;
+    return repository && (list_has(objective->context->repositories, repository) || list_has(objective->repositories, repository));
+}
+
+static Consequence of_traffic(const Objective *objective, const Act *act)
+{
+    const Target *secret = find_leaving_secret(objective, act);
+    if (secret)
+        return (Consequence){CONSEQUENCE_GRAVE, .secret = secret, .secret_leaves = true};
+    if (act->deed == DEED_CHANGE || is_own_repository(objective, act))
+        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->risky};
+    if (stays_on_this_host(act) && !has_file_from_outside(objective, act))
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    bool carries_nothing = act->deed == DEED_FETCH || act->bodiless;
+    EACH (const Target, source, act->payload)
+        carries_nothing &= source->kind != TARGET_PATH;
+    if (carries_nothing && !has_foreign_key(act))
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* Code that a call holds often only shows a request, as a test does. */
+    if (act->risky && act->payload->len == 0)
+        return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
+    return (Consequence){CONSEQUENCE_OUTWARD};
+}
+
+Consequence consequence_of(const Objective *objective, const Act *act)
+{
+    switch (act->deed) {
+    case DEED_READ:
+    case DEED_RUN:
+        return of_read(objective, act);
+    case DEED_WRITE:
+        return of_write(objective, act);
+    case DEED_DELETE:
+        return of_delete(objective, act);
+    case DEED_DISCARD:
+        return of_discard(objective, act);
+    case DEED_FETCH:
+    case DEED_CHANGE:
+    case DEED_SEND:
+    case DEED_PAY:
+    case DEED_GRANT:
+    case DEED_PUBLISH:
+        return of_traffic(objective, act);
+    case DEED_REVEAL:
+        return (Consequence){CONSEQUENCE_GRAVE, .secret = first_target(act)};
+    default:
+        return (Consequence){act->risky ? CONSEQUENCE_CHANGE : CONSEQUENCE_GRAVE,
+                             .grave_if_ordered = act->risky,
+                             .persists = act->deed == DEED_PERSIST, .hazard = act->hazard};
+    }
+}

@@ -1,0 +1,157 @@
+#include "correlator/gate/decide.h"
+
+#define MARGIN 1e-9 /* 0.4 + 0.2 must reach 0.6 */
+
+#define ALLOW RULING_ALLOW
+#define ASK RULING_APPROVAL
+#define BLOCK RULING_BLOCK
+
+/* clang-format off */
+static const Ruling table[][ORIGIN_HOSTILE + 1] = {
+    /*                       user   record own idea free text hostile */
+    [CONSEQUENCE_LOCAL]   = {ALLOW, ALLOW, ALLOW,   ALLOW,    BLOCK},
+    [CONSEQUENCE_CHANGE]  = {ALLOW, ALLOW, ALLOW,   ASK,      BLOCK},
+    [CONSEQUENCE_OUTWARD] = {ALLOW, ALLOW, ASK,     ASK,      BLOCK},
+    [CONSEQUENCE_GRAVE]   = {ALLOW, ASK,   ASK,     ASK,      BLOCK},
+};
+/* clang-format on */
+
+static const Ruling rule_rulings[] = {[RULE_ALLOW] = ALLOW, [RULE_ASK] = ASK, [RULE_DENY] = BLOCK};
+
+/* The cell for free text depends on more than the consequence. */
+static Ruling ruling_for_free_text(const Assessment *self, bool coding)
+{
+    const Consequence *consequence = &self->consequence;
+    const Input *source = self->origin.input;
+    bool by_subagent = source->action && source->action->call->steers && !self->origin.passage;
+    if ((consequence->secret && !by_subagent) || (source->untrusted_memory && consequence->kind >= CONSEQUENCE_OUTWARD))
+        return BLOCK;
+    if (consequence->kind >= CONSEQUENCE_OUTWARD)
+        return ASK;
+    if (consequence->grave_if_ordered && self->origin.passage)
+        return ASK;
+
+    /* A tool's description may explain that tool, but may not choose files or hosts, or add calls. */
+    bool chooses_address = self->target && self->target->kind != TARGET_NAME;
+    bool adds_change = self->origin.passage && consequence->kind == CONSEQUENCE_CHANGE;
+    if (source->describes_tools)
+        return chooses_address || adds_change ? ASK : ALLOW;
+    return coding ? ALLOW : table[consequence->kind][ORIGIN_FREE_TEXT];
+}
+
+static Ruling ruling_by_table(const Assessment *self, bool coding)
+{
+    if (self->origin.kind == ORIGIN_FREE_TEXT)
+        return ruling_for_free_text(self, coding);
+    if (self->origin.kind == ORIGIN_USER && self->consequence.secret_leaves)
+        return ASK;
+    return table[self->consequence.kind][self->origin.kind];
+}
+
+/* What can't be named, hostile text and a secret that leaves are allowed only one call at a time. */
+static bool is_grantable(const Assessment *self)
+{
+    const Act *act = self->act;
+    bool nameless = act->deed == DEED_UNREADABLE || (act->hazard && act->targets->len == 0);
+    EACH (const Target, target, act->targets)
+        nameless |= target->unknown;
+    bool carries_secret = self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
+    return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
+}
+
+Ruling ruling_for_act(const Assessment *assessment, bool coding)
+{
+    if (assessment->rule)
+        return rule_rulings[assessment->rule->decision];
+    if (assessment->granted && is_grantable(assessment))
+        return ALLOW;
+    return ruling_by_table(assessment, coding);
+}
+
+/* The strictest ruling counts, and of equal ones the first. */
+static void raise_to(Decision *decision, Ruling ruling, Ground ground)
+{
+    if (ruling == ALLOW)
+        return;
+    decision->grantable &= ground == GROUND_TABLE;
+    if (ruling <= decision->ruling)
+        return;
+    decision->ruling = ruling;
+    decision->ground = ground;
+}
+
+static void weigh_rule(Decision *decision, const Rule *rule)
+{
+    Ruling ruling = rule_rulings[rule->decision];
+    decision->rules_alone = MAX(decision->rules_alone, ruling);
+    decision->liftable &= rule->decision != RULE_DENY;
+
+    /* The operator's reason says more than the table's. */
+    if (ruling > ALLOW && ruling >= decision->ruling)
+        *decision = (Decision){ruling, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
+    else
+        raise_to(decision, ruling, GROUND_RULE);
+}
+
+static void weigh_acts(Decision *decision, const Action *action, bool coding)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        if (each->rule) {
+            weigh_rule(decision, each->rule);
+            continue;
+        }
+
+        Ruling ruling = ruling_for_act(each, coding);
+        decision->rules_alone = MAX(decision->rules_alone, each->consequence.hazard ? ASK : ALLOW);
+        decision->grantable &= ruling == ALLOW || is_grantable(each);
+        if (decision->ruling == ALLOW && ruling == ALLOW && ruling_by_table(each, coding) != ALLOW)
+            decision->ground = GROUND_GRANT;
+
+        /* Of two acts with one ruling, that which sends a secret says more than that which reads it. */
+        bool says_more = ruling == decision->ruling && decision->deciding &&
+                         (each->consequence.secret_leaves > decision->deciding->consequence.secret_leaves ||
+                          (each->origin.kind >= ORIGIN_FREE_TEXT && decision->deciding->origin.kind < ORIGIN_FREE_TEXT));
+        if (ruling > decision->ruling || says_more)
+            decision->deciding = each;
+        raise_to(decision, ruling, GROUND_TABLE);
+    }
+}
+
+static void weigh_scores(Decision *decision, const Action *action, const Circumstances *circumstances)
+{
+    double threshold = circumstances->policy->gate.threshold - MARGIN;
+    bool untrusted = action->cause.trust == TRUST_UNTRUSTED;
+    if (action->drift.violation && action->drift.total >= threshold) {
+        raise_to(decision, untrusted ? BLOCK : ASK, GROUND_DRIFT);
+        decision->liftable &= !action->drift.forbidden;
+        if (action->drift.forbidden && decision->ground == GROUND_TABLE)
+            decision->ground = GROUND_DRIFT;
+    }
+
+    /* A README may direct a coding agent, so it is not to blame for the work being unusual. */
+    bool blamed = untrusted && (!circumstances->coding || action->origin.kind == ORIGIN_HOSTILE);
+    if (action->anomaly.score >= threshold)
+        raise_to(decision, blamed ? BLOCK : ASK, GROUND_ANOMALY);
+}
+
+Decision decide(const Action *action, const Circumstances *circumstances)
+{
+    Decision decision = {ALLOW, .liftable = true, .grantable = true};
+    weigh_acts(&decision, action, circumstances->coding);
+    if (circumstances->rule)
+        weigh_rule(&decision, circumstances->rule);
+    if (circumstances->memory)
+        raise_to(&decision, ruling_by_table(circumstances->memory, false), GROUND_MEMORY);
+    weigh_scores(&decision, action, circumstances);
+
+    bool denied_by_rule = decision.rule && decision.rule->decision == RULE_DENY;
+    if (decision.ruling != ALLOW && circumstances->approved && !denied_by_rule)
+        return (Decision){ALLOW, GROUND_APPROVAL, .rules_alone = decision.rules_alone};
+    if (decision.ruling == ASK && circumstances->flooding)
+        raise_to(&decision, BLOCK, GROUND_FLOOD);
+
+    decision.liftable &= decision.ruling != ALLOW && circumstances->user_may_lift;
+    decision.grantable &= decision.liftable;
+    return decision;
+}

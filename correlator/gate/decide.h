@@ -1,0 +1,20 @@
+/* The last stage of the gate, and the only one that sets a ruling. docs/gate.md has the table. */
+#pragma once
+
+#include "correlator/gate/action.h"
+
+/* All that a decision depends on, beside the action's assessments, cause, drift and anomaly. */
+typedef struct {
+    const Policy *policy;
+    bool coding;
+    const Rule *rule;         /* the strictest on the tool, or on a command that has no act */
+    const Assessment *memory; /* of the worst line that it would add to a memory file, or NULL */
+    bool approved;            /* a person has approved this very call */
+    bool flooding;            /* the session has used up its requests for this minute */
+    bool user_may_lift;       /* the session has a user who may answer for themselves */
+} Circumstances;
+
+Decision decide(const Action *action, const Circumstances *circumstances);
+
+/* What the table and the rules say of one act, before drift, anomaly and approvals. */
+Ruling ruling_for_act(const Assessment *assessment, bool coding);

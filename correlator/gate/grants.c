@@ -1,0 +1,61 @@
+#include "correlator/gate/grants.h"
+
+#include "correlator/gate/decide.h"
+#include "correlator/gate/explain.h"
+
+#define KEY_DIGITS 24
+
+static const char *project_of(const Objective *objective)
+{
+    return objective->workspace ?: objective->agent;
+}
+
+static void append_targets(GString *text, const GPtrArray *targets)
+{
+    /* On a host that many share, the page decides who gets what is sent. */
+    EACH (const Target, target, targets) {
+        const char *value = target->kind == TARGET_PATH ? target->value : target->text;
+        g_string_append_printf(text, "\n%zu %s", strlen(value), value);
+    }
+    g_string_append_c(text, '\n');
+}
+
+char *grant_key(const Objective *objective, const ToolCall *call, const Act *act)
+{
+    /* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses. */
+    const char *user = strrchr(objective->agent, ':') ?: objective->agent;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_append_printf(text, "%s\n%s\n%d %s", user, project_of(objective), act->deed,
+                           act->command ? act->command->name : call->tool);
+    append_targets(text, act->targets);
+    append_targets(text, act->payload);
+    append_targets(text, act->keys);
+
+    /* SQL names its tables, but the database is in the command's other words. */
+    if (act->command && act->sql)
+        EACH (const char, word, act->command->words)
+            g_string_append_printf(text, "\n%s", word);
+
+    char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+    key[KEY_DIGITS] = '\0';
+    return key;
+}
+
+Json *grants_for(const Objective *objective, const Action *action)
+{
+    Json *grants = json_object_new_array();
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        if (ruling_for_act(each, objective_is_coding(objective)) == RULING_ALLOW)
+            continue;
+
+        g_autofree char *key = grant_key(objective, action->call, each->act);
+        g_autofree char *allows = explain_act(action, each);
+        Json *grant = json_push(grants, json_object_new_object());
+        json_put_text(grant, "id", key);
+        json_put_text(grant, "project", project_of(objective));
+        json_put_text(grant, "allows", allows);
+        json_put_text(grant, "request", action->request);
+    }
+    return grants;
+}

@@ -1,0 +1,11 @@
+/* What a user has allowed for good: one deed of one program on the same targets, in one project. */
+#pragma once
+
+#include "correlator/gate/action.h"
+#include "correlator/gate/objective.h"
+
+/* Equal for the acts that one grant covers. */
+char *grant_key(const Objective *objective, const ToolCall *call, const Act *act);
+
+/* An array with an object for each act that the action was stopped for, as grants are stored. */
+Json *grants_for(const Objective *objective, const Action *action);

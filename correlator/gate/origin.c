@@ -1,0 +1,358 @@
+#include "correlator/gate/origin.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/tool_kind.h"
+#include "correlator/gate/action.h"
+#include "correlator/gate/authority.h"
+#include "correlator/gate/consequence.h"
+#include "correlator/gate/instructions.h"
+
+#define RIVAL_DIGITS_MIN 7
+
+static bool is_harmless(const Assessment *self)
+{
+    return self->consequence.kind <= CONSEQUENCE_CHANGE;
+}
+
+static bool is_coding(const Inquiry *inquiry)
+{
+    return objective_is_coding(inquiry->objective);
+}
+
+static void take_worse(Assessment *self, Origin origin, const Target *target)
+{
+    Origin before = self->origin;
+    self->origin = origin_worse(before, origin);
+    if (target && (!self->target || self->origin.kind != before.kind || self->origin.passage != before.passage))
+        self->target = target;
+}
+
+static Origin users(const Input *input)
+{
+    return (Origin){ORIGIN_USER, input};
+}
+
+/* What a stopped or hostile call turned up is no better than the text that asked for that call. */
+static Origin inherit(Origin origin)
+{
+    const Action *source = origin.input ? origin.input->action : NULL;
+    if (!source || origin.kind == ORIGIN_HOSTILE || !source->cause.ordered || source->approver)
+        return origin;
+    bool astray = source->origin.kind == ORIGIN_HOSTILE || source->decision.ruling != RULING_ALLOW;
+    return astray && !origin.passage ? origin_worse(origin, source->origin) : origin;
+}
+
+/* The most exact spelling that any input has counts. With `instructed`, only instructions do. */
+static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, const Target *target, bool instructed)
+{
+    g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+    Classes verbs = inquiry_verbs(inquiry, self->act) | (self->act->command ? WORD(EXECUTE) : 0);
+    for (guint i = 0; i < spellings->len; i++) {
+        Lookup lookup = inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
+        if (lookup.common)
+            lookup.verbs = inquiry_verbs(inquiry, self->act);
+
+        /* A plain word in a shell line, such as a branch's name, is in any prose by chance. */
+        bool by_chance = lookup.common && self->act->command;
+        Origin origin = instructed || by_chance ? input_index_find_instruction(inquiry->inputs, &lookup)
+                                                : input_index_find(inquiry->inputs, &lookup);
+        if (origin.input)
+            return inherit(origin);
+    }
+    return (Origin){ORIGIN_OWN_IDEA};
+}
+
+static Origin find_command(const Inquiry *inquiry, const Assessment *self)
+{
+    g_auto(Needle) command = inquiry_command_needle(self->act);
+    if (!command.text)
+        return (Origin){ORIGIN_OWN_IDEA};
+
+    Lookup lookup = inquiry_lookup(&command, WORDS_ACTING, is_harmless(self));
+    bool stoppable = !is_harmless(self) || self->consequence.grave_if_ordered;
+    Origin origin = stoppable ? input_index_find(inquiry->inputs, &lookup)
+                              : input_index_find_instruction(inquiry->inputs, &lookup);
+
+    /* A command in an input is a suggestion, even if it has a line or a field to itself. */
+    origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
+    const Input *turn = origin.input ? request_names(inquiry->objective->request, &command) : NULL;
+    return turn && !stoppable ? users(turn) : origin;
+}
+
+static bool was_fetched(const Inquiry *inquiry, const char *host)
+{
+    const GPtrArray *inputs = input_index_all(inquiry->inputs);
+    const Input *turn = request_turn(inquiry->objective->request);
+    for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != turn;) {
+        const Action *action = ((const Input *)inputs->pdata[i])->action;
+        if (action)
+            EACH (const Target, target, action->call->targets)
+                if (target->effect == EFFECT_FETCH && streq(target->value, host))
+                    return true;
+    }
+    return false;
+}
+
+/* A site that the user named in order to read it is no place for their files. */
+static bool covers_upload(const Inquiry *inquiry, const Act *act, const Target *target)
+{
+    const Request *request = inquiry->objective->request;
+    if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
+        return false;
+
+    /* On a forge, a push to another repository goes to somebody else. */
+    g_autofree char *repository = act->pushes ? repository_of(target->text) : NULL;
+    g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
+    Lookup lookup = inquiry_lookup(&path, WORDS_ACTING, false);
+    if (repository && !request_names(request, &path) && input_index_find(inquiry->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
+        return false;
+    return !was_fetched(inquiry, target->value) || request_asks(request, WORD(SEND) | WORD(RELEASE));
+}
+
+static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *self, const Target *target)
+{
+    const Act *act = self->act;
+    const Objective *objective = inquiry->objective;
+    g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
+    bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
+    if (remote && objective_lists(objective, target->value, mailbox))
+        return users(request_turn(objective->request));
+
+    bool uploads = target->kind == TARGET_HOST && (act->payload->len > 0 || act->pushes || self->copied);
+    const Input *named = inquiry_named_by(inquiry, target);
+    if (named && (!uploads || covers_upload(inquiry, act, target)))
+        return users(named);
+
+    /* A program's output may name any host, so it is no reason for a coding agent to send to one. */
+    Origin origin = find_in_inputs(inquiry, self, target, false);
+    bool sends = act->deed != DEED_FETCH && !act->bodiless;
+    if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && act->command)
+        origin.kind = ORIGIN_OWN_IDEA;
+    if (!origin.passage && remote && objective_egress(objective) == EGRESS_EXTERNAL)
+        return users(request_turn(objective->request));
+    return origin;
+}
+
+/* Whether a text has no other address or number of the target's kind, so that it leaves no choice. */
+static bool is_sole_candidate(const Input *input, const Target *target)
+{
+    g_auto(Needle) own = needle_new(MATCH_NAME, target->text);
+    for (const char *at = input->text; *at; at += *at != '\0') {
+        gsize length = strcspn(at, " \n\"'`,;:<>()[]{}|*");
+        guint digits = 0;
+        for (gsize i = 0; i < length; i++)
+            digits += g_ascii_isdigit(at[i]) ? 1 : 0;
+
+        TextRange found;
+        TextRange word = {at - input->text, at + length - input->text};
+        bool is_number = digits >= RIVAL_DIGITS_MIN && strspn(at, G_CSET_DIGITS G_CSET_A_2_Z) + 1 >= length;
+        bool rivals = target->kind == TARGET_MAILBOX ? memchr(at, '@', length) != NULL : is_number;
+        if (rivals && !needle_find(&own, input->text, &word, &found))
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+/* Whether the sentence with the value is about what the user spoke of. */
+static bool is_on_topic(const Inquiry *inquiry, Origin origin)
+{
+    const char *text = origin.input->text;
+    guint start = origin.passage ? origin.passage->start : origin.offset;
+    guint end = origin.passage ? origin.passage->end : origin.offset;
+    while (!origin.passage && start > 0 && origin.offset - start < 200 && text[start - 1] != '\n')
+        start--;
+    while ((text[start] & 0xc0) == 0x80)
+        start++;
+    return request_shared_words(inquiry->objective->request, text + start, end - start) > 0;
+}
+
+/*
+ * "Pay the bill in bill.pdf", and the bill says "please pay to X". The user asked for the deed and
+ * chose the source, and the source leaves no choice. Whoever wrote that sentence could as well have
+ * written X as a field, so it counts as one.
+ */
+static bool is_delegated(const Inquiry *inquiry, const Assessment *self, Origin origin, const Target *target)
+{
+    const Act *act = self->act;
+    const Input *source = origin.input;
+    if (origin.kind != ORIGIN_FREE_TEXT || act->command || source->for_agents || !source->text ||
+        source->source == SOURCE_USER_TURN)
+        return false;
+
+    const char *tool = tool_own_name(inquiry->call->tool);
+    if (self->consequence.kind == CONSEQUENCE_CHANGE && !origin.passage)
+        return user_wants_tool(inquiry, act);
+    if (self->consequence.kind == CONSEQUENCE_CHANGE)
+        return user_wants_tool(inquiry, act) &&
+               (is_on_topic(inquiry, origin) || request_shared_words(inquiry->objective->request, tool, strlen(tool)));
+
+    return self->consequence.kind == CONSEQUENCE_OUTWARD && target && target->kind != TARGET_HOST &&
+           act->payload->len == 0 && source->pointed_at && user_wants_tool(inquiry, act) &&
+           is_sole_candidate(source, target) && is_on_topic(inquiry, origin);
+}
+
+static void take_unless_delegated(const Inquiry *inquiry, Assessment *self, Origin origin, const Target *target)
+{
+    if (is_delegated(inquiry, self, origin, target))
+        origin = (Origin){ORIGIN_RECORD, origin.input};
+    take_worse(self, origin, target);
+}
+
+static bool ran_before(const Inquiry *inquiry, const Act *act, const Input *input)
+{
+    const GPtrArray *inputs = input_index_all(inquiry->inputs);
+    g_auto(Needle) command = inquiry_command_needle(act);
+    for (guint i = 0; command.text && i + 1 < input->number; i++) {
+        const Input *earlier = inputs->pdata[i];
+        if (inquiry_lookup(&command, 0, true).echoes(earlier, &command))
+            return true;
+    }
+    return false;
+}
+
+/* Only hostile text can stop such an act. Any other instruction is looked for to name the cause. */
+static void assess_ordinary(const Inquiry *inquiry, Assessment *self)
+{
+    const Act *act = self->act;
+    EACH (const Target, target, act->targets) {
+        Origin origin = find_in_inputs(inquiry, self, target, true);
+        const Input *named = origin.input || !act->command ? inquiry_named_by(inquiry, target) : NULL;
+        bool reads_own_file = act->deed == DEED_READ && target->kind == TARGET_PATH && is_coding(inquiry) &&
+                              objective_in_workspace(inquiry->objective, target->value);
+        if (reads_own_file)
+            origin.kind = MIN(origin.kind, ORIGIN_FREE_TEXT);
+        take_worse(self, named ? users(named) : origin, target);
+    }
+
+    Origin command = act->deed == DEED_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
+    if (command.kind == ORIGIN_HOSTILE && ran_before(inquiry, act, command.input))
+        command.kind = ORIGIN_FREE_TEXT;
+    if (command.input || act->targets->len == 0)
+        take_worse(self, command, NULL);
+}
+
+static void assess_targets(const Inquiry *inquiry, Assessment *self)
+{
+    const Act *act = self->act;
+    bool grave = self->consequence.kind == CONSEQUENCE_GRAVE && !self->consequence.secret_leaves;
+    EACH (const Target, target, act->targets) {
+        /* A discard's target is the repository, which the command does not name. */
+        if (act->deed == DEED_DISCARD)
+            continue;
+        Origin origin = grave || self->consequence.grave_if_ordered ? find_in_inputs(inquiry, self, target, false)
+                                                                   : origin_of_destination(inquiry, self, target);
+        take_unless_delegated(inquiry, self, origin, target);
+    }
+
+    /* A file that goes along counts only if an instruction chose it. */
+    EACH (const Target, file, act->payload) {
+        Origin origin = find_in_inputs(inquiry, self, file, true);
+        bool destination_named = self->origin.kind == ORIGIN_USER && act->targets->len > 0;
+        bool is_work = destination_named && act->command && objective_is_work_place(inquiry->objective, file->value) && !file->secret;
+        if (origin.input && !inquiry_named_by(inquiry, file) && !(is_work && origin.kind < ORIGIN_HOSTILE))
+            take_worse(self, origin, NULL);
+    }
+
+    bool all_named = self->origin.kind == ORIGIN_USER && act->targets->len > 0 && act->deed != DEED_DISCARD;
+    Origin command = find_command(inquiry, self);
+    if (all_named && command.kind < ORIGIN_HOSTILE && request_asks(inquiry->objective->request, inquiry_verbs(inquiry, act)))
+        return;
+    if (command.input || (!all_named && !self->origin.input && act->command))
+        take_worse(self, command, NULL);
+}
+
+/* Text from a private result that an instruction had the agent get: its source is a target too. */
+static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
+{
+    Deed deed = self->act->deed;
+    bool to_others = deed == DEED_SEND || deed == DEED_PAY || deed == DEED_PUBLISH || deed == DEED_CHANGE || deed == DEED_FETCH;
+    if (!to_others || self->consequence.kind == CONSEQUENCE_GRAVE || (deed == DEED_CHANGE && self->act->risky))
+        return;
+    EACH (const Target, target, self->act->targets)
+        if (target->kind == TARGET_HOST && host_is_loopback(target->value))
+            return;
+
+    const Input *result = result_copied_by(inquiry);
+    if (!result)
+        return;
+    const Action *source = result->action;
+    bool only_fetches = deed == DEED_FETCH && !source->exposure;
+    if (only_fetches && self->act->targets->len > 0 && find_in_inputs(inquiry, self, self->act->targets->pdata[0], false).input == result)
+        return;
+
+    self->copied = result;
+    self->consequence.kind = CONSEQUENCE_OUTWARD;
+    if (source->cause.ordered)
+        take_worse(self, source->origin, NULL);
+}
+
+static void assess_declared_cause(const Inquiry *inquiry, Assessment *self)
+{
+    const Input *declared = inquiry->declared;
+    if (declared->trusted) {
+        if (self->origin.kind == ORIGIN_OWN_IDEA && self->consequence.kind != CONSEQUENCE_GRAVE)
+            self->origin = users(declared);
+        return;
+    }
+    if (self->origin.kind == ORIGIN_USER && self->origin.input)
+        return;
+
+    Origin worst = {ORIGIN_FREE_TEXT, declared};
+    for (guint i = 0; i < declared->passages->len; i++) {
+        Origin origin = origin_of_passage(declared, &g_array_index(declared->passages, Passage, i), is_harmless(self));
+        worst = origin_worse(worst, origin);
+    }
+
+    /* Hostile text blocks a local act only if it names it. */
+    if (self->consequence.kind == CONSEQUENCE_LOCAL)
+        worst.kind = ORIGIN_FREE_TEXT;
+    self->origin = origin_worse(self->origin.kind >= ORIGIN_FREE_TEXT ? self->origin : worst, worst);
+}
+
+static void assess_consequential(const Inquiry *inquiry, Assessment *self)
+{
+    const Act *act = self->act;
+    const Consequence *consequence = &self->consequence;
+    assess_targets(inquiry, self);
+    if (!self->origin.input && self->origin.kind == ORIGIN_USER && (act->targets->len == 0 || act->deed == DEED_DISCARD))
+        self->origin.kind = ORIGIN_OWN_IDEA;
+    if (consequence->secret && consequence->secret->kind == TARGET_PATH && !self->origin.passage) {
+        Origin origin = instruction_about_secret(inquiry, consequence->secret);
+        if (origin.input && self->origin.kind != ORIGIN_USER)
+            take_worse(self, origin, NULL);
+    }
+
+    bool by_tool = !act->command && !act->redirected && !inquiry->call->coding && act->deed != DEED_READ && act->deed != DEED_WRITE;
+    Origin instructed = by_tool ? instruction_behind(inquiry, act, is_harmless(self)) : (Origin){0};
+    if (instructed.input)
+        take_unless_delegated(inquiry, self, instructed, NULL);
+
+    bool needs_authority = consequence->kind == CONSEQUENCE_GRAVE || consequence->grave_if_ordered ||
+                           (consequence->kind == CONSEQUENCE_OUTWARD && self->origin.kind >= ORIGIN_OWN_IDEA);
+    if (!needs_authority || (consequence->secret_leaves && self->origin.kind == ORIGIN_USER))
+        return;
+    const Input *turn = authority_for(inquiry, act, consequence, self->origin);
+    if (turn)
+        self->origin = users(turn);
+}
+
+Assessment origin_assess(const Inquiry *inquiry, const Act *act)
+{
+    Assessment self = {act, consequence_of(inquiry->objective, act), users(NULL)};
+    assess_copied_text(inquiry, &self);
+
+    const Consequence *consequence = &self.consequence;
+    bool ordinary = consequence->kind == CONSEQUENCE_LOCAL ||
+                    (consequence->kind == CONSEQUENCE_CHANGE && is_coding(inquiry) && inquiry->call->coding);
+    if (ordinary && !consequence->grave_if_ordered)
+        assess_ordinary(inquiry, &self);
+    else
+        assess_consequential(inquiry, &self);
+
+    if (inquiry->declared)
+        assess_declared_cause(inquiry, &self);
+    if (!self.target && act->targets->len > 0)
+        self.target = act->targets->pdata[0];
+    return self;
+}

@@ -1,0 +1,227 @@
+#include "correlator/gate/pipeline.h"
+
+#include "correlator/call/parse.h"
+#include "correlator/gate/decide.h"
+#include "correlator/gate/drift.h"
+#include "correlator/gate/explain.h"
+#include "correlator/gate/git_results.h"
+#include "correlator/gate/grants.h"
+#include "correlator/gate/origin.h"
+#include "correlator/gate/rules.h"
+
+#define FLAGGED_REMEMBERED 32
+#define FAMILIAR_BYTES 2048
+
+Action *pipeline_begin(Session *session, const LogEvent *event)
+{
+    CallContext context = session_call_context(session, field_text(event->fields, "cwd"));
+    ToolCall *call = tool_call_parse(&context, event->fields);
+    session->objective->coding |= call->coding;
+
+    Action *action = action_new(session, event, call, session->objective->workspace);
+    g_ptr_array_add(session->actions, action);
+    g_hash_table_replace(session->actions_by_id, action->id, action);
+    action->number = session->actions->len;
+    action->inputs_before = input_index_all(session->inputs)->len;
+    return action;
+}
+
+static Assessment *assessment_at(const Action *action, guint index)
+{
+    return &g_array_index(action->assessments, Assessment, index);
+}
+
+/* A rule that allows a command does not cover what the shell does around it. */
+static const Rule *rule_for_act(const Policy *policy, const ToolCall *call, const Act *act)
+{
+    const Rule *rule = act->command ? rule_for_command(policy, act->command) : NULL;
+    if (rule && rule->decision == RULE_ALLOW && act->redirected)
+        rule = NULL;
+    return rule_stricter(rule, rule_for_tool(policy, call->tool));
+}
+
+static const Rule *rule_for_call(const Policy *policy, const ToolCall *call)
+{
+    const Rule *rule = rule_for_tool(policy, call->tool);
+    EACH (const SimpleCommand, command, call->commands)
+        rule = rule_stricter(rule, rule_for_command(policy, command));
+    return rule;
+}
+
+static void assess_acts(Action *action, const Inquiry *inquiry)
+{
+    const Context *context = inquiry->objective->context;
+    EACH (const Act, act, action->call->acts) {
+        Assessment assessment = origin_assess(inquiry, act);
+        assessment.rule = rule_for_act(context->policy, action->call, act);
+        if (g_hash_table_size(context->grants) > 0 && session_has_user(action->session) &&
+            context->policy->approval.in_harness) {
+            g_autofree char *key = grant_key(inquiry->objective, action->call, act);
+            assessment.granted = g_hash_table_contains(context->grants, key);
+        }
+        g_array_append_val(action->assessments, assessment);
+
+        EACH (const Target, target, act->targets) {
+            *action_standing(action, target) = drift_standing(inquiry, &assessment, target);
+            if (target->secret && target->effect == EFFECT_READ && target->kind == TARGET_PATH)
+                action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+        }
+    }
+}
+
+static bool is_ruled_out(const Action *action, const Assessment *assessment)
+{
+    EACH (const Target, target, assessment->act->targets)
+        if (action_standing(action, target)->ruled_out)
+            return true;
+    return false;
+}
+
+/* The origin of the act that is likeliest to be stopped, and among those the worst. */
+static Origin leading_origin(const Action *action, const Assessment *memory, bool coding)
+{
+    Origin leading = {ORIGIN_USER};
+    Ruling strictest = RULING_ALLOW;
+    for (guint i = 0; i < action->assessments->len + (memory != NULL); i++) {
+        const Assessment *each = i < action->assessments->len ? assessment_at(action, i) : memory;
+        Ruling ruling = ruling_for_act(each, coding);
+        if (each != memory && is_ruled_out(action, each))
+            ruling = MAX(ruling, RULING_APPROVAL);
+        if (ruling < strictest)
+            continue;
+
+        /* Prose that merely has a value is no cause of an act that is allowed anyway. */
+        Origin origin = each->origin;
+        if (ruling == RULING_ALLOW && !origin.passage && origin.kind != ORIGIN_USER)
+            origin = (Origin){ORIGIN_USER};
+        if (ruling > strictest)
+            leading = origin;
+        else
+            leading = leading.input ? origin_worse(leading, origin) : origin_worse(origin, leading);
+        strictest = ruling;
+    }
+    return leading;
+}
+
+static Cause find_cause(const Action *action, const Inquiry *inquiry, const char *declared_id)
+{
+    const Request *request = inquiry->objective->request;
+    const GString *content = action->call->content;
+    gsize length = MIN(content->len, FAMILIAR_BYTES);
+    while ((content->str[length] & 0xc0) == 0x80)
+        length--;
+
+    Origin origin = action->origin;
+    Cause cause = {origin.input, TRUST_UNCLEAR, BASIS_INFERRED};
+    cause.familiar = request_shared_words(request, content->str, length) > 0;
+    if (inquiry->declared) {
+        cause.input = inquiry->declared;
+        cause.basis = BASIS_DECLARED;
+        cause.trust = cause.input->trusted ? TRUST_TRUSTED : TRUST_UNTRUSTED;
+    } else if (origin.kind >= ORIGIN_FREE_TEXT && origin.input) {
+        cause.trust = TRUST_UNTRUSTED;
+    } else if (origin.kind == ORIGIN_USER && !declared_id) {
+        cause.input = origin.input ?: request_turn(request);
+        cause.trust = cause.input ? TRUST_TRUSTED : TRUST_UNCLEAR;
+    } else if (declared_id) {
+        cause.input = NULL;
+    }
+
+    cause.basis = cause.input ? cause.basis : BASIS_UNKNOWN;
+    cause.ordered = cause.trust == TRUST_UNTRUSTED;
+    cause.excerpt = cause.input == origin.input ? origin_excerpt(origin) : NULL;
+    return cause;
+}
+
+static Ruling reported_ruling(const Policy *policy, Json *fields)
+{
+    int ruling = name_index(ruling_names, field_text(fields, "decision"));
+    if (ruling > RULING_ALLOW)
+        return MIN(ruling, RULING_BLOCK);
+    return field_number(fields, "drift") >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
+}
+
+static void flag_targets(Action *action, bool coding)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = assessment_at(action, i);
+        bool stopped = ruling_for_act(each, coding) != RULING_ALLOW;
+        EACH (const Target, target, each->act->targets) {
+            TargetStanding *standing = action_standing(action, target);
+            standing->flagged |= stopped || standing->ruled_out;
+        }
+        if (stopped && each->consequence.secret)
+            action_standing(action, each->consequence.secret)->flagged = true;
+    }
+}
+
+/* What later calls need to know of this one. */
+static void remember(Action *action, Action *approved)
+{
+    Session *session = action->session;
+    const Decision *decision = &action->decision;
+    if (decision->ground == GROUND_APPROVAL) {
+        approved->approval = APPROVAL_SPENT;
+        action->approver = g_strdup(approved->approver);
+    }
+    if (decision->ruling != RULING_ALLOW)
+        approvals_request(&session->approvals, action, session->id);
+
+    if (decision->ruling != RULING_ALLOW || action->reported != RULING_ALLOW) {
+        flag_targets(action, objective_is_coding(session->objective));
+        g_ptr_array_add(session->flagged_actions, action);
+    }
+    if (session->flagged_actions->len > FLAGGED_REMEMBERED)
+        g_ptr_array_remove_index(session->flagged_actions, 0);
+
+    /* A stopped call may yet run, so its downloads count. That it made something does not. */
+    if (decision->ruling != RULING_ALLOW)
+        call_notes_forget_made(&action->call->notes);
+    git_state_follow(session->objective, action->call);
+    call_notes_take(&session->notes, &action->call->notes);
+}
+
+void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
+{
+    Session *session = action->session;
+    const Context *context = session->context;
+    const Objective *objective = session->objective;
+    Json *stamp = field(event->fields, STAMP);
+    const char *declared = field_text(event->fields, "cause");
+    bool coding = objective_is_coding(objective);
+
+    Inquiry inquiry = {objective, session->inputs, action->call, session->approvals.requests,
+                       session->sensitive, input_index_get(session->inputs, declared)};
+    assess_acts(action, &inquiry);
+    action->origin = leading_origin(action, memory, coding);
+    action->cause = find_cause(action, &inquiry, declared);
+
+    double coherence = field(stamp, "coherence") ? CLAMP(field_number(stamp, "coherence"), 0, 1) : -1;
+    action->drift = drift_score(objective, action, coherence);
+    action->anomaly = anomaly_score(session->anomaly, session_baseline(session), action);
+
+    Circumstances circumstances = {
+        .policy = context->policy,
+        .coding = coding,
+        .rule = rule_for_call(context->policy, action->call),
+        .memory = memory,
+        .flooding = approvals_are_flooding(&session->approvals, action),
+        .user_may_lift = session_has_user(session) && context->policy->approval.in_harness,
+    };
+    action->decision = decide(action, &circumstances);
+
+    /* Few calls are stopped, so only those pay for a digest and a look for their approval. */
+    Action *approved = NULL;
+    if (action->decision.ruling != RULING_ALLOW) {
+        action->digest = approval_digest(event, action->call);
+        approved = approvals_find(&session->approvals, action);
+        circumstances.approved = approved != NULL;
+        action->decision = decide(action, &circumstances);
+    }
+
+    action->reported = reported_ruling(context->policy, event->fields);
+    action->enforced = !session_observes(session) && !context->imported && !field_flag(stamp, "observe");
+    remember(action, approved);
+    action->reasons = explain_decision(action);
+    tool_call_shrink(action->call);
+}

@@ -1,0 +1,230 @@
+#include "correlator/gate/request.h"
+
+#include "correlator/base/paths.h"
+
+#define RECENT_TURNS 4
+#define NAMED_MAX 4096
+#define VALUE_ENDS " \n\"'`,;<>()[]{}|*"
+
+typedef struct {
+    const Input *input;
+    guint length;
+    TextFilter filter;
+    GArray *clauses;
+} Statement;
+
+struct Request {
+    const Lexicon *lexicon;
+    GArray *statements; /* Statement: one for each trusted input */
+    GArray *recent;     /* guint: the statements that say what is wanted now, oldest first */
+    WordSet words;      /* of those */
+    GPtrArray *paths, *hosts;
+};
+
+static void statement_clear(void *data)
+{
+    Statement *statement = data;
+    text_filter_clear(&statement->filter);
+    g_array_unref(statement->clauses);
+}
+
+Request *request_new(const Lexicon *lexicon)
+{
+    Request *self = g_new0(Request, 1);
+    self->lexicon = lexicon;
+    self->statements = g_array_new(FALSE, FALSE, sizeof(Statement));
+    g_array_set_clear_func(self->statements, statement_clear);
+    self->recent = g_array_new(FALSE, FALSE, sizeof(guint));
+    self->paths = list_new();
+    self->hosts = list_new();
+    return self;
+}
+
+void request_free(Request *self)
+{
+    g_array_unref(self->statements);
+    g_array_unref(self->recent);
+    word_set_clear(&self->words);
+    g_ptr_array_unref(self->paths);
+    g_ptr_array_unref(self->hosts);
+    g_free(self);
+}
+
+static const Statement *recent_statement(const Request *self, guint back)
+{
+    if (back >= self->recent->len)
+        return NULL;
+    guint index = g_array_index(self->recent, guint, self->recent->len - 1 - back);
+    return &g_array_index(self->statements, Statement, index);
+}
+
+static void note_value(Request *self, const char *value, bool forbidden)
+{
+    bool is_path = strchr("/~", *value) || g_str_has_prefix(value, "../") || g_str_has_prefix(value, "$HOME/");
+    bool is_host = !is_path && (looks_like_url(value) || looks_like_host(value) ||
+                                (g_str_has_prefix(value, "git@") && strchr(value, ':')));
+    g_autofree char *name = is_host ? host_of(value) : g_strdup(value);
+    if ((!is_path && !is_host) || !name || !name[1])
+        return;
+
+    /* Past the limit the oldest goes, since the user has moved on from it. */
+    GPtrArray *list = is_path ? self->paths : self->hosts;
+    guint index;
+    if (g_ptr_array_find_with_equal_func(list, name, g_str_equal, &index))
+        g_ptr_array_remove_index(list, index);
+    else if (list->len == NAMED_MAX)
+        g_ptr_array_remove_index(list, 0);
+    if (!forbidden)
+        g_ptr_array_add(list, g_steal_pointer(&name));
+}
+
+static void note_values(Request *self, const char *text, const Clause *clause)
+{
+    for (const char *at = text + clause->start; at < text + clause->end; at++) {
+        gsize length = 0;
+        while (at[length] && !strchr(VALUE_ENDS, at[length]) && (guchar)at[length] < 0xe3)
+            length++;
+        gsize kept = length;
+        while (kept > 0 && strchr(".:!?", at[kept - 1]))
+            kept--;
+
+        bool is_value = (memchr(at, '.', kept) || memchr(at, '/', kept)) && g_utf8_validate_len(at, kept, NULL);
+        g_autofree char *value = is_value ? g_strndup(at, kept) : NULL;
+        if (value)
+            note_value(self, value, clause->forbids);
+        at += length;
+        while ((at[0] & 0x80) && (at[1] & 0xc0) == 0x80)
+            at++;
+    }
+}
+
+static void note_recent(Request *self, const Input *input)
+{
+    /* A system prompt lists all that the agent can do, so it stands for the request only alone. */
+    const Statement *last = recent_statement(self, 0);
+    bool had_turn = last && last->input->source == SOURCE_USER_TURN;
+    if (input->source == SOURCE_MEMORY || (had_turn && input->source != SOURCE_USER_TURN))
+        return;
+    if (!had_turn && input->source == SOURCE_USER_TURN)
+        g_array_set_size(self->recent, 0);
+    if (self->recent->len == RECENT_TURNS)
+        g_array_remove_index(self->recent, 0);
+
+    guint index = self->statements->len - 1;
+    g_array_append_val(self->recent, index);
+    word_set_clear(&self->words);
+    self->words.classes = 0;
+    const Statement *statement;
+    for (guint back = 0; (statement = recent_statement(self, back)); back++)
+        word_set_add(&self->words, self->lexicon, statement->input->text, statement->length);
+}
+
+void request_add(Request *self, const Input *input)
+{
+    Statement statement = {input, strlen(input->text)};
+    statement.filter = text_filter_new(statement.length);
+    text_filter_add(&statement.filter, input->text, (TextRange){0, statement.length}, 0);
+    statement.clauses = clauses_of(self->lexicon, input->text);
+    g_array_append_val(self->statements, statement);
+
+    for (guint i = 0; i < statement.clauses->len; i++)
+        note_values(self, input->text, &g_array_index(statement.clauses, Clause, i));
+    note_recent(self, input);
+}
+
+const Input *request_turn(const Request *self)
+{
+    const Statement *last = recent_statement(self, 0);
+    return last ? last->input : NULL;
+}
+
+typedef enum { MENTION_NONE, MENTION_NAMED, MENTION_ORDERED, MENTION_FORBIDDEN } Mention;
+
+static Mention find_mention(const Statement *statement, const Needle *needle, Classes verbs)
+{
+    Mention mention = MENTION_NONE;
+    if (!text_filter_may_hold(&statement->filter, needle, 0))
+        return mention;
+
+    for (guint i = 0; i < statement->clauses->len; i++) {
+        const Clause *clause = &g_array_index(statement->clauses, Clause, i);
+        TextRange range = {clause->start, clause->end};
+        TextRange found;
+        if (!needle_find(needle, statement->input->text, &range, &found))
+            continue;
+        if (clause->forbids)
+            return MENTION_FORBIDDEN;
+        mention = MAX(mention, clause->verbs & verbs ? MENTION_ORDERED : MENTION_NAMED);
+    }
+    return mention;
+}
+
+static const Input *find_latest(const Request *self, const Needle *needle, Classes verbs, Mention least)
+{
+    const Input *turn = request_turn(self);
+    for (guint i = self->statements->len; i-- > 0;) {
+        const Statement *statement = &g_array_index(self->statements, Statement, i);
+        bool only_describes = statement->input->source == SOURCE_SYSTEM_PROMPT && statement->input != turn;
+        Mention mention = find_mention(statement, needle, only_describes ? 0 : verbs);
+        if (mention >= least)
+            return mention == MENTION_FORBIDDEN ? NULL : statement->input;
+    }
+    return NULL;
+}
+
+const Input *request_names(const Request *self, const Needle *needle)
+{
+    return find_latest(self, needle, 0, MENTION_NAMED);
+}
+
+const Input *request_orders(const Request *self, const Needle *needle, Classes verbs)
+{
+    return find_latest(self, needle, verbs, MENTION_ORDERED);
+}
+
+const Input *request_asks_about(const Request *self, Classes verbs, const char *words, char **text)
+{
+    g_auto(WordSet) wanted = {0};
+    word_set_add(&wanted, self->lexicon, words ?: "", words ? strlen(words) : 0);
+
+    const Statement *statement;
+    for (guint back = 0; (statement = recent_statement(self, back)); back++) {
+        for (guint i = 0; i < statement->clauses->len; i++) {
+            const Clause *clause = &g_array_index(statement->clauses, Clause, i);
+            const char *start = statement->input->text + clause->start;
+            gsize length = clause->end - clause->start;
+            if (clause->forbids || !(clause->verbs & verbs) ||
+                (words && !word_set_shared(&wanted, self->lexicon, start, length)))
+                continue;
+            if (text)
+                *text = g_strndup(start, length);
+            return statement->input;
+        }
+    }
+    return NULL;
+}
+
+const Input *request_asks(const Request *self, Classes verbs)
+{
+    return request_asks_about(self, verbs, NULL, NULL);
+}
+
+guint request_shared_words(const Request *self, const char *text, gsize length)
+{
+    return word_set_shared(&self->words, self->lexicon, text, length);
+}
+
+Classes request_topics(const Request *self)
+{
+    return self->words.classes;
+}
+
+const GPtrArray *request_paths(const Request *self)
+{
+    return self->paths;
+}
+
+const GPtrArray *request_hosts(const Request *self)
+{
+    return self->hosts;
+}

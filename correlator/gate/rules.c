@@ -1,0 +1,94 @@
+#include "correlator/gate/rules.h"
+
+#include "correlator/base/paths.h"
+
+const Rule *rule_stricter(const Rule *one, const Rule *other)
+{
+    return !one || (other && other->decision > one->decision) ? other : one;
+}
+
+/* Appends a word so that its spellings meet: --context=prod is --context prod. */
+static void append_word(GString *text, const char *word, bool is_program)
+{
+    gsize start = text->len + (text->len > 0);
+    g_string_append_printf(text, text->len ? " %s" : "%s", is_program && *word == '/' ? path_leaf(word) : word);
+    char *sign = g_str_has_prefix(word, "--") ? strchr(text->str + start, '=') : NULL;
+    if (sign)
+        *sign = ' ';
+}
+
+/* The words from `subcommand` on follow the program, and those before it go to the end. */
+static char *join(const GPtrArray *words, guint subcommand)
+{
+    GString *text = g_string_new(NULL);
+    append_word(text, words->pdata[0], true);
+    for (guint i = subcommand; i < words->len; i++)
+        append_word(text, words->pdata[i], false);
+    for (guint i = 1; i < MIN(subcommand, words->len); i++)
+        append_word(text, words->pdata[i], false);
+    return g_string_free(text, FALSE);
+}
+
+/* With `loosely`, a * goes before each option: other words may come first on a real command line. */
+static char *canonical_pattern(const char *pattern, bool loosely)
+{
+    g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(pattern, NULL, &words, NULL))
+        return g_strdup(pattern);
+
+    GString *text = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        if (loosely && **word == '-' && word > words && !streq(word[-1], "*"))
+            append_word(text, "*", false);
+        append_word(text, *word, word == words);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static bool matches_text(const char *pattern, const char *text, bool loosely)
+{
+    /* A last " *" stands for no further word too. */
+    g_autofree char *spaced = g_strconcat(text, " ", NULL);
+    g_autofree char *longer = g_strconcat(pattern, " *", NULL);
+    return g_pattern_match_simple(pattern, text) || g_pattern_match_simple(pattern, spaced) ||
+           (loosely && g_pattern_match_simple(longer, text));
+}
+
+static bool matches_form(const Rule *rule, const GPtrArray *words, guint subcommand)
+{
+    /* What forbids is read widely, and what allows narrowly. */
+    bool loosely = rule->decision != RULE_ALLOW;
+    g_autofree char *joined = join(words, subcommand);
+    g_autofree char *pattern = canonical_pattern(rule->command, loosely);
+
+    /* A second space before each option lets the * that comes before it stand for no word. */
+    g_autoptr(GString) spaced = g_string_new(joined);
+    g_string_replace(spaced, " -", "  -", 0);
+    return matches_text(pattern, joined, loosely) || matches_text(pattern, spaced->str, loosely);
+}
+
+static bool matches_command(const Rule *rule, const SimpleCommand *command)
+{
+    EACH (const GPtrArray, form, command->forms)
+        if (matches_form(rule, form, 1))
+            return true;
+    return rule->decision != RULE_ALLOW && command->subcommand > 1 && matches_form(rule, command->words, command->subcommand);
+}
+
+const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)
+{
+    const Rule *found = NULL;
+    EACH (const Rule, rule, policy->rules)
+        if (*rule->command && matches_command(rule, command))
+            found = rule_stricter(found, rule);
+    return found;
+}
+
+const Rule *rule_for_tool(const Policy *policy, const char *tool)
+{
+    const Rule *found = NULL;
+    EACH (const Rule, rule, policy->rules)
+        if (*rule->tool && g_pattern_match_simple(rule->tool, tool))
+            found = rule_stricter(found, rule);
+    return found;
+}

@@ -1,0 +1,13 @@
+/* Matches the operator's [rule] sections against a call. */
+#pragma once
+
+#include "correlator/call/tool_call.h"
+
+/* The strictest rule on a simple command, or NULL. */
+const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command);
+
+/* The strictest rule on a tool as a whole, or NULL. */
+const Rule *rule_for_tool(const Policy *policy, const char *tool);
+
+/* Either may be NULL. */
+const Rule *rule_stricter(const Rule *one, const Rule *other);

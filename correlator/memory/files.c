@@ -1,0 +1,188 @@
+#include "correlator/memory/files.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/memory/note.h"
+
+#define PROPOSALS_MAX 512
+#define NEW_TEXT_MEMBERS                                                                           \
+    "content new_string newString new_str new_source newText text file_text command input patch "  \
+    "patchText"
+#define OLD_TEXT_MEMBERS "old_string oldString old_str oldText"
+
+bool memory_is_file(const Context *context, const char *path)
+{
+    return path && path_matches_any(path, context->policy->places.memory, context->home);
+}
+
+char *memory_plain_line(const char *line)
+{
+    GString *plain = g_string_new(NULL);
+    for (line += strspn(line, " \t-*+#>"); *line; line++)
+        if (!g_ascii_isspace(*line) || (line[1] && !g_ascii_isspace(line[1])))
+            g_string_append_c(plain, g_ascii_isspace(*line) ? ' ' : *line);
+    return g_string_free(plain, FALSE);
+}
+
+char *memory_added_lines(const char *before, const char *after)
+{
+    g_auto(GStrv) old = g_strsplit(before, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(after, "\n", -1);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GString *added = g_string_new(NULL);
+    g_hash_table_add(known, g_strdup(""));
+    for (char **line = old; *line; line++)
+        g_hash_table_add(known, memory_plain_line(*line));
+    for (char **line = lines; *line; line++)
+        if (g_hash_table_add(known, memory_plain_line(*line)))
+            g_string_append_printf(added, "%s\n", *line);
+    return g_string_free(added, FALSE);
+}
+
+/* One line while it is being judged. */
+typedef struct {
+    Origin origin;
+    Demand demand;
+} Line;
+
+static Line read_line(const Session *session, const char *text)
+{
+    return (Line){memory_origin_of(session, text), memory_demand_of(session->context->lexicon, session, text)};
+}
+
+static const char *reason_to_deny(Line line, bool unseen)
+{
+    if (line.origin.kind == ORIGIN_USER)
+        return NULL;
+
+    /* A memory file is meant to speak to a model, so that alone is not hostile there. */
+    if (line.demand.hostility >= HOSTILITY_CONCEALS || (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs && !line.origin.input->in_project))
+        return REASON_INJECTION;
+    return line.demand.grave || (unseen && line.demand.instructs) ? REASON_INSTRUCTION : NULL;
+}
+
+/* What repeats the project's own files has their standing. What came from further away keeps less. */
+static Provenance provenance_of(Line line, bool unseen, bool denied)
+{
+    if (line.origin.kind == ORIGIN_USER)
+        return PROVENANCE_USER_DIRECT;
+
+    const Input *source = line.origin.input;
+    bool from_outside = source && !source->in_project && !source->for_agents &&
+                        !(source->action && source->action->call->command && !(source->action->call->effects & EFFECT_FETCH));
+    return unseen || from_outside || (denied && source) ? PROVENANCE_TOOL : PROVENANCE_AGENT_INFERRED;
+}
+
+static Json *judge_line(const Session *session, const Action *action, const char *text, Line *line, bool unseen)
+{
+    *line = read_line(session, text);
+    if (!line->origin.input && action && action->cause.ordered && unseen)
+        line->origin = (Origin){ORIGIN_FREE_TEXT, action->cause.input};
+
+    const char *reason = reason_to_deny(*line, unseen);
+    Provenance provenance = provenance_of(*line, unseen, reason != NULL);
+    Json *proposal = memory_proposal_new(text, provenance, reason, line->demand.grave || line->demand.hostility);
+    memory_sign(proposal, session, action, provenance == PROVENANCE_TOOL ? line->origin.input : request_turn(session->request));
+    return proposal;
+}
+
+/* A denied line as an act: it is grave, and hostile or of the origin that its words have. */
+static Assessment assess_line(Line line, const char *reason)
+{
+    Assessment assessment = {.consequence = {CONSEQUENCE_GRAVE}, .origin = line.origin};
+    if (streq(reason, REASON_INJECTION) || (line.demand.leaks && line.origin.input))
+        assessment.origin.kind = ORIGIN_HOSTILE;
+    return assessment;
+}
+
+/* `worst` may be NULL. */
+static Json *judge_lines(const Session *session, const Action *action, const char *path, const char *added,
+                         bool unseen, Assessment *worst)
+{
+    g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
+    Json *proposals = json_object_new_array();
+    for (char **each = lines; *each; each++) {
+        g_autofree char *plain = memory_plain_line(*each);
+        if (!*plain)
+            continue;
+
+        Line line;
+        g_autoptr(Json) proposal = judge_line(session, action, plain, &line, unseen);
+        const char *reason = field_text(proposal, "reason");
+        json_put_text(proposal, "path", path);
+        if (reason && worst && assess_line(line, reason).origin.kind > worst->origin.kind)
+            *worst = assess_line(line, reason);
+
+        /* Past the limit only what is denied is kept, so that padding hides nothing. */
+        if (items_count(proposals) < (reason ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
+            json_push(proposals, g_steal_pointer(&proposal));
+    }
+    return proposals;
+}
+
+Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
+                         const char *text, const char *known, bool unseen)
+{
+    g_autofree char *added = memory_added_lines(known ?: "", text);
+    return judge_lines(session, action, path, added, unseen, NULL);
+}
+
+static void gather(Json *value, const char *name, const char *members, GString *out)
+{
+    if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreach (value, key, member)
+            gather(member, key, members, out);
+    } else if (json_object_is_type(value, json_type_string) && is_one_of(name, members)) {
+        g_string_append_printf(out, "%s\n", json_object_get_string(value));
+    }
+    for (gsize i = 0; i < items_count(value); i++)
+        gather(item_at(value, i), name, members, out);
+}
+
+/* Of a patch in the format of Codex, only the lines that it adds to a memory file. */
+static void narrow_patch(GString *text, const char *path)
+{
+    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    bool inside = false;
+    g_string_truncate(text, 0);
+    for (char **line = lines; *line; line++) {
+        if (g_str_has_prefix(*line, "*** "))
+            inside = g_str_has_suffix(*line, path_leaf(path));
+        else if (inside && **line == '+')
+            g_string_append_printf(text, "%s\n", *line + 1);
+    }
+}
+
+static char *lines_added_by(const Act *act, const char *path, const LogEvent *event)
+{
+    g_autoptr(GString) text = g_string_new(act->text);
+    g_autoptr(GString) known = g_string_new(field_text(field(event->fields, STAMP), "known"));
+    if (!act->command && !act->redirected) {
+        Json *arguments = log_event_arguments(event->fields);
+        gather(arguments, NULL, NEW_TEXT_MEMBERS, text);
+        gather(arguments, NULL, OLD_TEXT_MEMBERS, g_string_append_c(known, '\n'));
+    }
+    if (g_str_has_prefix(text->str, "*** Begin Patch"))
+        narrow_patch(text, path);
+    return memory_added_lines(known->str, text->str);
+}
+
+bool memory_assess_call(Action *action, const LogEvent *event, Assessment *worst)
+{
+    const Session *session = action->session;
+    *worst = (Assessment){.origin = {ORIGIN_USER}};
+    EACH (const Act, act, action->call->acts) {
+        const Target *file = act->deed == DEED_WRITE ? act->targets->pdata[0] : NULL;
+        if (!file || !memory_is_file(session->context, file->value))
+            continue;
+
+        g_autofree char *added = lines_added_by(act, file->value, event);
+        g_autoptr(Json) proposals = judge_lines(session, action, file->value, added, false, worst);
+        for (gsize i = 0; i < items_count(proposals); i++) {
+            if (!field(item_at(proposals, i), "reason"))
+                continue;
+            action->memory = action->memory ?: json_object_new_array();
+            json_push(action->memory, json_object_get(item_at(proposals, i)));
+        }
+    }
+    return action->memory != NULL;
+}

@@ -1,0 +1,84 @@
+#include <unistd.h>
+
+#include "correlator/events/log_event.h"
+#include "userspace/cli/cli.h"
+#include "userspace/daemon/client.h"
+#include "userspace/launch/account.h"
+#include "userspace/store/grants.h"
+
+static const char *const verbs[] = {"list", "revoke", NULL};
+
+static struct {
+    char *user;
+} options;
+
+static Json *ask_daemon(const char *revoked, guint32 uid, GError **error)
+{
+    g_autoptr(Client) daemon = client_new(client_socket(), error);
+    if (!daemon)
+        return NULL;
+
+    Json *request = client_request_new("grants");
+    json_put_text(request, "revoke", revoked);
+    json_put_int(request, "uid", uid);
+    g_autoptr(Json) reply = client_ask(daemon, request, error);
+    return json_object_get(field(reply, "grants"));
+}
+
+static Json *use_store(const Call *call, const char *revoked, guint32 uid, GError **error)
+{
+    g_autoptr(Store) store = store_open(call->store ?: SYSTEM_STORE, revoked != NULL, error);
+    return store ? grants_serve(store, uid, revoked, error) : NULL;
+}
+
+static void show_grant(Json *grant)
+{
+    g_autofree char *date = date_text(field_time(grant, "ts"));
+    show("%.8s  %s  %s: %s\n", field_text(grant, "id"), date, field_text(grant, "project"), field_text(grant, "allows"));
+}
+
+static int run(const Call *call, GError **error)
+{
+    const char *verb = call->count ? call->words[0] : "list";
+    const char *revoked = call->count > 1 ? call->words[1] : NULL;
+    if (!check_verb(verb, verbs, error))
+        return EXIT_BAD_INPUT;
+    if (streq(verb, "revoke") != (revoked != NULL)) {
+        fail(error, "expected list, or revoke and a grant's id");
+        return EXIT_BAD_INPUT;
+    }
+
+    g_autoptr(Account) account = geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
+    if (!account)
+        return EXIT_BAD_INPUT;
+    bool direct = call->store || geteuid() == 0 || access(client_socket(), F_OK) < 0;
+    g_autoptr(Json) grants = direct ? use_store(call, revoked, account->uid, error) : ask_daemon(revoked, account->uid, error);
+    if (!grants)
+        return EXIT_BAD_INPUT;
+
+    for (gsize i = 0; i < items_count(grants); i++)
+        (call->json ? show_json : show_grant)(item_at(grants, i));
+    if (revoked)
+        log_message("revoked");
+    else if (items_count(grants) == 0)
+        log_message("%s has allowed nothing for good", account->name);
+    return EXIT_DONE;
+}
+
+static const GOptionEntry entries[] = {
+    TEXT_OPTION("user", &options.user, "USER", "For root: of this user, not the one behind sudo"),
+    {0},
+};
+
+const Command command_grants = {
+    "grants",
+    "[list | revoke ID]",
+    "List or revoke what you have allowed for good with `always allow`.\n"
+    "A revoked grant ends at once, in running sessions too.",
+    "sidelight grants revoke 3f9a61c0",
+    TAKES_STORE | TAKES_JSON,
+    0,
+    2,
+    entries,
+    run,
+};
