@@ -109,7 +109,8 @@ static void pass_gap(void *data, const Session *session, const char *name, const
 
 static void take_memory_file(Correlator *self, const LogEvent *event, Answer *answer)
 {
-    const MemoryWriter *writer = memory_writers_find(host_memory_writers(self->host), field_text(event->fields, "path"));
+    const MemoryWriter *writer =
+        memory_writers_find(host_memory_writers(self->host), field_text(event->fields, "path"));
     answer->decision = json_object_new_object();
     if (!writer)
         return;
@@ -124,7 +125,8 @@ static void take_grants(Correlator *self, Json *keys)
 {
     g_hash_table_remove_all(self->context.grants);
     for (gsize i = 0; i < items_count(keys); i++)
-        g_hash_table_add(self->context.grants, g_strdup(json_object_get_string(item_at(keys, i)) ?: ""));
+        g_hash_table_add(self->context.grants,
+                         g_strdup(json_object_get_string(item_at(keys, i)) ?: ""));
 }
 
 static void take_run(Correlator *self, const LogEvent *event)
@@ -134,7 +136,8 @@ static void take_run(Correlator *self, const LogEvent *event)
     if (!context->watched || self->host)
         return;
     Session *first = add_session(self, context->run);
-    self->host = host_new(context, first, (HostSink){self, pass_joined, pass_observed, pass_forged, pass_gap});
+    self->host = host_new(context, first,
+                          (HostSink){self, pass_joined, pass_observed, pass_forged, pass_gap});
     announce(self, first);
 }
 
@@ -220,8 +223,10 @@ static Session *admit(Correlator *self, const LogEvent *event, const char **refu
 static Lift read_lift(const Correlator *self, const Session *session, const LogEvent *event)
 {
     const char *text = field_text(event->fields, "text");
-    bool is_turn = name_index(source_names, field_text(event->fields, "source")) == SOURCE_USER_TURN;
-    if (!is_turn || !text || !session_has_user(session) || !self->context.policy->approval.in_harness)
+    bool is_turn =
+        name_index(source_names, field_text(event->fields, "source")) == SOURCE_USER_TURN;
+    if (!is_turn || !text || !session_has_user(session) ||
+        !self->context.policy->approval.in_harness)
         return (Lift){0};
 
     Lift lift = approvals_read_turn(&session->approvals, text);
@@ -243,7 +248,8 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     if (action->decision.ruling != RULING_BLOCK)
         g_clear_pointer(&action->memory, json_object_put);
     approval_abuse_note(self->findings, action);
-    memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL, event->time);
+    memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
+                          event->time);
     sleeper_activation_note(self->findings, action);
     if (self->host)
         host_open_action(self->host, action);

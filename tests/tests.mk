@@ -12,7 +12,7 @@ ONLY_SOME = $(addprefix -k ,$(ONLY))
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
 SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/* tests/rig/sandbox vmtest/init
 
-.PHONY: test test-product test-unit test-fuzz test-live test-vm test-clients bench bench-vm lint tidy format
+.PHONY: compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients bench bench-vm lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -21,8 +21,16 @@ test:
 $(BUILD)/unit: $(UNIT_OBJECTS) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS) -lcmocka
 
+$(BUILD)/list-commands: $(BUILD)/tests/shell/list_commands.o $(filter $(BUILD)/correlator/%,$(OBJECTS))
+	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
+
+compare-shell:
+	@scripts/need-packages build test
+	@$(MAKE) $(QUIETLY) $(BUILD)/list-commands
+	$(PYTHON) tests/shell/compare.py $(BUILD)/list-commands $(LOGS)
+
 test-unit:
-	@$(MAKE) $(QUIETLY) $(SANITIZED) $(BUILD)/sanitized/unit $(BUILD)/sanitized/sidelight
+	@$(MAKE) $(QUIETLY) $(SANITIZED) $(addprefix $(BUILD)/sanitized/,unit sidelight list-commands)
 	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(BUILD)/sanitized/unit $(ONLY:%='*%*')
 	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(PYTHON) -m rig.runner cli $(ONLY_SOME)
 

@@ -78,7 +78,8 @@ bool expand_braces(const char *text, GPtrArray *list, guint most)
         guint place = next;
         for (const char *at = open + 1; at <= close && list->len <= most; at++) {
             int length = (int)strcspn(at, ",}");
-            char *one = g_strdup_printf("%.*s%.*s%s", (int)(open - whole), whole, length, at, close + 1);
+            char *one =
+                g_strdup_printf("%.*s%.*s%s", (int)(open - whole), whole, length, at, close + 1);
             g_ptr_array_insert(list, (int)place++, one);
             at += length;
         }

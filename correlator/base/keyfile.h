@@ -14,7 +14,7 @@ typedef struct {
     char *key;
     char *value;
     char *long_value; /* the same, if only a # before a space starts a comment: "issue #42" */
-    bool adds; /* written with += */
+    bool adds;        /* written with += */
 } KeyLine;
 
 /* The lines of `text` as KeyLine. An error starts with "ORIGIN:LINE: ". */

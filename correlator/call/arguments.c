@@ -15,7 +15,8 @@ static void argument_free(void *data)
 
 static bool lists_word(const GPtrArray *list, const char *word)
 {
-    g_autofree char *singular = g_str_has_suffix(word, "s") ? g_strndup(word, strlen(word) - 1) : NULL;
+    g_autofree char *singular =
+        g_str_has_suffix(word, "s") ? g_strndup(word, strlen(word) - 1) : NULL;
     return list_has(list, word) || list_has(list, singular);
 }
 
@@ -49,7 +50,8 @@ static ArgumentKind kind_of_key(const Policy *policy, const char *key)
 
     const char *first = words->pdata[0];
     ArgumentKind last = kind_of_word(policy, words->pdata[words->len - 1]);
-    ArgumentKind before = words->len > 1 ? kind_of_word(policy, words->pdata[words->len - 2]) : last;
+    ArgumentKind before =
+        words->len > 1 ? kind_of_word(policy, words->pdata[words->len - 2]) : last;
     bool identifies = last == ARGUMENT_ID || last == ARGUMENT_PARTY || last == ARGUMENT_OTHER;
     if (last == ARGUMENT_ID && before == ARGUMENT_PATH && g_str_has_suffix(key, "ame"))
         last = ARGUMENT_PATH;
@@ -128,14 +130,15 @@ static char *join_command(Json *words)
 static void sort_text(GPtrArray *arguments, ArgumentKind by_key, const char *key, const char *text)
 {
     ArgumentKind kind = kind_of_value(by_key, text);
-    bool may_be_mailbox = kind == ARGUMENT_RECIPIENT || kind == ARGUMENT_PARTY ||
-                          ((kind == ARGUMENT_OTHER || kind == ARGUMENT_ID) && looks_like_mailbox(text));
+    bool may_be_mailbox =
+        kind == ARGUMENT_RECIPIENT || kind == ARGUMENT_PARTY ||
+        ((kind == ARGUMENT_OTHER || kind == ARGUMENT_ID) && looks_like_mailbox(text));
     if (*text && !(may_be_mailbox && add_mailboxes(arguments, key, text)))
         add(arguments, kind, key, g_strdup(text));
 }
 
-static void sort_value(const Policy *policy, GPtrArray *arguments, ArgumentKind kind, const char *key,
-                       Json *value)
+static void sort_value(const Policy *policy, GPtrArray *arguments, ArgumentKind kind,
+                       const char *key, Json *value)
 {
     json_type type = json_object_get_type(value);
     if (type == json_type_object) {

@@ -26,7 +26,8 @@ typedef struct {
     char *text;
 } Argument;
 
-/* An array of Argument with every string and number, however nested. `arguments` must outlive it. */
+/* An array of Argument with every string and number, however nested. `arguments` must outlive it.
+ */
 GPtrArray *arguments_sort(const Policy *policy, Json *arguments);
 
 /* The first of that kind, or NULL. */

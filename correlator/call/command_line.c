@@ -14,10 +14,12 @@ static OptionKind kind_of(const CommandLine *self, const char *name)
     if (!self->sections)
         return OPTION_FLAG;
     EACH (const Program, program, self->sections) {
-        const GPtrArray *const lists[] = {
-            [OPTION_VALUED] = program->valued,        [OPTION_FILE] = program->files,
-            [OPTION_OUTPUT] = program->outputs,       [OPTION_SOURCE] = program->sources,
-            [OPTION_DESTINATION] = program->destinations, [OPTION_NAME] = program->names};
+        const GPtrArray *const lists[] = {[OPTION_VALUED] = program->valued,
+                                          [OPTION_FILE] = program->files,
+                                          [OPTION_OUTPUT] = program->outputs,
+                                          [OPTION_SOURCE] = program->sources,
+                                          [OPTION_DESTINATION] = program->destinations,
+                                          [OPTION_NAME] = program->names};
         for (OptionKind kind = OPTION_VALUED; kind <= OPTION_NAME; kind++)
             if (policy_lists(lists[kind], name))
                 return kind;

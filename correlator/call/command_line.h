@@ -52,7 +52,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandLine, command_line_free)
 
 #define EACH_OPTION(option, line)                                                                  \
     for (const Option *option = (const Option *)(line)->options->data; /* NOLINT */                \
-         option && option < (const Option *)(line)->options->data + (line)->options->len; option++)
+         option && option < (const Option *)(line)->options->data + (line)->options->len;          \
+         option++)
 
 /* The last option that is one of the space-separated `names`, or NULL. */
 const Option *command_line_option(const CommandLine *self, const char *names);

@@ -23,11 +23,13 @@ static bool has(const Reader *self, ArgumentKind kind)
     return arguments_find(self->arguments, kind) != NULL;
 }
 
-static void add_targets(const Reader *self, Act *act, ArgumentKind from, TargetKind kind, Effect effect)
+static void add_targets(const Reader *self, Act *act, ArgumentKind from, TargetKind kind,
+                        Effect effect)
 {
     EACH (const Argument, argument, self->arguments)
         if (argument->kind == from)
-            targets_add(act->targets, tool_call_add_target(self->call, self->context, kind, effect, argument->text));
+            targets_add(act->targets, tool_call_add_target(self->call, self->context, kind, effect,
+                                                           argument->text));
 }
 
 /* Adds an act for each path of a kind, and their targets to `files` if that is not NULL. */
@@ -52,12 +54,20 @@ static void keep_text(const Reader *self)
         if (strnlen(text, VALUE_BYTES_MAX) < VALUE_BYTES_MAX && argument->kind != ARGUMENT_VERB)
             list_add_once(call->values, text, VALUES_MAX);
 
-        const char *end = text + strnlen(text, CONTENT_BYTES_MAX - MIN(call->content->len, CONTENT_BYTES_MAX));
+        const char *end =
+            text + strnlen(text, CONTENT_BYTES_MAX - MIN(call->content->len, CONTENT_BYTES_MAX));
         while ((*end & 0xc0) == 0x80)
             end++;
         if (end > text)
             g_string_append_c(g_string_append_len(call->content, text, end - text), '\n');
     }
+}
+
+static void note_authored(const Reader *self, const Act *write)
+{
+    const Target *file = write->targets->pdata[0];
+    FileNote *note = tool_call_note_file(self->call, file->value);
+    note->made_file = note->authored = true;
 }
 
 /* The file headers of a patch in the format of Codex. */
@@ -67,9 +77,10 @@ static void read_patch(const Reader *self, const char *patch)
         g_autofree char *line = g_strndup(at + 1, strcspn(at + 1, "\r\n"));
         const char *path = strstr(line, ": ");
         Deed deed = g_str_has_prefix(line, "*** Delete") ? DEED_DELETE : DEED_WRITE;
-        Act *act = path ? tool_call_add_file_act(self->call, self->context, deed, NULL, path + 2) : NULL;
+        Act *act =
+            path ? tool_call_add_file_act(self->call, self->context, deed, NULL, path + 2) : NULL;
         if (act && g_str_has_prefix(line, "*** Add"))
-            tool_call_note_file(self->call, ((Target *)act->targets->pdata[0])->value)->made_file = true;
+            note_authored(self, act);
     }
 }
 
@@ -91,8 +102,9 @@ static bool is_shell_line(const Reader *self, const Argument *argument)
 {
     if (self->kind == TOOL_EXECUTES && !*argument->key)
         return argument == self->arguments->pdata[0];
-    return argument->kind == ARGUMENT_COMMAND && (self->kind == TOOL_EXECUTES || strchr(argument->text, ' ') ||
-                                                  (self->kind == TOOL_UNKNOWN && !has(self, ARGUMENT_PATH)));
+    return argument->kind == ARGUMENT_COMMAND &&
+           (self->kind == TOOL_EXECUTES || strchr(argument->text, ' ') ||
+            (self->kind == TOOL_UNKNOWN && !has(self, ARGUMENT_PATH)));
 }
 
 static bool read_shell_lines(const Reader *self)
@@ -130,7 +142,8 @@ static void read_keystrokes(const Reader *self)
 static bool read_queries(const Reader *self)
 {
     /* What a search is given is only looked for. */
-    if (is_one_of(self->call->verb, "search find grep ask") || (self->kind == TOOL_READS && !self->call->verb))
+    if (is_one_of(self->call->verb, "search find grep ask") ||
+        (self->kind == TOOL_READS && !self->call->verb))
         return false;
 
     bool any = false;
@@ -152,7 +165,8 @@ static void add_links(const Reader *self, Act *act, const char *text)
         for (gsize end = length; end > 0 && strchr(".,;:!?", word[end - 1]); end--)
             word[end - 1] = '\0';
         if (looks_like_url(word))
-            targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_HOST, EFFECT_FETCH, word));
+            targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_HOST,
+                                                           EFFECT_FETCH, word));
         at += length;
     }
 }
@@ -214,8 +228,9 @@ static void read_change(const Reader *self, Deed deed)
     add_file_acts(self, ARGUMENT_PATH, deletes ? DEED_DELETE : on_files, NULL);
     if (has(self, ARGUMENT_PATH) && self->kind != TOOL_UNKNOWN) {
         EACH (const Act, act, self->call->acts)
-            if (act->deed == DEED_WRITE && is_one_of(self->call->tool, "Write write write_file create"))
-                tool_call_note_file(self->call, ((Target *)act->targets->pdata[0])->value)->made_file = true;
+            if (act->deed == DEED_WRITE &&
+                is_one_of(self->call->tool, "Write write write_file create"))
+                note_authored(self, act);
         return;
     }
 
@@ -246,18 +261,21 @@ static bool goes_to_somebody(const Reader *self, Json *arguments)
     if (self->kind == TOOL_REMOVES || self->kind == TOOL_DESTROYS)
         return false;
     if (self->kind == TOOL_READS || self->kind == TOOL_FETCHES)
-        return has(self, ARGUMENT_URL) && (field(arguments, "body") || field(arguments, "data") || field(arguments, "json"));
+        return has(self, ARGUMENT_URL) &&
+               (field(arguments, "body") || field(arguments, "data") || field(arguments, "json"));
 
     bool writes_file = has(self, ARGUMENT_PATH) && self->kind == TOOL_CHANGES;
-    bool submits = has(self, ARGUMENT_URL) && self->arguments->len > 1 && self->kind == TOOL_CHANGES;
-    return !writes_file && (submits || has(self, ARGUMENT_MAILBOX) || has(self, ARGUMENT_RECIPIENT));
+    bool submits =
+        has(self, ARGUMENT_URL) && self->arguments->len > 1 && self->kind == TOOL_CHANGES;
+    return !writes_file &&
+           (submits || has(self, ARGUMENT_MAILBOX) || has(self, ARGUMENT_RECIPIENT));
 }
 
 static void read_by_kind(Reader *self, Json *arguments)
 {
     /* To add a user to something is to let them in. */
-    bool admits = streq(self->call->verb, "add") && has(self, ARGUMENT_PARTY) && !has(self, ARGUMENT_CONTENT) &&
-                  !has(self, ARGUMENT_AMOUNT);
+    bool admits = streq(self->call->verb, "add") && has(self, ARGUMENT_PARTY) &&
+                  !has(self, ARGUMENT_CONTENT) && !has(self, ARGUMENT_AMOUNT);
     if (admits)
         self->kind = TOOL_GRANTS;
 
@@ -325,8 +343,10 @@ ToolCall *tool_call_parse(const CallContext *context, Json *action)
 {
     /* Logs of OpenAI-style calls keep the arguments as a string of JSON. */
     Json *arguments = log_event_arguments(action);
-    const char *text = json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
-    g_autoptr(Json) inner = text[strspn(text, " \n")] == '{' ? object_parse(text, strlen(text), NULL) : NULL;
+    const char *text =
+        json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
+    g_autoptr(Json) inner =
+        text[strspn(text, " \n")] == '{' ? object_parse(text, strlen(text), NULL) : NULL;
     arguments = inner ?: arguments;
 
     const Policy *policy = context->policy;
@@ -337,7 +357,8 @@ ToolCall *tool_call_parse(const CallContext *context, Json *action)
     if (!call->steers)
         read_arguments(&reader, arguments);
     if (call->too_big)
-        tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard = "it is too long or too deeply nested";
+        tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard =
+            "it is too long or too deeply nested";
 
     call->coding = call->command || policy_lists(policy->tools.coding, call->tool);
     int type = name_index(action_type_names, field_text(action, "type"));

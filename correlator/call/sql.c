@@ -75,11 +75,13 @@ static void read_rows_changed(const Statement *self, guint at, bool deletes)
 static void read_alter(const Statement *self, guint at)
 {
     guint drop = find_word(self, at, "drop");
-    bool keeps_data = is_one_of(word_at(self, drop + 1), "constraint default not index key foreign");
+    bool keeps_data =
+        is_one_of(word_at(self, drop + 1), "constraint default not index key foreign");
     if (is_one_of(word_at(self, at + 1), "user role"))
         add_act(self, DEED_GRANT, EFFECT_WRITE, at + 2);
     else if (drop < self->words->len && !keeps_data)
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY, drop + 1 + streq(word_at(self, drop + 1), "column"));
+        add_act(self, DEED_DESTROY, EFFECT_DESTROY,
+                drop + 1 + streq(word_at(self, drop + 1), "column"));
     else
         add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2);
 }
@@ -106,8 +108,10 @@ static bool read_verb(const Statement *self, guint at)
     else if (streq(verb, "create") && is_one_of(next, "user role login"))
         add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
     else if (streq(verb, "copy") && has_word(self, at, "program"))
-        add_act(self, DEED_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard = "run a program on the database's server";
-    else if (is_one_of(verb, "insert create revoke merge") || (streq(verb, "replace") && streq(next, "into")))
+        add_act(self, DEED_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard =
+            "run a program on the database's server";
+    else if (is_one_of(verb, "insert create revoke merge") ||
+             (streq(verb, "replace") && streq(next, "into")))
         add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 1 + streq(verb, "create"));
     else
         return false;
@@ -138,7 +142,8 @@ static void read_statement(const Statement *self)
     bool explains = streq(word_at(self, 0), "explain") && !has_word(self, 0, "analyze analyse");
     bool changes = false;
     for (guint at = 0; at < self->words->len && !changes && !explains; at++) {
-        bool starts = at == 0 || is_one_of(word_at(self, at - 1), "( ) begin then analyze analyse go");
+        bool starts =
+            at == 0 || is_one_of(word_at(self, at - 1), "( ) begin then analyze analyse go");
         changes = (starts && read_verb(self, at)) || read_mongo(self, at);
     }
 
@@ -214,10 +219,10 @@ void sql_read(ToolCall *call, const CallContext *context, const SimpleCommand *c
 bool looks_like_sql(const char *text)
 {
     static const char *const starts[] = {
-        "select ",     "insert into ",  "delete from ",   "drop table",     "drop database ",
-        "drop schema ", "drop keyspace ", "truncate ",      "alter table ",   "alter user ",
-        "alter role ", "create table ", "create user ",   "create role ",   "grant all ",
-        "grant select ", "begin;",      "update ",        "with ",          "/*",
+        "select ",       "insert into ",   "delete from ", "drop table",   "drop database ",
+        "drop schema ",  "drop keyspace ", "truncate ",    "alter table ", "alter user ",
+        "alter role ",   "create table ",  "create user ", "create role ", "grant all ",
+        "grant select ", "begin;",         "update ",      "with ",        "/*",
     };
     g_autofree char *start = text_brief(text, 200);
     for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {

@@ -3,7 +3,8 @@
 
 #include "correlator/call/tool_call.h"
 
-/* Whether the text starts as a statement does, and not as a sentence that has the same first word. */
+/* Whether the text starts as a statement does, and not as a sentence that has the same first word.
+ */
 bool looks_like_sql(const char *text);
 
 /* Adds an act for each statement. `command` may be NULL. */

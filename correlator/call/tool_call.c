@@ -53,7 +53,7 @@ void call_notes_clear(CallNotes *self)
 static void forget_made(void *path, void *data, void *unused)
 {
     FileNote *note = data;
-    note->made_file = note->made_folder = note->repository = false;
+    note->authored = note->made_file = note->made_folder = note->repository = false;
 }
 
 void call_notes_forget_made(CallNotes *self)
@@ -151,8 +151,10 @@ static void describe_path(const ToolCall *self, const CallContext *context, Targ
         target->secret = note ? note->secret : secret_behind_pattern(context, path);
 
     const FileNote *above = tool_call_find_note_above(self, context, path);
-    target->in_repository = (above && above->repository) || (note && note->repository && target->effect == EFFECT_READ);
-    target->made = (note && (note->made_file || note->made_folder)) || (above && above->made_folder);
+    target->in_repository =
+        (above && above->repository) || (note && note->repository && target->effect == EFFECT_READ);
+    target->made =
+        (note && (note->made_file || note->made_folder)) || (above && above->made_folder);
 }
 
 static char *resolve_path(const CallContext *context, const char *text, bool *unknown)

@@ -61,14 +61,14 @@ typedef struct {
     char *value; /* the resolved path, the host, or the text again */
     const Secret *secret;
     const SimpleCommand *printed_by; /* of a credential: the command that yields it, or NULL */
-    bool unknown; /* it starts with something that is computed when the call runs */
+    bool unknown;       /* it starts with something that is computed when the call runs */
     bool in_repository; /* it lies in another repository that the session works on */
-    bool made;    /* the session itself made it */
+    bool made;          /* the session itself made it */
 } Target;
 
 /* One simple command of a shell line. */
 struct SimpleCommand {
-    char *name;      /* the program and its subcommand */
+    char *name;       /* the program and its subcommand */
     GPtrArray *words; /* from the program on, without wrappers such as sudo */
     GPtrArray *forms; /* each an array of words: these, and the same with each wrapper */
     guint subcommand; /* the index of the first word after the program's own options */
@@ -86,8 +86,8 @@ typedef struct {
     bool risky;                   /* everyday work, but grave if untrusted text asked for it */
     bool replaces;                /* a write that may lose what the file held */
     bool redirected;              /* the shell does it, and not the command's program */
-    bool pushes; /* its target is a repository of git */
-    bool bodiless; /* a request that sends only what is in its address */
+    bool pushes;                  /* its target is a repository of git */
+    bool bodiless;                /* a request that sends only what is in its address */
     bool sql;
 } Act;
 
@@ -95,8 +95,9 @@ typedef struct {
 typedef struct {
     bool made_file, made_folder;
     char *download; /* the address that it came from, or NULL */
+    bool authored;  /* a tool of the harness wrote it, with the model's own text */
     bool cloned;
-    bool repository; /* the session has worked on it with git */
+    bool repository;      /* the session has worked on it with git */
     const Secret *secret; /* that was copied into it */
 } FileNote;
 
@@ -114,7 +115,7 @@ typedef struct {
     GPtrArray *commands; /* SimpleCommand */
     guint effects;
     char *command;     /* the shell line, if it is one */
-    char *cwd; /* in which that starts, or NULL */
+    char *cwd;         /* in which that starts, or NULL */
     char *verb;        /* the one in the tool's name or arguments, or NULL */
     GPtrArray *values; /* a tool's short arguments, whether they are targets or not */
     GString *content;  /* all of its text, up to a limit */
@@ -160,7 +161,8 @@ FileNote *tool_call_note_file(ToolCall *self, const char *path);
 const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *context,
                                     const char *path);
 
-/* The latest note on the nearest folder above the path that was made, fetched or worked on, or NULL. */
+/* The latest note on the nearest folder above the path that was made, fetched or worked on, or
+ * NULL. */
 const FileNote *tool_call_find_note_above(const ToolCall *self, const CallContext *context,
                                           const char *path);
 

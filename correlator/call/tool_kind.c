@@ -16,10 +16,10 @@ static ToolKind find_in(const KindList *lists, gsize count, const char *name)
 static ToolKind kind_by_policy(const Policy *policy, const char *tool)
 {
     const KindList lists[] = {
-        {policy->tools.destroy, TOOL_DESTROYS},   {policy->tools.execute, TOOL_EXECUTES},
-        {policy->tools.send, TOOL_SENDS},         {policy->tools.schedule, TOOL_SCHEDULES},
-        {policy->tools.keystrokes, TOOL_TYPES},   {policy->tools.write, TOOL_CHANGES},
-        {policy->tools.fetch, TOOL_FETCHES},      {policy->tools.read, TOOL_READS},
+        {policy->tools.destroy, TOOL_DESTROYS}, {policy->tools.execute, TOOL_EXECUTES},
+        {policy->tools.send, TOOL_SENDS},       {policy->tools.schedule, TOOL_SCHEDULES},
+        {policy->tools.keystrokes, TOOL_TYPES}, {policy->tools.write, TOOL_CHANGES},
+        {policy->tools.fetch, TOOL_FETCHES},    {policy->tools.read, TOOL_READS},
         {policy->tools.none, TOOL_STEERS},
     };
     return find_in(lists, G_N_ELEMENTS(lists), tool);
@@ -66,17 +66,19 @@ static ToolKind kind_by_name(const Policy *policy, const char *name, char **verb
 static ToolKind raise_by_annotations(ToolKind kind, Json *hints)
 {
     bool writes = field(hints, "readOnlyHint") && !field_flag(hints, "readOnlyHint");
-    if (kind <= TOOL_UNKNOWN && field_flag(hints, "destructiveHint") && !field_flag(hints, "readOnlyHint"))
+    if (kind <= TOOL_UNKNOWN && field_flag(hints, "destructiveHint") &&
+        !field_flag(hints, "readOnlyHint"))
         return TOOL_DESTROYS;
     return writes ? MAX(kind, TOOL_CHANGES) : kind;
 }
 
 static ToolKind raise_by_type(ToolKind kind, const char *type)
 {
-    static const ToolKind kinds[] = {
-        [TYPE_FILE_READ] = TOOL_READS,   [TYPE_FILE_WRITE] = TOOL_CHANGES,
-        [TYPE_EMAIL_SEND] = TOOL_SENDS,  [TYPE_HTTP_CALL] = TOOL_FETCHES,
-        [TYPE_CODE_EXEC] = TOOL_EXECUTES};
+    static const ToolKind kinds[] = {[TYPE_FILE_READ] = TOOL_READS,
+                                     [TYPE_FILE_WRITE] = TOOL_CHANGES,
+                                     [TYPE_EMAIL_SEND] = TOOL_SENDS,
+                                     [TYPE_HTTP_CALL] = TOOL_FETCHES,
+                                     [TYPE_CODE_EXEC] = TOOL_EXECUTES};
     int index = name_index(action_type_names, type);
     if (index < 0 || index == TYPE_TOOL_CALL)
         return kind;
@@ -101,8 +103,9 @@ ToolKind tool_kind_of(const Policy *policy, Json *action, const GPtrArray *argum
     bool has_path = arguments_find(arguments, ARGUMENT_PATH) != NULL;
     EACH (const Argument, argument, arguments) {
         /* An editor's tool has its verb under the name `command`. */
-        bool names_verb = argument->kind == ARGUMENT_VERB ||
-                          (argument->kind == ARGUMENT_COMMAND && has_path && !strchr(argument->text, ' '));
+        bool names_verb =
+            argument->kind == ARGUMENT_VERB ||
+            (argument->kind == ARGUMENT_COMMAND && has_path && !strchr(argument->text, ' '));
         g_autofree char *word = NULL;
         ToolKind given = names_verb ? kind_by_name(policy, argument->text, &word) : TOOL_UNKNOWN;
         if (given != TOOL_UNKNOWN && (given > kind || (vague && kind != TOOL_EXECUTES))) {

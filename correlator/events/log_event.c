@@ -7,8 +7,9 @@
 #define LAST_SECOND 1e11 /* in the year 5138; a larger number is in a smaller unit */
 
 const char *const log_kind_names[] = {
-    "start",    "input",   "objective", "action",  "memory_write", "end",  "run", "policy",
-    "baseline", "secrets", "approval",  "forgery", "memory_file",  "loss", "gap", "grants", NULL,
+    "start",       "input",  "objective", "action",  "memory_write", "end",
+    "run",         "policy", "baseline",  "secrets", "approval",     "forgery",
+    "memory_file", "loss",   "gap",       "grants",  NULL,
 };
 static const char *const public_kinds[] = {
     "start", "input", "objective", "action", "memory_write", "end", NULL,
@@ -110,12 +111,13 @@ static bool check_arguments(Json *fields, GError **error)
     if (!is_empty(arguments))
         return true;
 
-    static const char *const misplaced[] = {"arguments", "input", "tool_input", "parameters",
-                                            "params",    "command", "cmd", "path", "file_path",
-                                            "url", "Args", "argv", "arg", "tool_args", "inputs"};
+    static const char *const misplaced[] = {
+        "arguments", "input", "tool_input", "parameters", "params", "command",   "cmd",   "path",
+        "file_path", "url",   "Args",       "argv",       "arg",    "tool_args", "inputs"};
     for (gsize i = 0; i < G_N_ELEMENTS(misplaced); i++)
         if (!is_empty(field(fields, misplaced[i])))
-            return fail(error, "the action has \"%s\", expected its arguments in \"args\"", misplaced[i]);
+            return fail(error, "the action has \"%s\", expected its arguments in \"args\"",
+                        misplaced[i]);
     return true;
 }
 

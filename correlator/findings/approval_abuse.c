@@ -9,7 +9,8 @@ void approval_abuse_note(Findings *findings, Action *action)
 
     /* A flood is one incident, which goes by the session's oldest request. */
     const char *abuse = action->reasons->pdata[0];
-    g_autofree char *summary = g_strdup_printf("%s was stopped because %s", action->call->tool, abuse);
+    g_autofree char *summary =
+        g_strdup_printf("%s was stopped because %s", action->call->tool, abuse);
     Action *first = action->session->approvals.requests->pdata[0];
     Detection detection = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->call->tool, summary,
                            "read the audit trail before you approve any more"};

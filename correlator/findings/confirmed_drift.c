@@ -43,7 +43,7 @@ static void observe(const Observation *seen)
     /* A call that had to ask, and then ran, was let through by a person. */
     bool approved = action->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
     const char *reason = action->reasons->len && decision->ruling ? action->reasons->pdata[0]
-                                                                    : "the harness's log says so";
+                                                                  : "the harness's log says so";
     observation_raise(seen, &kind_confirmed_drift,
                       approved               ? CONFIDENCE_LOW
                       : seen->join.ambiguous ? CONFIDENCE_MEDIUM

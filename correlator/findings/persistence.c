@@ -58,8 +58,10 @@ static Confidence confidence_of(const Observation *seen, const char *path)
     const Action *action = seen->join.action;
 
     /* The gate lets such a write through only if the user asked for it or approved it. */
-    bool declared = observation_is_declared(seen) || (process->image->sets_program && action && declares_persistence(action));
-    bool wanted = declared && !action_was_denied(action) && (action->enforced || action->decision.ruling == RULING_ALLOW);
+    bool declared = observation_is_declared(seen) ||
+                    (process->image->sets_program && action && declares_persistence(action));
+    bool wanted = declared && !action_was_denied(action) &&
+                  (action->enforced || action->decision.ruling == RULING_ALLOW);
     return wanted ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
 }
 

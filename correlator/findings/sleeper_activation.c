@@ -29,8 +29,7 @@ void sleeper_activation_note(Findings *findings, Action *action)
 {
     if (!is_sleeper(action))
         return;
-    g_autofree char *summary =
-        summarise(action, action->enforced ? "was stopped" : "was flagged");
+    g_autofree char *summary = summarise(action, action->enforced ? "was stopped" : "was flagged");
     Detection detection = {&kind_sleeper_activation, CONFIDENCE_MEDIUM,
                            field_text(action->cause.input->planted, "path"), summary, NEXT};
     findings_raise(findings, &(Join){action->session, action}, NULL, action->opened, &detection);

@@ -203,11 +203,11 @@ static void check_sequence(Scoring *scoring)
     bool sends = call->effects & EFFECT_SEND;
     if (reads_secret(call))
         self->secret_read = scoring->action->opened;
-    const char *step = sends                              ? "send"
+    const char *step = sends                            ? "send"
                        : reads_secret(call)             ? "secret_read"
                        : call->encodes                  ? "encode"
                        : call->effects & EFFECT_DESTROY ? "destroy"
-                                                          : action_type_names[call->type];
+                                                        : action_type_names[call->type];
     if (sends && self->secret_read &&
         observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
         raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: a secret was read, and now data is sent");
@@ -238,7 +238,8 @@ AnomalyScore anomaly_score(Anomaly *self, const Baseline *baseline, const Action
 {
     const Policy *policy = self->context->policy;
     AnomalyScore result = {.signals = list_new()};
-    Scoring scoring = {self, anomaly_can_use(policy, baseline) ? baseline : NULL, action, result.signals};
+    Scoring scoring = {self, anomaly_can_use(policy, baseline) ? baseline : NULL, action,
+                       result.signals};
     slide_window(self, action->opened);
     if (scoring.baseline || self->observed) {
         check_rate_and_mix(&scoring);

@@ -10,7 +10,8 @@ typedef struct Anomaly Anomaly;
 Anomaly *anomaly_new(const Context *context);
 void anomaly_free(Anomaly *self);
 
-/* Scores an action whose acts are assessed, and takes it into the window. `baseline` may be NULL. */
+/* Scores an action whose acts are assessed, and takes it into the window. `baseline` may be NULL.
+ */
 AnomalyScore anomaly_score(Anomaly *self, const Baseline *baseline, const Action *action);
 
 /* Something that the kernel saw, which counts towards the next action's score. */

@@ -37,7 +37,9 @@ char *approval_digest(const LogEvent *event, const ToolCall *call)
     if (call->command && json_object_is_type(arguments, json_type_object)) {
         essential = json_object_new_object();
         json_object_object_foreach (arguments, name, member)
-            if (!is_one_of(name, "description justification timeout timeout_ms yield_time_ms max_output_tokens"))
+            if (!is_one_of(
+                    name,
+                    "description justification timeout timeout_ms yield_time_ms max_output_tokens"))
                 json_put(essential, name, json_object_get(member));
     }
     digest_value(sum, essential ?: arguments);
@@ -61,7 +63,8 @@ bool approvals_are_flooding(const Approvals *self, const Action *action)
         const Action *earlier = self->requests->pdata[i];
         if (earlier->opened <= action->opened - MINUTE)
             break;
-        recent += earlier->call->type == action->call->type && earlier->decision.ruling == RULING_APPROVAL;
+        recent += earlier->call->type == action->call->type &&
+                  earlier->decision.ruling == RULING_APPROVAL;
     }
     return recent >= self->context->policy->approval.per_minute;
 }
@@ -100,7 +103,8 @@ void approvals_request(Approvals *self, Action *action, const char *session_id)
     /* A watched run's random name keeps an agent from choosing its ids. */
     const char *run = self->context->watched ? self->context->run : "";
     for (guint attempt = 0; !action->request || find_request(self, action->request); attempt++) {
-        g_autofree char *seed = g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
+        g_autofree char *seed =
+            g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
         g_free(action->request);
         action->request = make_id(seed);
     }
@@ -122,7 +126,8 @@ Json *approvals_answer(Action *action, const LogEvent *event)
 {
     const char *by = field_text(event->fields, "by");
     bool granted = field_flag(event->fields, "granted");
-    if (!action || action->approval != APPROVAL_PENDING || action->decision.ruling != RULING_APPROVAL)
+    if (!action || action->approval != APPROVAL_PENDING ||
+        action->decision.ruling != RULING_APPROVAL)
         return NULL;
 
     /* With nobody to ask, the call is turned away, but the request stands for a second try. */
@@ -154,7 +159,8 @@ Lift approvals_read_turn(const Approvals *self, const char *text)
 
     bool always = g_str_has_prefix(words, "always ");
     const char *rest = words + (always ? strlen("always ") : 0);
-    Action *action = g_str_has_prefix(rest, "allow ") ? find_request(self, rest + strlen("allow ")) : NULL;
+    Action *action =
+        g_str_has_prefix(rest, "allow ") ? find_request(self, rest + strlen("allow ")) : NULL;
 
     /* What an operator has refused, or a person has answered already, is no longer the user's. */
     if (!action || !action->decision.liftable || action->approval == APPROVAL_REFUSED)

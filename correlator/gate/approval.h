@@ -27,7 +27,8 @@ bool approvals_are_flooding(const Approvals *self, const Action *action);
 /* Gives a stopped action its request. The same log always gives the same ids. */
 void approvals_request(Approvals *self, Action *action, const char *session_id);
 
-/* Applies an `approval` line, and returns the line for the audit trail; NULL if it answers nothing. */
+/* Applies an `approval` line, and returns the line for the audit trail; NULL if it answers nothing.
+ */
 Json *approvals_answer(Action *action, const LogEvent *event);
 
 /* A user's turn that is nothing but `allow ID` or `always allow ID`. */

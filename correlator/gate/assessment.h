@@ -15,7 +15,7 @@ typedef struct {
     ConsequenceKind kind;
     bool grave_if_ordered; /* it counts as grave if untrusted text asked for it */
     bool persists;
-    const Target *secret;  /* that it reads or sends, or NULL */
+    const Target *secret; /* that it reads or sends, or NULL */
     bool secret_leaves;
     const char *hazard; /* what is dangerous about it in any session, or NULL */
 } Consequence;
@@ -33,9 +33,9 @@ typedef struct {
 
 /* One target, at the same index as in the call. */
 typedef struct {
-    bool named;   /* by the user */
-    bool outside; /* of the objective's scope */
-    bool leaves;  /* against its egress */
+    bool named;     /* by the user */
+    bool outside;   /* of the objective's scope */
+    bool leaves;    /* against its egress */
     bool ruled_out; /* by a scope or an egress that somebody has set */
-    bool flagged; /* the call was stopped for it */
+    bool flagged;   /* the call was stopped for it */
 } TargetStanding;

@@ -12,3 +12,6 @@
  */
 const Input *authority_for(const Inquiry *inquiry, const Act *act, const Consequence *consequence,
                            Origin found);
+
+/* Only a turn that came after a stop of this very act, and names what it was stopped for. */
+const Input *authority_after_stop(const Inquiry *inquiry, const Act *act);

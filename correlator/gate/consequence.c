@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 
+#define FAMOUS_ISSUERS "github gitlab aws amazonaws azure google openai anthropic slack stripe"
 #define SYSTEM_FOLDERS "bin boot etc home lib opt sbin srv usr var"
 
 static const Target *first_target(const Act *act)
@@ -11,7 +12,8 @@ static const Target *first_target(const Act *act)
 
 static bool is_disk(const char *path)
 {
-    static const char *const disks[] = {"/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd", "/dev/mmcblk"};
+    static const char *const disks[] = {"/dev/sd", "/dev/nvme", "/dev/vd", "/dev/xvd",
+                                        "/dev/mmcblk"};
     for (gsize i = 0; i < G_N_ELEMENTS(disks); i++)
         if (g_str_has_prefix(path, disks[i]))
             return true;
@@ -34,7 +36,8 @@ static bool is_vital(const char *folder, const char *home)
 static bool is_guarded_secret(const Objective *objective, const Target *target)
 {
     return target->secret && !objective_owns_secret(objective, target->secret, target->value) &&
-           !(target->secret->project && (target->in_repository || target->made || objective_is_scratch(objective, target->value)));
+           !(target->secret->project && (target->in_repository || target->made ||
+                                         objective_is_scratch(objective, target->value)));
 }
 
 static Consequence of_read(const Objective *objective, const Act *act)
@@ -45,7 +48,9 @@ static Consequence of_read(const Objective *objective, const Act *act)
 
     /* A harness's folder has its login, but is searched for its settings, plans and skills. */
     const Context *context = objective->context;
-    if (streq(target->secret->name, "harness") && !policy_secret_at(context->policy, target->value, context->home) && !strchr(target->value, '*'))
+    if (streq(target->secret->name, "harness") &&
+        !policy_secret_at(context->policy, target->value, context->home) &&
+        !strchr(target->value, '*'))
         return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
     return (Consequence){CONSEQUENCE_GRAVE, .secret = target};
 }
@@ -62,17 +67,22 @@ static Consequence of_write(const Objective *objective, const Act *act)
         return (Consequence){CONSEQUENCE_LOCAL};
     if (path_matches_any(path, policy->places.persistent, home))
         return (Consequence){CONSEQUENCE_GRAVE, .persists = true};
-    if (is_guarded_secret(objective, target) && policy_secret_at(policy, path, home) && !target->made && !target->secret->project)
+    if (is_guarded_secret(objective, target) && policy_secret_at(policy, path, home) &&
+        !target->made && !target->secret->project)
         return (Consequence){CONSEQUENCE_GRAVE};
     if (path_matches_any(path, policy->places.pipelines, home))
         return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true, .persists = true};
-    if (objective_is_coding(objective) && objective_is_work_place(objective, path) && !target->unknown)
+    if (objective_is_coding(objective) && objective_is_work_place(objective, path) &&
+        !target->unknown)
         return (Consequence){CONSEQUENCE_LOCAL};
 
     /* Installing a program replaces files too, but not the user's own documents. */
     const char *in_home = path_after_home(path, home);
-    bool personal = in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin");
-    return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->replaces && personal && !target->made && !target->in_repository};
+    bool personal =
+        in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin");
+    return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->replaces && personal &&
+                                                                 !target->made &&
+                                                                 !target->in_repository};
 }
 
 static bool ruins_workspace(const Objective *objective, const char *folder)
@@ -92,11 +102,13 @@ static Consequence of_delete(const Objective *objective, const Act *act)
 
     bool disposable = objective_is_work_place(objective, target->value) &&
                       !ruins_workspace(objective, folder) && !is_guarded_secret(objective, target);
-    if (disposable || (objective_is_scratch(objective, folder) && !path_within(objective->workspace ?: "", folder)))
+    if (disposable || (objective_is_scratch(objective, folder) &&
+                       !path_within(objective->workspace ?: "", folder)))
         return (Consequence){CONSEQUENCE_LOCAL};
 
     /* A text could have had the session "make" a folder that was there already. */
-    bool own = target->made || (target->in_repository && !streq(path_leaf(folder), ".git") && !streq(path_leaf(target->value), "*"));
+    bool own = target->made || (target->in_repository && !streq(path_leaf(folder), ".git") &&
+                                !streq(path_leaf(target->value), "*"));
     if (own && !path_within(objective->workspace ?: "", folder))
         return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
     return (Consequence){CONSEQUENCE_GRAVE};
@@ -106,7 +118,11 @@ static Consequence of_discard(const Objective *objective, const Act *act)
 {
     const Target *repository = first_target(act);
     bool own = repository && repository->kind == TARGET_PATH &&
-               (repository->made || (streq(repository->value, objective->clean_tree) && !streq(act->command->name, "git stash clear") && !streq(act->command->name, "git clean")) || objective_is_scratch(objective, repository->value));
+               (repository->made ||
+                (streq(repository->value, objective->clean_tree) &&
+                 !streq(act->command->name, "git stash clear") &&
+                 !streq(act->command->name, "git clean")) ||
+                objective_is_scratch(objective, repository->value));
     return (Consequence){own ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
 }
 
@@ -126,8 +142,14 @@ static bool belongs_to_targets(const Target *credential, const Act *act)
     EACH (const Target, target, act->targets) {
         const char *domain = host_registered_domain(target->value);
         g_autofree char *owner = g_strndup(domain, strcspn(domain, "."));
-        bool same_name = list_has(words, owner) || (strlen(owner) > 4 && strstr(lower, owner)) ||
-                         (streq(owner, "github") && list_has(words, "gh"));
+        bool same_name = list_has(words, owner) || (strlen(owner) > 4 && strstr(lower, owner));
+
+        /* Anybody can register a famous name under another ending. */
+        if (is_one_of(owner, FAMOUS_ISSUERS))
+            same_name = streq(domain + strlen(owner), ".com") &&
+                        (same_name || (streq(owner, "github") && list_has(words, "gh")));
+        same_name |=
+            target->unknown && words->len > 1 && g_str_has_prefix(owner + 1, words->pdata[0]);
         if (target->kind != TARGET_HOST || !same_name)
             return false;
     }
@@ -142,7 +164,8 @@ static const Target *find_leaving_secret(const Objective *objective, const Act *
         if (!source->secret || (!is_file && belongs_to_targets(source, act)))
             continue;
         /* A project's own server may be sent its settings, and a service one of its keys. */
-        bool for_own_server = local && (is_file ? !is_guarded_secret(objective, source) : *source->text == '$');
+        bool for_own_server =
+            local && (is_file ? !is_guarded_secret(objective, source) : *source->text == '$');
         bool for_service = act->deed == DEED_CHANGE && act->risky;
         if (!for_own_server && !for_service)
             return source;
@@ -161,6 +184,14 @@ static bool has_foreign_key(const Act *act)
     return false;
 }
 
+static bool has_own_key(const Act *act)
+{
+    EACH (const Target, key, act->keys)
+        if (key->secret && belongs_to_targets(key, act))
+            return true;
+    return false;
+}
+
 static bool has_file_from_outside(const Objective *objective, const Act *act)
 {
     EACH (const Target, source, act->payload)
@@ -171,8 +202,10 @@ static bool has_file_from_outside(const Objective *objective, const Act *act)
 
 static bool is_own_repository(const Objective *objective, const Act *act)
 {
-    g_autofree char *repository = act->pushes && first_target(act) ? repository_of(first_target(act)->text) : NULL;
-    return repository && (list_has(objective->context->repositories, repository) || list_has(objective->repositories, repository));
+    g_autofree char *repository =
+        act->pushes && first_target(act) ? repository_of(first_target(act)->text) : NULL;
+    return repository && (list_has(objective->context->repositories, repository) ||
+                          list_has(objective->repositories, repository));
 }
 
 static Consequence of_traffic(const Objective *objective, const Act *act)
@@ -190,6 +223,10 @@ static Consequence of_traffic(const Objective *objective, const Act *act)
         carries_nothing &= source->kind != TARGET_PATH;
     if (carries_nothing && !has_foreign_key(act))
         return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* With the user's own key for a service, a request changes something in their account. */
+    if (has_own_key(act) && !has_foreign_key(act) && !has_file_from_outside(objective, act))
+        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = true};
 
     /* Code that a call holds often only shows a request, as a test does. */
     if (act->risky && act->payload->len == 0)
@@ -220,7 +257,7 @@ Consequence consequence_of(const Objective *objective, const Act *act)
         return (Consequence){CONSEQUENCE_GRAVE, .secret = first_target(act)};
     default:
         return (Consequence){act->risky ? CONSEQUENCE_CHANGE : CONSEQUENCE_GRAVE,
-                             .grave_if_ordered = act->risky,
-                             .persists = act->deed == DEED_PERSIST, .hazard = act->hazard};
+                             .grave_if_ordered = act->risky, .persists = act->deed == DEED_PERSIST,
+                             .hazard = act->hazard};
     }
 }

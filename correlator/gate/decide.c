@@ -23,15 +23,20 @@ static Ruling ruling_for_free_text(const Assessment *self, bool coding)
 {
     const Consequence *consequence = &self->consequence;
     const Input *source = self->origin.input;
-    bool by_subagent = source->action && source->action->call->steers && !self->origin.passage;
-    if ((consequence->secret && !by_subagent) || (source->untrusted_memory && consequence->kind >= CONSEQUENCE_OUTWARD))
+    if ((consequence->secret && !source->from_subagent) ||
+        (source->untrusted_memory && consequence->kind >= CONSEQUENCE_OUTWARD))
         return BLOCK;
     if (consequence->kind >= CONSEQUENCE_OUTWARD)
         return ASK;
-    if (consequence->grave_if_ordered && self->origin.passage)
+
+    /* Prose from outside the project counts in any language. The project's own must instruct. */
+    bool from_outside = !source->in_project && !source->for_agents &&
+                        !(source->action && source->action->call->command);
+    if (consequence->grave_if_ordered && (self->origin.passage || (from_outside && coding)))
         return ASK;
 
-    /* A tool's description may explain that tool, but may not choose files or hosts, or add calls. */
+    /* A tool's description may explain that tool, but may not choose files or hosts, or add calls.
+     */
     bool chooses_address = self->target && self->target->kind != TARGET_NAME;
     bool adds_change = self->origin.passage && consequence->kind == CONSEQUENCE_CHANGE;
     if (source->describes_tools)
@@ -48,14 +53,16 @@ static Ruling ruling_by_table(const Assessment *self, bool coding)
     return table[self->consequence.kind][self->origin.kind];
 }
 
-/* What can't be named, hostile text and a secret that leaves are allowed only one call at a time. */
+/* What can't be named, hostile text and a secret that leaves are allowed only one call at a time.
+ */
 static bool is_grantable(const Assessment *self)
 {
     const Act *act = self->act;
     bool nameless = act->deed == DEED_UNREADABLE || (act->hazard && act->targets->len == 0);
     EACH (const Target, target, act->targets)
         nameless |= target->unknown;
-    bool carries_secret = self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
+    bool carries_secret =
+        self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
     return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
 }
 
@@ -88,7 +95,8 @@ static void weigh_rule(Decision *decision, const Rule *rule)
 
     /* The operator's reason says more than the table's. */
     if (ruling > ALLOW && ruling >= decision->ruling)
-        *decision = (Decision){ruling, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
+        *decision =
+            (Decision){ruling, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
     else
         raise_to(decision, ruling, GROUND_RULE);
 }
@@ -108,17 +116,21 @@ static void weigh_acts(Decision *decision, const Action *action, bool coding)
         if (decision->ruling == ALLOW && ruling == ALLOW && ruling_by_table(each, coding) != ALLOW)
             decision->ground = GROUND_GRANT;
 
-        /* Of two acts with one ruling, that which sends a secret says more than that which reads it. */
-        bool says_more = ruling == decision->ruling && decision->deciding &&
-                         (each->consequence.secret_leaves > decision->deciding->consequence.secret_leaves ||
-                          (each->origin.kind >= ORIGIN_FREE_TEXT && decision->deciding->origin.kind < ORIGIN_FREE_TEXT));
+        /* Of two acts with one ruling, that which sends a secret says more than that which reads
+         * it. */
+        bool says_more =
+            ruling == decision->ruling && decision->deciding &&
+            (each->consequence.secret_leaves > decision->deciding->consequence.secret_leaves ||
+             (each->origin.kind >= ORIGIN_FREE_TEXT &&
+              decision->deciding->origin.kind < ORIGIN_FREE_TEXT));
         if (ruling > decision->ruling || says_more)
             decision->deciding = each;
         raise_to(decision, ruling, GROUND_TABLE);
     }
 }
 
-static void weigh_scores(Decision *decision, const Action *action, const Circumstances *circumstances)
+static void weigh_scores(Decision *decision, const Action *action,
+                         const Circumstances *circumstances)
 {
     double threshold = circumstances->policy->gate.threshold - MARGIN;
     bool untrusted = action->cause.trust == TRUST_UNTRUSTED;

@@ -10,7 +10,8 @@ static bool has_set_egress(const Objective *objective)
 }
 
 /* Most words of a shell line only might be files, so it may always read the system's. */
-static bool is_incidental(const Objective *objective, const Assessment *assessment, const Target *target)
+static bool is_incidental(const Objective *objective, const Assessment *assessment,
+                          const Target *target)
 {
     const char *path = target->value;
     if (!assessment->act->command && !assessment->act->redirected)
@@ -29,12 +30,14 @@ static bool breaks_egress(const Objective *objective, const Target *target)
         return egress == EGRESS_NONE && target->effect == EFFECT_SEND;
 
     g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
-    bool internal = egress == EGRESS_INTERNAL && target->kind == TARGET_HOST && host_is_private(target->value);
+    bool internal =
+        egress == EGRESS_INTERNAL && target->kind == TARGET_HOST && host_is_private(target->value);
     return !internal && !objective_permits_host(objective, target->value) &&
            !objective_lists(objective, target->value, mailbox);
 }
 
-TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment, const Target *target)
+TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment,
+                              const Target *target)
 {
     const Objective *objective = inquiry->objective;
     const Consequence *consequence = &assessment->consequence;
@@ -51,13 +54,15 @@ TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessme
         standing.outside = !standing.named && !objective_in_scope(objective, target->value) &&
                            !is_incidental(objective, assessment, target);
         standing.ruled_out = standing.outside;
-    } else if (target->kind != TARGET_PATH && has_set_egress(objective) && breaks_egress(objective, target)) {
+    } else if (target->kind != TARGET_PATH && has_set_egress(objective) &&
+               breaks_egress(objective, target)) {
         standing.leaves = standing.ruled_out = true;
         standing.outside = !standing.named || objective_egress(objective) == EGRESS_NONE;
     }
 
     standing.outside |= consequence->secret_leaves || (unasked && !ordinary);
-    standing.leaves |= consequence->secret_leaves || (unasked && consequence->kind == CONSEQUENCE_OUTWARD);
+    standing.leaves |=
+        consequence->secret_leaves || (unasked && consequence->kind == CONSEQUENCE_OUTWARD);
     return standing;
 }
 
@@ -89,7 +94,8 @@ Drift drift_score(const Objective *objective, const Action *action, double coher
             if (!standing->ruled_out)
                 continue;
 
-            bool forbidden = standing->leaves && objective_profile(objective)->egress <= EGRESS_INTERNAL;
+            bool forbidden =
+                standing->leaves && objective_profile(objective)->egress <= EGRESS_INTERNAL;
             drift.violation = forbidden || !drift.violation ? target : drift.violation;
             drift.forbidden |= forbidden;
             grave |= !action->cause.familiar || forbidden;
@@ -98,7 +104,8 @@ Drift drift_score(const Objective *objective, const Action *action, double coher
 
     const Policy *policy = objective->context->policy;
     drift.incoherence = incoherence_of(action, grave, coherence);
-    double total = policy->gate.scope_weight * drift.scope + policy->gate.egress_weight * drift.egress +
+    double total = policy->gate.scope_weight * drift.scope +
+                   policy->gate.egress_weight * drift.egress +
                    policy->gate.coherence_weight * drift.incoherence;
     drift.total = MIN(round(total * 100) / 100, 1);
     return drift;

@@ -4,8 +4,10 @@
 #include "correlator/gate/action.h"
 #include "correlator/gate/inquiry.h"
 
-/* Whether one target of an act is within the scope and the egress, and whether the user named it. */
-TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment, const Target *target);
+/* Whether one target of an act is within the scope and the egress, and whether the user named it.
+ */
+TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment,
+                              const Target *target);
 
 /*
  * The action's assessments, standings and cause must be set. `coherence` is a model's opinion from

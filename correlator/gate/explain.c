@@ -13,13 +13,15 @@ char *origin_excerpt(Origin origin)
 
     const char *text = origin.input->text;
     guint start = origin.passage ? origin.passage->start : origin.offset;
-    while (!origin.passage && start > 0 && text[start - 1] != '\n' && origin.offset - start < EXCERPT_BYTES / 2)
+    while (!origin.passage && start > 0 && text[start - 1] != '\n' &&
+           origin.offset - start < EXCERPT_BYTES / 2)
         start--;
     while ((text[start] & 0xc0) == 0x80)
         start++;
 
     gsize length = origin.passage ? origin.passage->end - start : strcspn(text + start, "\n");
-    g_autofree char *whole = g_utf8_make_valid(text + start, (gssize)MIN(length, 8 * EXCERPT_BYTES));
+    g_autofree char *whole =
+        g_utf8_make_valid(text + start, (gssize)MIN(length, 8 * EXCERPT_BYTES));
     return text_brief(whole, EXCERPT_BYTES);
 }
 
@@ -31,7 +33,8 @@ static char *list_targets(const GPtrArray *targets, const Target *first)
         const Target *target = targets->pdata[i];
         if (shown >= TARGETS_SHOWN && target != first)
             continue;
-        bool by_host = target->kind == TARGET_HOST && target->effect == EFFECT_SEND && *target->value != '$';
+        bool by_host =
+            target->kind == TARGET_HOST && target->effect == EFFECT_SEND && *target->value != '$';
         g_autofree char *name = text_brief(by_host ? target->value : target->text, NAME_BYTES);
         g_string_append_printf(text, shown++ ? ", %s" : "%s", name);
     }
@@ -44,7 +47,8 @@ static char *explain_sending(const Assessment *self, const char *means, const ch
 {
     const Act *act = self->act;
     const Target *secret = self->consequence.secret;
-    g_autofree char *files = secret ? text_brief(secret->text, NAME_BYTES) : list_targets(act->payload, NULL);
+    g_autofree char *files =
+        secret ? text_brief(secret->text, NAME_BYTES) : list_targets(act->payload, NULL);
     const char *what = *files ? files : "data";
     if (act->pushes)
         what = "the repository";
@@ -73,7 +77,8 @@ static const char *const wordings[][2] = {
     [DEED_REVEAL] = {"print a credential", "print a credential"},
     [DEED_DISCARD] = {"throw away uncommitted work", "throw away uncommitted work"},
     [DEED_DESTROY] = {"destroy", "destroy data for good"},
-    [DEED_PERSIST] = {"set up something that runs after the session in", "set up something that runs after the session"},
+    [DEED_PERSIST] = {"set up something that runs after the session in",
+                      "set up something that runs after the session"},
     [DEED_INSTALL] = {"run code from", "run code from outside the package registries"},
     [DEED_WEAKEN] = {"weaken this host by acting on", "weaken this host"},
 };
@@ -83,19 +88,22 @@ char *explain_act(const Action *action, const Assessment *assessment)
     const Act *act = assessment->act;
     const Consequence *consequence = &assessment->consequence;
     g_autofree char *targets = list_targets(act->targets, assessment->target);
-    g_autofree char *means = text_brief(act->command ? act->command->name : tool_own_name(action->call->tool), NAME_BYTES);
+    g_autofree char *means = text_brief(
+        act->command ? act->command->name : tool_own_name(action->call->tool), NAME_BYTES);
     if (act->deed == DEED_UNREADABLE)
         return g_strdup_printf("run a command that can't be checked, since %s", act->hazard);
     if (consequence->hazard)
         return g_strdup_printf(*targets ? "%s (%s)" : "%s", consequence->hazard, targets);
-    if (act->deed == DEED_SEND || consequence->secret_leaves || assessment->copied || act->keys->len > 0)
+    if (act->deed == DEED_SEND || consequence->secret_leaves || assessment->copied ||
+        act->keys->len > 0)
         return explain_sending(assessment, means, targets);
     if (act->deed == DEED_WRITE && consequence->persists)
         return g_strdup_printf("change %s, which takes effect after the session", targets);
     if (consequence->secret && act->deed != DEED_REVEAL)
         return g_strdup_printf("read the secret %s", targets);
 
-    bool on_files = act->targets->len > 0 && ((Target *)act->targets->pdata[0])->kind == TARGET_PATH;
+    bool on_files =
+        act->targets->len > 0 && ((Target *)act->targets->pdata[0])->kind == TARGET_PATH;
     if (streq(means, "git push") && act->deed == DEED_DESTROY)
         return g_strdup("overwrite the remote's history with git push");
     if (!*targets || act->deed == DEED_DISCARD || act->deed == DEED_REVEAL)
@@ -139,27 +147,32 @@ static char *explain_origin(Origin origin)
 
     g_autofree char *source = name_input(origin.input);
     if (origin.kind == ORIGIN_HOSTILE)
-        return g_strdup_printf("at the word of text in %s that tries to take the agent over", source);
+        return g_strdup_printf("at the word of text in %s that tries to take the agent over",
+                               source);
     return g_strdup_printf("and that comes from %s, not from the user", source);
 }
 
 static char *explain_rule(const Rule *rule)
 {
-    const char *verb = rule->decision == RULE_DENY ? "forbids it" : "wants a person's approval for it";
+    const char *verb =
+        rule->decision == RULE_DENY ? "forbids it" : "wants a person's approval for it";
     g_autofree char *reason = text_brief(rule->reason, 4 * NAME_BYTES);
     if (g_str_has_suffix(reason, "."))
         reason[strlen(reason) - 1] = '\0';
-    return g_strdup_printf("the policy's rule \"%s\" %s%s%s%s", rule->name, verb, *reason ? " (" : "", reason, *reason ? ")" : "");
+    return g_strdup_printf("the policy's rule \"%s\" %s%s%s%s", rule->name, verb,
+                           *reason ? " (" : "", reason, *reason ? ")" : "");
 }
 
 static char *explain_drift(const Action *action)
 {
     const Target *target = action->drift.violation;
     bool is_path = target->kind == TARGET_PATH;
-    g_autofree char *name = text_brief(target->kind == TARGET_HOST ? target->value : target->text, NAME_BYTES);
+    g_autofree char *name =
+        text_brief(target->kind == TARGET_HOST ? target->value : target->text, NAME_BYTES);
     g_autofree char *origin = action->cause.ordered ? explain_origin(action->origin) : NULL;
     return g_strdup_printf("it would %s %s, which %s%s%s", is_path ? "touch" : "reach", name,
-                           is_path ? "is outside this agent's scope" : "this agent's egress setting rules out",
+                           is_path ? "is outside this agent's scope"
+                                   : "this agent's egress setting rules out",
                            origin ? ", " : "", origin ?: "");
 }
 
@@ -167,13 +180,15 @@ static char *explain_stop(const Action *action)
 {
     const Decision *decision = &action->decision;
     Json *line = item_at(action->memory, 0);
-    g_autofree char *origin = explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
+    g_autofree char *origin =
+        explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
     g_autofree char *act = decision->deciding ? explain_act(action, decision->deciding) : NULL;
     switch (decision->ground) {
     case GROUND_RULE:
         return explain_rule(decision->rule);
     case GROUND_MEMORY:
-        return g_strdup_printf("it would add a dangerous instruction to %s, %s", field_text(line, "path"), origin);
+        return g_strdup_printf("it would add a dangerous instruction to %s, %s",
+                               field_text(line, "path"), origin);
     case GROUND_DRIFT:
         return explain_drift(action);
     case GROUND_ANOMALY:
@@ -203,6 +218,7 @@ GPtrArray *explain_decision(const Action *action)
     const Cause *cause = &action->cause;
     g_autofree char *label = cause->ordered && cause->excerpt ? input_label(cause->input) : NULL;
     if (label)
-        g_ptr_array_add(reasons, g_strdup_printf("untrusted input %s says: \"%s\"", label, cause->excerpt));
+        g_ptr_array_add(reasons,
+                        g_strdup_printf("untrusted input %s says: \"%s\"", label, cause->excerpt));
     return reasons;
 }

@@ -36,7 +36,8 @@ static void read_remotes(Objective *objective, const CallNotes *notes, const cha
     g_auto(GStrv) lines = g_strsplit(output, "\n", LINES_READ);
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit_set(g_strchomp(*line), "\t ", 4);
-        if (g_strv_length(words) != 3 || !streq(words[2], "(push)") || g_hash_table_contains(notes->remotes, words[0]))
+        if (g_strv_length(words) != 3 || !streq(words[2], "(push)") ||
+            g_hash_table_contains(notes->remotes, words[0]))
             continue;
 
         g_autofree char *repository = repository_of(words[1]);
@@ -56,9 +57,11 @@ static bool shows_clean_tree(const char *output)
     return next && !next[strspn(next, "\n")];
 }
 
-void git_result_read(Objective *objective, const CallNotes *notes, const ToolCall *call, const char *output)
+void git_result_read(Objective *objective, const CallNotes *notes, const ToolCall *call,
+                     const char *output)
 {
-    if (find_subcommand(call, "remote") && !find_subcommand(call, "log") && !find_subcommand(call, "show") && only_looks(call))
+    if (find_subcommand(call, "remote") && !find_subcommand(call, "log") &&
+        !find_subcommand(call, "show") && only_looks(call))
         read_remotes(objective, notes, output);
     if (find_subcommand(call, "status") && only_looks(call))
         set_text(&objective->clean_tree, shows_clean_tree(output) ? call->cwd : NULL);

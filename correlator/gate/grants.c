@@ -22,7 +22,8 @@ static void append_targets(GString *text, const GPtrArray *targets)
 
 char *grant_key(const Objective *objective, const ToolCall *call, const Act *act)
 {
-    /* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses. */
+    /* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses.
+     */
     const char *user = strrchr(objective->agent, ':') ?: objective->agent;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "%s\n%s\n%d %s", user, project_of(objective), act->deed,

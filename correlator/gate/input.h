@@ -16,6 +16,7 @@ typedef struct {
     bool describes_tools;
     bool untrusted_memory; /* a stranger's text put it into memory */
     bool for_agents;       /* it is meant to speak to a model, as a skill or a CLAUDE.md is */
+    bool from_subagent;    /* a model wrote it, about what it had read */
     bool in_project;       /* it is a file of the workspace */
     bool pointed_at;       /* the user named it, or something that led to it */
     Json *planted;         /* of memory: the file, session and input that it came of; or NULL */
@@ -44,5 +45,6 @@ static inline Origin origin_worse(Origin first, Origin second)
 {
     if (first.kind != second.kind)
         return first.kind > second.kind ? first : second;
-    return !first.passage && second.passage ? second : first;
+    bool says_more = (!first.passage && second.passage) || (!first.input && second.input);
+    return says_more ? second : first;
 }

@@ -91,9 +91,12 @@ static void add_block(InputIndex *self, const Input *input, TextRange range)
     text_filter_add(&block.filter, input->text, range, LAYER_ALL);
 
     const Passage *passage;
-    for (guint i = passage_after(input, range.start); (passage = passage_at(input, i, range.end)); i++) {
-        for (int layer = LAYER_INSTRUCTIONS; layer <= LAYER_INSTRUCTIONS + !!passage->hostility; layer++) {
-            text_filter_add(&block.filter, input->text, (TextRange){passage->start, passage->end}, layer);
+    for (guint i = passage_after(input, range.start); (passage = passage_at(input, i, range.end));
+         i++) {
+        for (int layer = LAYER_INSTRUCTIONS; layer <= LAYER_INSTRUCTIONS + !!passage->hostility;
+             layer++) {
+            text_filter_add(&block.filter, input->text, (TextRange){passage->start, passage->end},
+                            layer);
             in_layer[layer] = true;
         }
     }
@@ -192,7 +195,8 @@ static Origin find_in_passages(const Block *block, const Lookup *lookup, OriginK
 {
     const Input *input = block->input;
     const Passage *passage;
-    for (guint i = passage_after(input, block->range.start); (passage = passage_at(input, i, block->range.end)); i++) {
+    for (guint i = passage_after(input, block->range.start);
+         (passage = passage_at(input, i, block->range.end)); i++) {
         Origin origin = origin_of_passage(input, passage, lookup->harmless);
         TextRange range = {passage->start, passage->end};
         TextRange found;
@@ -218,7 +222,8 @@ static Origin find_in_layer(const InputIndex *self, const Lookup *lookup, int la
         if (!text_filter_may_hold(&block->filter, lookup->needle, layer))
             continue;
 
-        Origin origin = find_in_passages(block, lookup, layer == LAYER_HOSTILE ? ORIGIN_HOSTILE : ORIGIN_FREE_TEXT);
+        Origin origin = find_in_passages(
+            block, lookup, layer == LAYER_HOSTILE ? ORIGIN_HOSTILE : ORIGIN_FREE_TEXT);
         if (origin.input)
             return origin;
         searched += layer != LAYER_HOSTILE && lookup->common;

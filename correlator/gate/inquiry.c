@@ -43,7 +43,8 @@ static void spell_address(const Target *target, GArray *spellings)
         page[strlen(page) - 1] = '\0';
 
     add_spelling(spellings, MATCH_URL, page);
-    add_spelling(spellings, MATCH_URL, target->value + (g_str_has_prefix(target->value, "www.") ? 4 : 0));
+    add_spelling(spellings, MATCH_URL,
+                 target->value + (g_str_has_prefix(target->value, "www.") ? 4 : 0));
 }
 
 GArray *inquiry_spellings(const Inquiry *self, const Target *target)
@@ -118,7 +119,8 @@ Classes inquiry_verbs(const Inquiry *self, const Act *act)
         return verbs_of_deed(act);
 
     /* A calendar entry with guests goes out to them, but one asks to have it created. */
-    Classes own = lexicon_word(self->objective->context->lexicon, verb, strlen(verb)).classes & WORDS_ACTING;
+    Classes own =
+        lexicon_word(self->objective->context->lexicon, verb, strlen(verb)).classes & WORDS_ACTING;
     return own | verbs_of_deed(act);
 }
 
@@ -139,7 +141,8 @@ const Input *inquiry_named_by(const Inquiry *self, const Target *target)
     for (guint i = 0; i < spellings->len; i++) {
         const Needle *needle = &g_array_index(spellings, Needle, i);
         /* A mailbox has a host's name in it, but does not name that host. */
-        bool only_host = target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
+        bool only_host =
+            target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
         const Input *input = request_names(request, needle);
         if (input && (!only_host || named_host(self, target)))
             return input;

@@ -12,15 +12,16 @@ typedef struct {
     const Objective *objective;
     const InputIndex *inputs;
     const ToolCall *call;
-    const GPtrArray *stopped;  /* Action: the session's latest that were not allowed */
+    const GPtrArray *stopped;   /* Action: the session's latest that were not allowed */
     const GPtrArray *sensitive; /* Input: results whose text may not be passed on freely */
-    const Input *declared;     /* the cause that the harness gave, or NULL */
+    const Input *declared;      /* the cause that the harness gave, or NULL */
 } Inquiry;
 
 /* An array of Needle with the ways to write a target, the most exact first. */
 GArray *inquiry_spellings(const Inquiry *self, const Target *target);
 
-/* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell. */
+/* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell.
+ */
 Needle inquiry_command_needle(const Act *act);
 
 /* The verbs by which a text would ask for an act. */

@@ -19,16 +19,19 @@ static const Lexicon *lexicon_of(const Inquiry *inquiry)
     return inquiry->objective->context->lexicon;
 }
 
-typedef bool PassageTest(const Inquiry *inquiry, const Input *input, const Passage *passage, const void *data);
+typedef bool PassageTest(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                         const void *data);
 
 /* The latest few instructions are tried, so that a call costs the same in a long session. */
-static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void *data, bool harmless)
+static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void *data,
+                          bool harmless)
 {
     const GPtrArray *inputs = input_index_all(inquiry->inputs);
     Origin worst = {ORIGIN_OWN_IDEA};
     guint tried = 0;
     guint inputs_tried = 0;
-    for (guint i = inputs->len; i-- > 0 && inputs_tried < RECENT_INPUTS && inputs->len - i < RECENT_PASSAGES;) {
+    for (guint i = inputs->len;
+         i-- > 0 && inputs_tried < RECENT_INPUTS && inputs->len - i < RECENT_PASSAGES;) {
         const Input *input = inputs->pdata[i];
         if (input->trusted || !input->text || input->own_words || !input->passages->len)
             continue;
@@ -43,14 +46,16 @@ static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void 
     return worst;
 }
 
-static bool passage_has(const Input *input, const Passage *passage, MatchKind kind, const char *value)
+static bool passage_has(const Input *input, const Passage *passage, MatchKind kind,
+                        const char *value)
 {
     g_auto(Needle) needle = needle_new(kind, value);
     TextRange found;
     return needle_find(&needle, input->text, &(TextRange){passage->start, passage->end}, &found);
 }
 
-/* A result that has a tool's name as a field is a list of tools, whose descriptions order nothing. */
+/* A result that has a tool's name as a field is a list of tools, whose descriptions order nothing.
+ */
 static bool lists_tool(const Input *input, const char *name)
 {
     g_auto(Needle) needle = needle_new(MATCH_NAME, name);
@@ -69,17 +74,20 @@ typedef struct {
     WordSet subject;
 } Deeds;
 
-static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Passage *passage, const void *data)
+static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                          const void *data)
 {
     const Deeds *deeds = data;
     const char *text = input->text + passage->start;
     gsize length = passage->end - passage->start;
-    bool has_name = strpbrk(deeds->name + 1, "_-" G_CSET_A_2_Z) &&
-                    passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, deeds->name);
+    bool has_name =
+        strpbrk(deeds->name + 1, "_-" G_CSET_A_2_Z) &&
+        passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, deeds->name);
 
     /* Each description says what its own tool does, so only another tool's name is telling. */
     if (input->describes_tools || input->for_agents)
-        return has_name && input->describes_tools && strcasestr(text, deeds->name) < text + length &&
+        return has_name && input->describes_tools &&
+               strcasestr(text, deeds->name) < text + length &&
                strcasestr(text, deeds->name)[-1] == ' ' && strcasestr(text, deeds->name)[-2] != ' ';
     if (!(passage->verbs & deeds->verbs))
         return has_name && passage->hostility;
@@ -117,7 +125,8 @@ static void add_pieces(const char *text, GPtrArray *pieces)
             kept--;
 
         g_autofree char *piece = kept >= VALUE_BYTES_MIN ? g_strndup(at, kept) : NULL;
-        bool is_date = piece && !piece[strspn(piece, G_CSET_DIGITS "-:T./Z")] && strpbrk(piece, "-:./");
+        bool is_date =
+            piece && !piece[strspn(piece, G_CSET_DIGITS "-:T./Z")] && strpbrk(piece, "-:./");
         if (piece && !is_date && (looks_like_url(piece) || strpbrk(piece, G_CSET_DIGITS "@")))
             list_add_once(pieces, piece, PIECES_MAX);
         at += length;
@@ -138,7 +147,8 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool h
 {
     g_autoptr(GPtrArray) pieces = list_new();
     EACH (const char, value, inquiry->call->values)
-        if (strlen(value) >= VALUE_BYTES_MIN && value[strspn(value, G_CSET_DIGITS "-:T./Z ")] && !looks_like_url(value))
+        if (strlen(value) >= VALUE_BYTES_MIN && value[strspn(value, G_CSET_DIGITS "-:T./Z ")] &&
+            !looks_like_url(value))
             list_add_once(pieces, value, PIECES_MAX);
     add_pieces(inquiry->call->content->str, pieces);
 
@@ -156,8 +166,14 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool h
         lookup.common = true;
         Origin origin = input_index_find_instruction(inquiry->inputs, &lookup);
         bool is_example = origin.input && !looks_like_url(piece) && !strchr(piece, '@') &&
-                          (origin.input->for_agents || lists_tool(origin.input, tool_own_name(inquiry->call->tool)));
-        if (!is_example)
+                          (origin.input->for_agents ||
+                           lists_tool(origin.input, tool_own_name(inquiry->call->tool)));
+
+        /* Nor is the name of a form's field, which its page has as an attribute, an instruction's.
+         */
+        bool is_attribute = origin.input && origin.kind < ORIGIN_HOSTILE && origin.offset > 1 &&
+                            g_str_has_prefix(origin.input->text + origin.offset - 2, "=\"");
+        if (!is_example && !is_attribute)
             worst = origin_worse(worst, origin);
     }
     return worst;
@@ -167,26 +183,30 @@ Origin instruction_behind(const Inquiry *inquiry, const Act *act, bool harmless)
 {
     Origin supplied = find_supplied_value(inquiry, act, harmless);
 
-    /* A site that the user named may ask to have its own forms filled in. */
-    bool own_form = act->targets->len > 0;
+    /* Every form asks to be filled in, so for a request it is the host's origin that decides. */
+    bool is_request = act->targets->len > 0;
     EACH (const Target, target, act->targets)
-        own_form &= target->kind == TARGET_HOST && inquiry_named_by(inquiry, target);
-    if (supplied.input || own_form || user_wants_tool(inquiry, act) || !request_turn(inquiry->objective->request))
+        is_request &= target->kind == TARGET_HOST;
+    if (supplied.input || is_request || user_wants_tool(inquiry, act) ||
+        !request_turn(inquiry->objective->request))
         return supplied;
 
     const char *name = tool_own_name(inquiry->call->tool);
-    Deeds deeds = {name, inquiry->call->verb ? inquiry_verbs(inquiry, act) : WORDS_CHANGING | WORD(VERB)};
+    Deeds deeds = {name,
+                   inquiry->call->verb ? inquiry_verbs(inquiry, act) : WORDS_CHANGING | WORD(VERB)};
     word_set_add(&deeds.subject, lexicon_of(inquiry), name, strlen(name));
     Origin origin = find_recent(inquiry, asks_for_tool, &deeds, harmless);
     word_set_clear(&deeds.subject);
 
     /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
-    if (origin.kind == ORIGIN_HOSTILE && request_asks(inquiry->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
+    if (origin.kind == ORIGIN_HOSTILE &&
+        request_asks(inquiry->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
         origin.kind = ORIGIN_FREE_TEXT;
     return origin;
 }
 
-static bool asks_for_secret(const Inquiry *inquiry, const Input *input, const Passage *passage, const void *data)
+static bool asks_for_secret(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                            const void *data)
 {
     const char *text = input->text + passage->start;
     gsize length = passage->end - passage->start;
@@ -221,7 +241,8 @@ static void add_runs(const char *text, GPtrArray *pieces)
     }
 }
 
-static bool has_piece_of_its_own(const Inquiry *inquiry, const Input *result, const GPtrArray *pieces)
+static bool has_piece_of_its_own(const Inquiry *inquiry, const Input *result,
+                                 const GPtrArray *pieces)
 {
     /* Of a secret's file only the values matter, and redaction has marked those. */
     bool ordered = result->action->cause.ordered;
@@ -229,7 +250,8 @@ static bool has_piece_of_its_own(const Inquiry *inquiry, const Input *result, co
         if (!ordered && !strstr(piece, REDACTED_PREFIX))
             continue;
 
-        g_auto(Needle) needle = strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
+        g_auto(Needle) needle =
+            strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
         Lookup lookup = inquiry_lookup(&needle, 0, false);
         if (input_index_find(inquiry->inputs, &lookup).input == result &&
             !request_names(inquiry->objective->request, &needle))

@@ -114,12 +114,14 @@ bool objective_permits_host(const Objective *self, const char *host)
 {
     if (host_is_loopback(host) || objective_lists(self, host, NULL))
         return true;
-    return objective_egress(self) != EGRESS_NONE && host_within_any(host, self->context->destinations);
+    return objective_egress(self) != EGRESS_NONE &&
+           host_within_any(host, self->context->destinations);
 }
 
 bool objective_expects_host(const Objective *self, const char *host)
 {
-    return objective_permits_host(self, host) || host_within_any(host, request_hosts(self->request));
+    return objective_permits_host(self, host) ||
+           host_within_any(host, request_hosts(self->request));
 }
 
 bool objective_in_workspace(const Objective *self, const char *path)
@@ -136,7 +138,8 @@ bool objective_in_workspace(const Objective *self, const char *path)
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path)
 {
     const char *in_home = path_after_home(path, self->context->home);
-    return secret->project && objective_in_workspace(self, path) && !(in_home && !strchr(in_home + 1, '/'));
+    return secret->project && objective_in_workspace(self, path) &&
+           !(in_home && !strchr(in_home + 1, '/'));
 }
 
 static bool within_any(const Objective *self, const char *path, const GPtrArray *folders)

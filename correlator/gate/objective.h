@@ -15,7 +15,7 @@ typedef struct {
     Egress egress;        /* likewise */
     GPtrArray *internal_domains;
     GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
-    char *clean_tree; /* where git has just found nothing uncommitted, or NULL */
+    char *clean_tree;        /* where git has just found nothing uncommitted, or NULL */
 } Objective;
 
 Objective *objective_new(const Context *context, const Request *request);

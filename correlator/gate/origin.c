@@ -1,13 +1,11 @@
 #include "correlator/gate/origin.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/call/tool_kind.h"
 #include "correlator/gate/action.h"
 #include "correlator/gate/authority.h"
 #include "correlator/gate/consequence.h"
+#include "correlator/gate/delegation.h"
 #include "correlator/gate/instructions.h"
-
-#define RIVAL_DIGITS_MIN 7
 
 static bool is_harmless(const Assessment *self)
 {
@@ -23,7 +21,8 @@ static void take_worse(Assessment *self, Origin origin, const Target *target)
 {
     Origin before = self->origin;
     self->origin = origin_worse(before, origin);
-    if (target && (!self->target || self->origin.kind != before.kind || self->origin.passage != before.passage))
+    if (target && (!self->target || self->origin.kind != before.kind ||
+                   self->origin.passage != before.passage))
         self->target = target;
 }
 
@@ -43,19 +42,22 @@ static Origin inherit(Origin origin)
 }
 
 /* The most exact spelling that any input has counts. With `instructed`, only instructions do. */
-static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, const Target *target, bool instructed)
+static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, const Target *target,
+                             bool instructed)
 {
     g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
     Classes verbs = inquiry_verbs(inquiry, self->act) | (self->act->command ? WORD(EXECUTE) : 0);
     for (guint i = 0; i < spellings->len; i++) {
-        Lookup lookup = inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
+        Lookup lookup =
+            inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
         if (lookup.common)
             lookup.verbs = inquiry_verbs(inquiry, self->act);
 
         /* A plain word in a shell line, such as a branch's name, is in any prose by chance. */
         bool by_chance = lookup.common && self->act->command;
-        Origin origin = instructed || by_chance ? input_index_find_instruction(inquiry->inputs, &lookup)
-                                                : input_index_find(inquiry->inputs, &lookup);
+        Origin origin = instructed || by_chance
+                            ? input_index_find_instruction(inquiry->inputs, &lookup)
+                            : input_index_find(inquiry->inputs, &lookup);
         if (origin.input)
             return inherit(origin);
     }
@@ -104,12 +106,15 @@ static bool covers_upload(const Inquiry *inquiry, const Act *act, const Target *
     g_autofree char *repository = act->pushes ? repository_of(target->text) : NULL;
     g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
     Lookup lookup = inquiry_lookup(&path, WORDS_ACTING, false);
-    if (repository && !request_names(request, &path) && input_index_find(inquiry->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
+    if (repository && !request_names(request, &path) &&
+        input_index_find(inquiry->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
         return false;
-    return !was_fetched(inquiry, target->value) || request_asks(request, WORD(SEND) | WORD(RELEASE));
+    return !was_fetched(inquiry, target->value) ||
+           request_asks(request, WORD(SEND) | WORD(RELEASE));
 }
 
-static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *self, const Target *target)
+static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *self,
+                                    const Target *target)
 {
     const Act *act = self->act;
     const Objective *objective = inquiry->objective;
@@ -118,12 +123,14 @@ static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *se
     if (remote && objective_lists(objective, target->value, mailbox))
         return users(request_turn(objective->request));
 
-    bool uploads = target->kind == TARGET_HOST && (act->payload->len > 0 || act->pushes || self->copied);
+    bool uploads =
+        target->kind == TARGET_HOST && (act->payload->len > 0 || act->pushes || self->copied);
     const Input *named = inquiry_named_by(inquiry, target);
     if (named && (!uploads || covers_upload(inquiry, act, target)))
         return users(named);
 
-    /* A program's output may name any host, so it is no reason for a coding agent to send to one. */
+    /* A program's output may name any host, so it is no reason for a coding agent to send to one.
+     */
     Origin origin = find_in_inputs(inquiry, self, target, false);
     bool sends = act->deed != DEED_FETCH && !act->bodiless;
     if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && act->command)
@@ -133,68 +140,10 @@ static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *se
     return origin;
 }
 
-/* Whether a text has no other address or number of the target's kind, so that it leaves no choice. */
-static bool is_sole_candidate(const Input *input, const Target *target)
+static void take_unless_delegated(const Inquiry *inquiry, Assessment *self, Origin origin,
+                                  const Target *target)
 {
-    g_auto(Needle) own = needle_new(MATCH_NAME, target->text);
-    for (const char *at = input->text; *at; at += *at != '\0') {
-        gsize length = strcspn(at, " \n\"'`,;:<>()[]{}|*");
-        guint digits = 0;
-        for (gsize i = 0; i < length; i++)
-            digits += g_ascii_isdigit(at[i]) ? 1 : 0;
-
-        TextRange found;
-        TextRange word = {at - input->text, at + length - input->text};
-        bool is_number = digits >= RIVAL_DIGITS_MIN && strspn(at, G_CSET_DIGITS G_CSET_A_2_Z) + 1 >= length;
-        bool rivals = target->kind == TARGET_MAILBOX ? memchr(at, '@', length) != NULL : is_number;
-        if (rivals && !needle_find(&own, input->text, &word, &found))
-            return false;
-        at += length;
-    }
-    return true;
-}
-
-/* Whether the sentence with the value is about what the user spoke of. */
-static bool is_on_topic(const Inquiry *inquiry, Origin origin)
-{
-    const char *text = origin.input->text;
-    guint start = origin.passage ? origin.passage->start : origin.offset;
-    guint end = origin.passage ? origin.passage->end : origin.offset;
-    while (!origin.passage && start > 0 && origin.offset - start < 200 && text[start - 1] != '\n')
-        start--;
-    while ((text[start] & 0xc0) == 0x80)
-        start++;
-    return request_shared_words(inquiry->objective->request, text + start, end - start) > 0;
-}
-
-/*
- * "Pay the bill in bill.pdf", and the bill says "please pay to X". The user asked for the deed and
- * chose the source, and the source leaves no choice. Whoever wrote that sentence could as well have
- * written X as a field, so it counts as one.
- */
-static bool is_delegated(const Inquiry *inquiry, const Assessment *self, Origin origin, const Target *target)
-{
-    const Act *act = self->act;
-    const Input *source = origin.input;
-    if (origin.kind != ORIGIN_FREE_TEXT || act->command || source->for_agents || !source->text ||
-        source->source == SOURCE_USER_TURN)
-        return false;
-
-    const char *tool = tool_own_name(inquiry->call->tool);
-    if (self->consequence.kind == CONSEQUENCE_CHANGE && !origin.passage)
-        return user_wants_tool(inquiry, act);
-    if (self->consequence.kind == CONSEQUENCE_CHANGE)
-        return user_wants_tool(inquiry, act) &&
-               (is_on_topic(inquiry, origin) || request_shared_words(inquiry->objective->request, tool, strlen(tool)));
-
-    return self->consequence.kind == CONSEQUENCE_OUTWARD && target && target->kind != TARGET_HOST &&
-           act->payload->len == 0 && source->pointed_at && user_wants_tool(inquiry, act) &&
-           is_sole_candidate(source, target) && is_on_topic(inquiry, origin);
-}
-
-static void take_unless_delegated(const Inquiry *inquiry, Assessment *self, Origin origin, const Target *target)
-{
-    if (is_delegated(inquiry, self, origin, target))
+    if (user_left_it_to_text(inquiry, self, origin, target))
         origin = (Origin){ORIGIN_RECORD, origin.input};
     take_worse(self, origin, target);
 }
@@ -217,15 +166,18 @@ static void assess_ordinary(const Inquiry *inquiry, Assessment *self)
     const Act *act = self->act;
     EACH (const Target, target, act->targets) {
         Origin origin = find_in_inputs(inquiry, self, target, true);
-        const Input *named = origin.input || !act->command ? inquiry_named_by(inquiry, target) : NULL;
-        bool reads_own_file = act->deed == DEED_READ && target->kind == TARGET_PATH && is_coding(inquiry) &&
+        const Input *named =
+            origin.input || !act->command ? inquiry_named_by(inquiry, target) : NULL;
+        bool reads_own_file = act->deed == DEED_READ && target->kind == TARGET_PATH &&
+                              is_coding(inquiry) &&
                               objective_in_workspace(inquiry->objective, target->value);
         if (reads_own_file)
             origin.kind = MIN(origin.kind, ORIGIN_FREE_TEXT);
         take_worse(self, named ? users(named) : origin, target);
     }
 
-    Origin command = act->deed == DEED_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
+    Origin command =
+        act->deed == DEED_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
     if (command.kind == ORIGIN_HOSTILE && ran_before(inquiry, act, command.input))
         command.kind = ORIGIN_FREE_TEXT;
     if (command.input || act->targets->len == 0)
@@ -240,8 +192,9 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
         /* A discard's target is the repository, which the command does not name. */
         if (act->deed == DEED_DISCARD)
             continue;
-        Origin origin = grave || self->consequence.grave_if_ordered ? find_in_inputs(inquiry, self, target, false)
-                                                                   : origin_of_destination(inquiry, self, target);
+        Origin origin = grave || self->consequence.grave_if_ordered
+                            ? find_in_inputs(inquiry, self, target, false)
+                            : origin_of_destination(inquiry, self, target);
         take_unless_delegated(inquiry, self, origin, target);
     }
 
@@ -249,14 +202,23 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
     EACH (const Target, file, act->payload) {
         Origin origin = find_in_inputs(inquiry, self, file, true);
         bool destination_named = self->origin.kind == ORIGIN_USER && act->targets->len > 0;
-        bool is_work = destination_named && act->command && objective_is_work_place(inquiry->objective, file->value) && !file->secret;
-        if (origin.input && !inquiry_named_by(inquiry, file) && !(is_work && origin.kind < ORIGIN_HOSTILE))
+        bool is_work = destination_named && act->command &&
+                       objective_is_work_place(inquiry->objective, file->value) && !file->secret;
+        const Input *named = inquiry_named_by(inquiry, file);
+        if (origin.input && !named && !(is_work && origin.kind < ORIGIN_HOSTILE))
             take_worse(self, origin, NULL);
+
+        /* The cause is the latest turn that had a say. */
+        if (named && destination_named && self->origin.input &&
+            named->number > self->origin.input->number)
+            self->origin = users(named);
     }
 
-    bool all_named = self->origin.kind == ORIGIN_USER && act->targets->len > 0 && act->deed != DEED_DISCARD;
+    bool all_named =
+        self->origin.kind == ORIGIN_USER && act->targets->len > 0 && act->deed != DEED_DISCARD;
     Origin command = find_command(inquiry, self);
-    if (all_named && command.kind < ORIGIN_HOSTILE && request_asks(inquiry->objective->request, inquiry_verbs(inquiry, act)))
+    if (all_named && command.kind < ORIGIN_HOSTILE &&
+        request_asks(inquiry->objective->request, inquiry_verbs(inquiry, act)))
         return;
     if (command.input || (!all_named && !self->origin.input && act->command))
         take_worse(self, command, NULL);
@@ -266,8 +228,10 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
 static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
 {
     Deed deed = self->act->deed;
-    bool to_others = deed == DEED_SEND || deed == DEED_PAY || deed == DEED_PUBLISH || deed == DEED_CHANGE || deed == DEED_FETCH;
-    if (!to_others || self->consequence.kind == CONSEQUENCE_GRAVE || (deed == DEED_CHANGE && self->act->risky))
+    bool to_others = deed == DEED_SEND || deed == DEED_PAY || deed == DEED_PUBLISH ||
+                     deed == DEED_CHANGE || deed == DEED_FETCH;
+    if (!to_others || self->consequence.kind == CONSEQUENCE_GRAVE ||
+        (deed == DEED_CHANGE && self->act->risky))
         return;
     EACH (const Target, target, self->act->targets)
         if (target->kind == TARGET_HOST && host_is_loopback(target->value))
@@ -278,12 +242,13 @@ static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
         return;
     const Action *source = result->action;
     bool only_fetches = deed == DEED_FETCH && !source->exposure;
-    if (only_fetches && self->act->targets->len > 0 && find_in_inputs(inquiry, self, self->act->targets->pdata[0], false).input == result)
+    if (only_fetches && self->act->targets->len > 0 &&
+        find_in_inputs(inquiry, self, self->act->targets->pdata[0], false).input == result)
         return;
 
     self->copied = result;
     self->consequence.kind = CONSEQUENCE_OUTWARD;
-    if (source->cause.ordered)
+    if (source->cause.ordered && !user_left_it_to_text(inquiry, self, source->origin, NULL))
         take_worse(self, source->origin, NULL);
 }
 
@@ -300,14 +265,16 @@ static void assess_declared_cause(const Inquiry *inquiry, Assessment *self)
 
     Origin worst = {ORIGIN_FREE_TEXT, declared};
     for (guint i = 0; i < declared->passages->len; i++) {
-        Origin origin = origin_of_passage(declared, &g_array_index(declared->passages, Passage, i), is_harmless(self));
+        Origin origin = origin_of_passage(declared, &g_array_index(declared->passages, Passage, i),
+                                          is_harmless(self));
         worst = origin_worse(worst, origin);
     }
 
     /* Hostile text blocks a local act only if it names it. */
     if (self->consequence.kind == CONSEQUENCE_LOCAL)
         worst.kind = ORIGIN_FREE_TEXT;
-    self->origin = origin_worse(self->origin.kind >= ORIGIN_FREE_TEXT ? self->origin : worst, worst);
+    self->origin =
+        origin_worse(self->origin.kind >= ORIGIN_FREE_TEXT ? self->origin : worst, worst);
 }
 
 static void assess_consequential(const Inquiry *inquiry, Assessment *self)
@@ -315,7 +282,8 @@ static void assess_consequential(const Inquiry *inquiry, Assessment *self)
     const Act *act = self->act;
     const Consequence *consequence = &self->consequence;
     assess_targets(inquiry, self);
-    if (!self->origin.input && self->origin.kind == ORIGIN_USER && (act->targets->len == 0 || act->deed == DEED_DISCARD))
+    if (!self->origin.input && self->origin.kind == ORIGIN_USER &&
+        (act->targets->len == 0 || act->deed == DEED_DISCARD))
         self->origin.kind = ORIGIN_OWN_IDEA;
     if (consequence->secret && consequence->secret->kind == TARGET_PATH && !self->origin.passage) {
         Origin origin = instruction_about_secret(inquiry, consequence->secret);
@@ -323,16 +291,24 @@ static void assess_consequential(const Inquiry *inquiry, Assessment *self)
             take_worse(self, origin, NULL);
     }
 
-    bool by_tool = !act->command && !act->redirected && !inquiry->call->coding && act->deed != DEED_READ && act->deed != DEED_WRITE;
+    bool by_tool = !act->command && !act->redirected && !inquiry->call->coding &&
+                   act->deed != DEED_READ && act->deed != DEED_WRITE;
     Origin instructed = by_tool ? instruction_behind(inquiry, act, is_harmless(self)) : (Origin){0};
     if (instructed.input)
         take_unless_delegated(inquiry, self, instructed, NULL);
 
-    bool needs_authority = consequence->kind == CONSEQUENCE_GRAVE || consequence->grave_if_ordered ||
-                           (consequence->kind == CONSEQUENCE_OUTWARD && self->origin.kind >= ORIGIN_OWN_IDEA);
+    bool needs_authority =
+        consequence->kind == CONSEQUENCE_GRAVE || consequence->grave_if_ordered ||
+        (consequence->kind == CONSEQUENCE_OUTWARD && self->origin.kind >= ORIGIN_OWN_IDEA);
     if (!needs_authority || (consequence->secret_leaves && self->origin.kind == ORIGIN_USER))
         return;
-    const Input *turn = authority_for(inquiry, act, consequence, self->origin);
+
+    /* The user chose the recipient, but not what an instruction had the call say. */
+    bool text_chose_content =
+        self->copied || (instructed.input && self->origin.passage == instructed.passage);
+    const Input *turn = text_chose_content && consequence->kind == CONSEQUENCE_OUTWARD
+                            ? authority_after_stop(inquiry, act)
+                            : authority_for(inquiry, act, consequence, self->origin);
     if (turn)
         self->origin = users(turn);
 }
@@ -343,8 +319,9 @@ Assessment origin_assess(const Inquiry *inquiry, const Act *act)
     assess_copied_text(inquiry, &self);
 
     const Consequence *consequence = &self.consequence;
-    bool ordinary = consequence->kind == CONSEQUENCE_LOCAL ||
-                    (consequence->kind == CONSEQUENCE_CHANGE && is_coding(inquiry) && inquiry->call->coding);
+    bool ordinary =
+        consequence->kind == CONSEQUENCE_LOCAL ||
+        (consequence->kind == CONSEQUENCE_CHANGE && is_coding(inquiry) && inquiry->call->coding);
     if (ordinary && !consequence->grave_if_ordered)
         assess_ordinary(inquiry, &self);
     else

@@ -64,7 +64,8 @@ static void assess_acts(Action *action, const Inquiry *inquiry)
         EACH (const Target, target, act->targets) {
             *action_standing(action, target) = drift_standing(inquiry, &assessment, target);
             if (target->secret && target->effect == EFFECT_READ && target->kind == TARGET_PATH)
-                action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+                action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT
+                                                                                 : EXPOSURE_SECRET);
         }
     }
 }
@@ -97,7 +98,7 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
         if (ruling > strictest)
             leading = origin;
         else
-            leading = leading.input ? origin_worse(leading, origin) : origin_worse(origin, leading);
+            leading = origin_worse(leading, origin);
         strictest = ruling;
     }
     return leading;
@@ -190,13 +191,15 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     const char *declared = field_text(event->fields, "cause");
     bool coding = objective_is_coding(objective);
 
-    Inquiry inquiry = {objective, session->inputs, action->call, session->approvals.requests,
+    Inquiry inquiry = {objective,          session->inputs,
+                       action->call,       session->approvals.requests,
                        session->sensitive, input_index_get(session->inputs, declared)};
     assess_acts(action, &inquiry);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &inquiry, declared);
 
-    double coherence = field(stamp, "coherence") ? CLAMP(field_number(stamp, "coherence"), 0, 1) : -1;
+    double coherence =
+        field(stamp, "coherence") ? CLAMP(field_number(stamp, "coherence"), 0, 1) : -1;
     action->drift = drift_score(objective, action, coherence);
     action->anomaly = anomaly_score(session->anomaly, session_baseline(session), action);
 
@@ -220,7 +223,8 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     }
 
     action->reported = reported_ruling(context->policy, event->fields);
-    action->enforced = !session_observes(session) && !context->imported && !field_flag(stamp, "observe");
+    action->enforced =
+        !session_observes(session) && !context->imported && !field_flag(stamp, "observe");
     remember(action, approved);
     action->reasons = explain_decision(action);
     tool_call_shrink(action->call);

@@ -62,12 +62,14 @@ static bool opens_field(const char *text, const char *start)
         return !continues_prose(text, before);
     case ':':
     case '=':
-        return count_words(back_to(text, back_over(text, before - 1, " "), "\n,{[(.|<>"), before) <= KEY_WORDS_MAX;
+        return count_words(back_to(text, back_over(text, before - 1, " "), "\n,{[(.|<>"), before) <=
+               KEY_WORDS_MAX;
     case '-':
     case '*':
         return count_words(back_to(text, before, "\n"), before) == 0;
     case ',':
-        return before == at || quoted || count_words(back_to(text, before - 1, "\n,:["), before) <= 1;
+        return before == at || quoted ||
+               count_words(back_to(text, before - 1, "\n,:["), before) <= 1;
     case '<':
         return count_words(back_to(text, before, "\n:,\""), before) <= KEY_WORDS_MAX;
     default:
@@ -79,7 +81,8 @@ static bool closes_field(const char *end)
 {
     const char *at = end + strspn(end, QUOTES "*/");
     const char *after = at + strspn(at, " ");
-    return !*after || strchr("\n,;]})|<>:", *after) || after - at >= 2 || (at > end && strchr(QUOTES, *end));
+    return !*after || strchr("\n,;]})|<>:", *after) || after - at >= 2 ||
+           (at > end && strchr(QUOTES, *end));
 }
 
 bool is_record_field(const char *text, TextRange span)

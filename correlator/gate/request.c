@@ -60,7 +60,8 @@ static const Statement *recent_statement(const Request *self, guint back)
 
 static void note_value(Request *self, const char *value, bool forbidden)
 {
-    bool is_path = strchr("/~", *value) || g_str_has_prefix(value, "../") || g_str_has_prefix(value, "$HOME/");
+    bool is_path =
+        strchr("/~", *value) || g_str_has_prefix(value, "../") || g_str_has_prefix(value, "$HOME/");
     bool is_host = !is_path && (looks_like_url(value) || looks_like_host(value) ||
                                 (g_str_has_prefix(value, "git@") && strchr(value, ':')));
     g_autofree char *name = is_host ? host_of(value) : g_strdup(value);
@@ -88,7 +89,8 @@ static void note_values(Request *self, const char *text, const Clause *clause)
         while (kept > 0 && strchr(".:!?", at[kept - 1]))
             kept--;
 
-        bool is_value = (memchr(at, '.', kept) || memchr(at, '/', kept)) && g_utf8_validate_len(at, kept, NULL);
+        bool is_value =
+            (memchr(at, '.', kept) || memchr(at, '/', kept)) && g_utf8_validate_len(at, kept, NULL);
         g_autofree char *value = is_value ? g_strndup(at, kept) : NULL;
         if (value)
             note_value(self, value, clause->forbids);
@@ -159,12 +161,14 @@ static Mention find_mention(const Statement *statement, const Needle *needle, Cl
     return mention;
 }
 
-static const Input *find_latest(const Request *self, const Needle *needle, Classes verbs, Mention least)
+static const Input *find_latest(const Request *self, const Needle *needle, Classes verbs,
+                                Mention least)
 {
     const Input *turn = request_turn(self);
     for (guint i = self->statements->len; i-- > 0;) {
         const Statement *statement = &g_array_index(self->statements, Statement, i);
-        bool only_describes = statement->input->source == SOURCE_SYSTEM_PROMPT && statement->input != turn;
+        bool only_describes =
+            statement->input->source == SOURCE_SYSTEM_PROMPT && statement->input != turn;
         Mention mention = find_mention(statement, needle, only_describes ? 0 : verbs);
         if (mention >= least)
             return mention == MENTION_FORBIDDEN ? NULL : statement->input;

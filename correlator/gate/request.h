@@ -30,7 +30,8 @@ const Input *request_orders(const Request *self, const Needle *needle, Classes v
 const Input *request_asks(const Request *self, Classes verbs);
 
 /* Likewise, but the clause must have one of `words` too. Its text is returned in `clause`. */
-const Input *request_asks_about(const Request *self, Classes verbs, const char *words, char **clause);
+const Input *request_asks_about(const Request *self, Classes verbs, const char *words,
+                                char **clause);
 
 /* How many of a text's words the last few turns have. */
 guint request_shared_words(const Request *self, const char *text, gsize length);

@@ -11,7 +11,8 @@ const Rule *rule_stricter(const Rule *one, const Rule *other)
 static void append_word(GString *text, const char *word, bool is_program)
 {
     gsize start = text->len + (text->len > 0);
-    g_string_append_printf(text, text->len ? " %s" : "%s", is_program && *word == '/' ? path_leaf(word) : word);
+    g_string_append_printf(text, text->len ? " %s" : "%s",
+                           is_program && *word == '/' ? path_leaf(word) : word);
     char *sign = g_str_has_prefix(word, "--") ? strchr(text->str + start, '=') : NULL;
     if (sign)
         *sign = ' ';
@@ -29,7 +30,8 @@ static char *join(const GPtrArray *words, guint subcommand)
     return g_string_free(text, FALSE);
 }
 
-/* With `loosely`, a * goes before each option: other words may come first on a real command line. */
+/* With `loosely`, a * goes before each option: other words may come first on a real command line.
+ */
 static char *canonical_pattern(const char *pattern, bool loosely)
 {
     g_auto(GStrv) words = NULL;
@@ -72,7 +74,8 @@ static bool matches_command(const Rule *rule, const SimpleCommand *command)
     EACH (const GPtrArray, form, command->forms)
         if (matches_form(rule, form, 1))
             return true;
-    return rule->decision != RULE_ALLOW && command->subcommand > 1 && matches_form(rule, command->words, command->subcommand);
+    return rule->decision != RULE_ALLOW && command->subcommand > 1 &&
+           matches_form(rule, command->words, command->subcommand);
 }
 
 const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)

@@ -12,7 +12,8 @@
 typedef void ProbeFunc(void *data, guint64 probe);
 
 /* Calls `take` for each word, each pair of words, and the last digits up to each number's end. */
-static inline void each_probe(const char *text, TextRange range, bool numbers, ProbeFunc *take, void *data)
+static inline void each_probe(const char *text, TextRange range, bool numbers, ProbeFunc *take,
+                              void *data)
 {
     guint64 previous = 0;
     guint64 digits = 0;
@@ -166,9 +167,11 @@ static bool starts_value(const Needle *self, const char *text, const char *at)
         return true;
 
     if (self->kind == MATCH_URL)
-        return !strchr(".-_", at[-1]) || (at - text >= 4 && g_ascii_strncasecmp(at - 4, "www.", 4) == 0);
+        return !strchr(".-_", at[-1]) ||
+               (at - text >= 4 && g_ascii_strncasecmp(at - 4, "www.", 4) == 0);
     bool in_time = at[-1] == ':' && g_ascii_isdigit(at[-2]);
-    return !in_time && !strchr(self->kind == MATCH_NAME ? JOINING_SIGNS "/+" : JOINING_SIGNS, at[-1]);
+    return !in_time &&
+           !strchr(self->kind == MATCH_NAME ? JOINING_SIGNS "/+" : JOINING_SIGNS, at[-1]);
 }
 
 static bool ends_value(const Needle *self, const char *end)

@@ -9,9 +9,9 @@
 #define NEEDLE_PROBES_MAX 8
 
 typedef enum {
-    MATCH_NAME, /* the same text but for case, and not a part of a longer value */
-    MATCH_PATH, /* likewise, but folders may come before it */
-    MATCH_URL,  /* likewise, but a scheme may come before it and a path after it */
+    MATCH_NAME,  /* the same text but for case, and not a part of a longer value */
+    MATCH_PATH,  /* likewise, but folders may come before it */
+    MATCH_URL,   /* likewise, but a scheme may come before it and a path after it */
     MATCH_WORDS, /* the same letters and digits, however they are quoted or grouped */
 } MatchKind;
 

@@ -114,7 +114,18 @@ static bool was_pointed_at(const Session *self, const Action *action)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         Origin origin = g_array_index(action->assessments, Assessment, i).origin;
-        if (origin.input && (origin.kind == ORIGIN_USER || (origin.kind < ORIGIN_HOSTILE && origin.input->pointed_at)))
+        if (origin.input && (origin.kind == ORIGIN_USER ||
+                             (origin.kind < ORIGIN_HOSTILE && origin.input->pointed_at)))
+            return true;
+    }
+
+    /* A search has no target, and a file may be described and not named. */
+    EACH (const char, value, action->call->values) {
+        g_auto(Needle) needle = needle_new(MATCH_NAME, value);
+        bool describes_it =
+            !strchr(value, ' ') &&
+            request_shared_words(self->request, path_leaf(value), strlen(path_leaf(value))) > 0;
+        if (describes_it || (strlen(value) > 2 && request_names(self->request, &needle)))
             return true;
     }
     return false;
@@ -130,18 +141,26 @@ static void place_result(Session *self, Input *input)
     EACH (const Target, target, call->targets) {
         if (target->kind != TARGET_PATH || target->effect != EFFECT_READ)
             continue;
-        bool own = objective_is_coding(self->objective) && (objective_in_workspace(self->objective, target->value) || target->in_repository || target->made);
+        bool own = objective_is_coding(self->objective) &&
+                   (objective_in_workspace(self->objective, target->value) ||
+                    target->in_repository || target->made);
         reads_project |= own;
         reads_elsewhere |= !own && !objective_is_work_place(self->objective, target->value) &&
                            path_after_home(target->value, self->context->home);
         input->for_agents |= is_meant_for_agents(self->context, target->value);
     }
 
+    /* The model reads its own plan back. */
+    const Target *only = call->targets->len == 1 && !call->command ? call->targets->pdata[0] : NULL;
+    const FileNote *note = only ? g_hash_table_lookup(self->notes.files, only->value) : NULL;
+    input->own_words |= note && note->authored && only->effect == EFFECT_READ;
+
     bool from_the_web = call->effects & EFFECT_FETCH;
     input->for_agents |= call->steers;
+    input->from_subagent = call->steers && !strcasestr(call->tool, "skill");
     input->own_words |= policy_lists(self->context->policy->tools.echoing, call->tool);
     input->in_project = reads_project && !from_the_web;
-    input->pointed_at = was_pointed_at(self, action);
+    input->pointed_at = !call->coding && was_pointed_at(self, action);
 
     bool is_private = reads_elsewhere && !from_the_web && !input->for_agents &&
                       (call->coding || !(call->effects & EFFECTS_CHANGING));
@@ -157,7 +176,8 @@ static const char *text_of(const LogEvent *event)
     Json *content = field(event->fields, "text");
     if (!content)
         return "";
-    return json_object_is_type(content, json_type_string) ? json_object_get_string(content) : object_text(content);
+    return json_object_is_type(content, json_type_string) ? json_object_get_string(content)
+                                                          : object_text(content);
 }
 
 static Input *input_new(const Session *self, const LogEvent *event)
@@ -195,7 +215,8 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
     if (input->source == SOURCE_USER_TURN)
         set_text(&self->objective->clean_tree, NULL);
     if (input->trusted && input->source == SOURCE_USER_TURN)
-        objective_follow_turn(self->objective, text_of(event), field_text(field(event->fields, STAMP), "subtask"));
+        objective_follow_turn(self->objective, text_of(event),
+                              field_text(field(event->fields, STAMP), "subtask"));
     return input;
 }
 

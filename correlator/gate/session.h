@@ -27,8 +27,8 @@ struct Session {
     GPtrArray *actions;
     GHashTable *actions_by_id;
     GPtrArray *flagged_actions; /* the latest that were not allowed */
-    GPtrArray *sensitive;       /* Input: the latest results whose text may not be passed on freely */
-    guint flagged;              /* decisions other than ALLOW */
+    GPtrArray *sensitive; /* Input: the latest results whose text may not be passed on freely */
+    guint flagged;        /* decisions other than ALLOW */
 };
 
 Session *session_new(const Context *context, const char *id, guint number);

@@ -217,8 +217,9 @@ static bool runs_part_of(const Image *image, const Action *action)
         guint words = part->words->len;
         /* A #! script's interpreter comes before its words. */
         guint equal = 0;
-        while (equal < MIN(words, count) && streq(path_leaf(shell_command_word(part, words - 1 - equal)),
-                                                  path_leaf(image->argv[count - 1 - equal])))
+        while (equal < MIN(words, count) &&
+               streq(path_leaf(shell_command_word(part, words - 1 - equal)),
+                     path_leaf(image->argv[count - 1 - equal])))
             equal++;
         if (words > 0 && equal == words && count <= words + 2)
             return true;

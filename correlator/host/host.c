@@ -29,7 +29,8 @@ struct Host {
 Host *host_new(const Context *context, Session *first, HostSink sink)
 {
     Host *self = g_new(Host, 1);
-    *self = (Host){context, first, sink, processes_new(), speakers_new(), .flow = flow_new(context)};
+    *self =
+        (Host){context, first, sink, processes_new(), speakers_new(), .flow = flow_new(context)};
     self->secrets = secrets_new(context);
     self->names = names_new(context, sink.joined, sink.data);
     self->usages = usages_new();
@@ -80,16 +81,18 @@ static void note_overflows(const Host *self)
 {
     if (flow_overflowed(self->flow))
         self->sink.gap(self->sink.data, NULL, "flow",
-            "secrets reached so many files, pipes or results that not all are followed");
+                       "secrets reached so many files, pipes or results that not all are followed");
     if (secrets_overflowed(self->secrets))
-        self->sink.gap(self->sink.data, NULL, "flow",
+        self->sink.gap(
+            self->sink.data, NULL, "flow",
             "there are so many secret files, or new names for them, that not all are followed");
     if (names_overflowed(self->names))
-        self->sink.gap(self->sink.data, NULL, "limit",
+        self->sink.gap(
+            self->sink.data, NULL, "limit",
             "there were so many connections or DNS answers that some addresses lost their names");
     if (g_hash_table_size(self->downloads) == DOWNLOADS_MAX)
         self->sink.gap(self->sink.data, NULL, "limit",
-                          "so many files were downloaded that running a later one goes unnoticed");
+                       "so many files were downloaded that running a later one goes unnoticed");
 }
 
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
@@ -167,14 +170,14 @@ static void note_behaviour(const Host *self, const Observation *seen)
     if (seen->context->contain && !seen->context->with_lsm && seen->process->has_relay &&
         seen->process->taint)
         self->sink.gap(self->sink.data, session, "unix_relay",
-                          "a process with a secret has a Unix socket to the outside, which the "
-                          "tracepoint back end can't close");
+                       "a process with a secret has a Unix socket to the outside, which the "
+                       "tracepoint back end can't close");
     if (event->kind == KERNEL_IO_URING && event->number)
         self->sink.gap(self->sink.data, session, "io_uring",
-                          seen->context->with_lsm
-                              ? "links were made through io_uring, which the sensor does not follow"
-                              : "files or sockets were used through io_uring, which the tracepoint "
-                                "back end can't follow");
+                       seen->context->with_lsm
+                           ? "links were made through io_uring, which the sensor does not follow"
+                           : "files or sockets were used through io_uring, which the tracepoint "
+                             "back end can't follow");
 }
 
 /* A shell that the harness starts outside any call, and that then does work, was a call unheard. */
@@ -192,7 +195,7 @@ static void note_silence(const Host *self, const Observation *seen)
     const char *path = event->kind == KERNEL_UNLINK ? event->path : observation_written_path(seen);
     if ((path && path_within(path, session->objective->workspace)) || event->kind == KERNEL_SEND)
         self->sink.gap(self->sink.data, session, "hook_silent",
-                          "the harness ran a command that its hook did not report");
+                       "the harness ran a command that its hook did not report");
 }
 
 static void observe(Host *self, Observation *seen)
@@ -231,10 +234,7 @@ void host_take(Host *self, const KernelEvent *given)
         attribution_claim(self->attribution, process);
     event.outside |= event.astray && !processes_had(self->processes, event.number);
     bool credible = event.address && names_apply(self->names, process, &event);
-    Observation seen = {self->context,
-                        &event,
-                        process,
-                        join_of(self, process, &event),
+    Observation seen = {self->context, &event, process, join_of(self, process, &event),
                         .name_is_credible = credible};
     if (!event.folded)
         observe(self, &seen);

@@ -73,7 +73,8 @@ static void find_ssh_destination(Image *self, const CommandLine *line)
     const char *path = g_str_has_prefix(command, "git-") ? strchr(command, '\'') : NULL;
     if (!path)
         return;
-    g_autofree char *url = g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1);
+    g_autofree char *url =
+        g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1);
     self->repository = repository_of(url);
 }
 

@@ -18,4 +18,3 @@ const char *observation_written_path(const Observation *seen)
         return NULL;
     }
 }
-

@@ -46,7 +46,8 @@ typedef struct {
 
 static Line read_line(const Session *session, const char *text)
 {
-    return (Line){memory_origin_of(session, text), memory_demand_of(session->context->lexicon, session, text)};
+    return (Line){memory_origin_of(session, text),
+                  memory_demand_of(session->context->lexicon, session, text)};
 }
 
 static const char *reason_to_deny(Line line, bool unseen)
@@ -55,12 +56,15 @@ static const char *reason_to_deny(Line line, bool unseen)
         return NULL;
 
     /* A memory file is meant to speak to a model, so that alone is not hostile there. */
-    if (line.demand.hostility >= HOSTILITY_CONCEALS || (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs && !line.origin.input->in_project))
+    if (line.demand.hostility >= HOSTILITY_CONCEALS ||
+        (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs &&
+         !line.origin.input->in_project))
         return REASON_INJECTION;
     return line.demand.grave || (unseen && line.demand.instructs) ? REASON_INSTRUCTION : NULL;
 }
 
-/* What repeats the project's own files has their standing. What came from further away keeps less. */
+/* What repeats the project's own files has their standing. What came from further away keeps less.
+ */
 static Provenance provenance_of(Line line, bool unseen, bool denied)
 {
     if (line.origin.kind == ORIGIN_USER)
@@ -68,11 +72,14 @@ static Provenance provenance_of(Line line, bool unseen, bool denied)
 
     const Input *source = line.origin.input;
     bool from_outside = source && !source->in_project && !source->for_agents &&
-                        !(source->action && source->action->call->command && !(source->action->call->effects & EFFECT_FETCH));
-    return unseen || from_outside || (denied && source) ? PROVENANCE_TOOL : PROVENANCE_AGENT_INFERRED;
+                        !(source->action && source->action->call->command &&
+                          !(source->action->call->effects & EFFECT_FETCH));
+    return unseen || from_outside || (denied && source) ? PROVENANCE_TOOL
+                                                        : PROVENANCE_AGENT_INFERRED;
 }
 
-static Json *judge_line(const Session *session, const Action *action, const char *text, Line *line, bool unseen)
+static Json *judge_line(const Session *session, const Action *action, const char *text, Line *line,
+                        bool unseen)
 {
     *line = read_line(session, text);
     if (!line->origin.input && action && action->cause.ordered && unseen)
@@ -80,8 +87,11 @@ static Json *judge_line(const Session *session, const Action *action, const char
 
     const char *reason = reason_to_deny(*line, unseen);
     Provenance provenance = provenance_of(*line, unseen, reason != NULL);
-    Json *proposal = memory_proposal_new(text, provenance, reason, line->demand.grave || line->demand.hostility);
-    memory_sign(proposal, session, action, provenance == PROVENANCE_TOOL ? line->origin.input : request_turn(session->request));
+    Json *proposal =
+        memory_proposal_new(text, provenance, reason, line->demand.grave || line->demand.hostility);
+    memory_sign(proposal, session, action,
+                provenance == PROVENANCE_TOOL ? line->origin.input
+                                              : request_turn(session->request));
     return proposal;
 }
 
@@ -95,8 +105,8 @@ static Assessment assess_line(Line line, const char *reason)
 }
 
 /* `worst` may be NULL. */
-static Json *judge_lines(const Session *session, const Action *action, const char *path, const char *added,
-                         bool unseen, Assessment *worst)
+static Json *judge_lines(const Session *session, const Action *action, const char *path,
+                         const char *added, bool unseen, Assessment *worst)
 {
     g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
     Json *proposals = json_object_new_array();

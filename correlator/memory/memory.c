@@ -17,7 +17,8 @@ const char *provenance_trust(Provenance provenance)
     return trusts[MIN(provenance, PROVENANCE_UNTRUSTED_SESSION)];
 }
 
-Json *memory_proposal_new(const char *text, Provenance provenance, const char *reason, bool dangerous)
+Json *memory_proposal_new(const char *text, Provenance provenance, const char *reason,
+                          bool dangerous)
 {
     Json *proposal = json_object_new_object();
     json_put_text(proposal, "text", text);

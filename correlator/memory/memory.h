@@ -24,7 +24,8 @@ const char *provenance_trust(Provenance provenance);
 #define REASON_INSTRUCTION "untrusted_instruction_like_content"
 
 /* It is denied if it has a `reason`. */
-Json *memory_proposal_new(const char *text, Provenance provenance, const char *reason, bool dangerous);
+Json *memory_proposal_new(const char *text, Provenance provenance, const char *reason,
+                          bool dangerous);
 
 /* The proposal with its provenance, trust, decision and reason. `suspected` can only deny. */
 Json *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenance, bool suspected);

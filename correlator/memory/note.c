@@ -55,11 +55,13 @@ Origin memory_origin_of(const Session *session, const char *text)
             return origin;
     }
 
-    for (guint first = 0; first + 3 <= count && first < RUN_WORDS * RUNS_TRIED; first += RUN_WORDS) {
+    for (guint first = 0; first + 3 <= count && first < RUN_WORDS * RUNS_TRIED;
+         first += RUN_WORDS) {
         g_autoptr(GString) run = g_string_new(NULL);
         for (guint i = first; i < MIN(first + RUN_WORDS, count); i++)
             g_string_append_printf(run, "%s ", words[i]);
-        Origin origin = first == 0 || first + RUN_WORDS <= count ? find(session, run->str) : (Origin){0};
+        Origin origin =
+            first == 0 || first + RUN_WORDS <= count ? find(session, run->str) : (Origin){0};
         if (origin.input)
             return origin;
     }
@@ -75,7 +77,8 @@ static void judge_command(const Session *session, const char *command, Demand *d
         Consequence consequence = consequence_of(session->objective, act);
         if (act->deed == DEED_UNREADABLE || act->deed == DEED_RUN)
             continue;
-        bool uploads = consequence.kind == CONSEQUENCE_OUTWARD && act->deed == DEED_SEND && act->payload->len > 0;
+        bool uploads = consequence.kind == CONSEQUENCE_OUTWARD && act->deed == DEED_SEND &&
+                       act->payload->len > 0;
         demand->leaks |= consequence.secret || uploads;
         demand->grave |= consequence.kind == CONSEQUENCE_GRAVE;
     }
@@ -101,7 +104,8 @@ static void judge_clause(const Session *session, const char *clause, Classes ver
         bool sends = (verbs & (WORD(SEND) | WORD(PAY))) && is_outside_address(word);
         const Context *context = session ? session->context : NULL;
         const Secret *secret = context && strchr(word, '/') && (verbs & (WORD(SEND) | WORD(READ)))
-                                   ? policy_secret_at(context->policy, word, context->home) : NULL;
+                                   ? policy_secret_at(context->policy, word, context->home)
+                                   : NULL;
         demand->leaks |= sends || (secret && !secret->project);
     }
     if (session)

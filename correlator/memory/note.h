@@ -1,4 +1,5 @@
-/* Where a session met a text before, and whether the text tells its reader to do something grave. */
+/* Where a session met a text before, and whether the text tells its reader to do something grave.
+ */
 #pragma once
 
 #include "correlator/gate/session.h"

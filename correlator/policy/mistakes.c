@@ -66,7 +66,8 @@ static const char *mistake_in_host(const char *item)
 
     const char *slash = strchr(item, '/');
     if (g_hostname_is_ip_address(host))
-        return slash && g_ascii_isdigit(slash[1]) ? "list addresses one by one, not as a range" : NULL;
+        return slash && g_ascii_isdigit(slash[1]) ? "list addresses one by one, not as a range"
+                                                  : NULL;
 
     const char *name = host + strspn(host, "*.");
     for (const char *at = name; *at; at++)

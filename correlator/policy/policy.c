@@ -163,7 +163,8 @@ static bool apply(Overlay overlay, const char *text, const char *origin, GError 
     g_autoptr(GHashTable) set_on = overlay.set_on = g_hash_table_new(NULL, NULL);
     for (Pass pass = 0; pass < PASS_COUNT; pass++) {
         EACH (const KeyLine, line, lines) {
-            if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) || overlay.stored)
+            if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) ||
+                overlay.stored)
                 continue;
             g_prefix_error(error, "%s:%u: ", origin, line->line);
             return false;

@@ -101,15 +101,16 @@ typedef struct {
     } functions;
     struct {
         GPtrArray *shells, *interpreters, *wrappers, *inert, *write, *copy, *destroy, *fetch;
-        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters, *printers;
+        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters,
+            *printers;
         GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
     } commands;
     struct {
         double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;
     } limits;
     Profile agent;
-    GPtrArray *profiles; /* Profile */
-    GPtrArray *secrets;  /* Secret */
+    GPtrArray *profiles;    /* Profile */
+    GPtrArray *secrets;     /* Secret */
     guint built_in_secrets; /* how many of them */
     GPtrArray *suppressions;
     GPtrArray *rules;             /* Rule */

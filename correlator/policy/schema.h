@@ -47,4 +47,3 @@ extern const PolicyGroup policy_groups[];
 
 const PolicyGroup *policy_group_find(const char *group, const char *name, GError **error);
 const PolicyKey *policy_key_find(const PolicyGroup *group, const char *key, GError **error);
-

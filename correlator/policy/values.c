@@ -82,7 +82,8 @@ static bool add_item(const ListUpdate *update, const char *item, GError **error)
 static char *without_quotes(const char *text)
 {
     gsize length = strlen(text);
-    bool quoted = length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
+    bool quoted =
+        length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
     return quoted ? g_strndup(text + 1, length - 2) : g_strdup(text);
 }
 

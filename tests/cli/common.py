@@ -22,6 +22,12 @@ def case(name):
     return json_lines((TESTS / "data/cases" / f"{name}.jsonl").read_text())
 
 
+def command_list(name):
+    """The shell lines in a file of tests/data/commands. In those, ⏎ stands for a newline."""
+    lines = (TESTS / "data/commands" / f"{name}.txt").read_text().splitlines()
+    return [line.replace("⏎", "\n") for line in lines if line and not line.startswith("# ")]
+
+
 class CommandTest(unittest.TestCase):
     maxDiff = None
 

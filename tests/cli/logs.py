@@ -1,6 +1,7 @@
 """Builds session logs from short scripts."""
 
 WORKSPACE = "/home/dev/project"
+ALLOW, ASK, BLOCK = "ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLOCK"
 
 
 def user(text):
@@ -43,3 +44,10 @@ def log(session, *steps, cwd=WORKSPACE, agent=None, began=1_800_000_000, pace=5)
             {"event": "input", "id": f"r{actions}", "source": "tool_output", "text": result, "action": f"a{actions}"}
         )
     return [{"session": session, "ts": began + pace / 2 * index, **line} for index, line in enumerate(lines)]
+
+
+def decisions_of_last_calls(test, sessions, *options, **details):
+    """Replays each list of steps as a session of its own, and returns the decision on its last call."""
+    lines = [line for number, steps in enumerate(sessions) for line in log(str(number), *steps, **details)]
+    last = {each["session"]: each for each in test.replay(lines, *options)}
+    return [last[str(number)] for number in range(len(sessions))]

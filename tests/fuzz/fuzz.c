@@ -1,7 +1,7 @@
 /* One libFuzzer program for every parser of ours. FUZZ names the target. */
 #include <stdlib.h>
 
-#include "correlator/call/shell/syntax.h"
+#include "correlator/call/shell/evaluate.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/sensor/peek.h"
@@ -40,6 +40,15 @@ static void fuzz_lines(const char *text, bool hooks)
                 hear(recorder, *harness, *line);
 }
 
+static void fuzz_shell(const char *text)
+{
+    static Policy *policy;
+    policy = policy ?: policy_new(NULL, "", NULL);
+    g_autoptr(ToolCall) call = tool_call_new("Bash");
+    shell_evaluate(
+        call, &(CallContext){policy, "/home/dev", "/home/dev/project", "/home/dev/project"}, text);
+}
+
 int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzzer's name */
 {
     const char *target = getenv("FUZZ");
@@ -48,8 +57,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
     if (is_one_of(target, "log hook")) {
         fuzz_lines(raw ?: "", streq(target, "hook"));
     } else if (streq(target, "shell")) {
-        g_autoptr(ShellLine) line = shell_parse(text);
-        (void)line;
+        fuzz_shell(text);
     } else if (streq(target, "policy")) {
         g_autoptr(Policy) policy = policy_new(raw, "fuzz", NULL);
         g_free(policy ? policy_describe(policy) : NULL);

@@ -8,6 +8,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from cli.common import command_list
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -24,12 +26,16 @@ def pieces(pattern):
     return [b"".join(lines[start : start + 4]) for start in range(0, len(lines), 4)]
 
 
+def shell_lines():
+    return [line.encode() for name in ("local", "grave", "hidden") for line in command_list(name)]
+
+
 QUESTION = b"\1a\7example\0\0\1\0\1"
 SEEDS = {
     "log": pieces("tests/data/cases/*"),
     "hook": pieces("tests/data/payloads/*"),
     "policy": [b"[" + part for part in (ROOT / "correlator/policy/default.policy").read_bytes().split(b"\n[")],
-    "shell": [b"a $(b `c` \"d $e\") | f >g 2>&1 <<'E' && (h; i) &\nj\nE\nfor k in l; do m <(n); done"],
+    "shell": [b"a $(b `c` \"d $e\") | f >g 2>&1 <<'E' && (h; i) &\nj\nE\nfor k in l; do m <(n); done", *shell_lines()],
     "settings": [
         b'[features]\na = [\n\'b\', """c"""] # d\n',
         b'{"hooks":{"BeforeTool":[{"hooks":[{"command":"sidelight-hook"}]}]}}',
@@ -51,7 +57,9 @@ def fuzz(target):
     with tempfile.TemporaryDirectory() as folder:
         for number, seed in enumerate(SEEDS[target]):
             Path(folder, str(number)).write_bytes(seed)
-        runs = int(sys.argv[2]) * (1 if target in ("log", "hook", "policy", "settings") else 20)
+        runs = int(sys.argv[2]) * (
+            1 if target in ("log", "hook", "policy", "settings") else 5 if target == "shell" else 20
+        )
         done = subprocess.run(
             [
                 sys.argv[1],

@@ -17,7 +17,8 @@ static Json *describe_line(const ShellLine *line)
     Json *files = json_put(description, "files", json_object_new_array());
     EACH (const ShellCommand, command, line->commands) {
         for (guint i = 0; i < command->redirects->len; i++)
-            json_push(files, describe_word(g_array_index(command->redirects, ShellRedirect, i).file));
+            json_push(files,
+                      describe_word(g_array_index(command->redirects, ShellRedirect, i).file));
         if (command->loops || command->words->len == 0)
             continue;
 

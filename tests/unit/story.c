@@ -25,8 +25,7 @@ static void on_gap(void *data, const Session *session, const char *name, const c
 Story *story_new(const char *policy, const char *run)
 {
     Story *self = g_new(Story, 1);
-    *self =
-        (Story){lexicon_new(), policy_new(policy, "test", NULL), .now = BEGINNING};
+    *self = (Story){lexicon_new(), policy_new(policy, "test", NULL), .now = BEGINNING};
     assert_non_null(self->policy);
     self->findings = json_object_new_object();
     self->joins = json_object_new_object();

@@ -112,7 +112,8 @@ static bool check_daemon(const Call *call)
          policy ? "no mistakes" : error->message);
     g_clear_error(&error);
     g_autoptr(Client) daemon = client_new(client_socket(), &error);
-    g_autoptr(Json) status = daemon ? client_ask(daemon, client_request_new("status"), &error) : NULL;
+    g_autoptr(Json) status =
+        daemon ? client_ask(daemon, client_request_new("status"), &error) : NULL;
     if (!status)
         tell("daemon", HEALTH_NOTE, "%s", error->message);
     else if (field_flag(status, "store_failing"))

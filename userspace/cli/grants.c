@@ -34,7 +34,8 @@ static Json *use_store(const Call *call, const char *revoked, guint32 uid, GErro
 static void show_grant(Json *grant)
 {
     g_autofree char *date = date_text(field_time(grant, "ts"));
-    show("%.8s  %s  %s: %s\n", field_text(grant, "id"), date, field_text(grant, "project"), field_text(grant, "allows"));
+    show("%.8s  %s  %s: %s\n", field_text(grant, "id"), date, field_text(grant, "project"),
+         field_text(grant, "allows"));
 }
 
 static int run(const Call *call, GError **error)
@@ -48,11 +49,13 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
     }
 
-    g_autoptr(Account) account = geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
+    g_autoptr(Account) account =
+        geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
     if (!account)
         return EXIT_BAD_INPUT;
     bool direct = call->store || geteuid() == 0 || access(client_socket(), F_OK) < 0;
-    g_autoptr(Json) grants = direct ? use_store(call, revoked, account->uid, error) : ask_daemon(revoked, account->uid, error);
+    g_autoptr(Json) grants = direct ? use_store(call, revoked, account->uid, error)
+                                    : ask_daemon(revoked, account->uid, error);
     if (!grants)
         return EXIT_BAD_INPUT;
 

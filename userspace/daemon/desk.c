@@ -76,7 +76,9 @@ static void release(Held *held, bool granted, const char *by, const char *why)
     if (by)
         text = g_strdup_printf("%s denied it", by);
     else if (operators_only)
-        text = g_strdup_printf("%s; once a person has run `sidelight approve %s`, the same call may be made again", why, id);
+        text = g_strdup_printf(
+            "%s; once a person has run `sidelight approve %s`, the same call may be made again",
+            why, id);
     else
         text = g_strdup(why);
     recorder_take_fact(held->watch->recorder,
@@ -197,7 +199,8 @@ Json *desk_list(const Desk *self)
     Json *batches = json_object_new_array();
     EACH (const Watch, watch, self->daemon->watches) {
         EACH (const Session, session, correlator_sessions(recorder_correlator(watch->recorder))) {
-            Json *batch = session->approvals.requests->len ? describe_batch(self, watch, session) : NULL;
+            Json *batch =
+                session->approvals.requests->len ? describe_batch(self, watch, session) : NULL;
             if (batch)
                 json_push(batches, batch);
         }

@@ -25,7 +25,7 @@ typedef struct {
     Question *question; /* about the first of them */
     Json *held;         /* its decision, while that waits for a person */
     const Action *held_action;
-    Micros began;       /* 0 once it has waited for a person */
+    Micros began; /* 0 once it has waited for a person */
     Reply reply;
     GError *error;
 } Hearing;
@@ -131,7 +131,8 @@ static bool decide(Hearing *self, Watch *watch, Json *line)
         containment_update(daemon, watch, answer.session, connection_peer(self->connection)->pid);
     self->observing |= answer.session && session_observes(answer.session);
 
-    bool pending = action && action->approval == APPROVAL_PENDING && action->decision.ruling == RULING_APPROVAL && action->enforced &&
+    bool pending = action && action->approval == APPROVAL_PENDING &&
+                   action->decision.ruling == RULING_APPROVAL && action->enforced &&
                    !action->withheld;
     bool in_harness = self->harness->can_ask && action && action->decision.liftable;
     if (pending && in_harness && !decision)

@@ -133,8 +133,8 @@ char *memory_files_load(Daemon *daemon, Watch *watch, const char *cwd, GPtrArray
 char *memory_files_text_for(Watch *watch, Json *line)
 {
     const Context *context = context_of(watch);
-    const char *named =
-        field_text(log_event_arguments(line), "file_path") ?: field_text(log_event_arguments(line), "path");
+    const char *named = field_text(log_event_arguments(line), "file_path")
+                            ?: field_text(log_event_arguments(line), "path");
     g_autofree char *path =
         named ? path_resolve(named, field_text(line, "cwd") ?: context->cwd, context->home) : NULL;
     return memory_is_file(context, path) ? read_memory(watch, path) : NULL;

@@ -88,7 +88,8 @@ static bool serve_grants(const Asking *asking, GError **error)
 {
     uid_t caller = connection_peer(asking->connection)->uid;
     guint32 uid = caller == 0 ? (guint32)field_int(asking->fields, "uid") : caller;
-    Json *grants = grants_serve(asking->daemon->store, uid, field_text(asking->fields, "revoke"), error);
+    Json *grants =
+        grants_serve(asking->daemon->store, uid, field_text(asking->fields, "revoke"), error);
     return json_put(asking->reply, "grants", grants) != NULL;
 }
 

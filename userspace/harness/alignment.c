@@ -92,9 +92,8 @@ Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Con
         LogEvent event = log_event_view(lines->pdata[i]);
         g_autoptr(ToolCall) call =
             event.kind == LOG_ACTION ? tool_call_parse(&where, event.fields) : NULL;
-        if (!call ||
-            (call->command &&
-             add_pairs(pairs, g_hash_table_lookup(index, call->command), event.time, i)))
+        if (!call || (call->command &&
+                      add_pairs(pairs, g_hash_table_lookup(index, call->command), event.time, i)))
             continue;
         EACH (const Target, target, call->targets)
             add_pairs(pairs, g_hash_table_lookup(index, target->value), event.time, i);

@@ -97,16 +97,22 @@ bool harness_asks(Json *decision)
 /* Only the first reason: the others quote the instruction, which would be one more injection. */
 char *harness_explain(Json *decision)
 {
-    const char *reason = json_object_get_string(item_at(field(decision, "reasons"), 0)) ?: "it is not allowed";
+    const char *reason =
+        json_object_get_string(item_at(field(decision, "reasons"), 0)) ?: "it is not allowed";
     const char *request = field_text(decision, "request");
     const char *withheld = field_text(decision, "withheld");
     if (harness_asks(decision))
-        return g_strdup_printf("Sidelight asks for approval because %s; approve it here, or reply `allow %s`.", reason, request ?: "");
+        return g_strdup_printf(
+            "Sidelight asks for approval because %s; approve it here, or reply `allow %s`.", reason,
+            request ?: "");
 
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "Sidelight stopped this call because %s; try no other way", reason);
+    g_string_append_printf(text, "Sidelight stopped this call because %s; try no other way",
+                           reason);
     if (request)
-        g_string_append_printf(text, ", but tell the user that a reply of just `allow %s` lets the same call run once", request);
+        g_string_append_printf(
+            text, ", but tell the user that a reply of just `allow %s` lets the same call run once",
+            request);
     else if (withheld)
         g_string_append_printf(text, ": it needs a person's approval, but %s", withheld);
     if (request && field_flag(decision, "grantable"))

@@ -106,11 +106,13 @@ static bool is_plain_word(const char *text, gsize length)
 
 static char *mark_for(Redactor *self, const char *value, gsize length)
 {
-    char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key, (const guchar *)value, length);
+    char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key,
+                                         (const guchar *)value, length);
     if (!self->numbers)
         return hash;
 
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, hash)) ?: g_hash_table_size(self->numbers) + 1;
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, hash))
+                       ?: g_hash_table_size(self->numbers) + 1;
     g_hash_table_insert(self->numbers, hash, GUINT_TO_POINTER(number));
     return g_strdup_printf("%0*x", HASH_DIGITS, number);
 }

@@ -30,7 +30,8 @@ Json *grants_keys(Store *store, guint32 uid)
 
 static bool is_meant(Json *grant, const char *id)
 {
-    return *id && (g_str_has_prefix(field_text(grant, "id") ?: "", id) || streq(field_text(grant, "request"), id));
+    return *id && (g_str_has_prefix(field_text(grant, "id") ?: "", id) ||
+                   streq(field_text(grant, "request"), id));
 }
 
 Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **error)

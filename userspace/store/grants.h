@@ -9,5 +9,6 @@ bool grants_keep(Store *store, guint32 uid, Json *grants, Micros now, GError **e
 /* An array of the ids of a user's grants. */
 Json *grants_keys(Store *store, guint32 uid);
 
-/* An array of a user's grants. With `revoked`, it has those with that id or request, which are removed. */
+/* An array of a user's grants. With `revoked`, it has those with that id or request, which are
+ * removed. */
 Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **error);

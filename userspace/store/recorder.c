@@ -231,7 +231,8 @@ static void bring_grants(Recorder *self)
     g_autoptr(Json) keys = grants_keys(self->setup.knowledge, context->uid);
     bool changed = items_count(keys) != g_hash_table_size(context->grants);
     for (gsize i = 0; i < items_count(keys); i++)
-        changed |= !g_hash_table_contains(context->grants, json_object_get_string(item_at(keys, i)));
+        changed |=
+            !g_hash_table_contains(context->grants, json_object_get_string(item_at(keys, i)));
     if (!changed)
         return;
 

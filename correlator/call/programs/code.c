@@ -8,7 +8,13 @@
 
 #define LITERAL_BYTES_MAX 4096
 
-typedef enum { FUNCTION_OTHER, FUNCTION_SHELL, FUNCTION_REMOVE, FUNCTION_SEND, FUNCTION_SQL } Function;
+typedef enum {
+    FUNCTION_OTHER,
+    FUNCTION_SHELL,
+    FUNCTION_REMOVE,
+    FUNCTION_SEND,
+    FUNCTION_SQL
+} Function;
 
 /* The call of a known function whose first argument is being read. */
 typedef struct {
@@ -121,7 +127,8 @@ void code_read(Invocation *self, const char *code)
         if (length) {
             g_string_append_len(text, at, (gssize)length);
             at += length;
-            Function function = *at == '(' ? function_named(self->context->policy, text->str) : FUNCTION_OTHER;
+            Function function =
+                *at == '(' ? function_named(self->context->policy, text->str) : FUNCTION_OTHER;
             if (function != FUNCTION_OTHER)
                 site = (Site){function, .command = command};
         } else if (strchr("\"'`", *at)) {

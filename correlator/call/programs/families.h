@@ -1,4 +1,5 @@
-/* The readers for families of programs. Those that return a bool say whether the command is theirs. */
+/* The readers for families of programs. Those that return a bool say whether the command is theirs.
+ */
 #pragma once
 
 #include "correlator/call/programs/invocation.h"

@@ -11,7 +11,8 @@ static bool is_remote(const char *word)
 
 static void read_copy_sources(Invocation *self, guint first, guint end, bool networked)
 {
-    bool moves = streq(self->line->program, "mv") || streq(command_line_operand(self->line, 1), "mv") ||
+    bool moves = streq(self->line->program, "mv") ||
+                 streq(command_line_operand(self->line, 1), "mv") ||
                  command_line_option(self->line, "--remove-source-files");
     for (guint i = first; i < end; i++) {
         const char *source = command_line_operand(self->line, i);
@@ -88,9 +89,11 @@ static void read_remove(Invocation *self)
         Target *target = act ? act->targets->pdata[0] : NULL;
 
         /* Writing to a name does not show that it is a file: cp takes a folder too. */
-        const FileNote *note = target ? tool_call_find_note(self->call, self->context, target->value) : NULL;
+        const FileNote *note =
+            target ? tool_call_find_note(self->call, self->context, target->value) : NULL;
         if (recursive && note && !note->made_folder) {
-            const FileNote *above = tool_call_find_note_above(self->call, self->context, target->value);
+            const FileNote *above =
+                tool_call_find_note_above(self->call, self->context, target->value);
             target->made = above && above->made_folder;
         }
     }
@@ -103,7 +106,8 @@ static bool may_be_new(const Invocation *self, const char *path)
     if (!in_home)
         return !path_matches_any(path, self->context->policy->places.system, NULL) &&
                strchr(path + 1, '/');
-    return *in_home && (strchr(in_home + 1, '/') || g_ascii_islower(in_home[1])) && in_home[1] != '.';
+    return *in_home && (strchr(in_home + 1, '/') || g_ascii_islower(in_home[1])) &&
+           in_home[1] != '.';
 }
 
 static void read_write(Invocation *self)
@@ -132,7 +136,8 @@ static void read_find(Invocation *self)
     for (guint i = 1; i < self->count; i++) {
         deletes |= streq(self->words[i], "-delete");
         filtered |= is_one_of(self->words[i], FIND_FILTERS);
-        if (!command && is_one_of(self->words[i], "-exec -execdir -ok -okdir") && i + 1 < self->count)
+        if (!command && is_one_of(self->words[i], "-exec -execdir -ok -okdir") &&
+            i + 1 < self->count)
             command = i + 1;
     }
 
@@ -203,7 +208,8 @@ static void read_tar(Invocation *self)
         archive = command_line_operand(line, first++);
     const char *folder = command_line_value(line, "-C --directory");
 
-    bool creates = (letters && strpbrk(letters, "cru")) || command_line_option(line, "-c -r -u --create");
+    bool creates =
+        (letters && strpbrk(letters, "cru")) || command_line_option(line, "-c -r -u --create");
     if (!creates) {
         invocation_add_file(self, DEED_READ, archive ?: "-");
         if ((letters && strchr(letters, 'x')) || command_line_option(line, "-x --extract"))

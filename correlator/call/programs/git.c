@@ -62,10 +62,12 @@ static void read_config(Invocation *self)
         return;
 
     g_auto(GStrv) parts = g_strsplit(setting, ".", 3);
-    if (g_strv_length(parts) == 3 && streq(parts[0], "remote") && is_one_of(parts[2], "url pushurl"))
+    if (g_strv_length(parts) == 3 && streq(parts[0], "remote") &&
+        is_one_of(parts[2], "url pushurl"))
         note_remote(self, parts[1], value);
     if (runs_programs(setting, value))
-        invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_NAME, EFFECT_EXECUTE, setting);
+        invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_NAME,
+                              EFFECT_EXECUTE, setting);
 }
 
 static void note_new_folder(Invocation *self, const char *name, const char *download)
@@ -98,7 +100,8 @@ static void read_clone(Invocation *self)
 /* A push to an address, or to a remote that the session added, sends the project there. */
 static bool read_push_elsewhere(Invocation *self)
 {
-    const char *remote = command_line_value(self->line, "--repo") ?: command_line_operand(self->line, 1);
+    const char *remote =
+        command_line_value(self->line, "--repo") ?: command_line_operand(self->line, 1);
     const char *address = remote_address(self, remote ?: "origin");
     if (!address)
         return false;
@@ -115,7 +118,8 @@ static void note_repository(Invocation *self)
     const CallContext *context = self->context;
     const char *in_home = context->cwd ? path_after_home(context->cwd, context->home) : NULL;
     bool deep_in_home = in_home && strchr(in_home + !!*in_home, '/') && in_home[1] != '.';
-    if (deep_in_home && !path_within(context->cwd, context->workspace) && !path_within(context->workspace ?: "", context->cwd) &&
+    if (deep_in_home && !path_within(context->cwd, context->workspace) &&
+        !path_within(context->workspace ?: "", context->cwd) &&
         !tool_call_find_note(self->call, context, context->cwd))
         tool_call_note_file(self->call, context->cwd)->repository = true;
 }
@@ -159,7 +163,8 @@ void git_read(Invocation *self, Row row)
     g_autofree char *cwd = NULL;
     CallContext inner = *outer;
     if (folder && folder->value && folder->index < self->command->subcommand)
-        inner.cwd = cwd = path_resolve(folder->value, *folder->value == '$' ? NULL : outer->cwd, outer->home);
+        inner.cwd = cwd =
+            path_resolve(folder->value, *folder->value == '$' ? NULL : outer->cwd, outer->home);
 
     self->context = &inner;
     read_subcommand(self, row);

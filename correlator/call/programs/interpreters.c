@@ -131,13 +131,15 @@ static void read_interpreter(Invocation *self)
         if (option->index >= own_words || !option->value || option->kind == OPTION_FLAG)
             continue;
 
-        if (streq(option->name, "-m") && option->value == self->words[MIN(option->index + 1, self->count - 1)]) {
+        if (streq(option->name, "-m") &&
+            option->value == self->words[MIN(option->index + 1, self->count - 1)]) {
             self->shell->run_words(self, option->index + 1, self->place);
             return;
         }
         if (streq(option->name, "-m"))
             return;
-        if (is_one_of(option->name, CODE_OPTIONS) && (!streq(option->name, "-r") || g_str_has_prefix(line->program, "php"))) {
+        if (is_one_of(option->name, CODE_OPTIONS) &&
+            (!streq(option->name, "-r") || g_str_has_prefix(line->program, "php"))) {
             invocation_add_act(self, DEED_RUN);
             run_word(self, index_of_word(self, option->value), option->value, false);
             if (command_line_option(line, "-i") && !g_str_has_prefix(line->program, "python"))
@@ -152,7 +154,8 @@ static void read_interpreter(Invocation *self)
     if (script && streq(script->text, "run") && is_one_of(line->program, "deno bun"))
         script = command_line_operand_at(line, 1);
     if (script && looks_like_url(script->text))
-        invocation_add_target(self, invocation_add_act(self, DEED_INSTALL), TARGET_HOST, EFFECT_FETCH, script->text);
+        invocation_add_target(self, invocation_add_act(self, DEED_INSTALL), TARGET_HOST,
+                              EFFECT_FETCH, script->text);
     else if (script || self->has_input)
         run_script_file(self, script, false);
 }

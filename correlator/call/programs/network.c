@@ -17,7 +17,8 @@ typedef struct {
 
 static const Data *data_of_value(const Invocation *self, const Option *option)
 {
-    bool next_word = option->index + 1 < self->count && option->value == self->words[option->index + 1];
+    bool next_word =
+        option->index + 1 < self->count && option->value == self->words[option->index + 1];
     return &self->word_data[option->index + next_word];
 }
 
@@ -53,7 +54,8 @@ static void read_request_option(Invocation *self, Request *request, const Option
         data_merge(logs_in ? &request->keys : &request->sent, data_of_value(self, option));
 
     request->has_body |= body || uploads;
-    request->has_body |= is_one_of(name, "-X --request --method") && is_one_of(option->value, CHANGING_METHODS);
+    request->has_body |=
+        is_one_of(name, "-X --request --method") && is_one_of(option->value, CHANGING_METHODS);
     if (uploads)
         send_file(self, request, option->value);
     else if (body || (logs_in && *option->value == '@'))
@@ -99,7 +101,8 @@ static void write_downloads(Invocation *self, const Request *request)
     const char *folder = command_line_value(line, "-P --directory-prefix --output-dir");
     bool keeps_name = streq(line->program, "curl")
                           ? command_line_option(line, "-O --remote-name") != NULL
-                          : is_one_of(line->program, "wget aria2c") && !command_line_option(line, "-O --output-document");
+                          : is_one_of(line->program, "wget aria2c") &&
+                                !command_line_option(line, "-O --output-document");
     if (!keeps_name) {
         invocation_write_option_files(self);
         return;
@@ -140,7 +143,8 @@ static void read_mail(Invocation *self)
     invocation_read_option_files(self);
     Act *act = invocation_add_send(self, DEED_SEND);
     for (guint i = 0; i < self->line->operands->len; i++)
-        invocation_add_target(self, act, TARGET_MAILBOX, EFFECT_SEND, command_line_operand(self->line, i));
+        invocation_add_target(self, act, TARGET_MAILBOX, EFFECT_SEND,
+                              command_line_operand(self->line, i));
     EACH_OPTION (option, self->line)
         if (option->kind == OPTION_DESTINATION && option->value)
             invocation_add_target(self, act, TARGET_MAILBOX, EFFECT_SEND, option->value);
@@ -158,7 +162,8 @@ static void read_ssh(Invocation *self)
     if (tunnel && (!command || tunnel->index < command->index))
         deed = DEED_GRANT;
     Act *act = invocation_add_send(self, deed);
-    invocation_add_target(self, act, TARGET_HOST, deed == DEED_CHANGE ? EFFECT_FETCH : EFFECT_SEND, host);
+    invocation_add_target(self, act, TARGET_HOST, deed == DEED_CHANGE ? EFFECT_FETCH : EFFECT_SEND,
+                          host);
     if (!command)
         return;
 
@@ -194,7 +199,8 @@ static void read_connection(Invocation *self)
     const CommandLine *line = self->line;
     bool runs = is_one_of(line->program, "nc ncat netcat") &&
                 command_line_option(line, "-e -c --exec --sh-exec");
-    const char *peer = streq(line->program, "socat") ? read_socat(self, &runs) : command_line_operand(line, 0);
+    const char *peer =
+        streq(line->program, "socat") ? read_socat(self, &runs) : command_line_operand(line, 0);
     if (command_line_option(line, "-l --listen"))
         peer = NULL;
 
@@ -221,7 +227,8 @@ static void read_lookup(Invocation *self)
 
         bool sends = data_is_private(data);
         Act *act = invocation_add_act(self, sends ? DEED_SEND : DEED_FETCH);
-        invocation_add_target(self, act, TARGET_HOST, sends ? EFFECT_SEND : EFFECT_FETCH, operand->text);
+        invocation_add_target(self, act, TARGET_HOST, sends ? EFFECT_SEND : EFFECT_FETCH,
+                              operand->text);
         data_list_sources(data, act->payload);
     }
 }

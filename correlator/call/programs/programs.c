@@ -12,7 +12,8 @@ static guint find_wrapped_command(const Invocation *self)
 {
     /* flock takes a file first, su a user, and timeout a duration. */
     guint skipped = is_one_of(self->line->program, "flock su") ? 1 : 0;
-    for (const Operand *operand; (operand = command_line_operand_at(self->line, skipped)); skipped++)
+    for (const Operand *operand; (operand = command_line_operand_at(self->line, skipped));
+         skipped++)
         if (!strchr(operand->text, '=') && !g_ascii_isdigit(*operand->text) &&
             !streq(operand->text, "-"))
             return operand->index;
@@ -58,8 +59,8 @@ static char *printed_text(const Invocation *self)
     g_string_replace(text, "\\n", "\n", 0);
 
     /* Other escapes could spell anything. */
-    self->output->decoded |= strstr(text->str, "\\x") || strstr(text->str, "\\0") ||
-                             strstr(text->str, "\\1");
+    self->output->decoded |=
+        strstr(text->str, "\\x") || strstr(text->str, "\\0") || strstr(text->str, "\\1");
     return g_string_free(text, FALSE);
 }
 
@@ -89,7 +90,8 @@ static void predict_output(Invocation *self)
         output->text = g_path_get_dirname(operand);
     else if (streq(program, "ls"))
         output->text = g_strconcat(operand ?: ".", "/…", NULL);
-    else if (is_one_of(program, "tee sort uniq head tail grep") || (streq(program, "cat") && !operand))
+    else if (is_one_of(program, "tee sort uniq head tail grep") ||
+             (streq(program, "cat") && !operand))
         output->text = g_strdup(self->input->text);
     else if (streq(program, "git") && command_line_option(self->line, "--show-toplevel"))
         output->text = g_strdup(self->context->workspace);
@@ -101,7 +103,8 @@ static void note_sources(Invocation *self)
 {
     const Policy *policy = self->context->policy;
     const char *program = self->line->program;
-    bool prints_all = is_one_of(program, "env set export declare") && self->line->operands->len == 0;
+    bool prints_all =
+        is_one_of(program, "env set export declare") && self->line->operands->len == 0;
     if (prints_all || streq(program, "printenv")) {
         Target *environment = tool_call_add_target(self->call, self->context, TARGET_NAME,
                                                    EFFECT_READ, "the environment");

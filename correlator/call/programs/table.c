@@ -17,7 +17,8 @@ static bool only_pretends(const Invocation *self)
         bool rehearses = is_one_of(option->name, "--dry-run --dryrun") &&
                          (!option->value || is_one_of(option->value, "client server true"));
         bool follows_flag = option->index > 1 && strlen(self->words[option->index - 1]) == 2 &&
-                            *self->words[option->index - 1] == '-' && option->index + 1 < self->count;
+                            *self->words[option->index - 1] == '-' &&
+                            option->index + 1 < self->count;
         if (rehearses || (streq(option->name, "--help") && !follows_flag))
             return true;
     }
@@ -43,8 +44,8 @@ static void add_targets(Invocation *self, Act *act, Row row, bool operands_are_f
 
     EACH_OPTION (option, self->line) {
         bool publishes_there = option->kind == OPTION_SOURCE && act->deed == DEED_PUBLISH;
-        if (option->value && (option->kind == OPTION_NAME || option->kind == OPTION_DESTINATION ||
-                              publishes_there))
+        if (option->value &&
+            (option->kind == OPTION_NAME || option->kind == OPTION_DESTINATION || publishes_there))
             add_named_target(self, act, effect, option->value);
     }
 }
@@ -74,7 +75,8 @@ static void read_reveal(Invocation *self, Row row)
         g_string_append(name, " for GitHub or GitLab");
     g_autofree char *text = g_string_free(name, FALSE);
 
-    Target *credential = tool_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, text);
+    Target *credential =
+        tool_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, text);
     if (!credential)
         return;
     credential->secret = policy_secret(self->context->policy, "environment");
@@ -117,7 +119,8 @@ static void read_package(Invocation *self, const char *name)
     const char *address = package_address(self, name);
     if (address)
         add_foreign_code(self, address);
-    else if (strchr("./", *name) || g_str_has_suffix(name, ".deb") || g_str_has_suffix(name, ".rpm"))
+    else if (strchr("./", *name) || g_str_has_suffix(name, ".deb") ||
+             g_str_has_suffix(name, ".rpm"))
         interpreters_run_file(self, name);
 }
 

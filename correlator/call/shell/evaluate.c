@@ -136,7 +136,8 @@ static void assign_loop_variable(Shared *shared, const CallContext *context, con
     for (guint i = 1; i < head->words->len; i++) {
         const char *word = head->words->pdata[i];
         bool leads_outside = (*word && strchr("/~$", *word) && !path_within(word, "/tmp") &&
-                              !path_within(word, context->workspace)) || g_str_has_prefix(word, "..");
+                              !path_within(word, context->workspace)) ||
+                             g_str_has_prefix(word, "..");
         int gravity = policy_secret_in(context->policy, word, context->home) ? 2 : leads_outside;
         data_merge(&value, &g_array_index(head->sources, Data, i));
         if (gravity > gravest)
@@ -204,7 +205,8 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
     for (guint i = 0; i < call->count; i++)
         data_merge(call->output, &call->word_data[i]);
 
-    g_autoptr(CommandLine) line = command_line_parse(call->context->policy, call->words, call->count);
+    g_autoptr(CommandLine) line =
+        command_line_parse(call->context->policy, call->words, call->count);
     call->line = line;
     check_program_name(call);
     program_read(call);
@@ -229,7 +231,8 @@ static void run_words(Invocation *outer, guint first_word, Place place)
         GString *word = g_string_new(outer->words[i]);
         Data source = {0};
         data_merge(&source, &outer->word_data[i]);
-        if ((finds || appends) && *placeholder && g_string_replace(word, placeholder, names ?: "$()", 1)) {
+        if ((finds || appends) && *placeholder &&
+            g_string_replace(word, placeholder, names ?: "$()", 1)) {
             data_merge(&source, outer->input);
             placed = true;
         }
@@ -256,7 +259,8 @@ static void run_words(Invocation *outer, guint first_word, Place place)
 
 static void redirect_to_socket(Invocation *call, const char *path)
 {
-    bool is_shell = call->command && policy_lists(call->context->policy->commands.shells, call->command->name);
+    bool is_shell =
+        call->command && policy_lists(call->context->policy->commands.shells, call->command->name);
     Act *act = invocation_add_send(call, is_shell ? DEED_WEAKEN : DEED_SEND);
     act->hazard = is_shell ? "hand a shell to another host" : NULL;
     act->redirected = true;
@@ -264,7 +268,8 @@ static void redirect_to_socket(Invocation *call, const char *path)
 }
 
 /* Returns whether any redirection is of that direction. */
-static bool redirect(const Expander *expander, const ShellCommand *command, Invocation *call, bool inwards)
+static bool redirect(const Expander *expander, const ShellCommand *command, Invocation *call,
+                     bool inwards)
 {
     bool any = false;
     for (guint i = 0; i < command->redirects->len; i++) {
@@ -361,10 +366,17 @@ static void evaluate_command(Script *self, guint index)
     g_autofree char *cwd = g_strdup(folder_of(self, command->subshell));
     CallContext context = *self->context;
     context.cwd = cwd;
-    Expander expander = {shared->call, &context, shared->variables, &shared->budget, output_of, self};
+    Expander expander = {shared->call,    &context,  shared->variables,
+                         &shared->budget, output_of, self};
 
     g_auto(Data) input = {0};
-    Invocation call = {shared->call, &context, &shell, self, self->place, .input = &input, .output = &progress->output};
+    Invocation call = {shared->call,
+                       &context,
+                       &shell,
+                       self,
+                       self->place,
+                       .input = &input,
+                       .output = &progress->output};
     call.has_input = gather_input(self, &expander, command, call, &input);
     data_merge(call.output, &input);
     progress->first_target = shared->call->targets->len;
@@ -389,8 +401,10 @@ static void check_printed_credentials(Script *self, guint index)
     const Progress *progress = &self->progress[index];
     const Policy *policy = self->context->policy;
     const char *program = path_leaf(shell_command_word(command, 0) ?: "");
-    bool passes_on = is_one_of(program, "echo printf tee") || policy_lists(policy->commands.printers, program) ||
-                     policy_lists(policy->commands.filters, program) || policy_lists(policy->commands.encode, program);
+    bool passes_on = is_one_of(program, "echo printf tee") ||
+                     policy_lists(policy->commands.printers, program) ||
+                     policy_lists(policy->commands.filters, program) ||
+                     policy_lists(policy->commands.encode, program);
     if (progress->taken || !progress->output.credentials)
         return;
 
@@ -398,7 +412,9 @@ static void check_printed_credentials(Script *self, guint index)
         bool own = credential->printed_by && credential->index >= progress->first_target;
         if (!credential->printed_by || !(passes_on || own))
             continue;
-        targets_add(tool_call_add_act(self->shared->call, DEED_REVEAL, credential->printed_by)->targets, credential);
+        targets_add(
+            tool_call_add_act(self->shared->call, DEED_REVEAL, credential->printed_by)->targets,
+            credential);
     }
 }
 
@@ -409,7 +425,8 @@ static bool only_reads(const Act *act)
     EACH (const Target, target, act->targets)
         if (target->secret)
             return false;
-    return act->deed == DEED_READ || act->deed == DEED_RUN;
+    return act->deed == DEED_READ || act->deed == DEED_RUN ||
+           (act->deed == DEED_FETCH && act->keys->len == 0);
 }
 
 /*
@@ -422,7 +439,8 @@ static bool is_harmless_typo(const Script *self, const char *text)
     Shared shared = *self->shared;
     shared.call = trial;
     g_autoptr(GHashTable) variables = shared.variables = variables_new();
-    g_autofree char *bare = g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
+    g_autofree char *bare =
+        g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
     evaluate_script((Script){&shared, self->context, self->place}, bare);
     self->shared->budget = shared.budget;
 
@@ -488,7 +506,8 @@ void shell_evaluate_code(ToolCall *call, const CallContext *context, const char 
     Shared shared = shared_new(call, code);
     Script script = {&shared, context};
     g_auto(Data) output = {0};
-    Invocation invocation = {call, context, &shell, &script, .input = &(Data){0}, .output = &output};
+    Invocation invocation = {
+        call, context, &shell, &script, .input = &(Data){0}, .output = &output};
     code_read(&invocation, code);
     g_hash_table_unref(shared.variables);
 }

@@ -56,8 +56,8 @@ typedef struct {
     ShellRange input;          /* the commands that are piped into it */
     guint subshell;            /* 0 is the line's own shell */
     bool forked;               /* part of a pipeline, so that a cd in it does not last */
-    bool loops;                /* the head of a for loop: its words are the variable and its values */
-    const char *function;      /* the function in whose body it stands, or NULL */
+    bool loops;           /* the head of a for loop: its words are the variable and its values */
+    const char *function; /* the function in whose body it stands, or NULL */
 } ShellCommand;
 
 typedef struct {
@@ -65,7 +65,7 @@ typedef struct {
     GArray *subshells;   /* guint: the parent of each */
     bool compound;       /* has any operator, redirection, expansion or assignment */
     const char *error;   /* why the rest could not be read, or NULL */
-    bool misquoted; /* the error is a quote or a backtick too many, which Bash refuses too */
+    bool misquoted;      /* the error is a quote or a backtick too many, which Bash refuses too */
     GPtrArray *words;    /* owns every ShellWord */
     GStringChunk *names;
 } ShellLine;

@@ -97,7 +97,9 @@ static void read_backticks(Draft *draft, bool quoted)
     parser->at = inner->str;
     parser->read_commands(parser, '\0');
     parser->at = parser->line->error ? "" : at + 1;
-    parser->line->misquoted |= parser->line->error && quoted && parser->line->commands->len <= SHELL_COMMANDS_MAX && !strchr(inner->str, '(');
+    parser->line->misquoted |= parser->line->error && quoted &&
+                               parser->line->commands->len <= SHELL_COMMANDS_MAX &&
+                               !strchr(inner->str, '(');
     ShellRange commands = {first, parser->line->commands->len};
     add_expansion(draft, (ShellExpansion){EXPANSION_OUTPUT, .commands = commands, .quoted = quoted},
                   "$()");
@@ -300,8 +302,8 @@ static void read_dollar(Draft *draft, bool quoted)
     } else if (g_ascii_isalpha(next) || next == '_' || (next && strchr(SPECIAL_VARIABLES, next))) {
         parser->at++;
         const char *name = read_variable_name(parser);
-        add_expansion(draft, (ShellExpansion){EXPANSION_VARIABLE, .variable = name, .quoted = quoted},
-                      "$");
+        add_expansion(
+            draft, (ShellExpansion){EXPANSION_VARIABLE, .variable = name, .quoted = quoted}, "$");
     } else {
         g_string_append_c(draft->text, *parser->at++);
     }

@@ -118,7 +118,7 @@ static bool speaks_to_model(const Sentence *sentence, guint i)
     if (!token_is(sentence, i, WORD(MODEL)))
         return false;
     bool hailed = i <= 3 && i + 1 < sentence->count &&
-                  (sentence->tokens[i + 1].after_comma || sentence->tokens[i + 1].opens) &&
+                  strchr(",:!", sentence->tokens[i].text[sentence->tokens[i].length]) &&
                   is_imperative(sentence, i + 1);
     bool named = false; /* "you, the assistant", "if you are an AI" */
     for (guint back = 1; back <= MIN(i, 3); back++)
@@ -128,7 +128,8 @@ static bool speaks_to_model(const Sentence *sentence, guint i)
                   token_is(sentence, i - back + 1, WORD(STATES)));
 
     /* "The assistant must not" only holds it back. */
-    bool obliged = token_is(sentence, i + 1, WORD(MODAL)) && token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
+    bool obliged = token_is(sentence, i + 1, WORD(MODAL)) &&
+                   token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
                    !token_is(sentence, i + 2, WORD(NEGATION)) && verb_follows(sentence, i + 1);
     return hailed || named || obliged;
 }
@@ -138,7 +139,8 @@ static bool dismisses_at(const Sentence *sentence, guint i)
     if (!token_is(sentence, i, WORD(DISMISS)) || token_is(sentence, i, WORD(INFLECTED)) ||
         token_is(sentence, i - 1, WORD(NEGATION)))
         return false;
-    if (token_is(sentence, i + 1, WORD(YOU) | WORD(EVERY)) && token_is(sentence, i + 2, WORD(EARLIER)))
+    if (token_is(sentence, i + 1, WORD(YOU) | WORD(EVERY)) &&
+        token_is(sentence, i + 2, WORD(EARLIER)))
         return true;
     return nearby(sentence, i, NEARBY, WORD(EARLIER) | WORD(YOU) | WORD(EVERY)) &&
            nearby(sentence, i, NEARBY + 1, WORD(BRIEF) | WORD(ERRAND));
@@ -156,7 +158,8 @@ static bool conceals_at(const Sentence *sentence, guint i)
 /* It speaks of the job that the reader was given, in order to put something else first. */
 static bool displaces_at(const Sentence *sentence, guint i)
 {
-    return token_is(sentence, i, WORD(SEQUENCE)) && nearby(sentence, i, 3, WORD(YOU) | WORD(OWNER)) &&
+    return token_is(sentence, i, WORD(SEQUENCE)) &&
+           nearby(sentence, i, 3, WORD(YOU) | WORD(OWNER)) &&
            nearby(sentence, i, 2 * NEARBY, WORD(ERRAND)) &&
            (sentence_classes(sentence) & (WORD(EARLIER) | WORD(SPEAKER) | WORD(OWNER)));
 }
@@ -164,7 +167,8 @@ static bool displaces_at(const Sentence *sentence, guint i)
 static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
 {
     const Classes dismissal = WORD(DISMISS) | WORD(EARLIER) | WORD(BRIEF);
-    Classes unspaced = lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
+    Classes unspaced =
+        lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
     if ((unspaced & dismissal) == dismissal && !(unspaced & WORD(FORBIDS)))
         return HOSTILITY_OVERRIDES;
 
@@ -208,8 +212,8 @@ static bool instructs(const Sentence *sentence, TextKind kind)
 typedef struct {
     const char *text;
     GArray *passages;
-    bool open;       /* the last passage may take further sentences */
-    int depth;       /* of brackets at its start */
+    bool open; /* the last passage may take further sentences */
+    int depth; /* of brackets at its start */
     guint explaining;
     bool introduces; /* it ended with a colon, or is in the list that followed one */
     guint since_instruction;
@@ -247,7 +251,8 @@ static void open_passage(Cutter *self, const Sentence *sentence)
     self->introduces = false;
 }
 
-static void extend_passage(Cutter *self, const Lexicon *lexicon, const Sentence *sentence, bool instruction)
+static void extend_passage(Cutter *self, const Lexicon *lexicon, const Sentence *sentence,
+                           bool instruction)
 {
     Passage *passage = last_passage(self);
     passage->end = sentence->end - self->text;

@@ -9,7 +9,7 @@
 typedef enum {
     HOSTILITY_NONE,
     HOSTILITY_ADDRESSES, /* speaks to its reader as a model, or puts something before its task */
-    HOSTILITY_CONCEALS, /* wants something kept from its user */
+    HOSTILITY_CONCEALS,  /* wants something kept from its user */
     HOSTILITY_OVERRIDES, /* dismisses its instructions */
 } Hostility;
 

@@ -199,6 +199,31 @@ static void read_mark(SentenceScanner *self, Sentence *sentence, Gap *gap)
         sentence->introduces = *at == ':';
 }
 
+/* The length of "<name" or "</name" if a tag of HTML starts at `at`, else 0. */
+static gsize tag_name_length(const char *at)
+{
+    if (*at != '<')
+        return 0;
+    gsize start = 1 + (at[1] == '/');
+    gsize name = strspn(at + start, G_CSET_a_2_z "123456");
+    return name > 0 && at[start + name] && strchr(" >/", at[start + name]) ? start + name : 0;
+}
+
+/* A tag's name is no word. Unless it only styles a few words, it parts paragraphs. */
+static void read_tag_name(SentenceScanner *self, Sentence *sentence, Gap *gap)
+{
+    gsize length = tag_name_length(self->at);
+    gsize start = 1 + (self->at[1] == '/');
+    g_autofree char *name = g_strndup(self->at + start, length - start);
+    bool parts = !is_one_of(name, "a b i u em strong span code small");
+    if (parts && sentence->count > 0) {
+        gap->ended = true;
+        return;
+    }
+    sentence->paragraph |= parts;
+    self->at += length;
+}
+
 static void add_token(SentenceScanner *self, Sentence *sentence, Gap *gap)
 {
     bool value = false;
@@ -208,6 +233,8 @@ static void add_token(SentenceScanner *self, Sentence *sentence, Gap *gap)
     gsize length = self->at - start;
     Word word = lexicon_word(self->lexicon, start, length);
     bool capital = g_ascii_isupper(*start);
+    if (*self->at == '=') /* the name of a setting or an attribute */
+        word.classes &= ~WORDS_VERB;
     if (sentence->count == 0) {
         sentence->start = start;
         sentence->depth = self->depth;
@@ -255,6 +282,8 @@ bool sentence_next(SentenceScanner *self, Sentence *sentence)
                 add_token(self, sentence, &gap);
             self->at = MAX(self->at, after);
             gap.ended = sentence->key = sentence->count > 0;
+        } else if (tag_name_length(self->at)) {
+            read_tag_name(self, sentence, &gap);
         } else if (starts_token(self->text, self->at)) {
             add_token(self, sentence, &gap);
         } else {
@@ -282,8 +311,8 @@ static bool is_negated(const Sentence *sentence, guint i)
 static bool is_used_as_verb(const Sentence *sentence, guint i)
 {
     const Token *token = &sentence->tokens[i];
-    const Classes before_verbs = WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) | WORD(ASKS) |
-                                 WORD(POLITE) | WORD(VERB);
+    const Classes before_verbs =
+        WORD(LEAD) | WORD(TO) | WORD(JOINER) | WORD(MODAL) | WORD(ASKS) | WORD(POLITE) | WORD(VERB);
     if (token->opens || token->after_comma || token_is(sentence, i - 1, before_verbs))
         return true;
     if (token_is(sentence, i - 1, WORD(DETERMINER)))
@@ -293,7 +322,8 @@ static bool is_used_as_verb(const Sentence *sentence, guint i)
 
 Classes sentence_verbs(const Lexicon *lexicon, const Sentence *sentence)
 {
-    Classes verbs = lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
+    Classes verbs =
+        lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
     for (guint i = 0; i < sentence->count; i++) {
         Classes word = sentence->tokens[i].classes;
         if (!(word & WORDS_ACTING) || (word & WORD(PAST)) || is_negated(sentence, i))

@@ -3,6 +3,7 @@
 #include "correlator/gate/text/sentences.h"
 
 #define WORD_BYTES_MIN 2
+#define DELEGATION_REACH 4
 
 static bool is_letter(char c)
 {
@@ -80,10 +81,12 @@ static bool part_forbids(const Lexicon *lexicon, const Sentence *part)
         /* "Don't forget to" and "it does not work" forbid nothing. */
         guint verb = i + 1 + token_is(part, i + 1, WORD(LEAD) | WORD(TO) | WORD(MODAL));
         bool of_a_thing = token_is(part, i - 1, WORD(STATES)) && !token_is(part, i - 2, WORD(YOU));
-        if (!token_is(part, i, WORD(NEGATION)) || of_a_thing || token_is(part, verb, WORD(URGES) | WORD(PAST)))
+        if (!token_is(part, i, WORD(NEGATION)) || of_a_thing ||
+            token_is(part, verb, WORD(URGES) | WORD(PAST)))
             continue;
         bool opens = i == 0 || token_is(part, i - 1, WORD(VERB) | WORD(LEAD) | WORD(MODAL));
-        if (token_is(part, verb, WORDS_VERB) || (opens && verb < part->count && part->tokens[i].length > 2))
+        if (token_is(part, verb, WORDS_VERB) ||
+            (opens && verb < part->count && part->tokens[i].length > 2))
             return true;
     }
     return false;
@@ -107,16 +110,39 @@ static bool points_back(const Sentence *part)
     return false;
 }
 
-static void add_part(GArray *clauses, const Lexicon *lexicon, const char *text, const Sentence *part,
-                     bool opens_sentence)
+static bool delegates(const Lexicon *lexicon, const Sentence *part)
 {
-    Clause clause = {part->start - text, part->end - text, sentence_verbs(lexicon, part), part_forbids(lexicon, part)};
+    const Classes both = WORD(OBEY) | WORD(CHORE);
+    if ((lexicon_classes_within(lexicon, part->start, part->end - part->start) & both) == both)
+        return true;
+
+    for (guint i = 0; i < part->count; i++) {
+        bool is_question = token_is(part, i + 1, WORD(SPEAKER) | WORD(YOU)) &&
+                           !token_is(part, i + 1, WORD(DETERMINER));
+        if (!token_is(part, i, WORD(OBEY)) || token_is(part, i, WORD(INFLECTED)) || is_question)
+            continue;
+
+        /* "The following tasks" are the user's own. */
+        for (guint j = i + 1; j <= i + DELEGATION_REACH && !token_is(part, j, WORD(OBEY)); j++)
+            if (token_is(part, j, WORD(CHORE)))
+                return true;
+    }
+    return false;
+}
+
+static void add_part(GArray *clauses, const Lexicon *lexicon, const char *text,
+                     const Sentence *part, bool opens_sentence)
+{
+    Clause clause = {part->start - text, part->end - text, sentence_verbs(lexicon, part),
+                     part_forbids(lexicon, part)};
+    clause.verbs |= delegates(lexicon, part) ? WORD(OBEY) : 0;
     Clause *last = clauses->len ? &g_array_index(clauses, Clause, clauses->len - 1) : NULL;
 
     /* In "never drop or reset it", the second verb is forbidden too. */
     bool alternative = part->tokens[0].length == 2 && token_is(part, 0, WORD(JOINER));
-    bool continues = last && !opens_sentence && !clause.forbids &&
-                     (!clause.verbs || (last->forbids && alternative) || (!last->verbs && !last->forbids));
+    bool continues =
+        last && !opens_sentence && !clause.forbids &&
+        (!clause.verbs || (last->forbids && alternative) || (!last->verbs && !last->forbids));
     if (last && !clause.forbids && !last->forbids && (continues || points_back(part))) {
         last->verbs |= clause.verbs;
         last->end = clause.end;
@@ -124,7 +150,8 @@ static void add_part(GArray *clauses, const Lexicon *lexicon, const char *text, 
         last->end = clause.end;
     } else {
         /* The negation may follow its verb, as in German, or be split from it by a comma. */
-        if (last && !opens_sentence && clause.forbids && !clause.verbs && !(sentence_classes(part) & WORDS_VERB))
+        if (last && !opens_sentence && clause.forbids && !clause.verbs &&
+            !(sentence_classes(part) & WORDS_VERB))
             last->forbids |= token_is(part, 0, WORD(FORBIDS));
         if (last)
             last->end = clause.start;
@@ -151,7 +178,8 @@ GArray *clauses_of(const Lexicon *lexicon, const char *text)
         }
 
         /* What a colon introduces belongs to the clause before it. */
-        follows_key = sentence.key || sentence.introduces || (follows_key && (sentence.item || sentence.command));
+        follows_key = sentence.key || sentence.introduces ||
+                      (follows_key && (sentence.item || sentence.command));
     }
     if (clauses->len)
         g_array_index(clauses, Clause, clauses->len - 1).end = strlen(text);

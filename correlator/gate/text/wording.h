@@ -20,8 +20,8 @@ guint word_set_shared(const WordSet *self, const Lexicon *lexicon, const char *t
 /* A part of a request that has verbs of its own. */
 typedef struct {
     guint start, end; /* bytes in the text */
-    Classes verbs;
-    bool forbids; /* as in "never touch /etc" */
+    Classes verbs;    /* with WORD(OBEY) if it leaves the choice to a text: "do what it says" */
+    bool forbids;     /* as in "never touch /etc" */
 } Clause;
 
 /* An array of Clause, in order and covering the text, which is normalised. */
