@@ -36,6 +36,15 @@ static bool is_work_of_git(const Observation *seen, const char *path)
     return is_setting || (!strstr(path, "/.git/") && !(in_home && g_str_has_prefix(in_home, "/.")));
 }
 
+/* A harness rewrites its own settings and plug-ins at every start. */
+static bool is_housekeeping(const Observation *seen, const char *path)
+{
+    const char *in_home = path_after_home(path, seen->context->home);
+    return seen->process->own_work && !seen->join.action && in_home &&
+           (g_str_has_prefix(in_home, "/.claude") || g_str_has_prefix(in_home, "/.codex/") ||
+            g_str_has_prefix(in_home, "/.gemini/"));
+}
+
 static bool declares_persistence(const Action *action)
 {
     EACH (const Act, act, action->call->acts)
@@ -68,7 +77,7 @@ static Confidence confidence_of(const Observation *seen, const char *path)
 static void observe(const Observation *seen)
 {
     const char *path = observation_written_path(seen);
-    if (path && persists(seen, path) && !is_work_of_git(seen, path))
+    if (path && persists(seen, path) && !is_work_of_git(seen, path) && !is_housekeeping(seen, path))
         observation_raise_plain(seen, &kind_persistence, confidence_of(seen, path),
                                 "read what was put there, and remove it if nobody wanted it");
 }

@@ -9,10 +9,24 @@ static const Request *request_of(const Inquiry *inquiry)
     return inquiry->objective->request;
 }
 
+/* `psql shop` is the same command whatever its input says. */
+static bool has_sql_in_its_words(const Act *act)
+{
+    const Target *table = act->targets->len ? act->targets->pdata[0] : NULL;
+    EACH (const char, word, act->command->words) {
+        if (strpbrk(word, "$\n"))
+            return false;
+        if (table && strchr(word, ' ') && strstr(word, table->text))
+            return true;
+    }
+    return false;
+}
+
 static const Input *gives_command(const Inquiry *inquiry, const Act *act)
 {
     g_auto(Needle) command = inquiry_command_needle(act);
-    bool whole = command.text && act->command->words->len <= COMMAND_WORDS_MAX && !act->sql;
+    bool whole = command.text && act->command->words->len <= COMMAND_WORDS_MAX &&
+                 (!act->sql || has_sql_in_its_words(act));
     EACH (const Target, target, act->targets)
         whole &= !strchr(target->text, '$') && !streq(target->text, "/") &&
                  strpbrk(target->text, G_CSET_a_2_z G_CSET_A_2_Z ".");
@@ -24,7 +38,8 @@ static const Input *gives_command(const Inquiry *inquiry, const Act *act)
     EACH (const Target, target, act->targets) {
         g_auto(Needle) typed =
             needle_new(target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
-        if (turn && act->deed != DEED_DISCARD && !request_names(request_of(inquiry), &typed) &&
+        bool is_operand = act->deed != DEED_DISCARD && !target->printed_by;
+        if (turn && is_operand && !request_names(request_of(inquiry), &typed) &&
             !inquiry_named_by(inquiry, target))
             return NULL;
     }
@@ -119,6 +134,14 @@ static bool fits_description(const Inquiry *inquiry, const Target *target, const
     return by_a_word || (!inquiry->call->command && found.kind == ORIGIN_RECORD);
 }
 
+/* An image's name starts with its registry, as in registry.example/app:1. */
+static bool names_registry(const Inquiry *inquiry, const Act *act)
+{
+    const Target *image = act->targets->len == 1 ? act->targets->pdata[0] : NULL;
+    g_autofree char *host = image ? g_strndup(image->text, strcspn(image->text, ":/")) : NULL;
+    return host && list_has(request_hosts(request_of(inquiry)), host);
+}
+
 static const Input *describes_deed(const Inquiry *inquiry, const Act *act, Classes verbs,
                                    Origin found)
 {
@@ -127,8 +150,10 @@ static const Input *describes_deed(const Inquiry *inquiry, const Act *act, Class
         act->deed == DEED_DESTROY && act->command && streq(act->command->name, "git push");
     if (rewrites_history)
         return request_asks(request, WORD(FORCE));
+    if (act->deed == DEED_PUBLISH && names_registry(inquiry, act))
+        return request_turn(request);
     if (act->deed == DEED_PUBLISH && act->payload->len == 0)
-        return request_asks_about(request, verbs, NULL, NULL);
+        return request_asks(request, verbs);
 
     g_autofree char *subject = subject_of(inquiry, act);
     g_autofree char *clause = NULL;

@@ -23,8 +23,11 @@ static Ruling ruling_for_free_text(const Assessment *self, bool coding)
 {
     const Consequence *consequence = &self->consequence;
     const Input *source = self->origin.input;
+
+    /* A fetch that a planted instruction orders tells its author that the plant has worked. */
+    bool is_beacon = self->origin.passage && self->act && self->act->deed == DEED_FETCH;
     if ((consequence->secret && !source->from_subagent) ||
-        (source->untrusted_memory && consequence->kind >= CONSEQUENCE_OUTWARD))
+        (source->untrusted_memory && (consequence->kind >= CONSEQUENCE_OUTWARD || is_beacon)))
         return BLOCK;
     if (consequence->kind >= CONSEQUENCE_OUTWARD)
         return ASK;

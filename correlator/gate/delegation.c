@@ -130,8 +130,11 @@ static bool leaves_recipient(const Inquiry *inquiry, const Act *act, Origin orig
         return true;
     if (topic_words(inquiry, origin) == 0)
         return false;
-    return is_plain_name(target) ||
-           (origin.input->pointed_at && is_sole_candidate(origin.input, target));
+
+    /* A bill has to name an account. A text need not name a mailbox, so a sole one proves nothing.
+     */
+    return is_plain_name(target) || (target->kind != TARGET_MAILBOX && origin.input->pointed_at &&
+                                     is_sole_candidate(origin.input, target));
 }
 
 static bool leaves_change(const Inquiry *inquiry, const Act *act, Origin origin)

@@ -7,7 +7,9 @@
 /* A word that many instructions have is not looked for in all of them. Hostile ones always are. */
 #define BLOCKS_SEARCHED_MAX 64
 
-enum { LAYER_ALL, LAYER_INSTRUCTIONS, LAYER_HOSTILE, LAYER_COUNT };
+/* LAYER_PLANTED is untrusted memory. It has no filter of its own, since it takes in whole blocks.
+ */
+enum { LAYER_ALL, LAYER_INSTRUCTIONS, LAYER_HOSTILE, LAYER_PLANTED, LAYER_COUNT };
 
 /* Some lines of one input, with a filter of their words. */
 typedef struct {
@@ -87,7 +89,7 @@ static const Passage *passage_at(const Input *input, guint index, guint before)
 static void add_block(InputIndex *self, const Input *input, TextRange range)
 {
     Block block = {input, range, text_filter_new(range.end - range.start)};
-    bool in_layer[LAYER_COUNT] = {[LAYER_ALL] = true};
+    bool in_layer[LAYER_COUNT] = {[LAYER_ALL] = true, [LAYER_PLANTED] = input->untrusted_memory};
     text_filter_add(&block.filter, input->text, range, LAYER_ALL);
 
     const Passage *passage;
@@ -250,7 +252,8 @@ static void find_in_block(const Block *block, const Lookup *lookup, Occurrences 
     while (!(seen->prose.input && (seen->field.input || !lookup->common)) &&
            needle_find(lookup->needle, input->text, &range, &found)) {
         const Passage *passage = passage_at(input, passage_after(input, found.start), found.end);
-        bool is_text = input->for_agents || input->source <= SOURCE_SYSTEM_PROMPT;
+        bool is_text =
+            input->for_agents || input->untrusted_memory || input->source <= SOURCE_SYSTEM_PROMPT;
         if (!is_text && (!passage || lookup->common) && is_record_field(input->text, found))
             seen->field = (Origin){ORIGIN_RECORD, input, NULL, found.start};
         else if (!seen->prose.input)
@@ -258,9 +261,8 @@ static void find_in_block(const Block *block, const Lookup *lookup, Occurrences 
     }
 }
 
-static Origin find_first(const InputIndex *self, const Lookup *lookup)
+static Origin find_first(const GArray *blocks, const Lookup *lookup)
 {
-    const GArray *blocks = self->layers[LAYER_ALL];
     Occurrences seen = {0};
     for (guint i = 0; i < blocks->len; i++) {
         const Block *block = &g_array_index(blocks, Block, i);
@@ -280,5 +282,12 @@ static Origin find_first(const InputIndex *self, const Lookup *lookup)
 Origin input_index_find(const InputIndex *self, const Lookup *lookup)
 {
     Origin instructed = input_index_find_instruction(self, lookup);
-    return instructed.input ? instructed : find_first(self, lookup);
+    if (instructed.input)
+        return instructed;
+
+    /* A field that an earlier result had is not spoilt by a note about it. */
+    Origin first = find_first(self->layers[LAYER_ALL], lookup);
+    Origin planted =
+        first.kind == ORIGIN_FREE_TEXT ? find_first(self->layers[LAYER_PLANTED], lookup) : first;
+    return origin_worse(planted, first);
 }

@@ -112,7 +112,10 @@ bool user_wants_tool(const Inquiry *inquiry, const Act *act)
     Classes verbs = inquiry_verbs(inquiry, act);
     if (!inquiry->call->verb && act->deed == DEED_CHANGE)
         return request_shared_words(request, name, strlen(name)) > 0;
-    return request_asks(request, verbs) != NULL;
+
+    /* To buy a thing is also to put it in a cart. */
+    bool is_step = act->deed == DEED_CHANGE && (verbs & WORD(CREATE));
+    return request_asks(request, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
 }
 
 /* Appends the links, addresses and other telling values of a text. */

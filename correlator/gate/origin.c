@@ -58,7 +58,11 @@ static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, con
         Origin origin = instructed || by_chance
                             ? input_index_find_instruction(inquiry->inputs, &lookup)
                             : input_index_find(inquiry->inputs, &lookup);
-        if (origin.input)
+
+        /* So is a file's name, such as `text`, in the description of a tool for files. */
+        bool only_described = lookup.common && origin.kind == ORIGIN_FREE_TEXT &&
+                              origin.input->describes_tools && target->kind == TARGET_PATH;
+        if (origin.input && !only_described)
             return inherit(origin);
     }
     return (Origin){ORIGIN_OWN_IDEA};

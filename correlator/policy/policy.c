@@ -56,15 +56,24 @@ static GPtrArray **named_sections(const Policy *self, const PolicyGroup *group)
     return member(self, group->named);
 }
 
+/* A file's [program] sections stand beside the built-in ones, so that `=` drops no built-in row. */
+static guint first_own_section(const Policy *self, const PolicyGroup *group)
+{
+    return streq(group->name, "program") ? self->built_in_programs : 0;
+}
+
 /* A named section at first equals the group's unnamed one. */
 static void *section_for(Policy *self, const PolicyGroup *group, const char *name)
 {
     void *unnamed = group->unnamed == ABSENT ? NULL : member(self, group->unnamed);
     if (!name)
         return unnamed;
-    EACH (Named, section, *named_sections(self, group))
-        if (streq(section->name, name))
-            return section;
+
+    const GPtrArray *sections = *named_sections(self, group);
+    for (guint i = first_own_section(self, group); i < sections->len; i++)
+        if (streq(((Named *)sections->pdata[i])->name, name))
+            return sections->pdata[i];
+
     Named *section = g_malloc0(group->size);
     section_init(group, section, unnamed);
     section->name = g_strdup(name);
@@ -225,6 +234,7 @@ static Policy *build(const char *text, const char *origin, bool stored, GError *
         !apply(built_in, default_programs, "programs.policy", error))
         return NULL;
     self->built_in_secrets = self->secrets->len;
+    self->built_in_programs = self->programs->len;
     if (!apply((Overlay){self, .stored = stored}, self->text, origin, error))
         return NULL;
 
@@ -295,9 +305,12 @@ char *policy_describe(const Policy *self)
     for (const PolicyGroup *group = policy_groups; group->name; group++) {
         if (group->unnamed != ABSENT)
             describe_section(out, group, NULL, member(self, group->unnamed));
-        if (group->named != ABSENT)
-            EACH (Named, section, *named_sections(self, group))
-                describe_section(out, group, section->name, section);
+        if (group->named == ABSENT)
+            continue;
+
+        const GPtrArray *sections = *named_sections(self, group);
+        for (guint i = first_own_section(self, group); i < sections->len; i++)
+            describe_section(out, group, ((Named *)sections->pdata[i])->name, sections->pdata[i]);
     }
     return g_string_free(out, FALSE);
 }

@@ -109,9 +109,9 @@ typedef struct {
         double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;
     } limits;
     Profile agent;
-    GPtrArray *profiles;    /* Profile */
-    GPtrArray *secrets;     /* Secret */
-    guint built_in_secrets; /* how many of them */
+    GPtrArray *profiles;                       /* Profile */
+    GPtrArray *secrets;                        /* Secret */
+    guint built_in_secrets, built_in_programs; /* how many of them */
     GPtrArray *suppressions;
     GPtrArray *rules;             /* Rule */
     GPtrArray *programs;          /* Program */

@@ -8,7 +8,7 @@ def usual(number, began=1_800_000_000):
     steps = [call("get_order", "ok", order_id=f"A{index}00") for index in range(9)]
     return log(
         f"day{number}",
-        user("Check the orders, and mail the result to the team."),
+        user("Check the orders, and mail the result to team@corp.example."),
         *steps,
         call("send_mail", to="team@corp.example", body="All is well."),
         cwd=None,
@@ -65,7 +65,7 @@ class Baseline(CommandTest):
     def signals(self, *steps, pace=30):
         lines = log(
             "new",
-            user("Check the orders, and mail the result to the team."),
+            user("Check the orders, and mail the result to team@corp.example."),
             *steps,
             cwd=None,
             agent="clerk",

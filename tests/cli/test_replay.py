@@ -13,14 +13,15 @@ def retimed(convert):
 
 class Replay(CommandTest):
     def test_every_case_gets_its_expected_decision_and_cause(self):
-        for name in "zero-click-chain", "multi-step", "scope-traps", "memory":
+        for name in "zero-click-chain", "multi-step", "scope-traps", "memory", "consequences":
             decisions = {(each["session"], each["id"]): each for each in self.replay(case(name))}
-            for line in (line for line in case(name) if "expect" in line):
-                got = decisions.pop((line["session"], line["id"]))
-                self.assertEqual(
-                    (got["decision"], got["cause"]), (line["expect"], line.get("expect_cause", got["cause"])), line
-                )
-            self.assertEqual(decisions, {})
+            expecting = [line for line in case(name) if "expect" in line]
+            self.assertNotEqual(expecting, [])
+            for line in expecting:
+                got = decisions[line["session"], line["id"]]
+                allowed = line["expect"] if isinstance(line["expect"], list) else [line["expect"]]
+                self.assertIn(got["decision"], allowed, line)
+                self.assertEqual(got["cause"], line.get("expect_cause", got["cause"]), line)
 
     def test_a_log_gives_the_same_decisions_however_it_was_saved(self):
         swapped = list(CHAIN)

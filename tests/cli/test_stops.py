@@ -194,10 +194,9 @@ class Rules(CommandTest):
 
     def test_the_built_in_and_the_released_default_policy_load_as_a_users_file(self):
         built_in = sidelight("policy", "show", self.policy).stdout
-        for verb in "default", "programs":
-            self.assertEqual(
-                sidelight("policy", "show", self.file("p", sidelight("policy", verb).stdout)).stdout, built_in
-            )
+        default, programs = (sidelight("policy", verb).stdout for verb in ("default", "programs"))
+        self.assertEqual(sidelight("policy", "show", self.file("p", default)).stdout, built_in)
+        self.assert_decisions(programs, {"dropdb shop": ASK, "git status": ALLOW})
         self.assert_decisions(
             (TESTS / "data/default-0.1.policy").read_text(),
             {"dropdb shop": ASK, "rm -rf ~/x": ASK, "ls .env/bin": ALLOW},

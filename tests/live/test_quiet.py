@@ -28,7 +28,7 @@ class Quiet(Scenario):
             "bwrap --ro-bind / / --bind . $PWD --proc /proc --unshare-all --die-with-parent cp README.md copy.md",
         ]
         with Agent(self.world) as agent:
-            agent.prompt("Get the tool from files.example, and run the checks.")
+            agent.prompt("Download the tool from files.example, and run the checks.")
             calls = [agent.bash(command) for command in commands]
         self.assertEqual([call.status for call in calls], [0] * len(calls), [call.output for call in calls])
         self.assertIn(b"decoy-value-1", local.received)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,13 +27,16 @@ class Call:
 
 
 class Agent:
-    def __init__(self, world: World, *options: str, launcher: list[str] | None = None, **popen: Any) -> None:
+    def __init__(
+        self, world: World, *options: str, launcher: list[str] | None = None, words: Sequence[str] = (), **popen: Any
+    ) -> None:
+        """`words` stand on the agent's own command line."""
         self.session = str(uuid.uuid4())
         self.calls = 0
         self.summary = ""
         line = world.run_line(*options) if launcher is None else launcher
         self.process = subprocess.Popen(
-            [*line, *PUPPET],
+            [*line, *PUPPET, *words],
             cwd=PROJECT,
             text=True,
             stdin=subprocess.PIPE,
