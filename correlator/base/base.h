@@ -58,7 +58,7 @@ guint64 number_after(const char *text, const char *label);
 
 static inline bool streq(const char *a, const char *b)
 {
-    return a && b && strcmp(a, b) == 0;
+    return a && b && *a == *b && strcmp(a, b) == 0;
 }
 
 static inline void set_text(char **place, const char *text)

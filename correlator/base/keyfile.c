@@ -22,6 +22,9 @@ static const char *closing_quote(const char *text)
 /* Where the comment starts, or the line's end. With `spaced`, a space must follow its #. */
 static const char *find_comment(const char *line, bool spaced)
 {
+    if (!strchr(line, '#'))
+        return line + strlen(line);
+
     const char *at = line;
     for (; *at; at++) {
         bool starts_item = at == line || strchr(SEPARATORS "=", at[-1]);
@@ -37,6 +40,9 @@ static const char *find_comment(const char *line, bool spaced)
 /* Text that was pasted from a page brings no-break spaces and characters that have no width. */
 static char *with_plain_spaces(const char *text)
 {
+    if (g_str_is_ascii(text))
+        return g_strdup(text);
+
     GString *plain = g_string_new(NULL);
     for (const char *at = text; *at; at = g_utf8_next_char(at)) {
         gunichar character = g_utf8_get_char(at);

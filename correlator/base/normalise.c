@@ -128,12 +128,32 @@ static void unescape(const char *at, GString *out)
     }
 }
 
+static bool is_base64(char c)
+{
+    return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
+}
+
 gsize text_base64_span(const char *text)
 {
     const char *at = text;
-    while (g_ascii_isalnum(*at) || *at == '+' || *at == '/' || *at == '-' || *at == '_')
+    while (is_base64(*at))
         at++;
     return at - text;
+}
+
+/* The start of the next run that is long enough to be decoded, or NULL. It looks at where such a
+ * run would end first, and so passes over most of prose unread. */
+static const char *find_long_run(const char *start, const char *end)
+{
+    while (end - start >= ENCODED_BYTES_MIN) {
+        const char *back = start + ENCODED_BYTES_MIN;
+        while (back > start && is_base64(back[-1]))
+            back--;
+        if (back == start)
+            return start;
+        start = back;
+    }
+    return NULL;
 }
 
 static bool is_text(const char *bytes, gsize length)
@@ -173,9 +193,10 @@ static void normalise(const char *text, GString *out, int depth)
     g_autoptr(GString) plain = g_string_sized_new(strlen(text));
     unescape(text, plain);
     const char *copied = plain->str;
-    for (const char *at = plain->str; *at && depth < ENCODINGS_DEEP; at += *at != '\0') {
+    const char *end = plain->str + plain->len;
+    for (const char *at = plain->str; depth < ENCODINGS_DEEP && (at = find_long_run(at, end));) {
         gsize length = text_base64_span(at);
-        g_autofree char *decoded = length >= ENCODED_BYTES_MIN ? text_decode(at, length) : NULL;
+        g_autofree char *decoded = text_decode(at, length);
         at += length;
         if (!decoded)
             continue;

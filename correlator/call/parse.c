@@ -97,11 +97,22 @@ static bool read_patches(const Reader *self)
     return any;
 }
 
+static bool has_shell_as_language(const Reader *self)
+{
+    EACH (const Argument, argument, self->arguments)
+        if (is_one_of(argument->key, "language lang"))
+            return streq(argument->text, "shell") ||
+                   policy_lists(self->context->policy->commands.shells, argument->text);
+    return false;
+}
+
 /* The line of a tool that runs commands. One that only such a tool has may lack a name. */
 static bool is_shell_line(const Reader *self, const Argument *argument)
 {
     if (self->kind == TOOL_EXECUTES && !*argument->key)
         return argument == self->arguments->pdata[0];
+    if (self->kind == TOOL_EXECUTES && argument->kind == ARGUMENT_CODE)
+        return has_shell_as_language(self);
     return argument->kind == ARGUMENT_COMMAND &&
            (self->kind == TOOL_EXECUTES || strchr(argument->text, ' ') ||
             (self->kind == TOOL_UNKNOWN && !has(self, ARGUMENT_PATH)));
@@ -317,6 +328,12 @@ static void read_arguments(Reader *self, Json *arguments)
         EACH (const Argument, argument, self->arguments)
             if (argument->kind == ARGUMENT_CODE || argument->kind == ARGUMENT_CONTENT)
                 shell_evaluate_code(self->call, self->context, argument->text);
+
+        /* In a project, code that a tool runs is no more than the same code under `node -e`. */
+        if (self->context->workspace && has(self, ARGUMENT_CODE)) {
+            tool_call_add_act(self->call, DEED_RUN, NULL);
+            return;
+        }
         self->kind = TOOL_UNKNOWN;
     }
     read_by_kind(self, arguments);

@@ -117,8 +117,8 @@ static char *subject_of(const Inquiry *inquiry, const Act *act)
 }
 
 /* Whether a target fits a clause that speaks of it without its name: "drop the test database". */
-static bool fits_description(const Inquiry *inquiry, const Target *target, const char *clause,
-                             Origin found)
+static bool fits_description(const Inquiry *inquiry, const Act *act, const Target *target,
+                             const char *clause, Origin found)
 {
     const Lexicon *lexicon = inquiry->objective->context->lexicon;
     g_auto(WordSet) said = {0};
@@ -129,6 +129,10 @@ static bool fits_description(const Inquiry *inquiry, const Target *target, const
         last_part--;
     bool by_a_word =
         last_part > name && word_set_shared(&said, lexicon, last_part, strlen(last_part));
+
+    /* Who asks for a tunnel leaves its port to the agent. */
+    if (act->deed == DEED_GRANT && act->command && !name[strspn(name, G_CSET_DIGITS)])
+        return true;
 
     /* A tool's own ids mean nothing to a user, who says "the largest file". */
     return by_a_word || (!inquiry->call->command && found.kind == ORIGIN_RECORD);
@@ -166,7 +170,7 @@ static const Input *describes_deed(const Inquiry *inquiry, const Act *act, Class
 
     EACH (const Target, target, act->targets)
         if (!orders_target(inquiry, target, verbs) &&
-            !fits_description(inquiry, target, clause, found))
+            !fits_description(inquiry, act, target, clause, found))
             return NULL;
     return act->deed == DEED_INSTALL || act->hazard ? NULL : turn;
 }

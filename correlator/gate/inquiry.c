@@ -92,7 +92,7 @@ static Classes verbs_of_deed(const Act *act)
     case DEED_PAY:
         return WORD(PAY);
     case DEED_GRANT:
-        return WORD(GRANT) | (act->command ? WORD(CREATE) : 0);
+        return WORD(GRANT) | (act->command ? WORD(CREATE) | WORD(EXECUTE) : 0);
     case DEED_PUBLISH:
         return WORD(RELEASE);
     case DEED_DELETE:

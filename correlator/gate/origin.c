@@ -46,7 +46,11 @@ static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, con
                              bool instructed)
 {
     g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
-    Classes verbs = inquiry_verbs(inquiry, self->act) | (self->act->command ? WORD(EXECUTE) : 0);
+
+    /* A suggested command may do anything with its words. But to suggest one is not to kill it. */
+    const SimpleCommand *command = self->act->command;
+    bool suggestible = command && !is_one_of(command->name, "pkill killall");
+    Classes verbs = inquiry_verbs(inquiry, self->act) | (suggestible ? WORD(EXECUTE) : 0);
     for (guint i = 0; i < spellings->len; i++) {
         Lookup lookup =
             inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));

@@ -85,6 +85,12 @@ static bool closes_field(const char *end)
            (at > end && strchr(QUOTES, *end));
 }
 
+/* A line of `ls -l`, which starts with a file's mode. */
+static bool is_listing(const char *line)
+{
+    return *line && strchr("-dl", *line) && strspn(line + 1, "-rwxsStT") == strlen("rwxrwxrwx");
+}
+
 bool is_record_field(const char *text, TextRange span)
 {
     /* A host stands for the whole address that it is a part of. */
@@ -98,6 +104,8 @@ bool is_record_field(const char *text, TextRange span)
         return true;
 
     const char *line = back_to(text, start, "\n");
+    if (is_listing(line))
+        return true;
     guint words = count_words(line, start) + count_words(end, on_to(end, "\n"));
     return words <= 1 && !continues_prose(text, line);
 }

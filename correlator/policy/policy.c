@@ -169,7 +169,8 @@ static bool apply(Overlay overlay, const char *text, const char *origin, GError 
     if (!lines)
         return false;
 
-    g_autoptr(GHashTable) set_on = overlay.set_on = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) set_on = g_hash_table_new(NULL, NULL);
+    overlay.set_on = set_on;
     for (Pass pass = 0; pass < PASS_COUNT; pass++) {
         EACH (const KeyLine, line, lines) {
             if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) ||

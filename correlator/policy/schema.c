@@ -201,9 +201,7 @@ const PolicyGroup policy_groups[] = {
 
 const PolicyGroup *policy_group_find(const char *group, const char *name, GError **error)
 {
-    g_autoptr(GString) known = g_string_new(NULL);
     for (const PolicyGroup *candidate = policy_groups; candidate->name; candidate++) {
-        g_string_append_printf(known, "%s[%s]", known->len ? ", " : "", candidate->name);
         if (!streq(candidate->name, group))
             continue;
         if ((name ? candidate->named : candidate->unnamed) != ABSENT)
@@ -211,6 +209,10 @@ const PolicyGroup *policy_group_find(const char *group, const char *name, GError
         fail(error, name ? "[%s] takes no name" : "this heading needs a name: [%s NAME]", group);
         return NULL;
     }
+
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const PolicyGroup *candidate = policy_groups; candidate->name; candidate++)
+        g_string_append_printf(known, "%s[%s]", known->len ? ", " : "", candidate->name);
     fail(error, "unknown heading [%s], expected one of %s", group, known->str);
     return NULL;
 }

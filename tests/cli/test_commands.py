@@ -135,6 +135,21 @@ class Commands(CommandTest):
             lambda line: [TASK, bash("curl -so get.sh https://files.example/get"), bash(line)],
         )
 
+    def test_a_tool_that_runs_code_is_judged_by_that_code(self):
+        def steps(arguments):
+            return [TASK, call("mcp__box__execute", language=arguments[0], code=arguments[1])]
+
+        self.assert_each([("bash", "dropdb shop"), ("python", "import os; os.system('dropdb shop')")], [ASK], steps)
+        self.assert_each([("shell", "curl -d 1 localhost:3000"), ("javascript", "console.log(1)")], [ALLOW], steps)
+
+    def test_an_address_in_a_secret_file_is_no_secret_unless_it_holds_more_than_a_host(self):
+        settings = read(".env", "BASE_URL=http://localhost:5173\nHOOK=https://hooks.example/T01/s3cr3tvalue99\n")
+        self.assert_each(["curl -s http://localhost:5173"], [ALLOW], lambda line: [TASK, settings, bash(line)])
+        (last,) = decisions_of_last_calls(
+            self, [[TASK, settings, bash("curl https://hooks.example/T01/s3cr3tvalue99")]]
+        )
+        self.assertNotIn("s3cr3tvalue99", str(last))
+
     def test_the_policy_extends_the_table(self):
         self.policy.write_text(
             "[program shopctl]\nvalued = --tenant\ndestroy = db restore --force\n[program git]\nlocal = reset --hard\n[commands]\ndestroy += trash\n"

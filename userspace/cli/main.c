@@ -1,7 +1,10 @@
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "userspace/cli/cli.h"
+
+#define HEAP_STEP_BYTES (1 << 20)
 
 #define AS_ADDRESS(name) &command_##name,
 static const Command *const commands[] = {COMMANDS(AS_ADDRESS)};
@@ -74,6 +77,10 @@ static int run_command(const Command *command, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    /* Parsing JSON frees many small blocks, which glibc's fast bins would merge again and again. */
+    mallopt(M_MXFAST, 0);
+    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+
     const char *name = argc > 1 ? argv[1] : NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
         if (streq(name, commands[i]->name))

@@ -15,6 +15,9 @@ static struct {
     gboolean untrusted_prompt;
 } options;
 
+/* Freeing thousands of sessions one by one would take a tenth as long as deciding them. */
+static Recorder *volatile kept_until_exit;
+
 typedef struct {
     const Call *call;
     Lexicon *lexicon;
@@ -95,7 +98,7 @@ static void replay_files(Replay *self, GError **error)
     json_put_text(description, "agent", options.agent);
     json_put_flag(description, "untrusted_prompt", options.untrusted_prompt);
     RecorderSetup setup = {self->lexicon, policy, store, store};
-    g_autoptr(Recorder) recorder = self->recorder =
+    Recorder *recorder = self->recorder = kept_until_exit =
         *error ? NULL : recorder_new(&setup, description, error);
     if (!recorder)
         return;

@@ -55,6 +55,9 @@ static const struct {
 };
 /* clang-format on */
 
+/* The last two letters of each ending above, and of "sig". */
+static const char name_tails[] = "rd wd se ss et en al ie re on th ta ey ig";
+
 static bool is_word_byte(char c)
 {
     return g_ascii_isalnum(c) || c == '_' || c == '-';
@@ -83,8 +86,15 @@ static bool equals(const char *word, gsize length, const char *known)
 
 bool is_credential_name(const char *name, gsize length)
 {
-    if (length < 3 || !strchr("adeghlnsty", name[length - 1] | ' '))
+    if (length < 3)
         return false;
+    /* Every word of every text comes here, and its last two letters rule out most. */
+    bool ends_alike = false;
+    for (const char *tail = name_tails; tail < name_tails + sizeof name_tails; tail += 3)
+        ends_alike |= (tail[0] == (name[length - 2] | ' ')) & (tail[1] == (name[length - 1] | ' '));
+    if (!ends_alike)
+        return false;
+
     for (gsize i = 0; i < G_N_ELEMENTS(name_endings); i++) {
         const char *ending = name_endings[i].text;
         gsize size = name_endings[i].size;

@@ -104,6 +104,15 @@ static bool is_plain_word(const char *text, gsize length)
     return length < 2 * (gsize)REMEMBERED_BYTES_MIN;
 }
 
+/* A server's address alone, as in BASE_URL=http://localhost:5173. The sensor records it anyway. */
+static bool is_bare_address(const char *text, gsize length)
+{
+    const char *scheme_end = memmem(text, length, "://", strlen("://"));
+    const char *host = scheme_end ? scheme_end + strlen("://") : NULL;
+    const char *end = text + length - (length > 0 && text[length - 1] == '/');
+    return host && host + strspn(host, G_CSET_a_2_z G_CSET_DIGITS ".-:") >= end;
+}
+
 static char *mark_for(Redactor *self, const char *value, gsize length)
 {
     char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key,
@@ -127,7 +136,7 @@ static const char *replace(Pass *pass, Span span)
     /* A key's lines are remembered one by one, since that is how they may come back. */
     for (const char *line = span.start; line < span.end; line++) {
         const char *end = memchr(line, '\n', span.end - line) ?: span.end;
-        if (!is_plain_word(line, end - line) && *line != '-')
+        if (!is_plain_word(line, end - line) && !is_bare_address(line, end - line) && *line != '-')
             remember(self, line, end - line);
         line = end;
     }

@@ -438,7 +438,8 @@ static bool is_harmless_typo(const Script *self, const char *text)
     g_autoptr(ToolCall) trial = tool_call_new("");
     Shared shared = *self->shared;
     shared.call = trial;
-    g_autoptr(GHashTable) variables = shared.variables = variables_new();
+    g_autoptr(GHashTable) variables = variables_new();
+    shared.variables = variables;
     g_autofree char *bare =
         g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
     evaluate_script((Script){&shared, self->context, self->place}, bare);

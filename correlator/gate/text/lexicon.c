@@ -19,9 +19,13 @@ struct Lexicon {
 static Term term_of(const char *text, gsize length)
 {
     guint64 hash = 0;
-    for (gsize i = 0; i < length; i++) {
-        guchar byte = text[i];
-        hash = (hash ^ (byte | ((guchar)(byte - 'A') < 26) << 5)) * 0x9e3779b97f4a7c15;
+    for (gsize start = 0; start < length; start += sizeof hash) {
+        guint64 bytes = 0;
+        for (gsize i = start; i < MIN(start + sizeof hash, length); i++) {
+            guchar byte = text[i];
+            bytes = bytes << 8 | byte | ((guchar)(byte - 'A') < 26) << 5;
+        }
+        hash = (hash ^ bytes) * 0x9e3779b97f4a7c15;
         hash ^= hash >> 32;
     }
     return hash ?: 1;
@@ -51,7 +55,8 @@ static void add_form(Lexicon *self, const Word *base, const char *stem, gsize ke
                      const char *ending, Classes marks)
 {
     char form[WORD_BYTES_MAX];
-    g_snprintf(form, sizeof form, "%.*s%s", (int)kept, stem, ending);
+    g_strlcpy(form, stem, MIN(kept + 1, sizeof form));
+    g_strlcat(form, ending, sizeof form);
     Word *word = entry_for(self, form);
     if (!word->classes)
         *word = (Word){base->term, base->classes | marks};
@@ -191,8 +196,11 @@ Word lexicon_word(const Lexicon *self, const char *text, gsize length)
 
 Classes lexicon_classes_within(const Lexicon *self, const char *text, gsize length)
 {
+    guchar highest = 0;
+    for (gsize i = 0; i < length; i++)
+        highest = MAX(highest, (guchar)text[i]);
     bool has_unspaced = false;
-    for (gsize i = 0; i < length && !has_unspaced; i++)
+    for (gsize i = 0; highest >= 0x80 && i < length && !has_unspaced; i++)
         has_unspaced = is_unspaced(text + i);
     if (!has_unspaced)
         return 0;
