@@ -1,7 +1,7 @@
 /* Calls that reach other processes, other namespaces or the kernel itself. */
 #pragma once
 
-#include "fold.bpf.h"
+#include "dedup.bpf.h"
 #include "syscalls_x86.bpf.h"
 
 #define PTRACE_ATTACH 16

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "fold.bpf.h"
+#include "dedup.bpf.h"
 #include "path.bpf.h"
 
 struct {

@@ -1,7 +1,7 @@
 /* Building a record and getting it to user space, or counting it as lost. */
 #pragma once
 
-#include "marks.bpf.h"
+#include "task_state.bpf.h"
 
 #define TEXT_MASK 8191
 #define DRAFTS_PER_CPU 3

@@ -3,7 +3,7 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/host/speakers.h"
+#include "correlator/host/peer_auth.h"
 #include "correlator/memory/files.h"
 
 #define WATCHED_SESSIONS_MAX 4096

@@ -1,7 +1,7 @@
 /* Decides which action an event belongs to. Time opens the window, and lineage makes it exact. */
 #pragma once
 
-#include "correlator/host/speakers.h"
+#include "correlator/host/peer_auth.h"
 
 typedef struct Attribution Attribution;
 

@@ -4,8 +4,8 @@
 #include "correlator/call/shell/evaluate.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
-#include "userspace/sensor/peek.h"
-#include "userspace/store/recorder.h"
+#include "userspace/record/recorder.h"
+#include "userspace/sensor/sniff.h"
 
 static void hear(Recorder *recorder, const Harness *harness, const char *text)
 {

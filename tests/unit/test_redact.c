@@ -1,5 +1,5 @@
 #include "tests/unit/unit.h"
-#include "userspace/harness/redact.h"
+#include "userspace/record/redact.h"
 
 /* In pieces, so that scanners of repositories don't take them for real ones. */
 #define FORGE_TOKEN                                                                                \

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
-#include "userspace/launch/stage.h"
+#include "userspace/client/client.h"
+#include "userspace/launch/mount_namespace.h"
 
 #define LOOK_MILLISECONDS 200
 

@@ -1,7 +1,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/harness/log_reader.h"
+#include "userspace/record/stream.h"
 #include "userspace/report/report.h"
-#include "userspace/store/stream.h"
 
 #define FAMILY "baseline"
 #define VALUES_SHOWN 8

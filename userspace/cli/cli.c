@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/hook/protocol.h"
 
 #define POLICY_BYTES_MAX ((gsize)1 << 20)

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/harness/harness.h"
 #include "userspace/launch/cgroup.h"
 #include "userspace/report/report.h"

@@ -2,8 +2,8 @@
 
 #include "correlator/events/log_event.h"
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
-#include "userspace/launch/account.h"
+#include "userspace/client/client.h"
+#include "userspace/probe/account.h"
 #include "userspace/store/grants.h"
 
 static const char *const verbs[] = {"list", "revoke", NULL};

@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/harness/alignment.h"
 #include "userspace/harness/log_reader.h"
+#include "userspace/record/alignment.h"
 #include "userspace/report/report.h"
 
 /* Far enough for a log that was written in the wrong time zone. */

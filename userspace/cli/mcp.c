@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/hook/dial.h"
 
 static gboolean observe;

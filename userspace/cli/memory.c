@@ -1,10 +1,10 @@
 #include <unistd.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
-#include "userspace/launch/account.h"
+#include "userspace/client/client.h"
+#include "userspace/probe/account.h"
+#include "userspace/record/recorder.h"
 #include "userspace/store/memories.h"
-#include "userspace/store/recorder.h"
 
 static const char *const verbs[] = {"add", "load", "list", "audit", "revoke", "trust", NULL};
 

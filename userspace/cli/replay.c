@@ -3,9 +3,9 @@
 #include "userspace/cli/cli.h"
 #include "userspace/harness/log_reader.h"
 #include "userspace/model/model.h"
+#include "userspace/record/stream.h"
 #include "userspace/report/event_text.h"
 #include "userspace/report/report.h"
-#include "userspace/store/stream.h"
 
 #define COMMIT_BYTES ((gsize)1 << 20)
 #define AGENTS_NAMED 8

@@ -7,7 +7,7 @@
 #include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
 #include "userspace/export/fleet.h"
-#include "userspace/launch/account.h"
+#include "userspace/probe/account.h"
 #include "userspace/report/page.h"
 
 static Filter filter;

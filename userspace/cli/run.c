@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/daemon/containment.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/child.h"
-#include "userspace/launch/janitor.h"
-#include "userspace/launch/survey.h"
+#include "userspace/launch/watchdog.h"
+#include "userspace/probe/host_snapshot.h"
 #include "userspace/report/report.h"
 
 static struct {

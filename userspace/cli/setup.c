@@ -4,10 +4,10 @@
 
 #include "correlator/call/shell/syntax.h"
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/harness/harness.h"
 #include "userspace/hook/protocol.h"
-#include "userspace/launch/stage.h"
+#include "userspace/launch/mount_namespace.h"
 
 static const char *const names[] = {"claude-code", "codex", "gemini-cli", NULL};
 

@@ -1,5 +1,5 @@
 #include "userspace/cli/cli.h"
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/launch/cgroup.h"
 
 static struct {

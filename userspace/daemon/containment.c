@@ -1,7 +1,7 @@
 #include "userspace/daemon/containment.h"
 
 #include "correlator/base/paths.h"
-#include "userspace/launch/survey.h"
+#include "userspace/probe/host_snapshot.h"
 
 #define SYSTEM_PATH "/usr/local/bin:/usr/bin:/usr/sbin:/usr/lib/git-core:/usr/libexec/git-core"
 

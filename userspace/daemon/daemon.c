@@ -5,14 +5,14 @@
 #include <time.h>
 
 #include "bpf/records.h"
-#include "userspace/daemon/desk.h"
+#include "correlator/base/log.h"
+#include "userspace/daemon/approval_queue.h"
 #include "userspace/daemon/enrolment.h"
-#include "userspace/daemon/hearing.h"
+#include "userspace/daemon/hook_request.h"
 #include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/resumption.h"
 #include "userspace/harness/harness.h"
-#include "userspace/launch/survey.h"
-#include "userspace/report/terminal.h"
+#include "userspace/probe/host_snapshot.h"
 #include "userspace/store/upkeep.h"
 
 #define FLUSH_MILLISECONDS 200

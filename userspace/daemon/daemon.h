@@ -2,8 +2,8 @@
 #pragma once
 
 #include "userspace/daemon/listener.h"
+#include "userspace/record/recorder.h"
 #include "userspace/sensor/sensor.h"
-#include "userspace/store/recorder.h"
 
 #define LATENCY_BUCKETS 6
 

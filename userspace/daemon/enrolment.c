@@ -4,10 +4,10 @@
 #include <glob.h>
 #include <sys/inotify.h>
 
+#include "correlator/base/log.h"
 #include "correlator/base/paths.h"
-#include "userspace/launch/survey.h"
-#include "userspace/report/terminal.h"
-#include "userspace/sensor/procfs.h"
+#include "userspace/probe/host_snapshot.h"
+#include "userspace/probe/procfs.h"
 
 #define SCANS_MAX 16
 

@@ -10,7 +10,7 @@
 
 #include "userspace/harness/lines.h"
 #include "userspace/hook/protocol.h"
-#include "userspace/sensor/procfs.h"
+#include "userspace/probe/procfs.h"
 #include "userspace/sensor/sensor.h"
 
 #define CONNECTIONS_MAX 768

@@ -5,7 +5,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/memory/files.h"
-#include "userspace/launch/account.h"
+#include "userspace/probe/account.h"
 #include "userspace/store/memories.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)

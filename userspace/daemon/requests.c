@@ -2,9 +2,9 @@
 
 #include <grp.h>
 
-#include "userspace/daemon/desk.h"
+#include "userspace/daemon/approval_queue.h"
 #include "userspace/daemon/enrolment.h"
-#include "userspace/launch/account.h"
+#include "userspace/probe/account.h"
 #include "userspace/store/grants.h"
 
 typedef enum { FOR_AGENTS_TOO, FOR_ANYONE, FOR_OPERATORS, FOR_ROOT } Audience;

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "correlator/base/log.h"
 #include "userspace/launch/cgroup.h"
-#include "userspace/report/terminal.h"
-#include "userspace/sensor/procfs.h"
-#include "userspace/store/stream.h"
+#include "userspace/probe/procfs.h"
+#include "userspace/record/stream.h"
 
 #define FAMILY "daemon"
 #define SUSPENDED "suspended"

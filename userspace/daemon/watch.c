@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "userspace/daemon/daemon.h"
-#include "userspace/sensor/procfs.h"
+#include "userspace/probe/procfs.h"
 
 #define CLOCK_SLACK (2 * SECOND)
 #define SAMPLE_PERIOD (60 * SECOND)

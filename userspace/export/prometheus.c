@@ -1,7 +1,7 @@
 /* Counters in Prometheus's text format, for a node exporter's folder of text files. */
 #include <stdio.h>
 
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/export/export.h"
 
 static const char *const counters[][2] = {

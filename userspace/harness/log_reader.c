@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "correlator/base/log.h"
 #include "userspace/harness/lines.h"
-#include "userspace/report/terminal.h"
 
 #define CHUNK_BYTES 65536
 #define AHEAD_LINES 256

@@ -1,9 +1,9 @@
 #include "userspace/harness/mcp.h"
 
-#include "userspace/daemon/client.h"
+#include "correlator/base/log.h"
+#include "userspace/client/client.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
-#include "userspace/report/terminal.h"
 
 #define PARSE_ERROR (-32700)
 #define INVALID_REQUEST (-32600)

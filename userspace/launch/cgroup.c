@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "userspace/launch/claim.h"
-#include "userspace/report/terminal.h"
+#include "correlator/base/log.h"
+#include "userspace/launch/run_directory.h"
 
 #define PATIENCE (5 * SECOND)
 

@@ -1,9 +1,9 @@
 /* Runs the agent as if the shell had started it: same terminal, same signals, same exit status. */
 #pragma once
 
-#include "userspace/launch/account.h"
 #include "userspace/launch/cgroup.h"
-#include "userspace/launch/stage.h"
+#include "userspace/launch/mount_namespace.h"
+#include "userspace/probe/account.h"
 
 typedef struct {
     const char *program;

@@ -1,9 +1,9 @@
 #include "userspace/model/model.h"
 
+#include "correlator/base/log.h"
 #include "correlator/memory/memory.h"
 #include "userspace/harness/lines.h"
 #include "userspace/model/http.h"
-#include "userspace/report/terminal.h"
 
 #define QUOTED_BYTES 2000
 #define SUBTASK_BYTES 200

@@ -40,7 +40,7 @@ static bool add_event(Json *event, void *data)
     json_push(row, json_object_new_string(detail));
     json_push(row, json_object_new_int64(field_int(event, "parent")));
     g_string_append_printf(all->rows, "%s%s", all->rows->len ? "," : "", object_text(row));
-    show_progress("events", all->count);
+    log_progress("events", all->count);
     return true;
 }
 
@@ -90,7 +90,7 @@ char *page_render(const Selection *selection, Json *report, GError **error)
     bool gathered = add_steps(selection, json_put(data, "steps", json_object_new_array()), error) &&
                     selection_each(selection, "run kernel", false, add_entry,
                                    &(Gathering){rows, .data = data}, error);
-    show_progress(NULL, 0);
+    log_progress(NULL, 0);
     if (!gathered)
         return NULL;
     g_autofree char *nonce = g_uuid_string_random();

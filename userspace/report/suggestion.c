@@ -1,8 +1,8 @@
 #include "userspace/report/suggestion.h"
 
+#include "userspace/record/stream.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
-#include "userspace/store/stream.h"
 
 #define ITEMS_MAX 256
 

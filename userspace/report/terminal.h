@@ -1,15 +1,9 @@
 /* Writing for people. Paths, commands and prompts are the attacker's text, and must stay text. */
 #pragma once
 
-#include "correlator/base/json.h"
+#include "correlator/base/log.h"
 
 typedef enum { TINT_BOLD, TINT_DIM, TINT_RED, TINT_YELLOW, TINT_GREEN, TINT_END } Tint;
-
-/* `text` with each control, direction or invisible character, and each bad byte, spelled out. */
-char *text_visible(const char *text);
-
-/* Prints "sidelight: MESSAGE" on stderr. */
-void log_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Prints to stdout. Only a newline at the very end, and tints, are passed on as they are. */
 void show(const char *format, ...) G_GNUC_PRINTF(1, 2);
@@ -17,10 +11,6 @@ void show_tint(Tint tint);
 
 /* Prints one line of JSON, with all that a terminal would act on escaped. */
 void show_json(Json *value);
-char *json_visible(Json *value);
-
-/* Counts long work on stderr, if that is a terminal. A NULL `what` clears the line. */
-void show_progress(const char *what, gint64 count);
 
 /* The local time of day, with milliseconds if `exact`. */
 char *clock_text(Micros time, bool exact);
@@ -28,5 +18,3 @@ char *date_text(Micros time);
 
 /* A session's id, short enough to type. */
 char *short_id(const char *id);
-
-const char *plural(gint64 count);

@@ -6,8 +6,8 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/host/names.h"
-#include "userspace/launch/survey.h"
-#include "userspace/sensor/peek.h"
+#include "userspace/probe/host_snapshot.h"
+#include "userspace/sensor/sniff.h"
 
 #define HELD_MAX 65536
 

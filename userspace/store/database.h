@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 #include <zstd.h>
 
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 #include "userspace/store/store.h"
 
 #define HASH_BYTES 32

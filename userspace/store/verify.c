@@ -1,4 +1,4 @@
-#include "userspace/report/terminal.h"
+#include "correlator/base/log.h"
 #include "userspace/store/database.h"
 #include "userspace/store/upkeep.h"
 
@@ -82,7 +82,7 @@ static void take_row(Check *check, Statement *row)
     if (whole) /* so that one fault is one problem */
         memcpy(head, stored, HASH_BYTES);
     run->records++;
-    show_progress("records", ++check->records);
+    log_progress("records", ++check->records);
     if (entry.run == 0)
         take_note(check, &entry);
 }
@@ -133,7 +133,7 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
         "");
     while (database_step(self, rows, &failure))
         take_row(&check, rows);
-    show_progress(NULL, 0);
+    log_progress(NULL, 0);
     if (!failure)
         check_index(self, &check, &failure);
     if (!database_propagate(failure, error))

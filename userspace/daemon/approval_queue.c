@@ -1,9 +1,9 @@
-#include "userspace/daemon/desk.h"
+#include "userspace/daemon/approval_queue.h"
 
 #include <signal.h>
 
+#include "correlator/base/log.h"
 #include "correlator/gate/approval.h"
-#include "userspace/report/terminal.h"
 
 #define ID_DIGITS 8
 

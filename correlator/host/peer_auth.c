@@ -1,4 +1,4 @@
-#include "correlator/host/speakers.h"
+#include "correlator/host/peer_auth.h"
 
 #include "correlator/gate/session.h"
 

@@ -1,17 +1,17 @@
-#include "userspace/daemon/hearing.h"
+#include "userspace/daemon/hook_request.h"
 
-#include "userspace/daemon/additions.h"
+#include "userspace/daemon/approval_queue.h"
 #include "userspace/daemon/calls.h"
 #include "userspace/daemon/containment.h"
-#include "userspace/daemon/desk.h"
 #include "userspace/daemon/enrolment.h"
+#include "userspace/daemon/implicit_inputs.h"
 #include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/requests.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
 #include "userspace/hook/protocol.h"
-#include "userspace/launch/survey.h"
 #include "userspace/model/model.h"
+#include "userspace/probe/host_snapshot.h"
 
 typedef struct {
     Daemon *daemon;

@@ -1,4 +1,4 @@
-#include "userspace/sensor/peek.h"
+#include "userspace/sensor/sniff.h"
 
 #include <arpa/inet.h>
 

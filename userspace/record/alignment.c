@@ -1,4 +1,4 @@
-#include "userspace/harness/alignment.h"
+#include "userspace/record/alignment.h"
 
 #include "correlator/call/parse.h"
 #include "correlator/call/shell/syntax.h"

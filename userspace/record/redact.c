@@ -1,10 +1,10 @@
-#include "userspace/harness/redact.h"
+#include "userspace/record/redact.h"
 
 #include <sys/random.h>
 
+#include "correlator/base/credentials.h"
 #include "correlator/base/normalise.h"
 #include "correlator/base/redaction.h"
-#include "userspace/harness/credentials.h"
 
 #define TOKEN_BYTES_MIN 20
 #define HASH_DIGITS 12

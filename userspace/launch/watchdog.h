@@ -3,7 +3,7 @@
 #pragma once
 
 #include "userspace/launch/cgroup.h"
-#include "userspace/launch/stage.h"
+#include "userspace/launch/mount_namespace.h"
 
 typedef struct Janitor Janitor;
 

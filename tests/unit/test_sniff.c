@@ -1,5 +1,5 @@
 #include "tests/unit/unit.h"
-#include "userspace/sensor/peek.h"
+#include "userspace/sensor/sniff.h"
 
 #define STREAM(bytes) peek_stream((const guint8 *)(bytes), sizeof(bytes) - 1)
 

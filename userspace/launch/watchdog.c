@@ -1,4 +1,4 @@
-#include "userspace/launch/janitor.h"
+#include "userspace/launch/watchdog.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "userspace/report/terminal.h"
+#include "correlator/base/log.h"
 
 struct Janitor {
     pid_t pid;

@@ -1,4 +1,4 @@
-#include "userspace/launch/claim.h"
+#include "userspace/launch/run_directory.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

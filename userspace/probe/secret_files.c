@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
-#include "userspace/launch/survey.h"
-#include "userspace/sensor/procfs.h"
+#include "userspace/probe/host_snapshot.h"
+#include "userspace/probe/procfs.h"
 
 #define FILES_MAX 256
 

@@ -1,7 +1,7 @@
-#include "userspace/launch/survey.h"
+#include "userspace/probe/host_snapshot.h"
 
+#include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
-#include "userspace/harness/credentials.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)
 #define ENTRIES_MAX 256

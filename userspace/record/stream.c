@@ -1,4 +1,4 @@
-#include "userspace/store/stream.h"
+#include "userspace/record/stream.h"
 
 static void item_clear(void *data)
 {

@@ -1,7 +1,7 @@
 /* A stored run's events in the order in which they were first correlated. */
 #pragma once
 
-#include "userspace/store/recorder.h"
+#include "userspace/record/recorder.h"
 
 /* One of the two is set. */
 typedef struct {

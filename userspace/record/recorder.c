@@ -1,4 +1,4 @@
-#include "userspace/store/recorder.h"
+#include "userspace/record/recorder.h"
 
 #include "userspace/store/grants.h"
 

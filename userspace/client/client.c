@@ -1,4 +1,4 @@
-#include "userspace/daemon/client.h"
+#include "userspace/client/client.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "userspace/daemon/additions.h"
+#include "userspace/daemon/implicit_inputs.h"
 
 #include "userspace/daemon/memory_files.h"
 

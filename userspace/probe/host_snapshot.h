@@ -3,7 +3,7 @@
 
 #include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
-#include "userspace/launch/account.h"
+#include "userspace/probe/account.h"
 
 /* A run's first line: its user and workspace, git remotes, proxies, mirrors and resolvers. */
 Json *survey_run(const Account *account, const char *cwd, char **environment);

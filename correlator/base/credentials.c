@@ -1,4 +1,4 @@
-#include "userspace/harness/credentials.h"
+#include "correlator/base/credentials.h"
 
 #define TOKEN_BYTES_MIN 16
 #define VALUE_BYTES_MIN 4

@@ -1,4 +1,4 @@
-#include "userspace/launch/stage.h"
+#include "userspace/launch/mount_namespace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "correlator/base/log.h"
 #include "correlator/base/paths.h"
 #include "userspace/harness/harness.h"
-#include "userspace/launch/claim.h"
-#include "userspace/report/terminal.h"
+#include "userspace/launch/run_directory.h"
 
 /* Marks an empty folder that exists only to be mounted on, and that the last run removes. */
 #define MOUNT_POINT_MODE 01711

@@ -1,4 +1,4 @@
-#include "userspace/launch/account.h"
+#include "userspace/probe/account.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Estimates how far a log's clock is from the kernel's, by finding its actions among the events. */
 #pragma once
 
-#include "userspace/store/stream.h"
+#include "userspace/record/stream.h"
 
 typedef struct {
     Micros offset; /* add it to the log's times */

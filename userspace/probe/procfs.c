@@ -1,4 +1,4 @@
-#include "userspace/sensor/procfs.h"
+#include "userspace/probe/procfs.h"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "correlator/correlator.h"
-#include "userspace/harness/redact.h"
+#include "userspace/record/redact.h"
 #include "userspace/store/store.h"
 
 typedef struct Recorder Recorder;
