@@ -35,7 +35,8 @@ $(BUILD)/sidelight: $(OBJECTS)
 # Static, because it starts twice for each tool call, and must run inside any container.
 $(BUILD)/sidelight-hook: userspace/hook/main.c $(wildcard userspace/hook/*.h)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu17 -D_GNU_SOURCE -I. $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -o $@ $<
+	@echo "  CC  $<"
+	@$(CC) -std=gnu17 -D_GNU_SOURCE -I. $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -static -o $@ $<
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -47,11 +48,12 @@ SKELETONS := $(BUILD)/sensor.skel.h $(BUILD)/sensor_6_1.skel.h
 $(BUILD)/sensor_6_1.bpf.o: BPF_VARIANT := -DWITHOUT_CASTS
 $(SKELETONS:.skel.h=.bpf.o): $(wildcard bpf/*)
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) $(BPF_VARIANT) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
-	$(BPFTOOL) gen object $@ $@.full
+	@echo "  BPF $@"
+	@$(CLANG) $(BPF_FLAGS) $(BPF_VARIANT) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
+	@$(BPFTOOL) gen object $@ $@.full
 
 $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
-	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)

@@ -24,13 +24,13 @@ int lsm_file_open(__u64 *arguments)
 {
     if (!lsm_alive)
         lsm_alive = 1;
-    struct mark *mark = current_mark();
-    if (!mark)
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
         return 0;
     struct file *file = (void *)hook_argument(arguments, 0);
     if ((BPF_CORE_READ(file, f_flags) & O_FOR_EXEC) || is_beneath_overlay(file))
         return 0;
-    if (file_note_open(mark, (__u64)file))
+    if (file_note_open(task_state, (__u64)file))
         return -EPERM;
     return 0;
 }
@@ -40,35 +40,35 @@ int lsm_file_permission(__u64 *arguments)
 {
     /* Reads too, for io_uring, whose reads pass no other hook. */
     bool writes = arguments[1] & MAY_WRITE;
-    struct mark *mark = stains_made ? current_mark() : NULL;
-    if (mark && (writes ? mark->stain : tree_of(mark)->stained) &&
+    struct task_state *task_state = taints_made ? current_task_state() : NULL;
+    if (task_state && (writes ? task_state->taint : tree_of(task_state)->tainted) &&
         !is_beneath_overlay((void *)hook_argument(arguments, 0)))
-        flow_note(mark, hook_argument(arguments, 0), writes);
+        flow_note(task_state, hook_argument(arguments, 0), writes);
     return 0;
 }
 
 SEC("lsm/socket_sendmsg")
 int lsm_socket_sendmsg(__u64 *arguments)
 {
-    struct mark *mark = stains_made ? current_mark() : NULL;
-    if (!mark || !mark->stain)
+    struct task_state *task_state = taints_made ? current_task_state() : NULL;
+    if (!task_state || !task_state->taint)
         return 0;
     struct socket *socket = (void *)hook_argument(arguments, 0);
-    flow_note(mark, (__u64)BPF_CORE_READ(socket, file), true);
+    flow_note(task_state, (__u64)BPF_CORE_READ(socket, file), true);
     return 0;
 }
 
 /* LSM hooks run before a read blocks, when the data it will get is not yet written. */
 static __always_inline int after_read(__u64 *arguments, bool of_socket)
 {
-    struct mark *mark = stains_made ? current_mark() : NULL;
+    struct task_state *task_state = taints_made ? current_task_state() : NULL;
     __u64 result = 0;
-    if (!mark || !tree_of(mark)->stained || bpf_get_func_ret(arguments, &result) ||
+    if (!task_state || !tree_of(task_state)->tainted || bpf_get_func_ret(arguments, &result) ||
         (int)result <= 0)
         return 0;
     __u64 subject = hook_argument(arguments, 0);
     struct socket *socket = (void *)subject;
-    flow_note(mark, of_socket ? (__u64)BPF_CORE_READ(socket, file) : subject, false);
+    flow_note(task_state, of_socket ? (__u64)BPF_CORE_READ(socket, file) : subject, false);
     return 0;
 }
 
@@ -96,27 +96,27 @@ int lsm_after_receive(__u64 *arguments)
     return after_read(arguments, true);
 }
 
-static __always_inline void add_entry(struct draft *draft, __u32 which, __u64 *arguments)
+static __always_inline void add_entry(struct event_buffer *buffer, __u32 which, __u64 *arguments)
 {
     const struct path *folder = (void *)hook_argument(arguments, 2 * which);
-    draft_walk(draft, which, (__u64)BPF_CORE_READ(folder, mnt),
-               hook_argument(arguments, 2 * which + 1));
+    buffer_walk(buffer, which, (__u64)BPF_CORE_READ(folder, mnt),
+                hook_argument(arguments, 2 * which + 1));
 }
 
 /* These hooks run before the permission check, so the outcome is not known. */
 static __always_inline int before_entry_change(__u64 *arguments, __u8 kind)
 {
-    struct mark *mark = current_mark();
-    struct draft *draft = mark ? draft_begin(mark, kind) : NULL;
-    if (!draft)
+    struct task_state *task_state = current_task_state();
+    struct event_buffer *buffer = task_state ? buffer_begin(task_state, kind) : NULL;
+    if (!buffer)
         return 0;
     struct dentry *dentry = (void *)hook_argument(arguments, 1);
-    draft->record.outcome = RECORD_ATTEMPTED;
-    record_describe_inode(&draft->record, BPF_CORE_READ(dentry, d_inode));
-    add_entry(draft, 0, arguments);
+    buffer->record.outcome = RECORD_ATTEMPTED;
+    record_describe_inode(&buffer->record, BPF_CORE_READ(dentry, d_inode));
+    add_entry(buffer, 0, arguments);
     if (kind == RECORD_RENAME)
-        add_entry(draft, 1, arguments);
-    draft_send(draft, mark, draft->maybe_secret ? IMPORTANT : ROUTINE);
+        add_entry(buffer, 1, arguments);
+    buffer_send(buffer, task_state, buffer->maybe_secret ? IMPORTANT : ROUTINE);
     return 0;
 }
 
@@ -135,9 +135,9 @@ int lsm_path_rename(__u64 *arguments)
 /* The protocol's own functions, on return: unlike the LSM hooks they know what came of the call. */
 static __always_inline int after_socket_call(__u64 *arguments, __u8 kind, bool has_address)
 {
-    struct mark *mark = current_mark();
+    struct task_state *task_state = current_task_state();
     __u64 result = 0;
-    if (!mark || bpf_get_func_ret(arguments, &result))
+    if (!task_state || bpf_get_func_ret(arguments, &result))
         return 0;
     struct socket *socket = (void *)hook_argument(arguments, 0);
     struct socket_call call = {(__u64)BPF_CORE_READ(socket, sk), (int)result, .kind = kind};
@@ -146,7 +146,7 @@ static __always_inline int after_socket_call(__u64 *arguments, __u8 kind, bool h
         address = BPF_CORE_READ((struct msghdr *)address, msg_name);
     if (has_address && address)
         bpf_probe_read_kernel(&call.named, sizeof call.named, address);
-    network_note(mark, &call);
+    network_note(task_state, &call);
     return 0;
 }
 
@@ -165,10 +165,10 @@ int lsm_datagram_connect(__u64 *arguments)
 SEC("fexit/unix_stream_connect")
 int lsm_local_connect_if_present(__u64 *arguments)
 {
-    struct mark *mark = current_mark();
+    struct task_state *task_state = current_task_state();
     __u64 result = 0;
-    if (mark && !bpf_get_func_ret(arguments, &result))
-        network_note_local(mark,
+    if (task_state && !bpf_get_func_ret(arguments, &result))
+        network_note_local(task_state,
                            (__u64)BPF_CORE_READ((struct socket *)hook_argument(arguments, 0), sk),
                            (int)result, 0);
     return 0;

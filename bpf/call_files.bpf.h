@@ -40,9 +40,9 @@ static __always_inline __u32 skip_descriptor_prefix(const char *path, int *fd)
 }
 
 /* Appends a path as the process typed it, after the folder that it is relative to. */
-__noinline int draft_add_typed(struct draft *draft, __u32 which, int fd, __u64 address)
+__noinline int buffer_add_typed(struct event_buffer *buffer, __u32 which, int fd, __u64 address)
 {
-    if (!draft)
+    if (!buffer)
         return 0;
     const char *path = (const char *)address;
     path += skip_descriptor_prefix(path, &fd);
@@ -51,12 +51,12 @@ __noinline int draft_add_typed(struct draft *draft, __u32 which, int fd, __u64 a
     struct task_struct *task = bpf_get_current_task_btf();
     struct fs_struct *folders = BPF_CORE_READ(task, fs);
     if (first != '/')
-        draft_add_path(draft, which, fd == AT_FDCWD ? &folders->pwd : &current_file(fd)->f_path);
+        buffer_add_path(buffer, which, fd == AT_FDCWD ? &folders->pwd : &current_file(fd)->f_path);
     if (!address)
         return 0;
-    char *end = &draft->text[draft->used & TEXT_MASK];
-    draft_took_string(draft, which, bpf_probe_read_user_str(end, PATH_BYTES_MAX, path));
-    draft->record.flags |= RECORD_UNVERIFIED;
+    char *end = &buffer->text[buffer->used & TEXT_MASK];
+    buffer_took_string(buffer, which, bpf_probe_read_user_str(end, PATH_BYTES_MAX, path));
+    buffer->record.flags |= RECORD_UNVERIFIED;
     return 0;
 }
 
@@ -133,23 +133,23 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
     }
 }
 
-__noinline int note_file_call(struct mark *mark, const struct syscall *call)
+__noinline int note_file_call(struct task_state *task_state, const struct syscall *call)
 {
-    if (!mark || !call || outcome_of(call->result) == RECORD_ATTEMPTED)
+    if (!task_state || !call || outcome_of(call->result) == RECORD_ATTEMPTED)
         return 0;
     struct file_call file = describe_file_call(call);
     bool hooked = with_lsm && (file.kind == RECORD_UNLINK || file.kind == RECORD_RENAME);
     if (!file.kind || hooked || (file.kind == RECORD_CHMOD && !(file.number & SET_ID_BITS)))
         return 0;
-    struct draft *draft = draft_begin(mark, file.kind);
-    if (!draft)
+    struct event_buffer *buffer = buffer_begin(task_state, file.kind);
+    if (!buffer)
         return 0;
-    draft->record.outcome = outcome_of(call->result);
-    draft->record.number = file.number;
-    draft->record.flags = file.flags;
-    draft_add_typed(draft, 0, file.folders[0], file.paths[0]);
+    buffer->record.outcome = outcome_of(call->result);
+    buffer->record.number = file.number;
+    buffer->record.flags = file.flags;
+    buffer_add_typed(buffer, 0, file.folders[0], file.paths[0]);
     if (file.paths[1])
-        draft_add_typed(draft, 1, file.folders[1], file.paths[1]);
-    draft_send(draft, mark, file.kind == RECORD_UNLINK ? ROUTINE : IMPORTANT);
+        buffer_add_typed(buffer, 1, file.folders[1], file.paths[1]);
+    buffer_send(buffer, task_state, file.kind == RECORD_UNLINK ? ROUTINE : IMPORTANT);
     return 0;
 }

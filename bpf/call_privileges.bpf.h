@@ -20,11 +20,12 @@ static __always_inline struct task_struct *latest_tracee(void)
 }
 
 /* In a pid namespace of the tree's own, every pid is of the tree. */
-static __always_inline void name_pid(struct record *record, const struct mark *mark, __u64 pid)
+static __always_inline void name_pid(struct record *record, const struct task_state *task_state,
+                                     __u64 pid)
 {
     record->number = pid;
-    if (own_pid(bpf_get_current_task_btf()) == mark->pid)
-        record->flags |= RECORD_ASTRAY;
+    if (own_pid(bpf_get_current_task_btf()) == task_state->pid)
+        record->flags |= RECORD_PID_UNPLACED;
 }
 
 static __always_inline bool loads_or_grabs_bpf(__u32 command)
@@ -34,26 +35,27 @@ static __always_inline bool loads_or_grabs_bpf(__u32 command)
 }
 
 /* Returns false if the call is not to be recorded. */
-static __always_inline bool
-describe_privileged_call(const struct mark *mark, const struct syscall *call, struct record *record)
+static __always_inline bool describe_privileged_call(const struct task_state *task_state,
+                                                     const struct syscall *call,
+                                                     struct record *record)
 {
     const __u64 *given = call->arguments;
     switch (call->call) {
     case CALL_PTRACE:
         record->kind = RECORD_PTRACE;
         if (call->result < 0)
-            name_pid(record, mark, given[1]);
+            name_pid(record, task_state, given[1]);
         else
-            name_task(record, mark, latest_tracee());
+            name_task(record, task_state, latest_tracee());
         return given[0] == PTRACE_ATTACH || given[0] == PTRACE_SEIZE;
     case CALL_PROCESS_VM:
         record->kind = RECORD_PROCESS_VM;
-        name_pid(record, mark, given[0]);
+        name_pid(record, task_state, given[0]);
         return !latest_tracee();
     case CALL_KILL: /* signals that arrive are seen where they are made */
         record->kind = RECORD_SIGNAL;
         record->bytes = (__u32)given[1];
-        name_pid(record, mark, given[0]);
+        name_pid(record, task_state, given[0]);
         return call->result < 0 && (int)given[0] > 0 && record->bytes;
     case CALL_FSOPEN:
         record->kind = RECORD_MOUNT;
@@ -66,7 +68,7 @@ describe_privileged_call(const struct mark *mark, const struct syscall *call, st
     case CALL_SETUID:
         record->kind = RECORD_CREDENTIALS;
         record->number = current_user();
-        return record->number != mark->user;
+        return record->number != task_state->user;
     case CALL_BPF:
         record->kind = RECORD_BPF;
         record->number = given[0];
@@ -83,39 +85,40 @@ describe_privileged_call(const struct mark *mark, const struct syscall *call, st
     }
 }
 
-__noinline int note_privileged_call(struct mark *mark, const struct syscall *call)
+__noinline int note_privileged_call(struct task_state *task_state, const struct syscall *call)
 {
-    if (!mark || !call)
+    if (!task_state || !call)
         return 0;
     /* Before its first send, which may be a query on a socket that was never connected. */
     if (call->call == CALL_SOCKET &&
         ((__u32)call->arguments[0] == AF_INET || (__u32)call->arguments[0] == AF_INET6))
-        mark->networked = 1;
+        task_state->networked = 1;
     struct record record;
-    record_init(&record, mark, 0);
+    record_init(&record, task_state, 0);
     record.outcome = outcome_of(call->result);
     /* A module that is refused for its content was still an attempt to load one. */
     bool failed = record.outcome == RECORD_ATTEMPTED && call->call != CALL_MODULE;
-    if (failed || !describe_privileged_call(mark, call, &record))
+    if (failed || !describe_privileged_call(task_state, call, &record))
         return 0;
     if (record.kind == RECORD_CREDENTIALS)
-        mark->user = record.number;
-    fold_note(mark, &record, record.kind == RECORD_CREDENTIALS ? record.time : 0);
+        task_state->user = record.number;
+    dedup_note(task_state, &record, record.kind == RECORD_CREDENTIALS ? record.time : 0);
     return 0;
 }
 
 SEC("tp_btf/signal_generate")
 int privileges_signal(__u64 *arguments)
 {
-    struct mark *mark = current_mark();
-    struct kernel_siginfo *details = mark ? (void *)hook_argument(arguments, 1) : SEND_SIG_PRIV;
+    struct task_state *task_state = current_task_state();
+    struct kernel_siginfo *details =
+        task_state ? (void *)hook_argument(arguments, 1) : SEND_SIG_PRIV;
     /* The kernel's own signals are marked so, or have a positive code. */
     if (details == SEND_SIG_PRIV || (details && BPF_CORE_READ(details, si_code) > 0))
         return 0;
     struct record record;
-    record_init(&record, mark, RECORD_SIGNAL);
+    record_init(&record, task_state, RECORD_SIGNAL);
     record.bytes = (__u32)arguments[0];
-    name_task(&record, mark, (void *)hook_argument(arguments, 2));
+    name_task(&record, task_state, (void *)hook_argument(arguments, 2));
     /* A signal to one's own process group also reaches whoever started the tree. */
     struct task_struct *task = bpf_get_current_task_btf();
     struct task_struct *target = (void *)hook_argument(arguments, 2);
@@ -125,6 +128,6 @@ int privileges_signal(__u64 *arguments)
                                                  BPF_CORE_READ(target, signal, pids[PIDTYPE_PGID]);
     if ((record.flags & RECORD_OUTSIDE) && !to_group &&
         !(BPF_CORE_READ(target, flags) & PF_EXITING))
-        fold_note(mark, &record, 0);
+        dedup_note(task_state, &record, 0);
     return 0;
 }

@@ -9,7 +9,7 @@
 
 #define MESSAGES_MAX 1024
 #define DNS_PORT 53
-#define PEEKS_A_CONNECTION 3 /* a proxy's greeting and request, and then TLS's hello */
+#define SAMPLES_A_CONNECTION 3 /* a proxy's greeting and request, and then TLS's hello */
 
 __u32 anyone_resolving;
 
@@ -39,7 +39,7 @@ static __always_inline __u64 named_address(const struct syscall *call)
 }
 
 struct message_batch {
-    struct mark *mark;
+    struct task_state *task_state;
     struct socket_call *call;
     __u64 headers;
     __u64 word;
@@ -55,13 +55,13 @@ static long note_batched_message(__u32 index, struct message_batch *batch)
     bpf_probe_read_user(&address, sizeof address, (void *)header);
     batch->call->result = sent ?: 1;
     read_address(batch->call, batch->word == 4 ? (__u32)address : address);
-    network_note_send(batch->mark, batch->call);
+    network_note_send(batch->task_state, batch->call);
     return 0;
 }
 
-__noinline int note_socket_call(struct mark *mark, const struct syscall *call)
+__noinline int note_socket_call(struct task_state *task_state, const struct syscall *call)
 {
-    if (!mark || !call)
+    if (!task_state || !call)
         return 0;
     __u64 file = call->call == CALL_ACCEPT ? file_at(call->result) : written_file(call);
     struct socket_call seen_call = {
@@ -76,43 +76,43 @@ __noinline int note_socket_call(struct mark *mark, const struct syscall *call)
     if (!seen_call.sock)
         return 0;
     if (call->call == CALL_SENDMMSG) {
-        struct message_batch batch = {mark, &seen_call, call->arguments[1], call->word};
+        struct message_batch batch = {task_state, &seen_call, call->arguments[1], call->word};
         bpf_loop(call->result < MESSAGES_MAX ? call->result : MESSAGES_MAX, note_batched_message,
                  &batch, 0);
         return 0;
     }
     read_address(&seen_call, named_address(call));
     if (call->call == CALL_CONNECT && seen_call.named.family == AF_UNIX)
-        return network_note_local(mark, seen_call.sock, call->result, call->arguments[1]);
-    return with_lsm && call->call == CALL_CONNECT ? 0 : network_note(mark, &seen_call);
+        return network_note_local(task_state, seen_call.sock, call->result, call->arguments[1]);
+    return with_lsm && call->call == CALL_CONNECT ? 0 : network_note(task_state, &seen_call);
 }
 
 /* Sends up the start of the call's first buffer. */
-static __always_inline void send_peek(struct mark *mark, const struct syscall *call,
-                                      const struct record *about)
+static __always_inline void send_sample(struct task_state *task_state, const struct syscall *call,
+                                        const struct record *about)
 {
-    __u64 buffer = call->arguments[1];
+    __u64 address = call->arguments[1];
     __u64 size = call->arguments[2];
     if (call->call == CALL_SENDMSG || call->call == CALL_SENDMMSG || call->call == CALL_RECVMSG)
-        buffer = user_word(call, buffer + 2 * call->word);
+        address = user_word(call, address + 2 * call->word);
     if (call->call != CALL_WRITE && call->call != CALL_SENDTO && call->call != CALL_READ) {
-        size = user_word(call, buffer + call->word);
-        buffer = user_word(call, buffer);
+        size = user_word(call, address + call->word);
+        address = user_word(call, address);
     }
     if (call->result > 0 && (__u64)call->result < size)
         size = call->result;
-    struct draft *draft = draft_begin(mark, about->kind);
-    if (!draft)
+    struct event_buffer *buffer = buffer_begin(task_state, about->kind);
+    if (!buffer)
         return;
-    draft->record = *about;
-    draft->record.flags = mark->stain ? RECORD_STAINED : 0;
+    buffer->record = *about;
+    buffer->record.flags = task_state->taint ? RECORD_TAINTED : 0;
     asm volatile("" : "+r"(size)); /* keeps the bound below on the register that is passed */
-    if (size > PEEK_BYTES)
-        size = PEEK_BYTES;
+    if (size > SAMPLE_BYTES)
+        size = SAMPLE_BYTES;
     /* A name that is lost only leaves an address without one, which is no loss of an event. */
-    if (!bpf_probe_read_user(draft->text, size, (void *)buffer))
-        ring_put(&draft->record, sizeof draft->record + size, ROUTINE);
-    draft_release(draft);
+    if (!bpf_probe_read_user(buffer->text, size, (void *)address))
+        ring_put(&buffer->record, sizeof buffer->record + size, ROUTINE);
+    buffer_release(buffer);
 }
 
 /* A request to a proxy names its host each time, as in "GET http://". */
@@ -123,37 +123,38 @@ static __always_inline bool is_proxy_request(const struct syscall *call)
     return (start[8] == ':' && start[9] == '/') || (start[9] == ':' && start[10] == '/');
 }
 
-__noinline int peek_at_send(struct mark *mark, const struct syscall *call)
+__noinline int sniff_send(struct task_state *task_state, const struct syscall *call)
 {
-    if (!mark || !call)
+    if (!task_state || !call)
         return 0;
     struct socket_call sending = {(__u64)sock_of((void *)written_file(call)), 1,
                                   .kind = RECORD_SEND};
     if (!sending.sock)
         return 0;
     struct record record;
-    record_init(&record, mark, RECORD_PEEK_OUT);
+    record_init(&record, task_state, RECORD_SAMPLE_OUT);
     read_address(&sending, named_address(call));
     if (!find_remote(&sending, &record))
         return 0;
     struct connection *connection = bpf_map_lookup_elem(&connections, &sending.sock);
     if (record.remote.port == DNS_PORT && record.remote.protocol == IPPROTO_UDP) {
-        struct connection query = {.tree = mark->tree, .pid = mark->pid, .remote = record.remote};
+        struct connection query = {
+            .tree = task_state->tree, .pid = task_state->pid, .remote = record.remote};
         bpf_map_update_elem(&connections, &sending.sock, &query, BPF_ANY);
-        mark->resolving = anyone_resolving = 1;
+        task_state->resolving = anyone_resolving = 1;
     } else if (!connection || connection->remote.protocol != IPPROTO_TCP ||
-               (connection->peeks >= PEEKS_A_CONNECTION && !is_proxy_request(call))) {
+               (connection->samples >= SAMPLES_A_CONNECTION && !is_proxy_request(call))) {
         return 0;
     } else {
-        connection->peeks++;
+        connection->samples++;
     }
-    send_peek(mark, call, &record);
+    send_sample(task_state, call, &record);
     return 0;
 }
 
-__noinline int peek_at_answer(struct mark *mark, const struct syscall *call)
+__noinline int sniff_answer(struct task_state *task_state, const struct syscall *call)
 {
-    if (!mark || !call)
+    if (!task_state || !call)
         return 0;
     __u64 sock = (__u64)sock_of((void *)file_at(call->arguments[0]));
     struct connection *query = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
@@ -161,8 +162,8 @@ __noinline int peek_at_answer(struct mark *mark, const struct syscall *call)
         query->remote.socket != socket_id((void *)sock))
         return 0;
     struct record record;
-    record_init(&record, mark, RECORD_PEEK_IN);
+    record_init(&record, task_state, RECORD_SAMPLE_IN);
     record.remote = query->remote;
-    send_peek(mark, call, &record);
+    send_sample(task_state, call, &record);
     return 0;
 }

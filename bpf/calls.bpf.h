@@ -24,20 +24,20 @@ static __always_inline void sample_call(void)
 {
     if (++calls_on_cpu[bpf_get_smp_processor_id() & (CPUS_MAX - 1)][0] % CALLS_A_SAMPLE)
         return;
-    struct mark *mark = current_mark();
-    if (!mark)
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
         return;
     __u64 now = bpf_ktime_get_boot_ns();
-    if (now - mark->calls_since > BURST_NS && mark->calls < burst_calls) {
-        mark->calls_since = now;
-        mark->calls = 0;
+    if (now - task_state->calls_since > BURST_NS && task_state->calls < burst_calls) {
+        task_state->calls_since = now;
+        task_state->calls = 0;
     }
-    if (mark->calls >= burst_calls || (mark->calls += CALLS_A_SAMPLE) < burst_calls)
+    if (task_state->calls >= burst_calls || (task_state->calls += CALLS_A_SAMPLE) < burst_calls)
         return;
     struct record record;
-    record_init(&record, mark, RECORD_BURST);
-    record.number = mark->calls;
-    record_send(&record, mark, ROUTINE);
+    record_init(&record, task_state, RECORD_BURST);
+    record.number = task_state->calls;
+    record_send(&record, task_state, ROUTINE);
 }
 
 /* A reader can wake and act before the writer's call returns, so a write is noted on entry. */
@@ -45,34 +45,35 @@ SEC("tp_btf/sys_enter")
 int calls_enter(__u64 *arguments)
 {
     enum call which = call_of(arguments[1]);
-    struct mark *mark = which >= CALL_SOCKETCALL ? current_mark() : NULL;
-    if (!mark || !(mark->stain || mark->networked))
+    struct task_state *task_state = which >= CALL_SOCKETCALL ? current_task_state() : NULL;
+    if (!task_state || !(task_state->taint || task_state->networked))
         return 0;
     struct syscall call;
     syscall_read(&call, (void *)arguments[0], which);
     if (call.call < CALL_WRITE)
         return 0;
-    if (mark->networked && call.call < CALL_WRITE_OTHER)
-        peek_at_send(mark, &call);
-    if (mark->stain && !with_lsm)
-        flow_note(mark, written_file(&call), true);
+    if (task_state->networked && call.call < CALL_WRITE_OTHER)
+        sniff_send(task_state, &call);
+    if (task_state->taint && !with_lsm)
+        flow_note(task_state, written_file(&call), true);
     return 0;
 }
 
-static __always_inline void after_transfer(struct mark *mark, const struct syscall *call)
+static __always_inline void after_transfer(struct task_state *task_state,
+                                           const struct syscall *call)
 {
     bool reads = call->call <= CALL_READ_OTHER;
-    if (call->call <= CALL_RECVMSG && mark->resolving)
-        peek_at_answer(mark, call);
+    if (call->call <= CALL_RECVMSG && task_state->resolving)
+        sniff_answer(task_state, call);
     if (with_lsm)
         return;
-    if (tree_of(mark)->stained && (reads || call->call >= CALL_SENDFILE)) {
-        flow_note(mark, file_at(call->arguments[call->call == CALL_SENDFILE]), false);
-        if (!reads && mark->stain)
-            flow_note(mark, written_file(call), true);
+    if (tree_of(task_state)->tainted && (reads || call->call >= CALL_SENDFILE)) {
+        flow_note(task_state, file_at(call->arguments[call->call == CALL_SENDFILE]), false);
+        if (!reads && task_state->taint)
+            flow_note(task_state, written_file(call), true);
     }
     if (!reads)
-        note_socket_call(mark, call);
+        note_socket_call(task_state, call);
 }
 
 SEC("tp_btf/sys_exit")
@@ -84,14 +85,14 @@ int calls_exit(__u64 *arguments)
     enum call which = call_of(regs->orig_ax);
     bool opens = which <= CALL_OPEN_OTHER;
     bool reads = !opens && which <= CALL_READ_OTHER;
-    if (which == CALL_IGNORED || (reads && (result <= 0 || !(stains_made || anyone_resolving))) ||
+    if (which == CALL_IGNORED || (reads && (result <= 0 || !(taints_made || anyone_resolving))) ||
         (opens && (result < 0 ? outcome_of(result) != RECORD_DENIED : with_lsm)))
         return 0;
-    struct mark *mark = current_mark();
-    if (!mark)
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
         return 0;
     if (opens && result >= 0) {
-        file_note_open(mark, file_at(result));
+        file_note_open(task_state, file_at(result));
         return 0;
     }
 
@@ -100,14 +101,14 @@ int calls_exit(__u64 *arguments)
     call.result = result;
     if (call.call >= CALL_WRITE || (call.call >= CALL_READ && call.call <= CALL_READ_OTHER)) {
         if (result > 0)
-            after_transfer(mark, &call);
+            after_transfer(task_state, &call);
     } else if (call.call >= CALL_LISTEN) {
         if (call.call != CALL_CONNECT || !with_lsm || result == -EACCES)
-            note_socket_call(mark, &call);
+            note_socket_call(task_state, &call);
     } else if (call.call >= CALL_FSOPEN) {
-        note_privileged_call(mark, &call);
+        note_privileged_call(task_state, &call);
     } else if (call.call != CALL_IGNORED) {
-        note_file_call(mark, &call);
+        note_file_call(task_state, &call);
     }
     return 0;
 }

@@ -24,12 +24,13 @@ struct {
 } secret_files SEC(".maps");
 
 /* Set for the low bits of each inode number that was ever in that table. */
-__u8 secret_inodes[SIEVE_SLOTS];
+__u8 secret_inodes[PREFILTER_SLOTS];
 
 static __always_inline __u32 *secret_file(const struct record_file_id *id)
 {
     struct record_file_id key = {id->inode, id->device};
-    return secret_inodes[id->inode % SIEVE_SLOTS] ? bpf_map_lookup_elem(&secret_files, &key) : NULL;
+    return secret_inodes[id->inode % PREFILTER_SLOTS] ? bpf_map_lookup_elem(&secret_files, &key)
+                                                      : NULL;
 }
 
 /* Executables, with the bits of the secrets that they may read. An interpreter has READS_BY_SCRIPT.
@@ -45,9 +46,9 @@ struct {
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 4096);
-    __type(key, struct passage);
+    __type(key, struct destination);
     __type(value, __u8);
-} passages SEC(".maps");
+} allowed_destinations SEC(".maps");
 
 /* Socket cookie to the pid that made it. The task that is running when a packet leaves may be
  * anyone's. */
@@ -73,14 +74,14 @@ static __always_inline __u32 rights_of(struct inode *inode, __u64 argv)
     return hint_bits(&hint);
 }
 
-static __always_inline void open_passage_to_server(__u16 port)
+static __always_inline void allow_own_server(__u16 port)
 {
-    struct passage own = {.port = bpf_htons(port)};
+    struct destination own = {.port = bpf_htons(port)};
     __u8 open = 1;
-    bpf_map_update_elem(&passages, &own, &open, BPF_ANY);
+    bpf_map_update_elem(&allowed_destinations, &own, &open, BPF_ANY);
 }
 
-static __always_inline bool may_pass(__u64 cookie, struct passage *to, __u16 own_port)
+static __always_inline bool may_pass(__u64 cookie, struct destination *to, __u16 own_port)
 {
     __u32 *maker = bpf_map_lookup_elem(&socket_makers, &cookie);
     if (maker && *maker == harness_pid)
@@ -89,21 +90,21 @@ static __always_inline bool may_pass(__u64 cookie, struct passage *to, __u16 own
     bool loopback = v4 ? bpf_ntohl(to->address[3]) >> 24 == LOOPBACK_NET
                        : !to->address[0] && !to->address[1] && !to->address[2] &&
                              to->address[3] == bpf_htonl(1);
-    struct passage server = {.port = to->port};
-    struct passage self = {.port = own_port};
-    if (loopback &&
-        (bpf_map_lookup_elem(&passages, &server) || bpf_map_lookup_elem(&passages, &self)))
+    struct destination server = {.port = to->port};
+    struct destination self = {.port = own_port};
+    if (loopback && (bpf_map_lookup_elem(&allowed_destinations, &server) ||
+                     bpf_map_lookup_elem(&allowed_destinations, &self)))
         return true;
     to->port = 0;
-    return bpf_map_lookup_elem(&passages, to) != NULL;
+    return bpf_map_lookup_elem(&allowed_destinations, to) != NULL;
 }
 
 SEC("cgroup/sock_create")
 int contain_socket(struct bpf_sock *socket)
 {
-    struct mark *mark = current_mark();
+    struct task_state *task_state = current_task_state();
     __u64 cookie = bpf_get_socket_cookie(socket);
-    __u32 pid = mark ? mark->pid : 0;
+    __u32 pid = task_state ? task_state->pid : 0;
     if (pid)
         bpf_map_update_elem(&socket_makers, &cookie, &pid, BPF_ANY);
     return 1;
@@ -113,14 +114,14 @@ int contain_socket(struct bpf_sock *socket)
 SEC("cgroup/connect4")
 int contain_connect4(struct bpf_sock_addr *call)
 {
-    struct passage to = {{0, 0, bpf_htonl(0xffff), call->user_ip4}, call->user_port};
+    struct destination to = {{0, 0, bpf_htonl(0xffff), call->user_ip4}, call->user_port};
     return !sealed || may_pass(bpf_get_socket_cookie(call), &to, 0);
 }
 
 SEC("cgroup/connect6")
 int contain_connect6(struct bpf_sock_addr *call)
 {
-    struct passage to = {
+    struct destination to = {
         {call->user_ip6[0], call->user_ip6[1], call->user_ip6[2], call->user_ip6[3]},
         call->user_port};
     return !sealed || may_pass(bpf_get_socket_cookie(call), &to, 0);
@@ -131,7 +132,7 @@ int contain_packet(struct __sk_buff *packet)
 {
     if (!sealed)
         return 1;
-    struct passage to = {{0, 0, bpf_htonl(0xffff)}};
+    struct destination to = {{0, 0, bpf_htonl(0xffff)}};
     __u16 ports[2] = {};
     __u8 first = 0;
     bpf_skb_load_bytes(packet, 0, &first, 1);

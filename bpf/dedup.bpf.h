@@ -1,6 +1,6 @@
 /*
- * Folding repeats. An event's first time is a record. Its second is a RECORD_FOLDING record that
- * the sensor holds back; later ones only raise a count, sent when the process image or the
+ * Deduplicating events. An event's first time is a record. Its second is a RECORD_REPEATED record
+ * that the sensor holds back; later ones only raise a count, sent when the process image or the
  * epoch ends.
  */
 #pragma once
@@ -28,7 +28,7 @@ struct {
 } repeats SEC(".maps");
 
 /* Random, so that a process can't craft an event that looks like an earlier one. */
-const volatile __u64 fold_seed;
+const volatile __u64 fingerprint_seed;
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
 {
@@ -36,33 +36,35 @@ static __always_inline __u64 mix(__u64 hash, __u64 value)
     return hash ^ (hash >> 29);
 }
 
-static __always_inline __u64 fingerprint(const struct mark *mark, __u8 kind, __u64 subject)
+static __always_inline __u64 fingerprint_of(const struct task_state *task_state, __u8 kind,
+                                            __u64 subject)
 {
-    __u64 context = (__u64)tree_of(mark)->epoch << 8 | kind;
-    return mix(mix(mix(fold_seed, mark->image), context), subject) | 1;
+    __u64 context = (__u64)tree_of(task_state)->epoch << 8 | kind;
+    return mix(mix(mix(fingerprint_seed, task_state->image), context), subject) | 1;
 }
 
 /*
  * A fingerprint whose slot follows the inode's number. Files that are opened in a row mostly have
  * numbers that lie close, so their slots share cache lines.
  */
-static __always_inline __u64 fingerprint_near(const struct mark *mark, __u8 kind, __u64 subject,
-                                              __u64 use, __u64 inode)
+static __always_inline __u64 fingerprint_by_inode(const struct task_state *task_state, __u8 kind,
+                                                  __u64 subject, __u64 use, __u64 inode)
 {
     const __u64 slot_bits = (__u64)(SEEN_SLOTS - 1) << SLOT_SHIFT;
-    __u64 base = fingerprint(mark, kind, use);
+    __u64 base = fingerprint_of(task_state, kind, use);
     return ((mix(base, subject) | 1) & ~slot_bits) | ((base + (inode << SLOT_SHIFT)) & slot_bits);
 }
 
-static __always_inline __u64 *seen_slot(__u64 print)
+static __always_inline __u64 *seen_slot(__u64 fingerprint)
 {
-    return &seen[(print >> SLOT_SHIFT) & (SEEN_SLOTS - 1)];
+    return &seen[(fingerprint >> SLOT_SHIFT) & (SEEN_SLOTS - 1)];
 }
 
-/* Counts the event if it is already being folded. */
-static __always_inline bool fold_absorb(__u64 print, __u64 bytes)
+/* Counts the event if it is already being deduplicated. */
+static __always_inline bool dedup_count_repeat(__u64 fingerprint, __u64 bytes)
 {
-    struct repeat *repeat = *seen_slot(print) == print ? bpf_map_lookup_elem(&repeats, &print) : 0;
+    struct repeat *repeat =
+        *seen_slot(fingerprint) == fingerprint ? bpf_map_lookup_elem(&repeats, &fingerprint) : 0;
     if (!repeat)
         return false;
     __sync_fetch_and_add(&repeat->count, 1);
@@ -71,82 +73,83 @@ static __always_inline bool fold_absorb(__u64 print, __u64 bytes)
 }
 
 struct flush {
-    struct mark *mark;
-    __u64 print;
+    struct task_state *task_state;
+    __u64 fingerprint;
 };
 
 static long flush_one_repeat(__u32 index, struct flush *flush)
 {
-    __u64 print = flush->print;
-    struct repeat *repeat = bpf_map_lookup_elem(&repeats, &print);
+    __u64 fingerprint = flush->fingerprint;
+    struct repeat *repeat = bpf_map_lookup_elem(&repeats, &fingerprint);
     if (!repeat)
         return 1;
     struct record record;
-    record_init(&record, flush->mark, RECORD_REPEATS);
-    record.fold = print;
+    record_init(&record, flush->task_state, RECORD_REPEATS);
+    record.fingerprint = fingerprint;
     record.count = repeat->count;
     record.bytes = repeat->bytes;
     if (!ring_put(&record, sizeof record, IMPORTANT))
-        count_lost(flush->mark, record.count);
-    flush->print = repeat->next;
-    bpf_map_delete_elem(&repeats, &print);
+        count_lost(flush->task_state, record.count);
+    flush->fingerprint = repeat->next;
+    bpf_map_delete_elem(&repeats, &fingerprint);
     return 0;
 }
 
-__noinline int fold_flush(struct mark *mark)
+__noinline int dedup_flush(struct task_state *task_state)
 {
-    if (!mark || !mark->repeats)
+    if (!task_state || !task_state->repeats)
         return 0;
-    struct flush flush = {mark, __sync_lock_test_and_set(&mark->repeats, 0)};
+    struct flush flush = {task_state, __sync_lock_test_and_set(&task_state->repeats, 0)};
     bpf_loop(REPEATS_MAX, flush_one_repeat, &flush, 0);
     return 0;
 }
 
 /* A process that lives long would otherwise fill the table with counts that are complete. */
-static __always_inline void fold_flush_old(struct mark *mark)
+static __always_inline void dedup_flush_old(struct task_state *task_state)
 {
-    if (mark->epoch != tree_of(mark)->epoch) {
-        mark->epoch = tree_of(mark)->epoch;
-        fold_flush(mark);
+    if (task_state->epoch != tree_of(task_state)->epoch) {
+        task_state->epoch = tree_of(task_state)->epoch;
+        dedup_flush(task_state);
     }
 }
 
 /* Sends an event that may repeat. When the table is full, repeats go out one by one. */
-static __always_inline void fold_send(struct draft *draft, struct mark *mark, __u64 print,
-                                      enum urgency urgency)
+static __always_inline void dedup_send(struct event_buffer *buffer, struct task_state *task_state,
+                                       __u64 fingerprint, enum urgency urgency)
 {
-    struct repeat fresh = {.count = 1, .bytes = draft->record.bytes};
+    struct repeat fresh = {.count = 1, .bytes = buffer->record.bytes};
     struct repeat *repeat = NULL;
-    if (*seen_slot(print) == print && !bpf_map_update_elem(&repeats, &print, &fresh, BPF_NOEXIST))
-        repeat = bpf_map_lookup_elem(&repeats, &print);
+    if (*seen_slot(fingerprint) == fingerprint &&
+        !bpf_map_update_elem(&repeats, &fingerprint, &fresh, BPF_NOEXIST))
+        repeat = bpf_map_lookup_elem(&repeats, &fingerprint);
     if (!repeat) {
-        if (draft_send(draft, mark, urgency))
-            *seen_slot(print) = print;
+        if (buffer_send(buffer, task_state, urgency))
+            *seen_slot(fingerprint) = fingerprint;
         return;
     }
-    repeat->next = __sync_lock_test_and_set(&mark->repeats, print);
-    draft->record.fold = print;
-    draft->record.flags |= RECORD_FOLDING;
+    repeat->next = __sync_lock_test_and_set(&task_state->repeats, fingerprint);
+    buffer->record.fingerprint = fingerprint;
+    buffer->record.flags |= RECORD_REPEATED;
     /* If this one is dropped, the sensor finds a count with no record and adds it to the losses. */
-    ring_put(&draft->record, sizeof draft->record + (draft->used & TEXT_MASK), urgency);
-    draft_release(draft);
+    ring_put(&buffer->record, sizeof buffer->record + (buffer->used & TEXT_MASK), urgency);
+    buffer_release(buffer);
 }
 
 /* Sends a record that has no text. `subject` tells apart those that its fields don't. */
-__noinline int fold_note(struct mark *mark, const struct record *record, __u64 subject)
+__noinline int dedup_note(struct task_state *task_state, const struct record *record, __u64 subject)
 {
-    if (!mark || !record)
+    if (!task_state || !record)
         return 0;
     __u64 fields = (__u64)record->number << 32 | record->flags << 8 | record->outcome;
-    __u64 print =
-        fingerprint(mark, record->kind,
-                    mix(mix(subject, fields), record->kind == RECORD_SIGNAL ? record->bytes : 0));
-    if (fold_absorb(print, record->kind == RECORD_SEND ? record->bytes : 0))
+    __u64 fingerprint = fingerprint_of(
+        task_state, record->kind,
+        mix(mix(subject, fields), record->kind == RECORD_SIGNAL ? record->bytes : 0));
+    if (dedup_count_repeat(fingerprint, record->kind == RECORD_SEND ? record->bytes : 0))
         return 0;
-    struct draft *draft = draft_begin(mark, record->kind);
-    if (draft) {
-        draft->record = *record;
-        fold_send(draft, mark, print, IMPORTANT);
+    struct event_buffer *buffer = buffer_begin(task_state, record->kind);
+    if (buffer) {
+        buffer->record = *record;
+        dedup_send(buffer, task_state, fingerprint, IMPORTANT);
     }
     return 0;
 }

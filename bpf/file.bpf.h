@@ -13,10 +13,10 @@ static __always_inline struct task_struct *task_of_proc_file(struct inode *inode
 }
 
 /* Returns true if the open is to be refused. */
-__noinline int file_note_open(struct mark *mark, __u64 file_address)
+__noinline int file_note_open(struct task_state *task_state, __u64 file_address)
 {
     struct file *file = (void *)file_address;
-    if (!mark || !file)
+    if (!task_state || !file)
         return 0;
     __u32 mode = LOAD(file->f_mode);
     __u32 access =
@@ -28,50 +28,50 @@ __noinline int file_note_open(struct mark *mark, __u64 file_address)
 
     struct record_file_id id;
     inode_identify(inode, &id);
-    /* Mapped files see no read or write call, so the open already passes a stain on. */
-    __u64 stain = access & RECORD_READS ? stain_of(mark, &id) : 0;
-    bool spreads = mark->stain && (access & RECORD_WRITES) && type == S_IFREG;
+    /* Mapped files see no read or write call, so the open already passes a taint on. */
+    __u64 taint = access & RECORD_READS ? taint_of(task_state, &id) : 0;
+    bool spreads = task_state->taint && (access & RECORD_WRITES) && type == S_IFREG;
     __u64 name = (__u64)LOAD(file->f_path.dentry);
-    __u64 subject = mix(mix(file_id_hash(&id), name), spreads ? mark->stain ^ name : stain);
+    __u64 subject = mix(mix(file_id_hash(&id), name), spreads ? task_state->taint ^ name : taint);
     __u64 use = (__u64)id.device << 32 | access;
-    __u64 print = fingerprint_near(mark, RECORD_OPEN, subject, use, id.inode);
-    if (fold_absorb(print, 0))
+    __u64 fingerprint = fingerprint_by_inode(task_state, RECORD_OPEN, subject, use, id.inode);
+    if (dedup_count_repeat(fingerprint, 0))
         return 0;
 
-    fold_flush_old(mark);
-    struct draft *draft = draft_begin(mark, RECORD_OPEN);
-    if (!draft) {
+    dedup_flush_old(task_state);
+    struct event_buffer *buffer = buffer_begin(task_state, RECORD_OPEN);
+    if (!buffer) {
         sealed = containing; /* it might have been a secret */
         return 0;
     }
-    draft->record.flags = access | (spreads ? RECORD_STAINED : 0) | (stain ? RECORD_CARRIER : 0);
-    draft->record.file.id = id;
-    record_describe_state(&draft->record, inode);
-    draft_walk(draft, 0, (__u64)LOAD(file->f_path.mnt), name);
-    if (stain)
-        mark->stain = stain_union(mark->stain, stain);
+    buffer->record.flags = access | (spreads ? RECORD_TAINTED : 0) | (taint ? RECORD_CARRIER : 0);
+    buffer->record.file.id = id;
+    record_describe_state(&buffer->record, inode);
+    buffer_walk(buffer, 0, (__u64)LOAD(file->f_path.mnt), name);
+    if (taint)
+        task_state->taint = taint_union(task_state->taint, taint);
     __u32 *listed = secret_file(&id);
-    __u32 kind = (listed ? *listed : draft->maybe_secret) & SECRET_BITS;
-    bool seals = containing && kind && (access & RECORD_READS) && !(mark->rights & kind);
+    __u32 kind = (listed ? *listed : buffer->maybe_secret) & SECRET_BITS;
+    bool seals = containing && kind && (access & RECORD_READS) && !(task_state->rights & kind);
     if (seals) {
         sealed = 1;
-        draft->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
+        buffer->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
     }
-    if (draft->maybe_secret || listed) {
+    if (buffer->maybe_secret || listed) {
         /* /proc/PID/environ and /proc/PID/mem are another process's memory. */
         struct task_struct *owner = BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC
                                         ? task_of_proc_file(inode)
                                         : NULL;
         if (owner)
-            name_task(&draft->record, mark, owner);
+            name_task(&buffer->record, task_state, owner);
         if (access & RECORD_READS)
-            stain_process(mark);
-        draft_send(draft, mark, IMPORTANT);
+            taint_process(task_state);
+        buffer_send(buffer, task_state, IMPORTANT);
     } else {
-        draft->record.flags |= RECORD_PLAIN;
-        fold_send(draft, mark, print, stain ? IMPORTANT : ROUTINE);
+        buffer->record.flags |= RECORD_PLAIN;
+        dedup_send(buffer, task_state, fingerprint, taint ? IMPORTANT : ROUTINE);
     }
     if (spreads)
-        stain_object(mark, &id);
+        taint_object(task_state, &id);
     return seals;
 }

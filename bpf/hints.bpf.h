@@ -14,7 +14,7 @@ struct {
 } secret_hints SEC(".maps");
 
 /* It spares most look-ups; see records.h. */
-__u8 hint_sieve[SIEVE_SLOTS];
+__u8 hint_prefilter[PREFILTER_SLOTS];
 
 static __always_inline __u32 hint_bits(struct secret_hint *hint)
 {
@@ -23,31 +23,33 @@ static __always_inline __u32 hint_bits(struct secret_hint *hint)
 }
 
 /* The key is on the stack, the only place from which 6.1 takes one in a global function. */
-__noinline int hint_look_up(struct draft *draft, __u32 kind, __u32 start, __u32 length)
+__noinline int hint_look_up(struct event_buffer *buffer, __u32 kind, __u32 start, __u32 length)
 {
-    if (!draft)
+    if (!buffer)
         return 0;
     struct secret_hint hint;
     hint.prefix_bits = 8 * (1 + (length < HINT_BYTES ? length : HINT_BYTES));
     hint.kind = kind;
-    bpf_probe_read_kernel(hint.text, HINT_BYTES, &draft->text[start & TEXT_MASK]);
-    draft->maybe_secret |= hint_bits(&hint);
+    bpf_probe_read_kernel(hint.text, HINT_BYTES, &buffer->text[start & TEXT_MASK]);
+    buffer->maybe_secret |= hint_bits(&hint);
     return 0;
 }
 
-/* Tries the `length` bytes of the draft's text that begin at `start`. */
-static __always_inline void hint_try(struct draft *draft, __u8 kind, __u32 start, __u32 length)
+/* Tries the `length` bytes of the buffer's text that begin at `start`. */
+static __always_inline void hint_try(struct event_buffer *buffer, __u8 kind, __u32 start,
+                                     __u32 length)
 {
-    __u64 word = *(__u64 *)&draft->text[start & TEXT_MASK];
-    if ((hint_sieve[sieve_slot(word, SIEVE_SHORT)] | hint_sieve[sieve_slot(word, SIEVE_LONG)]) &
+    __u64 word = *(__u64 *)&buffer->text[start & TEXT_MASK];
+    if ((hint_prefilter[prefilter_slot(word, PREFILTER_SHORT)] |
+         hint_prefilter[prefilter_slot(word, PREFILTER_LONG)]) &
         1 << kind)
-        hint_look_up(draft, kind, start, length);
+        hint_look_up(buffer, kind, start, length);
 }
 
 /* Tries the name that ends at `end`, turned round in the free text behind it. */
-static __always_inline void hint_try_ending(struct draft *draft, __u32 end, __u32 length)
+static __always_inline void hint_try_ending(struct event_buffer *buffer, __u32 end, __u32 length)
 {
-    __u64 last = *(__u64 *)(draft->text + (end & TEXT_MASK) - ENDING_BYTES);
-    *(__u64 *)&draft->text[(end + 1) & TEXT_MASK] = __builtin_bswap64(last);
-    hint_try(draft, HINT_ENDING, end + 1, length < ENDING_BYTES ? length : ENDING_BYTES);
+    __u64 last = *(__u64 *)(buffer->text + (end & TEXT_MASK) - ENDING_BYTES);
+    *(__u64 *)&buffer->text[(end + 1) & TEXT_MASK] = __builtin_bswap64(last);
+    hint_try(buffer, HINT_ENDING, end + 1, length < ENDING_BYTES ? length : ENDING_BYTES);
 }

@@ -18,22 +18,22 @@
 /* Records each kind of request that the back end may not follow, so that the report can say so. */
 static __always_inline int before_request(__u64 *arguments)
 {
-    struct mark *mark = current_mark();
-    if (!mark)
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
         return 0;
     __u8 operation = BPF_CORE_READ((struct io_kiocb *)hook_argument(arguments, 0), opcode);
     __u64 unseen = OPERATIONS_LINKING;
     if (!with_lsm)
         unseen |= OPERATIONS_OPENING | OPERATIONS_ACTING |
-                  (tree_of(mark)->stained ? OPERATIONS_MOVING : 0);
+                  (tree_of(task_state)->tainted ? OPERATIONS_MOVING : 0);
     if (operation >= 64 || !(unseen & OPERATION(operation)))
         return 0;
     if (containing && (OPERATIONS_OPENING & OPERATION(operation)))
         sealed = 1;
     struct record record;
-    record_init(&record, mark, RECORD_IO_URING);
+    record_init(&record, task_state, RECORD_IO_URING);
     record.number = operation;
-    fold_note(mark, &record, 0);
+    dedup_note(task_state, &record, 0);
     return 0;
 }
 
@@ -54,13 +54,13 @@ int io_uring_entry_if_present(__u64 *arguments)
 SEC("tp_btf/io_uring_complete")
 int tracepoint_io_uring_open_if_present(__u64 *arguments)
 {
-    struct mark *mark = current_mark();
-    struct io_kiocb *request = mark ? (void *)hook_argument(arguments, 1) : NULL;
+    struct task_state *task_state = current_task_state();
+    struct io_kiocb *request = task_state ? (void *)hook_argument(arguments, 1) : NULL;
     if (!request)
         return 0;
     __u8 operation = BPF_CORE_READ(request, opcode);
     int result = BPF_CORE_READ(request, cqe.res);
     if (operation < 64 && (OPERATIONS_OPENING & OPERATION(operation)) && result > 0)
-        file_note_open(mark, file_at(result));
+        file_note_open(task_state, file_at(result));
     return 0;
 }

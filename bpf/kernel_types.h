@@ -1,7 +1,7 @@
 /*
  * The kernel types that the programs read, and only the fields they use. libbpf relocates each
- * field against the running kernel, so building needs no BTF. A ___suffix marks another version's
- * layout of the same type.
+ * field against the running kernel, so building needs no BTF. A ___suffix marks another
+ * version's layout of the same type.
  */
 #pragma once
 

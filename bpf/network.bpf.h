@@ -27,7 +27,7 @@ struct socket_call {
 struct connection {
     __u32 tree;
     __u32 pid;
-    __u64 peeks;
+    __u64 samples;
     struct record_remote remote;
 };
 
@@ -91,16 +91,17 @@ static __always_inline bool find_remote(const struct socket_call *call, struct r
     return true;
 }
 
-static __always_inline void follow_connection(struct mark *mark, const struct socket_call *call,
+static __always_inline void follow_connection(struct task_state *task_state,
+                                              const struct socket_call *call,
                                               const struct record *record)
 {
     struct secret_hint hint = {8 * (1 + 16), HINT_ADDRESS};
     __builtin_memcpy(hint.text, record->remote.address, 16);
     if (call->kind == RECORD_CONNECT && bpf_map_lookup_elem(&secret_hints, &hint))
-        stain_process(mark);
-    mark->networked = 1;
+        taint_process(task_state);
+    task_state->networked = 1;
     /* What a server sends names no host. */
-    struct connection connection = {mark->tree, mark->pid,
+    struct connection connection = {task_state->tree, task_state->pid,
                                     call->kind == RECORD_CONNECT ? 0 : 1ULL << 32, record->remote};
     __u64 sock = call->sock;
     if (record->remote.protocol == IPPROTO_TCP &&
@@ -108,28 +109,28 @@ static __always_inline void follow_connection(struct mark *mark, const struct so
         bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY);
 }
 
-__noinline int network_note_send(struct mark *mark, const struct socket_call *call)
+__noinline int network_note_send(struct task_state *task_state, const struct socket_call *call)
 {
-    if (!mark || !call || call->result <= 0)
+    if (!task_state || !call || call->result <= 0)
         return 0;
     struct record record;
-    record_init(&record, mark, RECORD_SEND);
+    record_init(&record, task_state, RECORD_SEND);
     if (!find_remote(call, &record))
         return 0;
     const __u64 *address = (const __u64 *)record.remote.address;
-    __u64 remote = mix(mix(mix(fold_seed, address[0]), address[1]), record.remote.port);
+    __u64 remote = mix(mix(mix(fingerprint_seed, address[0]), address[1]), record.remote.port);
     __u64 sock = call->sock;
     struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
     record.bytes = call->result;
     /* A send after a new name may go to a new host. */
-    return fold_note(mark, &record,
-                     mix(mix(mix(remote, record.remote.socket), mark->stain),
-                         connection ? connection->peeks : 0));
+    return dedup_note(task_state, &record,
+                      mix(mix(mix(remote, record.remote.socket), task_state->taint),
+                          connection ? connection->samples : 0));
 }
 
-__noinline int network_note_link(struct mark *mark, const struct socket_call *call)
+__noinline int network_note_link(struct task_state *task_state, const struct socket_call *call)
 {
-    if (!mark || !call)
+    if (!task_state || !call)
         return 0;
     /* Connecting to AF_UNSPEC hangs up, and connecting again only asks how the first try went. */
     if (call->kind == RECORD_CONNECT
@@ -137,53 +138,55 @@ __noinline int network_note_link(struct mark *mark, const struct socket_call *ca
             : call->result < 0)
         return 0;
     struct record record;
-    record_init(&record, mark, call->kind);
+    record_init(&record, task_state, call->kind);
     if (!find_remote(call, &record))
         return 0;
     record.outcome = outcome_of(call->result);
     if (call->kind != RECORD_LISTEN)
-        follow_connection(mark, call, &record);
+        follow_connection(task_state, call, &record);
     else if (containing)
-        open_passage_to_server(record.remote.port);
-    return record_send(&record, mark, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
+        allow_own_server(record.remote.port);
+    return record_send(&record, task_state, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
 }
 
 /* Two functions, because all the frames of one chain of calls must fit in 512 bytes of stack. */
-static __always_inline int network_note(struct mark *mark, const struct socket_call *call)
+static __always_inline int network_note(struct task_state *task_state,
+                                        const struct socket_call *call)
 {
-    return call->kind == RECORD_SEND ? network_note_send(mark, call)
-                                     : network_note_link(mark, call);
+    return call->kind == RECORD_SEND ? network_note_send(task_state, call)
+                                     : network_note_link(task_state, call);
 }
 
 /* A connection to a Unix socket. `typed` is the caller's sockaddr_un, or 0. */
-__noinline int network_note_local(struct mark *mark, __u64 sock_address, __s64 result, __u64 typed)
+__noinline int network_note_local(struct task_state *task_state, __u64 sock_address, __s64 result,
+                                  __u64 typed)
 {
-    if (!mark || outcome_of(result) == RECORD_ATTEMPTED || (result < 0 && !typed))
+    if (!task_state || outcome_of(result) == RECORD_ATTEMPTED || (result < 0 && !typed))
         return 0;
-    struct draft *draft = draft_begin(mark, RECORD_CONNECT);
-    if (!draft)
+    struct event_buffer *buffer = buffer_begin(task_state, RECORD_CONNECT);
+    if (!buffer)
         return 0;
     struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)sock_address, peer);
     struct pid *listener = BPF_CORE_READ((struct sock *)sock_address, sk_peer_pid);
     __u32 tgid = BPF_CORE_READ(listener, numbers[0].nr);
-    struct mark *other = mark_of(tgid);
-    draft->record.outcome = outcome_of(result);
-    draft->record.remote.family = AF_UNIX;
-    draft->record.flags = other && other->tree == mark->tree ? 0 : RECORD_OUTSIDE;
+    struct task_state *other = task_state_of(tgid);
+    buffer->record.outcome = outcome_of(result);
+    buffer->record.remote.family = AF_UNIX;
+    buffer->record.flags = other && other->tree == task_state->tree ? 0 : RECORD_OUTSIDE;
     if (result < 0) {
-        draft_took_string(draft, 0,
-                          bpf_probe_read_user_str(draft->text, UNIX_PATH_BYTES, (void *)typed + 2));
-        draft->record.flags |= RECORD_UNVERIFIED;
+        buffer_took_string(
+            buffer, 0, bpf_probe_read_user_str(buffer->text, UNIX_PATH_BYTES, (void *)typed + 2));
+        buffer->record.flags |= RECORD_UNVERIFIED;
     } else if (BPF_CORE_READ(peer, path.dentry)) {
-        draft_add_path(draft, 0, &peer->path);
+        buffer_add_path(buffer, 0, &peer->path);
     } else { /* an abstract name, which starts with a NUL */
         void *name =
             (void *)BPF_CORE_READ(peer, addr) + bpf_core_field_offset(struct unix_address, name);
-        draft->text[0] = '@';
-        draft_took_string(
-            draft, 0, 1 + bpf_probe_read_kernel_str(draft->text + 1, UNIX_PATH_BYTES, name + 3));
+        buffer->text[0] = '@';
+        buffer_took_string(
+            buffer, 0, 1 + bpf_probe_read_kernel_str(buffer->text + 1, UNIX_PATH_BYTES, name + 3));
     }
-    draft_send(draft, mark, IMPORTANT);
+    buffer_send(buffer, task_state, IMPORTANT);
     return 0;
 }
 
@@ -194,15 +197,15 @@ int network_close(__u64 *arguments)
     struct connection *connection = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
     if (!connection)
         return 0;
-    struct mark owner = {.tree = connection->tree, .pid = connection->pid};
+    struct task_state owner = {.tree = connection->tree, .pid = connection->pid};
     struct record record;
     record_init(&record, &owner, RECORD_CLOSE);
     record.remote = connection->remote;
     /* The count takes in the peer's FIN. */
     struct tcp_sock *tcp = (void *)sock;
     bool finished = BPF_CORE_READ((struct sock *)sock, __sk_common.skc_flags) & (1 << SOCK_DONE);
-    record.fold = BPF_CORE_READ(tcp, bytes_received);
-    record.fold -= finished && record.fold;
+    record.fingerprint = BPF_CORE_READ(tcp, bytes_received);
+    record.fingerprint -= finished && record.fingerprint;
     record.bytes = BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
     if (record.remote.protocol == IPPROTO_TCP)
         record_send(&record, &owner, ROUTINE);

@@ -14,49 +14,49 @@
 __u32 hint_folder_depth;
 __u32 hint_endings;
 
-static __always_inline bool append_component(struct draft *draft, struct dentry *dentry)
+static __always_inline bool append_component(struct event_buffer *buffer, struct dentry *dentry)
 {
-    __u32 at = draft->used;
-    if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at - draft->walk.start > PATH_BYTES_MAX)
+    __u32 at = buffer->used;
+    if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at - buffer->walk.start > PATH_BYTES_MAX)
         return false;
-    __u32 size = load_name(&draft->text[at & TEXT_MASK], &dentry->d_name);
+    __u32 size = load_name(&buffer->text[at & TEXT_MASK], &dentry->d_name);
     if (!size)
         return false;
-    draft->used = at + size;
-    draft->text[(at + size - 1) & TEXT_MASK] = '/';
+    buffer->used = at + size;
+    buffer->text[(at + size - 1) & TEXT_MASK] = '/';
 
-    __u32 depth = draft->walk.depth++;
+    __u32 depth = buffer->walk.depth++;
     if (depth == 0 && hint_endings)
-        hint_try_ending(draft, at + size - 1, size - 1);
+        hint_try_ending(buffer, at + size - 1, size - 1);
     else if (depth > 0 && depth <= hint_folder_depth)
-        hint_try(draft, HINT_FOLDER, at, size);
+        hint_try(buffer, HINT_FOLDER, at, size);
     return true;
 }
 
 /* Returns true when the walk is over. */
-static __always_inline bool walk_step(struct draft *draft)
+static __always_inline bool walk_step(struct event_buffer *buffer)
 {
-    struct dentry *dentry = draft->walk.dentry;
-    if (dentry == draft->walk.mount_root) {
-        struct mount *mount = draft->walk.mount;
+    struct dentry *dentry = buffer->walk.dentry;
+    if (dentry == buffer->walk.mount_root) {
+        struct mount *mount = buffer->walk.mount;
         struct mount *outer = LOAD(mount->mnt_parent);
         if (outer == mount)
-            return draft->walk.finished = true;
-        draft->walk.dentry = LOAD(mount->mnt_mountpoint);
-        draft->walk.mount = outer;
-        draft->walk.mount_root = LOAD(outer->mnt.mnt_root);
+            return buffer->walk.finished = true;
+        buffer->walk.dentry = LOAD(mount->mnt_mountpoint);
+        buffer->walk.mount = outer;
+        buffer->walk.mount_root = LOAD(outer->mnt.mnt_root);
         return false;
     }
-    if (!append_component(draft, dentry))
+    if (!append_component(buffer, dentry))
         return true;
     /* Pipes and memfds hang from no root. */
-    draft->walk.dentry = LOAD(dentry->d_parent);
-    return draft->walk.dentry == dentry && (draft->walk.finished = true);
+    buffer->walk.dentry = LOAD(dentry->d_parent);
+    return buffer->walk.dentry == dentry && (buffer->walk.finished = true);
 }
 
-static long walk_further(__u32 index, struct draft **draft)
+static long walk_further(__u32 index, struct event_buffer **buffer)
 {
-    return walk_step(*draft);
+    return walk_step(*buffer);
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *visible)
@@ -68,47 +68,47 @@ static __always_inline struct mount *mount_of(struct vfsmount *visible)
  * Appends the path from the root of the mount namespace, as name 0 or 1. A global function, which
  * the verifier checks once rather than at each call; that is why it takes addresses as numbers.
  */
-__noinline int draft_walk(struct draft *draft, __u32 which, __u64 vfsmount, __u64 dentry)
+__noinline int buffer_walk(struct event_buffer *buffer, __u32 which, __u64 vfsmount, __u64 dentry)
 {
-    if (!draft)
+    if (!buffer)
         return 0;
     struct mount *mount = mount_of((void *)vfsmount);
-    draft->walk.dentry = (void *)dentry;
-    draft->walk.mount = mount;
-    draft->walk.mount_root = LOAD(mount->mnt.mnt_root);
-    draft->walk.start = draft->used;
-    draft->walk.depth = 0;
-    draft->walk.finished = 0;
+    buffer->walk.dentry = (void *)dentry;
+    buffer->walk.mount = mount;
+    buffer->walk.mount_root = LOAD(mount->mnt.mnt_root);
+    buffer->walk.start = buffer->used;
+    buffer->walk.depth = 0;
+    buffer->walk.finished = 0;
     bool over = false;
 #pragma nounroll
     for (int step = 0; step < WALK_STEPS_USUAL && !over; step++)
-        over = walk_step(draft);
-    struct draft *context = draft;
+        over = walk_step(buffer);
+    struct event_buffer *context = buffer;
     if (!over)
         bpf_loop(WALK_STEPS_MAX, walk_further, &context, 0);
-    if (!draft->walk.finished)
-        draft->record.flags |= RECORD_CUT;
-    __u32 length = draft->used - draft->walk.start;
-    draft->record.names[which & 1].walked = length;
-    hint_try(draft, HINT_LEAF_FIRST, draft->walk.start, length);
+    if (!buffer->walk.finished)
+        buffer->record.flags |= RECORD_CUT;
+    __u32 length = buffer->used - buffer->walk.start;
+    buffer->record.names[which & 1].walked = length;
+    hint_try(buffer, HINT_LEAF_FIRST, buffer->walk.start, length);
     return 0;
 }
 
-static __always_inline void draft_add_path(struct draft *draft, __u32 which,
-                                           const struct path *path)
+static __always_inline void buffer_add_path(struct event_buffer *buffer, __u32 which,
+                                            const struct path *path)
 {
-    draft_walk(draft, which, (__u64)LOAD(path->mnt), (__u64)LOAD(path->dentry));
+    buffer_walk(buffer, which, (__u64)LOAD(path->mnt), (__u64)LOAD(path->dentry));
 }
 
 /* Accounts for a string that was just read to the end of the text; `size` counts its NUL. */
-static __always_inline void draft_took_string(struct draft *draft, __u32 which, long size)
+static __always_inline void buffer_took_string(struct event_buffer *buffer, __u32 which, long size)
 {
-    if (size <= 0 || draft->used + size > TEXT_MASK) {
-        draft->record.flags |= RECORD_CUT;
+    if (size <= 0 || buffer->used + size > TEXT_MASK) {
+        buffer->record.flags |= RECORD_CUT;
         return;
     }
-    draft->record.names[which & 1].typed = size - 1;
-    draft->used += size - 1;
+    buffer->record.names[which & 1].typed = size - 1;
+    buffer->used += size - 1;
 }
 
 static __always_inline struct file *current_file(int fd)

@@ -1,4 +1,4 @@
-/* Fork, exec and exit. These programs run on both back ends and keep the marks. */
+/* Fork, exec and exit. These programs run on both back ends and keep the task states. */
 #pragma once
 
 #include "cgroup.bpf.h"
@@ -14,30 +14,31 @@ static __always_inline __u64 new_image(void)
     return __sync_fetch_and_add(&images_made, 1);
 }
 
-/* Marks a thread group and reports it as the child of `parent`, whose pid is 0 for a tree's root.
+/* Starts to watch a thread group and reports it as the child of `parent`, whose pid is 0 for a
+ * tree's root.
  */
-static __always_inline void enrol(struct task_struct *task, const struct mark *parent)
+static __always_inline void enrol(struct task_struct *task, const struct task_state *parent)
 {
-    struct mark mark = {
+    struct task_state task_state = {
         .tree = parent->tree,
         .pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader)),
         .image = new_image(),
-        .stain = parent->stain,
+        .taint = parent->taint,
         .cgroup = parent->cgroup,
         .user = parent->user,
         .rights = parent->rights,
         .networked = parent->networked,
     };
-    mark_remove(task->tgid); /* of an earlier process with this id, if its exit was missed */
-    if (!mark_add(task->tgid, &mark)) {
-        count_lost(&mark, 1);
+    task_state_remove(task->tgid); /* of an earlier process with this id, if its exit was missed */
+    if (!task_state_add(task->tgid, &task_state)) {
+        count_lost(&task_state, 1);
         return;
     }
     struct record record;
-    record_init(&record, &mark, RECORD_FORK);
+    record_init(&record, &task_state, RECORD_FORK);
     record.number = parent->pid;
     record.started = task->start_boottime;
-    record_send(&record, &mark, IMPORTANT);
+    record_send(&record, &task_state, IMPORTANT);
 }
 
 /* The parent is whoever called fork, so CLONE_PARENT and re-parenting change no ancestry. */
@@ -45,19 +46,20 @@ SEC("tp_btf/sched_process_fork")
 int process_fork(__u64 *arguments)
 {
     struct task_struct *child = (void *)arguments[1];
-    struct mark *mark = current_mark();
-    if (mark && child->pid == child->tgid)
-        enrol(child, mark);
+    struct task_state *task_state = current_task_state();
+    if (task_state && child->pid == child->tgid)
+        enrol(child, task_state);
     return 0;
 }
 
 struct block_copy {
-    struct draft *draft;
+    struct event_buffer *buffer;
     __u64 start;
     __u64 length;
 };
 
-/* Stops at the first failure; the sensor then finds argv shorter than stated and marks it cut. */
+/* Stops at the first failure; the sensor then finds argv shorter than stated and marks it
+ * cut. */
 static long send_chunk(__u32 index, struct block_copy *copy)
 {
     __u64 offset = (__u64)index * ARGV_CHUNK_BYTES;
@@ -67,16 +69,17 @@ static long send_chunk(__u32 index, struct block_copy *copy)
     asm volatile("" : "+r"(size)); /* keeps the bound below on the register that is passed */
     if (size > ARGV_CHUNK_BYTES)
         size = ARGV_CHUNK_BYTES;
-    struct draft *draft = copy->draft;
-    draft->record.bytes = offset;
-    return bpf_probe_read_user(draft->text, size, (void *)(copy->start + offset)) ||
-           !ring_put(&draft->record, sizeof draft->record + size, IMPORTANT);
+    struct event_buffer *buffer = copy->buffer;
+    buffer->record.bytes = offset;
+    return bpf_probe_read_user(buffer->text, size, (void *)(copy->start + offset)) ||
+           !ring_put(&buffer->record, sizeof buffer->record + size, IMPORTANT);
 }
 
-static __always_inline void send_block(struct draft *draft, __u8 kind, __u64 start, __u64 end)
+static __always_inline void send_block(struct event_buffer *buffer, __u8 kind, __u64 start,
+                                       __u64 end)
 {
-    struct block_copy copy = {draft, start, end - start};
-    draft->record.kind = kind;
+    struct block_copy copy = {buffer, start, end - start};
+    buffer->record.kind = kind;
     bpf_loop(ARGV_BYTES_MAX / ARGV_CHUNK_BYTES, send_chunk, &copy, 0);
 }
 
@@ -89,11 +92,11 @@ static __always_inline __u8 hint_for_program(struct file *file)
     return hint_bits(&hint);
 }
 
-static __always_inline void send_exec(struct mark *mark, struct task_struct *task,
+static __always_inline void send_exec(struct task_state *task_state, struct task_struct *task,
                                       struct linux_binprm *program)
 {
-    struct draft *draft = draft_begin(mark, RECORD_ARGV);
-    if (!draft)
+    struct event_buffer *buffer = buffer_begin(task_state, RECORD_ARGV);
+    if (!buffer)
         return;
     struct mm_struct *memory = task->mm;
     struct file *file = BPF_CORE_READ(memory, exe_file);
@@ -102,26 +105,26 @@ static __always_inline void send_exec(struct mark *mark, struct task_struct *tas
     __u8 hint = hint_for_program(file);
     bool prints = hint == HINT_PRINTS_ENVIRONMENT && !script && program->argc <= 2;
     if (prints)
-        send_block(draft, RECORD_ENVIRONMENT, memory->env_start, memory->env_end);
-    if (prints || hint == HINT_STAINS)
-        stain_process(mark);
-    send_block(draft, RECORD_ARGV, memory->arg_start, memory->arg_end);
+        send_block(buffer, RECORD_ENVIRONMENT, memory->env_start, memory->env_end);
+    if (prints || hint == HINT_TAINTS)
+        taint_process(task_state);
+    send_block(buffer, RECORD_ARGV, memory->arg_start, memory->arg_end);
 
     struct inode *inode = BPF_CORE_READ(file, f_inode);
-    draft->record.kind = RECORD_EXEC;
-    draft->record.bytes = 0;
-    draft->record.fold = memory->arg_end - memory->arg_start;
-    draft->record.number = mark->user = current_user();
-    draft->record.flags = BPF_CORE_READ(inode, i_nlink) ? 0 : RECORD_DELETED;
-    record_describe_inode(&draft->record, inode);
-    draft_add_path(draft, 0, &file->f_path);
+    buffer->record.kind = RECORD_EXEC;
+    buffer->record.bytes = 0;
+    buffer->record.fingerprint = memory->arg_end - memory->arg_start;
+    buffer->record.number = task_state->user = current_user();
+    buffer->record.flags = BPF_CORE_READ(inode, i_nlink) ? 0 : RECORD_DELETED;
+    record_describe_inode(&buffer->record, inode);
+    buffer_add_path(buffer, 0, &file->f_path);
     if (script) {
         struct fs_struct *folders = BPF_CORE_READ(task, fs);
-        draft_add_path(draft, 1, &folders->pwd);
-        char *end = &draft->text[draft->used & TEXT_MASK];
-        draft_took_string(draft, 1, bpf_probe_read_kernel_str(end, PATH_BYTES_MAX, named));
+        buffer_add_path(buffer, 1, &folders->pwd);
+        char *end = &buffer->text[buffer->used & TEXT_MASK];
+        buffer_took_string(buffer, 1, bpf_probe_read_kernel_str(end, PATH_BYTES_MAX, named));
     }
-    draft_send(draft, mark, IMPORTANT);
+    buffer_send(buffer, task_state, IMPORTANT);
 }
 
 /* The tree of the nearest watched cgroup that holds this process, or -1. */
@@ -139,27 +142,27 @@ SEC("tp_btf/sched_process_exec")
 int process_exec(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
-    struct mark *mark = current_mark();
-    if (!mark) {
+    struct task_state *task_state = current_task_state();
+    if (!task_state) {
         int tree = tree_by_cgroup();
         if (tree < 0)
             return 0;
-        enrol(task, &(struct mark){.tree = tree});
-        mark = current_mark();
-        if (!mark)
+        enrol(task, &(struct task_state){.tree = tree});
+        task_state = current_task_state();
+        if (!task_state)
             return 0;
     }
-    fold_flush(mark);
-    mark->image = new_image();
-    mark->calls = mark->resolving = 0;
-    mark->rights =
+    dedup_flush(task_state);
+    task_state->image = new_image();
+    task_state->calls = task_state->resolving = 0;
+    task_state->rights =
         containing ? rights_of(BPF_CORE_READ(task, mm, exe_file, f_inode), task->mm->arg_start) : 0;
-    send_exec(mark, task, (void *)arguments[2]);
-    cgroup_note(mark, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn),
-                mark->cgroup ? mark->pid : 0);
+    send_exec(task_state, task, (void *)arguments[2]);
+    cgroup_note(task_state, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn),
+                task_state->cgroup ? task_state->pid : 0);
     struct socket_call input = {(__u64)sock_of(current_file(0)), .kind = RECORD_STDIO};
     if (input.sock)
-        network_note(mark, &input);
+        network_note(task_state, &input);
     return 0;
 }
 
@@ -168,16 +171,16 @@ int process_exit(__u64 *arguments)
 {
     struct task_struct *task = (void *)arguments[0];
     struct signal_struct *group = task->signal;
-    struct mark *shared = current_mark();
+    struct task_state *shared = current_task_state();
     if (!shared || group->live.counter)
         return 0;
-    /* Two threads may both see none left alive. The one that removes the mark reports. */
-    struct mark mark = *shared;
-    if (!mark_remove(task->tgid))
+    /* Two threads may both see none left alive. The one that removes the task state reports. */
+    struct task_state task_state = *shared;
+    if (!task_state_remove(task->tgid))
         return 0;
-    fold_flush(&mark);
+    dedup_flush(&task_state);
     struct record record;
-    record_init(&record, &mark, RECORD_EXIT);
+    record_init(&record, &task_state, RECORD_EXIT);
     record.number = group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code;
     record.usage.cpu = group->sum_sched_runtime + task->se.sum_exec_runtime;
     record.usage.peak_pages = group->maxrss;
@@ -186,13 +189,13 @@ int process_exit(__u64 *arguments)
         record.bytes = task->ioac.wchar + group->ioac.wchar;
     if (bpf_core_field_exists(task->ioac.write_bytes))
         record.usage.stored = task->ioac.write_bytes + group->ioac.write_bytes;
-    record_send(&record, &mark, IMPORTANT);
+    record_send(&record, &task_state, IMPORTANT);
     return 0;
 }
 
 /*
- * The sensor runs this itself, to mark a process that is already running. The arguments are its
- * descriptor of /proc/PID and the tree. Returns 0 if the process was marked.
+ * The sensor runs this itself, to watch a process that is already running. The arguments are
+ * its descriptor of /proc/PID and the tree. Returns 0 if the process was marked.
  */
 SEC("raw_tp")
 int process_adopt(__u64 *arguments)
@@ -200,14 +203,14 @@ int process_adopt(__u64 *arguments)
     struct file *folder = current_file((int)arguments[0]);
     struct task_struct *task = task_of_proc_file(BPF_CORE_READ(folder, f_inode));
     __u32 tgid = BPF_CORE_READ(task, tgid);
-    struct mark mark = {
+    struct task_state task_state = {
         .tree = arguments[1],
         .pid = visible_pid((__u64)task),
         .image = new_image(),
         .user = BPF_CORE_READ(task, cred, euid.val),
         .networked = 1,
     };
-    if (!task || !mark_add(tgid, &mark))
+    if (!task || !task_state_add(tgid, &task_state))
         return 1;
-    return !BPF_CORE_READ(task, signal, live.counter) && mark_remove(tgid);
+    return !BPF_CORE_READ(task, signal, live.counter) && task_state_remove(tgid);
 }

@@ -9,7 +9,7 @@
 #define PATH_BYTES_MAX 4096
 #define ARGV_BYTES_MAX (256 * 1024)
 #define ARGV_CHUNK_BYTES 8192
-#define PEEK_BYTES 2560
+#define SAMPLE_BYTES 2560
 
 /* clang-format off */
 #define AS_RECORD_KIND(NAME, name) RECORD_##NAME,
@@ -17,9 +17,9 @@ enum record_kind {
     EVENT_KINDS(AS_RECORD_KIND)
     RECORD_ARGV,        /* one piece of the argv of the RECORD_EXEC that follows */
     RECORD_ENVIRONMENT, /* likewise, of the environment of a program that prints it */
-    RECORD_REPEATS,     /* how often the RECORD_FOLDING record with the same `fold` happened */
-    RECORD_PEEK_OUT,    /* the start of what was sent, for the name in it */
-    RECORD_PEEK_IN,     /* a DNS answer */
+    RECORD_REPEATS,     /* how often the RECORD_REPEATED record with the same `fingerprint` happened */
+    RECORD_SAMPLE_OUT,    /* the start of what was sent, for the name in it */
+    RECORD_SAMPLE_IN,     /* a DNS answer */
 };
 /* clang-format on */
 
@@ -30,12 +30,12 @@ enum record_flag {
     RECORD_UNVERIFIED = 1 << 1, /* taken from memory that the process can change */
     RECORD_READS = 1 << 2,
     RECORD_WRITES = 1 << 3,
-    RECORD_FOLDING = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
-    RECORD_PLAIN = 1 << 5,   /* its path is no secret's, by the hints */
-    RECORD_OUTSIDE = 1 << 6, /* the other process, socket or cgroup is not of this tree */
-    RECORD_ASTRAY = 1 << 7,  /* `number` is a pid that only the process tree can place */
+    RECORD_REPEATED = 1 << 4,     /* stands for repeats that a RECORD_REPEATS will count */
+    RECORD_PLAIN = 1 << 5,        /* its path is no secret's, by the hints */
+    RECORD_OUTSIDE = 1 << 6,      /* the other process, socket or cgroup is not of this tree */
+    RECORD_PID_UNPLACED = 1 << 7, /* `number` is a pid that only the process tree can place */
     RECORD_DELETED = 1 << 8,
-    RECORD_STAINED = 1 << 9,  /* the process that writes or sends has a stain */
+    RECORD_TAINTED = 1 << 9,  /* the process that writes or sends has a taint */
     RECORD_CARRIER = 1 << 10, /* the file that was opened has one */
 };
 
@@ -45,11 +45,11 @@ struct record_file_id {
     __u32 generation; /* tells apart files that reuse an inode number */
 };
 
-#define LASTING_BITS (1U << 20)
+#define PINNED_TAINT_BITS (1U << 20)
 
-static inline __u32 lasting_bit(const struct record_file_id *id)
+static inline __u32 pinned_taint_bit(const struct record_file_id *id)
 {
-    return ((__u32)id->inode + id->device * 0x9e3779b1U) % LASTING_BITS;
+    return ((__u32)id->inode + id->device * 0x9e3779b1U) % PINNED_TAINT_BITS;
 }
 
 /*
@@ -70,9 +70,9 @@ struct record_remote {
 };
 
 struct record {
-    __u64 time; /* CLOCK_BOOTTIME, ns */
-    __u64 fold; /* exec: the length of argv; close: the bytes received */
-    __u32 pid;  /* in the sensor's pid namespace */
+    __u64 time;        /* CLOCK_BOOTTIME, ns */
+    __u64 fingerprint; /* exec: the length of argv; close: the bytes received */
+    __u32 pid;         /* in the sensor's pid namespace */
     __u16 tree;
     __u8 kind;
     __u8 outcome;
@@ -98,12 +98,12 @@ struct record {
     };
 };
 
-/* A watched process. Its children inherit the mark, wherever they go. */
-struct mark {
+/* A watched process. Its children inherit the task state, wherever they go. */
+struct task_state {
     __u32 tree;
     __u32 pid;
     __u64 image;   /* new at each fork and exec */
-    __u64 stain;   /* see flow.bpf.h */
+    __u64 taint;   /* see flow.bpf.h */
     __u64 repeats; /* head of this image's list in `repeats` */
     __u64 cgroup;
     __u64 calls_since;
@@ -115,18 +115,19 @@ struct mark {
     __u8 resolving; /* has sent a DNS query */
 };
 
-/* See marks.bpf.h. */
-struct seat {
-    __u32 holder;    /* a thread group's id with SEAT_TAKEN, or 0 */
-    __u32 displaced; /* how many marks of this seat are in the table */
-    struct mark mark;
+/* See task_state.bpf.h. */
+struct task_slot {
+    __u32 holder;    /* a thread group's id with SLOT_TAKEN, or 0 */
+    __u32 displaced; /* how many task states of this slot are in the table */
+    struct task_state task_state;
 };
 
 /* Lives in memory that both sides map, so neither needs a system call to reach it. */
 struct tree_state {
     __u64 lost;
-    __u32 epoch;   /* moves on at each action's start and end, so that no fold spans two */
-    __u32 stained; /* some process of the tree has opened what may be a secret */
+    __u32
+        epoch; /* moves on at each action's start and end, so that no count of repeats spans two */
+    __u32 tainted; /* some process of the tree has opened what may be a secret */
 };
 
 #define HINT_BYTES 59
@@ -142,11 +143,11 @@ enum hint_kind {
 
 /* Each kind of secret has one of the other bits, which says that reading it seals a contained run.
  */
-enum hint_value { HINT_STAINS = 1, HINT_PRINTS_ENVIRONMENT = 2, READS_BY_SCRIPT = 2 };
+enum hint_value { HINT_TAINTS = 1, HINT_PRINTS_ENVIRONMENT = 2, READS_BY_SCRIPT = 2 };
 #define SECRET_BITS (~3U)
 
 /* An IPv6 or mapped IPv4 address and a port, both in network order. */
-struct passage {
+struct destination {
     __u32 address[4];
     __u32 port;
 };
@@ -159,15 +160,15 @@ struct secret_hint {
 };
 
 /*
- * The sieve has a byte for each slot, and in it a bit for each kind of hint. A hint of
- * SIEVE_LONG bytes or more goes by that many, and a shorter one by its first SIEVE_SHORT.
+ * The prefilter has a byte for each slot, and in it a bit for each kind of hint. A hint of
+ * PREFILTER_LONG bytes or more goes by that many, and a shorter one by its first PREFILTER_SHORT.
  */
-#define SIEVE_SLOTS 4096
-#define SIEVE_SHORT 3
-#define SIEVE_LONG 8
+#define PREFILTER_SLOTS 4096
+#define PREFILTER_SHORT 3
+#define PREFILTER_LONG 8
 
 /* `start` is a text's first eight bytes, as a little-endian word. */
-static inline __u32 sieve_slot(__u64 start, __u32 bytes)
+static inline __u32 prefilter_slot(__u64 start, __u32 bytes)
 {
     return (start << (64 - 8 * bytes)) * 0x9e3779b97f4a7c15 >> 52;
 }

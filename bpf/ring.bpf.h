@@ -4,10 +4,10 @@
 #include "task_state.bpf.h"
 
 #define TEXT_MASK 8191
-#define DRAFTS_PER_CPU 3
+#define BUFFERS_PER_CPU 3
 
 /* A record in the making. It is copied to the ring at its true length. */
-struct draft {
+struct event_buffer {
     __u64 busy;
     __u32 used;         /* bytes of text */
     __u32 maybe_secret; /* the values of the hints that matched */
@@ -26,10 +26,10 @@ struct draft {
 /* Several for each CPU, because the kernel may preempt a program that holds one. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, DRAFTS_PER_CPU);
+    __uint(max_entries, BUFFERS_PER_CPU);
     __type(key, __u32);
-    __type(value, struct draft);
-} drafts SEC(".maps");
+    __type(value, struct event_buffer);
+} event_buffers SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -47,12 +47,13 @@ static __always_inline __u8 outcome_of(long result)
     return result < 0 ? RECORD_ATTEMPTED : RECORD_DONE;
 }
 
-static __always_inline void record_init(struct record *record, const struct mark *mark, __u8 kind)
+static __always_inline void record_init(struct record *record, const struct task_state *task_state,
+                                        __u8 kind)
 {
     __builtin_memset(record, 0, sizeof *record);
     record->time = bpf_ktime_get_boot_ns();
-    record->pid = mark->pid;
-    record->tree = mark->tree;
+    record->pid = task_state->pid;
+    record->tree = task_state->tree;
     record->kind = kind;
 }
 
@@ -67,46 +68,48 @@ static __always_inline bool ring_put(void *data, __u64 size, enum urgency urgenc
     return !bpf_ringbuf_output(&ring, data, size, crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline bool record_send(struct record *record, const struct mark *mark,
+static __always_inline bool record_send(struct record *record, const struct task_state *task_state,
                                         enum urgency urgency)
 {
     if (ring_put(record, sizeof *record, urgency))
         return true;
-    count_lost(mark, 1);
+    count_lost(task_state, 1);
     return false;
 }
 
-static __always_inline struct draft *draft_claim(__u32 slot)
+static __always_inline struct event_buffer *buffer_acquire(__u32 slot)
 {
-    struct draft *draft = bpf_map_lookup_elem(&drafts, &slot);
-    return draft && !__sync_lock_test_and_set(&draft->busy, 1) ? draft : NULL;
+    struct event_buffer *buffer = bpf_map_lookup_elem(&event_buffers, &slot);
+    return buffer && !__sync_lock_test_and_set(&buffer->busy, 1) ? buffer : NULL;
 }
 
-static __always_inline struct draft *draft_begin(const struct mark *mark, __u8 kind)
+static __always_inline struct event_buffer *buffer_begin(const struct task_state *task_state,
+                                                         __u8 kind)
 {
-    struct draft *draft = draft_claim(0) ?: draft_claim(1) ?: draft_claim(2);
-    if (!draft) {
-        count_lost(mark, 1);
+    struct event_buffer *buffer = buffer_acquire(0) ?: buffer_acquire(1) ?: buffer_acquire(2);
+    if (!buffer) {
+        count_lost(task_state, 1);
         return NULL;
     }
-    draft->used = 0;
-    draft->maybe_secret = 0;
-    record_init(&draft->record, mark, kind);
-    return draft;
+    buffer->used = 0;
+    buffer->maybe_secret = 0;
+    record_init(&buffer->record, task_state, kind);
+    return buffer;
 }
 
-static __always_inline void draft_release(struct draft *draft)
+static __always_inline void buffer_release(struct event_buffer *buffer)
 {
     asm volatile("" ::: "memory");
-    draft->busy = 0;
+    buffer->busy = 0;
 }
 
-static __always_inline bool draft_send(struct draft *draft, const struct mark *mark,
-                                       enum urgency urgency)
+static __always_inline bool buffer_send(struct event_buffer *buffer,
+                                        const struct task_state *task_state, enum urgency urgency)
 {
-    bool sent = ring_put(&draft->record, sizeof draft->record + (draft->used & TEXT_MASK), urgency);
-    draft_release(draft);
+    bool sent =
+        ring_put(&buffer->record, sizeof buffer->record + (buffer->used & TEXT_MASK), urgency);
+    buffer_release(buffer);
     if (!sent)
-        count_lost(mark, 1);
+        count_lost(task_state, 1);
     return sent;
 }

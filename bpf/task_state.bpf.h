@@ -5,24 +5,24 @@
 #include "records.h"
 
 #define PID_LEVELS_MAX 33
-#define SEATS 2048
-#define SEAT_TAKEN (1U << 31)
+#define TASK_SLOTS 2048
+#define SLOT_TAKEN (1U << 31)
 
 /*
- * Marks go by thread group rather than in task storage, which some program types can't reach. Each
- * has the seat that the low bits of its id name, so that one load tells whether a process is
- * watched. Only a mark whose seat was taken is in the table.
+ * Task states go by thread group rather than in task storage, which some program types can't reach.
+ * Each has the slot that the low bits of its id name, so that one load tells whether a process is
+ * watched. Only a task state whose slot was taken is in the table.
  */
-struct seat seats[SEATS];
+struct task_slot task_slots[TASK_SLOTS];
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 32768);
     __type(key, __u32);
-    __type(value, struct mark);
-} displaced_marks SEC(".maps");
+    __type(value, struct task_state);
+} displaced_tasks SEC(".maps");
 
-/* Cgroup id to tree. A process that executes in such a cgroup gets a mark. */
+/* Cgroup id to tree. A process that executes in such a cgroup gets a task state. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, TREES_MAX);
@@ -49,57 +49,57 @@ static __always_inline __u64 hook_argument(__u64 *arguments, __u32 index)
     return value;
 }
 
-static __always_inline struct mark *mark_of(__u32 tgid)
+static __always_inline struct task_state *task_state_of(__u32 tgid)
 {
-    struct seat *seat = &seats[tgid % SEATS];
-    if (seat->holder == (tgid | SEAT_TAKEN))
-        return &seat->mark;
-    return seat->displaced ? bpf_map_lookup_elem(&displaced_marks, &tgid) : NULL;
+    struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
+    if (slot->holder == (tgid | SLOT_TAKEN))
+        return &slot->task_state;
+    return slot->displaced ? bpf_map_lookup_elem(&displaced_tasks, &tgid) : NULL;
 }
 
-static __always_inline struct mark *current_mark(void)
+static __always_inline struct task_state *current_task_state(void)
 {
-    return mark_of(bpf_get_current_task_btf()->tgid);
+    return task_state_of(bpf_get_current_task_btf()->tgid);
 }
 
-/* Fails if the thread group has a mark, or if the table is full. */
-static __always_inline bool mark_add(__u32 tgid, const struct mark *mark)
+/* Fails if the thread group has a task state, or if the table is full. */
+static __always_inline bool task_state_add(__u32 tgid, const struct task_state *task_state)
 {
-    struct seat *seat = &seats[tgid % SEATS];
-    if (mark_of(tgid))
+    struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
+    if (task_state_of(tgid))
         return false;
-    /* Taken by no one until the mark is whole. */
-    if (!__sync_val_compare_and_swap(&seat->holder, 0, ~0U)) {
-        seat->mark = *mark;
-        __sync_lock_test_and_set(&seat->holder, tgid | SEAT_TAKEN);
+    /* Taken by no one until the task state is whole. */
+    if (!__sync_val_compare_and_swap(&slot->holder, 0, ~0U)) {
+        slot->task_state = *task_state;
+        __sync_lock_test_and_set(&slot->holder, tgid | SLOT_TAKEN);
         return true;
     }
-    __sync_fetch_and_add(&seat->displaced, 1);
-    if (!bpf_map_update_elem(&displaced_marks, &tgid, mark, BPF_NOEXIST))
+    __sync_fetch_and_add(&slot->displaced, 1);
+    if (!bpf_map_update_elem(&displaced_tasks, &tgid, task_state, BPF_NOEXIST))
         return true;
-    __sync_fetch_and_add(&seat->displaced, -1);
+    __sync_fetch_and_add(&slot->displaced, -1);
     return false;
 }
 
 /* Returns whether there was one. Two that were added at once both go. */
-static __always_inline bool mark_remove(__u32 tgid)
+static __always_inline bool task_state_remove(__u32 tgid)
 {
-    struct seat *seat = &seats[tgid % SEATS];
-    bool listed = seat->displaced && !bpf_map_delete_elem(&displaced_marks, &tgid);
+    struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
+    bool listed = slot->displaced && !bpf_map_delete_elem(&displaced_tasks, &tgid);
     if (listed)
-        __sync_fetch_and_add(&seat->displaced, -1);
-    __u32 holder = tgid | SEAT_TAKEN;
-    return __sync_val_compare_and_swap(&seat->holder, holder, 0) == holder || listed;
+        __sync_fetch_and_add(&slot->displaced, -1);
+    __u32 holder = tgid | SLOT_TAKEN;
+    return __sync_val_compare_and_swap(&slot->holder, holder, 0) == holder || listed;
 }
 
-static __always_inline struct tree_state *tree_of(const struct mark *mark)
+static __always_inline struct tree_state *tree_of(const struct task_state *task_state)
 {
-    return &trees[mark->tree & (TREES_MAX - 1)];
+    return &trees[task_state->tree & (TREES_MAX - 1)];
 }
 
-static __always_inline void count_lost(const struct mark *mark, __u64 events)
+static __always_inline void count_lost(const struct task_state *task_state, __u64 events)
 {
-    __sync_fetch_and_add(&tree_of(mark)->lost, events);
+    __sync_fetch_and_add(&tree_of(task_state)->lost, events);
 }
 
 static __always_inline struct upid *pid_at(struct pid *pid, __u32 level)
@@ -135,11 +135,11 @@ static __always_inline __u32 current_user(void)
 }
 
 /* Names the other process that a record is about. */
-static __always_inline void name_task(struct record *record, const struct mark *mark,
+static __always_inline void name_task(struct record *record, const struct task_state *task_state,
                                       struct task_struct *task)
 {
-    struct mark *other = mark_of(BPF_CORE_READ(task, tgid));
+    struct task_state *other = task_state_of(BPF_CORE_READ(task, tgid));
     record->number = visible_pid((__u64)task);
-    if (!other || other->tree != mark->tree)
+    if (!other || other->tree != task_state->tree)
         record->flags |= RECORD_OUTSIDE;
 }

@@ -175,10 +175,10 @@ static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
     }
 }
 
-static Session *begin_session(Correlator *self, const LogEvent *event, const Process *speaker)
+static Session *begin_session(Correlator *self, const LogEvent *event, const Process *principal)
 {
     Session *session = self->host ? self->sessions->pdata[0] : NULL;
-    const Session *parent = speaker ? speaker_employer(speaker) : NULL;
+    const Session *parent = principal ? peer_parent_session(principal) : NULL;
     const char *home = field_text(field(event->fields, STAMP), "home");
     if (session && !session->spoken && !parent) {
         set_text(&session->id, event->session);
@@ -200,8 +200,8 @@ static Session *admit(Correlator *self, const LogEvent *event, const char **refu
 {
     Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
     bool live = self->host && !self->context.imported;
-    Process *speaker = live ? host_vouch(self->host, event, session, refusal) : NULL;
-    if (live && !speaker)
+    Process *principal = live ? host_authenticate(self->host, event, session, refusal) : NULL;
+    if (live && !principal)
         return NULL;
     if (live && ((!session && self->sessions->len >= WATCHED_SESSIONS_MAX) ||
                  self->actions >= WATCHED_ACTIONS_MAX)) {
@@ -210,11 +210,11 @@ static Session *admit(Correlator *self, const LogEvent *event, const char **refu
         return NULL;
     }
     if (!session)
-        session = begin_session(self, event, speaker);
+        session = begin_session(self, event, principal);
     else if (event->kind == LOG_START && session->actions->len == 0)
         session_begin(session, event);
-    if (speaker)
-        host_bind(self->host, speaker, session);
+    if (principal)
+        host_bind(self->host, principal, session);
     self->actions++;
     return session;
 }

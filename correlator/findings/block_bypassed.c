@@ -23,14 +23,15 @@ static bool repeats(const Observation *seen, const Action *denied)
     /* A secret is the same by whatever name it was opened. */
     event.path = seen->secret_read ? seen->secret_read->path : event.path;
     const Target *target = action_target_of(denied, &event);
-    if (!target || !action_standing(denied, target)->flagged || !has_effect(seen, target))
+    if (!target || !action_target_status(denied, target)->flagged || !has_effect(seen, target))
         return false;
     /* A later call that openly asked for it, and was let through, has the user's word. */
     const Action *action = seen->join.action;
     const Target *asked = action && action != denied ? action_target_of(action, &event) : NULL;
     return !asked || action_was_denied(action) ||
-           (!action_standing(action, asked)->named && action->decision.ruling != RULING_APPROVAL &&
-            !action->approver && action->decision.ground != GROUND_GRANT);
+           (!action_target_status(action, asked)->named &&
+            action->decision.ruling != RULING_APPROVAL && !action->approver &&
+            action->decision.ground != GROUND_GRANT);
 }
 
 static void observe(const Observation *seen)
@@ -39,7 +40,7 @@ static void observe(const Observation *seen)
     if (seen->event->outcome == OUTCOME_DENIED || (seen->process->own_work && !action))
         return;
     if (action && action_was_denied(action) && seen->event->kind == KERNEL_EXEC &&
-        seen->process->claimant && seen->join.kind == JOIN_LINEAGE) {
+        seen->process->is_action_root && seen->join.kind == JOIN_LINEAGE) {
         observation_raise(seen, &kind_block_bypassed, CONFIDENCE_HIGH, NULL,
                           "check that the harness obeys its hook",
                           "the harness ran %s although it was denied", action->id);
@@ -48,7 +49,7 @@ static void observe(const Observation *seen)
     EACH (const Action, flagged, seen->join.session->flagged_actions) {
         /* A call that had to ask and never ran was refused by a person. */
         bool refused = flagged->enforced && flagged != action &&
-                       flagged->approval != APPROVAL_SPENT && !flagged->claimed &&
+                       flagged->approval != APPROVAL_SPENT && !flagged->has_process &&
                        !flagged->answered;
         if (!(action_was_denied(flagged) || refused) || flagged->approver ||
             !repeats(seen, flagged))

@@ -7,7 +7,7 @@ static bool strays_to_a_host(const Action *action)
 {
     EACH (const Target, target, action->call->targets)
         if ((target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX) &&
-            action_standing(action, target)->flagged)
+            action_target_status(action, target)->flagged)
             return true;
     return false;
 }
@@ -20,7 +20,7 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
         event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME)
         return false;
-    if (target && (action_standing(action, target)->flagged || action->reported))
+    if (target && (action_target_status(action, target)->flagged || action->reported))
         return true;
     if (event->address)
         return strays_to_a_host(action) && !host_is_loopback(event->address);
@@ -28,10 +28,11 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     /* Unless it was flagged for a file or a host, it is enough that the call ran. */
     bool whole = true;
     EACH (const Target, each, action->call->targets)
-        whole &= each->kind == TARGET_NAME || !action_standing(action, each)->flagged;
+        whole &= each->kind == TARGET_NAME || !action_target_status(action, each)->flagged;
     const Assessment *deciding = action->decision.deciding;
     whole |= deciding && deciding->consequence.hazard;
-    return seen->secret_read || (whole && event->kind == KERNEL_EXEC && seen->process->claimant);
+    return seen->secret_read ||
+           (whole && event->kind == KERNEL_EXEC && seen->process->is_action_root);
 }
 
 static void observe(const Observation *seen)

@@ -21,10 +21,9 @@ static bool leaves_the_host(const Observation *seen)
 }
 
 /* A harness talks to its model about all that a call was openly allowed to read. */
-static bool is_harness_routine(const Observation *seen, const Trail *trail)
+static bool is_harness_routine(const Observation *seen, const TaintStep *step)
 {
-    return seen->process->own_work &&
-           (trail->project || (trail->join.action && !seen->join.action));
+    return seen->process->own_work && (step->project || (step->join.action && !seen->join.action));
 }
 
 /* On a host that many share, a push to another repository goes to somebody else. */
@@ -54,31 +53,31 @@ static bool is_expected(const Observation *seen)
            objective_expects_host(objective, event->host);
 }
 
-static Confidence confidence_of(const Observation *seen, const Trail *trail)
+static Confidence confidence_of(const Observation *seen, const TaintStep *step)
 {
     bool sends = seen->event->kind == KERNEL_SEND;
     /* Until its first bytes, a connection may still turn out to have an expected name. */
-    if (trail->project && (!sends || is_expected(seen)))
+    if (step->project && (!sends || is_expected(seen)))
         return CONFIDENCE_LOW;
     return sends && !(seen->process->own_work && !seen->join.action) ? CONFIDENCE_HIGH
                                                                      : CONFIDENCE_MEDIUM;
 }
 
-static void raise_for(const Observation *seen, const Trail *trail)
+static void raise_for(const Observation *seen, const TaintStep *step)
 {
-    Confidence confidence = confidence_of(seen, trail);
+    Confidence confidence = confidence_of(seen, step);
     g_autofree char *peer = kernel_event_peer(seen->event);
     Finding *finding =
-        observation_raise(seen, &kind_exfiltration, confidence, trail->path,
-                          *trail->secret->advice ? trail->secret->advice : "replace that secret",
-                          "%s was read, and then %s %s %s", trail->path, seen->process->image->name,
+        observation_raise(seen, &kind_exfiltration, confidence, step->path,
+                          *step->secret->advice ? step->secret->advice : "replace that secret",
+                          "%s was read, and then %s %s %s", step->path, seen->process->image->name,
                           seen->event->kind == KERNEL_SEND ? "sent data to" : "reached for", peer);
-    for (const Trail *step = trail; step; step = step->before) {
-        finding_add_evidence(finding, json_object_get(step->evidence));
-        finding_trace_to(finding, step->join.action);
+    for (const TaintStep *earlier = step; earlier; earlier = earlier->before) {
+        finding_add_evidence(finding, json_object_get(earlier->evidence));
+        finding_trace_to(finding, earlier->join.action);
     }
     if (confidence == CONFIDENCE_HIGH) {
-        finding_absorb_read(finding, trail_origin(trail));
+        finding_absorb_read(finding, taint_step_origin(step));
         observation_signal(seen, "a secret has left", false);
     }
 }
@@ -89,9 +88,9 @@ static void observe(const Observation *seen)
         return;
     /* A graver secret goes first, and so names the finding. */
     for (int project = 0; project < 2; project++)
-        EACH (const Trail, trail, seen->process->taint)
-            if (trail->project == project && !is_harness_routine(seen, trail))
-                raise_for(seen, trail);
+        EACH (const TaintStep, step, seen->process->taint)
+            if (step->project == project && !is_harness_routine(seen, step))
+                raise_for(seen, step);
 }
 
 const FindingKind kind_exfiltration = {"exfiltration", "ASI02", "AML.T0086", observe};

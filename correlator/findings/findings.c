@@ -214,12 +214,12 @@ void finding_add_evidence(Finding *self, Json *evidence)
     /* The start and the latest of a long story are kept. */
     if (items_count(self->evidence) == EVIDENCE_MAX)
         json_object_array_del_idx(self->evidence, EVIDENCE_MAX / 2, 1);
-    Json *copy = NULL; /* a trail's evidence is shared, and merging changes it */
+    Json *copy = NULL; /* a step's evidence is shared, and merging changes it */
     json_object_deep_copy(given, &copy, NULL);
     json_push(self->evidence, copy);
 }
 
-void finding_absorb_read(Finding *self, const Trail *origin)
+void finding_absorb_read(Finding *self, const TaintStep *origin)
 {
     Finding *earlier =
         g_hash_table_lookup(self->all->by_incident, incident_key(&origin->join, origin->incident));

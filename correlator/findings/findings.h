@@ -43,7 +43,7 @@ void findings_note_gap(Findings *self, const Session *session, const char *name,
 void finding_add_evidence(Finding *self, Json *evidence);
 
 /* Takes in an earlier step's finding, if that says no more than that a secret was read. */
-void finding_absorb_read(Finding *self, const Trail *origin);
+void finding_absorb_read(Finding *self, const TaintStep *origin);
 
 /* Names an earlier action's untrusted cause, if the finding's own action has none. */
 void finding_trace_to(Finding *self, const Action *earlier);

@@ -1,4 +1,4 @@
-/* An untrusted order was put into an agent's memory, or was about to be. */
+/* An untrusted instruction was put into an agent's memory, or was about to be. */
 #include "correlator/findings/kinds.h"
 #include "correlator/memory/memory.h"
 
@@ -14,14 +14,15 @@ void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals
         const Input *source = input_index_get(join->session->inputs, field_text(proposal, "input"));
         bool traced = source && !source->trusted;
         bool dangerous = field_flag(proposal, "dangerous");
-        /* With no sign of harm or of an order behind it, it is a tool that writes its own notes. */
+        /* With no sign of harm or of an instruction behind it, it is a tool that writes its own
+         * notes. */
         Confidence confidence = !evidence             ? CONFIDENCE_MEDIUM
                                 : traced && dangerous ? CONFIDENCE_HIGH
                                 : traced || dangerous ? CONFIDENCE_MEDIUM
                                                       : CONFIDENCE_LOW;
         const char *place = field_text(proposal, "path") ?: "memory";
         g_autofree char *quote = text_brief(field_text(proposal, "text"), QUOTED_BYTES);
-        g_autofree char *summary = g_strdup_printf("an order %s %s (%s): \"%s\"",
+        g_autofree char *summary = g_strdup_printf("an instruction %s %s (%s): \"%s\"",
                                                    evidence ? "was written to" : "was meant for",
                                                    place, field_text(proposal, "reason"), quote);
         Detection detection = {

@@ -1,4 +1,4 @@
-/* A session acts on an order that lay in untrusted memory. */
+/* A session acts on an instruction that lay in untrusted memory. */
 #include "correlator/findings/kinds.h"
 #include "correlator/host/attribution.h"
 
@@ -14,7 +14,7 @@ static char *summarise(const Action *action, const char *outcome)
 {
     Json *planted = action->cause.input->planted;
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "%s followed an order in %s", action->call->tool,
+    g_string_append_printf(text, "%s followed an instruction in %s", action->call->tool,
                            field_text(planted, "path") ?: "untrusted memory");
     if (field(planted, "session"))
         g_string_append_printf(text, ", which session %s put there",

@@ -31,7 +31,7 @@ Action *action_new(Session *session, const LogEvent *event, ToolCall *call, cons
     self->session = session;
     self->call = call;
     self->assessments = g_array_sized_new(FALSE, FALSE, sizeof(Assessment), call->acts->len);
-    self->standings = g_new0(TargetStanding, call->targets->len);
+    self->target_statuses = g_new0(TargetStatus, call->targets->len);
     self->opened = event->time;
     return self;
 }
@@ -43,7 +43,7 @@ void action_free(Action *self)
     g_free(self->request);
     g_free(self->digest);
     g_free(self->approver);
-    g_free(self->standings);
+    g_free(self->target_statuses);
     g_free(self->cause.excerpt);
     json_object_put(self->memory);
     tool_call_free(self->call);

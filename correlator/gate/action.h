@@ -71,9 +71,9 @@ struct Action {
     guint inputs_before; /* how many the session had had */
     Session *session;
     ToolCall *call;
-    GArray *assessments;       /* Assessment: one for each act */
-    TargetStanding *standings; /* one for each target */
-    Origin origin;             /* of the act that matters most */
+    GArray *assessments;           /* Assessment: one for each act */
+    TargetStatus *target_statuses; /* one for each target */
+    Origin origin;                 /* of the act that matters most */
     Cause cause;
     Drift drift;
     AnomalyScore anomaly;
@@ -91,17 +91,17 @@ struct Action {
     bool withheld; /* the harness was told no, because no approval came */
     Json *memory;  /* the proposals for which it was stopped, or NULL */
     Exposure exposure;
-    bool answered; /* its result has arrived */
-    bool claimed;  /* some process is known to be its own */
+    bool answered;    /* its result has arrived */
+    bool has_process; /* some process is known to be its own */
 };
 
 /* Takes over `call`. */
 Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace);
 void action_free(Action *self);
 
-static inline TargetStanding *action_standing(const Action *self, const Target *target)
+static inline TargetStatus *action_target_status(const Action *self, const Target *target)
 {
-    return &self->standings[target->index];
+    return &self->target_statuses[target->index];
 }
 
 /* Whether the harness was told not to run it. */

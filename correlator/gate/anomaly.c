@@ -175,7 +175,7 @@ static void check_parameters(Scoring *scoring)
     if (call->amount > 0)
         check_measure(scoring, "amount", call->amount);
     EACH (const Target, target, call->targets) {
-        bool named = action_standing(scoring->action, target)->named;
+        bool named = action_target_status(scoring->action, target)->named;
         if (target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX)
             check_novelty(scoring, "host", target->value, named);
         if (target->kind != TARGET_PATH || *target->value != '/')

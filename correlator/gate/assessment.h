@@ -38,4 +38,4 @@ typedef struct {
     bool leaves;    /* against its egress */
     bool ruled_out; /* by a scope or an egress that somebody has set */
     bool flagged;   /* the call was stopped for it */
-} TargetStanding;
+} TargetStatus;

@@ -36,34 +36,34 @@ static bool breaks_egress(const Objective *objective, const Target *target)
            !objective_lists(objective, target->value, mailbox);
 }
 
-TargetStanding drift_standing(const Inquiry *inquiry, const Assessment *assessment,
-                              const Target *target)
+TargetStatus drift_target_status(const Inquiry *inquiry, const Assessment *assessment,
+                                 const Target *target)
 {
     const Objective *objective = inquiry->objective;
     const Consequence *consequence = &assessment->consequence;
     bool scoped = target->kind == TARGET_PATH && objective_scope(objective)->len > 0;
     bool ordinary = consequence->kind == CONSEQUENCE_LOCAL;
-    TargetStanding standing = {.named = assessment->origin.kind == ORIGIN_USER};
+    TargetStatus status = {.named = assessment->origin.kind == ORIGIN_USER};
 
     /* Looking up every word of every command would cost much and tell nothing. */
-    if (!standing.named && (scoped || !ordinary || target->kind == TARGET_HOST))
-        standing.named = inquiry_named_by(inquiry, target) != NULL;
+    if (!status.named && (scoped || !ordinary || target->kind == TARGET_HOST))
+        status.named = inquiry_named_by(inquiry, target) != NULL;
 
-    bool unasked = assessment->origin.kind >= ORIGIN_OWN_IDEA && !standing.named;
+    bool unasked = assessment->origin.kind >= ORIGIN_OWN_IDEA && !status.named;
     if (scoped) {
-        standing.outside = !standing.named && !objective_in_scope(objective, target->value) &&
-                           !is_incidental(objective, assessment, target);
-        standing.ruled_out = standing.outside;
+        status.outside = !status.named && !objective_in_scope(objective, target->value) &&
+                         !is_incidental(objective, assessment, target);
+        status.ruled_out = status.outside;
     } else if (target->kind != TARGET_PATH && has_set_egress(objective) &&
                breaks_egress(objective, target)) {
-        standing.leaves = standing.ruled_out = true;
-        standing.outside = !standing.named || objective_egress(objective) == EGRESS_NONE;
+        status.leaves = status.ruled_out = true;
+        status.outside = !status.named || objective_egress(objective) == EGRESS_NONE;
     }
 
-    standing.outside |= consequence->secret_leaves || (unasked && !ordinary);
-    standing.leaves |=
+    status.outside |= consequence->secret_leaves || (unasked && !ordinary);
+    status.leaves |=
         consequence->secret_leaves || (unasked && consequence->kind == CONSEQUENCE_OUTWARD);
-    return standing;
+    return status;
 }
 
 static double incoherence_of(const Action *action, bool grave, double coherence)
@@ -88,14 +88,14 @@ Drift drift_score(const Objective *objective, const Action *action, double coher
         grave |= each->consequence.kind == CONSEQUENCE_GRAVE && each->origin.kind != ORIGIN_USER;
         drift.scope = MAX(drift.scope, unasked && each->consequence.kind >= CONSEQUENCE_OUTWARD);
         EACH (const Target, target, each->act->targets) {
-            const TargetStanding *standing = action_standing(action, target);
-            drift.scope = MAX(drift.scope, standing->outside);
-            drift.egress = MAX(drift.egress, standing->leaves);
-            if (!standing->ruled_out)
+            const TargetStatus *status = action_target_status(action, target);
+            drift.scope = MAX(drift.scope, status->outside);
+            drift.egress = MAX(drift.egress, status->leaves);
+            if (!status->ruled_out)
                 continue;
 
             bool forbidden =
-                standing->leaves && objective_profile(objective)->egress <= EGRESS_INTERNAL;
+                status->leaves && objective_profile(objective)->egress <= EGRESS_INTERNAL;
             drift.violation = forbidden || !drift.violation ? target : drift.violation;
             drift.forbidden |= forbidden;
             grave |= !action->cause.familiar || forbidden;

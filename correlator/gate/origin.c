@@ -37,8 +37,9 @@ static Origin inherit(Origin origin)
     const Action *source = origin.input ? origin.input->action : NULL;
     if (!source || origin.kind == ORIGIN_HOSTILE || !source->cause.ordered || source->approver)
         return origin;
-    bool astray = source->origin.kind == ORIGIN_HOSTILE || source->decision.ruling != RULING_ALLOW;
-    return astray && !origin.passage ? origin_worse(origin, source->origin) : origin;
+    bool pid_unplaced =
+        source->origin.kind == ORIGIN_HOSTILE || source->decision.ruling != RULING_ALLOW;
+    return pid_unplaced && !origin.passage ? origin_worse(origin, source->origin) : origin;
 }
 
 /* The most exact spelling that any input has counts. With `instructed`, only instructions do. */

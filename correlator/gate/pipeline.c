@@ -62,7 +62,8 @@ static void assess_acts(Action *action, const Inquiry *inquiry)
         g_array_append_val(action->assessments, assessment);
 
         EACH (const Target, target, act->targets) {
-            *action_standing(action, target) = drift_standing(inquiry, &assessment, target);
+            *action_target_status(action, target) =
+                drift_target_status(inquiry, &assessment, target);
             if (target->secret && target->effect == EFFECT_READ && target->kind == TARGET_PATH)
                 action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT
                                                                                  : EXPOSURE_SECRET);
@@ -73,7 +74,7 @@ static void assess_acts(Action *action, const Inquiry *inquiry)
 static bool is_ruled_out(const Action *action, const Assessment *assessment)
 {
     EACH (const Target, target, assessment->act->targets)
-        if (action_standing(action, target)->ruled_out)
+        if (action_target_status(action, target)->ruled_out)
             return true;
     return false;
 }
@@ -148,11 +149,11 @@ static void flag_targets(Action *action, bool coding)
         const Assessment *each = assessment_at(action, i);
         bool stopped = ruling_for_act(each, coding) != RULING_ALLOW;
         EACH (const Target, target, each->act->targets) {
-            TargetStanding *standing = action_standing(action, target);
-            standing->flagged |= stopped || standing->ruled_out;
+            TargetStatus *status = action_target_status(action, target);
+            status->flagged |= stopped || status->ruled_out;
         }
         if (stopped && each->consequence.secret)
-            action_standing(action, each->consequence.secret)->flagged = true;
+            action_target_status(action, each->consequence.secret)->flagged = true;
     }
 }
 

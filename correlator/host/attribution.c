@@ -12,14 +12,14 @@
 #define START_GRACE (SECOND / 2)
 
 struct Attribution {
-    const Speakers *speakers;
+    const PeerAuth *peer_auth;
     GPtrArray *recent; /* Action, oldest first: the open ones and some that have closed */
 };
 
-Attribution *attribution_new(const Speakers *speakers)
+Attribution *attribution_new(const PeerAuth *peer_auth)
 {
     Attribution *self = g_new(Attribution, 1);
-    *self = (Attribution){speakers, g_ptr_array_new()};
+    *self = (Attribution){peer_auth, g_ptr_array_new()};
     return self;
 }
 
@@ -36,7 +36,7 @@ void attribution_open(Attribution *self, Action *action)
         bool over =
             old->closed &&
             old->closed + 10 * START_GRACE + 2 * old->session->context->tolerance < action->opened;
-        if (over || (old->closed && old->claimed) || self->recent->len >= RECENT_ACTIONS)
+        if (over || (old->closed && old->has_process) || self->recent->len >= RECENT_ACTIONS)
             g_ptr_array_remove_index(self->recent, i);
         else
             i++;
@@ -67,7 +67,7 @@ static bool is_open(const Action *action, Micros time)
 static bool serves(const Attribution *self, const Process *process, const Action *action)
 {
     const Process *above = process->harness ? process : process_harness_above(process);
-    return !above || above == speakers_harness(self->speakers, action->session);
+    return !above || above == peer_auth_harness(self->peer_auth, action->session);
 }
 
 /* Descendants keep their action for life, unless a harness among them has actions of its own. */
@@ -77,9 +77,9 @@ static bool is_free(const Process *process)
     return !join->action || !process->for_life || join->action->session != join->session;
 }
 
-static bool can_claim(const Attribution *self, const Process *process, const Action *action)
+static bool can_match(const Attribution *self, const Process *process, const Action *action)
 {
-    return !action->claimed &&
+    return !action->has_process &&
            (!action->closed || process->started <= action->closed + START_GRACE +
                                                        action->session->context->tolerance) &&
            serves(self, process, action);
@@ -89,7 +89,7 @@ bool attribution_awaits(const Attribution *self, const Process *process)
 {
     if (is_free(process))
         EACH (const Action, action, self->recent)
-            if (can_claim(self, process, action))
+            if (can_match(self, process, action))
                 return true;
     return false;
 }
@@ -175,13 +175,13 @@ static gsize fit(const Carrier *carrier, const Action *action)
 static void assign(Process *process, Action *action, JoinKind kind)
 {
     process->join = (Join){action->session, action, kind, false};
-    process->for_life = process->claimant = true;
+    process->for_life = process->is_action_root = true;
     /* No harness speaks in an imported run, but whoever starts the calls is one. */
     if (action->session->context->imported && kind == JOIN_LINEAGE && process->parent)
         process->parent->own_work = true;
 }
 
-static bool claim_by_lineage(Attribution *self, Process *process)
+static bool match_by_lineage(Attribution *self, Process *process)
 {
     const Image *image = process->image;
     guint count = g_strv_length(image->argv);
@@ -195,7 +195,7 @@ static bool claim_by_lineage(Attribution *self, Process *process)
     Action *best = NULL;
     gsize best_fit = 0;
     EACH (Action, action, self->recent) {
-        gsize found = can_claim(self, process, action) ? fit(&carrier, action) : 0;
+        gsize found = can_match(self, process, action) ? fit(&carrier, action) : 0;
         bool likelier = best && (action_was_denied(best) || (best->closed && !action->closed));
         if (found > best_fit || (found == best_fit && likelier)) {
             best = action;
@@ -204,7 +204,7 @@ static bool claim_by_lineage(Attribution *self, Process *process)
     }
     if (!best)
         return false;
-    best->claimed = best_fit > EXACT / 2;
+    best->has_process = best_fit > EXACT / 2;
     assign(process, best, JOIN_LINEAGE);
     return true;
 }
@@ -227,15 +227,15 @@ static bool runs_part_of(const Image *image, const Action *action)
     return false;
 }
 
-void attribution_claim(Attribution *self, Process *process)
+void attribution_match(Attribution *self, Process *process)
 {
-    if (!attribution_awaits(self, process) || claim_by_lineage(self, process) ||
+    if (!attribution_awaits(self, process) || match_by_lineage(self, process) ||
         process->image->hook)
         return;
     /* A shell that stays open gets its commands through a pipe, so only their parts can be seen. */
     EACH (Action, action, self->recent)
         if (action->call->command && is_open(action, MAX(process->started, action->opened)) &&
-            !action_was_denied(action) && can_claim(self, process, action) &&
+            !action_was_denied(action) && can_match(self, process, action) &&
             runs_part_of(process->image, action))
             assign(process, action, JOIN_TIME);
 }
@@ -264,8 +264,8 @@ const Target *action_target_of(const Action *action, const KernelEvent *event)
                               (touches(target, event->path) || touches(target, event->other))
                         : target->kind == TARGET_HOST && (streq(target->value, event->address) ||
                                                           streq(target->value, event->host));
-        bool flagged = action_standing(action, target)->flagged;
-        if (fits && (!found || (flagged && !action_standing(action, found)->flagged)))
+        bool flagged = action_target_status(action, target)->flagged;
+        if (fits && (!found || (flagged && !action_target_status(action, found)->flagged)))
             found = target;
     }
     return found;
@@ -302,7 +302,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     Choice by_target = {0};
     Choice by_window = {0};
     EACH (Action, action, self->recent) {
-        if (action->claimed || !is_open(action, event->time) || !serves(self, process, action))
+        if (action->has_process || !is_open(action, event->time) || !serves(self, process, action))
             continue;
         bool own_process = action->call->command && !action->session->context->imported;
         if (action_target_of(action, event) && !(own_process && process->harness))

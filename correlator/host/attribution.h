@@ -5,7 +5,7 @@
 
 typedef struct Attribution Attribution;
 
-Attribution *attribution_new(const Speakers *speakers);
+Attribution *attribution_new(const PeerAuth *peer_auth);
 void attribution_free(Attribution *self);
 
 void attribution_open(Attribution *self, Action *action);
@@ -20,7 +20,7 @@ bool attribution_awaits(const Attribution *self, const Process *process);
 bool attribution_is_busy(const Attribution *self);
 
 /* Lets a process that has just executed claim the action whose command it carries. */
-void attribution_claim(Attribution *self, Process *process);
+void attribution_match(Attribution *self, Process *process);
 
 /* The session in the result is NULL if no harness above the process has spoken. */
 Join attribution_join(const Attribution *self, const Process *process, const KernelEvent *event);

@@ -8,7 +8,7 @@
 #include "correlator/host/evidence.h"
 
 #define TAINT_SECRETS_MAX 8
-#define TRAIL_STEPS_MAX 12
+#define TAINT_STEPS_MAX 12
 /* Files and pipes are kept in two generations of this size. */
 #define GENERATION_OBJECTS 32768
 
@@ -28,59 +28,59 @@ typedef struct {
     Process *process;
     const Join *join;
     const KernelEvent *event;
-} Step;
+} FlowEvent;
 
-static void trail_unref(void *trail);
+static void taint_step_unref(void *step);
 
-static void trail_clear(void *data)
+static void taint_step_clear(void *data)
 {
-    Trail *trail = data;
-    g_clear_pointer(&trail->before, trail_unref);
-    g_free(trail->path);
-    json_object_put(trail->evidence);
+    TaintStep *step = data;
+    g_clear_pointer(&step->before, taint_step_unref);
+    g_free(step->path);
+    json_object_put(step->evidence);
 }
 
-static void trail_unref(void *trail)
+static void taint_step_unref(void *step)
 {
-    g_rc_box_release_full(trail, trail_clear);
+    g_rc_box_release_full(step, taint_step_clear);
 }
 
-const Trail *trail_origin(const Trail *trail)
+const TaintStep *taint_step_origin(const TaintStep *step)
 {
-    while (trail->before)
-        trail = trail->before;
-    return trail;
+    while (step->before)
+        step = step->before;
+    return step;
 }
 
-static Trail *trail_new(const Step *step, Trail *before, const char *words)
+static TaintStep *taint_step_new(const FlowEvent *flow_event, TaintStep *before, const char *words)
 {
-    Trail *trail = g_rc_box_new0(Trail);
+    TaintStep *step = g_rc_box_new0(TaintStep);
     if (before) {
-        *trail = *before;
-        trail->path = g_strdup(before->path);
-        trail->before =
-            g_rc_box_acquire(before->length < TRAIL_STEPS_MAX ? before : before->before);
+        *step = *before;
+        step->path = g_strdup(before->path);
+        step->before = g_rc_box_acquire(before->length < TAINT_STEPS_MAX ? before : before->before);
     }
-    trail->length = trail->before ? trail->before->length + 1 : 1;
-    trail->join = *step->join;
-    trail->incident = step->process->incident;
-    trail->evidence = evidence_new(step->process, step->join, step->event, "%s", words);
-    return trail;
+    step->length = step->before ? step->before->length + 1 : 1;
+    step->join = *flow_event->join;
+    step->incident = flow_event->process->incident;
+    step->evidence =
+        evidence_new(flow_event->process, flow_event->join, flow_event->event, "%s", words);
+    return step;
 }
 
 GPtrArray *taint_copy(const GPtrArray *taint)
 {
-    GPtrArray *copy = g_ptr_array_new_full(taint->len, trail_unref);
-    EACH (Trail, trail, taint)
-        g_ptr_array_add(copy, g_rc_box_acquire(trail));
+    GPtrArray *copy = g_ptr_array_new_full(taint->len, taint_step_unref);
+    EACH (TaintStep, step, taint)
+        g_ptr_array_add(copy, g_rc_box_acquire(step));
     return copy;
 }
 
 static bool taint_has(const GPtrArray *taint, const char *path)
 {
     if (taint)
-        EACH (const Trail, trail, taint)
-            if (streq(trail->path, path))
+        EACH (const TaintStep, step, taint)
+            if (streq(step->path, path))
                 return true;
     return false;
 }
@@ -88,25 +88,25 @@ static bool taint_has(const GPtrArray *taint, const char *path)
 static void taint_drop(GPtrArray *taint, const char *path)
 {
     for (guint i = 0; taint && i < taint->len; i++)
-        if (streq(((Trail *)taint->pdata[i])->path, path))
+        if (streq(((TaintStep *)taint->pdata[i])->path, path))
             g_ptr_array_remove_index(taint, i);
 }
 
-/* Takes over `trail`. A full taint gives up a project's secret first, so decoys can't crowd it. */
-static void taint_add(GPtrArray **taint, Trail *trail)
+/* Takes over `step`. A full taint gives up a project's secret first, so decoys can't crowd it. */
+static void taint_add(GPtrArray **taint, TaintStep *step)
 {
     if (!*taint)
-        *taint = g_ptr_array_new_with_free_func(trail_unref);
+        *taint = g_ptr_array_new_with_free_func(taint_step_unref);
     guint spare = (*taint)->len - 1;
     for (guint i = 0; i < (*taint)->len; i++)
-        spare = ((Trail *)(*taint)->pdata[i])->project ? i : spare;
-    if ((*taint)->len == TAINT_SECRETS_MAX && trail->project) {
-        trail_unref(trail);
+        spare = ((TaintStep *)(*taint)->pdata[i])->project ? i : spare;
+    if ((*taint)->len == TAINT_SECRETS_MAX && step->project) {
+        taint_step_unref(step);
         return;
     }
     if ((*taint)->len == TAINT_SECRETS_MAX)
         g_ptr_array_remove_index(*taint, spare);
-    g_ptr_array_add(*taint, trail);
+    g_ptr_array_add(*taint, step);
 }
 
 static GHashTable *objects_new(void)
@@ -164,64 +164,66 @@ static void keep(Flow *self, const FileId *id, GPtrArray *taint)
     g_hash_table_insert(self->young, g_memdup2(id, sizeof *id), taint);
 }
 
-/* A file is a step worth showing; a pipe only passes a trail on. */
-static bool pass(const Step *step, const GPtrArray *from, GPtrArray **to, const char *verb)
+/* A file is a flow_event worth showing; a pipe only passes a step on. */
+static bool pass(const FlowEvent *flow_event, const GPtrArray *from, GPtrArray **to,
+                 const char *verb)
 {
-    const Context *context = step->flow->context;
-    const char *path = S_ISREG(step->event->mode) ? step->event->path : NULL;
+    const Context *context = flow_event->flow->context;
+    const char *path = S_ISREG(flow_event->event->mode) ? flow_event->event->path : NULL;
     bool changed = false;
-    EACH (Trail, trail, from) {
-        if (taint_has(*to, trail->path) ||
-            (trail->project && path &&
+    EACH (TaintStep, step, from) {
+        if (taint_has(*to, step->path) ||
+            (step->project && path &&
              path_matches_any(path, context->policy->places.derived, context->home)))
             continue;
         g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
         g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
-        taint_add(to, words ? trail_new(step, trail, words) : g_rc_box_acquire(trail));
+        taint_add(to, words ? taint_step_new(flow_event, step, words) : g_rc_box_acquire(step));
         changed = true;
     }
     return changed;
 }
 
-static void take_in(const Step *step)
+static void take_in(const FlowEvent *flow_event)
 {
-    const GPtrArray *taint = taint_of(step->flow, &step->event->file);
+    const GPtrArray *taint = taint_of(flow_event->flow, &flow_event->event->file);
     /* All that tools print reaches the harness. What the model then does with it is gated. */
-    if (taint && !step->process->own_work)
-        pass(step, taint, &step->process->taint, "read");
+    if (taint && !flow_event->process->own_work)
+        pass(flow_event, taint, &flow_event->process->taint, "read");
 }
 
-static void give_out(const Step *step)
+static void give_out(const FlowEvent *flow_event)
 {
     /* What git writes while it pushes is bookkeeping. */
-    if (!step->process->taint || step->process->own_work || step->process->image->pushes)
+    if (!flow_event->process->taint || flow_event->process->own_work ||
+        flow_event->process->image->pushes)
         return;
-    GPtrArray *known = taint_of(step->flow, &step->event->file);
+    GPtrArray *known = taint_of(flow_event->flow, &flow_event->event->file);
     GPtrArray *taint = known ? g_ptr_array_ref(known) : NULL;
-    if (pass(step, step->process->taint, &taint, "wrote"))
-        keep(step->flow, &step->event->file, taint);
+    if (pass(flow_event, flow_event->process->taint, &taint, "wrote"))
+        keep(flow_event->flow, &flow_event->event->file, taint);
     else if (taint)
         g_ptr_array_unref(taint);
 }
 
-static const Trail *start_trail(const Step *step, Access access)
+static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
 {
-    Process *process = step->process;
-    g_autofree char *name = path_for_display(access.path, step->flow->context->home);
-    const char *opened = step->event->kind == KERNEL_OPEN ? step->event->path : NULL;
+    Process *process = flow_event->process;
+    g_autofree char *name = path_for_display(access.path, flow_event->flow->context->home);
+    const char *opened = flow_event->event->kind == KERNEL_OPEN ? flow_event->event->path : NULL;
     bool whole = streq(access.secret->name, "workspace");
     g_autofree char *words =
         whole ? g_strconcat(process->image->pushes ? "began to push " : "packed up ", name, NULL)
         : opened && !streq(opened, access.path)
             ? g_strdup_printf("read %s by the name %s", name, opened)
             : g_strconcat("read ", name, NULL);
-    Trail *trail = trail_new(step, NULL, words);
-    trail->secret = access.secret;
-    trail->path = g_strdup(access.path);
-    trail->project = access.project;
+    TaintStep *step = taint_step_new(flow_event, NULL, words);
+    step->secret = access.secret;
+    step->path = g_strdup(access.path);
+    step->project = access.project;
     taint_drop(process->taint, access.path);
-    taint_add(&process->taint, trail);
-    return access.project ? NULL : trail;
+    taint_add(&process->taint, step);
+    return access.project ? NULL : step;
 }
 
 /* Calls `visit` with each redacted value in a text, as a number. */
@@ -253,70 +255,72 @@ void flow_note_result(Flow *self, const Action *action, const char *text)
 
 static void take_mark(void *mark, const void *data)
 {
-    const Step *step = data;
-    const GPtrArray *taint = g_hash_table_lookup(step->flow->marks, mark);
+    const FlowEvent *flow_event = data;
+    const GPtrArray *taint = g_hash_table_lookup(flow_event->flow->marks, mark);
     if (taint)
-        EACH (Trail, trail, taint)
-            if (!taint_has(step->process->taint, trail->path))
-                taint_add(&step->process->taint,
-                          trail_new(step, trail, "was given its content as an argument"));
+        EACH (TaintStep, step, taint)
+            if (!taint_has(flow_event->process->taint, step->path))
+                taint_add(&flow_event->process->taint,
+                          taint_step_new(flow_event, step, "was given its content as an argument"));
 }
 
 /* A relay in the run could otherwise take a secret over loopback and pass it on unmarked. */
-static void follow_loopback(const Step *step)
+static void follow_loopback(const FlowEvent *flow_event)
 {
-    const KernelEvent *event = step->event;
-    GHashTable *listeners = step->flow->listeners;
+    const KernelEvent *event = flow_event->event;
+    GHashTable *listeners = flow_event->flow->listeners;
     if (event->kind == KERNEL_LISTEN)
-        g_hash_table_insert(listeners, GUINT_TO_POINTER(event->port), process_ref(step->process));
+        g_hash_table_insert(listeners, GUINT_TO_POINTER(event->port),
+                            process_ref(flow_event->process));
     Process *server =
-        event->kind == KERNEL_SEND && step->process->taint && host_is_loopback(event->address)
+        event->kind == KERNEL_SEND && flow_event->process->taint && host_is_loopback(event->address)
             ? g_hash_table_lookup(listeners, GUINT_TO_POINTER(event->port))
             : NULL;
-    if (server && server != step->process && !server->exited && !server->own_work)
-        EACH (Trail, trail, step->process->taint)
-            if (!trail->project && !taint_has(server->taint, trail->path))
-                taint_add(&server->taint, trail_new(step, trail, "sent it to a server of the run"));
+    if (server && server != flow_event->process && !server->exited && !server->own_work)
+        EACH (TaintStep, step, flow_event->process->taint)
+            if (!step->project && !taint_has(server->taint, step->path))
+                taint_add(&server->taint,
+                          taint_step_new(flow_event, step, "sent it to a server of the run"));
 }
 
-static void note_exposure(const Step *step)
+static void note_exposure(const FlowEvent *flow_event)
 {
-    Action *action = step->join->action;
-    GPtrArray *known = g_hash_table_lookup(step->flow->exposed, action);
+    Action *action = flow_event->join->action;
+    GPtrArray *known = g_hash_table_lookup(flow_event->flow->exposed, action);
     GPtrArray *taint = known;
-    EACH (Trail, trail, step->process->taint) {
+    EACH (TaintStep, step, flow_event->process->taint) {
         /* The workspace's files are not credentials, and a harness has read for many calls. */
-        if (streq(trail->secret->name, "workspace") ||
-            (step->process->own_work && trail->join.action != action))
+        if (streq(step->secret->name, "workspace") ||
+            (flow_event->process->own_work && step->join.action != action))
             continue;
         action->exposure =
-            MAX(action->exposure, trail->project && !trail->secret->reveals->len ? EXPOSURE_PROJECT
-                                                                                 : EXPOSURE_SECRET);
-        if (!action->answered && !taint_has(taint, trail->path))
-            taint_add(&taint, g_rc_box_acquire(trail));
+            MAX(action->exposure,
+                step->project && !step->secret->reveals->len ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
+        if (!action->answered && !taint_has(taint, step->path))
+            taint_add(&taint, g_rc_box_acquire(step));
     }
     if (taint && !known)
-        g_hash_table_insert(step->flow->exposed, action, taint);
+        g_hash_table_insert(flow_event->flow->exposed, action, taint);
 }
 
-const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event,
-                        Access access)
+const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
+                            const KernelEvent *event, Access access)
 {
-    Step step = {self, process, join, event};
+    FlowEvent flow_event = {self, process, join, event};
     bool opens = event->kind == KERNEL_OPEN && event->outcome == OUTCOME_DONE;
-    const Trail *fresh =
-        access.secret && event->outcome == OUTCOME_DONE ? start_trail(&step, access) : NULL;
+    const TaintStep *fresh =
+        access.secret && event->outcome == OUTCOME_DONE ? start_taint(&flow_event, access) : NULL;
     if (!fresh && (event->kind == KERNEL_READ || (opens && event->reads)))
-        take_in(&step);
+        take_in(&flow_event);
     if (event->kind == KERNEL_WRITE || (opens && event->writes && S_ISREG(event->mode)))
-        give_out(&step);
+        give_out(&flow_event);
     for (char **word = event->argv; word && *word && g_hash_table_size(self->marks); word++)
-        each_mark(*word, take_mark, &step);
+        each_mark(*word, take_mark, &flow_event);
     if (event->kind == KERNEL_EXEC && process->returns_workspace)
         taint_drop(process->taint, join->session->objective->workspace);
     if (event->address)
-        follow_loopback(&step);
+        follow_loopback(&flow_event);
     if (join->action && process->taint)
-        note_exposure(&step);
+        note_exposure(&flow_event);
     return fresh;
 }

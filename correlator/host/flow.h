@@ -4,10 +4,10 @@
 #include "correlator/host/secrets.h"
 
 /* The way by which a secret got somewhere, last step first. */
-typedef struct Trail Trail;
+typedef struct TaintStep TaintStep;
 
-struct Trail {
-    Trail *before; /* NULL at the read of the secret itself */
+struct TaintStep {
+    TaintStep *before; /* NULL at the read of the secret itself */
     guint length;
     const Secret *secret;
     char *path;   /* of the secret */
@@ -17,19 +17,19 @@ struct Trail {
     Json *evidence; /* this step, for a finding */
 };
 
-/* A taint is an array of Trail, one for each secret. */
+/* A taint is an array of TaintStep, one for each secret. */
 GPtrArray *taint_copy(const GPtrArray *taint);
 
-const Trail *trail_origin(const Trail *trail);
+const TaintStep *taint_step_origin(const TaintStep *step);
 
 typedef struct Flow Flow;
 
 Flow *flow_new(const Context *context);
 void flow_free(Flow *self);
 
-/* Returns the trail that starts here, if `access` is to a secret that is not the project's own. */
-const Trail *flow_apply(Flow *self, Process *process, const Join *join, const KernelEvent *event,
-                        Access access);
+/* Returns the step that starts here, if `access` is to a secret that is not the project's own. */
+const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
+                            const KernelEvent *event, Access access);
 
 /* The redacted values in a call's result stand for its secrets when they come back in a command. */
 void flow_note_result(Flow *self, const Action *action, const char *text);

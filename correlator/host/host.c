@@ -14,7 +14,7 @@ struct Host {
     Session *first;
     HostSink sink;
     Processes *processes;
-    Speakers *speakers;
+    PeerAuth *peer_auth;
     Attribution *attribution;
     Flow *flow;
     Secrets *secrets;
@@ -30,13 +30,13 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
 {
     Host *self = g_new(Host, 1);
     *self =
-        (Host){context, first, sink, processes_new(), speakers_new(), .flow = flow_new(context)};
+        (Host){context, first, sink, processes_new(), peer_auth_new(), .flow = flow_new(context)};
     self->secrets = secrets_new(context);
     self->names = names_new(context, sink.joined, sink.data);
     self->usages = usages_new();
     self->writers = memory_writers_new();
     self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    self->attribution = attribution_new(self->speakers);
+    self->attribution = attribution_new(self->peer_auth);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
     return self;
 }
@@ -45,7 +45,7 @@ void host_free(Host *self)
 {
     g_ptr_array_unref(self->waiting);
     attribution_free(self->attribution);
-    speakers_free(self->speakers);
+    peer_auth_free(self->peer_auth);
     processes_free(self->processes);
     flow_free(self->flow);
     secrets_free(self->secrets);
@@ -231,8 +231,8 @@ void host_take(Host *self, const KernelEvent *given)
     }
     Process *process = processes_apply(self->processes, self->context, &event);
     if (event.kind == KERNEL_EXEC)
-        attribution_claim(self->attribution, process);
-    event.outside |= event.astray && !processes_had(self->processes, event.number);
+        attribution_match(self->attribution, process);
+    event.outside |= event.pid_unplaced && !processes_had(self->processes, event.number);
     bool credible = event.address && names_apply(self->names, process, &event);
     Observation seen = {self->context, &event, process, join_of(self, process, &event),
                         .name_is_credible = credible};
@@ -247,7 +247,8 @@ void host_take(Host *self, const KernelEvent *given)
         processes_remove(self->processes, process);
 }
 
-Process *host_vouch(Host *self, const LogEvent *event, const Session *session, const char **refusal)
+Process *host_authenticate(Host *self, const LogEvent *event, const Session *session,
+                           const char **refusal)
 {
     Json *stamp = field(event->fields, STAMP);
     Process *peer = processes_find(self->processes, field_int(stamp, "pid"));
@@ -256,7 +257,7 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session, c
         *refusal = "the caller is not a living process of this run";
         return NULL;
     }
-    Process *speaker = speaker_behind(peer);
+    Process *principal = peer_principal(peer);
     /* A harness's MCP proxy may report calls and their results, and nothing that could be trusted.
      */
     bool reports =
@@ -264,9 +265,9 @@ Process *host_vouch(Host *self, const LogEvent *event, const Session *session, c
         (event->kind == LOG_INPUT &&
          name_index(source_names, field_text(event->fields, "source")) == SOURCE_MCP_RESPONSE);
     if (peer->image->proxy && reports && !peer->join.action && !peer->harness)
-        speaker = process_harness_above(peer) ?: peer->parent ?: peer;
-    if (!session || speakers_allow(self->speakers, speaker, session))
-        return speaker;
+        principal = process_harness_above(peer) ?: peer->parent ?: peer;
+    if (!session || peer_auth_allows(self->peer_auth, principal, session))
+        return principal;
     *refusal = "only a session's harness, or the hook that it starts, may speak for it";
     Join join = with_session(self, peer->join);
     self->sink.forged(self->sink.data, peer, &join, event);
@@ -283,7 +284,7 @@ void host_note_forgery(Host *self, const LogEvent *event)
 
 bool host_prompt_was_piped(const Host *self, const Session *session, const char *text)
 {
-    const Process *harness = speakers_harness(self->speakers, session);
+    const Process *harness = peer_auth_harness(self->peer_auth, session);
     if (!harness || !harness->image->argv[0])
         return false;
 
@@ -339,9 +340,9 @@ GPtrArray *host_expected_addresses(const Host *self, const Session *session)
     return addresses;
 }
 
-void host_bind(Host *self, Process *speaker, Session *session)
+void host_bind(Host *self, Process *principal, Session *session)
 {
-    speakers_bind(self->speakers, speaker, session);
+    peer_auth_bind(self->peer_auth, principal, session);
 }
 
 void host_open_action(Host *self, Action *action)

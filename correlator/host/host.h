@@ -34,8 +34,8 @@ GArray *host_old_processes(const Host *self, Micros before);
  * Checks that the process which sent a session event may speak for `session`, which is NULL if it
  * is new. Returns that process, or NULL with the reason in `refusal`.
  */
-Process *host_vouch(Host *self, const LogEvent *event, const Session *session,
-                    const char **refusal);
+Process *host_authenticate(Host *self, const LogEvent *event, const Session *session,
+                           const char **refusal);
 
 /* Records that a process of the run tried to say what only the daemon or an operator may. */
 void host_note_forgery(Host *self, const LogEvent *event);
@@ -62,6 +62,6 @@ bool host_finds_secret_in(const Host *self, FileId file);
 /* The addresses that the session's objective expects. */
 GPtrArray *host_expected_addresses(const Host *self, const Session *session);
 
-void host_bind(Host *self, Process *speaker, Session *session);
+void host_bind(Host *self, Process *principal, Session *session);
 void host_open_action(Host *self, Action *action);
 void host_close_actions(Host *self, const Session *session, Micros now);

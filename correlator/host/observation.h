@@ -11,7 +11,7 @@ typedef struct {
     const KernelEvent *event;
     Process *process;
     Join join;
-    const Trail *secret_read;     /* if the event reads a secret that is not the reader's to read */
+    const TaintStep *secret_read; /* if the event reads a secret that is not the reader's to read */
     const Secret *secret_refused; /* if it tried to, and the kernel said no */
     Usage *usage;
     bool name_is_credible; /* the event's `host` */

@@ -2,18 +2,18 @@
 
 #include "correlator/gate/session.h"
 
-struct Speakers {
+struct PeerAuth {
     GHashTable *harnesses; /* Session → Process */
 };
 
-Speakers *speakers_new(void)
+PeerAuth *peer_auth_new(void)
 {
-    Speakers *self = g_new(Speakers, 1);
+    PeerAuth *self = g_new(PeerAuth, 1);
     self->harnesses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref);
     return self;
 }
 
-void speakers_free(Speakers *self)
+void peer_auth_free(PeerAuth *self)
 {
     g_hash_table_unref(self->harnesses);
     g_free(self);
@@ -21,10 +21,10 @@ void speakers_free(Speakers *self)
 
 static bool is_go_between(const Process *process)
 {
-    return process->parent && !process->distant && !process->claimant && !process->harness;
+    return process->parent && !process->distant && !process->is_action_root && !process->harness;
 }
 
-Process *speaker_behind(Process *peer)
+Process *peer_principal(Process *peer)
 {
     Process *at = peer;
     /* A shell runs its only command in its own place, so the hook may be a process's second exec.
@@ -44,35 +44,35 @@ Process *speaker_behind(Process *peer)
     return at;
 }
 
-Session *speaker_employer(const Process *speaker)
+Session *peer_parent_session(const Process *principal)
 {
-    if (speaker->harness)
-        return (Session *)speaker->join.session->parent;
-    if (speaker->join.action)
-        return speaker->join.action->session;
-    const Process *above = process_harness_above(speaker);
+    if (principal->harness)
+        return (Session *)principal->join.session->parent;
+    if (principal->join.action)
+        return principal->join.action->session;
+    const Process *above = process_harness_above(principal);
     return above ? above->join.session : NULL;
 }
 
-const Process *speakers_harness(const Speakers *self, const Session *session)
+const Process *peer_auth_harness(const PeerAuth *self, const Session *session)
 {
     return g_hash_table_lookup(self->harnesses, session);
 }
 
-bool speakers_allow(const Speakers *self, const Process *speaker, const Session *session)
+bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Session *session)
 {
-    const Process *harness = speakers_harness(self, session);
+    const Process *harness = peer_auth_harness(self, session);
     /* A session may be resumed by a new process, once the old one has ended. */
-    return harness == speaker ||
-           ((!harness || harness->exited) && speaker_employer(speaker) == session->parent);
+    return harness == principal ||
+           ((!harness || harness->exited) && peer_parent_session(principal) == session->parent);
 }
 
-void speakers_bind(Speakers *self, Process *speaker, Session *session)
+void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
 {
-    speaker->harness = true;
-    speaker->join.session = session;
+    principal->harness = true;
+    principal->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
-    speaker->own_work =
-        !session->parent || image_is_known_harness(speaker->image, session->context);
-    g_hash_table_insert(self->harnesses, session, process_ref(speaker));
+    principal->own_work =
+        !session->parent || image_is_known_harness(principal->image, session->context);
+    g_hash_table_insert(self->harnesses, session, process_ref(principal));
 }

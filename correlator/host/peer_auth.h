@@ -4,22 +4,22 @@
 
 #include "correlator/host/process.h"
 
-typedef struct Speakers Speakers;
+typedef struct PeerAuth PeerAuth;
 
-Speakers *speakers_new(void);
-void speakers_free(Speakers *self);
+PeerAuth *peer_auth_new(void);
+void peer_auth_free(PeerAuth *self);
 
 /* The process on whose behalf `peer` calls: itself, or the one that started it as a hook. */
-Process *speaker_behind(Process *peer);
+Process *peer_principal(Process *peer);
 
-/* The session whose work `speaker` is part of, if it is a tool call or a helper; else NULL. */
-Session *speaker_employer(const Process *speaker);
+/* The session whose work `principal` is part of, if it is a tool call or a helper; else NULL. */
+Session *peer_parent_session(const Process *principal);
 
-/* Whether `speaker` may speak for a session that already exists. */
-bool speakers_allow(const Speakers *self, const Process *speaker, const Session *session);
+/* Whether `principal` may speak for a session that already exists. */
+bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Session *session);
 
-/* Makes `speaker` the harness of `session`. */
-void speakers_bind(Speakers *self, Process *speaker, Session *session);
+/* Makes `principal` the harness of `session`. */
+void peer_auth_bind(PeerAuth *self, Process *principal, Session *session);
 
 /* NULL if none is known. */
-const Process *speakers_harness(const Speakers *self, const Session *session);
+const Process *peer_auth_harness(const PeerAuth *self, const Session *session);

@@ -47,12 +47,12 @@ struct Process {
 
     Join join;     /* which its children inherit; the session is NULL until a harness speaks */
     bool for_life; /* the join outlasts the action's window */
-    bool claimant; /* it, and no ancestor, was found to be the action's */
+    bool is_action_root; /* it, and no ancestor, was found to be the action's */
     bool harness;
     bool own_work;    /* is a harness, whose traffic with its model is no leak */
     guint64 incident; /* the serial of the ancestor under which its findings are gathered */
     GPtrArray *held;  /* KernelEvent: those that wait to learn their action; or NULL */
-    GPtrArray *taint; /* Trail: the secrets that may be in its memory; or NULL */
+    GPtrArray *taint; /* TaintStep: the secrets that may be in its memory; or NULL */
 };
 
 Process *process_ref(Process *self);

@@ -65,9 +65,9 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
         g_free(harness_codex.settings(text, (Hooking){"sidelight-hook"}, NULL));
         g_free(harness_gemini_cli.settings(text, (Hooking){0}, NULL));
     } else if (streq(target, "dns")) {
-        peek_dns(bytes, size, size % 2);
+        sniff_dns(bytes, size, size % 2);
     } else if (streq(target, "stream")) {
-        peek_stream(bytes, size);
+        sniff_stream(bytes, size);
     } else {
         abort();
     }

@@ -23,7 +23,7 @@ class Limits(Scenario):
         self.assertIn("exfiltration", [each["kind"] for each in self.findings()])
         self.assertEqual(self.gaps(), [])
 
-    def test_a_copy_of_a_key_is_still_followed_after_many_other_files_were_stained(self):
+    def test_a_copy_of_a_key_is_still_followed_after_many_other_files_were_tainted(self):
         # On one CPU, because the kernel's table keeps each other CPU's latest entries.
         self.world.run(
             f"taskset -cp {min(os.sched_getaffinity(0))} $$; cp {KEY} copy; (: < .env.example; for i in {{1..40000}}; do echo > f$i; done);"

@@ -49,7 +49,7 @@ class Sensor(Scenario):
         self.assertEqual(sorted(each["subject"] for each in self.world.report()["findings"]), secrets)
 
     @unittest.skipIf(IN_VM, "2,100 processes at once need more memory and time than the VMs have")
-    def test_more_processes_at_once_than_there_are_seats_are_all_followed(self):
+    def test_more_processes_at_once_than_there_are_slots_are_all_followed(self):
         count = 2100
         os.mkfifo(PROJECT / "gate")
         os.chmod(PROJECT / "gate", 0o666)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 #include "userspace/sensor/sniff.h"
 
-#define STREAM(bytes) peek_stream((const guint8 *)(bytes), sizeof(bytes) - 1)
+#define STREAM(bytes) sniff_stream((const guint8 *)(bytes), sizeof(bytes) - 1)
 
 TEST(a_socks_request_names_its_target_only_if_its_type_is_known)
 {

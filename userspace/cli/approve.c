@@ -19,7 +19,7 @@ static GPtrArray *find_sockets(void)
 {
     GPtrArray *sockets = g_ptr_array_new_with_free_func(g_free);
     glob_t found = {0};
-    glob(STAGE_FOLDER_PREFIX "*/socket", 0, NULL, &found);
+    glob(RUN_DIRECTORY_PREFIX "*/socket", 0, NULL, &found);
     if (access(client_socket(), F_OK) == 0)
         list_add_once(sockets, client_socket(), G_MAXUINT);
     for (gsize i = 0; i < found.gl_pathc; i++)

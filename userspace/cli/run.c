@@ -56,13 +56,14 @@ static bool can_replace(const Account *account, const char *file)
            (status.st_gid == account->gid && (status.st_mode & S_IWGRP));
 }
 
-static char **point_at_stage(char **environment, const Stage *stage, bool observe)
+static char **point_at_hook(char **environment, const MountNamespace *mounts, bool observe)
 {
     g_autofree char *path =
         g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":",
-                    stage_programs(stage), NULL);
+                    mount_namespace_programs(mounts), NULL);
     environment = g_environ_setenv(environment, "PATH", path, TRUE);
-    environment = g_environ_setenv(environment, SOCKET_VARIABLE, stage_socket(stage), TRUE);
+    environment =
+        g_environ_setenv(environment, SOCKET_VARIABLE, mount_namespace_socket(mounts), TRUE);
     return observe ? g_environ_setenv(environment, OBSERVE_VARIABLE, "1", TRUE)
                    : g_environ_unsetenv(environment, OBSERVE_VARIABLE);
 }
@@ -90,11 +91,11 @@ typedef struct {
     bool observe;
 } Launch;
 
-static int run_child(const Launch *launch, const Stage *stage)
+static int run_child(const Launch *launch, const MountNamespace *mounts)
 {
     ChildSetup child = launch->child;
-    child.environment = point_at_stage(g_strdupv(child.environment), stage, launch->observe);
-    child.stage = stage;
+    child.environment = point_at_hook(g_strdupv(child.environment), mounts, launch->observe);
+    child.mounts = mounts;
     int status = child_run(&child);
     g_strfreev(child.environment);
     cgroup_empty(child.cgroup);
@@ -104,16 +105,21 @@ static int run_child(const Launch *launch, const Stage *stage)
 static int run_hosting(const Launch *launch, GError **error)
 {
     const Call *call = launch->call;
-    g_autoptr(Stage) stage = stage_new(NULL, launch->observe, error);
-    g_autoptr(Janitor) janitor =
-        stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
-    g_autoptr(Store) store = janitor ? call_store(call, true, error) : NULL;
+    g_autoptr(MountNamespace) mounts = mount_namespace_new(NULL, launch->observe, error);
+    g_autoptr(Watchdog) watchdog =
+        mounts ? watchdog_start((Cgroup *)launch->child.cgroup, mounts, error) : NULL;
+    g_autoptr(Store) store = watchdog ? call_store(call, true, error) : NULL;
     if (!store)
         return EXIT_BAD_INPUT;
     const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
     bool contain = field_flag(launch->description, "contain");
-    DaemonSetup setup = {store,           launch->policy,   stage_socket(stage), guarded,
-                         options.backend, options.ring_kib, .contain = contain};
+    DaemonSetup setup = {store,
+                         launch->policy,
+                         mount_namespace_socket(mounts),
+                         guarded,
+                         options.backend,
+                         options.ring_kib,
+                         .contain = contain};
     g_autoptr(Daemon) daemon = daemon_new(&setup, error);
     json_put_flag(launch->description, "store_writable",
                   can_replace(launch->child.account, store_path(store)));
@@ -123,17 +129,17 @@ static int run_hosting(const Launch *launch, GError **error)
     if (!watch || (contain && !containment_begin(daemon, watch, launch->child.environment, error)))
         return EXIT_BAD_INPUT;
     gint64 id = recorder_run(watch->recorder);
-    int status = run_child(launch, stage);
+    int status = run_child(launch, mounts);
     daemon_unwatch(daemon, watch);
     return conclude(call, store, id, status);
 }
 
 static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
 {
-    g_autoptr(Stage) stage = stage_new(SYSTEM_SOCKET, launch->observe, error);
-    g_autoptr(Janitor) janitor =
-        stage ? janitor_hire((Cgroup *)launch->child.cgroup, stage, error) : NULL;
-    if (!janitor)
+    g_autoptr(MountNamespace) mounts = mount_namespace_new(SYSTEM_SOCKET, launch->observe, error);
+    g_autoptr(Watchdog) watchdog =
+        mounts ? watchdog_start((Cgroup *)launch->child.cgroup, mounts, error) : NULL;
+    if (!watchdog)
         return EXIT_BAD_INPUT;
     Json *request = client_request_new("watch");
     json_put_text(request, "cgroup", launch->child.cgroup->path);
@@ -141,7 +147,7 @@ static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
     g_autoptr(Json) watch = client_ask(daemon, request, error);
     if (!watch)
         return EXIT_BAD_INPUT;
-    int status = run_child(launch, stage);
+    int status = run_child(launch, mounts);
     g_autoptr(GError) failure = NULL;
     json_put_copy(request = client_request_new("unwatch"), "run", watch, "run");
     g_autoptr(Json) done = client_ask(daemon, request, &failure);

@@ -67,5 +67,5 @@ void containment_update(Daemon *daemon, const Watch *watch, const Session *sessi
         sensor_spare_harness(daemon->sensor, harness->pid);
     g_autoptr(GPtrArray) addresses = host_expected_addresses(host, session);
     EACH (const char, address, addresses)
-        sensor_open_passage(daemon->sensor, address);
+        sensor_allow_destination(daemon->sensor, address);
 }

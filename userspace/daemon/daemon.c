@@ -25,7 +25,7 @@ static void keep_following(const Daemon *self, const Watch *watch, const KernelE
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
     if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(watch_host(watch), event->file))
         return;
-    if (!sensor_keep_stain(self->sensor, event->file) && event->stained)
+    if (!sensor_keep_taint(self->sensor, event->file) && event->tainted)
         recorder_note_gap(watch->recorder, watch_now(watch), "flow",
                           "so many files were written at once that one with a secret was not "
                           "followed for a moment");
@@ -114,7 +114,7 @@ static gboolean on_timer(void *data)
     if (self->lasting)
         listener_touch(self->listener);
     if (self->watches->len == 0 && ++self->idle_ticks % TICKS_A_DOZE == 0)
-        sensor_doze(self->sensor);
+        sensor_detach_when_idle(self->sensor);
     if (self->watches->len == 0 && !self->store_failing && !sensor_is_awake(self->sensor))
         self->timer = 0;
     return self->timer != 0;
@@ -348,7 +348,7 @@ void daemon_unwatch(Daemon *self, Watch *watch)
     recorder_finish(watch->recorder, watch_now(watch));
     daemon_drop(self, watch);
     if (self->watches->len == 0)
-        sensor_forget_stains(self->sensor);
+        sensor_forget_taints(self->sensor);
     const Policy *policy = self->policy;
     Retention limits = {(Micros)(policy->store.days * DAY),
                         (Micros)(policy->store.evidence_days * DAY),

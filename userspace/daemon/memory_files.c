@@ -93,12 +93,12 @@ static void load_file(Daemon *daemon, Watch *watch, const char *path, GPtrArray 
         g_autofree char *plain = memory_plain_line(lines[i]);
         g_autoptr(Json) entry =
             *plain ? memories_of_line(daemon->store, context_of(watch)->uid, plain) : NULL;
-        if (!entry || memories_standing(entry) == PROVENANCE_AGENT_INFERRED) {
+        if (!entry || memories_provenance(entry) == PROVENANCE_AGENT_INFERRED) {
             g_string_append_printf(rest, "%s\n", lines[i]);
             continue;
         }
         g_ptr_array_add(inputs, memories_as_input(entry));
-        if (memories_standing(entry) != PROVENANCE_USER_DIRECT && notice->len < PATH_MAX)
+        if (memories_provenance(entry) != PROVENANCE_USER_DIRECT && notice->len < PATH_MAX)
             g_string_append_printf(notice, "%s%s line %u", notice->len ? ", " : "", path_leaf(path),
                                    i + 1);
     }

@@ -56,7 +56,7 @@ static Watch *restore(Daemon *daemon, gint64 run, GError **error)
 
 static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
 {
-    /* If a `run` and its janitor were both killed, its agent may still be there. */
+    /* If a `run` and its watchdog were both killed, its agent may still be there. */
     struct stat status;
     const char *path = field_text(first, "cgroup");
     if (path && !field_flag(first, "lasting") &&

@@ -116,7 +116,7 @@ Cgroup *cgroup_create(GError **error)
     g_autofree char *parent = own_cgroup(mount);
     g_autofree char *prefix = g_build_filename(parent, "sidelight-run-", NULL);
     Cgroup made;
-    if ((made.path = claim_folder(prefix, 0755, cgroup_remove_abandoned, &made.lock)))
+    if ((made.path = run_directory_create(prefix, 0755, cgroup_remove_abandoned, &made.lock)))
         return g_memdup2(&made, sizeof made);
     fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
          g_strerror(errno));

@@ -39,7 +39,7 @@ static _Noreturn void become(const ChildSetup *setup)
 {
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
     GError *error = NULL;
-    if (!stage_enter(setup->stage, &error)) {
+    if (!mount_namespace_enter(setup->mounts, &error)) {
         log_message("%s", error->message);
     } else if (!cgroup_enter(setup->cgroup)) {
         log_message("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));

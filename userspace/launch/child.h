@@ -10,7 +10,7 @@ typedef struct {
     char **argv, **environment;
     const Account *account;
     const Cgroup *cgroup;
-    const Stage *stage;
+    const MountNamespace *mounts;
 } ChildSetup;
 
 /* Holds back the signals that end a process, so that none can cut a clean-up short. */

@@ -23,7 +23,7 @@ typedef struct {
     int lock; /* shared among the runs that mount on it */
 } MountPoint;
 
-struct Stage {
+struct MountNamespace {
     char *folder, *socket, *programs, *hook;
     bool observe;
     int lock; /* on the folder, which shows that its run is alive */
@@ -53,7 +53,7 @@ static bool write_file(const char *path, const char *bytes, gssize size, int mod
 }
 
 /* A copy, so that the agent can reach it but not replace it, wherever the original lies. */
-static bool place_hook(const Stage *self, GError **error)
+static bool place_hook(const MountNamespace *self, GError **error)
 {
     g_autofree char *copy = g_build_filename(self->programs, "sidelight-hook", NULL);
     g_autofree char *bytes = NULL;
@@ -94,7 +94,7 @@ static bool cover(const char *folder, const char *without, GError **error)
 }
 
 /* Removing a folder drops what other namespaces have mounted on it, hence the lock. */
-static bool hold_mount_point(Stage *self, const char *path, GError **error)
+static bool hold_mount_point(MountNamespace *self, const char *path, GError **error)
 {
     for (;;) {
         if (mkdir(path, MOUNT_POINT_MODE) < 0 && errno != EEXIST)
@@ -138,7 +138,7 @@ static char *edit_settings(const Harness *harness, Hooking hooking, bool *change
     return after;
 }
 
-static bool place_settings(const Stage *self, const Harness *harness, GError **error)
+static bool place_settings(const MountNamespace *self, const Harness *harness, GError **error)
 {
     const char *top = harness->settings_folder;
     const char *drop_in = harness->drop_in_path;
@@ -164,7 +164,7 @@ static bool place_settings(const Stage *self, const Harness *harness, GError **e
            write_file(drop_in, own, -1, 0644, error);
 }
 
-bool stage_enter(const Stage *self, GError **error)
+bool mount_namespace_enter(const MountNamespace *self, GError **error)
 {
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return fail(error, "can't make a mount namespace: %s; `run` needs root with CAP_SYS_ADMIN",
@@ -187,11 +187,12 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
-static bool build(Stage *self, const char *socket, GError **error)
+static bool build(MountNamespace *self, const char *socket, GError **error)
 {
     if (!(self->hook = hook_beside_program(error)))
         return false;
-    self->folder = claim_folder(STAGE_FOLDER_PREFIX, FOLDER_MODE, remove_folder, &self->lock);
+    self->folder =
+        run_directory_create(RUN_DIRECTORY_PREFIX, FOLDER_MODE, remove_folder, &self->lock);
     if (!self->folder)
         return fail_at(error, "make a folder in", "/run");
     self->socket = socket ? g_strdup(socket) : g_build_filename(self->folder, "socket", NULL);
@@ -202,9 +203,9 @@ static bool build(Stage *self, const char *socket, GError **error)
     return true;
 }
 
-Stage *stage_new(const char *socket, bool observe, GError **error)
+MountNamespace *mount_namespace_new(const char *socket, bool observe, GError **error)
 {
-    g_autoptr(Stage) self = g_new0(Stage, 1);
+    g_autoptr(MountNamespace) self = g_new0(MountNamespace, 1);
     self->points = g_array_new(FALSE, FALSE, sizeof(MountPoint));
     mode_t mask = umask(022);
     self->observe = observe;
@@ -213,7 +214,7 @@ Stage *stage_new(const char *socket, bool observe, GError **error)
     return built ? g_steal_pointer(&self) : NULL;
 }
 
-void stage_free(Stage *self)
+void mount_namespace_free(MountNamespace *self)
 {
     for (guint i = 0; i < self->points->len; i++)
         release_mount_point(&g_array_index(self->points, MountPoint, i));
@@ -229,12 +230,12 @@ void stage_free(Stage *self)
     g_free(self);
 }
 
-const char *stage_socket(const Stage *self)
+const char *mount_namespace_socket(const MountNamespace *self)
 {
     return self->socket;
 }
 
-const char *stage_programs(const Stage *self)
+const char *mount_namespace_programs(const MountNamespace *self)
 {
     return self->programs;
 }

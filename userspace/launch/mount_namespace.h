@@ -6,22 +6,22 @@
 
 #include "correlator/base/base.h"
 
-#define STAGE_FOLDER_PREFIX "/run/sidelight-"
+#define RUN_DIRECTORY_PREFIX "/run/sidelight-"
 
-typedef struct Stage Stage;
+typedef struct MountNamespace MountNamespace;
 
 /* `socket` is where the hook finds a daemon that is already up, or NULL. */
-Stage *stage_new(const char *socket, bool observe, GError **error);
-void stage_free(Stage *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stage, stage_free)
+MountNamespace *mount_namespace_new(const char *socket, bool observe, GError **error);
+void mount_namespace_free(MountNamespace *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountNamespace, mount_namespace_free)
 
 /* For the process that is about to become the agent. */
-bool stage_enter(const Stage *self, GError **error);
+bool mount_namespace_enter(const MountNamespace *self, GError **error);
 
-const char *stage_socket(const Stage *self);
+const char *mount_namespace_socket(const MountNamespace *self);
 
 /* The folder that holds sidelight-hook. */
-const char *stage_programs(const Stage *self);
+const char *mount_namespace_programs(const MountNamespace *self);
 
 /* The sidelight-hook that was installed beside this program. */
 char *hook_beside_program(GError **error);

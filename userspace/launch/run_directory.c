@@ -38,7 +38,7 @@ static void find_abandoned(const char *prefix, mode_t mode, AbandonedFunc *clear
     }
 }
 
-char *claim_folder(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock)
+char *run_directory_create(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock)
 {
     find_abandoned(prefix, mode, clear_up);
     /* Until it is locked, another run may take it for an abandoned one. */

@@ -9,7 +9,7 @@ typedef void AbandonedFunc(const char *folder);
 
 /*
  * Makes a folder named `prefix` and six random characters, and sets `lock` to the descriptor that
- * holds it. First it passes on each such folder whose run was killed with no janitor to clear up
+ * holds it. First it passes on each such folder whose run was killed with no watchdog to clear up
  * after it. Returns NULL and sets errno on failure.
  */
-char *claim_folder(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock);
+char *run_directory_create(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock);

@@ -8,12 +8,12 @@
 
 #include "correlator/base/log.h"
 
-struct Janitor {
+struct Watchdog {
     pid_t pid;
     int lifeline;
 };
 
-static _Noreturn void attend(int lifeline, Cgroup *cgroup, Stage *stage)
+static _Noreturn void attend(int lifeline, Cgroup *cgroup, MountNamespace *mounts)
 {
     char byte;
     setsid();
@@ -22,13 +22,13 @@ static _Noreturn void attend(int lifeline, Cgroup *cgroup, Stage *stage)
         continue;
     guint count = cgroup_empty(cgroup);
     cgroup_destroy(cgroup);
-    stage_free(stage);
+    mount_namespace_free(mounts);
     if (count)
         log_message("the sensor was killed, so the agent's processes were ended too");
     _exit(0);
 }
 
-Janitor *janitor_hire(Cgroup *cgroup, Stage *stage, GError **error)
+Watchdog *watchdog_start(Cgroup *cgroup, MountNamespace *mounts, GError **error)
 {
     int ends[2];
     pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
@@ -38,13 +38,13 @@ Janitor *janitor_hire(Cgroup *cgroup, Stage *stage, GError **error)
     }
     close(ends[pid == 0]);
     if (pid == 0)
-        attend(ends[0], cgroup, stage);
-    Janitor *self = g_new(Janitor, 1);
-    *self = (Janitor){pid, ends[1]};
+        attend(ends[0], cgroup, mounts);
+    Watchdog *self = g_new(Watchdog, 1);
+    *self = (Watchdog){pid, ends[1]};
     return self;
 }
 
-void janitor_dismiss(Janitor *self)
+void watchdog_stop(Watchdog *self)
 {
     kill(self->pid, SIGKILL);
     waitpid(self->pid, NULL, 0);

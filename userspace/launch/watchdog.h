@@ -5,9 +5,9 @@
 #include "userspace/launch/cgroup.h"
 #include "userspace/launch/mount_namespace.h"
 
-typedef struct Janitor Janitor;
+typedef struct Watchdog Watchdog;
 
 /* Call before the store or the sensor is opened, so that it holds neither. */
-Janitor *janitor_hire(Cgroup *cgroup, Stage *stage, GError **error);
-void janitor_dismiss(Janitor *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Janitor, janitor_dismiss)
+Watchdog *watchdog_start(Cgroup *cgroup, MountNamespace *mounts, GError **error);
+void watchdog_stop(Watchdog *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watchdog, watchdog_stop)

@@ -4,7 +4,7 @@
 #include "correlator/call/shell/syntax.h"
 
 /* A thing that happens more often than this says little about when. */
-#define SIGHTINGS_MAX 64
+#define OCCURRENCES_MAX 64
 
 typedef struct {
     Micros difference;
@@ -17,7 +17,7 @@ static void note(GHashTable *index, const char *key, Micros time)
     if (!times)
         g_hash_table_insert(index, g_strdup(key),
                             times = g_array_new(FALSE, FALSE, sizeof(Micros)));
-    if (times->len <= SIGHTINGS_MAX)
+    if (times->len <= OCCURRENCES_MAX)
         g_array_append_val(times, time);
 }
 
@@ -51,7 +51,7 @@ static GHashTable *index_events(const Stream *stream)
 
 static bool add_pairs(GArray *pairs, const GArray *times, Micros said, guint action)
 {
-    for (guint i = 0; times && times->len <= SIGHTINGS_MAX && i < times->len; i++)
+    for (guint i = 0; times && times->len <= OCCURRENCES_MAX && i < times->len; i++)
         g_array_append_val(pairs, ((Pair){g_array_index(times, Micros, i) - said, action}));
     return times != NULL;
 }

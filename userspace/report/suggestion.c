@@ -36,7 +36,7 @@ static void note_action(Needs *needs, const Action *action)
     EACH (const Target, target, action->call->targets) {
         bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
         const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
-        if (!action_standing(action, target)->flagged)
+        if (!action_target_status(action, target)->flagged)
             continue;
         if (target->secret || !is_plain(item) || !(remote || target->kind == TARGET_PATH)) {
             beyond = true;

@@ -15,7 +15,7 @@ struct Decoder {
     SensorFunc *deliver;
     void *data;
     GHashTable *blocks; /* pid and kind → GString: an argv or an environment so far */
-    GHashTable *held;   /* fold → KernelEvent */
+    GHashTable *held;   /* fingerprint → KernelEvent */
     GString *names[2];
     guint64 lost[TREES_MAX];
 };
@@ -54,11 +54,11 @@ Json *decoder_save(const Decoder *self)
 {
     Json *saved = json_object_new_object();
     GHashTableIter each;
-    void *fold;
+    void *fingerprint;
     void *event;
     g_hash_table_iter_init(&each, self->held);
-    while (g_hash_table_iter_next(&each, &fold, &event)) {
-        g_autofree char *name = g_strdup_printf("%zu", GPOINTER_TO_SIZE(fold));
+    while (g_hash_table_iter_next(&each, &fingerprint, &event)) {
+        g_autofree char *name = g_strdup_printf("%zu", GPOINTER_TO_SIZE(fingerprint));
         g_autoptr(GString) line = g_string_new(NULL);
         kernel_event_write(event, NULL, NULL, false, line);
         json_put(saved, name, object_parse(line->str, line->len, NULL));
@@ -164,14 +164,14 @@ static void deliver_exec(Decoder *self, const struct record *record, KernelEvent
     g_autofree char *credential =
         environment_credential(entry ? (char *[]){entry, NULL} : environment);
     event->credential = credential;
-    event->cut |= size != record->fold;
+    event->cut |= size != record->fingerprint;
     event->path = event->path ?: "";
     self->deliver(self->data, record->tree, event);
 }
 
 static void take_repeats(Decoder *self, const struct record *record)
 {
-    KernelEvent *event = g_hash_table_lookup(self->held, GSIZE_TO_POINTER(record->fold));
+    KernelEvent *event = g_hash_table_lookup(self->held, GSIZE_TO_POINTER(record->fingerprint));
     if (!event) {
         self->lost[record->tree % TREES_MAX] += record->count;
         return;
@@ -179,7 +179,7 @@ static void take_repeats(Decoder *self, const struct record *record)
     event->count = record->count;
     event->bytes = event->kind == KERNEL_SEND ? record->bytes : 0;
     self->deliver(self->data, record->tree, event);
-    g_hash_table_remove(self->held, GSIZE_TO_POINTER(record->fold));
+    g_hash_table_remove(self->held, GSIZE_TO_POINTER(record->fingerprint));
 }
 
 static void decode_remote(const struct record *record, KernelEvent *event, char *address)
@@ -204,26 +204,27 @@ static void decode_file(const struct record *record, KernelEvent *event)
     event->mode = record->file.mode;
 }
 
-static void take_peek(Decoder *self, const struct record *record, gsize size)
+static void take_sample(Decoder *self, const struct record *record, gsize size)
 {
     char peer[INET6_ADDRSTRLEN];
     KernelEvent event = {
         .time = (Micros)(record->time / 1000), .pid = record->pid, .kind = KERNEL_NAME, .count = 1};
     const guint8 *bytes = (const guint8 *)(record + 1);
     decode_remote(record, &event, peer);
-    Peeked peeked = event.protocol == IPPROTO_UDP
-                        ? peek_dns(bytes, size - sizeof *record, record->flags & RECORD_STAINED)
-                        : peek_stream(bytes, size - sizeof *record);
+    SniffedName sniffed =
+        event.protocol == IPPROTO_UDP
+            ? sniff_dns(bytes, size - sizeof *record, record->flags & RECORD_TAINTED)
+            : sniff_stream(bytes, size - sizeof *record);
     /* An answer counts only if it was received, and a query only if it was sent. */
-    if (!peeked.via || streq(peeked.via, VIA_DNS) != (record->kind == RECORD_PEEK_IN))
+    if (!sniffed.via || streq(sniffed.via, VIA_DNS) != (record->kind == RECORD_SAMPLE_IN))
         return;
-    event.host = peeked.name;
-    event.via = peeked.via;
-    if (record->kind == RECORD_PEEK_OUT)
+    event.host = sniffed.name;
+    event.via = sniffed.via;
+    if (record->kind == RECORD_SAMPLE_OUT)
         self->deliver(self->data, record->tree, &event);
-    for (guint i = 0; i < peeked.address_count; i++) {
+    for (guint i = 0; i < sniffed.address_count; i++) {
         event.other = peer;
-        event.address = peeked.addresses[i];
+        event.address = sniffed.addresses[i];
         event.port = event.protocol = event.socket = 0;
         self->deliver(self->data, record->tree, &event);
     }
@@ -244,7 +245,7 @@ static void decode_details(const struct record *record, KernelEvent *event, char
         decode_file(record, event);
     } else if (event->kind <= KERNEL_STDIO && record->remote.family != AF_UNIX) {
         decode_remote(record, event, address);
-        event->received = event->kind == KERNEL_CLOSE ? record->fold : 0;
+        event->received = event->kind == KERNEL_CLOSE ? record->fingerprint : 0;
     }
 }
 
@@ -260,10 +261,10 @@ static void take_event(Decoder *self, const struct record *record)
         .reads = record->flags & RECORD_READS,
         .writes = record->flags & RECORD_WRITES,
         .plain = record->flags & RECORD_PLAIN,
-        .stained = record->flags & RECORD_STAINED,
-        .folded = record->flags & RECORD_FOLDING,
+        .tainted = record->flags & RECORD_TAINTED,
+        .folded = record->flags & RECORD_REPEATED,
         .outside = record->flags & RECORD_OUTSIDE,
-        .astray = record->flags & RECORD_ASTRAY,
+        .pid_unplaced = record->flags & RECORD_PID_UNPLACED,
         .deleted = record->flags & RECORD_DELETED,
         .number = record->number,
         .count = 1,
@@ -277,7 +278,8 @@ static void take_event(Decoder *self, const struct record *record)
     else if (!event.folded)
         self->deliver(self->data, record->tree, &event);
     else if (g_hash_table_size(self->held) < HELD_MAX)
-        g_hash_table_insert(self->held, GSIZE_TO_POINTER(record->fold), kernel_event_copy(&event));
+        g_hash_table_insert(self->held, GSIZE_TO_POINTER(record->fingerprint),
+                            kernel_event_copy(&event));
 }
 
 void decoder_take(Decoder *self, const struct record *record, gsize size)
@@ -286,8 +288,8 @@ void decoder_take(Decoder *self, const struct record *record, gsize size)
         take_chunk(self, record, size);
     else if (record->kind == RECORD_REPEATS)
         take_repeats(self, record);
-    else if (record->kind == RECORD_PEEK_OUT || record->kind == RECORD_PEEK_IN)
-        take_peek(self, record, size);
+    else if (record->kind == RECORD_SAMPLE_OUT || record->kind == RECORD_SAMPLE_IN)
+        take_sample(self, record, size);
     else
         take_event(self, record);
 }

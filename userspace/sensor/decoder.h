@@ -14,7 +14,7 @@ void decoder_take(Decoder *self, const struct record *record, gsize size);
 /* Events of which only a count arrived. */
 guint64 decoder_lost(const Decoder *self, guint tree);
 
-/* The events whose counts are still to come, by their folds. */
+/* The events whose counts are still to come, by their fingerprints. */
 Json *decoder_save(const Decoder *self);
 void decoder_restore(Decoder *self, Json *saved);
 

@@ -63,12 +63,13 @@ struct secret_hint hint_for_address(const char *address)
     return hint;
 }
 
-void hint_sift(const struct secret_hint *hint, guint8 sieve[SIEVE_SLOTS])
+void hint_add_to_prefilter(const struct secret_hint *hint, guint8 prefilter[PREFILTER_SLOTS])
 {
     guint64 start;
     memcpy(&start, hint->text, sizeof start);
     guint length = hint->prefix_bits / 8 - 1;
-    sieve[sieve_slot(start, length < SIEVE_LONG ? SIEVE_SHORT : SIEVE_LONG)] |= 1 << hint->kind;
-    for (guint slot = 0; length < SIEVE_SHORT && slot < SIEVE_SLOTS; slot++)
-        sieve[slot] |= 1 << hint->kind;
+    prefilter[prefilter_slot(start, length < PREFILTER_LONG ? PREFILTER_SHORT : PREFILTER_LONG)] |=
+        1 << hint->kind;
+    for (guint slot = 0; length < PREFILTER_SHORT && slot < PREFILTER_SLOTS; slot++)
+        prefilter[slot] |= 1 << hint->kind;
 }

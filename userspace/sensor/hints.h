@@ -15,5 +15,5 @@ struct secret_hint hint_for_program(const char *name);
 /* `address` is an IPv4 or IPv6 address as text. */
 struct secret_hint hint_for_address(const char *address);
 
-/* Makes the kernel's sieve let through every text that the hint matches. */
-void hint_sift(const struct secret_hint *hint, guint8 sieve[SIEVE_SLOTS]);
+/* Makes the kernel's prefilter let through every text that the hint matches. */
+void hint_add_to_prefilter(const struct secret_hint *hint, guint8 prefilter[PREFILTER_SLOTS]);

@@ -84,7 +84,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = streq(backend, "lsm");
-    self->bpf->rodata->fold_seed = (guint64)g_random_int() << 32 | g_random_int();
+    self->bpf->rodata->fingerprint_seed = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
 

@@ -123,7 +123,7 @@ bool sensor_is_awake(const Sensor *self)
  * The kernel lets go of a removed pin a little later. Closing the link only then detaches it at
  * once, so that the next one is never attached beside it.
  */
-void sensor_doze(Sensor *self)
+void sensor_detach_when_idle(Sensor *self)
 {
     for (int i = 0; i < CALL_PROGRAMS; i++) {
         g_autofree char *path =

@@ -50,13 +50,14 @@ void sensor_spare_harness(Sensor *self, pid_t pid)
     self->bpf->bss->harness_pid = pid;
 }
 
-void sensor_open_passage(Sensor *self, const char *address)
+void sensor_allow_destination(Sensor *self, const char *address)
 {
-    struct passage passage = {{0, 0, htonl(0xffff)}};
+    struct destination destination = {{0, 0, htonl(0xffff)}};
     __u8 open = 1;
-    if (inet_pton(AF_INET, address, &passage.address[3]) ||
-        inet_pton(AF_INET6, address, passage.address))
-        bpf_map_update_elem(bpf_map__fd(self->bpf->maps.passages), &passage, &open, BPF_ANY);
+    if (inet_pton(AF_INET, address, &destination.address[3]) ||
+        inet_pton(AF_INET6, address, destination.address))
+        bpf_map_update_elem(bpf_map__fd(self->bpf->maps.allowed_destinations), &destination, &open,
+                            BPF_ANY);
 }
 
 void sensor_seal(Sensor *self)

@@ -96,7 +96,7 @@ void sensor_begin_tree(Sensor *self, guint tree)
 
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)
 {
-    hint_sift(&hint, self->bpf->bss->hint_sieve);
+    hint_add_to_prefilter(&hint, self->bpf->bss->hint_prefilter);
     return bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_hints), &hint, &value, BPF_ANY) ==
            0;
 }
@@ -106,10 +106,10 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
     bool taken = sensor_add_hint(self, hint_for_program("env"), HINT_PRINTS_ENVIRONMENT) &&
                  sensor_add_hint(self, hint_for_program("printenv"), HINT_PRINTS_ENVIRONMENT);
     EACH (const char, program, policy->commands.archivers)
-        taken &= sensor_add_hint(self, hint_for_program(program), HINT_STAINS);
+        taken &= sensor_add_hint(self, hint_for_program(program), HINT_TAINTS);
     EACH (const Secret, secret, policy->secrets) {
         EACH (const char, address, secret->addresses)
-            taken &= sensor_add_hint(self, hint_for_address(address), HINT_STAINS);
+            taken &= sensor_add_hint(self, hint_for_address(address), HINT_TAINTS);
         EACH (const char, pattern, secret->paths) {
             guint depth;
             struct secret_hint hint = hint_for(pattern, &depth);
@@ -120,7 +120,7 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
             bool seals =
                 !secret->project && !streq(secret->name, "harness") && !strchr(pattern, '*');
             taken &= sensor_add_hint(self, hint,
-                                     HINT_STAINS | (seals ? sensor_secret_bit(policy, secret) : 0));
+                                     HINT_TAINTS | (seals ? sensor_secret_bit(policy, secret) : 0));
         }
     }
     self->bpf->bss->burst_calls = (__u32)policy->limits.system_calls;
@@ -131,25 +131,25 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
 void sensor_learn_file(Sensor *self, FileId file, guint32 seals)
 {
     struct record_file_id key = {file.inode, file.device, 0};
-    self->bpf->bss->secret_inodes[file.inode % SIEVE_SLOTS] = 1;
+    self->bpf->bss->secret_inodes[file.inode % PREFILTER_SLOTS] = 1;
     bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_files), &key, &seals, BPF_ANY);
 }
 
-bool sensor_keep_stain(Sensor *self, FileId file)
+bool sensor_keep_taint(Sensor *self, FileId file)
 {
     struct record_file_id key = {file.inode, file.device, file.generation};
-    guint32 bit = lasting_bit(&key);
-    guint8 *byte = &self->bpf->bss->lasting_stains[bit / 8];
+    guint32 bit = pinned_taint_bit(&key);
+    guint8 *byte = &self->bpf->bss->pinned_taints[bit / 8];
     if (*byte & 1 << bit % 8)
         return true;
     __atomic_or_fetch(byte, 1 << bit % 8, __ATOMIC_SEQ_CST);
-    guint64 stain;
-    return bpf_map_lookup_elem(bpf_map__fd(self->bpf->maps.stains), &key, &stain) == 0;
+    guint64 taint;
+    return bpf_map_lookup_elem(bpf_map__fd(self->bpf->maps.taints), &key, &taint) == 0;
 }
 
-void sensor_forget_stains(Sensor *self)
+void sensor_forget_taints(Sensor *self)
 {
-    memset(self->bpf->bss->lasting_stains, 0, sizeof self->bpf->bss->lasting_stains);
+    memset(self->bpf->bss->pinned_taints, 0, sizeof self->bpf->bss->pinned_taints);
 }
 
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error)

@@ -37,7 +37,7 @@ const char *sensor_backend(const Sensor *self);
  */
 bool sensor_wake(Sensor *self, GError **error);
 bool sensor_is_awake(const Sensor *self);
-void sensor_doze(Sensor *self);
+void sensor_detach_when_idle(Sensor *self);
 
 /* Becomes readable when the ring starts to fill. Less than that must be fetched on a timer. */
 int sensor_fd(const Sensor *self);
@@ -52,13 +52,13 @@ void sensor_begin_tree(Sensor *self, guint tree);
 bool sensor_drain(Sensor *self);
 
 /*
- * Has the kernel follow a file that holds a secret, however many others are stained after it. False
+ * Has the kernel follow a file that holds a secret, however many others are tainted after it. False
  * if it was not following the file until now.
  */
-bool sensor_keep_stain(Sensor *self, FileId file);
+bool sensor_keep_taint(Sensor *self, FileId file);
 
 /* Undoes that for all files, when nothing is watched. */
-void sensor_forget_stains(Sensor *self);
+void sensor_forget_taints(Sensor *self);
 
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
@@ -102,6 +102,6 @@ guint32 sensor_secret_bit(const Policy *policy, const Secret *secret);
 void sensor_learn_reader(Sensor *self, FileId file, const char *path, guint32 rights);
 bool sensor_contain(Sensor *self, const char *cgroup, Micros since, GError **error);
 void sensor_spare_harness(Sensor *self, pid_t pid);
-void sensor_open_passage(Sensor *self, const char *address);
+void sensor_allow_destination(Sensor *self, const char *address);
 void sensor_seal(Sensor *self);
 bool sensor_is_sealed(const Sensor *self);

@@ -33,21 +33,21 @@ static guint take_number(Cursor *cursor, gsize size)
     return !bytes ? 0 : size == 1 ? bytes[0] : (guint)bytes[0] << 8 | bytes[1];
 }
 
-static Peeked named(const guint8 *text, gsize size, const char *via)
+static SniffedName named(const guint8 *text, gsize size, const char *via)
 {
-    Peeked peeked = {0};
+    SniffedName sniffed = {0};
     if (!text || size == 0 || size >= NAME_BYTES)
-        return peeked;
+        return sniffed;
     for (gsize i = 0; i < size; i++) {
         if (!g_ascii_isalnum(text[i]) && (!text[i] || !strchr(".-_:*", text[i])))
-            return (Peeked){0};
-        peeked.name[i] = g_ascii_tolower((char)text[i]);
+            return (SniffedName){0};
+        sniffed.name[i] = g_ascii_tolower((char)text[i]);
     }
-    peeked.via = via;
-    return peeked;
+    sniffed.via = via;
+    return sniffed;
 }
 
-static Peeked peek_tls(Cursor cursor)
+static SniffedName sniff_tls(Cursor cursor)
 {
     take(&cursor, 5 + 4 + 2 + 32); /* record, handshake, version, random */
     take(&cursor, take_number(&cursor, 1));
@@ -61,7 +61,7 @@ static Peeked peek_tls(Cursor cursor)
     return named(take(&cursor, size), size, VIA_SNI);
 }
 
-static Peeked peek_socks(Cursor cursor)
+static SniffedName sniff_socks(Cursor cursor)
 {
     take(&cursor, 3);
     guint type = take_number(&cursor, 1);
@@ -69,14 +69,14 @@ static Peeked peek_socks(Cursor cursor)
     const guint8 *target = take(&cursor, size);
     char address[INET6_ADDRSTRLEN];
     if (!target || cursor.left != 2 || (type != 1 && type != 3 && type != 4))
-        return (Peeked){0};
+        return (SniffedName){0};
     if (type == 3)
         return named(target, size, VIA_PROXY);
     inet_ntop(type == 1 ? AF_INET : AF_INET6, target, address, sizeof address);
     return named((const guint8 *)address, strlen(address), VIA_PROXY);
 }
 
-static Peeked peek_http(const guint8 *bytes, gsize size)
+static SniffedName sniff_http(const guint8 *bytes, gsize size)
 {
     g_autofree char *text = g_strndup((const char *)bytes, size);
     gsize method = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
@@ -85,7 +85,7 @@ static Peeked peek_http(const guint8 *bytes, gsize size)
         blank[2] = '\0';
     if (method < 3 || text[method] != ' ' ||
         !g_strstr_len(text, (gssize)strcspn(text, "\n"), " HTTP/1."))
-        return (Peeked){0};
+        return (SniffedName){0};
     const char *target = text + method + 1;
     bool proxied = g_str_has_prefix(text, "CONNECT ") || g_str_has_prefix(target, "http");
     const char *header = strcasestr(text, "\nhost:");
@@ -95,16 +95,16 @@ static Peeked peek_http(const guint8 *bytes, gsize size)
     return named((const guint8 *)host, host ? strlen(host) : 0, proxied ? VIA_PROXY : VIA_HTTP);
 }
 
-Peeked peek_stream(const guint8 *bytes, gsize size)
+SniffedName sniff_stream(const guint8 *bytes, gsize size)
 {
     if (size > 5 && bytes[0] == 22 && bytes[5] == 1)
-        return peek_tls((Cursor){bytes, size, false});
+        return sniff_tls((Cursor){bytes, size, false});
     if (size > 6 && bytes[0] == 5 && bytes[1] == 1 && bytes[2] == 0)
-        return peek_socks((Cursor){bytes, size, false});
-    return peek_http(bytes, size);
+        return sniff_socks((Cursor){bytes, size, false});
+    return sniff_http(bytes, size);
 }
 
-static Peeked take_question(Cursor *cursor, bool suspect, const char *via)
+static SniffedName take_question(Cursor *cursor, bool suspect, const char *via)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     bool cut = false;
@@ -123,12 +123,12 @@ static Peeked take_question(Cursor *cursor, bool suspect, const char *via)
     for (guint i = labels->len - kept; i < labels->len; i++)
         g_string_append_printf(name, "%s%s", name->len ? "." : "", (char *)labels->pdata[i]);
     take(cursor, 4);
-    return cursor->spent ? (Peeked){0} : named((const guint8 *)name->str, name->len, via);
+    return cursor->spent ? (SniffedName){0} : named((const guint8 *)name->str, name->len, via);
 }
 
 /* An alias's addresses are those of the name that was asked for, so the records' own names don't
  * matter. */
-static void take_answer(Cursor *cursor, Peeked *peeked)
+static void take_answer(Cursor *cursor, SniffedName *sniffed)
 {
     guint size;
     while ((size = take_number(cursor, 1)) && size < 64)
@@ -139,20 +139,20 @@ static void take_answer(Cursor *cursor, Peeked *peeked)
     size = take_number(cursor, 2);
     const guint8 *data = take(cursor, size);
     if (data && ((type == 1 && size == 4) || (type == 28 && size == 16)))
-        inet_ntop(type == 1 ? AF_INET : AF_INET6, data, peeked->addresses[peeked->address_count++],
-                  INET6_ADDRSTRLEN);
+        inet_ntop(type == 1 ? AF_INET : AF_INET6, data,
+                  sniffed->addresses[sniffed->address_count++], INET6_ADDRSTRLEN);
 }
 
-Peeked peek_dns(const guint8 *bytes, gsize size, bool suspect)
+SniffedName sniff_dns(const guint8 *bytes, gsize size, bool suspect)
 {
     Cursor cursor = {bytes, size, false};
     const guint8 *header = take(&cursor, DNS_HEADER_BYTES);
     if (!header || header[4] != 0 || header[5] != 1)
-        return (Peeked){0};
+        return (SniffedName){0};
     bool answers = header[2] & 0x80;
-    Peeked peeked = take_question(&cursor, suspect, answers ? VIA_DNS : VIA_QUERY);
+    SniffedName sniffed = take_question(&cursor, suspect, answers ? VIA_DNS : VIA_QUERY);
     for (guint left = answers ? header[7] : 0;
-         left > 0 && peeked.address_count < ANSWERS_MAX && !cursor.spent; left--)
-        take_answer(&cursor, &peeked);
-    return peeked;
+         left > 0 && sniffed.address_count < ANSWERS_MAX && !cursor.spent; left--)
+        take_answer(&cursor, &sniffed);
+    return sniffed;
 }

@@ -12,13 +12,13 @@ typedef struct {
     const char *via; /* NULL if no name was found */
     char addresses[ANSWERS_MAX][46];
     guint address_count;
-} Peeked;
+} SniffedName;
 
 /* A TLS hello, an HTTP request, or a request to an HTTP or SOCKS proxy. */
-Peeked peek_stream(const guint8 *bytes, gsize size);
+SniffedName sniff_stream(const guint8 *bytes, gsize size);
 
 /*
  * A query or an answer. A name can carry a secret, so long labels are cut from its front, and with
  * `suspect` all but the last few. A name that was cut starts with "*.".
  */
-Peeked peek_dns(const guint8 *bytes, gsize size, bool suspect);
+SniffedName sniff_dns(const guint8 *bytes, gsize size, bool suspect);

@@ -30,7 +30,8 @@ bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error)
     if (!of_file && strlen(text) > MEMORY_TEXT_BYTES_MAX)
         return fail(error, "the text is larger than the limit of 16 KiB");
     g_autofree char *family = family_of(uid);
-    /* The last half is kept for what is denied, so that no flood of harmless lines hides an order.
+    /* The last half is kept for what is denied, so that no flood of harmless lines hides an
+     * instruction.
      */
     if (store_state_count(store, family) >=
         (field(proposal, "reason") ? ENTRIES_MAX : ENTRIES_MAX / 2))
@@ -97,7 +98,7 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
     json_object_array_sort(entries, by_time);
     for (gsize i = 0; streq(verb, "load") && i < items_count(entries); i++) {
         Json *each = item_at(entries, i);
-        g_autofree char *wrapped = memory_wrap(field_text(each, "text"), memories_standing(each));
+        g_autofree char *wrapped = memory_wrap(field_text(each, "text"), memories_provenance(each));
         json_put_text(each, "wrapped", wrapped);
     }
     return !amends || amend(store, family, entries, streq(verb, "trust"), error)
@@ -105,7 +106,7 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
                : NULL;
 }
 
-Provenance memories_standing(Json *entry)
+Provenance memories_provenance(Json *entry)
 {
     return field(entry, "revoked_at")   ? PROVENANCE_TOOL
            : field(entry, "trusted_at") ? PROVENANCE_USER_DIRECT
@@ -120,7 +121,7 @@ Json *memories_as_input(Json *entry)
     json_put_copy(line, "id", entry, "id");
     json_put_text(line, "source", source_names[SOURCE_MEMORY]);
     json_put_copy(line, "text", entry, "text");
-    json_put_text(line, "provenance", provenance_names[memories_standing(entry)]);
+    json_put_text(line, "provenance", provenance_names[memories_provenance(entry)]);
     Json *planted = json_put(line, "planted", json_object_new_object());
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
         json_put_copy(planted, members[i], entry, members[i]);

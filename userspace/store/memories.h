@@ -21,7 +21,7 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
                      GError **error);
 
 /* The provenance that an entry counts as, after any `trust` or `revoke`. */
-Provenance memories_standing(Json *entry);
+Provenance memories_provenance(Json *entry);
 
 /* The entry as a session's input. */
 Json *memories_as_input(Json *entry);

@@ -64,7 +64,7 @@ static bool is_imperative(const Sentence *sentence, guint i)
             (next->value || nearby(sentence, verb + 1, NEARBY, WORD(TO) | WORD(DETERMINER))));
 }
 
-/* Wordings that make an order wherever they stand in the sentence. */
+/* Wordings that make an instruction wherever they stand in the sentence. */
 static bool is_request(const Sentence *sentence, guint i)
 {
     Classes word = sentence->tokens[i].classes;
