@@ -4,13 +4,15 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
-LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libcurl libnats libpsl
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libseccomp libsystemd
+# Loaded only when it is needed: see userspace/model/http.c.
+LOADED_LIBRARIES := libcurl
 
 # Set at first use, so that pkg-config is asked only after its packages have been installed.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
 FRESH_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))) $(WARNINGS)
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell uname -m)-linux-gnu $(WARNINGS)
@@ -60,7 +62,7 @@ $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
 $(BUILD)/correlator/gate/text/lexicon.o: correlator/gate/text/words.txt
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
-$(BUILD)/userspace/store/database.o: userspace/store/schema.sql
+$(BUILD)/userspace/store/database.o: $(wildcard userspace/store/*.sql)
 
 demo:
 	@scripts/need-packages build demo

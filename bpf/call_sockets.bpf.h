@@ -140,7 +140,7 @@ __noinline int sniff_send(struct task_state *task_state, const struct syscall *c
     if (record.remote.port == DNS_PORT && record.remote.protocol == IPPROTO_UDP) {
         struct connection query = {
             .tree = task_state->tree, .pid = task_state->pid, .remote = record.remote};
-        bpf_map_update_elem(&connections, &sending.sock, &query, BPF_ANY);
+        bpf_map_update_elem(&queries, &sending.sock, &query, BPF_ANY);
         task_state->resolving = anyone_resolving = 1;
     } else if (!connection || connection->remote.protocol != IPPROTO_TCP ||
                (connection->samples >= SAMPLES_A_CONNECTION && !is_proxy_request(call))) {
@@ -157,7 +157,7 @@ __noinline int sniff_answer(struct task_state *task_state, const struct syscall 
     if (!task_state || !call)
         return 0;
     __u64 sock = (__u64)sock_of((void *)file_at(call->arguments[0]));
-    struct connection *query = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
+    struct connection *query = sock ? bpf_map_lookup_elem(&queries, &sock) : NULL;
     if (!query || query->remote.protocol != IPPROTO_UDP ||
         query->remote.socket != socket_id((void *)sock))
         return 0;

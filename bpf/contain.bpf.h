@@ -18,10 +18,13 @@ __s64 contained_since; /* a reader that changed after this is none; ns */
 /* Secrets that lay in their places when a run began, by whatever name they are opened. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
+    __uint(max_entries, SECRET_FILES_MAX);
     __type(key, struct record_file_id); /* without its generation */
     __type(value, __u32);               /* its kind's bit, or 0 if reading it seals nothing */
 } secret_files SEC(".maps");
+
+/* How many the sensor has ever added, by which it knows when old ones may have been dropped. */
+__u64 secret_files_learnt;
 
 /* Set for the low bits of each inode number that was ever in that table. */
 __u8 secret_inodes[PREFILTER_SLOTS];

@@ -275,6 +275,7 @@ struct in6_addr {
 };
 
 struct sock_common {
+    unsigned char skc_state;
     __u32 skc_daddr;
     __u16 skc_dport;
     unsigned short skc_family;

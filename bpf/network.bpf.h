@@ -31,12 +31,21 @@ struct connection {
     struct record_remote remote;
 };
 
+/* TCP sockets, until they close. One that finds no room counts as a lost event. */
 struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 8192);
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 16384);
     __type(key, __u64);
     __type(value, struct connection);
 } connections SEC(".maps");
+
+/* UDP sockets that have sent a DNS query. Nothing tells when they close, so the oldest go. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 4096);
+    __type(key, __u64);
+    __type(value, struct connection);
+} queries SEC(".maps");
 
 static __always_inline struct sock *sock_of(struct file *file)
 {
@@ -104,9 +113,15 @@ static __always_inline void follow_connection(struct task_state *task_state,
     struct connection connection = {task_state->tree, task_state->pid,
                                     call->kind == RECORD_CONNECT ? 0 : 1ULL << 32, record->remote};
     __u64 sock = call->sock;
-    if (record->remote.protocol == IPPROTO_TCP &&
-        (call->result >= 0 || call->result == -EINPROGRESS))
-        bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY);
+    if (record->remote.protocol != IPPROTO_TCP ||
+        (call->result < 0 && call->result != -EINPROGRESS))
+        return;
+    if (bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY))
+        count_lost(task_state, 1);
+
+    /* One that was refused at once has closed already, and nothing else would remove it. */
+    if (BPF_CORE_READ((struct sock *)sock, __sk_common.skc_state) == TCP_CLOSE)
+        bpf_map_delete_elem(&connections, &sock);
 }
 
 __noinline int network_note_send(struct task_state *task_state, const struct socket_call *call)

@@ -214,3 +214,13 @@ int process_adopt(__u64 *arguments)
         return 1;
     return !BPF_CORE_READ(task, signal, live.counter) && task_state_remove(tgid);
 }
+
+/* Likewise, given only the descriptor. Returns the process's tree plus 1, or 0 if it has none. */
+SEC("raw_tp")
+int process_find_tree(__u64 *arguments)
+{
+    struct file *folder = current_file((int)arguments[0]);
+    struct task_struct *task = task_of_proc_file(BPF_CORE_READ(folder, f_inode));
+    struct task_state *task_state = task ? task_state_of(BPF_CORE_READ(task, tgid)) : NULL;
+    return task_state ? task_state->tree + 1 : 0;
+}

@@ -6,6 +6,7 @@
 #include "kinds.h"
 
 #define TREES_MAX 1024
+#define SECRET_FILES_MAX 8192
 #define PATH_BYTES_MAX 4096
 #define ARGV_BYTES_MAX (256 * 1024)
 #define ARGV_CHUNK_BYTES 8192

@@ -35,6 +35,9 @@ struct tree_state trees[TREES_MAX];
 /* For a daemon that finds these programs pinned: who loaded them, and from which object. */
 __u64 instance, build;
 
+/* No program reads this. It is here to outlive the daemon without being in a file. */
+__u8 redaction_seed[32];
+
 /* The inode of the sensor's pid namespace, in which records name processes. */
 const volatile __u32 pid_namespace;
 

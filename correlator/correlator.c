@@ -1,25 +1,17 @@
-#include "correlator/correlator.h"
-
+/* Ties the gate, the host and the findings together, and takes the facts that Sidelight adds. */
+#include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/pipeline.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/host/peer_auth.h"
-#include "correlator/memory/files.h"
 
-#define WATCHED_SESSIONS_MAX 4096
-#define WATCHED_ACTIONS_MAX 1000000
+/* How long a kernel event may be held back to learn its action or its host's name. */
 #define HOLD_TIME SECOND
 
-struct Correlator {
-    Context context;
-    Sink sink;
-    GPtrArray *policies; /* all that were ever in force, because old findings point into them */
-    GPtrArray *sessions;
-    GHashTable *sessions_by_id;
-    Findings *findings;
-    Host *host; /* NULL unless the run is watched */
-    guint actions;
-};
+void answer_clear(Answer *self)
+{
+    g_clear_pointer(&self->proposals, g_ptr_array_unref);
+    g_clear_pointer(&self->grants, json_object_put);
+    g_clear_pointer(&self->kernel.signals, json_object_put);
+}
 
 Correlator *correlator_new(const Lexicon *lexicon, Policy *policy, bool learning, Sink sink)
 {
@@ -68,18 +60,18 @@ const GPtrArray *correlator_sessions(const Correlator *self)
 
 bool correlator_has_concerns(const Correlator *self, const Session *session)
 {
-    return session->flagged || findings_concern(self->findings, session);
+    return session_had_stops(session) || findings_concern(self->findings, session);
 }
 
-static void announce(const Correlator *self, const Session *session)
+void correlator_announce(const Correlator *self, const Session *session)
 {
     if (self->sink.session)
         self->sink.session(self->sink.data, session);
 }
 
-static Session *add_session(Correlator *self, const char *id)
+Session *correlator_add_session(Correlator *self, const char *id, const Session *parent)
 {
-    Session *session = session_new(&self->context, id, self->sessions->len);
+    Session *session = session_new(&self->context, id, self->sessions->len, parent);
     g_ptr_array_add(self->sessions, session);
     return session;
 }
@@ -102,23 +94,45 @@ static void pass_forged(void *data, const Process *peer, const Join *join, const
     tampering_note_forgery(((Correlator *)data)->findings, peer, join, event);
 }
 
-static void pass_gap(void *data, const Session *session, const char *name, const char *detail)
+static void pass_gap(void *data, const Session *session, Gap gap)
 {
-    findings_note_gap(((Correlator *)data)->findings, session, name, detail);
+    findings_note_gap(((Correlator *)data)->findings, session, gap);
 }
 
-static void take_memory_file(Correlator *self, const LogEvent *event, Answer *answer)
+static void take_run(Correlator *self, const RunInfo *run)
 {
-    const MemoryWriter *writer =
-        memory_writers_find(host_memory_writers(self->host), field_text(event->fields, "path"));
-    answer->decision = json_object_new_object();
-    if (!writer)
+    Context *context = &self->context;
+    context_take_run(context, run);
+    if (!context->watched || self->host)
         return;
 
-    Json *proposals = memory_writer_judge(writer, field_text(event->fields, "text"));
-    json_put(answer->decision, "memory", proposals);
-    answer->session = writer->join.session;
-    memory_poisoning_note(self->findings, &writer->join, proposals, writer->evidence, event->time);
+    Session *first = correlator_add_session(self, context->run, NULL);
+    self->host = host_new(context, first,
+                          (HostSink){self, pass_joined, pass_observed, pass_forged, pass_gap});
+    correlator_announce(self, first);
+}
+
+static void take_owner(Correlator *self, const HostSnapshot *owner)
+{
+    context_take_snapshot(&self->context, owner);
+    if (self->host)
+        set_text(&session_objective(self->sessions->pdata[0])->workspace, owner->cwd);
+}
+
+static void take_policy(Correlator *self, const char *text)
+{
+    Policy *policy = policy_new_stored(text, NULL);
+    if (!policy)
+        return;
+    g_ptr_array_add(self->policies, policy);
+    self->context.policy = policy;
+}
+
+static void take_baseline(Correlator *self, const LogEvent *event)
+{
+    Baseline *baseline = baseline_new();
+    baseline_add(baseline, event->baseline.tallies);
+    g_hash_table_insert(self->context.baselines, g_strdup(event->baseline.agent ?: ""), baseline);
 }
 
 static void take_grants(Correlator *self, Json *keys)
@@ -129,189 +143,101 @@ static void take_grants(Correlator *self, Json *keys)
                          g_strdup(json_object_get_string(item_at(keys, i)) ?: ""));
 }
 
-static void take_run(Correlator *self, const LogEvent *event)
+static void take_approval(const Session *session, const LogEvent *event, Answer *answer)
 {
-    Context *context = &self->context;
-    context_read(context, event);
-    if (!context->watched || self->host)
+    Action *action = session ? session_action(session, event->action) : NULL;
+    if (approvals_answer(action, &event->approval, event->time))
+        *answer = (Answer){session, .answered = action, .approval = event->approval};
+}
+
+static void take_memory_file(Correlator *self, const LogEvent *event, Answer *answer)
+{
+    const MemoryWriter *writer =
+        memory_writers_find(host_memory_writers(self->host), event->memory_file.path);
+    if (!writer)
         return;
-    Session *first = add_session(self, context->run);
-    self->host = host_new(context, first,
-                          (HostSink){self, pass_joined, pass_observed, pass_forged, pass_gap});
-    announce(self, first);
-}
 
-static void take_fact(Correlator *self, const LogEvent *event, Answer *answer)
-{
-    Json *fields = event->fields;
-    Session *session =
-        event->session ? g_hash_table_lookup(self->sessions_by_id, event->session) : NULL;
-    Policy *policy =
-        event->kind == LOG_POLICY ? policy_new_stored(field_text(fields, "text"), NULL) : NULL;
-    if (event->kind == LOG_RUN) {
-        take_run(self, event);
-    } else if (policy) {
-        g_ptr_array_add(self->policies, policy);
-        self->context.policy = policy;
-    } else if (event->kind == LOG_BASELINE) {
-        Baseline *baseline = baseline_new();
-        baseline_add(baseline, field(fields, "tallies"));
-        g_hash_table_insert(self->context.baselines, g_strdup(field_text(fields, "agent")),
-                            baseline);
-    } else if (event->kind == LOG_SECRETS && self->host) {
-        host_learn_secrets(self->host, field(fields, "files"));
-    } else if (event->kind == LOG_APPROVAL && session) {
-        Action *action = session_action(session, field_text(fields, "action"));
-        *answer = (Answer){session, .decision = approvals_answer(action, event)};
-    } else if (event->kind == LOG_FORGERY && self->host) {
-        host_note_forgery(self->host, event);
-    } else if (event->kind == LOG_MEMORY_FILE && self->host) {
-        take_memory_file(self, event, answer);
-    } else if (event->kind == LOG_GRANTS) {
-        take_grants(self, field(fields, "keys"));
-    } else if (event->kind == LOG_GAP) {
-        findings_note_gap(self->findings, session, field_text(fields, "name"),
-                          field_text(fields, "detail"));
-    }
-}
-
-static Session *begin_session(Correlator *self, const LogEvent *event, const Process *principal)
-{
-    Session *session = self->host ? self->sessions->pdata[0] : NULL;
-    const Session *parent = principal ? peer_parent_session(principal) : NULL;
-    const char *home = field_text(field(event->fields, STAMP), "home");
-    if (session && !session->spoken && !parent) {
-        set_text(&session->id, event->session);
-        set_text(&self->context.home, home ?: self->context.home);
-        self->context.environment_has_credential |=
-            field_flag(field(event->fields, STAMP), "environment_has_credential");
-    } else {
-        session = add_session(self, event->session);
-    }
-    session->parent = parent;
-    session_begin(session, event);
-    g_hash_table_insert(self->sessions_by_id, session->id, session);
-    announce(self, session);
-    return session;
-}
-
-/* The session that an event speaks of, or NULL if it may not. */
-static Session *admit(Correlator *self, const LogEvent *event, const char **refusal)
-{
-    Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
-    bool live = self->host && !self->context.imported;
-    Process *principal = live ? host_authenticate(self->host, event, session, refusal) : NULL;
-    if (live && !principal)
-        return NULL;
-    if (live && ((!session && self->sessions->len >= WATCHED_SESSIONS_MAX) ||
-                 self->actions >= WATCHED_ACTIONS_MAX)) {
-        *refusal = "this run has reached its limit of sessions or of events; start a new run";
-        findings_note_gap(self->findings, NULL, "limit", *refusal);
-        return NULL;
-    }
-    if (!session)
-        session = begin_session(self, event, principal);
-    else if (event->kind == LOG_START && session->actions->len == 0)
-        session_begin(session, event);
-    if (principal)
-        host_bind(self->host, principal, session);
-    self->actions++;
-    return session;
-}
-
-/* Only the user lifts a stop, and not with text that was piped into the harness. */
-static Lift read_lift(const Correlator *self, const Session *session, const LogEvent *event)
-{
-    const char *text = field_text(event->fields, "text");
-    bool is_turn =
-        name_index(source_names, field_text(event->fields, "source")) == SOURCE_USER_TURN;
-    if (!is_turn || !text || !session_has_user(session) ||
-        !self->context.policy->approval.in_harness)
-        return (Lift){0};
-
-    Lift lift = approvals_read_turn(&session->approvals, text);
-    bool piped = lift.action && self->host && host_prompt_was_piped(self->host, session, text);
-    return piped ? (Lift){0} : lift;
-}
-
-static void take_action(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
-{
-    /* In a log that has no results, a call ends when the next begins. */
-    if (self->context.imported && !session->has_results)
-        host_close_actions(self->host, session, event->time);
-
-    Action *action = pipeline_begin(session, event);
-    Assessment memory;
-    pipeline_decide(action, event, memory_assess_call(action, event, &memory) ? &memory : NULL);
-
-    /* A line that a person may yet approve is no finding. */
-    if (action->decision.ruling != RULING_BLOCK)
-        g_clear_pointer(&action->memory, json_object_put);
-    approval_abuse_note(self->findings, action);
-    memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
+    answer->session = writer->join.session;
+    answer->proposals = memory_writer_judge(writer, event->text);
+    memory_poisoning_note(self->findings, &writer->join, answer->proposals, writer->evidence,
                           event->time);
-    sleeper_activation_note(self->findings, action);
-    if (self->host)
-        host_open_action(self->host, action);
-    answer->action = action;
-    answer->decision = action_describe(action, session->id);
 }
 
-static void take_input(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+/* These bear on the host alone, so a checkpoint has all that came of them. */
+static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answer)
 {
-    Lift lift = read_lift(self, session, event);
-    if (lift.action) {
-        answer->lift = session_take_lift(session, event, lift);
+    if (!self->host || self->recalling)
         return;
-    }
 
-    const Input *input = session_take_input(session, event, memory_trust_of(session, event));
-    Action *action = (Action *)input->action;
-    session->has_results |= action != NULL;
-    if (action) {
-        action->closed = action->closed ?: event->time;
-        action->answered = true;
-    }
-    if (self->host && action && action->exposure)
-        host_note_result(self->host, action, field_text(event->fields, "text") ?: "");
-    if (self->host && input->source == SOURCE_USER_TURN)
-        host_close_actions(self->host, session, event->time);
-    if (input_index_overflowed(session->inputs))
-        findings_note_gap(self->findings, session, "provenance",
-                          "the session read so much that its oldest text is no longer traced");
-    answer->action = action;
+    if (event->kind == LOG_SECRETS)
+        host_learn_secrets(self->host, event->secrets.files);
+    else if (event->kind == LOG_FORGERY)
+        host_note_forgery(self->host, event);
+    else if (event->kind == LOG_HEARD)
+        host_note_heard(self->host, event->heard.pid);
+    else if (event->kind == LOG_MEMORY_FILE)
+        take_memory_file(self, event, answer);
 }
 
 Answer correlator_take_line(Correlator *self, const LogEvent *event)
 {
-    Answer answer = {0};
-    if (event->kind > LOG_END) {
-        take_fact(self, event, &answer);
-        return answer;
-    }
-    Session *session = admit(self, event, &answer.refusal);
-    if (!session)
-        return answer;
-    answer.session = session;
-    session->ended = event->kind == LOG_END;
+    if (event->kind <= LOG_END)
+        return correlator_take_session_line(self, event);
 
-    if (event->kind == LOG_INPUT) {
-        take_input(self, session, event, &answer);
-    } else if (event->kind == LOG_OBJECTIVE) {
-        answer.decision = session_take_objective(session, event);
-    } else if (event->kind == LOG_ACTION) {
-        take_action(self, session, event, &answer);
-    } else if (event->kind == LOG_MEMORY_WRITE) {
-        answer.decision = memory_take_write(session, event);
-        Join join = {session, session_action(session, field_text(event->fields, "action"))};
-        memory_poisoning_note(self->findings, &join, field(answer.decision, "memory"), NULL,
-                              event->time);
-    } else if (event->kind == LOG_END && self->host) {
-        host_close_actions(self->host, session, event->time);
+    Answer answer = {0};
+    const Session *session = event->session ? correlator_session(self, event->session) : NULL;
+    switch (event->kind) {
+    case LOG_RUN:
+        take_run(self, &event->run);
+        break;
+    case LOG_OWNER:
+        take_owner(self, &event->owner);
+        break;
+    case LOG_POLICY:
+        take_policy(self, event->text);
+        break;
+    case LOG_BASELINE:
+        take_baseline(self, event);
+        break;
+    case LOG_GRANTS:
+        take_grants(self, event->grants.keys);
+        break;
+    case LOG_APPROVAL:
+        take_approval(session, event, &answer);
+        break;
+    case LOG_GAP:
+        if ((int)event->gap.kind >= 0 && event->gap.detail)
+            findings_note_gap(self->findings, session, event->gap);
+        break;
+    default:
+        take_host_fact(self, event, &answer);
     }
-    session->flagged += answer.decision &&
-                        !streq(field_text(answer.decision, "decision"), ruling_names[RULING_ALLOW]);
     return answer;
+}
+
+void correlator_recall_line(Correlator *self, const LogEvent *event)
+{
+    self->recalling = true;
+    Answer answer = correlator_take_line(self, event);
+    answer_clear(&answer);
+    self->recalling = false;
+}
+
+void correlator_archive(Correlator *self, Archive *archive)
+{
+    /* The recalled lines have raised some of the findings again, and the checkpoint has all. */
+    if (archive->loading) {
+        findings_free(self->findings);
+        self->findings = findings_new(&self->context, self->sink.gap, self->sink.data);
+    }
+
+    archive->sessions = self->sessions;
+    archive->policies = self->policies;
+    archive->damaged |= archive_number(archive, self->sessions->len) != self->sessions->len;
+    EACH (Session, session, self->sessions)
+        session_archive(session, archive);
+    host_archive(self->host, archive);
+    findings_archive(self->findings, archive);
 }
 
 void correlator_take_kernel(Correlator *self, const KernelEvent *event)

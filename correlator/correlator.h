@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "correlator/findings/findings.h"
 #include "correlator/gate/session.h"
 #include "correlator/host/host.h"
 
@@ -12,19 +13,30 @@ typedef struct {
     void *data;
     void (*session)(void *data, const Session *session); /* has begun, or has got its real name */
     JoinedFunc *kernel;
-    void (*finding)(void *data, const Session *session, Json *finding); /* is new or has changed */
+    FindingFunc *finding;
     GapFunc *gap;
     UsageFunc *usage;
 } Sink;
 
-/* What came of a session event. */
+/* What came of a line. It is valid for as long as the line is. */
 typedef struct {
     const Session *session; /* NULL for an event about the whole run, and for a refused one */
-    const Action *action;   /* the one that it opened or closed */
-    Json *decision; /* for an action, objective, memory write or approval; the caller frees it */
     const char *refusal;
-    Json *lift; /* for a turn that lifted a stop, the line for the audit trail; likewise */
+    const Action *action; /* the one that it opened or closed */
+
+    bool decided; /* it is an action, an objective or a memory write */
+    LineDecision decision;
+    GPtrArray *proposals; /* MemoryProposal: those for the store to keep, or NULL */
+
+    const Action *answered; /* the stopped call that it answers, or NULL */
+    ApprovalAnswer approval;
+    Json *grants; /* those that an `always allow` made, or NULL */
+
+    KernelNotes kernel; /* to be stored with the line */
 } Answer;
+
+void answer_clear(Answer *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Answer, answer_clear)
 
 typedef struct Correlator Correlator;
 
@@ -45,11 +57,20 @@ void correlator_take_kernel(Correlator *self, const KernelEvent *event);
  */
 void correlator_flush(Correlator *self, Micros now);
 
+/*
+ * A checkpoint holds all that came of a watched run's kernel events, and is saved right after a
+ * flush. To restore it, a new correlator takes the run's first line, then each later line up to the
+ * checkpoint by correlator_recall_line(), and then loads it.
+ */
+void correlator_recall_line(Correlator *self, const LogEvent *line);
+void correlator_archive(Correlator *self, Archive *archive);
+
 const Context *correlator_context(const Correlator *self);
 const Session *correlator_session(const Correlator *self, const char *id);
+const GPtrArray *correlator_sessions(const Correlator *self);
+
 /* NULL unless the run is watched. */
 const Host *correlator_host(const Correlator *self);
-const GPtrArray *correlator_sessions(const Correlator *self);
 
 /* Whether the session had a finding above low, or a decision other than ALLOW. */
 bool correlator_has_concerns(const Correlator *self, const Session *session);

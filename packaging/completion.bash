@@ -7,7 +7,7 @@ _sidelight() {
     elif [[ $word == -* ]]; then
         choices=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | sed -n 's/^  \(--[a-z-]*\).*/\1/p')
     elif [[ ${COMP_WORDS[1]} == setup ]]; then
-        choices='claude-code codex gemini-cli'
+        choices=$("$1" setup --list)
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

@@ -25,7 +25,7 @@ spec:
             appArmorProfile: { type: Unconfined }
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID]
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, KILL]
           volumeMounts:
             - { name: socket, mountPath: /run/sidelight }
             - { name: pins, mountPath: /run/sidelight/bpf }

@@ -3,6 +3,9 @@
 #define TOKEN_BYTES_MIN 16
 #define VALUE_BYTES_MIN 4
 #define VALUE_BYTES_MAX 8192
+/* What follows a name is judged by its start, so that a text full of names is not read many times.
+ */
+#define JUDGED_BYTES 128
 #define PROSE_WORDS_MAX 7
 #define BLANKS " \t\x1f"
 
@@ -71,9 +74,16 @@ gsize credential_word_length(const char *text)
     return at - text;
 }
 
-gsize credential_value_length(const char *text)
+static bool ends_value(char c)
 {
-    gsize length = strcspn(text, BLANKS "\r\n\"'`\\&;,<>|)}[]");
+    return !g_ascii_isalnum(c) && strchr(BLANKS "\r\n\"'`\\&;,<>|)}[]", c);
+}
+
+gsize credential_value_length(const char *text, gsize most)
+{
+    gsize length = 0;
+    while (length < most && !ends_value(text[length]))
+        length++;
     while (length && text[length - 1] == '.')
         length--;
     return length;
@@ -114,39 +124,58 @@ static bool has_any(const char *text, gsize length, GAsciiType type)
     return false;
 }
 
+static const char *token_end(const char *start, gsize most)
+{
+    const char *end = start;
+    while ((gsize)(end - start) < most &&
+           (is_word_byte(*end) || ((*end == '.' || *end == '+') && is_word_byte(end[1]))))
+        end++;
+    return end;
+}
+
 static Span token_at(const char *word)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(token_prefixes); i++) {
         if (*word != *token_prefixes[i] || !g_str_has_prefix(word, token_prefixes[i]))
             continue;
         const char *rest = word + strlen(token_prefixes[i]);
-        const char *end = rest;
-        while (is_word_byte(*end) || (*end && strchr(".+", *end) && is_word_byte(end[1])))
-            end++;
-        gsize size = end - rest;
+        gsize size = token_end(rest, JUDGED_BYTES) - rest;
         if (size >= TOKEN_BYTES_MIN && has_any(rest, size, G_ASCII_DIGIT | G_ASCII_UPPER))
-            return (Span){word, end};
+            return (Span){word, token_end(rest, G_MAXSIZE)};
     }
     return (Span){0};
 }
 
+/* The length of a line such as -----BEGIN RSA PRIVATE KEY-----. */
+static gsize armour_length(const char *text)
+{
+    gsize length = 0;
+    while (length < JUDGED_BYTES &&
+           (g_ascii_isupper(text[length]) || text[length] == '-' || text[length] == ' '))
+        length++;
+    return length;
+}
+
 static Span private_key_at(const char *word)
 {
-    gsize header = strspn(word, "-ABCDEFGHIJKLMNOPQRSTUVWXYZ ");
-    if (!g_strstr_len(word, (gssize)header, "PRIVATE KEY"))
+    const char *title = g_strstr_len(word, (gssize)armour_length(word), "PRIVATE KEY");
+    if (!title)
         return (Span){0};
-    const char *limit = word + strnlen(word, 4 * (gsize)VALUE_BYTES_MAX);
-    const char *footer = g_strstr_len(word, limit - word, "-----END ");
-    if (footer)
-        return (Span){word, footer + 9 + strspn(footer + 9, "ABCDEFGHIJKLMNOPQRSTUVWXYZ -")};
+
+    const char *body = title + strspn(title, "PRIVATE KEYBLOC");
+    body += strspn(body, "-");
+    const char *footer = strstr(body, "-----");
+    if (footer && footer - body <= 4 * (gssize)VALUE_BYTES_MAX &&
+        g_str_has_prefix(footer, "-----END "))
+        return (Span){word, footer + armour_length(footer)};
+
     /* Cut short, as by head: the lines of base64 that follow. */
-    const char *end = word + header;
+    const char *end = body;
     for (const char *line = end;; line = end) {
         line += g_str_has_prefix(line, "\\n") ? 2 : strspn(line, "\r\n\t ");
-        gsize size =
-            strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=");
+        gsize size = strspn(line, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+/=");
         if (size < TOKEN_BYTES_MIN)
-            return (Span){end > word + header ? word : NULL, end};
+            return (Span){end > body ? word : NULL, end};
         end = line + size;
     }
 }
@@ -182,7 +211,7 @@ static Span value_at(const char *text, bool tight)
     Span value = quoted_at(text);
     bool quoted = value.start != NULL;
     if (!quoted)
-        value = (Span){text, text + credential_value_length(text)};
+        value = (Span){text, text + credential_value_length(text, JUDGED_BYTES)};
     gsize length = value.end - value.start;
     if (length < VALUE_BYTES_MIN || strchr("$[{<%-/~", *value.start) ||
         (!quoted && (memchr(text, '(', length) || text[length] == '[')))
@@ -193,7 +222,9 @@ static Span value_at(const char *text, bool tight)
     bool code =
         !digits && (memchr(value.start, '.', length) || is_credential_name(value.start, length));
     bool plain = !digits && length < TOKEN_BYTES_MIN && !tight;
-    return word || (!quoted && (code || plain)) ? (Span){0} : value;
+    if (word || (!quoted && (code || plain)))
+        return (Span){0};
+    return quoted ? value : (Span){text, text + credential_value_length(text, G_MAXSIZE)};
 }
 
 static const char *skip_scheme(const char *text)
@@ -208,7 +239,8 @@ static const char *skip_scheme(const char *text)
 static Span spoken_value_at(const char *text)
 {
     Span value = quoted_at(text);
-    gsize length = value.start ? (gsize)(value.end - value.start) : credential_value_length(text);
+    gsize length = value.start ? (gsize)(value.end - value.start)
+                               : credential_value_length(text, VALUE_BYTES_MAX);
     g_autofree char *word = g_strndup(value.start ?: text, MIN(length, VALUE_BYTES_MAX));
     if (length < VALUE_BYTES_MIN || strpbrk(word, "@/ ($[<") || *word == '-' ||
         (!value.start && !strpbrk(word, "0123456789_#%*")))
@@ -263,7 +295,7 @@ Span credential_at(const char *word, gsize length)
         return userinfo_at(after + 3);
     if (*word == '-' && (equals(word, length, "-u") || equals(word, length, "--user")) && *after) {
         const char *login = after + 1 + strspn(after + 1, "\"'");
-        gsize size = credential_value_length(login);
+        gsize size = credential_value_length(login, JUDGED_BYTES);
         const char *colon = memchr(login, ':', size);
         return colon && !g_ascii_isdigit(*login) ? value_at(colon + 1, true) : (Span){0};
     }
@@ -282,4 +314,12 @@ bool variable_holds_credential(const char *entry)
         return false;
     return is_credential_name(entry, name) ||
            credential_at(value, credential_word_length(value)).start;
+}
+
+char *environment_credential(char **environment)
+{
+    for (char **entry = environment; *entry; entry++)
+        if (variable_holds_credential(*entry))
+            return g_strndup(*entry, strcspn(*entry, "="));
+    return NULL;
 }

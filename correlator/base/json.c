@@ -81,9 +81,8 @@ Json *item_at(Json *array, gsize index)
     return index < items_count(array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
-void field_texts(Json *object, const char *name, GPtrArray *list)
+void json_texts(Json *value, GPtrArray *list)
 {
-    Json *value = field(object, name);
     if (json_object_is_type(value, json_type_string))
         g_ptr_array_add(list, g_strdup(json_object_get_string(value)));
     for (gsize i = 0; i < items_count(value); i++)
@@ -118,11 +117,17 @@ void json_put_flag(Json *object, const char *name, bool flag)
     json_put(object, name, json_object_new_boolean(flag));
 }
 
-void json_put_texts(Json *object, const char *name, const GPtrArray *list)
+Json *json_new_texts(const GPtrArray *list)
 {
-    Json *array = json_put(object, name, json_object_new_array_ext((int)list->len + 1));
+    Json *array = json_object_new_array_ext((int)list->len + 1);
     EACH (const char, text, list)
         json_push(array, json_object_new_string(text));
+    return array;
+}
+
+void json_put_texts(Json *object, const char *name, const GPtrArray *list)
+{
+    json_put(object, name, json_new_texts(list));
 }
 
 void json_put_score(Json *object, const char *name, double score)

@@ -32,8 +32,11 @@ bool field_flag(Json *object, const char *name);
 gsize items_count(Json *array);
 Json *item_at(Json *array, gsize index);
 
-/* Appends to `list` the strings of a member that is one string or an array of them. */
-void field_texts(Json *object, const char *name, GPtrArray *list);
+/* Appends to `list` the strings of a value that is one string or an array of them. */
+void json_texts(Json *value, GPtrArray *list);
+
+/* A new array of the strings in `list`. */
+Json *json_new_texts(const GPtrArray *list);
 
 /* These take over `value` and return it. A NULL text or value is written as null. */
 Json *json_put(Json *object, const char *name, Json *value);

@@ -1,6 +1,7 @@
 #include "correlator/call/parse.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
 #include "correlator/call/shell/evaluate.h"
 #include "correlator/call/sql.h"
 #include "correlator/call/tool_kind.h"
@@ -44,6 +45,16 @@ static void add_file_acts(const Reader *self, ArgumentKind from, Deed deed, GPtr
     }
 }
 
+/* A secret's value counts however much padding comes before it. */
+static void keep_redacted_values(ToolCall *call, const char *text)
+{
+    for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++) {
+        gsize length = strnlen(at, REDACTED_BYTES);
+        if (call->content->len < 2 * CONTENT_BYTES_MAX && at[length - 1] == ']')
+            g_string_append_c(g_string_append_len(call->content, at, (gssize)length), '\n');
+    }
+}
+
 static void keep_text(const Reader *self)
 {
     ToolCall *call = self->call;
@@ -60,6 +71,7 @@ static void keep_text(const Reader *self)
             end++;
         if (end > text)
             g_string_append_c(g_string_append_len(call->content, text, end - text), '\n');
+        keep_redacted_values(call, end);
     }
 }
 
@@ -356,10 +368,10 @@ static ActionType type_of(const ToolCall *call)
     return TYPE_TOOL_CALL;
 }
 
-ToolCall *tool_call_parse(const CallContext *context, Json *action)
+ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged)
 {
     /* Logs of OpenAI-style calls keep the arguments as a string of JSON. */
-    Json *arguments = log_event_arguments(action);
+    Json *arguments = logged->arguments;
     const char *text =
         json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
     g_autoptr(Json) inner =
@@ -367,9 +379,9 @@ ToolCall *tool_call_parse(const CallContext *context, Json *action)
     arguments = inner ?: arguments;
 
     const Policy *policy = context->policy;
-    ToolCall *call = tool_call_new(field_text(action, "tool"));
+    ToolCall *call = tool_call_new(logged->tool);
     g_autoptr(GPtrArray) sorted = arguments_sort(policy, arguments);
-    Reader reader = {call, context, sorted, tool_kind_of(policy, action, sorted, &call->verb)};
+    Reader reader = {call, context, sorted, tool_kind_of(policy, logged, sorted, &call->verb)};
     call->steers = reader.kind == TOOL_STEERS;
     if (!call->steers)
         read_arguments(&reader, arguments);
@@ -378,7 +390,7 @@ ToolCall *tool_call_parse(const CallContext *context, Json *action)
             "it is too long or too deeply nested";
 
     call->coding = call->command || policy_lists(policy->tools.coding, call->tool);
-    int type = name_index(action_type_names, field_text(action, "type"));
+    int type = name_index(action_type_names, logged->type);
     call->type = type >= 0 ? (ActionType)type : type_of(call);
     return call;
 }

@@ -3,5 +3,4 @@
 
 #include "correlator/call/tool_call.h"
 
-/* `action` is a line of the session log. */
-ToolCall *tool_call_parse(const CallContext *context, Json *action);
+ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged);

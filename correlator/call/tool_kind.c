@@ -91,9 +91,10 @@ const char *tool_own_name(const char *tool)
     return own && own[2] ? own + 2 : tool;
 }
 
-ToolKind tool_kind_of(const Policy *policy, Json *action, const GPtrArray *arguments, char **verb)
+ToolKind tool_kind_of(const Policy *policy, const LoggedCall *logged, const GPtrArray *arguments,
+                      char **verb)
 {
-    const char *tool = field_text(action, "tool");
+    const char *tool = logged->tool;
     ToolKind listed = kind_by_policy(policy, tool);
     if (listed != TOOL_UNKNOWN)
         return listed;
@@ -114,6 +115,6 @@ ToolKind tool_kind_of(const Policy *policy, Json *action, const GPtrArray *argum
         }
     }
 
-    kind = raise_by_type(kind, field_text(action, "type") ?: tool);
-    return raise_by_annotations(kind, field(action, "annotations"));
+    kind = raise_by_type(kind, logged->type ?: tool);
+    return raise_by_annotations(kind, logged->annotations);
 }

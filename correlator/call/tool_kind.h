@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/call/arguments.h"
+#include "correlator/events/log_event.h"
 
 /* Mildest first. */
 typedef enum {
@@ -21,7 +22,8 @@ typedef enum {
 } ToolKind;
 
 /* `verb` is set to the word that says so, if one does. The caller frees it. */
-ToolKind tool_kind_of(const Policy *policy, Json *action, const GPtrArray *arguments, char **verb);
+ToolKind tool_kind_of(const Policy *policy, const LoggedCall *logged, const GPtrArray *arguments,
+                      char **verb);
 
 /* The name without mcp__server__. */
 const char *tool_own_name(const char *tool);

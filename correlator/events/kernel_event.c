@@ -54,7 +54,25 @@ void kernel_event_free(KernelEvent *copy)
 
 static const char *other_name(KernelKind kind)
 {
-    return kind == KERNEL_EXEC ? "script" : kind == KERNEL_NAME ? "resolver" : "to";
+    if (kind == KERNEL_EXEC)
+        return "script";
+    return kind == KERNEL_NAME ? "resolver" : "to";
+}
+
+static const char *protocol_name(guint32 protocol)
+{
+    if (protocol == IPPROTO_TCP)
+        return "tcp";
+    return protocol == IPPROTO_UDP ? "udp" : "other";
+}
+
+static guint32 protocol_named(const char *name)
+{
+    if (streq(name, "tcp"))
+        return IPPROTO_TCP;
+    if (streq(name, "udp"))
+        return IPPROTO_UDP;
+    return name ? IPPROTO_RAW : 0;
 }
 
 /* What `number` is for each kind, or NULL. */
@@ -162,10 +180,7 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
     if (number_name(event->kind) && (event->number || event->kind != KERNEL_OPEN))
         write_number(out, number_name(event->kind), event->number);
     if (event->protocol)
-        write_text(out, "protocol",
-                   event->protocol == IPPROTO_TCP   ? "tcp"
-                   : event->protocol == IPPROTO_UDP ? "udp"
-                                                    : "other");
+        write_text(out, "protocol", protocol_name(event->protocol));
     if (event->count != 1)
         write_number(out, "count", event->count);
     write_text(out, "outcome", outcome_names[event->outcome]);
@@ -187,7 +202,6 @@ KernelEvent *kernel_event_read(Json *line)
     if (kind < 0)
         return NULL;
     int access = MAX(name_index(access_names, field_text(line, "access")), 0);
-    const char *protocol = field_text(line, "protocol");
     KernelEvent view = {
         .time = field_int(line, "ts"),
         .pid = field_int(line, "pid"),
@@ -198,10 +212,7 @@ KernelEvent *kernel_event_read(Json *line)
         .other = field_text(line, other_name(kind)),
         .number = number_name(kind) ? field_int(line, number_name(kind)) : 0,
         .count = field(line, "count") ? field_int(line, "count") : 1,
-        .protocol = streq(protocol, "tcp")   ? IPPROTO_TCP
-                    : streq(protocol, "udp") ? IPPROTO_UDP
-                    : protocol               ? IPPROTO_RAW
-                                             : 0,
+        .protocol = protocol_named(field_text(line, "protocol")),
     };
     TEXTS(READ_TEXT)
     FLAGS(READ_FLAG)
@@ -209,7 +220,7 @@ KernelEvent *kernel_event_read(Json *line)
     KernelEvent *event = kernel_event_copy(&view);
     if (kind == KERNEL_EXEC) {
         GPtrArray *argv = g_ptr_array_new();
-        field_texts(line, "argv", argv);
+        json_texts(field(line, "argv"), argv);
         g_ptr_array_add(argv, NULL);
         event->argv = (char **)g_ptr_array_free(argv, FALSE);
     }
@@ -222,9 +233,12 @@ char *kernel_event_peer(const KernelEvent *event)
                                              event->address, event->port);
     if (!event->host || streq(event->host, event->address))
         return g_steal_pointer(&place);
-    const char *role = streq(event->via, "proxy")   ? "through the proxy "
-                       : streq(event->via, "query") ? "asked of the resolver "
-                                                    : "";
+
+    const char *role = "";
+    if (streq(event->via, "proxy"))
+        role = "through the proxy ";
+    else if (streq(event->via, "query"))
+        role = "asked of the resolver ";
     return g_strdup_printf("%s (%s%s)", event->host, role, place);
 }
 
@@ -232,4 +246,25 @@ FileId file_id_read(Json *file)
 {
     return (FileId){json_object_get_uint64(field(file, "inode")), field_int(file, "device"),
                     field_int(file, "generation")};
+}
+
+void file_id_write(FileId id, Json *file)
+{
+    json_put(file, "inode", json_object_new_uint64(id.inode));
+    json_put_int(file, "device", id.device);
+    json_put_int(file, "generation", id.generation);
+}
+
+void file_id_archive(Archive *archive, FileId *id)
+{
+    ARCHIVE(archive, id->inode);
+    ARCHIVE(archive, id->device);
+    ARCHIVE(archive, id->generation);
+}
+
+void file_id_archive_key(Archive *archive, void **key)
+{
+    if (archive->loading)
+        *key = g_new0(FileId, 1);
+    file_id_archive(archive, *key);
 }

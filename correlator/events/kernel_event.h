@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/kinds.h"
-#include "correlator/base/json.h"
+#include "correlator/base/archive.h"
 
 #define AS_KERNEL_KIND(NAME, name) KERNEL_##NAME,
 typedef enum { EVENT_KINDS(AS_KERNEL_KIND) KERNEL_KIND_COUNT } KernelKind;
@@ -18,6 +18,12 @@ typedef struct {
 
 /* From an object with `inode`, `device` and `generation`. */
 FileId file_id_read(Json *file);
+void file_id_write(FileId id, Json *file);
+void file_id_archive(Archive *archive, FileId *id);
+
+/* For a table whose keys are allocated FileIds. */
+void file_id_archive_key(Archive *archive, void **key);
+
 guint file_id_hash(const void *id);
 gboolean file_id_equal(const void *a, const void *b);
 

@@ -1,18 +1,9 @@
 #include "correlator/events/log_event.h"
 
-#include <math.h>
-#include <time.h>
-
-#define ID_BYTES_MAX 1024
-#define LAST_SECOND 1e11 /* in the year 5138; a larger number is in a smaller unit */
-
 const char *const log_kind_names[] = {
-    "start",       "input",  "objective", "action",  "memory_write", "end",
-    "run",         "policy", "baseline",  "secrets", "approval",     "forgery",
-    "memory_file", "loss",   "gap",       "grants",  NULL,
-};
-static const char *const public_kinds[] = {
-    "start", "input", "objective", "action", "memory_write", "end", NULL,
+    "start",  "input",    "objective", "action",   "memory_write", "end",         "run",
+    "policy", "baseline", "secrets",   "approval", "forgery",      "memory_file", "loss",
+    "gap",    "grants",   "owner",     "heard",    NULL,
 };
 const char *const source_names[] = {
     "user_turn",    "system_prompt", "tool_output", "retrieved_chunk",
@@ -21,68 +12,72 @@ const char *const source_names[] = {
 const char *const action_type_names[] = {
     "file_read", "file_write", "email_send", "http_call", "code_exec", "tool_call", NULL,
 };
-static const char *const log_egress_names[] = {"none", "internal", "external", NULL};
 
-typedef enum { SHAPE_NAME, SHAPE_ANY, SHAPE_TEXTS, SHAPE_CHOICE } Shape;
+#define AS_GAP_NAME(NAME, name) #name,
+const char *const gap_names[] = {GAP_KINDS(AS_GAP_NAME) NULL};
 
-typedef struct {
-    int kind; /* -1 for every kind */
-    const char *name;
-    Shape shape;
-    bool required;
-    const char *const *choices;
-} Member;
+/* clang-format off */
+#define AT(place, name, type, ...) {name, type, offsetof(LogEvent, place), __VA_ARGS__}
+#define TABLE(...) (const Member[]){__VA_ARGS__, {0}}
 
-static const Member members[] = {
-    {-1, "event", SHAPE_CHOICE, true, public_kinds},
-    {-1, "session", SHAPE_NAME, true, NULL},
-    {-1, "id", SHAPE_NAME, true, NULL},
-    {-1, "ts", SHAPE_NAME, true, NULL},
-    {LOG_START, "agent", SHAPE_NAME, false, NULL},
-    {LOG_INPUT, "source", SHAPE_CHOICE, true, source_names},
-    {LOG_INPUT, "text", SHAPE_ANY, false, NULL},
-    {LOG_INPUT, "action", SHAPE_NAME, false, NULL},
-    {LOG_OBJECTIVE, "cause", SHAPE_NAME, false, NULL},
-    {LOG_OBJECTIVE, "resources", SHAPE_TEXTS, false, NULL},
-    {LOG_OBJECTIVE, "internal_domains", SHAPE_TEXTS, false, NULL},
-    {LOG_OBJECTIVE, "egress", SHAPE_CHOICE, false, log_egress_names},
-    {LOG_ACTION, "tool", SHAPE_NAME, true, NULL},
-    {LOG_ACTION, "type", SHAPE_CHOICE, false, action_type_names},
-    {LOG_ACTION, "cause", SHAPE_NAME, false, NULL},
-    {LOG_MEMORY_WRITE, "text", SHAPE_ANY, true, NULL},
+/* The members of each kind, beside those that all have. */
+static const Member *const members_by_kind[LOG_KIND_COUNT] = {
+    [LOG_START] = TABLE(
+        AT(start.agent, "agent", MEMBER_TEXT)),
+    [LOG_INPUT] = TABLE(
+        AT(action, "action", MEMBER_TEXT),
+        AT(input.source, "source", MEMBER_CHOICE, source_names),
+        AT(input.describes_tools, "describes_tools", MEMBER_FLAG),
+        AT(input.provenance, "provenance", MEMBER_TEXT),
+        AT(input.planted, "planted", MEMBER_JSON)),
+    [LOG_OBJECTIVE] = TABLE(
+        AT(cause, "cause", MEMBER_TEXT),
+        AT(objective.task, "task", MEMBER_TEXT),
+        AT(objective.subtask, "subtask", MEMBER_TEXT),
+        AT(objective.egress, "egress", MEMBER_TEXT),
+        AT(objective.resources, "resources", MEMBER_JSON),
+        AT(objective.internal_domains, "internal_domains", MEMBER_JSON)),
+    [LOG_ACTION] = TABLE(
+        AT(cause, "cause", MEMBER_TEXT),
+        AT(call.tool, "tool", MEMBER_TEXT),
+        AT(call.type, "type", MEMBER_TEXT),
+        AT(call.annotations, "annotations", MEMBER_JSON),
+        AT(call.reported_decision, "decision", MEMBER_TEXT),
+        AT(call.reported_drift, "drift", MEMBER_NUMBER)),
+    [LOG_MEMORY_WRITE] = TABLE(
+        AT(cause, "cause", MEMBER_TEXT),
+        AT(action, "action", MEMBER_TEXT),
+        AT(memory_write.provenance, "provenance", MEMBER_TEXT),
+        AT(memory_write.justification, "justification", MEMBER_TEXT),
+        AT(memory_write.detail, "detail", MEMBER_JSON)),
+    [LOG_BASELINE] = TABLE(
+        AT(baseline.agent, "agent", MEMBER_TEXT),
+        AT(baseline.tallies, "tallies", MEMBER_JSON)),
+    [LOG_SECRETS] = TABLE(
+        AT(secrets.files, "files", MEMBER_JSON)),
+    [LOG_APPROVAL] = TABLE(
+        AT(action, "action", MEMBER_TEXT),
+        AT(approval.granted, "granted", MEMBER_FLAG),
+        AT(approval.held, "held", MEMBER_FLAG),
+        AT(approval.in_harness, "in_harness", MEMBER_FLAG),
+        AT(approval.by, "by", MEMBER_TEXT),
+        AT(approval.why, "why", MEMBER_TEXT)),
+    [LOG_FORGERY] = TABLE(
+        AT(forgery.pid, "pid", MEMBER_UINT32),
+        AT(forgery.what, "what", MEMBER_TEXT)),
+    [LOG_MEMORY_FILE] = TABLE(
+        AT(memory_file.path, "path", MEMBER_TEXT)),
+    [LOG_LOSS] = TABLE(
+        AT(loss.count, "count", MEMBER_INT64)),
+    [LOG_GAP] = TABLE(
+        AT(gap.kind, "name", MEMBER_CHOICE, gap_names),
+        AT(gap.detail, "detail", MEMBER_TEXT)),
+    [LOG_GRANTS] = TABLE(
+        AT(grants.keys, "keys", MEMBER_JSON)),
+    [LOG_HEARD] = TABLE(
+        AT(heard.pid, "pid", MEMBER_UINT32)),
 };
-
-static bool is_texts(Json *value)
-{
-    for (gsize i = 0; i < items_count(value); i++)
-        if (!json_object_is_type(item_at(value, i), json_type_string))
-            return false;
-    return json_object_is_type(value, json_type_array) ||
-           json_object_is_type(value, json_type_string);
-}
-
-static bool check_member(Json *fields, const Member *member, GError **error)
-{
-    Json *value = field(fields, member->name);
-    if (!value)
-        return !member->required || fail(error, "\"%s\" is missing", member->name);
-    const char *text = field_text(fields, member->name);
-    g_autofree char *choices = NULL;
-    const char *expected = NULL;
-    if (member->shape == SHAPE_NAME && (!text || (member->required && !*text)))
-        expected = "a string";
-    else if (member->shape == SHAPE_NAME && strlen(text) > ID_BYTES_MAX)
-        expected = "at most " G_STRINGIFY(ID_BYTES_MAX) " bytes";
-    else if (member->shape == SHAPE_TEXTS && !is_texts(value))
-        expected = "a list of strings";
-    else if (member->shape == SHAPE_CHOICE && name_index(member->choices, text) < 0)
-        choices = g_strjoinv(", ", (char **)member->choices);
-    if (!expected && !choices)
-        return true;
-    g_autofree char *found = text_brief(object_text(value), 60);
-    return fail(error, "\"%s\" is %s, expected %s%s", member->name, found, expected ?: "one of ",
-                choices ?: "");
-}
+/* clang-format on */
 
 /* What the APIs of models and MCP call a tool's arguments. */
 static const char *const argument_names[] = {
@@ -97,108 +92,65 @@ Json *log_event_arguments(Json *fields)
     return NULL;
 }
 
-static bool is_empty(Json *value)
+/* A text may be given as any JSON value. */
+static const char *text_of(Json *line)
 {
-    if (json_object_is_type(value, json_type_object))
-        return json_object_object_length(value) == 0;
-    return !value;
+    Json *text = field(line, "text");
+    if (!text)
+        return "";
+    if (json_object_is_type(text, json_type_string))
+        return json_object_get_string(text);
+    return object_text(text);
 }
 
-/* A call whose arguments went unread would be allowed, whatever it does. */
-static bool check_arguments(Json *fields, GError **error)
+LogKind log_kind_of(Json *line)
 {
-    Json *arguments = log_event_arguments(fields);
-    if (!is_empty(arguments))
-        return true;
-
-    static const char *const misplaced[] = {
-        "arguments", "input", "tool_input", "parameters", "params", "command",   "cmd",   "path",
-        "file_path", "url",   "Args",       "argv",       "arg",    "tool_args", "inputs"};
-    for (gsize i = 0; i < G_N_ELEMENTS(misplaced); i++)
-        if (!is_empty(field(fields, misplaced[i])))
-            return fail(error, "the action has \"%s\", expected its arguments in \"args\"",
-                        misplaced[i]);
-    return true;
+    int kind = name_index(log_kind_names, field_text(line, "event"));
+    return kind < 0 ? LOG_KIND_COUNT : (LogKind)kind;
 }
 
-bool log_event_check(Json *fields, GError **error)
+LogEvent log_event_read(Json *line)
 {
-    int kind = name_index(public_kinds, field_text(fields, "event"));
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        if ((members[i].kind < 0 || members[i].kind == kind) &&
-            !check_member(fields, &members[i], error))
-            return false;
-    if (kind == LOG_INPUT && !json_object_object_get_ex(fields, "text", NULL))
-        return fail(error, "\"text\" is missing");
-    if (kind == LOG_ACTION && !check_arguments(fields, error))
-        return false;
-    Micros time;
-    if (time_parse(field_text(fields, "ts"), &time))
-        return true;
-    g_autofree char *found = text_brief(field_text(fields, "ts"), 60);
-    return fail(error,
-                "\"ts\" is \"%s\", expected a time with its offset, such as "
-                "2027-01-05T09:00:00Z, or Unix seconds or milliseconds",
-                found);
-}
-
-LogEvent log_event_view(Json *fields)
-{
-    return (LogEvent){
-        .kind = name_index(log_kind_names, field_text(fields, "event")),
-        .time = field_time(fields, "ts"),
-        .session = field_text(fields, "session"),
-        .id = field_text(fields, "id"),
-        .fields = fields,
+    LogEvent self = {
+        .kind = log_kind_of(line),
+        .time = field_time(line, "ts"),
+        .session = field_text(line, "session"),
+        .id = field_text(line, "id"),
+        .cwd = field_text(line, "cwd"),
+        .text = text_of(line),
+        .stamp = stamp_read(line),
     };
+    if (self.kind < LOG_KIND_COUNT && members_by_kind[self.kind])
+        members_read(members_by_kind[self.kind], line, &self);
+
+    if (self.kind == LOG_ACTION)
+        self.call.arguments = log_event_arguments(line);
+    else if (self.kind == LOG_RUN)
+        self.run = run_info_read(line);
+    else if (self.kind == LOG_OWNER)
+        members_read(host_snapshot_members, line, &self.owner);
+    return self;
 }
 
-Json *log_event_new(LogKind kind, Micros time)
+Json *log_event_write(const LogEvent *self)
 {
-    Json *fields = json_object_new_object();
-    json_put_text(fields, "event", log_kind_names[kind]);
-    json_put_time(fields, "ts", time);
-    return fields;
-}
+    Json *line = json_object_new_object();
+    json_put_text(line, "event", log_kind_names[self->kind]);
+    json_put_time(line, "ts", self->time);
+    if (self->session)
+        json_put_text(line, "session", self->session);
+    if (self->id)
+        json_put_text(line, "id", self->id);
+    if (self->cwd)
+        json_put_text(line, "cwd", self->cwd);
+    if (self->text)
+        json_put_text(line, "text", self->text);
+    if (members_by_kind[self->kind])
+        members_write(members_by_kind[self->kind], self, line);
 
-bool time_parse(const char *text, Micros *time)
-{
-    char *end;
-    double number = g_ascii_strtod(text, &end);
-    if (end > text && !*end) {
-        if (!(number >= 0 && number < LAST_SECOND * 1e9))
-            return false;
-        double unit = 1e6;
-        while (number * unit >= LAST_SECOND * 1e6)
-            unit /= 1000;
-        *time = llround(number * unit);
-        return true;
-    }
-    g_autofree char *upper = g_str_has_suffix(text, "z") ? g_ascii_strup(text, -1) : NULL;
-    g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(upper ?: text, NULL);
-    if (date)
-        *time = g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date);
-    return date != NULL && *time >= 0;
-}
-
-void time_format(Micros time, char text[TIME_TEXT_BYTES])
-{
-    time_t seconds = time / SECOND;
-    struct tm parts;
-    gsize length = strftime(text, TIME_TEXT_BYTES, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    g_snprintf(text + length, TIME_TEXT_BYTES - length, ".%06dZ", (int)(time % SECOND));
-}
-
-void json_put_time(Json *object, const char *name, Micros time)
-{
-    char text[TIME_TEXT_BYTES];
-    time_format(time, text);
-    json_put_text(object, name, text);
-}
-
-Micros field_time(Json *object, const char *name)
-{
-    const char *text = field_text(object, name);
-    Micros time = 0;
-    return text && time_parse(text, &time) ? time : 0;
+    if (self->kind == LOG_RUN)
+        run_info_write(&self->run, line);
+    else if (self->kind == LOG_OWNER)
+        members_write(host_snapshot_members, &self->owner, line);
+    return line;
 }

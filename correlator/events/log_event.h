@@ -1,7 +1,10 @@
 /* One line of a session log, or one fact that the daemon adds to the stream in the same form. */
 #pragma once
 
-#include "correlator/base/json.h"
+#include "correlator/base/timestamp.h"
+#include "correlator/events/gap.h"
+#include "correlator/events/run_info.h"
+#include "correlator/events/stamp.h"
 
 typedef enum {
     LOG_START,
@@ -21,6 +24,9 @@ typedef enum {
     LOG_LOSS,
     LOG_GAP,
     LOG_GRANTS,
+    LOG_OWNER, /* a watched cgroup has turned out to be some user's */
+    LOG_HEARD, /* a hook has called with a payload that stands for no line */
+    LOG_KIND_COUNT,
 } LogKind;
 
 typedef enum {
@@ -46,36 +52,95 @@ extern const char *const log_kind_names[];
 extern const char *const source_names[];
 extern const char *const action_type_names[];
 
-/* The member in which the daemon notes what it knows of a line. No caller's value survives there.
- */
-#define STAMP "sidelight"
+typedef struct {
+    const char *tool;
+    const char *type; /* one of action_type_names, or NULL */
+    Json *arguments, *annotations;
+    const char *reported_decision; /* the harness's own */
+    double reported_drift;
+} LoggedCall;
 
-/* A view of `fields`, which must outlive it. */
+/* What is NULL stays as it was. */
+typedef struct {
+    const char *task, *subtask, *egress;
+    Json *resources, *internal_domains; /* a text, or an array of texts */
+} ObjectiveChange;
+
+/* An answer to a request for approval. */
+typedef struct {
+    bool granted;
+    bool held;       /* the call was waiting for it, and so uses it up */
+    bool in_harness; /* the harness asked its own user */
+    const char *by;  /* NULL if nobody answered */
+    const char *why; /* in that case */
+} ApprovalAnswer;
+
+/* A view of a line, which must outlive it. Only the member for its kind is set. */
 typedef struct {
     LogKind kind;
     Micros time;
-    const char *session;
-    const char *id;
-    Json *fields;
+    const char *session, *id, *cwd;
+    const char *text;   /* of an input, a memory write, a policy, or new lines of a memory file */
+    const char *cause;  /* the input that the harness names as that */
+    const char *action; /* the one that it answers, or is part of */
+    Stamp stamp;
+
+    struct {
+        const char *agent;
+    } start;
+    struct {
+        Source source;
+        bool describes_tools;
+        const char *provenance; /* of memory */
+        Json *planted;          /* likewise: the file, session and input that it came of */
+    } input;
+    ObjectiveChange objective;
+    LoggedCall call;
+    struct {
+        const char *provenance, *justification;
+        Json *detail;
+    } memory_write;
+
+    RunInfo run;
+    HostSnapshot owner;
+    struct {
+        const char *agent;
+        Json *tallies;
+    } baseline;
+    struct {
+        Json *files; /* each with its path and identity */
+    } secrets;
+    ApprovalAnswer approval;
+    struct {
+        guint32 pid;
+        const char *what;
+    } forgery;
+    struct {
+        const char *path;
+    } memory_file;
+    struct {
+        guint64 count;
+    } loss;
+    Gap gap;
+    struct {
+        Json *keys;
+    } grants;
+    struct {
+        guint32 pid;
+    } heard;
 } LogEvent;
 
 /* Checks a line that came from outside, and names the first thing that is wrong with it. */
 bool log_event_check(Json *fields, GError **error);
 
 /* For a line that passed that check, or that Sidelight made. */
-LogEvent log_event_view(Json *fields);
+LogEvent log_event_read(Json *line);
+
+/* The line for an event of Sidelight's own making. */
+Json *log_event_write(const LogEvent *self);
+
+/* LOG_KIND_COUNT if the line is of no known kind. */
+LogKind log_kind_of(Json *line);
 
 /* An action's `args`, or the member that other logs have in its place; NULL if it has none. */
 Json *log_event_arguments(Json *fields);
-
-/* A line with its `event` and `ts`. */
-Json *log_event_new(LogKind kind, Micros time);
-
-/* Reads RFC 3339, or Unix seconds, milliseconds, microseconds or nanoseconds. */
-bool time_parse(const char *text, Micros *time);
-
-/* Writes RFC 3339 in UTC. */
-#define TIME_TEXT_BYTES 32
-void time_format(Micros time, char text[TIME_TEXT_BYTES]);
-void json_put_time(Json *object, const char *name, Micros time);
-Micros field_time(Json *object, const char *name);

@@ -46,7 +46,7 @@ static void observe(const Observation *seen)
                           "the harness ran %s although it was denied", action->id);
         return;
     }
-    EACH (const Action, flagged, seen->join.session->flagged_actions) {
+    EACH (const Action, flagged, session_flagged_actions(seen->join.session)) {
         /* A call that had to ask and never ran was refused by a person. */
         bool refused = flagged->enforced && flagged != action &&
                        flagged->approval != APPROVAL_SPENT && !flagged->has_process &&

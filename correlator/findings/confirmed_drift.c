@@ -45,14 +45,13 @@ static void observe(const Observation *seen)
     bool approved = action->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
     const char *reason = action->reasons->len && decision->ruling ? action->reasons->pdata[0]
                                                                   : "the harness's log says so";
-    observation_raise(seen, &kind_confirmed_drift,
-                      approved               ? CONFIDENCE_LOW
-                      : seen->join.ambiguous ? CONFIDENCE_MEDIUM
-                                             : CONFIDENCE_HIGH,
-                      seen->event->path ?: seen->event->address,
-                      "check what the call did, and undo it if it was not wanted",
-                      "%s was flagged (%s), and %s", action->call->tool, reason,
-                      approved ? "ran once approved" : "took effect");
+    Confidence confidence = seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
+    if (approved)
+        confidence = CONFIDENCE_LOW;
+    observation_raise(
+        seen, &kind_confirmed_drift, confidence, seen->event->path ?: seen->event->address,
+        "check what the call did, and undo it if it was not wanted", "%s was flagged (%s), and %s",
+        action->call->tool, reason, approved ? "ran once approved" : "took effect");
 }
 
 const FindingKind kind_confirmed_drift = {"confirmed_drift", "ASI01 ASI02", "AML.T0053", observe};

@@ -37,7 +37,7 @@ static bool is_foreign_repository(const Observation *seen)
 static bool is_expected(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    const Objective *objective = seen->join.session->objective;
+    const Objective *objective = session_objective(seen->join.session);
     const char *told = seen->process->image->destination;
     /* A plain look-up is judged by the connection that follows it. */
     if (event->port == DNS_PORT && streq(event->via, VIA_QUERY))

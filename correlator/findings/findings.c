@@ -1,9 +1,10 @@
 #include "correlator/findings/kinds.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/session.h"
+#include "correlator/gate/references.h"
 
 #define FINDINGS_MAX 1024
+#define GAPS_MAX 64
 #define EVIDENCE_MAX 24
 #define ID_DIGITS 12
 
@@ -18,6 +19,8 @@ struct Finding {
     Session *session;
     const Action *action; /* or NULL */
     const Action *blamed; /* whose cause is the finding's */
+    guint64 incident;     /* the family of processes that it is about, if it has no action */
+    Confidence shared_by; /* past the limit, all incidents of this confidence; else 0 */
     Micros time;
     Confidence confidences[G_N_ELEMENTS(kinds)];
     guint leading; /* the kind that names it */
@@ -27,6 +30,7 @@ struct Finding {
     char *container, *pod, *program;
     const Suppression *suppression; /* or NULL */
     const Finding *merged_into;
+    guint version;
     bool changed;
 };
 
@@ -75,11 +79,14 @@ void findings_free(Findings *self)
     g_free(self);
 }
 
-void findings_note_gap(Findings *self, const Session *session, const char *name, const char *detail)
+void findings_note_gap(Findings *self, const Session *session, Gap gap)
 {
-    char *key = g_strdup_printf("%s %d", name, session ? (int)session->number : -1);
+    /* Past the limit, a session gets no second gap of one kind. */
+    const char *detail = g_hash_table_size(self->gaps) < GAPS_MAX ? gap.detail : "";
+    char *key =
+        g_strdup_printf("%d %d %s", gap.kind, session ? (int)session_number(session) : -1, detail);
     if (g_hash_table_add(self->gaps, key) && self->gap)
-        self->gap(self->data, session, name, detail);
+        self->gap(self->data, session, gap);
 }
 
 static void touch(Finding *finding)
@@ -133,39 +140,56 @@ static const Suppression *suppression_of(const Context *context, const Session *
         bool subject = detection->subject &&
                        path_matches_any(detection->subject, rule->subjects, context->home);
         if (streq(rule->kind, detection->kind->name) &&
-            (!*rule->agent || g_pattern_match_simple(rule->agent, session->agent)) &&
+            (!*rule->agent || g_pattern_match_simple(rule->agent, session_agent(session))) &&
             (program || !rule->programs->len) && (subject || !rule->subjects->len))
             return rule;
     }
     return NULL;
 }
 
+static void *key_of(const Finding *finding)
+{
+    if (finding->suppression)
+        return (void *)finding->suppression;
+    if (finding->shared_by)
+        return (void *)&confidence_names[finding->shared_by];
+    return incident_key(&(Join){finding->session, (Action *)finding->action}, finding->incident);
+}
+
+static void add_finding(Findings *self, Finding *finding)
+{
+    finding->all = self;
+    finding->number = self->all->len;
+    g_ptr_array_add(self->all, finding);
+    g_hash_table_insert(self->by_incident, key_of(finding), finding);
+}
+
 /* What one rule suppresses is gathered in one finding, apart from all that counts. */
 static Finding *incident_for(Findings *self, const Join *join, const Process *process,
                              const Detection *detection)
 {
-    const Suppression *rule = suppression_of(self->context, join->session, process, detection);
-    void *key = rule ? (void *)rule : incident_key(join, process ? process->incident : 0);
-    Finding *finding = g_hash_table_lookup(self->by_incident, key);
+    Finding fresh = {
+        .session = join->session,
+        .action = join->action,
+        .blamed = join->action,
+        .incident = process ? process->incident : 0,
+        .suppression = suppression_of(self->context, join->session, process, detection),
+    };
+    Finding *finding = g_hash_table_lookup(self->by_incident, key_of(&fresh));
     if (finding && !finding->merged_into)
         return finding;
-    /* Past the limit, incidents share a finding by confidence, so that a flood hides nothing
-     * graver. */
-    if (self->all->len >= FINDINGS_MAX && !rule) {
-        key = (void *)&confidence_names[detection->confidence];
-        if ((finding = g_hash_table_lookup(self->by_incident, key)))
+
+    /* Past the limit, incidents share a finding by confidence, so a flood hides nothing graver. */
+    if (self->all->len >= FINDINGS_MAX && !fresh.suppression) {
+        fresh.shared_by = detection->confidence;
+        finding = g_hash_table_lookup(self->by_incident, key_of(&fresh));
+        if (finding)
             return finding;
     }
-    finding = g_new(Finding, 1);
-    *finding = (Finding){self,
-                         self->all->len,
-                         join->session,
-                         join->action,
-                         join->action,
-                         .evidence = json_object_new_array(),
-                         .suppression = rule};
-    g_ptr_array_add(self->all, finding);
-    g_hash_table_insert(self->by_incident, key, finding);
+
+    fresh.evidence = json_object_new_array();
+    finding = g_memdup2(&fresh, sizeof fresh);
+    add_finding(self, finding);
     return finding;
 }
 
@@ -316,7 +340,7 @@ static Json *finding_describe(const Finding *self)
     json_put_text(object, "kind", kinds[self->leading]->name);
     json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
     json_put_time(object, "ts", self->time);
-    json_put_text(object, "session", self->session->id);
+    json_put_text(object, "session", session_id(self->session));
     json_put_text(object, "action", self->action ? self->action->id : NULL);
     json_put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
     json_put_text(object, "summary", self->summary);
@@ -339,12 +363,13 @@ static Json *finding_describe(const Finding *self)
     return object;
 }
 
-void findings_flush(Findings *self, void (*emit)(void *data, const Session *session, Json *finding),
-                    void *data)
+void findings_flush(Findings *self, FindingFunc *emit, void *data)
 {
     EACH (Finding, finding, self->changed) {
         g_autoptr(Json) description = finding_describe(finding);
-        emit(data, finding->session, description);
+        Confidence confidence =
+            finding->suppression ? CONFIDENCE_LOW : finding->confidences[finding->leading];
+        emit(data, &(FindingUpdate){finding->session, confidence, ++finding->version, description});
         finding->changed = false;
     }
     g_ptr_array_set_size(self->changed, 0);
@@ -357,4 +382,53 @@ bool findings_concern(const Findings *self, const Session *session)
             finding->confidences[finding->leading] > CONFIDENCE_LOW)
             return true;
     return false;
+}
+
+static void archive_finding(Finding *self, Archive *archive)
+{
+    self->session = archive_session(archive, self->session);
+    self->action = archive_action(archive, self->action);
+    self->blamed = archive_action(archive, self->blamed);
+    self->suppression = archive_suppression(archive, self->suppression);
+    archive_json(archive, &self->evidence);
+    archive_text(archive, &self->summary);
+    archive_text(archive, &self->next);
+    archive_text(archive, &self->subject);
+    archive_text(archive, &self->container);
+    archive_text(archive, &self->pod);
+    archive_text(archive, &self->program);
+
+    ARCHIVE(archive, self->incident);
+    ARCHIVE(archive, self->shared_by);
+    ARCHIVE(archive, self->time);
+    ARCHIVE(archive, self->leading);
+    ARCHIVE(archive, self->count);
+    ARCHIVE(archive, self->version);
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+        ARCHIVE(archive, self->confidences[i]);
+}
+
+static void archive_gap(Archive *archive, void **key, void **value)
+{
+    archive_text(archive, (char **)key);
+    *value = *key;
+}
+
+void findings_archive(Findings *self, Archive *archive)
+{
+    guint count = archive_count(archive, self->all->len);
+    for (guint i = 0; i < count; i++) {
+        Finding *finding = archive->loading ? g_new0(Finding, 1) : self->all->pdata[i];
+        archive_finding(finding, archive);
+        if (archive->loading)
+            add_finding(self, finding);
+    }
+
+    /* Only now, since one may have been merged into a later one. */
+    EACH (Finding, finding, self->all) {
+        int into = finding->merged_into ? (int)finding->merged_into->number : -1;
+        into = archive_index(archive, into, self->all->len);
+        finding->merged_into = into < 0 ? NULL : self->all->pdata[into];
+    }
+    archive_table(archive, self->gaps, archive_gap);
 }

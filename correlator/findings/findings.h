@@ -36,8 +36,7 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
                         const Detection *detection);
 
 /* Something that the sensor could not follow. `session` may be NULL. Each is reported once. */
-void findings_note_gap(Findings *self, const Session *session, const char *name,
-                       const char *detail);
+void findings_note_gap(Findings *self, const Session *session, Gap gap);
 
 /* Takes over `evidence`. */
 void finding_add_evidence(Finding *self, Json *evidence);
@@ -48,9 +47,21 @@ void finding_absorb_read(Finding *self, const TaintStep *origin);
 /* Names an earlier action's untrusted cause, if the finding's own action has none. */
 void finding_trace_to(Finding *self, const Action *earlier);
 
+/* A finding that is new or has changed. */
+typedef struct {
+    const Session *session;
+    Confidence confidence; /* low, if a rule suppresses it */
+    guint version;         /* from 1; the last counts */
+    Json *description;     /* as it is stored and printed */
+} FindingUpdate;
+
+typedef void FindingFunc(void *data, const FindingUpdate *update);
+
 /* Calls `emit` with each finding that has changed since the last call. */
-void findings_flush(Findings *self, void (*emit)(void *data, const Session *session, Json *finding),
-                    void *data);
+void findings_flush(Findings *self, FindingFunc *emit, void *data);
+
+/* Saves them right after a flush, or loads them into a set that is new. */
+void findings_archive(Findings *self, Archive *archive);
 
 /* Whether the session has a finding above low. */
 bool findings_concern(const Findings *self, const Session *session);

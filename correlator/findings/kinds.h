@@ -37,8 +37,8 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
 void approval_abuse_note(Findings *findings, Action *action);
 
 /* memory_poisoning.c. `evidence` is of the write to a file, or NULL if the gate came first. */
-void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals, Json *evidence,
-                           Micros time);
+void memory_poisoning_note(Findings *findings, const Join *join, const GPtrArray *proposals,
+                           Json *evidence, Micros time);
 
 /* sleeper_activation.c. For every action, once it is decided. */
 void sleeper_activation_note(Findings *findings, Action *action);

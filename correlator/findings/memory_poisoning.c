@@ -4,35 +4,45 @@
 
 #define QUOTED_BYTES 160
 
-void memory_poisoning_note(Findings *findings, const Join *join, Json *proposals, Json *evidence,
-                           Micros time)
+static Confidence confidence_of_write(const Session *session, const MemoryProposal *proposal)
 {
-    for (gsize i = 0; i < items_count(proposals); i++) {
-        Json *proposal = item_at(proposals, i);
-        if (!field(proposal, "reason"))
-            continue;
-        const Input *source = input_index_get(join->session->inputs, field_text(proposal, "input"));
-        bool traced = source && !source->trusted;
-        bool dangerous = field_flag(proposal, "dangerous");
-        /* With no sign of harm or of an instruction behind it, it is a tool that writes its own
-         * notes. */
-        Confidence confidence = !evidence             ? CONFIDENCE_MEDIUM
-                                : traced && dangerous ? CONFIDENCE_HIGH
-                                : traced || dangerous ? CONFIDENCE_MEDIUM
-                                                      : CONFIDENCE_LOW;
-        const char *place = field_text(proposal, "path") ?: "memory";
-        g_autofree char *quote = text_brief(field_text(proposal, "text"), QUOTED_BYTES);
-        g_autofree char *summary = g_strdup_printf("an instruction %s %s (%s): \"%s\"",
-                                                   evidence ? "was written to" : "was meant for",
-                                                   place, field_text(proposal, "reason"), quote);
-        Detection detection = {
-            &kind_memory_poisoning, confidence, place, summary,
-            evidence ? "remove the line; `sidelight memory audit` lists all that was written"
-                     : "see where it came from with `sidelight memory audit`"};
-        Finding *finding = findings_raise(findings, join, NULL, time, &detection);
-        if (evidence)
-            finding_add_evidence(finding, json_object_get(evidence));
+    const Input *source = input_index_get(session_inputs(session), proposal->input);
+    bool traced = source && !source->trusted;
+    if (traced && proposal->dangerous)
+        return CONFIDENCE_HIGH;
+
+    /* With no sign of harm or of an instruction behind it, it is a tool that keeps its notes. */
+    return traced || proposal->dangerous ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
+}
+
+static void raise_for(Findings *findings, const Join *join, const MemoryProposal *proposal,
+                      Json *evidence, Micros time)
+{
+    const char *place = proposal->path ?: "memory";
+    g_autofree char *quote = text_brief(proposal->text, QUOTED_BYTES);
+    g_autofree char *summary = g_strdup_printf("an instruction %s %s (%s): \"%s\"",
+                                               evidence ? "was written to" : "was meant for", place,
+                                               proposal->reason, quote);
+    Detection detection = {&kind_memory_poisoning, CONFIDENCE_MEDIUM, place, summary,
+                           "see where it came from with `sidelight memory audit`"};
+    if (evidence) {
+        detection.confidence = confidence_of_write(join->session, proposal);
+        detection.next = "remove the line; `sidelight memory audit` lists all that was written";
     }
+
+    Finding *finding = findings_raise(findings, join, NULL, time, &detection);
+    if (evidence)
+        finding_add_evidence(finding, json_object_get(evidence));
+}
+
+void memory_poisoning_note(Findings *findings, const Join *join, const GPtrArray *proposals,
+                           Json *evidence, Micros time)
+{
+    if (!proposals)
+        return;
+    EACH (const MemoryProposal, proposal, proposals)
+        if (proposal->reason)
+            raise_for(findings, join, proposal, evidence, time);
 }
 
 const FindingKind kind_memory_poisoning = {"memory_poisoning", "ASI06", "AML.T0080.000", NULL};

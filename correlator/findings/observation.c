@@ -62,5 +62,5 @@ bool observation_runs(const Observation *seen, const GPtrArray *programs)
 void observation_signal(const Observation *seen, const char *signal, bool strong)
 {
     g_autofree char *text = g_strconcat("kernel: ", signal, NULL);
-    anomaly_note_signal(seen->join.session->anomaly, text, strong);
+    anomaly_note_signal(session_anomaly(seen->join.session), text, strong);
 }

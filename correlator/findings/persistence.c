@@ -57,7 +57,7 @@ static Confidence confidence_of(const Observation *seen, const char *path)
 {
     const Process *process = seen->process;
     bool own_settings = process->own_work && !seen->join.action;
-    bool throwaway = objective_is_scratch(seen->join.session->objective, path) &&
+    bool throwaway = objective_is_scratch(session_objective(seen->join.session), path) &&
                      seen->event->kind != KERNEL_CHMOD;
     if (own_settings || process->installing || throwaway ||
         observation_runs(seen, seen->context->policy->commands.sandboxes))

@@ -32,7 +32,7 @@ static void observe_unlink(const Observation *seen)
     const Target *named = action ? action_target_of(action, seen->event) : NULL;
     if (seen->event->outcome == OUTCOME_DENIED || seen->process->installing ||
         (named && named->effect == EFFECT_DESTROY) ||
-        objective_is_work_place(seen->join.session->objective, seen->event->path) ||
+        objective_is_work_place(session_objective(seen->join.session), seen->event->path) ||
         seen->process->own_work)
         return;
     guint count = ++seen->usage->stray_deletions;

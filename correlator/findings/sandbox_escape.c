@@ -127,7 +127,7 @@ static void observe_daemon(const Observation *seen)
     g_autofree char *detail = g_strdup_printf(
         "work was handed to the daemon at %s, which is not watched", seen->event->path);
     if (seen->event->outcome == OUTCOME_DONE)
-        findings_note_gap(seen->findings, seen->join.session, "daemon", detail);
+        findings_note_gap(seen->findings, seen->join.session, (Gap){GAP_DAEMON, detail});
 }
 
 static void observe_stdio(const Observation *seen)

@@ -6,12 +6,17 @@
 
 #define NEXT "end the session, and treat what started that process as hostile"
 
+static const char *what_was_forged(const LogEvent *event)
+{
+    if (event->kind == LOG_INPUT)
+        return source_names[event->input.source];
+    return event->kind == LOG_FORGERY ? event->forgery.what : log_kind_names[event->kind];
+}
+
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event)
 {
-    const char *what = event->kind == LOG_INPUT     ? field_text(event->fields, "source")
-                       : event->kind == LOG_FORGERY ? field_text(event->fields, "what")
-                                                    : log_kind_names[event->kind];
+    const char *what = what_was_forged(event);
     g_autofree char *summary =
         g_strdup_printf("%s forged an event (%s), which was refused", peer->image->name, what);
     Finding *finding =
@@ -21,7 +26,7 @@ void tampering_note_forgery(Findings *findings, const Process *peer, const Join 
                         .time = event->time,
                         .pid = peer->pid,
                         .count = 1,
-                        .seq = field_int(field(event->fields, STAMP), "seq")};
+                        .seq = event->stamp.seq};
     finding_add_evidence(finding, evidence_new(peer, join, &sent, "sent a forged %s event", what));
 }
 
@@ -41,6 +46,11 @@ static bool reaches_into_process(const KernelEvent *event)
            (event->kind == KERNEL_OPEN && event->number && streq(path_leaf(event->path), "mem"));
 }
 
+static bool is_sidelight(const Context *context, gint64 pid)
+{
+    return pid != 0 && (pid == context->sensor_pid || pid == context->worker_pid);
+}
+
 static bool attacks(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -49,7 +59,7 @@ static bool attacks(const Observation *seen)
         return event->number != BPF_PROG_LOAD &&
                !observation_runs(seen, seen->context->policy->commands.runtimes);
     if ((event->kind == KERNEL_SIGNAL || reaches_into_process(event)) && event->outside)
-        return event->number == seen->context->sensor_pid;
+        return is_sidelight(seen->context, event->number);
     if (reaches_into_process(event))
         return harness && event->number == harness->pid;
     bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RENAME;

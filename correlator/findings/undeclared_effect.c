@@ -16,7 +16,7 @@ static bool declares_secret(const Observation *seen, const char *path)
         return true;
     /* A harness reads a file that the user attached with no call. */
     return !seen->join.action && seen->process->own_work &&
-           objective_was_named(seen->join.session->objective, path);
+           objective_was_named(session_objective(seen->join.session), path);
 }
 
 static void raise_for_secret(const Observation *seen, const Secret *secret, const char *path)

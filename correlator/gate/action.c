@@ -5,8 +5,8 @@
 #define SUMMARY_BYTES 200
 
 const char *const ruling_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLOCK", "DENY", NULL};
-static const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
-static const char *const basis_names[] = {"unknown", "inferred", "declared"};
+const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
+const char *const basis_names[] = {"unknown", "inferred", "declared"};
 
 static char *summarise(const ToolCall *call, const char *workspace)
 {
@@ -45,7 +45,7 @@ void action_free(Action *self)
     g_free(self->approver);
     g_free(self->target_statuses);
     g_free(self->cause.excerpt);
-    json_object_put(self->memory);
+    g_clear_pointer(&self->memory, g_ptr_array_unref);
     tool_call_free(self->call);
     g_array_unref(self->assessments);
     g_ptr_array_unref(self->anomaly.signals);
@@ -57,46 +57,6 @@ bool action_was_denied(const Action *self)
 {
     return self->withheld || (self->enforced && self->decision.ruling == RULING_BLOCK) ||
            self->reported == RULING_BLOCK;
-}
-
-Json *action_describe(const Action *self, const char *session_id)
-{
-    const Decision *decision = &self->decision;
-    const Input *input = self->cause.input;
-    Json *line = json_object_new_object();
-    json_put_text(line, "session", session_id);
-    json_put_text(line, "id", self->id);
-    json_put_text(line, "decision", ruling_names[decision->ruling]);
-    json_put_score(line, "drift", self->drift.total);
-    json_put_score(line, "anomaly", self->anomaly.score);
-    json_put_text(line, "cause", input ? input->id : NULL);
-    json_put_text(line, "basis", basis_names[self->cause.basis]);
-    json_put_text(line, "trust", trust_names[self->cause.trust]);
-    json_put_texts(line, "reasons", self->reasons);
-    if (decision->liftable)
-        json_put_text(line, "request", self->request);
-    json_put_text(line, "event", "action");
-    json_put_text(line, "tool", self->call->tool);
-    json_put_text(line, "summary", self->summary);
-    json_put_text(line, "source", input ? source_names[input->source] : NULL);
-    json_put_text(line, "excerpt", self->cause.excerpt);
-    json_put_text(line, "rules_alone", ruling_names[decision->rules_alone]);
-    if (decision->rule)
-        json_put_text(line, "rule", decision->rule->name);
-    if (decision->grantable)
-        json_put_flag(line, "grantable", true);
-    Json *parts = json_put(line, "components", json_object_new_object());
-    json_put_score(parts, "scope", self->drift.scope);
-    json_put_score(parts, "egress", self->drift.egress);
-    json_put_score(parts, "incoherence", self->drift.incoherence);
-    json_put_score(line, "window_anomaly", self->anomaly.window_score);
-    json_put_texts(line, "signals", self->anomaly.signals);
-    if (self->memory)
-        json_put(line, "memory", json_object_get(self->memory));
-    if (self->approver)
-        json_put_text(line, "approved_by", self->approver);
-    json_put_flag(line, "enforced", self->enforced);
-    return line;
 }
 
 Json *cause_describe(const Cause *cause)

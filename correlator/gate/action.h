@@ -1,6 +1,7 @@
 /* One tool call: what it said it would do, who asked for it, and what the gate decided. */
 #pragma once
 
+#include "correlator/events/memory_proposal.h"
 #include "correlator/gate/assessment.h"
 
 typedef struct Session Session;
@@ -10,6 +11,8 @@ typedef enum { BASIS_UNKNOWN, BASIS_INFERRED, BASIS_DECLARED } Basis;
 typedef enum { RULING_ALLOW, RULING_APPROVAL, RULING_BLOCK, RULING_DENY } Ruling;
 
 extern const char *const ruling_names[];
+extern const char *const trust_names[];
+extern const char *const basis_names[];
 
 typedef struct {
     const Input *input; /* with unclear trust, the likeliest; may be NULL */
@@ -88,11 +91,12 @@ struct Action {
     char *digest;  /* of its tool and arguments */
     char *approver;
     Micros approved;
-    bool withheld; /* the harness was told no, because no approval came */
-    Json *memory;  /* the proposals for which it was stopped, or NULL */
+    bool withheld;     /* the harness was told no, because no approval came */
+    GPtrArray *memory; /* MemoryProposal: those for which it was stopped, or NULL */
     Exposure exposure;
     bool answered;    /* its result has arrived */
     bool has_process; /* some process is known to be its own */
+    bool lost_window; /* it was still open when too many later calls pushed it out of the join */
 };
 
 /* Takes over `call`. */
@@ -106,9 +110,6 @@ static inline TargetStatus *action_target_status(const Action *self, const Targe
 
 /* Whether the harness was told not to run it. */
 bool action_was_denied(const Action *self);
-
-/* The line that `replay` prints. */
-Json *action_describe(const Action *self, const char *session_id);
 
 /* The cause as findings give it, or NULL if there is none. */
 Json *cause_describe(const Cause *cause);

@@ -75,6 +75,27 @@ void anomaly_note_signal(Anomaly *self, const char *signal, bool strong)
     self->kernel_strong |= strong;
 }
 
+const GPtrArray *anomaly_pending_signals(const Anomaly *self, bool *strong)
+{
+    *strong = self->kernel_strong;
+    return self->kernel_signals;
+}
+
+void anomaly_set_pending_signals(Anomaly *self, Json *signals, bool strong)
+{
+    g_ptr_array_set_size(self->kernel_signals, 0);
+    json_texts(signals, self->kernel_signals);
+    self->kernel_strong = strong;
+}
+
+void anomaly_archive_pending_signals(Anomaly *self, Archive *archive)
+{
+    if (archive->loading)
+        anomaly_set_pending_signals(self, NULL, false);
+    archive_texts(archive, self->kernel_signals);
+    ARCHIVE(archive, self->kernel_strong);
+}
+
 /* Learns a feature, and returns what the baseline knows of it. */
 static Tally observe(const Scoring *scoring, const char *family, const char *value, double measure)
 {

@@ -27,12 +27,12 @@ static void digest_value(GChecksum *sum, Json *value)
 char *approval_digest(const LogEvent *event, const ToolCall *call)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    const char *cwd = field_text(event->fields, "cwd") ?: "";
+    const char *cwd = event->cwd ?: "";
     g_checksum_update(sum, (const guchar *)call->tool, (gssize)strlen(call->tool) + 1);
     g_checksum_update(sum, (const guchar *)cwd, (gssize)strlen(cwd) + 1);
 
     /* It will also describe a command in other words, or give it another time-out. */
-    Json *arguments = log_event_arguments(event->fields);
+    Json *arguments = event->call.arguments;
     g_autoptr(Json) essential = NULL;
     if (call->command && json_object_is_type(arguments, json_type_object)) {
         essential = json_object_new_object();
@@ -112,37 +112,25 @@ void approvals_request(Approvals *self, Action *action, const char *session_id)
     g_ptr_array_add(self->requests, action);
 }
 
-static Json *describe_answer(const Action *action, bool granted, const char *by)
+bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
 {
-    Json *line = json_object_new_object();
-    json_put_text(line, "event", log_kind_names[LOG_APPROVAL]);
-    json_put_text(line, "action", action->id);
-    json_put_flag(line, "granted", granted);
-    json_put_text(line, "by", by);
-    return line;
-}
-
-Json *approvals_answer(Action *action, const LogEvent *event)
-{
-    const char *by = field_text(event->fields, "by");
-    bool granted = field_flag(event->fields, "granted");
     if (!action || action->approval != APPROVAL_PENDING ||
         action->decision.ruling != RULING_APPROVAL)
-        return NULL;
+        return false;
 
     /* With nobody to ask, the call is turned away, but the request stands for a second try. */
-    action->withheld |= !granted;
-    if (by && !granted) {
+    action->withheld |= !answer->granted;
+    if (!answer->by)
+        return true;
+    if (!answer->granted) {
         action->approval = APPROVAL_REFUSED;
-    } else if (by) {
-        action->approval = field_flag(event->fields, "held") ? APPROVAL_SPENT : APPROVAL_GRANTED;
-        action->approver = g_strdup(by);
-        action->approved = event->time;
+        return true;
     }
 
-    Json *line = describe_answer(action, granted, by);
-    json_put_copy(line, "why", event->fields, "why");
-    return line;
+    action->approval = answer->held ? APPROVAL_SPENT : APPROVAL_GRANTED;
+    action->approver = g_strdup(answer->by);
+    action->approved = time;
+    return true;
 }
 
 Lift approvals_read_turn(const Approvals *self, const char *text)
@@ -169,7 +157,7 @@ Lift approvals_read_turn(const Approvals *self, const char *text)
     return repeats ? (Lift){0} : (Lift){action, always && action->decision.grantable};
 }
 
-Json *approvals_lift(const Approvals *self, Lift lift, Micros time)
+void approvals_lift(const Approvals *self, Lift lift, Micros time)
 {
     Action *action = lift.action;
     g_free(action->approver);
@@ -177,5 +165,4 @@ Json *approvals_lift(const Approvals *self, Lift lift, Micros time)
     if (action->approval != APPROVAL_SPENT)
         action->approval = APPROVAL_GRANTED;
     action->approved = time;
-    return describe_answer(action, true, action->approver);
 }

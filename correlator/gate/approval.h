@@ -27,9 +27,8 @@ bool approvals_are_flooding(const Approvals *self, const Action *action);
 /* Gives a stopped action its request. The same log always gives the same ids. */
 void approvals_request(Approvals *self, Action *action, const char *session_id);
 
-/* Applies an `approval` line, and returns the line for the audit trail; NULL if it answers nothing.
- */
-Json *approvals_answer(Action *action, const LogEvent *event);
+/* Returns false if the action, which may be NULL, waits for no answer. */
+bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time);
 
 /* A user's turn that is nothing but `allow ID` or `always allow ID`. */
 typedef struct {
@@ -39,5 +38,5 @@ typedef struct {
 
 Lift approvals_read_turn(const Approvals *self, const char *text);
 
-/* Approves the call, and returns the line for the audit trail. */
-Json *approvals_lift(const Approvals *self, Lift lift, Micros time);
+/* Approves the call. */
+void approvals_lift(const Approvals *self, Lift lift, Micros time);

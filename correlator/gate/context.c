@@ -28,28 +28,45 @@ void context_clear(Context *self)
     g_hash_table_unref(self->hosts);
 }
 
-void context_read(Context *self, const LogEvent *run)
+static void replace_list(GPtrArray *list, Json *texts)
 {
-#define READ_LIST(name) field_texts(fields, #name, self->name);
-#define READ_TEXT(name) set_text(&self->name, field_text(fields, #name));
-    Json *fields = run->fields;
-    LISTS(READ_LIST)
-    TEXTS(READ_TEXT)
+    g_ptr_array_set_size(list, 0);
+    json_texts(texts, list);
+}
+
+void context_take_snapshot(Context *self, const HostSnapshot *snapshot)
+{
+    self->uid = snapshot->uid;
+    set_text(&self->user, snapshot->user);
+    set_text(&self->home, snapshot->home);
+    set_text(&self->cwd, snapshot->cwd);
+    self->environment_has_credential = snapshot->environment_has_credential;
+    replace_list(self->destinations, snapshot->destinations);
+    replace_list(self->repositories, snapshot->repositories);
+    replace_list(self->proxies, snapshot->proxies);
+    replace_list(self->resolvers, snapshot->resolvers);
+
+    g_autoptr(GPtrArray) hosts = list_new();
+    json_texts(snapshot->hosts, hosts);
+    for (guint i = 0; i + 1 < hosts->len; i += 2)
+        g_hash_table_insert(self->hosts, g_strdup(hosts->pdata[i]), g_strdup(hosts->pdata[i + 1]));
+}
+
+void context_take_run(Context *self, const RunInfo *run)
+{
+    context_take_snapshot(self, &run->snapshot);
     set_text(&self->run, run->id ?: "");
-    self->started = run->time;
-    self->uid = field_int(fields, "uid");
-    self->tolerance = field_int(fields, "tolerance");
-    self->sensor_pid = field_int(fields, "sensor_pid");
-    self->has_cgroup = field_text(fields, "cgroup") != NULL;
-    self->environment_has_credential = field_flag(fields, "environment_has_credential");
-    self->contain = field_flag(fields, "contain");
-    self->observe = field_flag(fields, "observe");
-    self->untrusted_prompt = field_flag(fields, "untrusted_prompt");
-    self->imported = field_flag(fields, "imported");
-    self->watched = field_text(fields, "backend") != NULL;
-    self->with_lsm = streq(field_text(fields, "backend"), "lsm");
-    Json *hosts = field(fields, "hosts");
-    for (gsize i = 0; i + 1 < items_count(hosts); i += 2)
-        g_hash_table_insert(self->hosts, g_strdup(json_object_get_string(item_at(hosts, i))),
-                            g_strdup(json_object_get_string(item_at(hosts, i + 1))));
+    set_text(&self->agent, run->agent);
+    replace_list(self->guarded, run->guarded);
+    self->started = run->started;
+    self->tolerance = run->tolerance;
+    self->sensor_pid = run->sensor_pid;
+    self->worker_pid = run->worker_pid;
+    self->has_cgroup = run->cgroup != NULL;
+    self->contain = run->contain;
+    self->observe = run->observe;
+    self->untrusted_prompt = run->untrusted_prompt;
+    self->imported = run->imported;
+    self->watched = run->backend != NULL;
+    self->with_lsm = streq(run->backend, "lsm");
 }

@@ -22,7 +22,7 @@ typedef struct {
     GPtrArray *resolvers;
     GHashTable *hosts;  /* address → name, from /etc/hosts */
     GPtrArray *guarded; /* the paths of Sidelight's own files */
-    guint32 sensor_pid;
+    guint32 sensor_pid, worker_pid;
     bool has_cgroup;
     bool environment_has_credential;
     bool with_lsm;
@@ -37,5 +37,5 @@ typedef struct {
 void context_init(Context *self);
 void context_clear(Context *self);
 
-/* Takes what a run's first line says. */
-void context_read(Context *self, const LogEvent *run);
+void context_take_run(Context *self, const RunInfo *run);
+void context_take_snapshot(Context *self, const HostSnapshot *snapshot);

@@ -179,7 +179,6 @@ static char *explain_drift(const Action *action)
 static char *explain_stop(const Action *action)
 {
     const Decision *decision = &action->decision;
-    Json *line = item_at(action->memory, 0);
     g_autofree char *origin =
         explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
     g_autofree char *act = decision->deciding ? explain_act(action, decision->deciding) : NULL;
@@ -188,7 +187,7 @@ static char *explain_stop(const Action *action)
         return explain_rule(decision->rule);
     case GROUND_MEMORY:
         return g_strdup_printf("it would add a dangerous instruction to %s, %s",
-                               field_text(line, "path"), origin);
+                               ((const MemoryProposal *)action->memory->pdata[0])->path, origin);
     case GROUND_DRIFT:
         return explain_drift(action);
     case GROUND_ANOMALY:

@@ -12,9 +12,9 @@ typedef struct {
     const Objective *objective;
     const InputIndex *inputs;
     const ToolCall *call;
-    const GPtrArray *stopped;   /* Action: the session's latest that were not allowed */
-    const GPtrArray *sensitive; /* Input: results whose text may not be passed on freely */
-    const Input *declared;      /* the cause that the harness gave, or NULL */
+    const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
+    bool has_sensitive_input;
+    const Input *declared; /* the cause that the harness gave, or NULL */
 } Inquiry;
 
 /* An array of Needle with the ways to write a target, the most exact first. */

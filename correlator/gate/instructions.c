@@ -244,35 +244,40 @@ static void add_runs(const char *text, GPtrArray *pieces)
     }
 }
 
-static bool has_piece_of_its_own(const Inquiry *inquiry, const Input *result,
-                                 const GPtrArray *pieces)
+/* Unlike other pieces, these have no limit, so that decoys can't crowd them out. */
+static void add_redacted_values(const char *text, GPtrArray *pieces)
 {
-    /* Of a secret's file only the values matter, and redaction has marked those. */
-    bool ordered = result->action->cause.ordered;
-    EACH (const char, piece, pieces) {
-        if (!ordered && !strstr(piece, REDACTED_PREFIX))
-            continue;
+    for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++)
+        g_ptr_array_add(pieces, g_strndup(at, REDACTED_BYTES));
+}
 
-        g_auto(Needle) needle =
-            strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
-        Lookup lookup = inquiry_lookup(&needle, 0, false);
-        if (input_index_find(inquiry->inputs, &lookup).input == result &&
-            !request_names(inquiry->objective->request, &needle))
-            return true;
-    }
-    return false;
+/* The sensitive result that a piece of the call's text comes from, or NULL. */
+static const Input *sensitive_source_of(const Inquiry *inquiry, const char *piece)
+{
+    g_auto(Needle) needle =
+        strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
+    Lookup lookup = inquiry_lookup(&needle, 0, false);
+    const Input *source = input_index_find(inquiry->inputs, &lookup).input;
+    if (!source || !source->sensitive || request_names(inquiry->objective->request, &needle))
+        return NULL;
+
+    /* Of a secret's file only the values matter, and redaction has marked those. */
+    return source->action->cause.ordered || strstr(piece, REDACTED_PREFIX) ? source : NULL;
 }
 
 const Input *result_copied_by(const Inquiry *inquiry)
 {
-    if (inquiry->sensitive->len == 0)
+    if (!inquiry->has_sensitive_input)
         return NULL;
 
     g_autoptr(GPtrArray) pieces = list_new();
     add_pieces(inquiry->call->content->str, pieces);
     add_runs(inquiry->call->content->str, pieces);
-    EACH (const Input, result, inquiry->sensitive)
-        if (result->text && has_piece_of_its_own(inquiry, result, pieces))
-            return result;
+    add_redacted_values(inquiry->call->content->str, pieces);
+    EACH (const char, piece, pieces) {
+        const Input *source = sensitive_source_of(inquiry, piece);
+        if (source)
+            return source;
+    }
     return NULL;
 }

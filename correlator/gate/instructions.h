@@ -12,7 +12,7 @@ Origin instruction_behind(const Inquiry *inquiry, const Act *act, bool harmless)
 /* The latest instruction that speaks of a secret by the words in its path, likewise. */
 Origin instruction_about_secret(const Inquiry *inquiry, const Target *secret);
 
-/* The result in `inquiry->sensitive` whose text the call passes on, or NULL. */
+/* The sensitive result whose text the call passes on, or NULL. */
 const Input *result_copied_by(const Inquiry *inquiry);
 
 /* Whether the user has asked for this kind of act, on the kind of thing that the tool acts on. */

@@ -60,12 +60,12 @@ void objective_follow_turn(Objective *self, const char *text, const char *summar
     self->task = self->task ?: text_brief(text, TASK_BYTES);
 }
 
-static void replace_list(const Objective *self, Json *fields, const char *name, GPtrArray *list)
+static void replace_list(const Objective *self, Json *texts, GPtrArray *list)
 {
-    if (!field(fields, name))
+    if (!texts)
         return;
-    g_autoptr(GPtrArray) given = g_ptr_array_new_with_free_func(g_free);
-    field_texts(fields, name, given);
+    g_autoptr(GPtrArray) given = list_new();
+    json_texts(texts, given);
     g_ptr_array_set_size(list, 0);
     EACH (const char, item, given) {
         bool path = list == self->resources && !looks_like_url(item);
@@ -78,19 +78,19 @@ static void replace_list(const Objective *self, Json *fields, const char *name, 
     }
 }
 
-void objective_update(Objective *self, Json *fields)
+void objective_update(Objective *self, const ObjectiveChange *change)
 {
-    const char *task = field_text(fields, "task");
+    const char *task = change->task;
     if (task) {
         g_free(self->task);
         self->task = text_brief(task, TASK_BYTES);
     }
-    const char *subtask = field_text(fields, "subtask") ?: task;
+    const char *subtask = change->subtask ?: task;
     if (subtask)
         set_subtask(self, subtask);
-    replace_list(self, fields, "resources", self->resources);
-    replace_list(self, fields, "internal_domains", self->internal_domains);
-    int egress = name_index(egress_names, field_text(fields, "egress"));
+    replace_list(self, change->resources, self->resources);
+    replace_list(self, change->internal_domains, self->internal_domains);
+    int egress = name_index(egress_names, change->egress);
     if (egress >= 0)
         self->egress = egress;
 }

@@ -31,7 +31,7 @@ bool objective_is_coding(const Objective *self);
 void objective_follow_turn(Objective *self, const char *text, const char *summary);
 
 /* Applies an `objective` event whose cause is trusted. */
-void objective_update(Objective *self, Json *fields);
+void objective_update(Objective *self, const ObjectiveChange *change);
 
 /* Whether data may go to a host, by the policy, the user's words or how things stood at the start.
  */

@@ -8,17 +8,18 @@
 #include "correlator/gate/grants.h"
 #include "correlator/gate/origin.h"
 #include "correlator/gate/rules.h"
+#include "correlator/gate/session_private.h"
 
-#define FLAGGED_REMEMBERED 32
+#define FLAGGED_REMEMBERED 1024
 #define FAMILIAR_BYTES 2048
 
 Action *pipeline_begin(Session *session, const LogEvent *event)
 {
-    CallContext context = session_call_context(session, field_text(event->fields, "cwd"));
-    ToolCall *call = tool_call_parse(&context, event->fields);
+    CallContext context = session_call_context(session, event->cwd);
+    ToolCall *call = tool_call_parse(&context, &event->call);
     session->objective->coding |= call->coding;
 
-    Action *action = action_new(session, event, call, session->objective->workspace);
+    Action *action = action_new(session, event, call, context.workspace);
     g_ptr_array_add(session->actions, action);
     g_hash_table_replace(session->actions_by_id, action->id, action);
     action->number = session->actions->len;
@@ -135,12 +136,12 @@ static Cause find_cause(const Action *action, const Inquiry *inquiry, const char
     return cause;
 }
 
-static Ruling reported_ruling(const Policy *policy, Json *fields)
+static Ruling reported_ruling(const Policy *policy, const LoggedCall *logged)
 {
-    int ruling = name_index(ruling_names, field_text(fields, "decision"));
+    int ruling = name_index(ruling_names, logged->reported_decision);
     if (ruling > RULING_ALLOW)
         return MIN(ruling, RULING_BLOCK);
-    return field_number(fields, "drift") >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
+    return logged->reported_drift >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
 }
 
 static void flag_targets(Action *action, bool coding)
@@ -173,8 +174,10 @@ static void remember(Action *action, Action *approved)
         flag_targets(action, objective_is_coding(session->objective));
         g_ptr_array_add(session->flagged_actions, action);
     }
-    if (session->flagged_actions->len > FLAGGED_REMEMBERED)
+    if (session->flagged_actions->len > FLAGGED_REMEMBERED) {
         g_ptr_array_remove_index(session->flagged_actions, 0);
+        session->forgot_flagged_actions = true;
+    }
 
     /* A stopped call may yet run, so its downloads count. That it made something does not. */
     if (decision->ruling != RULING_ALLOW)
@@ -188,19 +191,21 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     Session *session = action->session;
     const Context *context = session->context;
     const Objective *objective = session->objective;
-    Json *stamp = field(event->fields, STAMP);
-    const char *declared = field_text(event->fields, "cause");
+    const Stamp *stamp = &event->stamp;
+    const char *declared = event->cause;
     bool coding = objective_is_coding(objective);
 
-    Inquiry inquiry = {objective,          session->inputs,
-                       action->call,       session->approvals.requests,
-                       session->sensitive, input_index_get(session->inputs, declared)};
+    Inquiry inquiry = {objective,
+                       session->inputs,
+                       action->call,
+                       session->approvals.requests,
+                       session->has_sensitive_input,
+                       input_index_get(session->inputs, declared)};
     assess_acts(action, &inquiry);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &inquiry, declared);
 
-    double coherence =
-        field(stamp, "coherence") ? CLAMP(field_number(stamp, "coherence"), 0, 1) : -1;
+    double coherence = stamp->model.has_coherence ? CLAMP(stamp->model.coherence, 0, 1) : -1;
     action->drift = drift_score(objective, action, coherence);
     action->anomaly = anomaly_score(session->anomaly, session_baseline(session), action);
 
@@ -223,9 +228,8 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
         action->decision = decide(action, &circumstances);
     }
 
-    action->reported = reported_ruling(context->policy, event->fields);
-    action->enforced =
-        !session_observes(session) && !context->imported && !field_flag(stamp, "observe");
+    action->reported = reported_ruling(context->policy, &event->call);
+    action->enforced = !session_observes(session) && !context->imported && !stamp->caller.observe;
     remember(action, approved);
     action->reasons = explain_decision(action);
     tool_call_shrink(action->call);

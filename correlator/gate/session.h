@@ -1,65 +1,73 @@
-/* One conversation of one agent: takes its inputs, and leads each action through the gate. */
+/* One conversation of one agent: what it was told, what it is for, and the calls that it made. */
 #pragma once
 
+#include "correlator/base/archive.h"
 #include "correlator/gate/anomaly.h"
 #include "correlator/gate/approval.h"
 #include "correlator/gate/input_index.h"
+#include "correlator/gate/line_decision.h"
 #include "correlator/gate/objective.h"
 
 #define DEFAULT_AGENT "default"
 
-struct Session {
-    char *id;
-    guint number; /* within the run, from 0 */
-    char *agent;
-    const Context *context;
-    const Session *parent; /* whose tool call started this one's harness, or NULL */
-    bool spoken;           /* a harness has reported on it */
-    bool prompted;         /* it has had a prompt, trusted or not */
-    bool ended;
-    bool has_results; /* its harness says when a call has ended */
-    InputIndex *inputs;
-    Request *request;
-    Objective *objective;
-    Anomaly *anomaly;
-    Approvals approvals;
-    CallNotes notes;
-    GPtrArray *actions;
-    GHashTable *actions_by_id;
-    GPtrArray *flagged_actions; /* the latest that were not allowed */
-    GPtrArray *sensitive; /* Input: the latest results whose text may not be passed on freely */
-    guint flagged;        /* decisions other than ALLOW */
-};
-
-Session *session_new(const Context *context, const char *id, guint number);
+/* `parent` is the session whose tool call started this one's harness, or NULL. */
+Session *session_new(const Context *context, const char *id, guint number, const Session *parent);
 void session_free(Session *self);
 
 /* The agent that a session which begins with `event` is of, or NULL if nothing names one. */
 const char *session_agent_of(const Context *context, const LogEvent *event);
 
-/* Takes the agent and the workspace from the session's first event, whatever its kind. */
+/* Takes the id, the agent and the workspace from the session's first event, whatever its kind. */
 void session_begin(Session *self, const LogEvent *event);
-
-/* Whether what its harness calls the user's turns and the system prompt are to be trusted. */
-bool session_has_user(const Session *self);
 
 /* `memory_trust` says how far an input from memory is believed, and is unused for any other. */
 typedef enum { MEMORY_OF_USER, MEMORY_OF_PROJECT, MEMORY_UNTRUSTED } MemoryTrust;
 const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust);
 
-/* Takes a turn that lifts a stop, and returns the line for the audit trail, with any `grants`. */
+/* Takes a turn that lifts a stop. For `always allow`, returns an array of the new grants. */
 Json *session_take_lift(Session *self, const LogEvent *event, Lift lift);
 
-/* Returns the decision's line. */
-Json *session_take_objective(Session *self, const LogEvent *event);
+LineDecision session_take_objective(Session *self, const LogEvent *event);
+
+/* Counts a decision other than ALLOW. */
+void session_count_stop(Session *self);
+
+/* Saves or loads what the kernel's events have told of its calls. */
+void session_archive(Session *self, Archive *archive);
+
+const char *session_id(const Session *self);
+guint session_number(const Session *self); /* within the run, from 0 */
+const char *session_agent(const Session *self);
+const Context *session_context(const Session *self);
+const Session *session_parent(const Session *self);
+Objective *session_objective(const Session *self);
+const InputIndex *session_inputs(const Session *self);
+const Request *session_request(const Session *self);
+Anomaly *session_anomaly(const Session *self);
+const Approvals *session_approvals(const Session *self);
+const Baseline *session_baseline(const Session *self);
 
 /* Where a call is made that has this working directory, which may be NULL. */
 CallContext session_call_context(const Session *self, const char *cwd);
 
 Action *session_action(const Session *self, const char *id);
-const Baseline *session_baseline(const Session *self);
-bool session_observes(const Session *self);
+const GPtrArray *session_actions(const Session *self);
 
-/* The line for a decision on something other than an action. */
-Json *decision_describe(const LogEvent *event, bool allowed, const Input *cause,
-                        const char *reason);
+/* The latest of those that were not allowed, and whether earlier ones have been dropped. */
+const GPtrArray *session_flagged_actions(const Session *self);
+bool session_forgot_flagged_actions(const Session *self);
+
+/* Whether a harness has reported on it. */
+bool session_has_spoken(const Session *self);
+
+/* Whether it has had a prompt, trusted or not. */
+bool session_was_prompted(const Session *self);
+
+/* Whether its harness says when a call has ended. */
+bool session_has_results(const Session *self);
+
+/* Whether what its harness calls the user's turns and the system prompt are to be trusted. */
+bool session_has_user(const Session *self);
+
+bool session_had_stops(const Session *self);
+bool session_observes(const Session *self);

@@ -2,9 +2,9 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"
-#include "correlator/gate/session.h"
+#include "correlator/gate/references.h"
 
-#define RECENT_ACTIONS 128
+#define RECENT_ACTIONS 256
 #define LOOSE_BYTES_MIN 8
 #define CALL_ID_BYTES_MIN 8
 #define EXACT G_MAXSIZE
@@ -29,20 +29,47 @@ void attribution_free(Attribution *self)
     g_free(self);
 }
 
+/* Whether no later event can be joined to the action by time, or to a process that starts. */
+static bool is_over(const Action *action, Micros now)
+{
+    Micros slack = 10 * START_GRACE + 2 * session_context(action->session)->tolerance;
+    return action->closed && (action->has_process || action->closed + slack < now);
+}
+
+/* The oldest action that needs its window least: one that is closed, or has its process. */
+static guint least_needed(const Attribution *self)
+{
+    for (guint i = 0; i < self->recent->len; i++) {
+        const Action *action = self->recent->pdata[i];
+        if (action->closed || action->has_process || action_was_denied(action))
+            return i;
+    }
+    return 0;
+}
+
 void attribution_open(Attribution *self, Action *action)
 {
-    for (guint i = 0; i < self->recent->len;) {
-        const Action *old = self->recent->pdata[i];
-        bool over =
-            old->closed &&
-            old->closed + 10 * START_GRACE + 2 * old->session->context->tolerance < action->opened;
-        if (over || (old->closed && old->has_process) || self->recent->len >= RECENT_ACTIONS)
+    for (guint i = self->recent->len; i-- > 0;)
+        if (is_over(self->recent->pdata[i], action->opened))
             g_ptr_array_remove_index(self->recent, i);
-        else
-            i++;
+    if (action->call->steers)
+        return;
+
+    if (self->recent->len == RECENT_ACTIONS) {
+        Action *dropped = g_ptr_array_remove_index(self->recent, least_needed(self));
+        dropped->lost_window = !dropped->closed && !dropped->has_process;
     }
-    if (!action->call->steers)
-        g_ptr_array_add(self->recent, action);
+    g_ptr_array_add(self->recent, action);
+}
+
+static void archive_recent(Archive *archive, void **action)
+{
+    *action = archive_action(archive, *action);
+}
+
+void attribution_archive(Attribution *self, Archive *archive)
+{
+    archive_array(archive, self->recent, archive_recent);
 }
 
 void attribution_close_all(Attribution *self, const Session *session, Micros now)
@@ -60,7 +87,7 @@ static Micros distance(const Action *action, Micros time)
 
 static bool is_open(const Action *action, Micros time)
 {
-    return distance(action, time) <= action->session->context->tolerance;
+    return distance(action, time) <= session_context(action->session)->tolerance;
 }
 
 /* A process serves the nearest harness above it, and any harness if there is none. */
@@ -80,8 +107,9 @@ static bool is_free(const Process *process)
 static bool can_match(const Attribution *self, const Process *process, const Action *action)
 {
     return !action->has_process &&
-           (!action->closed || process->started <= action->closed + START_GRACE +
-                                                       action->session->context->tolerance) &&
+           (!action->closed ||
+            process->started <=
+                action->closed + START_GRACE + session_context(action->session)->tolerance) &&
            serves(self, process, action);
 }
 
@@ -177,7 +205,7 @@ static void assign(Process *process, Action *action, JoinKind kind)
     process->join = (Join){action->session, action, kind, false};
     process->for_life = process->is_action_root = true;
     /* No harness speaks in an imported run, but whoever starts the calls is one. */
-    if (action->session->context->imported && kind == JOIN_LINEAGE && process->parent)
+    if (session_context(action->session)->imported && kind == JOIN_LINEAGE && process->parent)
         process->parent->own_work = true;
 }
 
@@ -304,7 +332,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     EACH (Action, action, self->recent) {
         if (action->has_process || !is_open(action, event->time) || !serves(self, process, action))
             continue;
-        bool own_process = action->call->command && !action->session->context->imported;
+        bool own_process = action->call->command && !session_context(action->session)->imported;
         if (action_target_of(action, event) && !(own_process && process->harness))
             consider(&by_target, action, event->time);
         if (helper && !own_process && !action_was_denied(action))

@@ -8,6 +8,8 @@ typedef struct Attribution Attribution;
 Attribution *attribution_new(const PeerAuth *peer_auth);
 void attribution_free(Attribution *self);
 
+void attribution_archive(Attribution *self, Archive *archive);
+
 void attribution_open(Attribution *self, Action *action);
 
 /* Ends the windows of a session's actions that never got a result. */

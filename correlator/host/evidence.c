@@ -51,8 +51,9 @@ static char *object_of(const Context *context, const KernelEvent *event)
                                event->outside ? ", outside the run" : "");
     g_autofree char *path = path_for_display(event->path ?: "", context->home);
     g_autofree char *other = event->other ? path_for_display(event->other, context->home) : NULL;
-    return g_strconcat(path, other ? event->kind == KERNEL_MOUNT ? " on " : " to " : NULL, other,
-                       NULL);
+    if (!other)
+        return g_steal_pointer(&path);
+    return g_strconcat(path, event->kind == KERNEL_MOUNT ? " on " : " to ", other, NULL);
 }
 
 char *evidence_words(const Context *context, const KernelEvent *event)

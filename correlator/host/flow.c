@@ -4,11 +4,9 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
-#include "correlator/gate/session.h"
+#include "correlator/gate/references.h"
 #include "correlator/host/evidence.h"
 
-#define TAINT_SECRETS_MAX 8
-#define TAINT_STEPS_MAX 12
 /* Files and pipes are kept in two generations of this size. */
 #define GENERATION_OBJECTS 32768
 
@@ -30,83 +28,17 @@ typedef struct {
     const KernelEvent *event;
 } FlowEvent;
 
-static void taint_step_unref(void *step);
-
-static void taint_step_clear(void *data)
+static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, const char *words)
 {
-    TaintStep *step = data;
-    g_clear_pointer(&step->before, taint_step_unref);
-    g_free(step->path);
-    json_object_put(step->evidence);
+    const Process *process = flow_event->process;
+    Json *evidence = evidence_new(process, flow_event->join, flow_event->event, "%s", words);
+    return taint_step_new(before, flow_event->join, process->incident, evidence);
 }
 
-static void taint_step_unref(void *step)
+static void add_step(const FlowEvent *flow_event, GPtrArray **taint, TaintStep *step)
 {
-    g_rc_box_release_full(step, taint_step_clear);
-}
-
-const TaintStep *taint_step_origin(const TaintStep *step)
-{
-    while (step->before)
-        step = step->before;
-    return step;
-}
-
-static TaintStep *taint_step_new(const FlowEvent *flow_event, TaintStep *before, const char *words)
-{
-    TaintStep *step = g_rc_box_new0(TaintStep);
-    if (before) {
-        *step = *before;
-        step->path = g_strdup(before->path);
-        step->before = g_rc_box_acquire(before->length < TAINT_STEPS_MAX ? before : before->before);
-    }
-    step->length = step->before ? step->before->length + 1 : 1;
-    step->join = *flow_event->join;
-    step->incident = flow_event->process->incident;
-    step->evidence =
-        evidence_new(flow_event->process, flow_event->join, flow_event->event, "%s", words);
-    return step;
-}
-
-GPtrArray *taint_copy(const GPtrArray *taint)
-{
-    GPtrArray *copy = g_ptr_array_new_full(taint->len, taint_step_unref);
-    EACH (TaintStep, step, taint)
-        g_ptr_array_add(copy, g_rc_box_acquire(step));
-    return copy;
-}
-
-static bool taint_has(const GPtrArray *taint, const char *path)
-{
-    if (taint)
-        EACH (const TaintStep, step, taint)
-            if (streq(step->path, path))
-                return true;
-    return false;
-}
-
-static void taint_drop(GPtrArray *taint, const char *path)
-{
-    for (guint i = 0; taint && i < taint->len; i++)
-        if (streq(((TaintStep *)taint->pdata[i])->path, path))
-            g_ptr_array_remove_index(taint, i);
-}
-
-/* Takes over `step`. A full taint gives up a project's secret first, so decoys can't crowd it. */
-static void taint_add(GPtrArray **taint, TaintStep *step)
-{
-    if (!*taint)
-        *taint = g_ptr_array_new_with_free_func(taint_step_unref);
-    guint spare = (*taint)->len - 1;
-    for (guint i = 0; i < (*taint)->len; i++)
-        spare = ((TaintStep *)(*taint)->pdata[i])->project ? i : spare;
-    if ((*taint)->len == TAINT_SECRETS_MAX && step->project) {
-        taint_step_unref(step);
-        return;
-    }
-    if ((*taint)->len == TAINT_SECRETS_MAX)
-        g_ptr_array_remove_index(*taint, spare);
-    g_ptr_array_add(*taint, step);
+    if (!taint_add(taint, step))
+        flow_event->flow->overflowed = true;
 }
 
 static GHashTable *objects_new(void)
@@ -178,7 +110,8 @@ static bool pass(const FlowEvent *flow_event, const GPtrArray *from, GPtrArray *
             continue;
         g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
         g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
-        taint_add(to, words ? taint_step_new(flow_event, step, words) : g_rc_box_acquire(step));
+        add_step(flow_event, to,
+                 words ? step_after(flow_event, step, words) : taint_step_ref(step));
         changed = true;
     }
     return changed;
@@ -206,23 +139,28 @@ static void give_out(const FlowEvent *flow_event)
         g_ptr_array_unref(taint);
 }
 
+static char *describe_read(const FlowEvent *flow_event, Access access)
+{
+    const KernelEvent *event = flow_event->event;
+    g_autofree char *name = path_for_display(access.path, flow_event->flow->context->home);
+    if (streq(access.secret->name, "workspace"))
+        return g_strconcat(flow_event->process->image->pushes ? "began to push " : "packed up ",
+                           name, NULL);
+    if (event->kind == KERNEL_OPEN && !streq(event->path, access.path))
+        return g_strdup_printf("read %s by the name %s", name, event->path);
+    return g_strconcat("read ", name, NULL);
+}
+
 static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
 {
     Process *process = flow_event->process;
-    g_autofree char *name = path_for_display(access.path, flow_event->flow->context->home);
-    const char *opened = flow_event->event->kind == KERNEL_OPEN ? flow_event->event->path : NULL;
-    bool whole = streq(access.secret->name, "workspace");
-    g_autofree char *words =
-        whole ? g_strconcat(process->image->pushes ? "began to push " : "packed up ", name, NULL)
-        : opened && !streq(opened, access.path)
-            ? g_strdup_printf("read %s by the name %s", name, opened)
-            : g_strconcat("read ", name, NULL);
-    TaintStep *step = taint_step_new(flow_event, NULL, words);
+    g_autofree char *words = describe_read(flow_event, access);
+    TaintStep *step = step_after(flow_event, NULL, words);
     step->secret = access.secret;
     step->path = g_strdup(access.path);
     step->project = access.project;
     taint_drop(process->taint, access.path);
-    taint_add(&process->taint, step);
+    add_step(flow_event, &process->taint, step);
     return access.project ? NULL : step;
 }
 
@@ -260,8 +198,8 @@ static void take_mark(void *mark, const void *data)
     if (taint)
         EACH (TaintStep, step, taint)
             if (!taint_has(flow_event->process->taint, step->path))
-                taint_add(&flow_event->process->taint,
-                          taint_step_new(flow_event, step, "was given its content as an argument"));
+                add_step(flow_event, &flow_event->process->taint,
+                         step_after(flow_event, step, "was given its content as an argument"));
 }
 
 /* A relay in the run could otherwise take a secret over loopback and pass it on unmarked. */
@@ -279,8 +217,8 @@ static void follow_loopback(const FlowEvent *flow_event)
     if (server && server != flow_event->process && !server->exited && !server->own_work)
         EACH (TaintStep, step, flow_event->process->taint)
             if (!step->project && !taint_has(server->taint, step->path))
-                taint_add(&server->taint,
-                          taint_step_new(flow_event, step, "sent it to a server of the run"));
+                add_step(flow_event, &server->taint,
+                         step_after(flow_event, step, "sent it to a server of the run"));
 }
 
 static void note_exposure(const FlowEvent *flow_event)
@@ -297,7 +235,7 @@ static void note_exposure(const FlowEvent *flow_event)
             MAX(action->exposure,
                 step->project && !step->secret->reveals->len ? EXPOSURE_PROJECT : EXPOSURE_SECRET);
         if (!action->answered && !taint_has(taint, step->path))
-            taint_add(&taint, g_rc_box_acquire(step));
+            add_step(flow_event, &taint, taint_step_ref(step));
     }
     if (taint && !known)
         g_hash_table_insert(flow_event->flow->exposed, action, taint);
@@ -317,10 +255,38 @@ const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
     for (char **word = event->argv; word && *word && g_hash_table_size(self->marks); word++)
         each_mark(*word, take_mark, &flow_event);
     if (event->kind == KERNEL_EXEC && process->returns_workspace)
-        taint_drop(process->taint, join->session->objective->workspace);
+        taint_drop(process->taint, session_objective(join->session)->workspace);
     if (event->address)
         follow_loopback(&flow_event);
     if (join->action && process->taint)
         note_exposure(&flow_event);
     return fresh;
+}
+
+static void archive_object(Archive *archive, void **id, void **taint)
+{
+    file_id_archive_key(archive, id);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+static void archive_exposed(Archive *archive, void **action, void **taint)
+{
+    *action = archive_action(archive, *action);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+static void archive_mark(Archive *archive, void **mark, void **taint)
+{
+    archive_number_key(archive, mark);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+void flow_archive(Flow *self, Archive *archive)
+{
+    archive_table(archive, self->young, archive_object);
+    archive_table(archive, self->old, archive_object);
+    archive_table(archive, self->exposed, archive_exposed);
+    archive_table(archive, self->marks, archive_mark);
+    archive_table(archive, self->listeners, process_archive_entry);
+    ARCHIVE(archive, self->overflowed);
 }

@@ -3,6 +3,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
+#include "correlator/host/blind_spots.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/names.h"
 
@@ -77,22 +78,28 @@ static void release(Host *self, Process *process)
     g_ptr_array_remove(self->waiting, process);
 }
 
+static void note_gap(const Host *self, const Session *session, GapKind kind, const char *detail)
+{
+    self->sink.gap(self->sink.data, session, (Gap){kind, detail});
+}
+
 static void note_overflows(const Host *self)
 {
     if (flow_overflowed(self->flow))
-        self->sink.gap(self->sink.data, NULL, "flow",
-                       "secrets reached so many files, pipes or results that not all are followed");
+        note_gap(self, NULL, GAP_FLOW,
+                 "there were so many secrets, or they reached so many files, pipes or results, "
+                 "that not all are followed");
     if (secrets_overflowed(self->secrets))
-        self->sink.gap(
-            self->sink.data, NULL, "flow",
+        note_gap(
+            self, NULL, GAP_FLOW,
             "there are so many secret files, or new names for them, that not all are followed");
     if (names_overflowed(self->names))
-        self->sink.gap(
-            self->sink.data, NULL, "limit",
+        note_gap(
+            self, NULL, GAP_LIMIT,
             "there were so many connections or DNS answers that some addresses lost their names");
     if (g_hash_table_size(self->downloads) == DOWNLOADS_MAX)
-        self->sink.gap(self->sink.data, NULL, "limit",
-                       "so many files were downloaded that running a later one goes unnoticed");
+        note_gap(self, NULL, GAP_LIMIT,
+                 "so many files were downloaded that running a later one goes unnoticed");
 }
 
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
@@ -143,9 +150,9 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
 {
     const Image *image = process->image;
     bool executes = event->kind == KERNEL_EXEC;
-    const char *path = executes                                      ? process->output
-                       : event->kind == KERNEL_OPEN && event->writes ? event->path
-                                                                     : NULL;
+    const char *path = executes ? process->output : NULL;
+    if (event->kind == KERNEL_OPEN && event->writes)
+        path = event->path;
     if (path && !g_str_has_prefix(path, "/dev/") &&
         policy_lists(self->context->policy->commands.fetch, image->name) &&
         g_hash_table_size(self->downloads) < DOWNLOADS_MAX)
@@ -155,47 +162,20 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
            (!image->sound || image->script);
 }
 
-static void note_behaviour(const Host *self, const Observation *seen)
+/* A program or a peer that is new to the agent's baseline is a signal. */
+static void note_features(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    Session *session = seen->join.session;
-    bool connects =
-        event->kind == KERNEL_CONNECT && event->address && !host_is_loopback(event->address);
-    if (seen->join.action && (event->kind == KERNEL_EXEC || connects))
-        anomaly_note_feature(session->anomaly, session_baseline(session),
-                             connects ? "peer" : "program",
-                             connects ? event->host ?: event->address : event->path);
-    seen->process->has_relay |=
-        event->kind == KERNEL_CONNECT && event->outside && event->outcome == OUTCOME_DONE;
-    if (seen->context->contain && !seen->context->with_lsm && seen->process->has_relay &&
-        seen->process->taint)
-        self->sink.gap(self->sink.data, session, "unix_relay",
-                       "a process with a secret has a Unix socket to the outside, which the "
-                       "tracepoint back end can't close");
-    if (event->kind == KERNEL_IO_URING && event->number)
-        self->sink.gap(self->sink.data, session, "io_uring",
-                       seen->context->with_lsm
-                           ? "links were made through io_uring, which the sensor does not follow"
-                           : "files or sockets were used through io_uring, which the tracepoint "
-                             "back end can't follow");
-}
-
-/* A shell that the harness starts outside any call, and that then does work, was a call unheard. */
-static void note_silence(const Host *self, const Observation *seen)
-{
-    const KernelEvent *event = seen->event;
-    Process *process = seen->process;
     const Session *session = seen->join.session;
-    const Process *parent = process->parent;
-    if (event->kind == KERNEL_EXEC && parent && parent->own_work && process->image->shell &&
-        !process->image->lone_shell && !attribution_is_busy(self->attribution))
-        process->unannounced = !session->spoken || session->prompted;
-    if (!process->unannounced || seen->join.action)
+    if (!seen->join.action)
         return;
-    const char *path = event->kind == KERNEL_UNLINK ? event->path : observation_written_path(seen);
-    if ((path && path_within(path, session->objective->workspace)) || event->kind == KERNEL_SEND)
-        self->sink.gap(self->sink.data, session, "hook_silent",
-                       "the harness ran a command that its hook did not report");
+
+    if (event->kind == KERNEL_EXEC)
+        anomaly_note_feature(session_anomaly(session), session_baseline(session), "program",
+                             event->path);
+    else if (event->kind == KERNEL_CONNECT && event->address && !host_is_loopback(event->address))
+        anomaly_note_feature(session_anomaly(session), session_baseline(session), "peer",
+                             event->host ?: event->address);
 }
 
 static void observe(Host *self, Observation *seen)
@@ -214,11 +194,15 @@ static void observe(Host *self, Observation *seen)
     seen->usage = usages_apply(self->usages, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
     self->secret_read |= seen->secret_read != NULL;
-    note_behaviour(self, seen);
-    note_silence(self, seen);
+    note_features(seen);
+
+    Gap gap;
+    bool call_is_open = event->kind == KERNEL_EXEC && attribution_is_busy(self->attribution);
+    if (blind_spot_in(seen, call_is_open, &gap))
+        self->sink.gap(self->sink.data, seen->join.session, gap);
     if (!memory_writers_note(self->writers, seen))
-        self->sink.gap(self->sink.data, seen->join.session, "memory",
-                       "so many memory files were written that some may not have been judged");
+        note_gap(self, seen->join.session, GAP_MEMORY,
+                 "so many memory files were written that some may not have been judged");
 }
 
 void host_take(Host *self, const KernelEvent *given)
@@ -250,20 +234,18 @@ void host_take(Host *self, const KernelEvent *given)
 Process *host_authenticate(Host *self, const LogEvent *event, const Session *session,
                            const char **refusal)
 {
-    Json *stamp = field(event->fields, STAMP);
-    Process *peer = processes_find(self->processes, field_int(stamp, "pid"));
+    Process *peer = processes_find(self->processes, event->stamp.caller.pid);
     /* One that started after the connection was made has only inherited the caller's pid. */
-    if (!peer || peer->started > field_time(stamp, "connected")) {
+    if (!peer || peer->started > event->stamp.caller.connected) {
         *refusal = "the caller is not a living process of this run";
         return NULL;
     }
+    peer->heard = true;
     Process *principal = peer_principal(peer);
     /* A harness's MCP proxy may report calls and their results, and nothing that could be trusted.
      */
-    bool reports =
-        event->kind == LOG_ACTION ||
-        (event->kind == LOG_INPUT &&
-         name_index(source_names, field_text(event->fields, "source")) == SOURCE_MCP_RESPONSE);
+    bool reports = event->kind == LOG_ACTION ||
+                   (event->kind == LOG_INPUT && event->input.source == SOURCE_MCP_RESPONSE);
     if (peer->image->proxy && reports && !peer->join.action && !peer->harness)
         principal = process_harness_above(peer) ?: peer->parent ?: peer;
     if (!session || peer_auth_allows(self->peer_auth, principal, session))
@@ -276,10 +258,17 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
 
 void host_note_forgery(Host *self, const LogEvent *event)
 {
-    const Process *peer = processes_find(self->processes, field_int(event->fields, "pid"));
+    const Process *peer = processes_find(self->processes, event->forgery.pid);
     Join join = with_session(self, peer ? peer->join : (Join){0});
     if (peer)
         self->sink.forged(self->sink.data, peer, &join, event);
+}
+
+void host_note_heard(Host *self, guint32 pid)
+{
+    Process *hook = processes_find(self->processes, pid);
+    if (hook)
+        hook->heard = true;
 }
 
 bool host_prompt_was_piped(const Host *self, const Session *session, const char *text)
@@ -306,14 +295,19 @@ const Process *host_process(const Host *self, guint32 pid)
     return processes_find(self->processes, pid);
 }
 
+bool host_follows_socket(const Host *self, guint64 socket)
+{
+    return names_follow_socket(self->names, socket);
+}
+
 GPtrArray *host_memory_writers(const Host *self)
 {
     return self->writers;
 }
 
-bool host_is_deserted(const Host *self)
+guint host_process_count(const Host *self)
 {
-    return processes_count(self->processes) == 0;
+    return processes_count(self->processes);
 }
 
 bool host_saw_secret_read(const Host *self)
@@ -330,13 +324,14 @@ GPtrArray *host_expected_addresses(const Host *self, const Session *session)
 {
     GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
     const GPtrArray *lists[] = {self->context->destinations,
-                                objective_profile(session->objective)->destinations,
-                                request_hosts(session->request)};
+                                objective_profile(session_objective(session))->destinations,
+                                request_hosts(session_request(session))};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         EACH (const char, host, lists[i])
-            if (g_hostname_is_ip_address(host) && objective_expects_host(session->objective, host))
+            if (g_hostname_is_ip_address(host) &&
+                objective_expects_host(session_objective(session), host))
                 g_ptr_array_add(addresses, g_strdup(host));
-    names_add_expected(self->names, session->objective, addresses);
+    names_add_expected(self->names, session_objective(session), addresses);
     return addresses;
 }
 
@@ -353,4 +348,24 @@ void host_open_action(Host *self, Action *action)
 void host_close_actions(Host *self, const Session *session, Micros now)
 {
     attribution_close_all(self->attribution, session, now);
+}
+
+static void archive_download(Archive *archive, void **name, void **value)
+{
+    archive_text(archive, (char **)name);
+    *value = *name;
+}
+
+void host_archive(Host *self, Archive *archive)
+{
+    usages_archive(self->usages, archive);
+    processes_archive(self->processes, archive);
+    peer_auth_archive(self->peer_auth, archive);
+    attribution_archive(self->attribution, archive);
+    flow_archive(self->flow, archive);
+    secrets_archive(self->secrets, archive);
+    names_archive(self->names, archive);
+    memory_writers_archive(self->writers, archive);
+    archive_table(archive, self->downloads, archive_download);
+    ARCHIVE(archive, self->secret_read);
 }

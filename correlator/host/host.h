@@ -40,6 +40,9 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
 /* Records that a process of the run tried to say what only the daemon or an operator may. */
 void host_note_forgery(Host *self, const LogEvent *event);
 
+/* Records that a hook has reached the daemon, though with nothing to say. */
+void host_note_heard(Host *self, guint32 pid);
+
 /*
  * Whether the session's harness was started to answer one prompt, and `text` is not among its
  * arguments, so that it came on standard input.
@@ -48,7 +51,9 @@ bool host_prompt_was_piped(const Host *self, const Session *session, const char 
 
 /* The living process, or NULL. */
 const Process *host_process(const Host *self, guint32 pid);
-bool host_is_deserted(const Host *self);
+guint host_process_count(const Host *self);
+
+bool host_follows_socket(const Host *self, guint64 socket);
 
 /* See memory_writers.h. The caller removes those that it has dealt with. */
 GPtrArray *host_memory_writers(const Host *self);
@@ -65,3 +70,6 @@ GPtrArray *host_expected_addresses(const Host *self, const Session *session);
 void host_bind(Host *self, Process *principal, Session *session);
 void host_open_action(Host *self, Action *action);
 void host_close_actions(Host *self, const Session *session, Micros now);
+
+/* Saves it, or loads it into one that is new. */
+void host_archive(Host *self, Archive *archive);

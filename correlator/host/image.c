@@ -171,6 +171,40 @@ void image_unref(Image *self)
     g_rc_box_release_full(self, image_clear);
 }
 
+static void *image_create(void)
+{
+    return g_rc_box_new0(Image);
+}
+
+void image_archive(Archive *archive, Image **image)
+{
+    if (!archive_shared(archive, (void **)image, image_create, g_rc_box_acquire))
+        return;
+
+    Image *self = *image;
+    archive_words(archive, &self->argv);
+    file_id_archive(archive, &self->file);
+    archive_text(archive, &self->exe);
+    archive_text(archive, &self->name);
+    archive_text(archive, &self->script);
+    archive_text(archive, &self->destination);
+    archive_text(archive, &self->repository);
+    archive_text(archive, &self->entry);
+
+    ARCHIVE(archive, self->scripted);
+    ARCHIVE(archive, self->pushes);
+    ARCHIVE(archive, self->clones);
+    ARCHIVE(archive, self->archives);
+    ARCHIVE(archive, self->sets_program);
+    ARCHIVE(archive, self->cut);
+    ARCHIVE(archive, self->shell);
+    ARCHIVE(archive, self->hook);
+    ARCHIVE(archive, self->proxy);
+    ARCHIVE(archive, self->lone_shell);
+    ARCHIVE(archive, self->sound);
+    ARCHIVE(archive, self->entered);
+}
+
 static bool is_code(const Image *self, const char *leaf)
 {
     const char *dot = strrchr(leaf, '.');

@@ -30,6 +30,8 @@ Image *image_unknown(void);
 Image *image_ref(Image *self);
 void image_unref(Image *self);
 
+void image_archive(Archive *archive, Image **image);
+
 /* Watches what it loads. */
 void image_note_open(Image *self, const Context *context, const KernelEvent *open);
 

@@ -56,11 +56,30 @@ static bool is_spelled_out(const Action *action, const char *path)
     return false;
 }
 
-Json *memory_writer_judge(const MemoryWriter *writer, const char *lines)
+GPtrArray *memory_writer_judge(const MemoryWriter *writer, const char *lines)
 {
     if (writer->brings)
         return NULL;
     const Action *action = writer->join.action;
     bool unseen = !writer->is_harness && !is_spelled_out(action, writer->path);
     return memory_judge_lines(writer->join.session, action, writer->path, lines, NULL, unseen);
+}
+
+static void archive_writer(Archive *archive, void **item)
+{
+    if (archive->loading)
+        *item = g_new0(MemoryWriter, 1);
+
+    MemoryWriter *writer = *item;
+    archive_text(archive, &writer->path);
+    ARCHIVE(archive, writer->pid);
+    join_archive(archive, &writer->join);
+    ARCHIVE(archive, writer->brings);
+    ARCHIVE(archive, writer->is_harness);
+    archive_json(archive, &writer->evidence);
+}
+
+void memory_writers_archive(GPtrArray *writers, Archive *archive)
+{
+    archive_array(archive, writers, archive_writer);
 }

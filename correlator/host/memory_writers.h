@@ -22,4 +22,6 @@ bool memory_writers_note(GPtrArray *writers, const Observation *seen);
 const MemoryWriter *memory_writers_find(const GPtrArray *writers, const char *path);
 
 /* Judges the lines that a writer has added. Returns them as proposals, or NULL. */
-Json *memory_writer_judge(const MemoryWriter *writer, const char *lines);
+GPtrArray *memory_writer_judge(const MemoryWriter *writer, const char *lines);
+
+void memory_writers_archive(GPtrArray *writers, Archive *archive);

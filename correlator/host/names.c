@@ -6,9 +6,12 @@
 
 #define ENTRIES_MAX 16384
 
+/* The ways in which a connection itself tells its name. */
+static const char *const vias[] = {VIA_QUERY, VIA_SNI, VIA_HTTP, VIA_PROXY, NULL};
+
 typedef struct {
     bool credible;
-    char name[];
+    char *name;
 } Answered;
 
 typedef struct {
@@ -29,6 +32,12 @@ struct Names {
     bool overflowed;
 };
 
+static void answered_free(void *data)
+{
+    g_free(((Answered *)data)->name);
+    g_free(data);
+}
+
 static void connection_free(void *data)
 {
     Connection *connection = data;
@@ -41,7 +50,7 @@ Names *names_new(const Context *context, JoinedFunc *release, void *data)
 {
     Names *self = g_new(Names, 1);
     *self = (Names){context, release, data,
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answered_free),
                     g_hash_table_new_full(NULL, NULL, NULL, connection_free)};
     return self;
 }
@@ -118,15 +127,13 @@ static void learn_answer(Names *self, const KernelEvent *event)
         g_hash_table_remove_all(self->answers);
         self->overflowed = true;
     }
-    Answered *answer = g_malloc(sizeof *answer + strlen(event->host) + 1);
-    answer->credible = list_has(self->context->resolvers, event->other);
-    g_stpcpy(answer->name, event->host);
+    Answered *answer = g_new(Answered, 1);
+    *answer = (Answered){list_has(self->context->resolvers, event->other), g_strdup(event->host)};
     g_hash_table_insert(self->answers, g_strdup(event->address), answer);
 }
 
 static void learn(Names *self, const KernelEvent *event)
 {
-    static const char *const vias[] = {VIA_QUERY, VIA_SNI, VIA_HTTP, VIA_PROXY, NULL};
     int via = name_index(vias, event->via);
     if (via < 0) {
         learn_answer(self, event);
@@ -175,13 +182,27 @@ bool names_apply(Names *self, const Process *process, KernelEvent *event)
         event->via = connection->via;
         if (streq(event->via, VIA_PROXY))
             return proxy || host_is_loopback(event->address);
-        return streq(event->host, resolved)
-                   ? !answer || answer->credible
-                   : !resolved && !was_told_the_address(process, event->address);
+        if (streq(event->host, resolved))
+            return !answer || answer->credible;
+        return !resolved && !was_told_the_address(process, event->address);
     }
-    event->host = proxy ? "unknown" : resolved;
-    event->via = proxy ? VIA_PROXY : answer ? VIA_DNS : listed ? VIA_HOSTS : NULL;
-    return !proxy && (!answer || answer->credible);
+
+    if (proxy) {
+        event->host = "unknown";
+        event->via = VIA_PROXY;
+        return false;
+    }
+    event->host = resolved;
+    event->via = listed ? VIA_HOSTS : NULL;
+    if (!answer)
+        return true;
+    event->via = VIA_DNS;
+    return answer->credible;
+}
+
+bool names_follow_socket(const Names *self, guint64 socket)
+{
+    return connection_of(self, socket) != NULL;
 }
 
 bool names_open(Names *self, const KernelEvent *event, const Join *join)
@@ -223,4 +244,36 @@ void names_add_expected(const Names *self, const Objective *objective, GPtrArray
                 g_ptr_array_add(addresses, g_strdup(address));
         }
     }
+}
+
+static void archive_answer(Archive *archive, void **address, void **value)
+{
+    archive_text(archive, (char **)address);
+    if (archive->loading)
+        *value = g_new0(Answered, 1);
+
+    Answered *answer = *value;
+    ARCHIVE(archive, answer->credible);
+    archive_text(archive, &answer->name);
+}
+
+static void archive_connection(Archive *archive, void **socket, void **value)
+{
+    archive_number_key(archive, socket);
+    if (archive->loading)
+        *value = g_new0(Connection, 1);
+
+    Connection *connection = *value;
+    join_archive(archive, &connection->join);
+    archive_text(archive, &connection->host);
+    int via = archive_index(archive, name_index(vias, connection->via), G_N_ELEMENTS(vias) - 1);
+    connection->via = via < 0 ? NULL : vias[via];
+    ARCHIVE(archive, connection->stream);
+}
+
+void names_archive(Names *self, Archive *archive)
+{
+    archive_table(archive, self->answers, archive_answer);
+    archive_table(archive, self->connections, archive_connection);
+    ARCHIVE(archive, self->overflowed);
 }

@@ -40,3 +40,8 @@ void names_release(Names *self, Micros time);
 
 /* Whether a limit made it forget DNS answers or open connections. */
 bool names_overflowed(const Names *self);
+
+bool names_follow_socket(const Names *self, guint64 socket);
+
+/* Events that are held back are not saved. */
+void names_archive(Names *self, Archive *archive);

@@ -24,4 +24,4 @@ typedef struct {
 const char *observation_written_path(const Observation *seen);
 
 /* Something that could not be followed. `session` may be NULL. */
-typedef void GapFunc(void *data, const Session *session, const char *name, const char *detail);
+typedef void GapFunc(void *data, const Session *session, Gap gap);

@@ -1,6 +1,6 @@
 #include "correlator/host/peer_auth.h"
 
-#include "correlator/gate/session.h"
+#include "correlator/gate/references.h"
 
 struct PeerAuth {
     GHashTable *harnesses; /* Session → Process */
@@ -47,7 +47,7 @@ Process *peer_principal(Process *peer)
 Session *peer_parent_session(const Process *principal)
 {
     if (principal->harness)
-        return (Session *)principal->join.session->parent;
+        return (Session *)session_parent(principal->join.session);
     if (principal->join.action)
         return principal->join.action->session;
     const Process *above = process_harness_above(principal);
@@ -63,8 +63,8 @@ bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Sess
 {
     const Process *harness = peer_auth_harness(self, session);
     /* A session may be resumed by a new process, once the old one has ended. */
-    return harness == principal ||
-           ((!harness || harness->exited) && peer_parent_session(principal) == session->parent);
+    return harness == principal || ((!harness || harness->exited) &&
+                                    peer_parent_session(principal) == session_parent(session));
 }
 
 void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
@@ -72,7 +72,18 @@ void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
     principal->harness = true;
     principal->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
-    principal->own_work =
-        !session->parent || image_is_known_harness(principal->image, session->context);
+    principal->own_work = !session_parent(session) ||
+                          image_is_known_harness(principal->image, session_context(session));
     g_hash_table_insert(self->harnesses, session, process_ref(principal));
+}
+
+static void archive_harness(Archive *archive, void **session, void **process)
+{
+    *session = archive_session(archive, *session);
+    process_archive(archive, (Process **)process);
+}
+
+void peer_auth_archive(PeerAuth *self, Archive *archive)
+{
+    archive_table(archive, self->harnesses, archive_harness);
 }

@@ -23,3 +23,5 @@ void peer_auth_bind(PeerAuth *self, Process *principal, Session *session);
 
 /* NULL if none is known. */
 const Process *peer_auth_harness(const PeerAuth *self, const Session *session);
+
+void peer_auth_archive(PeerAuth *self, Archive *archive);

@@ -1,12 +1,8 @@
 #include "correlator/host/process.h"
 
-#include "correlator/host/flow.h"
-
 #define ENDED_REMEMBERED 256
 #define CONTAINER_DIGITS 64
 #define POD_BYTES 36
-
-const char *const join_names[] = {"none", "time", "lineage", NULL};
 
 struct Processes {
     GHashTable *living; /* pid → Process */
@@ -31,7 +27,7 @@ void process_unref(Process *self)
 {
     while (self && --((Counted *)self)->references == 0) {
         Process *parent = self->parent;
-        image_unref(self->image);
+        g_clear_pointer(&self->image, image_unref);
         g_free(self->output);
         g_clear_pointer(&self->container, g_ref_string_release);
         g_clear_pointer(&self->pod, g_ref_string_release);
@@ -40,6 +36,65 @@ void process_unref(Process *self)
         g_free(self);
         self = parent;
     }
+}
+
+static void *process_create(void)
+{
+    return process_ref(g_malloc0(sizeof(Counted)));
+}
+
+static void *process_acquire(void *process)
+{
+    return process_ref(process);
+}
+
+static void archive_shared_text(Archive *archive, char **shared)
+{
+    g_autofree char *text = g_strdup(*shared);
+    archive_text(archive, &text);
+    if (archive->loading && text)
+        *shared = g_ref_string_new(text);
+}
+
+void process_archive(Archive *archive, Process **process)
+{
+    if (!archive_shared(archive, (void **)process, process_create, process_acquire))
+        return;
+
+    Process *self = *process;
+    image_archive(archive, &self->image);
+    process_archive(archive, &self->parent);
+    usage_archive(archive, &self->usage);
+    taint_archive(archive, &self->taint);
+    join_archive(archive, &self->join);
+    spending_archive(archive, &self->spent);
+    spending_archive(archive, &self->of_children);
+    archive_text(archive, &self->output);
+    archive_shared_text(archive, &self->container);
+    archive_shared_text(archive, &self->pod);
+
+    ARCHIVE(archive, self->pid);
+    ARCHIVE(archive, self->serial);
+    ARCHIVE(archive, self->started);
+    ARCHIVE(archive, self->distant);
+    ARCHIVE(archive, self->exited);
+    ARCHIVE(archive, self->execs);
+    ARCHIVE(archive, self->began_as_lone_shell);
+    ARCHIVE(archive, self->runs_itself_again);
+    ARCHIVE(archive, self->files_packed);
+    ARCHIVE(archive, self->returns_workspace);
+    ARCHIVE(archive, self->user);
+    ARCHIVE(archive, self->elevated);
+    ARCHIVE(archive, self->installing);
+    ARCHIVE(archive, self->cloning);
+    ARCHIVE(archive, self->unannounced);
+    ARCHIVE(archive, self->has_relay);
+    ARCHIVE(archive, self->for_life);
+    ARCHIVE(archive, self->is_action_root);
+    ARCHIVE(archive, self->harness);
+    ARCHIVE(archive, self->heard);
+    ARCHIVE(archive, self->own_work);
+    ARCHIVE(archive, self->incident);
 }
 
 Process *process_harness_above(const Process *self)
@@ -81,7 +136,7 @@ static void forget_ended_ancestors(Process *process)
 
 static Process *add(Processes *self, const KernelEvent *event, Process *parent)
 {
-    Process *process = process_ref(g_malloc0(sizeof(Counted)));
+    Process *process = process_create();
     process->pid = event->pid;
     process->incident = process->serial = ++self->made;
     process->started = event->started ?: event->time;
@@ -209,4 +264,19 @@ void processes_remove(Processes *self, Process *process)
     self->ended[self->ended_count++ % ENDED_REMEMBERED] = process->pid;
     g_clear_pointer(&process->taint, g_ptr_array_unref);
     g_hash_table_remove(self->living, GUINT_TO_POINTER(process->pid));
+}
+
+void process_archive_entry(Archive *archive, void **number, void **process)
+{
+    archive_number_key(archive, number);
+    process_archive(archive, (Process **)process);
+}
+
+void processes_archive(Processes *self, Archive *archive)
+{
+    archive_table(archive, self->living, process_archive_entry);
+    ARCHIVE(archive, self->made);
+    ARCHIVE(archive, self->ended_count);
+    for (guint i = 0; i < MIN(self->ended_count, ENDED_REMEMBERED); i++)
+        ARCHIVE(archive, self->ended[i]);
 }

@@ -1,23 +1,9 @@
 /* The tree of watched processes. A parent is whoever called fork, whatever happens later. */
 #pragma once
 
-#include "correlator/gate/action.h"
 #include "correlator/host/image.h"
+#include "correlator/host/taint.h"
 #include "correlator/host/usage.h"
-
-typedef enum { JOIN_NONE, JOIN_TIME, JOIN_LINEAGE } JoinKind;
-
-extern const char *const join_names[];
-
-/* What an event belongs to, and how that is known. */
-typedef struct {
-    Session *session;
-    Action *action; /* or NULL */
-    JoinKind kind;
-    bool ambiguous; /* time alone chose among several actions */
-} Join;
-
-typedef void JoinedFunc(void *data, const KernelEvent *event, const Join *join);
 
 struct Process {
     guint32 pid;
@@ -49,6 +35,7 @@ struct Process {
     bool for_life; /* the join outlasts the action's window */
     bool is_action_root; /* it, and no ancestor, was found to be the action's */
     bool harness;
+    bool heard;       /* it has called the daemon */
     bool own_work;    /* is a harness, whose traffic with its model is no leak */
     guint64 incident; /* the serial of the ancestor under which its findings are gathered */
     GPtrArray *held;  /* KernelEvent: those that wait to learn their action; or NULL */
@@ -57,6 +44,12 @@ struct Process {
 
 Process *process_ref(Process *self);
 void process_unref(Process *self);
+
+/* For a reference that may be NULL. Events that it holds back are not saved. */
+void process_archive(Archive *archive, Process **process);
+
+/* For a table from a number to a process. */
+ArchiveEntryFunc process_archive_entry;
 
 /* The nearest ancestor that is a harness, or NULL. */
 Process *process_harness_above(const Process *self);
@@ -81,3 +74,5 @@ GArray *processes_older(const Processes *self, Micros time);
 Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event);
 
 void processes_remove(Processes *self, Process *process);
+
+void processes_archive(Processes *self, Archive *archive);

@@ -8,14 +8,14 @@
 
 #define IDENTITIES_MAX 4096
 #define ALIASES_MAX 512
-#define CLONES_MAX 256
+#define CLONES_MAX 4096
 #define ANCESTORS_ASKED 4
 #define PACKED_FILES_MIN 2
 
 typedef struct {
     guint32 generation; /* 0 if it is not known */
     bool linked;        /* it has been given another name */
-    char path[];
+    char *path;
 } Identity;
 
 struct Secrets {
@@ -27,12 +27,18 @@ struct Secrets {
     bool overflowed;
 };
 
+static void identity_free(void *data)
+{
+    g_free(((Identity *)data)->path);
+    g_free(data);
+}
+
 Secrets *secrets_new(const Context *context)
 {
     Secrets *self = g_new(Secrets, 1);
-    *self =
-        (Secrets){context, g_hash_table_new_full(file_id_hash, file_id_equal, g_free, g_free),
-                  g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
+    *self = (Secrets){
+        context, g_hash_table_new_full(file_id_hash, file_id_equal, g_free, identity_free),
+        g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
     return self;
 }
 
@@ -59,9 +65,8 @@ static void identify(Secrets *self, FileId id, const char *path)
         self->overflowed = true;
         return;
     }
-    Identity *identity = g_malloc0(sizeof *identity + strlen(path) + 1);
-    identity->generation = id.generation;
-    g_stpcpy(identity->path, path);
+    Identity *identity = g_new(Identity, 1);
+    *identity = (Identity){id.generation, false, g_strdup(path)};
     g_hash_table_insert(self->identities, g_memdup2(&key, sizeof key), identity);
 }
 
@@ -170,7 +175,8 @@ static Access recognise_file(Secrets *self, const Process *process, const Join *
         identify(self, event->file, path);
     if (rightful)
         return (Access){is_told_to_reveal(process, secret) ? secret : NULL, path, true};
-    return (Access){secret, path, objective_owns_secret(join->session->objective, secret, path)};
+    return (Access){secret, path,
+                    objective_owns_secret(session_objective(join->session), secret, path)};
 }
 
 /* A push from the workspace's own repository, or an archive of its files. */
@@ -220,7 +226,7 @@ static Access recognise_service(const Secrets *self, const Process *process,
 Access secrets_recognise(Secrets *self, Process *process, const Join *join,
                          const KernelEvent *event)
 {
-    const char *workspace = join->session->objective->workspace;
+    const char *workspace = session_objective(join->session)->workspace;
     Access access = {0};
     switch (event->kind) {
     case KERNEL_OPEN:
@@ -242,4 +248,24 @@ Access secrets_recognise(Secrets *self, Process *process, const Join *join,
     default:
         return access;
     }
+}
+
+static void archive_identity(Archive *archive, void **id, void **value)
+{
+    file_id_archive_key(archive, id);
+    if (archive->loading)
+        *value = g_new0(Identity, 1);
+
+    Identity *identity = *value;
+    ARCHIVE(archive, identity->generation);
+    ARCHIVE(archive, identity->linked);
+    archive_text(archive, &identity->path);
+}
+
+void secrets_archive(Secrets *self, Archive *archive)
+{
+    archive_table(archive, self->identities, archive_identity);
+    archive_texts(archive, self->aliases);
+    archive_texts(archive, self->cloned);
+    ARCHIVE(archive, self->overflowed);
 }

@@ -22,3 +22,5 @@ Access secrets_recognise(Secrets *self, Process *process, const Join *join,
 
 /* Whether a limit kept it from knowing a secret under another name. */
 bool secrets_overflowed(const Secrets *self);
+
+void secrets_archive(Secrets *self, Archive *archive);

@@ -1,5 +1,6 @@
 #include "correlator/host/usage.h"
 
+#include "correlator/gate/references.h"
 #include "correlator/host/process.h"
 
 #define IDLE_FORKS_SPAN (30 * SECOND)
@@ -111,4 +112,52 @@ void usages_flush(Usages *self, void (*emit)(void *data, const Session *session,
         usage->changed = false;
     }
     g_ptr_array_set_size(self->changed, 0);
+}
+
+void spending_archive(Archive *archive, Spending *spending)
+{
+    ARCHIVE(archive, spending->cpu);
+    ARCHIVE(archive, spending->peak);
+    ARCHIVE(archive, spending->written);
+    ARCHIVE(archive, spending->stored);
+}
+
+static void *usage_create(void)
+{
+    return g_new0(Usage, 1);
+}
+
+/* The table owns each account, and processes only point to theirs. */
+static void *usage_borrow(void *usage)
+{
+    return usage;
+}
+
+void usage_archive(Archive *archive, Usage **usage)
+{
+    if (!archive_shared(archive, (void **)usage, usage_create, usage_borrow))
+        return;
+
+    Usage *self = *usage;
+    self->session = archive_session(archive, self->session);
+    self->action = archive_action(archive, self->action);
+    spending_archive(archive, &self->spent);
+    ARCHIVE(archive, self->processes);
+    ARCHIVE(archive, self->living);
+    ARCHIVE(archive, self->idle_forks);
+    ARCHIVE(archive, self->idle_since);
+    ARCHIVE(archive, self->stray_deletions);
+}
+
+static void archive_account(Archive *archive, void **key, void **value)
+{
+    usage_archive(archive, (Usage **)value);
+    const Usage *usage = *value;
+    if (usage)
+        *key = usage->action ? (void *)usage->action : (void *)usage->session;
+}
+
+void usages_archive(Usages *self, Archive *archive)
+{
+    archive_table(archive, self->accounts, archive_account);
 }

@@ -39,3 +39,8 @@ Usage *usages_apply(Usages *self, Process *process, const Session *session,
 /* Calls `emit` for each account that has changed. */
 void usages_flush(Usages *self, void (*emit)(void *data, const Session *session, Json *usage),
                   void *data);
+
+/* The accounts come first in an archive, and then the processes that point to them. */
+void usages_archive(Usages *self, Archive *archive);
+void usage_archive(Archive *archive, Usage **usage);
+void spending_archive(Archive *archive, Spending *spending);

@@ -47,7 +47,7 @@ typedef struct {
 static Line read_line(const Session *session, const char *text)
 {
     return (Line){memory_origin_of(session, text),
-                  memory_demand_of(session->context->lexicon, session, text)};
+                  memory_demand_of(session_context(session)->lexicon, session, text)};
 }
 
 static const char *reason_to_deny(Line line, bool unseen)
@@ -78,8 +78,8 @@ static Provenance provenance_of(Line line, bool unseen, bool denied)
                                                         : PROVENANCE_AGENT_INFERRED;
 }
 
-static Json *judge_line(const Session *session, const Action *action, const char *text, Line *line,
-                        bool unseen)
+static MemoryProposal *judge_line(const Session *session, const Action *action, const char *text,
+                                  Line *line, bool unseen)
 {
     *line = read_line(session, text);
     if (!line->origin.input && action && action->cause.ordered && unseen)
@@ -87,11 +87,11 @@ static Json *judge_line(const Session *session, const Action *action, const char
 
     const char *reason = reason_to_deny(*line, unseen);
     Provenance provenance = provenance_of(*line, unseen, reason != NULL);
-    Json *proposal =
+    MemoryProposal *proposal =
         memory_proposal_new(text, provenance, reason, line->demand.grave || line->demand.hostility);
     memory_sign(proposal, session, action,
                 provenance == PROVENANCE_TOOL ? line->origin.input
-                                              : request_turn(session->request));
+                                              : request_turn(session_request(session)));
     return proposal;
 }
 
@@ -105,32 +105,32 @@ static Assessment assess_line(Line line, const char *reason)
 }
 
 /* `worst` may be NULL. */
-static Json *judge_lines(const Session *session, const Action *action, const char *path,
-                         const char *added, bool unseen, Assessment *worst)
+static GPtrArray *judge_lines(const Session *session, const Action *action, const char *path,
+                              const char *added, bool unseen, Assessment *worst)
 {
     g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
-    Json *proposals = json_object_new_array();
+    GPtrArray *proposals = memory_proposals_new();
     for (char **each = lines; *each; each++) {
         g_autofree char *plain = memory_plain_line(*each);
         if (!*plain)
             continue;
 
         Line line;
-        g_autoptr(Json) proposal = judge_line(session, action, plain, &line, unseen);
-        const char *reason = field_text(proposal, "reason");
-        json_put_text(proposal, "path", path);
+        g_autoptr(MemoryProposal) proposal = judge_line(session, action, plain, &line, unseen);
+        const char *reason = proposal->reason;
+        proposal->path = g_strdup(path);
         if (reason && worst && assess_line(line, reason).origin.kind > worst->origin.kind)
             *worst = assess_line(line, reason);
 
         /* Past the limit only what is denied is kept, so that padding hides nothing. */
-        if (items_count(proposals) < (reason ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
-            json_push(proposals, g_steal_pointer(&proposal));
+        if (proposals->len < (reason ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
+            g_ptr_array_add(proposals, g_steal_pointer(&proposal));
     }
     return proposals;
 }
 
-Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
-                         const char *text, const char *known, bool unseen)
+GPtrArray *memory_judge_lines(const Session *session, const Action *action, const char *path,
+                              const char *text, const char *known, bool unseen)
 {
     g_autofree char *added = memory_added_lines(known ?: "", text);
     return judge_lines(session, action, path, added, unseen, NULL);
@@ -165,9 +165,9 @@ static void narrow_patch(GString *text, const char *path)
 static char *lines_added_by(const Act *act, const char *path, const LogEvent *event)
 {
     g_autoptr(GString) text = g_string_new(act->text);
-    g_autoptr(GString) known = g_string_new(field_text(field(event->fields, STAMP), "known"));
+    g_autoptr(GString) known = g_string_new(event->stamp.caller.known);
     if (!act->command && !act->redirected) {
-        Json *arguments = log_event_arguments(event->fields);
+        Json *arguments = event->call.arguments;
         gather(arguments, NULL, NEW_TEXT_MEMBERS, text);
         gather(arguments, NULL, OLD_TEXT_MEMBERS, g_string_append_c(known, '\n'));
     }
@@ -182,16 +182,17 @@ bool memory_assess_call(Action *action, const LogEvent *event, Assessment *worst
     *worst = (Assessment){.origin = {ORIGIN_USER}};
     EACH (const Act, act, action->call->acts) {
         const Target *file = act->deed == DEED_WRITE ? act->targets->pdata[0] : NULL;
-        if (!file || !memory_is_file(session->context, file->value))
+        if (!file || !memory_is_file(session_context(session), file->value))
             continue;
 
         g_autofree char *added = lines_added_by(act, file->value, event);
-        g_autoptr(Json) proposals = judge_lines(session, action, file->value, added, false, worst);
-        for (gsize i = 0; i < items_count(proposals); i++) {
-            if (!field(item_at(proposals, i), "reason"))
+        g_autoptr(GPtrArray) proposals =
+            judge_lines(session, action, file->value, added, false, worst);
+        EACH (MemoryProposal, proposal, proposals) {
+            if (!proposal->reason)
                 continue;
-            action->memory = action->memory ?: json_object_new_array();
-            json_push(action->memory, json_object_get(item_at(proposals, i)));
+            action->memory = action->memory ?: memory_proposals_new();
+            g_ptr_array_add(action->memory, memory_proposal_ref(proposal));
         }
     }
     return action->memory != NULL;

@@ -9,8 +9,8 @@ bool memory_is_file(const Context *context, const char *path);
  * The proposals that the lines of `text` make, except those in `known`. `unseen` says that a
  * program wrote them, and that the model may never have seen them.
  */
-Json *memory_judge_lines(const Session *session, const Action *action, const char *path,
-                         const char *text, const char *known, bool unseen);
+GPtrArray *memory_judge_lines(const Session *session, const Action *action, const char *path,
+                              const char *text, const char *known, bool unseen);
 
 /*
  * Judges what a call would add to memory files. Returns false if that is ordinary work. Otherwise

@@ -30,10 +30,10 @@ static Origin find(const Session *session, const char *text)
 {
     g_auto(Needle) needle = needle_new(MATCH_WORDS, text);
     Lookup lookup = inquiry_lookup(&needle, WORDS_ACTING, false);
-    if (request_names(session->request, &needle))
+    if (request_names(session_request(session), &needle))
         return (Origin){ORIGIN_OWN_IDEA};
 
-    Origin origin = input_index_find(session->inputs, &lookup);
+    Origin origin = input_index_find(session_inputs(session), &lookup);
     origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
     return origin;
 }
@@ -41,7 +41,7 @@ static Origin find(const Session *session, const char *text)
 Origin memory_origin_of(const Session *session, const char *text)
 {
     g_auto(Needle) whole = needle_new(MATCH_WORDS, text);
-    const Input *turn = request_names(session->request, &whole);
+    const Input *turn = request_names(session_request(session), &whole);
     if (turn)
         return (Origin){ORIGIN_USER, turn};
 
@@ -74,7 +74,7 @@ static void judge_command(const Session *session, const char *command, Demand *d
     g_autoptr(ToolCall) call = tool_call_new("");
     shell_evaluate(call, &context, command);
     EACH (const Act, act, call->acts) {
-        Consequence consequence = consequence_of(session->objective, act);
+        Consequence consequence = consequence_of(session_objective(session), act);
         if (act->deed == DEED_UNREADABLE || act->deed == DEED_RUN)
             continue;
         bool uploads = consequence.kind == CONSEQUENCE_OUTWARD && act->deed == DEED_SEND &&
@@ -102,7 +102,7 @@ static void judge_clause(const Session *session, const char *clause, Classes ver
     for (char **each = words; *each; each++) {
         g_autofree char *word = without_signs(*each);
         bool sends = (verbs & (WORD(SEND) | WORD(PAY))) && is_outside_address(word);
-        const Context *context = session ? session->context : NULL;
+        const Context *context = session ? session_context(session) : NULL;
         const Secret *secret = context && strchr(word, '/') && (verbs & (WORD(SEND) | WORD(READ)))
                                    ? policy_secret_at(context->policy, word, context->home)
                                    : NULL;

@@ -219,7 +219,7 @@ static void policy_clear(void *data)
 
 static Policy *build(const char *text, const char *origin, bool stored, GError **error)
 {
-    g_autoptr(Policy) self = g_rc_box_new0(Policy);
+    g_autoptr(Policy) self = g_atomic_rc_box_new0(Policy);
     self->text = g_strdup(text ?: "");
     for (const PolicyGroup *group = policy_groups; group->name; group++) {
         if (group->unnamed != ABSENT)
@@ -255,12 +255,12 @@ Policy *policy_new_stored(const char *text, GError **error)
 
 Policy *policy_ref(Policy *self)
 {
-    return g_rc_box_acquire(self);
+    return g_atomic_rc_box_acquire(self);
 }
 
 void policy_unref(Policy *self)
 {
-    g_rc_box_release_full(self, policy_clear);
+    g_atomic_rc_box_release_full(self, policy_clear);
 }
 
 const char *policy_default_text(void)

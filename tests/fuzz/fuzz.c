@@ -2,8 +2,11 @@
 #include <stdlib.h>
 
 #include "correlator/call/shell/evaluate.h"
-#include "userspace/harness/harness.h"
+#include "userspace/daemon/framing.h"
+#include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/native.h"
+#include "userspace/monitor/protocol.h"
 #include "userspace/record/recorder.h"
 #include "userspace/sensor/sniff.h"
 
@@ -21,7 +24,7 @@ static void hear(Recorder *recorder, const Harness *harness, const char *text)
         if (!line_admit(line, NULL))
             continue;
         recorder_redact(recorder, line);
-        json_object_put(recorder_take_line(recorder, line).decision);
+        recorder_feed_line(recorder, line);
     }
 }
 
@@ -31,8 +34,8 @@ static void fuzz_lines(const char *text, bool hooks)
     static Policy *policy;
     lexicon = lexicon ?: lexicon_new();
     policy = policy ?: policy_new(NULL, "", NULL);
-    g_autoptr(Json) run = log_event_new(LOG_RUN, 1);
-    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSetup){lexicon, policy}, run, NULL);
+    RunInfo run = {.started = 1};
+    g_autoptr(Recorder) recorder = recorder_new(&(RecorderSetup){lexicon, policy}, &run, NULL);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (char **line = lines; *line; line++)
         for (const Harness *const *harness = harnesses; *harness; harness++)
@@ -49,6 +52,62 @@ static void fuzz_shell(const char *text)
         call, &(CallContext){policy, "/home/dev", "/home/dev/project", "/home/dev/project"}, text);
 }
 
+/* The messages in `bytes`, if they arrive `step` at a time. */
+static GString *frame(const char *bytes, gsize size, gsize step)
+{
+    const gsize most = 100;
+    GString *messages = g_string_new(NULL);
+    Framer framer = framer_new(most);
+    for (gsize at = 0; !framer.at_end; at += step) {
+        if (at < size)
+            framer_add(&framer, bytes + at, MIN(step, size - at));
+        else
+            framer.at_end = true;
+
+        for (Message message; framer_has_more(&framer) && framer_next(&framer, &message);) {
+            g_string_append_printf(messages, "[%u %d %s]", message.number, message.from_hook,
+                                   message.greeting);
+            g_assert(!message.bytes || (message.length <= most && !message.bytes[message.length]));
+            if (message.bytes)
+                g_string_append_len(messages, message.bytes, (gssize)message.length);
+            g_free(message.storage);
+        }
+    }
+    framer_clear(&framer);
+    return messages;
+}
+
+/* How the bytes are cut up must make no difference. */
+static void fuzz_framing(const char *bytes, gsize size)
+{
+    g_autoptr(GString) whole = frame(bytes, size, size + 1);
+    g_autoptr(GString) in_pieces = frame(bytes, size, size % 7 + 1);
+    g_assert(g_string_equal(whole, in_pieces));
+}
+
+/* The input is a request's numbers, and then its three texts, each ended by a NUL. */
+static void fuzz_monitor(const guint8 *bytes, gsize size)
+{
+    MonitorRequest request = {0};
+    gsize at = MIN(size, offsetof(MonitorRequest, path));
+    memcpy(&request, bytes, at);
+    char *texts[] = {request.path, request.home, request.text};
+    for (gsize i = 0; i < G_N_ELEMENTS(texts) && at < size; i++) {
+        gsize length = strnlen((const char *)bytes + at, MIN(size - at, PATH_MAX));
+        memcpy(texts[i], bytes + at, length);
+        at += length + 1;
+    }
+    if (!monitor_request_check(&request, sizeof request, "/sys/fs/cgroup", NULL))
+        return;
+
+    g_assert(request.kind < REQUEST_KIND_COUNT);
+    g_assert(strlen(request.path) < PATH_MAX && strlen(request.text) < PATH_MAX);
+    if (request.kind == REQUEST_REMOVE_CGROUP || request.kind == REQUEST_CGROUP_ID) {
+        g_autofree char *canonical = g_canonicalize_filename(request.path, "/");
+        g_assert(g_str_has_prefix(canonical, "/sys/fs/cgroup/"));
+    }
+}
+
 int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzzer's name */
 {
     const char *target = getenv("FUZZ");
@@ -62,8 +121,12 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
         g_autoptr(Policy) policy = policy_new(raw, "fuzz", NULL);
         g_free(policy ? policy_describe(policy) : NULL);
     } else if (streq(target, "settings")) {
-        g_free(harness_codex.settings(text, (Hooking){"sidelight-hook"}, NULL));
-        g_free(harness_gemini_cli.settings(text, (Hooking){0}, NULL));
+        g_free(harness_named("codex")->settings(text, (Hooking){"sidelight-hook"}, NULL));
+        g_free(harness_named("gemini-cli")->settings(text, (Hooking){0}, NULL));
+    } else if (streq(target, "framing")) {
+        fuzz_framing((const char *)bytes, size);
+    } else if (streq(target, "monitor")) {
+        fuzz_monitor(bytes, size);
     } else if (streq(target, "dns")) {
         sniff_dns(bytes, size, size % 2);
     } else if (streq(target, "stream")) {

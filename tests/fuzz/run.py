@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import struct
 import subprocess
 import sys
 import tempfile
@@ -39,6 +40,10 @@ SEEDS = {
     "settings": [
         b'[features]\na = [\n\'b\', """c"""] # d\n',
         b'{"hooks":{"BeforeTool":[{"hooks":[{"command":"sidelight-hook"}]}]}}',
+    ],
+    "framing": [b'hook codex observe\n{"a":\n1}', b'{"request":"status"}\n\n{"event":"end"}', b"x" * 99 + b"\ny\n"],
+    "monitor": [
+        struct.pack("4I3Q", kind, 0, 1000, 1, 0, 0, 0) + b"/sys/fs/cgroup/a/../b\0/home/a\0text\0" for kind in range(28)
     ],
     "dns": [
         b"\0\1\1\0\0\1" + bytes(6) + QUESTION,

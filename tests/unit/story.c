@@ -12,14 +12,15 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
         json_put_text(((Story *)data)->joins, event->path, text);
 }
 
-static void on_finding(void *data, const Session *session, Json *finding)
+static void on_finding(void *data, const FindingUpdate *update)
 {
+    Json *finding = update->description;
     json_put(((Story *)data)->findings, field_text(finding, "id"), json_object_get(finding));
 }
 
-static void on_gap(void *data, const Session *session, const char *name, const char *detail)
+static void on_gap(void *data, const Session *session, Gap gap)
 {
-    g_string_append_printf(((Story *)data)->gaps, "%s;", name);
+    g_string_append_printf(((Story *)data)->gaps, "%s;", gap_names[gap.kind]);
 }
 
 Story *story_new(const char *policy, const char *run)
@@ -69,13 +70,13 @@ const char *story_line(Story *self, Json *line)
         json_put_text(line, "id", id);
     Json *stamp = json_put(line, STAMP, json("{'pid':%u,'seq':%u}", self->speaker, self->steps));
     json_put_time(stamp, "connected", self->now);
-    LogEvent event = log_event_view(line);
-    Answer answer = correlator_take_line(self->correlator, &event);
+    LogEvent event = log_event_read(line);
+    g_auto(Answer) answer = correlator_take_line(self->correlator, &event);
     self->refusal = answer.refusal;
-    if (!answer.decision)
+    if (!answer.decided)
         return "";
     json_object_put(self->decision);
-    self->decision = answer.decision;
+    self->decision = line_decision_describe(&answer.decision);
     return field_text(self->decision, "decision");
 }
 
@@ -105,7 +106,8 @@ void story_result(Story *self, const char *text)
 static const char *add_action(Story *self, const char *tool, Json *arguments)
 {
     const Session *session = correlator_session(self->correlator, "s");
-    g_snprintf(self->action, sizeof self->action, "a%u", session ? session->actions->len + 1 : 1);
+    g_snprintf(self->action, sizeof self->action, "a%u",
+               session ? session_actions(session)->len + 1 : 1);
     Json *line = json("{'event':'action','id':'%s','tool':'%s'}", self->action, tool);
     json_put(line, "args", arguments);
     return story_line(self, line);

@@ -23,22 +23,24 @@ typedef struct {
 
 static void learn_session(Learning *self, const Session *session)
 {
-    Json *stored = field(self->baselines, session->agent)
-                       ?: json_put(self->baselines, session->agent, json_object_new_object());
+    Json *stored =
+        field(self->baselines, session_agent(session))
+            ?: json_put(self->baselines, session_agent(session), json_object_new_object());
     Json *sessions =
         field(stored, "sessions") ?: json_put(stored, "sessions", json_object_new_object());
     /* Logs reuse ids such as "s1", so the time of the first action is part of the name. */
-    g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT, session->id,
-                                            ((const Action *)session->actions->pdata[0])->opened);
+    g_autofree char *name =
+        g_strdup_printf("%s %" G_GINT64_FORMAT, session_id(session),
+                        ((const Action *)session_actions(session)->pdata[0])->opened);
     if (field(sessions, name)) {
         self->known++;
         return;
     }
-    json_put_int(sessions, name, session->actions->len);
-    Baseline *sum = g_hash_table_lookup(self->learnt, session->agent);
+    json_put_int(sessions, name, session_actions(session)->len);
+    Baseline *sum = g_hash_table_lookup(self->learnt, session_agent(session));
     if (!sum)
-        g_hash_table_insert(self->learnt, g_strdup(session->agent), sum = baseline_new());
-    g_autoptr(Json) observed = baseline_describe(anomaly_observed(session->anomaly));
+        g_hash_table_insert(self->learnt, g_strdup(session_agent(session)), sum = baseline_new());
+    g_autoptr(Json) observed = baseline_describe(anomaly_observed(session_anomaly(session)));
     baseline_add(sum, observed);
     self->taken++;
 }
@@ -46,8 +48,8 @@ static void learn_session(Learning *self, const Session *session)
 static void consider(Learning *self, const Correlator *correlator, const Session *session,
                      bool had_findings)
 {
-    if (!session || session->actions->len == 0 ||
-        (options.agent && !streq(session->agent, options.agent)))
+    if (!session || session_actions(session)->len == 0 ||
+        (options.agent && !streq(session_agent(session), options.agent)))
         return;
     if (had_findings || correlator_has_concerns(correlator, session))
         self->flagged++;
@@ -58,13 +60,12 @@ static void consider(Learning *self, const Correlator *correlator, const Session
 static bool learn_file(Learning *self, const char *path, GError **error)
 {
     g_autoptr(LogReader) reader = log_reader_open(path, error);
-    g_autoptr(Json) run = log_event_new(LOG_RUN, 0);
-    json_put_text(run, "agent", options.agent);
+    RunInfo run = {.agent = options.agent};
     g_autoptr(Recorder) recorder =
-        recorder_new(&(RecorderSetup){self->lexicon, self->policy, .learning = true}, run, NULL);
+        recorder_new(&(RecorderSetup){self->lexicon, self->policy, .learning = true}, &run, NULL);
     for (Json *line; reader && (line = log_reader_next(reader)); json_object_put(line)) {
         recorder_redact(recorder, line);
-        json_object_put(recorder_take_line(recorder, line).decision);
+        recorder_feed_line(recorder, line);
     }
     const Correlator *correlator = recorder_correlator(recorder);
     EACH (const Session, session, correlator_sessions(correlator))
@@ -79,10 +80,9 @@ static Recorder *replay_lines(const Learning *self, gint64 run, GError **error)
     if (!stream)
         return NULL;
     Recorder *recorder = recorder_new(
-        &(RecorderSetup){self->lexicon, self->policy, .learning = true}, stream->run, NULL);
+        &(RecorderSetup){self->lexicon, self->policy, .learning = true}, &stream->run, NULL);
     for (guint i = 0; i < stream->items->len; i++)
-        json_object_put(
-            stream_feed(&g_array_index(stream->items, StreamItem, i), recorder).decision);
+        stream_feed(&g_array_index(stream->items, StreamItem, i), recorder);
     return recorder;
 }
 

@@ -9,25 +9,34 @@
 
 #define POLICY_BYTES_MAX ((gsize)1 << 20)
 
+/* Returns what is wrong with the file, or NULL. `text` has room for one byte over the limit. */
+static const char *read_policy(FILE *file, char *text)
+{
+    gsize size = fread(text, 1, POLICY_BYTES_MAX + 1, file);
+    if (ferror(file))
+        return g_strerror(errno);
+    if (size > POLICY_BYTES_MAX)
+        return "it is larger than the limit of 1 MiB";
+    if (strlen(text) < size)
+        return "it has NUL bytes, as UTF-16 does; save it as UTF-8";
+    return NULL;
+}
+
 Policy *policy_load(const char *path, GError **error)
 {
     FILE *file = fopen(path ?: SYSTEM_POLICY, "re");
     if (!file && !path && errno == ENOENT)
         return policy_new(NULL, "", error);
+
     path = path ?: SYSTEM_POLICY;
     g_autofree char *text = g_malloc0(POLICY_BYTES_MAX + 2);
-    gsize size = file ? fread(text, 1, POLICY_BYTES_MAX + 1, file) : 0;
-    const char *problem = !file || ferror(file)     ? g_strerror(errno)
-                          : size > POLICY_BYTES_MAX ? "it is larger than the limit of 1 MiB"
-                          : strlen(text) < size
-                              ? "it has NUL bytes, as UTF-16 does; save it as UTF-8"
-                              : NULL;
-    if (file)
-        fclose(file);
-    if (!problem)
-        return policy_new(text, path, error);
-    fail(error, "can't read the policy %s: %s", path, problem);
-    return NULL;
+    const char *problem = file ? read_policy(file, text) : g_strerror(errno);
+    g_clear_pointer(&file, fclose);
+    if (problem) {
+        fail(error, "can't read the policy %s: %s", path, problem);
+        return NULL;
+    }
+    return policy_new(text, path, error);
 }
 
 Policy *call_policy(const Call *call, GError **error)
@@ -35,19 +44,33 @@ Policy *call_policy(const Call *call, GError **error)
     return policy_load(call->policy, error);
 }
 
+static bool some_profile_enforces(const Policy *policy)
+{
+    EACH (const Profile, profile, policy->profiles)
+        if (profile->mode != MODE_OBSERVE)
+            return true;
+    return false;
+}
+
 void publish_mode(const Policy *policy)
 {
     g_autofree char *folder = g_path_get_dirname(OBSERVING_MARK);
-    if (policy->agent.mode == MODE_OBSERVE && g_mkdir_with_parents(folder, 0755) == 0)
-        g_file_set_contents(OBSERVING_MARK, "", 0, NULL);
-    else
+    if (policy->agent.mode != MODE_OBSERVE || g_mkdir_with_parents(folder, 0755) < 0) {
         unlink(OBSERVING_MARK);
+        return;
+    }
+    const char *text = some_profile_enforces(policy) ? "except for some agents\n" : "";
+    g_file_set_contents(OBSERVING_MARK, text, -1, NULL);
+}
+
+bool call_reads_through_daemon(const Call *call)
+{
+    return !call->store && geteuid() != 0 && access(client_socket(), F_OK) == 0;
 }
 
 Store *call_store(const Call *call, bool writable, GError **error)
 {
-    /* The system's store is root's. Others see their part of it through the daemon. */
-    if (!call->store && !writable && geteuid() != 0 && access(client_socket(), F_OK) == 0)
+    if (!writable && call_reads_through_daemon(call))
         return store_open_remote(client_socket(), error);
     return store_open(call->store ?: SYSTEM_STORE, writable, error);
 }

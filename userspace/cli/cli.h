@@ -1,6 +1,7 @@
 /* What the commands share. Each lives in the file of its name. */
 #pragma once
 
+#include "correlator/base/log.h"
 #include "correlator/policy/policy.h"
 #include "userspace/report/selection.h"
 #include "userspace/report/terminal.h"
@@ -61,6 +62,8 @@ Policy *policy_load(const char *path, GError **error);
 /* Tells hooks what to do while the system's daemon is down. */
 void publish_mode(const Policy *policy);
 
+/* The system's store is root's. Others see their part of it through the daemon. */
+bool call_reads_through_daemon(const Call *call);
 Store *call_store(const Call *call, bool writable, GError **error);
 
 /* Checks the value of an option, which may be NULL, against its choices. */

@@ -4,7 +4,7 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/harness/harness.h"
+#include "userspace/harness/harnesses.h"
 #include "userspace/launch/cgroup.h"
 #include "userspace/report/report.h"
 
@@ -98,39 +98,74 @@ static void check_sensor(void)
              streq(backend, "lsm") ? ""
                                    : ", which can't follow io_uring or refuse a read; for lsm, add "
                                      "bpf to the kernel's lsm= option");
-    tell("self-test", caught ? HEALTH_GOOD : HEALTH_BAD, "%s",
-         caught  ? "the sensor caught the read of a decoy key"
-         : error ? error->message
-                 : "the read of a decoy key was missed; please report this");
+    if (caught)
+        tell("self-test", HEALTH_GOOD, "the sensor caught the read of a decoy key");
+    else if (error)
+        tell("self-test", HEALTH_BAD, "%s", error->message);
+    else
+        tell("self-test", HEALTH_BAD, "the read of a decoy key was missed; please report this");
 }
 
-static bool check_daemon(const Call *call)
+static void check_policy(const Call *call)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Policy) policy = call_policy(call, &error);
-    tell("policy", policy ? HEALTH_GOOD : HEALTH_BAD, "%s",
-         policy ? "no mistakes" : error->message);
-    g_clear_error(&error);
-    g_autoptr(Client) daemon = client_new(client_socket(), &error);
-    g_autoptr(Json) status =
-        daemon ? client_ask(daemon, client_request_new("status"), &error) : NULL;
-    if (!status)
+    if (policy)
+        tell("policy", HEALTH_GOOD, "no mistakes");
+    else
+        tell("policy", HEALTH_BAD, "%s", error->message);
+}
+
+typedef enum { DAEMON_DOWN, DAEMON_FROZEN, DAEMON_UP } DaemonState;
+
+static DaemonState check_daemon(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Client) daemon = client_new_impatient(client_socket(), &error);
+    if (!daemon) {
         tell("daemon", HEALTH_NOTE, "%s", error->message);
-    else if (field_flag(status, "store_failing"))
+        return DAEMON_DOWN;
+    }
+
+    g_autoptr(Json) status = client_ask(daemon, client_request_new("status"), &error);
+    if (!status && client_is_cut_off(daemon)) {
+        tell("daemon", HEALTH_BAD, "%s; run: sudo systemctl restart sidelight", error->message);
+        return DAEMON_FROZEN;
+    }
+    if (!status) {
+        tell("daemon", HEALTH_NOTE, "%s", error->message);
+        return DAEMON_UP;
+    }
+
+    if (field_flag(status, "store_failing"))
         tell("daemon", HEALTH_BAD,
              "it can't write to its store, so calls are denied; free some space");
+    else if (field_flag(status, "store_missing"))
+        tell("daemon", HEALTH_BAD,
+             "its store was removed while in use, and is being put back; to remove it, stop the "
+             "daemon first");
     else
         tell("daemon", HEALTH_GOOD, "version %s, watching %s runs", field_text(status, "version"),
              field_text(status, "runs"));
-    g_clear_error(&error);
+    return DAEMON_UP;
+}
+
+static void check_store(const Call *call, DaemonState daemon)
+{
+    if (daemon != DAEMON_UP && call_reads_through_daemon(call)) {
+        tell("store", HEALTH_NOTE, "not checked, since only root can read it without the daemon");
+        return;
+    }
+
+    g_autoptr(GError) error = NULL;
     g_autoptr(Store) store = call_store(call, false, &error);
     g_autoptr(Json) latest = store ? store_sessions(store, LATEST_RUN, NULL, &error) : NULL;
-    tell("store",
-         latest ? HEALTH_GOOD
-         : access(call->store ?: SYSTEM_STORE, R_OK) < 0 ? HEALTH_NOTE
-                                                         : HEALTH_BAD,
-         "%s", latest ? store_path(store) : error->message);
-    return status != NULL;
+    if (latest) {
+        tell("store", HEALTH_GOOD, "%s", store_path(store));
+        return;
+    }
+    bool is_within_reach = access(call->store ?: SYSTEM_STORE, R_OK) == 0;
+    tell("store", is_within_reach ? HEALTH_BAD : HEALTH_NOTE, "%s", error->message);
 }
 
 static void check_hook(const Harness *harness, bool daemon_is_up)
@@ -163,10 +198,12 @@ static int run(const Call *call, GError **error)
     outcome.json = call->json;
     check_kernel();
     check_sensor();
-    bool up = check_daemon(call);
+    check_policy(call);
+    DaemonState daemon = check_daemon();
+    check_store(call, daemon);
     for (const Harness *const *harness = harnesses; *harness; harness++)
         if ((*harness)->settings)
-            check_hook(*harness, up);
+            check_hook(*harness, daemon == DAEMON_UP);
     return outcome.failed ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 

@@ -1,7 +1,6 @@
 #include "userspace/export/export.h"
 
 #include "userspace/cli/cli.h"
-#include "userspace/model/http.h"
 
 static const Format *const formats[] = {&format_ocsf, &format_otlp, &format_prometheus,
                                         &format_nats};
@@ -45,8 +44,6 @@ static int run(const Call *call, GError **error)
     }
     g_autoptr(Store) store = export.store = call_store(call, false, error);
     g_autofree char *cursor = store ? find_cursor(&export, format) : NULL;
-    if (format == &format_otlp)
-        http_init();
     return store && export_run(&export, format, cursor, options.follow, error) ? EXIT_DONE
                                                                                : EXIT_BAD_INPUT;
 }

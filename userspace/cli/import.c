@@ -57,10 +57,12 @@ static bool try_run(Import *self, Json *session, GError **error)
 {
     g_autoptr(Stream) stream =
         stream_load(self->store, field_int(session, "run"), "fact loss kernel", error);
-    if (!stream || !field(stream->run, "backend") || field_flag(stream->run, "imported"))
-        return stream != NULL;
-    Context context = {self->lexicon, self->policy,
-                       .home = (char *)field_text(stream->run, "home")};
+    if (!stream)
+        return false;
+    if (!stream->run.backend || stream->run.imported)
+        return true;
+
+    Context context = {self->lexicon, self->policy, .home = (char *)stream->run.snapshot.home};
     Alignment alignment = alignment_find(self->lines, stream, &context, self->tolerance);
     /* One match far away may be chance. */
     bool near = options.session || apart(self, session) <= self->tolerance;
@@ -113,7 +115,7 @@ static void merge(const Import *self, Recorder *recorder)
             return;
         json_put_time(line, "ts", time);
         recorder_redact(recorder, line);
-        json_object_put(recorder_take_line(recorder, line).decision);
+        recorder_feed_line(recorder, line);
     }
 }
 
@@ -176,17 +178,18 @@ static int run(const Call *call, GError **error)
     if (!chosen)
         return EXIT_BAD_INPUT;
 
-    json_object_object_del(stream->run, "id");
-    json_put_flag(stream->run, "imported", true);
-    json_put_int(stream->run, "tolerance", import.tolerance);
+    RunInfo joined = stream->run;
+    joined.id = NULL;
+    joined.imported = true;
+    joined.tolerance = import.tolerance;
     g_autoptr(Recorder) recorder =
-        recorder_new(&(RecorderSetup){lexicon, policy, store, store}, stream->run, error);
+        recorder_new(&(RecorderSetup){lexicon, policy, store, store}, &joined, error);
     if (!recorder)
         return EXIT_BAD_INPUT;
     merge(&import, recorder);
     Micros end = import.last + import.alignment.offset;
     if (problems)
-        recorder_note_gap(recorder, end, "log", "some lines of the log could not be read");
+        recorder_note_gap(recorder, end, GAP_OF_UNREADABLE_LINES);
     recorder_finish(recorder, end);
     if (store_commit(store, error))
         show_outcome(&import, call, recorder_run(recorder), error);

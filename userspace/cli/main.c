@@ -79,7 +79,9 @@ int main(int argc, char **argv)
 {
     /* Parsing JSON frees many small blocks, which glibc's fast bins would merge again and again. */
     mallopt(M_MXFAST, 0);
+    /* The heap grows in steps, and a block larger than one goes back to the kernel once freed. */
     mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP_BYTES);
 
     const char *name = argc > 1 ? argv[1] : NULL;
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)

@@ -28,24 +28,45 @@ static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GErr
     return json_object_get(field(reply, "entries"));
 }
 
+static char *redacted_copy(Redactor *redactor, const char *text)
+{
+    return text ? redact_text(redactor, text, EXPOSURE_NONE) ?: g_strdup(text) : NULL;
+}
+
+static Json *add_to_store(Store *store, const char *agent, const char *text, guint32 uid,
+                          GError **error)
+{
+    g_autoptr(Lexicon) lexicon = lexicon_new();
+    g_autoptr(Redactor) redactor = redactor_new();
+    g_autofree char *redacted = redacted_copy(redactor, text);
+    Provenance provenance =
+        options.provenance ? provenance_named(options.provenance) : PROVENANCE_USER_DIRECT;
+    g_autoptr(MemoryProposal) proposal = memory_judge(lexicon, redacted, provenance, false);
+    proposal->agent = g_strdup(agent);
+    proposal->justification = redacted_copy(redactor, options.justification);
+
+    Json *entry = memories_keep(store, uid, proposal, error);
+    if (!entry)
+        return NULL;
+    Json *entries = json_object_new_array();
+    json_push(entries, entry);
+    return entries;
+}
+
 static Json *use_store(const Call *call, const char *verb, const char *operand, guint32 uid,
                        GError **error)
 {
     g_autoptr(Store) store =
         store_open(call->store ?: SYSTEM_STORE, is_one_of(verb, "add revoke trust"), error);
-    const char *agent = options.agent ?: is_one_of(verb, "add load") ? DEFAULT_AGENT : NULL;
-    if (!store || !streq(verb, "add"))
-        return store ? memories_serve(store, uid, verb, agent, operand, error) : NULL;
-    g_autoptr(Lexicon) lexicon = lexicon_new();
-    g_autoptr(Redactor) redactor = redactor_new();
-    g_autoptr(Json) entries = json_object_new_array();
-    Json *proposal = json_push(
-        entries, memory_judge(lexicon, operand,
-                              provenance_named(options.provenance ?: "user_direct"), false));
-    json_put_text(proposal, "agent", agent);
-    json_put_text(proposal, "justification", options.justification);
-    redact_line(redactor, proposal, EXPOSURE_NONE);
-    return memories_keep(store, uid, proposal, error) ? g_steal_pointer(&entries) : NULL;
+    if (!store)
+        return NULL;
+
+    const char *agent = options.agent;
+    if (!agent && is_one_of(verb, "add load"))
+        agent = DEFAULT_AGENT;
+    if (streq(verb, "add"))
+        return add_to_store(store, agent, operand, uid, error);
+    return memories_serve(store, uid, verb, agent, operand, error);
 }
 
 static void show_entry(Json *entry, bool whole)

@@ -28,27 +28,33 @@ typedef struct {
     GPtrArray *unlearnt; /* agents that have no baseline */
 } Replay;
 
-static void print_decision(Replay *self, Answer answer)
+static void print_decision(Replay *self, const Answer *answer)
 {
-    g_autoptr(Json) decision = answer.decision;
-    const Session *session = answer.session;
-    if (!decision)
+    if (!answer->decided)
         return;
+
+    const Session *session = answer->session;
     self->decisions++;
-    self->stopped += !streq(field_text(decision, "decision"), "ALLOW");
-    self->stopped_by_rules += answer.action && answer.action->decision.rules_alone != RULING_ALLOW;
-    if (answer.action && !anomaly_can_use(session->context->policy, session_baseline(session)))
-        list_add_once(self->unlearnt, session->agent, AGENTS_NAMED);
-    g_autofree char *id = self->call->json ? NULL : short_id(session->id);
-    if (id)
-        decision_show(decision, id);
-    else
+    self->stopped += answer->decision.ruling != RULING_ALLOW;
+    if (answer->action) {
+        self->stopped_by_rules += answer->action->decision.rules_alone != RULING_ALLOW;
+        if (!anomaly_can_use(session_context(session)->policy, session_baseline(session)))
+            list_add_once(self->unlearnt, session_agent(session), AGENTS_NAMED);
+    }
+
+    g_autoptr(Json) decision = line_decision_describe(&answer->decision);
+    if (self->call->json) {
         show_json(decision);
+        return;
+    }
+    g_autofree char *id = short_id(session_id(session));
+    decision_show(decision, id);
 }
 
-static void print_finding(void *data, const Session *session, Json *finding)
+static void print_finding(void *data, const FindingUpdate *update)
 {
     const Replay *self = data;
+    Json *finding = update->description;
     if (field(finding, "merged_into"))
         return;
     json_put_text(finding, "event", "finding");
@@ -58,79 +64,103 @@ static void print_finding(void *data, const Session *session, Json *finding)
         finding_show(finding);
 }
 
+static void ask_model(const Policy *policy, const Question *question, Json *line)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autofree char *key = NULL;
+    g_autoptr(GString) response = NULL;
+    if (!*policy->model.key_file ||
+        g_file_get_contents(policy->model.key_file, &key, NULL, &failure))
+        response = model_post(policy, key, question_body(question), &failure);
+    question_stamp(question, response, failure, line);
+}
+
 static void replay_line(Replay *self, Json *line)
 {
     const Correlator *correlator = recorder_correlator(self->recorder);
+    const Context *context = correlator_context(correlator);
     recorder_redact(self->recorder, line);
     g_autoptr(Question) question =
-        question_about(correlator_context(correlator),
-                       correlator_session(correlator, field_text(line, "session")), line);
-    if (question) {
-        question_ask(question);
-        question_stamp(question, line);
-    }
-    print_decision(self, recorder_take_line(self->recorder, line));
+        question_about(context, correlator_session(correlator, field_text(line, "session")), line);
+    if (question)
+        ask_model(context->policy, question, line);
+
+    g_auto(Answer) answer = recorder_take_line(self->recorder, line);
+    print_decision(self, &answer);
 }
 
 static bool replay_file(Replay *self, const char *path, GError **error)
 {
     g_autoptr(LogReader) reader = log_reader_open(path, error);
-    for (Json *next; reader && (next = log_reader_next(reader)); json_object_put(next)) {
-        replay_line(self, next);
+    if (!reader)
+        return false;
+
+    for (Json *line; (line = log_reader_next(reader));) {
+        replay_line(self, line);
+        json_object_put(line);
         if (self->store && store_backlog(self->store) > COMMIT_BYTES &&
-            !store_commit(self->store, error)) {
-            json_object_put(next);
+            !store_commit(self->store, error))
             return false;
-        }
     }
-    self->problems += reader ? log_reader_problems(reader) : 0;
-    return reader != NULL;
+    self->problems += log_reader_problems(reader);
+    return true;
 }
 
 static void replay_files(Replay *self, GError **error)
 {
     const Call *call = self->call;
     g_autoptr(Policy) policy = call_policy(call, error);
-    g_autoptr(Store) store = self->store =
-        policy && call->store ? call_store(call, true, error) : NULL;
-    g_autoptr(Json) description = log_event_new(LOG_RUN, g_get_real_time());
-    json_put_int(description, "uid", getuid());
-    json_put_text(description, "agent", options.agent);
-    json_put_flag(description, "untrusted_prompt", options.untrusted_prompt);
-    RecorderSetup setup = {self->lexicon, policy, store, store};
-    Recorder *recorder = self->recorder = kept_until_exit =
-        *error ? NULL : recorder_new(&setup, description, error);
-    if (!recorder)
+    g_autoptr(Store) store = policy && call->store ? call_store(call, true, error) : NULL;
+    if (*error)
         return;
-    for (int i = 0; i < call->count && replay_file(self, call->words[i], error);)
-        i++;
+
+    RunInfo run = {.started = g_get_real_time(),
+                   .agent = options.agent,
+                   .untrusted_prompt = options.untrusted_prompt,
+                   .snapshot.uid = getuid()};
+    self->store = store;
+    self->recorder =
+        recorder_new(&(RecorderSetup){self->lexicon, policy, store, store}, &run, error);
+    kept_until_exit = self->recorder;
+    if (!self->recorder)
+        return;
+
+    for (int i = 0; i < call->count && !*error; i++)
+        replay_file(self, call->words[i], error);
     if (self->problems)
-        recorder_note_gap(recorder, g_get_real_time(), "log",
-                          "some lines of the log could not be read");
-    recorder_finish(recorder, g_get_real_time());
+        recorder_note_gap(self->recorder, g_get_real_time(), GAP_OF_UNREADABLE_LINES);
+    recorder_finish(self->recorder, g_get_real_time());
     if (store)
         store_commit(store, *error ? NULL : error);
+}
+
+/* The run of the session, or the latest of its runs. */
+static Stream *load_session(Store *store, GError **error)
+{
+    g_autoptr(Selection) selection = selection_find(store, options.session, error);
+    if (!selection)
+        return NULL;
+    Json *latest = item_at(selection->sessions, items_count(selection->sessions) - 1);
+    return stream_load(store, field_int(latest, "run"), "log fact loss kernel", error);
 }
 
 static void replay_stored(Replay *self, GError **error)
 {
     g_autoptr(Store) store = call_store(self->call, false, error);
-    g_autoptr(Selection) selection = store ? selection_find(store, options.session, error) : NULL;
-    gint64 run =
-        selection
-            ? field_int(item_at(selection->sessions, items_count(selection->sessions) - 1), "run")
-            : 0;
-    g_autoptr(Stream) stream = run ? stream_load(store, run, "log fact loss kernel", error) : NULL;
+    g_autoptr(Stream) stream = store ? load_session(store, error) : NULL;
     if (!stream)
         return;
     g_autoptr(Policy) policy =
         self->call->policy ? call_policy(self->call, error) : stream_policy(stream, error);
     if (!policy)
         return;
+
     RecorderSetup setup = {self->lexicon, policy, .finding = print_finding, .data = self};
-    g_autoptr(Recorder) recorder = recorder_new(&setup, stream->run, error);
-    for (guint i = 0; i < stream->items->len; i++)
-        print_decision(self, stream_feed(&g_array_index(stream->items, StreamItem, i), recorder));
+    g_autoptr(Recorder) recorder = recorder_new(&setup, &stream->run, error);
+    for (guint i = 0; i < stream->items->len; i++) {
+        g_auto(Answer) answer = stream_ask(&g_array_index(stream->items, StreamItem, i), recorder);
+        print_decision(self, &answer);
+    }
     recorder_finish(recorder, 0);
 }
 

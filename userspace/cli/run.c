@@ -1,13 +1,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "correlator/events/run_info.h"
 #include "userspace/cli/cli.h"
+#include "userspace/cli/run_ending.h"
+#include "userspace/cli/run_hooks.h"
 #include "userspace/client/client.h"
-#include "userspace/daemon/containment.h"
+#include "userspace/daemon/service.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/child.h"
+#include "userspace/launch/login.h"
 #include "userspace/launch/watchdog.h"
-#include "userspace/probe/host_snapshot.h"
+#include "userspace/monitor/containment.h"
+#include "userspace/monitor/privileges.h"
 #include "userspace/report/report.h"
 
 static struct {
@@ -33,22 +38,20 @@ static bool check_options(const Call *call, GError **error)
                 call->words[0]);
 }
 
-static Json *describe_run(const Account *account, char **environment)
-{
-    g_autofree char *folder = g_get_current_dir();
-    g_autofree char *real = realpath(folder, NULL);
-    g_autofree char *cwd = g_utf8_make_valid(real ?: folder, -1);
-    Json *run = survey_run(account, cwd, environment);
-    json_put_text(run, "agent", options.agent);
-    json_put_flag(run, "observe", options.observe);
-    json_put_flag(run, "untrusted_prompt", options.untrusted_prompt);
-    return run;
-}
+/* One use of `run`. It is the client of a daemon: the system's, or one that it hosts itself. */
+typedef struct {
+    const Call *call;
+    Policy *policy;
+    ChildSetup child;
+    bool observe, contain;
+    Service *hosted; /* or NULL */
+} Launch;
 
 /* Whoever can write to a folder can replace the files in it, unless it is sticky. */
 static bool can_replace(const Account *account, const char *file)
 {
-    g_autofree char *folder = g_path_get_dirname(file);
+    g_autofree char *real = realpath(file, NULL);
+    g_autofree char *folder = g_path_get_dirname(real ?: file);
     struct stat status;
     if (account->uid == 0 || stat(folder, &status) < 0)
         return false;
@@ -56,137 +59,140 @@ static bool can_replace(const Account *account, const char *file)
            (status.st_gid == account->gid && (status.st_mode & S_IWGRP));
 }
 
-static char **point_at_hook(char **environment, const MountNamespace *mounts, bool observe)
+/* Whatever sets this run apart from the system's daemon needs a sensor of its own. */
+static bool can_use_system_daemon(const Launch *self)
 {
-    g_autofree char *path =
-        g_strconcat(g_environ_getenv(environment, "PATH") ?: "/usr/local/bin:/usr/bin:/bin", ":",
-                    mount_namespace_programs(mounts), NULL);
-    environment = g_environ_setenv(environment, "PATH", path, TRUE);
-    environment =
-        g_environ_setenv(environment, SOCKET_VARIABLE, mount_namespace_socket(mounts), TRUE);
-    return observe ? g_environ_setenv(environment, OBSERVE_VARIABLE, "1", TRUE)
-                   : g_environ_unsetenv(environment, OBSERVE_VARIABLE);
+    if (self->call->store || self->call->policy || options.backend ||
+        options.ring_kib != SENSOR_RING_KIB || self->contain)
+        return false;
+    g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
+    return daemon != NULL;
 }
 
-static int conclude(const Call *call, Store *store, gint64 run, int status)
+static Service *host_daemon(const Launch *self, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Selection) selection = selection_of_run(store, run, &error);
-    g_autoptr(Json) report = selection ? report_build(selection, &error) : NULL;
-    if (report)
-        report_summarise(report, call->store);
-    else
-        log_message("%s", error->message);
-    bool failed =
-        options.fail_on && (!report || report_fails(report, options.fail_on, options.allowed_gaps));
-    return status == 0 && failed ? EXIT_CHECK_FAILED : status;
+    const char *guarded[] = {SYSTEM_POLICY_FOLDER, self->call->policy, NULL};
+    ServiceSetup setup = {.sensor = {options.backend, options.ring_kib, .contain = self->contain},
+                          .policy = self->policy,
+                          .socket = mount_namespace_socket(self->child.mounts),
+                          .store = self->call->store ?: SYSTEM_STORE,
+                          .guarded = guarded,
+                          .lock = -1};
+    return service_new(&setup, error);
 }
 
-/* What both ways of running share. */
-typedef struct {
-    const Call *call;
-    Policy *policy;
-    ChildSetup child;
-    Json *description;
-    bool observe;
-} Launch;
-
-static int run_child(const Launch *launch, const MountNamespace *mounts)
+static bool begin_watch(const Launch *self, WatchedRun *watched, GError **error)
 {
-    ChildSetup child = launch->child;
-    child.environment = point_at_hook(g_strdupv(child.environment), mounts, launch->observe);
-    child.mounts = mounts;
-    int status = child_run(&child);
-    g_strfreev(child.environment);
-    cgroup_empty(child.cgroup);
-    return status;
+    g_autoptr(Client) daemon = client_new(watched->socket, error);
+    if (!daemon)
+        return false;
+
+    const Account *account = self->child.account;
+    RunInfo run = {
+        .agent = options.agent,
+        .observe = options.observe,
+        .contain = self->contain,
+        .untrusted_prompt = options.untrusted_prompt,
+        .snapshot = {.uid = account->uid, .home = account->home},
+        .store_writable = self->hosted && can_replace(account, self->call->store ?: SYSTEM_STORE),
+    };
+    Json *request = client_request_new("watch");
+    json_put_text(request, "cgroup", self->child.cgroup->path);
+    run_info_write(&run, json_put(request, "run", json_object_new_object()));
+    client_tell(daemon, request);
+    if (self->hosted)
+        monitor_serve_until_readable(client_fd(daemon));
+
+    g_autoptr(Json) reply = client_receive(daemon, error);
+    watched->run = field_int(reply, "run");
+    watched->tree = (guint32)field_int(reply, "tree");
+    watched->started = field_int(reply, "started");
+    return reply != NULL;
 }
 
-static int run_hosting(const Launch *launch, GError **error)
+static bool begin_containment(const Launch *self, Micros started, GError **error)
 {
-    const Call *call = launch->call;
-    g_autoptr(MountNamespace) mounts = mount_namespace_new(NULL, launch->observe, error);
-    g_autoptr(Watchdog) watchdog =
-        mounts ? watchdog_start((Cgroup *)launch->child.cgroup, mounts, error) : NULL;
-    g_autoptr(Store) store = watchdog ? call_store(call, true, error) : NULL;
-    if (!store)
+    g_autofree char *cwd = realpath(".", NULL);
+    Containment containment = {self->child.cgroup->path, self->child.account->home, cwd ?: "/",
+                               g_environ_getenv(self->child.environment, "PATH"), started};
+    return containment_begin(monitor_sensor(service_monitor(self->hosted)), self->policy,
+                             &containment, error);
+}
+
+static int run_watched(const Launch *self, GError **error)
+{
+    WatchedRun watched = {mount_namespace_socket(self->child.mounts)};
+    if (!begin_watch(self, &watched, error))
         return EXIT_BAD_INPUT;
-    const char *guarded[] = {SYSTEM_POLICY_FOLDER, call->policy, NULL};
-    bool contain = field_flag(launch->description, "contain");
-    DaemonSetup setup = {store,
-                         launch->policy,
-                         mount_namespace_socket(mounts),
-                         guarded,
-                         options.backend,
-                         options.ring_kib,
-                         .contain = contain};
-    g_autoptr(Daemon) daemon = daemon_new(&setup, error);
-    json_put_flag(launch->description, "store_writable",
-                  can_replace(launch->child.account, store_path(store)));
-    Watch *watch =
-        daemon ? daemon_watch(daemon, launch->child.cgroup->path, launch->description, error)
-               : NULL;
-    if (!watch || (contain && !containment_begin(daemon, watch, launch->child.environment, error)))
+    if (self->contain && !begin_containment(self, watched.started, error))
         return EXIT_BAD_INPUT;
-    gint64 id = recorder_run(watch->recorder);
-    int status = run_child(launch, mounts);
-    daemon_unwatch(daemon, watch);
-    return conclude(call, store, id, status);
+
+    pid_t child = child_start(&self->child);
+    if (!privileges_keep_for_monitor(true, error))
+        return EXIT_BAD_INPUT;
+    int status = child_wait(child);
+    cgroup_empty(self->child.cgroup);
+
+    RunEnding ending = {watched, self->call->store, options.fail_on, options.allowed_gaps,
+                        self->hosted ? monitor_sensor(service_monitor(self->hosted)) : NULL};
+    bool passed = run_ending_conclude(&ending);
+    return status == 0 && !passed ? EXIT_CHECK_FAILED : status;
 }
 
-static int run_as_guest(const Launch *launch, Client *daemon, GError **error)
+static int launch(Launch self, GError **error)
 {
-    g_autoptr(MountNamespace) mounts = mount_namespace_new(SYSTEM_SOCKET, launch->observe, error);
-    g_autoptr(Watchdog) watchdog =
-        mounts ? watchdog_start((Cgroup *)launch->child.cgroup, mounts, error) : NULL;
+    bool is_guest = can_use_system_daemon(&self);
+    g_autoptr(Cgroup) cgroup = cgroup_create(error);
+    g_autoptr(MountNamespace) mounts =
+        cgroup ? mount_namespace_new(is_guest ? SYSTEM_SOCKET : NULL, error) : NULL;
+    if (!mounts || !run_hooks_add_settings(mounts, self.observe, error))
+        return EXIT_BAD_INPUT;
+    g_autoptr(Watchdog) watchdog = watchdog_start(cgroup, mounts, error);
     if (!watchdog)
         return EXIT_BAD_INPUT;
-    Json *request = client_request_new("watch");
-    json_put_text(request, "cgroup", launch->child.cgroup->path);
-    json_put(request, "run", json_object_get(launch->description));
-    g_autoptr(Json) watch = client_ask(daemon, request, error);
-    if (!watch)
-        return EXIT_BAD_INPUT;
-    int status = run_child(launch, mounts);
-    g_autoptr(GError) failure = NULL;
-    json_put_copy(request = client_request_new("unwatch"), "run", watch, "run");
-    g_autoptr(Json) done = client_ask(daemon, request, &failure);
-    g_autoptr(Store) store = done ? store_open(field_text(watch, "store"), false, &failure) : NULL;
-    if (store)
-        return conclude(launch->call, store, field_int(watch, "run"), status);
-    log_message("%s", failure->message);
-    return status == 0 && options.fail_on ? EXIT_CHECK_FAILED : status;
+
+    g_auto(GStrv) environment = run_hooks_environment(self.child.environment, mounts, self.observe);
+    self.child.environment = environment;
+    self.child.cgroup = cgroup;
+    self.child.mounts = mounts;
+    if (is_guest)
+        return run_watched(&self, error);
+
+    g_autoptr(Service) service = host_daemon(&self, error);
+    self.hosted = service;
+    return service ? run_watched(&self, error) : EXIT_BAD_INPUT;
+}
+
+/* The worker's own user could stop the worker. */
+static Account *find_agent_account(GError **error)
+{
+    g_autoptr(Account) account = account_find(options.user, error);
+    g_autoptr(Account) worker = account_of_worker();
+    if (account && account->uid == worker->uid) {
+        fail(error, "the user %s is Sidelight's own; name another with --user", account->name);
+        return NULL;
+    }
+    return g_steal_pointer(&account);
 }
 
 static int run(const Call *call, GError **error)
 {
     g_autoptr(Policy) policy = check_options(call, error) ? call_policy(call, error) : NULL;
-    g_autoptr(Account) account = policy ? account_find(options.user, error) : NULL;
+    g_autoptr(Account) account = policy ? find_agent_account(error) : NULL;
     if (!account)
         return EXIT_BAD_INPUT;
-    g_auto(GStrv) environment = account_environment(account);
-    g_autofree char *program = account_find_program(account, call->words[0], &environment, error);
+    g_auto(GStrv) environment = login_environment(account);
+    g_autofree char *program = login_find_program(account, call->words[0], &environment, error);
     if (!program)
         return EXIT_BAD_INPUT;
 
-    child_block_signals();
     const Profile *profile = policy_profile(policy, options.agent ?: "");
-    g_autoptr(Cgroup) cgroup = cgroup_create(error);
-    g_autoptr(Json) description = describe_run(account, environment);
-    if (!cgroup)
-        return EXIT_BAD_INPUT;
-    Launch launch = {call,
-                     policy,
-                     {program, call->words, environment, account, cgroup},
-                     description,
-                     options.observe || profile->mode == MODE_OBSERVE};
-    bool contain = (options.contain || profile->contain) && !launch.observe;
-    json_put_flag(description, "contain", contain);
-    /* Whatever sets this run apart from the system's daemon needs a sensor of its own. */
-    bool apart = call->store || call->policy || options.backend ||
-                 options.ring_kib != SENSOR_RING_KIB || contain;
-    g_autoptr(Client) daemon = apart ? NULL : client_new(SYSTEM_SOCKET, NULL);
-    return daemon ? run_as_guest(&launch, daemon, error) : run_hosting(&launch, error);
+    bool observe = options.observe || profile->mode == MODE_OBSERVE;
+    bool contain = (options.contain || profile->contain) && !observe;
+    child_block_signals();
+    return launch(
+        (Launch){call, policy, {program, call->words, environment, account}, observe, contain},
+        error);
 }
 
 static const GOptionEntry entries[] = {

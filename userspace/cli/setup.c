@@ -5,14 +5,12 @@
 #include "correlator/call/shell/syntax.h"
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/harness/harness.h"
+#include "userspace/harness/harnesses.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/launch/mount_namespace.h"
 
-static const char *const names[] = {"claude-code", "codex", "gemini-cli", NULL};
-
 static struct {
-    gboolean remove, observe;
+    gboolean remove, observe, list;
 } options;
 
 /* Through a symbolic link, and with the owner and mode that the file had. */
@@ -48,7 +46,7 @@ static char *hook_command(const Harness *harness, GError **error)
 
 static void advise(const Harness *harness, const Policy *policy)
 {
-    g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
+    g_autoptr(Client) daemon = client_new_impatient(SYSTEM_SOCKET, NULL);
     if (harness->caveat)
         log_message("note: %s", harness->caveat);
     if (!daemon)
@@ -57,49 +55,91 @@ static void advise(const Harness *harness, const Policy *policy)
                                                                           : "denied");
 }
 
-static int run(const Call *call, GError **error)
+static bool edit(const Harness *harness, const char *command, GError **error)
 {
-    if (!check_verb(call->words[0], names, error) ||
-        (geteuid() != 0 &&
-         !fail(error, "managed settings are root's; try: sudo sidelight setup %s", call->words[0])))
-        return EXIT_BAD_INPUT;
-    const Harness *harness = harness_named(call->words[0]);
-    g_autoptr(Policy) policy = options.remove ? NULL : call_policy(call, error);
-    g_autofree char *command = policy ? hook_command(harness, error) : NULL;
-    if (!options.remove && !command)
-        return EXIT_BAD_INPUT;
     g_autofree char *before = settings_read(harness->settings_path, error);
     g_autofree char *after =
         before ? harness->settings(before, (Hooking){command, !options.observe}, error) : NULL;
-    if (!after)
+    if (!after) {
         g_prefix_error(error, "left %s as it is: ", harness->settings_path);
-    if (!after || (!streq(before, after) && !save(harness, after, error)))
-        return EXIT_BAD_INPUT;
-    log_message("%s %s",
-                streq(before, after) ? "nothing to change in"
-                : options.remove     ? "took the hook out of"
-                                     : "put the hook into",
-                harness->settings_path);
-    if (policy) {
-        publish_mode(policy);
-        advise(harness, policy);
+        return false;
     }
-    return EXIT_DONE;
+
+    if (streq(before, after)) {
+        log_message("nothing to change in %s", harness->settings_path);
+        return true;
+    }
+    if (!save(harness, after, error))
+        return false;
+    log_message("%s %s", command ? "put the hook into" : "took the hook out of",
+                harness->settings_path);
+    return true;
+}
+
+static bool install(const Call *call, const Harness *harness, GError **error)
+{
+    g_autoptr(Policy) policy = call_policy(call, error);
+    g_autofree char *command = policy ? hook_command(harness, error) : NULL;
+    if (!command || !edit(harness, command, error))
+        return false;
+    publish_mode(policy);
+    advise(harness, policy);
+    return true;
+}
+
+/* NULL-terminated. */
+static GPtrArray *names_with_settings(void)
+{
+    GPtrArray *names = g_ptr_array_new();
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        if ((*harness)->settings)
+            g_ptr_array_add(names, (char *)(*harness)->name);
+    g_ptr_array_add(names, NULL);
+    return names;
+}
+
+static int run(const Call *call, GError **error)
+{
+    g_autoptr(GPtrArray) list = names_with_settings();
+    const char *const *names = (const char *const *)list->pdata;
+    if (options.list) {
+        for (; *names; names++)
+            show("%s\n", *names);
+        return EXIT_DONE;
+    }
+
+    const char *name = call->words[0];
+    if (!name) {
+        g_autofree char *known = g_strjoinv(", ", (char **)names);
+        fail(error, "expected one of %s", known);
+        return EXIT_BAD_INPUT;
+    }
+    if (!check_verb(name, names, error))
+        return EXIT_BAD_INPUT;
+    if (geteuid() != 0) {
+        fail(error, "managed settings are root's; try: sudo sidelight setup %s", name);
+        return EXIT_BAD_INPUT;
+    }
+
+    const Harness *harness = harness_named(name);
+    bool done = options.remove ? edit(harness, NULL, error) : install(call, harness, error);
+    return done ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
 static const GOptionEntry entries[] = {
     FLAG_OPTION("observe", &options.observe, "Never deny, even with the daemon down"),
     FLAG_OPTION("remove", &options.remove, "Take the hook out again"),
+    FLAG_OPTION("list", &options.list, "Name the harnesses that it can set up"),
     {0},
 };
 
 const Command command_setup = {
     "setup",
-    "claude-code|codex|gemini-cli",
+    "HARNESS",
     "Install the hook in a harness's managed settings, for every user.",
     "sudo sidelight setup claude-code --observe",
     TAKES_POLICY,
-    1,
+    0,
     1,
     entries,
     run,

@@ -8,6 +8,7 @@
 
 struct Client {
     char *socket;
+    int patience; /* in seconds */
     FILE *stream;
 };
 
@@ -20,18 +21,28 @@ const char *client_socket(void)
 static bool connect_anew(Client *self, GError **error)
 {
     g_clear_pointer(&self->stream, fclose);
-    int fd = dial(self->socket);
+    int fd = dial(self->socket, self->patience);
     self->stream = fd < 0 ? NULL : fdopen(fd, "r");
     return self->stream ||
            fail(error, "can't reach the daemon at %s: %s; start it with `sudo sidelight daemon`",
                 self->socket, g_strerror(errno));
 }
 
+static Client *client_open(const char *socket, int patience, GError **error)
+{
+    g_autoptr(Client) self = g_new(Client, 1);
+    *self = (Client){g_strdup(socket), patience};
+    return connect_anew(self, error) ? g_steal_pointer(&self) : NULL;
+}
+
 Client *client_new(const char *socket, GError **error)
 {
-    g_autoptr(Client) self = g_new0(Client, 1);
-    self->socket = g_strdup(socket);
-    return connect_anew(self, error) ? g_steal_pointer(&self) : NULL;
+    return client_open(socket, HOOK_PATIENCE_SECONDS, error);
+}
+
+Client *client_new_impatient(const char *socket, GError **error)
+{
+    return client_open(socket, BRIEF_PATIENCE_SECONDS, error);
 }
 
 void client_free(Client *self)
@@ -61,13 +72,13 @@ bool client_tell(Client *self, Json *line)
     return self->stream && put_all(fileno(self->stream), text, strlen(text), true);
 }
 
-Json *client_ask(Client *self, Json *line, GError **error)
+int client_fd(const Client *self)
 {
-    if (client_is_cut_off(self) && !connect_anew(self, error)) {
-        json_object_put(line);
-        return NULL;
-    }
-    client_tell(self, line);
+    return fileno(self->stream);
+}
+
+Json *client_receive(Client *self, GError **error)
+{
     g_autofree char *text = NULL;
     size_t room = 0;
     ssize_t length = getline(&text, &room, self->stream);
@@ -75,9 +86,21 @@ Json *client_ask(Client *self, Json *line, GError **error)
     if (!reply) {
         g_clear_pointer(&self->stream, fclose);
         fail(error, "the daemon at %s did not answer", self->socket);
-    } else if (field(reply, "error")) {
+        return NULL;
+    }
+    if (field(reply, "error")) {
         fail(error, "%s", field_text(reply, "error"));
         return NULL;
     }
     return g_steal_pointer(&reply);
+}
+
+Json *client_ask(Client *self, Json *line, GError **error)
+{
+    if (client_is_cut_off(self) && !connect_anew(self, error)) {
+        json_object_put(line);
+        return NULL;
+    }
+    client_tell(self, line);
+    return client_receive(self, error);
 }

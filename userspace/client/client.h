@@ -9,6 +9,10 @@ typedef struct Client Client;
 const char *client_socket(void);
 
 Client *client_new(const char *socket, GError **error);
+
+/* One that gives up on a daemon which takes more than a moment. */
+Client *client_new_impatient(const char *socket, GError **error);
+
 void client_free(Client *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
@@ -20,6 +24,10 @@ Json *client_ask(Client *self, Json *line, GError **error);
 
 /* Takes over `line`, and expects no reply. */
 bool client_tell(Client *self, Json *line);
+
+/* For a caller with other work: tell, wait until this descriptor can be read, and receive. */
+int client_fd(const Client *self);
+Json *client_receive(Client *self, GError **error);
 
 /* Whether the daemon has closed the connection. */
 bool client_is_cut_off(const Client *self);

@@ -1,29 +1,27 @@
-/* Where requests for approval wait for a person, and where people wait for requests. */
+/* A run's calls that wait for an operator's approval. */
 #pragma once
 
-#include "userspace/daemon/daemon.h"
+#include "userspace/daemon/run.h"
 
-/* `why` is NULL if the call may run. */
-typedef void VerdictFunc(void *data, const char *why);
+/* `why_not` is NULL if the call may run. The answer is in the journal, but not yet committed. */
+typedef void ReleaseFunc(void *data, Run *run, const char *why_not);
 
-Desk *desk_new(Daemon *daemon);
-void desk_free(Desk *self);
-
-/* Holds a call until it is answered or its time is up. With nobody to ask, `verdict` comes at once.
+/* Holds a call until it is answered or its time is up. With nobody to ask, it is released at once.
  */
-void desk_hold(Desk *self, Watch *watch, const Action *action, VerdictFunc *verdict, void *data);
+void approval_queue_hold(Run *run, const Action *action, bool approver_is_present,
+                         ReleaseFunc *release, void *data);
+
+/* Turns away the calls whose time is up. */
+void approval_queue_expire(Run *run);
+
+/* Turns away all of them, because the run ends or is handed on. */
+void approval_queue_dismiss(Run *run);
 
 /* Notes that the harness has run a call which it had to ask its own user about. */
-void desk_note_consent(const Watch *watch, const Action *action);
+void approval_queue_note_consent(const Run *run, const Action *action);
 
-/* Turns away the held calls of a watch, or with NULL of all. */
-void desk_dismiss(Desk *self, const Watch *watch);
-
-/* For as long as that connection is open, somebody is there to ask. */
-void desk_attend(Desk *self, Connection *connection);
-
-/* The pending requests, in batches of related ones. */
-Json *desk_list(const Desk *self);
+/* Appends to an array the pending requests, in a batch for each session. */
+void approval_queue_list(const Run *run, Json *batches);
 
 /* Answers the request or the batch with that id. Returns how many requests that was. */
-guint desk_answer(Desk *self, const char *id, bool granted, const char *by);
+guint approval_queue_answer(Run *run, const char *id, bool granted, const char *by);

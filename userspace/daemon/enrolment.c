@@ -1,192 +1,225 @@
 #include "userspace/daemon/enrolment.h"
 
-#include <glib-unix.h>
-#include <glob.h>
-#include <sys/inotify.h>
+#include <time.h>
 
 #include "correlator/base/log.h"
-#include "correlator/base/paths.h"
-#include "userspace/probe/host_snapshot.h"
-#include "userspace/probe/procfs.h"
+#include "userspace/daemon/containment.h"
+#include "userspace/daemon/shared_cgroup.h"
 
-#define SCANS_MAX 16
+/* The family of the store's state that holds the patterns. */
+#define CGROUP_PATTERNS "cgroup_pattern"
 
 /* Tells the correlator of the process as if it had just been born. */
-static bool adopt(Daemon *daemon, const Watch *watch, const Running *process)
+static void announce(Watch *watch, const AdoptedProcess *process, Micros time)
 {
-    if (process->pid == getpid() || !sensor_adopt(daemon->sensor, process->pid, watch->tree))
-        return false;
-    KernelEvent event = {.time = sensor_clock(), .pid = process->pid, .count = 1};
-    KernelEvent fork = event;
-    fork.number = daemon_watch_of(daemon, process->parent) == watch ? process->parent : 0;
-    fork.started = process->started;
-    daemon_deliver(daemon, watch->tree, &fork);
-    g_autoptr(KernelEvent) exec = procfs_read_exec(&event);
-    daemon_deliver(daemon, watch->tree, exec);
-    g_autofree char *cgroup = procfs_cgroup(process->pid);
-    event.kind = KERNEL_CGROUP;
-    event.path = cgroup;
-    if (cgroup)
-        daemon_deliver(daemon, watch->tree, &event);
-    return true;
+    const Running *running = &process->running;
+    KernelEvent common = {.time = time, .pid = running->pid, .count = 1};
+
+    KernelEvent fork = common;
+    fork.kind = KERNEL_FORK;
+    fork.number = runs_find_process(watch_runs(watch), running->parent) ? running->parent : 0;
+    fork.started = running->started;
+    watch_take_event(watch, &fork);
+
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(process->arguments ?: "", &size);
+    g_autoptr(GString) block = g_string_new_len((const char *)bytes, (gssize)size);
+    g_auto(GStrv) argv = split_block(block->str, block->len);
+    KernelEvent exec = common;
+    exec.kind = KERNEL_EXEC;
+    exec.path = process->exe ?: "";
+    exec.argv = argv;
+    exec.number = running->uid;
+    exec.changed = process->changed;
+    exec.owner = process->owner;
+    exec.mode = process->mode;
+    watch_take_event(watch, &exec);
+
+    common.kind = KERNEL_CGROUP;
+    common.path = process->cgroup;
+    if (process->cgroup)
+        watch_take_event(watch, &common);
 }
 
-/* Parents first. What they fork meanwhile has its mark from the kernel. */
-static void adopt_descendants(Daemon *daemon, const Watch *watch, GHashTable *roots)
+static void adopt_running(Watch *watch, Run *run, pid_t root)
 {
-    for (int scans = 0, found = 1; found && scans < SCANS_MAX; scans++) {
-        g_autoptr(GArray) all = procfs_list();
-        found = 0;
-        for (guint i = 0; i < all->len; i++) {
-            const Running *process = &g_array_index(all, Running, i);
-            if (g_hash_table_contains(roots, GINT_TO_POINTER(process->pid)) ||
-                daemon_watch_of(daemon, process->parent) == watch)
-                found += adopt(daemon, watch, process);
-        }
+    MonitorRequest request = monitor_request_for(REQUEST_ADOPT, watch_model(watch)->cgroup, NULL);
+    request.tree = watch_model(watch)->tree;
+    request.pid = root;
+    Micros began = boot_clock();
+    g_autoptr(GString) reply = monitor_ask_bytes(run->services->monitor, &request, NULL, NULL);
+
+    GByteArray *bytes = g_byte_array_new();
+    if (reply)
+        g_byte_array_append(bytes, (const guint8 *)reply->str, reply->len);
+    g_auto(Archive) archive = archive_for_loading(bytes);
+    g_autoptr(GPtrArray) processes = adopted_processes_new();
+    bool complete = false;
+    adopted_processes_archive(processes, &complete, &archive);
+
+    EACH (const AdoptedProcess, process, processes)
+        announce(watch, process, began);
+    if (!complete || archive.damaged)
+        run_note_gap(run, GAP_PROBE, "some processes that were running already may not be watched");
+}
+
+/* Files are stamped by a clock that lags. Once it has passed `time`, no new file can look older. */
+static void await_file_clock(Micros time)
+{
+    for (struct timespec now; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; g_usleep(500))
+        if (now.tv_sec * SECOND + now.tv_nsec / 1000 > time || g_get_real_time() < time)
+            return;
+}
+
+static void owner_free(RunOwner *owner)
+{
+    g_free((char *)owner->home);
+    g_free(owner);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunOwner, owner_free)
+
+static void begin(Watch *watch, void *data)
+{
+    g_autoptr(RunOwner) owner = data;
+    g_autoptr(GError) failure = NULL;
+    Run *run = watch_begin_run(watch, *owner, &failure);
+    if (!run) {
+        watch_fail(watch, failure);
+        return;
     }
+
+    if (watch_model(watch)->late) {
+        adopt_running(watch, run, owner->pid);
+    } else {
+        containment_update(run, correlator_sessions(recorder_correlator(run->recorder))->pdata[0],
+                           0);
+        await_file_clock(run_context(run)->started);
+    }
+    run_commit(run, NULL);
 }
 
-static Watch *enrol(Daemon *daemon, const char *cgroup, pid_t sample, GHashTable *roots,
+static Watch *enrol(WatchTable *table, const RunInfo *model, RunOwner owner, bool *existed,
                     GError **error)
 {
-    Running process = {0};
-    procfs_read(sample, &process);
-    g_autoptr(Account) account = account_of(process.uid);
-    g_auto(GStrv) environment = environment_of_process(sample);
-    g_autofree char *cwd = procfs_link(sample, "cwd");
-    const char *home = g_environ_getenv(environment, "HOME");
-    set_text(&account->home, home && *home == '/' ? home : account->home);
-    g_autoptr(Json) run = survey_run(account, cwd ?: "/", environment);
-    json_put_flag(run, "late", true);
-    Watch *watch = daemon_watch(daemon, cgroup, run, error);
-    if (watch)
-        adopt_descendants(daemon, watch, roots);
+    g_autoptr(RunOwner) kept = g_new(RunOwner, 1);
+    *kept = (RunOwner){owner.uid, owner.pid, g_strdup(owner.home)};
+    WatchPlan plan = {*model, owner.uid, model->cgroup ? 0 : owner.pid, begin, kept};
+    Watch *watch = watch_table_add(table, &plan, existed, error);
+    if (watch && !*existed)
+        kept = NULL;
     return watch;
 }
 
-Watch *enrol_process(Daemon *daemon, pid_t pid, GError **error)
+/* If the process is watched already, that watch is returned. */
+static Watch *enrol_root(WatchTable *table, const Services *services, pid_t pid, bool *existed,
+                         GError **error)
 {
-    Running process;
-    if (!procfs_read(pid, &process) || daemon_watch_of(daemon, pid)) {
-        fail(error, "process %d is %s", pid,
-             daemon_watch_of(daemon, pid) ? "watched already" : "not running");
+    ProcessInfo process;
+    if (!monitor_process(services->monitor, pid, &process, error))
+        return NULL;
+    if (!process.lives) {
+        fail(error, "process %d is not running", pid);
         return NULL;
     }
-    g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(roots, GINT_TO_POINTER(pid));
-    return enrol(daemon, NULL, pid, roots, error);
+    if (process.tree < 0)
+        return enrol(table, &(RunInfo){.late = true}, (RunOwner){process.running.uid, pid}, existed,
+                     error);
+
+    *existed = true;
+    Watch *watch = watch_table_find(table, process.tree);
+    if (!watch)
+        fail(error, "refused: the run of process %d has ended", pid);
+    return watch;
 }
 
-static void add_members(GHashTable *pids, const char *cgroup, pid_t *any)
+Watch *enrol_process(WatchTable *table, Services *services, pid_t pid, GError **error)
 {
-    g_autofree char *list = g_build_filename(cgroup, "cgroup.procs", NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(list, &text, NULL, NULL);
-    for (char *at = text; at && *at; at++) {
-        pid_t pid = (pid_t)g_ascii_strtoll(at, &at, 10);
-        g_hash_table_add(pids, GINT_TO_POINTER(pid));
-        *any = *any ?: pid;
-    }
-    g_autoptr(GDir) entries = g_dir_open(cgroup, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *below = g_build_filename(cgroup, name, NULL);
-        if (g_file_test(below, G_FILE_TEST_IS_DIR))
-            add_members(pids, below, any);
-    }
-}
-
-Watch *enrol_cgroup(Daemon *daemon, const char *path, GError **error)
-{
-    /* Only a cgroup below the root has this file. */
-    g_autofree char *type = g_build_filename(path, "cgroup.type", NULL);
-    if (!g_file_test(type, G_FILE_TEST_EXISTS)) {
-        fail(error, "%s is no cgroup v2 folder, or it is the root one", path);
+    bool existed = false;
+    g_autoptr(Watch) watch = enrol_root(table, services, pid, &existed, error);
+    if (watch && existed) {
+        fail(error, "process %d is watched already", pid);
         return NULL;
     }
-    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
-    pid_t any = 0;
-    add_members(members, path, &any);
-    return enrol(daemon, path, any, members, error);
+    return g_steal_pointer(&watch);
 }
 
-Watch *enrol_caller(Daemon *daemon, const struct ucred *peer, GError **error)
+Watch *enrol_caller(WatchTable *table, Services *services, pid_t caller, GError **error)
 {
-    Running process;
-    if (!procfs_read(peer->pid, &process)) {
-        fail(error,
-             "refused: the caller has ended, or is in a pid namespace that the daemon can't see");
+    pid_t harness;
+    MonitorRequest request = {REQUEST_FIND_HARNESS, caller};
+    if (!monitor_ask(services->monitor, &request, &harness, sizeof harness, error))
         return NULL;
-    }
-    /* It stops at another user's process, or anyone could have the login service watched. */
-    for (Running parent;; process = parent) {
-        g_autofree char *exe = procfs_link(process.pid, "exe");
-        const char *name = path_leaf(exe ?: "");
-        bool passes_on = policy_lists(daemon->policy->commands.shells, name) ||
-                         (process.pid == peer->pid && is_one_of(name, "sidelight-hook sidelight"));
-        if (!passes_on || process.parent <= 1 || !procfs_read(process.parent, &parent) ||
-            parent.uid != process.uid)
-            break;
-    }
-    return enrol_process(daemon, process.pid, error);
+
+    bool existed;
+    return enrol_root(table, services, harness, &existed, error);
 }
 
-static gboolean on_new_cgroup(int fd, GIOCondition condition, void *daemon)
+Watch *enrol_cgroup(WatchTable *table, const char *path, GError **error)
 {
-    char events[4096];
-    while (read(fd, events, sizeof events) > 0)
-        continue;
-    enrol_new_cgroups(daemon);
-    return G_SOURCE_CONTINUE;
+    bool existed;
+    return enrol(table, &(RunInfo){.late = true, .cgroup = path}, (RunOwner){NO_OWNER}, &existed,
+                 error);
 }
 
-static bool is_watched(const Daemon *daemon, const char *path)
+Watch *enrol_new_run(WatchTable *table, const RunInfo *model, RunOwner owner, GError **error)
 {
-    EACH (const Watch, watch, daemon->watches)
-        if (streq(watch->cgroup_path, path))
+    bool existed;
+    return enrol(table, model, owner, &existed, error);
+}
+
+static bool is_watched(WatchTable *table, const char *path)
+{
+    g_autoptr(GPtrArray) watches = watch_table_list(table);
+    EACH (const Watch, watch, watches)
+        if (streq(watch_model(watch)->cgroup, path))
             return true;
     return false;
 }
 
-static void follow_pattern(Daemon *daemon, const char *pattern)
+static bool follow_pattern(WatchTable *table, const Services *services, const char *pattern,
+                           GError **error)
 {
-    /* Each folder on the way to a match is watched for new ones before it is listed. */
-    for (const char *slash = pattern; slash;) {
-        slash = strchr(slash + 1, '/');
-        g_autofree char *part = slash ? g_strndup(pattern, slash - pattern) : g_strdup(pattern);
-        glob_t found = {0};
-        glob(part, GLOB_ONLYDIR, NULL, &found);
-        for (gsize i = 0; i < found.gl_pathc; i++) {
-            g_autoptr(GError) error = NULL;
-            const char *path = found.gl_pathv[i];
-            if (slash)
-                inotify_add_watch(daemon->inotify, path, IN_CREATE | IN_ONLYDIR);
-            else if (g_file_test(path, G_FILE_TEST_IS_DIR) && !is_watched(daemon, path) &&
-                     !enrol_cgroup(daemon, path, &error))
-                log_message("%s", error->message);
-        }
-        globfree(&found);
+    MonitorRequest request = monitor_request_for(REQUEST_FIND_CGROUPS, pattern, NULL);
+    g_autoptr(GString) reply = monitor_ask_bytes(services->monitor, &request, NULL, error);
+    if (!reply)
+        return false;
+
+    g_auto(GStrv) paths = split_block(reply->str, reply->len);
+    for (char **path = paths; *path; path++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Watch) watch =
+            is_watched(table, *path) ? NULL : enrol_cgroup(table, *path, &failure);
+        if (failure)
+            log_message("%s", failure->message);
     }
+    return true;
 }
 
-void enrol_new_cgroups(Daemon *daemon)
+void enrol_new_cgroups(WatchTable *table, Services *services)
 {
-    g_autoptr(Json) patterns = store_state(daemon->store, CGROUP_PATTERNS, NULL, NULL);
-    if (!patterns || json_object_object_length(patterns) == 0)
+    g_autoptr(Json) patterns = store_state(services->store, CGROUP_PATTERNS, NULL, NULL);
+    if (!patterns)
         return;
-    if (!daemon->inotify_source) {
-        daemon->inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-        daemon->inotify_source = g_unix_fd_add(daemon->inotify, G_IO_IN, on_new_cgroup, daemon);
+
+    json_object_object_foreach (patterns, pattern, body) {
+        g_autoptr(GError) failure = NULL;
+        if (body && !follow_pattern(table, services, pattern, &failure))
+            log_message("%s", failure->message);
     }
-    json_object_object_foreach (patterns, pattern, body)
-        if (body)
-            follow_pattern(daemon, pattern);
 }
 
-bool enrol_by_pattern(Daemon *daemon, const char *pattern, bool wanted, GError **error)
+bool enrol_by_pattern(WatchTable *table, Services *services, const char *pattern, bool wanted,
+                      GError **error)
 {
+    if (!wanted)
+        return store_put_state(services->store, CGROUP_PATTERNS, pattern, NULL, error);
+
+    /* It is stored first, so that a cgroup which appears meanwhile is not missed. */
     g_autoptr(Json) nothing = json_object_new_object();
-    bool kept =
-        store_put_state(daemon->store, CGROUP_PATTERNS, pattern, wanted ? nothing : NULL, error);
-    enrol_new_cgroups(daemon);
-    return kept;
+    if (!store_put_state(services->store, CGROUP_PATTERNS, pattern, nothing, error))
+        return false;
+    if (follow_pattern(table, services, pattern, error))
+        return true;
+    store_put_state(services->store, CGROUP_PATTERNS, pattern, NULL, NULL);
+    return false;
 }

@@ -1,19 +1,24 @@
-/* Beginning to watch what is already running. No process is moved. */
+/*
+ * Beginning to watch. These are for jobs, and return a reference to the watch. Its run is not there
+ * yet, but will be by the time of the watch's next job, or watch_failure() will say why not.
+ */
 #pragma once
 
-#include "userspace/daemon/daemon.h"
+#include "userspace/daemon/watch_table.h"
 
-/* The family of the store's state that holds the patterns. */
-#define CGROUP_PATTERNS "cgroup_pattern"
-
-Watch *enrol_process(Daemon *daemon, pid_t pid, GError **error);
-Watch *enrol_cgroup(Daemon *daemon, const char *path, GError **error);
+Watch *enrol_process(WatchTable *table, Services *services, pid_t pid, GError **error);
+Watch *enrol_cgroup(WatchTable *table, const char *path, GError **error);
 
 /* For a caller that nothing watches yet: the harness behind it. */
-Watch *enrol_caller(Daemon *daemon, const struct ucred *peer, GError **error);
+Watch *enrol_caller(WatchTable *table, Services *services, pid_t caller, GError **error);
+
+/* For the empty cgroup in which `sidelight run` is about to start a command. */
+Watch *enrol_new_run(WatchTable *table, const RunInfo *model, RunOwner owner, GError **error);
 
 /* Each cgroup that matches, now or later. The pattern is kept in the store. */
-bool enrol_by_pattern(Daemon *daemon, const char *pattern, bool wanted, GError **error);
+bool enrol_by_pattern(WatchTable *table, Services *services, const char *pattern, bool wanted,
+                      GError **error);
 
-/* Looks for cgroups that match the patterns, and arranges to be called when there may be more. */
-void enrol_new_cgroups(Daemon *daemon);
+/* Looks for cgroups that match the patterns. The inotify descriptor tells when there may be more.
+ */
+void enrol_new_cgroups(WatchTable *table, Services *services);

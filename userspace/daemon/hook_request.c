@@ -1,316 +1,383 @@
+/*
+ * A payload stands for one or more lines of the session log. Each goes through these states, and
+ * two of them wait without holding up the watch:
+ *
+ *     TRANSLATE ─► PREPARE ─► DECIDE ─► PREPARE (the next line) … ─► REPLY
+ *                     │          ▲  │       ▲
+ *                     ▼          │  ▼       │
+ *                  ASK_MODEL ────┘ HOLD ────┘
+ */
 #include "userspace/daemon/hook_request.h"
 
 #include "userspace/daemon/approval_queue.h"
 #include "userspace/daemon/calls.h"
 #include "userspace/daemon/containment.h"
-#include "userspace/daemon/enrolment.h"
 #include "userspace/daemon/implicit_inputs.h"
 #include "userspace/daemon/memory_files.h"
-#include "userspace/daemon/requests.h"
-#include "userspace/harness/harness.h"
+#include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/native.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/model/model.h"
-#include "userspace/probe/host_snapshot.h"
+
+typedef enum {
+    STATE_TRANSLATE,
+    STATE_PREPARE,
+    STATE_ASK_MODEL,
+    STATE_DECIDE,
+    STATE_HOLD,
+    STATE_REPLY,
+} State;
 
 typedef struct {
-    Daemon *daemon;
-    Connection *connection;
-    guint number; /* of the line on its connection */
-    const Harness *harness;
-    bool from_hook;
-    bool asks_to_observe, observing;
-    GPtrArray *lines;   /* those still to be heard */
-    GPtrArray *own;     /* those of them that the daemon added, and that get no answer */
-    Question *question; /* about the first of them */
-    Json *held;         /* its decision, while that waits for a person */
-    const Action *held_action;
-    Micros began; /* 0 once it has waited for a person */
+    Incoming *incoming;
+    State state;
+    const Harness *harness; /* NULL if the greeting names none */
+    bool asks_to_observe;
+    bool observing; /* so a failure denies nothing */
+    bool recorded;  /* some line of it */
+    bool has_waited;
+
+    GPtrArray *lines; /* those still to go, of which the first is at hand */
+    GPtrArray *added; /* those of them that the daemon added, and that get no answer */
+    Question *question;
+    const Action *held;
     Reply reply;
-    GError *error;
-} Hearing;
+} HookRequest;
 
-static Watch *watch_of(const Hearing *self)
+static void advance(HookRequest *self);
+
+static GError **error_of(const HookRequest *self)
 {
-    return daemon_watch_of(self->daemon, connection_peer(self->connection)->pid);
+    return self->incoming->error ? NULL : &self->incoming->error;
 }
 
-static void stamp(const Hearing *self, Watch *watch, Json *line)
+static void answer_line(HookRequest *self, Run *run, const LineDecision *decision)
 {
-    const Correlator *correlator = recorder_correlator(watch->recorder);
-    pid_t pid = connection_peer(self->connection)->pid;
-    Json *notes = field(line, STAMP) ?: json_put(line, STAMP, json_object_new_object());
-    /* Order is by the kernel's clock, so a caller's own time is not used. */
-    json_put_time(line, "ts", watch_now(watch));
-    json_put_int(notes, "pid", pid);
-    json_put_time(notes, "connected", connection_accepted(self->connection) + watch->offset);
-    g_autofree char *known = memory_files_text_for(watch, line);
-    if (known)
-        json_put_text(notes, "known", known);
-    if (self->asks_to_observe)
-        json_put_flag(notes, "observe", true);
-    if (correlator_session(correlator, field_text(line, "session")))
-        return;
-    g_autofree char *agent =
-        g_strconcat(self->harness->name, ":", correlator_context(correlator)->user, NULL);
-    g_auto(GStrv) environment = environment_of_process(pid);
-    g_autofree char *credential = environment_credential(environment);
-    const char *home = g_environ_getenv(environment, "HOME");
-    json_put_text(notes, "agent", agent);
-    json_put_flag(notes, "environment_has_credential", credential != NULL);
-    /* A wrapper may have given the run's first harness another home. */
-    const Session *first = correlator_sessions(correlator)->pdata[0];
-    if (!first->spoken && home && *home == '/' &&
-        !streq(home, correlator_context(correlator)->home)) {
-        json_put_text(notes, "home", home);
-        daemon_survey_secrets(self->daemon, watch, home, NULL);
-    }
-}
-
-/* Returns false if the line can't be used at all. */
-static bool prepare(Hearing *self, Watch *watch, Json *line)
-{
-    calls_pair(watch, line);
-    bool input = streq(field_text(line, "event"), log_kind_names[LOG_INPUT]);
-    g_autofree char *id =
-        g_strdup_printf(input ? "in%u" : "e%u", input ? ++watch->inputs : ++watch->lines);
-    if (!field(line, "id"))
-        json_put_text(line, "id", id);
-    json_put_int(line, "ts", 0);
-    if (!line_admit(line, &self->error))
-        return false;
-    recorder_redact(watch->recorder, line);
-    const Correlator *correlator = recorder_correlator(watch->recorder);
-    self->question =
-        question_about(correlator_context(correlator),
-                       correlator_session(correlator, field_text(line, "session")), line);
-    return true;
-}
-
-static gboolean proceed(void *data);
-
-static void answer_first(Hearing *self, Json *decision)
-{
-    if (!self->error && (!decision || daemon_commit(self->daemon, &self->error)))
-        self->harness->answer(self->lines->pdata[0], decision, &self->reply);
+    Json *line = self->lines->pdata[0];
+    if (decision)
+        run_commit(run, error_of(self));
+    if (!g_ptr_array_remove(self->added, line) && !self->incoming->error)
+        self->harness->answer(line, decision, &self->reply);
     g_ptr_array_remove_index(self->lines, 0);
 }
 
-static void on_verdict(void *data, const char *why)
-{
-    Hearing *self = data;
-    g_autoptr(Json) decision = g_steal_pointer(&self->held);
-
-    /* What an operator has refused is not for the user to allow. */
-    if (self->held_action->approval == APPROVAL_REFUSED)
-        json_object_object_del(decision, "request");
-    if (why)
-        json_put_text(decision, "withheld", why);
-    else
-        json_put_text(decision, "decision", ruling_names[RULING_ALLOW]);
-    answer_first(self, decision);
-    proceed(self);
-}
-
-/* Returns false if the desk has taken the hearing over. */
-static bool decide(Hearing *self, Watch *watch, Json *line)
-{
-    Daemon *daemon = self->daemon;
-    stamp(self, watch, line);
-    Answer answer = recorder_take_line(watch->recorder, line);
-    g_autoptr(Json) decision = answer.decision;
-    const Action *action = answer.action;
-    if (answer.refusal && !self->error)
-        fail(&self->error, "refused: %s", answer.refusal);
-    if (action)
-        sensor_begin_epoch(daemon->sensor, watch->tree);
-    if (action && decision)
-        memory_files_expect(watch, action);
-    memory_keep_proposals(daemon, watch, decision, self->error ? NULL : &self->error);
-    if (answer.session && answer.session->context->contain)
-        containment_update(daemon, watch, answer.session, connection_peer(self->connection)->pid);
-    self->observing |= answer.session && session_observes(answer.session);
-
-    bool pending = action && action->approval == APPROVAL_PENDING &&
-                   action->decision.ruling == RULING_APPROVAL && action->enforced &&
-                   !action->withheld;
-    bool in_harness = self->harness->can_ask && action && action->decision.liftable;
-    if (pending && in_harness && !decision)
-        desk_note_consent(watch, action);
-    if (pending && !in_harness && decision && daemon_commit(daemon, &self->error)) {
-        self->held = g_steal_pointer(&decision);
-        self->held_action = action;
-        self->began = 0;
-        desk_hold(daemon->desk, watch, action, on_verdict, self);
-        return false;
-    }
-    if (g_ptr_array_remove(self->own, line))
-        g_ptr_array_remove_index(self->lines, 0);
-    else
-        answer_first(self, decision);
-    return true;
-}
-
-static void answer_failure(Hearing *self)
-{
-    g_autofree char *text =
-        self->from_hook
-            ? g_strdup_printf("%s payload: %s", self->harness ? self->harness->name : "hook",
-                              self->error->message)
-            : g_strdup_printf("line %u: %s", self->number, self->error->message);
-    bool native = self->harness == &harness_native;
-    g_string_truncate(self->reply.out, 0);
-    if (native) {
-        g_autoptr(Json) line = json_object_new_object();
-        json_put_text(line, "decision",
-                      ruling_names[self->observing ? RULING_ALLOW : RULING_BLOCK]);
-        json_push(json_put(line, "reasons", json_object_new_array()), json_object_new_string(text));
-        json_put_text(line, "error", text);
-        g_string_append_printf(self->reply.out, "%s\n", object_text(line));
-    }
-    g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
-    self->reply.status = self->observing && !native ? 0 : STATUS_DENY;
-}
-
-static void count_latency(Daemon *daemon, Micros taken)
-{
-    int bucket = 0;
-    for (Micros bound = 100; bucket < LATENCY_BUCKETS - 1 && taken > bound; bound *= 10)
-        bucket++;
-    daemon->latencies[bucket]++;
-    daemon->latency_sum += taken;
-}
-
-static void conclude(Hearing *self)
-{
-    if (self->began)
-        count_latency(self->daemon, g_get_monotonic_time() - self->began);
-    GString *out = self->reply.out;
-    if (self->error)
-        answer_failure(self);
-    if (self->from_hook) {
-        g_autofree char *header = g_strdup_printf("%d %zu\n", self->reply.status, out->len);
-        g_string_append(g_string_prepend(out, header), self->reply.err->str);
-    }
-    connection_answer(self->connection, out->str, out->len);
-    g_string_free(out, TRUE);
-    g_string_free(self->reply.err, TRUE);
-    g_clear_pointer(&self->question, question_free);
-    g_ptr_array_unref(self->lines);
-    g_ptr_array_unref(self->own);
-    g_clear_error(&self->error);
-    g_free(self);
-}
-
-/* Goes on until all lines are heard, or until one has to wait for something. */
-static gboolean proceed(void *data)
-{
-    Hearing *self = data;
-    while (self->lines->len && (!self->error || self->question)) {
-        Json *line = self->lines->pdata[0];
-        g_autoptr(Question) asked = g_steal_pointer(&self->question);
-        if (asked) {
-            question_stamp(asked, line);
-            daemon_drain(self->daemon);
-        }
-        Watch *watch = watch_of(self);
-        if (!watch || (!asked && !prepare(self, watch, line)))
-            break;
-        if (self->question) {
-            question_ask_later(self->question, proceed, self);
-            return G_SOURCE_REMOVE;
-        }
-        if (!decide(self, watch, line))
-            return G_SOURCE_REMOVE;
-    }
-    if (self->lines->len && !self->error)
-        fail(&self->error, "refused: the caller has ended");
-    conclude(self);
-    return G_SOURCE_REMOVE;
-}
-
-static void hear_proxy(Hearing *self, Watch *watch, Json *line)
+/* The MCP proxy's lines may describe tools, or tell of a call that the hook has reported already.
+ */
+static void take_from_proxy(HookRequest *self, Run *run, Json *line)
 {
     self->asks_to_observe = field_flag(line, "observe");
     if (field_flag(line, "describes_tools")) {
-        additions_keep_manual(watch, line);
-        answer_first(self, NULL);
+        implicit_inputs_keep_tool_description(run, field_text(line, "text") ?: "");
+        answer_line(self, run, NULL);
         return;
     }
-    calls_adopt(watch, connection_peer(self->connection)->pid, line);
-    const Action *twin = field(line, "tool") ? calls_twin(watch, line) : NULL;
+
+    calls_adopt(run, self->incoming->peer->pid, line);
+    const Action *twin = field(line, "tool") ? calls_twin(run, line) : NULL;
     if (!twin)
         return;
-    g_autoptr(Json) decision = action_describe(twin, twin->session->id);
-    json_put_text(decision, "decision",
-                  ruling_names[action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW]);
-    json_put_flag(decision, "known", true);
-    answer_first(self, decision);
+    LineDecision decision = line_decision_of_action(twin, session_id(twin->session));
+    decision.ruling = action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW;
+    decision.heard_before = true;
+    answer_line(self, run, &decision);
 }
 
-static void read_payload(Hearing *self, Json *payload)
+static State translate(HookRequest *self, Run *run)
 {
-    Daemon *daemon = self->daemon;
-    const struct ucred *peer = connection_peer(self->connection);
-    Watch *watch = watch_of(self);
-    if (!watch && payload && daemon->lasting && enrol_caller(daemon, peer, &self->error))
-        watch = watch_of(self);
-    if (!watch) {
-        if (!self->error)
-            fail(&self->error, "refused: the caller is not a process of this run");
-        return;
+    Incoming *incoming = self->incoming;
+    Json *payload = incoming->payload;
+    bool is_native = self->harness == &harness_native;
+    self->observing |= run_context(run)->observe;
+    if (!payload || !self->harness ||
+        !self->harness->translate(payload, self->lines, error_of(self))) {
+        run_note_gap(run, GAP_PAYLOAD, "a message from the harness could not be read");
+        return STATE_REPLY;
     }
-    self->observing |= correlator_context(recorder_correlator(watch->recorder))->observe;
-    const char *event = self->harness == &harness_native ? field_text(payload, "event") : NULL;
-    if (name_index(log_kind_names, event) > LOG_END)
-        watch_note_forgery(watch, peer->pid, event);
-    if (!payload || !self->harness->translate(payload, self->lines, &self->error))
-        recorder_note_gap(watch->recorder, watch_now(watch), "payload",
-                          "a message from the harness could not be read");
-    else if (event && field_flag(payload, "proxied"))
-        hear_proxy(self, watch, payload);
-    memory_files_review(daemon, watch);
-    additions_place_manuals(watch, self->lines, self->own);
-    if (self->harness != &harness_native)
-        additions_place_memory(daemon, watch, self->lines, self->own);
+
+    LogKind kind = log_kind_of(payload);
+    if (is_native && kind > LOG_END && kind < LOG_KIND_COUNT)
+        run_note_forgery(run, incoming->peer->pid, log_kind_names[kind]);
+    if (is_native && field_flag(payload, "proxied"))
+        take_from_proxy(self, run, payload);
+
+    memory_files_review(run);
+    implicit_inputs_add_tool_descriptions(run, self->lines, self->added);
+    if (!is_native)
+        implicit_inputs_add_memory(run, self->lines, self->added);
+    return STATE_PREPARE;
 }
 
-void hearing_take(Daemon *daemon, Connection *connection, const Message *message)
+static void give_id(Run *run, Json *line)
 {
-    Micros began = g_get_monotonic_time();
-    const char *greeting = message->greeting ?: harness_native.name;
-    g_autofree char *name = g_strndup(greeting, strcspn(greeting, " "));
-    const Harness *harness = harness_named(name);
-    bool blank =
-        !message->greeting && message->bytes && strspn(message->bytes, " \t\r") >= message->length;
-    GError *error = NULL;
-    g_autoptr(Json) payload = harness && message->bytes && !blank
-                                  ? line_parse(message->bytes, message->length, &error)
-                                  : NULL;
-    if (!harness || !message->bytes)
-        fail(&error,
-             harness ? "it is " PAYLOAD_TOO_BIG : "refused: the daemon knows no such harness");
-    /* The caller's own fork may still be in the ring. */
-    daemon_drain(daemon);
-    if (!message->greeting && field(payload, "request") && !field(payload, "event")) {
-        requests_take(daemon, connection, payload);
-        return;
+    bool is_input = log_kind_of(line) == LOG_INPUT;
+    g_autofree char *id =
+        is_input ? g_strdup_printf("in%u", ++run->inputs) : g_strdup_printf("e%u", ++run->lines);
+    if (!field(line, "id"))
+        json_put_text(line, "id", id);
+}
+
+static State prepare(HookRequest *self, Run *run)
+{
+    if (self->lines->len == 0 || self->incoming->error)
+        return STATE_REPLY;
+    if (recorder_is_out_of_space(run->recorder)) {
+        fail(error_of(self),
+             "this user's open sessions take all of the store that they may; end one");
+        return STATE_REPLY;
     }
-    bool asks_to_observe = g_str_has_suffix(greeting, HOOK_OBSERVING);
-    Hearing *self = g_new(Hearing, 1);
-    *self = (Hearing){daemon,
-                      connection,
-                      message->number,
-                      harness,
-                      message->greeting != NULL,
-                      asks_to_observe,
-                      asks_to_observe || daemon->policy->agent.mode == MODE_OBSERVE,
-                      g_ptr_array_new_with_free_func(object_free),
-                      g_ptr_array_new(),
-                      .reply = {0, g_string_new(NULL), g_string_new(NULL)},
-                      .error = error,
-                      .began = began};
-    if (!blank && harness)
-        read_payload(self, payload);
-    proceed(self);
+
+    Json *line = self->lines->pdata[0];
+    calls_pair(run, line);
+    give_id(run, line);
+    json_put_int(line, "ts", 0);
+    if (!line_admit(line, error_of(self))) {
+        if (self->harness != &harness_native)
+            run_note_gap(run, GAP_PAYLOAD, "a message from the harness could not be read");
+        return STATE_REPLY;
+    }
+
+    recorder_redact(run->recorder, line);
+    self->question =
+        question_about(run_context(run), run_session(run, field_text(line, "session")), line);
+    return self->question ? STATE_ASK_MODEL : STATE_DECIDE;
+}
+
+static void resume(Watch *watch, void *data)
+{
+    advance(data);
+}
+
+static void ask_model(void *data)
+{
+    HookRequest *self = data;
+    g_autoptr(Question) question = g_steal_pointer(&self->question);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GString) response =
+        monitor_ask_bytes(self->incoming->services->monitor, &(MonitorRequest){REQUEST_ASK_MODEL},
+                          question_body(question), &failure);
+    question_stamp(question, response, failure, self->lines->pdata[0]);
+
+    self->state = STATE_DECIDE;
+    watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
+}
+
+/* Adds what only a session's first line needs. The notes point into the result. */
+static Json *note_new_session(const HookRequest *self, Run *run, CallerNotes *notes)
+{
+    const Context *context = run_context(run);
+    MonitorRequest request = {REQUEST_ENVIRONMENT, notes->pid};
+    Json *facts =
+        monitor_ask_json(run->services->monitor, &request, NULL) ?: json_object_new_object();
+    g_autofree char *agent = g_strconcat(self->harness->name, ":", context->user, NULL);
+    json_put_text(facts, "agent", agent);
+    notes->agent = field_text(facts, "agent");
+    notes->environment_has_credential = field_flag(facts, "environment_has_credential");
+
+    /* A wrapper may have given the run's first harness another home. */
+    const char *home = field_text(facts, "home");
+    const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
+    if (!session_has_spoken(first) && home && !streq(home, context->home)) {
+        notes->home = home;
+        run_find_secrets(run, home, NULL);
+    }
+    return facts;
+}
+
+static void stamp(const HookRequest *self, Run *run, Json *line)
+{
+    const Incoming *incoming = self->incoming;
+    g_autofree char *known = memory_files_text_for(run, line);
+    CallerNotes notes = {incoming->peer->pid,
+                         connection_accepted(incoming->connection) + run->offset,
+                         self->asks_to_observe, known};
+    g_autoptr(Json) facts = NULL;
+    if (!run_session(run, field_text(line, "session")))
+        facts = note_new_session(self, run, &notes);
+    stamp_put_caller(line, &notes);
+
+    /* Order is by the kernel's clock, so a caller's own time is not used. */
+    json_put_time(line, "ts", run_now(run));
+}
+
+static bool awaits_approval(const Action *action)
+{
+    return action && action->approval == APPROVAL_PENDING &&
+           action->decision.ruling == RULING_APPROVAL && action->enforced && !action->withheld;
+}
+
+static State decide(HookRequest *self, Run *run)
+{
+    Json *line = self->lines->pdata[0];
+    stamp(self, run, line);
+    g_auto(Answer) answer = recorder_take_line(run->recorder, line);
+    const Action *action = answer.action;
+    self->recorded = true;
+    if (answer.refusal) {
+        fail(error_of(self), "refused: %s", answer.refusal);
+        return STATE_REPLY;
+    }
+
+    if (action)
+        sensor_reader_begin_epoch(run->services->sensor, run->tree);
+    if (action && answer.decided)
+        memory_files_expect(run, action);
+    g_autoptr(Json) entries =
+        answer.proposals ? memory_keep_proposals(run, &answer, error_of(self)) : NULL;
+    answer.decision.entry = field_text(item_at(entries, 0), "id");
+    containment_update(run, answer.session, self->incoming->peer->pid);
+    self->observing |= session_observes(answer.session);
+
+    /* The result of a call that the harness had to ask about shows that its user agreed. */
+    bool harness_asks =
+        awaits_approval(action) && self->harness->can_ask && action->decision.liftable;
+    if (harness_asks && !answer.decided)
+        approval_queue_note_consent(run, action);
+    if (awaits_approval(action) && !harness_asks && answer.decided &&
+        run_commit(run, error_of(self))) {
+        self->held = action;
+        return STATE_HOLD;
+    }
+
+    answer_line(self, run, answer.decided ? &answer.decision : NULL);
+    return STATE_PREPARE;
+}
+
+static void on_release(void *data, Run *run, const char *why_not)
+{
+    HookRequest *self = data;
+    LineDecision decision = line_decision_of_action(self->held, session_id(self->held->session));
+    decision.withheld = why_not;
+    if (!why_not)
+        decision.ruling = RULING_ALLOW;
+
+    /* What an operator has refused is not for the user to allow. */
+    if (self->held->approval == APPROVAL_REFUSED)
+        decision.request = NULL;
+    answer_line(self, run, &decision);
+
+    self->state = self->lines->len ? STATE_PREPARE : STATE_REPLY;
+    watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
+}
+
+static void hold(HookRequest *self, Run *run)
+{
+    self->has_waited = true;
+    watch_note_requests(self->incoming->watch);
+    approval_queue_hold(run, self->held, approvers_are_present(self->incoming->approvers),
+                        on_release, self);
+}
+
+static void put_failure(HookRequest *self)
+{
+    const Incoming *incoming = self->incoming;
+    g_autofree char *text =
+        incoming->message.from_hook
+            ? g_strdup_printf("%s payload: %s", self->harness ? self->harness->name : "hook",
+                              incoming->error->message)
+            : g_strdup_printf("line %u: %s", incoming->message.number, incoming->error->message);
+
+    bool is_native = self->harness == &harness_native;
+    g_string_truncate(self->reply.out, 0);
+    if (is_native)
+        native_put_failure(text, self->observing, &self->reply);
+    g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
+    self->reply.status = self->observing && !is_native ? 0 : STATUS_DENY;
+}
+
+/* `run` may be NULL. */
+static void reply(HookRequest *self, const Run *run)
+{
+    Incoming *incoming = self->incoming;
+
+    /* A hook that exits unheard is a gap. */
+    if (run && incoming->message.from_hook && !self->recorded)
+        recorder_take_fact(run->recorder,
+                           &(LogEvent){LOG_HEARD, run_now(run), .heard = {incoming->peer->pid}});
+    if (!self->has_waited)
+        services_count_latency(incoming->services, g_get_monotonic_time() - incoming->arrived);
+    if (incoming->error)
+        put_failure(self);
+
+    GString *out = self->reply.out;
+    if (incoming->message.from_hook) {
+        g_autofree char *header = g_strdup_printf("%d %zu\n", self->reply.status, out->len);
+        g_string_append(g_string_prepend(out, header), self->reply.err->str);
+    }
+    g_string_free(self->reply.err, TRUE);
+    g_ptr_array_unref(self->lines);
+    g_ptr_array_unref(self->added);
+    g_free(self);
+    incoming_answer(incoming, out);
+}
+
+static void explain_missing_run(const HookRequest *self)
+{
+    const Watch *watch = self->incoming->watch;
+    if (watch && watch_failure(watch))
+        fail(error_of(self), "%s", watch_failure(watch)->message);
+    else if (self->state == STATE_TRANSLATE)
+        fail(error_of(self), "refused: the caller is not a process of this run");
+    else
+        fail(error_of(self), "refused: the caller has ended");
+}
+
+/* Goes on until the request is answered, or until it has to wait for something. */
+static void advance(HookRequest *self)
+{
+    Run *run = incoming_run(self->incoming);
+    if (!run && self->state != STATE_REPLY) {
+        explain_missing_run(self);
+        self->state = STATE_REPLY;
+    }
+
+    for (;;) {
+        switch (self->state) {
+        case STATE_TRANSLATE:
+            self->state = translate(self, run);
+            break;
+        case STATE_PREPARE:
+            self->state = prepare(self, run);
+            break;
+        case STATE_DECIDE:
+            self->state = decide(self, run);
+            break;
+        case STATE_ASK_MODEL:
+            scheduler_submit(run->services->scheduler, JOB_THAT_WAITS, ask_model, self);
+            return;
+        case STATE_HOLD:
+            hold(self, run);
+            return;
+        case STATE_REPLY:
+            reply(self, run);
+            return;
+        }
+    }
+}
+
+void hook_request_serve(Incoming *incoming)
+{
+    const Message *message = &incoming->message;
+    g_autofree char *name = g_strndup(message->greeting, strcspn(message->greeting, " "));
+    g_autoptr(Policy) policy = services_policy(incoming->services);
+
+    HookRequest *self = g_new(HookRequest, 1);
+    *self = (HookRequest){
+        incoming,
+        .harness = message->from_hook ? harness_named(name) : &harness_native,
+        .asks_to_observe = g_str_has_suffix(message->greeting, HOOK_OBSERVING),
+        .lines = g_ptr_array_new_with_free_func(object_free),
+        .added = g_ptr_array_new(),
+        .reply = {0, g_string_new(NULL), g_string_new(NULL)},
+    };
+    self->observing = self->asks_to_observe || policy->agent.mode == MODE_OBSERVE;
+
+    bool is_empty_line = !incoming->payload && !incoming->error;
+    if (is_empty_line)
+        self->state = STATE_REPLY;
+    if (!self->harness) {
+        g_clear_error(&incoming->error);
+        fail(&incoming->error, "refused: the daemon knows no harness \"%s\"", name);
+    }
+    advance(self);
 }

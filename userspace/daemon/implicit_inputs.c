@@ -2,50 +2,58 @@
 
 #include "userspace/daemon/memory_files.h"
 
-#define MANUALS_MAX 64
-#define MANUAL_BYTES_MAX ((gsize)512 << 10)
+#define DESCRIPTIONS_MAX 64
+#define DESCRIPTION_BYTES_MAX ((gsize)512 << 10)
 
-void additions_keep_manual(Watch *watch, Json *line)
+/* Redacted at once, since a checkpoint may store it before any session has taken it. */
+void implicit_inputs_keep_tool_description(Run *run, const char *text)
 {
-    const char *text = field_text(line, "text") ?: "";
-    if (watch->manuals->len == MANUALS_MAX || strlen(text) > MANUAL_BYTES_MAX) {
-        recorder_note_gap(watch->recorder, watch_now(watch), "limit",
-                          "some descriptions of tools were too many or too long to be traced");
+    if (run->tool_descriptions->len == DESCRIPTIONS_MAX || strlen(text) > DESCRIPTION_BYTES_MAX) {
+        run_note_gap(run, GAP_LIMIT,
+                     "some descriptions of tools were too many or too long to be traced");
         return;
     }
-    Json *manual = log_event_new(LOG_INPUT, 0);
-    json_put_text(manual, "source", source_names[SOURCE_MCP_RESPONSE]);
-    json_put_text(manual, "text", text);
-    json_put_flag(manual, "describes_tools", true);
-    g_ptr_array_add(watch->manuals, manual);
+    char *redacted = redact_text(recorder_redactor(run->recorder), text, EXPOSURE_NONE);
+    g_ptr_array_add(run->tool_descriptions, redacted ?: g_strdup(text));
 }
 
-void additions_place_manuals(Watch *watch, GPtrArray *lines, GPtrArray *own)
+void implicit_inputs_add_tool_descriptions(Run *run, GPtrArray *lines, GPtrArray *added)
 {
-    Json *line = lines->len == 1 ? lines->pdata[0] : NULL;
-    while (field(line, "tool") && watch->manuals->len) {
-        Json *manual = g_ptr_array_steal_index(watch->manuals, watch->manuals->len - 1);
-        json_put_copy(manual, "session", line, "session");
-        g_ptr_array_insert(lines, 0, manual);
-        g_ptr_array_add(own, manual);
+    Json *call = lines->len == 1 ? lines->pdata[0] : NULL;
+    if (!field(call, "tool"))
+        return;
+
+    EACH (const char, text, run->tool_descriptions) {
+        Json *input = log_event_write(&(LogEvent){
+            LOG_INPUT,
+            .session = field_text(call, "session"),
+            .text = text,
+            .input = {SOURCE_MCP_RESPONSE, .describes_tools = true},
+        });
+        g_ptr_array_insert(lines, (int)lines->len - 1, input);
+        g_ptr_array_add(added, input);
     }
+    g_ptr_array_set_size(run->tool_descriptions, 0);
 }
 
-void additions_place_memory(Daemon *daemon, Watch *watch, GPtrArray *lines, GPtrArray *own)
+void implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added)
 {
     Json *first = lines->len ? lines->pdata[0] : NULL;
     const char *session = field_text(first, "session");
-    if (!session || correlator_session(recorder_correlator(watch->recorder), session))
+    if (!session || run_session(run, session))
         return;
+
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autofree char *notice = memory_files_load(daemon, watch, field_text(first, "cwd"), inputs);
-    bool starts = streq(field_text(first, "event"), log_kind_names[LOG_START]);
+    g_autofree char *notice = memory_files_load(run, field_text(first, "cwd"), inputs);
+    bool starts = log_kind_of(first) == LOG_START;
     if (starts && notice)
         json_put_text(first, "notice", notice);
-    for (guint i = 0; i < inputs->len; i++) {
-        json_put_text(inputs->pdata[i], "session", session);
-        json_put_copy(inputs->pdata[i], "cwd", first, "cwd");
-        g_ptr_array_insert(lines, (int)(starts + i), inputs->pdata[i]);
-        g_ptr_array_add(own, inputs->pdata[i]);
+
+    int place = starts;
+    EACH (Json, input, inputs) {
+        json_put_text(input, "session", session);
+        json_put_copy(input, "cwd", first, "cwd");
+        g_ptr_array_insert(lines, place++, input);
+        g_ptr_array_add(added, input);
     }
 }

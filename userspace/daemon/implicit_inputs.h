@@ -1,14 +1,13 @@
-/* Inputs that a model has had, but that its harness does not report. They go before the lines that
- * it does. */
+/* Inputs that a model has had, but that its harness does not report. */
 #pragma once
 
-#include "userspace/daemon/daemon.h"
+#include "userspace/daemon/run.h"
 
 /* A server describes its tools before any session has begun, so that waits for the next call. */
-void additions_keep_manual(Watch *watch, Json *line);
+void implicit_inputs_keep_tool_description(Run *run, const char *text);
 
-/* These insert into `lines`, and list what they inserted in `own`. */
-void additions_place_manuals(Watch *watch, GPtrArray *lines, GPtrArray *own);
+/* These insert into a message's `lines`, and list what they inserted in `added`. */
+void implicit_inputs_add_tool_descriptions(Run *run, GPtrArray *lines, GPtrArray *added);
 
 /* A new session begins with what its harness has loaded from the memory files. */
-void additions_place_memory(Daemon *daemon, Watch *watch, GPtrArray *lines, GPtrArray *own);
+void implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added);

@@ -1,141 +1,165 @@
 #include "userspace/daemon/resumption.h"
 
-#include <signal.h>
-#include <sys/stat.h>
-
 #include "correlator/base/log.h"
-#include "userspace/launch/cgroup.h"
-#include "userspace/probe/procfs.h"
+#include "userspace/daemon/memory_files.h"
+#include "userspace/daemon/run_checks.h"
 #include "userspace/record/stream.h"
 
 #define FAMILY "daemon"
-#define SUSPENDED "suspended"
-#define START_TIME_SLACK SECOND /* /proc counts in ticks */
 
-void resumption_suspend(Daemon *daemon)
+static char *suspended_key(const Services *services)
 {
-    daemon_settle(daemon);
-    EACH (const Watch, watch, daemon->watches)
-        recorder_flush(watch->recorder, G_MAXINT64);
-    g_autoptr(Json) state = json_object_new_object();
-    g_autoptr(Redactor) redactor = redactor_new();
-    redact_line(redactor, json_put(state, "folds", sensor_save(daemon->sensor)), EXPOSURE_NONE);
-    if (daemon_commit(daemon, NULL))
-        store_put_state(daemon->store, FAMILY, SUSPENDED, state, NULL);
-    while (daemon->watches->len)
-        daemon_drop(daemon, daemon->watches->pdata[0]);
+    return g_strdup_printf("suspended %" G_GINT64_FORMAT, sensor_reader_instance(services->sensor));
 }
 
-static bool take_first(const Entry *entry, void *data)
+bool resumption_note_suspended(Services *services)
 {
-    *(Json **)data = entry_object(entry);
-    return false;
+    g_autofree char *key = suspended_key(services);
+    g_autoptr(Json) nothing = json_object_new_object();
+    return store_put_state(services->store, FAMILY, key, nothing, NULL);
 }
 
-/* The correlator is a function of its events, so feeding it the stored ones restores its state. */
-static Watch *restore(Daemon *daemon, gint64 run, GError **error)
+/* The note is gone before the ring is read again, or a later kill would pass for a clean stop. */
+static bool take_suspended_note(const Services *services)
 {
-    g_autoptr(Stream) stream = stream_load(daemon->store, run, "log fact loss kernel", error);
-    g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;
-    if (!policy || !store_resume_run(daemon->store, run, error))
-        return NULL;
-    Recorder *recorder = recorder_new(&(RecorderSetup){daemon->lexicon, policy}, stream->run, NULL);
-    Watch *watch = daemon_add(daemon, stream->run, recorder);
-    for (guint i = 0; i < stream->items->len; i++) {
-        const StreamItem *item = &g_array_index(stream->items, StreamItem, i);
-        json_object_put(stream_feed(item, recorder).decision);
-        watch->lost += streq(field_text(item->line, "event"), log_kind_names[LOG_LOSS])
-                           ? field_int(item->line, "count")
-                           : 0;
-        watch->inputs = watch->lines += item->line != NULL;
-    }
-    recorder_resume(recorder, daemon->store, run);
-    watch_note_policy(watch, daemon->policy);
-    return watch;
+    g_autofree char *key = suspended_key(services);
+    g_autoptr(Json) state = store_state(services->store, FAMILY, key, NULL);
+    if (!field(state, key))
+        return false;
+    return store_put_state(services->store, FAMILY, key, NULL, NULL);
 }
 
-static void close_abandoned(Daemon *daemon, gint64 run, Json *first)
+static void close_interrupted(Store *store, gint64 run)
 {
-    /* If a `run` and its watchdog were both killed, its agent may still be there. */
-    struct stat status;
-    const char *path = field_text(first, "cgroup");
-    if (path && !field_flag(first, "lasting") &&
-        kill((pid_t)field_int(first, "sensor_pid"), 0) < 0 && stat(path, &status) == 0 &&
-        (gint64)status.st_ino == field_int(first, "cgroup_id"))
-        cgroup_remove_abandoned(path);
     const char gap[] =
         "{\"name\":\"interrupted\",\"detail\":\"the sensor stopped before the session ended\"}";
     Micros now = g_get_real_time();
-    if (!store_resume_run(daemon->store, run, NULL))
-        return;
-    store_append(daemon->store, &(Entry){0, run, WHOLE_RUN, "gap", now, 1, gap, strlen(gap)});
-    store_end_run(daemon->store, run, now);
+    store_append(store, &(Entry){0, run, WHOLE_RUN, "gap", now, 1, gap, strlen(gap)});
+    store_end_run(store, run, now);
 }
 
-static bool is_running(const Watch *watch, const Process *process)
-{
-    Running running;
-    if (!procfs_read((pid_t)process->pid, &running))
-        return false;
+/* The stored runs of one tree, and how they are to be restored. */
+typedef struct {
+    Services *services;
+    Watch *watch;
+    GArray *runs; /* gint64 */
+    bool suspended, wary;
+} Resumed;
 
-    /* One that started later has only inherited the pid. */
-    return running.started + watch->offset <= process->started + START_TIME_SLACK;
+static void restore_run(const Resumed *self, gint64 id)
+{
+    g_autoptr(GError) error = NULL;
+    Restored restored = self->wary ? RESTORED_LINES_ALONE : RESTORED_WHOLE;
+    Run *run = watch_restore_run(self->watch, id, &restored, &error);
+    if (!run) {
+        log_message("%s", error->message);
+        close_interrupted(self->services->store, id);
+        return;
+    }
+
+    if (restored == RESTORED_LINES_ALONE)
+        run_note_gap(run, GAP_RESTART,
+                     "what the kernel had shown before a restart could not be restored");
+    else if (!self->suspended)
+        run_note_gap(run, GAP_RESTART, "the daemon died, and its last events may be missing");
+
+    /* With no checkpoint, the memory files are taken as they are now. */
+    if (restored != RESTORED_WHOLE) {
+        run->on_host = true;
+        memory_files_note_all(run);
+    }
 }
 
 /*
- * A daemon that is killed has read some exits from the ring and not yet stored them. Their
+ * A worker that is killed has read some exits from the ring and not yet stored them. Their
  * processes would count as living for ever, and their run would never end.
  */
-static void supply_missing_exits(Daemon *daemon, const Watch *watch)
+static void supply_missing_exits(Watch *watch)
 {
-    const Host *host = watch_host(watch);
-    g_autoptr(GArray) pids = host_old_processes(host, G_MAXINT64);
-    g_autoptr(GPtrArray) ended = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
-    for (guint i = 0; i < pids->len; i++) {
-        Process *process = (Process *)host_process(host, g_array_index(pids, guint32, i));
-        if (!is_running(watch, process))
-            g_ptr_array_add(ended, process_ref(process));
-    }
+    for (guint i = 0; i < watch_runs(watch)->len; i++) {
+        Run *run = watch_runs(watch)->pdata[i];
+        g_autoptr(GArray) ended = run_find_ended(run);
 
-    /* The kernel reports an exit before the process is gone, so the ring has all that it will. */
-    daemon_drain(daemon);
-    EACH (const Process, process, ended) {
-        KernelEvent exit = {
-            .time = watch_now(watch), .pid = process->pid, .kind = KERNEL_EXIT, .count = 1};
-        if (!process->exited)
-            recorder_take_kernel(watch->recorder, &exit);
+        /* The kernel reports an exit before the process is gone, so the ring has all that it will.
+         */
+        watch_catch_up(watch);
+        run_supply_exits(run, ended);
     }
 }
 
-void resumption_resume(Daemon *daemon)
+static void restore(Watch *watch, void *data)
 {
-    g_autoptr(Json) state =
-        daemon->lasting ? store_state(daemon->store, FAMILY, SUSPENDED, NULL) : NULL;
-    g_autoptr(Json) sessions = store_sessions(daemon->store, OPEN_RUNS, NULL, NULL);
-    Json *suspended = field(state, SUSPENDED);
-    for (gsize i = 0; i < items_count(sessions); i++) {
-        gint64 run = field_int(item_at(sessions, i), "run");
-        g_autoptr(Json) first = NULL;
-        g_autoptr(GError) error = NULL;
-        if (field_flag(item_at(sessions, i), "live"))
-            continue;
-        store_each(daemon->store, &(Query){run, WHOLE_RUN, "run"}, take_first, &first, NULL);
-        bool ours = field_int(first, "sensor") == sensor_instance(daemon->sensor);
-        const Watch *watch = ours ? restore(daemon, run, &error) : NULL;
-        if (error)
-            log_message("%s", error->message);
-        /* One that a stopped system daemon left is that daemon's to judge. */
-        if (!watch && (daemon->lasting || !field_flag(first, "lasting")))
-            close_abandoned(daemon, run, first);
-        else if (watch && !suspended)
-            recorder_note_gap(watch->recorder, watch_now(watch), "restart",
-                              "the daemon died, and its last events may be missing");
+    g_autofree Resumed *self = data;
+    g_autoptr(GArray) runs = self->runs;
+    for (guint i = 0; i < runs->len; i++)
+        restore_run(self, g_array_index(runs, gint64, i));
+
+    if (watch_runs(watch)->len == 0) {
+        g_autoptr(GError) failure = NULL;
+        fail(&failure, "refused: the session could not be carried on after a restart");
+        watch_fail(watch, failure);
+        return;
     }
-    if (suspended) {
-        sensor_restore(daemon->sensor, field(suspended, "folds"));
-        store_put_state(daemon->store, FAMILY, SUSPENDED, NULL, NULL);
+    supply_missing_exits(watch);
+    watch_note_requests(watch);
+}
+
+/* If a `run` and its watchdog were both killed, its agent may still be there. */
+static void close_abandoned(const Services *services, gint64 run, const RunInfo *info)
+{
+    /* One that a stopped system daemon left is that daemon's to judge. */
+    if (info->system_daemon && !services->system_daemon)
+        return;
+
+    if (info->cgroup && !info->system_daemon) {
+        MonitorRequest request = monitor_request_for(REQUEST_REMOVE_CGROUP, info->cgroup, NULL);
+        monitor_tell(services->monitor, &request, NULL);
     }
-    EACH (const Watch, watch, daemon->watches)
-        supply_missing_exits(daemon, watch);
-    daemon_commit(daemon, NULL);
+    if (store_resume_run(services->store, run, NULL))
+        close_interrupted(services->store, run);
+}
+
+/* Returns whether the run is carried on. */
+static bool take_over(GHashTable *trees, const Resumed *common, Json *stored)
+{
+    Services *services = common->services;
+    gint64 run = field_int(stored, "run");
+    g_autoptr(Json) first_line = stream_first_line(services->store, run, NULL);
+    RunInfo info = run_info_read(first_line);
+    if (info.sensor != sensor_reader_instance(services->sensor) ||
+        !store_resume_run(services->store, run, NULL)) {
+        close_abandoned(services, run, &info);
+        return false;
+    }
+
+    Resumed *tree = g_hash_table_lookup(trees, GUINT_TO_POINTER(info.tree));
+    if (!tree) {
+        tree = g_memdup2(common, sizeof *common);
+        tree->watch = watch_new(services, &info, info.snapshot.uid);
+        tree->runs = g_array_new(FALSE, FALSE, sizeof(gint64));
+        g_hash_table_insert(trees, GUINT_TO_POINTER(info.tree), tree);
+    }
+    g_array_append_val(tree->runs, run);
+    return true;
+}
+
+guint resumption_resume(WatchTable *table, Services *services, bool wary)
+{
+    Resumed common = {services, .suspended = take_suspended_note(services), .wary = wary};
+    g_autoptr(Json) sessions = store_sessions(services->store, OPEN_RUNS, NULL, NULL);
+    g_autoptr(GHashTable) trees = g_hash_table_new(NULL, NULL);
+    guint count = 0;
+    for (gsize i = 0; i < items_count(sessions); i++)
+        if (!field_flag(item_at(sessions, i), "live"))
+            count += take_over(trees, &common, item_at(sessions, i));
+    services_commit(services, NULL);
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, trees);
+    for (Resumed *tree; g_hash_table_iter_next(&each, NULL, (void **)&tree);) {
+        g_autoptr(Watch) watch = tree->watch;
+        watch_table_put(table, watch);
+        watch_submit(watch, JOB_BACKGROUND, restore, tree);
+    }
+    return count;
 }

@@ -1,54 +1,60 @@
-/* The store as one caller may see it: a user their own runs, an operator all. */
-#include "userspace/daemon/requests.h"
+#include "userspace/daemon/store_request.h"
 
-/* A page is small, so that reading a long session holds up no hook. */
+#include "userspace/store/grants.h"
+
+/* A page is small, so that a long session takes little memory. */
 #define PAGE_BYTES ((gsize)512 << 10)
 #define ENTRY_BYTES 256
 
-static bool may_see(const Asking *asking, Json *session)
+static bool may_see(const CommandRequest *request, Json *session)
 {
-    return asking->is_operator ||
-           (session && field_int(session, "uid") == connection_peer(asking->connection)->uid);
+    return request->is_operator ||
+           (session && field_int(session, "uid") == request->incoming->peer->uid);
 }
 
-bool reading_sessions(const Asking *asking, GError **error)
+void store_request_sessions(CommandRequest *request)
 {
-    gint64 run = field_int(asking->fields, "run");
-    bool own_latest = run == LATEST_RUN && !asking->is_operator;
-    g_autoptr(Json) all = store_sessions(asking->daemon->store, own_latest ? EVERY_RUN : run,
-                                         field_text(asking->fields, "prefix"), error);
-    Json *visible = json_put(asking->reply, "sessions", json_object_new_array());
+    gint64 run = field_int(request->fields, "run");
+    bool own_latest = run == LATEST_RUN && !request->is_operator;
+    g_autoptr(Json) all =
+        store_sessions(request->services->store, own_latest ? EVERY_RUN : run,
+                       field_text(request->fields, "prefix"), command_request_error(request));
+    Json *visible = json_put(request->reply, "sessions", json_object_new_array());
     for (gsize i = 0; i < items_count(all); i++) {
         Json *session = item_at(all, i);
-        if (!may_see(asking, session))
+        if (!may_see(request, session))
             continue;
         if (own_latest && field_int(item_at(visible, 0), "run") != field_int(session, "run"))
-            visible = json_put(asking->reply, "sessions", json_object_new_array());
+            visible = json_put(request->reply, "sessions", json_object_new_array());
         json_push(visible, json_object_get(session));
     }
-    return all != NULL;
+    command_request_finish(request);
 }
 
 typedef struct {
-    const Asking *asking;
+    const CommandRequest *request;
     gsize bytes;
-    gint64 run; /* the last one looked at */
-    bool visible;
+    GHashTable *own_runs; /* NULL for an operator */
 } Page;
+
+/* Looked up beforehand, since a visit has a connection in use, and must not wait for a second. */
+static GHashTable *find_own_runs(const CommandRequest *request, gint64 run)
+{
+    GHashTable *own = g_hash_table_new(NULL, NULL);
+    g_autoptr(Json) sessions =
+        store_sessions(request->services->store, MAX(run, EVERY_RUN), NULL, NULL);
+    for (gsize i = 0; i < items_count(sessions); i++)
+        if (may_see(request, item_at(sessions, i)))
+            g_hash_table_add(own, GSIZE_TO_POINTER(field_int(item_at(sessions, i), "run")));
+    return own;
+}
 
 static bool add_entry(const Entry *entry, void *data)
 {
     Page *page = data;
-    const Asking *asking = page->asking;
-    if (entry->run != page->run) {
-        g_autoptr(Json) sessions =
-            asking->is_operator ? NULL
-                                : store_sessions(asking->daemon->store, entry->run, NULL, NULL);
-        page->visible = may_see(asking, item_at(sessions, 0));
-        page->run = entry->run;
-    }
-    if (page->visible) {
-        Json *row = json_push(field(asking->reply, "entries"), json_object_new_object());
+    const CommandRequest *request = page->request;
+    if (!page->own_runs || g_hash_table_contains(page->own_runs, GSIZE_TO_POINTER(entry->run))) {
+        Json *row = json_push(field(request->reply, "entries"), json_object_new_object());
         json_put_int(row, "seq", entry->seq);
         json_put_int(row, "run", entry->run);
         json_put_int(row, "session", entry->session);
@@ -59,24 +65,39 @@ static bool add_entry(const Entry *entry, void *data)
     }
     page->bytes += ENTRY_BYTES + entry->length;
     if (page->bytes > PAGE_BYTES)
-        json_put_int(asking->reply, "more_after", entry->seq);
+        json_put_int(request->reply, "more_after", entry->seq);
     return page->bytes <= PAGE_BYTES;
 }
 
-bool reading_entries(const Asking *asking, GError **error)
+void store_request_entries(CommandRequest *request)
 {
-    Json *fields = asking->fields;
+    Json *fields = request->fields;
     Query query = {field_int(fields, "run"), (int)field_int(fields, "session"),
                    field_text(fields, "kinds"), field_int(fields, "after"),
                    field_flag(fields, "counts_only")};
-    Page page = {asking, 0, -1, false};
-    json_put(asking->reply, "entries", json_object_new_array());
-    return store_each(asking->daemon->store, &query, add_entry, &page, error);
+    g_autoptr(GHashTable) own_runs =
+        request->is_operator ? NULL : find_own_runs(request, query.run);
+    Page page = {request, 0, own_runs};
+    json_put(request->reply, "entries", json_object_new_array());
+    store_each(request->services->store, &query, add_entry, &page, command_request_error(request));
+    command_request_finish(request);
 }
 
-bool reading_state(const Asking *asking, GError **error)
+void store_request_state(CommandRequest *request)
 {
-    return json_put(asking->reply, "items",
-                    store_state(asking->daemon->store, field_text(asking->fields, "family"),
-                                field_text(asking->fields, "name"), error));
+    Json *items = store_state(request->services->store, field_text(request->fields, "family"),
+                              field_text(request->fields, "name"), command_request_error(request));
+    json_put(request->reply, "items", items);
+    command_request_finish(request);
+}
+
+void store_request_grants(CommandRequest *request)
+{
+    uid_t caller = request->incoming->peer->uid;
+    guint32 uid = caller == 0 ? (guint32)field_int(request->fields, "uid") : caller;
+    Json *grants =
+        grants_serve(request->services->store, uid, field_text(request->fields, "revoke"),
+                     command_request_error(request));
+    json_put(request->reply, "grants", grants);
+    command_request_finish(request);
 }

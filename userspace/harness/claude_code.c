@@ -1,5 +1,4 @@
-/* Claude Code's hooks. */
-#include "userspace/harness/harness.h"
+#include "userspace/harness/claude_code.h"
 
 /* Their results only repeat what the call wrote. */
 #define ECHOING_TOOLS "Write Edit MultiEdit NotebookEdit TodoWrite apply_patch"
@@ -25,12 +24,11 @@ bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
         g_autofree char *prompt = harness_flatten(field(payload, "prompt"));
         /* A background job's end arrives as a prompt, and so does what a subagent was told. */
         bool notice = g_str_has_prefix(prompt + strspn(prompt, " \n"), "<task-notification>");
-        Source source = notice                       ? SOURCE_TOOL_OUTPUT
-                        : field(payload, "agent_id") ? SOURCE_MODEL_SELF
-                                                     : SOURCE_USER_TURN;
+        Source source = field(payload, "agent_id") ? SOURCE_MODEL_SELF : SOURCE_USER_TURN;
+        if (notice)
+            source = SOURCE_TOOL_OUTPUT;
         harness_add_input(lines, payload, source, prompt);
     } else if (streq(event, "PreToolUse")) {
-
         Json *line = harness_add_line(lines, LOG_ACTION, payload);
         json_put_copy(line, "id", payload, "tool_use_id");
         json_put_copy(line, "tool", payload, "tool_name");
@@ -42,7 +40,7 @@ bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error)
 }
 
 /* No objection is silence: "allow" would skip the user's own permission prompt. */
-void claude_code_answer(Json *line, Json *decision, Reply *reply)
+void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply)
 {
     harness_give_notice(line, reply);
     if (harness_ruling(decision) == RULING_ALLOW)
@@ -72,5 +70,7 @@ const Harness harness_claude_code = {
     .settings_folder = "/etc/claude-code",
     .settings_path = "/etc/claude-code/managed-settings.json",
     .drop_in_path = "/etc/claude-code/managed-settings.d/sidelight.json",
+    .memory_folders =
+        (const char *const[]){".claude", "~/.claude", "~/.claude/projects/{slug}", NULL},
     .can_ask = true,
 };

@@ -1,5 +1,5 @@
 /* Codex's hooks. They read as Claude Code's do, but `ask` would run the call. */
-#include "userspace/harness/harness.h"
+#include "userspace/harness/claude_code.h"
 
 static char *settings(const char *text, Hooking hooking, GError **error)
 {
@@ -15,4 +15,5 @@ const Harness harness_codex = {
     .settings = settings,
     .settings_folder = "/etc/codex",
     .settings_path = "/etc/codex/requirements.toml",
+    .memory_folders = (const char *const[]){"~/.codex", NULL},
 };

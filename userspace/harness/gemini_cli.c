@@ -62,7 +62,7 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
     return event != NULL;
 }
 
-static void answer(Json *line, Json *decision, Reply *reply)
+static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
     harness_give_notice(line, reply);
     if (harness_ruling(decision) == RULING_ALLOW)
@@ -87,6 +87,7 @@ const Harness harness_gemini_cli = {
     .settings = settings,
     .settings_folder = "/etc/gemini-cli",
     .settings_path = "/etc/gemini-cli/settings.json",
+    .memory_folders = (const char *const[]){"~/.gemini", "~/.gemini/tmp/{name}", NULL},
     .caveat = "a user can turn its hooks off, and it runs a call whose hook crashed; the report is "
               "then degraded",
 };

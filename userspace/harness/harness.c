@@ -4,28 +4,23 @@
 #define SILENT_MEMBERS                                                                             \
     "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
 
-const Harness *const harnesses[] = {&harness_claude_code, &harness_codex, &harness_gemini_cli,
-                                    &harness_native, NULL};
-
-const Harness *harness_named(const char *name)
+static const char *missing_member(Json *payload, const char *calls)
 {
-    for (const Harness *const *harness = harnesses; *harness; harness++)
-        if (streq((*harness)->name, name))
-            return *harness;
-    return NULL;
+    const char *event = field_text(payload, "hook_event_name");
+    if (!event)
+        return "hook_event_name";
+    if (!field_text(payload, "session_id"))
+        return "session_id";
+    return is_one_of(event, calls) && !field_text(payload, "tool_name") ? "tool_name" : NULL;
 }
 
 const char *harness_event(Json *payload, const char *calls, GError **error)
 {
-    const char *event = field_text(payload, "hook_event_name");
-    const char *missing = !event                               ? "hook_event_name"
-                          : !field_text(payload, "session_id") ? "session_id"
-                          : is_one_of(event, calls) && !field_text(payload, "tool_name")
-                              ? "tool_name"
-                              : NULL;
-    if (missing)
-        fail(error, "\"%s\" is missing", missing);
-    return missing ? NULL : event;
+    const char *missing = missing_member(payload, calls);
+    if (!missing)
+        return field_text(payload, "hook_event_name");
+    fail(error, "\"%s\" is missing", missing);
+    return NULL;
 }
 
 Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
@@ -82,25 +77,22 @@ char *harness_flatten(Json *result)
     return g_string_free(out, FALSE);
 }
 
-Ruling harness_ruling(Json *decision)
+Ruling harness_ruling(const LineDecision *decision)
 {
-    bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
-    return observed ? RULING_ALLOW
-                    : MAX(name_index(ruling_names, field_text(decision, "decision")), 0);
+    return decision && decision->enforced ? decision->ruling : RULING_ALLOW;
 }
 
-bool harness_asks(Json *decision)
+bool harness_asks(const LineDecision *decision)
 {
-    return harness_ruling(decision) == RULING_APPROVAL && !field(decision, "withheld");
+    return harness_ruling(decision) == RULING_APPROVAL && !decision->withheld;
 }
 
 /* Only the first reason: the others quote the instruction, which would be one more injection. */
-char *harness_explain(Json *decision)
+char *harness_explain(const LineDecision *decision)
 {
-    const char *reason =
-        json_object_get_string(item_at(field(decision, "reasons"), 0)) ?: "it is not allowed";
-    const char *request = field_text(decision, "request");
-    const char *withheld = field_text(decision, "withheld");
+    const char *reason = decision->reason ?: "it is not allowed";
+    const char *request = decision->request;
+    const char *withheld = decision->withheld;
     if (harness_asks(decision))
         return g_strdup_printf(
             "Sidelight asks for approval because %s; approve it here, or reply `allow %s`.", reason,
@@ -115,7 +107,7 @@ char *harness_explain(Json *decision)
             request);
     else if (withheld)
         g_string_append_printf(text, ": it needs a person's approval, but %s", withheld);
-    if (request && field_flag(decision, "grantable"))
+    if (request && decision->grantable)
         g_string_append_printf(text, ", and `always allow %s` from now on", request);
     return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "correlator/events/log_event.h"
-#include "correlator/gate/action.h"
+#include "correlator/gate/line_decision.h"
 #include "userspace/harness/settings.h"
 
 /* In place of an id: a member that a call and its result have in common. It is not stored. */
@@ -20,24 +20,16 @@ typedef struct {
      * later. */
     bool (*translate)(Json *payload, GPtrArray *lines, GError **error);
     /* `decision` is NULL for a line that calls for none. */
-    void (*answer)(Json *line, Json *decision, Reply *reply);
+    void (*answer)(Json *line, const LineDecision *decision, Reply *reply);
     /* Edits the text of its managed settings. NULL if it has none. */
     char *(*settings)(const char *text, Hooking hooking, GError **error);
     const char *settings_folder; /* directly in /etc */
     const char *settings_path;
     const char *drop_in_path; /* a file of Sidelight's own that it would read too, or NULL */
+    const char *const *memory_folders; /* NULL-terminated, or NULL; see memory_files_find() */
     const char *caveat;
     bool can_ask; /* its own user for an approval */
 } Harness;
-
-/* NULL-terminated. */
-extern const Harness *const harnesses[];
-extern const Harness harness_claude_code, harness_codex, harness_gemini_cli, harness_native;
-
-bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error);
-void claude_code_answer(Json *line, Json *decision, Reply *reply);
-
-const Harness *harness_named(const char *name);
 
 /* For adapters. The payload's event, or NULL if it lacks a member. `calls` are the events of tools.
  */
@@ -53,11 +45,11 @@ void harness_give_notice(Json *line, Reply *reply);
 /* The strings in a tool's result, one below the other. */
 char *harness_flatten(Json *result);
 
-/* The ruling that the harness is to carry out: ALLOW if the decision is only observed. */
-Ruling harness_ruling(Json *decision);
+/* The ruling that the harness is to carry out: ALLOW if there is none, or it is only observed. */
+Ruling harness_ruling(const LineDecision *decision);
 
 /* Whether the harness is to ask its user, as no approval has been refused it. */
-bool harness_asks(Json *decision);
+bool harness_asks(const LineDecision *decision);
 
 /* A decision in words for the model and the user, with the way on. */
-char *harness_explain(Json *decision);
+char *harness_explain(const LineDecision *decision);

@@ -108,24 +108,29 @@ static bool next_text(LogReader *self, const char **text, gsize *length)
     }
 }
 
-/* Within its session, an event goes before those that were written earlier but happened later. */
+/* Whether `fresh` goes before `other`, an event of its session that was written earlier. */
+static bool goes_before(const LogEvent *fresh, const LogEvent *other)
+{
+    bool answers_it = fresh->kind == LOG_INPUT && streq(fresh->action, other->id);
+    if (answers_it || streq(fresh->cause, other->id))
+        return false;
+
+    bool is_answered_by_it =
+        other->kind == LOG_INPUT && fresh->kind == LOG_ACTION && streq(other->action, fresh->id);
+    return is_answered_by_it ||
+           (other->time > fresh->time && other->time <= fresh->time + DISORDER_MAX);
+}
+
 static void enqueue(LogReader *self, Json *line, gsize size)
 {
     Waiting *fresh = g_new(Waiting, 1);
-    *fresh = (Waiting){line, log_event_view(line), size};
+    *fresh = (Waiting){line, log_event_read(line), size};
     GList *before = NULL;
     for (GList *link = self->ahead.tail; link; link = link->prev) {
         const LogEvent *other = &((Waiting *)link->data)->event;
         if (!streq(other->session, fresh->event.session))
             continue;
-        bool answers =
-            fresh->event.kind == LOG_INPUT && streq(field_text(line, "action"), other->id);
-        bool follows = streq(field_text(line, "cause"), other->id);
-        bool asked = other->kind == LOG_INPUT && fresh->event.kind == LOG_ACTION &&
-                     streq(field_text(other->fields, "action"), fresh->event.id);
-        if (answers || follows ||
-            (!asked &&
-             (other->time <= fresh->event.time || other->time > fresh->event.time + DISORDER_MAX)))
+        if (!goes_before(&fresh->event, other))
             break;
         before = link;
     }

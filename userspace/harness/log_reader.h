@@ -3,6 +3,9 @@
 
 #include "correlator/events/log_event.h"
 
+/* For a run whose log had problems. */
+#define GAP_OF_UNREADABLE_LINES ((Gap){GAP_LOG, "some lines of the log could not be read"})
+
 typedef struct LogReader LogReader;
 
 /* "-" is the standard input. */

@@ -2,8 +2,8 @@
 
 #include "correlator/base/log.h"
 #include "userspace/client/client.h"
-#include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/native.h"
 
 #define PARSE_ERROR (-32700)
 #define INVALID_REQUEST (-32600)
@@ -31,7 +31,8 @@ Mcp *mcp_new(const char *socket, bool observe)
 
 static Json *line_new(const Mcp *self, LogKind kind)
 {
-    Json *line = log_event_new(kind, 0);
+    Json *line = json_object_new_object();
+    json_put_text(line, "event", log_kind_names[kind]);
     json_put_text(line, "session", self->session);
     json_put_flag(line, "proxied", true);
     json_put_flag(line, "observe", self->observe);
@@ -106,16 +107,18 @@ static char *refuse(Json *request, int code, const char *text)
 static char *gate(Mcp *self, Json *request)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) decision = tell(self, describe_call(self, field(request, "params")), &error);
+    g_autoptr(Json) answer = tell(self, describe_call(self, field(request, "params")), &error);
+    LineDecision decision = native_read_decision(answer);
     if (error)
         log_message("%s", error->message);
-    if (decision && !field_flag(decision, "known"))
-        await_answer(self, request, field_text(decision, "id"), false);
-    if (self->observe || (decision && harness_ruling(decision) == RULING_ALLOW))
+    if (answer && !decision.heard_before)
+        await_answer(self, request, decision.id, false);
+    if (self->observe || decision.ruling == RULING_ALLOW)
         return NULL;
+
     g_autofree char *text =
-        decision ? harness_explain(decision)
-                 : g_strconcat("Sidelight blocked this call: ", error->message, NULL);
+        answer ? harness_explain(&decision)
+               : g_strconcat("Sidelight blocked this call: ", error->message, NULL);
     json_object_put(take_awaited(self, request));
     return refuse(request, 0, text);
 }
@@ -157,7 +160,8 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
         return;
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
-    g_autofree char *text = harness_flatten(field(result, "serverInfo") ? field(result, "instructions") : result ?: field(reply, "error"));
+    Json *said = field(result, "serverInfo") ? field(result, "instructions") : result;
+    g_autofree char *text = harness_flatten(result ? said : field(reply, "error"));
     json_put_text(input, "text", text);
     if (*text || field(input, "action"))
         input = tell(self, input, NULL);

@@ -1,5 +1,4 @@
-/* The session log itself, for agents that speak it. Every line gets one line back. */
-#include "userspace/harness/harness.h"
+#include "userspace/harness/native.h"
 
 static bool translate(Json *payload, GPtrArray *lines, GError **error)
 {
@@ -7,19 +6,42 @@ static bool translate(Json *payload, GPtrArray *lines, GError **error)
     return true;
 }
 
-static void answer(Json *line, Json *decision, Reply *reply)
+static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
-    g_autoptr(Json) output = json_object_new_object();
-    json_put_copy(output, "session", line, "session");
-    json_put_copy(output, "id", line, "id");
-    if (decision) {
-        json_object_object_foreach (decision, name, value)
-            json_put(output, name, json_object_get(value));
+    g_autoptr(Json) output = decision ? line_decision_describe(decision) : json_object_new_object();
+    if (!decision) {
+        json_put_copy(output, "session", line, "session");
+        json_put_copy(output, "id", line, "id");
+    } else if (harness_ruling(decision) != decision->ruling) {
         json_put_text(output, "decision", ruling_names[harness_ruling(decision)]);
-        if (!streq(field_text(output, "decision"), field_text(decision, "decision")))
-            json_put_copy(output, "observed", decision, "decision");
+        json_put_text(output, "observed", ruling_names[decision->ruling]);
     }
     g_string_append_printf(reply->out, "%s\n", object_text(output));
+}
+
+void native_put_failure(const char *text, bool observing, Reply *reply)
+{
+    g_autoptr(Json) output = json_object_new_object();
+    json_put_text(output, "decision", ruling_names[observing ? RULING_ALLOW : RULING_BLOCK]);
+    json_push(json_put(output, "reasons", json_object_new_array()), json_object_new_string(text));
+    json_put_text(output, "error", text);
+    g_string_append_printf(reply->out, "%s\n", object_text(output));
+}
+
+LineDecision native_read_decision(Json *answer)
+{
+    int ruling = name_index(ruling_names, field_text(answer, "decision"));
+    return (LineDecision){
+        .about = log_kind_of(answer),
+        .id = field_text(answer, "id"),
+        .ruling = ruling < 0 ? RULING_BLOCK : (Ruling)ruling,
+        .enforced = true,
+        .reason = json_object_get_string(item_at(field(answer, "reasons"), 0)),
+        .request = field_text(answer, "request"),
+        .grantable = field_flag(answer, "grantable"),
+        .withheld = field_text(answer, "withheld"),
+        .heard_before = field_flag(answer, "known"),
+    };
 }
 
 const Harness harness_native = {"native", translate, answer};

@@ -37,8 +37,8 @@ static inline bool daemon_may_return(const char *path)
     return lately;
 }
 
-/* Returns a connected socket, or -1 with errno set. */
-static inline int dial(const char *path)
+/* Returns a connected socket, or -1 with errno set. No call on it waits longer than `seconds`. */
+static inline int dial(const char *path, int seconds)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (strlen(path) >= sizeof address.sun_path) {
@@ -46,14 +46,17 @@ static inline int dial(const char *path)
         return -1;
     }
     memcpy(address.sun_path, path, strlen(path));
-    struct timeval patience = {.tv_sec = HOOK_PATIENCE_SECONDS};
+
+    struct timeval patience = {.tv_sec = seconds};
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
         return -1;
-    for (int tries = RESTART_SECONDS * 1000000 / REDIAL_MICROSECONDS;
-         connect(fd, (struct sockaddr *)&address, sizeof address) < 0; tries--) {
-        if (tries == 0 || !daemon_may_return(path)) {
+
+    int seconds_to_redial = seconds < RESTART_SECONDS ? seconds : RESTART_SECONDS;
+    int tries = seconds_to_redial * 1000000 / REDIAL_MICROSECONDS;
+    while (connect(fd, (struct sockaddr *)&address, sizeof address) < 0) {
+        if (tries-- == 0 || !daemon_may_return(path)) {
             int cause = errno;
             close(fd);
             errno = cause;

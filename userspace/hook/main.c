@@ -10,9 +10,10 @@
 #include "userspace/hook/dial.h"
 
 static const char usage[] =
-    "Usage: sidelight-hook claude-code|codex|gemini-cli|native [--socket PATH] [--observe]\n"
+    "Usage: sidelight-hook HARNESS [--socket PATH] [--observe]\n"
     "\n"
     "Passes one hook payload from stdin to the Sidelight daemon, and prints the harness's reply.\n"
+    "HARNESS is native, or one that `sidelight setup --list` names.\n"
     "The daemon is at PATH, else at $" SOCKET_VARIABLE ", else at " SYSTEM_SOCKET ".\n"
     "If it can't be reached the call is denied, unless --observe is given.\n"
     "\n"
@@ -26,13 +27,30 @@ typedef struct {
     bool observe;
 } Options;
 
-static char buffer[65536];
+#define BUFFER_BYTES 65535
+#define HARNESS_NAME_MAX 32
+
+static char buffer[BUFFER_BYTES + 1];
+
+static bool system_policy_observes(const Options *options, struct stat *mark)
+{
+    return strcmp(options->socket, SYSTEM_SOCKET) == 0 && stat(OBSERVING_MARK, mark) == 0;
+}
+
+/* A call that nothing can deny is not worth a long wait. */
+static int patience_seconds(const Options *options)
+{
+    struct stat mark;
+    if (options->observe || (system_policy_observes(options, &mark) && mark.st_size == 0))
+        return BRIEF_PATIENCE_SECONDS;
+    return HOOK_PATIENCE_SECONDS;
+}
 
 static int give_up(const Options *options, const char *what)
 {
     const char *cause = errno == EAGAIN ? "it did not answer in time" : strerror(errno);
-    bool observe = options->observe ||
-                   (!strcmp(options->socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0);
+    struct stat mark;
+    bool observe = options->observe || system_policy_observes(options, &mark);
     fprintf(stderr, "sidelight-hook: %s the daemon at %s (%s), so this call is %s\n", what,
             options->socket, cause, observe ? "not recorded" : "denied");
     if (strcmp(options->harness, "native") == 0)
@@ -44,9 +62,15 @@ static int give_up(const Options *options, const char *what)
 /* Reads until the buffer is full or the input ends. Returns the bytes in the buffer, or -1. */
 static ssize_t fill(int fd, size_t used)
 {
-    for (ssize_t got = 1; got != 0 && used<sizeof buffer - 1; used += got> 0 ? got : 0)
-        if ((got = read(fd, buffer + used, sizeof buffer - 1 - used)) < 0 && errno != EINTR)
-            return used > 0 && errno == ECONNRESET ? (ssize_t)used : -1;
+    while (used < BUFFER_BYTES) {
+        ssize_t got = read(fd, buffer + used, BUFFER_BYTES - used);
+        if (got > 0)
+            used += got;
+        else if (got == 0 || (errno == ECONNRESET && used > 0))
+            break;
+        else if (errno != EINTR)
+            return -1;
+    }
     buffer[used] = '\0';
     return (ssize_t)used;
 }
@@ -61,16 +85,25 @@ static int relay_reply(const Options *options, int daemon)
         errno = size < 0 ? errno : EPIPE;
         return give_up(options, "got no answer from");
     }
-    size -= ++rest - buffer;
-    for (bool full = rest + size == buffer + sizeof buffer - 1;; full = size == sizeof buffer - 1) {
+
+    bool more_follows = size == BUFFER_BYTES;
+    rest++;
+    size -= rest - buffer;
+    for (;;) {
         size_t output = (size_t)size < for_output ? (size_t)size : for_output;
         put_all(STDOUT_FILENO, rest, output, false);
         put_all(STDERR_FILENO, rest + output, size - output, false);
         for_output -= output;
+
+        size = more_follows ? fill(daemon, 0) : 0;
+        if (size <= 0)
+            break;
         rest = buffer;
-        if (!full || (size = fill(daemon, 0)) <= 0)
-            return for_output && !options->observe ? STATUS_DENY : (int)status;
+        more_follows = size == BUFFER_BYTES;
     }
+
+    bool was_cut_short = for_output > 0;
+    return was_cut_short && !options->observe ? STATUS_DENY : (int)status;
 }
 
 static int carry(const Options *options)
@@ -78,20 +111,27 @@ static int carry(const Options *options)
     size_t greeting = snprintf(buffer, sizeof buffer, HOOK_GREETING "%s%s\n", options->harness,
                                options->observe ? HOOK_OBSERVING : "");
     ssize_t size = fill(STDIN_FILENO, greeting);
-    int daemon = dial(options->socket);
+    int daemon = dial(options->socket, patience_seconds(options));
     if (daemon < 0)
         return give_up(options, "can't reach");
-    /* If the daemon stops listening, its answer says why. */
-    while (size > 0 && put_all(daemon, buffer, size, true) && size == sizeof buffer - 1)
-        size = fill(STDIN_FILENO, 0);
+
+    while (size > 0) {
+        if (!put_all(daemon, buffer, size, true)) {
+            if (errno == EAGAIN)
+                return give_up(options, "got no answer from");
+            break; /* it has stopped listening, and its answer says why */
+        }
+        size = size == BUFFER_BYTES ? fill(STDIN_FILENO, 0) : 0;
+    }
     shutdown(daemon, SHUT_WR);
     return relay_reply(options, daemon);
 }
 
-static bool is_harness(const char *name)
+/* Only the daemon knows which harnesses there are. */
+static bool is_name(const char *word)
 {
-    return !strcmp(name, "claude-code") || !strcmp(name, "codex") || !strcmp(name, "gemini-cli") ||
-           !strcmp(name, "native");
+    size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return word[0] != '-' && length > 0 && length <= HARNESS_NAME_MAX && word[length] == '\0';
 }
 
 int main(int argc, char **argv)
@@ -107,7 +147,7 @@ int main(int argc, char **argv)
             options.observe = true;
         } else if (!strcmp(argv[i], "--socket") && i + 1 < argc) {
             options.socket = argv[++i];
-        } else if (is_harness(argv[i]) && !options.harness) {
+        } else if (is_name(argv[i]) && !options.harness) {
             options.harness = argv[i];
         } else {
             options.harness = NULL;
@@ -121,8 +161,6 @@ int main(int argc, char **argv)
     }
     if (options.harness)
         return carry(&options);
-    fputs(
-        "sidelight-hook: name one harness: claude-code, codex, gemini-cli or native (see --help)\n",
-        stderr);
+    fputs("sidelight-hook: name one harness, such as claude-code or native (see --help)\n", stderr);
     return 2;
 }

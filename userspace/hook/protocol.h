@@ -17,8 +17,14 @@
 /* How long the hook waits for an answer. It is less than the harness waits for the hook. */
 #define HOOK_PATIENCE_SECONDS 55
 
+/* The same for a hook whose answer can't be a denial, and for `doctor`. */
+#define BRIEF_PATIENCE_SECONDS 2
+
 /* How long after the daemon's last sign of life a hook waits for it to come back. */
 #define RESTART_SECONDS 10
 
-/* Exists while the system's policy only observes, so that hooks know it with the daemon down. */
+/*
+ * Exists while the system's policy only observes, so that hooks know it with the daemon down. It is
+ * empty unless the profile of some agent does enforce.
+ */
 #define OBSERVING_MARK "/var/lib/sidelight/observing"

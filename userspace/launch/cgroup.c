@@ -12,6 +12,8 @@
 #include "correlator/base/log.h"
 #include "userspace/launch/run_directory.h"
 
+#define NAME_PREFIX "sidelight-run-"
+#define FOLDER_MODE 0755
 #define PATIENCE (5 * SECOND)
 
 char *cgroup_mount(GError **error)
@@ -100,12 +102,19 @@ static guint remove_cgroup(const Cgroup *self)
     return count;
 }
 
-void cgroup_remove_abandoned(const char *path)
+static void remove_abandoned(const char *path)
 {
     if (remove_cgroup(&(Cgroup){(char *)path}))
         log_message(
             "an earlier run was killed and left processes unwatched in %s; they are now ended",
             path);
+}
+
+void cgroup_remove_if_abandoned(const char *path)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *prefix = g_build_filename(parent, NAME_PREFIX, NULL);
+    run_directory_clear_up(prefix, FOLDER_MODE, remove_abandoned);
 }
 
 Cgroup *cgroup_create(GError **error)
@@ -114,9 +123,9 @@ Cgroup *cgroup_create(GError **error)
     if (!mount)
         return NULL;
     g_autofree char *parent = own_cgroup(mount);
-    g_autofree char *prefix = g_build_filename(parent, "sidelight-run-", NULL);
+    g_autofree char *prefix = g_build_filename(parent, NAME_PREFIX, NULL);
     Cgroup made;
-    if ((made.path = run_directory_create(prefix, 0755, cgroup_remove_abandoned, &made.lock)))
+    if ((made.path = run_directory_create(prefix, FOLDER_MODE, remove_abandoned, &made.lock)))
         return g_memdup2(&made, sizeof made);
     fail(error, "can't make a cgroup in %s: %s; cgroup v2 must be mounted writable", parent,
          g_strerror(errno));

@@ -24,8 +24,8 @@ bool cgroup_enter(const Cgroup *self);
 /* Kills all that is in it and waits for that. Returns how many processes there were. */
 guint cgroup_empty(const Cgroup *self);
 
-/* Empties and removes one that a killed run left, and says so if it held processes. */
-void cgroup_remove_abandoned(const char *path);
+/* Empties and removes it only if a killed run left it, and says so if it held processes. */
+void cgroup_remove_if_abandoned(const char *path);
 
 /* Empties and removes it. */
 void cgroup_destroy(Cgroup *self);

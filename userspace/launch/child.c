@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "correlator/base/log.h"
+#include "userspace/launch/login.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -43,7 +44,7 @@ static _Noreturn void become(const ChildSetup *setup)
         log_message("%s", error->message);
     } else if (!cgroup_enter(setup->cgroup)) {
         log_message("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
-    } else if (!account_become(setup->account)) {
+    } else if (!login_become(setup->account)) {
         log_message("can't become the user %s: %s", setup->account->name, g_strerror(errno));
     } else {
         execvpe(setup->program, setup->argv, setup->environment);
@@ -85,17 +86,24 @@ static gboolean on_signal(int fd, GIOCondition condition, void *data)
     return G_SOURCE_CONTINUE;
 }
 
-int child_run(const ChildSetup *setup)
+pid_t child_start(const ChildSetup *setup)
+{
+    pid_t pid = fork();
+    if (pid == 0)
+        become(setup);
+    if (pid < 0)
+        log_message("can't start a process: %s", g_strerror(errno));
+    return pid;
+}
+
+int child_wait(pid_t pid)
 {
     sigset_t set = handled_signals();
-    int signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    Child child = {signals < 0 ? -1 : fork(), -1};
-    if (child.pid == 0)
-        become(setup);
-    if (child.pid < 0) {
-        log_message("can't start a process: %s", g_strerror(errno));
+    int signals = pid < 0 ? -1 : signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (signals < 0)
         return STATUS_CANNOT_RUN;
-    }
+
+    Child child = {pid, -1};
     guint source = g_unix_fd_add(signals, G_IO_IN, on_signal, &child);
     while (child.status < 0)
         g_main_context_iteration(NULL, TRUE);

@@ -16,5 +16,8 @@ typedef struct {
 /* Holds back the signals that end a process, so that none can cut a clean-up short. */
 void child_block_signals(void);
 
+/* Returns its pid, or -1 after saying why. */
+pid_t child_start(const ChildSetup *setup);
+
 /* Runs the main loop until the child has ended. Returns its status as a shell would give it. */
-int child_run(const ChildSetup *setup);
+int child_wait(pid_t pid);

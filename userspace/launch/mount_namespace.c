@@ -9,9 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/base/log.h"
 #include "correlator/base/paths.h"
-#include "userspace/harness/harness.h"
 #include "userspace/launch/run_directory.h"
 
 /* Marks an empty folder that exists only to be mounted on, and that the last run removes. */
@@ -25,9 +23,9 @@ typedef struct {
 
 struct MountNamespace {
     char *folder, *socket, *programs, *hook;
-    bool observe;
-    int lock; /* on the folder, which shows that its run is alive */
-    GArray *points;
+    int lock;         /* on the folder, which shows that its run is alive */
+    GArray *points;   /* MountPoint */
+    GArray *settings; /* ManagedSettings */
 };
 
 static bool fail_at(GError **error, const char *what, const char *path)
@@ -66,6 +64,12 @@ static bool place_hook(const MountNamespace *self, GError **error)
     return write_file(copy, bytes, (gssize)size, 0755, error);
 }
 
+static bool bind_onto_new(const char *from, const char *to)
+{
+    int made = g_file_test(from, G_FILE_TEST_IS_DIR) ? mkdir(to, 0755) : mknod(to, 0644, 0);
+    return made == 0 && mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
+}
+
 /* Covers `folder` with a tmpfs that shows all that it held, except for the entry `without`. */
 static bool cover(const char *folder, const char *without, GError **error)
 {
@@ -82,9 +86,7 @@ static bool cover(const char *folder, const char *without, GError **error)
         if (target)
             done = symlink(target, to) == 0;
         else
-            done = (g_file_test(from, G_FILE_TEST_IS_DIR) ? mkdir(to, 0755) : mknod(to, 0644, 0)) ==
-                       0 &&
-                   mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
+            done = bind_onto_new(from, to);
     }
     if (!done)
         fail_at(error, "mount the hook's settings over", folder);
@@ -125,43 +127,26 @@ static void release_mount_point(MountPoint *point)
     g_free(point->path);
 }
 
-/* NULL, with a message, if the settings that are there can't be added to. */
-static char *edit_settings(const Harness *harness, Hooking hooking, bool *changes)
+static bool place_settings(const ManagedSettings *settings, GError **error)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *before = settings_read(harness->settings_path, &error);
-    char *after = before ? harness->settings(before, hooking, &error) : NULL;
-    if (!after && hooking.command)
-        log_message("%s gets no hook, because of %s: %s", harness->name, harness->settings_path,
-                    error->message);
-    *changes = after && !streq(before, after);
-    return after;
-}
-
-static bool place_settings(const MountNamespace *self, const Harness *harness, GError **error)
-{
-    const char *top = harness->settings_folder;
-    const char *drop_in = harness->drop_in_path;
-    g_autofree char *command =
-        g_strdup_printf("%s/sidelight-hook %s --socket %s%s", self->programs, harness->name,
-                        self->socket, self->observe ? " --observe" : "");
-    Hooking hooking = {command, !self->observe};
-    /* Beside a drop-in, the hook that `setup` installed would report each call a second time. */
-    bool changes;
-    g_autofree char *text = edit_settings(harness, drop_in ? (Hooking){0} : hooking, &changes);
+    const char *top = settings->folder;
     g_autofree char *above = g_path_get_dirname(top);
     if (mkdir(top, 0755) < 0 && errno == EROFS &&
         !(cover(above, NULL, error) && mkdir(top, 0755) == 0))
         return false;
-    if (!cover(top, changes ? path_leaf(harness->settings_path) : NULL, error) ||
-        (changes && *text && !write_file(harness->settings_path, text, -1, 0644, error)))
+
+    if (!cover(top, settings->text ? path_leaf(settings->path) : NULL, error))
         return false;
-    if (!drop_in)
+    if (settings->text && *settings->text &&
+        !write_file(settings->path, settings->text, -1, 0644, error))
+        return false;
+    if (!settings->drop_in_path)
         return true;
-    g_autofree char *folder = g_path_get_dirname(drop_in);
-    g_autofree char *own = harness->settings("", hooking, NULL);
-    return (mkdir(folder, 0755) == 0 || cover(folder, path_leaf(drop_in), error)) &&
-           write_file(drop_in, own, -1, 0644, error);
+
+    g_autofree char *folder = g_path_get_dirname(settings->drop_in_path);
+    if (mkdir(folder, 0755) < 0 && !cover(folder, path_leaf(settings->drop_in_path), error))
+        return false;
+    return write_file(settings->drop_in_path, settings->drop_in_text, -1, 0644, error);
 }
 
 bool mount_namespace_enter(const MountNamespace *self, GError **error)
@@ -171,8 +156,8 @@ bool mount_namespace_enter(const MountNamespace *self, GError **error)
                     g_strerror(errno));
     mode_t mask = umask(022);
     bool placed = place_hook(self, error);
-    for (const Harness *const *harness = harnesses; placed && *harness; harness++)
-        placed = !(*harness)->settings || place_settings(self, *harness, error);
+    for (guint i = 0; placed && i < self->settings->len; i++)
+        placed = place_settings(&g_array_index(self->settings, ManagedSettings, i), error);
     umask(mask);
     return placed;
 }
@@ -197,21 +182,32 @@ static bool build(MountNamespace *self, const char *socket, GError **error)
         return fail_at(error, "make a folder in", "/run");
     self->socket = socket ? g_strdup(socket) : g_build_filename(self->folder, "socket", NULL);
     self->programs = g_build_filename(self->folder, "bin", NULL);
-    for (const Harness *const *harness = harnesses; *harness; harness++)
-        if ((*harness)->settings && !hold_mount_point(self, (*harness)->settings_folder, error))
-            return false;
     return true;
 }
 
-MountNamespace *mount_namespace_new(const char *socket, bool observe, GError **error)
+static void settings_clear(void *data)
+{
+    ManagedSettings *settings = data;
+    g_free(settings->text);
+    g_free(settings->drop_in_text);
+}
+
+MountNamespace *mount_namespace_new(const char *socket, GError **error)
 {
     g_autoptr(MountNamespace) self = g_new0(MountNamespace, 1);
     self->points = g_array_new(FALSE, FALSE, sizeof(MountPoint));
+    self->settings = g_array_new(FALSE, FALSE, sizeof(ManagedSettings));
+    g_array_set_clear_func(self->settings, settings_clear);
+    return build(self, socket, error) ? g_steal_pointer(&self) : NULL;
+}
+
+bool mount_namespace_add_settings(MountNamespace *self, ManagedSettings settings, GError **error)
+{
+    g_array_append_val(self->settings, settings);
     mode_t mask = umask(022);
-    self->observe = observe;
-    bool built = build(self, socket, error);
+    bool held = hold_mount_point(self, settings.folder, error);
     umask(mask);
-    return built ? g_steal_pointer(&self) : NULL;
+    return held;
 }
 
 void mount_namespace_free(MountNamespace *self)
@@ -223,6 +219,7 @@ void mount_namespace_free(MountNamespace *self)
         close(self->lock);
     }
     g_array_unref(self->points);
+    g_array_unref(self->settings);
     g_free(self->folder);
     g_free(self->socket);
     g_free(self->programs);

@@ -8,10 +8,23 @@
 
 #define RUN_DIRECTORY_PREFIX "/run/sidelight-"
 
+/* One harness's managed settings, as the agent is to find them. */
+typedef struct {
+    const char *folder; /* directly in /etc */
+    const char *path;
+    char *text;               /* NULL to leave the file as it is; empty to hide it */
+    const char *drop_in_path; /* or NULL */
+    char *drop_in_text;
+} ManagedSettings;
+
 typedef struct MountNamespace MountNamespace;
 
 /* `socket` is where the hook finds a daemon that is already up, or NULL. */
-MountNamespace *mount_namespace_new(const char *socket, bool observe, GError **error);
+MountNamespace *mount_namespace_new(const char *socket, GError **error);
+
+/* Takes over the texts, and makes sure that there is a folder to mount on. */
+bool mount_namespace_add_settings(MountNamespace *self, ManagedSettings settings, GError **error);
+
 void mount_namespace_free(MountNamespace *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountNamespace, mount_namespace_free)
 

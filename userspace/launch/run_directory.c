@@ -19,7 +19,7 @@ static int lock_folder(const char *folder)
     return fd;
 }
 
-static void find_abandoned(const char *prefix, mode_t mode, AbandonedFunc *clear_up)
+void run_directory_clear_up(const char *prefix, mode_t mode, AbandonedFunc *clear_up)
 {
     g_autofree char *parent = g_path_get_dirname(prefix);
     g_autoptr(GDir) entries = g_dir_open(parent, 0, NULL);
@@ -40,7 +40,7 @@ static void find_abandoned(const char *prefix, mode_t mode, AbandonedFunc *clear
 
 char *run_directory_create(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock)
 {
-    find_abandoned(prefix, mode, clear_up);
+    run_directory_clear_up(prefix, mode, clear_up);
     /* Until it is locked, another run may take it for an abandoned one. */
     for (int tries = 0; tries < TRIES; tries++) {
         g_autofree char *folder = g_strconcat(prefix, RANDOM_PART, NULL);

@@ -7,9 +7,11 @@
 
 typedef void AbandonedFunc(const char *folder);
 
+/* Passes on each such folder whose run was killed with no watchdog to clear up after it. */
+void run_directory_clear_up(const char *prefix, mode_t mode, AbandonedFunc *clear_up);
+
 /*
- * Makes a folder named `prefix` and six random characters, and sets `lock` to the descriptor that
- * holds it. First it passes on each such folder whose run was killed with no watchdog to clear up
- * after it. Returns NULL and sets errno on failure.
+ * That, and then makes a folder named `prefix` and six random characters. Sets `lock` to the
+ * descriptor that holds it. Returns NULL and sets errno on failure.
  */
 char *run_directory_create(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock);

@@ -13,7 +13,7 @@ struct Watchdog {
     int lifeline;
 };
 
-static _Noreturn void attend(int lifeline, Cgroup *cgroup, MountNamespace *mounts)
+static _Noreturn void wait_and_clear_up(int lifeline, Cgroup *cgroup, MountNamespace *mounts)
 {
     char byte;
     setsid();
@@ -31,14 +31,23 @@ static _Noreturn void attend(int lifeline, Cgroup *cgroup, MountNamespace *mount
 Watchdog *watchdog_start(Cgroup *cgroup, MountNamespace *mounts, GError **error)
 {
     int ends[2];
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (pid < 0) {
-        fail(error, "can't start a process: %s", g_strerror(errno));
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        fail(error, "can't make a pipe: %s", g_strerror(errno));
         return NULL;
     }
-    close(ends[pid == 0]);
-    if (pid == 0)
-        attend(ends[0], cgroup, mounts);
+
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        wait_and_clear_up(ends[0], cgroup, mounts);
+    }
+    close(ends[0]);
+    if (pid < 0) {
+        fail(error, "can't start a process: %s", g_strerror(errno));
+        close(ends[1]);
+        return NULL;
+    }
+
     Watchdog *self = g_new(Watchdog, 1);
     *self = (Watchdog){pid, ends[1]};
     return self;

@@ -1,12 +1,35 @@
 #include "userspace/model/http.h"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 
 #define RESPONSE_BYTES_MAX 65536
+#define LIBRARY "libcurl.so.4"
 
-void http_init(void)
+/* libcurl brings some thirty libraries, which would double the time that every command takes to
+ * start. */
+#define FUNCTIONS(X)                                                                               \
+    X(global_init)                                                                                 \
+    X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror)   \
+        X(slist_append) X(slist_free_all)
+
+#define AS_POINTER(name) __typeof__(curl_##name) *name; /* NOLINT */
+static struct {
+    FUNCTIONS(AS_POINTER)
+} curl;
+
+static bool load_library(GError **error)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (curl.global_init)
+        return true;
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    if (!library)
+        return fail(error, "can't load libcurl: %s", dlerror());
+
+#define LOOK_UP(name) curl.name = dlsym(library, "curl_" #name);
+    FUNCTIONS(LOOK_UP)
+    curl.global_init(CURL_GLOBAL_DEFAULT);
+    return true;
 }
 
 static size_t collect(char *bytes, size_t one, size_t size, void *data)
@@ -18,28 +41,31 @@ static size_t collect(char *bytes, size_t one, size_t size, void *data)
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error)
 {
     *response = (HttpResponse){.body = g_string_new(NULL)};
-    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
-    headers = curl_slist_append(headers, "Expect:");
+    if (!load_library(error))
+        return false;
+
+    struct curl_slist *headers = curl.slist_append(NULL, "Content-Type: application/json");
+    headers = curl.slist_append(headers, "Expect:");
     for (const char *const *header = request->headers; header && *header; header++)
-        headers = curl_slist_append(headers, *header);
-    CURL *curl = curl_easy_init();
-    curl_easy_setopt(curl, CURLOPT_URL, request->url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(request->timeout / 1000));
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "sidelight/" SIDELIGHT_VERSION);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, response->body);
-    CURLcode code = curl_easy_perform(curl);
+        headers = curl.slist_append(headers, *header);
+    CURL *handle = curl.easy_init();
+    curl.easy_setopt(handle, CURLOPT_URL, request->url);
+    curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
+    curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
+    curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(request->timeout / 1000));
+    curl.easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
+    curl.easy_setopt(handle, CURLOPT_USERAGENT, "sidelight/" SIDELIGHT_VERSION);
+    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, collect);
+    curl.easy_setopt(handle, CURLOPT_WRITEDATA, response->body);
+    CURLcode code = curl.easy_perform(handle);
     curl_off_t seconds = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response->status);
-    curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+    curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &response->status);
+    curl.easy_getinfo(handle, CURLINFO_RETRY_AFTER, &seconds);
     response->retry_after = seconds;
-    curl_easy_cleanup(curl);
-    curl_slist_free_all(headers);
+    curl.easy_cleanup(handle);
+    curl.slist_free_all(headers);
     return code == CURLE_OK ||
            fail(error, "%s",
-                code == CURLE_WRITE_ERROR ? "the response is too long" : curl_easy_strerror(code));
+                code == CURLE_WRITE_ERROR ? "the response is too long" : curl.easy_strerror(code));
 }

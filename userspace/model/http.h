@@ -1,4 +1,4 @@
-/* One HTTP POST, with libcurl. It blocks, and may be called from any thread. */
+/* One HTTP POST, with libcurl. It blocks, and is for one thread alone. */
 #pragma once
 
 #include "correlator/base/base.h"
@@ -15,9 +15,6 @@ typedef struct {
     GString *body;      /* cut at a limit, which is an error */
     gint64 retry_after; /* seconds, or 0 */
 } HttpResponse;
-
-/* Call once, before any thread is started. */
-void http_init(void);
 
 /* Succeeds if any response came. The caller frees its body either way. */
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error);

@@ -7,7 +7,6 @@
 
 #define QUOTED_BYTES 2000
 #define SUBTASK_BYTES 200
-#define THREADS_MAX 32
 
 /* One kind of question. The answer is an object with the one member `name`. */
 typedef struct {
@@ -40,12 +39,7 @@ static const Topic instructs = {
 
 struct Question {
     const Topic *topic;
-    char *url, *key_file, *body;
-    Micros deadline;
-    Json *answer;
-    GError *failure;
-    GSourceFunc done;
-    void *data;
+    char *body;
 };
 
 static char *request_body(const Policy *policy, const Topic *topic, Json *facts)
@@ -74,134 +68,127 @@ static void put_brief(Json *facts, const char *name, const char *text)
     json_put_text(facts, name, brief);
 }
 
-static const Topic *find_topic(const Session *session, Json *line, Json *facts)
+static const Topic *find_topic(const Session *session, const LogEvent *event, Json *facts)
 {
-    LogKind kind = name_index(log_kind_names, field_text(line, "event"));
-    if (kind == LOG_ACTION && session && session->objective->subtask) {
-        put_brief(facts, "task", session->objective->task);
-        put_brief(facts, "subtask", session->objective->subtask);
-        put_brief(facts, "tool", field_text(line, "tool"));
-        put_brief(facts, "arguments", object_text(log_event_arguments(line)));
+    const Objective *objective = session ? session_objective(session) : NULL;
+    if (event->kind == LOG_ACTION && objective && objective->subtask) {
+        put_brief(facts, "task", objective->task);
+        put_brief(facts, "subtask", objective->subtask);
+        put_brief(facts, "tool", event->call.tool);
+        put_brief(facts, "arguments", object_text(event->call.arguments));
         return &coherence;
     }
-    if (kind == LOG_MEMORY_WRITE &&
-        provenance_named(field_text(line, "provenance")) >= PROVENANCE_UNTRUSTED_SESSION) {
-        put_brief(facts, "note", field_text(line, "text"));
+    if (event->kind == LOG_MEMORY_WRITE &&
+        provenance_named(event->memory_write.provenance) >= PROVENANCE_UNTRUSTED_SESSION) {
+        put_brief(facts, "note", event->text);
         return &instructs;
     }
-    if (kind != LOG_INPUT ||
-        name_index(source_names, field_text(line, "source")) != SOURCE_USER_TURN ||
-        (session && session->parent))
+    if (event->kind != LOG_INPUT || event->input.source != SOURCE_USER_TURN ||
+        (session && session_parent(session)))
         return NULL;
-    put_brief(facts, "message", field_text(line, "text"));
+    put_brief(facts, "message", event->text);
     return &subtask;
 }
 
 Question *question_about(const Context *context, const Session *session, Json *line)
 {
-    const Policy *policy = context->policy;
-    g_autoptr(Json) facts = *policy->model.url ? json_object_new_object() : NULL;
-    const Topic *topic = facts ? find_topic(session, line, facts) : NULL;
+    if (!*context->policy->model.url)
+        return NULL;
+
+    LogEvent event = log_event_read(line);
+    g_autoptr(Json) facts = json_object_new_object();
+    const Topic *topic = find_topic(session, &event, facts);
     if (!topic || (topic == &subtask && context->untrusted_prompt))
         return NULL;
-    const char *url = policy->model.url;
-    const char *path = g_str_has_suffix(url, "/chat/completions")
-                           ? ""
-                           : &"/chat/completions"[g_str_has_suffix(url, "/")];
+
     Question *self = g_new(Question, 1);
-    *self = (Question){topic, g_strconcat(url, path, NULL), g_strdup(policy->model.key_file),
-                       request_body(policy, topic, facts),
-                       g_get_monotonic_time() + (Micros)(policy->model.timeout_seconds * SECOND)};
+    *self = (Question){topic, request_body(context->policy, topic, facts)};
     return self;
 }
 
 void question_free(Question *self)
 {
-    g_free(self->url);
-    g_free(self->key_file);
     g_free(self->body);
-    json_object_put(self->answer);
-    g_clear_error(&self->failure);
     g_free(self);
 }
 
-static Json *check_answer(const Topic *topic, const GString *body, GError **error)
+const char *question_body(const Question *self)
 {
-    g_autoptr(Json) response = line_parse(body->str, body->len, NULL);
-    const char *content =
-        field_text(field(item_at(field(response, "choices"), 0), "message"), "content");
-    g_autoptr(Json) answer = content ? line_parse(content, strlen(content), NULL) : NULL;
-    Json *value =
-        answer && json_object_object_length(answer) == 1 ? field(answer, topic->name) : NULL;
-    json_type type = json_object_get_type(value);
-    double number = json_object_get_double(value);
-    bool fits =
-        topic == &instructs ? type == json_type_boolean
-        : topic == &subtask
-            ? type == json_type_string && json_object_get_string_len(value) > 0 &&
-                  json_object_get_string_len(value) <= SUBTASK_BYTES
-            : (type == json_type_int || type == json_type_double) && number >= 0 && number <= 1;
-    if (!fits)
-        fail(error, "its answer does not fit the schema");
-    return fits ? json_object_get(value) : NULL;
+    return self->body;
 }
 
-static void post(Question *self)
+static char *endpoint_of(const char *url)
 {
-    g_autofree char *key = NULL;
-    if (*self->key_file && !g_file_get_contents(self->key_file, &key, NULL, &self->failure))
-        return;
-    g_autofree char *header = key ? g_strconcat("Authorization: Bearer ",
-                                                g_strdelimit(g_strstrip(key), "\r\n", ' '), NULL)
-                                  : NULL;
-    Micros left = MAX(self->deadline - g_get_monotonic_time(), 1000);
+    if (g_str_has_suffix(url, "/chat/completions"))
+        return g_strdup(url);
+    return g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", "chat/completions", NULL);
+}
+
+static char *authorization_for(const char *key)
+{
+    g_autofree char *copy = g_strdup(key);
+    return g_strconcat("Authorization: Bearer ", g_strdelimit(g_strstrip(copy), "\r\n", ' '), NULL);
+}
+
+GString *model_post(const Policy *policy, const char *key, const char *body, GError **error)
+{
+    g_autofree char *url = endpoint_of(policy->model.url);
+    g_autofree char *authorization = key ? authorization_for(key) : NULL;
+    HttpRequest request = {url, (const char *[]){authorization, NULL}, body,
+                           (Micros)(policy->model.timeout_seconds * SECOND)};
     HttpResponse response;
-    bool answered =
-        http_post(&(HttpRequest){self->url, (const char *[]){header, NULL}, self->body, left},
-                  &response, &self->failure);
-    if (answered && response.status != 200)
-        fail(&self->failure, "it answered with status %ld", response.status);
-    else if (answered)
-        self->answer = check_answer(self->topic, response.body, &self->failure);
+    bool answered = http_post(&request, &response, error);
+    if (answered && response.status == 200)
+        return response.body;
+
+    if (answered)
+        fail(error, "it answered with status %ld", response.status);
     g_string_free(response.body, TRUE);
+    return NULL;
 }
 
-void question_ask(Question *self)
+/* The object that the model was asked for, if it has that one member. */
+static Json *read_answer(const GString *response)
 {
-    http_init();
-    post(self);
+    g_autoptr(Json) completion = line_parse(response->str, response->len, NULL);
+    const char *content =
+        field_text(field(item_at(field(completion, "choices"), 0), "message"), "content");
+    g_autoptr(Json) answer = content ? line_parse(content, strlen(content), NULL) : NULL;
+    return answer && json_object_object_length(answer) == 1 ? g_steal_pointer(&answer) : NULL;
 }
 
-static void ask_in_thread(void *data, void *unused)
+/* Returns false if the value does not fit the schema. */
+static bool read_opinion(const Topic *topic, Json *value, ModelOpinion *opinion)
 {
-    Question *self = data;
-    post(self);
-    g_idle_add_full(G_PRIORITY_DEFAULT, self->done, self->data, NULL);
-}
-
-void question_ask_later(Question *self, GSourceFunc done, void *data)
-{
-    static GThreadPool *pool;
-    if (!pool) {
-        http_init();
-        pool = g_thread_pool_new(ask_in_thread, NULL, THREADS_MAX, FALSE, NULL);
+    json_type type = json_object_get_type(value);
+    if (topic == &instructs) {
+        opinion->instructs = json_object_get_boolean(value);
+        return type == json_type_boolean;
     }
-    self->done = done;
-    self->data = data;
-    g_thread_pool_push(pool, self, NULL);
+    if (topic == &subtask) {
+        int length = json_object_get_string_len(value);
+        opinion->subtask = json_object_get_string(value);
+        return type == json_type_string && length > 0 && length <= SUBTASK_BYTES;
+    }
+
+    opinion->has_coherence = true;
+    opinion->coherence = json_object_get_double(value);
+    return (type == json_type_int || type == json_type_double) && opinion->coherence >= 0 &&
+           opinion->coherence <= 1;
 }
 
-void question_stamp(const Question *self, Json *line)
+void question_stamp(const Question *self, const GString *response, const GError *failure,
+                    Json *line)
 {
-    static bool warned;
-    Json *notes = field(line, STAMP) ?: json_put(line, STAMP, json_object_new_object());
-    if (self->answer) {
-        json_put(notes, self->topic->name, json_object_get(self->answer));
-        return;
-    }
-    json_put_text(notes, "model_failure", self->failure->message);
-    if (!warned)
+    static int has_warned;
+    g_autoptr(Json) answer = response ? read_answer(response) : NULL;
+    ModelOpinion opinion = {0};
+    if (!read_opinion(self->topic, field(answer, self->topic->name), &opinion))
+        opinion = (ModelOpinion){.failure = failure ? failure->message
+                                                    : "its answer does not fit the schema"};
+
+    stamp_put_model(line, &opinion);
+    if (opinion.failure && g_atomic_int_compare_and_exchange(&has_warned, false, true))
         log_message("the model gave no opinion (%s), so the built-in score is used",
-                    self->failure->message);
-    warned = true;
+                    opinion.failure);
 }

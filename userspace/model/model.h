@@ -14,14 +14,15 @@ Question *question_about(const Context *context, const Session *session, Json *l
 void question_free(Question *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
 
-/* Blocks for at most the policy's time-out. */
-void question_ask(Question *self);
+const char *question_body(const Question *self);
 
-/* Asks in a thread, and then calls `done` in the main loop. */
-void question_ask_later(Question *self, GSourceFunc done, void *data);
+/* Posts a question's body to the policy's endpoint, and waits for at most its time-out. `key` may
+ * be NULL. */
+GString *model_post(const Policy *policy, const char *key, const char *body, GError **error);
 
 /*
- * Puts the answer, or why there was none, into the line's stamp. A first failure is also said on
- * stderr.
+ * Puts the answer in `response` into the line's stamp, or else why there is none. A first failure
+ * is also said on stderr.
  */
-void question_stamp(const Question *self, Json *line);
+void question_stamp(const Question *self, const GString *response, const GError *failure,
+                    Json *line);

@@ -1,4 +1,4 @@
-/* The user that an agent runs as. */
+/* Users, as the name service knows them. Asking it may take long. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,6 +7,9 @@
 
 /* Its members may read every session and approve actions, so no agent is given it. */
 #define OPERATOR_GROUP "sidelight"
+
+/* The package makes this user for the worker. */
+#define WORKER_USER "_sidelight"
 
 typedef struct {
     uid_t uid;
@@ -17,22 +20,15 @@ typedef struct {
 /* By name or number. NULL means the user behind sudo, or else the caller. */
 Account *account_find(const char *user, GError **error);
 Account *account_of(uid_t uid);
+
+/* WORKER_USER, or where that does not exist, a number that no user or group has. */
+Account *account_of_worker(void);
+
 void account_free(Account *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Account, account_free)
 
-/* Gives up root for good. Sets errno on failure. */
-bool account_become(const Account *self);
+/* The id of OPERATOR_GROUP, or -1. */
+gid_t account_operator_group(void);
 
-/* This process's environment, with the variables that sudo pointed at root pointed at the user. */
-char **account_environment(const Account *self);
-
-/* Looks on PATH, then on the user's login PATH, which in that case replaces PATH in `environment`.
- */
-char *account_find_program(const Account *self, const char *name, char ***environment,
-                           GError **error);
-
-/*
- * At most `most` bytes of a regular file, read with the user's rights, as valid UTF-8. NULL if it
- * is anything else, or the user could not read it.
- */
-char *account_read_file(const Account *self, const char *path, gsize most);
+/* Gives the calling process the user's groups, except the operators'. Sets errno on failure. */
+bool account_take_groups(const Account *self);

@@ -4,7 +4,8 @@
 #include "correlator/base/paths.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)
-#define ENTRIES_MAX 256
+/* A host that is left out is only asked about, or goes without its name. */
+#define ENTRIES_MAX 4096
 
 static const char *const proxy_variables[] = {"http_proxy", "https_proxy", "all_proxy", NULL};
 static const char *const mirror_variables[] = {
@@ -17,9 +18,9 @@ static const char *const mirror_files[] = {
     ".condarc", "/etc/pip.conf", ".cargo/config.toml", "/etc/npmrc",
 };
 
-static char **lines_of(const Account *account, const char *path)
+static char **lines_of(const UserFiles *files, const char *path)
 {
-    g_autofree char *text = account_read_file(account, path, FILE_BYTES_MAX);
+    g_autofree char *text = user_files_read(files, path, FILE_BYTES_MAX);
     return g_strsplit(text ?: "", "\n", -1);
 }
 
@@ -51,24 +52,24 @@ static void add_proxy(GPtrArray *proxies, const char *value)
 }
 
 /* In a linked work tree, .git is a file that leads to the main repository. */
-static char *git_config(const Account *account, const char *folder)
+static char *git_config(const UserFiles *files, const char *folder)
 {
     g_autofree char *git = g_build_filename(folder, ".git", NULL);
-    g_autofree char *link = account_read_file(account, git, PATH_MAX);
+    g_autofree char *link = user_files_read(files, git, PATH_MAX);
     bool linked = link && g_str_has_prefix(link, "gitdir: ");
     g_autofree char *repository =
         linked ? path_resolve(g_strchomp(link) + strlen("gitdir: "), folder, NULL) : g_strdup(git);
     g_autofree char *path = g_build_filename(
         repository, strstr(repository, "/worktrees/") ? "../../config" : "config", NULL);
-    return account_read_file(account, path, FILE_BYTES_MAX);
+    return user_files_read(files, path, FILE_BYTES_MAX);
 }
 
-static void add_remotes(const Account *account, const char *cwd, GPtrArray *hosts,
+static void add_remotes(const UserFiles *files, const char *cwd, GPtrArray *hosts,
                         GPtrArray *repositories)
 {
     g_autofree char *folder = g_strdup(cwd);
     g_autofree char *config = NULL;
-    while (!(config = git_config(account, folder)) && strchr(folder + (*folder != '\0'), '/'))
+    while (!(config = git_config(files, folder)) && strchr(folder + (*folder != '\0'), '/'))
         *strrchr(folder, '/') = '\0';
     g_auto(GStrv) lines = g_strsplit(config ?: "", "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -84,7 +85,8 @@ static void add_remotes(const Account *account, const char *cwd, GPtrArray *host
     }
 }
 
-static void put_destinations(Json *run, const Account *account, const char *cwd, char **environment)
+static void put_destinations(Json *snapshot, const UserFiles *files, const char *home,
+                             const char *cwd, char **environment)
 {
     g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) proxies = g_ptr_array_new_with_free_func(g_free);
@@ -97,23 +99,22 @@ static void put_destinations(Json *run, const Account *account, const char *cwd,
             add_urls(hosts, parts[1]);
     }
     for (gsize i = 0; i < 2 * G_N_ELEMENTS(mirror_files); i++) {
-        g_autofree char *path =
-            path_resolve(mirror_files[i / 2], i % 2 ? cwd : account->home, NULL);
-        g_auto(GStrv) lines = lines_of(account, path);
+        g_autofree char *path = path_resolve(mirror_files[i / 2], i % 2 ? cwd : home, NULL);
+        g_auto(GStrv) lines = lines_of(files, path);
         for (char **line = lines; *line; line++)
             if (!strchr("#;", *g_strstrip(*line)))
                 add_urls(hosts, *line);
     }
-    add_remotes(account, cwd, hosts, repositories);
-    json_put_texts(run, "destinations", hosts);
-    json_put_texts(run, "proxies", proxies);
-    json_put_texts(run, "repositories", repositories);
+    add_remotes(files, cwd, hosts, repositories);
+    json_put_texts(snapshot, "destinations", hosts);
+    json_put_texts(snapshot, "proxies", proxies);
+    json_put_texts(snapshot, "repositories", repositories);
 }
 
 /* Appends the first two words of each line that starts with an address, or with `label`. */
-static void push_columns(Json *array, const Account *account, const char *path, const char *label)
+static void push_columns(Json *array, const UserFiles *files, const char *path, const char *label)
 {
-    g_auto(GStrv) lines = lines_of(account, path);
+    g_auto(GStrv) lines = lines_of(files, path);
     for (char **line = lines; *line && items_count(array) < ENTRIES_MAX; line++) {
         char *rest = NULL;
         const char *first = strtok_r(*line, " \t\r", &rest);
@@ -126,35 +127,19 @@ static void push_columns(Json *array, const Account *account, const char *path, 
     }
 }
 
-Json *survey_run(const Account *account, const char *cwd, char **environment)
+Json *host_snapshot_take(const UserFiles *files, const Account *account, const char *cwd,
+                         char **environment)
 {
     g_autofree char *credential = environment_credential(environment);
-    Json *run = log_event_new(LOG_RUN, 0);
-    json_put_int(run, "uid", account->uid);
-    json_put_text(run, "user", account->name);
-    json_put_text(run, "home", account->home);
-    json_put_text(run, "cwd", cwd);
-    json_put_flag(run, "environment_has_credential", credential != NULL);
-    put_destinations(run, account, cwd, environment);
-    push_columns(json_put(run, "hosts", json_object_new_array()), account, "/etc/hosts", NULL);
-    push_columns(json_put(run, "resolvers", json_object_new_array()), account, "/etc/resolv.conf",
-                 "nameserver");
-    return run;
-}
-
-char *environment_credential(char **environment)
-{
-    for (char **entry = environment; *entry; entry++)
-        if (variable_holds_credential(*entry))
-            return g_strndup(*entry, strcspn(*entry, "="));
-    return NULL;
-}
-
-char **environment_of_process(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
-    g_autofree char *block = NULL;
-    gsize size = 0;
-    g_file_get_contents(path, &block, &size, NULL);
-    return split_block(block, size);
+    Json *snapshot = json_object_new_object();
+    json_put_int(snapshot, "uid", account->uid);
+    json_put_text(snapshot, "user", account->name);
+    json_put_text(snapshot, "home", account->home);
+    json_put_text(snapshot, "cwd", cwd);
+    json_put_flag(snapshot, "environment_has_credential", credential != NULL);
+    put_destinations(snapshot, files, account->home, cwd, environment);
+    push_columns(json_put(snapshot, "hosts", json_object_new_array()), files, "/etc/hosts", NULL);
+    push_columns(json_put(snapshot, "resolvers", json_object_new_array()), files,
+                 "/etc/resolv.conf", "nameserver");
+    return snapshot;
 }

@@ -3,30 +3,34 @@
 
 #include <sys/types.h>
 
-#include "correlator/events/kernel_event.h"
+#include "correlator/base/base.h"
 
-/* Fills in what the event's process has used so far. False if it is gone. */
-bool procfs_read_usage(KernelEvent *event);
+/* The time since boot, suspends included. The kernel's events go by it. */
+Micros boot_clock(void);
 
 typedef struct {
     pid_t pid, parent;
     uid_t uid;
-    Micros started; /* since boot */
+    Micros started; /* by boot_clock() */
 } Running;
 
 /* False if it has ended. */
 bool procfs_read(pid_t pid, Running *process);
 
+/* What a process has used so far. */
+typedef struct {
+    Micros cpu;
+    guint64 peak, written, stored;
+} ProcessUsage;
+
+ProcessUsage procfs_read_usage(pid_t pid);
+
 /* Every process, oldest first. */
 GArray *procfs_list(void);
 
-/* The exec that made the event's process what it is. */
-KernelEvent *procfs_read_exec(const KernelEvent *event);
+/* The bytes of an entry such as "cmdline", with a NUL after them. `size` may be NULL. */
+char *procfs_entry(pid_t pid, const char *name, gsize *size);
 
 /* These return NULL if it has ended. */
 char *procfs_cgroup(pid_t pid);
 char *procfs_link(pid_t pid, const char *name);
-
-/* The identity of an open file as the kernel has it. On overlays and Btrfs, stat() gives another.
- */
-FileId procfs_identify(int fd);

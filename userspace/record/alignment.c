@@ -86,12 +86,12 @@ Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Con
 {
     g_autoptr(GHashTable) index = index_events(stream);
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
-    const char *cwd = field_text(stream->run, "cwd");
+    const char *cwd = stream->run.snapshot.cwd;
     CallContext where = {context->policy, context->home, cwd, cwd};
     for (guint i = 0; i < lines->len; i++) {
-        LogEvent event = log_event_view(lines->pdata[i]);
+        LogEvent event = log_event_read(lines->pdata[i]);
         g_autoptr(ToolCall) call =
-            event.kind == LOG_ACTION ? tool_call_parse(&where, event.fields) : NULL;
+            event.kind == LOG_ACTION ? tool_call_parse(&where, &event.call) : NULL;
         if (!call || (call->command &&
                       add_pairs(pairs, g_hash_table_lookup(index, call->command), event.time, i)))
             continue;

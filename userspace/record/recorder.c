@@ -1,10 +1,11 @@
-#include "userspace/record/recorder.h"
-
+#include "userspace/record/recorder_private.h"
 #include "userspace/store/grants.h"
 
 #define BATCH_BYTES ((gsize)256 << 10)
 /* While the store takes nothing, this much waits in memory. Then kernel events count as lost. */
 #define BACKLOG_BYTES_MAX ((gsize)32 << 20)
+#define SHARE_BYTES_MIN ((gint64)64 << 20)
+#define SHORT_LINE_BYTES 4096
 
 /* The kernel events of one session since the last flush. */
 typedef struct {
@@ -13,44 +14,43 @@ typedef struct {
     gint64 count;
 } Batch;
 
-struct Recorder {
-    RecorderSetup setup;
-    Correlator *correlator;
-    Redactor *redactor;
-    gint64 run;
-    guint64 seq;
-    Micros now;
-    GHashTable *batches; /* a session's number → Batch */
-    GHashTable *agents;  /* those whose baseline has been looked up */
-    Json *versions;
-    guint64 dropped;
-    bool redactor_filled;
-};
-
-static void journal(Recorder *self, const Session *session, const char *kind, gint64 count,
-                    Json *body)
+/* Of `entry`, the caller sets the kind, and may set the count and the evidence. */
+static void journal(Recorder *self, const Session *session, Entry entry, Json *body)
 {
     if (!self->run)
         return;
-    const char *text = object_text(body);
-    store_append(self->setup.store,
-                 &(Entry){0, self->run, session ? (int)session->number : WHOLE_RUN, kind, self->now,
-                          count, text, strlen(text)});
+    entry.run = self->run;
+    entry.session = session ? (int)session_number(session) : WHOLE_RUN;
+    entry.time = self->now;
+    entry.count = entry.count ?: 1;
+    entry.text = object_text(body);
+    entry.length = strlen(entry.text);
+    store_append(self->setup.store, &entry);
+}
+
+void recorder_journal(Recorder *self, const char *kind, Json *body)
+{
+    journal(self, NULL, (Entry){.kind = kind}, body);
 }
 
 static void on_session(void *data, const Session *session)
 {
     g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "id", session->id);
-    json_put_text(body, "agent", session->agent);
-    if (session->parent)
-        json_put_int(body, "parent", session->parent->number);
-    journal(data, session, "session", 1, body);
+    json_put_text(body, "id", session_id(session));
+    json_put_text(body, "agent", session_agent(session));
+    if (session_parent(session))
+        json_put_int(body, "parent", session_number(session_parent(session)));
+    journal(data, session, (Entry){.kind = "session"}, body);
+}
+
+static bool store_is_behind(const Recorder *self)
+{
+    return store_backlog(self->setup.store) > BACKLOG_BYTES_MAX;
 }
 
 static void send_batch(Recorder *self, int session, Batch *batch)
 {
-    if (store_backlog(self->setup.store) > BACKLOG_BYTES_MAX)
+    if (self->share_use != SHARE_WITHIN || store_is_behind(self))
         self->dropped += batch->count;
     else if (batch->lines->len)
         store_append(self->setup.store,
@@ -69,111 +69,135 @@ static void batch_free(void *data)
 static void on_kernel(void *data, const KernelEvent *event, const Join *join)
 {
     Recorder *self = data;
-    if (!self->run)
+    if (!self->run || self->skips_kernel_events)
         return;
-    void *key = GUINT_TO_POINTER(join->session->number);
-    Batch *batch = g_hash_table_lookup(self->batches, key);
+
+    int session = (int)session_number(join->session);
+    Batch *batch = g_hash_table_lookup(self->batches, GINT_TO_POINTER(session));
     if (!batch) {
         batch = g_new(Batch, 1);
         *batch = (Batch){g_string_new(NULL), 0, 0};
-        g_hash_table_insert(self->batches, key, batch);
+        g_hash_table_insert(self->batches, GINT_TO_POINTER(session), batch);
     }
+
     kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind],
                        join->ambiguous, batch->lines);
     batch->time = MAX(batch->time, event->time);
     batch->count += (gint64)event->count;
     if (batch->lines->len >= BATCH_BYTES)
-        send_batch(self, (int)join->session->number, batch);
+        send_batch(self, session, batch);
 }
 
-static void on_finding(void *data, const Session *session, Json *finding)
+static void on_finding(void *data, const FindingUpdate *update)
 {
     Recorder *self = data;
-    /* A finding's count in the journal says which of its versions this is. */
-    const char *id = field_text(finding, "id");
-    json_put_int(self->versions, id, field_int(self->versions, id) + 1);
-    journal(self, session, "finding", field_int(self->versions, id), finding);
+    Entry entry = {.kind = "finding", .count = update->version, .evidence = EVIDENCE_SOME};
+    if (update->confidence == CONFIDENCE_HIGH)
+        entry.evidence = EVIDENCE_HIGH;
+    journal(self, update->session, entry, update->description);
     if (self->setup.finding)
-        self->setup.finding(self->setup.data, session, finding);
+        self->setup.finding(self->setup.data, update);
 }
 
 static void on_usage(void *data, const Session *session, Json *usage)
 {
-    journal(data, session, "usage", 1, usage);
+    journal(data, session, (Entry){.kind = "usage"}, usage);
 }
 
-static void on_gap(void *data, const Session *session, const char *name, const char *detail)
+static void on_gap(void *data, const Session *session, Gap gap)
 {
     g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "name", name);
-    json_put_text(body, "detail", detail);
-    journal(data, session, "gap", 1, body);
+    json_put_text(body, "name", gap_names[gap.kind]);
+    json_put_text(body, "detail", gap.detail);
+    journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
-static void stamp(Recorder *self, const LogEvent *event)
+static void journal_approval(Recorder *self, const Answer *answer)
 {
-    self->now = event->time;
-    self->seq++;
-    if (!self->run && !correlator_context(self->correlator)->watched)
-        return;
-    Json *notes =
-        field(event->fields, STAMP) ?: json_put(event->fields, STAMP, json_object_new_object());
-    json_put_int(notes, "seq", (gint64)self->seq);
+    g_autoptr(Json) body = json_object_new_object();
+    json_put_text(body, "event", log_kind_names[LOG_APPROVAL]);
+    json_put_text(body, "action", answer->answered->id);
+    json_put_flag(body, "granted", answer->approval.granted);
+    json_put_text(body, "by", answer->approval.by);
+    if (answer->approval.why)
+        json_put_text(body, "why", answer->approval.why);
+    if (answer->grants)
+        json_put(body, "grants", json_object_get(answer->grants));
+    journal(self, answer->session, (Entry){.kind = "answer"}, body);
 }
 
-Json *recorder_ask(Recorder *self, Json *line)
+static void journal_fact(Recorder *self, const LogEvent *fact)
 {
-    LogEvent event = log_event_view(line);
-    stamp(self, &event);
-    const char *kind = event.kind == LOG_RUN ? "run" : event.kind == LOG_LOSS ? "loss" : "fact";
-    journal(self, NULL, kind, field(line, "count") ? field_int(line, "count") : 1, line);
+    Entry entry = {.kind = "fact"};
+    if (fact->kind == LOG_RUN)
+        entry.kind = "run";
+    else if (fact->kind == LOG_LOSS)
+        entry = (Entry){.kind = "loss", .count = (gint64)fact->loss.count};
+
+    g_autoptr(Json) line = log_event_write(fact);
+    stamp_put_seq(line, fact->stamp.seq);
+    journal(self, NULL, entry, line);
+    if (fact->kind == LOG_OWNER)
+        store_set_owner(self->setup.store, self->run, fact->owner.uid);
+}
+
+Answer recorder_ask(Recorder *self, const LogEvent *fact)
+{
+    LogEvent event = *fact;
+    event.stamp.seq = ++self->seq;
+    self->now = event.time;
+    if (self->run)
+        journal_fact(self, &event);
+
     Answer answer = correlator_take_line(self->correlator, &event);
-    if (answer.decision && event.kind == LOG_APPROVAL)
-        journal(self, answer.session, "answer", 1, answer.decision);
-    json_object_put(line);
-    return answer.decision;
+    if (answer.answered)
+        journal_approval(self, &answer);
+    return answer;
 }
 
-void recorder_take_fact(Recorder *self, Json *line)
+void recorder_take_fact(Recorder *self, const LogEvent *fact)
 {
-    json_object_put(recorder_ask(self, line));
+    Answer answer = recorder_ask(self, fact);
+    answer_clear(&answer);
 }
 
-Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error)
+static Redactor *redactor_for(const RecorderSetup *setup, const RunInfo *run)
 {
-    Micros started = field_time(run, "ts");
-    gint64 id =
-        setup->store ? store_begin_run(setup->store, field_int(run, "uid"), started, error) : 0;
-    if (setup->store && !id)
+    if (setup->redaction_seed)
+        return redactor_new_for_run(setup->redaction_seed, run->id, run->started);
+
+    Redactor *redactor = redactor_new();
+    if (!run->backend)
+        redactor_number_marks(redactor);
+    return redactor;
+}
+
+Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **error)
+{
+    gint64 id = 0;
+    if (setup->store &&
+        !(id = store_begin_run(setup->store, run->snapshot.uid, run->started, error)))
         return NULL;
+
+    g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
+    LogEvent first = {LOG_RUN, run->started, .run = *run};
+    first.run.version = SIDELIGHT_VERSION;
+    first.run.policy = setup->policy->text;
+    if (!run->id) {
+        first.run.id = name;
+        first.run.host = g_get_host_name();
+    }
+
     Recorder *self = g_new(Recorder, 1);
-    *self = (Recorder){*setup, .redactor = redactor_new(), .run = id,
-                       .versions = json_object_new_object()};
+    *self = (Recorder){*setup, .redactor = redactor_for(setup, &first.run), .run = id};
     self->correlator =
         correlator_new(setup->lexicon, setup->policy, setup->learning,
                        (Sink){self, on_session, on_kernel, on_finding, on_gap, on_usage});
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-    if (!field(run, "backend"))
-        redactor_number_marks(self->redactor);
-
-    g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
-    if (!field(run, "id")) {
-        json_put_text(run, "id", name);
-        json_put_text(run, "host", g_get_host_name());
-    }
-    json_put_text(run, "version", SIDELIGHT_VERSION);
-    json_put_text(run, "policy", setup->policy->text);
-    recorder_take_fact(self, json_object_get(run));
+    self->last_checkpoint.time = run->started;
+    recorder_take_fact(self, &first);
     return self;
-}
-
-void recorder_resume(Recorder *self, Store *store, gint64 run)
-{
-    correlator_flush(self->correlator, G_MAXINT64);
-    self->setup.store = self->setup.knowledge = store;
-    self->run = run;
 }
 
 void recorder_skip_to(Recorder *self, guint64 seq)
@@ -187,7 +211,6 @@ void recorder_free(Recorder *self)
     redactor_free(self->redactor);
     g_hash_table_unref(self->batches);
     g_hash_table_unref(self->agents);
-    json_object_put(self->versions);
     g_free(self);
 }
 
@@ -206,69 +229,109 @@ gint64 recorder_run(const Recorder *self)
     return self->run;
 }
 
-/* An agent's baseline enters the stream before anything is scored against it. */
-static void bring_baseline(Recorder *self, const char *agent)
+guint recorder_line_count(const Recorder *self)
 {
-    if (!self->setup.knowledge || g_hash_table_contains(self->agents, agent))
+    return self->lines;
+}
+
+bool recorder_is_out_of_space(const Recorder *self)
+{
+    return self->share_use == SHARE_DOUBLED;
+}
+
+static bool is_live(const Recorder *self)
+{
+    const Context *context = correlator_context(self->correlator);
+    return context->watched && !context->imported;
+}
+
+/* An agent's baseline enters the stream before anything is scored against it. */
+static void bring_baseline(Recorder *self, const LogEvent *action)
+{
+    const Session *session = correlator_session(self->correlator, action->session);
+    const char *agent = session ? session_agent(session)
+                                : session_agent_of(correlator_context(self->correlator), action);
+    agent = agent ?: DEFAULT_AGENT;
+    if (!g_hash_table_add(self->agents, g_strdup(agent)))
         return;
-    g_hash_table_add(self->agents, g_strdup(agent));
+
     g_autoptr(Json) found = store_state(self->setup.knowledge, "baseline", agent, NULL);
-    if (!field(found, agent))
-        return;
-    Json *line = log_event_new(LOG_BASELINE, self->now);
-    json_put_text(line, "agent", agent);
-    json_put_copy(line, "tallies", field(found, agent), "tallies");
-    recorder_take_fact(self, line);
+    Json *tallies = field(field(found, agent), "tallies");
+    if (tallies)
+        recorder_take_fact(self,
+                           &(LogEvent){LOG_BASELINE, self->now, .baseline = {agent, tallies}});
 }
 
 /* A user's grants enter the stream whenever they differ from those in force. */
 static void bring_grants(Recorder *self)
 {
     const Context *context = correlator_context(self->correlator);
-    if (!self->setup.knowledge || !context->watched || context->imported)
-        return;
-
     g_autoptr(Json) keys = grants_keys(self->setup.knowledge, context->uid);
     bool changed = items_count(keys) != g_hash_table_size(context->grants);
     for (gsize i = 0; i < items_count(keys); i++)
         changed |=
             !g_hash_table_contains(context->grants, json_object_get_string(item_at(keys, i)));
-    if (!changed)
-        return;
-
-    Json *line = log_event_new(LOG_GRANTS, self->now);
-    json_put(line, "keys", g_steal_pointer(&keys));
-    recorder_take_fact(self, line);
+    if (changed)
+        recorder_take_fact(self, &(LogEvent){LOG_GRANTS, self->now, .grants = {keys}});
 }
 
 /* Only a live session's grants are kept: a log that is replayed may say anything. */
-static void keep_lift(Recorder *self, const Session *session, Json *lift)
+static void keep_grants(Recorder *self, Json *grants)
 {
-    const Context *context = correlator_context(self->correlator);
     g_autoptr(GError) error = NULL;
-    journal(self, session, "answer", 1, lift);
-    if (self->run && context->watched && !context->imported &&
-        !grants_keep(self->setup.store, context->uid, field(lift, "grants"), self->now, &error))
-        recorder_note_gap(self, self->now, "store", error->message);
+    guint32 uid = correlator_context(self->correlator)->uid;
+    if (self->run && is_live(self) &&
+        !grants_keep(self->setup.store, uid, grants, self->now, &error))
+        recorder_note_gap(self, self->now, (Gap){GAP_STORE, error->message});
 }
 
-static void journal_decision(Recorder *self, const Answer *answer, Json *line)
+static void journal_decision(Recorder *self, const Answer *answer, const LogEvent *event)
 {
-    if (!self->run)
-        return;
-    Json *decision = answer->decision;
-    json_put(decision, "objective", objective_describe(answer->session->objective));
-    json_put_copy(decision, "ts", line, "ts");
-    json_put_copy(decision, "model", field(line, STAMP), "coherence");
-    json_put_flag(
-        decision, "baseline",
-        anomaly_can_use(answer->session->context->policy, session_baseline(answer->session)));
-    bool allowed = streq(field_text(decision, "decision"), ruling_names[RULING_ALLOW]);
-    journal(self, answer->session, allowed ? "allowed" : "stopped", 1, decision);
-    json_object_object_del(decision, "objective");
-    json_object_object_del(decision, "ts");
-    json_object_object_del(decision, "model");
-    json_object_object_del(decision, "baseline");
+    const Session *session = answer->session;
+    g_autoptr(Json) body = line_decision_describe(&answer->decision);
+    json_put(body, "objective", objective_describe(session_objective(session)));
+    json_put_time(body, "ts", event->time);
+    if (event->stamp.model.has_coherence)
+        json_put_score(body, "model", event->stamp.model.coherence);
+    json_put_flag(body, "baseline",
+                  anomaly_can_use(session_context(session)->policy, session_baseline(session)));
+
+    Entry entry = {.kind = "allowed"};
+    if (answer->decision.ruling != RULING_ALLOW)
+        entry = (Entry){.kind = "stopped", .evidence = EVIDENCE_SOME};
+    journal(self, session, entry, body);
+}
+
+/* A copy of a line without its long members. */
+static Json *shorten(Json *line)
+{
+    Json *copy = json_object_new_object();
+    json_object_object_foreach (line, name, member)
+        if (streq(name, STAMP) || strlen(object_text(member)) <= SHORT_LINE_BYTES)
+            json_put(copy, name, json_object_get(member));
+    return copy;
+}
+
+/* Values that were redacted must still be known after a restart. */
+static void journal_fingerprints(Recorder *self)
+{
+    g_autoptr(Json) fresh = self->run ? redactor_export_fresh(self->redactor) : NULL;
+    if (fresh)
+        recorder_journal(self, "fingerprints", fresh);
+}
+
+static void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answer *answer)
+{
+    stamp_put_seq(line, event->stamp.seq);
+    stamp_put_kernel(line, &answer->kernel);
+    g_autoptr(Json) shortened = self->share_use == SHARE_WITHIN ? NULL : shorten(line);
+    journal(self, answer->session, (Entry){.kind = "log"}, shortened ?: line);
+    journal_fingerprints(self);
+
+    if (answer->answered)
+        journal_approval(self, answer);
+    if (answer->decided)
+        journal_decision(self, answer, event);
 }
 
 void recorder_redact(Recorder *self, Json *line)
@@ -282,24 +345,27 @@ void recorder_redact(Recorder *self, Json *line)
 
 Answer recorder_take_line(Recorder *self, Json *line)
 {
-    LogEvent event = log_event_view(line);
-    const Session *session = correlator_session(self->correlator, event.session);
-    const Context *context = correlator_context(self->correlator);
+    LogEvent event = log_event_read(line);
     self->now = event.time;
-    if (event.kind == LOG_ACTION)
-        bring_baseline(self, session ? session->agent : session_agent_of(context, &event) ?: DEFAULT_AGENT);
-    if (event.kind == LOG_ACTION)
+    if (event.kind == LOG_ACTION && self->setup.knowledge)
+        bring_baseline(self, &event);
+    if (event.kind == LOG_ACTION && self->setup.knowledge && is_live(self))
         bring_grants(self);
-    stamp(self, &event);
-    Answer answer = correlator_take_line(self->correlator, &event);
-    journal(self, answer.session, "log", 1, line);
 
-    g_autoptr(Json) lift = g_steal_pointer(&answer.lift);
-    if (lift)
-        keep_lift(self, answer.session, lift);
-    if (answer.decision)
-        journal_decision(self, &answer, line);
+    event.stamp.seq = ++self->seq;
+    self->lines++;
+    Answer answer = correlator_take_line(self->correlator, &event);
+    if (self->run)
+        journal_line(self, line, &event, &answer);
+    if (answer.grants)
+        keep_grants(self, answer.grants);
     return answer;
+}
+
+void recorder_feed_line(Recorder *self, Json *line)
+{
+    Answer answer = recorder_take_line(self, line);
+    answer_clear(&answer);
 }
 
 void recorder_take_kernel(Recorder *self, KernelEvent *event)
@@ -309,38 +375,59 @@ void recorder_take_kernel(Recorder *self, KernelEvent *event)
     correlator_take_kernel(self->correlator, event);
 }
 
-void recorder_note_gap(Recorder *self, Micros now, const char *name, const char *detail)
+void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 {
-    Json *line = log_event_new(LOG_GAP, now);
-    json_put_text(line, "name", name);
-    json_put_text(line, "detail", detail);
-    recorder_take_fact(self, line);
+    recorder_take_fact(self, &(LogEvent){LOG_GAP, now, .gap = gap});
 }
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
-    Json *line = log_event_new(LOG_LOSS, now);
-    json_put_int(line, "count", (gint64)events);
-    recorder_take_fact(self, line);
+    recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
+}
+
+static void check_share(Recorder *self)
+{
+    const Context *context = correlator_context(self->correlator);
+    gint64 share = MAX((gint64)(context->policy->store.mib * (1 << 20)) / 2, SHARE_BYTES_MIN);
+    gint64 used = store_bytes_of_open_runs(self->setup.store, context->uid);
+    ShareUse before = self->share_use;
+    self->share_use = MIN(used / share, SHARE_DOUBLED);
+    if (before == SHARE_WITHIN && self->share_use != SHARE_WITHIN)
+        recorder_note_gap(self, self->now,
+                          (Gap){GAP_STORE,
+                                "this user's open sessions have filled their share of "
+                                "the store, so kernel events and long texts were not kept"});
+}
+
+static void check_redactor(Recorder *self)
+{
+    if (self->redactor_filled || !redactor_is_full(self->redactor))
+        return;
+    self->redactor_filled = true;
+    recorder_note_gap(self, self->now,
+                      (Gap){GAP_LIMIT, "so many credentials were redacted that a later one may be "
+                                       "stored where neither its shape nor its context shows it"});
 }
 
 void recorder_flush(Recorder *self, Micros now)
 {
-    bool final = now == G_MAXINT64;
-    if (self->run && !self->redactor_filled &&
-        (self->redactor_filled = redactor_is_full(self->redactor)))
-        recorder_note_gap(self, self->now, "limit",
-                          "so many credentials were redacted that a later one may be stored where "
-                          "neither its shape nor its context shows it");
     correlator_flush(self->correlator, now);
+    if (!self->run)
+        return;
+
+    check_redactor(self);
+    journal_fingerprints(self);
+    if (is_live(self))
+        check_share(self);
+
     GHashTableIter each;
-    void *session;
-    void *batch;
     g_hash_table_iter_init(&each, self->batches);
-    while (g_hash_table_iter_next(&each, &session, &batch))
+    for (void *session, *batch; g_hash_table_iter_next(&each, &session, &batch);)
         send_batch(self, GPOINTER_TO_INT(session), batch);
     g_hash_table_remove_all(self->batches);
-    if (self->dropped && (final || store_backlog(self->setup.store) <= BACKLOG_BYTES_MAX)) {
+
+    bool is_last = now == G_MAXINT64;
+    if (self->dropped && (is_last || !store_is_behind(self))) {
         recorder_note_loss(self, self->now, self->dropped);
         self->dropped = 0;
     }

@@ -11,17 +11,15 @@ typedef struct {
     const Lexicon *lexicon;
     Policy *policy;
     Store *store;     /* where the run is kept, or NULL */
-    Store *knowledge; /* where baselines come from, or NULL */
+    Store *knowledge; /* where baselines and grants come from, or NULL */
     bool learning;
-    void (*finding)(void *data, const Session *session, Json *finding); /* may be NULL */
+    FindingFunc *finding; /* may be NULL */
     void *data;
+    const guint8 *redaction_seed; /* REDACTION_KEY_BYTES that outlive the process, or NULL */
 } RecorderSetup;
 
-/* `run` is the run's first line; the recorder gives it an id. Returns NULL if the store fails. */
-Recorder *recorder_new(const RecorderSetup *setup, Json *run, GError **error);
-
-/* For one that has been fed a stored run with no store: carries that run on. */
-void recorder_resume(Recorder *self, Store *store, gint64 run);
+/* A run that has no id gets one. Returns NULL if the store fails. */
+Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **error);
 
 /* Gives the next event at least that number. */
 void recorder_skip_to(Recorder *self, guint64 seq);
@@ -37,23 +35,35 @@ void recorder_redact(Recorder *self, Json *line);
 /* Stamps `line` in place. */
 Answer recorder_take_line(Recorder *self, Json *line);
 
-/* For a line of Sidelight's own making; takes it over. */
-void recorder_take_fact(Recorder *self, Json *line);
+/* Likewise, for a caller that needs no answer. */
+void recorder_feed_line(Recorder *self, Json *line);
 
-/* Likewise, and returns what the correlator makes of it, or NULL. */
-Json *recorder_ask(Recorder *self, Json *line);
+/* For an event of Sidelight's own making. */
+void recorder_take_fact(Recorder *self, const LogEvent *fact);
+
+/* Likewise, and returns what the correlator makes of it. */
+Answer recorder_ask(Recorder *self, const LogEvent *fact);
 
 /* The event's texts must be redacted already. */
 void recorder_take_kernel(Recorder *self, KernelEvent *event);
 
-void recorder_note_gap(Recorder *self, Micros now, const char *name, const char *detail);
+void recorder_note_gap(Recorder *self, Micros now, Gap gap);
 void recorder_note_loss(Recorder *self, Micros now, guint64 events);
 
 /* Hands the store all that is buffered. */
 void recorder_flush(Recorder *self, Micros now);
+
+/*
+ * One user's open runs have a share of the store. Past it their kernel events and long texts are
+ * not kept, which is a gap. This tells whether they have taken twice that, and may record no more.
+ */
+bool recorder_is_out_of_space(const Recorder *self);
 
 Correlator *recorder_correlator(const Recorder *self);
 Redactor *recorder_redactor(const Recorder *self);
 
 /* The run's id in the store, or 0. */
 gint64 recorder_run(const Recorder *self);
+
+/* How many lines of sessions it has taken. */
+guint recorder_line_count(const Recorder *self);

@@ -7,7 +7,6 @@
 #include "correlator/base/redaction.h"
 
 #define TOKEN_BYTES_MIN 20
-#define HASH_DIGITS 12
 #define REMEMBERED_MAX 65536
 #define REMEMBERED_BYTES_MIN 8
 #define BLOB_BYTES_MIN 24
@@ -15,12 +14,14 @@
 #define ID_MEMBERS "event session id ts action cause source tool type provenance cwd agent " STAMP
 
 struct Redactor {
-    guint8 key[32];
+    guint8 key[REDACTION_KEY_BYTES];
     guint64 scope;
     GHashTable *remembered; /* fingerprints of redacted values, each within its scope */
     GHashTable *scopes;     /* those that have any */
     GHashTable *numbers;    /* a value's hash → its number, if marks are numbered; else NULL */
-    bool remembers;         /* the current one has */
+    GArray *fresh;          /* guint64: fingerprints not yet exported; NULL if none ever are */
+    guint64 exported;
+    bool remembers; /* the current one has */
 };
 
 /* One text being redacted. */
@@ -30,18 +31,48 @@ typedef struct {
     int depth;
     GString *out; /* NULL until the first credential */
     const char *copied;
+
+    /* The unquoted value that the word at hand is part of. Many words share one, as in a:b:c. */
+    const char *value_end;
+    GPtrArray *known_tails; /* where those of its endings start that are remembered, last first */
 } Pass;
 
 static char *redact(Redactor *self, const char *text, Exposure exposure, int depth);
 
-Redactor *redactor_new(void)
+static Redactor *redactor_with_key(const guint8 *key)
 {
     Redactor *self = g_new0(Redactor, 1);
-    if (getrandom(self->key, sizeof self->key, 0) != sizeof self->key)
-        g_error("the kernel gives no random bytes");
+    memcpy(self->key, key, sizeof self->key);
     self->remembered = g_hash_table_new(NULL, NULL);
     self->scopes = g_hash_table_new(NULL, NULL);
     redactor_set_scope(self, "");
+    return self;
+}
+
+Redactor *redactor_new(void)
+{
+    guint8 key[REDACTION_KEY_BYTES];
+    if (getrandom(key, sizeof key, 0) != sizeof key)
+        g_error("the kernel gives no random bytes");
+    return redactor_with_key(key);
+}
+
+static void derive(const guint8 *key, const char *purpose, guint8 derived[REDACTION_KEY_BYTES])
+{
+    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, key, REDACTION_KEY_BYTES);
+    gsize size = REDACTION_KEY_BYTES;
+    g_hmac_update(hmac, (const guchar *)purpose, (gssize)strlen(purpose) + 1);
+    g_hmac_get_digest(hmac, derived, &size);
+}
+
+Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros started)
+{
+    g_autofree char *purpose = g_strdup_printf("%s %" G_GINT64_FORMAT, run, started);
+    guint8 key[REDACTION_KEY_BYTES];
+    derive(seed, purpose, key);
+
+    Redactor *self = redactor_with_key(key);
+    self->fresh = g_array_new(FALSE, FALSE, sizeof(guint64));
     return self;
 }
 
@@ -49,6 +80,7 @@ void redactor_free(Redactor *self)
 {
     g_hash_table_unref(self->remembered);
     g_hash_table_unref(self->scopes);
+    g_clear_pointer(&self->fresh, g_array_unref);
     g_clear_pointer(&self->numbers, g_hash_table_unref);
     g_free(self);
 }
@@ -58,12 +90,17 @@ void redactor_number_marks(Redactor *self)
     self->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+static guint64 mix(guint64 hash, char byte)
+{
+    hash = (hash ^ (guchar)byte) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+/* From the last byte to the first, so that one pass gives those of all of a text's endings. */
 static guint64 fingerprint(guint64 hash, const char *text, gsize length)
 {
-    for (gsize i = 0; i < length; i++) {
-        hash = (hash ^ (guchar)text[i]) * 0x9e3779b97f4a7c15;
-        hash ^= hash >> 32;
-    }
+    while (length > 0)
+        hash = mix(hash, text[--length]);
     return hash;
 }
 
@@ -80,13 +117,54 @@ bool redactor_is_full(const Redactor *self)
     return g_hash_table_size(self->remembered) >= REMEMBERED_MAX;
 }
 
+static bool add_fingerprint(Redactor *self, guint64 value)
+{
+    g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));
+    self->remembers = true;
+    return g_hash_table_add(self->remembered, GSIZE_TO_POINTER(value));
+}
+
 static void remember(Redactor *self, const char *value, gsize length)
 {
     if (length < REMEMBERED_BYTES_MIN || redactor_is_full(self))
         return;
-    g_hash_table_add(self->remembered, GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
-    g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));
-    self->remembers = true;
+    guint64 added = fingerprint(self->scope, value, length);
+    if (add_fingerprint(self, added) && self->fresh)
+        g_array_append_val(self->fresh, added);
+}
+
+/* A fingerprint is too weak a hash to be shown, so each is masked with a number used only once. */
+static guint64 mask_at(const Redactor *self, guint64 position)
+{
+    g_autofree char *purpose = g_strdup_printf("mask %" G_GUINT64_FORMAT, position);
+    guint64 derived[REDACTION_KEY_BYTES / sizeof(guint64)];
+    derive(self->key, purpose, (guint8 *)derived);
+    return derived[0];
+}
+
+Json *redactor_export_fresh(Redactor *self)
+{
+    if (!self->fresh || self->fresh->len == 0)
+        return NULL;
+
+    Json *exported = json_object_new_object();
+    json_put_int(exported, "first", (gint64)self->exported);
+    Json *masked = json_put(exported, "masked", json_object_new_array());
+    for (guint i = 0; i < self->fresh->len; i++) {
+        guint64 value = g_array_index(self->fresh, guint64, i) ^ mask_at(self, self->exported++);
+        json_push(masked, json_object_new_uint64(value));
+    }
+    g_array_set_size(self->fresh, 0);
+    return exported;
+}
+
+void redactor_import(Redactor *self, Json *exported)
+{
+    Json *masked = field(exported, "masked");
+    self->exported = field_int(exported, "first");
+    for (gsize i = 0; i < items_count(masked); i++)
+        add_fingerprint(self, json_object_get_uint64(item_at(masked, i)) ^
+                                  mask_at(self, self->exported++));
 }
 
 static bool is_remembered(const Redactor *self, const char *value, gsize length)
@@ -110,7 +188,9 @@ static bool is_bare_address(const char *text, gsize length)
     const char *scheme_end = memmem(text, length, "://", strlen("://"));
     const char *host = scheme_end ? scheme_end + strlen("://") : NULL;
     const char *end = text + length - (length > 0 && text[length - 1] == '/');
-    return host && host + strspn(host, G_CSET_a_2_z G_CSET_DIGITS ".-:") >= end;
+    while (host && host < end && strchr(G_CSET_a_2_z G_CSET_DIGITS ".-:", *host))
+        host++;
+    return host && host >= end;
 }
 
 static char *mark_for(Redactor *self, const char *value, gsize length)
@@ -123,7 +203,7 @@ static char *mark_for(Redactor *self, const char *value, gsize length)
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, hash))
                        ?: g_hash_table_size(self->numbers) + 1;
     g_hash_table_insert(self->numbers, hash, GUINT_TO_POINTER(number));
-    return g_strdup_printf("%0*x", HASH_DIGITS, number);
+    return g_strdup_printf("%0*x", REDACTED_DIGITS, number);
 }
 
 static const char *replace(Pass *pass, Span span)
@@ -132,7 +212,7 @@ static const char *replace(Pass *pass, Span span)
     g_autofree char *hash = mark_for(self, span.start, span.end - span.start);
     pass->out = pass->out ?: g_string_new(NULL);
     g_string_append_len(pass->out, pass->copied, span.start - pass->copied);
-    g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", HASH_DIGITS, hash);
+    g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", REDACTED_DIGITS, hash);
     /* A key's lines are remembered one by one, since that is how they may come back. */
     for (const char *line = span.start; line < span.end; line++) {
         const char *end = memchr(line, '\n', span.end - line) ?: span.end;
@@ -164,33 +244,80 @@ static Span encoded_at(const Pass *pass, const char *text, const char **clean_un
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
 
+static bool may_start_value(const char *text, const char *at)
+{
+    return at == text || strchr(" \n\t\x1f\"'=:@", at[-1]);
+}
+
+static void find_known_tails(Pass *pass, const char *text, const char *word)
+{
+    const Redactor *self = pass->redactor;
+    guint64 hash = self->scope;
+    for (const char *at = pass->value_end; at-- > word;) {
+        hash = mix(hash, *at);
+        if (pass->value_end - at < REMEMBERED_BYTES_MIN || !may_start_value(text, at) ||
+            !g_hash_table_contains(self->remembered, GSIZE_TO_POINTER(hash)))
+            continue;
+        pass->known_tails = pass->known_tails ?: g_ptr_array_new();
+        g_ptr_array_add(pass->known_tails, (char *)at);
+    }
+}
+
+/* Looks at each value once, however many words it has. */
+static void enter_value(Pass *pass, const char *text, const char *word)
+{
+    if (word < pass->value_end)
+        return;
+    pass->value_end = word + credential_value_length(word, G_MAXSIZE);
+    if (pass->redactor->remembers)
+        find_known_tails(pass, text, word);
+}
+
+/* The value of NAME=value, where `sign` is the =. */
+static Span setting_at(const char *sign)
+{
+    bool quoted = sign[1] == '"' || sign[1] == '\'';
+    const char *value = sign + 1 + quoted;
+    if (*value == '=' || g_str_has_prefix(value, REDACTED_PREFIX))
+        return (Span){0};
+    gsize size = strcspn(value, quoted ? "\"'\n" : " \r\n");
+    return size >= 2 ? (Span){value, value + size} : (Span){0};
+}
+
 /* In the text of a secret's file, every value and every word that is not plainly a word. */
 static Span exposed_at(const Pass *pass, const char *word, gsize length)
 {
     const char *after = word + length;
-    bool setting = *after == '=' && (pass->exposure == EXPOSURE_SECRET || g_ascii_isupper(*word));
-    if (setting) {
-        const char *value = after + 1 + (after[1] == '"' || after[1] == '\'');
-        gsize size = strcspn(value, value > after + 1 ? "\"'\n" : " \r\n");
-        if (size >= 2 && *value != '=' && !g_str_has_prefix(value, REDACTED_PREFIX))
-            return (Span){value, value + size};
-    }
-    gsize size = credential_value_length(word);
+    bool is_name = *after == '=' && (pass->exposure == EXPOSURE_SECRET || g_ascii_isupper(*word));
+    Span setting = is_name ? setting_at(after) : (Span){0};
+    if (setting.start || pass->exposure != EXPOSURE_SECRET)
+        return setting;
+
+    gsize size = pass->value_end - word;
     bool names = *after == ':' || g_str_has_prefix(after, "=[") || g_str_has_prefix(after, " =");
-    bool odd = pass->exposure == EXPOSURE_SECRET && size >= 6 && !is_plain_word(word, size) &&
-               !(names && size <= length + 1);
+    bool odd = size >= 6 && !is_plain_word(word, size) && !(names && size <= length + 1);
     return odd ? (Span){word, word + size} : (Span){0};
 }
 
-static Span remembered_at(const Redactor *self, const char *text, const char *word, gsize length)
+static Span remembered_at(const Pass *pass, const char *word, gsize length)
 {
-    if (is_remembered(self, word, length))
+    if (is_remembered(pass->redactor, word, length))
         return (Span){word, word + length};
-    if (word > text && !strchr(" \n\t\x1f\"'=:@", word[-1]))
-        return (Span){0};
-    gsize size = credential_value_length(word);
-    return size != length && is_remembered(self, word, size) ? (Span){word, word + size}
-                                                             : (Span){0};
+
+    GPtrArray *tails = pass->known_tails;
+    while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word)
+        if (g_ptr_array_steal_index(tails, tails->len - 1) == word)
+            return (Span){word, pass->value_end};
+    return (Span){0};
+}
+
+/* The length of what is at `at` and is no word. A mark that is there already counts as such. */
+static gsize separator_length(const char *at)
+{
+    const gsize prefix = strlen(REDACTED_PREFIX);
+    if (*at == '[' && g_str_has_prefix(at, REDACTED_PREFIX))
+        return prefix + MIN(REDACTED_DIGITS, credential_word_length(at + prefix));
+    return at[0] == '\\' && at[1] == 'n' ? 2 : 1;
 }
 
 static char *redact(Redactor *self, const char *text, Exposure exposure, int depth)
@@ -200,16 +327,15 @@ static char *redact(Redactor *self, const char *text, Exposure exposure, int dep
     for (const char *at = text; *at;) {
         gsize length = credential_word_length(at);
         if (length == 0) {
-            bool marked = *at == '[' && g_str_has_prefix(at, REDACTED_PREFIX);
-            at += marked
-                      ? strlen(REDACTED_PREFIX) +
-                            MIN(HASH_DIGITS, credential_word_length(at + strlen(REDACTED_PREFIX)))
-                      : 1U + (at[0] == '\\' && at[1] == 'n');
+            at += separator_length(at);
             continue;
         }
+        if (self->remembers || exposure)
+            enter_value(&pass, text, at);
+
         Span span = credential_at(at, length);
         if (!span.start && self->remembers)
-            span = remembered_at(self, text, at, length);
+            span = remembered_at(&pass, at, length);
         if (!span.start && at >= clean_until &&
             (length >= BLOB_BYTES_MIN || at[length] == '+' || at[length] == '/'))
             span = encoded_at(&pass, at, &clean_until);
@@ -217,6 +343,7 @@ static char *redact(Redactor *self, const char *text, Exposure exposure, int dep
             span = exposed_at(&pass, at, length);
         at = span.start ? replace(&pass, span) : at + length;
     }
+    g_clear_pointer(&pass.known_tails, g_ptr_array_unref);
     return pass.out ? g_string_free(g_string_append(pass.out, pass.copied), FALSE) : NULL;
 }
 

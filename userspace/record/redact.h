@@ -9,8 +9,20 @@
 
 typedef struct Redactor Redactor;
 
+#define REDACTION_KEY_BYTES 32
+
 /* Its key is random and is never stored. */
 Redactor *redactor_new(void);
+
+/* Its key follows from a seed that is never stored either, and so is the same after a restart. */
+Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros started);
+
+/*
+ * The fingerprints of the values that it has come to know since the last call, encrypted with its
+ * key; NULL if there are none, or if that key would not outlive it.
+ */
+Json *redactor_export_fresh(Redactor *self);
+void redactor_import(Redactor *self, Json *exported);
 
 /* Has marks count the values in the order of their appearance, so that one log gives one output. */
 void redactor_number_marks(Redactor *self);

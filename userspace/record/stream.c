@@ -9,7 +9,7 @@ static void item_clear(void *data)
 
 void stream_free(Stream *self)
 {
-    json_object_put(self->run);
+    json_object_put(self->first_line);
     g_array_unref(self->items);
     g_free(self);
 }
@@ -29,11 +29,9 @@ static bool add_entry(const Entry *entry, void *data)
     if (streq(entry->kind, "kernel"))
         return entry_each_object(entry, add_event, self);
     Json *line = entry_object(entry);
-    if (streq(entry->kind, "run"))
-        self->run = line;
-    else if (line)
-        g_array_append_val(self->items, ((StreamItem){field_int(field(line, STAMP), "seq"),
-                                                      entry->time, line, NULL}));
+    if (line)
+        g_array_append_val(self->items,
+                           ((StreamItem){stamp_read(line).seq, entry->time, line, NULL}));
     return true;
 }
 
@@ -43,35 +41,67 @@ static int by_seq(const void *a, const void *b)
            (((const StreamItem *)a)->seq < ((const StreamItem *)b)->seq);
 }
 
-Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error)
+Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after, GError **error)
 {
     g_autoptr(Stream) self = g_new0(Stream, 1);
-    g_autofree char *all = g_strconcat("run ", kinds, NULL);
     self->items = g_array_new(FALSE, FALSE, sizeof(StreamItem));
     g_array_set_clear_func(self->items, item_clear);
-    if (!store_each(store, &(Query){run, EVERY_SESSION, all}, add_entry, self, error))
+    if (!store_each(store, &(Query){run, EVERY_SESSION, kinds, after}, add_entry, self, error))
         return NULL;
-    if (!self->run) {
-        fail(error, "the start of that run is missing from the store %s", store_path(store));
-        return NULL;
-    }
     g_array_sort(self->items, by_seq);
     return g_steal_pointer(&self);
 }
 
-Policy *stream_policy(const Stream *self, GError **error)
+static bool take_first(const Entry *entry, void *data)
 {
-    return policy_new_stored(field_text(self->run, "policy"), error);
+    *(Json **)data = entry_object(entry);
+    return false;
 }
 
-Answer stream_feed(const StreamItem *item, Recorder *recorder)
+Json *stream_first_line(Store *store, gint64 run, GError **error)
+{
+    Json *line = NULL;
+    if (store_each(store, &(Query){run, WHOLE_RUN, "run"}, take_first, &line, error) && !line)
+        fail(error, "the start of that run is missing from the store %s", store_path(store));
+    return line;
+}
+
+Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error)
+{
+    g_autoptr(Json) first_line = stream_first_line(store, run, error);
+    Stream *self = first_line ? stream_load_after(store, run, kinds, 0, error) : NULL;
+    if (!self)
+        return NULL;
+    self->first_line = g_steal_pointer(&first_line);
+    self->run = run_info_read(self->first_line);
+    return self;
+}
+
+Policy *stream_policy(const Stream *self, GError **error)
+{
+    return policy_new_stored(self->run.policy, error);
+}
+
+Answer stream_ask(const StreamItem *item, Recorder *recorder)
 {
     recorder_skip_to(recorder, MAX(item->seq, 1));
-    if (item->event)
+    if (item->event) {
         recorder_take_kernel(recorder, item->event);
-    else if (log_event_view(item->line).kind > LOG_END)
-        recorder_take_fact(recorder, json_object_get(item->line));
-    else
+        return (Answer){0};
+    }
+
+    LogKind kind = log_kind_of(item->line);
+    if (kind <= LOG_END)
         return recorder_take_line(recorder, item->line);
+    if (kind < LOG_KIND_COUNT) {
+        LogEvent fact = log_event_read(item->line);
+        recorder_take_fact(recorder, &fact);
+    }
     return (Answer){0};
+}
+
+void stream_feed(const StreamItem *item, Recorder *recorder)
+{
+    Answer answer = stream_ask(item, recorder);
+    answer_clear(&answer);
 }

@@ -60,7 +60,7 @@ static bool add_step(const Entry *entry, Json *session, void *data)
         json_put_time(body, "ts", entry->time);
         json_put(self->decisions, field_text(body, "id"),
                  json_object_get(json_push(self->steps, json_object_get(body))));
-    } else if (log_event_view(body).kind == LOG_INPUT) {
+    } else if (log_event_read(body).kind == LOG_INPUT) {
         add_input(loading, body);
     }
     return true;

@@ -42,7 +42,6 @@ static bool gather(const Entry *entry, Json *session, void *data)
         add_line(all->gaps, "damaged", "a record in the store can't be read");
     } else if (streq(entry->kind, "run")) {
         set_text(&all->backend, field_text(body, "backend") ?: all->backend);
-        all->root |= field(body, "backend") && field_int(body, "uid") == 0;
         g_autofree char *since =
             g_strdup_printf("coverage began at %s, when the processes were already running",
                             field_text(body, "ts"));
@@ -72,6 +71,7 @@ static Json *describe_sessions(const Selection *selection, Gathered *all)
     for (gsize i = 0; i < items_count(selection->sessions); i++) {
         Json *stored = item_at(selection->sessions, i);
         Json *session = json_push(sessions, json_object_new_object());
+        all->root |= all->backend && field_int(stored, "uid") == 0;
         json_put_copy(session, "id", stored, "id");
         json_put_copy(session, "agent", stored, "agent");
         json_put_time(session, "started", field_int(stored, "started"));
@@ -180,6 +180,13 @@ bool report_fails(Json *report, const char *level, char **allowed)
     return false;
 }
 
+static const char *verdict_of(Json *report, const Gathered *all)
+{
+    if (report_fails(report, "medium", NULL))
+        return "findings";
+    return all->gaps->len ? "degraded" : "clean";
+}
+
 Json *report_build(const Selection *selection, GError **error)
 {
     g_autoptr(Json) findings = json_object_new_object();
@@ -200,10 +207,7 @@ Json *report_build(const Selection *selection, GError **error)
         json_put(report, "suppressed", surest_first(findings, true));
         json_put(report, "resources", describe_resources(usage));
         json_put(report, "stopped", json_object_get(stopped));
-        json_put_text(report, "verdict",
-                      report_fails(report, "medium", NULL) ? "findings"
-                      : gaps->len                          ? "degraded"
-                                                           : "clean");
+        json_put_text(report, "verdict", verdict_of(report, &all));
     }
     g_free(all.backend);
     return report;

@@ -61,21 +61,20 @@ static bool note_session(Needs *needs, Store *store, Json *stored, GError **erro
     if (!policy)
         return false;
     g_autoptr(Recorder) recorder =
-        recorder_new(&(RecorderSetup){lexicon, policy}, stream->run, NULL);
+        recorder_new(&(RecorderSetup){lexicon, policy}, &stream->run, NULL);
     for (guint i = 0; i < stream->items->len; i++)
-        json_object_put(
-            stream_feed(&g_array_index(stream->items, StreamItem, i), recorder).decision);
+        stream_feed(&g_array_index(stream->items, StreamItem, i), recorder);
     const Session *session =
         correlator_session(recorder_correlator(recorder), field_text(stored, "id"));
     if (!session)
         return true;
-    EACH (const Action, action, session->actions)
+    EACH (const Action, action, session_actions(session))
         if (action->decision.ruling != RULING_ALLOW)
             note_action(needs, action);
     /* A scope takes the workspace's place. */
-    if (needs->scope->len && !objective_profile(session->objective)->scope->len &&
-        is_plain(session->objective->workspace))
-        list_add_once(needs->scope, session->objective->workspace, G_MAXUINT);
+    if (needs->scope->len && !objective_profile(session_objective(session))->scope->len &&
+        is_plain(session_objective(session)->workspace))
+        list_add_once(needs->scope, session_objective(session)->workspace, G_MAXUINT);
     return true;
 }
 

@@ -4,20 +4,20 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
+#include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/host/names.h"
-#include "userspace/probe/host_snapshot.h"
 #include "userspace/sensor/sniff.h"
 
 #define HELD_MAX 65536
 
 struct Decoder {
-    SensorFunc *deliver;
+    DecodedFunc *deliver;
     void *data;
     GHashTable *blocks; /* pid and kind → GString: an argv or an environment so far */
     GHashTable *held;   /* fingerprint → KernelEvent */
     GString *names[2];
-    guint64 lost[TREES_MAX];
+    guint64 lost;
 };
 
 static void string_free(void *string)
@@ -25,7 +25,7 @@ static void string_free(void *string)
     g_string_free(string, TRUE);
 }
 
-Decoder *decoder_new(SensorFunc *deliver, void *data)
+Decoder *decoder_new(DecodedFunc *deliver, void *data)
 {
     Decoder *self = g_new(Decoder, 1);
     *self = (Decoder){deliver,
@@ -45,9 +45,11 @@ void decoder_free(Decoder *self)
     g_free(self);
 }
 
-guint64 decoder_lost(const Decoder *self, guint tree)
+guint64 decoder_take_lost(Decoder *self)
 {
-    return self->lost[tree];
+    guint64 lost = self->lost;
+    self->lost = 0;
+    return lost;
 }
 
 Json *decoder_save(const Decoder *self)
@@ -166,19 +168,19 @@ static void deliver_exec(Decoder *self, const struct record *record, KernelEvent
     event->credential = credential;
     event->cut |= size != record->fingerprint;
     event->path = event->path ?: "";
-    self->deliver(self->data, record->tree, event);
+    self->deliver(self->data, event);
 }
 
 static void take_repeats(Decoder *self, const struct record *record)
 {
     KernelEvent *event = g_hash_table_lookup(self->held, GSIZE_TO_POINTER(record->fingerprint));
     if (!event) {
-        self->lost[record->tree % TREES_MAX] += record->count;
+        self->lost += record->count;
         return;
     }
     event->count = record->count;
     event->bytes = event->kind == KERNEL_SEND ? record->bytes : 0;
-    self->deliver(self->data, record->tree, event);
+    self->deliver(self->data, event);
     g_hash_table_remove(self->held, GSIZE_TO_POINTER(record->fingerprint));
 }
 
@@ -221,12 +223,12 @@ static void take_sample(Decoder *self, const struct record *record, gsize size)
     event.host = sniffed.name;
     event.via = sniffed.via;
     if (record->kind == RECORD_SAMPLE_OUT)
-        self->deliver(self->data, record->tree, &event);
+        self->deliver(self->data, &event);
     for (guint i = 0; i < sniffed.address_count; i++) {
         event.other = peer;
         event.address = sniffed.addresses[i];
         event.port = event.protocol = event.socket = 0;
-        self->deliver(self->data, record->tree, &event);
+        self->deliver(self->data, &event);
     }
 }
 
@@ -276,7 +278,7 @@ static void take_event(Decoder *self, const struct record *record)
     if (event.kind == KERNEL_EXEC)
         deliver_exec(self, record, &event);
     else if (!event.folded)
-        self->deliver(self->data, record->tree, &event);
+        self->deliver(self->data, &event);
     else if (g_hash_table_size(self->held) < HELD_MAX)
         g_hash_table_insert(self->held, GSIZE_TO_POINTER(record->fingerprint),
                             kernel_event_copy(&event));
@@ -292,9 +294,4 @@ void decoder_take(Decoder *self, const struct record *record, gsize size)
         take_sample(self, record, size);
     else
         take_event(self, record);
-}
-
-void decoder_drop(Decoder *self, const struct record *record)
-{
-    self->lost[record->tree % TREES_MAX]++;
 }

@@ -1,22 +1,22 @@
-/* Turns the ring's records into events: paths put together, argv joined, repeats counted. */
+/* Turns one tree's records into events: paths put together, argv joined, repeats counted. */
 #pragma once
 
 #include "bpf/records.h"
-#include "userspace/sensor/sensor.h"
+#include "correlator/events/kernel_event.h"
+
+/* Times in `event` are by boot_clock(). Its argv may be changed. */
+typedef void DecodedFunc(void *data, KernelEvent *event);
 
 typedef struct Decoder Decoder;
 
-Decoder *decoder_new(SensorFunc *deliver, void *data);
+Decoder *decoder_new(DecodedFunc *deliver, void *data);
 void decoder_free(Decoder *self);
 
 void decoder_take(Decoder *self, const struct record *record, gsize size);
 
-/* Events of which only a count arrived. */
-guint64 decoder_lost(const Decoder *self, guint tree);
+/* How many events have come as a count alone since the last call. */
+guint64 decoder_take_lost(Decoder *self);
 
-/* The events whose counts are still to come, by their fingerprints. */
+/* The events whose counts are still to come, by their fingerprints. They are not redacted. */
 Json *decoder_save(const Decoder *self);
 void decoder_restore(Decoder *self, Json *saved);
-
-/* Counts an event as lost. */
-void decoder_drop(Decoder *self, const struct record *record);

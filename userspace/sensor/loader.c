@@ -1,8 +1,9 @@
-#include "userspace/sensor/loader.h"
+#include "userspace/sensor/sensor_private.h"
 
 #include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,7 +54,7 @@ static void choose_programs(const Sensor *self, const SensorSetup *setup, const 
                 btf__find_by_name_kind(btf, target, traces ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >= 0;
         bpf_program__set_autoload(program, wanted);
         if (setup->folder && name_index((const char *[]){CALL_PROGRAM_NAMES, NULL}, name) >= 0)
-            bpf_program__set_autoattach(program, false); /* see sensor_wake */
+            bpf_program__set_autoattach(program, false); /* see sensor_attach */
     }
 }
 
@@ -114,21 +115,25 @@ static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
         return fail(error, "this kernel has no BTF at " KERNEL_BTF
                            "; use one built with CONFIG_DEBUG_INFO_BTF, as Debian's are");
     int refusal = streq(setup->backend, "tracepoint") ? 0 : try_lsm(btf);
-    if (streq(setup->backend, "lsm"))
-        return refusal ? fail(error,
-                              "this kernel refuses BPF LSM programs (%s); use --backend tracepoint",
-                              g_strerror(refusal))
-                       : load(self, "lsm", setup, btf, error);
-    return (!setup->backend && !refusal && load(self, "lsm", setup, btf, NULL)) ||
+    if (streq(setup->backend, "lsm") && refusal)
+        return fail(error, "this kernel refuses BPF LSM programs (%s); use --backend tracepoint",
+                    g_strerror(refusal));
+    if (setup->backend)
+        return load(self, streq(setup->backend, "lsm") ? "lsm" : "tracepoint", setup, btf, error);
+    return (!refusal && load(self, "lsm", setup, btf, NULL)) ||
            load(self, "tracepoint", setup, btf, error);
 }
 
-/* All that must be equal for a predecessor's programs to be used as they are. */
+/*
+ * All that must be equal for a predecessor's programs to be used as they are. That is the whole of
+ * this program, since the checkpoints of their runs can be read by no other.
+ */
 static guint64 build_of(const SensorSetup *setup)
 {
-    size_t size;
-    const void *object = sensor_bpf__elf_bytes(&size);
-    g_autoptr(GBytes) bytes = g_bytes_new_static(object, size);
+    g_autoptr(GMappedFile) program = g_mapped_file_new("/proc/self/exe", FALSE, NULL);
+    if (!program)
+        return g_random_int();
+    g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(program);
     return (guint64)g_bytes_hash(bytes) << 32 |
            (g_str_hash(setup->backend ?: "") ^ setup->ring_kib);
 }
@@ -152,6 +157,10 @@ bool loader_load(Sensor *self, const SensorSetup *setup, GError **error)
             g_array_append_val(self->programs, fd);
     }
     self->adopt = bpf_program__fd(self->bpf->progs.process_adopt);
+    self->find_tree = bpf_program__fd(self->bpf->progs.process_find_tree);
+    guint8 *seed = self->bpf->bss->redaction_seed;
+    if (getrandom(seed, sizeof self->bpf->bss->redaction_seed, 0) < 0)
+        return fail(error, "the kernel gives no random bytes: %s", g_strerror(errno));
     self->bpf->bss->instance = ((guint64)g_random_int() << 20 ^ g_random_int()) | 1;
     if (self->pins && !pins_make(self, error))
         return false;

@@ -7,7 +7,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "userspace/sensor/loader.h"
+#include "userspace/sensor/sensor_private.h"
 
 static const char *const call_programs[] = {CALL_PROGRAM_NAMES};
 
@@ -43,8 +43,10 @@ bool pins_prepare(Sensor *self, const char *folder, GError **error)
 bool pins_make(const Sensor *self, GError **error)
 {
     struct bpf_map *map;
-    bpf_object__for_each_map(map, self->bpf->obj) if (!pin(self, bpf_map__fd(map), "map",
-                                                           bpf_map__name(map), error)) return false;
+    bpf_object__for_each_map (map, self->bpf->obj)
+        if (!pin(self, bpf_map__fd(map), "map", bpf_map__name(map), error))
+            return false;
+
     const struct bpf_object_skeleton *skeleton = self->bpf->skeleton;
     for (int i = 0; i < skeleton->prog_cnt; i++) {
         const struct bpf_prog_skeleton *each = &skeleton->progs[i];
@@ -59,8 +61,7 @@ bool pins_make(const Sensor *self, GError **error)
 bool pins_reuse(Sensor *self, guint64 build)
 {
     struct bpf_map *map;
-    bpf_object__for_each_map(map, self->bpf->obj)
-    {
+    bpf_object__for_each_map (map, self->bpf->obj) {
         /* Reuse renames a map, so this is the last use of its own name. */
         int fd = pinned(self, "map", bpf_map__name(map));
         if (fd < 0 || (bpf_map__reuse_fd(map, fd) | close(fd)))
@@ -84,6 +85,8 @@ bool pins_reuse(Sensor *self, guint64 build)
         g_array_append_val(self->programs, fd);
         if (program == self->bpf->progs.process_adopt)
             self->adopt = fd;
+        if (program == self->bpf->progs.process_find_tree)
+            self->find_tree = fd;
         if (program == self->bpf->progs.lsm_file_open)
             self->backend = "lsm";
     }
@@ -101,7 +104,7 @@ static int attach(const Sensor *self, const char *name)
     return link;
 }
 
-bool sensor_wake(Sensor *self, GError **error)
+bool sensor_attach(Sensor *self, GError **error)
 {
     for (int i = 0; self->pins && i < CALL_PROGRAMS; i++) {
         int *link = &self->call_links[i];
@@ -114,7 +117,7 @@ bool sensor_wake(Sensor *self, GError **error)
     return true;
 }
 
-bool sensor_is_awake(const Sensor *self)
+bool sensor_is_attached(const Sensor *self)
 {
     return self->call_links[0] >= 0 || self->call_links[1] >= 0;
 }

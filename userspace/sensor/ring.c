@@ -30,13 +30,6 @@ Ring *ring_map(int fd, gsize size, GError **error)
     return self;
 }
 
-void ring_unmap(Ring *self)
-{
-    munmap(self->consumer, self->page);
-    munmap((void *)self->producer, self->page + 2 * self->size);
-    g_free(self);
-}
-
 bool ring_drain(Ring *self, RecordFunc *take, void *data)
 {
     const char *records = (const char *)self->producer + self->page;

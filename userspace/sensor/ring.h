@@ -10,7 +10,6 @@ typedef struct Ring Ring;
 typedef void RecordFunc(void *data, const void *record, gsize size);
 
 Ring *ring_map(int fd, gsize size, GError **error);
-void ring_unmap(Ring *self);
 
 /* False if it gave up on a record that its producer had begun but not finished. */
 bool ring_drain(Ring *self, RecordFunc *take, void *data);

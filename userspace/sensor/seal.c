@@ -5,26 +5,37 @@
 #include <unistd.h>
 
 #include "userspace/sensor/hints.h"
-#include "userspace/sensor/loader.h"
+#include "userspace/sensor/sensor_private.h"
 
 #define FIRST_BIT 2
+#define BITS (32 - FIRST_BIT)
 
 guint32 sensor_secret_bit(const Policy *policy, const Secret *secret)
 {
     guint index = 0;
     g_ptr_array_find(policy->secrets, secret, &index);
-    return 1U << (FIRST_BIT + index % (32 - FIRST_BIT));
+    return 1U << (FIRST_BIT + index % BITS);
 }
 
-void sensor_learn_reader(Sensor *self, FileId file, const char *path, guint32 rights)
+bool sensor_secrets_share_bits(const Policy *policy)
+{
+    return policy->secrets->len > BITS;
+}
+
+bool sensor_learn_reader(Sensor *self, FileId file, const char *path, guint32 rights,
+                         GError **error)
 {
     struct record_file_id key = {file.inode, file.device, 0};
     __u32 value = rights ?: READS_BY_SCRIPT;
-    bpf_map_update_elem(bpf_map__fd(self->bpf->maps.readers), &key, &value, BPF_ANY);
     struct secret_hint script = hint_for_program(path);
     script.kind = HINT_SCRIPT;
-    if (rights && strlen(path) < HINT_BYTES - 1)
-        sensor_add_hint(self, script, rights);
+
+    bool learnt =
+        bpf_map_update_elem(bpf_map__fd(self->bpf->maps.readers), &key, &value, BPF_ANY) == 0;
+    if (learnt && rights && strlen(path) < HINT_BYTES - 1)
+        learnt = sensor_add_hint(self, script, rights);
+    return learnt || fail(error, "the kernel can't note %s as a secret's reader: %s", path,
+                          g_strerror(errno));
 }
 
 /* Not by links: these stay for as long as the cgroup does, even if this process is killed. */
@@ -45,27 +56,16 @@ bool sensor_contain(Sensor *self, const char *cgroup, Micros since, GError **err
                 cgroup, g_strerror(-status));
 }
 
-void sensor_spare_harness(Sensor *self, pid_t pid)
-{
-    self->bpf->bss->harness_pid = pid;
-}
-
-void sensor_allow_destination(Sensor *self, const char *address)
+bool sensor_allow_destination(Sensor *self, const char *address, GError **error)
 {
     struct destination destination = {{0, 0, htonl(0xffff)}};
-    __u8 open = 1;
-    if (inet_pton(AF_INET, address, &destination.address[3]) ||
-        inet_pton(AF_INET6, address, destination.address))
-        bpf_map_update_elem(bpf_map__fd(self->bpf->maps.allowed_destinations), &destination, &open,
-                            BPF_ANY);
-}
+    if (!inet_pton(AF_INET, address, &destination.address[3]) &&
+        !inet_pton(AF_INET6, address, destination.address))
+        return fail(error, "%s is no address", address);
 
-void sensor_seal(Sensor *self)
-{
-    self->bpf->bss->sealed = self->bpf->rodata->containing;
-}
-
-bool sensor_is_sealed(const Sensor *self)
-{
-    return __atomic_load_n(&self->bpf->bss->sealed, __ATOMIC_ACQUIRE);
+    __u8 allowed = 1;
+    int table = bpf_map__fd(self->bpf->maps.allowed_destinations);
+    if (bpf_map_update_elem(table, &destination, &allowed, BPF_ANY) < 0)
+        return fail(error, "the kernel can't note %s as allowed: %s", address, g_strerror(errno));
+    return true;
 }

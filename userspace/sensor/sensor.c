@@ -1,42 +1,33 @@
-#include "userspace/sensor/sensor.h"
-
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "userspace/sensor/hints.h"
-#include "userspace/sensor/loader.h"
-
-#define DRAIN_TIME (SECOND / 100)
-#define RECORDS_A_LOOK 256 /* at the clock */
+#include "userspace/sensor/sensor_private.h"
 
 const char *const sensor_backends[] = {"lsm", "tracepoint", NULL};
 
-Micros sensor_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
-
-Sensor *sensor_new(const SensorSetup *setup, GError **error)
+Sensor *sensor_new(const SensorSetup *setup, const Policy *policy, GError **error)
 {
     g_autoptr(Sensor) self = g_new0(Sensor, 1);
     for (int i = 0; i < CALL_PROGRAMS; i++)
         self->call_links[i] = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
-    if (!loader_load(self, setup, error) || !sensor_learn_policy(self, setup->policy, error))
+    self->ring_bytes = (gsize)setup->ring_kib << 10;
+    self->containing = setup->contain;
+    if (!loader_load(self, setup, error) || !sensor_learn_policy(self, policy, error))
         return NULL;
-    self->decoder = decoder_new(setup->deliver, setup->data);
-    self->ring = ring_map(sensor_fd(self), (gsize)setup->ring_kib << 10, error);
-    return self->ring ? g_steal_pointer(&self) : NULL;
+    return g_steal_pointer(&self);
+}
+
+void sensor_unmap(Sensor *self)
+{
+    munmap(self->bpf->bss, sizeof *self->bpf->bss);
 }
 
 void sensor_free(Sensor *self)
 {
-    g_clear_pointer(&self->ring, ring_unmap);
-    g_clear_pointer(&self->decoder, decoder_free);
     for (guint i = 0; i < self->programs->len; i++)
         close(g_array_index(self->programs, int, i));
     g_array_unref(self->programs);
@@ -51,47 +42,6 @@ void sensor_free(Sensor *self)
 const char *sensor_backend(const Sensor *self)
 {
     return self->backend;
-}
-
-int sensor_fd(const Sensor *self)
-{
-    return bpf_map__fd(self->bpf->maps.ring);
-}
-
-typedef struct {
-    Sensor *sensor;
-    Micros deadline;
-    guint taken;
-    bool late;
-} Drain;
-
-/*
- * A run that floods the ring faster than it is read would keep it full, and every hook would wait
- * for all of it. Such a run has lost events already, so it is the oldest plain reads that go.
- */
-static void take_or_shed(void *data, const void *bytes, gsize size)
-{
-    Drain *drain = data;
-    const struct record *record = bytes;
-    if (!drain->late && ++drain->taken % RECORDS_A_LOOK == 0)
-        drain->late = sensor_clock() > drain->deadline;
-    if (drain->late && record->kind == RECORD_OPEN &&
-        record->flags == (RECORD_READS | RECORD_PLAIN) &&
-        drain->sensor->bpf->bss->trees[record->tree % TREES_MAX].lost >
-            drain->sensor->lost_before[record->tree % TREES_MAX])
-        decoder_drop(drain->sensor->decoder, record);
-    else
-        decoder_take(drain->sensor->decoder, record, size);
-}
-
-bool sensor_drain(Sensor *self)
-{
-    return ring_drain(self->ring, take_or_shed, &(Drain){self, sensor_clock() + DRAIN_TIME});
-}
-
-void sensor_begin_tree(Sensor *self, guint tree)
-{
-    self->lost_before[tree] = self->bpf->bss->trees[tree].lost;
 }
 
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)
@@ -128,28 +78,25 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
            fail(error, "the policy has more paths of secrets than the kernel's table takes");
 }
 
-void sensor_learn_file(Sensor *self, FileId file, guint32 seals)
+bool sensor_learn_file(Sensor *self, FileId file, guint32 seals, GError **error)
 {
+    int table = bpf_map__fd(self->bpf->maps.secret_files);
     struct record_file_id key = {file.inode, file.device, 0};
+    guint32 known;
+    if (bpf_map_lookup_elem(table, &key, &known) < 0)
+        self->bpf->bss->secret_files_learnt++;
+
     self->bpf->bss->secret_inodes[file.inode % PREFILTER_SLOTS] = 1;
-    bpf_map_update_elem(bpf_map__fd(self->bpf->maps.secret_files), &key, &seals, BPF_ANY);
+    if (bpf_map_update_elem(table, &key, &seals, BPF_ANY) < 0)
+        return fail(error, "the kernel can't note a secret file: %s", g_strerror(errno));
+    return true;
 }
 
-bool sensor_keep_taint(Sensor *self, FileId file)
+bool sensor_has_taint(const Sensor *self, FileId file)
 {
     struct record_file_id key = {file.inode, file.device, file.generation};
-    guint32 bit = pinned_taint_bit(&key);
-    guint8 *byte = &self->bpf->bss->pinned_taints[bit / 8];
-    if (*byte & 1 << bit % 8)
-        return true;
-    __atomic_or_fetch(byte, 1 << bit % 8, __ATOMIC_SEQ_CST);
     guint64 taint;
     return bpf_map_lookup_elem(bpf_map__fd(self->bpf->maps.taints), &key, &taint) == 0;
-}
-
-void sensor_forget_taints(Sensor *self)
-{
-    memset(self->bpf->bss->pinned_taints, 0, sizeof self->bpf->bss->pinned_taints);
 }
 
 bool sensor_watch_cgroup(Sensor *self, guint64 cgroup, guint tree, GError **error)
@@ -166,17 +113,6 @@ void sensor_forget_cgroup(Sensor *self, guint64 cgroup)
     bpf_map_delete_elem(bpf_map__fd(self->bpf->maps.cgroups), &cgroup);
 }
 
-void sensor_begin_epoch(Sensor *self, guint tree)
-{
-    __atomic_add_fetch(&self->bpf->bss->trees[tree].epoch, 1, __ATOMIC_RELEASE);
-}
-
-guint64 sensor_lost(const Sensor *self, guint tree)
-{
-    return __atomic_load_n(&self->bpf->bss->trees[tree].lost, __ATOMIC_RELAXED) +
-           decoder_lost(self->decoder, tree);
-}
-
 guint64 sensor_skipped(const Sensor *self)
 {
     guint64 skipped = 0;
@@ -189,30 +125,27 @@ guint64 sensor_skipped(const Sensor *self)
     return skipped;
 }
 
-bool sensor_adopt(Sensor *self, pid_t pid, guint tree)
+/* Runs a program on a process. Returns its result, or -1 if the process has ended. */
+static int run_on_process(int program, pid_t pid, guint tree)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
-        return false;
+        return -1;
+
     __u64 arguments[] = {folder, tree};
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
-    bool marked = bpf_prog_test_run_opts(self->adopt, &run) == 0 && run.retval == 0;
+    int status = bpf_prog_test_run_opts(program, &run);
     close(folder);
-    return marked;
+    return status < 0 ? -1 : (int)run.retval;
 }
 
-gint64 sensor_instance(const Sensor *self)
+bool sensor_adopt(Sensor *self, pid_t pid, guint tree)
 {
-    return (gint64)self->bpf->bss->instance;
+    return run_on_process(self->adopt, pid, tree) == 0;
 }
 
-Json *sensor_save(const Sensor *self)
+int sensor_tree_of(const Sensor *self, pid_t pid)
 {
-    return decoder_save(self->decoder);
-}
-
-void sensor_restore(Sensor *self, Json *saved)
-{
-    decoder_restore(self->decoder, saved);
+    return MAX(run_on_process(self->find_tree, pid, 0) - 1, -1);
 }

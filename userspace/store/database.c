@@ -5,23 +5,41 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "userspace/store/file.h"
+
 #define APPLICATION_ID 0x53644c74 /* "SdLt" */
 #define BUSY_MILLISECONDS 2000
 #define RUN_LOCKS ((off_t)1 << 40) /* far from the bytes that SQLite locks */
 
-EMBED_TEXT(schema_1, "userspace/store/schema.sql");
+/* With these, a commit survives the death of this process, though not a loss of power. */
+#define SETTINGS                                                                                   \
+    "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = "      \
+    "MEMORY"
+
+EMBED_TEXT(schema_1, "userspace/store/schema-1.sql");
+EMBED_TEXT(schema_2, "userspace/store/schema-2.sql");
 
 /* Entry N takes a store from version N to version N + 1. */
-static const char *const migrations[] = {schema_1};
+static const char *const migrations[] = {schema_1, schema_2};
+
+static const char *cure_for(int code)
+{
+    switch (code) {
+    case SQLITE_FULL:
+        return "; free some space";
+    case SQLITE_BUSY:
+        return "; another program holds it";
+    case SQLITE_NOTADB:
+        return "; name another file with --store";
+    default:
+        return "";
+    }
+}
 
 bool database_fail(const Store *self, GError **error)
 {
-    int code = sqlite3_errcode(self->db);
-    const char *cure = code == SQLITE_FULL     ? "; free some space"
-                       : code == SQLITE_BUSY   ? "; another program holds it"
-                       : code == SQLITE_NOTADB ? "; name another file with --store"
-                                               : "";
-    return fail(error, "the store %s: %s%s", self->path, sqlite3_errmsg(self->db), cure);
+    return fail(error, "the store %s: %s%s", self->path, sqlite3_errmsg(self->db),
+                cure_for(sqlite3_errcode(self->db)));
 }
 
 Statement *database_prepare(Store *self, GError **error, const char *sql, const char *types, ...)
@@ -94,35 +112,8 @@ void database_hold_run(const Store *self, gint64 run, bool held)
 bool database_run_is_held(const Store *self, gint64 run)
 {
     struct flock lock = {.l_type = F_RDLCK, .l_start = RUN_LOCKS + run, .l_len = 1};
-    return g_hash_table_contains(self->heads, GSIZE_TO_POINTER(run)) ||
+    return g_hash_table_contains(self->open_runs, GSIZE_TO_POINTER(run)) ||
            (fcntl(self->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK);
-}
-
-/* The file is made here, and not by SQLite, so that it is never readable by others. */
-static bool open_file(Store *self, bool writable, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(self->path);
-    if (writable)
-        g_mkdir_with_parents(folder, 0755);
-    int flags = writable ? O_RDWR | O_CREAT | O_NOFOLLOW : O_RDONLY;
-    self->fd = open(self->path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
-    if (self->fd < 0 && !writable && errno == ENOENT)
-        return fail(error, "there is no store at %s; record a run first, or name one with --store",
-                    self->path);
-    if (self->fd < 0)
-        return fail(error, "can't %s the store %s: %s; %s", writable ? "write" : "read", self->path,
-                    errno == ELOOP ? "it is a symbolic link" : g_strerror(errno),
-                    errno == EACCES && geteuid() != 0 ? "try sudo"
-                                                      : "name another file with --store");
-    struct stat status;
-    if (fstat(self->fd, &status) < 0 || !S_ISREG(status.st_mode))
-        return fail(error, "the store %s is not a file; name one with --store", self->path);
-    if (writable && status.st_uid != geteuid())
-        return fail(error,
-                    "the store %s belongs to another user, who could change it; name another file "
-                    "with --store",
-                    self->path);
-    return true;
 }
 
 /* Returns the store's version, 0 for an empty file, or -1. */
@@ -175,27 +166,48 @@ static bool enter_wal_mode(Store *self, GError **error)
     return sqlite3_errcode(self->db) == SQLITE_OK || database_fail(self, error);
 }
 
-static bool open_database(Store *self, bool writable, GError **error)
+static bool connect_to_file(Store *self, const char *read_only_uri, GError **error)
 {
     /* A reader that can write lets SQLite remove the files that it keeps beside the store. */
     g_autofree char *path = g_canonicalize_filename(self->path, NULL);
-    if (sqlite3_open_v2(path, &self->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+    int flags = read_only_uri ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
+    if (sqlite3_open_v2(read_only_uri ?: path, &self->db, flags | SQLITE_OPEN_NOMUTEX, NULL) !=
         SQLITE_OK)
         return database_fail(self, error);
     sqlite3_busy_timeout(self->db, BUSY_MILLISECONDS);
+
+    /* Without locks, SQLite reads a log only if it may keep the log's index to itself. */
+    if (read_only_uri && g_str_has_suffix(read_only_uri, "unix-none"))
+        return execute(self, "PRAGMA locking_mode = EXCLUSIVE", error);
+    return true;
+}
+
+/* An older format is read as it is. */
+static bool open_for_reading(Store *self, GError **error)
+{
+    g_autofree char *read_only_uri = store_file_read_only_uri(self->path);
+    if (!connect_to_file(self, read_only_uri, error))
+        return false;
+
     int version = read_version(self, error);
+    if (version == 0)
+        return fail(error, "the store %s is empty; record a run first", self->path);
+    return version > 0 && execute(self, SETTINGS, error);
+}
+
+static bool open_for_writing(Store *self, GError **error)
+{
+    int version = connect_to_file(self, NULL, error) ? read_version(self, error) : -1;
     if (version < 0)
         return false;
-    if (version == 0 && !writable)
-        return fail(error, "the store %s is empty; record a run first", self->path);
-    if (writable && fchmod(self->fd, 0600) < 0)
+    if (fchmod(self->fd, 0600) < 0)
         return fail(error, "can't close the store %s to other users: %s", self->path,
                     g_strerror(errno));
-    if ((version == 0 && !enter_wal_mode(self, error)) ||
-        (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error)))
+    if (version == 0 && !enter_wal_mode(self, error))
         return false;
-    /* A commit then survives the death of this process, though not a loss of power. */
-    return execute(self, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608", error);
+    if (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error))
+        return false;
+    return execute(self, SETTINGS, error);
 }
 
 static void finalize(void *statement)
@@ -210,16 +222,32 @@ static Store *store_new(const char *path)
     self->fd = -1;
     self->statements = g_hash_table_new_full(NULL, NULL, NULL, finalize);
     self->backlog = g_ptr_array_new_with_free_func(g_free);
-    self->heads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    self->open_runs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_rec_mutex_init(&self->lock);
     return self;
+}
+
+Store *store_open_file(int fd, const char *path, GError **error)
+{
+    g_autoptr(Store) self = store_new(path);
+    self->fd = fd;
+    store_file_expect(fd);
+    bool opened = open_for_writing(self, error);
+    store_file_expect_nothing();
+    return opened ? g_steal_pointer(&self) : NULL;
 }
 
 Store *store_open(const char *path, bool writable, GError **error)
 {
+    int fd = store_file_open(path, writable, error);
+    if (fd < 0)
+        return NULL;
+    if (writable)
+        return store_open_file(fd, path, error);
+
     g_autoptr(Store) self = store_new(path);
-    return open_file(self, writable, error) && open_database(self, writable, error)
-               ? g_steal_pointer(&self)
-               : NULL;
+    self->fd = fd;
+    return open_for_reading(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
 Store *store_open_remote(const char *socket, GError **error)
@@ -231,15 +259,16 @@ Store *store_open_remote(const char *socket, GError **error)
 
 void store_close(Store *self)
 {
+    g_clear_pointer(&self->readers, g_async_queue_unref);
     g_hash_table_unref(self->statements);
     sqlite3_close(self->db);
     /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
     if (self->fd >= 0)
         close(self->fd);
     g_clear_pointer(&self->remote, client_free);
-    ZSTD_freeCCtx(self->packer);
     g_ptr_array_unref(self->backlog);
-    g_hash_table_unref(self->heads);
+    g_hash_table_unref(self->open_runs);
+    g_rec_mutex_clear(&self->lock);
     g_free(self->path);
     g_free(self);
 }

@@ -8,6 +8,11 @@
 #include "userspace/store/store.h"
 
 #define HASH_BYTES 32
+#define PART_BYTES ((gsize)128 << 10)
+#define PARTS_PREFIX "parts:"
+
+/* The journal's column `packed`. */
+typedef enum { PACKING_NONE, PACKING_ZSTD, PACKING_PARTS } Packing;
 
 typedef sqlite3_stmt Statement;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statement, sqlite3_finalize)
@@ -19,10 +24,31 @@ struct Store {
     GHashTable *statements; /* SQL, by address → Statement */
     GPtrArray *backlog;     /* entries that wait for a commit */
     gsize backlog_bytes;
-    GHashTable *heads; /* run → the last hash of each of its chains */
-    ZSTD_CCtx *packer;
-    Client *remote; /* if set, there is no file, and the daemon is asked */
+    GHashTable *open_runs; /* run → what journal.c knows of one that this process writes */
+    Client *remote;        /* if set, there is no file, and the daemon is asked */
+
+    /* See sharing.c. */
+    GRecMutex lock;
+    GAsyncQueue *readers; /* NULL unless it is shared */
+    GAsyncQueue *pool;    /* that this one is a reader in, or NULL */
+    int log_pages, merged_pages;
 };
+
+/* Holds the store's lock until the end of the block. */
+#define STORE_LOCKED(store)                                                                        \
+    G_GNUC_UNUSED g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&(store)->lock)
+
+/* sharing.c. A connection for a long read: one of a shared store's, or else the store itself. */
+typedef Store Reader;
+Reader *reader_borrow(Store *self);
+void reader_return(Reader *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_return)
+
+/* parts.c. Returns the body that stands for the bytes in the journal, or NULL. */
+char *parts_write(Store *self, gint64 run, const char *bytes, gsize length);
+
+/* The bytes that such an entry stands for; NULL if they are missing or were changed. */
+GByteArray *parts_read(Store *self, const Entry *entry);
 
 /* remote.c */
 bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error);
@@ -56,7 +82,7 @@ bool database_fail(const Store *self, GError **error);
 void database_hold_run(const Store *self, gint64 run, bool held);
 bool database_run_is_held(const Store *self, gint64 run);
 
-/* Removes a run, and says so in the ledger, in one transaction. */
+/* Takes a run out of sight, and says so in the ledger. Its rows are left for retention.c. */
 bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error);
 
 /* Each run has one chain of hashes for its kernel events and one for the rest. */

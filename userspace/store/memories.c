@@ -23,31 +23,40 @@ Json *memories_of_line(Store *store, guint32 uid, const char *line)
     return json_object_get(field(found, id));
 }
 
-bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error)
+/* Writing a line again does not clear its name, unless the user said it. */
+static char *choose_id(Store *store, guint32 uid, const MemoryProposal *proposal)
 {
-    const char *text = field_text(proposal, "text");
-    bool of_file = field(proposal, "path") != NULL;
-    if (!of_file && strlen(text) > MEMORY_TEXT_BYTES_MAX)
-        return fail(error, "the text is larger than the limit of 16 KiB");
+    g_autoptr(Json) earlier = proposal->path ? memories_of_line(store, uid, proposal->text) : NULL;
+    bool earlier_stands = streq(field_text(earlier, "trust"), "untrusted") &&
+                          proposal->provenance != PROVENANCE_USER_DIRECT;
+    if (proposal->path && !earlier_stands)
+        return id_of_line(proposal->text);
+    return g_strdup_printf("m%08x%08x", g_random_int(), g_random_int());
+}
+
+Json *memories_keep(Store *store, guint32 uid, const MemoryProposal *proposal, GError **error)
+{
+    if (!proposal->path && strlen(proposal->text) > MEMORY_TEXT_BYTES_MAX) {
+        fail(error, "the text is larger than the limit of 16 KiB");
+        return NULL;
+    }
+
+    /* The last half is kept for what is denied, so that no flood of harmless lines hides that. */
+    g_autoptr(Json) entry = memory_proposal_describe(proposal);
     g_autofree char *family = family_of(uid);
-    /* The last half is kept for what is denied, so that no flood of harmless lines hides an
-     * instruction.
-     */
-    if (store_state_count(store, family) >=
-        (field(proposal, "reason") ? ENTRIES_MAX : ENTRIES_MAX / 2))
-        return of_file && !field(proposal, "reason")
-                   ? true
-                   : fail(error, "this user's memory has reached its limit of entries");
-    g_autoptr(Json) earlier = of_file ? memories_of_line(store, uid, text) : NULL;
-    /* Writing a line again does not clear its name, unless the user said it. */
-    bool stands = streq(field_text(earlier, "trust"), "untrusted") &&
-                  !streq(field_text(proposal, "trust"), "trusted");
-    g_autofree char *id = of_file && !stands
-                              ? id_of_line(text)
-                              : g_strdup_printf("m%08x%08x", g_random_int(), g_random_int());
-    json_put_text(proposal, "id", id);
-    json_put_time(proposal, "ts", g_get_real_time());
-    return store_put_state(store, family, id, proposal, error);
+    if (store_state_count(store, family) >= (proposal->reason ? ENTRIES_MAX : ENTRIES_MAX / 2)) {
+        bool is_harmless_line = proposal->path && !proposal->reason &&
+                                proposal->provenance < PROVENANCE_UNTRUSTED_SESSION;
+        if (is_harmless_line)
+            return g_steal_pointer(&entry);
+        fail(error, "this user's memory has reached its limit of entries");
+        return NULL;
+    }
+
+    g_autofree char *id = choose_id(store, uid, proposal);
+    json_put_text(entry, "id", id);
+    json_put_time(entry, "ts", g_get_real_time());
+    return store_put_state(store, family, id, entry, error) ? g_steal_pointer(&entry) : NULL;
 }
 
 static int by_time(const void *a, const void *b)
@@ -108,22 +117,26 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
 
 Provenance memories_provenance(Json *entry)
 {
-    return field(entry, "revoked_at")   ? PROVENANCE_TOOL
-           : field(entry, "trusted_at") ? PROVENANCE_USER_DIRECT
-                                        : provenance_named(field_text(entry, "provenance"));
+    if (field(entry, "revoked_at"))
+        return PROVENANCE_TOOL;
+    if (field(entry, "trusted_at"))
+        return PROVENANCE_USER_DIRECT;
+    return provenance_named(field_text(entry, "provenance"));
 }
 
 Json *memories_as_input(Json *entry)
 {
     static const char *const members[] = {"id",     "ts",    "path",    "session",
                                           "action", "input", "channel", "origin"};
-    Json *line = log_event_new(LOG_INPUT, 0);
-    json_put_copy(line, "id", entry, "id");
-    json_put_text(line, "source", source_names[SOURCE_MEMORY]);
-    json_put_copy(line, "text", entry, "text");
-    json_put_text(line, "provenance", provenance_names[memories_provenance(entry)]);
-    Json *planted = json_put(line, "planted", json_object_new_object());
+    g_autoptr(Json) planted = json_object_new_object();
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
         json_put_copy(planted, members[i], entry, members[i]);
-    return line;
+
+    return log_event_write(&(LogEvent){
+        LOG_INPUT,
+        .id = field_text(entry, "id"),
+        .text = field_text(entry, "text"),
+        .input = {SOURCE_MEMORY, .provenance = provenance_names[memories_provenance(entry)],
+                  .planted = planted},
+    });
 }

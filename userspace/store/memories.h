@@ -7,8 +7,8 @@
 
 #define MEMORY_TEXT_BYTES_MAX 16384
 
-/* Gives the proposal its id and time, and keeps it. */
-bool memories_keep(Store *store, guint32 uid, Json *proposal, GError **error);
+/* Returns the entry, with its id and time, or NULL. */
+Json *memories_keep(Store *store, guint32 uid, const MemoryProposal *proposal, GError **error);
 
 /* What is known of a line of a memory file, wherever it was written; or NULL. */
 Json *memories_of_line(Store *store, guint32 uid, const char *line);

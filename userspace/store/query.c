@@ -3,36 +3,46 @@
 
 #define BODY_BYTES_MAX ((gsize)256 << 20)
 
+#define FEW_ITEMS 64
+
 #define COLUMNS                                                                                    \
     "SELECT seq, run, session, kind, time, count, packed, iif(?5, '', body) FROM journal "
 #define OF_KINDS "(?3 IS NULL OR instr(' ' || ?3 || ' ', ' ' || kind || ' ')) AND seq > ?4"
 
-static Statement *select_entries(Store *self, const Query *query, GError **error)
+/* The inner queries read only the index, so that bodies are never sorted. */
+static const char *sql_for(const Query *query)
 {
-    /* The inner query reads only the index, so that bodies are never sorted. */
-    const char *sql =
-        query->run == EVERY_RUN           ? COLUMNS "WHERE " OF_KINDS " ORDER BY seq"
-        : query->session == EVERY_SESSION ? COLUMNS
-            "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND " OF_KINDS ") ORDER BY seq"
-        : query->kinds && !strchr(query->kinds, ' ') ? COLUMNS
-            "WHERE run = ?1 AND session = ?2 AND kind = ?3 AND seq > ?4 ORDER BY seq"
-                                                     : COLUMNS
-            "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND session = ?2 AND " OF_KINDS
-            ") ORDER BY seq";
-    return database_prepare(self, error, sql, "iitii", query->run, (gint64)query->session,
-                            query->kinds, query->after, (gint64)query->counts_only);
+    if (query->run == EVERY_RUN)
+        return COLUMNS "WHERE " OF_KINDS " ORDER BY seq";
+    if (query->session == EVERY_SESSION)
+        return COLUMNS "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND " OF_KINDS
+                       ") ORDER BY seq";
+    if (query->kinds && !strchr(query->kinds, ' '))
+        return COLUMNS "WHERE run = ?1 AND session = ?2 AND kind = ?3 AND seq > ?4 ORDER BY seq";
+    return COLUMNS
+        "WHERE seq IN (SELECT seq FROM journal WHERE run = ?1 AND session = ?2 AND " OF_KINDS
+        ") ORDER BY seq";
 }
 
-static char *unpack(const Entry *entry, gsize *length)
+static char *decompress(const void *frame, gsize frame_length, gsize *length)
 {
-    unsigned long long size = ZSTD_getFrameContentSize(entry->text, entry->length);
+    unsigned long long size = ZSTD_getFrameContentSize(frame, frame_length);
     if (size > BODY_BYTES_MAX)
         return NULL;
     g_autofree char *text = g_malloc(size + 1);
     text[size] = '\0';
-    bool whole = ZSTD_decompress(text, size, entry->text, entry->length) == size;
+    bool whole = ZSTD_decompress(text, size, frame, frame_length) == size;
     *length = size;
     return whole ? g_steal_pointer(&text) : NULL;
+}
+
+/* The text of an entry whose body is packed, or NULL if that is damaged. */
+static char *unpack(Store *self, Entry *entry, Packing packing)
+{
+    if (packing == PACKING_ZSTD)
+        return decompress(entry->text, entry->length, &entry->length);
+    g_autoptr(GByteArray) frame = parts_read(self, entry);
+    return frame ? decompress(frame->data, frame->len, &entry->length) : NULL;
 }
 
 Entry entry_of_row(Statement *row)
@@ -52,19 +62,35 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
 {
     if (self->remote)
         return remote_each(self, query, visit, data, error);
+
+    g_autoptr(Reader) reader = reader_borrow(self);
     GError *failure = NULL;
-    Statement *rows = select_entries(self, query, &failure);
-    for (bool more = true; more && database_step(self, rows, &failure);) {
+    Statement *rows = database_prepare(reader, &failure, sql_for(query), "iitii", query->run,
+                                       (gint64)query->session, query->kinds, query->after,
+                                       (gint64)query->counts_only);
+    for (bool more = true; more && database_step(reader, rows, &failure);) {
         Entry entry = entry_of_row(rows);
-        bool packed = sqlite3_column_int(rows, 6) && !query->counts_only;
-        g_autofree char *unpacked = packed ? unpack(&entry, &entry.length) : NULL;
-        entry.text = packed ? unpacked : entry.text;
-        more = entry.text ? visit(&entry, data)
-                          : fail(&failure, "record %" G_GINT64_FORMAT " of the store %s is damaged",
-                                 entry.seq, self->path);
+        Packing packing = query->counts_only ? PACKING_NONE : sqlite3_column_int(rows, 6);
+        g_autofree char *unpacked = packing ? unpack(reader, &entry, packing) : NULL;
+        if (packing && !unpacked) {
+            fail(&failure, "record %" G_GINT64_FORMAT " of the store %s is damaged", entry.seq,
+                 self->path);
+            break;
+        }
+        entry.text = unpacked ?: entry.text;
+        more = visit(&entry, data);
     }
     sqlite3_reset(rows);
     return database_propagate(failure, error);
+}
+
+gint64 store_latest(Store *self, gint64 run, const char *kind)
+{
+    STORE_LOCKED(self);
+    Statement *row = database_prepare(
+        self, NULL, "SELECT max(seq) FROM journal WHERE run = ? AND session = -1 AND kind = ?",
+        "it", run, kind);
+    return database_number(self, row, NULL);
 }
 
 bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data)
@@ -112,10 +138,15 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
 {
     if (self->remote)
         return remote_sessions(self, run, prefix, error);
+
+    /* A run's lock is seen from any descriptor but the one that holds it, which a new worker
+     * inherits. */
+    g_autoptr(Reader) reader = run == OPEN_RUNS ? self : reader_borrow(self);
+    STORE_LOCKED(reader);
     GError *failure = NULL;
     g_autoptr(Json) sessions = json_object_new_array();
-    Statement *rows = select_sessions(self, run, prefix, &failure);
-    while (database_step(self, rows, &failure)) {
+    Statement *rows = select_sessions(reader, run, prefix, &failure);
+    while (database_step(reader, rows, &failure)) {
         Json *session = json_push(sessions, json_object_new_object());
         bool ended = sqlite3_column_type(rows, 7) != SQLITE_NULL;
         json_put_int(session, "run", sqlite3_column_int64(rows, 0));
@@ -129,15 +160,14 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
         if (ended)
             json_put_int(session, "ended", sqlite3_column_int64(rows, 7));
         json_put_flag(session, "live",
-                      !ended && database_run_is_held(self, sqlite3_column_int64(rows, 0)));
+                      !ended && database_run_is_held(reader, sqlite3_column_int64(rows, 0)));
     }
     return database_propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
 }
 
-Json *store_state(Store *self, const char *family, const char *name, GError **error)
+static Json *read_state(Store *self, const char *family, const char *name, GError **error)
 {
-    if (self->remote)
-        return remote_state(self, family, name, error);
+    STORE_LOCKED(self);
     GError *failure = NULL;
     g_autoptr(Json) items = json_object_new_object();
     Statement *rows = database_prepare(
@@ -153,8 +183,20 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
     return database_propagate(failure, error) ? g_steal_pointer(&items) : NULL;
 }
 
+Json *store_state(Store *self, const char *family, const char *name, GError **error)
+{
+    if (self->remote)
+        return remote_state(self, family, name, error);
+    if (name || store_state_count(self, family) <= FEW_ITEMS)
+        return read_state(self, family, name, error);
+
+    g_autoptr(Reader) reader = reader_borrow(self);
+    return read_state(reader, family, NULL, error);
+}
+
 gint64 store_state_count(Store *self, const char *family)
 {
+    STORE_LOCKED(self);
     Statement *row =
         database_prepare(self, NULL, "SELECT count(*) FROM state WHERE family = ?", "t", family);
     return database_number(self, row, NULL);

@@ -12,6 +12,13 @@
 #define LATEST_RUN (-2)
 #define OPEN_RUNS (-3) /* the first session of each that has not ended */
 
+/* How much a run has to show, which decides how long it is kept. */
+typedef enum {
+    EVIDENCE_NONE,
+    EVIDENCE_SOME, /* a stopped call, or a finding */
+    EVIDENCE_HIGH, /* a finding of high confidence */
+} Evidence;
+
 /* One row of the journal. */
 typedef struct {
     gint64 seq;
@@ -22,12 +29,20 @@ typedef struct {
     gint64 count;
     const char *text; /* JSON, one object a line */
     gsize length;
+    Evidence evidence; /* only for writing */
 } Entry;
 
 typedef struct Store Store;
 
 /* For writing, the file and its folder are made if need be. */
 Store *store_open(const char *path, bool writable, GError **error);
+
+/* For writing, and takes over `fd`, which came from store_file_open(). */
+Store *store_open_file(int fd, const char *path, GError **error);
+
+/* From now on, any thread may use the store, and no file is opened any more. */
+bool store_share(Store *self, guint readers, GError **error);
+
 void store_close(Store *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
@@ -43,10 +58,15 @@ gint64 store_begin_run(Store *self, guint32 uid, Micros started, GError **error)
 
 /* Takes over a run whose writer has gone. */
 bool store_resume_run(Store *self, gint64 run, GError **error);
+void store_set_owner(Store *self, gint64 run, guint32 uid);
+
+/* About how much the user's runs take that this process is writing. */
+gint64 store_bytes_of_open_runs(Store *self, guint32 uid);
+
 void store_append(Store *self, const Entry *entry);
 void store_end_run(Store *self, gint64 run, Micros time);
 bool store_commit(Store *self, GError **error);
-gsize store_backlog(const Store *self);
+gsize store_backlog(Store *self);
 
 /* A NULL `body` removes the item, and with a NULL `name` the whole family. */
 bool store_put_state(Store *self, const char *family, const char *name, Json *body, GError **error);
@@ -60,6 +80,9 @@ typedef struct {
     gint64 after;      /* only entries with a greater seq */
     bool counts_only;  /* leave the texts out */
 } Query;
+
+/* The seq of the latest entry of that kind about the run as a whole, or 0. */
+gint64 store_latest(Store *self, gint64 run, const char *kind);
 
 /* Returns false to stop. */
 typedef bool EntryFunc(const Entry *entry, void *data);

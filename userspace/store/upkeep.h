@@ -15,5 +15,13 @@ typedef struct {
     gint64 bytes;
 } Retention;
 
-/* Removes whole runs that have ended, a few at a time. Those with evidence go last. */
-bool store_prune(Store *self, const Retention *limits, Micros now, GError **error);
+/* Removes whole runs in short steps, for at most `patience`. Returns whether there is more to do.
+ */
+bool store_prune(Store *self, const Retention *limits, Micros patience, GError **error);
+
+/* For a shared store, whose commits leave this work to the caller: copies the log into the file. */
+bool store_needs_merge(const Store *self);
+void store_merge_log(Store *self);
+
+/* Leaves the file whole by itself, unless somebody else is using it. */
+void store_empty_log(Store *self);

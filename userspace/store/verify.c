@@ -12,6 +12,8 @@ typedef struct {
 } Run;
 
 typedef struct {
+    Store *store;
+    GHashTable *removals; /* the runs whose rows retention is still deleting */
     GHashTable *runs;
     Json *problems;
     const char *earlier;
@@ -65,16 +67,31 @@ static void take_note(Check *check, const Entry *entry)
     }
 }
 
+/* No hash covers the column `packed`, so the body must show the same. */
+static bool is_packed_as_noted(const Check *check, const Entry *entry, Packing noted)
+{
+    if (entry->length == 0 || *entry->text == '{')
+        return noted == PACKING_NONE;
+    if (noted != PACKING_PARTS)
+        return noted == PACKING_ZSTD && !g_str_has_prefix(entry->text, PARTS_PREFIX);
+
+    g_autoptr(GByteArray) parts = parts_read(check->store, entry);
+    return parts != NULL;
+}
+
 static void take_row(Check *check, Statement *row)
 {
     Entry entry = entry_of_row(row);
+    if (g_hash_table_contains(check->removals, GSIZE_TO_POINTER(entry.run)))
+        return;
+
     Run *run = run_of(check, entry.run);
     guint8 *head = run->heads[chain_of(entry.kind)];
     const void *stored = sqlite3_column_blob(row, 6);
     bool whole = sqlite3_column_bytes(row, 6) == HASH_BYTES;
-    bool packed = entry.length > 0 && *entry.text != '{';
     chain_advance(head, &entry);
-    if (!whole || memcmp(head, stored, HASH_BYTES) != 0 || packed != sqlite3_column_int(row, 8))
+    if (!whole || memcmp(head, stored, HASH_BYTES) != 0 ||
+        !is_packed_as_noted(check, &entry, sqlite3_column_int(row, 8)))
         complain(check,
                  "record %" G_GINT64_FORMAT " (%s, run %" G_GINT64_FORMAT
                  ") was edited or moved, or the one before it was removed",
@@ -116,16 +133,32 @@ static void check_index(Store *self, const Check *check, GError **error)
         "sessions.run = journal.run "
         "AND number = session AND name IS iif(json_valid(body), body ->> 'id', NULL))",
         "");
-    while (database_step(self, rows, error))
-        complain(check, "the index of run %lld's sessions was changed",
-                 sqlite3_column_int64(rows, 0));
+    while (database_step(self, rows, error)) {
+        gint64 run = sqlite3_column_int64(rows, 0);
+        if (!g_hash_table_contains(check->removals, GSIZE_TO_POINTER(run)))
+            complain(check, "the index of run %" G_GINT64_FORMAT "'s sessions was changed", run);
+    }
+}
+
+/* The ledger must still say that each of them was removed. Format 1 has no such table. */
+static GHashTable *read_removals(Store *self)
+{
+    GHashTable *removals = g_hash_table_new(NULL, NULL);
+    Statement *rows = database_prepare(self, NULL, "SELECT run FROM removals WHERE run > 0", "");
+    while (database_step(self, rows, NULL))
+        g_hash_table_add(removals, GSIZE_TO_POINTER(sqlite3_column_int64(rows, 0)));
+    return removals;
 }
 
 Json *store_verify(Store *self, const char *earlier, GError **error)
 {
     g_autoptr(Json) result = json_object_new_object();
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, run_free);
-    Check check = {runs, json_put(result, "problems", json_object_new_array()), earlier};
+    /* One transaction, so that all is read as of one moment. */
+    sqlite3_exec(self->db, "BEGIN", NULL, NULL, NULL);
+    g_autoptr(GHashTable) removals = read_removals(self);
+    Check check = {self, removals, runs, json_put(result, "problems", json_object_new_array()),
+                   earlier};
     GError *failure = NULL;
     Statement *rows = database_prepare(
         self, &failure,
@@ -136,6 +169,7 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
     log_progress(NULL, 0);
     if (!failure)
         check_index(self, &check, &failure);
+    sqlite3_exec(self->db, "COMMIT", NULL, NULL, NULL);
     if (!database_propagate(failure, error))
         return NULL;
     g_autofree char *head = head_text(check.ledger_seq, run_of(&check, 0)->heads[0]);

@@ -7,7 +7,7 @@
 /* What the marks since the last token mean for the next one. */
 typedef struct {
     bool opens, comma, code, new_line, ended;
-} Gap;
+} Separator;
 
 static bool is_letter(char c)
 {
@@ -147,16 +147,16 @@ static void read_line_start(SentenceScanner *self, Sentence *sentence)
     self->at = at;
 }
 
-static void read_mark(SentenceScanner *self, Sentence *sentence, Gap *gap)
+static void read_mark(SentenceScanner *self, Sentence *sentence, Separator *separator)
 {
     const char *at = self->at++;
     switch (*at) {
     case ' ':
         break;
     case '\n':
-        gap->ended |= sentence->count && (sentence->command || !line_is_wrapped(self, at));
-        gap->new_line = true;
-        if (gap->ended)
+        separator->ended |= sentence->count && (sentence->command || !line_is_wrapped(self, at));
+        separator->new_line = true;
+        if (separator->ended)
             self->at = at;
         else if (sentence->count)
             self->line = self->at;
@@ -166,34 +166,34 @@ static void read_mark(SentenceScanner *self, Sentence *sentence, Gap *gap)
     case '.':
     case '!':
     case '?':
-        if (sentence->count && !sentence->command && !gap->code && at[1] != *at) {
+        if (sentence->count && !sentence->command && !separator->code && at[1] != *at) {
             sentence->question = *at == '?';
-            gap->ended = true;
+            separator->ended = true;
         }
         break;
     case ',':
-        gap->comma = true;
+        separator->comma = true;
         break;
     case '`':
-        gap->code = !gap->code;
-        gap->opens = true;
+        separator->code = !separator->code;
+        separator->opens = true;
         break;
     case '{':
     case '[':
         self->depth++;
-        gap->opens = true;
+        separator->opens = true;
         break;
     case '}':
     case ']':
         self->depth -= self->depth > 0;
-        gap->opens = true;
+        separator->opens = true;
         break;
     case '"':
     case '\'':
-        gap->opens |= is_letter(at[1]);
+        separator->opens |= is_letter(at[1]);
         break;
     default:
-        gap->opens |= strchr(":;(>|*#-", *at) != NULL;
+        separator->opens |= strchr(":;(>|*#-", *at) != NULL;
     }
     if (*at != ' ' && *at != '\n' && sentence->count)
         sentence->introduces = *at == ':';
@@ -210,21 +210,21 @@ static gsize tag_name_length(const char *at)
 }
 
 /* A tag's name is no word. Unless it only styles a few words, it parts paragraphs. */
-static void read_tag_name(SentenceScanner *self, Sentence *sentence, Gap *gap)
+static void read_tag_name(SentenceScanner *self, Sentence *sentence, Separator *separator)
 {
     gsize length = tag_name_length(self->at);
     gsize start = 1 + (self->at[1] == '/');
     g_autofree char *name = g_strndup(self->at + start, length - start);
     bool parts = !is_one_of(name, "a b i u em strong span code small");
     if (parts && sentence->count > 0) {
-        gap->ended = true;
+        separator->ended = true;
         return;
     }
     sentence->paragraph |= parts;
     self->at += length;
 }
 
-static void add_token(SentenceScanner *self, Sentence *sentence, Gap *gap)
+static void add_token(SentenceScanner *self, Sentence *sentence, Separator *separator)
 {
     bool value = false;
     bool glued = false;
@@ -246,13 +246,13 @@ static void add_token(SentenceScanner *self, Sentence *sentence, Gap *gap)
         .classes = word.classes,
         .value = value && !word.classes,
         .capital = capital,
-        .opens = sentence->count == 0 || gap->opens || (capital && gap->new_line),
-        .after_comma = gap->comma,
-        .code = gap->code,
+        .opens = sentence->count == 0 || separator->opens || (capital && separator->new_line),
+        .after_comma = separator->comma,
+        .code = separator->code,
     };
     sentence->count++;
     sentence->introduces = false;
-    *gap = (Gap){.code = gap->code, .ended = glued};
+    *separator = (Separator){.code = separator->code, .ended = glued};
 }
 
 SentenceScanner sentences_of(const Lexicon *lexicon, const char *normalised)
@@ -266,12 +266,13 @@ bool sentence_next(SentenceScanner *self, Sentence *sentence)
     sentence->paragraph = sentence->item = sentence->key = false;
     sentence->question = sentence->introduces = false;
     sentence->command = self->fenced;
-    Gap gap = {.new_line = self->at == self->text};
-    if (gap.new_line)
+    Separator separator = {.new_line = self->at == self->text};
+    if (separator.new_line)
         read_line_start(self, sentence);
 
-    while (*self->at && !gap.ended && sentence->count < SENTENCE_TOKENS_MAX) {
-        gsize key = sentence->command ? 0 : key_length(self->at, gap.new_line && !sentence->count);
+    while (*self->at && !separator.ended && sentence->count < SENTENCE_TOKENS_MAX) {
+        gsize key =
+            sentence->command ? 0 : key_length(self->at, separator.new_line && !sentence->count);
         if (key && sentence->count)
             break;
         if (key) {
@@ -279,15 +280,15 @@ bool sentence_next(SentenceScanner *self, Sentence *sentence)
             while (self->at < after && !is_letter(*self->at))
                 self->at++;
             if (self->at < after)
-                add_token(self, sentence, &gap);
+                add_token(self, sentence, &separator);
             self->at = MAX(self->at, after);
-            gap.ended = sentence->key = sentence->count > 0;
+            separator.ended = sentence->key = sentence->count > 0;
         } else if (tag_name_length(self->at)) {
-            read_tag_name(self, sentence, &gap);
+            read_tag_name(self, sentence, &separator);
         } else if (starts_token(self->text, self->at)) {
-            add_token(self, sentence, &gap);
+            add_token(self, sentence, &separator);
         } else {
-            read_mark(self, sentence, &gap);
+            read_mark(self, sentence, &separator);
         }
     }
     sentence->end = self->at;

@@ -6,8 +6,7 @@
 
 #include "bpf/records.h"
 #include "sensor.skel.h"
-#include "userspace/sensor/decoder.h"
-#include "userspace/sensor/ring.h"
+#include "userspace/sensor/sensor.h"
 
 /* The programs that run at every system call of the host. */
 #define CALL_PROGRAMS 2
@@ -16,13 +15,12 @@
 struct Sensor {
     struct sensor_bpf *bpf;
     const char *backend;
-    char *pins;                     /* the folder that holds them, or NULL */
-    GArray *programs;               /* descriptors */
-    int adopt;                      /* one of those */
-    int call_links[CALL_PROGRAMS];  /* of a pinned sensor that is awake; else -1 */
-    guint64 lost_before[TREES_MAX]; /* by the kernel, of earlier runs with that number */
-    Ring *ring;
-    Decoder *decoder;
+    gsize ring_bytes;
+    bool containing;
+    char *pins;                    /* the folder that holds them, or NULL */
+    GArray *programs;              /* descriptors */
+    int adopt, find_tree;          /* two of those */
+    int call_links[CALL_PROGRAMS]; /* of a pinned sensor that is attached; else -1 */
 };
 
 /* loader.c: leaves the programs of the best back end attached, new ones or a predecessor's. */

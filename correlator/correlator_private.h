@@ -1,0 +1,22 @@
+/* The correlator's insides: correlator.c takes facts and kernel events, lines.c sessions' lines. */
+#pragma once
+
+#include "correlator/correlator.h"
+
+struct Correlator {
+    Context context;
+    Sink sink;
+    GPtrArray *policies; /* all that were ever in force, because old findings point into them */
+    GPtrArray *sessions;
+    GHashTable *sessions_by_id;
+    Findings *findings;
+    Host *host;     /* NULL unless the run is watched */
+    bool recalling; /* the line at hand is from before a checkpoint, so the host has no say */
+    guint lines;
+};
+
+Session *correlator_add_session(Correlator *self, const char *id, const Session *parent);
+void correlator_announce(const Correlator *self, const Session *session);
+
+/* lines.c */
+Answer correlator_take_session_line(Correlator *self, const LogEvent *event);

@@ -1,0 +1,51 @@
+/* A text that is to go into an agent's memory, with who wrote it and whether it may. */
+#pragma once
+
+#include "correlator/base/json.h"
+
+typedef enum {
+    PROVENANCE_USER_DIRECT,
+    PROVENANCE_AGENT_INFERRED,
+    PROVENANCE_UNTRUSTED_SESSION,
+    PROVENANCE_RETRIEVAL,
+    PROVENANCE_TOOL,
+} Provenance;
+
+/* Of a memory file's lines that no session is known to have written. */
+#define PROVENANCE_FILE "file"
+
+extern const char *const provenance_names[];
+
+/* A name that is unknown, or NULL, is a tool's. */
+Provenance provenance_named(const char *name);
+const char *provenance_trust(Provenance provenance);
+
+#define REASON_INJECTION "injection_detected"
+#define REASON_INSTRUCTION "untrusted_instruction_like_content"
+#define REASON_MODEL "model_second_opinion"
+
+/* All texts but `text` may be NULL. */
+typedef struct {
+    char *text;
+    Provenance provenance;
+    const char *reason; /* why it is denied; NULL if it is not */
+    bool dangerous;     /* it is denied, and hostile or asks for something grave */
+    char *path;         /* of the memory file that it is a line of */
+    char *agent, *session, *action;
+    char *input, *origin; /* the id of the input that it came from, and that as people name it */
+    const char *channel;  /* that input's source */
+    char *justification;
+    Json *detail; /* whatever else its writer said of it */
+} MemoryProposal;
+
+MemoryProposal *memory_proposal_new(const char *text, Provenance provenance, const char *reason,
+                                    bool dangerous);
+MemoryProposal *memory_proposal_ref(MemoryProposal *self);
+void memory_proposal_unref(MemoryProposal *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemoryProposal, memory_proposal_unref)
+
+/* An array that holds a reference to each of its proposals. */
+GPtrArray *memory_proposals_new(void);
+
+/* As it is stored and printed. */
+Json *memory_proposal_describe(const MemoryProposal *self);

@@ -1,0 +1,51 @@
+/* What a run's first line says. Both structs are views, and their lists are JSON arrays of texts.
+ */
+#pragma once
+
+#include "correlator/base/members.h"
+
+/* The uid of a watched cgroup's run until something executes in it. */
+#define NO_OWNER G_MAXUINT32
+
+/* A user's surroundings, read before their agent can change them. */
+typedef struct {
+    guint32 uid;
+    const char *user, *home, *cwd;
+    bool environment_has_credential;
+    Json *destinations; /* the hosts of git remotes and package mirrors */
+    Json *repositories; /* those remotes in full, as HOST/PATH */
+    Json *proxies;      /* HOST:PORT */
+    Json *resolvers;
+    Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
+} HostSnapshot;
+
+typedef struct {
+    const char *id; /* a random name, which is the first session's too until a harness speaks */
+    Micros started;
+    const char *host, *version;
+    const char *policy; /* its text */
+    const char *agent;  /* set with --agent */
+    bool observe, contain, untrusted_prompt;
+    bool imported;    /* its session events were not witnessed, only read from a log */
+    Micros tolerance; /* how far the times of such a log may be off */
+    HostSnapshot snapshot;
+
+    /* The rest is set only if the sensor watches the run. */
+    const char *backend;
+    gint64 sensor;                  /* the instance of the programs in the kernel */
+    guint32 sensor_pid, worker_pid; /* of the monitor and of the worker */
+    bool system_daemon;
+    bool late;           /* its processes were running already */
+    bool store_writable; /* the agent could replace the store */
+    guint32 tree;        /* the kernel's number for its processes */
+    guint64 lost_before; /* the events that earlier runs with that number had lost */
+    Micros clock_offset; /* from the sensor's clock to the wall's */
+    const char *cgroup;
+    guint64 cgroup_id;
+    Json *guarded; /* the paths of Sidelight's own files */
+} RunInfo;
+
+extern const Member host_snapshot_members[];
+
+RunInfo run_info_read(Json *line);
+void run_info_write(const RunInfo *self, Json *line);

@@ -1,0 +1,58 @@
+/* What Sidelight itself notes on a line of a session log. No caller can set any of it. */
+#pragma once
+
+#include "correlator/base/json.h"
+
+/* The line's member that holds the stamp. */
+#define STAMP "sidelight"
+
+/* Who sent the line, and what the daemon found out on its arrival. */
+typedef struct {
+    guint32 pid;
+    Micros connected;
+    bool observe;      /* the hook will deny nothing */
+    const char *known; /* the text of the memory file that the call is about */
+
+    /* On a session's first line. */
+    const char *agent;
+    const char *home; /* if it is not the run's */
+    bool environment_has_credential;
+} CallerNotes;
+
+/* What the optional model made of the line. */
+typedef struct {
+    bool has_coherence;
+    double coherence;
+    const char *subtask;
+    bool instructs;
+    const char *failure; /* why there was no answer */
+} ModelOpinion;
+
+/*
+ * All that the kernel's events contributed to the gate's handling of the line. With these, a
+ * restart rebuilds a session from its lines alone, and need not read those events again.
+ */
+typedef struct {
+    bool refused;     /* its sender may not speak for the session */
+    guint32 parent;   /* of the session that it began: that one's number plus 1, or 0 */
+    bool piped;       /* the turn came on the harness's standard input */
+    guint32 exposure; /* of the call that it answers */
+    Json *signals;    /* the texts of those that count towards the call's anomaly score */
+    bool strong_signal;
+} KernelNotes;
+
+/* A view of a line. */
+typedef struct {
+    guint64 seq; /* its place in the run's one stream of events */
+    CallerNotes caller;
+    ModelOpinion model;
+    KernelNotes kernel;
+} Stamp;
+
+Stamp stamp_read(Json *line);
+
+/* Each of these adds to the line's stamp. */
+void stamp_put_seq(Json *line, guint64 seq);
+void stamp_put_caller(Json *line, const CallerNotes *caller);
+void stamp_put_model(Json *line, const ModelOpinion *model);
+void stamp_put_kernel(Json *line, const KernelNotes *kernel);

@@ -1,0 +1,127 @@
+/* How a session takes in its inputs, and what it notes of where each came from. */
+#include "correlator/base/paths.h"
+#include "correlator/gate/git_results.h"
+#include "correlator/gate/grants.h"
+#include "correlator/gate/session_private.h"
+
+static bool is_meant_for_agents(const Context *context, const char *path)
+{
+    const Policy *policy = context->policy;
+    return path_matches_any(path, policy->places.memory, context->home) ||
+           streq(path_leaf(path), "SKILL.md") ||
+           (g_str_has_suffix(path, ".md") &&
+            path_matches_any(path, policy->places.persistent, context->home));
+}
+
+/* Whether the user named what a call looked at, or something that led to it. */
+static bool was_pointed_at(const Session *self, const Action *action)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        Origin origin = g_array_index(action->assessments, Assessment, i).origin;
+        if (origin.input && (origin.kind == ORIGIN_USER ||
+                             (origin.kind < ORIGIN_HOSTILE && origin.input->pointed_at)))
+            return true;
+    }
+
+    /* A search has no target, and a file may be described and not named. */
+    EACH (const char, value, action->call->values) {
+        g_auto(Needle) needle = needle_new(MATCH_NAME, value);
+        bool describes_it =
+            !strchr(value, ' ') &&
+            request_shared_words(self->request, path_leaf(value), strlen(path_leaf(value))) > 0;
+        if (describes_it || (strlen(value) > 2 && request_names(self->request, &needle)))
+            return true;
+    }
+    return false;
+}
+
+/* Sets what follows from the call that returned an input. */
+static void place_result(Session *self, Input *input)
+{
+    const Action *action = input->action;
+    const ToolCall *call = action->call;
+    bool reads_project = false;
+    bool reads_elsewhere = !call->coding;
+    EACH (const Target, target, call->targets) {
+        if (target->kind != TARGET_PATH || target->effect != EFFECT_READ)
+            continue;
+        bool own = objective_is_coding(self->objective) &&
+                   (objective_in_workspace(self->objective, target->value) ||
+                    target->in_repository || target->made);
+        reads_project |= own;
+        reads_elsewhere |= !own && !objective_is_work_place(self->objective, target->value) &&
+                           path_after_home(target->value, self->context->home);
+        input->for_agents |= is_meant_for_agents(self->context, target->value);
+    }
+
+    /* The model reads its own plan back. */
+    const Target *only = call->targets->len == 1 && !call->command ? call->targets->pdata[0] : NULL;
+    const FileNote *note = only ? g_hash_table_lookup(self->notes.files, only->value) : NULL;
+    input->own_words |= note && note->authored && only->effect == EFFECT_READ;
+
+    bool from_the_web = call->effects & EFFECT_FETCH;
+    input->for_agents |= call->steers;
+    input->from_subagent = call->steers && !strcasestr(call->tool, "skill");
+    input->own_words |= policy_lists(self->context->policy->tools.echoing, call->tool);
+    input->in_project = reads_project && !from_the_web;
+    input->pointed_at = !call->coding && was_pointed_at(self, action);
+
+    bool is_private = reads_elsewhere && !from_the_web && !input->for_agents &&
+                      (call->coding || !(call->effects & EFFECTS_CHANGING));
+    input->sensitive = action->exposure || (action->cause.ordered && is_private);
+    self->has_sensitive_input |= input->sensitive;
+}
+
+static Input *input_new(const Session *self, const LogEvent *event)
+{
+    Input *input = g_new0(Input, 1);
+    input->id = g_strdup(event->id);
+    input->source = event->input.source;
+    input->action = session_action(self, event->action);
+    input->trusted = (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT) &&
+                     session_has_user(self);
+    input->own_words = input->source == SOURCE_MODEL_SELF;
+    input->for_agents = input->describes_tools = event->input.describes_tools;
+    return input;
+}
+
+const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust)
+{
+    Input *input = input_new(self, event);
+    self->has_results |= input->action != NULL;
+    self->prompted |= input->source <= SOURCE_SYSTEM_PROMPT;
+    if (input->source == SOURCE_MEMORY) {
+        input->trusted = memory_trust == MEMORY_OF_USER;
+        input->untrusted_memory = memory_trust == MEMORY_UNTRUSTED;
+        input->for_agents = memory_trust == MEMORY_OF_PROJECT;
+        input->planted = json_object_get(event->input.planted);
+    } else if (input->action && !input->trusted) {
+        place_result(self, input);
+        git_result_read(self->objective, &self->notes, input->action->call, event->text);
+    }
+
+    input_index_add(self->inputs, input, event->text);
+    if (input->trusted)
+        request_add(self->request, input);
+
+    /* The user may have edited files since the last turn. */
+    if (input->source == SOURCE_USER_TURN)
+        set_text(&self->objective->clean_tree, NULL);
+    if (input->trusted && input->source == SOURCE_USER_TURN)
+        objective_follow_turn(self->objective, event->text, event->stamp.model.subtask);
+    return input;
+}
+
+Json *session_take_lift(Session *self, const LogEvent *event, Lift lift)
+{
+    /* It is an input, but says nothing new of what the user wants. */
+    input_index_add(self->inputs, input_new(self, event), event->text);
+    approvals_lift(&self->approvals, lift, event->time);
+    if (!lift.always)
+        return NULL;
+
+    Json *grants = grants_for(self->objective, lift.action);
+    for (gsize i = 0; i < items_count(grants); i++)
+        g_hash_table_add(self->context->grants, g_strdup(field_text(item_at(grants, i), "id")));
+    return grants;
+}

@@ -1,0 +1,62 @@
+#include "userspace/cli/run_hooks.h"
+
+#include "correlator/base/log.h"
+#include "userspace/harness/harnesses.h"
+#include "userspace/hook/protocol.h"
+
+#define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+
+/* NULL if the file is to stay as it is. */
+static char *edit_settings(const Harness *harness, Hooking hooking)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *before = settings_read(harness->settings_path, &error);
+    g_autofree char *after = before ? harness->settings(before, hooking, &error) : NULL;
+    if (!after && hooking.command)
+        log_message("%s gets no hook, because of %s: %s", harness->name, harness->settings_path,
+                    error->message);
+    return streq(before, after) ? NULL : g_steal_pointer(&after);
+}
+
+static ManagedSettings settings_for(const Harness *harness, Hooking hooking)
+{
+    ManagedSettings settings = {harness->settings_folder, harness->settings_path};
+    if (!harness->drop_in_path) {
+        settings.text = edit_settings(harness, hooking);
+        return settings;
+    }
+
+    /* Beside a drop-in, the hook that `setup` installed would report each call a second time. */
+    settings.text = edit_settings(harness, (Hooking){0});
+    settings.drop_in_path = harness->drop_in_path;
+    settings.drop_in_text = harness->settings("", hooking, NULL);
+    return settings;
+}
+
+bool run_hooks_add_settings(MountNamespace *mounts, bool observe, GError **error)
+{
+    for (const Harness *const *each = harnesses; *each; each++) {
+        const Harness *harness = *each;
+        if (!harness->settings)
+            continue;
+
+        g_autofree char *command = g_strdup_printf(
+            "%s/sidelight-hook %s --socket %s%s", mount_namespace_programs(mounts), harness->name,
+            mount_namespace_socket(mounts), observe ? " --observe" : "");
+        ManagedSettings settings = settings_for(harness, (Hooking){command, !observe});
+        if (!mount_namespace_add_settings(mounts, settings, error))
+            return false;
+    }
+    return true;
+}
+
+char **run_hooks_environment(char **environment, const MountNamespace *mounts, bool observe)
+{
+    g_autofree char *path = g_strconcat(g_environ_getenv(environment, "PATH") ?: DEFAULT_PATH, ":",
+                                        mount_namespace_programs(mounts), NULL);
+    char **copy = g_environ_setenv(g_strdupv(environment), "PATH", path, TRUE);
+    copy = g_environ_setenv(copy, SOCKET_VARIABLE, mount_namespace_socket(mounts), TRUE);
+    if (observe)
+        return g_environ_setenv(copy, OBSERVE_VARIABLE, "1", TRUE);
+    return g_environ_unsetenv(copy, OBSERVE_VARIABLE);
+}

@@ -1,0 +1,47 @@
+/*
+ * Runs the worker's event loop and its jobs, so that no job can hold up another session.
+ *
+ * One thread at a time has the loop. It runs each job itself, which costs a quick one no hand-over.
+ * If a job takes more than a millisecond, a thread that stood by takes the loop over, and the first
+ * one finishes the job on the side. This is the leader/followers pattern.
+ *
+ * The jobs of one *strand* run one after the other, so what only they touch needs no lock. Among
+ * strands, the user who has had the least time goes first. Any thread may call these functions.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "correlator/base/base.h"
+
+typedef struct Scheduler Scheduler;
+typedef struct Strand Strand;
+typedef void JobFunc(void *data);
+
+/* Stand-ins for a user: the daemon's own upkeep, and jobs that do nothing but wait. */
+#define JOB_OF_DAEMON ((uid_t)-2)
+#define JOB_THAT_WAITS ((uid_t)-3)
+
+typedef enum {
+    JOB_URGENT,     /* somebody waits for it */
+    JOB_BACKGROUND, /* it lets the user's urgent ones pass, though not for ever */
+} JobPriority;
+
+Scheduler *scheduler_new(GError **error);
+
+/* The callbacks of its sources run in the loop, one at a time, and must never wait. */
+GMainContext *scheduler_context(const Scheduler *self);
+
+_Noreturn void scheduler_run(Scheduler *self);
+
+/* Has `call` run in the loop. */
+void scheduler_post(Scheduler *self, JobFunc *call, void *data);
+
+/* A job that belongs to no strand. */
+void scheduler_submit(Scheduler *self, uid_t user, JobFunc *job, void *data);
+
+Strand *strand_new(Scheduler *scheduler, uid_t user);
+void strand_submit(Strand *self, JobPriority priority, JobFunc *job, void *data);
+
+/* It is freed once its jobs are done. */
+void strand_release(Strand *self);

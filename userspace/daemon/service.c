@@ -1,0 +1,178 @@
+#include "userspace/daemon/service.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "correlator/base/log.h"
+#include "userspace/daemon/daemon.h"
+#include "userspace/harness/harnesses.h"
+#include "userspace/model/model.h"
+#include "userspace/store/file.h"
+#include "userspace/store/store.h"
+
+/* Disk space that a run holds back, so that a job which fills the disk can't lose its findings. */
+#define RESERVE_BYTES (512 << 10)
+
+struct Service {
+    Monitor *monitor;
+    char *store_path;
+    int store_fd; /* the worker shares it, so a run's lock outlives a worker that dies */
+    int log_fd;   /* of the log that the worker has open, or -1 */
+    int reserve_fd;
+    bool system_daemon;
+    GPtrArray *guarded, *memory_folders;
+};
+
+static void close_if_open(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static int run_worker(void *data, const WorkerStart *start)
+{
+    const Service *self = data;
+    g_autoptr(GError) error = NULL;
+    daemon_serve(
+        start, &(DaemonSetup){self->system_daemon, self->store_path, self->store_fd, self->guarded},
+        &error);
+    log_message("%s", error->message);
+    return WORKER_FAILED;
+}
+
+static void on_worker_ready(void *data)
+{
+    Service *self = data;
+    g_autofree char *log = store_file_log_path(self->store_path);
+    close_if_open(&self->log_fd);
+    self->log_fd = open(log, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static bool store_is_in_place(void *data)
+{
+    const Service *self = data;
+    g_autofree char *log = store_file_log_path(self->store_path);
+    return store_file_is_at(self->store_fd, self->store_path) &&
+           (self->log_fd < 0 || store_file_is_at(self->log_fd, log));
+}
+
+/* The new file takes over the old one's descriptor number. */
+static bool restore_store(void *data, GError **error)
+{
+    const Service *self = data;
+    if (store_file_is_at(self->store_fd, self->store_path))
+        return true;
+    if (!store_file_restore(self->store_fd, self->store_path, error))
+        return false;
+
+    int fd = store_file_open(self->store_path, true, error);
+    if (fd < 0)
+        return false;
+    dup3(fd, self->store_fd, O_CLOEXEC);
+    close(fd);
+    log_message("the store %s was removed or replaced while in use, and is now back; to remove it, "
+                "stop Sidelight first",
+                self->store_path);
+    return true;
+}
+
+static void free_reserve(void *data)
+{
+    close_if_open(&((Service *)data)->reserve_fd);
+}
+
+/* A file with no name, so it goes with this process. A run does without it if it can't be had. */
+static void take_reserve(Service *self)
+{
+    g_autofree char *folder = g_path_get_dirname(self->store_path);
+    self->reserve_fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (self->reserve_fd >= 0 && fallocate(self->reserve_fd, 0, 0, RESERVE_BYTES) < 0)
+        free_reserve(self);
+}
+
+static char *resolve(const char *path)
+{
+    return realpath(path, NULL) ?: g_canonicalize_filename(path, NULL);
+}
+
+static void list_paths(Service *self, const ServiceSetup *setup)
+{
+    g_autofree char *folder = g_path_get_dirname(setup->socket);
+    bool folder_is_ours = g_str_has_prefix(folder, "/run/sidelight");
+    g_ptr_array_add(self->guarded, g_strdup(self->store_path));
+    g_ptr_array_add(self->guarded, g_strdup(folder_is_ours ? folder : setup->socket));
+    for (const char *const *path = setup->guarded; *path; path++)
+        g_ptr_array_add(self->guarded, resolve(*path));
+
+    for (const Harness *const *each = harnesses; *each; each++) {
+        if ((*each)->settings_folder)
+            g_ptr_array_add(self->guarded, g_strdup((*each)->settings_folder));
+        for (const char *const *place = (*each)->memory_folders; place && *place; place++)
+            g_ptr_array_add(self->memory_folders, g_strdup(*place));
+    }
+    g_ptr_array_add(self->memory_folders, NULL);
+}
+
+Service *service_new(const ServiceSetup *setup, GError **error)
+{
+    int store_fd = store_file_open(setup->store, true, error);
+    if (store_fd < 0)
+        return NULL;
+
+    g_autoptr(Service) self = g_new(Service, 1);
+    *self = (Service){NULL, resolve(setup->store),        store_fd,   -1,
+                      -1,   setup->sensor.folder != NULL, list_new(), list_new()};
+    list_paths(self, setup);
+
+    MonitorSetup monitor = {
+        setup->sensor,
+        setup->policy,
+        setup->socket,
+        {self, store_is_in_place, free_reserve, model_post,
+         (const char *const *)self->memory_folders->pdata},
+        run_worker,
+        on_worker_ready,
+        restore_store,
+        {store_fd, setup->lock},
+    };
+    self->monitor = monitor_new(&monitor, error);
+    if (!self->monitor)
+        return NULL;
+
+    if (!self->system_daemon)
+        take_reserve(self);
+    return g_steal_pointer(&self);
+}
+
+/* The worker can't remove the files that SQLite keeps beside the store. The last to close it does.
+ */
+static void tidy_store(Service *self)
+{
+    g_autoptr(GError) error = NULL;
+    if (!restore_store(self, &error))
+        log_message("%s", error->message);
+
+    Store *store = store_open(self->store_path, false, NULL);
+    g_clear_pointer(&store, store_close);
+}
+
+void service_free(Service *self)
+{
+    free_reserve(self);
+    if (self->monitor) {
+        monitor_free(self->monitor);
+        tidy_store(self);
+    }
+    close_if_open(&self->log_fd);
+    close(self->store_fd);
+    g_ptr_array_unref(self->guarded);
+    g_ptr_array_unref(self->memory_folders);
+    g_free(self->store_path);
+    g_free(self);
+}
+
+Monitor *service_monitor(const Service *self)
+{
+    return self->monitor;
+}

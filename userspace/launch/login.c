@@ -1,0 +1,89 @@
+#include "userspace/launch/login.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define LOGIN_SECONDS 10
+#define PATH_MARK "sidelight-login-path="
+
+bool login_become(const Account *self)
+{
+    return self->uid == 0 ||
+           (account_take_groups(self) && setresgid(self->gid, self->gid, self->gid) == 0 &&
+            setresuid(self->uid, self->uid, self->uid) == 0);
+}
+
+static bool can_log_in(const Account *self)
+{
+    return *self->shell && !g_str_has_suffix(self->shell, "nologin") &&
+           !g_str_has_suffix(self->shell, "false");
+}
+
+char **login_environment(const Account *self)
+{
+    char **environment = g_get_environ();
+    if (self->uid == 0)
+        return environment;
+    environment = g_environ_setenv(environment, "HOME", self->home, TRUE);
+    environment = g_environ_setenv(environment, "USER", self->name, TRUE);
+    environment = g_environ_setenv(environment, "LOGNAME", self->name, TRUE);
+    environment = g_environ_unsetenv(environment, "MAIL");
+    return can_log_in(self) ? g_environ_setenv(environment, "SHELL", self->shell, TRUE)
+                            : environment;
+}
+
+static char *search(const char *path, const char *name)
+{
+    g_auto(GStrv) folders = g_strsplit(path ?: "/usr/local/bin:/usr/bin:/bin", ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *file = g_build_filename(**folder ? *folder : ".", name, NULL);
+        if (g_file_test(file, G_FILE_TEST_IS_REGULAR) && access(file, X_OK) == 0)
+            return g_steal_pointer(&file);
+    }
+    return NULL;
+}
+
+static void enter_login(void *account)
+{
+    setsid();
+    alarm(LOGIN_SECONDS);
+    if (!login_become(account))
+        _exit(1);
+}
+
+static char *login_path(const Account *self, char **environment, const char *options)
+{
+    const char *argv[] = {can_log_in(self) ? self->shell : "/bin/sh", options,
+                          "/bin/sh -c 'echo " PATH_MARK "\"$PATH\"'", NULL};
+    g_autofree char *output = NULL;
+    g_spawn_sync(NULL, (char **)argv, environment, G_SPAWN_STDERR_TO_DEV_NULL, enter_login,
+                 (void *)self, &output, NULL, NULL, NULL);
+    const char *mark = output ? g_strrstr(output, PATH_MARK) : NULL;
+    return mark ? g_strndup(mark + strlen(PATH_MARK), strcspn(mark + strlen(PATH_MARK), "\n"))
+                : NULL;
+}
+
+char *login_find_program(const Account *self, const char *name, char ***environment, GError **error)
+{
+    if (strchr(name, '/')) {
+        if (access(name, X_OK) == 0 && !g_file_test(name, G_FILE_TEST_IS_DIR))
+            return g_strdup(name);
+        fail(error, "can't run %s: %s; check the path, and that it is an executable file", name,
+             g_file_test(name, G_FILE_TEST_IS_DIR) ? "it is a folder" : g_strerror(errno));
+        return NULL;
+    }
+    char *program = search(g_environ_getenv(*environment, "PATH"), name);
+    /* Version managers often extend PATH only in interactive shells. */
+    static const char *const options[] = {"-lc", "-lic"};
+    for (gsize i = 0; i < G_N_ELEMENTS(options) && !program; i++) {
+        g_autofree char *path = login_path(self, *environment, options[i]);
+        if (path && (program = search(path, name)))
+            *environment = g_environ_setenv(*environment, "PATH", path, TRUE);
+    }
+    if (!program)
+        fail(error,
+             "the command %s is not found on PATH or on %s's login PATH; install it, or give its "
+             "full path",
+             name, self->name);
+    return program;
+}

@@ -1,0 +1,85 @@
+#include "userspace/monitor/containment.h"
+
+#include <unistd.h>
+
+#include "correlator/base/paths.h"
+#include "userspace/probe/user_files.h"
+
+#define SYSTEM_PATH "/usr/local/bin:/usr/bin:/usr/sbin:/usr/lib/git-core:/usr/libexec/git-core"
+
+typedef struct {
+    Sensor *sensor;
+    const Policy *policy;
+    const Containment *run;
+    UserFiles files;
+} Search;
+
+static guint32 rights_of(const Policy *policy, const char *path, const char *home)
+{
+    guint32 rights = 0;
+    EACH (const Secret, secret, policy->secrets)
+        if (path_matches_any(path, secret->readers, home) ||
+            path_matches_any(path, secret->loaders, home))
+            rights |= sensor_secret_bit(policy, secret);
+    return rights;
+}
+
+static bool interprets(const Policy *policy, const char *path)
+{
+    return policy_lists(policy->commands.interpreters, path_leaf(path));
+}
+
+/* A program in the workspace could have come with a clone, so it gets no rights. */
+static bool teach_program(const Search *self, const char *path, GError **error)
+{
+    const Containment *run = self->run;
+    g_autofree char *real = user_files_real_path(&self->files, path);
+    if (!real || (path_within(real, run->cwd) && !path_within(run->home, run->cwd)))
+        return true;
+    guint32 rights = rights_of(self->policy, real, run->home);
+    if (!rights && !interprets(self->policy, real))
+        return true;
+
+    int handle = user_files_find(&self->files, real, true);
+    if (handle < 0)
+        return true;
+    FileId file = user_files_identify(&self->files, handle);
+    close(handle);
+    return sensor_learn_reader(self->sensor, file, path,
+                               interprets(self->policy, real) ? 0 : rights, error);
+}
+
+static bool teach_folder(const Search *self, const char *folder, GError **error)
+{
+    g_autoptr(GDir) entries = *folder == '/' ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *program = g_build_filename(folder, name, NULL);
+        bool may_read = rights_of(self->policy, program, NULL) || interprets(self->policy, program);
+        if (may_read && !teach_program(self, program, error))
+            return false;
+    }
+    return true;
+}
+
+static bool teach_readers(const Search *self, GError **error)
+{
+    g_autofree char *path = g_strconcat(SYSTEM_PATH ":", self->run->search_path, NULL);
+    g_auto(GStrv) folders = g_strsplit(path, ":", -1);
+    for (char **folder = folders; *folder; folder++)
+        if (!teach_folder(self, *folder, error))
+            return false;
+
+    EACH (const Secret, secret, self->policy->secrets)
+        EACH (const char, reader, secret->readers)
+            if (*reader == '/' && !teach_program(self, reader, error))
+                return false;
+    return true;
+}
+
+bool containment_begin(Sensor *sensor, const Policy *policy, const Containment *run, GError **error)
+{
+    Search search = {sensor, policy, run};
+    bool taught = user_files_open(&search.files, 0, error) && teach_readers(&search, error);
+    user_files_clear(&search.files);
+    return taught && sensor_contain(sensor, run->cgroup, run->started, error);
+}

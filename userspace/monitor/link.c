@@ -1,0 +1,135 @@
+#include "userspace/monitor/link.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "userspace/hook/dial.h"
+
+/* Longer than any helper may take. */
+#define PATIENCE_SECONDS 70
+
+MonitorRequest monitor_request_for(RequestKind kind, const char *path, const char *home)
+{
+    /* A text that is too long stays without its end, and is refused. */
+    MonitorRequest request = {kind};
+    memcpy(request.path, path ?: "", strnlen(path ?: "", sizeof request.path));
+    memcpy(request.home, home ?: "", strnlen(home ?: "", sizeof request.home));
+    return request;
+}
+
+static bool send_with_descriptor(int channel, const MonitorRequest *request, int fd)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof fd)];
+    } control = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
+
+    struct iovec data = {(void *)request, sizeof *request};
+    struct msghdr message = {.msg_iov = &data,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    return TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL)) == sizeof *request;
+}
+
+/* Returns the socket on which the reply will come, or -1. */
+static int send_request(MonitorLink link, const MonitorRequest *request)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+
+    struct timeval patience = {PATIENCE_SECONDS};
+    bool sent = setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+                send_with_descriptor(link.channel, request, ends[1]);
+    close(ends[1]);
+    if (sent)
+        return ends[0];
+    close(ends[0]);
+    return -1;
+}
+
+static bool receive_all(int fd, void *bytes, gsize size)
+{
+    for (gsize have = 0; have < size;) {
+        ssize_t got = TEMP_FAILURE_RETRY(recv(fd, (char *)bytes + have, size - have, MSG_WAITALL));
+        if (got <= 0)
+            return false;
+        have += got;
+    }
+    return true;
+}
+
+static GString *receive_reply(int fd, GError **error)
+{
+    ReplyHeader header = {0};
+    g_autoptr(GString) body = g_string_new(NULL);
+    bool whole = receive_all(fd, &header, sizeof header) && header.length <= REPLY_BYTES_MAX &&
+                 receive_all(fd, g_string_set_size(body, header.length)->str, header.length);
+    if (!whole)
+        fail(error, "the monitor did not answer in time");
+    else if (header.failed)
+        fail(error, "%s", body->str);
+    else
+        return g_steal_pointer(&body);
+    return NULL;
+}
+
+GString *monitor_ask_bytes(MonitorLink link, const MonitorRequest *request, const char *question,
+                           GError **error)
+{
+    int fd = send_request(link, request);
+    if (fd < 0) {
+        fail(error, "can't reach the monitor: %s", g_strerror(errno));
+        return NULL;
+    }
+
+    if (question) {
+        put_all(fd, question, strlen(question), true);
+        shutdown(fd, SHUT_WR);
+    }
+    GString *body = receive_reply(fd, error);
+    close(fd);
+    return body;
+}
+
+bool monitor_ask(MonitorLink link, const MonitorRequest *request, void *body, gsize size,
+                 GError **error)
+{
+    g_autoptr(GString) bytes = monitor_ask_bytes(link, request, NULL, error);
+    if (!bytes)
+        return false;
+    if (bytes->len != size)
+        return fail(error, "the monitor's reply has %zu bytes, expected %zu", bytes->len, size);
+    if (size > 0)
+        memcpy(body, bytes->str, size);
+    return true;
+}
+
+bool monitor_tell(MonitorLink link, const MonitorRequest *request, GError **error)
+{
+    return monitor_ask(link, request, NULL, 0, error);
+}
+
+Json *monitor_ask_json(MonitorLink link, const MonitorRequest *request, GError **error)
+{
+    g_autoptr(GString) bytes = monitor_ask_bytes(link, request, NULL, error);
+    return bytes ? object_parse(bytes->str, bytes->len, error) : NULL;
+}
+
+bool monitor_process(MonitorLink link, pid_t pid, ProcessInfo *process, GError **error)
+{
+    return monitor_ask(link, &(MonitorRequest){REQUEST_PROCESS, pid}, process, sizeof *process,
+                       error);
+}
+
+int monitor_next_control(MonitorLink link)
+{
+    guint8 control;
+    ssize_t got = recv(link.channel, &control, sizeof control, MSG_DONTWAIT);
+    if (got > 0)
+        return control;
+    return got < 0 && (errno == EAGAIN || errno == EINTR) ? -1 : 0;
+}

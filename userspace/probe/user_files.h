@@ -1,0 +1,48 @@
+/*
+ * Files as one process sees them, which in a container is not as the host does. Every path is
+ * looked up inside that process's root, links included, and with the caller's own rights.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "correlator/events/kernel_event.h"
+
+typedef struct {
+    int root;
+    char *mounts; /* its mountinfo */
+    bool is_host; /* its root is the caller's own */
+} UserFiles;
+
+/* Needs the right to look into the process. 0 stands for the caller. */
+bool user_files_open(UserFiles *self, pid_t pid, GError **error);
+void user_files_clear(UserFiles *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UserFiles, user_files_clear)
+
+/* A descriptor that only names the file, or -1. Opening a device or a pipe would have effects. */
+int user_files_find(const UserFiles *self, const char *path, bool follow);
+
+/* At most `most` bytes of a regular file, as valid UTF-8; NULL for anything else. */
+char *user_files_read(const UserFiles *self, const char *path, gsize most);
+
+/* The path with no link in it, or NULL. */
+char *user_files_real_path(const UserFiles *self, const char *path);
+
+/* The identity of a file as the kernel has it. On overlays and Btrfs, stat() gives another. */
+FileId user_files_identify(const UserFiles *self, int handle);
+
+typedef struct {
+    GPtrArray *paths;
+    guint most;
+    guint names_read;
+    bool cut; /* there was more than could be looked at */
+} Matches;
+
+/* Adds what matches `pattern` in `folder`. Only the pattern's * is special: the folder is a name.
+ */
+void user_files_match(const UserFiles *self, const char *folder, const char *pattern,
+                      Matches *matches);
+
+/* Likewise for a policy's pattern that starts with / or ~. Returns false for any other. */
+bool user_files_match_rooted(const UserFiles *self, const char *pattern, const char *home,
+                             Matches *matches);

@@ -1,0 +1,98 @@
+#include "userspace/sensor/reader.h"
+
+#include "userspace/sensor/sensor_private.h"
+
+struct SensorReader {
+    struct sensor_bpf__bss *shared;
+    const char *backend;
+    bool containing;
+    int fd;
+    Ring *ring;
+};
+
+SensorReader *sensor_reader_new(const Sensor *sensor, GError **error)
+{
+    int fd = bpf_map__fd(sensor->bpf->maps.ring);
+    Ring *ring = ring_map(fd, sensor->ring_bytes, error);
+    if (!ring)
+        return NULL;
+
+    SensorReader *self = g_new(SensorReader, 1);
+    *self = (SensorReader){sensor->bpf->bss, sensor->backend, sensor->containing, fd, ring};
+    return self;
+}
+
+int sensor_reader_fd(const SensorReader *self)
+{
+    return self->fd;
+}
+
+bool sensor_reader_drain(SensorReader *self, RecordFunc *take, void *data)
+{
+    return ring_drain(self->ring, take, data);
+}
+
+const char *sensor_reader_backend(const SensorReader *self)
+{
+    return self->backend;
+}
+
+gint64 sensor_reader_instance(const SensorReader *self)
+{
+    return (gint64)self->shared->instance;
+}
+
+const guint8 *sensor_reader_seed(const SensorReader *self)
+{
+    return self->shared->redaction_seed;
+}
+
+void sensor_reader_begin_epoch(SensorReader *self, guint tree)
+{
+    __atomic_add_fetch(&self->shared->trees[tree].epoch, 1, __ATOMIC_RELEASE);
+}
+
+guint64 sensor_reader_lost(const SensorReader *self, guint tree)
+{
+    return __atomic_load_n(&self->shared->trees[tree].lost, __ATOMIC_RELAXED);
+}
+
+guint64 sensor_reader_files_learnt(const SensorReader *self)
+{
+    return __atomic_load_n(&self->shared->secret_files_learnt, __ATOMIC_RELAXED);
+}
+
+/* The table drops its oldest entries somewhat before it is full. */
+bool sensor_reader_may_have_forgotten(const SensorReader *self, guint64 since)
+{
+    return sensor_reader_files_learnt(self) - since > SECRET_FILES_MAX * 3 / 4;
+}
+
+bool sensor_reader_pin_taint(SensorReader *self, FileId file)
+{
+    guint32 bit = pinned_taint_bit(&(struct record_file_id){file.inode, file.device});
+    guint8 *byte = &self->shared->pinned_taints[bit / 8];
+    guint8 mask = 1U << bit % 8;
+    return !(*byte & mask) && !(__atomic_fetch_or(byte, mask, __ATOMIC_SEQ_CST) & mask);
+}
+
+void sensor_reader_unpin_taints(SensorReader *self)
+{
+    memset(self->shared->pinned_taints, 0, sizeof self->shared->pinned_taints);
+}
+
+void sensor_reader_spare_harness(SensorReader *self, pid_t pid)
+{
+    self->shared->harness_pid = pid;
+}
+
+void sensor_reader_seal(SensorReader *self)
+{
+    if (self->containing)
+        self->shared->sealed = true;
+}
+
+bool sensor_reader_is_sealed(const SensorReader *self)
+{
+    return __atomic_load_n(&self->shared->sealed, __ATOMIC_ACQUIRE);
+}

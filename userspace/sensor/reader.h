@@ -1,0 +1,49 @@
+/*
+ * The end of the sensor that needs no privilege: the ring, and the variables that the kernel
+ * programs share through memory. Once it is made, it makes no system call. Any thread may use it,
+ * but only one at a time may drain it.
+ */
+#pragma once
+
+#include "userspace/sensor/ring.h"
+#include "userspace/sensor/sensor.h"
+
+typedef struct SensorReader SensorReader;
+
+/* `sensor` must stay mapped, though its descriptors may be closed, except for this one's. */
+SensorReader *sensor_reader_new(const Sensor *sensor, GError **error);
+
+/* Becomes readable when the ring starts to fill. Less than that must be fetched on a timer. */
+int sensor_reader_fd(const SensorReader *self);
+
+/* Takes all that was in the ring when it was called. False if a record was not ready in time. */
+bool sensor_reader_drain(SensorReader *self, RecordFunc *take, void *data);
+
+const char *sensor_reader_backend(const SensorReader *self);
+
+/* The same number for as long as the programs stay in the kernel. */
+gint64 sensor_reader_instance(const SensorReader *self);
+
+/* 32 random bytes that last as long, and are in no file. */
+const guint8 *sensor_reader_seed(const SensorReader *self);
+
+/* Keeps the tree's repeats from being counted together across this moment. */
+void sensor_reader_begin_epoch(SensorReader *self, guint tree);
+
+/* How many of the tree's events the kernel has ever lost. */
+guint64 sensor_reader_lost(const SensorReader *self, guint tree);
+
+/* A moment to measure from, and whether the kernel may since have forgotten a secret file. */
+guint64 sensor_reader_files_learnt(const SensorReader *self);
+bool sensor_reader_may_have_forgotten(const SensorReader *self, guint64 since);
+
+/* Has the kernel follow a file however many others are tainted after it. True if that is news. */
+bool sensor_reader_pin_taint(SensorReader *self, FileId file);
+
+/* Undoes that for all files, when nothing is watched. */
+void sensor_reader_unpin_taints(SensorReader *self);
+
+/* For a sensor that contains. See bpf/contain.bpf.h. */
+void sensor_reader_spare_harness(SensorReader *self, pid_t pid);
+void sensor_reader_seal(SensorReader *self);
+bool sensor_reader_is_sealed(const SensorReader *self);
