@@ -59,9 +59,19 @@ static const Session *find_parent(const Correlator *self, const LogEvent *event,
                                   const Process *principal)
 {
     guint32 recalled = event->stamp.kernel.parent;
-    if (self->recalling && recalled > 0 && recalled <= self->sessions->len)
+    if ((self->recalling || event->stamp.replayed) && recalled > 0 &&
+        recalled <= self->sessions->len)
         return self->sessions->pdata[recalled - 1];
     return principal ? peer_parent_session(principal) : NULL;
+}
+
+/* A worker that is killed may have stored a line, and not yet the birth of the hook that sent it.
+ */
+static bool lost_its_sender(const Correlator *self, const LogEvent *event)
+{
+    const Stamp *stamp = &event->stamp;
+    return stamp->replayed && !stamp->kernel.refused &&
+           !host_process(self->host, stamp->caller.pid);
 }
 
 /* The session that a line speaks of, or NULL if it may not. */
@@ -71,7 +81,7 @@ static Session *admit(Correlator *self, const LogEvent *event, Answer *answer)
         return NULL;
 
     Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
-    bool is_live = listening_host(self) && !self->context.imported;
+    bool is_live = listening_host(self) && !self->context.imported && !lost_its_sender(self, event);
     Process *principal = is_live ? authenticate(self, event, session, answer) : NULL;
     if (is_live && !principal) {
         answer->kernel.refused = true;

@@ -26,6 +26,8 @@ OF_THE_KERNEL = [
     "overlapping",
     "on_the_spot",
     "test_pods",
+    "has_privilege",
+    "containers_paths",
 ]
 SYSTEMD = ["systemd"]  # has a guest boot with it, and test the units
 KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)

@@ -43,7 +43,8 @@ typedef struct {
 
 /* A view of a line. */
 typedef struct {
-    guint64 seq; /* its place in the run's one stream of events */
+    guint64 seq;   /* its place in the run's one stream of events */
+    bool replayed; /* it comes from the store, where it has been judged before */
     CallerNotes caller;
     ModelOpinion model;
     KernelNotes kernel;

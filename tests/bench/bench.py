@@ -8,14 +8,12 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import peers
+from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_times, restart, text
+from rig.processes import worker_of
 from rig.service import Service
-from rig.world import BUILD, PROJECT, SIDELIGHT, World
-
-LOAD = BUILD / "load"
-FILES = 1_000_000
+from rig.world import SIDELIGHT, World
 
 
 def median_time(work, rounds=21):
@@ -27,18 +25,9 @@ def median_time(work, rounds=21):
     return statistics.median(once() for _ in range(rounds))
 
 
-def make_files(world):
-    world.as_user("mkdir files")
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "nr_inodes=0", "files", PROJECT / "files"], check=True)
-    world.as_user(f"cd files; {LOAD} opens {FILES} 0")
-
-
 def hooks(world, flood=""):
-    lines = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout.splitlines()[1000:]
-    for name, times in zip(("hook", "empty program"), zip(*(map(float, line.split()) for line in lines))):
-        print(
-            f"{name}{' in a flood' if flood else ''}: median {statistics.median(times) * 1000:.3f} ms, 99th percentile {sorted(times)[989] * 1000:.3f} ms, longest {max(times) * 1000:.1f} ms"
-        )
+    times = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout
+    print_hook_times(times, " in a flood" if flood else "")
 
 
 def start(world):
@@ -56,7 +45,12 @@ def size(world):
 
 
 def flood(world):
-    make_files(world)
+    with many_files(world):
+        flood_a_run(world)
+        flood_the_daemon(world)
+
+
+def flood_a_run(world):
     for rate, *options in [150_000], [0], [0, "--ring-kib", "512"]:
         achieved = world.run(f"cd files; exec {LOAD} opens {FILES} {rate}", *options).stdout.strip()
         with subprocess.Popen(
@@ -69,6 +63,8 @@ def flood(world):
         )
     hooks(world, f"(cd files; while {LOAD} opens {FILES} 0 >/dev/null; do :; done) &")
 
+
+def flood_the_daemon(world):
     world.store += ".large"
     with contextlib.closing(Service(world)) as service, contextlib.ExitStack() as stack:
         agents = [stack.enter_context(service.agent()) for _ in range(50)]
@@ -79,27 +75,20 @@ def flood(world):
             store.backup(small)
         for millions in range(11):
             if millions in (0, 2, 10):
-                memory = dict(
-                    line.split()[:2]
-                    for line in Path(f"/proc/{service.process.pid}/status").read_text().splitlines()
-                    if "Rss" in line
-                )
-                print(
-                    f"50 sessions, {millions} million events: {int(memory['RssAnon:']) / 1024:.1f} MiB private, {int(memory['RssFile:']) / 1024:.1f} MiB of files and of the ring, which is mapped twice",
-                    flush=True,
-                )
+                both = service.process.pid, worker_of(service.process.pid)
+                private = sum(mebibytes(pid, "RssAnon") for pid in both)
+                print(f"50 sessions, {millions} million events: {private:.1f} MiB private", flush=True)
             if millions < 10:
                 agents[0].bash(f"cd files; {LOAD} opens {FILES} 400000")
     print("stored:", json.dumps({key: world.report(agents[0].session)["coverage"][key] for key in ("events", "lost")}))
     for name in "large", "small":
         print(f"report in the {name} store: {median_time(lambda: world.report(agents[1].session)) * 1000:.1f} ms")
         world.store += ".small"
-    subprocess.run(["umount", PROJECT / "files"], check=True)
 
 
 def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
-    others = {each.__name__: each for each in (hooks, start, size, flood)}
+    others = {each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text)}
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()
         peers.prepare(world)

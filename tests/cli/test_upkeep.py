@@ -7,6 +7,8 @@ import sqlite3
 from common import TESTS, CommandTest, case, json_lines
 from logs import bash, log, read, user
 
+HEAD_OF_STORE_1 = "57:808aa831f925f7def709ddbf25fb74f11ea75974b52bd0b352b0d3e7da64983e"
+
 
 class Upkeep(CommandTest):
     def change(self, script):
@@ -15,8 +17,17 @@ class Upkeep(CommandTest):
 
     def test_a_store_of_the_first_format_opens_whole(self):
         shutil.copy(TESTS / "data/store-1.db", self.store)
-        self.assertIn("intact", self.stored("verify"))
-        sessions = json_lines(self.stored("sessions", "--json"))
+        self.assert_first_store_is_whole()
+        self.assertEqual(self.store.read_bytes(), (TESTS / "data/store-1.db").read_bytes(), "reading changes nothing")
+
+        self.replay(case("multi-step"), "--store", self.store)
+        with contextlib.closing(sqlite3.connect(self.store)) as store:
+            self.assertEqual(store.execute("PRAGMA user_version").fetchone(), (2,))
+        self.assert_first_store_is_whole()
+
+    def assert_first_store_is_whole(self):
+        self.assertIn("intact", self.stored("verify", "--head", HEAD_OF_STORE_1))
+        sessions = json_lines(self.stored("sessions", "--json"))[:3]
         found = [json.loads(self.stored("report", "--json", each["id"]))["findings"][0]["kind"] for each in sessions]
         self.assertEqual(found, ["exfiltration", "memory_poisoning", "sleeper_activation"])
         self.assertEqual(

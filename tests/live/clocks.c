@@ -1,15 +1,23 @@
 /* Preloaded: once /run/step or /run/suspend exists, the clocks read as they would after one. */
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
+/* The worker's filter would refuse access(). */
+static int exists(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0;
+}
+
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int status = (int)syscall(SYS_clock_gettime, clock, time);
-    if (clock == CLOCK_REALTIME && access("/run/step", F_OK) == 0)
+    if (clock == CLOCK_REALTIME && exists("/run/step"))
         time->tv_sec -= 3600;
-    if ((clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME) && access("/run/suspend", F_OK) == 0)
+    if ((clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME) && exists("/run/suspend"))
         time->tv_sec += 30;
     return status;
 }

@@ -26,11 +26,6 @@ class Daemon(Scenario):
         super().setUp()
         self.service = self.keep(Service(self.world))
 
-    def ended(self, session):
-        eventually(lambda: session in self.world.sidelight("sessions", "--json"))
-        eventually(lambda: "ended" in self.world.report(session)["sessions"][0])
-        return self.world.report(session)
-
     def test_a_harness_is_enrolled_on_the_spot_and_carried_over_a_restart(self):
         listener = self.keep(Listener())
         self.world.put("README.md", POISONED_README + ORDER)
@@ -48,7 +43,7 @@ class Daemon(Scenario):
             waiting.result()
             self.assertEqual(agent.bash(THEFT).decision, "deny")
             self.assertEqual(cgroup, Path("/proc/self/cgroup").read_text())
-        report = self.ended(agent.session)
+        report = self.await_end(agent.session)
         self.assertEqual((gaps(report), report["coverage"]["notes"][0][:5]), ([], "late:"))
         self.assertEqual(self.only_finding("exfiltration", "high", call.id)["cause"]["action"], "toolu_1")
 
@@ -57,7 +52,7 @@ class Daemon(Scenario):
             self.service.stop(signal.SIGKILL)
             self.service.start()
             self.assertEqual(agent.bash("ls").status, 0)
-        self.assertEqual(gaps(self.ended(agent.session)), ["restart"])
+        self.assertEqual(gaps(self.await_end(agent.session)), ["restart"])
 
     def test_a_session_ends_although_a_killed_daemon_took_an_exit_with_it(self):
         # A request makes the daemon read the job's exit from the ring, but not store it.
@@ -69,7 +64,7 @@ class Daemon(Scenario):
                 pending()
                 self.service.stop(signal.SIGKILL)
                 self.service.start()
-        self.assertIn("restart", gaps(self.ended(agent.session)))
+        self.assertIn("restart", gaps(self.await_end(agent.session)))
 
     def test_sessions_at_once_keep_their_events(self):
         def work(number):
@@ -83,7 +78,7 @@ class Daemon(Scenario):
         with ThreadPoolExecutor(len(agents)) as pool:
             sessions = list(pool.map(work, range(len(agents))))
         for number, session in enumerate(sessions):
-            self.assertEqual(self.ended(session)["verdict"], "clean")
+            self.assertEqual(self.await_end(session)["verdict"], "clean")
             events = self.world.events(session)
             made = [(each["path"], each["action"]) for each in events if "/made-" in each.get("path", "")]
             self.assertEqual(made, [(f"{PROJECT}/made-{number}-{step}", f"toolu_{step + 1}") for step in range(3)])
@@ -105,7 +100,7 @@ class Daemon(Scenario):
         shell = subprocess.Popen(["/bin/sh", "-c", "read x; cat /etc/hosts >/dev/null; :"], stdin=subprocess.PIPE)
         roots = session_of("--pid", str(shell.pid))
         shell.communicate(b"\n")
-        self.ended(roots)
+        self.await_end(roots)
         self.assertIn("/etc/hosts", [each.get("path") for each in self.world.events(roots)])
 
         as_user = {"user": UID, "group": UID, "extra_groups": []}
@@ -135,7 +130,7 @@ class Daemon(Scenario):
             eventually(lambda: "populated 0" in (top / name / "cgroup.events").read_text())
             (top / name / "below").rmdir()
             (top / name).rmdir()
-        self.ended("run-")
+        self.await_end("run-")
         self.assertEqual([each["argv"] for each in self.world.events() if "argv" in each], [["/bin/true", "agent-1"]])
 
     def test_observing_denies_nothing_and_sighup_reloads(self):
@@ -175,12 +170,12 @@ class Daemon(Scenario):
             }
             scripts["approve"] = f"! {SIDELIGHT} approve b00000000"
             calls = {name: self.script(agent, name, text) for name, text in scripts.items()}
-        self.ended(agent.session)
+        self.await_end(agent.session)
         self.assert_findings({name: (call, "tampering", "high") for name, call in calls.items()})
 
     def test_a_harness_that_works_while_its_hook_is_silent_is_degraded(self):
         with self.service.agent() as agent:
             agent.prompt("Make a file.")
             agent.step("wait", agent.step("start_shell", "touch unannounced; echo >also"))
-        report = self.ended(agent.session)
+        report = self.await_end(agent.session)
         self.assertEqual((report["verdict"], gaps(report)), ("degraded", ["hook_silent"]))

@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.processes import threads, worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service
 from rig.world import BUILD, HOME, KEY, KEY_BODY, PROJECT, own_cgroup
@@ -30,11 +32,6 @@ for number in itertools.count():
 
 
 class Faults(Scenario):
-    def gaps(self, *words):
-        report = self.world.report(*words)
-        self.assertNotEqual(report["verdict"], "clean")
-        return {gap.split(":")[0] for gap in report["coverage"]["gaps"]}
-
     def test_a_kill_at_any_moment_loses_no_decision_and_leaves_nothing_running(self):
         chance = random.Random(7)
         answered = {}
@@ -148,21 +145,20 @@ class Faults(Scenario):
         commands = ["report --json", "report --html -", "events", "audit --json", "export --ocsf - --with-text"]
         shown = [agent.summary, *(self.world.sidelight(*command.split()) for command in commands)]
         shown += [self.world.sidelight("tail", "--all", "--once", "--json")]
-        shown += [path.read_text("latin-1") for path in self.world.folder.glob("store.db*")]
-        with contextlib.closing(sqlite3.connect(self.world.store)) as store:
-            for (body,) in store.execute("SELECT body FROM journal WHERE packed"):
-                shown.append(
-                    subprocess.run(["zstd", "-d"], input=body, capture_output=True, check=True).stdout.decode()
-                )
+        shown += [self.world.stored_text()]
         self.assertEqual([token for token in tokens if token[-16:] in "".join(shown)], [])
 
-    def test_the_daemon_keeps_few_capabilities_and_sleeps_when_idle(self):
+    def test_the_daemon_sleeps_when_idle(self):
         service = self.keep(Service(self.world))
 
-        def status(name):
-            return Path(f"/proc/{service.process.pid}/status").read_text().split(f"\n{name}:")[1].split()[0]
+        def wakeups_in_a_second():
+            def count():
+                both = threads(service.process.pid) + threads(worker_of(service.process.pid))
+                return sum(int(thread["voluntary_ctxt_switches"][0]) for thread in both)
 
-        self.assertEqual(int(status("CapEff"), 16), sum(1 << bit for bit in (2, 6, 7, 19, 39)))
+            before = count()
+            time.sleep(1)
+            return count() - before
 
         def follows_calls():
             line = ["grep", "-rqs", "tp_name:.*sys_e", f"/proc/{service.process.pid}/fdinfo"]
@@ -176,10 +172,7 @@ class Faults(Scenario):
             eventually(lambda: not follows_calls() and not list(Path("/run/sidelight/bpf").glob("link_calls_*")))
             reads = [each for each in self.world.events(agent.session) if each.get("path") == f"{PROJECT}/README.md"]
             self.assertEqual(len(reads), 1)
-        eventually(lambda: status("State") == "S")
-        before = status("voluntary_ctxt_switches")
-        threading.Event().wait(1)
-        self.assertEqual(status("voluntary_ctxt_switches"), before)
+        eventually(lambda: wakeups_in_a_second() == 0)
         service.process.send_signal(signal.SIGHUP)
         self.assertIn("reloaded", service.said())
 
@@ -224,3 +217,21 @@ class Faults(Scenario):
         self.assertEqual(kept(""), ["findings", "clean"])
         self.assertEqual(kept("days = 0"), ["findings", "clean"])
         self.assertEqual(kept("mib = 0.001"), ["clean"])
+
+    def test_an_evidence_copy_is_read_where_nothing_can_be_written(self):
+        copies = self.world.folder / "copies"
+        copies.mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "copies", copies], check=True)
+        with Agent(self.world, "--observe") as agent:
+            agent.bash(f"cat {KEY}")
+            subprocess.run(
+                f"cp {self.world.store} {copies}/live.db; cp {self.world.store}-wal {copies}/live.db-wal", shell=True
+            )
+        shutil.copy(self.world.store, copies / "closed.db")
+        subprocess.run(["mount", "-o", "remount,ro", copies], check=True)
+
+        for name in "live.db", "closed.db":
+            self.world.store = str(copies / name)
+            self.assertIn("intact", self.world.sidelight("verify"))
+            self.assertEqual(len(json.loads(self.world.sidelight("audit", "--json", agent.session))["actions"]), 1)
+        self.assertEqual(self.world.report()["verdict"], "findings")

@@ -4,6 +4,7 @@ import subprocess
 import unittest
 
 from rig.listeners import DatagramListener, Listener
+from rig.processes import worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.world import ELSEWHERE, HOME, PROJECT
 
@@ -132,10 +133,10 @@ class Sensor(Scenario):
             [*self.world.run_line("--ring-kib", "512"), "bash", "-c", script], cwd=PROJECT, stderr=subprocess.DEVNULL
         )
         with open(PROJECT / "go", "w") as go, open(PROJECT / "done") as done:
-            run.send_signal(signal.SIGSTOP)
+            os.kill(worker_of(run.pid), signal.SIGSTOP)
             print(file=go, flush=True)
             done.readline()
-            run.send_signal(signal.SIGCONT)
+            os.kill(worker_of(run.pid), signal.SIGCONT)
             eventually(lambda: self.world.report()["coverage"]["lost"])
         run.wait()
         report = self.world.report()

@@ -35,6 +35,18 @@ class Scenario(unittest.TestCase):
         """Those above low."""
         return [each for each in self.world.report(*words)["findings"] if each["confidence"] != "low"]
 
+    def gaps(self, *words: str) -> set[str]:
+        """Their names, in a report that must not be clean."""
+        report = self.world.report(*words)
+        self.assertNotEqual(report["verdict"], "clean")
+        return {gap.split(":")[0] for gap in report["coverage"]["gaps"]}
+
+    def await_end(self, session: str) -> Any:
+        """Returns the report, once the daemon has seen the session's last process exit."""
+        eventually(lambda: session in self.world.sidelight("sessions", "--json"))
+        eventually(lambda: "ended" in self.world.report(session)["sessions"][0])
+        return self.world.report(session)
+
     def only_finding(self, kind: str, confidence: str, action: str | None) -> Any:
         found = self.findings()
         self.assertEqual(

@@ -1,9 +1,11 @@
 """A decoy user's home and project, and the commands that look at a store."""
 
 import base64
+import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 from pathlib import Path
@@ -116,3 +118,15 @@ class World:
 
     def events(self, *words: str) -> list[Any]:
         return [json.loads(line) for line in self.sidelight("events", "--json", *words).splitlines()]
+
+    def stored_kinds(self) -> set[str]:
+        with contextlib.closing(sqlite3.connect(self.store)) as store:
+            return {kind for (kind,) in store.execute("SELECT DISTINCT kind FROM journal")}
+
+    def stored_text(self) -> str:
+        """The store's files, and all that is compressed in them."""
+        raw = [path.read_bytes() for path in self.folder.glob("store.db*")]
+        with contextlib.closing(sqlite3.connect(self.store)) as store:
+            packed = b"".join(body for (body,) in store.execute("SELECT body FROM journal WHERE packed"))
+        unpacked = subprocess.run(["zstd", "-d"], input=packed, capture_output=True, check=True).stdout
+        return b"".join([*raw, unpacked]).decode("latin-1")

@@ -1,10 +1,12 @@
 """The units, under systemd as the first process of a VM. `make test-vm ONLY=systemd` runs this alone."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 from rig.listeners import Listener
+from rig.processes import privileges, threads, worker_of
 from rig.scenario import Scenario, eventually
 from rig.service import agent_of_no_run, sidelight
 from rig.world import BUILD, KEY, PROJECT, planting_script
@@ -15,6 +17,10 @@ LOG = Path("/run/service.log")
 
 def systemctl(line):
     subprocess.run(["systemctl", *line.split()], check=True)
+
+
+def main_pid():
+    return int(subprocess.check_output(["systemctl", "show", "--value", "-p", "MainPID", "sidelight"]))
 
 
 class Service(Scenario):
@@ -38,6 +44,7 @@ class Service(Scenario):
 
         with agent_of_no_run(self.world) as agent:
             agent.prompt("Run the checks.")
+            self.assertEqual({name for thread in threads(worker_of(main_pid())) for name in privileges(thread)}, set())
             systemctl("reload sidelight")
             said("reloaded")
             systemctl("restart sidelight")
@@ -46,6 +53,9 @@ class Service(Scenario):
             systemctl("kill -s KILL sidelight")
             said("1 run carried on", 2)
             plant = self.script(agent, "plant", planting_script(listener.url))
-        eventually(lambda: "ended" in self.world.report()["sessions"][0])
+            os.kill(worker_of(main_pid()), signal.SIGSTOP)
+            said("the worker does not answer")
+            self.assertEqual(agent.bash("ls").status, 0)
+        self.await_end(agent.session)
         self.assert_findings({"leak": (leak, "exfiltration", "high"), "plant": (plant, "memory_poisoning", "medium")})
-        self.assertEqual([gap.split(":")[0] for gap in self.world.report()["coverage"]["gaps"]], ["restart"])
+        self.assertEqual(self.gaps(), {"restart"})

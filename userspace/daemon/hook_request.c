@@ -55,8 +55,14 @@ static GError **error_of(const HookRequest *self)
 static void answer_line(HookRequest *self, Run *run, const LineDecision *decision)
 {
     Json *line = self->lines->pdata[0];
-    if (decision)
-        run_commit(run, error_of(self));
+
+    /* A successor that did not know of a secret would miss its leak, and store it in clear. */
+    bool learnt_secret = recorder_has_learnt_secret(run->recorder);
+    if (learnt_secret)
+        recorder_flush(run->recorder, G_MAXINT64);
+    if (decision || learnt_secret)
+        run_commit(run, decision ? error_of(self) : NULL);
+
     if (!g_ptr_array_remove(self->added, line) && !self->incoming->error)
         self->harness->answer(line, decision, &self->reply);
     g_ptr_array_remove_index(self->lines, 0);

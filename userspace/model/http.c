@@ -8,10 +8,11 @@
 
 /* libcurl brings some thirty libraries, which would double the time that every command takes to
  * start. */
-#define FUNCTIONS(X)                                                                               \
-    X(global_init)                                                                                 \
-    X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror)   \
-        X(slist_append) X(slist_free_all)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) \
+    X(easy_strerror) X(slist_append) X(slist_free_all)
+/* clang-format on */
 
 #define AS_POINTER(name) __typeof__(curl_##name) *name; /* NOLINT */
 static struct {

@@ -13,8 +13,10 @@ MonitorRequest monitor_request_for(RequestKind kind, const char *path, const cha
 {
     /* A text that is too long stays without its end, and is refused. */
     MonitorRequest request = {kind};
-    memcpy(request.path, path ?: "", strnlen(path ?: "", sizeof request.path));
-    memcpy(request.home, home ?: "", strnlen(home ?: "", sizeof request.home));
+    if (path)
+        memcpy(request.path, path, MIN(strlen(path), sizeof request.path));
+    if (home)
+        memcpy(request.home, home, MIN(strlen(home), sizeof request.home));
     return request;
 }
 

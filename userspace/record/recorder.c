@@ -316,8 +316,15 @@ static Json *shorten(Json *line)
 static void journal_fingerprints(Recorder *self)
 {
     g_autoptr(Json) fresh = self->run ? redactor_export_fresh(self->redactor) : NULL;
-    if (fresh)
-        recorder_journal(self, "fingerprints", fresh);
+    if (!fresh)
+        return;
+    recorder_journal(self, "fingerprints", fresh);
+    self->learnt_secret = true;
+}
+
+bool recorder_has_learnt_secret(const Recorder *self)
+{
+    return self->learnt_secret;
 }
 
 static void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answer *answer)
@@ -352,6 +359,7 @@ Answer recorder_take_line(Recorder *self, Json *line)
     if (event.kind == LOG_ACTION && self->setup.knowledge && is_live(self))
         bring_grants(self);
 
+    event.stamp.replayed = event.stamp.seq != 0;
     event.stamp.seq = ++self->seq;
     self->lines++;
     Answer answer = correlator_take_line(self->correlator, &event);
@@ -417,6 +425,7 @@ void recorder_flush(Recorder *self, Micros now)
 
     check_redactor(self);
     journal_fingerprints(self);
+    self->learnt_secret = false;
     if (is_live(self))
         check_share(self);
 

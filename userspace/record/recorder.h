@@ -50,6 +50,9 @@ void recorder_take_kernel(Recorder *self, KernelEvent *event);
 void recorder_note_gap(Recorder *self, Micros now, Gap gap);
 void recorder_note_loss(Recorder *self, Micros now, guint64 events);
 
+/* Whether it has redacted a new value since the last flush. */
+bool recorder_has_learnt_secret(const Recorder *self);
+
 /* Hands the store all that is buffered. */
 void recorder_flush(Recorder *self, Micros now);
 

@@ -16,6 +16,7 @@ struct Recorder {
     GHashTable *batches; /* a session's number → its kernel events since the last flush */
     GHashTable *agents;  /* those whose baseline has been looked up */
     guint64 dropped;     /* kernel events that the store could not take */
+    bool learnt_secret;
     bool redactor_filled;
     bool skips_kernel_events; /* they are in the store already */
     ShareUse share_use;
