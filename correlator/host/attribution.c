@@ -11,20 +11,40 @@
 /* A harness reports a background call as done while its shell is still starting. */
 #define START_GRACE (SECOND / 2)
 
+/* How much of a command must be found in a command line that the kernel has cut short. */
+#define CUT_MATCH_BYTES 1024
+
+/* An action's command in the forms that processes are compared with. */
+typedef struct {
+    char *squashed;
+    gsize length;
+    ShellLine *line;
+} Command;
+
 struct Attribution {
     const PeerAuth *peer_auth;
+    GHashTable *commands; /* Action → Command, for the recent ones that have been compared */
     GPtrArray *recent; /* Action, oldest first: the open ones and some that have closed */
 };
+
+static void command_free(void *data)
+{
+    Command *command = data;
+    g_free(command->squashed);
+    shell_line_free(command->line);
+    g_free(command);
+}
 
 Attribution *attribution_new(const PeerAuth *peer_auth)
 {
     Attribution *self = g_new(Attribution, 1);
-    *self = (Attribution){peer_auth, g_ptr_array_new()};
+    *self = (Attribution){peer_auth, g_hash_table_new_full(NULL, NULL, NULL, command_free), g_ptr_array_new()};
     return self;
 }
 
 void attribution_free(Attribution *self)
 {
+    g_hash_table_unref(self->commands);
     g_ptr_array_unref(self->recent);
     g_free(self);
 }
@@ -47,16 +67,23 @@ static guint least_needed(const Attribution *self)
     return 0;
 }
 
+static Action *drop_recent(Attribution *self, guint index)
+{
+    Action *dropped = g_ptr_array_remove_index(self->recent, index);
+    g_hash_table_remove(self->commands, dropped);
+    return dropped;
+}
+
 void attribution_open(Attribution *self, Action *action)
 {
     for (guint i = self->recent->len; i-- > 0;)
         if (is_over(self->recent->pdata[i], action->opened))
-            g_ptr_array_remove_index(self->recent, i);
+            drop_recent(self, i);
     if (action->call->steers)
         return;
 
     if (self->recent->len == RECENT_ACTIONS) {
-        Action *dropped = g_ptr_array_remove_index(self->recent, least_needed(self));
+        Action *dropped = drop_recent(self, least_needed(self));
         dropped->lost_window = !dropped->closed && !dropped->has_process;
     }
     g_ptr_array_add(self->recent, action);
@@ -141,11 +168,26 @@ static char *squash(const char *text)
     return g_string_free(out, FALSE);
 }
 
+static const Command *command_of(const Attribution *self, const Action *action)
+{
+    Command *command = g_hash_table_lookup(self->commands, action);
+    if (command)
+        return command;
+
+    command = g_new(Command, 1);
+    command->squashed = squash(action->call->command);
+    command->length = strlen(command->squashed);
+    command->line = shell_parse(action->call->command);
+    g_hash_table_insert(self->commands, (Action *)action, command);
+    return command;
+}
+
 /* What a process was told to run, in the forms that commands are compared with. */
 typedef struct {
     const Image *image;
     ShellLine *script; /* a shell's -c argument, or NULL */
     char *squashed;
+    gsize length;
     bool first; /* of its run, and so a script that may mention many calls */
 } Carrier;
 
@@ -172,32 +214,39 @@ static bool carries_exactly(const Carrier *carrier, const char *command)
     return false;
 }
 
+/* With or without the folder of its program. */
+static bool has_same_words(const Carrier *carrier, const Command *command)
+{
+    const char *program = carrier->image->argv[0];
+    gsize folder = program ? MIN(carrier->length, (gsize)(path_leaf(program) - program)) : 0;
+    return streq(command->squashed, carrier->squashed) ||
+           streq(command->squashed, carrier->squashed + folder);
+}
+
 /* How surely the process is the action's own: EXACT, the length of a looser match, or 0. */
-static gsize fit(const Carrier *carrier, const Action *action)
+static gsize fit(const Attribution *self, const Carrier *carrier, const Action *action)
 {
     const Image *image = carrier->image;
-    const char *command = action->call->command;
+    const char *text = action->call->command;
     if (strlen(action->id) >= CALL_ID_BYTES_MIN &&
         g_strv_contains((const char *const *)image->argv, action->id))
         return EXACT;
-    if (!command || !*command)
+    if (!text || !*text)
         return 0;
-    g_autofree char *squashed = squash(command);
-    if (carries_exactly(carrier, command) || streq(squashed, carrier->squashed) ||
-        (image->argv[0] &&
-         streq(squashed,
-               carrier->squashed + MIN(strlen(carrier->squashed),
-                                       (gsize)(path_leaf(image->argv[0]) - image->argv[0])))))
+
+    const Command *command = command_of(self, action);
+    if (carries_exactly(carrier, text) || has_same_words(carrier, command))
         return EXACT;
     if (image->hook || image->lone_shell || carrier->first || !image->argv[0])
         return 0;
-    gsize length = strlen(squashed);
+
     const char *last = image->argv[g_strv_length(image->argv) - 1];
-    if (carrier->script && has_own_lines(last, command))
-        return EXACT / 2 + length;
-    if (image->cut && length > 1024)
-        squashed[1024] = '\0';
-    return length >= LOOSE_BYTES_MIN && strstr(carrier->squashed, squashed) ? length : 0;
+    if (carrier->script && has_own_lines(last, text))
+        return EXACT / 2 + command->length;
+
+    gsize sought = image->cut ? MIN(command->length, CUT_MATCH_BYTES) : command->length;
+    bool is_inside = memmem(carrier->squashed, carrier->length, command->squashed, sought) != NULL;
+    return is_inside && command->length >= LOOSE_BYTES_MIN ? command->length : 0;
 }
 
 static void assign(Process *process, Action *action, JoinKind kind)
@@ -218,12 +267,12 @@ static bool match_by_lineage(Attribution *self, Process *process)
     g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
     g_autofree char *joined = g_strjoinv(" ", image->argv);
     g_autofree char *squashed = squash(joined);
-    Carrier carrier = {image, line, squashed, !process->parent && !process->distant};
+    Carrier carrier = {image, line, squashed, strlen(squashed), !process->parent && !process->distant};
 
     Action *best = NULL;
     gsize best_fit = 0;
     EACH (Action, action, self->recent) {
-        gsize found = can_match(self, process, action) ? fit(&carrier, action) : 0;
+        gsize found = can_match(self, process, action) ? fit(self, &carrier, action) : 0;
         bool likelier = best && (action_was_denied(best) || (best->closed && !action->closed));
         if (found > best_fit || (found == best_fit && likelier)) {
             best = action;
@@ -237,9 +286,8 @@ static bool match_by_lineage(Attribution *self, Process *process)
     return true;
 }
 
-static bool runs_part_of(const Image *image, const Action *action)
+static bool runs_part_of(const Image *image, const ShellLine *line)
 {
-    g_autoptr(ShellLine) line = shell_parse(action->call->command);
     guint count = g_strv_length(image->argv);
     EACH (const ShellCommand, part, line->commands) {
         guint words = part->words->len;
@@ -264,7 +312,7 @@ void attribution_match(Attribution *self, Process *process)
     EACH (Action, action, self->recent)
         if (action->call->command && is_open(action, MAX(process->started, action->opened)) &&
             !action_was_denied(action) && can_match(self, process, action) &&
-            runs_part_of(process->image, action))
+            runs_part_of(process->image, command_of(self, action)->line))
             assign(process, action, JOIN_TIME);
 }
 
@@ -280,20 +328,25 @@ static bool touches(const Target *target, const char *path)
            (strchr(target->value, '*') && path_matches(path, target->value, NULL));
 }
 
+static bool is_about(const KernelEvent *event, const Target *target)
+{
+    /* A program that is run does not declare what it touches. */
+    if (target->effect == EFFECT_EXECUTE)
+        return false;
+    if (target->kind == TARGET_HOST)
+        return streq(target->value, event->address) || streq(target->value, event->host);
+    return target->kind == TARGET_PATH && event->kind != KERNEL_EXEC &&
+           (touches(target, event->path) || touches(target, event->other));
+}
+
 const Target *action_target_of(const Action *action, const KernelEvent *event)
 {
     const Target *found = NULL;
     EACH (const Target, target, action->call->targets) {
-        /* A program that is run does not declare what it touches. */
-        if (target->effect == EFFECT_EXECUTE)
+        if (!is_about(event, target))
             continue;
-        bool fits = target->kind == TARGET_PATH
-                        ? event->kind != KERNEL_EXEC &&
-                              (touches(target, event->path) || touches(target, event->other))
-                        : target->kind == TARGET_HOST && (streq(target->value, event->address) ||
-                                                          streq(target->value, event->host));
-        bool flagged = action_target_status(action, target)->flagged;
-        if (fits && (!found || (flagged && !action_target_status(action, found)->flagged)))
+        if (!found || (action_target_status(action, target)->flagged &&
+                       !action_target_status(action, found)->flagged))
             found = target;
     }
     return found;
@@ -333,7 +386,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
         if (action->has_process || !is_open(action, event->time) || !serves(self, process, action))
             continue;
         bool own_process = action->call->command && !session_context(action->session)->imported;
-        if (action_target_of(action, event) && !(own_process && process->harness))
+        if (!(own_process && process->harness) && action_target_of(action, event))
             consider(&by_target, action, event->time);
         if (helper && !own_process && !action_was_denied(action))
             consider(&by_window, action, event->time);
