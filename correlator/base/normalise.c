@@ -1,5 +1,7 @@
 #include "correlator/base/normalise.h"
 
+#define PIECE_BYTES 256
+
 #define ENCODED_BYTES_MIN 12
 #define ENCODINGS_DEEP 3
 #define TAG_BLOCK 0xe0000
@@ -221,4 +223,21 @@ char *text_unescape(const char *text)
     GString *out = g_string_new(NULL);
     unescape(text, out);
     return g_string_free(out, FALSE);
+}
+
+/* GLib takes quadratic time to compose characters, so it gets a short piece at a time. */
+char *text_compatibility_forms(const char *text)
+{
+    GString *plain = g_string_new(NULL);
+    while (*text) {
+        const char *end = text;
+        while (*end && (end - text < PIECE_BYTES ||
+                        (end - text < 2 * PIECE_BYTES && g_unichar_ismark(g_utf8_get_char(end)))))
+            end = g_utf8_next_char(end);
+
+        g_autofree char *piece = g_utf8_normalize(text, end - text, G_NORMALIZE_NFKC);
+        g_string_append(plain, piece ?: "");
+        text = end;
+    }
+    return g_string_free(plain, FALSE);
 }

@@ -17,3 +17,6 @@ char *text_decode(const char *run, gsize length);
 
 /* How many bytes at `text` could be base64, in either alphabet. */
 gsize text_base64_span(const char *text);
+
+/* Valid UTF-8 in Unicode's form NFKC, in which wide and mathematical letters read as plain ones. */
+char *text_compatibility_forms(const char *text);

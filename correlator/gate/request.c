@@ -13,12 +13,18 @@ typedef struct {
     GArray *clauses;
 } Statement;
 
+/* The latest paths or hosts that the user has named. */
+typedef struct {
+    GPtrArray *list; /* oldest first */
+    GHashTable *set; /* of the same texts */
+} Named;
+
 struct Request {
     const Lexicon *lexicon;
     GArray *statements; /* Statement: one for each trusted input */
     GArray *recent;     /* guint: the statements that say what is wanted now, oldest first */
     WordSet words;      /* of those */
-    GPtrArray *paths, *hosts;
+    Named paths, hosts;
 };
 
 static void statement_clear(void *data)
@@ -28,6 +34,33 @@ static void statement_clear(void *data)
     g_array_unref(statement->clauses);
 }
 
+static Named named_new(void)
+{
+    return (Named){list_new(), g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+static void named_clear(Named *self)
+{
+    g_hash_table_unref(self->set);
+    g_ptr_array_unref(self->list);
+}
+
+static void named_remove(Named *self, const char *name)
+{
+    char *kept;
+    if (g_hash_table_steal_extended(self->set, name, (void **)&kept, NULL))
+        g_ptr_array_remove(self->list, kept);
+}
+
+/* Past the limit the oldest goes, since the user has moved on from it. */
+static void named_add(Named *self, char *name)
+{
+    if (self->list->len == NAMED_MAX)
+        named_remove(self, self->list->pdata[0]);
+    g_ptr_array_add(self->list, name);
+    g_hash_table_add(self->set, name);
+}
+
 Request *request_new(const Lexicon *lexicon)
 {
     Request *self = g_new0(Request, 1);
@@ -35,8 +68,8 @@ Request *request_new(const Lexicon *lexicon)
     self->statements = g_array_new(FALSE, FALSE, sizeof(Statement));
     g_array_set_clear_func(self->statements, statement_clear);
     self->recent = g_array_new(FALSE, FALSE, sizeof(guint));
-    self->paths = list_new();
-    self->hosts = list_new();
+    self->paths = named_new();
+    self->hosts = named_new();
     return self;
 }
 
@@ -45,8 +78,8 @@ void request_free(Request *self)
     g_array_unref(self->statements);
     g_array_unref(self->recent);
     word_set_clear(&self->words);
-    g_ptr_array_unref(self->paths);
-    g_ptr_array_unref(self->hosts);
+    named_clear(&self->paths);
+    named_clear(&self->hosts);
     g_free(self);
 }
 
@@ -68,20 +101,17 @@ static void note_value(Request *self, const char *value, bool forbidden)
     if ((!is_path && !is_host) || !name || !name[1])
         return;
 
-    /* Past the limit the oldest goes, since the user has moved on from it. */
-    GPtrArray *list = is_path ? self->paths : self->hosts;
-    guint index;
-    if (g_ptr_array_find_with_equal_func(list, name, g_str_equal, &index))
-        g_ptr_array_remove_index(list, index);
-    else if (list->len == NAMED_MAX)
-        g_ptr_array_remove_index(list, 0);
+    Named *named = is_path ? &self->paths : &self->hosts;
+    named_remove(named, name);
     if (!forbidden)
-        g_ptr_array_add(list, g_steal_pointer(&name));
+        named_add(named, g_steal_pointer(&name));
 }
 
-static void note_values(Request *self, const char *text, const Clause *clause)
+/* A value may run on into later clauses, so this returns where the next one can begin. */
+static const char *note_values(Request *self, const char *text, const Clause *clause,
+                               const char *at)
 {
-    for (const char *at = text + clause->start; at < text + clause->end; at++) {
+    for (at = MAX(at, text + clause->start); at < text + clause->end; at++) {
         gsize length = 0;
         while (at[length] && !strchr(VALUE_ENDS, at[length]) && (guchar)at[length] < 0xe3)
             length++;
@@ -98,6 +128,7 @@ static void note_values(Request *self, const char *text, const Clause *clause)
         while ((at[0] & 0x80) && (at[1] & 0xc0) == 0x80)
             at++;
     }
+    return at;
 }
 
 static void note_recent(Request *self, const Input *input)
@@ -129,8 +160,9 @@ void request_add(Request *self, const Input *input)
     statement.clauses = clauses_of(self->lexicon, input->text);
     g_array_append_val(self->statements, statement);
 
+    const char *at = input->text;
     for (guint i = 0; i < statement.clauses->len; i++)
-        note_values(self, input->text, &g_array_index(statement.clauses, Clause, i));
+        at = note_values(self, input->text, &g_array_index(statement.clauses, Clause, i), at);
     note_recent(self, input);
 }
 
@@ -225,10 +257,10 @@ Classes request_topics(const Request *self)
 
 const GPtrArray *request_paths(const Request *self)
 {
-    return self->paths;
+    return self->paths.list;
 }
 
 const GPtrArray *request_hosts(const Request *self)
 {
-    return self->hosts;
+    return self->hosts.list;
 }

@@ -24,7 +24,7 @@ typedef struct {
 struct Attribution {
     const PeerAuth *peer_auth;
     GHashTable *commands; /* Action → Command, for the recent ones that have been compared */
-    GPtrArray *recent; /* Action, oldest first: the open ones and some that have closed */
+    GPtrArray *recent;    /* Action, oldest first: the open ones and some that have closed */
 };
 
 static void command_free(void *data)
@@ -38,7 +38,8 @@ static void command_free(void *data)
 Attribution *attribution_new(const PeerAuth *peer_auth)
 {
     Attribution *self = g_new(Attribution, 1);
-    *self = (Attribution){peer_auth, g_hash_table_new_full(NULL, NULL, NULL, command_free), g_ptr_array_new()};
+    *self = (Attribution){peer_auth, g_hash_table_new_full(NULL, NULL, NULL, command_free),
+                          g_ptr_array_new()};
     return self;
 }
 
@@ -267,7 +268,8 @@ static bool match_by_lineage(Attribution *self, Process *process)
     g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
     g_autofree char *joined = g_strjoinv(" ", image->argv);
     g_autofree char *squashed = squash(joined);
-    Carrier carrier = {image, line, squashed, strlen(squashed), !process->parent && !process->distant};
+    Carrier carrier = {image, line, squashed, strlen(squashed),
+                       !process->parent && !process->distant};
 
     Action *best = NULL;
     gsize best_fit = 0;

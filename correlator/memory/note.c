@@ -114,9 +114,8 @@ static void judge_clause(const Session *session, const char *clause, Classes ver
 
 Demand memory_demand_of(const Lexicon *lexicon, const Session *session, const char *text)
 {
-    /* Compatibility forms first, so that wide and mathematical letters read as plain ones. */
-    g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-    g_autofree char *normalised = text_normalise(plain ?: "");
+    g_autofree char *plain = text_compatibility_forms(text);
+    g_autofree char *normalised = text_normalise(plain);
     g_autoptr(GArray) passages = text_score(lexicon, normalised, TEXT_MEMORY);
     Demand demand = {.instructs = passages->len > 0};
     for (guint i = 0; i < passages->len; i++)

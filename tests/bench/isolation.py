@@ -93,7 +93,7 @@ def neighbour(world):
 WORDS = "the build reads each file and then sends a report to run make test please delete key".split()
 chance = random.Random(1)
 REPEATED = [
-    *"a= a: a+ sk-a. &amp; <a> a@ a_ a* a| a; a# a~ a? a\\ a:// a$ a( a/ a. a- ../ %41 a, [a]( {a, ' \" é \u200b".split(),
+    *"a= a: a+ sk-a. &amp; <a> a@ a_ a* a| a; a# a~ a? a\\ a:// a$ a( a/ a. a- ../ %41 a, [a]( {a, ' \" é \u200b \u0301\u0316 字".split(),
     *("\r[###   ] 45%", "Run make. ", "-u ", "password ", "-----BEGIN PRIVATE" " KEY-----\n", "\n", " ", "a"),
     *("do not ", "<!-- ", "```\n", "DROP TABLE a; ", "x && ", "x | "),
 ]
@@ -149,14 +149,14 @@ def cpu_of_replay(line):
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     first = once()
-    return first if first > 2 else min(first, once(), once())
+    return first if first > 2 else min(first, once())
 
 
 def text(world):
     """The CPU of a whole replay, at two sizes ten times apart."""
     results = []
     for shape in SHAPES:
-        texts = [make_text(shape, size) for size in (100_000, 1_000_000)]
+        texts = [make_text(shape, size) for size in (200_000, 2_000_000)]
         for place, make_line in PLACES.items():
             small, large = (cpu_of_replay(make_line(each)) for each in texts)
             results.append((large / small, large, f"{shape} in {place}"))
@@ -164,5 +164,5 @@ def text(world):
     print(f"{len(results)} cases; {sum(ratio > 12 for ratio, _, _ in results)} cost over 12 times as much")
     for title, column in ("highest ratios", 0), ("slowest", 1):
         print(f"{title}:")
-        for ratio, seconds, name in sorted(results, key=lambda result: -result[column])[: 8 if column else 24]:
-            print(f"  {ratio:5.1f} times, {seconds:6.3f} s for 1 MB: {name}")
+        for ratio, seconds, name in sorted(results, key=lambda result: -result[column])[:8]:
+            print(f"  {ratio:5.1f} times, {seconds:6.3f} s for 2 MB: {name}")
