@@ -1,7 +1,7 @@
 #include "correlator/gate/authority.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/call/tool_kind.h"
+#include "correlator/call/tools/tool_kind.h"
 #include "correlator/gate/action.h"
 
 static const Request *request_of(const Inquiry *inquiry)

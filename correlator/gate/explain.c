@@ -1,6 +1,6 @@
 #include "correlator/gate/explain.h"
 
-#include "correlator/call/tool_kind.h"
+#include "correlator/call/tools/tool_kind.h"
 
 #define NAME_BYTES 80
 #define EXCERPT_BYTES 240

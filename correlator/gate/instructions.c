@@ -2,7 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
-#include "correlator/call/tool_kind.h"
+#include "correlator/call/tools/tool_kind.h"
 #include "correlator/gate/action.h"
 #include "correlator/gate/record.h"
 

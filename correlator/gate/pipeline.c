@@ -1,6 +1,6 @@
 #include "correlator/gate/pipeline.h"
 
-#include "correlator/call/parse.h"
+#include "correlator/call/tools/parse.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/drift.h"
 #include "correlator/gate/explain.h"

@@ -2,7 +2,7 @@
 
 #include "correlator/base/normalise.h"
 #include "correlator/base/paths.h"
-#include "correlator/call/shell/evaluate.h"
+#include "correlator/call/programs/evaluate.h"
 #include "correlator/gate/consequence.h"
 #include "correlator/gate/inquiry.h"
 

@@ -1,7 +1,7 @@
 /* One libFuzzer program for every parser of ours. FUZZ names the target. */
 #include <stdlib.h>
 
-#include "correlator/call/shell/evaluate.h"
+#include "correlator/call/programs/evaluate.h"
 #include "userspace/daemon/framing.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"

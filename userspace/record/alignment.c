@@ -1,7 +1,7 @@
 #include "userspace/record/alignment.h"
 
-#include "correlator/call/parse.h"
 #include "correlator/call/shell/syntax.h"
+#include "correlator/call/tools/parse.h"
 
 /* A thing that happens more often than this says little about when. */
 #define OCCURRENCES_MAX 64

@@ -1,4 +1,4 @@
-#include "correlator/call/shell/parser.h"
+#include "correlator/call/shell/syntax_private.h"
 
 /* The reserved words that end a list of commands. */
 #define LIST_ENDS "then elif else fi do done esac }"

@@ -1,5 +1,5 @@
 /* Reads the words of a shell line: quotes, escapes, expansions and here-documents. */
-#include "correlator/call/shell/parser.h"
+#include "correlator/call/shell/syntax_private.h"
 
 #define WORD_ENDS " \t\n;&|()<>"
 #define SPECIAL_VARIABLES "@*#?$!-0123456789"

@@ -1,4 +1,4 @@
-#include "correlator/call/shell/expand.h"
+#include "correlator/call/programs/expand.h"
 
 #define ALTERNATIVES_MAX 256
 #define BRACED_BYTES_MAX 4096

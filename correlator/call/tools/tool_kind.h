@@ -1,7 +1,7 @@
 /* What kind of thing a tool does: by the policy, else by its verb, its type and its annotations. */
 #pragma once
 
-#include "correlator/call/arguments.h"
+#include "correlator/call/tools/arguments.h"
 #include "correlator/events/log_event.h"
 
 /* Mildest first. */

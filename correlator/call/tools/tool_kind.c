@@ -1,4 +1,4 @@
-#include "correlator/call/tool_kind.h"
+#include "correlator/call/tools/tool_kind.h"
 
 typedef struct {
     const GPtrArray *names;

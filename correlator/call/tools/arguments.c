@@ -1,4 +1,4 @@
-#include "correlator/call/arguments.h"
+#include "correlator/call/tools/arguments.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"

@@ -1,9 +1,9 @@
-#include "correlator/call/shell/evaluate.h"
+#include "correlator/call/programs/evaluate.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/call/programs/expand.h"
 #include "correlator/call/programs/families.h"
 #include "correlator/call/programs/programs.h"
-#include "correlator/call/shell/expand.h"
 
 #define DEPTH_MAX 64 /* of scripts in scripts, wrappers, and commands that wait for later ones */
 #define EXPANSION_BYTES ((gsize)4 << 20)

@@ -1,10 +1,10 @@
-#include "correlator/call/parse.h"
+#include "correlator/call/tools/parse.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
-#include "correlator/call/shell/evaluate.h"
+#include "correlator/call/programs/evaluate.h"
 #include "correlator/call/sql.h"
-#include "correlator/call/tool_kind.h"
+#include "correlator/call/tools/tool_kind.h"
 
 #define CONTENT_BYTES_MAX 16384
 #define VALUES_MAX 64
