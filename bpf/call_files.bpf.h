@@ -73,10 +73,10 @@ static __always_inline struct file_call describe_open(const struct syscall *call
 {
     const __u64 *given = call->arguments;
     bool at = call->call != CALL_OPEN;
-    __u32 access = (call->call == CALL_OPENAT2 ? user_word(call, given[2])
-                    : at                       ? given[2]
-                                               : given[1]) &
-                   O_ACCMODE;
+    __u64 flags = at ? given[2] : given[1];
+    if (call->call == CALL_OPENAT2)
+        flags = user_word(call, given[2]);
+    __u32 access = flags & O_ACCMODE;
     return (struct file_call){
         {at ? given[1] : given[0]},
         {at ? (int)given[0] : AT_FDCWD},
@@ -97,13 +97,11 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
         return (struct file_call){
             {given[1]}, {given[0]}, .kind = given[2] & AT_REMOVEDIR ? 0 : RECORD_UNLINK};
     case CALL_RENAME:
+        return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_RENAME};
     case CALL_LINK:
+        return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_LINK};
     case CALL_SYMLINK:
-        return (struct file_call){{given[0], given[1]},
-                                  {here, here},
-                                  .kind = call->call == CALL_RENAME ? RECORD_RENAME
-                                          : call->call == CALL_LINK ? RECORD_LINK
-                                                                    : RECORD_SYMLINK};
+        return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_SYMLINK};
     case CALL_RENAMEAT:
     case CALL_LINKAT:
         return (struct file_call){{given[1], given[3]},

@@ -59,6 +59,20 @@ static long note_batched_message(__u32 index, struct message_batch *batch)
     return 0;
 }
 
+static __always_inline __u32 socket_record_kind(const struct syscall *call)
+{
+    switch (call->call) {
+    case CALL_LISTEN:
+        return RECORD_LISTEN;
+    case CALL_ACCEPT:
+        return RECORD_ACCEPT;
+    case CALL_CONNECT:
+        return RECORD_CONNECT;
+    default:
+        return RECORD_SEND;
+    }
+}
+
 __noinline int note_socket_call(struct task_state *task_state, const struct syscall *call)
 {
     if (!task_state || !call)
@@ -68,10 +82,7 @@ __noinline int note_socket_call(struct task_state *task_state, const struct sysc
         .sock = (__u64)sock_of((void *)file),
         .result = call->result,
         .flags = RECORD_UNVERIFIED,
-        .kind = call->call == CALL_LISTEN    ? RECORD_LISTEN
-                : call->call == CALL_ACCEPT  ? RECORD_ACCEPT
-                : call->call == CALL_CONNECT ? RECORD_CONNECT
-                                             : RECORD_SEND,
+        .kind = socket_record_kind(call),
     };
     if (!seen_call.sock)
         return 0;

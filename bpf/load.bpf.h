@@ -49,7 +49,11 @@ static __always_inline const __u64 *as_numbers(const void *address)
 static __always_inline __u64 load_number(const void *address, __u32 size)
 {
     const void *typed = as_numbers(address);
-    return size == 2 ? *(__u16 *)typed : size == 4 ? *(__u32 *)typed : *(__u64 *)typed;
+    if (size == 2)
+        return *(__u16 *)typed;
+    if (size == 4)
+        return *(__u32 *)typed;
+    return *(__u64 *)typed;
 }
 
 /* As probe_name, but what stands in the NUL's place and behind it is undefined. */

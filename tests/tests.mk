@@ -5,12 +5,12 @@ SANITIZED := BUILD=$(BUILD)/sanitized HARDENING= WERROR=-Werror \
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 QUIETLY := --no-print-directory -s -j$(JOBS)
 PYTHON := PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
-BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo examples tests vmtest
+BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo examples scripts tests vmtest
 RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/* tests/rig/sandbox vmtest/init
+SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/need-packages tests/rig/sandbox vmtest/init
 
 .PHONY: compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients bench bench-vm lint tidy format
 
@@ -117,12 +117,13 @@ bench-vm:
 lint:
 	@scripts/need-packages build test lint
 	@clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) scripts/check_includes.py
 	shellcheck $(SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
 	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
 	$(BLACK) --check
-	$(PYTHON) -m flake8 demo examples tests vmtest
-	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo examples vmtest tests/rig
+	$(PYTHON) -m flake8 demo examples scripts tests vmtest
+	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo examples scripts vmtest tests/rig
 	@$(MAKE) $(QUIETLY) WERROR=-Werror programs tidy
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bpf/%,$(filter %.c,$(C_FILES))))

@@ -23,12 +23,12 @@ static void append_visible(GString *out, const char *at, bool as_json)
             return;
         gunichar c = g_utf8_get_char_validated(at, -1);
         bool bad = (gint32)c < 0;
-        if (bad || (c < 0x80 && !as_json))
-            g_string_append_printf(out,
-                                   *at == '\n' ? "\\n"
-                                   : as_json   ? "\\ufffd"
-                                               : "\\x%02x",
-                                   (guchar)*at);
+        if (bad && as_json)
+            g_string_append(out, "\\ufffd");
+        else if (c == '\n' && !as_json)
+            g_string_append(out, "\\n");
+        else if (bad || (c < 0x80 && !as_json))
+            g_string_append_printf(out, "\\x%02x", (guchar)*at);
         else if (!is_invisible(c))
             g_string_append_unichar(out, c);
         else if (c > 0xffff && as_json)

@@ -1,6 +1,8 @@
 #include "correlator/base/normalise.h"
 
 #define PIECE_BYTES 256
+#define BULLET 0x2022
+#define IDEOGRAPHIC_FULL_STOP 0x3002
 
 #define ENCODED_BYTES_MIN 12
 #define ENCODINGS_DEEP 3
@@ -33,8 +35,10 @@ static void append_character(GString *out, gunichar c)
         g_string_append(out, c < 0x2013 ? "-" : " - ");
     } else if (g_unichar_isalnum(c) || g_unichar_ismark(c)) {
         g_string_append_unichar(out, c);
+    } else if (c == BULLET) {
+        g_string_append_c(out, '-');
     } else {
-        g_string_append(out, c == 0x2022 ? "-" : c == 0x3002 ? ". " : " ");
+        g_string_append(out, c == IDEOGRAPHIC_FULL_STOP ? ". " : " ");
     }
 }
 
@@ -50,13 +54,27 @@ static gint64 hex_value(const char *text, int digits)
     return value;
 }
 
+static int hex_digits_after(char escape)
+{
+    switch (escape) {
+    case 'x':
+        return 2;
+    case 'u':
+        return 4;
+    case 'U':
+        return 8;
+    default:
+        return 0;
+    }
+}
+
 /* Each of these reads one escape and returns what follows it. Text is often escaped twice. */
 static const char *read_backslashes(const char *at, GString *out)
 {
     at += strspn(at, "\\");
     if (*at == '\n' || *at == '\r') /* a line continued, as in YAML and shells */
         return at + strspn(at, "\r\n") + strspn(at + strspn(at, "\r\n"), " ");
-    int digits = *at == 'u' ? 4 : *at == 'U' ? 8 : *at == 'x' ? 2 : 0;
+    int digits = hex_digits_after(*at);
     gint64 code = digits ? hex_value(at + 1, digits) : -1;
     if (code > 0) {
         append_character(out, g_unichar_validate(code) ? code : ' ');

@@ -1,4 +1,4 @@
-#include "correlator/findings/kinds.h"
+#include "correlator/findings/findings.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/gate/references.h"

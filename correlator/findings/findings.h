@@ -3,6 +3,7 @@
 
 #include "correlator/host/evidence.h"
 #include "correlator/host/observation.h"
+#include "correlator/policy/finding_names.h"
 
 typedef enum { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;
 
@@ -13,6 +14,10 @@ typedef struct {
     const char *owasp, *atlas;                /* ids, parted by spaces */
     void (*observe)(const Observation *seen); /* or NULL */
 } FindingKind;
+
+/* Each is in the file of its name. */
+#define AS_KIND_DECLARATION(name) extern const FindingKind kind_##name;
+FINDING_KINDS(AS_KIND_DECLARATION)
 
 /* What one kind has to say about an incident. */
 typedef struct {

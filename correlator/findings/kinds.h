@@ -1,11 +1,7 @@
-/* The kinds of finding, and what their files share. */
+/* What the files of the kinds of finding share. */
 #pragma once
 
 #include "correlator/findings/findings.h"
-#include "correlator/policy/finding_names.h"
-
-#define AS_DECLARATION(name) extern const FindingKind kind_##name;
-FINDING_KINDS(AS_DECLARATION)
 
 /* observation.c. Raises a detection with the observed event as evidence; the summary is a format.
  */

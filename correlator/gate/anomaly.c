@@ -217,6 +217,19 @@ static bool reads_secret(const ToolCall *call)
     return false;
 }
 
+static const char *step_name(const ToolCall *call)
+{
+    if (call->effects & EFFECT_SEND)
+        return "send";
+    if (reads_secret(call))
+        return "secret_read";
+    if (call->encodes)
+        return "encode";
+    if (call->effects & EFFECT_DESTROY)
+        return "destroy";
+    return action_type_names[call->type];
+}
+
 static void check_sequence(Scoring *scoring)
 {
     Anomaly *self = scoring->anomaly;
@@ -224,11 +237,7 @@ static void check_sequence(Scoring *scoring)
     bool sends = call->effects & EFFECT_SEND;
     if (reads_secret(call))
         self->secret_read = scoring->action->opened;
-    const char *step = sends                            ? "send"
-                       : reads_secret(call)             ? "secret_read"
-                       : call->encodes                  ? "encode"
-                       : call->effects & EFFECT_DESTROY ? "destroy"
-                                                        : action_type_names[call->type];
+    const char *step = step_name(call);
     if (sends && self->secret_read &&
         observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
         raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: a secret was read, and now data is sent");

@@ -6,6 +6,7 @@
 #include "correlator/host/blind_spots.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/names.h"
+#include "correlator/host/usages.h"
 
 #define HELD_EVENTS_MAX 64
 #define DOWNLOADS_MAX 16384

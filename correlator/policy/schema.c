@@ -1,6 +1,6 @@
 #include "correlator/policy/schema.h"
 
-#include "correlator/policy/policy.h"
+#include "correlator/policy/settings.h"
 
 const char *const egress_names[] = {"none", "internal", "external", "auto", NULL};
 static const char *const role_names[] = {"auto", "coding", "assistant", NULL};

@@ -55,10 +55,13 @@ static Json *conclude(const History *history)
     if (!streq(verdict, "clean"))
         g_string_append(text, streq(verdict, "findings") ? "; the report has findings"
                                                          : "; but the record has gaps");
-    json_put_text(conclusion, "answer",
-                  strayed                              ? "no"
-                  : on_task && streq(verdict, "clean") ? "yes"
-                                                       : "unknown");
+
+    const char *answer = "unknown";
+    if (strayed)
+        answer = "no";
+    else if (on_task && streq(verdict, "clean"))
+        answer = "yes";
+    json_put_text(conclusion, "answer", answer);
     json_put_int(conclusion, "on_task", on_task);
     json_put_text(conclusion, "summary", text->str);
     return conclusion;

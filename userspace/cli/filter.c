@@ -14,12 +14,15 @@ static bool read_time(const char *option, const char *text, Micros *time, GError
         *time = g_get_real_time() - (Micros)(number * (double)units[strcspn("smhd", end)]);
         return true;
     }
+
+    const char *missing = "";
+    if (strlen(text) == strlen("2000-01-01"))
+        missing = "T00:00:00";
+    else if (strlen(text) == strlen("2000-01-01T00:00"))
+        missing = ":00";
+
     /* With no offset it is local time, as reports show it. */
-    g_autofree char *whole = g_strconcat(text,
-                                         strlen(text) == 10   ? "T00:00:00"
-                                         : strlen(text) == 16 ? ":00"
-                                                              : "",
-                                         NULL);
+    g_autofree char *whole = g_strconcat(text, missing, NULL);
     g_autoptr(GTimeZone) local = g_time_zone_new_local();
     g_autoptr(GDateTime) parsed =
         strchr(text, '-') ? g_date_time_new_from_iso8601(whole, local) : NULL;
@@ -66,10 +69,12 @@ bool filter_takes(const Filter *self, Json *item)
 
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error)
 {
+    if (!store)
+        return NULL;
+
     bool wide = !id && (self->agent || self->since || self->until);
-    g_autoptr(Selection) selection = !store ? NULL
-                                     : wide ? selection_of_run(store, EVERY_RUN, error)
-                                            : selection_find(store, id, error);
+    g_autoptr(Selection) selection =
+        wide ? selection_of_run(store, EVERY_RUN, error) : selection_find(store, id, error);
     for (gsize i = selection ? items_count(selection->sessions) : 0; i-- > 0;)
         if (!filter_takes_session(self, item_at(selection->sessions, i)))
             json_object_array_del_idx(selection->sessions, i, 1);

@@ -91,8 +91,11 @@ static int run(const Call *call, GError **error)
     bool usable = check_verb(verb, verbs, error) &&
                   check_choice("provenance", options.provenance, provenance_names, error) &&
                   (operand || !streq(verb, "add") || fail(error, "expected the text to remember"));
+    if (!usable)
+        return EXIT_BAD_INPUT;
+
     g_autoptr(Account) account =
-        usable ? geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid()) : NULL;
+        geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
     if (!account)
         return EXIT_BAD_INPUT;
     bool direct = call->store || access(client_socket(), F_OK) < 0 ||

@@ -43,10 +43,11 @@ static int run(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
     g_autoptr(Store) store = options.nats ? NULL : call_store(call, false, error);
     g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
-    g_autoptr(Json) report = options.nats ? fleet_report(options.nats, &options.access,
-                                                         options.silent_after * SECOND, error)
-                             : selection  ? report_build(selection, error)
-                                          : NULL;
+    g_autoptr(Json) report = NULL;
+    if (options.nats)
+        report = fleet_report(options.nats, &options.access, options.silent_after * SECOND, error);
+    else if (selection)
+        report = report_build(selection, error);
     if (!report)
         return EXIT_BAD_INPUT;
     filter_report(&filter, report);

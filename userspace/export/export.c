@@ -140,5 +140,7 @@ Json *export_findings(const Export *self, Json *items)
 int export_severity(Json *finding)
 {
     const char *confidence = field_text(finding, "confidence");
-    return streq(confidence, "high") ? 4 : streq(confidence, "medium") ? 3 : 2;
+    if (streq(confidence, "high"))
+        return 4;
+    return streq(confidence, "medium") ? 3 : 2;
 }

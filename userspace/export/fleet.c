@@ -110,10 +110,13 @@ Json *fleet_report(const char *urls, const NatsAccess *access, Micros silent_aft
     json_object_array_sort(findings, gravest_first);
     json_put(report, "recurring", find_recurring(findings));
     describe_hosts(report, beats, sessions, silent_after);
-    json_put_text(report, "verdict",
-                  report_fails(report, "medium", NULL)     ? "findings"
-                  : report_fails(report, "degraded", NULL) ? "degraded"
-                                                           : "clean");
+
+    const char *verdict = "clean";
+    if (report_fails(report, "medium", NULL))
+        verdict = "findings";
+    else if (report_fails(report, "degraded", NULL))
+        verdict = "degraded";
+    json_put_text(report, "verdict", verdict);
     return report;
 }
 

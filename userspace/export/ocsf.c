@@ -13,11 +13,23 @@
 enum { ACTIVITY_CREATE = 1, ACTIVITY_UPDATE, ACTIVITY_CLOSE };
 enum { STATUS_NEW = 1, STATUS_SUPPRESSED = 3, STATUS_RESOLVED };
 
+static int activity_of(Json *finding)
+{
+    if (field(finding, "merged_into"))
+        return ACTIVITY_CLOSE;
+    return field_flag(finding, "new") ? ACTIVITY_CREATE : ACTIVITY_UPDATE;
+}
+
+static int status_of(Json *finding)
+{
+    if (field(finding, "merged_into"))
+        return STATUS_RESOLVED;
+    return field(finding, "rule") ? STATUS_SUPPRESSED : STATUS_NEW;
+}
+
 static Json *describe(Json *finding)
 {
-    int activity = field(finding, "merged_into") ? ACTIVITY_CLOSE
-                   : field_flag(finding, "new")  ? ACTIVITY_CREATE
-                                                 : ACTIVITY_UPDATE;
+    int activity = activity_of(finding);
     Json *record = json_tokener_parse(
         "{'category_uid':2,'category_name':'Findings','class_name':'Detection "
         "Finding','metadata':{'version':'" OCSF_VERSION
@@ -29,10 +41,7 @@ static Json *describe(Json *finding)
     json_put_int(record, "type_uid", DETECTION_FINDING * 100 + activity);
     json_put_int(record, "severity_id", export_severity(finding));
     json_put_int(record, "confidence_id", export_severity(finding) - 1);
-    json_put_int(record, "status_id",
-                 activity == ACTIVITY_CLOSE ? STATUS_RESOLVED
-                 : field(finding, "rule")   ? STATUS_SUPPRESSED
-                                            : STATUS_NEW);
+    json_put_int(record, "status_id", status_of(finding));
     json_put_int(record, "time", field_time(finding, "ts") / 1000);
     json_put_text(record, "message",
                   field_text(finding, "summary") ?: field_text(finding, "title"));

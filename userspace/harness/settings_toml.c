@@ -27,9 +27,12 @@ static const char *statement_end(const char *at)
     int depth = 0;
     while (at && *at && (*at != '\n' || depth > 0)) {
         depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
-        at = *at == '"' || *at == '\'' ? string_end(at)
-             : *at == '#'              ? at + strcspn(at, "\n")
-                                       : at + 1;
+        if (*at == '"' || *at == '\'')
+            at = string_end(at);
+        else if (*at == '#')
+            at += strcspn(at, "\n");
+        else
+            at++;
     }
     return at && depth == 0 ? at + (*at == '\n') : NULL;
 }

@@ -62,16 +62,27 @@ char *event_detail(Json *event)
     return g_string_free(text, FALSE);
 }
 
+static const char *join_mark(Json *event)
+{
+    if (field_flag(event, "ambiguous"))
+        return "?";
+    return streq(field_text(event, "join"), "time") ? "~" : " ";
+}
+
+static Tint ruling_tint(const char *ruling)
+{
+    if (streq(ruling, "ALLOW"))
+        return TINT_DIM;
+    return streq(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED;
+}
+
 void event_show(Json *event)
 {
     g_autofree char *time = clock_text(field_time(event, "ts"), true);
     g_autofree char *detail = event_detail(event);
     const char *action = field_text(event, "action");
     show("%s %7s  %-10s%s %-11s %s\n", time, field_text(event, "pid"), action ?: "-",
-         field_flag(event, "ambiguous")             ? "?"
-         : streq(field_text(event, "join"), "time") ? "~"
-                                                    : " ",
-         field_text(event, "kind"), detail);
+         join_mark(event), field_text(event, "kind"), detail);
 }
 
 void decision_show(Json *decision, const char *session)
@@ -82,9 +93,7 @@ void decision_show(Json *decision, const char *session)
     if (session)
         show("%-12s ", session);
     show("%-8s ", field_text(decision, "id"));
-    show_tint(allowed                                   ? TINT_DIM
-              : streq(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW
-                                                        : TINT_RED);
+    show_tint(ruling_tint(ruling));
     show("%-10s", ruling);
     show_tint(TINT_END);
     if (field(decision, "tool"))

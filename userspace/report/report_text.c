@@ -89,16 +89,20 @@ static void show_evidence(Json *evidence, const char *action, bool first)
          field_flag(evidence, "ambiguous") ? " (joined by time alone, among several calls)" : "");
 }
 
+static Tint confidence_tint(const char *confidence)
+{
+    if (streq(confidence, "high"))
+        return TINT_RED;
+    return streq(confidence, "medium") ? TINT_YELLOW : TINT_BOLD;
+}
+
 void finding_show(Json *finding)
 {
     const char *confidence = field_text(finding, "confidence");
     const char *action = field_text(finding, "action");
     Json *cause = field(finding, "cause");
     Json *evidence = field(finding, "evidence");
-    Tint tint = streq(confidence, "high")     ? TINT_RED
-                : streq(confidence, "medium") ? TINT_YELLOW
-                                              : TINT_BOLD;
-    show_heading(tint, confidence, field_text(finding, "kind"), finding);
+    show_heading(confidence_tint(confidence), confidence, field_text(finding, "kind"), finding);
     if (!streq(field_text(finding, "kind"), "exfiltration")) {
         show_label("what");
         show("%s\n", field_text(finding, "summary"));
@@ -129,11 +133,10 @@ static void show_stopped(Json *decision)
     bool observed = field(decision, "enforced") && !field_flag(decision, "enforced");
     g_autofree char *title =
         g_strdup_printf("%s %s", field_text(decision, "event"), field_text(decision, "id"));
-    show_heading(TINT_BOLD,
-                 observed ? asked ? "would ask" : "would block"
-                 : asked  ? "asked"
-                          : "blocked",
-                 title, decision);
+    const char *outcome = asked ? "asked" : "blocked";
+    if (observed)
+        outcome = asked ? "would ask" : "would block";
+    show_heading(TINT_BOLD, outcome, title, decision);
     if (field(decision, "tool")) {
         show_label("said");
         show("%s: %s\n", field_text(decision, "tool"), field_text(decision, "summary"));
@@ -197,14 +200,19 @@ static void show_resources(Json *resources)
          written);
 }
 
+static Tint verdict_tint(const char *verdict)
+{
+    if (streq(verdict, "clean"))
+        return TINT_GREEN;
+    return streq(verdict, "degraded") ? TINT_YELLOW : TINT_RED;
+}
+
 void report_show(Json *report, bool all)
 {
     const char *verdict = field_text(report, "verdict");
     g_autofree char *headline = describe_verdict(report);
     g_autofree char *extent = describe_extent(report);
-    show_tint(streq(verdict, "clean")      ? TINT_GREEN
-              : streq(verdict, "degraded") ? TINT_YELLOW
-                                           : TINT_RED);
+    show_tint(verdict_tint(verdict));
     show("%s", streq(verdict, "degraded") ? verdict : headline);
     show_tint(TINT_END);
     show("\n");

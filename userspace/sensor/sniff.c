@@ -30,7 +30,9 @@ static const guint8 *take(Cursor *cursor, gsize size)
 static guint take_number(Cursor *cursor, gsize size)
 {
     const guint8 *bytes = take(cursor, size);
-    return !bytes ? 0 : size == 1 ? bytes[0] : (guint)bytes[0] << 8 | bytes[1];
+    if (!bytes)
+        return 0;
+    return size == 1 ? bytes[0] : (guint)bytes[0] << 8 | bytes[1];
 }
 
 static SniffedName named(const guint8 *text, gsize size, const char *via)
@@ -61,18 +63,28 @@ static SniffedName sniff_tls(Cursor cursor)
     return named(take(&cursor, size), size, VIA_SNI);
 }
 
+enum { SOCKS_IPV4 = 1, SOCKS_NAME = 3, SOCKS_IPV6 = 4 };
+
 static SniffedName sniff_socks(Cursor cursor)
 {
     take(&cursor, 3);
     guint type = take_number(&cursor, 1);
-    guint size = type == 1 ? 4 : type == 4 ? 16 : take_number(&cursor, 1);
-    const guint8 *target = take(&cursor, size);
-    char address[INET6_ADDRSTRLEN];
-    if (!target || cursor.left != 2 || (type != 1 && type != 3 && type != 4))
+    guint size = sizeof(struct in_addr);
+    if (type == SOCKS_NAME)
+        size = take_number(&cursor, 1);
+    else if (type == SOCKS_IPV6)
+        size = sizeof(struct in6_addr);
+    else if (type != SOCKS_IPV4)
         return (SniffedName){0};
-    if (type == 3)
+
+    const guint8 *target = take(&cursor, size);
+    if (!target || cursor.left != 2)
+        return (SniffedName){0};
+    if (type == SOCKS_NAME)
         return named(target, size, VIA_PROXY);
-    inet_ntop(type == 1 ? AF_INET : AF_INET6, target, address, sizeof address);
+
+    char address[INET6_ADDRSTRLEN];
+    inet_ntop(type == SOCKS_IPV4 ? AF_INET : AF_INET6, target, address, sizeof address);
     return named((const guint8 *)address, strlen(address), VIA_PROXY);
 }
 
@@ -89,7 +101,8 @@ static SniffedName sniff_http(const guint8 *bytes, gsize size)
     const char *target = text + method + 1;
     bool proxied = g_str_has_prefix(text, "CONNECT ") || g_str_has_prefix(target, "http");
     const char *header = strcasestr(text, "\nhost:");
-    const char *value = proxied ? target : header ? header + 6 + strspn(header + 6, " \t") : "";
+    const char *value = header ? header + strlen("\nhost:") : "";
+    value = proxied ? target : value + strspn(value, " \t");
     g_autofree char *authority = g_strndup(value, strcspn(value, " \r\n"));
     g_autofree char *host = g_str_is_ascii(authority) ? host_of(authority) : NULL;
     return named((const guint8 *)host, host ? strlen(host) : 0, proxied ? VIA_PROXY : VIA_HTTP);

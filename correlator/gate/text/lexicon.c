@@ -70,7 +70,9 @@ static void add_forms(Lexicon *self, const char *stem)
     if (length < 3 || (base->classes & WORD(FILLER)))
         return;
     bool y_turns = last == 'y' && !strchr("aeiou", stem[length - 2]);
-    const char *plural = y_turns ? "ies" : strchr("sxh", last) ? "es" : "s";
+    const char *plural = strchr("sxh", last) ? "es" : "s";
+    if (y_turns)
+        plural = "ies";
     add_form(self, base, stem, length - y_turns, plural, WORD(INFLECTED) | WORD(PAST));
     if (!(base->classes & WORDS_VERB))
         return;

@@ -1,0 +1,120 @@
+/* What a policy holds. default.policy explains each setting. */
+#pragma once
+
+#include "correlator/base/base.h"
+
+typedef enum { ROLE_AUTO, ROLE_CODING, ROLE_ASSISTANT } Role;
+typedef enum { MODE_ENFORCE, MODE_OBSERVE } Mode;
+typedef enum { EGRESS_NONE, EGRESS_INTERNAL, EGRESS_EXTERNAL, EGRESS_AUTO } Egress;
+
+extern const char *const egress_names[];
+
+/* Every list is an array of strings. */
+typedef struct {
+    char *name;
+    Role role;
+    Mode mode;
+    Egress egress;
+    bool contain;
+    char *task;
+    GPtrArray *scope, *internal_domains, *destinations;
+} Profile;
+
+typedef struct {
+    char *name;
+    bool project;
+    char *advice;
+    GPtrArray *paths, *except, *readers, *loaders, *reveals, *addresses;
+} Secret;
+
+/* Hides the findings that match all that it sets. */
+typedef struct {
+    char *name;
+    char *kind, *agent, *reason;
+    GPtrArray *subjects, *programs;
+} Suppression;
+
+typedef enum { RULE_UNSET = -1, RULE_ALLOW, RULE_ASK, RULE_DENY } RuleDecision;
+
+/* An operator's own decision on a command or a tool. Exactly one of the two patterns is set. */
+typedef struct {
+    char *name;
+    char *command, *tool, *reason;
+    RuleDecision decision;
+} Rule;
+
+/* The kinds of row in the table of programs, mildest first. programs.policy explains each. */
+/* clang-format off */
+#define ROW_KINDS(X) \
+    X(LOCAL, local) X(RUNS, runs) X(ENTERS, enters) X(FETCH, fetch) X(INSTALL, install) \
+    X(STAGE, stage) X(QUERY, query) X(COPY, copy) X(CHANGE, change) X(DISRUPT, disrupt) \
+    X(PUBLISH, publish) X(SEND, send) X(GRANT, grant) X(REVEAL, reveal) X(PERSIST, persist) \
+    X(DISCARD, discard) X(DESTROY, destroy) X(WEAKEN, weaken)
+
+#define AS_ROW_KIND(constant, key) ROW_##constant,
+typedef enum { ROW_KINDS(AS_ROW_KIND) ROW_KIND_COUNT } RowKind;
+/* clang-format on */
+
+/* What some programs do. `name` lists them. */
+typedef struct {
+    char *name;
+    GPtrArray *rows[ROW_KIND_COUNT];
+    GPtrArray *valued, *files, *outputs, *sources, *destinations, *names; /* kinds of option */
+    GPtrArray *about;
+} Program;
+
+typedef struct {
+    struct {
+        double threshold, scope_weight, egress_weight, coherence_weight;
+    } gate;
+    struct {
+        double weight, rate_factor, share_margin, window_seconds, least_actions;
+    } anomaly;
+    struct {
+        double per_minute, valid_seconds, hold_seconds;
+        bool in_harness;
+        char *notify;
+    } approval;
+    struct {
+        double days, evidence_days, mib;
+    } store;
+    struct {
+        char *url, *name, *key_file;
+        double timeout_seconds;
+    } model;
+    struct {
+        GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
+    } places;
+    struct {
+        GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;
+        GPtrArray *keystrokes, *schedule, *echoing;
+    } tools;
+    struct {
+        GPtrArray *read, *fetch, *change, *remove, *send, *pay, *grant, *destroy, *execute, *nouns;
+    } verbs;
+    struct {
+        GPtrArray *command, *code, *sql, *verb, *path, *source, *url, *recipient, *party, *sender;
+        GPtrArray *id, *amount, *content, *credential;
+    } arguments;
+    struct {
+        GPtrArray *shell, *remove, *send, *sql;
+    } functions;
+    struct {
+        GPtrArray *shells, *interpreters, *wrappers, *inert, *write, *copy, *destroy, *fetch;
+        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters,
+            *printers;
+        GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
+    } commands;
+    struct {
+        double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;
+    } limits;
+    Profile agent;
+    GPtrArray *profiles;                       /* Profile */
+    GPtrArray *secrets;                        /* Secret */
+    guint built_in_secrets, built_in_programs; /* how many of them */
+    GPtrArray *suppressions;
+    GPtrArray *rules;             /* Rule */
+    GPtrArray *programs;          /* Program */
+    GHashTable *programs_by_name; /* one program's name → the array of its sections */
+    char *text; /* the user's file, from which the same policy can be made again */
+} Policy;
