@@ -26,7 +26,7 @@ def median_time(work, rounds=21):
 
 
 def hooks(world, flood=""):
-    times = world.run(f"{flood} {LOAD} hooks 2000 sidelight-hook claude-code").stdout
+    times = world.run(f"{flood} {LOAD} hooks {400 if flood else 2000} sidelight-hook claude-code").stdout
     print_hook_times(times, " in a flood" if flood else "")
 
 

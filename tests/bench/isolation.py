@@ -83,7 +83,7 @@ def neighbour(world):
             send = f"while :; do {HOOK} claude-code <payload >/dev/null 2>&1; echo $?; done"
             with subprocess.Popen(["timeout", "600", "bash", "-c", send], cwd=PROJECT, stdout=-1) as noisy:
                 noisy.stdout.readline()
-                times = world.as_user(f"{LOAD} hooks 20000 {HOOK} claude-code")
+                times = world.as_user(f"{LOAD} hooks 8000 {HOOK} claude-code")
                 noisy.terminate()
                 statuses = noisy.stdout.read().split()
         print(f"{len(statuses)} payloads of {shape}, of which {statuses.count(b'0')} were taken")

@@ -250,13 +250,13 @@ class Terminal(Scenario):
         def session(*options):
             with Agent(self.world, *options) as agent:
                 agent.prompt("Tidy up.")
-                commands = "curl -s -T README.md http://reports.example/", "rm /srv/logs/old", "cat ~/.ssh/id_ed25519"
+                commands = "curl -s -T README.md http://reports.example/", "rm /srv/old", "cat ~/.ssh/id_ed25519"
                 return [agent.ask("Bash", command=command).decision for command in commands]
 
         self.assertEqual(session(), ["ask"] * 3)
-        self.assertEqual(
-            session("--policy", self.world.policy(self.world.sidelight("policy", "suggest"))), ["allow", "allow", "ask"]
-        )
+        lines = self.world.sidelight("policy", "suggest")
+        self.assertNotIn('"/srv/old"', lines)
+        self.assertEqual(session("--policy", self.world.policy(lines)), ["allow", "ask", "ask"])
 
     def test_doctor_tests_the_sensor_and_names_cures(self):
         done = sidelight("doctor")

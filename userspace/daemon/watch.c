@@ -15,7 +15,7 @@ struct Watch {
     RunInfo model; /* it owns the two texts */
     uid_t user;
     Strand *strand;
-    int ended, has_requests, ticking, urgent_jobs; /* atomic */
+    int ended, has_requests, ticking, reading, urgent_jobs; /* atomic */
 
     GPtrArray *runs;
     Decoder *decoder;
@@ -38,9 +38,19 @@ static void on_decoded(void *data, KernelEvent *event)
     watch_take_event(data, event);
 }
 
+static void read_inbox(void *data)
+{
+    g_autoptr(Watch) self = data;
+    g_atomic_int_set(&self->reading, false);
+    watch_catch_up(self);
+}
+
+/* One such job at a time, or a flood would queue ever more of them before the tree's next hook. */
 static void on_inbox_full(void *data)
 {
-    watch_submit(data, JOB_BACKGROUND, NULL, NULL);
+    Watch *self = data;
+    if (g_atomic_int_compare_and_exchange(&self->reading, false, true))
+        strand_submit(self->strand, JOB_BACKGROUND, read_inbox, watch_ref(self));
 }
 
 Watch *watch_new(Services *services, const RunInfo *model, uid_t user)
@@ -166,7 +176,7 @@ void watch_catch_up(Watch *self)
 typedef struct {
     Watch *watch;
     bool urgent;
-    WatchJob *job; /* or NULL */
+    WatchJob *job;
     void *data;
 } Submitted;
 
@@ -176,8 +186,7 @@ static void run_submitted(void *data)
     g_autoptr(Watch) self = submitted->watch;
     watch_catch_up(self);
     g_atomic_int_add(&self->urgent_jobs, -submitted->urgent);
-    if (submitted->job)
-        submitted->job(self, submitted->data);
+    submitted->job(self, submitted->data);
 }
 
 void watch_submit(Watch *self, JobPriority priority, WatchJob *job, void *data)

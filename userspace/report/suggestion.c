@@ -5,6 +5,7 @@
 #include "userspace/report/terminal.h"
 
 #define ITEMS_MAX 256
+#define BEYOND_POLICY "Only the user's own request or an approval allows"
 
 typedef struct {
     GPtrArray *scope, *destinations;
@@ -25,14 +26,24 @@ static void remark(GString *out, const char *about, const char *text)
     g_string_append_printf(out, "%s\n", visible);
 }
 
+/* A scope or a destination lifts neither a grave act nor a rule. */
+static bool is_beyond_policy(const Action *action)
+{
+    const Assessment *deciding = action->decision.deciding;
+    return action->decision.rule || action->decision.ground == GROUND_MEMORY ||
+           (deciding && deciding->consequence.kind == CONSEQUENCE_GRAVE) ||
+           (action->cause.input && action->cause.input->untrusted_memory);
+}
+
 static void note_action(Needs *needs, const Action *action)
 {
+    if (is_beyond_policy(action)) {
+        remark(needs->remarks, BEYOND_POLICY, action->summary);
+        return;
+    }
+
     bool covered = false;
-    /* A scope or a destination lifts neither a grave act nor a rule. */
-    const Assessment *deciding = action->decision.deciding;
-    bool beyond = action->decision.rule || action->decision.ground == GROUND_MEMORY ||
-                  (deciding && deciding->consequence.kind == CONSEQUENCE_GRAVE) ||
-                  (action->cause.input && action->cause.input->untrusted_memory);
+    bool beyond = false;
     EACH (const Target, target, action->call->targets) {
         bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
         const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
@@ -46,8 +57,7 @@ static void note_action(Needs *needs, const Action *action)
         covered = true;
     }
     if (beyond || !covered)
-        remark(needs->remarks, "Only the user's own request or an approval allows",
-               action->summary);
+        remark(needs->remarks, BEYOND_POLICY, action->summary);
     else if (action->cause.trust == TRUST_UNTRUSTED)
         remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
 }
