@@ -50,7 +50,7 @@ class Fairness(Scenario):
     def test_a_user_who_hoards_connections_shuts_nobody_out(self):
         service = self.keep(Service(self.world))
         line = ["python3", "-ISc", HOARDER]
-        with subprocess.Popen(line, stdin=-1, stdout=-1, user=4300, group=4300, extra_groups=[]) as hoarder:
+        with subprocess.Popen(line, stdin=-1, stdout=-1, user=4301, group=4301, extra_groups=[]) as hoarder:
             with contextlib.closing(socket.socket(socket.AF_UNIX)) as early:
                 early.connect("/run/sidelight/socket")
                 self.assertEqual(hoarder.stdout.readline(), b"\n")

@@ -24,7 +24,7 @@ CAPABILITIES = {
     "BPF": 39,
 }
 OF_THE_DAEMON = set(CAPABILITIES) - {"DAC_OVERRIDE"}
-OTHER_UID = 4300
+OTHER_UID = 4301
 
 
 def as_user(uid):

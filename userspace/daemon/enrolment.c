@@ -186,10 +186,11 @@ static bool follow_pattern(WatchTable *table, const Services *services, const ch
 
     g_auto(GStrv) paths = split_block(reply->str, reply->len);
     for (char **path = paths; *path; path++) {
+        if (is_watched(table, *path))
+            continue;
         g_autoptr(GError) failure = NULL;
-        g_autoptr(Watch) watch =
-            is_watched(table, *path) ? NULL : enrol_cgroup(table, *path, &failure);
-        if (failure)
+        g_autoptr(Watch) watch = enrol_cgroup(table, *path, &failure);
+        if (!watch)
             log_message("%s", failure->message);
     }
     return true;
