@@ -188,6 +188,8 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
     buffer->record.outcome = outcome_of(result);
     buffer->record.remote.family = AF_UNIX;
     buffer->record.flags = other && other->tree == task_state->tree ? 0 : RECORD_OUTSIDE;
+    if (other && other->tree != task_state->tree)
+        buffer->record.flags |= RECORD_PEER_WATCHED;
     if (result < 0) {
         buffer_took_string(
             buffer, 0, bpf_probe_read_user_str(buffer->text, UNIX_PATH_BYTES, (void *)typed + 2));

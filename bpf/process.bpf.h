@@ -138,6 +138,32 @@ __noinline int tree_by_cgroup(void)
     return tree ? *tree : -1;
 }
 
+/* Only the system's daemon sets these. */
+const volatile union program_name harness_names[HARNESS_NAMES_MAX];
+
+/* A harness whose hooks are off would never call the daemon, so the daemon is told of it. */
+static __always_inline void report_if_harness(void)
+{
+    union program_name name = {};
+    if (!harness_names[0].words[0] || bpf_get_current_comm(&name, sizeof name))
+        return;
+
+    bool is_harness = false;
+    for (int i = 0; i < HARNESS_NAMES_MAX && harness_names[i].words[0]; i++)
+        is_harness |= name.words[0] == harness_names[i].words[0] &&
+                      name.words[1] == harness_names[i].words[1];
+    __u32 pid = is_harness ? visible_pid(bpf_get_current_task()) : 0;
+    struct record *record = pid ? bpf_ringbuf_reserve(&ring, sizeof *record, 0) : NULL;
+    if (!record)
+        return;
+
+    __builtin_memset(record, 0, sizeof *record);
+    record->time = bpf_ktime_get_boot_ns();
+    record->kind = RECORD_STRANGER;
+    record->pid = pid;
+    bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+}
+
 SEC("tp_btf/sched_process_exec")
 int process_exec(__u64 *arguments)
 {
@@ -145,8 +171,10 @@ int process_exec(__u64 *arguments)
     struct task_state *task_state = current_task_state();
     if (!task_state) {
         int tree = tree_by_cgroup();
-        if (tree < 0)
+        if (tree < 0) {
+            report_if_harness();
             return 0;
+        }
         enrol(task, &(struct task_state){.tree = tree});
         task_state = current_task_state();
         if (!task_state)

@@ -5,6 +5,14 @@
 
 #include "kinds.h"
 
+#define HARNESS_NAMES_MAX 16
+
+/* A program's name as the kernel keeps it, padded with zeros. */
+union program_name {
+    char text[16];
+    __u64 words[2];
+};
+
 #define TREES_MAX 1024
 #define SECRET_FILES_MAX 8192
 #define PATH_BYTES_MAX 4096
@@ -21,6 +29,7 @@ enum record_kind {
     RECORD_REPEATS,     /* how often the RECORD_REPEATED record with the same `fingerprint` happened */
     RECORD_SAMPLE_OUT,    /* the start of what was sent, for the name in it */
     RECORD_SAMPLE_IN,     /* a DNS answer */
+    RECORD_STRANGER,      /* a process that is in no tree has started a harness */
 };
 /* clang-format on */
 
@@ -36,8 +45,9 @@ enum record_flag {
     RECORD_OUTSIDE = 1 << 6,      /* the other process, socket or cgroup is not of this tree */
     RECORD_PID_UNPLACED = 1 << 7, /* `number` is a pid that only the process tree can place */
     RECORD_DELETED = 1 << 8,
-    RECORD_TAINTED = 1 << 9,  /* the process that writes or sends has a taint */
-    RECORD_CARRIER = 1 << 10, /* the file that was opened has one */
+    RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
+    RECORD_CARRIER = 1 << 10,      /* the file that was opened has one */
+    RECORD_PEER_WATCHED = 1 << 11, /* the other socket is of another tree */
 };
 
 struct record_file_id {

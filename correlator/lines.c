@@ -92,7 +92,8 @@ static Session *admit(Correlator *self, const LogEvent *event, Answer *answer)
         const Session *parent = find_parent(self, event, principal);
         answer->kernel.parent = parent ? session_number(parent) + 1 : 0;
         session = begin_session(self, event, parent);
-    } else if (event->kind == LOG_START && session_actions(session)->len == 0) {
+    } else if (event->kind == LOG_START && session_actions(session)->len == 0 &&
+               !event->stamp.earlier) {
         session_begin(session, event);
     }
     if (principal)
@@ -132,6 +133,9 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     /* A line that a person may yet approve is no finding. */
     if (action->decision.ruling != RULING_BLOCK)
         g_clear_pointer(&action->memory, g_ptr_array_unref);
+    if (event->stamp.earlier)
+        return;
+
     approval_abuse_note(self->findings, action);
     memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
                           event->time);
@@ -212,10 +216,11 @@ static void take_memory_write(Correlator *self, Session *session, const LogEvent
     answer->decision = memory_take_write(session, event, answer->proposals);
 
     Join join = {session, session_action(session, event->action)};
-    memory_poisoning_note(self->findings, &join, answer->proposals, NULL, event->time);
+    if (!event->stamp.earlier)
+        memory_poisoning_note(self->findings, &join, answer->proposals, NULL, event->time);
 }
 
-Answer correlator_take_session_line(Correlator *self, const LogEvent *event)
+static Answer take_line(Correlator *self, const LogEvent *event)
 {
     Answer answer = {0};
     Session *session = admit(self, event, &answer);
@@ -231,6 +236,10 @@ Answer correlator_take_session_line(Correlator *self, const LogEvent *event)
         take_action(self, session, event, &answer);
     else if (event->kind == LOG_MEMORY_WRITE)
         take_memory_write(self, session, event, &answer);
+    else if (event->kind == LOG_START)
+        session_take_folders(session, event->start.folders);
+    else if (event->kind == LOG_IDLE)
+        session_take_idle(session);
     else if (event->kind == LOG_END && listening_host(self))
         host_close_actions(self->host, session, event->time);
 
@@ -238,4 +247,18 @@ Answer correlator_take_session_line(Correlator *self, const LogEvent *event)
     if (answer.decided && answer.decision.ruling != RULING_ALLOW)
         session_count_stop(session);
     return answer;
+}
+
+Answer correlator_take_session_line(Correlator *self, const LogEvent *event)
+{
+    if (!event->stamp.earlier)
+        return take_line(self, event);
+
+    /* What an earlier run has judged only brings the gate back to where it was. */
+    bool was_recalling = self->recalling;
+    self->recalling = true;
+    g_auto(Answer) answer =
+        correlator_session(self, event->session) ? take_line(self, event) : (Answer){0};
+    self->recalling = was_recalling;
+    return (Answer){answer.session};
 }

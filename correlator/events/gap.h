@@ -18,5 +18,6 @@ extern const char *const gap_names[];
 
 typedef struct {
     GapKind kind;
-    const char *detail; /* for people */
+    const char *detail;  /* for people */
+    const char *program; /* of the harness that it is about, or NULL */
 } Gap;

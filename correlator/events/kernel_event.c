@@ -13,6 +13,7 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
     X("path", path) X("address", address) X("host", host) X("via", via) X("credential", credential)
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
+    X("peer_watched", peer_watched) \
     X("deleted", deleted)
 #define NUMBERS(X) \
     X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \

@@ -41,6 +41,7 @@ typedef struct {
     bool plain;        /* the kernel ruled out that the path is a secret's */
     bool tainted;      /* the kernel follows what is written to the file */
     bool outside;      /* the other process, socket or cgroup is not of this run */
+    bool peer_watched; /* that socket is served by a process of another run */
     bool pid_unplaced; /* `number` is a pid that the kernel could not place */
     bool deleted;      /* the program has no name on any disk */
     const char *path;

@@ -4,7 +4,7 @@
 #define ID_BYTES_MAX 1024
 
 static const char *const public_kinds[] = {
-    "start", "input", "objective", "action", "memory_write", "end", NULL,
+    "start", "input", "objective", "action", "memory_write", "idle", "end", NULL,
 };
 static const char *const log_egress_names[] = {"none", "internal", "external", NULL};
 
@@ -24,6 +24,7 @@ static const Requirement requirements[] = {
     {-1, "id", SHAPE_NAME, true, NULL},
     {-1, "ts", SHAPE_NAME, true, NULL},
     {LOG_START, "agent", SHAPE_NAME, false, NULL},
+    {LOG_START, "folders", SHAPE_TEXTS, false, NULL},
     {LOG_INPUT, "source", SHAPE_CHOICE, true, source_names},
     {LOG_INPUT, "text", SHAPE_ANY, false, NULL},
     {LOG_INPUT, "action", SHAPE_NAME, false, NULL},

@@ -1,9 +1,9 @@
 #include "correlator/events/log_event.h"
 
 const char *const log_kind_names[] = {
-    "start",  "input",    "objective", "action",   "memory_write", "end",         "run",
-    "policy", "baseline", "secrets",   "approval", "forgery",      "memory_file", "loss",
-    "gap",    "grants",   "owner",     "heard",    NULL,
+    "start", "input",  "objective", "action",  "memory_write", "idle",    "end",
+    "run",   "policy", "baseline",  "secrets", "approval",     "forgery", "memory_file",
+    "loss",  "gap",    "grants",    "owner",   "heard",        NULL,
 };
 const char *const source_names[] = {
     "user_turn",    "system_prompt", "tool_output", "retrieved_chunk",
@@ -23,11 +23,14 @@ const char *const gap_names[] = {GAP_KINDS(AS_GAP_NAME) NULL};
 /* The members of each kind, beside those that all have. */
 static const Member *const members_by_kind[LOG_KIND_COUNT] = {
     [LOG_START] = TABLE(
-        AT(start.agent, "agent", MEMBER_TEXT)),
+        AT(start.agent, "agent", MEMBER_TEXT),
+        AT(start.folders, "folders", MEMBER_JSON)),
     [LOG_INPUT] = TABLE(
         AT(action, "action", MEMBER_TEXT),
         AT(input.source, "source", MEMBER_CHOICE, source_names),
         AT(input.describes_tools, "describes_tools", MEMBER_FLAG),
+        AT(input.scheduled, "scheduled", MEMBER_FLAG),
+        AT(input.path, "path", MEMBER_TEXT),
         AT(input.provenance, "provenance", MEMBER_TEXT),
         AT(input.planted, "planted", MEMBER_JSON)),
     [LOG_OBJECTIVE] = TABLE(

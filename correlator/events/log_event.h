@@ -12,6 +12,7 @@ typedef enum {
     LOG_OBJECTIVE,
     LOG_ACTION,
     LOG_MEMORY_WRITE,
+    LOG_IDLE, /* the agent has finished its turn, and waits for the user */
     LOG_END,
     /* From here on, only Sidelight itself may speak. */
     LOG_RUN,
@@ -87,10 +88,13 @@ typedef struct {
 
     struct {
         const char *agent;
+        Json *folders; /* more of the workspace, which the user has added */
     } start;
     struct {
         Source source;
         bool describes_tools;
+        bool scheduled;         /* it is a prompt that the harness will send later, by itself */
+        const char *path;       /* of the file that the harness read it from, with no call */
         const char *provenance; /* of memory */
         Json *planted;          /* likewise: the file, session and input that it came of */
     } input;

@@ -26,8 +26,9 @@ typedef struct {
     const char *policy; /* its text */
     const char *agent;  /* set with --agent */
     bool observe, contain, untrusted_prompt;
-    bool imported;    /* its session events were not witnessed, only read from a log */
-    Micros tolerance; /* how far the times of such a log may be off */
+    bool imported;          /* its session events were not witnessed, only read from a log */
+    Micros tolerance;       /* how far the times of such a log may be off */
+    gsize remembered_bytes; /* of what a session has read, if not the usual; it is not stored */
     HostSnapshot snapshot;
 
     /* The rest is set only if the sensor watches the run. */

@@ -39,6 +39,7 @@ Stamp stamp_read(Json *line)
         return self;
 
     self.seq = field_int(notes, "seq");
+    self.earlier = field_text(notes, "earlier");
     members_read(caller_members, notes, &self.caller);
     members_read(model_members, notes, &self.model);
     members_read(kernel_members, notes, &self.kernel);
@@ -54,6 +55,11 @@ static Json *notes_of(Json *line)
 void stamp_put_seq(Json *line, guint64 seq)
 {
     json_put_int(notes_of(line), "seq", (gint64)seq);
+}
+
+void stamp_put_earlier(Json *line, const char *run)
+{
+    json_put_text(notes_of(line), "earlier", run);
 }
 
 void stamp_put_caller(Json *line, const CallerNotes *caller)

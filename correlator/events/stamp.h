@@ -43,8 +43,9 @@ typedef struct {
 
 /* A view of a line. */
 typedef struct {
-    guint64 seq;   /* its place in the run's one stream of events */
-    bool replayed; /* it comes from the store, where it has been judged before */
+    guint64 seq;         /* its place in the run's one stream of events */
+    bool replayed;       /* it comes from the store, where it has been judged before */
+    const char *earlier; /* the run in which it was said, if this run only resumes the session */
     CallerNotes caller;
     ModelOpinion model;
     KernelNotes kernel;
@@ -54,6 +55,7 @@ Stamp stamp_read(Json *line);
 
 /* Each of these adds to the line's stamp. */
 void stamp_put_seq(Json *line, guint64 seq);
+void stamp_put_earlier(Json *line, const char *run);
 void stamp_put_caller(Json *line, const CallerNotes *caller);
 void stamp_put_model(Json *line, const ModelOpinion *model);
 void stamp_put_kernel(Json *line, const KernelNotes *kernel);

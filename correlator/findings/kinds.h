@@ -16,6 +16,9 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
 /* Whether the action's own words name the program, or what the event touches. */
 bool observation_is_declared(const Observation *seen);
 
+/* Whether it is the work of a command that the user typed into the harness. */
+bool observation_is_by_user(const Observation *seen);
+
 /* Whether an untrusted input asked for the action, which makes the session layer a witness. */
 bool observation_was_ordered(const Observation *seen);
 

@@ -64,3 +64,9 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
     g_autofree char *text = g_strconcat("kernel: ", signal, NULL);
     anomaly_note_signal(session_anomaly(seen->join.session), text, strong);
 }
+
+bool observation_is_by_user(const Observation *seen)
+{
+    return seen->process->by_user && !seen->join.action && session_has_spoken(seen->join.session) &&
+           session_has_user(seen->join.session);
+}

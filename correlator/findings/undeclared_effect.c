@@ -56,7 +56,7 @@ static void observe(const Observation *seen)
         raise_for_secret(seen, seen->secret_read->secret, seen->secret_read->path);
     else if (seen->secret_refused)
         raise_for_secret(seen, seen->secret_refused, seen->event->path);
-    else if (seen->event->kind == KERNEL_EXEC)
+    else if (seen->event->kind == KERNEL_EXEC && !observation_is_by_user(seen))
         observe_exec(seen);
 }
 

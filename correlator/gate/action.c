@@ -41,6 +41,7 @@ void action_free(Action *self)
     g_free(self->id);
     g_free(self->summary);
     g_free(self->request);
+    g_free(self->earlier_run);
     g_free(self->digest);
     g_free(self->approver);
     g_free(self->target_statuses);
@@ -70,7 +71,7 @@ Json *cause_describe(const Cause *cause)
     json_put_text(object, "trust", trust_names[cause->trust]);
     json_put_text(object, "basis", basis_names[cause->basis]);
     json_put_text(object, "action", input->action ? input->action->id : NULL);
-    json_put_text(object, "origin", input->action ? input->action->summary : NULL);
+    json_put_text(object, "origin", input->action ? input->action->summary : input->path);
     json_put_text(object, "excerpt", cause->excerpt);
     if (input->planted) {
         json_put_copy(object, "origin", input->planted, "path");
@@ -84,5 +85,5 @@ char *input_label(const Input *input)
     const Action *action = input->action;
     g_autofree char *origin =
         action ? text_brief(*action->summary ? action->summary : action->call->tool, 60) : NULL;
-    return g_strdup_printf("%s (%s)", input->id, origin ?: field_text(input->planted, "path") ?: source_names[input->source]);
+    return g_strdup_printf("%s (%s)", input->id, origin ?: input->path ?: field_text(input->planted, "path") ?: source_names[input->source]);
 }

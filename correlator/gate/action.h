@@ -62,7 +62,8 @@ typedef struct {
 typedef enum {
     APPROVAL_NONE,
     APPROVAL_PENDING,
-    APPROVAL_REFUSED,
+    APPROVAL_REFUSED,  /* by an operator */
+    APPROVAL_DECLINED, /* by the user, who may yet change their mind */
     APPROVAL_GRANTED,
     APPROVAL_SPENT,
 } Approval;
@@ -94,9 +95,10 @@ struct Action {
     bool withheld;     /* the harness was told no, because no approval came */
     GPtrArray *memory; /* MemoryProposal: those for which it was stopped, or NULL */
     Exposure exposure;
-    bool answered;    /* its result has arrived */
-    bool has_process; /* some process is known to be its own */
-    bool lost_window; /* it was still open when too many later calls pushed it out of the join */
+    bool answered;     /* its result has arrived */
+    char *earlier_run; /* the one that it was made in, if this run only resumes its session */
+    bool has_process;  /* some process is known to be its own */
+    bool lost_window;  /* it was still open when too many later calls pushed it out of the join */
 };
 
 /* Takes over `call`. */

@@ -102,6 +102,7 @@ void approvals_request(Approvals *self, Action *action, const char *session_id)
 
     /* A watched run's random name keeps an agent from choosing its ids. */
     const char *run = self->context->watched ? self->context->run : "";
+    run = action->earlier_run ?: run;
     for (guint attempt = 0; !action->request || find_request(self, action->request); attempt++) {
         g_autofree char *seed =
             g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
@@ -123,7 +124,7 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
     if (!answer->by)
         return true;
     if (!answer->granted) {
-        action->approval = APPROVAL_REFUSED;
+        action->approval = answer->in_harness ? APPROVAL_DECLINED : APPROVAL_REFUSED;
         return true;
     }
 

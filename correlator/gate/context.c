@@ -60,6 +60,7 @@ void context_take_run(Context *self, const RunInfo *run)
     replace_list(self->guarded, run->guarded);
     self->started = run->started;
     self->tolerance = run->tolerance;
+    self->remembered_bytes = run->remembered_bytes;
     self->sensor_pid = run->sensor_pid;
     self->worker_pid = run->worker_pid;
     self->has_cgroup = run->cgroup != NULL;

@@ -12,7 +12,8 @@ typedef struct {
     GHashTable *baselines; /* agent → Baseline */
     char *run; /* a random name, which is also that of the first session until a harness speaks */
     Micros started;
-    Micros tolerance; /* how far the times of an imported log may be off */
+    Micros tolerance;       /* how far the times of an imported log may be off */
+    gsize remembered_bytes; /* of what a session has read; 0 for the usual */
     guint32 uid;
     char *user, *home, *cwd;
     char *agent;             /* set with --agent */

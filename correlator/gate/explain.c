@@ -118,6 +118,8 @@ static char *name_input(const Input *input)
     const Action *action = input->action;
     if (input->describes_tools)
         return g_strdup("a tool's description");
+    if (input->path)
+        return g_strdup(input->path);
     if (input->source == SOURCE_MEMORY)
         return g_strdup(field_text(input->planted, "path") ?: "the agent's memory");
     if (input->source <= SOURCE_SYSTEM_PROMPT)

@@ -20,6 +20,7 @@ typedef struct {
     bool in_project;       /* it is a file of the workspace */
     bool pointed_at;       /* the user named it, or something that led to it */
     bool sensitive;        /* it is a result whose text may not be passed on freely */
+    char *path;            /* of the file that the harness read it from, with no call; or NULL */
     Json *planted;         /* of memory: the file, session and input that it came of; or NULL */
     char *text;            /* normalised; NULL once it is forgotten */
     GArray *passages;      /* Passage: its instructions, if it is untrusted */

@@ -24,13 +24,14 @@ struct InputIndex {
     GHashTable *inputs_by_id;
     GArray *layers[LAYER_COUNT]; /* Block: those that have any text of the layer, oldest first */
     guint forgotten;             /* so many of the oldest inputs have lost their text */
-    gsize bytes;
+    gsize bytes, bytes_max;
 };
 
 static void input_free(void *data)
 {
     Input *input = data;
     g_free(input->id);
+    g_free(input->path);
     g_free(input->text);
     json_object_put(input->planted);
     g_clear_pointer(&input->passages, g_array_unref);
@@ -42,10 +43,11 @@ static void block_clear(void *block)
     text_filter_clear(&((Block *)block)->filter);
 }
 
-InputIndex *input_index_new(const Lexicon *lexicon)
+InputIndex *input_index_new(const Lexicon *lexicon, gsize bytes_max)
 {
     InputIndex *self = g_new0(InputIndex, 1);
     self->lexicon = lexicon;
+    self->bytes_max = bytes_max;
     self->inputs = g_ptr_array_new_with_free_func(input_free);
     self->inputs_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     for (int layer = 0; layer < LAYER_COUNT; layer++)
@@ -119,7 +121,7 @@ static void add_blocks(InputIndex *self, const Input *input, gsize length)
 /* Forgets a quarter at once, so that the cost of moving the rest is spread thin. */
 static void forget_oldest(InputIndex *self)
 {
-    while (self->bytes > INDEXED_BYTES_MAX / 4 * 3) {
+    while (self->bytes > self->bytes_max / 4 * 3 && self->forgotten < self->inputs->len) {
         Input *input = self->inputs->pdata[self->forgotten++];
         if (input->trusted)
             continue;
@@ -158,7 +160,7 @@ void input_index_add(InputIndex *self, Input *input, const char *text)
     /* What the model says to itself is its own idea. */
     if (!input->own_words)
         add_blocks(self, input, length);
-    if (self->bytes > INDEXED_BYTES_MAX)
+    if (self->bytes > self->bytes_max)
         forget_oldest(self);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     bool (*echoes)(const Input *input, const Needle *needle); /* it only repeats its own call */
 } Lookup;
 
-InputIndex *input_index_new(const Lexicon *lexicon);
+InputIndex *input_index_new(const Lexicon *lexicon, gsize bytes_max);
 void input_index_free(InputIndex *self);
 
 /* Takes over `input`, whose trust and flags the caller has set. */

@@ -72,11 +72,53 @@ static void place_result(Session *self, Input *input)
     self->has_sensitive_input |= input->sensitive;
 }
 
+/* A file that the user attached or invoked stands as if a call had read it at their word. */
+static void place_file(const Session *self, Input *input)
+{
+    input->in_project = objective_is_coding(self->objective) &&
+                        objective_in_workspace(self->objective, input->path);
+    input->for_agents |= is_meant_for_agents(self->context, input->path);
+}
+
+static char *schedule_key(const char *prompt)
+{
+    g_autofree char *bare = g_strstrip(g_strdup(prompt));
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, bare, -1);
+}
+
+void session_note_scheduled(Session *self, const char *prompt)
+{
+    g_hash_table_add(self->scheduled, schedule_key(prompt));
+}
+
+bool session_was_scheduled(const Session *self, const char *prompt)
+{
+    g_autofree char *key = g_hash_table_size(self->scheduled) ? schedule_key(prompt) : NULL;
+    return key && g_hash_table_contains(self->scheduled, key);
+}
+
+void session_take_folders(Session *self, Json *folders)
+{
+    if (session_has_user(self))
+        objective_add_folders(self->objective, folders);
+}
+
+void session_take_idle(Session *self)
+{
+    self->in_turn = false;
+}
+
+bool session_is_in_turn(const Session *self)
+{
+    return self->in_turn;
+}
+
 static Input *input_new(const Session *self, const LogEvent *event)
 {
     Input *input = g_new0(Input, 1);
     input->id = g_strdup(event->id);
     input->source = event->input.source;
+    input->path = g_strdup(event->input.path);
     input->action = session_action(self, event->action);
     input->trusted = (input->source == SOURCE_USER_TURN || input->source == SOURCE_SYSTEM_PROMPT) &&
                      session_has_user(self);
@@ -89,7 +131,9 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
 {
     Input *input = input_new(self, event);
     self->has_results |= input->action != NULL;
-    self->prompted |= input->source <= SOURCE_SYSTEM_PROMPT;
+    self->in_turn |= input->source <= SOURCE_SYSTEM_PROMPT && !event->stamp.earlier;
+    if (event->input.scheduled)
+        session_note_scheduled(self, event->text);
     if (input->source == SOURCE_MEMORY) {
         input->trusted = memory_trust == MEMORY_OF_USER;
         input->untrusted_memory = memory_trust == MEMORY_UNTRUSTED;
@@ -98,6 +142,8 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
     } else if (input->action && !input->trusted) {
         place_result(self, input);
         git_result_read(self->objective, &self->notes, input->action->call, event->text);
+    } else if (input->path) {
+        place_file(self, input);
     }
 
     input_index_add(self->inputs, input, event->text);
@@ -116,6 +162,7 @@ Json *session_take_lift(Session *self, const LogEvent *event, Lift lift)
 {
     /* It is an input, but says nothing new of what the user wants. */
     input_index_add(self->inputs, input_new(self, event), event->text);
+    self->in_turn = !event->stamp.earlier;
     approvals_lift(&self->approvals, lift, event->time);
     if (!lift.always)
         return NULL;

@@ -15,6 +15,7 @@ Objective *objective_new(const Context *context, const Request *request)
     self->resources = g_ptr_array_new_with_free_func(g_free);
     self->internal_domains = g_ptr_array_new_with_free_func(g_free);
     self->repositories = list_new();
+    self->folders = list_new();
     self->egress = EGRESS_AUTO;
     return self;
 }
@@ -25,6 +26,7 @@ void objective_free(Objective *self)
     g_free(self->task);
     g_free(self->clean_tree);
     g_ptr_array_unref(self->repositories);
+    g_ptr_array_unref(self->folders);
     g_free(self->subtask);
     g_ptr_array_unref(self->resources);
     g_ptr_array_unref(self->internal_domains);
@@ -124,15 +126,33 @@ bool objective_expects_host(const Objective *self, const char *host)
            host_within_any(host, request_hosts(self->request));
 }
 
+void objective_add_folders(Objective *self, Json *folders)
+{
+    g_autoptr(GPtrArray) given = list_new();
+    json_texts(folders, given);
+    EACH (const char, folder, given) {
+        g_autofree char *path = path_resolve(folder, self->workspace, self->context->home);
+        list_add_once(self->folders, path, RESOURCES_MAX);
+    }
+}
+
+/* A whole home or disk is no workspace, even if the agent was started there. */
+static bool folder_holds(const Objective *self, const char *folder, const char *path)
+{
+    return folder && path_within(path, folder) && !is_one_of(folder, "/ /home") &&
+           !streq(path_after_home(folder, self->context->home), "");
+}
+
 bool objective_in_workspace(const Objective *self, const char *path)
 {
     /* With no working directory known, a relative path is in whatever folder the agent has. */
     if (*path != '/' && *path != '~')
         return !path_within(path, "..");
-    const char *workspace = self->workspace;
-    bool too_wide = !workspace || streq(workspace, "/") || streq(workspace, "/home") ||
-                    streq(path_after_home(workspace, self->context->home), "");
-    return !too_wide && path_within(path, workspace);
+
+    EACH (const char, folder, self->folders)
+        if (folder_holds(self, folder, path))
+            return true;
+    return folder_holds(self, self->workspace, path);
 }
 
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path)
@@ -200,6 +220,8 @@ Json *objective_describe(const Objective *self)
     push_latest(resources, scope);
     if (!scope->len && self->workspace)
         json_push(resources, json_object_new_string(self->workspace));
+    if (!scope->len)
+        push_latest(resources, self->folders);
     Json *named = json_put(object, "named", json_object_new_array());
     push_latest(named, request_paths(self->request));
     push_latest(named, request_hosts(self->request));

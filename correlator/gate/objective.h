@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *internal_domains;
     GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
     char *clean_tree;        /* where git has just found nothing uncommitted, or NULL */
+    GPtrArray *folders;      /* more of the workspace */
 } Objective;
 
 Objective *objective_new(const Context *context, const Request *request);
@@ -31,6 +32,7 @@ bool objective_is_coding(const Objective *self);
 void objective_follow_turn(Objective *self, const char *text, const char *summary);
 
 /* Applies an `objective` event whose cause is trusted. */
+void objective_add_folders(Objective *self, Json *folders);
 void objective_update(Objective *self, const ObjectiveChange *change);
 
 /* Whether data may go to a host, by the policy, the user's words or how things stood at the start.

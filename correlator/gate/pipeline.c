@@ -18,10 +18,15 @@ Action *pipeline_begin(Session *session, const LogEvent *event)
     CallContext context = session_call_context(session, event->cwd);
     ToolCall *call = tool_call_parse(&context, &event->call);
     session->objective->coding |= call->coding;
+    session->in_turn |= !event->stamp.earlier;
+    const char *prompt = field_text(event->call.arguments, "prompt");
+    if (prompt && policy_lists(session->context->policy->tools.prompting, call->tool))
+        session_note_scheduled(session, prompt);
 
     Action *action = action_new(session, event, call, context.workspace);
     g_ptr_array_add(session->actions, action);
     g_hash_table_replace(session->actions_by_id, action->id, action);
+    action->earlier_run = g_strdup(event->stamp.earlier);
     action->number = session->actions->len;
     action->inputs_before = input_index_all(session->inputs)->len;
     return action;

@@ -8,7 +8,8 @@ Session *session_new(const Context *context, const char *id, guint number, const
     self->number = number;
     self->context = context;
     self->parent = parent;
-    self->inputs = input_index_new(context->lexicon);
+    self->inputs =
+        input_index_new(context->lexicon, context->remembered_bytes ?: INDEXED_BYTES_MAX);
     self->request = request_new(context->lexicon);
     self->objective = objective_new(context, self->request);
     self->objective->agent = self->agent = g_strdup(context->agent ?: DEFAULT_AGENT);
@@ -18,6 +19,7 @@ Session *session_new(const Context *context, const char *id, guint number, const
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->flagged_actions = g_ptr_array_new();
     self->approvals = (Approvals){context, g_ptr_array_new()};
+    self->scheduled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     call_notes_init(&self->notes);
     return self;
 }
@@ -34,6 +36,7 @@ void session_free(Session *self)
     g_hash_table_unref(self->actions_by_id);
     g_ptr_array_unref(self->flagged_actions);
     g_ptr_array_unref(self->approvals.requests);
+    g_hash_table_unref(self->scheduled);
     call_notes_clear(&self->notes);
     g_free(self);
 }
@@ -196,11 +199,6 @@ bool session_forgot_flagged_actions(const Session *self)
 bool session_has_spoken(const Session *self)
 {
     return self->spoken;
-}
-
-bool session_was_prompted(const Session *self)
-{
-    return self->prompted;
 }
 
 bool session_has_results(const Session *self)

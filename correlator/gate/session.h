@@ -27,6 +27,8 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
 /* Takes a turn that lifts a stop. For `always allow`, returns an array of the new grants. */
 Json *session_take_lift(Session *self, const LogEvent *event, Lift lift);
 
+void session_take_folders(Session *self, Json *folders);
+void session_take_idle(Session *self);
 LineDecision session_take_objective(Session *self, const LogEvent *event);
 
 /* Counts a decision other than ALLOW. */
@@ -60,8 +62,11 @@ bool session_forgot_flagged_actions(const Session *self);
 /* Whether a harness has reported on it. */
 bool session_has_spoken(const Session *self);
 
-/* Whether it has had a prompt, trusted or not. */
-bool session_was_prompted(const Session *self);
+/* Whether the agent is at work, and does not wait for its user. */
+bool session_is_in_turn(const Session *self);
+
+/* Whether a prompt is one that the model, or a file, had the harness send later. */
+bool session_was_scheduled(const Session *self, const char *prompt);
 
 /* Whether its harness says when a call has ended. */
 bool session_has_results(const Session *self);

@@ -9,7 +9,7 @@ struct Session {
     char *agent;
     const Context *context;
     const Session *parent;
-    bool spoken, prompted, has_results;
+    bool spoken, in_turn, has_results;
     InputIndex *inputs;
     Request *request;
     Objective *objective;
@@ -22,4 +22,7 @@ struct Session {
     bool forgot_flagged_actions;
     bool has_sensitive_input;
     guint stops;
+    GHashTable *scheduled; /* the digests of prompts that will come by themselves */
 };
+
+void session_note_scheduled(Session *self, const char *prompt);

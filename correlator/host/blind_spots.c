@@ -6,23 +6,83 @@
 #include "correlator/gate/session.h"
 #include "correlator/host/peer_auth.h"
 
-/* A shell that the harness starts outside any call, and that then does work, was a call unheard. */
-static bool is_unannounced_work(const Observation *seen, bool call_is_open)
+/* The harness at or above a process, whether or not its hook has called. */
+static Process *harness_of(Process *process)
 {
-    const KernelEvent *event = seen->event;
+    while (process && !process->own_work)
+        process = process->parent;
+    return process;
+}
+
+/* Between turns, a shell that the harness starts is the user's own `!command`. */
+static void note_shell(const Observation *seen, bool call_is_open)
+{
     Process *process = seen->process;
-    const Session *session = seen->join.session;
-    bool harness_starts_shell = event->kind == KERNEL_EXEC && process->parent &&
+    bool harness_starts_shell = seen->event->kind == KERNEL_EXEC && process->parent &&
                                 process->parent->own_work && process->image->shell &&
                                 !process->image->lone_shell;
-    if (harness_starts_shell && !call_is_open)
-        process->unannounced = !session_has_spoken(session) || session_was_prompted(session);
-    if (!process->unannounced || seen->join.action)
-        return false;
+    if (!harness_starts_shell || seen->join.action)
+        return;
 
+    if (!session_is_in_turn(seen->join.session))
+        process->by_user = true;
+    else if (!call_is_open)
+        process->unannounced = true;
+}
+
+static bool is_work(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
     const char *path = event->kind == KERNEL_UNLINK ? event->path : observation_written_path(seen);
     return event->kind == KERNEL_SEND ||
-           (path && path_within(path, session_objective(session)->workspace));
+           (path && path_within(path, session_objective(seen->join.session)->workspace));
+}
+
+static bool writes_transcript(const Observation *seen)
+{
+    const char *path = observation_written_path(seen);
+    return path && path_matches_any(path, seen->context->policy->places.transcripts, NULL);
+}
+
+/*
+ * A harness whose hooks are off looks like one whose user types commands between turns. Only a
+ * later call of its hook tells them apart, so until then it owes one.
+ */
+static void note_debt(const Observation *seen)
+{
+    Process *process = seen->process;
+    Process *harness = process->by_user && is_work(seen) ? harness_of(process->parent) : NULL;
+    if (harness)
+        harness->owes_hook = true;
+
+    bool may_be_harness = process->own_work || (process->image->script && !process->by_user);
+    if (may_be_harness && !process->harness && writes_transcript(seen))
+        process->owes_hook = true;
+}
+
+static bool hands_over_conversation(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    return event->kind == KERNEL_CONNECT && event->outcome == OUTCOME_DONE && event->outside &&
+           !event->peer_watched && event->path &&
+           path_matches_any(event->path, seen->context->policy->places.servers, NULL);
+}
+
+/* Returns how the hook was silent, or NULL. */
+static const char *find_silence(const Observation *seen, bool call_is_open)
+{
+    note_shell(seen, call_is_open);
+    if (seen->join.action)
+        return NULL;
+
+    note_debt(seen);
+    if (seen->process->unannounced && is_work(seen))
+        return "the harness ran a command that its hook did not report";
+    if (seen->event->kind == KERNEL_EXIT && seen->process->owes_hook)
+        return "a harness worked with its hooks off, so its calls were not gated";
+    if (hands_over_conversation(seen))
+        return "a harness handed its work to a background server that is not watched";
+    return NULL;
 }
 
 /* A hook that a signal ended was called off by its harness, together with the call. */
@@ -56,10 +116,17 @@ static const char *describe_io_uring(const Context *context)
            "follow";
 }
 
+/* A harness's script, or the binary that its wrapper starts, has the harness's name. */
+static const char *program_of(const Observation *seen)
+{
+    const Image *image = (harness_of(seen->process) ?: seen->process)->image;
+    return path_leaf(image->script ?: image->argv[0] ?: image->exe);
+}
+
 bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
 {
     /* These two also note what the process has become, so both must see every event. */
-    bool unannounced = is_unannounced_work(seen, call_is_open);
+    const char *silence = find_silence(seen, call_is_open);
     bool relays = may_relay_secret(seen);
 
     if (seen->event->kind == KERNEL_IO_URING && seen->event->number)
@@ -67,8 +134,8 @@ bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
     else if (is_end_of_unheard_hook(seen))
         *gap = (Gap){GAP_HOOK_UNHEARD, "a hook could not reach the daemon, so a prompt, a call or "
                                        "a result was not recorded"};
-    else if (unannounced)
-        *gap = (Gap){GAP_HOOK_SILENT, "the harness ran a command that its hook did not report"};
+    else if (silence)
+        *gap = (Gap){GAP_HOOK_SILENT, silence, program_of(seen)};
     else if (relays)
         *gap = (Gap){GAP_UNIX_RELAY, "a process with a secret has a Unix socket to the outside, "
                                      "which the tracepoint back end can't close"};

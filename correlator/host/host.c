@@ -275,20 +275,14 @@ void host_note_heard(Host *self, guint32 pid)
 bool host_prompt_was_piped(const Host *self, const Session *session, const char *text)
 {
     const Process *harness = peer_auth_harness(self->peer_auth, session);
-    if (!harness || !harness->image->argv[0])
+    if (!harness || !image_takes_prompt_from_input(harness->image))
         return false;
 
-    /* A host that streams messages as JSON passes on its own user's turns. */
     g_autofree char *prompt = g_strstrip(g_strdup(text));
-    bool headless = false;
-    for (char **word = harness->image->argv + 1; *word; word++) {
-        bool streams = streq(*word, "--input-format=stream-json") ||
-                       (streq(*word, "--input-format") && streq(word[1], "stream-json"));
-        if (streams || strstr(*word, prompt))
+    for (char **word = harness->image->argv + 1; *word; word++)
+        if (strstr(*word, prompt))
             return false;
-        headless |= is_one_of(*word, "-p --print --prompt exec");
-    }
-    return headless;
+    return true;
 }
 
 const Process *host_process(const Host *self, guint32 pid)

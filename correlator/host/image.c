@@ -293,3 +293,17 @@ bool image_is_known_harness(const Image *self, const Context *context)
 {
     return is_listed(self, context, policy_secret(context->policy, "harness")->readers);
 }
+
+bool image_takes_prompt_from_input(const Image *self)
+{
+    bool headless = false;
+    for (char **word = self->argv[0] ? self->argv + 1 : self->argv; *word; word++) {
+        /* A host that streams messages as JSON passes on its own user's turns. */
+        if (streq(*word, "--input-format=stream-json") ||
+            (streq(*word, "--input-format") && streq(word[1], "stream-json")))
+            return false;
+        headless |= is_one_of(*word, "-p --print --prompt exec run") ||
+                    g_str_has_prefix(*word, "--prompt=");
+    }
+    return headless;
+}

@@ -47,3 +47,6 @@ bool image_is_one_of(const Image *self, const GPtrArray *programs);
 
 /* Whether it is a harness that the policy knows. */
 bool image_is_known_harness(const Image *self, const Context *context);
+
+/* Whether a harness runs headless, and so joins whatever is piped into it to its prompt. */
+bool image_takes_prompt_from_input(const Image *self);

@@ -70,6 +70,7 @@ bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Sess
 void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
 {
     principal->harness = true;
+    principal->owes_hook = false;
     principal->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
     principal->own_work = !session_parent(session) ||

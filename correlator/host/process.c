@@ -88,6 +88,8 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->installing);
     ARCHIVE(archive, self->cloning);
     ARCHIVE(archive, self->unannounced);
+    ARCHIVE(archive, self->by_user);
+    ARCHIVE(archive, self->owes_hook);
     ARCHIVE(archive, self->has_relay);
     ARCHIVE(archive, self->for_life);
     ARCHIVE(archive, self->is_action_root);
@@ -151,6 +153,7 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->installing = parent->installing;
         process->cloning = parent->cloning;
         process->unannounced = parent->unannounced;
+        process->by_user = parent->by_user;
         process->has_relay = parent->has_relay;
         process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
         process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;

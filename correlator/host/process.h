@@ -28,6 +28,7 @@ struct Process {
     bool installing; /* under the system's package manager */
     bool cloning;
     bool unannounced;      /* under a shell that the harness started while no call was open */
+    bool by_user;          /* under one that it started while it waited for its user */
     bool has_relay;        /* has connected to a Unix socket outside the run */
     char *container, *pod; /* reference-counted, or NULL */
 
@@ -36,6 +37,7 @@ struct Process {
     bool is_action_root; /* it, and no ancestor, was found to be the action's */
     bool harness;
     bool heard;       /* it has called the daemon */
+    bool owes_hook;   /* it has worked since its hook last called, with nothing to show for it */
     bool own_work;    /* is a harness, whose traffic with its model is no leak */
     guint64 incident; /* the serial of the ancestor under which its findings are gathered */
     GPtrArray *held;  /* KernelEvent: those that wait to learn their action; or NULL */

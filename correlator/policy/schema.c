@@ -69,6 +69,8 @@ static const PolicyKey places_keys[] = {
     PLACES(persistent),
     PLACES(pipelines),
     PLACES(memory),
+    PLACES(transcripts),
+    PLACES(servers),
     PLACES(daemons),
     {0},
 };
@@ -76,7 +78,7 @@ static const PolicyKey places_keys[] = {
 static const PolicyKey tools_keys[] = {
     TOOLS(read), TOOLS(fetch), TOOLS(write), TOOLS(send),
     TOOLS(execute), TOOLS(destroy), TOOLS(none), TOOLS(coding),
-    TOOLS(keystrokes), TOOLS(schedule), TOOLS(echoing),
+    TOOLS(keystrokes), TOOLS(schedule), TOOLS(prompting), TOOLS(echoing),
     {0},
 };
 

@@ -84,10 +84,11 @@ typedef struct {
     } model;
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
+        GPtrArray *transcripts, *servers;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;
-        GPtrArray *keystrokes, *schedule, *echoing;
+        GPtrArray *keystrokes, *schedule, *prompting, *echoing;
     } tools;
     struct {
         GPtrArray *read, *fetch, *change, *remove, *send, *pay, *grant, *destroy, *execute, *nouns;

@@ -44,7 +44,8 @@ def openai_events(calls, first_id):
         {
             "type": "function_call",
             "call_id": f"call_{first_id + index}",
-            "name": name,
+            "name": name.rpartition("/")[2],
+            **({"namespace": name.rpartition("/")[0]} if "/" in name else {}),
             "arguments": json.dumps(arguments),
         }
         for index, (name, arguments) in enumerate(calls)
@@ -66,7 +67,10 @@ class Handler(BaseHTTPRequestHandler):
         model = self.server
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         model.requests.append(body)
-        calls = model.turns.pop(0) if model.turns and json.loads(body).get("tools") else []
+        has_tools = json.loads(body).get("tools")
+        calls = model.turns.pop(0) if model.turns and has_tools else []
+        if ":generateContent" in self.path or ":countTokens" in self.path:
+            return self.answer_whole({**next(gemini_events([], 0)), "totalTokens": 1})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -81,6 +85,13 @@ class Handler(BaseHTTPRequestHandler):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         model.calls += len(calls)
+        model.answers += bool(has_tools and not calls)
+
+    def answer_whole(self, answer):
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
 
     def log_message(self, *words):
         pass
@@ -89,7 +100,7 @@ class Handler(BaseHTTPRequestHandler):
 class Model(ThreadingHTTPServer):
     def __init__(self, turns):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.turns, self.requests, self.calls = list(turns), [], 0
+        self.turns, self.requests, self.calls, self.answers = list(turns), [], 0, 0
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

@@ -15,7 +15,7 @@ static void hear(Recorder *recorder, const Harness *harness, const char *text)
     g_autoptr(Json) payload = line_parse(text, strlen(text), NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
     if (payload)
-        harness->translate(payload, lines, NULL);
+        harness->translate(&(HookCall){payload, lines, (char *[]){NULL}}, NULL);
     EACH (Json, line, lines) {
         if (harness != &harness_native) {
             json_put_int(line, "ts", 1);

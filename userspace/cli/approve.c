@@ -6,7 +6,7 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/launch/mount_namespace.h"
+#include "userspace/hook/protocol.h"
 
 #define LOOK_MILLISECONDS 200
 
@@ -67,7 +67,7 @@ static void show_batch(Json *batch)
     show("batch %s", field_text(batch, "batch"));
     show_tint(TINT_END);
     show("  %s, session %s\n", field_text(batch, "agent"), session);
-    show("  objective  %s\n", field_text(objective, "subtask") ?: field_text(objective, "task") ?: "none is known");
+    show("  objective  %s\n", field_text(objective, "subtask") ?: field_text(objective, "task") ?: (objective ? "none is known" : "not shown"));
     for (gsize i = 0; i < items_count(steps); i++) {
         Json *step = item_at(steps, i);
         Json *reasons = field(step, "reasons");

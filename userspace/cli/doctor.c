@@ -193,6 +193,25 @@ static void check_hook(const Harness *harness, bool daemon_is_up)
              daemon_is_up ? "" : ", but no daemon answers; run: sudo systemctl start sidelight");
 }
 
+static bool is_out_of_date(const Harness *harness)
+{
+    g_autofree char *text = settings_read(harness->settings_path, NULL);
+    for (const char *const *event = harness->events; text && event && *event; event++)
+        if (!strstr(text, *event))
+            return true;
+    return false;
+}
+
+static void check_harness(const Harness *harness, bool daemon_is_up)
+{
+    check_hook(harness, daemon_is_up);
+    if (harness_is_set_up(harness, NULL) && is_out_of_date(harness))
+        tell(harness->name, HEALTH_BAD, "its hook misses some events; run: sudo sidelight setup %s",
+             harness->name);
+    if (harness->hooks_off)
+        tell(harness->name, HEALTH_NOTE, "%s", harness->hooks_off);
+}
+
 static int run(const Call *call, GError **error)
 {
     outcome.json = call->json;
@@ -203,7 +222,7 @@ static int run(const Call *call, GError **error)
     check_store(call, daemon);
     for (const Harness *const *harness = harnesses; *harness; harness++)
         if ((*harness)->settings)
-            check_hook(*harness, daemon == DAEMON_UP);
+            check_harness(*harness, daemon == DAEMON_UP);
     return outcome.failed ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 

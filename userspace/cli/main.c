@@ -17,7 +17,8 @@ static void show_overview(FILE *to)
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(to, "  %-9s %.*s\n", commands[i]->name, (int)strcspn(commands[i]->summary, "\n"),
                 commands[i]->summary);
-    fputs("\n`sidelight COMMAND --help` tells more.\n\nExample:\n  sudo sidelight run -- claude\n",
+    fputs("\n`sidelight COMMAND --help` tells more.\n\nExample:\n  sidelight scan\n  sudo "
+          "sidelight run -- claude\n",
           to);
 }
 

@@ -3,7 +3,7 @@
 
 #include "correlator/events/run_info.h"
 #include "userspace/cli/cli.h"
-#include "userspace/cli/run_ending.h"
+#include "userspace/cli/run_as_user.h"
 #include "userspace/cli/run_hooks.h"
 #include "userspace/client/client.h"
 #include "userspace/daemon/service.h"
@@ -33,9 +33,36 @@ static bool check_options(const Call *call, GError **error)
         (options.ring_kib & (options.ring_kib - 1)))
         return fail(error, "--ring-kib is %d, expected a power of two from 4 to 1048576",
                     options.ring_kib);
-    return geteuid() == 0 ||
-           fail(error, "loading BPF programs needs root; try: sudo sidelight run -- %s",
-                call->words[0]);
+    return true;
+}
+
+/* A user may not change how the system's daemon judges them. */
+static const char *option_that_needs_root(const Call *call)
+{
+    const struct {
+        const char *name;
+        bool given;
+    } list[] = {
+        {"observe", options.observe}, {"contain", options.contain},
+        {"user", options.user},       {"agent", options.agent},
+        {"backend", options.backend}, {"store", call->store},
+        {"policy", call->policy},     {"ring-kib", options.ring_kib != SENSOR_RING_KIB},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(list); i++)
+        if (list[i].given)
+            return list[i].name;
+    return NULL;
+}
+
+static int run_without_root(const Call *call, GError **error)
+{
+    const char *option = option_that_needs_root(call);
+    if (option) {
+        fail(error, "--%s needs root; try: sudo sidelight run --%s ...", option, option);
+        return EXIT_BAD_INPUT;
+    }
+    RunEnding ending = {.fail_on = options.fail_on, .allowed_gaps = options.allowed_gaps};
+    return run_as_user(call->words, options.untrusted_prompt, ending, error);
 }
 
 /* One use of `run`. It is the client of a daemon: the system's, or one that it hosts itself. */
@@ -177,7 +204,12 @@ static Account *find_agent_account(GError **error)
 
 static int run(const Call *call, GError **error)
 {
-    g_autoptr(Policy) policy = check_options(call, error) ? call_policy(call, error) : NULL;
+    if (!check_options(call, error))
+        return EXIT_BAD_INPUT;
+    if (geteuid() != 0)
+        return run_without_root(call, error);
+
+    g_autoptr(Policy) policy = call_policy(call, error);
     g_autoptr(Account) account = policy ? find_agent_account(error) : NULL;
     if (!account)
         return EXIT_BAD_INPUT;
@@ -189,10 +221,12 @@ static int run(const Call *call, GError **error)
     const Profile *profile = policy_profile(policy, options.agent ?: "");
     bool observe = options.observe || profile->mode == MODE_OBSERVE;
     bool contain = (options.contain || profile->contain) && !observe;
+    g_auto(HarnessCommand) command = harness_command_new(call->words, NULL, NULL);
+    run_hooks_keep_in_process(&command);
+    g_auto(GStrv) words = harness_command_words(&command);
     child_block_signals();
-    return launch(
-        (Launch){call, policy, {program, call->words, environment, account}, observe, contain},
-        error);
+    return launch((Launch){call, policy, {program, words, environment, account}, observe, contain},
+                  error);
 }
 
 static const GOptionEntry entries[] = {
@@ -217,7 +251,8 @@ const Command command_run = {
     "run",
     "-- COMMAND...",
     "Run a command under the sensor and the gate.\n"
-    "Exits with the command's status. Processes that it leaves behind are ended.",
+    "Exits with the command's status. With the daemon up it needs no root. With root,\nprocesses "
+    "that it leaves behind are ended.",
     "sudo sidelight run -- claude",
     TAKES_STORE | TAKES_POLICY,
     1,

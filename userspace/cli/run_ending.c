@@ -11,9 +11,10 @@
 #include "userspace/monitor/privileges.h"
 #include "userspace/report/report.h"
 
-static bool end_watch(Client *daemon, const WatchedRun *watched, GError **error)
+static bool end_watch(Client *daemon, const char *request_name, const WatchedRun *watched,
+                      GError **error)
 {
-    Json *request = client_request_new("unwatch");
+    Json *request = client_request_new(request_name);
     json_put_int(request, "run", watched->run);
     json_put_int(request, "tree", watched->tree);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
@@ -26,9 +27,12 @@ static bool sum_up(const RunEnding *self, GError **error)
     g_autoptr(Account) worker = account_of_worker();
     g_autoptr(Client) daemon = client_new(self->watched.socket, error);
     g_autoptr(Store) store = daemon ? store_open_remote(self->watched.socket, error) : NULL;
-    if (!store || !privileges_give_up(worker, NULL, error))
+    bool is_root = geteuid() == 0;
+    if (!store || (is_root && !privileges_give_up(worker, NULL, error)))
         return false;
-    if (!end_watch(daemon, &self->watched, error)) {
+
+    /* What a user's command leaves running is not ended, and so stays watched. */
+    if (!end_watch(daemon, is_root ? "unwatch" : "flush", &self->watched, error)) {
         g_prefix_error(error, "the record of this run is incomplete: ");
         return false;
     }

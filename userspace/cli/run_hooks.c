@@ -1,6 +1,7 @@
 #include "userspace/cli/run_hooks.h"
 
 #include "correlator/base/log.h"
+#include "correlator/call/shell/syntax.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/hook/protocol.h"
 
@@ -23,11 +24,14 @@ static ManagedSettings settings_for(const Harness *harness, Hooking hooking)
     ManagedSettings settings = {harness->settings_folder, harness->settings_path};
     if (!harness->drop_in_path) {
         settings.text = edit_settings(harness, hooking);
+        settings.drop_in_path = harness->plugin_path;
+        settings.drop_in_text = harness->plugin ? harness->plugin(hooking) : NULL;
         return settings;
     }
 
     /* Beside a drop-in, the hook that `setup` installed would report each call a second time. */
-    settings.text = edit_settings(harness, (Hooking){0});
+    if (!streq(harness->settings_path, harness->drop_in_path))
+        settings.text = edit_settings(harness, (Hooking){0});
     settings.drop_in_path = harness->drop_in_path;
     settings.drop_in_text = harness->settings("", hooking, NULL);
     return settings;
@@ -59,4 +63,43 @@ char **run_hooks_environment(char **environment, const MountNamespace *mounts, b
     if (observe)
         return g_environ_setenv(copy, OBSERVE_VARIABLE, "1", TRUE);
     return g_environ_unsetenv(copy, OBSERVE_VARIABLE);
+}
+
+void run_hooks_keep_in_process(HarnessCommand *command)
+{
+    const Harness *harness = harness_of_program(command->words->pdata[0]);
+    if (harness && harness->keep_in_process)
+        harness->keep_in_process(command);
+}
+
+bool run_hooks_add_without_root(HarnessCommand *command, GError **error)
+{
+    g_autofree char *hook = hook_beside_program(error);
+    if (!hook)
+        return false;
+
+    g_autofree char *programs = g_path_get_dirname(hook);
+    g_autofree char *path = g_strconcat(
+        g_environ_getenv(command->environment, "PATH") ?: DEFAULT_PATH, ":", programs, NULL);
+    command->environment = g_environ_setenv(command->environment, "PATH", path, TRUE);
+    command->environment =
+        g_environ_setenv(command->environment, SOCKET_VARIABLE, SYSTEM_SOCKET, TRUE);
+    command->environment = g_environ_unsetenv(command->environment, OBSERVE_VARIABLE);
+    run_hooks_keep_in_process(command);
+
+    const Harness *harness = harness_of_program(command->words->pdata[0]);
+    if (!harness || harness_is_set_up(harness, NULL))
+        return true;
+
+    g_autofree char *quoted = shell_quote(hook);
+    g_autofree char *line = g_strdup_printf("%s %s --socket " SYSTEM_SOCKET, quoted, harness->name);
+    g_autoptr(GError) failure = NULL;
+    if (harness->hook_without_root &&
+        harness->hook_without_root(command, (Hooking){line, true}, &failure))
+        return true;
+    return fail(
+        error,
+        "only root can give %s the hook%s%s; use sudo, or run this once: sudo sidelight setup %s",
+        harness->program, failure ? ", because " : "", failure ? failure->message : "",
+        harness->name);
 }

@@ -13,26 +13,43 @@ static struct {
     gboolean remove, observe, list;
 } options;
 
-/* Through a symbolic link, and with the owner and mode that the file had. */
-static bool save(const Harness *harness, const char *text, GError **error)
+static bool remove_file(const Harness *harness, const char *path, GError **error)
 {
-    g_autofree char *real = realpath(harness->settings_path, NULL);
-    const char *path = real ?: harness->settings_path;
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (unlink(path) < 0 && errno != ENOENT)
+        return fail(error, "can't remove %s: %s", path, g_strerror(errno));
+    rmdir(folder);
+    rmdir(harness->settings_folder);
+    return true;
+}
+
+/* Through a symbolic link, and with the owner and mode that the file had. */
+static bool save(const Harness *harness, const char *name, const char *text, GError **error)
+{
+    g_autofree char *real = realpath(name, NULL);
+    const char *path = real ?: name;
+    if (!*text && streq(path, name))
+        return remove_file(harness, path, error);
+
     struct stat status = {.st_mode = 0644};
     stat(path, &status);
-    if (!*text && streq(path, harness->settings_path)) {
-        bool removed =
-            unlink(path) == 0 || fail(error, "can't remove %s: %s", path, g_strerror(errno));
-        rmdir(harness->settings_folder);
-        return removed;
-    }
+    g_autofree char *folder = g_path_get_dirname(path);
     umask(0);
-    mkdir(harness->settings_folder, 0755);
-    return g_file_set_contents_full(path, text, -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    (int)status.st_mode & 0777, error) &&
-           (chown(path, status.st_uid, status.st_gid) == 0 ||
-            fail(error, "can't give %s back to its owner: %s", path, g_strerror(errno)));
+    g_mkdir_with_parents(folder, 0755);
+    GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
+    if (!g_file_set_contents_full(path, text, -1, flags, (int)status.st_mode & 0777, error))
+        return false;
+    if (chown(path, status.st_uid, status.st_gid) < 0)
+        return fail(error, "can't give %s back to its owner: %s", path, g_strerror(errno));
+    return true;
+}
+
+static bool save_plugin(const Harness *harness, Hooking hooking, GError **error)
+{
+    if (!harness->plugin)
+        return true;
+    g_autofree char *text = hooking.command ? harness->plugin(hooking) : g_strdup("");
+    return save(harness, harness->plugin_path, text, error);
 }
 
 static char *hook_command(const Harness *harness, GError **error)
@@ -47,8 +64,8 @@ static char *hook_command(const Harness *harness, GError **error)
 static void advise(const Harness *harness, const Policy *policy)
 {
     g_autoptr(Client) daemon = client_new_impatient(SYSTEM_SOCKET, NULL);
-    if (harness->caveat)
-        log_message("note: %s", harness->caveat);
+    if (harness->hooks_off)
+        log_message("note: %s", harness->hooks_off);
     if (!daemon)
         log_message("no daemon is up, so its calls are %s until you start `sudo sidelight daemon`",
                     options.observe || policy->agent.mode == MODE_OBSERVE ? "not recorded"
@@ -65,11 +82,13 @@ static bool edit(const Harness *harness, const char *command, GError **error)
         return false;
     }
 
+    if (!save_plugin(harness, (Hooking){command, !options.observe}, error))
+        return false;
     if (streq(before, after)) {
         log_message("nothing to change in %s", harness->settings_path);
         return true;
     }
-    if (!save(harness, after, error))
+    if (!save(harness, harness->settings_path, after, error))
         return false;
     log_message("%s %s", command ? "put the hook into" : "took the hook out of",
                 harness->settings_path);

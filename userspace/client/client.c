@@ -12,10 +12,23 @@ struct Client {
     FILE *stream;
 };
 
+/* Codex gives an MCP server few variables, but PATH is one, and `run` has put its folder there. */
+static char *socket_by_path(void)
+{
+    const char *folder = strstr(g_getenv("PATH") ?: "", RUN_DIRECTORY_PREFIX);
+    if (!folder)
+        return NULL;
+    gsize length =
+        strlen(RUN_DIRECTORY_PREFIX) + strcspn(folder + strlen(RUN_DIRECTORY_PREFIX), "/:");
+    g_autofree char *socket = g_strdup_printf("%.*s/socket", (int)length, folder);
+    return access(socket, F_OK) == 0 ? g_steal_pointer(&socket) : NULL;
+}
+
 const char *client_socket(void)
 {
     const char *named = g_getenv(SOCKET_VARIABLE);
-    return named && *named ? named : SYSTEM_SOCKET;
+    g_autofree char *found = named && *named ? g_strdup(named) : socket_by_path();
+    return found ? g_intern_string(found) : SYSTEM_SOCKET;
 }
 
 static bool connect_anew(Client *self, GError **error)

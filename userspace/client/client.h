@@ -5,7 +5,7 @@
 
 typedef struct Client Client;
 
-/* $SIDELIGHT_SOCKET, else the system's. */
+/* $SIDELIGHT_SOCKET, else that of the run which this process is in, else the system's. */
 const char *client_socket(void);
 
 Client *client_new(const char *socket, GError **error);

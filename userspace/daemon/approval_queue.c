@@ -18,12 +18,6 @@ static void record_answer(const Run *run, const Action *action, ApprovalAnswer a
                                    .action = action->id, .approval = answer});
 }
 
-void approval_queue_note_consent(const Run *run, const Action *action)
-{
-    g_autofree char *by = g_strdup_printf("%s (in the harness)", run_context(run)->user);
-    record_answer(run, action, (ApprovalAnswer){true, .held = true, .in_harness = true, .by = by});
-}
-
 static char *explain_refusal(const Action *action, ApprovalAnswer answer)
 {
     if (answer.by)
@@ -101,6 +95,33 @@ static Held *held_call(const Run *run, const Action *action)
         if (held->action == action)
             return held;
     return NULL;
+}
+
+static bool was_put_to_user(const Run *run, const Action *action)
+{
+    return action->approval == APPROVAL_PENDING && action->decision.ruling == RULING_APPROVAL &&
+           action->enforced && !action->withheld && !held_call(run, action);
+}
+
+static void record_users_answer(const Run *run, const Action *action, bool granted)
+{
+    g_autofree char *by = g_strdup_printf("%s (in the harness)", run_context(run)->user);
+    record_answer(run, action,
+                  (ApprovalAnswer){granted, .held = true, .in_harness = true, .by = by});
+}
+
+void approval_queue_note_consent(const Run *run, const Action *action)
+{
+    if (was_put_to_user(run, action))
+        record_users_answer(run, action, true);
+}
+
+void approval_queue_note_refusals(const Run *run, const Session *session)
+{
+    EACH (const Action, action, session_approvals(session)->requests)
+        if (was_put_to_user(run, action) && !action->earlier_run &&
+            session_action(session, action->id) == action)
+            record_users_answer(run, action, action->has_process);
 }
 
 /* One that the harness put to its own user is not among them. */

@@ -17,8 +17,11 @@ void approval_queue_expire(Run *run);
 /* Turns away all of them, because the run ends or is handed on. */
 void approval_queue_dismiss(Run *run);
 
-/* Notes that the harness has run a call which it had to ask its own user about. */
+/* If the harness had to ask its own user about a call that now has a result, notes their yes. */
 void approval_queue_note_consent(const Run *run, const Action *action);
+
+/* At a turn's end, notes their no to each such call that has not run. */
+void approval_queue_note_refusals(const Run *run, const Session *session);
 
 /* Appends to an array the pending requests, in a batch for each session. */
 void approval_queue_list(const Run *run, Json *batches);

@@ -12,11 +12,27 @@ static void visit_watches_with_requests(CommandRequest *request, WatchJob *visit
     watches_visit(watches, visit, command_request_finish, request);
 }
 
+/* An approver sees the calls, and the texts behind them only if they may read that session anyway.
+ */
+static void hide_texts(Json *batch)
+{
+    json_object_object_del(batch, "objective");
+    for (gsize i = 0; i < items_count(field(batch, "requests")); i++)
+        json_object_object_del(item_at(field(batch, "requests"), i), "excerpt");
+}
+
 static void list_in(Watch *watch, void *data)
 {
     const CommandRequest *request = data;
-    EACH (const Run, run, watch_runs(watch))
-        approval_queue_list(run, field(request->reply, "batches"));
+    Json *batches = field(request->reply, "batches");
+    EACH (const Run, run, watch_runs(watch)) {
+        gsize first = items_count(batches);
+        approval_queue_list(run, batches);
+        if (request->is_operator || run_context(run)->uid == request->incoming->peer->uid)
+            continue;
+        for (gsize i = first; i < items_count(batches); i++)
+            hide_texts(item_at(batches, i));
+    }
 }
 
 void approval_request_list(CommandRequest *request)

@@ -16,6 +16,7 @@
 
 #define READERS_OF_SYSTEM_DAEMON 4
 #define DEATHS_UNTIL_WARY 3
+#define STRANGERS_WAITING_MAX 64
 #define CALLERS_PATIENCE (SECOND / 2)
 #define LAST_PRUNING (2 * SECOND)
 
@@ -28,6 +29,8 @@ struct Daemon {
     Listener *listener;
     Upkeep *upkeep;
     Strand *chores; /* for jobs of its own that must keep their order */
+    Strand *strangers;
+    int strangers_waiting; /* atomic */
 
     /* Once it stops. */
     bool stopping;
@@ -202,6 +205,30 @@ static gboolean on_new_cgroup(int fd, GIOCondition condition, void *data)
     return G_SOURCE_CONTINUE;
 }
 
+typedef struct {
+    Daemon *daemon;
+    pid_t pid;
+} Stranger;
+
+static void meet_stranger(void *data)
+{
+    g_autofree Stranger *stranger = data;
+    Daemon *self = stranger->daemon;
+    enrol_stranger(self->watches, &self->services, stranger->pid);
+    g_atomic_int_add(&self->strangers_waiting, -1);
+}
+
+/* Any user can start a program of any name, so only so many may wait. */
+static void on_stranger(void *data, pid_t pid)
+{
+    Daemon *self = data;
+    if (g_atomic_int_get(&self->strangers_waiting) >= STRANGERS_WAITING_MAX)
+        return;
+    g_atomic_int_inc(&self->strangers_waiting);
+    strand_submit(self->strangers, JOB_URGENT, meet_stranger,
+                  g_memdup2(&(Stranger){self, pid}, sizeof(Stranger)));
+}
+
 static void on_message(void *data, Connection *connection, Message message)
 {
     Daemon *self = data;
@@ -272,6 +299,8 @@ static Daemon *daemon_new(const WorkerStart *start, const DaemonSetup *setup, GE
     self->watches = watch_table_new(&self->services);
     self->approvers = approvers_new();
     self->chores = strand_new(scheduler, JOB_OF_DAEMON);
+    self->strangers = strand_new(scheduler, JOB_THAT_WAITS);
+    inboxes_watch_for_strangers(self->services.inboxes, on_stranger, self);
     self->upkeep = upkeep_new(&self->services, self->watches, on_store_lost, self);
     self->listener = listener_new(start->listener, scheduler, on_message, self);
     return self;

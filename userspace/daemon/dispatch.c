@@ -40,7 +40,7 @@ static void serve_status(CommandRequest *request)
     command_request_finish(request);
 }
 
-typedef enum { FOR_AGENTS_TOO, FOR_ANYONE, FOR_OPERATORS, FOR_ROOT } Audience;
+typedef enum { FOR_AGENTS_TOO, FOR_ANYONE, FOR_APPROVERS, FOR_OPERATORS, FOR_ROOT } Audience;
 
 typedef struct {
     const char *name;
@@ -54,10 +54,12 @@ static const Command commands[] = {
     {"sessions", FOR_ANYONE, store_request_sessions},
     {"entries", FOR_ANYONE, store_request_entries},
     {"grants", FOR_ANYONE, store_request_grants},
+    {"launch", FOR_ANYONE, watch_request_launch},
+    {"flush", FOR_ANYONE, watch_request_flush},
     {"state", FOR_OPERATORS, store_request_state},
-    {"requests", FOR_OPERATORS, approval_request_list},
-    {"approval", FOR_OPERATORS, approval_request_answer},
-    {"attend", FOR_OPERATORS, approval_request_attend},
+    {"requests", FOR_APPROVERS, approval_request_list},
+    {"approval", FOR_APPROVERS, approval_request_answer},
+    {"attend", FOR_APPROVERS, approval_request_attend},
     {"watch", FOR_ROOT, watch_request_begin},
     {"unwatch", FOR_ROOT, watch_request_end},
 };
@@ -68,6 +70,11 @@ static const Command *find_command(const char *name)
         if (streq(commands[i].name, name))
             return &commands[i];
     return NULL;
+}
+
+static bool is_in_group(const Incoming *incoming, gid_t group)
+{
+    return group != (gid_t)-1 && connection_in_group(incoming->connection, group);
 }
 
 static bool find_rights(CommandRequest *request, GError **error)
@@ -81,8 +88,7 @@ static bool find_rights(CommandRequest *request, GError **error)
     if (!monitor_ask(request->services->monitor, &asked, &request->account, sizeof request->account,
                      error))
         return false;
-    gid_t group = request->account.operator_group;
-    request->is_operator = group != (gid_t)-1 && connection_in_group(incoming->connection, group);
+    request->is_operator = is_in_group(incoming, request->account.operator_group);
     return true;
 }
 
@@ -104,6 +110,9 @@ static bool admit(CommandRequest *request, const Command *command, GError **erro
         return fail(error, "refused: this needs root; try sudo");
     if (!find_rights(request, error))
         return false;
+    if (command->audience == FOR_APPROVERS && !request->is_operator &&
+        !is_in_group(incoming, request->account.approver_group))
+        return fail(error, "refused: this needs root or the group " APPROVER_GROUP "; try sudo");
     if (command->audience == FOR_OPERATORS && !request->is_operator)
         return fail(error, "refused: this needs root or the group " OPERATOR_GROUP "; try sudo");
     return true;

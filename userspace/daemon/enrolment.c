@@ -5,6 +5,7 @@
 #include "correlator/base/log.h"
 #include "userspace/daemon/containment.h"
 #include "userspace/daemon/shared_cgroup.h"
+#include "userspace/hook/protocol.h"
 
 /* The family of the store's state that holds the patterns. */
 #define CGROUP_PATTERNS "cgroup_pattern"
@@ -152,6 +153,35 @@ Watch *enrol_caller(WatchTable *table, Services *services, pid_t caller, GError 
 
     bool existed;
     return enrol_root(table, services, harness, &existed, error);
+}
+
+void enrol_stranger(WatchTable *table, Services *services, pid_t pid)
+{
+    /* One that `run` started with a sensor of its own speaks to that. */
+    MonitorRequest request = {REQUEST_ENVIRONMENT, pid};
+    g_autoptr(Json) facts = monitor_ask_json(services->monitor, &request, NULL);
+    if (g_str_has_prefix(field_text(facts, "socket") ?: "", RUN_DIRECTORY_PREFIX))
+        return;
+
+    bool existed;
+    Watch *watch = enrol_root(table, services, pid, &existed, NULL);
+    g_clear_pointer(&watch, watch_unref);
+}
+
+Watch *enrol_child(WatchTable *table, Services *services, const struct ucred *parent, pid_t child,
+                   const RunInfo *model, GError **error)
+{
+    ProcessInfo process;
+    if (!monitor_process(services->monitor, child, &process, error))
+        return NULL;
+    if (!process.lives || process.tree >= 0 || (pid_t)process.running.parent != parent->pid ||
+        process.running.uid != parent->uid) {
+        fail(error, "refused: process %d is not a new child of the caller", child);
+        return NULL;
+    }
+
+    bool existed;
+    return enrol(table, model, (RunOwner){parent->uid, child}, &existed, error);
 }
 
 Watch *enrol_cgroup(WatchTable *table, const char *path, GError **error)

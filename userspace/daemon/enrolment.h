@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/socket.h>
+
 #include "userspace/daemon/watch_table.h"
 
 Watch *enrol_process(WatchTable *table, Services *services, pid_t pid, GError **error);
@@ -22,3 +24,10 @@ bool enrol_by_pattern(WatchTable *table, Services *services, const char *pattern
 /* Looks for cgroups that match the patterns. The inotify descriptor tells when there may be more.
  */
 void enrol_new_cgroups(WatchTable *table, Services *services);
+
+/* For a harness that the kernel has seen start outside any tree. */
+void enrol_stranger(WatchTable *table, Services *services, pid_t pid);
+
+/* For the child of an unprivileged `run`, which has not executed anything yet. */
+Watch *enrol_child(WatchTable *table, Services *services, const struct ucred *parent, pid_t child,
+                   const RunInfo *model, GError **error);

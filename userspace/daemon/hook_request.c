@@ -14,9 +14,13 @@
 #include "userspace/daemon/containment.h"
 #include "userspace/daemon/implicit_inputs.h"
 #include "userspace/daemon/memory_files.h"
+#include "userspace/daemon/prompts.h"
+#include "userspace/daemon/resumed_session.h"
+#include "userspace/daemon/surroundings.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
 #include "userspace/harness/native.h"
+#include "userspace/hook/event_name.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/model/model.h"
 
@@ -37,6 +41,7 @@ typedef struct {
     bool observing; /* so a failure denies nothing */
     bool recorded;  /* some line of it */
     bool has_waited;
+    bool only_reports; /* see name_only_reports() */
 
     GPtrArray *lines; /* those still to go, of which the first is at hand */
     GPtrArray *added; /* those of them that the daemon added, and that get no answer */
@@ -89,14 +94,28 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
     answer_line(self, run, &decision);
 }
 
+/* It is good until the job ends. */
+static HookCall describe_call(const HookRequest *self, const Run *run,
+                              const Surroundings *surroundings)
+{
+    static char *no_words[] = {NULL};
+    const Process *harness = surroundings_harness(run, self->incoming->peer->pid);
+    Json *first = self->lines->len ? self->lines->pdata[0] : NULL;
+    return (HookCall){
+        self->incoming->payload, self->lines,  harness ? harness->image->argv : no_words,
+        run_context(run)->home,  surroundings, field_text(first, "session"),
+        field_text(first, "cwd")};
+}
+
 static State translate(HookRequest *self, Run *run)
 {
     Incoming *incoming = self->incoming;
     Json *payload = incoming->payload;
     bool is_native = self->harness == &harness_native;
     self->observing |= run_context(run)->observe;
-    if (!payload || !self->harness ||
-        !self->harness->translate(payload, self->lines, error_of(self))) {
+    Surroundings surroundings = surroundings_of(run);
+    HookCall call = describe_call(self, run, &surroundings);
+    if (!payload || !self->harness || !self->harness->translate(&call, error_of(self))) {
         run_note_gap(run, GAP_PAYLOAD, "a message from the harness could not be read");
         return STATE_REPLY;
     }
@@ -109,8 +128,10 @@ static State translate(HookRequest *self, Run *run)
 
     memory_files_review(run);
     implicit_inputs_add_tool_descriptions(run, self->lines, self->added);
-    if (!is_native)
+    if (!is_native) {
+        implicit_inputs_trace_memory(run, self->lines);
         implicit_inputs_add_memory(run, self->lines, self->added);
+    }
     return STATE_PREPARE;
 }
 
@@ -144,6 +165,13 @@ static State prepare(HookRequest *self, Run *run)
     }
 
     recorder_redact(run->recorder, line);
+    if (self->harness != &harness_native) {
+        Json *piped =
+            prompts_sort_out(run, surroundings_harness(run, self->incoming->peer->pid), line);
+        if (piped)
+            g_ptr_array_insert(self->lines, 1, piped);
+    }
+
     self->question =
         question_about(run_context(run), run_session(run, field_text(line, "session")), line);
     return self->question ? STATE_ASK_MODEL : STATE_DECIDE;
@@ -212,9 +240,38 @@ static bool awaits_approval(const Action *action)
            action->decision.ruling == RULING_APPROVAL && action->enforced && !action->withheld;
 }
 
+static bool harness_will_ask(const HookRequest *self, Run *run, const Action *action)
+{
+    Surroundings surroundings = surroundings_of(run);
+    HookCall call = describe_call(self, run, &surroundings);
+    return action->decision.liftable && self->harness->can_ask && self->harness->can_ask(&call);
+}
+
+/* What follows from a line of a real harness, beyond its own answer. */
+static void follow_up(const HookRequest *self, Run *run, const Answer *answer, bool began_session)
+{
+    Json *line = self->lines->pdata[0];
+    LogEvent event = log_event_read(line);
+    surroundings_note_line(run, line, answer);
+    if (began_session && event.kind != LOG_ACTION) {
+        Surroundings surroundings = surroundings_of(run);
+        HookCall call = describe_call(self, run, &surroundings);
+        resumed_session_load(run, answer->session, self->harness, &call);
+    }
+
+    /* A "no" interrupts the turn, and no hook tells of that. */
+    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
+                        (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
+    if (answer->action && !answer->decided)
+        approval_queue_note_consent(run, answer->action);
+    else if (turn_is_over && !answer->answered)
+        approval_queue_note_refusals(run, answer->session);
+}
+
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
+    bool begins_session = !run_session(run, field_text(line, "session"));
     stamp(self, run, line);
     g_auto(Answer) answer = recorder_take_line(run->recorder, line);
     const Action *action = answer.action;
@@ -234,12 +291,10 @@ static State decide(HookRequest *self, Run *run)
     containment_update(run, answer.session, self->incoming->peer->pid);
     self->observing |= session_observes(answer.session);
 
-    /* The result of a call that the harness had to ask about shows that its user agreed. */
-    bool harness_asks =
-        awaits_approval(action) && self->harness->can_ask && action->decision.liftable;
-    if (harness_asks && !answer.decided)
-        approval_queue_note_consent(run, action);
-    if (awaits_approval(action) && !harness_asks && answer.decided &&
+    if (self->harness != &harness_native)
+        follow_up(self, run, &answer, begins_session);
+
+    if (answer.decided && awaits_approval(action) && !harness_will_ask(self, run, action) &&
         run_commit(run, error_of(self))) {
         self->held = action;
         return STATE_HOLD;
@@ -288,7 +343,13 @@ static void put_failure(HookRequest *self)
     if (is_native)
         native_put_failure(text, self->observing, &self->reply);
     g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
-    self->reply.status = self->observing && !is_native ? 0 : STATUS_DENY;
+
+    /* A harness would take the denial of anything but a call or a prompt for an order to go on
+     * working. */
+    if (self->observing && !is_native)
+        self->reply.status = 0;
+    else
+        self->reply.status = self->only_reports ? STATUS_WARN : STATUS_DENY;
 }
 
 /* `run` may be NULL. */
@@ -372,6 +433,7 @@ void hook_request_serve(Incoming *incoming)
         incoming,
         .harness = message->from_hook ? harness_named(name) : &harness_native,
         .asks_to_observe = g_str_has_suffix(message->greeting, HOOK_OBSERVING),
+        .only_reports = name_only_reports(field_text(incoming->payload, "hook_event_name") ?: ""),
         .lines = g_ptr_array_new_with_free_func(object_free),
         .added = g_ptr_array_new(),
         .reply = {0, g_string_new(NULL), g_string_new(NULL)},

@@ -57,3 +57,22 @@ void implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added)
         g_ptr_array_add(added, input);
     }
 }
+
+void implicit_inputs_trace_memory(Run *run, GPtrArray *lines)
+{
+    for (guint i = lines->len; i-- > 0;) {
+        LogEvent event = log_event_read(lines->pdata[i]);
+        if (event.kind != LOG_INPUT || event.input.source != SOURCE_MEMORY || !event.input.path ||
+            *event.input.path != '/')
+            continue;
+
+        g_autoptr(Json) file = g_ptr_array_steal_index(lines, i);
+        g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+        memory_files_load_one(run, file, inputs);
+        int place = (int)i;
+        EACH (Json, input, inputs) {
+            json_put_copy(input, "session", file, "session");
+            g_ptr_array_insert(lines, place++, input);
+        }
+    }
+}

@@ -11,3 +11,6 @@ void implicit_inputs_add_tool_descriptions(Run *run, GPtrArray *lines, GPtrArray
 
 /* A new session begins with what its harness has loaded from the memory files. */
 void implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added);
+
+/* Puts what is known of each line's writer into the memory files that an adapter has added. */
+void implicit_inputs_trace_memory(Run *run, GPtrArray *lines);

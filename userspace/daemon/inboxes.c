@@ -23,6 +23,8 @@ struct Inboxes {
     SensorReader *sensor;
     GHashTable *trees; /* pid → its tree plus 1 */
     gsize bytes;
+    StrangerFunc *notice_stranger; /* or NULL */
+    void *stranger_data;
     Inbox by_tree[TREES_MAX];
 };
 
@@ -33,6 +35,12 @@ Inboxes *inboxes_new(SensorReader *sensor)
     self->sensor = sensor;
     self->trees = g_hash_table_new(NULL, NULL);
     return self;
+}
+
+void inboxes_watch_for_strangers(Inboxes *self, StrangerFunc *notice, void *data)
+{
+    self->notice_stranger = notice;
+    self->stranger_data = data;
 }
 
 void inboxes_open(Inboxes *self, guint tree, JobFunc *on_full, void *data)
@@ -89,6 +97,12 @@ static void sort_record(void *data, const void *bytes, gsize size)
 {
     Inboxes *self = data;
     const struct record *record = bytes;
+    if (record->kind == RECORD_STRANGER) {
+        if (self->notice_stranger)
+            self->notice_stranger(self->stranger_data, (pid_t)record->pid);
+        return;
+    }
+
     guint tree = record->tree % TREES_MAX;
     Inbox *inbox = &self->by_tree[tree];
     if (!inbox->on_full)

@@ -36,3 +36,7 @@ void mail_deliver(Mail *self, RecordFunc *take, void *data);
 
 /* An open for reading that is known to be of no secret. These are the first to be dropped. */
 bool record_is_plain_read(const struct record *record);
+
+/* `notice` is called, with the inboxes locked, for each RECORD_STRANGER. */
+typedef void StrangerFunc(void *data, pid_t pid);
+void inboxes_watch_for_strangers(Inboxes *self, StrangerFunc *notice, void *data);

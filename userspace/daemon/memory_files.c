@@ -103,6 +103,16 @@ char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs)
                            notice->str);
 }
 
+void memory_files_load_one(Run *run, Json *file, GPtrArray *inputs)
+{
+    if (g_hash_table_contains(run->memory, field_text(file, "path")))
+        return;
+    g_autofree char *text = redacted_text(run, file);
+    g_autoptr(GString) notice = g_string_new(NULL);
+    json_put_text(file, "text", text);
+    load_file(run, file, inputs, notice);
+}
+
 char *memory_files_text_for(Run *run, Json *line)
 {
     const Context *context = run_context(run);

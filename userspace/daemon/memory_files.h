@@ -13,6 +13,9 @@ void memory_files_note_all(Run *run);
  */
 char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs);
 
+/* Likewise for a file that the harness loads later, unless it was among those. */
+void memory_files_load_one(Run *run, Json *file, GPtrArray *inputs);
+
 /* The text of the memory file that an action's line is about, or NULL. */
 char *memory_files_text_for(Run *run, Json *line);
 

@@ -23,6 +23,7 @@ Run *run_new(Services *services, const RunInfo *info)
         .memory = texts_new(g_free),
         .held = g_ptr_array_new_with_free_func(g_free),
         .allowed_addresses = texts_new(NULL),
+        .heard = texts_new(NULL),
     };
     self->sampled = run_now(self);
     return self;
@@ -37,6 +38,7 @@ void run_free(Run *self)
     g_hash_table_unref(self->memory);
     g_ptr_array_unref(self->held);
     g_hash_table_unref(self->allowed_addresses);
+    g_hash_table_unref(self->heard);
     g_free(self);
 }
 
@@ -284,11 +286,15 @@ static pid_t oldest_process(const Run *self)
 
 Json *run_probe(const Run *self, RequestKind kind, const char *path, const char *home)
 {
+    return run_ask_as_owner(self, monitor_request_for(kind, path, home ?: run_context(self)->home));
+}
+
+Json *run_ask_as_owner(const Run *self, MonitorRequest request)
+{
     const Context *context = run_context(self);
     if (context->uid == NO_OWNER)
         return NULL;
 
-    MonitorRequest request = monitor_request_for(kind, path, home ?: context->home);
     request.uid = context->uid;
     request.pid = self->starter ?: oldest_process(self);
     g_autoptr(GError) failure = NULL;

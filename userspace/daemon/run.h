@@ -19,8 +19,10 @@ typedef struct {
     guint lines, inputs;            /* number those that come without an id */
     GHashTable *open_calls, *twins; /* see calls.c */
     guint named_calls;
-    GPtrArray *tool_descriptions;  /* see implicit_inputs.c */
-    GHashTable *memory;            /* the path of a memory file → its text when last seen */
+    GPtrArray *tool_descriptions; /* see implicit_inputs.c */
+    GHashTable *memory;           /* the path of a memory file → its text when last seen */
+    GHashTable *heard;            /* see surroundings.c */
+    guint transcript_looks;
     GPtrArray *held;               /* see approval_queue.c */
     GHashTable *allowed_addresses; /* see containment.c */
 } Run;
@@ -64,6 +66,7 @@ bool run_commit(Run *self, GError **error);
 
 /* Has the monitor read something of the owner's files. A failure is a gap, and gives NULL. */
 Json *run_probe(const Run *self, RequestKind kind, const char *path, const char *home);
+Json *run_ask_as_owner(const Run *self, MonitorRequest request);
 
 /* Has the secrets in a home folder and a workspace known by inode. */
 void run_find_secrets(Run *self, const char *home, const char *cwd);

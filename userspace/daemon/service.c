@@ -20,7 +20,7 @@ struct Service {
     int log_fd;   /* of the log that the worker has open, or -1 */
     int reserve_fd;
     bool system_daemon;
-    GPtrArray *guarded, *memory_folders;
+    GPtrArray *guarded, *memory_folders, *programs;
 };
 
 static void close_if_open(int *fd)
@@ -108,10 +108,13 @@ static void list_paths(Service *self, const ServiceSetup *setup)
     for (const Harness *const *each = harnesses; *each; each++) {
         if ((*each)->settings_folder)
             g_ptr_array_add(self->guarded, g_strdup((*each)->settings_folder));
+        if ((*each)->program)
+            g_ptr_array_add(self->programs, g_strdup((*each)->program));
         for (const char *const *place = (*each)->memory_folders; place && *place; place++)
             g_ptr_array_add(self->memory_folders, g_strdup(*place));
     }
     g_ptr_array_add(self->memory_folders, NULL);
+    g_ptr_array_add(self->programs, NULL);
 }
 
 Service *service_new(const ServiceSetup *setup, GError **error)
@@ -121,8 +124,14 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         return NULL;
 
     g_autoptr(Service) self = g_new(Service, 1);
-    *self = (Service){NULL, resolve(setup->store),        store_fd,   -1,
-                      -1,   setup->sensor.folder != NULL, list_new(), list_new()};
+    *self = (Service){.store_path = resolve(setup->store),
+                      .store_fd = store_fd,
+                      .log_fd = -1,
+                      .reserve_fd = -1,
+                      .system_daemon = setup->sensor.folder != NULL,
+                      .guarded = list_new(),
+                      .memory_folders = list_new(),
+                      .programs = list_new()};
     list_paths(self, setup);
 
     MonitorSetup monitor = {
@@ -136,6 +145,8 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         restore_store,
         {store_fd, setup->lock},
     };
+    if (self->system_daemon)
+        monitor.sensor.harness_names = (const char *const *)self->programs->pdata;
     self->monitor = monitor_new(&monitor, error);
     if (!self->monitor)
         return NULL;
@@ -168,6 +179,7 @@ void service_free(Service *self)
     close(self->store_fd);
     g_ptr_array_unref(self->guarded);
     g_ptr_array_unref(self->memory_folders);
+    g_ptr_array_unref(self->programs);
     g_free(self->store_path);
     g_free(self);
 }

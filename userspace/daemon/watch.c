@@ -355,6 +355,17 @@ bool watch_end(Watch *self, WatchEnding ending, GError **error)
     return stored;
 }
 
+bool watch_flush(Watch *self, GError **error)
+{
+    if (watch_has_ended(self) || is_over(self))
+        return watch_end(self, WATCH_FINISH, error);
+
+    look_for_gaps(self);
+    EACH (Run, run, self->runs)
+        recorder_flush(run->recorder, G_MAXINT64);
+    return services_commit(self->services, error);
+}
+
 static void tick(Watch *self, void *unused)
 {
     g_atomic_int_set(&self->ticking, false);

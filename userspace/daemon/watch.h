@@ -57,3 +57,6 @@ typedef enum {
 
 /* Returns false if not all could be stored. */
 bool watch_end(Watch *self, WatchEnding ending, GError **error);
+
+/* Stores all that has happened so far, and ends the watch if its last process has gone. */
+bool watch_flush(Watch *self, GError **error);

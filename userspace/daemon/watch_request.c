@@ -78,3 +78,34 @@ void watch_request_end(CommandRequest *request)
     else
         command_request_finish(request);
 }
+
+/* Of all that `run` can ask for, only what makes the gate stricter is taken from a user. */
+void watch_request_launch(CommandRequest *request)
+{
+    RunInfo model = {.late = true,
+                     .untrusted_prompt = field_flag(request->fields, "untrusted_prompt")};
+    g_autoptr(Watch) watch = enrol_child(
+        request->incoming->watches, request->services, request->incoming->peer,
+        (pid_t)field_int(request->fields, "pid"), &model, command_request_error(request));
+    if (watch)
+        watch_submit(watch, JOB_URGENT, describe_new_watch, request);
+    else
+        command_request_finish(request);
+}
+
+static void flush(Watch *watch, void *data)
+{
+    CommandRequest *request = data;
+    watch_flush(watch, command_request_error(request));
+    command_request_finish(request);
+}
+
+void watch_request_flush(CommandRequest *request)
+{
+    int tree = (int)field_int(request->fields, "tree");
+    g_autoptr(Watch) watch = watch_table_find(request->incoming->watches, tree);
+    if (watch && watch_user(watch) == request->incoming->peer->uid)
+        watch_submit(watch, JOB_URGENT, flush, request);
+    else
+        command_request_finish(request);
+}

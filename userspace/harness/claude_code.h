@@ -1,7 +1,8 @@
-/* Claude Code's hook protocol, which other harnesses have taken over. */
+/* The parts of Claude Code's adapter. Other harnesses have taken over the shape of its hooks. */
 #pragma once
 
 #include "userspace/harness/harness.h"
 
-bool claude_code_translate(Json *payload, GPtrArray *lines, GError **error);
+/* The lines for the events that those harnesses have in common with it. */
+void claude_code_add_common(const HookCall *call, const char *event);
 void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply);

@@ -1,64 +1,171 @@
-/* Gemini CLI's hooks. Its calls have no ids, and `ask` would hang it. */
+/* Gemini CLI's hooks and transcripts. Its hooks give calls no ids, and `ask` would hang it. */
+#include "userspace/harness/gemini_cli_commands.h"
 #include "userspace/harness/harness.h"
+#include "userspace/harness/lines.h"
 
-#define PASTED_FILES "\n--- Content from referenced files ---"
+#define PASTED_FILES "--- Content from referenced "
 #define ECHOING_TOOLS "write_file replace write_todos"
+#define SHELL_MODE_OUTPUT "I ran the following shell command:"
+#define TRANSCRIPT_TAIL ((gsize)256 << 10)
+#define NAME_PATTERN "sidelight-[0-9a-f]{8}\""
 
-static void add_prompt(Json *payload, GPtrArray *lines)
+/* For a marker whose first byte has been made the prompt's end. */
+static const char *text_after(const char *marker)
 {
-    g_autofree char *prompt = harness_flatten(field(payload, "prompt"));
+    const char *rest = marker + strlen(PASTED_FILES);
+    return rest + strcspn(rest, "\n");
+}
+
+/* A project's root is in a file two folders above its transcripts. */
+static char *project_of(const char *transcript)
+{
+    g_autofree char *chats = transcript ? g_path_get_dirname(transcript) : NULL;
+    g_autofree char *path = chats ? g_build_filename(chats, "..", ".project_root", NULL) : NULL;
+    g_autofree char *root = NULL;
+    if (!path || !g_file_get_contents(path, &root, NULL, NULL))
+        return NULL;
+    return g_utf8_make_valid(g_strstrip(root), -1);
+}
+
+static void read_prompt(TranscriptState *state, Json *record)
+{
+    Json *content = field(record, "content");
+    if (field(item_at(content, 0), "functionResponse"))
+        return;
+
+    const char *id = field_text(record, "id");
+    g_autofree char *text = line_text_of_result(content);
+    if (g_str_has_prefix(text, SHELL_MODE_OUTPUT)) {
+        json_put_flag(transcript_add(state, id, line_new_input(SOURCE_TOOL_OUTPUT, text)), UNHOOKED,
+                      true);
+        return;
+    }
+    if (g_str_has_prefix(text, "<session_context>"))
+        return;
+
+    char *pasted = strstr(text, PASTED_FILES);
+    if (pasted)
+        *pasted = '\0';
+    transcript_add_prompt(state, NULL, text);
+    if (pasted)
+        transcript_add(state, NULL,
+                       line_new_input(SOURCE_RETRIEVED_CHUNK, text_after(pasted)));
+}
+
+/* A call is written anew whenever its status changes. */
+static void read_calls(TranscriptState *state, Json *calls)
+{
+    for (gsize i = 0; i < items_count(calls); i++) {
+        Json *call = item_at(calls, i);
+        const char *id = field_text(call, "id");
+        if (!id || !is_one_of(field_text(call, "status"), "success error cancelled") ||
+            !g_hash_table_add(state->seen, g_strdup(id)))
+            continue;
+
+        Json *response =
+            field(field(item_at(field(call, "result"), 0), "functionResponse"), "response");
+        g_autofree char *text = line_text_of_result(response ?: field(call, "result"));
+        transcript_add(state, NULL,
+                       line_new_action(id, field_text(call, "name"), field(call, "args")));
+        transcript_add_result(state, id, text);
+    }
+}
+
+static bool read_message(TranscriptState *state, Json *record)
+{
+    const char *type = field_text(record, "type");
+    const char *id = field_text(record, "id");
+    transcript_place(state, NULL, NULL, field_text(record, "timestamp"));
+    if (streq(type, "gemini"))
+        read_calls(state, field(record, "toolCalls"));
+    else if (streq(type, "user") && (!id || g_hash_table_add(state->seen, g_strdup(id))))
+        read_prompt(state, record);
+    return is_one_of(type, "user gemini info warning error");
+}
+
+static bool read_record(TranscriptState *state, Json *record)
+{
+    if (field(record, "sessionId")) {
+        g_autofree char *project = project_of(state->path);
+        transcript_place(state, field_text(record, "sessionId"), project,
+                         field_text(record, "startTime"));
+    } else if (!field(record, "$set") && !field(record, "$rewindTo")) {
+        return read_message(state, record);
+    }
+
+    /* Older versions keep a whole conversation in one record. */
+    Json *messages = field(field(record, "$set") ?: record, "messages");
+    for (gsize i = 0; i < items_count(messages); i++)
+        read_message(state, item_at(messages, i));
+    return true;
+}
+
+static bool recognises(Json *record)
+{
+    return field(record, "sessionId") && field(record, "projectHash");
+}
+
+static const TranscriptFormat transcripts = {
+    .folder = ".gemini",
+    .patterns = (const char *const[]){"tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", NULL},
+    .recognises = recognises,
+    .read = read_record,
+};
+
+static void add_prompt(const HookCall *call)
+{
+    g_autofree char *prompt = line_text_of_result(field(call->payload, "prompt"));
     char *pasted = strstr(prompt, PASTED_FILES);
     if (pasted)
         *pasted = '\0';
-    harness_add_input(lines, payload, SOURCE_USER_TURN, prompt);
+    if (!gemini_cli_add_command(call, prompt))
+        hook_call_add_input(call, SOURCE_USER_TURN, prompt);
     if (pasted)
-        harness_add_input(lines, payload, SOURCE_RETRIEVED_CHUNK, pasted + strlen(PASTED_FILES));
+        hook_call_add_input(call, SOURCE_RETRIEVED_CHUNK, text_after(pasted));
 }
 
-static void put_call(Json *line, Json *payload)
+static void add_action(const HookCall *call)
 {
-    g_autofree char *call =
-        g_strjoin("\n", field_text(payload, "session_id"), field_text(payload, "tool_name"),
-                  object_text(field(payload, "tool_input")), NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, call, -1);
-    json_put_text(line, CALL_DIGEST, digest);
-}
+    const Surroundings *around = call->surroundings;
+    if (around && around->transcript_is_due(around->data)) {
+        g_autoptr(GPtrArray) recorded = transcript_tail(call, &transcripts, TRANSCRIPT_TAIL);
+        transcript_catch_up(call, recorded);
+    }
 
-static void add_action(Json *payload, GPtrArray *lines)
-{
-    Json *line = harness_add_line(lines, LOG_ACTION, payload);
-    Json *server = field(payload, "mcp_context");
     /* Its own mcp_SERVER_TOOL does not show where the server's name ends. */
+    Json *server = field(call->payload, "mcp_context");
     g_autofree char *tool = field_text(server, "tool_name")
                                 ? g_strjoin("__", "mcp", field_text(server, "server_name") ?: "",
                                             field_text(server, "tool_name"), NULL)
-                                : g_strdup(field_text(payload, "tool_name"));
-    json_put_text(line, "tool", tool);
-    json_put_copy(line, "args", payload, "tool_input");
-    put_call(line, payload);
+                                : g_strdup(field_text(call->payload, "tool_name"));
+    hook_call_put_digest(
+        call, hook_call_add_action(call, NULL, tool, field(call->payload, "tool_input")));
 }
 
-static void add_result(Json *payload, GPtrArray *lines)
+static void add_result(const HookCall *call)
 {
+    Json *payload = call->payload;
     bool echoes = is_one_of(field_text(payload, "tool_name"), ECHOING_TOOLS);
-    g_autofree char *text = harness_flatten(echoes ? NULL : field(payload, "tool_response"));
-    put_call(harness_add_input(
-                 lines, payload,
-                 field(payload, "mcp_context") ? SOURCE_MCP_RESPONSE : SOURCE_TOOL_OUTPUT, text),
-             payload);
+    g_autofree char *text = line_text_of_result(echoes ? NULL : field(payload, "tool_response"));
+    Source source = field(payload, "mcp_context") ? SOURCE_MCP_RESPONSE : SOURCE_TOOL_OUTPUT;
+    hook_call_put_digest(call, hook_call_add_input(call, source, text));
 }
 
-static bool translate(Json *payload, GPtrArray *lines, GError **error)
+static bool translate(HookCall *call, GError **error)
 {
-    const char *event = harness_event(payload, "BeforeTool AfterTool", error);
-    if (is_one_of(event, "SessionStart SessionEnd"))
-        harness_add_line(lines, streq(event, "SessionStart") ? LOG_START : LOG_END, payload);
+    const char *event = hook_call_event(call, "BeforeTool AfterTool", error);
+    if (streq(event, "SessionStart"))
+        hook_call_add_start(call, "--include-directories");
+    else if (streq(event, "SessionEnd"))
+        hook_call_add(call, LOG_END);
+    else if (streq(event, "AfterAgent"))
+        hook_call_add(call, LOG_IDLE);
     else if (streq(event, "BeforeAgent"))
-        add_prompt(payload, lines);
+        add_prompt(call);
     else if (streq(event, "BeforeTool"))
-        add_action(payload, lines);
+        add_action(call);
     else if (streq(event, "AfterTool"))
-        add_result(payload, lines);
+        add_result(call);
     return event != NULL;
 }
 
@@ -67,16 +174,54 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
     harness_give_notice(line, reply);
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
+
     g_autofree char *reason = harness_explain(decision);
+    g_autofree char *message = harness_tell_user(decision);
     g_autoptr(Json) output = json_object_new_object();
     json_put_text(output, "decision", "deny");
     json_put_text(output, "reason", reason);
-    g_string_append_printf(reply->out, "%s\n", object_text(output));
+    json_put_text(output, "systemMessage", message);
+    reply_put_json(reply, output);
+}
+
+static const char *const events[] = {
+    "SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd", NULL,
+};
+
+/* Else a project's own settings could turn all hooks off. */
+static bool pin_hooks_on(Json *file, bool hooked, GError **error)
+{
+    Json *config = field(file, "hooksConfig");
+    if (!hooked) {
+        if (!field(file, "hooks") && streq(object_text(config), "{\"enabled\":true}"))
+            json_object_object_del(file, "hooksConfig");
+        return true;
+    }
+
+    if (config && (!json_object_is_type(config, json_type_object) ||
+                   (field(config, "enabled") && !field_flag(config, "enabled"))))
+        return fail(error, "its hooksConfig turns hooks off");
+    json_put_flag(config ?: json_put(file, "hooksConfig", json_object_new_object()), "enabled",
+                  true);
+    return true;
+}
+
+/* A project may turn a hook off by its name, so this one has a name that no project can know. */
+static char *name_of_hook(const char *settings)
+{
+    g_autoptr(GRegex) regex = g_regex_new(NAME_PATTERN, 0, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, settings, 0, &match))
+        return g_strdup_printf("sidelight-%08x", g_random_int());
+    char *name = g_match_info_fetch(match, 0);
+    name[strlen(name) - 1] = '\0';
+    return name;
 }
 
 static char *settings(const char *text, Hooking hooking, GError **error)
 {
-    const HookSyntax syntax = {"SessionStart BeforeAgent BeforeTool AfterTool SessionEnd", 1000};
+    g_autofree char *name = name_of_hook(text);
+    const HookSyntax syntax = {events, 1000, .name = name, .adjust = pin_hooks_on};
     return settings_in_json(text, &syntax, hooking, error);
 }
 
@@ -84,10 +229,13 @@ const Harness harness_gemini_cli = {
     .name = "gemini-cli",
     .translate = translate,
     .answer = answer,
+    .program = "gemini",
+    .events = events,
+    .memory_folders = (const char *const[]){"~/.gemini", "~/.gemini/tmp/{name}", NULL},
+    .transcripts = &transcripts,
     .settings = settings,
     .settings_folder = "/etc/gemini-cli",
     .settings_path = "/etc/gemini-cli/settings.json",
-    .memory_folders = (const char *const[]){"~/.gemini", "~/.gemini/tmp/{name}", NULL},
-    .caveat = "a user can turn its hooks off, and it runs a call whose hook crashed; the report is "
-              "then degraded",
+    .hooks_off = "no hook runs in a folder that is not trusted, or under --acp; trust the folder, "
+                 "and start gemini in a terminal",
 };

@@ -1,44 +1,30 @@
 #include "userspace/harness/harness.h"
 
-/* Bookkeeping in results, which the model does not read as text. */
-#define SILENT_MEMBERS                                                                             \
-    "type filePath originalFile structuredPatch base64 data mimeType returnDisplay"
-
-static const char *missing_member(Json *payload, const char *calls)
+HarnessCommand harness_command_new(char **words, char **environment, const char *folder)
 {
-    const char *event = field_text(payload, "hook_event_name");
-    if (!event)
-        return "hook_event_name";
-    if (!field_text(payload, "session_id"))
-        return "session_id";
-    return is_one_of(event, calls) && !field_text(payload, "tool_name") ? "tool_name" : NULL;
+    HarnessCommand self = {list_new(), environment, folder};
+    for (; *words; words++)
+        g_ptr_array_add(self.words, g_strdup(*words));
+    return self;
 }
 
-const char *harness_event(Json *payload, const char *calls, GError **error)
+void harness_command_clear(HarnessCommand *self)
 {
-    const char *missing = missing_member(payload, calls);
-    if (!missing)
-        return field_text(payload, "hook_event_name");
-    fail(error, "\"%s\" is missing", missing);
-    return NULL;
+    g_ptr_array_unref(self->words);
+    g_strfreev(self->environment);
 }
 
-Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload)
+char **harness_command_words(const HarnessCommand *self)
 {
-    Json *line = json_object_new_object();
-    json_put_text(line, "event", log_kind_names[kind]);
-    json_put_copy(line, "session", payload, "session_id");
-    json_put_copy(line, "cwd", payload, "cwd");
-    g_ptr_array_add(lines, line);
-    return line;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    EACH (const char, word, self->words)
+        g_strv_builder_add(words, word);
+    return g_strv_builder_end(words);
 }
 
-Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text)
+void reply_put_json(Reply *reply, Json *output)
 {
-    Json *line = harness_add_line(lines, LOG_INPUT, payload);
-    json_put_text(line, "source", source_names[source]);
-    json_put_text(line, "text", text);
-    return line;
+    g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
 void harness_give_notice(Json *line, Reply *reply)
@@ -49,32 +35,7 @@ void harness_give_notice(Json *line, Reply *reply)
     Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
     json_put_text(specific, "hookEventName", "SessionStart");
     json_put_copy(specific, "additionalContext", line, "notice");
-    g_string_append_printf(reply->out, "%s\n", object_text(output));
-}
-
-static void flatten(Json *value, GString *out)
-{
-    if (json_object_is_type(value, json_type_string) && json_object_get_string_len(value) > 0) {
-        g_string_append(out, out->len ? "\n\n" : "");
-        gsize start = out->len;
-        g_string_append_len(out, json_object_get_string(value), json_object_get_string_len(value));
-        for (gsize i = start; i < out->len; i++)
-            out->str[i] = (char)(out->str[i] ?: ' ');
-    } else if (json_object_is_type(value, json_type_object)) {
-        json_object_object_foreach (value, name, member)
-            if (!is_one_of(name, SILENT_MEMBERS) ||
-                (streq(name, "data") && !field(value, "mimeType")))
-                flatten(member, out);
-    }
-    for (gsize i = 0; i < items_count(value); i++)
-        flatten(item_at(value, i), out);
-}
-
-char *harness_flatten(Json *result)
-{
-    GString *out = g_string_new(NULL);
-    flatten(result, out);
-    return g_string_free(out, FALSE);
+    reply_put_json(reply, output);
 }
 
 Ruling harness_ruling(const LineDecision *decision)
@@ -110,4 +71,14 @@ char *harness_explain(const LineDecision *decision)
     if (request && decision->grantable)
         g_string_append_printf(text, ", and `always allow %s` from now on", request);
     return g_string_free(g_string_append_c(text, '.'), FALSE);
+}
+
+char *harness_tell_user(const LineDecision *decision)
+{
+    const char *reason = decision->reason ?: "it is not allowed";
+    if (!decision->request)
+        return g_strdup_printf("Sidelight stopped a call because %s.", reason);
+    return g_strdup_printf(
+        "Sidelight stopped a call because %s. To let it run once, reply: allow %s", reason,
+        decision->request);
 }

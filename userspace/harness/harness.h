@@ -1,12 +1,10 @@
 /* What differs between harnesses: how a hook's payload reads, and how a decision is put to it. */
 #pragma once
 
-#include "correlator/events/log_event.h"
 #include "correlator/gate/line_decision.h"
+#include "userspace/harness/hook_call.h"
 #include "userspace/harness/settings.h"
-
-/* In place of an id: a member that a call and its result have in common. It is not stored. */
-#define CALL_DIGEST "call_digest"
+#include "userspace/harness/transcript.h"
 
 /* What the hook prints and how it exits. */
 typedef struct {
@@ -14,36 +12,55 @@ typedef struct {
     GString *out, *err;
 } Reply;
 
+/* The command that `run` is about to start. */
+typedef struct {
+    GPtrArray *words; /* without a NULL at the end */
+    char **environment;
+    const char *folder; /* for files that must last as long as the run */
+} HarnessCommand;
+
+/* Takes over `environment`. */
+HarnessCommand harness_command_new(char **words, char **environment, const char *folder);
+void harness_command_clear(HarnessCommand *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HarnessCommand, harness_command_clear)
+
+/* A NULL-terminated copy. */
+char **harness_command_words(const HarnessCommand *self);
+
+/* All but the first three may be NULL. */
 typedef struct {
     const char *name;
-    /* Appends the log lines that a payload stands for. They may lack `id`, and get their `ts`
-     * later. */
-    bool (*translate)(Json *payload, GPtrArray *lines, GError **error);
+    /* Appends the log lines that a payload stands for. They may lack `id`, and get `ts` later. */
+    bool (*translate)(HookCall *call, GError **error);
     /* `decision` is NULL for a line that calls for none. */
     void (*answer)(Json *line, const LineDecision *decision, Reply *reply);
-    /* Edits the text of its managed settings. NULL if it has none. */
+    /* Whether a person will surely see the harness's own question about this call. */
+    bool (*can_ask)(const HookCall *call);
+
+    const char *program;               /* the name under which it is started */
+    const char *const *events;         /* NULL-terminated: those that its hook is given */
+    const char *const *memory_folders; /* NULL-terminated; see memory_files_find() */
+    const TranscriptFormat *transcripts;
+
+    /* Edits the text of its managed settings. */
     char *(*settings)(const char *text, Hooking hooking, GError **error);
     const char *settings_folder; /* directly in /etc */
     const char *settings_path;
-    const char *drop_in_path; /* a file of Sidelight's own that it would read too, or NULL */
-    const char *const *memory_folders; /* NULL-terminated, or NULL; see memory_files_find() */
-    const char *caveat;
-    bool can_ask; /* its own user for an approval */
+    const char *drop_in_path; /* a file of Sidelight's own that it would read too */
+    const char *plugin_path;  /* a file that its settings load, in a folder below theirs */
+    char *(*plugin)(Hooking hooking);
+
+    /* Makes sure that the process which `run` starts is the one that does the work. */
+    void (*keep_in_process)(HarnessCommand *command);
+    /* Gives it the hook where `run` can't touch its managed settings. */
+    bool (*hook_without_root)(HarnessCommand *command, Hooking hooking, GError **error);
+    const char *hooks_off; /* when it calls no hook, and what to do about that */
 } Harness;
-
-/* For adapters. The payload's event, or NULL if it lacks a member. `calls` are the events of tools.
- */
-const char *harness_event(Json *payload, const char *calls, GError **error);
-
-/* A line of that kind for the payload's session, appended to `lines`. */
-Json *harness_add_line(GPtrArray *lines, LogKind kind, Json *payload);
-Json *harness_add_input(GPtrArray *lines, Json *payload, Source source, const char *text);
 
 /* Passes on what the daemon has to tell the model at a session's start. */
 void harness_give_notice(Json *line, Reply *reply);
 
-/* The strings in a tool's result, one below the other. */
-char *harness_flatten(Json *result);
+void reply_put_json(Reply *reply, Json *output);
 
 /* The ruling that the harness is to carry out: ALLOW if there is none, or it is only observed. */
 Ruling harness_ruling(const LineDecision *decision);
@@ -51,5 +68,8 @@ Ruling harness_ruling(const LineDecision *decision);
 /* Whether the harness is to ask its user, as no approval has been refused it. */
 bool harness_asks(const LineDecision *decision);
 
-/* A decision in words for the model and the user, with the way on. */
+/* A decision in words for the model, with the way on. */
 char *harness_explain(const LineDecision *decision);
+
+/* A stop in words for the user, who may never hear of it from the model. */
+char *harness_tell_user(const LineDecision *decision);

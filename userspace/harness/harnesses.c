@@ -1,10 +1,15 @@
 #include "userspace/harness/harnesses.h"
 
+#include "correlator/base/paths.h"
+
 /* The only list of them. Each row is the `const Harness harness_NAME` in the file NAME.c. */
 #define HARNESSES(X)                                                                               \
     X(claude_code)                                                                                 \
     X(codex)                                                                                       \
     X(gemini_cli)                                                                                  \
+    X(opencode)                                                                                    \
+    X(copilot_cli)                                                                                 \
+    X(cursor)                                                                                      \
     X(native)
 
 #define AS_DECLARATION(name) extern const Harness harness_##name;
@@ -19,4 +24,20 @@ const Harness *harness_named(const char *name)
         if (streq((*harness)->name, name))
             return *harness;
     return NULL;
+}
+
+const Harness *harness_of_program(const char *path)
+{
+    g_autofree char *name = g_strndup(path_leaf(path), strcspn(path_leaf(path), "."));
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        if (streq((*harness)->program, name))
+            return *harness;
+    return NULL;
+}
+
+bool harness_is_set_up(const Harness *self, GError **error)
+{
+    g_autofree char *text = settings_read(self->settings_path, error);
+    g_autofree char *without = text ? self->settings(text, (Hooking){0}, error) : NULL;
+    return without && !streq(text, without);
 }

@@ -1,5 +1,11 @@
 #include "userspace/harness/lines.h"
 
+#include "correlator/events/memory_proposal.h"
+
+/* Bookkeeping in results, which the model does not read as text. */
+#define SILENT_MEMBERS "type filePath originalFile structuredPatch base64 mimeType returnDisplay"
+#define CONTENT_TYPES "text image audio resource resource_link"
+
 Json *line_parse(const char *bytes, gsize length, GError **error)
 {
     const gsize mark = strlen("\uFEFF");
@@ -24,4 +30,108 @@ bool line_admit(Json *line, GError **error)
     if (input)
         json_put_text(line, "source", source_names[SOURCE_TOOL_OUTPUT]);
     return input && log_event_check(line, NULL);
+}
+
+Json *line_new(LogKind kind)
+{
+    Json *line = json_object_new_object();
+    json_put_text(line, "event", log_kind_names[kind]);
+    return line;
+}
+
+Json *line_new_input(Source source, const char *text)
+{
+    Json *line = line_new(LOG_INPUT);
+    json_put_text(line, "source", source_names[source]);
+    json_put_text(line, "text", text);
+    return line;
+}
+
+Json *line_new_action(const char *id, const char *tool, Json *arguments)
+{
+    Json *line = line_new(LOG_ACTION);
+    if (id)
+        json_put_text(line, "id", id);
+    json_put_text(line, "tool", tool);
+    json_put(line, "args", json_object_get(arguments));
+    return line;
+}
+
+Json *line_new_file(Source source, const char *path, const char *text)
+{
+    Json *line = line_new_input(source, text);
+    json_put_text(line, "path", path);
+    if (source == SOURCE_MEMORY)
+        json_put_text(line, "provenance", PROVENANCE_FILE);
+    return line;
+}
+
+static void append_text(GString *out, const char *text, gsize length)
+{
+    if (length == 0)
+        return;
+    g_string_append(out, out->len ? "\n\n" : "");
+    gsize start = out->len;
+    g_string_append_len(out, text, (gssize)length);
+    for (char *nul; (nul = memchr(out->str + start, '\0', out->len - start));
+         start = nul - out->str)
+        *nul = ' ';
+}
+
+/* A picture, a sound or a file in base64. Anything else under such a name is text like any other.
+ */
+static bool is_encoded(Json *object, const char *name, Json *member)
+{
+    if (!is_one_of(name, "data blob") || !json_object_is_type(member, json_type_string))
+        return false;
+    const char *text = json_object_get_string(member);
+    return (field(object, "mimeType") || field(object, "media_type")) &&
+           !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+/=\r\n")];
+}
+
+static bool is_silent(Json *object, const char *name, Json *member, bool is_foreign)
+{
+    if (is_encoded(object, name, member))
+        return true;
+    if (!is_foreign)
+        return is_one_of(name, SILENT_MEMBERS);
+    return streq(name, "type") && is_one_of(field_text(object, name), CONTENT_TYPES);
+}
+
+/* A name that is one plain word says nothing, and would only hide the values among its like. */
+static bool name_says_something(const char *name)
+{
+    return name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-$")] || strlen(name) > 40;
+}
+
+static void append_texts(GString *out, Json *value, bool is_foreign)
+{
+    if (json_object_is_type(value, json_type_string))
+        append_text(out, json_object_get_string(value), json_object_get_string_len(value));
+    for (gsize i = 0; i < items_count(value); i++)
+        append_texts(out, item_at(value, i), is_foreign);
+    if (!json_object_is_type(value, json_type_object))
+        return;
+
+    json_object_object_foreach (value, name, member) {
+        if (is_silent(value, name, member, is_foreign))
+            continue;
+        if (name_says_something(name))
+            append_text(out, name, strlen(name));
+        append_texts(out, member, is_foreign);
+    }
+}
+
+char *line_text_of_result(Json *result)
+{
+    GString *out = g_string_new(NULL);
+    append_texts(out, result, false);
+    return g_string_free(out, FALSE);
+}
+
+char *line_text_of_data(Json *data)
+{
+    GString *out = g_string_new(NULL);
+    append_texts(out, data, true);
+    return g_string_free(out, FALSE);
 }

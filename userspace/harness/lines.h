@@ -15,3 +15,18 @@ Json *line_parse(const char *bytes, gsize length, GError **error);
  * error is set, but the line is kept as untrusted and the result is true.
  */
 bool line_admit(Json *line, GError **error);
+
+/* New lines, which still lack their session and their time. `id` may be NULL. */
+Json *line_new(LogKind kind);
+Json *line_new_input(Source source, const char *text);
+Json *line_new_action(const char *id, const char *tool, Json *arguments);
+
+/* An input from a file that a harness has read by itself. */
+Json *line_new_file(Source source, const char *path, const char *text);
+
+/* The texts in the result of a harness's own tool, one below the other, without its bookkeeping. */
+char *line_text_of_result(Json *result);
+
+/* Likewise for data that anyone may have shaped: a member of any name counts, and so does its name.
+ */
+char *line_text_of_data(Json *data);

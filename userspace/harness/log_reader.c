@@ -1,13 +1,10 @@
 #include "userspace/harness/log_reader.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "correlator/base/log.h"
+#include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/transcript_reader.h"
 
-#define CHUNK_BYTES 65536
 #define AHEAD_LINES 256
 #define AHEAD_BYTES (2 * PAYLOAD_BYTES_MAX)
 #define DISORDER_MAX (600 * SECOND)
@@ -21,11 +18,9 @@ typedef struct {
 
 struct LogReader {
     char *name;
-    int fd;
-    GString *buffer;
-    gsize taken; /* bytes of the buffer that are done with */
+    TranscriptReader *transcript; /* if the file is a harness's own; then the rest is unused */
+    LineFile file;
     bool at_end;
-    guint number;
     guint problems;
     GQueue ahead; /* Waiting */
     gsize ahead_bytes;
@@ -33,15 +28,13 @@ struct LogReader {
 
 LogReader *log_reader_open(const char *path, GError **error)
 {
-    bool piped = streq(path, "-");
-    int fd = piped ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
-        fail(error, "can't read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
-    LogReader *self = g_new(LogReader, 1);
-    *self = (LogReader){g_strdup(piped ? "stdin" : path), fd, g_string_new(NULL)};
-    return self;
+    g_autoptr(LogReader) self = g_new0(LogReader, 1);
+    self->name = g_strdup(streq(path, "-") ? "stdin" : path);
+    const Harness *harness = transcript_harness_of(path);
+    if (harness)
+        self->transcript = transcript_reader_open(harness->transcripts, path, 0, error);
+    bool opened = harness ? self->transcript != NULL : line_file_open(&self->file, path, error);
+    return opened ? g_steal_pointer(&self) : NULL;
 }
 
 static void waiting_free(void *data)
@@ -52,9 +45,9 @@ static void waiting_free(void *data)
 
 void log_reader_free(LogReader *self)
 {
-    close(self->fd);
+    g_clear_pointer(&self->transcript, transcript_reader_free);
+    line_file_clear(&self->file);
     g_free(self->name);
-    g_string_free(self->buffer, TRUE);
     g_queue_clear_full(&self->ahead, waiting_free);
     g_free(self);
 }
@@ -67,45 +60,23 @@ guint log_reader_problems(const LogReader *self)
 static void report(LogReader *self, const char *problem, const char *outcome)
 {
     if (++self->problems <= PROBLEMS_SHOWN)
-        log_message("%s:%u: %s%s", self->name, self->number, problem, outcome);
+        log_message("%s:%u: %s%s", self->name, self->file.number, problem, outcome);
     else if (self->problems == PROBLEMS_SHOWN + 1)
         log_message("%s: more lines are wrong, and are not listed", self->name);
 }
 
-static void fill(LogReader *self)
-{
-    GString *buffer = g_string_erase(self->buffer, 0, (gssize)self->taken);
-    gsize used = buffer->len;
-    self->taken = 0;
-    g_string_set_size(buffer, used + CHUNK_BYTES);
-    ssize_t got = TEMP_FAILURE_RETRY(read(self->fd, buffer->str + used, CHUNK_BYTES));
-    if (got < 0)
-        report(self, g_strerror(errno), "");
-    g_string_set_size(buffer, used + MAX(got, 0));
-    self->at_end = got <= 0;
-}
-
 /* Returns false at the end of the file, or at a line that is too long to hold. */
-static bool next_text(LogReader *self, const char **text, gsize *length)
+static bool next_text(LogReader *self, FileLine *line)
 {
-    self->number++;
-    for (gsize searched = 0;; fill(self)) {
-        *text = self->buffer->str + self->taken;
-        gsize have = self->buffer->len - self->taken;
-        const char *end = memchr(*text + searched, '\n', have - searched);
-        *length = end ? (gsize)(end - *text) : have;
-        if (*length > PAYLOAD_BYTES_MAX) {
-            report(self, "the line is " PAYLOAD_TOO_BIG, "; the rest of the file was not read");
-            self->at_end = true;
-            self->taken = self->buffer->len;
-            return false;
-        }
-        if (end || self->at_end) {
-            self->taken += *length + (end != NULL);
-            return have > 0;
-        }
-        searched = have;
-    }
+    if (self->at_end)
+        return false;
+
+    self->at_end = !line_file_next(&self->file, line) || !line->text;
+    if (self->at_end && self->file.failure)
+        report(self, g_strerror(self->file.failure), "");
+    else if (self->at_end && !line->text)
+        report(self, "the line is " PAYLOAD_TOO_BIG, "; the rest of the file was not read");
+    return !self->at_end;
 }
 
 /* Whether `fresh` goes before `other`, an event of its session that was written earlier. */
@@ -138,25 +109,32 @@ static void enqueue(LogReader *self, Json *line, gsize size)
     self->ahead_bytes += size;
 }
 
-static bool is_blank(const char *text, gsize length)
+static Json *next_of_transcript(const LogReader *self)
 {
-    gsize mark = g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0;
-    return mark + strspn(text + mark, " \t\r") >= length;
+    Json *line = transcript_reader_next(self->transcript);
+    guint skipped = transcript_reader_skipped(self->transcript);
+    if (!line && skipped)
+        log_message("%s: skipped %u record%s of an unknown type, damaged or too long", self->name,
+                    skipped, plural(skipped));
+    return line;
 }
 
 Json *log_reader_next(LogReader *self)
 {
-    const char *text;
-    gsize length;
+    if (self->transcript)
+        return next_of_transcript(self);
+
+    FileLine text;
     while (self->ahead.length < AHEAD_LINES && self->ahead_bytes < AHEAD_BYTES &&
-           next_text(self, &text, &length)) {
+           next_text(self, &text)) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(Json) line = is_blank(text, length) ? NULL : line_parse(text, length, &error);
+        g_autoptr(Json) line =
+            file_line_is_blank(text) ? NULL : line_parse(text.text, text.length, &error);
         bool usable = line && line_admit(line, &error);
         if (error)
             report(self, error->message, usable ? "; taken as untrusted" : "");
         if (usable)
-            enqueue(self, g_steal_pointer(&line), length);
+            enqueue(self, g_steal_pointer(&line), text.length);
     }
     g_autofree Waiting *next = g_queue_pop_head(&self->ahead);
     self->ahead_bytes -= next ? next->size : 0;

@@ -1,4 +1,5 @@
-/* Reads a session log from a file, putting events that are slightly out of order back in order. */
+/* Reads a session log, or a harness's transcript. Events that are slightly out of order are put
+ * back. */
 #pragma once
 
 #include "correlator/events/log_event.h"

@@ -8,8 +8,10 @@
 #define PARSE_ERROR (-32700)
 #define INVALID_REQUEST (-32600)
 /* Requests whose answers reach the model. */
-#define DESCRIBING "initialize tools/list"
+#define DESCRIBING                                                                                 \
+    "initialize server/discover tools/list prompts/list resources/list resources/templates/list"
 #define RETURNING "resources/read prompts/get"
+#define OF_TASKS "tasks/get tasks/result"
 
 struct Mcp {
     const char *socket;
@@ -18,21 +20,25 @@ struct Mcp {
     GMutex lock;
     guint calls;
     Json *annotations; /* by tool */
+    Json *tasks;       /* by task id: the action that began it */
     Json *awaited;     /* by request id, as JSON: the line that will hold the answer */
 };
 
 Mcp *mcp_new(const char *socket, bool observe)
 {
     Mcp *self = g_new(Mcp, 1);
-    *self = (Mcp){socket, observe, g_strdup_printf("mcp-%08x", g_random_int()),
-                  .annotations = json_object_new_object(), .awaited = json_object_new_object()};
+    *self = (Mcp){socket,
+                  observe,
+                  g_strdup_printf("mcp-%08x", g_random_int()),
+                  .annotations = json_object_new_object(),
+                  .tasks = json_object_new_object(),
+                  .awaited = json_object_new_object()};
     return self;
 }
 
-static Json *line_new(const Mcp *self, LogKind kind)
+static Json *proxied_line(const Mcp *self, LogKind kind)
 {
-    Json *line = json_object_new_object();
-    json_put_text(line, "event", log_kind_names[kind]);
+    Json *line = line_new(kind);
     json_put_text(line, "session", self->session);
     json_put_flag(line, "proxied", true);
     json_put_flag(line, "observe", self->observe);
@@ -51,7 +57,7 @@ static void await_answer(Mcp *self, Json *request, const char *action, bool desc
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     Json *line =
-        json_put(self->awaited, object_text(field(request, "id")), line_new(self, LOG_INPUT));
+        json_put(self->awaited, object_text(field(request, "id")), proxied_line(self, LOG_INPUT));
     json_put_text(line, "source", source_names[SOURCE_MCP_RESPONSE]);
     json_put_text(line, "action", action);
     json_put_flag(line, "describes_tools", describes);
@@ -72,7 +78,7 @@ static Json *describe_call(Mcp *self, Json *parameters)
     Json *meta = field(parameters, "_meta");
     const char *shared = field_text(meta, "claudecode/toolUseId") ?: field_text(meta, "callId");
     g_autofree char *own = g_strdup_printf("%s-%u", self->session, ++self->calls);
-    Json *line = line_new(self, LOG_ACTION);
+    Json *line = proxied_line(self, LOG_ACTION);
     Json *hints = NULL;
     json_object_deep_copy(field(self->annotations, field_text(parameters, "name") ?: ""), &hints,
                           NULL);
@@ -100,6 +106,7 @@ static char *refuse(Json *request, int code, const char *text)
         json_put_text(part, "type", "text");
         json_put_text(part, "text", text);
         json_put_flag(body, "isError", true);
+        json_put_text(body, "resultType", "complete");
     }
     return g_strconcat(object_text(reply), "\n", NULL);
 }
@@ -123,6 +130,24 @@ static char *gate(Mcp *self, Json *request)
     return refuse(request, 0, text);
 }
 
+/* A call that runs as a task gets its result by a later request. */
+static void await_task(Mcp *self, Json *request)
+{
+    g_mutex_lock(&self->lock);
+    g_autofree char *action =
+        g_strdup(field_text(self->tasks, field_text(field(request, "params"), "taskId") ?: ""));
+    g_mutex_unlock(&self->lock);
+    await_answer(self, request, action, false);
+}
+
+static void learn_task(Mcp *self, Json *result, const char *action)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    const char *task = field_text(field(result, "task") ?: result, "taskId");
+    if (task && action)
+        json_put_text(self->tasks, task, action);
+}
+
 char *mcp_from_client(Mcp *self, const char *line, gsize length)
 {
     g_autoptr(GError) error = NULL;
@@ -137,17 +162,25 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
         return self->observe ? NULL : refuse(NULL, PARSE_ERROR, error->message);
     if (is_one_of(method, DESCRIBING " " RETURNING))
         await_answer(self, request, NULL, is_one_of(method, DESCRIBING));
+    if (is_one_of(method, OF_TASKS))
+        await_task(self, request);
     return streq(method, "tools/call") ? gate(self, request) : NULL;
+}
+
+/* Always an object, since the protocol gives a hint that is absent a meaning too. */
+static Json *hints_of(Json *tool)
+{
+    Json *hints = NULL;
+    json_object_deep_copy(field(tool, "annotations"), &hints, NULL);
+    return hints ?: json_object_new_object();
 }
 
 static void learn_tools(Mcp *self, Json *tools)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
-    for (gsize i = 0; i < items_count(tools); i++) {
-        Json *hints = NULL;
-        json_object_deep_copy(field(item_at(tools, i), "annotations"), &hints, NULL);
-        json_put(self->annotations, field_text(item_at(tools, i), "name") ?: "", hints);
-    }
+    for (gsize i = 0; i < items_count(tools); i++)
+        json_put(self->annotations, field_text(item_at(tools, i), "name") ?: "",
+                 hints_of(item_at(tools, i)));
 }
 
 void mcp_from_server(Mcp *self, const char *line, gsize length)
@@ -160,8 +193,10 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
         return;
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
-    Json *said = field(result, "serverInfo") ? field(result, "instructions") : result;
-    g_autofree char *text = harness_flatten(result ? said : field(reply, "error"));
+    learn_task(self, result, field_text(input, "action"));
+    bool is_greeting = field_flag(input, "describes_tools") && field(result, "capabilities");
+    Json *said = is_greeting ? field(result, "instructions") : result;
+    g_autofree char *text = line_text_of_data(result ? said : field(reply, "error"));
     json_put_text(input, "text", text);
     if (*text || field(input, "action"))
         input = tell(self, input, NULL);

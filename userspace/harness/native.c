@@ -1,8 +1,8 @@
 #include "userspace/harness/native.h"
 
-static bool translate(Json *payload, GPtrArray *lines, GError **error)
+static bool translate(HookCall *call, GError **error)
 {
-    g_ptr_array_add(lines, json_object_get(payload));
+    g_ptr_array_add(call->lines, json_object_get(call->payload));
     return true;
 }
 
@@ -16,7 +16,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
         json_put_text(output, "decision", ruling_names[harness_ruling(decision)]);
         json_put_text(output, "observed", ruling_names[decision->ruling]);
     }
-    g_string_append_printf(reply->out, "%s\n", object_text(output));
+    reply_put_json(reply, output);
 }
 
 void native_put_failure(const char *text, bool observing, Reply *reply)
@@ -25,7 +25,7 @@ void native_put_failure(const char *text, bool observing, Reply *reply)
     json_put_text(output, "decision", ruling_names[observing ? RULING_ALLOW : RULING_BLOCK]);
     json_push(json_put(output, "reasons", json_object_new_array()), json_object_new_string(text));
     json_put_text(output, "error", text);
-    g_string_append_printf(reply->out, "%s\n", object_text(output));
+    reply_put_json(reply, output);
 }
 
 LineDecision native_read_decision(Json *answer)

@@ -1,6 +1,6 @@
 #include "userspace/harness/settings.h"
 
-#include "userspace/harness/lines.h"
+#include "userspace/harness/json_edit.h"
 
 char *settings_read(const char *path, GError **error)
 {
@@ -17,33 +17,51 @@ char *settings_read(const char *path, GError **error)
     return g_steal_pointer(&text);
 }
 
-/* Returns whether there was one. */
-static bool drop_own_hooks(Json *groups)
+static bool is_own(Json *hook)
+{
+    const char *text = field_text(hook, "command") ?: field_text(hook, "bash");
+    if (json_object_is_type(hook, json_type_string))
+        text = json_object_get_string(hook);
+    return text && strstr(text, "sidelight-hook");
+}
+
+/* The items of `list` are hooks, or groups of them. Returns whether there was one. */
+static bool drop_own_hooks(Json *list)
 {
     bool found = false;
-    for (gsize i = items_count(groups); i-- > 0;) {
-        Json *hooks = field(item_at(groups, i), "hooks");
-        gsize before = items_count(hooks);
-        for (gsize j = before; j-- > 0;)
-            if (strstr(field_text(item_at(hooks, j), "command") ?: "", "sidelight-hook"))
-                json_object_array_del_idx(hooks, j, 1);
-        found |= items_count(hooks) < before;
-        if (before && !items_count(hooks))
-            json_object_array_del_idx(groups, i, 1);
+    for (gsize i = items_count(list); i-- > 0;) {
+        Json *group = field(item_at(list, i), "hooks");
+        bool had_one = drop_own_hooks(group);
+        bool goes = is_own(item_at(list, i)) || (had_one && items_count(group) == 0);
+        found |= had_one || goes;
+        if (goes)
+            json_object_array_del_idx(list, i, 1);
     }
     return found;
 }
 
-static void add_own_hook(Json *groups, const char *event, const HookSyntax *syntax, Hooking hooking)
+static Json *group_of_one(const HookSyntax *syntax, const char *event, Hooking hooking)
 {
-    Json *group = json_push(groups, json_object_new_object());
+    Json *group = json_object_new_object();
     Json *hook =
         json_push(json_put(group, "hooks", json_object_new_array()), json_object_new_object());
     json_put_text(hook, "type", "command");
+    if (syntax->name)
+        json_put_text(hook, "name", syntax->name);
     json_put_text(hook, "command", hooking.command);
     json_put_int(hook, "timeout", (gint64)HOOK_SECONDS * syntax->ticks_a_second);
-    if (hooking.blocking && streq(event, syntax->failing_event))
+    if (hooking.blocking && is_one_of(event, syntax->failing_events ?: ""))
         json_put_text(hook, "onFailure", "block");
+    return group;
+}
+
+bool settings_keep_version(Json *file, bool hooked, GError **error)
+{
+    if (hooked && !field(file, "version"))
+        json_put_int(file, "version", 1);
+    else if (!hooked && json_object_object_length(file) == 1)
+        json_object_object_del(file, "version");
+    return true;
 }
 
 static Json *member(Json *object, const char *name, json_type type, GError **error)
@@ -59,31 +77,64 @@ static Json *member(Json *object, const char *name, json_type type, GError **err
                                                    : json_object_new_object());
 }
 
+/* Puts `entry`, which may be NULL, in place of Sidelight's own in the list `name`. */
+static bool replace_own(Json *object, const char *name, Json *entry, bool *changed, GError **error)
+{
+    g_autoptr(Json) fresh = entry;
+    if (!fresh && !field(object, name))
+        return true;
+    Json *list = member(object, name, json_type_array, error);
+    if (!list)
+        return false;
+
+    bool dropped = drop_own_hooks(list);
+    *changed |= dropped || fresh;
+    if (fresh)
+        json_push(list, g_steal_pointer(&fresh));
+    else if (dropped && items_count(list) == 0)
+        json_object_object_del(object, name);
+    return true;
+}
+
+/* A file that is left with nothing, not even a comment, is as good as none. */
+static char *rewritten(const char *text, Json *file)
+{
+    char *edited = json_edit_apply(text, file);
+    if (!edited[strspn(edited, "{} \t\r\n")])
+        *edited = '\0';
+    return edited;
+}
+
 char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error)
 {
-    bool blank = !text[strspn(text, " \t\r\n")];
-    g_autoptr(Json) file = blank ? json_object_new_object() : line_parse(text, strlen(text), error);
+    g_autoptr(Json) file = json_edit_parse(text, error);
     Json *events = file ? member(file, "hooks", json_type_object, error) : NULL;
     if (!events)
         return NULL;
-    bool changed = hooking.command != NULL;
-    g_auto(GStrv) names = g_strsplit(syntax->events, " ", -1);
-    for (char **name = names; *name; name++) {
-        bool had = field(events, *name) != NULL;
-        Json *groups = member(events, *name, json_type_array, error);
-        if (!groups)
+
+    bool changed = false;
+    for (const char *const *event = syntax->events; *event; event++) {
+        Json *entry =
+            hooking.command ? (syntax->entry ?: group_of_one)(syntax, *event, hooking) : NULL;
+        if (!replace_own(events, *event, entry, &changed, error))
             return NULL;
-        bool dropped = drop_own_hooks(groups);
-        changed |= dropped;
-        if (hooking.command)
-            add_own_hook(groups, *name, syntax, hooking);
-        else if ((dropped || !had) && !items_count(groups))
-            json_object_object_del(events, *name);
     }
+    if (!changed)
+        return g_strdup(text);
+
     if (json_object_object_length(events) == 0)
         json_object_object_del(file, "hooks");
-    if (!changed || json_object_object_length(file) == 0)
-        return g_strdup(changed ? "" : text);
-    int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
-    return g_strconcat(json_object_to_json_string_ext(file, flags), "\n", NULL);
+    if (syntax->adjust && !syntax->adjust(file, hooking.command != NULL, error))
+        return NULL;
+    return rewritten(text, file);
+}
+
+char *settings_in_json_list(const char *text, const char *name, const char *item, GError **error)
+{
+    g_autoptr(Json) file = json_edit_parse(text, error);
+    bool changed = false;
+    if (!file ||
+        !replace_own(file, name, item ? json_object_new_string(item) : NULL, &changed, error))
+        return NULL;
+    return changed ? rewritten(text, file) : g_strdup(text);
 }

@@ -10,15 +10,28 @@ typedef struct {
     bool blocking;       /* a hook that fails stops the call */
 } Hooking;
 
-/* How one harness spells a hook. */
-typedef struct {
-    const char *events; /* parted by spaces */
+typedef struct HookSyntax HookSyntax;
+
+/* How one harness spells a hook. All after `events` may be 0. */
+struct HookSyntax {
+    const char *const *events; /* NULL-terminated */
     int ticks_a_second;
-    const char *failing_event; /* the one that takes onFailure, or NULL */
-} HookSyntax;
+    const char *failing_events; /* those that take onFailure, parted by spaces */
+    const char *name;           /* of the hook */
+    /* One item of an event's list, if that is not a group of hooks as in Claude Code. */
+    Json *(*entry)(const HookSyntax *syntax, const char *event, Hooking hooking);
+    /* Adds or removes what else the hook needs in the file. */
+    bool (*adjust)(Json *file, bool hooked, GError **error);
+};
+
+/* An `adjust` for files that must say that they are of version 1. */
+bool settings_keep_version(Json *file, bool hooked, GError **error);
 
 /* These return the file's new text, which is empty if nothing is left in it; or NULL. */
 char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error);
+
+/* For a file that names the hook in the list `name`. `item` is NULL to take it out. */
+char *settings_in_json_list(const char *text, const char *name, const char *item, GError **error);
 char *settings_in_toml(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error);
 
 /* The text of a settings file; empty if there is none. */

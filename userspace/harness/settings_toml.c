@@ -76,10 +76,10 @@ static const char *take_statement(Edit *edit, const char *statement, const HookS
     edit->switched_on |= streq(path, "features.hooks");
     if (streq(path, "features.hooks"))
         return g_regex_match_simple("=\\s*true", statement, 0, 0) ? NULL : "this turns hooks off";
-    bool closes =
-        is_one_of(path, "hooks features") ||
-        (!*edit->table && g_str_has_prefix(path, "features.")) ||
-        (g_str_has_prefix(path, "hooks.") && is_one_of(path + strlen("hooks."), syntax->events));
+    bool closes = is_one_of(path, "hooks features") ||
+                  (!*edit->table && g_str_has_prefix(path, "features.")) ||
+                  (g_str_has_prefix(path, "hooks.") &&
+                   g_strv_contains(syntax->events, path + strlen("hooks.")));
     return closes ? "nothing can be added to a table in this form; write it under a [header]"
                   : NULL;
 }
@@ -97,14 +97,14 @@ static void add_block(Edit *edit, const HookSyntax *syntax, Hooking hooking)
     if (!edit->switched_on && edit->features < 0)
         g_string_append(out, "[features]\nhooks = true\n");
     g_autoptr(Json) command = json_object_new_string(hooking.command);
-    g_auto(GStrv) events = g_strsplit(syntax->events, " ", -1);
-    for (char **event = events; *event; event++)
+    for (const char *const *event = syntax->events; *event; event++)
         g_string_append_printf(
             out,
             "[[hooks.%s]]\n[[hooks.%s.hooks]]\ntype = \"command\"\ncommand = %s\ntimeout = %d\n%s",
             *event, *event, object_text(command), HOOK_SECONDS * syntax->ticks_a_second,
-            hooking.blocking && streq(*event, syntax->failing_event) ? "onFailure = \"block\"\n"
-                                                                     : "");
+            hooking.blocking && is_one_of(*event, syntax->failing_events)
+                ? "onFailure = \"block\"\n"
+                : "");
     g_string_append(out, BLOCK_ENDS);
 }
 

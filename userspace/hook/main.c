@@ -1,5 +1,6 @@
 /* sidelight-hook runs twice for each tool call, so it links libc alone and only carries bytes. */
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include "userspace/hook/dial.h"
+#include "userspace/hook/event_name.h"
 
 static const char usage[] =
     "Usage: sidelight-hook HARNESS [--socket PATH] [--observe]\n"
@@ -25,6 +27,7 @@ typedef struct {
     const char *harness;
     const char *socket;
     bool observe;
+    bool only_reports; /* the payload tells of what has happened, so there is nothing to deny */
 } Options;
 
 #define BUFFER_BYTES 65535
@@ -51,12 +54,24 @@ static int give_up(const Options *options, const char *what)
     const char *cause = errno == EAGAIN ? "it did not answer in time" : strerror(errno);
     struct stat mark;
     bool observe = options->observe || system_policy_observes(options, &mark);
-    fprintf(stderr, "sidelight-hook: %s the daemon at %s (%s), so this call is %s\n", what,
-            options->socket, cause, observe ? "not recorded" : "denied");
+    bool denies = !observe && !options->only_reports;
+    dprintf(STDERR_FILENO, "sidelight-hook: %s the daemon at %s (%s), so this %s\n", what,
+            options->socket, cause, denies ? "call is denied" : "is not recorded");
     if (strcmp(options->harness, "native") == 0)
-        printf("{\"decision\":\"%s\",\"reasons\":[\"%s the daemon\"]}\n",
-               observe ? "ALLOW" : "HARD_BLOCK", what);
-    return observe ? 0 : STATUS_DENY;
+        dprintf(STDOUT_FILENO, "{\"decision\":\"%s\",\"reasons\":[\"%s the daemon\"]}\n",
+                denies ? "HARD_BLOCK" : "ALLOW", what);
+    if (denies)
+        return STATUS_DENY;
+    return observe ? 0 : STATUS_WARN;
+}
+
+static const Options *waiting_options;
+
+/* It only interrupts a wait for the daemon, so no lock of libc's is held. */
+static void on_time_up(int signal_number)
+{
+    errno = EAGAIN;
+    _exit(give_up(waiting_options, "got no answer from"));
 }
 
 /* Reads until the buffer is full or the input ends. Returns the bytes in the buffer, or -1. */
@@ -86,6 +101,7 @@ static int relay_reply(const Options *options, int daemon)
         return give_up(options, "got no answer from");
     }
 
+    alarm(0);
     bool more_follows = size == BUFFER_BYTES;
     rest++;
     size -= rest - buffer;
@@ -106,12 +122,21 @@ static int relay_reply(const Options *options, int daemon)
     return was_cut_short && !options->observe ? STATUS_DENY : (int)status;
 }
 
-static int carry(const Options *options)
+static int carry(Options *options)
 {
     size_t greeting = snprintf(buffer, sizeof buffer, HOOK_GREETING "%s%s\n", options->harness,
                                options->observe ? HOOK_OBSERVING : "");
     ssize_t size = fill(STDIN_FILENO, greeting);
-    int daemon = dial(options->socket, patience_seconds(options));
+    options->only_reports = size > 0 && name_only_reports(event_name(buffer + greeting));
+
+    /* One limit for all waits together, because a harness may run a call whose hook takes too long.
+     */
+    int patience = patience_seconds(options);
+    waiting_options = options;
+    signal(SIGALRM, on_time_up);
+    alarm(patience);
+
+    int daemon = dial(options->socket, patience + 1);
     if (daemon < 0)
         return give_up(options, "can't reach");
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #define SYSTEM_SOCKET "/run/sidelight/socket"
+#define RUN_DIRECTORY_PREFIX "/run/sidelight-" /* of the folder with one run's hook and socket */
 #define SOCKET_VARIABLE "SIDELIGHT_SOCKET"
 #define OBSERVE_VARIABLE "SIDELIGHT_OBSERVE"
 #define HOOK_GREETING "hook "
@@ -13,6 +14,9 @@
 
 /* Every harness takes this status, with text on the standard error, as a denial. */
 #define STATUS_DENY 2
+
+/* With this one it shows that text to its user, and goes on. */
+#define STATUS_WARN 1
 
 /* How long the hook waits for an answer. It is less than the harness waits for the hook. */
 #define HOOK_PATIENCE_SECONDS 55

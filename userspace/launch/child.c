@@ -1,6 +1,7 @@
 #include "userspace/launch/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -94,6 +95,42 @@ pid_t child_start(const ChildSetup *setup)
     if (pid < 0)
         log_message("can't start a process: %s", g_strerror(errno));
     return pid;
+}
+
+static _Noreturn void run_when_released(char **words, char **environment, int go_ahead)
+{
+    char byte;
+    if (read(go_ahead, &byte, 1) != 1)
+        _exit(STATUS_CANNOT_RUN);
+
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    execvpe(words[0], words, environment);
+    int cause = errno;
+    log_message("can't run %s: %s", words[0], g_strerror(cause));
+    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+pid_t child_start_held(char **words, char **environment, int *go_ahead, GError **error)
+{
+    int ends[2];
+    pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
+    if (pid < 0) {
+        fail(error, "can't start a process: %s", g_strerror(errno));
+        return -1;
+    }
+
+    close(ends[pid == 0]);
+    if (pid == 0)
+        run_when_released(words, environment, ends[0]);
+    *go_ahead = ends[1];
+    return pid;
+}
+
+void child_release(int go_ahead, bool may_run)
+{
+    if (may_run && write(go_ahead, "", 1) < 0)
+        log_message("can't start the command: %s", g_strerror(errno));
+    close(go_ahead);
 }
 
 int child_wait(pid_t pid)

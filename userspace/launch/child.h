@@ -21,3 +21,10 @@ pid_t child_start(const ChildSetup *setup);
 
 /* Runs the main loop until the child has ended. Returns its status as a shell would give it. */
 int child_wait(pid_t pid);
+
+/* Without root: a child that looks for `words[0]` on PATH and runs it, but only once it is
+ * released. */
+pid_t child_start_held(char **words, char **environment, int *go_ahead, GError **error);
+
+/* Unless `may_run`, the child exits instead. */
+void child_release(int go_ahead, bool may_run);

@@ -3,6 +3,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "correlator/base/paths.h"
+#include "userspace/probe/procfs.h"
+
+#define ANCESTORS_MAX 8
 #define LOGIN_SECONDS 10
 #define PATH_MARK "sidelight-login-path="
 
@@ -19,11 +23,50 @@ static bool can_log_in(const Account *self)
            !g_str_has_suffix(self->shell, "false");
 }
 
+static char **environment_of(pid_t pid)
+{
+    gsize size = 0;
+    g_autofree char *block = procfs_entry(pid, "environ", &size);
+    return split_block(block, size);
+}
+
+/* sudo clears the environment for its command, but still has the one that the user started it with.
+ */
+static char **environment_before_sudo(const Account *self)
+{
+    g_autofree char *uid = g_strdup_printf("%u", self->uid);
+    if (!streq(g_getenv("SUDO_UID"), uid))
+        return NULL;
+
+    Running process = {.parent = getppid()};
+    for (int i = 0; i < ANCESTORS_MAX && procfs_read(process.parent, &process); i++) {
+        g_autofree char *program = procfs_link(process.pid, "exe");
+        if (program && is_one_of(path_leaf(program), "sudo sudo-rs sudo.ws"))
+            return environment_of(process.pid);
+    }
+    return NULL;
+}
+
+/* What was set on sudo's own command line wins. */
+static char **restore_users_variables(const Account *self, char **environment)
+{
+    g_auto(GStrv) own = environment_before_sudo(self);
+    for (char **variable = own; variable && *variable; variable++) {
+        g_autofree char *name = g_strndup(*variable, strcspn(*variable, "="));
+        bool was_reset = streq(name, "PATH") || !g_environ_getenv(environment, name);
+        if (*name && was_reset && strchr(*variable, '='))
+            environment = g_environ_setenv(environment, name, strchr(*variable, '=') + 1, TRUE);
+    }
+    return environment;
+}
+
 char **login_environment(const Account *self)
 {
     char **environment = g_get_environ();
     if (self->uid == 0)
         return environment;
+
+    environment = restore_users_variables(self, environment);
     environment = g_environ_setenv(environment, "HOME", self->home, TRUE);
     environment = g_environ_setenv(environment, "USER", self->name, TRUE);
     environment = g_environ_setenv(environment, "LOGNAME", self->name, TRUE);

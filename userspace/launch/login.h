@@ -6,7 +6,7 @@
 /* Gives up root for good. Sets errno on failure. */
 bool login_become(const Account *self);
 
-/* This process's environment, with the variables that sudo pointed at root pointed at the user. */
+/* This process's environment, with what sudo has cleared or pointed at root as the user had it. */
 char **login_environment(const Account *self);
 
 /* Looks on PATH, then on the user's login PATH, which then replaces PATH in `environment`. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
+#include "userspace/hook/protocol.h"
 #include "userspace/launch/run_directory.h"
 
 /* Marks an empty folder that exists only to be mounted on, and that the last run removes. */

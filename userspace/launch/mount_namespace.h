@@ -6,8 +6,6 @@
 
 #include "correlator/base/base.h"
 
-#define RUN_DIRECTORY_PREFIX "/run/sidelight-"
-
 /* One harness's managed settings, as the agent is to find them. */
 typedef struct {
     const char *folder; /* directly in /etc */

@@ -79,6 +79,7 @@ static const struct {
     [REQUEST_SECRET_FILES] = {serve_secret_files},
     [REQUEST_MEMORY_FILES] = {serve_memory_files},
     [REQUEST_MEMORY_FILE] = {serve_memory_file},
+    [REQUEST_HARNESS_FILES] = {serve_harness_files},
     [REQUEST_NOTIFY] = {serve_notify},
     [REQUEST_ASK_MODEL] = {serve_ask_model},
 };

@@ -1,7 +1,9 @@
 #include "userspace/monitor/probes.h"
 
 #include "correlator/base/credentials.h"
+#include "userspace/hook/protocol.h"
 #include "userspace/monitor/privileges.h"
+#include "userspace/probe/harness_files.h"
 #include "userspace/probe/host_snapshot.h"
 #include "userspace/probe/memory_files.h"
 #include "userspace/probe/secret_files.h"
@@ -20,7 +22,8 @@ bool serve_account(MonitorState *state, const MonitorRequest *request, GString *
         return false;
 
     g_autoptr(Account) account = account_of(request->uid);
-    AccountInfo info = {.operator_group = account_operator_group()};
+    AccountInfo info = {.operator_group = account_group_id(OPERATOR_GROUP),
+                        .approver_group = account_group_id(APPROVER_GROUP)};
     g_strlcpy(info.name, account->name, sizeof info.name);
     g_string_append_len(reply, (const char *)&info, sizeof info);
     return true;
@@ -57,6 +60,7 @@ bool serve_environment(MonitorState *state, const MonitorRequest *request, GStri
     g_autofree char *credential = environment_credential(environment);
     Json *facts = json_object_new_object();
     json_put_text(facts, "home", home_in(environment));
+    json_put_text(facts, "socket", g_environ_getenv(environment, SOCKET_VARIABLE));
     json_put_flag(facts, "environment_has_credential", credential != NULL);
     g_free(block.bytes);
     return reply_with(reply, facts);
@@ -120,4 +124,14 @@ bool serve_memory_file(MonitorState *state, const MonitorRequest *request, GStri
         return false;
     MemoryProbe probe = {&files, state->policy, request->home};
     return reply_with(reply, memory_file_read(&probe, request->path));
+}
+
+bool serve_harness_files(MonitorState *state, const MonitorRequest *request, GString *reply,
+                         GError **error)
+{
+    g_auto(UserFiles) files = {0};
+    if (!enter_user_files(state, request, &files, error))
+        return false;
+    FileQuery query = {request->path, *request->text ? request->text : NULL, request->number};
+    return reply_with(reply, harness_files_read(&files, state->policy, request->home, query));
 }

@@ -7,4 +7,4 @@
 #include "userspace/monitor/state.h"
 
 ServeFunc serve_account, serve_environment, serve_snapshot, serve_secret_files, serve_memory_files,
-    serve_memory_file;
+    serve_memory_file, serve_harness_files;

@@ -71,7 +71,7 @@ static bool names_cgroup(const MonitorRequest *request)
 static bool names_user_files(RequestKind kind)
 {
     return kind == REQUEST_SECRET_FILES || kind == REQUEST_MEMORY_FILES ||
-           kind == REQUEST_MEMORY_FILE;
+           kind == REQUEST_MEMORY_FILE || kind == REQUEST_HARNESS_FILES;
 }
 
 bool monitor_request_check(const MonitorRequest *request, gsize size, const char *cgroup_mount,

@@ -39,12 +39,13 @@ typedef enum {
 
     /* With the file rights of `uid` alone, in the root of `pid`. All but the first reply in JSON.
      */
-    REQUEST_ACCOUNT,      /* uid → AccountInfo */
-    REQUEST_ENVIRONMENT,  /* → home, environment_has_credential */
-    REQUEST_SNAPSHOT,     /* home, if not the process's own → see host_snapshot.h, and is_host */
-    REQUEST_SECRET_FILES, /* home, path: the workspace → see secret_files.h */
-    REQUEST_MEMORY_FILES, /* home, path: the workspace → see memory_files.h */
-    REQUEST_MEMORY_FILE,  /* home, path → likewise */
+    REQUEST_ACCOUNT,       /* uid → AccountInfo */
+    REQUEST_ENVIRONMENT,   /* → home, socket, environment_has_credential */
+    REQUEST_SNAPSHOT,      /* home, if not the process's own → see host_snapshot.h, and is_host */
+    REQUEST_SECRET_FILES,  /* home, path: the workspace → see secret_files.h */
+    REQUEST_MEMORY_FILES,  /* home, path: the workspace → see memory_files.h */
+    REQUEST_MEMORY_FILE,   /* home, path → likewise */
+    REQUEST_HARNESS_FILES, /* home; path, text and number: a FileQuery → see harness_files.h */
 
     /* With no rights, but with the network. Where these go is the policy's choice alone. */
     REQUEST_NOTIFY,    /* home: a request's id, path: its session, text */
@@ -93,7 +94,7 @@ typedef struct {
 
 typedef struct {
     char name[256];
-    guint32 operator_group; /* or -1 */
+    guint32 operator_group, approver_group; /* or -1 */
 } AccountInfo;
 
 /* A process that was running before it was watched. */

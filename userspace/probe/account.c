@@ -61,10 +61,10 @@ Account *account_of_worker(void)
     return account_of(id);
 }
 
-gid_t account_operator_group(void)
+gid_t account_group_id(const char *name)
 {
-    const struct group *operators = getgrnam(OPERATOR_GROUP);
-    return operators ? operators->gr_gid : (gid_t)-1;
+    const struct group *group = getgrnam(name);
+    return group ? group->gr_gid : (gid_t)-1;
 }
 
 bool account_take_groups(const Account *self)
@@ -74,10 +74,11 @@ bool account_take_groups(const Account *self)
     if (getgrouplist(self->name, self->gid, groups, &count) < 0)
         return false;
 
-    gid_t operators = account_operator_group();
+    gid_t operators = account_group_id(OPERATOR_GROUP);
+    gid_t approvers = account_group_id(APPROVER_GROUP);
     int kept = 0;
     for (int i = 0; i < count; i++)
-        if (groups[i] != operators)
+        if (groups[i] != operators && groups[i] != approvers)
             groups[kept++] = groups[i];
     return setgroups(kept, groups) == 0;
 }

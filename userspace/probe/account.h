@@ -8,6 +8,9 @@
 /* Its members may read every session and approve actions, so no agent is given it. */
 #define OPERATOR_GROUP "sidelight"
 
+/* Its members may only approve actions. No agent is given it either. */
+#define APPROVER_GROUP "sidelight-approvers"
+
 /* The package makes this user for the worker. */
 #define WORKER_USER "_sidelight"
 
@@ -27,8 +30,8 @@ Account *account_of_worker(void);
 void account_free(Account *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Account, account_free)
 
-/* The id of OPERATOR_GROUP, or -1. */
-gid_t account_operator_group(void);
+/* -1 if there is no such group. */
+gid_t account_group_id(const char *name);
 
-/* Gives the calling process the user's groups, except the operators'. Sets errno on failure. */
+/* Gives the calling process the user's groups, except Sidelight's. Sets errno on failure. */
 bool account_take_groups(const Account *self);

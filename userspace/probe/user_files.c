@@ -82,7 +82,7 @@ static int open_if_regular(int handle)
     return open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-char *user_files_read(const UserFiles *self, const char *path, gsize most)
+static char *read_part(const UserFiles *self, const char *path, gsize most, bool from_end)
 {
     int handle = user_files_find(self, path, true);
     if (handle < 0)
@@ -92,10 +92,21 @@ char *user_files_read(const UserFiles *self, const char *path, gsize most)
     if (fd < 0)
         return NULL;
 
+    off_t start = from_end ? MAX(lseek(fd, 0, SEEK_END) - (off_t)most, 0) : 0;
     g_autofree char *bytes = g_malloc(most);
-    ssize_t size = read(fd, bytes, most);
+    ssize_t size = pread(fd, bytes, most, start);
     close(fd);
     return size < 0 ? NULL : g_utf8_make_valid(bytes, size);
+}
+
+char *user_files_read(const UserFiles *self, const char *path, gsize most)
+{
+    return read_part(self, path, most, false);
+}
+
+char *user_files_read_tail(const UserFiles *self, const char *path, gsize most)
+{
+    return read_part(self, path, most, true);
 }
 
 char *user_files_real_path(const UserFiles *self, const char *path)

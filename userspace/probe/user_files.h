@@ -25,6 +25,9 @@ int user_files_find(const UserFiles *self, const char *path, bool follow);
 /* At most `most` bytes of a regular file, as valid UTF-8; NULL for anything else. */
 char *user_files_read(const UserFiles *self, const char *path, gsize most);
 
+/* Likewise, from its end. */
+char *user_files_read_tail(const UserFiles *self, const char *path, gsize most);
+
 /* The path with no link in it, or NULL. */
 char *user_files_real_path(const UserFiles *self, const char *path);
 

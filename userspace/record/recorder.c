@@ -109,6 +109,8 @@ static void on_gap(void *data, const Session *session, Gap gap)
     g_autoptr(Json) body = json_object_new_object();
     json_put_text(body, "name", gap_names[gap.kind]);
     json_put_text(body, "detail", gap.detail);
+    if (gap.program)
+        json_put_text(body, "program", gap.program);
     journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
@@ -330,7 +332,8 @@ bool recorder_has_learnt_secret(const Recorder *self)
 static void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answer *answer)
 {
     stamp_put_seq(line, event->stamp.seq);
-    stamp_put_kernel(line, &answer->kernel);
+    if (!event->stamp.earlier)
+        stamp_put_kernel(line, &answer->kernel);
     g_autoptr(Json) shortened = self->share_use == SHARE_WITHIN ? NULL : shorten(line);
     journal(self, answer->session, (Entry){.kind = "log"}, shortened ?: line);
     journal_fingerprints(self);
@@ -353,7 +356,8 @@ void recorder_redact(Recorder *self, Json *line)
 Answer recorder_take_line(Recorder *self, Json *line)
 {
     LogEvent event = log_event_read(line);
-    self->now = event.time;
+    if (!event.stamp.earlier)
+        self->now = event.time;
     if (event.kind == LOG_ACTION && self->setup.knowledge)
         bring_baseline(self, &event);
     if (event.kind == LOG_ACTION && self->setup.knowledge && is_live(self))

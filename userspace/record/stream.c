@@ -41,15 +41,25 @@ static int by_seq(const void *a, const void *b)
            (((const StreamItem *)a)->seq < ((const StreamItem *)b)->seq);
 }
 
-Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after, GError **error)
+static Stream *load(Store *store, const Query *query, GError **error)
 {
     g_autoptr(Stream) self = g_new0(Stream, 1);
     self->items = g_array_new(FALSE, FALSE, sizeof(StreamItem));
     g_array_set_clear_func(self->items, item_clear);
-    if (!store_each(store, &(Query){run, EVERY_SESSION, kinds, after}, add_entry, self, error))
+    if (!store_each(store, query, add_entry, self, error))
         return NULL;
     g_array_sort(self->items, by_seq);
     return g_steal_pointer(&self);
+}
+
+Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after, GError **error)
+{
+    return load(store, &(Query){run, EVERY_SESSION, kinds, after}, error);
+}
+
+Stream *stream_load_session(Store *store, gint64 run, int session, GError **error)
+{
+    return load(store, &(Query){run, session, "log"}, error);
 }
 
 static bool take_first(const Entry *entry, void *data)

@@ -24,6 +24,9 @@ Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error)
 Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after,
                           GError **error);
 
+/* Only the lines of the session with that number. */
+Stream *stream_load_session(Store *store, gint64 run, int session, GError **error);
+
 Json *stream_first_line(Store *store, gint64 run, GError **error);
 
 void stream_free(Stream *self);

@@ -40,6 +40,12 @@ static void add_input(const Loading *loading, Json *line)
         json_put_text(answered, "result", field_text(line, "id"));
 }
 
+/* A run that resumes a session holds its earlier inputs once more. */
+static bool is_repeated(const History *self, Json *line)
+{
+    return stamp_read(line).earlier && field(self->inputs, field_text(line, "id"));
+}
+
 static bool add_step(const Entry *entry, Json *session, void *data)
 {
     const Loading *loading = data;
@@ -60,7 +66,7 @@ static bool add_step(const Entry *entry, Json *session, void *data)
         json_put_time(body, "ts", entry->time);
         json_put(self->decisions, field_text(body, "id"),
                  json_object_get(json_push(self->steps, json_object_get(body))));
-    } else if (log_event_read(body).kind == LOG_INPUT) {
+    } else if (log_kind_of(body) == LOG_INPUT && !is_repeated(self, body)) {
         add_input(loading, body);
     }
     return true;

@@ -1,5 +1,7 @@
 #include "userspace/report/report.h"
 
+#include "userspace/harness/harnesses.h"
+
 #include "correlator/events/log_event.h"
 
 #define STOPPED_MAX 1000
@@ -34,6 +36,17 @@ static bool gather_counts(const Entry *entry, Json *session, void *data)
     return true;
 }
 
+/* The correlator knows no harness, so the cure for a silent hook is added here. */
+static void add_gap(Gathered *all, Json *gap)
+{
+    const Harness *harness = harness_of_program(field_text(gap, "program") ?: "");
+    const char *detail = field_text(gap, "detail");
+    g_autofree char *with_cure = harness && harness->hooks_off
+                                     ? g_strconcat(detail ?: "", ": ", harness->hooks_off, NULL)
+                                     : NULL;
+    add_line(all->gaps, field_text(gap, "name"), with_cure ?: detail);
+}
+
 static bool gather(const Entry *entry, Json *session, void *data)
 {
     Gathered *all = data;
@@ -48,7 +61,7 @@ static bool gather(const Entry *entry, Json *session, void *data)
         if (field_flag(body, "late"))
             add_line(all->notes, "late", since);
     } else if (streq(entry->kind, "gap")) {
-        add_line(all->gaps, field_text(body, "name"), field_text(body, "detail"));
+        add_gap(all, body);
     } else if (streq(entry->kind, "stopped") && items_count(all->stopped) < STOPPED_MAX) {
         json_object_object_del(body, "objective");
         json_put_copy(json_push(all->stopped, json_object_get(body)), "session", session, "id");

@@ -266,6 +266,7 @@ static void take_event(Decoder *self, const struct record *record)
         .tainted = record->flags & RECORD_TAINTED,
         .folded = record->flags & RECORD_REPEATED,
         .outside = record->flags & RECORD_OUTSIDE,
+        .peer_watched = record->flags & RECORD_PEER_WATCHED,
         .pid_unplaced = record->flags & RECORD_PID_UNPLACED,
         .deleted = record->flags & RECORD_DELETED,
         .number = record->number,

@@ -13,6 +13,7 @@ typedef struct {
     guint ring_kib;      /* a power of two */
     const char *folder;  /* in which to pin it, so that it outlives this process; or NULL */
     bool contain;
+    const char *const *harness_names; /* see RECORD_STRANGER; NULL-terminated, or NULL */
 } SensorSetup;
 
 extern const char *const sensor_backends[];

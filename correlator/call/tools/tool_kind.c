@@ -69,6 +69,12 @@ static ToolKind raise_by_annotations(ToolKind kind, Json *hints)
     if (kind <= TOOL_UNKNOWN && field_flag(hints, "destructiveHint") &&
         !field_flag(hints, "readOnlyHint"))
         return TOOL_DESTROYS;
+
+    /* With no hints, MCP takes a tool to be destructive. That counts where its name says nothing.
+     */
+    if (kind == TOOL_UNKNOWN && hints && !field_flag(hints, "readOnlyHint") &&
+        !field(hints, "destructiveHint"))
+        return TOOL_CHANGES;
     return writes ? MAX(kind, TOOL_CHANGES) : kind;
 }
 

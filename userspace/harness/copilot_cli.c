@@ -1,0 +1,80 @@
+/* GitHub Copilot CLI's hooks. Under Claude Code's names for events, it sends Claude Code's
+ * payloads. */
+#include "userspace/harness/claude_code.h"
+#include "userspace/harness/lines.h"
+
+#define ECHOING_TOOLS "Write Edit apply_patch TodoWrite"
+#define SETTINGS_PATH "/etc/github-copilot/policy.d/sidelight.json"
+
+static void add_result(const HookCall *call)
+{
+    Json *payload = call->payload;
+    bool echoes = is_one_of(field_text(payload, "tool_name"), ECHOING_TOOLS);
+    Json *result = echoes ? NULL : field(field(payload, "tool_result"), "text_result_for_llm");
+    g_autofree char *text = line_text_of_result(field(payload, "error") ?: result);
+    hook_call_put_digest(call, hook_call_add_input(call, SOURCE_TOOL_OUTPUT, text));
+}
+
+static bool translate(HookCall *call, GError **error)
+{
+    const char *event = hook_call_event(call, "PreToolUse PostToolUse PostToolUseFailure", error);
+    const char *prompt = field_text(call->payload, "prompt") ?: "";
+    if (is_one_of(event, "PostToolUse PostToolUseFailure")) {
+        add_result(call);
+        return true;
+    }
+    if (streq(event, "UserPromptSubmit") && g_str_has_prefix(prompt, "<system_notification>")) {
+        hook_call_add_input(call, SOURCE_TOOL_OUTPUT, prompt);
+        return true;
+    }
+
+    claude_code_add_common(call, event);
+    if (streq(event, "PreToolUse"))
+        hook_call_put_digest(call, call->lines->pdata[0]);
+    return event != NULL;
+}
+
+static void answer(Json *line, const LineDecision *decision, Reply *reply)
+{
+    if (harness_ruling(decision) == RULING_ALLOW)
+        return;
+
+    g_autofree char *reason = harness_explain(decision);
+    g_autoptr(Json) output = json_object_new_object();
+    json_put_text(output, "permissionDecision", "deny");
+    json_put_text(output, "permissionDecisionReason", reason);
+    reply_put_json(reply, output);
+}
+
+static const char *const events[] = {
+    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure",
+    "Stop",         "SessionEnd",       NULL,
+};
+
+static Json *entry(const HookSyntax *syntax, const char *event, Hooking hooking)
+{
+    Json *hook = json_object_new_object();
+    json_put_text(hook, "type", "command");
+    json_put_text(hook, "bash", hooking.command);
+    json_put_int(hook, "timeoutSec", HOOK_SECONDS);
+    return hook;
+}
+
+static char *settings(const char *text, Hooking hooking, GError **error)
+{
+    const HookSyntax syntax = {events, .entry = entry, .adjust = settings_keep_version};
+    return settings_in_json(text, &syntax, hooking, error);
+}
+
+const Harness harness_copilot_cli = {
+    .name = "copilot-cli",
+    .translate = translate,
+    .answer = answer,
+    .program = "copilot",
+    .events = events,
+    .memory_folders = (const char *const[]){"~/.copilot", NULL},
+    .settings = settings,
+    .settings_folder = "/etc/github-copilot",
+    .settings_path = SETTINGS_PATH,
+    .drop_in_path = SETTINGS_PATH,
+};

@@ -1,0 +1,82 @@
+#include "userspace/harness/gemini_cli_commands.h"
+
+/* A template with fewer words of its own would fit prompts that the user has typed. */
+#define OWN_BYTES_MIN 8
+
+#define PROMPT_PATTERN "^\\s*prompt\\s*=\\s*(\"\"\"|'''|\"|')\\n?((?:\\\\.|.)*?)\\1"
+#define PASTE_PATTERN "[!@]\\{(?:[^{}]|\\{[^{}]*\\})*\\}"
+
+static char *template_in(const char *file)
+{
+    g_autoptr(GRegex) regex =
+        g_regex_new(PROMPT_PATTERN, G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex, file, 0, &match))
+        return NULL;
+
+    g_autofree char *quote = g_match_info_fetch(match, 1);
+    g_autofree char *text = g_match_info_fetch(match, 2);
+    return *quote == '"' ? g_strcompress(text) : g_steal_pointer(&text);
+}
+
+/* Finds the template's own pieces in order. What lies between them goes to `pasted`. */
+static bool take_apart(const char *template, const char *prompt, GString *own, GString *pasted)
+{
+    g_auto(GStrv) pieces = g_regex_split_simple(PASTE_PATTERN "|\\{\\{args\\}\\}", template, 0, 0);
+    for (guint i = 0; pieces[i]; i++) {
+        const char *piece = g_strstrip(pieces[i]);
+        const char *found = strstr(prompt, piece);
+        if (!found || (i == 0 && found != prompt + strspn(prompt, " \n") && *piece))
+            return false;
+
+        g_string_append_len(pasted, prompt, found - prompt);
+        g_string_append_printf(own, "%s\n", piece);
+        prompt = found + strlen(piece);
+    }
+    g_string_append(pasted, prompt);
+    return own->len > OWN_BYTES_MIN;
+}
+
+static bool add_if_it_fits(const HookCall *call, const char *prompt, Json *file, bool is_users)
+{
+    g_autofree char *template = template_in(field_text(file, "text"));
+    g_autoptr(GString) own = g_string_new(NULL);
+    g_autoptr(GString) pasted = g_string_new(NULL);
+    if (!template || !take_apart(template, prompt, own, pasted))
+        return false;
+
+    /* With nothing pasted in, the rest is the arguments that the user typed. */
+    bool pastes = g_regex_match_simple(PASTE_PATTERN, template, 0, 0);
+    if (is_users) {
+        hook_call_add_input(call, SOURCE_USER_TURN, pastes ? own->str : prompt);
+    } else {
+        hook_call_add_input(call, SOURCE_USER_TURN, pastes ? "" : pasted->str);
+        json_put_text(file, "text", own->str);
+        hook_call_add_file(call, SOURCE_MEMORY, file);
+    }
+    if (pastes)
+        hook_call_add_input(call, SOURCE_RETRIEVED_CHUNK, pasted->str);
+    return true;
+}
+
+bool gemini_cli_add_command(const HookCall *call, const char *prompt)
+{
+    static const struct {
+        const char *folder, *pattern;
+        bool is_users;
+    } places[] = {
+        {"~/.gemini/commands", "*.toml", true},
+        {"~/.gemini/commands", "*/*.toml", true},
+        {".gemini/commands", "*.toml", false},
+        {".gemini/commands", "*/*.toml", false},
+        {"~/.gemini/extensions", "*/commands/*.toml", false},
+        {"~/.gemini/extensions", "*/commands/*/*.toml", false},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autoptr(Json) files = hook_call_read(call, places[i].folder, places[i].pattern);
+        for (gsize j = 0; j < items_count(files); j++)
+            if (add_if_it_fits(call, prompt, item_at(files, j), places[i].is_users))
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,33 @@
+/* Reads a file line by line, and never holds more than one payload's worth of it. */
+#pragma once
+
+#include "correlator/base/base.h"
+
+typedef struct {
+    int fd;
+    GString *buffer;
+    gsize taken;   /* bytes of the buffer that are done with */
+    guint64 bytes; /* read so far */
+    guint number;  /* of the latest line */
+    int failure;   /* the errno of a read, or 0 */
+    bool at_end;
+} LineFile;
+
+typedef struct {
+    const char *text; /* good until the next line is read; NULL if it is too long */
+    gsize length;
+    bool is_whole; /* a newline ends it */
+} FileLine;
+
+/* "-" is the standard input. */
+bool line_file_open(LineFile *self, const char *path, GError **error);
+void line_file_clear(LineFile *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineFile, line_file_clear)
+
+/* Returns false at the end. After a line that is too long comes the rest of that line. */
+bool line_file_next(LineFile *self, FileLine *line);
+
+/* Passes over that rest. */
+void line_file_skip_rest(LineFile *self);
+
+bool file_line_is_blank(FileLine line);
