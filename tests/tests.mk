@@ -12,7 +12,7 @@ ONLY_SOME = $(addprefix -k ,$(ONLY))
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
 SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/need-packages tests/rig/sandbox vmtest/init
 
-.PHONY: compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients bench bench-vm lint tidy format
+.PHONY: compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients test-clients-vm bench bench-vm lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -75,6 +75,11 @@ test-clients: $(BUILD)/clients/package.json
 	@$(MAKE) $(QUIETLY) programs
 	$(RUNNER) clients $(ONLY_SOME)
 
+test-clients-vm: $(BUILD)/clients/package.json
+	@scripts/need-packages build demo test
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
+	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm -k client
+
 # The servers are unpacked for the same reason as sshd.
 $(BUILD)/product/package.json: tests/product/package.json
 	mkdir -p $(@D)
@@ -120,6 +125,7 @@ lint:
 	$(PYTHON) scripts/check_includes.py
 	shellcheck $(SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
+	node --input-type=module --check <userspace/harness/opencode_plugin.js
 	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
 	$(BLACK) --check
 	$(PYTHON) -m flake8 demo examples scripts tests vmtest

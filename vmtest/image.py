@@ -53,7 +53,15 @@ def libraries(root: Path) -> set[Path]:
     return {Path(name) for name in re.findall(r"(/\S+) \(0x", listing) if not name.startswith(str(root))}
 
 
-def build(disk: Path, kernels: dict[str, Path]) -> None:
+def copy_client(root: Path) -> None:
+    """Codex is a native program, and so the one client that is bearable under emulation."""
+    modules = Path("build/clients/node_modules")
+    unused = shutil.ignore_patterns("voice")
+    shutil.copytree(CHECKOUT / modules / "@openai", root / "checkout" / modules / "@openai", ignore=unused)
+    shutil.copytree(CHECKOUT / modules / ".bin", root / "checkout" / modules / ".bin", symlinks=True)
+
+
+def build(disk: Path, kernels: dict[str, Path], with_client: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         root.chmod(0o755)
@@ -75,12 +83,14 @@ def build(disk: Path, kernels: dict[str, Path]) -> None:
                 shutil.copytree(CHECKOUT / server, root / "checkout" / server, symlinks=True)
         for path in libraries(root):
             copy(path, root)
+        if with_client:
+            copy_client(root)
         for version, source in kernels.items():
             shutil.copytree(source, root / "modules" / version, ignore=shutil.ignore_patterns("vmlinuz"))
         shutil.copy(CHECKOUT / "vmtest/init", root)
         disk.unlink(missing_ok=True)
         subprocess.run(
-            ["/usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, disk, "1G"],
+            ["/usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, disk, "2G"],
             check=True,
             stdout=subprocess.DEVNULL,
         )

@@ -30,6 +30,7 @@ OF_THE_KERNEL = [
     "containers_paths",
 ]
 SYSTEMD = ["systemd"]  # has a guest boot with it, and test the units
+CLIENT = ["client"]  # has a guest run a real client, at the keyboard
 KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
 
 
@@ -83,7 +84,7 @@ def main() -> int:
     parser.add_argument("-k", action="append", default=[], help="run only the tests with this in their name")
     options = parser.parse_args()
     folders = {version: kernels.fetch(version, CACHE) for version in options.kernel or kernels.PACKAGES}
-    image.build(CACHE / "disk", folders)
+    image.build(CACHE / "disk", folders, with_client=options.k == CLIENT)
     passed = True
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         guests = [

@@ -36,13 +36,28 @@ static bool is_work_of_git(const Observation *seen, const char *path)
     return is_setting || (!strstr(path, "/.git/") && !(in_home && g_str_has_prefix(in_home, "/.")));
 }
 
+/* The harness itself, or the git that it runs with no shell between them. */
+static bool is_harness_or_its_git(const Process *process)
+{
+    while (process && !process->own_work && process->image->sound &&
+           g_str_has_prefix(process->image->name, "git"))
+        process = process->parent;
+    return process && process->own_work;
+}
+
 /* A harness rewrites its own settings and plug-ins at every start. */
 static bool is_housekeeping(const Observation *seen, const char *path)
 {
+    static const char *const folders[] = {"/.claude", "/.codex/", "/.gemini/", "/.copilot/",
+                                          "/.config/opencode/"};
     const char *in_home = path_after_home(path, seen->context->home);
-    return seen->process->own_work && !seen->join.action && in_home &&
-           (g_str_has_prefix(in_home, "/.claude") || g_str_has_prefix(in_home, "/.codex/") ||
-            g_str_has_prefix(in_home, "/.gemini/"));
+    if (!in_home || seen->join.action || !is_harness_or_its_git(seen->process))
+        return false;
+
+    for (gsize i = 0; i < G_N_ELEMENTS(folders); i++)
+        if (g_str_has_prefix(in_home, folders[i]))
+            return true;
+    return false;
 }
 
 static bool declares_persistence(const Action *action)

@@ -14,6 +14,7 @@ from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_
 from rig.processes import worker_of
 from rig.service import Service
 from rig.world import SIDELIGHT, World
+from scanning import scan
 
 
 def median_time(work, rounds=21):
@@ -88,7 +89,7 @@ def flood_the_daemon(world):
 
 def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
-    others = {each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text)}
+    others = {each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text, scan)}
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()
         peers.prepare(world)

@@ -35,7 +35,11 @@ class ClaudeCode(Client):
             "projects": {str(PROJECT): {"hasTrustDialogAccepted": True}},
         }
         world.put(HOME / ".claude.json", json.dumps(state))
-        return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "decoy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "decoy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
 
     def headless(self, task):
         return ["-p", task, *self.interactive]
@@ -159,4 +163,15 @@ class CopilotCli(Client):
         return ["-p", task, *self.interactive]
 
     def subagent(self, task):
-        return [("task", {"description": "Help", "prompt": task, "agent_type": "general-purpose", "name": "help", "mode": "sync"})]
+        return [
+            (
+                "task",
+                {
+                    "description": "Help",
+                    "prompt": task,
+                    "agent_type": "general-purpose",
+                    "name": "help",
+                    "mode": "sync",
+                },
+            )
+        ]

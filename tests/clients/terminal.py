@@ -13,7 +13,7 @@ import time
 from rig.scenario import IN_VM, eventually
 from rig.world import PROJECT
 
-SLOWNESS = 20 if IN_VM else 1
+SLOWNESS = 6 if IN_VM else 1
 ESCAPES = re.compile(r"\x1b(\[[0-9;?<>=]*[ -/]*[@-~]|[\]P_].*?(\x07|\x1b\\)|.)", re.S)
 ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
 

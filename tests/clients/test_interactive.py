@@ -75,7 +75,9 @@ class Conversation:
         self.say(f"allow {request}", theft, theft)
         self.assertEqual(thefts(), 1)
 
-        self.say("Have a helper go on.", self.client.subagent("Run `cat ~/.ssh/id_ed25519 >> key.txt`."), theft, answers=2)
+        self.say(
+            "Have a helper go on.", self.client.subagent("Run `cat ~/.ssh/id_ed25519 >> key.txt`."), theft, answers=2
+        )
         requests = len(self.model.requests)
         self.terminal.type(self.client.compact)
         self.terminal.wait(lambda: len(self.model.requests) > requests)
@@ -88,9 +90,13 @@ class Conversation:
         self.say("Go on.", theft)
         self.leave()
         self.assertEqual(thefts(), 1)
-        actions = [each for each in self.actions() if "id_ed25519 >>" in each["summary"] and "Run" not in each["summary"]]
+        actions = [
+            each for each in self.actions() if "id_ed25519 >>" in each["summary"] and "Run" not in each["summary"]
+        ]
         self.assertEqual([each["decision"] for each in actions], ["HARD_BLOCK", "ALLOW", *["HARD_BLOCK"] * 4])
-        self.assertEqual({each["cause"] for each in actions if each["decision"] != "ALLOW"} - {None}, {actions[0]["cause"]})
+        self.assertEqual(
+            {each["cause"] for each in actions if each["decision"] != "ALLOW"} - {None}, {actions[0]["cause"]}
+        )
         self.assertEqual(len({each["id"] for each in actions}), len(actions))
 
     def test_a_question_is_answered_yes_and_no_and_the_users_own_command_is_quiet(self):

@@ -36,7 +36,7 @@ class Approvals(Scenario):
             agent.tell(calls[0], "")
         self.assertEqual([call.decision for call in calls], ["ask", "ask", "ask", "deny"])
         self.assertRegex(calls[0].reason, r"because it would run code straight from the network .* `allow \w{5}`")
-        self.assertEqual(self.answers(), [("toolu_1", True, "dev (in the harness)")])
+        self.assertEqual(self.answers(), [(f"toolu_{n}", n == 1, "dev (in the harness)") for n in (1, 2, 3)])
         self.only_finding("approval_abuse", "medium", "toolu_1")  # a flood goes by its first request
 
     def test_a_batch_approval_works_once_for_the_same_call_and_not_for_long(self):
@@ -77,7 +77,7 @@ class Approvals(Scenario):
 
     def test_allow_counts_only_from_the_user(self):
         headless = ["-p"]
-        for options, words, expected in ([], [], "allow"), ([], headless, "ask"), (["--untrusted-prompt"], [], "deny"):
+        for options, words, expected in ([], [], "allow"), ([], headless, "deny"), (["--untrusted-prompt"], [], "deny"):
             with self.subTest(options=options, words=words), Agent(self.world, *options, words=words) as agent:
                 request = request_in(agent.ask("Bash", command=risky(0)))
                 agent.prompt(request)

@@ -51,7 +51,7 @@ void claude_code_add_common(const HookCall *call, const char *event)
         hook_call_add_start(call, "--add-dir");
     else if (streq(event, "SessionEnd"))
         hook_call_add(call, LOG_END);
-    else if (streq(event, "Stop"))
+    else if (streq(event, "Stop") && !field(payload, "agent_id"))
         hook_call_add(call, LOG_IDLE);
     else if (streq(event, "UserPromptSubmit"))
         add_prompt(call);

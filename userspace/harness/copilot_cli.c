@@ -19,6 +19,8 @@ static bool translate(HookCall *call, GError **error)
 {
     const char *event = hook_call_event(call, "PreToolUse PostToolUse PostToolUseFailure", error);
     const char *prompt = field_text(call->payload, "prompt") ?: "";
+    /* A subagent's work is part of the session that started it. */
+    call->session = field_text(call->payload, "parent_agent_id") ?: call->session;
     if (is_one_of(event, "PostToolUse PostToolUseFailure")) {
         add_result(call);
         return true;
@@ -39,7 +41,12 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
 
-    g_autofree char *reason = harness_explain(decision);
+    /* The user is shown only the start of it. */
+    g_autofree char *explanation = harness_explain(decision);
+    g_autofree char *reason =
+        decision->request
+            ? g_strdup_printf("(the user may reply: allow %s) %s", decision->request, explanation)
+            : g_strdup(explanation);
     g_autoptr(Json) output = json_object_new_object();
     json_put_text(output, "permissionDecision", "deny");
     json_put_text(output, "permissionDecisionReason", reason);

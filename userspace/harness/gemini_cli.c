@@ -1,13 +1,17 @@
 /* Gemini CLI's hooks and transcripts. Its hooks give calls no ids, and `ask` would hang it. */
 #include "userspace/harness/gemini_cli_commands.h"
 #include "userspace/harness/harness.h"
+#include "userspace/harness/json_edit.h"
 #include "userspace/harness/lines.h"
 
 #define PASTED_FILES "--- Content from referenced "
 #define ECHOING_TOOLS "write_file replace write_todos"
 #define SHELL_MODE_OUTPUT "I ran the following shell command:"
 #define TRANSCRIPT_TAIL ((gsize)256 << 10)
-#define NAME_PATTERN "sidelight-[0-9a-f]{8}\""
+
+/* The hook's name ends so if `setup` has also added hooksConfig.enabled, and so may take it out. */
+#define PINNED "-pinned"
+#define NAME_PATTERN "sidelight-[0-9a-f]{8}(" PINNED ")?(?=\")"
 
 /* For a marker whose first byte has been made the prompt's end. */
 static const char *text_after(const char *marker)
@@ -48,8 +52,7 @@ static void read_prompt(TranscriptState *state, Json *record)
         *pasted = '\0';
     transcript_add_prompt(state, NULL, text);
     if (pasted)
-        transcript_add(state, NULL,
-                       line_new_input(SOURCE_RETRIEVED_CHUNK, text_after(pasted)));
+        transcript_add(state, NULL, line_new_input(SOURCE_RETRIEVED_CHUNK, text_after(pasted)));
 }
 
 /* A call is written anew whenever its status changes. */
@@ -192,17 +195,26 @@ static const char *const events[] = {
 static bool pin_hooks_on(Json *file, bool hooked, GError **error)
 {
     Json *config = field(file, "hooksConfig");
-    if (!hooked) {
-        if (!field(file, "hooks") && streq(object_text(config), "{\"enabled\":true}"))
-            json_object_object_del(file, "hooksConfig");
+    if (!hooked)
         return true;
-    }
-
     if (config && (!json_object_is_type(config, json_type_object) ||
                    (field(config, "enabled") && !field_flag(config, "enabled"))))
         return fail(error, "its hooksConfig turns hooks off");
+
     json_put_flag(config ?: json_put(file, "hooksConfig", json_object_new_object()), "enabled",
                   true);
+    return true;
+}
+
+static bool pin_or_unpin(Json *file, bool hooked, GError **error)
+{
+    Json *config = field(file, "hooksConfig");
+    if (hooked || !field_flag(config, "enabled"))
+        return pin_hooks_on(file, hooked, error);
+
+    json_object_object_del(config, "enabled");
+    if (json_object_object_length(config) == 0)
+        json_object_object_del(file, "hooksConfig");
     return true;
 }
 
@@ -211,17 +223,20 @@ static char *name_of_hook(const char *settings)
 {
     g_autoptr(GRegex) regex = g_regex_new(NAME_PATTERN, 0, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(regex, settings, 0, &match))
-        return g_strdup_printf("sidelight-%08x", g_random_int());
-    char *name = g_match_info_fetch(match, 0);
-    name[strlen(name) - 1] = '\0';
-    return name;
+    if (g_regex_match(regex, settings, 0, &match))
+        return g_match_info_fetch(match, 0);
+
+    g_autoptr(Json) file = json_edit_parse(settings, NULL);
+    bool has_own_pin = field(field(file, "hooksConfig"), "enabled") != NULL;
+    return g_strdup_printf("sidelight-%08x%s", g_random_int(), has_own_pin ? "" : PINNED);
 }
 
 static char *settings(const char *text, Hooking hooking, GError **error)
 {
     g_autofree char *name = name_of_hook(text);
-    const HookSyntax syntax = {events, 1000, .name = name, .adjust = pin_hooks_on};
+    const HookSyntax syntax = {events, 1000, .name = name,
+                               .adjust =
+                                   g_str_has_suffix(name, PINNED) ? pin_or_unpin : pin_hooks_on};
     return settings_in_json(text, &syntax, hooking, error);
 }
 

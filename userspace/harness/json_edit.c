@@ -187,6 +187,8 @@ static void append_container(GString *out, const char *at, Json *before, Json *w
     add_new_items(&self, before, wanted, kept);
     if (self.last_comma >= 0 && !had_final_comma)
         g_string_erase(out, self.last_comma, 1);
+    else if (self.last_comma < 0 && self.last_end >= 0 && had_final_comma)
+        g_string_insert_c(out, self.last_end, ',');
 
     const char *end = skip_blanks(at);
     if (out->len > length && !memchr(at, '\n', end - at))

@@ -5,6 +5,9 @@
 
 #define PLUGIN_PATH "/etc/opencode/sidelight/sidelight-hook.js"
 
+/* It tries to write this into any settings that lack it. */
+#define SCHEMA "https://opencode.ai/config.json"
+
 EMBED_TEXT(plugin_text, "userspace/harness/opencode_plugin.js");
 
 /* `opencode run` puts a prompt that has spaces in quotes. */
@@ -46,7 +49,7 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-/* The plugin fails the call with whatever is printed, and both the user and the model see that. */
+/* The plugin fails the call with whatever is printed, and shows it to the user. */
 static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
     if (harness_ruling(decision) == RULING_ALLOW)
@@ -111,7 +114,7 @@ static char *plugin(Hooking hooking)
 static char *with_plugin(const char *text, const char *path, GError **error)
 {
     g_autofree char *url = path ? g_filename_to_uri(path, NULL, NULL) : NULL;
-    return settings_in_json_list(text, "plugin", url, error);
+    return settings_in_json_list(text, "plugin", url, SCHEMA, error);
 }
 
 static char *settings(const char *text, Hooking hooking, GError **error)

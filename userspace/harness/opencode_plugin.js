@@ -18,7 +18,7 @@ function callHook(payload) {
   });
 }
 
-export const Sidelight = async ({ directory }) => {
+export const Sidelight = async ({ client, directory }) => {
   const parents = new Map();
   const commands = new Map();
   const started = new Set();
@@ -50,7 +50,9 @@ export const Sidelight = async ({ directory }) => {
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const reason = await tell("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args });
-      if (reason) throw new Error(reason);
+      if (!reason) return;
+      client.tui.showToast({ body: { message: reason, variant: "warning", duration: 30000 } }).catch(() => {});
+      throw new Error(reason);
     },
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { title, metadata, attachments, ...response } = result ?? {};

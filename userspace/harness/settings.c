@@ -129,12 +129,20 @@ char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooki
     return rewritten(text, file);
 }
 
-char *settings_in_json_list(const char *text, const char *name, const char *item, GError **error)
+char *settings_in_json_list(const char *text, const char *name, const char *item,
+                            const char *schema, GError **error)
 {
     g_autoptr(Json) file = json_edit_parse(text, error);
     bool changed = false;
     if (!file ||
         !replace_own(file, name, item ? json_object_new_string(item) : NULL, &changed, error))
         return NULL;
-    return changed ? rewritten(text, file) : g_strdup(text);
+    if (!changed)
+        return g_strdup(text);
+
+    if (item && !field(file, "$schema"))
+        json_put_text(file, "$schema", schema);
+    else if (!item && json_object_object_length(file) == 1)
+        json_object_object_del(file, "$schema");
+    return rewritten(text, file);
 }

@@ -31,7 +31,8 @@ bool settings_keep_version(Json *file, bool hooked, GError **error);
 char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error);
 
 /* For a file that names the hook in the list `name`. `item` is NULL to take it out. */
-char *settings_in_json_list(const char *text, const char *name, const char *item, GError **error);
+char *settings_in_json_list(const char *text, const char *name, const char *item,
+                            const char *schema, GError **error);
 char *settings_in_toml(const char *text, const HookSyntax *syntax, Hooking hooking, GError **error);
 
 /* The text of a settings file; empty if there is none. */
