@@ -52,6 +52,28 @@ static void fuzz_shell(const char *text)
         call, &(CallContext){policy, "/home/dev", "/home/dev/project", "/home/dev/project"}, text);
 }
 
+/* Whatever file is taken must still be one afterwards. */
+static void fuzz_json_settings(const char *text)
+{
+    const Harness *harness = harness_named("gemini-cli");
+    g_autofree char *hooked = harness->settings(text, (Hooking){"sidelight-hook"}, NULL);
+    g_autofree char *restored = hooked ? harness->settings(hooked, (Hooking){0}, NULL) : NULL;
+    g_assert(!hooked || (restored && strstr(hooked, "sidelight-hook")));
+}
+
+static void fuzz_transcript(const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (const Harness *const *harness = harnesses; *harness; harness++) {
+        g_auto(TranscriptState) state = transcript_state_new(NULL);
+        for (char **line = lines; *line && (*harness)->transcripts; line++) {
+            g_autoptr(Json) record = line_parse(*line, strlen(*line), NULL);
+            if (record)
+                (*harness)->transcripts->read(&state, record);
+        }
+    }
+}
+
 /* The messages in `bytes`, if they arrive `step` at a time. */
 static GString *frame(const char *bytes, gsize size, gsize step)
 {
@@ -122,7 +144,9 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
         g_free(policy ? policy_describe(policy) : NULL);
     } else if (streq(target, "settings")) {
         g_free(harness_named("codex")->settings(text, (Hooking){"sidelight-hook"}, NULL));
-        g_free(harness_named("gemini-cli")->settings(text, (Hooking){0}, NULL));
+        fuzz_json_settings(text);
+    } else if (streq(target, "transcript")) {
+        fuzz_transcript(text);
     } else if (streq(target, "framing")) {
         fuzz_framing((const char *)bytes, size);
     } else if (streq(target, "monitor")) {

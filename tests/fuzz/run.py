@@ -39,7 +39,15 @@ SEEDS = {
     "shell": [b"a $(b `c` \"d $e\") | f >g 2>&1 <<'E' && (h; i) &\nj\nE\nfor k in l; do m <(n); done", *shell_lines()],
     "settings": [
         b'[features]\na = [\n\'b\', """c"""] # d\n',
+        b'// a\n{"a": [1, {"b": "}"},], /* c */ "hooks": {"AfterTool": [],},}',
         b'{"hooks":{"BeforeTool":[{"hooks":[{"command":"sidelight-hook"}]}]}}',
+    ],
+    "transcript": [
+        b'{"type":"user","isMeta":true,"message":{"content":[{"type":"text","text":"<command-name>a</"},{"type":"tool_result"}]}}',
+        b'{"type":"attachment","attachment":{"type":"instructions","files":[{"content":"a"}],"prompt":"b"}}',
+        b'{"type":"response_item","payload":{"type":"function_call","name":"write_stdin","arguments":"{}"}}',
+        b'{"sessionId":"a","messages":[{"type":"user","content":"--- Content from referenced "},{"type":"gemini","toolCalls":[{}]}]}',
+        b'{"role":"user","part":{"type":"tool","text":"a","state":{}}}',
     ],
     "framing": [b'hook codex observe\n{"a":\n1}', b'{"request":"status"}\n\n{"event":"end"}', b"x" * 99 + b"\ny\n"],
     "monitor": [

@@ -37,6 +37,14 @@ static inline bool daemon_may_return(const char *path)
     return lately;
 }
 
+/* No call on the socket waits longer than that, or than one second if that is less. */
+static inline bool limit_waits(int fd, time_t seconds)
+{
+    struct timeval patience = {.tv_sec = seconds > 1 ? seconds : 1};
+    return setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
+           setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0;
+}
+
 /* Returns a connected socket, or -1 with errno set. No call on it waits longer than `seconds`. */
 static inline int dial(const char *path, int seconds)
 {
@@ -47,10 +55,9 @@ static inline int dial(const char *path, int seconds)
     }
     memcpy(address.sun_path, path, strlen(path));
 
-    struct timeval patience = {.tv_sec = seconds};
+    time_t began = time(NULL);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
+    if (fd < 0 || !limit_waits(fd, seconds))
         return -1;
 
     int seconds_to_redial = seconds < RESTART_SECONDS ? seconds : RESTART_SECONDS;
@@ -63,6 +70,7 @@ static inline int dial(const char *path, int seconds)
             return -1;
         }
         usleep(REDIAL_MICROSECONDS);
+        limit_waits(fd, began + seconds - time(NULL));
     }
     return fd;
 }

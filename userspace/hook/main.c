@@ -1,6 +1,5 @@
 /* sidelight-hook runs twice for each tool call, so it links libc alone and only carries bytes. */
 #include <errno.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,15 +64,6 @@ static int give_up(const Options *options, const char *what)
     return observe ? 0 : STATUS_WARN;
 }
 
-static const Options *waiting_options;
-
-/* It only interrupts a wait for the daemon, so no lock of libc's is held. */
-static void on_time_up(int signal_number)
-{
-    errno = EAGAIN;
-    _exit(give_up(waiting_options, "got no answer from"));
-}
-
 /* Reads until the buffer is full or the input ends. Returns the bytes in the buffer, or -1. */
 static ssize_t fill(int fd, size_t used)
 {
@@ -101,7 +91,6 @@ static int relay_reply(const Options *options, int daemon)
         return give_up(options, "got no answer from");
     }
 
-    alarm(0);
     bool more_follows = size == BUFFER_BYTES;
     rest++;
     size -= rest - buffer;
@@ -131,12 +120,9 @@ static int carry(Options *options)
 
     /* One limit for all waits together, because a harness may run a call whose hook takes too long.
      */
+    time_t began = time(NULL);
     int patience = patience_seconds(options);
-    waiting_options = options;
-    signal(SIGALRM, on_time_up);
-    alarm(patience);
-
-    int daemon = dial(options->socket, patience + 1);
+    int daemon = dial(options->socket, patience);
     if (daemon < 0)
         return give_up(options, "can't reach");
 
@@ -147,6 +133,8 @@ static int carry(Options *options)
             break; /* it has stopped listening, and its answer says why */
         }
         size = size == BUFFER_BYTES ? fill(STDIN_FILENO, 0) : 0;
+        if (time(NULL) > began + 1)
+            limit_waits(daemon, began + patience - time(NULL));
     }
     shutdown(daemon, SHUT_WR);
     return relay_reply(options, daemon);
