@@ -314,6 +314,11 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
 /* The length of what is at `at` and is no word. A mark that is there already counts as such. */
 static gsize separator_length(const char *at)
 {
+    /* A terminal's colour code ends in a letter, which is no part of the word that it colours. */
+    if (at[0] == '\033' && at[1] == '[') {
+        gsize length = 2 + strspn(at + 2, "0123456789;:?");
+        return length + (g_ascii_isalpha(at[length]) != 0);
+    }
     const gsize prefix = strlen(REDACTED_PREFIX);
     if (*at == '[' && g_str_has_prefix(at, REDACTED_PREFIX))
         return prefix + MIN(REDACTED_DIGITS, credential_word_length(at + prefix));
