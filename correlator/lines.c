@@ -227,6 +227,7 @@ static Answer take_line(Correlator *self, const LogEvent *event)
     if (!session)
         return answer;
     answer.session = session;
+    session_set_ended(session, event->kind == LOG_END && !event->stamp.earlier);
 
     if (event->kind == LOG_INPUT)
         take_input(self, session, event, &answer);

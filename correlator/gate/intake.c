@@ -108,6 +108,16 @@ void session_take_idle(Session *self)
     self->in_turn = false;
 }
 
+void session_set_ended(Session *self, bool ended)
+{
+    self->ended = ended;
+}
+
+bool session_has_ended(const Session *self)
+{
+    return self->ended;
+}
+
 bool session_is_in_turn(const Session *self)
 {
     return self->in_turn;

@@ -29,6 +29,7 @@ Json *session_take_lift(Session *self, const LogEvent *event, Lift lift);
 
 void session_take_folders(Session *self, Json *folders);
 void session_take_idle(Session *self);
+void session_set_ended(Session *self, bool ended);
 LineDecision session_take_objective(Session *self, const LogEvent *event);
 
 /* Counts a decision other than ALLOW. */
@@ -64,6 +65,9 @@ bool session_has_spoken(const Session *self);
 
 /* Whether the agent is at work, and does not wait for its user. */
 bool session_is_in_turn(const Session *self);
+
+/* Whether its latest line was its end. */
+bool session_has_ended(const Session *self);
 
 /* Whether a prompt is one that the model, or a file, had the harness send later. */
 bool session_was_scheduled(const Session *self, const char *prompt);

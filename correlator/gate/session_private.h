@@ -9,7 +9,7 @@ struct Session {
     char *agent;
     const Context *context;
     const Session *parent;
-    bool spoken, in_turn, has_results;
+    bool spoken, in_turn, ended, has_results;
     InputIndex *inputs;
     Request *request;
     Objective *objective;

@@ -52,7 +52,9 @@ static void note_debt(const Observation *seen)
 {
     Process *process = seen->process;
     Process *harness = process->by_user && is_work(seen) ? harness_of(process->parent) : NULL;
-    if (harness)
+
+    /* The user's own hooks for a session's end may outlast Sidelight's. */
+    if (harness && !session_has_ended(seen->join.session))
         harness->owes_hook = true;
 
     bool may_be_harness = process->own_work || (process->image->script && !process->by_user);

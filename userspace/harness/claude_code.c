@@ -51,7 +51,7 @@ void claude_code_add_common(const HookCall *call, const char *event)
         hook_call_add_start(call, "--add-dir");
     else if (streq(event, "SessionEnd"))
         hook_call_add(call, LOG_END);
-    else if (streq(event, "Stop") && !field(payload, "agent_id"))
+    else if (is_one_of(event, "Stop StopFailure Interrupt") && !field(payload, "agent_id"))
         hook_call_add(call, LOG_IDLE);
     else if (streq(event, "UserPromptSubmit"))
         add_prompt(call);
@@ -184,6 +184,7 @@ static const char *const events[] = {
     "DirectoryAdded",      "PreToolUse",
     SKILL_COMMAND,         "PostToolUse",
     "PostToolUseFailure",  "Stop",
+    "StopFailure",         "Interrupt",
     "SessionEnd",          NULL,
 };
 

@@ -133,7 +133,8 @@ static bool translate(HookCall *call, GError **error)
 }
 
 static const char *const events[] = {
-    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd", NULL,
+    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse",
+    "Stop",         "Interrupt",        "SessionEnd", NULL,
 };
 
 static char *settings(const char *text, Hooking hooking, GError **error)

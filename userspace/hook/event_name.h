@@ -38,8 +38,8 @@ static inline const char *event_name(const char *payload)
 /* Whether the event tells of what has happened, so that there is nothing to deny. */
 static inline bool name_only_reports(const char *name)
 {
-    static const char *const beginnings[] = {"Post", "After",        "Session",
-                                             "Stop", "Instructions", "Directory"};
+    static const char *const beginnings[] = {"Post",         "After",     "Session",  "Stop",
+                                             "Instructions", "Directory", "Interrupt"};
     for (size_t i = 0; i < sizeof beginnings / sizeof *beginnings; i++)
         if (strncasecmp(name, beginnings[i], strlen(beginnings[i])) == 0)
             return true;
