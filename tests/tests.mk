@@ -115,7 +115,7 @@ $(BUILD)/auditd/sbin/auditd:
 	touch $@
 
 bench-vm:
-	@scripts/need-packages build demo test
+	@scripts/need-packages build demo test bench
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS) $(BUILD)/auditd/sbin/auditd
 	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm -k bench
 

@@ -18,9 +18,9 @@ ACCOUNTS = {
 }
 
 
-def wanted_paths() -> list[Path]:
+def wanted_paths(listing: str) -> list[Path]:
     paths: list[Path] = []
-    for line in (CHECKOUT / "vmtest/contents").read_text().splitlines():
+    for line in (CHECKOUT / "vmtest" / listing).read_text().splitlines():
         for word in line.partition("#")[0].split():
             folders = ["/"] if word.startswith("/") else SYSTEM_PATH.split(":")
             found = [path for folder in folders for path in sorted(Path(folder).glob(word.lstrip("/")))]
@@ -61,7 +61,7 @@ def copy_client(root: Path) -> None:
     shutil.copytree(CHECKOUT / modules / ".bin", root / "checkout" / modules / ".bin", symlinks=True)
 
 
-def build(disk: Path, kernels: dict[str, Path], with_client: bool) -> None:
+def build(disk: Path, kernels: dict[str, Path], with_client: bool, with_bench: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         root.chmod(0o755)
@@ -69,7 +69,7 @@ def build(disk: Path, kernels: dict[str, Path], with_client: bool) -> None:
             (root / folder).mkdir(parents=True)
         for folder in "bin", "sbin", "lib", "lib64":
             (root / folder).symlink_to(f"usr/{folder}")
-        for path in wanted_paths():
+        for path in wanted_paths("contents") + (wanted_paths("contents-bench") if with_bench else []):
             copy(path, root)
         for file, text in ACCOUNTS.items():
             (root / "etc" / file).write_text(text)

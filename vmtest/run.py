@@ -31,6 +31,10 @@ OF_THE_KERNEL = [
 ]
 SYSTEMD = ["systemd"]  # has a guest boot with it, and test the units
 CLIENT = ["client"]  # has a guest run a real client, at the keyboard
+BENCH = ["bench"]  # has a guest run the benchmark
+BENCH_PATIENCE_SECONDS = 7200
+# One instruction takes one nanosecond of the guest's time, so that its clocks count instructions.
+COUNT_INSTRUCTIONS = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"]
 KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
 
 
@@ -41,7 +45,7 @@ def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
     )
     command = [
         "timeout",
-        str(PATIENCE_SECONDS),
+        str(BENCH_PATIENCE_SECONDS if patterns == BENCH else PATIENCE_SECONDS),
         "qemu-system-x86_64",
         "-accel",
         "tcg",
@@ -67,6 +71,7 @@ def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
         f"file={CACHE / 'disk'},format=raw,if=none,id=disk,snapshot=on",
         "-device",
         "nvme,drive=disk,serial=vmtest",
+        *(COUNT_INSTRUCTIONS if patterns == BENCH else []),
     ]
     log = CACHE / f"{version}-{backend}{'-systemd' * (patterns == SYSTEMD)}.log"
     with log.open("wb") as file:
@@ -84,7 +89,7 @@ def main() -> int:
     parser.add_argument("-k", action="append", default=[], help="run only the tests with this in their name")
     options = parser.parse_args()
     folders = {version: kernels.fetch(version, CACHE) for version in options.kernel or kernels.PACKAGES}
-    image.build(CACHE / "disk", folders, with_client=options.k == CLIENT)
+    image.build(CACHE / "disk", folders, with_client=options.k == CLIENT, with_bench=options.k == BENCH)
     passed = True
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         guests = [
