@@ -1,4 +1,20 @@
 VERSION := 0.1.0
+# `make ARCH=aarch64` builds for arm64 on another architecture, into build/aarch64.
+NATIVE_ARCH := $(shell uname -m)
+ARCH := $(NATIVE_ARCH)
+DEBIAN_ARCH_x86_64 := amd64
+DEBIAN_ARCH_aarch64 := arm64
+KERNEL_ARCH_x86_64 := x86
+KERNEL_ARCH_aarch64 := arm64
+ifndef KERNEL_ARCH_$(ARCH)
+$(error Sidelight builds for x86_64 and aarch64, not for $(ARCH))
+endif
+
+PKG_CONFIG := pkg-config
+ifneq ($(ARCH),$(NATIVE_ARCH))
+include packaging/cross.mk
+endif
+
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
@@ -12,18 +28,20 @@ LOADED_LIBRARIES := libcurl
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
 FRESH_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
-LINK_FLAGS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
+LINK_FLAGS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -I/usr/include/$(shell uname -m)-linux-gnu $(WARNINGS)
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(KERNEL_ARCH_$(ARCH)) \
+	-I$(SYSROOT)/usr/include/$(ARCH)-linux-gnu $(WARNINGS)
 
 SOURCES := $(sort $(shell find correlator userspace -name '*.c' -not -path 'userspace/hook/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: all programs demo clean
 .DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
 
-all:
+all: $(SYSROOT_STAMP)
 	@scripts/need-packages build
 	@$(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) programs
 

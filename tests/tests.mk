@@ -10,9 +10,9 @@ RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
 C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/need-packages tests/rig/sandbox vmtest/init
+SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/init
 
-.PHONY: compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients test-clients-vm bench bench-vm lint tidy format
+.PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients test-clients-vm bench bench-vm lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -51,7 +51,9 @@ $(BUILD)/clocks.so: tests/live/clocks.c
 $(BUILD)/load: tests/bench/load.c
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -o $@ $<
 
-LIVE_TOOLS := programs $(BUILD)/clocks.so $(BUILD)/probe $(BUILD)/sshd/usr/sbin/sshd
+guest-programs: programs $(BUILD)/clocks.so $(BUILD)/probe
+
+LIVE_TOOLS := guest-programs $(BUILD)/sshd/usr/sbin/sshd
 
 # Only a kernel's refusal excuses the host. Any other failure to start is a failed test.
 test-live:
@@ -61,9 +63,10 @@ test-live:
 	then $(RUNNER) live $(ONLY_SOME); \
 	else echo "This host can't load BPF, so the live scenarios run in the VMs alone."; fi
 
+# GUESTS holds options of vmtest/run.py, such as --all.
 test-vm:
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
-	$(PYTHON) vmtest/run.py $(ONLY_SOME)
+	$(PYTHON) vmtest/run.py $(GUESTS) $(ONLY_SOME)
 
 $(BUILD)/clients/package.json: tests/clients/package.json
 	@command -v npm >/dev/null || { echo "The real clients need Node.js 20 or later, with npm." >&2; exit 2; }

@@ -1,4 +1,4 @@
-"""Builds the guest's disk from this machine's own programs and the checkout."""
+"""Builds the guest's disk from the checkout and this machine's own programs, or Debian's for another architecture."""
 
 import os
 import re
@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-CHECKOUT = Path(__file__).resolve().parents[1]
+from machines import CACHE, CHECKOUT, Machine
+
 SYSTEM_PATH = "/usr/sbin:/usr/bin"
 FOLDERS = "proc sys dev run tmp home root etc var/lib var/tmp usr/bin usr/sbin usr/lib usr/lib64".split()
 ACCOUNTS = {
@@ -18,16 +19,19 @@ ACCOUNTS = {
 }
 
 
+def words_of(listing: str) -> list[str]:
+    return re.sub("#.*", "", (CHECKOUT / "vmtest" / listing).read_text()).split()
+
+
 def wanted_paths(listing: str) -> list[Path]:
     paths: list[Path] = []
-    for line in (CHECKOUT / "vmtest" / listing).read_text().splitlines():
-        for word in line.partition("#")[0].split():
-            folders = ["/"] if word.startswith("/") else SYSTEM_PATH.split(":")
-            found = [path for folder in folders for path in sorted(Path(folder).glob(word.lstrip("/")))]
-            if not found:
-                raise SystemExit(f"vmtest: the guest needs {word}, which this machine lacks")
-            # npm is a link to a script in its package, which has to come along.
-            paths += [path.resolve().parents[1] for path in found if path.resolve().suffix == ".js"] + found
+    for word in words_of(listing):
+        folders = ["/"] if word.startswith("/") else SYSTEM_PATH.split(":")
+        found = [path for folder in folders for path in sorted(Path(folder).glob(word.lstrip("/")))]
+        if not found:
+            raise SystemExit(f"vmtest: the guest needs {word}, which this machine lacks")
+        # npm is a link to a script in its package, which has to come along.
+        paths += [path.resolve().parents[1] for path in found if path.resolve().suffix == ".js"] + found
     return paths
 
 
@@ -61,36 +65,81 @@ def copy_client(root: Path) -> None:
     shutil.copytree(CHECKOUT / modules / ".bin", root / "checkout" / modules / ".bin", symlinks=True)
 
 
-def build(disk: Path, kernels: dict[str, Path], with_client: bool, with_bench: bool) -> None:
+def make_folders(root: Path) -> None:
+    root.chmod(0o755)
+    for folder in FOLDERS:
+        (root / folder).mkdir(parents=True)
+    for folder in "bin", "sbin", "lib", "lib64":
+        (root / folder).symlink_to(f"usr/{folder}")
+    for file, text in ACCOUNTS.items():
+        (root / "etc" / file).write_text(text)
+
+
+def cross_build(machine: Machine) -> None:
+    for target in "all", "guest-programs":
+        subprocess.run(["make", "-s", "-C", CHECKOUT, f"ARCH={machine.name}", target], check=True)
+
+
+def copy_checkout(root: Path, machine: Machine) -> None:
+    for folder in "tests", "examples", "packaging":
+        shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
+    (root / "checkout/build").mkdir()
+    for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
+        shutil.copy(machine.build / program, root / "checkout/build")
+
+
+def copy_own_programs(root: Path, listings: list[str]) -> None:
+    for listing in listings:
+        for path in wanted_paths(listing):
+            copy(path, root)
+    for server in "build/sshd", "build/auditd":
+        if (CHECKOUT / server).exists():
+            shutil.copytree(CHECKOUT / server, root / "checkout" / server, symlinks=True)
+    for path in libraries(root):
+        copy(path, root)
+
+
+def copy_foreign_programs(root: Path, machine: Machine) -> None:
+    source = CACHE / f"root-{machine.name}"
+    stamp = source / "asked-for"
+    packages = words_of("packages")
+    if not stamp.exists() or stamp.read_text().split() != packages:
+        print(f"vmtest: fetching Debian's programs for {machine.name}", flush=True)
+        subprocess.run([CHECKOUT / "scripts/unpack-packages", machine.debian_name, source, *packages], check=True)
+        # Installing would have done this. Bytecode is the same for every architecture.
+        subprocess.run(
+            ["/usr/bin/python3", "-m", "compileall", "-qq", "-s", source, "-p", "/", source / "usr/lib/python3.11"],
+            check=True,
+        )
+        stamp.write_text(" ".join(packages))
+    subprocess.run(["cp", "-a", source / "usr", root], check=True)
+    (root / "checkout/build/sshd").symlink_to("/")
+
+
+def make_disk(root: Path, disk: Path) -> None:
+    disk.unlink(missing_ok=True)
+    subprocess.run(
+        ["/usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, disk, "2G"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+
+
+def build(disk: Path, machine: Machine, kernels: dict[str, Path], with_client: bool, with_bench: bool) -> None:
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        root.chmod(0o755)
-        for folder in FOLDERS:
-            (root / folder).mkdir(parents=True)
-        for folder in "bin", "sbin", "lib", "lib64":
-            (root / folder).symlink_to(f"usr/{folder}")
-        for path in wanted_paths("contents") + (wanted_paths("contents-bench") if with_bench else []):
-            copy(path, root)
-        for file, text in ACCOUNTS.items():
-            (root / "etc" / file).write_text(text)
-        for folder in "tests", "examples", "packaging":
-            shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
-        (root / "checkout/build").mkdir()
-        for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
-            shutil.copy(CHECKOUT / "build" / program, root / "checkout/build")
-        for server in "build/sshd", "build/auditd":
-            if (CHECKOUT / server).exists():
-                shutil.copytree(CHECKOUT / server, root / "checkout" / server, symlinks=True)
-        for path in libraries(root):
-            copy(path, root)
+        make_folders(root)
+        is_foreign = machine.name != os.uname().machine
+        if is_foreign:
+            cross_build(machine)
+        copy_checkout(root, machine)
+        if is_foreign:
+            copy_foreign_programs(root, machine)
+        else:
+            copy_own_programs(root, ["contents", "contents-bench"] if with_bench else ["contents"])
         if with_client:
             copy_client(root)
         for version, source in kernels.items():
             shutil.copytree(source, root / "modules" / version, ignore=shutil.ignore_patterns("vmlinuz"))
         shutil.copy(CHECKOUT / "vmtest/init", root)
-        disk.unlink(missing_ok=True)
-        subprocess.run(
-            ["/usr/sbin/mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", "-d", root, disk, "2G"],
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
+        make_disk(root, disk)

@@ -1,45 +1,62 @@
-"""Fetches Debian's cloud kernels, and unpacks the little of them that the guest needs."""
+"""Fetches Debian's cloud kernels, and keeps the little of them that the guest needs."""
 
 import lzma
 import re
+import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
-PACKAGES = {"6.1": "linux-image-cloud-amd64", "6.12": "linux-image-6.12-cloud-amd64"}
-MODULES = ["overlay", "dummy"]
+from machines import CACHE, CHECKOUT, Machine
+
+PACKAGES = {"6.1": "linux-image-cloud", "6.12": "linux-image-6.12-cloud"}
+# The guest loads these as it starts. btrfs asks for its checksum by name, which shows in no list of dependencies.
+LOADED_MODULES = ["overlay", "loop", "crc32c_generic", "btrfs"]
+SPARE_MODULES = ["dummy"]  # for a test to load
 
 
-def download(meta_package: str, into: Path) -> Path:
-    for fresh in False, True:
-        if fresh:
-            subprocess.run(["apt-get", "update", "-qq"], check=True)
-        depends = subprocess.run(["apt-cache", "depends", meta_package], text=True, capture_output=True).stdout
-        name = re.search(r"Depends: (linux-image-\S+)", depends)
-        command = ["apt-get", "download", "-qq", "-o", "APT::Sandbox::User=root"]
-        if name and subprocess.run([*command, name[1]], cwd=into).returncode == 0:
-            return next(into.glob("*.deb"))
-    raise SystemExit(f"vmtest: apt can't fetch {meta_package}; it is in Debian 12 and its security updates")
+def read_module(path: Path) -> bytes:
+    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
 
 
-def fetch(version: str, cache: Path) -> Path:
-    """Returns a folder that holds vmlinuz and the modules."""
-    folder = cache / version
-    if (folder / "vmlinuz").exists():
+def with_dependencies(modules: list[str], root: Path) -> dict[str, bytes]:
+    """The modules' code by name, in an order that they can be loaded in. Those that are built in are left out."""
+    built_in = next(root.glob("lib/modules/*/modules.builtin")).read_text()
+    found: dict[str, bytes] = {}
+    for module in modules:
+        if f"/{module}.ko" in built_in:
+            continue
+        code = read_module(next(root.glob(f"lib/modules/*/kernel/**/{module}.ko*")))
+        needed = re.findall(rb"\0depends=([\w,-]*)", code)[0].decode()
+        found |= with_dependencies(re.findall("[^,]+", needed), root) | {module: code}
+    return found
+
+
+def unpack(package: str, machine: Machine, root: Path) -> None:
+    subprocess.run(
+        [CHECKOUT / "scripts/unpack-packages", "--no-depends", machine.debian_name, root, package], check=True
+    )
+
+
+def fetch(version: str, machine: Machine) -> Path:
+    """Returns a folder that holds vmlinuz, the modules, and in `load-order` the names of those to load."""
+    folder = CACHE / f"{version}-{machine.name}"
+    stamp = folder / "asked-for"
+    asked_for = " ".join(LOADED_MODULES + SPARE_MODULES)
+    if stamp.exists() and stamp.read_text() == asked_for:
         return folder
-    print(f"vmtest: fetching Debian's {version} kernel", flush=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        archive = subprocess.Popen(
-            ["dpkg-deb", "--fsys-tarfile", download(PACKAGES[version], scratch)], stdout=subprocess.PIPE
-        )
-        wanted = ["*/vmlinuz-*", *(f"*/{module}.ko*" for module in MODULES)]
-        subprocess.run(["tar", "-x", "--wildcards", *wanted], stdin=archive.stdout, cwd=scratch, check=True)
-        archive.wait()
-        for module in MODULES:
-            path = next(scratch.rglob(f"{module}.ko*"))
-            code = path.read_bytes()
-            (folder / f"{module}.ko").write_bytes(lzma.decompress(code) if path.suffix == ".xz" else code)
-        (folder / "vmlinuz").write_bytes(next(scratch.rglob("vmlinuz-*")).read_bytes())
+
+    print(f"vmtest: fetching Debian's {version} kernel for {machine.name}", flush=True)
+    root = CACHE / "kernel"
+    unpack(f"{PACKAGES[version]}-{machine.debian_name}", machine, root)
+    # That package only names the latest kernel's.
+    unpack(re.findall(r"Depends: (linux-image-\S+)", (root / "var/lib/dpkg/status").read_text())[0], machine, root)
+
+    folder.mkdir(exist_ok=True)
+    loaded = with_dependencies(LOADED_MODULES, root)
+    for module, code in (loaded | with_dependencies(SPARE_MODULES, root)).items():
+        (folder / f"{module}.ko").write_bytes(code)
+    (folder / "load-order").write_text("".join(f"{module}\n" for module in loaded))
+    shutil.copy(next(root.glob("boot/vmlinuz-*")), folder / "vmlinuz")
+    shutil.rmtree(root)
+    stamp.write_text(asked_for)
     return folder

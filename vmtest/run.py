@@ -1,20 +1,25 @@
-"""Runs the live scenarios in QEMU, on Debian's kernels and both back ends."""
+"""Runs the live scenarios in QEMU, on Debian's kernels and both back ends.
+
+With no option it boots the guests that CI does. Any of --arch, --kernel, --backend and -k picks guests instead.
+"""
 
 import argparse
 import os
 import re
-import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
 
 import image
 import kernels
+from machines import AARCH64, CACHE, MACHINES, X86_64, Machine
 
-CACHE = image.CHECKOUT / "build/vm"
 BACKENDS = ["lsm", "tracepoint"]
 PATIENCE_SECONDS = 1800
 # What depends on the kernel. `-k test` runs the rest too.
-OF_THE_KERNEL = [
+OF_THE_KERNEL = (
     "test_sensor",
     "test_seen",
     "many_decoys",
@@ -28,79 +33,119 @@ OF_THE_KERNEL = [
     "test_pods",
     "has_privilege",
     "containers_paths",
-]
-SYSTEMD = ["systemd"]  # has a guest boot with it, and test the units
-CLIENT = ["client"]  # has a guest run a real client, at the keyboard
-BENCH = ["bench"]  # has a guest run the benchmark
+)
+SYSTEMD = ("systemd",)  # has a guest boot with it, and test the units
+CLIENT = ("client",)  # has a guest run a real client, at the keyboard
+BENCH = ("bench",)  # has a guest run the benchmark
 BENCH_PATIENCE_SECONDS = 7200
 # One instruction takes one nanosecond of the guest's time, so that its clocks count instructions.
-COUNT_INSTRUCTIONS = ["-icount", "shift=0,sleep=off", "-rtc", "clock=vm"]
-KERNEL_WARNING = re.compile(r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call Trace|[Kk]ernel panic|detected stalls)", re.M)
+COUNT_INSTRUCTIONS = "-icount shift=0,sleep=off -rtc clock=vm"
+# As Ubuntu and WSL2 boot.
+WITHOUT_BPF_LSM = "lsm=landlock,lockdown,yama,apparmor"
 
 
-def boot(version: str, backend: str, patterns: list[str]) -> tuple[bool, str]:
-    options = (
-        f"console=ttyS0 loglevel=5 root=/dev/nvme0n1 rw rootwait init=/init panic=-1 mitigations=off "
-        f"KERNEL={version} BACKEND={backend} PATTERNS={','.join(patterns)}"
+@dataclass(frozen=True)
+class Guest:
+    machine: Machine
+    version: str
+    backend: str
+    patterns: tuple[str, ...] = OF_THE_KERNEL
+    without_bpf_lsm: bool = False
+
+    @property
+    def name(self) -> str:
+        words = [self.version, self.backend]
+        if self.machine != X86_64:
+            words.append(self.machine.name)
+        if self.without_bpf_lsm:
+            words.append("without-bpf-lsm")
+        if self.patterns == SYSTEMD:
+            words.append("systemd")
+        return "-".join(words)
+
+    @property
+    def is_possible(self) -> bool:
+        """On arm64, Debian's 6.1 can't attach a program to a kernel function."""
+        return (self.machine, self.version, self.backend) != (AARCH64, "6.1", "lsm")
+
+
+GUESTS_OF_CI = [
+    *(Guest(X86_64, version, backend) for backend in BACKENDS for version in kernels.PACKAGES),
+    Guest(X86_64, "6.1", "lsm", SYSTEMD),
+]
+OTHER_GUESTS = [
+    Guest(X86_64, "6.12", "lsm", without_bpf_lsm=True),
+    Guest(AARCH64, "6.12", "lsm"),
+    Guest(AARCH64, "6.1", "tracepoint"),
+    Guest(AARCH64, "6.12", "tracepoint"),
+]
+
+
+def boot(guest: Guest, kernel: Path, disk: Path) -> tuple[bool, str]:
+    options = f"KERNEL={guest.version} BACKEND={guest.backend} PATTERNS={','.join(guest.patterns)}"
+    if guest.without_bpf_lsm:
+        options += f" {WITHOUT_BPF_LSM}"
+    seconds, hardware = (
+        (BENCH_PATIENCE_SECONDS, COUNT_INSTRUCTIONS) if guest.patterns == BENCH else (PATIENCE_SECONDS, "")
     )
-    command = [
-        "timeout",
-        str(BENCH_PATIENCE_SECONDS if patterns == BENCH else PATIENCE_SECONDS),
-        "qemu-system-x86_64",
-        "-accel",
-        "tcg",
-        "-cpu",
-        "max",
-        "-nic",
-        "none",
-        "-smp",
-        "1",
-        "-m",
-        "2048",
-        "-nodefaults",
-        "-display",
-        "none",
-        "-serial",
-        "stdio",
-        "-no-reboot",
-        "-kernel",
-        str(CACHE / version / "vmlinuz"),
-        "-append",
-        options,
-        "-drive",
-        f"file={CACHE / 'disk'},format=raw,if=none,id=disk,snapshot=on",
-        "-device",
-        "nvme,drive=disk,serial=vmtest",
-        *(COUNT_INSTRUCTIONS if patterns == BENCH else []),
-    ]
-    log = CACHE / f"{version}-{backend}{'-systemd' * (patterns == SYSTEMD)}.log"
-    with log.open("wb") as file:
-        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+    log = CACHE / f"{guest.name}.log"
+
+    began = time.monotonic()
+    passed = guest.machine.boot(kernel, disk, options, log, seconds, hardware)
     output = log.read_text(errors="replace")
-    if "vmtest: exit status 0" in output and not KERNEL_WARNING.search(output):
-        return True, "".join(re.findall(r"^(?:vmtest: Linux|skip |emulated: |\d+ passed).*\n", output, re.M))
-    return False, f"{output}vmtest: {version} with {backend} FAILED, or the kernel warned\n"
+    if not passed:
+        return False, f"{output}vmtest: {guest.name} FAILED, or the kernel warned\n"
+    summary = "".join(re.findall(r"^(?:vmtest: Linux|skip |emulated: |\d+ passed).*\n", output, re.M))
+    return True, f"{summary}vmtest: {guest.name} took {time.monotonic() - began:.0f} s\n"
+
+
+def choose_guests(options: argparse.Namespace) -> list[Guest]:
+    if options.all:
+        return OTHER_GUESTS + GUESTS_OF_CI
+    if not (options.arch or options.kernel or options.backend or options.k or options.without_bpf_lsm):
+        return GUESTS_OF_CI
+    guests = [
+        Guest(
+            MACHINES[options.arch or X86_64.name],
+            version,
+            backend,
+            tuple(options.k) or OF_THE_KERNEL,
+            options.without_bpf_lsm,
+        )
+        for backend in options.backend or BACKENDS
+        for version in options.kernel or kernels.PACKAGES
+    ]
+    return [guest for guest in guests if guest.is_possible]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="boot the guests of CI and all the others")
+    parser.add_argument("--arch", choices=MACHINES)
     parser.add_argument("--kernel", choices=kernels.PACKAGES, action="append")
     parser.add_argument("--backend", choices=BACKENDS, action="append")
+    parser.add_argument("--without-bpf-lsm", action="store_true", help=f"boot with {WITHOUT_BPF_LSM}")
     parser.add_argument("-k", action="append", default=[], help="run only the tests with this in their name")
     options = parser.parse_args()
-    folders = {version: kernels.fetch(version, CACHE) for version in options.kernel or kernels.PACKAGES}
-    image.build(CACHE / "disk", folders, with_client=options.k == CLIENT, with_bench=options.k == BENCH)
+    guests = choose_guests(options)
+    if not guests:
+        parser.error("that kernel can't run that back end on that architecture")
+
+    folders = {(guest.machine, guest.version): kernels.fetch(guest.version, guest.machine) for guest in guests}
+    disks = {guest.machine: CACHE / f"disk-{guest.machine.name}" for guest in guests}
+    for machine, disk in disks.items():
+        modules = {version: folder for (owner, version), folder in folders.items() if owner == machine}
+        image.build(
+            disk, machine, modules, with_client=tuple(options.k) == CLIENT, with_bench=tuple(options.k) == BENCH
+        )
+
     passed = True
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        guests = [
-            pool.submit(boot, version, backend, options.k or OF_THE_KERNEL)
-            for backend in options.backend or BACKENDS
-            for version in folders
+        boots = [
+            pool.submit(boot, guest, folders[guest.machine, guest.version], disks[guest.machine]) for guest in guests
         ]
-        if not options.k:
-            guests.append(pool.submit(boot, min(folders), "lsm", SYSTEMD))
-        for guest in guests:
-            good, text = guest.result()
+        for each in boots:
+            good, text = each.result()
             print(text, end="", flush=True)
             passed &= good
     return 0 if passed else 1

@@ -1,0 +1,42 @@
+"""The architectures that a guest can have, and how QEMU boots each."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+CACHE = CHECKOUT / "build/vm"
+KERNEL_WARNING = re.compile(
+    r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call [Tt]race|[Kk]ernel panic|detected stalls)", re.M
+)
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str  # as uname and QEMU have it
+    debian_name: str
+    build: Path  # where make puts its programs
+    hardware: str
+    console: str
+
+    def boot(self, kernel: Path, disk: Path, options: str, log: Path, seconds: int, hardware: str = "") -> bool:
+        """Runs the disk's /init, and says whether that printed a status of 0 with no warning from the kernel."""
+        command = [
+            *f"timeout {seconds} qemu-system-{self.name} {self.hardware} {hardware} -accel tcg -smp 1 -m 2048".split(),
+            *"-nodefaults -nic none -display none -serial stdio -no-reboot".split(),
+            *["-drive", f"file={disk},format=raw,if=none,id=disk,snapshot=on"],
+            *["-device", "nvme,drive=disk,serial=vmtest"],
+            *["-kernel", str(kernel / "vmlinuz")],
+            "-append",
+            f"console={self.console} loglevel=5 root=/dev/nvme0n1 rw rootwait init=/init panic=-1 mitigations=off {options}",
+        ]
+        with log.open("wb") as file:
+            subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
+        output = log.read_text(errors="replace")
+        return "vmtest: exit status 0" in output and not KERNEL_WARNING.search(output)
+
+
+X86_64 = Machine("x86_64", "amd64", CHECKOUT / "build", "-cpu max", "ttyS0")
+AARCH64 = Machine("aarch64", "arm64", CHECKOUT / "build/aarch64", "-machine virt -cpu neoverse-n1", "ttyAMA0")
+MACHINES = {machine.name: machine for machine in (X86_64, AARCH64)}
