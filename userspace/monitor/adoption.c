@@ -66,7 +66,7 @@ static bool is_wanted(const Adoption *self, const Running *process)
 static bool scan(Adoption *self)
 {
     guint before = self->adopted->len;
-    g_autoptr(GArray) all = procfs_list();
+    g_autoptr(GArray) all = procfs_list_trees(self->roots);
     for (guint i = 0; i < all->len; i++) {
         const Running *process = &g_array_index(all, Running, i);
         if (!is_wanted(self, process) || !sensor_adopt(self->sensor, process->pid, self->tree))

@@ -70,16 +70,51 @@ static int by_age(const void *a, const void *b)
     return one->started < other->started ? -1 : 1;
 }
 
-GArray *procfs_list(void)
+static void add_everyone(GQueue *pids)
 {
-    GArray *all = g_array_new(FALSE, FALSE, sizeof(Running));
     g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
-    Running process;
     for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (g_ascii_isdigit(*name) && procfs_read((pid_t)g_ascii_strtoll(name, NULL, 10), &process))
-            g_array_append_val(all, process);
-    g_array_sort(all, by_age);
-    return all;
+        if (g_ascii_isdigit(*name))
+            g_queue_push_tail(pids, GINT_TO_POINTER(g_ascii_strtoll(name, NULL, 10)));
+}
+
+/* Each thread has children of its own. */
+static void add_children(GQueue *pids, pid_t parent)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", parent);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
+        g_autofree char *name = g_strdup_printf("task/%s/children", thread);
+        g_autofree char *list = procfs_entry(parent, name, NULL);
+        char *at = list;
+        for (gint64 child; at && (child = g_ascii_strtoll(at, &at, 10));)
+            g_queue_push_tail(pids, GINT_TO_POINTER(child));
+    }
+}
+
+GArray *procfs_list_trees(GHashTable *roots)
+{
+    bool lists_children = access("/proc/thread-self/children", F_OK) == 0;
+    GQueue pids = G_QUEUE_INIT;
+    g_autoptr(GList) first = g_hash_table_get_keys(roots);
+    for (const GList *root = first; root; root = root->next)
+        g_queue_push_tail(&pids, root->data);
+    if (!lists_children)
+        add_everyone(&pids);
+
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(Running));
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    while (!g_queue_is_empty(&pids)) {
+        pid_t pid = GPOINTER_TO_INT(g_queue_pop_head(&pids));
+        Running process;
+        if (!g_hash_table_add(seen, GINT_TO_POINTER(pid)) || !procfs_read(pid, &process))
+            continue;
+        g_array_append_val(found, process);
+        if (lists_children)
+            add_children(&pids, pid);
+    }
+    g_array_sort(found, by_age);
+    return found;
 }
 
 char *procfs_link(pid_t pid, const char *name)

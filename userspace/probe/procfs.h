@@ -25,8 +25,11 @@ typedef struct {
 
 ProcessUsage procfs_read_usage(pid_t pid);
 
-/* Every process, oldest first. */
-GArray *procfs_list(void);
+/*
+ * The processes whose pids are the keys of `roots`, and their descendants, as Running, oldest
+ * first. Where the kernel lacks CONFIG_PROC_CHILDREN, it is every process.
+ */
+GArray *procfs_list_trees(GHashTable *roots);
 
 /* The bytes of an entry such as "cmdline", with a NUL after them. `size` may be NULL. */
 char *procfs_entry(pid_t pid, const char *name, gsize *size);
