@@ -10,6 +10,7 @@ import sys
 import time
 
 import peers
+from commands import commands, crowd
 from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_times, restart, text
 from rig.processes import worker_of
 from rig.service import Service
@@ -89,7 +90,9 @@ def flood_the_daemon(world):
 
 def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
-    others = {each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text, scan)}
+    others = {
+        each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text, scan, commands, crowd)
+    }
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()
         peers.prepare(world)
