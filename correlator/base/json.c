@@ -37,6 +37,19 @@ Json *object_parse(const char *text, gsize length, GError **error)
     return NULL;
 }
 
+char *member_peek(const char *line, gsize length, const char *name)
+{
+    /* Inside a string these quotes would be escaped, so only the member itself can match. */
+    g_autofree char *opening = g_strconcat(",\"", name, "\":\"", NULL);
+    const char *start = memmem(line, length, opening, strlen(opening));
+    if (!start)
+        return NULL;
+
+    start += strlen(opening);
+    const char *end = memchr(start, '"', line + length - start);
+    return end && !memchr(start, '\\', end - start) ? g_strndup(start, end - start) : NULL;
+}
+
 const char *object_text(Json *value)
 {
     return json_object_to_json_string_ext(value, JSON_C_TO_STRING_NOSLASHESCAPE);

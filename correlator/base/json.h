@@ -16,6 +16,12 @@ void object_free(void *value);
 /* Parses text that holds exactly one JSON object. */
 Json *object_parse(const char *text, gsize length, GError **error);
 
+/*
+ * A copy of a string member of a line that Sidelight wrote and that has no object inside it, found
+ * without parsing. NULL if it is missing or has an escape.
+ */
+char *member_peek(const char *line, gsize length, const char *name);
+
 /* The value on one line. The text lives until the value changes or is freed. */
 const char *object_text(Json *value);
 

@@ -1,5 +1,7 @@
+#include <stdio.h>
+
 #include "userspace/cli/cli.h"
-#include "userspace/report/history.h"
+#include "userspace/report/history_text.h"
 #include "userspace/report/report.h"
 
 static void append_list(GString *text, const char *label, Json *list)
@@ -28,11 +30,13 @@ static Json *conclude(const History *history)
     guint on_task = 0;
     guint directed = 0;
     guint ran = 0;
-    for (gsize i = 0; i < items_count(history->steps); i++) {
-        Json *step = item_at(history->steps, i);
-        g_autoptr(Json) findings = history_findings_of(history, field_text(step, "id"));
+    EACH (const Step, each, history->steps) {
+        if (!each->is_decision)
+            continue;
+        g_autoptr(Json) step = step_describe(each);
+        Json *findings = history_findings_of(history, field_text(step, "id"));
         bool allowed = streq(field_text(step, "decision"), "ALLOW");
-        if (!field(step, "decision") || (allowed && !field(step, "tool")))
+        if (allowed && !field(step, "tool"))
             continue;
         bool approved = field(step, "result") && field_flag(step, "enforced") &&
                         streq(field_text(step, "decision"), "REQUIRE_FRESH_APPROVAL");
@@ -70,17 +74,27 @@ static Json *conclude(const History *history)
 static void show_steps(const History *history)
 {
     g_autofree char *shown = NULL;
-    for (gsize i = 0; i < items_count(history->steps); i++) {
-        Json *step = item_at(history->steps, i);
-        if (!field(step, "decision")) {
-            history_show_input(step, 0);
+    EACH (const Step, each, history->steps) {
+        g_autoptr(Json) step = step_describe(each);
+        history_show_step(history, step, 0);
+        if (!each->is_decision)
             continue;
-        }
-        history_show_decision(history, step, 0);
         g_autofree char *objective = describe_objective(field(step, "objective"));
         show("  aim      %s\n", streq(objective, shown) ? "as before" : objective);
         set_text(&shown, objective);
     }
+}
+
+static void print_json(const History *history, Json *conclusion)
+{
+    g_autoptr(Json) session = json_object_new_string(history->session);
+    show_json_after("{\"session\":", session);
+    fputs(",\"inputs\":", stdout);
+    steps_show_json(history->steps, false, NULL, NULL);
+    fputs(",\"actions\":", stdout);
+    steps_show_json(history->steps, true, NULL, NULL);
+    show_json_after(",\"conclusion\":", conclusion);
+    puts("}");
 }
 
 static int run(const Call *call, GError **error)
@@ -89,17 +103,9 @@ static int run(const Call *call, GError **error)
     g_autoptr(History) history = history_find(store, call->words[0], error);
     if (!history)
         return EXIT_BAD_INPUT;
-    g_autoptr(Json) audit = json_object_new_object();
-    json_put_text(audit, "session", history->session);
-    Json *inputs = json_put(audit, "inputs", json_object_new_array());
-    Json *actions = json_put(audit, "actions", json_object_new_array());
-    for (gsize i = 0; i < items_count(history->steps); i++) {
-        Json *step = item_at(history->steps, i);
-        json_push(field(step, "decision") ? actions : inputs, json_object_get(step));
-    }
-    Json *conclusion = json_put(audit, "conclusion", conclude(history));
+    g_autoptr(Json) conclusion = conclude(history);
     if (call->json) {
-        show_json(audit);
+        print_json(history, conclusion);
         return EXIT_DONE;
     }
     const char *answer = field_text(conclusion, "answer");

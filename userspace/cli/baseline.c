@@ -76,14 +76,9 @@ static bool learn_file(Learning *self, const char *path, GError **error)
 
 static Recorder *replay_lines(const Learning *self, gint64 run, GError **error)
 {
-    g_autoptr(Stream) stream = stream_load(self->store, run, "log fact kernel", error);
-    if (!stream)
-        return NULL;
-    Recorder *recorder = recorder_new(
-        &(RecorderSetup){self->lexicon, self->policy, .learning = true}, &stream->run, NULL);
-    for (guint i = 0; i < stream->items->len; i++)
-        stream_feed(&g_array_index(stream->items, StreamItem, i), recorder);
-    return recorder;
+    g_autoptr(Stream) stream = stream_open(self->store, run, error);
+    RecorderSetup setup = {self->lexicon, self->policy, .learning = true};
+    return stream ? stream_replay(stream, &setup, error) : NULL;
 }
 
 static bool learn_stored(Learning *self, const char *id, GError **error)

@@ -1,5 +1,7 @@
+#include <stdio.h>
+
 #include "userspace/cli/cli.h"
-#include "userspace/report/history.h"
+#include "userspace/report/history_text.h"
 
 #define INDENT_MAX 20
 
@@ -7,38 +9,68 @@ static struct {
     char *from;
 } options;
 
-/* Each step that the input led to, with its `hops` from it. */
-static Json *trace_forward(const History *history, Json *start)
+/* All that one input led to. */
+typedef struct {
+    const History *history;
+    const Step *start;
+    GPtrArray *steps;
+    GHashTable *hops; /* Step → how far it is from the start */
+} Chain;
+
+static int hops_of(const Chain *self, const Step *step)
 {
-    Json *steps = json_object_new_array();
-    json_put_int(start, "hops", 0);
-    for (gsize i = 0; i < items_count(history->steps); i++) {
-        Json *step = item_at(history->steps, i);
-        bool decided = field(step, "decision");
-        const char *id = field_text(step, decided ? "cause" : "action");
-        Json *before = id ? field(decided ? history->inputs : history->decisions, id) : NULL;
-        if (step == start || !field(before, "hops"))
-            continue;
-        json_put_int(step, "hops", field_int(before, "hops") + 1);
-        json_push(steps, json_object_get(step));
-    }
-    return steps;
+    return GPOINTER_TO_INT(g_hash_table_lookup(self->hops, step));
 }
 
-static void print_json(const History *history, Json *start, Json *steps)
+static void trace_forward(Chain *self)
 {
-    g_autoptr(Json) chain = json_object_new_object();
-    json_put_text(chain, "session", history->session);
-    json_put(chain, "from", json_object_get(start));
-    Json *actions = json_put(chain, "actions", json_object_new_array());
-    Json *inputs = json_put(chain, "inputs", json_object_new_array());
-    for (gsize i = 0; i < items_count(steps); i++) {
-        Json *step = item_at(steps, i);
-        json_push(field(step, "decision") ? actions : inputs, json_object_get(step));
-        if (field(step, "decision"))
-            json_put(step, "findings", history_findings_of(history, field_text(step, "id")));
+    g_hash_table_insert(self->hops, (void *)self->start, GINT_TO_POINTER(0));
+    EACH (Step, step, self->history->steps) {
+        const Step *origin = history_origin(self->history, step);
+        if (step == self->start || !g_hash_table_contains(self->hops, origin))
+            continue;
+        g_hash_table_insert(self->hops, step, GINT_TO_POINTER(hops_of(self, origin) + 1));
+        g_ptr_array_add(self->steps, step);
     }
-    show_json(chain);
+}
+
+static void add_hops_and_findings(const Step *step, Json *description, void *data)
+{
+    const Chain *self = data;
+    json_put_int(description, "hops", hops_of(self, step));
+    if (!step->is_decision)
+        return;
+    Json *findings = history_findings_of(self->history, step->id);
+    json_put(description, "findings", json_object_get(findings) ?: json_object_new_array());
+}
+
+static void print_json(Chain *self)
+{
+    g_autoptr(Json) session = json_object_new_string(self->history->session);
+    g_autoptr(Json) start = step_describe(self->start);
+    add_hops_and_findings(self->start, start, self);
+    show_json_after("{\"session\":", session);
+    show_json_after(",\"from\":", start);
+    fputs(",\"actions\":", stdout);
+    steps_show_json(self->steps, true, add_hops_and_findings, self);
+    fputs(",\"inputs\":", stdout);
+    steps_show_json(self->steps, false, add_hops_and_findings, self);
+    puts("}");
+}
+
+static void show_step(const Chain *self, const Step *step)
+{
+    g_autoptr(Json) description = step_describe(step);
+    history_show_step(self->history, description, MIN(2 * hops_of(self, step), INDENT_MAX));
+}
+
+static void print_text(const Chain *self)
+{
+    show_step(self, self->start);
+    EACH (const Step, step, self->steps)
+        show_step(self, step);
+    if (self->steps->len == 0)
+        show("  It caused no action.\n");
 }
 
 static int run(const Call *call, GError **error)
@@ -49,28 +81,23 @@ static int run(const Call *call, GError **error)
     }
     g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(History) history = history_find(store, call->words[0], error);
-    Json *start = history ? field(history->inputs, options.from) : NULL;
-    if (history && !start)
+    if (!history)
+        return EXIT_BAD_INPUT;
+    const Step *start = g_hash_table_lookup(history->inputs, options.from);
+    if (!start) {
         fail(error, "session %s has no input \"%s\"; `sidelight audit` lists them",
              history->session, options.from);
-    if (!start)
         return EXIT_BAD_INPUT;
-    g_autoptr(Json) steps = trace_forward(history, start);
-    if (call->json) {
-        print_json(history, start, steps);
-        return EXIT_DONE;
     }
-    history_show_input(start, 0);
-    for (gsize i = 0; i < items_count(steps); i++) {
-        Json *step = item_at(steps, i);
-        int indent = MIN(2 * (int)field_int(step, "hops"), INDENT_MAX);
-        if (field(step, "decision"))
-            history_show_decision(history, step, indent);
-        else
-            history_show_input(step, indent);
-    }
-    if (items_count(steps) == 0)
-        show("  It caused no action.\n");
+
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    g_autoptr(GHashTable) hops = g_hash_table_new(NULL, NULL);
+    Chain chain = {history, start, steps, hops};
+    trace_forward(&chain);
+    if (call->json)
+        print_json(&chain);
+    else
+        print_text(&chain);
     return EXIT_DONE;
 }
 

@@ -13,6 +13,11 @@ typedef struct {
     const char *session;
 } Listing;
 
+static bool may_be_listed(const char *line, gsize length, void *data)
+{
+    return filter_may_take_event(&filter, line, length);
+}
+
 static bool list_event(Json *event, void *data)
 {
     const Listing *listing = data;
@@ -30,7 +35,9 @@ static bool list_batch(const Entry *entry, Json *session, void *data)
 {
     Listing *listing = data;
     listing->session = field_text(session, "id");
-    return entry_each_object(entry, list_event, listing);
+    /* A batch has the time of its latest event. */
+    return entry->time < filter.from ||
+           entry_each_wanted_object(entry, may_be_listed, list_event, listing);
 }
 
 static int run(const Call *call, GError **error)

@@ -67,6 +67,16 @@ bool filter_takes(const Filter *self, Json *item)
             streq(self->action, field_text(item, field(item, "decision") ? "id" : "action")));
 }
 
+bool filter_may_take_event(const Filter *self, const char *line, gsize length)
+{
+    g_autofree char *kind = self->kind ? member_peek(line, length, "kind") : NULL;
+    if (kind && !is_one_of(kind, self->kind))
+        return false;
+
+    g_autofree char *action = self->action ? member_peek(line, length, "action") : NULL;
+    return !action || streq(action, self->action);
+}
+
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error)
 {
     if (!store)

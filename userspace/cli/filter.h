@@ -26,6 +26,9 @@ bool filter_takes_session(const Filter *self, Json *session);
 /* For an event, a finding or a decision. */
 bool filter_takes(const Filter *self, Json *item);
 
+/* False if a stored event's line, unparsed, already shows that filter_takes() would not take it. */
+bool filter_may_take_event(const Filter *self, const char *line, gsize length);
+
 /* The session `id`; else all that a time or an agent selects; else the latest run. */
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error);
 

@@ -16,12 +16,18 @@ static struct {
 
 typedef struct {
     Store *store;
+    Store *source; /* a second connection, which reads the recorded run while the first commits */
     Lexicon *lexicon;
     Policy *policy;
     GPtrArray *lines;
     Micros first, last, tolerance;
     Stream *stream; /* of the run that fits best */
     Alignment alignment;
+
+    Recorder *recorder;
+    guint lines_fed;
+    GError *failure; /* of a commit on the way */
+    Json *joins;     /* how many events were joined in each way */
 } Import;
 
 static guint read_log(Import *self, const char *path, GError **error)
@@ -55,15 +61,17 @@ static int nearest_first(const void *a, const void *b, void *import)
 
 static bool try_run(Import *self, Json *session, GError **error)
 {
-    g_autoptr(Stream) stream =
-        stream_load(self->store, field_int(session, "run"), "fact loss kernel", error);
+    g_autoptr(Stream) stream = stream_open(self->source, field_int(session, "run"), error);
     if (!stream)
         return false;
     if (!stream->run.backend || stream->run.imported)
         return true;
 
     Context context = {self->lexicon, self->policy, .home = (char *)stream->run.snapshot.home};
-    Alignment alignment = alignment_find(self->lines, stream, &context, self->tolerance);
+    Alignment alignment;
+    if (!alignment_find(self->lines, stream, &context, self->tolerance, &alignment, error))
+        return false;
+
     /* One match far away may be chance. */
     bool near = options.session || apart(self, session) <= self->tolerance;
     if (self->stream ? alignment.matched > MAX(self->alignment.matched, 1)
@@ -97,38 +105,54 @@ static bool choose_run(Import *self, GError **error)
                                                      "time of that log; name one with --session"));
 }
 
+static void commit_if_large(Import *self)
+{
+    if (!self->failure)
+        store_commit_if_large(self->store, &self->failure);
+}
+
 /* A line goes in early by the tolerance, so that its window is open for all that it may have
  * caused. */
-static void merge(const Import *self, Recorder *recorder)
+static void feed_lines_until(Import *self, Micros until)
 {
-    guint next = 0;
-    for (guint i = 0; i <= self->lines->len; i++) {
-        Json *line = i < self->lines->len ? self->lines->pdata[i] : NULL;
-        Micros time = line ? MAX(field_time(line, "ts") + self->alignment.offset, 0) : G_MAXINT64;
-        for (; next < self->stream->items->len; next++) {
-            const StreamItem *item = &g_array_index(self->stream->items, StreamItem, next);
-            if (item->time >= time - self->tolerance)
-                break;
-            stream_feed(item, recorder);
-        }
-        if (!line)
+    for (; self->lines_fed < self->lines->len; self->lines_fed++) {
+        Json *line = self->lines->pdata[self->lines_fed];
+        Micros time = MAX(field_time(line, "ts") + self->alignment.offset, 0);
+        if (time - self->tolerance > until)
             return;
+
         json_put_time(line, "ts", time);
-        recorder_redact(recorder, line);
-        recorder_feed_line(recorder, line);
+        recorder_redact(self->recorder, line);
+        recorder_feed_line(self->recorder, line);
+        g_clear_pointer(&self->lines->pdata[self->lines_fed], object_free);
+        commit_if_large(self);
     }
 }
 
-static bool count_join(Json *event, void *data)
+static void merge_item(const StreamItem *item, void *data)
 {
-    const char *name = field_flag(event, "ambiguous") ? "ambiguous" : field_text(event, "join") ?: "none";
-    json_put_int(data, name, field_int(data, name) + 1);
-    return true;
+    Import *self = data;
+    feed_lines_until(self, item->time);
+    stream_feed(item, self->recorder);
+    commit_if_large(self);
 }
 
-static bool count_joins(const Entry *entry, Json *session, void *data)
+static bool merge(Import *self, GError **error)
 {
-    return entry_each_object(entry, count_join, data);
+    bool whole = stream_each(self->stream, "fact loss kernel", 0, merge_item, self, error);
+    if (whole)
+        feed_lines_until(self, G_MAXINT64);
+    if (!self->failure)
+        return whole;
+    g_propagate_error(whole ? error : NULL, self->failure);
+    return false;
+}
+
+static void count_join(void *data, const KernelEvent *event, const Join *join)
+{
+    const Import *self = data;
+    json_object_int_inc(field(self->joins, join->ambiguous ? "ambiguous" : join_names[join->kind]),
+                        1);
 }
 
 static void show_outcome(const Import *self, const Call *call, gint64 run, GError **error)
@@ -142,10 +166,7 @@ static void show_outcome(const Import *self, const Call *call, gint64 run, GErro
     json_put(outcome, "offset_seconds", json_object_new_double(offset));
     json_put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
     json_put_int(outcome, "matched_actions", self->alignment.matched);
-    Json *joins = json_put(outcome, "joins",
-                           json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}"));
-    if (!selection_each(selection, "kernel", false, count_joins, joins, error))
-        return;
+    Json *joins = json_put(outcome, "joins", json_object_get(self->joins));
     if (self->alignment.matched)
         log_message("the clock offset is about %+.3f s, by %u action%s", offset,
                     self->alignment.matched, plural(self->alignment.matched));
@@ -168,11 +189,14 @@ static int run(const Call *call, GError **error)
     }
     g_autoptr(Policy) policy = call_policy(call, error);
     g_autoptr(Store) store = policy ? call_store(call, true, error) : NULL;
+    g_autoptr(Store) source = store ? store_open(store_path(store), false, error) : NULL;
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
-    Import import = {
-        store, lexicon, policy, lines, G_MAXINT64, 0, llround(options.tolerance * SECOND)};
-    guint problems = store ? read_log(&import, call->words[0], error) : 0;
+    g_autoptr(Json) joins = json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}");
+    Import import = {store,         source,     lexicon, policy,
+                     lines,         G_MAXINT64, 0,       llround(options.tolerance * SECOND),
+                     .joins = joins};
+    guint problems = source ? read_log(&import, call->words[0], error) : 0;
     bool chosen = !*error && choose_run(&import, error);
     g_autoptr(Stream) stream = import.stream;
     if (!chosen)
@@ -182,11 +206,11 @@ static int run(const Call *call, GError **error)
     joined.id = NULL;
     joined.imported = true;
     joined.tolerance = import.tolerance;
-    g_autoptr(Recorder) recorder =
-        recorder_new(&(RecorderSetup){lexicon, policy, store, store}, &joined, error);
-    if (!recorder)
+    RecorderSetup setup = {lexicon, policy, store, store, .data = &import, .joined = count_join};
+    g_autoptr(Recorder) recorder = recorder_new(&setup, &joined, error);
+    import.recorder = recorder;
+    if (!recorder || !merge(&import, error))
         return EXIT_BAD_INPUT;
-    merge(&import, recorder);
     Micros end = import.last + import.alignment.offset;
     if (problems)
         recorder_note_gap(recorder, end, GAP_OF_UNREADABLE_LINES);

@@ -7,7 +7,6 @@
 #include "userspace/report/event_text.h"
 #include "userspace/report/report.h"
 
-#define COMMIT_BYTES ((gsize)1 << 20)
 #define AGENTS_NAMED 8
 
 static struct {
@@ -98,8 +97,7 @@ static bool replay_file(Replay *self, const char *path, GError **error)
     for (Json *line; (line = log_reader_next(reader));) {
         replay_line(self, line);
         json_object_put(line);
-        if (self->store && store_backlog(self->store) > COMMIT_BYTES &&
-            !store_commit(self->store, error))
+        if (self->store && !store_commit_if_large(self->store, error))
             return false;
     }
     self->problems += log_reader_problems(reader);
@@ -141,7 +139,14 @@ static Stream *load_session(Store *store, GError **error)
     if (!selection)
         return NULL;
     Json *latest = item_at(selection->sessions, items_count(selection->sessions) - 1);
-    return stream_load(store, field_int(latest, "run"), "log fact loss kernel", error);
+    return stream_open(store, field_int(latest, "run"), error);
+}
+
+static void replay_item(const StreamItem *item, void *data)
+{
+    Replay *self = data;
+    g_auto(Answer) answer = stream_ask(item, self->recorder);
+    print_decision(self, &answer);
 }
 
 static void replay_stored(Replay *self, GError **error)
@@ -157,11 +162,9 @@ static void replay_stored(Replay *self, GError **error)
 
     RecorderSetup setup = {self->lexicon, policy, .finding = print_finding, .data = self};
     g_autoptr(Recorder) recorder = recorder_new(&setup, &stream->run, error);
-    for (guint i = 0; i < stream->items->len; i++) {
-        g_auto(Answer) answer = stream_ask(&g_array_index(stream->items, StreamItem, i), recorder);
-        print_decision(self, &answer);
-    }
-    recorder_finish(recorder, 0);
+    self->recorder = recorder;
+    if (stream_each(stream, STREAM_KINDS, 0, replay_item, self, error))
+        recorder_finish(recorder, 0);
 }
 
 static int run(const Call *call, GError **error)

@@ -48,6 +48,14 @@ static Json *find_stored(const Run *run, const char *id)
     return NULL;
 }
 
+static bool add_line(const Entry *entry, void *lines)
+{
+    Json *line = entry_object(entry);
+    if (line)
+        g_ptr_array_add(lines, line);
+    return true;
+}
+
 static bool load_from_store(Run *run, const char *id)
 {
     Store *store = run->services->store;
@@ -59,12 +67,15 @@ static bool load_from_store(Run *run, const char *id)
         return false;
 
     /* Read first, because taking a line may need the store too. */
-    g_autoptr(Stream) stream = stream_load_session(store, field_int(stored, "run"),
-                                                   (int)field_int(stored, "number"), NULL);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
+    Query query = {field_int(stored, "run"), (int)field_int(stored, "number"), "log"};
+    if (!store_each(store, &query, add_line, lines, NULL))
+        return false;
+
     Resumption resumption = {run, info.id, !info.untrusted_prompt && !field(stored, "parent")};
-    for (guint i = 0; stream && i < stream->items->len; i++)
-        take_line(&resumption, g_array_index(stream->items, StreamItem, i).line);
-    return stream != NULL;
+    EACH (Json, line, lines)
+        take_line(&resumption, line);
+    return true;
 }
 
 static void load_from_transcript(Run *run, const TranscriptFormat *format, const HookCall *call)

@@ -33,20 +33,14 @@ static void note_exec(GHashTable *index, const KernelEvent *event)
             note(index, shell_command_word(command, 1), event->time);
 }
 
-/* When each command, path and address was seen. */
-static GHashTable *index_events(const Stream *stream)
+/* Notes when each command, path and address was seen. */
+static void note_event(const StreamItem *item, void *index)
 {
-    GHashTable *index =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < stream->items->len; i++) {
-        const KernelEvent *event = g_array_index(stream->items, StreamItem, i).event;
-        if (event && event->kind == KERNEL_EXEC)
-            note_exec(index, event);
-        else if (event && !event->folded && event->kind != KERNEL_SEND &&
-                 (event->path || event->address))
-            note(index, event->path ?: event->address, event->time);
-    }
-    return index;
+    const KernelEvent *event = item->event;
+    if (event->kind == KERNEL_EXEC)
+        note_exec(index, event);
+    else if (!event->folded && event->kind != KERNEL_SEND && (event->path || event->address))
+        note(index, event->path ?: event->address, event->time);
 }
 
 static bool add_pairs(GArray *pairs, const GArray *times, Micros said, guint action)
@@ -81,10 +75,14 @@ static Alignment densest(const GArray *pairs, guint actions, Micros width)
     return best;
 }
 
-Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Context *context,
-                         Micros tolerance)
+bool alignment_find(const GPtrArray *lines, const Stream *stream, const Context *context,
+                    Micros tolerance, Alignment *found, GError **error)
 {
-    g_autoptr(GHashTable) index = index_events(stream);
+    g_autoptr(GHashTable) index =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    if (!stream_each(stream, "kernel", 0, note_event, index, error))
+        return false;
+
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
     const char *cwd = stream->run.snapshot.cwd;
     CallContext where = {context->policy, context->home, cwd, cwd};
@@ -99,5 +97,6 @@ Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Con
             add_pairs(pairs, g_hash_table_lookup(index, target->value), event.time, i);
     }
     g_array_sort(pairs, by_difference);
-    return densest(pairs, lines->len, tolerance);
+    *found = densest(pairs, lines->len, tolerance);
+    return true;
 }

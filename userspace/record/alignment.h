@@ -9,5 +9,5 @@ typedef struct {
 } Alignment;
 
 /* `lines` are the log's, as Json. Actions agree if they are within `tolerance` of each other. */
-Alignment alignment_find(const GPtrArray *lines, const Stream *stream, const Context *context,
-                         Micros tolerance);
+bool alignment_find(const GPtrArray *lines, const Stream *stream, const Context *context,
+                    Micros tolerance, Alignment *found, GError **error);

@@ -104,22 +104,24 @@ static Recorder *begin_again(const RecorderSetup *setup, gint64 run, GError **er
     return recorder_new(&silent, &info, error);
 }
 
-static bool replay_after(Recorder *recorder, Store *store, gint64 run, gint64 checkpoint,
-                         GError **error)
-{
-    g_autoptr(Stream) stream =
-        stream_load_after(store, run, "log fact loss kernel", checkpoint, error);
-    if (!stream)
-        return false;
+typedef struct {
+    Recorder *recorder;
+    guint64 known; /* the last seq that the checkpoint has */
+} CatchUp;
 
-    /* An event that was being held back at the checkpoint is stored after it, but is in it. */
-    guint64 known = recorder->seq;
-    for (guint i = 0; i < stream->items->len; i++) {
-        const StreamItem *item = &g_array_index(stream->items, StreamItem, i);
-        if (item->seq > known)
-            stream_feed(item, recorder);
-    }
-    return true;
+/* An event that was being held back at the checkpoint is stored after it, but is in it. */
+static void feed_if_new(const StreamItem *item, void *data)
+{
+    const CatchUp *catch_up = data;
+    if (item->seq > catch_up->known)
+        stream_feed(item, catch_up->recorder);
+}
+
+static bool replay_after(Recorder *recorder, Store *store, gint64 run, gint64 checkpoint)
+{
+    g_autoptr(Stream) stream = stream_open(store, run, NULL);
+    return stream && stream_each(stream, STREAM_KINDS, checkpoint, feed_if_new,
+                                 &(CatchUp){recorder, recorder->seq}, NULL);
 }
 
 static Recorder *restore_whole(const RecorderSetup *setup, gint64 run, OwnerState owner,
@@ -138,7 +140,7 @@ static Recorder *restore_whole(const RecorderSetup *setup, gint64 run, OwnerStat
         if (!recall.loaded)
             return NULL;
     }
-    return replay_after(recorder, store, run, checkpoint, NULL) ? g_steal_pointer(&recorder) : NULL;
+    return replay_after(recorder, store, run, checkpoint) ? g_steal_pointer(&recorder) : NULL;
 }
 
 static Recorder *restore_lines(const RecorderSetup *setup, gint64 run, GError **error)

@@ -72,6 +72,9 @@ static void on_kernel(void *data, const KernelEvent *event, const Join *join)
     if (!self->run || self->skips_kernel_events)
         return;
 
+    if (self->setup.joined)
+        self->setup.joined(self->setup.data, event, join);
+
     int session = (int)session_number(join->session);
     Batch *batch = g_hash_table_lookup(self->batches, GINT_TO_POINTER(session));
     if (!batch) {

@@ -16,6 +16,7 @@ typedef struct {
     FindingFunc *finding; /* may be NULL */
     void *data;
     const guint8 *redaction_seed; /* REDACTION_KEY_BYTES that outlive the process, or NULL */
+    JoinedFunc *joined;           /* told of each kernel event that is stored; may be NULL */
 } RecorderSetup;
 
 /* A run that has no id gets one. Returns NULL if the store fails. */

@@ -1,5 +1,80 @@
 #include "userspace/record/stream.h"
 
+/* Inside a JSON string the quotes would be escaped, so this can only be a member's name. */
+#define SEQ_MEMBER "\"seq\":"
+
+Json *stream_first_line(Store *store, gint64 run, GError **error)
+{
+    Json *line = NULL;
+    if (store_first(store, &(Query){run, WHOLE_RUN, "run"}, &line, error) && !line)
+        fail(error, "the start of that run is missing from the store %s", store_path(store));
+    return line;
+}
+
+Stream *stream_open(Store *store, gint64 run, GError **error)
+{
+    Json *first_line = stream_first_line(store, run, error);
+    if (!first_line)
+        return NULL;
+
+    Stream *self = g_new(Stream, 1);
+    *self = (Stream){store, run, first_line, run_info_read(first_line)};
+    return self;
+}
+
+void stream_free(Stream *self)
+{
+    json_object_put(self->first_line);
+    g_free(self);
+}
+
+Policy *stream_policy(const Stream *self, GError **error)
+{
+    return policy_new_stored(self->run.policy, error);
+}
+
+static bool note_lowest_seq(const Entry *batch, void *lowest_seqs)
+{
+    guint64 lowest = G_MAXUINT64;
+    for (const char *at = batch->text; (at = strstr(at, SEQ_MEMBER));) {
+        at += strlen(SEQ_MEMBER);
+        guint64 seq = g_ascii_strtoull(at, NULL, 10);
+        lowest = MIN(lowest, seq);
+    }
+    g_array_append_val(lowest_seqs, lowest);
+    return true;
+}
+
+/* Element N is the lowest seq in batch N and all after it. One more follows the last batch's. */
+static GArray *find_horizons(const Stream *self, gint64 after, GError **error)
+{
+    g_autoptr(GArray) horizons = g_array_new(FALSE, FALSE, sizeof(guint64));
+    Query batches = {self->id, EVERY_SESSION, "kernel", after};
+    if (!store_each(self->store, &batches, note_lowest_seq, horizons, error))
+        return NULL;
+
+    g_array_append_val(horizons, (guint64){G_MAXUINT64});
+    guint64 *seqs = &g_array_index(horizons, guint64, 0);
+    for (guint i = horizons->len - 1; i > 0; i--)
+        seqs[i - 1] = MIN(seqs[i - 1], seqs[i]);
+    return g_steal_pointer(&horizons);
+}
+
+/* The second pass. */
+typedef struct {
+    const GArray *horizons;
+    guint batches; /* read so far */
+    GArray *held;  /* StreamItem */
+    StreamFunc *visit;
+    void *data;
+} Merge;
+
+/* No kernel event that is still to be read has a lower seq. */
+static guint64 horizon(const Merge *self)
+{
+    return g_array_index(self->horizons, guint64, self->batches);
+}
+
 static void item_clear(void *data)
 {
     StreamItem *item = data;
@@ -7,89 +82,92 @@ static void item_clear(void *data)
     g_clear_pointer(&item->event, kernel_event_free);
 }
 
-void stream_free(Stream *self)
-{
-    json_object_put(self->first_line);
-    g_array_unref(self->items);
-    g_free(self);
-}
-
-static bool add_event(Json *line, void *data)
-{
-    KernelEvent *event = kernel_event_read(line);
-    if (event)
-        g_array_append_val(((Stream *)data)->items,
-                           ((StreamItem){event->seq, event->time, NULL, event}));
-    return true;
-}
-
-static bool add_entry(const Entry *entry, void *data)
-{
-    Stream *self = data;
-    if (streq(entry->kind, "kernel"))
-        return entry_each_object(entry, add_event, self);
-    Json *line = entry_object(entry);
-    if (line)
-        g_array_append_val(self->items,
-                           ((StreamItem){stamp_read(line).seq, entry->time, line, NULL}));
-    return true;
-}
-
 static int by_seq(const void *a, const void *b)
 {
-    return (((const StreamItem *)a)->seq > ((const StreamItem *)b)->seq) -
-           (((const StreamItem *)a)->seq < ((const StreamItem *)b)->seq);
+    guint64 first = ((const StreamItem *)a)->seq;
+    guint64 second = ((const StreamItem *)b)->seq;
+    return (first > second) - (first < second);
 }
 
-static Stream *load(Store *store, const Query *query, GError **error)
+static void release(Merge *self)
 {
-    g_autoptr(Stream) self = g_new0(Stream, 1);
-    self->items = g_array_new(FALSE, FALSE, sizeof(StreamItem));
-    g_array_set_clear_func(self->items, item_clear);
-    if (!store_each(store, query, add_entry, self, error))
+    g_array_sort(self->held, by_seq);
+    guint count = 0;
+    for (; count < self->held->len; count++) {
+        const StreamItem *item = &g_array_index(self->held, StreamItem, count);
+        if (item->seq > horizon(self))
+            break;
+        self->visit(item, self->data);
+    }
+    g_array_remove_range(self->held, 0, count);
+}
+
+static bool hold_event(Json *line, void *data)
+{
+    Merge *self = data;
+    KernelEvent *event = kernel_event_read(line);
+    if (event)
+        g_array_append_val(self->held, ((StreamItem){event->seq, event->time, NULL, event}));
+    return true;
+}
+
+static bool merge_batch(Merge *self, const Entry *entry)
+{
+    /* A live run is read as far as it had come at the first pass. */
+    if (self->batches + 1 == self->horizons->len)
+        return false;
+
+    guint64 before = horizon(self);
+    self->batches++;
+    entry_each_object(entry, hold_event, self);
+    if (horizon(self) > before)
+        release(self);
+    return true;
+}
+
+static bool merge_entry(const Entry *entry, void *data)
+{
+    Merge *self = data;
+    if (streq(entry->kind, "kernel"))
+        return merge_batch(self, entry);
+
+    Json *line = entry_object(entry);
+    if (!line)
+        return true;
+    g_array_append_val(self->held, ((StreamItem){stamp_read(line).seq, entry->time, line, NULL}));
+    if (self->held->len == 1)
+        release(self);
+    return true;
+}
+
+bool stream_each(const Stream *self, const char *kinds, gint64 after, StreamFunc *visit, void *data,
+                 GError **error)
+{
+    g_autoptr(GArray) horizons = find_horizons(self, after, error);
+    if (!horizons)
+        return false;
+
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(StreamItem));
+    g_array_set_clear_func(held, item_clear);
+    Merge merge = {horizons, 0, held, visit, data};
+    Query entries = {self->id, EVERY_SESSION, kinds, after};
+    if (!store_each(self->store, &entries, merge_entry, &merge, error))
+        return false;
+    release(&merge);
+    return true;
+}
+
+static void feed(const StreamItem *item, void *recorder)
+{
+    stream_feed(item, recorder);
+}
+
+Recorder *stream_replay(const Stream *self, const RecorderSetup *setup, GError **error)
+{
+    g_autoptr(Recorder) recorder = recorder_new(setup, &self->run, error);
+    if (!recorder || !stream_each(self, STREAM_KINDS, 0, feed, recorder, error))
         return NULL;
-    g_array_sort(self->items, by_seq);
-    return g_steal_pointer(&self);
-}
-
-Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after, GError **error)
-{
-    return load(store, &(Query){run, EVERY_SESSION, kinds, after}, error);
-}
-
-Stream *stream_load_session(Store *store, gint64 run, int session, GError **error)
-{
-    return load(store, &(Query){run, session, "log"}, error);
-}
-
-static bool take_first(const Entry *entry, void *data)
-{
-    *(Json **)data = entry_object(entry);
-    return false;
-}
-
-Json *stream_first_line(Store *store, gint64 run, GError **error)
-{
-    Json *line = NULL;
-    if (store_each(store, &(Query){run, WHOLE_RUN, "run"}, take_first, &line, error) && !line)
-        fail(error, "the start of that run is missing from the store %s", store_path(store));
-    return line;
-}
-
-Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error)
-{
-    g_autoptr(Json) first_line = stream_first_line(store, run, error);
-    Stream *self = first_line ? stream_load_after(store, run, kinds, 0, error) : NULL;
-    if (!self)
-        return NULL;
-    self->first_line = g_steal_pointer(&first_line);
-    self->run = run_info_read(self->first_line);
-    return self;
-}
-
-Policy *stream_policy(const Stream *self, GError **error)
-{
-    return policy_new_stored(self->run.policy, error);
+    return g_steal_pointer(&recorder);
 }
 
 Answer stream_ask(const StreamItem *item, Recorder *recorder)

@@ -1,9 +1,18 @@
-/* A stored run's events in the order in which they were first correlated. */
+/*
+ * A stored run's events in the order in which they were first correlated, which their `seq` gives.
+ *
+ * The journal has a line as soon as it was taken, but kernel events later, in batches. So a first
+ * pass notes the lowest seq of each batch. The second holds an event in memory only until no later
+ * batch can have one that comes before it.
+ */
 #pragma once
 
 #include "userspace/record/recorder.h"
 
-/* One of the two is set. */
+/* The kinds of the journal's entries that make up a stream. */
+#define STREAM_KINDS "log fact loss kernel"
+
+/* One of `line` and `event` is set. */
 typedef struct {
     guint64 seq;
     Micros time;
@@ -12,28 +21,30 @@ typedef struct {
 } StreamItem;
 
 typedef struct {
+    Store *store;
+    gint64 id;
     Json *first_line;
-    RunInfo run;   /* a view of that */
-    GArray *items; /* StreamItem */
+    RunInfo run; /* a view of that */
 } Stream;
 
-/* `kinds` are those of the journal: log, fact, loss and kernel. */
-Stream *stream_load(Store *store, gint64 run, const char *kinds, GError **error);
-
-/* Only what was stored after the entry with that seq, and without the run's first line. */
-Stream *stream_load_after(Store *store, gint64 run, const char *kinds, gint64 after,
-                          GError **error);
-
-/* Only the lines of the session with that number. */
-Stream *stream_load_session(Store *store, gint64 run, int session, GError **error);
-
-Json *stream_first_line(Store *store, gint64 run, GError **error);
-
+Stream *stream_open(Store *store, gint64 run, GError **error);
 void stream_free(Stream *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stream, stream_free)
 
+Json *stream_first_line(Store *store, gint64 run, GError **error);
+
 /* The policy that the run began with. */
 Policy *stream_policy(const Stream *self, GError **error);
+
+/* The item is valid during the call. */
+typedef void StreamFunc(const StreamItem *item, void *data);
+
+/* Visits what is in entries of those kinds, and was stored after the entry with the seq `after`. */
+bool stream_each(const Stream *self, const char *kinds, gint64 after, StreamFunc *visit, void *data,
+                 GError **error);
+
+/* A new recorder that has taken the whole run. */
+Recorder *stream_replay(const Stream *self, const RecorderSetup *setup, GError **error);
 
 void stream_feed(const StreamItem *item, Recorder *recorder);
 

@@ -1,111 +1,70 @@
 #include "userspace/report/page.h"
 
-#include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
-#include "userspace/report/event_text.h"
-#include "userspace/report/history.h"
-#include "userspace/report/terminal.h"
+#include "userspace/report/page_events.h"
+#include "userspace/report/page_json.h"
+#include "userspace/report/page_steps.h"
 
-#define INPUT_BYTES 32768
-#define EVENTS_MAX 500000
+/* Every call is on the page. Kernel events get what is left of this, and never less than their
+ * least. */
+#define PAGE_BYTES ((gsize)27 << 20)
+#define EVENT_BYTES_MIN ((gsize)8 << 20)
 
 EMBED_TEXT(page_body, "userspace/report/page/body.html");
 EMBED_TEXT(page_style, "userspace/report/page/style.css");
 EMBED_TEXT(page_timeline, "userspace/report/page/timeline.js");
 EMBED_TEXT(page_script, "userspace/report/page/page.js");
 
-typedef struct {
-    GString *rows;
-    const char *session;
-    gint64 count;
-    Json *data;
-} Gathering;
+/* Those of Verdict in page.js. */
+static const char *const shown_members[] = {"verdict", "findings", "sessions", "coverage"};
 
-static bool add_event(Json *event, void *data)
+static bool add_threshold(const Entry *entry, Json *session, void *summary)
 {
-    Gathering *all = data;
-    /* Past the limit, only the process tree and the network are kept. */
-    if (++all->count > EVENTS_MAX &&
-        is_one_of(field_text(event, "kind"), "open unlink rename read write")) {
-        json_put_int(all->data, "omitted", field_int(all->data, "omitted") + 1);
-        return true;
-    }
-    g_autofree char *detail = event_detail(event);
-    g_autoptr(Json) row = json_object_new_array();
-    json_push(row, json_object_new_int64(field_int(event, "ts") / 1000));
-    json_push(row, json_object_new_int64(field_int(event, "pid")));
-    json_push(row, json_object_new_string(all->session));
-    json_push(row, json_object_new_string(field_text(event, "action") ?: ""));
-    json_push(row, json_object_get(field(event, "kind")));
-    json_push(row, json_object_new_string(detail));
-    json_push(row, json_object_new_int64(field_int(event, "parent")));
-    g_string_append_printf(all->rows, "%s%s", all->rows->len ? "," : "", object_text(row));
-    log_progress("events", all->count);
-    return true;
-}
-
-static bool add_entry(const Entry *entry, Json *session, void *data)
-{
-    Gathering *all = data;
-    all->session = field_text(session, "id");
-    if (streq(entry->kind, "kernel"))
-        return entry_each_object(entry, add_event, all);
     g_autoptr(Json) run = entry_object(entry);
     g_autoptr(Policy) policy = policy_new(field_text(run, "policy"), "policy", NULL);
     if (policy)
-        json_put_score(all->data, "threshold", policy->gate.threshold);
+        json_put_score(summary, "threshold", policy->gate.threshold);
     return true;
 }
 
-static bool add_steps(const Selection *selection, Json *steps, GError **error)
+/* The array that page.js begins by reading. */
+static bool append_data(GString *page, const Selection *selection, Json *report, GError **error)
 {
-    for (gsize i = 0; i < items_count(selection->sessions); i++) {
-        g_autoptr(Selection) one =
-            selection_of_session(selection->store, item_at(selection->sessions, i));
-        g_autoptr(History) history = history_load(one, INPUT_BYTES, error);
-        if (!history)
-            return false;
-        for (gsize j = 0; j < items_count(history->steps); j++)
-            json_put_text(json_push(steps, json_object_get(item_at(history->steps, j))), "session",
-                          history->session);
-    }
-    return true;
-}
+    g_autoptr(Json) summary = json_object_new_object();
+    for (gsize i = 0; i < G_N_ELEMENTS(shown_members); i++)
+        json_put_copy(summary, shown_members[i], report, shown_members[i]);
+    if (!selection_each(selection, "run", false, add_threshold, summary, error))
+        return false;
+    g_string_append_c(page, '[');
+    page_json_append(page, summary);
 
-/* In JSON a < can only stand in a string, where its escape means the same and ends no script. */
-static void append_data(GString *page, const char *text)
-{
-    for (gsize length; *text; text += length + (text[length] != '\0')) {
-        length = strcspn(text, "<");
-        g_string_append_len(page, text, (gssize)length);
-        g_string_append(page, text[length] ? "\\u003c" : "");
-    }
+    g_string_append_c(page, ',');
+    if (!page_steps_append(page, selection, report, error))
+        return false;
+
+    g_string_append_c(page, ',');
+    gsize room = PAGE_BYTES - MIN(page->len, PAGE_BYTES - EVENT_BYTES_MIN);
+    if (!page_events_append(page, selection, room, error))
+        return false;
+    g_string_append_c(page, ']');
+    return true;
 }
 
 char *page_render(const Selection *selection, Json *report, GError **error)
 {
-    g_autoptr(Json) data = json_object_new_object();
-    g_autoptr(GString) rows = g_string_new(NULL);
-    json_put(data, "report", json_object_get(report));
-    bool gathered = add_steps(selection, json_put(data, "steps", json_object_new_array()), error) &&
-                    selection_each(selection, "run kernel", false, add_entry,
-                                   &(Gathering){rows, .data = data}, error);
-    log_progress(NULL, 0);
-    if (!gathered)
-        return NULL;
     g_autofree char *nonce = g_uuid_string_random();
-    GString *page = g_string_new(NULL);
+    g_autoptr(GString) page = g_string_new(NULL);
     g_string_append_printf(page,
                            "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
                            "content=\"width=device-width\">\n"
                            "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
                            "script-src 'nonce-%s'; style-src 'nonce-%s'\">\n"
                            "<title>Sidelight report</title><style nonce=%s>%s</style>\n%s<script "
-                           "type=application/json id=data>[",
+                           "type=application/json id=data>",
                            nonce, nonce, nonce, page_style, page_body);
-    append_data(page, object_text(data));
-    append_data(g_string_append(page, ",["), rows->str);
-    g_string_append_printf(page, "]]</script>\n<script nonce=%s>%s%s</script></html>\n", nonce,
+    if (!append_data(page, selection, report, error))
+        return NULL;
+    g_string_append_printf(page, "</script>\n<script nonce=%s>%s%s</script></html>\n", nonce,
                            page_timeline, page_script);
-    return g_string_free(page, FALSE);
+    return g_string_free(g_steal_pointer(&page), FALSE);
 }

@@ -62,22 +62,8 @@ static void note_action(Needs *needs, const Action *action)
         remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
 }
 
-static bool note_session(Needs *needs, Store *store, Json *stored, GError **error)
+static void note_session(Needs *needs, const Session *session)
 {
-    g_autoptr(Lexicon) lexicon = lexicon_new();
-    g_autoptr(Stream) stream =
-        stream_load(store, field_int(stored, "run"), "log fact loss kernel", error);
-    g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;
-    if (!policy)
-        return false;
-    g_autoptr(Recorder) recorder =
-        recorder_new(&(RecorderSetup){lexicon, policy}, &stream->run, NULL);
-    for (guint i = 0; i < stream->items->len; i++)
-        stream_feed(&g_array_index(stream->items, StreamItem, i), recorder);
-    const Session *session =
-        correlator_session(recorder_correlator(recorder), field_text(stored, "id"));
-    if (!session)
-        return true;
     EACH (const Action, action, session_actions(session))
         if (action->decision.ruling != RULING_ALLOW)
             note_action(needs, action);
@@ -85,6 +71,36 @@ static bool note_session(Needs *needs, Store *store, Json *stored, GError **erro
     if (needs->scope->len && !objective_profile(session_objective(session))->scope->len &&
         is_plain(session_objective(session)->workspace))
         list_add_once(needs->scope, session_objective(session)->workspace, G_MAXUINT);
+}
+
+static Recorder *replay_run(Store *store, gint64 run, const Lexicon *lexicon, GError **error)
+{
+    g_autoptr(Stream) stream = stream_open(store, run, error);
+    g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;
+    return policy ? stream_replay(stream, &(RecorderSetup){lexicon, policy}, error) : NULL;
+}
+
+/* The sessions of one run follow each other, so each run is replayed once. */
+static bool note_sessions(Needs *needs, const Selection *selection, GError **error)
+{
+    g_autoptr(Lexicon) lexicon = lexicon_new();
+    g_autoptr(Recorder) recorder = NULL;
+    gint64 replayed = 0;
+    for (gsize i = 0; i < items_count(selection->sessions); i++) {
+        Json *stored = item_at(selection->sessions, i);
+        if (field_int(stored, "run") != replayed) {
+            replayed = field_int(stored, "run");
+            g_clear_pointer(&recorder, recorder_free);
+            recorder = replay_run(selection->store, replayed, lexicon, error);
+        }
+        if (!recorder)
+            return false;
+
+        const Session *session =
+            correlator_session(recorder_correlator(recorder), field_text(stored, "id"));
+        if (session)
+            note_session(needs, session);
+    }
     return true;
 }
 
@@ -116,10 +132,8 @@ char *suggestion_for(const Selection *selection, GError **error)
     g_autoptr(GPtrArray) scope = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) destinations = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) out = g_string_new(NULL);
-    for (gsize i = 0; i < items_count(selection->sessions); i++)
-        if (!note_session(&(Needs){scope, destinations, out}, selection->store,
-                          item_at(selection->sessions, i), error))
-            return NULL;
+    if (!note_sessions(&(Needs){scope, destinations, out}, selection, error))
+        return NULL;
     g_autofree char *agent =
         g_strcanon(g_strdup(field_text(item_at(selection->sessions, 0), "agent")),
                    G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@", '*');

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SHORT_ID_CHARACTERS 8
@@ -27,16 +28,28 @@ void show_tint(Tint tint)
         printf("\033[%sm", codes[tint]);
 }
 
-void show_json(Json *value)
+void show_json_after(const char *syntax, Json *value)
 {
-    g_autofree char *line = json_visible(value);
-    puts(line);
+    g_autofree char *text = json_visible(value);
+    fputs(syntax, stdout);
+    fputs(text, stdout);
 }
 
+void show_json(Json *value)
+{
+    show_json_after("", value);
+    putchar('\n');
+}
+
+/* GDateTime would look at /etc/localtime again for each event. */
 static char *format_time(Micros time, const char *format)
 {
-    g_autoptr(GDateTime) local = g_date_time_new_from_unix_local(time / SECOND);
-    return local ? g_date_time_format(local, format) : g_strdup("?");
+    time_t seconds = time / SECOND;
+    struct tm local;
+    char text[64];
+    if (!localtime_r(&seconds, &local) || !strftime(text, sizeof text, format, &local))
+        return g_strdup("?");
+    return g_strdup(text);
 }
 
 char *clock_text(Micros time, bool exact)

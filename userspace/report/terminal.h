@@ -12,6 +12,9 @@ void show_tint(Tint tint);
 /* Prints one line of JSON, with all that a terminal would act on escaped. */
 void show_json(Json *value);
 
+/* Likewise for a piece of such a line: `syntax` as it is, and then the value. */
+void show_json_after(const char *syntax, Json *value);
+
 /* The local time of day, with milliseconds if `exact`. */
 char *clock_text(Micros time, bool exact);
 char *date_text(Micros time);

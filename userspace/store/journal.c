@@ -7,6 +7,7 @@
 
 #define ROW_BYTES 100 /* about what a row takes beside its body */
 #define BYTES_WORTH_NOTING (1 << 20)
+#define BYTES_WORTH_COMMITTING ((gsize)1 << 20)
 
 /* An entry with its body, as stored, right behind it. */
 typedef struct {
@@ -319,6 +320,11 @@ bool store_commit(Store *self, GError **error)
     run_sql(self, "ROLLBACK", NULL);
     g_propagate_error(error, commit.error);
     return false;
+}
+
+bool store_commit_if_large(Store *self, GError **error)
+{
+    return store_backlog(self) <= BYTES_WORTH_COMMITTING || store_commit(self, error);
 }
 
 bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error)

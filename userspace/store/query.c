@@ -84,6 +84,18 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
     return database_propagate(failure, error);
 }
 
+static bool take_first(const Entry *entry, void *object)
+{
+    *(Json **)object = entry_object(entry);
+    return false;
+}
+
+bool store_first(Store *self, const Query *query, Json **object, GError **error)
+{
+    *object = NULL;
+    return store_each(self, query, take_first, object, error);
+}
+
 gint64 store_latest(Store *self, gint64 run, const char *kind)
 {
     STORE_LOCKED(self);
@@ -93,17 +105,24 @@ gint64 store_latest(Store *self, gint64 run, const char *kind)
     return database_number(self, row, NULL);
 }
 
-bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data)
+bool entry_each_wanted_object(const Entry *entry, WantedFunc *is_wanted, ObjectFunc *visit,
+                              void *data)
 {
     const char *end = entry->text + entry->length;
-    for (const char *line = entry->text; line < end; line++) {
-        const char *line_end = memchr(line, '\n', end - line) ?: end;
+    for (const char *line = entry->text, *line_end; line < end; line = line_end + 1) {
+        line_end = memchr(line, '\n', end - line) ?: end;
+        if (is_wanted && !is_wanted(line, line_end - line, data))
+            continue;
         g_autoptr(Json) object = object_parse(line, line_end - line, NULL);
         if (object && !visit(object, data))
             return false;
-        line = line_end;
     }
     return true;
+}
+
+bool entry_each_object(const Entry *entry, ObjectFunc *visit, void *data)
+{
+    return entry_each_wanted_object(entry, NULL, visit, data);
 }
 
 Json *entry_object(const Entry *entry)

@@ -68,6 +68,9 @@ void store_end_run(Store *self, gint64 run, Micros time);
 bool store_commit(Store *self, GError **error);
 gsize store_backlog(Store *self);
 
+/* For a long job that nobody waits on: commits once enough entries wait to be worth it. */
+bool store_commit_if_large(Store *self, GError **error);
+
 /* A NULL `body` removes the item, and with a NULL `name` the whole family. */
 bool store_put_state(Store *self, const char *family, const char *name, Json *body, GError **error);
 
@@ -89,6 +92,9 @@ typedef bool EntryFunc(const Entry *entry, void *data);
 
 bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error);
 
+/* Sets `object` to that of the first entry, or to NULL if there is none or it is damaged. */
+bool store_first(Store *self, const Query *query, Json **object, GError **error);
+
 /*
  * The sessions of `run` whose id starts with `prefix` (which may be NULL), oldest first, as objects
  * with run, number, id, agent, parent, started, uid, ended and live.
@@ -101,8 +107,15 @@ Json *store_state(Store *self, const char *family, const char *name, GError **er
 /* How many items a family has. Only for a store that is a file. */
 gint64 store_state_count(Store *self, const char *family);
 
+typedef bool ObjectFunc(Json *object, void *data);
+typedef bool WantedFunc(const char *line, gsize length, void *data);
+
 /* Calls `visit` for each object in the entry, until it returns false. */
-bool entry_each_object(const Entry *entry, bool (*visit)(Json *object, void *data), void *data);
+bool entry_each_object(const Entry *entry, ObjectFunc *visit, void *data);
+
+/* Likewise, but a line that is not wanted is not even parsed. */
+bool entry_each_wanted_object(const Entry *entry, WantedFunc *is_wanted, ObjectFunc *visit,
+                              void *data);
 
 /* The object of an entry that holds one, or NULL if it is damaged. */
 Json *entry_object(const Entry *entry);

@@ -7,14 +7,38 @@
  * @typedef {{kind: string, confidence: string, session: string, action?: string, summary: string, next: string, cause?: Cause,
  *   said?: {tool: string, summary: string, decision: string}, evidence: {program: string, pid?: number, text: string}[]}} Finding
  * @typedef {{verdict: string, findings: Finding[], sessions: {id: string, agent: string, started: string}[],
- *   coverage: {events: number, lost: number, decisions: number, stopped: number, gaps: string[], notes: string[]}}} Verdict
+ *   coverage: {events: number, lost: number, decisions: number, stopped: number, gaps: string[], notes: string[]},
+ *   threshold: number}} Verdict
+ * page_steps.h and page_events.h explain these:
+ * @typedef {{id: string, text: string, cut?: boolean}} InputText
+ * @typedef {{id: string, steps: Step[], texts: InputText[]}} PackedSession
+ * @typedef {{calls: [string, string][], facts: [string, string, number?][], rows: number[], omitted: number}} PackedEvents
  */
 
 const ROWS_MAX = 400;
 /** @type {(id: string) => HTMLInputElement} */
 const part = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
-/** @type {[{report: Verdict, steps: Step[], threshold: number, omitted?: number}, Seen[]]} */
-const [{ report, steps, threshold, omitted }, events] = JSON.parse(part("data").textContent ?? "");
+/** @type {[Verdict, PackedSession[], PackedEvents]} */
+const [report, recorded, packed] = JSON.parse(part("data").textContent ?? "");
+
+/** @type {(packed: PackedEvents) => Seen[]} */
+const unpack = ({ calls, facts, rows }) => {
+  /** @type {Seen[]} */
+  const all = [];
+  for (let at = 0, time = 0, pid = 0, index = 0; at < rows.length; at += 4) {
+    time += rows[at];
+    pid += rows[at + 1];
+    index += rows[at + 2];
+    const call = calls[index];
+    const fact = facts[rows[at + 3]];
+    all.push([time, pid, call[0], call[1], fact[0], fact[1], fact[2] ?? 0]);
+  }
+  return all;
+};
+
+const events = unpack(packed);
+const steps = recorded.flatMap((session) => session.steps.map((step) => Object.assign(step, { session: session.id, time: Date.parse(step.ts) })));
+const texts = new Map(recorded.flatMap((session) => session.texts.map((text) => [keyOf(session.id, text.id), text])));
 
 /**
  * Spells out controls, direction marks and all else that can't be seen.
@@ -43,13 +67,13 @@ const facts = (rows) =>
   }));
 
 events.sort((a, b) => a[0] - b[0]);
-steps.sort((a, b) => Date.parse(a.ts) - Date.parse(b.ts));
+steps.sort((a, b) => a.time - b.time);
 const actions = steps.filter((step) => step.decision);
 const grave = report.findings.filter((finding) => finding.confidence !== "low");
 /** @type {(finding: Finding) => Step | undefined} */
 const actionOf = (finding) => actions.find((step) => step.session === finding.session && step.id === finding.action);
 const flagged = new Set([...actions.filter((step) => step.decision !== "ALLOW"), ...grave.flatMap((finding) => actionOf(finding) ?? [])]);
-const timeline = new Timeline(/** @type {HTMLCanvasElement} */ (document.querySelector("canvas")), steps, events, threshold, flagged);
+const timeline = new Timeline(/** @type {HTMLCanvasElement} */ (document.querySelector("canvas")), steps, events, report.threshold, flagged);
 /** @type {Step | undefined} */
 let selected = grave.map(actionOf)[0] ?? [...flagged][0];
 /** @type {Step[]} */
@@ -74,15 +98,29 @@ const card = (finding) => {
 };
 
 /**
- * The input around the excerpt, which is marked.
- * @type {(text: string, excerpt: string) => HTMLElement}
+ * Names the command that prints what the page leaves out. An agent chooses ids, so they are quoted for the shell.
+ * @type {(missing: string, ...words: string[]) => HTMLElement}
  */
-const highlight = (text, excerpt) => {
+const pointer = (missing, ...words) => {
+  const quoted = words.map((word) => (/^[\w.:@=/-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`));
+  return make("p", "dim", `${missing}: `, make("code", "", `sidelight ${quoted.join(" ")}`));
+};
+
+/**
+ * The input around the step's excerpt, which is marked.
+ * @type {(input: InputText, step: Step) => HTMLElement[]}
+ */
+const highlight = ({ text, cut }, step) => {
+  const excerpt = step.excerpt ?? "";
   const words = excerpt.match(/[\p{L}\p{N}]+/gu) ?? [];
   const found = words.length ? new RegExp(words.join("[^\\p{L}\\p{N}]+"), "u").exec(text) : null;
-  if (!found) return make("pre", "", ...(excerpt ? [make("mark", "", excerpt), " (decoded from:) "] : []), text.slice(0, 3000));
-  const end = found.index + found[0].length;
-  return make("pre", "", text.slice(Math.max(found.index - 600, 0), found.index), make("mark", "", found[0]), text.slice(end, end + 600));
+  const from = found ? Math.max(found.index - 600, 0) : 0;
+  const to = found ? found.index + found[0].length + 600 : 3000;
+  const passage = found
+    ? [text.slice(from, found.index), make("mark", "", found[0]), text.slice(found.index + found[0].length, to)]
+    : [...(excerpt ? [make("mark", "", excerpt), cut ? " (from:) " : " (decoded from:) "] : []), text.slice(0, to)];
+  const whole = !cut && from === 0 && to >= text.length;
+  return [make("pre", "", ...passage), ...(whole ? [] : [pointer("For the whole input", "cause", "--full", "--", step.session, step.id)])];
 };
 
 /** @type {(step: Step) => HTMLElement[]} */
@@ -94,7 +132,8 @@ const describe = (step) => {
     why: step.reasons ?? [],
     cause: [input ? `input ${input.id}, ${input.source} (${step.trust})` : step.trust],
   });
-  return input ? [about, highlight(input.text ?? "", step.excerpt ?? "")] : [about];
+  const text = texts.get(keyOf(step.session, step.cause));
+  return text ? [about, ...highlight(text, step)] : [about];
 };
 
 /** @type {(own: Seen[]) => string[]} */
@@ -132,10 +171,11 @@ const select = (step) => {
   }));
   const own = step ? events.filter((event) => event[2] === step.session && event[3] === step.id) : events;
   const shown = own.filter(fits);
+  const rest = step && (packed.omitted || shown.length > ROWS_MAX) ? [pointer("For all of this call's events", "events", `--action=${step.id}`, "--", step.session)] : [];
   const rows = shown.map((event, index) => index < ROWS_MAX ? `${new Date(event[0]).toISOString().slice(11, 23)} ${event[1]} ${event[4]} ${event[5]}` : "");
   part("said").replaceChildren(make("h3", "", "What it said"), ...(step ? describe(step) : [make("p", "dim", "Select an action.")]));
   part("did").replaceChildren(make("h3", "", step ? "What it did" : "All that the kernel saw"), ...(step ? [block("pre", processTree(own))] : []),
-    make("p", "dim", `${shown.length} events, times in UTC`), block("pre", rows));
+    make("p", "dim", `${shown.length} events, times in UTC`), ...rest, block("pre", rows));
   timeline.draw(step);
   if (step) part("scroll").scrollLeft = timeline.x(steps.indexOf(step)) - part("scroll").clientWidth / 2;
 };
@@ -147,10 +187,10 @@ part("extent").append(visible(`${sessions[0].agent}, session ${sessions[0].id}${
   `${sessions[0].started.slice(0, 16).replace("T", " ")} UTC. ${coverage.decisions} actions, ${coverage.stopped} stopped; ${coverage.events} kernel events, ${coverage.lost} lost.`));
 const slight = report.findings.filter((finding) => !grave.includes(finding));
 part("findings").append(
-  facts({ gaps: coverage.gaps, notes: [...coverage.notes, omitted ? `${omitted} file events are left out; sidelight events lists all` : ""] }),
+  facts({ gaps: coverage.gaps, notes: [...coverage.notes, packed.omitted ? `${packed.omitted} events are left out, those of files first; sidelight events lists all` : ""] }),
   ...grave.map(card),
   ...(slight.length ? [make("details", "", make("summary", "", `${slight.length} of low confidence`), ...slight.map(card))] : []));
-part("kind").append(...[...new Set(events.map((event) => event[4]))].sort().map((kind) => make("option", "", kind)));
+part("kind").append(...[...new Set(packed.facts.map((fact) => fact[0]))].sort().map((kind) => make("option", "", kind)));
 
 document.documentElement.classList.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
 part("theme").onclick = () => (document.documentElement.classList.toggle("dark"), timeline.draw(selected));

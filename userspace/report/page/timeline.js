@@ -4,7 +4,7 @@
 
 /**
  * An input or a decision.
- * @typedef {{event: string, session: string, id: string, ts: string, text?: string, source?: string, action?: string,
+ * @typedef {{event: string, session: string, id: string, ts: string, time: number, source?: string,
  *   decision?: string, tool?: string, summary?: string, cause?: string, trust?: string, excerpt?: string,
  *   drift?: number, anomaly?: number, reasons?: string[]}} Step
  * @typedef {[time: number, pid: number, session: string, action: string, kind: string, detail: string, parent: number]} Seen
@@ -23,7 +23,7 @@ class Timeline {
     this.flagged = flagged;
     this.margin = 90;
     this.pitch = 1;
-    const times = steps.map((step) => Date.parse(step.ts));
+    const times = steps.map((step) => step.time);
     const last = events[events.length - 1]?.[0] ?? 0;
     const marks = [Math.min(events[0]?.[0] ?? Infinity, times[0] ?? Infinity), ...times, Math.max(last, times[times.length - 1] ?? 0) + 1];
     let at = 0;
@@ -37,9 +37,17 @@ class Timeline {
     steps.forEach((step, index) => step.decision || this.inputs.set(keyOf(step.session, step.id), index));
     /** @type {Map<string, [number, number]>} */
     this.spans = new Map();
+    /** @type {[number, number]} */
+    let span = [0, 0];
     events.forEach((event, index) => {
-      const key = keyOf(event[2], event[3]);
-      this.spans.set(key, [this.spans.get(key)?.[0] ?? this.places[index], this.places[index]]);
+      const before = events[index - 1];
+      // Most events are of the same call as the one before, and need no look-up.
+      if (before?.[2] !== event[2] || before[3] !== event[3]) {
+        const key = keyOf(event[2], event[3]);
+        span = this.spans.get(key) ?? [this.places[index], 0];
+        this.spans.set(key, span);
+      }
+      span[1] = this.places[index];
     });
   }
 

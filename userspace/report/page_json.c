@@ -1,0 +1,19 @@
+#include "userspace/report/page_json.h"
+
+/* In JSON a < can only stand in a string, where its escape means the same and ends no script. */
+void page_json_append(GString *out, Json *value)
+{
+    const char *text = object_text(value);
+    for (const char *sign; (sign = strchr(text, '<')); text = sign + 1) {
+        append_bytes(out, text, sign - text);
+        g_string_append(out, "\\u003c");
+    }
+    g_string_append(out, text);
+}
+
+void page_json_push(GString *out, Json *value)
+{
+    if (out->str[out->len - 1] != '[')
+        g_string_append_c(out, ',');
+    page_json_append(out, value);
+}
