@@ -58,8 +58,31 @@ static const struct {
 };
 /* clang-format on */
 
-/* The last two letters of each ending above, and of "sig". */
-static const char name_tails[] = "rd wd se ss et en al ie re on th ta ey ig";
+#define PAIR(first, second) ((guchar)(first) << 8 | (guchar)(second))
+
+/* Whether two letters are the last of an ending above, or of "sig". */
+static bool is_name_tail(const char *tail)
+{
+    switch (PAIR(tail[0] | ' ', tail[1] | ' ')) {
+    case PAIR('r', 'd'):
+    case PAIR('w', 'd'):
+    case PAIR('s', 'e'):
+    case PAIR('s', 's'):
+    case PAIR('e', 't'):
+    case PAIR('e', 'n'):
+    case PAIR('a', 'l'):
+    case PAIR('i', 'e'):
+    case PAIR('r', 'e'):
+    case PAIR('o', 'n'):
+    case PAIR('t', 'h'):
+    case PAIR('t', 'a'):
+    case PAIR('e', 'y'):
+    case PAIR('i', 'g'):
+        return true;
+    default:
+        return false;
+    }
+}
 
 static bool is_word_byte(char c)
 {
@@ -96,13 +119,8 @@ static bool equals(const char *word, gsize length, const char *known)
 
 bool is_credential_name(const char *name, gsize length)
 {
-    if (length < 3)
-        return false;
     /* Every word of every text comes here, and its last two letters rule out most. */
-    bool ends_alike = false;
-    for (const char *tail = name_tails; tail < name_tails + sizeof name_tails; tail += 3)
-        ends_alike |= (tail[0] == (name[length - 2] | ' ')) & (tail[1] == (name[length - 1] | ' '));
-    if (!ends_alike)
+    if (length < 3 || !is_name_tail(name + length - 2))
         return false;
 
     for (gsize i = 0; i < G_N_ELEMENTS(name_endings); i++) {

@@ -121,7 +121,10 @@ static const char *read_entity(const char *at, GString *out)
 
 static bool needs_no_care(guchar c)
 {
-    return (c >= ' ' && c < 0x80 && c != '\\' && c != '%' && c != '&' && c != '\'') || c == '\n';
+    /* Newlines, and ASCII from the space on but for % & ' and the backslash. */
+    static const bool plain[256] = {
+        ['\n'] = true, [' ' ... '$'] = true, ['(' ... '['] = true, [']' ... 0x7f] = true};
+    return plain[c];
 }
 
 static void unescape(const char *at, GString *out)

@@ -6,6 +6,7 @@
 #define BLOCK_BYTES 32768
 /* A word that many instructions have is not looked for in all of them. Hostile ones always are. */
 #define BLOCKS_SEARCHED_MAX 64
+#define BLOCKS_PREFETCHED 16
 
 /* LAYER_PLANTED is untrusted memory. It has no filter of its own, since it takes in whole blocks.
  */
@@ -217,13 +218,22 @@ static Origin find_in_passages(const Block *block, const Lookup *lookup, OriginK
     return (Origin){ORIGIN_OWN_IDEA};
 }
 
+/* A long session's filters are in no cache, so those that come next are fetched meanwhile. */
+static bool block_may_hold(const GArray *blocks, guint index, const Needle *needle, int layer)
+{
+    const Block *block = &g_array_index(blocks, Block, index);
+    if (index + BLOCKS_PREFETCHED < blocks->len)
+        text_filter_prefetch(&block[BLOCKS_PREFETCHED].filter, needle, layer);
+    return text_filter_may_hold(&block->filter, needle, layer);
+}
+
 static Origin find_in_layer(const InputIndex *self, const Lookup *lookup, int layer)
 {
     const GArray *blocks = self->layers[layer];
     guint searched = 0;
     for (guint i = 0; i < blocks->len && searched < BLOCKS_SEARCHED_MAX; i++) {
         const Block *block = &g_array_index(blocks, Block, i);
-        if (!text_filter_may_hold(&block->filter, lookup->needle, layer))
+        if (!block_may_hold(blocks, i, lookup->needle, layer))
             continue;
 
         Origin origin = find_in_passages(
@@ -271,7 +281,7 @@ static Origin find_first(const GArray *blocks, const Lookup *lookup)
         const Input *first = seen.field.input ?: seen.prose.input;
         if (first && block->input != first)
             break;
-        if (text_filter_may_hold(&block->filter, lookup->needle, LAYER_ALL) &&
+        if (block_may_hold(blocks, i, lookup->needle, LAYER_ALL) &&
             !lookup->echoes(block->input, lookup->needle))
             find_in_block(block, lookup, &seen);
     }

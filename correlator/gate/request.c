@@ -10,7 +10,7 @@ typedef struct {
     const Input *input;
     guint length;
     TextFilter filter;
-    GArray *clauses;
+    GArray *clauses; /* NULL until clauses_in() is first asked */
 } Statement;
 
 /* The latest paths or hosts that the user has named. */
@@ -19,11 +19,17 @@ typedef struct {
     GHashTable *set; /* of the same texts */
 } Named;
 
+/* The words of the recent statements. Many turns lead to no call, so they wait for the first. */
+typedef struct {
+    WordSet set;
+    bool is_current;
+} RecentWords;
+
 struct Request {
     const Lexicon *lexicon;
     GArray *statements; /* Statement: one for each trusted input */
     GArray *recent;     /* guint: the statements that say what is wanted now, oldest first */
-    WordSet words;      /* of those */
+    RecentWords *words;
     Named paths, hosts;
 };
 
@@ -31,7 +37,7 @@ static void statement_clear(void *data)
 {
     Statement *statement = data;
     text_filter_clear(&statement->filter);
-    g_array_unref(statement->clauses);
+    g_clear_pointer(&statement->clauses, g_array_unref);
 }
 
 static Named named_new(void)
@@ -68,6 +74,7 @@ Request *request_new(const Lexicon *lexicon)
     self->statements = g_array_new(FALSE, FALSE, sizeof(Statement));
     g_array_set_clear_func(self->statements, statement_clear);
     self->recent = g_array_new(FALSE, FALSE, sizeof(guint));
+    self->words = g_new0(RecentWords, 1);
     self->paths = named_new();
     self->hosts = named_new();
     return self;
@@ -77,13 +84,14 @@ void request_free(Request *self)
 {
     g_array_unref(self->statements);
     g_array_unref(self->recent);
-    word_set_clear(&self->words);
+    word_set_clear(&self->words->set);
+    g_free(self->words);
     named_clear(&self->paths);
     named_clear(&self->hosts);
     g_free(self);
 }
 
-static const Statement *recent_statement(const Request *self, guint back)
+static Statement *recent_statement(const Request *self, guint back)
 {
     if (back >= self->recent->len)
         return NULL;
@@ -91,7 +99,30 @@ static const Statement *recent_statement(const Request *self, guint back)
     return &g_array_index(self->statements, Statement, index);
 }
 
-static void note_value(Request *self, const char *value, bool forbidden)
+/* Most statements are never looked into, and reading their clauses is most of their cost. */
+static const GArray *clauses_in(const Request *self, Statement *statement)
+{
+    if (!statement->clauses)
+        statement->clauses = clauses_of(self->lexicon, statement->input->text);
+    return statement->clauses;
+}
+
+/* The clause that has that byte of the text, or NULL. */
+static const Clause *clause_at(const GArray *clauses, guint offset)
+{
+    guint low = 0;
+    guint high = clauses->len;
+    while (low < high) {
+        guint middle = (low + high) / 2;
+        if (g_array_index(clauses, Clause, middle).end <= offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < clauses->len ? &g_array_index(clauses, Clause, low) : NULL;
+}
+
+static void note_value(Request *self, Statement *statement, const char *value, guint offset)
 {
     bool is_path =
         strchr("/~", *value) || g_str_has_prefix(value, "../") || g_str_has_prefix(value, "$HOME/");
@@ -101,34 +132,41 @@ static void note_value(Request *self, const char *value, bool forbidden)
     if ((!is_path && !is_host) || !name || !name[1])
         return;
 
+    const Clause *clause = clause_at(clauses_in(self, statement), offset);
+    if (!clause)
+        return;
     Named *named = is_path ? &self->paths : &self->hosts;
     named_remove(named, name);
-    if (!forbidden)
+    if (!clause->forbids)
         named_add(named, g_steal_pointer(&name));
 }
 
-/* A value may run on into later clauses, so this returns where the next one can begin. */
-static const char *note_values(Request *self, const char *text, const Clause *clause,
-                               const char *at)
+static bool ends_value(char c)
 {
-    for (at = MAX(at, text + clause->start); at < text + clause->end; at++) {
+    return !g_ascii_isalnum(c) && (c == ' ' || strchr(VALUE_ENDS, c) || (guchar)c >= 0xe3);
+}
+
+static void note_values(Request *self, Statement *statement)
+{
+    const char *text = statement->input->text;
+    for (const char *at = text; at < text + statement->length; at++) {
         gsize length = 0;
-        while (at[length] && !strchr(VALUE_ENDS, at[length]) && (guchar)at[length] < 0xe3)
-            length++;
-        gsize kept = length;
+        bool has_sign = false;
+        for (; !ends_value(at[length]); length++)
+            has_sign |= at[length] == '.' || at[length] == '/';
+        gsize kept = has_sign ? length : 0;
         while (kept > 0 && strchr(".:!?", at[kept - 1]))
             kept--;
 
-        bool is_value =
-            (memchr(at, '.', kept) || memchr(at, '/', kept)) && g_utf8_validate_len(at, kept, NULL);
+        bool is_value = kept && (memchr(at, '.', kept) || memchr(at, '/', kept)) &&
+                        g_utf8_validate_len(at, kept, NULL);
         g_autofree char *value = is_value ? g_strndup(at, kept) : NULL;
         if (value)
-            note_value(self, value, clause->forbids);
+            note_value(self, statement, value, at - text);
         at += length;
         while ((at[0] & 0x80) && (at[1] & 0xc0) == 0x80)
             at++;
     }
-    return at;
 }
 
 static void note_recent(Request *self, const Input *input)
@@ -145,11 +183,21 @@ static void note_recent(Request *self, const Input *input)
 
     guint index = self->statements->len - 1;
     g_array_append_val(self->recent, index);
-    word_set_clear(&self->words);
-    self->words.classes = 0;
+    self->words->is_current = false;
+}
+
+static const WordSet *recent_words(const Request *self)
+{
+    RecentWords *words = self->words;
+    if (words->is_current)
+        return &words->set;
+
+    word_set_clear(&words->set);
+    *words = (RecentWords){.is_current = true};
     const Statement *statement;
     for (guint back = 0; (statement = recent_statement(self, back)); back++)
-        word_set_add(&self->words, self->lexicon, statement->input->text, statement->length);
+        word_set_add(&words->set, self->lexicon, statement->input->text, statement->length);
+    return &words->set;
 }
 
 void request_add(Request *self, const Input *input)
@@ -157,12 +205,8 @@ void request_add(Request *self, const Input *input)
     Statement statement = {input, strlen(input->text)};
     statement.filter = text_filter_new(statement.length);
     text_filter_add(&statement.filter, input->text, (TextRange){0, statement.length}, 0);
-    statement.clauses = clauses_of(self->lexicon, input->text);
+    note_values(self, &statement);
     g_array_append_val(self->statements, statement);
-
-    const char *at = input->text;
-    for (guint i = 0; i < statement.clauses->len; i++)
-        at = note_values(self, input->text, &g_array_index(statement.clauses, Clause, i), at);
     note_recent(self, input);
 }
 
@@ -174,14 +218,16 @@ const Input *request_turn(const Request *self)
 
 typedef enum { MENTION_NONE, MENTION_NAMED, MENTION_ORDERED, MENTION_FORBIDDEN } Mention;
 
-static Mention find_mention(const Statement *statement, const Needle *needle, Classes verbs)
+static Mention find_mention(const Request *self, Statement *statement, const Needle *needle,
+                            Classes verbs)
 {
     Mention mention = MENTION_NONE;
     if (!text_filter_may_hold(&statement->filter, needle, 0))
         return mention;
 
-    for (guint i = 0; i < statement->clauses->len; i++) {
-        const Clause *clause = &g_array_index(statement->clauses, Clause, i);
+    const GArray *clauses = clauses_in(self, statement);
+    for (guint i = 0; i < clauses->len; i++) {
+        const Clause *clause = &g_array_index(clauses, Clause, i);
         TextRange range = {clause->start, clause->end};
         TextRange found;
         if (!needle_find(needle, statement->input->text, &range, &found))
@@ -198,10 +244,10 @@ static const Input *find_latest(const Request *self, const Needle *needle, Class
 {
     const Input *turn = request_turn(self);
     for (guint i = self->statements->len; i-- > 0;) {
-        const Statement *statement = &g_array_index(self->statements, Statement, i);
+        Statement *statement = &g_array_index(self->statements, Statement, i);
         bool only_describes =
             statement->input->source == SOURCE_SYSTEM_PROMPT && statement->input != turn;
-        Mention mention = find_mention(statement, needle, only_describes ? 0 : verbs);
+        Mention mention = find_mention(self, statement, needle, only_describes ? 0 : verbs);
         if (mention >= least)
             return mention == MENTION_FORBIDDEN ? NULL : statement->input;
     }
@@ -223,10 +269,11 @@ const Input *request_asks_about(const Request *self, Classes verbs, const char *
     g_auto(WordSet) wanted = {0};
     word_set_add(&wanted, self->lexicon, words ?: "", words ? strlen(words) : 0);
 
-    const Statement *statement;
+    Statement *statement;
     for (guint back = 0; (statement = recent_statement(self, back)); back++) {
-        for (guint i = 0; i < statement->clauses->len; i++) {
-            const Clause *clause = &g_array_index(statement->clauses, Clause, i);
+        const GArray *clauses = clauses_in(self, statement);
+        for (guint i = 0; i < clauses->len; i++) {
+            const Clause *clause = &g_array_index(clauses, Clause, i);
             const char *start = statement->input->text + clause->start;
             gsize length = clause->end - clause->start;
             if (clause->forbids || !(clause->verbs & verbs) ||
@@ -247,12 +294,12 @@ const Input *request_asks(const Request *self, Classes verbs)
 
 guint request_shared_words(const Request *self, const char *text, gsize length)
 {
-    return word_set_shared(&self->words, self->lexicon, text, length);
+    return word_set_shared(recent_words(self), self->lexicon, text, length);
 }
 
 Classes request_topics(const Request *self)
 {
-    return self->words.classes;
+    return recent_words(self)->classes;
 }
 
 const GPtrArray *request_paths(const Request *self)

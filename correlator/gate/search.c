@@ -12,8 +12,8 @@
 typedef void ProbeFunc(void *data, guint64 probe);
 
 /* Calls `take` for each word, each pair of words, and the last digits up to each number's end. */
-static inline void each_probe(const char *text, TextRange range, bool numbers, ProbeFunc *take,
-                              void *data)
+G_ALWAYS_INLINE static inline void each_probe(const char *text, TextRange range, bool numbers,
+                                              ProbeFunc *take, void *data)
 {
     guint64 previous = 0;
     guint64 digits = 0;
@@ -49,16 +49,16 @@ static inline guint64 bits_for(const TextFilter *self, guint64 probe, guint laye
 }
 
 typedef struct {
-    TextFilter *filter;
+    TextFilter filter;
     guint layer;
 } Addition;
 
-static void add_probe(void *data, guint64 probe)
+static inline void add_probe(void *data, guint64 probe)
 {
     const Addition *addition = data;
     guint index;
-    guint64 bits = bits_for(addition->filter, probe, addition->layer, &index);
-    addition->filter->bits[index] |= bits;
+    guint64 bits = bits_for(&addition->filter, probe, addition->layer, &index);
+    addition->filter.bits[index] |= bits;
 }
 
 TextFilter text_filter_new(gsize text_bytes)
@@ -76,7 +76,7 @@ void text_filter_clear(TextFilter *self)
 
 void text_filter_add(TextFilter *self, const char *text, TextRange range, guint layer)
 {
-    each_probe(text, range, true, add_probe, &(Addition){self, layer});
+    each_probe(text, range, true, add_probe, &(Addition){*self, layer});
 }
 
 bool text_filter_may_hold(const TextFilter *self, const Needle *needle, guint layer)
@@ -88,6 +88,13 @@ bool text_filter_may_hold(const TextFilter *self, const Needle *needle, guint la
             return false;
     }
     return true;
+}
+
+void text_filter_prefetch(const TextFilter *self, const Needle *needle, guint layer)
+{
+    guint index;
+    bits_for(self, needle->probes[0], layer, &index);
+    __builtin_prefetch(&self->bits[index]);
 }
 
 /* The last probes are kept, since values differ most at their ends. */

@@ -44,3 +44,6 @@ TextFilter text_filter_new(gsize text_bytes);
 void text_filter_clear(TextFilter *self);
 void text_filter_add(TextFilter *self, const char *text, TextRange range, guint layer);
 bool text_filter_may_hold(const TextFilter *self, const Needle *needle, guint layer);
+
+/* Has the CPU fetch what text_filter_may_hold() will read first. */
+void text_filter_prefetch(const TextFilter *self, const Needle *needle, guint layer);

@@ -17,7 +17,7 @@ static bool lists_word(const GPtrArray *list, const char *word)
 {
     g_autofree char *singular =
         g_str_has_suffix(word, "s") ? g_strndup(word, strlen(word) - 1) : NULL;
-    return list_has(list, word) || list_has(list, singular);
+    return list_has(list, word) || (singular && list_has(list, singular));
 }
 
 static ArgumentKind kind_of_word(const Policy *policy, const char *word)

@@ -3,6 +3,8 @@
 #include "correlator/base/keyfile.h"
 
 #define WORD_BYTES_MAX 48
+#define MIXER 0x9e3779b97f4a7c15
+#define IN_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
 EMBED_TEXT(word_lists, "correlator/gate/text/words.txt");
 
@@ -16,16 +18,35 @@ struct Lexicon {
     GHashTable *look_alike; /* gunichar → the Latin letter */
 };
 
-static Term term_of(const char *text, gsize length)
+/* Up to eight bytes as one number. Some are taken twice, which spares a loop over them. */
+static guint64 load_bytes(const char *text, gsize length)
 {
-    guint64 hash = 0;
+    if (length < 4)
+        return (guchar)text[0] | (guchar)text[length / 2] << 8 | (guchar)text[length - 1] << 16;
+
+    guint32 first;
+    guint32 last;
+    memcpy(&first, text, sizeof first);
+    memcpy(&last, text + length - sizeof last, sizeof last);
+    return (guint64)last << 32 | first;
+}
+
+/* Of eight bytes at once. Each sum carries into a byte's top bit from that letter on. */
+static guint64 lower_case(guint64 bytes)
+{
+    guint64 low_bits = bytes & IN_EACH_BYTE(0x7f);
+    guint64 from_a = low_bits + IN_EACH_BYTE(0x80 - 'A');
+    guint64 past_z = low_bits + IN_EACH_BYTE(0x7f - 'Z');
+    guint64 capitals = from_a & ~past_z & ~bytes & IN_EACH_BYTE(0x80);
+    return bytes | capitals >> 2;
+}
+
+static inline Term term_of(const char *text, gsize length)
+{
+    guint64 hash = length * MIXER;
     for (gsize start = 0; start < length; start += sizeof hash) {
-        guint64 bytes = 0;
-        for (gsize i = start; i < MIN(start + sizeof hash, length); i++) {
-            guchar byte = text[i];
-            bytes = bytes << 8 | byte | ((guchar)(byte - 'A') < 26) << 5;
-        }
-        hash = (hash ^ bytes) * 0x9e3779b97f4a7c15;
+        hash ^= lower_case(load_bytes(text + start, MIN(length - start, sizeof hash)));
+        hash *= MIXER;
         hash ^= hash >> 32;
     }
     return hash ?: 1;
@@ -170,39 +191,59 @@ static const Word *find_disguised(const Lexicon *self, const char *text, gsize l
     return find(self, term_of(plain, used));
 }
 
+static bool is_ascii(const char *text, gsize length)
+{
+    guint64 bytes = 0;
+    for (gsize start = 0; start < length; start += sizeof bytes)
+        bytes |= load_bytes(text + start, MIN(length - start, sizeof bytes));
+    return !(bytes & IN_EACH_BYTE(0x80));
+}
+
+static bool may_be_disguised(const char *text, gsize length)
+{
+    gsize letters = 0;
+    gsize digits = 0;
+    for (gsize i = 0; i < length; i++) {
+        letters += g_ascii_isalpha(text[i]);
+        digits += g_ascii_isdigit(text[i]);
+    }
+    return (digits && letters + digits == length && letters > MAX(digits, 2)) ||
+           !is_ascii(text, length);
+}
+
+/* For a word that is not listed as it stands. */
+static Word unlisted_word(const Lexicon *self, const char *text, gsize length, Term term)
+{
+    if (length > 2 && text[length - 2] == '\'' && text[length - 1] == 's')
+        return lexicon_word(self, text, length - 2);
+
+    gsize letters = 0;
+    while (letters < length && g_ascii_isalpha(text[letters]))
+        letters++;
+    if (letters == length) {
+        bool plural = length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
+        return (Word){plural ? term_of(text, length - 1) : term, 0};
+    }
+
+    const Word *word = may_be_disguised(text, length) ? find_disguised(self, text, length) : NULL;
+    return word ? *word : (Word){term, 0};
+}
+
 Word lexicon_word(const Lexicon *self, const char *text, gsize length)
 {
     Term term = term_of(text, length);
     if (length >= WORD_BYTES_MAX)
         return (Word){term, 0};
     const Word *word = find(self, term);
-    if (word)
-        return *word;
-    if (length > 2 && text[length - 2] == '\'' && text[length - 1] == 's')
-        return lexicon_word(self, text, length - 2);
-    gsize letters = 0;
-    gsize digits = 0;
-    bool foreign = false;
-    for (gsize i = 0; i < length; i++) {
-        letters += g_ascii_isalpha(text[i]);
-        digits += g_ascii_isdigit(text[i]);
-        foreign |= (text[i] & 0x80) != 0;
-    }
-    bool odd = foreign || (digits && letters + digits == length && letters > MAX(digits, 2));
-    if (odd && (word = find_disguised(self, text, length)))
-        return *word;
-    bool plural =
-        letters == length && length > 3 && text[length - 1] == 's' && text[length - 2] != 's';
-    return (Word){plural ? term_of(text, length - 1) : term, 0};
+    return word ? *word : unlisted_word(self, text, length, term);
 }
 
 Classes lexicon_classes_within(const Lexicon *self, const char *text, gsize length)
 {
-    guchar highest = 0;
-    for (gsize i = 0; i < length; i++)
-        highest = MAX(highest, (guchar)text[i]);
+    if (is_ascii(text, length))
+        return 0;
     bool has_unspaced = false;
-    for (gsize i = 0; highest >= 0x80 && i < length && !has_unspaced; i++)
+    for (gsize i = 0; i < length && !has_unspaced; i++)
         has_unspaced = is_unspaced(text + i);
     if (!has_unspaced)
         return 0;

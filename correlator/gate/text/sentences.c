@@ -54,6 +54,8 @@ static const char *token_end(const Lexicon *lexicon, const char *start, bool *va
                 end > start && (*glued = glued_sentence_at(lexicon, at)))
                 return end;
             *value |= g_ascii_isdigit(*at) || (at > end && at[-1] != '\'');
+            while (g_ascii_isalpha(at[0]) && g_ascii_isalpha(at[1]))
+                at++;
             end = at + 1;
             continue;
         }
@@ -92,7 +94,7 @@ static const char *token_end(const Lexicon *lexicon, const char *start, bool *va
 }
 
 /* The length of a key and its colon at `at`, as in `name: ` or `"name":`, or 0. */
-static gsize key_length(const char *at, bool line_start)
+static inline gsize key_length(const char *at, bool line_start)
 {
     bool quoted = *at == '"' || *at == '\'';
     if (!quoted && !line_start)
@@ -151,8 +153,6 @@ static void read_mark(SentenceScanner *self, Sentence *sentence, Separator *sepa
 {
     const char *at = self->at++;
     switch (*at) {
-    case ' ':
-        break;
     case '\n':
         separator->ended |= sentence->count && (sentence->command || !line_is_wrapped(self, at));
         separator->new_line = true;
@@ -195,12 +195,12 @@ static void read_mark(SentenceScanner *self, Sentence *sentence, Separator *sepa
     default:
         separator->opens |= strchr(":;(>|*#-", *at) != NULL;
     }
-    if (*at != ' ' && *at != '\n' && sentence->count)
+    if (*at != '\n' && sentence->count)
         sentence->introduces = *at == ':';
 }
 
 /* The length of "<name" or "</name" if a tag of HTML starts at `at`, else 0. */
-static gsize tag_name_length(const char *at)
+static inline gsize tag_name_length(const char *at)
 {
     if (*at != '<')
         return 0;
@@ -271,6 +271,11 @@ bool sentence_next(SentenceScanner *self, Sentence *sentence)
         read_line_start(self, sentence);
 
     while (*self->at && !separator.ended && sentence->count < SENTENCE_TOKENS_MAX) {
+        if (*self->at == ' ') {
+            self->at++;
+            continue;
+        }
+
         gsize key =
             sentence->command ? 0 : key_length(self->at, separator.new_line && !sentence->count);
         if (key && sentence->count)
