@@ -11,6 +11,8 @@ $(error Sidelight builds for x86_64 and aarch64, not for $(ARCH))
 endif
 
 PKG_CONFIG := pkg-config
+STRIP := strip
+SYSROOT :=
 ifneq ($(ARCH),$(NATIVE_ARCH))
 include packaging/cross.mk
 endif
@@ -25,11 +27,13 @@ LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libsec
 LOADED_LIBRARIES := libcurl
 
 # Set at first use, so that pkg-config is asked only after its packages have been installed.
+# -fsigned-char gives arm64 the `char` of x86-64, which the parsers are fuzzed with.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
-FRESH_FLAGS = -std=gnu17 -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
+FRESH_FLAGS = -std=gnu17 -fsigned-char -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+LINK_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now
 HARDENING := -fstack-protector-strong -D_FORTIFY_SOURCE=2
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_$(KERNEL_ARCH_$(ARCH)) \
 	-I$(SYSROOT)/usr/include/$(ARCH)-linux-gnu $(WARNINGS)
@@ -50,7 +54,7 @@ programs: $(BUILD)/sidelight $(BUILD)/sidelight-hook
 
 $(BUILD)/sidelight: $(OBJECTS)
 	@echo "  LD  $@"
-	@$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LINK_FLAGS)
+	@$(LINK_PROGRAM) -o $@ $^ $(LINK_FLAGS)
 
 # Static, because it starts twice for each tool call, and must run inside any container.
 $(BUILD)/sidelight-hook: userspace/hook/main.c $(wildcard userspace/hook/*.h)

@@ -4,6 +4,7 @@ BUILD ?= build/$(ARCH)
 SYSROOT := $(CURDIR)/build/$(ARCH)/sysroot
 SYSROOT_STAMP := $(SYSROOT)/.unpacked
 CC := $(ARCH)-linux-gnu-gcc --sysroot=$(SYSROOT)
+STRIP := $(ARCH)-linux-gnu-strip
 PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
 	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(ARCH)-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config
 

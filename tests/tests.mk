@@ -9,8 +9,8 @@ BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comm
 RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
-C_FILES = $(shell find bpf correlator userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/init
+C_FILES = $(shell find bpf correlator packaging userspace tests -name '*.[ch]')
+SCRIPTS = .ci/run packaging/*install packaging/archive/bundle-libraries packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/*init
 
 .PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients test-clients-vm bench bench-vm lint tidy format
 
@@ -94,6 +94,7 @@ $(BUILD)/product/package.json: tests/product/package.json
 test-product:
 	@scripts/need-packages build demo test deb product
 	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json
+	@$(MAKE) $(QUIETLY) dist
 	@$(MAKE) --no-print-directory deb >$(BUILD)/deb.log 2>&1 || { cat $(BUILD)/deb.log; exit 1; }
 	$(RUNNER) product $(ONLY_SOME)
 

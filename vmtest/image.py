@@ -1,5 +1,6 @@
 """Builds the guest's disk from the checkout and this machine's own programs, or Debian's for another architecture."""
 
+import functools
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 from machines import CACHE, CHECKOUT, Machine
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin"
-FOLDERS = "proc sys dev run tmp home root etc var/lib var/tmp usr/bin usr/sbin usr/lib usr/lib64".split()
+FOLDERS = "proc sys dev run tmp home root etc var/lib var/tmp usr/local usr/bin usr/sbin usr/lib usr/lib64".split()
 ACCOUNTS = {
     "passwd": "root:x:0:0::/root:/bin/bash\nsshd:x:100:65534::/run/sshd:/usr/sbin/nologin\n"
     "nobody:x:65534:65534::/:/usr/sbin/nologin\n",
@@ -75,9 +76,14 @@ def make_folders(root: Path) -> None:
         (root / "etc" / file).write_text(text)
 
 
-def cross_build(machine: Machine) -> None:
-    for target in "all", "guest-programs":
-        subprocess.run(["make", "-s", "-C", CHECKOUT, f"ARCH={machine.name}", target], check=True)
+def make(machine: Machine, target: str) -> None:
+    subprocess.run(["make", "-s", "-C", CHECKOUT, f"ARCH={machine.name}", target], check=True)
+
+
+@functools.cache
+def make_archive(machine: Machine) -> Path:
+    make(machine, "dist")
+    return max(CHECKOUT.glob(f"build/sidelight-*-linux-{machine.name}.tar.gz"), key=os.path.getmtime)
 
 
 def copy_checkout(root: Path, machine: Machine) -> None:
@@ -99,7 +105,7 @@ def copy_own_programs(root: Path, listings: list[str]) -> None:
         copy(path, root)
 
 
-def copy_foreign_programs(root: Path, machine: Machine) -> None:
+def fetch_foreign_programs(machine: Machine) -> Path:
     source = CACHE / f"root-{machine.name}"
     stamp = source / "asked-for"
     packages = words_of("packages")
@@ -112,7 +118,12 @@ def copy_foreign_programs(root: Path, machine: Machine) -> None:
             check=True,
         )
         stamp.write_text(" ".join(packages))
-    subprocess.run(["cp", "-a", source / "usr", root], check=True)
+    return source
+
+
+def copy_foreign_programs(root: Path, machine: Machine) -> None:
+    subprocess.run(["cp", "-a", fetch_foreign_programs(machine) / "usr", root], check=True)
+    (root / "usr/bin/awk").symlink_to("mawk")
     (root / "checkout/build/sshd").symlink_to("/")
 
 
@@ -125,20 +136,23 @@ def make_disk(root: Path, disk: Path) -> None:
     )
 
 
-def build(disk: Path, machine: Machine, kernels: dict[str, Path], with_client: bool, with_bench: bool) -> None:
+def build(disk: Path, machine: Machine, kernels: dict[str, Path], patterns: set[str]) -> None:
+    """`patterns` are those of the guests that will boot from it. Some need more than the live scenarios do."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         make_folders(root)
-        is_foreign = machine.name != os.uname().machine
-        if is_foreign:
-            cross_build(machine)
+        if not machine.is_native:
+            make(machine, "all")
+            make(machine, "guest-programs")
         copy_checkout(root, machine)
-        if is_foreign:
-            copy_foreign_programs(root, machine)
+        if machine.is_native:
+            copy_own_programs(root, ["contents", "contents-bench"] if "bench" in patterns else ["contents"])
         else:
-            copy_own_programs(root, ["contents", "contents-bench"] if with_bench else ["contents"])
-        if with_client:
+            copy_foreign_programs(root, machine)
+        if "client" in patterns:
             copy_client(root)
+        if "systemd" in patterns:
+            shutil.copy(make_archive(machine), root / "checkout/build")
         for version, source in kernels.items():
             shutil.copytree(source, root / "modules" / version, ignore=shutil.ignore_patterns("vmlinuz"))
         shutil.copy(CHECKOUT / "vmtest/init", root)

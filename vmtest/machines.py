@@ -1,5 +1,6 @@
 """The architectures that a guest can have, and how QEMU boots each."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ class Machine:
     build: Path  # where make puts its programs
     hardware: str
     console: str
+
+    @property
+    def is_native(self) -> bool:
+        return self.name == os.uname().machine
 
     def boot(self, kernel: Path, disk: Path, options: str, log: Path, seconds: int, hardware: str = "") -> bool:
         """Runs the disk's /init, and says whether that printed a status of 0 with no warning from the kernel."""

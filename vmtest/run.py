@@ -1,6 +1,7 @@
 """Runs the live scenarios in QEMU, on Debian's kernels and both back ends.
 
 With no option it boots the guests that CI does. Any of --arch, --kernel, --backend and -k picks guests instead.
+Four patterns stand for guests of their own: systemd, archive, client and bench.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import bare
 import image
 import kernels
 from machines import AARCH64, CACHE, MACHINES, X86_64, Machine
@@ -35,7 +37,7 @@ OF_THE_KERNEL = (
     "containers_paths",
 )
 SYSTEMD = ("systemd",)  # has a guest boot with it, and test the units
-CLIENT = ("client",)  # has a guest run a real client, at the keyboard
+ARCHIVE = ("archive",)  # has a guest with no library run the demo from the archive
 BENCH = ("bench",)  # has a guest run the benchmark
 BENCH_PATIENCE_SECONDS = 7200
 # One instruction takes one nanosecond of the guest's time, so that its clocks count instructions.
@@ -59,9 +61,13 @@ class Guest:
             words.append(self.machine.name)
         if self.without_bpf_lsm:
             words.append("without-bpf-lsm")
-        if self.patterns == SYSTEMD:
-            words.append("systemd")
+        if self.patterns in (SYSTEMD, ARCHIVE):
+            words += self.patterns
         return "-".join(words)
+
+    @property
+    def disk(self) -> Path:
+        return CACHE / f"{'bare-disk' if self.patterns == ARCHIVE else 'disk'}-{self.machine.name}"
 
     @property
     def is_possible(self) -> bool:
@@ -72,16 +78,30 @@ class Guest:
 GUESTS_OF_CI = [
     *(Guest(X86_64, version, backend) for backend in BACKENDS for version in kernels.PACKAGES),
     Guest(X86_64, "6.1", "lsm", SYSTEMD),
+    Guest(X86_64, "6.12", "lsm", ARCHIVE),
 ]
 OTHER_GUESTS = [
     Guest(X86_64, "6.12", "lsm", without_bpf_lsm=True),
     Guest(AARCH64, "6.12", "lsm"),
     Guest(AARCH64, "6.1", "tracepoint"),
     Guest(AARCH64, "6.12", "tracepoint"),
+    Guest(AARCH64, "6.12", "lsm", SYSTEMD),
+    Guest(AARCH64, "6.12", "lsm", ARCHIVE),
 ]
 
 
-def boot(guest: Guest, kernel: Path, disk: Path) -> tuple[bool, str]:
+def build_disks(guests: list[Guest]) -> None:
+    for disk in {guest.disk for guest in guests}:
+        users = [guest for guest in guests if guest.disk == disk]
+        machine = users[0].machine
+        folders = {guest.version: kernels.fetch(guest.version, machine) for guest in users}
+        if users[0].patterns == ARCHIVE:
+            bare.build(disk, machine)
+        else:
+            image.build(disk, machine, folders, {pattern for guest in users for pattern in guest.patterns})
+
+
+def boot(guest: Guest) -> tuple[bool, str]:
     options = f"KERNEL={guest.version} BACKEND={guest.backend} PATTERNS={','.join(guest.patterns)}"
     if guest.without_bpf_lsm:
         options += f" {WITHOUT_BPF_LSM}"
@@ -91,7 +111,9 @@ def boot(guest: Guest, kernel: Path, disk: Path) -> tuple[bool, str]:
     log = CACHE / f"{guest.name}.log"
 
     began = time.monotonic()
-    passed = guest.machine.boot(kernel, disk, options, log, seconds, hardware)
+    passed = guest.machine.boot(
+        kernels.fetch(guest.version, guest.machine), guest.disk, options, log, seconds, hardware
+    )
     output = log.read_text(errors="replace")
     if not passed:
         return False, f"{output}vmtest: {guest.name} FAILED, or the kernel warned\n"
@@ -131,21 +153,10 @@ def main() -> int:
     if not guests:
         parser.error("that kernel can't run that back end on that architecture")
 
-    folders = {(guest.machine, guest.version): kernels.fetch(guest.version, guest.machine) for guest in guests}
-    disks = {guest.machine: CACHE / f"disk-{guest.machine.name}" for guest in guests}
-    for machine, disk in disks.items():
-        modules = {version: folder for (owner, version), folder in folders.items() if owner == machine}
-        image.build(
-            disk, machine, modules, with_client=tuple(options.k) == CLIENT, with_bench=tuple(options.k) == BENCH
-        )
-
+    build_disks(guests)
     passed = True
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        boots = [
-            pool.submit(boot, guest, folders[guest.machine, guest.version], disks[guest.machine]) for guest in guests
-        ]
-        for each in boots:
-            good, text = each.result()
+        for good, text in pool.map(boot, guests):
             print(text, end="", flush=True)
             passed &= good
     return 0 if passed else 1

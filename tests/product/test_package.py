@@ -1,5 +1,4 @@
-import subprocess
-
+from installing import cover, files_of_host, shell
 from rig.scenario import Scenario
 from rig.world import BUILD
 from stories import leak
@@ -7,22 +6,7 @@ from stories import leak
 CHECKOUT = BUILD.parent
 
 
-def shell(line):
-    done = subprocess.run(
-        ["bash", "-ec", line], cwd="/tmp", text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    assert done.returncode == 0, done.stdout[-3000:]
-    return done.stdout
-
-
 class Package(Scenario):
-    def cover(self, folder):
-        layer = self.world.folder / folder.strip("/")
-        shell(
-            f"mkdir -p {layer}/upper {layer}/work; mount -t overlay -o lowerdir={folder},upperdir={layer}/upper,workdir={layer}/work test {folder}"
-        )
-        self.addCleanup(shell, f"umount -l {folder}")
-
     def assert_catches_the_leak(self, program):
         leak(self, launcher=[program, "run", "--user", "dev", "--"])
         self.assertIn("HIGH  exfiltration", shell(f"{program} report; rm -r /var/lib/sidelight"))
@@ -30,7 +14,7 @@ class Package(Scenario):
     def test_the_deb_is_clean_installs_and_catches_the_leak(self):
         (package,) = BUILD.glob("sidelight_*.deb")
         self.assertEqual(shell(f"lintian --allow-root --fail-on error,warning {package} 2>&1"), "")
-        self.cover("/usr")
+        cover(self, "/usr")
         shell(
             f"dpkg --log=/dev/null -i {package}; getent group sidelight; sidelight policy check; cd /lib/systemd/system; test -s sidelight.service -a -s run-sidelight-bpf.mount"
         )
@@ -39,8 +23,10 @@ class Package(Scenario):
         self.assertEqual(shell(completion + "; echo $COMPREPLY"), "--contain\n")
         shell("sidelight setup codex; dpkg --log=/dev/null -P sidelight; ! test -e /etc/codex")
 
-    def test_make_install_from_a_fresh_clone_catches_the_leak(self):
-        self.cover("/usr")
-        shell(f"git -c safe.directory='*' clone -q {CHECKOUT} clone; make -C clone install; rm -r clone")
-        self.addCleanup(shell, "rm -r /etc/sidelight")
+    def test_make_install_from_a_fresh_clone_catches_the_leak_and_make_uninstall_leaves_nothing(self):
+        cover(self, "/usr")
+        before = files_of_host()
+        shell(f"git -c safe.directory='*' clone -q {CHECKOUT} clone; make -C clone install; mv clone moved")
         self.assert_catches_the_leak("/usr/local/bin/sidelight")
+        shell("sidelight setup codex; make -C moved uninstall; rm -r moved")
+        self.assertEqual(files_of_host(), before)

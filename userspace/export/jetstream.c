@@ -2,6 +2,7 @@
 
 #include <nats/nats.h>
 
+#include "userspace/model/http.h"
 #include "userspace/report/terminal.h"
 
 #define PATIENCE_MILLISECONDS 3000
@@ -31,7 +32,7 @@ static natsStatus configure(natsOptions *options, char **urls, const NatsAccess 
     return natsOptions_SetServers(options, (const char **)urls, (int)g_strv_length(urls))
         ?: natsOptions_SetAllowReconnect(options, false)
         ?: natsOptions_SetSecure(options, secure)
-        ?: (secure ? natsOptions_LoadCATrustedCertificates(options, access->ca ?: "/etc/ssl/certs/ca-certificates.crt") : NATS_OK)
+        ?: (secure ? natsOptions_LoadCATrustedCertificates(options, access->ca ?: http_authorities_file()) : NATS_OK)
         ?: (access->certificate ? natsOptions_LoadCertificatesChain(options, access->certificate, access->key ?: access->certificate) : NATS_OK)
         ?: (access->credentials ? natsOptions_SetUserCredentialsFromFiles(options, access->credentials, NULL) : NATS_OK);
 }

@@ -33,6 +33,25 @@ static bool load_library(GError **error)
     return true;
 }
 
+/* The libcurl in Sidelight's archive knows only Debian's place. */
+const char *http_authorities_file(void)
+{
+    static const char *const places[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Ubuntu, Arch, Alpine */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora, RHEL, Amazon Linux */
+        "/etc/pki/tls/certs/ca-bundle.crt",                  /* their older name for it */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+        "/etc/ssl/cert.pem",
+    };
+    const char *chosen = g_getenv("SSL_CERT_FILE");
+    if (chosen && *chosen)
+        return chosen;
+    for (gsize i = 0; i < G_N_ELEMENTS(places); i++)
+        if (g_file_test(places[i], G_FILE_TEST_EXISTS))
+            return places[i];
+    return places[0];
+}
+
 static size_t collect(char *bytes, size_t one, size_t size, void *data)
 {
     GString *body = data;
@@ -52,6 +71,7 @@ bool http_post(const HttpRequest *request, HttpResponse *response, GError **erro
     CURL *handle = curl.easy_init();
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
     curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl.easy_setopt(handle, CURLOPT_CAINFO, http_authorities_file());
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
     curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(request->timeout / 1000));

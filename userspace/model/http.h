@@ -16,5 +16,9 @@ typedef struct {
     gint64 retry_after; /* seconds, or 0 */
 } HttpResponse;
 
+/* The file of the authorities that this host trusts: $SSL_CERT_FILE, or where its distribution has
+ * it. If there is none, it names Debian's. */
+const char *http_authorities_file(void);
+
 /* Succeeds if any response came. The caller frees its body either way. */
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error);
