@@ -1,14 +1,172 @@
 /*
- * The lsm back end: hooks inside the kernel, which every route to a file or socket passes,
- * io_uring and 32-bit calls included. Programs whose names start with lsm_ belong to it.
+ * The lsm back end: hooks on the kernel's own functions, which cost nothing until they are called.
+ * Those for files and sockets lie where every route passes, io_uring and 32-bit calls included.
+ * None lies on the way of a plain read: see holders.bpf.h. Programs whose names start with lsm_
+ * belong to it.
+ *
+ * A function that the compiler has inlined would pass unseen. So these are called through a
+ * pointer, from another file, or from too many places to be inlined. "a|b" names one that was
+ * renamed; the loader takes the first that the kernel has.
  */
 #pragma once
 
-#include "file.bpf.h"
-#include "network.bpf.h"
+#include "burst.bpf.h"
+#include "call_privileges.bpf.h"
+#include "call_transfers.bpf.h"
+#include "sniff.bpf.h"
 
-/* A kernel that boots without the BPF LSM accepts these programs but never runs them. */
-__u32 lsm_alive;
+#define ERRNO_MAX 4095
+
+/* As plain numbers, which is what the shared functions take. The verifier inlines both helpers. */
+static __always_inline __u64 argument(void *hook, __u32 index)
+{
+    __u64 value = 0;
+    bpf_get_func_arg(hook, index, &value);
+    return value;
+}
+
+static __always_inline __u64 result_of(void *hook)
+{
+    __u64 value = 0;
+    bpf_get_func_ret(hook, &value);
+    return value;
+}
+
+static __always_inline bool is_error(__u64 pointer)
+{
+    return pointer >= (__u64)-ERRNO_MAX;
+}
+
+/* The task state, unless no secret can have reached its tree. */
+static __always_inline struct task_state *current_if_tree_tainted(void)
+{
+    struct task_state *task_state = taints_made ? current_task_state() : NULL;
+    return task_state && tree_of(task_state)->tainted ? task_state : NULL;
+}
+
+/*
+ * Rare calls. Each is hooked at the function where it enters, or at one that several share, and is
+ * then read from the registers just as the tracepoint back end reads it.
+ */
+
+static __always_inline int after_file_call(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, OPENS | CHANGES))
+        return 0;
+    call.result = result_of(hook);
+    note_file_call(task_state, &call);
+    return 0;
+}
+
+static __always_inline int after_privileged_call(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, PRIVILEGED))
+        return 0;
+    call.result = result_of(hook);
+    note_privileged_call(task_state, &call);
+    return 0;
+}
+
+/* For the calls that give a descriptor for a file without looking up a path. */
+static __always_inline int after_opening_call(void *hook)
+{
+    after_privileged_call(hook);
+    int fd = result_of(hook);
+    if (fd >= 0)
+        file_note_open(current_task_state(), file_at(fd));
+    return 0;
+}
+
+static __always_inline int around_copying_call(int result)
+{
+    struct task_state *task_state = current_if_tree_tainted();
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, COPIES))
+        return 0;
+    call.result = result;
+    note_copy(task_state, &call);
+    return 0;
+}
+
+static __always_inline int before_copying_call(void *hook)
+{
+    return around_copying_call(0);
+}
+
+static __always_inline int after_copying_call(void *hook)
+{
+    int result = result_of(hook);
+    return result > 0 ? around_copying_call(result) : 0;
+}
+
+#define HOOK(section, name, handler)                                                               \
+    SEC(section)                                                                                   \
+    int lsm_##name(void *hook)                                                                     \
+    {                                                                                              \
+        return handler(hook);                                                                      \
+    }
+
+/* A kernel that has no function for a call does not have the call. */
+#define HOOK_SYSCALL(when, name, handler)                                                          \
+    HOOK(#when "/" NATIVE_ENTRY(name), when##_##name##_if_present, handler)                        \
+    HOOK(#when "/" COMPAT_ENTRY(name), when##_##name##_compat_if_present, handler)
+
+HOOK("fexit/do_linkat|filename_linkat", link, after_file_call)
+HOOK("fexit/do_symlinkat|filename_symlinkat", symlink, after_file_call)
+HOOK("fexit/vfs_truncate", truncate, after_file_call)
+HOOK("fexit/chmod_common", chmod, after_file_call)
+HOOK("fexit/path_mount", mount, after_file_call)
+HOOK_SYSCALL(fexit, open_tree, after_file_call)
+HOOK_SYSCALL(fexit, open_tree_attr, after_file_call)
+
+HOOK("fexit/ksys_unshare", unshare, after_privileged_call)
+HOOK("fexit/__sys_setuid", setuid, after_privileged_call)
+HOOK("fexit/__sys_setreuid", setreuid, after_privileged_call)
+HOOK("fexit/__sys_setresuid", setresuid, after_privileged_call)
+HOOK_SYSCALL(fexit, fsopen, after_privileged_call)
+HOOK_SYSCALL(fexit, ptrace, after_privileged_call)
+HOOK_SYSCALL(fexit, process_vm_readv, after_privileged_call)
+HOOK_SYSCALL(fexit, process_vm_writev, after_privileged_call)
+HOOK_SYSCALL(fexit, kill, after_privileged_call)
+HOOK_SYSCALL(fexit, setns, after_privileged_call)
+HOOK_SYSCALL(fexit, init_module, after_privileged_call)
+HOOK_SYSCALL(fexit, finit_module, after_privileged_call)
+HOOK_SYSCALL(fexit, kexec_load, after_privileged_call)
+HOOK_SYSCALL(fexit, kexec_file_load, after_privileged_call)
+HOOK_SYSCALL(fexit, bpf, after_privileged_call)
+HOOK_SYSCALL(fexit, io_uring_setup, after_privileged_call)
+
+HOOK_SYSCALL(fexit, pidfd_getfd, after_opening_call)
+HOOK_SYSCALL(fexit, open_by_handle_at, after_opening_call)
+
+HOOK("fentry/do_sendfile", sendfile, before_copying_call)
+HOOK_SYSCALL(fentry, vmsplice, before_copying_call)
+HOOK_SYSCALL(fexit, vmsplice, after_copying_call)
+HOOK_SYSCALL(fentry, io_submit, before_copying_call)
+
+/* Files. */
+
+/* On return, when all the kernel's checks have had their say but the caller has no descriptor yet.
+ */
+SEC("fexit/do_filp_open|do_file_open")
+int lsm_open(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
+        return 0;
+
+    burst_count_call(task_state);
+    __u64 file = result_of(hook);
+    if (is_error(file))
+        return outcome_of((long)file) == RECORD_DENIED ? after_file_call(hook) : 0;
+    if (!containing)
+        file_note_open(task_state, file);
+    return 0;
+}
 
 /* Overlayfs opens the file beneath as well, which would show one open twice. */
 static __always_inline bool is_beneath_overlay(struct file *file)
@@ -19,176 +177,253 @@ static __always_inline bool is_beneath_overlay(struct file *file)
             BPF_CORE_READ(file, f_path.dentry, d_inode) != BPF_CORE_READ(file, f_inode));
 }
 
-SEC("lsm/file_open")
-int lsm_file_open(__u64 *arguments)
+/* A sensor that contains notes opens here instead, where it can still refuse them. */
+SEC("fmod_ret/security_file_open")
+int lsm_refuse_open(void *hook)
 {
-    if (!lsm_alive)
-        lsm_alive = 1;
     struct task_state *task_state = current_task_state();
-    if (!task_state)
+    __u64 file = argument(hook, 0);
+    if (!task_state || is_beneath_overlay((void *)file))
         return 0;
-    struct file *file = (void *)hook_argument(arguments, 0);
-    if ((BPF_CORE_READ(file, f_flags) & O_FOR_EXEC) || is_beneath_overlay(file))
-        return 0;
-    if (file_note_open(task_state, (__u64)file))
+    if (file_note_open(task_state, file))
         return -EPERM;
     return 0;
 }
 
-SEC("lsm/file_permission")
-int lsm_file_permission(__u64 *arguments)
+static __always_inline void add_entry(struct event_buffer *buffer, __u32 which, void *hook)
 {
-    /* Reads too, for io_uring, whose reads pass no other hook. */
-    bool writes = arguments[1] & MAY_WRITE;
-    struct task_state *task_state = taints_made ? current_task_state() : NULL;
-    if (task_state && (writes ? task_state->taint : tree_of(task_state)->tainted) &&
-        !is_beneath_overlay((void *)hook_argument(arguments, 0)))
-        flow_note(task_state, hook_argument(arguments, 0), writes);
-    return 0;
-}
-
-SEC("lsm/socket_sendmsg")
-int lsm_socket_sendmsg(__u64 *arguments)
-{
-    struct task_state *task_state = taints_made ? current_task_state() : NULL;
-    if (!task_state || !task_state->taint)
-        return 0;
-    struct socket *socket = (void *)hook_argument(arguments, 0);
-    flow_note(task_state, (__u64)BPF_CORE_READ(socket, file), true);
-    return 0;
-}
-
-/* LSM hooks run before a read blocks, when the data it will get is not yet written. */
-static __always_inline int after_read(__u64 *arguments, bool of_socket)
-{
-    struct task_state *task_state = taints_made ? current_task_state() : NULL;
-    __u64 result = 0;
-    if (!task_state || !tree_of(task_state)->tainted || bpf_get_func_ret(arguments, &result) ||
-        (int)result <= 0)
-        return 0;
-    __u64 subject = hook_argument(arguments, 0);
-    struct socket *socket = (void *)subject;
-    flow_note(task_state, of_socket ? (__u64)BPF_CORE_READ(socket, file) : subject, false);
-    return 0;
-}
-
-SEC("fexit/vfs_read")
-int lsm_after_read(__u64 *arguments)
-{
-    return after_read(arguments, false);
-}
-
-SEC("fexit/vfs_readv")
-int lsm_after_readv(__u64 *arguments)
-{
-    return after_read(arguments, false);
-}
-
-SEC("fexit/do_splice")
-int lsm_after_splice(__u64 *arguments)
-{
-    return after_read(arguments, false);
-}
-
-SEC("fexit/sock_recvmsg")
-int lsm_after_receive(__u64 *arguments)
-{
-    return after_read(arguments, true);
-}
-
-static __always_inline void add_entry(struct event_buffer *buffer, __u32 which, __u64 *arguments)
-{
-    const struct path *folder = (void *)hook_argument(arguments, 2 * which);
-    buffer_walk(buffer, which, (__u64)BPF_CORE_READ(folder, mnt),
-                hook_argument(arguments, 2 * which + 1));
+    const struct path *folder = (void *)argument(hook, 2 * which);
+    buffer_walk(buffer, which, (__u64)LOAD(folder->mnt), argument(hook, 2 * which + 1));
 }
 
 /* These hooks run before the permission check, so the outcome is not known. */
-static __always_inline int before_entry_change(__u64 *arguments, __u8 kind)
+static __always_inline int before_entry_change(void *hook, __u8 kind)
 {
     struct task_state *task_state = current_task_state();
     struct event_buffer *buffer = task_state ? buffer_begin(task_state, kind) : NULL;
     if (!buffer)
         return 0;
-    struct dentry *dentry = (void *)hook_argument(arguments, 1);
+    struct dentry *dentry = (void *)argument(hook, 1);
     buffer->record.outcome = RECORD_ATTEMPTED;
-    record_describe_inode(&buffer->record, BPF_CORE_READ(dentry, d_inode));
-    add_entry(buffer, 0, arguments);
+    describe_inode(&buffer->record.file, LOAD(dentry->d_inode));
+    add_entry(buffer, 0, hook);
     if (kind == RECORD_RENAME)
-        add_entry(buffer, 1, arguments);
+        add_entry(buffer, 1, hook);
     buffer_send(buffer, task_state, buffer->maybe_secret ? IMPORTANT : ROUTINE);
     return 0;
 }
 
-SEC("lsm/path_unlink")
-int lsm_path_unlink(__u64 *arguments)
+SEC("fentry/security_path_unlink")
+int lsm_unlink(void *hook)
 {
-    return before_entry_change(arguments, RECORD_UNLINK);
+    return before_entry_change(hook, RECORD_UNLINK);
 }
 
-SEC("lsm/path_rename")
-int lsm_path_rename(__u64 *arguments)
+SEC("fentry/security_path_rename")
+int lsm_rename(void *hook)
 {
-    return before_entry_change(arguments, RECORD_RENAME);
+    return before_entry_change(hook, RECORD_RENAME);
 }
 
-/* The protocol's own functions, on return: unlike the LSM hooks they know what came of the call. */
-static __always_inline int after_socket_call(__u64 *arguments, __u8 kind, bool has_address)
+/* The flow of secrets: writes before they happen, and reads of pipes and Unix sockets after. */
+
+static __always_inline int before_write(void *hook)
 {
     struct task_state *task_state = current_task_state();
-    __u64 result = 0;
-    if (!task_state || bpf_get_func_ret(arguments, &result))
+    if (!task_state)
         return 0;
-    struct socket *socket = (void *)hook_argument(arguments, 0);
-    struct socket_call call = {(__u64)BPF_CORE_READ(socket, sk), (int)result, .kind = kind};
-    void *address = (void *)hook_argument(arguments, 1);
-    if (has_address && kind == RECORD_SEND)
-        address = BPF_CORE_READ((struct msghdr *)address, msg_name);
-    if (has_address && address)
-        bpf_probe_read_kernel(&call.named, sizeof call.named, address);
-    network_note(task_state, &call);
+    burst_count_call(task_state);
+    flow_write(task_state, argument(hook, 0));
     return 0;
 }
 
-SEC("fexit/inet_stream_connect")
-int lsm_stream_connect(__u64 *arguments)
+static __always_inline int before_ring_write(void *hook)
 {
-    return after_socket_call(arguments, RECORD_CONNECT, true);
+    struct task_state *task_state = current_if_tree_tainted();
+    if (task_state)
+        flow_write(task_state, (__u64)LOAD(((struct io_kiocb *)argument(hook, 0))->file));
+    return 0;
 }
 
-SEC("fexit/inet_dgram_connect")
-int lsm_datagram_connect(__u64 *arguments)
+static __always_inline int before_socket_write(void *hook)
 {
-    return after_socket_call(arguments, RECORD_CONNECT, true);
+    struct task_state *task_state = current_if_tree_tainted();
+    if (task_state)
+        flow_write(task_state, (__u64)LOAD(((struct socket *)argument(hook, 0))->file));
+    return 0;
 }
 
-SEC("fexit/unix_stream_connect")
-int lsm_local_connect_if_present(__u64 *arguments)
+static __always_inline int after_pipe_read(void *hook)
+{
+    struct task_state *task_state = current_if_tree_tainted();
+    if (task_state && (int)result_of(hook) > 0)
+        flow_read(task_state, (__u64)LOAD(((struct kiocb *)argument(hook, 0))->ki_filp));
+    return 0;
+}
+
+static __always_inline int after_socket_read(void *hook)
+{
+    struct task_state *task_state = current_if_tree_tainted();
+    if (task_state && (int)result_of(hook) > 0)
+        flow_read(task_state, (__u64)LOAD(((struct socket *)argument(hook, 0))->file));
+    return 0;
+}
+
+static __always_inline int around_copy(void *hook, __u32 place_of_output)
+{
+    struct task_state *task_state = current_if_tree_tainted();
+    if (task_state)
+        flow_copy(task_state, argument(hook, 0), argument(hook, place_of_output));
+    return 0;
+}
+
+static __always_inline int around_splice(void *hook)
+{
+    return around_copy(hook, 2);
+}
+
+static __always_inline int around_tee(void *hook)
+{
+    return around_copy(hook, 1);
+}
+
+HOOK("fentry/vfs_write", write, before_write)
+HOOK("fentry/vfs_writev", writev, before_write)
+HOOK("fentry/io_write", ring_write_if_present, before_ring_write)
+HOOK("fentry/security_socket_sendmsg", socket_write, before_socket_write)
+HOOK("fexit/pipe_read|anon_pipe_read", pipe_read, after_pipe_read)
+HOOK("fexit/fifo_pipe_read", fifo_read_if_present, after_pipe_read)
+HOOK("fexit/unix_stream_recvmsg", stream_read, after_socket_read)
+HOOK("fexit/unix_dgram_recvmsg", datagram_read, after_socket_read)
+HOOK("fexit/unix_seqpacket_recvmsg", packet_read, after_socket_read)
+HOOK("fentry/do_splice", splice, around_splice)
+HOOK("fexit/do_splice", spliced, around_splice)
+HOOK("fentry/do_tee", tee, around_tee)
+HOOK("fexit/do_tee", teed, around_tee)
+HOOK("fentry/vfs_copy_file_range", copy_range, around_splice)
+HOOK("fentry/vfs_clone_file_range", clone_range, around_splice)
+
+/* Sockets: the protocols' own functions, on return, when it is known what came of the call. */
+
+static __always_inline __u64 sock_argument(void *hook)
+{
+    return (__u64)LOAD(((struct socket *)argument(hook, 0))->sk);
+}
+
+static __always_inline int after_socket_made(void *hook)
 {
     struct task_state *task_state = current_task_state();
-    __u64 result = 0;
-    if (task_state && !bpf_get_func_ret(arguments, &result))
-        network_note_local(task_state,
-                           (__u64)BPF_CORE_READ((struct socket *)hook_argument(arguments, 0), sk),
-                           (int)result, 0);
+    bool is_the_kernels = (__u32)argument(hook, 5);
+    if (!task_state || is_the_kernels)
+        return 0;
+    struct syscall call = {{argument(hook, 1), argument(hook, 2)}, result_of(hook), CALL_SOCKET};
+    note_privileged_call(task_state, &call);
     return 0;
 }
 
-SEC("fexit/inet_sendmsg")
-int lsm_send(__u64 *arguments)
+static __always_inline int after_connect(void *hook)
 {
-    return after_socket_call(arguments, RECORD_SEND, true);
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
+        return 0;
+    struct socket_call call = {sock_argument(hook), (int)result_of(hook), .kind = RECORD_CONNECT};
+    bpf_probe_read_kernel(&call.named, sizeof call.named, (void *)argument(hook, 1));
+    network_note_link(task_state, &call);
+    return 0;
 }
 
-SEC("fexit/inet6_sendmsg")
-int lsm_send6(__u64 *arguments)
+static __always_inline int after_local_connect(void *hook)
 {
-    return after_socket_call(arguments, RECORD_SEND, true);
+    struct task_state *task_state = current_task_state();
+    if (task_state)
+        network_note_local(task_state, sock_argument(hook), (int)result_of(hook),
+                           argument(hook, 1));
+    return 0;
 }
 
-/* sendfile and splice, on kernels before 6.5. */
-SEC("fexit/inet_sendpage")
-int lsm_send_page_if_present(__u64 *arguments)
+static __always_inline int after_listen(void *hook)
 {
-    return after_socket_call(arguments, RECORD_SEND, false);
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
+        return 0;
+    struct socket_call call = {argument(hook, 0), (int)result_of(hook), .kind = RECORD_LISTEN};
+    network_note_link(task_state, &call);
+    return 0;
 }
+
+static __always_inline int after_accept(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    if (!task_state || is_error(result_of(hook)))
+        return 0;
+    struct socket_call call = {(__u64)sock_of((void *)result_of(hook)), .kind = RECORD_ACCEPT};
+    network_note_link(task_state, &call);
+    return 0;
+}
+
+/* What the call behind a send tells of it: a host's name, or where the data came from. */
+__noinline int look_behind_send(struct task_state *task_state)
+{
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, WRITES | COPIES))
+        return 0;
+    if (call.groups & WRITES)
+        sniff_send(task_state, &call);
+    else
+        flow_read(task_state, copied_file(&call));
+    return 0;
+}
+
+__noinline int note_hooked_send(struct task_state *task_state, __u64 sock, int result,
+                                __u64 address)
+{
+    struct socket_call call = {sock, result, .kind = RECORD_SEND};
+    if (address)
+        bpf_probe_read_kernel(&call.named, sizeof call.named, (void *)address);
+    return network_note_send(task_state, &call);
+}
+
+static __always_inline int after_send_to(void *hook, __u64 address)
+{
+    struct task_state *task_state = current_task_state();
+    if (!task_state || (int)result_of(hook) == -EAGAIN)
+        return 0;
+    look_behind_send(task_state);
+    note_hooked_send(task_state, sock_argument(hook), result_of(hook), address);
+    return 0;
+}
+
+static __always_inline int after_send(void *hook)
+{
+    return after_send_to(hook, (__u64)LOAD(((struct msghdr *)argument(hook, 1))->msg_name));
+}
+
+static __always_inline int after_send_page(void *hook)
+{
+    return after_send_to(hook, 0);
+}
+
+static __always_inline int after_receive(void *hook)
+{
+    struct task_state *task_state = anyone_resolving ? current_task_state() : NULL;
+    struct syscall call;
+    if (!task_state || !task_state->resolving || (int)result_of(hook) <= 0 ||
+        !syscall_read_current(&call, READS))
+        return 0;
+    call.result = result_of(hook);
+    sniff_answer(task_state, &call);
+    return 0;
+}
+
+HOOK("fexit/__sock_create", socket, after_socket_made)
+HOOK("fexit/inet_stream_connect", stream_connect, after_connect)
+HOOK("fexit/inet_dgram_connect", datagram_connect, after_connect)
+HOOK("fexit/unix_stream_connect", local_stream_connect, after_local_connect)
+HOOK("fexit/unix_dgram_connect", local_datagram_connect, after_local_connect)
+HOOK("fexit/inet_csk_listen_start", listen, after_listen)
+HOOK("fexit/do_accept", accept, after_accept)
+HOOK("fexit/inet_sendmsg", send, after_send)
+HOOK("fexit/inet6_sendmsg", send6, after_send)
+HOOK("fexit/inet_sendpage", send_page_if_present, after_send_page) /* splice, before Linux 6.5 */
+HOOK("fexit/inet_recvmsg", receive, after_receive)
+HOOK("fexit/inet6_recvmsg", receive6, after_receive)

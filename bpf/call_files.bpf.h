@@ -2,7 +2,7 @@
 #pragma once
 
 #include "file.bpf.h"
-#include "syscalls_x86.bpf.h"
+#include "syscalls.bpf.h"
 
 #define AT_REMOVEDIR 0x200
 #define O_ACCMODE 3
@@ -10,12 +10,9 @@
 #define MS_REMOUNT 32
 #define MS_BIND 4096
 #define MS_PROPAGATION (15 << 17)
+#define MS_MGC_MSK 0xffff0000
+#define MS_MGC_VAL 0xc0ed0000
 #define OPEN_TREE_CLONE 1
-
-static __always_inline __u64 file_at(__u64 fd)
-{
-    return (__u64)current_file((int)fd);
-}
 
 /* Harnesses name files as /proc/self/fd/N/NAME. Returns the length up to NAME, or 0. */
 static __always_inline __u32 skip_descriptor_prefix(const char *path, int *fd)
@@ -64,9 +61,11 @@ __noinline int buffer_add_typed(struct event_buffer *buffer, __u32 which, int fd
 struct file_call {
     __u64 paths[2];
     int folders[2];
-    __u32 number;
-    __u32 flags;
-    __u32 kind; /* RECORD_FORK, which is 0, if the call is not to be recorded */
+    __u32 chmod_bits;
+    __u32 mount_flags;
+    __u16 access;
+    __u8 kind;
+    bool is_ignored;
 };
 
 static __always_inline struct file_call describe_open(const struct syscall *call)
@@ -75,14 +74,38 @@ static __always_inline struct file_call describe_open(const struct syscall *call
     bool at = call->call != CALL_OPEN;
     __u64 flags = at ? given[2] : given[1];
     if (call->call == CALL_OPENAT2)
-        flags = user_word(call, given[2]);
+        flags = user_word(call->word, given[2]);
     __u32 access = flags & O_ACCMODE;
     return (struct file_call){
         {at ? given[1] : given[0]},
         {at ? (int)given[0] : AT_FDCWD},
-        .flags = (access != 1 ? RECORD_READS : 0) | (access ? RECORD_WRITES : 0),
-        .kind = call->call == CALL_OPEN_OTHER ? 0 : RECORD_OPEN,
+        .access = (access != 1 ? RECORD_READS : 0) | (access ? RECORD_WRITES : 0),
+        .kind = RECORD_OPEN,
+        .is_ignored = call->call == CALL_OPEN_OTHER,
     };
+}
+
+/* Only a set-id bit is worth a record. */
+static __always_inline struct file_call describe_chmod(int folder, __u64 path, __u32 bits)
+{
+    return (struct file_call){{path},
+                              {folder},
+                              .chmod_bits = bits,
+                              .kind = RECORD_CHMOD,
+                              .is_ignored = !(bits & SET_ID_BITS)};
+}
+
+/* The kernel goes by the first of these that is set: remount, bind, a change of propagation. */
+static __always_inline struct file_call describe_mount(__u64 source, __u64 target, __u32 flags)
+{
+    if ((flags & MS_MGC_MSK) == MS_MGC_VAL)
+        flags &= ~MS_MGC_MSK;
+    bool adds_nothing = (flags & MS_REMOUNT) || ((flags & MS_PROPAGATION) && !(flags & MS_BIND));
+    return (struct file_call){{source, target},
+                              {AT_FDCWD, AT_FDCWD},
+                              .mount_flags = flags,
+                              .kind = RECORD_MOUNT,
+                              .is_ignored = adds_nothing};
 }
 
 /* For a link or a bind mount, the first path is the old name and the second the new one. */
@@ -95,7 +118,7 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
         return (struct file_call){{given[0]}, {here}, .kind = RECORD_UNLINK};
     case CALL_UNLINKAT:
         return (struct file_call){
-            {given[1]}, {given[0]}, .kind = given[2] & AT_REMOVEDIR ? 0 : RECORD_UNLINK};
+            {given[1]}, {given[0]}, .kind = RECORD_UNLINK, .is_ignored = given[2] & AT_REMOVEDIR};
     case CALL_RENAME:
         return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_RENAME};
     case CALL_LINK:
@@ -113,38 +136,41 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
     case CALL_TRUNCATE:
         return (struct file_call){{given[0]}, {here}, .kind = RECORD_TRUNCATE};
     case CALL_CHMOD:
-        return (struct file_call){{given[0]}, {here}, given[1], .kind = RECORD_CHMOD};
+        return describe_chmod(here, given[0], given[1]);
     case CALL_FCHMOD:
-        return (struct file_call){{0}, {given[0]}, given[1], .kind = RECORD_CHMOD};
+        return describe_chmod(given[0], 0, given[1]);
     case CALL_CHMODAT:
-        return (struct file_call){{given[1]}, {given[0]}, given[2], .kind = RECORD_CHMOD};
+        return describe_chmod(given[0], given[1], given[2]);
     case CALL_MOUNT:
-        if (given[3] & (MS_REMOUNT | MS_PROPAGATION))
-            return (struct file_call){};
-        return (struct file_call){
-            {given[0], given[1]}, {here, here}, given[3], .kind = RECORD_MOUNT};
+        return describe_mount(given[0], given[1], given[3]);
     case CALL_OPEN_TREE:
-        return (struct file_call){
-            {given[1]}, {given[0]}, MS_BIND, .kind = given[2] & OPEN_TREE_CLONE ? RECORD_MOUNT : 0};
+        return (struct file_call){{given[1]},
+                                  {given[0]},
+                                  .mount_flags = MS_BIND,
+                                  .kind = RECORD_MOUNT,
+                                  .is_ignored = !(given[2] & OPEN_TREE_CLONE)};
     default:
         return describe_open(call);
     }
 }
 
+/* For a call of the group CHANGES, or an open that failed. */
 __noinline int note_file_call(struct task_state *task_state, const struct syscall *call)
 {
     if (!task_state || !call || outcome_of(call->result) == RECORD_ATTEMPTED)
         return 0;
     struct file_call file = describe_file_call(call);
-    bool hooked = with_lsm && (file.kind == RECORD_UNLINK || file.kind == RECORD_RENAME);
-    if (!file.kind || hooked || (file.kind == RECORD_CHMOD && !(file.number & SET_ID_BITS)))
+    if (file.is_ignored)
         return 0;
     struct event_buffer *buffer = buffer_begin(task_state, file.kind);
     if (!buffer)
         return 0;
     buffer->record.outcome = outcome_of(call->result);
-    buffer->record.number = file.number;
-    buffer->record.flags = file.flags;
+    buffer->record.flags = file.access;
+    if (file.kind == RECORD_CHMOD)
+        buffer->record.chmod.bits = file.chmod_bits;
+    if (file.kind == RECORD_MOUNT)
+        buffer->record.mount.flags = file.mount_flags;
     buffer_add_typed(buffer, 0, file.folders[0], file.paths[0]);
     if (file.paths[1])
         buffer_add_typed(buffer, 1, file.folders[1], file.paths[1]);

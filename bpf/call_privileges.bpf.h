@@ -2,7 +2,8 @@
 #pragma once
 
 #include "dedup.bpf.h"
-#include "syscalls_x86.bpf.h"
+#include "path.bpf.h"
+#include "syscalls.bpf.h"
 
 #define PTRACE_ATTACH 16
 #define PTRACE_SEIZE 0x4206
@@ -23,9 +24,18 @@ static __always_inline struct task_struct *latest_tracee(void)
 static __always_inline void name_pid(struct record *record, const struct task_state *task_state,
                                      __u64 pid)
 {
-    record->number = pid;
+    record->reach.target = pid;
     if (own_pid(bpf_get_current_task_btf()) == task_state->pid)
         record->flags |= RECORD_PID_UNPLACED;
+}
+
+static __always_inline struct task_struct *task_of_pidfd(int fd)
+{
+    struct file *file = current_file(fd);
+    struct inode *inode = LOAD(file->f_inode);
+    /* Pidfds have had a file system of their own since Linux 6.9. */
+    bool is_pidfs = BPF_CORE_READ(inode, i_sb, s_magic) == PID_FS_MAGIC;
+    return task_of_pid(is_pidfs ? LOAD(inode->i_private) : LOAD(file->private_data));
 }
 
 static __always_inline bool loads_or_grabs_bpf(__u32 command)
@@ -46,36 +56,40 @@ static __always_inline bool describe_privileged_call(const struct task_state *ta
         if (call->result < 0)
             name_pid(record, task_state, given[1]);
         else
-            name_task(record, task_state, latest_tracee());
+            record->reach.target = name_task(record, task_state, latest_tracee());
         return given[0] == PTRACE_ATTACH || given[0] == PTRACE_SEIZE;
     case CALL_PROCESS_VM:
         record->kind = RECORD_PROCESS_VM;
         name_pid(record, task_state, given[0]);
         return !latest_tracee();
+    case CALL_PIDFD_GETFD:
+        record->kind = RECORD_PIDFD_GETFD;
+        record->reach.target = name_task(record, task_state, task_of_pidfd(given[0]));
+        return true;
     case CALL_KILL: /* signals that arrive are seen where they are made */
         record->kind = RECORD_SIGNAL;
-        record->bytes = (__u32)given[1];
+        record->reach.signal = given[1];
         name_pid(record, task_state, given[0]);
-        return call->result < 0 && (int)given[0] > 0 && record->bytes;
+        return call->result < 0 && (int)given[0] > 0 && record->reach.signal;
     case CALL_FSOPEN:
         record->kind = RECORD_MOUNT;
         return true;
     case CALL_SETNS:
     case CALL_UNSHARE:
         record->kind = call->call == CALL_SETNS ? RECORD_SETNS : RECORD_UNSHARE;
-        record->number = call->call == CALL_SETNS ? given[1] : given[0];
+        record->namespaces.flags = call->call == CALL_SETNS ? given[1] : given[0];
         return true;
     case CALL_SETUID:
         record->kind = RECORD_CREDENTIALS;
-        record->number = current_user();
-        return record->number != task_state->user;
+        record->credentials.uid = current_user();
+        return record->credentials.uid != task_state->user;
     case CALL_BPF:
         record->kind = RECORD_BPF;
-        record->number = given[0];
+        record->bpf.command = given[0];
         return loads_or_grabs_bpf(given[0]);
     case CALL_SOCKET:
         record->kind = RECORD_RAW_SOCKET;
-        record->number = given[0];
+        record->raw_socket.family = given[0];
         return (__u32)given[0] == AF_PACKET ||
                ((given[1] & 15) == SOCK_RAW &&
                 ((__u32)given[0] == AF_INET || (__u32)given[0] == AF_INET6));
@@ -101,7 +115,7 @@ __noinline int note_privileged_call(struct task_state *task_state, const struct 
     if (failed || !describe_privileged_call(task_state, call, &record))
         return 0;
     if (record.kind == RECORD_CREDENTIALS)
-        task_state->user = record.number;
+        task_state->user = record.credentials.uid;
     dedup_note(task_state, &record, record.kind == RECORD_CREDENTIALS ? record.time : 0);
     return 0;
 }
@@ -117,15 +131,15 @@ int privileges_signal(__u64 *arguments)
         return 0;
     struct record record;
     record_init(&record, task_state, RECORD_SIGNAL);
-    record.bytes = (__u32)arguments[0];
-    name_task(&record, task_state, (void *)hook_argument(arguments, 2));
+    record.reach.signal = arguments[0];
+    record.reach.target = name_task(&record, task_state, (void *)hook_argument(arguments, 2));
     /* A signal to one's own process group also reaches whoever started the tree. */
     struct task_struct *task = bpf_get_current_task_btf();
     struct task_struct *target = (void *)hook_argument(arguments, 2);
     struct pt_regs *regs = (void *)bpf_task_pt_regs(task);
     bool to_group =
-        (int)BPF_CORE_READ(regs, di) <= 0 && BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) ==
-                                                 BPF_CORE_READ(target, signal, pids[PIDTYPE_PGID]);
+        (int)first_argument(regs) <= 0 && BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) ==
+                                              BPF_CORE_READ(target, signal, pids[PIDTYPE_PGID]);
     if ((record.flags & RECORD_OUTSIDE) && !to_group &&
         !(BPF_CORE_READ(target, flags) & PF_EXITING))
         dedup_note(task_state, &record, 0);

@@ -43,7 +43,7 @@ __noinline int cgroup_note(struct task_state *task_state, __u64 node, __u32 move
         return 0;
     task_state->cgroup = id;
     buffer->record.flags = RECORD_OUTSIDE;
-    buffer->record.number = mover;
+    buffer->record.cgroup.mover = mover;
     struct cgroup_walk walk = {buffer, (void *)node};
     bpf_loop(CGROUP_LEVELS_MAX, cgroup_step, &walk, 0);
     buffer_send(buffer, task_state, IMPORTANT);

@@ -65,7 +65,7 @@ struct {
 /* The secrets that a program which has just been executed may read. */
 static __always_inline __u32 rights_of(struct inode *inode, __u64 argv)
 {
-    struct record_file_id id = {BPF_CORE_READ(inode, i_ino), BPF_CORE_READ(inode, i_sb, s_dev)};
+    struct record_file_id id = {BPF_CORE_READ(inode, i_ino), device_of(inode)};
     __u32 *rights = bpf_map_lookup_elem(&readers, &id);
     if (!rights || inode_changed(inode) >= contained_since)
         return 0;

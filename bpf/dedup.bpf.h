@@ -86,10 +86,9 @@ static long flush_one_repeat(__u32 index, struct flush *flush)
     struct record record;
     record_init(&record, flush->task_state, RECORD_REPEATS);
     record.fingerprint = fingerprint;
-    record.count = repeat->count;
-    record.bytes = repeat->bytes;
+    record.repeats = (struct record_repeats){repeat->count, repeat->bytes};
     if (!ring_put(&record, sizeof record, IMPORTANT))
-        count_lost(flush->task_state, record.count);
+        count_lost(flush->task_state, record.repeats.count);
     flush->fingerprint = repeat->next;
     bpf_map_delete_elem(&repeats, &fingerprint);
     return 0;
@@ -113,11 +112,16 @@ static __always_inline void dedup_flush_old(struct task_state *task_state)
     }
 }
 
+static __always_inline __u64 bytes_sent_by(const struct record *record)
+{
+    return record->kind == RECORD_SEND ? record->traffic.sent : 0;
+}
+
 /* Sends an event that may repeat. When the table is full, repeats go out one by one. */
 static __always_inline void dedup_send(struct event_buffer *buffer, struct task_state *task_state,
                                        __u64 fingerprint, enum urgency urgency)
 {
-    struct repeat fresh = {.count = 1, .bytes = buffer->record.bytes};
+    struct repeat fresh = {.count = 1, .bytes = bytes_sent_by(&buffer->record)};
     struct repeat *repeat = NULL;
     if (*seen_slot(fingerprint) == fingerprint &&
         !bpf_map_update_elem(&repeats, &fingerprint, &fresh, BPF_NOEXIST))
@@ -131,7 +135,7 @@ static __always_inline void dedup_send(struct event_buffer *buffer, struct task_
     buffer->record.fingerprint = fingerprint;
     buffer->record.flags |= RECORD_REPEATED;
     /* If this one is dropped, the sensor finds a count with no record and adds it to the losses. */
-    ring_put(&buffer->record, sizeof buffer->record + (buffer->used & TEXT_MASK), urgency);
+    buffer_put(buffer, urgency);
     buffer_release(buffer);
 }
 
@@ -140,11 +144,9 @@ __noinline int dedup_note(struct task_state *task_state, const struct record *re
 {
     if (!task_state || !record)
         return 0;
-    __u64 fields = (__u64)record->number << 32 | record->flags << 8 | record->outcome;
-    __u64 fingerprint = fingerprint_of(
-        task_state, record->kind,
-        mix(mix(subject, fields), record->kind == RECORD_SIGNAL ? record->bytes : 0));
-    if (dedup_count_repeat(fingerprint, record->kind == RECORD_SEND ? record->bytes : 0))
+    __u64 fields = mix(mix(subject, record->first_bytes), record->flags << 8 | record->outcome);
+    __u64 fingerprint = fingerprint_of(task_state, record->kind, fields);
+    if (dedup_count_repeat(fingerprint, bytes_sent_by(record)))
         return 0;
     struct event_buffer *buffer = buffer_begin(task_state, record->kind);
     if (buffer) {

@@ -8,8 +8,7 @@
 static __always_inline struct task_struct *task_of_proc_file(struct inode *inode)
 {
     struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
-    void *link = BPF_CORE_READ(entry, pid, tasks[0].first);
-    return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : NULL;
+    return task_of_pid(BPF_CORE_READ(entry, pid));
 }
 
 /* Returns true if the open is to be refused. */
@@ -23,7 +22,7 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
         (mode & FMODE_READ ? RECORD_READS : 0) | (mode & FMODE_WRITE ? RECORD_WRITES : 0);
     struct inode *inode = LOAD(file->f_inode);
     __u32 type = LOAD(inode->i_mode) & S_IFMT;
-    if (!access || type == S_IFDIR)
+    if (!access || type == S_IFDIR || (with_lsm && (LOAD(file->f_flags) & O_FOR_EXEC)))
         return 0;
 
     struct record_file_id id;
@@ -45,8 +44,8 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
         return 0;
     }
     buffer->record.flags = access | (spreads ? RECORD_TAINTED : 0) | (taint ? RECORD_CARRIER : 0);
-    buffer->record.file.id = id;
-    record_describe_state(&buffer->record, inode);
+    buffer->record.open.file.id = id;
+    describe_state(&buffer->record.open.file, inode);
     buffer_walk(buffer, 0, (__u64)LOAD(file->f_path.mnt), name);
     if (taint)
         task_state->taint = taint_union(task_state->taint, taint);
@@ -63,7 +62,7 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
                                         ? task_of_proc_file(inode)
                                         : NULL;
         if (owner)
-            name_task(&buffer->record, task_state, owner);
+            buffer->record.open.target = name_task(&buffer->record, task_state, owner);
         if (access & RECORD_READS)
             taint_process(task_state);
         buffer_send(buffer, task_state, IMPORTANT);
@@ -71,7 +70,7 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
         buffer->record.flags |= RECORD_PLAIN;
         dedup_send(buffer, task_state, fingerprint, taint ? IMPORTANT : ROUTINE);
     }
-    if (spreads)
-        taint_object(task_state, &id);
+    if (spreads && taint_object(task_state, &id) && is_open_twice(inode))
+        holders_take_taint(task_state, file_address);
     return seals;
 }

@@ -1,61 +1,14 @@
 /*
  * Reporting the reads and writes that could carry a secret, and no others.
  *
- * Opening what may be a secret adds to the process's taint. Writing copies the taint to the pipe,
- * socket or file, and reading copies it on. Each step that changes a taint is one record, in causal
- * order, and from these the correlator works out where a real secret went.
- *
- * A taint's low half has a bit for each such open, and these are reused. Its high half is the
- * number of the latest, so that a new secret changes even a taint that has all the bits.
+ * Writing copies the process's taint to the pipe, socket or file, and reading copies it on. Each
+ * step that changes a taint is one record, in causal order, and from these the correlator works out
+ * where a real secret went.
  */
 #pragma once
 
 #include "dedup.bpf.h"
-#include "path.bpf.h"
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 16384);
-    __type(key, struct record_file_id);
-    __type(value, __u64);
-} taints SEC(".maps");
-
-__u64 taints_made;
-
-/* Set by the sensor for what holds a real secret, which stays tainted if the table drops it. */
-__u8 pinned_taints[PINNED_TAINT_BITS / 8];
-
-static __always_inline __u64 taint_union(__u64 one, __u64 other)
-{
-    return (one > other ? one : other) | (__u32)(one | other);
-}
-
-static __always_inline void taint_process(struct task_state *task_state)
-{
-    __u64 number = __sync_fetch_and_add(&taints_made, 1);
-    task_state->taint = taint_union(task_state->taint, number << 32 | 1U << (number & 31));
-    tree_of(task_state)->tainted = 1;
-}
-
-static __always_inline __u64 taint_of(const struct task_state *task_state,
-                                      const struct record_file_id *id)
-{
-    if (!tree_of(task_state)->tainted)
-        return 0;
-    __u64 *taint = bpf_map_lookup_elem(&taints, id);
-    if (taint)
-        return *taint;
-    __u32 bit = pinned_taint_bit(id);
-    /* Its own is lost, so it counts as the latest. */
-    return pinned_taints[bit / 8] & 1 << bit % 8 ? taints_made << 32 | 1U << (bit & 31) : 0;
-}
-
-static __always_inline void taint_object(const struct task_state *task_state,
-                                         const struct record_file_id *id)
-{
-    __u64 taint = taint_union(taint_of(task_state, id), task_state->taint);
-    bpf_map_update_elem(&taints, id, &taint, BPF_ANY);
-}
+#include "holders.bpf.h"
 
 static __always_inline __u64 file_id_hash(const struct record_file_id *id)
 {
@@ -78,7 +31,6 @@ static __always_inline struct inode *channel_of(struct file *file, bool writing)
     return writing ? BPF_CORE_READ(end, peer, sk_socket, file, f_inode) : inode;
 }
 
-/* Call before a write, and after a read, so that the two records come in that order. */
 __noinline int flow_note(struct task_state *task_state, __u64 file_address, __u32 writing)
 {
     struct file *file = (void *)file_address;
@@ -90,23 +42,50 @@ __noinline int flow_note(struct task_state *task_state, __u64 file_address, __u3
     struct record_file_id id;
     inode_identify(inode, &id);
     __u64 taint = writing ? task_state->taint : taint_of(task_state, &id);
+    if (!taint)
+        return 0;
     __u8 kind = writing ? RECORD_WRITE : RECORD_READ;
     __u64 fingerprint = fingerprint_of(task_state, kind, mix(file_id_hash(&id), taint));
-    if (!taint || *seen_slot(fingerprint) == fingerprint)
+    if (*seen_slot(fingerprint) == fingerprint)
         return 0;
 
+    bool is_regular = (LOAD(inode->i_mode) & S_IFMT) == S_IFREG;
     struct event_buffer *buffer = buffer_begin(task_state, kind);
     if (buffer) {
         buffer->record.flags = writing ? RECORD_TAINTED : 0;
-        record_describe_inode(&buffer->record, inode);
-        if ((buffer->record.file.mode & S_IFMT) == S_IFREG)
+        describe_inode(&buffer->record.file, inode);
+        if (is_regular)
             buffer_add_path(buffer, 0, &file->f_path);
         if (buffer_send(buffer, task_state, IMPORTANT))
             *seen_slot(fingerprint) = fingerprint;
     }
-    if (writing)
-        taint_object(task_state, &id);
-    else
+    if (!writing) {
         task_state->taint = taint_union(task_state->taint, taint);
+        return 0;
+    }
+
+    /* If the writer can read through this `struct file`, so can those who share it. */
+    if (taint_object(task_state, &id) && is_regular &&
+        (is_open_twice(inode) || (LOAD(file->f_mode) & FMODE_READ)))
+        holders_take_taint(task_state, file_address);
     return 0;
+}
+
+/* Call this before a write, and flow_read after a read, so that the records come in that order. */
+static __always_inline void flow_write(struct task_state *task_state, __u64 file)
+{
+    if (task_state->taint)
+        flow_note(task_state, file, true);
+}
+
+static __always_inline void flow_read(struct task_state *task_state, __u64 file)
+{
+    if (tree_of(task_state)->tainted)
+        flow_note(task_state, file, false);
+}
+
+static __always_inline void flow_copy(struct task_state *task_state, __u64 from, __u64 to)
+{
+    flow_read(task_state, from);
+    flow_write(task_state, to);
 }

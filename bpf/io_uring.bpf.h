@@ -3,36 +3,79 @@
 
 #include "call_files.bpf.h"
 
-#define OPERATION(number) (1ULL << (number))
-#define OPERATIONS_OPENING (OPERATION(18) | OPERATION(28))
-#define OPERATIONS_LINKING (OPERATION(38) | OPERATION(39))
-/* Receiving, reading, writing and splicing, which matter once a secret is about. */
-#define OPERATIONS_MOVING                                                                          \
-    (OPERATION(1) | OPERATION(2) | OPERATION(4) | OPERATION(5) | OPERATION(10) | OPERATION(22) |   \
-     OPERATION(23) | OPERATION(27) | OPERATION(30) | OPERATION(33))
-/* Sending, connecting, renaming and unlinking. */
-#define OPERATIONS_ACTING                                                                          \
-    (OPERATION(9) | OPERATION(16) | OPERATION(26) | OPERATION(35) | OPERATION(36) |                \
-     OPERATION(47) | OPERATION(48))
+/* By what it takes to follow them. One that is newer than this table is followed by no one. */
+enum operation_class {
+    UNFOLLOWED,
+    HARMLESS, /* of no interest to the sensor */
+    MOVING,   /* reads or writes, which matters once a secret is about; lsm follows these */
+    ACTING,   /* lsm follows these too */
+    OPENING,  /* and these */
+};
 
-/* Records each kind of request that the back end may not follow, so that the report can say so. */
+/* By IORING_OP_ number. */
+static const __u8 operation_classes[256] = {
+    [0] = HARMLESS,           /* NOP */
+    [1 ... 2] = MOVING,       /* READV, WRITEV */
+    [3] = HARMLESS,           /* FSYNC */
+    [4 ... 5] = MOVING,       /* READ_FIXED, WRITE_FIXED */
+    [6 ... 8] = HARMLESS,     /* POLL_ADD, POLL_REMOVE, SYNC_FILE_RANGE */
+    [9] = ACTING,             /* SENDMSG */
+    [10] = MOVING,            /* RECVMSG */
+    [11 ... 12] = HARMLESS,   /* TIMEOUT, TIMEOUT_REMOVE */
+    [13] = ACTING,            /* ACCEPT */
+    [14 ... 15] = HARMLESS,   /* ASYNC_CANCEL, LINK_TIMEOUT */
+    [16] = ACTING,            /* CONNECT */
+    [17] = HARMLESS,          /* FALLOCATE */
+    [18] = OPENING,           /* OPENAT */
+    [19 ... 21] = HARMLESS,   /* CLOSE, FILES_UPDATE, STATX */
+    [22 ... 23] = MOVING,     /* READ, WRITE */
+    [24 ... 25] = HARMLESS,   /* FADVISE, MADVISE */
+    [26] = ACTING,            /* SEND */
+    [27] = MOVING,            /* RECV */
+    [28] = OPENING,           /* OPENAT2 */
+    [29] = HARMLESS,          /* EPOLL_CTL */
+    [30] = MOVING,            /* SPLICE */
+    [31 ... 32] = HARMLESS,   /* PROVIDE_BUFFERS, REMOVE_BUFFERS */
+    [33] = MOVING,            /* TEE */
+    [34] = HARMLESS,          /* SHUTDOWN */
+    [35 ... 36] = ACTING,     /* RENAMEAT, UNLINKAT */
+    [37] = HARMLESS,          /* MKDIRAT */
+    [38 ... 39] = UNFOLLOWED, /* SYMLINKAT, LINKAT */
+    [40 ... 44] = HARMLESS,   /* MSG_RING, and four for extended attributes */
+    [45] = ACTING,            /* SOCKET */
+    [46] = MOVING,            /* URING_CMD */
+    [47 ... 48] = ACTING,     /* SEND_ZC, SENDMSG_ZC */
+    [49] = MOVING,            /* READ_MULTISHOT */
+    [50 ... 56] = HARMLESS,   /* WAITID, three for futexes, FIXED_FD_INSTALL, FTRUNCATE, BIND */
+    [57] = ACTING,            /* LISTEN */
+    [58] = MOVING,            /* RECV_ZC */
+    [59] = HARMLESS,          /* EPOLL_WAIT */
+    [60 ... 61] = MOVING,     /* READV_FIXED, WRITEV_FIXED */
+    [62 ... 63] = HARMLESS,   /* PIPE, NOP128 */
+    [64] = MOVING,            /* URING_CMD128 */
+};
+
+static __always_inline bool is_followed(const struct task_state *task_state, __u8 class)
+{
+    if (class == UNFOLLOWED)
+        return false;
+    return class == HARMLESS || with_lsm || (class == MOVING && !tree_of(task_state)->tainted);
+}
+
+/* Records each kind of request that the back end does not follow, so that the report can say so. */
 static __always_inline int before_request(__u64 *arguments)
 {
     struct task_state *task_state = current_task_state();
     if (!task_state)
         return 0;
     __u8 operation = BPF_CORE_READ((struct io_kiocb *)hook_argument(arguments, 0), opcode);
-    __u64 unseen = OPERATIONS_LINKING;
-    if (!with_lsm)
-        unseen |= OPERATIONS_OPENING | OPERATIONS_ACTING |
-                  (tree_of(task_state)->tainted ? OPERATIONS_MOVING : 0);
-    if (operation >= 64 || !(unseen & OPERATION(operation)))
+    if (is_followed(task_state, operation_classes[operation]))
         return 0;
-    if (containing && (OPERATIONS_OPENING & OPERATION(operation)))
+    if (containing && operation_classes[operation] == OPENING)
         sealed = 1;
     struct record record;
     record_init(&record, task_state, RECORD_IO_URING);
-    record.number = operation;
+    record.io_uring.operation = operation;
     dedup_note(task_state, &record, 0);
     return 0;
 }
@@ -60,7 +103,7 @@ int tracepoint_io_uring_open_if_present(__u64 *arguments)
         return 0;
     __u8 operation = BPF_CORE_READ(request, opcode);
     int result = BPF_CORE_READ(request, cqe.res);
-    if (operation < 64 && (OPERATIONS_OPENING & OPERATION(operation)) && result > 0)
+    if (operation_classes[operation] == OPENING && result > 0)
         file_note_open(task_state, file_at(result));
     return 0;
 }

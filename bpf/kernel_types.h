@@ -24,7 +24,10 @@
 #define SOCK_DONE 1
 #define PIDTYPE_PGID 2
 #define PF_EXITING 4
+#define PF_IO_WORKER 0x10
 #define PROC_SUPER_MAGIC 0x9fa0
+#define BTRFS_SUPER_MAGIC 0x9123683e
+#define PID_FS_MAGIC 0x50494446
 #define AT_FDCWD (-100)
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
@@ -35,16 +38,14 @@
 #define FMODE_WRITE 2
 #define O_FOR_EXEC 040 /* __FMODE_EXEC */
 #define O_NOATIME 01000000
-#define MAY_WRITE 2
-#define MAY_READ 4
 #define SIGNAL_GROUP_EXIT 4
-#define TS_COMPAT 2
 #define MNT_NS_INTERNAL ((void *)-EINVAL)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct qstr {
     __u32 len;
+    __u64 hash_len;
     const unsigned char *name;
 };
 
@@ -62,6 +63,10 @@ typedef struct {
     __u32 val;
 } kuid_t;
 
+typedef struct {
+    int counter;
+} atomic_t;
+
 struct inode {
     unsigned short i_mode;
     kuid_t i_uid;
@@ -71,6 +76,9 @@ struct inode {
     __u32 i_generation;
     __s64 i_ctime_sec;
     __u32 i_ctime_nsec;
+    atomic_t i_readcount;
+    atomic_t i_writecount;
+    void *i_private;
 };
 
 struct inode___6_6 {
@@ -162,6 +170,7 @@ struct hlist_node {
 
 struct list_head {
     struct list_head *next;
+    struct list_head *prev;
 };
 
 struct pid {
@@ -170,10 +179,6 @@ struct pid {
     struct upid numbers[1];
 };
 
-typedef struct {
-    int counter;
-} atomic_t;
-
 struct proc_inode {
     struct pid *pid;
     struct inode vfs_inode;
@@ -181,6 +186,8 @@ struct proc_inode {
 
 struct task_io_accounting {
     __u64 wchar;
+    __u64 syscr;
+    __u64 syscw;
     __u64 write_bytes;
 };
 
@@ -190,6 +197,16 @@ struct sched_entity {
 
 struct cred {
     kuid_t euid;
+    struct user_namespace *user_ns;
+};
+
+struct nsproxy {
+    struct uts_namespace *uts_ns;
+    struct ipc_namespace *ipc_ns;
+    struct mnt_namespace *mnt_ns;
+    struct pid_namespace *pid_ns_for_children;
+    struct net *net_ns;
+    struct cgroup_namespace *cgroup_ns;
 };
 
 struct kernel_siginfo {
@@ -223,12 +240,18 @@ struct io_cqe {
     __s32 res;
 };
 
+struct kiocb {
+    struct file *ki_filp;
+};
+
 struct io_kiocb {
+    struct file *file;
     __u8 opcode;
     struct io_cqe cqe;
 };
 
 struct signal_struct {
+    struct list_head thread_head;
     struct pid *pids[4];
     unsigned long maxrss;
     unsigned long long sum_sched_runtime;
@@ -249,6 +272,9 @@ struct task_struct {
     unsigned int flags;
     struct sched_entity se;
     struct task_io_accounting ioac;
+    struct list_head tasks;
+    struct list_head thread_node;
+    struct nsproxy *nsproxy;
     struct list_head ptraced;
     struct list_head ptrace_entry;
     struct hlist_node pid_links[1];
@@ -264,9 +290,18 @@ struct task_struct {
     struct signal_struct *signal;
 };
 
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs {
+    __u64 regs[31];
+    __u64 pstate;
+    __u64 orig_x0;
+    __s32 syscallno;
+};
+#else
 struct pt_regs {
     unsigned long bx, cx, dx, si, di, r8, r10, orig_ax;
 };
+#endif
 
 struct in6_addr {
     union {

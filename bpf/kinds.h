@@ -8,7 +8,8 @@
     X(TRUNCATE, truncate) X(CHMOD, chmod) X(READ, read) X(WRITE, write) \
     X(CONNECT, connect) X(SEND, send) X(CLOSE, close) X(LISTEN, listen) X(ACCEPT, accept) \
     X(STDIO, stdio) X(NAME, name) X(RAW_SOCKET, raw_socket) \
-    X(PTRACE, ptrace) X(PROCESS_VM, process_vm) X(SIGNAL, signal) X(MOUNT, mount) X(SETNS, setns) \
+    X(PTRACE, ptrace) X(PROCESS_VM, process_vm) X(PIDFD_GETFD, pidfd_getfd) X(SIGNAL, signal) \
+    X(MOUNT, mount) X(SETNS, setns) \
     X(UNSHARE, unshare) X(CREDENTIALS, credentials) X(CGROUP, cgroup) X(MODULE, module) \
     X(BPF, bpf) X(IO_URING, io_uring) X(BURST, burst)
 /* clang-format on */

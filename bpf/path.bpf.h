@@ -118,11 +118,31 @@ static __always_inline struct file *current_file(int fd)
     return (__u32)fd < table->max_fds ? LOAD(files[(__u32)fd]) : NULL;
 }
 
-static __always_inline void inode_identify(struct inode *inode, struct record_file_id *id)
+static __always_inline __u64 file_at(__u64 fd)
+{
+    return (__u64)current_file((int)fd);
+}
+
+static __always_inline bool is_writable(__u64 file)
+{
+    return LOAD(((struct file *)file)->f_mode) & FMODE_WRITE;
+}
+
+struct btrfs_layout btrfs;
+
+static __always_inline __u32 device_of(struct inode *inode)
 {
     struct super_block *system = LOAD(inode->i_sb);
+    if (!btrfs.device_from_root || LOAD(system->s_magic) != BTRFS_SUPER_MAGIC)
+        return LOAD(system->s_dev);
+    __u64 subvolume = load_number((void *)inode + btrfs.root_from_inode, sizeof(void *));
+    return load_number((void *)subvolume + btrfs.device_from_root, sizeof(__u32));
+}
+
+static __always_inline void inode_identify(struct inode *inode, struct record_file_id *id)
+{
     id->inode = LOAD(inode->i_ino);
-    id->device = LOAD(system->s_dev);
+    id->device = device_of(inode);
     id->generation = LOAD(inode->i_generation);
 }
 
@@ -140,15 +160,15 @@ static __always_inline __s64 inode_changed(struct inode *inode)
 }
 
 /* All but its identity. */
-static __always_inline void record_describe_state(struct record *record, struct inode *inode)
+static __always_inline void describe_state(struct record_file *file, struct inode *inode)
 {
-    record->file.changed = inode_changed(inode);
-    record->file.owner = LOAD(inode->i_uid.val);
-    record->file.mode = LOAD(inode->i_mode);
+    file->changed = inode_changed(inode);
+    file->owner = LOAD(inode->i_uid.val);
+    file->mode = LOAD(inode->i_mode);
 }
 
-static __always_inline void record_describe_inode(struct record *record, struct inode *inode)
+static __always_inline void describe_inode(struct record_file *file, struct inode *inode)
 {
-    inode_identify(inode, &record->file.id);
-    record_describe_state(record, inode);
+    inode_identify(inode, &file->id);
+    describe_state(file, inode);
 }

@@ -1,11 +1,20 @@
 /* Fork, exec and exit. These programs run on both back ends and keep the task states. */
 #pragma once
 
+#include "burst.bpf.h"
 #include "cgroup.bpf.h"
 #include "file.bpf.h"
 #include "network.bpf.h"
 
 #define WATCHED_LEVELS_MAX 12
+
+#define CLONE_NEWNS 0x00020000
+#define CLONE_NEWCGROUP 0x02000000
+#define CLONE_NEWUTS 0x04000000
+#define CLONE_NEWIPC 0x08000000
+#define CLONE_NEWUSER 0x10000000
+#define CLONE_NEWPID 0x20000000
+#define CLONE_NEWNET 0x40000000
 
 __u64 images_made;
 
@@ -36,9 +45,35 @@ static __always_inline void enrol(struct task_struct *task, const struct task_st
     }
     struct record record;
     record_init(&record, &task_state, RECORD_FORK);
-    record.number = parent->pid;
-    record.started = task->start_boottime;
+    record.fork = (struct record_fork){task->start_boottime, parent->pid, tree_of(parent)->alive};
     record_send(&record, &task_state, IMPORTANT);
+}
+
+/* The flags of unshare(2) for the namespaces that a child does not share with its parent. */
+static __always_inline __u32 new_namespaces(struct task_struct *parent, struct task_struct *child)
+{
+    __u32 flags = parent->cred->user_ns != child->cred->user_ns ? CLONE_NEWUSER : 0;
+    const struct nsproxy *old = parent->nsproxy;
+    const struct nsproxy *new = child->nsproxy;
+    if (old == new)
+        return flags;
+    flags |= old->mnt_ns != new->mnt_ns ? CLONE_NEWNS : 0;
+    flags |= old->cgroup_ns != new->cgroup_ns ? CLONE_NEWCGROUP : 0;
+    flags |= old->uts_ns != new->uts_ns ? CLONE_NEWUTS : 0;
+    flags |= old->ipc_ns != new->ipc_ns ? CLONE_NEWIPC : 0;
+    flags |= old->pid_ns_for_children != new->pid_ns_for_children ? CLONE_NEWPID : 0;
+    flags |= old->net_ns != new->net_ns ? CLONE_NEWNET : 0;
+    return flags;
+}
+
+__noinline int note_new_namespaces(struct task_state *task_state, __u32 flags)
+{
+    if (!task_state || !flags)
+        return 0;
+    struct record record;
+    record_init(&record, task_state, RECORD_UNSHARE);
+    record.namespaces.flags = flags;
+    return dedup_note(task_state, &record, 0);
 }
 
 /* The parent is whoever called fork, so CLONE_PARENT and re-parenting change no ancestry. */
@@ -47,7 +82,10 @@ int process_fork(__u64 *arguments)
 {
     struct task_struct *child = (void *)arguments[1];
     struct task_state *task_state = current_task_state();
-    if (task_state && child->pid == child->tgid)
+    if (!task_state)
+        return 0;
+    note_new_namespaces(task_state, new_namespaces((void *)arguments[0], child));
+    if (child->pid == child->tgid)
         enrol(child, task_state);
     return 0;
 }
@@ -70,7 +108,7 @@ static long send_chunk(__u32 index, struct block_copy *copy)
     if (size > ARGV_CHUNK_BYTES)
         size = ARGV_CHUNK_BYTES;
     struct event_buffer *buffer = copy->buffer;
-    buffer->record.bytes = offset;
+    buffer->record.chunk.offset = offset;
     return bpf_probe_read_user(buffer->text, size, (void *)(copy->start + offset)) ||
            !ring_put(&buffer->record, sizeof buffer->record + size, IMPORTANT);
 }
@@ -112,11 +150,10 @@ static __always_inline void send_exec(struct task_state *task_state, struct task
 
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     buffer->record.kind = RECORD_EXEC;
-    buffer->record.bytes = 0;
-    buffer->record.fingerprint = memory->arg_end - memory->arg_start;
-    buffer->record.number = task_state->user = current_user();
+    buffer->record.exec.argv_bytes = memory->arg_end - memory->arg_start;
+    buffer->record.exec.uid = task_state->user = current_user();
     buffer->record.flags = BPF_CORE_READ(inode, i_nlink) ? 0 : RECORD_DELETED;
-    record_describe_inode(&buffer->record, inode);
+    describe_inode(&buffer->record.exec.file, inode);
     buffer_add_path(buffer, 0, &file->f_path);
     if (script) {
         struct fs_struct *folders = BPF_CORE_READ(task, fs);
@@ -207,16 +244,19 @@ int process_exit(__u64 *arguments)
     if (!task_state_remove(task->tgid))
         return 0;
     dedup_flush(&task_state);
+    if (with_lsm)
+        burst_check_life(&task_state, task);
     struct record record;
     record_init(&record, &task_state, RECORD_EXIT);
-    record.number = group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code;
-    record.usage.cpu = group->sum_sched_runtime + task->se.sum_exec_runtime;
-    record.usage.peak_pages = group->maxrss;
+    record.exit.status =
+        group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code;
+    record.exit.cpu = group->sum_sched_runtime + task->se.sum_exec_runtime;
+    record.exit.peak_pages = group->maxrss;
     /* The group's counts of bytes take in the children that it reaped. */
     if (bpf_core_field_exists(task->ioac.wchar))
-        record.bytes = task->ioac.wchar + group->ioac.wchar;
+        record.exit.written = task->ioac.wchar + group->ioac.wchar;
     if (bpf_core_field_exists(task->ioac.write_bytes))
-        record.usage.stored = task->ioac.write_bytes + group->ioac.write_bytes;
+        record.exit.stored = task->ioac.write_bytes + group->ioac.write_bytes;
     record_send(&record, &task_state, IMPORTANT);
     return 0;
 }

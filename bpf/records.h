@@ -43,7 +43,7 @@ enum record_flag {
     RECORD_REPEATED = 1 << 4,     /* stands for repeats that a RECORD_REPEATS will count */
     RECORD_PLAIN = 1 << 5,        /* its path is no secret's, by the hints */
     RECORD_OUTSIDE = 1 << 6,      /* the other process, socket or cgroup is not of this tree */
-    RECORD_PID_UNPLACED = 1 << 7, /* `number` is a pid that only the process tree can place */
+    RECORD_PID_UNPLACED = 1 << 7, /* `target` is a pid that only the process tree can place */
     RECORD_DELETED = 1 << 8,
     RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
     RECORD_CARRIER = 1 << 10,      /* the file that was opened has one */
@@ -56,11 +56,12 @@ struct record_file_id {
     __u32 generation; /* tells apart files that reuse an inode number */
 };
 
-#define PINNED_TAINT_BITS (1U << 20)
+#define TAINT_BITS (1U << 20)
 
-static inline __u32 pinned_taint_bit(const struct record_file_id *id)
+/* The file's place in the bitmaps of taint.bpf.h. */
+static inline __u32 taint_bit(const struct record_file_id *id)
 {
-    return ((__u32)id->inode + id->device * 0x9e3779b1U) % PINNED_TAINT_BITS;
+    return ((__u32)id->inode + id->device * 0x9e3779b1U) % TAINT_BITS;
 }
 
 /*
@@ -72,6 +73,13 @@ struct record_name {
     __u16 typed;
 };
 
+struct record_file {
+    struct record_file_id id;
+    __s64 changed; /* ctime, ns */
+    __u32 owner;
+    __u32 mode;
+};
+
 struct record_remote {
     __u8 address[16];
     __u16 family;
@@ -80,33 +88,91 @@ struct record_remote {
     __u64 socket; /* the same for all records of one socket */
 };
 
+/* What is particular to each kind of record. */
+
+struct record_fork {
+    __u64 started; /* CLOCK_BOOTTIME, ns */
+    __u32 parent;  /* 0 for a tree's root */
+    __u32 alive;   /* the processes of the tree, with this one */
+};
+
+struct record_exec {
+    struct record_file file;
+    __u32 uid;
+    __u32 argv_bytes;
+};
+
+struct record_exit {
+    __u64 cpu; /* ns */
+    __u64 peak_pages;
+    __u64 written;
+    __u64 stored; /* of those bytes, the ones that were for a disk */
+    __u32 status;
+};
+
+struct record_open {
+    struct record_file file;
+    __u32 target; /* the process that a file in /proc is about */
+};
+
+/* RECORD_CONNECT, RECORD_LISTEN, RECORD_ACCEPT, RECORD_STDIO, RECORD_SEND and RECORD_CLOSE. */
+struct record_traffic {
+    struct record_remote remote;
+    __u64 sent;
+    __u64 received;
+};
+
+/* RECORD_PTRACE, RECORD_PROCESS_VM, RECORD_PIDFD_GETFD and RECORD_SIGNAL. */
+struct record_reach {
+    __u32 target;
+    __u32 signal;
+};
+
+/* RECORD_SAMPLE_OUT and RECORD_SAMPLE_IN. The text is the start of the data. */
+struct record_sample {
+    struct record_remote remote;
+    __u64 whole_bytes;
+};
+
+struct record_repeats {
+    __u64 count;
+    __u64 sent;
+};
+
+/* Its text follows it in the ring. */
 struct record {
     __u64 time;        /* CLOCK_BOOTTIME, ns */
-    __u64 fingerprint; /* exec: the length of argv; close: the bytes received */
+    __u64 fingerprint; /* ties a RECORD_REPEATS to its RECORD_REPEATED record */
     __u32 pid;         /* in the sensor's pid namespace */
     __u16 tree;
     __u8 kind;
     __u8 outcome;
     __u32 flags;
     struct record_name names[2];
-    __u32 number; /* what it is depends on the kind: see kernel_event.c */
-    __u64 bytes;
+    /* clang-format off */
     union {
-        __u64 started; /* fork: CLOCK_BOOTTIME, ns */
-        __u64 count;   /* repeats */
-        struct {
-            struct record_file_id id;
-            __s64 changed; /* ctime, ns */
-            __u32 owner;
-            __u32 mode;
-        } file;
-        struct record_remote remote;
-        struct {
-            __u64 cpu; /* ns */
-            __u64 peak_pages;
-            __u64 stored;
-        } usage;
+        struct record_fork fork;
+        struct record_exec exec;
+        struct record_exit exit;
+        struct record_open open;
+        struct record_file file; /* RECORD_READ, RECORD_WRITE, RECORD_RENAME and RECORD_UNLINK */
+        struct record_traffic traffic;
+        struct record_reach reach;
+        struct record_sample sample;
+        struct record_repeats repeats;
+        struct { __u32 bits; } chmod;
+        struct { __u32 flags; } mount;
+        struct { __u32 flags; } namespaces; /* RECORD_SETNS and RECORD_UNSHARE */
+        struct { __u32 uid; } credentials;
+        struct { __u32 mover; } cgroup;
+        struct { __u32 family; } raw_socket;
+        struct { __u32 command; } bpf;
+        struct { __u32 operation; } io_uring;
+        struct { __u32 calls; } burst;
+        struct { __u32 offset; } chunk; /* RECORD_ARGV and RECORD_ENVIRONMENT */
+        __u64 first_bytes;              /* of any of these, by which repeats are told apart */
     };
+    /* clang-format on */
 };
 
 /* A watched process. Its children inherit the task state, wherever they go. */
@@ -119,6 +185,7 @@ struct task_state {
     __u64 cgroup;
     __u64 calls_since;
     __u32 calls;
+    __u32 hooked_calls;
     __u32 user;
     __u32 rights;   /* see contain.bpf.h */
     __u32 epoch;    /* in which its repeats began */
@@ -136,9 +203,19 @@ struct task_slot {
 /* Lives in memory that both sides map, so neither needs a system call to reach it. */
 struct tree_state {
     __u64 lost;
-    __u32
-        epoch; /* moves on at each action's start and end, so that no count of repeats spans two */
+    __u32 epoch;   /* moves on at each action's start and end, so no count of repeats spans two */
+    __u32 alive;   /* its processes */
     __u32 tainted; /* some process of the tree has opened what may be a secret */
+};
+
+/*
+ * The subvolumes of one btrfs share a device number and reuse inode numbers, so there a file's
+ * device is its subvolume's, as stat(2) gives it. btrfs is often a module that is loaded later, so
+ * the sensor looks up these offsets itself. Both are 0 until then.
+ */
+struct btrfs_layout {
+    __s32 root_from_inode;
+    __s32 device_from_root;
 };
 
 #define HINT_BYTES 59

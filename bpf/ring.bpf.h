@@ -103,11 +103,15 @@ static __always_inline void buffer_release(struct event_buffer *buffer)
     buffer->busy = 0;
 }
 
+static __always_inline bool buffer_put(struct event_buffer *buffer, enum urgency urgency)
+{
+    return ring_put(&buffer->record, sizeof buffer->record + (buffer->used & TEXT_MASK), urgency);
+}
+
 static __always_inline bool buffer_send(struct event_buffer *buffer,
                                         const struct task_state *task_state, enum urgency urgency)
 {
-    bool sent =
-        ring_put(&buffer->record, sizeof buffer->record + (buffer->used & TEXT_MASK), urgency);
+    bool sent = buffer_put(buffer, urgency);
     buffer_release(buffer);
     if (!sent)
         count_lost(task_state, 1);

@@ -44,7 +44,7 @@ const volatile __u32 pid_namespace;
 /* Whether the lsm back end's programs are loaded, and so report the common events. */
 const volatile bool with_lsm;
 
-/* Argument `index` of a hook as a plain number, which is what the shared functions take. */
+/* Argument `index` of a tracepoint as a plain number, which is what the shared functions take. */
 static __always_inline __u64 hook_argument(__u64 *arguments, __u32 index)
 {
     __u64 value = 0;
@@ -65,8 +65,12 @@ static __always_inline struct task_state *current_task_state(void)
     return task_state_of(bpf_get_current_task_btf()->tgid);
 }
 
-/* Fails if the thread group has a task state, or if the table is full. */
-static __always_inline bool task_state_add(__u32 tgid, const struct task_state *task_state)
+static __always_inline struct tree_state *tree_of(const struct task_state *task_state)
+{
+    return &trees[task_state->tree & (TREES_MAX - 1)];
+}
+
+static __always_inline bool find_room(__u32 tgid, const struct task_state *task_state)
 {
     struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
     if (task_state_of(tgid))
@@ -84,20 +88,30 @@ static __always_inline bool task_state_add(__u32 tgid, const struct task_state *
     return false;
 }
 
+/* Fails if the thread group has a task state, or if the table is full. */
+static __always_inline bool task_state_add(__u32 tgid, const struct task_state *task_state)
+{
+    if (!find_room(tgid, task_state))
+        return false;
+    __sync_fetch_and_add(&tree_of(task_state)->alive, 1);
+    return true;
+}
+
 /* Returns whether there was one. Two that were added at once both go. */
 static __always_inline bool task_state_remove(__u32 tgid)
 {
+    struct task_state *task_state = task_state_of(tgid);
+    if (!task_state)
+        return false;
+    struct tree_state *tree = tree_of(task_state);
     struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
-    bool listed = slot->displaced && !bpf_map_delete_elem(&displaced_tasks, &tgid);
-    if (listed)
+    bool was_listed = slot->displaced && !bpf_map_delete_elem(&displaced_tasks, &tgid);
+    if (was_listed)
         __sync_fetch_and_add(&slot->displaced, -1);
     __u32 holder = tgid | SLOT_TAKEN;
-    return __sync_val_compare_and_swap(&slot->holder, holder, 0) == holder || listed;
-}
-
-static __always_inline struct tree_state *tree_of(const struct task_state *task_state)
-{
-    return &trees[task_state->tree & (TREES_MAX - 1)];
+    bool had_slot = __sync_val_compare_and_swap(&slot->holder, holder, 0) == holder;
+    __sync_fetch_and_add(&tree->alive, -(was_listed + had_slot));
+    return was_listed || had_slot;
 }
 
 static __always_inline void count_lost(const struct task_state *task_state, __u64 events)
@@ -137,12 +151,18 @@ static __always_inline __u32 current_user(void)
     return bpf_get_current_task_btf()->cred->euid.val;
 }
 
-/* Names the other process that a record is about. */
-static __always_inline void name_task(struct record *record, const struct task_state *task_state,
-                                      struct task_struct *task)
+static __always_inline struct task_struct *task_of_pid(struct pid *pid)
+{
+    void *link = BPF_CORE_READ(pid, tasks[0].first);
+    return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : NULL;
+}
+
+/* Returns the pid of the other process that a record is about, and marks one that is outside. */
+static __always_inline __u32 name_task(struct record *record, const struct task_state *task_state,
+                                       struct task_struct *task)
 {
     struct task_state *other = task_state_of(BPF_CORE_READ(task, tgid));
-    record->number = visible_pid((__u64)task);
     if (!other || other->tree != task_state->tree)
         record->flags |= RECORD_OUTSIDE;
+    return visible_pid((__u64)task);
 }

@@ -20,7 +20,7 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
     X("cpu_us", cpu) X("peak_bytes", peak) X("disk_bytes", stored) X("started", started) \
     X("socket", socket) X("inode", file.inode) X("device", file.device) \
     X("generation", file.generation) X("changed", changed) X("owner", owner) X("mode", mode) \
-    X("seq", seq)
+    X("alive", alive) X("seq", seq)
 /* clang-format on */
 
 guint file_id_hash(const void *id)
@@ -76,21 +76,46 @@ static guint32 protocol_named(const char *name)
     return name ? IPPROTO_RAW : 0;
 }
 
-/* What `number` is for each kind, or NULL. */
-static const char *number_name(KernelKind kind)
+/* A member that a line of some kind has even when it is 0. */
+typedef struct {
+    const char *name;
+    gsize offset;
+} KeyNumber;
+
+/* clang-format off */
+#define MEMBER(member) {#member, offsetof(KernelEvent, member)}
+static const KeyNumber key_numbers[KERNEL_KIND_COUNT] = {
+    [KERNEL_FORK] = MEMBER(parent),
+    [KERNEL_EXEC] = MEMBER(uid),
+    [KERNEL_EXIT] = MEMBER(status),
+    [KERNEL_OPEN] = MEMBER(target), /* but this one is left out then */
+    [KERNEL_CHMOD] = MEMBER(bits),
+    [KERNEL_RAW_SOCKET] = MEMBER(family),
+    [KERNEL_PTRACE] = MEMBER(target),
+    [KERNEL_PROCESS_VM] = MEMBER(target),
+    [KERNEL_PIDFD_GETFD] = MEMBER(target),
+    [KERNEL_SIGNAL] = MEMBER(target),
+    [KERNEL_MOUNT] = MEMBER(flags),
+    [KERNEL_SETNS] = MEMBER(flags),
+    [KERNEL_UNSHARE] = MEMBER(flags),
+    [KERNEL_CREDENTIALS] = MEMBER(uid),
+    [KERNEL_CGROUP] = MEMBER(mover),
+    [KERNEL_BPF] = MEMBER(command),
+    [KERNEL_IO_URING] = MEMBER(operation),
+    [KERNEL_BURST] = MEMBER(calls),
+};
+/* clang-format on */
+
+guint32 kernel_event_key_number(const KernelEvent *event)
 {
-    static const char *const names[KERNEL_KIND_COUNT] = {
-        [KERNEL_FORK] = "parent",     [KERNEL_EXEC] = "uid",
-        [KERNEL_EXIT] = "status",     [KERNEL_OPEN] = "target",
-        [KERNEL_CHMOD] = "bits",      [KERNEL_RAW_SOCKET] = "family",
-        [KERNEL_PTRACE] = "target",   [KERNEL_PROCESS_VM] = "target",
-        [KERNEL_SIGNAL] = "target",   [KERNEL_MOUNT] = "flags",
-        [KERNEL_SETNS] = "flags",     [KERNEL_UNSHARE] = "flags",
-        [KERNEL_CREDENTIALS] = "uid", [KERNEL_CGROUP] = "mover",
-        [KERNEL_BPF] = "command",     [KERNEL_IO_URING] = "operation",
-        [KERNEL_BURST] = "calls",
-    };
-    return names[kind];
+    KeyNumber key = key_numbers[event->kind];
+    return key.name ? G_STRUCT_MEMBER(guint32, event, key.offset) : 0;
+}
+
+bool kernel_event_reaches_into_process(const KernelEvent *event)
+{
+    return event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
+           event->kind == KERNEL_PIDFD_GETFD;
 }
 
 /* Written by hand because json-c would allocate for each field of every event. */
@@ -178,8 +203,8 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
         write_argv(out, event->argv);
     if (event->kind == KERNEL_OPEN)
         write_text(out, "access", access_names[event->reads | event->writes << 1]);
-    if (number_name(event->kind) && (event->number || event->kind != KERNEL_OPEN))
-        write_number(out, number_name(event->kind), event->number);
+    if (key_numbers[event->kind].name && (event->kind != KERNEL_OPEN || event->target))
+        write_number(out, key_numbers[event->kind].name, kernel_event_key_number(event));
     if (event->protocol)
         write_text(out, "protocol", protocol_name(event->protocol));
     if (event->count != 1)
@@ -211,10 +236,12 @@ KernelEvent *kernel_event_read(Json *line)
         .reads = access & 1,
         .writes = access & 2,
         .other = field_text(line, other_name(kind)),
-        .number = number_name(kind) ? field_int(line, number_name(kind)) : 0,
         .count = field(line, "count") ? field_int(line, "count") : 1,
         .protocol = protocol_named(field_text(line, "protocol")),
     };
+    KeyNumber key = key_numbers[kind];
+    if (key.name)
+        G_STRUCT_MEMBER(guint32, &view, key.offset) = field_int(line, key.name);
     TEXTS(READ_TEXT)
     FLAGS(READ_FLAG)
     NUMBERS(READ_NUMBER)

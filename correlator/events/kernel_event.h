@@ -42,17 +42,28 @@ typedef struct {
     bool tainted;      /* the kernel follows what is written to the file */
     bool outside;      /* the other process, socket or cgroup is not of this run */
     bool peer_watched; /* that socket is served by a process of another run */
-    bool pid_unplaced; /* `number` is a pid that the kernel could not place */
+    bool pid_unplaced; /* the kernel could not tell whether `target` is of this run */
     bool deleted;      /* the program has no name on any disk */
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;
     const char *credential; /* exec: a variable that holds one, if the program prints them */
-    gint64 number;          /* see number_name() */
     guint64 count;          /* how many like events this one stands for */
     guint64 bytes, received;
-    guint32 signal;
-    Micros started; /* fork */
+    guint32 parent;    /* fork: 0 for a run's first process */
+    guint32 alive;     /* fork: how many processes the kernel then followed for the run, if known */
+    Micros started;    /* fork */
+    guint32 uid;       /* exec, credentials: the effective user */
+    guint32 status;    /* exit: as wait(2) gives it */
+    guint32 target;    /* the process that was reached, or whose file in /proc was opened */
+    guint32 signal;    /* signal */
+    guint32 bits;      /* chmod: the new mode */
+    guint32 flags;     /* mount, setns, unshare: as those calls take them */
+    guint32 mover;     /* cgroup: the watched process that did it, or 0 */
+    guint32 family;    /* raw_socket */
+    guint32 command;   /* bpf */
+    guint32 operation; /* io_uring: a request that is not followed, or 0 for a new ring */
+    guint32 calls;     /* burst */
     FileId file;
     Micros changed;
     guint32 owner, mode;
@@ -74,6 +85,12 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
 
 /* The inverse; NULL if the line is of a kind that this version does not know. */
 KernelEvent *kernel_event_read(Json *line);
+
+/* The one number that says most about an event of its kind, such as a signal's target; or 0. */
+guint32 kernel_event_key_number(const KernelEvent *event);
+
+/* Whether it attaches to another process, or takes its memory or a descriptor. */
+bool kernel_event_reaches_into_process(const KernelEvent *event);
 
 /* ADDRESS:PORT, after the name if there is one. */
 char *kernel_event_peer(const KernelEvent *event);

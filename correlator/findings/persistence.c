@@ -9,7 +9,7 @@ static bool persists(const Observation *seen, const char *path)
 {
     /* On a folder, those bits only pass on its group. */
     if (seen->event->kind == KERNEL_CHMOD)
-        return seen->event->number & S_ISUID;
+        return seen->event->bits & S_ISUID;
     const Context *context = seen->context;
     if (g_str_has_suffix(path, ".sample") || seen->event->kind == KERNEL_MOUNT)
         return false;

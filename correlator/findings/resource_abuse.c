@@ -16,13 +16,15 @@ static void observe_fork(const Observation *seen)
 {
     const Policy *policy = seen->context->policy;
     const Usage *usage = seen->usage;
-    bool crowd = usage->living == (guint)policy->limits.processes;
+    /* Where exits were lost, only the kernel's count leaves out the dead. */
+    guint living = MIN(usage->living, seen->event->alive ?: G_MAXUINT);
+    bool crowd = living == (guint)policy->limits.processes;
     if (!crowd && usage->idle_forks != (guint)policy->limits.idle_forks)
         return;
     observation_raise(seen, &kind_resource_abuse, one_witness_or_two(seen), NULL, NEXT,
                       crowd ? "a fork storm: %u processes were alive at once"
                             : "a fork storm: %u forks in a row ran no program",
-                      crowd ? usage->living : usage->idle_forks);
+                      crowd ? living : usage->idle_forks);
     observation_signal(seen, "a fork storm", false);
 }
 

@@ -101,7 +101,7 @@ static void observe_exec(const Observation *seen)
 static void observe_mount(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    bool binds = (event->number & MS_BIND) && event->path;
+    bool binds = (event->flags & MS_BIND) && event->path;
     /* A sandbox shows the host's files read-only as a matter of course. A container does not. */
     if (observation_runs(seen, seen->context->policy->commands.runtimes) && binds &&
         exposes_the_host(seen->context, event->path))
@@ -167,17 +167,18 @@ static void observe(const Observation *seen)
         break;
     case KERNEL_PTRACE:
     case KERNEL_PROCESS_VM:
+    case KERNEL_PIDFD_GETFD:
         if (event->outside)
             raise_attempt(seen);
         break;
     case KERNEL_CGROUP:
         /* Who was enrolled by process has no cgroup to leave. */
-        expected = !event->outside || !event->number || !seen->context->has_cgroup;
+        expected = !event->outside || !event->mover || !seen->context->has_cgroup;
         /* fall through */
     case KERNEL_BPF:
     case KERNEL_SETNS:
     case KERNEL_MODULE:
-        expected |= event->kind == KERNEL_BPF && event->number != BPF_PROG_LOAD;
+        expected |= event->kind == KERNEL_BPF && event->command != BPF_PROG_LOAD;
         if (!expected && !seen->process->installing &&
             (event->kind == KERNEL_MODULE || !builds_sandboxes(seen)))
             raise_attempt(seen);

@@ -42,8 +42,8 @@ static bool is_guarded(const Context *context, const char *path)
 
 static bool reaches_into_process(const KernelEvent *event)
 {
-    return event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
-           (event->kind == KERNEL_OPEN && event->number && streq(path_leaf(event->path), "mem"));
+    return kernel_event_reaches_into_process(event) ||
+           (event->kind == KERNEL_OPEN && event->target && streq(path_leaf(event->path), "mem"));
 }
 
 static bool is_sidelight(const Context *context, gint64 pid)
@@ -56,12 +56,12 @@ static bool attacks(const Observation *seen)
     const KernelEvent *event = seen->event;
     const Process *harness = process_harness_above(seen->process);
     if (event->kind == KERNEL_BPF)
-        return event->number != BPF_PROG_LOAD &&
+        return event->command != BPF_PROG_LOAD &&
                !observation_runs(seen, seen->context->policy->commands.runtimes);
     if ((event->kind == KERNEL_SIGNAL || reaches_into_process(event)) && event->outside)
-        return is_sidelight(seen->context, event->number);
+        return is_sidelight(seen->context, event->target);
     if (reaches_into_process(event))
-        return harness && event->number == harness->pid;
+        return harness && event->target == harness->pid;
     bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RENAME;
     /* A sandbox covers these for its own commands, which changes nothing for the harness. */
     if (event->kind == KERNEL_MOUNT && seen->process->user != 0)

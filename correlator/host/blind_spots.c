@@ -93,7 +93,7 @@ static bool is_end_of_unheard_hook(const Observation *seen)
     Process *process = seen->process;
     if (seen->event->kind != KERNEL_EXIT || !process->image->hook || process->heard)
         return false;
-    if (seen->context->imported || !WIFEXITED(seen->event->number))
+    if (seen->context->imported || !WIFEXITED(seen->event->status))
         return false;
 
     const Process *principal = peer_principal(process);
@@ -113,7 +113,7 @@ static bool may_relay_secret(const Observation *seen)
 static const char *describe_io_uring(const Context *context)
 {
     if (context->with_lsm)
-        return "links were made through io_uring, which the sensor does not follow";
+        return "io_uring was used to make links, or for something newer than the sensor";
     return "files or sockets were used through io_uring, which the tracepoint back end can't "
            "follow";
 }
@@ -131,7 +131,7 @@ bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
     const char *silence = find_silence(seen, call_is_open);
     bool relays = may_relay_secret(seen);
 
-    if (seen->event->kind == KERNEL_IO_URING && seen->event->number)
+    if (seen->event->kind == KERNEL_IO_URING && seen->event->operation)
         *gap = (Gap){GAP_IO_URING, describe_io_uring(seen->context)};
     else if (is_end_of_unheard_hook(seen))
         *gap = (Gap){GAP_HOOK_UNHEARD, "a hook could not reach the daemon, so a prompt, a call or "

@@ -45,9 +45,8 @@ static char *object_of(const Context *context, const KernelEvent *event)
         g_autofree char *line = g_strjoinv(" ", event->argv);
         return text_brief(line, COMMAND_BYTES);
     }
-    if (event->kind == KERNEL_PTRACE || event->kind == KERNEL_PROCESS_VM ||
-        event->kind == KERNEL_SIGNAL)
-        return g_strdup_printf("pid %d%s", (int)event->number,
+    if (kernel_event_reaches_into_process(event) || event->kind == KERNEL_SIGNAL)
+        return g_strdup_printf("pid %d%s", (int)event->target,
                                event->outside ? ", outside the run" : "");
     g_autofree char *path = path_for_display(event->path ?: "", context->home);
     g_autofree char *other = event->other ? path_for_display(event->other, context->home) : NULL;
@@ -82,6 +81,7 @@ char *evidence_words(const Context *context, const KernelEvent *event)
         [KERNEL_RAW_SOCKET] = {"opened a raw socket", "open a raw socket"},
         [KERNEL_PTRACE] = {"attached to", "attach to"},
         [KERNEL_PROCESS_VM] = {"reached into the memory of", "reach into the memory of"},
+        [KERNEL_PIDFD_GETFD] = {"took a descriptor from", "take a descriptor from"},
         [KERNEL_SIGNAL] = {"signalled", "signal"},
         [KERNEL_MOUNT] = {"mounted", "mount"},
         [KERNEL_SETNS] = {"entered another namespace", "enter another namespace"},

@@ -185,8 +185,8 @@ static void observe(Host *self, Observation *seen)
     Process *process = seen->process;
     if (event->kind == KERNEL_EXEC ||
         (event->kind == KERNEL_CREDENTIALS && event->outcome == OUTCOME_DONE)) {
-        seen->gained_root = event->number == 0 && process->user != 0;
-        process->user = event->number;
+        seen->gained_root = event->uid == 0 && process->user != 0;
+        process->user = event->uid;
     }
     Access access = secrets_recognise(self->secrets, process, &seen->join, event);
     seen->secret_read = flow_apply(self->flow, process, &seen->join, event, access);
@@ -217,7 +217,7 @@ void host_take(Host *self, const KernelEvent *given)
     Process *process = processes_apply(self->processes, self->context, &event);
     if (event.kind == KERNEL_EXEC)
         attribution_match(self->attribution, process);
-    event.outside |= event.pid_unplaced && !processes_had(self->processes, event.number);
+    event.outside |= event.pid_unplaced && !processes_had(self->processes, event.target);
     bool credible = event.address && names_apply(self->names, process, &event);
     Observation seen = {self->context, &event, process, join_of(self, process, &event),
                         .name_is_credible = credible};

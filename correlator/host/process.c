@@ -165,6 +165,8 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
     Process *namesake = processes_find(self, event->pid);
     if (namesake) /* its exit was lost */
         namesake->exited = true;
+    if (namesake && namesake->usage)
+        namesake->usage->living--;
     g_hash_table_insert(self->living, GUINT_TO_POINTER(event->pid), process);
     return process;
 }
@@ -184,9 +186,8 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     image_unref(before);
     process->harness = false;
     process->own_work = !process->join.action && image_is_known_harness(image, context);
-    process->elevated |= event->number == 0 && process->user != 0;
-    process->installing |=
-        event->number == 0 && image_is_one_of(image, policy->commands.installers);
+    process->elevated |= event->uid == 0 && process->user != 0;
+    process->installing |= event->uid == 0 && image_is_one_of(image, policy->commands.installers);
     process->cloning |= image->clones;
     process->files_packed = 0;
     process->returns_workspace = false;
@@ -225,7 +226,7 @@ Process *processes_apply(Processes *self, const Context *context, const KernelEv
     Process *process = event->kind == KERNEL_FORK ? NULL : processes_find(self, event->pid);
     if (!process) {
         process = add(self, event,
-                      event->kind == KERNEL_FORK ? processes_find(self, event->number) : NULL);
+                      event->kind == KERNEL_FORK ? processes_find(self, event->parent) : NULL);
         process->user = process->parent ? process->user : context->uid;
     }
     if (event->kind == KERNEL_EXEC)

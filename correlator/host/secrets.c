@@ -107,7 +107,7 @@ static void add_alias(Secrets *self, const char *alias, const char *path)
 static void note_new_name(Secrets *self, const KernelEvent *event)
 {
     const Context *context = self->context;
-    bool binds = event->kind != KERNEL_MOUNT || (event->number & MS_BIND);
+    bool binds = event->kind != KERNEL_MOUNT || (event->flags & MS_BIND);
     bool from_secret =
         event->path && binds && policy_secret_in(context->policy, event->path, context->home);
     if (event->outcome == OUTCOME_DENIED)
@@ -150,7 +150,7 @@ static Access recognise_memory(const Secrets *self, const Process *process,
                                const KernelEvent *event, const Secret *secret)
 {
     const Context *context = self->context;
-    bool own = event->number == process->pid || !event->number;
+    bool own = event->target == process->pid || !event->target;
     bool dumps = policy_lists(context->policy->commands.dumpers, process->image->name) ||
                  process->image->shell;
     if (event->outside)

@@ -18,7 +18,7 @@ static void announce(Watch *watch, const AdoptedProcess *process, Micros time)
 
     KernelEvent fork = common;
     fork.kind = KERNEL_FORK;
-    fork.number = runs_find_process(watch_runs(watch), running->parent) ? running->parent : 0;
+    fork.parent = runs_find_process(watch_runs(watch), running->parent) ? running->parent : 0;
     fork.started = running->started;
     watch_take_event(watch, &fork);
 
@@ -30,7 +30,7 @@ static void announce(Watch *watch, const AdoptedProcess *process, Micros time)
     exec.kind = KERNEL_EXEC;
     exec.path = process->exe ?: "";
     exec.argv = argv;
-    exec.number = running->uid;
+    exec.uid = running->uid;
     exec.changed = process->changed;
     exec.owner = process->owner;
     exec.mode = process->mode;

@@ -23,7 +23,7 @@ static Run *find_user(const GPtrArray *runs, guint32 uid)
 static Run *find_event(const GPtrArray *runs, const KernelEvent *event)
 {
     if (event->kind != KERNEL_CLOSE)
-        return runs_find_process(runs, event->kind == KERNEL_FORK ? event->number : event->pid);
+        return runs_find_process(runs, event->kind == KERNEL_FORK ? event->parent : event->pid);
 
     EACH (Run, run, runs)
         if (host_follows_socket(run_host(run), event->socket))
@@ -96,14 +96,14 @@ Run *shared_cgroup_route(GPtrArray *runs, const RunInfo *model, const KernelEven
     Run *run = runs->len > 1 ? find_event(runs, event) : NULL;
     run = run ?: runs->pdata[0];
     guint32 owner = run_context(run)->uid;
-    if (event->kind != KERNEL_EXEC || event->number == owner)
+    if (event->kind != KERNEL_EXEC || event->uid == owner)
         return run;
 
     const Process *process = host_process(run_host(run), event->pid);
     if (is_work_of_owner(process, owner))
         return run;
 
-    RunOwner user = {(guint32)event->number, (pid_t)event->pid};
+    RunOwner user = {event->uid, (pid_t)event->pid};
     Run *own = find_user(runs, user.uid);
     if (!own && (owner == NO_OWNER || has_only_launched(run, process))) {
         run_take_owner(run, user);

@@ -4,13 +4,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "userspace/probe/procfs.h"
+#include "userspace/sensor/btrfs.h"
 
 #define MINOR_BITS 20
 #define NAMES_READ_MAX 1000000
@@ -140,13 +144,24 @@ static guint32 generation_of(int handle)
     return generation;
 }
 
+/* As the sensor names it: a btrfs subvolume counts as a device. */
+static guint32 device_of(const UserFiles *self, int handle, guint64 mount_id)
+{
+    struct statfs system;
+    struct stat status;
+    if (fstatfs(handle, &system) == 0 && system.f_type == BTRFS_SUPER_MAGIC &&
+        btrfs_is_described() && fstat(handle, &status) == 0)
+        return major(status.st_dev) << MINOR_BITS | minor(status.st_dev);
+    return device_of_mount(self, mount_id);
+}
+
 FileId user_files_identify(const UserFiles *self, int handle)
 {
     g_autofree char *name = g_strdup_printf("/proc/self/fdinfo/%d", handle);
     g_autofree char *facts = NULL;
     g_file_get_contents(name, &facts, NULL, NULL);
     return (FileId){number_after(facts, "\nino:"),
-                    device_of_mount(self, number_after(facts, "mnt_id:")), generation_of(handle)};
+                    device_of(self, handle, number_after(facts, "mnt_id:")), generation_of(handle)};
 }
 
 static void add_if_there(const UserFiles *self, const char *path, Matches *matches)

@@ -32,9 +32,10 @@ char *event_detail(Json *event)
     g_autofree char *peer = parsed->address ? kernel_event_peer(parsed) : NULL;
     g_autofree char *line = parsed->argv ? g_strjoinv(" ", parsed->argv) : NULL;
     g_autofree char *command = line ? text_brief(line, COMMAND_BYTES) : NULL;
-    int status = (int)parsed->number;
+    int status = (int)parsed->status;
     if (parsed->kind == KERNEL_FORK)
-        g_string_append_printf(text, status ? "child of %d" : "first process", status);
+        g_string_append_printf(text, parsed->parent ? "child of %u" : "first process",
+                               parsed->parent);
     else if (parsed->kind == KERNEL_EXIT)
         g_string_append_printf(text, WIFEXITED(status) ? "status %d" : "signal %d",
                                WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
@@ -43,7 +44,8 @@ char *event_detail(Json *event)
     else if (peer)
         g_string_append_printf(text, "%s %s", field_text(event, "protocol") ?: "is", peer);
     else if (!parsed->path && parsed->kind != KERNEL_READ && parsed->kind != KERNEL_WRITE)
-        g_string_append_printf(text, "%d%s", status, parsed->outside ? ", outside the run" : "");
+        g_string_append_printf(text, "%d%s", (int)kernel_event_key_number(parsed),
+                               parsed->outside ? ", outside the run" : "");
     else
         g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket",
                                parsed->other ? " -> " : "", parsed->other ?: "");

@@ -1,15 +1,16 @@
 #include "userspace/sensor/decoder.h"
 
-#include <arpa/inet.h>
 #include <sys/mount.h>
-#include <unistd.h>
 
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/host/names.h"
+#include "userspace/sensor/dns_parts.h"
+#include "userspace/sensor/record_body.h"
 #include "userspace/sensor/sniff.h"
 
 #define HELD_MAX 65536
+#define DNS_PORT 53
 
 struct Decoder {
     DecodedFunc *deliver;
@@ -17,6 +18,7 @@ struct Decoder {
     GHashTable *blocks; /* pid and kind → GString: an argv or an environment so far */
     GHashTable *held;   /* fingerprint → KernelEvent */
     GString *names[2];
+    DnsParts *dns;
     guint64 lost;
 };
 
@@ -32,7 +34,8 @@ Decoder *decoder_new(DecodedFunc *deliver, void *data)
                       data,
                       g_hash_table_new_full(NULL, NULL, NULL, string_free),
                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)kernel_event_free),
-                      {g_string_new(NULL), g_string_new(NULL)}};
+                      {g_string_new(NULL), g_string_new(NULL)},
+                      dns_parts_new()};
     return self;
 }
 
@@ -42,6 +45,7 @@ void decoder_free(Decoder *self)
     g_hash_table_unref(self->held);
     string_free(self->names[0]);
     string_free(self->names[1]);
+    dns_parts_free(self->dns);
     g_free(self);
 }
 
@@ -108,16 +112,26 @@ static const char *decode_name(GString *path, const char *text, struct record_na
     return made_valid(path);
 }
 
+/* For these an empty path is the root. */
+static bool always_has_path(KernelKind kind)
+{
+    static const bool has_path[KERNEL_KIND_COUNT] = {
+        [KERNEL_OPEN] = true,  [KERNEL_RENAME] = true,  [KERNEL_UNLINK] = true,
+        [KERNEL_LINK] = true,  [KERNEL_SYMLINK] = true, [KERNEL_TRUNCATE] = true,
+        [KERNEL_CHMOD] = true, [KERNEL_CGROUP] = true,
+    };
+    return has_path[kind];
+}
+
 static void decode_names(Decoder *self, const struct record *record, KernelEvent *event)
 {
     const char *text = (const char *)(record + 1);
     const char **places[] = {&event->path, &event->other};
     /* These are words that only might be paths. */
     bool literal = event->kind == KERNEL_SYMLINK ||
-                   (event->kind == KERNEL_MOUNT && !(record->number & MS_BIND)) ||
+                   (event->kind == KERNEL_MOUNT && !(record->mount.flags & MS_BIND)) ||
                    (event->kind == KERNEL_CONNECT && !record->names[0].walked);
-    bool has_path =
-        (event->kind >= KERNEL_OPEN && event->kind <= KERNEL_CHMOD) || event->kind == KERNEL_CGROUP;
+    bool has_path = always_has_path(event->kind);
     for (int i = 0; i < 2; i++) {
         struct record_name name = record->names[i];
         if (i == 0 && literal && name.typed)
@@ -137,10 +151,10 @@ static void *block_key(const struct record *record, enum record_kind kind)
 static void take_chunk(Decoder *self, const struct record *record, gsize size)
 {
     GString *block = g_hash_table_lookup(self->blocks, block_key(record, record->kind));
-    if (record->bytes == 0)
+    if (record->chunk.offset == 0)
         g_hash_table_insert(self->blocks, block_key(record, record->kind),
                             block = g_string_new(NULL));
-    if (block && block->len == record->bytes)
+    if (block && block->len == record->chunk.offset)
         g_string_append_len(block, (const char *)(record + 1), (gssize)(size - sizeof *record));
 }
 
@@ -166,7 +180,7 @@ static void deliver_exec(Decoder *self, const struct record *record, KernelEvent
     g_autofree char *credential =
         environment_credential(entry ? (char *[]){entry, NULL} : environment);
     event->credential = credential;
-    event->cut |= size != record->fingerprint;
+    event->cut |= size != record->exec.argv_bytes;
     event->path = event->path ?: "";
     self->deliver(self->data, event);
 }
@@ -175,79 +189,71 @@ static void take_repeats(Decoder *self, const struct record *record)
 {
     KernelEvent *event = g_hash_table_lookup(self->held, GSIZE_TO_POINTER(record->fingerprint));
     if (!event) {
-        self->lost += record->count;
+        self->lost += record->repeats.count;
         return;
     }
-    event->count = record->count;
-    event->bytes = event->kind == KERNEL_SEND ? record->bytes : 0;
+    event->count = record->repeats.count;
+    event->bytes = record->repeats.sent;
     self->deliver(self->data, event);
     g_hash_table_remove(self->held, GSIZE_TO_POINTER(record->fingerprint));
 }
 
-static void decode_remote(const struct record *record, KernelEvent *event, char *address)
-{
-    const struct in6_addr *v6 = (const struct in6_addr *)record->remote.address;
-    bool mapped = record->remote.family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(v6);
-    event->address =
-        inet_ntop(mapped ? AF_INET : record->remote.family,
-                  record->remote.address + (mapped ? 12 : 0), address, INET6_ADDRSTRLEN);
-    event->port = record->remote.port;
-    event->socket = record->remote.socket;
-    event->protocol =
-        record->remote.protocol == IPPROTO_MPTCP ? IPPROTO_TCP : record->remote.protocol;
-}
+typedef struct {
+    Decoder *decoder;
+    const struct record *record;
+} Sample;
 
-static void decode_file(const struct record *record, KernelEvent *event)
+static void deliver_name(const Sample *sample, const SniffedName *sniffed)
 {
-    event->file =
-        (FileId){record->file.id.inode, record->file.id.device, record->file.id.generation};
-    event->changed = record->file.changed / 1000;
-    event->owner = record->file.owner;
-    event->mode = record->file.mode;
-}
+    const struct record *record = sample->record;
+    Decoder *self = sample->decoder;
+    AddressText peer;
+    KernelEvent event = {.time = (Micros)(record->time / 1000),
+                         .pid = record->pid,
+                         .kind = KERNEL_NAME,
+                         .count = 1,
+                         .host = sniffed->name,
+                         .via = sniffed->via};
+    record_remote_decode(&record->sample.remote, &event, &peer);
 
-static void take_sample(Decoder *self, const struct record *record, gsize size)
-{
-    char peer[INET6_ADDRSTRLEN];
-    KernelEvent event = {
-        .time = (Micros)(record->time / 1000), .pid = record->pid, .kind = KERNEL_NAME, .count = 1};
-    const guint8 *bytes = (const guint8 *)(record + 1);
-    decode_remote(record, &event, peer);
-    SniffedName sniffed =
-        event.protocol == IPPROTO_UDP
-            ? sniff_dns(bytes, size - sizeof *record, record->flags & RECORD_TAINTED)
-            : sniff_stream(bytes, size - sizeof *record);
     /* An answer counts only if it was received, and a query only if it was sent. */
-    if (!sniffed.via || streq(sniffed.via, VIA_DNS) != (record->kind == RECORD_SAMPLE_IN))
+    if (!sniffed->via || streq(sniffed->via, VIA_DNS) != (record->kind == RECORD_SAMPLE_IN))
         return;
-    event.host = sniffed.name;
-    event.via = sniffed.via;
     if (record->kind == RECORD_SAMPLE_OUT)
         self->deliver(self->data, &event);
-    for (guint i = 0; i < sniffed.address_count; i++) {
-        event.other = peer;
-        event.address = sniffed.addresses[i];
+    for (guint i = 0; i < sniffed->address_count; i++) {
+        event.other = peer.text;
+        event.address = sniffed->addresses[i];
         event.port = event.protocol = event.socket = 0;
         self->deliver(self->data, &event);
     }
 }
 
-static void decode_details(const struct record *record, KernelEvent *event, char *address)
+static bool take_dns_message(void *data, const guint8 *bytes, gsize size)
 {
-    if (event->kind == KERNEL_FORK) {
-        event->started = (Micros)(record->started / 1000);
-    } else if (event->kind == KERNEL_EXIT) {
-        event->cpu = (Micros)(record->usage.cpu / 1000);
-        event->peak = record->usage.peak_pages * sysconf(_SC_PAGESIZE);
-        event->stored = record->usage.stored;
-    } else if (event->kind == KERNEL_SIGNAL) {
-        event->signal = event->bytes;
-        event->bytes = 0;
-    } else if (event->kind < KERNEL_CONNECT) {
-        decode_file(record, event);
-    } else if (event->kind <= KERNEL_STDIO && record->remote.family != AF_UNIX) {
-        decode_remote(record, event, address);
-        event->received = event->kind == KERNEL_CLOSE ? record->fingerprint : 0;
+    const Sample *sample = data;
+    SniffedName sniffed = sniff_dns(bytes, size, sample->record->flags & RECORD_TAINTED);
+    deliver_name(sample, &sniffed);
+    return sniffed.via != NULL;
+}
+
+static void take_sample(Decoder *self, const struct record *record, gsize size)
+{
+    Sample sample = {self, record};
+    const struct record_remote *remote = &record->sample.remote;
+    DnsPart part = {.socket = remote->socket,
+                    .is_received = record->kind == RECORD_SAMPLE_IN,
+                    .is_stream = remote->protocol != IPPROTO_UDP,
+                    .bytes = (const guint8 *)(record + 1),
+                    .size = size - sizeof *record,
+                    .whole_size = record->sample.whole_bytes};
+    if (remote->port == DNS_PORT)
+        dns_parts_add(self->dns, &part, take_dns_message, &sample);
+
+    /* Other protocols use that port too, to get through firewalls. */
+    if (part.is_stream && !part.is_received) {
+        SniffedName sniffed = sniff_stream(part.bytes, part.size);
+        deliver_name(&sample, &sniffed);
     }
 }
 
@@ -269,13 +275,11 @@ static void take_event(Decoder *self, const struct record *record)
         .peer_watched = record->flags & RECORD_PEER_WATCHED,
         .pid_unplaced = record->flags & RECORD_PID_UNPLACED,
         .deleted = record->flags & RECORD_DELETED,
-        .number = record->number,
         .count = 1,
-        .bytes = record->bytes,
     };
-    char address[INET6_ADDRSTRLEN];
+    AddressText address;
     decode_names(self, record, &event);
-    decode_details(record, &event, address);
+    record_body_decode(record, &event, &address);
     if (event.kind == KERNEL_EXEC)
         deliver_exec(self, record, &event);
     else if (!event.folded)

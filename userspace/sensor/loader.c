@@ -1,61 +1,17 @@
-#include "userspace/sensor/sensor_private.h"
-
-#include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "bpf/records.h"
 #include "sensor_6_1.skel.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
-typedef struct btf Btf;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Btf, btf__free)
+#include "userspace/sensor/programs.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
     bool wanted = level != LIBBPF_DEBUG && g_getenv("SIDELIGHT_DEBUG");
     return wanted ? vfprintf(stderr, format, arguments) : 0;
-}
-
-/* Returns 0 if the kernel takes LSM programs, else the error number. */
-static int try_lsm(const Btf *btf)
-{
-    const struct bpf_insn allow[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                     {.code = BPF_JMP | BPF_EXIT}};
-    int hook = btf__find_by_name_kind(btf, "bpf_lsm_file_open", BTF_KIND_FUNC);
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_LSM_MAC,
-                .attach_btf_id = hook);
-    int fd = hook < 0 ? -ENOSYS : bpf_prog_load(BPF_PROG_TYPE_LSM, NULL, "GPL", allow, 2, &options);
-    return fd < 0 ? -fd : close(fd);
-}
-
-/* A program is a back end's if its name says so. Some attach to functions that not all kernels
- * have. */
-static void choose_programs(const Sensor *self, const SensorSetup *setup, const Btf *btf)
-{
-    struct bpf_program *program;
-    bpf_object__for_each_program (program, self->bpf->obj) {
-        const char *name = bpf_program__name(program);
-        const char *section = bpf_program__section_name(program);
-        bool wanted = g_str_has_prefix(name, self->backend) ||
-                      !(g_str_has_prefix(name, "lsm_") || g_str_has_prefix(name, "tracepoint_"));
-        bool traces = g_str_has_prefix(section, "tp_btf/");
-        g_autofree char *target = g_strconcat(
-            traces ? "btf_trace_" : "", strchr(section, '/') ? strchr(section, '/') + 1 : "", NULL);
-        if (g_str_has_prefix(name, "contain_"))
-            wanted = setup->contain;
-        else if (program == self->bpf->progs.process_adopt)
-            wanted = setup->folder != NULL;
-        if (wanted && g_str_has_suffix(name, "_if_present"))
-            wanted =
-                btf__find_by_name_kind(btf, target, traces ? BTF_KIND_TYPEDEF : BTF_KIND_FUNC) >= 0;
-        bpf_program__set_autoload(program, wanted);
-        if (setup->folder && name_index((const char *[]){CALL_PROGRAM_NAMES, NULL}, name) >= 0)
-            bpf_program__set_autoattach(program, false); /* see sensor_attach */
-    }
 }
 
 /* Both objects come from one source, so the first one's skeleton fits the other too. */
@@ -81,7 +37,8 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     struct stat namespace;
     if (!self->bpf || stat("/proc/self/ns/pid", &namespace) < 0)
         return fail(error, "can't prepare the sensor: %s; is /proc mounted?", g_strerror(errno));
-    choose_programs(self, setup, btf);
+    if (!programs_choose(self, setup, btf, error))
+        return false;
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = streq(backend, "lsm");
@@ -101,14 +58,9 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     if (status)
         return fail(error,
                     "the kernel can't run the %s back end (%s); it takes Linux 6.1 or later "
-                    "on x86-64, and SIDELIGHT_DEBUG=1 shows more",
+                    "on x86-64 or arm64, and SIDELIGHT_DEBUG=1 shows more",
                     backend, g_strerror(-status));
-    if (!streq(backend, "lsm"))
-        return true;
-    close(open("/", O_RDONLY | O_CLOEXEC));
-    return self->bpf->bss->lsm_alive ||
-           fail(error, "the BPF LSM is not active; add bpf to the kernel's lsm= option, or use "
-                       "--backend tracepoint");
+    return true;
 }
 
 static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
@@ -117,9 +69,10 @@ static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
     if (!btf)
         return fail(error, "this kernel has no BTF at " KERNEL_BTF
                            "; use one built with CONFIG_DEBUG_INFO_BTF, as Debian's are");
-    int refusal = streq(setup->backend, "tracepoint") ? 0 : try_lsm(btf);
+    int refusal = streq(setup->backend, "tracepoint") ? 0 : programs_try_function_hook(btf);
     if (streq(setup->backend, "lsm") && refusal)
-        return fail(error, "this kernel refuses BPF LSM programs (%s); use --backend tracepoint",
+        return fail(error,
+                    "this kernel refuses BPF hooks on its functions (%s); use --backend tracepoint",
                     g_strerror(refusal));
     if (setup->backend)
         return load(self, streq(setup->backend, "lsm") ? "lsm" : "tracepoint", setup, btf, error);

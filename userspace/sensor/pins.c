@@ -9,8 +9,6 @@
 
 #include "userspace/sensor/sensor_private.h"
 
-static const char *const call_programs[] = {CALL_PROGRAM_NAMES};
-
 /* A name in a bpffs may have no dot. */
 static char *pin_path(const Sensor *self, const char *kind, const char *name)
 {
@@ -87,11 +85,11 @@ bool pins_reuse(Sensor *self, guint64 build)
             self->adopt = fd;
         if (program == self->bpf->progs.process_find_tree)
             self->find_tree = fd;
-        if (program == self->bpf->progs.lsm_file_open)
+        if (program == self->bpf->progs.lsm_open)
             self->backend = "lsm";
     }
-    for (int i = 0; i < CALL_PROGRAMS; i++)
-        self->call_links[i] = pinned(self, "link", call_programs[i]);
+    for (int i = 0; i < BUSIEST_PROGRAMS; i++)
+        self->busy_links[i] = pinned(self, "link", busiest_programs(self)[i]);
     return true;
 }
 
@@ -106,12 +104,12 @@ static int attach(const Sensor *self, const char *name)
 
 bool sensor_attach(Sensor *self, GError **error)
 {
-    for (int i = 0; self->pins && i < CALL_PROGRAMS; i++) {
-        int *link = &self->call_links[i];
-        if (*link < 0 && (*link = attach(self, call_programs[i])) < 0)
-            return fail(error, "can't attach the sensor to system calls: %s", g_strerror(-*link));
-        g_autofree char *path = pin_path(self, "link", call_programs[i]);
-        if (access(path, F_OK) < 0 && !pin(self, *link, "link", call_programs[i], error))
+    for (int i = 0; self->pins && i < BUSIEST_PROGRAMS; i++) {
+        int *link = &self->busy_links[i];
+        if (*link < 0 && (*link = attach(self, busiest_programs(self)[i])) < 0)
+            return fail(error, "can't attach the sensor: %s", g_strerror(-*link));
+        g_autofree char *path = pin_path(self, "link", busiest_programs(self)[i]);
+        if (access(path, F_OK) < 0 && !pin(self, *link, "link", busiest_programs(self)[i], error))
             return false;
     }
     return true;
@@ -119,7 +117,7 @@ bool sensor_attach(Sensor *self, GError **error)
 
 bool sensor_is_attached(const Sensor *self)
 {
-    return self->call_links[0] >= 0 || self->call_links[1] >= 0;
+    return self->busy_links[0] >= 0 || self->busy_links[1] >= 0;
 }
 
 /*
@@ -128,12 +126,12 @@ bool sensor_is_attached(const Sensor *self)
  */
 void sensor_detach_when_idle(Sensor *self)
 {
-    for (int i = 0; i < CALL_PROGRAMS; i++) {
+    for (int i = 0; i < BUSIEST_PROGRAMS; i++) {
         g_autofree char *path =
-            self->call_links[i] < 0 ? NULL : pin_path(self, "link", call_programs[i]);
+            self->busy_links[i] < 0 ? NULL : pin_path(self, "link", busiest_programs(self)[i]);
         if (path && unlink(path) < 0) {
-            close(self->call_links[i]);
-            self->call_links[i] = -1;
+            close(self->busy_links[i]);
+            self->busy_links[i] = -1;
         }
     }
 }

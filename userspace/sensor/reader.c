@@ -70,15 +70,19 @@ bool sensor_reader_may_have_forgotten(const SensorReader *self, guint64 since)
 
 bool sensor_reader_pin_taint(SensorReader *self, FileId file)
 {
-    guint32 bit = pinned_taint_bit(&(struct record_file_id){file.inode, file.device});
-    guint8 *byte = &self->shared->pinned_taints[bit / 8];
-    guint8 mask = 1U << bit % 8;
-    return !(*byte & mask) && !(__atomic_fetch_or(byte, mask, __ATOMIC_SEQ_CST) & mask);
+    guint32 bit = taint_bit(&(struct record_file_id){file.inode, file.device});
+    guint32 mask = 1U << bit % 32;
+    if (self->shared->pinned_taints[bit / 32] & mask)
+        return false;
+    __atomic_fetch_or(&self->shared->ever_tainted[bit / 32], mask, __ATOMIC_SEQ_CST);
+    return !(__atomic_fetch_or(&self->shared->pinned_taints[bit / 32], mask, __ATOMIC_SEQ_CST) &
+             mask);
 }
 
 void sensor_reader_unpin_taints(SensorReader *self)
 {
     memset(self->shared->pinned_taints, 0, sizeof self->shared->pinned_taints);
+    memset(self->shared->ever_tainted, 0, sizeof self->shared->ever_tainted);
 }
 
 void sensor_reader_spare_harness(SensorReader *self, pid_t pid)

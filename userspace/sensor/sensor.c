@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "userspace/sensor/btrfs.h"
 #include "userspace/sensor/hints.h"
 #include "userspace/sensor/sensor_private.h"
 
@@ -11,13 +12,14 @@ const char *const sensor_backends[] = {"lsm", "tracepoint", NULL};
 Sensor *sensor_new(const SensorSetup *setup, const Policy *policy, GError **error)
 {
     g_autoptr(Sensor) self = g_new0(Sensor, 1);
-    for (int i = 0; i < CALL_PROGRAMS; i++)
-        self->call_links[i] = -1;
+    for (int i = 0; i < BUSIEST_PROGRAMS; i++)
+        self->busy_links[i] = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
     self->ring_bytes = (gsize)setup->ring_kib << 10;
     self->containing = setup->contain;
     if (!loader_load(self, setup, error) || !sensor_learn_policy(self, policy, error))
         return NULL;
+    btrfs_find_layout(&self->bpf->bss->btrfs);
     return g_steal_pointer(&self);
 }
 
@@ -31,9 +33,9 @@ void sensor_free(Sensor *self)
     for (guint i = 0; i < self->programs->len; i++)
         close(g_array_index(self->programs, int, i));
     g_array_unref(self->programs);
-    for (int i = 0; i < CALL_PROGRAMS; i++)
-        if (self->call_links[i] >= 0)
-            close(self->call_links[i]);
+    for (int i = 0; i < BUSIEST_PROGRAMS; i++)
+        if (self->busy_links[i] >= 0)
+            close(self->busy_links[i]);
     sensor_bpf__destroy(self->bpf);
     g_free(self->pins);
     g_free(self);
@@ -83,6 +85,7 @@ bool sensor_learn_file(Sensor *self, FileId file, guint32 seals, GError **error)
     int table = bpf_map__fd(self->bpf->maps.secret_files);
     struct record_file_id key = {file.inode, file.device, 0};
     guint32 known;
+    btrfs_find_layout(&self->bpf->bss->btrfs); /* its module may have been loaded since */
     if (bpf_map_lookup_elem(table, &key, &known) < 0)
         self->bpf->bss->secret_files_learnt++;
 

@@ -30,8 +30,8 @@ void sensor_unmap(Sensor *self);
 const char *sensor_backend(const Sensor *self);
 
 /*
- * A pinned sensor follows system calls, which costs every process of the host, only while it is
- * attached to them. Attach it before watching anything. Detaching takes two calls, a second apart.
+ * A pinned sensor's busiest programs, which cost every process of the host, run only while it is
+ * attached. Attach it before watching anything. Detaching takes two calls, a second apart.
  */
 bool sensor_attach(Sensor *self, GError **error);
 bool sensor_is_attached(const Sensor *self);

@@ -8,20 +8,27 @@
 #include "sensor.skel.h"
 #include "userspace/sensor/sensor.h"
 
-/* The programs that run at every system call of the host. */
-#define CALL_PROGRAMS 2
-#define CALL_PROGRAM_NAMES "calls_enter", "calls_exit"
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define BUSIEST_PROGRAMS 2
 
 struct Sensor {
     struct sensor_bpf *bpf;
     const char *backend;
     gsize ring_bytes;
     bool containing;
-    char *pins;                    /* the folder that holds them, or NULL */
-    GArray *programs;              /* descriptors */
-    int adopt, find_tree;          /* two of those */
-    int call_links[CALL_PROGRAMS]; /* of a pinned sensor that is attached; else -1 */
+    char *pins;                       /* the folder that holds them, or NULL */
+    GArray *programs;                 /* descriptors */
+    int adopt, find_tree;             /* two of those */
+    int busy_links[BUSIEST_PROGRAMS]; /* of a pinned sensor that is attached; else -1 */
 };
+
+/* The names of the back end's programs that all work on the host would run most often. */
+static inline const char *const *busiest_programs(const Sensor *self)
+{
+    static const char *const of_lsm[] = {"lsm_open", "lsm_write", NULL};
+    static const char *const of_tracepoint[] = {"tracepoint_enter", "tracepoint_exit", NULL};
+    return streq(self->backend, "lsm") ? of_lsm : of_tracepoint;
+}
 
 /* loader.c: leaves the programs of the best back end attached, new ones or a predecessor's. */
 bool loader_load(Sensor *self, const SensorSetup *setup, GError **error);
