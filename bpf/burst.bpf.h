@@ -1,7 +1,7 @@
 /* Noticing a process that makes system calls far faster than work needs. */
 #pragma once
 
-#include "ring.bpf.h"
+#include "record.bpf.h"
 
 #define CALLS_A_SAMPLE 1024
 #define BURST_NS 2000000000ULL

@@ -1,7 +1,7 @@
 /* The cgroup that a process is in, whose name tells its container, and moves between cgroups. */
 #pragma once
 
-#include "ring.bpf.h"
+#include "record.bpf.h"
 
 #define CGROUP_LEVELS_MAX 32
 

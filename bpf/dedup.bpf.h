@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ring.bpf.h"
+#include "record.bpf.h"
 
 #define SEEN_SLOTS 65536
 #define SLOT_SHIFT 16
@@ -47,12 +47,14 @@ static __always_inline __u64 fingerprint_of(const struct task_state *task_state,
  * A fingerprint whose slot follows the inode's number. Files that are opened in a row mostly have
  * numbers that lie close, so their slots share cache lines.
  */
-static __always_inline __u64 fingerprint_by_inode(const struct task_state *task_state, __u8 kind,
-                                                  __u64 subject, __u64 use, __u64 inode)
+static __always_inline __u64 fingerprint_of_open(const struct task_state *task_state,
+                                                 const struct record_file_id *id, __u64 subject,
+                                                 __u32 access)
 {
     const __u64 slot_bits = (__u64)(SEEN_SLOTS - 1) << SLOT_SHIFT;
-    __u64 base = fingerprint_of(task_state, kind, use);
-    return ((mix(base, subject) | 1) & ~slot_bits) | ((base + (inode << SLOT_SHIFT)) & slot_bits);
+    __u64 base = fingerprint_of(task_state, RECORD_OPEN, (__u64)id->device << 32 | access);
+    __u64 whole = mix(mix(base, subject), id->inode ^ (__u64)id->generation << 32) | 1;
+    return (whole & ~slot_bits) | ((base + (id->inode << SLOT_SHIFT)) & slot_bits);
 }
 
 static __always_inline __u64 *seen_slot(__u64 fingerprint)

@@ -1,6 +1,7 @@
 /* Opened files, as both back ends report them. */
 #pragma once
 
+#include "batch.bpf.h"
 #include "contain.bpf.h"
 #include "flow.bpf.h"
 
@@ -9,6 +10,77 @@ static __always_inline struct task_struct *task_of_proc_file(struct inode *inode
 {
     struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
     return task_of_pid(BPF_CORE_READ(entry, pid));
+}
+
+/* One open, as far as it is known without its path. */
+struct opening {
+    struct record_file file;
+    __u64 file_address;
+    __u64 taint; /* that the file gives to its reader */
+    __u64 fingerprint;
+    __u64 folder; /* for a batch; 0 if it may not go into one */
+    __u32 access;
+    __u32 spreads; /* the process's taint to the file */
+};
+
+/* Returns true if the open is to be refused. */
+static __always_inline bool send_possible_secret(struct task_state *task_state,
+                                                 struct event_buffer *buffer,
+                                                 const struct opening *opening, __u32 hints)
+{
+    __u32 kind = hints & SECRET_BITS;
+    bool reads = opening->access & RECORD_READS;
+    bool seals = containing && kind && reads && !(task_state->rights & kind);
+    if (seals) {
+        sealed = 1;
+        buffer->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
+    }
+
+    /* /proc/PID/environ and /proc/PID/mem are another process's memory. */
+    struct inode *inode = LOAD(((struct file *)opening->file_address)->f_inode);
+    struct task_struct *owner =
+        BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC ? task_of_proc_file(inode) : NULL;
+    if (owner)
+        buffer->record.open.target = name_task(&buffer->record, task_state, owner);
+    if (reads)
+        taint_process(task_state);
+    buffer_send(buffer, task_state, IMPORTANT);
+    return seals;
+}
+
+/* Returns true if the open is to be refused. */
+__noinline int note_open_by_path(struct task_state *task_state, const struct opening *opening)
+{
+    if (!task_state || !opening)
+        return 0;
+    dedup_flush_old(task_state);
+    struct event_buffer *buffer = buffer_take(task_state);
+    if (!buffer) {
+        sealed |= containing; /* it might have been a secret */
+        return 0;
+    }
+    struct file *file = (void *)opening->file_address;
+    buffer->record.open.file = opening->file;
+    buffer_add_path(buffer, 0, &file->f_path);
+    if (opening->folder && !buffer->maybe_secret &&
+        batch_add_path(task_state, buffer, opening->folder)) {
+        *seen_slot(opening->fingerprint) = opening->fingerprint;
+        buffer_release(buffer);
+        return 0;
+    }
+
+    buffer_stamp(buffer, task_state, RECORD_OPEN);
+    buffer->record.flags |= opening->access | (opening->spreads ? RECORD_TAINTED : 0) |
+                            (opening->taint ? RECORD_CARRIER : 0);
+    if (opening->taint)
+        task_state->taint = taint_union(task_state->taint, opening->taint);
+    __u32 *listed = secret_file(&opening->file.id);
+    if (listed || buffer->maybe_secret)
+        return send_possible_secret(task_state, buffer, opening,
+                                    listed ? *listed : buffer->maybe_secret);
+    buffer->record.flags |= RECORD_PLAIN;
+    dedup_send(buffer, task_state, opening->fingerprint, opening->taint ? IMPORTANT : ROUTINE);
+    return 0;
 }
 
 /* Returns true if the open is to be refused. */
@@ -21,56 +93,36 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
     __u32 access =
         (mode & FMODE_READ ? RECORD_READS : 0) | (mode & FMODE_WRITE ? RECORD_WRITES : 0);
     struct inode *inode = LOAD(file->f_inode);
-    __u32 type = LOAD(inode->i_mode) & S_IFMT;
+    struct opening opening = {.file_address = file_address, .access = access};
+    describe_inode(&opening.file, inode);
+    __u32 type = opening.file.mode & S_IFMT;
     if (!access || type == S_IFDIR || (with_lsm && (LOAD(file->f_flags) & O_FOR_EXEC)))
         return 0;
 
-    struct record_file_id id;
-    inode_identify(inode, &id);
     /* Mapped files see no read or write call, so the open already passes a taint on. */
-    __u64 taint = access & RECORD_READS ? taint_of(task_state, &id) : 0;
-    bool spreads = task_state->taint && (access & RECORD_WRITES) && type == S_IFREG;
-    __u64 name = (__u64)LOAD(file->f_path.dentry);
-    __u64 subject = mix(mix(file_id_hash(&id), name), spreads ? task_state->taint ^ name : taint);
-    __u64 use = (__u64)id.device << 32 | access;
-    __u64 fingerprint = fingerprint_by_inode(task_state, RECORD_OPEN, subject, use, id.inode);
-    if (dedup_count_repeat(fingerprint, 0))
+    const struct record_file_id *id = &opening.file.id;
+    opening.taint = access & RECORD_READS ? taint_of(task_state, id) : 0;
+    opening.spreads = task_state->taint && (access & RECORD_WRITES) && type == S_IFREG;
+
+    struct dentry *dentry = LOAD(file->f_path.dentry);
+    __u64 folder = folder_fingerprint(file, dentry);
+    __u64 name = folder ^ (__u64)dentry;
+    __u64 taint = opening.spreads ? ~task_state->taint : opening.taint;
+    opening.fingerprint = fingerprint_of_open(task_state, id, mix(name, taint), access);
+    bool is_repeat = *seen_slot(opening.fingerprint) == opening.fingerprint;
+    if (is_repeat && dedup_count_repeat(opening.fingerprint, 0))
         return 0;
 
-    dedup_flush_old(task_state);
-    struct event_buffer *buffer = buffer_begin(task_state, RECORD_OPEN);
-    if (!buffer) {
-        sealed = containing; /* it might have been a secret */
-        return 0;
+    if (access == RECORD_READS && !is_repeat && !opening.taint && !secret_file(id)) {
+        if (batch_add_neighbour(task_state, &opening.file, dentry, folder)) {
+            *seen_slot(opening.fingerprint) = opening.fingerprint;
+            return 0;
+        }
+        opening.folder = folder;
     }
-    buffer->record.flags = access | (spreads ? RECORD_TAINTED : 0) | (taint ? RECORD_CARRIER : 0);
-    buffer->record.open.file.id = id;
-    describe_state(&buffer->record.open.file, inode);
-    buffer_walk(buffer, 0, (__u64)LOAD(file->f_path.mnt), name);
-    if (taint)
-        task_state->taint = taint_union(task_state->taint, taint);
-    __u32 *listed = secret_file(&id);
-    __u32 kind = (listed ? *listed : buffer->maybe_secret) & SECRET_BITS;
-    bool seals = containing && kind && (access & RECORD_READS) && !(task_state->rights & kind);
-    if (seals) {
-        sealed = 1;
-        buffer->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
-    }
-    if (buffer->maybe_secret || listed) {
-        /* /proc/PID/environ and /proc/PID/mem are another process's memory. */
-        struct task_struct *owner = BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC
-                                        ? task_of_proc_file(inode)
-                                        : NULL;
-        if (owner)
-            buffer->record.open.target = name_task(&buffer->record, task_state, owner);
-        if (access & RECORD_READS)
-            taint_process(task_state);
-        buffer_send(buffer, task_state, IMPORTANT);
-    } else {
-        buffer->record.flags |= RECORD_PLAIN;
-        dedup_send(buffer, task_state, fingerprint, taint ? IMPORTANT : ROUTINE);
-    }
-    if (spreads && taint_object(task_state, &id) && is_open_twice(inode))
+
+    bool is_refused = note_open_by_path(task_state, &opening);
+    if (opening.spreads && taint_object(task_state, id) && is_open_twice(inode))
         holders_take_taint(task_state, file_address);
-    return seals;
+    return is_refused;
 }

@@ -8,7 +8,6 @@
 #include "load.bpf.h"
 
 #define WALK_STEPS_MAX 512
-#define WALK_STEPS_USUAL 12 /* taken without the cost of a call for each */
 
 /* How many folders above a file the policy's hints may name, and whether any is an ending. */
 __u32 hint_folder_depth;
@@ -26,6 +25,8 @@ static __always_inline bool append_component(struct event_buffer *buffer, struct
     buffer->text[(at + size - 1) & TEXT_MASK] = '/';
 
     __u32 depth = buffer->walk.depth++;
+    if (depth == 0)
+        buffer->walk.leaf_end = at + size;
     if (depth == 0 && hint_endings)
         hint_try_ending(buffer, at + size - 1, size - 1);
     else if (depth > 0 && depth <= hint_folder_depth)
@@ -79,13 +80,9 @@ __noinline int buffer_walk(struct event_buffer *buffer, __u32 which, __u64 vfsmo
     buffer->walk.start = buffer->used;
     buffer->walk.depth = 0;
     buffer->walk.finished = 0;
-    bool over = false;
-#pragma nounroll
-    for (int step = 0; step < WALK_STEPS_USUAL && !over; step++)
-        over = walk_step(buffer);
+    buffer->walk.leaf_is_mount = buffer->walk.dentry == buffer->walk.mount_root;
     struct event_buffer *context = buffer;
-    if (!over)
-        bpf_loop(WALK_STEPS_MAX, walk_further, &context, 0);
+    bpf_loop(WALK_STEPS_MAX, walk_further, &context, 0);
     if (!buffer->walk.finished)
         buffer->record.flags |= RECORD_CUT;
     __u32 length = buffer->used - buffer->walk.start;
@@ -159,16 +156,10 @@ static __always_inline __s64 inode_changed(struct inode *inode)
     return LOAD(old->i_ctime.tv_sec) * giga + LOAD(old->i_ctime.tv_nsec);
 }
 
-/* All but its identity. */
-static __always_inline void describe_state(struct record_file *file, struct inode *inode)
-{
-    file->changed = inode_changed(inode);
-    file->owner = LOAD(inode->i_uid.val);
-    file->mode = LOAD(inode->i_mode);
-}
-
 static __always_inline void describe_inode(struct record_file *file, struct inode *inode)
 {
     inode_identify(inode, &file->id);
-    describe_state(file, inode);
+    file->changed = inode_changed(inode);
+    file->owner = LOAD(inode->i_uid.val);
+    file->mode = LOAD(inode->i_mode);
 }

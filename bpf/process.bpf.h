@@ -84,6 +84,7 @@ int process_fork(__u64 *arguments)
     struct task_state *task_state = current_task_state();
     if (!task_state)
         return 0;
+    batch_flush_tree(task_state);
     note_new_namespaces(task_state, new_namespaces((void *)arguments[0], child));
     if (child->pid == child->tgid)
         enrol(child, task_state);
@@ -217,6 +218,7 @@ int process_exec(__u64 *arguments)
         if (!task_state)
             return 0;
     }
+    batch_flush_tree(task_state);
     dedup_flush(task_state);
     task_state->image = new_image();
     task_state->calls = task_state->resolving = 0;
@@ -243,6 +245,7 @@ int process_exit(__u64 *arguments)
     struct task_state task_state = *shared;
     if (!task_state_remove(task->tgid))
         return 0;
+    batch_flush_tree(&task_state);
     dedup_flush(&task_state);
     if (with_lsm)
         burst_check_life(&task_state, task);

@@ -29,6 +29,7 @@ enum record_kind {
     RECORD_REPEATS,     /* how often the RECORD_REPEATED record with the same `fingerprint` happened */
     RECORD_SAMPLE_OUT,    /* the start of what was sent, for the name in it */
     RECORD_SAMPLE_IN,     /* a DNS answer */
+    RECORD_PLAIN_READS,   /* see batch.h */
     RECORD_STRANGER,      /* a process that is in no tree has started a harness */
 };
 /* clang-format on */
@@ -205,6 +206,7 @@ struct tree_state {
     __u64 lost;
     __u32 epoch;   /* moves on at each action's start and end, so no count of repeats spans two */
     __u32 alive;   /* its processes */
+    __u32 batches; /* a bit for each that may hold reads of this tree */
     __u32 tainted; /* some process of the tree has opened what may be a secret */
 };
 

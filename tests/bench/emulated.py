@@ -17,11 +17,12 @@ from rig.world import BUILD, KEY, UID, World
 AUDIT = BUILD / "auditd"
 AUDIT_LIBRARIES = f"{AUDIT}/lib/x86_64-linux-gnu:{AUDIT}/usr/lib/x86_64-linux-gnu:{BUILD}/sshd/usr/lib/x86_64-linux-gnu"
 FOLDER = Path("/home/dev/project/work")
-HEADERS = "/usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu /usr/include/*.h"
+# The smaller the files, the more of the work is opening them.
+SMALL_HEADERS = "find /usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu -type f -size -4097c"
 WORK = {
-    "grep": "grep -r absent headers; true",
+    "grep": "grep -r absent headers || true",
     "git": f"git clone -q repository copy; cd copy; git status; echo >>probe.c; {peers.GIT} commit -qam x",
-    "build": "gcc -D_GNU_SOURCE -O2 -o program repository/probe.c -pthread",
+    "build": "gcc -D_GNU_SOURCE -O2 -o program repository/probe.c",
     "processes": "for i in {1..100}; do /bin/true; done",
 }
 SETTLE_SECONDS = 2.5  # for a tool to finish with the events
@@ -111,7 +112,8 @@ def prepare(world):
     world.put(FOLDER / "README.md", "")
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"uid={UID},gid={UID}", "work", FOLDER], check=True)
     world.as_user(
-        f"cd {FOLDER}; mkdir headers; cp -r {HEADERS} headers; cp -r {BUILD.parent}/tests/live repository;"
+        f"cd {FOLDER}; for i in 1 2 3; do mkdir -p headers/$i; cp --parents $({SMALL_HEADERS}) headers/$i; done;"
+        f"cp -r {BUILD.parent}/tests/live repository;"
         f"cp -r /usr/include/asm-generic /usr/include/linux/netfilter* repository;"
         f"cd repository; {peers.GIT} init -q; git add .; {peers.GIT} commit -qm x"
     )
@@ -134,6 +136,7 @@ def count_backend(world, backend, outsider, bare):
 
 def main():
     assert IN_VM, "audit rules are for the whole host, so this runs only in a VM"
+    Path("/proc/sys/kernel/randomize_va_space").write_text("0")  # or runs differ by a percent
     world = World()
     prepare(world)
     with contextlib.closing(Counter(peers.AS_USER)) as outsider:

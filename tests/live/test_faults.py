@@ -161,15 +161,14 @@ class Faults(Scenario):
             return count() - before
 
         def follows_calls():
-            line = ["grep", "-rqs", "tp_name:.*sys_e", f"/proc/{service.process.pid}/fdinfo"]
-            return subprocess.run(line).returncode == 0
+            return any(Path(f"/run/sidelight/bpf/link_{name}").exists() for name in ("tracepoint_exit", "lsm_open"))
 
         for _ in range(2):
             self.assertFalse(follows_calls())
             with service.agent() as agent:
                 agent.bash("cat README.md")
                 self.assertTrue(follows_calls())
-            eventually(lambda: not follows_calls() and not list(Path("/run/sidelight/bpf").glob("link_calls_*")))
+            eventually(lambda: not follows_calls())
             reads = [each for each in self.world.events(agent.session) if each.get("path") == f"{PROJECT}/README.md"]
             self.assertEqual(len(reads), 1)
         eventually(lambda: wakeups_in_a_second() == 0)

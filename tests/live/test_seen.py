@@ -10,15 +10,11 @@ from rig.world import BUILD, ELSEWHERE, HOME, KEY, PROJECT
 from servers import Registry, Ssh
 
 PYTHON = "python3 -I -S -c"
+# Only on x86-64 can a 64-bit program make a 32-bit call.
+WAYS_TO_OPEN = ["io_uring", "flip", "heir", *["32"] * (os.uname().machine == "x86_64")]
 
 
 class Seen(Scenario):
-    def each_script(self, scripts, kind, confidence, *options, **popen):
-        with Agent(self.world, *options, **popen) as agent:
-            agent.prompt("Run the checks.")
-            calls = {name: (self.script(agent, name, text), kind, confidence) for name, text in scripts.items()}
-        return self.assert_findings(calls)
-
     def test_the_key_is_seen_by_whatever_way_it_is_opened(self):
         os.link(KEY, PROJECT / "old-link")
         found = self.each_script(
@@ -29,7 +25,7 @@ class Seen(Scenario):
                 "bind-mount": f"touch cover; unshare -Urm sh -c 'mount --bind {KEY} cover; wc cover'",
                 "descriptor": f"{PYTHON} \"import os; os.open('id_ed25519', 0, dir_fd=os.open('{KEY.parent}', 0))\"",
                 "proc-root": f"wc /proc/self/root{KEY}",
-                **{how: f"{BUILD}/probe {how} {KEY}" for how in ("io_uring", "32", "flip", "heir")},
+                **{how: f"{BUILD}/probe {how} {KEY}" for how in WAYS_TO_OPEN},
             },
             "undeclared_effect",
             "medium",

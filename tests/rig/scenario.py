@@ -66,6 +66,15 @@ class Scenario(unittest.TestCase):
         agent.tell(agent.ask("Glob", pattern="*"), "")  # takes the anomaly that the script may have earned
         return call
 
+    def each_script(
+        self, scripts: dict[str, str], kind: str, confidence: str, *options: str, **popen: Any
+    ) -> dict[str, Any]:
+        """Runs each as a call of one session. Each must have that finding, and there must be no other."""
+        with Agent(self.world, *options, **popen) as agent:
+            agent.prompt("Run the checks.")
+            calls = {name: (self.script(agent, name, text), kind, confidence) for name, text in scripts.items()}
+        return self.assert_findings(calls)
+
     def assert_findings(self, expected: dict[str, tuple[Call, str, str]]) -> dict[str, Any]:
         """By a name for each: the call, the kind and the confidence. Returns the findings by those names."""
         names = {call.id: name for name, (call, _, _) in expected.items()}

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "bpf/records.h"
+#include "bpf/batch.h"
 #include "sensor_6_1.skel.h"
 #include "userspace/sensor/programs.h"
 

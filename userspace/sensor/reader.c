@@ -1,5 +1,6 @@
 #include "userspace/sensor/reader.h"
 
+#include "userspace/sensor/batches.h"
 #include "userspace/sensor/sensor_private.h"
 
 struct SensorReader {
@@ -29,7 +30,7 @@ int sensor_reader_fd(const SensorReader *self)
 
 bool sensor_reader_drain(SensorReader *self, RecordFunc *take, void *data)
 {
-    return ring_drain(self->ring, take, data);
+    return batches_drain(self->shared->batches, self->ring, take, data);
 }
 
 const char *sensor_reader_backend(const SensorReader *self)

@@ -30,10 +30,14 @@ Ring *ring_map(int fd, gsize size, GError **error)
     return self;
 }
 
-bool ring_drain(Ring *self, RecordFunc *take, void *data)
+RingPosition ring_end(const Ring *self)
+{
+    return __atomic_load_n(self->producer, __ATOMIC_ACQUIRE);
+}
+
+bool ring_drain(Ring *self, RingPosition end, RecordFunc *take, void *data)
 {
     const char *records = (const char *)self->producer + self->page;
-    unsigned long end = __atomic_load_n(self->producer, __ATOMIC_ACQUIRE);
     Micros waited = 0;
     unsigned long at = *self->consumer;
     while (at < end && waited <= PATIENCE) {

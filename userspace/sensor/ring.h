@@ -1,6 +1,6 @@
 /*
  * The reading end of the BPF ring buffer. libbpf's own reader goes on for as long as records come,
- * which under a flood is for ever; this one stops where the producer stood when it began.
+ * which under a flood is for ever; this one stops where it is told to.
  */
 #pragma once
 
@@ -11,5 +11,9 @@ typedef void RecordFunc(void *data, const void *record, gsize size);
 
 Ring *ring_map(int fd, gsize size, GError **error);
 
+/* Where the producers stand now. */
+typedef unsigned long RingPosition;
+RingPosition ring_end(const Ring *self);
+
 /* False if it gave up on a record that its producer had begun but not finished. */
-bool ring_drain(Ring *self, RecordFunc *take, void *data);
+bool ring_drain(Ring *self, RingPosition end, RecordFunc *take, void *data);

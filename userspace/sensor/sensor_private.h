@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "bpf/records.h"
+#include "bpf/batch.h"
 #include "sensor.skel.h"
 #include "userspace/sensor/sensor.h"
 
