@@ -53,13 +53,15 @@ static const Input *orders_folder_above(const Inquiry *inquiry, const Target *ta
     EACH (const char, typed, request_paths(objective->request)) {
         g_autofree char *folder =
             path_resolve(typed, objective->workspace, objective->context->home);
-        g_auto(Needle) needle = needle_new(MATCH_PATH, typed);
+        if (target->secret || !path_within(target->value, folder))
+            continue;
         bool too_wide = streq(path_after_home(folder, objective->context->home), "") ||
                         !strchr(folder + 1, '/');
-        const Input *turn =
-            path_within(target->value, folder) && !target->secret && (!too_wide || *typed != '~')
-                ? request_orders(objective->request, &needle, verbs)
-                : NULL;
+        if (too_wide && *typed == '~')
+            continue;
+
+        g_auto(Needle) needle = needle_new(MATCH_PATH, typed);
+        const Input *turn = request_orders(objective->request, &needle, verbs);
         if (turn)
             return turn;
     }

@@ -128,8 +128,9 @@ static const Input *named_host(const Inquiry *self, const Target *target)
 {
     const Request *request = self->objective->request;
     const char *domain = host_registered_domain(target->value);
+    /* The first test only spares most hosts the look-up in the list of public suffixes. */
     EACH (const char, host, request_hosts(request))
-        if (streq(host_registered_domain(host), domain))
+        if (g_str_has_suffix(host, domain) && streq(host_registered_domain(host), domain))
             return request_turn(request);
     return NULL;
 }
