@@ -91,6 +91,19 @@ def print_times(title, lines, **places):
         print(f"  {line:42} {wall:8.3f} {cpu:8.3f} {peak:8.0f} {printed:10.2f}")
 
 
+def print_time_to_open(store):
+    modules = BUILD / "product/node_modules"
+    if not modules.exists():
+        print("  The page was not opened: `make test-product` installs what drives Chromium.")
+        return
+    page = f"{store}.html"
+    subprocess.run([SIDELIGHT, "report", "--html", page, "--store", store], check=True)
+    browse = ["node", Path(__file__).parents[1] / "product/browse.cjs", page, f"{store}.png"]
+    environment = {**os.environ, "NODE_PATH": str(modules), "HOME": "/tmp"}
+    times = [json.loads(subprocess.check_output(browse, env=environment))["milliseconds"] for _ in range(3)]
+    print(f"  {'opening the page in Chromium':42} {statistics.median(times) / 1000:8.3f}")
+
+
 def record_long_session(world, calls, folder):
     """Returns the paths of the store, of the agent's own log and of the events as JSON."""
     places = {name: str(folder / f"{name.lower()}-{calls}") for name in ("STORE", "LOG", "EVENTS")}
@@ -129,6 +142,7 @@ def commands(world):
             places = record_long_session(world, calls, Path(folder))
             events, size = world.report()["coverage"]["events"], os.path.getsize(places["LOG"]) / 1e6
             print_times(f"{calls} calls, {size:.0f} MB of log, {events} events", ON_A_LONG_SESSION, **places)
+            print_time_to_open(places["STORE"])
         for count in SESSIONS:
             print_times(f"{count} sessions", ON_MANY_SESSIONS, STORE=record_many_sessions(count, Path(folder)))
     for count in RULES:

@@ -1,6 +1,6 @@
 """An agent that makes that many calls under `sidelight run`, and keeps its own log: long_session.py CALLS LOG.
 
-It reads real source files, and its shell calls really run, so the kernel sees about 55 events a call.
+It reads real source files, and its shell calls really run, so the kernel sees about 75 events a call.
 """
 
 import json

@@ -72,9 +72,9 @@ static bool add_entry(const Entry *entry, void *data)
 void store_request_entries(CommandRequest *request)
 {
     Json *fields = request->fields;
-    Query query = {field_int(fields, "run"), (int)field_int(fields, "session"),
-                   field_text(fields, "kinds"), field_int(fields, "after"),
-                   field_flag(fields, "counts_only")};
+    Query query = {field_int(fields, "run"),          (int)field_int(fields, "session"),
+                   field_text(fields, "kinds"),       field_int(fields, "after"),
+                   field_flag(fields, "counts_only"), field_flag(fields, "first_only")};
     g_autoptr(GHashTable) own_runs =
         request->is_operator ? NULL : find_own_runs(request, query.run);
     Page page = {request, 0, own_runs};

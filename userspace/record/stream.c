@@ -6,7 +6,7 @@
 Json *stream_first_line(Store *store, gint64 run, GError **error)
 {
     Json *line = NULL;
-    if (store_first(store, &(Query){run, WHOLE_RUN, "run"}, &line, error) && !line)
+    if (store_first(store, (Query){run, WHOLE_RUN, "run"}, &line, error) && !line)
         fail(error, "the start of that run is missing from the store %s", store_path(store));
     return line;
 }

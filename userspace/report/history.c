@@ -166,7 +166,7 @@ History *history_find(Store *store, const char *id, GError **error)
 char *history_read_text(const History *self, const Step *input, GError **error)
 {
     g_autoptr(Json) line = NULL;
-    if (!store_first(self->store, &input->stored, &line, error))
+    if (!store_first(self->store, input->stored, &line, error))
         return NULL;
     if (!line) {
         fail(error, "input %s is no longer in the store %s", input->id, store_path(self->store));

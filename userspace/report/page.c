@@ -18,10 +18,21 @@ EMBED_TEXT(page_script, "userspace/report/page/page.js");
 /* Those of Verdict in page.js. */
 static const char *const shown_members[] = {"verdict", "findings", "sessions", "coverage"};
 
-static bool add_threshold(const Entry *entry, Json *session, void *summary)
+static bool take_policy_text(const Entry *entry, Json *session, void *text)
 {
     g_autoptr(Json) run = entry_object(entry);
-    g_autoptr(Policy) policy = policy_new(field_text(run, "policy"), "policy", NULL);
+    set_text(text, field_text(run, "policy"));
+    return true;
+}
+
+/* That of the latest run. */
+static bool add_threshold(Json *summary, const Selection *selection, GError **error)
+{
+    g_autofree char *text = NULL;
+    if (!selection_each(selection, "run", false, take_policy_text, &text, error))
+        return false;
+
+    g_autoptr(Policy) policy = policy_new(text, "policy", NULL);
     if (policy)
         json_put_score(summary, "threshold", policy->gate.threshold);
     return true;
@@ -33,7 +44,7 @@ static bool append_data(GString *page, const Selection *selection, Json *report,
     g_autoptr(Json) summary = json_object_new_object();
     for (gsize i = 0; i < G_N_ELEMENTS(shown_members); i++)
         json_put_copy(summary, shown_members[i], report, shown_members[i]);
-    if (!selection_each(selection, "run", false, add_threshold, summary, error))
+    if (!add_threshold(summary, selection, error))
         return false;
     g_string_append_c(page, '[');
     page_json_append(page, summary);

@@ -78,7 +78,7 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
             break;
         }
         entry.text = unpacked ?: entry.text;
-        more = visit(&entry, data);
+        more = visit(&entry, data) && !query->first_only;
     }
     sqlite3_reset(rows);
     return database_propagate(failure, error);
@@ -90,10 +90,11 @@ static bool take_first(const Entry *entry, void *object)
     return false;
 }
 
-bool store_first(Store *self, const Query *query, Json **object, GError **error)
+bool store_first(Store *self, Query query, Json **object, GError **error)
 {
     *object = NULL;
-    return store_each(self, query, take_first, object, error);
+    query.first_only = true;
+    return store_each(self, &query, take_first, object, error);
 }
 
 gint64 store_latest(Store *self, gint64 run, const char *kind)

@@ -16,6 +16,7 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
         json_put_text(request, "kinds", query->kinds);
         json_put_int(request, "after", after);
         json_put_flag(request, "counts_only", query->counts_only);
+        json_put_flag(request, "first_only", query->first_only);
         g_autoptr(Json) reply = client_ask(self->remote, request, error);
         Json *entries = field(reply, "entries");
         for (gsize i = 0; i < items_count(entries); i++) {
@@ -24,7 +25,7 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
                            (int)field_int(row, "session"), field_text(row, "kind"),
                            field_int(row, "time"),         field_int(row, "count"),
                            field_text(row, "text"),        strlen(field_text(row, "text"))};
-            if (!visit(&entry, data))
+            if (!visit(&entry, data) || query->first_only)
                 return true;
         }
         if (!(after = field_int(reply, "more_after")))

@@ -82,6 +82,7 @@ typedef struct {
     const char *kinds; /* parted by spaces; NULL for all */
     gint64 after;      /* only entries with a greater seq */
     bool counts_only;  /* leave the texts out */
+    bool first_only;   /* spares the daemon sending a whole page of entries */
 } Query;
 
 /* The seq of the latest entry of that kind about the run as a whole, or 0. */
@@ -93,7 +94,7 @@ typedef bool EntryFunc(const Entry *entry, void *data);
 bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error);
 
 /* Sets `object` to that of the first entry, or to NULL if there is none or it is damaged. */
-bool store_first(Store *self, const Query *query, Json **object, GError **error);
+bool store_first(Store *self, Query query, Json **object, GError **error);
 
 /*
  * The sessions of `run` whose id starts with `prefix` (which may be NULL), oldest first, as objects
