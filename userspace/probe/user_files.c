@@ -13,8 +13,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "userspace/probe/btrfs.h"
 #include "userspace/probe/procfs.h"
-#include "userspace/sensor/btrfs.h"
 
 #define MINOR_BITS 20
 #define NAMES_READ_MAX 1000000

@@ -1,12 +1,8 @@
 /* Which of the kernel programs to load, and at which of this kernel's functions. */
 #pragma once
 
-#include <bpf/btf.h>
-
+#include "userspace/sensor/kernel_btf.h"
 #include "userspace/sensor/sensor_private.h"
-
-typedef struct btf Btf;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Btf, btf__free)
 
 /* Returns 0 if the kernel loads a program for a function hook, else the error number. */
 int programs_try_function_hook(const Btf *kernel);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "userspace/sensor/btrfs.h"
+#include "userspace/sensor/btrfs_layout.h"
 #include "userspace/sensor/hints.h"
 #include "userspace/sensor/sensor_private.h"
 

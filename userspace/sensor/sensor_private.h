@@ -8,7 +8,6 @@
 #include "sensor.skel.h"
 #include "userspace/sensor/sensor.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define BUSIEST_PROGRAMS 2
 
 struct Sensor {

@@ -1,25 +1,8 @@
-#include "userspace/sensor/btrfs.h"
+#include "userspace/sensor/btrfs_layout.h"
 
-#include <unistd.h>
-
-#include "userspace/sensor/programs.h"
-
-#define MODULE_BTF "/sys/kernel/btf/btrfs"
-
-static bool exists(const char *path)
-{
-    return access(path, F_OK) == 0;
-}
-
-static bool is_built_in(void)
-{
-    return exists("/sys/fs/btrfs") && !exists("/sys/module/btrfs/initstate");
-}
-
-bool btrfs_is_described(void)
-{
-    return exists(MODULE_BTF) || is_built_in();
-}
+#include "correlator/base/base.h"
+#include "userspace/probe/btrfs.h"
+#include "userspace/sensor/kernel_btf.h"
 
 /* In bytes, or -1. */
 static int offset_of(const Btf *btf, const char *structure, const char *member)
@@ -38,7 +21,7 @@ void btrfs_find_layout(struct btrfs_layout *layout)
         return;
 
     g_autoptr(Btf) kernel = btf__parse(KERNEL_BTF, NULL);
-    g_autoptr(Btf) module = kernel ? btf__parse_split(MODULE_BTF, kernel) : NULL;
+    g_autoptr(Btf) module = kernel ? btf__parse_split(BTRFS_MODULE_BTF, kernel) : NULL;
     const Btf *btf = module ?: kernel;
     if (!btf)
         return;
