@@ -150,21 +150,35 @@ HOOK_SYSCALL(fentry, io_submit, before_copying_call)
 
 /* Files. */
 
-/* On return, when all the kernel's checks have had their say but the caller has no descriptor yet.
+__noinline int note_refused_open(struct task_state *task_state, int error)
+{
+    struct syscall call;
+    if (!syscall_read_current(&call, OPENS))
+        return 0;
+    call.result = error;
+    return note_file_call(task_state, &call);
+}
+
+__noinline int note_open_result(struct task_state *task_state, __u64 file)
+{
+    if (!task_state)
+        return 0;
+    burst_count_call(task_state);
+    if (is_error(file))
+        return outcome_of((long)file) == RECORD_DENIED ? note_refused_open(task_state, file) : 0;
+    return containing ? 0 : file_note_open(task_state, file);
+}
+
+/*
+ * On return, when all the kernel's checks have had their say but the caller has no descriptor yet.
+ * Every open on the host comes through here, so the rest is kept out of this function.
  */
 SEC("fexit/do_filp_open|do_file_open")
 int lsm_open(void *hook)
 {
     struct task_state *task_state = current_task_state();
-    if (!task_state)
-        return 0;
-
-    burst_count_call(task_state);
-    __u64 file = result_of(hook);
-    if (is_error(file))
-        return outcome_of((long)file) == RECORD_DENIED ? after_file_call(hook) : 0;
-    if (!containing)
-        file_note_open(task_state, file);
+    if (task_state)
+        note_open_result(task_state, result_of(hook));
     return 0;
 }
 

@@ -49,7 +49,7 @@ static __always_inline void batch_commit(struct batch *batch, union batch_state 
 /* The sensor can read batches, and must not learn the kernel's addresses from them. */
 static __always_inline __u64 folder_fingerprint(const struct file *file, struct dentry *dentry)
 {
-    return mix(mix(fingerprint_seed, (__u64)LOAD(dentry->d_parent)), (__u64)LOAD(file->f_path.mnt));
+    return mix(fingerprint_seed * (__u64)LOAD(dentry->d_parent), (__u64)LOAD(file->f_path.mnt));
 }
 
 /*
@@ -68,7 +68,7 @@ static __always_inline bool batch_add_neighbour(const struct task_state *task_st
 
     struct plain_read *read = batch_end(batch, state);
     char *name = (char *)(read + 1);
-    __u64 size = load_name(name, &dentry->d_name);
+    __u64 size = load_name(name, dentry);
     asm volatile("" : "+r"(size)); /* keeps the bound below on the register that is used */
     if (size == 0 || size > NAME_BYTES_MAX) {
         batch_unlock(batch, state);
@@ -77,8 +77,8 @@ static __always_inline bool batch_add_neighbour(const struct task_state *task_st
 
     /* Hints go by the start of the whole walked path. */
     name[size - 1] = '/';
-    *(__u64 *)(name + size) = batch->folder_start;
-    if (hint_may_match(HINT_LEAF_FIRST, *(__u64 *)name) ||
+    *word_at(name + size) = batch->folder_start;
+    if (hint_may_match(HINT_LEAF_FIRST, *word_at(name)) ||
         (hint_endings && hint_may_match(HINT_ENDING, ending_before(name + size - 1)))) {
         batch_unlock(batch, state);
         return false;
@@ -115,7 +115,7 @@ __noinline int batch_add_path(struct task_state *task_state, struct event_buffer
         record_stamp(&batch->record, task_state, RECORD_PLAIN_READS);
     }
     batch->folder = buffer->walk.leaf_is_mount ? 0 : folder;
-    batch->folder_start = *(__u64 *)&buffer->text[buffer->walk.leaf_end & TEXT_MASK];
+    batch->folder_start = *word_at(&buffer->text[buffer->walk.leaf_end & TEXT_MASK]);
 
     struct plain_read *read = batch_end(batch, state);
     read->file = buffer->record.open.file;

@@ -52,8 +52,9 @@ static __always_inline __u64 fingerprint_of_open(const struct task_state *task_s
                                                  __u32 access)
 {
     const __u64 slot_bits = (__u64)(SEEN_SLOTS - 1) << SLOT_SHIFT;
-    __u64 base = fingerprint_of(task_state, RECORD_OPEN, (__u64)id->device << 32 | access);
-    __u64 whole = mix(mix(base, subject), id->inode ^ (__u64)id->generation << 32) | 1;
+    __u64 context = (__u64)id->device << 32 ^ (__u64)tree_of(task_state)->epoch << 8 ^ access;
+    __u64 base = mix(mix(fingerprint_seed, task_state->image), context);
+    __u64 whole = mix(base + subject, id->inode ^ (__u64)id->generation << 32) | 1;
     return (whole & ~slot_bits) | ((base + (id->inode << SLOT_SHIFT)) & slot_bits);
 }
 

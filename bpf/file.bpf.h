@@ -79,7 +79,8 @@ __noinline int note_open_by_path(struct task_state *task_state, const struct ope
         return send_possible_secret(task_state, buffer, opening,
                                     listed ? *listed : buffer->maybe_secret);
     buffer->record.flags |= RECORD_PLAIN;
-    dedup_send(buffer, task_state, opening->fingerprint, opening->taint ? IMPORTANT : ROUTINE);
+    dedup_send(buffer, task_state, opening->fingerprint,
+               opening->taint || opening->spreads ? IMPORTANT : ROUTINE);
     return 0;
 }
 
@@ -89,14 +90,14 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
     struct file *file = (void *)file_address;
     if (!task_state || !file)
         return 0;
-    __u32 mode = LOAD(file->f_mode);
+    __u32 mode = NUMBER(file, f_mode);
     __u32 access =
         (mode & FMODE_READ ? RECORD_READS : 0) | (mode & FMODE_WRITE ? RECORD_WRITES : 0);
     struct inode *inode = LOAD(file->f_inode);
     struct opening opening = {.file_address = file_address, .access = access};
     describe_inode(&opening.file, inode);
     __u32 type = opening.file.mode & S_IFMT;
-    if (!access || type == S_IFDIR || (with_lsm && (LOAD(file->f_flags) & O_FOR_EXEC)))
+    if (!access || type == S_IFDIR || (with_lsm && (NUMBER(file, f_flags) & O_FOR_EXEC)))
         return 0;
 
     /* Mapped files see no read or write call, so the open already passes a taint on. */
@@ -122,7 +123,7 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
     }
 
     bool is_refused = note_open_by_path(task_state, &opening);
-    if (opening.spreads && taint_object(task_state, id) && is_open_twice(inode))
-        holders_take_taint(task_state, file_address);
+    if (opening.spreads)
+        flow_open_for_writing(task_state, file_address, id);
     return is_refused;
 }

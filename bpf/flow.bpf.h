@@ -15,6 +15,23 @@ static __always_inline __u64 file_id_hash(const struct record_file_id *id)
     return mix(mix(fingerprint_seed, id->inode), (__u64)id->device << 32 | id->generation);
 }
 
+static __always_inline __u64 flow_fingerprint(const struct task_state *task_state, __u8 kind,
+                                              const struct record_file_id *id, __u64 taint)
+{
+    return fingerprint_of(task_state, kind, mix(file_id_hash(id), taint));
+}
+
+/* For a file that a tainted process has opened for writing, once that open is recorded. */
+static __always_inline void flow_open_for_writing(struct task_state *task_state, __u64 file,
+                                                  const struct record_file_id *id)
+{
+    /* Writing with the same taint will add nothing. */
+    __u64 fingerprint = flow_fingerprint(task_state, RECORD_WRITE, id, task_state->taint);
+    *seen_slot(fingerprint) = fingerprint;
+    if (taint_object(task_state, id) && is_open_twice(LOAD(((struct file *)file)->f_inode)))
+        holders_take_taint(task_state, file);
+}
+
 /* The inode that stands for data in transit, or NULL if `file` carries none between processes. */
 static __always_inline struct inode *channel_of(struct file *file, bool writing)
 {
@@ -45,7 +62,7 @@ __noinline int flow_note(struct task_state *task_state, __u64 file_address, __u3
     if (!taint)
         return 0;
     __u8 kind = writing ? RECORD_WRITE : RECORD_READ;
-    __u64 fingerprint = fingerprint_of(task_state, kind, mix(file_id_hash(&id), taint));
+    __u64 fingerprint = flow_fingerprint(task_state, kind, &id, taint);
     if (*seen_slot(fingerprint) == fingerprint)
         return 0;
 

@@ -1,6 +1,7 @@
 /* Asking whether a path or a program may have to do with a secret. The correlator decides. */
 #pragma once
 
+#include "load.bpf.h"
 #include "record.bpf.h"
 
 #define ENDING_BYTES 8
@@ -47,19 +48,19 @@ static __always_inline bool hint_may_match(__u8 kind, __u64 start)
 static __always_inline void hint_try(struct event_buffer *buffer, __u8 kind, __u32 start,
                                      __u32 length)
 {
-    if (hint_may_match(kind, *(__u64 *)&buffer->text[start & TEXT_MASK]))
+    if (hint_may_match(kind, *word_at(&buffer->text[start & TEXT_MASK])))
         hint_look_up(buffer, kind, start, length);
 }
 
 /* The last bytes of a name, last byte first. */
 static __always_inline __u64 ending_before(const char *end)
 {
-    return __builtin_bswap64(*(__u64 *)(end - ENDING_BYTES));
+    return __builtin_bswap64(*word_at(end - ENDING_BYTES));
 }
 
 /* Tries the name that ends at `end`, turned round in the free text behind it. */
 static __always_inline void hint_try_ending(struct event_buffer *buffer, __u32 end, __u32 length)
 {
-    *(__u64 *)&buffer->text[(end + 1) & TEXT_MASK] = ending_before(&buffer->text[end & TEXT_MASK]);
+    *word_at(&buffer->text[(end + 1) & TEXT_MASK]) = ending_before(&buffer->text[end & TEXT_MASK]);
     hint_try(buffer, HINT_ENDING, end + 1, length < ENDING_BYTES ? length : ENDING_BYTES);
 }

@@ -19,6 +19,14 @@ static __always_inline __u32 probe_name(char *to, const void *name)
     return size > 0 ? size : 0;
 }
 
+/* Eight bytes of text at any place. Were the compiler to know that, it would move them one by one.
+ */
+static __always_inline __u64 *word_at(const char *text)
+{
+    asm("" : "+r"(text));
+    return (__u64 *)text;
+}
+
 #ifdef WITHOUT_CASTS
 
 static __always_inline __u64 load_number(const void *address, __u32 size)
@@ -28,10 +36,13 @@ static __always_inline __u64 load_number(const void *address, __u32 size)
     return value;
 }
 
-static __always_inline __u32 load_name(char *to, const struct qstr *name)
+static __always_inline __u32 load_name(char *to, struct dentry *dentry)
 {
-    return probe_name(to, BPF_CORE_READ(name, name));
+    return probe_name(to, BPF_CORE_READ(dentry, d_name.name));
 }
+
+#define NUMBER(pointer, field) LOAD((pointer)->field)
+#define UNTRUSTED(pointer) (pointer)
 
 #else
 
@@ -56,17 +67,30 @@ static __always_inline __u64 load_number(const void *address, __u32 size)
     return *(__u64 *)typed;
 }
 
+/*
+ * The same pointer, but one that the verifier does not vouch for. For each pointer that is read
+ * through one that it does vouch for, it searches all of the kernel's types, which slows loading.
+ */
+#define UNTRUSTED(pointer)                                                                         \
+    ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer)))))
+
+/* As LOAD, and a little faster, for a field that is no pointer. */
+#define NUMBER(pointer, field) (UNTRUSTED(pointer)->field)
+
 /* As probe_name, but what stands in the NUL's place and behind it is undefined. */
-static __always_inline __u32 load_name(char *to, const struct qstr *name)
+static __always_inline __u32 load_name(char *to, struct dentry *dentry)
 {
-    const __u64 *text = (void *)load_number(&name->name, sizeof name->name);
-    __u32 length = load_number(&name->len, sizeof name->len);
+    const __u64 *text = (void *)load_number(&dentry->d_name.name, sizeof text);
+    __u32 length = NUMBER(dentry, d_name.len);
     if (!length || length > SHORT_NAME_BYTES)
         return probe_name(to, text);
-    for (__u32 word = 0; word < SHORT_NAME_BYTES / 8 && word * 8 < length; word += 2) {
-        const __u64 *from = as_numbers(text + word);
-        ((__u64 *)to)[word] = from[0];
-        ((__u64 *)to)[word + 1] = from[1];
+
+    __u64 *words = word_at(to);
+#pragma unroll
+    for (__u32 word = 0; word < SHORT_NAME_BYTES / 8; word++) {
+        words[word] = *as_numbers(text + word);
+        if (length <= 8 * (word + 1))
+            break;
     }
     return length + 1;
 }

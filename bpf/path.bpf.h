@@ -13,51 +13,60 @@
 __u32 hint_folder_depth;
 __u32 hint_endings;
 
-static __always_inline bool append_component(struct event_buffer *buffer, struct dentry *dentry)
+/* Appends a name and its '/' at `at`. Returns their length, or 0 if the path is to be cut here. */
+static __always_inline __u32 append_name(struct event_buffer *buffer, __u64 at,
+                                         struct dentry *dentry)
 {
-    __u32 at = buffer->used;
-    if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at - buffer->walk.start > PATH_BYTES_MAX)
-        return false;
-    __u32 size = load_name(&buffer->text[at & TEXT_MASK], &dentry->d_name);
-    if (!size)
-        return false;
-    buffer->used = at + size;
-    buffer->text[(at + size - 1) & TEXT_MASK] = '/';
+    if (at > TEXT_MASK - 2 * NAME_BYTES_MAX || at > buffer->walk.end)
+        return 0;
+    char *name = &buffer->text[at];
+    __u64 size = load_name(name, dentry);
+    asm volatile("" : "+r"(size)); /* keeps the bound below on the register that is used */
+    if (size - 1 >= NAME_BYTES_MAX)
+        return 0;
+    name[(size - 1) & (NAME_BYTES_MAX - 1)] = '/';
+    return size;
+}
 
-    __u32 depth = buffer->walk.depth++;
-    if (depth == 0)
-        buffer->walk.leaf_end = at + size;
-    if (depth == 0 && hint_endings)
-        hint_try_ending(buffer, at + size - 1, size - 1);
-    else if (depth > 0 && depth <= hint_folder_depth)
-        hint_try(buffer, HINT_FOLDER, at, size);
+/* From a mount's root to the folder that it covers. Returns false at the namespace's root. */
+static __always_inline bool leave_mount(struct event_buffer *buffer, struct dentry **dentry)
+{
+    struct mount *mount = buffer->walk.mount;
+    struct mount *outer = LOAD(mount->mnt_parent);
+    if (outer == mount)
+        return false;
+    *dentry = LOAD(mount->mnt_mountpoint);
+    buffer->walk.mount = outer;
+    buffer->walk.mount_root = LOAD(outer->mnt.mnt_root);
     return true;
 }
 
-/* Returns true when the walk is over. */
-static __always_inline bool walk_step(struct event_buffer *buffer)
+/* Appends the next name, or leaves a mount. Returns 1 when the walk is over. */
+static long walk_step(__u32 index, struct event_buffer **context)
 {
+    struct event_buffer *buffer = *context;
     struct dentry *dentry = buffer->walk.dentry;
-    if (dentry == buffer->walk.mount_root) {
-        struct mount *mount = buffer->walk.mount;
-        struct mount *outer = LOAD(mount->mnt_parent);
-        if (outer == mount)
-            return buffer->walk.finished = true;
-        buffer->walk.dentry = LOAD(mount->mnt_mountpoint);
-        buffer->walk.mount = outer;
-        buffer->walk.mount_root = LOAD(outer->mnt.mnt_root);
-        return false;
-    }
-    if (!append_component(buffer, dentry))
-        return true;
-    /* Pipes and memfds hang from no root. */
-    buffer->walk.dentry = LOAD(dentry->d_parent);
-    return buffer->walk.dentry == dentry && (buffer->walk.finished = true);
-}
+    if (dentry == buffer->walk.mount_root)
+        return buffer->walk.finished = !leave_mount(buffer, &buffer->walk.dentry);
 
-static long walk_further(__u32 index, struct event_buffer **buffer)
-{
-    return walk_step(*buffer);
+    __u32 at = buffer->used;
+    __u32 size = append_name(buffer, at, dentry);
+    if (!size)
+        return 1;
+    buffer->used = at + size;
+    struct dentry *parent = buffer->walk.dentry = LOAD(dentry->d_parent);
+
+    __u32 depth = buffer->walk.depth++;
+    if (depth == 0) {
+        buffer->walk.leaf_end = at + size;
+        if (hint_endings)
+            hint_try_ending(buffer, at + size - 1, size - 1);
+    } else if (depth <= hint_folder_depth) {
+        hint_try(buffer, HINT_FOLDER, at, size);
+    }
+
+    /* Pipes and memfds hang from no root. */
+    return parent == dentry ? buffer->walk.finished = true : 0;
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *visible)
@@ -78,11 +87,12 @@ __noinline int buffer_walk(struct event_buffer *buffer, __u32 which, __u64 vfsmo
     buffer->walk.mount = mount;
     buffer->walk.mount_root = LOAD(mount->mnt.mnt_root);
     buffer->walk.start = buffer->used;
+    buffer->walk.end = buffer->used + PATH_BYTES_MAX;
     buffer->walk.depth = 0;
     buffer->walk.finished = 0;
     buffer->walk.leaf_is_mount = buffer->walk.dentry == buffer->walk.mount_root;
     struct event_buffer *context = buffer;
-    bpf_loop(WALK_STEPS_MAX, walk_further, &context, 0);
+    bpf_loop(WALK_STEPS_MAX, walk_step, &context, 0);
     if (!buffer->walk.finished)
         buffer->record.flags |= RECORD_CUT;
     __u32 length = buffer->used - buffer->walk.start;
@@ -110,7 +120,7 @@ static __always_inline void buffer_took_string(struct event_buffer *buffer, __u3
 
 static __always_inline struct file *current_file(int fd)
 {
-    struct fdtable *table = bpf_get_current_task_btf()->files->fdt;
+    struct fdtable *table = UNTRUSTED(bpf_get_current_task_btf())->files->fdt;
     struct file **files = LOAD(table->fd);
     return (__u32)fd < table->max_fds ? LOAD(files[(__u32)fd]) : NULL;
 }
@@ -131,16 +141,16 @@ static __always_inline __u32 device_of(struct inode *inode)
 {
     struct super_block *system = LOAD(inode->i_sb);
     if (!btrfs.device_from_root || LOAD(system->s_magic) != BTRFS_SUPER_MAGIC)
-        return LOAD(system->s_dev);
+        return NUMBER(system, s_dev);
     __u64 subvolume = load_number((void *)inode + btrfs.root_from_inode, sizeof(void *));
     return load_number((void *)subvolume + btrfs.device_from_root, sizeof(__u32));
 }
 
 static __always_inline void inode_identify(struct inode *inode, struct record_file_id *id)
 {
-    id->inode = LOAD(inode->i_ino);
+    id->inode = NUMBER(inode, i_ino);
     id->device = device_of(inode);
-    id->generation = LOAD(inode->i_generation);
+    id->generation = NUMBER(inode, i_generation);
 }
 
 static __always_inline __s64 inode_changed(struct inode *inode)
@@ -150,7 +160,7 @@ static __always_inline __s64 inode_changed(struct inode *inode)
     struct inode___6_1 *old = (void *)inode;
     /* The top bit of the nanoseconds is a flag where timestamps are fine-grained on demand. */
     if (bpf_core_field_exists(inode->i_ctime_sec))
-        return LOAD(inode->i_ctime_sec) * giga + (LOAD(inode->i_ctime_nsec) & 0x7fffffff);
+        return NUMBER(inode, i_ctime_sec) * giga + (NUMBER(inode, i_ctime_nsec) & 0x7fffffff);
     if (bpf_core_field_exists(middle->__i_ctime))
         return LOAD(middle->__i_ctime.tv_sec) * giga + LOAD(middle->__i_ctime.tv_nsec);
     return LOAD(old->i_ctime.tv_sec) * giga + LOAD(old->i_ctime.tv_nsec);
@@ -160,6 +170,6 @@ static __always_inline void describe_inode(struct record_file *file, struct inod
 {
     inode_identify(inode, &file->id);
     file->changed = inode_changed(inode);
-    file->owner = LOAD(inode->i_uid.val);
-    file->mode = LOAD(inode->i_mode);
+    file->owner = NUMBER(inode, i_uid.val);
+    file->mode = NUMBER(inode, i_mode);
 }

@@ -80,12 +80,13 @@ __noinline int note_new_namespaces(struct task_state *task_state, __u32 flags)
 SEC("tp_btf/sched_process_fork")
 int process_fork(__u64 *arguments)
 {
+    struct task_struct *parent = (void *)arguments[0];
     struct task_struct *child = (void *)arguments[1];
     struct task_state *task_state = current_task_state();
     if (!task_state)
         return 0;
     batch_flush_tree(task_state);
-    note_new_namespaces(task_state, new_namespaces((void *)arguments[0], child));
+    note_new_namespaces(task_state, new_namespaces(UNTRUSTED(parent), UNTRUSTED(child)));
     if (child->pid == child->tgid)
         enrol(child, task_state);
     return 0;
@@ -205,7 +206,7 @@ static __always_inline void report_if_harness(void)
 SEC("tp_btf/sched_process_exec")
 int process_exec(__u64 *arguments)
 {
-    struct task_struct *task = (void *)arguments[0];
+    struct task_struct *task = UNTRUSTED((struct task_struct *)arguments[0]);
     struct task_state *task_state = current_task_state();
     if (!task_state) {
         int tree = tree_by_cgroup();
@@ -236,7 +237,7 @@ int process_exec(__u64 *arguments)
 SEC("tp_btf/sched_process_exit")
 int process_exit(__u64 *arguments)
 {
-    struct task_struct *task = (void *)arguments[0];
+    struct task_struct *task = UNTRUSTED((struct task_struct *)arguments[0]);
     struct signal_struct *group = task->signal;
     struct task_state *shared = current_task_state();
     if (!shared || group->live.counter)

@@ -16,6 +16,7 @@ struct event_buffer {
         struct dentry *mount_root;
         struct mount *mount;
         __u32 start;
+        __u32 end; /* past which the path is cut */
         __u32 depth;
         __u32 finished;
         __u32 leaf_end;      /* in the text */

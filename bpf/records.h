@@ -253,12 +253,13 @@ struct secret_hint {
  * The prefilter has a byte for each slot, and in it a bit for each kind of hint. A hint of
  * PREFILTER_LONG bytes or more goes by that many, and a shorter one by its first PREFILTER_SHORT.
  */
-#define PREFILTER_SLOTS 4096
+#define PREFILTER_BITS 14
+#define PREFILTER_SLOTS (1 << PREFILTER_BITS)
 #define PREFILTER_SHORT 3
 #define PREFILTER_LONG 8
 
 /* `start` is a text's first eight bytes, as a little-endian word. */
 static inline __u32 prefilter_slot(__u64 start, __u32 bytes)
 {
-    return (start << (64 - 8 * bytes)) * 0x9e3779b97f4a7c15 >> 52;
+    return (start << (64 - 8 * bytes)) * 0x9e3779b97f4a7c15 >> (64 - PREFILTER_BITS);
 }

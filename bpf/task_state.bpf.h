@@ -1,7 +1,7 @@
 /* Which processes are watched. Every program asks this first and leaves all others alone. */
 #pragma once
 
-#include "kernel_types.h"
+#include "load.bpf.h"
 #include "records.h"
 
 #define PID_LEVELS_MAX 33
@@ -148,7 +148,7 @@ static __always_inline __u32 own_pid(struct task_struct *task)
 
 static __always_inline __u32 current_user(void)
 {
-    return bpf_get_current_task_btf()->cred->euid.val;
+    return UNTRUSTED(bpf_get_current_task_btf())->cred->euid.val;
 }
 
 static __always_inline struct task_struct *task_of_pid(struct pid *pid)

@@ -19,10 +19,12 @@ AUDIT_LIBRARIES = f"{AUDIT}/lib/x86_64-linux-gnu:{AUDIT}/usr/lib/x86_64-linux-gn
 FOLDER = Path("/home/dev/project/work")
 # The smaller the files, the more of the work is opening them.
 SMALL_HEADERS = "find /usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu -type f -size -4097c"
+GIT_WORK = "git clone -q {} copy; cd copy; git status; echo >>NOTES; " + peers.GIT + " commit -qam x"
 WORK = {
     "grep": "grep -r absent headers || true",
-    "git": f"git clone -q repository copy; cd copy; git status; echo >>probe.c; {peers.GIT} commit -qam x",
-    "build": "gcc -D_GNU_SOURCE -O2 -o program repository/probe.c",
+    "git": GIT_WORK.format("project"),
+    "git, tiny files": GIT_WORK.format("tiny"),
+    "build": "gcc -D_GNU_SOURCE -O2 -o program project/tests/live/probe.c",
     "processes": "for i in {1..100}; do /bin/true; done",
 }
 SETTLE_SECONDS = 2.5  # for a tool to finish with the events
@@ -77,7 +79,7 @@ def count_all(counter, tool_pids=()):
 
 def show(label, counts, bare):
     cells = [f"{own / bare[name][0]:.4f} +{tool / bare[name][0]:.3f}" for name, (own, tool) in counts.items()]
-    print(f"emulated: {label:34}", *(f"{cell:>15}" for cell in cells), flush=True)
+    print(f"emulated: {label:38}", *(f"{cell:>15}" for cell in cells), flush=True)
 
 
 def pids_named(*names):
@@ -113,11 +115,11 @@ def prepare(world):
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"uid={UID},gid={UID}", "work", FOLDER], check=True)
     world.as_user(
         f"cd {FOLDER}; for i in 1 2 3; do mkdir -p headers/$i; cp --parents $({SMALL_HEADERS}) headers/$i; done;"
-        f"cp -r {BUILD.parent}/tests/live repository;"
-        f"cp -r /usr/include/asm-generic /usr/include/linux/netfilter* repository;"
-        f"cd repository; {peers.GIT} init -q; git add .; {peers.GIT} commit -qm x"
+        f"mkdir project; cp -r {BUILD.parent}/{{tests,examples,packaging}} project;"
+        f"mkdir tiny; cp -r /usr/include/asm-generic /usr/include/linux/netfilter* tiny;"
+        f"for i in project tiny; do (cd $i; touch NOTES; {peers.GIT} init -q; git add .; {peers.GIT} commit -qm x); done"
     )
-    for name in "headers", "repository":
+    for name in "headers", "project", "tiny":
         sizes = [path.lstat().st_size for path in (FOLDER / name).rglob("*") if ".git" not in path.parts]
         print(f"emulated: {name}: {len(sizes)} files and folders, {sum(sizes) / 1e6:.1f} MB")
 
@@ -141,8 +143,8 @@ def main():
     prepare(world)
     with contextlib.closing(Counter(peers.AS_USER)) as outsider:
         bare = count_all(outsider)
-        print(f"emulated: {'the work, + the tool itself':34}", *(f"{name:>15}" for name in WORK))
-        print(f"emulated: {'bare, millions of instructions':34}", *(f"{own * 1e3:15.1f}" for own, _ in bare.values()))
+        print(f"emulated: {'the work, + the tool itself':38}", *(f"{name:>15}" for name in WORK))
+        print(f"emulated: {'bare, millions of instructions':38}", *(f"{own * 1e3:15.1f}" for own, _ in bare.values()))
         for backend in "lsm", "tracepoint":
             count_backend(world, backend, outsider, bare)
 

@@ -42,7 +42,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
     self->bpf->rodata->containing = setup->contain;
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = streq(backend, "lsm");
-    self->bpf->rodata->fingerprint_seed = (guint64)g_random_int() << 32 | g_random_int();
+    self->bpf->rodata->fingerprint_seed = (guint64)g_random_int() << 32 | g_random_int() | 1;
     self->bpf->rodata->ring_bytes = (guint64)setup->ring_kib << 10;
     for (int i = 0; i < HARNESS_NAMES_MAX && setup->harness_names && setup->harness_names[i]; i++)
         g_strlcpy(self->bpf->rodata->harness_names[i].text, setup->harness_names[i],
