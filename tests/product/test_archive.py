@@ -15,6 +15,7 @@ from pathlib import Path
 import test_export
 from installing import cover, files_of_host, shell
 from rig.agent import Agent
+from rig.opinions import Opinions
 from rig.scenario import Scenario, eventually
 from rig.world import BUILD
 from stories import leak
@@ -92,6 +93,17 @@ class Archive(Scenario):
             self.assertIn('"content":[]', agent.step("python", f"import subprocess; result = {proxy}"))
         self.assertEqual(self.findings(), [])
         self.assertIn("look_up", self.world.sidelight("audit"))
+
+    def test_the_model_is_asked_though_only_root_can_read_the_folder(self) -> None:
+        self.top.chmod(0o700)
+        cover(self, "/usr")
+        shell(f"rm /usr/lib/{MACHINE}-linux-gnu/libcurl.so.4")
+        model = Opinions(lambda question: '{"subtask": "x"}')
+        self.addCleanup(model.close)
+        line = [*self.run_line, "--policy", self.world.policy(model.policy), "--user", "dev", "--"]
+        with Agent(self.world, launcher=line) as agent:
+            agent.prompt("Run the checks.")
+        self.assertIn("Run the checks.", "".join(model.questions))
 
     def test_a_user_may_come_from_an_nss_module_of_the_host(self) -> None:
         cover(self, "/usr")

@@ -6,6 +6,7 @@
 #include "correlator/base/log.h"
 #include "userspace/daemon/daemon.h"
 #include "userspace/harness/harnesses.h"
+#include "userspace/model/http.h"
 #include "userspace/model/model.h"
 #include "userspace/store/file.h"
 #include "userspace/store/store.h"
@@ -138,7 +139,7 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         setup->sensor,
         setup->policy,
         setup->socket,
-        {self, store_is_in_place, free_reserve, model_post,
+        {self, store_is_in_place, free_reserve, http_prepare, model_post,
          (const char *const *)self->memory_folders->pdata},
         run_worker,
         on_worker_ready,

@@ -33,6 +33,11 @@ static bool load_library(GError **error)
     return true;
 }
 
+void http_prepare(void)
+{
+    load_library(NULL);
+}
+
 /* The libcurl in Sidelight's archive knows only Debian's place. */
 const char *http_authorities_file(void)
 {

@@ -20,5 +20,9 @@ typedef struct {
  * it. If there is none, it names Debian's. */
 const char *http_authorities_file(void);
 
+/* Loads libcurl now, for a process that may lose the right to read it. If that fails, http_post()
+ * says why. */
+void http_prepare(void);
+
 /* Succeeds if any response came. The caller frees its body either way. */
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error);

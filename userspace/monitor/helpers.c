@@ -51,6 +51,7 @@ static bool serve_ask_model(MonitorState *state, const MonitorRequest *request, 
     g_autofree char *key = NULL;
     if (*key_file && !g_file_get_contents(key_file, &key, NULL, error))
         return false;
+    state->services.prepare_model();
     if (!privileges_give_up(state->worker, NULL, error))
         return false;
 

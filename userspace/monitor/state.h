@@ -10,6 +10,7 @@ typedef struct {
     void *data;
     bool (*store_is_in_place)(void *data);
     void (*free_reserve)(void *data);
+    void (*prepare_model)(void); /* still as root, who alone may be able to read the libraries */
     /* Runs without privilege. `key` is the text of the policy's key file, or NULL. */
     GString *(*ask_model)(const Policy *policy, const char *key, const char *question,
                           GError **error);
