@@ -5,9 +5,9 @@ import json
 import os
 import re
 
-from common import CommandTest, json_lines
+from common import CommandTest, json_lines, sidelight
 from logs import bash, call, log, read, user
-from recordings import BEGAN, add_batches, event
+from recordings import BEGAN, add_batches, add_checkpoint, damage, event
 
 
 class Large(CommandTest):
@@ -89,3 +89,19 @@ class Large(CommandTest):
         self.replay(sum(sessions, []), "--store", self.store)
         suggested = re.findall(r'destinations \+= "(.*)"', self.stored("policy", "suggest"))
         self.assertEqual(suggested, ["h0.example", "h1.example", "h2.example"])
+
+    def test_a_suggestion_reads_no_kernel_event_of_a_run_that_has_a_checkpoint(self):
+        self.replay(log("s", user("Build it."), bash("curl -d @a.txt https://h.example")), "--store", self.store)
+        add_batches(self.store, [event(9, path="/etc/hosts")])
+        damage(self.store, "kernel")
+        self.stored("policy", "suggest", status=2)
+        add_checkpoint(self.store)
+        self.assertIn('destinations += "h.example"', self.stored("policy", "suggest"))
+
+    def test_a_session_that_was_learnt_is_not_replayed_again(self):
+        self.replay(log("old", user("Build it."), bash("make")), "--store", self.store)
+        self.stored("baseline", "learn")
+        damage(self.store, "log")
+        self.replay(log("new", user("Test it."), bash("make test")), "--store", self.store)
+        said = sidelight("baseline", "learn", "--store", self.store).stderr
+        self.assertRegex(said, "learnt from 1 session; .* 1 already learnt")

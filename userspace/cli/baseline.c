@@ -19,7 +19,15 @@ typedef struct {
     Json *baselines;    /* by agent, as stored */
     GHashTable *learnt; /* agent → Baseline of what is new */
     guint taken, known, flagged, problems;
+    Recorder *replay;
+    gint64 replayed_run;
 } Learning;
+
+/* Logs reuse ids such as "s1", so the time of the first action is part of the name. */
+static char *session_name(const char *id, Micros first_action)
+{
+    return g_strdup_printf("%s %" G_GINT64_FORMAT, id, first_action);
+}
 
 static void learn_session(Learning *self, const Session *session)
 {
@@ -28,10 +36,8 @@ static void learn_session(Learning *self, const Session *session)
             ?: json_put(self->baselines, session_agent(session), json_object_new_object());
     Json *sessions =
         field(stored, "sessions") ?: json_put(stored, "sessions", json_object_new_object());
-    /* Logs reuse ids such as "s1", so the time of the first action is part of the name. */
-    g_autofree char *name =
-        g_strdup_printf("%s %" G_GINT64_FORMAT, session_id(session),
-                        ((const Action *)session_actions(session)->pdata[0])->opened);
+    const Action *first = session_actions(session)->pdata[0];
+    g_autofree char *name = session_name(session_id(session), first->opened);
     if (field(sessions, name)) {
         self->known++;
         return;
@@ -74,35 +80,69 @@ static bool learn_file(Learning *self, const char *path, GError **error)
     return reader != NULL;
 }
 
-static Recorder *replay_lines(const Learning *self, gint64 run, GError **error)
+static bool note_first_action(const Entry *entry, Json *session, void *time)
 {
-    g_autoptr(Stream) stream = stream_open(self->store, run, error);
-    RecorderSetup setup = {self->lexicon, self->policy, .learning = true};
-    return stream ? stream_replay(stream, &setup, error) : NULL;
+    g_autoptr(Json) decision = entry_object(entry);
+    if (!field(decision, "tool"))
+        return true;
+    *(Micros *)time = entry->time;
+    return false;
+}
+
+/* As far as that shows without a replay. If the store fails here, the replay will say so. */
+static bool was_learnt(const Learning *self, const Selection *one, Json *stored)
+{
+    Json *learnt = field(field(self->baselines, field_text(stored, "agent")), "sessions");
+    Micros first_action = 0;
+    if (!learnt ||
+        !selection_each(one, "allowed stopped", false, note_first_action, &first_action, NULL))
+        return false;
+
+    g_autofree char *name = session_name(field_text(stored, "id"), first_action);
+    return field(learnt, name) != NULL;
+}
+
+/* The sessions of one run follow each other, so only the last replay is kept. */
+static const Correlator *replay_run(Learning *self, gint64 run, GError **error)
+{
+    if (run != self->replayed_run) {
+        g_clear_pointer(&self->replay, recorder_free);
+        g_autoptr(Stream) stream = stream_open(self->store, run, error);
+        RecorderSetup setup = {self->lexicon, self->policy, .learning = true};
+        self->replay = stream ? stream_replay(stream, &setup, error) : NULL;
+        self->replayed_run = run;
+    }
+    return self->replay ? recorder_correlator(self->replay) : NULL;
+}
+
+static bool learn_stored_session(Learning *self, Json *stored, GError **error)
+{
+    if (field_flag(stored, "live") ||
+        (options.agent && !streq(field_text(stored, "agent"), options.agent)))
+        return true;
+
+    g_autoptr(Selection) one = selection_of_session(self->store, stored);
+    if (was_learnt(self, one, stored)) {
+        self->known++;
+        return true;
+    }
+
+    const Correlator *correlator = replay_run(self, field_int(stored, "run"), error);
+    g_autoptr(Json) report = correlator ? report_build(one, error) : NULL;
+    if (!report)
+        return false;
+    consider(self, correlator, correlator_session(correlator, field_text(stored, "id")),
+             report_fails(report, "medium", NULL));
+    return true;
 }
 
 static bool learn_stored(Learning *self, const char *id, GError **error)
 {
     g_autoptr(Selection) selection = id ? selection_find(self->store, id, error)
                                         : selection_of_run(self->store, EVERY_RUN, error);
-    g_autoptr(Recorder) recorder = NULL;
-    gint64 replayed = 0;
-    for (gsize i = 0; selection && i < items_count(selection->sessions); i++) {
-        Json *stored = item_at(selection->sessions, i);
-        if (field_flag(stored, "live"))
-            continue;
-        if (field_int(stored, "run") != replayed) {
-            g_clear_pointer(&recorder, recorder_free);
-            recorder = replay_lines(self, replayed = field_int(stored, "run"), error);
-        }
-        g_autoptr(Selection) one = selection_of_session(self->store, stored);
-        g_autoptr(Json) report = recorder ? report_build(one, error) : NULL;
-        if (!report)
+    for (gsize i = 0; selection && i < items_count(selection->sessions); i++)
+        if (!learn_stored_session(self, item_at(selection->sessions, i), error))
             return false;
-        const Correlator *correlator = recorder_correlator(recorder);
-        consider(self, correlator, correlator_session(correlator, field_text(stored, "id")),
-                 report_fails(report, "medium", NULL));
-    }
     return selection != NULL;
 }
 
@@ -119,6 +159,7 @@ static int learn(const Call *call, Store *store, Json *baselines, GError **error
                                g_file_test(source, G_FILE_TEST_EXISTS));
         (file ? learn_file : learn_stored)(&learning, source, error);
     }
+    g_clear_pointer(&learning.replay, recorder_free);
     json_object_object_foreach (baselines, agent, stored) {
         Baseline *sum = *error ? NULL : g_hash_table_lookup(learnt, agent);
         if (!sum)

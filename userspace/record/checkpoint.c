@@ -1,7 +1,6 @@
 #include "userspace/record/checkpoint.h"
 
 #include "userspace/record/recorder_private.h"
-#include "userspace/record/stream.h"
 
 #define KIND "checkpoint"
 
@@ -143,13 +142,40 @@ static Recorder *restore_whole(const RecorderSetup *setup, gint64 run, OwnerStat
     return replay_after(recorder, store, run, checkpoint) ? g_steal_pointer(&recorder) : NULL;
 }
 
+static bool recall_all_lines(Recorder *recorder, Store *store, gint64 run, GError **error)
+{
+    return store_each(store, &(Query){run, EVERY_SESSION, "log fact"}, recall_line,
+                      &(Recall){recorder, G_MAXINT64}, error);
+}
+
 static Recorder *restore_lines(const RecorderSetup *setup, gint64 run, GError **error)
 {
-    g_autoptr(Recorder) recorder = begin_again(setup, run, error);
-    if (!recorder)
+    Recorder *recorder = begin_again(setup, run, error);
+    if (recorder)
+        recall_all_lines(recorder, setup->store, run, NULL);
+    return recorder;
+}
+
+static bool note_found(const Entry *entry, void *found)
+{
+    *(bool *)found = true;
+    return false;
+}
+
+Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *setup, GError **error)
+{
+    bool has_checkpoint = false;
+    Query first = {stream->id, WHOLE_RUN, KIND, .counts_only = true, .first_only = true};
+    if (!store_each(stream->store, &first, note_found, &has_checkpoint, error))
         return NULL;
-    store_each(setup->store, &(Query){run, EVERY_SESSION, "log fact"}, recall_line,
-               &(Recall){recorder, G_MAXINT64}, NULL);
+
+    /* Any other run is short, or may be from before lines had the kernel's notes on them. */
+    if (!has_checkpoint)
+        return stream_replay(stream, setup, error);
+
+    g_autoptr(Recorder) recorder = recorder_new(setup, &stream->run, error);
+    if (!recorder || !recall_all_lines(recorder, stream->store, stream->id, error))
+        return NULL;
     return g_steal_pointer(&recorder);
 }
 

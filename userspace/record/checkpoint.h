@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "userspace/record/recorder.h"
+#include "userspace/record/stream.h"
 
 /* Saves or loads what the recorder's owner keeps of the run. */
 typedef struct {
@@ -33,3 +33,7 @@ typedef enum {
  */
 Recorder *checkpoint_restore(const RecorderSetup *setup, gint64 run, OwnerState owner,
                              Restored *restored, GError **error);
+
+/* As stream_replay(), for a caller that looks only at the gate. It spares the kernel's events if it
+ * can. */
+Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *setup, GError **error);

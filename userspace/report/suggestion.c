@@ -1,6 +1,6 @@
 #include "userspace/report/suggestion.h"
 
-#include "userspace/record/stream.h"
+#include "userspace/record/checkpoint.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 
@@ -77,7 +77,8 @@ static Recorder *replay_run(Store *store, gint64 run, const Lexicon *lexicon, GE
 {
     g_autoptr(Stream) stream = stream_open(store, run, error);
     g_autoptr(Policy) policy = stream ? stream_policy(stream, error) : NULL;
-    return policy ? stream_replay(stream, &(RecorderSetup){lexicon, policy}, error) : NULL;
+    return policy ? checkpoint_rebuild_gate(stream, &(RecorderSetup){lexicon, policy}, error)
+                  : NULL;
 }
 
 /* The sessions of one run follow each other, so each run is replayed once. */
