@@ -37,16 +37,16 @@ static void G_GNUC_PRINTF(3, 4) tell(const char *check, Health health, const cha
     show("%-12s %s\n", check, detail);
 }
 
+/* Vendors add features to old versions and take them from new ones, so the self-test is the judge.
+ */
 static void check_kernel(void)
 {
     struct utsname system;
     uname(&system);
     g_autoptr(GError) error = NULL;
     g_autofree char *mount = cgroup_mount(&error);
-    bool recent = strverscmp(system.release, "6.1") >= 0 && streq(system.machine, "x86_64");
     bool typed = access("/sys/kernel/btf/vmlinux", F_OK) == 0;
-    tell("kernel", recent ? HEALTH_GOOD : HEALTH_BAD, "%s on %s%s", system.release, system.machine,
-         recent ? "" : "; use Linux 6.1 or later on x86-64");
+    tell("kernel", HEALTH_GOOD, "%s on %s", system.release, system.machine);
     tell("BTF", typed ? HEALTH_GOOD : HEALTH_BAD,
          typed ? "present" : "missing; use a kernel built with CONFIG_DEBUG_INFO_BTF");
     tell("cgroups", mount ? HEALTH_GOOD : HEALTH_BAD, "%s", mount ?: error->message);
@@ -93,11 +93,13 @@ static void check_sensor(void)
     bool caught = streq(field_text(report, "verdict"), "findings");
     if (folder)
         rmdir(folder);
-    if (backend)
-        tell("back end", streq(backend, "lsm") ? HEALTH_GOOD : HEALTH_NOTE, "%s%s", backend,
-             streq(backend, "lsm") ? ""
-                                   : ", which can't follow io_uring or refuse a read; for lsm, add "
-                                     "bpf to the kernel's lsm= option");
+    if (streq(backend, "lsm"))
+        tell("back end", HEALTH_GOOD, "lsm");
+    else if (backend)
+        tell("back end", HEALTH_NOTE,
+             "%s, which costs more and can't follow io_uring or refuse a read; for the reason, "
+             "try: sudo sidelight run --backend lsm -- true",
+             backend);
     if (caught)
         tell("self-test", HEALTH_GOOD, "the sensor caught the read of a decoy key");
     else if (error)
