@@ -18,10 +18,12 @@ AUDIT = BUILD / "auditd"
 AUDIT_LIBRARIES = f"{AUDIT}/lib/x86_64-linux-gnu:{AUDIT}/usr/lib/x86_64-linux-gnu:{BUILD}/sshd/usr/lib/x86_64-linux-gnu"
 FOLDER = Path("/home/dev/project/work")
 # The smaller the files, the more of the work is opening them.
-SMALL_HEADERS = "find /usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu -type f -size -4097c"
+HEADERS = "find /usr/include/linux /usr/include/asm-generic /usr/include/x86_64-linux-gnu -type f -size -{}c"
+HEADERS_UNDER = {"headers": 8192, "tiny-headers": 4096}
 GIT_WORK = "git clone -q {} copy; cd copy; git status; echo >>NOTES; " + peers.GIT + " commit -qam x"
 WORK = {
     "grep": "grep -r absent headers || true",
+    "grep, tiny files": "grep -r absent tiny-headers || true",
     "git": GIT_WORK.format("project"),
     "git, tiny files": GIT_WORK.format("tiny"),
     "build": "gcc -D_GNU_SOURCE -O2 -o program project/tests/live/probe.c",
@@ -68,7 +70,9 @@ def count_all(counter, tool_pids=()):
 
     def once(line):
         subprocess.run(["rm", "-rf", "copy", "program"], cwd=FOLDER, check=True)
+        # Git reads a file again if it is of the same second as the index, so start early in a second.
         time.sleep(SETTLE_SECONDS)
+        time.sleep(1.05 - time.time() % 1)
         before = cpu_time(tool_pids)
         own = counter.count(line)
         time.sleep(SETTLE_SECONDS)
@@ -79,7 +83,7 @@ def count_all(counter, tool_pids=()):
 
 def show(label, counts, bare):
     cells = [f"{own / bare[name][0]:.4f} +{tool / bare[name][0]:.3f}" for name, (own, tool) in counts.items()]
-    print(f"emulated: {label:38}", *(f"{cell:>15}" for cell in cells), flush=True)
+    print(f"emulated: {label:38}", *(f"{cell:>16}" for cell in cells), flush=True)
 
 
 def pids_named(*names):
@@ -113,13 +117,15 @@ def auditd():
 def prepare(world):
     world.put(FOLDER / "README.md", "")
     subprocess.run(["mount", "-t", "tmpfs", "-o", f"uid={UID},gid={UID}", "work", FOLDER], check=True)
+    for name, size in HEADERS_UNDER.items():
+        for copy in (FOLDER / name / digit for digit in "123"):
+            world.as_user(f"mkdir -p {copy}; cp --parents $({HEADERS.format(size)}) {copy}")
     world.as_user(
-        f"cd {FOLDER}; for i in 1 2 3; do mkdir -p headers/$i; cp --parents $({SMALL_HEADERS}) headers/$i; done;"
-        f"mkdir project; cp -r {BUILD.parent}/{{tests,examples,packaging}} project;"
+        f"cd {FOLDER}; mkdir project; cp -r {BUILD.parent}/{{tests,examples,packaging}} project;"
         f"mkdir tiny; cp -r /usr/include/asm-generic /usr/include/linux/netfilter* tiny;"
         f"for i in project tiny; do (cd $i; touch NOTES; {peers.GIT} init -q; git add .; {peers.GIT} commit -qm x); done"
     )
-    for name in "headers", "project", "tiny":
+    for name in *HEADERS_UNDER, "project", "tiny":
         sizes = [path.lstat().st_size for path in (FOLDER / name).rglob("*") if ".git" not in path.parts]
         print(f"emulated: {name}: {len(sizes)} files and folders, {sum(sizes) / 1e6:.1f} MB")
 
@@ -143,8 +149,8 @@ def main():
     prepare(world)
     with contextlib.closing(Counter(peers.AS_USER)) as outsider:
         bare = count_all(outsider)
-        print(f"emulated: {'the work, + the tool itself':38}", *(f"{name:>15}" for name in WORK))
-        print(f"emulated: {'bare, millions of instructions':38}", *(f"{own * 1e3:15.1f}" for own, _ in bare.values()))
+        print(f"emulated: {'the work, + the tool itself':38}", *(f"{name:>16}" for name in WORK))
+        print(f"emulated: {'bare, millions of instructions':38}", *(f"{own * 1e3:16.1f}" for own, _ in bare.values()))
         for backend in "lsm", "tracepoint":
             count_backend(world, backend, outsider, bare)
 
