@@ -24,6 +24,7 @@ PATIENCE_SECONDS = 1800
 OF_THE_KERNEL = (
     "test_sensor",
     "test_seen",
+    "test_backends",
     "many_decoys",
     "a_suspend",
     "when_idle",

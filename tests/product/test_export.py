@@ -258,6 +258,10 @@ class Terminal(Scenario):
         self.assertNotIn('"/srv/old"', lines)
         self.assertEqual(session("--policy", self.world.policy(lines)), ["allow", "ask", "ask"])
 
+    def test_doctor_trusts_its_trial_and_not_the_kernels_version(self):
+        done = subprocess.run(["setarch", "--uname-2.6", SIDELIGHT, "doctor"], text=True, capture_output=True)
+        self.assertRegex(f"{done.returncode} {done.stdout}", r"(?s)^0 ok +kernel +2\.6\..*caught the read")
+
     def test_doctor_tests_the_sensor_and_names_cures(self):
         done = sidelight("doctor")
         self.assertEqual((done.returncode, "caught the read of a decoy key" in done.stdout), (0, True), done.stdout)

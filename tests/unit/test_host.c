@@ -282,3 +282,20 @@ TEST(passing_the_cap_of_a_table_is_a_gap)
         assert_string_equal(gaps_after(cases[i].line, cases[i].cap + 1), cases[i].gaps);
     }
 }
+
+/* No exit is recorded. The kernel counts `dying` processes fewer for each fork. */
+static char *findings_after_forks(guint forks, guint dying)
+{
+    g_autoptr(Story) story = story_watched("[limits]\nprocesses = 20\n", "");
+    story_bash(story, "make");
+    for (guint i = 1; i <= forks; i++)
+        story_kernel(story, json("{'kind':'fork','pid':%u,'parent':%u,'alive':%u}", 1000 + i,
+                                 story->shell, 2 + i * (1 - dying)));
+    return story_findings(story);
+}
+
+TEST(processes_whose_exits_were_lost_make_no_fork_storm)
+{
+    assert_gives(findings_after_forks(30, 1), "");
+    assert_gives(findings_after_forks(30, 0), "resource_abuse medium a1");
+}
