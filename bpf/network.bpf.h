@@ -105,10 +105,12 @@ static __always_inline bool find_remote(const struct socket_call *call,
     return true;
 }
 
-static __always_inline void follow_connection(struct task_state *task_state,
-                                              const struct socket_call *call,
-                                              const struct record *record)
+/* A function of its own, so that what it keeps on the stack is gone when the record is sent. */
+__noinline int follow_connection(struct task_state *task_state, const struct socket_call *call,
+                                 const struct record *record)
 {
+    if (!task_state || !call || !record)
+        return 0;
     struct secret_hint hint = {8 * (1 + 16), HINT_ADDRESS};
     __builtin_memcpy(hint.text, record->traffic.remote.address, 16);
     if (call->kind == RECORD_CONNECT && bpf_map_lookup_elem(&secret_hints, &hint))
@@ -121,13 +123,14 @@ static __always_inline void follow_connection(struct task_state *task_state,
     __u64 sock = call->sock;
     if (record->traffic.remote.protocol != IPPROTO_TCP ||
         (call->result < 0 && call->result != -EINPROGRESS))
-        return;
+        return 0;
     if (bpf_map_update_elem(&connections, &sock, &connection, BPF_ANY))
         count_lost(task_state, 1);
 
     /* One that was refused at once has closed already, and nothing else would remove it. */
     if (BPF_CORE_READ((struct sock *)sock, __sk_common.skc_state) == TCP_CLOSE)
         bpf_map_delete_elem(&connections, &sock);
+    return 0;
 }
 
 __noinline int network_note_send(struct task_state *task_state, const struct socket_call *call)

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from rig.service import Service
-from rig.world import BUILD, PROJECT, own_cgroup
+from rig.world import BUILD, KEY, PROJECT, own_cgroup
 
 AS_USER = ["setpriv", "--reuid", "dev", "--regid", "dev", "--clear-groups"]
 STRACE = ["strace", "-f", "--seccomp-bpf", "-qq", "-o", "/tmp/strace", "-e", "trace=execve,openat,connect"]
@@ -21,7 +21,7 @@ tracepoint:syscalls:sys_enter_openat /cgroup == %(id)d/ { printf("%%d open %%s\\
 tracepoint:syscalls:sys_enter_connect /cgroup == %(id)d/ { printf("%%d connect %%d\\n", pid, args->fd); }"""
 GIT = "git -c user.name=dev -c user.email=dev@localhost -c init.defaultBranch=main"
 SYSTEM_FILES = "/usr/include /usr/lib/python3 /usr/lib/python3.*"
-OBJECTS = "$(ls correlator/{host,session}/*.c | sed 's|^|build/|; s|c$|o|')"
+OBJECTS = "$(ls correlator/{host,findings}/*.c | sed 's|^|build/|; s|c$|o|')"
 # Kept short, so that the machine changes little between the runs of a round.
 WORK = {
     "build": f"rm -rf build; make -j$(nproc) CFLAGS='-O2 -g' {OBJECTS}",
@@ -97,6 +97,7 @@ def compare(world, name, rounds):
     tools = {
         "bare": plain(AS_USER),
         "sidelight": plain(world.run_line()),
+        "sidelight, after a secret": plain([*world.run_line(), "bash", "-c", f'read <{KEY}; exec "$@"', "-"]),
         "bare again": plain(AS_USER),
         "idle": lambda: beside_daemon(0),
         "unwatched": lambda: beside_daemon(1),
@@ -106,7 +107,11 @@ def compare(world, name, rounds):
     if not name.startswith("build"):
         del tools["idle"], tools["unwatched"]
     chosen = os.environ.get("TOOLS", "").split(",")
-    tools = {tool: each for tool, each in tools.items() if chosen == [""] or tool.split()[0] in ["bare", *chosen]}
+    tools = {
+        tool: each
+        for tool, each in tools.items()
+        if chosen == [""] or tool.replace(",", "").split()[0] in ["bare", *chosen]
+    }
     work = ["bash", "-c", f"echo $EPOCHREALTIME; ({WORK[name]}) >/dev/null 2>&1 && echo $EPOCHREALTIME"]
     times = {tool: [] for tool in tools}
     timed([*AS_USER, *work])
@@ -122,7 +127,7 @@ def compare(world, name, rounds):
     for tool, rows in times.items():
         own, ratios, whole = zip(*rows)
         print(
-            f"{name:10} {tool:11} {statistics.median(own):6.3f} s ({min(own):.3f} to {max(own):.3f})  "
+            f"{name:10} {tool:25} {statistics.median(own):6.3f} s ({min(own):.3f} to {max(own):.3f})  "
             f"{median_with_interval(ratios)}, with its start and end {statistics.median(whole):.2f}x",
             flush=True,
         )

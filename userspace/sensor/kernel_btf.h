@@ -8,3 +8,6 @@
 
 typedef struct btf Btf;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Btf, btf__free)
+
+/* In bytes, or -1 if the structure has no such member. */
+int kernel_btf_offset(const Btf *btf, const char *structure, const char *member);

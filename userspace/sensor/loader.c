@@ -7,6 +7,7 @@
 #include "bpf/batch.h"
 #include "sensor_6_1.skel.h"
 #include "userspace/sensor/programs.h"
+#include "userspace/sensor/release.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -49,7 +50,9 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
                   sizeof(union program_name));
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
 
+    int lock = release_hold_off();
     int status = sensor_bpf__load(self->bpf) ?: sensor_bpf__attach(self->bpf);
+    close(lock);
     if (status == -EPERM)
         return fail(error,
                     "the kernel refuses the %s back end's programs; run as root with CAP_BPF "
@@ -60,6 +63,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
                     "the kernel can't run the %s back end (%s); it takes Linux 6.1 or later "
                     "on x86-64 or arm64, and SIDELIGHT_DEBUG=1 shows more",
                     backend, g_strerror(-status));
+    self->releases_in_background = streq(backend, "lsm") && release_is_safe_at_any_time(btf);
     return true;
 }
 
@@ -76,7 +80,10 @@ static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
                     g_strerror(refusal));
     if (setup->backend)
         return load(self, streq(setup->backend, "lsm") ? "lsm" : "tracepoint", setup, btf, error);
-    return (!refusal && load(self, "lsm", setup, btf, NULL)) ||
+
+    /* A pinned sensor stays in the kernel when its process is killed. */
+    bool prefers_lsm = !refusal && (setup->folder || release_is_safe_at_any_time(btf));
+    return (prefers_lsm && load(self, "lsm", setup, btf, NULL)) ||
            load(self, "tracepoint", setup, btf, error);
 }
 

@@ -5,6 +5,7 @@
 
 #include "userspace/sensor/btrfs_layout.h"
 #include "userspace/sensor/hints.h"
+#include "userspace/sensor/release.h"
 #include "userspace/sensor/sensor_private.h"
 
 const char *const sensor_backends[] = {"lsm", "tracepoint", NULL};
@@ -36,6 +37,8 @@ void sensor_free(Sensor *self)
     for (int i = 0; i < BUSIEST_PROGRAMS; i++)
         if (self->busy_links[i] >= 0)
             close(self->busy_links[i]);
+    if (self->releases_in_background)
+        release_in_background(self->bpf->skeleton);
     sensor_bpf__destroy(self->bpf);
     g_free(self->pins);
     g_free(self);

@@ -15,6 +15,7 @@ struct Sensor {
     const char *backend;
     gsize ring_bytes;
     bool containing;
+    bool releases_in_background;
     char *pins;                       /* the folder that holds them, or NULL */
     GArray *programs;                 /* descriptors */
     int adopt, find_tree;             /* two of those */
