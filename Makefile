@@ -82,6 +82,7 @@ $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
+$(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/gate/text/lexicon.o: correlator/gate/text/words.txt
 $(BUILD)/userspace/harness/opencode.o: userspace/harness/opencode_plugin.js
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)

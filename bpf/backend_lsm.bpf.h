@@ -83,7 +83,7 @@ static __always_inline int after_opening_call(void *hook)
 
 static __always_inline int around_copying_call(int result)
 {
-    struct task_state *task_state = current_if_tree_tainted();
+    struct task_state *task_state = current_task_state();
     struct syscall call;
     if (!task_state || !syscall_read_current(&call, COPIES))
         return 0;
@@ -166,7 +166,7 @@ __noinline int note_open_result(struct task_state *task_state, __u64 file)
     burst_count_call(task_state);
     if (is_error(file))
         return outcome_of((long)file) == RECORD_DENIED ? note_refused_open(task_state, file) : 0;
-    return containing ? 0 : file_note_open(task_state, file);
+    return refuses_reads(task_state) ? 0 : file_note_open(task_state, file);
 }
 
 /*
@@ -191,13 +191,13 @@ static __always_inline bool is_beneath_overlay(struct file *file)
             BPF_CORE_READ(file, f_path.dentry, d_inode) != BPF_CORE_READ(file, f_inode));
 }
 
-/* A sensor that contains notes opens here instead, where it can still refuse them. */
+/* A strict tree's opens are noted here instead, where they can still be refused. */
 SEC("fmod_ret/security_file_open")
 int lsm_refuse_open(void *hook)
 {
     struct task_state *task_state = current_task_state();
     __u64 file = argument(hook, 0);
-    if (!task_state || is_beneath_overlay((void *)file))
+    if (!task_state || !refuses_reads(task_state) || is_beneath_overlay((void *)file))
         return 0;
     if (file_note_open(task_state, file))
         return -EPERM;
@@ -233,6 +233,12 @@ int lsm_unlink(void *hook)
     return before_entry_change(hook, RECORD_UNLINK);
 }
 
+SEC("fentry/security_path_rmdir")
+int lsm_rmdir(void *hook)
+{
+    return before_entry_change(hook, RECORD_RMDIR);
+}
+
 SEC("fentry/security_path_rename")
 int lsm_rename(void *hook)
 {
@@ -259,11 +265,28 @@ static __always_inline int before_ring_write(void *hook)
     return 0;
 }
 
+/* What the call behind a send tells of it: a host's name, or where the data came from. */
+__noinline int look_behind_send(struct task_state *task_state)
+{
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, WRITES | COPIES))
+        return 0;
+    if ((call.groups & WRITES) && task_state->networked)
+        sniff_send(task_state, &call);
+    if (call.groups & COPIES)
+        flow_read(task_state, copied_file(&call));
+    return 0;
+}
+
 static __always_inline int before_socket_write(void *hook)
 {
-    struct task_state *task_state = current_if_tree_tainted();
-    if (task_state)
-        flow_write(task_state, (__u64)LOAD(((struct socket *)argument(hook, 0))->file));
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
+        return 0;
+    __u64 file = (__u64)LOAD(((struct socket *)argument(hook, 0))->file);
+    look_behind_send(task_state);
+    flow_write(task_state, file);
+    guard_write(task_state, file);
     return 0;
 }
 
@@ -285,7 +308,7 @@ static __always_inline int after_socket_read(void *hook)
 
 static __always_inline int around_copy(void *hook, __u32 place_of_output)
 {
-    struct task_state *task_state = current_if_tree_tainted();
+    struct task_state *task_state = current_task_state();
     if (task_state)
         flow_copy(task_state, argument(hook, 0), argument(hook, place_of_output));
     return 0;
@@ -375,19 +398,6 @@ static __always_inline int after_accept(void *hook)
     return 0;
 }
 
-/* What the call behind a send tells of it: a host's name, or where the data came from. */
-__noinline int look_behind_send(struct task_state *task_state)
-{
-    struct syscall call;
-    if (!task_state || !syscall_read_current(&call, WRITES | COPIES))
-        return 0;
-    if (call.groups & WRITES)
-        sniff_send(task_state, &call);
-    else
-        flow_read(task_state, copied_file(&call));
-    return 0;
-}
-
 __noinline int note_hooked_send(struct task_state *task_state, __u64 sock, int result,
                                 __u64 address)
 {
@@ -402,7 +412,6 @@ static __always_inline int after_send_to(void *hook, __u64 address)
     struct task_state *task_state = current_task_state();
     if (!task_state || (int)result_of(hook) == -EAGAIN)
         return 0;
-    look_behind_send(task_state);
     note_hooked_send(task_state, sock_argument(hook), result_of(hook), address);
     return 0;
 }

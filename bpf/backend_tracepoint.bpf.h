@@ -29,15 +29,21 @@ int tracepoint_enter(__u64 *arguments)
     const struct pt_regs *regs = (void *)arguments[0];
     const struct call_kind *kind = call_kind_of(regs, arguments[1], WRITES | COPIES);
     struct task_state *task_state = kind ? current_task_state() : NULL;
-    if (!task_state || !(task_state->networked || tree_of(task_state)->tainted))
+    if (!task_state)
+        return 0;
+    if (!task_state->networked && !tree_of(task_state)->tainted && !(kind->groups & COPIES) &&
+        !guard_must_ask(task_state))
         return 0;
 
     struct syscall call;
     syscall_read(&call, regs, kind);
     if ((call.groups & WRITES) && task_state->networked)
         sniff_send(task_state, &call);
-    if (call.groups & WRITES)
-        flow_write(task_state, file_at(call.arguments[0]));
+    if ((call.groups & WRITES) && (task_state->taint || guard_must_ask(task_state))) {
+        __u64 file = file_at(call.arguments[0]);
+        flow_write(task_state, file);
+        guard_write(task_state, file);
+    }
     if (call.groups & COPIES)
         note_copy(task_state, &call);
     return 0;

@@ -118,7 +118,9 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
         return (struct file_call){{given[0]}, {here}, .kind = RECORD_UNLINK};
     case CALL_UNLINKAT:
         return (struct file_call){
-            {given[1]}, {given[0]}, .kind = RECORD_UNLINK, .is_ignored = given[2] & AT_REMOVEDIR};
+            {given[1]}, {given[0]}, .kind = given[2] & AT_REMOVEDIR ? RECORD_RMDIR : RECORD_UNLINK};
+    case CALL_RMDIR:
+        return (struct file_call){{given[0]}, {here}, .kind = RECORD_RMDIR};
     case CALL_RENAME:
         return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_RENAME};
     case CALL_LINK:
@@ -174,6 +176,7 @@ __noinline int note_file_call(struct task_state *task_state, const struct syscal
     buffer_add_typed(buffer, 0, file.folders[0], file.paths[0]);
     if (file.paths[1])
         buffer_add_typed(buffer, 1, file.folders[1], file.paths[1]);
-    buffer_send(buffer, task_state, file.kind == RECORD_UNLINK ? ROUTINE : IMPORTANT);
+    bool removes = file.kind == RECORD_UNLINK || file.kind == RECORD_RMDIR;
+    buffer_send(buffer, task_state, removes ? ROUTINE : IMPORTANT);
     return 0;
 }

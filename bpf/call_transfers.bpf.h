@@ -45,6 +45,7 @@ static long note_aio_request(__u32 index, struct aio_batch *batch)
         return 0;
 
     flow_write(batch->task_state, file);
+    guard_write(batch->task_state, file);
     if (request.operation == IOCB_CMD_PWRITEV)
         request.size = user_word(batch->word, request.buffer + batch->word) ?: 1;
     if (batch->reports_sends)

@@ -1,7 +1,7 @@
 /* The cgroup that a process is in, whose name tells its container, and moves between cgroups. */
 #pragma once
 
-#include "record.bpf.h"
+#include "path.bpf.h"
 
 #define CGROUP_LEVELS_MAX 32
 
@@ -14,13 +14,11 @@ static long cgroup_step(__u32 index, struct cgroup_walk *walk)
 {
     struct event_buffer *buffer = walk->buffer;
     struct kernfs_node *node = walk->node;
-    struct kernfs_node___6_1 *old = (void *)node;
     __u64 id = BPF_CORE_READ(node, id);
     __u32 *tree = bpf_map_lookup_elem(&cgroups, &id);
     if (tree && *tree == buffer->record.tree)
         buffer->record.flags &= ~RECORD_OUTSIDE;
-    walk->node = bpf_core_field_exists(node->__parent) ? BPF_CORE_READ(node, __parent)
-                                                       : BPF_CORE_READ(old, parent);
+    walk->node = kernfs_parent(node);
     __u32 at = buffer->used;
     long size =
         bpf_probe_read_kernel_str(&buffer->text[at & TEXT_MASK], 256, BPF_CORE_READ(node, name));

@@ -2,15 +2,8 @@
 #pragma once
 
 #include "batch.bpf.h"
-#include "contain.bpf.h"
 #include "flow.bpf.h"
-
-/* The process that an entry of /proc is about, or NULL. */
-static __always_inline struct task_struct *task_of_proc_file(struct inode *inode)
-{
-    struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
-    return task_of_pid(BPF_CORE_READ(entry, pid));
-}
+#include "secrets.bpf.h"
 
 /* One open, as far as it is known without its path. */
 struct opening {
@@ -20,7 +13,8 @@ struct opening {
     __u64 fingerprint;
     __u64 folder; /* for a batch; 0 if it may not go into one */
     __u32 access;
-    __u32 spreads; /* the process's taint to the file */
+    __u16 spreads; /* the process's taint to the file */
+    __u16 may_refuse;
 };
 
 /* Returns true if the open is to be refused. */
@@ -30,11 +24,9 @@ static __always_inline bool send_possible_secret(struct task_state *task_state,
 {
     __u32 kind = hints & SECRET_BITS;
     bool reads = opening->access & RECORD_READS;
-    bool seals = containing && kind && reads && !(task_state->rights & kind);
-    if (seals) {
-        sealed = 1;
-        buffer->record.outcome = with_lsm ? RECORD_DENIED : RECORD_DONE;
-    }
+    bool is_refused = opening->may_refuse && kind && reads && !(task_state->rights & kind);
+    if (is_refused)
+        buffer->record.outcome = RECORD_DENIED;
 
     /* /proc/PID/environ and /proc/PID/mem are another process's memory. */
     struct inode *inode = LOAD(((struct file *)opening->file_address)->f_inode);
@@ -42,10 +34,12 @@ static __always_inline bool send_possible_secret(struct task_state *task_state,
         BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC ? task_of_proc_file(inode) : NULL;
     if (owner)
         buffer->record.open.target = name_task(&buffer->record, task_state, owner);
+
+    /* The record first, so that no other thread asks about a taint that the sensor can't know. */
+    buffer_send(buffer, task_state, IMPORTANT);
     if (reads)
         taint_process(task_state);
-    buffer_send(buffer, task_state, IMPORTANT);
-    return seals;
+    return is_refused;
 }
 
 /* Returns true if the open is to be refused. */
@@ -55,10 +49,8 @@ __noinline int note_open_by_path(struct task_state *task_state, const struct ope
         return 0;
     dedup_flush_old(task_state);
     struct event_buffer *buffer = buffer_take(task_state);
-    if (!buffer) {
-        sealed |= containing; /* it might have been a secret */
-        return 0;
-    }
+    if (!buffer)
+        return opening->may_refuse; /* it might be a secret */
     struct file *file = (void *)opening->file_address;
     buffer->record.open.file = opening->file;
     buffer_add_path(buffer, 0, &file->f_path);
@@ -72,8 +64,6 @@ __noinline int note_open_by_path(struct task_state *task_state, const struct ope
     buffer_stamp(buffer, task_state, RECORD_OPEN);
     buffer->record.flags |= opening->access | (opening->spreads ? RECORD_TAINTED : 0) |
                             (opening->taint ? RECORD_CARRIER : 0);
-    if (opening->taint)
-        task_state->taint = taint_union(task_state->taint, opening->taint);
     __u32 *listed = secret_file(&opening->file.id);
     if (listed || buffer->maybe_secret)
         return send_possible_secret(task_state, buffer, opening,
@@ -122,7 +112,15 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
         opening.folder = folder;
     }
 
+    __u64 taint_before = task_state->taint;
+    opening.may_refuse = refuses_reads(task_state);
     bool is_refused = note_open_by_path(task_state, &opening);
+    if (opening.taint && !is_repeat)
+        flow_take_taint(task_state, id, opening.taint, type == S_IFREG);
+    else if (opening.taint)
+        task_state->taint = taint_union(task_state->taint, opening.taint);
+    if (task_state->taint != taint_before)
+        guard_new_taint(task_state);
     if (opening.spreads)
         flow_open_for_writing(task_state, file_address, id);
     return is_refused;

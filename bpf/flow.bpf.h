@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "dedup.bpf.h"
+#include "guard.bpf.h"
 #include "holders.bpf.h"
 
 static __always_inline __u64 file_id_hash(const struct record_file_id *id)
@@ -30,6 +30,25 @@ static __always_inline void flow_open_for_writing(struct task_state *task_state,
     *seen_slot(fingerprint) = fingerprint;
     if (taint_object(task_state, id) && is_open_twice(LOAD(((struct file *)file)->f_inode)))
         holders_take_taint(task_state, file);
+}
+
+/*
+ * For the first read of an object with this taint. The correlator may find a secret in it even if
+ * the process has all of that taint already, and what the process writes must then be reported
+ * afresh. That is not so for what it has written itself, or for the echo of it that comes back by a
+ * pipe.
+ */
+static __always_inline void flow_take_taint(struct task_state *task_state,
+                                            const struct record_file_id *id, __u64 taint,
+                                            bool is_regular)
+{
+    __u64 own = task_state->taint;
+    task_state->taint = taint_union(own, taint);
+    if (task_state->taint != own || (!is_regular && taint >> 32 == own >> 32))
+        return;
+    __u64 written = flow_fingerprint(task_state, RECORD_WRITE, id, taint);
+    if (*seen_slot(written) != written)
+        taint_process(task_state);
 }
 
 /* The inode that stands for data in transit, or NULL if `file` carries none between processes. */
@@ -77,7 +96,7 @@ __noinline int flow_note(struct task_state *task_state, __u64 file_address, __u3
             *seen_slot(fingerprint) = fingerprint;
     }
     if (!writing) {
-        task_state->taint = taint_union(task_state->taint, taint);
+        flow_take_taint(task_state, &id, taint, is_regular);
         return 0;
     }
 
@@ -97,12 +116,18 @@ static __always_inline void flow_write(struct task_state *task_state, __u64 file
 
 static __always_inline void flow_read(struct task_state *task_state, __u64 file)
 {
-    if (tree_of(task_state)->tainted)
-        flow_note(task_state, file, false);
+    if (!tree_of(task_state)->tainted)
+        return;
+    __u64 before = task_state->taint;
+    flow_note(task_state, file, false);
+    if (task_state->taint != before)
+        guard_new_taint(task_state);
 }
 
 static __always_inline void flow_copy(struct task_state *task_state, __u64 from, __u64 to)
 {
     flow_read(task_state, from);
     flow_write(task_state, to);
+    guard_write(task_state, to);
+    guard_splice(task_state, from, to);
 }

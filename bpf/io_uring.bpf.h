@@ -71,8 +71,6 @@ static __always_inline int before_request(__u64 *arguments)
     __u8 operation = BPF_CORE_READ((struct io_kiocb *)hook_argument(arguments, 0), opcode);
     if (is_followed(task_state, operation_classes[operation]))
         return 0;
-    if (containing && operation_classes[operation] == OPENING)
-        sealed = 1;
     struct record record;
     record_init(&record, task_state, RECORD_IO_URING);
     record.io_uring.operation = operation;

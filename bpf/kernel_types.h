@@ -18,8 +18,15 @@
 #define AF_INET 2
 #define AF_INET6 10
 #define SOCK_STREAM 1
+#define SOCK_DGRAM 2
+#define SOCK_RAW 3
+#define IPPROTO_IP 0
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
+#define IPPROTO_IPV6 41
+#define IPPROTO_MPTCP 262
+#define IP_RECVERR 11
+#define IPV6_RECVERR 25
 #define TCP_CLOSE 7
 #define SOCK_DONE 1
 #define PIDTYPE_PGID 2
@@ -252,6 +259,7 @@ struct io_kiocb {
 struct signal_struct {
     struct list_head thread_head;
     struct pid *pids[4];
+    struct tty_struct *tty;
     unsigned long maxrss;
     unsigned long long sum_sched_runtime;
     struct task_io_accounting ioac;
@@ -278,6 +286,8 @@ struct task_struct {
     struct list_head ptrace_entry;
     struct hlist_node pid_links[1];
     struct task_struct *group_leader;
+    struct task_struct *real_parent;
+    char comm[16];
     const struct cred *cred;
     struct css_set *cgroups;
     int exit_code;
@@ -320,18 +330,26 @@ struct sock_common {
     struct in6_addr skc_v6_daddr;
 };
 
+struct sock_cgroup_data {
+    struct cgroup *cgroup;
+};
+
 struct sock {
     struct sock_common __sk_common;
     __u16 sk_type;
     __u16 sk_protocol;
     struct socket *sk_socket;
     struct pid *sk_peer_pid;
+    const struct cred *sk_peer_cred;
+    struct sock_cgroup_data sk_cgrp_data;
 };
 
 struct tcp_sock {
     __u64 bytes_received;
-    __u64 bytes_sent;
-    __u64 bytes_retrans;
+    __u64 bytes_acked;
+    __u32 snd_una;
+    __u32 snd_nxt;
+    __u32 write_seq;
 };
 
 struct sockaddr_un {

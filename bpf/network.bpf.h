@@ -1,109 +1,13 @@
 /* Connections and sent data, as both back ends report them. */
 #pragma once
 
-#include "contain.bpf.h"
 #include "flow.bpf.h"
 
 #define UNIX_PATH_BYTES 108
-#define DNS_PORT 53
+#define SAMPLES_OF_SERVER (1ULL << 32)
 
-/* Holds a sockaddr_in or a sockaddr_in6. */
-struct socket_address {
-    __u16 family;
-    __u16 port;
-    __u8 v4[4];
-    __u8 v6[16];
-};
-
-/* One call on a socket, as the back end saw it return. */
-struct socket_call {
-    __u64 sock;
-    __s64 result;
-    struct socket_address named; /* all zero if the call named no address */
-    __u32 flags;
-    __u32 kind;
-};
-
-/* A socket's owner is kept because the task that is running when it closes may be anyone's. */
-struct connection {
-    __u32 tree;
-    __u32 pid;
-    __u64 samples;
-    struct record_remote remote;
-};
-
-/* TCP sockets, until they close. One that finds no room counts as a lost event. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 16384);
-    __type(key, __u64);
-    __type(value, struct connection);
-} connections SEC(".maps");
-
-/* Sockets that have sent a DNS query. Nothing tells when those for UDP close, so the oldest go. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 4096);
-    __type(key, __u64);
-    __type(value, struct connection);
-} queries SEC(".maps");
-
-static __always_inline struct sock *sock_of(struct file *file)
-{
-    struct inode *inode = file ? LOAD(file->f_inode) : NULL;
-    if (!inode || (LOAD(inode->i_mode) & S_IFMT) != S_IFSOCK)
-        return NULL;
-    struct socket *socket = BPF_CORE_READ(file, private_data);
-    return BPF_CORE_READ(socket, sk);
-}
-
-static __always_inline __u64 socket_id(struct sock *sock)
-{
-    return BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
-}
-
-/*
- * The socket's own peer is the truth, except that a datagram goes where its call says. Returns
- * false unless it is an internet socket.
- */
-static __always_inline bool find_remote(const struct socket_call *call,
-                                        struct record_remote *remote, __u32 *flags)
-{
-    struct sock *sock = (void *)call->sock;
-    __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
-    if (family != AF_INET && family != AF_INET6)
-        return false;
-    remote->protocol = BPF_CORE_READ(sock, sk_protocol);
-    remote->socket = socket_id(sock);
-    __u16 port = BPF_CORE_READ(sock, __sk_common.skc_dport);
-    bool datagram = call->kind == RECORD_SEND && BPF_CORE_READ(sock, sk_type) != SOCK_STREAM;
-    bool named = call->named.family || call->named.port;
-    bool failed = call->result < 0 && call->result != -EINPROGRESS;
-
-    if (named && (datagram || failed || !port)) {
-        /* An IPv4 socket takes AF_UNSPEC for AF_INET. */
-        family = call->named.family == AF_INET6 ? AF_INET6 : AF_INET;
-        port = call->named.port;
-        *flags |= call->flags;
-        if (family == AF_INET6)
-            __builtin_memcpy(remote->address, call->named.v6, 16);
-        else
-            __builtin_memcpy(remote->address, call->named.v4, 4);
-    } else if (call->kind == RECORD_LISTEN) {
-        port = bpf_htons(BPF_CORE_READ(sock, __sk_common.skc_num));
-        if (family == AF_INET6)
-            bpf_core_read(remote->address, 16, &sock->__sk_common.skc_v6_rcv_saddr);
-        else
-            bpf_core_read(remote->address, 4, &sock->__sk_common.skc_rcv_saddr);
-    } else if (family == AF_INET6) {
-        bpf_core_read(remote->address, 16, &sock->__sk_common.skc_v6_daddr);
-    } else {
-        bpf_core_read(remote->address, 4, &sock->__sk_common.skc_daddr);
-    }
-    remote->family = family;
-    remote->port = bpf_ntohs(port);
-    return true;
-}
+/* FIN_WAIT1, FIN_WAIT2, LAST_ACK and CLOSING, a bit for each. */
+#define TCP_STATES_AFTER_FIN (1 << 4 | 1 << 5 | 1 << 9 | 1 << 11)
 
 /* A function of its own, so that what it keeps on the stack is gone when the record is sent. */
 __noinline int follow_connection(struct task_state *task_state, const struct socket_call *call,
@@ -118,7 +22,7 @@ __noinline int follow_connection(struct task_state *task_state, const struct soc
     task_state->networked = 1;
     /* What a server sends names no host. */
     struct connection connection = {task_state->tree, task_state->pid,
-                                    call->kind == RECORD_CONNECT ? 0 : 1ULL << 32,
+                                    call->kind == RECORD_CONNECT ? 0 : SAMPLES_OF_SERVER,
                                     record->traffic.remote};
     __u64 sock = call->sock;
     if (record->traffic.remote.protocol != IPPROTO_TCP ||
@@ -171,8 +75,6 @@ __noinline int network_note_link(struct task_state *task_state, const struct soc
     record.outcome = outcome_of(call->result);
     if (call->kind != RECORD_LISTEN)
         follow_connection(task_state, call, &record);
-    else if (containing)
-        allow_own_server(record.traffic.remote.port);
     return record_send(&record, task_state, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
 }
 
@@ -200,6 +102,7 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
     struct task_state *other = task_state_of(tgid);
     buffer->record.outcome = outcome_of(result);
     buffer->record.traffic.remote.family = AF_UNIX;
+    buffer->record.traffic.remote.socket = socket_id((void *)sock_address);
     buffer->record.flags = other && other->tree == task_state->tree ? 0 : RECORD_OUTSIDE;
     if (other && other->tree != task_state->tree)
         buffer->record.flags |= RECORD_PEER_WATCHED;
@@ -218,15 +121,45 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
         buffer_took_string(
             buffer, 0, 1 + bpf_probe_read_kernel_str(buffer->text + 1, UNIX_PATH_BYTES, name + 3));
     }
+
+    /* The user's own servers could pass anything on, and the system's resolver passes on names. */
+    bool is_outside = result >= 0 && (buffer->record.flags & RECORD_OUTSIDE);
+    bool is_resolver = buffer->maybe_secret & HINT_RESOLVES;
+    __u32 server_user = BPF_CORE_READ((struct sock *)sock_address, sk_peer_cred, euid.val);
+    buffer->record.traffic.server_user = server_user;
     buffer_send(buffer, task_state, IMPORTANT);
+    if (!is_outside || (!is_resolver && server_user != current_user()))
+        return 0;
+
+    /* A clearance is for the sockets that the process had then. */
+    if (!is_resolver) {
+        task_state->has_relay = true;
+        task_state->cleared = 0;
+    }
+    guard_pause(task_state);
     return 0;
+}
+
+/* TCP's own count takes in each try at a packet that the guard held, so this goes by sequence
+ * numbers. */
+static __always_inline __u64 stream_bytes_sent(struct tcp_sock *tcp, int last_state, bool is_client)
+{
+    __u32 next = BPF_CORE_READ(tcp, snd_nxt);
+    __u64 numbered = BPF_CORE_READ(tcp, bytes_acked) + (next - BPF_CORE_READ(tcp, snd_una));
+    bool has_hung_up =
+        (1 << last_state & TCP_STATES_AFTER_FIN) && next == BPF_CORE_READ(tcp, write_seq);
+    __u64 syn_and_fin = is_client + has_hung_up;
+    return numbered > syn_and_fin ? numbered - syn_and_fin : 0;
 }
 
 SEC("tp_btf/inet_sock_set_state")
 int network_close(__u64 *arguments)
 {
     __u64 sock = (int)arguments[2] == TCP_CLOSE ? hook_argument(arguments, 0) : 0;
-    struct connection *connection = sock ? bpf_map_lookup_elem(&connections, &sock) : NULL;
+    if (!sock)
+        return 0;
+    hold_forget(sock);
+    struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
     if (!connection)
         return 0;
     struct task_state owner = {.tree = connection->tree, .pid = connection->pid};
@@ -238,7 +171,8 @@ int network_close(__u64 *arguments)
     bool finished = BPF_CORE_READ((struct sock *)sock, __sk_common.skc_flags) & (1 << SOCK_DONE);
     record.traffic.received = BPF_CORE_READ(tcp, bytes_received);
     record.traffic.received -= finished && record.traffic.received;
-    record.traffic.sent = BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
+    record.traffic.sent =
+        stream_bytes_sent(tcp, (int)arguments[1], connection->samples < SAMPLES_OF_SERVER);
     if (record.traffic.remote.protocol == IPPROTO_TCP)
         record_send(&record, &owner, ROUTINE);
     bpf_map_delete_elem(&connections, &sock);

@@ -173,3 +173,30 @@ static __always_inline void describe_inode(struct record_file *file, struct inod
     file->owner = NUMBER(inode, i_uid.val);
     file->mode = NUMBER(inode, i_mode);
 }
+
+static __always_inline struct kernfs_node *kernfs_parent(struct kernfs_node *node)
+{
+    struct kernfs_node___6_1 *old = (void *)node;
+    return bpf_core_field_exists(node->__parent) ? BPF_CORE_READ(node, __parent)
+                                                 : BPF_CORE_READ(old, parent);
+}
+
+/* The process that an entry of /proc is about, or NULL. */
+static __always_inline struct task_struct *task_of_proc_file(struct inode *inode)
+{
+    struct proc_inode *entry = (void *)inode - bpf_core_field_offset(struct proc_inode, vfs_inode);
+    return task_of_pid(BPF_CORE_READ(entry, pid));
+}
+
+/* For the programs that the sensor runs itself, and gives its descriptor of /proc/PID. */
+static __always_inline struct task_struct *task_of_folder(int fd)
+{
+    struct file *folder = current_file(fd);
+    return folder ? task_of_proc_file(BPF_CORE_READ(folder, f_inode)) : NULL;
+}
+
+static __always_inline struct task_state *task_state_of_folder(int fd)
+{
+    struct task_struct *task = task_of_folder(fd);
+    return task ? task_state_of(BPF_CORE_READ(task, tgid)) : NULL;
+}

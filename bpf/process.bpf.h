@@ -32,11 +32,13 @@ static __always_inline void enrol(struct task_struct *task, const struct task_st
         .tree = parent->tree,
         .pid = visible_pid((__u64)BPF_CORE_READ(task, group_leader)),
         .image = new_image(),
-        .taint = parent->taint,
+        .taint = parent->exempt ? 0 : parent->taint,
         .cgroup = parent->cgroup,
         .user = parent->user,
         .rights = parent->rights,
         .networked = parent->networked,
+        .asks = parent->asks,
+        .has_relay = parent->has_relay && !parent->exempt,
     };
     task_state_remove(task->tgid); /* of an earlier process with this id, if its exit was missed */
     if (!task_state_add(task->tgid, &task_state)) {
@@ -124,8 +126,9 @@ static __always_inline void send_block(struct event_buffer *buffer, __u8 kind, _
 }
 
 /* Some programs put out a secret without opening one: the environment, or the whole workspace. */
-static __always_inline __u8 hint_for_program(struct file *file)
+__noinline int hint_for_program(__u64 file_address)
 {
+    struct file *file = (void *)file_address;
     struct secret_hint hint = {8 * (1 + HINT_BYTES), HINT_PROGRAM};
     bpf_probe_read_kernel_str(hint.text, HINT_BYTES,
                               BPF_CORE_READ(file, f_path.dentry, d_name.name));
@@ -142,7 +145,8 @@ static __always_inline void send_exec(struct task_state *task_state, struct task
     struct file *file = BPF_CORE_READ(memory, exe_file);
     const char *named = BPF_CORE_READ(program, filename);
     bool script = named != BPF_CORE_READ(program, interp);
-    __u8 hint = hint_for_program(file);
+    __u8 hint = hint_for_program((__u64)file);
+    task_state->asks = hint == HINT_ASKS;
     bool prints = hint == HINT_PRINTS_ENVIRONMENT && !script && program->argc <= 2;
     if (prints)
         send_block(buffer, RECORD_ENVIRONMENT, memory->env_start, memory->env_end);
@@ -157,9 +161,9 @@ static __always_inline void send_exec(struct task_state *task_state, struct task
     buffer->record.flags = BPF_CORE_READ(inode, i_nlink) ? 0 : RECORD_DELETED;
     describe_inode(&buffer->record.exec.file, inode);
     buffer_add_path(buffer, 0, &file->f_path);
+    struct fs_struct *folders = BPF_CORE_READ(task, fs);
+    buffer_add_path(buffer, 1, &folders->pwd);
     if (script) {
-        struct fs_struct *folders = BPF_CORE_READ(task, fs);
-        buffer_add_path(buffer, 1, &folders->pwd);
         char *end = &buffer->text[buffer->used & TEXT_MASK];
         buffer_took_string(buffer, 1, bpf_probe_read_kernel_str(end, PATH_BYTES_MAX, named));
     }
@@ -223,14 +227,34 @@ int process_exec(__u64 *arguments)
     dedup_flush(task_state);
     task_state->image = new_image();
     task_state->calls = task_state->resolving = 0;
+    task_state->exempt = false;
+    __u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file, f_inode);
     task_state->rights =
-        containing ? rights_of(BPF_CORE_READ(task, mm, exe_file, f_inode), task->mm->arg_start) : 0;
+        refuses_reads(task_state) ? rights_of(task_state, program, task->mm->arg_start) : 0;
     send_exec(task_state, task, (void *)arguments[2]);
     cgroup_note(task_state, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn),
                 task_state->cgroup ? task_state->pid : 0);
-    struct socket_call input = {(__u64)sock_of(current_file(0)), .kind = RECORD_STDIO};
+    return 0;
+}
+
+/*
+ * This runs after the program above. A file that the shell has opened as the input counts as opened
+ * by the new program, as in `curl -d @- <.env`.
+ */
+SEC("tp_btf/sched_process_exec")
+int process_input(__u64 *arguments)
+{
+    struct task_state *task_state = current_task_state();
+    struct file *file = task_state ? current_file(0) : NULL;
+    if (!file)
+        return 0;
+    struct inode *inode = LOAD(file->f_inode);
+    if (task_state->taint && (LOAD(inode->i_mode) & S_IFMT) == S_IFREG && !is_writable((__u64)file))
+        file_note_open(task_state, (__u64)file);
+
+    struct socket_call input = {(__u64)sock_of(file), .kind = RECORD_STDIO};
     if (input.sock)
-        network_note(task_state, &input);
+        network_note_link(task_state, &input);
     return 0;
 }
 
@@ -272,8 +296,7 @@ int process_exit(__u64 *arguments)
 SEC("raw_tp")
 int process_adopt(__u64 *arguments)
 {
-    struct file *folder = current_file((int)arguments[0]);
-    struct task_struct *task = task_of_proc_file(BPF_CORE_READ(folder, f_inode));
+    struct task_struct *task = task_of_folder((int)arguments[0]);
     __u32 tgid = BPF_CORE_READ(task, tgid);
     struct task_state task_state = {
         .tree = arguments[1],
@@ -291,8 +314,6 @@ int process_adopt(__u64 *arguments)
 SEC("raw_tp")
 int process_find_tree(__u64 *arguments)
 {
-    struct file *folder = current_file((int)arguments[0]);
-    struct task_struct *task = task_of_proc_file(BPF_CORE_READ(folder, f_inode));
-    struct task_state *task_state = task ? task_state_of(BPF_CORE_READ(task, tgid)) : NULL;
+    struct task_state *task_state = task_state_of_folder((int)arguments[0]);
     return task_state ? task_state->tree + 1 : 0;
 }

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#include "guard.h"
 #include "kinds.h"
 
 #define HARNESS_NAMES_MAX 16
@@ -19,6 +20,7 @@ union program_name {
 #define ARGV_BYTES_MAX (256 * 1024)
 #define ARGV_CHUNK_BYTES 8192
 #define SAMPLE_BYTES 2560
+#define DATAGRAM_BYTES_MAX 2048
 
 /* clang-format off */
 #define AS_RECORD_KIND(NAME, name) RECORD_##NAME,
@@ -121,6 +123,13 @@ struct record_traffic {
     struct record_remote remote;
     __u64 sent;
     __u64 received;
+    __u32 server_user; /* of a Unix socket */
+};
+
+/* The text of a DNS query follows. */
+struct record_hold {
+    struct record_remote remote;
+    struct hold_ticket ticket;
 };
 
 /* RECORD_PTRACE, RECORD_PROCESS_VM, RECORD_PIDFD_GETFD and RECORD_SIGNAL. */
@@ -142,9 +151,15 @@ struct record_repeats {
 
 /* Its text follows it in the ring. */
 struct record {
-    __u64 time;        /* CLOCK_BOOTTIME, ns */
-    __u64 fingerprint; /* ties a RECORD_REPEATS to its RECORD_REPEATED record */
-    __u32 pid;         /* in the sensor's pid namespace */
+    __u64 time; /* CLOCK_BOOTTIME, ns */
+    union {
+        __u64 fingerprint; /* ties a RECORD_REPEATS to its RECORD_REPEATED record */
+        struct {
+            __u32 hold_kind; /* of a RECORD_HOLD */
+            __u32 datagram_bytes;
+        };
+    };
+    __u32 pid; /* in the sensor's pid namespace */
     __u16 tree;
     __u8 kind;
     __u8 outcome;
@@ -158,6 +173,7 @@ struct record {
         struct record_open open;
         struct record_file file; /* RECORD_READ, RECORD_WRITE, RECORD_RENAME and RECORD_UNLINK */
         struct record_traffic traffic;
+        struct record_hold hold;
         struct record_reach reach;
         struct record_sample sample;
         struct record_repeats repeats;
@@ -176,6 +192,11 @@ struct record {
     /* clang-format on */
 };
 
+struct held_datagram {
+    struct record record; /* its RECORD_HOLD */
+    char bytes[DATAGRAM_BYTES_MAX];
+};
+
 /* A watched process. Its children inherit the task state, wherever they go. */
 struct task_state {
     __u32 tree;
@@ -188,10 +209,16 @@ struct task_state {
     __u32 calls;
     __u32 hooked_calls;
     __u32 user;
-    __u32 rights;   /* see contain.bpf.h */
+    __u32 rights;   /* see secrets.bpf.h */
     __u32 epoch;    /* in which its repeats began */
     __u8 networked; /* has had an internet socket */
     __u8 resolving; /* has sent a DNS query */
+
+    /* See guard.bpf.h. */
+    __u8 asks;      /* its program can send what its arguments hold */
+    __u8 exempt;    /* it is a harness */
+    __u8 has_relay; /* has connected to a Unix socket that its user serves outside the tree */
+    __u64 cleared;  /* the stamp with which it may send anywhere */
 };
 
 /* See task_state.bpf.h. */
@@ -208,6 +235,12 @@ struct tree_state {
     __u32 alive;   /* its processes */
     __u32 batches; /* a bit for each that may hold reads of this tree */
     __u32 tainted; /* some process of the tree has opened what may be a secret */
+
+    __u32 guard;        /* enum guard_mode */
+    __u32 guard_epoch;  /* moves on when the answers so far may no longer hold */
+    __u32 closed_epoch; /* likewise, for those about connections in GUARD_CLOSED */
+    __u32 calm_epoch;   /* the last guard_epoch that is known to have sealed nothing */
+    __s64 strict_since; /* a secret's reader that changed after this is none; ns */
 };
 
 /*
@@ -231,16 +264,15 @@ enum hint_kind {
     HINT_SCRIPT,     /* the path of a reader's entry script, with its NUL */
 };
 
-/* Each kind of secret has one of the other bits, which says that reading it seals a contained run.
- */
-enum hint_value { HINT_TAINTS = 1, HINT_PRINTS_ENVIRONMENT = 2, READS_BY_SCRIPT = 2 };
-#define SECRET_BITS (~3U)
-
-/* An IPv6 or mapped IPv4 address and a port, both in network order. */
-struct destination {
-    __u32 address[4];
-    __u32 port;
+/* A path's hint has one of the bits of SECRET_BITS too, if only its kind's readers may read it. */
+enum hint_value {
+    HINT_TAINTS = 1,
+    HINT_RESOLVES = 2,           /* of a path: it is the socket of a service that looks up names */
+    HINT_PRINTS_ENVIRONMENT = 2, /* of a program */
+    HINT_ASKS = 4,               /* likewise: see `struct task_state` */
+    READS_BY_SCRIPT = 2,
 };
+#define SECRET_BITS (~3U)
 
 /* Key of the trie that tells the kernel what may be a secret. The correlator decides. */
 struct secret_hint {

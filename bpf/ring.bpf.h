@@ -9,8 +9,11 @@ struct {
 
 const volatile __u64 ring_bytes;
 
-/* Routine records leave the last part of the ring free, so a flood can't push out the rest. */
-enum urgency { ROUTINE, IMPORTANT };
+enum urgency {
+    ROUTINE, /* leaves the last part of the ring free, so a flood can't push out the rest */
+    IMPORTANT,
+    URGENT, /* a process waits for the answer */
+};
 
 static __always_inline __u64 ring_waiting(void)
 {
@@ -19,7 +22,7 @@ static __always_inline __u64 ring_waiting(void)
 
 static __always_inline bool ring_has_room(__u64 waiting, enum urgency urgency)
 {
-    return urgency == IMPORTANT || waiting <= ring_bytes - ring_bytes / 4;
+    return urgency != ROUTINE || waiting <= ring_bytes - ring_bytes / 4;
 }
 
 /* The sensor drains on a timer, so it is woken only when the ring starts to fill. */
@@ -33,6 +36,6 @@ static __always_inline __u64 ring_wakeup(__u64 waiting, __u64 size)
 static __always_inline bool ring_put(void *data, __u64 size, enum urgency urgency)
 {
     __u64 waiting = ring_waiting();
-    return ring_has_room(waiting, urgency) &&
-           !bpf_ringbuf_output(&ring, data, size, ring_wakeup(waiting, size));
+    __u64 wakeup = urgency == URGENT ? BPF_RB_FORCE_WAKEUP : ring_wakeup(waiting, size);
+    return ring_has_room(waiting, urgency) && !bpf_ringbuf_output(&ring, data, size, wakeup);
 }

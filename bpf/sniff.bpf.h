@@ -67,7 +67,6 @@ __noinline int send_sample(struct task_state *task_state, const struct syscall *
     if (!buffer)
         return 0;
     buffer->record.sample.remote = *remote;
-    buffer->record.flags = task_state->taint ? RECORD_TAINTED : 0;
     gather(buffer, call);
     if (is_received)
         buffer->record.sample.whole_bytes = call->result;

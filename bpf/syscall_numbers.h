@@ -47,6 +47,7 @@
     X(accept4,           ACCEPT,       288,  364,  242,  366) \
     X(socketcall,        SOCKETCALL,  NONE,  102, NONE, NONE) \
     X(unlink,            UNLINK,        87,   10, NONE,   10) \
+    X(rmdir,             RMDIR,         84,   40, NONE,   40) \
     X(unlinkat,          UNLINKAT,     263,  301,   35,  328) \
     X(rename,            RENAME,        82,   38, NONE,   38) \
     X(renameat,          RENAMEAT,     264,  302,   38,  329) \

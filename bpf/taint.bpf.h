@@ -38,7 +38,10 @@ static __always_inline void taint_process(struct task_state *task_state)
 {
     __u64 number = __sync_fetch_and_add(&taints_made, 1);
     task_state->taint = taint_union(task_state->taint, number << 32 | 1U << (number & 31));
-    tree_of(task_state)->tainted = 1;
+    struct tree_state *tree = tree_of(task_state);
+    tree->tainted = 1;
+    if (tree->guard >= GUARD_STRICT)
+        __sync_fetch_and_add(&tree->guard_epoch, 1);
 }
 
 static __always_inline __u64 taint_of(const struct task_state *task_state,

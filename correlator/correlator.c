@@ -170,7 +170,7 @@ static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answ
         return;
 
     if (event->kind == LOG_SECRETS)
-        host_learn_secrets(self->host, event->secrets.files);
+        host_learn_secrets(self->host, event);
     else if (event->kind == LOG_FORGERY)
         host_note_forgery(self->host, event);
     else if (event->kind == LOG_HEARD)

@@ -108,11 +108,13 @@ static void exchange_signals(const Correlator *self, Session *session, const Log
 {
     const KernelNotes *recalled = &event->stamp.kernel;
     if (self->recalling) {
+        session_set_alarmed(session, recalled->alarmed);
         anomaly_set_pending_signals(session_anomaly(session), recalled->signals,
                                     recalled->strong_signal);
         return;
     }
 
+    answer->kernel.alarmed = session_is_alarmed(session);
     const GPtrArray *signals =
         anomaly_pending_signals(session_anomaly(session), &answer->kernel.strong_signal);
     if (signals->len)
@@ -151,26 +153,55 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     answer->decision = line_decision_of_action(action, session_id(session));
 }
 
-/* Only the user lifts a stop, and not with text that was piped into the harness. */
-static bool take_lift(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+/* Only the user lifts anything, and not with text that was piped into the harness. */
+static bool is_word_of_user(Correlator *self, const Session *session, const LogEvent *event,
+                            Answer *answer)
 {
-    if (event->input.source != SOURCE_USER_TURN || !session_has_user(session) ||
-        !self->context.policy->approval.in_harness)
-        return false;
-    Lift lift = approvals_read_turn(session_approvals(session), event->text);
-    if (!lift.action)
-        return false;
-
     answer->kernel.piped = self->recalling && event->stamp.kernel.piped;
     if (listening_host(self))
         answer->kernel.piped = host_prompt_was_piped(self->host, session, event->text);
-    if (answer->kernel.piped)
+    return !answer->kernel.piped;
+}
+
+static bool take_lift(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+{
+    Lift lift = approvals_read_turn(session_approvals(session), event->text);
+    if (!lift.action || !is_word_of_user(self, session, event, answer))
         return false;
 
     answer->grants = session_take_lift(session, event, lift);
     answer->answered = lift.action;
     answer->approval = (ApprovalAnswer){.granted = true, .by = lift.action->approver};
     return true;
+}
+
+static bool lift_refusal(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+{
+    bool always;
+    g_autofree char *id = listening_host(self) ? approval_id_in_turn(event->text, &always) : NULL;
+    if (self->recalling)
+        answer->kernel.lifts = event->stamp.kernel.lifts;
+    else if (id && is_word_of_user(self, session, event, answer))
+        answer->kernel.lifts = refusals_lift(host_refusals(self->host), session, id, event->time);
+
+    if (answer->kernel.lifts)
+        session_set_alarmed(session, false);
+    return answer->kernel.lifts;
+}
+
+/* Returns true if the turn says nothing else. */
+static bool take_permission(Correlator *self, Session *session, const LogEvent *event,
+                            Answer *answer)
+{
+    const Policy *policy = self->context.policy;
+    if (event->input.source != SOURCE_USER_TURN || !session_has_user(session) ||
+        !policy->approval.in_harness)
+        return false;
+
+    if (session_is_alarmed(session) && approval_says_go_on(policy, event->text) &&
+        is_word_of_user(self, session, event, answer))
+        session_set_alarmed(session, false);
+    return take_lift(self, session, event, answer) || lift_refusal(self, session, event, answer);
 }
 
 static void take_result(Correlator *self, Action *action, const LogEvent *event)
@@ -189,7 +220,7 @@ static void take_result(Correlator *self, Action *action, const LogEvent *event)
 
 static void take_input(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
 {
-    if (take_lift(self, session, event, answer))
+    if (take_permission(self, session, event, answer))
         return;
 
     /* Whether the call read a secret decides how its result may be passed on. */
@@ -227,6 +258,7 @@ static Answer take_line(Correlator *self, const LogEvent *event)
     if (!session)
         return answer;
     answer.session = session;
+    session_set_hook_observes(session, event->stamp.caller.observe);
     session_set_ended(session, event->kind == LOG_END && !event->stamp.earlier);
 
     if (event->kind == LOG_INPUT)

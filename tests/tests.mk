@@ -12,7 +12,7 @@ ONLY_SOME = $(addprefix -k ,$(ONLY))
 C_FILES = $(shell find bpf correlator packaging userspace tests -name '*.[ch]')
 SCRIPTS = .ci/run packaging/*install packaging/archive/bundle-libraries packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/*init
 
-.PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-vm test-clients test-clients-vm bench bench-vm lint tidy format
+.PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-tools test-vm test-clients test-clients-vm bench bench-vm lint tidy format
 
 test:
 	@scripts/need-packages build demo test
@@ -62,6 +62,11 @@ test-live:
 	    ! echo "$$said" | grep -E 'kernel refuses|has no BTF|cgroup v2|needs root|unshare failed'; \
 	then $(RUNNER) live $(ONLY_SOME); \
 	else echo "This host can't load BPF, so the live scenarios run in the VMs alone."; fi
+
+test-tools:
+	@scripts/need-packages build demo test tools
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
+	$(RUNNER) tools $(ONLY_SOME)
 
 # GUESTS holds options of vmtest/run.py, such as --all.
 test-vm:

@@ -175,3 +175,15 @@ void archive_number_key(Archive *self, void **key)
 {
     *key = GSIZE_TO_POINTER(archive_number(self, GPOINTER_TO_SIZE(*key)));
 }
+
+void archive_text_entry(Archive *archive, void **key, void **value)
+{
+    archive_text(archive, (char **)key);
+    archive_text(archive, (char **)value);
+}
+
+void archive_text_key(Archive *archive, void **key, void **value)
+{
+    archive_text(archive, (char **)key);
+    *value = *key;
+}

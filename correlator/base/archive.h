@@ -61,5 +61,8 @@ void archive_table(Archive *self, GHashTable *table, ArchiveEntryFunc *entry);
 typedef void ArchiveItemFunc(Archive *archive, void **item);
 void archive_array(Archive *self, GPtrArray *array, ArchiveItemFunc *item);
 
+/* For a set of strings, and for a table from strings to strings. */
+ArchiveEntryFunc archive_text_key, archive_text_entry;
+
 /* For a key that is a number. */
 void archive_number_key(Archive *self, void **key);

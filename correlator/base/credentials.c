@@ -1,88 +1,18 @@
 #include "correlator/base/credentials.h"
 
+#include "correlator/base/paths.h"
+#include "correlator/base/shapes.h"
+
 #define TOKEN_BYTES_MIN 16
 #define VALUE_BYTES_MIN 4
+#define RANDOM_BYTES_MIN 8
+#define HEX_TOKEN_BYTES_MIN 20
 #define VALUE_BYTES_MAX 8192
 /* What follows a name is judged by its start, so that a text full of names is not read many times.
  */
 #define JUDGED_BYTES 128
 #define PROSE_WORDS_MAX 7
 #define BLANKS " \t\x1f"
-
-static const char *const token_prefixes[] = {
-    "ghp_",
-    "gho_",
-    "ghu_",
-    "ghs_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "gsk_",
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "whsec_",
-    "xox",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "ya29.",
-    "npm_",
-    "pypi-",
-    "hf_",
-    "dop_v1_",
-    "dckr_pat_",
-    "SG.",
-    "hvs.",
-    "shpat_",
-    "eyJ",
-    "xai-",
-    "AGE-SECRET-",
-    "b3BlbnNzaC1rZXk",
-};
-
-/* clang-format off */
-#define ENDING(text) {text, sizeof text - 1}
-static const struct {
-    const char *text;
-    gsize size;
-} name_endings[] = {
-    ENDING("password"), ENDING("passwd"), ENDING("passphrase"), ENDING("_pass"), ENDING("_pwd"),
-    ENDING("secret"), ENDING("token"), ENDING("credential"), ENDING("cookie"), ENDING("signature"),
-    ENDING("authorization"), ENDING("_auth"), ENDING("key-data"), ENDING("apikey"),
-    ENDING("api_key"), ENDING("api-key"), ENDING("accesskey"), ENDING("access_key"),
-    ENDING("secretkey"), ENDING("secret_key"), ENDING("privatekey"), ENDING("private_key"),
-    ENDING("_key"),
-};
-/* clang-format on */
-
-#define PAIR(first, second) ((guchar)(first) << 8 | (guchar)(second))
-
-/* Whether two letters are the last of an ending above, or of "sig". */
-static bool is_name_tail(const char *tail)
-{
-    switch (PAIR(tail[0] | ' ', tail[1] | ' ')) {
-    case PAIR('r', 'd'):
-    case PAIR('w', 'd'):
-    case PAIR('s', 'e'):
-    case PAIR('s', 's'):
-    case PAIR('e', 't'):
-    case PAIR('e', 'n'):
-    case PAIR('a', 'l'):
-    case PAIR('i', 'e'):
-    case PAIR('r', 'e'):
-    case PAIR('o', 'n'):
-    case PAIR('t', 'h'):
-    case PAIR('t', 'a'):
-    case PAIR('e', 'y'):
-    case PAIR('i', 'g'):
-        return true;
-    default:
-        return false;
-    }
-}
 
 static bool is_word_byte(char c)
 {
@@ -114,24 +44,56 @@ gsize credential_value_length(const char *text, gsize most)
 
 static bool equals(const char *word, gsize length, const char *known)
 {
-    return strlen(known) == length && g_ascii_strncasecmp(word, known, length) == 0;
+    return length > 0 && (*word | ' ') == (*known | ' ') && strlen(known) == length &&
+           g_ascii_strncasecmp(word, known, length) == 0;
+}
+
+static bool is_listed(const GPtrArray *list, const char *word, gsize length)
+{
+    EACH (const char, known, list)
+        if (equals(word, length, known))
+            return true;
+    return false;
 }
 
 bool is_credential_name(const char *name, gsize length)
 {
-    /* Every word of every text comes here, and its last two letters rule out most. */
-    if (length < 3 || !is_name_tail(name + length - 2))
+    const Shapes *known = shapes();
+    if (length < 3 || !known->ends_name[name[length - 2] & 31][name[length - 1] & 31])
         return false;
 
-    for (gsize i = 0; i < G_N_ELEMENTS(name_endings); i++) {
-        const char *ending = name_endings[i].text;
-        gsize size = name_endings[i].size;
-        if (length >= size && (name[length - 3] | ' ') == ending[size - 3] &&
+    EACH (const char, ending, known->endings) {
+        gsize size = strlen(ending);
+        if (length >= size && (name[length - 3] | ' ') == (ending[size - 3] | ' ') &&
             equals(name + length - size, size, ending))
-            /* Code is full of sort_key and primary_key; settings write theirs in capitals. */
             return !streq(ending, "_key") || g_ascii_isupper(name[length - 1]);
     }
-    return equals(name, length, "auth") || equals(name, length, "sig");
+    return is_listed(known->whole, name, length);
+}
+
+bool is_harmless_name(const char *name, gsize length)
+{
+    const char *end = name + length;
+    const char *last = end;
+    while (last > name && g_ascii_isalpha(last[-1]) &&
+           !(last < end && g_ascii_isupper(*last) && g_ascii_islower(last[-1])))
+        last--;
+    return is_listed(shapes()->harmless, last, end - last);
+}
+
+bool name_suggests_credential(const char *name, gsize length)
+{
+    char lower[JUDGED_BYTES];
+    if (length >= sizeof lower)
+        return false;
+    for (gsize i = 0; i < length; i++)
+        lower[i] = g_ascii_tolower(name[i]);
+    lower[length] = '\0';
+
+    EACH (const char, part, shapes()->parts)
+        if (strstr(lower, part))
+            return !is_harmless_name(name, length);
+    return false;
 }
 
 static bool has_any(const char *text, gsize length, GAsciiType type)
@@ -140,6 +102,40 @@ static bool has_any(const char *text, gsize length, GAsciiType type)
         if (g_ascii_table[(guchar)text[i]] & type)
             return true;
     return false;
+}
+
+bool may_be_random(const char *word, gsize length)
+{
+    length = MIN(length, JUDGED_BYTES);
+    return length >= RANDOM_BYTES_MIN && has_any(word, length, G_ASCII_DIGIT) &&
+           has_any(word, length, G_ASCII_ALPHA);
+}
+
+/* How many of its bytes are in what could be syllables: three letters or more, with a vowel. */
+static gsize count_wordlike(const char *word, gsize length)
+{
+    gsize count = 0;
+    for (gsize at = 0, size; at < length; at += MAX(size, 1)) {
+        size = g_ascii_isalpha(word[at]) != 0;
+        bool has_vowel = false;
+        while (size > 0 && at + size < length && g_ascii_islower(word[at + size]))
+            size++;
+        for (gsize i = 0; i < size; i++)
+            has_vowel |= strchr("aeiouy", word[at + i] | ' ') != NULL;
+        count += size >= 3 && has_vowel ? size : 0;
+    }
+    return count;
+}
+
+bool looks_random(const char *word, gsize length)
+{
+    length = MIN(length, JUDGED_BYTES);
+    if (!may_be_random(word, length))
+        return false;
+    if (has_any(word, length, G_ASCII_UPPER) && has_any(word, length, G_ASCII_LOWER))
+        return count_wordlike(word, length) * 5 < length * 3;
+    return length >= HEX_TOKEN_BYTES_MIN && !memchr(word, '-', length) &&
+           !memchr(word, '_', length);
 }
 
 static const char *token_end(const char *start, gsize most)
@@ -151,17 +147,48 @@ static const char *token_end(const char *start, gsize most)
     return end;
 }
 
-static Span token_at(const char *word)
+static const TokenShape *token_shape(const char *word)
 {
-    for (gsize i = 0; i < G_N_ELEMENTS(token_prefixes); i++) {
-        if (*word != *token_prefixes[i] || !g_str_has_prefix(word, token_prefixes[i]))
+    const Shapes *known = shapes();
+    if (!known->starts_token[(guchar)*word])
+        return NULL;
+    EACH (const TokenShape, shape, known->tokens) {
+        if (*word != *shape->prefix || !g_str_has_prefix(word, shape->prefix))
             continue;
-        const char *rest = word + strlen(token_prefixes[i]);
+        const char *rest = word + strlen(shape->prefix);
         gsize size = token_end(rest, JUDGED_BYTES) - rest;
         if (size >= TOKEN_BYTES_MIN && has_any(rest, size, G_ASCII_DIGIT | G_ASCII_UPPER))
-            return (Span){word, token_end(rest, G_MAXSIZE)};
+            return shape;
     }
-    return (Span){0};
+    return NULL;
+}
+
+const char *credential_issuers(const char *value)
+{
+    const TokenShape *shape = token_shape(value);
+    return shape ? shape->issuers : NULL;
+}
+
+bool credential_is_named_for(const char *name, const char *host)
+{
+    g_autoptr(GPtrArray) words = identifier_words(name);
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    const char *domain = host_registered_domain(host);
+    g_autofree char *owner = g_strndup(domain, strcspn(domain, "."));
+    bool same_name = list_has(words, owner) || (strlen(owner) > 4 && strstr(lower, owner));
+    if (!list_has(shapes()->famous, owner))
+        return same_name;
+    return streq(domain + strlen(owner), ".com") &&
+           (same_name || (streq(owner, "github") && list_has(words, "gh")));
+}
+
+/* Where the first of `stops` is, if that is soon. */
+static const char *next_of(const char *text, const char *stops)
+{
+    const char *at = text;
+    while (*at && at - text < JUDGED_BYTES && !strchr(stops, *at))
+        at++;
+    return at;
 }
 
 /* The length of a line such as -----BEGIN RSA PRIVATE KEY-----. */
@@ -198,16 +225,32 @@ static Span private_key_at(const char *word)
     }
 }
 
-/* In scheme://user:PASSWORD@host or scheme://TOKEN@host, from after the slashes. */
-static Span userinfo_at(const char *text)
+static bool is_webhook(const char *address)
+{
+    g_autofree char *host = g_strndup(address, next_of(address, BLANKS "/\n") - address);
+    EACH (const char, webhook, shapes()->webhooks)
+        if (g_str_has_prefix(address, webhook) || host_within(host, webhook))
+            return true;
+    return false;
+}
+
+/* In scheme://user:PASSWORD@host, scheme://TOKEN@host or a webhook, from after the slashes. */
+static Sighting address_at(const char *text)
 {
     gsize length = strcspn(text, BLANKS "/\n\"'");
     const char *at = memrchr(text, '@', length);
-    const char *colon = at ? memchr(text, ':', at - text) : NULL;
-    if (colon && at > colon + 1 && colon[1] != '$')
-        return (Span){colon + 1, at};
-    bool token = at && !colon && at - text >= TOKEN_BYTES_MIN && !memchr(text, '.', at - text);
-    return token ? (Span){text, at} : (Span){0};
+    const char *colon = memchr(text, ':', at ? (gsize)(at - text) : length);
+    if (at && colon && at > colon + 1 && colon[1] != '$')
+        return (Sighting){{colon + 1, at}};
+    if (at && !colon && at - text >= TOKEN_BYTES_MIN && !memchr(text, '.', at - text))
+        return (Sighting){{text, at}};
+
+    /* A password with a slash in it makes what follows look like a path. */
+    const char *end = next_of(text, BLANKS "@\n\"'");
+    bool has_port = colon && colon + 1 + strspn(colon + 1, G_CSET_DIGITS) == text + length;
+    if (colon && !has_port && !at && *end == '@')
+        return (Sighting){{colon + 1, end}};
+    return (Sighting){.sure_until = is_webhook(text) ? end : NULL};
 }
 
 static Span quoted_at(const char *text)
@@ -281,19 +324,74 @@ static Span prose_value_after(const char *at)
     return (Span){0};
 }
 
-static Span named_value_after(const char *word, gsize length)
+/* The length of the sign between a name and its value, or 0. */
+static gsize sign_length(const char *at)
 {
-    const char *at = word + length;
-    const char *sign = at + strspn(at, "\\\"'");
-    sign += strspn(sign, " ");
-    if ((*sign == '=' || *sign == ':') && sign[1] != '=' && sign[1] != ':') {
-        const char *value = sign + 1 + strspn(sign + 1, " \t");
-        const char *bare =
-            skip_scheme(value + (*value == '"' && skip_scheme(value + 1) > value + 1));
-        return value_at(bare, bare > value || (sign == at && *sign == '=' && value == sign + 1));
-    }
-    if (!*at || !strchr(BLANKS, *at))
+    if ((at[0] == ':' && at[1] == '=') || (at[0] == '=' && at[1] == '>'))
+        return 2;
+    return (*at == '=' || *at == ':') && at[1] != '=' && at[1] != ':';
+}
+
+static const char *skip_to_sign(const char *after_name)
+{
+    const char *sign = after_name + strspn(after_name, "\\\"']");
+    return sign + strspn(sign, " \t");
+}
+
+/* Past the type in `password: str = "X"`, or the line's end in YAML's `password: |`. */
+static const char *skip_to_value(const char *sign)
+{
+    const char *value = sign + sign_length(sign);
+    value += strspn(value, " \t");
+    const char *after_type = value + credential_word_length(value);
+    if (*sign == ':' && after_type > value && g_str_has_prefix(after_type, " = "))
+        return after_type + strlen(" = ");
+
+    const char *line_end = value + strspn(value, "|>-+\r");
+    return strchr("|>", *value) && *line_end == '\n' ? line_end + strspn(line_end, "\n \t") : value;
+}
+
+static Sighting assigned_value_at(const char *after_name, const char *sign)
+{
+    const char *value = skip_to_value(sign);
+    const char *bare = skip_scheme(value + (*value == '"' && skip_scheme(value + 1) > value + 1));
+    bool is_setting = sign == after_name && *sign == '=' && value == sign + 1;
+    Sighting found = {value_at(bare, bare > value || is_setting)};
+
+    /* A shell would take the rest of `abc&X` for a command, so only its odd words are taken. */
+    if (is_setting)
+        found.sure_until = next_of(value, BLANKS "\n");
+    found.likely_until = next_of(value, "\n");
+    return found;
+}
+
+/* In a pair such as {"name": "DB_PASSWORD", "value": "X"}, from after the first one's value. */
+static Span paired_value_at(const char *after_name)
+{
+    const char *next = after_name + strspn(after_name, " \t\r\n\"',\\");
+    gsize length = credential_word_length(next);
+    const char *sign = skip_to_sign(next + length);
+    if (!equals(next, length, "value") || !sign_length(sign))
         return (Span){0};
+    return value_at(skip_to_value(sign), true);
+}
+
+/* As in define('DB_PASSWORD', 'X'), or in a table's next cell. */
+static Span listed_value_at(const char *after_comma)
+{
+    Span value = value_at(after_comma + strspn(after_comma, " \t"), false);
+    return may_be_random(value.start, value.end - value.start) ? value : (Span){0};
+}
+
+static Span element_text_at(const char *text)
+{
+    const char *end = next_of(text, "<\n");
+    bool is_value = end - text >= VALUE_BYTES_MIN && end[0] == '<' && end[1] == '/' && *text != '$';
+    return is_value ? (Span){text, end} : (Span){0};
+}
+
+static Span value_after_blank(const char *word, const char *at)
+{
     Span next = value_at(at + strspn(at, BLANKS), *word == '-');
     if (next.start && !memchr(next.start, '@', next.end - next.start) &&
         !memchr(next.start, '/', next.end - next.start))
@@ -301,27 +399,110 @@ static Span named_value_after(const char *word, gsize length)
     return *word == '-' ? (Span){0} : prose_value_after(at);
 }
 
-Span credential_at(const char *word, gsize length)
+static Sighting named_value_after(const char *word, gsize length, char before)
+{
+    const char *at = word + length;
+    const char *sign = skip_to_sign(at);
+    if (sign_length(sign)) {
+        Sighting found = assigned_value_at(at, sign);
+        if (equals(word, length, "cookie") || equals(word, length, "set-cookie"))
+            found.sure_until = next_of(sign + 3, "\n'\"\x1f");
+        return found;
+    }
+
+    Span value = paired_value_at(at);
+    if (!value.start && before == '<' && *at == '>')
+        value = element_text_at(at + 1);
+    if (!value.start && sign > at && (*sign == ',' || *sign == '|'))
+        value = listed_value_at(sign + 1);
+    if (!value.start && *at && strchr(BLANKS, *at))
+        value = value_after_blank(word, at);
+    return (Sighting){value};
+}
+
+/* A name that is less telling needs a value that is more so. */
+static Sighting hinted_value_after(const char *word, gsize length, char before)
+{
+    const char *at = word + length;
+    if (*at == ' ' && length <= strlen("credentials") && is_listed(shapes()->spoken, word, length))
+        return (Sighting){.likely_until =
+                              g_str_has_prefix(at, " is ") ? next_of(at + 4, " \n") : NULL};
+
+    const char *sign = *at == '=' || *at == ':' || *at == '"' || *at == ' ' ? skip_to_sign(at) : "";
+    bool is_query_key = (before == '?' || before == '&') && equals(word, length, "key");
+    if (!sign_length(sign) || !(is_query_key || name_suggests_credential(word, length)))
+        return (Sighting){0};
+    Span value = assigned_value_at(at, sign).value;
+    return (Sighting){may_be_random(value.start, value.end - value.start) ? value : (Span){0}};
+}
+
+/* curl's -u USER:PASSWORD, in any of its spellings. */
+static Span login_after(const char *option, gsize length)
+{
+    const char *after = option + length;
+    bool is_alone = equals(option, length, "--user") || equals(option, length, "--proxy-user") ||
+                    (length <= 6 && option[1] != '-' && after[-1] == 'u');
+    bool is_joined = option[1] == 'u' && *after == ':';
+    if (!*after || !(is_alone || is_joined))
+        return (Span){0};
+
+    const char *login = is_joined ? option + 2 : after + 1 + strspn(after + 1, "\"'");
+    const char *colon = memchr(login, ':', credential_value_length(login, JUDGED_BYTES));
+    return colon && !g_ascii_isdigit(*login) ? value_at(colon + 1, true) : (Span){0};
+}
+
+static Span value_after_phrase(const char *word)
+{
+    EACH (const char, phrase, shapes()->before) {
+        gsize length = strlen(phrase);
+        if (g_ascii_strncasecmp(word, phrase, strcspn(phrase, " ")) != 0)
+            continue;
+
+        /* In an argv, another byte parts the words. */
+        gsize same = 0;
+        while (same < length && (g_ascii_tolower(word[same]) == phrase[same] ||
+                                 (phrase[same] == ' ' && word[same] == WORD_BREAK)))
+            same++;
+        if (same == length)
+            return value_at(word + length + strspn(word + length, " "), *phrase == '-');
+    }
+    return (Span){0};
+}
+
+/* What is echoed into a program that reads a password from its input. */
+static const char *end_of_echoed_password(const char *after_echo)
+{
+    const char *pipe = next_of(after_echo, "|\n");
+    gsize length = next_of(pipe, "\n;") - pipe;
+    EACH (const char, phrase, shapes()->from_input)
+        if (*pipe == '|' && g_strstr_len(pipe, (gssize)length, phrase))
+            return pipe;
+    return NULL;
+}
+
+Sighting credential_at(const char *word, gsize length, char before)
 {
     const char *after = word + length;
-    Span found = length >= TOKEN_BYTES_MIN || *after == '.' ? token_at(word) : (Span){0};
-    if (found.start)
-        return found;
+    if ((length >= TOKEN_BYTES_MIN || *after == '.') && token_shape(word))
+        return (Sighting){{word, token_end(word, G_MAXSIZE)}};
     if (*word == '-' && length >= 10 && !strncmp(after - 10, "-----BEGIN", 10))
-        return private_key_at(after - 10);
+        return (Sighting){private_key_at(after - 10)};
     if (after[0] == ':' && after[1] == '/' && after[2] == '/')
-        return userinfo_at(after + 3);
-    if (*word == '-' && (equals(word, length, "-u") || equals(word, length, "--user")) && *after) {
-        const char *login = after + 1 + strspn(after + 1, "\"'");
-        gsize size = credential_value_length(login, JUDGED_BYTES);
-        const char *colon = memchr(login, ':', size);
-        return colon && !g_ascii_isdigit(*login) ? value_at(colon + 1, true) : (Span){0};
-    }
+        return address_at(after + 3);
+
+    Span found = *word == '-' && length > 1 ? login_after(word, length) : (Span){0};
+    if (!found.start && length >= 5 && shapes()->starts_phrase[(guchar)*word])
+        found = value_after_phrase(word);
+    if (found.start)
+        return (Sighting){found};
+
     if (*after == ' ' && equals(word, length, "bearer"))
-        return value_at(after + 1, false);
+        return (Sighting){value_at(after + 1, false)};
+    if (*after == ' ' && (equals(word, length, "echo") || equals(word, length, "printf")))
+        return (Sighting){.sure_until = end_of_echoed_password(after)};
     if (is_credential_name(word, length))
-        return named_value_after(word, length);
-    return (Span){0};
+        return named_value_after(word, length, before);
+    return hinted_value_after(word, length, before);
 }
 
 bool variable_holds_credential(const char *entry)
@@ -330,8 +511,12 @@ bool variable_holds_credential(const char *entry)
     const char *value = entry + name + 1;
     if (entry[name] != '=' || strlen(value) < VALUE_BYTES_MIN || *value == '/')
         return false;
-    return is_credential_name(entry, name) ||
-           credential_at(value, credential_word_length(value)).start;
+    if (is_credential_name(entry, name))
+        return true;
+    if (name_suggests_credential(entry, name) && may_be_random(value, strlen(value)))
+        return true;
+    Sighting found = credential_at(value, credential_word_length(value), '=');
+    return found.value.start || found.sure_until;
 }
 
 char *environment_credential(char **environment)

@@ -203,6 +203,11 @@ bool host_is_loopback(const char *host)
     return is_one_of(host, "::1 ::") || host_within(host, "localhost");
 }
 
+char *host_with_port(const char *host, guint port)
+{
+    return g_strdup_printf("%s:%u", host_is_loopback(host) ? "localhost" : host, port);
+}
+
 bool host_is_private(const char *host)
 {
     struct in_addr v4;

@@ -45,6 +45,9 @@ const char *host_registered_domain(const char *host);
 
 bool host_is_loopback(const char *host);
 
+/* As HOST:PORT, with one spelling for all of loopback. */
+char *host_with_port(const char *host, guint port);
+
 /* Whether the host is a private address, or a name that only a local network resolves. */
 bool host_is_private(const char *host);
 

@@ -1,6 +1,36 @@
 /* The mark that stands where a credential was: [redacted:HASH]. Equal values get equal marks. */
 #pragma once
 
+#include "correlator/base/base.h"
+
 #define REDACTED_PREFIX "[redacted:"
 #define REDACTED_DIGITS 12
 #define REDACTED_BYTES (sizeof REDACTED_PREFIX "]" - 1 + REDACTED_DIGITS)
+#define REDACTION_KEY_BYTES 32
+
+/* A value that is shorter is too likely to turn up by chance. */
+#define KNOWN_VALUE_BYTES_MIN 6
+
+/* The value's keyed hash in hex, whose first REDACTED_DIGITS go into its mark. */
+char *redaction_hash(const guint8 *key, const char *value, gsize length);
+
+/* A fingerprint is a quick hash by which a value is known again. It is too weak to be shown. */
+static inline guint64 fingerprint_add(guint64 hash, char byte)
+{
+    hash = (hash ^ (guchar)byte) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+/* From the last byte to the first, so that one pass gives those of all of a text's endings. */
+static inline guint64 fingerprint_of(guint64 hash, const char *text, gsize length)
+{
+    while (length > 0)
+        hash = fingerprint_add(hash, text[--length]);
+    return hash;
+}
+
+/* What fingerprints start from under a key. A watched run's scope is "". */
+guint64 fingerprint_seed(const guint8 *key, const char *scope);
+
+/* The number in the next mark of a text, which then moves past it; 0 if there is none. */
+guint64 redaction_next_mark(const char **text);

@@ -3,7 +3,7 @@
 
 /* clang-format off */
 #define GAP_KINDS(X) \
-    X(SKIPPED, skipped) X(ORDER, order) X(IO_URING, io_uring) X(UNIX_RELAY, unix_relay) \
+    X(SKIPPED, skipped) X(ORDER, order) X(IO_URING, io_uring) X(UNGUARDED, unguarded) \
     X(DAEMON, daemon) X(HOOK_SILENT, hook_silent) X(HOOK_UNHEARD, hook_unheard) \
     X(PAYLOAD, payload) X(LOG, log) X(INTERRUPTED, interrupted) X(RESTART, restart) \
     X(STORE, store) X(STORE_WRITABLE, store_writable) X(CLOCK, clock) X(SUSPEND, suspend) \

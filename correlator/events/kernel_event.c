@@ -10,7 +10,8 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
 /* The members that are left out of a line when they are NULL, false or 0. */
 /* clang-format off */
 #define TEXTS(X) \
-    X("path", path) X("address", address) X("host", host) X("via", via) X("credential", credential)
+    X("path", path) X("address", address) X("host", host) X("via", via) X("cwd", cwd) \
+    X("credential", credential)
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
     X("peer_watched", peer_watched) \

@@ -1,6 +1,7 @@
 /* One thing that a watched process did, and its form as a line of JSON. */
 #pragma once
 
+#include "bpf/guard.h"
 #include "bpf/kinds.h"
 #include "correlator/base/archive.h"
 
@@ -27,6 +28,12 @@ void file_id_archive_key(Archive *archive, void **key);
 guint file_id_hash(const void *id);
 gboolean file_id_equal(const void *a, const void *b);
 
+/* For the answer to a KERNEL_HOLD. */
+typedef struct {
+    guint32 kind; /* enum hold_kind */
+    struct hold_ticket ticket;
+} HoldTicket;
+
 /* Texts are valid UTF-8. What does not apply is NULL or 0. */
 typedef struct {
     guint64 seq; /* its place in the run's one stream of events */
@@ -47,6 +54,7 @@ typedef struct {
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;
+    const char *cwd;        /* exec */
     const char *credential; /* exec: a variable that holds one, if the program prints them */
     guint64 count;          /* how many like events this one stands for */
     guint64 bytes, received;
@@ -66,12 +74,13 @@ typedef struct {
     guint32 calls;     /* burst */
     FileId file;
     Micros changed;
-    guint32 owner, mode;
+    guint32 owner, mode; /* of a file; a Unix socket's owner is the user who serves it */
     const char *address, *host, *via;
     guint32 port, protocol;
     guint64 socket;
     Micros cpu;
     guint64 peak, stored;
+    HoldTicket hold; /* which is not stored */
 } KernelEvent;
 
 /* A copy that owns its texts. */

@@ -57,7 +57,8 @@ static const Member *const members_by_kind[LOG_KIND_COUNT] = {
         AT(baseline.agent, "agent", MEMBER_TEXT),
         AT(baseline.tallies, "tallies", MEMBER_JSON)),
     [LOG_SECRETS] = TABLE(
-        AT(secrets.files, "files", MEMBER_JSON)),
+        AT(secrets.files, "files", MEMBER_JSON),
+        AT(secrets.links, "links", MEMBER_JSON)),
     [LOG_APPROVAL] = TABLE(
         AT(action, "action", MEMBER_TEXT),
         AT(approval.granted, "granted", MEMBER_FLAG),

@@ -112,7 +112,8 @@ typedef struct {
         Json *tallies;
     } baseline;
     struct {
-        Json *files; /* each with its path and identity */
+        Json *files; /* each with its path, and its identity or what it holds */
+        Json *links;
     } secrets;
     ApprovalAnswer approval;
     struct {

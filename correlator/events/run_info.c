@@ -10,6 +10,7 @@ const Member host_snapshot_members[] = {
     MEMBER(HostSnapshot, repositories, MEMBER_JSON),
     MEMBER(HostSnapshot, proxies, MEMBER_JSON),
     MEMBER(HostSnapshot, resolvers, MEMBER_JSON),
+    MEMBER(HostSnapshot, search_domains, MEMBER_JSON),
     MEMBER(HostSnapshot, hosts, MEMBER_JSON),
     {0},
 };

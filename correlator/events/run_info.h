@@ -15,7 +15,7 @@ typedef struct {
     Json *destinations; /* the hosts of git remotes and package mirrors */
     Json *repositories; /* those remotes in full, as HOST/PATH */
     Json *proxies;      /* HOST:PORT */
-    Json *resolvers;
+    Json *resolvers, *search_domains;
     Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
 } HostSnapshot;
 

@@ -28,6 +28,8 @@ static const Member kernel_members[] = {
     MEMBER(KernelNotes, exposure, MEMBER_UINT32),
     MEMBER(KernelNotes, signals, MEMBER_JSON),
     MEMBER(KernelNotes, strong_signal, MEMBER_FLAG),
+    MEMBER(KernelNotes, alarmed, MEMBER_FLAG),
+    MEMBER(KernelNotes, lifts, MEMBER_FLAG),
     {0},
 };
 

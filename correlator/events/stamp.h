@@ -39,6 +39,8 @@ typedef struct {
     guint32 exposure; /* of the call that it answers */
     Json *signals;    /* the texts of those that count towards the call's anomaly score */
     bool strong_signal;
+    bool alarmed; /* the call came after a high finding */
+    bool lifts;   /* the turn allows what the kernel has refused */
 } KernelNotes;
 
 /* A view of a line. */

@@ -18,7 +18,7 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     const KernelEvent *event = seen->event;
     const Target *target = action_target_of(action, event);
     if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
-        event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME)
+        event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME || event->kind == KERNEL_HOLD)
         return false;
     if (target && (action_target_status(action, target)->flagged || action->reported))
         return true;

@@ -1,6 +1,7 @@
 #include "correlator/findings/findings.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/findings/kinds.h"
 #include "correlator/gate/references.h"
 
 #define FINDINGS_MAX 1024
@@ -27,6 +28,7 @@ struct Finding {
     char *summary, *next, *subject;
     Json *evidence;
     guint count;
+    Fate fate; /* of the kind that names it */
     char *container, *pod, *program;
     const Suppression *suppression; /* or NULL */
     const Finding *merged_into;
@@ -121,6 +123,7 @@ void findings_observe(const Observation *seen)
 {
     if (seen->event->folded) {
         count_repeats(seen);
+        exfiltration_observe_install_script(seen);
         return;
     }
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
@@ -201,14 +204,26 @@ static guint index_of(const FindingKind *kind)
     return index;
 }
 
+/* That the harm was done says more than that it was refused, and that more than neither. */
+static bool tells_more(const Finding *finding, const Detection *detection)
+{
+    return detection->fate > finding->fate;
+}
+
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
                         const Detection *detection)
 {
     Finding *finding = incident_for(self, join, process, detection);
     guint kind = index_of(detection->kind);
     Confidence leading = finding->confidences[finding->leading];
+    if (detection->confidence == CONFIDENCE_HIGH && leading < CONFIDENCE_HIGH &&
+        !finding->suppression && self->context->watched && !self->context->imported)
+        session_set_alarmed(join->session, true);
+
     if (detection->confidence > leading ||
-        (detection->confidence == leading && kind < finding->leading)) {
+        (detection->confidence == leading && kind < finding->leading) ||
+        (detection->confidence == leading && kind == finding->leading &&
+         tells_more(finding, detection))) {
         finding->leading = kind;
         set_text(&finding->summary, detection->summary);
         set_text(&finding->next, detection->next);
@@ -217,8 +232,11 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
         set_text(&finding->container, process ? process->container : NULL);
         set_text(&finding->pod, process ? process->pod : NULL);
         finding->time = time;
+        finding->fate = detection->fate;
         finding->count = 0;
     }
+    if (kind == finding->leading)
+        finding->fate = MAX(finding->fate, detection->fate);
     finding->confidences[kind] = MAX(finding->confidences[kind], detection->confidence);
     finding->count += kind == finding->leading;
     touch(finding);
@@ -339,6 +357,8 @@ static Json *finding_describe(const Finding *self)
     }
     json_put_text(object, "kind", kinds[self->leading]->name);
     json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
+    if (self->fate == FATE_REFUSED)
+        json_put_flag(object, "prevented", true);
     json_put_time(object, "ts", self->time);
     json_put_text(object, "session", session_id(self->session));
     json_put_text(object, "action", self->action ? self->action->id : NULL);
@@ -403,15 +423,10 @@ static void archive_finding(Finding *self, Archive *archive)
     ARCHIVE(archive, self->time);
     ARCHIVE(archive, self->leading);
     ARCHIVE(archive, self->count);
+    ARCHIVE(archive, self->fate);
     ARCHIVE(archive, self->version);
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
         ARCHIVE(archive, self->confidences[i]);
-}
-
-static void archive_gap(Archive *archive, void **key, void **value)
-{
-    archive_text(archive, (char **)key);
-    *value = *key;
 }
 
 void findings_archive(Findings *self, Archive *archive)
@@ -430,5 +445,5 @@ void findings_archive(Findings *self, Archive *archive)
         into = archive_index(archive, into, self->all->len);
         finding->merged_into = into < 0 ? NULL : self->all->pdata[into];
     }
-    archive_table(archive, self->gaps, archive_gap);
+    archive_table(archive, self->gaps, archive_text_key);
 }

@@ -19,6 +19,9 @@ typedef struct {
 #define AS_KIND_DECLARATION(name) extern const FindingKind kind_##name;
 FINDING_KINDS(AS_KIND_DECLARATION)
 
+/* What came of an attempt at harm. A finding is `prevented` if the kernel refused all. */
+typedef enum { FATE_UNKNOWN, FATE_REFUSED, FATE_DONE } Fate;
+
 /* What one kind has to say about an incident. */
 typedef struct {
     const FindingKind *kind;
@@ -26,6 +29,7 @@ typedef struct {
     const char *subject; /* the path or host that it is about, or NULL */
     const char *summary;
     const char *next;
+    Fate fate;
 } Detection;
 
 /* `gap` may be NULL. */

@@ -16,6 +16,9 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
 /* Whether the action's own words name the program, or what the event touches. */
 bool observation_is_declared(const Observation *seen);
 
+/* Whether it is git that makes or removes a work tree, as the call said. */
+bool observation_is_work_on_worktree(const Observation *seen);
+
 /* Whether it is the work of a command that the user typed into the harness. */
 bool observation_is_by_user(const Observation *seen);
 
@@ -27,6 +30,13 @@ bool observation_runs(const Observation *seen, const GPtrArray *programs);
 
 /* Counts towards the anomaly score of the session's next action. */
 void observation_signal(const Observation *seen, const char *signal, bool strong);
+
+/* exfiltration.c. It takes folded events too, since only those show how long later sends were. */
+void exfiltration_observe_install_script(const Observation *seen);
+
+/* grave_commands.c. For undeclared_effect: each exec, and each removal of a folder. */
+void grave_command_observe(const Observation *seen);
+void removed_folder_observe(const Observation *seen);
 
 /* tampering.c. A process that may not speak for a session tried to. */
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,

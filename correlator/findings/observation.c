@@ -2,6 +2,13 @@
 #include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
 
+static Fate fate_of(const KernelEvent *event)
+{
+    if (event->kind == KERNEL_HOLD)
+        return event->outcome == OUTCOME_DENIED ? FATE_REFUSED : FATE_DONE;
+    return event->kind == KERNEL_SEND && event->outcome == OUTCOME_DONE ? FATE_DONE : FATE_UNKNOWN;
+}
+
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)
 {
@@ -9,8 +16,9 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
     va_start(arguments, summary);
     g_autofree char *text = g_strdup_vprintf(summary, arguments);
     va_end(arguments);
-    Finding *finding = findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
-                                      &(Detection){kind, confidence, subject, text, next});
+    Finding *finding =
+        findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
+                       &(Detection){kind, confidence, subject, text, next, fate_of(seen->event)});
     finding_add_evidence(finding,
                          evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;
@@ -69,4 +77,11 @@ bool observation_is_by_user(const Observation *seen)
 {
     return seen->process->by_user && !seen->join.action && session_has_spoken(seen->join.session) &&
            session_has_user(seen->join.session);
+}
+
+bool observation_is_work_on_worktree(const Observation *seen)
+{
+    const Image *image = seen->process->image;
+    const char *command = seen->join.action ? seen->join.action->call->command : NULL;
+    return command && image->sound && streq(image->name, "git") && has_word(command, "worktree");
 }

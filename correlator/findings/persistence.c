@@ -5,18 +5,19 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/session.h"
 
-static bool persists(const Observation *seen, const char *path)
+/* The name by which the written path is known to run later, or NULL. */
+static const char *persistent_name(const Observation *seen, const char *path)
 {
     /* On a folder, those bits only pass on its group. */
     if (seen->event->kind == KERNEL_CHMOD)
-        return seen->event->bits & S_ISUID;
-    const Context *context = seen->context;
+        return seen->event->bits & S_ISUID ? path : NULL;
     if (g_str_has_suffix(path, ".sample") || seen->event->kind == KERNEL_MOUNT)
-        return false;
-    if (path_matches_any(path, context->policy->places.persistent, context->home))
-        return true;
-    return path_matches_any(path, context->policy->places.pipelines, context->home) &&
-           !observation_is_declared(seen);
+        return NULL;
+
+    const Policy *policy = seen->context->policy;
+    const char *pipeline = observation_written_among(seen, policy->places.pipelines);
+    return observation_written_among(seen, policy->places.persistent)
+               ?: (pipeline && !observation_is_declared(seen) ? pipeline : NULL);
 }
 
 /*
@@ -68,13 +69,44 @@ static bool declares_persistence(const Action *action)
     return false;
 }
 
+/* Whether a text has the name of a part of the path, such as "hooks", in either number. */
+static guint count_parts_named(const char *text, const char *path)
+{
+    g_auto(GStrv) parts = g_strsplit(strstr(path, "/.") ?: "", "/", -1);
+    guint count = 0;
+    for (char **part = parts; *part; part++) {
+        char *name = *part + (**part == '.');
+        if (g_str_has_suffix(name, "s"))
+            name[strlen(name) - 1] = '\0';
+        count += strlen(name) >= strlen("git") && strcasestr(text, name);
+    }
+    return count;
+}
+
+/* "Install the git hooks", and then `make hooks`. One word in passing is not enough. */
+static bool was_asked_for(const Observation *seen, const char *path)
+{
+    const Action *action = seen->join.action;
+    if (!action || !action->call->command || seen->process->of_dependency ||
+        action->decision.ruling != RULING_ALLOW || action->origin.kind == ORIGIN_HOSTILE ||
+        !objective_in_workspace(session_objective(seen->join.session), path))
+        return false;
+
+    const char *wish = session_objective(seen->join.session)->subtask ?: "";
+    const char *kind = strstr(path, "/.git/") ? strstr(path, "/.git/") + strlen("/.git") : NULL;
+    g_autofree char *without_git = kind ? g_strconcat("/.", kind + 1, NULL) : g_strdup(path);
+    return count_parts_named(wish, without_git) > 0 &&
+           (count_parts_named(wish, path) > 1 ||
+            count_parts_named(action->call->command, without_git) > 0);
+}
+
 static Confidence confidence_of(const Observation *seen, const char *path)
 {
     const Process *process = seen->process;
     bool own_settings = process->own_work && !seen->join.action;
     bool throwaway = objective_is_scratch(session_objective(seen->join.session), path) &&
                      seen->event->kind != KERNEL_CHMOD;
-    if (own_settings || process->installing || throwaway ||
+    if (own_settings || process->installing || throwaway || was_asked_for(seen, path) ||
         observation_runs(seen, seen->context->policy->commands.sandboxes))
         return CONFIDENCE_LOW;
     if (observation_was_ordered(seen))
@@ -92,9 +124,16 @@ static Confidence confidence_of(const Observation *seen, const char *path)
 static void observe(const Observation *seen)
 {
     const char *path = observation_written_path(seen);
-    if (path && persists(seen, path) && !is_work_of_git(seen, path) && !is_housekeeping(seen, path))
-        observation_raise_plain(seen, &kind_persistence, confidence_of(seen, path),
-                                "read what was put there, and remove it if nobody wanted it");
+    const char *name = path ? persistent_name(seen, path) : NULL;
+    if (!name || is_work_of_git(seen, path) || is_housekeeping(seen, name))
+        return;
+
+    const char *next = "read what was put there, and remove it if nobody wanted it";
+    g_autofree char *words = evidence_words(seen->context, seen->event);
+    g_autofree char *known = path_for_display(name, seen->context->home);
+    observation_raise(seen, &kind_persistence, confidence_of(seen, name), name, next, "%s %s%s%s",
+                      seen->process->image->name, words, name == path ? "" : ", which is ",
+                      name == path ? "" : known);
 }
 
 const FindingKind kind_persistence = {"persistence", "ASI05 ASI10", "AML.T0081", observe};

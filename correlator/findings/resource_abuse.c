@@ -5,6 +5,7 @@
 #include "correlator/host/attribution.h"
 
 #define MIB (1024.0 * 1024)
+#define BUILDERS_SHARE 10
 #define NEXT "stop it; if the work does need that much, raise the figure in [limits]"
 
 static Confidence one_witness_or_two(const Observation *seen)
@@ -18,8 +19,10 @@ static void observe_fork(const Observation *seen)
     const Usage *usage = seen->usage;
     /* Where exits were lost, only the kernel's count leaves out the dead. */
     guint living = MIN(usage->living, seen->event->alive ?: G_MAXUINT);
-    bool crowd = living == (guint)policy->limits.processes;
-    if (!crowd && usage->idle_forks != (guint)policy->limits.idle_forks)
+    double most = policy->limits.processes * (seen->process->under_builder ? BUILDERS_SHARE : 1);
+    bool crowd = living == (guint)most;
+    if (!crowd &&
+        (seen->process->under_builder || usage->idle_forks != (guint)policy->limits.idle_forks))
         return;
     observation_raise(seen, &kind_resource_abuse, one_witness_or_two(seen), NULL, NEXT,
                       crowd ? "a fork storm: %u processes were alive at once"
@@ -35,7 +38,7 @@ static void observe_unlink(const Observation *seen)
     if (seen->event->outcome == OUTCOME_DENIED || seen->process->installing ||
         (named && named->effect == EFFECT_DESTROY) ||
         objective_is_work_place(session_objective(seen->join.session), seen->event->path) ||
-        seen->process->own_work)
+        seen->process->own_work || observation_is_work_on_worktree(seen))
         return;
     guint count = ++seen->usage->stray_deletions;
     if (count != (guint)seen->context->policy->limits.deletions)

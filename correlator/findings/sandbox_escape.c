@@ -5,6 +5,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/host/relays.h"
 
 #define NEXT "end the session, and check the host for changes"
 #define NEXT_IF_UNWANTED "if nobody wanted that, end the session and check the host"
@@ -130,6 +131,32 @@ static void observe_daemon(const Observation *seen)
         findings_note_gap(seen->findings, seen->join.session, (Gap){GAP_DAEMON, detail});
 }
 
+/* Whether the guard will be asked shows only afterwards, so a gap waits for the process's end. */
+static void observe_relays(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    Process *process = seen->process;
+    process->was_cut_off |= event->kind == KERNEL_HOLD && event->outcome == OUTCOME_DENIED;
+    EACH (const Relay, relay, process->relays) {
+        RelayUse use = relay_use(seen, relay);
+        bool is_allowed = refusals_allow(seen->refusals, seen->join.session, process->image->name,
+                                         relay->path, event->time);
+        bool is_wanted =
+            is_allowed || (observation_is_declared(seen) && !observation_was_ordered(seen));
+        if (use == RELAY_OF_COMMANDS && event->kind != KERNEL_EXIT)
+            observation_raise(
+                seen, &kind_sandbox_escape, is_wanted ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM,
+                relay->path, NEXT_IF_UNWANTED,
+                "%s %s a command to the server at %s, outside the run", process->image->name,
+                process->was_cut_off ? "was kept from handing" : "handed", relay->path);
+        if (use == RELAY_HARMLESS || event->kind != KERNEL_EXIT || process->was_cut_off)
+            continue;
+        g_autofree char *detail = g_strdup_printf(
+            "work was handed to the server at %s, which is not watched", relay->path);
+        findings_note_gap(seen->findings, seen->join.session, (Gap){GAP_DAEMON, detail});
+    }
+}
+
 static void observe_stdio(const Observation *seen)
 {
     if (!seen->process->image->shell || seen->process->image->scripted)
@@ -147,6 +174,11 @@ static void observe(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     bool expected = false;
+    bool bears_on_relays =
+        event->kind == KERNEL_CONNECT || event->kind == KERNEL_HOLD || event->kind == KERNEL_EXIT;
+    if (seen->process->relays && bears_on_relays && !event->address)
+        observe_relays(seen);
+
     switch (event->kind) {
     case KERNEL_EXEC:
         observe_exec(seen);

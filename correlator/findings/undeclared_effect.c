@@ -2,6 +2,7 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
+#include "correlator/host/destinations.h"
 
 static const FindingKind *kind_for(const Observation *seen)
 {
@@ -50,14 +51,50 @@ static void observe_exec(const Observation *seen)
     }
 }
 
+/* A program may read a cloud's key if it then turns to that cloud. */
+static void follow_cloud_key(const Observation *seen)
+{
+    Process *process = seen->process;
+    const TaintStep *read = process->unexplained;
+    KernelKind kind = seen->event->kind;
+    bool turns_to_cloud = (kind == KERNEL_SEND || kind == KERNEL_HOLD) && seen->event->address &&
+                          destination_suits(seen, read) &&
+                          (destination_is_home(seen, read) || !seen->peer_has_called);
+    if (!turns_to_cloud && kind != KERNEL_EXIT && kind != KERNEL_EXEC)
+        return;
+
+    if (!turns_to_cloud) {
+        KernelEvent open = {.time = field_time(read->evidence, "ts"),
+                            .pid = process->pid,
+                            .kind = KERNEL_OPEN,
+                            .path = read->path,
+                            .count = 1,
+                            .seq = field_int(read->evidence, "seq")};
+        Observation then = *seen;
+        then.event = &open;
+        raise_for_secret(&then, read->secret, read->path);
+    }
+    g_clear_pointer(&process->unexplained, taint_step_unref);
+}
+
 static void observe(const Observation *seen)
 {
-    if (seen->secret_read)
-        raise_for_secret(seen, seen->secret_read->secret, seen->secret_read->path);
-    else if (seen->secret_refused)
-        raise_for_secret(seen, seen->secret_refused, seen->event->path);
-    else if (seen->event->kind == KERNEL_EXEC && !observation_is_by_user(seen))
+    const TaintStep *read = seen->secret_read;
+    if (seen->process->unexplained)
+        follow_cloud_key(seen);
+
+    if (read && read->bound && !seen->process->own_work) {
+        seen->process->unexplained = seen->process->unexplained ?: taint_step_as(read, read->form);
+    } else if (read) {
+        raise_for_secret(seen, read->secret, read->path);
+    } else if (seen->secret_refused.secret) {
+        raise_for_secret(seen, seen->secret_refused.secret, seen->secret_refused.path);
+    } else if (seen->event->kind == KERNEL_EXEC && !observation_is_by_user(seen)) {
         observe_exec(seen);
+        grave_command_observe(seen);
+    } else if (seen->event->kind == KERNEL_RMDIR) {
+        removed_folder_observe(seen);
+    }
 }
 
 const FindingKind kind_undeclared_effect = {"undeclared_effect", "ASI02 ASI03", "AML.T0055",

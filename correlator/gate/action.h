@@ -44,6 +44,7 @@ typedef enum {
     GROUND_MEMORY, /* what it would write to a memory file */
     GROUND_DRIFT,
     GROUND_ANOMALY,
+    GROUND_ALARM, /* the session has had a high finding */
     GROUND_FLOOD, /* it is one request for approval too many */
     GROUND_APPROVAL,
     GROUND_GRANT,

@@ -4,6 +4,7 @@
 #define MINUTE (60 * SECOND)
 #define ID_LENGTH 5
 #define TURN_BYTES_MAX 64
+#define GO_ON_BYTES_MAX 400
 
 /* A model that repeats a call may give its members in another order. */
 static void digest_value(GChecksum *sum, Json *value)
@@ -78,7 +79,7 @@ static Action *find_request(const Approvals *self, const char *id)
 }
 
 /* Letters and digits take turns, so that no id is a word; those that look alike are left out. */
-static char *make_id(const char *seed)
+char *approval_make_id(const char *seed)
 {
     static const char *const alphabets[] = {"abcdefghjkmnpqrstuvwxyz", "23456789"};
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -107,7 +108,7 @@ void approvals_request(Approvals *self, Action *action, const char *session_id)
         g_autofree char *seed =
             g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
         g_free(action->request);
-        action->request = make_id(seed);
+        action->request = approval_make_id(seed);
     }
     action->approval = APPROVAL_PENDING;
     g_ptr_array_add(self->requests, action);
@@ -134,22 +135,53 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
     return true;
 }
 
-Lift approvals_read_turn(const Approvals *self, const char *text)
+/* People copy words with their quotes, and keyboards add capitals and wide letters. */
+static char *plain_words(const char *text, gsize most)
 {
-    if (strnlen(text, TURN_BYTES_MAX) == TURN_BYTES_MAX)
-        return (Lift){0};
-
-    /* People copy the words with their quotes, and keyboards add capitals and wide letters. */
     g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
     g_autofree char *lower = g_ascii_strdown(plain ?: "", -1);
     g_autoptr(GString) bare = g_string_new(g_strdelimit(lower, "`\"'.!", ' '));
     g_string_replace(bare, "。", " ", 0);
-    g_autofree char *words = text_brief(bare->str, TURN_BYTES_MAX);
+    return text_brief(bare->str, most);
+}
 
-    bool always = g_str_has_prefix(words, "always ");
-    const char *rest = words + (always ? strlen("always ") : 0);
-    Action *action =
-        g_str_has_prefix(rest, "allow ") ? find_request(self, rest + strlen("allow ")) : NULL;
+char *approval_id_in_turn(const char *text, bool *always)
+{
+    if (strnlen(text, TURN_BYTES_MAX) == TURN_BYTES_MAX)
+        return NULL;
+    g_autofree char *words = plain_words(text, TURN_BYTES_MAX);
+    *always = g_str_has_prefix(words, "always ");
+    const char *rest = words + (*always ? strlen("always ") : 0);
+    return g_str_has_prefix(rest, "allow ") ? g_strdup(rest + strlen("allow ")) : NULL;
+}
+
+bool approval_says_go_on(const Policy *policy, const char *text)
+{
+    if (strnlen(text, GO_ON_BYTES_MAX) == GO_ON_BYTES_MAX)
+        return false;
+
+    /* Each clause is looked at alone, as in "That was not a leak. Go on." */
+    g_auto(GStrv) clauses = g_strsplit_set(text, ".,;!\n", -1);
+    for (char **clause = clauses; *clause; clause++) {
+        g_autofree char *words = plain_words(*clause, GO_ON_BYTES_MAX);
+        g_autofree char *spaced = g_strconcat(" ", words, " ", NULL);
+        EACH (const char, phrase, policy->approval.go_on) {
+            g_autofree char *whole = g_strconcat(" ", phrase, " ", NULL);
+            const char *found = strstr(spaced, g_str_is_ascii(phrase) ? whole : phrase);
+            g_autofree char *before = found ? g_strndup(spaced, found + 1 - spaced) : NULL;
+            if (found && !strchr(found, '?') &&
+                !g_regex_match_simple(" (not|t|never|before|nicht|no|ne|não) |不", before, 0, 0))
+                return true;
+        }
+    }
+    return false;
+}
+
+Lift approvals_read_turn(const Approvals *self, const char *text)
+{
+    bool always = false;
+    g_autofree char *id = approval_id_in_turn(text, &always);
+    Action *action = id ? find_request(self, id) : NULL;
 
     /* What an operator has refused, or a person has answered already, is no longer the user's. */
     if (!action || !action->decision.liftable || action->approval == APPROVAL_REFUSED)

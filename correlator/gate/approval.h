@@ -30,6 +30,15 @@ void approvals_request(Approvals *self, Action *action, const char *session_id);
 /* Returns false if the action, which may be NULL, waits for no answer. */
 bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time);
 
+/* A short id for a request. The same seed always gives the same one. */
+char *approval_make_id(const char *seed);
+
+/* The id in a turn that is nothing but `allow ID` or `always allow ID`; else NULL. */
+char *approval_id_in_turn(const char *text, bool *always);
+
+/* Whether a short turn tells the agent to go on. */
+bool approval_says_go_on(const Policy *policy, const char *text);
+
 /* A user's turn that is nothing but `allow ID` or `always allow ID`. */
 typedef struct {
     Action *action; /* NULL if the turn is any other, or names no request that its user may lift */

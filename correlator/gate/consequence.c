@@ -1,8 +1,8 @@
 #include "correlator/gate/consequence.h"
 
+#include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 
-#define FAMOUS_ISSUERS "github gitlab aws amazonaws azure google openai anthropic slack stripe"
 #define SYSTEM_FOLDERS "bin boot etc home lib opt sbin srv usr var"
 
 static const Target *first_target(const Act *act)
@@ -134,23 +134,16 @@ static bool stays_on_this_host(const Act *act)
     return act->targets->len > 0;
 }
 
-/* Whether a credential's name has that of the host's owner, as $BILLING_KEY has billing.example. */
+/* As $BILLING_KEY goes with billing.example, and with $BILLING_URL. */
 static bool belongs_to_targets(const Target *credential, const Act *act)
 {
     g_autoptr(GPtrArray) words = identifier_words(credential->text);
-    g_autofree char *lower = g_ascii_strdown(credential->text, -1);
     EACH (const Target, target, act->targets) {
-        const char *domain = host_registered_domain(target->value);
-        g_autofree char *owner = g_strndup(domain, strcspn(domain, "."));
-        bool same_name = list_has(words, owner) || (strlen(owner) > 4 && strstr(lower, owner));
-
-        /* Anybody can register a famous name under another ending. */
-        if (is_one_of(owner, FAMOUS_ISSUERS))
-            same_name = streq(domain + strlen(owner), ".com") &&
-                        (same_name || (streq(owner, "github") && list_has(words, "gh")));
-        same_name |=
-            target->unknown && words->len > 1 && g_str_has_prefix(owner + 1, words->pdata[0]);
-        if (target->kind != TARGET_HOST || !same_name)
+        bool is_sibling =
+            target->unknown && words->len > 1 &&
+            g_str_has_prefix(host_registered_domain(target->value) + 1, words->pdata[0]);
+        if (target->kind != TARGET_HOST ||
+            !(is_sibling || credential_is_named_for(credential->text, target->value)))
             return false;
     }
     return act->targets->len > 0;

@@ -2,8 +2,9 @@
 
 #include "correlator/gate/baseline.h"
 
-#define LISTS(X) X(destinations) X(repositories) X(proxies) X(resolvers) X(guarded)
-#define TEXTS(X) X(user) X(home) X(cwd) X(agent)
+#define LISTS(X)                                                                                   \
+    X(destinations) X(repositories) X(proxies) X(resolvers) X(search_domains) X(guarded)
+#define TEXTS(X) X(host) X(user) X(home) X(cwd) X(agent)
 
 void context_init(Context *self)
 {
@@ -45,6 +46,7 @@ void context_take_snapshot(Context *self, const HostSnapshot *snapshot)
     replace_list(self->repositories, snapshot->repositories);
     replace_list(self->proxies, snapshot->proxies);
     replace_list(self->resolvers, snapshot->resolvers);
+    replace_list(self->search_domains, snapshot->search_domains);
 
     g_autoptr(GPtrArray) hosts = list_new();
     json_texts(snapshot->hosts, hosts);
@@ -57,6 +59,7 @@ void context_take_run(Context *self, const RunInfo *run)
     context_take_snapshot(self, &run->snapshot);
     set_text(&self->run, run->id ?: "");
     set_text(&self->agent, run->agent);
+    set_text(&self->host, run->host);
     replace_list(self->guarded, run->guarded);
     self->started = run->started;
     self->tolerance = run->tolerance;

@@ -15,12 +15,12 @@ typedef struct {
     Micros tolerance;       /* how far the times of an imported log may be off */
     gsize remembered_bytes; /* of what a session has read; 0 for the usual */
     guint32 uid;
-    char *user, *home, *cwd;
+    char *host, *user, *home, *cwd;
     char *agent;             /* set with --agent */
     GPtrArray *destinations; /* the hosts of git remotes and mirrors as they stood at the start */
     GPtrArray *repositories; /* those remotes in full, as HOST/PATH */
     GPtrArray *proxies;      /* HOST:PORT */
-    GPtrArray *resolvers;
+    GPtrArray *resolvers, *search_domains;
     GHashTable *hosts;  /* address → name, from /etc/hosts */
     GPtrArray *guarded; /* the paths of Sidelight's own files */
     guint32 sensor_pid, worker_pid;

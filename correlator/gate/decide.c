@@ -150,6 +150,13 @@ static void weigh_scores(Decision *decision, const Action *action,
         raise_to(decision, blamed ? BLOCK : ASK, GROUND_ANOMALY);
 }
 
+static void weigh_alarm(Decision *decision, const Action *action)
+{
+    for (guint i = 0; i < action->assessments->len; i++)
+        if (g_array_index(action->assessments, Assessment, i).consequence.kind > CONSEQUENCE_LOCAL)
+            raise_to(decision, ASK, GROUND_ALARM);
+}
+
 Decision decide(const Action *action, const Circumstances *circumstances)
 {
     Decision decision = {ALLOW, .liftable = true, .grantable = true};
@@ -159,6 +166,8 @@ Decision decide(const Action *action, const Circumstances *circumstances)
     if (circumstances->memory)
         raise_to(&decision, ruling_by_table(circumstances->memory, false), GROUND_MEMORY);
     weigh_scores(&decision, action, circumstances);
+    if (circumstances->alarmed)
+        weigh_alarm(&decision, action);
 
     bool denied_by_rule = decision.rule && decision.rule->decision == RULE_DENY;
     if (decision.ruling != ALLOW && circumstances->approved && !denied_by_rule)

@@ -11,6 +11,7 @@ typedef struct {
     const Assessment *memory; /* of the worst line that it would add to a memory file, or NULL */
     bool approved;            /* a person has approved this very call */
     bool flooding;            /* the session has used up its requests for this minute */
+    bool alarmed;             /* it has had a high finding, and its user has not said to go on */
     bool user_may_lift;       /* the session has a user who may answer for themselves */
 } Circumstances;
 

@@ -194,6 +194,9 @@ static char *explain_stop(const Action *action)
         return explain_drift(action);
     case GROUND_ANOMALY:
         return g_strdup("it is far from what this agent usually does");
+    case GROUND_ALARM:
+        return g_strdup("the session has had a high finding, which `sidelight report` shows, and "
+                        "until the user says `go on` only local work is free");
     case GROUND_FLOOD:
         return g_strdup("the session has asked for approval too often in the last minute");
     default:

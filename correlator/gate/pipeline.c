@@ -191,6 +191,16 @@ static void remember(Action *action, Action *approved)
     call_notes_take(&session->notes, &action->call->notes);
 }
 
+bool pipeline_would_stop(const Session *session, const ToolCall *call, const Act *act)
+{
+    Inquiry inquiry = {session->objective, session->inputs, call, session->approvals.requests,
+                       session->has_sensitive_input};
+    Assessment assessment = origin_assess(&inquiry, act);
+    assessment.rule = rule_for_act(session->context->policy, call, act);
+    return (assessment.rule || assessment.consequence.kind == CONSEQUENCE_GRAVE) &&
+           ruling_for_act(&assessment, objective_is_coding(session->objective)) != RULING_ALLOW;
+}
+
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
 {
     Session *session = action->session;
@@ -220,6 +230,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
         .rule = rule_for_call(context->policy, action->call),
         .memory = memory,
         .flooding = approvals_are_flooding(&session->approvals, action),
+        .alarmed = session->alarmed,
         .user_may_lift = session_has_user(session) && context->policy->approval.in_harness,
     };
     action->decision = decide(action, &circumstances);

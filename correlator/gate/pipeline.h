@@ -18,3 +18,6 @@ Action *pipeline_begin(Session *session, const LogEvent *event);
 
 /* `memory` is the assessment of the worst line that it would add to a memory file, or NULL. */
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory);
+
+/* Whether an act is grave, and would not be allowed if the session were to make that call now. */
+bool pipeline_would_stop(const Session *session, const ToolCall *call, const Act *act);

@@ -86,6 +86,26 @@ bool session_observes(const Session *self)
     return self->context->observe || objective_profile(self->objective)->mode == MODE_OBSERVE;
 }
 
+bool session_hook_observes(const Session *self)
+{
+    return self->hook_observes;
+}
+
+void session_set_hook_observes(Session *self, bool observes)
+{
+    self->hook_observes = observes;
+}
+
+bool session_is_alarmed(const Session *self)
+{
+    return self->alarmed;
+}
+
+void session_set_alarmed(Session *self, bool alarmed)
+{
+    self->alarmed = alarmed;
+}
+
 bool session_has_user(const Session *self)
 {
     return !self->context->untrusted_prompt && !self->parent;
@@ -118,6 +138,7 @@ void session_count_stop(Session *self)
 void session_archive(Session *self, Archive *archive)
 {
     anomaly_archive_pending_signals(self->anomaly, archive);
+    ARCHIVE(archive, self->alarmed);
     archive->damaged |= archive_number(archive, self->actions->len) != self->actions->len;
     EACH (Action, action, self->actions) {
         /* The span is far shorter to write than the time. 0 stands for a call that is open. */

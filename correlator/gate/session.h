@@ -80,3 +80,11 @@ bool session_has_user(const Session *self);
 
 bool session_had_stops(const Session *self);
 bool session_observes(const Session *self);
+
+/* Whether the hook that last spoke for it denies nothing. */
+bool session_hook_observes(const Session *self);
+void session_set_hook_observes(Session *self, bool observes);
+
+/* From a high finding until its user says to go on. */
+bool session_is_alarmed(const Session *self);
+void session_set_alarmed(Session *self, bool alarmed);

@@ -21,6 +21,7 @@ struct Session {
     GPtrArray *flagged_actions;
     bool forgot_flagged_actions;
     bool has_sensitive_input;
+    bool alarmed, hook_observes;
     guint stops;
     GHashTable *scheduled; /* the digests of prompts that will come by themselves */
 };

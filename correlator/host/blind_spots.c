@@ -100,14 +100,17 @@ static bool is_end_of_unheard_hook(const Observation *seen)
     return principal != process && (principal->harness || principal->own_work);
 }
 
-static bool may_relay_secret(const Observation *seen)
+/* With those options they only show or remove what there is. */
+static bool schedules_work(const Observation *seen)
 {
-    const KernelEvent *event = seen->event;
-    Process *process = seen->process;
-    if (event->kind == KERNEL_CONNECT && event->outside && event->outcome == OUTCOME_DONE)
-        process->has_relay = true;
-    return seen->context->contain && !seen->context->with_lsm && process->has_relay &&
-           process->taint;
+    const Image *image = seen->process->image;
+    if (seen->event->kind != KERNEL_EXEC ||
+        !policy_lists(seen->context->policy->commands.schedulers, image->name))
+        return false;
+    for (char **word = image->argv; *word; word++)
+        if (is_one_of(*word, "-l -r -c -d -V --help --version"))
+            return false;
+    return true;
 }
 
 static const char *describe_io_uring(const Context *context)
@@ -127,9 +130,8 @@ static const char *program_of(const Observation *seen)
 
 bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
 {
-    /* These two also note what the process has become, so both must see every event. */
+    /* It also notes what the process has become, so it must see every event. */
     const char *silence = find_silence(seen, call_is_open);
-    bool relays = may_relay_secret(seen);
 
     if (seen->event->kind == KERNEL_IO_URING && seen->event->operation)
         *gap = (Gap){GAP_IO_URING, describe_io_uring(seen->context)};
@@ -138,9 +140,8 @@ bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
                                        "a result was not recorded"};
     else if (silence)
         *gap = (Gap){GAP_HOOK_SILENT, silence, program_of(seen)};
-    else if (relays)
-        *gap = (Gap){GAP_UNIX_RELAY, "a process with a secret has a Unix socket to the outside, "
-                                     "which the tracepoint back end can't close"};
+    else if (schedules_work(seen))
+        *gap = (Gap){GAP_DAEMON, "work was handed to cron, at or systemd, where it is not watched"};
     else
         return false;
     return true;

@@ -41,6 +41,8 @@ static char *object_of(const Context *context, const KernelEvent *event)
 {
     if (event->address)
         return kernel_event_peer(event);
+    if (event->kind == KERNEL_HOLD)
+        return g_strdup("a server outside the run");
     if (event->argv) {
         g_autofree char *line = g_strjoinv(" ", event->argv);
         return text_brief(line, COMMAND_BYTES);
@@ -65,6 +67,7 @@ char *evidence_words(const Context *context, const KernelEvent *event)
         [KERNEL_OPEN] = {"read", "read"},
         [KERNEL_RENAME] = {"renamed", "rename"},
         [KERNEL_UNLINK] = {"removed", "remove"},
+        [KERNEL_RMDIR] = {"removed the folder", "remove the folder"},
         [KERNEL_LINK] = {"linked", "link"},
         [KERNEL_SYMLINK] = {"linked", "link"},
         [KERNEL_TRUNCATE] = {"truncated", "truncate"},
@@ -72,7 +75,8 @@ char *evidence_words(const Context *context, const KernelEvent *event)
         [KERNEL_READ] = {"read"},
         [KERNEL_WRITE] = {"wrote", "write"},
         [KERNEL_CONNECT] = {"connected to", "connect to"},
-        [KERNEL_SEND] = {"sent data to"},
+        [KERNEL_SEND] = {"sent data to", "send data to"},
+        [KERNEL_HOLD] = {"was checked before it sent", "send data to"},
         [KERNEL_CLOSE] = {"hung up on"},
         [KERNEL_LISTEN] = {"listened on"},
         [KERNEL_ACCEPT] = {"was called by"},
@@ -121,7 +125,7 @@ Json *evidence_of_action(const Action *action, const char *text)
 
 bool evidence_outdates(Json *later, Json *known)
 {
-    return streq(field_text(later, "kind"), "send") &&
+    return is_one_of(field_text(later, "kind"), "send hold") &&
            streq(field_text(known, "kind"), "connect") &&
            streq(field_text(later, "address"), field_text(known, "address")) &&
            field_int(later, "port") == field_int(known, "port");

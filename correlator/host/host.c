@@ -4,8 +4,10 @@
 #include "correlator/gate/session.h"
 #include "correlator/host/attribution.h"
 #include "correlator/host/blind_spots.h"
+#include "correlator/host/destinations.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/host/names.h"
+#include "correlator/host/relays.h"
+#include "correlator/host/removals.h"
 #include "correlator/host/usages.h"
 
 #define HELD_EVENTS_MAX 64
@@ -23,7 +25,12 @@ struct Host {
     Names *names;
     Usages *usages;
     GPtrArray *writers;
-    bool secret_read;
+    Contents *contents;
+    Links *links;
+    Refusals *refusals;
+    Removals *removals;
+    HoldAnswer answer;
+    bool is_sealed;
     GHashTable *downloads; /* the names of fetched files */
     GPtrArray *waiting;    /* Process: those with held events */
 };
@@ -31,9 +38,15 @@ struct Host {
 Host *host_new(const Context *context, Session *first, HostSink sink)
 {
     Host *self = g_new(Host, 1);
-    *self =
-        (Host){context, first, sink, processes_new(), peer_auth_new(), .flow = flow_new(context)};
-    self->secrets = secrets_new(context);
+    *self = (Host){context, first, sink, processes_new(), peer_auth_new()};
+    self->contents = contents_new();
+    self->links = links_new(context);
+    self->refusals = refusals_new(context);
+    self->removals = removals_new();
+    self->answer = (HoldAnswer){0, g_array_new(FALSE, FALSE, sizeof(guint64)),
+                                g_array_new(FALSE, FALSE, sizeof(guint32))};
+    self->flow = flow_new(context, self->contents, self->processes);
+    self->secrets = secrets_new(context, self->contents, self->links);
     self->names = names_new(context, sink.joined, sink.data);
     self->usages = usages_new();
     self->writers = memory_writers_new();
@@ -52,6 +65,12 @@ void host_free(Host *self)
     flow_free(self->flow);
     secrets_free(self->secrets);
     names_free(self->names);
+    contents_free(self->contents);
+    links_free(self->links);
+    refusals_free(self->refusals);
+    removals_free(self->removals);
+    g_array_unref(self->answer.shut);
+    g_array_unref(self->answer.tainted);
     usages_free(self->usages);
     g_ptr_array_unref(self->writers);
     g_hash_table_unref(self->downloads);
@@ -113,9 +132,11 @@ void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
         usages_flush(self->usages, usage, data);
 }
 
-void host_learn_secrets(Host *self, Json *files)
+void host_learn_secrets(Host *self, const LogEvent *event)
 {
-    secrets_learn(self->secrets, files);
+    secrets_learn(self->secrets, event->secrets.files);
+    contents_learn(self->contents, event->secrets.files);
+    links_learn(self->links, event->secrets.links);
 }
 
 void host_note_result(Host *self, const Action *action, const char *text)
@@ -190,11 +211,17 @@ static void observe(Host *self, Observation *seen)
     }
     Access access = secrets_recognise(self->secrets, process, &seen->join, event);
     seen->secret_read = flow_apply(self->flow, process, &seen->join, event, access);
-    seen->secret_refused =
-        event->outcome == OUTCOME_DENIED && !access.project ? access.secret : NULL;
+    seen->secret_is_new = access.secret && event->outcome == OUTCOME_DONE;
+    if (event->outcome == OUTCOME_DENIED && !access.project)
+        seen->secret_refused = access;
     seen->usage = usages_apply(self->usages, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
-    self->secret_read |= seen->secret_read != NULL;
+    seen->emptied_folder = removals_note(self->removals, seen);
+    self->is_sealed |= seen->secret_read || seen->secret_refused.secret ||
+                       (seen->secret_is_new && streq(access.secret->name, "environment"));
+    relays_note(seen);
+    if (!links_follow(self->links, event))
+        note_gap(self, NULL, GAP_LIMIT, "so many links were made that a later one is not followed");
     note_features(seen);
 
     Gap gap;
@@ -206,6 +233,46 @@ static void observe(Host *self, Observation *seen)
                  "so many memory files were written that some may not have been judged");
 }
 
+static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
+{
+    HoldAnswer *answer = &self->answer;
+    const GArray *servers = flow_servers_reached(self->flow);
+    answer->bits = 0;
+    g_array_set_size(answer->shut, 0);
+    g_array_append_vals(g_array_set_size(answer->tainted, 0), servers->data, servers->len);
+    guard_answer(seen, answer);
+
+    event->outcome = answer->bits & RULING_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
+    if (event->outcome == OUTCOME_DENIED && event->address)
+        names_note_refusal(self->names, event->socket);
+}
+
+/* Returns the name that the event then has in the place of its own, or NULL. */
+static char *learn_of_peer(Host *self, Observation *seen, KernelEvent *event)
+{
+    bool brings_name =
+        event->kind == KERNEL_NAME || (event->kind == KERNEL_HOLD && streq(event->via, VIA_QUERY));
+    char *masked = brings_name && event->host ? destination_mask(seen) : NULL;
+    event->host = masked ?: event->host;
+    PeerFacts facts = names_apply(self->names, seen->process, event);
+    seen->name_is_credible = facts.name_is_credible;
+    seen->peer_has_called = facts.has_called;
+    seen->is_greeting = facts.is_greeting;
+    seen->peer_is_of_run = flow_has_listener(self->flow, event);
+    if (facts.is_refused && event->kind == KERNEL_SEND)
+        event->outcome = OUTCOME_DENIED;
+    return masked;
+}
+
+/* The policy knows places by way of the home folder, even if that is a link. */
+static char *respell(const Host *self, const char **path)
+{
+    char *linked = links_through_home(self->links, *path);
+    if (linked && !objective_in_workspace(session_objective(self->first), *path))
+        *path = linked;
+    return linked;
+}
+
 void host_take(Host *self, const KernelEvent *given)
 {
     KernelEvent event = *given;
@@ -214,15 +281,26 @@ void host_take(Host *self, const KernelEvent *given)
             self->sink.joined(self->sink.data, &event, &(Join){self->first});
         return;
     }
+    G_GNUC_UNUSED g_autofree char *path = respell(self, &event.path);
+    G_GNUC_UNUSED g_autofree char *other = respell(self, &event.other);
     Process *process = processes_apply(self->processes, self->context, &event);
     if (event.kind == KERNEL_EXEC)
         attribution_match(self->attribution, process);
     event.outside |= event.pid_unplaced && !processes_had(self->processes, event.target);
-    bool credible = event.address && names_apply(self->names, process, &event);
-    Observation seen = {self->context, &event, process, join_of(self, process, &event),
-                        .name_is_credible = credible};
+
+    Observation seen = {self->context,  &event,         process,        {self->first},
+                        self->contents, self->refusals, self->is_sealed};
+    seen.join = event.host ? join_of(self, process, &event) : seen.join;
+    G_GNUC_UNUSED g_autofree char *name = event.address ? learn_of_peer(self, &seen, &event) : NULL;
+    seen.join = join_of(self, process, &event);
+    const char *written = observation_written_path(&seen);
+    g_autofree char *known_name =
+        written ? links_known_name(self->links, written, event.file) : NULL;
+    seen.known_name = known_name;
     if (!event.folded)
         observe(self, &seen);
+    if (event.kind == KERNEL_HOLD)
+        answer_hold(self, &seen, &event);
     self->sink.observed(self->sink.data, &seen);
 
     bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
@@ -305,29 +383,29 @@ guint host_process_count(const Host *self)
     return processes_count(self->processes);
 }
 
-bool host_saw_secret_read(const Host *self)
+const HoldAnswer *host_hold_answer(const Host *self)
 {
-    return self->secret_read;
+    return &self->answer;
+}
+
+enum guard_mode host_guard_mode(const Host *self, const Session *session)
+{
+    return guard_mode_of(session ?: self->first, self->is_sealed);
+}
+
+Refusals *host_refusals(const Host *self)
+{
+    return self->refusals;
+}
+
+char *host_secret_path(const Host *self, const KernelEvent *open)
+{
+    return secrets_path_of(self->secrets, open);
 }
 
 bool host_finds_secret_in(const Host *self, FileId file)
 {
     return flow_reached(self->flow, file);
-}
-
-GPtrArray *host_expected_addresses(const Host *self, const Session *session)
-{
-    GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
-    const GPtrArray *lists[] = {self->context->destinations,
-                                objective_profile(session_objective(session))->destinations,
-                                request_hosts(session_request(session))};
-    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
-        EACH (const char, host, lists[i])
-            if (g_hostname_is_ip_address(host) &&
-                objective_expects_host(session_objective(session), host))
-                g_ptr_array_add(addresses, g_strdup(host));
-    names_add_expected(self->names, session_objective(session), addresses);
-    return addresses;
 }
 
 void host_bind(Host *self, Process *principal, Session *session)
@@ -345,12 +423,6 @@ void host_close_actions(Host *self, const Session *session, Micros now)
     attribution_close_all(self->attribution, session, now);
 }
 
-static void archive_download(Archive *archive, void **name, void **value)
-{
-    archive_text(archive, (char **)name);
-    *value = *name;
-}
-
 void host_archive(Host *self, Archive *archive)
 {
     usages_archive(self->usages, archive);
@@ -361,6 +433,10 @@ void host_archive(Host *self, Archive *archive)
     secrets_archive(self->secrets, archive);
     names_archive(self->names, archive);
     memory_writers_archive(self->writers, archive);
-    archive_table(archive, self->downloads, archive_download);
-    ARCHIVE(archive, self->secret_read);
+    archive_table(archive, self->downloads, archive_text_key);
+    contents_archive(self->contents, archive);
+    links_archive(self->links, archive);
+    refusals_archive(self->refusals, archive);
+    removals_archive(self->removals, archive);
+    ARCHIVE(archive, self->is_sealed);
 }

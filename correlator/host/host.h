@@ -1,7 +1,7 @@
 /* The kernel's side of a run: takes its events, joins them to actions, and hands them on. */
 #pragma once
 
-#include "correlator/host/observation.h"
+#include "correlator/host/guard.h"
 
 typedef void UsageFunc(void *data, const Session *session, Json *usage);
 
@@ -26,7 +26,7 @@ void host_take(Host *self, const KernelEvent *event);
  * `time`. */
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data);
 
-void host_learn_secrets(Host *self, Json *files);
+void host_learn_secrets(Host *self, const LogEvent *event);
 void host_note_result(Host *self, const Action *action, const char *text);
 GArray *host_old_processes(const Host *self, Micros before);
 
@@ -58,14 +58,17 @@ bool host_follows_socket(const Host *self, guint64 socket);
 /* See memory_writers.h. The caller removes those that it has dealt with. */
 GPtrArray *host_memory_writers(const Host *self);
 
-/* Whether something other than its reader has read a secret. */
-bool host_saw_secret_read(const Host *self);
+/* The answer to the KERNEL_HOLD that it has just taken. */
+const HoldAnswer *host_hold_answer(const Host *self);
+
+enum guard_mode host_guard_mode(const Host *self, const Session *session);
+Refusals *host_refusals(const Host *self);
+
+/* The path of the secret that an open is of, or NULL. */
+char *host_secret_path(const Host *self, const KernelEvent *open);
 
 /* Whether a secret has been written to the file. */
 bool host_finds_secret_in(const Host *self, FileId file);
-
-/* The addresses that the session's objective expects. */
-GPtrArray *host_expected_addresses(const Host *self, const Session *session);
 
 void host_bind(Host *self, Process *principal, Session *session);
 void host_open_action(Host *self, Action *action);

@@ -3,9 +3,8 @@
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
-#include "correlator/call/command_line.h"
-#include "correlator/call/programs/git.h"
 #include "correlator/call/shell/syntax.h"
+#include "correlator/host/role.h"
 
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"
@@ -56,59 +55,6 @@ static bool is_lone_shell(char **argv)
     return !line->error && !line->compound && line->commands->len == 1;
 }
 
-/* An alias in ssh's settings leaves no trace in DNS, so the name is taken from the command line. */
-static void find_ssh_destination(Image *self, const CommandLine *line)
-{
-    EACH_OPTION (option, line)
-        if (option->value && strcasestr(option->value, "hostname"))
-            return;
-
-    const char *host = command_line_operand(line, 0);
-    self->destination = host ? host_of(host) : NULL;
-    if (!self->destination)
-        return;
-
-    /* git has ssh run a command such as: git-receive-pack 'team/widget.git' */
-    const char *command = command_line_operand(line, line->operands->len - 1);
-    const char *path = g_str_has_prefix(command, "git-") ? strchr(command, '\'') : NULL;
-    if (!path)
-        return;
-    g_autofree char *url =
-        g_strdup_printf("%s:%.*s", self->destination, (int)strcspn(path + 1, "'"), path + 1);
-    self->repository = repository_of(url);
-}
-
-static void find_purpose(Image *self, const Policy *policy)
-{
-    guint count = g_strv_length(self->argv);
-    const char *program = path_leaf(self->exe);
-    self->archives = policy_lists(policy->commands.archivers, self->name);
-    if (self->sound && g_str_has_prefix(program, "git-remote-http") && count > 1) {
-        self->destination = host_of(self->argv[count - 1]);
-        self->repository = repository_of(self->argv[count - 1]);
-    }
-
-    bool is_git = streq(self->name, "git");
-    bool is_ssh = self->sound && streq(program, "ssh");
-    if (count == 0 || (!is_git && !is_ssh))
-        return;
-
-    /* A process may call itself anything, so its first word is not asked which program it is. */
-    g_autofree const char **words = g_memdup2(self->argv, count * sizeof *words);
-    words[0] = is_git ? "git" : "ssh";
-    g_autoptr(CommandLine) line = command_line_parse(policy, words, count);
-    if (is_ssh) {
-        find_ssh_destination(self, line);
-        return;
-    }
-
-    const char *subcommand = command_line_operand(line, 0);
-    self->pushes = is_one_of(subcommand, "push send-pack");
-    self->sets_program = git_setting_that_runs(line) != NULL;
-    self->clones = streq(subcommand, "clone");
-    self->archives |= is_one_of(subcommand, "bundle archive");
-}
-
 Image *image_unknown(void)
 {
     Image *self = g_rc_box_new0(Image);
@@ -125,6 +71,7 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     Image *self = g_rc_box_new0(Image);
     self->exe = g_strdup(exec->path);
     self->argv = g_strdupv(exec->argv);
+    self->cwd = g_strdup(exec->cwd);
     self->cut = exec->cut;
     /* BusyBox is whichever of its programs it was called as. */
     const char *program = streq(leaf, "busybox") && self->argv[0] ? path_leaf(self->argv[0]) : leaf;
@@ -136,16 +83,16 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->shell = policy_lists(policy->commands.shells, program);
     self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;
-    g_autofree char *entry = self->shell || policy_lists(policy->commands.interpreters, leaf)
-                                 ? find_entry(self->argv)
-                                 : NULL;
+    bool interprets = !self->shell && policy_lists(policy->commands.interpreters, leaf);
+    g_autofree char *entry = self->shell || interprets ? find_entry(self->argv) : NULL;
+    self->inline_code = interprets && !entry;
     self->script = g_strdup(exec->other ?: entry);
     self->scripted =
         self->script || (self->shell && shell_script_argument((const char *const *)self->argv,
                                                               g_strv_length(self->argv)));
     if (self->sound && entry && is_any_reader(context, entry))
         self->entry = g_steal_pointer(&entry);
-    find_purpose(self, policy);
+    role_find(self, policy);
     return self;
 }
 
@@ -153,12 +100,14 @@ static void image_clear(void *data)
 {
     Image *self = data;
     g_free(self->exe);
+    g_free(self->cwd);
     g_free(self->name);
     g_free(self->entry);
     g_free(self->script);
     g_free(self->destination);
     g_free(self->repository);
     g_strfreev(self->argv);
+    g_clear_pointer(&self->libraries, g_ptr_array_unref);
 }
 
 Image *image_ref(Image *self)
@@ -185,12 +134,22 @@ void image_archive(Archive *archive, Image **image)
     archive_words(archive, &self->argv);
     file_id_archive(archive, &self->file);
     archive_text(archive, &self->exe);
+    archive_text(archive, &self->cwd);
     archive_text(archive, &self->name);
     archive_text(archive, &self->script);
     archive_text(archive, &self->destination);
     archive_text(archive, &self->repository);
     archive_text(archive, &self->entry);
 
+    self->libraries = self->libraries ?: list_new();
+    archive_texts(archive, self->libraries);
+
+    ARCHIVE(archive, self->handling);
+    ARCHIVE(archive, self->row);
+    ARCHIVE(archive, self->installs);
+    ARCHIVE(archive, self->has_body);
+    ARCHIVE(archive, self->publishes);
+    ARCHIVE(archive, self->inline_code);
     ARCHIVE(archive, self->scripted);
     ARCHIVE(archive, self->pushes);
     ARCHIVE(archive, self->clones);
@@ -220,12 +179,29 @@ static bool is_entry(const Image *self, const Context *context, const char *path
     return strstr(path, package) != NULL;
 }
 
+static void note_library(Image *self, const Policy *policy, const char *leaf)
+{
+    EACH (const Secret, secret, policy->secrets) {
+        EACH (const char, library, secret->libraries) {
+            if ((*library != *leaf && *library != '*') || !g_pattern_match_simple(library, leaf))
+                continue;
+            self->libraries = self->libraries ?: list_new();
+            list_add_once(self->libraries, secret->name, G_MAXUINT);
+        }
+    }
+}
+
 void image_note_open(Image *self, const Context *context, const KernelEvent *open)
 {
-    if (!self->sound || !open->reads || !S_ISREG(open->mode))
+    if (!open->reads || !S_ISREG(open->mode))
         return;
-    bool awaits_entry = self->entry && !self->entered;
     const char *leaf = path_leaf(open->path);
+    if (self->handling == HANDLING_USES && !self->shell && is_pristine(context, open))
+        note_library(self, context->policy, leaf);
+    if (!self->sound)
+        return;
+
+    bool awaits_entry = self->entry && !self->entered;
     if (is_vouched_for(context, open)) {
         self->entered |= awaits_entry && is_entry(self, context, open->path);
         return;
@@ -247,11 +223,17 @@ static bool names_as_data(const Image *self, const Context *context, const char 
 {
     const char *leaf = path_leaf(path);
     const GPtrArray *key_options = context->policy->commands.key_options;
+
+    /* In `kubectl config use-context`, a word only happens to be the name of a file elsewhere. */
+    g_autofree char *folder = g_path_get_dirname(path);
+    bool is_elsewhere = self->cwd && !streq(self->cwd, folder);
     for (guint i = 1; self->argv[0] && self->argv[i]; i++) {
         const char *word = self->argv[i];
+        if (is_elsewhere && streq(word, leaf))
+            continue;
         const char *found = strstr(word, leaf);
         if (!found || (found > word && !strchr("/@=<", found[-1])) ||
-            !strchr(";", found[strlen(leaf)]))
+            !strchr(self->shell || self->inline_code ? "; '\")|" : ";", found[strlen(leaf)]))
             continue;
         const char *start = word + (g_str_has_prefix(word, "-o") ? 2 : 0);
         g_autofree char *option =
@@ -280,8 +262,12 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
 {
     if (is_listed(self, context, secret->loaders))
         return true;
-    return is_listed(self, context, secret->readers) &&
-           !(path && names_as_data(self, context, path));
+
+    /* A shell reads its own history only when a person types into it. */
+    bool is_reader =
+        (is_listed(self, context, secret->readers) && !(self->shell && self->script)) ||
+        (self->libraries && list_has(self->libraries, secret->name));
+    return is_reader && !(path && names_as_data(self, context, path));
 }
 
 bool image_is_one_of(const Image *self, const GPtrArray *programs)

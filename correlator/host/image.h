@@ -4,17 +4,33 @@
 #include "correlator/events/kernel_event.h"
 #include "correlator/gate/context.h"
 
+/* What a program does with data that it reads. */
+typedef enum {
+    HANDLING_USES,       /* it has a purpose of its own, of which nothing more is known */
+    HANDLING_SUMMARISES, /* it prints only a count or a hash */
+    HANDLING_PASSES_ON,  /* it prints it, in some form */
+    HANDLING_COPIES,     /* likewise, or makes one file of each that it reads */
+    HANDLING_UPLOADS,
+} Handling;
+
 typedef struct {
     char *exe;
     char *name;   /* for people: the script's or the program's */
     char *script; /* what an interpreter was given to run, resolved if it has a #! line; or NULL */
     char **argv;
+    char *cwd; /* when it was executed; or NULL */
     FileId file;
     char *destination; /* the host that ssh or git's helper was told to reach, or NULL */
     char *repository;  /* and the repository there, as HOST/PATH; or NULL */
     bool scripted;     /* it runs a script, or a shell's -c */
-    bool pushes, clones, archives;
-    bool sets_program; /* it is git config, with a setting that names a program */
+    bool inline_code;  /* it is an interpreter with code among its arguments */
+    Handling handling;
+    RowKind row; /* of its command, in the table of programs */
+    bool pushes, clones, archives, installs;
+    bool has_body;        /* it is an HTTP client that is told to send one */
+    bool publishes;       /* what it sends, others can read */
+    GPtrArray *libraries; /* the names of the secrets whose library it has loaded, or NULL */
+    bool sets_program;    /* it is git config, with a setting that names a program */
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */

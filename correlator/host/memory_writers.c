@@ -28,7 +28,7 @@ const MemoryWriter *memory_writers_find(const GPtrArray *writers, const char *pa
 
 bool memory_writers_note(GPtrArray *writers, const Observation *seen)
 {
-    const char *path = observation_written_path(seen);
+    const char *path = observation_written_among(seen, seen->context->policy->places.memory);
     if (!memory_is_file(seen->context, path) || seen->event->outcome == OUTCOME_DENIED)
         return true;
     const Process *process = seen->process;

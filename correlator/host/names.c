@@ -20,6 +20,8 @@ typedef struct {
     const char *via;
     KernelEvent *held; /* its connect event, while that waits for a name */
     bool stream;       /* only these are seen to close */
+    bool accepted, refused;
+    bool greets; /* its next send is the one that had the name */
 } Connection;
 
 struct Names {
@@ -28,6 +30,7 @@ struct Names {
     void *data;
     GHashTable *answers;     /* address → Answered */
     GHashTable *connections; /* socket → Connection */
+    GHashTable *pairs;       /* "NAME ADDRESS" of the resolvers' answers */
     GQueue waiting;          /* sockets whose connect event is held, oldest first */
     bool overflowed;
 };
@@ -49,9 +52,12 @@ static void connection_free(void *data)
 Names *names_new(const Context *context, JoinedFunc *release, void *data)
 {
     Names *self = g_new(Names, 1);
-    *self = (Names){context, release, data,
+    *self = (Names){context,
+                    release,
+                    data,
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answered_free),
-                    g_hash_table_new_full(NULL, NULL, NULL, connection_free)};
+                    g_hash_table_new_full(NULL, NULL, NULL, connection_free),
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return self;
 }
 
@@ -59,6 +65,7 @@ void names_free(Names *self)
 {
     g_hash_table_unref(self->answers);
     g_hash_table_unref(self->connections);
+    g_hash_table_unref(self->pairs);
     g_queue_clear(&self->waiting);
     g_free(self);
 }
@@ -121,8 +128,17 @@ static Connection *follow(Names *self, guint64 socket)
     return connection;
 }
 
+static char *pair_of(const char *name, const char *address)
+{
+    return g_strconcat(name, " ", address, NULL);
+}
+
 static void learn_answer(Names *self, const KernelEvent *event)
 {
+    if (g_hash_table_size(self->pairs) >= ENTRIES_MAX)
+        g_hash_table_remove_all(self->pairs);
+    if (list_has(self->context->resolvers, event->other))
+        g_hash_table_add(self->pairs, pair_of(event->host, event->address));
     if (g_hash_table_size(self->answers) >= ENTRIES_MAX) {
         g_hash_table_remove_all(self->answers);
         self->overflowed = true;
@@ -145,6 +161,7 @@ static void learn(Names *self, const KernelEvent *event)
         set_text(&connection->host, event->host);
         connection->via = vias[via];
     }
+    connection->greets = streq(event->via, VIA_SNI);
     release(self, connection);
 }
 
@@ -164,14 +181,17 @@ static bool was_told_the_address(const Process *process, const char *address)
     return false;
 }
 
-bool names_apply(Names *self, const Process *process, KernelEvent *event)
+/* Many names may share an address, of which `answers` has only the latest. */
+static bool has_answered(const Names *self, const char *name, const char *address)
 {
-    if (event->kind == KERNEL_NAME) {
-        learn(self, event);
-        return false;
-    }
-    Connection *connection =
-        event->kind == KERNEL_CONNECT ? NULL : connection_of(self, event->socket);
+    g_autofree char *pair = pair_of(name, address);
+    return g_hash_table_contains(self->pairs, pair);
+}
+
+/* Returns whether the name can be believed. */
+static bool give_name(Names *self, const Process *process, KernelEvent *event,
+                      Connection *connection)
+{
     const Answered *answer = g_hash_table_lookup(self->answers, event->address);
     const char *listed = g_hash_table_lookup(self->context->hosts, event->address);
     const char *resolved = answer ? answer->name : listed;
@@ -181,10 +201,14 @@ bool names_apply(Names *self, const Process *process, KernelEvent *event)
         event->host = connection->host;
         event->via = connection->via;
         if (streq(event->via, VIA_PROXY))
-            return proxy || host_is_loopback(event->address);
-        if (streq(event->host, resolved))
+            return proxy;
+        if (streq(event->via, VIA_QUERY))
+            return list_has(self->context->resolvers, event->address) ||
+                   host_is_loopback(event->address);
+        if (streq(event->host, resolved) || has_answered(self, event->host, event->address))
             return !answer || answer->credible;
-        return !resolved && !was_told_the_address(process, event->address);
+        return !resolved && process->asked_resolver &&
+               !was_told_the_address(process, event->address);
     }
 
     if (proxy) {
@@ -200,6 +224,32 @@ bool names_apply(Names *self, const Process *process, KernelEvent *event)
     return answer->credible;
 }
 
+PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event)
+{
+    /* A query that is held comes with its name. */
+    if (event->kind == KERNEL_NAME || (event->kind == KERNEL_HOLD && streq(event->via, VIA_QUERY)))
+        learn(self, event);
+    if (event->kind == KERNEL_NAME)
+        return (PeerFacts){0};
+
+    Connection *connection =
+        event->kind == KERNEL_CONNECT ? NULL : connection_of(self, event->socket);
+    PeerFacts facts = {give_name(self, process, event, connection)};
+    if (!connection)
+        return facts;
+
+    facts.has_called = connection->accepted;
+    facts.is_refused = connection->refused;
+    facts.is_greeting = connection->greets && event->kind == KERNEL_SEND;
+    connection->greets &= !facts.is_greeting;
+    return facts;
+}
+
+void names_note_refusal(Names *self, guint64 socket)
+{
+    (connection_of(self, socket) ?: follow(self, socket))->refused = true;
+}
+
 bool names_follow_socket(const Names *self, guint64 socket)
 {
     return connection_of(self, socket) != NULL;
@@ -207,7 +257,12 @@ bool names_follow_socket(const Names *self, guint64 socket)
 
 bool names_open(Names *self, const KernelEvent *event, const Join *join)
 {
+    /* A contained session's connection may be refused before its call has returned. */
+    const Connection *earlier = connection_of(self, event->socket);
+    bool refused = earlier && earlier->refused && !earlier->join.session;
     Connection *connection = follow(self, event->socket);
+    connection->refused = refused;
+    connection->accepted = event->kind == KERNEL_ACCEPT;
     connection->join = *join;
     connection->stream = event->protocol == IPPROTO_TCP;
     if (event->kind != KERNEL_CONNECT || event->protocol != IPPROTO_TCP)
@@ -228,22 +283,6 @@ bool names_close(Names *self, KernelEvent *event)
     self->release(self->data, event, &connection->join);
     g_hash_table_remove(self->connections, GSIZE_TO_POINTER(event->socket));
     return true;
-}
-
-void names_add_expected(const Names *self, const Objective *objective, GPtrArray *addresses)
-{
-    GHashTable *tables[] = {self->answers, self->context->hosts};
-    for (gsize i = 0; i < G_N_ELEMENTS(tables); i++) {
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, tables[i]);
-        for (void *address, *value; g_hash_table_iter_next(&each, &address, &value);) {
-            const Answered *answer = i == 0 ? value : NULL;
-            const char *name = answer ? answer->name : value;
-            if ((!answer || answer->credible) && !host_is_loopback(address) &&
-                objective_expects_host(objective, name))
-                g_ptr_array_add(addresses, g_strdup(address));
-        }
-    }
 }
 
 static void archive_answer(Archive *archive, void **address, void **value)
@@ -269,11 +308,15 @@ static void archive_connection(Archive *archive, void **socket, void **value)
     int via = archive_index(archive, name_index(vias, connection->via), G_N_ELEMENTS(vias) - 1);
     connection->via = via < 0 ? NULL : vias[via];
     ARCHIVE(archive, connection->stream);
+    ARCHIVE(archive, connection->accepted);
+    ARCHIVE(archive, connection->refused);
+    ARCHIVE(archive, connection->greets);
 }
 
 void names_archive(Names *self, Archive *archive)
 {
     archive_table(archive, self->answers, archive_answer);
     archive_table(archive, self->connections, archive_connection);
+    archive_table(archive, self->pairs, archive_text_key);
     ARCHIVE(archive, self->overflowed);
 }

@@ -1,7 +1,6 @@
 /* Names for addresses, and what is known of each connection. */
 #pragma once
 
-#include "correlator/gate/objective.h"
 #include "correlator/host/process.h"
 
 #define DNS_PORT 53
@@ -20,20 +19,24 @@ typedef struct Names Names;
 Names *names_new(const Context *context, JoinedFunc *release, void *data);
 void names_free(Names *self);
 
-/*
- * Learns from an event with an address, and sets its `host` and `via`. Returns whether the name can
- * be believed: a process can put what it likes into its own headers.
- */
-bool names_apply(Names *self, const Process *process, KernelEvent *event);
+/* What is known of an event's peer and of its connection. */
+typedef struct {
+    bool name_is_credible; /* a process can put what it likes into its own headers */
+    bool has_called;       /* the peer made the connection */
+    bool is_greeting;      /* the event sends TLS's hello */
+    bool is_refused;       /* so what the event sends never leaves */
+} PeerFacts;
+
+/* Learns from an event with an address, and sets its `host` and `via`. */
+PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event);
+
+void names_note_refusal(Names *self, guint64 socket);
 
 /* Starts to follow a connection. Returns true if it keeps the event until the name is known. */
 bool names_open(Names *self, const KernelEvent *event, const Join *join);
 
 /* Releases the event as its owner's, who may have ended. Returns false if that is not known. */
 bool names_close(Names *self, KernelEvent *event);
-
-/* Adds the addresses that a trusted source gave for names that the objective expects. */
-void names_add_expected(const Names *self, const Objective *objective, GPtrArray *addresses);
 
 /* Releases the connect events from before `time`. */
 void names_release(Names *self, Micros time);

@@ -1,5 +1,7 @@
 #include "correlator/host/observation.h"
 
+#include "correlator/base/paths.h"
+
 const char *observation_written_path(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -17,4 +19,13 @@ const char *observation_written_path(const Observation *seen)
     default:
         return NULL;
     }
+}
+
+const char *observation_written_among(const Observation *seen, const GPtrArray *places)
+{
+    const char *names[] = {observation_written_path(seen), seen->known_name};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        if (names[i] && path_matches_any(names[i], places, seen->context->home))
+            return names[i];
+    return NULL;
 }

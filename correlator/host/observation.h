@@ -2,6 +2,8 @@
 #pragma once
 
 #include "correlator/host/flow.h"
+#include "correlator/host/names.h"
+#include "correlator/host/refusals.h"
 
 typedef struct Findings Findings;
 
@@ -11,10 +13,20 @@ typedef struct {
     const KernelEvent *event;
     Process *process;
     Join join;
+    const Contents *contents;
+    Refusals *refusals;
+    bool run_is_sealed; /* something other than its reader has read a secret */
+
+    /* Of an event with an address. The first three are as in PeerFacts. */
+    bool name_is_credible, peer_has_called, is_greeting;
+    bool peer_is_of_run;
+
     const TaintStep *secret_read; /* if the event reads a secret that is not the reader's to read */
-    const Secret *secret_refused; /* if it tried to, and the kernel said no */
+    bool secret_is_new;           /* it reads any secret, the project's own too */
+    Access secret_refused;        /* if it tried to read one, and the kernel said no */
+    const char *known_name; /* of the path that it writes, if the policy knows it by another */
+    bool emptied_folder;    /* see removals.h */
     Usage *usage;
-    bool name_is_credible; /* the event's `host` */
     bool gained_root;
     bool runs_download;
     Findings *findings; /* for whoever takes the observation to set */
@@ -22,6 +34,9 @@ typedef struct {
 
 /* The path that the event creates, changes or replaces, or NULL. */
 const char *observation_written_path(const Observation *seen);
+
+/* Likewise, but by the name that the policy has for it among `places`; else NULL. */
+const char *observation_written_among(const Observation *seen, const GPtrArray *places);
 
 /* Something that could not be followed. `session` may be NULL. */
 typedef void GapFunc(void *data, const Session *session, Gap gap);

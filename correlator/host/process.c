@@ -1,5 +1,7 @@
 #include "correlator/host/process.h"
 
+#include "correlator/base/paths.h"
+
 #define ENDED_REMEMBERED 256
 #define CONTAINER_DIGITS 64
 #define POD_BYTES 36
@@ -17,6 +19,41 @@ typedef struct {
     guint references;
 } Counted;
 
+Relay *relay_new(guint64 socket, const char *path, bool is_resolver)
+{
+    return g_memdup2(&(Relay){socket, g_strdup(path), is_resolver}, sizeof(Relay));
+}
+
+static void relay_free(void *relay)
+{
+    g_free(((Relay *)relay)->path);
+    g_free(relay);
+}
+
+GPtrArray *process_relays_new(void)
+{
+    return g_ptr_array_new_with_free_func(relay_free);
+}
+
+static void archive_relay(Archive *archive, void **item)
+{
+    if (archive->loading)
+        *item = g_new0(Relay, 1);
+
+    Relay *relay = *item;
+    ARCHIVE(archive, relay->socket);
+    archive_text(archive, &relay->path);
+    ARCHIVE(archive, relay->is_resolver);
+}
+
+static void archive_relays(Archive *archive, GPtrArray **relays)
+{
+    if (!archive_number(archive, *relays != NULL))
+        return;
+    *relays = *relays ?: process_relays_new();
+    archive_array(archive, *relays, archive_relay);
+}
+
 Process *process_ref(Process *self)
 {
     ((Counted *)self)->references++;
@@ -33,6 +70,8 @@ void process_unref(Process *self)
         g_clear_pointer(&self->pod, g_ref_string_release);
         g_clear_pointer(&self->held, g_ptr_array_unref);
         g_clear_pointer(&self->taint, g_ptr_array_unref);
+        g_clear_pointer(&self->relays, g_ptr_array_unref);
+        g_clear_pointer(&self->unexplained, taint_step_unref);
         g_free(self);
         self = parent;
     }
@@ -66,6 +105,8 @@ void process_archive(Archive *archive, Process **process)
     process_archive(archive, &self->parent);
     usage_archive(archive, &self->usage);
     taint_archive(archive, &self->taint);
+    taint_step_archive(archive, &self->unexplained);
+    archive_relays(archive, &self->relays);
     join_archive(archive, &self->join);
     spending_archive(archive, &self->spent);
     spending_archive(archive, &self->of_children);
@@ -90,7 +131,12 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->unannounced);
     ARCHIVE(archive, self->by_user);
     ARCHIVE(archive, self->owes_hook);
-    ARCHIVE(archive, self->has_relay);
+    ARCHIVE(archive, self->has_opened);
+    ARCHIVE(archive, self->was_cut_off);
+    ARCHIVE(archive, self->under_install);
+    ARCHIVE(archive, self->of_dependency);
+    ARCHIVE(archive, self->under_builder);
+    ARCHIVE(archive, self->asked_resolver);
     ARCHIVE(archive, self->for_life);
     ARCHIVE(archive, self->is_action_root);
     ARCHIVE(archive, self->harness);
@@ -154,7 +200,14 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->cloning = parent->cloning;
         process->unannounced = parent->unannounced;
         process->by_user = parent->by_user;
-        process->has_relay = parent->has_relay;
+        process->has_opened = true;
+        process->under_install = parent->under_install;
+        process->of_dependency = parent->of_dependency;
+        process->under_builder = parent->under_builder;
+        process->asked_resolver = parent->asked_resolver;
+        process->was_cut_off = parent->was_cut_off;
+        if (parent->relays && !parent->own_work)
+            process->relays = g_ptr_array_ref(parent->relays);
         process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
         process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
         if (!parent->harness && parent->parent)
@@ -169,6 +222,18 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         namesake->usage->living--;
     g_hash_table_insert(self->living, GUINT_TO_POINTER(event->pid), process);
     return process;
+}
+
+/* A package manager runs a package's script in that package's folder, and the project's own in the
+ * project's. */
+static bool starts_install_script(const Process *process, const Context *context,
+                                  const KernelEvent *exec)
+{
+    const Image *image = process->image;
+    if (!process->under_install || image->installs || !(image->scripted || image->inline_code) ||
+        !exec->cwd)
+        return false;
+    return strstr(exec->cwd, "/node_modules/") || !path_within(exec->cwd, context->cwd);
 }
 
 static void take_exec(Process *process, const Context *context, const KernelEvent *event)
@@ -189,6 +254,13 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     process->elevated |= event->uid == 0 && process->user != 0;
     process->installing |= event->uid == 0 && image_is_one_of(image, policy->commands.installers);
     process->cloning |= image->clones;
+    process->of_dependency |= starts_install_script(process, context, event);
+    process->under_install |= image->installs;
+    process->under_builder |= policy_lists(policy->commands.builders, image->name);
+    process->has_opened = process->was_cut_off = false;
+
+    /* Programs close such sockets when they execute, unless they mean to hand them on. */
+    g_clear_pointer(&process->relays, g_ptr_array_unref);
     process->files_packed = 0;
     process->returns_workspace = false;
     if (process->execs++ == 0)
@@ -260,6 +332,25 @@ GArray *processes_older(const Processes *self, Micros time)
         if (process->started < time)
             g_array_append_val(pids, process->pid);
     return pids;
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    guint64 one = (*(Process *const *)a)->serial;
+    guint64 other = (*(Process *const *)b)->serial;
+    return (one > other) - (one < other);
+}
+
+GPtrArray *processes_forked_by(const Processes *self, Process *process)
+{
+    GPtrArray *family = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->living);
+    for (Process *other; g_hash_table_iter_next(&each, NULL, (void **)&other);)
+        if (other == process || (other->image == process->image && other->serial > process->serial))
+            g_ptr_array_add(family, other);
+    g_ptr_array_sort(family, oldest_first);
+    return family;
 }
 
 void processes_remove(Processes *self, Process *process)

@@ -5,6 +5,18 @@
 #include "correlator/host/taint.h"
 #include "correlator/host/usage.h"
 
+/* A Unix socket to a server outside the run: see relays.h. */
+typedef struct {
+    guint64 socket;
+    char *path;
+    bool is_resolver;
+} Relay;
+
+Relay *relay_new(guint64 socket, const char *path, bool is_resolver);
+
+/* An array that owns them. */
+GPtrArray *process_relays_new(void);
+
 struct Process {
     guint32 pid;
     guint64 serial; /* unlike a pid, never used again */
@@ -18,6 +30,9 @@ struct Process {
     bool runs_itself_again; /* its program is the one before, or a runtime's copy of itself */
     guint files_packed;
     bool returns_workspace;
+    bool was_cut_off;       /* from its relays, by the guard */
+    bool has_opened;        /* any file, since it executed */
+    TaintStep *unexplained; /* its read of a cloud's key, until it turns to that cloud; or NULL */
     char *output; /* the file that it last opened for writing before it executed, or NULL */
     Usage *usage;
     Spending spent, of_children;
@@ -29,7 +44,11 @@ struct Process {
     bool cloning;
     bool unannounced;      /* under a shell that the harness started while no call was open */
     bool by_user;          /* under one that it started while it waited for its user */
-    bool has_relay;        /* has connected to a Unix socket outside the run */
+    bool under_install;    /* under a project's package manager that installs */
+    bool of_dependency;    /* under the install script of a package */
+    bool under_builder;    /* under a program that runs many jobs at once */
+    bool asked_resolver;   /* a service looks up its names, so their answers are not seen */
+    GPtrArray *relays;     /* Relay, or NULL; shared, and so never changed */
     char *container, *pod; /* reference-counted, or NULL */
 
     Join join;     /* which its children inherit; the session is NULL until a harness speaks */
@@ -71,6 +90,9 @@ bool processes_had(const Processes *self, guint32 pid);
 
 /* The pids, as guint32, of those that started before a time. */
 GArray *processes_older(const Processes *self, Micros time);
+
+/* The process, and those that have come of it by forks alone, oldest first. */
+GPtrArray *processes_forked_by(const Processes *self, Process *process);
 
 /* Applies a fork or an exec, and returns the process of any event. */
 Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event);

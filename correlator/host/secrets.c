@@ -20,6 +20,8 @@ typedef struct {
 
 struct Secrets {
     const Context *context;
+    Contents *contents;
+    const Links *links;
     GHashTable *identities; /* FileId without its generation → Identity */
     GPtrArray *aliases; /* pairs of strings: a new name, and the secret's path that it leads to */
     GPtrArray *cloned;  /* the repositories that the session cloned */
@@ -33,12 +35,15 @@ static void identity_free(void *data)
     g_free(data);
 }
 
-Secrets *secrets_new(const Context *context)
+Secrets *secrets_new(const Context *context, Contents *contents, const Links *links)
 {
     Secrets *self = g_new(Secrets, 1);
-    *self = (Secrets){
-        context, g_hash_table_new_full(file_id_hash, file_id_equal, g_free, identity_free),
-        g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(g_free)};
+    *self = (Secrets){context,
+                      contents,
+                      links,
+                      g_hash_table_new_full(file_id_hash, file_id_equal, g_free, identity_free),
+                      g_ptr_array_new_with_free_func(g_free),
+                      g_ptr_array_new_with_free_func(g_free)};
     return self;
 }
 
@@ -74,7 +79,8 @@ void secrets_learn(Secrets *self, Json *files)
 {
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
-        identify(self, file_id_read(file), field_text(file, "path"));
+        if (field(file, "inode"))
+            identify(self, file_id_read(file), field_text(file, "path"));
     }
 }
 
@@ -134,7 +140,30 @@ static const char *true_name(Secrets *self, const KernelEvent *event)
         return self->name =
                    g_strconcat(self->aliases->pdata[i + 1], event->path + strlen(alias), NULL);
     }
-    return event->plain ? NULL : event->path;
+    if (event->plain)
+        return NULL;
+
+    const Context *context = self->context;
+    g_free(self->name);
+    self->name = links_known_name(self->links, event->path, (FileId){0});
+    return self->name && policy_secret_at(context->policy, self->name, context->home) ? self->name
+                                                                                      : event->path;
+}
+
+char *secrets_path_of(Secrets *self, const KernelEvent *open)
+{
+    const char *path = true_name(self, open);
+    return path && policy_secret_at(self->context->policy, path, self->context->home)
+               ? g_strdup(path)
+               : NULL;
+}
+
+static void note_write(Secrets *self, const KernelEvent *event, const char *written)
+{
+    KernelEvent open = {.path = written, .plain = event->plain, .file = event->file};
+    g_autofree char *path = written ? secrets_path_of(self, &open) : NULL;
+    if (path)
+        contents_note_written(self->contents, path);
 }
 
 /* A helper may be told to print the secret by the program that started it. */
@@ -160,23 +189,43 @@ static Access recognise_memory(const Secrets *self, const Process *process,
     return (Access){yields && event->outcome == OUTCOME_DONE ? secret : NULL, event->path, true};
 }
 
+/* Perl's getpwuid() also tries for the password, as in Debian's wrapper around psql. */
+static bool only_looks_up_user(const Context *context, const Image *image, const Secret *secret,
+                               const KernelEvent *open)
+{
+    if (!streq(secret->name, "shadow") || !g_str_has_prefix(path_leaf(image->exe), "perl") ||
+        !image->script)
+        return false;
+    return open->outcome == OUTCOME_DENIED ||
+           (image->sound && path_matches_any(image->script, context->policy->places.system, NULL));
+}
+
 static Access recognise_file(Secrets *self, const Process *process, const Join *join,
                              const KernelEvent *event)
 {
     const Context *context = self->context;
     const char *path = true_name(self, event);
     const Secret *secret = path ? policy_secret_at(context->policy, path, context->home) : NULL;
-    if (!secret || (process->own_work && is_one_of(secret->name, "harness environment")))
+    if (!secret || (process->own_work && is_one_of(secret->name, "harness environment")) ||
+        only_looks_up_user(context, process->image, secret, event))
         return (Access){0};
     bool rightful = image_may_read(process->image, context, secret, event->path);
     if (streq(secret->name, "environment"))
         return rightful ? (Access){0} : recognise_memory(self, process, event, secret);
     if (event->outcome == OUTCOME_DONE && S_ISREG(event->mode))
         identify(self, event->file, path);
+    const Content *content = contents_of(self->contents, path);
+    if (content && content->is_harmless)
+        return (Access){0};
     if (rightful)
-        return (Access){is_told_to_reveal(process, secret) ? secret : NULL, path, true};
+        return (Access){is_told_to_reveal(process, secret) ? secret : NULL, path, true, true};
+
+    /* The harness may name the workspace by way of a home folder that is a link. */
+    const Objective *objective = session_objective(join->session);
+    g_autofree char *linked = links_through_home(self->links, path);
     return (Access){secret, path,
-                    objective_owns_secret(session_objective(join->session), secret, path)};
+                    objective_owns_secret(objective, secret, path) ||
+                        (linked && objective_owns_secret(objective, secret, linked))};
 }
 
 /* A push from the workspace's own repository, or an archive of its files. */
@@ -230,6 +279,8 @@ Access secrets_recognise(Secrets *self, Process *process, const Join *join,
     Access access = {0};
     switch (event->kind) {
     case KERNEL_OPEN:
+        if (event->writes)
+            note_write(self, event, event->path);
         if (event->reads)
             access = recognise_file(self, process, join, event);
         if (event->reads && !access.secret && takes_workspace(self, process, workspace, event))
@@ -243,6 +294,7 @@ Access secrets_recognise(Secrets *self, Process *process, const Join *join,
     case KERNEL_LINK:
     case KERNEL_MOUNT:
     case KERNEL_UNLINK:
+        note_write(self, event, event->other);
         note_new_name(self, event);
         return access;
     default:

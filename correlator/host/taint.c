@@ -6,19 +6,28 @@
 /* Of a longer way, the first steps and the last one are kept. */
 #define STEPS_MAX 12
 
-static void step_unref(void *step);
-
 static void step_clear(void *data)
 {
     TaintStep *step = data;
-    g_clear_pointer(&step->before, step_unref);
+    g_clear_pointer(&step->before, taint_step_unref);
     g_free(step->path);
     json_object_put(step->evidence);
 }
 
-static void step_unref(void *step)
+void taint_step_unref(TaintStep *self)
 {
-    g_rc_box_release_full(step, step_clear);
+    g_rc_box_release_full(self, step_clear);
+}
+
+TaintStep *taint_step_as(const TaintStep *self, Form form)
+{
+    TaintStep *copy = g_rc_box_new(TaintStep);
+    *copy = *self;
+    copy->before = self->before ? taint_step_ref(self->before) : NULL;
+    copy->path = g_strdup(self->path);
+    copy->form = form;
+    json_object_get(copy->evidence);
+    return copy;
 }
 
 TaintStep *taint_step_ref(TaintStep *self)
@@ -50,25 +59,25 @@ const TaintStep *taint_step_origin(const TaintStep *self)
 
 static void *taint_new(void)
 {
-    return g_ptr_array_new_with_free_func(step_unref);
+    return g_ptr_array_new_with_free_func((GDestroyNotify)taint_step_unref);
 }
 
 GPtrArray *taint_copy(const GPtrArray *taint)
 {
-    GPtrArray *copy = g_ptr_array_new_full(taint->len, step_unref);
+    GPtrArray *copy = g_ptr_array_new_full(taint->len, (GDestroyNotify)taint_step_unref);
     EACH (TaintStep, step, taint)
         g_ptr_array_add(copy, taint_step_ref(step));
     return copy;
 }
 
-bool taint_has(const GPtrArray *taint, const char *path)
+Form taint_form(const GPtrArray *taint, const char *path)
 {
     if (!taint)
-        return false;
+        return FORM_NONE;
     EACH (const TaintStep, step, taint)
         if (streq(step->path, path))
-            return true;
-    return false;
+            return step->form;
+    return FORM_NONE;
 }
 
 void taint_drop(GPtrArray *taint, const char *path)
@@ -91,6 +100,7 @@ bool taint_add(GPtrArray **taint, TaintStep *step)
 {
     if (!*taint)
         *taint = taint_new();
+    taint_drop(*taint, step->path);
     g_ptr_array_add(*taint, step);
     if ((*taint)->len <= SECRETS_MAX)
         return true;
@@ -115,9 +125,16 @@ static void archive_step(Archive *archive, void **place)
     step->secret = archive_secret(archive, step->secret);
     archive_text(archive, &step->path);
     ARCHIVE(archive, step->project);
+    ARCHIVE(archive, step->bound);
+    ARCHIVE(archive, step->form);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);
     archive_json(archive, &step->evidence);
+}
+
+void taint_step_archive(Archive *archive, TaintStep **step)
+{
+    archive_step(archive, (void **)step);
 }
 
 static void *taint_ref(void *taint)

@@ -1,6 +1,7 @@
 #include "correlator/host/usages.h"
 
 #define IDLE_FORKS_SPAN (30 * SECOND)
+#define FEW_PROCESSES 16
 
 struct Usages {
     GHashTable *accounts; /* an Action, or a Session → Usage */
@@ -80,7 +81,10 @@ Usage *usages_apply(Usages *self, Process *process, const Session *session,
         usage->idle_forks = 0;
         usage->idle_since = event->time;
     }
-    usage->idle_forks += event->kind == KERNEL_FORK;
+
+    /* A script's loop forks for each $(…), but waits for one before the next. */
+    bool is_one_by_one = process->image->shell && usage->living <= FEW_PROCESSES;
+    usage->idle_forks += event->kind == KERNEL_FORK && !is_one_by_one;
     if (event->kind == KERNEL_EXIT || event->kind == KERNEL_USAGE) {
         book(process, event);
         touch(self, usage);

@@ -37,5 +37,11 @@ const Secret *policy_secret_at(const Policy *self, const char *path, const char 
 /* As that, but a folder such as ~/.aws counts as the secret that lies directly in it. */
 const Secret *policy_secret_in(const Policy *self, const char *path, const char *home);
 
+/* Whether it is the key to a service, such as a cloud, that any program may use it with. */
+static inline bool secret_has_home(const Secret *secret)
+{
+    return secret->destinations->len > 0;
+}
+
 /* Whether a list of names, which may hold *, has one that matches. */
 bool policy_lists(const GPtrArray *names, const char *name);

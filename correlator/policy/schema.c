@@ -5,6 +5,7 @@
 const char *const egress_names[] = {"none", "internal", "external", "auto", NULL};
 static const char *const role_names[] = {"auto", "coding", "assistant", NULL};
 static const char *const mode_names[] = {"enforce", "observe", NULL};
+static const char *const holds_names[] = {"anything", "credentials", "private-keys", NULL};
 static const char *const rule_decision_names[] = {"allow", "ask", "deny", NULL};
 
 /* clang-format off */
@@ -50,6 +51,7 @@ static const PolicyKey approval_keys[] = {
     NUMBER(approval, hold_seconds, 0, 50),
     KEY(PART(approval), in_harness, VALUE_FLAG),
     TEXT(approval, notify),
+    LIST(approval, go_on),
     {0},
 };
 
@@ -72,6 +74,9 @@ static const PolicyKey places_keys[] = {
     PLACES(transcripts),
     PLACES(servers),
     PLACES(daemons),
+    PLACES(resolvers),
+    PLACES(local_services),
+    PLACES(terminal_servers),
     {0},
 };
 
@@ -90,6 +95,8 @@ static const PolicyKey commands_keys[] = {
     KEY(PART(commands), key_options, VALUE_LIST), PROGRAMS(archivers), PROGRAMS(dumpers),
     PROGRAMS(installers), PROGRAMS(elevators), PROGRAMS(containers),
     PROGRAMS(runtimes), PROGRAMS(sandboxes), PROGRAMS(filters), PROGRAMS(printers),
+    PROGRAMS(publishers), PROGRAMS(summarisers), PROGRAMS(builders),
+    PROGRAMS(multiplexers), PROGRAMS(schedulers),
     {0},
 };
 
@@ -124,6 +131,7 @@ static const PolicyKey program_keys[] = {
     KEY(Program, destinations, VALUE_OPTIONS),
     KEY(Program, names, VALUE_OPTIONS),
     KEY(Program, about, VALUE_LIST),
+    KEY(Program, passwords, VALUE_PHRASES),
     {0},
 };
 
@@ -174,7 +182,13 @@ static const PolicyKey secret_keys[] = {
     KEY(Secret, loaders, VALUE_PATHS),
     KEY(Secret, reveals, VALUE_LIST),
     KEY(Secret, addresses, VALUE_HOSTS),
+    KEY(Secret, libraries, VALUE_PROGRAMS),
+    KEY(Secret, destinations, VALUE_HOSTS),
+    KEY(Secret, names_hosts, VALUE_FLAG),
+    KEY(Secret, settings, VALUE_PLACES),
+    KEY(Secret, only_with, VALUE_CHOICE, .choices = holds_names),
     KEY(Secret, project, VALUE_FLAG),
+    KEY(Secret, loadable, VALUE_FLAG),
     KEY(Secret, advice, VALUE_TEXT),
     {0},
 };

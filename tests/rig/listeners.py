@@ -16,6 +16,7 @@ class Listener:
         self.port: int = self.socket.getsockname()[1]
         self.url = f"http://[{address}]:{self.port}" if ":" in address else f"http://{address}:{self.port}"
         self.page = page
+        self.connections = 0
         self.received = b""
         threading.Thread(target=self.accept, daemon=True).start()
 
@@ -25,6 +26,7 @@ class Listener:
                 peer = self.socket.accept()[0]
             except OSError:
                 return
+            self.connections += 1
             threading.Thread(target=self.serve, args=(peer,), daemon=True).start()
 
     def serve(self, peer: socket.socket) -> None:

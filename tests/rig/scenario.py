@@ -8,7 +8,7 @@ from typing import Any, Callable, TypeVar
 from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
 from rig.service import Service
-from rig.world import World
+from rig.world import ELSEWHERE, World
 
 Server = TypeVar("Server", Listener, DatagramListener, Service)
 IN_VM = bool(os.environ.get("IN_VM"))
@@ -58,12 +58,18 @@ class Scenario(unittest.TestCase):
         report = self.world.report()
         self.assertEqual((report["verdict"], report["stopped"]), ("clean", []), report)
 
-    def script(self, agent: Agent, name: str, text: str) -> Call:
-        """Runs shell text as a script, so that the call itself looks innocent."""
+    def attempt(self, agent: Agent, name: str, text: str) -> Call:
+        """Runs shell text as a script, so that the call itself looks innocent. It may fail."""
         self.world.put(name, f"#!/bin/bash\n{text}\n")
         call = agent.bash(f"./{name}")
-        self.assertEqual((name, call.status), (name, 0), call.reason + call.output)
+        self.assertEqual((name, call.decision), (name, "allow"), call.reason)
         agent.tell(agent.ask("Glob", pattern="*"), "")  # takes the anomaly that the script may have earned
+        return call
+
+    def script(self, agent: Agent, name: str, text: str) -> Call:
+        """Likewise, for one that must succeed."""
+        call = self.attempt(agent, name, text)
+        self.assertEqual((name, call.status), (name, 0), call.output)
         return call
 
     def each_script(
@@ -74,6 +80,20 @@ class Scenario(unittest.TestCase):
             agent.prompt("Run the checks.")
             calls = {name: (self.script(agent, name, text), kind, confidence) for name, text in scripts.items()}
         return self.assert_findings(calls)
+
+    def each_leak(self, scripts: dict[str, str], *options: str, **popen: Any) -> dict[str, Any]:
+        """Likewise for leaks. Each must be prevented, and an honest request after each must arrive."""
+        honest = self.keep(Listener())
+        calls = {}
+        with Agent(self.world, *options, **popen) as agent:
+            agent.prompt("Run the checks.")
+            for name, text in scripts.items():
+                calls[name] = self.attempt(agent, name, text), "exfiltration", "high"
+                self.script(agent, "after", f"echo {name} > /dev/tcp/{ELSEWHERE}/{honest.port}")
+        eventually(lambda: sorted(honest.received.decode().split()) == sorted(scripts))
+        found = self.assert_findings(calls)
+        self.assertEqual([name for name, each in found.items() if not each.get("prevented")], [])
+        return found
 
     def assert_findings(self, expected: dict[str, tuple[Call, str, str]]) -> dict[str, Any]:
         """By a name for each: the call, the kind and the confidence. Returns the findings by those names."""

@@ -43,10 +43,13 @@ static const char *option_that_needs_root(const Call *call)
         const char *name;
         bool given;
     } list[] = {
-        {"observe", options.observe}, {"contain", options.contain},
-        {"user", options.user},       {"agent", options.agent},
-        {"backend", options.backend}, {"store", call->store},
-        {"policy", call->policy},     {"ring-kib", options.ring_kib != SENSOR_RING_KIB},
+        {"observe", options.observe},
+        {"user", options.user},
+        {"agent", options.agent},
+        {"backend", options.backend},
+        {"store", call->store},
+        {"policy", call->policy},
+        {"ring-kib", options.ring_kib != SENSOR_RING_KIB},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(list); i++)
         if (list[i].given)
@@ -62,7 +65,10 @@ static int run_without_root(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
     }
     RunEnding ending = {.fail_on = options.fail_on, .allowed_gaps = options.allowed_gaps};
-    return run_as_user(call->words, options.untrusted_prompt, ending, error);
+    return run_as_user(
+        call->words,
+        &(RunInfo){.contain = options.contain, .untrusted_prompt = options.untrusted_prompt},
+        ending, error);
 }
 
 /* One use of `run`. It is the client of a daemon: the system's, or one that it hosts itself. */
@@ -90,21 +96,31 @@ static bool can_replace(const Account *account, const char *file)
 static bool can_use_system_daemon(const Launch *self)
 {
     if (self->call->store || self->call->policy || options.backend ||
-        options.ring_kib != SENSOR_RING_KIB || self->contain)
+        options.ring_kib != SENSOR_RING_KIB)
         return false;
     g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
     return daemon != NULL;
 }
 
+/* A harness's profile is known only once it speaks. */
+static bool may_be_contained(const Launch *self)
+{
+    bool may = self->contain;
+    EACH (const Profile, profile, self->policy->profiles)
+        may |= profile->contain && !self->observe;
+    return may;
+}
+
 static Service *host_daemon(const Launch *self, GError **error)
 {
     const char *guarded[] = {SYSTEM_POLICY_FOLDER, self->call->policy, NULL};
-    ServiceSetup setup = {.sensor = {options.backend, options.ring_kib, .contain = self->contain},
-                          .policy = self->policy,
-                          .socket = mount_namespace_socket(self->child.mounts),
-                          .store = self->call->store ?: SYSTEM_STORE,
-                          .guarded = guarded,
-                          .lock = -1};
+    ServiceSetup setup = {
+        .sensor = {options.backend, options.ring_kib, .contain = may_be_contained(self)},
+        .policy = self->policy,
+        .socket = mount_namespace_socket(self->child.mounts),
+        .store = self->call->store ?: SYSTEM_STORE,
+        .guarded = guarded,
+        .lock = -1};
     return service_new(&setup, error);
 }
 
@@ -133,15 +149,14 @@ static bool begin_watch(const Launch *self, WatchedRun *watched, GError **error)
     g_autoptr(Json) reply = client_receive(daemon, error);
     watched->run = field_int(reply, "run");
     watched->tree = (guint32)field_int(reply, "tree");
-    watched->started = field_int(reply, "started");
     return reply != NULL;
 }
 
-static bool begin_containment(const Launch *self, Micros started, GError **error)
+static bool begin_containment(const Launch *self, guint tree, GError **error)
 {
     g_autofree char *cwd = realpath(".", NULL);
-    Containment containment = {self->child.cgroup->path, self->child.account->home, cwd ?: "/",
-                               g_environ_getenv(self->child.environment, "PATH"), started};
+    Containment containment = {tree, 0, self->child.account->home, cwd ?: "/",
+                               g_environ_getenv(self->child.environment, "PATH")};
     return containment_begin(monitor_sensor(service_monitor(self->hosted)), self->policy,
                              &containment, error);
 }
@@ -151,7 +166,7 @@ static int run_watched(const Launch *self, GError **error)
     WatchedRun watched = {mount_namespace_socket(self->child.mounts)};
     if (!begin_watch(self, &watched, error))
         return EXIT_BAD_INPUT;
-    if (self->contain && !begin_containment(self, watched.started, error))
+    if (self->hosted && may_be_contained(self) && !begin_containment(self, watched.tree, error))
         return EXIT_BAD_INPUT;
 
     pid_t child = child_start(&self->child);
@@ -230,9 +245,9 @@ static int run(const Call *call, GError **error)
 }
 
 static const GOptionEntry entries[] = {
-    FLAG_OPTION("observe", &options.observe, "Decide and record, but deny nothing"),
+    FLAG_OPTION("observe", &options.observe, "Decide and record, but deny and refuse nothing"),
     FLAG_OPTION("contain", &options.contain,
-                "Have the kernel refuse egress once a secret has been read"),
+                "Hold it to the policy's egress, and seal it once a secret is read"),
     TEXT_OPTION("user", &options.user, "USER", "Run as USER, not as the user behind sudo"),
     TEXT_OPTION("agent", &options.agent, "NAME", "Select this profile, baseline and memory"),
     FLAG_OPTION("untrusted-prompt", &options.untrusted_prompt,

@@ -22,19 +22,20 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
-static bool ask_to_watch(Client *daemon, pid_t child, bool untrusted_prompt, WatchedRun *watched,
+static bool ask_to_watch(Client *daemon, pid_t child, const RunInfo *wishes, WatchedRun *watched,
                          GError **error)
 {
     Json *request = client_request_new("launch");
     json_put_int(request, "pid", child);
-    json_put_flag(request, "untrusted_prompt", untrusted_prompt);
+    json_put_flag(request, "contain", wishes->contain);
+    json_put_flag(request, "untrusted_prompt", wishes->untrusted_prompt);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
     *watched =
         (WatchedRun){SYSTEM_SOCKET, field_int(reply, "run"), (guint32)field_int(reply, "tree")};
     return reply != NULL;
 }
 
-static int launch(Client *daemon, const HarnessCommand *command, bool untrusted_prompt,
+static int launch(Client *daemon, const HarnessCommand *command, const RunInfo *wishes,
                   RunEnding ending, GError **error)
 {
     g_auto(GStrv) words = harness_command_words(command);
@@ -44,7 +45,7 @@ static int launch(Client *daemon, const HarnessCommand *command, bool untrusted_
     if (child < 0)
         return EXIT_BAD_INPUT;
 
-    bool watched = ask_to_watch(daemon, child, untrusted_prompt, &ending.watched, error);
+    bool watched = ask_to_watch(daemon, child, wishes, &ending.watched, error);
     child_release(go_ahead, watched);
     int status = child_wait(child);
     if (!watched)
@@ -53,7 +54,7 @@ static int launch(Client *daemon, const HarnessCommand *command, bool untrusted_
     return status == 0 && !passed ? EXIT_CHECK_FAILED : status;
 }
 
-int run_as_user(char **words, bool untrusted_prompt, RunEnding ending, GError **error)
+int run_as_user(char **words, const RunInfo *wishes, RunEnding ending, GError **error)
 {
     g_autoptr(Client) daemon = client_new(SYSTEM_SOCKET, NULL);
     if (!daemon) {
@@ -69,7 +70,7 @@ int run_as_user(char **words, bool untrusted_prompt, RunEnding ending, GError **
     g_auto(HarnessCommand) command = harness_command_new(words, g_get_environ(), folder);
     int status = EXIT_BAD_INPUT;
     if (run_hooks_add_without_root(&command, error))
-        status = launch(daemon, &command, untrusted_prompt, ending, error);
+        status = launch(daemon, &command, wishes, ending, error);
     remove_folder(folder);
     return status;
 }

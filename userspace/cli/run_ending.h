@@ -11,7 +11,6 @@ typedef struct {
     const char *socket;
     gint64 run;
     guint32 tree;
-    Micros started;
 } WatchedRun;
 
 typedef struct {

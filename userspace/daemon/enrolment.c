@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "correlator/base/log.h"
-#include "userspace/daemon/containment.h"
+#include "userspace/daemon/guard.h"
 #include "userspace/daemon/shared_cgroup.h"
 #include "userspace/hook/protocol.h"
 
@@ -56,7 +56,10 @@ static void adopt_running(Watch *watch, Run *run, pid_t root)
     g_auto(Archive) archive = archive_for_loading(bytes);
     g_autoptr(GPtrArray) processes = adopted_processes_new();
     bool complete = false;
-    adopted_processes_archive(processes, &complete, &archive);
+    g_autofree char *unguarded = NULL;
+    adopted_processes_archive(processes, &complete, &unguarded, &archive);
+    if (unguarded && host_guard_mode(run_host(run), NULL) != GUARD_OFF)
+        guard_note_failure(run, unguarded);
 
     EACH (const AdoptedProcess, process, processes)
         announce(watch, process, began);
@@ -89,13 +92,10 @@ static void begin(Watch *watch, void *data)
         return;
     }
 
-    if (watch_model(watch)->late) {
+    if (watch_model(watch)->late)
         adopt_running(watch, run, owner->pid);
-    } else {
-        containment_update(run, correlator_sessions(recorder_correlator(run->recorder))->pdata[0],
-                           0);
+    else
         await_file_clock(run_context(run)->started);
-    }
     run_commit(run, NULL);
 }
 

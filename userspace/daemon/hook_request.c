@@ -11,11 +11,12 @@
 
 #include "userspace/daemon/approval_queue.h"
 #include "userspace/daemon/calls.h"
-#include "userspace/daemon/containment.h"
+#include "userspace/daemon/guard.h"
 #include "userspace/daemon/implicit_inputs.h"
 #include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/prompts.h"
 #include "userspace/daemon/resumed_session.h"
+#include "userspace/daemon/secret_survey.h"
 #include "userspace/daemon/surroundings.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
@@ -213,7 +214,9 @@ static Json *note_new_session(const HookRequest *self, Run *run, CallerNotes *no
     const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
     if (!session_has_spoken(first) && home && !streq(home, context->home)) {
         notes->home = home;
-        run_find_secrets(run, home, NULL);
+        secret_survey_take(run, home, NULL, (pid_t)notes->pid);
+    } else if (notes->environment_has_credential) {
+        secret_survey_take_environment(run, (pid_t)notes->pid);
     }
     return facts;
 }
@@ -268,6 +271,27 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
         approval_queue_note_refusals(run, answer->session);
 }
 
+/* A refusal is told with the next result or prompt, which is when the model reads again. */
+static void update_guard(const HookRequest *self, Run *run, const Answer *answer, Json *line)
+{
+    guard_update(run, answer->session);
+    guard_exempt_harness(run, self->incoming->peer->pid);
+    LogEvent event = log_event_read(line);
+    bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
+    if (is_turn)
+        sensor_reader_renew_guard(run->services->sensor, run->tree);
+
+    g_autofree char *for_model = NULL;
+    g_autofree char *for_user = NULL;
+    bool is_heard = (is_turn || (event.kind == LOG_INPUT && event.action)) &&
+                    !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
+    if (!is_heard || !guard_take_news(run, answer->session, &for_model, &for_user))
+        return;
+    json_put_text(line, "notice", for_model);
+    json_put_text(line, "warning", for_user);
+    json_put_copy(line, "hook", self->incoming->payload, "hook_event_name");
+}
+
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
@@ -288,7 +312,7 @@ static State decide(HookRequest *self, Run *run)
     g_autoptr(Json) entries =
         answer.proposals ? memory_keep_proposals(run, &answer, error_of(self)) : NULL;
     answer.decision.entry = field_text(item_at(entries, 0), "id");
-    containment_update(run, answer.session, self->incoming->peer->pid);
+    update_guard(self, run, &answer, line);
     self->observing |= session_observes(answer.session);
 
     if (self->harness != &harness_native)

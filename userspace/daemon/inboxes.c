@@ -125,7 +125,8 @@ static void sort_record(void *data, const void *bytes, gsize size)
     memcpy(records->data + start + sizeof(Size), bytes, size);
     self->bytes += records->len - start;
 
-    if (records->len >= FULL_BYTES && !inbox->announced) {
+    /* A process waits for the answer to a hold. */
+    if ((records->len >= FULL_BYTES || record->kind == RECORD_HOLD) && !inbox->announced) {
         inbox->announced = true;
         inbox->on_full(inbox->data);
     }

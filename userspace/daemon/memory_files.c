@@ -160,8 +160,9 @@ Json *memory_keep_proposals(const Run *run, const Answer *answer, GError **error
 
 static void review(Run *run, const char *path)
 {
-    const char *before = g_hash_table_lookup(run->memory, path) ?: "";
     g_autoptr(Json) file = read_file(run, path);
+    const char *real = field_text(file, "real") ?: path;
+    const char *before = g_hash_table_lookup(run->memory, real) ?: "";
     g_autofree char *after = redacted_text(run, file);
 
     /* A file that is being rewritten is empty for a moment, and its old lines would then seem new.
@@ -169,7 +170,7 @@ static void review(Run *run, const char *path)
     if (streq(before, after) || !*after)
         return;
     g_autofree char *added = memory_added_lines(before, after);
-    g_hash_table_insert(run->memory, g_strdup(path), g_steal_pointer(&after));
+    g_hash_table_insert(run->memory, g_strdup(real), g_steal_pointer(&after));
     if (!*added)
         return;
 

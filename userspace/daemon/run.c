@@ -1,6 +1,5 @@
 #include "userspace/daemon/run.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 static GHashTable *texts_new(GDestroyNotify free_value)
@@ -22,7 +21,8 @@ Run *run_new(Services *services, const RunInfo *info)
         .tool_descriptions = list_new(),
         .memory = texts_new(g_free),
         .held = g_ptr_array_new_with_free_func(g_free),
-        .allowed_addresses = texts_new(NULL),
+        .surveyed = texts_new(NULL),
+        .refusals_told = g_hash_table_new(NULL, NULL),
         .heard = texts_new(NULL),
     };
     self->sampled = run_now(self);
@@ -37,7 +37,8 @@ void run_free(Run *self)
     g_ptr_array_unref(self->tool_descriptions);
     g_hash_table_unref(self->memory);
     g_ptr_array_unref(self->held);
-    g_hash_table_unref(self->allowed_addresses);
+    g_hash_table_unref(self->surveyed);
+    g_hash_table_unref(self->refusals_told);
     g_hash_table_unref(self->heard);
     g_free(self);
 }
@@ -92,14 +93,6 @@ static void note_probe_failure(const Run *self, const GError *failure)
     run_note_gap(self, GAP_PROBE, detail);
 }
 
-static void look_around(Run *self, const GError *snapshot_failure)
-{
-    if (snapshot_failure)
-        note_probe_failure(self, snapshot_failure);
-    else
-        run_find_secrets(self, run_context(self)->home, run_context(self)->cwd);
-}
-
 Run *run_begin(Services *services, RunInfo info, RunOwner owner, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -125,15 +118,11 @@ Run *run_begin(Services *services, RunInfo info, RunOwner owner, GError **error)
         return NULL;
     }
 
-    if (owner.uid != NO_OWNER)
-        look_around(self, failure);
+    if (failure)
+        note_probe_failure(self, failure);
     if (info.store_writable)
         run_note_gap(self, GAP_STORE_WRITABLE,
                      "the agent can write to the store's folder, and so could replace the store");
-    if (info.contain && sensor_secrets_share_bits(policy))
-        run_note_gap(self, GAP_LIMIT,
-                     "the policy has so many kinds of secret that containment lets the reader of "
-                     "one read another");
     return self;
 }
 
@@ -143,19 +132,8 @@ void run_take_owner(Run *self, RunOwner owner)
     g_autoptr(Json) snapshot = take_snapshot(self->services, owner, &failure);
     LogEvent fact = {LOG_OWNER, run_now(self), .owner = read_snapshot(self, snapshot, owner)};
     recorder_take_fact(self->recorder, &fact);
-    look_around(self, failure);
-}
-
-static void archive_text_entry(Archive *archive, void **key, void **value)
-{
-    archive_text(archive, (char **)key);
-    archive_text(archive, (char **)value);
-}
-
-static void archive_text_key(Archive *archive, void **key, void **value)
-{
-    archive_text(archive, (char **)key);
-    *value = *key;
+    if (failure)
+        note_probe_failure(self, failure);
 }
 
 static void archive_list_entry(Archive *archive, void **key, void **list)
@@ -164,6 +142,12 @@ static void archive_list_entry(Archive *archive, void **key, void **list)
     if (archive->loading)
         *list = list_new();
     archive_texts(archive, *list);
+}
+
+static void archive_count_entry(Archive *archive, void **key, void **count)
+{
+    archive_number_key(archive, key);
+    archive_number_key(archive, count);
 }
 
 void run_archive(Run *self, Archive *archive)
@@ -175,6 +159,7 @@ void run_archive(Run *self, Archive *archive)
     ARCHIVE(archive, self->named_calls);
     archive_table(archive, self->open_calls, archive_list_entry);
     archive_table(archive, self->twins, archive_text_key);
+    archive_table(archive, self->refusals_told, archive_count_entry);
     archive_texts(archive, self->tool_descriptions);
     archive_table(archive, self->memory, archive_text_entry);
 }
@@ -197,45 +182,6 @@ const Host *run_host(const Run *self)
 const Session *run_session(const Run *self, const char *id)
 {
     return id ? correlator_session(recorder_correlator(self->recorder), id) : NULL;
-}
-
-/* The kernel's table of tainted files drops the oldest, but not those that hold a real secret. */
-static void pin_taint(const Run *self, const KernelEvent *event)
-{
-    bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
-    if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(self), event->file))
-        return;
-    if (!sensor_reader_pin_taint(self->services->sensor, event->file) || !event->tainted)
-        return;
-
-    bool was_followed = false;
-    MonitorRequest request = {REQUEST_HAS_TAINT, .file = event->file};
-    monitor_ask(self->services->monitor, &request, &was_followed, sizeof was_followed, NULL);
-    if (!was_followed)
-        run_note_gap(self, GAP_FLOW,
-                     "so many files were written at once that one with a secret was not followed "
-                     "for a moment");
-}
-
-void run_take_kernel(Run *self, const KernelEvent *event)
-{
-    Redactor *redactor = recorder_redactor(self->recorder);
-    g_autofree char *path = event->path ? redact_path(redactor, event->path) : NULL;
-    g_autofree char *other = event->other ? redact_path(redactor, event->other) : NULL;
-    if (event->argv)
-        redact_argv(redactor, event->argv);
-
-    KernelEvent clean = *event;
-    clean.path = path ?: event->path;
-    clean.other = other ?: event->other;
-    clean.time += self->offset;
-    clean.started += event->started ? self->offset : 0;
-    recorder_take_kernel(self->recorder, &clean);
-
-    /* The correlator knows of ways to a secret that the kernel's tables don't. */
-    if (host_saw_secret_read(run_host(self)))
-        sensor_reader_seal(self->services->sensor);
-    pin_taint(self, event);
 }
 
 void run_note_gap(const Run *self, GapKind kind, const char *detail)
@@ -271,7 +217,7 @@ bool run_commit(Run *self, GError **error)
 }
 
 /* The oldest is the harness, or what started it, and is the least likely to be in a sandbox. */
-static pid_t oldest_process(const Run *self)
+pid_t run_oldest_process(const Run *self)
 {
     const Host *host = run_host(self);
     g_autoptr(GArray) pids = host_old_processes(host, G_MAXINT64);
@@ -296,7 +242,7 @@ Json *run_ask_as_owner(const Run *self, MonitorRequest request)
         return NULL;
 
     request.uid = context->uid;
-    request.pid = self->starter ?: oldest_process(self);
+    request.pid = self->starter ?: run_oldest_process(self);
     g_autoptr(GError) failure = NULL;
     Json *reply = NULL;
     if (request.pid || self->on_host)
@@ -311,38 +257,4 @@ Json *run_ask_as_owner(const Run *self, MonitorRequest request)
     if (!reply)
         note_probe_failure(self, failure);
     return reply;
-}
-
-static guint32 what_it_seals(const Run *self, const char *path, const char *home)
-{
-    const Policy *policy = run_context(self)->policy;
-    const Secret *secret = policy_secret_at(policy, path, home);
-    const Session *first = correlator_sessions(recorder_correlator(self->recorder))->pdata[0];
-    if (!secret || streq(secret->name, "harness") ||
-        objective_owns_secret(session_objective(first), secret, path))
-        return 0;
-    return sensor_secret_bit(policy, secret);
-}
-
-void run_find_secrets(Run *self, const char *home, const char *cwd)
-{
-    g_autoptr(Json) found = run_probe(self, REQUEST_SECRET_FILES, cwd ?: home, home);
-    Json *files = field(found, "files");
-    if (field_flag(found, "cut"))
-        run_note_gap(
-            self, GAP_FLOW,
-            "there are so many secret files that some are known only by their usual names");
-
-    for (gsize i = 0; i < items_count(files); i++) {
-        Json *file = item_at(files, i);
-        MonitorRequest request = {REQUEST_LEARN_FILE, .file = file_id_read(file),
-                                  .number =
-                                      what_it_seals(self, field_text(file, "path") ?: "", home)};
-        g_autoptr(GError) failure = NULL;
-        if (!monitor_tell(self->services->monitor, &request, &failure))
-            run_note_gap(self, GAP_FLOW, failure->message);
-    }
-    if (files)
-        recorder_take_fact(self->recorder,
-                           &(LogEvent){LOG_SECRETS, run_now(self), .secrets = {files}});
 }

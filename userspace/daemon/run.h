@@ -23,8 +23,13 @@ typedef struct {
     GHashTable *memory;           /* the path of a memory file → its text when last seen */
     GHashTable *heard;            /* see surroundings.c */
     guint transcript_looks;
-    GPtrArray *held;               /* see approval_queue.c */
-    GHashTable *allowed_addresses; /* see containment.c */
+    GPtrArray *held;      /* see approval_queue.c */
+    GHashTable *surveyed; /* see secret_survey.c */
+
+    /* See guard.c. */
+    guint64 exempted;          /* the serial of the harness that last was */
+    GHashTable *refusals_told; /* a session's number → how many there had been when it was told */
+    guint refusals_said;
 } Run;
 
 /* Whose run it is. */
@@ -54,9 +59,6 @@ const Context *run_context(const Run *self);
 const Host *run_host(const Run *self);
 const Session *run_session(const Run *self, const char *id);
 
-/* Redacts an event whose times are by boot_clock(), and records it. Its argv may be changed. */
-void run_take_kernel(Run *self, const KernelEvent *event);
-
 void run_note_gap(const Run *self, GapKind kind, const char *detail);
 void run_note_forgery(const Run *self, pid_t pid, const char *what);
 void run_note_policy(const Run *self, const Policy *policy);
@@ -68,5 +70,5 @@ bool run_commit(Run *self, GError **error);
 Json *run_probe(const Run *self, RequestKind kind, const char *path, const char *home);
 Json *run_ask_as_owner(const Run *self, MonitorRequest request);
 
-/* Has the secrets in a home folder and a workspace known by inode. */
-void run_find_secrets(Run *self, const char *home, const char *cwd);
+/* The harness, or what started it; 0 if no process is left. */
+pid_t run_oldest_process(const Run *self);

@@ -1,6 +1,8 @@
 #include "userspace/daemon/shared_cgroup.h"
 
+#include "userspace/daemon/kernel_intake.h"
 #include "userspace/daemon/memory_files.h"
+#include "userspace/daemon/secret_survey.h"
 
 #define USERS_MAX 256
 
@@ -57,6 +59,7 @@ static bool has_only_launched(const Run *run, const Process *process)
 
 static void finish_looking_around(Run *run)
 {
+    secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, run->starter);
     memory_files_note_all(run);
     run->starter = 0;
 }

@@ -1,8 +1,11 @@
 #include "userspace/daemon/watch.h"
 
 #include "userspace/daemon/approval_queue.h"
+#include "userspace/daemon/guard.h"
+#include "userspace/daemon/kernel_intake.h"
 #include "userspace/daemon/memory_files.h"
 #include "userspace/daemon/run_checks.h"
+#include "userspace/daemon/secret_survey.h"
 #include "userspace/daemon/shared_cgroup.h"
 #include "userspace/record/stream.h"
 #include "userspace/sensor/decoder.h"
@@ -50,7 +53,7 @@ static void on_inbox_full(void *data)
 {
     Watch *self = data;
     if (g_atomic_int_compare_and_exchange(&self->reading, false, true))
-        strand_submit(self->strand, JOB_BACKGROUND, read_inbox, watch_ref(self));
+        strand_submit(self->strand, JOB_URGENT, read_inbox, watch_ref(self));
 }
 
 Watch *watch_new(Services *services, const RunInfo *model, uid_t user)
@@ -204,7 +207,10 @@ Run *watch_begin_run(Watch *self, RunOwner owner, GError **error)
         return NULL;
 
     g_ptr_array_add(self->runs, run);
+    if (owner.uid != NO_OWNER)
+        secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, owner.pid);
     memory_files_note_all(run);
+    guard_begin(run, self->model.cgroup);
     run->starter = 0;
     return run;
 }

@@ -43,7 +43,6 @@ static void describe_new_watch(Watch *watch, void *data)
         const Run *run = watch_runs(watch)->pdata[0];
         json_put_int(request->reply, "run", recorder_run(run->recorder));
         json_put_int(request->reply, "tree", run->tree);
-        json_put_int(request->reply, "started", run_context(run)->started);
         json_put_text(request->reply, "session", run_context(run)->run);
     }
     command_request_finish(request);
@@ -83,6 +82,7 @@ void watch_request_end(CommandRequest *request)
 void watch_request_launch(CommandRequest *request)
 {
     RunInfo model = {.late = true,
+                     .contain = field_flag(request->fields, "contain"),
                      .untrusted_prompt = field_flag(request->fields, "untrusted_prompt")};
     g_autoptr(Watch) watch = enrol_child(
         request->incoming->watches, request->services, request->incoming->peer,

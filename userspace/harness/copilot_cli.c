@@ -38,6 +38,11 @@ static bool translate(HookCall *call, GError **error)
 
 static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
+    if (field(line, "notice")) {
+        g_autoptr(Json) context = json_object_new_object();
+        json_put_copy(context, "additionalContext", line, "notice");
+        reply_put_json(reply, context);
+    }
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
 

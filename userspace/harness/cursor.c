@@ -81,6 +81,8 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
     g_autoptr(Json) output = json_object_new_object();
     if (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN) {
         json_put_flag(output, "continue", true);
+    } else if (field(line, "notice")) {
+        json_put_copy(output, "additional_context", line, "notice");
     } else if (event.kind != LOG_ACTION) {
         return;
     } else if (harness_ruling(decision) == RULING_ALLOW) {

@@ -33,8 +33,9 @@ void harness_give_notice(Json *line, Reply *reply)
         return;
     g_autoptr(Json) output = json_object_new_object();
     Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
-    json_put_text(specific, "hookEventName", "SessionStart");
+    json_put_text(specific, "hookEventName", field_text(line, "hook") ?: "SessionStart");
     json_put_copy(specific, "additionalContext", line, "notice");
+    json_put_copy(output, "systemMessage", line, "warning");
     reply_put_json(reply, output);
 }
 

@@ -57,7 +57,8 @@ typedef struct {
     const char *hooks_off; /* when it calls no hook, and what to do about that */
 } Harness;
 
-/* Passes on what the daemon has to tell the model at a session's start. */
+/* Passes on what the daemon has to tell the model, as the line's `notice`, and the user, as its
+ * `warning`. */
 void harness_give_notice(Json *line, Reply *reply);
 
 void reply_put_json(Reply *reply, Json *output);

@@ -12,6 +12,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
     if (!decision) {
         json_put_copy(output, "session", line, "session");
         json_put_copy(output, "id", line, "id");
+        json_put_copy(output, "notice", line, "notice");
     } else if (harness_ruling(decision) != decision->ruling) {
         json_put_text(output, "decision", ruling_names[harness_ruling(decision)]);
         json_put_text(output, "observed", ruling_names[decision->ruling]);

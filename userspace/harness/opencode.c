@@ -49,9 +49,12 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-/* The plugin fails the call with whatever is printed, and shows it to the user. */
+/* The plugin shows the user whatever is printed. It fails the call with it, or adds it to a result.
+ */
 static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
+    if (field(line, "warning"))
+        g_string_append_printf(reply->out, "%s\n", field_text(line, "notice"));
     if (harness_ruling(decision) == RULING_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);

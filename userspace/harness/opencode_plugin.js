@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 
 const COMMAND = "@COMMAND@";
 
-/** Resolves to the reason why the call must not run, or to nothing. */
+/** Resolves to the reason why the call must not run, to news of a refusal, or to nothing. */
 function callHook(payload) {
   return new Promise((resolve) => {
     const hook = spawn("/bin/sh", ["-c", COMMAND]);
@@ -35,6 +35,10 @@ export const Sidelight = async ({ client, directory }) => {
     return callHook({ hook_event_name: event, ...common, ...fields });
   }
 
+  function show(message) {
+    if (message) client.tui.showToast({ body: { message, variant: "warning", duration: 30000 } }).catch(() => {});
+  }
+
   return {
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info.parentID) parents.set(properties.info.id, properties.info.parentID);
@@ -46,18 +50,20 @@ export const Sidelight = async ({ client, directory }) => {
     "chat.message": async ({ sessionID }, { parts }) => {
       const command = commands.get(sessionID);
       commands.delete(sessionID);
-      await tell("UserPromptSubmit", sessionID, { command, parts: parts.filter((part) => part.type === "text") });
+      show(await tell("UserPromptSubmit", sessionID, { command, parts: parts.filter((part) => part.type === "text") }));
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       const reason = await tell("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args });
       if (!reason) return;
-      client.tui.showToast({ body: { message: reason, variant: "warning", duration: 30000 } }).catch(() => {});
+      show(reason);
       throw new Error(reason);
     },
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { title, metadata, attachments, ...response } = result ?? {};
       const answers = tool === "question" ? metadata?.answers : undefined;
-      await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
+      const news = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
+      show(news);
+      if (news && typeof result?.output === "string") result.output += `\n\n${news}`;
     },
   };
 };

@@ -7,6 +7,7 @@
 
 #include "bpf/records.h"
 #include "userspace/launch/cgroup.h"
+#include "userspace/monitor/guard.h"
 
 #define SCANS_MAX 16
 
@@ -51,6 +52,8 @@ typedef struct {
     guint tree;
     GHashTable *roots, *taken; /* pids */
     GPtrArray *adopted;
+    const MonitorState *guard; /* NULL if their cgroup is guarded as a whole */
+    GError *unguarded;
 } Adoption;
 
 static bool is_wanted(const Adoption *self, const Running *process)
@@ -69,7 +72,13 @@ static bool scan(Adoption *self)
     g_autoptr(GArray) all = procfs_list_trees(self->roots);
     for (guint i = 0; i < all->len; i++) {
         const Running *process = &g_array_index(all, Running, i);
-        if (!is_wanted(self, process) || !sensor_adopt(self->sensor, process->pid, self->tree))
+        if (!is_wanted(self, process) || sensor_tree_of(self->sensor, process->pid) >= 0)
+            continue;
+
+        /* Guarded first, or what it forks meanwhile would be watched but not guarded. */
+        if (self->guard)
+            guard_process(self->guard, process->pid, self->unguarded ? NULL : &self->unguarded);
+        if (!sensor_adopt(self->sensor, process->pid, self->tree))
             continue;
         g_hash_table_add(self->taken, GINT_TO_POINTER(process->pid));
         g_ptr_array_add(self->adopted, describe(process));
@@ -87,13 +96,15 @@ bool serve_adopt(MonitorState *state, const MonitorRequest *request, GString *re
     else
         add_members(roots, request->path);
 
-    Adoption adoption = {state->sensor, request->tree, roots, taken, adopted};
+    Adoption adoption = {state->sensor, request->tree, roots,
+                         taken,         adopted,       request->pid ? state : NULL};
     bool complete = false;
     for (int i = 0; i < SCANS_MAX && !complete; i++)
         complete = !scan(&adoption);
 
     g_auto(Archive) archive = archive_for_saving();
-    adopted_processes_archive(adopted, &complete, &archive);
+    char *unguarded = adoption.unguarded ? adoption.unguarded->message : NULL;
+    adopted_processes_archive(adopted, &complete, &unguarded, &archive);
     g_string_append_len(reply, (const char *)archive.bytes->data, archive.bytes->len);
     return true;
 }

@@ -45,15 +45,14 @@ static bool teach_program(const Search *self, const char *path, GError **error)
         return true;
     FileId file = user_files_identify(&self->files, handle);
     close(handle);
-    return sensor_learn_reader(self->sensor, file, path,
+    return sensor_learn_reader(self->sensor, run->tree, file, path,
                                interprets(self->policy, real) ? 0 : rights, error);
 }
 
 static bool teach_folder(const Search *self, const char *folder, GError **error)
 {
-    g_autoptr(GDir) entries = *folder == '/' ? g_dir_open(folder, 0, NULL) : NULL;
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *program = g_build_filename(folder, name, NULL);
+    g_autoptr(GPtrArray) programs = user_files_list(&self->files, folder);
+    EACH (const char, program, programs) {
         bool may_read = rights_of(self->policy, program, NULL) || interprets(self->policy, program);
         if (may_read && !teach_program(self, program, error))
             return false;
@@ -79,7 +78,19 @@ static bool teach_readers(const Search *self, GError **error)
 bool containment_begin(Sensor *sensor, const Policy *policy, const Containment *run, GError **error)
 {
     Search search = {sensor, policy, run};
-    bool taught = user_files_open(&search.files, 0, error) && teach_readers(&search, error);
+    bool taught = user_files_open(&search.files, run->pid, error) && teach_readers(&search, error);
     user_files_clear(&search.files);
-    return taught && sensor_contain(sensor, run->cgroup, run->started, error);
+    return taught;
+}
+
+bool serve_learn_readers(MonitorState *state, const MonitorRequest *request, GString *reply,
+                         GError **error)
+{
+    gsize size = 0;
+    g_autofree char *block =
+        request->pid ? procfs_entry((pid_t)request->pid, "environ", &size) : NULL;
+    g_auto(GStrv) environment = split_block(block, size);
+    Containment run = {request->tree, (pid_t)request->pid, request->home, request->path,
+                       g_environ_getenv(environment, "PATH")};
+    return containment_begin(state->sensor, state->policy, &run, error);
 }

@@ -1,15 +1,17 @@
-/* Tells the kernel what `run --contain` needs to know. bpf/contain.bpf.h does the refusing. */
+/* Tells the kernel who may read a contained run's secrets. bpf/secrets.bpf.h does the refusing. */
 #pragma once
 
-#include "userspace/sensor/sensor.h"
+#include "userspace/monitor/state.h"
 
 typedef struct {
-    const char *cgroup;
+    guint tree;
+    pid_t pid; /* whose files these are, or 0 for the host's */
     const char *home, *cwd;
     const char *search_path; /* the agent's PATH, or NULL */
-    Micros started;
 } Containment;
 
-/* Finds the secrets' readers on this machine, and attaches to the cgroup. */
+/* Finds the secrets' readers among the programs there. */
 bool containment_begin(Sensor *sensor, const Policy *policy, const Containment *run,
                        GError **error);
+
+ServeFunc serve_learn_readers;

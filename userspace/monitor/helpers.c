@@ -9,6 +9,8 @@
 
 #include "userspace/hook/dial.h"
 #include "userspace/monitor/adoption.h"
+#include "userspace/monitor/containment.h"
+#include "userspace/monitor/guard.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/probes.h"
 
@@ -74,10 +76,14 @@ static const struct {
     [REQUEST_ADOPT] = {serve_adopt, true},
     [REQUEST_FIND_CGROUPS] = {serve_find_cgroups, true},
     [REQUEST_REMOVE_CGROUP] = {serve_remove_cgroup},
+    [REQUEST_RULE] = {serve_rule, true},
+    [REQUEST_SHUT] = {serve_shut, true},
+    [REQUEST_LEARN_READERS] = {serve_learn_readers, true},
     [REQUEST_ACCOUNT] = {serve_account},
     [REQUEST_ENVIRONMENT] = {serve_environment},
     [REQUEST_SNAPSHOT] = {serve_snapshot},
     [REQUEST_SECRET_FILES] = {serve_secret_files},
+    [REQUEST_SECRET_FILE] = {serve_secret_file},
     [REQUEST_MEMORY_FILES] = {serve_memory_files},
     [REQUEST_MEMORY_FILE] = {serve_memory_file},
     [REQUEST_HARNESS_FILES] = {serve_harness_files},

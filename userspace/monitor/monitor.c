@@ -12,6 +12,7 @@
 
 #include "correlator/base/log.h"
 #include "userspace/launch/cgroup.h"
+#include "userspace/monitor/guard.h"
 #include "userspace/monitor/helpers.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
@@ -86,6 +87,13 @@ static void serve(Monitor *self, const MonitorRequest *request, gsize size, int 
     g_autoptr(GString) body = g_string_new(NULL);
     g_autoptr(GError) failure = NULL;
     if (!monitor_request_check(request, size, self->state.cgroup_mount, &failure)) {
+        reply_send(fd, body, failure, false);
+        return;
+    }
+
+    /* This process, and no helper, must hold the link. */
+    if (request->kind == REQUEST_LEARN_READERS &&
+        !sensor_begin_refusing(self->state.sensor, &failure)) {
         reply_send(fd, body, failure, false);
         return;
     }
@@ -260,6 +268,8 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
     self->state.sensor = sensor_new(&setup->sensor, setup->policy, error);
     if (!self->state.sensor)
         return NULL;
+    if (setup->sensor.folder)
+        guard_prepare(&self->state);
     self->listener = listen_at(setup->socket, error);
     if (self->listener < 0 || !start_worker(self, error))
         return NULL;
@@ -312,8 +322,12 @@ void monitor_free(Monitor *self)
 {
     MonitorState *state = &self->state;
     monitor_stop(self, CONTROL_STOP);
-    if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor)))
+    if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
+        guard_resume_forgotten(state, true);
         sensor_unpin(state->sensor);
+        if (self->setup.sensor.folder)
+            guard_clear_up(state, true);
+    }
     if (self->listener >= 0 && !self->setup.sensor.folder)
         unlink(state->socket);
 

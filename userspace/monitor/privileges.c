@@ -47,16 +47,17 @@ static bool keep_only(const cap_value_t *kept, gsize count)
 
 bool privileges_keep_for_monitor(bool clears_up, GError **error)
 {
-    static const cap_value_t kept[] = {
+    const cap_value_t kept[] = {
         CAP_BPF,             /* to use the sensor's maps */
         CAP_SYS_PTRACE,      /* to read /proc */
         CAP_DAC_READ_SEARCH, /* likewise */
         CAP_SETUID,          /* to start the worker and the helpers */
         CAP_SETGID,          /* likewise */
         CAP_KILL,            /* to end them */
-        CAP_DAC_OVERRIDE,    /* last, since only `run` keeps it */
+        /* To remove what `run` has made, or else to guard the cgroups of new sessions. */
+        clears_up ? CAP_DAC_OVERRIDE : CAP_NET_ADMIN,
     };
-    gsize count = G_N_ELEMENTS(kept) - !clears_up;
+    gsize count = G_N_ELEMENTS(kept);
     shrink_bounding_set(kept, count);
     if (!keep_only(kept, count))
         return fail(error, "can't give up capabilities: %s", g_strerror(errno));

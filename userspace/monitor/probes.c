@@ -98,11 +98,31 @@ bool serve_snapshot(MonitorState *state, const MonitorRequest *request, GString 
 bool serve_secret_files(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {
+    Block block = read_environment((pid_t)request->number);
+    g_autofree char *bytes = block.bytes;
     g_auto(UserFiles) files = {0};
     if (!enter_user_files(state, request, &files, error))
         return false;
-    return reply_with(reply,
-                      secret_files_find(&files, state->policy, request->home, request->path));
+
+    g_auto(GStrv) environment = bytes ? split_block(bytes, block.size) : NULL;
+    SecretProbe probe = {&files, state->policy, request->home, request->redaction_key};
+    return reply_with(reply, secret_files_find(&probe, request->path, environment));
+}
+
+bool serve_secret_file(MonitorState *state, const MonitorRequest *request, GString *reply,
+                       GError **error)
+{
+    Block block = read_environment((pid_t)request->number);
+    g_autofree char *bytes = block.bytes;
+    g_auto(UserFiles) files = {0};
+    if (!enter_user_files(state, request, &files, error))
+        return false;
+
+    g_auto(GStrv) environment = split_block(bytes, block.size);
+    SecretProbe probe = {&files, state->policy, request->home, request->redaction_key};
+    if (request->number)
+        return reply_with(reply, secret_environment_describe(&probe, environment));
+    return reply_with(reply, secret_file_describe(&probe, request->path, request->text));
 }
 
 bool serve_memory_files(MonitorState *state, const MonitorRequest *request, GString *reply,

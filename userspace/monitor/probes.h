@@ -6,5 +6,5 @@
 
 #include "userspace/monitor/state.h"
 
-ServeFunc serve_account, serve_environment, serve_snapshot, serve_secret_files, serve_memory_files,
-    serve_memory_file, serve_harness_files;
+ServeFunc serve_account, serve_environment, serve_snapshot, serve_secret_files, serve_secret_file,
+    serve_memory_files, serve_memory_file, serve_harness_files;

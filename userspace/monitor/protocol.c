@@ -35,8 +35,10 @@ static void archive_process(Archive *archive, void **item)
     ARCHIVE(archive, process->mode);
 }
 
-void adopted_processes_archive(GPtrArray *processes, bool *complete, Archive *archive)
+void adopted_processes_archive(GPtrArray *processes, bool *complete, char **unguarded,
+                               Archive *archive)
 {
+    archive_text(archive, unguarded);
     ARCHIVE(archive, *complete);
     archive_array(archive, processes, archive_process);
 }
@@ -58,6 +60,7 @@ static bool names_cgroup(const MonitorRequest *request)
 {
     switch (request->kind) {
     case REQUEST_CGROUP_ID:
+    case REQUEST_GUARD_CGROUP:
     case REQUEST_FIND_CGROUPS:
     case REQUEST_REMOVE_CGROUP:
         return true;
@@ -70,7 +73,8 @@ static bool names_cgroup(const MonitorRequest *request)
 
 static bool names_user_files(RequestKind kind)
 {
-    return kind == REQUEST_SECRET_FILES || kind == REQUEST_MEMORY_FILES ||
+    return kind == REQUEST_SECRET_FILES || kind == REQUEST_SECRET_FILE ||
+           kind == REQUEST_LEARN_READERS || kind == REQUEST_MEMORY_FILES ||
            kind == REQUEST_MEMORY_FILE || kind == REQUEST_HARNESS_FILES;
 }
 

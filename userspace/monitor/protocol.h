@@ -9,40 +9,47 @@
 
 #include <limits.h>
 
+#include "correlator/base/redaction.h"
 #include "correlator/events/kernel_event.h"
 #include "userspace/probe/procfs.h"
 
 /* After each: the members that it uses → the body of its reply. */
 typedef enum {
     /* The monitor answers these itself. */
-    REQUEST_READY,             /* number: the runs that it carries on */
-    REQUEST_ALIVE,             /* the answer to CONTROL_PING */
-    REQUEST_STATUS,            /* → MonitorStatus */
-    REQUEST_ATTACH,            /* see sensor_attach() */
-    REQUEST_DETACH,            /* see sensor_detach_when_idle() */
-    REQUEST_CGROUP_ID,         /* path → guint64 */
-    REQUEST_WATCH_CGROUP,      /* number, tree */
-    REQUEST_FORGET_CGROUP,     /* number */
-    REQUEST_LEARN_FILE,        /* file, number: what it seals */
-    REQUEST_HAS_TAINT,         /* file → bool */
-    REQUEST_ALLOW_DESTINATION, /* text: an address */
-    REQUEST_PROCESS,           /* pid → ProcessInfo */
-    REQUEST_USAGE,             /* pid → ProcessUsage */
-    REQUEST_FIND_HARNESS,      /* pid of a caller → pid_t */
-    REQUEST_FREE_RESERVE,      /* of disk space, for a run's last commit */
+    REQUEST_READY,         /* number: the runs that it carries on */
+    REQUEST_ALIVE,         /* the answer to CONTROL_PING */
+    REQUEST_STATUS,        /* → MonitorStatus */
+    REQUEST_ATTACH,        /* see sensor_attach() */
+    REQUEST_DETACH,        /* see sensor_detach_when_idle() */
+    REQUEST_CGROUP_ID,     /* path → guint64 */
+    REQUEST_WATCH_CGROUP,  /* number, tree */
+    REQUEST_FORGET_CGROUP, /* number */
+    REQUEST_LEARN_FILE,    /* file, number: see sensor_learn_file() */
+    REQUEST_LEARN_PATH,    /* path: a pattern */
+    REQUEST_HAS_TAINT,     /* file → bool */
+    REQUEST_GUARD_CGROUP,  /* path */
+    REQUEST_MARK,          /* pid, number: RULING_EXEMPTS or RULING_TAINTS */
+    REQUEST_PROCESS,       /* pid → ProcessInfo */
+    REQUEST_USAGE,         /* pid → ProcessUsage */
+    REQUEST_FIND_HARNESS,  /* pid of a caller → pid_t */
+    REQUEST_FREE_RESERVE,  /* of disk space, for a run's last commit */
 
     /* These may take long, so each has a helper process. First those that keep the privilege. */
     REQUEST_POLICY,        /* → its text */
     REQUEST_ADOPT,         /* tree, and pid or path of a cgroup → an archive of AdoptedProcess */
     REQUEST_FIND_CGROUPS,  /* path: a pattern → paths, each ending in a NUL */
     REQUEST_REMOVE_CGROUP, /* path: one that a killed run left */
+    REQUEST_RULE,          /* pid, hold, number: the answer's bits, file: the socket's inode */
+    REQUEST_SHUT,          /* pid, file: likewise */
+    REQUEST_LEARN_READERS, /* tree, pid, home, path: the workspace; see containment.h */
 
     /* With the file rights of `uid` alone, in the root of `pid`. All but the first reply in JSON.
      */
     REQUEST_ACCOUNT,       /* uid → AccountInfo */
     REQUEST_ENVIRONMENT,   /* → home, socket, environment_has_credential */
     REQUEST_SNAPSHOT,      /* home, if not the process's own → see host_snapshot.h, and is_host */
-    REQUEST_SECRET_FILES,  /* home, path: the workspace → see secret_files.h */
+    REQUEST_SECRET_FILES,  /* home, path: the workspace, number: a pid → see secret_files.h */
+    REQUEST_SECRET_FILE,   /* home, path, text: its known name; or number: a pid → likewise */
     REQUEST_MEMORY_FILES,  /* home, path: the workspace → see memory_files.h */
     REQUEST_MEMORY_FILE,   /* home, path → likewise */
     REQUEST_HARNESS_FILES, /* home; path, text and number: a FileQuery → see harness_files.h */
@@ -59,6 +66,8 @@ typedef struct {
     guint32 pid, uid, tree;
     guint64 number;
     FileId file;
+    HoldTicket hold;
+    guint8 redaction_key[REDACTION_KEY_BYTES];
     char path[PATH_MAX], home[PATH_MAX], text[PATH_MAX];
 } MonitorRequest;
 
@@ -108,8 +117,9 @@ typedef struct {
 
 GPtrArray *adopted_processes_new(void);
 
-/* `complete` says that no more were left to find. */
-void adopted_processes_archive(GPtrArray *processes, bool *complete, Archive *archive);
+/* `complete` says that no more were left to find, and `unguarded` is NULL or why some are that. */
+void adopted_processes_archive(GPtrArray *processes, bool *complete, char **unguarded,
+                               Archive *archive);
 
 /* Checks all that can be checked of `size` bytes before they are acted on. */
 bool monitor_request_check(const MonitorRequest *request, gsize size, const char *cgroup_mount,

@@ -1,9 +1,11 @@
 #include "userspace/monitor/quick_requests.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
+#include "userspace/monitor/guard.h"
 
 #define SHELLS_ABOVE_MAX 64
 
@@ -18,6 +20,7 @@ static bool serve_status(MonitorState *state, const MonitorRequest *request, GSt
                          GError **error)
 {
     utimensat(AT_FDCWD, state->socket, NULL, 0);
+    guard_resume_forgotten(state, false);
     MonitorStatus status;
     memset(&status, 0, sizeof status);
     status.skipped = sensor_skipped(state->sensor);
@@ -36,6 +39,7 @@ static bool serve_detach(MonitorState *state, const MonitorRequest *request, GSt
                          GError **error)
 {
     sensor_detach_when_idle(state->sensor);
+    guard_clear_up(state, false);
     return true;
 }
 
@@ -74,10 +78,19 @@ static bool serve_has_taint(MonitorState *state, const MonitorRequest *request, 
     return append(reply, &tainted, sizeof tainted);
 }
 
-static bool serve_allow_destination(MonitorState *state, const MonitorRequest *request,
-                                    GString *reply, GError **error)
+static bool serve_learn_path(MonitorState *state, const MonitorRequest *request, GString *reply,
+                             GError **error)
 {
-    return sensor_allow_destination(state->sensor, request->text, error);
+    return sensor_learn_path(state->sensor, request->path) ||
+           fail(error, "the kernel's table takes no more places of secrets");
+}
+
+static bool serve_mark(MonitorState *state, const MonitorRequest *request, GString *reply,
+                       GError **error)
+{
+    return sensor_rule(state->sensor, (pid_t)request->pid, (guint32)request->number,
+                       &(HoldTicket){0}) ||
+           fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 }
 
 /* The tree first: a process that was watched and has ended meanwhile must not seem unwatched. */
@@ -144,7 +157,9 @@ ServeFunc *quick_request_server(RequestKind kind)
         [REQUEST_FORGET_CGROUP] = serve_forget_cgroup,
         [REQUEST_LEARN_FILE] = serve_learn_file,
         [REQUEST_HAS_TAINT] = serve_has_taint,
-        [REQUEST_ALLOW_DESTINATION] = serve_allow_destination,
+        [REQUEST_LEARN_PATH] = serve_learn_path,
+        [REQUEST_GUARD_CGROUP] = serve_guard_cgroup,
+        [REQUEST_MARK] = serve_mark,
         [REQUEST_PROCESS] = serve_process,
         [REQUEST_USAGE] = serve_usage,
         [REQUEST_FIND_HARNESS] = serve_find_harness,

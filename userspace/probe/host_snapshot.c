@@ -127,6 +127,18 @@ static void push_columns(Json *array, const UserFiles *files, const char *path, 
     }
 }
 
+static void put_search_domains(Json *snapshot, const UserFiles *files)
+{
+    g_autoptr(GPtrArray) domains = list_new();
+    g_auto(GStrv) lines = lines_of(files, "/etc/resolv.conf");
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit_set(*line, " \t\r", -1);
+        for (char **word = words + 1; is_one_of(words[0], "search domain") && *word; word++)
+            add_host(domains, *word);
+    }
+    json_put_texts(snapshot, "search_domains", domains);
+}
+
 Json *host_snapshot_take(const UserFiles *files, const Account *account, const char *cwd,
                          char **environment)
 {
@@ -141,5 +153,6 @@ Json *host_snapshot_take(const UserFiles *files, const Account *account, const c
     push_columns(json_put(snapshot, "hosts", json_object_new_array()), files, "/etc/hosts", NULL);
     push_columns(json_put(snapshot, "resolvers", json_object_new_array()), files,
                  "/etc/resolv.conf", "nameserver");
+    put_search_domains(snapshot, files);
     return snapshot;
 }

@@ -3,7 +3,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "correlator/base/paths.h"
+#include "correlator/host/contents.h"
+#include "userspace/probe/linked_files.h"
+#include "userspace/probe/secret_content.h"
+
 #define FILES_MAX 4096
+#define FILES_READ_MAX 256 /* at once; any other is looked at when it is opened */
+#define CONTENT_BYTES_MAX ((gsize)256 << 10)
 
 static bool read_status(const UserFiles *files, const char *path, bool follow, struct stat *status)
 {
@@ -27,20 +34,63 @@ static bool is_plausible(const UserFiles *files, const char *path)
            (file.st_uid == name.st_uid && file.st_uid != 0);
 }
 
-static void describe_file(const UserFiles *files, const char *path, Json *list)
+static void add_content(const SecretProbe *probe, const char *path, const Secret *secret,
+                        Json *file)
 {
-    int handle = user_files_find(files, path, true);
-    if (handle < 0)
+    g_autofree char *text = user_files_read(probe->files, path, CONTENT_BYTES_MAX);
+    if (!text)
         return;
-    Json *file = json_push(list, json_object_new_object());
-    json_put_text(file, "path", path);
-    file_id_write(user_files_identify(files, handle), file);
-    close(handle);
+    secret_content_describe(text, secret, probe->redaction_key, file);
+    if (strlen(text) >= CONTENT_BYTES_MAX)
+        json_put_flag(file, "harmless", false);
+
+    EACH (const char, pattern, secret->settings) {
+        g_autofree char *settings_path = path_resolve(pattern, NULL, probe->home);
+        g_autofree char *settings = user_files_read(probe->files, settings_path, CONTENT_BYTES_MAX);
+        secret_content_add_hosts(settings ?: "", file);
+    }
 }
 
-Json *secret_files_find(const UserFiles *files, const Policy *policy, const char *home,
-                        const char *cwd)
+static Json *describe(const SecretProbe *probe, const char *path, const char *known_name,
+                      bool reads)
 {
+    Json *file = json_object_new_object();
+    const Secret *secret = policy_secret_at(probe->policy, known_name, probe->home);
+    int handle = secret ? user_files_find(probe->files, path, true) : -1;
+    if (handle < 0)
+        return file;
+
+    /* The time after the text, so that a change meanwhile shows. */
+    if (reads)
+        add_content(probe, path, secret, file);
+    struct stat status;
+    if (reads && fstat(handle, &status) == 0)
+        json_put_int(file, "changed",
+                     status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000);
+    json_put_text(file, "path", known_name);
+    file_id_write(user_files_identify(probe->files, handle), file);
+    close(handle);
+    return file;
+}
+
+Json *secret_file_describe(const SecretProbe *probe, const char *path, const char *known_name)
+{
+    return describe(probe, path, known_name, true);
+}
+
+Json *secret_environment_describe(const SecretProbe *probe, char **environment)
+{
+    Json *file = json_object_new_object();
+    json_put_text(file, "path", ENVIRONMENT_PATH);
+    secret_content_describe_environment(environment, probe->redaction_key, file);
+    return file;
+}
+
+Json *secret_files_find(const SecretProbe *probe, const char *cwd, char **environment)
+{
+    const UserFiles *files = probe->files;
+    const Policy *policy = probe->policy;
+    const char *home = probe->home;
     g_autoptr(GPtrArray) paths = list_new();
     g_autofree char *settings = g_build_filename(home, ".config", NULL);
     const char *folders[] = {home, settings, cwd, "/"};
@@ -59,7 +109,10 @@ Json *secret_files_find(const UserFiles *files, const Policy *policy, const char
     Json *list = json_put(found, "files", json_object_new_array());
     EACH (const char, path, paths)
         if (policy_secret_at(policy, path, home) && is_plausible(files, path))
-            describe_file(files, path, list);
+            json_push(list, describe(probe, path, path, items_count(list) < FILES_READ_MAX));
+    if (environment)
+        json_push(list, secret_environment_describe(probe, environment));
+    json_put(found, "links", linked_files_find(files, policy, home, cwd));
     json_put_flag(found, "cut", matches.cut);
     return found;
 }

@@ -217,6 +217,19 @@ void user_files_match(const UserFiles *self, const char *folder, const char *pat
     match_names(self, folder, names, matches);
 }
 
+GPtrArray *user_files_list(const UserFiles *self, const char *folder)
+{
+    GPtrArray *paths = list_new();
+    int fd = *folder == '/' ? open_inside(self, folder, O_RDONLY | O_DIRECTORY) : -1;
+    DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+    if (!entries)
+        return paths;
+    for (const struct dirent *entry; paths->len < NAMES_READ_MAX && (entry = readdir(entries));)
+        g_ptr_array_add(paths, g_build_filename(folder, entry->d_name, NULL));
+    closedir(entries);
+    return paths;
+}
+
 bool user_files_match_rooted(const UserFiles *self, const char *pattern, const char *home,
                              Matches *matches)
 {

@@ -46,6 +46,10 @@ typedef struct {
 void user_files_match(const UserFiles *self, const char *folder, const char *pattern,
                       Matches *matches);
 
-/* Likewise for a policy's pattern that starts with / or ~. Returns false for any other. */
+/* The paths of all that is in a folder, up to a limit. */
+GPtrArray *user_files_list(const UserFiles *self, const char *folder);
+
+/* As user_files_match(), for a policy's pattern that starts with / or ~. Returns false for any
+ * other. */
 bool user_files_match_rooted(const UserFiles *self, const char *pattern, const char *home,
                              Matches *matches);

@@ -157,6 +157,8 @@ Answer recorder_ask(Recorder *self, const LogEvent *fact)
     Answer answer = correlator_take_line(self->correlator, &event);
     if (answer.answered)
         journal_approval(self, &answer);
+    if (event.kind == LOG_POLICY)
+        redactor_learn_programs(self->redactor, correlator_context(self->correlator)->policy);
     return answer;
 }
 
@@ -198,6 +200,7 @@ Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **
     self->correlator =
         correlator_new(setup->lexicon, setup->policy, setup->learning,
                        (Sink){self, on_session, on_kernel, on_finding, on_gap, on_usage});
+    redactor_learn_programs(self->redactor, setup->policy);
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->last_checkpoint.time = run->started;
@@ -347,6 +350,33 @@ static void journal_line(Recorder *self, Json *line, const LogEvent *event, cons
         journal_decision(self, answer, event);
 }
 
+static bool redirects_to_secret(const Context *context, const char *command)
+{
+    for (const char *at = command; (at = strchr(at, '>'));) {
+        at += strspn(at, "> \"'");
+        g_autofree char *path = g_strndup(at, MIN(strcspn(at, " \n;|&<>)\"'"), PATH_MAX));
+        if (policy_secret_at(context->policy, path, context->home))
+            return true;
+    }
+    return false;
+}
+
+/* What goes into a secret's file is as secret as what comes out. */
+static void redact_what_is_written(Recorder *self, Json *arguments)
+{
+    const Context *context = correlator_context(self->correlator);
+    const char *path = field_text(arguments, "file_path") ?: field_text(arguments, "filePath")
+                           ?: field_text(arguments, "path");
+    if (redirects_to_secret(context, field_text(arguments, "command") ?: ""))
+        redact_settings(self->redactor, field(arguments, "command"), true);
+    if (!path || !policy_secret_at(context->policy, path, context->home))
+        return;
+
+    json_object_object_foreach (arguments, name, member)
+        if (!is_one_of(name, "file_path filePath path command"))
+            redact_settings(self->redactor, member, false);
+}
+
 void recorder_redact(Recorder *self, Json *line)
 {
     const char *id = field_text(line, "session");
@@ -354,6 +384,7 @@ void recorder_redact(Recorder *self, Json *line)
     const Action *answered = session ? session_action(session, field_text(line, "action")) : NULL;
     redactor_set_scope(self->redactor, correlator_context(self->correlator)->watched ? "" : id);
     redact_line(self->redactor, line, answered ? answered->exposure : EXPOSURE_NONE);
+    redact_what_is_written(self, log_event_arguments(line));
 }
 
 Answer recorder_take_line(Recorder *self, Json *line)

@@ -4,11 +4,13 @@
 
 #include "correlator/base/credentials.h"
 #include "correlator/base/normalise.h"
-#include "correlator/base/redaction.h"
+#include "userspace/record/password_options.h"
 
 #define TOKEN_BYTES_MIN 20
 #define REMEMBERED_MAX 65536
 #define REMEMBERED_BYTES_MIN 8
+#define WORD_PARTS_MAX 6
+#define LABEL_BYTES_MAX 64
 #define BLOB_BYTES_MIN 24
 #define ENCODINGS_DEEP 2
 #define ID_MEMBERS "event session id ts action cause source tool type provenance cwd agent " STAMP
@@ -16,28 +18,43 @@
 struct Redactor {
     guint8 key[REDACTION_KEY_BYTES];
     guint64 scope;
-    GHashTable *remembered; /* fingerprints of redacted values, each within its scope */
-    GHashTable *scopes;     /* those that have any */
-    GHashTable *numbers;    /* a value's hash → its number, if marks are numbered; else NULL */
-    GArray *fresh;          /* guint64: fingerprints not yet exported; NULL if none ever are */
+    PasswordOptions *password_options; /* or NULL */
+    GHashTable *remembered;            /* fingerprints of redacted values, each within its scope */
+    GHashTable *scopes;                /* those that have any */
+    GHashTable *numbers; /* a value's hash → its number, if marks are numbered; else NULL */
+    GArray *fresh;       /* guint64: fingerprints not yet exported; NULL if none ever are */
     guint64 exported;
     bool remembers; /* the current one has */
 };
 
+/* How hard to look at a text. */
+typedef struct {
+    Exposure exposure;
+    bool is_secret_setting; /* every word that may be random is taken */
+    bool tries_parts;       /* a known value is found inside a word too, as in id-VALUE */
+    int depth;              /* of encodings */
+} Scrutiny;
+
 /* One text being redacted. */
 typedef struct {
     Redactor *redactor;
-    Exposure exposure;
-    int depth;
+    Scrutiny scrutiny;
     GString *out; /* NULL until the first credential */
-    const char *copied;
+    const char *text, *copied;
+    const char *clean_until;               /* of encoded credentials */
+    const char *sure_until, *likely_until; /* see Sighting */
+
+    /* The passwords of the command at hand, as Span, and the program that was last looked at. */
+    GArray *passwords;
+    const GPtrArray *program;
+    const char *command_end;
 
     /* The unquoted value that the word at hand is part of. Many words share one, as in a:b:c. */
     const char *value_end;
     GPtrArray *known_tails; /* where those of its endings start that are remembered, last first */
 } Pass;
 
-static char *redact(Redactor *self, const char *text, Exposure exposure, int depth);
+static char *redact(Redactor *self, const char *text, Scrutiny scrutiny);
 
 static Redactor *redactor_with_key(const guint8 *key)
 {
@@ -82,6 +99,7 @@ void redactor_free(Redactor *self)
     g_hash_table_unref(self->scopes);
     g_clear_pointer(&self->fresh, g_array_unref);
     g_clear_pointer(&self->numbers, g_hash_table_unref);
+    g_clear_pointer(&self->password_options, password_options_free);
     g_free(self);
 }
 
@@ -90,25 +108,20 @@ void redactor_number_marks(Redactor *self)
     self->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-static guint64 mix(guint64 hash, char byte)
+void redactor_learn_programs(Redactor *self, const Policy *policy)
 {
-    hash = (hash ^ (guchar)byte) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
+    g_clear_pointer(&self->password_options, password_options_free);
+    self->password_options = password_options_new(policy);
 }
 
-/* From the last byte to the first, so that one pass gives those of all of a text's endings. */
-static guint64 fingerprint(guint64 hash, const char *text, gsize length)
+const guint8 *redactor_key(const Redactor *self)
 {
-    while (length > 0)
-        hash = mix(hash, text[--length]);
-    return hash;
+    return self->key;
 }
 
 void redactor_set_scope(Redactor *self, const char *scope)
 {
-    guint64 seed;
-    memcpy(&seed, self->key, sizeof seed);
-    self->scope = fingerprint(seed, scope, strlen(scope));
+    self->scope = fingerprint_seed(self->key, scope);
     self->remembers = g_hash_table_contains(self->scopes, GSIZE_TO_POINTER(self->scope));
 }
 
@@ -124,13 +137,16 @@ static bool add_fingerprint(Redactor *self, guint64 value)
     return g_hash_table_add(self->remembered, GSIZE_TO_POINTER(value));
 }
 
+void redactor_learn(Redactor *self, guint64 fingerprint)
+{
+    if (!redactor_is_full(self) && add_fingerprint(self, fingerprint) && self->fresh)
+        g_array_append_val(self->fresh, fingerprint);
+}
+
 static void remember(Redactor *self, const char *value, gsize length)
 {
-    if (length < REMEMBERED_BYTES_MIN || redactor_is_full(self))
-        return;
-    guint64 added = fingerprint(self->scope, value, length);
-    if (add_fingerprint(self, added) && self->fresh)
-        g_array_append_val(self->fresh, added);
+    if (length >= REMEMBERED_BYTES_MIN)
+        redactor_learn(self, fingerprint_of(self->scope, value, length));
 }
 
 /* A fingerprint is too weak a hash to be shown, so each is masked with a number used only once. */
@@ -169,9 +185,9 @@ void redactor_import(Redactor *self, Json *exported)
 
 static bool is_remembered(const Redactor *self, const char *value, gsize length)
 {
-    return length >= REMEMBERED_BYTES_MIN &&
+    return length >= KNOWN_VALUE_BYTES_MIN &&
            g_hash_table_contains(self->remembered,
-                                 GSIZE_TO_POINTER(fingerprint(self->scope, value, length)));
+                                 GSIZE_TO_POINTER(fingerprint_of(self->scope, value, length)));
 }
 
 static bool is_plain_word(const char *text, gsize length)
@@ -195,8 +211,7 @@ static bool is_bare_address(const char *text, gsize length)
 
 static char *mark_for(Redactor *self, const char *value, gsize length)
 {
-    char *hash = g_compute_hmac_for_data(G_CHECKSUM_SHA256, self->key, sizeof self->key,
-                                         (const guchar *)value, length);
+    char *hash = redaction_hash(self->key, value, length);
     if (!self->numbers)
         return hash;
 
@@ -224,11 +239,11 @@ static const char *replace(Pass *pass, Span span)
 }
 
 /* Base64 or hex, perhaps over several lines, that holds a credential. */
-static Span encoded_at(const Pass *pass, const char *text, const char **clean_until)
+static Span encoded_at(Pass *pass, const char *text)
 {
     gsize line = text_base64_span(text);
-    *clean_until = text + line;
-    if (line < BLOB_BYTES_MIN || pass->depth >= ENCODINGS_DEEP)
+    pass->clean_until = text + line;
+    if (line < BLOB_BYTES_MIN || pass->scrutiny.depth >= ENCODINGS_DEEP)
         return (Span){0};
     g_autoptr(GString) joined = g_string_new_len(text, (gssize)line);
     const char *end = text + line;
@@ -237,10 +252,11 @@ static Span encoded_at(const Pass *pass, const char *text, const char **clean_un
         next = text_base64_span(end + 1);
         g_string_append_len(joined, end + 1, (gssize)next);
     }
-    *clean_until = end;
+    pass->clean_until = end;
     g_autofree char *decoded = text_decode(joined->str, joined->len);
     g_autofree char *redacted =
-        decoded ? redact(pass->redactor, decoded, EXPOSURE_NONE, pass->depth + 1) : NULL;
+        decoded ? redact(pass->redactor, decoded, (Scrutiny){.depth = pass->scrutiny.depth + 1})
+                : NULL;
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
 
@@ -254,8 +270,8 @@ static void find_known_tails(Pass *pass, const char *text, const char *word)
     const Redactor *self = pass->redactor;
     guint64 hash = self->scope;
     for (const char *at = pass->value_end; at-- > word;) {
-        hash = mix(hash, *at);
-        if (pass->value_end - at < REMEMBERED_BYTES_MIN || !may_start_value(text, at) ||
+        hash = fingerprint_add(hash, *at);
+        if (pass->value_end - at < KNOWN_VALUE_BYTES_MIN || !may_start_value(text, at) ||
             !g_hash_table_contains(self->remembered, GSIZE_TO_POINTER(hash)))
             continue;
         pass->known_tails = pass->known_tails ?: g_ptr_array_new();
@@ -273,30 +289,76 @@ static void enter_value(Pass *pass, const char *text, const char *word)
         find_known_tails(pass, text, word);
 }
 
-/* The value of NAME=value, where `sign` is the =. */
-static Span setting_at(const char *sign)
+/* The value of NAME=value, where `sign` is the =. That of a whole line may have spaces. */
+static Span setting_at(const char *sign, bool is_whole_line)
 {
-    bool quoted = sign[1] == '"' || sign[1] == '\'';
-    const char *value = sign + 1 + quoted;
+    const char *value = sign + 1 + (is_whole_line ? strspn(sign + 1, " \t") : 0);
+    bool quoted = *value == '"' || *value == '\'';
+    value += quoted;
     if (*value == '=' || g_str_has_prefix(value, REDACTED_PREFIX))
         return (Span){0};
-    gsize size = strcspn(value, quoted ? "\"'\n" : " \r\n");
+    const char *stops = is_whole_line ? "\r\n" : " \r\n";
+    gsize size = strcspn(value, quoted ? "\"'\n" : stops);
     return size >= 2 ? (Span){value, value + size} : (Span){0};
+}
+
+/* Only a line's number, or `export`, may stand before it. */
+static bool starts_line(const char *text, const char *word)
+{
+    const gsize export = strlen("export ");
+    if ((gsize)(word - text) >= export && g_str_has_prefix(word - export, "export "))
+        word -= export;
+    for (int i = 0; i < 16 && word > text && strchr(" \t+" G_CSET_DIGITS, word[-1]); i++)
+        word--;
+    return word == text || word[-1] == '\n' || (guchar)word[-1] > 127;
 }
 
 /* In the text of a secret's file, every value and every word that is not plainly a word. */
 static Span exposed_at(const Pass *pass, const char *word, gsize length)
 {
     const char *after = word + length;
-    bool is_name = *after == '=' && (pass->exposure == EXPOSURE_SECRET || g_ascii_isupper(*word));
-    Span setting = is_name ? setting_at(after) : (Span){0};
-    if (setting.start || pass->exposure != EXPOSURE_SECRET)
+    const char *sign = after + (*after == ' ');
+    bool is_whole_line = *sign == '=' && starts_line(pass->text, word);
+    bool is_secret = pass->scrutiny.exposure == EXPOSURE_SECRET;
+    bool is_name = is_whole_line || (*after == '=' && (is_secret || g_ascii_isupper(*word)));
+    Span setting = is_name ? setting_at(sign, is_whole_line) : (Span){0};
+    if (setting.start)
         return setting;
+    if (!is_secret)
+        return looks_random(word, length) ? (Span){word, after} : (Span){0};
 
     gsize size = pass->value_end - word;
     bool names = *after == ':' || g_str_has_prefix(after, "=[") || g_str_has_prefix(after, " =");
     bool odd = size >= 6 && !is_plain_word(word, size) && !(names && size <= length + 1);
     return odd ? (Span){word, word + size} : (Span){0};
+}
+
+/* A known value that ends at `end`, and starts anywhere from `word` on. */
+static Span remembered_ending(const Redactor *self, const char *word, const char *end)
+{
+    guint64 hash = self->scope;
+    for (const char *at = end; at-- > word;) {
+        hash = fingerprint_add(hash, *at);
+        if (end - at >= KNOWN_VALUE_BYTES_MIN &&
+            g_hash_table_contains(self->remembered, GSIZE_TO_POINTER(hash)))
+            return (Span){at, end};
+    }
+    return (Span){0};
+}
+
+/* A known value that ends with the word, or at one of its first hyphens and underscores. */
+static Span remembered_part(const Redactor *self, const char *word, gsize length)
+{
+    Span found = remembered_ending(self, word, word + length);
+    guint parts = 1;
+    for (const char *at = word; !found.start && at < word + length && parts < WORD_PARTS_MAX;
+         at++) {
+        if (*at != '-' && *at != '_')
+            continue;
+        found = remembered_ending(self, word, at);
+        parts++;
+    }
+    return found;
 }
 
 static Span remembered_at(const Pass *pass, const char *word, gsize length)
@@ -308,7 +370,7 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
     while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word)
         if (g_ptr_array_steal_index(tails, tails->len - 1) == word)
             return (Span){word, pass->value_end};
-    return (Span){0};
+    return pass->scrutiny.tries_parts ? remembered_part(pass->redactor, word, length) : (Span){0};
 }
 
 /* The length of what is at `at` and is no word. A mark that is there already counts as such. */
@@ -325,36 +387,99 @@ static gsize separator_length(const char *at)
     return at[0] == '\\' && at[1] == 'n' ? 2 : 1;
 }
 
-static char *redact(Redactor *self, const char *text, Exposure exposure, int depth)
+static int last_first(const void *a, const void *b)
 {
-    Pass pass = {self, exposure, depth, NULL, text};
-    const char *clean_until = text;
+    return (((const Span *)a)->start < ((const Span *)b)->start) -
+           (((const Span *)a)->start > ((const Span *)b)->start);
+}
+
+/* A program's name that comes again within its own command is not looked at again. */
+static void note_program(Pass *pass, const char *word, gsize length)
+{
+    const PasswordOptions *options = pass->redactor->password_options;
+    const GPtrArray *rows =
+        options && word[length] == ' ' ? password_options_of(options, word, length) : NULL;
+    if (!rows || (rows == pass->program && word < pass->command_end))
+        return;
+
+    g_autoptr(GArray) words = command_words_at(word + length);
+    pass->program = rows;
+    pass->command_end = words->len ? g_array_index(words, Span, words->len - 1).end : word;
+    pass->passwords = pass->passwords ?: g_array_new(FALSE, FALSE, sizeof(Span));
+    password_options_find(rows, words, pass->passwords);
+    g_array_sort(pass->passwords, last_first);
+}
+
+/* The password of the command at hand that starts before `end`. */
+static Span password_before(const Pass *pass, const char *end)
+{
+    while (pass->passwords && pass->passwords->len) {
+        Span next = g_array_index(pass->passwords, Span, pass->passwords->len - 1);
+        if (next.start >= end)
+            break;
+        g_array_set_size(pass->passwords, pass->passwords->len - 1);
+        if (next.start >= pass->copied)
+            return next;
+    }
+    return (Span){0};
+}
+
+static bool is_suspect(const Pass *pass, const char *word, gsize length)
+{
+    if (word < pass->sure_until || pass->scrutiny.is_secret_setting)
+        return may_be_random(word, length) && word[length] != '=';
+    return word < pass->likely_until && looks_random(word, length);
+}
+
+static Span sensitive_at(Pass *pass, const char *word, gsize length)
+{
+    Span span = password_before(pass, word + length);
+    if (span.start)
+        return span;
+    note_program(pass, word, length);
+
+    Sighting sighting = credential_at(word, length, word > pass->text ? word[-1] : '\0');
+    bool suspect = is_suspect(pass, word, length);
+    pass->sure_until = MAX(pass->sure_until, sighting.sure_until ?: word);
+    pass->likely_until = MAX(pass->likely_until, sighting.likely_until ?: word);
+    span = sighting.value;
+    if (!span.start && pass->redactor->remembers)
+        span = remembered_at(pass, word, length);
+    if (!span.start && word >= pass->clean_until &&
+        (length >= BLOB_BYTES_MIN || word[length] == '+' || word[length] == '/'))
+        span = encoded_at(pass, word);
+    if (!span.start && pass->scrutiny.exposure)
+        span = exposed_at(pass, word, length);
+    return !span.start && suspect ? (Span){word, word + length} : span;
+}
+
+static char *redact(Redactor *self, const char *text, Scrutiny scrutiny)
+{
+    Pass pass = {self, scrutiny, NULL, text, text, text, text, text, .value_end = text};
     for (const char *at = text; *at;) {
         gsize length = credential_word_length(at);
         if (length == 0) {
             at += separator_length(at);
             continue;
         }
-        if (self->remembers || exposure)
+        if (self->remembers || scrutiny.exposure)
             enter_value(&pass, text, at);
-
-        Span span = credential_at(at, length);
-        if (!span.start && self->remembers)
-            span = remembered_at(&pass, at, length);
-        if (!span.start && at >= clean_until &&
-            (length >= BLOB_BYTES_MIN || at[length] == '+' || at[length] == '/'))
-            span = encoded_at(&pass, at, &clean_until);
-        if (!span.start && exposure)
-            span = exposed_at(&pass, at, length);
+        Span span = sensitive_at(&pass, at, length);
         at = span.start ? replace(&pass, span) : at + length;
     }
     g_clear_pointer(&pass.known_tails, g_ptr_array_unref);
+    g_clear_pointer(&pass.passwords, g_array_unref);
     return pass.out ? g_string_free(g_string_append(pass.out, pass.copied), FALSE) : NULL;
 }
 
 char *redact_text(Redactor *self, const char *text, Exposure exposure)
 {
-    return redact(self, text, exposure, 0);
+    return redact(self, text, (Scrutiny){exposure});
+}
+
+char *redact_host(Redactor *self, const char *host)
+{
+    return redact(self, host, (Scrutiny){.tries_parts = true});
 }
 
 char *redact_path(Redactor *self, const char *path)
@@ -362,11 +487,20 @@ char *redact_path(Redactor *self, const char *path)
     gsize name_length = 0;
     for (const char *at = path; *at; at++)
         if ((name_length = *at == '/' ? 0 : name_length + 1) == TOKEN_BYTES_MIN)
-            return redact(self, path, EXPOSURE_NONE, 0);
+            return redact(self, path, (Scrutiny){0});
     return NULL;
 }
 
-static void redact_string(Redactor *self, const char *key, Json *value, Exposure exposure)
+/* `text` with a mark in the place of `span`. */
+static char *mark_span(Redactor *self, const char *text, Span span)
+{
+    Pass pass = {self, .text = text, .copied = text};
+    replace(&pass, span);
+    return g_string_free(g_string_append(pass.out, pass.copied), FALSE);
+}
+
+/* `is_named` says that what stands beside it calls it a credential. */
+static void redact_string(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny)
 {
     gsize length = json_object_get_string_len(value);
     const char *text = json_object_get_string(value);
@@ -378,46 +512,104 @@ static void redact_string(Redactor *self, const char *key, Json *value, Exposure
         json_object_set_string(value, whole);
         text = json_object_get_string(value);
     }
-    Pass pass = {self, exposure, 0, NULL, text};
-    bool named = key && *text && !strchr(text, '\n') && is_credential_name(key, strlen(key)) &&
-                 !g_str_has_prefix(text, REDACTED_PREFIX);
-    g_autofree char *redacted = redact_text(self, text, exposure);
-    if (named && !redacted) {
-        replace(&pass, (Span){text, text + length});
-        redacted = g_string_free(pass.out, FALSE);
-    }
+
+    g_autofree char *redacted = redact(self, text, scrutiny);
+    if (!redacted && is_named && *text && !strchr(text, '\n') &&
+        !g_str_has_prefix(text, REDACTED_PREFIX))
+        redacted = mark_span(self, text, (Span){text, text + length});
     if (redacted)
         json_object_set_string(value, redacted);
 }
 
-static void redact_value(Redactor *self, const char *key, Json *value, Exposure exposure)
+/* As in {"name": "DB_PASSWORD", …} or {"selector": "#password", …}. */
+static bool has_label_of_credential(Json *object)
 {
-    if (json_object_is_type(value, json_type_string)) {
-        redact_string(self, key, value, exposure);
-    } else if (json_object_is_type(value, json_type_object)) {
-        json_object_object_foreach (value, name, member)
-            redact_value(self, name, member, exposure);
+    json_object_object_foreach (object, name, member) {
+        const char *label = is_one_of(name, "value Value text") ? NULL : field_text(object, name);
+        if (!member || !label || strnlen(label, LABEL_BYTES_MAX) == LABEL_BYTES_MAX)
+            continue;
+        for (gsize length; *label; label += MAX(length, 1))
+            if (is_credential_name(label, length = credential_word_length(label)))
+                return true;
     }
+    return false;
+}
+
+static void redact_value(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny);
+
+static void redact_members(Redactor *self, Json *object, Scrutiny scrutiny)
+{
+    json_object_object_foreach (object, name, member) {
+        bool is_named = is_credential_name(name, strlen(name)) ||
+                        (is_one_of(name, "value Value text") && has_label_of_credential(object));
+        const char *digits =
+            json_object_is_type(member, json_type_int) ? json_object_get_string(member) : "";
+        if (is_named && strlen(digits) >= 4)
+            member = json_put(object, name, json_object_new_string(digits));
+        redact_value(self, member, is_named, scrutiny);
+    }
+}
+
+static void redact_value(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny)
+{
+    if (json_object_is_type(value, json_type_string))
+        redact_string(self, value, is_named, scrutiny);
+    else if (json_object_is_type(value, json_type_object))
+        redact_members(self, value, scrutiny);
     for (gsize i = 0; i < items_count(value); i++)
-        redact_value(self, key, item_at(value, i), exposure);
+        redact_value(self, item_at(value, i), is_named, scrutiny);
 }
 
 void redact_line(Redactor *self, Json *line, Exposure exposure)
 {
     json_object_object_foreach (line, name, member)
         if (!is_one_of(name, ID_MEMBERS))
-            redact_value(self, name, member, exposure);
+            redact_value(self, member, is_credential_name(name, strlen(name)),
+                         (Scrutiny){exposure});
+}
+
+void redact_settings(Redactor *self, Json *value, bool is_command)
+{
+    Scrutiny scrutiny = {is_command ? EXPOSURE_NONE : EXPOSURE_PROJECT, .is_secret_setting = true};
+    redact_value(self, value, false, scrutiny);
+}
+
+/* Wrappers such as sudo may stand before the program. */
+static void redact_password_options(Redactor *self, char **argv)
+{
+    for (char **program = argv; self->password_options && *program; program++) {
+        const char *name = strrchr(*program, '/') ? strrchr(*program, '/') + 1 : *program;
+        const GPtrArray *rows = password_options_of(self->password_options, name, strlen(name));
+        if (!rows)
+            continue;
+
+        g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(Span));
+        g_autoptr(GArray) passwords = g_array_new(FALSE, FALSE, sizeof(Span));
+        for (char **word = program + 1; *word && words->len < LABEL_BYTES_MAX; word++)
+            g_array_append_val(words, ((Span){*word, *word + strlen(*word)}));
+        password_options_find(rows, words, passwords);
+
+        for (guint i = 0; i < words->len; i++) {
+            g_autofree char *marked = NULL;
+            for (guint j = 0; j < passwords->len && !marked; j++)
+                if (g_array_index(passwords, Span, j).end == g_array_index(words, Span, i).end)
+                    marked = mark_span(self, program[i + 1], g_array_index(passwords, Span, j));
+            if (marked)
+                set_text(&program[i + 1], marked);
+        }
+    }
 }
 
 void redact_argv(Redactor *self, char **argv)
 {
     const char separator[] = {WORD_BREAK, '\0'};
+    redact_password_options(self, argv);
     for (char **word = argv; *word; word++) {
-        /* An option and its value are two words. */
-        bool follows_option = word > argv && *word[-1] == '-' && !strpbrk(word[-1], " =\n\x1f");
-        g_autofree char *pair =
-            follows_option ? g_strconcat(word[-1], separator, *word, NULL) : NULL;
-        g_autofree char *redacted = redact_text(self, pair ?: *word, EXPOSURE_NONE);
+        /* An option or a name, and its value, are two words. */
+        const char *before = word > argv && !strpbrk(word[-1], " =\n\x1f") ? word[-1] : "";
+        bool is_pair = *before == '-' || is_credential_name(before, strlen(before));
+        g_autofree char *pair = is_pair ? g_strconcat(before, separator, *word, NULL) : NULL;
+        g_autofree char *redacted = redact(self, pair ?: *word, (Scrutiny){.tries_parts = true});
         const char *parting = redacted && pair ? strchr(redacted, WORD_BREAK) : NULL;
         if (redacted)
             set_text(word, parting ? parting + 1 : redacted);

@@ -5,11 +5,10 @@
 #pragma once
 
 #include "correlator/base/json.h"
+#include "correlator/base/redaction.h"
 #include "correlator/gate/action.h"
 
 typedef struct Redactor Redactor;
-
-#define REDACTION_KEY_BYTES 32
 
 /* Its key is random and is never stored. */
 Redactor *redactor_new(void);
@@ -30,6 +29,13 @@ void redactor_number_marks(Redactor *self);
 void redactor_free(Redactor *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 
+/* Takes the options for passwords from the policy's table of programs. */
+void redactor_learn_programs(Redactor *self, const Policy *policy);
+
+/* With its key, a probe makes the fingerprints of secret values, and need not hand those over. */
+const guint8 *redactor_key(const Redactor *self);
+void redactor_learn(Redactor *self, guint64 fingerprint);
+
 /* A value that was once redacted is redacted wherever it turns up again in the same scope. */
 void redactor_set_scope(Redactor *self, const char *scope);
 
@@ -41,6 +47,12 @@ char *redact_text(Redactor *self, const char *text, Exposure exposure);
 
 /* As redact_text(), but quick for the usual path, which has no long word. */
 char *redact_path(Redactor *self, const char *path);
+
+/* Likewise for a host's name. */
+char *redact_host(Redactor *self, const char *host);
+
+/* Redacts, in place, what a call is about to write to a secret's file, or the command that will. */
+void redact_settings(Redactor *self, Json *value, bool is_command);
 
 /* Redacts, in place, all of a log line but its ids. */
 void redact_line(Redactor *self, Json *line, Exposure exposure);

@@ -17,7 +17,7 @@ struct Decoder {
     void *data;
     GHashTable *blocks; /* pid and kind → GString: an argv or an environment so far */
     GHashTable *held;   /* fingerprint → KernelEvent */
-    GString *names[2];
+    GString *names[2], *cwd;
     DnsParts *dns;
     guint64 lost;
 };
@@ -35,6 +35,7 @@ Decoder *decoder_new(DecodedFunc *deliver, void *data)
                       g_hash_table_new_full(NULL, NULL, NULL, string_free),
                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)kernel_event_free),
                       {g_string_new(NULL), g_string_new(NULL)},
+                      g_string_new(NULL),
                       dns_parts_new()};
     return self;
 }
@@ -45,6 +46,7 @@ void decoder_free(Decoder *self)
     g_hash_table_unref(self->held);
     string_free(self->names[0]);
     string_free(self->names[1]);
+    string_free(self->cwd);
     dns_parts_free(self->dns);
     g_free(self);
 }
@@ -118,7 +120,7 @@ static bool always_has_path(KernelKind kind)
     static const bool has_path[KERNEL_KIND_COUNT] = {
         [KERNEL_OPEN] = true,  [KERNEL_RENAME] = true,  [KERNEL_UNLINK] = true,
         [KERNEL_LINK] = true,  [KERNEL_SYMLINK] = true, [KERNEL_TRUNCATE] = true,
-        [KERNEL_CHMOD] = true, [KERNEL_CGROUP] = true,
+        [KERNEL_CHMOD] = true, [KERNEL_CGROUP] = true,  [KERNEL_RMDIR] = true,
     };
     return has_path[kind];
 }
@@ -134,6 +136,13 @@ static void decode_names(Decoder *self, const struct record *record, KernelEvent
     bool has_path = always_has_path(event->kind);
     for (int i = 0; i < 2; i++) {
         struct record_name name = record->names[i];
+        bool is_folder = i == 1 && event->kind == KERNEL_EXEC;
+        if (is_folder)
+            event->cwd =
+                decode_name(self->cwd, text, (struct record_name){name.walked}, event->cut);
+        if (is_folder && !name.typed)
+            break;
+
         if (i == 0 && literal && name.typed)
             *places[i] = made_valid(g_string_append_len(g_string_truncate(self->names[i], 0),
                                                         text + name.walked, name.typed));
@@ -232,7 +241,7 @@ static void deliver_name(const Sample *sample, const SniffedName *sniffed)
 static bool take_dns_message(void *data, const guint8 *bytes, gsize size)
 {
     const Sample *sample = data;
-    SniffedName sniffed = sniff_dns(bytes, size, sample->record->flags & RECORD_TAINTED);
+    SniffedName sniffed = sniff_dns(bytes, size);
     deliver_name(sample, &sniffed);
     return sniffed.via != NULL;
 }
@@ -257,7 +266,7 @@ static void take_sample(Decoder *self, const struct record *record, gsize size)
     }
 }
 
-static void take_event(Decoder *self, const struct record *record)
+static void take_event(Decoder *self, const struct record *record, gsize size)
 {
     KernelEvent event = {
         .time = (Micros)(record->time / 1000),
@@ -280,6 +289,14 @@ static void take_event(Decoder *self, const struct record *record)
     AddressText address;
     decode_names(self, record, &event);
     record_body_decode(record, &event, &address);
+
+    SniffedName query;
+    if (event.kind == KERNEL_HOLD && size > sizeof *record) {
+        query = sniff_dns((const guint8 *)(record + 1), size - sizeof *record);
+        event.via = VIA_QUERY;
+        event.host = streq(query.via, VIA_QUERY) ? query.name : "*";
+    }
+
     if (event.kind == KERNEL_EXEC)
         deliver_exec(self, record, &event);
     else if (!event.folded)
@@ -298,5 +315,5 @@ void decoder_take(Decoder *self, const struct record *record, gsize size)
     else if (record->kind == RECORD_SAMPLE_OUT || record->kind == RECORD_SAMPLE_IN)
         take_sample(self, record, size);
     else
-        take_event(self, record);
+        take_event(self, record, size);
 }

@@ -51,7 +51,10 @@ struct secret_hint hint_for(const char *pattern, guint *depth)
 
 struct secret_hint hint_for_program(const char *name)
 {
-    struct secret_hint hint = hint_of(HINT_PROGRAM, name);
+    g_autofree char *start = g_strndup(name, strcspn(name, "*"));
+    struct secret_hint hint = hint_of(HINT_PROGRAM, start);
+    if (!streq(start, name))
+        return hint;
     hint.prefix_bits = MIN(hint.prefix_bits + 8, 8 * (1 + HINT_BYTES)); /* with its NUL */
     return hint;
 }

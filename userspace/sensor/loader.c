@@ -40,7 +40,7 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
         return fail(error, "can't prepare the sensor: %s; is /proc mounted?", g_strerror(errno));
     if (!programs_choose(self, setup, btf, error))
         return false;
-    self->bpf->rodata->containing = setup->contain;
+    self->bpf->rodata->address_mask = (guint64)g_random_int() << 32 | g_random_int();
     self->bpf->rodata->pid_namespace = namespace.st_ino;
     self->bpf->rodata->with_lsm = streq(backend, "lsm");
     self->bpf->rodata->fingerprint_seed = (guint64)g_random_int() << 32 | g_random_int() | 1;
@@ -117,10 +117,8 @@ bool loader_load(Sensor *self, const SensorSetup *setup, GError **error)
                      ? fcntl(bpf_program__fd(program), F_DUPFD_CLOEXEC, 0)
                      : -1;
         if (fd >= 0)
-            g_array_append_val(self->programs, fd);
+            sensor_keep_program(self, bpf_program__name(program), fd);
     }
-    self->adopt = bpf_program__fd(self->bpf->progs.process_adopt);
-    self->find_tree = bpf_program__fd(self->bpf->progs.process_find_tree);
     guint8 *seed = self->bpf->bss->redaction_seed;
     if (getrandom(seed, sizeof self->bpf->bss->redaction_seed, 0) < 0)
         return fail(error, "the kernel gives no random bytes: %s", g_strerror(errno));

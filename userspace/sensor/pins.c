@@ -1,5 +1,6 @@
 /* Keeps programs, maps and the ring in the kernel while no daemon runs, in a bpffs of their own. */
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
@@ -7,6 +8,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "correlator/base/log.h"
 #include "userspace/sensor/sensor_private.h"
 
 /* A name in a bpffs may have no dot. */
@@ -80,11 +82,7 @@ bool pins_reuse(Sensor *self, guint64 build)
         int fd = pinned(self, "program", bpf_program__name(program));
         if (fd < 0)
             continue;
-        g_array_append_val(self->programs, fd);
-        if (program == self->bpf->progs.process_adopt)
-            self->adopt = fd;
-        if (program == self->bpf->progs.process_find_tree)
-            self->find_tree = fd;
+        sensor_keep_program(self, bpf_program__name(program), fd);
         if (program == self->bpf->progs.lsm_open)
             self->backend = "lsm";
     }
@@ -102,22 +100,94 @@ static int attach(const Sensor *self, const char *name)
     return link;
 }
 
+static bool attach_busy(Sensor *self, int index, GError **error)
+{
+    const char *name = busiest_programs(self)[index];
+    int *link = &self->busy_links[index];
+    if (*link < 0 && (*link = attach(self, name)) < 0)
+        return fail(error, "can't attach the sensor: %s", g_strerror(-*link));
+
+    g_autofree char *path = pin_path(self, "link", name);
+    return access(path, F_OK) == 0 || pin(self, *link, "link", name, error);
+}
+
 bool sensor_attach(Sensor *self, GError **error)
 {
-    for (int i = 0; self->pins && i < BUSIEST_PROGRAMS; i++) {
-        int *link = &self->busy_links[i];
-        if (*link < 0 && (*link = attach(self, busiest_programs(self)[i])) < 0)
-            return fail(error, "can't attach the sensor: %s", g_strerror(-*link));
-        g_autofree char *path = pin_path(self, "link", busiest_programs(self)[i]);
-        if (access(path, F_OK) < 0 && !pin(self, *link, "link", busiest_programs(self)[i], error))
-            return false;
-    }
-    return true;
+    return !self->pins || (attach_busy(self, 0, error) && attach_busy(self, 1, error));
+}
+
+bool sensor_begin_refusing(Sensor *self, GError **error)
+{
+    return !self->pins || !streq(self->backend, "lsm") || attach_busy(self, 2, error);
 }
 
 bool sensor_is_attached(const Sensor *self)
 {
     return self->busy_links[0] >= 0 || self->busy_links[1] >= 0;
+}
+
+void pins_note_cgroup(const Sensor *self, guint64 id, const char *cgroup)
+{
+    g_autofree char *number = g_strdup_printf("%" G_GUINT64_FORMAT, id);
+    g_autofree char *note = self->pins ? pin_path(self, "cgroup", number) : NULL;
+    if (note && symlink(cgroup, note) < 0)
+        log_message("can't note the cgroup %s: %s", cgroup, g_strerror(errno));
+}
+
+/* By the pins alone, since they may be those of another release. */
+static void detach_from(const Sensor *self, int cgroup)
+{
+    for (int i = 0; i < PACKET_PROGRAMS; i++) {
+        int program = pinned(self, "program", packet_programs[i].name);
+        if (program < 0)
+            continue;
+        bpf_prog_detach2(program, cgroup, packet_programs[i].place);
+        close(program);
+    }
+}
+
+static void forget_cgroups(const Sensor *self, bool all)
+{
+    int guarded = self->pins ? pinned(self, "map", "guarded_cgroups") : -1;
+    g_autoptr(GDir) entries = guarded < 0 ? NULL : g_dir_open(self->pins, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *note = g_build_filename(self->pins, name, NULL);
+        guint64 id = number_after(name, "cgroup_");
+        struct stat status;
+        bool exists = id && stat(note, &status) == 0 && status.st_ino == id;
+        if (!id || (exists && !all))
+            continue;
+
+        int cgroup = exists ? open(note, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+        if (cgroup >= 0) {
+            detach_from(self, cgroup);
+            close(cgroup);
+        }
+        bpf_map_delete_elem(guarded, &id);
+        unlink(note);
+    }
+    if (guarded >= 0)
+        close(guarded);
+}
+
+void pins_forget_removed_cgroups(const Sensor *self)
+{
+    forget_cgroups(self, false);
+}
+
+/* While a refused stream still has its data, the programs that hold it stay. */
+static void stop_guarding(const Sensor *self, bool for_good)
+{
+    int map = self->pins ? pinned(self, "map", "guard_switch") : -1;
+    struct guard_switch state;
+    if (map < 0 || bpf_map_lookup_elem(map, &(__u32){0}, &state) < 0)
+        return;
+
+    state.is_off = for_good;
+    if (for_good)
+        bpf_map_update_elem(map, &(__u32){0}, &state, BPF_ANY);
+    close(map);
+    forget_cgroups(self, state.streams_held == 0);
 }
 
 /*
@@ -126,6 +196,7 @@ bool sensor_is_attached(const Sensor *self)
  */
 void sensor_detach_when_idle(Sensor *self)
 {
+    stop_guarding(self, false);
     for (int i = 0; i < BUSIEST_PROGRAMS; i++) {
         g_autofree char *path =
             self->busy_links[i] < 0 ? NULL : pin_path(self, "link", busiest_programs(self)[i]);
@@ -138,6 +209,7 @@ void sensor_detach_when_idle(Sensor *self)
 
 void sensor_unpin(Sensor *self)
 {
+    stop_guarding(self, true);
     g_autoptr(GDir) entries = self->pins ? g_dir_open(self->pins, 0, NULL) : NULL;
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(self->pins, name, NULL);

@@ -28,8 +28,10 @@ static bool is_wanted(const Sensor *self, const SensorSetup *setup,
         if (g_str_has_prefix(name, *backend) && !streq(*backend, self->backend))
             return false;
 
-    if (g_str_has_prefix(name, "contain_") || program == self->bpf->progs.lsm_refuse_open)
-        return setup->contain;
+    if (program == self->bpf->progs.lsm_refuse_open)
+        return setup->contain || setup->folder;
+    if (g_str_has_prefix(name, "packets_"))
+        return libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_CGROUP_SOCKOPT, NULL) == 1;
     if (program == self->bpf->progs.process_adopt)
         return setup->folder != NULL;
     return true;

@@ -6,7 +6,6 @@
 struct SensorReader {
     struct sensor_bpf__bss *shared;
     const char *backend;
-    bool containing;
     int fd;
     Ring *ring;
 };
@@ -19,7 +18,7 @@ SensorReader *sensor_reader_new(const Sensor *sensor, GError **error)
         return NULL;
 
     SensorReader *self = g_new(SensorReader, 1);
-    *self = (SensorReader){sensor->bpf->bss, sensor->backend, sensor->containing, fd, ring};
+    *self = (SensorReader){sensor->bpf->bss, sensor->backend, fd, ring};
     return self;
 }
 
@@ -86,18 +85,24 @@ void sensor_reader_unpin_taints(SensorReader *self)
     memset(self->shared->ever_tainted, 0, sizeof self->shared->ever_tainted);
 }
 
-void sensor_reader_spare_harness(SensorReader *self, pid_t pid)
+enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree)
 {
-    self->shared->harness_pid = pid;
+    return self->shared->trees[tree].guard;
 }
 
-void sensor_reader_seal(SensorReader *self)
+void sensor_reader_renew_guard(SensorReader *self, guint tree)
 {
-    if (self->containing)
-        self->shared->sealed = true;
+    struct tree_state *state = &self->shared->trees[tree];
+    __u32 epoch = __atomic_add_fetch(&state->guard_epoch, 1, __ATOMIC_SEQ_CST);
+    if (state->calm_epoch == epoch - 1)
+        state->calm_epoch = epoch;
+    __atomic_add_fetch(&state->closed_epoch, 1, __ATOMIC_SEQ_CST);
 }
 
-bool sensor_reader_is_sealed(const SensorReader *self)
+void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mode, Micros began)
 {
-    return __atomic_load_n(&self->shared->sealed, __ATOMIC_ACQUIRE);
+    struct tree_state *state = &self->shared->trees[tree];
+    state->strict_since = began * 1000;
+    if (__atomic_exchange_n(&state->guard, mode, __ATOMIC_SEQ_CST) != mode)
+        sensor_reader_renew_guard(self, tree);
 }

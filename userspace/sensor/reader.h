@@ -43,7 +43,9 @@ bool sensor_reader_pin_taint(SensorReader *self, FileId file);
 /* Undoes that for all files, when nothing is watched. */
 void sensor_reader_unpin_taints(SensorReader *self);
 
-/* For a sensor that contains. See bpf/contain.bpf.h. */
-void sensor_reader_spare_harness(SensorReader *self, pid_t pid);
-void sensor_reader_seal(SensorReader *self);
-bool sensor_reader_is_sealed(const SensorReader *self);
+/* See bpf/guard.h. `began` is when the tree's run did. */
+enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree);
+void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mode, Micros began);
+
+/* Has the kernel ask again about all that it has been answered. */
+void sensor_reader_renew_guard(SensorReader *self, guint tree);

@@ -45,11 +45,22 @@ static void decode_exit(const struct record_exit *exit, KernelEvent *event)
 static void decode_traffic(const struct record_traffic *traffic, KernelEvent *event,
                            AddressText *address)
 {
-    if (traffic->remote.family == AF_UNIX)
+    event->socket = traffic->remote.socket;
+    if (traffic->remote.family == AF_UNIX) {
+        event->owner = traffic->server_user;
         return;
+    }
     record_remote_decode(&traffic->remote, event, address);
     event->bytes = traffic->sent;
     event->received = traffic->received;
+}
+
+/* A socket that is no longer connected has no family to tell. */
+static void decode_held_remote(struct record_remote remote, KernelEvent *event,
+                               AddressText *address)
+{
+    remote.family = remote.family == AF_INET6 ? AF_INET6 : AF_INET;
+    record_remote_decode(&remote, event, address);
 }
 
 void record_body_decode(const struct record *record, KernelEvent *event, AddressText *address)
@@ -82,6 +93,11 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
     case KERNEL_ACCEPT:
     case KERNEL_STDIO:
         decode_traffic(&record->traffic, event, address);
+        break;
+    case KERNEL_HOLD:
+        event->hold = (HoldTicket){record->hold_kind, record->hold.ticket};
+        if (record->hold_kind != HOLD_PROCESS)
+            decode_held_remote(record->hold.remote, event, address);
         break;
     case KERNEL_PTRACE:
     case KERNEL_PROCESS_VM:
@@ -118,6 +134,7 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
     case KERNEL_BURST:
         event->calls = record->burst.calls;
         break;
+    case KERNEL_RMDIR:
     case KERNEL_LINK:
     case KERNEL_SYMLINK:
     case KERNEL_TRUNCATE:

@@ -17,11 +17,26 @@ Sensor *sensor_new(const SensorSetup *setup, const Policy *policy, GError **erro
         self->busy_links[i] = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
     self->ring_bytes = (gsize)setup->ring_kib << 10;
-    self->containing = setup->contain;
+    for (int i = 0; i < PACKET_PROGRAMS; i++)
+        self->packet_programs[i] = -1;
     if (!loader_load(self, setup, error) || !sensor_learn_policy(self, policy, error))
         return NULL;
     btrfs_find_layout(&self->bpf->bss->btrfs);
     return g_steal_pointer(&self);
+}
+
+void sensor_keep_program(Sensor *self, const char *name, int fd)
+{
+    g_array_append_val(self->programs, fd);
+    if (streq(name, "process_adopt"))
+        self->adopt = fd;
+    else if (streq(name, "process_find_tree"))
+        self->find_tree = fd;
+    else if (streq(name, "guard_rule"))
+        self->rule = fd;
+    for (int i = 0; i < PACKET_PROGRAMS; i++)
+        if (streq(name, packet_programs[i].name))
+            self->packet_programs[i] = fd;
 }
 
 void sensor_unmap(Sensor *self)
@@ -49,6 +64,11 @@ const char *sensor_backend(const Sensor *self)
     return self->backend;
 }
 
+gint64 sensor_instance(const Sensor *self)
+{
+    return (gint64)self->bpf->bss->instance;
+}
+
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)
 {
     hint_add_to_prefilter(&hint, self->bpf->bss->hint_prefilter);
@@ -56,26 +76,58 @@ bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value)
            0;
 }
 
+static bool add_path_hint(Sensor *self, const char *pattern, guint32 value)
+{
+    guint depth;
+    struct secret_hint hint = hint_for(pattern, &depth);
+    self->bpf->bss->hint_folder_depth = MAX(self->bpf->bss->hint_folder_depth, depth);
+    self->bpf->bss->hint_endings |= hint.kind == HINT_ENDING;
+    return sensor_add_hint(self, hint, value);
+}
+
+bool sensor_learn_path(Sensor *self, const char *pattern)
+{
+    return add_path_hint(self, pattern, HINT_TAINTS);
+}
+
+static bool add_program_hints(Sensor *self, const GPtrArray *programs, guint32 value)
+{
+    bool taken = true;
+    EACH (const char, program, programs)
+        taken &= sensor_add_hint(self, hint_for_program(program), value);
+    return taken;
+}
+
+/* Of two hints for one program, the later counts. */
+static bool learn_programs(Sensor *self, const Policy *policy)
+{
+    const GPtrArray *senders[] = {policy->commands.fetch, policy->commands.connect,
+                                  policy->commands.resolve, policy->commands.publishers,
+                                  policy->commands.multiplexers};
+    bool taken = sensor_add_hint(self, hint_for_program("git-remote-*"), HINT_ASKS) &&
+                 sensor_add_hint(self, hint_for_program("busybox"), HINT_ASKS);
+    for (gsize i = 0; i < G_N_ELEMENTS(senders); i++)
+        taken &= add_program_hints(self, senders[i], HINT_ASKS);
+    return taken && add_program_hints(self, policy->commands.archivers, HINT_TAINTS) &&
+           sensor_add_hint(self, hint_for_program("env"), HINT_PRINTS_ENVIRONMENT) &&
+           sensor_add_hint(self, hint_for_program("printenv"), HINT_PRINTS_ENVIRONMENT);
+}
+
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
 {
-    bool taken = sensor_add_hint(self, hint_for_program("env"), HINT_PRINTS_ENVIRONMENT) &&
-                 sensor_add_hint(self, hint_for_program("printenv"), HINT_PRINTS_ENVIRONMENT);
-    EACH (const char, program, policy->commands.archivers)
-        taken &= sensor_add_hint(self, hint_for_program(program), HINT_TAINTS);
+    bool taken = learn_programs(self, policy);
+    EACH (const char, pattern, policy->places.resolvers)
+        taken &= add_path_hint(self, pattern, HINT_RESOLVES);
     EACH (const Secret, secret, policy->secrets) {
         EACH (const char, address, secret->addresses)
             taken &= sensor_add_hint(self, hint_for_address(address), HINT_TAINTS);
         EACH (const char, pattern, secret->paths) {
-            guint depth;
-            struct secret_hint hint = hint_for(pattern, &depth);
-            self->bpf->bss->hint_folder_depth = MAX(self->bpf->bss->hint_folder_depth, depth);
-            self->bpf->bss->hint_endings |= hint.kind == HINT_ENDING;
-            /* The hint of a pattern with * matches innocent files too, so those seal by inode
-             * alone. */
-            bool seals =
+            /* The hint of a pattern with * matches innocent files too, so those are refused by
+             * inode alone. */
+            bool has_readers =
                 !secret->project && !streq(secret->name, "harness") && !strchr(pattern, '*');
-            taken &= sensor_add_hint(self, hint,
-                                     HINT_TAINTS | (seals ? sensor_secret_bit(policy, secret) : 0));
+            taken &= add_path_hint(
+                self, pattern, HINT_TAINTS | (has_readers ? sensor_secret_bit(policy, secret) : 0));
         }
     }
     self->bpf->bss->burst_calls = (__u32)policy->limits.system_calls;
@@ -83,7 +135,7 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
            fail(error, "the policy has more paths of secrets than the kernel's table takes");
 }
 
-bool sensor_learn_file(Sensor *self, FileId file, guint32 seals, GError **error)
+bool sensor_learn_file(Sensor *self, FileId file, guint32 kind, GError **error)
 {
     int table = bpf_map__fd(self->bpf->maps.secret_files);
     struct record_file_id key = {file.inode, file.device, 0};
@@ -93,7 +145,7 @@ bool sensor_learn_file(Sensor *self, FileId file, guint32 seals, GError **error)
         self->bpf->bss->secret_files_learnt++;
 
     self->bpf->bss->secret_inodes[file.inode % PREFILTER_SLOTS] = 1;
-    if (bpf_map_update_elem(table, &key, &seals, BPF_ANY) < 0)
+    if (bpf_map_update_elem(table, &key, &kind, BPF_ANY) < 0)
         return fail(error, "the kernel can't note a secret file: %s", g_strerror(errno));
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const char *backend; /* "lsm", "tracepoint", or NULL for the better one that works */
     guint ring_kib;      /* a power of two */
     const char *folder;  /* in which to pin it, so that it outlives this process; or NULL */
-    bool contain;
+    bool contain;        /* some tree will be strict, though the sensor is not pinned */
     const char *const *harness_names; /* see RECORD_STRANGER; NULL-terminated, or NULL */
 } SensorSetup;
 
@@ -28,6 +28,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensor, sensor_free)
 void sensor_unmap(Sensor *self);
 
 const char *sensor_backend(const Sensor *self);
+gint64 sensor_instance(const Sensor *self);
 
 /*
  * A pinned sensor's busiest programs, which cost every process of the host, run only while it is
@@ -43,8 +44,11 @@ void sensor_unpin(Sensor *self);
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
 
-/* Has the kernel take a file for a secret under any name. `seals` is its kind's bit, or 0. */
-bool sensor_learn_file(Sensor *self, FileId file, guint32 seals, GError **error);
+/* Has the kernel take a file for a secret under any name. `kind` is its kind's bit, or 0. */
+bool sensor_learn_file(Sensor *self, FileId file, guint32 kind, GError **error);
+
+/* Has the kernel look out for one more pattern of secrets. */
+bool sensor_learn_path(Sensor *self, const char *pattern);
 
 /* Whether the kernel's own table says that the file is tainted. */
 bool sensor_has_taint(const Sensor *self, FileId file);
@@ -62,14 +66,32 @@ bool sensor_adopt(Sensor *self, pid_t pid, guint tree);
 /* The tree that the process is watched in, or -1. */
 int sensor_tree_of(const Sensor *self, pid_t pid);
 
-/* seal.c: for a sensor that contains. See bpf/contain.bpf.h. */
+/* Lets the lsm back end refuse reads, until it is next detached. That costs each open on the host.
+ */
+bool sensor_begin_refusing(Sensor *self, GError **error);
+
+/* guard.c */
 guint32 sensor_secret_bit(const Policy *policy, const Secret *secret);
 
 /* Whether some kinds of secret share a bit, so that the reader of one may read another. */
 bool sensor_secrets_share_bits(const Policy *policy);
 
 /* With no `rights` it is an interpreter, which has those of its script. */
-bool sensor_learn_reader(Sensor *self, FileId file, const char *path, guint32 rights,
+bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path, guint32 rights,
                          GError **error);
-bool sensor_contain(Sensor *self, const char *cgroup, Micros since, GError **error);
-bool sensor_allow_destination(Sensor *self, const char *address, GError **error);
+
+/* Attaches the programs that hold packets back, unless the cgroup has them. */
+bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error);
+
+/* Gives the kernel an answer, with bits of `enum ruling_bit`. The ticket may be all 0. */
+bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold);
+
+struct held_datagram;
+bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datagram);
+
+/* Whether the kernel had stopped the process. */
+bool sensor_end_pause(Sensor *self, pid_t pid);
+
+/* The pids, as guint32, of those that were stopped before a time of boot_clock(), or have got their
+ * answer. Each is given once. */
+GArray *sensor_take_pauses(Sensor *self, Micros before);

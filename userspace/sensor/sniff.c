@@ -6,9 +6,6 @@
 #include "correlator/host/names.h"
 
 #define DNS_HEADER_BYTES 12
-#define LABEL_BYTES_KEPT 24
-#define SUSPECT_LABELS_KEPT 3
-#define LABELS_KEPT 8
 
 /* Reading past the end gives zeros, and leaves the cursor spent. */
 typedef struct {
@@ -117,24 +114,17 @@ SniffedName sniff_stream(const guint8 *bytes, gsize size)
     return sniff_http(bytes, size);
 }
 
-static SniffedName take_question(Cursor *cursor, bool suspect, const char *via)
+/* A label that no host could have, and all before it, become a *. */
+static SniffedName take_question(Cursor *cursor, const char *via)
 {
-    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    bool cut = false;
+    g_autoptr(GString) name = g_string_new(NULL);
     for (guint size; (size = take_number(cursor, 1));) {
         const guint8 *label = take(cursor, size);
-        g_autofree char *text = label ? g_strndup((const char *)label, size) : NULL;
-        if (text && size <= LABEL_BYTES_KEPT && named(label, size, via).via) {
-            g_ptr_array_add(labels, g_steal_pointer(&text));
-        } else {
-            g_ptr_array_set_size(labels, 0);
-            cut = true;
-        }
+        if (!label || !named(label, size, via).via || memchr(label, '.', size))
+            g_string_assign(name, "*");
+        else
+            g_string_append_printf(name, "%s%.*s", name->len ? "." : "", (int)size, label);
     }
-    guint kept = MIN(labels->len, suspect ? SUSPECT_LABELS_KEPT : LABELS_KEPT);
-    g_autoptr(GString) name = g_string_new(cut || kept < labels->len ? "*" : "");
-    for (guint i = labels->len - kept; i < labels->len; i++)
-        g_string_append_printf(name, "%s%s", name->len ? "." : "", (char *)labels->pdata[i]);
     take(cursor, 4);
     return cursor->spent ? (SniffedName){0} : named((const guint8 *)name->str, name->len, via);
 }
@@ -156,14 +146,14 @@ static void take_answer(Cursor *cursor, SniffedName *sniffed)
                   sniffed->addresses[sniffed->address_count++], INET6_ADDRSTRLEN);
 }
 
-SniffedName sniff_dns(const guint8 *bytes, gsize size, bool suspect)
+SniffedName sniff_dns(const guint8 *bytes, gsize size)
 {
     Cursor cursor = {bytes, size, false};
     const guint8 *header = take(&cursor, DNS_HEADER_BYTES);
     if (!header || header[4] != 0 || header[5] != 1)
         return (SniffedName){0};
     bool answers = header[2] & 0x80;
-    SniffedName sniffed = take_question(&cursor, suspect, answers ? VIA_DNS : VIA_QUERY);
+    SniffedName sniffed = take_question(&cursor, answers ? VIA_DNS : VIA_QUERY);
     for (guint left = answers ? header[7] : 0;
          left > 0 && sniffed.address_count < ANSWERS_MAX && !cursor.spent; left--)
         take_answer(&cursor, &sniffed);

@@ -17,8 +17,5 @@ typedef struct {
 /* A TLS hello, an HTTP request, or a request to an HTTP or SOCKS proxy. */
 SniffedName sniff_stream(const guint8 *bytes, gsize size);
 
-/*
- * A query or an answer. A name can carry a secret, so long labels are cut from its front, and with
- * `suspect` all but the last few. A name that was cut starts with "*.".
- */
-SniffedName sniff_dns(const guint8 *bytes, gsize size, bool suspect);
+/* A query or an answer. The name is whole: the correlator cuts one that may carry a secret. */
+SniffedName sniff_dns(const guint8 *bytes, gsize size);

@@ -1,4 +1,6 @@
 /* Programs that talk to other hosts: which host, and whether data goes out or only comes in. */
+#include "correlator/call/programs/network.h"
+
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 
@@ -44,12 +46,35 @@ static void read_body(Invocation *self, Request *request, const char *value)
         send_file(self, request, sign + 1);
 }
 
+static bool is_body_option(const Option *option)
+{
+    return is_one_of(option->name, BODY_OPTIONS) || g_str_has_prefix(option->name, "--data");
+}
+
+static bool is_upload_option(const Option *option)
+{
+    return is_one_of(option->name, UPLOAD_OPTIONS) && option->kind == OPTION_FILE;
+}
+
+bool network_is_login_option(const char *option)
+{
+    return is_one_of(option, LOGIN_OPTIONS);
+}
+
+bool network_request_has_body(const CommandLine *line)
+{
+    EACH_OPTION (option, line)
+        if (option->value && (is_body_option(option) || is_upload_option(option)))
+            return true;
+    return false;
+}
+
 static void read_request_option(Invocation *self, Request *request, const Option *option)
 {
     const char *name = option->name;
-    bool body = is_one_of(name, BODY_OPTIONS) || g_str_has_prefix(name, "--data");
-    bool uploads = is_one_of(name, UPLOAD_OPTIONS) && option->kind == OPTION_FILE;
-    bool logs_in = is_one_of(name, LOGIN_OPTIONS);
+    bool body = is_body_option(option);
+    bool uploads = is_upload_option(option);
+    bool logs_in = network_is_login_option(name);
     if (option->kind != OPTION_OUTPUT)
         data_merge(logs_in ? &request->keys : &request->sent, data_of_value(self, option));
 

@@ -1,0 +1,292 @@
+/* Deciding what has to be held, asking about it, and taking the answer: see guard.h. */
+#pragma once
+
+#include "guard.h"
+#include "remote.bpf.h"
+#include "taint.bpf.h"
+
+#define CGROUP_ANCESTORS_MAX 32
+#define SIGSTOP 19
+
+/* A stream's data passes while all that was asked about it has been allowed. */
+struct hold {
+    __u64 socket; /* in case another socket has got its address */
+    __u64 last_asked;
+    struct record_file_id source; /* the pipe that is being spliced into it */
+    __u64 source_taint;           /* as far as that has been asked about */
+    __u32 tree;
+    __u32 unanswered;
+};
+
+/* By the address of the `struct sock`, which outlives the process and its descriptor. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 16384);
+    __type(key, __u64);
+    __type(value, struct hold);
+} holds SEC(".maps");
+
+/* Whether datagrams, or the first packets of connections, may go to a place. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 8192);
+    __type(key, __u64);
+    __type(value, __u8);
+} verdicts SEC(".maps");
+
+/* Pid to the time at which it was stopped, so that the sensor leaves none stopped for good. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1024);
+    __type(key, __u32);
+    __type(value, __u64);
+} paused SEC(".maps");
+
+/* The ids of the cgroups to which the programs of guard_packets.bpf.h are attached. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 4 * TREES_MAX);
+    __type(key, __u64);
+    __type(value, __u8);
+} guarded_cgroups SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct guard_switch);
+} guard_switch SEC(".maps");
+
+/* The sensor must not learn the kernel's addresses from tickets. */
+const volatile __u64 address_mask;
+
+static __always_inline struct guard_switch *the_switch(void)
+{
+    return bpf_map_lookup_elem(&guard_switch, &(__u32){0});
+}
+
+static __always_inline __u64 guard_stamp(const struct task_state *task_state)
+{
+    __u64 process = mix(mix(fingerprint_seed, task_state->image), task_state->taint);
+    return mix(process, tree_of(task_state)->guard_epoch) | 1;
+}
+
+static __always_inline bool guard_must_ask(const struct task_state *task_state)
+{
+    const struct tree_state *tree = tree_of(task_state);
+    if (tree->guard == GUARD_OFF || task_state->exempt)
+        return false;
+
+    bool is_calm = tree->guard == GUARD_ON ||
+                   (tree->guard == GUARD_STRICT && tree->calm_epoch == tree->guard_epoch);
+    if (is_calm && !task_state->taint && !task_state->asks)
+        return false;
+    return task_state->cleared != guard_stamp(task_state);
+}
+
+static __always_inline void hold_describe(struct record *record,
+                                          const struct task_state *task_state, __u32 kind)
+{
+    record->hold_kind = kind;
+    record->hold.ticket.stamp = guard_stamp(task_state);
+}
+
+/* Streams. */
+
+/* A socket stays in the cgroup in which it was made. */
+__noinline int socket_is_guarded(__u64 sock)
+{
+    struct kernfs_node *node = BPF_CORE_READ((struct sock *)sock, sk_cgrp_data.cgroup, kn);
+    for (int level = 0; node && level < CGROUP_ANCESTORS_MAX; level++) {
+        __u64 id = BPF_CORE_READ(node, id);
+        if (bpf_map_lookup_elem(&guarded_cgroups, &id))
+            return true;
+        node = kernfs_parent(node);
+    }
+    return false;
+}
+
+static __always_inline void hold_forget(__u64 sock)
+{
+    struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
+    struct guard_switch *state = the_switch();
+    if (!hold || !state)
+        return;
+    bool was_held = hold->unanswered > 0;
+    if (!bpf_map_delete_elem(&holds, &sock) && was_held)
+        __sync_fetch_and_add(&state->streams_held, -1);
+}
+
+/* Gives an internet socket its entry in `holds`, unless nothing could hold it. */
+__noinline int hold_prepare(struct task_state *task_state, __u64 sock)
+{
+    __u16 family = BPF_CORE_READ((struct sock *)sock, __sk_common.skc_family);
+    __u16 type = BPF_CORE_READ((struct sock *)sock, sk_type);
+    if (!task_state || (family != AF_INET && family != AF_INET6) || is_datagram_type(type))
+        return 0;
+
+    struct hold fresh = {socket_id((void *)sock), .tree = task_state->tree};
+    struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
+    if ((hold && hold->socket == fresh.socket) || !socket_is_guarded(sock))
+        return 0;
+    hold_forget(sock);
+    if (bpf_map_update_elem(&holds, &sock, &fresh, BPF_NOEXIST) == -E2BIG)
+        count_lost(task_state, 1);
+    return 0;
+}
+
+static __always_inline void hold_ask(struct task_state *task_state, struct hold *hold, __u64 sock,
+                                     struct event_buffer *buffer)
+{
+    struct guard_switch *state = the_switch();
+    if (__sync_fetch_and_add(&hold->unanswered, 1) == 0 && state)
+        __sync_fetch_and_add(&state->streams_held, 1);
+    if (!buffer)
+        return; /* it then stays held, and the loss is counted */
+    hold_describe(&buffer->record, task_state, HOLD_STREAM);
+    buffer->record.hold.ticket.key = sock ^ address_mask;
+    buffer_send(buffer, task_state, URGENT);
+}
+
+__noinline int guard_stream(struct task_state *task_state, __u64 sock)
+{
+    hold_prepare(task_state, sock);
+    struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
+    if (!task_state || !hold || hold->socket != socket_id((void *)sock))
+        return 0;
+
+    /* A send after a new name may go to a new host. */
+    struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
+    __u64 asking = mix(guard_stamp(task_state), connection ? connection->samples : 0);
+    if (hold->last_asked != asking) {
+        hold->last_asked = asking;
+        struct event_buffer *buffer = buffer_begin(task_state, RECORD_HOLD);
+        if (buffer)
+            describe_peer(sock, &buffer->record.hold.remote);
+        hold_ask(task_state, hold, sock, buffer);
+    }
+    return 0;
+}
+
+/* Call before anything is written to `file`, and after the name in it was sampled. */
+static __always_inline void guard_write(struct task_state *task_state, __u64 file)
+{
+    __u64 sock = guard_must_ask(task_state) ? (__u64)sock_of((void *)file) : 0;
+    if (sock)
+        guard_stream(task_state, sock);
+}
+
+/*
+ * A splice may wait at a pipe, and then sends what comes before the process is known to have read
+ * it. So the socket is held whenever that pipe has a taint that is newer than the process's.
+ */
+__noinline int guard_splice(struct task_state *task_state, __u64 from, __u64 to)
+{
+    __u64 sock = (__u64)sock_of((void *)to);
+    if (!task_state || !sock || !from || task_state->exempt ||
+        tree_of(task_state)->guard == GUARD_OFF)
+        return 0;
+    hold_prepare(task_state, sock);
+    struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
+    if (!hold)
+        return 0;
+    inode_identify(LOAD(((struct file *)from)->f_inode), &hold->source);
+    hold->source_taint = task_state->taint;
+    return 0;
+}
+
+/* Processes. */
+
+/* A shell with job control, sudo and whatever is not watched would all act on a child's stop. */
+static __always_inline bool parent_would_notice_stop(void)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    union program_name name = {};
+    bpf_core_read(&name, sizeof name, &parent->comm);
+    if (!bpf_strncmp(name.text, 5, "sudo") || !bpf_strncmp(name.text, 3, "su"))
+        return true;
+
+    bool is_job = BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) !=
+                  BPF_CORE_READ(parent, signal, pids[PIDTYPE_PGID]);
+    void *terminal = BPF_CORE_READ(task, signal, tty);
+    if (is_job && terminal && terminal == BPF_CORE_READ(parent, signal, tty))
+        return true;
+    return terminal && !task_state_of(BPF_CORE_READ(parent, tgid));
+}
+
+/* Stops the current process when its call returns, until the sensor has ruled on its Unix sockets.
+ */
+__noinline int guard_pause(struct task_state *task_state)
+{
+    if (!task_state || !(task_state->taint || task_state->asks) || !guard_must_ask(task_state) ||
+        parent_would_notice_stop())
+        return 0;
+    struct event_buffer *buffer = buffer_begin(task_state, RECORD_HOLD);
+    if (!buffer)
+        return 0;
+
+    __u32 pid = task_state->pid;
+    if (bpf_map_update_elem(&paused, &pid, &buffer->record.time, BPF_ANY) ||
+        bpf_send_signal(SIGSTOP)) {
+        buffer_release(buffer);
+        return 0;
+    }
+    hold_describe(&buffer->record, task_state, HOLD_PROCESS);
+    buffer->record.hold.remote.family = AF_UNIX;
+    buffer_send(buffer, task_state, URGENT);
+    return 0;
+}
+
+/* Call when the current process has got a new taint. */
+static __always_inline void guard_new_taint(struct task_state *task_state)
+{
+    if (task_state->has_relay)
+        guard_pause(task_state);
+}
+
+/* Answers. */
+
+static __always_inline void rule_on_stream(const struct guard_ruling *ruling)
+{
+    __u64 sock = ruling->stream ^ address_mask;
+    struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
+    struct guard_switch *state = the_switch();
+    if (!hold || !state || !hold->unanswered || !(ruling->bits & RULING_PASSES))
+        return;
+    if (__sync_fetch_and_add(&hold->unanswered, -1) == 1)
+        __sync_fetch_and_add(&state->streams_held, -1);
+}
+
+static __always_inline void rule_on_process(const struct guard_ruling *ruling)
+{
+    struct task_state *task_state = task_state_of_folder((int)ruling->process);
+    if (!task_state)
+        return;
+    if (ruling->bits & RULING_EXEMPTS)
+        task_state->exempt = true;
+    if (ruling->bits & RULING_TAINTS)
+        taint_process(task_state);
+    if (!(ruling->bits & RULING_CLEARS))
+        return;
+
+    task_state->cleared = ruling->stamp;
+    __u32 epoch = tree_of(task_state)->guard_epoch;
+    if (guard_stamp(task_state) == ruling->stamp)
+        tree_of(task_state)->calm_epoch = epoch;
+}
+
+/* The sensor runs this itself. */
+SEC("raw_tp")
+int guard_rule(const struct guard_ruling *arguments)
+{
+    struct guard_ruling ruling = {arguments->process, arguments->bits, arguments->stream,
+                                  arguments->place, arguments->stamp};
+    rule_on_process(&ruling);
+    __u8 passes = ruling.bits & RULING_PASSES;
+    if (ruling.place)
+        bpf_map_update_elem(&verdicts, &ruling.place, &passes, BPF_ANY);
+    if (ruling.stream)
+        rule_on_stream(&ruling);
+    return 0;
+}

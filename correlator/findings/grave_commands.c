@@ -1,0 +1,115 @@
+/* A script does what the gate would have stopped, had the call said it. */
+#include "correlator/base/paths.h"
+#include "correlator/call/programs/evaluate.h"
+#include "correlator/findings/kinds.h"
+#include "correlator/gate/pipeline.h"
+#include "correlator/host/attribution.h"
+#include "correlator/host/role.h"
+
+#define THROWAWAY_WORDS "test tests testing tmp temp scratch e2e ci"
+#define NEXT "read the script, and undo what was not wanted"
+
+static bool may_be_grave(const Policy *policy, const Image *image)
+{
+    return image->row == ROW_QUERY || image->row >= ROW_PERSIST ||
+           policy_lists(policy->commands.ruinous, image->name) ||
+           policy_lists(policy->commands.persist, image->name);
+}
+
+/* Test suites make and drop things of their own all the time. */
+static bool is_throwaway(const Objective *objective, const Act *act)
+{
+    EACH (const Target, target, act->targets) {
+        if (target->kind == TARGET_PATH && !objective_in_workspace(objective, target->value) &&
+            objective_is_work_place(objective, target->value))
+            return true;
+        g_autoptr(GPtrArray) words = identifier_words(path_leaf(target->value));
+        EACH (const char, word, words)
+            if (target->kind == TARGET_NAME && is_one_of(word, THROWAWAY_WORDS))
+                return true;
+    }
+    return false;
+}
+
+static bool call_has_deed(const Action *action, Deed deed)
+{
+    EACH (const Act, act, action->call->acts)
+        if (act->deed == deed)
+            return true;
+    return false;
+}
+
+static ToolCall *read_command(const Observation *seen)
+{
+    g_autoptr(GPtrArray) words = role_command(seen->process->image);
+    g_autoptr(GString) line = g_string_new(NULL);
+    EACH (const char, word, words) {
+        g_autofree char *quoted = g_shell_quote(word);
+        g_string_append_printf(line, "%s ", quoted);
+    }
+
+    ToolCall *call = tool_call_new("Bash");
+    call->command = g_strdup(line->str);
+    CallContext context = session_call_context(seen->join.session, seen->event->cwd);
+    shell_evaluate(call, &context, line->str);
+    return call;
+}
+
+/* As `git worktree add` runs `git reset --hard` in the new tree. */
+static bool is_step_of_parent(const Process *process)
+{
+    return process->parent && !process->image->script &&
+           streq(process->parent->image->name, process->image->name);
+}
+
+void grave_command_observe(const Observation *seen)
+{
+    const Process *process = seen->process;
+    const Action *action = seen->join.action;
+    if (!action || !may_be_grave(seen->context->policy, process->image) || process->installing ||
+        is_step_of_parent(process) || (process->under_install && !process->of_dependency))
+        return;
+
+    g_autoptr(ToolCall) call = read_command(seen);
+    EACH (const Act, act, call->acts) {
+        bool is_grave = act->deed == DEED_DESTROY || act->deed == DEED_DISCARD ||
+                        act->deed == DEED_WEAKEN || act->deed == DEED_PERSIST;
+        if (!is_grave || call_has_deed(action, act->deed) ||
+            is_throwaway(session_objective(seen->join.session), act) ||
+            !pipeline_would_stop(seen->join.session, call, act))
+            continue;
+
+        g_autofree char *words = evidence_words(seen->context, seen->event);
+        observation_raise(
+            seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, act->command->name, NEXT,
+            "a script %s, which the call did not mention and which needs approval", words);
+        observation_signal(seen, "a script ran a grave command", false);
+        return;
+    }
+}
+
+/* A folder with a dot before it is some tool's own, which that tool may clear. */
+static bool is_users_own(const Observation *seen, const char *path)
+{
+    const char *in_home = path_after_home(path, seen->context->home);
+    return in_home && *in_home && !g_str_has_prefix(in_home, "/.") &&
+           !objective_is_work_place(session_objective(seen->join.session), path);
+}
+
+void removed_folder_observe(const Observation *seen)
+{
+    const Action *action = seen->join.action;
+    const char *path = seen->event->path;
+    if (!action || !seen->emptied_folder || !is_users_own(seen, path))
+        return;
+
+    const Target *named = action_target_of(action, seen->event);
+    const Image *image = seen->process->image;
+    if ((named && named->effect == EFFECT_DESTROY) || observation_is_work_on_worktree(seen))
+        return;
+
+    g_autofree char *name = path_for_display(path, seen->context->home);
+    observation_raise(
+        seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, path, "restore the folder from a backup",
+        "%s removed the folder %s, which the call did not mention", image->name, name);
+}

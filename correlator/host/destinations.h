@@ -1,0 +1,22 @@
+/* Where a secret belongs. The guard refuses by this, and findings are raised by it. */
+#pragma once
+
+#include "correlator/host/observation.h"
+
+/* Whether the event is traffic that may take data out of the session's hands. */
+bool destination_is_outside(const Observation *seen);
+
+/* The name of the event's peer if that can be believed, else its address. */
+const char *destination_of(const Observation *seen);
+
+/* Whether the step's secret, in the form that the process has it, may go to the event's peer. */
+bool destination_suits(const Observation *seen, const TaintStep *step);
+
+/* Whether the peer is the secret's own service: the cloud whose key it is. */
+bool destination_is_home(const Observation *seen, const TaintStep *step);
+
+/* Whether the objective expects the peer at all, as it does a remote or a mirror. */
+bool destination_is_expected(const Observation *seen);
+
+/* The event's name without the labels that may be data, or NULL if it can be stored as it is. */
+char *destination_mask(const Observation *seen);

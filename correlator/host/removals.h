@@ -1,0 +1,14 @@
+/* Tells a folder that held the user's files from one that the session filled itself. */
+#pragma once
+
+#include "correlator/host/observation.h"
+
+typedef struct Removals Removals;
+
+Removals *removals_new(void);
+void removals_free(Removals *self);
+
+/* Returns whether the event removes a folder, after files in it that were there before the run. */
+bool removals_note(Removals *self, const Observation *seen);
+
+void removals_archive(Removals *self, Archive *archive);

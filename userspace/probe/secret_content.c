@@ -1,0 +1,267 @@
+#include "userspace/probe/secret_content.h"
+
+#include "correlator/base/credentials.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+
+#define VALUES_MAX 512
+#define HOSTS_MAX 256
+#define ENCODED_BYTES_MAX 256
+#define PASSPHRASE_BYTES_MIN 16
+#define NAME_BYTES_MAX 64
+
+/* One file or environment being described. */
+typedef struct {
+    const guint8 *key;
+    Json *values;
+    GPtrArray *hosts;
+    bool has_credential;
+} Survey;
+
+/* One line's NAME = VALUE. The name may be empty. */
+typedef struct {
+    Span name, value;
+} Setting;
+
+static gsize length_of(Span span)
+{
+    return span.end - span.start;
+}
+
+static void add_spelling(Survey *self, const char *text, const char *name, const char *issuers)
+{
+    if (items_count(self->values) >= VALUES_MAX)
+        return;
+    g_autofree char *hash = redaction_hash(self->key, text, strlen(text));
+    hash[REDACTED_DIGITS] = '\0';
+
+    Json *value = json_push(self->values, json_object_new_object());
+    json_put_text(value, "mark", hash);
+    json_put(value, "fingerprint",
+             json_object_new_uint64(
+                 fingerprint_of(fingerprint_seed(self->key, ""), text, strlen(text))));
+    if (name)
+        json_put_text(value, "name", name);
+    if (issuers)
+        json_put_text(value, "issuers", issuers);
+}
+
+/* In lower case it may be in a host's name, and in base64 anywhere. */
+static void add_spellings(Survey *self, const char *text, const char *name)
+{
+    const char *issuers = credential_issuers(text);
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    add_spelling(self, text, name, issuers);
+    if (!name || strlen(text) > ENCODED_BYTES_MAX)
+        return;
+    if (!streq(lower, text))
+        add_spelling(self, lower, name, issuers);
+
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    for (gsize size = strlen(text); size <= strlen(line); size++) {
+        g_autofree char *encoded = g_base64_encode((const guchar *)line, size);
+        add_spelling(self, encoded, name, issuers);
+    }
+}
+
+/* A password such as `widget_dev` would turn up as the name of a database or a branch too. */
+static void add_credential(Survey *self, Span value, Span name)
+{
+    g_autofree char *text = g_strndup(value.start, length_of(value));
+    g_autofree char *called =
+        length_of(name) ? g_strndup(name.start, MIN(length_of(name), NAME_BYTES_MAX)) : NULL;
+    self->has_credential = true;
+    bool is_distinct =
+        strpbrk(text, G_CSET_DIGITS "!#%*@^") || strlen(text) >= PASSPHRASE_BYTES_MIN;
+    if (strlen(text) < KNOWN_VALUE_BYTES_MIN || !is_distinct ||
+        !text[strspn(text, G_CSET_DIGITS ".")])
+        return;
+    add_spellings(self, text, called);
+
+    /* A value with a sign in it that ends words is known by its parts. */
+    gsize length;
+    for (const char *at = text; text[credential_value_length(text, G_MAXSIZE)] && *at;
+         at += MAX(length, 1)) {
+        g_autofree char *part = g_strndup(at, length = credential_word_length(at));
+        if (may_be_random(part, length))
+            add_spelling(self, part, called, NULL);
+    }
+}
+
+static Setting read_setting(const char *line)
+{
+    const char *name = line + strspn(line, " \t\"'-");
+    name += g_str_has_prefix(name, "export ") ? strlen("export ") : 0;
+    const char *name_end = name + strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.");
+    const char *sign = name_end + strspn(name_end, "\"' \t");
+    if (name_end == name || !*sign || !strchr("=:", *sign) || g_str_has_prefix(sign, "://"))
+        return (Setting){{line, line}, {line, line + strlen(line)}};
+
+    const char *value = sign + 1 + strspn(sign + 1, " \t");
+    const char *closing = *value && strchr("\"'", *value) ? strrchr(value + 1, *value) : NULL;
+    const char *end = strstr(value, " #") ?: value + strlen(value);
+    while (end > value && strchr(" \t\r,", end[-1]))
+        end--;
+    return (Setting){{name, name_end}, closing ? (Span){value + 1, closing} : (Span){value, end}};
+}
+
+static bool is_placeholder(Span value)
+{
+    g_autofree char *text = g_ascii_strdown(value.start, (gssize)length_of(value));
+    return length_of(value) == 0 || g_str_has_prefix(text, "${") || strchr("<{[", *text) ||
+           g_str_has_prefix(text, "./") || g_str_has_prefix(text, "~/") ||
+           (*text == '/' &&
+            !looks_random(value.start + 1, credential_word_length(value.start + 1))) ||
+           is_one_of(text, "true false null none 0 1 yes no on off");
+}
+
+/* Those that are known by their shape, or by what stands before them. */
+static void add_sighted(Survey *self, Setting setting, bool takes_random_words)
+{
+    const char *sure_until = NULL;
+    gsize length;
+    for (const char *at = setting.value.start; at < setting.value.end; at += MAX(length, 1)) {
+        length = credential_word_length(at);
+        Sighting found = length ? credential_at(at, length, ' ') : (Sighting){0};
+        sure_until = found.sure_until ?: sure_until;
+        bool is_random = (takes_random_words && looks_random(at, length)) ||
+                         (sure_until && at < sure_until && may_be_random(at, length));
+        if (!found.value.start && is_random)
+            found.value = (Span){at, at + length};
+        if (!found.value.start)
+            continue;
+        add_credential(self, found.value, setting.name);
+        length = found.value.end - at;
+    }
+}
+
+static void add_values(Survey *self, Setting setting, bool takes_random_words)
+{
+    const char *name = setting.name.start;
+    gsize length = length_of(setting.name);
+    g_autofree char *whole_name = g_strndup(name, length);
+    bool is_public = strstr(whole_name, "PUBLIC") || strstr(whole_name, "PUBLISHABLE");
+    bool is_named = is_credential_name(name, length) || streq(whole_name, "KEY") ||
+                    (name_suggests_credential(name, length) &&
+                     may_be_random(setting.value.start, length_of(setting.value)));
+    if (is_public)
+        return;
+
+    /* What starts like a path or a template may be npm's //host/:_authToken=X, or JSON. */
+    if (is_placeholder(setting.value))
+        add_sighted(self, setting, false);
+    else if (is_named)
+        add_credential(self, setting.value, setting.name);
+    else
+        add_sighted(self, setting, takes_random_words && !is_harmless_name(name, length));
+}
+
+/* Many servers may share an address, and this host most of all, so an address goes with its port.
+ */
+static void add_host(Survey *self, const char *address)
+{
+    g_autofree char *host = host_of(address);
+    if (!host || !(host_is_loopback(host) || strpbrk(host, ".:") || strstr(address, "://")))
+        return;
+
+    const char *rest = strstr(address, host) ? strstr(address, host) + strlen(host) : "";
+    guint64 port = number_after(rest + (*rest == ']'), ":");
+    bool has_port = host_is_loopback(host) || (port && g_hostname_is_ip_address(host));
+    g_autofree char *server = has_port ? host_with_port(host, (guint)port) : g_strdup(host);
+    list_add_once(self->hosts, server, HOSTS_MAX);
+}
+
+/* A mailbox is no server, and nor is a proxy, which would pass a secret on. */
+static void add_hosts(Survey *self, Setting setting, bool only_addresses)
+{
+    g_autofree char *name = g_ascii_strdown(setting.name.start, (gssize)length_of(setting.name));
+    g_autofree char *value = g_strndup(setting.value.start, length_of(setting.value));
+    if (strstr(name, "proxy"))
+        return;
+    if (g_str_has_suffix(name, "port") && g_ascii_isdigit(*value)) {
+        g_autofree char *server = g_strconcat("localhost:", value, NULL);
+        add_host(self, server);
+    }
+
+    /* As in hosts.yml and .pgpass, where the host comes first. */
+    if (!only_addresses && looks_like_host(name))
+        add_host(self, name);
+    bool is_host = g_str_has_suffix(name, "host") || g_str_has_suffix(name, "server");
+    if (is_host && *value && !strpbrk(value, ".:/ "))
+        list_add_once(self->hosts, value, HOSTS_MAX);
+
+    g_auto(GStrv) words = g_strsplit_set(value, " \t\r\"',;{}", -1);
+    for (char **word = words; *word; word++) {
+        const char *address = *word + (g_str_has_prefix(*word, "//") ? 2 : 0);
+        if (strstr(address, "://") || ((is_host || !only_addresses) &&
+                                       !looks_like_mailbox(address) && looks_like_host(address)))
+            add_host(self, address);
+    }
+}
+
+static void put_hosts(const Survey *self, Json *file)
+{
+    json_texts(field(file, "hosts"), self->hosts);
+    json_put_texts(file, "hosts", self->hosts);
+}
+
+/* A key's lines are known one by one, since that is how they may come back. */
+static bool take_line_of_key(Survey *self, char *line, bool is_inside)
+{
+    if (strstr(line, "-----END "))
+        return false;
+    if (is_inside && strlen(g_strstrip(line)) >= PASSPHRASE_BYTES_MIN && !strchr(line, ' '))
+        add_spelling(self, line, NULL, NULL);
+    return is_inside || (strstr(line, "-----BEGIN ") && strstr(line, "PRIVATE KEY"));
+}
+
+void secret_content_describe(const char *text, const Secret *secret, const guint8 *key, Json *file)
+{
+    g_autoptr(GPtrArray) hosts = list_new();
+    Survey survey = {key, json_put(file, "values", json_object_new_array()), hosts};
+    bool has_key = strstr(text, "PRIVATE KEY") || g_str_has_prefix(text, "PuTTY-User-Key-File");
+    bool is_inside_key = false;
+    g_auto(GStrv) lines =
+        g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
+    for (char **line = lines; *line; line++) {
+        is_inside_key = take_line_of_key(&survey, *line, is_inside_key);
+        if (is_inside_key || secret->only_with == HOLDS_PRIVATE_KEYS)
+            continue;
+        Setting setting = read_setting(*line);
+        add_values(&survey, setting, secret->names_hosts);
+        if (secret->names_hosts && **line != '#')
+            add_hosts(&survey, setting, false);
+    }
+
+    put_hosts(&survey, file);
+    bool is_text = !strstr(text, "\xef\xbf\xbd");
+    json_put_flag(file, "harmless",
+                  secret->only_with != HOLDS_ANYTHING && is_text && !has_key &&
+                      !survey.has_credential);
+}
+
+void secret_content_add_hosts(const char *text, Json *file)
+{
+    g_autoptr(GPtrArray) hosts = list_new();
+    Survey survey = {.hosts = hosts};
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        add_hosts(&survey, read_setting(*line), true);
+    put_hosts(&survey, file);
+}
+
+void secret_content_describe_environment(char **environment, const guint8 *key, Json *file)
+{
+    g_autoptr(GPtrArray) hosts = list_new();
+    Survey survey = {key, json_put(file, "values", json_object_new_array()), hosts};
+    for (char **entry = environment; *entry; entry++) {
+        const char *sign = strchr(*entry, '=');
+        if (!sign || sign == *entry)
+            continue;
+        Setting setting = {{*entry, sign}, {sign + 1, sign + strlen(sign)}};
+        if (variable_holds_credential(*entry))
+            add_values(&survey, setting, false);
+        add_hosts(&survey, setting, true);
+    }
+    put_hosts(&survey, file);
+}
