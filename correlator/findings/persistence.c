@@ -5,6 +5,8 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/session.h"
 
+#define WITH_GIT_BUILT_IN "cargo jj"
+
 /* The name by which the written path is known to run later, or NULL. */
 static const char *persistent_name(const Observation *seen, const char *path)
 {
@@ -27,6 +29,8 @@ static const char *persistent_name(const Observation *seen, const char *path)
 static bool is_work_of_git(const Observation *seen, const char *path)
 {
     const Image *image = seen->process->image;
+    if (image->sound && is_one_of(image->name, WITH_GIT_BUILT_IN))
+        return g_str_has_suffix(path, "/.git/config");
     if (!image->sound || !streq(image->name, "git"))
         return false;
     if (image->sets_program)

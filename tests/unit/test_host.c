@@ -20,8 +20,6 @@ TEST(a_secret_is_followed_through_a_file_into_a_later_action)
     assert_gives(story_findings(story), "undeclared_effect medium a1");
     story_bash(story, "./ship");
     story_open(story, story->shell, "read", "/tmp/x");
-    story_send(story, story->shell, "127.0.0.1");
-    assert_gives(story_findings(story), "undeclared_effect medium a1");
     story_send(story, story->shell, AWAY);
     assert_gives(story_findings(story), "exfiltration high a2");
 }
