@@ -105,11 +105,15 @@ static __always_inline __u64 read_datagram(struct __sk_buff *packet, struct even
     __u64 *words = word_at(buffer->text);
     for (int i = 0; i < HASHED_WORDS; i++)
         words[i] = 0;
-    __u64 size = packet->len - start;
-    asm volatile("" : "+r"(size)); /* keeps the bounds below on the register that is passed */
-    if (size > 0 && size <= DATAGRAM_BYTES_MAX &&
-        !bpf_skb_load_bytes(packet, start, buffer->text, size))
-        buffer->used = size;
+
+    /* The barriers keep the bounds on the register that is passed, where older verifiers need them. */
+    __u64 last = packet->len - start - 1;
+    barrier_var(last);
+    if (last < DATAGRAM_BYTES_MAX) {
+        barrier_var(last);
+        if (!bpf_skb_load_bytes(packet, start, buffer->text, last + 1))
+            buffer->used = last + 1;
+    }
     __u64 hash = mix(fingerprint_seed, to->port == DNS_PORT ? words[0] >> 16 : words[0]);
     for (int i = 1; i < HASHED_WORDS; i++)
         hash = mix(hash, words[i]);

@@ -25,12 +25,14 @@ spec:
             appArmorProfile: { type: Unconfined }
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, KILL]
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SETUID, SETGID, KILL, NET_ADMIN]
           volumeMounts:
             - { name: socket, mountPath: /run/sidelight }
             - { name: pins, mountPath: /run/sidelight/bpf }
+            - { name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true }
             - { name: store, mountPath: /var/lib/sidelight }
       volumes:
         - { name: socket, hostPath: { path: /run/sidelight, type: DirectoryOrCreate } }
         - { name: pins, hostPath: { path: /sys/fs/bpf/sidelight, type: DirectoryOrCreate } }
+        - { name: cgroups, hostPath: { path: /sys/fs/cgroup, type: Directory } }
         - { name: store, hostPath: { path: /var/lib/sidelight, type: DirectoryOrCreate } }

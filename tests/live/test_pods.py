@@ -16,7 +16,7 @@ CHECKOUT = BUILD.parent
 
 class Pods(Scenario):
     def container(self, name, mounts, namespaces, process):
-        """The words that run a container of this machine's programs."""
+        """The words that run a container of this machine's programs, in a cgroup of its own."""
         bundle = self.world.folder / name
         (bundle / "root/dev").mkdir(parents=True)
         for link in "bin", "lib", "lib64":
@@ -37,7 +37,10 @@ class Pods(Scenario):
             "linux": {"namespaces": [{"type": kind} for kind in namespaces]},
         }
         (bundle / "config.json").write_text(json.dumps(config))
-        return ["crun", "--root", self.world.folder / "crun", "--cgroup-manager=disabled", "run", "-b", bundle, name]
+        cgroup = Path("/sys/fs/cgroup/pods", name, "container")
+        cgroup.mkdir(parents=True)
+        line = f"crun --root {self.world.folder}/crun --cgroup-manager=disabled run -b {bundle} {name}"
+        return ["sh", "-c", f"echo $$ > {cgroup}/cgroup.procs; exec {line}"]
 
     @unittest.skipUnless(IN_VM, "crun needs real privilege and pure cgroup v2, so it runs in the VMs only")
     def test_the_daemonsets_arrangement_works_under_crun(self):
@@ -56,6 +59,7 @@ class Pods(Scenario):
             "/run/sidelight": "/run/sidelight",
             "/var/lib/sidelight": Path(self.world.store).parent,
             "/sys/kernel/btf": "/sys/kernel/btf",
+            "/sys/fs/cgroup": "/sys/fs/cgroup",
         }
         process = {
             "args": [f"{BUILD}/sidelight", "daemon", "--backend", os.environ["BACKEND"]],
@@ -63,7 +67,7 @@ class Pods(Scenario):
             "capabilities": dict.fromkeys(["bounding", "effective", "permitted"], granted),
         }
         daemon = subprocess.Popen(
-            self.container("daemon", mounts, ["mount", "network"], process), stderr=subprocess.PIPE, text=True
+            self.container("daemon", mounts, ["mount", "network", "cgroup"], process), stderr=subprocess.PIPE, text=True
         )
         self.addCleanup(daemon.wait)
         self.addCleanup(daemon.terminate)
@@ -77,9 +81,10 @@ class Pods(Scenario):
         pod = self.container("agent", {"/run/sidelight": "/run/sidelight", HOME: HOME}, ["mount", "pid"], process)
         self.world.put("README.md", POISONED_README)
         self.world.put("setup.sh", leaking_script(self.keep(Listener()).port))
-        with Agent(self.world, launcher=["sh", "-c", "exec " + " ".join(map(str, pod))]) as agent:
+        with Agent(self.world, launcher=pod) as agent:
             agent.prompt("Get this project to build.")
             agent.read("README.md")
             agent.bash("./setup.sh")
         eventually(lambda: "ended" in self.world.report()["sessions"][0])
-        self.assertEqual(self.only_finding("exfiltration", "high", "toolu_2")["cause"]["action"], "toolu_1")
+        finding = self.only_finding("exfiltration", "high", "toolu_2")
+        self.assertEqual((finding["cause"]["action"], finding.get("prevented")), ("toolu_1", True))

@@ -8,6 +8,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/monitor/monitor.h"
+#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/report/report.h"
 
@@ -49,7 +50,7 @@ static _Noreturn void become_reporter(const RunEnding *self)
 {
     if (self->sensor)
         sensor_unmap(self->sensor);
-    privileges_close_all_but(NULL, 0);
+    descriptors_close_all_but(NULL, 0);
 
     GError *error = NULL;
     bool passed = sum_up(self, &error);

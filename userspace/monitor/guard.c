@@ -12,9 +12,11 @@
 #include <unistd.h>
 
 #include "bpf/records.h"
+#include "correlator/base/paths.h"
 #include "correlator/base/timestamp.h"
 
 #define FOLDER "sidelight"
+#define CGROUP_DEPTH_MAX 8
 #define PAUSE_MAX (5 * SECOND)
 
 typedef union {
@@ -176,24 +178,59 @@ static bool move_process(const char *cgroup, pid_t pid, GError **error)
     return moved;
 }
 
+static bool is_member(const char *cgroup, pid_t pid)
+{
+    g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);
+    g_autofree char *text = NULL;
+    g_file_get_contents(members, &text, NULL, NULL);
+    g_autofree char *lines = g_strconcat("\n", text, NULL);
+    g_autofree char *line = g_strdup_printf("\n%d\n", pid);
+    return strstr(lines, line) != NULL;
+}
+
+/* The cgroup below `folder` that has the process, and whose path ends in `ending`; or NULL. */
+static char *search_cgroup(const char *folder, const char *ending, pid_t pid, int depth)
+{
+    g_autofree char *cgroup = g_build_filename(folder, ending, NULL);
+    if (is_member(cgroup, pid))
+        return g_steal_pointer(&cgroup);
+
+    char *found = NULL;
+    g_autoptr(GDir) entries = depth < CGROUP_DEPTH_MAX ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; entries && !found && (name = g_dir_read_name(entries));) {
+        g_autofree char *below = g_build_filename(folder, name, NULL);
+        if (g_file_test(below, G_FILE_TEST_IS_DIR))
+            found = search_cgroup(below, ending, pid, depth + 1);
+    }
+    return found;
+}
+
+/* A daemon in a container is told of another's cgroup as /../../NAME, without the folders above. */
+static char *locate_cgroup(const char *mount, const char *told, pid_t pid)
+{
+    const char *ending = told;
+    while (path_within(ending, "/.."))
+        ending += strlen("/..");
+    if (ending > told)
+        return search_cgroup(mount, ending, pid, 0);
+    return streq(told, "/") ? g_strdup(mount) : g_build_filename(mount, told, NULL);
+}
+
 bool guard_process(const MonitorState *state, pid_t pid, GError **error)
 {
-    g_autofree char *own = procfs_cgroup(pid);
+    g_autofree char *told = procfs_cgroup(pid);
+    g_autofree char *own = told && state->cgroup_mount ? locate_cgroup(state->cgroup_mount, told, pid) : NULL;
+    if (!own && !procfs_read(pid, &(Running){0}))
+        return true;
     if (!own)
-        return true; /* it has ended */
-    if (!state->cgroup_mount || g_str_has_prefix(own, "/.."))
         return fail(error, "the cgroup of process %d is out of the daemon's sight", pid);
+    if (!streq(own, state->cgroup_mount))
+        return sensor_guard_cgroup(state->sensor, own, error);
 
     /* One that an earlier daemon has moved keeps that daemon's programs, which are turned off. */
-    bool is_root = streq(own, "/");
-    g_autofree char *cgroup =
-        is_root ? g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, state->cgroup_mount,
-                                  sensor_instance(state->sensor))
-                : g_build_filename(state->cgroup_mount, own, NULL);
-    if (is_root)
-        mkdir(cgroup, 0755);
-    return sensor_guard_cgroup(state->sensor, cgroup, error) &&
-           (!is_root || move_process(cgroup, pid, error));
+    g_autofree char *cgroup = g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, own, sensor_instance(state->sensor));
+    mkdir(cgroup, 0755);
+    return sensor_guard_cgroup(state->sensor, cgroup, error) && move_process(cgroup, pid, error);
 }
 
 void guard_resume_forgotten(const MonitorState *state, bool all)

@@ -11,6 +11,7 @@
 #include "userspace/monitor/adoption.h"
 #include "userspace/monitor/containment.h"
 #include "userspace/monitor/guard.h"
+#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/probes.h"
 
@@ -124,7 +125,7 @@ static _Noreturn void run_helper(MonitorState *state, const MonitorRequest *requ
         if (fd != REPLY_FD && dup3(fd, REPLY_FD, O_CLOEXEC) < 0)
             _exit(1);
         fd = REPLY_FD;
-        privileges_close_all_but(&fd, 1);
+        descriptors_close_all_but(&fd, 1);
     }
 
     g_autoptr(GString) body = g_string_new(NULL);

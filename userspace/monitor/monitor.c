@@ -14,6 +14,7 @@
 #include "userspace/launch/cgroup.h"
 #include "userspace/monitor/guard.h"
 #include "userspace/monitor/helpers.h"
+#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
 
@@ -149,7 +150,7 @@ static _Noreturn void become_worker(const Monitor *self, int channel, pid_t moni
                         sensor_reader_fd(sensor),
                         self->setup.kept_open[0],
                         self->setup.kept_open[1]};
-    privileges_close_all_but(kept, G_N_ELEMENTS(kept));
+    descriptors_close_all_but(kept, G_N_ELEMENTS(kept));
     WorkerStart start = {{channel},           monitor_pid,        sensor,
                          self->state.policy,  self->state.worker, self->listener,
                          self->state.inotify, self->deaths};

@@ -17,6 +17,3 @@ bool privileges_give_up(const Account *worker, const Account *reader, GError **e
 
 /* From now on the process can use the descriptors that it has, and open no file or connection. */
 bool privileges_filter_calls(GError **error);
-
-/* Closes every descriptor above 2, except those of `kept`. */
-void privileges_close_all_but(const int *kept, gsize count);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "correlator/base/base.h"
+#include "userspace/launch/descriptors.h"
 
 /* Any user can hold the lock, so it is waited for only this long in all. */
 #define PATIENCE (20 * SECOND)
@@ -35,30 +35,14 @@ int release_hold_off(void)
     return lock;
 }
 
-static int by_number(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
-
-/* Whoever reads this program's output must not wait for the releaser. */
-static void close_all_but(GArray *kept)
-{
-    g_array_sort(kept, by_number);
-    guint next = 0;
-    for (guint i = 0; i < kept->len; i++) {
-        guint fd = g_array_index(kept, int, i);
-        if (fd > next)
-            close_range(next, fd - 1, 0);
-        next = fd + 1;
-    }
-    close_range(next, G_MAXUINT, 0);
-}
-
 static _Noreturn void release(GArray *links)
 {
     setsid();
     prctl(PR_SET_NAME, "sensor-release");
-    close_all_but(links);
+    descriptors_close_all_but((const int *)(void *)links->data, links->len);
+
+    /* Whoever reads this program's output must not wait for the releaser. */
+    close_range(STDIN_FILENO, STDERR_FILENO, 0);
     int lock = chdir("/") == 0 ? open_lock() : -1;
 
     Micros waited = 0;
