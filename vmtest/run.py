@@ -20,23 +20,37 @@ from machines import AARCH64, CACHE, MACHINES, X86_64, Machine
 
 BACKENDS = ["lsm", "tracepoint"]
 PATIENCE_SECONDS = 1800
-# What depends on the kernel. `-k test` runs the rest too.
+# The scenarios that may go differently on another kernel. `-k test` runs all.
 OF_THE_KERNEL = (
     "test_sensor",
-    "test_seen",
-    "test_backends",
+    "whatever_way",
+    "misbehaviour",
+    "need_privilege",
+    "names_and_bytes",
+    "used_again",
     "many_decoys",
     "a_suspend",
     "when_idle",
-    "honest_work",
+    "on_the_spot",
+    "test_pods",
+    "no_byte",
+    "egress_is_held",
+    "environment_do_not_leave",
+    "a_relay",
+    "tells_likewise",
+)
+# With those that may go differently on another back end.
+OF_THE_BACK_END = (
+    *OF_THE_KERNEL,
+    "test_seen",
+    "test_backends",
     "test_contain",
     "test_prevention",
     "test_unannounced",
     "test_stored_secrets",
+    "honest_work",
     "leak_is_tied",
     "overlapping",
-    "on_the_spot",
-    "test_pods",
     "has_privilege",
     "containers_paths",
 )
@@ -80,11 +94,14 @@ class Guest:
 
 
 GUESTS_OF_CI = [
-    *(Guest(X86_64, version, backend) for backend in BACKENDS for version in kernels.PACKAGES),
+    Guest(X86_64, "6.12", "lsm", OF_THE_BACK_END),
+    Guest(X86_64, "6.1", "lsm"),
+    Guest(X86_64, "6.1", "tracepoint"),
     Guest(X86_64, "6.1", "lsm", SYSTEMD),
     Guest(X86_64, "6.12", "lsm", ARCHIVE),
 ]
 OTHER_GUESTS = [
+    Guest(X86_64, "6.12", "tracepoint"),
     Guest(X86_64, "6.12", "lsm", without_bpf_lsm=True),
     Guest(AARCH64, "6.12", "lsm"),
     Guest(AARCH64, "6.1", "tracepoint"),
