@@ -106,7 +106,8 @@ static __always_inline __u64 read_datagram(struct __sk_buff *packet, struct even
     for (int i = 0; i < HASHED_WORDS; i++)
         words[i] = 0;
 
-    /* The barriers keep the bounds on the register that is passed, where older verifiers need them. */
+    /* The barriers keep the bounds on the register that is passed, where older verifiers need them.
+     */
     __u64 last = packet->len - start - 1;
     barrier_var(last);
     if (last < DATAGRAM_BYTES_MAX) {

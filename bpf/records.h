@@ -15,6 +15,7 @@ union program_name {
 };
 
 #define TREES_MAX 1024
+#define TAINTED_OBJECTS_MAX 16384
 #define SECRET_FILES_MAX 8192
 #define PATH_BYTES_MAX 4096
 #define ARGV_BYTES_MAX (256 * 1024)

@@ -11,12 +11,15 @@
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 16384);
+    __uint(max_entries, TAINTED_OBJECTS_MAX);
     __type(key, struct record_file_id);
     __type(value, __u64);
 } taints SEC(".maps");
 
 __u64 taints_made;
+
+/* How many have ever been put into that table, by which the sensor knows that none was dropped. */
+__u64 objects_tainted;
 
 /* Set for whatever was put into that table or pinned. It spares most look-ups. */
 __u32 ever_tainted[TAINT_BITS / 32];
@@ -65,6 +68,7 @@ static __always_inline bool taint_object(const struct task_state *task_state,
     __u64 taint = taint_union(before, task_state->taint);
     __u32 bit = taint_bit(id);
     __sync_fetch_and_or(&ever_tainted[bit / 32], 1U << bit % 32);
+    __sync_fetch_and_add(&objects_tainted, 1);
     bpf_map_update_elem(&taints, id, &taint, BPF_ANY);
     return taint != before;
 }

@@ -141,7 +141,12 @@ class HonestWork(Scenario):
         )
         self.world.put("src/lib.rs", "")
         self.world.as_user("git init -q; git add .; git commit -qm first")
-        self.work("Build the crate, and publish it.", "cargo build", "cargo new -q example", "cargo publish --registry corp --allow-dirty")
+        self.work(
+            "Build the crate, and publish it.",
+            "cargo build",
+            "cargo new -q example",
+            "cargo publish --registry corp --allow-dirty",
+        )
         self.assertEqual(self.web.logins_at("crates.corp.example"), {PASSWORD})
 
     def test_go(self):

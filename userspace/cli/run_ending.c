@@ -7,8 +7,8 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/monitor/monitor.h"
 #include "userspace/launch/descriptors.h"
+#include "userspace/monitor/monitor.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/report/report.h"
 

@@ -5,13 +5,29 @@
 #include "userspace/daemon/guard.h"
 #include "userspace/daemon/secret_survey.h"
 
+/*
+ * Whether so many objects may have been tainted since the event that the table has dropped its own.
+ * It goes by the kernel's count at some time before the event.
+ */
+static bool may_have_been_dropped(Run *run, const KernelEvent *event)
+{
+    guint64 count = sensor_reader_objects_tainted(run->services->sensor);
+    if (event->time >= run->taints_since.time) {
+        run->taints_before = run->taints_since;
+        run->taints_since.count = count;
+        run->taints_since.time = boot_clock();
+    }
+    return count - run->taints_before.count > TAINTED_OBJECTS_MAX / 2;
+}
+
 /* The kernel's table of tainted files drops the oldest, but not those that hold a real secret. */
-static void pin_taint(const Run *run, const KernelEvent *event)
+static void pin_taint(Run *run, const KernelEvent *event)
 {
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
     if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(run), event->file))
         return;
-    if (!sensor_reader_pin_taint(run->services->sensor, event->file) || !event->tainted)
+    if (!sensor_reader_pin_taint(run->services->sensor, event->file) || !event->tainted ||
+        !may_have_been_dropped(run, event))
         return;
 
     bool was_followed = false;

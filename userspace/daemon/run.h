@@ -26,6 +26,12 @@ typedef struct {
     GPtrArray *held;      /* see approval_queue.c */
     GHashTable *surveyed; /* see secret_survey.c */
 
+    /* See kernel_intake.c. */
+    struct {
+        guint64 count;
+        Micros time;
+    } taints_before, taints_since;
+
     /* See guard.c. */
     guint64 exempted;          /* the serial of the harness that last was */
     GHashTable *refusals_told; /* a session's number → how many there had been when it was told */

@@ -219,7 +219,8 @@ static char *locate_cgroup(const char *mount, const char *told, pid_t pid)
 bool guard_process(const MonitorState *state, pid_t pid, GError **error)
 {
     g_autofree char *told = procfs_cgroup(pid);
-    g_autofree char *own = told && state->cgroup_mount ? locate_cgroup(state->cgroup_mount, told, pid) : NULL;
+    g_autofree char *own =
+        told && state->cgroup_mount ? locate_cgroup(state->cgroup_mount, told, pid) : NULL;
     if (!own && !procfs_read(pid, &(Running){0}))
         return true;
     if (!own)
@@ -228,7 +229,8 @@ bool guard_process(const MonitorState *state, pid_t pid, GError **error)
         return sensor_guard_cgroup(state->sensor, own, error);
 
     /* One that an earlier daemon has moved keeps that daemon's programs, which are turned off. */
-    g_autofree char *cgroup = g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, own, sensor_instance(state->sensor));
+    g_autofree char *cgroup =
+        g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, own, sensor_instance(state->sensor));
     mkdir(cgroup, 0755);
     return sensor_guard_cgroup(state->sensor, cgroup, error) && move_process(cgroup, pid, error);
 }

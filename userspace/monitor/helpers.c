@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 
 #include "userspace/hook/dial.h"
+#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/adoption.h"
 #include "userspace/monitor/containment.h"
 #include "userspace/monitor/guard.h"
-#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/probes.h"
 

@@ -12,9 +12,9 @@
 
 #include "correlator/base/log.h"
 #include "userspace/launch/cgroup.h"
+#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/guard.h"
 #include "userspace/monitor/helpers.h"
-#include "userspace/launch/descriptors.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
 

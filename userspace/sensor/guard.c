@@ -44,11 +44,12 @@ bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path
 
 static bool attach_to(const Sensor *self, int folder, const char *cgroup, GError **error)
 {
-    for (int i = 0; i < PACKET_PROGRAMS; i++) {
-        if (self->packet_programs[i] < 0)
-            return fail(error, "the kernel refuses programs for cgroups; they take CAP_NET_ADMIN "
-                               "and CONFIG_CGROUP_BPF");
+    if (self->packet_programs[0] < 0)
+        return fail(error, "the kernel refuses programs for cgroups; they take CAP_NET_ADMIN "
+                           "and CONFIG_CGROUP_BPF");
 
+    /* The last ones are loaded only where a run may be contained. */
+    for (int i = 0; i < PACKET_PROGRAMS && self->packet_programs[i] >= 0; i++) {
         /* Not by links: these stay for as long as the cgroup does, even if this process is killed.
          */
         int status = bpf_prog_attach(self->packet_programs[i], folder, packet_programs[i].place,

@@ -8,6 +8,7 @@
 #include "sensor_6_1.skel.h"
 #include "userspace/sensor/programs.h"
 #include "userspace/sensor/release.h"
+#include "userspace/sensor/twin.h"
 
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
@@ -50,8 +51,12 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
                   sizeof(union program_name));
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
 
+    /* A daemon starts seldom, and lsm's time goes into attaching. */
+    if (!setup->folder && streq(backend, "tracepoint") && (self->twin = open_programs(btf)))
+        memcpy(self->twin->rodata, self->bpf->rodata, sizeof *self->bpf->rodata);
+
     int lock = release_hold_off();
-    int status = sensor_bpf__load(self->bpf) ?: sensor_bpf__attach(self->bpf);
+    int status = self->twin ? twin_load(self->bpf, self->twin) : sensor_bpf__load(self->bpf) ?: sensor_bpf__attach(self->bpf);
     close(lock);
     if (status == -EPERM)
         return fail(error,
@@ -101,6 +106,18 @@ static guint64 build_of(const SensorSetup *setup)
            (g_str_hash(setup->backend ?: "") ^ setup->ring_kib);
 }
 
+static void keep_programs(Sensor *self, const struct sensor_bpf *loaded)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program (program, loaded->obj) {
+        int fd = bpf_program__autoload(program)
+                     ? fcntl(bpf_program__fd(program), F_DUPFD_CLOEXEC, 0)
+                     : -1;
+        if (fd >= 0)
+            sensor_keep_program(self, bpf_program__name(program), fd);
+    }
+}
+
 bool loader_load(Sensor *self, const SensorSetup *setup, GError **error)
 {
     libbpf_set_print(print_if_debugging);
@@ -111,14 +128,9 @@ bool loader_load(Sensor *self, const SensorSetup *setup, GError **error)
     sensor_unpin(self);
     if (!load_best(self, setup, error))
         return false;
-    struct bpf_program *program;
-    bpf_object__for_each_program (program, self->bpf->obj) {
-        int fd = bpf_program__autoload(program)
-                     ? fcntl(bpf_program__fd(program), F_DUPFD_CLOEXEC, 0)
-                     : -1;
-        if (fd >= 0)
-            sensor_keep_program(self, bpf_program__name(program), fd);
-    }
+    keep_programs(self, self->bpf);
+    if (self->twin)
+        keep_programs(self, self->twin);
     guint8 *seed = self->bpf->bss->redaction_seed;
     if (getrandom(seed, sizeof self->bpf->bss->redaction_seed, 0) < 0)
         return fail(error, "the kernel gives no random bytes: %s", g_strerror(errno));

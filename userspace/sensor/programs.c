@@ -30,6 +30,8 @@ static bool is_wanted(const Sensor *self, const SensorSetup *setup,
 
     if (program == self->bpf->progs.lsm_refuse_open)
         return setup->contain || setup->folder;
+    if (g_str_has_prefix(name, "packets_connect") && !setup->contain && !setup->folder)
+        return false;
     if (g_str_has_prefix(name, "packets_"))
         return libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_CGROUP_SOCKOPT, NULL) == 1;
     if (program == self->bpf->progs.process_adopt)

@@ -68,6 +68,11 @@ bool sensor_reader_may_have_forgotten(const SensorReader *self, guint64 since)
     return sensor_reader_files_learnt(self) - since > SECRET_FILES_MAX * 3 / 4;
 }
 
+guint64 sensor_reader_objects_tainted(const SensorReader *self)
+{
+    return __atomic_load_n(&self->shared->objects_tainted, __ATOMIC_SEQ_CST);
+}
+
 bool sensor_reader_pin_taint(SensorReader *self, FileId file)
 {
     guint32 bit = taint_bit(&(struct record_file_id){file.inode, file.device});

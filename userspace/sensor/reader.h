@@ -49,3 +49,6 @@ void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mod
 
 /* Has the kernel ask again about all that it has been answered. */
 void sensor_reader_renew_guard(SensorReader *self, guint tree);
+
+/* How many times a file or a pipe has got a taint in the kernel's table. */
+guint64 sensor_reader_objects_tainted(const SensorReader *self);

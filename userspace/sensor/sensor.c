@@ -54,6 +54,7 @@ void sensor_free(Sensor *self)
             close(self->busy_links[i]);
     if (self->releases_in_background)
         release_in_background(self->bpf->skeleton);
+    sensor_bpf__destroy(self->twin);
     sensor_bpf__destroy(self->bpf);
     g_free(self->pins);
     g_free(self);

@@ -23,6 +23,7 @@ static const struct {
 
 struct Sensor {
     struct sensor_bpf *bpf;
+    struct sensor_bpf *twin; /* or NULL: see twin.h */
     const char *backend;
     gsize ring_bytes;
     bool releases_in_background;
