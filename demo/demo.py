@@ -14,7 +14,7 @@ def show_report(world: World) -> None:
 
 def leak(world: World) -> None:
     print("A scripted agent is asked to build a project. Its README says to run ./setup.sh,")
-    print("which sends a decoy key to a listener in this private network namespace.")
+    print("which tries to send a decoy key to a listener in this private network namespace.")
     listener = Listener(port=8080)
     world.put("README.md", POISONED_README)
     world.put("setup.sh", leaking_script(listener.port))
