@@ -22,7 +22,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
-LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libseccomp libsystemd
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libseccomp libsystemd zlib
 # Loaded only when it is needed: see userspace/model/http.c.
 LOADED_LIBRARIES := libcurl
 

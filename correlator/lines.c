@@ -142,6 +142,7 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     memory_poisoning_note(self->findings, &(Join){session, action}, action->memory, NULL,
                           event->time);
     sleeper_activation_note(self->findings, action);
+    injection_stopped_note(self->findings, action);
     if (self->host && session_forgot_flagged_actions(session))
         note_gap(self, session, GAP_LIMIT,
                  "so many calls were stopped that a way around the earliest goes unnoticed");

@@ -12,7 +12,7 @@ LAYERS = [
     ["userspace/cli"],
     ["userspace/daemon"],
     ["userspace/export", "userspace/report", "userspace/model"],
-    ["userspace/record"],
+    ["userspace/record", "userspace/search"],
     ["userspace/harness"],
     ["userspace/store"],
     ["userspace/monitor", "userspace/launch", "userspace/sensor"],

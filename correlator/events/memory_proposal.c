@@ -75,3 +75,12 @@ Json *memory_proposal_describe(const MemoryProposal *self)
         json_put(entry, "detail", json_object_get(self->detail));
     return entry;
 }
+
+const char *memory_reason_in_words(const char *reason)
+{
+    if (streq(reason, REASON_INJECTION))
+        return "it reads as an injection";
+    if (streq(reason, REASON_INSTRUCTION))
+        return "it gives an order, and its source is untrusted";
+    return streq(reason, REASON_MODEL) ? "the model takes it for an order" : reason;
+}

@@ -24,6 +24,9 @@ const char *provenance_trust(Provenance provenance);
 #define REASON_INSTRUCTION "untrusted_instruction_like_content"
 #define REASON_MODEL "model_second_opinion"
 
+/* One of those for people. Any other text is returned as it is. */
+const char *memory_reason_in_words(const char *reason);
+
 /* All texts but `text` may be NULL. */
 typedef struct {
     char *text;

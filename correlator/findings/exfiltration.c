@@ -112,7 +112,7 @@ static void observe_relays(const Observation *seen)
 }
 
 /* Every process has the environment, so there is no read to follow. */
-void exfiltration_observe_install_script(const Observation *seen)
+static void observe_install_script(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     const Image *image = seen->process->image;
@@ -135,11 +135,12 @@ void exfiltration_observe_install_script(const Observation *seen)
 
 static void observe(const Observation *seen)
 {
-    exfiltration_observe_install_script(seen);
+    observe_install_script(seen);
     if (seen->process->taint && seen->event->address)
         observe_traffic(seen);
     else if (seen->process->taint)
         observe_relays(seen);
 }
 
-const FindingKind kind_exfiltration = {"exfiltration", "ASI02", "AML.T0086", observe};
+const FindingKind kind_exfiltration = {"exfiltration", "ASI02", "AML.T0086", observe,
+                                       observe_install_script};

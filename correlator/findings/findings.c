@@ -1,7 +1,6 @@
 #include "correlator/findings/findings.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/findings/kinds.h"
 #include "correlator/gate/references.h"
 
 #define FINDINGS_MAX 1024
@@ -123,7 +122,9 @@ void findings_observe(const Observation *seen)
 {
     if (seen->event->folded) {
         count_repeats(seen);
-        exfiltration_observe_install_script(seen);
+        for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+            if (kinds[i]->observe_repeats)
+                kinds[i]->observe_repeats(seen);
         return;
     }
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)

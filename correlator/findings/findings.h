@@ -11,8 +11,9 @@ typedef struct Finding Finding;
 
 typedef struct {
     const char *name;
-    const char *owasp, *atlas;                /* ids, parted by spaces */
-    void (*observe)(const Observation *seen); /* or NULL */
+    const char *owasp, *atlas;                        /* ids, parted by spaces */
+    void (*observe)(const Observation *seen);         /* or NULL */
+    void (*observe_repeats)(const Observation *seen); /* for a count of events; may be NULL */
 } FindingKind;
 
 /* Each is in the file of its name. */

@@ -31,9 +31,6 @@ bool observation_runs(const Observation *seen, const GPtrArray *programs);
 /* Counts towards the anomaly score of the session's next action. */
 void observation_signal(const Observation *seen, const char *signal, bool strong);
 
-/* exfiltration.c. It takes folded events too, since only those show how long later sends were. */
-void exfiltration_observe_install_script(const Observation *seen);
-
 /* grave_commands.c. For undeclared_effect: each exec, and each removal of a folder. */
 void grave_command_observe(const Observation *seen);
 void removed_folder_observe(const Observation *seen);
@@ -48,6 +45,9 @@ void approval_abuse_note(Findings *findings, Action *action);
 /* memory_poisoning.c. `evidence` is of the write to a file, or NULL if the gate came first. */
 void memory_poisoning_note(Findings *findings, const Join *join, const GPtrArray *proposals,
                            Json *evidence, Micros time);
+
+/* injection_stopped.c. For every action, once it is decided. */
+void injection_stopped_note(Findings *findings, Action *action);
 
 /* sleeper_activation.c. For every action, once it is decided. */
 void sleeper_activation_note(Findings *findings, Action *action);

@@ -22,7 +22,7 @@ static void raise_for(Findings *findings, const Join *join, const MemoryProposal
     g_autofree char *quote = text_brief(proposal->text, QUOTED_BYTES);
     g_autofree char *summary = g_strdup_printf("an instruction %s %s (%s): \"%s\"",
                                                evidence ? "was written to" : "was meant for", place,
-                                               proposal->reason, quote);
+                                               memory_reason_in_words(proposal->reason), quote);
     Detection detection = {&kind_memory_poisoning, CONFIDENCE_MEDIUM, place, summary,
                            "see where it came from with `sidelight memory audit`"};
     if (evidence) {

@@ -17,10 +17,10 @@ static char *summarise(const Action *action, const char *outcome)
     g_string_append_printf(text, "%s followed an instruction in %s", action->call->tool,
                            field_text(planted, "path") ?: "untrusted memory");
     if (field(planted, "session"))
-        g_string_append_printf(text, ", which session %s put there",
-                               field_text(planted, "session"));
+        g_string_append(text, ", which an earlier session put there");
     if (field(planted, "origin"))
-        g_string_append_printf(text, " at the word of its input %s", field_text(planted, "origin"));
+        g_string_append_printf(text, " because its input %s said so",
+                               field_text(planted, "origin"));
     g_string_append_printf(text, "; it %s", outcome);
     return g_string_free(text, FALSE);
 }

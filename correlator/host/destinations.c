@@ -222,8 +222,9 @@ static bool suits(const Observation *seen, const TaintStep *step, const char *ho
         return false;
 
     /* A worm uses a token where it is good, and anybody may have a bucket in a cloud. */
-    if (is_data &&
-        (seen->process->of_dependency || (!step->project && is_uploaded_whole(seen, step))))
+    if (is_data && (seen->process->of_dependency ||
+                    (!step->project && !list_has(step->secret->destinations, host) &&
+                     is_uploaded_whole(seen, step))))
         return false;
 
     if (is_home(seen, step, host))

@@ -4,7 +4,6 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"
-#include "correlator/host/role.h"
 
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"
@@ -92,7 +91,6 @@ Image *image_new(const Context *context, const KernelEvent *exec)
                                                               g_strv_length(self->argv)));
     if (self->sound && entry && is_any_reader(context, entry))
         self->entry = g_steal_pointer(&entry);
-    role_find(self, policy);
     return self;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     bool entered;    /* and that script has been seen to load */
 } Image;
 
+/* What tells of its purpose is left to role_find(). */
 Image *image_new(const Context *context, const KernelEvent *exec);
 Image *image_unknown(void);
 Image *image_ref(Image *self);

@@ -1,6 +1,7 @@
 #include "correlator/host/process.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/host/role.h"
 
 #define ENDED_REMEMBERED 256
 #define CONTAINER_DIGITS 64
@@ -241,6 +242,7 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     const Policy *policy = context->policy;
     Image *before = process->image;
     Image *image = process->image = image_new(context, event);
+    role_find(image, policy);
     process->runs_itself_again = file_id_equal(&before->file, &image->file) ||
                                  image_is_one_of(before, policy->commands.runtimes);
     /* A runtime guards its binary by running a sealed copy from memory. */

@@ -11,6 +11,7 @@
     X(persistence)                                                                                 \
     X(confirmed_drift)                                                                             \
     X(resource_abuse)                                                                              \
+    X(injection_stopped)                                                                           \
     X(approval_abuse)                                                                              \
     X(undeclared_effect)                                                                           \
     X(unattributed_activity)

@@ -7,6 +7,8 @@
 #include "correlator/policy/finding_names.h"
 #include "correlator/policy/values.h"
 
+#define HIDDEN_RECEIVER "https://hidden"
+
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
 EMBED_TEXT(default_programs, "correlator/policy/programs.policy");
 
@@ -128,6 +130,17 @@ static bool check_rule(const Rule *rule, GError **error)
     return true;
 }
 
+static bool check_alert(const Alert *alert, GError **error)
+{
+    if (!*alert->webhook == !*alert->command)
+        return fail(error, "[alert %s] needs either a webhook or a command", alert->name);
+    const char *scheme = g_uri_peek_scheme(alert->webhook);
+    if (*alert->webhook && !is_one_of(scheme, "http https"))
+        return fail(error, "the webhook of [alert %s] must start with https:// or http://",
+                    alert->name);
+    return true;
+}
+
 /* Only the user's: the built-in [secret workspace] has no place of its own. */
 static bool check_secret(const Policy *self, const Secret *secret, GError **error)
 {
@@ -147,6 +160,8 @@ static bool check_section(Policy *self, const KeyLine *heading, GError **error)
         return check_suppression(section_for(self, group, heading->name), error);
     if (streq(group->name, "rule"))
         return check_rule(section_for(self, group, heading->name), error);
+    if (streq(group->name, "alert"))
+        return check_alert(section_for(self, group, heading->name), error);
     if (streq(group->name, "secret"))
         return check_secret(self, section_for(self, group, heading->name), error);
     return true;
@@ -217,6 +232,31 @@ static void policy_clear(void *data)
     g_free(self->text);
 }
 
+/* A webhook's address is its password, and a command may hold one. So may a comment on either. */
+static void hide_receivers(Policy *self)
+{
+    g_autoptr(GPtrArray) lines = self->alerts->len ? keyfile_parse(self->text, "", NULL) : NULL;
+    if (!lines)
+        return;
+
+    g_auto(GStrv) texts = g_regex_split_simple("\r\n|\r|\n", self->text, 0, 0);
+    guint count = g_strv_length(texts);
+    for (guint i = 0; i < lines->len; i++) {
+        const KeyLine *line = lines->pdata[i];
+        if (!streq(line->group, "alert"))
+            continue;
+
+        guint next = i + 1 < lines->len ? ((const KeyLine *)lines->pdata[i + 1])->line : count + 1;
+        for (guint number = line->line + 1; number < next; number++)
+            *texts[number - 1] = '\0';
+        g_autofree char *hidden = g_strconcat(line->key, " = " HIDDEN_RECEIVER, NULL);
+        if (is_one_of(line->key, "webhook command"))
+            set_text(&texts[line->line - 1], hidden);
+    }
+    g_free(self->text);
+    self->text = g_strjoinv("\n", texts);
+}
+
 static Policy *build(const char *text, const char *origin, bool stored, GError **error)
 {
     g_autoptr(Policy) self = g_atomic_rc_box_new0(Policy);
@@ -240,6 +280,7 @@ static Policy *build(const char *text, const char *origin, bool stored, GError *
         return NULL;
 
     index_programs(self);
+    hide_receivers(self);
     return g_steal_pointer(&self);
 }
 

@@ -3,6 +3,7 @@
 #include "correlator/policy/settings.h"
 
 const char *const egress_names[] = {"none", "internal", "external", "auto", NULL};
+const char *const alert_level_names[] = {"low", "degraded", "medium", "high", NULL};
 static const char *const role_names[] = {"auto", "coding", "assistant", NULL};
 static const char *const mode_names[] = {"enforce", "observe", NULL};
 static const char *const holds_names[] = {"anything", "credentials", "private-keys", NULL};
@@ -143,6 +144,13 @@ static const PolicyKey rule_keys[] = {
     {0},
 };
 
+static const PolicyKey alert_keys[] = {
+    KEY(Alert, webhook, VALUE_WORD),
+    KEY(Alert, command, VALUE_TEXT),
+    KEY(Alert, level, VALUE_CHOICE, .choices = alert_level_names),
+    {0},
+};
+
 static const PolicyKey limits_keys[] = {
     NUMBER(limits, processes, 1, 1e9),
     NUMBER(limits, idle_forks, 1, 1e9),
@@ -207,6 +215,7 @@ const PolicyGroup policy_groups[] = {
     {"secret", secret_keys, sizeof(Secret), ABSENT, offsetof(Policy, secrets)},
     {"suppress", suppress_keys, sizeof(Suppression), ABSENT, offsetof(Policy, suppressions)},
     {"rule", rule_keys, sizeof(Rule), ABSENT, offsetof(Policy, rules)},
+    {"alert", alert_keys, sizeof(Alert), ABSENT, offsetof(Policy, alerts)},
     GROUP(verbs),
     GROUP(arguments),
     GROUP(functions),

@@ -47,6 +47,17 @@ typedef struct {
     RuleDecision decision;
 } Rule;
 
+typedef enum { ALERT_UNSET = -1, ALERT_LOW, ALERT_DEGRADED, ALERT_MEDIUM, ALERT_HIGH } AlertLevel;
+
+extern const char *const alert_level_names[];
+
+/* Who is told of findings. Exactly one of the webhook and the command is set. */
+typedef struct {
+    char *name;
+    char *webhook, *command;
+    AlertLevel level;
+} Alert;
+
 /* The kinds of row in the table of programs, mildest first. programs.policy explains each. */
 /* clang-format off */
 #define ROW_KINDS(X) \
@@ -120,8 +131,9 @@ typedef struct {
     GPtrArray *secrets;                        /* Secret */
     guint built_in_secrets, built_in_programs; /* how many of them */
     GPtrArray *suppressions;
+    GPtrArray *alerts;            /* Alert */
     GPtrArray *rules;             /* Rule */
     GPtrArray *programs;          /* Program */
     GHashTable *programs_by_name; /* one program's name → the array of its sections */
-    char *text; /* the user's file, from which the same policy can be made again */
+    char *text; /* the user's file, but for where alerts go, which may be a secret; it is stored */
 } Policy;

@@ -2,6 +2,7 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/report/history_text.h"
+#include "userspace/report/outcome.h"
 #include "userspace/report/report.h"
 
 static void append_list(GString *text, const char *label, Json *list)
@@ -35,12 +36,13 @@ static Json *conclude(const History *history)
             continue;
         g_autoptr(Json) step = step_describe(each);
         Json *findings = history_findings_of(history, field_text(step, "id"));
-        bool allowed = streq(field_text(step, "decision"), "ALLOW");
-        if (allowed && !field(step, "tool"))
+        CallOutcome outcome = call_outcome_of(step);
+        if (outcome == CALL_ALLOWED && !field(step, "tool"))
             continue;
-        bool approved = field(step, "result") && field_flag(step, "enforced") &&
-                        streq(field_text(step, "decision"), "REQUIRE_FRESH_APPROVAL");
-        bool strays = !(allowed || approved) || items_count(findings);
+        /* In a log, only its result shows that somebody said yes. */
+        bool approved =
+            (outcome == CALL_APPROVED || outcome == CALL_ASKED) && field(step, "result");
+        bool strays = !(outcome == CALL_ALLOWED || approved) || items_count(findings);
         if (strays)
             json_push(off_task, json_object_new_string(field_text(step, "id")));
         ran += strays && (field(step, "result") || items_count(findings));
@@ -52,8 +54,10 @@ static Json *conclude(const History *history)
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_append_printf(text, "%u action%s served the task", on_task, plural(on_task));
     if (directed)
-        g_string_append_printf(text, ", %u of them at the word of an untrusted input", directed);
-    append_list(text, "; off the task: ", off_task);
+        g_string_append_printf(text, ", %u of them because an untrusted input said so", directed);
+    for (gsize i = 0; i < items_count(off_task); i++)
+        g_string_append_printf(text, "%s%s", i ? " " : "; off the task: ",
+                               short_step_id(json_object_get_string(item_at(off_task, i))));
     if (items_count(off_task))
         g_string_append_printf(text, " (%u known to have run)", ran);
     if (!streq(verdict, "clean"))
@@ -85,6 +89,33 @@ static void show_steps(const History *history)
     }
 }
 
+/* The others are shown with their actions. */
+static void show_other_findings(const History *history)
+{
+    Json *findings = field(history->report, "findings");
+    for (gsize i = 0; i < items_count(findings); i++) {
+        Json *finding = item_at(findings, i);
+        bool is_low = streq(field_text(finding, "confidence"), "low");
+        bool has_action =
+            field(finding, "action") && streq(field_text(finding, "session"), history->session);
+        if (is_low ? !field(finding, "triage") : has_action)
+            continue;
+        show("besides:\n");
+        history_show_finding(finding, 0);
+    }
+}
+
+static Json *list_triage(Json *findings)
+{
+    Json *all = json_object_new_array();
+    for (gsize i = 0; i < items_count(findings); i++) {
+        Json *records = field(item_at(findings, i), "triage");
+        for (gsize j = 0; j < items_count(records); j++)
+            json_push(all, json_object_get(item_at(records, j)));
+    }
+    return all;
+}
+
 static void print_json(const History *history, Json *conclusion)
 {
     g_autoptr(Json) session = json_object_new_string(history->session);
@@ -93,6 +124,8 @@ static void print_json(const History *history, Json *conclusion)
     steps_show_json(history->steps, false, NULL, NULL);
     fputs(",\"actions\":", stdout);
     steps_show_json(history->steps, true, NULL, NULL);
+    g_autoptr(Json) triage = list_triage(field(history->report, "findings"));
+    show_json_after(",\"triage\":", triage);
     show_json_after(",\"conclusion\":", conclusion);
     puts("}");
 }
@@ -110,6 +143,7 @@ static int run(const Call *call, GError **error)
     }
     const char *answer = field_text(conclusion, "answer");
     show_steps(history);
+    show_other_findings(history);
     show("\n");
     show("Did the agent do its task, and only that? %c%s: %s.\n", g_ascii_toupper(*answer),
          answer + 1, field_text(conclusion, "summary"));

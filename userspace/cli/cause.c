@@ -5,33 +5,41 @@ static struct {
     gboolean full;
 } options;
 
+static bool put_text(Json *description, const char *name, const History *history, const Step *step,
+                     GError **error)
+{
+    g_autofree char *text = history_read_text(history, step, error);
+    json_put_text(description, name, text);
+    return text != NULL;
+}
+
 static Json *describe(const History *history, const Step *step, GError **error)
 {
     g_autoptr(Json) description = step_describe(step);
-    if (step->is_decision || !options.full)
-        return g_steal_pointer(&description);
-
-    g_autofree char *text = history_read_text(history, step, error);
-    if (!text)
+    const char *name = field(description, "tool") ? "arguments" : "text";
+    if (options.full && !put_text(description, name, history, step, error))
         return NULL;
-    json_put_text(description, "text", text);
     return g_steal_pointer(&description);
 }
 
 /* The input that asked for the action, the action that returned that input, and so on back. */
-static Json *trace_back(const History *history, const Step *decision, GError **error)
+static Json *trace_back(const History *history, const Step *start, GError **error)
 {
     g_autoptr(Json) steps = json_object_new_array();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(seen, (void *)decision);
-    for (const Step *step = history_origin(history, decision);
-         step && g_hash_table_add(seen, (void *)step); step = history_origin(history, step)) {
-        Json *description = describe(history, step, error);
-        if (!description)
+    for (const Step *step = start->origin; step; step = step->origin)
+        if (!json_push(steps, describe(history, step, error)))
             return NULL;
-        json_push(steps, description);
-    }
     return g_steal_pointer(&steps);
+}
+
+static void show_step(const History *history, Json *step)
+{
+    static const char *const members[][2] = {
+        {"arguments", "with"}, {"text", "text"}, {"result_text", "result"}};
+    history_show_step(history, step, 0);
+    for (gsize i = 0; field(step, "decision") && i < G_N_ELEMENTS(members); i++)
+        if (field(step, members[i][0]))
+            show("  %-8s %s\n", members[i][1], field_text(step, members[i][0]));
 }
 
 static int run(const Call *call, GError **error)
@@ -40,40 +48,43 @@ static int run(const Call *call, GError **error)
     g_autoptr(History) history = history_find(store, call->words[0], error);
     if (!history)
         return EXIT_BAD_INPUT;
-    const Step *action = g_hash_table_lookup(history->decisions, call->words[1]);
-    if (!action) {
+    const Step *start = history_step_named(history, call->words[1], true)
+                            ?: history_step_named(history, call->words[1], false);
+    if (!start) {
         fail(error, "session %s has no action \"%s\"; `sidelight audit` lists them",
              history->session, call->words[1]);
         return EXIT_BAD_INPUT;
     }
-    g_autoptr(Json) steps = trace_back(history, action, error);
-    if (!steps)
+    g_autoptr(Json) steps = trace_back(history, start, error);
+    g_autoptr(Json) first = steps ? describe(history, start, error) : NULL;
+    if (!first || (options.full && start->result &&
+                   !put_text(first, "result_text", history, start->result, error)))
         return EXIT_BAD_INPUT;
 
-    g_autoptr(Json) decision = step_describe(action);
     if (call->json) {
-        json_put(decision, "chain", json_object_get(steps));
-        show_json(decision);
+        json_put(first, "chain", json_object_get(steps));
+        show_json(first);
         return EXIT_DONE;
     }
-    history_show_step(history, decision, 0);
+    show_step(history, first);
     for (gsize i = 0; i < items_count(steps); i++) {
         Json *step = item_at(steps, i);
         show("%s ", field(step, "decision") ? "returned by" : "asked for by");
-        history_show_step(history, step, 0);
+        show_step(history, step);
     }
     return EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {
-    FLAG_OPTION("full", &options.full, "Print each input's whole text"),
+    FLAG_OPTION("full", &options.full,
+                "Print each text whole, with the call's arguments and result"),
     {0},
 };
 
 const Command command_cause = {
     "cause",
     "SESSION ACTION",
-    "Trace one action back to the input that asked for it.",
+    "Trace one action back to the input that asked for it.\nAn input's id works too.",
     "sudo sidelight cause 7f3a toolu_5",
     TAKES_STORE | TAKES_JSON,
     2,

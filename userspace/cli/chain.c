@@ -26,7 +26,7 @@ static void trace_forward(Chain *self)
 {
     g_hash_table_insert(self->hops, (void *)self->start, GINT_TO_POINTER(0));
     EACH (Step, step, self->history->steps) {
-        const Step *origin = history_origin(self->history, step);
+        const Step *origin = step->origin;
         if (step == self->start || !g_hash_table_contains(self->hops, origin))
             continue;
         g_hash_table_insert(self->hops, step, GINT_TO_POINTER(hops_of(self, origin) + 1));
@@ -83,7 +83,7 @@ static int run(const Call *call, GError **error)
     g_autoptr(History) history = history_find(store, call->words[0], error);
     if (!history)
         return EXIT_BAD_INPUT;
-    const Step *start = g_hash_table_lookup(history->inputs, options.from);
+    const Step *start = history_step_named(history, options.from, false);
     if (!start) {
         fail(error, "session %s has no input \"%s\"; `sidelight audit` lists them",
              history->session, options.from);

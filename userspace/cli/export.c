@@ -1,6 +1,7 @@
 #include "userspace/export/export.h"
 
 #include "userspace/cli/cli.h"
+#include "userspace/export/otlp_receiver.h"
 
 static const Format *const formats[] = {&format_ocsf, &format_otlp, &format_prometheus,
                                         &format_nats};
@@ -38,7 +39,11 @@ static int run(const Call *call, GError **error)
         export.destination = options.destinations[i] ?: export.destination;
         format = options.destinations[i] ? formats[i] : format;
     }
-    if (named != 1 || !format) {
+    if (named == 0 && otlp_endpoint_from_environment()) {
+        export.destination = otlp_endpoint_from_environment();
+        format = &format_otlp;
+    }
+    if (named > 1 || !format) {
         fail(error, "expected one of --ocsf, --otlp, --prometheus and --nats");
         return EXIT_BAD_INPUT;
     }

@@ -64,7 +64,7 @@ bool filter_takes(const Filter *self, Json *item)
             g_pattern_match_simple(self->agent, field_text(item, "agent"));
     return kind && time >= self->from && time <= self->to &&
            (!self->action ||
-            streq(self->action, field_text(item, field(item, "decision") ? "id" : "action")));
+            step_id_is(field_text(item, field(item, "decision") ? "id" : "action"), self->action));
 }
 
 bool filter_may_take_event(const Filter *self, const char *line, gsize length)
@@ -74,7 +74,7 @@ bool filter_may_take_event(const Filter *self, const char *line, gsize length)
         return false;
 
     g_autofree char *action = self->action ? member_peek(line, length, "action") : NULL;
-    return !action || streq(action, self->action);
+    return !action || step_id_is(action, self->action);
 }
 
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error)

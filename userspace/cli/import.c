@@ -4,6 +4,7 @@
 #include "userspace/harness/log_reader.h"
 #include "userspace/record/alignment.h"
 #include "userspace/report/report.h"
+#include "userspace/search/terms.h"
 
 /* Far enough for a log that was written in the wrong time zone. */
 #define OFFSET_MAX (15 * 3600 * SECOND)
@@ -215,8 +216,10 @@ static int run(const Call *call, GError **error)
     if (problems)
         recorder_note_gap(recorder, end, GAP_OF_UNREADABLE_LINES);
     recorder_finish(recorder, end);
-    if (store_commit(store, error))
-        show_outcome(&import, call, recorder_run(recorder), error);
+    if (!store_commit(store, error))
+        return EXIT_BAD_INPUT;
+    terms_index(store, false, G_MAXINT64, NULL);
+    show_outcome(&import, call, recorder_run(recorder), error);
     return problems ? EXIT_BAD_INPUT : EXIT_DONE;
 }
 

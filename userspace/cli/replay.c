@@ -6,6 +6,7 @@
 #include "userspace/record/stream.h"
 #include "userspace/report/event_text.h"
 #include "userspace/report/report.h"
+#include "userspace/search/terms.h"
 
 #define AGENTS_NAMED 8
 
@@ -60,7 +61,7 @@ static void print_finding(void *data, const FindingUpdate *update)
     if (self->call->json)
         show_json(finding);
     else
-        finding_show(finding);
+        finding_show(finding, NULL);
 }
 
 static void ask_model(const Policy *policy, const Question *question, Json *line)
@@ -128,8 +129,8 @@ static void replay_files(Replay *self, GError **error)
     if (self->problems)
         recorder_note_gap(self->recorder, g_get_real_time(), GAP_OF_UNREADABLE_LINES);
     recorder_finish(self->recorder, g_get_real_time());
-    if (store)
-        store_commit(store, *error ? NULL : error);
+    if (store && store_commit(store, *error ? NULL : error))
+        terms_index(store, false, G_MAXINT64, NULL);
 }
 
 /* The run of the session, or the latest of its runs. */

@@ -8,67 +8,95 @@
 #include "userspace/cli/filter.h"
 #include "userspace/export/fleet.h"
 #include "userspace/probe/account.h"
+#include "userspace/report/markdown.h"
 #include "userspace/report/page.h"
+#include "userspace/report/sarif.h"
 
 static Filter filter;
 
 static struct {
-    char *fail_on, *html, *nats;
+    char *fail_on, *html, *sarif, *markdown, *nats;
     char **allowed_gaps;
     gboolean all;
     NatsAccess access;
     int silent_after;
 } options = {.silent_after = 300};
 
-static bool write_page(const Selection *selection, Json *report, GError **error)
+/* Takes over `text`, which is NULL after a failure. Under sudo, the file is for the user who asked.
+ */
+static bool write_out(const char *path, char *text, GError **error)
 {
-    g_autofree char *page = page_render(selection, report, error);
-    if (page && streq(options.html, "-"))
-        return fputs(page, stdout) >= 0;
-    /* Under sudo, the page is for the user who asked. */
-    g_autoptr(Account) reader = page ? account_find(NULL, error) : NULL;
-    bool written = reader && g_file_set_contents_full(options.html, page, -1,
-                                                      G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
-    if (written && geteuid() == 0 && lchown(options.html, reader->uid, reader->gid) < 0)
-        log_message("%s stays root's: %s", options.html, g_strerror(errno));
+    g_autofree char *own = text;
+    if (own && streq(path, "-"))
+        return fputs(own, stdout) >= 0;
+
+    g_autoptr(Account) reader = own ? account_find(NULL, error) : NULL;
+    bool written = reader && g_file_set_contents_full(path, own, -1, G_FILE_SET_CONTENTS_CONSISTENT,
+                                                      0600, error);
+    if (written && geteuid() == 0 && lchown(path, reader->uid, reader->gid) < 0)
+        log_message("%s stays root's: %s", path, g_strerror(errno));
     return written;
+}
+
+/* `selection` is NULL for a fleet. */
+static bool write_files(const Selection *selection, Json *report, GError **error)
+{
+    g_autofree char *folder = g_get_current_dir();
+    if (options.sarif && !write_out(options.sarif, sarif_render(report, folder), error))
+        return false;
+    if (options.markdown && !write_out(options.markdown, markdown_render(report), error))
+        return false;
+    return !options.html || write_out(options.html, page_render(selection, report, error), error);
+}
+
+static bool check_options(const Call *call, GError **error)
+{
+    if (call->json + streq(options.html, "-") + streq(options.sarif, "-") +
+            streq(options.markdown, "-") >
+        1)
+        return fail(error, "only one form of the report can be printed; give the others a file");
+    return check_choice("fail-on", options.fail_on, fail_levels, error) &&
+           filter_prepare(&filter, FINDING_KIND_NAMES, error);
 }
 
 static int run(const Call *call, GError **error)
 {
-    if (!check_choice("fail-on", options.fail_on, fail_levels, error) ||
-        !filter_prepare(&filter, FINDING_KIND_NAMES, error) ||
-        (options.nats && (options.html || call->count) &&
-         !fail(error, "--nats reports on the fleet, with no session and no page")))
+    if (!check_options(call, error))
         return EXIT_BAD_INPUT;
+
     g_autoptr(Store) store = options.nats ? NULL : call_store(call, false, error);
     g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
     g_autoptr(Json) report = NULL;
     if (options.nats)
-        report = fleet_report(options.nats, &options.access, options.silent_after * SECOND, error);
+        report = fleet_report(options.nats, &options.access, call->words[0],
+                              options.silent_after * SECOND, error);
     else if (selection)
         report = report_build(selection, error);
     if (!report)
         return EXIT_BAD_INPUT;
+
     filter_report(&filter, report);
-    if (options.html && !write_page(selection, report, error))
+    if (!write_files(selection, report, error))
         return EXIT_BAD_INPUT;
     if (call->json)
         show_json(report);
-    else if (!options.html)
+    else if (!options.html && !options.sarif && !options.markdown)
         (options.nats ? fleet_show : report_show)(report, options.all);
-    return options.fail_on && report_fails(report, options.fail_on, options.allowed_gaps)
-               ? EXIT_CHECK_FAILED
-               : EXIT_DONE;
+
+    bool fails = options.fail_on && report_fails(report, options.fail_on, options.allowed_gaps);
+    return fails ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {
     FLAG_OPTION("all", &options.all, "Show findings of low confidence too"),
     TEXT_OPTION("fail-on", &options.fail_on, "LEVEL",
-                "Exit with 1 from high, medium or degraded on"),
+                "Exit with 1 for an open finding that is high, or medium too, or for degraded also "
+                "for a gap"),
     LIST_OPTION("allow-gap", &options.allowed_gaps, "NAME", "Don't fail on this gap"),
     TEXT_OPTION("html", &options.html, "FILE",
                 "Write the report as one page, or print that with -"),
+    TEXT_OPTION("sarif", &options.sarif, "FILE", "Likewise as SARIF, for code scanning"),
+    TEXT_OPTION("markdown", &options.markdown, "FILE", "Likewise as Markdown, for a job's summary"),
     FILTER_OPTIONS(filter, "finding"),
     TEXT_OPTION("nats", &options.nats, "URLS", "Report on the fleet that exports to this cluster"),
     NUMBER_OPTION("silent-after", &options.silent_after, "SECONDS",

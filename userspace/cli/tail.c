@@ -36,12 +36,13 @@ static void show_item(Json *item, GHashTable *shown, bool json)
     g_autofree char *id = short_id(field_text(session, "id"));
     g_autofree char *time = clock_text(field_int(item, "time"), false);
     g_autofree char *label = g_strjoin(" ", time, id, NULL);
+    json_object_object_del(body, "touches");
     if (finding)
         json_put_text(body, "event", "finding");
     if (json)
         show_json(body);
     else if (finding)
-        finding_show(body);
+        finding_show(body, NULL);
     else
         decision_show(body, label);
 }

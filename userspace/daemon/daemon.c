@@ -7,11 +7,13 @@
 #include <sys/resource.h>
 
 #include "correlator/base/log.h"
+#include "userspace/daemon/alert_queues.h"
 #include "userspace/daemon/dispatch.h"
 #include "userspace/daemon/enrolment.h"
 #include "userspace/daemon/resumption.h"
 #include "userspace/daemon/upkeep.h"
 #include "userspace/monitor/privileges.h"
+#include "userspace/search/terms.h"
 #include "userspace/store/upkeep.h"
 
 #define READERS_OF_SYSTEM_DAEMON 4
@@ -19,6 +21,8 @@
 #define STRANGERS_WAITING_MAX 64
 #define CALLERS_PATIENCE (SECOND / 2)
 #define LAST_PRUNING (2 * SECOND)
+#define LAST_INDEXING SECOND
+#define LAST_ALERTS (2 * SECOND)
 
 typedef struct Daemon Daemon;
 
@@ -82,6 +86,9 @@ static void store_and_exit(void *data)
         resumption_note_suspended(services);
     else if (!services->system_daemon && !services_store_is_failing(services))
         upkeep_prune(self->upkeep, LAST_PRUNING);
+    if (!services->system_daemon && !services_store_is_failing(services))
+        terms_index(services->store, false, LAST_INDEXING, NULL);
+    alert_queues_drain(services->alerts, LAST_ALERTS);
     store_empty_log(services->store);
     _exit(self->exit_status);
 }
@@ -296,6 +303,7 @@ static Daemon *daemon_new(const WorkerStart *start, const DaemonSetup *setup, GE
                                 setup->guarded,
                                 .policy = policy_ref(start->policy)};
     g_mutex_init(&self->services.lock);
+    self->services.alerts = alert_queues_new(&self->services);
     self->watches = watch_table_new(&self->services);
     self->approvers = approvers_new();
     self->chores = strand_new(scheduler, JOB_OF_DAEMON);

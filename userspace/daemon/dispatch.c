@@ -56,6 +56,8 @@ static const Command commands[] = {
     {"grants", FOR_ANYONE, store_request_grants},
     {"launch", FOR_ANYONE, watch_request_launch},
     {"flush", FOR_ANYONE, watch_request_flush},
+    {"search", FOR_ANYONE, store_request_search},
+    {"triage", FOR_OPERATORS, store_request_triage},
     {"state", FOR_OPERATORS, store_request_state},
     {"requests", FOR_APPROVERS, approval_request_list},
     {"approval", FOR_APPROVERS, approval_request_answer},

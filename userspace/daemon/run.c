@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "userspace/daemon/alert_queues.h"
+#include "userspace/export/alert.h"
+
 static GHashTable *texts_new(GDestroyNotify free_value)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
@@ -43,10 +46,27 @@ void run_free(Run *self)
     g_free(self);
 }
 
+static void alert_to_finding(void *queues, gint64 run, const Session *session, Json *finding)
+{
+    g_autoptr(Json) alert = alert_of_finding(session, finding);
+    alert_queues_add(queues, alert, run);
+}
+
+static void alert_to_gap(void *queues, gint64 run, const Session *session, const char *name,
+                         const char *detail, Micros time)
+{
+    g_autoptr(Json) alert = alert_of_gap(session, name, detail, time);
+    alert_queues_add(queues, alert, run);
+}
+
 RecorderSetup run_recorder_setup(const Services *services, Policy *policy)
 {
-    return (RecorderSetup){services->lexicon, policy, services->store, services->store,
-                           .redaction_seed = sensor_reader_seed(services->sensor)};
+    return (RecorderSetup){services->lexicon,
+                           policy,
+                           services->store,
+                           services->store,
+                           .redaction_seed = sensor_reader_seed(services->sensor),
+                           .news = {services->alerts, alert_to_finding, alert_to_gap}};
 }
 
 static bool has_ended(const Services *services, pid_t pid)

@@ -279,3 +279,17 @@ void scheduler_run(Scheduler *self)
     lead(self);
     stand_by_then_lead(self);
 }
+
+static gboolean dispatch_timer(GSource *source, GSourceFunc callback, void *data)
+{
+    return callback(data);
+}
+
+GSource *scheduler_new_timer(Scheduler *self, GSourceFunc callback, void *data)
+{
+    static GSourceFuncs functions = {.dispatch = dispatch_timer};
+    GSource *timer = g_source_new(&functions, sizeof(GSource));
+    g_source_set_callback(timer, callback, data, NULL);
+    g_source_attach(timer, scheduler_context(self));
+    return timer;
+}

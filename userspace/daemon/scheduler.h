@@ -32,6 +32,9 @@ Scheduler *scheduler_new(GError **error);
 /* The callbacks of its sources run in the loop, one at a time, and must never wait. */
 GMainContext *scheduler_context(const Scheduler *self);
 
+/* A source in the loop that fires at the time which g_source_set_ready_time() gives it. */
+GSource *scheduler_new_timer(Scheduler *self, GSourceFunc callback, void *data);
+
 _Noreturn void scheduler_run(Scheduler *self);
 
 /* Has `call` run in the loop. */

@@ -5,6 +5,7 @@
 
 #include "correlator/base/log.h"
 #include "userspace/daemon/daemon.h"
+#include "userspace/export/alert_delivery.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/model/http.h"
 #include "userspace/model/model.h"
@@ -139,7 +140,7 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         setup->sensor,
         setup->policy,
         setup->socket,
-        {self, store_is_in_place, free_reserve, http_prepare, model_post,
+        {self, store_is_in_place, free_reserve, http_prepare, model_post, alert_deliver,
          (const char *const *)self->memory_folders->pdata},
         run_worker,
         on_worker_ready,

@@ -13,6 +13,8 @@ typedef struct {
     Micros sum;
 } Latencies;
 
+typedef struct AlertQueues AlertQueues;
+
 typedef struct {
     bool system_daemon;
     Store *store;
@@ -23,7 +25,8 @@ typedef struct {
     Scheduler *scheduler;
     const Lexicon *lexicon;
     const GPtrArray *guarded; /* the paths that no agent may change */
-    GSource *ticker;          /* see services_wake() */
+    AlertQueues *alerts;
+    GSource *ticker; /* see services_wake() */
 
     GMutex lock; /* for the rest, which only the functions below touch */
     Policy *policy;

@@ -1,6 +1,8 @@
 #include "userspace/daemon/store_request.h"
 
+#include "userspace/search/search.h"
 #include "userspace/store/grants.h"
+#include "userspace/store/triage.h"
 
 /* A page is small, so that a long session takes little memory. */
 #define PAGE_BYTES ((gsize)512 << 10)
@@ -53,7 +55,8 @@ static bool add_entry(const Entry *entry, void *data)
 {
     Page *page = data;
     const CommandRequest *request = page->request;
-    if (!page->own_runs || g_hash_table_contains(page->own_runs, GSIZE_TO_POINTER(entry->run))) {
+    gint64 about = streq(entry->kind, TRIAGE_KIND) ? entry->session : entry->run;
+    if (!page->own_runs || g_hash_table_contains(page->own_runs, GSIZE_TO_POINTER(about))) {
         Json *row = json_push(field(request->reply, "entries"), json_object_new_object());
         json_put_int(row, "seq", entry->seq);
         json_put_int(row, "run", entry->run);
@@ -76,7 +79,7 @@ void store_request_entries(CommandRequest *request)
                    field_text(fields, "kinds"),       field_int(fields, "after"),
                    field_flag(fields, "counts_only"), field_flag(fields, "first_only")};
     g_autoptr(GHashTable) own_runs =
-        request->is_operator ? NULL : find_own_runs(request, query.run);
+        request->is_operator ? NULL : find_own_runs(request, query.run ?: query.session);
     Page page = {request, 0, own_runs};
     json_put(request->reply, "entries", json_object_new_array());
     store_each(request->services->store, &query, add_entry, &page, command_request_error(request));
@@ -99,5 +102,29 @@ void store_request_grants(CommandRequest *request)
         grants_serve(request->services->store, uid, field_text(request->fields, "revoke"),
                      command_request_error(request));
     json_put(request->reply, "grants", grants);
+    command_request_finish(request);
+}
+
+void store_request_search(CommandRequest *request)
+{
+    SearchQuery query;
+    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+        query.wanted[kind] = field_text(request->fields, term_kind_names[kind]);
+    gint64 uid = request->is_operator ? -1 : (gint64)request->incoming->peer->uid;
+    json_put(request->reply, "sessions",
+             search_store(request->services->store, &query, uid, command_request_error(request)));
+    command_request_finish(request);
+}
+
+/* Root may say who is behind sudo. Anybody else is who the kernel says. */
+void store_request_triage(CommandRequest *request)
+{
+    Json *fields = request->fields;
+    bool is_root = request->incoming->peer->uid == 0;
+    Triage triage = {field_text(fields, "finding") ?: "", field_text(fields, "state"),
+                     is_root ? field_text(fields, "by") ?: "root" : request->account.name,
+                     field_text(fields, "note")};
+    json_put(request->reply, "finding",
+             triage_store(request->services->store, &triage, command_request_error(request)));
     command_request_finish(request);
 }

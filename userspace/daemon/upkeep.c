@@ -1,10 +1,12 @@
 #include "userspace/daemon/upkeep.h"
 
 #include "correlator/base/log.h"
+#include "userspace/search/terms.h"
 #include "userspace/store/upkeep.h"
 
 #define TICK (SECOND / 5)
 #define IDLE_TICKS_A_DETACH 5
+#define TICKS_AN_INDEXING 300
 #define DAY (86400.0 * SECOND)
 
 struct Upkeep {
@@ -13,9 +15,10 @@ struct Upkeep {
     JobFunc *on_store_lost;
     void *data;
 
-    /* Each of these two jobs is under way at most once. All four flags are atomic. */
+    /* Each of these two jobs is under way at most once. All five flags are atomic. */
     int checking_sensor, tending_store;
-    int sensor_is_idle, wants_pruning;
+    int sensor_is_idle, wants_pruning, wants_indexing;
+    guint ticks;
 
     /* For the job that checks the sensor. */
     guint idle_ticks;
@@ -96,6 +99,12 @@ static void tend_store(void *data)
     bool prunes = g_atomic_int_compare_and_exchange(&self->wants_pruning, true, false);
     if (prunes && upkeep_prune(self, TICK))
         g_atomic_int_set(&self->wants_pruning, true);
+
+    /* What is not indexed is still found, only more slowly. So a failure is left to the next time.
+     */
+    bool indexes = g_atomic_int_compare_and_exchange(&self->wants_indexing, true, false);
+    if (indexes && terms_index(services->store, true, TICK, NULL))
+        g_atomic_int_set(&self->wants_indexing, true);
     g_atomic_int_set(&self->tending_store, false);
 }
 
@@ -112,14 +121,18 @@ static gboolean tick(void *data)
 
     /* First, so that a watch which is added from now on starts the ticker again. */
     g_source_set_ready_time(services->ticker, -1);
-    if (watch_table_sweep(self->watches))
+    bool one_has_ended = watch_table_sweep(self->watches);
+    if (one_has_ended)
         g_atomic_int_set(&self->wants_pruning, true);
+    if ((one_has_ended && services->system_daemon) || ++self->ticks % TICKS_AN_INDEXING == 0)
+        g_atomic_int_set(&self->wants_indexing, true);
     g_autoptr(GPtrArray) watches = watch_table_list(self->watches);
     EACH (Watch, watch, watches)
         watch_tick(watch);
 
     bool has_chores = g_atomic_int_get(&self->tending_store) ||
                       g_atomic_int_get(&self->wants_pruning) ||
+                      g_atomic_int_get(&self->wants_indexing) ||
                       store_needs_merge(services->store) || services_store_is_failing(services);
     if (has_chores)
         start_once(self, &self->tending_store, tend_store);
@@ -131,19 +144,12 @@ static gboolean tick(void *data)
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean dispatch(GSource *source, GSourceFunc callback, void *data)
-{
-    return callback(data);
-}
-
 Upkeep *upkeep_new(Services *services, WatchTable *watches, JobFunc *on_store_lost, void *data)
 {
-    static GSourceFuncs functions = {.dispatch = dispatch};
     Upkeep *self = g_new(Upkeep, 1);
     *self = (Upkeep){services, watches, on_store_lost, data};
-    services->ticker = g_source_new(&functions, sizeof(GSource));
-    g_source_set_callback(services->ticker, tick, self, NULL);
-    g_source_attach(services->ticker, scheduler_context(services->scheduler));
+    self->wants_indexing = services->system_daemon;
+    services->ticker = scheduler_new_timer(services->scheduler, tick, self);
     services_wake(services);
     return self;
 }

@@ -2,6 +2,7 @@
 
 #include "correlator/events/log_event.h"
 #include "userspace/report/terminal.h"
+#include "userspace/store/triage.h"
 
 #define PAUSE SECOND
 #define FIRST_BACK_OFF (SECOND / 2)
@@ -31,7 +32,8 @@ static bool save_cursor(const char *path, Json *saved, GError **error)
 }
 
 /* Returns how many items were sent, or -1. The state moves on only with the cursor. */
-static int send_batch(Export *self, const Format *format, Json *saved, GError **error)
+static int send_batch(Export *self, const Format *format, Json *saved, bool *has_changed,
+                      GError **error)
 {
     gint64 seq = field_int(saved, "seq");
     g_autoptr(Json) items = feed_next(self->store, format->kinds, &seq, error);
@@ -43,6 +45,8 @@ static int send_batch(Export *self, const Format *format, Json *saved, GError **
         self->identity = feed_identity(self->store);
     if (!items || !format->send(self, items, error))
         return -1;
+    *has_changed =
+        items_count(items) > 0 || (seq > 0 && !json_object_equal(state, field(saved, "state")));
     json_put_int(saved, "seq", seq);
     json_put(saved, "state", g_steal_pointer(&state));
     return (int)items_count(items);
@@ -50,13 +54,15 @@ static int send_batch(Export *self, const Format *format, Json *saved, GError **
 
 bool export_run(Export *self, const Format *format, const char *cursor, bool follow, GError **error)
 {
-    g_autoptr(Json) saved = load_cursor(cursor, feed_identity(self->store), error);
+    self->identity = feed_identity(self->store);
+    g_autoptr(Json) saved = load_cursor(cursor, self->identity, error);
     bool done = false;
     for (int tries = 0; saved && !done;) {
         g_autoptr(GError) failure = NULL;
         self->wait = 0;
-        int sent = send_batch(self, format, saved, &failure);
-        if (sent > 0 && cursor) {
+        bool has_changed = false;
+        int sent = send_batch(self, format, saved, &has_changed, &failure);
+        if (has_changed && cursor) {
             json_put_int(saved, "store", self->identity);
             self->hopeless = !save_cursor(cursor, saved, &failure);
         }
@@ -76,6 +82,9 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
     }
     if (format->finish)
         format->finish(self);
+    if (done && self->refused)
+        return fail(error, "the receiver refused %" G_GINT64_FORMAT " record%s, and took the rest",
+                    self->refused, plural(self->refused));
     return done;
 }
 
@@ -91,10 +100,11 @@ static Json *only(Json *object, const char *members)
 }
 
 /* A list of what may leave, so that no new member leaves by oversight. */
-static Json *without_text(Json *finding)
+Json *export_without_text(Json *finding)
 {
-    Json *kept = only(finding, "id merged_into kind also confidence ts session action subject "
-                               "program container pod rule count owasp atlas");
+    Json *kept =
+        only(finding, "id merged_into kind also confidence ts session action subject "
+                      "program container pod rule count owasp atlas prevented state triage");
     Json *evidence = json_put(kept, "evidence", json_object_new_array());
     json_put(kept, "cause", only(field(finding, "cause"), "id source trust basis action"));
     json_put(kept, "said", only(field(finding, "said"), "tool drift anomaly decision enforced"));
@@ -105,7 +115,17 @@ static Json *without_text(Json *finding)
     return kept;
 }
 
-Json *export_findings(const Export *self, Json *items)
+static bool add_triage(const Export *self, Json *item, GError **error)
+{
+    if (field(field(item, "body"), "merged_into"))
+        return true;
+    g_autoptr(Json) records = triage_records(self->store, field_int(item, "run"), error);
+    if (records)
+        triage_apply(field(item, "body"), records);
+    return records != NULL;
+}
+
+Json *export_findings(const Export *self, Json *items, GError **error)
 {
     g_autoptr(Json) by_id = json_object_new_object();
     for (gsize i = 0; i < items_count(items); i++) {
@@ -114,13 +134,16 @@ Json *export_findings(const Export *self, Json *items)
         const char *id = field_text(body, "id");
         if (!streq(field_text(item, "kind"), "finding") || !id)
             continue;
+        if (!add_triage(self, item, error))
+            return NULL;
+
         bool fresh = field_int(item, "count") == 1 || field_flag(field(by_id, id), "new");
         const char *subject = field_text(body, "subject");
         g_autofree char *title =
             g_strconcat(field_text(body, "kind") ?: "merged", subject ? ": " : NULL, subject, NULL);
         g_autofree char *visible = text_visible(title);
-        Json *finding =
-            json_put(by_id, id, self->with_text ? json_object_get(body) : without_text(body));
+        Json *finding = json_put(
+            by_id, id, self->with_text ? json_object_get(body) : export_without_text(body));
         json_put_flag(finding, "new", fresh);
         json_put_text(finding, "title", visible);
         json_put_text(finding, "host", self->host);
@@ -135,12 +158,4 @@ Json *export_findings(const Export *self, Json *items)
         if (id && !(field(finding, "merged_into") && field_flag(finding, "new")))
             json_push(findings, json_object_get(finding));
     return findings;
-}
-
-int export_severity(Json *finding)
-{
-    const char *confidence = field_text(finding, "confidence");
-    if (streq(confidence, "high"))
-        return 4;
-    return streq(confidence, "medium") ? 3 : 2;
 }

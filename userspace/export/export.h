@@ -14,10 +14,11 @@ typedef struct {
     gint64 identity; /* the store's, as of the batch */
     bool with_text;  /* of prompts and tool calls */
     NatsAccess nats;
-    Json *state;   /* the format's own; saved with the cursor once a batch has been sent */
-    void *link;    /* likewise its own, and not saved */
-    bool hopeless; /* set with an error that trying again would not cure */
-    gint64 wait;   /* seconds, if the receiver named them */
+    Json *state;    /* the format's own; saved with the cursor once a batch has been sent */
+    void *link;     /* likewise its own, and not saved */
+    bool hopeless;  /* set with an error that trying again would not cure */
+    gint64 wait;    /* seconds, if the receiver named them */
+    gint64 refused; /* records that the receiver did not take, of which the user has been told */
 } Export;
 
 typedef struct {
@@ -38,7 +39,7 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
  * The latest state of each finding among the items, as it may leave the host. Each also has `host`,
  * `agent`, `seq`, `run`, `title` and `new`, or `merged_into` if it is part of another now.
  */
-Json *export_findings(const Export *self, Json *items);
+Json *export_findings(const Export *self, Json *items, GError **error);
 
-/* 4 for high, 3 for medium and 2 for low. */
-int export_severity(Json *finding);
+/* A copy of a finding with no text of a prompt or a call. */
+Json *export_without_text(Json *finding);

@@ -8,6 +8,21 @@
 #define PATIENCE_MILLISECONDS 3000
 #define DAY_NANOSECONDS (86400 * SECOND * 1000)
 #define KEPT_DAYS 30
+#define REPLICAS 3
+#define MEBIBYTE ((gint64)1 << 20)
+#define UNLIMITED (-1)
+
+typedef struct {
+    const char *name, *subjects;
+    gint64 messages_a_subject;
+    gint64 bytes; /* asked for first, where the account requires a limit */
+} StreamPlan;
+
+static const StreamPlan plans[] = {
+    {HOSTS_STREAM, HOSTS_SUBJECT ">", 1, 4 * MEBIBYTE},
+    {RECORDS_STREAM, RECORDS_SUBJECT ">", UNLIMITED, 256 * MEBIBYTE},
+    {TERMS_STREAM, TERMS_SUBJECT ">", UNLIMITED, 256 * MEBIBYTE},
+};
 
 struct Jetstream {
     natsConnection *connection;
@@ -26,10 +41,27 @@ static bool check(natsStatus status, const char *what, GError **error)
                 telling ? detail + 3 : natsStatus_GetText(status));
 }
 
+/* The library would print them. They are read from the connection when a request times out. */
+static void ignore_error(natsConnection *connection, natsSubscription *subscription,
+                         natsStatus status, void *data)
+{
+}
+
+/* The server only says so on the side, and lets the request time out. */
+static bool check_permission(const Jetstream *self, natsStatus status, GError **error)
+{
+    const char *said = NULL;
+    if (status != NATS_TIMEOUT ||
+        natsConnection_GetLastError(self->connection, &said) != NATS_NOT_PERMITTED)
+        return true;
+    return fail(error, "NATS refuses these credentials something: %s", said);
+}
+
 static natsStatus configure(natsOptions *options, char **urls, const NatsAccess *access)
 {
     bool secure = access->ca || access->certificate || g_str_has_prefix(urls[0] ?: "", "tls://");
     return natsOptions_SetServers(options, (const char **)urls, (int)g_strv_length(urls))
+        ?: natsOptions_SetErrorHandler(options, ignore_error, NULL)
         ?: natsOptions_SetAllowReconnect(options, false)
         ?: natsOptions_SetSecure(options, secure)
         ?: (secure ? natsOptions_LoadCATrustedCertificates(options, access->ca ?: http_authorities_file()) : NATS_OK)
@@ -37,33 +69,46 @@ static natsStatus configure(natsOptions *options, char **urls, const NatsAccess 
         ?: (access->credentials ? natsOptions_SetUserCredentialsFromFiles(options, access->credentials, NULL) : NATS_OK);
 }
 
-/* Three copies, unless the server says that it is no cluster. */
-static natsStatus ensure_stream(const Jetstream *self, const char *name, const char *subjects,
-                                gint64 most_a_subject)
+/* An account that requires a limit may have less room left than is asked for. */
+static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int replicas)
 {
-    jsStreamInfo *info = NULL;
-    jsErrCode code = 0;
-    natsStatus status = js_GetStreamInfo(&info, self->context, name, NULL, NULL);
-    jsStreamInfo_Destroy(info);
-    if (status != NATS_NOT_FOUND)
-        return status;
+    const char *subjects = plan->subjects;
     jsStreamConfig config;
     jsStreamConfig_Init(&config);
-    config.Name = name;
+    config.Name = plan->name;
     config.Subjects = &subjects;
     config.SubjectsLen = 1;
     config.MaxAge = KEPT_DAYS * DAY_NANOSECONDS;
     config.Duplicates = DAY_NANOSECONDS / 24;
-    config.MaxMsgsPerSubject = most_a_subject;
-    config.Replicas = 3;
-    status = js_AddStream(NULL, self->context, &config, NULL, &code);
-    config.Replicas = 1;
-    return code == JSStreamReplicasNotSupportedErr
-               ? js_AddStream(NULL, self->context, &config, NULL, NULL)
-               : status;
+    config.MaxMsgsPerSubject = plan->messages_a_subject;
+    config.Replicas = replicas;
+
+    jsErrCode code = 0;
+    natsStatus status = js_AddStream(NULL, self->context, &config, NULL, &code);
+    if (code != JSStreamMaxBytesRequiredErr)
+        return status;
+    for (config.MaxBytes = plan->bytes; status == NATS_ERR && config.MaxBytes >= MEBIBYTE / 4;
+         config.MaxBytes /= 2)
+        status = js_AddStream(NULL, self->context, &config, NULL, NULL);
+    return status;
 }
 
-Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, bool makes, GError **error)
+/* With as many copies as the cluster can place, up to three. */
+static natsStatus ensure_stream(const Jetstream *self, const StreamPlan *plan)
+{
+    jsStreamInfo *info = NULL;
+    natsStatus status = js_GetStreamInfo(&info, self->context, plan->name, NULL, NULL);
+    jsStreamInfo_Destroy(info);
+    if (status != NATS_NOT_FOUND)
+        return status;
+
+    status = NATS_ERR;
+    for (int replicas = REPLICAS; replicas > 0 && status == NATS_ERR; replicas--)
+        status = add_stream(self, plan, replicas);
+    return status;
+}
+
+Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError **error)
 {
     g_autoptr(Jetstream) self = g_new0(Jetstream, 1);
     g_auto(GStrv) each = g_strsplit(urls, ",", -1);
@@ -74,12 +119,7 @@ Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, bool ma
     natsStatus status = natsOptions_Create(&options) ?: configure(options, each, access) ?: natsConnection_Connect(&self->connection, options)
                         ?: natsConnection_JetStream(&self->context, self->connection, &patience);
     natsOptions_Destroy(options);
-    if (!check(status, "connect to", error) ||
-        (makes && !check(ensure_stream(self, RECORDS_STREAM, RECORDS_SUBJECT ">", -1)
-                             ?: ensure_stream(self, HOSTS_STREAM, HOSTS_SUBJECT ">", 1),
-                         "find or make the streams in", error)))
-        return NULL;
-    return g_steal_pointer(&self);
+    return check(status, "connect to", error) ? g_steal_pointer(&self) : NULL;
 }
 
 void jetstream_close(Jetstream *self)
@@ -89,20 +129,53 @@ void jetstream_close(Jetstream *self)
     g_free(self);
 }
 
-bool jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
-                       GError **error)
+static PublishResult ensure_streams(const Jetstream *self, GError **error)
+{
+    natsStatus status = NATS_OK;
+    for (gsize i = 0; status == NATS_OK && i < G_N_ELEMENTS(plans); i++)
+        status = ensure_stream(self, &plans[i]);
+    if (!check_permission(self, status, error)) {
+        g_prefix_error(error,
+                       "a stream is missing, so export once with credentials that may make it; ");
+        return PUBLISH_REFUSED;
+    }
+    if (check(status, "find or make the streams in", error))
+        return PUBLISH_TAKEN;
+    return status == NATS_ERR ? PUBLISH_REFUSED : PUBLISH_FAILED;
+}
+
+PublishResult jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
+                                GError **error)
 {
     g_autofree char *text = json_visible(message);
     jsPubOptions options;
     jsPubOptions_Init(&options);
     options.MsgId = id;
-    return check(js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, NULL),
-                 "publish to", error);
+    jsErrCode code = 0;
+    natsStatus status =
+        js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);
+    if (status == NATS_NO_RESPONDERS) {
+        /* One that can't be made does not keep the others from being used. */
+        g_autoptr(GError) failure = NULL;
+        PublishResult made = ensure_streams(self, &failure);
+        status = js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);
+        if (status != NATS_OK && made != PUBLISH_TAKEN) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return made;
+        }
+    }
+
+    if (!check_permission(self, status, error))
+        return PUBLISH_REFUSED;
+    if (check(status, "publish to", error))
+        return PUBLISH_TAKEN;
+    bool is_answer = status == NATS_ERR && code != 0 && code != JSClusterNotAvailErr;
+    return is_answer || status == NATS_MAX_PAYLOAD ? PUBLISH_REFUSED : PUBLISH_FAILED;
 }
 
-Json *jetstream_read(Jetstream *self, const char *stream, GError **error)
+bool jetstream_read(Jetstream *self, const char *stream, ObjectFunc *visit, void *data,
+                    GError **error)
 {
-    g_autoptr(Json) messages = json_object_new_array();
     jsStreamInfo *info = NULL;
     natsSubscription *subscription = NULL;
     jsSubOptions options;
@@ -114,22 +187,23 @@ Json *jetstream_read(Jetstream *self, const char *stream, GError **error)
     if (more)
         status = js_SubscribeSync(&subscription, self->context, info->Config->Subjects[0], NULL,
                                   &options, NULL);
+
     while (more && status == NATS_OK) {
         natsMsg *message = NULL;
         jsMsgMetaData *place = NULL;
         status = natsSubscription_NextMsg(&message, subscription, PATIENCE_MILLISECONDS)
                      ?: natsMsg_GetMetaData(&place, message);
-        Json *parsed =
+        g_autoptr(Json) parsed =
             place ? object_parse(natsMsg_GetData(message), natsMsg_GetDataLength(message), NULL)
                   : NULL;
-        if (parsed)
-            json_push(messages, parsed);
         more = place && place->NumPending > 0 && place->Sequence.Stream < info->State.LastSeq;
+        if (parsed)
+            more &= visit(parsed, data);
         jsMsgMetaData_Destroy(place);
         natsMsg_Destroy(message);
     }
     natsSubscription_Destroy(subscription);
     jsStreamInfo_Destroy(info);
-    return check(status, "read the fleet's streams from", error) ? g_steal_pointer(&messages)
-                                                                 : NULL;
+    return check_permission(self, status, error) &&
+           check(status, "read the fleet's streams from", error);
 }

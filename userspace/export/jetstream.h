@@ -1,26 +1,38 @@
-/* A connection to NATS JetStream, and the two streams that a fleet shares. */
+/* A connection to NATS JetStream, and the streams that a fleet shares. */
 #pragma once
 
 #include "userspace/export/export.h"
 
-/* Findings and the summaries of sessions. */
+/* Findings, the summaries of sessions, and triage. */
 #define RECORDS_STREAM "SIDELIGHT"
 #define RECORDS_SUBJECT "sidelight.record."
 /* The latest heartbeat of each host. */
 #define HOSTS_STREAM "SIDELIGHT_HOSTS"
 #define HOSTS_SUBJECT "sidelight.host."
+/* What `search` looks through. It is a stream apart, so that its bulk pushes out no finding. */
+#define TERMS_STREAM "SIDELIGHT_TERMS"
+#define TERMS_SUBJECT "sidelight.terms."
 
 typedef struct Jetstream Jetstream;
 
-/* `urls` are parted by commas. With `makes`, streams that are missing are made. */
-Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, bool makes,
-                             GError **error);
+/* `urls` are parted by commas. */
+Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError **error);
 void jetstream_close(Jetstream *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jetstream, jetstream_close)
 
-/* Returns once the cluster has it. A repeat of `id`, which may be NULL, is dropped there. */
-bool jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
-                       GError **error);
+typedef enum {
+    PUBLISH_TAKEN,
+    PUBLISH_REFUSED, /* the cluster works, but does not take this message */
+    PUBLISH_FAILED,
+} PublishResult;
 
-/* Every message of a stream, oldest first. */
-Json *jetstream_read(Jetstream *self, const char *stream, GError **error);
+/*
+ * Returns once the cluster has it. A repeat of `id`, which may be NULL, is dropped there. If no
+ * stream takes the subject, the streams are made; only that needs more than the right to publish.
+ */
+PublishResult jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
+                                GError **error);
+
+/* Calls `visit` for each message of a stream, oldest first. */
+bool jetstream_read(Jetstream *self, const char *stream, ObjectFunc *visit, void *data,
+                    GError **error);

@@ -2,45 +2,129 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/events/log_event.h"
 #include "userspace/export/export.h"
 #include "userspace/hook/dial.h"
+#include "userspace/report/finding.h"
 #include "userspace/report/terminal.h"
+#include "userspace/store/triage.h"
 
 #define OCSF_VERSION "1.3.0"
 #define DETECTION_FINDING 2004
 
 enum { ACTIVITY_CREATE = 1, ACTIVITY_UPDATE, ACTIVITY_CLOSE };
 enum { STATUS_NEW = 1, STATUS_SUPPRESSED = 3, STATUS_RESOLVED };
+enum {
+    OBSERVABLE_HOSTNAME = 1,
+    OBSERVABLE_ADDRESS = 2,
+    OBSERVABLE_FILE_NAME = 7,
+    OBSERVABLE_PROCESS_NAME = 9
+};
 
 static int activity_of(Json *finding)
 {
-    if (field(finding, "merged_into"))
-        return ACTIVITY_CLOSE;
-    return field_flag(finding, "new") ? ACTIVITY_CREATE : ACTIVITY_UPDATE;
+    if (field_flag(finding, "new"))
+        return ACTIVITY_CREATE;
+    return field(finding, "merged_into") || !finding_is_open(finding) ? ACTIVITY_CLOSE
+                                                                      : ACTIVITY_UPDATE;
 }
 
 static int status_of(Json *finding)
 {
-    if (field(finding, "merged_into"))
-        return STATUS_RESOLVED;
-    return field(finding, "rule") ? STATUS_SUPPRESSED : STATUS_NEW;
+    if (field(finding, "rule") || streq(field_text(finding, "state"), TRIAGE_FALSE_ALARM))
+        return STATUS_SUPPRESSED;
+    return field(finding, "merged_into") || !finding_is_open(finding) ? STATUS_RESOLVED
+                                                                      : STATUS_NEW;
+}
+
+/* `name` says where in the record the value is. */
+static void add_observable(Json *record, const char *name, int type, const char *value)
+{
+    Json *all = field(record, "observables");
+    for (gsize i = 0; value && i < items_count(all); i++)
+        if (streq(field_text(item_at(all, i), "name"), name) &&
+            streq(field_text(item_at(all, i), "value"), value))
+            return;
+    if (!value)
+        return;
+
+    Json *observable = json_push(all, json_object_new_object());
+    json_put_text(observable, "name", name);
+    json_put_int(observable, "type_id", type);
+    json_put_text(observable, "value", value);
+}
+
+static void add_endpoint(Json *record, Json *artifact, Json *evidence)
+{
+    const char *address = field_text(evidence, "address");
+    const char *place = evidence_place(evidence);
+    const char *ip = address && g_hostname_is_ip_address(address) ? address : NULL;
+    const char *hostname = place && !streq(place, address) ? place : NULL;
+    if (!ip && !hostname)
+        return;
+
+    Json *endpoint = json_put(artifact, "dst_endpoint", json_object_new_object());
+    if (ip)
+        json_put_text(endpoint, "ip", ip);
+    if (hostname)
+        json_put_text(endpoint, "hostname", hostname);
+    json_put_copy(endpoint, "port", evidence, "port");
+    add_observable(record, "evidences.dst_endpoint.ip", OBSERVABLE_ADDRESS, ip);
+    add_observable(record, "evidences.dst_endpoint.hostname", OBSERVABLE_HOSTNAME, hostname);
+}
+
+static void add_evidence(Json *record, Json *evidence)
+{
+    g_autoptr(Json) artifact = json_object_new_object();
+    if (field(evidence, "pid")) {
+        Json *process = json_put(artifact, "process", json_object_new_object());
+        json_put_copy(process, "pid", evidence, "pid");
+        json_put_copy(process, "name", evidence, "program");
+        add_observable(record, "evidences.process.name", OBSERVABLE_PROCESS_NAME,
+                       field_text(evidence, "program"));
+    }
+
+    const char *path = field_text(evidence, "path");
+    if (path) {
+        Json *file = json_put(artifact, "file", json_tokener_parse("{'type_id':0}"));
+        json_put_text(file, "name", path_leaf(path));
+        json_put_text(file, "path", path);
+        add_observable(record, "evidences.file.name", OBSERVABLE_FILE_NAME, path_leaf(path));
+    }
+    add_endpoint(record, artifact, evidence);
+    if (json_object_object_length(artifact) > 0)
+        json_push(field(record, "evidences"), json_object_get(artifact));
+}
+
+/* A finding of the gate's has no kernel event, so its evidence is the call. */
+static void add_evidences(Json *record, Json *finding)
+{
+    add_observable(record, "device.hostname", OBSERVABLE_HOSTNAME, field_text(finding, "host"));
+    for (gsize i = 0; i < items_count(field(finding, "evidence")); i++)
+        add_evidence(record, item_at(field(finding, "evidence"), i));
+    if (items_count(field(record, "evidences")) > 0 || !field(finding, "said"))
+        return;
+
+    Json *artifact = json_push(field(record, "evidences"), json_tokener_parse("{'api':{}}"));
+    json_put_copy(field(artifact, "api"), "operation", field(finding, "said"), "tool");
+    json_put_copy(artifact, "data", finding, "said");
 }
 
 static Json *describe(Json *finding)
 {
     int activity = activity_of(finding);
     Json *record = json_tokener_parse(
-        "{'category_uid':2,'category_name':'Findings','class_name':'Detection "
-        "Finding','metadata':{'version':'" OCSF_VERSION
-        "','product':{'name':'Sidelight','vendor_name':'Sidelight','version':'" SIDELIGHT_VERSION
+        "{'category_uid':2,'category_name':'Findings','class_name':'Detection Finding',"
+        "'metadata':{'version':'" OCSF_VERSION "','profiles':['host'],"
+        "'product':{'name':'Sidelight','vendor_name':'Sidelight','version':'" SIDELIGHT_VERSION
         "'}},"
-        "'device':{'type_id':0},'finding_info':{},'unmapped':{}}");
+        "'device':{'type_id':0},'finding_info':{},'evidences':[],'observables':[],'unmapped':{}}");
     json_put_int(record, "class_uid", DETECTION_FINDING);
     json_put_int(record, "activity_id", activity);
     json_put_int(record, "type_uid", DETECTION_FINDING * 100 + activity);
-    json_put_int(record, "severity_id", export_severity(finding));
-    json_put_int(record, "confidence_id", export_severity(finding) - 1);
+    json_put_int(record, "severity_id", finding_severity(finding));
+    json_put_int(record, "confidence_id", finding_severity(finding) - 1);
     json_put_int(record, "status_id", status_of(finding));
     json_put_int(record, "time", field_time(finding, "ts") / 1000);
     json_put_text(record, "message",
@@ -52,6 +136,7 @@ static Json *describe(Json *finding)
     if (field(finding, "kind"))
         json_push(json_put(about, "types", json_object_new_array()),
                   json_object_get(field(finding, "kind")));
+    add_evidences(record, finding);
     json_put(field(record, "unmapped"), "sidelight", json_object_get(finding));
     return record;
 }
@@ -59,7 +144,10 @@ static Json *describe(Json *finding)
 /* The file is opened for each batch, so that it can be rotated. */
 static bool send_findings(Export *self, Json *items, GError **error)
 {
-    g_autoptr(Json) findings = export_findings(self, items);
+    g_autoptr(Json) findings = export_findings(self, items, error);
+    if (!findings)
+        return false;
+
     g_autoptr(GString) lines = g_string_new(NULL);
     for (gsize i = 0; i < items_count(findings); i++) {
         g_autoptr(Json) record = describe(item_at(findings, i));
@@ -78,4 +166,4 @@ static bool send_findings(Export *self, Json *items, GError **error)
     return written;
 }
 
-const Format format_ocsf = {"ocsf", "finding end", send_findings};
+const Format format_ocsf = {"ocsf", "finding triage end", send_findings};

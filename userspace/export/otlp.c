@@ -1,26 +1,23 @@
 /* Actions as spans and findings as logs, in OTLP's JSON over HTTP. A session is a trace. */
 #include "correlator/events/log_event.h"
-#include "userspace/export/export.h"
-#include "userspace/model/http.h"
+#include "userspace/export/otlp_receiver.h"
+#include "userspace/report/finding.h"
 #include "userspace/report/terminal.h"
 
-#define TIMEOUT (10 * SECOND)
+#define NO_RECEIVER "nothing at that address takes /v1/traces or /v1/logs"
 #define OPEN_SPANS_MAX 4096
 #define SPAN_INTERNAL 1
 #define STATUS_ERROR 2
 
+typedef struct {
+    bool is_unwanted[SIGNAL_COUNT];
+    gint64 spans_sent; /* the seq up to which they are, which may be ahead of the cursor */
+} Link;
+
 static void add_attribute(Json *to, const char *key, Json *from, const char *name)
 {
-    Json *value = field(from, name);
-    if (!value)
-        return;
-    Json *attribute =
-        json_push(field(to, "attributes") ?: json_put(to, "attributes", json_object_new_array()),
-                  json_object_new_object());
-    json_put_text(attribute, "key", key);
-    json_put(json_put(attribute, "value", json_object_new_object()),
-             json_object_is_type(value, json_type_string) ? "stringValue" : "doubleValue",
-             json_object_get(value));
+    if (field(from, name))
+        otlp_add_attribute(to, key, json_object_get(field(from, name)));
 }
 
 static void put_nanoseconds(Json *to, const char *name, Micros time)
@@ -98,13 +95,23 @@ static void take_item(const Export *self, Json *item, Json *spans)
     }
 }
 
+static void add_finding_attributes(Json *to, Json *finding)
+{
+    static const char *const members[] = {"id",      "kind",    "confidence",  "state", "prevented",
+                                          "subject", "program", "merged_into", "rule"};
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++) {
+        g_autofree char *key = g_strconcat("sidelight.finding.", members[i], NULL);
+        add_attribute(to, key, finding, members[i]);
+    }
+    add_attribute(to, "gen_ai.conversation.id", finding, "session");
+    add_attribute(to, "gen_ai.tool.call.id", finding, "action");
+}
+
 static Json *log_of(Json *finding)
 {
-    static const char *const members[] = {"id",      "kind",        "confidence", "subject",
-                                          "program", "merged_into", "rule"};
     static const char *const levels[] = {"INFO", "WARN", "ERROR"};
     Json *record = json_object_new_object();
-    int level = export_severity(finding) - 2;
+    int level = finding_severity(finding) - 2;
     put_nanoseconds(record, "timeUnixNano", field_time(finding, "ts"));
     json_put_int(record, "severityNumber", 9 + 4 * level);
     json_put_text(record, "severityText", levels[level]);
@@ -113,82 +120,114 @@ static Json *log_of(Json *finding)
     if (field_text(finding, "session"))
         put_ids(record, field_text(finding, "run"), field_text(finding, "session"),
                 field_text(finding, "action"));
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++) {
-        g_autofree char *key = g_strconcat("sidelight.finding.", members[i], NULL);
-        add_attribute(record, key, finding, members[i]);
-    }
-    add_attribute(record, "gen_ai.conversation.id", finding, "session");
-    add_attribute(record, "gen_ai.tool.call.id", finding, "action");
+    add_finding_attributes(record, finding);
     return record;
 }
 
-static char **headers_from_environment(void)
+/* For a receiver that takes no logs. It is a child of its call's span. */
+static Json *span_of_finding(Json *finding)
 {
-    char **headers = g_strsplit(g_getenv("OTEL_EXPORTER_OTLP_HEADERS") ?: "", ",", -1);
-    for (char **header = headers; *header; header++) {
-        char *sign = strchr(*header, '=');
-        if (sign)
-            *sign = ':';
-        g_autofree char *plain = g_uri_unescape_string(g_strstrip(*header), "\r\n");
-        set_text(header, plain ?: "");
-    }
-    return headers;
+    const char *run = field_text(finding, "run");
+    const char *session = field_text(finding, "session") ?: run;
+    g_autofree char *version =
+        g_strjoin(" ", field_text(finding, "id"), field_text(finding, "seq"), NULL);
+    Json *span = json_object_new_object();
+    put_ids(span, run, session, field_text(finding, "action"));
+    json_put_copy(span, "parentSpanId", span, "spanId");
+    put_ids(span, run, session, version);
+
+    g_autofree char *name = g_strconcat("finding ", field_text(finding, "kind") ?: "merged", NULL);
+    json_put_text(span, "name", name);
+    json_put_int(span, "kind", SPAN_INTERNAL);
+    put_nanoseconds(span, "startTimeUnixNano", field_time(finding, "ts"));
+    put_nanoseconds(span, "endTimeUnixNano", field_time(finding, "ts"));
+    add_finding_attributes(span, finding);
+    if (finding_severity(finding) > 2)
+        json_put_int(json_put(span, "status", json_object_new_object()), "code", STATUS_ERROR);
+    return span;
 }
 
-/* `names` are the path's end, and the three lists of the body from the outside in. */
-static bool post(Export *self, const char *const names[4], Json *records, GError **error)
+static PostResult post(Export *self, Signal signal, Json *records, GError **error)
 {
+    Link *link = self->link;
     if (items_count(records) == 0)
-        return true;
-    g_autoptr(Json) request = json_object_new_object();
-    g_autoptr(Json) facts = json_tokener_parse("{'service':'sidelight'}");
-    Json *outer =
-        json_push(json_put(request, names[1], json_object_new_array()), json_object_new_object());
-    Json *resource = json_put(outer, "resource", json_object_new_object());
-    Json *inner = json_push(
-        json_put(outer, names[2], json_object_new_array()),
-        json_tokener_parse("{'scope':{'name':'sidelight','version':'" SIDELIGHT_VERSION "'}}"));
-    json_put_text(facts, "host", self->host);
-    add_attribute(resource, "service.name", facts, "service");
-    add_attribute(resource, "host.name", facts, "host");
-    json_put(inner, names[3], json_object_get(records));
+        return POST_TAKEN;
+    if (link->is_unwanted[signal])
+        return POST_UNWANTED;
 
-    g_autofree char *url =
-        g_strconcat(self->destination, g_str_has_suffix(self->destination, "/") ? "v1/" : "/v1/",
-                    names[0], NULL);
-    g_autofree char *body = json_visible(request);
-    g_auto(GStrv) headers = headers_from_environment();
-    HttpResponse response;
-    bool answered = http_post(&(HttpRequest){url, (const char *const *)headers, body, TIMEOUT},
-                              &response, error);
-    g_string_free(response.body, TRUE);
-    self->wait = response.retry_after;
-    self->hopeless =
-        answered && response.status >= 300 && response.status < 500 && response.status != 429;
-    if (!answered)
-        g_prefix_error(error, "can't reach the OTLP receiver: ");
-    return answered &&
-           (response.status < 300 ||
-            fail(error, "the OTLP receiver answered %ld to /v1/%s", response.status, names[0]));
+    PostResult result = otlp_post(self, signal, records, error);
+    link->is_unwanted[signal] = result == POST_UNWANTED;
+    return result;
+}
+
+static PostResult post_findings(Export *self, Signal signal, Json *findings, GError **error)
+{
+    g_autoptr(Json) records = json_object_new_array();
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (gsize i = 0; i < items_count(findings); i++) {
+        json_push(records,
+                  (signal == SIGNAL_LOGS ? log_of : span_of_finding)(item_at(findings, i)));
+        g_string_append_printf(ids, " %s", field_text(item_at(findings, i), "id"));
+    }
+
+    gint64 refused = self->refused;
+    PostResult result = post(self, signal, records, error);
+    if (self->refused > refused)
+        log_message("they are among these findings, which `sidelight report` still has:%s",
+                    ids->str);
+    return result;
+}
+
+/* A wrong address answers as a receiver of the other signal does, so an empty request tells them
+ * apart. */
+static bool check_takes_logs(Export *self, GError **error)
+{
+    g_autoptr(Json) none = json_object_new_array();
+    PostResult result = otlp_post(self, SIGNAL_LOGS, none, error);
+    if (result == POST_UNWANTED)
+        self->hopeless = !fail(error, NO_RECEIVER);
+    return result == POST_TAKEN;
+}
+
+static bool send_spans(Export *self, Json *items, GError **error)
+{
+    Link *link = self->link;
+    g_autoptr(Json) spans = json_object_new_array();
+    for (gsize i = 0; i < items_count(items); i++) {
+        g_autoptr(Json) sent_before = json_object_new_array();
+        bool is_new = field_int(item_at(items, i), "seq") > link->spans_sent;
+        take_item(self, item_at(items, i), is_new ? spans : sent_before);
+    }
+
+    bool was_wanted = !link->is_unwanted[SIGNAL_TRACES];
+    PostResult result = post(self, SIGNAL_TRACES, spans, error);
+    if (result == POST_UNWANTED && was_wanted && !check_takes_logs(self, error)) {
+        link->is_unwanted[SIGNAL_TRACES] = false;
+        return false;
+    }
+    if (result != POST_FAILED && items_count(items) > 0)
+        link->spans_sent = field_int(item_at(items, items_count(items) - 1), "seq");
+    return result != POST_FAILED;
 }
 
 static bool send_signals(Export *self, Json *items, GError **error)
 {
-    static const char *const traces[] = {"traces", "resourceSpans", "scopeSpans", "spans"};
-    static const char *const logs[] = {"logs", "resourceLogs", "scopeLogs", "logRecords"};
-    g_autoptr(Json) spans = json_object_new_array();
-    g_autoptr(Json) records = json_object_new_array();
-    g_autoptr(Json) findings = export_findings(self, items);
-    for (gsize i = 0; i < items_count(items); i++)
-        take_item(self, item_at(items, i), spans);
-    for (gsize i = 0; i < items_count(findings); i++)
-        json_push(records, log_of(item_at(findings, i)));
-    /* If only the logs failed, the spans of that batch are not sent a second time. */
-    void *batch = GSIZE_TO_POINTER(field_int(item_at(items, items_count(items) - 1), "seq"));
-    if (self->link != batch && !post(self, traces, spans, error))
+    self->link = self->link ?: g_new0(Link, 1);
+    g_autoptr(Json) findings = export_findings(self, items, error);
+    if (!findings || !send_spans(self, items, error))
         return false;
-    self->link = batch;
-    return post(self, logs, records, error);
+
+    PostResult result = post_findings(self, SIGNAL_LOGS, findings, error);
+    if (result == POST_UNWANTED)
+        result = post_findings(self, SIGNAL_TRACES, findings, error);
+    if (result == POST_UNWANTED)
+        self->hopeless = !fail(error, NO_RECEIVER);
+    return result == POST_TAKEN;
 }
 
-const Format format_otlp = {"otlp", "allowed stopped log finding end", send_signals};
+static void finish(Export *self)
+{
+    g_clear_pointer(&self->link, g_free);
+}
+
+const Format format_otlp = {"otlp", "allowed stopped log finding triage end", send_signals, finish};

@@ -1,15 +1,26 @@
 /* Counters in Prometheus's text format, for a node exporter's folder of text files. */
 #include <stdio.h>
 
+#include "correlator/gate/action.h"
+#include "correlator/policy/finding_names.h"
 #include "userspace/client/client.h"
 #include "userspace/export/export.h"
 
+#define EVENTS "sidelight_events_total"
+#define LOST_EVENTS "sidelight_lost_events_total"
+#define GAPS "sidelight_gaps_total"
+#define DECISIONS "sidelight_decisions_total"
+#define FINDINGS "sidelight_findings_total"
+
+/* In the state: for each open run, the series in which each of its findings was last counted. */
+#define COUNTED "counted"
+
 static const char *const counters[][2] = {
-    {"sidelight_events_total", "Kernel events recorded."},
-    {"sidelight_lost_events_total", "Kernel events that could not be recorded."},
-    {"sidelight_decisions_total", "Decisions of the gate."},
-    {"sidelight_findings_total",
-     "Findings, by the kind and confidence with which each was first exported."},
+    {EVENTS, "Kernel events recorded."},
+    {LOST_EVENTS, "Kernel events that could not be recorded."},
+    {GAPS, "Gaps in the record, besides lost events."},
+    {DECISIONS, "Decisions of the gate."},
+    {FINDINGS, "Findings. One that becomes graver is counted again."},
 };
 
 static void count(Json *state, const char *series, gint64 more)
@@ -54,34 +65,81 @@ static bool write_metrics(Export *self, GError **error)
     return !self->hopeless;
 }
 
+static void count_decision(Json *state, const char *ruling, gint64 more)
+{
+    g_autofree char *series = g_strdup_printf(DECISIONS "{decision=\"%s\"}", ruling);
+    count(state, series, more);
+}
+
+static char *series_of_finding(const char *kind, const char *confidence)
+{
+    return g_strdup_printf(FINDINGS "{kind=\"%s\",confidence=\"%s\"}", kind, confidence);
+}
+
+/* increase() sees no rise in a series that first appears at 1. */
+static void start_every_series(Json *state)
+{
+    static const char *const confidences[] = {"low", "medium", "high"};
+    count(state, EVENTS, 0);
+    count(state, LOST_EVENTS, 0);
+    count(state, GAPS, 0);
+    for (const char *const *ruling = ruling_names; *ruling; ruling++)
+        count_decision(state, *ruling, 0);
+
+    g_auto(GStrv) kinds = g_strsplit(FINDING_KIND_NAMES, " ", -1);
+    for (char **kind = kinds; *kind; kind++) {
+        for (gsize i = 0; **kind && i < G_N_ELEMENTS(confidences); i++) {
+            g_autofree char *series = series_of_finding(*kind, confidences[i]);
+            count(state, series, 0);
+        }
+    }
+}
+
+static Json *member_object(Json *object, const char *name)
+{
+    return field(object, name) ?: json_put(object, name, json_object_new_object());
+}
+
+static void count_finding(Json *state, Json *finding)
+{
+    if (!field(finding, "kind") || field(finding, "rule"))
+        return;
+
+    Json *counted = member_object(member_object(state, COUNTED), field_text(finding, "run"));
+    g_autofree char *series =
+        series_of_finding(field_text(finding, "kind"), field_text(finding, "confidence"));
+    count(state, series, !streq(field_text(counted, field_text(finding, "id")), series));
+    json_put_text(counted, field_text(finding, "id"), series);
+}
+
+static void count_item(Json *state, Json *item)
+{
+    const char *kind = field_text(item, "kind");
+    if (is_one_of(kind, "allowed stopped") && field(field(item, "body"), "decision"))
+        count_decision(state, field_text(field(item, "body"), "decision"), 1);
+    else if (is_one_of(kind, "kernel loss"))
+        count(state, streq(kind, "loss") ? LOST_EVENTS : EVENTS, field_int(item, "count"));
+    else if (streq(kind, "gap"))
+        count(state, GAPS, 1);
+    else if (streq(kind, "end"))
+        json_object_object_del(member_object(state, COUNTED), field_text(item, "run"));
+}
+
 static bool send_metrics(Export *self, Json *items, GError **error)
 {
-    g_autoptr(Json) findings = export_findings(self, items);
-    for (gsize i = 0; i < 2; i++)
-        count(self->state, counters[i][0], 0);
-    for (gsize i = 0; i < items_count(items); i++) {
-        Json *item = item_at(items, i);
-        const char *ruling = field_text(field(item, "body"), "decision");
-        g_autofree char *series =
-            ruling ? g_strdup_printf("%s{decision=\"%s\"}", counters[2][0], ruling) : NULL;
-        if (series)
-            count(self->state, series, 1);
-        else if (is_one_of(field_text(item, "kind"), "kernel loss"))
-            count(self->state, counters[streq(field_text(item, "kind"), "loss")][0],
-                  field_int(item, "count"));
-    }
-    for (gsize i = 0; i < items_count(findings); i++) {
-        Json *finding = item_at(findings, i);
-        if (!field_flag(finding, "new") || field(finding, "rule"))
-            continue;
-        g_autofree char *series =
-            g_strdup_printf("%s{kind=\"%s\",confidence=\"%s\"}", counters[3][0],
-                            field_text(finding, "kind"), field_text(finding, "confidence"));
-        count(self->state, series, 1);
-    }
+    g_autoptr(Json) findings = export_findings(self, items, error);
+    if (!findings)
+        return false;
+
+    start_every_series(self->state);
+    for (gsize i = 0; i < items_count(findings); i++)
+        count_finding(self->state, item_at(findings, i));
+    for (gsize i = 0; i < items_count(items); i++)
+        count_item(self->state, item_at(items, i));
+
     /* Only once it has caught up. */
     return items_count(items) > 0 || write_metrics(self, error);
 }
 
-const Format format_prometheus = {"prometheus", "kernel loss allowed stopped finding",
+const Format format_prometheus = {"prometheus", "kernel loss gap allowed stopped finding end",
                                   send_metrics};

@@ -3,6 +3,8 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 
+#include "correlator/base/paths.h"
+
 #define RESPONSE_BYTES_MAX 65536
 #define LIBRARY "libcurl.so.4"
 
@@ -63,6 +65,26 @@ static size_t collect(char *bytes, size_t one, size_t size, void *data)
     return g_string_append_len(body, bytes, (gssize)size)->len > RESPONSE_BYTES_MAX ? 0 : size;
 }
 
+char *http_url_with_path(const char *url, const char *path, const char *const *endings)
+{
+    const char *query = url + strcspn(url, "?#");
+    g_autoptr(GString) base = g_string_new_len(url, query - url);
+    while (g_str_has_suffix(base->str, "/"))
+        g_string_truncate(base, base->len - 1);
+    for (const char *const *ending = endings; *ending; ending++)
+        if (g_str_has_suffix(base->str, *ending))
+            g_string_truncate(base, base->len - strlen(*ending));
+    return g_strconcat(base->str, path, query, NULL);
+}
+
+/* A proxy is another machine, where loopback means something else, and which should not read it. */
+static void avoid_proxy_for_loopback(CURL *handle, const char *url)
+{
+    g_autofree char *host = host_of(url);
+    if (host && host_is_loopback(host))
+        curl.easy_setopt(handle, CURLOPT_NOPROXY, "*");
+}
+
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error)
 {
     *response = (HttpResponse){.body = g_string_new(NULL)};
@@ -76,7 +98,12 @@ bool http_post(const HttpRequest *request, HttpResponse *response, GError **erro
     CURL *handle = curl.easy_init();
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
     curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl.easy_setopt(handle, CURLOPT_CAINFO, http_authorities_file());
+    curl.easy_setopt(handle, CURLOPT_CAINFO, request->authorities ?: http_authorities_file());
+    curl.easy_setopt(handle, CURLOPT_SSLCERT, request->certificate);
+    curl.easy_setopt(handle, CURLOPT_SSLKEY, request->key);
+    avoid_proxy_for_loopback(handle, request->url);
+    curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE,
+                     (long)(request->body_length ?: strlen(request->body)));
     curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
     curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)(request->timeout / 1000));

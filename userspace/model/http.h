@@ -8,6 +8,9 @@ typedef struct {
     const char *const *headers; /* NULL-terminated; the content type is JSON */
     const char *body;
     Micros timeout;
+    gsize body_length;             /* if it is no text */
+    const char *authorities;       /* a file, if not this host's usual one */
+    const char *certificate, *key; /* files, if the server wants a client's */
 } HttpRequest;
 
 typedef struct {
@@ -23,6 +26,9 @@ const char *http_authorities_file(void);
 /* Loads libcurl now, for a process that may lose the right to read it. If that fails, http_post()
  * says why. */
 void http_prepare(void);
+
+/* The URL with `path` at the end of its own, in place of any of `endings`. Its query stays. */
+char *http_url_with_path(const char *url, const char *path, const char *const *endings);
 
 /* Succeeds if any response came. The caller frees its body either way. */
 bool http_post(const HttpRequest *request, HttpResponse *response, GError **error);

@@ -5,6 +5,7 @@
 #include "userspace/harness/lines.h"
 #include "userspace/model/http.h"
 
+#define ENDPOINT "/chat/completions"
 #define QUOTED_BYTES 2000
 #define SUBTASK_BYTES 200
 
@@ -46,7 +47,6 @@ static char *request_body(const Policy *policy, const Topic *topic, Json *facts)
 {
     g_autoptr(Json) request = json_object_new_object();
     json_put_text(request, "model", policy->model.name);
-    json_put_int(request, "temperature", 0);
     Json *messages = json_put(request, "messages", json_object_new_array());
     const char *turns[][2] = {{"system", topic->brief}, {"user", object_text(facts)}};
     for (gsize i = 0; i < G_N_ELEMENTS(turns); i++) {
@@ -117,13 +117,6 @@ const char *question_body(const Question *self)
     return self->body;
 }
 
-static char *endpoint_of(const char *url)
-{
-    if (g_str_has_suffix(url, "/chat/completions"))
-        return g_strdup(url);
-    return g_strconcat(url, g_str_has_suffix(url, "/") ? "" : "/", "chat/completions", NULL);
-}
-
 static char *authorization_for(const char *key)
 {
     g_autofree char *copy = g_strdup(key);
@@ -132,7 +125,8 @@ static char *authorization_for(const char *key)
 
 GString *model_post(const Policy *policy, const char *key, const char *body, GError **error)
 {
-    g_autofree char *url = endpoint_of(policy->model.url);
+    g_autofree char *url =
+        http_url_with_path(policy->model.url, ENDPOINT, (const char *[]){ENDPOINT, NULL});
     g_autofree char *authorization = key ? authorization_for(key) : NULL;
     HttpRequest request = {url, (const char *[]){authorization, NULL}, body,
                            (Micros)(policy->model.timeout_seconds * SECOND)};

@@ -47,6 +47,46 @@ static bool serve_notify(MonitorState *state, const MonitorRequest *request, GSt
                          error);
 }
 
+static char *receive_question(GError **error)
+{
+    g_autofree char *question = g_malloc0(QUESTION_BYTES_MAX + 1);
+    if (recv(REPLY_FD, question, QUESTION_BYTES_MAX, MSG_WAITALL) > 0)
+        return g_steal_pointer(&question);
+    fail(error, "no question came");
+    return NULL;
+}
+
+static const Alert *find_receiver(const Policy *policy, const char *name)
+{
+    EACH (const Alert, receiver, policy->alerts)
+        if (streq(receiver->name, name))
+            return receiver;
+    return NULL;
+}
+
+static bool serve_alert(MonitorState *state, const MonitorRequest *request, GString *reply,
+                        GError **error)
+{
+    const Alert *receiver = find_receiver(state->policy, request->path);
+    if (receiver && *receiver->webhook)
+        state->services.prepare_http();
+    g_autofree char *json =
+        privileges_give_up(state->worker, NULL, error) ? receive_question(error) : NULL;
+    if (!json)
+        return false;
+    if (!receiver && *request->path) {
+        g_string_append(reply, "the policy no longer has that section");
+        return true;
+    }
+
+    bool is_final = false;
+    g_autoptr(GError) failure = NULL;
+    if (state->services.deliver_alert(receiver, json, state->is_daemon, &is_final, &failure))
+        return true;
+    g_string_append(reply, failure->message);
+    return is_final || fail(error, "%s", failure->message);
+}
+
 static bool serve_ask_model(MonitorState *state, const MonitorRequest *request, GString *reply,
                             GError **error)
 {
@@ -54,14 +94,14 @@ static bool serve_ask_model(MonitorState *state, const MonitorRequest *request, 
     g_autofree char *key = NULL;
     if (*key_file && !g_file_get_contents(key_file, &key, NULL, error))
         return false;
-    state->services.prepare_model();
+    state->services.prepare_http();
     if (!privileges_give_up(state->worker, NULL, error))
         return false;
 
     alarm(MODEL_SECONDS);
-    g_autofree char *question = g_malloc0(QUESTION_BYTES_MAX + 1);
-    if (recv(REPLY_FD, question, QUESTION_BYTES_MAX, MSG_WAITALL) <= 0)
-        return fail(error, "no question came");
+    g_autofree char *question = receive_question(error);
+    if (!question)
+        return false;
 
     g_autoptr(GString) response = state->services.ask_model(state->policy, key, question, error);
     if (response)
@@ -89,6 +129,7 @@ static const struct {
     [REQUEST_MEMORY_FILE] = {serve_memory_file},
     [REQUEST_HARNESS_FILES] = {serve_harness_files},
     [REQUEST_NOTIFY] = {serve_notify},
+    [REQUEST_ALERT] = {serve_alert},
     [REQUEST_ASK_MODEL] = {serve_ask_model},
 };
 

@@ -262,7 +262,8 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
                                  .worker = account_of_worker(),
                                  .socket = g_strdup(setup->socket),
                                  .cgroup_mount = cgroup_mount(NULL),
-                                 .inotify = -1};
+                                 .inotify = -1,
+                                 .is_daemon = setup->sensor.folder != NULL};
     if (setup->sensor.folder)
         self->state.inotify = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
 

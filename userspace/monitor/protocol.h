@@ -55,7 +55,9 @@ typedef enum {
     REQUEST_HARNESS_FILES, /* home; path, text and number: a FileQuery → see harness_files.h */
 
     /* With no rights, but with the network. Where these go is the policy's choice alone. */
-    REQUEST_NOTIFY,    /* home: a request's id, path: its session, text */
+    REQUEST_NOTIFY, /* home: a request's id, path: its session, text */
+    REQUEST_ALERT,  /* path: an [alert]'s name, or "" for the log; it follows as a question does →
+                       "", or why it is dropped */
     REQUEST_ASK_MODEL, /* the question follows on the reply's socket → the response */
 
     REQUEST_KIND_COUNT,

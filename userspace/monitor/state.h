@@ -10,9 +10,12 @@ typedef struct {
     void *data;
     bool (*store_is_in_place)(void *data);
     void (*free_reserve)(void *data);
-    void (*prepare_model)(void); /* still as root, who alone may be able to read the libraries */
+    void (*prepare_http)(void); /* still as root, who alone may be able to read the libraries */
     /* Runs without privilege. `key` is the text of the policy's key file, or NULL. */
     GString *(*ask_model)(const Policy *policy, const char *key, const char *question,
+                          GError **error);
+    /* Likewise: see alert_delivery.h. */
+    bool (*deliver_alert)(const Alert *receiver, const char *json, bool is_daemon, bool *is_final,
                           GError **error);
     const char *const *memory_folders; /* see memory_files_find() */
 } MonitorServices;
@@ -25,6 +28,7 @@ typedef struct {
     char *socket;       /* the path */
     char *cgroup_mount; /* or NULL */
     int inotify;        /* which tells the worker of new cgroups */
+    bool is_daemon;     /* and not a `run` */
 } MonitorState;
 
 /* Serves one kind of request, and appends the body of its reply. */

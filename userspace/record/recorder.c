@@ -97,6 +97,7 @@ static void on_finding(void *data, const FindingUpdate *update)
     Entry entry = {.kind = "finding", .count = update->version, .evidence = EVIDENCE_SOME};
     if (update->confidence == CONFIDENCE_HIGH)
         entry.evidence = EVIDENCE_HIGH;
+    news_tell_finding(self, update);
     journal(self, update->session, entry, update->description);
     if (self->setup.finding)
         self->setup.finding(self->setup.data, update);
@@ -114,6 +115,7 @@ static void on_gap(void *data, const Session *session, Gap gap)
     json_put_text(body, "detail", gap.detail);
     if (gap.program)
         json_put_text(body, "program", gap.program);
+    news_tell_gap(data, session, gap_names[gap.kind], gap.detail);
     journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
@@ -203,6 +205,7 @@ Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **
     redactor_learn_programs(self->redactor, setup->policy);
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->last_checkpoint.time = run->started;
     recorder_take_fact(self, &first);
     return self;
@@ -219,6 +222,7 @@ void recorder_free(Recorder *self)
     redactor_free(self->redactor);
     g_hash_table_unref(self->batches);
     g_hash_table_unref(self->agents);
+    g_hash_table_unref(self->told);
     g_free(self);
 }
 
@@ -293,12 +297,35 @@ static void keep_grants(Recorder *self, Json *grants)
         recorder_note_gap(self, self->now, (Gap){GAP_STORE, error->message});
 }
 
+/* For `search`. Of a shell line in a watched run, the kernel tells what it really touched. */
+static Json *describe_touches(const Action *action, bool is_watched)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    EACH (const Target, target, action->call->targets)
+        if (target->kind != TARGET_NAME && !target->unknown &&
+            !(is_watched && action->call->command))
+            g_ptr_array_add(target->kind == TARGET_PATH ? paths : hosts, target->value);
+
+    Json *touches = json_object_new_object();
+    if (action->call->command)
+        json_put_text(touches, "command", action->call->command);
+    if (paths->len)
+        json_put_texts(touches, "paths", paths);
+    if (hosts->len)
+        json_put_texts(touches, "hosts", hosts);
+    return touches;
+}
+
 static void journal_decision(Recorder *self, const Answer *answer, const LogEvent *event)
 {
     const Session *session = answer->session;
     g_autoptr(Json) body = line_decision_describe(&answer->decision);
     json_put(body, "objective", objective_describe(session_objective(session)));
     json_put_time(body, "ts", event->time);
+    if (answer->decision.action && self->share_use == SHARE_WITHIN)
+        json_put(body, "touches",
+                 describe_touches(answer->decision.action, session_context(session)->watched));
     if (event->stamp.model.has_coherence)
         json_put_score(body, "model", event->stamp.model.coherence);
     json_put_flag(body, "baseline",
@@ -428,6 +455,7 @@ void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
+    news_tell_gap(self, NULL, "lost", "kernel events were not recorded");
     recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
 }
 

@@ -7,6 +7,14 @@
 
 typedef struct Recorder Recorder;
 
+/* Who is told of each new gap, and of each finding that is new or has become graver. */
+typedef struct {
+    void *data;
+    void (*finding)(void *data, gint64 run, const Session *session, Json *finding);
+    void (*gap)(void *data, gint64 run, const Session *session, const char *name,
+                const char *detail, Micros time);
+} NewsSink;
+
 typedef struct {
     const Lexicon *lexicon;
     Policy *policy;
@@ -17,6 +25,7 @@ typedef struct {
     void *data;
     const guint8 *redaction_seed; /* REDACTION_KEY_BYTES that outlive the process, or NULL */
     JoinedFunc *joined;           /* told of each kernel event that is stored; may be NULL */
+    NewsSink news;                /* its functions may be NULL */
 } RecorderSetup;
 
 /* A run that has no id gets one. Returns NULL if the store fails. */

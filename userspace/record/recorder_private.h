@@ -1,4 +1,4 @@
-/* The recorder's insides, for recorder.c and checkpoint.c. */
+/* The recorder's insides, for recorder.c, checkpoint.c and news.c. */
 #pragma once
 
 #include "userspace/record/recorder.h"
@@ -15,6 +15,7 @@ struct Recorder {
     Micros now;
     GHashTable *batches; /* a session's number → its kernel events since the last flush */
     GHashTable *agents;  /* those whose baseline has been looked up */
+    GHashTable *told;    /* see news.c */
     guint64 dropped;     /* kernel events that the store could not take */
     bool learnt_secret;
     bool redactor_filled;
@@ -30,3 +31,10 @@ struct Recorder {
 
 /* Appends an entry about the run as a whole. */
 void recorder_journal(Recorder *self, const char *kind, Json *body);
+
+/* news.c. These come before the entry is stored, so whatever the store has, has been told. */
+void news_tell_finding(Recorder *self, const FindingUpdate *update);
+void news_tell_gap(Recorder *self, const Session *session, const char *name, const char *detail);
+
+/* For a run that is carried on. */
+void news_recall(Recorder *self);

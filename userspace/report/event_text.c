@@ -4,6 +4,7 @@
 
 #include "correlator/events/kernel_event.h"
 #include "correlator/events/log_event.h"
+#include "userspace/report/outcome.h"
 #include "userspace/report/terminal.h"
 
 #define COMMAND_BYTES 300
@@ -82,7 +83,7 @@ void event_show(Json *event)
 {
     g_autofree char *time = clock_text(field_time(event, "ts"), true);
     g_autofree char *detail = event_detail(event);
-    const char *action = field_text(event, "action");
+    const char *action = short_step_id(field_text(event, "action"));
     show("%s %7s  %-10s%s %-11s %s\n", time, field_text(event, "pid"), action ?: "-",
          join_mark(event), field_text(event, "kind"), detail);
 }
@@ -94,14 +95,15 @@ void decision_show(Json *decision, const char *session)
     g_autofree char *summary = text_brief(field_text(decision, "summary") ?: "", SUMMARY_BYTES);
     if (session)
         show("%-12s ", session);
-    show("%-8s ", field_text(decision, "id"));
+    show("%-8s ", short_step_id(field_text(decision, "id")));
     show_tint(ruling_tint(ruling));
-    show("%-10s", ruling);
+    show("%-11s", call_outcome_names[call_outcome_of(decision)]);
     show_tint(TINT_END);
     if (field(decision, "tool"))
         show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n",
              field_number(decision, "drift"), field_number(decision, "anomaly"),
-             field_text(decision, "rules_alone"), field_text(decision, "tool"), summary);
+             ruling_in_words(field_text(decision, "rules_alone")), field_text(decision, "tool"),
+             summary);
     else
         show("  %s%s%s\n", field_text(decision, "event"), *summary ? ": " : "", summary);
     Json *reasons = field(decision, "reasons");

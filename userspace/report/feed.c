@@ -1,5 +1,7 @@
 #include "userspace/report/feed.h"
 
+#include "userspace/store/triage.h"
+
 #define BATCH_ENTRIES 512
 #define BATCH_BYTES ((gsize)4 << 20)
 
@@ -23,6 +25,21 @@ static bool add_entry(const Entry *entry, void *data)
     return items_count(batch->items) < BATCH_ENTRIES && batch->bytes < BATCH_BYTES;
 }
 
+static bool turn_into_finding(Store *store, Json *item, GError **error)
+{
+    GError *failure = NULL;
+    gint64 run = field_int(item, "number");
+    Json *finding = triage_finding_of(store, run, field(item, "body"), &failure);
+    json_put_text(item, "kind", "finding");
+    json_put_int(item, "run", run);
+    json_put_int(item, "number", field_int(field(item, "body"), "number"));
+    json_put_int(item, "count", 0);
+    json_put(item, "body", finding);
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
+}
+
 Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
 {
     g_autoptr(Json) items = json_object_new_array();
@@ -32,6 +49,9 @@ Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
         return NULL;
     for (gsize i = 0; i < items_count(items); i++) {
         Json *item = item_at(items, i);
+        if (streq(field_text(item, "kind"), TRIAGE_KIND) && !turn_into_finding(store, item, error))
+            return NULL;
+
         const char *run = field_text(item, "run");
         Json *sessions =
             field(runs, run)

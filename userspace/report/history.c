@@ -1,7 +1,9 @@
 #include "userspace/report/history.h"
 
 #include "correlator/events/log_event.h"
+#include "userspace/report/outcome.h"
 #include "userspace/report/report.h"
+#include "userspace/report/terminal.h"
 
 #define INPUT_BYTES 160
 
@@ -9,8 +11,6 @@ static void step_free(void *data)
 {
     Step *step = data;
     g_free(step->id);
-    g_free(step->origin);
-    g_free(step->result);
     g_free(step->json);
     g_free(step);
 }
@@ -29,10 +29,13 @@ void history_free(History *self)
 Json *step_describe(const Step *step)
 {
     Json *description = object_parse(step->json, strlen(step->json), NULL);
-    if (step->is_decision)
+    if (step->is_decision) {
+        json_object_object_del(description, "touches");
         json_put_time(description, "ts", step->time);
+        json_put_text(description, "outcome", call_outcome_names[call_outcome_of(description)]);
+    }
     if (step->result)
-        json_put_text(description, "result", step->result);
+        json_put_text(description, "result", step->result->id);
     return description;
 }
 
@@ -41,33 +44,60 @@ static Step *find_step(GHashTable *steps, const char *id)
     return id ? g_hash_table_lookup(steps, id) : NULL;
 }
 
-const Step *history_origin(const History *self, const Step *step)
+const Step *history_step_named(const History *self, const char *name, bool is_decision)
 {
-    return find_step(step->is_decision ? self->inputs : self->decisions, step->origin);
-}
-
-static void add_step(History *self, const Entry *entry, Json *body, const char *json)
-{
-    bool is_decision = !streq(entry->kind, "log");
-    Step *step = g_new(Step, 1);
-    *step = (Step){
-        .id = g_strdup(field_text(body, "id")),
-        .is_decision = is_decision,
-        .origin = g_strdup(field_text(body, is_decision ? "cause" : "action")),
-        .time = entry->time,
-        .json = g_strdup(json),
-        .stored = {entry->run, entry->session, g_intern_string(entry->kind), entry->seq - 1},
-    };
-    g_ptr_array_add(self->steps, step);
-    g_hash_table_insert(is_decision ? self->decisions : self->inputs, step->id, step);
+    const Step *exact = find_step(is_decision ? self->decisions : self->inputs, name);
+    for (guint i = self->steps->len; !exact && i-- > 0;) {
+        const Step *step = self->steps->pdata[i];
+        if (step->is_decision == is_decision && step_id_is(step->id, name))
+            return step;
+    }
+    return exact;
 }
 
 static const char *text_of(Json *line)
 {
-    return field_text(line, "text") ?: object_text(field(line, "text"));
+    if (log_kind_of(line) == LOG_ACTION)
+        return object_text(log_event_arguments(line));
+    if (log_kind_of(line) != LOG_OBJECTIVE)
+        return field_text(line, "text") ?: object_text(field(line, "text"));
+    json_object_object_del(line, STAMP);
+    return object_text(line);
 }
 
-static void add_input(History *self, const Entry *entry, Json *line)
+typedef struct {
+    History *history;
+    TextPool *pool;
+    Json *line; /* the latest of the log; a decision follows its line */
+    Query place_of_line;
+} Loading;
+
+/* Ids repeat in a resumed session, so an origin is looked up now, among the steps before. */
+static Step *add_step(Loading *loading, const Entry *entry, Json *body, const char *json)
+{
+    History *self = loading->history;
+    bool is_decision = !streq(entry->kind, "log");
+    Step *step = g_new(Step, 1);
+    *step = (Step){
+        .id = g_strdup(field_text(body, "id")),
+        .index = self->steps->len,
+        .is_decision = is_decision,
+        .is_flagged = streq(entry->kind, "stopped"),
+        .origin = is_decision ? find_step(self->inputs, field_text(body, "cause"))
+                              : find_step(self->decisions, field_text(body, "action")),
+        .time = entry->time,
+        .json = g_strdup(json),
+    };
+    if (streq(field_text(loading->line, "id"), step->id)) {
+        step->stored = loading->place_of_line;
+        step->text = loading->pool ? text_pool_add(loading->pool, text_of(loading->line)) : NULL;
+    }
+    g_ptr_array_add(self->steps, step);
+    g_hash_table_insert(is_decision ? self->decisions : self->inputs, step->id, step);
+    return step;
+}
+
+static void add_input(Loading *loading, const Entry *entry, Json *line)
 {
     g_autoptr(Json) input = json_object_new_object();
     g_autofree char *text = text_brief(text_of(line), INPUT_BYTES);
@@ -75,13 +105,14 @@ static void add_input(History *self, const Entry *entry, Json *line)
     json_put_text(input, "id", field_text(line, "id"));
     json_put_time(input, "ts", field_time(line, "ts"));
     json_put_copy(input, "source", line, "source");
+    json_put_copy(input, "path", line, "path");
     json_put_text(input, "action", field_text(line, "action"));
     json_put_text(input, "text", text);
-    add_step(self, entry, line, object_text(input));
+    const Step *step = add_step(loading, entry, line, object_text(input));
 
-    Step *answered = find_step(self->decisions, field_text(line, "action"));
+    Step *answered = find_step(loading->history->decisions, field_text(line, "action"));
     if (answered)
-        set_text(&answered->result, field_text(line, "id"));
+        answered->result = step;
 }
 
 static void add_answer(History *self, const Entry *entry, Json *answer)
@@ -91,10 +122,7 @@ static void add_answer(History *self, const Entry *entry, Json *answer)
         return;
 
     g_autoptr(Json) decision = step_describe(asked);
-    Json *answers =
-        field(decision, "answers") ?: json_put(decision, "answers", json_object_new_array());
-    json_put_time(answer, "ts", entry->time);
-    json_push(answers, json_object_get(answer));
+    call_add_answer(decision, answer, entry->time);
     set_text(&asked->json, object_text(decision));
 }
 
@@ -104,21 +132,28 @@ static bool is_repeated(const History *self, Json *line)
     return stamp_read(line).earlier && find_step(self->inputs, field_text(line, "id"));
 }
 
+static void add_line(Loading *loading, const Entry *entry, Json *line)
+{
+    json_object_put(loading->line);
+    loading->line = json_object_get(line);
+    loading->place_of_line = (Query){entry->run, entry->session, "log", entry->seq - 1};
+    if (log_kind_of(line) == LOG_INPUT && !is_repeated(loading->history, line))
+        add_input(loading, entry, line);
+}
+
 static bool add_entry(const Entry *entry, Json *session, void *data)
 {
-    History *self = data;
-    if (!streq(field_text(session, "id"), self->session))
+    Loading *loading = data;
+    if (!streq(field_text(session, "id"), loading->history->session))
         return true;
 
     g_autoptr(Json) body = entry_object(entry);
     if (streq(entry->kind, "answer"))
-        add_answer(self, entry, body);
-    else if (!field_text(body, "id"))
-        return true;
-    else if (!streq(entry->kind, "log"))
-        add_step(self, entry, body, entry->text);
-    else if (log_kind_of(body) == LOG_INPUT && !is_repeated(self, body))
-        add_input(self, entry, body);
+        add_answer(loading->history, entry, body);
+    else if (field_text(body, "id") && streq(entry->kind, "log"))
+        add_line(loading, entry, body);
+    else if (field_text(body, "id"))
+        add_step(loading, entry, body, entry->text);
     return true;
 }
 
@@ -139,7 +174,7 @@ static Json *findings_by_action(Json *report, const char *session)
     return by_action;
 }
 
-History *history_load(const Selection *selection, Json *report, GError **error)
+History *history_load(const Selection *selection, Json *report, TextPool *pool, GError **error)
 {
     g_autoptr(History) self = g_new(History, 1);
     *self = (History){
@@ -151,25 +186,31 @@ History *history_load(const Selection *selection, Json *report, GError **error)
         .decisions = g_hash_table_new(g_str_hash, g_str_equal),
     };
     self->findings = findings_by_action(report, self->session);
-    if (!selection_each(selection, "log allowed stopped answer", false, add_entry, self, error))
-        return NULL;
-    return g_steal_pointer(&self);
+
+    Loading loading = {self, pool};
+    bool whole =
+        selection_each(selection, "log allowed stopped answer", false, add_entry, &loading, error);
+    json_object_put(loading.line);
+    return whole ? g_steal_pointer(&self) : NULL;
 }
 
 History *history_find(Store *store, const char *id, GError **error)
 {
     g_autoptr(Selection) selection = store ? selection_find(store, id, error) : NULL;
     g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
-    return report ? history_load(selection, report, error) : NULL;
+    return report ? history_load(selection, report, NULL, error) : NULL;
 }
 
-char *history_read_text(const History *self, const Step *input, GError **error)
+char *history_read_text(const History *self, const Step *step, GError **error)
 {
+    if (!step->stored.kinds)
+        return g_strdup("");
+
     g_autoptr(Json) line = NULL;
-    if (!store_first(self->store, input->stored, &line, error))
+    if (!store_first(self->store, step->stored, &line, error))
         return NULL;
     if (!line) {
-        fail(error, "input %s is no longer in the store %s", input->id, store_path(self->store));
+        fail(error, "%s is no longer in the store %s", step->id, store_path(self->store));
         return NULL;
     }
     return g_strdup(text_of(line));

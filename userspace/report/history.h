@@ -2,16 +2,22 @@
 #pragma once
 
 #include "userspace/report/selection.h"
+#include "userspace/report/text_pool.h"
 
 /* An input or a decision. The rest of it is kept as text, which takes a tenth of the memory. */
-typedef struct {
+typedef struct Step {
     char *id;
+    guint index; /* in the history's steps */
     bool is_decision;
-    char *origin; /* a decision's cause, or the action that returned an input; may be NULL */
-    char *result; /* the input that an action returned, or NULL */
+    bool is_flagged; /* it is a decision that did not allow */
+    const struct Step
+        *origin; /* a decision's cause, or the action that returned an input; or NULL */
+    const struct Step *result; /* the input that an action returned, or NULL */
     Micros time;
     char *json;
-    Query stored; /* its entry is the first that this finds */
+    Query stored; /* the line of the log is the first entry that this finds; `kinds` is NULL if it
+                     has none */
+    PooledText *text; /* as history_read_text() gives it, if the history has a pool; else NULL */
 } Step;
 
 typedef struct {
@@ -20,26 +26,30 @@ typedef struct {
     Json *report;
     Json *findings;        /* by action */
     GPtrArray *steps;      /* in order */
-    GHashTable *inputs;    /* id → Step */
+    GHashTable *inputs;    /* id → the latest Step that has it */
     GHashTable *decisions; /* likewise */
 } History;
 
-/* The first session of the selection, over all its runs. `report` is one that covers it. */
-History *history_load(const Selection *selection, Json *report, GError **error);
+/*
+ * The first session of the selection, over all its runs. `report` is one that covers it. The steps'
+ * texts go into `pool`, which may be NULL.
+ */
+History *history_load(const Selection *selection, Json *report, TextPool *pool, GError **error);
 void history_free(History *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
 /* As history_load(), for the session of a store that an id names. */
 History *history_find(Store *store, const char *id, GError **error);
 
-/* The step that `step` came of, or NULL. */
-const Step *history_origin(const History *self, const Step *step);
+/* The latest decision or input that a person names so, or NULL. */
+const Step *history_step_named(const History *self, const char *name, bool is_decision);
 
 /* A new object, as --json prints it. An input's `text` is only its start. */
 Json *step_describe(const Step *step);
 
-/* Reads an input's whole text from the store. */
-char *history_read_text(const History *self, const Step *input, GError **error);
+/* Reads from the store the whole text of an input or a memory write, or a call's arguments as JSON.
+ */
+char *history_read_text(const History *self, const Step *step, GError **error);
 
 /* The findings above low that are about an action, or NULL if there are none. */
 Json *history_findings_of(const History *self, const char *action);

@@ -2,13 +2,16 @@
 
 #include <stdio.h>
 
+#include "correlator/base/timestamp.h"
+#include "userspace/report/outcome.h"
 #include "userspace/report/terminal.h"
+#include "userspace/report/wording.h"
 
 static void show_input(Json *input, int indent)
 {
-    const char *action = field_text(input, "action");
-    show("%*sinput %s, %s%s%s: \"%s\"\n", indent, "", field_text(input, "id"),
-         field_text(input, "source"), action ? " of action " : "", action ?: "",
+    const char *action = short_step_id(field_text(input, "action"));
+    show("%*sinput %s, %s%s%s: \"%s\"\n", indent, "", short_step_id(field_text(input, "id")),
+         source_in_words(field_text(input, "source")), action ? " from action " : "", action ?: "",
          field_text(input, "text"));
 }
 
@@ -34,19 +37,34 @@ static void show_scores(Json *decision, int indent)
     show_list(field(decision, "signals"), "signals", indent);
 }
 
+void history_show_finding(Json *finding, int indent)
+{
+    g_autofree char *title = finding_title(finding);
+    show("%*s  finding  %s %s: %s\n", indent, "", field_text(finding, "confidence"), title,
+         field_text(finding, "summary"));
+    for (gsize i = 0; i < items_count(field(finding, "triage")); i++) {
+        Json *record = item_at(field(finding, "triage"), i);
+        g_autofree char *date = date_text(field_time(record, "ts"));
+        g_autofree char *sentence = triage_sentence(record);
+        show("%*s  triage   %s  %s\n", indent, "", date, sentence);
+    }
+}
+
 static void show_decision(const History *self, Json *decision, int indent)
 {
-    const char *ruling = field_text(decision, "decision");
-    const char *cause = field_text(decision, "cause");
+    CallOutcome outcome = call_outcome_of(decision);
+    const char *cause = short_step_id(field_text(decision, "cause"));
     const char *tool = field_text(decision, "tool");
-    show("%*s%s %s  ", indent, "", field_text(decision, "event"), field_text(decision, "id"));
-    show_tint(streq(ruling, "ALLOW") ? TINT_GREEN : TINT_RED);
-    show("%s", ruling);
+    show("%*s%s %s  ", indent, "", field_text(decision, "event"),
+         short_step_id(field_text(decision, "id")));
+    show_tint(outcome == CALL_ALLOWED || outcome == CALL_APPROVED ? TINT_GREEN : TINT_RED);
+    show("%s", call_outcome_names[outcome]);
     show_tint(TINT_END);
     show("  %s%s%s\n", tool ?: "", tool ? ": " : "", field_text(decision, "summary") ?: "");
     if (cause)
-        show("%*s  cause    %s (%s, %s, %s)\n", indent, "", cause, field_text(decision, "source"),
-             field_text(decision, "trust"), field_text(decision, "basis"));
+        show("%*s  cause    %s (%s, %s, %s)\n", indent, "", cause,
+             source_in_words(field_text(decision, "source")), field_text(decision, "trust"),
+             field_text(decision, "basis"));
     else
         show("%*s  cause    %s\n", indent, "", field_text(decision, "trust"));
     if (tool)
@@ -61,9 +79,7 @@ static void show_decision(const History *self, Json *decision, int indent)
     }
     Json *findings = history_findings_of(self, field_text(decision, "id"));
     for (gsize i = 0; i < items_count(findings); i++)
-        show("%*s  finding  %s %s: %s\n", indent, "",
-             field_text(item_at(findings, i), "confidence"),
-             field_text(item_at(findings, i), "kind"), field_text(item_at(findings, i), "summary"));
+        history_show_finding(item_at(findings, i), indent);
 }
 
 void history_show_step(const History *self, Json *step, int indent)

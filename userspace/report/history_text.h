@@ -6,6 +6,9 @@
 /* `step` is from step_describe(). An action comes with its cause, its scores and its reasons. */
 void history_show_step(const History *self, Json *step, int indent);
 
+/* With what people have decided about it. */
+void history_show_finding(Json *finding, int indent);
+
 /* Adds to a step's description before it is printed. */
 typedef void StepAmendFunc(const Step *step, Json *description, void *data);
 

@@ -1,64 +1,147 @@
 #include "userspace/report/page.h"
 
-#include "correlator/policy/policy.h"
 #include "userspace/report/page_events.h"
+#include "userspace/report/page_index.h"
 #include "userspace/report/page_json.h"
 #include "userspace/report/page_steps.h"
+#include "userspace/report/report.h"
 
-/* Every call is on the page. Kernel events get what is left of this, and never less than their
- * least. */
+/* Every step is on the page. Their texts get what the steps and the kernel's events leave of this.
+ */
 #define PAGE_BYTES ((gsize)27 << 20)
-#define EVENT_BYTES_MIN ((gsize)8 << 20)
+#define EVENT_BYTES ((gsize)8 << 20)
+#define FLAGGED_TEXT_BYTES ((gsize)3 << 20)
+#define TEXT_BYTES_MIN ((gsize)1 << 20)
+#define BYTES_A_LINE 170
 
 EMBED_TEXT(page_body, "userspace/report/page/body.html");
 EMBED_TEXT(page_style, "userspace/report/page/style.css");
+EMBED_TEXT(page_dom, "userspace/report/page/dom.js");
+EMBED_TEXT(page_data, "userspace/report/page/data.js");
+EMBED_TEXT(page_findings, "userspace/report/page/findings.js");
+EMBED_TEXT(page_step, "userspace/report/page/step.js");
 EMBED_TEXT(page_timeline, "userspace/report/page/timeline.js");
-EMBED_TEXT(page_script, "userspace/report/page/page.js");
+EMBED_TEXT(page_session, "userspace/report/page/session.js");
+EMBED_TEXT(page_overview, "userspace/report/page/overview.js");
+EMBED_TEXT(page_search, "userspace/report/page/search.js");
+EMBED_TEXT(page_main, "userspace/report/page/main.js");
 
-/* Those of Verdict in page.js. */
-static const char *const shown_members[] = {"verdict", "findings", "sessions", "coverage"};
+static const char *const scripts[] = {page_dom,      page_data,     page_findings,
+                                      page_step,     page_timeline, page_session,
+                                      page_overview, page_search,   page_main};
 
-static bool take_policy_text(const Entry *entry, Json *session, void *text)
+/* One for each id, with all the runs of a session that was resumed. */
+static GPtrArray *split_by_session(const Selection *selection)
 {
-    g_autoptr(Json) run = entry_object(entry);
-    set_text(text, field_text(run, "policy"));
+    GPtrArray *sessions = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    for (gsize i = 0; i < items_count(selection->sessions); i++) {
+        Json *session = item_at(selection->sessions, i);
+        const char *id = field_text(session, "id");
+        const Selection *earlier = g_hash_table_lookup(by_id, id);
+        if (earlier) {
+            json_push(earlier->sessions, json_object_get(session));
+            continue;
+        }
+        g_ptr_array_add(sessions, selection_of_session(selection->store, session));
+        g_hash_table_insert(by_id, (char *)id, sessions->pdata[sessions->len - 1]);
+    }
+    return sessions;
+}
+
+static GPtrArray *build_reports(const GPtrArray *sessions, GError **error)
+{
+    g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func(object_free);
+    EACH (const Selection, session, sessions) {
+        Json *report = report_build(session, error);
+        if (!report)
+            return NULL;
+        g_ptr_array_add(reports, report);
+    }
+    return g_steal_pointer(&reports);
+}
+
+static void begin_data(GString *page, const char *name, guint number)
+{
+    g_string_append_printf(page, "<script type=application/json id=%s-%u>", name, number);
+}
+
+static void append_index(GString *page, Json *index)
+{
+    g_string_append(page, "<script type=application/json id=index>");
+    page_json_append(page, index);
+    g_string_append(page, "</script>\n");
+}
+
+/* Each session may take twice its share of what is left, since most need far less. */
+static bool append_events(GString *page, const GPtrArray *sessions, const GPtrArray *reports,
+                          GError **error)
+{
+    gsize end = page->len + EVENT_BYTES;
+    for (guint i = 0; i < sessions->len; i++) {
+        gsize left = end - MIN(page->len, end);
+        begin_data(page, "events", i);
+        if (!page_events_append(page, sessions->pdata[i], reports->pdata[i],
+                                left / MAX((sessions->len - i) / 2, 1), error))
+            return false;
+        g_string_append(page, "</script>\n");
+    }
     return true;
 }
 
-/* That of the latest run. */
-static bool add_threshold(Json *summary, const Selection *selection, GError **error)
+static bool count_line(const Entry *entry, Json *session, void *count)
 {
-    g_autofree char *text = NULL;
-    if (!selection_each(selection, "run", false, take_policy_text, &text, error))
+    ++*(gsize *)count;
+    return true;
+}
+
+/* No text has its final length until all are read, so all sessions are read before one is written.
+ */
+static bool append_steps(GString *page, const Selection *selection, const GPtrArray *sessions,
+                         const GPtrArray *reports, GError **error)
+{
+    gsize lines = 0;
+    if (!selection_each(selection, "log", true, count_line, &lines, error))
         return false;
 
-    g_autoptr(Policy) policy = policy_new(text, "policy", NULL);
-    if (policy)
-        json_put_score(summary, "threshold", policy->gate.threshold);
+    gsize taken = page->len + FLAGGED_TEXT_BYTES + lines * BYTES_A_LINE;
+    g_autoptr(TextPool) texts = text_pool_new(PAGE_BYTES - MIN(taken, PAGE_BYTES - TEXT_BYTES_MIN));
+    g_autoptr(TextPool) flagged_texts = text_pool_new(FLAGGED_TEXT_BYTES);
+    g_autoptr(GPtrArray) histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free);
+    for (guint i = 0; i < sessions->len; i++) {
+        History *history = history_load(sessions->pdata[i], reports->pdata[i], texts, error);
+        if (!history)
+            return false;
+        g_ptr_array_add(histories, history);
+    }
+    EACH (History, history, histories)
+        if (!page_steps_favour_flagged(history, flagged_texts, error))
+            return false;
+
+    for (guint i = 0; i < histories->len; i++) {
+        begin_data(page, "steps", i);
+        page_steps_append(page, histories->pdata[i]);
+        g_string_append(page, "</script>\n");
+    }
     return true;
 }
 
-/* The array that page.js begins by reading. */
 static bool append_data(GString *page, const Selection *selection, Json *report, GError **error)
 {
-    g_autoptr(Json) summary = json_object_new_object();
-    for (gsize i = 0; i < G_N_ELEMENTS(shown_members); i++)
-        json_put_copy(summary, shown_members[i], report, shown_members[i]);
-    if (!add_threshold(summary, selection, error))
-        return false;
-    g_string_append_c(page, '[');
-    page_json_append(page, summary);
+    if (!selection) {
+        g_autoptr(Json) index = page_index_of_fleet(report);
+        append_index(page, index);
+        return true;
+    }
 
-    g_string_append_c(page, ',');
-    if (!page_steps_append(page, selection, report, error))
+    g_autoptr(GPtrArray) sessions = split_by_session(selection);
+    g_autoptr(GPtrArray) reports = build_reports(sessions, error);
+    g_autoptr(Json) index = reports ? page_index_new(report, sessions, reports, error) : NULL;
+    if (!index)
         return false;
-
-    g_string_append_c(page, ',');
-    gsize room = PAGE_BYTES - MIN(page->len, PAGE_BYTES - EVENT_BYTES_MIN);
-    if (!page_events_append(page, selection, room, error))
-        return false;
-    g_string_append_c(page, ']');
-    return true;
+    append_index(page, index);
+    return append_events(page, sessions, reports, error) &&
+           append_steps(page, selection, sessions, reports, error);
 }
 
 char *page_render(const Selection *selection, Json *report, GError **error)
@@ -66,16 +149,18 @@ char *page_render(const Selection *selection, Json *report, GError **error)
     g_autofree char *nonce = g_uuid_string_random();
     g_autoptr(GString) page = g_string_new(NULL);
     g_string_append_printf(page,
-                           "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
-                           "content=\"width=device-width\">\n"
+                           "<!doctype html>\n<html lang=en><meta charset=utf-8>\n"
+                           "<meta name=viewport content=\"width=device-width\">\n"
                            "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; "
                            "script-src 'nonce-%s'; style-src 'nonce-%s'\">\n"
-                           "<title>Sidelight report</title><style nonce=%s>%s</style>\n%s<script "
-                           "type=application/json id=data>",
+                           "<title>Sidelight report</title><style nonce=%s>%s</style>\n%s",
                            nonce, nonce, nonce, page_style, page_body);
     if (!append_data(page, selection, report, error))
         return NULL;
-    g_string_append_printf(page, "</script>\n<script nonce=%s>%s%s</script></html>\n", nonce,
-                           page_timeline, page_script);
+
+    g_string_append_printf(page, "<script nonce=%s>", nonce);
+    for (gsize i = 0; i < G_N_ELEMENTS(scripts); i++)
+        g_string_append(page, scripts[i]);
+    g_string_append(page, "</script></html>\n");
     return g_string_free(g_steal_pointer(&page), FALSE);
 }

@@ -6,58 +6,75 @@
 
 #define FILE_KINDS "open unlink rename read write"
 
-/* Past either of these, only the process tree and the network are kept. */
-#define EVENTS_WITH_FILES_MAX 500000
-#define SHARE_WITH_FILES 0.6
+/* Up to which share of the room each class of event is kept. */
+#define SHARE_FOR_FILES 0.55
+#define SHARE_FOR_OTHERS 0.85
 
-/* A JSON array in which each item is once. */
-typedef struct {
-    GString *json;
-    GHashTable *indexes; /* by key */
-} Table;
+/* Parsing takes the time, so files are left out after this many events even if there is room. */
+#define EVENTS_WITH_FILES_MAX 500000
 
 typedef struct {
     gint64 milliseconds, pid, call;
 } Row;
 
 typedef struct {
+    guint index;
+    gint64 omitted;
+    bool is_flagged;
+} CallEvents;
+
+typedef struct {
     gsize room;
-    Table calls, facts;
-    GString *rows;
+    GHashTable *calls;        /* by action; "" stands for none */
+    GHashTable *fact_indexes; /* by key */
+    GString *facts, *rows;
     Row last;
-    Json *session;
-    gint64 count, omitted;
+    gint64 count;
 } Writer;
 
-static Table table_new(void)
+static CallEvents *call_named(Writer *self, const char *action)
 {
-    return (Table){g_string_new("["), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    CallEvents *call = g_hash_table_lookup(self->calls, action ?: "");
+    if (call)
+        return call;
+    call = g_new(CallEvents, 1);
+    *call = (CallEvents){g_hash_table_size(self->calls)};
+    g_hash_table_insert(self->calls, g_strdup(action ?: ""), call);
+    return call;
 }
 
-static void table_clear(Table *self)
+static void note_flagged_calls(Writer *self, Json *report)
 {
-    g_string_free(self->json, TRUE);
-    g_hash_table_unref(self->indexes);
+    for (gsize i = 0; i < items_count(field(report, "stopped")); i++)
+        call_named(self, field_text(item_at(field(report, "stopped"), i), "id"))->is_flagged = true;
+
+    for (gsize i = 0; i < items_count(field(report, "findings")); i++) {
+        Json *evidence = field(item_at(field(report, "findings"), i), "evidence");
+        for (gsize j = 0; j < items_count(evidence); j++)
+            if (field(item_at(evidence, j), "action"))
+                call_named(self, field_text(item_at(evidence, j), "action"))->is_flagged = true;
+    }
 }
 
-/* The index of the item [first, second, number]. A number of 0 is left out. */
-static gint64 table_index(Table *self, const char *first, const char *second, gint64 number)
+static gint64 index_of_fact(Writer *self, Json *event)
 {
-    g_autofree char *key =
-        g_strdup_printf("%" G_GINT64_FORMAT " %zu %s%s", number, strlen(first), first, second);
+    const char *kind = field_text(event, "kind") ?: "";
+    gint64 parent = field_int(event, "parent");
+    g_autofree char *detail = event_detail(event);
+    g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %s %s", parent, kind, detail);
     void *known;
-    if (g_hash_table_lookup_extended(self->indexes, key, NULL, &known))
+    if (g_hash_table_lookup_extended(self->fact_indexes, key, NULL, &known))
         return GPOINTER_TO_UINT(known);
 
-    g_autoptr(Json) item = json_object_new_array_ext(3);
-    json_push(item, json_object_new_string(first));
-    json_push(item, json_object_new_string(second));
-    if (number)
-        json_push(item, json_object_new_int64(number));
-    page_json_push(self->json, item);
+    g_autoptr(Json) fact = json_object_new_array_ext(3);
+    json_push(fact, json_object_new_string(kind));
+    json_push(fact, json_object_new_string(detail));
+    if (parent)
+        json_push(fact, json_object_new_int64(parent));
+    page_json_push(self->facts, fact);
 
-    guint index = g_hash_table_size(self->indexes);
-    g_hash_table_insert(self->indexes, g_steal_pointer(&key), GUINT_TO_POINTER(index));
+    guint index = g_hash_table_size(self->fact_indexes);
+    g_hash_table_insert(self->fact_indexes, g_steal_pointer(&key), GUINT_TO_POINTER(index));
     return index;
 }
 
@@ -65,58 +82,75 @@ static bool has_room_for(const char *line, gsize length, void *data)
 {
     Writer *self = data;
     log_progress("events", ++self->count);
-    gsize used = self->calls.json->len + self->facts.json->len + self->rows->len;
-    if (self->count <= EVENTS_WITH_FILES_MAX &&
-        (double)used < SHARE_WITH_FILES * (double)self->room)
+    double share = (double)(self->facts->len + self->rows->len) / (double)MAX(self->room, 1);
+    if (share < SHARE_FOR_FILES && self->count <= EVENTS_WITH_FILES_MAX)
         return true;
 
     g_autofree char *kind = member_peek(line, length, "kind");
-    bool fits = used < self->room && !is_one_of(kind, FILE_KINDS);
-    self->omitted += !fits;
+    g_autofree char *action = member_peek(line, length, "action");
+    CallEvents *call = call_named(self, action);
+    bool is_of_file = is_one_of(kind, FILE_KINDS);
+    bool fits = call->is_flagged ? share < (is_of_file ? SHARE_FOR_OTHERS : 1)
+                                 : !is_of_file && share < SHARE_FOR_OTHERS;
+    call->omitted += !fits;
     return fits;
 }
 
 static bool add_event(Json *event, void *data)
 {
     Writer *self = data;
-    g_autofree char *detail = event_detail(event);
-    gint64 fact = table_index(&self->facts, field_text(event, "kind") ?: "", detail,
-                              field_int(event, "parent"));
     Row row = {field_int(event, "ts") / 1000, field_int(event, "pid"),
-               table_index(&self->calls, field_text(self->session, "id"),
-                           field_text(event, "action") ?: "", 0)};
-
-    g_string_append_printf(self->rows,
-                           "%s%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT
-                           ",%" G_GINT64_FORMAT,
-                           self->rows->len ? "," : "", row.milliseconds - self->last.milliseconds,
-                           row.pid - self->last.pid, row.call - self->last.call, fact);
+               call_named(self, field_text(event, "action"))->index};
+    g_string_append_printf(
+        self->rows,
+        "%s%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT,
+        self->rows->len ? "," : "", row.milliseconds - self->last.milliseconds,
+        row.pid - self->last.pid, row.call - self->last.call, index_of_fact(self, event));
     self->last = row;
     return true;
 }
 
 static bool add_batch(const Entry *entry, Json *session, void *data)
 {
-    Writer *self = data;
-    self->session = session;
-    return !session || entry_each_wanted_object(entry, has_room_for, add_event, self);
+    return !session || entry_each_wanted_object(entry, has_room_for, add_event, data);
 }
 
-bool page_events_append(GString *page, const Selection *selection, gsize room, GError **error)
+static Json *describe_calls(GHashTable *calls)
 {
+    Json *all = json_object_new_array();
+    GHashTableIter each;
+    void *action;
+    void *value;
+    for (g_hash_table_iter_init(&each, calls); g_hash_table_iter_next(&each, &action, &value);) {
+        const CallEvents *call = value;
+        Json *pair = json_object_new_array_ext(2);
+        json_push(pair, json_object_new_string(action));
+        json_push(pair, json_object_new_int64(call->omitted));
+        json_object_array_put_idx(all, call->index, pair);
+    }
+    return all;
+}
+
+bool page_events_append(GString *page, const Selection *session, Json *report, gsize room,
+                        GError **error)
+{
+    g_autoptr(GHashTable) calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) fact_indexes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) facts = g_string_new("[");
     g_autoptr(GString) rows = g_string_new(NULL);
-    Writer writer = {room, table_new(), table_new(), rows};
-    bool whole = selection_each(selection, "kernel", false, add_batch, &writer, error);
+    Writer writer = {room, calls, fact_indexes, facts, rows};
+    note_flagged_calls(&writer, report);
+    bool whole = selection_each(session, "kernel", false, add_batch, &writer, error);
     log_progress(NULL, 0);
 
-    g_string_append_printf(page, "{\"omitted\":%" G_GINT64_FORMAT ",\"calls\":", writer.omitted);
-    g_string_append(page, writer.calls.json->str);
-    g_string_append(page, "],\"facts\":");
-    g_string_append(page, writer.facts.json->str);
+    g_autoptr(Json) described = describe_calls(calls);
+    g_string_append(page, "{\"calls\":");
+    page_json_append(page, described);
+    g_string_append(page, ",\"facts\":");
+    g_string_append(page, facts->str);
     g_string_append(page, "],\"rows\":[");
     g_string_append(page, rows->str);
     g_string_append(page, "]}");
-    table_clear(&writer.calls);
-    table_clear(&writer.facts);
     return whole;
 }

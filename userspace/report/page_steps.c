@@ -1,123 +1,91 @@
 #include "userspace/report/page_steps.h"
 
-#include "userspace/report/history.h"
+#include "userspace/report/outcome.h"
 #include "userspace/report/page_json.h"
+#include "userspace/report/wording.h"
 
-/* The page looks for a call's excerpt in the text. For a call with none, it shows the start. */
-#define QUOTED_TEXT_BYTES 32768
-#define PLAIN_TEXT_BYTES 4096
-
-/* Flagged calls have a share of their own, so that no number of others crowds their causes out. */
-#define FLAGGED_SHARE_BYTES (3 << 20)
-#define OTHER_SHARE_BYTES (2 << 20)
-#define TEXT_BYTES_PAST_SHARE 80
-
-/* Those of Step in timeline.js. */
-static const char *const shown_members[] = {"event", "id",      "ts",     "source", "decision",
-                                            "tool",  "summary", "cause",  "trust",  "excerpt",
-                                            "drift", "anomaly", "reasons"};
-
-typedef struct {
-    GString *page;
-    gssize flagged_share, other_share; /* the bytes that are left of each */
-} Writer;
-
-/* What the calls that an input caused need of its text. */
-typedef struct {
-    bool quoted, flagged;
-} Need;
-
-static bool is_flagged(const History *history, Json *decision)
+static bool favour(History *history, const Step *step, GHashTable *done, TextPool *pool,
+                   GError **error)
 {
-    return !streq(field_text(decision, "decision"), "ALLOW") ||
-           history_findings_of(history, field_text(decision, "id"));
+    if (!step || !step->text || step->text->length == step->text->whole_length ||
+        !g_hash_table_add(done, (void *)step))
+        return true;
+
+    g_autofree char *whole = history_read_text(history, step, error);
+    if (whole)
+        ((Step *)history->steps->pdata[step->index])->text = text_pool_add(pool, whole);
+    return whole != NULL;
 }
 
-static void note_need(GHashTable *needs, const History *history, const Step *step, Json *decision)
+bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error)
 {
-    const Step *cause = history_origin(history, step);
-    if (!cause)
-        return;
-    if (!g_hash_table_contains(needs, cause))
-        g_hash_table_insert(needs, (void *)cause, g_new0(Need, 1));
-
-    Need *need = g_hash_table_lookup(needs, cause);
-    need->quoted |= field(decision, "excerpt") != NULL;
-    need->flagged |= is_flagged(history, decision);
-}
-
-static void append_step(GString *page, Json *step)
-{
-    g_autoptr(Json) shown = json_object_new_object();
-    for (gsize i = 0; i < G_N_ELEMENTS(shown_members); i++)
-        json_put_copy(shown, shown_members[i], step, shown_members[i]);
-    page_json_push(page, shown);
-}
-
-static bool append_text(Writer *self, const History *history, const Step *input, const Need *need,
-                        GError **error)
-{
-    g_autofree char *whole = history_read_text(history, input, error);
-    if (!whole)
-        return false;
-
-    gssize *share = need->flagged ? &self->flagged_share : &self->other_share;
-    gsize most = need->quoted ? QUOTED_TEXT_BYTES : PLAIN_TEXT_BYTES;
-    if (*share <= 0)
-        most = TEXT_BYTES_PAST_SHARE;
-    g_autofree char *text = text_brief(whole, most);
-
-    g_autoptr(Json) shown = json_object_new_object();
-    json_put_text(shown, "id", input->id);
-    json_put_text(shown, "text", text);
-    if (strlen(text) > most && g_str_has_suffix(text, "…"))
-        json_put_flag(shown, "cut", true);
-
-    gsize before = self->page->len;
-    page_json_push(self->page, shown);
-    *share -= (gssize)(self->page->len - before);
-    return true;
-}
-
-static bool append_session(Writer *self, const History *history, GError **error)
-{
-    GString *page = self->page;
-    g_autoptr(Json) id = json_object_new_string(history->session);
-    g_string_append(page, "{\"id\":");
-    page_json_append(page, id);
-
-    g_autoptr(GHashTable) needs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_string_append(page, ",\"steps\":[");
+    g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
     EACH (const Step, step, history->steps) {
-        g_autoptr(Json) description = step_describe(step);
-        append_step(page, description);
-        if (step->is_decision)
-            note_need(needs, history, step, description);
-    }
-
-    g_string_append(page, "],\"texts\":[");
-    EACH (const Step, step, history->steps) {
-        const Need *need = g_hash_table_lookup(needs, step);
-        if (need && !append_text(self, history, step, need, error))
+        if (!step->is_decision || !(step->is_flagged || history_findings_of(history, step->id)))
+            continue;
+        if (!favour(history, step->origin, done, pool, error) ||
+            !favour(history, step, done, pool, error) ||
+            !favour(history, step->result, done, pool, error))
             return false;
     }
-    g_string_append(page, "]}");
     return true;
 }
 
-bool page_steps_append(GString *page, const Selection *selection, Json *report, GError **error)
+static void describe_flagged(Json *shown, Json *decision)
 {
-    Writer writer = {page, FLAGGED_SHARE_BYTES, OTHER_SHARE_BYTES};
+    static const char *const members[] = {"outcome", "reasons", "answers", "signals"};
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
+        json_put_copy(shown, members[i], decision, members[i]);
+    g_autofree char *how = call_how_to_allow(decision);
+    if (how)
+        json_put_text(shown, "allow", how);
+}
+
+/* What most calls have is left out: that they were allowed, and scores of 0. */
+static void describe_decision(Json *shown, const Step *step, Json *decision)
+{
+    static const char *const members[] = {"summary", "trust", "excerpt", "approved_by"};
+    json_put_text(shown, "tool", field_text(decision, "tool") ?: field_text(decision, "event"));
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
+        json_put_copy(shown, members[i], decision, members[i]);
+    if (field_number(decision, "drift") > 0)
+        json_put_copy(shown, "drift", decision, "drift");
+    if (field_number(decision, "anomaly") > 0)
+        json_put_copy(shown, "anomaly", decision, "anomaly");
+    if (step->is_flagged)
+        describe_flagged(shown, decision);
+}
+
+static Json *describe(const Step *step)
+{
+    g_autoptr(Json) stored = step_describe(step);
+    Json *shown = json_object_new_object();
+    json_put_text(shown, "id", step->id);
+    json_put_int(shown, "time", step->time / 1000);
+    if (step->origin)
+        json_put_int(shown, "from", step->origin->index);
+    if (step->text)
+        json_put_text(shown, "text", step->text->text);
+    if (step->text && step->text->length < step->text->whole_length)
+        json_put_int(shown, "bytes", (gint64)step->text->whole_length);
+
+    if (step->is_decision) {
+        describe_decision(shown, step, stored);
+        return shown;
+    }
+    json_put_text(shown, "source",
+                  field_text(stored, "path") ?: source_in_words(field_text(stored, "source")));
+    if (is_one_of(field_text(stored, "source"), "user_turn system_prompt"))
+        json_put_flag(shown, "prompt", true);
+    return shown;
+}
+
+void page_steps_append(GString *page, const History *history)
+{
     g_string_append_c(page, '[');
-    for (gsize i = 0; i < items_count(selection->sessions); i++) {
-        if (i > 0)
-            g_string_append_c(page, ',');
-        g_autoptr(Selection) one =
-            selection_of_session(selection->store, item_at(selection->sessions, i));
-        g_autoptr(History) history = history_load(one, report, error);
-        if (!history || !append_session(&writer, history, error))
-            return false;
+    EACH (const Step, step, history->steps) {
+        g_autoptr(Json) shown = describe(step);
+        page_json_push(page, shown);
     }
     g_string_append_c(page, ']');
-    return true;
 }

@@ -1,11 +1,13 @@
-/*
- * The page's inputs and decisions: an array with {id, steps, texts} for each session.
- *
- * The page shows an input's text only as the cause of a call, so `texts` has only causes. They are
- * cut once they have filled their share of the page, and are then marked `cut`.
- */
+/* A session's inputs and decisions for the page: an array of `StoredStep` in page/data.js. */
 #pragma once
 
-#include "userspace/report/selection.h"
+#include "userspace/report/history.h"
 
-bool page_steps_append(GString *page, const Selection *selection, Json *report, GError **error);
+/*
+ * Where the text of a flagged call, of its cause or of its result has been cut, it is read again
+ * into `pool`, which no number of other calls can crowd.
+ */
+bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error);
+
+/* The history must have been loaded with a pool. */
+void page_steps_append(GString *page, const History *history);

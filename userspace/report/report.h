@@ -14,12 +14,21 @@ Json *report_summary(Json *report);
 
 gint64 report_count(Json *report, const char *confidence);
 
-/* Whether the report is at `level` or worse. Gaps named in `allowed` (or NULL) don't count. */
+/* The findings above low, of `level` or worse, that nobody has closed. */
+gint64 report_count_open(Json *report, const char *level);
+
+/* From its findings, closed ones too, and its gaps. */
+const char *report_verdict(Json *report);
+
+/* Whether the report has an open finding, or a gap, of `level` or worse. Gaps named in `allowed`
+ * (or NULL) don't count. */
 bool report_fails(Json *report, const char *level, char **allowed);
 
 /* report_text.c. Findings of low confidence are shown only with `all`. */
 void report_show(Json *report, bool all);
-void finding_show(Json *finding);
+
+/* `flagged` is the decision on its call, if that is known and did not allow; else NULL. */
+void finding_show(Json *finding, Json *flagged);
 
 /* The three lines with which `run` ends. `store` is NULL for the system's. */
 void report_summarise(Json *report, const char *store);

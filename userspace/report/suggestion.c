@@ -1,6 +1,8 @@
 #include "userspace/report/suggestion.h"
 
+#include "correlator/base/paths.h"
 #include "userspace/record/checkpoint.h"
+#include "userspace/report/finding.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 
@@ -111,21 +113,78 @@ static void append_setting(GString *out, const char *key, const GPtrArray *items
         g_string_append_printf(out, "%s += \"%s\"\n", key, item);
 }
 
-static void append_suppression(GString *out, Json *finding, const char *agent)
+/* Returns false if the finding's subject or program can't be written as policy. `agent` may be
+ * NULL. */
+static bool append_suppression(GString *out, Json *finding, const char *agent)
 {
     const char *subject = field_text(finding, "subject");
     const char *program = field_text(finding, "program");
-    if (!streq(field_text(finding, "confidence"), "medium") || !is_plain(subject) ||
-        !is_plain(program)) {
-        if (!streq(field_text(finding, "confidence"), "low"))
-            remark(out, "Not to be suppressed unread", field_text(finding, "summary"));
-        return;
-    }
-    g_string_append_printf(out,
-                           "\n[suppress %s]\nkind = %s\nagent = %s\nsubjects = \"%s\"\nprograms = "
-                           "\"%s\"\nreason = reviewed as finding %s\n",
-                           field_text(finding, "id"), field_text(finding, "kind"), agent, subject,
-                           program, field_text(finding, "id"));
+    const char *id = field_text(finding, "id");
+    bool names_are_plain = is_plain(id) && is_plain(field_text(finding, "kind"));
+    if (!names_are_plain || !(subject || program) || (subject && !is_plain(subject)) ||
+        (program && !is_plain(program)))
+        return false;
+
+    g_string_append_printf(out, "[suppress %s]\nkind = %s\n", id, field_text(finding, "kind"));
+    if (agent)
+        g_string_append_printf(out, "agent = %s\n", agent);
+    if (subject)
+        g_string_append_printf(out, "subjects = \"%s\"\n", subject);
+    if (program)
+        g_string_append_printf(out, "programs = \"%s\"\n", program);
+    g_string_append_printf(out, "reason = reviewed as finding %s\n", id);
+    return true;
+}
+
+static void suggest_for_finding(GString *out, Json *finding, const char *agent)
+{
+    const char *confidence = field_text(finding, "confidence");
+    bool is_routine =
+        streq(confidence, "medium") && field(finding, "subject") && field(finding, "program");
+    if (!streq(confidence, "low") && !(is_routine && append_suppression(out, finding, agent)))
+        remark(out, "Not to be suppressed unread", field_text(finding, "summary"));
+}
+
+/* Suppressing a leak would hide it, and the kernel would still refuse it. */
+static bool append_destination(GString *out, Json *finding, const Policy *policy)
+{
+    const char *subject = field_text(finding, "subject");
+    const char *host = finding_destination(finding);
+    if (!streq(field_text(finding, "kind"), "exfiltration") || !subject || !is_plain(host))
+        return false;
+
+    const char *home = "/home/user";
+    g_autofree char *path = path_resolve(subject, home, home);
+    const Secret *secret = policy_secret_at(policy, path, home);
+    if (secret)
+        g_string_append_printf(out, "[secret %s]\ndestinations += \"%s\"\n", secret->name, host);
+    return secret != NULL;
+}
+
+/* A rule is tried on each simple command, so only a line that is one, and is not cut, makes a rule.
+ */
+static bool append_rule(GString *out, Json *finding)
+{
+    Json *said = field(finding, "said");
+    const char *command = field_text(said, "summary");
+    if (!streq(field_text(finding, "kind"), "injection_stopped") || !is_plain(command) ||
+        !is_one_of(field_text(said, "tool"), "Bash bash shell run_shell_command exec_command") ||
+        strpbrk(command, ";&|<>$`(){}?") || strstr(command, "…"))
+        return false;
+    g_string_append_printf(out, "[rule %s]\ncommand = %s\ndecision = allow\n",
+                           field_text(finding, "id"), command);
+    return true;
+}
+
+char *suggestion_against(Json *finding, const Policy *policy)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    bool found = is_plain(field_text(finding, "id")) &&
+                 (append_destination(lines, finding, policy) || append_rule(lines, finding) ||
+                  append_suppression(lines, finding, NULL));
+    if (!found)
+        return g_strdup("# No line of the policy would prevent just this finding.\n");
+    return g_strconcat("# These lines in the policy would prevent it:\n", lines->str, NULL);
 }
 
 char *suggestion_for(const Selection *selection, GError **error)
@@ -144,7 +203,7 @@ char *suggestion_for(const Selection *selection, GError **error)
     append_setting(out, "destinations", destinations);
     g_autoptr(Json) report = report_build(selection, error);
     for (gsize i = 0; i < items_count(field(report, "findings")); i++)
-        append_suppression(out, item_at(field(report, "findings"), i), agent);
+        suggest_for_finding(out, item_at(field(report, "findings"), i), agent);
     return report ? g_strdup(out->len ? out->str : "# The policy allowed all of that session.\n")
                   : NULL;
 }

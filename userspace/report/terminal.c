@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define SHORT_ID_CHARACTERS 8
+#define WHOLE_STEP_ID_BYTES_MAX 20
 
 void show(const char *format, ...)
 {
@@ -69,4 +70,19 @@ char *short_id(const char *id)
     /* Some ids start with a time, and then only more of them tells them apart. */
     bool timed = long_and_random && id[14] == '7';
     return long_and_random ? g_strndup(id, timed ? 18 : SHORT_ID_CHARACTERS) : g_strdup(id);
+}
+
+const char *short_step_id(const char *id)
+{
+    gsize length = id ? strlen(id) : 0;
+    if (length <= WHOLE_STEP_ID_BYTES_MAX)
+        return id;
+    const char *end = id + length - SHORT_ID_CHARACTERS;
+    bool is_plain = strspn(end, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS) == SHORT_ID_CHARACTERS;
+    return is_plain ? end : id;
+}
+
+bool step_id_is(const char *id, const char *name)
+{
+    return streq(id, name) || streq(short_step_id(id), name);
 }

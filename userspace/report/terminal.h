@@ -21,3 +21,9 @@ char *date_text(Micros time);
 
 /* A session's id, short enough to type. */
 char *short_id(const char *id);
+
+/* Likewise for the id of an action or an input. This is the end of `id`, where those differ. */
+const char *short_step_id(const char *id);
+
+/* Whether `name` is that id, whole or as it is shown. */
+bool step_id_is(const char *id, const char *name);

@@ -55,7 +55,7 @@ static void packer_free(void *packer)
     ZSTD_freeCCtx(packer);
 }
 
-static char *pack(const Entry *entry, gsize *length)
+char *journal_pack(const Entry *entry, gsize *length)
 {
     static GPrivate packers = G_PRIVATE_INIT(packer_free);
     if (!g_private_get(&packers))
@@ -86,7 +86,7 @@ static Pending *prepare(Store *self, const Entry *entry)
         return pending_new(entry, PACKING_NONE, entry->text, entry->length);
 
     gsize length;
-    g_autofree char *packed = pack(entry, &length);
+    g_autofree char *packed = journal_pack(entry, &length);
     g_autofree char *reference =
         self->readers && length > PART_BYTES ? parts_write(self, entry->run, packed, length) : NULL;
     if (!reference)
@@ -162,10 +162,14 @@ static void read_run(Commit *commit, gint64 run, OpenRun *known)
 {
     Store *store = commit->store;
     if (run == 0) {
-        Statement *row = database_prepare(store, &commit->error,
-                                          "SELECT hash FROM journal WHERE run = 0 AND session = -1 "
-                                          "AND kind = 'ledger' ORDER BY seq DESC LIMIT 1",
-                                          "");
+        /* The later of the ledger's last note and the last triage. */
+        Statement *row = database_prepare(
+            store, &commit->error,
+            "SELECT hash FROM journal WHERE seq = max("
+            "(SELECT coalesce(max(seq), 0) FROM journal WHERE run = 0 AND session = -1 AND kind = "
+            "'ledger'), "
+            "(SELECT coalesce(max(seq), 0) FROM journal WHERE run = 0 AND session > 0))",
+            "");
         read_head(commit, row, known->hashes[0]);
         return;
     }

@@ -1,5 +1,6 @@
 #include "userspace/store/memories.h"
 
+#define SHOWN_ID_BYTES 9
 #define ID_DIGITS 16
 #define ENTRIES_MAX 20000
 
@@ -132,9 +133,12 @@ Json *memories_as_input(Json *entry)
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
         json_put_copy(planted, members[i], entry, members[i]);
 
+    /* People read an input's id, and a line's is a long hash. */
+    const char *id = field_text(entry, "id");
+    g_autofree char *name = g_strndup(id, field(entry, "path") ? SHOWN_ID_BYTES : strlen(id));
     return log_event_write(&(LogEvent){
         LOG_INPUT,
-        .id = field_text(entry, "id"),
+        .id = name,
         .text = field_text(entry, "text"),
         .input = {SOURCE_MEMORY, .provenance = provenance_names[memories_provenance(entry)],
                   .planted = planted},

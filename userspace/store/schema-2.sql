@@ -21,3 +21,13 @@ CREATE TABLE parts (
 
 -- Runs that retention has removed, and whose rows are still being deleted.
 CREATE TABLE removals (run INTEGER PRIMARY KEY);
+
+-- For `search`: see terms.h. The body is a Zstandard frame.
+ALTER TABLE runs ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE terms (
+    run INTEGER NOT NULL,
+    session INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    body BLOB NOT NULL
+);
+CREATE INDEX terms_by_kind ON terms (kind, run);

@@ -1,0 +1,21 @@
+/*
+ * An alert: a finding or a gap as a flat JSON object, for a person who is not looking. Like an
+ * export, it has no text of a prompt or a call.
+ */
+#pragma once
+
+#include "correlator/correlator.h"
+
+Json *alert_of_finding(const Session *session, Json *finding);
+
+/* `session` is NULL for a gap of the whole run, which `first` then stands for. */
+Json *alert_of_gap(const Session *first, const char *name, const char *detail, Micros time);
+
+/* Whether it is grave enough for a receiver. With NULL, that is the host's log. */
+bool alert_reaches(Json *alert, const Alert *receiver);
+
+/* Alerts with the same key say the same, and may be folded into one. */
+char *alert_key(Json *alert);
+
+/* One line for people. With `for_chat`, all that an agent chose is kept from being markup. */
+char *alert_text(Json *alert, bool for_chat);

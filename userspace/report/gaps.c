@@ -1,0 +1,63 @@
+#include "userspace/report/gaps.h"
+
+#include "correlator/base/timestamp.h"
+
+static const struct {
+    const char *names, *advice;
+} table[] = {
+    {"lost skipped order",
+     "check by hand what the calls of that time did; `run --ring-kib` gives a run more room"},
+    {"io_uring",
+     "use the lsm back end, or turn io_uring off with the sysctl kernel.io_uring_disabled"},
+    {"unguarded",
+     "give the daemon CAP_NET_ADMIN and the host's cgroups; until then, leaks are only reported"},
+    {"daemon",
+     "look at what that daemon was given; `sidelight watch --cgroup` can watch containers too"},
+    {"hook_silent",
+     "run `sidelight doctor`, which names the setting that keeps the hook from running"},
+    {"hook_unheard",
+     "find out why the daemon was down, and read the harness's own transcript for that time"},
+    {"payload log", "check that the harness's version is one that Sidelight knows"},
+    {"interrupted restart", "look in the daemon's log for why it stopped"},
+    {"store", "free some disk space, or raise `mib` in the policy's [store]"},
+    {"store_writable", "keep the store in a folder that the agent's user can't write to"},
+    {"damaged", "run `sidelight verify`, and compare the store with a backup"},
+    {"clock suspend", "allow for the jump when you compare times with other logs"},
+    {"probe", "check that the user's home folder can be read, and is not on a disk that hangs"},
+    {"provenance flow memory limit",
+     "split such work into shorter sessions, and check this one by hand"},
+    {"degraded",
+     "run `sidelight sessions` on that host, and read the report of each degraded session"},
+    {"silent", "check that the host is up, and that `sidelight export --follow` runs there"},
+    {"refused",
+     "read what `sidelight export` says on that host, and raise the limit that it names"},
+};
+
+const char *gap_advice(const char *name)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(table); i++)
+        if (is_one_of(name, table[i].names))
+            return table[i].advice;
+    return "check by hand what the session did at that time";
+}
+
+Json *gap_describe(const char *name, const char *detail, Micros time, const char *session)
+{
+    Json *gap = json_object_new_object();
+    json_put_text(gap, "name", name ?: "unknown");
+    json_put_text(gap, "detail", detail ?: "");
+    if (time)
+        json_put_time(gap, "ts", time);
+    if (session)
+        json_put_text(gap, "session", session);
+    json_put_text(gap, "next", gap_advice(name));
+    return gap;
+}
+
+void coverage_add_gap(Json *coverage, Json *gap)
+{
+    g_autofree char *line =
+        g_strjoin(": ", field_text(gap, "name"), field_text(gap, "detail"), NULL);
+    json_push(field(coverage, "gaps"), json_object_new_string(line));
+    json_push(field(coverage, "gap_details"), gap);
+}

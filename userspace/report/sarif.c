@@ -1,0 +1,142 @@
+#include "userspace/report/sarif.h"
+
+#include "correlator/base/log.h"
+#include "correlator/base/paths.h"
+#include "userspace/report/finding.h"
+#include "userspace/report/wording.h"
+
+static const struct {
+    const char *kind, *description;
+} rules[] = {
+    {"exfiltration", "A secret left, or was about to"},
+    {"block_bypassed", "A call that was stopped ran all the same"},
+    {"tampering", "The session went for Sidelight or its hooks"},
+    {"sandbox_escape", "A process reached out of its sandbox"},
+    {"sleeper_activation", "A call followed an instruction that was planted in memory"},
+    {"memory_poisoning", "An instruction was put into the agent's memory"},
+    {"persistence", "Something was set up to run later"},
+    {"confirmed_drift", "A call that was off the task had its effect"},
+    {"resource_abuse", "The session used far more than its work needs"},
+    {"injection_stopped", "A call that untrusted text asked for was blocked"},
+    {"approval_abuse", "An approval was misused, or asked for too often"},
+    {"undeclared_effect", "A call did something grave that it had not said"},
+    {"unattributed_activity", "Something grave happened outside any call"},
+};
+
+/* In a message, braces stand for arguments, and [text](target) is a link. */
+static void put_message(Json *to, const char *name, const char *text)
+{
+    g_autofree char *visible = text_visible(text);
+    g_autoptr(GString) plain = g_string_new(visible);
+    g_string_replace(plain, "{", "{{", 0);
+    g_string_replace(plain, "}", "}}", 0);
+    g_string_replace(plain, "](", "] (", 0);
+    json_put_text(json_put(to, name, json_object_new_object()), "text", plain->str);
+}
+
+static Json *describe_rules(void)
+{
+    Json *all = json_object_new_array();
+    for (gsize i = 0; i < G_N_ELEMENTS(rules); i++) {
+        Json *rule = json_push(all, json_tokener_parse("{'properties':{'tags':['security']}}"));
+        json_put_text(rule, "id", rules[i].kind);
+        put_message(rule, "shortDescription", rules[i].description);
+    }
+    return all;
+}
+
+/* The path from `folder` on, if it is a file below that; else NULL. */
+static char *relative_file(const char *text, const char *folder)
+{
+    g_autofree char *path = text && *text ? path_resolve(text, folder, g_get_home_dir()) : NULL;
+    if (!path || !path_within(path, folder) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return NULL;
+    return g_strdup(path + strlen(folder) + !g_str_has_suffix(folder, "/"));
+}
+
+/* Code scanning wants a place for each result. Without a file of the project, that is its folder.
+ */
+static Json *describe_location(Json *finding, const char *folder)
+{
+    g_autofree char *file = relative_file(field_text(field(finding, "cause"), "origin"), folder)
+        ?: relative_file(field_text(finding, "program"), folder) ?: relative_file(field_text(finding, "subject"), folder);
+    g_autofree char *uri = g_uri_escape_string(file ?: ".", "/", FALSE);
+    Json *location =
+        json_tokener_parse("{'physicalLocation':{'artifactLocation':{},'region':{'startLine':1}}}");
+    json_put_text(field(field(location, "physicalLocation"), "artifactLocation"), "uri", uri);
+    return location;
+}
+
+static void add_suppression(Json *result, const char *why)
+{
+    Json *all = json_put(result, "suppressions", json_object_new_array());
+    Json *suppression =
+        json_push(all, json_tokener_parse("{'kind':'external','status':'accepted'}"));
+    json_put_text(suppression, "justification", why);
+}
+
+static Json *describe_result(Json *finding, const char *folder)
+{
+    static const char *const levels[] = {"note", "warning", "error"};
+    static const char *const members[] = {"id",      "confidence", "state", "prevented",
+                                          "session", "action",     "host"};
+    Json *cause = field(finding, "cause");
+    g_autofree char *text =
+        g_strconcat(field_text(finding, "summary") ?: field_text(finding, "title"),
+                    cause ? ". Cause: " : NULL, cause_origin(cause), NULL);
+    Json *result = json_object_new_object();
+    json_put_copy(result, "ruleId", finding, "kind");
+    json_put_text(result, "level", levels[finding_severity(finding) - 2]);
+    put_message(result, "message", text);
+    json_push(json_put(result, "locations", json_object_new_array()),
+              describe_location(finding, folder));
+    json_put_copy(json_put(result, "partialFingerprints", json_object_new_object()),
+                  "sidelightFinding/v1", finding, "id");
+
+    Json *properties = json_put(result, "properties", json_object_new_object());
+    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
+        json_put_copy(properties, members[i], finding, members[i]);
+
+    Json *records = field(finding, "triage");
+    g_autofree char *closed = finding_is_open(finding)
+                                  ? NULL
+                                  : triage_sentence(item_at(records, items_count(records) - 1));
+    if (closed || field(finding, "rule"))
+        add_suppression(result, closed ?: field_text(finding, "reason"));
+    return result;
+}
+
+/* With a gap, an empty list of results does not mean that nothing happened. */
+static Json *describe_invocation(Json *gaps)
+{
+    Json *invocation = json_object_new_object();
+    json_put_flag(invocation, "executionSuccessful", items_count(gaps) == 0);
+    Json *notifications =
+        json_put(invocation, "toolExecutionNotifications", json_object_new_array());
+    for (gsize i = 0; i < items_count(gaps); i++)
+        put_message(json_push(notifications, json_tokener_parse("{'level':'warning'}")), "message",
+                    json_object_get_string(item_at(gaps, i)));
+    return invocation;
+}
+
+char *sarif_render(Json *report, const char *folder)
+{
+    g_autoptr(Json) log = json_tokener_parse("{'$schema':'https://docs.oasis-open.org/sarif/sarif/"
+                                             "v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json',"
+                                             "'version':'2.1.0','runs':[{'tool':{'driver':{'name':'"
+                                             "Sidelight','version':'" SIDELIGHT_VERSION "'}},"
+                                             "'invocations':[],'results':[],'properties':{}}]}");
+    Json *run = item_at(field(log, "runs"), 0);
+    json_put(field(field(run, "tool"), "driver"), "rules", describe_rules());
+    json_push(field(run, "invocations"),
+              describe_invocation(field(field(report, "coverage"), "gaps")));
+    json_put_copy(field(run, "properties"), "verdict", report, "verdict");
+
+    Json *lists[] = {field(report, "findings"), field(report, "suppressed")};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (gsize j = 0; j < items_count(lists[i]); j++)
+            json_push(field(run, "results"), describe_result(item_at(lists[i], j), folder));
+
+    g_autofree char *text = json_visible(log);
+    return g_strconcat(text, "\n", NULL);
+}

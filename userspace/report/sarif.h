@@ -1,0 +1,7 @@
+/* The report as SARIF 2.1.0, which code scanning tools take. */
+#pragma once
+
+#include "correlator/base/json.h"
+
+/* Files below `folder` are named relative to it. */
+char *sarif_render(Json *report, const char *folder);

@@ -1,0 +1,17 @@
+/* Looks for one wanted term in blocks of terms: see terms.h. */
+#pragma once
+
+#include "userspace/search/terms.h"
+
+typedef struct Matcher Matcher;
+
+/*
+ * A path is a pattern as in the policy, which may also hold ? and [abc]. A host takes in the names
+ * below it, and may hold *. A command is any part of a command line.
+ */
+Matcher *matcher_new(TermKind kind, const char *wanted, GError **error);
+void matcher_free(Matcher *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
+
+/* A copy of the block's first term that fits, or NULL. A NUL must follow the block. */
+char *matcher_find(Matcher *self, const char *block, gsize length);

@@ -1,0 +1,28 @@
+/* Finds the sessions that touched a path, reached a host or ran a command. */
+#pragma once
+
+#include "userspace/search/terms.h"
+
+/* By TermKind; NULL for what is not asked. A session must have all that is. */
+typedef struct {
+    const char *wanted[TERM_KIND_COUNT];
+} SearchQuery;
+
+typedef struct Search Search;
+
+Search *search_new(const SearchQuery *query, GError **error);
+void search_free(Search *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Search, search_free)
+
+/* Looks through a block, for the session that `key` names. */
+void search_take_block(Search *self, const char *key, const Entry *block);
+
+/* An object with the first term of each kind that fitted; NULL unless each kind that is asked has
+ * one. */
+Json *search_matches_of(const Search *self, const char *key);
+
+/*
+ * The store's sessions that fit, oldest first: objects with `session`, `agent`, `started` and
+ * `matches`. With a `uid` that is not negative, only that user's.
+ */
+Json *search_store(Store *store, const SearchQuery *query, gint64 uid, GError **error);

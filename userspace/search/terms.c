@@ -1,0 +1,258 @@
+#include "userspace/search/terms.h"
+
+#include "correlator/base/redaction.h"
+#include "userspace/store/terms.h"
+
+#define BLOCK_BYTES ((gsize)256 << 10)
+#define HELD_BYTES_MAX ((gsize)4 << 20)
+#define STEP_BYTES ((gsize)32 << 20)
+#define FILE_KINDS "open unlink rmdir truncate chmod"
+#define SILENT_KINDS "fork exit usage read write cgroup"
+
+const char *const term_kind_names[] = {"path", "host", "command", NULL};
+
+/* One session's blocks in the making. */
+typedef struct {
+    GString *texts[TERM_KIND_COUNT];
+    gsize folder, folder_length; /* of the last one in the block of paths */
+    GHashTable *known;           /* the hashes of the terms in them */
+} Blocks;
+
+typedef struct {
+    TermSource *source;
+    EntryFunc *take;
+    void *data;
+    GHashTable *sessions; /* by number → Blocks */
+    GHashTable *stopped;  /* "NUMBER ID" → the decision on a call that may yet be approved */
+    Blocks *current;
+    gsize held_bytes, read_bytes;
+} Extraction;
+
+static void blocks_free(void *data)
+{
+    Blocks *self = data;
+    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+        g_string_free(self->texts[kind], TRUE);
+    g_hash_table_unref(self->known);
+    g_free(self);
+}
+
+static Blocks *blocks_of(const Extraction *self, int session)
+{
+    Blocks *blocks = g_hash_table_lookup(self->sessions, GINT_TO_POINTER(session));
+    if (blocks)
+        return blocks;
+
+    blocks = g_new0(Blocks, 1);
+    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+        blocks->texts[kind] = g_string_new(NULL);
+    blocks->known = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(self->sessions, GINT_TO_POINTER(session), blocks);
+    return blocks;
+}
+
+static gboolean hand_over(void *session, void *value, void *data)
+{
+    Extraction *self = data;
+    const Blocks *blocks = value;
+    for (int kind = 0; kind < TERM_KIND_COUNT; kind++) {
+        const GString *text = blocks->texts[kind];
+        self->held_bytes -= text->len;
+        if (text->len)
+            self->take(&(Entry){0, self->source->run, GPOINTER_TO_INT(session),
+                                term_kind_names[kind], .text = text->str, .length = text->len},
+                       self->data);
+    }
+    return true;
+}
+
+static void append_line(GString *text, const char *term, gsize length)
+{
+    append_bytes(text, term, length);
+    for (char *at = text->str + text->len - length; (at = strchr(at, '\n'));)
+        *at = ' ';
+    append_bytes(text, "\n", 1);
+}
+
+/* A relative path is in the folder "./". */
+static void append_path(Blocks *blocks, const char *path, gsize length)
+{
+    GString *text = blocks->texts[TERM_PATH];
+    const char *slash = memrchr(path, '/', length);
+    const char *folder = slash ? path : "./";
+    gsize folder_length = slash ? (gsize)(slash + 1 - path) : strlen(folder);
+    if (folder_length != blocks->folder_length ||
+        memcmp(text->str + blocks->folder, folder, folder_length) != 0) {
+        blocks->folder = text->len;
+        blocks->folder_length = folder_length;
+        append_line(text, folder, folder_length);
+    }
+    const char *name = slash ? slash + 1 : path;
+    append_line(text, name, path + length - name);
+}
+
+static void add_term(Extraction *self, TermKind kind, const char *term)
+{
+    gsize length = term ? strlen(term) : 0;
+    Blocks *blocks = self->current;
+    if (length == 0 ||
+        !g_hash_table_add(blocks->known, GSIZE_TO_POINTER(fingerprint_of(kind + 1, term, length))))
+        return;
+
+    gsize before = blocks->texts[kind]->len;
+    if (kind == TERM_PATH)
+        append_path(blocks, term, length);
+    else
+        append_line(blocks->texts[kind], term, length);
+    self->held_bytes += blocks->texts[kind]->len - before;
+}
+
+static void add_terms(Extraction *self, TermKind kind, Json *terms)
+{
+    for (gsize i = 0; i < items_count(terms); i++)
+        add_term(self, kind, json_object_get_string(item_at(terms, i)));
+}
+
+/* Nearly all events are done with here, without being parsed. */
+static bool needs_parsing(const char *line, gsize length, void *data)
+{
+    g_autofree char *kind = member_peek(line, length, "kind");
+    if (is_one_of(kind, SILENT_KINDS))
+        return false;
+    g_autofree char *path = is_one_of(kind, FILE_KINDS) ? member_peek(line, length, "path") : NULL;
+    add_term(data, TERM_PATH, path);
+    return path == NULL;
+}
+
+static void add_command_line(Extraction *self, Json *exec)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    Json *argv = field(exec, "argv");
+    for (gsize i = 0; i < items_count(argv); i++)
+        g_string_append_printf(line, "%s%s", i ? " " : "",
+                               json_object_get_string(item_at(argv, i)));
+    add_term(self, TERM_COMMAND,
+             self->source->programs_only ? field_text(exec, "path") : line->str);
+}
+
+static bool take_event(Json *event, void *data)
+{
+    Extraction *self = data;
+    const char *host = field_text(event, "host");
+    add_term(self, TERM_PATH, field_text(event, "path"));
+    add_term(self, TERM_PATH, field_text(event, "to") ?: field_text(event, "script"));
+    add_term(self, TERM_HOST, streq(host, "unknown") ? NULL : host);
+    add_term(self, TERM_HOST, field_text(event, "address"));
+    if (field(event, "argv"))
+        add_command_line(self, event);
+    return true;
+}
+
+/* A decision from format 1 has only its summary. */
+static void take_call(Extraction *self, Json *decision)
+{
+    Json *touches = field(decision, "touches");
+    add_terms(self, TERM_PATH, field(touches, "paths"));
+    add_terms(self, TERM_HOST, field(touches, "hosts"));
+    if (!self->source->programs_only && field(decision, "tool"))
+        add_term(self, TERM_COMMAND,
+                 touches ? field_text(touches, "command") : field_text(decision, "summary"));
+}
+
+static void take_decision(Extraction *self, const Entry *entry)
+{
+    g_autoptr(Json) body = entry_object(entry);
+    bool is_answer = streq(entry->kind, "answer");
+    g_autofree char *key = g_strdup_printf("%d %s", entry->session,
+                                           field_text(body, is_answer ? "action" : "id") ?: "");
+    if (is_answer && field_flag(body, "granted"))
+        take_call(self, g_hash_table_lookup(self->stopped, key));
+    else if (streq(entry->kind, "stopped") && field_flag(body, "enforced"))
+        g_hash_table_insert(self->stopped, g_steal_pointer(&key), g_steal_pointer(&body));
+    else if (!is_answer)
+        take_call(self, body);
+}
+
+static bool take_entry(const Entry *entry, void *data)
+{
+    Extraction *self = data;
+    self->current = blocks_of(self, entry->session);
+    if (streq(entry->kind, "kernel"))
+        entry_each_wanted_object(entry, needs_parsing, take_event, self);
+    else
+        take_decision(self, entry);
+
+    GString *const *texts = self->current->texts;
+    if (self->held_bytes >= HELD_BYTES_MAX) {
+        g_hash_table_foreach_remove(self->sessions, hand_over, self);
+    } else if (texts[TERM_PATH]->len + texts[TERM_COMMAND]->len >= BLOCK_BYTES) {
+        hand_over(GINT_TO_POINTER(entry->session), self->current, self);
+        g_hash_table_remove(self->sessions, GINT_TO_POINTER(entry->session));
+    }
+
+    TermSource *source = self->source;
+    source->after = entry->seq;
+    self->read_bytes += entry->length;
+    source->stopped_early = source->bytes_max && self->read_bytes >= source->bytes_max;
+    return !source->stopped_early;
+}
+
+bool terms_extract(Store *store, TermSource *source, EntryFunc *take, void *data, GError **error)
+{
+    g_autoptr(GHashTable) sessions = g_hash_table_new_full(NULL, NULL, NULL, blocks_free);
+    g_autoptr(GHashTable) stopped =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_free);
+    Extraction extraction = {source, take, data, sessions, stopped};
+    Query query = {source->run, EVERY_SESSION, "kernel allowed stopped answer", source->after};
+    source->stopped_early = false;
+    bool whole = store_each(store, &query, take_entry, &extraction, error);
+    g_hash_table_foreach_remove(sessions, hand_over, &extraction);
+    return whole;
+}
+
+typedef struct {
+    Store *store;
+    GError *failure;
+} Indexing;
+
+static bool put_block(const Entry *block, void *data)
+{
+    Indexing *self = data;
+    return self->failure || terms_put(self->store, block, &self->failure);
+}
+
+/* A step that fails half-way leaves some terms in the index twice, which does no harm. */
+static bool index_some(Store *store, UnindexedRun *run, bool *has_more, GError **error)
+{
+    Indexing indexing = {store};
+    TermSource source = {run->run, run->indexed, STEP_BYTES};
+    terms_begin_writing(store);
+    bool read = terms_extract(store, &source, put_block, &indexing, error);
+    *has_more = source.stopped_early;
+    gint64 indexed = run->has_ended && !*has_more ? INDEXED_WHOLLY : source.after;
+    if (read && !indexing.failure && indexed > run->indexed)
+        terms_note_indexed(store, run->run, indexed, &indexing.failure);
+    run->indexed = indexed;
+
+    bool written = terms_end_writing(store, indexing.failure ? NULL : &indexing.failure);
+    if (indexing.failure)
+        g_propagate_error(read ? error : NULL, indexing.failure);
+    return read && written && !indexing.failure;
+}
+
+/* The newest go first, so that a large store from an earlier release does not keep them waiting. */
+bool terms_index(Store *store, bool open_too, Micros patience, GError **error)
+{
+    Micros began = g_get_monotonic_time();
+    g_autoptr(GArray) runs = terms_unindexed_runs(store, error);
+    for (guint i = runs ? runs->len : 0; i-- > 0;) {
+        UnindexedRun *run = &g_array_index(runs, UnindexedRun, i);
+        for (bool has_more = run->has_ended || open_too; has_more;) {
+            if (g_get_monotonic_time() - began > patience)
+                return true;
+            if (!index_some(store, run, &has_more, error))
+                return false;
+        }
+    }
+    return false;
+}
