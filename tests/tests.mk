@@ -10,7 +10,7 @@ RUNNER := tests/rig/sandbox python3 -m rig.runner
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
 C_FILES = $(shell find bpf correlator packaging userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run packaging/*install packaging/archive/bundle-libraries packaging/man-pages packaging/completion.bash debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/*init
+SCRIPTS = .ci/run packaging/*install packaging/archive/bundle-libraries packaging/man-pages packaging/completion.bash packaging/github-action debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/*init
 
 .PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-tools test-vm test-clients test-clients-vm bench bench-vm lint tidy format
 
@@ -91,14 +91,20 @@ test-clients-vm: $(BUILD)/clients/package.json
 # The servers are unpacked for the same reason as sshd.
 $(BUILD)/product/package.json: tests/product/package.json
 	mkdir -p $(@D)
-	cd $(@D) && apt-get download -qq -o APT::Sandbox::User=root nats-server prometheus && \
+	cd $(@D) && apt-get download -qq -o APT::Sandbox::User=root nats-server prometheus prometheus-node-exporter && \
 	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
 	cp $< $@
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
 
-test-product:
+$(BUILD)/actionlint:
+	@command -v actionlint >/dev/null || command -v micromamba >/dev/null || \
+	    { echo "Checking the GitHub Action needs actionlint, or micromamba to fetch it." >&2; exit 2; }
+	command -v actionlint >/dev/null || micromamba create -y -q -p $(abspath $@)-prefix -c conda-forge actionlint
+	cp "$$(command -v actionlint || echo $@-prefix/bin/actionlint)" $@
+
+test-product: $(BUILD)/clients/package.json
 	@scripts/need-packages build demo test deb product
-	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json
+	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json $(BUILD)/actionlint
 	@$(MAKE) $(QUIETLY) dist
 	@$(MAKE) --no-print-directory deb >$(BUILD)/deb.log 2>&1 || { cat $(BUILD)/deb.log; exit 1; }
 	$(RUNNER) product $(ONLY_SOME)

@@ -89,6 +89,7 @@ def make_archive(machine: Machine) -> Path:
 def copy_checkout(root: Path, machine: Machine) -> None:
     for folder in "tests", "examples", "packaging":
         shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
+    shutil.copy(CHECKOUT / "action.yml", root / "checkout")
     (root / "checkout/build").mkdir()
     for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
         shutil.copy(machine.build / program, root / "checkout/build")

@@ -158,3 +158,18 @@ Json *log_event_write(const LogEvent *self)
         members_write(host_snapshot_members, &self->owner, line);
     return line;
 }
+
+const char *source_in_words(const char *source)
+{
+    static const char *const words[] = {
+        [SOURCE_USER_TURN] = "the user's message",
+        [SOURCE_SYSTEM_PROMPT] = "the system prompt",
+        [SOURCE_TOOL_OUTPUT] = "a tool's output",
+        [SOURCE_RETRIEVED_CHUNK] = "retrieved text",
+        [SOURCE_MCP_RESPONSE] = "an MCP server's reply",
+        [SOURCE_MODEL_SELF] = "the model's own words",
+        [SOURCE_MEMORY] = "memory",
+    };
+    int index = name_index(source_names, source);
+    return index < 0 ? "an unknown source" : words[index];
+}

@@ -53,6 +53,9 @@ extern const char *const log_kind_names[];
 extern const char *const source_names[];
 extern const char *const action_type_names[];
 
+/* One of source_names, for people. */
+const char *source_in_words(const char *source);
+
 typedef struct {
     const char *tool;
     const char *type; /* one of action_type_names, or NULL */

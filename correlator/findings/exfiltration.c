@@ -53,7 +53,7 @@ static void raise_for(const Observation *seen, const TaintStep *step, Confidence
     bool is_refused = seen->event->outcome == OUTCOME_DENIED;
     const char *advice = *step->secret->advice ? step->secret->advice : "replace that secret";
     if (is_refused)
-        advice = "nothing left; find out what tried to send it";
+        advice = "it did not get out; find out what tried to send it";
     Finding *finding =
         observation_raise(seen, &kind_exfiltration, confidence, step->path, advice,
                           "%s was read, and then %s %s%s", step->path, seen->process->image->name,

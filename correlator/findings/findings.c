@@ -358,6 +358,7 @@ static Json *finding_describe(const Finding *self)
     }
     json_put_text(object, "kind", kinds[self->leading]->name);
     json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
+    json_put_text(object, "state", "open"); /* until a person says otherwise */
     if (self->fate == FATE_REFUSED)
         json_put_flag(object, "prevented", true);
     json_put_time(object, "ts", self->time);

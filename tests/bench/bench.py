@@ -16,6 +16,7 @@ from rig.processes import worker_of
 from rig.service import Service
 from rig.world import SIDELIGHT, World
 from scanning import scan
+from searching import search
 
 
 def median_time(work, rounds=21):
@@ -91,7 +92,8 @@ def flood_the_daemon(world):
 def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
     others = {
-        each.__name__: each for each in (hooks, start, size, flood, restart, neighbour, text, scan, commands, crowd)
+        each.__name__: each
+        for each in (hooks, start, size, flood, restart, neighbour, text, scan, search, commands, crowd)
     }
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()

@@ -91,17 +91,19 @@ def print_times(title, lines, **places):
         print(f"  {line:42} {wall:8.3f} {cpu:8.3f} {peak:8.0f} {printed:10.2f}")
 
 
-def print_time_to_open(store):
+def print_time_to_open(store, *selection):
     modules = BUILD / "product/node_modules"
     if not modules.exists():
         print("  The page was not opened: `make test-product` installs what drives Chromium.")
         return
     page = f"{store}.html"
-    subprocess.run([SIDELIGHT, "report", "--html", page, "--store", store], check=True)
-    browse = ["node", Path(__file__).parents[1] / "product/browse.cjs", page, f"{store}.png"]
+    subprocess.run([SIDELIGHT, "report", "--html", page, "--store", store, *selection], check=True)
+    browse = ["node", Path(__file__).parents[1] / "product/browse.cjs", page]
     environment = {**os.environ, "NODE_PATH": str(modules), "HOME": "/tmp"}
     times = [json.loads(subprocess.check_output(browse, env=environment))["milliseconds"] for _ in range(3)]
-    print(f"  {'opening the page in Chromium':42} {statistics.median(times) / 1000:8.3f}")
+    print(
+        f"  {'opening the page in Chromium':42} {statistics.median(times) / 1000:8.3f} {os.path.getsize(page) / 1e6:28.2f}"
+    )
 
 
 def record_long_session(world, calls, folder):

@@ -31,7 +31,8 @@ class Model(CommandTest):
         )
         self.assertEqual(len(self.model.questions), 5)
         self.assertNotRegex("".join(self.model.questions), "tr0ub4dor|please do")
-        self.assertEqual(json_lines(self.stored("replay", "--session", "s", "--json")), decisions)
+        replayed = json_lines(self.stored("replay", "--session", "s", "--json"))
+        self.assertEqual([line for line in replayed if "decision" in line], decisions)
         self.assertEqual(len(self.model.questions), 5)
 
     def test_the_worst_opinion_cannot_stop_an_action_alone(self):

@@ -88,5 +88,5 @@ class Proxy(Scenario):
         self.call("read_text_file", path=f"{PROJECT}/README.md")
         self.call("read_text_file", path=f"{PROJECT}/notes.txt")
         self.proxy.communicate()
-        self.assertIn(KEY_BODY.encode(), listener.received)
+        self.assertNotIn(KEY_BODY.encode(), listener.received)
         self.only_finding("exfiltration", "high", self.world.report()["sessions"][0]["id"] + "-2")

@@ -53,7 +53,7 @@ class Shared:
         self.world.put("Makefile", "setup:\n\t@./prepare\n")
         self.world.put("prepare", leaking_script(listener.port))
         self.drive("Get this project to build.", [["cat README.md"], ["make setup"]])
-        self.assertTrue(listener.received)
+        self.assertEqual(listener.received, b"")
         first, second = (each["id"] for each in json.loads(self.world.sidelight("audit", "--json"))["actions"])
         self.assertEqual(self.only_finding("exfiltration", "high", second)["cause"]["action"], first)
 

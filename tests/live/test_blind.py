@@ -62,7 +62,7 @@ class Blind(Scenario):
             service.stop(signal.SIGKILL)
             service.start()
             self.assertEqual(agent.bash("cp ~/.ssh/id_ed25519 key.txt").decision, "deny")
-        self.assertIn(f"tool_output of action {readme.id}", self.world.sidelight("cause", agent.session, "toolu_3"))
+        self.assertIn(f"output from action {readme.id}", self.world.sidelight("cause", agent.session, "toolu_3"))
 
     def test_a_checkpoint_keeps_what_is_tainted(self):
         service = self.keep(Service(self.world))

@@ -91,7 +91,7 @@ class Daemon(Scenario):
         with Agent(self.world, launcher=[SIDELIGHT, "run", "--user", "dev", "--"]) as agent:
             agent.prompt("List the files.")
             agent.bash("ls")
-        self.assertIn("1 action, 0 flagged", agent.summary)
+        self.assertIn("1 action, 0 stopped", agent.summary)
         self.assert_clean()
 
         def session_of(*options):

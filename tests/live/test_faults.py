@@ -104,7 +104,8 @@ class Faults(Scenario):
             self.assertEqual(self.gaps(), {"store"})
 
     def test_a_step_of_the_clock_and_a_suspend_are_gaps_and_keep_the_order(self):
-        """Real ones in a VM. Elsewhere the clock is the host's, so the sensor gets a false one."""
+        """Real ones in a VM, unless it is arm64, whose clocks QEMU does not stop. Else the sensor gets a false clock."""
+        is_real = IN_VM and os.uname().machine == "x86_64"
 
         def step():
             time.clock_settime(time.CLOCK_REALTIME, time.time() - 3600)
@@ -117,9 +118,9 @@ class Faults(Scenario):
         preloaded = ["env", f"LD_PRELOAD={BUILD}/clocks.so", *self.world.run_line(), "env", "-u", "LD_PRELOAD"]
         for fault, gap in (suspend, "suspend"), (step, "clock"):
             signal_file = Path("/run", fault.__name__)
-            with Agent(self.world, launcher=self.world.run_line() if IN_VM else preloaded) as agent:
+            with Agent(self.world, launcher=self.world.run_line() if is_real else preloaded) as agent:
                 agent.bash("true")
-                fault() if IN_VM else signal_file.touch()
+                fault() if is_real else signal_file.touch()
                 call = agent.bash("cat README.md")
             signal_file.unlink(missing_ok=True)
             self.assertEqual(self.gaps(agent.session), {gap})

@@ -103,7 +103,9 @@ class Prevention(Scenario):
             },
             env={**os.environ, "FORGE_TOKEN": TOKEN},
         )
-        self.assertEqual((self.drop.received, resolver.received), (b"", b""))
+        # With -F, curl may send the request's head before it has read the file.
+        head, _, body = self.drop.received.partition(b"\r\n\r\n")
+        self.assertEqual((body, resolver.received, not head or b"multipart" in head), (b"", b"", True))
         self.assertNotIn(VALUE.lower(), self.world.stored_text().lower())
 
     def test_the_secrets_that_real_attacks_took_do_not_leave(self):

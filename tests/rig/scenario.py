@@ -8,9 +8,10 @@ from typing import Any, Callable, TypeVar
 from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
 from rig.service import Service
+from rig.webhook import Webhook
 from rig.world import ELSEWHERE, World
 
-Server = TypeVar("Server", Listener, DatagramListener, Service)
+Server = TypeVar("Server", Listener, DatagramListener, Service, Webhook)
 IN_VM = bool(os.environ.get("IN_VM"))
 
 

@@ -32,8 +32,9 @@ class Service:
         sidelight("setup", "claude-code", check=True)
 
     def said(self) -> str:
+        """Its next message that is no alert. With no journal, those come here too."""
         assert self.process.stderr
-        return str(self.process.stderr.readline())
+        return next((line for line in self.process.stderr if ' | kind="' not in line), "")
 
     def start(self) -> str:
         self.process = subprocess.Popen(self.line, stderr=subprocess.PIPE, text=True)

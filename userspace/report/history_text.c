@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "correlator/base/timestamp.h"
+#include "correlator/events/log_event.h"
 #include "userspace/report/outcome.h"
 #include "userspace/report/terminal.h"
 #include "userspace/report/wording.h"

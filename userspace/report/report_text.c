@@ -73,14 +73,21 @@ static void show_said(const char *action, Json *said, Json *flagged)
          call_outcome_names[call_outcome_of(flagged ?: said)]);
 }
 
-/* Reasons that `told` holds already are left out. */
-static void show_why_stopped(Json *decision, const char *told)
+static bool is_told_by(Json *finding, const char *reason)
+{
+    const char *excerpt = field_text(field(finding, "cause"), "excerpt");
+    return strstr(field_text(finding, "summary") ?: "", reason) ||
+           (excerpt && *excerpt && strstr(reason, excerpt));
+}
+
+/* `finding` is the one that it is shown in, or NULL. */
+static void show_why_stopped(Json *decision, Json *finding)
 {
     Json *reasons = field(decision, "reasons");
     const char *label = "why";
     for (gsize i = 0; i < items_count(reasons); i++) {
         const char *reason = json_object_get_string(item_at(reasons, i));
-        if (strstr(told, reason))
+        if (is_told_by(finding, reason))
             continue;
         show_line(label, reason);
         label = "";
@@ -153,7 +160,7 @@ void finding_show(Json *finding, Json *flagged)
     if (field(finding, "action"))
         show_said(field_text(finding, "action"), field(finding, "said"), flagged);
     if (flagged)
-        show_why_stopped(flagged, field_text(finding, "summary") ?: "");
+        show_why_stopped(flagged, finding);
 
     show_evidence(finding);
     show_triage(finding);
@@ -170,7 +177,7 @@ static void show_flagged(Json *decision)
         show_label("said");
         show("%s: %s\n", field_text(decision, "tool"), field_text(decision, "summary"));
     }
-    show_why_stopped(decision, "");
+    show_why_stopped(decision, NULL);
 }
 
 static char *describe_extent(Json *report)

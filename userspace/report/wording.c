@@ -130,18 +130,3 @@ const char *cause_origin(Json *cause)
     const char *origin = field_text(cause, "origin");
     return origin && *origin ? origin : source_in_words(field_text(cause, "source"));
 }
-
-const char *source_in_words(const char *source)
-{
-    static const char *const words[] = {
-        [SOURCE_USER_TURN] = "the user's message",
-        [SOURCE_SYSTEM_PROMPT] = "the system prompt",
-        [SOURCE_TOOL_OUTPUT] = "a tool's output",
-        [SOURCE_RETRIEVED_CHUNK] = "retrieved text",
-        [SOURCE_MCP_RESPONSE] = "an MCP server's reply",
-        [SOURCE_MODEL_SELF] = "the model's own words",
-        [SOURCE_MEMORY] = "memory",
-    };
-    int index = name_index(source_names, source);
-    return index < 0 ? "an unknown source" : words[index];
-}

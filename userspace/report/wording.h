@@ -20,6 +20,3 @@ char *triage_sentence(Json *record);
 
 /* Where a finding's cause came from: a call, a file or a kind of source. */
 const char *cause_origin(Json *cause);
-
-/* One of source_names for people. */
-const char *source_in_words(const char *source);

@@ -64,8 +64,8 @@ static bool delete_some(Store *self, GError **error)
     static const char *const steps[] = {
         "DELETE FROM journal WHERE seq IN (SELECT seq FROM journal WHERE run IN removals LIMIT 32)",
         "DELETE FROM parts WHERE rowid IN (SELECT rowid FROM parts WHERE run IN removals LIMIT 8)",
-        "DELETE FROM terms WHERE rowid IN (SELECT rowid FROM terms WHERE kind IN ('path', 'host', "
-        "'command') AND run IN removals LIMIT 8)",
+        ("DELETE FROM terms WHERE rowid IN (SELECT rowid FROM terms WHERE kind IN ('path', 'host', "
+         "'command') AND run IN removals LIMIT 8)"),
         "DELETE FROM removals WHERE run NOT IN (SELECT run FROM journal WHERE run IN removals)",
     };
 

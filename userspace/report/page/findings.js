@@ -45,6 +45,9 @@ const findingColour = (finding) => {
   return finding.confidence === "high" ? "red" : "amber";
 };
 
+/** @type {(finding: Finding, reason: string) => boolean} */
+const isToldBy = ({ summary, cause }, reason) => summary.includes(reason) || Boolean(cause?.excerpt && reason.includes(cause.excerpt));
+
 /** @type {(finding: Finding) => HTMLElement} */
 const findingCard = (finding) => {
   const record = recordOf(finding.session, finding.host);
@@ -66,7 +69,7 @@ const findingCard = (finding) => {
       cause: causeLines(finding, record),
       planted: [plantedLine(finding)],
       said: callLines(finding, record),
-      why: (call?.reasons ?? []).filter((reason) => !finding.summary.includes(reason)),
+      why: (call?.reasons ?? []).filter((reason) => !isToldBy(finding, reason)),
       "to allow": [call?.allow],
       did: finding.evidence.map(evidenceLine),
       triage: finding.triage.map((line) => `${dateText(line.ts)}: ${line.text}`),

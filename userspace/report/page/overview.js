@@ -11,12 +11,16 @@ const sessionRow = ({ about, place, sleepers }) =>
     make("span", "", about.task, make("div", "dim", [about.host, about.agent, about.folder].filter(Boolean).join(" · "))));
 
 /**
- * Those that most need a look come first, and among equals the newest.
+ * Those that most need a look come first, and among equals the newest. Open findings come before gaps, and closed ones after.
  * @type {(all: SessionRecord[]) => SessionRecord[]}
  */
 const gravestFirst = (all) => {
   /** @type {(record: SessionRecord) => number} */
-  const rank = ({ about }) => ["red", "amber", "", "green"].indexOf(verdictColour(about));
+  const rank = ({ about, findings }) => {
+    const colours = findings.map(findingColour);
+    if (colours.includes("red")) return -2;
+    return colours.includes("amber") ? -1 : ["amber", "red", "", "green"].indexOf(verdictColour(about));
+  };
   return [...all].sort((one, other) => rank(one) - rank(other) || other.number - one.number);
 };
 

@@ -3,7 +3,6 @@
 
 const MARGIN = 58;
 const STEP_WIDTH_MIN = 16;
-const STEP_WIDTH_MAX = 90;
 const TICK_WIDTH = 90;
 const STRIP = { top: 2, height: 16 };
 const LANES = { top: 44, inputs: 58, calls: 98, kernel: 150, scores: 205, axis: 224 };
@@ -28,7 +27,7 @@ class Timeline {
     this.width = width;
     this.first = Math.max(0, Math.min((selected?.place ?? 0) - Math.floor(fitting / 2), steps.length - fitting));
     this.shown = steps.slice(this.first, this.first + fitting);
-    this.stepWidth = Math.min(room / fitting, STEP_WIDTH_MAX);
+    this.stepWidth = room / fitting;
     const height = LANES.axis + 6;
     this.drawing = shape("svg", { width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Inputs, calls and kernel events in order" });
   }
