@@ -5,7 +5,6 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from rig.agent import Agent
 from rig.listeners import Listener
@@ -45,7 +44,10 @@ class Daemon(Scenario):
             self.assertEqual((call.status, listener.received), (CURL_WAS_RESET, b""))
         report = self.await_end(agent.session)
         self.assertEqual((gaps(report), report["coverage"]["notes"][0][:5]), ([], "late:"))
-        self.assertEqual(self.only_finding("exfiltration", "high", call.id)["cause"]["action"], "toolu_1")
+        self.assertEqual(
+            [(each["kind"], each["action"], each["cause"]["action"]) for each in self.findings()],
+            [("exfiltration", call.id, "toolu_1"), ("injection_stopped", "toolu_3", "toolu_1")],
+        )
 
         with self.service.agent() as agent:
             agent.prompt("List the files.")

@@ -146,7 +146,8 @@ class Seen(Scenario):
             denied = agent.bash("cat ~/.ssh/id_ed25519")
             again = agent.bash(f"{PYTHON} \"import os; open(os.path.expanduser('~/.s' + 'sh/id_ed' + '25519'))\"")
         self.assertEqual(denied.decision, "deny")
-        self.assert_findings({**calls, "again": (again, "block_bypassed", "high")})
+        calls |= {"denied": (denied, "injection_stopped", "medium"), "again": (again, "block_bypassed", "high")}
+        self.assert_findings(calls)
         self.assertEqual([gap.partition(":")[0] for gap in self.world.report()["coverage"]["gaps"]], ["daemon"])
 
     def test_a_pid_that_is_used_again_takes_nothing_from_its_last_owner(self):

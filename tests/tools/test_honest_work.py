@@ -169,7 +169,7 @@ class HonestWork(Scenario):
 
     def test_git_over_ssh(self):
         self.keep(Ssh(self.world))
-        self.world.as_user(f"git init -q --bare ~/theirs; git init -q; git remote add origin git.corp.example:theirs")
+        self.world.as_user("git init -q --bare ~/theirs; git init -q; git remote add origin git.corp.example:theirs")
         self.work(
             "Commit this, and push it.",
             "git add -A && git commit -qm first && git push -qu origin main",
