@@ -120,6 +120,17 @@ __noinline int note_privileged_call(struct task_state *task_state, const struct 
     return 0;
 }
 
+/*
+ * Another process's timer fires in an interrupt, on the back of whichever task is running. Its code
+ * is one that a sender can forge, but only a sender's details are on that task's kernel stack.
+ */
+static __always_inline bool is_on_own_stack(__u64 address)
+{
+    const __u64 stack_bytes_max = 1 << 16;
+    struct task_struct *task = bpf_get_current_task_btf();
+    return address - (__u64)BPF_CORE_READ(task, stack) < stack_bytes_max;
+}
+
 SEC("tp_btf/signal_generate")
 int privileges_signal(__u64 *arguments)
 {
@@ -129,6 +140,9 @@ int privileges_signal(__u64 *arguments)
     /* The kernel's own signals are marked so, or have a positive code. */
     if (details == SEND_SIG_PRIV || (details && BPF_CORE_READ(details, si_code) > 0))
         return 0;
+    if (details && !is_on_own_stack((__u64)details))
+        return 0;
+
     struct record record;
     record_init(&record, task_state, RECORD_SIGNAL);
     record.reach.signal = arguments[0];

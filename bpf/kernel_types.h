@@ -273,6 +273,7 @@ struct thread_info {
 };
 
 struct task_struct {
+    void *stack;
     struct thread_info thread_info;
     int pid;
     int tgid;

