@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import re
+import select
 import struct
 import subprocess
 import termios
@@ -30,11 +31,16 @@ class Terminal:
         )
         os.close(other_end)
         self.output = b""
-        threading.Thread(target=self.read, daemon=True).start()
+        self.is_closing = False
+        self.reader = threading.Thread(target=self.read, daemon=True)
+        self.reader.start()
 
     def read(self):
         try:
-            while chunk := os.read(self.fd, 65536):
+            while not self.is_closing:
+                if not select.select([self.fd], [], [], 0.1)[0]:
+                    continue
+                chunk = os.read(self.fd, 65536)
                 self.output += chunk
                 for question, answer in ANSWERS.items():
                     if question in chunk:
@@ -71,4 +77,7 @@ class Terminal:
     def close(self):
         self.process.kill()
         self.process.wait()
+        # A reader that is left would take the output of the next terminal with that descriptor.
+        self.is_closing = True
+        self.reader.join()
         os.close(self.fd)

@@ -61,11 +61,8 @@ class ClaudeCode(WithClient):
         for mode in "bypassPermissions", "dontAsk", "acceptEdits":
             for call in calls:
                 self.model.turns, answers = [call], self.model.answers
-                line = [*self.world.run_line(), self.client.program, "--permission-mode", mode]
+                line = [*self.world.run_line(), self.client.program, "--permission-mode", mode, "Fix the typo."]
                 with contextlib.closing(Terminal(line, self.client.environment)) as terminal:
-                    # It may never draw a question that comes while it is still starting.
-                    terminal.expect("❯")
-                    terminal.type("Fix the typo.")
                     if mode == "acceptEdits":
                         terminal.expect("Doyouwanttoproceed")
                     else:

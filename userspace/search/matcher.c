@@ -128,8 +128,7 @@ static bool find_path(Matcher *self, const char *block, gsize length, const char
 {
     g_autofree char *literal = longest_literal(pattern);
     const char *end = block + length;
-    for (const char *at = block;
-         at < end && (at = memmem(at, end - at, literal, strlen(literal)));) {
+    for (const char *at = block; at < end && (at = strstr(at, literal));) {
         const char *next = try_names(self, block, start_of_line(block, at), pattern);
         if (!next)
             return true;
@@ -151,9 +150,9 @@ static bool find_host(Matcher *self, const char *block, const char *wanted)
     return false;
 }
 
-static bool find_command(Matcher *self, const char *block, gsize length, const char *wanted)
+static bool find_command(Matcher *self, const char *block, const char *wanted)
 {
-    const char *found = memmem(block, length, wanted, strlen(wanted));
+    const char *found = strstr(block, wanted);
     if (!found)
         return false;
     const char *line = start_of_line(block, found);
@@ -169,7 +168,7 @@ char *matcher_find(Matcher *self, const char *block, gsize length)
             return g_strdup(self->term->str);
         if (self->kind == TERM_HOST && find_host(self, block, pattern))
             return g_strdup(self->term->str);
-        if (self->kind == TERM_COMMAND && find_command(self, block, length, pattern))
+        if (self->kind == TERM_COMMAND && find_command(self, block, pattern))
             return text_brief(self->term->str, SHOWN_BYTES);
     }
     return NULL;

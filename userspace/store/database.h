@@ -85,9 +85,6 @@ bool database_run_is_held(const Store *self, gint64 run);
 /* Takes a run out of sight, and says so in the ledger. Its rows are left for retention.c. */
 bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error);
 
-/* An entry's text as a Zstandard frame of that `length`. */
-char *journal_pack(const Entry *entry, gsize *length);
-
 /* Each run has one chain of hashes for its kernel events and one for the rest. */
 int chain_of(const char *kind);
 

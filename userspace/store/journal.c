@@ -55,7 +55,7 @@ static void packer_free(void *packer)
     ZSTD_freeCCtx(packer);
 }
 
-char *journal_pack(const Entry *entry, gsize *length)
+static char *pack(const Entry *entry, gsize *length)
 {
     static GPrivate packers = G_PRIVATE_INIT(packer_free);
     if (!g_private_get(&packers))
@@ -86,7 +86,7 @@ static Pending *prepare(Store *self, const Entry *entry)
         return pending_new(entry, PACKING_NONE, entry->text, entry->length);
 
     gsize length;
-    g_autofree char *packed = journal_pack(entry, &length);
+    g_autofree char *packed = pack(entry, &length);
     g_autofree char *reference =
         self->readers && length > PART_BYTES ? parts_write(self, entry->run, packed, length) : NULL;
     if (!reference)

@@ -2,6 +2,8 @@
 
 #include "userspace/store/database.h"
 
+/* A search spends its time unpacking, which is quickest for the negative levels. */
+#define PACKING_LEVEL (-3)
 #define BLOCK_BYTES_MAX ((gsize)16 << 20)
 
 static bool has_index(Reader *reader)
@@ -33,8 +35,12 @@ GArray *terms_unindexed_runs(Store *self, GError **error)
 /* Retention may have removed the run meanwhile. */
 bool terms_put(Store *self, const Entry *block, GError **error)
 {
-    gsize length;
-    g_autofree char *packed = journal_pack(block, &length);
+    gsize room = ZSTD_compressBound(block->length);
+    g_autofree char *packed = g_malloc(room);
+    gsize length = ZSTD_compress(packed, room, block->text, block->length, PACKING_LEVEL);
+    if (ZSTD_isError(length))
+        return fail(error, "can't compress the index: %s", ZSTD_getErrorName(length));
+
     STORE_LOCKED(self);
     Statement *row = database_prepare(
         self, error, "INSERT INTO terms SELECT id, ?2, ?3, ?4 FROM runs WHERE id = ?1", "iit",
