@@ -197,6 +197,29 @@ static bool ends_value(const Needle *self, const char *end)
     return !strchr(JOINING_SIGNS, *end);
 }
 
+static gsize count_letters(const char *text)
+{
+    gsize count = 0;
+    while (g_ascii_isalpha(text[count]))
+        count++;
+    return count;
+}
+
+/*
+ * A sign has no case, so memchr() can look for it. Returns the next place before `last` that may
+ * have `sign` at `offset`, or NULL. A value may reach past `last`, so places near it are not
+ * skipped.
+ */
+static const char *skip_to_sign(const char *at, const char *last, char sign, gsize offset)
+{
+    if ((gsize)(last - at) <= offset)
+        return at;
+    const char *found = memchr(at + offset, sign, last - at - offset);
+    if (found)
+        return found - offset;
+    return offset ? last - offset : NULL;
+}
+
 bool needle_find(const Needle *self, const char *text, TextRange *range, TextRange *found)
 {
     const char *needle = self->kind == MATCH_WORDS ? skip_signs(self->text) : self->text;
@@ -205,7 +228,11 @@ bool needle_find(const Needle *self, const char *text, TextRange *range, TextRan
         return false;
 
     char first = (char)(*needle | ' ');
-    for (const char *at = text + range->start; at < text + range->end; at++) {
+    const char *last = text + range->end;
+    gsize letters = self->kind == MATCH_WORDS ? length : count_letters(needle);
+    for (const char *at = text + range->start; at < last; at++) {
+        if (letters < length && !(at = skip_to_sign(at, last, needle[letters], letters)))
+            return false;
         if ((char)(*at | ' ') != first || !starts_value(self, text, at))
             continue;
 
