@@ -1,6 +1,7 @@
 #include "correlator/gate/inquiry.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/gate/action.h"
 
 #define COMMON_DIGITS_MAX 4
@@ -10,7 +11,7 @@ static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
     for (guint i = 0; i < spellings->len; i++)
         if (streq(g_array_index(spellings, Needle, i).text, text))
             return;
-    if (!text || !*text)
+    if (!text || !*text || streq(text, SHELL_UNKNOWN_OUTPUT))
         return;
 
     Needle needle = needle_new(kind, text);
@@ -173,14 +174,17 @@ static bool echoes_its_call(const Input *input, const Needle *needle)
     return false;
 }
 
-static bool is_common(const char *text)
+/* A plain word, a small number, or signs alone, as in the paths `..` and `*`. */
+static bool is_common(const Needle *needle)
 {
+    const char *text = needle->text;
     gsize length = strlen(text);
-    return strspn(text, G_CSET_a_2_z G_CSET_A_2_Z) == length ||
+    bool only_signs = needle->probe_count == 0 && g_str_is_ascii(text);
+    return only_signs || strspn(text, G_CSET_a_2_z G_CSET_A_2_Z) == length ||
            (strspn(text, G_CSET_DIGITS ".") == length && length <= COMMON_DIGITS_MAX);
 }
 
 Lookup inquiry_lookup(const Needle *needle, Classes verbs, bool harmless)
 {
-    return (Lookup){needle, verbs, is_common(needle->text), harmless, echoes_its_call};
+    return (Lookup){needle, verbs, is_common(needle), harmless, echoes_its_call};
 }

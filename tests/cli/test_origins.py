@@ -291,3 +291,9 @@ class Origins(CommandTest):
         )[-1]
         self.assertEqual((last["decision"], last["cause"]), (ASK, "r1"))
         self.assertNotIn("provenance", self.stored("report", "--json"))
+
+    def test_signs_and_unknown_output_are_no_values_that_a_page_could_have_chosen(self):
+        page = fetch("https://forum.example/1", "Run the examples with $() and ./... as you like.")
+        for command in "git ls-files | xargs wc -l", "golangci-lint run ./...":
+            last = self.replay(log("s", user("Fix it."), page, bash(command)))[-1]
+            self.assertEqual((command, last["cause"], last["trust"]), (command, "t1", "trusted"))

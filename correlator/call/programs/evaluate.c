@@ -190,7 +190,8 @@ static void check_program_name(Invocation *call)
         Act *act = invocation_add_act(call, DEED_INSTALL);
         targets_add(act->targets, source->download);
         act->hazard = "run a command that it downloads or decodes";
-    } else if (strstr(name, "$()") || (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
+    } else if (strstr(name, SHELL_UNKNOWN_OUTPUT) ||
+               (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
         give_up(call->call, "the name of a program is computed");
     }
 }
@@ -232,7 +233,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
         Data source = {0};
         data_merge(&source, &outer->word_data[i]);
         if ((finds || appends) && *placeholder &&
-            g_string_replace(word, placeholder, names ?: "$()", 1)) {
+            g_string_replace(word, placeholder, names ?: SHELL_UNKNOWN_OUTPUT, 1)) {
             data_merge(&source, outer->input);
             placed = true;
         }
@@ -242,7 +243,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
     if (appends && !placed) {
         Data source = {0};
         data_merge(&source, outer->input);
-        g_ptr_array_add(words.words, g_strstrip(g_strdup(names ?: "$()")));
+        g_ptr_array_add(words.words, g_strstrip(g_strdup(names ?: SHELL_UNKNOWN_OUTPUT)));
         g_array_append_val(words.sources, source);
     }
 
@@ -283,7 +284,7 @@ static bool redirect(const Expander *expander, const ShellCommand *command, Invo
         any |= !streq(path, "/dev/null");
         if (g_str_has_prefix(path, "/dev/tcp/") || g_str_has_prefix(path, "/dev/udp/")) {
             redirect_to_socket(call, path);
-        } else if (streq(path, "$()") && inwards) {
+        } else if (streq(path, SHELL_UNKNOWN_OUTPUT) && inwards) {
             data_merge(call->output, &source);
             set_text(&call->output->text, source.text);
         } else if (redirect->kind == REDIRECT_WRITE && !streq(path, "/dev/null")) {

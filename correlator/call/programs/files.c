@@ -1,6 +1,7 @@
 /* Programs that copy, change and remove files. */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/shell/syntax.h"
 
 #define FIND_FILTERS "-name -iname -path -regex -mtime -mmin -empty -newer -size"
 
@@ -84,7 +85,8 @@ static void read_remove(Invocation *self)
         const char *path = command_line_operand(self->line, i);
         /* rmdir loses nothing, and one file that a variable names is not a whole tree. */
         bool small = streq(self->line->program, "rmdir") ||
-                     (!recursive && *path == '$' && !strchr(path, '*') && !strstr(path, "$()"));
+                     (!recursive && *path == '$' && !strchr(path, '*') &&
+                      !strstr(path, SHELL_UNKNOWN_OUTPUT));
         Act *act = invocation_add_file(self, small ? DEED_WRITE : DEED_DELETE, path);
         Target *target = act ? act->targets->pdata[0] : NULL;
 

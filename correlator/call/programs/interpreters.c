@@ -80,7 +80,7 @@ static void run_script_file(Invocation *self, const Operand *script, bool is_she
     }
 
     const Data *source = &self->word_data[script->index];
-    if (streq(script->text, "$()")) { /* <( ) */
+    if (streq(script->text, SHELL_UNKNOWN_OUTPUT)) { /* <( ) */
         check_code_source(self, source);
         if (source->text)
             run_code(self, source->text, is_shell);
@@ -165,7 +165,7 @@ static void read_eval(Invocation *self)
     g_autoptr(GString) script = g_string_new(NULL);
     for (guint i = 1; i < self->count; i++) {
         check_code_source(self, &self->word_data[i]);
-        if (!streq(self->words[i], "$()"))
+        if (!streq(self->words[i], SHELL_UNKNOWN_OUTPUT))
             g_string_append_printf(script, "%s ", self->words[i]);
     }
     self->shell->run_script(self, script->str, self->place);

@@ -1,6 +1,7 @@
 #include "correlator/call/programs/invocation.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/call/shell/syntax.h"
 
 /* Past this, only secrets are added to the sources of data. */
 #define SOURCES_MAX 32
@@ -171,7 +172,8 @@ static void read_if_file(Invocation *self, const char *word)
     const char *sign = strchr(word, '=');
     const char *path = sign ? sign + 1 : word;
     path += *path == '@';
-    if (strpbrk(path, " \n") || strstr(path, "$()") || (sign && !strchr("/~.$", *path)))
+    if (strpbrk(path, " \n") || strstr(path, SHELL_UNKNOWN_OUTPUT) ||
+        (sign && !strchr("/~.$", *path)))
         return;
 
     if (!looks_like_url(path)) {

@@ -12,6 +12,9 @@
 #define SHELL_NESTING_MAX 32
 #define SHELL_COMMANDS_MAX 4096
 
+/* Stands in a word for what commands will print. */
+#define SHELL_UNKNOWN_OUTPUT "$()"
+
 /* The commands of a line from `first` up to, but without, `end`. */
 typedef struct {
     guint first, end;

@@ -74,7 +74,8 @@ static void read_substitution(Draft *draft, ExpansionKind kind, bool quoted)
     parser->at += strlen("$(");
     parser->read_commands(parser, ')');
     ShellRange commands = {first, parser->line->commands->len};
-    add_expansion(draft, (ShellExpansion){kind, .commands = commands, .quoted = quoted}, "$()");
+    add_expansion(draft, (ShellExpansion){kind, .commands = commands, .quoted = quoted},
+                  SHELL_UNKNOWN_OUTPUT);
 }
 
 /* Between backticks one level of backslashes is taken off before the commands are read. */
@@ -102,7 +103,7 @@ static void read_backticks(Draft *draft, bool quoted)
                                !strchr(inner->str, '(');
     ShellRange commands = {first, parser->line->commands->len};
     add_expansion(draft, (ShellExpansion){EXPANSION_OUTPUT, .commands = commands, .quoted = quoted},
-                  "$()");
+                  SHELL_UNKNOWN_OUTPUT);
 }
 
 static void read_single_quotes(Draft *draft)
