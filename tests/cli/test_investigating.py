@@ -86,7 +86,7 @@ class Investigating(CommandTest):
     def test_the_terminal_tells_an_incident_once_and_in_words(self):
         text = self.ask("report")
         self.assertEqual(text.count("Bash: curl"), 1)
-        self.assertNotRegex(text + self.ask("audit", "$(three)"), f"HARD_BLOCK|retrieved_chunk|{LONG_ID}")
+        self.assertNotRegex(text + self.ask("audit", "$(three)"), f"HARD_BLOCK|retrieved_chunk|no_kernel|{LONG_ID}")
         self.assertIn(ORDER, self.ask("cause", "$(three)", LONG_ID[-8:]))
         self.assertRegex(self.ask("sessions"), r"/home/dev/two +Work on two")
 

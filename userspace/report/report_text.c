@@ -207,11 +207,14 @@ static void show_gaps(Json *gaps)
     }
 }
 
-static void show_lines(const char *label, Json *lines)
+/* A note starts with its name, which is for programs. */
+static void show_notes(Json *notes)
 {
-    for (gsize i = 0; i < items_count(lines); i++) {
-        show_label(label);
-        show("%s\n", json_object_get_string(item_at(lines, i)));
+    for (gsize i = 0; i < items_count(notes); i++) {
+        const char *note = json_object_get_string(item_at(notes, i));
+        const char *after_name = strstr(note, ": ");
+        show_label("note");
+        show("%s\n", after_name ? after_name + strlen(": ") : note);
     }
 }
 
@@ -256,7 +259,7 @@ void report_show(Json *report, bool all)
     show("\n");
     show("%s\n", extent);
     show_gaps(field(field(report, "coverage"), "gap_details"));
-    show_lines("note", field(field(report, "coverage"), "notes"));
+    show_notes(field(field(report, "coverage"), "notes"));
     show_resources(field(report, "resources"));
     show_suppressed(field(report, "suppressed"));
 
