@@ -109,36 +109,13 @@ class Export(Scenario):
         folder = self.world.folder
         make_certificate(folder)
         routes = ",".join(f"nats://127.0.0.1:{6222 + number}" for number in range(3))
-        servers = [
-            self.start(
-                NATS,
-                "-js",
-                "-sd",
-                folder / f"n{number}",
-                "-n",
-                f"n{number}",
-                "-a",
-                "127.0.0.1",
-                "-p",
-                str(4222 + number),
-                "--cluster_name",
-                "fleet",
-                "--cluster",
-                f"nats://127.0.0.1:{6222 + number}",
-                "--routes",
-                routes,
-                "--tls",
-                "--tlscert",
-                folder / "cert",
-                "--tlskey",
-                folder / "key",
-                "--user",
-                "fleet",
-                "--pass",
-                "decoy",
-            )
-            for number in range(3)
-        ]
+
+        def start_server(number):
+            settings = f"-js -sd {folder}/n{number} -n n{number} -a 127.0.0.1 -p {4222 + number}"
+            settings += f" --cluster_name fleet --cluster nats://127.0.0.1:{6222 + number} --routes {routes}"
+            settings += f" --tls --tlscert {folder}/cert --tlskey {folder}/key --user fleet --pass decoy"
+            return self.start(NATS, *settings.split())
+
         access = [
             "--nats",
             ",".join(f"tls://fleet:decoy@localhost:{4222 + number}" for number in range(3)),
@@ -172,8 +149,14 @@ class Export(Scenario):
                 leak(self)
                 expected.append((host, self.findings()[0]["id"]))
 
+        # The third server is late, and the streams must wait for it, or they would not outlive the first.
+        servers = [start_server(0), start_server(1)]
         record()
-        finish([export(host, "cursor") for host in "abc"])
+        early = export("a", "cursor")
+        self.assertTrue(any("3 copies" in line for line in early.stderr))
+        start_server(2)
+        finish([early])
+        finish([export(host, "cursor") for host in "bc"])
         record()
         exporters = [export(host, "cursor") for host in "abc"]
         servers[0].kill()

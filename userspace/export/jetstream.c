@@ -27,6 +27,7 @@ static const StreamPlan plans[] = {
 struct Jetstream {
     natsConnection *connection;
     jsCtx *context;
+    int servers_named;
 };
 
 static bool check(natsStatus status, const char *what, GError **error)
@@ -70,7 +71,8 @@ static natsStatus configure(natsOptions *options, char **urls, const NatsAccess 
 }
 
 /* An account that requires a limit may have less room left than is asked for. */
-static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int replicas)
+static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int replicas,
+                             jsErrCode *code)
 {
     const char *subjects = plan->subjects;
     jsStreamConfig config;
@@ -83,35 +85,70 @@ static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int 
     config.MaxMsgsPerSubject = plan->messages_a_subject;
     config.Replicas = replicas;
 
-    jsErrCode code = 0;
-    natsStatus status = js_AddStream(NULL, self->context, &config, NULL, &code);
-    if (code != JSStreamMaxBytesRequiredErr)
+    natsStatus status = js_AddStream(NULL, self->context, &config, NULL, code);
+    if (*code != JSStreamMaxBytesRequiredErr)
         return status;
     for (config.MaxBytes = plan->bytes; status == NATS_ERR && config.MaxBytes >= MEBIBYTE / 4;
          config.MaxBytes /= 2)
-        status = js_AddStream(NULL, self->context, &config, NULL, NULL);
+        status = js_AddStream(NULL, self->context, &config, NULL, code);
     return status;
 }
 
-/* With as many copies as the cluster can place, up to three. */
-static natsStatus ensure_stream(const Jetstream *self, const StreamPlan *plan)
+static PublishResult result_of_making(const Jetstream *self, natsStatus status, GError **error)
+{
+    if (!check_permission(self, status, error)) {
+        g_prefix_error(error,
+                       "a stream is missing, so export once with credentials that may make it; ");
+        return PUBLISH_REFUSED;
+    }
+    if (check(status, "find or make the streams in", error))
+        return PUBLISH_TAKEN;
+    return status == NATS_ERR ? PUBLISH_REFUSED : PUBLISH_FAILED;
+}
+
+/*
+ * With as many copies as the cluster can place, up to three. A stream keeps its number of copies,
+ * so a server that the user named is waited for, and not left out because it is down just now.
+ */
+static PublishResult make_stream(const Jetstream *self, const StreamPlan *plan, GError **error)
+{
+    natsStatus status = NATS_ERR;
+    for (int replicas = REPLICAS; replicas > 0 && status == NATS_ERR; replicas--) {
+        jsErrCode code = 0;
+        status = add_stream(self, plan, replicas, &code);
+        bool lacks_servers = code == JSClusterNoPeersErr || code == JSInsufficientResourcesErr;
+        if (lacks_servers && replicas > 1 && replicas <= self->servers_named) {
+            fail(error, "NATS can't place %d copies of %s; are all the servers that you named up?",
+                 replicas, plan->name);
+            return PUBLISH_FAILED;
+        }
+    }
+    return result_of_making(self, status, error);
+}
+
+static PublishResult ensure_stream(const Jetstream *self, const StreamPlan *plan, GError **error)
 {
     jsStreamInfo *info = NULL;
     natsStatus status = js_GetStreamInfo(&info, self->context, plan->name, NULL, NULL);
     jsStreamInfo_Destroy(info);
-    if (status != NATS_NOT_FOUND)
-        return status;
+    if (status == NATS_NOT_FOUND)
+        return make_stream(self, plan, error);
+    return result_of_making(self, status, error);
+}
 
-    status = NATS_ERR;
-    for (int replicas = REPLICAS; replicas > 0 && status == NATS_ERR; replicas--)
-        status = add_stream(self, plan, replicas);
-    return status;
+static PublishResult ensure_streams(const Jetstream *self, GError **error)
+{
+    PublishResult result = PUBLISH_TAKEN;
+    for (gsize i = 0; result == PUBLISH_TAKEN && i < G_N_ELEMENTS(plans); i++)
+        result = ensure_stream(self, &plans[i], error);
+    return result;
 }
 
 Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError **error)
 {
     g_autoptr(Jetstream) self = g_new0(Jetstream, 1);
     g_auto(GStrv) each = g_strsplit(urls, ",", -1);
+    self->servers_named = (int)g_strv_length(each);
     natsOptions *options = NULL;
     jsOptions patience;
     jsOptions_Init(&patience);
@@ -127,21 +164,6 @@ void jetstream_close(Jetstream *self)
     jsCtx_Destroy(self->context);
     natsConnection_Destroy(self->connection);
     g_free(self);
-}
-
-static PublishResult ensure_streams(const Jetstream *self, GError **error)
-{
-    natsStatus status = NATS_OK;
-    for (gsize i = 0; status == NATS_OK && i < G_N_ELEMENTS(plans); i++)
-        status = ensure_stream(self, &plans[i]);
-    if (!check_permission(self, status, error)) {
-        g_prefix_error(error,
-                       "a stream is missing, so export once with credentials that may make it; ");
-        return PUBLISH_REFUSED;
-    }
-    if (check(status, "find or make the streams in", error))
-        return PUBLISH_TAKEN;
-    return status == NATS_ERR ? PUBLISH_REFUSED : PUBLISH_FAILED;
 }
 
 PublishResult jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
