@@ -23,6 +23,9 @@ union program_name {
 #define SAMPLE_BYTES 2560
 #define DATAGRAM_BYTES_MAX 2048
 
+/* Records are taken in once so many wait, since a hook or a held send must wait for them all. */
+#define BACKLOG_BYTES (64 * 1024)
+
 /* clang-format off */
 #define AS_RECORD_KIND(NAME, name) RECORD_##NAME,
 enum record_kind {

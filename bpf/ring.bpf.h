@@ -25,10 +25,10 @@ static __always_inline bool ring_has_room(__u64 waiting, enum urgency urgency)
     return urgency != ROUTINE || waiting <= ring_bytes - ring_bytes / 4;
 }
 
-/* The sensor drains on a timer, so it is woken only when the ring starts to fill. */
+/* The sensor drains on a timer, so it is woken only for a backlog, or as a small ring fills. */
 static __always_inline __u64 ring_wakeup(__u64 waiting, __u64 size)
 {
-    __u64 level = ring_bytes / 8;
+    __u64 level = ring_bytes / 8 < BACKLOG_BYTES ? ring_bytes / 8 : BACKLOG_BYTES;
     bool crosses = waiting <= level && waiting + size + BPF_RINGBUF_HDR_SZ > level;
     return crosses ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }

@@ -122,31 +122,41 @@ static guint64 bit_of_start(const char *name)
     return 1ULL << ((guchar)name[0] * 7 + (guchar)name[1]) % 64;
 }
 
+PathSubject path_subject(const char *path, const char *home)
+{
+    PathSubject self = {path, path_after_home(path, home), strlen(path)};
+    self.starts = *path ? bit_of_start(path) : 0;
+    for (const char *slash = path; (slash = strchr(slash, '/')) && *++slash;)
+        self.starts |= bit_of_start(slash);
+    return self;
+}
+
 /* Lists are long and events many, so most patterns are ruled out by their first bytes. */
-static bool may_match(const char *path, guint64 starts, const char *pattern)
+static bool may_match(const PathSubject *self, const char *pattern)
 {
     if (*pattern == '*') {
         const char *plain = pattern + strspn(pattern, "*/");
-        return memmem(path, strlen(path), plain, strcspn(plain, "*/")) != NULL;
+        return memmem(self->path, self->length, plain, strcspn(plain, "*/")) != NULL;
     }
-    return !*pattern || pattern[1] == '*' || pattern[1] == '/' || (starts & bit_of_start(pattern));
+    return !*pattern || pattern[1] == '*' || pattern[1] == '/' ||
+           (self->starts & bit_of_start(pattern));
+}
+
+bool path_subject_matches_any(const PathSubject *self, const GPtrArray *patterns)
+{
+    EACH (const char, pattern, patterns) {
+        if (*pattern == '~' && self->in_home && glob(self->in_home, pattern + 1))
+            return true;
+        if (*pattern != '~' && may_match(self, pattern) && path_matches(self->path, pattern, NULL))
+            return true;
+    }
+    return false;
 }
 
 bool path_matches_any(const char *path, const GPtrArray *patterns, const char *home)
 {
-    guint64 starts = *path ? bit_of_start(path) : 0;
-    for (const char *slash = path; (slash = strchr(slash, '/')) && *++slash;)
-        starts |= bit_of_start(slash);
-    const char *in_home = path_after_home(path, home);
-
-    EACH (const char, pattern, patterns) {
-        if (*pattern == '~' && in_home && glob(in_home, pattern + 1))
-            return true;
-        if (*pattern != '~' && may_match(path, starts, pattern) &&
-            path_matches(path, pattern, home))
-            return true;
-    }
-    return false;
+    PathSubject subject = path_subject(path, home);
+    return path_subject_matches_any(&subject, patterns);
 }
 
 static gsize scheme_length(const char *text)

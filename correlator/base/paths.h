@@ -30,6 +30,16 @@ char *path_for_display(const char *path, const char *home);
 bool path_matches(const char *path, const char *pattern, const char *home);
 bool path_matches_any(const char *path, const GPtrArray *patterns, const char *home);
 
+/* A path that is made ready once, to be tried against many lists of patterns. */
+typedef struct {
+    const char *path, *in_home;
+    gsize length;
+    guint64 starts; /* one bit for the first two bytes of each of its names */
+} PathSubject;
+
+PathSubject path_subject(const char *path, const char *home);
+bool path_subject_matches_any(const PathSubject *self, const GPtrArray *patterns);
+
 /* The lower-case host of a URL, a mailbox, user@host:path or host:port; NULL if there is none. */
 char *host_of(const char *text);
 

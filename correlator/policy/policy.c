@@ -382,9 +382,10 @@ const Secret *policy_secret(const Policy *self, const char *name)
 
 const Secret *policy_secret_at(const Policy *self, const char *path, const char *home)
 {
+    PathSubject subject = path_subject(path, home);
     EACH (const Secret, secret, self->secrets)
-        if (path_matches_any(path, secret->paths, home) &&
-            !path_matches_any(path, secret->except, home))
+        if (path_subject_matches_any(&subject, secret->paths) &&
+            !path_subject_matches_any(&subject, secret->except))
             return secret;
     return NULL;
 }

@@ -1,6 +1,5 @@
 #include "userspace/daemon/inboxes.h"
 
-#define FULL_BYTES ((gsize)256 << 10)
 #define PLAIN_BYTES_MAX ((gsize)16 << 20)
 #define INBOX_BYTES_MAX (2 * PLAIN_BYTES_MAX)
 
@@ -126,7 +125,7 @@ static void sort_record(void *data, const void *bytes, gsize size)
     self->bytes += records->len - start;
 
     /* A process waits for the answer to a hold. */
-    if ((records->len >= FULL_BYTES || record->kind == RECORD_HOLD) && !inbox->announced) {
+    if ((records->len >= BACKLOG_BYTES || record->kind == RECORD_HOLD) && !inbox->announced) {
         inbox->announced = true;
         inbox->on_full(inbox->data);
     }
