@@ -51,13 +51,12 @@ static void learn_session(Learning *self, const Session *session)
     self->taken++;
 }
 
-static void consider(Learning *self, const Correlator *correlator, const Session *session,
-                     bool had_findings)
+static void consider(Learning *self, const Correlator *correlator, const Session *session)
 {
     if (!session || session_actions(session)->len == 0 ||
         (options.agent && !streq(session_agent(session), options.agent)))
         return;
-    if (had_findings || correlator_has_concerns(correlator, session))
+    if (correlator_has_concerns(correlator, session))
         self->flagged++;
     else
         learn_session(self, session);
@@ -75,7 +74,7 @@ static bool learn_file(Learning *self, const char *path, GError **error)
     }
     const Correlator *correlator = recorder_correlator(recorder);
     EACH (const Session, session, correlator_sessions(correlator))
-        consider(self, correlator, session, false);
+        consider(self, correlator, session);
     self->problems += reader ? log_reader_problems(reader) : 0;
     return reader != NULL;
 }
@@ -127,12 +126,18 @@ static bool learn_stored_session(Learning *self, Json *stored, GError **error)
         return true;
     }
 
-    const Correlator *correlator = replay_run(self, field_int(stored, "run"), error);
-    g_autoptr(Json) report = correlator ? report_build(one, error) : NULL;
+    g_autoptr(Json) report = report_build(one, error);
     if (!report)
         return false;
-    consider(self, correlator, correlator_session(correlator, field_text(stored, "id")),
-             report_fails(report, "medium", NULL));
+    if (report_fails(report, "medium", NULL)) {
+        self->flagged++;
+        return true;
+    }
+
+    const Correlator *correlator = replay_run(self, field_int(stored, "run"), error);
+    if (!correlator)
+        return false;
+    consider(self, correlator, correlator_session(correlator, field_text(stored, "id")));
     return true;
 }
 
