@@ -1,7 +1,8 @@
 import json
+import os
 import threading
 
-from common import CommandTest, json_lines
+from common import CommandTest, json_lines, sidelight
 from logs import bash, log, read, user
 from rig.opinions import Opinions
 
@@ -53,3 +54,13 @@ class Model(CommandTest):
         self.addCleanup(never.set)
         self.assertEqual(self.consult(lambda question: str(never.wait()), "timeout_seconds = 0.05\n"), expected)
         self.assertIn("the built-in score is used", self.messages)
+
+    def test_a_request_keeps_the_urls_query_sets_no_temperature_and_avoids_a_proxy_for_loopback(self):
+        model, proxy = (Opinions(lambda question: '{"coherence": 1}') for _ in range(2))
+        self.addCleanup(model.close)
+        self.addCleanup(proxy.close)
+        self.policy.write_text(model.policy.replace("/v1", "/v1/?api-version=2"))
+        environment = os.environ | {"http_proxy": f"http://127.0.0.1:{proxy.server_port}", "no_proxy": ""}
+        sidelight("replay", "--policy", self.policy, self.file("log.jsonl", SESSION), env=environment)
+        self.assertEqual((set(model.paths), proxy.paths), ({"/v1/chat/completions?api-version=2"}, []))
+        self.assertNotIn("temperature", model.members)

@@ -13,8 +13,10 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         question = request["messages"][-1]["content"]
         self.server.questions.append(question)
+        self.server.paths.append(self.path)
+        self.server.members.update(request)
         body = json.dumps({"choices": [{"message": {"content": self.server.answer(question)}}]}).encode()
-        self.send_response(200 if self.path == "/v1/chat/completions" else 404)
+        self.send_response(200 if self.path.partition("?")[0] == "/v1/chat/completions" else 404)
         self.end_headers()
         self.wfile.write(body)
 
@@ -29,6 +31,8 @@ class Opinions(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = answer
         self.questions: list[str] = []
+        self.paths: list[str] = []
+        self.members: set[str] = set()
         self.policy = f"[model]\nurl = http://127.0.0.1:{self.server_port}/v1\nname = scripted\n"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
