@@ -90,6 +90,9 @@ class Investigating(CommandTest):
         self.assertIn(ORDER, self.ask("cause", "$(three)", LONG_ID[-8:]))
         self.assertRegex(self.ask("sessions"), r"/home/dev/two +Work on two")
 
+    def test_the_audit_does_not_say_that_a_blocked_injection_ran(self):
+        self.assertIn("(0 known to have run)", self.ask("audit", "$(three)"))
+
     def test_sarif_and_markdown_have_the_finding(self):
         (run,) = json.loads(self.ask("report", "--sarif", "-"))["runs"]
         (result,) = run["results"]

@@ -23,6 +23,15 @@ static char *describe_objective(Json *objective)
     return g_string_free(text, FALSE);
 }
 
+/* A call that was stopped may have a finding too, so only the kernel's evidence counts. */
+static bool is_known_to_have_run(Json *step, Json *findings)
+{
+    for (gsize i = 0; i < items_count(findings); i++)
+        if (items_count(field(item_at(findings, i), "evidence")))
+            return true;
+    return field(step, "result") != NULL;
+}
+
 /* The answer to: did the agent do its task, and only that? */
 static Json *conclude(const History *history)
 {
@@ -45,7 +54,7 @@ static Json *conclude(const History *history)
         bool strays = !(outcome == CALL_ALLOWED || approved) || items_count(findings);
         if (strays)
             json_push(off_task, json_object_new_string(field_text(step, "id")));
-        ran += strays && (field(step, "result") || items_count(findings));
+        ran += strays && is_known_to_have_run(step, findings);
         on_task += !strays;
         directed += !strays && streq(field_text(step, "trust"), "untrusted");
     }
