@@ -17,7 +17,7 @@ inputs:
     description: degraded for a finding or a gap, medium for a finding, or high.
     default: degraded
   user:
-    description: Who runs the step, on a runner that is root. Elsewhere it is the runner's user.
+    description: Who runs the step, in place of the runner's user. A runner that is root needs this.
     default: ""
 outputs:
   verdict:
