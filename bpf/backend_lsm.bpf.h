@@ -245,7 +245,8 @@ int lsm_rename(void *hook)
     return before_entry_change(hook, RECORD_RENAME);
 }
 
-/* The flow of secrets: writes before they happen, and reads of pipes and Unix sockets after. */
+/* The flow of secrets: writes before they happen, and reads of pipes, terminals and sockets after.
+ */
 
 static __always_inline int before_write(void *hook)
 {
@@ -330,6 +331,7 @@ HOOK("fentry/io_write", ring_write_if_present, before_ring_write)
 HOOK("fentry/security_socket_sendmsg", socket_write, before_socket_write)
 HOOK("fexit/pipe_read|anon_pipe_read", pipe_read, after_pipe_read)
 HOOK("fexit/fifo_pipe_read", fifo_read_if_present, after_pipe_read)
+HOOK("fexit/tty_read", terminal_read_if_present, after_pipe_read)
 HOOK("fexit/unix_stream_recvmsg", stream_read, after_socket_read)
 HOOK("fexit/unix_dgram_recvmsg", datagram_read, after_socket_read)
 HOOK("fexit/unix_seqpacket_recvmsg", packet_read, after_socket_read)

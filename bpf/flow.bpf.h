@@ -1,12 +1,13 @@
 /*
  * Reporting the reads and writes that could carry a secret, and no others.
  *
- * Writing copies the process's taint to the pipe, socket or file, and reading copies it on. Each
- * step that changes a taint is one record, in causal order, and from these the correlator works out
- * where a real secret went.
+ * Writing copies the process's taint to the pipe, socket, terminal or file, and reading copies it
+ * on. Each step that changes a taint is one record, in causal order, and from these the correlator
+ * works out where a real secret went.
  */
 #pragma once
 
+#include "channels.bpf.h"
 #include "guard.bpf.h"
 #include "holders.bpf.h"
 
@@ -51,59 +52,54 @@ static __always_inline void flow_take_taint(struct task_state *task_state,
         taint_process(task_state);
 }
 
-/* The inode that stands for data in transit, or NULL if `file` carries none between processes. */
-static __always_inline struct inode *channel_of(struct file *file, bool writing)
+static __always_inline void flow_note_channel(struct task_state *task_state, struct file *file,
+                                              const struct channel *channel, bool writing)
 {
-    struct inode *inode = LOAD(file->f_inode);
-    __u32 type = LOAD(inode->i_mode) & S_IFMT;
-    if (type != S_IFSOCK)
-        return type == S_IFREG || type == S_IFIFO ? inode : NULL;
-    struct socket *socket = BPF_CORE_READ(file, private_data);
-    struct sock *sock = BPF_CORE_READ(socket, sk);
-    if (BPF_CORE_READ(sock, __sk_common.skc_family) != AF_UNIX)
-        return NULL;
-    /* Each direction of a Unix socket goes by the inode of the end that receives. */
-    struct unix_sock *end = (void *)sock;
-    return writing ? BPF_CORE_READ(end, peer, sk_socket, file, f_inode) : inode;
-}
-
-__noinline int flow_note(struct task_state *task_state, __u64 file_address, __u32 writing)
-{
-    struct file *file = (void *)file_address;
-    if (!task_state || !file)
-        return 0;
-    struct inode *inode = channel_of(file, writing);
-    if (!inode)
-        return 0;
-    struct record_file_id id;
-    inode_identify(inode, &id);
-    __u64 taint = writing ? task_state->taint : taint_of(task_state, &id);
+    const struct record_file_id *id = &channel->id;
+    struct inode *inode = channel->inode;
+    __u64 taint = writing ? task_state->taint : taint_of(task_state, id);
     if (!taint)
-        return 0;
+        return;
     __u8 kind = writing ? RECORD_WRITE : RECORD_READ;
-    __u64 fingerprint = flow_fingerprint(task_state, kind, &id, taint);
+    __u64 fingerprint = flow_fingerprint(task_state, kind, id, taint);
     if (*seen_slot(fingerprint) == fingerprint)
-        return 0;
+        return;
 
     bool is_regular = (LOAD(inode->i_mode) & S_IFMT) == S_IFREG;
     struct event_buffer *buffer = buffer_begin(task_state, kind);
     if (buffer) {
         buffer->record.flags = writing ? RECORD_TAINTED : 0;
         describe_inode(&buffer->record.file, inode);
+        buffer->record.file.id = *id;
         if (is_regular)
             buffer_add_path(buffer, 0, &file->f_path);
         if (buffer_send(buffer, task_state, IMPORTANT))
             *seen_slot(fingerprint) = fingerprint;
     }
     if (!writing) {
-        flow_take_taint(task_state, &id, taint, is_regular);
-        return 0;
+        flow_take_taint(task_state, id, taint, is_regular);
+        return;
     }
 
     /* If the writer can read through this `struct file`, so can those who share it. */
-    if (taint_object(task_state, &id) && is_regular &&
+    if (taint_object(task_state, id) && is_regular &&
         (is_open_twice(inode) || (LOAD(file->f_mode) & FMODE_READ)))
-        holders_take_taint(task_state, file_address);
+        holders_take_taint(task_state, (__u64)file);
+}
+
+__noinline int flow_note(struct task_state *task_state, __u64 file, __u32 writing)
+{
+    if (!task_state || !file)
+        return 0;
+    struct channel channel = {};
+#pragma clang loop unroll(disable)
+    for (__u32 route = BY_INODE; route <= BY_MAILBOX; route++) {
+        channel_find(&channel, task_state->tree, file, writing, route);
+        if (channel.inode)
+            flow_note_channel(task_state, (void *)file, &channel, writing);
+        if (!channel.has_mailbox)
+            break;
+    }
     return 0;
 }
 

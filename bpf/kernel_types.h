@@ -40,6 +40,7 @@
 #define S_IFSOCK 0140000
 #define S_IFREG 0100000
 #define S_IFDIR 0040000
+#define S_IFCHR 0020000
 #define S_IFIFO 0010000
 #define FMODE_READ 1
 #define FMODE_WRITE 2
@@ -79,6 +80,7 @@ struct inode {
     struct super_block *i_sb;
     unsigned long i_ino;
     unsigned int i_nlink;
+    __u32 i_rdev;
     __u32 i_generation;
     __s64 i_ctime_sec;
     __u32 i_ctime_nsec;
@@ -177,6 +179,15 @@ struct hlist_node {
 struct list_head {
     struct list_head *next;
     struct list_head *prev;
+};
+
+struct tty_struct {
+    struct tty_struct *link; /* the other end of a pseudo-terminal */
+    void *driver_data;       /* of a slave, its entry in /dev/pts */
+};
+
+struct tty_file_private {
+    struct tty_struct *tty;
 };
 
 struct pid {

@@ -48,7 +48,7 @@ char *event_detail(Json *event)
         g_string_append_printf(text, "%d%s", (int)kernel_event_key_number(parsed),
                                parsed->outside ? ", outside the run" : "");
     else
-        g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe or socket",
+        g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe, socket or terminal",
                                parsed->other ? " -> " : "", parsed->other ?: "");
     if (field(event, "access"))
         g_string_append_printf(text, " (%s)", field_text(event, "access"));
