@@ -87,20 +87,28 @@ static __always_inline void flow_note_channel(struct task_state *task_state, str
         holders_take_taint(task_state, (__u64)file);
 }
 
-__noinline int flow_note(struct task_state *task_state, __u64 file, __u32 writing)
+/*
+ * Returns `file` if the data may go by a mailbox too, and else 0. So the caller need not keep it on
+ * its stack, which is nearly full on 6.1.
+ */
+__noinline __u64 flow_note_route(struct task_state *task_state, __u64 file, __u32 writing,
+                                 __u32 route)
 {
     if (!task_state || !file)
         return 0;
     struct channel channel = {};
-#pragma clang loop unroll(disable)
-    for (__u32 route = BY_INODE; route <= BY_MAILBOX; route++) {
-        channel_find(&channel, task_state->tree, file, writing, route);
-        if (channel.inode)
-            flow_note_channel(task_state, (void *)file, &channel, writing);
-        if (!channel.has_mailbox)
-            break;
-    }
-    return 0;
+    channel_find(&channel, task_state->tree, file, writing, route);
+    if (channel.inode)
+        flow_note_channel(task_state, (void *)file, &channel, writing);
+    return channel.has_mailbox ? file : 0;
+}
+
+/* With a loop over the routes, the verifier would go through the function above twice. */
+static __always_inline void flow_note(struct task_state *task_state, __u64 file, bool writing)
+{
+    file = flow_note_route(task_state, file, writing, BY_INODE);
+    if (file)
+        flow_note_route(task_state, file, writing, BY_MAILBOX);
 }
 
 /* Call this before a write, and flow_read after a read, so that the records come in that order. */
