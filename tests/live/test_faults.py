@@ -35,7 +35,10 @@ class Faults(Scenario):
     def test_a_kill_at_any_moment_loses_no_decision_and_leaves_nothing_running(self):
         chance = random.Random(7)
         answered = {}
+        # The kills fall before, during and after the start, however fast this machine is.
+        began = time.monotonic()
         self.world.run("true")
+        longest = 6 if IN_VM else 2 * (time.monotonic() - began)
         for number in range(int(os.environ.get("KILLS", 3 if IN_VM else 40))):
             line = [*self.world.run_line(), "python3", "-ISc", TALKER]
             run = subprocess.Popen(
@@ -46,7 +49,7 @@ class Faults(Scenario):
                 stderr=subprocess.PIPE,
                 env={**os.environ, "NAME": f"s{number}."},
             )
-            threading.Timer(chance.uniform(0, 6 if IN_VM else 0.3), run.kill).start()
+            threading.Timer(chance.uniform(0, longest), run.kill).start()
             answered[f"s{number}."] = run.communicate(timeout=60)[0].split()  # ends only once the agent has
         os.mkdir("/run/sidelight-stale1", 0o711)
         self.world.run("true")
