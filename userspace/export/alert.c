@@ -44,9 +44,9 @@ Json *alert_of_finding(const Session *session, Json *finding)
     return alert;
 }
 
-Json *alert_of_gap(const Session *first, const char *name, const char *detail, Micros time)
+Json *alert_of_gap(const Session *session, const char *name, const char *detail, Micros time)
 {
-    Json *alert = alert_new(first, GAP_KIND, "degraded");
+    Json *alert = alert_new(session, GAP_KIND, "degraded");
     json_put_time(alert, "ts", time);
     put_brief(alert, "gap", name);
     put_brief(alert, "detail", detail);

@@ -8,8 +8,8 @@
 
 Json *alert_of_finding(const Session *session, Json *finding);
 
-/* `session` is NULL for a gap of the whole run, which `first` then stands for. */
-Json *alert_of_gap(const Session *first, const char *name, const char *detail, Micros time);
+/* For a gap of the whole run, `session` is the run's first. */
+Json *alert_of_gap(const Session *session, const char *name, const char *detail, Micros time);
 
 /* Whether it is grave enough for a receiver. With NULL, that is the host's log. */
 bool alert_reaches(Json *alert, const Alert *receiver);

@@ -41,13 +41,13 @@ static int status_of(Json *finding)
 /* `name` says where in the record the value is. */
 static void add_observable(Json *record, const char *name, int type, const char *value)
 {
+    if (!value)
+        return;
     Json *all = field(record, "observables");
-    for (gsize i = 0; value && i < items_count(all); i++)
+    for (gsize i = 0; i < items_count(all); i++)
         if (streq(field_text(item_at(all, i), "name"), name) &&
             streq(field_text(item_at(all, i), "value"), value))
             return;
-    if (!value)
-        return;
 
     Json *observable = json_push(all, json_object_new_object());
     json_put_text(observable, "name", name);

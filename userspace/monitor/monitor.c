@@ -374,11 +374,6 @@ Sensor *monitor_sensor(const Monitor *self)
     return self->state.sensor;
 }
 
-const Account *monitor_worker_account(const Monitor *self)
-{
-    return self->state.worker;
-}
-
 guint monitor_runs_carried_on(const Monitor *self)
 {
     return self->runs_carried_on;

@@ -60,7 +60,6 @@ bool monitor_set_policy(Monitor *self, Policy *policy, GError **error);
 bool monitor_ping(Monitor *self);
 
 Sensor *monitor_sensor(const Monitor *self);
-const Account *monitor_worker_account(const Monitor *self);
 
 /* How many runs the worker took over from a predecessor. */
 guint monitor_runs_carried_on(const Monitor *self);

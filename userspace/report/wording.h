@@ -6,7 +6,7 @@
 /* Such as "findings: 1 high, 0 medium" or "clean, with 2 calls stopped". */
 char *report_headline(Json *report);
 
-/* Such as "12 actions: 1 stopped, 1 approved; 340 kernel events, 0 lost (lsm)". */
+/* Such as "12 actions, 1 stopped, 1 approved; 340 kernel events, 0 lost (lsm)". */
 char *report_extent(Json *report);
 
 /* Its kind, and whether it was prevented or has been closed. */
