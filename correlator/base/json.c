@@ -157,3 +157,13 @@ void json_put_copy(Json *object, const char *name, Json *from, const char *from_
     if (value)
         json_put(object, name, json_object_get(value));
 }
+
+Json *json_ensure_object(Json *object, const char *name)
+{
+    return field(object, name) ?: json_put(object, name, json_object_new_object());
+}
+
+Json *json_ensure_array(Json *object, const char *name)
+{
+    return field(object, name) ?: json_put(object, name, json_object_new_array());
+}

@@ -51,7 +51,7 @@ Stamp stamp_read(Json *line)
 
 static Json *notes_of(Json *line)
 {
-    return field(line, STAMP) ?: json_put(line, STAMP, json_object_new_object());
+    return json_ensure_object(line, STAMP);
 }
 
 void stamp_put_seq(Json *line, guint64 seq)

@@ -31,11 +31,8 @@ static char *session_name(const char *id, Micros first_action)
 
 static void learn_session(Learning *self, const Session *session)
 {
-    Json *stored =
-        field(self->baselines, session_agent(session))
-            ?: json_put(self->baselines, session_agent(session), json_object_new_object());
-    Json *sessions =
-        field(stored, "sessions") ?: json_put(stored, "sessions", json_object_new_object());
+    Json *stored = json_ensure_object(self->baselines, session_agent(session));
+    Json *sessions = json_ensure_object(stored, "sessions");
     const Action *first = session_actions(session)->pdata[0];
     g_autofree char *name = session_name(session_id(session), first->opened);
     if (field(sessions, name)) {

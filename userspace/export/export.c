@@ -38,8 +38,7 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
     gint64 seq = field_int(saved, "seq");
     g_autoptr(Json) items = feed_next(self->store, format->kinds, &seq, error);
     g_autoptr(Json) state = NULL;
-    json_object_deep_copy(
-        field(saved, "state") ?: json_put(saved, "state", json_object_new_object()), &state, NULL);
+    json_object_deep_copy(json_ensure_object(saved, "state"), &state, NULL);
     self->state = state;
     if (items_count(items))
         self->identity = feed_identity(self->store);

@@ -26,9 +26,8 @@ static Json *find_recurring(Json *findings)
              finding_severity(finding) > 2 && j < items_count(field(finding, "evidence")); j++) {
             const char *place = evidence_place(item_at(field(finding, "evidence"), j));
             if (place)
-                json_put(field(hosts_by_place, place)
-                             ?: json_put(hosts_by_place, place, json_object_new_object()),
-                         field_text(finding, "host"), NULL);
+                json_put(json_ensure_object(hosts_by_place, place), field_text(finding, "host"),
+                         NULL);
         }
     }
     Json *recurring = json_object_new_array();
@@ -54,7 +53,7 @@ static void add_host_gap(Json *report, const char *name, Json *host)
 static Json *host_of_record(Json *hosts, Json *record)
 {
     const char *name = field_text(record, "host");
-    Json *host = field(hosts, name) ?: json_put(hosts, name, json_object_new_object());
+    Json *host = json_ensure_object(hosts, name);
     json_put_text(host, "host", name);
     if (!field(host, "ts"))
         json_put_time(host, "ts", 0);

@@ -28,7 +28,7 @@ static void keep_if_latest(Json *all, const char *key, Json *record)
 
 static void keep_once(Json *all, const char *key, Json *record)
 {
-    Json *list = field(all, key) ?: json_put(all, key, json_object_new_array());
+    Json *list = json_ensure_array(all, key);
     for (gsize i = 0; i < items_count(list); i++)
         if (json_object_equal(item_at(list, i), record))
             return;

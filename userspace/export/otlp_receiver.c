@@ -81,7 +81,7 @@ static Json *read_pairs(const char *text)
 
 void otlp_add_attribute(Json *to, const char *key, Json *value)
 {
-    Json *all = field(to, "attributes") ?: json_put(to, "attributes", json_object_new_array());
+    Json *all = json_ensure_array(to, "attributes");
     Json *attribute = json_push(all, json_object_new_object());
     const char *type = json_object_is_type(value, json_type_string) ? "stringValue" : "doubleValue";
     json_put_text(attribute, "key", key);

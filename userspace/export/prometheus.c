@@ -95,17 +95,13 @@ static void start_every_series(Json *state)
     }
 }
 
-static Json *member_object(Json *object, const char *name)
-{
-    return field(object, name) ?: json_put(object, name, json_object_new_object());
-}
-
 static void count_finding(Json *state, Json *finding)
 {
     if (!field(finding, "kind") || field(finding, "rule"))
         return;
 
-    Json *counted = member_object(member_object(state, COUNTED), field_text(finding, "run"));
+    Json *counted =
+        json_ensure_object(json_ensure_object(state, COUNTED), field_text(finding, "run"));
     g_autofree char *series =
         series_of_finding(field_text(finding, "kind"), field_text(finding, "confidence"));
     count(state, series, !streq(field_text(counted, field_text(finding, "id")), series));
@@ -122,7 +118,7 @@ static void count_item(Json *state, Json *item)
     else if (streq(kind, "gap"))
         count(state, GAPS, 1);
     else if (streq(kind, "end"))
-        json_object_object_del(member_object(state, COUNTED), field_text(item, "run"));
+        json_object_object_del(json_ensure_object(state, COUNTED), field_text(item, "run"));
 }
 
 static bool send_metrics(Export *self, Json *items, GError **error)

@@ -167,8 +167,7 @@ static Json *findings_by_action(Json *report, const char *session)
         if (!action || !streq(field_text(finding, "session"), session) ||
             streq(field_text(finding, "confidence"), "low"))
             continue;
-        Json *list =
-            field(by_action, action) ?: json_put(by_action, action, json_object_new_array());
+        Json *list = json_ensure_array(by_action, action);
         json_push(list, json_object_get(finding));
     }
     return by_action;

@@ -28,8 +28,7 @@ CallOutcome call_outcome_of(Json *decision)
 
 void call_add_answer(Json *decision, Json *answer, Micros time)
 {
-    Json *answers =
-        field(decision, "answers") ?: json_put(decision, "answers", json_object_new_array());
+    Json *answers = json_ensure_array(decision, "answers");
     json_put_time(answer, "ts", time);
     json_push(answers, json_object_get(answer));
 }

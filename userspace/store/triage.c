@@ -141,8 +141,7 @@ void triage_apply(Json *finding, Json *records)
         if (!streq(field_text(record, "finding"), field_text(finding, "id")))
             continue;
 
-        Json *list =
-            field(finding, TRIAGE_KIND) ?: json_put(finding, TRIAGE_KIND, json_object_new_array());
+        Json *list = json_ensure_array(finding, TRIAGE_KIND);
         Json *copy = json_push(list, json_object_new_object());
         for (gsize j = 0; j < G_N_ELEMENTS(shown); j++)
             json_put_copy(copy, shown[j], record, shown[j]);
