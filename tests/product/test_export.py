@@ -161,7 +161,9 @@ class Export(Scenario):
         exporters = [export(host, "cursor") for host in "abc"]
         servers[0].kill()
         finish([*exporters, export("a", "lost")])
-        fleet = json.loads(sidelight("report", "--json", *access, check=True).stdout)
+        done = sidelight("report", "--json", *access)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        fleet = json.loads(done.stdout)
         self.assertEqual(sorted((each["host"], each["id"]) for each in fleet["findings"]), sorted(expected))
         self.assertEqual(fleet["recurring"], [{"destination": ELSEWHERE, "hosts": ["a", "b", "c"]}])
         self.assertEqual([(each["sessions"], each["silent"]) for each in fleet["hosts"]], [(2, False)] * 3)

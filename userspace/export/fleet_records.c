@@ -4,18 +4,22 @@
 #include "userspace/export/jetstream.h"
 #include "userspace/store/triage.h"
 
-#define TRIES 6
+/* After a cluster has lost a server, one read in three or so times out for a while. */
+#define TRIES_TO_CONNECT 6
+#define TRIES_TO_READ 20
 
 bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *name,
                        ObjectFunc *visit, void *data, GError **error)
 {
     for (int tries = 1;; tries++) {
-        GError **last = tries == TRIES ? error : NULL;
-        g_autoptr(Jetstream) stream = jetstream_connect(urls, access, last);
-        if (stream && jetstream_read(stream, name, visit, data, last))
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Jetstream) stream = jetstream_connect(urls, access, &failure);
+        if (stream && jetstream_read(stream, name, visit, data, &failure))
             return true;
-        if (tries == TRIES)
+        if (tries >= (stream ? TRIES_TO_READ : TRIES_TO_CONNECT)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
             return false;
+        }
         g_usleep(SECOND);
     }
 }
