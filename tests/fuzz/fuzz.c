@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "correlator/call/programs/evaluate.h"
-#include "userspace/daemon/framing.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
 #include "userspace/harness/native.h"
+#include "userspace/loop/framing.h"
 #include "userspace/monitor/protocol.h"
 #include "userspace/record/recorder.h"
 #include "userspace/sensor/sniff.h"

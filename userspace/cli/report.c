@@ -6,7 +6,7 @@
 
 #include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
-#include "userspace/export/fleet.h"
+#include "userspace/fleet/fleet.h"
 #include "userspace/probe/account.h"
 #include "userspace/report/markdown.h"
 #include "userspace/report/page.h"

@@ -3,7 +3,7 @@
 #include "correlator/base/timestamp.h"
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/export/fleet.h"
+#include "userspace/fleet/fleet.h"
 
 #define ROW "%-18s %-19s %-24s %s\n"
 

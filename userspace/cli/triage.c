@@ -5,7 +5,7 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
-#include "userspace/export/fleet.h"
+#include "userspace/fleet/fleet.h"
 #include "userspace/probe/account.h"
 #include "userspace/report/suggestion.h"
 

@@ -1,12 +1,12 @@
 #include "userspace/daemon/dispatch.h"
 
-#include "userspace/daemon/approval_request.h"
-#include "userspace/daemon/enrolment.h"
-#include "userspace/daemon/hook_request.h"
-#include "userspace/daemon/memory_request.h"
-#include "userspace/daemon/store_request.h"
-#include "userspace/daemon/watch_request.h"
 #include "userspace/probe/account.h"
+#include "userspace/requests/approval_request.h"
+#include "userspace/requests/hook_request.h"
+#include "userspace/requests/memory_request.h"
+#include "userspace/requests/store_request.h"
+#include "userspace/requests/watch_request.h"
+#include "userspace/watch/enrolment.h"
 
 static void serve_status(CommandRequest *request)
 {

@@ -1,7 +1,7 @@
 /* Finds out who sent a message and what it is, and leads it to the job that serves it. */
 #pragma once
 
-#include "userspace/daemon/incoming.h"
+#include "userspace/requests/incoming.h"
 
 /* For the loop. Takes over `incoming`. */
 void dispatch_incoming(Incoming *incoming);

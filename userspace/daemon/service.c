@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "correlator/base/log.h"
-#include "userspace/daemon/daemon.h"
-#include "userspace/export/alert_delivery.h"
+#include "userspace/alert/delivery.h"
+#include "userspace/daemon/worker.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/model/http.h"
 #include "userspace/model/model.h"

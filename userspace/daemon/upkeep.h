@@ -1,7 +1,7 @@
 /* What the worker does by itself: five times a second while it watches anything, and else never. */
 #pragma once
 
-#include "userspace/daemon/watch_table.h"
+#include "userspace/watch/watch_table.h"
 
 typedef struct Upkeep Upkeep;
 

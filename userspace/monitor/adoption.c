@@ -7,7 +7,7 @@
 
 #include "bpf/records.h"
 #include "userspace/launch/cgroup.h"
-#include "userspace/monitor/guard.h"
+#include "userspace/monitor/hold_requests.h"
 
 #define SCANS_MAX 16
 

@@ -11,7 +11,7 @@
 #include "userspace/launch/descriptors.h"
 #include "userspace/monitor/adoption.h"
 #include "userspace/monitor/containment.h"
-#include "userspace/monitor/guard.h"
+#include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/probes.h"
 

@@ -13,8 +13,8 @@
 #include "correlator/base/log.h"
 #include "userspace/launch/cgroup.h"
 #include "userspace/launch/descriptors.h"
-#include "userspace/monitor/guard.h"
 #include "userspace/monitor/helpers.h"
+#include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
-#include "userspace/monitor/guard.h"
+#include "userspace/monitor/hold_requests.h"
 
 #define SHELLS_ABOVE_MAX 64
 

@@ -1,6 +1,0 @@
-/* What `sidelight approve` asks. */
-#pragma once
-
-#include "userspace/daemon/command_request.h"
-
-CommandFunc approval_request_list, approval_request_answer, approval_request_attend;

@@ -1,0 +1,335 @@
+#include "userspace/daemon/worker.h"
+
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "correlator/base/log.h"
+#include "userspace/alert/queues.h"
+#include "userspace/daemon/dispatch.h"
+#include "userspace/daemon/upkeep.h"
+#include "userspace/monitor/privileges.h"
+#include "userspace/search/terms.h"
+#include "userspace/store/upkeep.h"
+#include "userspace/watch/enrolment.h"
+#include "userspace/watch/resumption.h"
+
+#define READERS_OF_SYSTEM_DAEMON 4
+#define DEATHS_UNTIL_WARY 3
+#define STRANGERS_WAITING_MAX 64
+#define CALLERS_PATIENCE (SECOND / 2)
+#define LAST_PRUNING (2 * SECOND)
+#define LAST_INDEXING SECOND
+#define LAST_ALERTS (2 * SECOND)
+
+typedef struct Daemon Daemon;
+
+struct Daemon {
+    Services services;
+    WatchTable *watches;
+    Approvers *approvers;
+    Listener *listener;
+    Upkeep *upkeep;
+    Strand *chores; /* for jobs of its own that must keep their order */
+    Strand *strangers;
+    int strangers_waiting; /* atomic */
+
+    /* Once it stops. */
+    bool stopping;
+    WatchEnding ending;
+    int exit_status;
+    Micros deadline;
+    JobFunc *next_step;
+};
+
+static void add_source(const Daemon *self, GSource *source, GSourceFunc callback)
+{
+    g_source_set_callback(source, callback, (void *)self, NULL);
+    g_source_attach(source, scheduler_context(self->services.scheduler));
+    g_source_unref(source);
+}
+
+static void add_descriptor(const Daemon *self, int fd, GUnixFDSourceFunc callback)
+{
+    add_source(self, g_unix_fd_source_new(fd, G_IO_IN), G_SOURCE_FUNC(callback));
+}
+
+/*
+ * Stopping goes in steps: take no new caller, let those that are sending finish, end or suspend
+ * each watch, let the last answers go out, and exit.
+ */
+
+static gboolean step_if_quiet(void *data)
+{
+    Daemon *self = data;
+    if (listener_is_busy(self->listener) && g_get_monotonic_time() < self->deadline)
+        add_source(self, g_timeout_source_new(1), step_if_quiet);
+    else
+        strand_submit(self->chores, JOB_URGENT, self->next_step, self);
+    return G_SOURCE_REMOVE;
+}
+
+static void after_callers(Daemon *self, JobFunc *next_step)
+{
+    self->deadline = g_get_monotonic_time() + CALLERS_PATIENCE;
+    self->next_step = next_step;
+    step_if_quiet(self);
+}
+
+static void store_and_exit(void *data)
+{
+    Daemon *self = data;
+    Services *services = &self->services;
+    if (services_commit(services, NULL) && self->exit_status != WORKER_DONE)
+        resumption_note_suspended(services);
+    else if (!services->system_daemon && !services_store_is_failing(services))
+        upkeep_prune(self->upkeep, LAST_PRUNING);
+    if (!services->system_daemon && !services_store_is_failing(services))
+        terms_index(services->store, false, LAST_INDEXING, NULL);
+    alert_queues_drain(services->alerts, LAST_ALERTS);
+    store_empty_log(services->store);
+    _exit(self->exit_status);
+}
+
+static void await_last_answers(void *data)
+{
+    after_callers(data, store_and_exit);
+}
+
+static void on_watches_ended(void *data)
+{
+    const Daemon *self = data;
+    scheduler_post(self->services.scheduler, await_last_answers, data);
+}
+
+static void end_watch(Watch *watch, void *data)
+{
+    Daemon *self = data;
+    if (self->ending == WATCH_SUSPEND && !watch_has_ended(watch) &&
+        self->exit_status == WORKER_DONE)
+        self->exit_status = WORKER_SUSPENDED;
+    watch_end(watch, self->ending, NULL);
+}
+
+static void end_watches(void *data)
+{
+    Daemon *self = data;
+    watch_table_close(self->watches);
+    watches_visit(watch_table_list(self->watches), end_watch, on_watches_ended, self);
+}
+
+static void stop(Daemon *self, WatchEnding ending, int exit_status)
+{
+    if (self->stopping)
+        return;
+    self->stopping = true;
+    self->ending = ending;
+    self->exit_status = exit_status;
+    approvers_dismiss(self->approvers);
+    listener_finish(self->listener, exit_status != WORKER_LOST_STORE);
+    after_callers(self, end_watches);
+}
+
+/* Only root can make the file again, so the monitor does that between this worker and the next. */
+static void on_store_lost(void *data)
+{
+    stop(data, WATCH_SUSPEND, WORKER_LOST_STORE);
+}
+
+static void note_policy(Watch *watch, void *data)
+{
+    g_autoptr(Policy) policy = data;
+    EACH (const Run, run, watch_runs(watch))
+        run_note_policy(run, policy);
+}
+
+static void reload(void *data)
+{
+    Daemon *self = data;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) text =
+        monitor_ask_bytes(self->services.monitor, &(MonitorRequest){REQUEST_POLICY}, NULL, &error);
+    g_autoptr(Policy) policy = text ? policy_new(text->str, "the policy", &error) : NULL;
+    if (!policy) {
+        log_message("%s; the policy stays as it was", error->message);
+        return;
+    }
+
+    services_set_policy(&self->services, policy);
+    g_autoptr(GPtrArray) watches = watch_table_list(self->watches);
+    EACH (Watch, watch, watches)
+        watch_submit(watch, JOB_BACKGROUND, note_policy, policy_ref(policy));
+    log_message("reloaded the policy");
+}
+
+/* It takes the store's lock, so that a worker which is stuck there gives no sign of life. */
+static void give_sign_of_life(void *data)
+{
+    const Daemon *self = data;
+    store_backlog(self->services.store);
+    monitor_tell(self->services.monitor, &(MonitorRequest){REQUEST_ALIVE}, NULL);
+}
+
+static gboolean on_control(int fd, GIOCondition condition, void *data)
+{
+    Daemon *self = data;
+    int control = monitor_next_control(self->services.monitor);
+    if (control == 0)
+        _exit(WORKER_FAILED);
+
+    if (control == CONTROL_PING)
+        scheduler_submit(self->services.scheduler, JOB_OF_DAEMON, give_sign_of_life, self);
+    else if (control == CONTROL_RELOAD)
+        strand_submit(self->chores, JOB_URGENT, reload, self);
+    else if (control == CONTROL_STOP && self->services.system_daemon)
+        stop(self, WATCH_SUSPEND, WORKER_DONE);
+    else if (control == CONTROL_STOP || control == CONTROL_UNLOAD)
+        stop(self, WATCH_ABANDON, WORKER_DONE);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_ring(int fd, GIOCondition condition, void *data)
+{
+    inboxes_drain(((Daemon *)data)->services.inboxes);
+    return G_SOURCE_CONTINUE;
+}
+
+static void look_for_cgroups(void *data)
+{
+    Daemon *self = data;
+    enrol_new_cgroups(self->watches, &self->services);
+}
+
+static gboolean on_new_cgroup(int fd, GIOCondition condition, void *data)
+{
+    Daemon *self = data;
+    char events[4096];
+    while (read(fd, events, sizeof events) > 0)
+        continue;
+    strand_submit(self->chores, JOB_URGENT, look_for_cgroups, self);
+    return G_SOURCE_CONTINUE;
+}
+
+typedef struct {
+    Daemon *daemon;
+    pid_t pid;
+} Stranger;
+
+static void meet_stranger(void *data)
+{
+    g_autofree Stranger *stranger = data;
+    Daemon *self = stranger->daemon;
+    enrol_stranger(self->watches, &self->services, stranger->pid);
+    g_atomic_int_add(&self->strangers_waiting, -1);
+}
+
+/* Any user can start a program of any name, so only so many may wait. */
+static void on_stranger(void *data, pid_t pid)
+{
+    Daemon *self = data;
+    if (g_atomic_int_get(&self->strangers_waiting) >= STRANGERS_WAITING_MAX)
+        return;
+    g_atomic_int_inc(&self->strangers_waiting);
+    strand_submit(self->strangers, JOB_URGENT, meet_stranger,
+                  g_memdup2(&(Stranger){self, pid}, sizeof(Stranger)));
+}
+
+static void on_message(void *data, Connection *connection, Message message)
+{
+    Daemon *self = data;
+    Incoming *incoming = g_new(Incoming, 1);
+    *incoming = (Incoming){&self->services,
+                           self->watches,
+                           self->approvers,
+                           connection,
+                           connection_peer(connection),
+                           message,
+                           g_get_monotonic_time()};
+    dispatch_incoming(incoming);
+}
+
+/* All that needs a file is done now, since the worker can open none later. */
+static void prepare_process(void)
+{
+    prctl(PR_SET_NAME, "sidelight-work");
+    int nothing = open("/dev/null", O_RDWR);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDOUT_FILENO);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+
+    struct rlimit descriptors;
+    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+        descriptors.rlim_cur = descriptors.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &descriptors);
+    }
+
+    /* Or each worker of one monitor would give its runs the same names. */
+    guint32 seed;
+    if (getrandom(&seed, sizeof seed, 0) == sizeof seed)
+        g_random_set_seed(seed);
+}
+
+/* The signal at the monitor's death is set last, because a change of user clears it. */
+static bool give_up_root(const WorkerStart *start, GError **error)
+{
+    if (!privileges_give_up(start->account, NULL, error))
+        return false;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return privileges_filter_calls(error);
+}
+
+static Daemon *daemon_new(const WorkerStart *start, const DaemonSetup *setup, GError **error)
+{
+    Store *store = store_open_file(setup->store_fd, setup->store_path, error);
+    guint readers = setup->system_daemon ? READERS_OF_SYSTEM_DAEMON : 1;
+    if (!store || !store_share(store, readers, error) || !give_up_root(start, error))
+        return NULL;
+    Scheduler *scheduler = scheduler_new(error);
+    if (!scheduler)
+        return NULL;
+
+    Daemon *self = g_new0(Daemon, 1);
+    self->services = (Services){setup->system_daemon,
+                                store,
+                                start->monitor,
+                                start->monitor_pid,
+                                start->sensor,
+                                inboxes_new(start->sensor),
+                                scheduler,
+                                lexicon_new(),
+                                setup->guarded,
+                                .policy = policy_ref(start->policy)};
+    g_mutex_init(&self->services.lock);
+    self->services.alerts = alert_queues_new(&self->services);
+    self->watches = watch_table_new(&self->services);
+    self->approvers = approvers_new();
+    self->chores = strand_new(scheduler, JOB_OF_DAEMON);
+    self->strangers = strand_new(scheduler, JOB_THAT_WAITS);
+    inboxes_watch_for_strangers(self->services.inboxes, on_stranger, self);
+    self->upkeep = upkeep_new(&self->services, self->watches, on_store_lost, self);
+    self->listener = listener_new(start->listener, scheduler, on_message, self);
+    return self;
+}
+
+void daemon_serve(const WorkerStart *start, const DaemonSetup *setup, GError **error)
+{
+    prepare_process();
+    Daemon *self = daemon_new(start, setup, error);
+    if (!self)
+        return;
+
+    bool wary = start->predecessors_died >= DEATHS_UNTIL_WARY;
+    guint carried_on = resumption_resume(self->watches, &self->services, wary);
+    add_descriptor(self, start->monitor.channel, on_control);
+    add_descriptor(self, sensor_reader_fd(start->sensor), on_ring);
+    if (setup->system_daemon) {
+        add_descriptor(self, start->inotify, on_new_cgroup);
+        strand_submit(self->chores, JOB_URGENT, look_for_cgroups, self);
+    }
+
+    if (monitor_tell(start->monitor, &(MonitorRequest){REQUEST_READY, .number = carried_on}, error))
+        scheduler_run(self->services.scheduler);
+}

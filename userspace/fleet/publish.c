@@ -1,0 +1,239 @@
+/*
+ * Findings, summaries of sessions, terms and heartbeats, for the fleet's report and its search.
+ *
+ * What the cluster refuses is set aside in the state and tried again with each heartbeat, which
+ * says how much is waiting. So it holds up nothing else, and the fleet is not `clean` meanwhile.
+ */
+#include "correlator/base/log.h"
+#include "correlator/events/log_event.h"
+#include "userspace/fleet/jetstream.h"
+#include "userspace/report/purpose.h"
+#include "userspace/report/report.h"
+#include "userspace/report/wording.h"
+#include "userspace/search/terms.h"
+
+#define HEARTBEAT (30 * SECOND)
+#define SET_ASIDE "refused"
+#define RETRIES_A_BEAT 8
+
+typedef struct {
+    Jetstream *stream;
+    Micros beaten;
+    gsize waiting; /* as the last heartbeat said */
+} Link;
+
+/* `name` tells the message from all others of this store. */
+static PublishResult publish(Export *self, const char *subject, const char *name, Json *message,
+                             GError **error)
+{
+    g_autofree char *whole =
+        g_strdup_printf("%s %" G_GINT64_FORMAT " %s", self->host, self->identity, name);
+    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
+    json_put_text(message, "host", self->host);
+    return jetstream_publish(((Link *)self->link)->stream, subject, id, message, error);
+}
+
+static PublishResult publish_record(Export *self, const char *type, Json *record, GError **error)
+{
+    g_autofree char *subject = g_strconcat(RECORDS_SUBJECT, type, NULL);
+    g_autofree char *name =
+        g_strjoin(" ", field_text(record, "seq"), field_text(record, "id"), NULL);
+    json_put_text(record, "type", type);
+    return publish(self, subject, name, record, error);
+}
+
+static Json *summarise(const Export *self, Json *session, GError **error)
+{
+    g_autoptr(Selection) selection = selection_of_session(self->store, session);
+    g_autoptr(Json) report = report_build(selection, error);
+    if (!report ||
+        (self->with_text && !purpose_add(report_summary(report), self->store, session, error)))
+        return NULL;
+
+    Json *summary = json_object_get(report_summary(report));
+    g_autofree char *headline = report_headline(report);
+    g_autofree char *extent = report_extent(report);
+    json_put_text(summary, "headline", headline);
+    json_put_text(summary, "extent", extent);
+    json_put_copy(summary, "gap_details", field(report, "coverage"), "gap_details");
+    json_put_copy(summary, "run", session, "run");
+    return summary;
+}
+
+typedef struct {
+    Export *export;
+    Json *end, *sessions;
+    guint blocks;
+    PublishResult result;
+    GError **error;
+} TermsPublisher;
+
+static bool publish_block(const Entry *block, void *data)
+{
+    TermsPublisher *self = data;
+    Json *session = item_at(self->sessions, block->session);
+    if (self->result != PUBLISH_TAKEN || !session)
+        return true;
+
+    g_autoptr(Json) message = json_object_new_object();
+    json_put_copy(message, "session", session, "id");
+    json_put_copy(message, "agent", session, "agent");
+    json_put_time(message, "started", field_int(session, "started"));
+    json_put_text(message, "kind", block->kind);
+    json_put_text(message, "terms", block->text);
+    g_autofree char *subject = g_strconcat(TERMS_SUBJECT, block->kind, NULL);
+    g_autofree char *name =
+        g_strdup_printf("terms %s %u", field_text(self->end, "seq"), self->blocks++);
+    self->result = publish(self->export, subject, name, message, self->error);
+    return true;
+}
+
+/* `end` has the `run` that has ended, and the `seq` of that entry. */
+static PublishResult publish_run(Export *self, Json *end, GError **error)
+{
+    g_autoptr(Json) sessions = store_sessions(self->store, field_int(end, "run"), NULL, error);
+    TermsPublisher terms = {self, end, sessions, 0, sessions ? PUBLISH_TAKEN : PUBLISH_FAILED,
+                            error};
+    for (gsize i = 0; terms.result == PUBLISH_TAKEN && i < items_count(sessions); i++) {
+        g_autoptr(Json) summary = summarise(self, item_at(sessions, i), error);
+        if (!summary)
+            return PUBLISH_FAILED;
+        json_put_copy(summary, "seq", end, "seq");
+        terms.result = publish_record(self, "session", summary, error);
+    }
+    if (terms.result != PUBLISH_TAKEN)
+        return terms.result;
+
+    g_autoptr(GError) failure = NULL;
+    TermSource source = {field_int(end, "run"), .programs_only = !self->with_text};
+    if (terms_extract(self->store, &source, publish_block, &terms, &failure) ||
+        terms.result != PUBLISH_TAKEN)
+        return terms.result;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return PUBLISH_FAILED;
+}
+
+/* A finding that is too large goes without its text and its evidence. */
+static PublishResult publish_finding(Export *self, Json *finding, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    PublishResult result = publish_record(self, "finding", finding, &failure);
+    if (result == PUBLISH_REFUSED && !field_flag(finding, "cut")) {
+        g_autoptr(Json) small = export_without_text(finding);
+        json_put(small, "evidence", json_object_new_array());
+        json_put_flag(small, "cut", true);
+        for (const char *const *name = (const char *[]){"seq", "run", "agent", "title", NULL};
+             *name; name++)
+            json_put_copy(small, *name, finding, *name);
+        return publish_finding(self, small, error);
+    }
+    if (failure)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return result;
+}
+
+/* `task` is a finding, or the end of a run. Returns false if the cluster is not working. */
+static bool publish_or_set_aside(Export *self, Json *task, bool is_retry, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    PublishResult result =
+        (field(task, "id") ? publish_finding : publish_run)(self, task, &failure);
+    if (result == PUBLISH_FAILED) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    if (result == PUBLISH_TAKEN)
+        return true;
+
+    if (!is_retry)
+        log_message("%s; that record is set aside, and tried again later", failure->message);
+    json_push(field(self->state, SET_ASIDE), json_object_get(task));
+    return true;
+}
+
+static bool retry_some(Export *self, GError **error)
+{
+    Json *waiting = field(self->state, SET_ASIDE);
+    gsize untried = items_count(waiting);
+    for (gsize refusals = 0; untried > 0 && refusals < RETRIES_A_BEAT; untried--) {
+        g_autoptr(Json) task = json_object_get(item_at(waiting, 0));
+        gsize before = items_count(waiting);
+        json_object_array_del_idx(waiting, 0, 1);
+        if (!publish_or_set_aside(self, task, true, error))
+            return false;
+        refusals += items_count(waiting) == before;
+    }
+    return true;
+}
+
+static bool beat(Export *self, Link *link, GError **error)
+{
+    g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->host, -1);
+    g_autofree char *subject = g_strconcat(HOSTS_SUBJECT, token, NULL);
+    g_autoptr(Json) message = json_object_new_object();
+    link->beaten = g_get_monotonic_time();
+    link->waiting = items_count(field(self->state, SET_ASIDE));
+    json_put_text(message, "host", self->host);
+    json_put_time(message, "ts", g_get_real_time());
+    json_put_text(message, "version", SIDELIGHT_VERSION);
+    json_put_int(message, "refused", (gint64)link->waiting);
+
+    PublishResult result = jetstream_publish(link->stream, subject, NULL, message, error);
+    self->hopeless = result == PUBLISH_REFUSED;
+    return result == PUBLISH_TAKEN;
+}
+
+static bool publish_all(Export *self, Json *items, GError **error)
+{
+    g_autoptr(Json) findings = export_findings(self, items, error);
+    for (gsize i = 0; i < items_count(findings); i++)
+        if (!publish_or_set_aside(self, item_at(findings, i), false, error))
+            return false;
+
+    for (gsize i = 0; findings && i < items_count(items); i++) {
+        if (!streq(field_text(item_at(items, i), "kind"), "end"))
+            continue;
+        g_autoptr(Json) end = json_object_new_object();
+        json_put_copy(end, "run", item_at(items, i), "run");
+        json_put_copy(end, "seq", item_at(items, i), "seq");
+        if (!publish_or_set_aside(self, end, false, error))
+            return false;
+    }
+    return findings != NULL;
+}
+
+/* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
+static bool send_batch(Export *self, Link *link, Json *items, GError **error)
+{
+    bool is_due = !link->beaten || g_get_monotonic_time() >= link->beaten + HEARTBEAT;
+    if (!field(self->state, SET_ASIDE))
+        json_put(self->state, SET_ASIDE, json_object_new_array());
+    if ((is_due && !retry_some(self, error)) || !publish_all(self, items, error))
+        return false;
+
+    gsize waiting = items_count(field(self->state, SET_ASIDE));
+    self->refused = (gint64)waiting;
+    return (!is_due && waiting == link->waiting) || beat(self, link, error);
+}
+
+static void disconnect(Export *self)
+{
+    Link *link = g_steal_pointer(&self->link);
+    if (link && link->stream)
+        jetstream_close(link->stream);
+    g_free(link);
+}
+
+static bool send_records(Export *self, Json *items, GError **error)
+{
+    Link *link = self->link = self->link ?: g_new0(Link, 1);
+    link->stream = link->stream ?: jetstream_connect(self->destination, &self->nats, error);
+    bool sent = link->stream && send_batch(self, link, items, error);
+
+    /* The next try may find another server. */
+    if (!sent)
+        disconnect(self);
+    return sent;
+}
+
+const Format format_nats = {"nats", "finding triage end", send_records, disconnect};

@@ -1,0 +1,112 @@
+#include "userspace/fleet/records.h"
+
+#include "correlator/base/timestamp.h"
+#include "userspace/fleet/jetstream.h"
+#include "userspace/store/triage.h"
+
+/* After a cluster has lost a server, one read in three or so times out for a while. */
+#define TRIES_TO_CONNECT 6
+#define TRIES_TO_READ 20
+
+bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *name,
+                       ObjectFunc *visit, void *data, GError **error)
+{
+    for (int tries = 1;; tries++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(Jetstream) stream = jetstream_connect(urls, access, &failure);
+        if (stream && jetstream_read(stream, name, visit, data, &failure))
+            return true;
+        if (tries >= (stream ? TRIES_TO_READ : TRIES_TO_CONNECT)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+        g_usleep(SECOND);
+    }
+}
+
+static void keep_if_latest(Json *all, const char *key, Json *record)
+{
+    if (field_int(record, "seq") >= field_int(field(all, key), "seq"))
+        json_put(all, key, json_object_get(record));
+}
+
+static void keep_once(Json *all, const char *key, Json *record)
+{
+    Json *list = json_ensure_array(all, key);
+    for (gsize i = 0; i < items_count(list); i++)
+        if (json_object_equal(item_at(list, i), record))
+            return;
+    json_push(list, json_object_get(record));
+}
+
+static bool take_record(Json *record, void *data)
+{
+    FleetRecords *self = data;
+    const char *type = field_text(record, "type");
+    const char *host = field_text(record, "host");
+    const char *id = field_text(record, streq(type, TRIAGE_KIND) ? "finding" : "id");
+    if (!host || !id)
+        return true;
+
+    g_autofree char *key =
+        g_strjoin("\n", host, id, streq(type, "session") ? field_text(record, "run") : NULL, NULL);
+    if (streq(type, "finding"))
+        keep_if_latest(self->findings, key, record);
+    else if (streq(type, "session"))
+        keep_if_latest(self->sessions, key, record);
+    else if (streq(type, TRIAGE_KIND))
+        keep_once(self->triage, key, record);
+    return true;
+}
+
+static bool take_heartbeat(Json *beat, void *data)
+{
+    if (field_text(beat, "host"))
+        json_put(((FleetRecords *)data)->hosts, field_text(beat, "host"), json_object_get(beat));
+    return true;
+}
+
+static int earliest_first(const void *a, const void *b)
+{
+    Micros one = field_time(*(Json *const *)a, "ts");
+    Micros other = field_time(*(Json *const *)b, "ts");
+    return (one > other) - (one < other);
+}
+
+/* The latest decision counts, whether it was made on the host or on the fleet. */
+static void apply_triage(Json *finding, Json *of_fleet)
+{
+    g_autoptr(Json) records = json_object_new_array();
+    Json *lists[] = {field(finding, TRIAGE_KIND), of_fleet};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (gsize j = 0; j < items_count(lists[i]); j++)
+            json_push(records, json_object_get(item_at(lists[i], j)));
+    json_object_array_sort(records, earliest_first);
+    triage_apply(finding, records);
+}
+
+void fleet_records_free(FleetRecords *self)
+{
+    Json *values[] = {self->findings, self->sessions, self->hosts, self->triage};
+    for (gsize i = 0; i < G_N_ELEMENTS(values); i++)
+        json_object_put(values[i]);
+    g_free(self);
+}
+
+FleetRecords *fleet_records_read(const char *urls, const NatsAccess *access, GError **error)
+{
+    g_autoptr(FleetRecords) self = g_new(FleetRecords, 1);
+    *self = (FleetRecords){json_object_new_object(), json_object_new_object(),
+                           json_object_new_object(), json_object_new_object()};
+    if (!fleet_read_stream(urls, access, RECORDS_STREAM, take_record, self, error) ||
+        !fleet_read_stream(urls, access, HOSTS_STREAM, take_heartbeat, self, error))
+        return NULL;
+
+    json_object_object_foreach (self->findings, key, finding) {
+        if (field_text(finding, "kind") && field_text(finding, "confidence"))
+            apply_triage(finding, field(self->triage, key));
+        else
+            json_object_object_del(self->findings, key);
+    }
+    return g_steal_pointer(&self);
+}

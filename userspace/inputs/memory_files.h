@@ -1,0 +1,29 @@
+/* Follows the files that real harnesses remember in. A helper reads them, with the user's rights.
+ */
+#pragma once
+
+#include "userspace/watch/run.h"
+
+/* Notes what they hold now, so that what is added later can be told. */
+void memory_files_note_all(Run *run);
+
+/*
+ * Appends to `inputs` what a session that begins in `cwd` finds in them. Returns a notice for the
+ * harness if any of that is untrusted, else NULL.
+ */
+char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs);
+
+/* Likewise for a file that the harness loads later, unless it was among those. */
+void memory_files_load_one(Run *run, Json *file, GPtrArray *inputs);
+
+/* The text of the memory file that an action's line is about, or NULL. */
+char *memory_files_text_for(Run *run, Json *line);
+
+/* Notes what the files hold that an action is about to change. */
+void memory_files_expect(Run *run, const Action *action);
+
+/* Has the lines judged that were added since the last look. */
+void memory_files_review(Run *run);
+
+/* Stores an answer's proposals. Returns the entries, or NULL. */
+Json *memory_keep_proposals(const Run *run, const Answer *answer, GError **error);

@@ -1,0 +1,10 @@
+/* Not all that a harness calls a prompt is the user's. */
+#pragma once
+
+#include "userspace/watch/run.h"
+
+/*
+ * Relabels a redacted line if it is a prompt that was scheduled. If text was piped in beside the
+ * user's own words, takes that out and returns a line of its own for it; else returns NULL.
+ */
+Json *prompts_sort_out(const Run *run, const Process *harness, Json *line);

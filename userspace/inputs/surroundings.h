@@ -1,0 +1,13 @@
+/* What the daemon finds out for a harness's adapter: files, and what the session has heard. */
+#pragma once
+
+#include "userspace/harness/hook_call.h"
+#include "userspace/watch/run.h"
+
+Surroundings surroundings_of(Run *run);
+
+/* The process that a caller speaks for, or NULL. */
+const Process *surroundings_harness(const Run *run, pid_t caller);
+
+/* After a prompt or a skill, the transcript may hold text that no hook reports. */
+void surroundings_note_line(Run *run, Json *line, const Answer *answer);

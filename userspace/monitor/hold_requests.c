@@ -1,0 +1,248 @@
+#include "userspace/monitor/hold_requests.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "bpf/records.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/timestamp.h"
+
+#define FOLDER "sidelight"
+#define CGROUP_DEPTH_MAX 8
+#define PAUSE_MAX (5 * SECOND)
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} Address;
+
+static int find_descriptor(pid_t pid, guint64 socket)
+{
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
+    g_autofree char *wanted = g_strdup_printf("socket:[%" G_GUINT64_FORMAT "]", socket);
+    DIR *entries = opendir(folder);
+    int found = -1;
+    for (const struct dirent *entry; entries && found < 0 && (entry = readdir(entries));) {
+        char target[64] = "";
+        if (readlinkat(dirfd(entries), entry->d_name, target, sizeof target - 1) > 0 &&
+            streq(target, wanted))
+            found = (int)g_ascii_strtoll(entry->d_name, NULL, 10);
+    }
+    if (entries)
+        closedir(entries);
+    return found;
+}
+
+/* A descriptor for a socket of a watched process, or -1. The helper's exit closes it. */
+static int borrow_socket(const MonitorState *state, pid_t pid, guint64 socket)
+{
+    int process = pidfd_open(pid, 0);
+    int number = process < 0 ? -1 : find_descriptor(pid, socket);
+    if (number < 0 || sensor_tree_of(state->sensor, pid) < 0) {
+        errno = ESRCH;
+        return -1;
+    }
+
+    int fd = pidfd_getfd(process, number, 0);
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == socket ? fd : -1;
+}
+
+/* TCP would try again by itself, but only after 200 ms. Taking out a cork sends what waits. */
+static void push_stream(int fd)
+{
+    int corked = 1;
+    socklen_t size = sizeof corked;
+    if (getsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, &size) == 0 && !corked)
+        setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, size);
+}
+
+/* All of it is the kernel's word, so the worker can have nothing else sent. */
+static void send_datagram(const MonitorState *state, const struct held_datagram *datagram)
+{
+    const struct record_remote *remote = &datagram->record.hold.remote;
+    int fd = borrow_socket(state, (pid_t)datagram->record.pid, remote->socket);
+    Address to = {.v4 = {remote->family, htons(remote->port)}};
+    bool is_v4 = remote->family == AF_INET;
+    memcpy(is_v4 ? (void *)&to.v4.sin_addr : &to.v6.sin6_addr, remote->address, is_v4 ? 4 : 16);
+
+    /* Only a connected socket knows the interface of a link-local peer. */
+    struct sockaddr_in6 peer;
+    socklen_t peer_size = sizeof peer;
+    if (!is_v4 && getpeername(fd, (struct sockaddr *)&peer, &peer_size) == 0)
+        to.v6.sin6_scope_id = peer_size == sizeof peer ? peer.sin6_scope_id : 0;
+    sendto(fd, datagram->bytes, MIN(datagram->record.datagram_bytes, sizeof datagram->bytes),
+           MSG_DONTWAIT | MSG_NOSIGNAL, &to.any, is_v4 ? sizeof to.v4 : sizeof to.v6);
+}
+
+bool serve_rule(MonitorState *state, const MonitorRequest *request, GString *reply, GError **error)
+{
+    pid_t pid = (pid_t)request->pid;
+    const HoldTicket *hold = &request->hold;
+    bool passes = request->number & RULING_PASSES;
+    if (!sensor_rule(state->sensor, pid, (guint32)request->number, hold))
+        return fail(error, "the kernel takes no answer: %s", g_strerror(errno));
+
+    struct held_datagram datagram;
+    if (hold->kind == HOLD_PROCESS && sensor_end_pause(state->sensor, pid))
+        kill(pid, SIGCONT);
+    else if (hold->kind == HOLD_STREAM && hold->ticket.key && passes)
+        push_stream(borrow_socket(state, pid, request->file.inode));
+    else if (hold->kind == HOLD_DATAGRAM &&
+             sensor_take_datagram(state->sensor, hold->ticket.key, &datagram) && passes)
+        send_datagram(state, &datagram);
+    return true;
+}
+
+/*
+ * A resolver that waits on a socket which is shut down spins until its time-out. So this has the
+ * socket send nothing to its own address, at a port that can't be open, and be refused there.
+ */
+static void fail_datagram_socket(int fd)
+{
+    Address peer, own;
+    socklen_t size = sizeof peer;
+    if (getpeername(fd, &peer.any, &size) < 0 || getsockname(fd, &own.any, &size) < 0)
+        return;
+
+    own.v4.sin_port = 0; /* it has the same place in both families */
+    if (connect(fd, &own.any, size) == 0)
+        send(fd, "", 0, MSG_DONTWAIT);
+    if (connect(fd, &peer.any, size) < 0)
+        shutdown(fd, SHUT_RDWR);
+}
+
+/* The process gets an error at once, and not after its time-out. A stream's data is thrown away. */
+bool serve_shut(MonitorState *state, const MonitorRequest *request, GString *reply, GError **error)
+{
+    pid_t pid = (pid_t)request->pid;
+    int fd = borrow_socket(state, pid, request->file.inode);
+    if (fd < 0)
+        return (errno != EPERM && errno != ENOSYS) ||
+               fail(error, "the kernel does not let the sensor close a socket of process %d", pid);
+
+    int protocol = 0;
+    socklen_t size = sizeof protocol;
+    getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    if (protocol == IPPROTO_UDP)
+        fail_datagram_socket(fd);
+    else if (protocol != IPPROTO_TCP || connect(fd, &nowhere, sizeof nowhere) < 0)
+        shutdown(fd, SHUT_RDWR);
+    return true;
+}
+
+bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
+                        GError **error)
+{
+    return sensor_guard_cgroup(state->sensor, request->path, error);
+}
+
+void guard_prepare(const MonitorState *state)
+{
+    g_autofree char *folder = g_build_filename(state->cgroup_mount ?: "/proc", FOLDER, NULL);
+    mkdir(folder, 0755);
+}
+
+void guard_clear_up(const MonitorState *state, bool folder_too)
+{
+    g_autofree char *folder = g_build_filename(state->cgroup_mount ?: "/proc", FOLDER, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autofree char *own = g_strdup_printf("%" G_GINT64_FORMAT, sensor_instance(state->sensor));
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *cgroup = g_build_filename(folder, name, NULL);
+        if (folder_too || streq(name, own))
+            rmdir(cgroup);
+    }
+    if (folder_too)
+        rmdir(folder);
+}
+
+static bool move_process(const char *cgroup, pid_t pid, GError **error)
+{
+    g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);
+    int fd = open(members, O_WRONLY | O_CLOEXEC);
+    bool moved = fd >= 0 && (dprintf(fd, "%d", pid) > 0 || errno == ESRCH);
+    if (!moved)
+        fail(error, "can't move process %d to %s: %s", pid, cgroup, g_strerror(errno));
+    close(fd);
+    return moved;
+}
+
+static bool is_member(const char *cgroup, pid_t pid)
+{
+    g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);
+    g_autofree char *text = NULL;
+    g_file_get_contents(members, &text, NULL, NULL);
+    g_autofree char *lines = g_strconcat("\n", text, NULL);
+    g_autofree char *line = g_strdup_printf("\n%d\n", pid);
+    return strstr(lines, line) != NULL;
+}
+
+/* The cgroup below `folder` that has the process, and whose path ends in `ending`; or NULL. */
+static char *search_cgroup(const char *folder, const char *ending, pid_t pid, int depth)
+{
+    g_autofree char *cgroup = g_build_filename(folder, ending, NULL);
+    if (is_member(cgroup, pid))
+        return g_steal_pointer(&cgroup);
+
+    char *found = NULL;
+    g_autoptr(GDir) entries = depth < CGROUP_DEPTH_MAX ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; entries && !found && (name = g_dir_read_name(entries));) {
+        g_autofree char *below = g_build_filename(folder, name, NULL);
+        if (g_file_test(below, G_FILE_TEST_IS_DIR))
+            found = search_cgroup(below, ending, pid, depth + 1);
+    }
+    return found;
+}
+
+/* A daemon in a container is told of another's cgroup as /../../NAME, without the folders above. */
+static char *locate_cgroup(const char *mount, const char *told, pid_t pid)
+{
+    const char *ending = told;
+    while (path_within(ending, "/.."))
+        ending += strlen("/..");
+    if (ending > told)
+        return search_cgroup(mount, ending, pid, 0);
+    return streq(told, "/") ? g_strdup(mount) : g_build_filename(mount, told, NULL);
+}
+
+bool guard_process(const MonitorState *state, pid_t pid, GError **error)
+{
+    g_autofree char *told = procfs_cgroup(pid);
+    g_autofree char *own =
+        told && state->cgroup_mount ? locate_cgroup(state->cgroup_mount, told, pid) : NULL;
+    if (!own && !procfs_read(pid, &(Running){0}))
+        return true;
+    if (!own)
+        return fail(error, "the cgroup of process %d is out of the daemon's sight", pid);
+    if (!streq(own, state->cgroup_mount))
+        return sensor_guard_cgroup(state->sensor, own, error);
+
+    /* One that an earlier daemon has moved keeps that daemon's programs, which are turned off. */
+    g_autofree char *cgroup =
+        g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, own, sensor_instance(state->sensor));
+    mkdir(cgroup, 0755);
+    return sensor_guard_cgroup(state->sensor, cgroup, error) && move_process(cgroup, pid, error);
+}
+
+void guard_resume_forgotten(const MonitorState *state, bool all)
+{
+    g_autoptr(GArray) pids =
+        sensor_take_pauses(state->sensor, all ? G_MAXINT64 : boot_clock() - PAUSE_MAX);
+    for (guint i = 0; i < pids->len; i++) {
+        pid_t pid = (pid_t)g_array_index(pids, guint32, i);
+        g_autofree char *status = procfs_entry(pid, "status", NULL);
+        if (status && strstr(status, "\nState:\tT") && sensor_tree_of(state->sensor, pid) >= 0)
+            kill(pid, SIGCONT);
+    }
+}

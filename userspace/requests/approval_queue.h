@@ -1,0 +1,30 @@
+/* A run's calls that wait for an operator's approval. */
+#pragma once
+
+#include "userspace/watch/run.h"
+
+/* `why_not` is NULL if the call may run. The answer is in the journal, but not yet committed. */
+typedef void ReleaseFunc(void *data, Run *run, const char *why_not);
+
+/* Holds a call until it is answered or its time is up. With nobody to ask, it is released at once.
+ */
+void approval_queue_hold(Run *run, const Action *action, bool approver_is_present,
+                         ReleaseFunc *release, void *data);
+
+/* Turns away the calls whose time is up. */
+void approval_queue_expire(Run *run);
+
+/* Turns away all of them, because the run ends or is handed on. */
+void approval_queue_dismiss(Run *run);
+
+/* If the harness had to ask its own user about a call that now has a result, notes their yes. */
+void approval_queue_note_consent(const Run *run, const Action *action);
+
+/* At a turn's end, notes their no to each such call that has not run. */
+void approval_queue_note_refusals(const Run *run, const Session *session);
+
+/* Appends to an array the pending requests, in a batch for each session. */
+void approval_queue_list(const Run *run, Json *batches);
+
+/* Answers the request or the batch with that id. Returns how many requests that was. */
+guint approval_queue_answer(Run *run, const char *id, bool granted, const char *by);

@@ -1,0 +1,92 @@
+#include "userspace/requests/call_matching.h"
+
+#include "userspace/harness/harness.h"
+
+/* A call that is not found among these is only heard twice. */
+#define RECENT_ACTIONS 1024
+
+static const Session *session_of(const Run *run, Json *line)
+{
+    return run_session(run, field_text(line, "session"));
+}
+
+static void name_call(Run *run, Json *line, const char *digest)
+{
+    const Session *session = session_of(run, line);
+    run->named_calls = MAX(run->named_calls, session ? session_actions(session)->len : 0) + 1;
+    char *id = g_strdup_printf("call_%u", run->named_calls);
+    json_put_text(line, "id", id);
+
+    if (!g_hash_table_contains(run->open_calls, digest))
+        g_hash_table_insert(run->open_calls, g_strdup(digest), list_new());
+    g_ptr_array_add(g_hash_table_lookup(run->open_calls, digest), id);
+}
+
+/* Equal calls end in the order of their starts, and a denied one never does. */
+static void find_call(Run *run, Json *line, const char *digest)
+{
+    const Session *session = session_of(run, line);
+    GPtrArray *ids = g_hash_table_lookup(run->open_calls, digest);
+    if (!session || !ids)
+        return;
+
+    guint used = 0;
+    while (used < ids->len && !field(line, "action")) {
+        const Action *action = session_action(session, ids->pdata[used++]);
+        if (action && !action_was_denied(action))
+            json_put_text(line, "action", action->id);
+    }
+    g_ptr_array_remove_range(ids, 0, used);
+    if (ids->len == 0)
+        g_hash_table_remove(run->open_calls, digest);
+}
+
+void calls_pair(Run *run, Json *line)
+{
+    g_autofree char *digest = g_strdup(field_text(line, CALL_DIGEST));
+    if (!digest)
+        return;
+
+    json_object_object_del(line, CALL_DIGEST);
+    if (field(line, "tool"))
+        name_call(run, line, digest);
+    else
+        find_call(run, line, digest);
+}
+
+void calls_adopt(const Run *run, pid_t proxy, Json *line)
+{
+    const Process *process = host_process(run_host(run), proxy);
+    if (!process || !process->image->proxy || process->join.action)
+        return;
+
+    const Process *harness = process_harness_above(process);
+    if (harness)
+        json_put_text(line, "session", session_id(harness->join.session));
+}
+
+static bool could_be_twin(const Action *action, Json *line, const char *tool_ending)
+{
+    if (action->closed || !g_str_has_suffix(action->call->tool, tool_ending))
+        return false;
+    return streq(action->id, field_text(line, "id")) ||
+           (!field_flag(line, "shared_id") && !action_was_denied(action));
+}
+
+const Action *calls_twin(Run *run, Json *line)
+{
+    const Session *session = session_of(run, line);
+    if (!session)
+        return NULL;
+
+    const GPtrArray *actions = session_actions(session);
+    g_autofree char *ending = g_strconcat("__", field_text(line, "tool"), NULL);
+    for (guint back = 1; back <= MIN(actions->len, RECENT_ACTIONS); back++) {
+        const Action *action = actions->pdata[actions->len - back];
+        if (could_be_twin(action, line, ending) &&
+            g_hash_table_add(run->twins,
+                             g_strdup_printf("%u %u", session_number(session), action->number)))
+            return action;
+    }
+    return NULL;
+}

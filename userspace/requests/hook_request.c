@@ -1,0 +1,475 @@
+/*
+ * A payload stands for one or more lines of the session log. Each goes through these states, and
+ * two of them wait without holding up the watch:
+ *
+ *     TRANSLATE ─► PREPARE ─► DECIDE ─► PREPARE (the next line) … ─► REPLY
+ *                     │          ▲  │       ▲
+ *                     ▼          │  ▼       │
+ *                  ASK_MODEL ────┘ HOLD ────┘
+ */
+#include "userspace/requests/hook_request.h"
+
+#include "userspace/harness/harnesses.h"
+#include "userspace/harness/lines.h"
+#include "userspace/harness/native.h"
+#include "userspace/hook/event_name.h"
+#include "userspace/hook/protocol.h"
+#include "userspace/inputs/implicit_inputs.h"
+#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/prompts.h"
+#include "userspace/inputs/resumed_session.h"
+#include "userspace/inputs/surroundings.h"
+#include "userspace/model/model.h"
+#include "userspace/requests/approval_queue.h"
+#include "userspace/requests/call_matching.h"
+#include "userspace/watch/hold_answers.h"
+#include "userspace/watch/secret_survey.h"
+
+typedef enum {
+    STATE_TRANSLATE,
+    STATE_PREPARE,
+    STATE_ASK_MODEL,
+    STATE_DECIDE,
+    STATE_HOLD,
+    STATE_REPLY,
+} State;
+
+typedef struct {
+    Incoming *incoming;
+    State state;
+    const Harness *harness; /* NULL if the greeting names none */
+    bool asks_to_observe;
+    bool observing; /* so a failure denies nothing */
+    bool recorded;  /* some line of it */
+    bool has_waited;
+    bool only_reports; /* see name_only_reports() */
+
+    GPtrArray *lines; /* those still to go, of which the first is at hand */
+    GPtrArray *added; /* those of them that the daemon added, and that get no answer */
+    Question *question;
+    const Action *held;
+    Reply reply;
+} HookRequest;
+
+static void advance(HookRequest *self);
+
+static GError **error_of(const HookRequest *self)
+{
+    return self->incoming->error ? NULL : &self->incoming->error;
+}
+
+static void answer_line(HookRequest *self, Run *run, const LineDecision *decision)
+{
+    Json *line = self->lines->pdata[0];
+
+    /* A successor that did not know of a secret would miss its leak, and store it in clear. */
+    bool learnt_secret = recorder_has_learnt_secret(run->recorder);
+    if (learnt_secret)
+        recorder_flush(run->recorder, G_MAXINT64);
+    if (decision || learnt_secret)
+        run_commit(run, decision ? error_of(self) : NULL);
+
+    if (!g_ptr_array_remove(self->added, line) && !self->incoming->error)
+        self->harness->answer(line, decision, &self->reply);
+    g_ptr_array_remove_index(self->lines, 0);
+}
+
+/* The MCP proxy's lines may describe tools, or tell of a call that the hook has reported already.
+ */
+static void take_from_proxy(HookRequest *self, Run *run, Json *line)
+{
+    self->asks_to_observe = field_flag(line, "observe");
+    if (field_flag(line, "describes_tools")) {
+        implicit_inputs_keep_tool_description(run, field_text(line, "text") ?: "");
+        answer_line(self, run, NULL);
+        return;
+    }
+
+    calls_adopt(run, self->incoming->peer->pid, line);
+    const Action *twin = field(line, "tool") ? calls_twin(run, line) : NULL;
+    if (!twin)
+        return;
+    LineDecision decision = line_decision_of_action(twin, session_id(twin->session));
+    decision.ruling = action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW;
+    decision.heard_before = true;
+    answer_line(self, run, &decision);
+}
+
+/* It is good until the job ends. */
+static HookCall describe_call(const HookRequest *self, const Run *run,
+                              const Surroundings *surroundings)
+{
+    static char *no_words[] = {NULL};
+    const Process *harness = surroundings_harness(run, self->incoming->peer->pid);
+    Json *first = self->lines->len ? self->lines->pdata[0] : NULL;
+    return (HookCall){
+        self->incoming->payload, self->lines,  harness ? harness->image->argv : no_words,
+        run_context(run)->home,  surroundings, field_text(first, "session"),
+        field_text(first, "cwd")};
+}
+
+static State translate(HookRequest *self, Run *run)
+{
+    Incoming *incoming = self->incoming;
+    Json *payload = incoming->payload;
+    bool is_native = self->harness == &harness_native;
+    self->observing |= run_context(run)->observe;
+    Surroundings surroundings = surroundings_of(run);
+    HookCall call = describe_call(self, run, &surroundings);
+    if (!payload || !self->harness || !self->harness->translate(&call, error_of(self))) {
+        run_note_gap(run, GAP_PAYLOAD, "a message from the harness could not be read");
+        return STATE_REPLY;
+    }
+
+    LogKind kind = log_kind_of(payload);
+    if (is_native && kind > LOG_END && kind < LOG_KIND_COUNT)
+        run_note_forgery(run, incoming->peer->pid, log_kind_names[kind]);
+    if (is_native && field_flag(payload, "proxied"))
+        take_from_proxy(self, run, payload);
+
+    memory_files_review(run);
+    implicit_inputs_add_tool_descriptions(run, self->lines, self->added);
+    if (!is_native) {
+        implicit_inputs_trace_memory(run, self->lines);
+        implicit_inputs_add_memory(run, self->lines, self->added);
+    }
+    return STATE_PREPARE;
+}
+
+static void give_id(Run *run, Json *line)
+{
+    bool is_input = log_kind_of(line) == LOG_INPUT;
+    g_autofree char *id =
+        is_input ? g_strdup_printf("in%u", ++run->inputs) : g_strdup_printf("e%u", ++run->lines);
+    if (!field(line, "id"))
+        json_put_text(line, "id", id);
+}
+
+static State prepare(HookRequest *self, Run *run)
+{
+    if (self->lines->len == 0 || self->incoming->error)
+        return STATE_REPLY;
+    if (recorder_is_out_of_space(run->recorder)) {
+        fail(error_of(self),
+             "this user's open sessions take all of the store that they may; end one");
+        return STATE_REPLY;
+    }
+
+    Json *line = self->lines->pdata[0];
+    calls_pair(run, line);
+    give_id(run, line);
+    json_put_int(line, "ts", 0);
+    if (!line_admit(line, error_of(self))) {
+        if (self->harness != &harness_native)
+            run_note_gap(run, GAP_PAYLOAD, "a message from the harness could not be read");
+        return STATE_REPLY;
+    }
+
+    recorder_redact(run->recorder, line);
+    if (self->harness != &harness_native) {
+        Json *piped =
+            prompts_sort_out(run, surroundings_harness(run, self->incoming->peer->pid), line);
+        if (piped)
+            g_ptr_array_insert(self->lines, 1, piped);
+    }
+
+    self->question =
+        question_about(run_context(run), run_session(run, field_text(line, "session")), line);
+    return self->question ? STATE_ASK_MODEL : STATE_DECIDE;
+}
+
+static void resume(Watch *watch, void *data)
+{
+    advance(data);
+}
+
+static void ask_model(void *data)
+{
+    HookRequest *self = data;
+    g_autoptr(Question) question = g_steal_pointer(&self->question);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GString) response =
+        monitor_ask_bytes(self->incoming->services->monitor, &(MonitorRequest){REQUEST_ASK_MODEL},
+                          question_body(question), &failure);
+    question_stamp(question, response, failure, self->lines->pdata[0]);
+
+    self->state = STATE_DECIDE;
+    watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
+}
+
+/* Adds what only a session's first line needs. The notes point into the result. */
+static Json *note_new_session(const HookRequest *self, Run *run, CallerNotes *notes)
+{
+    const Context *context = run_context(run);
+    MonitorRequest request = {REQUEST_ENVIRONMENT, notes->pid};
+    Json *facts =
+        monitor_ask_json(run->services->monitor, &request, NULL) ?: json_object_new_object();
+    g_autofree char *agent = g_strconcat(self->harness->name, ":", context->user, NULL);
+    json_put_text(facts, "agent", agent);
+    notes->agent = field_text(facts, "agent");
+    notes->environment_has_credential = field_flag(facts, "environment_has_credential");
+
+    /* A wrapper may have given the run's first harness another home. */
+    const char *home = field_text(facts, "home");
+    const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
+    if (!session_has_spoken(first) && home && !streq(home, context->home)) {
+        notes->home = home;
+        secret_survey_take(run, home, NULL, (pid_t)notes->pid);
+    } else if (notes->environment_has_credential) {
+        secret_survey_take_environment(run, (pid_t)notes->pid);
+    }
+    return facts;
+}
+
+static void stamp(const HookRequest *self, Run *run, Json *line)
+{
+    const Incoming *incoming = self->incoming;
+    g_autofree char *known = memory_files_text_for(run, line);
+    CallerNotes notes = {incoming->peer->pid,
+                         connection_accepted(incoming->connection) + run->offset,
+                         self->asks_to_observe, known};
+    g_autoptr(Json) facts = NULL;
+    if (!run_session(run, field_text(line, "session")))
+        facts = note_new_session(self, run, &notes);
+    stamp_put_caller(line, &notes);
+
+    /* Order is by the kernel's clock, so a caller's own time is not used. */
+    json_put_time(line, "ts", run_now(run));
+}
+
+static bool awaits_approval(const Action *action)
+{
+    return action && action->approval == APPROVAL_PENDING &&
+           action->decision.ruling == RULING_APPROVAL && action->enforced && !action->withheld;
+}
+
+static bool harness_will_ask(const HookRequest *self, Run *run, const Action *action)
+{
+    Surroundings surroundings = surroundings_of(run);
+    HookCall call = describe_call(self, run, &surroundings);
+    return action->decision.liftable && self->harness->can_ask && self->harness->can_ask(&call);
+}
+
+/* What follows from a line of a real harness, beyond its own answer. */
+static void follow_up(const HookRequest *self, Run *run, const Answer *answer, bool began_session)
+{
+    Json *line = self->lines->pdata[0];
+    LogEvent event = log_event_read(line);
+    surroundings_note_line(run, line, answer);
+    if (began_session && event.kind != LOG_ACTION) {
+        Surroundings surroundings = surroundings_of(run);
+        HookCall call = describe_call(self, run, &surroundings);
+        resumed_session_load(run, answer->session, self->harness, &call);
+    }
+
+    /* A "no" interrupts the turn, and no hook tells of that. */
+    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
+                        (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
+    if (answer->action && !answer->decided)
+        approval_queue_note_consent(run, answer->action);
+    else if (turn_is_over && !answer->answered)
+        approval_queue_note_refusals(run, answer->session);
+}
+
+/* A refusal is told with the next result or prompt, which is when the model reads again. */
+static void update_guard(const HookRequest *self, Run *run, const Answer *answer, Json *line)
+{
+    guard_update(run, answer->session);
+    guard_exempt_harness(run, self->incoming->peer->pid);
+    LogEvent event = log_event_read(line);
+    bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
+    if (is_turn)
+        sensor_reader_renew_guard(run->services->sensor, run->tree);
+
+    g_autofree char *for_model = NULL;
+    g_autofree char *for_user = NULL;
+    bool is_heard = (is_turn || (event.kind == LOG_INPUT && event.action)) &&
+                    !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
+    if (!is_heard || !guard_take_news(run, answer->session, &for_model, &for_user))
+        return;
+    json_put_text(line, "notice", for_model);
+    json_put_text(line, "warning", for_user);
+    json_put_copy(line, "hook", self->incoming->payload, "hook_event_name");
+}
+
+static State decide(HookRequest *self, Run *run)
+{
+    Json *line = self->lines->pdata[0];
+    bool begins_session = !run_session(run, field_text(line, "session"));
+    stamp(self, run, line);
+    g_auto(Answer) answer = recorder_take_line(run->recorder, line);
+    const Action *action = answer.action;
+    self->recorded = true;
+    if (answer.refusal) {
+        fail(error_of(self), "refused: %s", answer.refusal);
+        return STATE_REPLY;
+    }
+
+    if (action)
+        sensor_reader_begin_epoch(run->services->sensor, run->tree);
+    if (action && answer.decided)
+        memory_files_expect(run, action);
+    g_autoptr(Json) entries =
+        answer.proposals ? memory_keep_proposals(run, &answer, error_of(self)) : NULL;
+    answer.decision.entry = field_text(item_at(entries, 0), "id");
+    update_guard(self, run, &answer, line);
+    self->observing |= session_observes(answer.session);
+
+    if (self->harness != &harness_native)
+        follow_up(self, run, &answer, begins_session);
+
+    if (answer.decided && awaits_approval(action) && !harness_will_ask(self, run, action) &&
+        run_commit(run, error_of(self))) {
+        self->held = action;
+        return STATE_HOLD;
+    }
+
+    answer_line(self, run, answer.decided ? &answer.decision : NULL);
+    return STATE_PREPARE;
+}
+
+static void on_release(void *data, Run *run, const char *why_not)
+{
+    HookRequest *self = data;
+    LineDecision decision = line_decision_of_action(self->held, session_id(self->held->session));
+    decision.withheld = why_not;
+    if (!why_not)
+        decision.ruling = RULING_ALLOW;
+
+    /* What an operator has refused is not for the user to allow. */
+    if (self->held->approval == APPROVAL_REFUSED)
+        decision.request = NULL;
+    answer_line(self, run, &decision);
+
+    self->state = self->lines->len ? STATE_PREPARE : STATE_REPLY;
+    watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
+}
+
+static void hold(HookRequest *self, Run *run)
+{
+    self->has_waited = true;
+    watch_note_requests(self->incoming->watch);
+    approval_queue_hold(run, self->held, approvers_are_present(self->incoming->approvers),
+                        on_release, self);
+}
+
+static void put_failure(HookRequest *self)
+{
+    const Incoming *incoming = self->incoming;
+    g_autofree char *text =
+        incoming->message.from_hook
+            ? g_strdup_printf("%s payload: %s", self->harness ? self->harness->name : "hook",
+                              incoming->error->message)
+            : g_strdup_printf("line %u: %s", incoming->message.number, incoming->error->message);
+
+    bool is_native = self->harness == &harness_native;
+    g_string_truncate(self->reply.out, 0);
+    if (is_native)
+        native_put_failure(text, self->observing, &self->reply);
+    g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
+
+    /* A harness would take the denial of anything but a call or a prompt for an order to go on
+     * working. */
+    if (self->observing && !is_native)
+        self->reply.status = 0;
+    else
+        self->reply.status = self->only_reports ? STATUS_WARN : STATUS_DENY;
+}
+
+/* `run` may be NULL. */
+static void reply(HookRequest *self, const Run *run)
+{
+    Incoming *incoming = self->incoming;
+
+    /* A hook that exits unheard is a gap. */
+    if (run && incoming->message.from_hook && !self->recorded)
+        recorder_take_fact(run->recorder,
+                           &(LogEvent){LOG_HEARD, run_now(run), .heard = {incoming->peer->pid}});
+    if (!self->has_waited)
+        services_count_latency(incoming->services, g_get_monotonic_time() - incoming->arrived);
+    if (incoming->error)
+        put_failure(self);
+
+    GString *out = self->reply.out;
+    if (incoming->message.from_hook) {
+        g_autofree char *header = g_strdup_printf("%d %zu\n", self->reply.status, out->len);
+        g_string_append(g_string_prepend(out, header), self->reply.err->str);
+    }
+    g_string_free(self->reply.err, TRUE);
+    g_ptr_array_unref(self->lines);
+    g_ptr_array_unref(self->added);
+    g_free(self);
+    incoming_answer(incoming, out);
+}
+
+static void explain_missing_run(const HookRequest *self)
+{
+    const Watch *watch = self->incoming->watch;
+    if (watch && watch_failure(watch))
+        fail(error_of(self), "%s", watch_failure(watch)->message);
+    else if (self->state == STATE_TRANSLATE)
+        fail(error_of(self), "refused: the caller is not a process of this run");
+    else
+        fail(error_of(self), "refused: the caller has ended");
+}
+
+/* Goes on until the request is answered, or until it has to wait for something. */
+static void advance(HookRequest *self)
+{
+    Run *run = incoming_run(self->incoming);
+    if (!run && self->state != STATE_REPLY) {
+        explain_missing_run(self);
+        self->state = STATE_REPLY;
+    }
+
+    for (;;) {
+        switch (self->state) {
+        case STATE_TRANSLATE:
+            self->state = translate(self, run);
+            break;
+        case STATE_PREPARE:
+            self->state = prepare(self, run);
+            break;
+        case STATE_DECIDE:
+            self->state = decide(self, run);
+            break;
+        case STATE_ASK_MODEL:
+            scheduler_submit(run->services->scheduler, JOB_THAT_WAITS, ask_model, self);
+            return;
+        case STATE_HOLD:
+            hold(self, run);
+            return;
+        case STATE_REPLY:
+            reply(self, run);
+            return;
+        }
+    }
+}
+
+void hook_request_serve(Incoming *incoming)
+{
+    const Message *message = &incoming->message;
+    g_autofree char *name = g_strndup(message->greeting, strcspn(message->greeting, " "));
+    g_autoptr(Policy) policy = services_policy(incoming->services);
+
+    HookRequest *self = g_new(HookRequest, 1);
+    *self = (HookRequest){
+        incoming,
+        .harness = message->from_hook ? harness_named(name) : &harness_native,
+        .asks_to_observe = g_str_has_suffix(message->greeting, HOOK_OBSERVING),
+        .only_reports = name_only_reports(field_text(incoming->payload, "hook_event_name") ?: ""),
+        .lines = g_ptr_array_new_with_free_func(object_free),
+        .added = g_ptr_array_new(),
+        .reply = {0, g_string_new(NULL), g_string_new(NULL)},
+    };
+    self->observing = self->asks_to_observe || policy->agent.mode == MODE_OBSERVE;
+
+    bool is_empty_line = !incoming->payload && !incoming->error;
+    if (is_empty_line)
+        self->state = STATE_REPLY;
+    if (!self->harness) {
+        g_clear_error(&incoming->error);
+        fail(&incoming->error, "refused: the daemon knows no harness \"%s\"", name);
+    }
+    advance(self);
+}

@@ -1,0 +1,130 @@
+#include "userspace/requests/store_request.h"
+
+#include "userspace/search/search.h"
+#include "userspace/store/grants.h"
+#include "userspace/store/triage.h"
+
+/* A page is small, so that a long session takes little memory. */
+#define PAGE_BYTES ((gsize)512 << 10)
+#define ENTRY_BYTES 256
+
+static bool may_see(const CommandRequest *request, Json *session)
+{
+    return request->is_operator ||
+           (session && field_int(session, "uid") == request->incoming->peer->uid);
+}
+
+void store_request_sessions(CommandRequest *request)
+{
+    gint64 run = field_int(request->fields, "run");
+    bool own_latest = run == LATEST_RUN && !request->is_operator;
+    g_autoptr(Json) all =
+        store_sessions(request->services->store, own_latest ? EVERY_RUN : run,
+                       field_text(request->fields, "prefix"), command_request_error(request));
+    Json *visible = json_put(request->reply, "sessions", json_object_new_array());
+    for (gsize i = 0; i < items_count(all); i++) {
+        Json *session = item_at(all, i);
+        if (!may_see(request, session))
+            continue;
+        if (own_latest && field_int(item_at(visible, 0), "run") != field_int(session, "run"))
+            visible = json_put(request->reply, "sessions", json_object_new_array());
+        json_push(visible, json_object_get(session));
+    }
+    command_request_finish(request);
+}
+
+typedef struct {
+    const CommandRequest *request;
+    gsize bytes;
+    GHashTable *own_runs; /* NULL for an operator */
+} Page;
+
+/* Looked up beforehand, since a visit has a connection in use, and must not wait for a second. */
+static GHashTable *find_own_runs(const CommandRequest *request, gint64 run)
+{
+    GHashTable *own = g_hash_table_new(NULL, NULL);
+    g_autoptr(Json) sessions =
+        store_sessions(request->services->store, MAX(run, EVERY_RUN), NULL, NULL);
+    for (gsize i = 0; i < items_count(sessions); i++)
+        if (may_see(request, item_at(sessions, i)))
+            g_hash_table_add(own, GSIZE_TO_POINTER(field_int(item_at(sessions, i), "run")));
+    return own;
+}
+
+static bool add_entry(const Entry *entry, void *data)
+{
+    Page *page = data;
+    const CommandRequest *request = page->request;
+    gint64 about = streq(entry->kind, TRIAGE_KIND) ? entry->session : entry->run;
+    if (!page->own_runs || g_hash_table_contains(page->own_runs, GSIZE_TO_POINTER(about))) {
+        Json *row = json_push(field(request->reply, "entries"), json_object_new_object());
+        json_put_int(row, "seq", entry->seq);
+        json_put_int(row, "run", entry->run);
+        json_put_int(row, "session", entry->session);
+        json_put_text(row, "kind", entry->kind);
+        json_put_int(row, "time", entry->time);
+        json_put_int(row, "count", entry->count);
+        json_put_text(row, "text", entry->text);
+    }
+    page->bytes += ENTRY_BYTES + entry->length;
+    if (page->bytes > PAGE_BYTES)
+        json_put_int(request->reply, "more_after", entry->seq);
+    return page->bytes <= PAGE_BYTES;
+}
+
+void store_request_entries(CommandRequest *request)
+{
+    Json *fields = request->fields;
+    Query query = {field_int(fields, "run"),          (int)field_int(fields, "session"),
+                   field_text(fields, "kinds"),       field_int(fields, "after"),
+                   field_flag(fields, "counts_only"), field_flag(fields, "first_only")};
+    g_autoptr(GHashTable) own_runs =
+        request->is_operator ? NULL : find_own_runs(request, query.run ?: query.session);
+    Page page = {request, 0, own_runs};
+    json_put(request->reply, "entries", json_object_new_array());
+    store_each(request->services->store, &query, add_entry, &page, command_request_error(request));
+    command_request_finish(request);
+}
+
+void store_request_state(CommandRequest *request)
+{
+    Json *items = store_state(request->services->store, field_text(request->fields, "family"),
+                              field_text(request->fields, "name"), command_request_error(request));
+    json_put(request->reply, "items", items);
+    command_request_finish(request);
+}
+
+void store_request_grants(CommandRequest *request)
+{
+    uid_t caller = request->incoming->peer->uid;
+    guint32 uid = caller == 0 ? (guint32)field_int(request->fields, "uid") : caller;
+    Json *grants =
+        grants_serve(request->services->store, uid, field_text(request->fields, "revoke"),
+                     command_request_error(request));
+    json_put(request->reply, "grants", grants);
+    command_request_finish(request);
+}
+
+void store_request_search(CommandRequest *request)
+{
+    SearchQuery query;
+    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+        query.wanted[kind] = field_text(request->fields, term_kind_names[kind]);
+    gint64 uid = request->is_operator ? -1 : (gint64)request->incoming->peer->uid;
+    json_put(request->reply, "sessions",
+             search_store(request->services->store, &query, uid, command_request_error(request)));
+    command_request_finish(request);
+}
+
+/* Root may say who is behind sudo. Anybody else is who the kernel says. */
+void store_request_triage(CommandRequest *request)
+{
+    Json *fields = request->fields;
+    bool is_root = request->incoming->peer->uid == 0;
+    Triage triage = {field_text(fields, "finding") ?: "", field_text(fields, "state"),
+                     is_root ? field_text(fields, "by") ?: "root" : request->account.name,
+                     field_text(fields, "note")};
+    json_put(request->reply, "finding",
+             triage_store(request->services->store, &triage, command_request_error(request)));
+    command_request_finish(request);
+}

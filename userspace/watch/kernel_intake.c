@@ -1,0 +1,69 @@
+#include "userspace/watch/kernel_intake.h"
+
+#include <sys/stat.h>
+
+#include "userspace/watch/hold_answers.h"
+#include "userspace/watch/secret_survey.h"
+
+/*
+ * Whether so many objects may have been tainted since the event that the table has dropped its own.
+ * It goes by the kernel's count at some time before the event.
+ */
+static bool may_have_been_dropped(Run *run, const KernelEvent *event)
+{
+    guint64 count = sensor_reader_objects_tainted(run->services->sensor);
+    if (event->time >= run->taints_since.time) {
+        run->taints_before = run->taints_since;
+        run->taints_since.count = count;
+        run->taints_since.time = boot_clock();
+    }
+    return count - run->taints_before.count > TAINTED_OBJECTS_MAX / 2;
+}
+
+/* The kernel's table of tainted files drops the oldest, but not those that hold a real secret. */
+static void pin_taint(Run *run, const KernelEvent *event)
+{
+    bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
+    if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(run), event->file))
+        return;
+    if (!sensor_reader_pin_taint(run->services->sensor, event->file) || !event->tainted ||
+        !may_have_been_dropped(run, event))
+        return;
+
+    bool was_followed = false;
+    MonitorRequest request = {REQUEST_HAS_TAINT, .file = event->file};
+    monitor_ask(run->services->monitor, &request, &was_followed, sizeof was_followed, NULL);
+    if (!was_followed)
+        run_note_gap(run, GAP_FLOW,
+                     "so many files were written at once that one with a secret was not followed "
+                     "for a moment");
+}
+
+void run_take_kernel(Run *run, const KernelEvent *event)
+{
+    if (event->kind == KERNEL_OPEN)
+        secret_survey_follow(run, event);
+
+    Redactor *redactor = recorder_redactor(run->recorder);
+    g_autofree char *path = event->path ? redact_path(redactor, event->path) : NULL;
+    g_autofree char *other = event->other ? redact_path(redactor, event->other) : NULL;
+    g_autofree char *cwd = event->cwd ? redact_path(redactor, event->cwd) : NULL;
+    g_autofree char *host = event->host ? redact_host(redactor, event->host) : NULL;
+    if (event->argv)
+        redact_argv(redactor, event->argv);
+
+    KernelEvent clean = *event;
+    clean.path = path ?: event->path;
+    clean.other = other ?: event->other;
+    clean.cwd = cwd ?: event->cwd;
+    clean.host = host ?: event->host;
+    clean.time += run->offset;
+    clean.started += event->started ? run->offset : 0;
+    recorder_take_kernel(run->recorder, &clean);
+
+    if (event->kind == KERNEL_HOLD)
+        guard_pass_on_answer(run, event);
+    if (sensor_reader_guard_mode(run->services->sensor, run->tree) == GUARD_STRICT && !event->plain)
+        guard_update(run, NULL);
+    pin_taint(run, event);
+}

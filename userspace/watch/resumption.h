@@ -1,0 +1,15 @@
+/* Carrying runs on across a restart. The kernel kept watching, and the store has the rest. */
+#pragma once
+
+#include "userspace/watch/watch_table.h"
+
+/*
+ * Takes over the runs that this sensor was watching, and closes those that nobody watches any more.
+ * Each watch is restored by its first job, so that one with a hook waiting can go first. With
+ * `wary`, no kernel event is read again, since one may be what the last workers died of. Returns
+ * how many runs were taken over.
+ */
+guint resumption_resume(WatchTable *table, Services *services, bool wary);
+
+/* Notes that every open run has its last checkpoint, and so that no event is missing. */
+bool resumption_note_suspended(Services *services);

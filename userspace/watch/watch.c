@@ -1,0 +1,400 @@
+#include "userspace/watch/watch.h"
+
+#include "userspace/inputs/memory_files.h"
+#include "userspace/record/stream.h"
+#include "userspace/requests/approval_queue.h"
+#include "userspace/sensor/decoder.h"
+#include "userspace/watch/hold_answers.h"
+#include "userspace/watch/kernel_intake.h"
+#include "userspace/watch/run_checks.h"
+#include "userspace/watch/secret_survey.h"
+#include "userspace/watch/shared_cgroup.h"
+
+#define CATCH_UP_TIME (SECOND / 100)
+#define RECORDS_A_LOOK 256 /* at the clock */
+
+struct Watch {
+    Services *services;
+    RunInfo model; /* it owns the two texts */
+    uid_t user;
+    Strand *strand;
+    int ended, has_requests, ticking, reading, urgent_jobs; /* atomic */
+
+    GPtrArray *runs;
+    Decoder *decoder;
+    GError *failure;
+    guint64 lost_by_kernel; /* as last recorded */
+    guint64 lost_here;      /* since then */
+    bool has_lost;
+};
+
+void watch_take_event(Watch *self, KernelEvent *event)
+{
+    bool is_shared = self->model.cgroup && self->model.late;
+    Run *run =
+        is_shared ? shared_cgroup_route(self->runs, &self->model, event) : self->runs->pdata[0];
+    run_take_kernel(run, event);
+}
+
+static void on_decoded(void *data, KernelEvent *event)
+{
+    watch_take_event(data, event);
+}
+
+static void read_inbox(void *data)
+{
+    g_autoptr(Watch) self = data;
+    g_atomic_int_set(&self->reading, false);
+    watch_catch_up(self);
+}
+
+/* One such job at a time, or a flood would queue ever more of them before the tree's next hook. */
+static void on_inbox_full(void *data)
+{
+    Watch *self = data;
+    if (g_atomic_int_compare_and_exchange(&self->reading, false, true))
+        strand_submit(self->strand, JOB_URGENT, read_inbox, watch_ref(self));
+}
+
+Watch *watch_new(Services *services, const RunInfo *model, uid_t user)
+{
+    Watch *self = g_atomic_rc_box_new0(Watch);
+    self->services = services;
+    self->model = (RunInfo){
+        .agent = g_strdup(model->agent),
+        .observe = model->observe,
+        .contain = model->contain,
+        .untrusted_prompt = model->untrusted_prompt,
+        .late = model->late,
+        .store_writable = model->store_writable,
+        .tree = model->tree % TREES_MAX,
+        .lost_before = model->lost_before,
+        .cgroup = g_strdup(model->cgroup),
+        .cgroup_id = model->cgroup_id,
+    };
+    self->user = user;
+    self->strand = strand_new(services->scheduler, user);
+    self->runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
+    self->decoder = decoder_new(on_decoded, self);
+    self->lost_by_kernel = model->lost_before;
+    inboxes_open(services->inboxes, self->model.tree, on_inbox_full, self);
+    return self;
+}
+
+Watch *watch_ref(Watch *self)
+{
+    return g_atomic_rc_box_acquire(self);
+}
+
+static void watch_clear(void *data)
+{
+    Watch *self = data;
+    strand_release(self->strand);
+    g_ptr_array_unref(self->runs);
+    decoder_free(self->decoder);
+    g_clear_error(&self->failure);
+    g_free((char *)self->model.agent);
+    g_free((char *)self->model.cgroup);
+}
+
+void watch_unref(Watch *self)
+{
+    g_atomic_rc_box_release_full(self, watch_clear);
+}
+
+const RunInfo *watch_model(const Watch *self)
+{
+    return &self->model;
+}
+
+uid_t watch_user(const Watch *self)
+{
+    return self->user;
+}
+
+bool watch_has_ended(const Watch *self)
+{
+    return g_atomic_int_get(&self->ended);
+}
+
+bool watch_has_requests(const Watch *self)
+{
+    return g_atomic_int_get(&self->has_requests);
+}
+
+void watch_note_requests(Watch *self)
+{
+    g_atomic_int_set(&self->has_requests, true);
+}
+
+const GPtrArray *watch_runs(const Watch *self)
+{
+    return self->runs;
+}
+
+const GError *watch_failure(const Watch *self)
+{
+    return self->failure;
+}
+
+typedef struct {
+    Watch *watch;
+    Micros deadline;
+    guint taken;
+    bool hurries;
+} CatchUp;
+
+/*
+ * A tree that floods its inbox faster than it is read would keep it full, and its own hooks would
+ * wait for all of it. Such a tree has lost events already, so then its plain reads go too.
+ */
+static void take_record(void *data, const void *bytes, gsize size)
+{
+    CatchUp *catch_up = data;
+    Watch *self = catch_up->watch;
+    if (self->has_lost && !catch_up->hurries && ++catch_up->taken % RECORDS_A_LOOK == 0)
+        catch_up->hurries =
+            g_atomic_int_get(&self->urgent_jobs) > 0 && boot_clock() > catch_up->deadline;
+
+    if (catch_up->hurries && record_is_plain_read(bytes))
+        self->lost_here++;
+    else
+        decoder_take(self->decoder, bytes, size);
+}
+
+void watch_catch_up(Watch *self)
+{
+    if (self->runs->len == 0)
+        return;
+
+    Mail mail = inboxes_take(self->services->inboxes, self->model.tree);
+    self->lost_here += mail.dropped;
+    self->has_lost |= mail.dropped > 0;
+    mail_deliver(&mail, take_record, &(CatchUp){self, boot_clock() + CATCH_UP_TIME});
+    for (guint i = 0; mail.out_of_order && i < self->runs->len; i++)
+        run_note_gap(self->runs->pdata[i], GAP_ORDER,
+                     "a kernel record was late, so events may be out of order");
+}
+
+typedef struct {
+    Watch *watch;
+    bool urgent;
+    WatchJob *job;
+    void *data;
+} Submitted;
+
+static void run_submitted(void *data)
+{
+    g_autofree Submitted *submitted = data;
+    g_autoptr(Watch) self = submitted->watch;
+    watch_catch_up(self);
+    g_atomic_int_add(&self->urgent_jobs, -submitted->urgent);
+    submitted->job(self, submitted->data);
+}
+
+void watch_submit(Watch *self, JobPriority priority, WatchJob *job, void *data)
+{
+    Submitted *submitted = g_new(Submitted, 1);
+    *submitted = (Submitted){watch_ref(self), priority == JOB_URGENT, job, data};
+    g_atomic_int_add(&self->urgent_jobs, submitted->urgent);
+    strand_submit(self->strand, priority, run_submitted, submitted);
+}
+
+Run *watch_begin_run(Watch *self, RunOwner owner, GError **error)
+{
+    Run *run = run_begin(self->services, self->model, owner, error);
+    if (!run)
+        return NULL;
+
+    g_ptr_array_add(self->runs, run);
+    if (owner.uid != NO_OWNER)
+        secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, owner.pid);
+    memory_files_note_all(run);
+    guard_begin(run, self->model.cgroup);
+    run->starter = 0;
+    return run;
+}
+
+typedef struct {
+    Watch *watch;
+    Run *run;
+    Json *repeats; /* the events whose counts are still to come, when a successor will need them */
+} Saved;
+
+static void archive_saved(void *data, Archive *archive)
+{
+    Saved *saved = data;
+    run_archive(saved->run, archive);
+    ARCHIVE(archive, saved->watch->lost_by_kernel);
+    ARCHIVE(archive, saved->watch->has_lost);
+    archive_json(archive, &saved->repeats);
+    if (archive->loading)
+        decoder_restore(saved->watch->decoder, saved->repeats);
+}
+
+static void save_checkpoint(Watch *self, Run *run, bool is_last)
+{
+    Saved saved = {self, run};
+    if (is_last) {
+        saved.repeats = decoder_save(self->decoder);
+        redact_line(recorder_redactor(run->recorder), saved.repeats, EXPOSURE_NONE);
+    }
+    checkpoint_save(run->recorder, run_now(run), (OwnerState){archive_saved, &saved});
+    json_object_put(saved.repeats);
+}
+
+Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **error)
+{
+    Services *services = self->services;
+    g_autoptr(Json) first_line = stream_first_line(services->store, id, error);
+    if (!first_line)
+        return NULL;
+
+    RunInfo info = run_info_read(first_line);
+    g_autoptr(Policy) policy = services_policy(services);
+    RecorderSetup setup = run_recorder_setup(services, policy);
+    Saved saved = {self, run_new(services, &info)};
+    Run *run = saved.run;
+    run->recorder =
+        checkpoint_restore(&setup, id, (OwnerState){archive_saved, &saved}, restored, error);
+    json_object_put(saved.repeats);
+    if (!run->recorder) {
+        run_free(run);
+        return NULL;
+    }
+
+    run->lines = run->inputs = recorder_line_count(run->recorder);
+    run_note_policy(run, policy);
+    g_ptr_array_add(self->runs, run);
+    return run;
+}
+
+static void record_losses(Watch *self)
+{
+    guint64 by_kernel = sensor_reader_lost(self->services->sensor, self->model.tree);
+    guint64 lost = self->lost_here + decoder_take_lost(self->decoder) +
+                   (by_kernel - MIN(by_kernel, self->lost_by_kernel));
+    self->lost_by_kernel = by_kernel;
+    self->lost_here = 0;
+    self->has_lost |= lost > 0;
+    for (guint i = 0; lost > 0 && i < self->runs->len; i++) {
+        const Run *run = self->runs->pdata[i];
+        recorder_note_loss(run->recorder, run_now(run), lost);
+    }
+}
+
+static void look_for_gaps(Watch *self)
+{
+    record_losses(self);
+    EACH (Run, run, self->runs) {
+        run_check_for_gaps(run);
+        memory_files_review(run);
+    }
+}
+
+static bool cgroup_is_gone(const Watch *self)
+{
+    guint64 id;
+    MonitorRequest request = monitor_request_for(REQUEST_CGROUP_ID, self->model.cgroup, NULL);
+    return monitor_ask(self->services->monitor, &request, &id, sizeof id, NULL) &&
+           id != self->model.cgroup_id;
+}
+
+static bool is_over(const Watch *self)
+{
+    EACH (const Run, run, self->runs)
+        if (host_process_count(run_host(run)) > 0)
+            return false;
+    return !self->model.cgroup || cgroup_is_gone(self);
+}
+
+static void forget_cgroup(const Watch *self)
+{
+    if (self->model.cgroup)
+        monitor_tell(self->services->monitor,
+                     &(MonitorRequest){REQUEST_FORGET_CGROUP, .number = self->model.cgroup_id},
+                     NULL);
+}
+
+static void mark_ended(Watch *self)
+{
+    inboxes_close(self->services->inboxes, self->model.tree);
+    g_ptr_array_set_size(self->runs, 0);
+    g_atomic_int_set(&self->ended, true);
+}
+
+void watch_fail(Watch *self, const GError *failure)
+{
+    self->failure = g_error_copy(failure);
+    forget_cgroup(self);
+    mark_ended(self);
+}
+
+static void end_run(Watch *self, Run *run, WatchEnding ending, bool is_early)
+{
+    approval_queue_dismiss(run);
+    if (is_early)
+        run_note_gap(run, GAP_INTERRUPTED, "the sensor was unloaded before the session ended");
+    if (ending != WATCH_SUSPEND) {
+        recorder_finish(run->recorder, run_now(run));
+        return;
+    }
+    recorder_flush(run->recorder, G_MAXINT64);
+    save_checkpoint(self, run, true);
+}
+
+bool watch_end(Watch *self, WatchEnding ending, GError **error)
+{
+    if (watch_has_ended(self))
+        return true;
+
+    if (ending != WATCH_SUSPEND)
+        forget_cgroup(self);
+    watch_catch_up(self);
+    look_for_gaps(self);
+    bool is_early = ending == WATCH_ABANDON && !is_over(self);
+    EACH (Run, run, self->runs)
+        end_run(self, run, ending, is_early);
+
+    bool stored = services_commit(self->services, error);
+    mark_ended(self);
+    return stored;
+}
+
+bool watch_flush(Watch *self, GError **error)
+{
+    if (watch_has_ended(self) || is_over(self))
+        return watch_end(self, WATCH_FINISH, error);
+
+    look_for_gaps(self);
+    EACH (Run, run, self->runs)
+        recorder_flush(run->recorder, G_MAXINT64);
+    return services_commit(self->services, error);
+}
+
+static void tick(Watch *self, void *unused)
+{
+    g_atomic_int_set(&self->ticking, false);
+    if (watch_has_ended(self))
+        return;
+    if (self->services->system_daemon && is_over(self)) {
+        watch_end(self, WATCH_FINISH, NULL);
+        return;
+    }
+
+    look_for_gaps(self);
+    EACH (Run, run, self->runs) {
+        run_sample_usage(run, self->has_lost);
+        approval_queue_expire(run);
+        recorder_flush(run->recorder, run_now(run));
+        if (checkpoint_is_due(run->recorder, run_now(run)))
+            save_checkpoint(self, run, false);
+        run_commit(run, NULL);
+    }
+}
+
+void watch_tick(Watch *self)
+{
+    if (g_atomic_int_compare_and_exchange(&self->ticking, false, true))
+        watch_submit(self, JOB_BACKGROUND, tick, NULL);
+}

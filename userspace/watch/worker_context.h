@@ -1,0 +1,49 @@
+/* What all parts of the worker share. Any thread may use any of it. */
+#pragma once
+
+#include "correlator/gate/text/lexicon.h"
+#include "userspace/monitor/link.h"
+#include "userspace/store/store.h"
+#include "userspace/watch/inboxes.h"
+
+#define LATENCY_BUCKETS 6
+
+typedef struct {
+    guint64 counts[LATENCY_BUCKETS]; /* of answers that took up to 100 µs, 1 ms and so on */
+    Micros sum;
+} Latencies;
+
+typedef struct AlertQueues AlertQueues;
+
+typedef struct {
+    bool system_daemon;
+    Store *store;
+    MonitorLink monitor;
+    guint32 monitor_pid;
+    SensorReader *sensor;
+    Inboxes *inboxes;
+    Scheduler *scheduler;
+    const Lexicon *lexicon;
+    const GPtrArray *guarded; /* the paths that no agent may change */
+    AlertQueues *alerts;
+    GSource *ticker; /* see services_wake() */
+
+    GMutex lock; /* for the rest, which only the functions below touch */
+    Policy *policy;
+    bool store_failing;
+    Latencies latencies;
+} Services;
+
+/* A reference to the one in force. */
+Policy *services_policy(Services *self);
+void services_set_policy(Services *self, Policy *policy);
+
+/* Writes what waits. A failure is also said, once until a commit succeeds again. */
+bool services_commit(Services *self, GError **error);
+bool services_store_is_failing(Services *self);
+
+/* Starts the ticker, which stops while there is nothing to do. */
+void services_wake(Services *self);
+
+void services_count_latency(Services *self, Micros taken);
+Latencies services_latencies(Services *self);
