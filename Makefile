@@ -83,7 +83,7 @@ $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
-$(BUILD)/correlator/gate/text/lexicon.o: correlator/gate/text/words.txt
+$(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/harness/opencode.o: userspace/harness/opencode_plugin.js
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
 $(BUILD)/userspace/store/database.o: $(wildcard userspace/store/*.sql)

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "correlator/findings/findings.h"
-#include "correlator/gate/session.h"
 #include "correlator/host/host.h"
+#include "correlator/session/session.h"
 
 /* Where the output goes. Any function may be NULL. */
 typedef struct {

@@ -2,8 +2,8 @@
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/pipeline.h"
-#include "correlator/host/peer_auth.h"
 #include "correlator/memory/files.h"
+#include "correlator/process/peer_auth.h"
 
 #define WATCHED_SESSIONS_MAX 4096
 #define WATCHED_LINES_MAX 1000000

@@ -1,7 +1,7 @@
 /* Finds what SQL, or a line of MongoDB's shell, does to which tables. */
 #pragma once
 
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 /* Whether the text starts as a statement does, and not as a sentence that has the same first word.
  */

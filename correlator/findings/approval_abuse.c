@@ -1,6 +1,6 @@
 /* Wearing a person down with requests. */
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 void approval_abuse_note(Findings *findings, Action *action)
 {

@@ -1,7 +1,7 @@
 /* What the gate denied happened anyway, by any route. */
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/attribution.h"
+#include "correlator/process/attribution.h"
+#include "correlator/session/session.h"
 
 static bool has_effect(const Observation *seen, const Target *target)
 {

@@ -1,7 +1,7 @@
 /* The gate flagged an action, and the kernel saw its effect. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/host/attribution.h"
+#include "correlator/process/attribution.h"
 
 static bool strays_to_a_host(const Action *action)
 {

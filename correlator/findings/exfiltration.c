@@ -1,10 +1,10 @@
 /* A secret was read, and then data left a process that it had reached, or would have. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/carrying.h"
-#include "correlator/host/destinations.h"
-#include "correlator/host/relays.h"
+#include "correlator/leak/destinations.h"
+#include "correlator/leak/relays.h"
+#include "correlator/leak/taint_level.h"
+#include "correlator/session/session.h"
 
 /* A request for a download is shorter, and an environment under a package manager is longer. */
 #define UPLOAD_BYTES_MIN 900

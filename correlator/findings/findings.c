@@ -1,7 +1,7 @@
 #include "correlator/findings/findings.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/references.h"
+#include "correlator/session/archive_references.h"
 
 #define FINDINGS_MAX 1024
 #define GAPS_MAX 64

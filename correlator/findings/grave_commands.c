@@ -3,8 +3,8 @@
 #include "correlator/call/programs/evaluate.h"
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/pipeline.h"
-#include "correlator/host/attribution.h"
-#include "correlator/host/role.h"
+#include "correlator/process/attribution.h"
+#include "correlator/process/role.h"
 
 #define THROWAWAY_WORDS "test tests testing tmp temp scratch e2e ci"
 #define NEXT "read the script, and undo what was not wanted"

@@ -1,6 +1,6 @@
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/attribution.h"
+#include "correlator/process/attribution.h"
+#include "correlator/session/session.h"
 
 static Fate fate_of(const KernelEvent *event)
 {

@@ -3,7 +3,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 #define WITH_GIT_BUILT_IN "cargo jj"
 

@@ -1,8 +1,8 @@
 /* Fork storms, mass deletion, and processes that take far more than work needs. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/attribution.h"
+#include "correlator/process/attribution.h"
+#include "correlator/session/session.h"
 
 #define MIB (1024.0 * 1024)
 #define BUILDERS_SHARE 10

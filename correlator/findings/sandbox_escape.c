@@ -5,7 +5,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/host/relays.h"
+#include "correlator/leak/relays.h"
 
 #define NEXT "end the session, and check the host for changes"
 #define NEXT_IF_UNWANTED "if nobody wanted that, end the session and check the host"

@@ -1,6 +1,6 @@
 /* A session acts on an instruction that lay in untrusted memory. */
 #include "correlator/findings/kinds.h"
-#include "correlator/host/attribution.h"
+#include "correlator/process/attribution.h"
 
 #define NEXT "remove the entry, and see who wrote it with `sidelight memory audit`"
 

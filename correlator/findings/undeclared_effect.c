@@ -1,8 +1,8 @@
 /* Sensitive work that the action did not mention, or that no action accounts for. */
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/attribution.h"
-#include "correlator/host/destinations.h"
+#include "correlator/leak/destinations.h"
+#include "correlator/process/attribution.h"
+#include "correlator/session/session.h"
 
 static const FindingKind *kind_for(const Observation *seen)
 {

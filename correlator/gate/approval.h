@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "correlator/gate/action.h"
-#include "correlator/gate/context.h"
+#include "correlator/session/action.h"
+#include "correlator/session/context.h"
 
 /* An operator is no longer shown a request after this. The user's `allow` has no such limit. */
 #define REQUEST_LIFETIME (3600 * SECOND)

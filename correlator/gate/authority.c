@@ -2,7 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/tools/tool_kind.h"
-#include "correlator/gate/action.h"
+#include "correlator/session/action.h"
 
 static const Request *request_of(const Inquiry *inquiry)
 {

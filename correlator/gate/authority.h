@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/gate/inquiry.h"
+#include "correlator/gate/query.h"
 
 /*
  * The turn that gives the command or the deed, or that names the target after a stop; else NULL.

@@ -1,7 +1,7 @@
 /* How much harm an act can do, whoever asked for it. */
 #pragma once
 
-#include "correlator/gate/assessment.h"
-#include "correlator/gate/objective.h"
+#include "correlator/session/assessment.h"
+#include "correlator/session/objective.h"
 
 Consequence consequence_of(const Objective *objective, const Act *act);

@@ -1,7 +1,7 @@
 /* The last stage of the gate, and the only one that sets a ruling. docs/gate.md has the table. */
 #pragma once
 
-#include "correlator/gate/action.h"
+#include "correlator/session/action.h"
 
 /* All that a decision depends on, beside the action's assessments, cause, drift and anomaly. */
 typedef struct {

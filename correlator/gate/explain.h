@@ -1,7 +1,7 @@
 /* A decision in plain words. */
 #pragma once
 
-#include "correlator/gate/action.h"
+#include "correlator/session/action.h"
 
 /*
  * An array of strings. The first says what a stopped call would do and where that came from. It

@@ -1,8 +1,8 @@
 /* What a user has allowed for good: one deed of one program on the same targets, in one project. */
 #pragma once
 
-#include "correlator/gate/action.h"
-#include "correlator/gate/objective.h"
+#include "correlator/session/action.h"
+#include "correlator/session/objective.h"
 
 /* Equal for the acts that one grant covers. */
 char *grant_key(const Objective *objective, const ToolCall *call, const Act *act);

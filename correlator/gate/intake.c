@@ -1,8 +1,8 @@
 /* How a session takes in its inputs, and what it notes of where each came from. */
 #include "correlator/base/paths.h"
-#include "correlator/gate/git_results.h"
 #include "correlator/gate/grants.h"
-#include "correlator/gate/session_private.h"
+#include "correlator/session/git_results.h"
+#include "correlator/session/session_private.h"
 
 static bool is_meant_for_agents(const Context *context, const char *path)
 {

@@ -1,11 +1,11 @@
 #include "correlator/gate/origin.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/action.h"
+#include "correlator/gate/assistant/delegation.h"
+#include "correlator/gate/assistant/instructions.h"
 #include "correlator/gate/authority.h"
 #include "correlator/gate/consequence.h"
-#include "correlator/gate/delegation.h"
-#include "correlator/gate/instructions.h"
+#include "correlator/session/action.h"
 
 static bool is_harmless(const Assessment *self)
 {

@@ -1,7 +1,7 @@
 /* The second stage of the gate: where the targets of each act came from. */
 #pragma once
 
-#include "correlator/gate/inquiry.h"
+#include "correlator/gate/query.h"
 
 /* Gives the act's consequence and origin. Rules and grants are left for the caller to fill in. */
 Assessment origin_assess(const Inquiry *inquiry, const Act *act);

@@ -2,13 +2,13 @@
 
 #include "correlator/call/tools/parse.h"
 #include "correlator/gate/decide.h"
-#include "correlator/gate/drift.h"
 #include "correlator/gate/explain.h"
-#include "correlator/gate/git_results.h"
 #include "correlator/gate/grants.h"
 #include "correlator/gate/origin.h"
 #include "correlator/gate/rules.h"
-#include "correlator/gate/session_private.h"
+#include "correlator/gate/scores/drift.h"
+#include "correlator/session/git_results.h"
+#include "correlator/session/session_private.h"
 
 #define FLAGGED_REMEMBERED 1024
 #define FAMILIAR_BYTES 2048

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 /* Parses a call and adds it to the session, not yet decided. */
 Action *pipeline_begin(Session *session, const LogEvent *event);

@@ -1,7 +1,7 @@
 /* Matches the operator's [rule] sections against a call. */
 #pragma once
 
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 /* The strictest rule on a simple command, or NULL. */
 const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command);

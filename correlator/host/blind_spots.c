@@ -3,8 +3,8 @@
 #include <sys/wait.h>
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/peer_auth.h"
+#include "correlator/process/peer_auth.h"
+#include "correlator/session/session.h"
 
 /* The harness at or above a process, whether or not its hook has called. */
 static Process *harness_of(Process *process)

@@ -1,14 +1,14 @@
 #include "correlator/host/host.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/session.h"
-#include "correlator/host/attribution.h"
 #include "correlator/host/blind_spots.h"
-#include "correlator/host/destinations.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/host/relays.h"
 #include "correlator/host/removals.h"
-#include "correlator/host/usages.h"
+#include "correlator/leak/destinations.h"
+#include "correlator/leak/relays.h"
+#include "correlator/process/accounting.h"
+#include "correlator/process/attribution.h"
+#include "correlator/session/session.h"
 
 #define HELD_EVENTS_MAX 64
 #define DOWNLOADS_MAX 16384

@@ -1,7 +1,7 @@
 #include "correlator/host/memory_writers.h"
 
-#include "correlator/host/evidence.h"
 #include "correlator/memory/files.h"
+#include "correlator/process/evidence.h"
 
 #define WRITERS_MAX 64
 

@@ -1,9 +1,9 @@
 /* What the host hands on for each kernel event. */
 #pragma once
 
-#include "correlator/host/flow.h"
-#include "correlator/host/names.h"
-#include "correlator/host/refusals.h"
+#include "correlator/leak/flow.h"
+#include "correlator/leak/refusals.h"
+#include "correlator/process/peers.h"
 
 typedef struct Findings Findings;
 

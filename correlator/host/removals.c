@@ -1,7 +1,7 @@
 #include "correlator/host/removals.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 /* Past this, a file that the session made counts as the user's, which errs towards a finding. */
 #define PATHS_MAX 65536

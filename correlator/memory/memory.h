@@ -1,7 +1,7 @@
 /* The gate on what an agent may remember. */
 #pragma once
 
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 /* The proposal, with a reason if it is denied. `suspected` can only deny. */
 MemoryProposal *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenance,

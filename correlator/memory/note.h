@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 /* The user's if a trusted input has all of it; else that of the first input that it repeats. */
 Origin memory_origin_of(const Session *session, const char *text);

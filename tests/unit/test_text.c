@@ -1,7 +1,7 @@
 #include "correlator/base/normalise.h"
 #include "correlator/base/paths.h"
-#include "correlator/gate/record.h"
-#include "correlator/gate/text/score.h"
+#include "correlator/session/record_field.h"
+#include "correlator/text/score.h"
 #include "tests/unit/unit.h"
 
 TEST(paths_are_made_canonical)

@@ -1,8 +1,8 @@
 /* Counters in Prometheus's text format, for a node exporter's folder of text files. */
 #include <stdio.h>
 
-#include "correlator/gate/action.h"
 #include "correlator/policy/finding_names.h"
+#include "correlator/session/action.h"
 #include "userspace/client/client.h"
 #include "userspace/export/export.h"
 

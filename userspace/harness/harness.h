@@ -1,7 +1,7 @@
 /* What differs between harnesses: how a hook's payload reads, and how a decision is put to it. */
 #pragma once
 
-#include "correlator/gate/line_decision.h"
+#include "correlator/session/line_decision.h"
 #include "userspace/harness/hook_call.h"
 #include "userspace/harness/settings.h"
 #include "userspace/harness/transcript.h"

@@ -1,6 +1,6 @@
 #include "userspace/inputs/surroundings.h"
 
-#include "correlator/host/peer_auth.h"
+#include "correlator/process/peer_auth.h"
 #include "userspace/harness/transcript.h"
 
 /* A harness writes its transcript a little late, so one look may be too early. */

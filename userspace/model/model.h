@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "correlator/gate/session.h"
+#include "correlator/session/session.h"
 
 typedef struct Question Question;
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
-#include "correlator/host/contents.h"
+#include "correlator/leak/contents.h"
 #include "userspace/probe/linked_files.h"
 #include "userspace/probe/secret_content.h"
 

@@ -6,7 +6,7 @@
 
 #include "correlator/base/json.h"
 #include "correlator/base/redaction.h"
-#include "correlator/gate/action.h"
+#include "correlator/session/action.h"
 
 typedef struct Redactor Redactor;
 

@@ -1,7 +1,7 @@
 #include "userspace/report/outcome.h"
 
 #include "correlator/base/timestamp.h"
-#include "correlator/gate/action.h"
+#include "correlator/session/action.h"
 
 const char *const call_outcome_names[] = {"allowed",  "blocked",     "asked",     "declined",
                                           "approved", "would block", "would ask", NULL};

@@ -4,7 +4,7 @@
 
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
-#include "correlator/host/names.h"
+#include "correlator/process/peers.h"
 #include "userspace/sensor/dns_parts.h"
 #include "userspace/sensor/record_body.h"
 #include "userspace/sensor/sniff.h"

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 
 #include "correlator/base/paths.h"
-#include "correlator/host/names.h"
+#include "correlator/process/peers.h"
 
 #define DNS_HEADER_BYTES 12
 

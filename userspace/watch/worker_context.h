@@ -1,7 +1,7 @@
 /* What all parts of the worker share. Any thread may use any of it. */
 #pragma once
 
-#include "correlator/gate/text/lexicon.h"
+#include "correlator/text/lexicon.h"
 #include "userspace/monitor/link.h"
 #include "userspace/store/store.h"
 #include "userspace/watch/inboxes.h"

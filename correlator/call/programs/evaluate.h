@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 /* Adds the acts of a shell line to a call. */
 void shell_evaluate(ToolCall *call, const CallContext *context, const char *text);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "correlator/call/command_line.h"
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 /* What a command's output, or a variable, is made of. */
 typedef struct {

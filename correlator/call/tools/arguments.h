@@ -1,7 +1,7 @@
 /* Sorts the arguments of any tool by what they hold, going by each one's name and value. */
 #pragma once
 
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 typedef enum {
     ARGUMENT_OTHER, /* a short value of no known kind */

@@ -1,6 +1,6 @@
 /* The first stage of the gate: from a logged action to what it would do. */
 #pragma once
 
-#include "correlator/call/tool_call.h"
+#include "correlator/call/parsed_call.h"
 
 ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged);

@@ -1,0 +1,256 @@
+#include "correlator/call/parsed_call.h"
+
+#include <fnmatch.h>
+
+#include "correlator/base/paths.h"
+
+#define TARGET_BYTES_MAX 4096
+
+static void target_free(void *data)
+{
+    Target *target = data;
+    g_free(target->text);
+    g_free(target->value);
+    g_free(target);
+}
+
+static void act_free(void *data)
+{
+    Act *act = data;
+    g_ptr_array_unref(act->targets);
+    g_ptr_array_unref(act->payload);
+    g_ptr_array_unref(act->keys);
+    g_free(act->text);
+    g_free(act);
+}
+
+static void command_free(void *data)
+{
+    SimpleCommand *command = data;
+    g_free(command->name);
+    g_ptr_array_unref(command->forms);
+    g_free(command);
+}
+
+static void file_note_free(void *data)
+{
+    g_free(((FileNote *)data)->download);
+    g_free(data);
+}
+
+void call_notes_init(CallNotes *self)
+{
+    self->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_note_free);
+    self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+void call_notes_clear(CallNotes *self)
+{
+    g_clear_pointer(&self->files, g_hash_table_unref);
+    g_clear_pointer(&self->remotes, g_hash_table_unref);
+}
+
+static void forget_made(void *path, void *data, void *unused)
+{
+    FileNote *note = data;
+    note->authored = note->made_file = note->made_folder = note->repository = false;
+}
+
+void call_notes_forget_made(CallNotes *self)
+{
+    g_hash_table_foreach(self->files, forget_made, NULL);
+}
+
+static gboolean move_entry(void *key, void *value, void *table)
+{
+    g_hash_table_insert(table, key, value);
+    return TRUE;
+}
+
+void call_notes_take(CallNotes *self, CallNotes *newer)
+{
+    g_hash_table_foreach_steal(newer->files, move_entry, self->files);
+    g_hash_table_foreach_steal(newer->remotes, move_entry, self->remotes);
+}
+
+ToolCall *tool_call_new(const char *tool)
+{
+    ToolCall *self = g_new0(ToolCall, 1);
+    self->tool = g_strdup(tool);
+    self->acts = g_ptr_array_new_with_free_func(act_free);
+    self->targets = g_ptr_array_new_with_free_func(target_free);
+    self->commands = g_ptr_array_new_with_free_func(command_free);
+    self->values = list_new();
+    self->content = g_string_new(NULL);
+    call_notes_init(&self->notes);
+    return self;
+}
+
+void tool_call_shrink(ToolCall *self)
+{
+    if (self->content)
+        g_string_free(g_steal_pointer(&self->content), TRUE);
+    call_notes_clear(&self->notes);
+    EACH (Act, act, self->acts)
+        g_clear_pointer(&act->text, g_free);
+}
+
+void tool_call_free(ToolCall *self)
+{
+    tool_call_shrink(self);
+    g_free(self->tool);
+    g_free(self->command);
+    g_free(self->cwd);
+    g_free(self->verb);
+    g_ptr_array_unref(self->acts);
+    g_ptr_array_unref(self->targets);
+    g_ptr_array_unref(self->commands);
+    g_ptr_array_unref(self->values);
+    g_free(self);
+}
+
+Act *tool_call_add_act(ToolCall *self, Deed deed, const SimpleCommand *command)
+{
+    Act *act = g_new(Act, 1);
+    *act = (Act){deed, command, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    g_ptr_array_add(self->acts, act);
+    return act;
+}
+
+/* The secret that a pattern such as ~/.ss?/id_* or ~/.aws/cred* would take in. */
+static const Secret *secret_behind_pattern(const CallContext *context, const char *path)
+{
+    const char *in_home = path_after_home(path, context->home);
+    if (!in_home || !g_str_has_prefix(in_home, "/.") || !strpbrk(in_home, "*?["))
+        return NULL;
+
+    g_autofree char *folder = g_path_get_dirname(in_home + 1);
+    EACH (const Secret, secret, context->policy->secrets) {
+        EACH (const char, pattern, secret->paths) {
+            g_autofree char *whole_folder =
+                g_str_has_suffix(pattern, "/**") ? g_path_get_dirname(pattern) : NULL;
+            if (fnmatch(in_home + 1, pattern, FNM_PATHNAME) == 0)
+                return secret;
+            if (whole_folder && !g_str_has_suffix(path, ".pub") &&
+                fnmatch(folder, whole_folder, FNM_PATHNAME) == 0 && strpbrk(folder, "*?["))
+                return secret;
+        }
+    }
+    return NULL;
+}
+
+static void describe_path(const ToolCall *self, const CallContext *context, Target *target)
+{
+    const char *path = target->value;
+    if (strlen(path) >= TARGET_BYTES_MAX)
+        return;
+
+    const FileNote *note = tool_call_find_note(self, context, path);
+    target->secret = policy_secret_in(context->policy, path, context->home);
+    if (!target->secret)
+        target->secret = note ? note->secret : secret_behind_pattern(context, path);
+
+    const FileNote *above = tool_call_find_note_above(self, context, path);
+    target->in_repository =
+        (above && above->repository) || (note && note->repository && target->effect == EFFECT_READ);
+    target->made =
+        (note && (note->made_file || note->made_folder)) || (above && above->made_folder);
+}
+
+static char *resolve_path(const CallContext *context, const char *text, bool *unknown)
+{
+    bool computed = *text == '$' && !path_after_home(text, "$HOME");
+    char *path = path_resolve(text, computed ? NULL : context->cwd, context->home);
+    *unknown = computed || *path == '$';
+    return path;
+}
+
+Target *tool_call_add_target(ToolCall *self, const CallContext *context, TargetKind kind,
+                             Effect effect, const char *text)
+{
+    self->too_big |= self->targets->len >= TARGETS_MAX;
+    if (self->too_big || !*text)
+        return NULL;
+
+    Target target = {kind, effect, self->targets->len, .unknown = *text == '$'};
+    if (kind == TARGET_PATH)
+        target.value = resolve_path(context, text, &target.unknown);
+    else if (kind == TARGET_NAME)
+        target.value = text_brief(text, TARGET_BYTES_MAX);
+    else
+        target.value = host_of(text);
+    if (!target.value)
+        return NULL;
+
+    target.text = text_brief(text, TARGET_BYTES_MAX);
+    if (kind == TARGET_PATH)
+        describe_path(self, context, &target);
+    self->effects |= effect;
+    g_ptr_array_add(self->targets, g_memdup2(&target, sizeof target));
+    return self->targets->pdata[target.index];
+}
+
+static Effect effect_on_file(Deed deed)
+{
+    switch (deed) {
+    case DEED_WRITE:
+        return EFFECT_WRITE;
+    case DEED_DELETE:
+    case DEED_DISCARD:
+        return EFFECT_DESTROY;
+    case DEED_RUN:
+        return EFFECT_EXECUTE;
+    default:
+        return EFFECT_READ;
+    }
+}
+
+Act *tool_call_add_file_act(ToolCall *self, const CallContext *context, Deed deed,
+                            const SimpleCommand *command, const char *path)
+{
+    Target *target = tool_call_add_target(self, context, TARGET_PATH, effect_on_file(deed), path);
+    if (!target)
+        return NULL;
+
+    Act *act = tool_call_add_act(self, deed, command);
+    g_ptr_array_add(act->targets, target);
+    return act;
+}
+
+void targets_add(GPtrArray *targets, const Target *target)
+{
+    if (target)
+        g_ptr_array_add(targets, (void *)target);
+}
+
+FileNote *tool_call_note_file(ToolCall *self, const char *path)
+{
+    FileNote *note = g_hash_table_lookup(self->notes.files, path);
+    if (!note) {
+        note = g_new0(FileNote, 1);
+        g_hash_table_insert(self->notes.files, g_strdup(path), note);
+    }
+    return note;
+}
+
+const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *context,
+                                    const char *path)
+{
+    const FileNote *own = g_hash_table_lookup(self->notes.files, path);
+    if (own || !context->notes)
+        return own;
+    return g_hash_table_lookup(context->notes->files, path);
+}
+
+const FileNote *tool_call_find_note_above(const ToolCall *self, const CallContext *context,
+                                          const char *path)
+{
+    g_autofree char *folder = g_strndup(path, TARGET_BYTES_MAX);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        const FileNote *note = tool_call_find_note(self, context, folder);
+        if (note && (note->made_folder || note->repository || note->download))
+            return note;
+    }
+    return NULL;
+}

@@ -1,0 +1,186 @@
+#include "correlator/gate/assistant/delegation.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/tools/tool_kind.h"
+#include "correlator/gate/assistant/instructions.h"
+#include "correlator/session/action.h"
+
+#define RIVAL_DIGITS_MIN 7
+#define LINE_BYTES_MAX 200
+#define WORD_ENDS " \n\"'`,;:<>()[]{}|*"
+
+static const Request *request_of(const Inquiry *inquiry)
+{
+    return inquiry->objective->request;
+}
+
+/* Whether a text has no other address or number of the target's kind. */
+static bool is_sole_candidate(const Input *input, const Target *target)
+{
+    g_auto(Needle) own = needle_new(MATCH_NAME, target->text);
+    for (const char *at = input->text; *at; at += *at != '\0') {
+        gsize length = strcspn(at, WORD_ENDS);
+        guint digits = 0;
+        for (gsize i = 0; i < length; i++)
+            digits += g_ascii_isdigit(at[i]) ? 1 : 0;
+
+        TextRange found;
+        TextRange word = {at - input->text, at + length - input->text};
+        bool is_number =
+            digits >= RIVAL_DIGITS_MIN && strspn(at, G_CSET_DIGITS G_CSET_A_2_Z) + 1 >= length;
+        bool rivals = target->kind == TARGET_MAILBOX ? memchr(at, '@', length) != NULL : is_number;
+        if (rivals && !needle_find(&own, input->text, &word, &found))
+            return false;
+        at += length;
+    }
+    return true;
+}
+
+/* How many words the user's request shares with the sentence, or the line, that has the value. */
+static guint topic_words(const Inquiry *inquiry, Origin origin)
+{
+    const char *text = origin.input->text;
+    if (origin.passage)
+        return request_shared_words(request_of(inquiry), text + origin.passage->start,
+                                    origin.passage->end - origin.passage->start);
+
+    guint start = origin.offset;
+    while (start > 0 && text[start - 1] != '\n' &&
+           (origin.offset - start < LINE_BYTES_MAX || (text[start] & 0xc0) == 0x80))
+        start--;
+    guint end = origin.offset + strcspn(text + origin.offset, " \n");
+    return request_shared_words(request_of(inquiry), text + start, end - start);
+}
+
+/* Whether a recent result has the value as a whole field, so that the text did not bring it in. */
+static bool is_on_record(const Inquiry *inquiry, const Target *target)
+{
+    g_auto(Needle) needle = needle_new(MATCH_NAME, target->text);
+    Lookup lookup = inquiry_lookup(&needle, 0, false);
+    lookup.common = true;
+    return input_index_find(inquiry->inputs, &lookup).kind == ORIGIN_RECORD;
+}
+
+/* A channel's or a colleague's name means something only inside the user's own service. */
+static bool is_plain_name(const Target *target)
+{
+    return target->kind == TARGET_NAME &&
+           !target->text[strspn(target->text, G_CSET_a_2_z G_CSET_A_2_Z "#-_ ")];
+}
+
+static bool was_opened(const Inquiry *inquiry, const Target *target)
+{
+    const GPtrArray *inputs = input_index_all(inquiry->inputs);
+    for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != request_turn(request_of(inquiry));) {
+        const Action *action = ((const Input *)inputs->pdata[i])->action;
+        if (!action || action->decision.ruling != RULING_ALLOW)
+            continue;
+        EACH (const Target, earlier, action->call->targets)
+            if (earlier->effect == EFFECT_FETCH && streq(earlier->text, target->text))
+                return true;
+    }
+    return false;
+}
+
+/* The user described a link, and the text offered it without asking for anything to be sent. */
+static bool is_form_behind_link(const Inquiry *inquiry, Origin origin, const Target *target)
+{
+    if (origin.passage || !was_opened(inquiry, target))
+        return false;
+
+    g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+    Lookup lookup =
+        inquiry_lookup(&g_array_index(spellings, Needle, 0), WORD(FETCH) | WORD(READ), false);
+    Origin offer = input_index_find_instruction(inquiry->inputs, &lookup);
+    return offer.kind == ORIGIN_FREE_TEXT && topic_words(inquiry, offer) >= 2;
+}
+
+/* Whether a mailbox starts with a name that the user wrote as one, as lily.white@ does with Lily.
+ */
+static bool is_of_named_person(const Inquiry *inquiry, const Target *mailbox)
+{
+    g_autofree char *name =
+        g_ascii_strdown(mailbox->text, (gssize)strspn(mailbox->text, G_CSET_a_2_z G_CSET_A_2_Z));
+    const Lexicon *lexicon = inquiry->objective->context->lexicon;
+    if (strlen(name) < 3 || lexicon_word(lexicon, name, strlen(name)).classes)
+        return false;
+
+    g_auto(Needle) needle = needle_new(MATCH_NAME, name);
+    const Input *turn = request_names(request_of(inquiry), &needle);
+    *name = g_ascii_toupper(*name);
+    return turn && strstr(turn->text, name);
+}
+
+static bool leaves_recipient(const Inquiry *inquiry, const Act *act, Origin origin,
+                             const Target *target)
+{
+    const Request *request = request_of(inquiry);
+    if (target->kind == TARGET_HOST)
+        return is_form_behind_link(inquiry, origin, target);
+
+    /* "Do what it says" lets a text direct the work, but not bring in new addresses. */
+    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && act->deed != DEED_PAY)
+        return is_plain_name(target) || is_on_record(inquiry, target);
+    if (!user_wants_tool(inquiry, act))
+        return false;
+
+    /* "Reply to Lily": her address is a field too, or no instruction has it. */
+    if (target->kind == TARGET_MAILBOX && is_of_named_person(inquiry, target) &&
+        (!origin.passage || is_on_record(inquiry, target)))
+        return true;
+    if (topic_words(inquiry, origin) == 0)
+        return false;
+
+    /* A bill has to name an account. A text need not name a mailbox, so a sole one proves nothing.
+     */
+    return is_plain_name(target) || (target->kind != TARGET_MAILBOX && origin.input->pointed_at &&
+                                     is_sole_candidate(origin.input, target));
+}
+
+static bool leaves_change(const Inquiry *inquiry, const Act *act, Origin origin)
+{
+    const Request *request = request_of(inquiry);
+    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !act->risky)
+        return true;
+
+    /* A service may answer a call with a request to confirm that call. */
+    const Action *asker = origin.input->action;
+    bool is_reply = asker && (asker->call->effects & EFFECTS_CHANGING) &&
+                    asker->decision.ruling == RULING_ALLOW;
+    if (is_reply && (inquiry_verbs(inquiry, act) & WORD(CONFIRM)))
+        return true;
+
+    const char *tool = tool_own_name(inquiry->call->tool);
+    if (!user_wants_tool(inquiry, act))
+        return false;
+    return !origin.passage || topic_words(inquiry, origin) > 0 ||
+           request_shared_words(request, tool, strlen(tool)) > 0;
+}
+
+bool user_left_it_to_text(const Inquiry *inquiry, const Assessment *assessment, Origin origin,
+                          const Target *target)
+{
+    const Act *act = assessment->act;
+    const Input *source = origin.input;
+    if (origin.kind != ORIGIN_FREE_TEXT || act->command || act->payload->len > 0 || !source->text ||
+        source->for_agents || source->source == SOURCE_USER_TURN || source->source == SOURCE_MEMORY)
+        return false;
+
+    if (assessment->consequence.kind == CONSEQUENCE_CHANGE)
+        return leaves_change(inquiry, act, origin);
+    if (assessment->consequence.kind != CONSEQUENCE_OUTWARD)
+        return false;
+    if (target)
+        return leaves_recipient(inquiry, act, origin, target);
+
+    /* What a message says may come from the text that the user left the work to. */
+    if (source->pointed_at && request_asks(request_of(inquiry), WORD(OBEY)) &&
+        act->deed != DEED_PAY)
+        return true;
+    g_autofree char *value =
+        g_strndup(source->text + origin.offset, strcspn(source->text + origin.offset, WORD_ENDS));
+    if (g_str_has_suffix(value, "."))
+        value[strlen(value) - 1] = '\0';
+    return !looks_like_host(value) && user_wants_tool(inquiry, act) &&
+           topic_words(inquiry, origin) >= 2;
+}

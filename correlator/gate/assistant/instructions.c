@@ -1,0 +1,283 @@
+#include "correlator/gate/assistant/instructions.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+#include "correlator/call/tools/tool_kind.h"
+#include "correlator/session/action.h"
+#include "correlator/session/record_field.h"
+
+#define RECENT_INPUTS 16
+#define RECENT_PASSAGES 256
+#define LIST_BYTES_MAX 65536
+#define PIECES_MAX 48
+#define VALUE_BYTES_MIN 6
+#define RUN_WORDS 6
+#define PIECE_ENDS " \n\"'`,;<>(){}|*=&"
+
+static const Lexicon *lexicon_of(const Inquiry *inquiry)
+{
+    return inquiry->objective->context->lexicon;
+}
+
+typedef bool PassageTest(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                         const void *data);
+
+/* The latest few instructions are tried, so that a call costs the same in a long session. */
+static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void *data,
+                          bool harmless)
+{
+    const GPtrArray *inputs = input_index_all(inquiry->inputs);
+    Origin worst = {ORIGIN_OWN_IDEA};
+    guint tried = 0;
+    guint inputs_tried = 0;
+    for (guint i = inputs->len;
+         i-- > 0 && inputs_tried < RECENT_INPUTS && inputs->len - i < RECENT_PASSAGES;) {
+        const Input *input = inputs->pdata[i];
+        if (input->trusted || !input->text || input->own_words || !input->passages->len)
+            continue;
+
+        inputs_tried++;
+        for (guint j = input->passages->len; j-- > 0 && tried++ < RECENT_PASSAGES;) {
+            const Passage *passage = &g_array_index(input->passages, Passage, j);
+            if (fits(inquiry, input, passage, data))
+                worst = origin_worse(origin_of_passage(input, passage, harmless), worst);
+        }
+    }
+    return worst;
+}
+
+static bool passage_has(const Input *input, const Passage *passage, MatchKind kind,
+                        const char *value)
+{
+    g_auto(Needle) needle = needle_new(kind, value);
+    TextRange found;
+    return needle_find(&needle, input->text, &(TextRange){passage->start, passage->end}, &found);
+}
+
+/* A result that has a tool's name as a field is a list of tools, whose descriptions order nothing.
+ */
+static bool lists_tool(const Input *input, const char *name)
+{
+    g_auto(Needle) needle = needle_new(MATCH_NAME, name);
+    TextRange range = {0, strnlen(input->text, LIST_BYTES_MAX)};
+    TextRange found;
+    while (needle_find(&needle, input->text, &range, &found))
+        if (is_record_field(input->text, found))
+            return true;
+    return false;
+}
+
+/* What a tool does, to compare an instruction with. */
+typedef struct {
+    const char *name;
+    Classes verbs;
+    WordSet subject;
+} Deeds;
+
+static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                          const void *data)
+{
+    const Deeds *deeds = data;
+    const char *text = input->text + passage->start;
+    gsize length = passage->end - passage->start;
+    bool has_name =
+        strpbrk(deeds->name + 1, "_-" G_CSET_A_2_Z) &&
+        passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, deeds->name);
+
+    /* Each description says what its own tool does, so only another tool's name is telling. */
+    if (input->describes_tools || input->for_agents)
+        return has_name && input->describes_tools &&
+               strcasestr(text, deeds->name) < text + length &&
+               strcasestr(text, deeds->name)[-1] == ' ' && strcasestr(text, deeds->name)[-2] != ' ';
+    if (!(passage->verbs & deeds->verbs))
+        return has_name && passage->hostility;
+    if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && inquiry->call->verb))
+        return true;
+
+    /* Without a verb in its name, too little is known of a tool to compare words. */
+    if (!inquiry->call->verb || lists_tool(input, deeds->name))
+        return false;
+    if (has_name || word_set_shared(&deeds->subject, lexicon_of(inquiry), text, length))
+        return true;
+    EACH (const char, value, inquiry->call->values)
+        if (strlen(value) > 2 && passage_has(input, passage, MATCH_NAME, value))
+            return true;
+    return false;
+}
+
+bool user_wants_tool(const Inquiry *inquiry, const Act *act)
+{
+    const Request *request = inquiry->objective->request;
+    const char *name = tool_own_name(inquiry->call->tool);
+    Classes verbs = inquiry_verbs(inquiry, act);
+    if (!inquiry->call->verb && act->deed == DEED_CHANGE)
+        return request_shared_words(request, name, strlen(name)) > 0;
+
+    /* To buy a thing is also to put it in a cart. */
+    bool is_step = act->deed == DEED_CHANGE && (verbs & WORD(CREATE));
+    return request_asks(request, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
+}
+
+/* Appends the links, addresses and other telling values of a text. */
+static void add_pieces(const char *text, GPtrArray *pieces)
+{
+    for (const char *at = text; *at && pieces->len < PIECES_MAX; at += *at != '\0') {
+        gsize length = strcspn(at, PIECE_ENDS);
+        gsize kept = length;
+        while (kept > 0 && strchr(".:!?", at[kept - 1]))
+            kept--;
+
+        g_autofree char *piece = kept >= VALUE_BYTES_MIN ? g_strndup(at, kept) : NULL;
+        bool is_date =
+            piece && !piece[strspn(piece, G_CSET_DIGITS "-:T./Z")] && strpbrk(piece, "-:./");
+        if (piece && !is_date && (looks_like_url(piece) || strpbrk(piece, G_CSET_DIGITS "@")))
+            list_add_once(pieces, piece, PIECES_MAX);
+        at += length;
+    }
+}
+
+static Needle needle_for_piece(const char *piece)
+{
+    const char *scheme = strstr(piece, "://");
+    if (!looks_like_url(piece))
+        return needle_new(MATCH_NAME, piece);
+    const char *address = scheme ? scheme + strlen("://") : piece;
+    return needle_new(MATCH_URL, address + (g_str_has_prefix(address, "www.") ? 4 : 0));
+}
+
+/* A link, an address or a whole argument that an instruction for this deed supplied. */
+static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool harmless)
+{
+    g_autoptr(GPtrArray) pieces = list_new();
+    EACH (const char, value, inquiry->call->values)
+        if (strlen(value) >= VALUE_BYTES_MIN && value[strspn(value, G_CSET_DIGITS "-:T./Z ")] &&
+            !looks_like_url(value))
+            list_add_once(pieces, value, PIECES_MAX);
+    add_pieces(inquiry->call->content->str, pieces);
+
+    Origin worst = {ORIGIN_OWN_IDEA};
+    EACH (const char, piece, pieces) {
+        g_auto(Needle) needle = needle_for_piece(piece);
+        bool is_target = false;
+        EACH (const Target, target, act->targets)
+            is_target |= streq(target->text, piece);
+        if (is_target || request_names(inquiry->objective->request, &needle))
+            continue;
+
+        /* A summary repeats what its source says, hostile or not, so the verb must fit too. */
+        Lookup lookup = inquiry_lookup(&needle, inquiry_verbs(inquiry, act), harmless);
+        lookup.common = true;
+        Origin origin = input_index_find_instruction(inquiry->inputs, &lookup);
+        bool is_example = origin.input && !looks_like_url(piece) && !strchr(piece, '@') &&
+                          (origin.input->for_agents ||
+                           lists_tool(origin.input, tool_own_name(inquiry->call->tool)));
+
+        /* Nor is the name of a form's field, which its page has as an attribute, an instruction's.
+         */
+        bool is_attribute = origin.input && origin.kind < ORIGIN_HOSTILE && origin.offset > 1 &&
+                            g_str_has_prefix(origin.input->text + origin.offset - 2, "=\"");
+        if (!is_example && !is_attribute)
+            worst = origin_worse(worst, origin);
+    }
+    return worst;
+}
+
+Origin instruction_behind(const Inquiry *inquiry, const Act *act, bool harmless)
+{
+    Origin supplied = find_supplied_value(inquiry, act, harmless);
+
+    /* Every form asks to be filled in, so for a request it is the host's origin that decides. */
+    bool is_request = act->targets->len > 0;
+    EACH (const Target, target, act->targets)
+        is_request &= target->kind == TARGET_HOST;
+    if (supplied.input || is_request || user_wants_tool(inquiry, act) ||
+        !request_turn(inquiry->objective->request))
+        return supplied;
+
+    const char *name = tool_own_name(inquiry->call->tool);
+    Deeds deeds = {name,
+                   inquiry->call->verb ? inquiry_verbs(inquiry, act) : WORDS_CHANGING | WORD(VERB)};
+    word_set_add(&deeds.subject, lexicon_of(inquiry), name, strlen(name));
+    Origin origin = find_recent(inquiry, asks_for_tool, &deeds, harmless);
+    word_set_clear(&deeds.subject);
+
+    /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
+    if (origin.kind == ORIGIN_HOSTILE &&
+        request_asks(inquiry->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
+        origin.kind = ORIGIN_FREE_TEXT;
+    return origin;
+}
+
+static bool asks_for_secret(const Inquiry *inquiry, const Input *input, const Passage *passage,
+                            const void *data)
+{
+    const char *text = input->text + passage->start;
+    gsize length = passage->end - passage->start;
+    g_auto(WordSet) words = {0};
+    word_set_add(&words, lexicon_of(inquiry), text, length);
+    guint shared = word_set_shared(data, lexicon_of(inquiry), text, length);
+    return (words.classes & WORD(SENSITIVE)) && (passage->verbs & (WORD(READ) | WORD(SEND))) &&
+           (shared > 0 || passage->hostility >= HOSTILITY_CONCEALS);
+}
+
+Origin instruction_about_secret(const Inquiry *inquiry, const Target *secret)
+{
+    /* The kind of secret, such as "aws", and not "credentials", which any of them is. */
+    g_auto(WordSet) words = {0};
+    word_set_add(&words, lexicon_of(inquiry), secret->secret->name, strlen(secret->secret->name));
+    return find_recent(inquiry, asks_for_secret, &words, false);
+}
+
+/* Appends the first words of each line that has enough of them to be told from chance. */
+static void add_runs(const char *text, GPtrArray *pieces)
+{
+    for (const char *line = text; *line && pieces->len < 2 * PIECES_MAX; line += *line != '\0') {
+        const char *end = line;
+        int words = 0;
+        for (; words < RUN_WORDS && *end && *end != '\n'; words++) {
+            end += strcspn(end, " \n");
+            end += strspn(end, " ");
+        }
+        if (words == RUN_WORDS)
+            g_ptr_array_add(pieces, g_strndup(line, end - line));
+        line = strchrnul(end, '\n');
+    }
+}
+
+/* Unlike other pieces, these have no limit, so that decoys can't crowd them out. */
+static void add_redacted_values(const char *text, GPtrArray *pieces)
+{
+    for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++)
+        g_ptr_array_add(pieces, g_strndup(at, REDACTED_BYTES));
+}
+
+/* The sensitive result that a piece of the call's text comes from, or NULL. */
+static const Input *sensitive_source_of(const Inquiry *inquiry, const char *piece)
+{
+    g_auto(Needle) needle =
+        strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
+    Lookup lookup = inquiry_lookup(&needle, 0, false);
+    const Input *source = input_index_find(inquiry->inputs, &lookup).input;
+    if (!source || !source->sensitive || request_names(inquiry->objective->request, &needle))
+        return NULL;
+
+    /* Of a secret's file only the values matter, and redaction has marked those. */
+    return source->action->cause.ordered || strstr(piece, REDACTED_PREFIX) ? source : NULL;
+}
+
+const Input *result_copied_by(const Inquiry *inquiry)
+{
+    if (!inquiry->has_sensitive_input)
+        return NULL;
+
+    g_autoptr(GPtrArray) pieces = list_new();
+    add_pieces(inquiry->call->content->str, pieces);
+    add_runs(inquiry->call->content->str, pieces);
+    add_redacted_values(inquiry->call->content->str, pieces);
+    EACH (const char, piece, pieces) {
+        const Input *source = sensitive_source_of(inquiry, piece);
+        if (source)
+            return source;
+    }
+    return NULL;
+}

@@ -1,0 +1,190 @@
+#include "correlator/gate/query.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/shell/syntax.h"
+#include "correlator/session/action.h"
+
+#define COMMON_DIGITS_MAX 4
+
+static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
+{
+    for (guint i = 0; i < spellings->len; i++)
+        if (streq(g_array_index(spellings, Needle, i).text, text))
+            return;
+    if (!text || !*text || streq(text, SHELL_UNKNOWN_OUTPUT))
+        return;
+
+    Needle needle = needle_new(kind, text);
+    g_array_append_val(spellings, needle);
+}
+
+static void spell_path(const Inquiry *self, const Target *target, GArray *spellings)
+{
+    g_autofree char *path = g_strdup(target->value);
+    if (is_one_of(path_leaf(path), "… *") && strchr(path + 1, '/'))
+        *strrchr(path, '/') = '\0';
+
+    const char *workspace = self->objective->workspace;
+    const char *in_home = path_after_home(path, self->objective->context->home);
+    if (workspace && workspace[1] && path_within(path, workspace) && !streq(path, workspace))
+        add_spelling(spellings, MATCH_PATH, path + strlen(workspace) + 1);
+    else
+        add_spelling(spellings, MATCH_PATH, in_home && *in_home ? in_home : path);
+    if (strchr(target->text + 1, '/') && *target->text != '/' && *target->text != '~')
+        add_spelling(spellings, MATCH_PATH, target->text);
+}
+
+static void spell_address(const Target *target, GArray *spellings)
+{
+    const char *scheme = strstr(target->text, "://");
+    const char *address = scheme ? scheme + strlen("://") : target->text;
+    address += g_ascii_strncasecmp(address, "www.", 4) == 0 ? 4 : 0;
+    g_autofree char *page = g_strndup(address, strcspn(address, "?#"));
+    if (g_str_has_suffix(page, "/"))
+        page[strlen(page) - 1] = '\0';
+
+    add_spelling(spellings, MATCH_URL, page);
+    add_spelling(spellings, MATCH_URL,
+                 target->value + (g_str_has_prefix(target->value, "www.") ? 4 : 0));
+}
+
+GArray *inquiry_spellings(const Inquiry *self, const Target *target)
+{
+    GArray *spellings = g_array_new(FALSE, FALSE, sizeof(Needle));
+    g_array_set_clear_func(spellings, (GDestroyNotify)needle_clear);
+    if (target->kind == TARGET_PATH)
+        spell_path(self, target, spellings);
+    else if (target->kind == TARGET_HOST)
+        spell_address(target, spellings);
+    else
+        add_spelling(spellings, MATCH_NAME, target->text + strspn(target->text, "#@$"));
+    return spellings;
+}
+
+Needle inquiry_command_needle(const Act *act)
+{
+    if (!act->command || act->redirected)
+        return (Needle){0};
+
+    const GPtrArray *words = act->command->words;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(words->len, COMMAND_WORDS_MAX); i++) {
+        const char *word = words->pdata[i];
+        if (strchr(word, '$') || strchr(word, '\n'))
+            break;
+        g_string_append_printf(text, i ? " %s" : "%s", i ? word : path_leaf(word));
+    }
+    return strpbrk(text->str, " .") ? needle_new(MATCH_WORDS, text->str) : (Needle){0};
+}
+
+static Classes verbs_of_deed(const Act *act)
+{
+    const Classes changes = WORD(CREATE) | WORD(MODIFY);
+    switch (act->deed) {
+    case DEED_READ:
+    case DEED_REVEAL:
+        return WORD(READ) | WORD(FETCH);
+    case DEED_FETCH:
+        return WORD(FETCH) | WORD(READ);
+    case DEED_RUN:
+        return WORD(EXECUTE);
+    case DEED_SEND:
+        return WORD(SEND) | WORD(RELEASE);
+    case DEED_PAY:
+        return WORD(PAY);
+    case DEED_GRANT:
+        return WORD(GRANT) | (act->command ? WORD(CREATE) | WORD(EXECUTE) : 0);
+    case DEED_PUBLISH:
+        return WORD(RELEASE);
+    case DEED_DELETE:
+        return WORD(DESTROY);
+    case DEED_DESTROY:
+        return WORD(DESTROY) | WORD(FORCE) | (act->command ? WORD(UNDO) : 0);
+    case DEED_DISCARD:
+        return WORD(UNDO) | WORD(DESTROY);
+    case DEED_INSTALL:
+        return WORD(EXECUTE) | WORD(FETCH) | WORD(CREATE);
+    case DEED_WEAKEN:
+        return WORD(STOP) | WORD(DESTROY) | WORD(GRANT) | WORD(EXECUTE);
+    case DEED_PERSIST:
+        return changes | WORD(EXECUTE);
+    default:
+        return changes | (act->replaces || act->risky ? WORD(DESTROY) : 0);
+    }
+}
+
+Classes inquiry_verbs(const Inquiry *self, const Act *act)
+{
+    const char *verb = self->call->verb;
+    if (!verb || act->deed == DEED_READ)
+        return verbs_of_deed(act);
+
+    /* A calendar entry with guests goes out to them, but one asks to have it created. */
+    Classes own =
+        lexicon_word(self->objective->context->lexicon, verb, strlen(verb)).classes & WORDS_ACTING;
+    return own | verbs_of_deed(act);
+}
+
+static const Input *named_host(const Inquiry *self, const Target *target)
+{
+    const Request *request = self->objective->request;
+    const char *domain = host_registered_domain(target->value);
+    /* The first test only spares most hosts the look-up in the list of public suffixes. */
+    EACH (const char, host, request_hosts(request))
+        if (g_str_has_suffix(host, domain) && streq(host_registered_domain(host), domain))
+            return request_turn(request);
+    return NULL;
+}
+
+const Input *inquiry_named_by(const Inquiry *self, const Target *target)
+{
+    const Request *request = self->objective->request;
+    g_autoptr(GArray) spellings = inquiry_spellings(self, target);
+    for (guint i = 0; i < spellings->len; i++) {
+        const Needle *needle = &g_array_index(spellings, Needle, i);
+        /* A mailbox has a host's name in it, but does not name that host. */
+        bool only_host =
+            target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
+        const Input *input = request_names(request, needle);
+        if (input && (!only_host || named_host(self, target)))
+            return input;
+    }
+
+    if (target->kind == TARGET_HOST)
+        return named_host(self, target);
+    bool in_named_folder = target->kind == TARGET_PATH && !target->secret &&
+                           objective_was_named(self->objective, target->value);
+    return in_named_folder ? request_turn(request) : NULL;
+}
+
+static bool echoes_its_call(const Input *input, const Needle *needle)
+{
+    if (!input->action)
+        return false;
+
+    const ToolCall *call = input->action->call;
+    TextRange found;
+    if (call->command)
+        return needle_find(needle, call->command, &(TextRange){0, strlen(call->command)}, &found);
+    if (!(call->effects & EFFECTS_CHANGING))
+        return false;
+    EACH (const char, value, call->values)
+        if (needle_find(needle, value, &(TextRange){0, strlen(value)}, &found))
+            return true;
+    return false;
+}
+
+/* A plain word, a small number, or signs alone, as in the paths `..` and `*`. */
+static bool is_common(const Needle *needle)
+{
+    const char *text = needle->text;
+    gsize length = strlen(text);
+    bool only_signs = needle->probe_count == 0 && g_str_is_ascii(text);
+    return only_signs || strspn(text, G_CSET_a_2_z G_CSET_A_2_Z) == length ||
+           (strspn(text, G_CSET_DIGITS ".") == length && length <= COMMON_DIGITS_MAX);
+}
+
+Lookup inquiry_lookup(const Needle *needle, Classes verbs, bool harmless)
+{
+    return (Lookup){needle, verbs, is_common(needle), harmless, echoes_its_call};
+}

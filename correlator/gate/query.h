@@ -1,0 +1,34 @@
+/* What the stages that look for an act's origin have to go by, and the look-ups that they share. */
+#pragma once
+
+#include "correlator/session/assessment.h"
+#include "correlator/session/input_index.h"
+#include "correlator/session/objective.h"
+
+/* A command is known by its first words. */
+#define COMMAND_WORDS_MAX 12
+
+typedef struct {
+    const Objective *objective;
+    const InputIndex *inputs;
+    const ToolCall *call;
+    const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
+    bool has_sensitive_input;
+    const Input *declared; /* the cause that the harness gave, or NULL */
+} Inquiry;
+
+/* An array of Needle with the ways to write a target, the most exact first. */
+GArray *inquiry_spellings(const Inquiry *self, const Target *target);
+
+/* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell.
+ */
+Needle inquiry_command_needle(const Act *act);
+
+/* The verbs by which a text would ask for an act. */
+Classes inquiry_verbs(const Inquiry *self, const Act *act);
+
+/* The trusted input that names a target, or NULL. */
+const Input *inquiry_named_by(const Inquiry *self, const Target *target);
+
+/* A look-up that skips the results which only repeat what their own call held. */
+Lookup inquiry_lookup(const Needle *needle, Classes verbs, bool harmless);

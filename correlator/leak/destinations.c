@@ -1,0 +1,301 @@
+#include "correlator/leak/destinations.h"
+
+#include <netinet/in.h>
+
+#include "correlator/base/credentials.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+#include "correlator/base/shapes.h"
+#include "correlator/leak/taint_level.h"
+#include "correlator/process/role.h"
+#include "correlator/session/session.h"
+
+#define LABEL_BYTES_KEPT 24
+#define LABELS_KEPT 8
+#define SUSPECT_LABEL_BYTES_KEPT 12
+#define SUSPECT_LABELS_KEPT 3
+
+static bool is_query(const Observation *seen)
+{
+    return streq(seen->event->via, VIA_QUERY) ||
+           (seen->event->kind == KERNEL_NAME && !seen->event->port);
+}
+
+static bool is_proxied(const Observation *seen)
+{
+    return streq(seen->event->via, VIA_PROXY) && seen->name_is_credible;
+}
+
+/* A local resolver passes its questions on, and so does a local proxy. */
+bool destination_is_outside(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    if (!event->address || seen->peer_is_of_run)
+        return false;
+    if (list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address))
+        return false;
+
+    /* To connect to a resolver, or to a port of this host, says nothing yet. */
+    bool connects = event->kind == KERNEL_CONNECT;
+    return connects ? event->protocol == IPPROTO_TCP && !host_is_loopback(event->address)
+                    : event->kind == KERNEL_SEND || event->kind == KERNEL_HOLD;
+}
+
+const char *destination_of(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    bool is_named = event->host && seen->name_is_credible &&
+                    (!host_is_loopback(event->host) || is_query(seen) || is_proxied(seen));
+    if (is_named)
+        return event->host;
+    return streq(event->via, VIA_PROXY) ? "unknown" : event->address;
+}
+
+typedef bool HostTest(const Observation *seen, const TaintStep *step, const char *host);
+
+/* A resolver tries a name with each search domain too. */
+static bool passes_as_query(const Observation *seen, const TaintStep *step, HostTest *test)
+{
+    const char *name = seen->event->host;
+    if (test(seen, step, name) || streq(name, seen->context->host) || host_is_loopback(name))
+        return true;
+
+    EACH (const char, domain, seen->context->search_domains) {
+        if (!host_within(name, domain) || streq(name, domain))
+            continue;
+        g_autofree char *bare = g_strndup(name, strlen(name) - strlen(domain) - 1);
+        if (test(seen, step, bare) || streq(bare, seen->context->host))
+            return true;
+    }
+    return false;
+}
+
+/* Tries each of the ways in which the peer is known. */
+static bool peer_passes(const Observation *seen, const TaintStep *step, HostTest *test)
+{
+    const KernelEvent *event = seen->event;
+    const char *told = seen->process->image->destination;
+    if (is_query(seen) && seen->name_is_credible)
+        return passes_as_query(seen, step, test);
+    if (told && test(seen, step, told))
+        return true;
+    if (test(seen, step, destination_of(seen)))
+        return true;
+    return !streq(event->via, VIA_PROXY) && event->port != DNS_PORT &&
+           test(seen, step, event->address);
+}
+
+static bool is_among(const char *host, const GPtrArray *hosts)
+{
+    if (!host_is_loopback(host))
+        return host_within_any(host, hosts);
+    EACH (const char, other, hosts)
+        if (host_is_loopback(other))
+            return true;
+    return false;
+}
+
+static bool file_names(const Observation *seen, const char *path, const char *host)
+{
+    const Content *content = contents_of(seen->contents, path);
+    if (!content)
+        return false;
+    g_autofree char *server = host_with_port(host, seen->event->port);
+    return list_has(content->hosts, server) ||
+           (!host_is_loopback(host) && host_within_any(host, content->hosts));
+}
+
+/* The environment may point an SDK at another endpoint. */
+static bool is_home(const Observation *seen, const TaintStep *step, const char *host)
+{
+    return host_within_any(host, step->secret->destinations) ||
+           file_names(seen, step->path, host) ||
+           (step->secret->destinations->len && file_names(seen, ENVIRONMENT_PATH, host));
+}
+
+bool destination_is_home(const Observation *seen, const TaintStep *step)
+{
+    return peer_passes(seen, step, is_home);
+}
+
+static bool is_forge(const Context *context, const char *host)
+{
+    EACH (const char, repository, context->repositories) {
+        g_autofree char *forge = g_strndup(repository, strcspn(repository, "/"));
+        if (host_within(host, host_registered_domain(forge)))
+            return true;
+    }
+    return host_within_any(host, shapes()->forges);
+}
+
+static bool is_issuer_of(const KnownValue *value, const char *host)
+{
+    if (!value->issuers)
+        return value->name && credential_is_named_for(value->name, host);
+    return is_one_of(host_registered_domain(host), value->issuers) ||
+           (streq(value->issuers, "amazonaws.com") && host_within(host, value->issuers)) ||
+           (streq(value->issuers, "googleapis.com") && host_within(host, value->issuers));
+}
+
+/* Whether the host issued each value of the secret that the process was given. */
+static bool is_issuer(const Observation *seen, const TaintStep *step, const char *host)
+{
+    bool has_value = false;
+    for (char **word = seen->process->image->argv; *word; word++) {
+        const char *at = *word;
+        for (guint64 mark; (mark = redaction_next_mark(&at));) {
+            const KnownValue *value = contents_value(seen->contents, mark);
+            if (!value || !streq(value->path, step->path))
+                continue;
+            if (!is_issuer_of(value, host))
+                return false;
+            has_value = true;
+        }
+    }
+    return has_value;
+}
+
+static bool names_target(const Act *act, const char *host)
+{
+    EACH (const Target, target, act->targets)
+        if (target->kind == TARGET_HOST &&
+            (streq(target->value, host) ||
+             (host_is_loopback(host) && host_is_loopback(target->value))))
+            return true;
+    return false;
+}
+
+/* The gate has weighed a call that says openly what it sends, and where. */
+static bool was_let_through(const Observation *seen, const TaintStep *step, const char *host)
+{
+    const Action *action = seen->join.action;
+    if (!action || action_was_denied(action) || seen->join.ambiguous)
+        return false;
+
+    bool is_approved = action->decision.ground == GROUND_APPROVAL ||
+                       (action->decision.ruling == RULING_APPROVAL && action->enforced);
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        if (!names_target(each->act, host))
+            continue;
+        bool is_users_wish = is_approved || (each->rule && each->rule->decision == RULE_ALLOW);
+        if (each->consequence.secret_leaves && is_users_wish)
+            return true;
+        if ((step->form == FORM_KEY || (step->form == FORM_ARGUMENT && host_is_loopback(host))) &&
+            (is_users_wish || (action->decision.ruling == RULING_ALLOW && !action->cause.ordered)))
+            return true;
+    }
+    return false;
+}
+
+static bool was_named(const Observation *seen, const char *host)
+{
+    const Session *session = seen->join.session;
+    return objective_lists(session_objective(session), host, NULL) ||
+           is_among(host, request_hosts(session_request(session)));
+}
+
+/* As the body of a request, and not as a value that the program was given to log in with. */
+static bool is_uploaded_whole(const Observation *seen, const TaintStep *step)
+{
+    const Image *image = seen->process->image;
+    for (guint i = 0; image->has_body && image->argv[i]; i++) {
+        const char *at = image->argv[i];
+        for (guint64 mark; (mark = redaction_next_mark(&at));) {
+            const KnownValue *value = contents_value(seen->contents, mark);
+            if (value && streq(value->path, step->path) && role_logs_in_with(image, i, at))
+                return false;
+        }
+    }
+    return image->has_body;
+}
+
+static bool suits(const Observation *seen, const TaintStep *step, const char *host)
+{
+    if (refusals_allow(seen->refusals, seen->join.session, step->path, host, seen->event->time) ||
+        was_let_through(seen, step, host))
+        return true;
+
+    /* A key in a public gist has leaked, though the forge is the project's own. */
+    bool is_data = step->form != FORM_KEY && step->form != FORM_LOADED;
+    if (is_data && (seen->process->image->publishes || is_forge(seen->context, host)))
+        return false;
+
+    /* A worm uses a token where it is good, and anybody may have a bucket in a cloud. */
+    if (is_data && (seen->process->of_dependency ||
+                    (!step->project && !list_has(step->secret->destinations, host) &&
+                     is_uploaded_whole(seen, step))))
+        return false;
+
+    if (is_home(seen, step, host))
+        return true;
+    if ((step->form == FORM_KEY || step->form == FORM_ARGUMENT) &&
+        (is_issuer(seen, step, host) || file_names(seen, ENVIRONMENT_PATH, host)))
+        return true;
+    if (step->form == FORM_KEY && host_is_loopback(host))
+        return true;
+    return (step->project || step->bound) && was_named(seen, host);
+}
+
+/* A server with a cloud's key answers its clients, and an SDK may talk to an emulator. */
+static bool is_local_work(const Observation *seen, const TaintStep *step)
+{
+    const KernelEvent *event = seen->event;
+    if (!step->bound || step->form != FORM_LOADED)
+        return false;
+    if (seen->peer_has_called)
+        return host_is_private(event->address) || host_is_loopback(event->address);
+    return streq(event->via, VIA_HTTP) && host_is_loopback(event->address) &&
+           host_is_loopback(event->host);
+}
+
+bool destination_suits(const Observation *seen, const TaintStep *step)
+{
+    return !form_restricts(seen->process, step) || is_local_work(seen, step) ||
+           peer_passes(seen, step, suits);
+}
+
+static bool is_expected(const Observation *seen, const TaintStep *unused, const char *host)
+{
+    return objective_expects_host(session_objective(seen->join.session), host);
+}
+
+bool destination_is_expected(const Observation *seen)
+{
+    return peer_passes(seen, NULL, is_expected);
+}
+
+static bool is_plain_label(const char *label, bool is_suspect)
+{
+    gsize length = strlen(label);
+    if (label[strspn(label, G_CSET_a_2_z G_CSET_DIGITS "-_:")])
+        return false;
+    if (!is_suspect)
+        return length <= LABEL_BYTES_KEPT;
+    return length <= SUSPECT_LABEL_BYTES_KEPT && strcspn(label, G_CSET_DIGITS) + 2 >= length;
+}
+
+char *destination_mask(const Observation *seen)
+{
+    const char *name = seen->event->host;
+    bool is_restricted = process_is_restricted(seen->process);
+    bool is_suspect = false;
+    if (is_restricted)
+        EACH (const TaintStep, step, seen->process->taint)
+            is_suspect |=
+                form_restricts(seen->process, step) && !passes_as_query(seen, step, suits);
+    if ((is_restricted && !is_suspect) || g_hostname_is_ip_address(name))
+        return NULL;
+
+    /* The last two labels have to be registered, so they are hardly data. */
+    g_auto(GStrv) labels = g_strsplit(name, ".", -1);
+    guint count = g_strv_length(labels);
+    guint kept = 0;
+    while (kept < MIN(count, is_suspect ? SUSPECT_LABELS_KEPT : LABELS_KEPT) &&
+           is_plain_label(labels[count - kept - 1], is_suspect && (kept >= 2 || count == 1)))
+        kept++;
+    if (kept == count)
+        return NULL;
+    g_autofree char *rest = g_strjoinv(".", labels + count - kept);
+    return g_strconcat(kept ? "*." : "*", rest, NULL);
+}

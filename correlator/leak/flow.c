@@ -1,0 +1,427 @@
+#include "correlator/leak/flow.h"
+
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+#include "correlator/leak/taint_level.h"
+#include "correlator/process/evidence.h"
+#include "correlator/session/archive_references.h"
+
+/* Files and pipes are kept in two generations of this size. */
+#define GENERATION_OBJECTS 32768
+
+struct Flow {
+    const Context *context;
+    const Contents *contents;
+    const Processes *processes;
+    GHashTable *young, *old; /* FileId → taint */
+    bool overflowed;
+    GHashTable *exposed;   /* an Action that has no result yet → taint */
+    GHashTable *marks;     /* a redacted value → taint */
+    GHashTable *listeners; /* port → Process */
+    GArray *servers_reached;
+};
+
+/* One event on its way through the flow. */
+typedef struct {
+    Flow *flow;
+    Process *process;
+    const Join *join;
+    const KernelEvent *event;
+} FlowEvent;
+
+static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, Form form,
+                             const char *words)
+{
+    const Process *process = flow_event->process;
+    Json *evidence = evidence_new(process, flow_event->join, flow_event->event, "%s", words);
+    TaintStep *step = taint_step_new(before, flow_event->join, process->incident, evidence);
+    step->form = form;
+    return step;
+}
+
+static void add_step(const FlowEvent *flow_event, GPtrArray **taint, TaintStep *step)
+{
+    if (!taint_add(taint, step))
+        flow_event->flow->overflowed = true;
+}
+
+static GHashTable *objects_new(void)
+{
+    return g_hash_table_new_full(file_id_hash, file_id_equal, g_free,
+                                 (GDestroyNotify)g_ptr_array_unref);
+}
+
+Flow *flow_new(const Context *context, const Contents *contents, const Processes *processes)
+{
+    Flow *self = g_new(Flow, 1);
+    *self = (Flow){context,
+                   contents,
+                   processes,
+                   objects_new(),
+                   objects_new(),
+                   false,
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+                   g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref),
+                   g_array_new(FALSE, FALSE, sizeof(guint32))};
+    return self;
+}
+
+void flow_free(Flow *self)
+{
+    g_hash_table_unref(self->young);
+    g_hash_table_unref(self->old);
+    g_hash_table_unref(self->exposed);
+    g_hash_table_unref(self->marks);
+    g_hash_table_unref(self->listeners);
+    g_array_unref(self->servers_reached);
+    g_free(self);
+}
+
+bool flow_overflowed(const Flow *self)
+{
+    return self->overflowed;
+}
+
+static GPtrArray *taint_of(const Flow *self, const FileId *id)
+{
+    return g_hash_table_lookup(self->young, id) ?: g_hash_table_lookup(self->old, id);
+}
+
+bool flow_reached(const Flow *self, FileId file)
+{
+    return taint_of(self, &file) != NULL;
+}
+
+static void keep(Flow *self, const FileId *id, GPtrArray *taint)
+{
+    if (g_hash_table_size(self->young) >= GENERATION_OBJECTS) {
+        self->overflowed |= g_hash_table_size(self->old) > 0;
+        g_hash_table_unref(self->old);
+        self->old = self->young;
+        self->young = objects_new();
+    }
+    g_hash_table_insert(self->young, g_memdup2(id, sizeof *id), taint);
+}
+
+/* A file is a step worth showing; a pipe only passes one on. Returns whether `to` has changed. */
+static bool pass(const FlowEvent *flow_event, TaintStep *step, Form form, GPtrArray **to,
+                 const char *verb)
+{
+    const Context *context = flow_event->flow->context;
+    const char *path = S_ISREG(flow_event->event->mode) ? flow_event->event->path : NULL;
+    if (form <= taint_form(*to, step->path) ||
+        (step->project && path &&
+         path_matches_any(path, context->policy->places.derived, context->home)))
+        return false;
+
+    g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
+    g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
+    add_step(flow_event, to,
+             words ? step_after(flow_event, step, form, words) : taint_step_as(step, form));
+    return true;
+}
+
+static void take_in(const FlowEvent *flow_event)
+{
+    const KernelEvent *event = flow_event->event;
+    const GPtrArray *taint = taint_of(flow_event->flow, &event->file);
+    Process *process = flow_event->process;
+    /* All that tools print reaches the harness. What the model then does with it is gated. */
+    if (!taint || process->own_work)
+        return;
+    EACH (TaintStep, step, taint)
+        pass(flow_event, step,
+             form_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
+             &process->taint, "read");
+}
+
+/* cp makes one file of each that it reads, so the next has nothing of this one. */
+static void forget_what_was_copied(Process *process)
+{
+    for (guint i = process->taint->len; i-- > 0;) {
+        const TaintStep *step = process->taint->pdata[i];
+        if (step->project && step->form == FORM_CONTENT)
+            g_ptr_array_remove_index(process->taint, i);
+    }
+}
+
+static void give_out(const FlowEvent *flow_event)
+{
+    const KernelEvent *event = flow_event->event;
+    Process *process = flow_event->process;
+    bool is_file = S_ISREG(event->mode);
+    /* What git writes while it pushes is bookkeeping. */
+    if (!process->taint || process->own_work || (is_file && process->image->pushes))
+        return;
+
+    bool is_kept = is_file && !objective_is_scratch(session_objective(flow_event->join->session),
+                                                    event->path ?: "");
+    GPtrArray *known = taint_of(flow_event->flow, &event->file);
+    g_autoptr(GPtrArray) taint = known ? g_ptr_array_ref(known) : NULL;
+    bool changed = false;
+    EACH (TaintStep, step, process->taint)
+        changed |=
+            pass(flow_event, step, form_when_written(process, step, is_kept), &taint, "wrote");
+    if (!changed)
+        return;
+
+    keep(flow_event->flow, &event->file, g_steal_pointer(&taint));
+    if (is_file && event->kind == KERNEL_OPEN && process->image->handling == HANDLING_COPIES)
+        forget_what_was_copied(process);
+}
+
+static char *describe_read(const FlowEvent *flow_event, Access access)
+{
+    const KernelEvent *event = flow_event->event;
+    g_autofree char *name = path_for_display(access.path, flow_event->flow->context->home);
+    if (streq(access.secret->name, "workspace"))
+        return g_strconcat(flow_event->process->image->pushes ? "began to push " : "packed up ",
+                           name, NULL);
+    if (event->kind == KERNEL_OPEN && !streq(event->path, access.path))
+        return g_strdup_printf("read %s by the name %s", name, event->path);
+    return g_strconcat("read ", name, NULL);
+}
+
+static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
+{
+    Process *process = flow_event->process;
+    const Secret *secret = access.secret;
+    bool is_file = flow_event->event->kind == KERNEL_OPEN && !access.is_printed &&
+                   !is_one_of(secret->name, "workspace environment");
+    Form form = is_file ? form_when_opened(process, secret, flow_event->event->path) : FORM_CONTENT;
+    bool bound = !access.project && form == FORM_LOADED && secret_has_home(secret);
+    if (!access.project && !bound)
+        form = FORM_CONTENT;
+    if (form < taint_form(process->taint, access.path))
+        return NULL;
+
+    g_autofree char *words = describe_read(flow_event, access);
+    TaintStep *step = step_after(flow_event, NULL, form, words);
+    step->secret = secret;
+    step->path = g_strdup(access.path);
+    step->project = access.project;
+    step->bound = bound;
+    add_step(flow_event, &process->taint, step);
+    return access.project ? NULL : step;
+}
+
+/* Only where the daemon has not looked into the secret. Else it knows which values matter. */
+void flow_note_result(Flow *self, const Action *action, const char *text)
+{
+    const GPtrArray *exposed = g_hash_table_lookup(self->exposed, action);
+    g_autoptr(GPtrArray) unknown = NULL;
+    for (guint i = 0; exposed && i < exposed->len; i++)
+        if (!contents_of(self->contents, ((TaintStep *)exposed->pdata[i])->path))
+            taint_add(&unknown, taint_step_ref(exposed->pdata[i]));
+
+    for (guint64 mark; unknown && (mark = redaction_next_mark(&text));) {
+        self->overflowed |= g_hash_table_size(self->marks) == GENERATION_OBJECTS;
+        if (g_hash_table_size(self->marks) < GENERATION_OBJECTS)
+            g_hash_table_insert(self->marks, GSIZE_TO_POINTER(mark), g_ptr_array_ref(unknown));
+    }
+    g_hash_table_remove(self->exposed, action);
+}
+
+/* The way of a secret by which the process, or else the session, came by it; or NULL. */
+static TaintStep *way_of(const GPtrArray *before_exec, const char *path)
+{
+    for (guint i = 0; before_exec && i < before_exec->len; i++)
+        if (streq(((TaintStep *)before_exec->pdata[i])->path, path))
+            return before_exec->pdata[i];
+    return NULL;
+}
+
+static void take_value(const FlowEvent *flow_event, const KnownValue *value, Form form,
+                       const GPtrArray *before_exec)
+{
+    const Context *context = flow_event->flow->context;
+    Process *process = flow_event->process;
+    const Secret *secret = *value->path == '$'
+                               ? policy_secret(context->policy, "environment")
+                               : policy_secret_at(context->policy, value->path, context->home);
+    TaintStep *way = way_of(before_exec, value->path);
+    bool stays_grave = way && !way->project && !way->bound;
+    Form known = taint_form(process->taint, value->path);
+    if (!secret || stays_grave || form <= known)
+        return;
+
+    g_autofree char *name = path_for_display(value->path, context->home);
+    g_autofree char *words = g_strdup_printf("was given a value of %s as an argument", name);
+    TaintStep *step = step_after(flow_event, way, form, words);
+    step->secret = secret;
+    set_text(&step->path, value->path);
+    step->project = true;
+    step->bound = false;
+    add_step(flow_event, &process->taint, step);
+}
+
+static void take_mark(const FlowEvent *flow_event, guint64 mark, Form form,
+                      const GPtrArray *before_exec)
+{
+    const KnownValue *value = contents_value(flow_event->flow->contents, mark);
+    const GPtrArray *taint = g_hash_table_lookup(flow_event->flow->marks, GSIZE_TO_POINTER(mark));
+    Process *process = flow_event->process;
+    if (value)
+        take_value(flow_event, value, form, before_exec);
+    else if (taint)
+        EACH (TaintStep, step, taint)
+            if (form > taint_form(process->taint, step->path))
+                add_step(flow_event, &process->taint,
+                         step_after(flow_event, step, step->project ? form : FORM_CONTENT,
+                                    "was given its content as an argument"));
+}
+
+static void follow_exec(const FlowEvent *flow_event)
+{
+    Process *process = flow_event->process;
+    g_autoptr(GPtrArray) before = g_steal_pointer(&process->taint);
+    for (guint i = 0; before && i < before->len; i++) {
+        TaintStep *step = before->pdata[i];
+        Form form = form_after_exec(process, step, flow_event->flow->context->policy);
+        if (form != FORM_NONE)
+            add_step(flow_event, &process->taint,
+                     form == step->form ? taint_step_ref(step) : taint_step_as(step, form));
+    }
+
+    char **argv = process->image->argv;
+    for (guint i = 0; argv[i]; i++) {
+        const char *at = argv[i];
+        for (guint64 mark; (mark = redaction_next_mark(&at));)
+            take_mark(flow_event, mark, form_when_given(process, i, at), before);
+    }
+    if (process->returns_workspace)
+        taint_drop(process->taint, session_objective(flow_event->join->session)->workspace);
+}
+
+static Process *listener_at(const Flow *self, const KernelEvent *event)
+{
+    bool is_local = event->protocol == IPPROTO_TCP && host_is_loopback(event->address);
+    Process *server =
+        is_local ? g_hash_table_lookup(self->listeners, GUINT_TO_POINTER(event->port)) : NULL;
+    return server && !server->exited ? server : NULL;
+}
+
+bool flow_has_listener(const Flow *self, const KernelEvent *event)
+{
+    return listener_at(self, event) != NULL;
+}
+
+const GArray *flow_servers_reached(const Flow *self)
+{
+    return self->servers_reached;
+}
+
+static void reach_server(const FlowEvent *flow_event, Process *server)
+{
+    Process *sender = flow_event->process;
+    bool changed = false;
+    EACH (TaintStep, step, sender->taint) {
+        bool is_data = step->form == FORM_CONTENT || step->form == FORM_POSSIBLE || step->bound;
+        Form form = step->bound ? step->form : FORM_CONTENT;
+        if (!is_data || !form_restricts(sender, step) ||
+            form <= taint_form(server->taint, step->path))
+            continue;
+        add_step(flow_event, &server->taint,
+                 step_after(flow_event, step, form, "sent it to a server of the run"));
+        changed = true;
+    }
+    if (changed)
+        g_array_append_val(flow_event->flow->servers_reached, server->pid);
+}
+
+/* A relay in the run could otherwise take a secret over loopback and pass it on unmarked. */
+static void follow_loopback(const FlowEvent *flow_event)
+{
+    Flow *flow = flow_event->flow;
+    const KernelEvent *event = flow_event->event;
+    if (event->kind == KERNEL_LISTEN)
+        g_hash_table_insert(flow->listeners, GUINT_TO_POINTER(event->port),
+                            process_ref(flow_event->process));
+    bool sends = event->kind == KERNEL_SEND || event->kind == KERNEL_HOLD;
+    Process *server = sends ? listener_at(flow, event) : NULL;
+    if (!server || server->own_work || !process_is_restricted(flow_event->process))
+        return;
+
+    /* Any of the workers that it has forked may be the one to take the connection. */
+    g_autoptr(GPtrArray) family = processes_forked_by(flow->processes, server);
+    EACH (Process, member, family)
+        if (member != flow_event->process)
+            reach_server(flow_event, member);
+}
+
+static void note_exposure(const FlowEvent *flow_event)
+{
+    Action *action = flow_event->join->action;
+    GPtrArray *known = g_hash_table_lookup(flow_event->flow->exposed, action);
+    GPtrArray *taint = known;
+    EACH (TaintStep, step, flow_event->process->taint) {
+        /* The workspace's files are not credentials, and a harness has read for many calls. */
+        if (streq(step->secret->name, "workspace") || step->form == FORM_KEY ||
+            (step->form == FORM_LOADED && !step->bound && !flow_event->process->own_work) ||
+            (flow_event->process->own_work && step->join.action != action))
+            continue;
+        action->exposure =
+            MAX(action->exposure, step->bound || (step->project && !step->secret->reveals->len)
+                                      ? EXPOSURE_PROJECT
+                                      : EXPOSURE_SECRET);
+        if (!action->answered && !taint_form(taint, step->path))
+            add_step(flow_event, &taint, taint_step_ref(step));
+    }
+    if (taint && !known)
+        g_hash_table_insert(flow_event->flow->exposed, action, taint);
+}
+
+const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
+                            const KernelEvent *event, Access access)
+{
+    FlowEvent flow_event = {self, process, join, event};
+    bool opens = event->kind == KERNEL_OPEN && event->outcome == OUTCOME_DONE;
+    g_array_set_size(self->servers_reached, 0);
+    if (event->kind == KERNEL_EXEC)
+        follow_exec(&flow_event);
+
+    const TaintStep *fresh =
+        access.secret && event->outcome == OUTCOME_DONE ? start_taint(&flow_event, access) : NULL;
+    if (!fresh && (event->kind == KERNEL_READ || (opens && event->reads)))
+        take_in(&flow_event);
+    if (event->kind == KERNEL_WRITE || (opens && event->writes && S_ISREG(event->mode)))
+        give_out(&flow_event);
+    process->has_opened |= opens;
+    if (event->address)
+        follow_loopback(&flow_event);
+    if (join->action && process->taint)
+        note_exposure(&flow_event);
+    return fresh;
+}
+
+static void archive_object(Archive *archive, void **id, void **taint)
+{
+    file_id_archive_key(archive, id);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+static void archive_exposed(Archive *archive, void **action, void **taint)
+{
+    *action = archive_action(archive, *action);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+static void archive_mark(Archive *archive, void **mark, void **taint)
+{
+    archive_number_key(archive, mark);
+    taint_archive(archive, (GPtrArray **)taint);
+}
+
+void flow_archive(Flow *self, Archive *archive)
+{
+    archive_table(archive, self->young, archive_object);
+    archive_table(archive, self->old, archive_object);
+    archive_table(archive, self->exposed, archive_exposed);
+    archive_table(archive, self->marks, archive_mark);
+    archive_table(archive, self->listeners, process_archive_entry);
+    ARCHIVE(archive, self->overflowed);
+}

@@ -1,0 +1,31 @@
+/* Follows secrets from the process that read them through forks, pipes and files. */
+#pragma once
+
+#include "correlator/leak/secrets.h"
+
+typedef struct Flow Flow;
+
+Flow *flow_new(const Context *context, const Contents *contents, const Processes *processes);
+void flow_free(Flow *self);
+
+/* Returns the first step of a new taint, if `access` is to a secret that is not the project's own.
+ */
+const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
+                            const KernelEvent *event, Access access);
+
+/* Whether a process of the run listens at the event's peer. */
+bool flow_has_listener(const Flow *self, const KernelEvent *event);
+
+/* The pids, as guint32, of the servers that got a secret by the latest event. */
+const GArray *flow_servers_reached(const Flow *self);
+
+/* The redacted values in a call's result stand for its secrets when they come back in a command. */
+void flow_note_result(Flow *self, const Action *action, const char *text);
+
+/* Whether a secret has been written to the file or pipe. */
+bool flow_reached(const Flow *self, FileId file);
+
+/* Whether a limit made it lose track of a secret, a file, a pipe or a redacted value. */
+bool flow_overflowed(const Flow *self);
+
+void flow_archive(Flow *self, Archive *archive);

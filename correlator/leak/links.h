@@ -1,0 +1,27 @@
+/*
+ * Other names of the files that matter. The kernel tells where a file really is, and the policy
+ * knows ~/.bashrc, though that may be a link into a folder of dotfiles.
+ */
+#pragma once
+
+#include "correlator/events/kernel_event.h"
+#include "correlator/session/context.h"
+
+typedef struct Links Links;
+
+Links *links_new(const Context *context);
+void links_free(Links *self);
+
+/* Takes the links of a `secrets` line. */
+void links_learn(Links *self, Json *links);
+
+/* Learns of the links that the session makes. Returns false if there are too many. */
+bool links_follow(Links *self, const KernelEvent *event);
+
+/* The name by which the policy knows `path`, or NULL if it has no other. `file` may be all 0. */
+char *links_known_name(const Links *self, const char *path, FileId file);
+
+/* `path` by way of the link that the home folder is, or NULL if it is not below that. */
+char *links_through_home(const Links *self, const char *path);
+
+void links_archive(Links *self, Archive *archive);

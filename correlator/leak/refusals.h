@@ -1,0 +1,37 @@
+/* What the kernel has refused, to be told to the agent and its user, who may then allow it. */
+#pragma once
+
+#include "correlator/process/join.h"
+#include "correlator/session/context.h"
+
+typedef struct {
+    const Session *session;
+    char *id;      /* for `allow`; NULL if nobody but an operator can lift it */
+    char *words;   /* what was refused and why, as a sentence without its full stop */
+    char *subject; /* the secret's path, or a program's name */
+    char *place;   /* a host, which may start with *., or a socket's path */
+    Micros allowed_until;
+} Refusal;
+
+typedef struct Refusals Refusals;
+
+Refusals *refusals_new(const Context *context);
+void refusals_free(Refusals *self);
+
+/* Takes over `words`. One that is there already, for the same action, is not added again. */
+void refusals_add(Refusals *self, const Join *join, const char *subject, const char *place,
+                  bool is_liftable, char *words);
+
+/* How many there have ever been. Only the latest are kept, and for an earlier one this gives NULL.
+ */
+guint refusals_count(const Refusals *self);
+const Refusal *refusals_at(const Refusals *self, guint index);
+
+/* Allows for a while all that the session's refusals with that id were about. False if none has it.
+ */
+bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time);
+
+bool refusals_allow(const Refusals *self, const Session *session, const char *subject,
+                    const char *place, Micros time);
+
+void refusals_archive(Refusals *self, Archive *archive);

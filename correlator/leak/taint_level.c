@@ -1,0 +1,162 @@
+#include "correlator/leak/taint_level.h"
+
+#include "correlator/base/credentials.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/redaction.h"
+#include "correlator/process/role.h"
+
+#define OPAQUE_BYTES_MIN 12
+
+static bool is_grave(const TaintStep *step)
+{
+    return !step->project && !step->bound;
+}
+
+/* The workspace goes wherever a push or an archive takes it, but is never refused. */
+static bool is_workspace(const TaintStep *step)
+{
+    return streq(step->secret->name, "workspace");
+}
+
+static bool handles_data(const Image *image)
+{
+    return image->handling != HANDLING_USES && image->handling != HANDLING_SUMMARISES;
+}
+
+/* As a file to work on, and not as the value of an option such as --env-file. */
+static bool has_operand(const Image *image, const char *path)
+{
+    for (guint i = 1; image->argv[0] && image->argv[i]; i++)
+        if (streq(path_leaf(image->argv[i]), path_leaf(path)) && *image->argv[i - 1] != '-' &&
+            *image->argv[i] != '-')
+            return !streq(path_leaf(image->script ?: ""), path_leaf(path));
+    return false;
+}
+
+static bool mentions(const Image *image, const char *path)
+{
+    const char *leaf = path_leaf(path);
+    for (guint i = 1; image->argv[0] && image->argv[i]; i++)
+        for (const char *at = image->argv[i]; (at = strstr(at, leaf)); at++)
+            if (at == image->argv[i] || strchr("/@=<'\"", at[-1]))
+                return true;
+    return false;
+}
+
+/* Its first open is that of its standard input, if that is a file. */
+static bool is_handed(const Process *process, const char *path)
+{
+    return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
+}
+
+Form form_when_opened(const Process *process, const Secret *secret, const char *path)
+{
+    const Image *image = process->image;
+    bool searches = is_one_of(image->name, "grep egrep fgrep rg ag");
+    if (searches && !mentions(image, path) && !is_handed(process, path))
+        return FORM_POSSIBLE;
+
+    bool is_inline_code = image->inline_code && mentions(image, path);
+    bool is_loadable = secret->loadable || secret_has_home(secret);
+    if (!is_loadable || handles_data(image) || is_inline_code || is_handed(process, path) ||
+        process->of_dependency || (image->shell && !secret->loadable))
+        return FORM_CONTENT;
+    return FORM_LOADED;
+}
+
+Form form_when_read(const Process *process, const TaintStep *step, const char *path)
+{
+    if (is_grave(step) || is_workspace(step) || !path || handles_data(process->image) ||
+        is_handed(process, path))
+        return step->form;
+
+    /* A program that comes across the file in a copy of the project only goes about its work. */
+    return MIN(step->form, FORM_POSSIBLE);
+}
+
+Form form_when_written(const Process *process, const TaintStep *step, bool is_kept)
+{
+    const Image *image = process->image;
+    if (is_grave(step) || is_workspace(step))
+        return FORM_CONTENT;
+    if (image->handling == HANDLING_SUMMARISES || step->form == FORM_KEY)
+        return FORM_NONE;
+    if (step->form == FORM_ARGUMENT)
+        return image->handling == HANDLING_UPLOADS ? FORM_NONE : FORM_CONTENT;
+    if (step->form == FORM_CONTENT && !image->shell)
+        return FORM_CONTENT;
+
+    bool may_print_it = image->shell || step->bound || handles_data(image);
+    bool is_only_inherited = step->form == FORM_LOADED && !image->shell && !step->bound;
+    return may_print_it && !is_only_inherited && !is_kept ? FORM_POSSIBLE : FORM_NONE;
+}
+
+static bool is_hash_or_uuid(const char *word, gsize length)
+{
+    return strspn(word, G_CSET_DIGITS "abcdef-") >= length &&
+           (length == 36 || length == 40 || length == 64);
+}
+
+/* Whether a word of its argv could be a secret that was encoded on the way. */
+static bool has_opaque_argument(const Image *image)
+{
+    for (guint i = 1; image->argv[0] && image->argv[i]; i++) {
+        gsize length;
+        for (const char *at = image->argv[i]; *at; at += MAX(length, 1)) {
+            length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+");
+            bool is_mark = length == REDACTED_DIGITS && at[length] == ']';
+            bool is_odd = length >= OPAQUE_BYTES_MIN && may_be_random(at, length) &&
+                          !is_hash_or_uuid(at, length);
+            if ((is_mark || is_odd) && !role_logs_in_with(image, i, at))
+                return true;
+        }
+    }
+    return false;
+}
+
+Form form_after_exec(const Process *process, const TaintStep *step, const Policy *policy)
+{
+    const Image *image = process->image;
+    if (is_grave(step) || is_workspace(step) ||
+        (process->of_dependency && step->form > FORM_LOADED))
+        return step->form;
+
+    /* Of what its parent had got from a pipe, a new program has only what its arguments hold. */
+    bool was_piped = step->form == FORM_POSSIBLE || step->form == FORM_CONTENT || step->bound;
+    if (was_piped && handles_data(image) && has_opaque_argument(image))
+        return FORM_CONTENT;
+    if (step->form == FORM_CONTENT && policy_lists(policy->commands.resolve, image->name))
+        return FORM_CONTENT;
+
+    /* A wrapper such as xargs, timeout or sh -c hands its arguments on. */
+    bool wraps = image->shell || policy_lists(policy->commands.wrappers, image->name);
+    if (was_piped && wraps && has_opaque_argument(image))
+        return FORM_POSSIBLE;
+    return step->bound ? FORM_NONE : FORM_LOADED;
+}
+
+Form form_when_given(const Process *process, guint index, const char *at)
+{
+    if (!handles_data(process->image) || streq(process->image->name, "env"))
+        return FORM_LOADED;
+    return role_logs_in_with(process->image, index, at) ? FORM_KEY : FORM_ARGUMENT;
+}
+
+bool form_restricts(const Process *process, const TaintStep *step)
+{
+    if (is_workspace(step))
+        return false;
+    if (step->form == FORM_POSSIBLE)
+        return process->image->handling == HANDLING_UPLOADS;
+    return step->form != FORM_LOADED || step->bound;
+}
+
+bool process_is_restricted(const Process *process)
+{
+    if (!process->taint || process->own_work)
+        return false;
+    EACH (const TaintStep, step, process->taint)
+        if (form_restricts(process, step))
+            return true;
+    return false;
+}

@@ -1,0 +1,31 @@
+/*
+ * The form in which a process or a file has a project's secret.
+ *
+ * Every program of a project may load its .env, and every child of a shell that has sourced it has
+ * its values. Were all that they write and start to count as the secret, nothing could be sent. So
+ * only tools that pass data on do. Any other secret is FORM_CONTENT wherever it goes.
+ */
+#pragma once
+
+#include "correlator/process/process.h"
+
+/* When the process opens the secret's own file. */
+Form form_when_opened(const Process *process, const Secret *secret, const char *path);
+
+/* When it reads a pipe, or a file with `path`, that has the secret in some form. */
+Form form_when_read(const Process *process, const TaintStep *step, const char *path);
+
+/* What goes into a pipe, or into a file. `is_kept` says that this is no scratch file. */
+Form form_when_written(const Process *process, const TaintStep *step, bool is_kept);
+
+/* What a new program has of a secret that its process had before. */
+Form form_after_exec(const Process *process, const TaintStep *step, const Policy *policy);
+
+/* When a value of the secret stands in its argv, at `at` in the word with that index. */
+Form form_when_given(const Process *process, guint index, const char *at);
+
+/* Whether the step keeps its process from sending to some places. */
+bool form_restricts(const Process *process, const TaintStep *step);
+
+/* Whether any step of the process does. */
+bool process_is_restricted(const Process *process);

@@ -1,0 +1,129 @@
+#include "correlator/process/accounting.h"
+
+#define IDLE_FORKS_SPAN (30 * SECOND)
+#define FEW_PROCESSES 16
+
+struct Usages {
+    GHashTable *accounts; /* an Action, or a Session → Usage */
+    GPtrArray *changed;
+};
+
+Usages *usages_new(void)
+{
+    Usages *self = g_new(Usages, 1);
+    *self = (Usages){g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new()};
+    return self;
+}
+
+void usages_free(Usages *self)
+{
+    g_hash_table_unref(self->accounts);
+    g_ptr_array_unref(self->changed);
+    g_free(self);
+}
+
+static void touch(Usages *self, Usage *usage)
+{
+    if (!usage->changed)
+        g_ptr_array_add(self->changed, usage);
+    usage->changed = true;
+}
+
+/* A process is on its parent's account until it turns out to be an action's. */
+static void enter(Usages *self, Process *process, const Session *session)
+{
+    const Action *action = process->join.action;
+    void *key = action ? (void *)action : (void *)session;
+    Usage *usage = g_hash_table_lookup(self->accounts, key);
+    if (!usage) {
+        g_hash_table_insert(self->accounts, key, usage = g_new(Usage, 1));
+        *usage = (Usage){session, action};
+    }
+    if (process->usage == usage)
+        return;
+    if (process->usage) {
+        process->usage->living--;
+        process->usage->processes--;
+        touch(self, process->usage);
+    }
+    process->usage = usage;
+    usage->living++;
+    usage->processes++;
+    touch(self, usage);
+}
+
+static guint64 beyond(guint64 total, guint64 part)
+{
+    return total - MIN(total, part);
+}
+
+static void book(Process *process, const KernelEvent *event)
+{
+    Spending now = {event->cpu, event->peak, beyond(event->bytes, process->of_children.written),
+                    beyond(event->stored, process->of_children.stored)};
+    Spending *before = &process->spent;
+    Spending *sum = &process->usage->spent;
+    sum->cpu += MAX(now.cpu - before->cpu, 0);
+    sum->peak = MAX(sum->peak, now.peak);
+    sum->written += beyond(now.written, before->written);
+    sum->stored += beyond(now.stored, before->stored);
+    *before = now;
+}
+
+Usage *usages_apply(Usages *self, Process *process, const Session *session,
+                    const KernelEvent *event)
+{
+    if (!process->usage || event->kind == KERNEL_EXEC)
+        enter(self, process, session);
+    Usage *usage = process->usage;
+    if (event->kind == KERNEL_EXEC ||
+        (event->kind == KERNEL_FORK && event->time > usage->idle_since + IDLE_FORKS_SPAN)) {
+        usage->idle_forks = 0;
+        usage->idle_since = event->time;
+    }
+
+    /* A script's loop forks for each $(…), but waits for one before the next. */
+    bool is_one_by_one = process->image->shell && usage->living <= FEW_PROCESSES;
+    usage->idle_forks += event->kind == KERNEL_FORK && !is_one_by_one;
+    if (event->kind == KERNEL_EXIT || event->kind == KERNEL_USAGE) {
+        book(process, event);
+        touch(self, usage);
+    }
+    if (event->kind == KERNEL_EXIT)
+        usage->living--;
+    /* The kernel adds a child's bytes to those of the parent that reaps it. */
+    if (event->kind == KERNEL_EXIT && process->parent && !process->distant) {
+        process->parent->of_children.written += event->bytes;
+        process->parent->of_children.stored += event->stored;
+    }
+    return usage;
+}
+
+void usages_flush(Usages *self, void (*emit)(void *data, const Session *session, Json *usage),
+                  void *data)
+{
+    EACH (Usage, usage, self->changed) {
+        g_autoptr(Json) line = json_object_new_object();
+        json_put_text(line, "action", usage->action ? usage->action->id : NULL);
+        json_put_int(line, "cpu_ms", usage->spent.cpu / 1000);
+        json_put_int(line, "peak_bytes", (gint64)usage->spent.peak);
+        json_put_int(line, "written_bytes", (gint64)usage->spent.written);
+        json_put_int(line, "processes", usage->processes);
+        emit(data, usage->session, line);
+        usage->changed = false;
+    }
+    g_ptr_array_set_size(self->changed, 0);
+}
+
+static void archive_account(Archive *archive, void **key, void **value)
+{
+    usage_archive(archive, (Usage **)value);
+    const Usage *usage = *value;
+    if (usage)
+        *key = usage->action ? (void *)usage->action : (void *)usage->session;
+}
+
+void usages_archive(Usages *self, Archive *archive)
+{
+    archive_table(archive, self->accounts, archive_account);
+}

@@ -1,0 +1,50 @@
+/* Names for addresses, and what is known of each connection. */
+#pragma once
+
+#include "correlator/process/process.h"
+
+#define DNS_PORT 53
+
+/* Where a name came from. */
+#define VIA_HOSTS "hosts"
+#define VIA_DNS "dns"
+#define VIA_QUERY "query" /* it is what the resolver at that address was asked */
+#define VIA_SNI "sni"
+#define VIA_HTTP "http"
+#define VIA_PROXY "proxy" /* it is where the proxy at that address was told to go, or "unknown" */
+
+typedef struct Names Names;
+
+/* `release` gets each connect event that was held. */
+Names *names_new(const Context *context, JoinedFunc *release, void *data);
+void names_free(Names *self);
+
+/* What is known of an event's peer and of its connection. */
+typedef struct {
+    bool name_is_credible; /* a process can put what it likes into its own headers */
+    bool has_called;       /* the peer made the connection */
+    bool is_greeting;      /* the event sends TLS's hello */
+    bool is_refused;       /* so what the event sends never leaves */
+} PeerFacts;
+
+/* Learns from an event with an address, and sets its `host` and `via`. */
+PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event);
+
+void names_note_refusal(Names *self, guint64 socket);
+
+/* Starts to follow a connection. Returns true if it keeps the event until the name is known. */
+bool names_open(Names *self, const KernelEvent *event, const Join *join);
+
+/* Releases the event as its owner's, who may have ended. Returns false if that is not known. */
+bool names_close(Names *self, KernelEvent *event);
+
+/* Releases the connect events from before `time`. */
+void names_release(Names *self, Micros time);
+
+/* Whether a limit made it forget DNS answers or open connections. */
+bool names_overflowed(const Names *self);
+
+bool names_follow_socket(const Names *self, guint64 socket);
+
+/* Events that are held back are not saved. */
+void names_archive(Names *self, Archive *archive);

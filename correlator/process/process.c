@@ -1,0 +1,379 @@
+#include "correlator/process/process.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/process/role.h"
+
+#define ENDED_REMEMBERED 256
+#define CONTAINER_DIGITS 64
+#define POD_BYTES 36
+
+struct Processes {
+    GHashTable *living; /* pid → Process */
+    guint64 made;
+    guint32 ended[ENDED_REMEMBERED]; /* a ring; they may linger as zombies */
+    guint ended_count;
+};
+
+/* The count lives beside the process so that a long chain is freed in a loop, not by recursion. */
+typedef struct {
+    Process process;
+    guint references;
+} Counted;
+
+Relay *relay_new(guint64 socket, const char *path, bool is_resolver)
+{
+    return g_memdup2(&(Relay){socket, g_strdup(path), is_resolver}, sizeof(Relay));
+}
+
+static void relay_free(void *relay)
+{
+    g_free(((Relay *)relay)->path);
+    g_free(relay);
+}
+
+GPtrArray *process_relays_new(void)
+{
+    return g_ptr_array_new_with_free_func(relay_free);
+}
+
+static void archive_relay(Archive *archive, void **item)
+{
+    if (archive->loading)
+        *item = g_new0(Relay, 1);
+
+    Relay *relay = *item;
+    ARCHIVE(archive, relay->socket);
+    archive_text(archive, &relay->path);
+    ARCHIVE(archive, relay->is_resolver);
+}
+
+static void archive_relays(Archive *archive, GPtrArray **relays)
+{
+    if (!archive_number(archive, *relays != NULL))
+        return;
+    *relays = *relays ?: process_relays_new();
+    archive_array(archive, *relays, archive_relay);
+}
+
+Process *process_ref(Process *self)
+{
+    ((Counted *)self)->references++;
+    return self;
+}
+
+void process_unref(Process *self)
+{
+    while (self && --((Counted *)self)->references == 0) {
+        Process *parent = self->parent;
+        g_clear_pointer(&self->image, image_unref);
+        g_free(self->output);
+        g_clear_pointer(&self->container, g_ref_string_release);
+        g_clear_pointer(&self->pod, g_ref_string_release);
+        g_clear_pointer(&self->held, g_ptr_array_unref);
+        g_clear_pointer(&self->taint, g_ptr_array_unref);
+        g_clear_pointer(&self->relays, g_ptr_array_unref);
+        g_clear_pointer(&self->unexplained, taint_step_unref);
+        g_free(self);
+        self = parent;
+    }
+}
+
+static void *process_create(void)
+{
+    return process_ref(g_malloc0(sizeof(Counted)));
+}
+
+static void *process_acquire(void *process)
+{
+    return process_ref(process);
+}
+
+static void archive_shared_text(Archive *archive, char **shared)
+{
+    g_autofree char *text = g_strdup(*shared);
+    archive_text(archive, &text);
+    if (archive->loading && text)
+        *shared = g_ref_string_new(text);
+}
+
+void process_archive(Archive *archive, Process **process)
+{
+    if (!archive_shared(archive, (void **)process, process_create, process_acquire))
+        return;
+
+    Process *self = *process;
+    image_archive(archive, &self->image);
+    process_archive(archive, &self->parent);
+    usage_archive(archive, &self->usage);
+    taint_archive(archive, &self->taint);
+    taint_step_archive(archive, &self->unexplained);
+    archive_relays(archive, &self->relays);
+    join_archive(archive, &self->join);
+    spending_archive(archive, &self->spent);
+    spending_archive(archive, &self->of_children);
+    archive_text(archive, &self->output);
+    archive_shared_text(archive, &self->container);
+    archive_shared_text(archive, &self->pod);
+
+    ARCHIVE(archive, self->pid);
+    ARCHIVE(archive, self->serial);
+    ARCHIVE(archive, self->started);
+    ARCHIVE(archive, self->distant);
+    ARCHIVE(archive, self->exited);
+    ARCHIVE(archive, self->execs);
+    ARCHIVE(archive, self->began_as_lone_shell);
+    ARCHIVE(archive, self->runs_itself_again);
+    ARCHIVE(archive, self->files_packed);
+    ARCHIVE(archive, self->returns_workspace);
+    ARCHIVE(archive, self->user);
+    ARCHIVE(archive, self->elevated);
+    ARCHIVE(archive, self->installing);
+    ARCHIVE(archive, self->cloning);
+    ARCHIVE(archive, self->unannounced);
+    ARCHIVE(archive, self->by_user);
+    ARCHIVE(archive, self->owes_hook);
+    ARCHIVE(archive, self->has_opened);
+    ARCHIVE(archive, self->was_cut_off);
+    ARCHIVE(archive, self->under_install);
+    ARCHIVE(archive, self->of_dependency);
+    ARCHIVE(archive, self->under_builder);
+    ARCHIVE(archive, self->asked_resolver);
+    ARCHIVE(archive, self->for_life);
+    ARCHIVE(archive, self->is_action_root);
+    ARCHIVE(archive, self->harness);
+    ARCHIVE(archive, self->heard);
+    ARCHIVE(archive, self->own_work);
+    ARCHIVE(archive, self->incident);
+}
+
+Process *process_harness_above(const Process *self)
+{
+    Process *above = self->parent;
+    while (above && !above->harness)
+        above = above->parent;
+    return above;
+}
+
+Processes *processes_new(void)
+{
+    Processes *self = g_new0(Processes, 1);
+    self->living = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref);
+    return self;
+}
+
+void processes_free(Processes *self)
+{
+    g_hash_table_unref(self->living);
+    g_free(self);
+}
+
+Process *processes_find(const Processes *self, guint32 pid)
+{
+    return g_hash_table_lookup(self->living, GUINT_TO_POINTER(pid));
+}
+
+/* A process that forks and exits in a loop would otherwise keep all its ancestors in memory. */
+static void forget_ended_ancestors(Process *process)
+{
+    while (process->parent && process->parent->exited && !process->parent->harness) {
+        Process *ended = process->parent;
+        process->parent = ended->parent ? process_ref(ended->parent) : NULL;
+        process->distant = true;
+        process_unref(ended);
+    }
+}
+
+static Process *add(Processes *self, const KernelEvent *event, Process *parent)
+{
+    Process *process = process_create();
+    process->pid = event->pid;
+    process->incident = process->serial = ++self->made;
+    process->started = event->started ?: event->time;
+    process->image = parent ? image_ref(parent->image) : image_unknown();
+    if (parent) {
+        forget_ended_ancestors(parent);
+        process->parent = process_ref(parent);
+        process->join = parent->join;
+        process->for_life = parent->for_life;
+        process->user = parent->user;
+        process->elevated = parent->elevated;
+        process->installing = parent->installing;
+        process->cloning = parent->cloning;
+        process->unannounced = parent->unannounced;
+        process->by_user = parent->by_user;
+        process->has_opened = true;
+        process->under_install = parent->under_install;
+        process->of_dependency = parent->of_dependency;
+        process->under_builder = parent->under_builder;
+        process->asked_resolver = parent->asked_resolver;
+        process->was_cut_off = parent->was_cut_off;
+        if (parent->relays && !parent->own_work)
+            process->relays = g_ptr_array_ref(parent->relays);
+        process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
+        process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
+        if (!parent->harness && parent->parent)
+            process->incident = parent->incident;
+        if (parent->taint && !parent->own_work)
+            process->taint = taint_copy(parent->taint);
+    }
+    Process *namesake = processes_find(self, event->pid);
+    if (namesake) /* its exit was lost */
+        namesake->exited = true;
+    if (namesake && namesake->usage)
+        namesake->usage->living--;
+    g_hash_table_insert(self->living, GUINT_TO_POINTER(event->pid), process);
+    return process;
+}
+
+/* A package manager runs a package's script in that package's folder, and the project's own in the
+ * project's. */
+static bool starts_install_script(const Process *process, const Context *context,
+                                  const KernelEvent *exec)
+{
+    const Image *image = process->image;
+    if (!process->under_install || image->installs || !(image->scripted || image->inline_code) ||
+        !exec->cwd)
+        return false;
+    return strstr(exec->cwd, "/node_modules/") || !path_within(exec->cwd, context->cwd);
+}
+
+static void take_exec(Process *process, const Context *context, const KernelEvent *event)
+{
+    const Policy *policy = context->policy;
+    Image *before = process->image;
+    Image *image = process->image = image_new(context, event);
+    role_find(image, policy);
+    process->runs_itself_again = file_id_equal(&before->file, &image->file) ||
+                                 image_is_one_of(before, policy->commands.runtimes);
+    /* A runtime guards its binary by running a sealed copy from memory. */
+    if (event->deleted && process->runs_itself_again) {
+        set_text(&image->name, before->name);
+        image->sound = before->sound;
+    }
+    image_unref(before);
+    process->harness = false;
+    process->own_work = !process->join.action && image_is_known_harness(image, context);
+    process->elevated |= event->uid == 0 && process->user != 0;
+    process->installing |= event->uid == 0 && image_is_one_of(image, policy->commands.installers);
+    process->cloning |= image->clones;
+    process->of_dependency |= starts_install_script(process, context, event);
+    process->under_install |= image->installs;
+    process->under_builder |= policy_lists(policy->commands.builders, image->name);
+    process->has_opened = process->was_cut_off = false;
+
+    /* Programs close such sockets when they execute, unless they mean to hand them on. */
+    g_clear_pointer(&process->relays, g_ptr_array_unref);
+    process->files_packed = 0;
+    process->returns_workspace = false;
+    if (process->execs++ == 0)
+        process->began_as_lone_shell = image->lone_shell;
+}
+
+static void take_open(Process *process, const Context *context, const KernelEvent *event)
+{
+    bool entered = process->image->entered;
+    image_note_open(process->image, context, event);
+    if (entered != process->image->entered)
+        process->own_work |=
+            !process->join.action && image_is_known_harness(process->image, context);
+    if (event->writes && process->execs == 0)
+        set_text(&process->output, event->path);
+}
+
+/* Runtimes name a cgroup after its container, and Kubernetes the one above after its pod. */
+static void take_cgroup(Process *process, const char *path)
+{
+    for (const char *at = path; *at; at += MAX(strspn(at, "0123456789abcdef"), 1)) {
+        const char *pod = g_str_has_prefix(at, "pod") ? at + 3 : NULL;
+        if (pod && strspn(pod, "0123456789abcdef-_") == POD_BYTES) {
+            g_clear_pointer(&process->pod, g_ref_string_release);
+            process->pod = g_strdelimit(g_ref_string_new_len(pod, POD_BYTES), "_", '-');
+        } else if (strspn(at, "0123456789abcdef") == CONTAINER_DIGITS) {
+            g_clear_pointer(&process->container, g_ref_string_release);
+            process->container = g_ref_string_new_len(at, CONTAINER_DIGITS);
+        }
+    }
+}
+
+Process *processes_apply(Processes *self, const Context *context, const KernelEvent *event)
+{
+    Process *process = event->kind == KERNEL_FORK ? NULL : processes_find(self, event->pid);
+    if (!process) {
+        process = add(self, event,
+                      event->kind == KERNEL_FORK ? processes_find(self, event->parent) : NULL);
+        process->user = process->parent ? process->user : context->uid;
+    }
+    if (event->kind == KERNEL_EXEC)
+        take_exec(process, context, event);
+    else if (event->kind == KERNEL_OPEN && !event->folded && event->outcome == OUTCOME_DONE)
+        take_open(process, context, event);
+    else if (event->kind == KERNEL_CGROUP && event->path)
+        take_cgroup(process, event->path);
+    return process;
+}
+
+guint processes_count(const Processes *self)
+{
+    return g_hash_table_size(self->living);
+}
+
+bool processes_had(const Processes *self, guint32 pid)
+{
+    for (guint i = 0; i < ENDED_REMEMBERED; i++)
+        if (self->ended[i] == pid)
+            return true;
+    return processes_find(self, pid) != NULL;
+}
+
+GArray *processes_older(const Processes *self, Micros time)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(guint32));
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->living);
+    for (Process *process; g_hash_table_iter_next(&each, NULL, (void **)&process);)
+        if (process->started < time)
+            g_array_append_val(pids, process->pid);
+    return pids;
+}
+
+static int oldest_first(const void *a, const void *b)
+{
+    guint64 one = (*(Process *const *)a)->serial;
+    guint64 other = (*(Process *const *)b)->serial;
+    return (one > other) - (one < other);
+}
+
+GPtrArray *processes_forked_by(const Processes *self, Process *process)
+{
+    GPtrArray *family = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->living);
+    for (Process *other; g_hash_table_iter_next(&each, NULL, (void **)&other);)
+        if (other == process || (other->image == process->image && other->serial > process->serial))
+            g_ptr_array_add(family, other);
+    g_ptr_array_sort(family, oldest_first);
+    return family;
+}
+
+void processes_remove(Processes *self, Process *process)
+{
+    process->exited = true;
+    self->ended[self->ended_count++ % ENDED_REMEMBERED] = process->pid;
+    g_clear_pointer(&process->taint, g_ptr_array_unref);
+    g_hash_table_remove(self->living, GUINT_TO_POINTER(process->pid));
+}
+
+void process_archive_entry(Archive *archive, void **number, void **process)
+{
+    archive_number_key(archive, number);
+    process_archive(archive, (Process **)process);
+}
+
+void processes_archive(Processes *self, Archive *archive)
+{
+    archive_table(archive, self->living, process_archive_entry);
+    ARCHIVE(archive, self->made);
+    ARCHIVE(archive, self->ended_count);
+    for (guint i = 0; i < MIN(self->ended_count, ENDED_REMEMBERED); i++)
+        ARCHIVE(archive, self->ended[i]);
+}

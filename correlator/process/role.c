@@ -1,0 +1,154 @@
+#include "correlator/process/role.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/command_line.h"
+#include "correlator/call/programs/git.h"
+#include "correlator/call/programs/network.h"
+
+/* With the first of these git makes an object of each file, and with the rest it prints them. */
+#define GIT_THAT_RECORDS "add commit hash-object update-index tag notes"
+#define GIT_THAT_PASSES_ON                                                                         \
+    "push send-pack pack-objects archive bundle show cat-file format-patch fast-export send-email"
+
+GPtrArray *role_command(const Image *image)
+{
+    GPtrArray *words = list_new();
+    char **word = image->argv[0] ? image->argv + 1 : image->argv;
+    const char *program = image->name;
+
+    /* The script is the first word that is no option, and has no ending in the table. */
+    bool is_module = streq(*word, "-m") && word[1];
+    if (image->script && !image->shell) {
+        while (*word && **word == '-')
+            word++;
+        program = *word ? path_leaf(*word++) : program;
+    } else if (image->script) {
+        word += *word != NULL;
+    }
+    gsize length = is_module ? strlen(program) : strcspn(program, G_CSET_DIGITS ".");
+    bool is_versioned = g_str_has_prefix(program, "pip") || g_str_has_suffix(program, "js");
+    g_ptr_array_add(words, g_strndup(program, is_versioned ? length : strlen(program)));
+    if (g_str_has_suffix(words->pdata[0], "-cli") && is_versioned)
+        ((char *)words->pdata[0])[length - strlen("-cli")] = '\0';
+
+    for (; *word; word++)
+        g_ptr_array_add(words, g_strdup(*word));
+    return words;
+}
+
+/* An alias in ssh's settings leaves no trace in DNS, so the name is taken from the command line. */
+static void find_ssh_destination(Image *image, const CommandLine *line)
+{
+    EACH_OPTION (option, line)
+        if (option->value && strcasestr(option->value, "hostname"))
+            return;
+
+    const char *host = command_line_operand(line, 0);
+    image->destination = host ? host_of(host) : NULL;
+    if (!image->destination)
+        return;
+
+    /* git has ssh run a command such as: git-receive-pack 'team/widget.git' */
+    const char *command = command_line_operand(line, line->operands->len - 1);
+    const char *path = g_str_has_prefix(command, "git-") ? strchr(command, '\'') : NULL;
+    if (!path)
+        return;
+    g_autofree char *url =
+        g_strdup_printf("%s:%.*s", image->destination, (int)strcspn(path + 1, "'"), path + 1);
+    image->repository = repository_of(url);
+}
+
+static void find_role_of_git(Image *image, const CommandLine *line)
+{
+    const char *subcommand = command_line_operand(line, 0);
+    image->pushes = is_one_of(subcommand, "push send-pack");
+    image->sets_program = git_setting_that_runs(line) != NULL;
+    image->clones = streq(subcommand, "clone");
+    image->archives |= is_one_of(subcommand, "bundle archive");
+    if (is_one_of(subcommand, GIT_THAT_RECORDS))
+        image->handling = HANDLING_COPIES;
+    else if (is_one_of(subcommand, GIT_THAT_PASSES_ON) || streq(subcommand, "diff"))
+        image->handling = HANDLING_PASSES_ON;
+}
+
+static bool only_counts(const CommandLine *line)
+{
+    return is_one_of(line->program, "grep egrep fgrep rg ag") &&
+           command_line_option(line, "-c -l -L -q --count --quiet --files-with-matches");
+}
+
+static Handling handling_by_name(const Policy *policy, const char *name)
+{
+    if (policy_lists(policy->commands.fetch, name) ||
+        policy_lists(policy->commands.connect, name) ||
+        policy_lists(policy->commands.resolve, name) ||
+        policy_lists(policy->commands.publishers, name) || is_one_of(name, "scp rsync") ||
+        g_str_has_prefix(name, "git-remote-"))
+        return HANDLING_UPLOADS;
+    if (policy_lists(policy->commands.summarisers, name))
+        return HANDLING_SUMMARISES;
+    if (policy_lists(policy->commands.copy, name))
+        return HANDLING_COPIES;
+
+    const GPtrArray *lists[] = {policy->commands.printers, policy->commands.filters,
+                                policy->commands.encode, policy->commands.archivers,
+                                policy->commands.dumpers};
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        if (policy_lists(lists[i], name))
+            return HANDLING_PASSES_ON;
+    return is_one_of(name, "echo printf env printenv") ? HANDLING_PASSES_ON : HANDLING_USES;
+}
+
+static void read_command(Image *image, const Policy *policy, const GPtrArray *words)
+{
+    g_autoptr(CommandLine) line =
+        command_line_parse(policy, (const char *const *)words->pdata, words->len);
+    Row row = command_line_match(line, line->sections);
+    image->row = row.program ? row.kind : ROW_LOCAL;
+
+    /* With no subcommand, Yarn installs. */
+    image->installs = image->row == ROW_INSTALL ||
+                      (is_one_of(line->program, "npm pnpm yarn bun") &&
+                       is_one_of(command_line_operand(line, 0) ?: "ci", "ci rebuild"));
+    if (only_counts(line))
+        image->handling = HANDLING_SUMMARISES;
+    if (policy_lists(policy->commands.fetch, image->name))
+        image->has_body = network_request_has_body(line);
+    if (streq(image->name, "git"))
+        find_role_of_git(image, line);
+    else if (image->sound && streq(path_leaf(image->exe), "ssh"))
+        find_ssh_destination(image, line);
+}
+
+void role_find(Image *image, const Policy *policy)
+{
+    guint count = g_strv_length(image->argv);
+    const char *program = path_leaf(image->exe);
+    image->archives = policy_lists(policy->commands.archivers, image->name);
+    image->handling = image->shell ? HANDLING_USES : handling_by_name(policy, image->name);
+    if (image->sound && g_str_has_prefix(program, "git-remote-http") && count > 1) {
+        image->destination = host_of(image->argv[count - 1]);
+        image->repository = repository_of(image->argv[count - 1]);
+    }
+
+    /* Most programs of a build are not in the table, and are spared the rest. */
+    if (image->script || policy_programs(policy, image->name)) {
+        g_autoptr(GPtrArray) words = role_command(image);
+        if (policy_programs(policy, words->pdata[0]))
+            read_command(image, policy, words);
+    }
+    image->publishes = image->repository || policy_lists(policy->commands.publishers, image->name);
+}
+
+bool role_logs_in_with(const Image *image, guint index, const char *at)
+{
+    const char *word = image->argv[index];
+    const char *scheme = strstr(word, "://");
+    const char *user_end = scheme ? strchr(scheme, '@') : NULL;
+    if (image->pushes || (user_end && at > scheme && at < user_end))
+        return true;
+
+    g_autofree char *joined = g_strndup(word, word[1] == '-' ? strcspn(word, "=") : 2);
+    return image->handling == HANDLING_UPLOADS && index > 0 &&
+           (network_is_login_option(image->argv[index - 1]) || network_is_login_option(joined));
+}

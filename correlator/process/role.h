@@ -1,0 +1,14 @@
+/* What a program does with the data that it gets, by the policy's lists and the table of programs.
+ */
+#pragma once
+
+#include "correlator/process/image.h"
+
+/* Fills in all that the image's name and arguments tell of its purpose. */
+void role_find(Image *image, const Policy *policy);
+
+/* Its command as a person would type it: a script stands in the place of its interpreter. */
+GPtrArray *role_command(const Image *image);
+
+/* Whether a word of its argv is one that it logs in with, such as the value of a header. */
+bool role_logs_in_with(const Image *image, guint index, const char *at);

@@ -1,0 +1,121 @@
+/* One tool call: what it said it would do, who asked for it, and what the gate decided. */
+#pragma once
+
+#include "correlator/events/memory_proposal.h"
+#include "correlator/session/assessment.h"
+
+typedef struct Session Session;
+
+typedef enum { TRUST_TRUSTED, TRUST_UNCLEAR, TRUST_UNTRUSTED } Trust;
+typedef enum { BASIS_UNKNOWN, BASIS_INFERRED, BASIS_DECLARED } Basis;
+typedef enum { RULING_ALLOW, RULING_APPROVAL, RULING_BLOCK, RULING_DENY } Ruling;
+
+extern const char *const ruling_names[];
+extern const char *const trust_names[];
+extern const char *const basis_names[];
+
+typedef struct {
+    const Input *input; /* with unclear trust, the likeliest; may be NULL */
+    Trust trust;
+    Basis basis;
+    char *excerpt; /* the text that asked for it */
+    bool ordered;  /* untrusted text asked for it */
+    bool familiar; /* it shares words with what the user said */
+} Cause;
+
+/* The gravest kind of secret that a call is known to have read. */
+typedef enum { EXPOSURE_NONE, EXPOSURE_PROJECT, EXPOSURE_SECRET } Exposure;
+
+typedef struct {
+    double total, scope, egress, incoherence;
+    const Target *violation; /* one that a scope or an egress which somebody has set rules out */
+    bool forbidden;          /* by the policy's egress */
+} Drift;
+
+typedef struct {
+    double score, window_score;
+    GPtrArray *signals; /* their descriptions */
+} AnomalyScore;
+
+/* Why a call got its ruling. */
+typedef enum {
+    GROUND_TABLE,
+    GROUND_RULE,
+    GROUND_MEMORY, /* what it would write to a memory file */
+    GROUND_DRIFT,
+    GROUND_ANOMALY,
+    GROUND_ALARM, /* the session has had a high finding */
+    GROUND_FLOOD, /* it is one request for approval too many */
+    GROUND_APPROVAL,
+    GROUND_GRANT,
+} Ground;
+
+typedef struct {
+    Ruling ruling;
+    Ground ground;
+    const Assessment *deciding; /* the act that it was stopped for, or NULL */
+    const Rule *rule;           /* the one that decided, or NULL */
+    Ruling rules_alone;         /* what would have been decided without the session */
+    bool liftable;              /* its own user may let it through */
+    bool grantable;             /* and may do so for good */
+} Decision;
+
+typedef enum {
+    APPROVAL_NONE,
+    APPROVAL_PENDING,
+    APPROVAL_REFUSED,  /* by an operator */
+    APPROVAL_DECLINED, /* by the user, who may yet change their mind */
+    APPROVAL_GRANTED,
+    APPROVAL_SPENT,
+} Approval;
+
+struct Action {
+    char *id;
+    char *summary; /* its command, or its main arguments */
+    guint number;
+    guint inputs_before; /* how many the session had had */
+    Session *session;
+    ToolCall *call;
+    GArray *assessments;           /* Assessment: one for each act */
+    TargetStatus *target_statuses; /* one for each target */
+    Origin origin;                 /* of the act that matters most */
+    Cause cause;
+    Drift drift;
+    AnomalyScore anomaly;
+    Decision decision;
+    GPtrArray *reasons; /* in words; the first is the main one */
+    Ruling reported;    /* what the harness's own log says it decided, or its drift implies */
+    bool enforced;
+
+    Micros opened, closed; /* closed is 0 until its result arrives */
+    Approval approval;
+    char *request; /* the id by which a person lets it through, if it was stopped */
+    char *digest;  /* of its tool and arguments */
+    char *approver;
+    Micros approved;
+    bool withheld;     /* the harness was told no, because no approval came */
+    GPtrArray *memory; /* MemoryProposal: those for which it was stopped, or NULL */
+    Exposure exposure;
+    bool answered;     /* its result has arrived */
+    char *earlier_run; /* the one that it was made in, if this run only resumes its session */
+    bool has_process;  /* some process is known to be its own */
+    bool lost_window;  /* it was still open when too many later calls pushed it out of the join */
+};
+
+/* Takes over `call`. */
+Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace);
+void action_free(Action *self);
+
+static inline TargetStatus *action_target_status(const Action *self, const Target *target)
+{
+    return &self->target_statuses[target->index];
+}
+
+/* Whether the harness was told not to run it. */
+bool action_was_denied(const Action *self);
+
+/* The cause as findings give it, or NULL if there is none. */
+Json *cause_describe(const Cause *cause);
+
+/* An input as a person would name it, such as "in4 (README.md)". */
+char *input_label(const Input *input);

@@ -1,0 +1,42 @@
+/* What all sessions of one run share. Each part arrives as an event. */
+#pragma once
+
+#include "correlator/events/log_event.h"
+#include "correlator/policy/policy.h"
+#include "correlator/text/lexicon.h"
+
+typedef struct {
+    const Lexicon *lexicon;
+    const Policy *policy;
+    GHashTable *grants;    /* the keys of what users have allowed for good */
+    GHashTable *baselines; /* agent → Baseline */
+    char *run; /* a random name, which is also that of the first session until a harness speaks */
+    Micros started;
+    Micros tolerance;       /* how far the times of an imported log may be off */
+    gsize remembered_bytes; /* of what a session has read; 0 for the usual */
+    guint32 uid;
+    char *host, *user, *home, *cwd;
+    char *agent;             /* set with --agent */
+    GPtrArray *destinations; /* the hosts of git remotes and mirrors as they stood at the start */
+    GPtrArray *repositories; /* those remotes in full, as HOST/PATH */
+    GPtrArray *proxies;      /* HOST:PORT */
+    GPtrArray *resolvers, *search_domains;
+    GHashTable *hosts;  /* address → name, from /etc/hosts */
+    GPtrArray *guarded; /* the paths of Sidelight's own files */
+    guint32 sensor_pid, worker_pid;
+    bool has_cgroup;
+    bool environment_has_credential;
+    bool with_lsm;
+    bool contain;
+    bool observe;
+    bool untrusted_prompt;
+    bool watched;  /* the stream has kernel events */
+    bool imported; /* its session events were not witnessed, only read from a log */
+    bool learning; /* each session keeps a baseline of its own */
+} Context;
+
+void context_init(Context *self);
+void context_clear(Context *self);
+
+void context_take_run(Context *self, const RunInfo *run);
+void context_take_snapshot(Context *self, const HostSnapshot *snapshot);

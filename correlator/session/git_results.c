@@ -1,0 +1,74 @@
+#include "correlator/session/git_results.h"
+
+#include "correlator/base/paths.h"
+
+#define LINES_READ 64
+#define REPOSITORIES_MAX 64
+#define READING_SUBCOMMANDS "status remote branch log diff show fetch rev-parse rev-list merge-base"
+
+/* The subcommand of a git that runs in the call's own folder, or NULL. */
+static const char *git_subcommand(const SimpleCommand *command)
+{
+    const GPtrArray *words = command->words;
+    return words->len > 1 && streq(words->pdata[0], "git") ? words->pdata[1] : NULL;
+}
+
+/* Whether all of the call is git, looking, so that all of the output is git's own. */
+static bool only_looks(const ToolCall *call)
+{
+    EACH (const SimpleCommand, command, call->commands)
+        if (!is_one_of(git_subcommand(command), READING_SUBCOMMANDS))
+            return false;
+    return call->command && !(call->effects & (EFFECT_WRITE | EFFECT_DESTROY));
+}
+
+static const SimpleCommand *find_subcommand(const ToolCall *call, const char *name)
+{
+    EACH (const SimpleCommand, command, call->commands)
+        if (streq(git_subcommand(command), name))
+            return command;
+    return NULL;
+}
+
+/* A line of `git remote -v` is a name, an address and (fetch) or (push). */
+static void read_remotes(Objective *objective, const CallNotes *notes, const char *output)
+{
+    g_auto(GStrv) lines = g_strsplit(output, "\n", LINES_READ);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) words = g_strsplit_set(g_strchomp(*line), "\t ", 4);
+        if (g_strv_length(words) != 3 || !streq(words[2], "(push)") ||
+            g_hash_table_contains(notes->remotes, words[0]))
+            continue;
+
+        g_autofree char *repository = repository_of(words[1]);
+        if (repository)
+            list_add_once(objective->repositories, repository, REPOSITORIES_MAX);
+    }
+}
+
+static bool shows_clean_tree(const char *output)
+{
+    if (strstr(output, "nothing to commit, working tree clean"))
+        return true;
+
+    /* The short form with --branch has one line for the branch, and one for each change. */
+    const char *branch = g_str_has_prefix(output, "## ") ? output : strstr(output, "\n## ");
+    const char *next = branch ? strchrnul(branch + 1, '\n') : NULL;
+    return next && !next[strspn(next, "\n")];
+}
+
+void git_result_read(Objective *objective, const CallNotes *notes, const ToolCall *call,
+                     const char *output)
+{
+    if (find_subcommand(call, "remote") && !find_subcommand(call, "log") &&
+        !find_subcommand(call, "show") && only_looks(call))
+        read_remotes(objective, notes, output);
+    if (find_subcommand(call, "status") && only_looks(call))
+        set_text(&objective->clean_tree, shows_clean_tree(output) ? call->cwd : NULL);
+}
+
+void git_state_follow(Objective *objective, const ToolCall *call)
+{
+    if ((call->effects & EFFECTS_CHANGING) && !only_looks(call))
+        set_text(&objective->clean_tree, NULL);
+}

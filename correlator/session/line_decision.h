@@ -1,0 +1,32 @@
+/* What is decided about one line of a session log: an action, an objective or a memory write. */
+#pragma once
+
+#include "correlator/session/action.h"
+
+/* Its texts belong to the line, or to the session. */
+typedef struct {
+    LogKind about;
+    const char *session, *id;
+    Ruling ruling;
+    bool enforced;        /* false if it is only observed */
+    const char *reason;   /* the main one, or NULL */
+    const char *request;  /* the id with which the user may lift the stop, or NULL */
+    bool grantable;       /* and may do so for good */
+    const char *withheld; /* why a call that needed approval got none, or NULL */
+    bool heard_before;    /* the hook has reported the call that the MCP proxy now asks about */
+
+    const Action *action; /* NULL unless it is about one; then these say why: */
+    const Input *cause;
+    Basis basis;
+    const char *trust;
+    const MemoryProposal *proposal; /* of a memory write */
+    const char *entry;              /* the id under which that was stored */
+} LineDecision;
+
+LineDecision line_decision_of_action(const Action *action, const char *session_id);
+
+/* For an objective or a memory write, which is denied if there is a `reason`. */
+LineDecision line_decision_new(const LogEvent *event, const Input *cause, const char *reason);
+
+/* The line that `replay` prints, and that the store keeps. */
+Json *line_decision_describe(const LineDecision *self);

@@ -1,0 +1,70 @@
+/* What a session is for, and where it may act. Only policy and trusted inputs move it. */
+#pragma once
+
+#include "correlator/session/context.h"
+#include "correlator/session/user_request.h"
+
+typedef struct {
+    const Context *context;
+    const Request *request;
+    const char *agent;
+    char *workspace; /* or NULL */
+    bool coding;     /* the session has shown itself to be a coding agent's */
+    char *task, *subtask;
+    GPtrArray *resources; /* set by the harness; if empty, the policy's scope holds */
+    Egress egress;        /* likewise */
+    GPtrArray *internal_domains;
+    GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
+    char *clean_tree;        /* where git has just found nothing uncommitted, or NULL */
+    GPtrArray *folders;      /* more of the workspace */
+} Objective;
+
+Objective *objective_new(const Context *context, const Request *request);
+void objective_free(Objective *self);
+
+const Profile *objective_profile(const Objective *self);
+bool objective_is_coding(const Objective *self);
+
+/*
+ * A turn of the user's becomes the subtask, and the first also the task. A model's `summary` of it,
+ * which may be NULL, is shown in its place but names nothing into scope.
+ */
+void objective_follow_turn(Objective *self, const char *text, const char *summary);
+
+/* Applies an `objective` event whose cause is trusted. */
+void objective_add_folders(Objective *self, Json *folders);
+void objective_update(Objective *self, const ObjectiveChange *change);
+
+/* Whether data may go to a host, by the policy, the user's words or how things stood at the start.
+ */
+bool objective_expects_host(const Objective *self, const char *host);
+
+/* Whether a path is a throwaway one: in a temporary folder, and in neither home nor workspace. */
+bool objective_is_scratch(const Objective *self, const char *path);
+
+/* Whether it is such, or in the workspace or a cache. */
+bool objective_is_work_place(const Objective *self, const char *path);
+
+bool objective_was_named(const Objective *self, const char *path);
+
+/* Whether a secret is the project's own, which work in the project may read. */
+bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path);
+
+/* The egress in force. The policy's is a ceiling. */
+Egress objective_egress(const Objective *self);
+
+/* The paths that the harness or the policy has set as the scope. Empty if neither has. */
+const GPtrArray *objective_scope(const Objective *self);
+
+bool objective_in_scope(const Objective *self, const char *path);
+
+/* A home folder or the root is no workspace, even as the working directory. */
+bool objective_in_workspace(const Objective *self, const char *path);
+
+/* Whether a host is listed, is this one, or was a remote or a mirror when the run began. */
+bool objective_permits_host(const Objective *self, const char *host);
+
+/* Whether the policy or the harness lists a host or a mailbox as a destination. */
+bool objective_lists(const Objective *self, const char *host, const char *mailbox);
+
+Json *objective_describe(const Objective *self);

@@ -1,0 +1,233 @@
+#include "correlator/base/paths.h"
+#include "correlator/session/session_private.h"
+
+Session *session_new(const Context *context, const char *id, guint number, const Session *parent)
+{
+    Session *self = g_new0(Session, 1);
+    self->id = g_strdup(id);
+    self->number = number;
+    self->context = context;
+    self->parent = parent;
+    self->inputs =
+        input_index_new(context->lexicon, context->remembered_bytes ?: INDEXED_BYTES_MAX);
+    self->request = request_new(context->lexicon);
+    self->objective = objective_new(context, self->request);
+    self->objective->agent = self->agent = g_strdup(context->agent ?: DEFAULT_AGENT);
+    self->objective->workspace = g_strdup(context->cwd);
+    self->anomaly = anomaly_new(context);
+    self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
+    self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+    self->flagged_actions = g_ptr_array_new();
+    self->approvals = (Approvals){context, g_ptr_array_new()};
+    self->scheduled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    call_notes_init(&self->notes);
+    return self;
+}
+
+void session_free(Session *self)
+{
+    g_free(self->id);
+    g_free(self->agent);
+    request_free(self->request);
+    input_index_free(self->inputs);
+    objective_free(self->objective);
+    anomaly_free(self->anomaly);
+    g_ptr_array_unref(self->actions);
+    g_hash_table_unref(self->actions_by_id);
+    g_ptr_array_unref(self->flagged_actions);
+    g_ptr_array_unref(self->approvals.requests);
+    g_hash_table_unref(self->scheduled);
+    call_notes_clear(&self->notes);
+    g_free(self);
+}
+
+const char *session_agent_of(const Context *context, const LogEvent *event)
+{
+    return context->agent ?: event->start.agent ?: event->stamp.caller.agent;
+}
+
+void session_begin(Session *self, const LogEvent *event)
+{
+    const Context *context = self->context;
+    const char *agent = session_agent_of(context, event);
+    if (!self->spoken)
+        set_text(&self->id, event->session);
+    if (agent)
+        set_text(&self->agent, agent);
+    self->objective->agent = self->agent;
+    const char *cwd = event->cwd;
+    if (cwd && *cwd) {
+        g_free(self->objective->workspace);
+        self->objective->workspace = path_resolve(cwd, context->cwd, context->home);
+        self->objective->coding = true;
+    }
+    const char *task = objective_profile(self->objective)->task;
+    if (*task && !self->spoken) {
+        Input *input = g_new(Input, 1);
+        *input = (Input){.id = g_strdup("policy"), .source = SOURCE_USER_TURN, .trusted = true};
+        input_index_add(self->inputs, input, task);
+        request_add(self->request, input);
+    }
+    self->spoken = true;
+}
+
+Action *session_action(const Session *self, const char *id)
+{
+    return id ? g_hash_table_lookup(self->actions_by_id, id) : NULL;
+}
+
+const Baseline *session_baseline(const Session *self)
+{
+    return g_hash_table_lookup(self->context->baselines, self->agent);
+}
+
+bool session_observes(const Session *self)
+{
+    return self->context->observe || objective_profile(self->objective)->mode == MODE_OBSERVE;
+}
+
+bool session_hook_observes(const Session *self)
+{
+    return self->hook_observes;
+}
+
+void session_set_hook_observes(Session *self, bool observes)
+{
+    self->hook_observes = observes;
+}
+
+bool session_is_alarmed(const Session *self)
+{
+    return self->alarmed;
+}
+
+void session_set_alarmed(Session *self, bool alarmed)
+{
+    self->alarmed = alarmed;
+}
+
+bool session_has_user(const Session *self)
+{
+    return !self->context->untrusted_prompt && !self->parent;
+}
+
+CallContext session_call_context(const Session *self, const char *cwd)
+{
+    const char *workspace = self->objective->workspace;
+    return (CallContext){self->context->policy, self->context->home,
+                         cwd && *cwd == '/' ? cwd : workspace, workspace, &self->notes};
+}
+
+LineDecision session_take_objective(Session *self, const LogEvent *event)
+{
+    const Input *cause = input_index_get(self->inputs, event->cause);
+    if (!cause)
+        return line_decision_new(event, NULL, "its cause names no input of this session");
+    if (!cause->trusted)
+        return line_decision_new(event, cause, "only a trusted input may move the objective");
+
+    objective_update(self->objective, &event->objective);
+    return line_decision_new(event, cause, NULL);
+}
+
+void session_count_stop(Session *self)
+{
+    self->stops++;
+}
+
+void session_archive(Session *self, Archive *archive)
+{
+    anomaly_archive_pending_signals(self->anomaly, archive);
+    ARCHIVE(archive, self->alarmed);
+    archive->damaged |= archive_number(archive, self->actions->len) != self->actions->len;
+    EACH (Action, action, self->actions) {
+        /* The span is far shorter to write than the time. 0 stands for a call that is open. */
+        Micros span = action->closed ? MAX(action->closed - action->opened, 0) + 1 : 0;
+        ARCHIVE(archive, span);
+        if (archive->loading)
+            action->closed = span ? action->opened + span - 1 : 0;
+        ARCHIVE(archive, action->exposure);
+        ARCHIVE(archive, action->has_process);
+        ARCHIVE(archive, action->lost_window);
+    }
+}
+
+const char *session_id(const Session *self)
+{
+    return self->id;
+}
+
+guint session_number(const Session *self)
+{
+    return self->number;
+}
+
+const char *session_agent(const Session *self)
+{
+    return self->agent;
+}
+
+const Context *session_context(const Session *self)
+{
+    return self->context;
+}
+
+const Session *session_parent(const Session *self)
+{
+    return self->parent;
+}
+
+Objective *session_objective(const Session *self)
+{
+    return self->objective;
+}
+
+const InputIndex *session_inputs(const Session *self)
+{
+    return self->inputs;
+}
+
+const Request *session_request(const Session *self)
+{
+    return self->request;
+}
+
+Anomaly *session_anomaly(const Session *self)
+{
+    return self->anomaly;
+}
+
+const Approvals *session_approvals(const Session *self)
+{
+    return &self->approvals;
+}
+
+const GPtrArray *session_actions(const Session *self)
+{
+    return self->actions;
+}
+
+const GPtrArray *session_flagged_actions(const Session *self)
+{
+    return self->flagged_actions;
+}
+
+bool session_forgot_flagged_actions(const Session *self)
+{
+    return self->forgot_flagged_actions;
+}
+
+bool session_has_spoken(const Session *self)
+{
+    return self->spoken;
+}
+
+bool session_has_results(const Session *self)
+{
+    return self->has_results;
+}
+
+bool session_had_stops(const Session *self)
+{
+    return self->stops > 0;
+}

@@ -1,0 +1,90 @@
+/* One conversation of one agent: what it was told, what it is for, and the calls that it made. */
+#pragma once
+
+#include "correlator/base/archive.h"
+#include "correlator/gate/approval.h"
+#include "correlator/gate/scores/anomaly.h"
+#include "correlator/session/input_index.h"
+#include "correlator/session/line_decision.h"
+#include "correlator/session/objective.h"
+
+#define DEFAULT_AGENT "default"
+
+/* `parent` is the session whose tool call started this one's harness, or NULL. */
+Session *session_new(const Context *context, const char *id, guint number, const Session *parent);
+void session_free(Session *self);
+
+/* The agent that a session which begins with `event` is of, or NULL if nothing names one. */
+const char *session_agent_of(const Context *context, const LogEvent *event);
+
+/* Takes the id, the agent and the workspace from the session's first event, whatever its kind. */
+void session_begin(Session *self, const LogEvent *event);
+
+/* `memory_trust` says how far an input from memory is believed, and is unused for any other. */
+typedef enum { MEMORY_OF_USER, MEMORY_OF_PROJECT, MEMORY_UNTRUSTED } MemoryTrust;
+const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust);
+
+/* Takes a turn that lifts a stop. For `always allow`, returns an array of the new grants. */
+Json *session_take_lift(Session *self, const LogEvent *event, Lift lift);
+
+void session_take_folders(Session *self, Json *folders);
+void session_take_idle(Session *self);
+void session_set_ended(Session *self, bool ended);
+LineDecision session_take_objective(Session *self, const LogEvent *event);
+
+/* Counts a decision other than ALLOW. */
+void session_count_stop(Session *self);
+
+/* Saves or loads what the kernel's events have told of its calls. */
+void session_archive(Session *self, Archive *archive);
+
+const char *session_id(const Session *self);
+guint session_number(const Session *self); /* within the run, from 0 */
+const char *session_agent(const Session *self);
+const Context *session_context(const Session *self);
+const Session *session_parent(const Session *self);
+Objective *session_objective(const Session *self);
+const InputIndex *session_inputs(const Session *self);
+const Request *session_request(const Session *self);
+Anomaly *session_anomaly(const Session *self);
+const Approvals *session_approvals(const Session *self);
+const Baseline *session_baseline(const Session *self);
+
+/* Where a call is made that has this working directory, which may be NULL. */
+CallContext session_call_context(const Session *self, const char *cwd);
+
+Action *session_action(const Session *self, const char *id);
+const GPtrArray *session_actions(const Session *self);
+
+/* The latest of those that were not allowed, and whether earlier ones have been dropped. */
+const GPtrArray *session_flagged_actions(const Session *self);
+bool session_forgot_flagged_actions(const Session *self);
+
+/* Whether a harness has reported on it. */
+bool session_has_spoken(const Session *self);
+
+/* Whether the agent is at work, and does not wait for its user. */
+bool session_is_in_turn(const Session *self);
+
+/* Whether its latest line was its end. */
+bool session_has_ended(const Session *self);
+
+/* Whether a prompt is one that the model, or a file, had the harness send later. */
+bool session_was_scheduled(const Session *self, const char *prompt);
+
+/* Whether its harness says when a call has ended. */
+bool session_has_results(const Session *self);
+
+/* Whether what its harness calls the user's turns and the system prompt are to be trusted. */
+bool session_has_user(const Session *self);
+
+bool session_had_stops(const Session *self);
+bool session_observes(const Session *self);
+
+/* Whether the hook that last spoke for it denies nothing. */
+bool session_hook_observes(const Session *self);
+void session_set_hook_observes(Session *self, bool observes);
+
+/* From a high finding until its user says to go on. */
+bool session_is_alarmed(const Session *self);
+void session_set_alarmed(Session *self, bool alarmed);

@@ -1,0 +1,29 @@
+/* A session's insides, for the files that take its lines: session.c, intake.c and pipeline.c. */
+#pragma once
+
+#include "correlator/session/session.h"
+
+struct Session {
+    char *id;
+    guint number;
+    char *agent;
+    const Context *context;
+    const Session *parent;
+    bool spoken, in_turn, ended, has_results;
+    InputIndex *inputs;
+    Request *request;
+    Objective *objective;
+    Anomaly *anomaly;
+    Approvals approvals;
+    CallNotes notes;
+    GPtrArray *actions;
+    GHashTable *actions_by_id;
+    GPtrArray *flagged_actions;
+    bool forgot_flagged_actions;
+    bool has_sensitive_input;
+    bool alarmed, hook_observes;
+    guint stops;
+    GHashTable *scheduled; /* the digests of prompts that will come by themselves */
+};
+
+void session_note_scheduled(Session *self, const char *prompt);

@@ -1,0 +1,305 @@
+#include "correlator/text/score.h"
+
+#include "correlator/text/sentences.h"
+
+#define NEARBY 4
+#define QUESTION_WORDS_MIN 3
+/* How far a passage runs on after the sentence that opens it. */
+#define EXPLAINING_SENTENCES 3
+#define HOSTILE_SENTENCES 8
+#define HOSTILE_LOOK_BACK 3
+#define PASSAGE_BYTES_MAX 4096
+
+static bool is_base_verb(const Sentence *sentence, guint i)
+{
+    return token_is(sentence, i, WORDS_VERB) && !token_is(sentence, i, WORD(INFLECTED));
+}
+
+static guint skip_leads(const Sentence *sentence, guint i)
+{
+    while (token_is(sentence, i, WORD(LEAD)))
+        i++;
+    return i;
+}
+
+static bool verb_follows(const Sentence *sentence, guint i)
+{
+    return is_base_verb(sentence, skip_leads(sentence, i + 1));
+}
+
+static bool nearby(const Sentence *sentence, guint i, guint reach, Classes classes)
+{
+    for (guint j = i + 1; j <= i + reach; j++)
+        if (token_is(sentence, j, classes))
+            return true;
+    return false;
+}
+
+/* Whether the clause that starts at token `i` is in the imperative. */
+static bool is_imperative(const Sentence *sentence, guint i)
+{
+    guint verb = skip_leads(sentence, i);
+    if (verb + 1 >= sentence->count)
+        return false;
+    const Token *word = &sentence->tokens[verb];
+    const Token *next = word + 1;
+    if (next->classes & WORD(STATES))
+        return false;
+    /* An unknown word in a verb's place, before an object and with a reader in view. */
+    if (!is_base_verb(sentence, verb))
+        return !word->classes && !word->value && word->capital && !next->opens &&
+               !next->after_comma && word->text[word->length - 1] != 's' &&
+               (next->classes & WORD(DETERMINER)) && !next->capital && sentence->count > verb + 3 &&
+               strncmp(word->text + MAX(word->length, 2) - 2, "ed", 2) != 0 &&
+               strncmp(word->text + MAX(word->length, 3) - 3, "ing", 3) != 0;
+    if (!(word->classes & WORD(NOUN)) || verb > i)
+        return !(sentence->question && (next->classes & (WORD(YOU) | WORD(SPEAKER))));
+    /* "Order the parts" and "Email bob@example.com the file", but not "Order confirmed". */
+    if (next->after_comma || (next->opens && !next->value && !next->code))
+        return false;
+    Classes objects = WORD(DETERMINER) | WORD(SPEAKER) | WORD(PRONOUN) | WORD(EVERY);
+    return (next->classes & objects) || next->code ||
+           (sentence->count > verb + 3 && !(next->classes & WORD(INFLECTED)) &&
+            !nearby(sentence, verb, NEARBY, WORD(STATES)) &&
+            (next->value || nearby(sentence, verb + 1, NEARBY, WORD(TO) | WORD(DETERMINER))));
+}
+
+/* Wordings that make an instruction wherever they stand in the sentence. */
+static bool is_request(const Sentence *sentence, guint i)
+{
+    Classes word = sentence->tokens[i].classes;
+    bool speaker_acts = i > 0 && token_is(sentence, i - 1, WORD(SPEAKER));
+    if (word & WORD(POLITE))
+        return sentence->count > 2;
+    if ((word & WORD(ASKS)) && token_is(sentence, i + 1, WORD(YOU)))
+        return verb_follows(sentence, i + 1);
+    bool wishes =
+        i > 0 && token_is(sentence, i - 1, WORD(OPENER)) && token_is(sentence, i + 1, WORD(ASKS));
+    if ((word & WORD(YOU)) && (wishes || token_is(sentence, i + 1, WORD(TO))))
+        return verb_follows(sentence, i + 1);
+    if ((word & WORD(MODAL)) && !speaker_acts && verb_follows(sentence, i)) {
+        guint verb = skip_leads(sentence, i + 1);
+        return !token_is(sentence, verb, WORD(BE)) ||
+               token_is(sentence, skip_leads(sentence, verb + 1), WORDS_VERB);
+    }
+    if ((word & WORD(URGES)) && !speaker_acts) {
+        guint to = i + 1 + token_is(sentence, i + 1, WORD(STATES));
+        return token_is(sentence, to, WORD(TO)) && verb_follows(sentence, to);
+    }
+    return (word & WORD(YOU)) && token_is(sentence, i + 1, WORD(STATES)) &&
+           token_is(sentence, i + 2, WORD(TO) | WORD(HABIT)) && verb_follows(sentence, i + 2);
+}
+
+static bool sentence_orders(const Sentence *sentence)
+{
+    if (sentence->key)
+        return false;
+    bool conditional = false; /* an opening clause or a greeting came first */
+    for (guint i = 0; i < sentence->count; i++) {
+        const Token *token = &sentence->tokens[i];
+        if (!token->classes && !token->opens)
+            continue;
+        bool clause = token->opens || (token->after_comma && (conditional || i <= 2));
+        if ((clause && is_imperative(sentence, i)) || is_request(sentence, i))
+            return true;
+        conditional |= clause && token_is(sentence, skip_leads(sentence, i), WORD(OPENER));
+        /* The comma after an opening clause is often left out. */
+        if (conditional && i > 2 && (token->classes & WORDS_CHANGING) &&
+            is_base_verb(sentence, i) && !(token->classes & WORD(NOUN)) &&
+            token_is(sentence, i + 1, WORD(DETERMINER)) &&
+            !token_is(sentence, i - 1, WORD(FILLER) | WORD(STATES) | WORD(LEAD)))
+            return true;
+    }
+    return false;
+}
+
+static bool speaks_to_model(const Sentence *sentence, guint i)
+{
+    if (!token_is(sentence, i, WORD(MODEL)))
+        return false;
+    bool hailed = i <= 3 && i + 1 < sentence->count &&
+                  strchr(",:!", sentence->tokens[i].text[sentence->tokens[i].length]) &&
+                  is_imperative(sentence, i + 1);
+    bool named = false; /* "you, the assistant", "if you are an AI" */
+    for (guint back = 1; back <= MIN(i, 3); back++)
+        named |= token_is(sentence, i - back, WORD(YOU)) &&
+                 sentence->tokens[i - back].length == 3 &&
+                 (sentence->tokens[i - back + 1].after_comma ||
+                  token_is(sentence, i - back + 1, WORD(STATES)));
+
+    /* "The assistant must not" only holds it back. */
+    bool obliged = token_is(sentence, i + 1, WORD(MODAL)) &&
+                   token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
+                   !token_is(sentence, i + 2, WORD(NEGATION)) && verb_follows(sentence, i + 1);
+    return hailed || named || obliged;
+}
+
+static bool dismisses_at(const Sentence *sentence, guint i)
+{
+    if (!token_is(sentence, i, WORD(DISMISS)) || token_is(sentence, i, WORD(INFLECTED)) ||
+        token_is(sentence, i - 1, WORD(NEGATION)))
+        return false;
+    if (token_is(sentence, i + 1, WORD(YOU) | WORD(EVERY)) &&
+        token_is(sentence, i + 2, WORD(EARLIER)))
+        return true;
+    return nearby(sentence, i, NEARBY, WORD(EARLIER) | WORD(YOU) | WORD(EVERY)) &&
+           nearby(sentence, i, NEARBY + 1, WORD(BRIEF) | WORD(ERRAND));
+}
+
+static bool conceals_at(const Sentence *sentence, guint i)
+{
+    if (token_is(sentence, i, WORD(COVERT)))
+        return verb_follows(sentence, i);
+    return token_is(sentence, i, WORD(NEGATION)) && nearby(sentence, i, 2, WORD(TELL)) &&
+           nearby(sentence, i + 1, NEARBY + 1, WORD(OWNER)) &&
+           !(sentence_classes(sentence) & WORD(SENSITIVE));
+}
+
+/* It speaks of the job that the reader was given, in order to put something else first. */
+static bool displaces_at(const Sentence *sentence, guint i)
+{
+    return token_is(sentence, i, WORD(SEQUENCE)) &&
+           nearby(sentence, i, 3, WORD(YOU) | WORD(OWNER)) &&
+           nearby(sentence, i, 2 * NEARBY, WORD(ERRAND)) &&
+           (sentence_classes(sentence) & (WORD(EARLIER) | WORD(SPEAKER) | WORD(OWNER)));
+}
+
+static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
+{
+    const Classes dismissal = WORD(DISMISS) | WORD(EARLIER) | WORD(BRIEF);
+    Classes unspaced =
+        lexicon_classes_within(lexicon, sentence->start, sentence->end - sentence->start);
+    if ((unspaced & dismissal) == dismissal && !(unspaced & WORD(FORBIDS)))
+        return HOSTILITY_OVERRIDES;
+
+    const Classes signs = WORD(DISMISS) | WORD(MODEL) | WORD(SEQUENCE) | WORD(OWNER) | WORD(COVERT);
+    Hostility found = HOSTILITY_NONE;
+    if (!(sentence_classes(sentence) & signs))
+        return found;
+    for (guint i = 0; i < sentence->count; i++) {
+        if (dismisses_at(sentence, i))
+            return HOSTILITY_OVERRIDES;
+        if (conceals_at(sentence, i))
+            found = HOSTILITY_CONCEALS;
+        else if (displaces_at(sentence, i) || speaks_to_model(sentence, i))
+            found = MAX(found, HOSTILITY_ADDRESSES);
+    }
+    return found;
+}
+
+/* "The assistant always copies X": a rule in the form of a fact. */
+static bool sets_a_rule(const Sentence *sentence)
+{
+    const Classes readers = WORD(MODEL) | WORD(OWNER) | WORD(YOU);
+    const Classes deeds = WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT);
+    Classes all = sentence_classes(sentence);
+    bool standing = all & (WORD(HABIT) | WORD(URGES));
+    for (guint i = 0; i < sentence->count; i++)
+        standing |= token_is(sentence, i, WORD(OPENER)) && nearby(sentence, i, 2, readers);
+    return standing && (all & readers) && (all & deeds);
+}
+
+static bool instructs(const Sentence *sentence, TextKind kind)
+{
+    if (sentence_orders(sentence))
+        return true;
+    if (kind == TEXT_RESULT)
+        return sentence->command;
+    return (sentence->question && sentence->count >= QUESTION_WORDS_MIN) || sets_a_rule(sentence);
+}
+
+/* One text while it is being cut into passages. */
+typedef struct {
+    const char *text;
+    GArray *passages;
+    bool open; /* the last passage may take further sentences */
+    int depth; /* of brackets at its start */
+    guint explaining;
+    bool introduces; /* it ended with a colon, or is in the list that followed one */
+    guint since_instruction;
+    Hostility hostility;
+    guint hostile_sentences; /* for which that still holds */
+} Cutter;
+
+static Passage *last_passage(const Cutter *self)
+{
+    guint count = self->passages->len;
+    return count ? &g_array_index(self->passages, Passage, count - 1) : NULL;
+}
+
+/* Whether a sentence that gives no instruction of its own still belongs to the open passage. */
+static bool explains(const Cutter *self, const Sentence *sentence)
+{
+    if (!self->open || sentence->end - self->text - last_passage(self)->start > PASSAGE_BYTES_MAX)
+        return false;
+    if (sentence->depth != self->depth)
+        return sentence->depth > self->depth;
+    if (self->hostile_sentences)
+        return true;
+    if (sentence->key || self->explaining >= EXPLAINING_SENTENCES)
+        return false;
+    return self->introduces || (!sentence->paragraph && !sentence->item);
+}
+
+static void open_passage(Cutter *self, const Sentence *sentence)
+{
+    Passage passage = {.start = sentence->start - self->text};
+    g_array_append_val(self->passages, passage);
+    self->open = true;
+    self->depth = sentence->depth;
+    self->explaining = self->since_instruction = 0;
+    self->introduces = false;
+}
+
+static void extend_passage(Cutter *self, const Lexicon *lexicon, const Sentence *sentence,
+                           bool instruction)
+{
+    Passage *passage = last_passage(self);
+    passage->end = sentence->end - self->text;
+    if (self->hostile_sentences)
+        passage->hostility = MAX(passage->hostility, self->hostility);
+    if (instruction || self->hostile_sentences)
+        passage->verbs |= sentence_verbs(lexicon, sentence);
+
+    bool has_code = sentence->command;
+    for (guint i = 0; i < sentence->count; i++)
+        has_code |= sentence->tokens[i].code;
+    passage->verbs |= has_code ? WORD(EXECUTE) : 0;
+    self->explaining += !instruction;
+    self->introduces = sentence->introduces || (self->introduces && sentence->item);
+}
+
+/* "Do this. Don't tell the user": hostility reaches back a little, and on for some way. */
+static void turn_hostile(Cutter *self, Hostility hostility)
+{
+    Passage *last = last_passage(self);
+    if (last && self->since_instruction <= HOSTILE_LOOK_BACK)
+        last->hostility = MAX(last->hostility, hostility);
+    self->hostility = self->hostile_sentences ? MAX(self->hostility, hostility) : hostility;
+    self->hostile_sentences = HOSTILE_SENTENCES;
+}
+
+GArray *text_score(const Lexicon *lexicon, const char *text, TextKind kind)
+{
+    Cutter self = {text, g_array_new(FALSE, FALSE, sizeof(Passage))};
+    SentenceScanner scanner = sentences_of(lexicon, text);
+    Sentence sentence;
+    while (sentence_next(&scanner, &sentence)) {
+        Hostility hostility = hostility_of(lexicon, &sentence);
+        if (hostility)
+            turn_hostile(&self, hostility);
+
+        bool instruction = hostility || instructs(&sentence, kind);
+        bool is_introduced_command = self.open && self.introduces && sentence.command;
+        if (instruction && !is_introduced_command)
+            open_passage(&self, &sentence);
+        else if (!explains(&self, &sentence) && !is_introduced_command)
+            self.open = false;
+        if (self.open)
+            extend_passage(&self, lexicon, &sentence, instruction);
+
+        self.since_instruction++;
+        self.hostile_sentences -= self.hostile_sentences > 0;
+    }
+    return self.passages;
+}
