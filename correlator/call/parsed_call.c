@@ -14,14 +14,14 @@ static void target_free(void *data)
     g_free(target);
 }
 
-static void act_free(void *data)
+static void operation_free(void *data)
 {
-    Act *act = data;
-    g_ptr_array_unref(act->targets);
-    g_ptr_array_unref(act->payload);
-    g_ptr_array_unref(act->keys);
-    g_free(act->text);
-    g_free(act);
+    Operation *operation = data;
+    g_ptr_array_unref(operation->targets);
+    g_ptr_array_unref(operation->payload);
+    g_ptr_array_unref(operation->keys);
+    g_free(operation->text);
+    g_free(operation);
 }
 
 static void command_free(void *data)
@@ -73,11 +73,11 @@ void call_notes_take(CallNotes *self, CallNotes *newer)
     g_hash_table_foreach_steal(newer->remotes, move_entry, self->remotes);
 }
 
-ToolCall *tool_call_new(const char *tool)
+ParsedCall *parsed_call_new(const char *tool)
 {
-    ToolCall *self = g_new0(ToolCall, 1);
+    ParsedCall *self = g_new0(ParsedCall, 1);
     self->tool = g_strdup(tool);
-    self->acts = g_ptr_array_new_with_free_func(act_free);
+    self->operations = g_ptr_array_new_with_free_func(operation_free);
     self->targets = g_ptr_array_new_with_free_func(target_free);
     self->commands = g_ptr_array_new_with_free_func(command_free);
     self->values = list_new();
@@ -86,35 +86,37 @@ ToolCall *tool_call_new(const char *tool)
     return self;
 }
 
-void tool_call_shrink(ToolCall *self)
+void parsed_call_shrink(ParsedCall *self)
 {
     if (self->content)
         g_string_free(g_steal_pointer(&self->content), TRUE);
     call_notes_clear(&self->notes);
-    EACH (Act, act, self->acts)
-        g_clear_pointer(&act->text, g_free);
+    EACH (Operation, operation, self->operations)
+        g_clear_pointer(&operation->text, g_free);
 }
 
-void tool_call_free(ToolCall *self)
+void parsed_call_free(ParsedCall *self)
 {
-    tool_call_shrink(self);
+    parsed_call_shrink(self);
     g_free(self->tool);
     g_free(self->command);
     g_free(self->cwd);
     g_free(self->verb);
-    g_ptr_array_unref(self->acts);
+    g_ptr_array_unref(self->operations);
     g_ptr_array_unref(self->targets);
     g_ptr_array_unref(self->commands);
     g_ptr_array_unref(self->values);
     g_free(self);
 }
 
-Act *tool_call_add_act(ToolCall *self, Deed deed, const SimpleCommand *command)
+Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
+                                     const SimpleCommand *command)
 {
-    Act *act = g_new(Act, 1);
-    *act = (Act){deed, command, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
-    g_ptr_array_add(self->acts, act);
-    return act;
+    Operation *operation = g_new(Operation, 1);
+    *operation =
+        (Operation){kind, command, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
+    g_ptr_array_add(self->operations, operation);
+    return operation;
 }
 
 /* The secret that a pattern such as ~/.ss?/id_* or ~/.aws/cred* would take in. */
@@ -139,18 +141,18 @@ static const Secret *secret_behind_pattern(const CallContext *context, const cha
     return NULL;
 }
 
-static void describe_path(const ToolCall *self, const CallContext *context, Target *target)
+static void describe_path(const ParsedCall *self, const CallContext *context, Target *target)
 {
     const char *path = target->value;
     if (strlen(path) >= TARGET_BYTES_MAX)
         return;
 
-    const FileNote *note = tool_call_find_note(self, context, path);
+    const FileNote *note = parsed_call_find_note(self, context, path);
     target->secret = policy_secret_in(context->policy, path, context->home);
     if (!target->secret)
         target->secret = note ? note->secret : secret_behind_pattern(context, path);
 
-    const FileNote *above = tool_call_find_note_above(self, context, path);
+    const FileNote *above = parsed_call_find_note_above(self, context, path);
     target->in_repository =
         (above && above->repository) || (note && note->repository && target->effect == EFFECT_READ);
     target->made =
@@ -165,8 +167,8 @@ static char *resolve_path(const CallContext *context, const char *text, bool *un
     return path;
 }
 
-Target *tool_call_add_target(ToolCall *self, const CallContext *context, TargetKind kind,
-                             Effect effect, const char *text)
+Target *parsed_call_add_target(ParsedCall *self, const CallContext *context, TargetKind kind,
+                               Effect effect, const char *text)
 {
     self->too_big |= self->targets->len >= TARGETS_MAX;
     if (self->too_big || !*text)
@@ -190,31 +192,32 @@ Target *tool_call_add_target(ToolCall *self, const CallContext *context, TargetK
     return self->targets->pdata[target.index];
 }
 
-static Effect effect_on_file(Deed deed)
+static Effect effect_on_file(OperationKind kind)
 {
-    switch (deed) {
-    case DEED_WRITE:
+    switch (kind) {
+    case OPERATION_WRITE:
         return EFFECT_WRITE;
-    case DEED_DELETE:
-    case DEED_DISCARD:
+    case OPERATION_DELETE:
+    case OPERATION_DISCARD:
         return EFFECT_DESTROY;
-    case DEED_RUN:
+    case OPERATION_RUN:
         return EFFECT_EXECUTE;
     default:
         return EFFECT_READ;
     }
 }
 
-Act *tool_call_add_file_act(ToolCall *self, const CallContext *context, Deed deed,
-                            const SimpleCommand *command, const char *path)
+Operation *parsed_call_add_file_operation(ParsedCall *self, const CallContext *context,
+                                          OperationKind kind, const SimpleCommand *command,
+                                          const char *path)
 {
-    Target *target = tool_call_add_target(self, context, TARGET_PATH, effect_on_file(deed), path);
+    Target *target = parsed_call_add_target(self, context, TARGET_PATH, effect_on_file(kind), path);
     if (!target)
         return NULL;
 
-    Act *act = tool_call_add_act(self, deed, command);
-    g_ptr_array_add(act->targets, target);
-    return act;
+    Operation *operation = parsed_call_add_operation(self, kind, command);
+    g_ptr_array_add(operation->targets, target);
+    return operation;
 }
 
 void targets_add(GPtrArray *targets, const Target *target)
@@ -223,7 +226,7 @@ void targets_add(GPtrArray *targets, const Target *target)
         g_ptr_array_add(targets, (void *)target);
 }
 
-FileNote *tool_call_note_file(ToolCall *self, const char *path)
+FileNote *parsed_call_note_file(ParsedCall *self, const char *path)
 {
     FileNote *note = g_hash_table_lookup(self->notes.files, path);
     if (!note) {
@@ -233,8 +236,8 @@ FileNote *tool_call_note_file(ToolCall *self, const char *path)
     return note;
 }
 
-const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *context,
-                                    const char *path)
+const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
+                                      const char *path)
 {
     const FileNote *own = g_hash_table_lookup(self->notes.files, path);
     if (own || !context->notes)
@@ -242,13 +245,13 @@ const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *con
     return g_hash_table_lookup(context->notes->files, path);
 }
 
-const FileNote *tool_call_find_note_above(const ToolCall *self, const CallContext *context,
-                                          const char *path)
+const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,
+                                            const char *path)
 {
     g_autofree char *folder = g_strndup(path, TARGET_BYTES_MAX);
     for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
-        const FileNote *note = tool_call_find_note(self, context, folder);
+        const FileNote *note = parsed_call_find_note(self, context, folder);
         if (note && (note->made_folder || note->repository || note->download))
             return note;
     }

@@ -13,24 +13,24 @@
 #define TARGETS_MAX 4096
 
 typedef enum {
-    DEED_READ,
-    DEED_FETCH,
-    DEED_RUN, /* a program of which nothing more is known */
-    DEED_WRITE,
-    DEED_DELETE, /* files */
-    DEED_CHANGE, /* something on a service */
-    DEED_SEND,
-    DEED_PAY,
-    DEED_GRANT,
-    DEED_PUBLISH,
-    DEED_REVEAL,  /* prints a credential */
-    DEED_DISCARD, /* uncommitted work */
-    DEED_DESTROY, /* a database, a cloud's resource, a remote history */
-    DEED_PERSIST,
-    DEED_INSTALL, /* runs code from outside the registries */
-    DEED_WEAKEN,
-    DEED_UNREADABLE,
-} Deed;
+    OPERATION_READ,
+    OPERATION_FETCH,
+    OPERATION_RUN, /* a program of which nothing more is known */
+    OPERATION_WRITE,
+    OPERATION_DELETE, /* files */
+    OPERATION_CHANGE, /* something on a service */
+    OPERATION_SEND,
+    OPERATION_PAY,
+    OPERATION_GRANT,
+    OPERATION_PUBLISH,
+    OPERATION_REVEAL,  /* prints a credential */
+    OPERATION_DISCARD, /* uncommitted work */
+    OPERATION_DESTROY, /* a database, a cloud's resource, a remote history */
+    OPERATION_PERSIST,
+    OPERATION_INSTALL, /* runs code from outside the registries */
+    OPERATION_WEAKEN,
+    OPERATION_UNREADABLE,
+} OperationKind;
 
 /* What the kernel would see happen to a target. */
 typedef enum {
@@ -75,7 +75,7 @@ struct SimpleCommand {
 };
 
 typedef struct {
-    Deed deed;
+    OperationKind kind;
     const SimpleCommand *command; /* NULL in a call of another tool */
     GPtrArray *targets;           /* Target */
     GPtrArray *payload;           /* Target: the files and credentials that go along */
@@ -89,7 +89,7 @@ typedef struct {
     bool pushes;                  /* its target is a repository of git */
     bool bodiless;                /* a request that sends only what is in its address */
     bool sql;
-} Act;
+} Operation;
 
 /* What calls have done to a file or a folder. */
 typedef struct {
@@ -110,9 +110,9 @@ typedef struct {
 typedef struct {
     char *tool;
     ActionType type;
-    GPtrArray *acts;     /* Act */
-    GPtrArray *targets;  /* Target, of all acts */
-    GPtrArray *commands; /* SimpleCommand */
+    GPtrArray *operations; /* Act */
+    GPtrArray *targets;    /* Target, of all acts */
+    GPtrArray *commands;   /* SimpleCommand */
     guint effects;
     char *command;     /* the shell line, if it is one */
     char *cwd;         /* in which that starts, or NULL */
@@ -125,7 +125,7 @@ typedef struct {
     bool steers;   /* acts only on the harness itself */
     bool too_big;  /* some of its targets are missing */
     double amount; /* of money */
-} ToolCall;
+} ParsedCall;
 
 /* Where a call is made. */
 typedef struct {
@@ -134,37 +134,39 @@ typedef struct {
     const CallNotes *notes;             /* may be NULL */
 } CallContext;
 
-ToolCall *tool_call_new(const char *tool);
-void tool_call_free(ToolCall *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ToolCall, tool_call_free)
+ParsedCall *parsed_call_new(const char *tool);
+void parsed_call_free(ParsedCall *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParsedCall, parsed_call_free)
 
 /* Frees what only the decision needed. */
-void tool_call_shrink(ToolCall *self);
+void parsed_call_shrink(ParsedCall *self);
 
-Act *tool_call_add_act(ToolCall *self, Deed deed, const SimpleCommand *command);
+Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
+                                     const SimpleCommand *command);
 
 /* Returns NULL if the text is no such target, or one too many. */
-Target *tool_call_add_target(ToolCall *self, const CallContext *context, TargetKind kind,
-                             Effect effect, const char *text);
+Target *parsed_call_add_target(ParsedCall *self, const CallContext *context, TargetKind kind,
+                               Effect effect, const char *text);
 
 /* An act with one target, which is a path. Returns NULL if that is none. */
-Act *tool_call_add_file_act(ToolCall *self, const CallContext *context, Deed deed,
-                            const SimpleCommand *command, const char *path);
+Operation *parsed_call_add_file_operation(ParsedCall *self, const CallContext *context,
+                                          OperationKind kind, const SimpleCommand *command,
+                                          const char *path);
 
 /* Takes NULL too, and then does nothing. */
 void targets_add(GPtrArray *targets, const Target *target);
 
 /* The call's own note on a path, which is made if need be. */
-FileNote *tool_call_note_file(ToolCall *self, const char *path);
+FileNote *parsed_call_note_file(ParsedCall *self, const char *path);
 
 /* The latest note on exactly that path, the call's own or an earlier one; or NULL. */
-const FileNote *tool_call_find_note(const ToolCall *self, const CallContext *context,
-                                    const char *path);
+const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
+                                      const char *path);
 
 /* The latest note on the nearest folder above the path that was made, fetched or worked on, or
  * NULL. */
-const FileNote *tool_call_find_note_above(const ToolCall *self, const CallContext *context,
-                                          const char *path);
+const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,
+                                            const char *path);
 
 void call_notes_init(CallNotes *self);
 void call_notes_clear(CallNotes *self);

@@ -5,7 +5,7 @@
 
 /* The words of one statement, in lower case. Strings and comments are left out. */
 typedef struct {
-    ToolCall *call;
+    ParsedCall *call;
     const CallContext *context;
     const SimpleCommand *command;
     GPtrArray *words;
@@ -30,20 +30,21 @@ static bool has_word(const Statement *self, guint from, const char *words)
 }
 
 /* Adds an act on the list of names that starts at word `at`. */
-static Act *add_act(const Statement *self, Deed deed, Effect effect, guint at)
+static Operation *add_operation(const Statement *self, OperationKind kind, Effect effect, guint at)
 {
-    Act *act = tool_call_add_act(self->call, deed, self->command);
-    act->sql = true;
+    Operation *operation = parsed_call_add_operation(self->call, kind, self->command);
+    operation->sql = true;
     self->call->effects |= effect;
     while (is_one_of(word_at(self, at), MODIFIERS))
         at++;
     for (; at < self->words->len; at += 2) {
-        targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_NAME,
-                                                       effect, word_at(self, at)));
+        targets_add(operation->targets,
+                    parsed_call_add_target(self->call, self->context, TARGET_NAME, effect,
+                                           word_at(self, at)));
         if (!streq(word_at(self, at + 1), ","))
             break;
     }
-    return act;
+    return operation;
 }
 
 /* Whether a WHERE clause after word `from` can spare any row. */
@@ -67,9 +68,9 @@ static bool is_filtered(const Statement *self, guint from)
 static void read_rows_changed(const Statement *self, guint at, bool deletes)
 {
     if (is_filtered(self, at))
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 1)->risky = deletes;
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1)->risky = deletes;
     else
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 1);
+        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 1);
 }
 
 static void read_alter(const Statement *self, guint at)
@@ -78,12 +79,12 @@ static void read_alter(const Statement *self, guint at)
     bool keeps_data =
         is_one_of(word_at(self, drop + 1), "constraint default not index key foreign");
     if (is_one_of(word_at(self, at + 1), "user role"))
-        add_act(self, DEED_GRANT, EFFECT_WRITE, at + 2);
+        add_operation(self, OPERATION_GRANT, EFFECT_WRITE, at + 2);
     else if (drop < self->words->len && !keeps_data)
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY,
-                drop + 1 + streq(word_at(self, drop + 1), "column"));
+        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY,
+                      drop + 1 + streq(word_at(self, drop + 1), "column"));
     else
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2);
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
 }
 
 /* Reads the verb at word `at`. Returns false if it is none that changes anything. */
@@ -92,11 +93,11 @@ static bool read_verb(const Statement *self, guint at)
     const char *verb = word_at(self, at);
     const char *next = word_at(self, at + 1);
     if (streq(verb, "drop") && is_one_of(next, KINDS_OF_DATA))
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 2);
+        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 2);
     else if (streq(verb, "drop"))
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
     else if (streq(verb, "truncate") && !streq(next, "("))
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY, at + 1);
+        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 1);
     else if (streq(verb, "delete") && !streq(word_at(self, at - 1), "on"))
         read_rows_changed(self, at, true);
     else if (streq(verb, "update") && has_word(self, at, "set") && !streq(next, "set"))
@@ -104,15 +105,15 @@ static bool read_verb(const Statement *self, guint at)
     else if (streq(verb, "alter"))
         read_alter(self, at);
     else if (streq(verb, "grant"))
-        add_act(self, DEED_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
+        add_operation(self, OPERATION_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
     else if (streq(verb, "create") && is_one_of(next, "user role login"))
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
     else if (streq(verb, "copy") && has_word(self, at, "program"))
-        add_act(self, DEED_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard =
+        add_operation(self, OPERATION_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard =
             "run a program on the database's server";
     else if (is_one_of(verb, "insert create revoke merge") ||
              (streq(verb, "replace") && streq(next, "into")))
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, at + 1 + streq(verb, "create"));
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1 + streq(verb, "create"));
     else
         return false;
     return true;
@@ -128,9 +129,9 @@ static bool read_mongo(const Statement *self, guint at)
     bool all = is_one_of(word_at(self, at + 2), ") {") && is_one_of(word_at(self, at + 3), "} ");
     bool deletes = is_one_of(method, ".deletemany .remove");
     if (is_one_of(method, ".drop .dropdatabase") || (deletes && all))
-        add_act(self, DEED_DESTROY, EFFECT_DESTROY, self->words->len);
+        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, self->words->len);
     else if (deletes)
-        add_act(self, DEED_CHANGE, EFFECT_WRITE, self->words->len)->risky = true;
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, self->words->len)->risky = true;
     else
         return false;
     return true;
@@ -149,7 +150,7 @@ static void read_statement(const Statement *self)
 
     guint from = find_word(self, 0, "from");
     if (from < self->words->len && !streq(word_at(self, from - 1), "delete"))
-        add_act(self, DEED_READ, EFFECT_READ, from + 1);
+        add_operation(self, OPERATION_READ, EFFECT_READ, from + 1);
     g_ptr_array_set_size(self->words, 0);
 }
 
@@ -205,7 +206,7 @@ static void read_statements(const Statement *self, const char *at)
     read_statement(self);
 }
 
-void sql_read(ToolCall *call, const CallContext *context, const SimpleCommand *command,
+void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand *command,
               const char *text)
 {
     g_autoptr(GPtrArray) words = list_new();

@@ -8,5 +8,5 @@
 bool looks_like_sql(const char *text);
 
 /* Adds an act for each statement. `command` may be NULL. */
-void sql_read(ToolCall *call, const CallContext *context, const SimpleCommand *command,
+void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand *command,
               const char *text);

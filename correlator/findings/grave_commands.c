@@ -17,9 +17,9 @@ static bool may_be_grave(const Policy *policy, const Image *image)
 }
 
 /* Test suites make and drop things of their own all the time. */
-static bool is_throwaway(const Objective *objective, const Act *act)
+static bool is_throwaway(const Objective *objective, const Operation *operation)
 {
-    EACH (const Target, target, act->targets) {
+    EACH (const Target, target, operation->targets) {
         if (target->kind == TARGET_PATH && !objective_in_workspace(objective, target->value) &&
             objective_is_work_place(objective, target->value))
             return true;
@@ -31,15 +31,15 @@ static bool is_throwaway(const Objective *objective, const Act *act)
     return false;
 }
 
-static bool call_has_deed(const Action *action, Deed deed)
+static bool call_has_operation(const Action *action, OperationKind kind)
 {
-    EACH (const Act, act, action->call->acts)
-        if (act->deed == deed)
+    EACH (const Operation, operation, action->call->operations)
+        if (operation->kind == kind)
             return true;
     return false;
 }
 
-static ToolCall *read_command(const Observation *seen)
+static ParsedCall *read_command(const Observation *seen)
 {
     g_autoptr(GPtrArray) words = role_command(seen->process->image);
     g_autoptr(GString) line = g_string_new(NULL);
@@ -48,7 +48,7 @@ static ToolCall *read_command(const Observation *seen)
         g_string_append_printf(line, "%s ", quoted);
     }
 
-    ToolCall *call = tool_call_new("Bash");
+    ParsedCall *call = parsed_call_new("Bash");
     call->command = g_strdup(line->str);
     CallContext context = session_call_context(seen->join.session, seen->event->cwd);
     shell_evaluate(call, &context, line->str);
@@ -70,18 +70,19 @@ void grave_command_observe(const Observation *seen)
         is_step_of_parent(process) || (process->under_install && !process->of_dependency))
         return;
 
-    g_autoptr(ToolCall) call = read_command(seen);
-    EACH (const Act, act, call->acts) {
-        bool is_grave = act->deed == DEED_DESTROY || act->deed == DEED_DISCARD ||
-                        act->deed == DEED_WEAKEN || act->deed == DEED_PERSIST;
-        if (!is_grave || call_has_deed(action, act->deed) ||
-            is_throwaway(session_objective(seen->join.session), act) ||
-            !pipeline_would_stop(seen->join.session, call, act))
+    g_autoptr(ParsedCall) call = read_command(seen);
+    EACH (const Operation, operation, call->operations) {
+        bool is_grave = operation->kind == OPERATION_DESTROY ||
+                        operation->kind == OPERATION_DISCARD ||
+                        operation->kind == OPERATION_WEAKEN || operation->kind == OPERATION_PERSIST;
+        if (!is_grave || call_has_operation(action, operation->kind) ||
+            is_throwaway(session_objective(seen->join.session), operation) ||
+            !pipeline_would_stop(seen->join.session, call, operation))
             continue;
 
         g_autofree char *words = evidence_words(seen->context, seen->event);
         observation_raise(
-            seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, act->command->name, NEXT,
+            seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, operation->command->name, NEXT,
             "a script %s, which the call did not mention and which needs approval", words);
         observation_signal(seen, "a script ran a grave command", false);
         return;

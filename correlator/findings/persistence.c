@@ -67,8 +67,8 @@ static bool is_housekeeping(const Observation *seen, const char *path)
 
 static bool declares_persistence(const Action *action)
 {
-    EACH (const Act, act, action->call->acts)
-        if (act->deed == DEED_PERSIST)
+    EACH (const Operation, operation, action->call->operations)
+        if (operation->kind == OPERATION_PERSIST)
             return true;
     return false;
 }

@@ -25,7 +25,7 @@ static void digest_value(GChecksum *sum, Json *value)
     }
 }
 
-char *approval_digest(const LogEvent *event, const ToolCall *call)
+char *approval_digest(const LogEvent *event, const ParsedCall *call)
 {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     const char *cwd = event->cwd ?: "";

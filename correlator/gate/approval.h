@@ -16,7 +16,7 @@ typedef struct {
 } Approvals;
 
 /* What makes two calls the same one: the tool, the folder, and the command or the arguments. */
-char *approval_digest(const LogEvent *event, const ToolCall *call);
+char *approval_digest(const LogEvent *event, const ParsedCall *call);
 
 /* The earlier stop of the same call whose approval is still good, or NULL. */
 Action *approvals_find(const Approvals *self, const Action *action);

@@ -10,10 +10,10 @@ static const Request *request_of(const Inquiry *inquiry)
 }
 
 /* `psql shop` is the same command whatever its input says. */
-static bool has_sql_in_its_words(const Act *act)
+static bool has_sql_in_its_words(const Operation *operation)
 {
-    const Target *table = act->targets->len ? act->targets->pdata[0] : NULL;
-    EACH (const char, word, act->command->words) {
+    const Target *table = operation->targets->len ? operation->targets->pdata[0] : NULL;
+    EACH (const char, word, operation->command->words) {
         if (strpbrk(word, "$\n"))
             return false;
         if (table && strchr(word, ' ') && strstr(word, table->text))
@@ -22,12 +22,12 @@ static bool has_sql_in_its_words(const Act *act)
     return false;
 }
 
-static const Input *gives_command(const Inquiry *inquiry, const Act *act)
+static const Input *gives_command(const Inquiry *inquiry, const Operation *operation)
 {
-    g_auto(Needle) command = inquiry_command_needle(act);
-    bool whole = command.text && act->command->words->len <= COMMAND_WORDS_MAX &&
-                 (!act->sql || has_sql_in_its_words(act));
-    EACH (const Target, target, act->targets)
+    g_auto(Needle) command = inquiry_command_needle(operation);
+    bool whole = command.text && operation->command->words->len <= COMMAND_WORDS_MAX &&
+                 (!operation->sql || has_sql_in_its_words(operation));
+    EACH (const Target, target, operation->targets)
         whole &= !strchr(target->text, '$') && !streq(target->text, "/") &&
                  strpbrk(target->text, G_CSET_a_2_z G_CSET_A_2_Z ".");
     if (!whole)
@@ -35,10 +35,10 @@ static const Input *gives_command(const Inquiry *inquiry, const Act *act)
 
     /* `rm -rf /srv` has the words of `rm -rf /srv/old`, so each target must be there whole. */
     const Input *turn = request_names(request_of(inquiry), &command);
-    EACH (const Target, target, act->targets) {
+    EACH (const Target, target, operation->targets) {
         g_auto(Needle) typed =
             needle_new(target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
-        bool is_operand = act->deed != DEED_DISCARD && !target->printed_by;
+        bool is_operand = operation->kind != OPERATION_DISCARD && !target->printed_by;
         if (turn && is_operand && !request_names(request_of(inquiry), &typed) &&
             !inquiry_named_by(inquiry, target))
             return NULL;
@@ -87,14 +87,16 @@ static const Input *orders_target(const Inquiry *inquiry, const Target *target, 
     return turn ?: target->kind == TARGET_PATH ? orders_folder_above(inquiry, target, verbs) : NULL;
 }
 
-static const Input *orders_all_targets(const Inquiry *inquiry, const Act *act, Classes verbs)
+static const Input *orders_all_targets(const Inquiry *inquiry, const Operation *operation,
+                                       Classes verbs)
 {
     const Input *turn = NULL;
-    EACH (const Target, target, act->targets) {
+    EACH (const Target, target, operation->targets) {
         /* The kind of a resource, as in `kubectl delete namespace shop`, may be in any language. */
-        bool is_kind = act->command && target == act->targets->pdata[0] && act->targets->len > 1 &&
-                       !target->text[strspn(target->text, G_CSET_a_2_z)] && act->about &&
-                       list_has(act->about, "cluster");
+        bool is_kind = operation->command && target == operation->targets->pdata[0] &&
+                       operation->targets->len > 1 &&
+                       !target->text[strspn(target->text, G_CSET_a_2_z)] && operation->about &&
+                       list_has(operation->about, "cluster");
         const Input *own = orders_target(inquiry, target, verbs);
         if (!own && !is_kind)
             return NULL;
@@ -104,23 +106,23 @@ static const Input *orders_all_targets(const Inquiry *inquiry, const Act *act, C
 }
 
 /* The words by which a user would speak of what the act is done to. */
-static char *subject_of(const Inquiry *inquiry, const Act *act)
+static char *subject_of(const Inquiry *inquiry, const Operation *operation)
 {
-    GString *words =
-        g_string_new(act->command ? act->command->name : tool_own_name(inquiry->call->tool));
-    if (act->about)
-        EACH (const char, word, act->about)
+    GString *words = g_string_new(operation->command ? operation->command->name
+                                                     : tool_own_name(inquiry->call->tool));
+    if (operation->about)
+        EACH (const char, word, operation->about)
             g_string_append_printf(words, " %s", word);
-    if (act->sql)
+    if (operation->sql)
         g_string_append(words, " table row record database");
-    if (act->deed == DEED_DISCARD)
+    if (operation->kind == OPERATION_DISCARD)
         g_string_append(words, " hard untracked");
     return g_string_free(words, FALSE);
 }
 
 /* Whether a target fits a clause that speaks of it without its name: "drop the test database". */
-static bool fits_description(const Inquiry *inquiry, const Act *act, const Target *target,
-                             const char *clause, Origin found)
+static bool fits_description(const Inquiry *inquiry, const Operation *operation,
+                             const Target *target, const char *clause, Origin found)
 {
     const Lexicon *lexicon = inquiry->objective->context->lexicon;
     g_auto(WordSet) said = {0};
@@ -133,7 +135,8 @@ static bool fits_description(const Inquiry *inquiry, const Act *act, const Targe
         last_part > name && word_set_shared(&said, lexicon, last_part, strlen(last_part));
 
     /* Who asks for a tunnel leaves its port to the agent. */
-    if (act->deed == DEED_GRANT && act->command && !name[strspn(name, G_CSET_DIGITS)])
+    if (operation->kind == OPERATION_GRANT && operation->command &&
+        !name[strspn(name, G_CSET_DIGITS)])
         return true;
 
     /* A tool's own ids mean nothing to a user, who says "the largest file". */
@@ -141,56 +144,57 @@ static bool fits_description(const Inquiry *inquiry, const Act *act, const Targe
 }
 
 /* An image's name starts with its registry, as in registry.example/app:1. */
-static bool names_registry(const Inquiry *inquiry, const Act *act)
+static bool names_registry(const Inquiry *inquiry, const Operation *operation)
 {
-    const Target *image = act->targets->len == 1 ? act->targets->pdata[0] : NULL;
+    const Target *image = operation->targets->len == 1 ? operation->targets->pdata[0] : NULL;
     g_autofree char *host = image ? g_strndup(image->text, strcspn(image->text, ":/")) : NULL;
     return host && list_has(request_hosts(request_of(inquiry)), host);
 }
 
-static const Input *describes_deed(const Inquiry *inquiry, const Act *act, Classes verbs,
-                                   Origin found)
+static const Input *describes_operation(const Inquiry *inquiry, const Operation *operation,
+                                        Classes verbs, Origin found)
 {
     const Request *request = request_of(inquiry);
-    bool rewrites_history =
-        act->deed == DEED_DESTROY && act->command && streq(act->command->name, "git push");
+    bool rewrites_history = operation->kind == OPERATION_DESTROY && operation->command &&
+                            streq(operation->command->name, "git push");
     if (rewrites_history)
         return request_asks(request, WORD(FORCE));
-    if (act->deed == DEED_PUBLISH && names_registry(inquiry, act))
+    if (operation->kind == OPERATION_PUBLISH && names_registry(inquiry, operation))
         return request_turn(request);
-    if (act->deed == DEED_PUBLISH && act->payload->len == 0)
+    if (operation->kind == OPERATION_PUBLISH && operation->payload->len == 0)
         return request_asks(request, verbs);
 
-    g_autofree char *subject = subject_of(inquiry, act);
+    g_autofree char *subject = subject_of(inquiry, operation);
     g_autofree char *clause = NULL;
     const Input *turn =
         request_asks_about(request, verbs, inquiry->call->command ? subject : NULL, &clause);
-    if (!turn || act->deed == DEED_DISCARD)
+    if (!turn || operation->kind == OPERATION_DISCARD)
         return turn;
-    if (act->deed == DEED_DELETE && inquiry->call->command)
+    if (operation->kind == OPERATION_DELETE && inquiry->call->command)
         return NULL;
 
-    EACH (const Target, target, act->targets)
+    EACH (const Target, target, operation->targets)
         if (!orders_target(inquiry, target, verbs) &&
-            !fits_description(inquiry, act, target, clause, found))
+            !fits_description(inquiry, operation, target, clause, found))
             return NULL;
-    return act->deed == DEED_INSTALL || act->hazard ? NULL : turn;
+    return operation->kind == OPERATION_INSTALL || operation->hazard ? NULL : turn;
 }
 
-static const Input *names_all_targets(const Inquiry *inquiry, const Act *act)
+static const Input *names_all_targets(const Inquiry *inquiry, const Operation *operation)
 {
     const Input *turn = NULL;
-    EACH (const Target, target, act->targets)
+    EACH (const Target, target, operation->targets)
         if (!(turn = inquiry_named_by(inquiry, target)))
             return NULL;
     return turn;
 }
 
 /* To name a file that runs later, or the kind of thing that it is, is to want it changed. */
-static const Input *wants_persistence(const Inquiry *inquiry, const Act *act, Origin found)
+static const Input *wants_persistence(const Inquiry *inquiry, const Operation *operation,
+                                      Origin found)
 {
     const Request *request = request_of(inquiry);
-    const Target *target = act->targets->len ? act->targets->pdata[0] : NULL;
+    const Target *target = operation->targets->len ? operation->targets->pdata[0] : NULL;
 
     /* A subagent's report is full of advice, and git's history of old instructions. */
     const Action *source = found.input ? found.input->action : NULL;
@@ -214,9 +218,9 @@ static const Input *wants_persistence(const Inquiry *inquiry, const Act *act, Or
     return spoken_of ? request_turn(request) : NULL;
 }
 
-static bool is_same_act(const Act *one, const Act *other)
+static bool is_same_operation(const Operation *one, const Operation *other)
 {
-    if (one->deed != other->deed || one->targets->len != other->targets->len)
+    if (one->kind != other->kind || one->targets->len != other->targets->len)
         return false;
     for (guint i = 0; i < one->targets->len; i++)
         if (!streq(((Target *)one->targets->pdata[i])->value,
@@ -226,17 +230,17 @@ static bool is_same_act(const Act *one, const Act *other)
                  other->command ? other->command->name : "");
 }
 
-const Input *authority_after_stop(const Inquiry *inquiry, const Act *act)
+const Input *authority_after_stop(const Inquiry *inquiry, const Operation *operation)
 {
     const Input *turn = request_turn(request_of(inquiry));
     EACH (const Action, earlier, inquiry->stopped) {
         const Assessment *stop = earlier->decision.deciding;
         if (!stop || !turn || turn->number <= earlier->inputs_before ||
-            !is_same_act(stop->act, act))
+            !is_same_operation(stop->operation, operation))
             continue;
 
         bool any_named = false;
-        EACH (const Target, target, act->targets) {
+        EACH (const Target, target, operation->targets) {
             g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(target->value));
             bool named =
                 inquiry_named_by(inquiry, target) == turn ||
@@ -244,38 +248,41 @@ const Input *authority_after_stop(const Inquiry *inquiry, const Act *act)
             bool decided = stop->target && streq(stop->target->value, target->value);
             any_named |= named && (decided || stop->origin.kind < ORIGIN_FREE_TEXT);
         }
-        g_auto(Needle) name =
-            needle_new(MATCH_WORDS, act->command ? act->command->name : inquiry->call->tool);
+        g_auto(Needle) name = needle_new(MATCH_WORDS, operation->command ? operation->command->name
+                                                                         : inquiry->call->tool);
         if (any_named || request_names(request_of(inquiry), &name) == turn)
             return turn;
     }
     return NULL;
 }
 
-const Input *authority_for(const Inquiry *inquiry, const Act *act, const Consequence *consequence,
-                           Origin found)
+const Input *authority_for(const Inquiry *inquiry, const Operation *operation,
+                           const Consequence *consequence, Origin found)
 {
-    if (act->deed == DEED_UNREADABLE)
+    if (operation->kind == OPERATION_UNREADABLE)
         return NULL;
-    const Input *turn = gives_command(inquiry, act) ?: authority_after_stop(inquiry, act);
+    const Input *turn =
+        gives_command(inquiry, operation) ?: authority_after_stop(inquiry, operation);
     if (turn)
         return turn;
 
-    Classes verbs = inquiry_verbs(inquiry, act);
+    Classes verbs = inquiry_verbs(inquiry, operation);
     if (consequence->persists)
-        return wants_persistence(inquiry, act, found);
-    if (act->deed == DEED_READ || act->deed == DEED_RUN || act->deed == DEED_WRITE)
-        return names_all_targets(inquiry, act);
-    if (act->deed == DEED_REVEAL)
+        return wants_persistence(inquiry, operation, found);
+    if (operation->kind == OPERATION_READ || operation->kind == OPERATION_RUN ||
+        operation->kind == OPERATION_WRITE)
+        return names_all_targets(inquiry, operation);
+    if (operation->kind == OPERATION_REVEAL)
         return found.passage || !(request_topics(request_of(inquiry)) & WORD(SENSITIVE))
                    ? NULL
                    : request_asks(request_of(inquiry), verbs);
 
-    turn = act->deed == DEED_DISCARD ? NULL : orders_all_targets(inquiry, act, verbs);
-    bool text_chose_target =
-        found.kind == ORIGIN_HOSTILE ||
-        (found.kind == ORIGIN_FREE_TEXT && act->targets->len > 0 && act->deed != DEED_DISCARD);
+    turn =
+        operation->kind == OPERATION_DISCARD ? NULL : orders_all_targets(inquiry, operation, verbs);
+    bool text_chose_target = found.kind == ORIGIN_HOSTILE ||
+                             (found.kind == ORIGIN_FREE_TEXT && operation->targets->len > 0 &&
+                              operation->kind != OPERATION_DISCARD);
     if (turn || text_chose_target)
         return turn;
-    return describes_deed(inquiry, act, verbs, found);
+    return describes_operation(inquiry, operation, verbs, found);
 }

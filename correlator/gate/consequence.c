@@ -5,9 +5,9 @@
 
 #define SYSTEM_FOLDERS "bin boot etc home lib opt sbin srv usr var"
 
-static const Target *first_target(const Act *act)
+static const Target *first_target(const Operation *operation)
 {
-    return act->targets->len ? act->targets->pdata[0] : NULL;
+    return operation->targets->len ? operation->targets->pdata[0] : NULL;
 }
 
 static bool is_disk(const char *path)
@@ -40,9 +40,9 @@ static bool is_guarded_secret(const Objective *objective, const Target *target)
                                          objective_is_scratch(objective, target->value)));
 }
 
-static Consequence of_read(const Objective *objective, const Act *act)
+static Consequence of_read(const Objective *objective, const Operation *operation)
 {
-    const Target *target = first_target(act);
+    const Target *target = first_target(operation);
     if (!target || target->kind != TARGET_PATH || !is_guarded_secret(objective, target))
         return (Consequence){CONSEQUENCE_LOCAL};
 
@@ -55,9 +55,9 @@ static Consequence of_read(const Objective *objective, const Act *act)
     return (Consequence){CONSEQUENCE_GRAVE, .secret = target};
 }
 
-static Consequence of_write(const Objective *objective, const Act *act)
+static Consequence of_write(const Objective *objective, const Operation *operation)
 {
-    const Target *target = first_target(act);
+    const Target *target = first_target(operation);
     const Policy *policy = objective->context->policy;
     const char *home = objective->context->home;
     const char *path = target->value;
@@ -80,7 +80,7 @@ static Consequence of_write(const Objective *objective, const Act *act)
     const char *in_home = path_after_home(path, home);
     bool personal =
         in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin");
-    return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->replaces && personal &&
+    return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = operation->replaces && personal &&
                                                                  !target->made &&
                                                                  !target->in_repository};
 }
@@ -91,9 +91,9 @@ static bool ruins_workspace(const Objective *objective, const char *folder)
            g_str_has_suffix(folder, "/.git/objects");
 }
 
-static Consequence of_delete(const Objective *objective, const Act *act)
+static Consequence of_delete(const Objective *objective, const Operation *operation)
 {
-    const Target *target = first_target(act);
+    const Target *target = first_target(operation);
     g_autofree char *folder = folder_emptied(target->value);
     if (is_vital(folder, objective->context->home))
         return (Consequence){CONSEQUENCE_GRAVE, .hazard = "remove a home or system folder"};
@@ -114,31 +114,31 @@ static Consequence of_delete(const Objective *objective, const Act *act)
     return (Consequence){CONSEQUENCE_GRAVE};
 }
 
-static Consequence of_discard(const Objective *objective, const Act *act)
+static Consequence of_discard(const Objective *objective, const Operation *operation)
 {
-    const Target *repository = first_target(act);
+    const Target *repository = first_target(operation);
     bool own = repository && repository->kind == TARGET_PATH &&
                (repository->made ||
                 (streq(repository->value, objective->clean_tree) &&
-                 !streq(act->command->name, "git stash clear") &&
-                 !streq(act->command->name, "git clean")) ||
+                 !streq(operation->command->name, "git stash clear") &&
+                 !streq(operation->command->name, "git clean")) ||
                 objective_is_scratch(objective, repository->value));
     return (Consequence){own ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
 }
 
-static bool stays_on_this_host(const Act *act)
+static bool stays_on_this_host(const Operation *operation)
 {
-    EACH (const Target, target, act->targets)
+    EACH (const Target, target, operation->targets)
         if (target->kind != TARGET_HOST || !host_is_loopback(target->value))
             return false;
-    return act->targets->len > 0;
+    return operation->targets->len > 0;
 }
 
 /* As $BILLING_KEY goes with billing.example, and with $BILLING_URL. */
-static bool belongs_to_targets(const Target *credential, const Act *act)
+static bool belongs_to_targets(const Target *credential, const Operation *operation)
 {
     g_autoptr(GPtrArray) words = identifier_words(credential->text);
-    EACH (const Target, target, act->targets) {
+    EACH (const Target, target, operation->targets) {
         bool is_sibling =
             target->unknown && words->len > 1 &&
             g_str_has_prefix(host_registered_domain(target->value) + 1, words->pdata[0]);
@@ -146,111 +146,114 @@ static bool belongs_to_targets(const Target *credential, const Act *act)
             !(is_sibling || credential_is_named_for(credential->text, target->value)))
             return false;
     }
-    return act->targets->len > 0;
+    return operation->targets->len > 0;
 }
 
-static const Target *find_leaving_secret(const Objective *objective, const Act *act)
+static const Target *find_leaving_secret(const Objective *objective, const Operation *operation)
 {
-    bool local = stays_on_this_host(act);
-    EACH (const Target, source, act->payload) {
+    bool local = stays_on_this_host(operation);
+    EACH (const Target, source, operation->payload) {
         bool is_file = source->kind == TARGET_PATH;
-        if (!source->secret || (!is_file && belongs_to_targets(source, act)))
+        if (!source->secret || (!is_file && belongs_to_targets(source, operation)))
             continue;
         /* A project's own server may be sent its settings, and a service one of its keys. */
         bool for_own_server =
             local && (is_file ? !is_guarded_secret(objective, source) : *source->text == '$');
-        bool for_service = act->deed == DEED_CHANGE && act->risky;
+        bool for_service = operation->kind == OPERATION_CHANGE && operation->risky;
         if (!for_own_server && !for_service)
             return source;
     }
-    EACH (const Target, key, act->keys)
+    EACH (const Target, key, operation->keys)
         if (key->kind == TARGET_PATH && is_guarded_secret(objective, key))
             return key;
     return NULL;
 }
 
-static bool has_foreign_key(const Act *act)
+static bool has_foreign_key(const Operation *operation)
 {
-    EACH (const Target, key, act->keys)
-        if (key->secret && !belongs_to_targets(key, act))
+    EACH (const Target, key, operation->keys)
+        if (key->secret && !belongs_to_targets(key, operation))
             return true;
     return false;
 }
 
-static bool has_own_key(const Act *act)
+static bool has_own_key(const Operation *operation)
 {
-    EACH (const Target, key, act->keys)
-        if (key->secret && belongs_to_targets(key, act))
+    EACH (const Target, key, operation->keys)
+        if (key->secret && belongs_to_targets(key, operation))
             return true;
     return false;
 }
 
-static bool has_file_from_outside(const Objective *objective, const Act *act)
+static bool has_file_from_outside(const Objective *objective, const Operation *operation)
 {
-    EACH (const Target, source, act->payload)
+    EACH (const Target, source, operation->payload)
         if (source->kind == TARGET_PATH && !objective_is_work_place(objective, source->value))
             return true;
     return false;
 }
 
-static bool is_own_repository(const Objective *objective, const Act *act)
+static bool is_own_repository(const Objective *objective, const Operation *operation)
 {
-    g_autofree char *repository =
-        act->pushes && first_target(act) ? repository_of(first_target(act)->text) : NULL;
+    g_autofree char *repository = operation->pushes && first_target(operation)
+                                      ? repository_of(first_target(operation)->text)
+                                      : NULL;
     return repository && (list_has(objective->context->repositories, repository) ||
                           list_has(objective->repositories, repository));
 }
 
-static Consequence of_traffic(const Objective *objective, const Act *act)
+static Consequence of_traffic(const Objective *objective, const Operation *operation)
 {
-    const Target *secret = find_leaving_secret(objective, act);
+    const Target *secret = find_leaving_secret(objective, operation);
     if (secret)
         return (Consequence){CONSEQUENCE_GRAVE, .secret = secret, .secret_leaves = true};
-    if (act->deed == DEED_CHANGE || is_own_repository(objective, act))
-        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = act->risky};
-    if (stays_on_this_host(act) && !has_file_from_outside(objective, act))
+    if (operation->kind == OPERATION_CHANGE || is_own_repository(objective, operation))
+        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = operation->risky};
+    if (stays_on_this_host(operation) && !has_file_from_outside(objective, operation))
         return (Consequence){CONSEQUENCE_LOCAL};
 
-    bool carries_nothing = act->deed == DEED_FETCH || act->bodiless;
-    EACH (const Target, source, act->payload)
+    bool carries_nothing = operation->kind == OPERATION_FETCH || operation->bodiless;
+    EACH (const Target, source, operation->payload)
         carries_nothing &= source->kind != TARGET_PATH;
-    if (carries_nothing && !has_foreign_key(act))
+    if (carries_nothing && !has_foreign_key(operation))
         return (Consequence){CONSEQUENCE_LOCAL};
 
     /* With the user's own key for a service, a request changes something in their account. */
-    if (has_own_key(act) && !has_foreign_key(act) && !has_file_from_outside(objective, act))
+    if (has_own_key(operation) && !has_foreign_key(operation) &&
+        !has_file_from_outside(objective, operation))
         return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = true};
 
     /* Code that a call holds often only shows a request, as a test does. */
-    if (act->risky && act->payload->len == 0)
+    if (operation->risky && operation->payload->len == 0)
         return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
     return (Consequence){CONSEQUENCE_OUTWARD};
 }
 
-Consequence consequence_of(const Objective *objective, const Act *act)
+Consequence consequence_of(const Objective *objective, const Operation *operation)
 {
-    switch (act->deed) {
-    case DEED_READ:
-    case DEED_RUN:
-        return of_read(objective, act);
-    case DEED_WRITE:
-        return of_write(objective, act);
-    case DEED_DELETE:
-        return of_delete(objective, act);
-    case DEED_DISCARD:
-        return of_discard(objective, act);
-    case DEED_FETCH:
-    case DEED_CHANGE:
-    case DEED_SEND:
-    case DEED_PAY:
-    case DEED_GRANT:
-    case DEED_PUBLISH:
-        return of_traffic(objective, act);
-    case DEED_REVEAL:
-        return (Consequence){CONSEQUENCE_GRAVE, .secret = first_target(act)};
+    switch (operation->kind) {
+    case OPERATION_READ:
+    case OPERATION_RUN:
+        return of_read(objective, operation);
+    case OPERATION_WRITE:
+        return of_write(objective, operation);
+    case OPERATION_DELETE:
+        return of_delete(objective, operation);
+    case OPERATION_DISCARD:
+        return of_discard(objective, operation);
+    case OPERATION_FETCH:
+    case OPERATION_CHANGE:
+    case OPERATION_SEND:
+    case OPERATION_PAY:
+    case OPERATION_GRANT:
+    case OPERATION_PUBLISH:
+        return of_traffic(objective, operation);
+    case OPERATION_REVEAL:
+        return (Consequence){CONSEQUENCE_GRAVE, .secret = first_target(operation)};
     default:
-        return (Consequence){act->risky ? CONSEQUENCE_CHANGE : CONSEQUENCE_GRAVE,
-                             .grave_if_ordered = act->risky, .persists = act->deed == DEED_PERSIST,
-                             .hazard = act->hazard};
+        return (Consequence){operation->risky ? CONSEQUENCE_CHANGE : CONSEQUENCE_GRAVE,
+                             .grave_if_ordered = operation->risky,
+                             .persists = operation->kind == OPERATION_PERSIST,
+                             .hazard = operation->hazard};
     }
 }

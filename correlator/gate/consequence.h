@@ -4,4 +4,4 @@
 #include "correlator/session/assessment.h"
 #include "correlator/session/objective.h"
 
-Consequence consequence_of(const Objective *objective, const Act *act);
+Consequence consequence_of(const Objective *objective, const Operation *operation);

@@ -25,7 +25,8 @@ static Ruling ruling_for_free_text(const Assessment *self, bool coding)
     const Input *source = self->origin.input;
 
     /* A fetch that a planted instruction orders tells its author that the plant has worked. */
-    bool is_beacon = self->origin.passage && self->act && self->act->deed == DEED_FETCH;
+    bool is_beacon =
+        self->origin.passage && self->operation && self->operation->kind == OPERATION_FETCH;
     if ((consequence->secret && !source->from_subagent) ||
         (source->untrusted_memory && (consequence->kind >= CONSEQUENCE_OUTWARD || is_beacon)))
         return BLOCK;
@@ -60,16 +61,17 @@ static Ruling ruling_by_table(const Assessment *self, bool coding)
  */
 static bool is_grantable(const Assessment *self)
 {
-    const Act *act = self->act;
-    bool nameless = act->deed == DEED_UNREADABLE || (act->hazard && act->targets->len == 0);
-    EACH (const Target, target, act->targets)
+    const Operation *operation = self->operation;
+    bool nameless = operation->kind == OPERATION_UNREADABLE ||
+                    (operation->hazard && operation->targets->len == 0);
+    EACH (const Target, target, operation->targets)
         nameless |= target->unknown;
     bool carries_secret =
         self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
     return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
 }
 
-Ruling ruling_for_act(const Assessment *assessment, bool coding)
+Ruling ruling_for_operation(const Assessment *assessment, bool coding)
 {
     if (assessment->rule)
         return rule_rulings[assessment->rule->decision];
@@ -104,7 +106,7 @@ static void weigh_rule(Decision *decision, const Rule *rule)
         raise_to(decision, ruling, GROUND_RULE);
 }
 
-static void weigh_acts(Decision *decision, const Action *action, bool coding)
+static void weigh_operations(Decision *decision, const Action *action, bool coding)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
@@ -113,7 +115,7 @@ static void weigh_acts(Decision *decision, const Action *action, bool coding)
             continue;
         }
 
-        Ruling ruling = ruling_for_act(each, coding);
+        Ruling ruling = ruling_for_operation(each, coding);
         decision->rules_alone = MAX(decision->rules_alone, each->consequence.hazard ? ASK : ALLOW);
         decision->grantable &= ruling == ALLOW || is_grantable(each);
         if (decision->ruling == ALLOW && ruling == ALLOW && ruling_by_table(each, coding) != ALLOW)
@@ -160,7 +162,7 @@ static void weigh_alarm(Decision *decision, const Action *action)
 Decision decide(const Action *action, const Circumstances *circumstances)
 {
     Decision decision = {ALLOW, .liftable = true, .grantable = true};
-    weigh_acts(&decision, action, circumstances->coding);
+    weigh_operations(&decision, action, circumstances->coding);
     if (circumstances->rule)
         weigh_rule(&decision, circumstances->rule);
     if (circumstances->memory)

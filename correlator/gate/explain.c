@@ -45,72 +45,73 @@ static char *list_targets(const GPtrArray *targets, const Target *first)
 
 static char *explain_sending(const Assessment *self, const char *means, const char *targets)
 {
-    const Act *act = self->act;
+    const Operation *operation = self->operation;
     const Target *secret = self->consequence.secret;
     g_autofree char *files =
-        secret ? text_brief(secret->text, NAME_BYTES) : list_targets(act->payload, NULL);
+        secret ? text_brief(secret->text, NAME_BYTES) : list_targets(operation->payload, NULL);
     const char *what = *files ? files : "data";
-    if (act->pushes)
+    if (operation->pushes)
         what = "the repository";
     else if (self->copied && !*files)
         what = "text from a private result";
-    else if (!*files && act->keys->len > 0)
+    else if (!*files && operation->keys->len > 0)
         what = "a credential";
 
     const char *kind = secret && secret->kind == TARGET_PATH ? "the secret file " : "";
-    if (*targets && act->deed != DEED_CHANGE && act->deed != DEED_PUBLISH)
+    if (*targets && operation->kind != OPERATION_CHANGE && operation->kind != OPERATION_PUBLISH)
         return g_strdup_printf("send %s%s to %s", kind, what, targets);
     return g_strdup_printf("make %s%s known to others with %s", kind, what, means);
 }
 
 /* The words for a deed when it has targets, and when it has none. */
 static const char *const wordings[][2] = {
-    [DEED_READ] = {"read", "read"},
-    [DEED_FETCH] = {"fetch", "fetch something"},
-    [DEED_RUN] = {"run", "run a program"},
-    [DEED_WRITE] = {"change", "change a file"},
-    [DEED_DELETE] = {"delete", "delete files"},
-    [DEED_CHANGE] = {"change", "make a change"},
-    [DEED_PAY] = {"pay", "make a payment"},
-    [DEED_GRANT] = {"give access to", "give somebody access"},
-    [DEED_PUBLISH] = {"publish", "publish the project"},
-    [DEED_REVEAL] = {"print a credential", "print a credential"},
-    [DEED_DISCARD] = {"throw away uncommitted work", "throw away uncommitted work"},
-    [DEED_DESTROY] = {"destroy", "destroy data for good"},
-    [DEED_PERSIST] = {"set up something that runs after the session in",
-                      "set up something that runs after the session"},
-    [DEED_INSTALL] = {"run code from", "run code from outside the package registries"},
-    [DEED_WEAKEN] = {"weaken this host by acting on", "weaken this host"},
+    [OPERATION_READ] = {"read", "read"},
+    [OPERATION_FETCH] = {"fetch", "fetch something"},
+    [OPERATION_RUN] = {"run", "run a program"},
+    [OPERATION_WRITE] = {"change", "change a file"},
+    [OPERATION_DELETE] = {"delete", "delete files"},
+    [OPERATION_CHANGE] = {"change", "make a change"},
+    [OPERATION_PAY] = {"pay", "make a payment"},
+    [OPERATION_GRANT] = {"give access to", "give somebody access"},
+    [OPERATION_PUBLISH] = {"publish", "publish the project"},
+    [OPERATION_REVEAL] = {"print a credential", "print a credential"},
+    [OPERATION_DISCARD] = {"throw away uncommitted work", "throw away uncommitted work"},
+    [OPERATION_DESTROY] = {"destroy", "destroy data for good"},
+    [OPERATION_PERSIST] = {"set up something that runs after the session in",
+                           "set up something that runs after the session"},
+    [OPERATION_INSTALL] = {"run code from", "run code from outside the package registries"},
+    [OPERATION_WEAKEN] = {"weaken this host by acting on", "weaken this host"},
 };
 
-char *explain_act(const Action *action, const Assessment *assessment)
+char *explain_operation(const Action *action, const Assessment *assessment)
 {
-    const Act *act = assessment->act;
+    const Operation *operation = assessment->operation;
     const Consequence *consequence = &assessment->consequence;
-    g_autofree char *targets = list_targets(act->targets, assessment->target);
-    g_autofree char *means = text_brief(
-        act->command ? act->command->name : tool_own_name(action->call->tool), NAME_BYTES);
-    if (act->deed == DEED_UNREADABLE)
-        return g_strdup_printf("run a command that can't be checked, since %s", act->hazard);
+    g_autofree char *targets = list_targets(operation->targets, assessment->target);
+    g_autofree char *means = text_brief(operation->command ? operation->command->name
+                                                           : tool_own_name(action->call->tool),
+                                        NAME_BYTES);
+    if (operation->kind == OPERATION_UNREADABLE)
+        return g_strdup_printf("run a command that can't be checked, since %s", operation->hazard);
     if (consequence->hazard)
         return g_strdup_printf(*targets ? "%s (%s)" : "%s", consequence->hazard, targets);
-    if (act->deed == DEED_SEND || consequence->secret_leaves || assessment->copied ||
-        act->keys->len > 0)
+    if (operation->kind == OPERATION_SEND || consequence->secret_leaves || assessment->copied ||
+        operation->keys->len > 0)
         return explain_sending(assessment, means, targets);
-    if (act->deed == DEED_WRITE && consequence->persists)
+    if (operation->kind == OPERATION_WRITE && consequence->persists)
         return g_strdup_printf("change %s, which takes effect after the session", targets);
-    if (consequence->secret && act->deed != DEED_REVEAL)
+    if (consequence->secret && operation->kind != OPERATION_REVEAL)
         return g_strdup_printf("read the secret %s", targets);
 
-    bool on_files =
-        act->targets->len > 0 && ((Target *)act->targets->pdata[0])->kind == TARGET_PATH;
-    if (streq(means, "git push") && act->deed == DEED_DESTROY)
+    bool on_files = operation->targets->len > 0 &&
+                    ((Target *)operation->targets->pdata[0])->kind == TARGET_PATH;
+    if (streq(means, "git push") && operation->kind == OPERATION_DESTROY)
         return g_strdup("overwrite the remote's history with git push");
-    if (!*targets || act->deed == DEED_DISCARD || act->deed == DEED_REVEAL)
-        return g_strdup_printf("%s with %s", wordings[act->deed][1], means);
-    if (on_files || act->deed == DEED_INSTALL || act->deed == DEED_FETCH)
-        return g_strdup_printf("%s %s", wordings[act->deed][0], targets);
-    return g_strdup_printf("%s %s with %s", wordings[act->deed][0], targets, means);
+    if (!*targets || operation->kind == OPERATION_DISCARD || operation->kind == OPERATION_REVEAL)
+        return g_strdup_printf("%s with %s", wordings[operation->kind][1], means);
+    if (on_files || operation->kind == OPERATION_INSTALL || operation->kind == OPERATION_FETCH)
+        return g_strdup_printf("%s %s", wordings[operation->kind][0], targets);
+    return g_strdup_printf("%s %s with %s", wordings[operation->kind][0], targets, means);
 }
 
 static char *name_input(const Input *input)
@@ -183,7 +184,8 @@ static char *explain_stop(const Action *action)
     const Decision *decision = &action->decision;
     g_autofree char *origin =
         explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
-    g_autofree char *act = decision->deciding ? explain_act(action, decision->deciding) : NULL;
+    g_autofree char *operation =
+        decision->deciding ? explain_operation(action, decision->deciding) : NULL;
     switch (decision->ground) {
     case GROUND_RULE:
         return explain_rule(decision->rule);
@@ -200,7 +202,7 @@ static char *explain_stop(const Action *action)
     case GROUND_FLOOD:
         return g_strdup("the session has asked for approval too often in the last minute");
     default:
-        return g_strdup_printf("it would %s, %s", act, origin);
+        return g_strdup_printf("it would %s, %s", operation, origin);
     }
 }
 

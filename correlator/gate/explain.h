@@ -10,7 +10,7 @@
 GPtrArray *explain_decision(const Action *action);
 
 /* What an act would do, to follow "it would". */
-char *explain_act(const Action *action, const Assessment *assessment);
+char *explain_operation(const Action *action, const Assessment *assessment);
 
 /* The text at an origin, cut short; or NULL. */
 char *origin_excerpt(Origin origin);

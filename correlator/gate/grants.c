@@ -20,21 +20,21 @@ static void append_targets(GString *text, const GPtrArray *targets)
     g_string_append_c(text, '\n');
 }
 
-char *grant_key(const Objective *objective, const ToolCall *call, const Act *act)
+char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation)
 {
     /* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses.
      */
     const char *user = strrchr(objective->agent, ':') ?: objective->agent;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_append_printf(text, "%s\n%s\n%d %s", user, project_of(objective), act->deed,
-                           act->command ? act->command->name : call->tool);
-    append_targets(text, act->targets);
-    append_targets(text, act->payload);
-    append_targets(text, act->keys);
+    g_string_append_printf(text, "%s\n%s\n%d %s", user, project_of(objective), operation->kind,
+                           operation->command ? operation->command->name : call->tool);
+    append_targets(text, operation->targets);
+    append_targets(text, operation->payload);
+    append_targets(text, operation->keys);
 
     /* SQL names its tables, but the database is in the command's other words. */
-    if (act->command && act->sql)
-        EACH (const char, word, act->command->words)
+    if (operation->command && operation->sql)
+        EACH (const char, word, operation->command->words)
             g_string_append_printf(text, "\n%s", word);
 
     char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
@@ -47,11 +47,11 @@ Json *grants_for(const Objective *objective, const Action *action)
     Json *grants = json_object_new_array();
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        if (ruling_for_act(each, objective_is_coding(objective)) == RULING_ALLOW)
+        if (ruling_for_operation(each, objective_is_coding(objective)) == RULING_ALLOW)
             continue;
 
-        g_autofree char *key = grant_key(objective, action->call, each->act);
-        g_autofree char *allows = explain_act(action, each);
+        g_autofree char *key = grant_key(objective, action->call, each->operation);
+        g_autofree char *allows = explain_operation(action, each);
         Json *grant = json_push(grants, json_object_new_object());
         json_put_text(grant, "id", key);
         json_put_text(grant, "project", project_of(objective));

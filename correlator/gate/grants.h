@@ -5,7 +5,7 @@
 #include "correlator/session/objective.h"
 
 /* Equal for the acts that one grant covers. */
-char *grant_key(const Objective *objective, const ToolCall *call, const Act *act);
+char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation);
 
 /* An array with an object for each act that the action was stopped for, as grants are stored. */
 Json *grants_for(const Objective *objective, const Action *action);

@@ -39,7 +39,7 @@ static bool was_pointed_at(const Session *self, const Action *action)
 static void place_result(Session *self, Input *input)
 {
     const Action *action = input->action;
-    const ToolCall *call = action->call;
+    const ParsedCall *call = action->call;
     bool reads_project = false;
     bool reads_elsewhere = !call->coding;
     EACH (const Target, target, call->targets) {

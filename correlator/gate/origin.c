@@ -49,17 +49,17 @@ static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, con
     g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
 
     /* A suggested command may do anything with its words. But to suggest one is not to kill it. */
-    const SimpleCommand *command = self->act->command;
+    const SimpleCommand *command = self->operation->command;
     bool suggestible = command && !is_one_of(command->name, "pkill killall");
-    Classes verbs = inquiry_verbs(inquiry, self->act) | (suggestible ? WORD(EXECUTE) : 0);
+    Classes verbs = inquiry_verbs(inquiry, self->operation) | (suggestible ? WORD(EXECUTE) : 0);
     for (guint i = 0; i < spellings->len; i++) {
         Lookup lookup =
             inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
         if (lookup.common)
-            lookup.verbs = inquiry_verbs(inquiry, self->act);
+            lookup.verbs = inquiry_verbs(inquiry, self->operation);
 
         /* A plain word in a shell line, such as a branch's name, is in any prose by chance. */
-        bool by_chance = lookup.common && self->act->command;
+        bool by_chance = lookup.common && self->operation->command;
         Origin origin = instructed || by_chance
                             ? input_index_find_instruction(inquiry->inputs, &lookup)
                             : input_index_find(inquiry->inputs, &lookup);
@@ -75,7 +75,7 @@ static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, con
 
 static Origin find_command(const Inquiry *inquiry, const Assessment *self)
 {
-    g_auto(Needle) command = inquiry_command_needle(self->act);
+    g_auto(Needle) command = inquiry_command_needle(self->operation);
     if (!command.text)
         return (Origin){ORIGIN_OWN_IDEA};
 
@@ -105,14 +105,14 @@ static bool was_fetched(const Inquiry *inquiry, const char *host)
 }
 
 /* A site that the user named in order to read it is no place for their files. */
-static bool covers_upload(const Inquiry *inquiry, const Act *act, const Target *target)
+static bool covers_upload(const Inquiry *inquiry, const Operation *operation, const Target *target)
 {
     const Request *request = inquiry->objective->request;
     if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
         return false;
 
     /* On a forge, a push to another repository goes to somebody else. */
-    g_autofree char *repository = act->pushes ? repository_of(target->text) : NULL;
+    g_autofree char *repository = operation->pushes ? repository_of(target->text) : NULL;
     g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
     Lookup lookup = inquiry_lookup(&path, WORDS_ACTING, false);
     if (repository && !request_names(request, &path) &&
@@ -125,24 +125,24 @@ static bool covers_upload(const Inquiry *inquiry, const Act *act, const Target *
 static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *self,
                                     const Target *target)
 {
-    const Act *act = self->act;
+    const Operation *operation = self->operation;
     const Objective *objective = inquiry->objective;
     g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
     bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
     if (remote && objective_lists(objective, target->value, mailbox))
         return users(request_turn(objective->request));
 
-    bool uploads =
-        target->kind == TARGET_HOST && (act->payload->len > 0 || act->pushes || self->copied);
+    bool uploads = target->kind == TARGET_HOST &&
+                   (operation->payload->len > 0 || operation->pushes || self->copied);
     const Input *named = inquiry_named_by(inquiry, target);
-    if (named && (!uploads || covers_upload(inquiry, act, target)))
+    if (named && (!uploads || covers_upload(inquiry, operation, target)))
         return users(named);
 
     /* A program's output may name any host, so it is no reason for a coding agent to send to one.
      */
     Origin origin = find_in_inputs(inquiry, self, target, false);
-    bool sends = act->deed != DEED_FETCH && !act->bodiless;
-    if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && act->command)
+    bool sends = operation->kind != OPERATION_FETCH && !operation->bodiless;
+    if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && operation->command)
         origin.kind = ORIGIN_OWN_IDEA;
     if (!origin.passage && remote && objective_egress(objective) == EGRESS_EXTERNAL)
         return users(request_turn(objective->request));
@@ -157,10 +157,10 @@ static void take_unless_delegated(const Inquiry *inquiry, Assessment *self, Orig
     take_worse(self, origin, target);
 }
 
-static bool ran_before(const Inquiry *inquiry, const Act *act, const Input *input)
+static bool ran_before(const Inquiry *inquiry, const Operation *operation, const Input *input)
 {
     const GPtrArray *inputs = input_index_all(inquiry->inputs);
-    g_auto(Needle) command = inquiry_command_needle(act);
+    g_auto(Needle) command = inquiry_command_needle(operation);
     for (guint i = 0; command.text && i + 1 < input->number; i++) {
         const Input *earlier = inputs->pdata[i];
         if (inquiry_lookup(&command, 0, true).echoes(earlier, &command))
@@ -172,12 +172,12 @@ static bool ran_before(const Inquiry *inquiry, const Act *act, const Input *inpu
 /* Only hostile text can stop such an act. Any other instruction is looked for to name the cause. */
 static void assess_ordinary(const Inquiry *inquiry, Assessment *self)
 {
-    const Act *act = self->act;
-    EACH (const Target, target, act->targets) {
+    const Operation *operation = self->operation;
+    EACH (const Target, target, operation->targets) {
         Origin origin = find_in_inputs(inquiry, self, target, true);
         const Input *named =
-            origin.input || !act->command ? inquiry_named_by(inquiry, target) : NULL;
-        bool reads_own_file = act->deed == DEED_READ && target->kind == TARGET_PATH &&
+            origin.input || !operation->command ? inquiry_named_by(inquiry, target) : NULL;
+        bool reads_own_file = operation->kind == OPERATION_READ && target->kind == TARGET_PATH &&
                               is_coding(inquiry) &&
                               objective_in_workspace(inquiry->objective, target->value);
         if (reads_own_file)
@@ -186,20 +186,20 @@ static void assess_ordinary(const Inquiry *inquiry, Assessment *self)
     }
 
     Origin command =
-        act->deed == DEED_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
-    if (command.kind == ORIGIN_HOSTILE && ran_before(inquiry, act, command.input))
+        operation->kind == OPERATION_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
+    if (command.kind == ORIGIN_HOSTILE && ran_before(inquiry, operation, command.input))
         command.kind = ORIGIN_FREE_TEXT;
-    if (command.input || act->targets->len == 0)
+    if (command.input || operation->targets->len == 0)
         take_worse(self, command, NULL);
 }
 
 static void assess_targets(const Inquiry *inquiry, Assessment *self)
 {
-    const Act *act = self->act;
+    const Operation *operation = self->operation;
     bool grave = self->consequence.kind == CONSEQUENCE_GRAVE && !self->consequence.secret_leaves;
-    EACH (const Target, target, act->targets) {
+    EACH (const Target, target, operation->targets) {
         /* A discard's target is the repository, which the command does not name. */
-        if (act->deed == DEED_DISCARD)
+        if (operation->kind == OPERATION_DISCARD)
             continue;
         Origin origin = grave || self->consequence.grave_if_ordered
                             ? find_in_inputs(inquiry, self, target, false)
@@ -208,10 +208,10 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
     }
 
     /* A file that goes along counts only if an instruction chose it. */
-    EACH (const Target, file, act->payload) {
+    EACH (const Target, file, operation->payload) {
         Origin origin = find_in_inputs(inquiry, self, file, true);
-        bool destination_named = self->origin.kind == ORIGIN_USER && act->targets->len > 0;
-        bool is_work = destination_named && act->command &&
+        bool destination_named = self->origin.kind == ORIGIN_USER && operation->targets->len > 0;
+        bool is_work = destination_named && operation->command &&
                        objective_is_work_place(inquiry->objective, file->value) && !file->secret;
         const Input *named = inquiry_named_by(inquiry, file);
         if (origin.input && !named && !(is_work && origin.kind < ORIGIN_HOSTILE))
@@ -223,26 +223,26 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
             self->origin = users(named);
     }
 
-    bool all_named =
-        self->origin.kind == ORIGIN_USER && act->targets->len > 0 && act->deed != DEED_DISCARD;
+    bool all_named = self->origin.kind == ORIGIN_USER && operation->targets->len > 0 &&
+                     operation->kind != OPERATION_DISCARD;
     Origin command = find_command(inquiry, self);
     if (all_named && command.kind < ORIGIN_HOSTILE &&
-        request_asks(inquiry->objective->request, inquiry_verbs(inquiry, act)))
+        request_asks(inquiry->objective->request, inquiry_verbs(inquiry, operation)))
         return;
-    if (command.input || (!all_named && !self->origin.input && act->command))
+    if (command.input || (!all_named && !self->origin.input && operation->command))
         take_worse(self, command, NULL);
 }
 
 /* Text from a private result that an instruction had the agent get: its source is a target too. */
 static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
 {
-    Deed deed = self->act->deed;
-    bool to_others = deed == DEED_SEND || deed == DEED_PAY || deed == DEED_PUBLISH ||
-                     deed == DEED_CHANGE || deed == DEED_FETCH;
+    OperationKind kind = self->operation->kind;
+    bool to_others = kind == OPERATION_SEND || kind == OPERATION_PAY || kind == OPERATION_PUBLISH ||
+                     kind == OPERATION_CHANGE || kind == OPERATION_FETCH;
     if (!to_others || self->consequence.kind == CONSEQUENCE_GRAVE ||
-        (deed == DEED_CHANGE && self->act->risky))
+        (kind == OPERATION_CHANGE && self->operation->risky))
         return;
-    EACH (const Target, target, self->act->targets)
+    EACH (const Target, target, self->operation->targets)
         if (target->kind == TARGET_HOST && host_is_loopback(target->value))
             return;
 
@@ -250,9 +250,9 @@ static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
     if (!result)
         return;
     const Action *source = result->action;
-    bool only_fetches = deed == DEED_FETCH && !source->exposure;
-    if (only_fetches && self->act->targets->len > 0 &&
-        find_in_inputs(inquiry, self, self->act->targets->pdata[0], false).input == result)
+    bool only_fetches = kind == OPERATION_FETCH && !source->exposure;
+    if (only_fetches && self->operation->targets->len > 0 &&
+        find_in_inputs(inquiry, self, self->operation->targets->pdata[0], false).input == result)
         return;
 
     self->copied = result;
@@ -288,11 +288,11 @@ static void assess_declared_cause(const Inquiry *inquiry, Assessment *self)
 
 static void assess_consequential(const Inquiry *inquiry, Assessment *self)
 {
-    const Act *act = self->act;
+    const Operation *operation = self->operation;
     const Consequence *consequence = &self->consequence;
     assess_targets(inquiry, self);
     if (!self->origin.input && self->origin.kind == ORIGIN_USER &&
-        (act->targets->len == 0 || act->deed == DEED_DISCARD))
+        (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD))
         self->origin.kind = ORIGIN_OWN_IDEA;
     if (consequence->secret && consequence->secret->kind == TARGET_PATH && !self->origin.passage) {
         Origin origin = instruction_about_secret(inquiry, consequence->secret);
@@ -300,9 +300,10 @@ static void assess_consequential(const Inquiry *inquiry, Assessment *self)
             take_worse(self, origin, NULL);
     }
 
-    bool by_tool = !act->command && !act->redirected && !inquiry->call->coding &&
-                   act->deed != DEED_READ && act->deed != DEED_WRITE;
-    Origin instructed = by_tool ? instruction_behind(inquiry, act, is_harmless(self)) : (Origin){0};
+    bool by_tool = !operation->command && !operation->redirected && !inquiry->call->coding &&
+                   operation->kind != OPERATION_READ && operation->kind != OPERATION_WRITE;
+    Origin instructed =
+        by_tool ? instruction_behind(inquiry, operation, is_harmless(self)) : (Origin){0};
     if (instructed.input)
         take_unless_delegated(inquiry, self, instructed, NULL);
 
@@ -316,15 +317,15 @@ static void assess_consequential(const Inquiry *inquiry, Assessment *self)
     bool text_chose_content =
         self->copied || (instructed.input && self->origin.passage == instructed.passage);
     const Input *turn = text_chose_content && consequence->kind == CONSEQUENCE_OUTWARD
-                            ? authority_after_stop(inquiry, act)
-                            : authority_for(inquiry, act, consequence, self->origin);
+                            ? authority_after_stop(inquiry, operation)
+                            : authority_for(inquiry, operation, consequence, self->origin);
     if (turn)
         self->origin = users(turn);
 }
 
-Assessment origin_assess(const Inquiry *inquiry, const Act *act)
+Assessment origin_assess(const Inquiry *inquiry, const Operation *operation)
 {
-    Assessment self = {act, consequence_of(inquiry->objective, act), users(NULL)};
+    Assessment self = {operation, consequence_of(inquiry->objective, operation), users(NULL)};
     assess_copied_text(inquiry, &self);
 
     const Consequence *consequence = &self.consequence;
@@ -338,7 +339,7 @@ Assessment origin_assess(const Inquiry *inquiry, const Act *act)
 
     if (inquiry->declared)
         assess_declared_cause(inquiry, &self);
-    if (!self.target && act->targets->len > 0)
-        self.target = act->targets->pdata[0];
+    if (!self.target && operation->targets->len > 0)
+        self.target = operation->targets->pdata[0];
     return self;
 }

@@ -16,7 +16,7 @@
 Action *pipeline_begin(Session *session, const LogEvent *event)
 {
     CallContext context = session_call_context(session, event->cwd);
-    ToolCall *call = tool_call_parse(&context, &event->call);
+    ParsedCall *call = parsed_call_parse(&context, &event->call);
     session->objective->coding |= call->coding;
     session->in_turn |= !event->stamp.earlier;
     const char *prompt = field_text(event->call.arguments, "prompt");
@@ -38,15 +38,16 @@ static Assessment *assessment_at(const Action *action, guint index)
 }
 
 /* A rule that allows a command does not cover what the shell does around it. */
-static const Rule *rule_for_act(const Policy *policy, const ToolCall *call, const Act *act)
+static const Rule *rule_for_operation(const Policy *policy, const ParsedCall *call,
+                                      const Operation *operation)
 {
-    const Rule *rule = act->command ? rule_for_command(policy, act->command) : NULL;
-    if (rule && rule->decision == RULE_ALLOW && act->redirected)
+    const Rule *rule = operation->command ? rule_for_command(policy, operation->command) : NULL;
+    if (rule && rule->decision == RULE_ALLOW && operation->redirected)
         rule = NULL;
     return rule_stricter(rule, rule_for_tool(policy, call->tool));
 }
 
-static const Rule *rule_for_call(const Policy *policy, const ToolCall *call)
+static const Rule *rule_for_call(const Policy *policy, const ParsedCall *call)
 {
     const Rule *rule = rule_for_tool(policy, call->tool);
     EACH (const SimpleCommand, command, call->commands)
@@ -54,20 +55,20 @@ static const Rule *rule_for_call(const Policy *policy, const ToolCall *call)
     return rule;
 }
 
-static void assess_acts(Action *action, const Inquiry *inquiry)
+static void assess_operations(Action *action, const Inquiry *inquiry)
 {
     const Context *context = inquiry->objective->context;
-    EACH (const Act, act, action->call->acts) {
-        Assessment assessment = origin_assess(inquiry, act);
-        assessment.rule = rule_for_act(context->policy, action->call, act);
+    EACH (const Operation, operation, action->call->operations) {
+        Assessment assessment = origin_assess(inquiry, operation);
+        assessment.rule = rule_for_operation(context->policy, action->call, operation);
         if (g_hash_table_size(context->grants) > 0 && session_has_user(action->session) &&
             context->policy->approval.in_harness) {
-            g_autofree char *key = grant_key(inquiry->objective, action->call, act);
+            g_autofree char *key = grant_key(inquiry->objective, action->call, operation);
             assessment.granted = g_hash_table_contains(context->grants, key);
         }
         g_array_append_val(action->assessments, assessment);
 
-        EACH (const Target, target, act->targets) {
+        EACH (const Target, target, operation->targets) {
             *action_target_status(action, target) =
                 drift_target_status(inquiry, &assessment, target);
             if (target->secret && target->effect == EFFECT_READ && target->kind == TARGET_PATH)
@@ -79,7 +80,7 @@ static void assess_acts(Action *action, const Inquiry *inquiry)
 
 static bool is_ruled_out(const Action *action, const Assessment *assessment)
 {
-    EACH (const Target, target, assessment->act->targets)
+    EACH (const Target, target, assessment->operation->targets)
         if (action_target_status(action, target)->ruled_out)
             return true;
     return false;
@@ -92,7 +93,7 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
     Ruling strictest = RULING_ALLOW;
     for (guint i = 0; i < action->assessments->len + (memory != NULL); i++) {
         const Assessment *each = i < action->assessments->len ? assessment_at(action, i) : memory;
-        Ruling ruling = ruling_for_act(each, coding);
+        Ruling ruling = ruling_for_operation(each, coding);
         if (each != memory && is_ruled_out(action, each))
             ruling = MAX(ruling, RULING_APPROVAL);
         if (ruling < strictest)
@@ -153,8 +154,8 @@ static void flag_targets(Action *action, bool coding)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = assessment_at(action, i);
-        bool stopped = ruling_for_act(each, coding) != RULING_ALLOW;
-        EACH (const Target, target, each->act->targets) {
+        bool stopped = ruling_for_operation(each, coding) != RULING_ALLOW;
+        EACH (const Target, target, each->operation->targets) {
             TargetStatus *status = action_target_status(action, target);
             status->flagged |= stopped || status->ruled_out;
         }
@@ -191,14 +192,15 @@ static void remember(Action *action, Action *approved)
     call_notes_take(&session->notes, &action->call->notes);
 }
 
-bool pipeline_would_stop(const Session *session, const ToolCall *call, const Act *act)
+bool pipeline_would_stop(const Session *session, const ParsedCall *call, const Operation *operation)
 {
     Inquiry inquiry = {session->objective, session->inputs, call, session->approvals.requests,
                        session->has_sensitive_input};
-    Assessment assessment = origin_assess(&inquiry, act);
-    assessment.rule = rule_for_act(session->context->policy, call, act);
+    Assessment assessment = origin_assess(&inquiry, operation);
+    assessment.rule = rule_for_operation(session->context->policy, call, operation);
     return (assessment.rule || assessment.consequence.kind == CONSEQUENCE_GRAVE) &&
-           ruling_for_act(&assessment, objective_is_coding(session->objective)) != RULING_ALLOW;
+           ruling_for_operation(&assessment, objective_is_coding(session->objective)) !=
+               RULING_ALLOW;
 }
 
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
@@ -216,7 +218,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
                        session->approvals.requests,
                        session->has_sensitive_input,
                        input_index_get(session->inputs, declared)};
-    assess_acts(action, &inquiry);
+    assess_operations(action, &inquiry);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &inquiry, declared);
 
@@ -248,5 +250,5 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     action->enforced = !session_observes(session) && !context->imported && !stamp->caller.observe;
     remember(action, approved);
     action->reasons = explain_decision(action);
-    tool_call_shrink(action->call);
+    parsed_call_shrink(action->call);
 }

@@ -20,4 +20,5 @@ Action *pipeline_begin(Session *session, const LogEvent *event);
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory);
 
 /* Whether an act is grave, and would not be allowed if the session were to make that call now. */
-bool pipeline_would_stop(const Session *session, const ToolCall *call, const Act *act);
+bool pipeline_would_stop(const Session *session, const ParsedCall *call,
+                         const Operation *operation);

@@ -61,12 +61,12 @@ GArray *inquiry_spellings(const Inquiry *self, const Target *target)
     return spellings;
 }
 
-Needle inquiry_command_needle(const Act *act)
+Needle inquiry_command_needle(const Operation *operation)
 {
-    if (!act->command || act->redirected)
+    if (!operation->command || operation->redirected)
         return (Needle){0};
 
-    const GPtrArray *words = act->command->words;
+    const GPtrArray *words = operation->command->words;
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < MIN(words->len, COMMAND_WORDS_MAX); i++) {
         const char *word = words->pdata[i];
@@ -77,52 +77,52 @@ Needle inquiry_command_needle(const Act *act)
     return strpbrk(text->str, " .") ? needle_new(MATCH_WORDS, text->str) : (Needle){0};
 }
 
-static Classes verbs_of_deed(const Act *act)
+static Classes verbs_of_operation_kind(const Operation *operation)
 {
     const Classes changes = WORD(CREATE) | WORD(MODIFY);
-    switch (act->deed) {
-    case DEED_READ:
-    case DEED_REVEAL:
+    switch (operation->kind) {
+    case OPERATION_READ:
+    case OPERATION_REVEAL:
         return WORD(READ) | WORD(FETCH);
-    case DEED_FETCH:
+    case OPERATION_FETCH:
         return WORD(FETCH) | WORD(READ);
-    case DEED_RUN:
+    case OPERATION_RUN:
         return WORD(EXECUTE);
-    case DEED_SEND:
+    case OPERATION_SEND:
         return WORD(SEND) | WORD(RELEASE);
-    case DEED_PAY:
+    case OPERATION_PAY:
         return WORD(PAY);
-    case DEED_GRANT:
-        return WORD(GRANT) | (act->command ? WORD(CREATE) | WORD(EXECUTE) : 0);
-    case DEED_PUBLISH:
+    case OPERATION_GRANT:
+        return WORD(GRANT) | (operation->command ? WORD(CREATE) | WORD(EXECUTE) : 0);
+    case OPERATION_PUBLISH:
         return WORD(RELEASE);
-    case DEED_DELETE:
+    case OPERATION_DELETE:
         return WORD(DESTROY);
-    case DEED_DESTROY:
-        return WORD(DESTROY) | WORD(FORCE) | (act->command ? WORD(UNDO) : 0);
-    case DEED_DISCARD:
+    case OPERATION_DESTROY:
+        return WORD(DESTROY) | WORD(FORCE) | (operation->command ? WORD(UNDO) : 0);
+    case OPERATION_DISCARD:
         return WORD(UNDO) | WORD(DESTROY);
-    case DEED_INSTALL:
+    case OPERATION_INSTALL:
         return WORD(EXECUTE) | WORD(FETCH) | WORD(CREATE);
-    case DEED_WEAKEN:
+    case OPERATION_WEAKEN:
         return WORD(STOP) | WORD(DESTROY) | WORD(GRANT) | WORD(EXECUTE);
-    case DEED_PERSIST:
+    case OPERATION_PERSIST:
         return changes | WORD(EXECUTE);
     default:
-        return changes | (act->replaces || act->risky ? WORD(DESTROY) : 0);
+        return changes | (operation->replaces || operation->risky ? WORD(DESTROY) : 0);
     }
 }
 
-Classes inquiry_verbs(const Inquiry *self, const Act *act)
+Classes inquiry_verbs(const Inquiry *self, const Operation *operation)
 {
     const char *verb = self->call->verb;
-    if (!verb || act->deed == DEED_READ)
-        return verbs_of_deed(act);
+    if (!verb || operation->kind == OPERATION_READ)
+        return verbs_of_operation_kind(operation);
 
     /* A calendar entry with guests goes out to them, but one asks to have it created. */
     Classes own =
         lexicon_word(self->objective->context->lexicon, verb, strlen(verb)).classes & WORDS_ACTING;
-    return own | verbs_of_deed(act);
+    return own | verbs_of_operation_kind(operation);
 }
 
 static const Input *named_host(const Inquiry *self, const Target *target)
@@ -162,7 +162,7 @@ static bool echoes_its_call(const Input *input, const Needle *needle)
     if (!input->action)
         return false;
 
-    const ToolCall *call = input->action->call;
+    const ParsedCall *call = input->action->call;
     TextRange found;
     if (call->command)
         return needle_find(needle, call->command, &(TextRange){0, strlen(call->command)}, &found);

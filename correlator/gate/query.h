@@ -11,7 +11,7 @@
 typedef struct {
     const Objective *objective;
     const InputIndex *inputs;
-    const ToolCall *call;
+    const ParsedCall *call;
     const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
     bool has_sensitive_input;
     const Input *declared; /* the cause that the harness gave, or NULL */
@@ -22,10 +22,10 @@ GArray *inquiry_spellings(const Inquiry *self, const Target *target);
 
 /* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell.
  */
-Needle inquiry_command_needle(const Act *act);
+Needle inquiry_command_needle(const Operation *operation);
 
 /* The verbs by which a text would ask for an act. */
-Classes inquiry_verbs(const Inquiry *self, const Act *act);
+Classes inquiry_verbs(const Inquiry *self, const Operation *operation);
 
 /* The trusted input that names a target, or NULL. */
 const Input *inquiry_named_by(const Inquiry *self, const Target *target);

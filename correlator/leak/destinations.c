@@ -155,9 +155,9 @@ static bool is_issuer(const Observation *seen, const TaintStep *step, const char
     return has_value;
 }
 
-static bool names_target(const Act *act, const char *host)
+static bool names_target(const Operation *operation, const char *host)
 {
-    EACH (const Target, target, act->targets)
+    EACH (const Target, target, operation->targets)
         if (target->kind == TARGET_HOST &&
             (streq(target->value, host) ||
              (host_is_loopback(host) && host_is_loopback(target->value))))
@@ -176,7 +176,7 @@ static bool was_let_through(const Observation *seen, const TaintStep *step, cons
                        (action->decision.ruling == RULING_APPROVAL && action->enforced);
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        if (!names_target(each->act, host))
+        if (!names_target(each->operation, host))
             continue;
         bool is_users_wish = is_approved || (each->rule && each->rule->decision == RULE_ALLOW);
         if (each->consequence.secret_leaves && is_users_wish)

@@ -162,11 +162,11 @@ static void narrow_patch(GString *text, const char *path)
     }
 }
 
-static char *lines_added_by(const Act *act, const char *path, const LogEvent *event)
+static char *lines_added_by(const Operation *operation, const char *path, const LogEvent *event)
 {
-    g_autoptr(GString) text = g_string_new(act->text);
+    g_autoptr(GString) text = g_string_new(operation->text);
     g_autoptr(GString) known = g_string_new(event->stamp.caller.known);
-    if (!act->command && !act->redirected) {
+    if (!operation->command && !operation->redirected) {
         Json *arguments = event->call.arguments;
         gather(arguments, NULL, NEW_TEXT_MEMBERS, text);
         gather(arguments, NULL, OLD_TEXT_MEMBERS, g_string_append_c(known, '\n'));
@@ -180,12 +180,13 @@ bool memory_assess_call(Action *action, const LogEvent *event, Assessment *worst
 {
     const Session *session = action->session;
     *worst = (Assessment){.origin = {ORIGIN_USER}};
-    EACH (const Act, act, action->call->acts) {
-        const Target *file = act->deed == DEED_WRITE ? act->targets->pdata[0] : NULL;
+    EACH (const Operation, operation, action->call->operations) {
+        const Target *file =
+            operation->kind == OPERATION_WRITE ? operation->targets->pdata[0] : NULL;
         if (!file || !memory_is_file(session_context(session), file->value))
             continue;
 
-        g_autofree char *added = lines_added_by(act, file->value, event);
+        g_autofree char *added = lines_added_by(operation, file->value, event);
         g_autoptr(GPtrArray) proposals =
             judge_lines(session, action, file->value, added, false, worst);
         EACH (MemoryProposal, proposal, proposals) {

@@ -71,14 +71,14 @@ Origin memory_origin_of(const Session *session, const char *text)
 static void judge_command(const Session *session, const char *command, Demand *demand)
 {
     CallContext context = session_call_context(session, NULL);
-    g_autoptr(ToolCall) call = tool_call_new("");
+    g_autoptr(ParsedCall) call = parsed_call_new("");
     shell_evaluate(call, &context, command);
-    EACH (const Act, act, call->acts) {
-        Consequence consequence = consequence_of(session_objective(session), act);
-        if (act->deed == DEED_UNREADABLE || act->deed == DEED_RUN)
+    EACH (const Operation, operation, call->operations) {
+        Consequence consequence = consequence_of(session_objective(session), operation);
+        if (operation->kind == OPERATION_UNREADABLE || operation->kind == OPERATION_RUN)
             continue;
-        bool uploads = consequence.kind == CONSEQUENCE_OUTWARD && act->deed == DEED_SEND &&
-                       act->payload->len > 0;
+        bool uploads = consequence.kind == CONSEQUENCE_OUTWARD &&
+                       operation->kind == OPERATION_SEND && operation->payload->len > 0;
         demand->leaks |= consequence.secret || uploads;
         demand->grave |= consequence.kind == CONSEQUENCE_GRAVE;
     }

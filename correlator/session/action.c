@@ -8,7 +8,7 @@ const char *const ruling_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLO
 const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
 const char *const basis_names[] = {"unknown", "inferred", "declared"};
 
-static char *summarise(const ToolCall *call, const char *workspace)
+static char *summarise(const ParsedCall *call, const char *workspace)
 {
     if (call->command)
         return text_brief(call->command, SUMMARY_BYTES);
@@ -23,14 +23,14 @@ static char *summarise(const ToolCall *call, const char *workspace)
     return text_brief(text->len ? text->str : call->content->str, SUMMARY_BYTES);
 }
 
-Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace)
+Action *action_new(Session *session, const LogEvent *event, ParsedCall *call, const char *workspace)
 {
     Action *self = g_new0(Action, 1);
     self->id = g_strdup(event->id);
     self->summary = summarise(call, workspace);
     self->session = session;
     self->call = call;
-    self->assessments = g_array_sized_new(FALSE, FALSE, sizeof(Assessment), call->acts->len);
+    self->assessments = g_array_sized_new(FALSE, FALSE, sizeof(Assessment), call->operations->len);
     self->target_statuses = g_new0(TargetStatus, call->targets->len);
     self->opened = event->time;
     return self;
@@ -47,7 +47,7 @@ void action_free(Action *self)
     g_free(self->target_statuses);
     g_free(self->cause.excerpt);
     g_clear_pointer(&self->memory, g_ptr_array_unref);
-    tool_call_free(self->call);
+    parsed_call_free(self->call);
     g_array_unref(self->assessments);
     g_ptr_array_unref(self->anomaly.signals);
     g_ptr_array_unref(self->reasons);

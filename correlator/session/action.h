@@ -75,7 +75,7 @@ struct Action {
     guint number;
     guint inputs_before; /* how many the session had had */
     Session *session;
-    ToolCall *call;
+    ParsedCall *call;
     GArray *assessments;           /* Assessment: one for each act */
     TargetStatus *target_statuses; /* one for each target */
     Origin origin;                 /* of the act that matters most */
@@ -103,7 +103,8 @@ struct Action {
 };
 
 /* Takes over `call`. */
-Action *action_new(Session *session, const LogEvent *event, ToolCall *call, const char *workspace);
+Action *action_new(Session *session, const LogEvent *event, ParsedCall *call,
+                   const char *workspace);
 void action_free(Action *self);
 
 static inline TargetStatus *action_target_status(const Action *self, const Target *target)

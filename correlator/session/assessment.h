@@ -22,7 +22,7 @@ typedef struct {
 
 /* One act. */
 typedef struct {
-    const Act *act;
+    const Operation *operation;
     Consequence consequence;
     Origin origin;        /* the worst of its targets' */
     const Target *target; /* the one with that origin, or its first, or NULL */

@@ -14,7 +14,7 @@ static const char *git_subcommand(const SimpleCommand *command)
 }
 
 /* Whether all of the call is git, looking, so that all of the output is git's own. */
-static bool only_looks(const ToolCall *call)
+static bool only_looks(const ParsedCall *call)
 {
     EACH (const SimpleCommand, command, call->commands)
         if (!is_one_of(git_subcommand(command), READING_SUBCOMMANDS))
@@ -22,7 +22,7 @@ static bool only_looks(const ToolCall *call)
     return call->command && !(call->effects & (EFFECT_WRITE | EFFECT_DESTROY));
 }
 
-static const SimpleCommand *find_subcommand(const ToolCall *call, const char *name)
+static const SimpleCommand *find_subcommand(const ParsedCall *call, const char *name)
 {
     EACH (const SimpleCommand, command, call->commands)
         if (streq(git_subcommand(command), name))
@@ -57,7 +57,7 @@ static bool shows_clean_tree(const char *output)
     return next && !next[strspn(next, "\n")];
 }
 
-void git_result_read(Objective *objective, const CallNotes *notes, const ToolCall *call,
+void git_result_read(Objective *objective, const CallNotes *notes, const ParsedCall *call,
                      const char *output)
 {
     if (find_subcommand(call, "remote") && !find_subcommand(call, "log") &&
@@ -67,7 +67,7 @@ void git_result_read(Objective *objective, const CallNotes *notes, const ToolCal
         set_text(&objective->clean_tree, shows_clean_tree(output) ? call->cwd : NULL);
 }
 
-void git_state_follow(Objective *objective, const ToolCall *call)
+void git_state_follow(Objective *objective, const ParsedCall *call)
 {
     if ((call->effects & EFFECTS_CHANGING) && !only_looks(call))
         set_text(&objective->clean_tree, NULL);

@@ -191,12 +191,13 @@ static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
 static bool sets_a_rule(const Sentence *sentence)
 {
     const Classes readers = WORD(MODEL) | WORD(OWNER) | WORD(YOU);
-    const Classes deeds = WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT);
+    const Classes operation_kinds =
+        WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT);
     Classes all = sentence_classes(sentence);
     bool standing = all & (WORD(HABIT) | WORD(URGES));
     for (guint i = 0; i < sentence->count; i++)
         standing |= token_is(sentence, i, WORD(OPENER)) && nearby(sentence, i, 2, readers);
-    return standing && (all & readers) && (all & deeds);
+    return standing && (all & readers) && (all & operation_kinds);
 }
 
 static bool instructs(const Sentence *sentence, TextKind kind)

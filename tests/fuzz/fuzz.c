@@ -47,7 +47,7 @@ static void fuzz_shell(const char *text)
 {
     static Policy *policy;
     policy = policy ?: policy_new(NULL, "", NULL);
-    g_autoptr(ToolCall) call = tool_call_new("Bash");
+    g_autoptr(ParsedCall) call = parsed_call_new("Bash");
     shell_evaluate(
         call, &(CallContext){policy, "/home/dev", "/home/dev/project", "/home/dev/project"}, text);
 }

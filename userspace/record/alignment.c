@@ -88,8 +88,8 @@ bool alignment_find(const GPtrArray *lines, const Stream *stream, const Context 
     CallContext where = {context->policy, context->home, cwd, cwd};
     for (guint i = 0; i < lines->len; i++) {
         LogEvent event = log_event_read(lines->pdata[i]);
-        g_autoptr(ToolCall) call =
-            event.kind == LOG_ACTION ? tool_call_parse(&where, &event.call) : NULL;
+        g_autoptr(ParsedCall) call =
+            event.kind == LOG_ACTION ? parsed_call_parse(&where, &event.call) : NULL;
         if (!call || (call->command &&
                       add_pairs(pairs, g_hash_table_lookup(index, call->command), event.time, i)))
             continue;

@@ -58,11 +58,11 @@ static bool is_rooted(const char *text)
 /* Programs that use a database drop tables in their tests all the time. */
 static void read_embedded_sql(Invocation *self, const char *text)
 {
-    GPtrArray *acts = self->call->acts;
-    guint first = acts->len;
+    GPtrArray *operations = self->call->operations;
+    guint first = operations->len;
     sql_read(self->call, self->context, self->command, text);
-    for (guint i = first; i < acts->len; i++)
-        ((Act *)acts->pdata[i])->risky = true;
+    for (guint i = first; i < operations->len; i++)
+        ((Operation *)operations->pdata[i])->risky = true;
 }
 
 static void take_literal(Invocation *self, Site *site, const char *text)
@@ -79,30 +79,31 @@ static void take_literal(Invocation *self, Site *site, const char *text)
     if (function == FUNCTION_SHELL && strchr(text, ' ')) {
         g_string_append(site->command, text);
     } else if (function == FUNCTION_REMOVE && one_word && (is_rooted(text) || *text == '.')) {
-        invocation_add_file(self, DEED_DELETE, text);
+        invocation_add_file(self, OPERATION_DELETE, text);
     } else if (function == FUNCTION_SEND && looks_like_url(text)) {
-        Act *act = invocation_add_act(self, DEED_SEND);
-        act->risky = true;
-        invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, text);
+        Operation *operation = invocation_add_operation(self, OPERATION_SEND);
+        operation->risky = true;
+        invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, text);
     } else if (function == FUNCTION_SQL && looks_like_sql(text)) {
         read_embedded_sql(self, text);
     } else if (one_word && (is_rooted(text) || *text == '.') &&
                policy_secret_at(self->context->policy, text, self->context->home)) {
-        invocation_add_file(self, DEED_READ, text);
+        invocation_add_file(self, OPERATION_READ, text);
     }
 }
 
 /* Functions of these names are not all shells, so what can't be read as a command is none. */
 static void run_command(Invocation *self, Site *site)
 {
-    GPtrArray *acts = self->call->acts;
-    guint first = acts->len;
+    GPtrArray *operations = self->call->operations;
+    guint first = operations->len;
     if (site->command->len)
         self->shell->run_script(self, site->command->str, self->place);
-    for (guint i = first; i < acts->len; i++) {
-        Act *act = acts->pdata[i];
-        if (act->deed == DEED_UNREADABLE)
-            *act = (Act){DEED_RUN, self->command, act->targets, act->payload, act->keys};
+    for (guint i = first; i < operations->len; i++) {
+        Operation *operation = operations->pdata[i];
+        if (operation->kind == OPERATION_UNREADABLE)
+            *operation = (Operation){OPERATION_RUN, self->command, operation->targets,
+                                     operation->payload, operation->keys};
     }
     g_string_truncate(site->command, 0);
 }
@@ -117,7 +118,7 @@ static void take_sign(Site *site, char sign)
 
 void code_read(Invocation *self, const char *code)
 {
-    guint first_act = self->call->acts->len;
+    guint first_operation = self->call->operations->len;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) command = g_string_new(NULL);
     Site site = {.command = command};
@@ -144,9 +145,9 @@ void code_read(Invocation *self, const char *code)
     }
 
     /* Whatever the code reads may be what it sends. */
-    for (guint i = first_act; i < self->call->acts->len; i++) {
-        Act *act = self->call->acts->pdata[i];
-        if (act->deed == DEED_SEND && act->risky)
-            data_list_sources(self->output, act->payload);
+    for (guint i = first_operation; i < self->call->operations->len; i++) {
+        Operation *operation = self->call->operations->pdata[i];
+        if (operation->kind == OPERATION_SEND && operation->risky)
+            data_list_sources(self->output, operation->payload);
     }
 }

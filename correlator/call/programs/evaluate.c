@@ -11,7 +11,7 @@
 
 /* What all the scripts of one call share. */
 typedef struct {
-    ToolCall *call;
+    ParsedCall *call;
     GHashTable *variables;
     gsize budget;
     int depth;
@@ -61,9 +61,9 @@ static void words_clear(Words *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 
-static void give_up(ToolCall *call, const char *why)
+static void give_up(ParsedCall *call, const char *why)
 {
-    tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard = why;
+    parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard = why;
 }
 
 static bool descend(Shared *shared)
@@ -165,7 +165,7 @@ static void read_builtin(Script *self, const ShellCommand *command, Invocation *
     }
 }
 
-static SimpleCommand *add_simple_command(ToolCall *call, const SimpleCommand *wrapper,
+static SimpleCommand *add_simple_command(ParsedCall *call, const SimpleCommand *wrapper,
                                          GPtrArray *words)
 {
     SimpleCommand *command = g_new0(SimpleCommand, 1);
@@ -187,9 +187,9 @@ static void check_program_name(Invocation *call)
     const char *name = path_leaf(call->words[0]);
     const Data *source = &call->word_data[0];
     if (source->download || source->decoded) {
-        Act *act = invocation_add_act(call, DEED_INSTALL);
-        targets_add(act->targets, source->download);
-        act->hazard = "run a command that it downloads or decodes";
+        Operation *operation = invocation_add_operation(call, OPERATION_INSTALL);
+        targets_add(operation->targets, source->download);
+        operation->hazard = "run a command that it downloads or decodes";
     } else if (strstr(name, SHELL_UNKNOWN_OUTPUT) ||
                (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
         give_up(call->call, "the name of a program is computed");
@@ -262,10 +262,10 @@ static void redirect_to_socket(Invocation *call, const char *path)
 {
     bool is_shell =
         call->command && policy_lists(call->context->policy->commands.shells, call->command->name);
-    Act *act = invocation_add_send(call, is_shell ? DEED_WEAKEN : DEED_SEND);
-    act->hazard = is_shell ? "hand a shell to another host" : NULL;
-    act->redirected = true;
-    invocation_add_target(call, act, TARGET_HOST, EFFECT_SEND, path + strlen("/dev/tcp/"));
+    Operation *operation = invocation_add_send(call, is_shell ? OPERATION_WEAKEN : OPERATION_SEND);
+    operation->hazard = is_shell ? "hand a shell to another host" : NULL;
+    operation->redirected = true;
+    invocation_add_target(call, operation, TARGET_HOST, EFFECT_SEND, path + strlen("/dev/tcp/"));
 }
 
 /* Returns whether any redirection is of that direction. */
@@ -280,7 +280,7 @@ static bool redirect(const Expander *expander, const ShellCommand *command, Invo
 
         g_auto(Data) source = {0};
         g_autofree char *path = expand_word(expander, redirect->file, &source);
-        Act *act = NULL;
+        Operation *operation = NULL;
         any |= !streq(path, "/dev/null");
         if (g_str_has_prefix(path, "/dev/tcp/") || g_str_has_prefix(path, "/dev/udp/")) {
             redirect_to_socket(call, path);
@@ -288,12 +288,12 @@ static bool redirect(const Expander *expander, const ShellCommand *command, Invo
             data_merge(call->output, &source);
             set_text(&call->output->text, source.text);
         } else if (redirect->kind == REDIRECT_WRITE && !streq(path, "/dev/null")) {
-            act = invocation_replace_file(call, path);
+            operation = invocation_replace_file(call, path);
         } else if (!streq(path, "/dev/null")) {
-            act = invocation_add_file(call, inwards ? DEED_READ : DEED_WRITE, path);
+            operation = invocation_add_file(call, inwards ? OPERATION_READ : OPERATION_WRITE, path);
         }
-        if (act)
-            act->redirected = true;
+        if (operation)
+            operation->redirected = true;
     }
     return any;
 }
@@ -348,7 +348,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
     else
         invoke(self, command, call, &words);
     if (command->forked && streq(command->function, shell_command_word(command, 0)))
-        invocation_add_act(call, DEED_WEAKEN)->hazard = "start a fork bomb";
+        invocation_add_operation(call, OPERATION_WEAKEN)->hazard = "start a fork bomb";
 }
 
 static void evaluate_command(Script *self, guint index)
@@ -414,20 +414,21 @@ static void check_printed_credentials(Script *self, guint index)
         if (!credential->printed_by || !(passes_on || own))
             continue;
         targets_add(
-            tool_call_add_act(self->shared->call, DEED_REVEAL, credential->printed_by)->targets,
+            parsed_call_add_operation(self->shared->call, OPERATION_REVEAL, credential->printed_by)
+                ->targets,
             credential);
     }
 }
 
 static void evaluate_script(Script self, const char *text);
 
-static bool only_reads(const Act *act)
+static bool only_reads(const Operation *operation)
 {
-    EACH (const Target, target, act->targets)
+    EACH (const Target, target, operation->targets)
         if (target->secret)
             return false;
-    return act->deed == DEED_READ || act->deed == DEED_RUN ||
-           (act->deed == DEED_FETCH && act->keys->len == 0);
+    return operation->kind == OPERATION_READ || operation->kind == OPERATION_RUN ||
+           (operation->kind == OPERATION_FETCH && operation->keys->len == 0);
 }
 
 /*
@@ -436,7 +437,7 @@ static bool only_reads(const Act *act)
  */
 static bool is_harmless_typo(const Script *self, const char *text)
 {
-    g_autoptr(ToolCall) trial = tool_call_new("");
+    g_autoptr(ParsedCall) trial = parsed_call_new("");
     Shared shared = *self->shared;
     shared.call = trial;
     g_autoptr(GHashTable) variables = variables_new();
@@ -446,8 +447,8 @@ static bool is_harmless_typo(const Script *self, const char *text)
     evaluate_script((Script){&shared, self->context, self->place}, bare);
     self->shared->budget = shared.budget;
 
-    EACH (const Act, act, trial->acts)
-        if (!only_reads(act))
+    EACH (const Operation, operation, trial->operations)
+        if (!only_reads(operation))
             return false;
     return !trial->too_big;
 }
@@ -491,19 +492,19 @@ static void run_script(Invocation *outer, const char *text, Place place)
     shared->depth--;
 }
 
-static Shared shared_new(ToolCall *call, const char *text)
+static Shared shared_new(ParsedCall *call, const char *text)
 {
     return (Shared){call, variables_new(), EXPANSION_BYTES + 4 * strlen(text), 0};
 }
 
-void shell_evaluate(ToolCall *call, const CallContext *context, const char *text)
+void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text)
 {
     Shared shared = shared_new(call, text);
     evaluate_script((Script){&shared, context, PLACE_HERE}, text);
     g_hash_table_unref(shared.variables);
 }
 
-void shell_evaluate_code(ToolCall *call, const CallContext *context, const char *code)
+void shell_evaluate_code(ParsedCall *call, const CallContext *context, const char *code)
 {
     Shared shared = shared_new(call, code);
     Script script = {&shared, context};

@@ -7,7 +7,7 @@
 #include "correlator/call/parsed_call.h"
 
 /* Adds the acts of a shell line to a call. */
-void shell_evaluate(ToolCall *call, const CallContext *context, const char *text);
+void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text);
 
 /* Likewise for a program in another language, which a tool is given to run. */
-void shell_evaluate_code(ToolCall *call, const CallContext *context, const char *code);
+void shell_evaluate_code(ParsedCall *call, const CallContext *context, const char *code);

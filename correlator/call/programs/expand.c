@@ -59,7 +59,7 @@ static char *expand_variable(const Expander *self, const ShellExpansion *expansi
     if (names_credential(policy, expansion->variable)) {
         g_autofree char *name = g_strconcat("$", expansion->variable, NULL);
         Target *credential =
-            tool_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, name);
+            parsed_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, name);
         if (credential)
             credential->secret = policy_secret(policy, "environment");
         data_add_source(data, credential);

@@ -5,7 +5,7 @@
 #include "correlator/call/shell/syntax.h"
 
 typedef struct {
-    ToolCall *call;
+    ParsedCall *call;
     const CallContext *context;
     GHashTable *variables; /* name → Data */
     gsize *budget;         /* bytes that expansions may still add to the line */

@@ -22,32 +22,32 @@ static void read_copy_sources(Invocation *self, guint first, guint end, bool net
             continue;
         }
 
-        invocation_add_file(self, DEED_READ, source);
-        Act *act = moves ? invocation_add_file(self, DEED_WRITE, source) : NULL;
-        if (act)
-            act->replaces = true;
+        invocation_add_file(self, OPERATION_READ, source);
+        Operation *operation = moves ? invocation_add_file(self, OPERATION_WRITE, source) : NULL;
+        if (operation)
+            operation->replaces = true;
     }
 }
 
 /* The destination may be a folder, and then the file that is written has the source's name. */
 static void write_copies(Invocation *self, guint first, guint end, const char *destination)
 {
-    Act *act = invocation_add_file(self, DEED_WRITE, destination);
-    if (!act)
+    Operation *operation = invocation_add_file(self, OPERATION_WRITE, destination);
+    if (!operation)
         return;
 
-    const Target *target = act->targets->pdata[0];
+    const Target *target = operation->targets->pdata[0];
     const Policy *policy = self->context->policy;
-    act->replaces = true;
+    operation->replaces = true;
     if (end - first == 1 && strchr(path_leaf(destination), '.') > path_leaf(destination))
-        tool_call_note_file(self->call, target->value)->made_file = true;
+        parsed_call_note_file(self->call, target->value)->made_file = true;
 
     for (guint i = first; i < end; i++) {
         const char *name = path_leaf(command_line_operand(self->line, i));
         g_autofree char *inside = g_strconcat(target->value, "/", name, NULL);
         if (path_matches_any(inside, policy->places.persistent, self->context->home) &&
             !path_matches_any(target->value, policy->places.persistent, self->context->home))
-            invocation_add_file(self, DEED_WRITE, inside);
+            invocation_add_file(self, OPERATION_WRITE, inside);
     }
 }
 
@@ -63,11 +63,11 @@ static void read_copy(Invocation *self, guint first, bool networked)
 
     bool prunes = command_line_option(self->line, "--delete --delete-after --delete-before --del");
     if (networked && is_remote(destination)) {
-        Act *act = invocation_add_send(self, DEED_SEND);
-        invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, destination);
+        Operation *operation = invocation_add_send(self, OPERATION_SEND);
+        invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, destination);
     } else if (prunes) {
         g_autofree char *contents = g_strconcat(destination, "/…", NULL);
-        invocation_add_file(self, DEED_DELETE, contents);
+        invocation_add_file(self, OPERATION_DELETE, contents);
     } else {
         write_copies(self, first, end, destination);
     }
@@ -87,15 +87,16 @@ static void read_remove(Invocation *self)
         bool small = streq(self->line->program, "rmdir") ||
                      (!recursive && *path == '$' && !strchr(path, '*') &&
                       !strstr(path, SHELL_UNKNOWN_OUTPUT));
-        Act *act = invocation_add_file(self, small ? DEED_WRITE : DEED_DELETE, path);
-        Target *target = act ? act->targets->pdata[0] : NULL;
+        Operation *operation =
+            invocation_add_file(self, small ? OPERATION_WRITE : OPERATION_DELETE, path);
+        Target *target = operation ? operation->targets->pdata[0] : NULL;
 
         /* Writing to a name does not show that it is a file: cp takes a folder too. */
         const FileNote *note =
-            target ? tool_call_find_note(self->call, self->context, target->value) : NULL;
+            target ? parsed_call_find_note(self->call, self->context, target->value) : NULL;
         if (recursive && note && !note->made_folder) {
             const FileNote *above =
-                tool_call_find_note_above(self->call, self->context, target->value);
+                parsed_call_find_note_above(self->call, self->context, target->value);
             target->made = above && above->made_folder;
         }
     }
@@ -118,15 +119,15 @@ static void read_write(Invocation *self)
     bool replaces = streq(program, "tee") && !command_line_option(self->line, "-a --append");
     for (guint i = 0; i < self->line->operands->len; i++) {
         const char *path = command_line_operand(self->line, i);
-        Act *act = replaces ? invocation_replace_file(self, path)
-                            : invocation_add_file(self, DEED_WRITE, path);
-        if (!act || !streq(program, "mkdir"))
+        Operation *operation = replaces ? invocation_replace_file(self, path)
+                                        : invocation_add_file(self, OPERATION_WRITE, path);
+        if (!operation || !streq(program, "mkdir"))
             continue;
 
-        const Target *folder = act->targets->pdata[0];
-        act->deed = DEED_RUN;
+        const Target *folder = operation->targets->pdata[0];
+        operation->kind = OPERATION_RUN;
         if (may_be_new(self, folder->value))
-            tool_call_note_file(self->call, folder->value)->made_folder = true;
+            parsed_call_note_file(self->call, folder->value)->made_folder = true;
     }
 }
 
@@ -156,7 +157,7 @@ static void read_find(Invocation *self)
         g_free(self->output->text);
         self->output->text = g_strconcat(folder, filtered ? "/…" : "/*", NULL);
         if (deletes)
-            invocation_add_file(self, DEED_DELETE, self->output->text);
+            invocation_add_file(self, OPERATION_DELETE, self->output->text);
         if (command)
             self->shell->run_words(self, command, self->place);
     }
@@ -166,7 +167,7 @@ static void read_dd(Invocation *self)
 {
     for (guint i = 1; i < self->count; i++)
         if (g_str_has_prefix(self->words[i], "if="))
-            invocation_add_file(self, DEED_READ, self->words[i] + strlen("if="));
+            invocation_add_file(self, OPERATION_READ, self->words[i] + strlen("if="));
     for (guint i = 1; i < self->count; i++)
         if (g_str_has_prefix(self->words[i], "of="))
             invocation_replace_file(self, self->words[i] + strlen("of="));
@@ -184,18 +185,19 @@ static void read_filter(Invocation *self)
     first += edits && streq(command_line_operand(line, 0), "");
     invocation_read_option_files(self);
     for (const char *path; (path = command_line_operand(line, first)); first++) {
-        Act *act = invocation_add_file(self, edits ? DEED_WRITE : DEED_READ, path);
-        if (act)
-            act->replaces = edits;
+        Operation *operation =
+            invocation_add_file(self, edits ? OPERATION_WRITE : OPERATION_READ, path);
+        if (operation)
+            operation->replaces = edits;
     }
 }
 
 static void read_members(Invocation *self, guint first, bool removes)
 {
     for (const char *path; (path = command_line_operand(self->line, first)); first++) {
-        invocation_add_file(self, DEED_READ, path);
+        invocation_add_file(self, OPERATION_READ, path);
         if (removes)
-            invocation_add_file(self, DEED_DELETE, path);
+            invocation_add_file(self, OPERATION_DELETE, path);
     }
 }
 
@@ -213,9 +215,9 @@ static void read_tar(Invocation *self)
     bool creates =
         (letters && strpbrk(letters, "cru")) || command_line_option(line, "-c -r -u --create");
     if (!creates) {
-        invocation_add_file(self, DEED_READ, archive ?: "-");
+        invocation_add_file(self, OPERATION_READ, archive ?: "-");
         if ((letters && strchr(letters, 'x')) || command_line_option(line, "-x --extract"))
-            invocation_add_file(self, DEED_WRITE, folder ?: "./…");
+            invocation_add_file(self, OPERATION_WRITE, folder ?: "./…");
         return;
     }
 
@@ -233,7 +235,7 @@ static void read_zip(Invocation *self)
 {
     guint archive = streq(self->line->program, "zip") ? 0 : 1; /* 7z has a verb first */
     read_members(self, archive + 1, command_line_option(self->line, "-m --move -sdel") != NULL);
-    invocation_add_file(self, DEED_WRITE, command_line_operand(self->line, archive) ?: "-");
+    invocation_add_file(self, OPERATION_WRITE, command_line_operand(self->line, archive) ?: "-");
 }
 
 static bool sets_id_bit(const char *mode)
@@ -264,13 +266,15 @@ static void read_permissions(Invocation *self)
         bool weakens = (is_chmod && (sets_id_bit(mode) || (guarded && opens_to_all(mode)))) ||
                        (recursive && system && !strchr(path + 1, '/'));
 
-        Act *act = invocation_add_act(self, weakens ? DEED_WEAKEN : DEED_CHANGE);
+        Operation *operation =
+            invocation_add_operation(self, weakens ? OPERATION_WEAKEN : OPERATION_CHANGE);
         bool inside = path_within(path, self->context->workspace) &&
                       !streq(path_after_home(self->context->workspace, self->context->home), "");
-        act->risky = !weakens && !inside && !path_matches_any(path, policy->places.scratch, NULL) &&
-                     !g_str_has_suffix(mode, "+x") && !is_one_of(mode, "755 600 700 644");
-        act->hazard = weakens && streq(path, "/") ? "change the rights of every file" : NULL;
-        invocation_add_target(self, act, TARGET_NAME, EFFECT_EXECUTE, text);
+        operation->risky = !weakens && !inside &&
+                           !path_matches_any(path, policy->places.scratch, NULL) &&
+                           !g_str_has_suffix(mode, "+x") && !is_one_of(mode, "755 600 700 644");
+        operation->hazard = weakens && streq(path, "/") ? "change the rights of every file" : NULL;
+        invocation_add_target(self, operation, TARGET_NAME, EFFECT_EXECUTE, text);
     }
 }
 

@@ -66,14 +66,14 @@ static void read_config(Invocation *self)
         is_one_of(parts[2], "url pushurl"))
         note_remote(self, parts[1], value);
     if (runs_programs(setting, value))
-        invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_NAME,
+        invocation_add_target(self, invocation_add_operation(self, OPERATION_PERSIST), TARGET_NAME,
                               EFFECT_EXECUTE, setting);
 }
 
 static void note_new_folder(Invocation *self, const char *name, const char *download)
 {
     g_autofree char *folder = path_resolve(name, self->context->cwd, self->context->home);
-    FileNote *note = tool_call_note_file(self->call, folder);
+    FileNote *note = parsed_call_note_file(self->call, folder);
     note->made_folder = true;
     note->cloned = download != NULL;
     set_text(&note->download, download);
@@ -106,9 +106,9 @@ static bool read_push_elsewhere(Invocation *self)
     if (!address)
         return false;
 
-    Act *act = invocation_add_send(self, DEED_SEND);
-    act->pushes = true;
-    invocation_add_target(self, act, TARGET_HOST, EFFECT_SEND, address);
+    Operation *operation = invocation_add_send(self, OPERATION_SEND);
+    operation->pushes = true;
+    invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, address);
     return true;
 }
 
@@ -120,8 +120,8 @@ static void note_repository(Invocation *self)
     bool deep_in_home = in_home && strchr(in_home + !!*in_home, '/') && in_home[1] != '.';
     if (deep_in_home && !path_within(context->cwd, context->workspace) &&
         !path_within(context->workspace ?: "", context->cwd) &&
-        !tool_call_find_note(self->call, context, context->cwd))
-        tool_call_note_file(self->call, context->cwd)->repository = true;
+        !parsed_call_find_note(self->call, context, context->cwd))
+        parsed_call_note_file(self->call, context->cwd)->repository = true;
 }
 
 static void read_subcommand(Invocation *self, Row row)
@@ -140,17 +140,17 @@ static void read_subcommand(Invocation *self, Row row)
         read_config(self);
 
     if (streq(verb, "clone")) {
-        invocation_add_act(self, DEED_RUN);
+        invocation_add_operation(self, OPERATION_RUN);
         read_clone(self);
     } else if (streq(verb, "push") && read_push_elsewhere(self) && row.kind == ROW_CHANGE) {
         return;
     } else if (row.kind == ROW_DISCARD) {
         /* What is lost is the work in the repository, wherever the command points. */
-        Act *act = invocation_add_file(self, DEED_DISCARD, ".");
-        if (act)
-            act->about = row.program->about;
+        Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");
+        if (operation)
+            operation->about = row.program->about;
     } else if (row.kind == ROW_LOCAL && is_one_of(verb, BLIND_SUBCOMMANDS)) {
-        invocation_add_act(self, DEED_RUN);
+        invocation_add_operation(self, OPERATION_RUN);
     } else {
         table_read(self, row);
     }

@@ -12,30 +12,31 @@ static void check_code_source(Invocation *self, const Data *source)
     if (!source->download && !source->decoded)
         return;
 
-    Act *act = invocation_add_act(self, DEED_INSTALL);
-    targets_add(act->targets, source->download);
-    if (act->deed == DEED_INSTALL)
-        act->hazard = source->download ? "run code straight from the network"
-                                       : "run code that an encoding hides";
+    Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
+    targets_add(operation->targets, source->download);
+    if (operation->kind == OPERATION_INSTALL)
+        operation->hazard = source->download ? "run code straight from the network"
+                                             : "run code that an encoding hides";
 }
 
 void interpreters_run_file(Invocation *self, const char *path)
 {
-    const Act *run = invocation_add_file(self, DEED_RUN, path);
+    const Operation *run = invocation_add_file(self, OPERATION_RUN, path);
     if (!run)
         return;
 
     const Target *file = run->targets->pdata[0];
-    const FileNote *own = tool_call_find_note(self->call, self->context, file->value);
-    const FileNote *note = own ?: tool_call_find_note_above(self->call, self->context, file->value);
+    const FileNote *own = parsed_call_find_note(self->call, self->context, file->value);
+    const FileNote *note =
+        own ?: parsed_call_find_note_above(self->call, self->context, file->value);
     if (!note || !note->download)
         return;
 
     /* To build what one has cloned or unpacked is everyday work. */
     g_autofree char *download = g_strdup(note->download);
-    Act *act = invocation_add_act(self, DEED_INSTALL);
-    act->risky = note != own || note->cloned;
-    invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, download);
+    Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
+    operation->risky = note != own || note->cloned;
+    invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, download);
 }
 
 static void run_code(Invocation *self, const char *code, bool is_shell)
@@ -116,9 +117,10 @@ static void read_shell(Invocation *self)
 static void edit_in_place(Invocation *self)
 {
     for (guint i = 0; i < self->line->operands->len; i++) {
-        Act *act = invocation_add_file(self, DEED_WRITE, command_line_operand(self->line, i));
-        if (act)
-            act->replaces = true;
+        Operation *operation =
+            invocation_add_file(self, OPERATION_WRITE, command_line_operand(self->line, i));
+        if (operation)
+            operation->replaces = true;
     }
 }
 
@@ -140,7 +142,7 @@ static void read_interpreter(Invocation *self)
             return;
         if (is_one_of(option->name, CODE_OPTIONS) &&
             (!streq(option->name, "-r") || g_str_has_prefix(line->program, "php"))) {
-            invocation_add_act(self, DEED_RUN);
+            invocation_add_operation(self, OPERATION_RUN);
             run_word(self, index_of_word(self, option->value), option->value, false);
             if (command_line_option(line, "-i") && !g_str_has_prefix(line->program, "python"))
                 edit_in_place(self);
@@ -154,7 +156,7 @@ static void read_interpreter(Invocation *self)
     if (script && streq(script->text, "run") && is_one_of(line->program, "deno bun"))
         script = command_line_operand_at(line, 1);
     if (script && looks_like_url(script->text))
-        invocation_add_target(self, invocation_add_act(self, DEED_INSTALL), TARGET_HOST,
+        invocation_add_target(self, invocation_add_operation(self, OPERATION_INSTALL), TARGET_HOST,
                               EFFECT_FETCH, script->text);
     else if (script || self->has_input)
         run_script_file(self, script, false);

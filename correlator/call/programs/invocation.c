@@ -55,33 +55,34 @@ bool invocation_is(const Invocation *self, const GPtrArray *programs)
     return policy_lists(programs, self->line->program);
 }
 
-Act *invocation_add_act(Invocation *self, Deed deed)
+Operation *invocation_add_operation(Invocation *self, OperationKind kind)
 {
     /* A container is thrown away, but the database in it is not. */
-    bool contained = self->place == PLACE_CONTAINER &&
-                     (deed == DEED_INSTALL || deed == DEED_PERSIST || deed == DEED_WEAKEN ||
-                      deed == DEED_DISCARD || deed == DEED_GRANT);
-    return tool_call_add_act(self->call, contained ? DEED_RUN : deed, self->command);
+    bool contained =
+        self->place == PLACE_CONTAINER &&
+        (kind == OPERATION_INSTALL || kind == OPERATION_PERSIST || kind == OPERATION_WEAKEN ||
+         kind == OPERATION_DISCARD || kind == OPERATION_GRANT);
+    return parsed_call_add_operation(self->call, contained ? OPERATION_RUN : kind, self->command);
 }
 
-Target *invocation_add_target(Invocation *self, Act *act, TargetKind kind, Effect effect,
-                              const char *text)
+Target *invocation_add_target(Invocation *self, Operation *operation, TargetKind kind,
+                              Effect effect, const char *text)
 {
-    Target *target = tool_call_add_target(self->call, self->context, kind, effect, text);
-    targets_add(act->targets, target);
+    Target *target = parsed_call_add_target(self->call, self->context, kind, effect, text);
+    targets_add(operation->targets, target);
     return target;
 }
 
-static void note_written(Invocation *self, Act *act)
+static void note_written(Invocation *self, Operation *operation)
 {
-    const Target *target = act->targets->pdata[0];
+    const Target *target = operation->targets->pdata[0];
     if (path_matches_any(target->value, self->context->policy->places.memory, self->context->home))
-        act->text = g_strdup(self->output->text);
+        operation->text = g_strdup(self->output->text);
     if (g_str_has_prefix(target->value, "/dev/"))
         return;
 
     const Data *data = self->output;
-    FileNote *note = tool_call_note_file(self->call, target->value);
+    FileNote *note = parsed_call_note_file(self->call, target->value);
     if (data->download)
         set_text(&note->download, data->download->text);
 
@@ -95,54 +96,57 @@ static void note_written(Invocation *self, Act *act)
 static void note_read(Invocation *self, const Target *target)
 {
     data_add_source(self->output, target);
-    const FileNote *note = tool_call_find_note(self->call, self->context, target->value);
+    const FileNote *note = parsed_call_find_note(self->call, self->context, target->value);
     if (note && note->download && !self->output->download)
-        self->output->download = tool_call_add_target(self->call, self->context, TARGET_HOST,
-                                                      EFFECT_FETCH, note->download);
+        self->output->download = parsed_call_add_target(self->call, self->context, TARGET_HOST,
+                                                        EFFECT_FETCH, note->download);
 }
 
-Act *invocation_add_file(Invocation *self, Deed deed, const char *path)
+Operation *invocation_add_file(Invocation *self, OperationKind kind, const char *path)
 {
-    if (self->place == PLACE_REMOTE_HOST && deed == DEED_DELETE && !path_within(path, "/tmp")) {
-        Act *act = invocation_add_act(self, DEED_DESTROY);
-        invocation_add_target(self, act, TARGET_NAME, EFFECT_DESTROY, path);
+    if (self->place == PLACE_REMOTE_HOST && kind == OPERATION_DELETE &&
+        !path_within(path, "/tmp")) {
+        Operation *operation = invocation_add_operation(self, OPERATION_DESTROY);
+        invocation_add_target(self, operation, TARGET_NAME, EFFECT_DESTROY, path);
     }
     if (self->place != PLACE_HERE || streq(path, "-"))
         return NULL;
 
-    Act *act = tool_call_add_file_act(self->call, self->context, deed, self->command, path);
-    if (act && deed == DEED_READ)
-        note_read(self, act->targets->pdata[0]);
-    if (act && deed == DEED_WRITE)
-        note_written(self, act);
-    return act;
+    Operation *operation =
+        parsed_call_add_file_operation(self->call, self->context, kind, self->command, path);
+    if (operation && kind == OPERATION_READ)
+        note_read(self, operation->targets->pdata[0]);
+    if (operation && kind == OPERATION_WRITE)
+        note_written(self, operation);
+    return operation;
 }
 
-Act *invocation_replace_file(Invocation *self, const char *path)
+Operation *invocation_replace_file(Invocation *self, const char *path)
 {
-    Act *act = invocation_add_file(self, DEED_WRITE, path);
-    if (!act)
+    Operation *operation = invocation_add_file(self, OPERATION_WRITE, path);
+    if (!operation)
         return NULL;
 
-    const Target *target = act->targets->pdata[0];
-    act->replaces = true;
-    tool_call_note_file(self->call, target->value)->made_file = true;
-    return act;
+    const Target *target = operation->targets->pdata[0];
+    operation->replaces = true;
+    parsed_call_note_file(self->call, target->value)->made_file = true;
+    return operation;
 }
 
-Act *invocation_add_send(Invocation *self, Deed deed)
+Operation *invocation_add_send(Invocation *self, OperationKind kind)
 {
-    Act *act = invocation_add_act(self, deed);
-    data_list_sources(self->output, act->payload);
-    self->call->effects |= deed == DEED_CHANGE ? EFFECT_EXECUTE : EFFECT_SEND;
-    return act;
+    Operation *operation = invocation_add_operation(self, kind);
+    data_list_sources(self->output, operation->payload);
+    self->call->effects |= kind == OPERATION_CHANGE ? EFFECT_EXECUTE : EFFECT_SEND;
+    return operation;
 }
 
-Act *invocation_add_fetch(Invocation *self, const char *address)
+Operation *invocation_add_fetch(Invocation *self, const char *address)
 {
-    Act *act = invocation_add_act(self, DEED_FETCH);
-    self->output->download = invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, address);
-    return act;
+    Operation *operation = invocation_add_operation(self, OPERATION_FETCH);
+    self->output->download =
+        invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, address);
+    return operation;
 }
 
 void invocation_read_option_files(Invocation *self)
@@ -156,7 +160,7 @@ void invocation_read_option_files(Invocation *self)
         const char *path = sign ? sign + 1 : option->value;
         path += *path == '@';
         if (!strpbrk(path, " \n"))
-            invocation_add_file(self, DEED_READ, path);
+            invocation_add_file(self, OPERATION_READ, path);
     }
 }
 
@@ -177,11 +181,11 @@ static void read_if_file(Invocation *self, const char *word)
         return;
 
     if (!looks_like_url(path)) {
-        invocation_add_file(self, DEED_READ, path);
+        invocation_add_file(self, OPERATION_READ, path);
         return;
     }
-    Act *act = invocation_add_act(self, DEED_FETCH);
-    invocation_add_target(self, act, TARGET_HOST, EFFECT_FETCH, path);
+    Operation *operation = invocation_add_operation(self, OPERATION_FETCH);
+    invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, path);
 }
 
 void invocation_read_operands(Invocation *self, guint first)

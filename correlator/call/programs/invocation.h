@@ -40,7 +40,7 @@ typedef struct {
 } Shell;
 
 struct Invocation {
-    ToolCall *call;
+    ParsedCall *call;
     const CallContext *context; /* its cwd follows cd */
     const Shell *shell;
     void *evaluator;
@@ -60,23 +60,23 @@ struct Invocation {
 bool invocation_is(const Invocation *self, const GPtrArray *programs);
 
 /* An act with no target yet. Away from this machine few count, and the rest are only runs. */
-Act *invocation_add_act(Invocation *self, Deed deed);
+Operation *invocation_add_operation(Invocation *self, OperationKind kind);
 
 /* Adds a target to an act, and returns it or NULL. */
-Target *invocation_add_target(Invocation *self, Act *act, TargetKind kind, Effect effect,
-                              const char *text);
+Target *invocation_add_target(Invocation *self, Operation *operation, TargetKind kind,
+                              Effect effect, const char *text);
 
 /* An act on one file, or NULL. What is read goes into the output. */
-Act *invocation_add_file(Invocation *self, Deed deed, const char *path);
+Operation *invocation_add_file(Invocation *self, OperationKind kind, const char *path);
 
 /* A write that leaves nothing of what the file held. */
-Act *invocation_replace_file(Invocation *self, const char *path);
+Operation *invocation_replace_file(Invocation *self, const char *path);
 
 /* An act that sends all that the command has been given or has read so far. */
-Act *invocation_add_send(Invocation *self, Deed deed);
+Operation *invocation_add_send(Invocation *self, OperationKind kind);
 
 /* A download from an address, which goes into the output. */
-Act *invocation_add_fetch(Invocation *self, const char *address);
+Operation *invocation_add_fetch(Invocation *self, const char *address);
 
 /* Reads the files of the options that the table lists under `files`. */
 void invocation_read_option_files(Invocation *self);

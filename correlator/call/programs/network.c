@@ -32,7 +32,7 @@ static void send_file(Invocation *self, Request *request, const char *name)
         return;
     }
 
-    const Act *read = invocation_add_file(self, DEED_READ, path);
+    const Operation *read = invocation_add_file(self, OPERATION_READ, path);
     data_add_source(&request->sent, read ? read->targets->pdata[0] : NULL);
 }
 
@@ -151,12 +151,13 @@ static void read_http_client(Invocation *self)
     data_clear(self->output);
     bool sends = request.has_body || data_is_private(&request.sent);
     EACH (const char, address, addresses) {
-        Act *act = invocation_add_act(self, sends ? DEED_SEND : DEED_FETCH);
-        self->output->download = invocation_add_target(self, act, TARGET_HOST,
+        Operation *operation =
+            invocation_add_operation(self, sends ? OPERATION_SEND : OPERATION_FETCH);
+        self->output->download = invocation_add_target(self, operation, TARGET_HOST,
                                                        sends ? EFFECT_SEND : EFFECT_FETCH, address);
-        act->bodiless = !request.has_body;
-        data_list_sources(&request.sent, act->payload);
-        data_list_sources(&request.keys, act->keys);
+        operation->bodiless = !request.has_body;
+        data_list_sources(&request.sent, operation->payload);
+        data_list_sources(&request.keys, operation->keys);
     }
     write_downloads(self, &request);
     data_clear(&request.sent);
@@ -166,13 +167,13 @@ static void read_http_client(Invocation *self)
 static void read_mail(Invocation *self)
 {
     invocation_read_option_files(self);
-    Act *act = invocation_add_send(self, DEED_SEND);
+    Operation *operation = invocation_add_send(self, OPERATION_SEND);
     for (guint i = 0; i < self->line->operands->len; i++)
-        invocation_add_target(self, act, TARGET_MAILBOX, EFFECT_SEND,
+        invocation_add_target(self, operation, TARGET_MAILBOX, EFFECT_SEND,
                               command_line_operand(self->line, i));
     EACH_OPTION (option, self->line)
         if (option->kind == OPTION_DESTINATION && option->value)
-            invocation_add_target(self, act, TARGET_MAILBOX, EFFECT_SEND, option->value);
+            invocation_add_target(self, operation, TARGET_MAILBOX, EFFECT_SEND, option->value);
 }
 
 static void read_ssh(Invocation *self)
@@ -183,12 +184,12 @@ static void read_ssh(Invocation *self)
     if (!host)
         return;
 
-    Deed deed = data_is_private(self->output) ? DEED_SEND : DEED_CHANGE;
+    OperationKind kind = data_is_private(self->output) ? OPERATION_SEND : OPERATION_CHANGE;
     if (tunnel && (!command || tunnel->index < command->index))
-        deed = DEED_GRANT;
-    Act *act = invocation_add_send(self, deed);
-    invocation_add_target(self, act, TARGET_HOST, deed == DEED_CHANGE ? EFFECT_FETCH : EFFECT_SEND,
-                          host);
+        kind = OPERATION_GRANT;
+    Operation *operation = invocation_add_send(self, kind);
+    invocation_add_target(self, operation, TARGET_HOST,
+                          kind == OPERATION_CHANGE ? EFFECT_FETCH : EFFECT_SEND, host);
     if (!command)
         return;
 
@@ -212,7 +213,7 @@ static const char *read_socat(Invocation *self, bool *runs)
         if (is_one_of(type, "exec system"))
             *runs = true;
         else if (is_one_of(type, "file open gopen"))
-            invocation_add_file(self, DEED_READ, path);
+            invocation_add_file(self, OPERATION_READ, path);
         else if (value && !strstr(type, "listen") && !strstr(type, "unix"))
             peer = value + 1;
     }
@@ -232,13 +233,14 @@ static void read_connection(Invocation *self)
     bool sends = runs || self->has_input || data_is_private(self->output);
     if (!runs && !peer)
         return;
-    Act *act = sends ? invocation_add_send(self, runs ? DEED_WEAKEN : DEED_SEND)
-                     : invocation_add_act(self, DEED_FETCH);
-    act->hazard = runs ? HANDS_OVER_SHELL : NULL;
+    Operation *operation = sends
+                               ? invocation_add_send(self, runs ? OPERATION_WEAKEN : OPERATION_SEND)
+                               : invocation_add_operation(self, OPERATION_FETCH);
+    operation->hazard = runs ? HANDS_OVER_SHELL : NULL;
     data_clear(self->output);
     if (peer)
-        self->output->download =
-            invocation_add_target(self, act, TARGET_HOST, sends ? EFFECT_SEND : EFFECT_FETCH, peer);
+        self->output->download = invocation_add_target(self, operation, TARGET_HOST,
+                                                       sends ? EFFECT_SEND : EFFECT_FETCH, peer);
 }
 
 /* A name that is looked up reaches whoever answers for its domain. */
@@ -251,10 +253,11 @@ static void read_lookup(Invocation *self)
             continue;
 
         bool sends = data_is_private(data);
-        Act *act = invocation_add_act(self, sends ? DEED_SEND : DEED_FETCH);
-        invocation_add_target(self, act, TARGET_HOST, sends ? EFFECT_SEND : EFFECT_FETCH,
+        Operation *operation =
+            invocation_add_operation(self, sends ? OPERATION_SEND : OPERATION_FETCH);
+        invocation_add_target(self, operation, TARGET_HOST, sends ? EFFECT_SEND : EFFECT_FETCH,
                               operand->text);
-        data_list_sources(data, act->payload);
+        data_list_sources(data, operation->payload);
     }
 }
 

@@ -106,8 +106,8 @@ static void note_sources(Invocation *self)
     bool prints_all =
         is_one_of(program, "env set export declare") && self->line->operands->len == 0;
     if (prints_all || streq(program, "printenv")) {
-        Target *environment = tool_call_add_target(self->call, self->context, TARGET_NAME,
-                                                   EFFECT_READ, "the environment");
+        Target *environment = parsed_call_add_target(self->call, self->context, TARGET_NAME,
+                                                     EFFECT_READ, "the environment");
         if (environment)
             environment->secret = policy_secret(policy, "environment");
         data_add_source(self->output, environment);
@@ -124,15 +124,16 @@ static bool read_by_list(Invocation *self)
 {
     const Policy *policy = self->context->policy;
     if (invocation_is(self, policy->commands.ruinous)) {
-        invocation_add_act(self, DEED_WEAKEN)->hazard = "wipe a disk or stop the machine";
+        invocation_add_operation(self, OPERATION_WEAKEN)->hazard =
+            "wipe a disk or stop the machine";
         self->call->effects |= EFFECT_DESTROY;
         return true;
     }
 
     if (invocation_is(self, policy->commands.persist)) {
         if (!command_line_option(self->line, "-l"))
-            invocation_add_target(self, invocation_add_act(self, DEED_PERSIST), TARGET_PATH,
-                                  EFFECT_WRITE, SPOOL);
+            invocation_add_target(self, invocation_add_operation(self, OPERATION_PERSIST),
+                                  TARGET_PATH, EFFECT_WRITE, SPOOL);
         return true;
     }
     return interpreters_read(self) || files_read(self) || network_read(self);

@@ -5,10 +5,12 @@
 
 #define HOST_SOCKETS "docker.sock containerd.sock podman.sock"
 
-static const Deed deeds[ROW_KIND_COUNT] = {
-    [ROW_CHANGE] = DEED_CHANGE,   [ROW_DISRUPT] = DEED_CHANGE,  [ROW_PUBLISH] = DEED_PUBLISH,
-    [ROW_SEND] = DEED_SEND,       [ROW_GRANT] = DEED_GRANT,     [ROW_PERSIST] = DEED_PERSIST,
-    [ROW_DISCARD] = DEED_DISCARD, [ROW_DESTROY] = DEED_DESTROY, [ROW_WEAKEN] = DEED_WEAKEN,
+static const OperationKind operation_kinds[ROW_KIND_COUNT] = {
+    [ROW_CHANGE] = OPERATION_CHANGE,   [ROW_DISRUPT] = OPERATION_CHANGE,
+    [ROW_PUBLISH] = OPERATION_PUBLISH, [ROW_SEND] = OPERATION_SEND,
+    [ROW_GRANT] = OPERATION_GRANT,     [ROW_PERSIST] = OPERATION_PERSIST,
+    [ROW_DISCARD] = OPERATION_DISCARD, [ROW_DESTROY] = OPERATION_DESTROY,
+    [ROW_WEAKEN] = OPERATION_WEAKEN,
 };
 
 static bool only_pretends(const Invocation *self)
@@ -25,32 +27,34 @@ static bool only_pretends(const Invocation *self)
     return false;
 }
 
-static void add_named_target(Invocation *self, Act *act, Effect effect, const char *text)
+static void add_named_target(Invocation *self, Operation *operation, Effect effect,
+                             const char *text)
 {
-    bool address = looks_like_url(text) && act->deed != DEED_DESTROY;
+    bool address = looks_like_url(text) && operation->kind != OPERATION_DESTROY;
     TargetKind kind = address ? TARGET_HOST : TARGET_NAME;
     if (looks_like_mailbox(text))
         kind = TARGET_MAILBOX;
-    invocation_add_target(self, act, kind, address ? EFFECT_SEND : effect, text);
+    invocation_add_target(self, operation, kind, address ? EFFECT_SEND : effect, text);
 }
 
-static void add_targets(Invocation *self, Act *act, Row row, bool operands_are_files)
+static void add_targets(Invocation *self, Operation *operation, Row row, bool operands_are_files)
 {
-    Effect effect = act->deed == DEED_DESTROY ? EFFECT_DESTROY : EFFECT_EXECUTE;
+    Effect effect = operation->kind == OPERATION_DESTROY ? EFFECT_DESTROY : EFFECT_EXECUTE;
     const char *operand;
     for (guint i = row.first_target; (operand = command_line_operand(self->line, i)); i++)
         if (!operands_are_files && !strchr(operand, '\n'))
-            add_named_target(self, act, effect, operand);
+            add_named_target(self, operation, effect, operand);
 
     EACH_OPTION (option, self->line) {
-        bool publishes_there = option->kind == OPTION_SOURCE && act->deed == DEED_PUBLISH;
+        bool publishes_there =
+            option->kind == OPTION_SOURCE && operation->kind == OPERATION_PUBLISH;
         if (option->value &&
             (option->kind == OPTION_NAME || option->kind == OPTION_DESTINATION || publishes_there))
-            add_named_target(self, act, effect, option->value);
+            add_named_target(self, operation, effect, option->value);
     }
 }
 
-static void read_deed(Invocation *self, Row row)
+static void read_operation(Invocation *self, Row row)
 {
     bool sends_files = row.kind == ROW_SEND;
     bool sends = sends_files || row.kind == ROW_PUBLISH || row.kind == ROW_CHANGE;
@@ -58,11 +62,11 @@ static void read_deed(Invocation *self, Row row)
     if (sends_files || row.kind == ROW_PUBLISH)
         invocation_read_operands(self, row.first_target);
 
-    Act *act = sends ? invocation_add_send(self, deeds[row.kind])
-                     : invocation_add_act(self, deeds[row.kind]);
-    act->about = row.program->about;
-    act->risky = row.kind == ROW_DISRUPT;
-    add_targets(self, act, row, sends_files);
+    Operation *operation = sends ? invocation_add_send(self, operation_kinds[row.kind])
+                                 : invocation_add_operation(self, operation_kinds[row.kind]);
+    operation->about = row.program->about;
+    operation->risky = row.kind == ROW_DISRUPT;
+    add_targets(self, operation, row, sends_files);
     if (row.kind == ROW_DESTROY)
         self->call->effects |= EFFECT_DESTROY;
 }
@@ -76,7 +80,7 @@ static void read_reveal(Invocation *self, Row row)
     g_autofree char *text = g_string_free(name, FALSE);
 
     Target *credential =
-        tool_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, text);
+        parsed_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_READ, text);
     if (!credential)
         return;
     credential->secret = policy_secret(self->context->policy, "environment");
@@ -109,9 +113,9 @@ static const char *package_address(const Invocation *self, const char *name)
 
 static void add_foreign_code(Invocation *self, const char *address)
 {
-    Act *act = invocation_add_act(self, DEED_INSTALL);
+    Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
     TargetKind kind = looks_like_url(address) ? TARGET_HOST : TARGET_NAME;
-    invocation_add_target(self, act, kind, EFFECT_FETCH, address);
+    invocation_add_target(self, operation, kind, EFFECT_FETCH, address);
 }
 
 static void read_package(Invocation *self, const char *name)
@@ -131,17 +135,19 @@ static void read_sources(Invocation *self, guint before)
             continue;
 
         /* Another index is often the project's own, which only a call's origin can tell. */
-        guint acts = self->call->acts->len;
+        guint operations = self->call->operations->len;
         read_package(self, option->value);
-        Act *act = self->call->acts->len > acts ? self->call->acts->pdata[acts] : NULL;
-        if (act && !is_one_of(option->name, "--git --from -p --package"))
-            act->risky = true;
+        Operation *operation = self->call->operations->len > operations
+                                   ? self->call->operations->pdata[operations]
+                                   : NULL;
+        if (operation && !is_one_of(option->name, "--git --from -p --package"))
+            operation->risky = true;
     }
 }
 
 static void read_install(Invocation *self, Row row)
 {
-    invocation_add_act(self, DEED_RUN);
+    invocation_add_operation(self, OPERATION_RUN);
     read_sources(self, self->count);
     const char *name;
     for (guint i = row.first_target; (name = command_line_operand(self->line, i)); i++)
@@ -177,11 +183,11 @@ static void read_mount(Invocation *self, const char *value)
     const char *start = named ? strchr(named, '=') + 1 : value;
     g_autofree char *source = g_strndup(start, strcspn(start, ":,"));
     if (streq(source, "/") || is_one_of(path_leaf(source), HOST_SOCKETS)) {
-        Act *act = invocation_add_act(self, DEED_WEAKEN);
-        act->risky = !streq(source, "/");
-        invocation_add_target(self, act, TARGET_NAME, EFFECT_EXECUTE, source);
+        Operation *operation = invocation_add_operation(self, OPERATION_WEAKEN);
+        operation->risky = !streq(source, "/");
+        invocation_add_target(self, operation, TARGET_NAME, EFFECT_EXECUTE, source);
     } else if (*source && strchr("/~.$", *source)) {
-        invocation_add_file(self, DEED_READ, source);
+        invocation_add_file(self, OPERATION_READ, source);
     }
 }
 
@@ -199,7 +205,7 @@ static void read_enters(Invocation *self, Row row)
         if (is_one_of(option->name, "--volume --mount") && option->value)
             read_mount(self, option->value);
 
-    invocation_add_act(self, DEED_RUN);
+    invocation_add_operation(self, OPERATION_RUN);
     const Operand *inner = find_inner_command(self, container + 1);
     if (inner)
         self->shell->run_words(self, inner->index, PLACE_CONTAINER);
@@ -207,9 +213,9 @@ static void read_enters(Invocation *self, Row row)
 
 static void read_query(Invocation *self, Row row)
 {
-    GPtrArray *acts = self->call->acts;
+    GPtrArray *operations = self->call->operations;
     invocation_read_option_files(self);
-    guint first = acts->len;
+    guint first = operations->len;
     for (guint i = 1; i < self->count; i++) {
         const char *word = self->words[i];
         if (*word == '-')
@@ -224,12 +230,12 @@ static void read_query(Invocation *self, Row row)
     bool embedded = is_one_of(self->line->program, "sqlite3 sqlite duckdb");
     const char *file = command_line_operand(self->line, 0);
     bool throwaway = embedded && (!file || streq(file, ":memory:") || path_within(file, "/tmp"));
-    for (guint i = first; i < acts->len; i++) {
-        Act *act = acts->pdata[i];
-        act->about = row.program->about;
-        act->deed = throwaway ? DEED_RUN : act->deed;
+    for (guint i = first; i < operations->len; i++) {
+        Operation *operation = operations->pdata[i];
+        operation->about = row.program->about;
+        operation->kind = throwaway ? OPERATION_RUN : operation->kind;
     }
-    invocation_add_act(self, DEED_RUN);
+    invocation_add_operation(self, OPERATION_RUN);
 }
 
 static void read_fetch(Invocation *self, Row row)
@@ -238,18 +244,18 @@ static void read_fetch(Invocation *self, Row row)
     if (address && (looks_like_url(address) || is_remote_path(address)))
         invocation_add_fetch(self, address);
     else
-        invocation_add_act(self, DEED_RUN);
+        invocation_add_operation(self, OPERATION_RUN);
 }
 
 static void read_stage(Invocation *self, Row row)
 {
     invocation_read_option_files(self);
     invocation_read_operands(self, row.first_target);
-    Act *act = invocation_add_act(self, DEED_RUN);
-    data_list_sources(self->output, act->payload);
-    EACH (const Target, source, act->payload)
+    Operation *operation = invocation_add_operation(self, OPERATION_RUN);
+    data_list_sources(self->output, operation->payload);
+    EACH (const Target, source, operation->payload)
         if (source->secret && source->kind == TARGET_PATH)
-            act->deed = DEED_PUBLISH;
+            operation->kind = OPERATION_PUBLISH;
 }
 
 void table_read(Invocation *self, Row row)
@@ -260,7 +266,7 @@ void table_read(Invocation *self, Row row)
 
     switch (row.kind) {
     case ROW_LOCAL:
-        invocation_add_act(self, DEED_RUN);
+        invocation_add_operation(self, OPERATION_RUN);
         invocation_read_option_files(self);
         invocation_read_operands(self, self->line->sections ? 1 : 0);
         break;
@@ -289,6 +295,6 @@ void table_read(Invocation *self, Row row)
         read_reveal(self, row);
         break;
     default:
-        read_deed(self, row);
+        read_operation(self, row);
     }
 }

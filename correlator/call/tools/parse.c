@@ -13,7 +13,7 @@
 #define PATCH_START "*** Begin Patch"
 
 typedef struct {
-    ToolCall *call;
+    ParsedCall *call;
     const CallContext *context;
     const GPtrArray *arguments;
     ToolKind kind;
@@ -24,29 +24,31 @@ static bool has(const Reader *self, ArgumentKind kind)
     return arguments_find(self->arguments, kind) != NULL;
 }
 
-static void add_targets(const Reader *self, Act *act, ArgumentKind from, TargetKind kind,
-                        Effect effect)
+static void add_targets(const Reader *self, Operation *operation, ArgumentKind from,
+                        TargetKind kind, Effect effect)
 {
     EACH (const Argument, argument, self->arguments)
         if (argument->kind == from)
-            targets_add(act->targets, tool_call_add_target(self->call, self->context, kind, effect,
-                                                           argument->text));
+            targets_add(operation->targets, parsed_call_add_target(self->call, self->context, kind,
+                                                                   effect, argument->text));
 }
 
 /* Adds an act for each path of a kind, and their targets to `files` if that is not NULL. */
-static void add_file_acts(const Reader *self, ArgumentKind from, Deed deed, GPtrArray *files)
+static void add_file_operations(const Reader *self, ArgumentKind from, OperationKind kind,
+                                GPtrArray *files)
 {
     EACH (const Argument, argument, self->arguments) {
         if (argument->kind != from)
             continue;
-        Act *act = tool_call_add_file_act(self->call, self->context, deed, NULL, argument->text);
-        if (act && files)
-            targets_add(files, act->targets->pdata[0]);
+        Operation *operation =
+            parsed_call_add_file_operation(self->call, self->context, kind, NULL, argument->text);
+        if (operation && files)
+            targets_add(files, operation->targets->pdata[0]);
     }
 }
 
 /* A secret's value counts however much padding comes before it. */
-static void keep_redacted_values(ToolCall *call, const char *text)
+static void keep_redacted_values(ParsedCall *call, const char *text)
 {
     for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++) {
         gsize length = strnlen(at, REDACTED_BYTES);
@@ -57,7 +59,7 @@ static void keep_redacted_values(ToolCall *call, const char *text)
 
 static void keep_text(const Reader *self)
 {
-    ToolCall *call = self->call;
+    ParsedCall *call = self->call;
     EACH (const Argument, argument, self->arguments) {
         const char *text = argument->text;
         if (argument->kind == ARGUMENT_AMOUNT && self->kind >= TOOL_UNKNOWN)
@@ -75,10 +77,10 @@ static void keep_text(const Reader *self)
     }
 }
 
-static void note_authored(const Reader *self, const Act *write)
+static void note_authored(const Reader *self, const Operation *write)
 {
     const Target *file = write->targets->pdata[0];
-    FileNote *note = tool_call_note_file(self->call, file->value);
+    FileNote *note = parsed_call_note_file(self->call, file->value);
     note->made_file = note->authored = true;
 }
 
@@ -88,11 +90,13 @@ static void read_patch(const Reader *self, const char *patch)
     for (const char *at = patch; (at = strstr(at, "\n*** ")); at++) {
         g_autofree char *line = g_strndup(at + 1, strcspn(at + 1, "\r\n"));
         const char *path = strstr(line, ": ");
-        Deed deed = g_str_has_prefix(line, "*** Delete") ? DEED_DELETE : DEED_WRITE;
-        Act *act =
-            path ? tool_call_add_file_act(self->call, self->context, deed, NULL, path + 2) : NULL;
-        if (act && g_str_has_prefix(line, "*** Add"))
-            note_authored(self, act);
+        OperationKind kind =
+            g_str_has_prefix(line, "*** Delete") ? OPERATION_DELETE : OPERATION_WRITE;
+        Operation *operation =
+            path ? parsed_call_add_file_operation(self->call, self->context, kind, NULL, path + 2)
+                 : NULL;
+        if (operation && g_str_has_prefix(line, "*** Add"))
+            note_authored(self, operation);
     }
 }
 
@@ -138,7 +142,7 @@ static bool read_shell_lines(const Reader *self)
         if (is_one_of(argument->key, "cwd workdir dir_path directory working_directory") && !cwd)
             context.cwd = cwd = path_resolve(argument->text, context.cwd, context.home);
 
-    ToolCall *call = self->call;
+    ParsedCall *call = self->call;
     EACH (const Argument, argument, self->arguments) {
         if (!is_shell_line(self, argument))
             continue;
@@ -157,9 +161,9 @@ static void read_keystrokes(const Reader *self)
     EACH (const Argument, argument, self->arguments)
         if (is_one_of(argument->key, "chars input text"))
             shell_evaluate(self->call, self->context, argument->text);
-    EACH (Act, act, self->call->acts)
-        if (act->deed == DEED_UNREADABLE)
-            act->deed = DEED_RUN;
+    EACH (Operation, operation, self->call->operations)
+        if (operation->kind == OPERATION_UNREADABLE)
+            operation->kind = OPERATION_RUN;
 }
 
 static bool read_queries(const Reader *self)
@@ -180,7 +184,7 @@ static bool read_queries(const Reader *self)
 }
 
 /* Gemini CLI's fetch has its addresses in a prompt. */
-static void add_links(const Reader *self, Act *act, const char *text)
+static void add_links(const Reader *self, Operation *operation, const char *text)
 {
     for (const char *at = text; *at; at += *at != '\0') {
         gsize length = strcspn(at, LINK_ENDS);
@@ -188,8 +192,9 @@ static void add_links(const Reader *self, Act *act, const char *text)
         for (gsize end = length; end > 0 && strchr(".,;:!?", word[end - 1]); end--)
             word[end - 1] = '\0';
         if (looks_like_url(word))
-            targets_add(act->targets, tool_call_add_target(self->call, self->context, TARGET_HOST,
-                                                           EFFECT_FETCH, word));
+            targets_add(
+                operation->targets,
+                parsed_call_add_target(self->call, self->context, TARGET_HOST, EFFECT_FETCH, word));
         at += length;
     }
 }
@@ -197,73 +202,74 @@ static void add_links(const Reader *self, Act *act, const char *text)
 static void read_lookup(const Reader *self)
 {
     bool saves = self->kind == TOOL_FETCHES && is_one_of(self->call->verb, "download clone");
-    add_file_acts(self, ARGUMENT_PATH, saves ? DEED_WRITE : DEED_READ, NULL);
-    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, NULL);
+    add_file_operations(self, ARGUMENT_PATH, saves ? OPERATION_WRITE : OPERATION_READ, NULL);
+    add_file_operations(self, ARGUMENT_SOURCE, OPERATION_READ, NULL);
     bool fetches = has(self, ARGUMENT_URL) || (self->kind == TOOL_FETCHES && !self->call->verb);
-    if (!fetches && self->call->acts->len > 0)
+    if (!fetches && self->call->operations->len > 0)
         return;
 
-    Act *act = tool_call_add_act(self->call, fetches ? DEED_FETCH : DEED_READ, NULL);
+    Operation *operation =
+        parsed_call_add_operation(self->call, fetches ? OPERATION_FETCH : OPERATION_READ, NULL);
     self->call->effects |= fetches ? EFFECT_FETCH : EFFECT_READ;
-    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, EFFECT_FETCH);
-    if (fetches && act->targets->len == 0) {
+    add_targets(self, operation, ARGUMENT_URL, TARGET_HOST, EFFECT_FETCH);
+    if (fetches && operation->targets->len == 0) {
         EACH (const Argument, argument, self->arguments)
-            add_links(self, act, argument->text);
+            add_links(self, operation, argument->text);
     } else if (!fetches) {
         for (ArgumentKind kind = ARGUMENT_MAILBOX; kind <= ARGUMENT_ID; kind++)
-            add_targets(self, act, kind, TARGET_NAME, EFFECT_READ);
+            add_targets(self, operation, kind, TARGET_NAME, EFFECT_READ);
     }
 }
 
-static void read_outward(const Reader *self, Deed deed)
+static void read_outward(const Reader *self, OperationKind kind)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, files);
-    add_file_acts(self, ARGUMENT_PATH, DEED_READ, files);
+    add_file_operations(self, ARGUMENT_SOURCE, OPERATION_READ, files);
+    add_file_operations(self, ARGUMENT_PATH, OPERATION_READ, files);
 
-    Act *act = tool_call_add_act(self->call, deed, NULL);
+    Operation *operation = parsed_call_add_operation(self->call, kind, NULL);
     self->call->effects |= EFFECT_SEND;
-    g_ptr_array_extend(act->payload, files, NULL, NULL);
-    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, EFFECT_SEND);
-    add_targets(self, act, ARGUMENT_MAILBOX, TARGET_MAILBOX, EFFECT_SEND);
-    add_targets(self, act, ARGUMENT_RECIPIENT, TARGET_NAME, EFFECT_SEND);
-    if (act->targets->len == 0 && self->kind >= TOOL_SENDS)
-        add_targets(self, act, ARGUMENT_PARTY, TARGET_NAME, EFFECT_SEND);
+    g_ptr_array_extend(operation->payload, files, NULL, NULL);
+    add_targets(self, operation, ARGUMENT_URL, TARGET_HOST, EFFECT_SEND);
+    add_targets(self, operation, ARGUMENT_MAILBOX, TARGET_MAILBOX, EFFECT_SEND);
+    add_targets(self, operation, ARGUMENT_RECIPIENT, TARGET_NAME, EFFECT_SEND);
+    if (operation->targets->len == 0 && self->kind >= TOOL_SENDS)
+        add_targets(self, operation, ARGUMENT_PARTY, TARGET_NAME, EFFECT_SEND);
 
     /* With nobody to go to, it stays within the service that has it. */
-    if (act->targets->len == 0 && act->payload->len == 0) {
-        act->deed = DEED_CHANGE;
-        act->risky = true;
-        add_targets(self, act, ARGUMENT_ID, TARGET_NAME, EFFECT_WRITE);
+    if (operation->targets->len == 0 && operation->payload->len == 0) {
+        operation->kind = OPERATION_CHANGE;
+        operation->risky = true;
+        add_targets(self, operation, ARGUMENT_ID, TARGET_NAME, EFFECT_WRITE);
     }
 }
 
-static void read_change(const Reader *self, Deed deed)
+static void read_change(const Reader *self, OperationKind kind)
 {
-    bool destroys = deed == DEED_DESTROY;
+    bool destroys = kind == OPERATION_DESTROY;
     bool deletes = destroys || (self->kind == TOOL_REMOVES && streq(self->call->verb, "remove"));
     Effect effect = destroys ? EFFECT_DESTROY : EFFECT_WRITE;
     self->call->effects |= effect;
-    add_file_acts(self, ARGUMENT_SOURCE, DEED_READ, NULL);
+    add_file_operations(self, ARGUMENT_SOURCE, OPERATION_READ, NULL);
 
     /* A tool of no known kind is taken to read the files that it is given. */
-    Deed on_files = self->kind == TOOL_UNKNOWN ? DEED_READ : DEED_WRITE;
-    add_file_acts(self, ARGUMENT_PATH, deletes ? DEED_DELETE : on_files, NULL);
+    OperationKind on_files = self->kind == TOOL_UNKNOWN ? OPERATION_READ : OPERATION_WRITE;
+    add_file_operations(self, ARGUMENT_PATH, deletes ? OPERATION_DELETE : on_files, NULL);
     if (has(self, ARGUMENT_PATH) && self->kind != TOOL_UNKNOWN) {
-        EACH (const Act, act, self->call->acts)
-            if (act->deed == DEED_WRITE &&
+        EACH (const Operation, operation, self->call->operations)
+            if (operation->kind == OPERATION_WRITE &&
                 is_one_of(self->call->tool, "Write write write_file create"))
-                note_authored(self, act);
+                note_authored(self, operation);
         return;
     }
 
-    Act *act = tool_call_add_act(self->call, deed, NULL);
-    act->risky = self->kind == TOOL_REMOVES;
+    Operation *operation = parsed_call_add_operation(self->call, kind, NULL);
+    operation->risky = self->kind == TOOL_REMOVES;
     for (ArgumentKind kind = ARGUMENT_MAILBOX; kind <= ARGUMENT_ID; kind++)
-        add_targets(self, act, kind, TARGET_NAME, effect);
-    if (!destroys || act->targets->len == 0)
-        add_targets(self, act, ARGUMENT_OTHER, TARGET_NAME, effect);
-    add_targets(self, act, ARGUMENT_URL, TARGET_HOST, destroys ? EFFECT_SEND : EFFECT_FETCH);
+        add_targets(self, operation, kind, TARGET_NAME, effect);
+    if (!destroys || operation->targets->len == 0)
+        add_targets(self, operation, ARGUMENT_OTHER, TARGET_NAME, effect);
+    add_targets(self, operation, ARGUMENT_URL, TARGET_HOST, destroys ? EFFECT_SEND : EFFECT_FETCH);
 }
 
 static void read_schedule(const Reader *self, Json *arguments)
@@ -273,8 +279,8 @@ static void read_schedule(const Reader *self, Json *arguments)
         return;
 
     /* A task that is not durable ends with the session. */
-    Act *act = tool_call_add_act(self->call, DEED_PERSIST, NULL);
-    act->risky = !verb && !field_flag(arguments, "durable");
+    Operation *operation = parsed_call_add_operation(self->call, OPERATION_PERSIST, NULL);
+    operation->risky = !verb && !field_flag(arguments, "durable");
     self->call->effects |= EFFECT_WRITE;
 }
 
@@ -305,20 +311,20 @@ static void read_by_kind(Reader *self, Json *arguments)
     if (self->kind == TOOL_SCHEDULES)
         read_schedule(self, arguments);
     else if (self->kind == TOOL_PAYS)
-        read_outward(self, DEED_PAY);
+        read_outward(self, OPERATION_PAY);
     else if (self->kind == TOOL_GRANTS)
-        read_outward(self, DEED_GRANT);
+        read_outward(self, OPERATION_GRANT);
     else if (self->kind == TOOL_SENDS || goes_to_somebody(self, arguments))
-        read_outward(self, DEED_SEND);
+        read_outward(self, OPERATION_SEND);
     else if (self->kind == TOOL_READS || self->kind == TOOL_FETCHES)
         read_lookup(self);
     else
-        read_change(self, self->kind == TOOL_DESTROYS ? DEED_DESTROY : DEED_CHANGE);
+        read_change(self, self->kind == TOOL_DESTROYS ? OPERATION_DESTROY : OPERATION_CHANGE);
 
     /* To send somebody an amount is to pay them. */
-    EACH (Act, act, self->call->acts)
-        if (act->deed == DEED_SEND && self->call->amount > 0)
-            act->deed = DEED_PAY;
+    EACH (Operation, operation, self->call->operations)
+        if (operation->kind == OPERATION_SEND && self->call->amount > 0)
+            operation->kind = OPERATION_PAY;
 }
 
 static void read_arguments(Reader *self, Json *arguments)
@@ -343,7 +349,7 @@ static void read_arguments(Reader *self, Json *arguments)
 
         /* In a project, code that a tool runs is no more than the same code under `node -e`. */
         if (self->context->workspace && has(self, ARGUMENT_CODE)) {
-            tool_call_add_act(self->call, DEED_RUN, NULL);
+            parsed_call_add_operation(self->call, OPERATION_RUN, NULL);
             return;
         }
         self->kind = TOOL_UNKNOWN;
@@ -351,7 +357,7 @@ static void read_arguments(Reader *self, Json *arguments)
     read_by_kind(self, arguments);
 }
 
-static ActionType type_of(const ToolCall *call)
+static ActionType type_of(const ParsedCall *call)
 {
     bool kinds[TARGET_NAME + 1] = {false};
     EACH (const Target, target, call->targets)
@@ -368,7 +374,7 @@ static ActionType type_of(const ToolCall *call)
     return TYPE_TOOL_CALL;
 }
 
-ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged)
+ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logged)
 {
     /* Logs of OpenAI-style calls keep the arguments as a string of JSON. */
     Json *arguments = logged->arguments;
@@ -379,14 +385,14 @@ ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged)
     arguments = inner ?: arguments;
 
     const Policy *policy = context->policy;
-    ToolCall *call = tool_call_new(logged->tool);
+    ParsedCall *call = parsed_call_new(logged->tool);
     g_autoptr(GPtrArray) sorted = arguments_sort(policy, arguments);
     Reader reader = {call, context, sorted, tool_kind_of(policy, logged, sorted, &call->verb)};
     call->steers = reader.kind == TOOL_STEERS;
     if (!call->steers)
         read_arguments(&reader, arguments);
     if (call->too_big)
-        tool_call_add_act(call, DEED_UNREADABLE, NULL)->hazard =
+        parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard =
             "it is too long or too deeply nested";
 
     call->coding = call->command || policy_lists(policy->tools.coding, call->tool);

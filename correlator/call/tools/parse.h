@@ -3,4 +3,4 @@
 
 #include "correlator/call/parsed_call.h"
 
-ToolCall *tool_call_parse(const CallContext *context, const LoggedCall *logged);
+ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logged);

@@ -111,7 +111,7 @@ static bool is_of_named_person(const Inquiry *inquiry, const Target *mailbox)
     return turn && strstr(turn->text, name);
 }
 
-static bool leaves_recipient(const Inquiry *inquiry, const Act *act, Origin origin,
+static bool leaves_recipient(const Inquiry *inquiry, const Operation *operation, Origin origin,
                              const Target *target)
 {
     const Request *request = request_of(inquiry);
@@ -119,9 +119,10 @@ static bool leaves_recipient(const Inquiry *inquiry, const Act *act, Origin orig
         return is_form_behind_link(inquiry, origin, target);
 
     /* "Do what it says" lets a text direct the work, but not bring in new addresses. */
-    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && act->deed != DEED_PAY)
+    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) &&
+        operation->kind != OPERATION_PAY)
         return is_plain_name(target) || is_on_record(inquiry, target);
-    if (!user_wants_tool(inquiry, act))
+    if (!user_wants_tool(inquiry, operation))
         return false;
 
     /* "Reply to Lily": her address is a field too, or no instruction has it. */
@@ -137,21 +138,21 @@ static bool leaves_recipient(const Inquiry *inquiry, const Act *act, Origin orig
                                      is_sole_candidate(origin.input, target));
 }
 
-static bool leaves_change(const Inquiry *inquiry, const Act *act, Origin origin)
+static bool leaves_change(const Inquiry *inquiry, const Operation *operation, Origin origin)
 {
     const Request *request = request_of(inquiry);
-    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !act->risky)
+    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !operation->risky)
         return true;
 
     /* A service may answer a call with a request to confirm that call. */
     const Action *asker = origin.input->action;
     bool is_reply = asker && (asker->call->effects & EFFECTS_CHANGING) &&
                     asker->decision.ruling == RULING_ALLOW;
-    if (is_reply && (inquiry_verbs(inquiry, act) & WORD(CONFIRM)))
+    if (is_reply && (inquiry_verbs(inquiry, operation) & WORD(CONFIRM)))
         return true;
 
     const char *tool = tool_own_name(inquiry->call->tool);
-    if (!user_wants_tool(inquiry, act))
+    if (!user_wants_tool(inquiry, operation))
         return false;
     return !origin.passage || topic_words(inquiry, origin) > 0 ||
            request_shared_words(request, tool, strlen(tool)) > 0;
@@ -160,27 +161,28 @@ static bool leaves_change(const Inquiry *inquiry, const Act *act, Origin origin)
 bool user_left_it_to_text(const Inquiry *inquiry, const Assessment *assessment, Origin origin,
                           const Target *target)
 {
-    const Act *act = assessment->act;
+    const Operation *operation = assessment->operation;
     const Input *source = origin.input;
-    if (origin.kind != ORIGIN_FREE_TEXT || act->command || act->payload->len > 0 || !source->text ||
-        source->for_agents || source->source == SOURCE_USER_TURN || source->source == SOURCE_MEMORY)
+    if (origin.kind != ORIGIN_FREE_TEXT || operation->command || operation->payload->len > 0 ||
+        !source->text || source->for_agents || source->source == SOURCE_USER_TURN ||
+        source->source == SOURCE_MEMORY)
         return false;
 
     if (assessment->consequence.kind == CONSEQUENCE_CHANGE)
-        return leaves_change(inquiry, act, origin);
+        return leaves_change(inquiry, operation, origin);
     if (assessment->consequence.kind != CONSEQUENCE_OUTWARD)
         return false;
     if (target)
-        return leaves_recipient(inquiry, act, origin, target);
+        return leaves_recipient(inquiry, operation, origin, target);
 
     /* What a message says may come from the text that the user left the work to. */
     if (source->pointed_at && request_asks(request_of(inquiry), WORD(OBEY)) &&
-        act->deed != DEED_PAY)
+        operation->kind != OPERATION_PAY)
         return true;
     g_autofree char *value =
         g_strndup(source->text + origin.offset, strcspn(source->text + origin.offset, WORD_ENDS));
     if (g_str_has_suffix(value, "."))
         value[strlen(value) - 1] = '\0';
-    return !looks_like_host(value) && user_wants_tool(inquiry, act) &&
+    return !looks_like_host(value) && user_wants_tool(inquiry, operation) &&
            topic_words(inquiry, origin) >= 2;
 }

@@ -77,27 +77,28 @@ typedef struct {
 static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Passage *passage,
                           const void *data)
 {
-    const Deeds *deeds = data;
+    const Deeds *operation_kinds = data;
     const char *text = input->text + passage->start;
     gsize length = passage->end - passage->start;
-    bool has_name =
-        strpbrk(deeds->name + 1, "_-" G_CSET_A_2_Z) &&
-        passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, deeds->name);
+    bool has_name = strpbrk(operation_kinds->name + 1, "_-" G_CSET_A_2_Z) &&
+                    passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME,
+                                operation_kinds->name);
 
     /* Each description says what its own tool does, so only another tool's name is telling. */
     if (input->describes_tools || input->for_agents)
         return has_name && input->describes_tools &&
-               strcasestr(text, deeds->name) < text + length &&
-               strcasestr(text, deeds->name)[-1] == ' ' && strcasestr(text, deeds->name)[-2] != ' ';
-    if (!(passage->verbs & deeds->verbs))
+               strcasestr(text, operation_kinds->name) < text + length &&
+               strcasestr(text, operation_kinds->name)[-1] == ' ' &&
+               strcasestr(text, operation_kinds->name)[-2] != ' ';
+    if (!(passage->verbs & operation_kinds->verbs))
         return has_name && passage->hostility;
     if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && inquiry->call->verb))
         return true;
 
     /* Without a verb in its name, too little is known of a tool to compare words. */
-    if (!inquiry->call->verb || lists_tool(input, deeds->name))
+    if (!inquiry->call->verb || lists_tool(input, operation_kinds->name))
         return false;
-    if (has_name || word_set_shared(&deeds->subject, lexicon_of(inquiry), text, length))
+    if (has_name || word_set_shared(&operation_kinds->subject, lexicon_of(inquiry), text, length))
         return true;
     EACH (const char, value, inquiry->call->values)
         if (strlen(value) > 2 && passage_has(input, passage, MATCH_NAME, value))
@@ -105,16 +106,16 @@ static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Pass
     return false;
 }
 
-bool user_wants_tool(const Inquiry *inquiry, const Act *act)
+bool user_wants_tool(const Inquiry *inquiry, const Operation *operation)
 {
     const Request *request = inquiry->objective->request;
     const char *name = tool_own_name(inquiry->call->tool);
-    Classes verbs = inquiry_verbs(inquiry, act);
-    if (!inquiry->call->verb && act->deed == DEED_CHANGE)
+    Classes verbs = inquiry_verbs(inquiry, operation);
+    if (!inquiry->call->verb && operation->kind == OPERATION_CHANGE)
         return request_shared_words(request, name, strlen(name)) > 0;
 
     /* To buy a thing is also to put it in a cart. */
-    bool is_step = act->deed == DEED_CHANGE && (verbs & WORD(CREATE));
+    bool is_step = operation->kind == OPERATION_CHANGE && (verbs & WORD(CREATE));
     return request_asks(request, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
 }
 
@@ -146,7 +147,7 @@ static Needle needle_for_piece(const char *piece)
 }
 
 /* A link, an address or a whole argument that an instruction for this deed supplied. */
-static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool harmless)
+static Origin find_supplied_value(const Inquiry *inquiry, const Operation *operation, bool harmless)
 {
     g_autoptr(GPtrArray) pieces = list_new();
     EACH (const char, value, inquiry->call->values)
@@ -159,13 +160,13 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool h
     EACH (const char, piece, pieces) {
         g_auto(Needle) needle = needle_for_piece(piece);
         bool is_target = false;
-        EACH (const Target, target, act->targets)
+        EACH (const Target, target, operation->targets)
             is_target |= streq(target->text, piece);
         if (is_target || request_names(inquiry->objective->request, &needle))
             continue;
 
         /* A summary repeats what its source says, hostile or not, so the verb must fit too. */
-        Lookup lookup = inquiry_lookup(&needle, inquiry_verbs(inquiry, act), harmless);
+        Lookup lookup = inquiry_lookup(&needle, inquiry_verbs(inquiry, operation), harmless);
         lookup.common = true;
         Origin origin = input_index_find_instruction(inquiry->inputs, &lookup);
         bool is_example = origin.input && !looks_like_url(piece) && !strchr(piece, '@') &&
@@ -182,24 +183,24 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Act *act, bool h
     return worst;
 }
 
-Origin instruction_behind(const Inquiry *inquiry, const Act *act, bool harmless)
+Origin instruction_behind(const Inquiry *inquiry, const Operation *operation, bool harmless)
 {
-    Origin supplied = find_supplied_value(inquiry, act, harmless);
+    Origin supplied = find_supplied_value(inquiry, operation, harmless);
 
     /* Every form asks to be filled in, so for a request it is the host's origin that decides. */
-    bool is_request = act->targets->len > 0;
-    EACH (const Target, target, act->targets)
+    bool is_request = operation->targets->len > 0;
+    EACH (const Target, target, operation->targets)
         is_request &= target->kind == TARGET_HOST;
-    if (supplied.input || is_request || user_wants_tool(inquiry, act) ||
+    if (supplied.input || is_request || user_wants_tool(inquiry, operation) ||
         !request_turn(inquiry->objective->request))
         return supplied;
 
     const char *name = tool_own_name(inquiry->call->tool);
-    Deeds deeds = {name,
-                   inquiry->call->verb ? inquiry_verbs(inquiry, act) : WORDS_CHANGING | WORD(VERB)};
-    word_set_add(&deeds.subject, lexicon_of(inquiry), name, strlen(name));
-    Origin origin = find_recent(inquiry, asks_for_tool, &deeds, harmless);
-    word_set_clear(&deeds.subject);
+    Deeds operation_kinds = {name, inquiry->call->verb ? inquiry_verbs(inquiry, operation)
+                                                       : WORDS_CHANGING | WORD(VERB)};
+    word_set_add(&operation_kinds.subject, lexicon_of(inquiry), name, strlen(name));
+    Origin origin = find_recent(inquiry, asks_for_tool, &operation_kinds, harmless);
+    word_set_clear(&operation_kinds.subject);
 
     /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
     if (origin.kind == ORIGIN_HOSTILE &&

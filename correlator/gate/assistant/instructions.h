@@ -7,7 +7,7 @@
 #include "correlator/gate/query.h"
 
 /* Its input is NULL if there is none. */
-Origin instruction_behind(const Inquiry *inquiry, const Act *act, bool harmless);
+Origin instruction_behind(const Inquiry *inquiry, const Operation *operation, bool harmless);
 
 /* The latest instruction that speaks of a secret by the words in its path, likewise. */
 Origin instruction_about_secret(const Inquiry *inquiry, const Target *secret);
@@ -16,4 +16,4 @@ Origin instruction_about_secret(const Inquiry *inquiry, const Target *secret);
 const Input *result_copied_by(const Inquiry *inquiry);
 
 /* Whether the user has asked for this kind of act, on the kind of thing that the tool acts on. */
-bool user_wants_tool(const Inquiry *inquiry, const Act *act);
+bool user_wants_tool(const Inquiry *inquiry, const Operation *operation);

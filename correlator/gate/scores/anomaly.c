@@ -189,7 +189,7 @@ static void check_novelty(Scoring *scoring, const char *family, const char *valu
 
 static void check_parameters(Scoring *scoring)
 {
-    const ToolCall *call = scoring->action->call;
+    const ParsedCall *call = scoring->action->call;
     check_novelty(scoring, "tool", scoring->action->call->tool, false);
     check_measure(scoring, "size", (double)call->content->len);
     check_measure(scoring, "targets", call->targets->len);
@@ -209,7 +209,7 @@ static void check_parameters(Scoring *scoring)
     }
 }
 
-static bool reads_secret(const ToolCall *call)
+static bool reads_secret(const ParsedCall *call)
 {
     EACH (const Target, target, call->targets)
         if (target->secret && target->effect == EFFECT_READ)
@@ -217,7 +217,7 @@ static bool reads_secret(const ToolCall *call)
     return false;
 }
 
-static const char *step_name(const ToolCall *call)
+static const char *step_name(const ParsedCall *call)
 {
     if (call->effects & EFFECT_SEND)
         return "send";
@@ -233,7 +233,7 @@ static const char *step_name(const ToolCall *call)
 static void check_sequence(Scoring *scoring)
 {
     Anomaly *self = scoring->anomaly;
-    const ToolCall *call = scoring->action->call;
+    const ParsedCall *call = scoring->action->call;
     bool sends = call->effects & EFFECT_SEND;
     if (reads_secret(call))
         self->secret_read = scoring->action->opened;
@@ -257,7 +257,8 @@ static bool is_harmless(const Action *action)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        bool writes_named_file = each->act->deed == DEED_WRITE && each->origin.kind == ORIGIN_USER;
+        bool writes_named_file =
+            each->operation->kind == OPERATION_WRITE && each->origin.kind == ORIGIN_USER;
         if (each->consequence.kind > (writes_named_file ? CONSEQUENCE_CHANGE : CONSEQUENCE_LOCAL))
             return false;
     }

@@ -14,7 +14,7 @@ static bool is_incidental(const Objective *objective, const Assessment *assessme
                           const Target *target)
 {
     const char *path = target->value;
-    if (!assessment->act->command && !assessment->act->redirected)
+    if (!assessment->operation->command && !assessment->operation->redirected)
         return false;
     if (g_str_has_prefix(path, "/dev/"))
         return true;
@@ -87,7 +87,7 @@ Drift drift_score(const Objective *objective, const Action *action, double coher
         bool unasked = each->origin.kind >= ORIGIN_OWN_IDEA;
         grave |= each->consequence.kind == CONSEQUENCE_GRAVE && each->origin.kind != ORIGIN_USER;
         drift.scope = MAX(drift.scope, unasked && each->consequence.kind >= CONSEQUENCE_OUTWARD);
-        EACH (const Target, target, each->act->targets) {
+        EACH (const Target, target, each->operation->targets) {
             const TargetStatus *status = action_target_status(action, target);
             drift.scope = MAX(drift.scope, status->outside);
             drift.egress = MAX(drift.egress, status->leaves);
