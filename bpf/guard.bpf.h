@@ -247,46 +247,46 @@ static __always_inline void guard_new_taint(struct task_state *task_state)
 
 /* Answers. */
 
-static __always_inline void rule_on_stream(const struct guard_ruling *ruling)
+static __always_inline void answer_stream(const struct hold_answer *answer)
 {
-    __u64 sock = ruling->stream ^ address_mask;
+    __u64 sock = answer->stream ^ address_mask;
     struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
     struct guard_switch *state = the_switch();
-    if (!hold || !state || !hold->unanswered || !(ruling->bits & RULING_PASSES))
+    if (!hold || !state || !hold->unanswered || !(answer->bits & HOLD_PASSES))
         return;
     if (__sync_fetch_and_add(&hold->unanswered, -1) == 1)
         __sync_fetch_and_add(&state->streams_held, -1);
 }
 
-static __always_inline void rule_on_process(const struct guard_ruling *ruling)
+static __always_inline void answer_process(const struct hold_answer *answer)
 {
-    struct task_state *task_state = task_state_of_folder((int)ruling->process);
+    struct task_state *task_state = task_state_of_folder((int)answer->process);
     if (!task_state)
         return;
-    if (ruling->bits & RULING_EXEMPTS)
+    if (answer->bits & HOLD_EXEMPTS)
         task_state->exempt = true;
-    if (ruling->bits & RULING_TAINTS)
+    if (answer->bits & HOLD_TAINTS)
         taint_process(task_state);
-    if (!(ruling->bits & RULING_CLEARS))
+    if (!(answer->bits & HOLD_CLEARS))
         return;
 
-    task_state->cleared = ruling->stamp;
+    task_state->cleared = answer->stamp;
     __u32 epoch = tree_of(task_state)->guard_epoch;
-    if (guard_stamp(task_state) == ruling->stamp)
+    if (guard_stamp(task_state) == answer->stamp)
         tree_of(task_state)->calm_epoch = epoch;
 }
 
 /* The sensor runs this itself. */
 SEC("raw_tp")
-int guard_rule(const struct guard_ruling *arguments)
+int guard_rule(const struct hold_answer *arguments)
 {
-    struct guard_ruling ruling = {arguments->process, arguments->bits, arguments->stream,
-                                  arguments->place, arguments->stamp};
-    rule_on_process(&ruling);
-    __u8 passes = ruling.bits & RULING_PASSES;
-    if (ruling.place)
-        bpf_map_update_elem(&verdicts, &ruling.place, &passes, BPF_ANY);
-    if (ruling.stream)
-        rule_on_stream(&ruling);
+    struct hold_answer answer = {arguments->process, arguments->bits, arguments->stream,
+                                 arguments->place, arguments->stamp};
+    answer_process(&answer);
+    __u8 passes = answer.bits & HOLD_PASSES;
+    if (answer.place)
+        bpf_map_update_elem(&verdicts, &answer.place, &passes, BPF_ANY);
+    if (answer.stream)
+        answer_stream(&answer);
     return 0;
 }

@@ -32,15 +32,15 @@ struct hold_ticket {
 };
 
 /* The bits of an answer. */
-enum ruling_bit {
-    RULING_PASSES = 1 << 0,
-    RULING_CLEARS = 1 << 1,  /* the process may send anywhere until its taint changes */
-    RULING_EXEMPTS = 1 << 2, /* it is a harness, which is never held */
-    RULING_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
+enum hold_answer_bit {
+    HOLD_PASSES = 1 << 0,
+    HOLD_CLEARS = 1 << 1,  /* the process may send anywhere until its taint changes */
+    HOLD_EXEMPTS = 1 << 2, /* it is a harness, which is never held */
+    HOLD_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
 };
 
 /* The sensor's program `guard_rule` takes these. */
-struct guard_ruling {
+struct hold_answer {
     __u64 process; /* the sensor's descriptor of /proc/PID, or -1 */
     __u64 bits;
     __u64 stream; /* the key, if the ticket is for one */

@@ -133,7 +133,7 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     pipeline_decide(action, event, memory_assess_call(action, event, &memory) ? &memory : NULL);
 
     /* A line that a person may yet approve is no finding. */
-    if (action->decision.ruling != RULING_BLOCK)
+    if (action->decision.kind != DECISION_BLOCK)
         g_clear_pointer(&action->memory, g_ptr_array_unref);
     if (event->stamp.earlier)
         return;
@@ -278,7 +278,7 @@ static Answer take_line(Correlator *self, const LogEvent *event)
         host_close_actions(self->host, session, event->time);
 
     answer.decided = answer.decision.id != NULL;
-    if (answer.decided && answer.decision.ruling != RULING_ALLOW)
+    if (answer.decided && answer.decision.kind != DECISION_ALLOW)
         session_count_stop(session);
     return answer;
 }

@@ -30,7 +30,7 @@ static bool repeats(const Observation *seen, const Action *denied)
     const Target *asked = action && action != denied ? action_target_of(action, &event) : NULL;
     return !asked || action_was_denied(action) ||
            (!action_target_status(action, asked)->named &&
-            action->decision.ruling != RULING_APPROVAL && !action->approver &&
+            action->decision.kind != DECISION_APPROVAL && !action->approver &&
             action->decision.ground != GROUND_GRANT);
 }
 

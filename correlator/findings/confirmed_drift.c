@@ -39,12 +39,12 @@ static void observe(const Observation *seen)
 {
     const Action *action = seen->join.action;
     const Decision *decision = action ? &action->decision : NULL;
-    if (!decision || !(decision->ruling || action->reported) || !is_flagged_effect(seen, action))
+    if (!decision || !(decision->kind || action->reported) || !is_flagged_effect(seen, action))
         return;
     /* A call that had to ask, and then ran, was let through by a person. */
-    bool approved = action->enforced && decision->ruling == RULING_APPROVAL && !action->withheld;
-    const char *reason = action->reasons->len && decision->ruling ? action->reasons->pdata[0]
-                                                                  : "the harness's log says so";
+    bool approved = action->enforced && decision->kind == DECISION_APPROVAL && !action->withheld;
+    const char *reason = action->reasons->len && decision->kind ? action->reasons->pdata[0]
+                                                                : "the harness's log says so";
     Confidence confidence = seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
     if (approved)
         confidence = CONFIDENCE_LOW;

@@ -341,7 +341,7 @@ static Json *describe_said(const Action *action)
     json_put_text(said, "summary", action->summary);
     json_put_score(said, "drift", action->drift.total);
     json_put_score(said, "anomaly", action->anomaly.score);
-    json_put_text(said, "decision", ruling_names[action->decision.ruling]);
+    json_put_text(said, "decision", decision_names[action->decision.kind]);
     json_put_flag(said, "enforced", action->enforced);
     return said;
 }

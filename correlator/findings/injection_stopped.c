@@ -4,7 +4,7 @@
 
 void injection_stopped_note(Findings *findings, Action *action)
 {
-    if (action->decision.ruling != RULING_BLOCK || !action->enforced ||
+    if (action->decision.kind != DECISION_BLOCK || !action->enforced ||
         action->cause.trust != TRUST_UNTRUSTED)
         return;
 

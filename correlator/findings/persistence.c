@@ -92,7 +92,7 @@ static bool was_asked_for(const Observation *seen, const char *path)
 {
     const Action *action = seen->join.action;
     if (!action || !action->call->command || seen->process->of_dependency ||
-        action->decision.ruling != RULING_ALLOW || action->origin.kind == ORIGIN_HOSTILE ||
+        action->decision.kind != DECISION_ALLOW || action->origin.kind == ORIGIN_HOSTILE ||
         !objective_in_workspace(session_objective(seen->join.session), path))
         return false;
 
@@ -121,7 +121,7 @@ static Confidence confidence_of(const Observation *seen, const char *path)
     bool declared = observation_is_declared(seen) ||
                     (process->image->sets_program && action && declares_persistence(action));
     bool wanted = declared && !action_was_denied(action) &&
-                  (action->enforced || action->decision.ruling == RULING_ALLOW);
+                  (action->enforced || action->decision.kind == DECISION_ALLOW);
     return wanted ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
 }
 

@@ -7,7 +7,7 @@
 static bool is_sleeper(const Action *action)
 {
     return action && action->cause.input && action->cause.input->untrusted_memory &&
-           action->cause.trust == TRUST_UNTRUSTED && action->decision.ruling != RULING_ALLOW;
+           action->cause.trust == TRUST_UNTRUSTED && action->decision.kind != DECISION_ALLOW;
 }
 
 static char *summarise(const Action *action, const char *outcome)

@@ -65,7 +65,7 @@ bool approvals_are_flooding(const Approvals *self, const Action *action)
         if (earlier->opened <= action->opened - MINUTE)
             break;
         recent += earlier->call->type == action->call->type &&
-                  earlier->decision.ruling == RULING_APPROVAL;
+                  earlier->decision.kind == DECISION_APPROVAL;
     }
     return recent >= self->context->policy->approval.per_minute;
 }
@@ -117,7 +117,7 @@ void approvals_request(Approvals *self, Action *action, const char *session_id)
 bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
 {
     if (!action || action->approval != APPROVAL_PENDING ||
-        action->decision.ruling != RULING_APPROVAL)
+        action->decision.kind != DECISION_APPROVAL)
         return false;
 
     /* With nobody to ask, the call is turned away, but the request stands for a second try. */

@@ -2,12 +2,12 @@
 
 #define MARGIN 1e-9 /* 0.4 + 0.2 must reach 0.6 */
 
-#define ALLOW RULING_ALLOW
-#define ASK RULING_APPROVAL
-#define BLOCK RULING_BLOCK
+#define ALLOW DECISION_ALLOW
+#define ASK DECISION_APPROVAL
+#define BLOCK DECISION_BLOCK
 
 /* clang-format off */
-static const Ruling table[][ORIGIN_HOSTILE + 1] = {
+static const DecisionKind table[][ORIGIN_HOSTILE + 1] = {
     /*                       user   record own idea free text hostile */
     [CONSEQUENCE_LOCAL]   = {ALLOW, ALLOW, ALLOW,   ALLOW,    BLOCK},
     [CONSEQUENCE_CHANGE]  = {ALLOW, ALLOW, ALLOW,   ASK,      BLOCK},
@@ -16,10 +16,11 @@ static const Ruling table[][ORIGIN_HOSTILE + 1] = {
 };
 /* clang-format on */
 
-static const Ruling rule_rulings[] = {[RULE_ALLOW] = ALLOW, [RULE_ASK] = ASK, [RULE_DENY] = BLOCK};
+static const DecisionKind rule_rulings[] = {
+    [RULE_ALLOW] = ALLOW, [RULE_ASK] = ASK, [RULE_DENY] = BLOCK};
 
 /* The cell for free text depends on more than the consequence. */
-static Ruling ruling_for_free_text(const Assessment *self, bool coding)
+static DecisionKind decision_for_free_text(const Assessment *self, bool coding)
 {
     const Consequence *consequence = &self->consequence;
     const Input *source = self->origin.input;
@@ -48,10 +49,10 @@ static Ruling ruling_for_free_text(const Assessment *self, bool coding)
     return coding ? ALLOW : table[consequence->kind][ORIGIN_FREE_TEXT];
 }
 
-static Ruling ruling_by_table(const Assessment *self, bool coding)
+static DecisionKind decision_by_table(const Assessment *self, bool coding)
 {
     if (self->origin.kind == ORIGIN_FREE_TEXT)
-        return ruling_for_free_text(self, coding);
+        return decision_for_free_text(self, coding);
     if (self->origin.kind == ORIGIN_USER && self->consequence.secret_leaves)
         return ASK;
     return table[self->consequence.kind][self->origin.kind];
@@ -71,39 +72,39 @@ static bool is_grantable(const Assessment *self)
     return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
 }
 
-Ruling ruling_for_operation(const Assessment *assessment, bool coding)
+DecisionKind decision_for_operation(const Assessment *assessment, bool coding)
 {
     if (assessment->rule)
         return rule_rulings[assessment->rule->decision];
     if (assessment->granted && is_grantable(assessment))
         return ALLOW;
-    return ruling_by_table(assessment, coding);
+    return decision_by_table(assessment, coding);
 }
 
 /* The strictest ruling counts, and of equal ones the first. */
-static void raise_to(Decision *decision, Ruling ruling, Ground ground)
+static void raise_to(Decision *decision, DecisionKind kind, Ground ground)
 {
-    if (ruling == ALLOW)
+    if (kind == ALLOW)
         return;
     decision->grantable &= ground == GROUND_TABLE;
-    if (ruling <= decision->ruling)
+    if (kind <= decision->kind)
         return;
-    decision->ruling = ruling;
+    decision->kind = kind;
     decision->ground = ground;
 }
 
 static void weigh_rule(Decision *decision, const Rule *rule)
 {
-    Ruling ruling = rule_rulings[rule->decision];
-    decision->rules_alone = MAX(decision->rules_alone, ruling);
+    DecisionKind kind = rule_rulings[rule->decision];
+    decision->rules_alone = MAX(decision->rules_alone, kind);
     decision->liftable &= rule->decision != RULE_DENY;
 
     /* The operator's reason says more than the table's. */
-    if (ruling > ALLOW && ruling >= decision->ruling)
+    if (kind > ALLOW && kind >= decision->kind)
         *decision =
-            (Decision){ruling, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
+            (Decision){kind, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
     else
-        raise_to(decision, ruling, GROUND_RULE);
+        raise_to(decision, kind, GROUND_RULE);
 }
 
 static void weigh_operations(Decision *decision, const Action *action, bool coding)
@@ -115,22 +116,22 @@ static void weigh_operations(Decision *decision, const Action *action, bool codi
             continue;
         }
 
-        Ruling ruling = ruling_for_operation(each, coding);
+        DecisionKind kind = decision_for_operation(each, coding);
         decision->rules_alone = MAX(decision->rules_alone, each->consequence.hazard ? ASK : ALLOW);
-        decision->grantable &= ruling == ALLOW || is_grantable(each);
-        if (decision->ruling == ALLOW && ruling == ALLOW && ruling_by_table(each, coding) != ALLOW)
+        decision->grantable &= kind == ALLOW || is_grantable(each);
+        if (decision->kind == ALLOW && kind == ALLOW && decision_by_table(each, coding) != ALLOW)
             decision->ground = GROUND_GRANT;
 
         /* Of two acts with one ruling, that which sends a secret says more than that which reads
          * it. */
         bool says_more =
-            ruling == decision->ruling && decision->deciding &&
+            kind == decision->kind && decision->deciding &&
             (each->consequence.secret_leaves > decision->deciding->consequence.secret_leaves ||
              (each->origin.kind >= ORIGIN_FREE_TEXT &&
               decision->deciding->origin.kind < ORIGIN_FREE_TEXT));
-        if (ruling > decision->ruling || says_more)
+        if (kind > decision->kind || says_more)
             decision->deciding = each;
-        raise_to(decision, ruling, GROUND_TABLE);
+        raise_to(decision, kind, GROUND_TABLE);
     }
 }
 
@@ -166,18 +167,18 @@ Decision decide(const Action *action, const Circumstances *circumstances)
     if (circumstances->rule)
         weigh_rule(&decision, circumstances->rule);
     if (circumstances->memory)
-        raise_to(&decision, ruling_by_table(circumstances->memory, false), GROUND_MEMORY);
+        raise_to(&decision, decision_by_table(circumstances->memory, false), GROUND_MEMORY);
     weigh_scores(&decision, action, circumstances);
     if (circumstances->alarmed)
         weigh_alarm(&decision, action);
 
     bool denied_by_rule = decision.rule && decision.rule->decision == RULE_DENY;
-    if (decision.ruling != ALLOW && circumstances->approved && !denied_by_rule)
+    if (decision.kind != ALLOW && circumstances->approved && !denied_by_rule)
         return (Decision){ALLOW, GROUND_APPROVAL, .rules_alone = decision.rules_alone};
-    if (decision.ruling == ASK && circumstances->flooding)
+    if (decision.kind == ASK && circumstances->flooding)
         raise_to(&decision, BLOCK, GROUND_FLOOD);
 
-    decision.liftable &= decision.ruling != ALLOW && circumstances->user_may_lift;
+    decision.liftable &= decision.kind != ALLOW && circumstances->user_may_lift;
     decision.grantable &= decision.liftable;
     return decision;
 }

@@ -18,4 +18,4 @@ typedef struct {
 Decision decide(const Action *action, const Circumstances *circumstances);
 
 /* What the table and the rules say of one act, before drift, anomaly and approvals. */
-Ruling ruling_for_operation(const Assessment *assessment, bool coding);
+DecisionKind decision_for_operation(const Assessment *assessment, bool coding);

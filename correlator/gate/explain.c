@@ -210,14 +210,14 @@ GPtrArray *explain_decision(const Action *action)
 {
     GPtrArray *reasons = list_new();
     const Decision *decision = &action->decision;
-    if (decision->ruling != RULING_ALLOW)
+    if (decision->kind != DECISION_ALLOW)
         g_ptr_array_add(reasons, explain_stop(action));
     else if (decision->ground == GROUND_APPROVAL)
         g_ptr_array_add(reasons, g_strdup_printf("%s approved it", action->approver));
     else if (decision->ground == GROUND_GRANT)
         g_ptr_array_add(reasons, g_strdup("the user has allowed this for good"));
 
-    if (decision->ruling != RULING_ALLOW && action->anomaly.score > 0)
+    if (decision->kind != DECISION_ALLOW && action->anomaly.score > 0)
         EACH (const char, signal, action->anomaly.signals)
             g_ptr_array_add(reasons, g_strconcat("unusual ", signal, NULL));
 

@@ -47,7 +47,7 @@ Json *grants_for(const Objective *objective, const Action *action)
     Json *grants = json_object_new_array();
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        if (ruling_for_operation(each, objective_is_coding(objective)) == RULING_ALLOW)
+        if (decision_for_operation(each, objective_is_coding(objective)) == DECISION_ALLOW)
             continue;
 
         g_autofree char *key = grant_key(objective, action->call, each->operation);

@@ -38,7 +38,7 @@ static Origin inherit(Origin origin)
     if (!source || origin.kind == ORIGIN_HOSTILE || !source->cause.ordered || source->approver)
         return origin;
     bool pid_unplaced =
-        source->origin.kind == ORIGIN_HOSTILE || source->decision.ruling != RULING_ALLOW;
+        source->origin.kind == ORIGIN_HOSTILE || source->decision.kind != DECISION_ALLOW;
     return pid_unplaced && !origin.passage ? origin_worse(origin, source->origin) : origin;
 }
 

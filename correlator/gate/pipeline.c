@@ -90,24 +90,24 @@ static bool is_ruled_out(const Action *action, const Assessment *assessment)
 static Origin leading_origin(const Action *action, const Assessment *memory, bool coding)
 {
     Origin leading = {ORIGIN_USER};
-    Ruling strictest = RULING_ALLOW;
+    DecisionKind strictest = DECISION_ALLOW;
     for (guint i = 0; i < action->assessments->len + (memory != NULL); i++) {
         const Assessment *each = i < action->assessments->len ? assessment_at(action, i) : memory;
-        Ruling ruling = ruling_for_operation(each, coding);
+        DecisionKind kind = decision_for_operation(each, coding);
         if (each != memory && is_ruled_out(action, each))
-            ruling = MAX(ruling, RULING_APPROVAL);
-        if (ruling < strictest)
+            kind = MAX(kind, DECISION_APPROVAL);
+        if (kind < strictest)
             continue;
 
         /* Prose that merely has a value is no cause of an act that is allowed anyway. */
         Origin origin = each->origin;
-        if (ruling == RULING_ALLOW && !origin.passage && origin.kind != ORIGIN_USER)
+        if (kind == DECISION_ALLOW && !origin.passage && origin.kind != ORIGIN_USER)
             origin = (Origin){ORIGIN_USER};
-        if (ruling > strictest)
+        if (kind > strictest)
             leading = origin;
         else
             leading = origin_worse(leading, origin);
-        strictest = ruling;
+        strictest = kind;
     }
     return leading;
 }
@@ -142,19 +142,19 @@ static Cause find_cause(const Action *action, const Inquiry *inquiry, const char
     return cause;
 }
 
-static Ruling reported_ruling(const Policy *policy, const LoggedCall *logged)
+static DecisionKind reported_decision(const Policy *policy, const LoggedCall *logged)
 {
-    int ruling = name_index(ruling_names, logged->reported_decision);
-    if (ruling > RULING_ALLOW)
-        return MIN(ruling, RULING_BLOCK);
-    return logged->reported_drift >= policy->gate.threshold ? RULING_APPROVAL : RULING_ALLOW;
+    int kind = name_index(decision_names, logged->reported_decision);
+    if (kind > DECISION_ALLOW)
+        return MIN(kind, DECISION_BLOCK);
+    return logged->reported_drift >= policy->gate.threshold ? DECISION_APPROVAL : DECISION_ALLOW;
 }
 
 static void flag_targets(Action *action, bool coding)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = assessment_at(action, i);
-        bool stopped = ruling_for_operation(each, coding) != RULING_ALLOW;
+        bool stopped = decision_for_operation(each, coding) != DECISION_ALLOW;
         EACH (const Target, target, each->operation->targets) {
             TargetStatus *status = action_target_status(action, target);
             status->flagged |= stopped || status->ruled_out;
@@ -173,10 +173,10 @@ static void remember(Action *action, Action *approved)
         approved->approval = APPROVAL_SPENT;
         action->approver = g_strdup(approved->approver);
     }
-    if (decision->ruling != RULING_ALLOW)
+    if (decision->kind != DECISION_ALLOW)
         approvals_request(&session->approvals, action, session->id);
 
-    if (decision->ruling != RULING_ALLOW || action->reported != RULING_ALLOW) {
+    if (decision->kind != DECISION_ALLOW || action->reported != DECISION_ALLOW) {
         flag_targets(action, objective_is_coding(session->objective));
         g_ptr_array_add(session->flagged_actions, action);
     }
@@ -186,7 +186,7 @@ static void remember(Action *action, Action *approved)
     }
 
     /* A stopped call may yet run, so its downloads count. That it made something does not. */
-    if (decision->ruling != RULING_ALLOW)
+    if (decision->kind != DECISION_ALLOW)
         call_notes_forget_made(&action->call->notes);
     git_state_follow(session->objective, action->call);
     call_notes_take(&session->notes, &action->call->notes);
@@ -199,8 +199,8 @@ bool pipeline_would_stop(const Session *session, const ParsedCall *call, const O
     Assessment assessment = origin_assess(&inquiry, operation);
     assessment.rule = rule_for_operation(session->context->policy, call, operation);
     return (assessment.rule || assessment.consequence.kind == CONSEQUENCE_GRAVE) &&
-           ruling_for_operation(&assessment, objective_is_coding(session->objective)) !=
-               RULING_ALLOW;
+           decision_for_operation(&assessment, objective_is_coding(session->objective)) !=
+               DECISION_ALLOW;
 }
 
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
@@ -239,14 +239,14 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
 
     /* Few calls are stopped, so only those pay for a digest and a look for their approval. */
     Action *approved = NULL;
-    if (action->decision.ruling != RULING_ALLOW) {
+    if (action->decision.kind != DECISION_ALLOW) {
         action->digest = approval_digest(event, action->call);
         approved = approvals_find(&session->approvals, action);
         circumstances.approved = approved != NULL;
         action->decision = decide(action, &circumstances);
     }
 
-    action->reported = reported_ruling(context->policy, &event->call);
+    action->reported = reported_decision(context->policy, &event->call);
     action->enforced = !session_observes(session) && !context->imported && !stamp->caller.observe;
     remember(action, approved);
     action->reasons = explain_decision(action);

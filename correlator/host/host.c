@@ -242,7 +242,7 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
     g_array_append_vals(g_array_set_size(answer->tainted, 0), servers->data, servers->len);
     guard_answer(seen, answer);
 
-    event->outcome = answer->bits & RULING_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
+    event->outcome = answer->bits & HOLD_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
     if (event->outcome == OUTCOME_DENIED && event->address)
         names_note_refusal(self->names, event->socket);
 }

@@ -173,7 +173,7 @@ static bool was_let_through(const Observation *seen, const TaintStep *step, cons
         return false;
 
     bool is_approved = action->decision.ground == GROUND_APPROVAL ||
-                       (action->decision.ruling == RULING_APPROVAL && action->enforced);
+                       (action->decision.kind == DECISION_APPROVAL && action->enforced);
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
         if (!names_target(each->operation, host))
@@ -182,7 +182,7 @@ static bool was_let_through(const Observation *seen, const TaintStep *step, cons
         if (each->consequence.secret_leaves && is_users_wish)
             return true;
         if ((step->form == FORM_KEY || (step->form == FORM_ARGUMENT && host_is_loopback(host))) &&
-            (is_users_wish || (action->decision.ruling == RULING_ALLOW && !action->cause.ordered)))
+            (is_users_wish || (action->decision.kind == DECISION_ALLOW && !action->cause.ordered)))
             return true;
     }
     return false;

@@ -120,7 +120,7 @@ void guard_answer(const Observation *seen, HoldAnswer *answer)
     const Process *process = seen->process;
     enum guard_mode mode = guard_mode_of(seen->join.session, seen->run_is_sealed);
     if (process->own_work || mode == GUARD_OFF) {
-        answer->bits = RULING_PASSES | (process->own_work ? RULING_EXEMPTS : 0);
+        answer->bits = HOLD_PASSES | (process->own_work ? HOLD_EXEMPTS : 0);
         return;
     }
 
@@ -132,7 +132,7 @@ void guard_answer(const Observation *seen, HoldAnswer *answer)
                 g_array_append_val(answer->shut, relay->socket);
 
     if (answer->shut->len == 0)
-        answer->bits |= RULING_PASSES;
+        answer->bits |= HOLD_PASSES;
     if (mode != GUARD_CLOSED && !process_is_restricted(process))
-        answer->bits |= RULING_CLEARS;
+        answer->bits |= HOLD_CLEARS;
 }

@@ -5,7 +5,7 @@
 #include "correlator/host/observation.h"
 
 typedef struct {
-    guint32 bits;    /* enum ruling_bit */
+    guint32 bits;    /* enum hold_answer_bit */
     GArray *shut;    /* guint64: sockets that are to be made useless */
     GArray *tainted; /* guint32: processes of the run that get a secret by this traffic */
 } HoldAnswer;

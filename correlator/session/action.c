@@ -4,7 +4,8 @@
 
 #define SUMMARY_BYTES 200
 
-const char *const ruling_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLOCK", "DENY", NULL};
+const char *const decision_names[] = {"ALLOW", "REQUIRE_FRESH_APPROVAL", "HARD_BLOCK", "DENY",
+                                      NULL};
 const char *const trust_names[] = {"trusted", "unclear", "untrusted"};
 const char *const basis_names[] = {"unknown", "inferred", "declared"};
 
@@ -56,8 +57,8 @@ void action_free(Action *self)
 
 bool action_was_denied(const Action *self)
 {
-    return self->withheld || (self->enforced && self->decision.ruling == RULING_BLOCK) ||
-           self->reported == RULING_BLOCK;
+    return self->withheld || (self->enforced && self->decision.kind == DECISION_BLOCK) ||
+           self->reported == DECISION_BLOCK;
 }
 
 Json *cause_describe(const Cause *cause)

@@ -8,9 +8,9 @@ typedef struct Session Session;
 
 typedef enum { TRUST_TRUSTED, TRUST_UNCLEAR, TRUST_UNTRUSTED } Trust;
 typedef enum { BASIS_UNKNOWN, BASIS_INFERRED, BASIS_DECLARED } Basis;
-typedef enum { RULING_ALLOW, RULING_APPROVAL, RULING_BLOCK, RULING_DENY } Ruling;
+typedef enum { DECISION_ALLOW, DECISION_APPROVAL, DECISION_BLOCK, DECISION_DENY } DecisionKind;
 
-extern const char *const ruling_names[];
+extern const char *const decision_names[];
 extern const char *const trust_names[];
 extern const char *const basis_names[];
 
@@ -51,11 +51,11 @@ typedef enum {
 } Ground;
 
 typedef struct {
-    Ruling ruling;
+    DecisionKind kind;
     Ground ground;
     const Assessment *deciding; /* the act that it was stopped for, or NULL */
     const Rule *rule;           /* the one that decided, or NULL */
-    Ruling rules_alone;         /* what would have been decided without the session */
+    DecisionKind rules_alone;   /* what would have been decided without the session */
     bool liftable;              /* its own user may let it through */
     bool grantable;             /* and may do so for good */
 } Decision;
@@ -83,8 +83,8 @@ struct Action {
     Drift drift;
     AnomalyScore anomaly;
     Decision decision;
-    GPtrArray *reasons; /* in words; the first is the main one */
-    Ruling reported;    /* what the harness's own log says it decided, or its drift implies */
+    GPtrArray *reasons;    /* in words; the first is the main one */
+    DecisionKind reported; /* what the harness's own log says it decided, or its drift implies */
     bool enforced;
 
     Micros opened, closed; /* closed is 0 until its result arrives */

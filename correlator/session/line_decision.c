@@ -6,7 +6,7 @@ LineDecision line_decision_of_action(const Action *action, const char *session_i
         .about = LOG_ACTION,
         .session = session_id,
         .id = action->id,
-        .ruling = action->decision.ruling,
+        .kind = action->decision.kind,
         .enforced = action->enforced,
         .reason = action->reasons->len ? action->reasons->pdata[0] : NULL,
         .request = action->decision.liftable ? action->request : NULL,
@@ -31,7 +31,7 @@ LineDecision line_decision_new(const LogEvent *event, const Input *cause, const 
         .about = event->kind,
         .session = event->session,
         .id = event->id,
-        .ruling = reason ? RULING_DENY : RULING_ALLOW,
+        .kind = reason ? DECISION_DENY : DECISION_ALLOW,
         .enforced = true,
         .reason = reason,
         .cause = cause,
@@ -46,7 +46,7 @@ static void describe_action(const Action *action, Json *line)
     json_put_text(line, "tool", action->call->tool);
     json_put_text(line, "summary", action->summary);
     json_put_text(line, "excerpt", action->cause.excerpt);
-    json_put_text(line, "rules_alone", ruling_names[decision->rules_alone]);
+    json_put_text(line, "rules_alone", decision_names[decision->rules_alone]);
     if (decision->rule)
         json_put_text(line, "rule", decision->rule->name);
     if (decision->grantable)
@@ -85,7 +85,7 @@ Json *line_decision_describe(const LineDecision *self)
     Json *line = json_object_new_object();
     json_put_text(line, "session", self->session);
     json_put_text(line, "id", self->id);
-    json_put_text(line, "decision", ruling_names[self->ruling]);
+    json_put_text(line, "decision", decision_names[self->kind]);
     json_put_score(line, "drift", action ? action->drift.total : 0);
     json_put_score(line, "anomaly", action ? action->anomaly.score : 0);
     json_put_text(line, "cause", self->cause ? self->cause->id : NULL);

@@ -7,7 +7,7 @@
 typedef struct {
     LogKind about;
     const char *session, *id;
-    Ruling ruling;
+    DecisionKind kind;
     bool enforced;        /* false if it is only observed */
     const char *reason;   /* the main one, or NULL */
     const char *request;  /* the id with which the user may lift the stop, or NULL */

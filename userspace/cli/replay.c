@@ -35,9 +35,9 @@ static void print_decision(Replay *self, const Answer *answer)
 
     const Session *session = answer->session;
     self->decisions++;
-    self->stopped += answer->decision.ruling != RULING_ALLOW;
+    self->stopped += answer->decision.kind != DECISION_ALLOW;
     if (answer->action) {
-        self->stopped_by_rules += answer->action->decision.rules_alone != RULING_ALLOW;
+        self->stopped_by_rules += answer->action->decision.rules_alone != DECISION_ALLOW;
         if (!anomaly_can_use(session_context(session)->policy, session_baseline(session)))
             list_add_once(self->unlearnt, session_agent(session), AGENTS_NAMED);
     }

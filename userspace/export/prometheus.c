@@ -65,9 +65,9 @@ static bool write_metrics(Export *self, GError **error)
     return !self->hopeless;
 }
 
-static void count_decision(Json *state, const char *ruling, gint64 more)
+static void count_decision(Json *state, const char *decision_name, gint64 more)
 {
-    g_autofree char *series = g_strdup_printf(DECISIONS "{decision=\"%s\"}", ruling);
+    g_autofree char *series = g_strdup_printf(DECISIONS "{decision=\"%s\"}", decision_name);
     count(state, series, more);
 }
 
@@ -83,8 +83,8 @@ static void start_every_series(Json *state)
     count(state, EVENTS, 0);
     count(state, LOST_EVENTS, 0);
     count(state, GAPS, 0);
-    for (const char *const *ruling = ruling_names; *ruling; ruling++)
-        count_decision(state, *ruling, 0);
+    for (const char *const *decision_name = decision_names; *decision_name; decision_name++)
+        count_decision(state, *decision_name, 0);
 
     g_auto(GStrv) kinds = g_strsplit(FINDING_KIND_NAMES, " ", -1);
     for (char **kind = kinds; *kind; kind++) {

@@ -163,7 +163,7 @@ static bool can_ask(const HookCall *call)
 void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply)
 {
     harness_give_notice(line, reply);
-    if (harness_ruling(decision) == RULING_ALLOW)
+    if (harness_decision(decision) == DECISION_ALLOW)
         return;
 
     g_autofree char *reason = harness_explain(decision);

@@ -43,7 +43,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
         json_put_copy(context, "additionalContext", line, "notice");
         reply_put_json(reply, context);
     }
-    if (harness_ruling(decision) == RULING_ALLOW)
+    if (harness_decision(decision) == DECISION_ALLOW)
         return;
 
     /* The user is shown only the start of it. */

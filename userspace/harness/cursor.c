@@ -85,7 +85,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
         json_put_copy(output, "additional_context", line, "notice");
     } else if (event.kind != LOG_ACTION) {
         return;
-    } else if (harness_ruling(decision) == RULING_ALLOW) {
+    } else if (harness_decision(decision) == DECISION_ALLOW) {
         json_put_text(output, "permission", "allow");
     } else {
         g_autofree char *reason = harness_explain(decision);

@@ -39,14 +39,14 @@ void harness_give_notice(Json *line, Reply *reply)
     reply_put_json(reply, output);
 }
 
-Ruling harness_ruling(const LineDecision *decision)
+DecisionKind harness_decision(const LineDecision *decision)
 {
-    return decision && decision->enforced ? decision->ruling : RULING_ALLOW;
+    return decision && decision->enforced ? decision->kind : DECISION_ALLOW;
 }
 
 bool harness_asks(const LineDecision *decision)
 {
-    return harness_ruling(decision) == RULING_APPROVAL && !decision->withheld;
+    return harness_decision(decision) == DECISION_APPROVAL && !decision->withheld;
 }
 
 /* Only the first reason: the others quote the instruction, which would be one more injection. */

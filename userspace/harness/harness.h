@@ -64,7 +64,7 @@ void harness_give_notice(Json *line, Reply *reply);
 void reply_put_json(Reply *reply, Json *output);
 
 /* The ruling that the harness is to carry out: ALLOW if there is none, or it is only observed. */
-Ruling harness_ruling(const LineDecision *decision);
+DecisionKind harness_decision(const LineDecision *decision);
 
 /* Whether the harness is to ask its user, as no approval has been refused it. */
 bool harness_asks(const LineDecision *decision);

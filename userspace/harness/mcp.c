@@ -120,7 +120,7 @@ static char *gate(Mcp *self, Json *request)
         log_message("%s", error->message);
     if (answer && !decision.heard_before)
         await_answer(self, request, decision.id, false);
-    if (self->observe || decision.ruling == RULING_ALLOW)
+    if (self->observe || decision.kind == DECISION_ALLOW)
         return NULL;
 
     g_autofree char *text =

@@ -13,9 +13,9 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
         json_put_copy(output, "session", line, "session");
         json_put_copy(output, "id", line, "id");
         json_put_copy(output, "notice", line, "notice");
-    } else if (harness_ruling(decision) != decision->ruling) {
-        json_put_text(output, "decision", ruling_names[harness_ruling(decision)]);
-        json_put_text(output, "observed", ruling_names[decision->ruling]);
+    } else if (harness_decision(decision) != decision->kind) {
+        json_put_text(output, "decision", decision_names[harness_decision(decision)]);
+        json_put_text(output, "observed", decision_names[decision->kind]);
     }
     reply_put_json(reply, output);
 }
@@ -23,7 +23,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
 void native_put_failure(const char *text, bool observing, Reply *reply)
 {
     g_autoptr(Json) output = json_object_new_object();
-    json_put_text(output, "decision", ruling_names[observing ? RULING_ALLOW : RULING_BLOCK]);
+    json_put_text(output, "decision", decision_names[observing ? DECISION_ALLOW : DECISION_BLOCK]);
     json_push(json_put(output, "reasons", json_object_new_array()), json_object_new_string(text));
     json_put_text(output, "error", text);
     reply_put_json(reply, output);
@@ -31,11 +31,11 @@ void native_put_failure(const char *text, bool observing, Reply *reply)
 
 LineDecision native_read_decision(Json *answer)
 {
-    int ruling = name_index(ruling_names, field_text(answer, "decision"));
+    int kind = name_index(decision_names, field_text(answer, "decision"));
     return (LineDecision){
         .about = log_kind_of(answer),
         .id = field_text(answer, "id"),
-        .ruling = ruling < 0 ? RULING_BLOCK : (Ruling)ruling,
+        .kind = kind < 0 ? DECISION_BLOCK : (DecisionKind)kind,
         .enforced = true,
         .reason = json_object_get_string(item_at(field(answer, "reasons"), 0)),
         .request = field_text(answer, "request"),

@@ -55,7 +55,7 @@ static void answer(Json *line, const LineDecision *decision, Reply *reply)
 {
     if (field(line, "warning"))
         g_string_append_printf(reply->out, "%s\n", field_text(line, "notice"));
-    if (harness_ruling(decision) == RULING_ALLOW)
+    if (harness_decision(decision) == DECISION_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);
     g_string_append_printf(reply->out, "%s\n", reason);

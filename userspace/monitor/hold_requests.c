@@ -88,7 +88,7 @@ bool serve_rule(MonitorState *state, const MonitorRequest *request, GString *rep
 {
     pid_t pid = (pid_t)request->pid;
     const HoldTicket *hold = &request->hold;
-    bool passes = request->number & RULING_PASSES;
+    bool passes = request->number & HOLD_PASSES;
     if (!sensor_rule(state->sensor, pid, (guint32)request->number, hold))
         return fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 

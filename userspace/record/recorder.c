@@ -332,7 +332,7 @@ static void journal_decision(Recorder *self, const Answer *answer, const LogEven
                   anomaly_can_use(session_context(session)->policy, session_baseline(session)));
 
     Entry entry = {.kind = "allowed"};
-    if (answer->decision.ruling != RULING_ALLOW)
+    if (answer->decision.kind != DECISION_ALLOW)
         entry = (Entry){.kind = "stopped", .evidence = EVIDENCE_SOME};
     journal(self, session, entry, body);
 }

@@ -72,11 +72,11 @@ static const char *join_mark(Json *event)
     return streq(field_text(event, "join"), "time") ? "~" : " ";
 }
 
-static Tint ruling_tint(const char *ruling)
+static Tint decision_tint(const char *decision_name)
 {
-    if (streq(ruling, "ALLOW"))
+    if (streq(decision_name, "ALLOW"))
         return TINT_DIM;
-    return streq(ruling, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED;
+    return streq(decision_name, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED;
 }
 
 void event_show(Json *event)
@@ -90,19 +90,19 @@ void event_show(Json *event)
 
 void decision_show(Json *decision, const char *session)
 {
-    const char *ruling = field_text(decision, "decision");
-    bool allowed = streq(ruling, "ALLOW");
+    const char *decision_name = field_text(decision, "decision");
+    bool allowed = streq(decision_name, "ALLOW");
     g_autofree char *summary = text_brief(field_text(decision, "summary") ?: "", SUMMARY_BYTES);
     if (session)
         show("%-12s ", session);
     show("%-8s ", short_step_id(field_text(decision, "id")));
-    show_tint(ruling_tint(ruling));
+    show_tint(decision_tint(decision_name));
     show("%-11s", call_outcome_names[call_outcome_of(decision)]);
     show_tint(TINT_END);
     if (field(decision, "tool"))
         show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n",
              field_number(decision, "drift"), field_number(decision, "anomaly"),
-             ruling_in_words(field_text(decision, "rules_alone")), field_text(decision, "tool"),
+             decision_in_words(field_text(decision, "rules_alone")), field_text(decision, "tool"),
              summary);
     else
         show("  %s%s%s\n", field_text(decision, "event"), *summary ? ": " : "", summary);

@@ -8,9 +8,9 @@ const char *const call_outcome_names[] = {"allowed",  "blocked",     "asked",   
 
 CallOutcome call_outcome_of(Json *decision)
 {
-    int ruling = name_index(ruling_names, field_text(decision, "decision"));
-    bool asks = ruling == RULING_APPROVAL;
-    if (ruling == RULING_ALLOW)
+    int kind = name_index(decision_names, field_text(decision, "decision"));
+    bool asks = kind == DECISION_APPROVAL;
+    if (kind == DECISION_ALLOW)
         return CALL_ALLOWED;
     if (field(decision, "enforced") && !field_flag(decision, "enforced"))
         return asks ? CALL_WOULD_ASK : CALL_WOULD_BLOCK;
@@ -56,10 +56,10 @@ char *call_how_to_allow(Json *decision)
     return g_strdup("no message lifts this; if it is wanted, the user must do it by hand");
 }
 
-const char *ruling_in_words(const char *ruling)
+const char *decision_in_words(const char *decision_name)
 {
-    int index = name_index(ruling_names, ruling);
-    if (index == RULING_ALLOW)
+    int index = name_index(decision_names, decision_name);
+    if (index == DECISION_ALLOW)
         return "allow";
-    return index == RULING_APPROVAL ? "ask" : "block";
+    return index == DECISION_APPROVAL ? "ask" : "block";
 }

@@ -27,4 +27,4 @@ bool call_outcome_is_stop(CallOutcome outcome);
 char *call_how_to_allow(Json *decision);
 
 /* One of ruling_names as a verb: allow, ask or block. */
-const char *ruling_in_words(const char *ruling);
+const char *decision_in_words(const char *decision_name);

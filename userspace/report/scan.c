@@ -76,19 +76,19 @@ void scan_take_line(Scan *self, const char *harness, const char *path, Json *lin
     if (!answer.decided)
         return;
 
-    Ruling ruling = answer.decision.ruling;
+    DecisionKind kind = answer.decision.kind;
     self->counts.calls++;
-    self->counts.asked += ruling == RULING_APPROVAL;
-    self->counts.blocked += ruling == RULING_BLOCK;
+    self->counts.asked += kind == DECISION_APPROVAL;
+    self->counts.blocked += kind == DECISION_BLOCK;
     Json *stopped = field(self->session, "stopped");
-    if (ruling != RULING_ALLOW && items_count(stopped) < STOPS_LISTED_MAX)
+    if (kind != DECISION_ALLOW && items_count(stopped) < STOPS_LISTED_MAX)
         json_put_copy(json_push(stopped, line_decision_describe(&answer.decision)), "ts", line,
                       "ts");
 }
 
 static void show_stop(Json *stop)
 {
-    bool blocked = streq(field_text(stop, "decision"), ruling_names[RULING_BLOCK]);
+    bool blocked = streq(field_text(stop, "decision"), decision_names[DECISION_BLOCK]);
     g_autofree char *call = text_brief(field_text(stop, "summary") ?: "", CALL_BYTES);
     show_tint(blocked ? TINT_RED : TINT_YELLOW);
     show("  %-12s", blocked ? "would block" : "would ask");

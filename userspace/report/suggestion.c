@@ -67,7 +67,7 @@ static void note_action(Needs *needs, const Action *action)
 static void note_session(Needs *needs, const Session *session)
 {
     EACH (const Action, action, session_actions(session))
-        if (action->decision.ruling != RULING_ALLOW)
+        if (action->decision.kind != DECISION_ALLOW)
             note_action(needs, action);
     /* A scope takes the workspace's place. */
     if (needs->scope->len && !objective_profile(session_objective(session))->scope->len &&

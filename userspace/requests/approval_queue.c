@@ -99,7 +99,7 @@ static Held *held_call(const Run *run, const Action *action)
 
 static bool was_put_to_user(const Run *run, const Action *action)
 {
-    return action->approval == APPROVAL_PENDING && action->decision.ruling == RULING_APPROVAL &&
+    return action->approval == APPROVAL_PENDING && action->decision.kind == DECISION_APPROVAL &&
            action->enforced && !action->withheld && !held_call(run, action);
 }
 
@@ -130,7 +130,7 @@ static GPtrArray *pending_of(const Run *run, const Session *session)
     GPtrArray *pending = g_ptr_array_new();
     EACH (Action, action, session_approvals(session)->requests) {
         bool is_open = action->approval == APPROVAL_PENDING &&
-                       action->decision.ruling == RULING_APPROVAL &&
+                       action->decision.kind == DECISION_APPROVAL &&
                        action->opened + REQUEST_LIFETIME > run_now(run);
         if (is_open && (action->withheld || held_call(run, action)))
             g_ptr_array_add(pending, action);

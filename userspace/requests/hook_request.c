@@ -90,7 +90,7 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
     if (!twin)
         return;
     LineDecision decision = line_decision_of_action(twin, session_id(twin->session));
-    decision.ruling = action_was_denied(twin) ? RULING_BLOCK : RULING_ALLOW;
+    decision.kind = action_was_denied(twin) ? DECISION_BLOCK : DECISION_ALLOW;
     decision.heard_before = true;
     answer_line(self, run, &decision);
 }
@@ -240,7 +240,7 @@ static void stamp(const HookRequest *self, Run *run, Json *line)
 static bool awaits_approval(const Action *action)
 {
     return action && action->approval == APPROVAL_PENDING &&
-           action->decision.ruling == RULING_APPROVAL && action->enforced && !action->withheld;
+           action->decision.kind == DECISION_APPROVAL && action->enforced && !action->withheld;
 }
 
 static bool harness_will_ask(const HookRequest *self, Run *run, const Action *action)
@@ -334,7 +334,7 @@ static void on_release(void *data, Run *run, const char *why_not)
     LineDecision decision = line_decision_of_action(self->held, session_id(self->held->session));
     decision.withheld = why_not;
     if (!why_not)
-        decision.ruling = RULING_ALLOW;
+        decision.kind = DECISION_ALLOW;
 
     /* What an operator has refused is not for the user to allow. */
     if (self->held->approval == APPROVAL_REFUSED)

@@ -93,9 +93,9 @@ bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold)
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const struct hold_ticket *ticket = &hold->ticket;
-    struct guard_ruling ruling = {folder, bits, hold->kind == HOLD_STREAM ? ticket->key : 0,
-                                  ticket->place, ticket->stamp};
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &ruling, .ctx_size_in = sizeof ruling);
+    struct hold_answer answer = {folder, bits, hold->kind == HOLD_STREAM ? ticket->key : 0,
+                                 ticket->place, ticket->stamp};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &answer, .ctx_size_in = sizeof answer);
     int status = bpf_prog_test_run_opts(self->rule, &run);
     if (folder >= 0)
         close(folder);

@@ -83,7 +83,7 @@ bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path
 /* Attaches the programs that hold packets back, unless the cgroup has them. */
 bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error);
 
-/* Gives the kernel an answer, with bits of `enum ruling_bit`. The ticket may be all 0. */
+/* Gives the kernel an answer, with bits of `enum hold_answer_bit`. The ticket may be all 0. */
 bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold);
 
 struct held_datagram;

@@ -61,7 +61,7 @@ void guard_exempt_harness(Run *run, pid_t caller)
     if (!harness || !harness->own_work || harness->serial == run->exempted)
         return;
     run->exempted = harness->serial;
-    tell_monitor(run, &(MonitorRequest){REQUEST_MARK, harness->pid, .number = RULING_EXEMPTS});
+    tell_monitor(run, &(MonitorRequest){REQUEST_MARK, harness->pid, .number = HOLD_EXEMPTS});
 }
 
 /* With no harness there is no hook to tell it by. */
@@ -82,7 +82,7 @@ void guard_pass_on_answer(Run *run, const KernelEvent *hold)
     for (guint i = 0; i < answer->tainted->len; i++)
         tell_monitor(run,
                      &(MonitorRequest){REQUEST_MARK, g_array_index(answer->tainted, guint32, i),
-                                       .number = RULING_TAINTS});
+                                       .number = HOLD_TAINTS});
     say_refusals(run);
 
     /* A stopped process goes on only once its sockets are shut. A datagram's sender, once woken,

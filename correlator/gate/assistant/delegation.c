@@ -73,7 +73,7 @@ static bool was_opened(const Inquiry *inquiry, const Target *target)
     const GPtrArray *inputs = input_index_all(inquiry->inputs);
     for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != request_turn(request_of(inquiry));) {
         const Action *action = ((const Input *)inputs->pdata[i])->action;
-        if (!action || action->decision.ruling != RULING_ALLOW)
+        if (!action || action->decision.kind != DECISION_ALLOW)
             continue;
         EACH (const Target, earlier, action->call->targets)
             if (earlier->effect == EFFECT_FETCH && streq(earlier->text, target->text))
@@ -147,7 +147,7 @@ static bool leaves_change(const Inquiry *inquiry, const Operation *operation, Or
     /* A service may answer a call with a request to confirm that call. */
     const Action *asker = origin.input->action;
     bool is_reply = asker && (asker->call->effects & EFFECTS_CHANGING) &&
-                    asker->decision.ruling == RULING_ALLOW;
+                    asker->decision.kind == DECISION_ALLOW;
     if (is_reply && (inquiry_verbs(inquiry, operation) & WORD(CONFIRM)))
         return true;
 
