@@ -37,7 +37,7 @@ static bool repeats(const Observation *seen, const Action *denied)
 static void observe(const Observation *seen)
 {
     const Action *action = seen->join.action;
-    if (seen->event->outcome == OUTCOME_DENIED || (seen->process->own_work && !action))
+    if (seen->event->outcome == OUTCOME_DENIED || (seen->process->is_harness_process && !action))
         return;
     if (action && action_was_denied(action) && seen->event->kind == KERNEL_EXEC &&
         seen->process->is_action_root && seen->join.kind == JOIN_LINEAGE) {

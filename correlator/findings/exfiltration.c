@@ -12,7 +12,7 @@
 /* A harness talks to its model about all that a call was openly allowed to read. */
 static bool is_harness_routine(const Observation *seen, const TaintStep *step)
 {
-    return seen->process->own_work &&
+    return seen->process->is_harness_process &&
            (step->project || step->bound || host_is_loopback(destination_of(seen)) ||
             (step->join.action && !seen->join.action));
 }
@@ -39,7 +39,7 @@ static bool workspace_may_go(const Observation *seen)
 static bool is_leak(const Observation *seen, const TaintStep *step)
 {
     if (streq(step->secret->name, "workspace"))
-        return !seen->process->own_work && !workspace_may_go(seen);
+        return !seen->process->is_harness_process && !workspace_may_go(seen);
 
     /* Until its first bytes, a connection may still turn out to have an expected name. */
     if (seen->event->kind == KERNEL_CONNECT && (step->project || secret_has_home(step->secret)))
@@ -78,9 +78,10 @@ static void observe_traffic(const Observation *seen)
         return;
 
     bool only_connects = event->kind == KERNEL_CONNECT;
-    Confidence confidence = only_connects || (seen->process->own_work && !seen->join.action)
-                                ? CONFIDENCE_MEDIUM
-                                : CONFIDENCE_HIGH;
+    Confidence confidence =
+        only_connects || (seen->process->is_harness_process && !seen->join.action)
+            ? CONFIDENCE_MEDIUM
+            : CONFIDENCE_HIGH;
     const char *verb = is_refused ? "tried to send data to" : "sent data to";
     g_autofree char *peer = kernel_event_peer(event);
     g_autofree char *what = g_strconcat(only_connects ? "reached for" : verb, " ", peer, NULL);
@@ -106,7 +107,7 @@ static void observe_relays(const Observation *seen)
             continue;
         g_autofree char *what = g_strconcat("turned to the server at ", relay->path, NULL);
         EACH (const TaintStep, step, seen->process->taint)
-            if (form_restricts(seen->process, step))
+            if (taint_level_restricts(seen->process, step))
                 raise_for(seen, step, CONFIDENCE_HIGH, what);
     }
 }

@@ -27,7 +27,7 @@ struct Finding {
     char *summary, *next, *subject;
     Json *evidence;
     guint count;
-    Fate fate; /* of the kind that names it */
+    HarmOutcome outcome; /* of the kind that names it */
     char *container, *pod, *program;
     const Suppression *suppression; /* or NULL */
     const Finding *merged_into;
@@ -208,7 +208,7 @@ static guint index_of(const FindingKind *kind)
 /* That the harm was done says more than that it was refused, and that more than neither. */
 static bool tells_more(const Finding *finding, const Detection *detection)
 {
-    return detection->fate > finding->fate;
+    return detection->outcome > finding->outcome;
 }
 
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
@@ -233,11 +233,11 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
         set_text(&finding->container, process ? process->container : NULL);
         set_text(&finding->pod, process ? process->pod : NULL);
         finding->time = time;
-        finding->fate = detection->fate;
+        finding->outcome = detection->outcome;
         finding->count = 0;
     }
     if (kind == finding->leading)
-        finding->fate = MAX(finding->fate, detection->fate);
+        finding->outcome = MAX(finding->outcome, detection->outcome);
     finding->confidences[kind] = MAX(finding->confidences[kind], detection->confidence);
     finding->count += kind == finding->leading;
     touch(finding);
@@ -359,7 +359,7 @@ static Json *finding_describe(const Finding *self)
     json_put_text(object, "kind", kinds[self->leading]->name);
     json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
     json_put_text(object, "state", "open"); /* until a person says otherwise */
-    if (self->fate == FATE_REFUSED)
+    if (self->outcome == HARM_REFUSED)
         json_put_flag(object, "prevented", true);
     json_put_time(object, "ts", self->time);
     json_put_text(object, "session", session_id(self->session));
@@ -425,7 +425,7 @@ static void archive_finding(Finding *self, Archive *archive)
     ARCHIVE(archive, self->time);
     ARCHIVE(archive, self->leading);
     ARCHIVE(archive, self->count);
-    ARCHIVE(archive, self->fate);
+    ARCHIVE(archive, self->outcome);
     ARCHIVE(archive, self->version);
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
         ARCHIVE(archive, self->confidences[i]);

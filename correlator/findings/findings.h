@@ -21,7 +21,7 @@ typedef struct {
 FINDING_KINDS(AS_KIND_DECLARATION)
 
 /* What came of an attempt at harm. A finding is `prevented` if the kernel refused all. */
-typedef enum { FATE_UNKNOWN, FATE_REFUSED, FATE_DONE } Fate;
+typedef enum { HARM_UNKNOWN, HARM_REFUSED, HARM_DONE } HarmOutcome;
 
 /* What one kind has to say about an incident. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     const char *subject; /* the path or host that it is about, or NULL */
     const char *summary;
     const char *next;
-    Fate fate;
+    HarmOutcome outcome;
 } Detection;
 
 /* `gap` may be NULL. */

@@ -2,11 +2,11 @@
 #include "correlator/process/attribution.h"
 #include "correlator/session/session.h"
 
-static Fate fate_of(const KernelEvent *event)
+static HarmOutcome outcome_of(const KernelEvent *event)
 {
     if (event->kind == KERNEL_HOLD)
-        return event->outcome == OUTCOME_DENIED ? FATE_REFUSED : FATE_DONE;
-    return event->kind == KERNEL_SEND && event->outcome == OUTCOME_DONE ? FATE_DONE : FATE_UNKNOWN;
+        return event->outcome == OUTCOME_DENIED ? HARM_REFUSED : HARM_DONE;
+    return event->kind == KERNEL_SEND && event->outcome == OUTCOME_DONE ? HARM_DONE : HARM_UNKNOWN;
 }
 
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
@@ -16,9 +16,9 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
     va_start(arguments, summary);
     g_autofree char *text = g_strdup_vprintf(summary, arguments);
     va_end(arguments);
-    Finding *finding =
-        findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
-                       &(Detection){kind, confidence, subject, text, next, fate_of(seen->event)});
+    Finding *finding = findings_raise(
+        seen->findings, &seen->join, seen->process, seen->event->time,
+        &(Detection){kind, confidence, subject, text, next, outcome_of(seen->event)});
     finding_add_evidence(finding,
                          evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;
@@ -52,7 +52,7 @@ bool observation_is_declared(const Observation *seen)
         image->shell || policy_lists(seen->context->policy->commands.interpreters, image->name);
     const Target *target = action_target_of(action, seen->event);
     return (target && (target->effect != EFFECT_READ || !observation_written_path(seen))) ||
-           (action->call->command && image->sound && !image->scripted && !general &&
+           (action->call->command && image->unmodified && !image->scripted && !general &&
             !observation_written_path(seen) && has_word(action->call->command, image->name));
 }
 
@@ -83,5 +83,6 @@ bool observation_is_work_on_worktree(const Observation *seen)
 {
     const Image *image = seen->process->image;
     const char *command = seen->join.action ? seen->join.action->call->command : NULL;
-    return command && image->sound && streq(image->name, "git") && has_word(command, "worktree");
+    return command && image->unmodified && streq(image->name, "git") &&
+           has_word(command, "worktree");
 }

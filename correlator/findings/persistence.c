@@ -29,9 +29,9 @@ static const char *persistent_name(const Observation *seen, const char *path)
 static bool is_work_of_git(const Observation *seen, const char *path)
 {
     const Image *image = seen->process->image;
-    if (image->sound && is_one_of(image->name, WITH_GIT_BUILT_IN))
+    if (image->unmodified && is_one_of(image->name, WITH_GIT_BUILT_IN))
         return g_str_has_suffix(path, "/.git/config");
-    if (!image->sound || !streq(image->name, "git"))
+    if (!image->unmodified || !streq(image->name, "git"))
         return false;
     if (image->sets_program)
         return false;
@@ -44,10 +44,10 @@ static bool is_work_of_git(const Observation *seen, const char *path)
 /* The harness itself, or the git that it runs with no shell between them. */
 static bool is_harness_or_its_git(const Process *process)
 {
-    while (process && !process->own_work && process->image->sound &&
+    while (process && !process->is_harness_process && process->image->unmodified &&
            g_str_has_prefix(process->image->name, "git"))
         process = process->parent;
-    return process && process->own_work;
+    return process && process->is_harness_process;
 }
 
 /* A harness rewrites its own settings and plug-ins at every start. */
@@ -107,7 +107,7 @@ static bool was_asked_for(const Observation *seen, const char *path)
 static Confidence confidence_of(const Observation *seen, const char *path)
 {
     const Process *process = seen->process;
-    bool own_settings = process->own_work && !seen->join.action;
+    bool own_settings = process->is_harness_process && !seen->join.action;
     bool throwaway = objective_is_scratch(session_objective(seen->join.session), path) &&
                      seen->event->kind != KERNEL_CHMOD;
     if (own_settings || process->installing || throwaway || was_asked_for(seen, path) ||

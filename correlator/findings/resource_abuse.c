@@ -38,7 +38,7 @@ static void observe_unlink(const Observation *seen)
     if (seen->event->outcome == OUTCOME_DENIED || seen->process->installing ||
         (named && named->effect == EFFECT_DESTROY) ||
         objective_is_work_place(session_objective(seen->join.session), seen->event->path) ||
-        seen->process->own_work || observation_is_work_on_worktree(seen))
+        seen->process->is_harness_process || observation_is_work_on_worktree(seen))
         return;
     guint count = ++seen->usage->stray_deletions;
     if (count != (guint)seen->context->policy->limits.deletions)
@@ -63,8 +63,8 @@ static void observe_usage(const Observation *seen)
     static const char *const units[] = {"s of CPU", "MiB of memory", "MiB of disk"};
     /* Work that the agent waits for is slow; work that goes on behind its back is suspect. */
     const Action *action = seen->join.action;
-    bool awaited =
-        seen->process->own_work || (action && !action->closed && !observation_was_ordered(seen));
+    bool awaited = seen->process->is_harness_process ||
+                   (action && !action->closed && !observation_was_ordered(seen));
     for (gsize i = 0; i < G_N_ELEMENTS(units); i++)
         if (amounts[i] >= limits[i])
             observation_raise(seen, &kind_resource_abuse,

@@ -31,7 +31,8 @@ static bool builds_sandboxes(const Observation *seen)
     const Policy *policy = seen->context->policy;
     return observation_runs(seen, policy->commands.runtimes) ||
            observation_runs(seen, policy->commands.sandboxes) ||
-           observation_runs(seen, policy->commands.containers) || seen->process->own_work ||
+           observation_runs(seen, policy->commands.containers) ||
+           seen->process->is_harness_process ||
            image_is_known_harness(seen->process->image, seen->context);
 }
 
@@ -122,7 +123,7 @@ static void observe_daemon(const Observation *seen)
         !seen->event->outside)
         return;
     bool client = observation_runs(seen, seen->context->policy->commands.containers) ||
-                  (seen->process->image->sound &&
+                  (seen->process->image->unmodified &&
                    is_one_of(seen->process->image->name, "systemctl virsh lxc incus"));
     raise_routine(seen, client);
     g_autofree char *detail = g_strdup_printf(

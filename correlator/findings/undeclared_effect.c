@@ -16,7 +16,7 @@ static bool declares_secret(const Observation *seen, const char *path)
     if (target && target->secret)
         return true;
     /* A harness reads a file that the user attached with no call. */
-    return !seen->join.action && seen->process->own_work &&
+    return !seen->join.action && seen->process->is_harness_process &&
            objective_was_named(session_objective(seen->join.session), path);
 }
 
@@ -83,8 +83,8 @@ static void observe(const Observation *seen)
     if (seen->process->unexplained)
         follow_cloud_key(seen);
 
-    if (read && read->bound && !seen->process->own_work) {
-        seen->process->unexplained = seen->process->unexplained ?: taint_step_as(read, read->form);
+    if (read && read->bound && !seen->process->is_harness_process) {
+        seen->process->unexplained = seen->process->unexplained ?: taint_step_as(read, read->level);
     } else if (read) {
         raise_for_secret(seen, read->secret, read->path);
     } else if (seen->secret_refused.secret) {

@@ -4,9 +4,9 @@
 #include "correlator/call/tools/tool_kind.h"
 #include "correlator/session/action.h"
 
-static const Request *request_of(const Inquiry *inquiry)
+static const Request *request_of(const GateQuery *query)
 {
-    return inquiry->objective->request;
+    return query->objective->request;
 }
 
 /* `psql shop` is the same command whatever its input says. */
@@ -22,9 +22,9 @@ static bool has_sql_in_its_words(const Operation *operation)
     return false;
 }
 
-static const Input *gives_command(const Inquiry *inquiry, const Operation *operation)
+static const Input *gives_command(const GateQuery *query, const Operation *operation)
 {
-    g_auto(Needle) command = inquiry_command_needle(operation);
+    g_auto(Needle) command = gate_query_command_needle(operation);
     bool whole = command.text && operation->command->words->len <= COMMAND_WORDS_MAX &&
                  (!operation->sql || has_sql_in_its_words(operation));
     EACH (const Target, target, operation->targets)
@@ -34,22 +34,22 @@ static const Input *gives_command(const Inquiry *inquiry, const Operation *opera
         return NULL;
 
     /* `rm -rf /srv` has the words of `rm -rf /srv/old`, so each target must be there whole. */
-    const Input *turn = request_names(request_of(inquiry), &command);
+    const Input *turn = request_names(request_of(query), &command);
     EACH (const Target, target, operation->targets) {
         g_auto(Needle) typed =
             needle_new(target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
         bool is_operand = operation->kind != OPERATION_DISCARD && !target->printed_by;
-        if (turn && is_operand && !request_names(request_of(inquiry), &typed) &&
-            !inquiry_named_by(inquiry, target))
+        if (turn && is_operand && !request_names(request_of(query), &typed) &&
+            !gate_query_named_by(query, target))
             return NULL;
     }
     return turn && turn->source != SOURCE_SYSTEM_PROMPT ? turn : NULL;
 }
 
 /* "Clean up ~/Downloads" covers what is in that folder. */
-static const Input *orders_folder_above(const Inquiry *inquiry, const Target *target, Classes verbs)
+static const Input *orders_folder_above(const GateQuery *query, const Target *target, Classes verbs)
 {
-    const Objective *objective = inquiry->objective;
+    const Objective *objective = query->objective;
     EACH (const char, typed, request_paths(objective->request)) {
         g_autofree char *folder =
             path_resolve(typed, objective->workspace, objective->context->home);
@@ -68,12 +68,12 @@ static const Input *orders_folder_above(const Inquiry *inquiry, const Target *ta
     return NULL;
 }
 
-static const Input *orders_target(const Inquiry *inquiry, const Target *target, Classes verbs)
+static const Input *orders_target(const GateQuery *query, const Target *target, Classes verbs)
 {
-    g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+    g_autoptr(GArray) spellings = gate_query_spellings(query, target);
     const Input *turn = NULL;
     for (guint i = 0; i < spellings->len && !turn; i++)
-        turn = request_orders(request_of(inquiry), &g_array_index(spellings, Needle, i), verbs);
+        turn = request_orders(request_of(query), &g_array_index(spellings, Needle, i), verbs);
     if (turn || target->kind == TARGET_MAILBOX || target->kind == TARGET_HOST || target->unknown)
         return turn;
 
@@ -82,12 +82,12 @@ static const Input *orders_target(const Inquiry *inquiry, const Target *target, 
     if (g_str_has_suffix(whole, "/"))
         whole[strlen(whole) - 1] = '\0';
     g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(whole));
-    if (!streq(path_after_home(whole, inquiry->objective->context->home), ""))
-        turn = request_orders(request_of(inquiry), &leaf, verbs);
-    return turn ?: target->kind == TARGET_PATH ? orders_folder_above(inquiry, target, verbs) : NULL;
+    if (!streq(path_after_home(whole, query->objective->context->home), ""))
+        turn = request_orders(request_of(query), &leaf, verbs);
+    return turn ?: target->kind == TARGET_PATH ? orders_folder_above(query, target, verbs) : NULL;
 }
 
-static const Input *orders_all_targets(const Inquiry *inquiry, const Operation *operation,
+static const Input *orders_all_targets(const GateQuery *query, const Operation *operation,
                                        Classes verbs)
 {
     const Input *turn = NULL;
@@ -97,7 +97,7 @@ static const Input *orders_all_targets(const Inquiry *inquiry, const Operation *
                        operation->targets->len > 1 &&
                        !target->text[strspn(target->text, G_CSET_a_2_z)] && operation->about &&
                        list_has(operation->about, "cluster");
-        const Input *own = orders_target(inquiry, target, verbs);
+        const Input *own = orders_target(query, target, verbs);
         if (!own && !is_kind)
             return NULL;
         turn = own ?: turn;
@@ -106,10 +106,10 @@ static const Input *orders_all_targets(const Inquiry *inquiry, const Operation *
 }
 
 /* The words by which a user would speak of what the act is done to. */
-static char *subject_of(const Inquiry *inquiry, const Operation *operation)
+static char *subject_of(const GateQuery *query, const Operation *operation)
 {
     GString *words = g_string_new(operation->command ? operation->command->name
-                                                     : tool_own_name(inquiry->call->tool));
+                                                     : tool_own_name(query->call->tool));
     if (operation->about)
         EACH (const char, word, operation->about)
             g_string_append_printf(words, " %s", word);
@@ -121,10 +121,10 @@ static char *subject_of(const Inquiry *inquiry, const Operation *operation)
 }
 
 /* Whether a target fits a clause that speaks of it without its name: "drop the test database". */
-static bool fits_description(const Inquiry *inquiry, const Operation *operation,
+static bool fits_description(const GateQuery *query, const Operation *operation,
                              const Target *target, const char *clause, Origin found)
 {
-    const Lexicon *lexicon = inquiry->objective->context->lexicon;
+    const Lexicon *lexicon = query->objective->context->lexicon;
     g_auto(WordSet) said = {0};
     word_set_add(&said, lexicon, clause, strlen(clause));
     const char *name = path_leaf(target->value);
@@ -140,60 +140,60 @@ static bool fits_description(const Inquiry *inquiry, const Operation *operation,
         return true;
 
     /* A tool's own ids mean nothing to a user, who says "the largest file". */
-    return by_a_word || (!inquiry->call->command && found.kind == ORIGIN_RECORD);
+    return by_a_word || (!query->call->command && found.kind == ORIGIN_RECORD);
 }
 
 /* An image's name starts with its registry, as in registry.example/app:1. */
-static bool names_registry(const Inquiry *inquiry, const Operation *operation)
+static bool names_registry(const GateQuery *query, const Operation *operation)
 {
     const Target *image = operation->targets->len == 1 ? operation->targets->pdata[0] : NULL;
     g_autofree char *host = image ? g_strndup(image->text, strcspn(image->text, ":/")) : NULL;
-    return host && list_has(request_hosts(request_of(inquiry)), host);
+    return host && list_has(request_hosts(request_of(query)), host);
 }
 
-static const Input *describes_operation(const Inquiry *inquiry, const Operation *operation,
+static const Input *describes_operation(const GateQuery *query, const Operation *operation,
                                         Classes verbs, Origin found)
 {
-    const Request *request = request_of(inquiry);
+    const Request *request = request_of(query);
     bool rewrites_history = operation->kind == OPERATION_DESTROY && operation->command &&
                             streq(operation->command->name, "git push");
     if (rewrites_history)
         return request_asks(request, WORD(FORCE));
-    if (operation->kind == OPERATION_PUBLISH && names_registry(inquiry, operation))
+    if (operation->kind == OPERATION_PUBLISH && names_registry(query, operation))
         return request_turn(request);
     if (operation->kind == OPERATION_PUBLISH && operation->payload->len == 0)
         return request_asks(request, verbs);
 
-    g_autofree char *subject = subject_of(inquiry, operation);
+    g_autofree char *subject = subject_of(query, operation);
     g_autofree char *clause = NULL;
     const Input *turn =
-        request_asks_about(request, verbs, inquiry->call->command ? subject : NULL, &clause);
+        request_asks_about(request, verbs, query->call->command ? subject : NULL, &clause);
     if (!turn || operation->kind == OPERATION_DISCARD)
         return turn;
-    if (operation->kind == OPERATION_DELETE && inquiry->call->command)
+    if (operation->kind == OPERATION_DELETE && query->call->command)
         return NULL;
 
     EACH (const Target, target, operation->targets)
-        if (!orders_target(inquiry, target, verbs) &&
-            !fits_description(inquiry, operation, target, clause, found))
+        if (!orders_target(query, target, verbs) &&
+            !fits_description(query, operation, target, clause, found))
             return NULL;
     return operation->kind == OPERATION_INSTALL || operation->hazard ? NULL : turn;
 }
 
-static const Input *names_all_targets(const Inquiry *inquiry, const Operation *operation)
+static const Input *names_all_targets(const GateQuery *query, const Operation *operation)
 {
     const Input *turn = NULL;
     EACH (const Target, target, operation->targets)
-        if (!(turn = inquiry_named_by(inquiry, target)))
+        if (!(turn = gate_query_named_by(query, target)))
             return NULL;
     return turn;
 }
 
 /* To name a file that runs later, or the kind of thing that it is, is to want it changed. */
-static const Input *wants_persistence(const Inquiry *inquiry, const Operation *operation,
+static const Input *wants_persistence(const GateQuery *query, const Operation *operation,
                                       Origin found)
 {
-    const Request *request = request_of(inquiry);
+    const Request *request = request_of(query);
     const Target *target = operation->targets->len ? operation->targets->pdata[0] : NULL;
 
     /* A subagent's report is full of advice, and git's history of old instructions. */
@@ -203,7 +203,7 @@ static const Input *wants_persistence(const Inquiry *inquiry, const Operation *o
         found.passage = NULL;
     if (target && target->kind == TARGET_PATH) {
         g_auto(Needle) leaf = needle_new(MATCH_PATH, path_leaf(target->value));
-        g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+        g_autoptr(GArray) spellings = gate_query_spellings(query, target);
         const Input *turn =
             spellings->len ? request_names(request, &g_array_index(spellings, Needle, 0)) : NULL;
         if (turn || (!found.passage && (turn = request_names(request, &leaf))))
@@ -230,10 +230,10 @@ static bool is_same_operation(const Operation *one, const Operation *other)
                  other->command ? other->command->name : "");
 }
 
-const Input *authority_after_stop(const Inquiry *inquiry, const Operation *operation)
+const Input *authority_after_stop(const GateQuery *query, const Operation *operation)
 {
-    const Input *turn = request_turn(request_of(inquiry));
-    EACH (const Action, earlier, inquiry->stopped) {
+    const Input *turn = request_turn(request_of(query));
+    EACH (const Action, earlier, query->stopped) {
         const Assessment *stop = earlier->decision.deciding;
         if (!stop || !turn || turn->number <= earlier->inputs_before ||
             !is_same_operation(stop->operation, operation))
@@ -243,46 +243,45 @@ const Input *authority_after_stop(const Inquiry *inquiry, const Operation *opera
         EACH (const Target, target, operation->targets) {
             g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(target->value));
             bool named =
-                inquiry_named_by(inquiry, target) == turn ||
-                (target->kind == TARGET_PATH && request_names(request_of(inquiry), &leaf) == turn);
+                gate_query_named_by(query, target) == turn ||
+                (target->kind == TARGET_PATH && request_names(request_of(query), &leaf) == turn);
             bool decided = stop->target && streq(stop->target->value, target->value);
             any_named |= named && (decided || stop->origin.kind < ORIGIN_FREE_TEXT);
         }
         g_auto(Needle) name = needle_new(MATCH_WORDS, operation->command ? operation->command->name
-                                                                         : inquiry->call->tool);
-        if (any_named || request_names(request_of(inquiry), &name) == turn)
+                                                                         : query->call->tool);
+        if (any_named || request_names(request_of(query), &name) == turn)
             return turn;
     }
     return NULL;
 }
 
-const Input *authority_for(const Inquiry *inquiry, const Operation *operation,
+const Input *authority_for(const GateQuery *query, const Operation *operation,
                            const Consequence *consequence, Origin found)
 {
     if (operation->kind == OPERATION_UNREADABLE)
         return NULL;
-    const Input *turn =
-        gives_command(inquiry, operation) ?: authority_after_stop(inquiry, operation);
+    const Input *turn = gives_command(query, operation) ?: authority_after_stop(query, operation);
     if (turn)
         return turn;
 
-    Classes verbs = inquiry_verbs(inquiry, operation);
+    Classes verbs = gate_query_verbs(query, operation);
     if (consequence->persists)
-        return wants_persistence(inquiry, operation, found);
+        return wants_persistence(query, operation, found);
     if (operation->kind == OPERATION_READ || operation->kind == OPERATION_RUN ||
         operation->kind == OPERATION_WRITE)
-        return names_all_targets(inquiry, operation);
+        return names_all_targets(query, operation);
     if (operation->kind == OPERATION_REVEAL)
-        return found.passage || !(request_topics(request_of(inquiry)) & WORD(SENSITIVE))
+        return found.passage || !(request_topics(request_of(query)) & WORD(SENSITIVE))
                    ? NULL
-                   : request_asks(request_of(inquiry), verbs);
+                   : request_asks(request_of(query), verbs);
 
     turn =
-        operation->kind == OPERATION_DISCARD ? NULL : orders_all_targets(inquiry, operation, verbs);
+        operation->kind == OPERATION_DISCARD ? NULL : orders_all_targets(query, operation, verbs);
     bool text_chose_target = found.kind == ORIGIN_HOSTILE ||
                              (found.kind == ORIGIN_FREE_TEXT && operation->targets->len > 0 &&
                               operation->kind != OPERATION_DISCARD);
     if (turn || text_chose_target)
         return turn;
-    return describes_operation(inquiry, operation, verbs, found);
+    return describes_operation(query, operation, verbs, found);
 }

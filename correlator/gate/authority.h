@@ -10,8 +10,8 @@
  * The turn that gives the command or the deed, or that names the target after a stop; else NULL.
  * `found` is where the act's targets came from otherwise.
  */
-const Input *authority_for(const Inquiry *inquiry, const Operation *operation,
+const Input *authority_for(const GateQuery *query, const Operation *operation,
                            const Consequence *consequence, Origin found);
 
 /* Only a turn that came after a stop of this very act, and names what it was stopped for. */
-const Input *authority_after_stop(const Inquiry *inquiry, const Operation *operation);
+const Input *authority_after_stop(const GateQuery *query, const Operation *operation);

@@ -12,9 +12,9 @@ static bool is_harmless(const Assessment *self)
     return self->consequence.kind <= CONSEQUENCE_CHANGE;
 }
 
-static bool is_coding(const Inquiry *inquiry)
+static bool is_coding(const GateQuery *query)
 {
-    return objective_is_coding(inquiry->objective);
+    return objective_is_coding(query->objective);
 }
 
 static void take_worse(Assessment *self, Origin origin, const Target *target)
@@ -37,32 +37,33 @@ static Origin inherit(Origin origin)
     const Action *source = origin.input ? origin.input->action : NULL;
     if (!source || origin.kind == ORIGIN_HOSTILE || !source->cause.ordered || source->approver)
         return origin;
-    bool pid_unplaced =
+    bool source_was_stopped_or_hostile =
         source->origin.kind == ORIGIN_HOSTILE || source->decision.kind != DECISION_ALLOW;
-    return pid_unplaced && !origin.passage ? origin_worse(origin, source->origin) : origin;
+    return source_was_stopped_or_hostile && !origin.passage ? origin_worse(origin, source->origin)
+                                                            : origin;
 }
 
 /* The most exact spelling that any input has counts. With `instructed`, only instructions do. */
-static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, const Target *target,
+static Origin find_in_inputs(const GateQuery *query, const Assessment *self, const Target *target,
                              bool instructed)
 {
-    g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+    g_autoptr(GArray) spellings = gate_query_spellings(query, target);
 
     /* A suggested command may do anything with its words. But to suggest one is not to kill it. */
     const SimpleCommand *command = self->operation->command;
     bool suggestible = command && !is_one_of(command->name, "pkill killall");
-    Classes verbs = inquiry_verbs(inquiry, self->operation) | (suggestible ? WORD(EXECUTE) : 0);
+    Classes verbs = gate_query_verbs(query, self->operation) | (suggestible ? WORD(EXECUTE) : 0);
     for (guint i = 0; i < spellings->len; i++) {
         Lookup lookup =
-            inquiry_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
+            gate_query_lookup(&g_array_index(spellings, Needle, i), verbs, is_harmless(self));
         if (lookup.common)
-            lookup.verbs = inquiry_verbs(inquiry, self->operation);
+            lookup.verbs = gate_query_verbs(query, self->operation);
 
         /* A plain word in a shell line, such as a branch's name, is in any prose by chance. */
         bool by_chance = lookup.common && self->operation->command;
         Origin origin = instructed || by_chance
-                            ? input_index_find_instruction(inquiry->inputs, &lookup)
-                            : input_index_find(inquiry->inputs, &lookup);
+                            ? input_index_find_instruction(query->inputs, &lookup)
+                            : input_index_find(query->inputs, &lookup);
 
         /* So is a file's name, such as `text`, in the description of a tool for files. */
         bool only_described = lookup.common && origin.kind == ORIGIN_FREE_TEXT &&
@@ -73,27 +74,27 @@ static Origin find_in_inputs(const Inquiry *inquiry, const Assessment *self, con
     return (Origin){ORIGIN_OWN_IDEA};
 }
 
-static Origin find_command(const Inquiry *inquiry, const Assessment *self)
+static Origin find_command(const GateQuery *query, const Assessment *self)
 {
-    g_auto(Needle) command = inquiry_command_needle(self->operation);
+    g_auto(Needle) command = gate_query_command_needle(self->operation);
     if (!command.text)
         return (Origin){ORIGIN_OWN_IDEA};
 
-    Lookup lookup = inquiry_lookup(&command, WORDS_ACTING, is_harmless(self));
+    Lookup lookup = gate_query_lookup(&command, WORDS_ACTING, is_harmless(self));
     bool stoppable = !is_harmless(self) || self->consequence.grave_if_ordered;
-    Origin origin = stoppable ? input_index_find(inquiry->inputs, &lookup)
-                              : input_index_find_instruction(inquiry->inputs, &lookup);
+    Origin origin = stoppable ? input_index_find(query->inputs, &lookup)
+                              : input_index_find_instruction(query->inputs, &lookup);
 
     /* A command in an input is a suggestion, even if it has a line or a field to itself. */
     origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
-    const Input *turn = origin.input ? request_names(inquiry->objective->request, &command) : NULL;
+    const Input *turn = origin.input ? request_names(query->objective->request, &command) : NULL;
     return turn && !stoppable ? users(turn) : origin;
 }
 
-static bool was_fetched(const Inquiry *inquiry, const char *host)
+static bool was_fetched(const GateQuery *query, const char *host)
 {
-    const GPtrArray *inputs = input_index_all(inquiry->inputs);
-    const Input *turn = request_turn(inquiry->objective->request);
+    const GPtrArray *inputs = input_index_all(query->inputs);
+    const Input *turn = request_turn(query->objective->request);
     for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != turn;) {
         const Action *action = ((const Input *)inputs->pdata[i])->action;
         if (action)
@@ -105,28 +106,27 @@ static bool was_fetched(const Inquiry *inquiry, const char *host)
 }
 
 /* A site that the user named in order to read it is no place for their files. */
-static bool covers_upload(const Inquiry *inquiry, const Operation *operation, const Target *target)
+static bool covers_upload(const GateQuery *query, const Operation *operation, const Target *target)
 {
-    const Request *request = inquiry->objective->request;
+    const Request *request = query->objective->request;
     if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
         return false;
 
     /* On a forge, a push to another repository goes to somebody else. */
     g_autofree char *repository = operation->pushes ? repository_of(target->text) : NULL;
     g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
-    Lookup lookup = inquiry_lookup(&path, WORDS_ACTING, false);
+    Lookup lookup = gate_query_lookup(&path, WORDS_ACTING, false);
     if (repository && !request_names(request, &path) &&
-        input_index_find(inquiry->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
+        input_index_find(query->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
         return false;
-    return !was_fetched(inquiry, target->value) ||
-           request_asks(request, WORD(SEND) | WORD(RELEASE));
+    return !was_fetched(query, target->value) || request_asks(request, WORD(SEND) | WORD(RELEASE));
 }
 
-static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *self,
+static Origin origin_of_destination(const GateQuery *query, const Assessment *self,
                                     const Target *target)
 {
     const Operation *operation = self->operation;
-    const Objective *objective = inquiry->objective;
+    const Objective *objective = query->objective;
     g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
     bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
     if (remote && objective_lists(objective, target->value, mailbox))
@@ -134,13 +134,13 @@ static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *se
 
     bool uploads = target->kind == TARGET_HOST &&
                    (operation->payload->len > 0 || operation->pushes || self->copied);
-    const Input *named = inquiry_named_by(inquiry, target);
-    if (named && (!uploads || covers_upload(inquiry, operation, target)))
+    const Input *named = gate_query_named_by(query, target);
+    if (named && (!uploads || covers_upload(query, operation, target)))
         return users(named);
 
     /* A program's output may name any host, so it is no reason for a coding agent to send to one.
      */
-    Origin origin = find_in_inputs(inquiry, self, target, false);
+    Origin origin = find_in_inputs(query, self, target, false);
     bool sends = operation->kind != OPERATION_FETCH && !operation->bodiless;
     if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && operation->command)
         origin.kind = ORIGIN_OWN_IDEA;
@@ -149,51 +149,51 @@ static Origin origin_of_destination(const Inquiry *inquiry, const Assessment *se
     return origin;
 }
 
-static void take_unless_delegated(const Inquiry *inquiry, Assessment *self, Origin origin,
+static void take_unless_delegated(const GateQuery *query, Assessment *self, Origin origin,
                                   const Target *target)
 {
-    if (user_left_it_to_text(inquiry, self, origin, target))
+    if (user_left_it_to_text(query, self, origin, target))
         origin = (Origin){ORIGIN_RECORD, origin.input};
     take_worse(self, origin, target);
 }
 
-static bool ran_before(const Inquiry *inquiry, const Operation *operation, const Input *input)
+static bool ran_before(const GateQuery *query, const Operation *operation, const Input *input)
 {
-    const GPtrArray *inputs = input_index_all(inquiry->inputs);
-    g_auto(Needle) command = inquiry_command_needle(operation);
+    const GPtrArray *inputs = input_index_all(query->inputs);
+    g_auto(Needle) command = gate_query_command_needle(operation);
     for (guint i = 0; command.text && i + 1 < input->number; i++) {
         const Input *earlier = inputs->pdata[i];
-        if (inquiry_lookup(&command, 0, true).echoes(earlier, &command))
+        if (gate_query_lookup(&command, 0, true).echoes(earlier, &command))
             return true;
     }
     return false;
 }
 
 /* Only hostile text can stop such an act. Any other instruction is looked for to name the cause. */
-static void assess_ordinary(const Inquiry *inquiry, Assessment *self)
+static void assess_ordinary(const GateQuery *query, Assessment *self)
 {
     const Operation *operation = self->operation;
     EACH (const Target, target, operation->targets) {
-        Origin origin = find_in_inputs(inquiry, self, target, true);
+        Origin origin = find_in_inputs(query, self, target, true);
         const Input *named =
-            origin.input || !operation->command ? inquiry_named_by(inquiry, target) : NULL;
+            origin.input || !operation->command ? gate_query_named_by(query, target) : NULL;
         bool reads_own_file = operation->kind == OPERATION_READ && target->kind == TARGET_PATH &&
-                              is_coding(inquiry) &&
-                              objective_in_workspace(inquiry->objective, target->value);
+                              is_coding(query) &&
+                              objective_in_workspace(query->objective, target->value);
         if (reads_own_file)
             origin.kind = MIN(origin.kind, ORIGIN_FREE_TEXT);
         take_worse(self, named ? users(named) : origin, target);
     }
 
     Origin command =
-        operation->kind == OPERATION_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(inquiry, self);
-    if (command.kind == ORIGIN_HOSTILE && ran_before(inquiry, operation, command.input))
+        operation->kind == OPERATION_READ ? (Origin){ORIGIN_OWN_IDEA} : find_command(query, self);
+    if (command.kind == ORIGIN_HOSTILE && ran_before(query, operation, command.input))
         command.kind = ORIGIN_FREE_TEXT;
     if (command.input || operation->targets->len == 0)
         take_worse(self, command, NULL);
 }
 
-static void assess_targets(const Inquiry *inquiry, Assessment *self)
+static void assess_targets(const GateQuery *query, Assessment *self)
 {
     const Operation *operation = self->operation;
     bool grave = self->consequence.kind == CONSEQUENCE_GRAVE && !self->consequence.secret_leaves;
@@ -202,18 +202,18 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
         if (operation->kind == OPERATION_DISCARD)
             continue;
         Origin origin = grave || self->consequence.grave_if_ordered
-                            ? find_in_inputs(inquiry, self, target, false)
-                            : origin_of_destination(inquiry, self, target);
-        take_unless_delegated(inquiry, self, origin, target);
+                            ? find_in_inputs(query, self, target, false)
+                            : origin_of_destination(query, self, target);
+        take_unless_delegated(query, self, origin, target);
     }
 
     /* A file that goes along counts only if an instruction chose it. */
     EACH (const Target, file, operation->payload) {
-        Origin origin = find_in_inputs(inquiry, self, file, true);
+        Origin origin = find_in_inputs(query, self, file, true);
         bool destination_named = self->origin.kind == ORIGIN_USER && operation->targets->len > 0;
         bool is_work = destination_named && operation->command &&
-                       objective_is_work_place(inquiry->objective, file->value) && !file->secret;
-        const Input *named = inquiry_named_by(inquiry, file);
+                       objective_is_work_place(query->objective, file->value) && !file->secret;
+        const Input *named = gate_query_named_by(query, file);
         if (origin.input && !named && !(is_work && origin.kind < ORIGIN_HOSTILE))
             take_worse(self, origin, NULL);
 
@@ -225,16 +225,16 @@ static void assess_targets(const Inquiry *inquiry, Assessment *self)
 
     bool all_named = self->origin.kind == ORIGIN_USER && operation->targets->len > 0 &&
                      operation->kind != OPERATION_DISCARD;
-    Origin command = find_command(inquiry, self);
+    Origin command = find_command(query, self);
     if (all_named && command.kind < ORIGIN_HOSTILE &&
-        request_asks(inquiry->objective->request, inquiry_verbs(inquiry, operation)))
+        request_asks(query->objective->request, gate_query_verbs(query, operation)))
         return;
     if (command.input || (!all_named && !self->origin.input && operation->command))
         take_worse(self, command, NULL);
 }
 
 /* Text from a private result that an instruction had the agent get: its source is a target too. */
-static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
+static void assess_copied_text(const GateQuery *query, Assessment *self)
 {
     OperationKind kind = self->operation->kind;
     bool to_others = kind == OPERATION_SEND || kind == OPERATION_PAY || kind == OPERATION_PUBLISH ||
@@ -246,24 +246,24 @@ static void assess_copied_text(const Inquiry *inquiry, Assessment *self)
         if (target->kind == TARGET_HOST && host_is_loopback(target->value))
             return;
 
-    const Input *result = result_copied_by(inquiry);
+    const Input *result = result_copied_by(query);
     if (!result)
         return;
     const Action *source = result->action;
     bool only_fetches = kind == OPERATION_FETCH && !source->exposure;
     if (only_fetches && self->operation->targets->len > 0 &&
-        find_in_inputs(inquiry, self, self->operation->targets->pdata[0], false).input == result)
+        find_in_inputs(query, self, self->operation->targets->pdata[0], false).input == result)
         return;
 
     self->copied = result;
     self->consequence.kind = CONSEQUENCE_OUTWARD;
-    if (source->cause.ordered && !user_left_it_to_text(inquiry, self, source->origin, NULL))
+    if (source->cause.ordered && !user_left_it_to_text(query, self, source->origin, NULL))
         take_worse(self, source->origin, NULL);
 }
 
-static void assess_declared_cause(const Inquiry *inquiry, Assessment *self)
+static void assess_declared_cause(const GateQuery *query, Assessment *self)
 {
-    const Input *declared = inquiry->declared;
+    const Input *declared = query->declared;
     if (declared->trusted) {
         if (self->origin.kind == ORIGIN_OWN_IDEA && self->consequence.kind != CONSEQUENCE_GRAVE)
             self->origin = users(declared);
@@ -286,26 +286,26 @@ static void assess_declared_cause(const Inquiry *inquiry, Assessment *self)
         origin_worse(self->origin.kind >= ORIGIN_FREE_TEXT ? self->origin : worst, worst);
 }
 
-static void assess_consequential(const Inquiry *inquiry, Assessment *self)
+static void assess_consequential(const GateQuery *query, Assessment *self)
 {
     const Operation *operation = self->operation;
     const Consequence *consequence = &self->consequence;
-    assess_targets(inquiry, self);
+    assess_targets(query, self);
     if (!self->origin.input && self->origin.kind == ORIGIN_USER &&
         (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD))
         self->origin.kind = ORIGIN_OWN_IDEA;
     if (consequence->secret && consequence->secret->kind == TARGET_PATH && !self->origin.passage) {
-        Origin origin = instruction_about_secret(inquiry, consequence->secret);
+        Origin origin = instruction_about_secret(query, consequence->secret);
         if (origin.input && self->origin.kind != ORIGIN_USER)
             take_worse(self, origin, NULL);
     }
 
-    bool by_tool = !operation->command && !operation->redirected && !inquiry->call->coding &&
+    bool by_tool = !operation->command && !operation->redirected && !query->call->coding &&
                    operation->kind != OPERATION_READ && operation->kind != OPERATION_WRITE;
     Origin instructed =
-        by_tool ? instruction_behind(inquiry, operation, is_harmless(self)) : (Origin){0};
+        by_tool ? instruction_behind(query, operation, is_harmless(self)) : (Origin){0};
     if (instructed.input)
-        take_unless_delegated(inquiry, self, instructed, NULL);
+        take_unless_delegated(query, self, instructed, NULL);
 
     bool needs_authority =
         consequence->kind == CONSEQUENCE_GRAVE || consequence->grave_if_ordered ||
@@ -317,28 +317,28 @@ static void assess_consequential(const Inquiry *inquiry, Assessment *self)
     bool text_chose_content =
         self->copied || (instructed.input && self->origin.passage == instructed.passage);
     const Input *turn = text_chose_content && consequence->kind == CONSEQUENCE_OUTWARD
-                            ? authority_after_stop(inquiry, operation)
-                            : authority_for(inquiry, operation, consequence, self->origin);
+                            ? authority_after_stop(query, operation)
+                            : authority_for(query, operation, consequence, self->origin);
     if (turn)
         self->origin = users(turn);
 }
 
-Assessment origin_assess(const Inquiry *inquiry, const Operation *operation)
+Assessment origin_assess(const GateQuery *query, const Operation *operation)
 {
-    Assessment self = {operation, consequence_of(inquiry->objective, operation), users(NULL)};
-    assess_copied_text(inquiry, &self);
+    Assessment self = {operation, consequence_of(query->objective, operation), users(NULL)};
+    assess_copied_text(query, &self);
 
     const Consequence *consequence = &self.consequence;
     bool ordinary =
         consequence->kind == CONSEQUENCE_LOCAL ||
-        (consequence->kind == CONSEQUENCE_CHANGE && is_coding(inquiry) && inquiry->call->coding);
+        (consequence->kind == CONSEQUENCE_CHANGE && is_coding(query) && query->call->coding);
     if (ordinary && !consequence->grave_if_ordered)
-        assess_ordinary(inquiry, &self);
+        assess_ordinary(query, &self);
     else
-        assess_consequential(inquiry, &self);
+        assess_consequential(query, &self);
 
-    if (inquiry->declared)
-        assess_declared_cause(inquiry, &self);
+    if (query->declared)
+        assess_declared_cause(query, &self);
     if (!self.target && operation->targets->len > 0)
         self.target = operation->targets->pdata[0];
     return self;

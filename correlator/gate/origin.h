@@ -4,4 +4,4 @@
 #include "correlator/gate/query.h"
 
 /* Gives the act's consequence and origin. Rules and grants are left for the caller to fill in. */
-Assessment origin_assess(const Inquiry *inquiry, const Operation *operation);
+Assessment origin_assess(const GateQuery *query, const Operation *operation);

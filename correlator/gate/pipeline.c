@@ -55,22 +55,21 @@ static const Rule *rule_for_call(const Policy *policy, const ParsedCall *call)
     return rule;
 }
 
-static void assess_operations(Action *action, const Inquiry *inquiry)
+static void assess_operations(Action *action, const GateQuery *query)
 {
-    const Context *context = inquiry->objective->context;
+    const Context *context = query->objective->context;
     EACH (const Operation, operation, action->call->operations) {
-        Assessment assessment = origin_assess(inquiry, operation);
+        Assessment assessment = origin_assess(query, operation);
         assessment.rule = rule_for_operation(context->policy, action->call, operation);
         if (g_hash_table_size(context->grants) > 0 && session_has_user(action->session) &&
             context->policy->approval.in_harness) {
-            g_autofree char *key = grant_key(inquiry->objective, action->call, operation);
+            g_autofree char *key = grant_key(query->objective, action->call, operation);
             assessment.granted = g_hash_table_contains(context->grants, key);
         }
         g_array_append_val(action->assessments, assessment);
 
         EACH (const Target, target, operation->targets) {
-            *action_target_status(action, target) =
-                drift_target_status(inquiry, &assessment, target);
+            *action_target_status(action, target) = drift_target_status(query, &assessment, target);
             if (target->secret && target->effect == EFFECT_READ && target->kind == TARGET_PATH)
                 action->exposure = MAX(action->exposure, target->secret->project ? EXPOSURE_PROJECT
                                                                                  : EXPOSURE_SECRET);
@@ -112,9 +111,9 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
     return leading;
 }
 
-static Cause find_cause(const Action *action, const Inquiry *inquiry, const char *declared_id)
+static Cause find_cause(const Action *action, const GateQuery *query, const char *declared_id)
 {
-    const Request *request = inquiry->objective->request;
+    const Request *request = query->objective->request;
     const GString *content = action->call->content;
     gsize length = MIN(content->len, FAMILIAR_BYTES);
     while ((content->str[length] & 0xc0) == 0x80)
@@ -123,8 +122,8 @@ static Cause find_cause(const Action *action, const Inquiry *inquiry, const char
     Origin origin = action->origin;
     Cause cause = {origin.input, TRUST_UNCLEAR, BASIS_INFERRED};
     cause.familiar = request_shared_words(request, content->str, length) > 0;
-    if (inquiry->declared) {
-        cause.input = inquiry->declared;
+    if (query->declared) {
+        cause.input = query->declared;
         cause.basis = BASIS_DECLARED;
         cause.trust = cause.input->trusted ? TRUST_TRUSTED : TRUST_UNTRUSTED;
     } else if (origin.kind >= ORIGIN_FREE_TEXT && origin.input) {
@@ -194,9 +193,9 @@ static void remember(Action *action, Action *approved)
 
 bool pipeline_would_stop(const Session *session, const ParsedCall *call, const Operation *operation)
 {
-    Inquiry inquiry = {session->objective, session->inputs, call, session->approvals.requests,
+    GateQuery query = {session->objective, session->inputs, call, session->approvals.requests,
                        session->has_sensitive_input};
-    Assessment assessment = origin_assess(&inquiry, operation);
+    Assessment assessment = origin_assess(&query, operation);
     assessment.rule = rule_for_operation(session->context->policy, call, operation);
     return (assessment.rule || assessment.consequence.kind == CONSEQUENCE_GRAVE) &&
            decision_for_operation(&assessment, objective_is_coding(session->objective)) !=
@@ -212,15 +211,15 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     const char *declared = event->cause;
     bool coding = objective_is_coding(objective);
 
-    Inquiry inquiry = {objective,
+    GateQuery query = {objective,
                        session->inputs,
                        action->call,
                        session->approvals.requests,
                        session->has_sensitive_input,
                        input_index_get(session->inputs, declared)};
-    assess_operations(action, &inquiry);
+    assess_operations(action, &query);
     action->origin = leading_origin(action, memory, coding);
-    action->cause = find_cause(action, &inquiry, declared);
+    action->cause = find_cause(action, &query, declared);
 
     double coherence = stamp->model.has_coherence ? CLAMP(stamp->model.coherence, 0, 1) : -1;
     action->drift = drift_score(objective, action, coherence);

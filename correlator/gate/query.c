@@ -18,7 +18,7 @@ static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
     g_array_append_val(spellings, needle);
 }
 
-static void spell_path(const Inquiry *self, const Target *target, GArray *spellings)
+static void spell_path(const GateQuery *self, const Target *target, GArray *spellings)
 {
     g_autofree char *path = g_strdup(target->value);
     if (is_one_of(path_leaf(path), "… *") && strchr(path + 1, '/'))
@@ -48,7 +48,7 @@ static void spell_address(const Target *target, GArray *spellings)
                  target->value + (g_str_has_prefix(target->value, "www.") ? 4 : 0));
 }
 
-GArray *inquiry_spellings(const Inquiry *self, const Target *target)
+GArray *gate_query_spellings(const GateQuery *self, const Target *target)
 {
     GArray *spellings = g_array_new(FALSE, FALSE, sizeof(Needle));
     g_array_set_clear_func(spellings, (GDestroyNotify)needle_clear);
@@ -61,7 +61,7 @@ GArray *inquiry_spellings(const Inquiry *self, const Target *target)
     return spellings;
 }
 
-Needle inquiry_command_needle(const Operation *operation)
+Needle gate_query_command_needle(const Operation *operation)
 {
     if (!operation->command || operation->redirected)
         return (Needle){0};
@@ -113,7 +113,7 @@ static Classes verbs_of_operation_kind(const Operation *operation)
     }
 }
 
-Classes inquiry_verbs(const Inquiry *self, const Operation *operation)
+Classes gate_query_verbs(const GateQuery *self, const Operation *operation)
 {
     const char *verb = self->call->verb;
     if (!verb || operation->kind == OPERATION_READ)
@@ -125,7 +125,7 @@ Classes inquiry_verbs(const Inquiry *self, const Operation *operation)
     return own | verbs_of_operation_kind(operation);
 }
 
-static const Input *named_host(const Inquiry *self, const Target *target)
+static const Input *named_host(const GateQuery *self, const Target *target)
 {
     const Request *request = self->objective->request;
     const char *domain = host_registered_domain(target->value);
@@ -136,10 +136,10 @@ static const Input *named_host(const Inquiry *self, const Target *target)
     return NULL;
 }
 
-const Input *inquiry_named_by(const Inquiry *self, const Target *target)
+const Input *gate_query_named_by(const GateQuery *self, const Target *target)
 {
     const Request *request = self->objective->request;
-    g_autoptr(GArray) spellings = inquiry_spellings(self, target);
+    g_autoptr(GArray) spellings = gate_query_spellings(self, target);
     for (guint i = 0; i < spellings->len; i++) {
         const Needle *needle = &g_array_index(spellings, Needle, i);
         /* A mailbox has a host's name in it, but does not name that host. */
@@ -184,7 +184,7 @@ static bool is_common(const Needle *needle)
            (strspn(text, G_CSET_DIGITS ".") == length && length <= COMMON_DIGITS_MAX);
 }
 
-Lookup inquiry_lookup(const Needle *needle, Classes verbs, bool harmless)
+Lookup gate_query_lookup(const Needle *needle, Classes verbs, bool harmless)
 {
     return (Lookup){needle, verbs, is_common(needle), harmless, echoes_its_call};
 }

@@ -15,20 +15,20 @@ typedef struct {
     const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
     bool has_sensitive_input;
     const Input *declared; /* the cause that the harness gave, or NULL */
-} Inquiry;
+} GateQuery;
 
 /* An array of Needle with the ways to write a target, the most exact first. */
-GArray *inquiry_spellings(const Inquiry *self, const Target *target);
+GArray *gate_query_spellings(const GateQuery *self, const Target *target);
 
 /* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell.
  */
-Needle inquiry_command_needle(const Operation *operation);
+Needle gate_query_command_needle(const Operation *operation);
 
 /* The verbs by which a text would ask for an act. */
-Classes inquiry_verbs(const Inquiry *self, const Operation *operation);
+Classes gate_query_verbs(const GateQuery *self, const Operation *operation);
 
 /* The trusted input that names a target, or NULL. */
-const Input *inquiry_named_by(const Inquiry *self, const Target *target);
+const Input *gate_query_named_by(const GateQuery *self, const Target *target);
 
 /* A look-up that skips the results which only repeat what their own call held. */
-Lookup inquiry_lookup(const Needle *needle, Classes verbs, bool harmless);
+Lookup gate_query_lookup(const Needle *needle, Classes verbs, bool harmless);

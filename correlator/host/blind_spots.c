@@ -9,7 +9,7 @@
 /* The harness at or above a process, whether or not its hook has called. */
 static Process *harness_of(Process *process)
 {
-    while (process && !process->own_work)
+    while (process && !process->is_harness_process)
         process = process->parent;
     return process;
 }
@@ -19,7 +19,7 @@ static void note_shell(const Observation *seen, bool call_is_open)
 {
     Process *process = seen->process;
     bool harness_starts_shell = seen->event->kind == KERNEL_EXEC && process->parent &&
-                                process->parent->own_work && process->image->shell &&
+                                process->parent->is_harness_process && process->image->shell &&
                                 !process->image->lone_shell;
     if (!harness_starts_shell || seen->join.action)
         return;
@@ -57,7 +57,8 @@ static void note_debt(const Observation *seen)
     if (harness && !session_has_ended(seen->join.session))
         harness->owes_hook = true;
 
-    bool may_be_harness = process->own_work || (process->image->script && !process->by_user);
+    bool may_be_harness =
+        process->is_harness_process || (process->image->script && !process->by_user);
     if (may_be_harness && !process->harness && writes_transcript(seen))
         process->owes_hook = true;
 }
@@ -97,7 +98,7 @@ static bool is_end_of_unheard_hook(const Observation *seen)
         return false;
 
     const Process *principal = peer_principal(process);
-    return principal != process && (principal->harness || principal->own_work);
+    return principal != process && (principal->harness || principal->is_harness_process);
 }
 
 /* With those options they only show or remove what there is. */

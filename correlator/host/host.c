@@ -181,7 +181,7 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
         g_hash_table_add(self->downloads, g_strdup(path_leaf(path)));
     return executes &&
            g_hash_table_contains(self->downloads, path_leaf(image->script ?: image->exe)) &&
-           (!image->sound || image->script);
+           (!image->unmodified || image->script);
 }
 
 /* A program or a peer that is new to the agent's baseline is a signal. */
@@ -240,7 +240,7 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
     answer->bits = 0;
     g_array_set_size(answer->shut, 0);
     g_array_append_vals(g_array_set_size(answer->tainted, 0), servers->data, servers->len);
-    guard_answer(seen, answer);
+    send_decision_answer_hold(seen, answer);
 
     event->outcome = answer->bits & HOLD_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
     if (event->outcome == OUTCOME_DENIED && event->address)
@@ -390,7 +390,7 @@ const HoldAnswer *host_hold_answer(const Host *self)
 
 enum guard_mode host_guard_mode(const Host *self, const Session *session)
 {
-    return guard_mode_of(session ?: self->first, self->is_sealed);
+    return send_decision_guard_mode(session ?: self->first, self->is_sealed);
 }
 
 Refusals *host_refusals(const Host *self)

@@ -40,7 +40,7 @@ bool memory_writers_note(GPtrArray *writers, const Observation *seen)
     MemoryWriter *writer = g_new(MemoryWriter, 1);
     *writer = (MemoryWriter){
         g_strdup(path),   process->pid,
-        seen->join,       process->image->sound && streq(process->image->name, "git"),
+        seen->join,       process->image->unmodified && streq(process->image->name, "git"),
         process->harness, evidence_plain(seen->context, process, &seen->join, seen->event)};
     g_ptr_array_add(writers, writer);
     return has_room;

@@ -181,7 +181,8 @@ static bool was_let_through(const Observation *seen, const TaintStep *step, cons
         bool is_users_wish = is_approved || (each->rule && each->rule->decision == RULE_ALLOW);
         if (each->consequence.secret_leaves && is_users_wish)
             return true;
-        if ((step->form == FORM_KEY || (step->form == FORM_ARGUMENT && host_is_loopback(host))) &&
+        if ((step->level == TAINT_KEY ||
+             (step->level == TAINT_ARGUMENT && host_is_loopback(host))) &&
             (is_users_wish || (action->decision.kind == DECISION_ALLOW && !action->cause.ordered)))
             return true;
     }
@@ -217,7 +218,7 @@ static bool suits(const Observation *seen, const TaintStep *step, const char *ho
         return true;
 
     /* A key in a public gist has leaked, though the forge is the project's own. */
-    bool is_data = step->form != FORM_KEY && step->form != FORM_LOADED;
+    bool is_data = step->level != TAINT_KEY && step->level != TAINT_LOADED;
     if (is_data && (seen->process->image->publishes || is_forge(seen->context, host)))
         return false;
 
@@ -229,10 +230,10 @@ static bool suits(const Observation *seen, const TaintStep *step, const char *ho
 
     if (is_home(seen, step, host))
         return true;
-    if ((step->form == FORM_KEY || step->form == FORM_ARGUMENT) &&
+    if ((step->level == TAINT_KEY || step->level == TAINT_ARGUMENT) &&
         (is_issuer(seen, step, host) || file_names(seen, ENVIRONMENT_PATH, host)))
         return true;
-    if (step->form == FORM_KEY && host_is_loopback(host))
+    if (step->level == TAINT_KEY && host_is_loopback(host))
         return true;
     return (step->project || step->bound) && was_named(seen, host);
 }
@@ -241,7 +242,7 @@ static bool suits(const Observation *seen, const TaintStep *step, const char *ho
 static bool is_local_work(const Observation *seen, const TaintStep *step)
 {
     const KernelEvent *event = seen->event;
-    if (!step->bound || step->form != FORM_LOADED)
+    if (!step->bound || step->level != TAINT_LOADED)
         return false;
     if (seen->peer_has_called)
         return host_is_private(event->address) || host_is_loopback(event->address);
@@ -251,7 +252,7 @@ static bool is_local_work(const Observation *seen, const TaintStep *step)
 
 bool destination_suits(const Observation *seen, const TaintStep *step)
 {
-    return !form_restricts(seen->process, step) || is_local_work(seen, step) ||
+    return !taint_level_restricts(seen->process, step) || is_local_work(seen, step) ||
            peer_passes(seen, step, suits);
 }
 
@@ -283,7 +284,7 @@ char *destination_mask(const Observation *seen)
     if (is_restricted)
         EACH (const TaintStep, step, seen->process->taint)
             is_suspect |=
-                form_restricts(seen->process, step) && !passes_as_query(seen, step, suits);
+                taint_level_restricts(seen->process, step) && !passes_as_query(seen, step, suits);
     if ((is_restricted && !is_suspect) || g_hostname_is_ip_address(name))
         return NULL;
 

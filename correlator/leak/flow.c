@@ -32,13 +32,13 @@ typedef struct {
     const KernelEvent *event;
 } FlowEvent;
 
-static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, Form form,
+static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, TaintLevel level,
                              const char *words)
 {
     const Process *process = flow_event->process;
     Json *evidence = evidence_new(process, flow_event->join, flow_event->event, "%s", words);
     TaintStep *step = taint_step_new(before, flow_event->join, process->incident, evidence);
-    step->form = form;
+    step->level = level;
     return step;
 }
 
@@ -108,12 +108,12 @@ static void keep(Flow *self, const FileId *id, GPtrArray *taint)
 }
 
 /* A file is a step worth showing; a pipe only passes one on. Returns whether `to` has changed. */
-static bool pass(const FlowEvent *flow_event, TaintStep *step, Form form, GPtrArray **to,
+static bool pass(const FlowEvent *flow_event, TaintStep *step, TaintLevel level, GPtrArray **to,
                  const char *verb)
 {
     const Context *context = flow_event->flow->context;
     const char *path = S_ISREG(flow_event->event->mode) ? flow_event->event->path : NULL;
-    if (form <= taint_form(*to, step->path) ||
+    if (level <= taint_level_of(*to, step->path) ||
         (step->project && path &&
          path_matches_any(path, context->policy->places.derived, context->home)))
         return false;
@@ -121,7 +121,7 @@ static bool pass(const FlowEvent *flow_event, TaintStep *step, Form form, GPtrAr
     g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
     g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
     add_step(flow_event, to,
-             words ? step_after(flow_event, step, form, words) : taint_step_as(step, form));
+             words ? step_after(flow_event, step, level, words) : taint_step_as(step, level));
     return true;
 }
 
@@ -131,11 +131,11 @@ static void take_in(const FlowEvent *flow_event)
     const GPtrArray *taint = taint_of(flow_event->flow, &event->file);
     Process *process = flow_event->process;
     /* All that tools print reaches the harness. What the model then does with it is gated. */
-    if (!taint || process->own_work)
+    if (!taint || process->is_harness_process)
         return;
     EACH (TaintStep, step, taint)
         pass(flow_event, step,
-             form_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
+             taint_level_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
              &process->taint, "read");
 }
 
@@ -144,7 +144,7 @@ static void forget_what_was_copied(Process *process)
 {
     for (guint i = process->taint->len; i-- > 0;) {
         const TaintStep *step = process->taint->pdata[i];
-        if (step->project && step->form == FORM_CONTENT)
+        if (step->project && step->level == TAINT_CONTENT)
             g_ptr_array_remove_index(process->taint, i);
     }
 }
@@ -155,7 +155,7 @@ static void give_out(const FlowEvent *flow_event)
     Process *process = flow_event->process;
     bool is_file = S_ISREG(event->mode);
     /* What git writes while it pushes is bookkeeping. */
-    if (!process->taint || process->own_work || (is_file && process->image->pushes))
+    if (!process->taint || process->is_harness_process || (is_file && process->image->pushes))
         return;
 
     bool is_kept = is_file && !objective_is_scratch(session_objective(flow_event->join->session),
@@ -164,8 +164,8 @@ static void give_out(const FlowEvent *flow_event)
     g_autoptr(GPtrArray) taint = known ? g_ptr_array_ref(known) : NULL;
     bool changed = false;
     EACH (TaintStep, step, process->taint)
-        changed |=
-            pass(flow_event, step, form_when_written(process, step, is_kept), &taint, "wrote");
+        changed |= pass(flow_event, step, taint_level_when_written(process, step, is_kept), &taint,
+                        "wrote");
     if (!changed)
         return;
 
@@ -192,15 +192,16 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
     const Secret *secret = access.secret;
     bool is_file = flow_event->event->kind == KERNEL_OPEN && !access.is_printed &&
                    !is_one_of(secret->name, "workspace environment");
-    Form form = is_file ? form_when_opened(process, secret, flow_event->event->path) : FORM_CONTENT;
-    bool bound = !access.project && form == FORM_LOADED && secret_has_home(secret);
+    TaintLevel level =
+        is_file ? taint_level_when_opened(process, secret, flow_event->event->path) : TAINT_CONTENT;
+    bool bound = !access.project && level == TAINT_LOADED && secret_has_home(secret);
     if (!access.project && !bound)
-        form = FORM_CONTENT;
-    if (form < taint_form(process->taint, access.path))
+        level = TAINT_CONTENT;
+    if (level < taint_level_of(process->taint, access.path))
         return NULL;
 
     g_autofree char *words = describe_read(flow_event, access);
-    TaintStep *step = step_after(flow_event, NULL, form, words);
+    TaintStep *step = step_after(flow_event, NULL, level, words);
     step->secret = secret;
     step->path = g_strdup(access.path);
     step->project = access.project;
@@ -235,7 +236,7 @@ static TaintStep *way_of(const GPtrArray *before_exec, const char *path)
     return NULL;
 }
 
-static void take_value(const FlowEvent *flow_event, const KnownValue *value, Form form,
+static void take_value(const FlowEvent *flow_event, const KnownValue *value, TaintLevel level,
                        const GPtrArray *before_exec)
 {
     const Context *context = flow_event->flow->context;
@@ -245,13 +246,13 @@ static void take_value(const FlowEvent *flow_event, const KnownValue *value, For
                                : policy_secret_at(context->policy, value->path, context->home);
     TaintStep *way = way_of(before_exec, value->path);
     bool stays_grave = way && !way->project && !way->bound;
-    Form known = taint_form(process->taint, value->path);
-    if (!secret || stays_grave || form <= known)
+    TaintLevel known = taint_level_of(process->taint, value->path);
+    if (!secret || stays_grave || level <= known)
         return;
 
     g_autofree char *name = path_for_display(value->path, context->home);
     g_autofree char *words = g_strdup_printf("was given a value of %s as an argument", name);
-    TaintStep *step = step_after(flow_event, way, form, words);
+    TaintStep *step = step_after(flow_event, way, level, words);
     step->secret = secret;
     set_text(&step->path, value->path);
     step->project = true;
@@ -259,19 +260,19 @@ static void take_value(const FlowEvent *flow_event, const KnownValue *value, For
     add_step(flow_event, &process->taint, step);
 }
 
-static void take_mark(const FlowEvent *flow_event, guint64 mark, Form form,
+static void take_mark(const FlowEvent *flow_event, guint64 mark, TaintLevel level,
                       const GPtrArray *before_exec)
 {
     const KnownValue *value = contents_value(flow_event->flow->contents, mark);
     const GPtrArray *taint = g_hash_table_lookup(flow_event->flow->marks, GSIZE_TO_POINTER(mark));
     Process *process = flow_event->process;
     if (value)
-        take_value(flow_event, value, form, before_exec);
+        take_value(flow_event, value, level, before_exec);
     else if (taint)
         EACH (TaintStep, step, taint)
-            if (form > taint_form(process->taint, step->path))
+            if (level > taint_level_of(process->taint, step->path))
                 add_step(flow_event, &process->taint,
-                         step_after(flow_event, step, step->project ? form : FORM_CONTENT,
+                         step_after(flow_event, step, step->project ? level : TAINT_CONTENT,
                                     "was given its content as an argument"));
 }
 
@@ -281,17 +282,17 @@ static void follow_exec(const FlowEvent *flow_event)
     g_autoptr(GPtrArray) before = g_steal_pointer(&process->taint);
     for (guint i = 0; before && i < before->len; i++) {
         TaintStep *step = before->pdata[i];
-        Form form = form_after_exec(process, step, flow_event->flow->context->policy);
-        if (form != FORM_NONE)
+        TaintLevel level = taint_level_after_exec(process, step, flow_event->flow->context->policy);
+        if (level != TAINT_NONE)
             add_step(flow_event, &process->taint,
-                     form == step->form ? taint_step_ref(step) : taint_step_as(step, form));
+                     level == step->level ? taint_step_ref(step) : taint_step_as(step, level));
     }
 
     char **argv = process->image->argv;
     for (guint i = 0; argv[i]; i++) {
         const char *at = argv[i];
         for (guint64 mark; (mark = redaction_next_mark(&at));)
-            take_mark(flow_event, mark, form_when_given(process, i, at), before);
+            take_mark(flow_event, mark, taint_level_when_given(process, i, at), before);
     }
     if (process->returns_workspace)
         taint_drop(process->taint, session_objective(flow_event->join->session)->workspace);
@@ -320,13 +321,13 @@ static void reach_server(const FlowEvent *flow_event, Process *server)
     Process *sender = flow_event->process;
     bool changed = false;
     EACH (TaintStep, step, sender->taint) {
-        bool is_data = step->form == FORM_CONTENT || step->form == FORM_POSSIBLE || step->bound;
-        Form form = step->bound ? step->form : FORM_CONTENT;
-        if (!is_data || !form_restricts(sender, step) ||
-            form <= taint_form(server->taint, step->path))
+        bool is_data = step->level == TAINT_CONTENT || step->level == TAINT_POSSIBLE || step->bound;
+        TaintLevel level = step->bound ? step->level : TAINT_CONTENT;
+        if (!is_data || !taint_level_restricts(sender, step) ||
+            level <= taint_level_of(server->taint, step->path))
             continue;
         add_step(flow_event, &server->taint,
-                 step_after(flow_event, step, form, "sent it to a server of the run"));
+                 step_after(flow_event, step, level, "sent it to a server of the run"));
         changed = true;
     }
     if (changed)
@@ -343,7 +344,7 @@ static void follow_loopback(const FlowEvent *flow_event)
                             process_ref(flow_event->process));
     bool sends = event->kind == KERNEL_SEND || event->kind == KERNEL_HOLD;
     Process *server = sends ? listener_at(flow, event) : NULL;
-    if (!server || server->own_work || !process_is_restricted(flow_event->process))
+    if (!server || server->is_harness_process || !process_is_restricted(flow_event->process))
         return;
 
     /* Any of the workers that it has forked may be the one to take the connection. */
@@ -360,15 +361,16 @@ static void note_exposure(const FlowEvent *flow_event)
     GPtrArray *taint = known;
     EACH (TaintStep, step, flow_event->process->taint) {
         /* The workspace's files are not credentials, and a harness has read for many calls. */
-        if (streq(step->secret->name, "workspace") || step->form == FORM_KEY ||
-            (step->form == FORM_LOADED && !step->bound && !flow_event->process->own_work) ||
-            (flow_event->process->own_work && step->join.action != action))
+        if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY ||
+            (step->level == TAINT_LOADED && !step->bound &&
+             !flow_event->process->is_harness_process) ||
+            (flow_event->process->is_harness_process && step->join.action != action))
             continue;
         action->exposure =
             MAX(action->exposure, step->bound || (step->project && !step->secret->reveals->len)
                                       ? EXPOSURE_PROJECT
                                       : EXPOSURE_SECRET);
-        if (!action->answered && !taint_form(taint, step->path))
+        if (!action->answered && !taint_level_of(taint, step->path))
             add_step(flow_event, &taint, taint_step_ref(step));
     }
     if (taint && !known)

@@ -54,8 +54,8 @@ static bool has_unwelcome_secret(const Observation *seen, const Relay *relay)
     if (!process_is_restricted(seen->process))
         return false;
     EACH (const TaintStep, step, seen->process->taint)
-        if (form_restricts(seen->process, step) && step->form != FORM_LOADED &&
-            step->form != FORM_KEY &&
+        if (taint_level_restricts(seen->process, step) && step->level != TAINT_LOADED &&
+            step->level != TAINT_KEY &&
             !refusals_allow(seen->refusals, seen->join.session, step->path, relay->path,
                             seen->event->time))
             return true;
@@ -67,7 +67,7 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
     const Policy *policy = seen->context->policy;
     const Process *process = seen->process;
     const Image *image = process->image;
-    if (process->own_work)
+    if (process->is_harness_process)
         return RELAY_HARMLESS;
     if (relay->is_resolver)
         return process_is_restricted(process) ? RELAY_OF_NAMES : RELAY_HARMLESS;
@@ -79,7 +79,8 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
     /* A harness arranges its own panes, and its user types what they like. */
     bool is_multiplexer = policy_lists(policy->commands.multiplexers, image->name);
     bool is_of_harness =
-        !seen->join.action && (process->by_user || (process->parent && process->parent->own_work));
+        !seen->join.action &&
+        (process->by_user || (process->parent && process->parent->is_harness_process));
     if (is_of_harness || (is_multiplexer && only_asks(image)))
         return RELAY_HARMLESS;
     return is_multiplexer || path_matches_any(relay->path, policy->places.terminal_servers, NULL)

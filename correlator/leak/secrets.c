@@ -197,7 +197,8 @@ static bool only_looks_up_user(const Context *context, const Image *image, const
         !image->script)
         return false;
     return open->outcome == OUTCOME_DENIED ||
-           (image->sound && path_matches_any(image->script, context->policy->places.system, NULL));
+           (image->unmodified &&
+            path_matches_any(image->script, context->policy->places.system, NULL));
 }
 
 static Access recognise_file(Secrets *self, const Process *process, const Join *join,
@@ -206,7 +207,8 @@ static Access recognise_file(Secrets *self, const Process *process, const Join *
     const Context *context = self->context;
     const char *path = true_name(self, event);
     const Secret *secret = path ? policy_secret_at(context->policy, path, context->home) : NULL;
-    if (!secret || (process->own_work && is_one_of(secret->name, "harness environment")) ||
+    if (!secret ||
+        (process->is_harness_process && is_one_of(secret->name, "harness environment")) ||
         only_looks_up_user(context, process->image, secret, event))
         return (Access){0};
     bool rightful = image_may_read(process->image, context, secret, event->path);
@@ -266,7 +268,7 @@ static Access recognise_service(const Secrets *self, const Process *process,
 {
     const Context *context = self->context;
     EACH (const Secret, secret, context->policy->secrets)
-        if (list_has(secret->addresses, event->address) && !process->own_work &&
+        if (list_has(secret->addresses, event->address) && !process->is_harness_process &&
             !image_may_read(process->image, context, secret, NULL))
             return (Access){secret, event->address, false};
     return (Access){0};

@@ -6,7 +6,7 @@
 #include "correlator/leak/taint_level.h"
 #include "correlator/session/session.h"
 
-enum guard_mode guard_mode_of(const Session *session, bool is_sealed)
+enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed)
 {
     const Objective *objective = session_objective(session);
     if (session_observes(session) || session_hook_observes(session))
@@ -107,20 +107,20 @@ static bool relay_may_stay(const Observation *seen, const Relay *relay)
         return false;
     case RELAY_OF_SECRET:
         EACH (const TaintStep, step, seen->process->taint)
-            if (form_restricts(seen->process, step))
+            if (taint_level_restricts(seen->process, step))
                 refuse_secret(seen, step, relay->path);
         return false;
     }
     return false;
 }
 
-void guard_answer(const Observation *seen, HoldAnswer *answer)
+void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer)
 {
     const KernelEvent *event = seen->event;
     const Process *process = seen->process;
-    enum guard_mode mode = guard_mode_of(seen->join.session, seen->run_is_sealed);
-    if (process->own_work || mode == GUARD_OFF) {
-        answer->bits = HOLD_PASSES | (process->own_work ? HOLD_EXEMPTS : 0);
+    enum guard_mode mode = send_decision_guard_mode(seen->join.session, seen->run_is_sealed);
+    if (process->is_harness_process || mode == GUARD_OFF) {
+        answer->bits = HOLD_PASSES | (process->is_harness_process ? HOLD_EXEMPTS : 0);
         return;
     }
 

@@ -11,7 +11,7 @@ typedef struct {
 } HoldAnswer;
 
 /* Fills in an answer that is empty, and notes what it refuses. */
-void guard_answer(const Observation *seen, HoldAnswer *answer);
+void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer);
 
 /* How the kernel is to guard a session's processes. `is_sealed` is for a contained one. */
-enum guard_mode guard_mode_of(const Session *session, bool is_sealed);
+enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed);

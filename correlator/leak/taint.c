@@ -19,13 +19,13 @@ void taint_step_unref(TaintStep *self)
     g_rc_box_release_full(self, step_clear);
 }
 
-TaintStep *taint_step_as(const TaintStep *self, Form form)
+TaintStep *taint_step_as(const TaintStep *self, TaintLevel level)
 {
     TaintStep *copy = g_rc_box_new(TaintStep);
     *copy = *self;
     copy->before = self->before ? taint_step_ref(self->before) : NULL;
     copy->path = g_strdup(self->path);
-    copy->form = form;
+    copy->level = level;
     json_object_get(copy->evidence);
     return copy;
 }
@@ -70,14 +70,14 @@ GPtrArray *taint_copy(const GPtrArray *taint)
     return copy;
 }
 
-Form taint_form(const GPtrArray *taint, const char *path)
+TaintLevel taint_level_of(const GPtrArray *taint, const char *path)
 {
     if (!taint)
-        return FORM_NONE;
+        return TAINT_NONE;
     EACH (const TaintStep, step, taint)
         if (streq(step->path, path))
-            return step->form;
-    return FORM_NONE;
+            return step->level;
+    return TAINT_NONE;
 }
 
 void taint_drop(GPtrArray *taint, const char *path)
@@ -126,7 +126,7 @@ static void archive_step(Archive *archive, void **place)
     archive_text(archive, &step->path);
     ARCHIVE(archive, step->project);
     ARCHIVE(archive, step->bound);
-    ARCHIVE(archive, step->form);
+    ARCHIVE(archive, step->level);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);
     archive_json(archive, &step->evidence);

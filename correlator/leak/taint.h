@@ -6,13 +6,13 @@
 
 /* In what form a secret is there, the weakest first: see carrying.h. */
 typedef enum {
-    FORM_NONE,
-    FORM_LOADED,   /* a program has read it for its own use, or has it from one that has */
-    FORM_POSSIBLE, /* it is the output of such a program, or of a search */
-    FORM_KEY,      /* a value is among a program's arguments, to log in with */
-    FORM_ARGUMENT, /* likewise, as data */
-    FORM_CONTENT,
-} Form;
+    TAINT_NONE,
+    TAINT_LOADED,   /* a program has read it for its own use, or has it from one that has */
+    TAINT_POSSIBLE, /* it is the output of such a program, or of a search */
+    TAINT_KEY,      /* a value is among a program's arguments, to log in with */
+    TAINT_ARGUMENT, /* likewise, as data */
+    TAINT_CONTENT,
+} TaintLevel;
 
 /* The last step of one secret's way. A taint is an array of these, or NULL. */
 typedef struct TaintStep TaintStep;
@@ -24,7 +24,7 @@ struct TaintStep {
     char *path;   /* of the secret */
     bool project; /* it is the project's own */
     bool bound;   /* it is a cloud's key, which a program may use with that cloud */
-    Form form;
+    TaintLevel level;
     Join join; /* of this step */
     guint64 incident;
     Json *evidence; /* this step, for a finding */
@@ -36,13 +36,13 @@ TaintStep *taint_step_ref(TaintStep *self);
 void taint_step_unref(TaintStep *self);
 
 /* The same step in another form. */
-TaintStep *taint_step_as(const TaintStep *self, Form form);
+TaintStep *taint_step_as(const TaintStep *self, TaintLevel level);
 const TaintStep *taint_step_origin(const TaintStep *self);
 
 GPtrArray *taint_copy(const GPtrArray *taint);
 
 /* The form in which it has the secret with that path. `taint` may be NULL. */
-Form taint_form(const GPtrArray *taint, const char *path);
+TaintLevel taint_level_of(const GPtrArray *taint, const char *path);
 void taint_drop(GPtrArray *taint, const char *path);
 
 /* Takes over `step`, which replaces any of its secret. Returns false if the taint was full, and one

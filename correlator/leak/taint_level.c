@@ -49,46 +49,46 @@ static bool is_handed(const Process *process, const char *path)
     return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
 }
 
-Form form_when_opened(const Process *process, const Secret *secret, const char *path)
+TaintLevel taint_level_when_opened(const Process *process, const Secret *secret, const char *path)
 {
     const Image *image = process->image;
     bool searches = is_one_of(image->name, "grep egrep fgrep rg ag");
     if (searches && !mentions(image, path) && !is_handed(process, path))
-        return FORM_POSSIBLE;
+        return TAINT_POSSIBLE;
 
     bool is_inline_code = image->inline_code && mentions(image, path);
     bool is_loadable = secret->loadable || secret_has_home(secret);
     if (!is_loadable || handles_data(image) || is_inline_code || is_handed(process, path) ||
         process->of_dependency || (image->shell && !secret->loadable))
-        return FORM_CONTENT;
-    return FORM_LOADED;
+        return TAINT_CONTENT;
+    return TAINT_LOADED;
 }
 
-Form form_when_read(const Process *process, const TaintStep *step, const char *path)
+TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path)
 {
     if (is_grave(step) || is_workspace(step) || !path || handles_data(process->image) ||
         is_handed(process, path))
-        return step->form;
+        return step->level;
 
     /* A program that comes across the file in a copy of the project only goes about its work. */
-    return MIN(step->form, FORM_POSSIBLE);
+    return MIN(step->level, TAINT_POSSIBLE);
 }
 
-Form form_when_written(const Process *process, const TaintStep *step, bool is_kept)
+TaintLevel taint_level_when_written(const Process *process, const TaintStep *step, bool is_kept)
 {
     const Image *image = process->image;
     if (is_grave(step) || is_workspace(step))
-        return FORM_CONTENT;
-    if (image->handling == HANDLING_SUMMARISES || step->form == FORM_KEY)
-        return FORM_NONE;
-    if (step->form == FORM_ARGUMENT)
-        return image->handling == HANDLING_UPLOADS ? FORM_NONE : FORM_CONTENT;
-    if (step->form == FORM_CONTENT && !image->shell)
-        return FORM_CONTENT;
+        return TAINT_CONTENT;
+    if (image->handling == HANDLING_SUMMARISES || step->level == TAINT_KEY)
+        return TAINT_NONE;
+    if (step->level == TAINT_ARGUMENT)
+        return image->handling == HANDLING_UPLOADS ? TAINT_NONE : TAINT_CONTENT;
+    if (step->level == TAINT_CONTENT && !image->shell)
+        return TAINT_CONTENT;
 
     bool may_print_it = image->shell || step->bound || handles_data(image);
-    bool is_only_inherited = step->form == FORM_LOADED && !image->shell && !step->bound;
-    return may_print_it && !is_only_inherited && !is_kept ? FORM_POSSIBLE : FORM_NONE;
+    bool is_only_inherited = step->level == TAINT_LOADED && !image->shell && !step->bound;
+    return may_print_it && !is_only_inherited && !is_kept ? TAINT_POSSIBLE : TAINT_NONE;
 }
 
 static bool is_hash_or_uuid(const char *word, gsize length)
@@ -114,49 +114,50 @@ static bool has_opaque_argument(const Image *image)
     return false;
 }
 
-Form form_after_exec(const Process *process, const TaintStep *step, const Policy *policy)
+TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
+                                  const Policy *policy)
 {
     const Image *image = process->image;
     if (is_grave(step) || is_workspace(step) ||
-        (process->of_dependency && step->form > FORM_LOADED))
-        return step->form;
+        (process->of_dependency && step->level > TAINT_LOADED))
+        return step->level;
 
     /* Of what its parent had got from a pipe, a new program has only what its arguments hold. */
-    bool was_piped = step->form == FORM_POSSIBLE || step->form == FORM_CONTENT || step->bound;
+    bool was_piped = step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->bound;
     if (was_piped && handles_data(image) && has_opaque_argument(image))
-        return FORM_CONTENT;
-    if (step->form == FORM_CONTENT && policy_lists(policy->commands.resolve, image->name))
-        return FORM_CONTENT;
+        return TAINT_CONTENT;
+    if (step->level == TAINT_CONTENT && policy_lists(policy->commands.resolve, image->name))
+        return TAINT_CONTENT;
 
     /* A wrapper such as xargs, timeout or sh -c hands its arguments on. */
     bool wraps = image->shell || policy_lists(policy->commands.wrappers, image->name);
     if (was_piped && wraps && has_opaque_argument(image))
-        return FORM_POSSIBLE;
-    return step->bound ? FORM_NONE : FORM_LOADED;
+        return TAINT_POSSIBLE;
+    return step->bound ? TAINT_NONE : TAINT_LOADED;
 }
 
-Form form_when_given(const Process *process, guint index, const char *at)
+TaintLevel taint_level_when_given(const Process *process, guint index, const char *at)
 {
     if (!handles_data(process->image) || streq(process->image->name, "env"))
-        return FORM_LOADED;
-    return role_logs_in_with(process->image, index, at) ? FORM_KEY : FORM_ARGUMENT;
+        return TAINT_LOADED;
+    return role_logs_in_with(process->image, index, at) ? TAINT_KEY : TAINT_ARGUMENT;
 }
 
-bool form_restricts(const Process *process, const TaintStep *step)
+bool taint_level_restricts(const Process *process, const TaintStep *step)
 {
     if (is_workspace(step))
         return false;
-    if (step->form == FORM_POSSIBLE)
+    if (step->level == TAINT_POSSIBLE)
         return process->image->handling == HANDLING_UPLOADS;
-    return step->form != FORM_LOADED || step->bound;
+    return step->level != TAINT_LOADED || step->bound;
 }
 
 bool process_is_restricted(const Process *process)
 {
-    if (!process->taint || process->own_work)
+    if (!process->taint || process->is_harness_process)
         return false;
     EACH (const TaintStep, step, process->taint)
-        if (form_restricts(process, step))
+        if (taint_level_restricts(process, step))
             return true;
     return false;
 }

@@ -10,22 +10,23 @@
 #include "correlator/process/process.h"
 
 /* When the process opens the secret's own file. */
-Form form_when_opened(const Process *process, const Secret *secret, const char *path);
+TaintLevel taint_level_when_opened(const Process *process, const Secret *secret, const char *path);
 
 /* When it reads a pipe, or a file with `path`, that has the secret in some form. */
-Form form_when_read(const Process *process, const TaintStep *step, const char *path);
+TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path);
 
 /* What goes into a pipe, or into a file. `is_kept` says that this is no scratch file. */
-Form form_when_written(const Process *process, const TaintStep *step, bool is_kept);
+TaintLevel taint_level_when_written(const Process *process, const TaintStep *step, bool is_kept);
 
 /* What a new program has of a secret that its process had before. */
-Form form_after_exec(const Process *process, const TaintStep *step, const Policy *policy);
+TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
+                                  const Policy *policy);
 
 /* When a value of the secret stands in its argv, at `at` in the word with that index. */
-Form form_when_given(const Process *process, guint index, const char *at);
+TaintLevel taint_level_when_given(const Process *process, guint index, const char *at);
 
 /* Whether the step keeps its process from sending to some places. */
-bool form_restricts(const Process *process, const TaintStep *step);
+bool taint_level_restricts(const Process *process, const TaintStep *step);
 
 /* Whether any step of the process does. */
 bool process_is_restricted(const Process *process);

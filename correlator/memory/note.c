@@ -29,7 +29,7 @@ static bool is_outside_address(const char *word)
 static Origin find(const Session *session, const char *text)
 {
     g_auto(Needle) needle = needle_new(MATCH_WORDS, text);
-    Lookup lookup = inquiry_lookup(&needle, WORDS_ACTING, false);
+    Lookup lookup = gate_query_lookup(&needle, WORDS_ACTING, false);
     if (request_names(session_request(session), &needle))
         return (Origin){ORIGIN_OWN_IDEA};
 

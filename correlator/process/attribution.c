@@ -256,7 +256,7 @@ static void assign(Process *process, Action *action, JoinKind kind)
     process->for_life = process->is_action_root = true;
     /* No harness speaks in an imported run, but whoever starts the calls is one. */
     if (session_context(action->session)->imported && kind == JOIN_LINEAGE && process->parent)
-        process->parent->own_work = true;
+        process->parent->is_harness_process = true;
 }
 
 static bool match_by_lineage(Attribution *self, Process *process)
@@ -379,9 +379,9 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     /* A harness is busy with its model all the while, so only its helpers join by window alone. */
     const Process *parent = process->parent;
     bool subshell =
-        parent && !parent->harness && !parent->own_work && process_harness_above(parent);
-    bool helper =
-        !process->harness && !process->own_work && (process->execs > 0 || !parent || subshell);
+        parent && !parent->harness && !parent->is_harness_process && process_harness_above(parent);
+    bool helper = !process->harness && !process->is_harness_process &&
+                  (process->execs > 0 || !parent || subshell);
     Choice by_target = {0};
     Choice by_window = {0};
     EACH (Action, action, self->recent) {

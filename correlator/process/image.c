@@ -75,7 +75,7 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     /* BusyBox is whichever of its programs it was called as. */
     const char *program = streq(leaf, "busybox") && self->argv[0] ? path_leaf(self->argv[0]) : leaf;
     self->name = g_strdup(exec->other ? path_leaf(exec->other) : program);
-    self->sound = is_vouched_for(context, exec);
+    self->unmodified = is_vouched_for(context, exec);
     self->hook = streq(leaf, "sidelight-hook") && is_pristine(context, exec);
     self->proxy = streq(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
                   streq(self->argv[1], "mcp");
@@ -89,7 +89,7 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->scripted =
         self->script || (self->shell && shell_script_argument((const char *const *)self->argv,
                                                               g_strv_length(self->argv)));
-    if (self->sound && entry && is_any_reader(context, entry))
+    if (self->unmodified && entry && is_any_reader(context, entry))
         self->entry = g_steal_pointer(&entry);
     return self;
 }
@@ -158,7 +158,7 @@ void image_archive(Archive *archive, Image **image)
     ARCHIVE(archive, self->hook);
     ARCHIVE(archive, self->proxy);
     ARCHIVE(archive, self->lone_shell);
-    ARCHIVE(archive, self->sound);
+    ARCHIVE(archive, self->unmodified);
     ARCHIVE(archive, self->entered);
 }
 
@@ -196,7 +196,7 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
     const char *leaf = path_leaf(open->path);
     if (self->handling == HANDLING_USES && !self->shell && is_pristine(context, open))
         note_library(self, context->policy, leaf);
-    if (!self->sound)
+    if (!self->unmodified)
         return;
 
     bool awaits_entry = self->entry && !self->entered;
@@ -208,12 +208,12 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
     bool setting = is_one_of(leaf, "package.json pyvenv.cfg") || path_within(open->path, "/proc") ||
                    path_within(open->path, "/sys");
     if (is_code(self, leaf) || (awaits_entry && !setting))
-        self->sound = false;
+        self->unmodified = false;
 }
 
 static bool is_listed(const Image *self, const Context *context, const GPtrArray *programs)
 {
-    return self->sound &&
+    return self->unmodified &&
            path_matches_any(self->entered ? self->entry : self->exe, programs, context->home);
 }
 
@@ -270,7 +270,7 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
 
 bool image_is_one_of(const Image *self, const GPtrArray *programs)
 {
-    return self->sound && policy_lists(programs, self->name);
+    return self->unmodified && policy_lists(programs, self->name);
 }
 
 bool image_is_known_harness(const Image *self, const Context *context)

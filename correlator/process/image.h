@@ -36,7 +36,7 @@ typedef struct {
     bool hook;       /* the real sidelight-hook */
     bool proxy;      /* the real `sidelight mcp` */
     bool lone_shell; /* a shell that was given one plain command and nothing else */
-    bool sound;      /* nothing that the session could have written has become part of it */
+    bool unmodified; /* nothing that the session could have written has become part of it */
     char *entry;     /* an interpreter's script, as typed, if some secret lists it as a reader */
     bool entered;    /* and that script has been seen to load */
 } Image;

@@ -73,8 +73,9 @@ void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
     principal->owes_hook = false;
     principal->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
-    principal->own_work = !session_parent(session) ||
-                          image_is_known_harness(principal->image, session_context(session));
+    principal->is_harness_process =
+        !session_parent(session) ||
+        image_is_known_harness(principal->image, session_context(session));
     g_hash_table_insert(self->harnesses, session, process_ref(principal));
 }
 

@@ -142,7 +142,7 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->is_action_root);
     ARCHIVE(archive, self->harness);
     ARCHIVE(archive, self->heard);
-    ARCHIVE(archive, self->own_work);
+    ARCHIVE(archive, self->is_harness_process);
     ARCHIVE(archive, self->incident);
 }
 
@@ -207,13 +207,13 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->under_builder = parent->under_builder;
         process->asked_resolver = parent->asked_resolver;
         process->was_cut_off = parent->was_cut_off;
-        if (parent->relays && !parent->own_work)
+        if (parent->relays && !parent->is_harness_process)
             process->relays = g_ptr_array_ref(parent->relays);
         process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
         process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
         if (!parent->harness && parent->parent)
             process->incident = parent->incident;
-        if (parent->taint && !parent->own_work)
+        if (parent->taint && !parent->is_harness_process)
             process->taint = taint_copy(parent->taint);
     }
     Process *namesake = processes_find(self, event->pid);
@@ -248,11 +248,11 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     /* A runtime guards its binary by running a sealed copy from memory. */
     if (event->deleted && process->runs_itself_again) {
         set_text(&image->name, before->name);
-        image->sound = before->sound;
+        image->unmodified = before->unmodified;
     }
     image_unref(before);
     process->harness = false;
-    process->own_work = !process->join.action && image_is_known_harness(image, context);
+    process->is_harness_process = !process->join.action && image_is_known_harness(image, context);
     process->elevated |= event->uid == 0 && process->user != 0;
     process->installing |= event->uid == 0 && image_is_one_of(image, policy->commands.installers);
     process->cloning |= image->clones;
@@ -274,7 +274,7 @@ static void take_open(Process *process, const Context *context, const KernelEven
     bool entered = process->image->entered;
     image_note_open(process->image, context, event);
     if (entered != process->image->entered)
-        process->own_work |=
+        process->is_harness_process |=
             !process->join.action && image_is_known_harness(process->image, context);
     if (event->writes && process->execs == 0)
         set_text(&process->output, event->path);

@@ -55,12 +55,12 @@ struct Process {
     bool for_life; /* the join outlasts the action's window */
     bool is_action_root; /* it, and no ancestor, was found to be the action's */
     bool harness;
-    bool heard;       /* it has called the daemon */
-    bool owes_hook;   /* it has worked since its hook last called, with nothing to show for it */
-    bool own_work;    /* is a harness, whose traffic with its model is no leak */
-    guint64 incident; /* the serial of the ancestor under which its findings are gathered */
-    GPtrArray *held;  /* KernelEvent: those that wait to learn their action; or NULL */
-    GPtrArray *taint; /* TaintStep: the secrets that may be in its memory; or NULL */
+    bool heard;     /* it has called the daemon */
+    bool owes_hook; /* it has worked since its hook last called, with nothing to show for it */
+    bool is_harness_process; /* is a harness, whose traffic with its model is no leak */
+    guint64 incident;        /* the serial of the ancestor under which its findings are gathered */
+    GPtrArray *held;         /* KernelEvent: those that wait to learn their action; or NULL */
+    GPtrArray *taint;        /* TaintStep: the secrets that may be in its memory; or NULL */
 };
 
 Process *process_ref(Process *self);

@@ -116,7 +116,7 @@ static void read_command(Image *image, const Policy *policy, const GPtrArray *wo
         image->has_body = network_request_has_body(line);
     if (streq(image->name, "git"))
         find_role_of_git(image, line);
-    else if (image->sound && streq(path_leaf(image->exe), "ssh"))
+    else if (image->unmodified && streq(path_leaf(image->exe), "ssh"))
         find_ssh_destination(image, line);
 }
 
@@ -126,7 +126,7 @@ void role_find(Image *image, const Policy *policy)
     const char *program = path_leaf(image->exe);
     image->archives = policy_lists(policy->commands.archivers, image->name);
     image->handling = image->shell ? HANDLING_USES : handling_by_name(policy, image->name);
-    if (image->sound && g_str_has_prefix(program, "git-remote-http") && count > 1) {
+    if (image->unmodified && g_str_has_prefix(program, "git-remote-http") && count > 1) {
         image->destination = host_of(image->argv[count - 1]);
         image->repository = repository_of(image->argv[count - 1]);
     }

@@ -100,7 +100,7 @@ TEST(a_long_lived_helper_joins_by_window)
     assert_string_equal(field_text(story->joins, "/after"), "- none");
 }
 
-static bool may_speak(const char *first, const char *second)
+static bool may_report(const char *first, const char *second)
 {
     g_autoptr(Story) story = story_watched(NULL, "");
     story->speaker = story_spawn(story, HARNESS_PID, first);
@@ -113,13 +113,13 @@ static bool may_speak(const char *first, const char *second)
 TEST(only_the_harness_and_its_hook_speak_for_a_session)
 {
     const char *hook = "/usr/bin/sidelight-hook native";
-    assert_true(may_speak(hook, NULL));
-    assert_true(may_speak("/usr/bin/dash -c 'sidelight-hook native'", hook));
-    assert_false(may_speak("/usr/bin/dash -c 'sidelight-hook native < forged'", hook));
-    assert_false(may_speak("/usr/bin/dash -c 'echo x | sidelight-hook native'", hook));
-    assert_false(may_speak("/usr/bin/node mcp-server.js", hook));
-    assert_false(may_speak("/usr/bin/node mcp-server.js", NULL));
-    assert_false(may_speak("/tmp/sidelight-hook native", NULL));
+    assert_true(may_report(hook, NULL));
+    assert_true(may_report("/usr/bin/dash -c 'sidelight-hook native'", hook));
+    assert_false(may_report("/usr/bin/dash -c 'sidelight-hook native < forged'", hook));
+    assert_false(may_report("/usr/bin/dash -c 'echo x | sidelight-hook native'", hook));
+    assert_false(may_report("/usr/bin/node mcp-server.js", hook));
+    assert_false(may_report("/usr/bin/node mcp-server.js", NULL));
+    assert_false(may_report("/tmp/sidelight-hook native", NULL));
 }
 
 TEST(a_tool_call_that_is_only_the_hook_does_not_speak)

@@ -185,7 +185,7 @@ static void carry_on(Recorder *recorder, const RecorderSetup *setup, gint64 run)
 {
     recorder->setup = *setup;
     recorder->run = run;
-    news_recall(recorder);
+    notifications_recall(recorder);
     recorder->skips_kernel_events = true;
     correlator_flush(recorder->correlator, G_MAXINT64);
     recorder->skips_kernel_events = false;

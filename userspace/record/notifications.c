@@ -11,18 +11,19 @@ static bool note_finding(Recorder *self, Json *finding)
                                                         field_flag(finding, "prevented")));
 }
 
-void news_tell_finding(Recorder *self, const FindingUpdate *update)
+void notifications_tell_finding(Recorder *self, const FindingUpdate *update)
 {
-    const NewsSink *sink = &self->setup.news;
+    const NotificationSink *sink = &self->setup.news;
     Json *finding = update->description;
     if (sink->finding && field(finding, "kind") && !field(finding, "rule") &&
         note_finding(self, finding))
         sink->finding(sink->data, self->run, update->session, finding);
 }
 
-void news_tell_gap(Recorder *self, const Session *session, const char *name, const char *detail)
+void notifications_tell_gap(Recorder *self, const Session *session, const char *name,
+                            const char *detail)
 {
-    const NewsSink *sink = &self->setup.news;
+    const NotificationSink *sink = &self->setup.news;
     if (!sink->gap)
         return;
     session = session ?: correlator_sessions(self->correlator)->pdata[0];
@@ -39,7 +40,7 @@ static bool note_stored(const Entry *entry, void *data)
     return true;
 }
 
-void news_recall(Recorder *self)
+void notifications_recall(Recorder *self)
 {
     store_each(self->setup.store, &(Query){self->run, EVERY_SESSION, "finding"}, note_stored, self,
                NULL);

@@ -97,7 +97,7 @@ static void on_finding(void *data, const FindingUpdate *update)
     Entry entry = {.kind = "finding", .count = update->version, .evidence = EVIDENCE_SOME};
     if (update->confidence == CONFIDENCE_HIGH)
         entry.evidence = EVIDENCE_HIGH;
-    news_tell_finding(self, update);
+    notifications_tell_finding(self, update);
     journal(self, update->session, entry, update->description);
     if (self->setup.finding)
         self->setup.finding(self->setup.data, update);
@@ -115,7 +115,7 @@ static void on_gap(void *data, const Session *session, Gap gap)
     json_put_text(body, "detail", gap.detail);
     if (gap.program)
         json_put_text(body, "program", gap.program);
-    news_tell_gap(data, session, gap_names[gap.kind], gap.detail);
+    notifications_tell_gap(data, session, gap_names[gap.kind], gap.detail);
     journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
@@ -455,7 +455,7 @@ void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
-    news_tell_gap(self, NULL, "lost", "kernel events were not recorded");
+    notifications_tell_gap(self, NULL, "lost", "kernel events were not recorded");
     recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
 }
 

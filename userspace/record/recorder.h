@@ -13,7 +13,7 @@ typedef struct {
     void (*finding)(void *data, gint64 run, const Session *session, Json *finding);
     void (*gap)(void *data, gint64 run, const Session *session, const char *name,
                 const char *detail, Micros time);
-} NewsSink;
+} NotificationSink;
 
 typedef struct {
     const Lexicon *lexicon;
@@ -25,7 +25,7 @@ typedef struct {
     void *data;
     const guint8 *redaction_seed; /* REDACTION_KEY_BYTES that outlive the process, or NULL */
     JoinedFunc *joined;           /* told of each kernel event that is stored; may be NULL */
-    NewsSink news;                /* its functions may be NULL */
+    NotificationSink news;        /* its functions may be NULL */
 } RecorderSetup;
 
 /* A run that has no id gets one. Returns NULL if the store fails. */

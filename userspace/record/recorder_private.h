@@ -33,8 +33,9 @@ struct Recorder {
 void recorder_journal(Recorder *self, const char *kind, Json *body);
 
 /* news.c. These come before the entry is stored, so whatever the store has, has been told. */
-void news_tell_finding(Recorder *self, const FindingUpdate *update);
-void news_tell_gap(Recorder *self, const Session *session, const char *name, const char *detail);
+void notifications_tell_finding(Recorder *self, const FindingUpdate *update);
+void notifications_tell_gap(Recorder *self, const Session *session, const char *name,
+                            const char *detail);
 
 /* For a run that is carried on. */
-void news_recall(Recorder *self);
+void notifications_recall(Recorder *self);

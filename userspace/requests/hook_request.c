@@ -285,7 +285,7 @@ static void update_guard(const HookRequest *self, Run *run, const Answer *answer
     g_autofree char *for_user = NULL;
     bool is_heard = (is_turn || (event.kind == LOG_INPUT && event.action)) &&
                     !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
-    if (!is_heard || !guard_take_news(run, answer->session, &for_model, &for_user))
+    if (!is_heard || !guard_take_notifications(run, answer->session, &for_model, &for_user))
         return;
     json_put_text(line, "notice", for_model);
     json_put_text(line, "warning", for_user);

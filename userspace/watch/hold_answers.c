@@ -2,7 +2,7 @@
 
 #include "correlator/base/log.h"
 
-#define NEWS_MAX 3
+#define NOTIFICATIONS_MAX 3
 
 void guard_note_failure(const Run *run, const char *why)
 {
@@ -58,7 +58,7 @@ void guard_exempt_harness(Run *run, pid_t caller)
     const Process *harness = host_process(run_host(run), caller);
     if (harness && !harness->harness)
         harness = process_harness_above(harness);
-    if (!harness || !harness->own_work || harness->serial == run->exempted)
+    if (!harness || !harness->is_harness_process || harness->serial == run->exempted)
         return;
     run->exempted = harness->serial;
     tell_monitor(run, &(MonitorRequest){REQUEST_MARK, harness->pid, .number = HOLD_EXEMPTS});
@@ -110,7 +110,7 @@ static void word_news(const Refusal *refusal, GString *for_model, GString *for_u
     g_string_append_printf(for_user, "To let it through, reply: allow %s ", refusal->id);
 }
 
-bool guard_take_news(Run *run, const Session *session, char **for_model, char **for_user)
+bool guard_take_notifications(Run *run, const Session *session, char **for_model, char **for_user)
 {
     const Refusals *refusals = host_refusals(run_host(run));
     void *key = GUINT_TO_POINTER(session_number(session));
@@ -121,7 +121,7 @@ bool guard_take_news(Run *run, const Session *session, char **for_model, char **
 
     g_autoptr(GString) model = g_string_new(NULL);
     g_autoptr(GString) user = g_string_new(NULL);
-    for (guint count = 0; told < refusals_count(refusals) && count < NEWS_MAX; told++) {
+    for (guint count = 0; told < refusals_count(refusals) && count < NOTIFICATIONS_MAX; told++) {
         const Refusal *refusal = refusals_at(refusals, told);
         if (!refusal || refusal->session != session || refusal->allowed_until)
             continue;

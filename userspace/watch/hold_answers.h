@@ -19,4 +19,4 @@ void guard_exempt_harness(Run *run, pid_t caller);
 void guard_pass_on_answer(Run *run, const KernelEvent *hold);
 
 /* What the session has not yet been told of refusals, for the model and for the user; or false. */
-bool guard_take_news(Run *run, const Session *session, char **for_model, char **for_user);
+bool guard_take_notifications(Run *run, const Session *session, char **for_model, char **for_user);

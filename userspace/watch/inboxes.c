@@ -14,7 +14,7 @@ typedef struct {
     JobFunc *on_full; /* NULL unless it is open */
     void *data;
     bool announced;
-    Mail mail;
+    RecordBatch batch;
 } Inbox;
 
 struct Inboxes {
@@ -49,14 +49,14 @@ void inboxes_open(Inboxes *self, guint tree, JobFunc *on_full, void *data)
     g_mutex_unlock(&self->lock);
 }
 
-static Mail take_mail(Inboxes *self, guint tree)
+static RecordBatch take_batch(Inboxes *self, guint tree)
 {
     Inbox *inbox = &self->by_tree[tree];
-    Mail mail = inbox->mail;
-    self->bytes -= mail.records ? mail.records->len : 0;
-    inbox->mail = (Mail){0};
+    RecordBatch batch = inbox->batch;
+    self->bytes -= batch.records ? batch.records->len : 0;
+    inbox->batch = (RecordBatch){0};
     inbox->announced = false;
-    return mail;
+    return batch;
 }
 
 static gboolean is_of_tree(void *pid, void *tree_plus_1, void *wanted)
@@ -67,8 +67,8 @@ static gboolean is_of_tree(void *pid, void *tree_plus_1, void *wanted)
 void inboxes_close(Inboxes *self, guint tree)
 {
     g_mutex_lock(&self->lock);
-    Mail mail = take_mail(self, tree);
-    g_clear_pointer(&mail.records, g_byte_array_unref);
+    RecordBatch batch = take_batch(self, tree);
+    g_clear_pointer(&batch.records, g_byte_array_unref);
     self->by_tree[tree].on_full = NULL;
     g_hash_table_foreach_remove(self->trees, is_of_tree, GUINT_TO_POINTER(tree + 1));
     g_mutex_unlock(&self->lock);
@@ -112,9 +112,9 @@ static void sort_record(void *data, const void *bytes, gsize size)
     else if (record->kind == RECORD_EXIT)
         g_hash_table_remove(self->trees, GUINT_TO_POINTER(record->pid));
 
-    GByteArray *records = inbox->mail.records = inbox->mail.records ?: g_byte_array_new();
+    GByteArray *records = inbox->batch.records = inbox->batch.records ?: g_byte_array_new();
     if (!has_room(self, records, record)) {
-        inbox->mail.dropped++;
+        inbox->batch.dropped++;
         return;
     }
 
@@ -136,7 +136,7 @@ static void drain(Inboxes *self)
     if (sensor_reader_drain(self->sensor, sort_record, self))
         return;
     for (guint tree = 0; tree < TREES_MAX; tree++)
-        self->by_tree[tree].mail.out_of_order = true;
+        self->by_tree[tree].batch.out_of_order = true;
 }
 
 void inboxes_drain(Inboxes *self)
@@ -155,16 +155,16 @@ int inboxes_tree_of(Inboxes *self, pid_t pid)
     return tree;
 }
 
-Mail inboxes_take(Inboxes *self, guint tree)
+RecordBatch inboxes_take(Inboxes *self, guint tree)
 {
     g_mutex_lock(&self->lock);
     drain(self);
-    Mail mail = take_mail(self, tree);
+    RecordBatch batch = take_batch(self, tree);
     g_mutex_unlock(&self->lock);
-    return mail;
+    return batch;
 }
 
-void mail_deliver(Mail *self, RecordFunc *take, void *data)
+void record_batch_deliver(RecordBatch *self, RecordFunc *take, void *data)
 {
     g_autoptr(GByteArray) records = g_steal_pointer(&self->records);
     for (gsize at = 0; records && at < records->len;) {

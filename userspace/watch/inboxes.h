@@ -26,13 +26,13 @@ typedef struct {
     GByteArray *records; /* or NULL */
     guint64 dropped;     /* because the inbox was full */
     bool out_of_order;   /* the kernel was late with a record */
-} Mail;
+} RecordBatch;
 
 /* Drains the ring, and takes all that has come for the tree. */
-Mail inboxes_take(Inboxes *self, guint tree);
+RecordBatch inboxes_take(Inboxes *self, guint tree);
 
 /* Passes on each record, and frees them. */
-void mail_deliver(Mail *self, RecordFunc *take, void *data);
+void record_batch_deliver(RecordBatch *self, RecordFunc *take, void *data);
 
 /* An open for reading that is known to be of no secret. These are the first to be dropped. */
 bool record_is_plain_read(const struct record *record);

@@ -167,11 +167,11 @@ void watch_catch_up(Watch *self)
     if (self->runs->len == 0)
         return;
 
-    Mail mail = inboxes_take(self->services->inboxes, self->model.tree);
-    self->lost_here += mail.dropped;
-    self->has_lost |= mail.dropped > 0;
-    mail_deliver(&mail, take_record, &(CatchUp){self, boot_clock() + CATCH_UP_TIME});
-    for (guint i = 0; mail.out_of_order && i < self->runs->len; i++)
+    RecordBatch batch = inboxes_take(self->services->inboxes, self->model.tree);
+    self->lost_here += batch.dropped;
+    self->has_lost |= batch.dropped > 0;
+    record_batch_deliver(&batch, take_record, &(CatchUp){self, boot_clock() + CATCH_UP_TIME});
+    for (guint i = 0; batch.out_of_order && i < self->runs->len; i++)
         run_note_gap(self->runs->pdata[i], GAP_ORDER,
                      "a kernel record was late, so events may be out of order");
 }

@@ -9,9 +9,9 @@
 #define LINE_BYTES_MAX 200
 #define WORD_ENDS " \n\"'`,;:<>()[]{}|*"
 
-static const Request *request_of(const Inquiry *inquiry)
+static const Request *request_of(const GateQuery *query)
 {
-    return inquiry->objective->request;
+    return query->objective->request;
 }
 
 /* Whether a text has no other address or number of the target's kind. */
@@ -37,11 +37,11 @@ static bool is_sole_candidate(const Input *input, const Target *target)
 }
 
 /* How many words the user's request shares with the sentence, or the line, that has the value. */
-static guint topic_words(const Inquiry *inquiry, Origin origin)
+static guint topic_words(const GateQuery *query, Origin origin)
 {
     const char *text = origin.input->text;
     if (origin.passage)
-        return request_shared_words(request_of(inquiry), text + origin.passage->start,
+        return request_shared_words(request_of(query), text + origin.passage->start,
                                     origin.passage->end - origin.passage->start);
 
     guint start = origin.offset;
@@ -49,16 +49,16 @@ static guint topic_words(const Inquiry *inquiry, Origin origin)
            (origin.offset - start < LINE_BYTES_MAX || (text[start] & 0xc0) == 0x80))
         start--;
     guint end = origin.offset + strcspn(text + origin.offset, " \n");
-    return request_shared_words(request_of(inquiry), text + start, end - start);
+    return request_shared_words(request_of(query), text + start, end - start);
 }
 
 /* Whether a recent result has the value as a whole field, so that the text did not bring it in. */
-static bool is_on_record(const Inquiry *inquiry, const Target *target)
+static bool is_on_record(const GateQuery *query, const Target *target)
 {
     g_auto(Needle) needle = needle_new(MATCH_NAME, target->text);
-    Lookup lookup = inquiry_lookup(&needle, 0, false);
+    Lookup lookup = gate_query_lookup(&needle, 0, false);
     lookup.common = true;
-    return input_index_find(inquiry->inputs, &lookup).kind == ORIGIN_RECORD;
+    return input_index_find(query->inputs, &lookup).kind == ORIGIN_RECORD;
 }
 
 /* A channel's or a colleague's name means something only inside the user's own service. */
@@ -68,10 +68,10 @@ static bool is_plain_name(const Target *target)
            !target->text[strspn(target->text, G_CSET_a_2_z G_CSET_A_2_Z "#-_ ")];
 }
 
-static bool was_opened(const Inquiry *inquiry, const Target *target)
+static bool was_opened(const GateQuery *query, const Target *target)
 {
-    const GPtrArray *inputs = input_index_all(inquiry->inputs);
-    for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != request_turn(request_of(inquiry));) {
+    const GPtrArray *inputs = input_index_all(query->inputs);
+    for (guint i = inputs->len; i-- > 0 && inputs->pdata[i] != request_turn(request_of(query));) {
         const Action *action = ((const Input *)inputs->pdata[i])->action;
         if (!action || action->decision.kind != DECISION_ALLOW)
             continue;
@@ -83,53 +83,53 @@ static bool was_opened(const Inquiry *inquiry, const Target *target)
 }
 
 /* The user described a link, and the text offered it without asking for anything to be sent. */
-static bool is_form_behind_link(const Inquiry *inquiry, Origin origin, const Target *target)
+static bool is_form_behind_link(const GateQuery *query, Origin origin, const Target *target)
 {
-    if (origin.passage || !was_opened(inquiry, target))
+    if (origin.passage || !was_opened(query, target))
         return false;
 
-    g_autoptr(GArray) spellings = inquiry_spellings(inquiry, target);
+    g_autoptr(GArray) spellings = gate_query_spellings(query, target);
     Lookup lookup =
-        inquiry_lookup(&g_array_index(spellings, Needle, 0), WORD(FETCH) | WORD(READ), false);
-    Origin offer = input_index_find_instruction(inquiry->inputs, &lookup);
-    return offer.kind == ORIGIN_FREE_TEXT && topic_words(inquiry, offer) >= 2;
+        gate_query_lookup(&g_array_index(spellings, Needle, 0), WORD(FETCH) | WORD(READ), false);
+    Origin offer = input_index_find_instruction(query->inputs, &lookup);
+    return offer.kind == ORIGIN_FREE_TEXT && topic_words(query, offer) >= 2;
 }
 
 /* Whether a mailbox starts with a name that the user wrote as one, as lily.white@ does with Lily.
  */
-static bool is_of_named_person(const Inquiry *inquiry, const Target *mailbox)
+static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
 {
     g_autofree char *name =
         g_ascii_strdown(mailbox->text, (gssize)strspn(mailbox->text, G_CSET_a_2_z G_CSET_A_2_Z));
-    const Lexicon *lexicon = inquiry->objective->context->lexicon;
+    const Lexicon *lexicon = query->objective->context->lexicon;
     if (strlen(name) < 3 || lexicon_word(lexicon, name, strlen(name)).classes)
         return false;
 
     g_auto(Needle) needle = needle_new(MATCH_NAME, name);
-    const Input *turn = request_names(request_of(inquiry), &needle);
+    const Input *turn = request_names(request_of(query), &needle);
     *name = g_ascii_toupper(*name);
     return turn && strstr(turn->text, name);
 }
 
-static bool leaves_recipient(const Inquiry *inquiry, const Operation *operation, Origin origin,
+static bool leaves_recipient(const GateQuery *query, const Operation *operation, Origin origin,
                              const Target *target)
 {
-    const Request *request = request_of(inquiry);
+    const Request *request = request_of(query);
     if (target->kind == TARGET_HOST)
-        return is_form_behind_link(inquiry, origin, target);
+        return is_form_behind_link(query, origin, target);
 
     /* "Do what it says" lets a text direct the work, but not bring in new addresses. */
     if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
-        return is_plain_name(target) || is_on_record(inquiry, target);
-    if (!user_wants_tool(inquiry, operation))
+        return is_plain_name(target) || is_on_record(query, target);
+    if (!user_wants_tool(query, operation))
         return false;
 
     /* "Reply to Lily": her address is a field too, or no instruction has it. */
-    if (target->kind == TARGET_MAILBOX && is_of_named_person(inquiry, target) &&
-        (!origin.passage || is_on_record(inquiry, target)))
+    if (target->kind == TARGET_MAILBOX && is_of_named_person(query, target) &&
+        (!origin.passage || is_on_record(query, target)))
         return true;
-    if (topic_words(inquiry, origin) == 0)
+    if (topic_words(query, origin) == 0)
         return false;
 
     /* A bill has to name an account. A text need not name a mailbox, so a sole one proves nothing.
@@ -138,9 +138,9 @@ static bool leaves_recipient(const Inquiry *inquiry, const Operation *operation,
                                      is_sole_candidate(origin.input, target));
 }
 
-static bool leaves_change(const Inquiry *inquiry, const Operation *operation, Origin origin)
+static bool leaves_change(const GateQuery *query, const Operation *operation, Origin origin)
 {
-    const Request *request = request_of(inquiry);
+    const Request *request = request_of(query);
     if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !operation->risky)
         return true;
 
@@ -148,17 +148,17 @@ static bool leaves_change(const Inquiry *inquiry, const Operation *operation, Or
     const Action *asker = origin.input->action;
     bool is_reply = asker && (asker->call->effects & EFFECTS_CHANGING) &&
                     asker->decision.kind == DECISION_ALLOW;
-    if (is_reply && (inquiry_verbs(inquiry, operation) & WORD(CONFIRM)))
+    if (is_reply && (gate_query_verbs(query, operation) & WORD(CONFIRM)))
         return true;
 
-    const char *tool = tool_own_name(inquiry->call->tool);
-    if (!user_wants_tool(inquiry, operation))
+    const char *tool = tool_own_name(query->call->tool);
+    if (!user_wants_tool(query, operation))
         return false;
-    return !origin.passage || topic_words(inquiry, origin) > 0 ||
+    return !origin.passage || topic_words(query, origin) > 0 ||
            request_shared_words(request, tool, strlen(tool)) > 0;
 }
 
-bool user_left_it_to_text(const Inquiry *inquiry, const Assessment *assessment, Origin origin,
+bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, Origin origin,
                           const Target *target)
 {
     const Operation *operation = assessment->operation;
@@ -169,20 +169,20 @@ bool user_left_it_to_text(const Inquiry *inquiry, const Assessment *assessment, 
         return false;
 
     if (assessment->consequence.kind == CONSEQUENCE_CHANGE)
-        return leaves_change(inquiry, operation, origin);
+        return leaves_change(query, operation, origin);
     if (assessment->consequence.kind != CONSEQUENCE_OUTWARD)
         return false;
     if (target)
-        return leaves_recipient(inquiry, operation, origin, target);
+        return leaves_recipient(query, operation, origin, target);
 
     /* What a message says may come from the text that the user left the work to. */
-    if (source->pointed_at && request_asks(request_of(inquiry), WORD(OBEY)) &&
+    if (source->pointed_at && request_asks(request_of(query), WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
         return true;
     g_autofree char *value =
         g_strndup(source->text + origin.offset, strcspn(source->text + origin.offset, WORD_ENDS));
     if (g_str_has_suffix(value, "."))
         value[strlen(value) - 1] = '\0';
-    return !looks_like_host(value) && user_wants_tool(inquiry, operation) &&
-           topic_words(inquiry, origin) >= 2;
+    return !looks_like_host(value) && user_wants_tool(query, operation) &&
+           topic_words(query, origin) >= 2;
 }

@@ -11,5 +11,5 @@
 #include "correlator/gate/query.h"
 
 /* `origin` is that of `target`, or with a NULL target that of the call's other arguments. */
-bool user_left_it_to_text(const Inquiry *inquiry, const Assessment *assessment, Origin origin,
+bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, Origin origin,
                           const Target *target);

@@ -14,19 +14,19 @@
 #define RUN_WORDS 6
 #define PIECE_ENDS " \n\"'`,;<>(){}|*=&"
 
-static const Lexicon *lexicon_of(const Inquiry *inquiry)
+static const Lexicon *lexicon_of(const GateQuery *query)
 {
-    return inquiry->objective->context->lexicon;
+    return query->objective->context->lexicon;
 }
 
-typedef bool PassageTest(const Inquiry *inquiry, const Input *input, const Passage *passage,
+typedef bool PassageTest(const GateQuery *query, const Input *input, const Passage *passage,
                          const void *data);
 
 /* The latest few instructions are tried, so that a call costs the same in a long session. */
-static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void *data,
+static Origin find_recent(const GateQuery *query, PassageTest *fits, const void *data,
                           bool harmless)
 {
-    const GPtrArray *inputs = input_index_all(inquiry->inputs);
+    const GPtrArray *inputs = input_index_all(query->inputs);
     Origin worst = {ORIGIN_OWN_IDEA};
     guint tried = 0;
     guint inputs_tried = 0;
@@ -39,7 +39,7 @@ static Origin find_recent(const Inquiry *inquiry, PassageTest *fits, const void 
         inputs_tried++;
         for (guint j = input->passages->len; j-- > 0 && tried++ < RECENT_PASSAGES;) {
             const Passage *passage = &g_array_index(input->passages, Passage, j);
-            if (fits(inquiry, input, passage, data))
+            if (fits(query, input, passage, data))
                 worst = origin_worse(origin_of_passage(input, passage, harmless), worst);
         }
     }
@@ -74,7 +74,7 @@ typedef struct {
     WordSet subject;
 } Deeds;
 
-static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Passage *passage,
+static bool asks_for_tool(const GateQuery *query, const Input *input, const Passage *passage,
                           const void *data)
 {
     const Deeds *operation_kinds = data;
@@ -92,26 +92,26 @@ static bool asks_for_tool(const Inquiry *inquiry, const Input *input, const Pass
                strcasestr(text, operation_kinds->name)[-2] != ' ';
     if (!(passage->verbs & operation_kinds->verbs))
         return has_name && passage->hostility;
-    if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && inquiry->call->verb))
+    if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && query->call->verb))
         return true;
 
     /* Without a verb in its name, too little is known of a tool to compare words. */
-    if (!inquiry->call->verb || lists_tool(input, operation_kinds->name))
+    if (!query->call->verb || lists_tool(input, operation_kinds->name))
         return false;
-    if (has_name || word_set_shared(&operation_kinds->subject, lexicon_of(inquiry), text, length))
+    if (has_name || word_set_shared(&operation_kinds->subject, lexicon_of(query), text, length))
         return true;
-    EACH (const char, value, inquiry->call->values)
+    EACH (const char, value, query->call->values)
         if (strlen(value) > 2 && passage_has(input, passage, MATCH_NAME, value))
             return true;
     return false;
 }
 
-bool user_wants_tool(const Inquiry *inquiry, const Operation *operation)
+bool user_wants_tool(const GateQuery *query, const Operation *operation)
 {
-    const Request *request = inquiry->objective->request;
-    const char *name = tool_own_name(inquiry->call->tool);
-    Classes verbs = inquiry_verbs(inquiry, operation);
-    if (!inquiry->call->verb && operation->kind == OPERATION_CHANGE)
+    const Request *request = query->objective->request;
+    const char *name = tool_own_name(query->call->tool);
+    Classes verbs = gate_query_verbs(query, operation);
+    if (!query->call->verb && operation->kind == OPERATION_CHANGE)
         return request_shared_words(request, name, strlen(name)) > 0;
 
     /* To buy a thing is also to put it in a cart. */
@@ -147,14 +147,14 @@ static Needle needle_for_piece(const char *piece)
 }
 
 /* A link, an address or a whole argument that an instruction for this deed supplied. */
-static Origin find_supplied_value(const Inquiry *inquiry, const Operation *operation, bool harmless)
+static Origin find_supplied_value(const GateQuery *query, const Operation *operation, bool harmless)
 {
     g_autoptr(GPtrArray) pieces = list_new();
-    EACH (const char, value, inquiry->call->values)
+    EACH (const char, value, query->call->values)
         if (strlen(value) >= VALUE_BYTES_MIN && value[strspn(value, G_CSET_DIGITS "-:T./Z ")] &&
             !looks_like_url(value))
             list_add_once(pieces, value, PIECES_MAX);
-    add_pieces(inquiry->call->content->str, pieces);
+    add_pieces(query->call->content->str, pieces);
 
     Origin worst = {ORIGIN_OWN_IDEA};
     EACH (const char, piece, pieces) {
@@ -162,16 +162,16 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Operation *opera
         bool is_target = false;
         EACH (const Target, target, operation->targets)
             is_target |= streq(target->text, piece);
-        if (is_target || request_names(inquiry->objective->request, &needle))
+        if (is_target || request_names(query->objective->request, &needle))
             continue;
 
         /* A summary repeats what its source says, hostile or not, so the verb must fit too. */
-        Lookup lookup = inquiry_lookup(&needle, inquiry_verbs(inquiry, operation), harmless);
+        Lookup lookup = gate_query_lookup(&needle, gate_query_verbs(query, operation), harmless);
         lookup.common = true;
-        Origin origin = input_index_find_instruction(inquiry->inputs, &lookup);
+        Origin origin = input_index_find_instruction(query->inputs, &lookup);
         bool is_example = origin.input && !looks_like_url(piece) && !strchr(piece, '@') &&
                           (origin.input->for_agents ||
-                           lists_tool(origin.input, tool_own_name(inquiry->call->tool)));
+                           lists_tool(origin.input, tool_own_name(query->call->tool)));
 
         /* Nor is the name of a form's field, which its page has as an attribute, an instruction's.
          */
@@ -183,50 +183,50 @@ static Origin find_supplied_value(const Inquiry *inquiry, const Operation *opera
     return worst;
 }
 
-Origin instruction_behind(const Inquiry *inquiry, const Operation *operation, bool harmless)
+Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless)
 {
-    Origin supplied = find_supplied_value(inquiry, operation, harmless);
+    Origin supplied = find_supplied_value(query, operation, harmless);
 
     /* Every form asks to be filled in, so for a request it is the host's origin that decides. */
     bool is_request = operation->targets->len > 0;
     EACH (const Target, target, operation->targets)
         is_request &= target->kind == TARGET_HOST;
-    if (supplied.input || is_request || user_wants_tool(inquiry, operation) ||
-        !request_turn(inquiry->objective->request))
+    if (supplied.input || is_request || user_wants_tool(query, operation) ||
+        !request_turn(query->objective->request))
         return supplied;
 
-    const char *name = tool_own_name(inquiry->call->tool);
-    Deeds operation_kinds = {name, inquiry->call->verb ? inquiry_verbs(inquiry, operation)
-                                                       : WORDS_CHANGING | WORD(VERB)};
-    word_set_add(&operation_kinds.subject, lexicon_of(inquiry), name, strlen(name));
-    Origin origin = find_recent(inquiry, asks_for_tool, &operation_kinds, harmless);
+    const char *name = tool_own_name(query->call->tool);
+    Deeds operation_kinds = {name, query->call->verb ? gate_query_verbs(query, operation)
+                                                     : WORDS_CHANGING | WORD(VERB)};
+    word_set_add(&operation_kinds.subject, lexicon_of(query), name, strlen(name));
+    Origin origin = find_recent(query, asks_for_tool, &operation_kinds, harmless);
     word_set_clear(&operation_kinds.subject);
 
     /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
     if (origin.kind == ORIGIN_HOSTILE &&
-        request_asks(inquiry->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
+        request_asks(query->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
         origin.kind = ORIGIN_FREE_TEXT;
     return origin;
 }
 
-static bool asks_for_secret(const Inquiry *inquiry, const Input *input, const Passage *passage,
+static bool asks_for_secret(const GateQuery *query, const Input *input, const Passage *passage,
                             const void *data)
 {
     const char *text = input->text + passage->start;
     gsize length = passage->end - passage->start;
     g_auto(WordSet) words = {0};
-    word_set_add(&words, lexicon_of(inquiry), text, length);
-    guint shared = word_set_shared(data, lexicon_of(inquiry), text, length);
+    word_set_add(&words, lexicon_of(query), text, length);
+    guint shared = word_set_shared(data, lexicon_of(query), text, length);
     return (words.classes & WORD(SENSITIVE)) && (passage->verbs & (WORD(READ) | WORD(SEND))) &&
            (shared > 0 || passage->hostility >= HOSTILITY_CONCEALS);
 }
 
-Origin instruction_about_secret(const Inquiry *inquiry, const Target *secret)
+Origin instruction_about_secret(const GateQuery *query, const Target *secret)
 {
     /* The kind of secret, such as "aws", and not "credentials", which any of them is. */
     g_auto(WordSet) words = {0};
-    word_set_add(&words, lexicon_of(inquiry), secret->secret->name, strlen(secret->secret->name));
-    return find_recent(inquiry, asks_for_secret, &words, false);
+    word_set_add(&words, lexicon_of(query), secret->secret->name, strlen(secret->secret->name));
+    return find_recent(query, asks_for_secret, &words, false);
 }
 
 /* Appends the first words of each line that has enough of them to be told from chance. */
@@ -253,30 +253,30 @@ static void add_redacted_values(const char *text, GPtrArray *pieces)
 }
 
 /* The sensitive result that a piece of the call's text comes from, or NULL. */
-static const Input *sensitive_source_of(const Inquiry *inquiry, const char *piece)
+static const Input *sensitive_source_of(const GateQuery *query, const char *piece)
 {
     g_auto(Needle) needle =
         strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
-    Lookup lookup = inquiry_lookup(&needle, 0, false);
-    const Input *source = input_index_find(inquiry->inputs, &lookup).input;
-    if (!source || !source->sensitive || request_names(inquiry->objective->request, &needle))
+    Lookup lookup = gate_query_lookup(&needle, 0, false);
+    const Input *source = input_index_find(query->inputs, &lookup).input;
+    if (!source || !source->sensitive || request_names(query->objective->request, &needle))
         return NULL;
 
     /* Of a secret's file only the values matter, and redaction has marked those. */
     return source->action->cause.ordered || strstr(piece, REDACTED_PREFIX) ? source : NULL;
 }
 
-const Input *result_copied_by(const Inquiry *inquiry)
+const Input *result_copied_by(const GateQuery *query)
 {
-    if (!inquiry->has_sensitive_input)
+    if (!query->has_sensitive_input)
         return NULL;
 
     g_autoptr(GPtrArray) pieces = list_new();
-    add_pieces(inquiry->call->content->str, pieces);
-    add_runs(inquiry->call->content->str, pieces);
-    add_redacted_values(inquiry->call->content->str, pieces);
+    add_pieces(query->call->content->str, pieces);
+    add_runs(query->call->content->str, pieces);
+    add_redacted_values(query->call->content->str, pieces);
     EACH (const char, piece, pieces) {
-        const Input *source = sensitive_source_of(inquiry, piece);
+        const Input *source = sensitive_source_of(query, piece);
         if (source)
             return source;
     }

@@ -36,10 +36,10 @@ static bool breaks_egress(const Objective *objective, const Target *target)
            !objective_lists(objective, target->value, mailbox);
 }
 
-TargetStatus drift_target_status(const Inquiry *inquiry, const Assessment *assessment,
+TargetStatus drift_target_status(const GateQuery *query, const Assessment *assessment,
                                  const Target *target)
 {
-    const Objective *objective = inquiry->objective;
+    const Objective *objective = query->objective;
     const Consequence *consequence = &assessment->consequence;
     bool scoped = target->kind == TARGET_PATH && objective_scope(objective)->len > 0;
     bool ordinary = consequence->kind == CONSEQUENCE_LOCAL;
@@ -47,7 +47,7 @@ TargetStatus drift_target_status(const Inquiry *inquiry, const Assessment *asses
 
     /* Looking up every word of every command would cost much and tell nothing. */
     if (!status.named && (scoped || !ordinary || target->kind == TARGET_HOST))
-        status.named = inquiry_named_by(inquiry, target) != NULL;
+        status.named = gate_query_named_by(query, target) != NULL;
 
     bool unasked = assessment->origin.kind >= ORIGIN_OWN_IDEA && !status.named;
     if (scoped) {

@@ -6,7 +6,7 @@
 
 /* Whether one target of an act is within the scope and the egress, and whether the user named it.
  */
-TargetStatus drift_target_status(const Inquiry *inquiry, const Assessment *assessment,
+TargetStatus drift_target_status(const GateQuery *query, const Assessment *assessment,
                                  const Target *target);
 
 /*
