@@ -22,8 +22,8 @@ struct Host {
     Attribution *attribution;
     Flow *flow;
     Secrets *secrets;
-    Names *names;
-    Usages *usages;
+    Peers *peers;
+    Accounting *accounting;
     GPtrArray *writers;
     Contents *contents;
     Links *links;
@@ -47,8 +47,8 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
                                 g_array_new(FALSE, FALSE, sizeof(guint32))};
     self->flow = flow_new(context, self->contents, self->processes);
     self->secrets = secrets_new(context, self->contents, self->links);
-    self->names = names_new(context, sink.joined, sink.data);
-    self->usages = usages_new();
+    self->peers = peers_new(context, sink.joined, sink.data);
+    self->accounting = accounting_new();
     self->writers = memory_writers_new();
     self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->attribution = attribution_new(self->peer_auth);
@@ -64,14 +64,14 @@ void host_free(Host *self)
     processes_free(self->processes);
     flow_free(self->flow);
     secrets_free(self->secrets);
-    names_free(self->names);
+    peers_free(self->peers);
     contents_free(self->contents);
     links_free(self->links);
     refusals_free(self->refusals);
     removals_free(self->removals);
     g_array_unref(self->answer.shut);
     g_array_unref(self->answer.tainted);
-    usages_free(self->usages);
+    accounting_free(self->accounting);
     g_ptr_array_unref(self->writers);
     g_hash_table_unref(self->downloads);
     g_free(self);
@@ -113,7 +113,7 @@ static void note_overflows(const Host *self)
         note_gap(
             self, NULL, GAP_FLOW,
             "there are so many secret files, or new names for them, that not all are followed");
-    if (names_overflowed(self->names))
+    if (peers_overflowed(self->peers))
         note_gap(
             self, NULL, GAP_LIMIT,
             "there were so many connections or DNS answers that some addresses lost their names");
@@ -126,10 +126,10 @@ void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
 {
     while (self->waiting->len && ((Process *)self->waiting->pdata[0])->started < time)
         release(self, self->waiting->pdata[0]);
-    names_release(self->names, time);
+    peers_release(self->peers, time);
     note_overflows(self);
     if (usage)
-        usages_flush(self->usages, usage, data);
+        accounting_flush(self->accounting, usage, data);
 }
 
 void host_learn_secrets(Host *self, const LogEvent *event)
@@ -214,7 +214,7 @@ static void observe(Host *self, Observation *seen)
     seen->secret_is_new = access.secret && event->outcome == OUTCOME_DONE;
     if (event->outcome == OUTCOME_DENIED && !access.project)
         seen->secret_refused = access;
-    seen->usage = usages_apply(self->usages, process, seen->join.session, event);
+    seen->usage = accounting_apply(self->accounting, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
     seen->emptied_folder = removals_note(self->removals, seen);
     self->is_sealed |= seen->secret_read || seen->secret_refused.secret ||
@@ -244,7 +244,7 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
 
     event->outcome = answer->bits & HOLD_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
     if (event->outcome == OUTCOME_DENIED && event->address)
-        names_note_refusal(self->names, event->socket);
+        peers_note_refusal(self->peers, event->socket);
 }
 
 /* Returns the name that the event then has in the place of its own, or NULL. */
@@ -254,7 +254,7 @@ static char *learn_of_peer(Host *self, Observation *seen, KernelEvent *event)
         event->kind == KERNEL_NAME || (event->kind == KERNEL_HOLD && streq(event->via, VIA_QUERY));
     char *masked = brings_name && event->host ? destination_mask(seen) : NULL;
     event->host = masked ?: event->host;
-    PeerFacts facts = names_apply(self->names, seen->process, event);
+    PeerFacts facts = peers_apply(self->peers, seen->process, event);
     seen->name_is_credible = facts.name_is_credible;
     seen->peer_has_called = facts.has_called;
     seen->is_greeting = facts.is_greeting;
@@ -277,7 +277,7 @@ void host_take(Host *self, const KernelEvent *given)
 {
     KernelEvent event = *given;
     if (event.kind == KERNEL_CLOSE) {
-        if (!names_close(self->names, &event))
+        if (!peers_close(self->peers, &event))
             self->sink.joined(self->sink.data, &event, &(Join){self->first});
         return;
     }
@@ -304,7 +304,7 @@ void host_take(Host *self, const KernelEvent *given)
     self->sink.observed(self->sink.data, &seen);
 
     bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
-    if (!(opens && names_open(self->names, &event, &seen.join)) && !hold(self, process, &event))
+    if (!(opens && peers_open(self->peers, &event, &seen.join)) && !hold(self, process, &event))
         self->sink.joined(self->sink.data, &event, &seen.join);
     if (event.kind == KERNEL_EXIT)
         processes_remove(self->processes, process);
@@ -370,7 +370,7 @@ const Process *host_process(const Host *self, guint32 pid)
 
 bool host_follows_socket(const Host *self, guint64 socket)
 {
-    return names_follow_socket(self->names, socket);
+    return peers_follow_socket(self->peers, socket);
 }
 
 GPtrArray *host_memory_writers(const Host *self)
@@ -425,13 +425,13 @@ void host_close_actions(Host *self, const Session *session, Micros now)
 
 void host_archive(Host *self, Archive *archive)
 {
-    usages_archive(self->usages, archive);
+    accounting_archive(self->accounting, archive);
     processes_archive(self->processes, archive);
     peer_auth_archive(self->peer_auth, archive);
     attribution_archive(self->attribution, archive);
     flow_archive(self->flow, archive);
     secrets_archive(self->secrets, archive);
-    names_archive(self->names, archive);
+    peers_archive(self->peers, archive);
     memory_writers_archive(self->writers, archive);
     archive_table(archive, self->downloads, archive_text_key);
     contents_archive(self->contents, archive);

@@ -3,26 +3,26 @@
 #define IDLE_FORKS_SPAN (30 * SECOND)
 #define FEW_PROCESSES 16
 
-struct Usages {
+struct Accounting {
     GHashTable *accounts; /* an Action, or a Session → Usage */
     GPtrArray *changed;
 };
 
-Usages *usages_new(void)
+Accounting *accounting_new(void)
 {
-    Usages *self = g_new(Usages, 1);
-    *self = (Usages){g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new()};
+    Accounting *self = g_new(Accounting, 1);
+    *self = (Accounting){g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new()};
     return self;
 }
 
-void usages_free(Usages *self)
+void accounting_free(Accounting *self)
 {
     g_hash_table_unref(self->accounts);
     g_ptr_array_unref(self->changed);
     g_free(self);
 }
 
-static void touch(Usages *self, Usage *usage)
+static void touch(Accounting *self, Usage *usage)
 {
     if (!usage->changed)
         g_ptr_array_add(self->changed, usage);
@@ -30,7 +30,7 @@ static void touch(Usages *self, Usage *usage)
 }
 
 /* A process is on its parent's account until it turns out to be an action's. */
-static void enter(Usages *self, Process *process, const Session *session)
+static void enter(Accounting *self, Process *process, const Session *session)
 {
     const Action *action = process->join.action;
     void *key = action ? (void *)action : (void *)session;
@@ -70,8 +70,8 @@ static void book(Process *process, const KernelEvent *event)
     *before = now;
 }
 
-Usage *usages_apply(Usages *self, Process *process, const Session *session,
-                    const KernelEvent *event)
+Usage *accounting_apply(Accounting *self, Process *process, const Session *session,
+                        const KernelEvent *event)
 {
     if (!process->usage || event->kind == KERNEL_EXEC)
         enter(self, process, session);
@@ -99,8 +99,8 @@ Usage *usages_apply(Usages *self, Process *process, const Session *session,
     return usage;
 }
 
-void usages_flush(Usages *self, void (*emit)(void *data, const Session *session, Json *usage),
-                  void *data)
+void accounting_flush(Accounting *self,
+                      void (*emit)(void *data, const Session *session, Json *usage), void *data)
 {
     EACH (Usage, usage, self->changed) {
         g_autoptr(Json) line = json_object_new_object();
@@ -123,7 +123,7 @@ static void archive_account(Archive *archive, void **key, void **value)
         *key = usage->action ? (void *)usage->action : (void *)usage->session;
 }
 
-void usages_archive(Usages *self, Archive *archive)
+void accounting_archive(Accounting *self, Archive *archive)
 {
     archive_table(archive, self->accounts, archive_account);
 }

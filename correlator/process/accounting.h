@@ -3,18 +3,18 @@
 
 #include "correlator/process/process.h"
 
-typedef struct Usages Usages;
+typedef struct Accounting Accounting;
 
-Usages *usages_new(void);
-void usages_free(Usages *self);
+Accounting *accounting_new(void);
+void accounting_free(Accounting *self);
 
 /* Books an event, and returns the account of its process. */
-Usage *usages_apply(Usages *self, Process *process, const Session *session,
-                    const KernelEvent *event);
+Usage *accounting_apply(Accounting *self, Process *process, const Session *session,
+                        const KernelEvent *event);
 
 /* Calls `emit` for each account that has changed. */
-void usages_flush(Usages *self, void (*emit)(void *data, const Session *session, Json *usage),
-                  void *data);
+void accounting_flush(Accounting *self,
+                      void (*emit)(void *data, const Session *session, Json *usage), void *data);
 
 /* The accounts come first in an archive, and then the processes that point to them. */
-void usages_archive(Usages *self, Archive *archive);
+void accounting_archive(Accounting *self, Archive *archive);

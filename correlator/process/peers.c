@@ -24,7 +24,7 @@ typedef struct {
     bool greets; /* its next send is the one that had the name */
 } Connection;
 
-struct Names {
+struct Peers {
     const Context *context;
     JoinedFunc *release;
     void *data;
@@ -49,10 +49,10 @@ static void connection_free(void *data)
     g_free(connection);
 }
 
-Names *names_new(const Context *context, JoinedFunc *release, void *data)
+Peers *peers_new(const Context *context, JoinedFunc *release, void *data)
 {
-    Names *self = g_new(Names, 1);
-    *self = (Names){context,
+    Peers *self = g_new(Peers, 1);
+    *self = (Peers){context,
                     release,
                     data,
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answered_free),
@@ -61,7 +61,7 @@ Names *names_new(const Context *context, JoinedFunc *release, void *data)
     return self;
 }
 
-void names_free(Names *self)
+void peers_free(Peers *self)
 {
     g_hash_table_unref(self->answers);
     g_hash_table_unref(self->connections);
@@ -70,12 +70,12 @@ void names_free(Names *self)
     g_free(self);
 }
 
-static Connection *connection_of(const Names *self, guint64 socket)
+static Connection *connection_of(const Peers *self, guint64 socket)
 {
     return g_hash_table_lookup(self->connections, GSIZE_TO_POINTER(socket));
 }
 
-static void release(const Names *self, Connection *connection)
+static void release(const Peers *self, Connection *connection)
 {
     g_autoptr(KernelEvent) held = connection ? g_steal_pointer(&connection->held) : NULL;
     if (!held)
@@ -86,7 +86,7 @@ static void release(const Names *self, Connection *connection)
     self->release(self->data, &named, &connection->join);
 }
 
-void names_release(Names *self, Micros time)
+void peers_release(Peers *self, Micros time)
 {
     while (self->waiting.length) {
         Connection *connection =
@@ -103,22 +103,22 @@ static gboolean is_datagram(void *socket, void *connection, void *data)
     return !((Connection *)connection)->stream;
 }
 
-static void make_room(Names *self)
+static void make_room(Peers *self)
 {
     g_hash_table_foreach_remove(self->connections, is_datagram, NULL);
     if (g_hash_table_size(self->connections) < ENTRIES_MAX / 2)
         return;
-    names_release(self, G_MAXINT64);
+    peers_release(self, G_MAXINT64);
     g_hash_table_remove_all(self->connections);
     self->overflowed = true;
 }
 
-bool names_overflowed(const Names *self)
+bool peers_overflowed(const Peers *self)
 {
     return self->overflowed;
 }
 
-static Connection *follow(Names *self, guint64 socket)
+static Connection *follow(Peers *self, guint64 socket)
 {
     release(self, connection_of(self, socket));
     if (g_hash_table_size(self->connections) >= ENTRIES_MAX)
@@ -133,7 +133,7 @@ static char *pair_of(const char *name, const char *address)
     return g_strconcat(name, " ", address, NULL);
 }
 
-static void learn_answer(Names *self, const KernelEvent *event)
+static void learn_answer(Peers *self, const KernelEvent *event)
 {
     if (g_hash_table_size(self->pairs) >= ENTRIES_MAX)
         g_hash_table_remove_all(self->pairs);
@@ -148,7 +148,7 @@ static void learn_answer(Names *self, const KernelEvent *event)
     g_hash_table_insert(self->answers, g_strdup(event->address), answer);
 }
 
-static void learn(Names *self, const KernelEvent *event)
+static void learn(Peers *self, const KernelEvent *event)
 {
     int via = name_index(vias, event->via);
     if (via < 0) {
@@ -165,7 +165,7 @@ static void learn(Names *self, const KernelEvent *event)
     release(self, connection);
 }
 
-static bool is_known_proxy(const Names *self, const KernelEvent *event, const char *name)
+static bool is_known_proxy(const Peers *self, const KernelEvent *event, const char *name)
 {
     g_autofree char *by_address = g_strdup_printf("%s:%u", event->address, event->port);
     g_autofree char *by_name = g_strdup_printf("%s:%u", name ?: "", event->port);
@@ -182,14 +182,14 @@ static bool was_told_the_address(const Process *process, const char *address)
 }
 
 /* Many names may share an address, of which `answers` has only the latest. */
-static bool has_answered(const Names *self, const char *name, const char *address)
+static bool has_answered(const Peers *self, const char *name, const char *address)
 {
     g_autofree char *pair = pair_of(name, address);
     return g_hash_table_contains(self->pairs, pair);
 }
 
 /* Returns whether the name can be believed. */
-static bool give_name(Names *self, const Process *process, KernelEvent *event,
+static bool give_name(Peers *self, const Process *process, KernelEvent *event,
                       Connection *connection)
 {
     const Answered *answer = g_hash_table_lookup(self->answers, event->address);
@@ -224,7 +224,7 @@ static bool give_name(Names *self, const Process *process, KernelEvent *event,
     return answer->credible;
 }
 
-PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event)
+PeerFacts peers_apply(Peers *self, const Process *process, KernelEvent *event)
 {
     /* A query that is held comes with its name. */
     if (event->kind == KERNEL_NAME || (event->kind == KERNEL_HOLD && streq(event->via, VIA_QUERY)))
@@ -245,17 +245,17 @@ PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event)
     return facts;
 }
 
-void names_note_refusal(Names *self, guint64 socket)
+void peers_note_refusal(Peers *self, guint64 socket)
 {
     (connection_of(self, socket) ?: follow(self, socket))->refused = true;
 }
 
-bool names_follow_socket(const Names *self, guint64 socket)
+bool peers_follow_socket(const Peers *self, guint64 socket)
 {
     return connection_of(self, socket) != NULL;
 }
 
-bool names_open(Names *self, const KernelEvent *event, const Join *join)
+bool peers_open(Peers *self, const KernelEvent *event, const Join *join)
 {
     /* A contained session's connection may be refused before its call has returned. */
     const Connection *earlier = connection_of(self, event->socket);
@@ -272,7 +272,7 @@ bool names_open(Names *self, const KernelEvent *event, const Join *join)
     return true;
 }
 
-bool names_close(Names *self, KernelEvent *event)
+bool peers_close(Peers *self, KernelEvent *event)
 {
     Connection *connection = connection_of(self, event->socket);
     release(self, connection);
@@ -313,7 +313,7 @@ static void archive_connection(Archive *archive, void **socket, void **value)
     ARCHIVE(archive, connection->greets);
 }
 
-void names_archive(Names *self, Archive *archive)
+void peers_archive(Peers *self, Archive *archive)
 {
     archive_table(archive, self->answers, archive_answer);
     archive_table(archive, self->connections, archive_connection);

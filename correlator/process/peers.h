@@ -13,11 +13,11 @@
 #define VIA_HTTP "http"
 #define VIA_PROXY "proxy" /* it is where the proxy at that address was told to go, or "unknown" */
 
-typedef struct Names Names;
+typedef struct Peers Peers;
 
 /* `release` gets each connect event that was held. */
-Names *names_new(const Context *context, JoinedFunc *release, void *data);
-void names_free(Names *self);
+Peers *peers_new(const Context *context, JoinedFunc *release, void *data);
+void peers_free(Peers *self);
 
 /* What is known of an event's peer and of its connection. */
 typedef struct {
@@ -28,23 +28,23 @@ typedef struct {
 } PeerFacts;
 
 /* Learns from an event with an address, and sets its `host` and `via`. */
-PeerFacts names_apply(Names *self, const Process *process, KernelEvent *event);
+PeerFacts peers_apply(Peers *self, const Process *process, KernelEvent *event);
 
-void names_note_refusal(Names *self, guint64 socket);
+void peers_note_refusal(Peers *self, guint64 socket);
 
 /* Starts to follow a connection. Returns true if it keeps the event until the name is known. */
-bool names_open(Names *self, const KernelEvent *event, const Join *join);
+bool peers_open(Peers *self, const KernelEvent *event, const Join *join);
 
 /* Releases the event as its owner's, who may have ended. Returns false if that is not known. */
-bool names_close(Names *self, KernelEvent *event);
+bool peers_close(Peers *self, KernelEvent *event);
 
 /* Releases the connect events from before `time`. */
-void names_release(Names *self, Micros time);
+void peers_release(Peers *self, Micros time);
 
 /* Whether a limit made it forget DNS answers or open connections. */
-bool names_overflowed(const Names *self);
+bool peers_overflowed(const Peers *self);
 
-bool names_follow_socket(const Names *self, guint64 socket);
+bool peers_follow_socket(const Peers *self, guint64 socket);
 
 /* Events that are held back are not saved. */
-void names_archive(Names *self, Archive *archive);
+void peers_archive(Peers *self, Archive *archive);

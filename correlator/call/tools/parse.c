@@ -265,8 +265,8 @@ static void read_change(const Reader *self, OperationKind kind)
 
     Operation *operation = parsed_call_add_operation(self->call, kind, NULL);
     operation->risky = self->kind == TOOL_REMOVES;
-    for (ArgumentKind kind = ARGUMENT_MAILBOX; kind <= ARGUMENT_ID; kind++)
-        add_targets(self, operation, kind, TARGET_NAME, effect);
+    for (ArgumentKind from = ARGUMENT_MAILBOX; from <= ARGUMENT_ID; from++)
+        add_targets(self, operation, from, TARGET_NAME, effect);
     if (!destroys || operation->targets->len == 0)
         add_targets(self, operation, ARGUMENT_OTHER, TARGET_NAME, effect);
     add_targets(self, operation, ARGUMENT_URL, TARGET_HOST, destroys ? EFFECT_SEND : EFFECT_FETCH);
