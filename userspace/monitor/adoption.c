@@ -7,7 +7,6 @@
 
 #include "bpf/records.h"
 #include "userspace/launch/cgroup.h"
-#include "userspace/monitor/hold_requests.h"
 
 #define SCANS_MAX 16
 
@@ -77,7 +76,9 @@ static bool scan(Adoption *self)
 
         /* Guarded first, or what it forks meanwhile would be watched but not guarded. */
         if (self->guard)
-            guard_process(self->guard, process->pid, self->unguarded ? NULL : &self->unguarded);
+            daemon_cgroup_guard_process(self->guard->cgroup, self->guard->cgroup_mount,
+                                        self->sensor, process->pid,
+                                        self->unguarded ? NULL : &self->unguarded);
         if (!sensor_adopt(self->sensor, process->pid, self->tree))
             continue;
         g_hash_table_add(self->taken, GINT_TO_POINTER(process->pid));

@@ -2,21 +2,16 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "bpf/records.h"
-#include "correlator/base/paths.h"
 #include "correlator/base/timestamp.h"
 
-#define FOLDER "sidelight"
-#define CGROUP_DEPTH_MAX 8
 #define PAUSE_MAX (5 * SECOND)
 
 typedef union {
@@ -145,94 +140,6 @@ bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *request, GStr
                         GError **error)
 {
     return sensor_guard_cgroup(state->sensor, request->path, error);
-}
-
-void guard_prepare(const MonitorState *state)
-{
-    g_autofree char *folder = g_build_filename(state->cgroup_mount ?: "/proc", FOLDER, NULL);
-    mkdir(folder, 0755);
-}
-
-void guard_clear_up(const MonitorState *state, bool folder_too)
-{
-    g_autofree char *folder = g_build_filename(state->cgroup_mount ?: "/proc", FOLDER, NULL);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    g_autofree char *own = g_strdup_printf("%" G_GINT64_FORMAT, sensor_instance(state->sensor));
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *cgroup = g_build_filename(folder, name, NULL);
-        if (folder_too || streq(name, own))
-            rmdir(cgroup);
-    }
-    if (folder_too)
-        rmdir(folder);
-}
-
-static bool move_process(const char *cgroup, pid_t pid, GError **error)
-{
-    g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);
-    int fd = open(members, O_WRONLY | O_CLOEXEC);
-    bool moved = fd >= 0 && (dprintf(fd, "%d", pid) > 0 || errno == ESRCH);
-    if (!moved)
-        fail(error, "can't move process %d to %s: %s", pid, cgroup, g_strerror(errno));
-    close(fd);
-    return moved;
-}
-
-static bool is_member(const char *cgroup, pid_t pid)
-{
-    g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(members, &text, NULL, NULL);
-    g_autofree char *lines = g_strconcat("\n", text, NULL);
-    g_autofree char *line = g_strdup_printf("\n%d\n", pid);
-    return strstr(lines, line) != NULL;
-}
-
-/* The cgroup below `folder` that has the process, and whose path ends in `ending`; or NULL. */
-static char *search_cgroup(const char *folder, const char *ending, pid_t pid, int depth)
-{
-    g_autofree char *cgroup = g_build_filename(folder, ending, NULL);
-    if (is_member(cgroup, pid))
-        return g_steal_pointer(&cgroup);
-
-    char *found = NULL;
-    g_autoptr(GDir) entries = depth < CGROUP_DEPTH_MAX ? g_dir_open(folder, 0, NULL) : NULL;
-    for (const char *name; entries && !found && (name = g_dir_read_name(entries));) {
-        g_autofree char *below = g_build_filename(folder, name, NULL);
-        if (g_file_test(below, G_FILE_TEST_IS_DIR))
-            found = search_cgroup(below, ending, pid, depth + 1);
-    }
-    return found;
-}
-
-/* A daemon in a container is told of another's cgroup as /../../NAME, without the folders above. */
-static char *locate_cgroup(const char *mount, const char *told, pid_t pid)
-{
-    const char *ending = told;
-    while (path_within(ending, "/.."))
-        ending += strlen("/..");
-    if (ending > told)
-        return search_cgroup(mount, ending, pid, 0);
-    return streq(told, "/") ? g_strdup(mount) : g_build_filename(mount, told, NULL);
-}
-
-bool guard_process(const MonitorState *state, pid_t pid, GError **error)
-{
-    g_autofree char *told = procfs_cgroup(pid);
-    g_autofree char *own =
-        told && state->cgroup_mount ? locate_cgroup(state->cgroup_mount, told, pid) : NULL;
-    if (!own && !procfs_read(pid, &(Running){0}))
-        return true;
-    if (!own)
-        return fail(error, "the cgroup of process %d is out of the daemon's sight", pid);
-    if (!streq(own, state->cgroup_mount))
-        return sensor_guard_cgroup(state->sensor, own, error);
-
-    /* One that an earlier daemon has moved keeps that daemon's programs, which are turned off. */
-    g_autofree char *cgroup =
-        g_strdup_printf("%s/" FOLDER "/%" G_GINT64_FORMAT, own, sensor_instance(state->sensor));
-    mkdir(cgroup, 0755);
-    return sensor_guard_cgroup(state->sensor, cgroup, error) && move_process(cgroup, pid, error);
 }
 
 void guard_resume_forgotten(const MonitorState *state, bool all)

@@ -270,8 +270,9 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
     self->state.sensor = sensor_new(&setup->sensor, setup->policy, error);
     if (!self->state.sensor)
         return NULL;
-    if (setup->sensor.folder)
-        guard_prepare(&self->state);
+    if (self->state.is_daemon && self->state.cgroup_mount)
+        self->state.cgroup =
+            daemon_cgroup_new(self->state.cgroup_mount, sensor_instance(self->state.sensor));
     self->listener = listen_at(setup->socket, error);
     if (self->listener < 0 || !start_worker(self, error))
         return NULL;
@@ -327,9 +328,8 @@ void monitor_free(Monitor *self)
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
         guard_resume_forgotten(state, true);
         sensor_unpin(state->sensor);
-        if (self->setup.sensor.folder)
-            guard_clear_up(state, true);
     }
+    g_clear_pointer(&state->cgroup, daemon_cgroup_free);
     if (self->listener >= 0 && !self->setup.sensor.folder)
         unlink(state->socket);
 

@@ -39,7 +39,6 @@ static bool serve_detach(MonitorState *state, const MonitorRequest *request, GSt
                          GError **error)
 {
     sensor_detach_when_idle(state->sensor);
-    guard_clear_up(state, false);
     return true;
 }
 

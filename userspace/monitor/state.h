@@ -1,6 +1,7 @@
 /* What the monitor has at hand when it serves a request. */
 #pragma once
 
+#include "userspace/monitor/daemon_cgroup.h"
 #include "userspace/monitor/protocol.h"
 #include "userspace/probe/account.h"
 #include "userspace/sensor/sensor.h"
@@ -25,10 +26,11 @@ typedef struct {
     Sensor *sensor;
     Policy *policy;
     Account *worker;
-    char *socket;       /* the path */
-    char *cgroup_mount; /* or NULL */
-    int inotify;        /* which tells the worker of new cgroups */
-    bool is_daemon;     /* and not a `run` */
+    char *socket;         /* the path */
+    char *cgroup_mount;   /* or NULL */
+    DaemonCgroup *cgroup; /* or NULL */
+    int inotify;          /* which tells the worker of new cgroups */
+    bool is_daemon;       /* and not a `run` */
 } MonitorState;
 
 /* Serves one kind of request, and appends the body of its reply. */
