@@ -42,7 +42,7 @@ typedef struct {
 } Queue;
 
 struct AlertQueues {
-    Services *services;
+    WorkerContext *worker;
     GMutex lock;
     GPtrArray *queues;
     guint serial;
@@ -61,7 +61,7 @@ static void waiting_free(void *data)
 /* If the store is full, the alert still goes from memory. */
 static void save(const Queue *self, const Waiting *waiting, bool is_done)
 {
-    store_put_state(self->all->services->store, self->family, waiting->name,
+    store_put_state(self->all->worker->store, self->family, waiting->name,
                     is_done ? NULL : waiting->item, NULL);
 }
 
@@ -131,7 +131,7 @@ static void send_first(void *data)
     g_autoptr(GError) failure = NULL;
     MonitorRequest request = monitor_request_for(REQUEST_ALERT, self->receiver, NULL);
     g_autoptr(GString) refusal =
-        monitor_ask_bytes(self->all->services->monitor, &request, json, &failure);
+        monitor_ask_bytes(self->all->worker->monitor, &request, json, &failure);
     if (refusal && refusal->len)
         log_message("an alert for %s is dropped: %s", self->receiver, refusal->str);
 
@@ -150,7 +150,7 @@ static gboolean on_time(void *data)
     LOCKED(self->all);
     if (!self->is_sending && self->waiting->len) {
         self->is_sending = true;
-        scheduler_submit(self->all->services->scheduler, JOB_THAT_WAITS, send_first, self);
+        scheduler_submit(self->all->worker->scheduler, JOB_THAT_WAITS, send_first, self);
     }
     set_timer(self);
     return G_SOURCE_CONTINUE;
@@ -158,7 +158,7 @@ static gboolean on_time(void *data)
 
 static bool is_of_another_daemon(const Queue *self, gint64 run)
 {
-    g_autoptr(Json) open = store_sessions(self->all->services->store, OPEN_RUNS, NULL, NULL);
+    g_autoptr(Json) open = store_sessions(self->all->worker->store, OPEN_RUNS, NULL, NULL);
     for (gsize i = 0; i < items_count(open); i++)
         if (field_int(item_at(open, i), "run") == run && field_flag(item_at(open, i), "live"))
             return true;
@@ -167,7 +167,7 @@ static bool is_of_another_daemon(const Queue *self, gint64 run)
 
 static void load(Queue *self)
 {
-    g_autoptr(Json) items = store_state(self->all->services->store, self->family, NULL, NULL);
+    g_autoptr(Json) items = store_state(self->all->worker->store, self->family, NULL, NULL);
     if (!items)
         return;
     json_object_object_foreach (items, name, item) {
@@ -189,19 +189,19 @@ static Queue *queue_for(AlertQueues *all, const char *receiver)
     *self = (Queue){all, g_strdup(receiver), g_strconcat("alert ", receiver, NULL),
                     g_ptr_array_new_with_free_func(waiting_free),
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    self->timer = scheduler_new_timer(all->services->scheduler, on_time, self);
+    self->timer = scheduler_new_timer(all->worker->scheduler, on_time, self);
     g_ptr_array_add(all->queues, self);
     load(self);
     set_timer(self);
     return self;
 }
 
-AlertQueues *alert_queues_new(Services *services)
+AlertQueues *alert_queues_new(WorkerContext *worker)
 {
     AlertQueues *self = g_new(AlertQueues, 1);
-    *self = (AlertQueues){services, .queues = g_ptr_array_new()};
+    *self = (AlertQueues){worker, .queues = g_ptr_array_new()};
     g_mutex_init(&self->lock);
-    g_autoptr(Policy) policy = services_policy(services);
+    g_autoptr(Policy) policy = worker_context_policy(worker);
     queue_for(self, "");
     EACH (const Alert, receiver, policy->alerts)
         queue_for(self, receiver->name);
@@ -259,7 +259,7 @@ static void add(Queue *self, Json *alert, gint64 run)
 
 void alert_queues_add(AlertQueues *self, Json *alert, gint64 run)
 {
-    g_autoptr(Policy) policy = services_policy(self->services);
+    g_autoptr(Policy) policy = worker_context_policy(self->worker);
     LOCKED(self);
     if (alert_reaches(alert, NULL))
         add(queue_for(self, ""), alert, run);

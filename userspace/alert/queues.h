@@ -8,7 +8,7 @@
 #include "userspace/watch/worker_context.h"
 
 /* Takes over what an earlier daemon left. */
-AlertQueues *alert_queues_new(Services *services);
+AlertQueues *alert_queues_new(WorkerContext *worker);
 
 /* `run` is the one in the store that it is about. */
 void alert_queues_add(AlertQueues *self, Json *alert, gint64 run);

@@ -12,24 +12,24 @@ static void serve_status(CommandRequest *request)
 {
     static const char *const bounds[LATENCY_BUCKETS] = {"0.0001", "0.001", "0.01",
                                                         "0.1",    "1",     "+Inf"};
-    Services *services = request->services;
+    WorkerContext *worker = request->worker;
     Json *reply = request->reply;
     g_autoptr(GPtrArray) watches = watch_table_list(request->incoming->watches);
     json_put_text(reply, "version", SIDELIGHT_VERSION);
-    json_put_text(reply, "backend", sensor_reader_backend(services->sensor));
+    json_put_text(reply, "backend", sensor_reader_backend(worker->sensor));
     json_put_int(reply, "runs", watches->len);
-    json_put_flag(reply, "store_failing", services_store_is_failing(services));
+    json_put_flag(reply, "store_failing", worker_context_store_is_failing(worker));
 
     /* The ticker has the store put back. */
     MonitorStatus status;
-    if (monitor_ask(services->monitor, &(MonitorRequest){REQUEST_STATUS}, &status, sizeof status,
+    if (monitor_ask(worker->monitor, &(MonitorRequest){REQUEST_STATUS}, &status, sizeof status,
                     NULL) &&
         !status.store_in_place) {
         json_put_flag(reply, "store_missing", true);
-        services_wake(services);
+        worker_context_wake(worker);
     }
 
-    Latencies latencies = services_latencies(services);
+    Latencies latencies = worker_context_latencies(worker);
     Json *buckets = json_put(reply, "latency_buckets", json_object_new_object());
     gint64 calls = 0;
     for (int i = 0; i < LATENCY_BUCKETS; i++) {
@@ -87,7 +87,7 @@ static bool find_rights(CommandRequest *request, GError **error)
         return true;
 
     MonitorRequest asked = {REQUEST_ACCOUNT, .uid = incoming->peer->uid};
-    if (!monitor_ask(request->services->monitor, &asked, &request->account, sizeof request->account,
+    if (!monitor_ask(request->worker->monitor, &asked, &request->account, sizeof request->account,
                      error))
         return false;
     request->is_operator = is_in_group(incoming, request->account.operator_group);
@@ -124,7 +124,7 @@ static void serve_command(Incoming *incoming)
 {
     CommandRequest *request = g_new(CommandRequest, 1);
     *request =
-        (CommandRequest){incoming, incoming->services, incoming->payload, json_object_new_object()};
+        (CommandRequest){incoming, incoming->worker, incoming->payload, json_object_new_object()};
     const Command *command = find_command(field_text(request->fields, "request"));
     if (admit(request, command, &incoming->error))
         command->serve(request);
@@ -152,7 +152,7 @@ static void serve(Watch *watch, void *data)
 static void identify_caller(Incoming *incoming)
 {
     ProcessInfo caller;
-    if (!monitor_process(incoming->services->monitor, incoming->peer->pid, &caller, NULL))
+    if (!monitor_process(incoming->worker->monitor, incoming->peer->pid, &caller, NULL))
         return;
     incoming->watch = watch_table_find(incoming->watches, caller.tree);
     incoming->is_outside = caller.tree < 0 && caller.lives &&
@@ -168,8 +168,8 @@ static void serve_stranger(void *data)
         incoming_parse(incoming);
 
     bool is_new_harness = !incoming->watch && incoming->payload && !is_command(incoming);
-    if (is_new_harness && incoming->services->system_daemon)
-        incoming->watch = enrol_caller(incoming->watches, incoming->services, incoming->peer->pid,
+    if (is_new_harness && incoming->worker->system_daemon)
+        incoming->watch = enrol_caller(incoming->watches, incoming->worker, incoming->peer->pid,
                                        &incoming->error);
 
     if (incoming->watch)
@@ -180,11 +180,11 @@ static void serve_stranger(void *data)
 
 void dispatch_incoming(Incoming *incoming)
 {
-    Services *services = incoming->services;
-    int tree = inboxes_tree_of(services->inboxes, incoming->peer->pid);
+    WorkerContext *worker = incoming->worker;
+    int tree = inboxes_tree_of(worker->inboxes, incoming->peer->pid);
     incoming->watch = watch_table_find(incoming->watches, tree);
     if (incoming->watch)
         watch_submit(incoming->watch, JOB_URGENT, serve, incoming);
     else
-        scheduler_submit(services->scheduler, incoming->peer->uid, serve_stranger, incoming);
+        scheduler_submit(worker->scheduler, incoming->peer->uid, serve_stranger, incoming);
 }

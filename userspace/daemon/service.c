@@ -36,8 +36,8 @@ static int run_worker(void *data, const WorkerStart *start)
 {
     const Service *self = data;
     g_autoptr(GError) error = NULL;
-    daemon_serve(
-        start, &(DaemonSetup){self->system_daemon, self->store_path, self->store_fd, self->guarded},
+    worker_serve(
+        start, &(WorkerSetup){self->system_daemon, self->store_path, self->store_fd, self->guarded},
         &error);
     log_message("%s", error->message);
     return WORKER_FAILED;

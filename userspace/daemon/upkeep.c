@@ -10,7 +10,7 @@
 #define DAY (86400.0 * SECOND)
 
 struct Upkeep {
-    Services *services;
+    WorkerContext *worker;
     WatchTable *watches;
     JobFunc *on_store_lost;
     void *data;
@@ -55,7 +55,7 @@ static void take_status(Upkeep *self, MonitorStatus status)
     if (!status.store_in_place && !self->store_lost) {
         self->store_lost = true;
         note_everywhere(watches, &removed);
-        scheduler_post(self->services->scheduler, self->on_store_lost, self->data);
+        scheduler_post(self->worker->scheduler, self->on_store_lost, self->data);
     }
 
     self->idle_ticks = watches->len ? 0 : self->idle_ticks + 1;
@@ -68,7 +68,7 @@ static void check_sensor(void *data)
 {
     Upkeep *self = data;
     MonitorStatus status;
-    if (monitor_ask(self->services->monitor, &(MonitorRequest){REQUEST_STATUS}, &status,
+    if (monitor_ask(self->worker->monitor, &(MonitorRequest){REQUEST_STATUS}, &status,
                     sizeof status, NULL))
         take_status(self, status);
     g_atomic_int_set(&self->checking_sensor, false);
@@ -76,12 +76,12 @@ static void check_sensor(void *data)
 
 bool upkeep_prune(Upkeep *self, Micros patience)
 {
-    g_autoptr(Policy) policy = services_policy(self->services);
+    g_autoptr(Policy) policy = worker_context_policy(self->worker);
     Retention limits = {(Micros)(policy->store.days * DAY),
                         (Micros)(policy->store.evidence_days * DAY),
                         (gint64)(policy->store.mib * (1 << 20))};
     g_autoptr(GError) error = NULL;
-    bool has_more = store_prune(self->services->store, &limits, patience, &error);
+    bool has_more = store_prune(self->worker->store, &limits, patience, &error);
     if (error)
         log_message("%s", error->message);
     return has_more;
@@ -90,11 +90,11 @@ bool upkeep_prune(Upkeep *self, Micros patience)
 static void tend_store(void *data)
 {
     Upkeep *self = data;
-    Services *services = self->services;
-    if (store_needs_merge(services->store))
-        store_merge_log(services->store);
-    if (services_store_is_failing(services))
-        services_commit(services, NULL);
+    WorkerContext *worker = self->worker;
+    if (store_needs_merge(worker->store))
+        store_merge_log(worker->store);
+    if (worker_context_store_is_failing(worker))
+        worker_context_commit(worker, NULL);
 
     bool prunes = g_atomic_int_compare_and_exchange(&self->wants_pruning, true, false);
     if (prunes && upkeep_prune(self, TICK))
@@ -103,7 +103,7 @@ static void tend_store(void *data)
     /* What is not indexed is still found, only more slowly. So a failure is left to the next time.
      */
     bool indexes = g_atomic_int_compare_and_exchange(&self->wants_indexing, true, false);
-    if (indexes && terms_index(services->store, true, TICK, NULL))
+    if (indexes && terms_index(worker->store, true, TICK, NULL))
         g_atomic_int_set(&self->wants_indexing, true);
     g_atomic_int_set(&self->tending_store, false);
 }
@@ -111,20 +111,20 @@ static void tend_store(void *data)
 static void start_once(Upkeep *self, int *under_way, JobFunc *job)
 {
     if (g_atomic_int_compare_and_exchange(under_way, false, true))
-        scheduler_submit(self->services->scheduler, JOB_OF_DAEMON, job, self);
+        scheduler_submit(self->worker->scheduler, JOB_OF_DAEMON, job, self);
 }
 
 static gboolean tick(void *data)
 {
     Upkeep *self = data;
-    Services *services = self->services;
+    WorkerContext *worker = self->worker;
 
     /* First, so that a watch which is added from now on starts the ticker again. */
-    g_source_set_ready_time(services->ticker, -1);
+    g_source_set_ready_time(worker->ticker, -1);
     bool one_has_ended = watch_table_sweep(self->watches);
     if (one_has_ended)
         g_atomic_int_set(&self->wants_pruning, true);
-    if ((one_has_ended && services->system_daemon) || ++self->ticks % TICKS_AN_INDEXING == 0)
+    if ((one_has_ended && worker->system_daemon) || ++self->ticks % TICKS_AN_INDEXING == 0)
         g_atomic_int_set(&self->wants_indexing, true);
     g_autoptr(GPtrArray) watches = watch_table_list(self->watches);
     EACH (Watch, watch, watches)
@@ -132,24 +132,24 @@ static gboolean tick(void *data)
 
     bool has_chores = g_atomic_int_get(&self->tending_store) ||
                       g_atomic_int_get(&self->wants_pruning) ||
-                      g_atomic_int_get(&self->wants_indexing) ||
-                      store_needs_merge(services->store) || services_store_is_failing(services);
+                      g_atomic_int_get(&self->wants_indexing) || store_needs_merge(worker->store) ||
+                      worker_context_store_is_failing(worker);
     if (has_chores)
         start_once(self, &self->tending_store, tend_store);
 
     bool is_idle = watches->len == 0 && !has_chores && g_atomic_int_get(&self->sensor_is_idle);
     start_once(self, &self->checking_sensor, check_sensor);
     if (!is_idle)
-        g_source_set_ready_time(services->ticker, g_get_monotonic_time() + TICK);
+        g_source_set_ready_time(worker->ticker, g_get_monotonic_time() + TICK);
     return G_SOURCE_CONTINUE;
 }
 
-Upkeep *upkeep_new(Services *services, WatchTable *watches, JobFunc *on_store_lost, void *data)
+Upkeep *upkeep_new(WorkerContext *worker, WatchTable *watches, JobFunc *on_store_lost, void *data)
 {
     Upkeep *self = g_new(Upkeep, 1);
-    *self = (Upkeep){services, watches, on_store_lost, data};
-    self->wants_indexing = services->system_daemon;
-    services->ticker = scheduler_new_timer(services->scheduler, tick, self);
-    services_wake(services);
+    *self = (Upkeep){worker, watches, on_store_lost, data};
+    self->wants_indexing = worker->system_daemon;
+    worker->ticker = scheduler_new_timer(worker->scheduler, tick, self);
+    worker_context_wake(worker);
     return self;
 }

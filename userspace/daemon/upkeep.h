@@ -7,7 +7,7 @@ typedef struct Upkeep Upkeep;
 
 /* Sets the ticker of `services`. `on_store_lost` runs in the loop when the file has left its place.
  */
-Upkeep *upkeep_new(Services *services, WatchTable *watches, JobFunc *on_store_lost, void *data);
+Upkeep *upkeep_new(WorkerContext *worker, WatchTable *watches, JobFunc *on_store_lost, void *data);
 
 /* For a job. Removes what retention says, for at most `patience`. Returns whether more is left. */
 bool upkeep_prune(Upkeep *self, Micros patience);

@@ -24,10 +24,10 @@
 #define LAST_INDEXING SECOND
 #define LAST_ALERTS (2 * SECOND)
 
-typedef struct Daemon Daemon;
+typedef struct Worker Worker;
 
-struct Daemon {
-    Services services;
+struct Worker {
+    WorkerContext context;
     WatchTable *watches;
     Approvers *approvers;
     Listener *listener;
@@ -44,14 +44,14 @@ struct Daemon {
     JobFunc *next_step;
 };
 
-static void add_source(const Daemon *self, GSource *source, GSourceFunc callback)
+static void add_source(const Worker *self, GSource *source, GSourceFunc callback)
 {
     g_source_set_callback(source, callback, (void *)self, NULL);
-    g_source_attach(source, scheduler_context(self->services.scheduler));
+    g_source_attach(source, scheduler_context(self->context.scheduler));
     g_source_unref(source);
 }
 
-static void add_descriptor(const Daemon *self, int fd, GUnixFDSourceFunc callback)
+static void add_descriptor(const Worker *self, int fd, GUnixFDSourceFunc callback)
 {
     add_source(self, g_unix_fd_source_new(fd, G_IO_IN), G_SOURCE_FUNC(callback));
 }
@@ -63,7 +63,7 @@ static void add_descriptor(const Daemon *self, int fd, GUnixFDSourceFunc callbac
 
 static gboolean step_if_quiet(void *data)
 {
-    Daemon *self = data;
+    Worker *self = data;
     if (listener_is_busy(self->listener) && g_get_monotonic_time() < self->deadline)
         add_source(self, g_timeout_source_new(1), step_if_quiet);
     else
@@ -71,7 +71,7 @@ static gboolean step_if_quiet(void *data)
     return G_SOURCE_REMOVE;
 }
 
-static void after_callers(Daemon *self, JobFunc *next_step)
+static void after_callers(Worker *self, JobFunc *next_step)
 {
     self->deadline = g_get_monotonic_time() + CALLERS_PATIENCE;
     self->next_step = next_step;
@@ -80,16 +80,16 @@ static void after_callers(Daemon *self, JobFunc *next_step)
 
 static void store_and_exit(void *data)
 {
-    Daemon *self = data;
-    Services *services = &self->services;
-    if (services_commit(services, NULL) && self->exit_status != WORKER_DONE)
-        resumption_note_suspended(services);
-    else if (!services->system_daemon && !services_store_is_failing(services))
+    Worker *self = data;
+    WorkerContext *context = &self->context;
+    if (worker_context_commit(context, NULL) && self->exit_status != WORKER_DONE)
+        resumption_note_suspended(context);
+    else if (!context->system_daemon && !worker_context_store_is_failing(context))
         upkeep_prune(self->upkeep, LAST_PRUNING);
-    if (!services->system_daemon && !services_store_is_failing(services))
-        terms_index(services->store, false, LAST_INDEXING, NULL);
-    alert_queues_drain(services->alerts, LAST_ALERTS);
-    store_empty_log(services->store);
+    if (!context->system_daemon && !worker_context_store_is_failing(context))
+        terms_index(context->store, false, LAST_INDEXING, NULL);
+    alert_queues_drain(context->alerts, LAST_ALERTS);
+    store_empty_log(context->store);
     _exit(self->exit_status);
 }
 
@@ -100,13 +100,13 @@ static void await_last_answers(void *data)
 
 static void on_watches_ended(void *data)
 {
-    const Daemon *self = data;
-    scheduler_post(self->services.scheduler, await_last_answers, data);
+    const Worker *self = data;
+    scheduler_post(self->context.scheduler, await_last_answers, data);
 }
 
 static void end_watch(Watch *watch, void *data)
 {
-    Daemon *self = data;
+    Worker *self = data;
     if (self->ending == WATCH_SUSPEND && !watch_has_ended(watch) &&
         self->exit_status == WORKER_DONE)
         self->exit_status = WORKER_SUSPENDED;
@@ -115,12 +115,12 @@ static void end_watch(Watch *watch, void *data)
 
 static void end_watches(void *data)
 {
-    Daemon *self = data;
+    Worker *self = data;
     watch_table_close(self->watches);
     watches_visit(watch_table_list(self->watches), end_watch, on_watches_ended, self);
 }
 
-static void stop(Daemon *self, WatchEnding ending, int exit_status)
+static void stop(Worker *self, WatchEnding ending, int exit_status)
 {
     if (self->stopping)
         return;
@@ -147,17 +147,17 @@ static void note_policy(Watch *watch, void *data)
 
 static void reload(void *data)
 {
-    Daemon *self = data;
+    Worker *self = data;
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) text =
-        monitor_ask_bytes(self->services.monitor, &(MonitorRequest){REQUEST_POLICY}, NULL, &error);
+        monitor_ask_bytes(self->context.monitor, &(MonitorRequest){REQUEST_POLICY}, NULL, &error);
     g_autoptr(Policy) policy = text ? policy_new(text->str, "the policy", &error) : NULL;
     if (!policy) {
         log_message("%s; the policy stays as it was", error->message);
         return;
     }
 
-    services_set_policy(&self->services, policy);
+    worker_context_set_policy(&self->context, policy);
     g_autoptr(GPtrArray) watches = watch_table_list(self->watches);
     EACH (Watch, watch, watches)
         watch_submit(watch, JOB_BACKGROUND, note_policy, policy_ref(policy));
@@ -167,23 +167,23 @@ static void reload(void *data)
 /* It takes the store's lock, so that a worker which is stuck there gives no sign of life. */
 static void give_sign_of_life(void *data)
 {
-    const Daemon *self = data;
-    store_backlog(self->services.store);
-    monitor_tell(self->services.monitor, &(MonitorRequest){REQUEST_ALIVE}, NULL);
+    const Worker *self = data;
+    store_backlog(self->context.store);
+    monitor_tell(self->context.monitor, &(MonitorRequest){REQUEST_ALIVE}, NULL);
 }
 
 static gboolean on_control(int fd, GIOCondition condition, void *data)
 {
-    Daemon *self = data;
-    int control = monitor_next_control(self->services.monitor);
+    Worker *self = data;
+    int control = monitor_next_control(self->context.monitor);
     if (control == 0)
         _exit(WORKER_FAILED);
 
     if (control == CONTROL_PING)
-        scheduler_submit(self->services.scheduler, JOB_OF_DAEMON, give_sign_of_life, self);
+        scheduler_submit(self->context.scheduler, JOB_OF_DAEMON, give_sign_of_life, self);
     else if (control == CONTROL_RELOAD)
         strand_submit(self->chores, JOB_URGENT, reload, self);
-    else if (control == CONTROL_STOP && self->services.system_daemon)
+    else if (control == CONTROL_STOP && self->context.system_daemon)
         stop(self, WATCH_SUSPEND, WORKER_DONE);
     else if (control == CONTROL_STOP || control == CONTROL_UNLOAD)
         stop(self, WATCH_ABANDON, WORKER_DONE);
@@ -192,19 +192,19 @@ static gboolean on_control(int fd, GIOCondition condition, void *data)
 
 static gboolean on_ring(int fd, GIOCondition condition, void *data)
 {
-    inboxes_drain(((Daemon *)data)->services.inboxes);
+    inboxes_drain(((Worker *)data)->context.inboxes);
     return G_SOURCE_CONTINUE;
 }
 
 static void look_for_cgroups(void *data)
 {
-    Daemon *self = data;
-    enrol_new_cgroups(self->watches, &self->services);
+    Worker *self = data;
+    enrol_new_cgroups(self->watches, &self->context);
 }
 
 static gboolean on_new_cgroup(int fd, GIOCondition condition, void *data)
 {
-    Daemon *self = data;
+    Worker *self = data;
     char events[4096];
     while (read(fd, events, sizeof events) > 0)
         continue;
@@ -213,22 +213,22 @@ static gboolean on_new_cgroup(int fd, GIOCondition condition, void *data)
 }
 
 typedef struct {
-    Daemon *daemon;
+    Worker *worker;
     pid_t pid;
 } Stranger;
 
 static void meet_stranger(void *data)
 {
     g_autofree Stranger *stranger = data;
-    Daemon *self = stranger->daemon;
-    enrol_stranger(self->watches, &self->services, stranger->pid);
+    Worker *self = stranger->worker;
+    enrol_stranger(self->watches, &self->context, stranger->pid);
     g_atomic_int_add(&self->strangers_waiting, -1);
 }
 
 /* Any user can start a program of any name, so only so many may wait. */
 static void on_stranger(void *data, pid_t pid)
 {
-    Daemon *self = data;
+    Worker *self = data;
     if (g_atomic_int_get(&self->strangers_waiting) >= STRANGERS_WAITING_MAX)
         return;
     g_atomic_int_inc(&self->strangers_waiting);
@@ -238,9 +238,9 @@ static void on_stranger(void *data, pid_t pid)
 
 static void on_message(void *data, Connection *connection, Message message)
 {
-    Daemon *self = data;
+    Worker *self = data;
     Incoming *incoming = g_new(Incoming, 1);
-    *incoming = (Incoming){&self->services,
+    *incoming = (Incoming){&self->context,
                            self->watches,
                            self->approvers,
                            connection,
@@ -281,7 +281,7 @@ static bool give_up_root(const WorkerStart *start, GError **error)
     return privileges_filter_calls(error);
 }
 
-static Daemon *daemon_new(const WorkerStart *start, const DaemonSetup *setup, GError **error)
+static Worker *worker_new(const WorkerStart *start, const WorkerSetup *setup, GError **error)
 {
     Store *store = store_open_file(setup->store_fd, setup->store_path, error);
     guint readers = setup->system_daemon ? READERS_OF_SYSTEM_DAEMON : 1;
@@ -291,38 +291,38 @@ static Daemon *daemon_new(const WorkerStart *start, const DaemonSetup *setup, GE
     if (!scheduler)
         return NULL;
 
-    Daemon *self = g_new0(Daemon, 1);
-    self->services = (Services){setup->system_daemon,
-                                store,
-                                start->monitor,
-                                start->monitor_pid,
-                                start->sensor,
-                                inboxes_new(start->sensor),
-                                scheduler,
-                                lexicon_new(),
-                                setup->guarded,
-                                .policy = policy_ref(start->policy)};
-    g_mutex_init(&self->services.lock);
-    self->services.alerts = alert_queues_new(&self->services);
-    self->watches = watch_table_new(&self->services);
+    Worker *self = g_new0(Worker, 1);
+    self->context = (WorkerContext){setup->system_daemon,
+                                    store,
+                                    start->monitor,
+                                    start->monitor_pid,
+                                    start->sensor,
+                                    inboxes_new(start->sensor),
+                                    scheduler,
+                                    lexicon_new(),
+                                    setup->guarded,
+                                    .policy = policy_ref(start->policy)};
+    g_mutex_init(&self->context.lock);
+    self->context.alerts = alert_queues_new(&self->context);
+    self->watches = watch_table_new(&self->context);
     self->approvers = approvers_new();
     self->chores = strand_new(scheduler, JOB_OF_DAEMON);
     self->strangers = strand_new(scheduler, JOB_THAT_WAITS);
-    inboxes_watch_for_strangers(self->services.inboxes, on_stranger, self);
-    self->upkeep = upkeep_new(&self->services, self->watches, on_store_lost, self);
+    inboxes_watch_for_strangers(self->context.inboxes, on_stranger, self);
+    self->upkeep = upkeep_new(&self->context, self->watches, on_store_lost, self);
     self->listener = listener_new(start->listener, scheduler, on_message, self);
     return self;
 }
 
-void daemon_serve(const WorkerStart *start, const DaemonSetup *setup, GError **error)
+void worker_serve(const WorkerStart *start, const WorkerSetup *setup, GError **error)
 {
     prepare_process();
-    Daemon *self = daemon_new(start, setup, error);
+    Worker *self = worker_new(start, setup, error);
     if (!self)
         return;
 
     bool wary = start->predecessors_died >= DEATHS_UNTIL_WARY;
-    guint carried_on = resumption_resume(self->watches, &self->services, wary);
+    guint carried_on = resumption_resume(self->watches, &self->context, wary);
     add_descriptor(self, start->monitor.channel, on_control);
     add_descriptor(self, sensor_reader_fd(start->sensor), on_ring);
     if (setup->system_daemon) {
@@ -331,5 +331,5 @@ void daemon_serve(const WorkerStart *start, const DaemonSetup *setup, GError **e
     }
 
     if (monitor_tell(start->monitor, &(MonitorRequest){REQUEST_READY, .number = carried_on}, error))
-        scheduler_run(self->services.scheduler);
+        scheduler_run(self->context.scheduler);
 }

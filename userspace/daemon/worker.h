@@ -8,8 +8,8 @@ typedef struct {
     const char *store_path;
     int store_fd;
     const GPtrArray *guarded; /* the paths that no agent may change */
-} DaemonSetup;
+} WorkerSetup;
 
 /* Opens the store, gives up root, and serves until the monitor says otherwise. Returns only if it
  * fails. */
-void daemon_serve(const WorkerStart *start, const DaemonSetup *setup, GError **error);
+void worker_serve(const WorkerStart *start, const WorkerSetup *setup, GError **error);

@@ -73,7 +73,7 @@ static void load_file(const Run *run, Json *file, GPtrArray *inputs, GString *no
     for (guint i = 0; lines[i]; i++) {
         g_autofree char *plain = memory_plain_line(lines[i]);
         g_autoptr(Json) entry =
-            *plain ? memories_of_line(run->services->store, run_context(run)->uid, plain) : NULL;
+            *plain ? memories_of_line(run->worker->store, run_context(run)->uid, plain) : NULL;
         if (!entry || memories_provenance(entry) == PROVENANCE_AGENT_INFERRED) {
             g_string_append_printf(rest, "%s\n", lines[i]);
             continue;
@@ -145,11 +145,11 @@ void memory_files_expect(Run *run, const Action *action)
     }
 }
 
-Json *memory_keep_proposals(const Run *run, const Answer *answer, GError **error)
+Json *memory_files_keep_proposals(const Run *run, const Answer *answer, GError **error)
 {
     g_autoptr(Json) entries = json_object_new_array();
     for (guint i = 0; answer->proposals && i < answer->proposals->len; i++) {
-        Json *entry = memories_keep(run->services->store, run_context(run)->uid,
+        Json *entry = memories_keep(run->worker->store, run_context(run)->uid,
                                     answer->proposals->pdata[i], error);
         if (!entry)
             return NULL;
@@ -177,7 +177,7 @@ static void review(Run *run, const char *path)
     LogEvent fact = {LOG_MEMORY_FILE, run_now(run), .text = added, .memory_file = {path}};
     g_auto(Answer) answer = recorder_ask(run->recorder, &fact);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) entries = memory_keep_proposals(run, &answer, &error);
+    g_autoptr(Json) entries = memory_files_keep_proposals(run, &answer, &error);
     if (!entries)
         run_note_gap(run, GAP_MEMORY, error->message);
 }

@@ -26,4 +26,4 @@ void memory_files_expect(Run *run, const Action *action);
 void memory_files_review(Run *run);
 
 /* Stores an answer's proposals. Returns the entries, or NULL. */
-Json *memory_keep_proposals(const Run *run, const Answer *answer, GError **error);
+Json *memory_files_keep_proposals(const Run *run, const Answer *answer, GError **error);

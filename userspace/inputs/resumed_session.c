@@ -38,7 +38,7 @@ static void take_line(const Resumption *self, Json *line)
  */
 static Json *find_stored(const Run *run, const char *id)
 {
-    g_autoptr(Json) stored = store_sessions(run->services->store, EVERY_RUN, id, NULL);
+    g_autoptr(Json) stored = store_sessions(run->worker->store, EVERY_RUN, id, NULL);
     for (gsize i = items_count(stored); i-- > 0;) {
         Json *each = item_at(stored, i);
         if (streq(field_text(each, "id"), id) && field_int(each, "uid") == run_context(run)->uid &&
@@ -58,7 +58,7 @@ static bool add_line(const Entry *entry, void *lines)
 
 static bool load_from_store(Run *run, const char *id)
 {
-    Store *store = run->services->store;
+    Store *store = run->worker->store;
     g_autoptr(Json) stored = find_stored(run, id);
     g_autoptr(Json) first_line =
         stored ? stream_first_line(store, field_int(stored, "run"), NULL) : NULL;

@@ -69,7 +69,7 @@ static bool serve_alert(MonitorState *state, const MonitorRequest *request, GStr
 {
     const Alert *receiver = find_receiver(state->policy, request->path);
     if (receiver && *receiver->webhook)
-        state->services.prepare_http();
+        state->callbacks.prepare_http();
     g_autofree char *json =
         privileges_give_up(state->worker, NULL, error) ? receive_question(error) : NULL;
     if (!json)
@@ -81,7 +81,7 @@ static bool serve_alert(MonitorState *state, const MonitorRequest *request, GStr
 
     bool is_final = false;
     g_autoptr(GError) failure = NULL;
-    if (state->services.deliver_alert(receiver, json, state->is_daemon, &is_final, &failure))
+    if (state->callbacks.deliver_alert(receiver, json, state->is_daemon, &is_final, &failure))
         return true;
     g_string_append(reply, failure->message);
     return is_final || fail(error, "%s", failure->message);
@@ -94,7 +94,7 @@ static bool serve_ask_model(MonitorState *state, const MonitorRequest *request, 
     g_autofree char *key = NULL;
     if (*key_file && !g_file_get_contents(key_file, &key, NULL, error))
         return false;
-    state->services.prepare_http();
+    state->callbacks.prepare_http();
     if (!privileges_give_up(state->worker, NULL, error))
         return false;
 
@@ -103,7 +103,7 @@ static bool serve_ask_model(MonitorState *state, const MonitorRequest *request, 
     if (!question)
         return false;
 
-    g_autoptr(GString) response = state->services.ask_model(state->policy, key, question, error);
+    g_autoptr(GString) response = state->callbacks.ask_model(state->policy, key, question, error);
     if (response)
         g_string_append_len(reply, response->str, (gssize)response->len);
     return response != NULL;

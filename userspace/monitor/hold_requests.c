@@ -142,7 +142,7 @@ bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *request, GStr
     return sensor_guard_cgroup(state->sensor, request->path, error);
 }
 
-void guard_resume_forgotten(const MonitorState *state, bool all)
+void hold_requests_resume_overdue(const MonitorState *state, bool all)
 {
     g_autoptr(GArray) pids =
         sensor_take_pauses(state->sensor, all ? G_MAXINT64 : boot_clock() - PAUSE_MAX);

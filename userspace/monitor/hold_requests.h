@@ -10,4 +10,4 @@ ServeFunc serve_rule, serve_shut;
 ServeFunc serve_guard_cgroup;
 
 /* Lets those go on that have been stopped for too long, or all. */
-void guard_resume_forgotten(const MonitorState *state, bool all);
+void hold_requests_resume_overdue(const MonitorState *state, bool all);

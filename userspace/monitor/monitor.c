@@ -31,13 +31,13 @@ typedef struct {
     Micros started;
     bool ready;
     guint missed_pings;
-} Worker;
+} WorkerProcess;
 
 struct Monitor {
     MonitorSetup setup;
     MonitorState state;
     int listener;
-    Worker worker;
+    WorkerProcess worker;
     guint runs_carried_on;
     guint deaths; /* of workers, in quick succession */
     guint restart_timer;
@@ -80,7 +80,7 @@ static void take_ready(Monitor *self, const MonitorRequest *request)
         return;
     self->worker.ready = true;
     self->runs_carried_on = (guint)request->number;
-    self->setup.worker_is_ready(self->state.services.data);
+    self->setup.worker_is_ready(self->state.callbacks.data);
 }
 
 static void serve(Monitor *self, const MonitorRequest *request, gsize size, int fd)
@@ -154,7 +154,7 @@ static _Noreturn void become_worker(const Monitor *self, int channel, pid_t moni
     WorkerStart start = {{channel},           monitor_pid,        sensor,
                          self->state.policy,  self->state.worker, self->listener,
                          self->state.inotify, self->deaths};
-    _exit(self->setup.run_worker(self->state.services.data, &start));
+    _exit(self->setup.run_worker(self->state.callbacks.data, &start));
 }
 
 static gboolean on_worker_exit(int pidfd, GIOCondition condition, void *data);
@@ -177,8 +177,8 @@ static bool start_worker(Monitor *self, GError **error)
         return fail(error, "can't start the worker: %s", g_strerror(cause));
     }
 
-    self->worker = (Worker){pid, ends[0], g_unix_fd_add(ends[0], G_IO_IN, on_request, self),
-                            g_get_monotonic_time()};
+    self->worker = (WorkerProcess){pid, ends[0], g_unix_fd_add(ends[0], G_IO_IN, on_request, self),
+                                   g_get_monotonic_time()};
     g_unix_fd_add(pidfd, G_IO_IN, on_worker_exit, self);
     return true;
 }
@@ -190,7 +190,7 @@ static gboolean on_restart_time(void *data)
     Monitor *self = data;
     self->restart_timer = 0;
     g_autoptr(GError) error = NULL;
-    if (self->setup.restore_store(self->state.services.data, &error) && start_worker(self, &error))
+    if (self->setup.restore_store(self->state.callbacks.data, &error) && start_worker(self, &error))
         return G_SOURCE_REMOVE;
 
     log_message("%s", error->message);
@@ -257,7 +257,7 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
 {
     g_autoptr(Monitor) self = g_new(Monitor, 1);
     *self = (Monitor){*setup, .listener = -1};
-    self->state = (MonitorState){setup->services,
+    self->state = (MonitorState){setup->callbacks,
                                  .policy = policy_ref(setup->policy),
                                  .worker = account_of_worker(),
                                  .socket = g_strdup(setup->socket),
@@ -326,7 +326,7 @@ void monitor_free(Monitor *self)
     MonitorState *state = &self->state;
     monitor_stop(self, CONTROL_STOP);
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
-        guard_resume_forgotten(state, true);
+        hold_requests_resume_overdue(state, true);
         sensor_unpin(state->sensor);
     }
     g_clear_pointer(&state->cgroup, daemon_cgroup_free);
@@ -355,7 +355,7 @@ bool monitor_set_policy(Monitor *self, Policy *policy, GError **error)
 
 bool monitor_ping(Monitor *self)
 {
-    Worker *worker = &self->worker;
+    WorkerProcess *worker = &self->worker;
     if (!worker->pid)
         return false;
 

@@ -25,7 +25,7 @@ typedef struct {
     SensorSetup sensor;
     Policy *policy;
     const char *socket;
-    MonitorServices services;
+    MonitorCallbacks callbacks;
 
     /* These take the `data` of the services. */
     int (*run_worker)(void *data, const WorkerStart *start); /* returns how it exits */

@@ -133,7 +133,7 @@ bool serve_memory_files(MonitorState *state, const MonitorRequest *request, GStr
         return false;
     MemoryProbe probe = {&files, state->policy, request->home};
     return reply_with(reply,
-                      memory_files_find(&probe, request->path, state->services.memory_folders));
+                      memory_files_find(&probe, request->path, state->callbacks.memory_folders));
 }
 
 bool serve_memory_file(MonitorState *state, const MonitorRequest *request, GString *reply,

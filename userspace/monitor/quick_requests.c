@@ -20,12 +20,12 @@ static bool serve_status(MonitorState *state, const MonitorRequest *request, GSt
                          GError **error)
 {
     utimensat(AT_FDCWD, state->socket, NULL, 0);
-    guard_resume_forgotten(state, false);
+    hold_requests_resume_overdue(state, false);
     MonitorStatus status;
     memset(&status, 0, sizeof status);
     status.skipped = sensor_skipped(state->sensor);
     status.attached = sensor_is_attached(state->sensor);
-    status.store_in_place = state->services.store_is_in_place(state->services.data);
+    status.store_in_place = state->callbacks.store_is_in_place(state->callbacks.data);
     return append(reply, &status, sizeof status);
 }
 
@@ -141,7 +141,7 @@ static bool serve_find_harness(MonitorState *state, const MonitorRequest *reques
 static bool serve_free_reserve(MonitorState *state, const MonitorRequest *request, GString *reply,
                                GError **error)
 {
-    state->services.free_reserve(state->services.data);
+    state->callbacks.free_reserve(state->callbacks.data);
     return true;
 }
 

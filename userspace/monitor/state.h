@@ -19,10 +19,10 @@ typedef struct {
     bool (*deliver_alert)(const Alert *receiver, const char *json, bool is_daemon, bool *is_final,
                           GError **error);
     const char *const *memory_folders; /* see memory_files_find() */
-} MonitorServices;
+} MonitorCallbacks;
 
 typedef struct {
-    MonitorServices services;
+    MonitorCallbacks callbacks;
     Sensor *sensor;
     Policy *policy;
     Account *worker;

@@ -53,7 +53,7 @@ static bool notify(const Run *run, const Action *action)
     g_strlcpy(request.text, text, sizeof request.text);
 
     g_autoptr(GError) error = NULL;
-    if (monitor_tell(run->services->monitor, &request, &error))
+    if (monitor_tell(run->worker->monitor, &request, &error))
         return true;
     log_message("can't run the command that notifies: %s", error->message);
     return false;

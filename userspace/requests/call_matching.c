@@ -41,7 +41,7 @@ static void find_call(Run *run, Json *line, const char *digest)
         g_hash_table_remove(run->open_calls, digest);
 }
 
-void calls_pair(Run *run, Json *line)
+void call_matching_pair(Run *run, Json *line)
 {
     g_autofree char *digest = g_strdup(field_text(line, CALL_DIGEST));
     if (!digest)
@@ -54,7 +54,7 @@ void calls_pair(Run *run, Json *line)
         find_call(run, line, digest);
 }
 
-void calls_adopt(const Run *run, pid_t proxy, Json *line)
+void call_matching_move_to_harness(const Run *run, pid_t proxy, Json *line)
 {
     const Process *process = host_process(run_host(run), proxy);
     if (!process || !process->image->proxy || process->join.action)
@@ -73,7 +73,7 @@ static bool could_be_twin(const Action *action, Json *line, const char *tool_end
            (!field_flag(line, "shared_id") && !action_was_denied(action));
 }
 
-const Action *calls_twin(Run *run, Json *line)
+const Action *call_matching_find_twin(Run *run, Json *line)
 {
     const Session *session = session_of(run, line);
     if (!session)

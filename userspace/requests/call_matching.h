@@ -4,11 +4,11 @@
 #include "userspace/watch/run.h"
 
 /* Gives a line with a CALL_DIGEST its own id, or that of the call which it answers. */
-void calls_pair(Run *run, Json *line);
+void call_matching_pair(Run *run, Json *line);
 
 /* Moves a line from the MCP proxy into the session of the harness that runs the proxy. */
-void calls_adopt(const Run *run, pid_t proxy, Json *line);
+void call_matching_move_to_harness(const Run *run, pid_t proxy, Json *line);
 
 /* The action that the harness's hook has reported for the same call as the proxy's line, or NULL.
  */
-const Action *calls_twin(Run *run, Json *line);
+const Action *call_matching_find_twin(Run *run, Json *line);

@@ -5,7 +5,7 @@
 
 typedef struct {
     Incoming *incoming;
-    Services *services;
+    WorkerContext *worker;
     Json *fields, *reply;
     AccountInfo account; /* of the caller */
     bool is_operator;    /* root, or a member of the operators' group */

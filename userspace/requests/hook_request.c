@@ -85,8 +85,8 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
         return;
     }
 
-    calls_adopt(run, self->incoming->peer->pid, line);
-    const Action *twin = field(line, "tool") ? calls_twin(run, line) : NULL;
+    call_matching_move_to_harness(run, self->incoming->peer->pid, line);
+    const Action *twin = field(line, "tool") ? call_matching_find_twin(run, line) : NULL;
     if (!twin)
         return;
     LineDecision decision = line_decision_of_action(twin, session_id(twin->session));
@@ -156,7 +156,7 @@ static State prepare(HookRequest *self, Run *run)
     }
 
     Json *line = self->lines->pdata[0];
-    calls_pair(run, line);
+    call_matching_pair(run, line);
     give_id(run, line);
     json_put_int(line, "ts", 0);
     if (!line_admit(line, error_of(self))) {
@@ -189,7 +189,7 @@ static void ask_model(void *data)
     g_autoptr(Question) question = g_steal_pointer(&self->question);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GString) response =
-        monitor_ask_bytes(self->incoming->services->monitor, &(MonitorRequest){REQUEST_ASK_MODEL},
+        monitor_ask_bytes(self->incoming->worker->monitor, &(MonitorRequest){REQUEST_ASK_MODEL},
                           question_body(question), &failure);
     question_stamp(question, response, failure, self->lines->pdata[0]);
 
@@ -203,7 +203,7 @@ static Json *note_new_session(const HookRequest *self, Run *run, CallerNotes *no
     const Context *context = run_context(run);
     MonitorRequest request = {REQUEST_ENVIRONMENT, notes->pid};
     Json *facts =
-        monitor_ask_json(run->services->monitor, &request, NULL) ?: json_object_new_object();
+        monitor_ask_json(run->worker->monitor, &request, NULL) ?: json_object_new_object();
     g_autofree char *agent = g_strconcat(self->harness->name, ":", context->user, NULL);
     json_put_text(facts, "agent", agent);
     notes->agent = field_text(facts, "agent");
@@ -274,18 +274,18 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
 /* A refusal is told with the next result or prompt, which is when the model reads again. */
 static void update_guard(const HookRequest *self, Run *run, const Answer *answer, Json *line)
 {
-    guard_update(run, answer->session);
-    guard_exempt_harness(run, self->incoming->peer->pid);
+    hold_answers_update_guard(run, answer->session);
+    hold_answers_exempt_harness(run, self->incoming->peer->pid);
     LogEvent event = log_event_read(line);
     bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
     if (is_turn)
-        sensor_reader_renew_guard(run->services->sensor, run->tree);
+        sensor_reader_renew_guard(run->worker->sensor, run->tree);
 
     g_autofree char *for_model = NULL;
     g_autofree char *for_user = NULL;
     bool is_heard = (is_turn || (event.kind == LOG_INPUT && event.action)) &&
                     !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
-    if (!is_heard || !guard_take_notifications(run, answer->session, &for_model, &for_user))
+    if (!is_heard || !hold_answers_take_notifications(run, answer->session, &for_model, &for_user))
         return;
     json_put_text(line, "notice", for_model);
     json_put_text(line, "warning", for_user);
@@ -306,11 +306,11 @@ static State decide(HookRequest *self, Run *run)
     }
 
     if (action)
-        sensor_reader_begin_epoch(run->services->sensor, run->tree);
+        sensor_reader_begin_epoch(run->worker->sensor, run->tree);
     if (action && answer.decided)
         memory_files_expect(run, action);
     g_autoptr(Json) entries =
-        answer.proposals ? memory_keep_proposals(run, &answer, error_of(self)) : NULL;
+        answer.proposals ? memory_files_keep_proposals(run, &answer, error_of(self)) : NULL;
     answer.decision.entry = field_text(item_at(entries, 0), "id");
     update_guard(self, run, &answer, line);
     self->observing |= session_observes(answer.session);
@@ -386,7 +386,7 @@ static void reply(HookRequest *self, const Run *run)
         recorder_take_fact(run->recorder,
                            &(LogEvent){LOG_HEARD, run_now(run), .heard = {incoming->peer->pid}});
     if (!self->has_waited)
-        services_count_latency(incoming->services, g_get_monotonic_time() - incoming->arrived);
+        worker_context_count_latency(incoming->worker, g_get_monotonic_time() - incoming->arrived);
     if (incoming->error)
         put_failure(self);
 
@@ -434,7 +434,7 @@ static void advance(HookRequest *self)
             self->state = decide(self, run);
             break;
         case STATE_ASK_MODEL:
-            scheduler_submit(run->services->scheduler, JOB_THAT_WAITS, ask_model, self);
+            scheduler_submit(run->worker->scheduler, JOB_THAT_WAITS, ask_model, self);
             return;
         case STATE_HOLD:
             hold(self, run);
@@ -450,7 +450,7 @@ void hook_request_serve(Incoming *incoming)
 {
     const Message *message = &incoming->message;
     g_autofree char *name = g_strndup(message->greeting, strcspn(message->greeting, " "));
-    g_autoptr(Policy) policy = services_policy(incoming->services);
+    g_autoptr(Policy) policy = worker_context_policy(incoming->worker);
 
     HookRequest *self = g_new(HookRequest, 1);
     *self = (HookRequest){

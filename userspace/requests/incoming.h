@@ -5,7 +5,7 @@
 #include "userspace/watch/watch_table.h"
 
 typedef struct {
-    Services *services;
+    WorkerContext *worker;
     WatchTable *watches;
     Approvers *approvers;
 

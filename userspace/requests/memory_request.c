@@ -85,11 +85,11 @@ static void add(CommandRequest *request, const Caller *caller)
 
     Provenance provenance = provenance_of(caller, field_text(fields, "provenance"));
     g_autoptr(MemoryProposal) proposal = judge_in_session(caller, text, provenance);
-    proposal = proposal ?: memory_judge(request->services->lexicon, text, provenance, false);
+    proposal = proposal ?: memory_judge(request->worker->lexicon, text, provenance, false);
     set_text(&proposal->agent, caller->agent);
     set_text(&proposal->justification, field_text(fields, "justification"));
 
-    Json *entry = memories_keep(request->services->store, caller->uid, proposal,
+    Json *entry = memories_keep(request->worker->store, caller->uid, proposal,
                                 command_request_error(request));
     if (entry)
         json_push(json_put(request->reply, "entries", json_object_new_array()), entry);
@@ -99,7 +99,7 @@ static void add(CommandRequest *request, const Caller *caller)
 static void look_up(CommandRequest *request, const Caller *caller, const char *verb)
 {
     Json *entries =
-        memories_serve(request->services->store, caller->uid, verb, caller->agent,
+        memories_serve(request->worker->store, caller->uid, verb, caller->agent,
                        field_text(request->fields, "id"), command_request_error(request));
     json_put(request->reply, "entries", entries);
     for (gsize i = 0; caller->harness && streq(verb, "load") && i < items_count(entries); i++) {

@@ -19,7 +19,7 @@ void store_request_sessions(CommandRequest *request)
     gint64 run = field_int(request->fields, "run");
     bool own_latest = run == LATEST_RUN && !request->is_operator;
     g_autoptr(Json) all =
-        store_sessions(request->services->store, own_latest ? EVERY_RUN : run,
+        store_sessions(request->worker->store, own_latest ? EVERY_RUN : run,
                        field_text(request->fields, "prefix"), command_request_error(request));
     Json *visible = json_put(request->reply, "sessions", json_object_new_array());
     for (gsize i = 0; i < items_count(all); i++) {
@@ -44,7 +44,7 @@ static GHashTable *find_own_runs(const CommandRequest *request, gint64 run)
 {
     GHashTable *own = g_hash_table_new(NULL, NULL);
     g_autoptr(Json) sessions =
-        store_sessions(request->services->store, MAX(run, EVERY_RUN), NULL, NULL);
+        store_sessions(request->worker->store, MAX(run, EVERY_RUN), NULL, NULL);
     for (gsize i = 0; i < items_count(sessions); i++)
         if (may_see(request, item_at(sessions, i)))
             g_hash_table_add(own, GSIZE_TO_POINTER(field_int(item_at(sessions, i), "run")));
@@ -82,13 +82,13 @@ void store_request_entries(CommandRequest *request)
         request->is_operator ? NULL : find_own_runs(request, query.run ?: query.session);
     Page page = {request, 0, own_runs};
     json_put(request->reply, "entries", json_object_new_array());
-    store_each(request->services->store, &query, add_entry, &page, command_request_error(request));
+    store_each(request->worker->store, &query, add_entry, &page, command_request_error(request));
     command_request_finish(request);
 }
 
 void store_request_state(CommandRequest *request)
 {
-    Json *items = store_state(request->services->store, field_text(request->fields, "family"),
+    Json *items = store_state(request->worker->store, field_text(request->fields, "family"),
                               field_text(request->fields, "name"), command_request_error(request));
     json_put(request->reply, "items", items);
     command_request_finish(request);
@@ -98,9 +98,8 @@ void store_request_grants(CommandRequest *request)
 {
     uid_t caller = request->incoming->peer->uid;
     guint32 uid = caller == 0 ? (guint32)field_int(request->fields, "uid") : caller;
-    Json *grants =
-        grants_serve(request->services->store, uid, field_text(request->fields, "revoke"),
-                     command_request_error(request));
+    Json *grants = grants_serve(request->worker->store, uid, field_text(request->fields, "revoke"),
+                                command_request_error(request));
     json_put(request->reply, "grants", grants);
     command_request_finish(request);
 }
@@ -112,7 +111,7 @@ void store_request_search(CommandRequest *request)
         query.wanted[kind] = field_text(request->fields, term_kind_names[kind]);
     gint64 uid = request->is_operator ? -1 : (gint64)request->incoming->peer->uid;
     json_put(request->reply, "sessions",
-             search_store(request->services->store, &query, uid, command_request_error(request)));
+             search_store(request->worker->store, &query, uid, command_request_error(request)));
     command_request_finish(request);
 }
 
@@ -125,6 +124,6 @@ void store_request_triage(CommandRequest *request)
                      is_root ? field_text(fields, "by") ?: "root" : request->account.name,
                      field_text(fields, "note")};
     json_put(request->reply, "finding",
-             triage_store(request->services->store, &triage, command_request_error(request)));
+             triage_store(request->worker->store, &triage, command_request_error(request)));
     command_request_finish(request);
 }

@@ -23,13 +23,13 @@ static Watch *enrol(const CommandRequest *request)
         return enrol_for_run(request, field(request->fields, "run"));
 
     if (cgroup && strchr(cgroup, '*'))
-        enrol_by_pattern(table, request->services, cgroup, !forgets, error);
+        enrol_by_pattern(table, request->worker, cgroup, !forgets, error);
     else if (forgets)
         fail(error, "only a pattern can be forgotten; a run ends with its processes");
     else if (cgroup)
         return enrol_cgroup(table, cgroup, error);
     else
-        return enrol_process(table, request->services, (pid_t)field_int(request->fields, "pid"),
+        return enrol_process(table, request->worker, (pid_t)field_int(request->fields, "pid"),
                              error);
     return NULL;
 }
@@ -62,7 +62,7 @@ static void end_if_meant(Watch *watch, void *data)
     CommandRequest *request = data;
     const Run *run = watch_runs(watch)->len ? watch_runs(watch)->pdata[0] : NULL;
     if (run && recorder_run(run->recorder) == field_int(request->fields, "run")) {
-        monitor_tell(request->services->monitor, &(MonitorRequest){REQUEST_FREE_RESERVE}, NULL);
+        monitor_tell(request->worker->monitor, &(MonitorRequest){REQUEST_FREE_RESERVE}, NULL);
         watch_end(watch, WATCH_FINISH, command_request_error(request));
     }
     command_request_finish(request);
@@ -85,7 +85,7 @@ void watch_request_launch(CommandRequest *request)
                      .contain = field_flag(request->fields, "contain"),
                      .untrusted_prompt = field_flag(request->fields, "untrusted_prompt")};
     g_autoptr(Watch) watch = enrol_child(
-        request->incoming->watches, request->services, request->incoming->peer,
+        request->incoming->watches, request->worker, request->incoming->peer,
         (pid_t)field_int(request->fields, "pid"), &model, command_request_error(request));
     if (watch)
         watch_submit(watch, JOB_URGENT, describe_new_watch, request);

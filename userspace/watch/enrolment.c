@@ -48,7 +48,7 @@ static void adopt_running(Watch *watch, Run *run, pid_t root)
     request.tree = watch_model(watch)->tree;
     request.pid = root;
     Micros began = boot_clock();
-    g_autoptr(GString) reply = monitor_ask_bytes(run->services->monitor, &request, NULL, NULL);
+    g_autoptr(GString) reply = monitor_ask_bytes(run->worker->monitor, &request, NULL, NULL);
 
     GByteArray *bytes = g_byte_array_new();
     if (reply)
@@ -59,7 +59,7 @@ static void adopt_running(Watch *watch, Run *run, pid_t root)
     g_autofree char *unguarded = NULL;
     adopted_processes_archive(processes, &complete, &unguarded, &archive);
     if (unguarded && host_guard_mode(run_host(run), NULL) != GUARD_OFF)
-        guard_note_failure(run, unguarded);
+        hold_answers_note_failure(run, unguarded);
 
     EACH (const AdoptedProcess, process, processes)
         announce(watch, process, began);
@@ -112,11 +112,11 @@ static Watch *enrol(WatchTable *table, const RunInfo *model, RunOwner owner, boo
 }
 
 /* If the process is watched already, that watch is returned. */
-static Watch *enrol_root(WatchTable *table, const Services *services, pid_t pid, bool *existed,
+static Watch *enrol_root(WatchTable *table, const WorkerContext *worker, pid_t pid, bool *existed,
                          GError **error)
 {
     ProcessInfo process;
-    if (!monitor_process(services->monitor, pid, &process, error))
+    if (!monitor_process(worker->monitor, pid, &process, error))
         return NULL;
     if (!process.lives) {
         fail(error, "process %d is not running", pid);
@@ -133,10 +133,10 @@ static Watch *enrol_root(WatchTable *table, const Services *services, pid_t pid,
     return watch;
 }
 
-Watch *enrol_process(WatchTable *table, Services *services, pid_t pid, GError **error)
+Watch *enrol_process(WatchTable *table, WorkerContext *worker, pid_t pid, GError **error)
 {
     bool existed = false;
-    g_autoptr(Watch) watch = enrol_root(table, services, pid, &existed, error);
+    g_autoptr(Watch) watch = enrol_root(table, worker, pid, &existed, error);
     if (watch && existed) {
         fail(error, "process %d is watched already", pid);
         return NULL;
@@ -144,22 +144,22 @@ Watch *enrol_process(WatchTable *table, Services *services, pid_t pid, GError **
     return g_steal_pointer(&watch);
 }
 
-Watch *enrol_caller(WatchTable *table, Services *services, pid_t caller, GError **error)
+Watch *enrol_caller(WatchTable *table, WorkerContext *worker, pid_t caller, GError **error)
 {
     pid_t harness;
     MonitorRequest request = {REQUEST_FIND_HARNESS, caller};
-    if (!monitor_ask(services->monitor, &request, &harness, sizeof harness, error))
+    if (!monitor_ask(worker->monitor, &request, &harness, sizeof harness, error))
         return NULL;
 
     bool existed;
-    return enrol_root(table, services, harness, &existed, error);
+    return enrol_root(table, worker, harness, &existed, error);
 }
 
-void enrol_stranger(WatchTable *table, Services *services, pid_t pid)
+void enrol_stranger(WatchTable *table, WorkerContext *worker, pid_t pid)
 {
     /* One that `run` started with a sensor of its own speaks to that. */
     MonitorRequest request = {REQUEST_ENVIRONMENT, pid};
-    g_autoptr(Json) facts = monitor_ask_json(services->monitor, &request, NULL);
+    g_autoptr(Json) facts = monitor_ask_json(worker->monitor, &request, NULL);
     if (g_str_has_prefix(field_text(facts, "socket") ?: "", RUN_DIRECTORY_PREFIX))
         return;
 
@@ -167,7 +167,7 @@ void enrol_stranger(WatchTable *table, Services *services, pid_t pid)
     static GMutex one_at_a_time;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&one_at_a_time);
     ProcessInfo process;
-    bool is_known = monitor_process(services->monitor, pid, &process, NULL) && process.lives &&
+    bool is_known = monitor_process(worker->monitor, pid, &process, NULL) && process.lives &&
                     process.running.parent;
     g_autoptr(Watch) of_parent =
         is_known ? watch_table_find_by_root(table, (pid_t)process.running.parent) : NULL;
@@ -175,15 +175,15 @@ void enrol_stranger(WatchTable *table, Services *services, pid_t pid)
         return;
 
     bool existed;
-    Watch *watch = enrol_root(table, services, pid, &existed, NULL);
+    Watch *watch = enrol_root(table, worker, pid, &existed, NULL);
     g_clear_pointer(&watch, watch_unref);
 }
 
-Watch *enrol_child(WatchTable *table, Services *services, const struct ucred *parent, pid_t child,
-                   const RunInfo *model, GError **error)
+Watch *enrol_child(WatchTable *table, WorkerContext *worker, const struct ucred *parent,
+                   pid_t child, const RunInfo *model, GError **error)
 {
     ProcessInfo process;
-    if (!monitor_process(services->monitor, child, &process, error))
+    if (!monitor_process(worker->monitor, child, &process, error))
         return NULL;
     if (!process.lives || process.tree >= 0 || (pid_t)process.running.parent != parent->pid ||
         process.running.uid != parent->uid) {
@@ -217,11 +217,11 @@ static bool is_watched(WatchTable *table, const char *path)
     return false;
 }
 
-static bool follow_pattern(WatchTable *table, const Services *services, const char *pattern,
+static bool follow_pattern(WatchTable *table, const WorkerContext *worker, const char *pattern,
                            GError **error)
 {
     MonitorRequest request = monitor_request_for(REQUEST_FIND_CGROUPS, pattern, NULL);
-    g_autoptr(GString) reply = monitor_ask_bytes(services->monitor, &request, NULL, error);
+    g_autoptr(GString) reply = monitor_ask_bytes(worker->monitor, &request, NULL, error);
     if (!reply)
         return false;
 
@@ -237,31 +237,31 @@ static bool follow_pattern(WatchTable *table, const Services *services, const ch
     return true;
 }
 
-void enrol_new_cgroups(WatchTable *table, Services *services)
+void enrol_new_cgroups(WatchTable *table, WorkerContext *worker)
 {
-    g_autoptr(Json) patterns = store_state(services->store, CGROUP_PATTERNS, NULL, NULL);
+    g_autoptr(Json) patterns = store_state(worker->store, CGROUP_PATTERNS, NULL, NULL);
     if (!patterns)
         return;
 
     json_object_object_foreach (patterns, pattern, body) {
         g_autoptr(GError) failure = NULL;
-        if (body && !follow_pattern(table, services, pattern, &failure))
+        if (body && !follow_pattern(table, worker, pattern, &failure))
             log_message("%s", failure->message);
     }
 }
 
-bool enrol_by_pattern(WatchTable *table, Services *services, const char *pattern, bool wanted,
+bool enrol_by_pattern(WatchTable *table, WorkerContext *worker, const char *pattern, bool wanted,
                       GError **error)
 {
     if (!wanted)
-        return store_put_state(services->store, CGROUP_PATTERNS, pattern, NULL, error);
+        return store_put_state(worker->store, CGROUP_PATTERNS, pattern, NULL, error);
 
     /* It is stored first, so that a cgroup which appears meanwhile is not missed. */
     g_autoptr(Json) nothing = json_object_new_object();
-    if (!store_put_state(services->store, CGROUP_PATTERNS, pattern, nothing, error))
+    if (!store_put_state(worker->store, CGROUP_PATTERNS, pattern, nothing, error))
         return false;
-    if (follow_pattern(table, services, pattern, error))
+    if (follow_pattern(table, worker, pattern, error))
         return true;
-    store_put_state(services->store, CGROUP_PATTERNS, pattern, NULL, NULL);
+    store_put_state(worker->store, CGROUP_PATTERNS, pattern, NULL, NULL);
     return false;
 }

@@ -4,7 +4,7 @@
 
 #define NOTIFICATIONS_MAX 3
 
-void guard_note_failure(const Run *run, const char *why)
+void hold_answers_note_failure(const Run *run, const char *why)
 {
     g_autofree char *detail = g_strconcat("the kernel may not refuse a leak, because ", why, NULL);
     run_note_gap(run, GAP_UNGUARDED, detail);
@@ -13,17 +13,17 @@ void guard_note_failure(const Run *run, const char *why)
 static void tell_monitor(const Run *run, const MonitorRequest *request)
 {
     g_autoptr(GError) failure = NULL;
-    if (!monitor_tell(run->services->monitor, request, &failure))
-        guard_note_failure(run, failure->message);
+    if (!monitor_tell(run->worker->monitor, request, &failure))
+        hold_answers_note_failure(run, failure->message);
 }
 
-void guard_begin(Run *run, const char *cgroup)
+void hold_answers_begin_guard(Run *run, const char *cgroup)
 {
     MonitorRequest request = monitor_request_for(REQUEST_GUARD_CGROUP, cgroup, NULL);
     if (cgroup && !run_context(run)->observe)
         tell_monitor(run, &request);
-    sensor_reader_renew_guard(run->services->sensor, run->tree);
-    guard_update(run, NULL);
+    sensor_reader_renew_guard(run->worker->sensor, run->tree);
+    hold_answers_update_guard(run, NULL);
 }
 
 /* A `run` that hosts its own daemon does this itself, with the command's PATH. */
@@ -34,7 +34,7 @@ static void begin_strictness(Run *run)
         monitor_request_for(REQUEST_LEARN_READERS, context->cwd, context->home);
     request.tree = run->tree;
     request.pid = run_oldest_process(run);
-    if (run->services->system_daemon && context->with_lsm && context->uid != NO_OWNER)
+    if (run->worker->system_daemon && context->with_lsm && context->uid != NO_OWNER)
         tell_monitor(run, &request);
     if (sensor_secrets_share_bits(context->policy))
         run_note_gap(run, GAP_LIMIT,
@@ -42,9 +42,9 @@ static void begin_strictness(Run *run)
                      "one read another");
 }
 
-void guard_update(Run *run, const Session *session)
+void hold_answers_update_guard(Run *run, const Session *session)
 {
-    SensorReader *sensor = run->services->sensor;
+    SensorReader *sensor = run->worker->sensor;
     if (session && session_parent(session))
         return;
     enum guard_mode mode = host_guard_mode(run_host(run), session);
@@ -53,7 +53,7 @@ void guard_update(Run *run, const Session *session)
     sensor_reader_set_guard(sensor, run->tree, mode, run_context(run)->started);
 }
 
-void guard_exempt_harness(Run *run, pid_t caller)
+void hold_answers_exempt_harness(Run *run, pid_t caller)
 {
     const Process *harness = host_process(run_host(run), caller);
     if (harness && !harness->harness)
@@ -69,14 +69,14 @@ static void say_refusals(Run *run)
 {
     const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
     const Refusals *refusals = host_refusals(run_host(run));
-    if (run->services->system_daemon || session_has_spoken(first))
+    if (run->worker->system_daemon || session_has_spoken(first))
         return;
     for (; run->refusals_said < refusals_count(refusals); run->refusals_said++)
         if (refusals_at(refusals, run->refusals_said))
             log_message("refused: %s", refusals_at(refusals, run->refusals_said)->words);
 }
 
-void guard_pass_on_answer(Run *run, const KernelEvent *hold)
+void hold_answers_pass_on(Run *run, const KernelEvent *hold)
 {
     const HoldAnswer *answer = host_hold_answer(run_host(run));
     for (guint i = 0; i < answer->tainted->len; i++)
@@ -110,7 +110,8 @@ static void word_news(const Refusal *refusal, GString *for_model, GString *for_u
     g_string_append_printf(for_user, "To let it through, reply: allow %s ", refusal->id);
 }
 
-bool guard_take_notifications(Run *run, const Session *session, char **for_model, char **for_user)
+bool hold_answers_take_notifications(Run *run, const Session *session, char **for_model,
+                                     char **for_user)
 {
     const Refusals *refusals = host_refusals(run_host(run));
     void *key = GUINT_TO_POINTER(session_number(session));

@@ -4,19 +4,20 @@
 #include "userspace/watch/run.h"
 
 /* Has the monitor guard the run's cgroup, if it has one of its own. */
-void guard_begin(Run *run, const char *cgroup);
+void hold_answers_begin_guard(Run *run, const char *cgroup);
 
 /* The run could not be guarded. */
-void guard_note_failure(const Run *run, const char *why);
+void hold_answers_note_failure(const Run *run, const char *why);
 
 /* After anything that may change what is allowed. `session` may be NULL for the first. */
-void guard_update(Run *run, const Session *session);
+void hold_answers_update_guard(Run *run, const Session *session);
 
 /* Spares the harness that `caller` speaks for all questions. */
-void guard_exempt_harness(Run *run, pid_t caller);
+void hold_answers_exempt_harness(Run *run, pid_t caller);
 
 /* For a KERNEL_HOLD that the correlator has just taken. */
-void guard_pass_on_answer(Run *run, const KernelEvent *hold);
+void hold_answers_pass_on(Run *run, const KernelEvent *hold);
 
 /* What the session has not yet been told of refusals, for the model and for the user; or false. */
-bool guard_take_notifications(Run *run, const Session *session, char **for_model, char **for_user);
+bool hold_answers_take_notifications(Run *run, const Session *session, char **for_model,
+                                     char **for_user);

@@ -11,7 +11,7 @@
  */
 static bool may_have_been_dropped(Run *run, const KernelEvent *event)
 {
-    guint64 count = sensor_reader_objects_tainted(run->services->sensor);
+    guint64 count = sensor_reader_objects_tainted(run->worker->sensor);
     if (event->time >= run->taints_since.time) {
         run->taints_before = run->taints_since;
         run->taints_since.count = count;
@@ -26,13 +26,13 @@ static void pin_taint(Run *run, const KernelEvent *event)
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
     if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(run), event->file))
         return;
-    if (!sensor_reader_pin_taint(run->services->sensor, event->file) || !event->tainted ||
+    if (!sensor_reader_pin_taint(run->worker->sensor, event->file) || !event->tainted ||
         !may_have_been_dropped(run, event))
         return;
 
     bool was_followed = false;
     MonitorRequest request = {REQUEST_HAS_TAINT, .file = event->file};
-    monitor_ask(run->services->monitor, &request, &was_followed, sizeof was_followed, NULL);
+    monitor_ask(run->worker->monitor, &request, &was_followed, sizeof was_followed, NULL);
     if (!was_followed)
         run_note_gap(run, GAP_FLOW,
                      "so many files were written at once that one with a secret was not followed "
@@ -62,8 +62,8 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     recorder_take_kernel(run->recorder, &clean);
 
     if (event->kind == KERNEL_HOLD)
-        guard_pass_on_answer(run, event);
-    if (sensor_reader_guard_mode(run->services->sensor, run->tree) == GUARD_STRICT && !event->plain)
-        guard_update(run, NULL);
+        hold_answers_pass_on(run, event);
+    if (sensor_reader_guard_mode(run->worker->sensor, run->tree) == GUARD_STRICT && !event->plain)
+        hold_answers_update_guard(run, NULL);
     pin_taint(run, event);
 }

@@ -7,26 +7,26 @@
 
 #define FAMILY "daemon"
 
-static char *suspended_key(const Services *services)
+static char *suspended_key(const WorkerContext *worker)
 {
-    return g_strdup_printf("suspended %" G_GINT64_FORMAT, sensor_reader_instance(services->sensor));
+    return g_strdup_printf("suspended %" G_GINT64_FORMAT, sensor_reader_instance(worker->sensor));
 }
 
-bool resumption_note_suspended(Services *services)
+bool resumption_note_suspended(WorkerContext *worker)
 {
-    g_autofree char *key = suspended_key(services);
+    g_autofree char *key = suspended_key(worker);
     g_autoptr(Json) nothing = json_object_new_object();
-    return store_put_state(services->store, FAMILY, key, nothing, NULL);
+    return store_put_state(worker->store, FAMILY, key, nothing, NULL);
 }
 
 /* The note is gone before the ring is read again, or a later kill would pass for a clean stop. */
-static bool take_suspended_note(const Services *services)
+static bool take_suspended_note(const WorkerContext *worker)
 {
-    g_autofree char *key = suspended_key(services);
-    g_autoptr(Json) state = store_state(services->store, FAMILY, key, NULL);
+    g_autofree char *key = suspended_key(worker);
+    g_autoptr(Json) state = store_state(worker->store, FAMILY, key, NULL);
     if (!field(state, key))
         return false;
-    return store_put_state(services->store, FAMILY, key, NULL, NULL);
+    return store_put_state(worker->store, FAMILY, key, NULL, NULL);
 }
 
 static void close_interrupted(Store *store, gint64 run)
@@ -40,7 +40,7 @@ static void close_interrupted(Store *store, gint64 run)
 
 /* The stored runs of one tree, and how they are to be restored. */
 typedef struct {
-    Services *services;
+    WorkerContext *worker;
     Watch *watch;
     GArray *runs; /* gint64 */
     bool suspended, wary;
@@ -53,7 +53,7 @@ static void restore_run(const Resumed *self, gint64 id)
     Run *run = watch_restore_run(self->watch, id, &restored, &error);
     if (!run) {
         log_message("%s", error->message);
-        close_interrupted(self->services->store, id);
+        close_interrupted(self->worker->store, id);
         return;
     }
 
@@ -105,37 +105,37 @@ static void restore(Watch *watch, void *data)
 }
 
 /* If a `run` and its watchdog were both killed, its agent may still be there. */
-static void close_abandoned(const Services *services, gint64 run, const RunInfo *info)
+static void close_abandoned(const WorkerContext *worker, gint64 run, const RunInfo *info)
 {
     /* One that a stopped system daemon left is that daemon's to judge. */
-    if (info->system_daemon && !services->system_daemon)
+    if (info->system_daemon && !worker->system_daemon)
         return;
 
     if (info->cgroup && !info->system_daemon) {
         MonitorRequest request = monitor_request_for(REQUEST_REMOVE_CGROUP, info->cgroup, NULL);
-        monitor_tell(services->monitor, &request, NULL);
+        monitor_tell(worker->monitor, &request, NULL);
     }
-    if (store_resume_run(services->store, run, NULL))
-        close_interrupted(services->store, run);
+    if (store_resume_run(worker->store, run, NULL))
+        close_interrupted(worker->store, run);
 }
 
 /* Returns whether the run is carried on. */
 static bool take_over(GHashTable *trees, const Resumed *common, Json *stored)
 {
-    Services *services = common->services;
+    WorkerContext *worker = common->worker;
     gint64 run = field_int(stored, "run");
-    g_autoptr(Json) first_line = stream_first_line(services->store, run, NULL);
+    g_autoptr(Json) first_line = stream_first_line(worker->store, run, NULL);
     RunInfo info = run_info_read(first_line);
-    if (info.sensor != sensor_reader_instance(services->sensor) ||
-        !store_resume_run(services->store, run, NULL)) {
-        close_abandoned(services, run, &info);
+    if (info.sensor != sensor_reader_instance(worker->sensor) ||
+        !store_resume_run(worker->store, run, NULL)) {
+        close_abandoned(worker, run, &info);
         return false;
     }
 
     Resumed *tree = g_hash_table_lookup(trees, GUINT_TO_POINTER(info.tree));
     if (!tree) {
         tree = g_memdup2(common, sizeof *common);
-        tree->watch = watch_new(services, &info, info.snapshot.uid);
+        tree->watch = watch_new(worker, &info, info.snapshot.uid);
         tree->runs = g_array_new(FALSE, FALSE, sizeof(gint64));
         g_hash_table_insert(trees, GUINT_TO_POINTER(info.tree), tree);
     }
@@ -143,16 +143,16 @@ static bool take_over(GHashTable *trees, const Resumed *common, Json *stored)
     return true;
 }
 
-guint resumption_resume(WatchTable *table, Services *services, bool wary)
+guint resumption_resume(WatchTable *table, WorkerContext *worker, bool wary)
 {
-    Resumed common = {services, .suspended = take_suspended_note(services), .wary = wary};
-    g_autoptr(Json) sessions = store_sessions(services->store, OPEN_RUNS, NULL, NULL);
+    Resumed common = {worker, .suspended = take_suspended_note(worker), .wary = wary};
+    g_autoptr(Json) sessions = store_sessions(worker->store, OPEN_RUNS, NULL, NULL);
     g_autoptr(GHashTable) trees = g_hash_table_new(NULL, NULL);
     guint count = 0;
     for (gsize i = 0; i < items_count(sessions); i++)
         if (!field_flag(item_at(sessions, i), "live"))
             count += take_over(trees, &common, item_at(sessions, i));
-    services_commit(services, NULL);
+    worker_context_commit(worker, NULL);
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, trees);

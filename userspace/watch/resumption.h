@@ -9,7 +9,7 @@
  * `wary`, no kernel event is read again, since one may be what the last workers died of. Returns
  * how many runs were taken over.
  */
-guint resumption_resume(WatchTable *table, Services *services, bool wary);
+guint resumption_resume(WatchTable *table, WorkerContext *worker, bool wary);
 
 /* Notes that every open run has its last checkpoint, and so that no event is missing. */
-bool resumption_note_suspended(Services *services);
+bool resumption_note_suspended(WorkerContext *worker);

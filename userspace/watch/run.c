@@ -10,15 +10,15 @@ static GHashTable *texts_new(GDestroyNotify free_value)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
 }
 
-Run *run_new(Services *services, const RunInfo *info)
+Run *run_new(WorkerContext *worker, const RunInfo *info)
 {
     Run *self = g_new(Run, 1);
     *self = (Run){
-        services,
+        worker,
         .tree = info->tree % TREES_MAX,
         .offset = info->clock_offset,
         .slept = boot_clock() - g_get_monotonic_time(),
-        .files_learnt = sensor_reader_files_learnt(services->sensor),
+        .files_learnt = sensor_reader_files_learnt(worker->sensor),
         .open_calls = texts_new((GDestroyNotify)g_ptr_array_unref),
         .twins = texts_new(NULL),
         .tool_descriptions = list_new(),
@@ -59,39 +59,39 @@ static void alert_to_gap(void *queues, gint64 run, const Session *session, const
     alert_queues_add(queues, alert, run);
 }
 
-RecorderSetup run_recorder_setup(const Services *services, Policy *policy)
+RecorderSetup run_recorder_setup(const WorkerContext *worker, Policy *policy)
 {
-    return (RecorderSetup){services->lexicon,
+    return (RecorderSetup){worker->lexicon,
                            policy,
-                           services->store,
-                           services->store,
-                           .redaction_seed = sensor_reader_seed(services->sensor),
-                           .news = {services->alerts, alert_to_finding, alert_to_gap}};
+                           worker->store,
+                           worker->store,
+                           .redaction_seed = sensor_reader_seed(worker->sensor),
+                           .news = {worker->alerts, alert_to_finding, alert_to_gap}};
 }
 
-static bool has_ended(const Services *services, pid_t pid)
+static bool has_ended(const WorkerContext *worker, pid_t pid)
 {
     ProcessInfo process;
-    return monitor_process(services->monitor, pid, &process, NULL) && !process.lives;
+    return monitor_process(worker->monitor, pid, &process, NULL) && !process.lives;
 }
 
 /* If the process has ended, the host's own files stand in for its. */
-static Json *take_snapshot(const Services *services, RunOwner owner, GError **error)
+static Json *take_snapshot(const WorkerContext *worker, RunOwner owner, GError **error)
 {
     MonitorRequest request = monitor_request_for(REQUEST_SNAPSHOT, NULL, owner.home);
     request.uid = owner.uid;
     request.pid = owner.pid;
     g_autoptr(GError) failure = NULL;
-    Json *snapshot = monitor_ask_json(services->monitor, &request, &failure);
+    Json *snapshot = monitor_ask_json(worker->monitor, &request, &failure);
     if (snapshot)
         return snapshot;
-    if (!has_ended(services, owner.pid)) {
+    if (!has_ended(worker, owner.pid)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return NULL;
     }
 
     request.pid = 0;
-    return monitor_ask_json(services->monitor, &request, error);
+    return monitor_ask_json(worker->monitor, &request, error);
 }
 
 /* A run goes on without its snapshot, since that only makes it stricter. */
@@ -113,25 +113,25 @@ static void note_probe_failure(const Run *self, const GError *failure)
     run_note_gap(self, GAP_PROBE, detail);
 }
 
-Run *run_begin(Services *services, RunInfo info, RunOwner owner, GError **error)
+Run *run_begin(WorkerContext *worker, RunInfo info, RunOwner owner, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(Json) snapshot =
-        owner.uid == NO_OWNER ? NULL : take_snapshot(services, owner, &failure);
-    g_autoptr(Json) guarded = json_new_texts(services->guarded);
+        owner.uid == NO_OWNER ? NULL : take_snapshot(worker, owner, &failure);
+    g_autoptr(Json) guarded = json_new_texts(worker->guarded);
     info.started = g_get_real_time();
     info.clock_offset = info.started - boot_clock();
-    info.backend = sensor_reader_backend(services->sensor);
-    info.sensor = sensor_reader_instance(services->sensor);
-    info.sensor_pid = services->monitor_pid;
+    info.backend = sensor_reader_backend(worker->sensor);
+    info.sensor = sensor_reader_instance(worker->sensor);
+    info.sensor_pid = worker->monitor_pid;
     info.worker_pid = getpid();
-    info.system_daemon = services->system_daemon;
+    info.system_daemon = worker->system_daemon;
     info.guarded = guarded;
 
-    Run *self = run_new(services, &info);
+    Run *self = run_new(worker, &info);
     info.snapshot = read_snapshot(self, snapshot, owner);
-    g_autoptr(Policy) policy = services_policy(services);
-    RecorderSetup setup = run_recorder_setup(services, policy);
+    g_autoptr(Policy) policy = worker_context_policy(worker);
+    RecorderSetup setup = run_recorder_setup(worker, policy);
     self->recorder = recorder_new(&setup, &info, error);
     if (!self->recorder) {
         run_free(self);
@@ -149,7 +149,7 @@ Run *run_begin(Services *services, RunInfo info, RunOwner owner, GError **error)
 void run_take_owner(Run *self, RunOwner owner)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Json) snapshot = take_snapshot(self->services, owner, &failure);
+    g_autoptr(Json) snapshot = take_snapshot(self->worker, owner, &failure);
     LogEvent fact = {LOG_OWNER, run_now(self), .owner = read_snapshot(self, snapshot, owner)};
     recorder_take_fact(self->recorder, &fact);
     if (failure)
@@ -226,7 +226,7 @@ bool run_commit(Run *self, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     bool was_failing = self->store_failing;
-    self->store_failing = !services_commit(self->services, &failure);
+    self->store_failing = !worker_context_commit(self->worker, &failure);
     if (!self->store_failing)
         return true;
 
@@ -266,13 +266,13 @@ Json *run_ask_as_owner(const Run *self, MonitorRequest request)
     g_autoptr(GError) failure = NULL;
     Json *reply = NULL;
     if (request.pid || self->on_host)
-        reply = monitor_ask_json(self->services->monitor, &request, &failure);
+        reply = monitor_ask_json(self->worker->monitor, &request, &failure);
     else
         fail(&failure, "the container has ended");
 
-    if (!reply && self->on_host && request.pid && has_ended(self->services, (pid_t)request.pid)) {
+    if (!reply && self->on_host && request.pid && has_ended(self->worker, (pid_t)request.pid)) {
         request.pid = 0;
-        reply = monitor_ask_json(self->services->monitor, &request, NULL);
+        reply = monitor_ask_json(self->worker->monitor, &request, NULL);
     }
     if (!reply)
         note_probe_failure(self, failure);

@@ -5,7 +5,7 @@
 #include "userspace/watch/worker_context.h"
 
 typedef struct {
-    Services *services;
+    WorkerContext *worker;
     Recorder *recorder;
     guint tree;
     Micros offset;  /* from boot_clock() to the wall's, fixed when the run began */
@@ -46,13 +46,13 @@ typedef struct {
 } RunOwner;
 
 /* One that has no recorder yet. */
-Run *run_new(Services *services, const RunInfo *info);
+Run *run_new(WorkerContext *worker, const RunInfo *info);
 void run_free(Run *self);
 
-RecorderSetup run_recorder_setup(const Services *services, Policy *policy);
+RecorderSetup run_recorder_setup(const WorkerContext *worker, Policy *policy);
 
 /* Takes a snapshot of the owner's surroundings, and stores the run's first line. */
-Run *run_begin(Services *services, RunInfo info, RunOwner owner, GError **error);
+Run *run_begin(WorkerContext *worker, RunInfo info, RunOwner owner, GError **error);
 
 /* For a watched cgroup's run, when it turns out whose that is. */
 void run_take_owner(Run *self, RunOwner owner);

@@ -27,7 +27,7 @@ static void check_clocks(Run *self)
 void run_check_for_gaps(Run *self)
 {
     check_clocks(self);
-    const SensorReader *sensor = self->services->sensor;
+    const SensorReader *sensor = self->worker->sensor;
     if (!sensor_reader_may_have_forgotten(sensor, self->files_learnt))
         return;
 
@@ -41,7 +41,7 @@ void run_check_for_gaps(Run *self)
 static bool has_ended(const Run *self, const Process *process)
 {
     ProcessInfo found;
-    if (!monitor_process(self->services->monitor, (pid_t)process->pid, &found, NULL))
+    if (!monitor_process(self->worker->monitor, (pid_t)process->pid, &found, NULL))
         return false;
     return !found.lives ||
            found.running.started + self->offset > process->started + START_TIME_SLACK;
@@ -73,7 +73,7 @@ static void sample_process(Run *self, guint32 pid)
 {
     ProcessUsage usage;
     MonitorRequest request = {REQUEST_USAGE, pid};
-    if (!monitor_ask(self->services->monitor, &request, &usage, sizeof usage, NULL) || !usage.peak)
+    if (!monitor_ask(self->worker->monitor, &request, &usage, sizeof usage, NULL) || !usage.peak)
         return;
 
     KernelEvent event = {.time = run_now(self),

@@ -23,7 +23,7 @@ static MonitorRequest request_for(const Run *run, RequestKind kind, const char *
 static void tell_kernel(const Run *run, const MonitorRequest *request)
 {
     g_autoptr(GError) failure = NULL;
-    if (!monitor_tell(run->services->monitor, request, &failure))
+    if (!monitor_tell(run->worker->monitor, request, &failure))
         run_note_gap(run, GAP_FLOW, failure->message);
 }
 

@@ -71,7 +71,7 @@ static Run *add_run(GPtrArray *runs, const RunInfo *model, RunOwner owner, GErro
         return NULL;
     }
 
-    Run *run = run_begin(((Run *)runs->pdata[0])->services, *model, owner, error);
+    Run *run = run_begin(((Run *)runs->pdata[0])->worker, *model, owner, error);
     if (!run)
         return NULL;
     finish_looking_around(run);

@@ -14,7 +14,7 @@
 #define RECORDS_A_LOOK 256 /* at the clock */
 
 struct Watch {
-    Services *services;
+    WorkerContext *worker;
     RunInfo model; /* it owns the two texts */
     uid_t user;
     Strand *strand;
@@ -56,10 +56,10 @@ static void on_inbox_full(void *data)
         strand_submit(self->strand, JOB_URGENT, read_inbox, watch_ref(self));
 }
 
-Watch *watch_new(Services *services, const RunInfo *model, uid_t user)
+Watch *watch_new(WorkerContext *worker, const RunInfo *model, uid_t user)
 {
     Watch *self = g_atomic_rc_box_new0(Watch);
-    self->services = services;
+    self->worker = worker;
     self->model = (RunInfo){
         .agent = g_strdup(model->agent),
         .observe = model->observe,
@@ -73,11 +73,11 @@ Watch *watch_new(Services *services, const RunInfo *model, uid_t user)
         .cgroup_id = model->cgroup_id,
     };
     self->user = user;
-    self->strand = strand_new(services->scheduler, user);
+    self->strand = strand_new(worker->scheduler, user);
     self->runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free);
     self->decoder = decoder_new(on_decoded, self);
     self->lost_by_kernel = model->lost_before;
-    inboxes_open(services->inboxes, self->model.tree, on_inbox_full, self);
+    inboxes_open(worker->inboxes, self->model.tree, on_inbox_full, self);
     return self;
 }
 
@@ -167,7 +167,7 @@ void watch_catch_up(Watch *self)
     if (self->runs->len == 0)
         return;
 
-    RecordBatch batch = inboxes_take(self->services->inboxes, self->model.tree);
+    RecordBatch batch = inboxes_take(self->worker->inboxes, self->model.tree);
     self->lost_here += batch.dropped;
     self->has_lost |= batch.dropped > 0;
     record_batch_deliver(&batch, take_record, &(CatchUp){self, boot_clock() + CATCH_UP_TIME});
@@ -202,7 +202,7 @@ void watch_submit(Watch *self, JobPriority priority, WatchJob *job, void *data)
 
 Run *watch_begin_run(Watch *self, RunOwner owner, GError **error)
 {
-    Run *run = run_begin(self->services, self->model, owner, error);
+    Run *run = run_begin(self->worker, self->model, owner, error);
     if (!run)
         return NULL;
 
@@ -210,7 +210,7 @@ Run *watch_begin_run(Watch *self, RunOwner owner, GError **error)
     if (owner.uid != NO_OWNER)
         secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, owner.pid);
     memory_files_note_all(run);
-    guard_begin(run, self->model.cgroup);
+    hold_answers_begin_guard(run, self->model.cgroup);
     run->starter = 0;
     return run;
 }
@@ -245,15 +245,15 @@ static void save_checkpoint(Watch *self, Run *run, bool is_last)
 
 Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **error)
 {
-    Services *services = self->services;
-    g_autoptr(Json) first_line = stream_first_line(services->store, id, error);
+    WorkerContext *worker = self->worker;
+    g_autoptr(Json) first_line = stream_first_line(worker->store, id, error);
     if (!first_line)
         return NULL;
 
     RunInfo info = run_info_read(first_line);
-    g_autoptr(Policy) policy = services_policy(services);
-    RecorderSetup setup = run_recorder_setup(services, policy);
-    Saved saved = {self, run_new(services, &info)};
+    g_autoptr(Policy) policy = worker_context_policy(worker);
+    RecorderSetup setup = run_recorder_setup(worker, policy);
+    Saved saved = {self, run_new(worker, &info)};
     Run *run = saved.run;
     run->recorder =
         checkpoint_restore(&setup, id, (OwnerState){archive_saved, &saved}, restored, error);
@@ -271,7 +271,7 @@ Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **erro
 
 static void record_losses(Watch *self)
 {
-    guint64 by_kernel = sensor_reader_lost(self->services->sensor, self->model.tree);
+    guint64 by_kernel = sensor_reader_lost(self->worker->sensor, self->model.tree);
     guint64 lost = self->lost_here + decoder_take_lost(self->decoder) +
                    (by_kernel - MIN(by_kernel, self->lost_by_kernel));
     self->lost_by_kernel = by_kernel;
@@ -296,7 +296,7 @@ static bool cgroup_is_gone(const Watch *self)
 {
     guint64 id;
     MonitorRequest request = monitor_request_for(REQUEST_CGROUP_ID, self->model.cgroup, NULL);
-    return monitor_ask(self->services->monitor, &request, &id, sizeof id, NULL) &&
+    return monitor_ask(self->worker->monitor, &request, &id, sizeof id, NULL) &&
            id != self->model.cgroup_id;
 }
 
@@ -311,14 +311,14 @@ static bool is_over(const Watch *self)
 static void forget_cgroup(const Watch *self)
 {
     if (self->model.cgroup)
-        monitor_tell(self->services->monitor,
+        monitor_tell(self->worker->monitor,
                      &(MonitorRequest){REQUEST_FORGET_CGROUP, .number = self->model.cgroup_id},
                      NULL);
 }
 
 static void mark_ended(Watch *self)
 {
-    inboxes_close(self->services->inboxes, self->model.tree);
+    inboxes_close(self->worker->inboxes, self->model.tree);
     g_ptr_array_set_size(self->runs, 0);
     g_atomic_int_set(&self->ended, true);
 }
@@ -356,7 +356,7 @@ bool watch_end(Watch *self, WatchEnding ending, GError **error)
     EACH (Run, run, self->runs)
         end_run(self, run, ending, is_early);
 
-    bool stored = services_commit(self->services, error);
+    bool stored = worker_context_commit(self->worker, error);
     mark_ended(self);
     return stored;
 }
@@ -369,7 +369,7 @@ bool watch_flush(Watch *self, GError **error)
     look_for_gaps(self);
     EACH (Run, run, self->runs)
         recorder_flush(run->recorder, G_MAXINT64);
-    return services_commit(self->services, error);
+    return worker_context_commit(self->worker, error);
 }
 
 static void tick(Watch *self, void *unused)
@@ -377,7 +377,7 @@ static void tick(Watch *self, void *unused)
     g_atomic_int_set(&self->ticking, false);
     if (watch_has_ended(self))
         return;
-    if (self->services->system_daemon && is_over(self)) {
+    if (self->worker->system_daemon && is_over(self)) {
         watch_end(self, WATCH_FINISH, NULL);
         return;
     }

@@ -10,7 +10,7 @@
 typedef struct Watch Watch;
 
 /* `model` has what all of its runs share. `user` is whose time its jobs take. */
-Watch *watch_new(Services *services, const RunInfo *model, uid_t user);
+Watch *watch_new(WorkerContext *worker, const RunInfo *model, uid_t user);
 Watch *watch_ref(Watch *self);
 void watch_unref(Watch *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_unref)

@@ -8,7 +8,7 @@ typedef struct {
 } Slot;
 
 struct WatchTable {
-    Services *services;
+    WorkerContext *worker;
     GMutex adding; /* is held while the monitor is asked, so the loop never takes it */
     GMutex lock;   /* for the rest */
     Slot slots[TREES_MAX];
@@ -18,10 +18,10 @@ struct WatchTable {
 
 #define LOCKED(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(mutex)
 
-WatchTable *watch_table_new(Services *services)
+WatchTable *watch_table_new(WorkerContext *worker)
 {
     WatchTable *self = g_new0(WatchTable, 1);
-    self->services = services;
+    self->worker = worker;
     g_mutex_init(&self->adding);
     g_mutex_init(&self->lock);
     return self;
@@ -65,11 +65,10 @@ static bool choose_tree(WatchTable *self, uid_t user, guint32 *tree, GError **er
     return true;
 }
 
-static bool find_cgroup(const Services *services, RunInfo *model, GError **error)
+static bool find_cgroup(const WorkerContext *worker, RunInfo *model, GError **error)
 {
     MonitorRequest request = monitor_request_for(REQUEST_CGROUP_ID, model->cgroup, NULL);
-    if (!monitor_ask(services->monitor, &request, &model->cgroup_id, sizeof model->cgroup_id,
-                     error))
+    if (!monitor_ask(worker->monitor, &request, &model->cgroup_id, sizeof model->cgroup_id, error))
         return false;
     return model->cgroup_id || fail(error, "%s is no cgroup v2 folder", model->cgroup);
 }
@@ -87,21 +86,21 @@ void watch_table_put(WatchTable *self, Watch *watch)
 
 static Watch *add(WatchTable *self, const WatchPlan *plan, GError **error)
 {
-    Services *services = self->services;
+    WorkerContext *worker = self->worker;
     RunInfo model = plan->model;
     if (!choose_tree(self, plan->user, &model.tree, error))
         return NULL;
-    if (model.cgroup && !find_cgroup(services, &model, error))
+    if (model.cgroup && !find_cgroup(worker, &model, error))
         return NULL;
-    if (!monitor_tell(services->monitor, &(MonitorRequest){REQUEST_ATTACH}, error))
+    if (!monitor_tell(worker->monitor, &(MonitorRequest){REQUEST_ATTACH}, error))
         return NULL;
 
     /* Its inbox is open before the kernel has anything for it. */
-    model.lost_before = sensor_reader_lost(services->sensor, model.tree);
-    g_autoptr(Watch) watch = watch_new(services, &model, plan->user);
+    model.lost_before = sensor_reader_lost(worker->sensor, model.tree);
+    g_autoptr(Watch) watch = watch_new(worker, &model, plan->user);
     MonitorRequest request = {REQUEST_WATCH_CGROUP, .tree = model.tree, .number = model.cgroup_id};
-    if (model.cgroup && !monitor_tell(services->monitor, &request, error)) {
-        inboxes_close(services->inboxes, model.tree);
+    if (model.cgroup && !monitor_tell(worker->monitor, &request, error)) {
+        inboxes_close(worker->inboxes, model.tree);
         return NULL;
     }
 
@@ -120,7 +119,7 @@ Watch *watch_table_add(WatchTable *self, const WatchPlan *plan, bool *existed, G
 
     /* Also after a failure, since the ticker is what detaches the sensor again. */
     watch = add(self, plan, error);
-    services_wake(self->services);
+    worker_context_wake(self->worker);
     return watch;
 }
 
@@ -157,8 +156,8 @@ void watch_table_detach_if_idle(WatchTable *self)
     g_autoptr(GPtrArray) watches = watch_table_list(self);
     if (watches->len > 0 || self->closed)
         return;
-    sensor_reader_unpin_taints(self->services->sensor);
-    monitor_tell(self->services->monitor, &(MonitorRequest){REQUEST_DETACH}, NULL);
+    sensor_reader_unpin_taints(self->worker->sensor);
+    monitor_tell(self->worker->monitor, &(MonitorRequest){REQUEST_DETACH}, NULL);
 }
 
 void watch_table_close(WatchTable *self)

@@ -5,7 +5,7 @@
 
 typedef struct WatchTable WatchTable;
 
-WatchTable *watch_table_new(Services *services);
+WatchTable *watch_table_new(WorkerContext *worker);
 
 typedef struct {
     RunInfo model; /* the table fills in its tree and its cgroup's id */

@@ -2,23 +2,23 @@
 
 #include "correlator/base/log.h"
 
-#define LOCKED(services)                                                                           \
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&(services)->lock)
+#define LOCKED(worker)                                                                             \
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&(worker)->lock)
 
-Policy *services_policy(Services *self)
+Policy *worker_context_policy(WorkerContext *self)
 {
     LOCKED(self);
     return policy_ref(self->policy);
 }
 
-void services_set_policy(Services *self, Policy *policy)
+void worker_context_set_policy(WorkerContext *self, Policy *policy)
 {
     LOCKED(self);
     policy_unref(self->policy);
     self->policy = policy_ref(policy);
 }
 
-bool services_commit(Services *self, GError **error)
+bool worker_context_commit(WorkerContext *self, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     bool committed = store_commit(self->store, &failure);
@@ -32,18 +32,18 @@ bool services_commit(Services *self, GError **error)
     return committed;
 }
 
-bool services_store_is_failing(Services *self)
+bool worker_context_store_is_failing(WorkerContext *self)
 {
     LOCKED(self);
     return self->store_failing;
 }
 
-void services_wake(Services *self)
+void worker_context_wake(WorkerContext *self)
 {
     g_source_set_ready_time(self->ticker, 0);
 }
 
-void services_count_latency(Services *self, Micros taken)
+void worker_context_count_latency(WorkerContext *self, Micros taken)
 {
     int bucket = 0;
     for (Micros bound = 100; bucket < LATENCY_BUCKETS - 1 && taken > bound; bound *= 10)
@@ -54,7 +54,7 @@ void services_count_latency(Services *self, Micros taken)
     self->latencies.sum += taken;
 }
 
-Latencies services_latencies(Services *self)
+Latencies worker_context_latencies(WorkerContext *self)
 {
     LOCKED(self);
     return self->latencies;

@@ -32,18 +32,18 @@ typedef struct {
     Policy *policy;
     bool store_failing;
     Latencies latencies;
-} Services;
+} WorkerContext;
 
 /* A reference to the one in force. */
-Policy *services_policy(Services *self);
-void services_set_policy(Services *self, Policy *policy);
+Policy *worker_context_policy(WorkerContext *self);
+void worker_context_set_policy(WorkerContext *self, Policy *policy);
 
 /* Writes what waits. A failure is also said, once until a commit succeeds again. */
-bool services_commit(Services *self, GError **error);
-bool services_store_is_failing(Services *self);
+bool worker_context_commit(WorkerContext *self, GError **error);
+bool worker_context_store_is_failing(WorkerContext *self);
 
 /* Starts the ticker, which stops while there is nothing to do. */
-void services_wake(Services *self);
+void worker_context_wake(WorkerContext *self);
 
-void services_count_latency(Services *self, Micros taken);
-Latencies services_latencies(Services *self);
+void worker_context_count_latency(WorkerContext *self, Micros taken);
+Latencies worker_context_latencies(WorkerContext *self);
