@@ -84,7 +84,7 @@ $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
-$(BUILD)/userspace/harness/opencode.o: userspace/harness/opencode_plugin.js
+$(BUILD)/userspace/harness/adapters/opencode.o: userspace/harness/adapters/opencode_plugin.js
 $(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
 $(BUILD)/userspace/store/database.o: $(wildcard userspace/store/*.sql)
 

@@ -140,7 +140,7 @@ lint:
 	$(PYTHON) scripts/check_includes.py
 	shellcheck $(SCRIPTS)
 	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
-	node --input-type=module --check <userspace/harness/opencode_plugin.js
+	node --input-type=module --check <userspace/harness/adapters/opencode_plugin.js
 	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
 	$(BLACK) --check
 	$(PYTHON) -m flake8 demo examples scripts tests vmtest

@@ -3,7 +3,7 @@
 
 #include "correlator/session/line_decision.h"
 #include "userspace/harness/hook_call.h"
-#include "userspace/harness/settings.h"
+#include "userspace/harness/settings/settings.h"
 #include "userspace/harness/transcript.h"
 
 /* What the hook prints and how it exits. */

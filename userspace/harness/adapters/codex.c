@@ -1,6 +1,6 @@
 /* Codex's hooks and transcripts. Its hooks read as Claude Code's do, but `ask` would run the call.
  */
-#include "userspace/harness/claude_code.h"
+#include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
 #define TRANSCRIPT_TAIL ((gsize)256 << 10)

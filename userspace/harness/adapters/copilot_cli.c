@@ -1,6 +1,6 @@
 /* GitHub Copilot CLI's hooks. Under Claude Code's names for events, it sends Claude Code's
  * payloads. */
-#include "userspace/harness/claude_code.h"
+#include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
 #define ECHOING_TOOLS "Write Edit apply_patch TodoWrite"

@@ -1,4 +1,4 @@
-#include "userspace/harness/claude_code_files.h"
+#include "userspace/harness/adapters/claude_code_files.h"
 
 #include "correlator/base/paths.h"
 

@@ -1,6 +1,6 @@
-#include "userspace/harness/settings.h"
+#include "userspace/harness/settings/settings.h"
 
-#include "userspace/harness/json_edit.h"
+#include "userspace/harness/settings/json_edit.h"
 
 char *settings_read(const char *path, GError **error)
 {

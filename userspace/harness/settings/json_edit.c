@@ -1,6 +1,4 @@
-#include "userspace/harness/json_edit.h"
-
-#include "userspace/harness/lines.h"
+#include "userspace/harness/settings/json_edit.h"
 
 #define BYTE_ORDER_MARK "\uFEFF"
 #define INDENT "  "
@@ -65,7 +63,7 @@ Json *json_edit_parse(const char *text, GError **error)
     if (!*skip_blanks(text))
         return json_object_new_object();
     g_autoptr(GString) plain = without_extras(text, text + strlen(text));
-    return line_parse(plain->str, plain->len, error);
+    return object_parse(plain->str, plain->len, error);
 }
 
 static Json *parse_value(const char *at)

@@ -1,8 +1,8 @@
 /* Gemini CLI's hooks and transcripts. Its hooks give calls no ids, and `ask` would hang it. */
-#include "userspace/harness/gemini_cli_commands.h"
+#include "userspace/harness/adapters/gemini_cli_commands.h"
 #include "userspace/harness/harness.h"
-#include "userspace/harness/json_edit.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/settings/json_edit.h"
 
 #define PASTED_FILES "--- Content from referenced "
 #define ECHOING_TOOLS "write_file replace write_todos"

@@ -1,5 +1,5 @@
 /* TOML is edited as text, statement by statement, so that its comments and layout stay. */
-#include "userspace/harness/settings.h"
+#include "userspace/harness/settings/settings.h"
 
 #define BLOCK_BEGINS "# Added by sidelight setup\n"
 #define BLOCK_ENDS "# End of what sidelight setup added\n"

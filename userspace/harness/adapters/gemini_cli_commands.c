@@ -1,4 +1,4 @@
-#include "userspace/harness/gemini_cli_commands.h"
+#include "userspace/harness/adapters/gemini_cli_commands.h"
 
 /* A template with fewer words of its own would fit prompts that the user has typed. */
 #define OWN_BYTES_MIN 8

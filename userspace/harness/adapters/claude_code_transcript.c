@@ -1,4 +1,4 @@
-#include "userspace/harness/claude_code_transcript.h"
+#include "userspace/harness/adapters/claude_code_transcript.h"
 
 #include "userspace/harness/lines.h"
 

@@ -1,7 +1,7 @@
-#include "userspace/harness/claude_code.h"
+#include "userspace/harness/adapters/claude_code.h"
 
-#include "userspace/harness/claude_code_files.h"
-#include "userspace/harness/claude_code_transcript.h"
+#include "userspace/harness/adapters/claude_code_files.h"
+#include "userspace/harness/adapters/claude_code_transcript.h"
 #include "userspace/harness/lines.h"
 
 #define SKILL_COMMAND "PreSkillShellCommand"

@@ -1,6 +1,6 @@
 /* OpenCode has plugins in place of hooks. opencode_plugin.js calls the hook, and its database is
  * its transcript. */
-#include "userspace/harness/claude_code.h"
+#include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
 #define PLUGIN_PATH "/etc/opencode/sidelight/sidelight-hook.js"
@@ -8,7 +8,7 @@
 /* It tries to write this into any settings that lack it. */
 #define SCHEMA "https://opencode.ai/config.json"
 
-EMBED_TEXT(plugin_text, "userspace/harness/opencode_plugin.js");
+EMBED_TEXT(plugin_text, "userspace/harness/adapters/opencode_plugin.js");
 
 /* `opencode run` puts a prompt that has spaces in quotes. */
 static char *unquote(const char *prompt)
