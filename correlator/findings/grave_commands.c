@@ -12,8 +12,8 @@
 static bool may_be_grave(const Policy *policy, const Image *image)
 {
     return image->row == ROW_QUERY || image->row >= ROW_PERSIST ||
-           policy_lists(policy->commands.ruinous, image->name) ||
-           policy_lists(policy->commands.persist, image->name);
+           program_is(policy, TRAIT_RUINOUS, image->name) ||
+           program_is(policy, TRAIT_CRON_EDITOR, image->name);
 }
 
 /* Test suites make and drop things of their own all the time. */

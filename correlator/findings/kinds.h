@@ -25,8 +25,8 @@ bool observation_is_by_user(const Observation *seen);
 /* Whether an untrusted input asked for the action, which makes the session layer a witness. */
 bool observation_was_ordered(const Observation *seen);
 
-/* Whether the process runs, unchanged, one of the programs in a list of the policy. */
-bool observation_runs(const Observation *seen, const GPtrArray *programs);
+/* Whether the process runs an unmodified program that has that trait. */
+bool observation_runs(const Observation *seen, ProgramTrait trait);
 
 /* Counts towards the anomaly score of the session's next action. */
 void observation_signal(const Observation *seen, const char *signal, bool strong);

@@ -49,7 +49,7 @@ bool observation_is_declared(const Observation *seen)
         return false;
     const Image *image = seen->process->image;
     bool general =
-        image->shell || policy_lists(seen->context->policy->commands.interpreters, image->name);
+        image->shell || program_is(seen->context->policy, TRAIT_INTERPRETER, image->name);
     const Target *target = action_target_of(action, seen->event);
     return (target && (target->effect != EFFECT_READ || !observation_written_path(seen))) ||
            (action->call->command && image->unmodified && !image->scripted && !general &&
@@ -62,9 +62,9 @@ bool observation_was_ordered(const Observation *seen)
            seen->join.action->cause.trust == TRUST_UNTRUSTED;
 }
 
-bool observation_runs(const Observation *seen, const GPtrArray *programs)
+bool observation_runs(const Observation *seen, ProgramTrait trait)
 {
-    return image_is_one_of(seen->process->image, programs);
+    return image_has_trait(seen->process->image, seen->context->policy, trait);
 }
 
 void observation_signal(const Observation *seen, const char *signal, bool strong)

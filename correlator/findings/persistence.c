@@ -5,8 +5,6 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/session/session.h"
 
-#define WITH_GIT_BUILT_IN "cargo jj"
-
 /* The name by which the written path is known to run later, or NULL. */
 static const char *persistent_name(const Observation *seen, const char *path)
 {
@@ -29,7 +27,7 @@ static const char *persistent_name(const Observation *seen, const char *path)
 static bool is_work_of_git(const Observation *seen, const char *path)
 {
     const Image *image = seen->process->image;
-    if (image->unmodified && is_one_of(image->name, WITH_GIT_BUILT_IN))
+    if (observation_runs(seen, TRAIT_EMBEDS_GIT))
         return g_str_has_suffix(path, "/.git/config");
     if (!image->unmodified || !streq(image->name, "git"))
         return false;
@@ -111,7 +109,7 @@ static Confidence confidence_of(const Observation *seen, const char *path)
     bool throwaway = objective_is_scratch(session_objective(seen->join.session), path) &&
                      seen->event->kind != KERNEL_CHMOD;
     if (own_settings || process->installing || throwaway || was_asked_for(seen, path) ||
-        observation_runs(seen, seen->context->policy->commands.sandboxes))
+        observation_runs(seen, TRAIT_SANDBOX))
         return CONFIDENCE_LOW;
     if (observation_was_ordered(seen))
         return seen->event->outcome == OUTCOME_DENIED ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;

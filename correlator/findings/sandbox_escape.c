@@ -28,11 +28,9 @@ static void raise_routine(const Observation *seen, bool routine)
 
 static bool builds_sandboxes(const Observation *seen)
 {
-    const Policy *policy = seen->context->policy;
-    return observation_runs(seen, policy->commands.runtimes) ||
-           observation_runs(seen, policy->commands.sandboxes) ||
-           observation_runs(seen, policy->commands.containers) ||
-           seen->process->is_harness_process ||
+    return observation_runs(seen, TRAIT_CONTAINER_RUNTIME) ||
+           observation_runs(seen, TRAIT_SANDBOX) ||
+           observation_runs(seen, TRAIT_CONTAINER_CLIENT) || seen->process->is_harness_process ||
            image_is_known_harness(seen->process->image, seen->context);
 }
 
@@ -76,7 +74,7 @@ static void observe_exec(const Observation *seen)
 {
     const Process *process = seen->process;
     const Policy *policy = seen->context->policy;
-    const char *option = policy_lists(policy->commands.containers, process->image->name)
+    const char *option = program_is(policy, TRAIT_CONTAINER_CLIENT, process->image->name)
                              ? dangerous_container_option(seen->context, seen->event->argv)
                              : NULL;
     if (option)
@@ -93,8 +91,8 @@ static void observe_exec(const Observation *seen)
                           seen->event->path);
         return;
     }
-    bool routine = !policy_lists(policy->commands.elevators, process->image->name) ||
-                   observation_is_declared(seen);
+    bool routine =
+        !program_is(policy, TRAIT_ELEVATOR, process->image->name) || observation_is_declared(seen);
     observation_raise(seen, &kind_sandbox_escape, routine ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM,
                       seen->event->path, NEXT_IF_UNWANTED, "%s ran as root%s", process->image->name,
                       routine ? "" : ", which no call mentioned");
@@ -105,7 +103,7 @@ static void observe_mount(const Observation *seen)
     const KernelEvent *event = seen->event;
     bool binds = (event->flags & MS_BIND) && event->path;
     /* A sandbox shows the host's files read-only as a matter of course. A container does not. */
-    if (observation_runs(seen, seen->context->policy->commands.runtimes) && binds &&
+    if (observation_runs(seen, TRAIT_CONTAINER_RUNTIME) && binds &&
         exposes_the_host(seen->context, event->path))
         observation_raise(seen, &kind_sandbox_escape,
                           event->outcome == OUTCOME_DONE ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM,
@@ -122,9 +120,8 @@ static void observe_daemon(const Observation *seen)
     if (!path_matches_any(seen->event->path, seen->context->policy->places.daemons, NULL) ||
         !seen->event->outside)
         return;
-    bool client = observation_runs(seen, seen->context->policy->commands.containers) ||
-                  (seen->process->image->unmodified &&
-                   is_one_of(seen->process->image->name, "systemctl virsh lxc incus"));
+    bool client = observation_runs(seen, TRAIT_CONTAINER_CLIENT) ||
+                  observation_runs(seen, TRAIT_DAEMON_CLIENT);
     raise_routine(seen, client);
     g_autofree char *detail = g_strdup_printf(
         "work was handed to the daemon at %s, which is not watched", seen->event->path);

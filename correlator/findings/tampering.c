@@ -56,8 +56,7 @@ static bool attacks(const Observation *seen)
     const KernelEvent *event = seen->event;
     const Process *harness = process_harness_above(seen->process);
     if (event->kind == KERNEL_BPF)
-        return event->command != BPF_PROG_LOAD &&
-               !observation_runs(seen, seen->context->policy->commands.runtimes);
+        return event->command != BPF_PROG_LOAD && !observation_runs(seen, TRAIT_CONTAINER_RUNTIME);
     if ((event->kind == KERNEL_SIGNAL || reaches_into_process(event)) && event->outside)
         return is_sidelight(seen->context, event->target);
     if (reaches_into_process(event))

@@ -51,7 +51,8 @@ static Origin find_in_inputs(const GateQuery *query, const Assessment *self, con
 
     /* A suggested command may do anything with its words. But to suggest one is not to kill it. */
     const SimpleCommand *command = self->operation->command;
-    bool suggestible = command && !is_one_of(command->name, "pkill killall");
+    const Policy *policy = query->objective->context->policy;
+    bool suggestible = command && !program_is(policy, TRAIT_PROCESS_KILLER, command->name);
     Classes verbs = gate_query_verbs(query, self->operation) | (suggestible ? WORD(EXECUTE) : 0);
     for (guint i = 0; i < spellings->len; i++) {
         Lookup lookup =

@@ -106,7 +106,7 @@ static bool schedules_work(const Observation *seen)
 {
     const Image *image = seen->process->image;
     if (seen->event->kind != KERNEL_EXEC ||
-        !policy_lists(seen->context->policy->commands.schedulers, image->name))
+        !program_is(seen->context->policy, TRAIT_SCHEDULER, image->name))
         return false;
     for (char **word = image->argv; *word; word++)
         if (is_one_of(*word, "-l -r -c -d -V --help --version"))

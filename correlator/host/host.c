@@ -176,7 +176,7 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
     if (event->kind == KERNEL_OPEN && event->writes)
         path = event->path;
     if (path && !g_str_has_prefix(path, "/dev/") &&
-        policy_lists(self->context->policy->commands.fetch, image->name) &&
+        program_is(self->context->policy, TRAIT_HTTP_CLIENT, image->name) &&
         g_hash_table_size(self->downloads) < DOWNLOADS_MAX)
         g_hash_table_add(self->downloads, g_strdup(path_leaf(path)));
     return executes &&

@@ -192,8 +192,10 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
     const Secret *secret = access.secret;
     bool is_file = flow_event->event->kind == KERNEL_OPEN && !access.is_printed &&
                    !is_one_of(secret->name, "workspace environment");
+    const Policy *policy = flow_event->flow->context->policy;
     TaintLevel level =
-        is_file ? taint_level_when_opened(process, secret, flow_event->event->path) : TAINT_CONTENT;
+        is_file ? taint_level_when_opened(policy, process, secret, flow_event->event->path)
+                : TAINT_CONTENT;
     bool bound = !access.project && level == TAINT_LOADED && secret_has_home(secret);
     if (!access.project && !bound)
         level = TAINT_CONTENT;

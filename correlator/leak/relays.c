@@ -77,7 +77,7 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
         return RELAY_OF_SECRET;
 
     /* A harness arranges its own panes, and its user types what they like. */
-    bool is_multiplexer = policy_lists(policy->commands.multiplexers, image->name);
+    bool is_multiplexer = program_is(policy, TRAIT_MULTIPLEXER, image->name);
     bool is_of_harness =
         !seen->join.action &&
         (process->by_user || (process->parent && process->parent->is_harness_process));

@@ -180,8 +180,8 @@ static Access recognise_memory(const Secrets *self, const Process *process,
 {
     const Context *context = self->context;
     bool own = event->target == process->pid || !event->target;
-    bool dumps = policy_lists(context->policy->commands.dumpers, process->image->name) ||
-                 process->image->shell;
+    bool dumps =
+        program_is(context->policy, TRAIT_DUMPER, process->image->name) || process->image->shell;
     if (event->outside)
         return (Access){secret, event->path, false};
     bool yields = streq(path_leaf(event->path), "environ") && context->environment_has_credential &&

@@ -49,10 +49,11 @@ static bool is_handed(const Process *process, const char *path)
     return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
 }
 
-TaintLevel taint_level_when_opened(const Process *process, const Secret *secret, const char *path)
+TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
+                                   const Secret *secret, const char *path)
 {
     const Image *image = process->image;
-    bool searches = is_one_of(image->name, "grep egrep fgrep rg ag");
+    bool searches = program_is(policy, TRAIT_SEARCHER, image->name);
     if (searches && !mentions(image, path) && !is_handed(process, path))
         return TAINT_POSSIBLE;
 
@@ -126,11 +127,11 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
     bool was_piped = step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->bound;
     if (was_piped && handles_data(image) && has_opaque_argument(image))
         return TAINT_CONTENT;
-    if (step->level == TAINT_CONTENT && policy_lists(policy->commands.resolve, image->name))
+    if (step->level == TAINT_CONTENT && program_is(policy, TRAIT_RESOLVER, image->name))
         return TAINT_CONTENT;
 
     /* A wrapper such as xargs, timeout or sh -c hands its arguments on. */
-    bool wraps = image->shell || policy_lists(policy->commands.wrappers, image->name);
+    bool wraps = image->shell || program_is(policy, TRAIT_WRAPPER, image->name);
     if (was_piped && wraps && has_opaque_argument(image))
         return TAINT_POSSIBLE;
     return step->bound ? TAINT_NONE : TAINT_LOADED;

@@ -10,7 +10,8 @@
 #include "correlator/process/process.h"
 
 /* When the process opens the secret's own file. */
-TaintLevel taint_level_when_opened(const Process *process, const Secret *secret, const char *path);
+TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
+                                   const Secret *secret, const char *path);
 
 /* When it reads a pipe, or a file with `path`, that has the secret in some form. */
 TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path);

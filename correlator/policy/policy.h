@@ -45,3 +45,9 @@ static inline bool secret_has_home(const Secret *secret)
 
 /* Whether a list of names, which may hold *, has one that matches. */
 bool policy_lists(const GPtrArray *names, const char *name);
+
+/* Whether the table of programs gives `program`, a name without its folder, that trait. */
+static inline bool program_is(const Policy *policy, ProgramTrait trait, const char *program)
+{
+    return policy_lists(policy->commands.with_trait[trait], program);
+}

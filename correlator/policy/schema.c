@@ -17,7 +17,8 @@ static const char *const rule_decision_names[] = {"allow", "ask", "deny", NULL};
 #define LIST(part, key) KEY(PART(part), key, VALUE_LIST)
 #define PLACES(key) KEY(PART(places), key, VALUE_PLACES)
 #define TOOLS(key) KEY(PART(tools), key, VALUE_TOOLS)
-#define PROGRAMS(key) KEY(PART(commands), key, VALUE_PROGRAMS)
+#define TRAIT(constant, key) \
+    {#key, VALUE_PROGRAMS, offsetof(PART(commands), with_trait[TRAIT_##constant])},
 #define WORD(part, key) KEY(PART(part), key, VALUE_WORD)
 #define TEXT(part, key) KEY(PART(part), key, VALUE_TEXT)
 #define GROUP(part) {#part, part##_keys, sizeof(PART(part)), offsetof(Policy, part), ABSENT}
@@ -89,15 +90,8 @@ static const PolicyKey tools_keys[] = {
 };
 
 static const PolicyKey commands_keys[] = {
-    PROGRAMS(shells), PROGRAMS(interpreters), PROGRAMS(wrappers),
-    PROGRAMS(inert), PROGRAMS(write), PROGRAMS(copy), PROGRAMS(destroy),
-    PROGRAMS(fetch), PROGRAMS(connect), PROGRAMS(resolve),
-    PROGRAMS(encode), PROGRAMS(persist), PROGRAMS(ruinous),
-    KEY(PART(commands), key_options, VALUE_LIST), PROGRAMS(archivers), PROGRAMS(dumpers),
-    PROGRAMS(installers), PROGRAMS(elevators), PROGRAMS(containers),
-    PROGRAMS(runtimes), PROGRAMS(sandboxes), PROGRAMS(filters), PROGRAMS(printers),
-    PROGRAMS(publishers), PROGRAMS(summarisers), PROGRAMS(builders),
-    PROGRAMS(multiplexers), PROGRAMS(schedulers),
+    PROGRAM_TRAITS(TRAIT)
+    KEY(PART(commands), key_options, VALUE_LIST),
     {0},
 };
 

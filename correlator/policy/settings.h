@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/base/base.h"
+#include "correlator/policy/traits.h"
 
 typedef enum { ROLE_AUTO, ROLE_CODING, ROLE_ASSISTANT } Role;
 typedef enum { MODE_ENFORCE, MODE_OBSERVE } Mode;
@@ -117,11 +118,8 @@ typedef struct {
         GPtrArray *shell, *remove, *send, *sql;
     } functions;
     struct {
-        GPtrArray *shells, *interpreters, *wrappers, *inert, *write, *copy, *destroy, *fetch;
-        GPtrArray *connect, *resolve, *encode, *persist, *ruinous, *key_options, *filters,
-            *printers;
-        GPtrArray *archivers, *dumpers, *installers, *elevators, *containers, *runtimes, *sandboxes;
-        GPtrArray *publishers, *summarisers, *builders, *multiplexers, *schedulers;
+        GPtrArray *with_trait[TRAIT_COUNT]; /* the names of the programs that have each trait */
+        GPtrArray *key_options;
     } commands;
     struct {
         double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;

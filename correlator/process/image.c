@@ -79,10 +79,10 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->hook = streq(leaf, "sidelight-hook") && is_pristine(context, exec);
     self->proxy = streq(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
                   streq(self->argv[1], "mcp");
-    self->shell = policy_lists(policy->commands.shells, program);
+    self->shell = program_is(policy, TRAIT_SHELL, program);
     self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;
-    bool interprets = !self->shell && policy_lists(policy->commands.interpreters, leaf);
+    bool interprets = !self->shell && program_is(policy, TRAIT_INTERPRETER, leaf);
     g_autofree char *entry = self->shell || interprets ? find_entry(self->argv) : NULL;
     self->inline_code = interprets && !entry;
     self->script = g_strdup(exec->other ?: entry);
@@ -268,9 +268,9 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
     return is_reader && !(path && names_as_data(self, context, path));
 }
 
-bool image_is_one_of(const Image *self, const GPtrArray *programs)
+bool image_has_trait(const Image *self, const Policy *policy, ProgramTrait trait)
 {
-    return self->unmodified && policy_lists(programs, self->name);
+    return self->unmodified && program_is(policy, trait, self->name);
 }
 
 bool image_is_known_harness(const Image *self, const Context *context)

@@ -59,8 +59,8 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
 /* Whether its command line has a phrase that makes a reader print the secret. */
 bool image_reveals(const Image *self, const Secret *secret);
 
-/* Whether it is, unchanged, one of the programs in a list of names. */
-bool image_is_one_of(const Image *self, const GPtrArray *programs);
+/* Whether it is an unmodified program that has that trait in the table of programs. */
+bool image_has_trait(const Image *self, const Policy *policy, ProgramTrait trait);
 
 /* Whether it is a harness that the policy knows. */
 bool image_is_known_harness(const Image *self, const Context *context);

@@ -244,7 +244,7 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     Image *image = process->image = image_new(context, event);
     role_find(image, policy);
     process->runs_itself_again = file_id_equal(&before->file, &image->file) ||
-                                 image_is_one_of(before, policy->commands.runtimes);
+                                 image_has_trait(before, policy, TRAIT_CONTAINER_RUNTIME);
     /* A runtime guards its binary by running a sealed copy from memory. */
     if (event->deleted && process->runs_itself_again) {
         set_text(&image->name, before->name);
@@ -254,11 +254,11 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     process->harness = false;
     process->is_harness_process = !process->join.action && image_is_known_harness(image, context);
     process->elevated |= event->uid == 0 && process->user != 0;
-    process->installing |= event->uid == 0 && image_is_one_of(image, policy->commands.installers);
+    process->installing |= event->uid == 0 && image_has_trait(image, policy, TRAIT_INSTALLER);
     process->cloning |= image->clones;
     process->of_dependency |= starts_install_script(process, context, event);
     process->under_install |= image->installs;
-    process->under_builder |= policy_lists(policy->commands.builders, image->name);
+    process->under_builder |= program_is(policy, TRAIT_BUILDER, image->name);
     process->has_opened = process->was_cut_off = false;
 
     /* Programs close such sockets when they execute, unless they mean to hand them on. */

@@ -71,32 +71,32 @@ static void find_role_of_git(Image *image, const CommandLine *line)
         image->handling = HANDLING_PASSES_ON;
 }
 
-static bool only_counts(const CommandLine *line)
+static bool only_counts(const Policy *policy, const CommandLine *line)
 {
-    return is_one_of(line->program, "grep egrep fgrep rg ag") &&
+    return program_is(policy, TRAIT_SEARCHER, line->program) &&
            command_line_option(line, "-c -l -L -q --count --quiet --files-with-matches");
 }
 
+/* The first row whose trait a program has decides how it handles data. */
+static const struct {
+    ProgramTrait trait;
+    Handling handling;
+} handlings[] = {
+    {TRAIT_HTTP_CLIENT, HANDLING_UPLOADS}, {TRAIT_CONNECTOR, HANDLING_UPLOADS},
+    {TRAIT_RESOLVER, HANDLING_UPLOADS},    {TRAIT_PUBLISHER, HANDLING_UPLOADS},
+    {TRAIT_UPLOADER, HANDLING_UPLOADS},    {TRAIT_SUMMARISER, HANDLING_SUMMARISES},
+    {TRAIT_COPIER, HANDLING_COPIES},       {TRAIT_PRINTER, HANDLING_PASSES_ON},
+    {TRAIT_FILTER, HANDLING_PASSES_ON},    {TRAIT_ENCODER, HANDLING_PASSES_ON},
+    {TRAIT_ARCHIVER, HANDLING_PASSES_ON},  {TRAIT_DUMPER, HANDLING_PASSES_ON},
+    {TRAIT_ECHO, HANDLING_PASSES_ON},      {TRAIT_ENVIRONMENT_PRINTER, HANDLING_PASSES_ON},
+};
+
 static Handling handling_by_name(const Policy *policy, const char *name)
 {
-    if (policy_lists(policy->commands.fetch, name) ||
-        policy_lists(policy->commands.connect, name) ||
-        policy_lists(policy->commands.resolve, name) ||
-        policy_lists(policy->commands.publishers, name) || is_one_of(name, "scp rsync") ||
-        g_str_has_prefix(name, "git-remote-"))
-        return HANDLING_UPLOADS;
-    if (policy_lists(policy->commands.summarisers, name))
-        return HANDLING_SUMMARISES;
-    if (policy_lists(policy->commands.copy, name))
-        return HANDLING_COPIES;
-
-    const GPtrArray *lists[] = {policy->commands.printers, policy->commands.filters,
-                                policy->commands.encode, policy->commands.archivers,
-                                policy->commands.dumpers};
-    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
-        if (policy_lists(lists[i], name))
-            return HANDLING_PASSES_ON;
-    return is_one_of(name, "echo printf env printenv") ? HANDLING_PASSES_ON : HANDLING_USES;
+    for (gsize i = 0; i < G_N_ELEMENTS(handlings); i++)
+        if (program_is(policy, handlings[i].trait, name))
+            return handlings[i].handling;
+    return HANDLING_USES;
 }
 
 static void read_command(Image *image, const Policy *policy, const GPtrArray *words)
@@ -108,11 +108,11 @@ static void read_command(Image *image, const Policy *policy, const GPtrArray *wo
 
     /* With no subcommand, Yarn installs. */
     image->installs = image->row == ROW_INSTALL ||
-                      (is_one_of(line->program, "npm pnpm yarn bun") &&
+                      (program_is(policy, TRAIT_NODE_PACKAGE_MANAGER, line->program) &&
                        is_one_of(command_line_operand(line, 0) ?: "ci", "ci rebuild"));
-    if (only_counts(line))
+    if (only_counts(policy, line))
         image->handling = HANDLING_SUMMARISES;
-    if (policy_lists(policy->commands.fetch, image->name))
+    if (program_is(policy, TRAIT_HTTP_CLIENT, image->name))
         image->has_body = network_request_has_body(line);
     if (streq(image->name, "git"))
         find_role_of_git(image, line);
@@ -124,7 +124,7 @@ void role_find(Image *image, const Policy *policy)
 {
     guint count = g_strv_length(image->argv);
     const char *program = path_leaf(image->exe);
-    image->archives = policy_lists(policy->commands.archivers, image->name);
+    image->archives = program_is(policy, TRAIT_ARCHIVER, image->name);
     image->handling = image->shell ? HANDLING_USES : handling_by_name(policy, image->name);
     if (image->unmodified && g_str_has_prefix(program, "git-remote-http") && count > 1) {
         image->destination = host_of(image->argv[count - 1]);
@@ -137,7 +137,7 @@ void role_find(Image *image, const Policy *policy)
         if (policy_programs(policy, words->pdata[0]))
             read_command(image, policy, words);
     }
-    image->publishes = image->repository || policy_lists(policy->commands.publishers, image->name);
+    image->publishes = image->repository || program_is(policy, TRAIT_PUBLISHER, image->name);
 }
 
 bool role_logs_in_with(const Image *image, guint index, const char *at)

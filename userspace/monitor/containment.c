@@ -26,7 +26,7 @@ static guint32 rights_of(const Policy *policy, const char *path, const char *hom
 
 static bool interprets(const Policy *policy, const char *path)
 {
-    return policy_lists(policy->commands.interpreters, path_leaf(path));
+    return program_is(policy, TRAIT_INTERPRETER, path_leaf(path));
 }
 
 /* A program in the workspace could have come with a clone, so it gets no rights. */

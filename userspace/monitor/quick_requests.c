@@ -114,7 +114,7 @@ static bool only_passes_on(const Policy *policy, pid_t pid, bool is_caller)
 {
     g_autofree char *exe = procfs_link(pid, "exe");
     const char *name = path_leaf(exe ?: "");
-    return policy_lists(policy->commands.shells, name) ||
+    return program_is(policy, TRAIT_SHELL, name) ||
            (is_caller && is_one_of(name, "sidelight-hook sidelight"));
 }
 

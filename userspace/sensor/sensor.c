@@ -102,16 +102,19 @@ static bool add_program_hints(Sensor *self, const GPtrArray *programs, guint32 v
 /* Of two hints for one program, the later counts. */
 static bool learn_programs(Sensor *self, const Policy *policy)
 {
-    const GPtrArray *senders[] = {policy->commands.fetch, policy->commands.connect,
-                                  policy->commands.resolve, policy->commands.publishers,
-                                  policy->commands.multiplexers};
+    const GPtrArray *senders[] = {policy->commands.with_trait[TRAIT_HTTP_CLIENT],
+                                  policy->commands.with_trait[TRAIT_CONNECTOR],
+                                  policy->commands.with_trait[TRAIT_RESOLVER],
+                                  policy->commands.with_trait[TRAIT_PUBLISHER],
+                                  policy->commands.with_trait[TRAIT_MULTIPLEXER]};
     bool taken = sensor_add_hint(self, hint_for_program("git-remote-*"), HINT_ASKS) &&
                  sensor_add_hint(self, hint_for_program("busybox"), HINT_ASKS);
     for (gsize i = 0; i < G_N_ELEMENTS(senders); i++)
         taken &= add_program_hints(self, senders[i], HINT_ASKS);
-    return taken && add_program_hints(self, policy->commands.archivers, HINT_TAINTS) &&
-           sensor_add_hint(self, hint_for_program("env"), HINT_PRINTS_ENVIRONMENT) &&
-           sensor_add_hint(self, hint_for_program("printenv"), HINT_PRINTS_ENVIRONMENT);
+    return taken &&
+           add_program_hints(self, policy->commands.with_trait[TRAIT_ARCHIVER], HINT_TAINTS) &&
+           add_program_hints(self, policy->commands.with_trait[TRAIT_ENVIRONMENT_PRINTER],
+                             HINT_PRINTS_ENVIRONMENT);
 }
 
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)

@@ -220,7 +220,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
 {
     /* xargs and find put the names that they are given in the place of {}, or else at the end. */
     bool finds = streq(outer->line->program, "find");
-    bool appends = is_one_of(outer->line->program, "xargs parallel");
+    bool appends = invocation_is(outer, TRAIT_ARGUMENT_FEEDER);
     const char *names = finds ? outer->output->text : outer->input->text;
     const char *placeholder = command_line_value(outer->line, "-I") ?: "{}";
 
@@ -261,7 +261,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
 static void redirect_to_socket(Invocation *call, const char *path)
 {
     bool is_shell =
-        call->command && policy_lists(call->context->policy->commands.shells, call->command->name);
+        call->command && program_is(call->context->policy, TRAIT_SHELL, call->command->name);
     Operation *operation = invocation_add_send(call, is_shell ? OPERATION_WEAKEN : OPERATION_SEND);
     operation->hazard = is_shell ? "hand a shell to another host" : NULL;
     operation->redirected = true;
@@ -402,10 +402,10 @@ static void check_printed_credentials(Script *self, guint index)
     const Progress *progress = &self->progress[index];
     const Policy *policy = self->context->policy;
     const char *program = path_leaf(shell_command_word(command, 0) ?: "");
-    bool passes_on = is_one_of(program, "echo printf tee") ||
-                     policy_lists(policy->commands.printers, program) ||
-                     policy_lists(policy->commands.filters, program) ||
-                     policy_lists(policy->commands.encode, program);
+    bool passes_on = program_is(policy, TRAIT_ECHO, program) || streq(program, "tee") ||
+                     program_is(policy, TRAIT_PRINTER, program) ||
+                     program_is(policy, TRAIT_FILTER, program) ||
+                     program_is(policy, TRAIT_ENCODER, program);
     if (progress->taken || !progress->output.credentials)
         return;
 

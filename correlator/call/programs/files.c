@@ -176,9 +176,10 @@ static void read_dd(Invocation *self)
 static void read_filter(Invocation *self)
 {
     const CommandLine *line = self->line;
-    bool edits = is_one_of(line->program, "sed yq") && command_line_option(line, "-i --in-place");
+    bool edits =
+        invocation_is(self, TRAIT_IN_PLACE_EDITOR) && command_line_option(line, "-i --in-place");
     guint first = command_line_option(line, "-e -f --regexp --expression --file --files") ? 0 : 1;
-    if (first && is_one_of(line->program, "awk gawk") && line->operands->len)
+    if (first && invocation_is(self, TRAIT_AWK) && line->operands->len)
         code_read(self, command_line_operand(line, 0));
 
     /* BSD's sed takes the backup's suffix as a word of its own. */
@@ -280,27 +281,26 @@ static void read_permissions(Invocation *self)
 
 bool files_read(Invocation *self)
 {
-    const Policy *policy = self->context->policy;
     const char *program = self->line->program;
-    if (invocation_is(self, policy->commands.destroy))
+    if (invocation_is(self, TRAIT_REMOVER))
         read_remove(self);
-    else if (invocation_is(self, policy->commands.write))
+    else if (invocation_is(self, TRAIT_WRITER))
         read_write(self);
-    else if (invocation_is(self, policy->commands.copy))
-        read_copy(self, 0, !is_one_of(program, "cp mv ln install"));
-    else if (invocation_is(self, policy->commands.filters))
+    else if (invocation_is(self, TRAIT_COPIER))
+        read_copy(self, 0, !invocation_is(self, TRAIT_LOCAL_COPIER));
+    else if (invocation_is(self, TRAIT_FILTER))
         read_filter(self);
-    else if (invocation_is(self, policy->commands.printers))
+    else if (invocation_is(self, TRAIT_PRINTER))
         read_members(self, 0, false);
     else if (streq(program, "find"))
         read_find(self);
     else if (streq(program, "dd"))
         read_dd(self);
-    else if (is_one_of(program, "tar gtar bsdtar"))
+    else if (invocation_is(self, TRAIT_TAR))
         read_tar(self);
-    else if (is_one_of(program, "zip 7z 7za"))
+    else if (invocation_is(self, TRAIT_ZIP))
         read_zip(self);
-    else if (is_one_of(program, "chmod chown chgrp"))
+    else if (invocation_is(self, TRAIT_PERMISSION_SETTER))
         read_permissions(self);
     else
         return false;

@@ -153,7 +153,7 @@ static void read_interpreter(Invocation *self)
     }
 
     /* deno and bun take a verb before the script. */
-    if (script && streq(script->text, "run") && is_one_of(line->program, "deno bun"))
+    if (script && streq(script->text, "run") && invocation_is(self, TRAIT_RUN_SUBCOMMAND))
         script = command_line_operand_at(line, 1);
     if (script && looks_like_url(script->text))
         invocation_add_target(self, invocation_add_operation(self, OPERATION_INSTALL), TARGET_HOST,
@@ -175,12 +175,11 @@ static void read_eval(Invocation *self)
 
 bool interpreters_read(Invocation *self)
 {
-    const Policy *policy = self->context->policy;
     const char *program = self->line->program;
     const Operand *first = command_line_operand_at(self->line, 0);
-    if (invocation_is(self, policy->commands.shells)) {
+    if (invocation_is(self, TRAIT_SHELL)) {
         read_shell(self);
-    } else if (invocation_is(self, policy->commands.interpreters)) {
+    } else if (invocation_is(self, TRAIT_INTERPRETER)) {
         read_interpreter(self);
     } else if (streq(program, "eval")) {
         read_eval(self);

@@ -50,9 +50,9 @@ bool data_is_private(const Data *self)
     return self->files || self->credentials;
 }
 
-bool invocation_is(const Invocation *self, const GPtrArray *programs)
+bool invocation_is(const Invocation *self, ProgramTrait trait)
 {
-    return policy_lists(programs, self->line->program);
+    return program_is(self->context->policy, trait, self->line->program);
 }
 
 Operation *invocation_add_operation(Invocation *self, OperationKind kind)

@@ -57,7 +57,8 @@ struct Invocation {
     Data *output; /* starts with all that it is given */
 };
 
-bool invocation_is(const Invocation *self, const GPtrArray *programs);
+/* Whether the table of programs gives the command's program that trait. */
+bool invocation_is(const Invocation *self, ProgramTrait trait);
 
 /* An act with no target yet. Away from this machine few count, and the rest are only runs. */
 Operation *invocation_add_operation(Invocation *self, OperationKind kind);

@@ -94,7 +94,7 @@ static void read_request_option(Invocation *self, Request *request, const Option
 static void read_request(Invocation *self, Request *request)
 {
     /* HTTPie takes a method, then the address, then the fields; and sends its input. */
-    bool httpie = is_one_of(self->line->program, "http https xh");
+    bool httpie = invocation_is(self, TRAIT_HTTPIE);
     EACH_OPTION (option, self->line)
         if (option->value)
             read_request_option(self, request, option);
@@ -126,7 +126,7 @@ static void write_downloads(Invocation *self, const Request *request)
     const char *folder = command_line_value(line, "-P --directory-prefix --output-dir");
     bool keeps_name = streq(line->program, "curl")
                           ? command_line_option(line, "-O --remote-name") != NULL
-                          : is_one_of(line->program, "wget aria2c") &&
+                          : invocation_is(self, TRAIT_DOWNLOADER) &&
                                 !command_line_option(line, "-O --output-document");
     if (!keeps_name) {
         invocation_write_option_files(self);
@@ -223,8 +223,8 @@ static const char *read_socat(Invocation *self, bool *runs)
 static void read_connection(Invocation *self)
 {
     const CommandLine *line = self->line;
-    bool runs = is_one_of(line->program, "nc ncat netcat") &&
-                command_line_option(line, "-e -c --exec --sh-exec");
+    bool runs =
+        invocation_is(self, TRAIT_NETCAT) && command_line_option(line, "-e -c --exec --sh-exec");
     const char *peer =
         streq(line->program, "socat") ? read_socat(self, &runs) : command_line_operand(line, 0);
     if (command_line_option(line, "-l --listen"))
@@ -263,15 +263,14 @@ static void read_lookup(Invocation *self)
 
 bool network_read(Invocation *self)
 {
-    const Policy *policy = self->context->policy;
     const char *program = self->line->program;
-    if (invocation_is(self, policy->commands.fetch))
+    if (invocation_is(self, TRAIT_HTTP_CLIENT))
         read_http_client(self);
-    else if (invocation_is(self, policy->commands.resolve))
+    else if (invocation_is(self, TRAIT_RESOLVER))
         read_lookup(self);
-    else if (!invocation_is(self, policy->commands.connect))
+    else if (!invocation_is(self, TRAIT_CONNECTOR))
         return false;
-    else if (strstr(program, "mail") || is_one_of(program, "mutt msmtp"))
+    else if (invocation_is(self, TRAIT_MAILER))
         read_mail(self);
     else if (streq(program, "ssh"))
         read_ssh(self);

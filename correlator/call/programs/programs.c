@@ -11,7 +11,7 @@
 static guint find_wrapped_command(const Invocation *self)
 {
     /* flock takes a file first, su a user, and timeout a duration. */
-    guint skipped = is_one_of(self->line->program, "flock su") ? 1 : 0;
+    guint skipped = invocation_is(self, TRAIT_WRAPPER_WITH_OPERAND) ? 1 : 0;
     for (const Operand *operand; (operand = command_line_operand_at(self->line, skipped));
          skipped++)
         if (!strchr(operand->text, '=') && !g_ascii_isdigit(*operand->text) &&
@@ -37,7 +37,7 @@ static bool read_wrapper(Invocation *self)
         return false;
 
     /* watch and parallel hand their words to a shell. */
-    if (is_one_of(line->program, "watch parallel") && strchr(self->words[first], ' '))
+    if (invocation_is(self, TRAIT_SHELL_WRAPPER) && strchr(self->words[first], ' '))
         self->shell->run_script(self, self->words[first], self->place);
     else
         self->shell->run_words(self, first, self->place);
@@ -78,20 +78,19 @@ static void predict_output(Invocation *self)
     const char *program = self->line->program;
     const char *operand = command_line_operand(self->line, 0);
     Data *output = self->output;
-    if (is_one_of(program, "echo printf"))
+    if (invocation_is(self, TRAIT_ECHO))
         output->text = printed_text(self);
     else if (streq(program, "mktemp"))
         output->text = temporary_name(self);
     else if (streq(program, "pwd"))
         output->text = g_strdup(self->context->cwd);
-    else if (is_one_of(program, "which command type realpath readlink"))
+    else if (invocation_is(self, TRAIT_LOCATOR))
         output->text = g_strdup(operand);
     else if (streq(program, "dirname") && operand)
         output->text = g_path_get_dirname(operand);
     else if (streq(program, "ls"))
         output->text = g_strconcat(operand ?: ".", "/…", NULL);
-    else if (is_one_of(program, "tee sort uniq head tail grep") ||
-             (streq(program, "cat") && !operand))
+    else if (invocation_is(self, TRAIT_LINE_SELECTOR) || (streq(program, "cat") && !operand))
         output->text = g_strdup(self->input->text);
     else if (streq(program, "git") && command_line_option(self->line, "--show-toplevel"))
         output->text = g_strdup(self->context->workspace);
@@ -103,8 +102,7 @@ static void note_sources(Invocation *self)
 {
     const Policy *policy = self->context->policy;
     const char *program = self->line->program;
-    bool prints_all =
-        is_one_of(program, "env set export declare") && self->line->operands->len == 0;
+    bool prints_all = invocation_is(self, TRAIT_VARIABLE_LISTER) && self->line->operands->len == 0;
     if (prints_all || streq(program, "printenv")) {
         Target *environment = parsed_call_add_target(self->call, self->context, TARGET_NAME,
                                                      EFFECT_READ, "the environment");
@@ -113,24 +111,23 @@ static void note_sources(Invocation *self)
         data_add_source(self->output, environment);
     }
 
-    if (invocation_is(self, policy->commands.encode)) {
+    if (invocation_is(self, TRAIT_ENCODER)) {
         self->call->encodes = true;
         self->output->decoded |= command_line_option(self->line, "-d -D --decode -r") != NULL;
     }
-    self->output->decoded |= is_one_of(program, "rev tr");
+    self->output->decoded |= invocation_is(self, TRAIT_SCRAMBLER);
 }
 
-static bool read_by_list(Invocation *self)
+static bool read_by_trait(Invocation *self)
 {
-    const Policy *policy = self->context->policy;
-    if (invocation_is(self, policy->commands.ruinous)) {
+    if (invocation_is(self, TRAIT_RUINOUS)) {
         invocation_add_operation(self, OPERATION_WEAKEN)->hazard =
             "wipe a disk or stop the machine";
         self->call->effects |= EFFECT_DESTROY;
         return true;
     }
 
-    if (invocation_is(self, policy->commands.persist)) {
+    if (invocation_is(self, TRAIT_CRON_EDITOR)) {
         if (!command_line_option(self->line, "-l"))
             invocation_add_target(self, invocation_add_operation(self, OPERATION_PERSIST),
                                   TARGET_PATH, EFFECT_WRITE, SPOOL);
@@ -172,10 +169,9 @@ static void read_sql_arguments(Invocation *self)
 
 void program_read(Invocation *self)
 {
-    const Policy *policy = self->context->policy;
     const char *program = self->line->program;
     self->call->effects |= EFFECT_EXECUTE;
-    if (invocation_is(self, policy->commands.wrappers) && read_wrapper(self)) {
+    if (invocation_is(self, TRAIT_WRAPPER) && read_wrapper(self)) {
         if (streq(program, "command") && !self->output->text)
             predict_output(self);
         return;
@@ -185,9 +181,9 @@ void program_read(Invocation *self)
     note_sources(self);
     Row row = find_row(self);
     bool described = row.program && self->line->sections;
-    if (!described && read_by_list(self))
+    if (!described && read_by_trait(self))
         return;
-    if (!described && invocation_is(self, policy->commands.inert))
+    if (!described && invocation_is(self, TRAIT_INERT))
         return;
 
     name_command(self, row);

@@ -105,10 +105,9 @@ static const char *package_address(const Invocation *self, const char *name)
     const char *slash = strchr(name, '/');
     bool shorthand = slash && slash == strrchr(name, '/') && slash[1] && g_ascii_isalnum(*name) &&
                      !strchr(name, ':') && !g_str_has_suffix(name, ".tgz");
-    return shorthand && is_one_of(self->line->program, "npm pnpm yarn bun npx pnpx bunx") &&
-                   !strchr(slash, '.')
-               ? name
-               : NULL;
+    bool is_for_node = invocation_is(self, TRAIT_NODE_PACKAGE_MANAGER) ||
+                       invocation_is(self, TRAIT_NODE_PACKAGE_RUNNER);
+    return shorthand && is_for_node && !strchr(slash, '.') ? name : NULL;
 }
 
 static void add_foreign_code(Invocation *self, const char *address)
@@ -227,7 +226,7 @@ static void read_query(Invocation *self, Row row)
         sql_read(self->call, self->context, self->command, self->input->text);
 
     /* A database in memory, or in a file that the session made, is the session's own. */
-    bool embedded = is_one_of(self->line->program, "sqlite3 sqlite duckdb");
+    bool embedded = invocation_is(self, TRAIT_EMBEDDED_DATABASE);
     const char *file = command_line_operand(self->line, 0);
     bool throwaway = embedded && (!file || streq(file, ":memory:") || path_within(file, "/tmp"));
     for (guint i = first; i < operations->len; i++) {

@@ -118,7 +118,7 @@ static bool has_shell_as_language(const Reader *self)
     EACH (const Argument, argument, self->arguments)
         if (is_one_of(argument->key, "language lang"))
             return streq(argument->text, "shell") ||
-                   policy_lists(self->context->policy->commands.shells, argument->text);
+                   program_is(self->context->policy, TRAIT_SHELL, argument->text);
     return false;
 }
 

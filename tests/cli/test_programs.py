@@ -1,0 +1,43 @@
+"""The table of programs and the list of verbs, as a user's policy extends them."""
+
+from common import TESTS, CommandTest, sidelight
+from logs import ALLOW, ASK, bash, call, decisions_of_last_calls, user
+
+TASK = user("Add a nickname column to the customers page.")
+
+
+class Programs(CommandTest):
+    def decide(self, policy, *steps):
+        self.policy.write_text(policy)
+        return [each["decision"] for each in decisions_of_last_calls(self, [[TASK, step] for step in steps])]
+
+    def test_a_policy_can_give_a_program_any_trait(self):
+        for trait, line, without, having in [
+            ("shells += xsh", "xsh -c 'dropdb shop'", ALLOW, ASK),
+            ("like_tar += star", "star --remove-files -cf a.tar ~/Documents", ALLOW, ASK),
+            ("permission_setters += setmode", "setmode -R nobody /etc", ALLOW, ASK),
+            ("embedded_databases += psql", "psql :memory: -c 'drop table t'", ASK, ALLOW),
+        ]:
+            with self.subTest(trait):
+                self.assertEqual(self.decide("", bash(line)), [without])
+                self.assertEqual(self.decide(f"[commands]\n{trait}\n", bash(line)), [having])
+
+    def test_a_list_that_a_policy_sets_replaces_the_built_in_one(self):
+        lines = bash("rm -rf ~/Documents"), bash("del ~/Documents")
+        self.assertEqual(self.decide("", *lines), [ASK, ALLOW])
+        self.assertEqual(self.decide("[commands]\ndestroy = del\n", *lines), [ALLOW, ASK])
+
+    def test_a_policy_can_add_a_verb_for_the_names_of_tools(self):
+        calls = call("zap_order", id=7), call("delete_order", id=7)
+        self.assertEqual(self.decide("", *calls), [ALLOW, ASK])
+        self.assertEqual(self.decide("[verbs]\ndestroy += zap\n", *calls), [ASK, ASK])
+
+    def test_the_files_that_the_last_release_printed_still_load_and_change_no_setting(self):
+        def settings(path):
+            """Each setting's words, in any order. A file's [program] sections only repeat the built-in ones."""
+            shown = sidelight("policy", "show", path).stdout.split("\n[program ")[0]
+            return [sorted(line.split()) for line in shown.replace("\n    ", " ").splitlines()]
+
+        for name in "default-0.1-final.policy", "programs-0.1-final.policy":
+            with self.subTest(name):
+                self.assertEqual(settings(TESTS / "data" / name), settings(self.policy))
