@@ -1,6 +1,6 @@
 #include "correlator/session/context.h"
 
-#include "correlator/gate/scores/baseline.h"
+#include "correlator/session/baseline.h"
 
 #define LISTS(X)                                                                                   \
     X(destinations) X(repositories) X(proxies) X(resolvers) X(search_domains) X(guarded)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "correlator/base/archive.h"
-#include "correlator/gate/scores/baseline.h"
 #include "correlator/session/action.h"
+#include "correlator/session/baseline.h"
 #include "correlator/session/context.h"
 
 typedef struct Anomaly Anomaly;

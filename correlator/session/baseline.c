@@ -1,4 +1,4 @@
-#include "correlator/gate/scores/baseline.h"
+#include "correlator/session/baseline.h"
 
 #include <math.h>
 
