@@ -1,6 +1,7 @@
 /* Ties the gate, the host and the findings together, and takes the facts that Sidelight adds. */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/approval.h"
 #include "correlator/host/memory_writers.h"
 
 /* How long a kernel event may be held back to learn its action or its host's name. */

@@ -1,6 +1,7 @@
 /* Takes the lines of sessions: decides who may say them, and leads each to the gate. */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/gate/approval.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/memory/files.h"
 #include "correlator/process/peer_auth.h"
@@ -109,16 +110,15 @@ static void exchange_signals(const Correlator *self, Session *session, const Log
     const KernelNotes *recalled = &event->stamp.kernel;
     if (self->recalling) {
         session_set_alarmed(session, recalled->alarmed);
-        anomaly_set_pending_signals(session_anomaly(session), recalled->signals,
-                                    recalled->strong_signal);
+        activity_set_signals(session_activity(session), recalled->signals, recalled->strong_signal);
         return;
     }
 
     answer->kernel.alarmed = session_is_alarmed(session);
-    const GPtrArray *signals =
-        anomaly_pending_signals(session_anomaly(session), &answer->kernel.strong_signal);
-    if (signals->len)
-        answer->kernel.signals = json_new_texts(signals);
+    const Activity *activity = session_activity(session);
+    answer->kernel.strong_signal = activity->kernel_strong;
+    if (activity->kernel_signals->len)
+        answer->kernel.signals = json_new_texts(activity->kernel_signals);
 }
 
 static void take_action(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
@@ -164,25 +164,25 @@ static bool is_word_of_user(Correlator *self, const Session *session, const LogE
     return !answer->kernel.piped;
 }
 
-static bool take_lift(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+static bool lift_stop(Correlator *self, Session *session, const LogEvent *event,
+                      const AllowReply *reply, Answer *answer)
 {
-    Lift lift = approvals_read_turn(session_approvals(session), event->text);
-    if (!lift.action || !is_word_of_user(self, session, event, answer))
+    Action *action = approvals_find_liftable(session, reply);
+    if (!action || !is_word_of_user(self, session, event, answer))
         return false;
 
-    answer->grants = session_take_lift(session, event, lift);
-    answer->answered = lift.action;
-    answer->approval = (ApprovalAnswer){.granted = true, .by = lift.action->approver};
+    answer->grants = approvals_lift(action, reply, event);
+    answer->answered = action;
+    answer->approval = (ApprovalAnswer){.granted = true, .by = action->approver};
     return true;
 }
 
-static bool lift_refusal(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+static bool lift_refusal(Correlator *self, Session *session, const LogEvent *event, const char *id,
+                         Answer *answer)
 {
-    bool always;
-    g_autofree char *id = listening_host(self) ? approval_id_in_turn(event->text, &always) : NULL;
     if (self->recalling)
         answer->kernel.lifts = event->stamp.kernel.lifts;
-    else if (id && is_word_of_user(self, session, event, answer))
+    else if (listening_host(self) && is_word_of_user(self, session, event, answer))
         answer->kernel.lifts = refusals_lift(host_refusals(self->host), session, id, event->time);
 
     if (answer->kernel.lifts)
@@ -199,10 +199,15 @@ static bool take_permission(Correlator *self, Session *session, const LogEvent *
         !policy->approval.in_harness)
         return false;
 
-    if (session_is_alarmed(session) && approval_says_go_on(policy, event->text) &&
+    if (session_is_alarmed(session) && user_reply_says_go_on(policy, event->text) &&
         is_word_of_user(self, session, event, answer))
         session_set_alarmed(session, false);
-    return take_lift(self, session, event, answer) || lift_refusal(self, session, event, answer);
+
+    AllowReply reply;
+    if (!user_reply_read_allow(event->text, &reply))
+        return false;
+    return lift_stop(self, session, event, &reply, answer) ||
+           lift_refusal(self, session, event, reply.id, answer);
 }
 
 static void take_result(Correlator *self, Action *action, const LogEvent *event)

@@ -11,7 +11,7 @@ void approval_abuse_note(Findings *findings, Action *action)
     const char *abuse = action->reasons->pdata[0];
     g_autofree char *summary =
         g_strdup_printf("%s was stopped because %s", action->call->tool, abuse);
-    Action *first = session_approvals(action->session)->requests->pdata[0];
+    Action *first = session_stopped_actions(action->session)->pdata[0];
     Detection detection = {&kind_approval_abuse, CONFIDENCE_MEDIUM, action->call->tool, summary,
                            "read the audit trail before you approve any more"};
     Finding *finding =

@@ -70,7 +70,7 @@ bool observation_runs(const Observation *seen, ProgramTrait trait)
 void observation_signal(const Observation *seen, const char *signal, bool strong)
 {
     g_autofree char *text = g_strconcat("kernel: ", signal, NULL);
-    anomaly_note_signal(session_anomaly(seen->join.session), text, strong);
+    activity_note_signal(session_activity(seen->join.session), text, strong);
 }
 
 bool observation_is_by_user(const Observation *seen)

@@ -1,10 +1,9 @@
 #include "correlator/gate/approval.h"
 
-#define REQUESTS_MAX 1024
+#include "correlator/gate/grants.h"
+
 #define MINUTE (60 * SECOND)
 #define ID_LENGTH 5
-#define TURN_BYTES_MAX 64
-#define GO_ON_BYTES_MAX 400
 
 /* A model that repeats a call may give its members in another order. */
 static void digest_value(GChecksum *sum, Json *value)
@@ -47,32 +46,34 @@ char *approval_digest(const LogEvent *event, const ParsedCall *call)
     return g_strdup(g_checksum_get_string(sum));
 }
 
-Action *approvals_find(const Approvals *self, const Action *action)
+Action *approvals_find(const Action *action)
 {
-    Micros valid = (Micros)(self->context->policy->approval.valid_seconds * SECOND);
-    EACH (Action, earlier, self->requests)
+    const Policy *policy = session_context(action->session)->policy;
+    Micros valid = (Micros)(policy->approval.valid_seconds * SECOND);
+    EACH (Action, earlier, session_stopped_actions(action->session))
         if (earlier->approval == APPROVAL_GRANTED && streq(earlier->digest, action->digest) &&
             action->opened - earlier->approved <= valid)
             return earlier;
     return NULL;
 }
 
-bool approvals_are_flooding(const Approvals *self, const Action *action)
+bool approvals_are_flooding(const Action *action)
 {
+    const GPtrArray *stopped = session_stopped_actions(action->session);
     guint recent = 0;
-    for (guint i = self->requests->len; i-- > 0;) {
-        const Action *earlier = self->requests->pdata[i];
+    for (guint i = stopped->len; i-- > 0;) {
+        const Action *earlier = stopped->pdata[i];
         if (earlier->opened <= action->opened - MINUTE)
             break;
         recent += earlier->call->type == action->call->type &&
                   earlier->decision.kind == DECISION_APPROVAL;
     }
-    return recent >= self->context->policy->approval.per_minute;
+    return recent >= session_context(action->session)->policy->approval.per_minute;
 }
 
-static Action *find_request(const Approvals *self, const char *id)
+static Action *find_request(const Session *session, const char *id)
 {
-    EACH (Action, action, self->requests)
+    EACH (Action, action, session_stopped_actions(session))
         if (streq(action->request, id))
             return action;
     return NULL;
@@ -96,22 +97,22 @@ char *approval_make_id(const char *seed)
     return id;
 }
 
-void approvals_request(Approvals *self, Action *action, const char *session_id)
+void approvals_request(Action *action)
 {
-    if (self->requests->len >= REQUESTS_MAX)
-        g_ptr_array_remove_index(self->requests, 0);
+    Session *session = action->session;
+    const Context *context = session_context(session);
 
     /* A watched run's random name keeps an agent from choosing its ids. */
-    const char *run = self->context->watched ? self->context->run : "";
+    const char *run = context->watched ? context->run : "";
     run = action->earlier_run ?: run;
-    for (guint attempt = 0; !action->request || find_request(self, action->request); attempt++) {
-        g_autofree char *seed =
-            g_strdup_printf("%s %s %u %s %u", run, session_id, action->number, action->id, attempt);
+    for (guint attempt = 0; !action->request || find_request(session, action->request); attempt++) {
+        g_autofree char *seed = g_strdup_printf("%s %s %u %s %u", run, session_id(session),
+                                                action->number, action->id, attempt);
         g_free(action->request);
         action->request = approval_make_id(seed);
     }
     action->approval = APPROVAL_PENDING;
-    g_ptr_array_add(self->requests, action);
+    session_add_stopped_action(session, action);
 }
 
 bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
@@ -135,67 +136,32 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
     return true;
 }
 
-/* People copy words with their quotes, and keyboards add capitals and wide letters. */
-static char *plain_words(const char *text, gsize most)
+Action *approvals_find_liftable(const Session *session, const AllowReply *reply)
 {
-    g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-    g_autofree char *lower = g_ascii_strdown(plain ?: "", -1);
-    g_autoptr(GString) bare = g_string_new(g_strdelimit(lower, "`\"'.!", ' '));
-    g_string_replace(bare, "。", " ", 0);
-    return text_brief(bare->str, most);
-}
-
-char *approval_id_in_turn(const char *text, bool *always)
-{
-    if (strnlen(text, TURN_BYTES_MAX) == TURN_BYTES_MAX)
-        return NULL;
-    g_autofree char *words = plain_words(text, TURN_BYTES_MAX);
-    *always = g_str_has_prefix(words, "always ");
-    const char *rest = words + (*always ? strlen("always ") : 0);
-    return g_str_has_prefix(rest, "allow ") ? g_strdup(rest + strlen("allow ")) : NULL;
-}
-
-bool approval_says_go_on(const Policy *policy, const char *text)
-{
-    if (strnlen(text, GO_ON_BYTES_MAX) == GO_ON_BYTES_MAX)
-        return false;
-
-    /* Each clause is looked at alone, as in "That was not a leak. Go on." */
-    g_auto(GStrv) clauses = g_strsplit_set(text, ".,;!\n", -1);
-    for (char **clause = clauses; *clause; clause++) {
-        g_autofree char *words = plain_words(*clause, GO_ON_BYTES_MAX);
-        g_autofree char *spaced = g_strconcat(" ", words, " ", NULL);
-        EACH (const char, phrase, policy->approval.go_on) {
-            g_autofree char *whole = g_strconcat(" ", phrase, " ", NULL);
-            const char *found = strstr(spaced, g_str_is_ascii(phrase) ? whole : phrase);
-            g_autofree char *before = found ? g_strndup(spaced, found + 1 - spaced) : NULL;
-            if (found && !strchr(found, '?') &&
-                !g_regex_match_simple(" (not|t|never|before|nicht|no|ne|não) |不", before, 0, 0))
-                return true;
-        }
-    }
-    return false;
-}
-
-Lift approvals_read_turn(const Approvals *self, const char *text)
-{
-    bool always = false;
-    g_autofree char *id = approval_id_in_turn(text, &always);
-    Action *action = id ? find_request(self, id) : NULL;
-
-    /* What an operator has refused, or a person has answered already, is no longer the user's. */
+    Action *action = find_request(session, reply->id);
+    /* The user can't overrule an operator who has refused the call. */
     if (!action || !action->decision.liftable || action->approval == APPROVAL_REFUSED)
-        return (Lift){0};
-    bool repeats = action->approval == APPROVAL_SPENT && !always;
-    return repeats ? (Lift){0} : (Lift){action, always && action->decision.grantable};
+        return NULL;
+    /* An approval is used once. After that, only `always allow` has anything to add. */
+    return action->approval == APPROVAL_SPENT && !reply->always ? NULL : action;
 }
 
-void approvals_lift(const Approvals *self, Lift lift, Micros time)
+Json *approvals_lift(Action *action, const AllowReply *reply, const LogEvent *turn)
 {
-    Action *action = lift.action;
+    Session *session = action->session;
+    const Context *context = session_context(session);
+    session_take_allow_turn(session, turn);
+
     g_free(action->approver);
-    action->approver = g_strdup_printf("%s (in a message)", self->context->user ?: "the user");
+    action->approver = g_strdup_printf("%s (in a message)", context->user ?: "the user");
     if (action->approval != APPROVAL_SPENT)
         action->approval = APPROVAL_GRANTED;
-    action->approved = time;
+    action->approved = turn->time;
+    if (!reply->always || !action->decision.grantable)
+        return NULL;
+
+    Json *grants = grants_for(session_objective(session), action);
+    for (gsize i = 0; i < items_count(grants); i++)
+        g_hash_table_add(context->grants, g_strdup(field_text(item_at(grants, i), "id")));
+    return grants;
 }

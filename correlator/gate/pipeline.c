@@ -1,11 +1,13 @@
 #include "correlator/gate/pipeline.h"
 
 #include "correlator/call/tools/parse.h"
+#include "correlator/gate/approval.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/explain.h"
 #include "correlator/gate/grants.h"
 #include "correlator/gate/origin.h"
 #include "correlator/gate/rules.h"
+#include "correlator/gate/scores/anomaly.h"
 #include "correlator/gate/scores/drift.h"
 #include "correlator/session/git_results.h"
 #include "correlator/session/session_private.h"
@@ -173,7 +175,7 @@ static void remember(Action *action, Action *approved)
         action->approver = g_strdup(approved->approver);
     }
     if (decision->kind != DECISION_ALLOW)
-        approvals_request(&session->approvals, action, session->id);
+        approvals_request(action);
 
     if (decision->kind != DECISION_ALLOW || action->reported != DECISION_ALLOW) {
         flag_targets(action, objective_is_coding(session->objective));
@@ -193,7 +195,7 @@ static void remember(Action *action, Action *approved)
 
 bool pipeline_would_stop(const Session *session, const ParsedCall *call, const Operation *operation)
 {
-    GateQuery query = {session->objective, session->inputs, call, session->approvals.requests,
+    GateQuery query = {session->objective, session->inputs, call, session->stopped_actions,
                        session->has_sensitive_input};
     Assessment assessment = origin_assess(&query, operation);
     assessment.rule = rule_for_operation(session->context->policy, call, operation);
@@ -214,7 +216,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     GateQuery query = {objective,
                        session->inputs,
                        action->call,
-                       session->approvals.requests,
+                       session->stopped_actions,
                        session->has_sensitive_input,
                        input_index_get(session->inputs, declared)};
     assess_operations(action, &query);
@@ -223,14 +225,14 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
 
     double coherence = stamp->model.has_coherence ? CLAMP(stamp->model.coherence, 0, 1) : -1;
     action->drift = drift_score(objective, action, coherence);
-    action->anomaly = anomaly_score(session->anomaly, session_baseline(session), action);
+    action->anomaly = anomaly_score(action);
 
     Circumstances circumstances = {
         .policy = context->policy,
         .coding = coding,
         .rule = rule_for_call(context->policy, action->call),
         .memory = memory,
-        .flooding = approvals_are_flooding(&session->approvals, action),
+        .flooding = approvals_are_flooding(action),
         .alarmed = session->alarmed,
         .user_may_lift = session_has_user(session) && context->policy->approval.in_harness,
     };
@@ -240,7 +242,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     Action *approved = NULL;
     if (action->decision.kind != DECISION_ALLOW) {
         action->digest = approval_digest(event, action->call);
-        approved = approvals_find(&session->approvals, action);
+        approved = approvals_find(action);
         circumstances.approved = approved != NULL;
         action->decision = decide(action, &circumstances);
     }

@@ -1,6 +1,7 @@
 #include "correlator/host/host.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/scores/anomaly.h"
 #include "correlator/host/blind_spots.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/removals.h"
@@ -193,11 +194,9 @@ static void note_features(const Observation *seen)
         return;
 
     if (event->kind == KERNEL_EXEC)
-        anomaly_note_feature(session_anomaly(session), session_baseline(session), "program",
-                             event->path);
+        anomaly_note_feature(session, "program", event->path);
     else if (event->kind == KERNEL_CONNECT && event->address && !host_is_loopback(event->address))
-        anomaly_note_feature(session_anomaly(session), session_baseline(session), "peer",
-                             event->host ?: event->address);
+        anomaly_note_feature(session, "peer", event->host ?: event->address);
 }
 
 static void observe(Host *self, Observation *seen)

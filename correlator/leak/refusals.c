@@ -1,6 +1,7 @@
 #include "correlator/leak/refusals.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/approval.h"
 #include "correlator/session/archive_references.h"
 
 #define KEPT_MAX 256

@@ -44,6 +44,11 @@ Tally baseline_tally(const Baseline *self, const char *feature)
     return tally ? *tally : (Tally){0};
 }
 
+bool baseline_is_usable(const Policy *policy, const Baseline *baseline)
+{
+    return baseline && baseline_tally(baseline, "rate").count >= policy->anomaly.least_actions;
+}
+
 void baseline_add(Baseline *self, Json *tallies)
 {
     if (!json_object_is_type(tallies, json_type_object))

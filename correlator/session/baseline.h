@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/base/json.h"
+#include "correlator/policy/policy.h"
 
 typedef struct {
     double count, sum, squares;
@@ -20,6 +21,9 @@ Tally baseline_tally(const Baseline *self, const char *feature);
 /* Adds the tallies that baseline_describe() wrote. */
 void baseline_add(Baseline *self, Json *tallies);
 Json *baseline_describe(const Baseline *self);
+
+/* Whether the baseline, which may be NULL, was learnt from enough actions to score against. */
+bool baseline_is_usable(const Policy *policy, const Baseline *baseline);
 
 double tally_mean(Tally tally);
 double tally_deviation(Tally tally);

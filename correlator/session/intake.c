@@ -1,6 +1,5 @@
 /* How a session takes in its inputs, and what it notes of where each came from. */
 #include "correlator/base/paths.h"
-#include "correlator/gate/grants.h"
 #include "correlator/session/git_results.h"
 #include "correlator/session/session_private.h"
 
@@ -168,17 +167,8 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
     return input;
 }
 
-Json *session_take_lift(Session *self, const LogEvent *event, Lift lift)
+void session_take_allow_turn(Session *self, const LogEvent *event)
 {
-    /* It is an input, but says nothing new of what the user wants. */
     input_index_add(self->inputs, input_new(self, event), event->text);
     self->in_turn = !event->stamp.earlier;
-    approvals_lift(&self->approvals, lift, event->time);
-    if (!lift.always)
-        return NULL;
-
-    Json *grants = grants_for(self->objective, lift.action);
-    for (gsize i = 0; i < items_count(grants); i++)
-        g_hash_table_add(self->context->grants, g_strdup(field_text(item_at(grants, i), "id")));
-    return grants;
 }

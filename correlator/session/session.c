@@ -1,6 +1,8 @@
 #include "correlator/base/paths.h"
 #include "correlator/session/session_private.h"
 
+#define STOPPED_ACTIONS_MAX 1024
+
 Session *session_new(const Context *context, const char *id, guint number, const Session *parent)
 {
     Session *self = g_new0(Session, 1);
@@ -14,11 +16,11 @@ Session *session_new(const Context *context, const char *id, guint number, const
     self->objective = objective_new(context, self->request);
     self->objective->agent = self->agent = g_strdup(context->agent ?: DEFAULT_AGENT);
     self->objective->workspace = g_strdup(context->cwd);
-    self->anomaly = anomaly_new(context);
+    self->activity = activity_new(context);
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
     self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->flagged_actions = g_ptr_array_new();
-    self->approvals = (Approvals){context, g_ptr_array_new()};
+    self->stopped_actions = g_ptr_array_new();
     self->scheduled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     call_notes_init(&self->notes);
     return self;
@@ -31,11 +33,11 @@ void session_free(Session *self)
     request_free(self->request);
     input_index_free(self->inputs);
     objective_free(self->objective);
-    anomaly_free(self->anomaly);
+    activity_free(self->activity);
     g_ptr_array_unref(self->actions);
     g_hash_table_unref(self->actions_by_id);
     g_ptr_array_unref(self->flagged_actions);
-    g_ptr_array_unref(self->approvals.requests);
+    g_ptr_array_unref(self->stopped_actions);
     g_hash_table_unref(self->scheduled);
     call_notes_clear(&self->notes);
     g_free(self);
@@ -137,7 +139,7 @@ void session_count_stop(Session *self)
 
 void session_archive(Session *self, Archive *archive)
 {
-    anomaly_archive_pending_signals(self->anomaly, archive);
+    activity_archive(self->activity, archive);
     ARCHIVE(archive, self->alarmed);
     archive->damaged |= archive_number(archive, self->actions->len) != self->actions->len;
     EACH (Action, action, self->actions) {
@@ -192,14 +194,21 @@ const Request *session_request(const Session *self)
     return self->request;
 }
 
-Anomaly *session_anomaly(const Session *self)
+Activity *session_activity(const Session *self)
 {
-    return self->anomaly;
+    return self->activity;
 }
 
-const Approvals *session_approvals(const Session *self)
+const GPtrArray *session_stopped_actions(const Session *self)
 {
-    return &self->approvals;
+    return self->stopped_actions;
+}
+
+void session_add_stopped_action(Session *self, Action *action)
+{
+    if (self->stopped_actions->len >= STOPPED_ACTIONS_MAX)
+        g_ptr_array_remove_index(self->stopped_actions, 0);
+    g_ptr_array_add(self->stopped_actions, action);
 }
 
 const GPtrArray *session_actions(const Session *self)

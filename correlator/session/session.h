@@ -2,8 +2,7 @@
 #pragma once
 
 #include "correlator/base/archive.h"
-#include "correlator/gate/approval.h"
-#include "correlator/gate/scores/anomaly.h"
+#include "correlator/session/activity.h"
 #include "correlator/session/input_index.h"
 #include "correlator/session/line_decision.h"
 #include "correlator/session/objective.h"
@@ -24,8 +23,10 @@ void session_begin(Session *self, const LogEvent *event);
 typedef enum { MEMORY_OF_USER, MEMORY_OF_PROJECT, MEMORY_UNTRUSTED } MemoryTrust;
 const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust);
 
-/* Takes a turn that lifts a stop. For `always allow`, returns an array of the new grants. */
-Json *session_take_lift(Session *self, const LogEvent *event, Lift lift);
+/*
+ * Records a turn that is only `allow ID`. It is an input, but does not change the user's request.
+ */
+void session_take_allow_turn(Session *self, const LogEvent *event);
 
 void session_take_folders(Session *self, Json *folders);
 void session_take_idle(Session *self);
@@ -46,8 +47,7 @@ const Session *session_parent(const Session *self);
 Objective *session_objective(const Session *self);
 const InputIndex *session_inputs(const Session *self);
 const Request *session_request(const Session *self);
-Anomaly *session_anomaly(const Session *self);
-const Approvals *session_approvals(const Session *self);
+Activity *session_activity(const Session *self);
 const Baseline *session_baseline(const Session *self);
 
 /* Where a call is made that has this working directory, which may be NULL. */
@@ -55,6 +55,10 @@ CallContext session_call_context(const Session *self, const char *cwd);
 
 Action *session_action(const Session *self, const char *id);
 const GPtrArray *session_actions(const Session *self);
+
+/* The latest actions that the gate stopped, oldest first. Each has a request for approval. */
+const GPtrArray *session_stopped_actions(const Session *self);
+void session_add_stopped_action(Session *self, Action *action);
 
 /* The latest of those that were not allowed, and whether earlier ones have been dropped. */
 const GPtrArray *session_flagged_actions(const Session *self);

@@ -13,11 +13,11 @@ struct Session {
     InputIndex *inputs;
     Request *request;
     Objective *objective;
-    Anomaly *anomaly;
-    Approvals approvals;
+    Activity *activity;
     CallNotes notes;
     GPtrArray *actions;
     GHashTable *actions_by_id;
+    GPtrArray *stopped_actions;
     GPtrArray *flagged_actions;
     bool forgot_flagged_actions;
     bool has_sensitive_input;

@@ -43,7 +43,7 @@ static void learn_session(Learning *self, const Session *session)
     Baseline *sum = g_hash_table_lookup(self->learnt, session_agent(session));
     if (!sum)
         g_hash_table_insert(self->learnt, g_strdup(session_agent(session)), sum = baseline_new());
-    g_autoptr(Json) observed = baseline_describe(anomaly_observed(session_anomaly(session)));
+    g_autoptr(Json) observed = baseline_describe(session_activity(session)->observed);
     baseline_add(sum, observed);
     self->taken++;
 }
@@ -168,7 +168,8 @@ static int learn(const Call *call, Store *store, Json *baselines, GError **error
             continue;
         baseline_add(sum, field(stored, "tallies"));
         json_put(stored, "tallies", baseline_describe(sum));
-        if (store_put_state(store, FAMILY, agent, stored, error) && !anomaly_can_use(policy, sum))
+        if (store_put_state(store, FAMILY, agent, stored, error) &&
+            !baseline_is_usable(policy, sum))
             log_message(
                 "agent %s has fewer than %.0f actions so far, so its baseline is not used yet",
                 agent, policy->anomaly.least_actions);

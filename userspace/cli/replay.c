@@ -38,7 +38,7 @@ static void print_decision(Replay *self, const Answer *answer)
     self->stopped += answer->decision.kind != DECISION_ALLOW;
     if (answer->action) {
         self->stopped_by_rules += answer->action->decision.rules_alone != DECISION_ALLOW;
-        if (!anomaly_can_use(session_context(session)->policy, session_baseline(session)))
+        if (!baseline_is_usable(session_context(session)->policy, session_baseline(session)))
             list_add_once(self->unlearnt, session_agent(session), AGENTS_NAMED);
     }
 

@@ -329,7 +329,7 @@ static void journal_decision(Recorder *self, const Answer *answer, const LogEven
     if (event->stamp.model.has_coherence)
         json_put_score(body, "model", event->stamp.model.coherence);
     json_put_flag(body, "baseline",
-                  anomaly_can_use(session_context(session)->policy, session_baseline(session)));
+                  baseline_is_usable(session_context(session)->policy, session_baseline(session)));
 
     Entry entry = {.kind = "allowed"};
     if (answer->decision.kind != DECISION_ALLOW)

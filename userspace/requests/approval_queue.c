@@ -1,6 +1,7 @@
 #include "userspace/requests/approval_queue.h"
 
 #include "correlator/base/log.h"
+#include "correlator/gate/approval.h"
 
 #define BATCH_ID_DIGITS 8
 
@@ -118,7 +119,7 @@ void approval_queue_note_consent(const Run *run, const Action *action)
 
 void approval_queue_note_refusals(const Run *run, const Session *session)
 {
-    EACH (const Action, action, session_approvals(session)->requests)
+    EACH (const Action, action, session_stopped_actions(session))
         if (was_put_to_user(run, action) && !action->earlier_run &&
             session_action(session, action->id) == action)
             record_users_answer(run, action, action->has_process);
@@ -128,7 +129,7 @@ void approval_queue_note_refusals(const Run *run, const Session *session)
 static GPtrArray *pending_of(const Run *run, const Session *session)
 {
     GPtrArray *pending = g_ptr_array_new();
-    EACH (Action, action, session_approvals(session)->requests) {
+    EACH (Action, action, session_stopped_actions(session)) {
         bool is_open = action->approval == APPROVAL_PENDING &&
                        action->decision.kind == DECISION_APPROVAL &&
                        action->opened + REQUEST_LIFETIME > run_now(run);

@@ -2,38 +2,16 @@
 
 #include <math.h>
 
-#define WINDOW_ACTIONS_MAX 4096
 #define WINDOW_ACTIONS_MIN 6 /* fewer say nothing about a rate or a share */
 #define SAMPLES_MIN 10
 #define DEVIATIONS 3
 #define DEVIATION_MIN 1 /* of a measure's logarithm to base 2 */
 #define UNLIKELY 0.01
-#define KERNEL_SIGNALS_MAX 8
 #define FOLDER_DEPTH 2
-
-typedef enum { SIGNAL_RATE, SIGNAL_MIX, SIGNAL_PARAMETER, SIGNAL_SEQUENCE, SIGNAL_COUNT } Signal;
-
-typedef struct {
-    Micros time;
-    ActionType type;
-    guint signals;
-} Recent;
-
-struct Anomaly {
-    const Context *context;
-    GQueue window; /* Recent */
-    guint of_type[TYPE_TOOL_CALL + 1];
-    guint with_signal[SIGNAL_COUNT];
-    const char *last_step;
-    Micros secret_read; /* when, or 0 */
-    GPtrArray *kernel_signals;
-    bool kernel_strong;
-    Baseline *observed;
-};
 
 /* One action being scored. */
 typedef struct {
-    Anomaly *anomaly;
+    Activity *activity;
     const Baseline *baseline; /* NULL if there is none to use */
     const Action *action;
     GPtrArray *descriptions; /* of its signals */
@@ -41,82 +19,33 @@ typedef struct {
     bool telling; /* a signal goes beyond rate, mix and novelty */
 } Scoring;
 
-Anomaly *anomaly_new(const Context *context)
+static Scoring scoring_for(const Session *session)
 {
-    Anomaly *self = g_new0(Anomaly, 1);
-    self->context = context;
-    self->last_step = "start";
-    self->kernel_signals = g_ptr_array_new_with_free_func(g_free);
-    self->observed = context->learning ? baseline_new() : NULL;
-    return self;
-}
-
-void anomaly_free(Anomaly *self)
-{
-    g_queue_clear_full(&self->window, g_free);
-    g_ptr_array_unref(self->kernel_signals);
-    g_clear_pointer(&self->observed, baseline_free);
-    g_free(self);
-}
-
-Baseline *anomaly_observed(const Anomaly *self)
-{
-    return self->observed;
-}
-
-bool anomaly_can_use(const Policy *policy, const Baseline *baseline)
-{
-    return baseline && baseline_tally(baseline, "rate").count >= policy->anomaly.least_actions;
-}
-
-void anomaly_note_signal(Anomaly *self, const char *signal, bool strong)
-{
-    list_add_once(self->kernel_signals, signal, KERNEL_SIGNALS_MAX);
-    self->kernel_strong |= strong;
-}
-
-const GPtrArray *anomaly_pending_signals(const Anomaly *self, bool *strong)
-{
-    *strong = self->kernel_strong;
-    return self->kernel_signals;
-}
-
-void anomaly_set_pending_signals(Anomaly *self, Json *signals, bool strong)
-{
-    g_ptr_array_set_size(self->kernel_signals, 0);
-    json_texts(signals, self->kernel_signals);
-    self->kernel_strong = strong;
-}
-
-void anomaly_archive_pending_signals(Anomaly *self, Archive *archive)
-{
-    if (archive->loading)
-        anomaly_set_pending_signals(self, NULL, false);
-    archive_texts(archive, self->kernel_signals);
-    ARCHIVE(archive, self->kernel_strong);
+    const Baseline *baseline = session_baseline(session);
+    bool usable = baseline_is_usable(session_context(session)->policy, baseline);
+    return (Scoring){session_activity(session), usable ? baseline : NULL};
 }
 
 /* Learns a feature, and returns what the baseline knows of it. */
 static Tally observe(const Scoring *scoring, const char *family, const char *value, double measure)
 {
     g_autofree char *feature = g_strconcat(family, value ? ":" : NULL, value, NULL);
-    if (scoring->anomaly->observed)
-        baseline_note(scoring->anomaly->observed, feature, measure);
+    if (scoring->activity->observed)
+        baseline_note(scoring->activity->observed, feature, measure);
     return scoring->baseline ? baseline_tally(scoring->baseline, feature) : (Tally){0};
 }
 
-void anomaly_note_feature(Anomaly *self, const Baseline *baseline, const char *family,
-                          const char *value)
+void anomaly_note_feature(const Session *session, const char *family, const char *value)
 {
-    Scoring scoring = {self, anomaly_can_use(self->context->policy, baseline) ? baseline : NULL};
-    if (!scoring.baseline && !self->observed)
+    Scoring scoring = scoring_for(session);
+    if (!scoring.baseline && !scoring.activity->observed)
         return;
     /* A baseline that was learnt from logs alone knows nothing of what the kernel sees. */
     bool comparable = observe(&scoring, "kernel", NULL, 0).count > 0;
     if (observe(&scoring, family, value, 0).count > 0 || !comparable)
         return;
     g_autofree char *signal = g_strdup_printf("kernel: the %s %s is new", family, value);
-    anomaly_note_signal(self, signal, false);
+    activity_note_signal(scoring.activity, signal, false);
 }
 
 G_GNUC_PRINTF(3, 4)
@@ -131,29 +60,9 @@ static void raise_signal(Scoring *scoring, Signal signal, const char *format, ..
     va_end(arguments);
 }
 
-static void count_recent(Anomaly *self, const Recent *recent, int step)
-{
-    self->of_type[recent->type] += step;
-    for (guint signal = 0; signal < SIGNAL_COUNT; signal++)
-        self->with_signal[signal] += recent->signals & (1U << signal) ? step : 0;
-}
-
-static void slide_window(Anomaly *self, Micros now)
-{
-    Micros span = (Micros)(self->context->policy->anomaly.window_seconds * SECOND);
-    for (Recent *oldest; (oldest = g_queue_peek_head(&self->window));) {
-        if (oldest->time > now - span && self->window.length < WINDOW_ACTIONS_MAX)
-            break;
-        count_recent(self, oldest, -1);
-        g_free(g_queue_pop_head(&self->window));
-    }
-    if (self->secret_read <= now - 10 * span)
-        self->secret_read = 0;
-}
-
 static void check_rate_and_mix(Scoring *scoring)
 {
-    const Anomaly *self = scoring->anomaly;
+    const Activity *self = scoring->activity;
     const Policy *policy = self->context->policy;
     ActionType type = scoring->action->call->type;
     double actions = self->window.length + 1;
@@ -232,7 +141,7 @@ static const char *step_name(const ParsedCall *call)
 
 static void check_sequence(Scoring *scoring)
 {
-    Anomaly *self = scoring->anomaly;
+    Activity *self = scoring->activity;
     const ParsedCall *call = scoring->action->call;
     bool sends = call->effects & EFFECT_SEND;
     if (reads_secret(call))
@@ -265,22 +174,22 @@ static bool is_harmless(const Action *action)
     return true;
 }
 
-AnomalyScore anomaly_score(Anomaly *self, const Baseline *baseline, const Action *action)
+AnomalyScore anomaly_score(const Action *action)
 {
+    Activity *self = session_activity(action->session);
     const Policy *policy = self->context->policy;
     AnomalyScore result = {.signals = list_new()};
-    Scoring scoring = {self, anomaly_can_use(policy, baseline) ? baseline : NULL, action,
-                       result.signals};
-    slide_window(self, action->opened);
+    Scoring scoring = scoring_for(action->session);
+    scoring.action = action;
+    scoring.descriptions = result.signals;
+
+    activity_slide_window(self, action->opened);
     if (scoring.baseline || self->observed) {
         check_rate_and_mix(&scoring);
         check_parameters(&scoring);
         check_sequence(&scoring);
     }
-    Recent *recent = g_new(Recent, 1);
-    *recent = (Recent){action->opened, action->call->type, scoring.signals};
-    g_queue_push_tail(&self->window, recent);
-    count_recent(self, recent, 1);
+    activity_add_action(self, (RecentAction){action->opened, action->call->type, scoring.signals});
 
     /* Honest builds fork in bursts and run new programs, so the kernel's weak signals count once.
      */
