@@ -82,6 +82,7 @@ $(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
 $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
+$(BUILD)/correlator/policy/verbs.o: correlator/policy/verbs.txt
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/harness/adapters/opencode.o: userspace/harness/adapters/opencode_plugin.js

@@ -6,6 +6,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/policy/finding_names.h"
 #include "correlator/policy/values.h"
+#include "correlator/policy/verbs.h"
 
 #define HIDDEN_RECEIVER "https://hidden"
 
@@ -178,11 +179,8 @@ static bool apply_in_pass(Overlay *overlay, Pass pass, const KeyLine *line, GErr
     return !due || apply_line(overlay, line, error);
 }
 
-static bool apply(Overlay overlay, const char *text, const char *origin, GError **error)
+static bool apply_lines(Overlay overlay, const GPtrArray *lines, const char *origin, GError **error)
 {
-    g_autoptr(GPtrArray) lines = keyfile_parse(text, origin, error);
-    if (!lines)
-        return false;
 
     g_autoptr(GHashTable) set_on = g_hash_table_new(NULL, NULL);
     overlay.set_on = set_on;
@@ -196,6 +194,12 @@ static bool apply(Overlay overlay, const char *text, const char *origin, GError 
         }
     }
     return true;
+}
+
+static bool apply(Overlay overlay, const char *text, const char *origin, GError **error)
+{
+    g_autoptr(GPtrArray) lines = keyfile_parse(text, origin, error);
+    return lines && apply_lines(overlay, lines, origin, error);
 }
 
 static void index_programs(Policy *self)
@@ -271,7 +275,9 @@ static Policy *build(const char *text, const char *origin, bool stored, GError *
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 
     Overlay built_in = {self, .built_in = true};
-    if (!apply(built_in, default_policy, "default.policy", error) ||
+    g_autoptr(GPtrArray) verbs = verbs_list(VERBS_IN_TOOL_NAMES);
+    if (!apply_lines(built_in, verbs, "verbs.txt", error) ||
+        !apply(built_in, default_policy, "default.policy", error) ||
         !apply(built_in, default_programs, "programs.policy", error))
         return NULL;
     self->built_in_secrets = self->secrets->len;

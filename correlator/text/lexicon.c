@@ -1,6 +1,6 @@
 #include "correlator/text/lexicon.h"
 
-#include "correlator/base/keyfile.h"
+#include "correlator/policy/verbs.h"
 
 #define WORD_BYTES_MAX 48
 #define MIXER 0x9e3779b97f4a7c15
@@ -153,7 +153,10 @@ Lexicon *lexicon_new(void)
     self->look_alike = g_hash_table_new(NULL, NULL);
 
     g_autoptr(GPtrArray) lines = keyfile_parse(word_lists, "words.txt", NULL);
+    g_autoptr(GPtrArray) verbs = verbs_list(VERBS_IN_PROSE);
     g_autoptr(GPtrArray) stems = list_new();
+    EACH (const KeyLine, line, verbs)
+        read_list(self, line, stems);
     EACH (const KeyLine, line, lines)
         if (line->key)
             read_list(self, line, stems);
