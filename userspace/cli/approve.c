@@ -177,7 +177,7 @@ const Command command_approve = {
     "Answer the calls that wait for a person.\nWith no id it stays, and asks about each batch as "
     "it comes.",
     "sudo sidelight approve",
-    TAKES_JSON,
+    TAKES_JSON | KEEPS_ROOT,
     0,
     -1,
     entries,

@@ -12,6 +12,9 @@ static struct {
     char *agent;
 } options;
 
+/* The operands of `learn` that are files. The others are ids of stored sessions. */
+static GPtrArray *log_paths;
+
 typedef struct {
     Store *store;
     Lexicon *lexicon;
@@ -157,9 +160,8 @@ static int learn(const Call *call, Store *store, Json *baselines, GError **error
     Learning learning = {store, lexicon, policy, baselines, learnt};
     for (int i = 1; !*error && i < MAX(call->count, 2); i++) {
         const char *source = call->words[i];
-        bool file = source && (streq(source, "-") || strchr(source, '/') ||
-                               g_file_test(source, G_FILE_TEST_EXISTS));
-        (file ? learn_file : learn_stored)(&learning, source, error);
+        (source && list_has(log_paths, source) ? learn_file : learn_stored)(&learning, source,
+                                                                            error);
     }
     g_clear_pointer(&learning.replay, recorder_free);
     json_object_object_foreach (baselines, agent, stored) {
@@ -221,11 +223,29 @@ static void show_baseline(const char *agent, Json *stored, bool json)
         show_family(field(stored, "tallies"), families[i][0], families[i][1]);
 }
 
-static int run(const Call *call, GError **error)
+static bool prepare(Call *call, GError **error)
 {
     const char *verb = call->words[0];
     if (!check_verb(verb, verbs, error))
-        return EXIT_BAD_INPUT;
+        return false;
+    if (!streq(verb, "show"))
+        call->store_use = STORE_WRITE;
+
+    log_paths = list_new();
+    for (int i = 1; streq(verb, "learn") && i < call->count; i++) {
+        const char *source = call->words[i];
+        if (streq(source, "-") || strchr(source, '/') || g_file_test(source, G_FILE_TEST_EXISTS)) {
+            g_ptr_array_add(log_paths, g_strdup(source));
+            log_reader_hold(source);
+        }
+    }
+    return true;
+}
+
+static int run(const Call *call, GError **error)
+{
+    const char *verb = call->words[0];
+
     const char *agent = options.agent || streq(verb, "learn") ? options.agent : call->words[1];
     g_autoptr(Store) store = call_store(call, !streq(verb, "show"), error);
     g_autoptr(Json) baselines = store ? store_state(store, FAMILY, agent, error) : NULL;
@@ -267,4 +287,5 @@ const Command command_baseline = {
     -1,
     entries,
     run,
+    prepare,
 };

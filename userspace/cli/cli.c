@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "userspace/client/client.h"
 #include "userspace/hook/protocol.h"
 
 #define POLICY_BYTES_MAX ((gsize)1 << 20)
@@ -39,11 +38,6 @@ Policy *policy_load(const char *path, GError **error)
     return policy_new(text, path, error);
 }
 
-Policy *call_policy(const Call *call, GError **error)
-{
-    return policy_load(call->policy, error);
-}
-
 static bool some_profile_enforces(const Policy *policy)
 {
     EACH (const Profile, profile, policy->profiles)
@@ -61,18 +55,6 @@ void publish_mode(const Policy *policy)
     }
     const char *text = some_profile_enforces(policy) ? "except for some agents\n" : "";
     g_file_set_contents(OBSERVING_MARK, text, -1, NULL);
-}
-
-bool call_reads_through_daemon(const Call *call)
-{
-    return !call->store && geteuid() != 0 && access(client_socket(), F_OK) == 0;
-}
-
-Store *call_store(const Call *call, bool writable, GError **error)
-{
-    if (!writable && call_reads_through_daemon(call))
-        return store_open_remote(client_socket(), error);
-    return store_open(call->store ?: SYSTEM_STORE, writable, error);
 }
 
 bool check_choice(const char *option, const char *value, const char *const *choices, GError **error)

@@ -1,4 +1,4 @@
-/* What the commands share. Each lives in the file of its name. */
+/* What the commands share. Each command is in the file of its name. */
 #pragma once
 
 #include "correlator/base/log.h"
@@ -11,8 +11,19 @@
 
 enum { EXIT_DONE, EXIT_CHECK_FAILED, EXIT_BAD_INPUT };
 
-/* The shared options that a command takes. */
-enum { TAKES_STORE = 1, TAKES_POLICY = 2, TAKES_JSON = 4 };
+/* The shared options that a command takes, and whether it is exempt from dropping privilege. */
+enum { TAKES_STORE = 1, TAKES_POLICY = 2, TAKES_JSON = 4, KEEPS_ROOT = 8 };
+
+/* The connections to the store that are opened for a command. */
+typedef enum {
+    STORE_UNUSED,
+    STORE_READ,      /* the file, or the daemon if call_reads_through_daemon() */
+    STORE_READ_FILE, /* never the daemon */
+    STORE_WRITE,
+    STORE_WRITE_AND_READ, /* two connections, so that one can read while the other commits */
+} StoreUse;
+
+typedef struct Opened Opened;
 
 /* One use of a command. */
 typedef struct {
@@ -20,6 +31,9 @@ typedef struct {
     gboolean json;
     char **words; /* what is left after the options */
     int count;
+    uid_t uid;          /* of the caller; getuid() no longer says that after the drop */
+    StoreUse store_use; /* STORE_READ for a command that takes --store, unless it changes this */
+    Opened *opened;     /* private to call.c; NULL for a command that keeps root */
 } Call;
 
 typedef struct {
@@ -30,9 +44,13 @@ typedef struct {
     guint takes;
     int least, most; /* operands; -1 for any number */
     const GOptionEntry *options;
-    /* Returns the exit status. If it sets `error`, that is said and the status is EXIT_BAD_INPUT.
-     */
+    /* Returns the exit status. If it sets `error`, that is printed and the status is 2. */
     int (*run)(const Call *call, GError **error);
+    /*
+     * Optional, and called before privilege is dropped: sets `store_use`, and names the other files
+     * that `run` needs (see held_files.h and file_broker.h). It must parse nothing an agent wrote.
+     */
+    bool (*prepare)(Call *call, GError **error);
 } Command;
 
 /* clang-format off */
@@ -44,7 +62,7 @@ typedef struct {
 #define AS_COMMAND(name) extern const Command command_##name;
 COMMANDS(AS_COMMAND)
 
-/* As file names, so that GLib passes them on in any locale. */
+/* Text options are declared as file names, because GLib passes those on unchanged in any locale. */
 #define TEXT_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_FILENAME, place, help, value}
 #define LIST_OPTION(name, place, value, help) {name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, place, help, value}
 #define FLAG_OPTION(name, place, help) {name, 0, 0, G_OPTION_ARG_NONE, place, help, NULL}
@@ -56,15 +74,23 @@ COMMANDS(AS_COMMAND)
     TEXT_OPTION("nats-creds", &(access).credentials, "FILE", "Log in with this credentials file")
 /* clang-format on */
 
+/*
+ * Runs a command and returns its exit status. Unless the command is marked KEEPS_ROOT, its store
+ * and its policy are opened first, and root then drops privilege for good.
+ */
+int call_run(Call *call, const Command *command, GError **error);
+
 /* The file of --policy, else the system's if there is one, over the defaults. */
 Policy *call_policy(const Call *call, GError **error);
 Policy *policy_load(const char *path, GError **error);
 
-/* Tells hooks what to do while the system's daemon is down. */
+/* Leaves a mark that tells hooks whether to fail open while the system's daemon is down. */
 void publish_mode(const Policy *policy);
 
-/* The system's store is root's. Others see their part of it through the daemon. */
+/* Only root can open the system's store. Other users read their part of it through the daemon. */
 bool call_reads_through_daemon(const Call *call);
+
+/* Hands over one of the connections that `store_use` asked for. */
 Store *call_store(const Call *call, bool writable, GError **error);
 
 /* Checks the value of an option, which may be NULL, against its choices. */

@@ -183,7 +183,7 @@ const Command command_daemon = {
     "Guard every harness on this host whose hook calls in.\n"
     "SIGHUP reloads the policy. If it stops while sessions run, the next one carries them on.",
     "sudo sidelight daemon",
-    TAKES_STORE | TAKES_POLICY,
+    TAKES_STORE | TAKES_POLICY | KEEPS_ROOT,
     0,
     0,
     entries,

@@ -233,7 +233,7 @@ const Command command_doctor = {
     "",
     "Check this host, and name the cure for each problem.",
     "sudo sidelight doctor",
-    TAKES_STORE | TAKES_POLICY | TAKES_JSON,
+    TAKES_STORE | TAKES_POLICY | TAKES_JSON | KEEPS_ROOT,
     0,
     0,
     NULL,

@@ -1,7 +1,9 @@
 #include "userspace/export/export.h"
 
 #include "userspace/cli/cli.h"
+#include "userspace/client/client.h"
 #include "userspace/export/otlp_receiver.h"
+#include "userspace/probe/file_broker.h"
 
 static const Format *const formats[] = {&format_ocsf, &format_otlp, &format_prometheus,
                                         &format_nats};
@@ -13,42 +15,58 @@ static struct {
     gboolean follow, with_text;
 } options;
 
-/* Beside a file, and else among the user's state. What is printed has none. */
-static char *find_cursor(const Export *export, const Format *format)
+static const Format *format;
+static const char *destination;
+static char *cursor; /* a path, or NULL */
+
+/* The cursor is kept beside an output file, else in the user's state folder. Stdout has none. */
+static char *find_cursor(const Call *call)
 {
-    if (options.cursor || streq(export->destination, "-"))
+    if (options.cursor || streq(destination, "-"))
         return g_strdup(options.cursor);
     if (format == &format_ocsf || format == &format_prometheus)
-        return g_strconcat(export->destination, ".cursor", NULL);
-    g_autofree char *store = g_canonicalize_filename(store_path(export->store), NULL);
-    g_autofree char *route = g_strjoin("\n", store, export->destination, NULL);
+        return g_strconcat(destination, ".cursor", NULL);
+
+    const char *source = call_reads_through_daemon(call) ? client_socket() : call->store;
+    g_autofree char *store = g_canonicalize_filename(source ?: SYSTEM_STORE, NULL);
+    g_autofree char *route = g_strjoin("\n", store, destination, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, route, -1);
     return g_strdup_printf("%s/sidelight/%s-%.12s.cursor", g_get_user_state_dir(), format->name,
                            digest);
 }
 
-static int run(const Call *call, GError **error)
+static bool choose_format(GError **error)
 {
-    Export export = {.host = options.host ?: g_get_host_name(),
-                     .with_text = options.with_text,
-                     .nats = options.nats};
-    const Format *format = NULL;
     int named = 0;
     for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-        named += options.destinations[i] != NULL;
-        export.destination = options.destinations[i] ?: export.destination;
-        format = options.destinations[i] ? formats[i] : format;
+        if (!options.destinations[i])
+            continue;
+        named++;
+        destination = options.destinations[i];
+        format = formats[i];
     }
-    if (named == 0 && otlp_endpoint_from_environment()) {
-        export.destination = otlp_endpoint_from_environment();
+    if (named == 0 && (destination = otlp_endpoint_from_environment()))
         format = &format_otlp;
-    }
-    if (named > 1 || !format) {
-        fail(error, "expected one of --ocsf, --otlp, --prometheus and --nats");
-        return EXIT_BAD_INPUT;
-    }
-    g_autoptr(Store) store = export.store = call_store(call, false, error);
-    g_autofree char *cursor = store ? find_cursor(&export, format) : NULL;
+    return (format && named <= 1) ||
+           fail(error, "expected one of --ocsf, --otlp, --prometheus and --nats");
+}
+
+static bool prepare(Call *call, GError **error)
+{
+    if (!choose_format(error))
+        return false;
+
+    cursor = find_cursor(call);
+    file_broker_allow((FileGrant){cursor, FILE_READ | FILE_REPLACE, 0600, .makes_folder = true});
+    format->prepare(&(Export){.destination = destination, .nats = options.nats});
+    return true;
+}
+
+static int run(const Call *call, GError **error)
+{
+    g_autoptr(Store) store = call_store(call, false, error);
+    Export export = {store, destination, options.host ?: g_get_host_name(),
+                     .with_text = options.with_text, .nats = options.nats};
     return store && export_run(&export, format, cursor, options.follow, error) ? EXIT_DONE
                                                                                : EXIT_BAD_INPUT;
 }
@@ -81,4 +99,5 @@ const Command command_export = {
     0,
     entries,
     run,
+    prepare,
 };

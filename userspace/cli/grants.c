@@ -1,16 +1,17 @@
-#include <unistd.h>
 
+#include "userspace/store/grants.h"
 #include "correlator/events/log_event.h"
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/probe/account.h"
-#include "userspace/store/grants.h"
 
 static const char *const verbs[] = {"list", "revoke", NULL};
 
 static struct {
     char *user;
 } options;
+
+static Account *account; /* whose grants are meant */
 
 static Json *ask_daemon(const char *revoked, guint32 uid, GError **error)
 {
@@ -27,7 +28,7 @@ static Json *ask_daemon(const char *revoked, guint32 uid, GError **error)
 
 static Json *use_store(const Call *call, const char *revoked, guint32 uid, GError **error)
 {
-    g_autoptr(Store) store = store_open(call->store ?: SYSTEM_STORE, revoked != NULL, error);
+    g_autoptr(Store) store = call_store(call, revoked != NULL, error);
     return store ? grants_serve(store, uid, revoked, error) : NULL;
 }
 
@@ -38,24 +39,29 @@ static void show_grant(Json *grant)
          field_text(grant, "allows"));
 }
 
-static int run(const Call *call, GError **error)
+static bool prepare(Call *call, GError **error)
 {
     const char *verb = call->count ? call->words[0] : "list";
-    const char *revoked = call->count > 1 ? call->words[1] : NULL;
+    bool revokes = streq(verb, "revoke");
     if (!check_verb(verb, verbs, error))
-        return EXIT_BAD_INPUT;
-    if (streq(verb, "revoke") != (revoked != NULL)) {
-        fail(error, "expected list, or revoke and a grant's id");
-        return EXIT_BAD_INPUT;
-    }
+        return false;
+    if (revokes != (call->count > 1))
+        return fail(error, "expected list, or revoke and a grant's id");
 
-    g_autoptr(Account) account =
-        geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
-    if (!account)
-        return EXIT_BAD_INPUT;
-    bool direct = call->store || geteuid() == 0 || access(client_socket(), F_OK) < 0;
-    g_autoptr(Json) grants = direct ? use_store(call, revoked, account->uid, error)
-                                    : ask_daemon(revoked, account->uid, error);
+    if (call_reads_through_daemon(call))
+        call->store_use = STORE_UNUSED;
+    else
+        call->store_use = revokes ? STORE_WRITE : STORE_READ_FILE;
+    account = call->uid == 0 ? account_find(options.user, error) : account_of(call->uid);
+    return account != NULL;
+}
+
+static int run(const Call *call, GError **error)
+{
+    const char *revoked = call->count > 1 ? call->words[1] : NULL;
+    g_autoptr(Json) grants = call->store_use != STORE_UNUSED
+                                 ? use_store(call, revoked, account->uid, error)
+                                 : ask_daemon(revoked, account->uid, error);
     if (!grants)
         return EXIT_BAD_INPUT;
 
@@ -84,4 +90,5 @@ const Command command_grants = {
     2,
     entries,
     run,
+    prepare,
 };

@@ -182,15 +182,23 @@ static void show_outcome(const Import *self, const Call *call, gint64 run, GErro
         report_show(report, false);
 }
 
+static bool prepare(Call *call, GError **error)
+{
+    if (!(options.tolerance >= 0 && options.tolerance <= 3600) || fabs(options.offset) > 1e9)
+        return fail(error,
+                    "--tolerance must be from 0 to 3600 seconds, and --offset a number of seconds");
+
+    g_autoptr(Policy) policy = call_policy(call, error);
+    call->store_use = STORE_WRITE_AND_READ;
+    log_reader_hold(call->words[0]);
+    return policy != NULL;
+}
+
 static int run(const Call *call, GError **error)
 {
-    if (!(options.tolerance >= 0 && options.tolerance <= 3600) || fabs(options.offset) > 1e9) {
-        fail(error, "--tolerance must be from 0 to 3600 seconds, and --offset a number of seconds");
-        return EXIT_BAD_INPUT;
-    }
     g_autoptr(Policy) policy = call_policy(call, error);
     g_autoptr(Store) store = policy ? call_store(call, true, error) : NULL;
-    g_autoptr(Store) source = store ? store_open(store_path(store), false, error) : NULL;
+    g_autoptr(Store) source = store ? call_store(call, false, error) : NULL;
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
     g_autoptr(Json) joins = json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}");
@@ -244,4 +252,5 @@ const Command command_import = {
     1,
     entries,
     run,
+    prepare,
 };

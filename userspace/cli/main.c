@@ -65,7 +65,7 @@ static int run_command(const Command *command, int argc, char **argv)
     int status = EXIT_BAD_INPUT;
     if (!parse(command, argc, argv, &call, &error))
         log_message("%s; see `sidelight %s --help`", error->message, command->name);
-    else if (status = command->run(&call, &error), error)
+    else if (status = call_run(&call, command, &error), error)
         log_message("%s", error->message);
     g_free(call.store);
     g_free(call.policy);

@@ -83,7 +83,7 @@ const Command command_mcp = {
     "Stand between a harness and an MCP server on stdio, and gate its tool calls.\nExits with the "
     "server's status.",
     "sidelight mcp -- mcp-server-filesystem ~/project",
-    0,
+    KEEPS_ROOT,
     1,
     -1,
     entries,

@@ -12,11 +12,11 @@ static struct {
     char *agent, *user, *provenance, *justification;
 } options;
 
+static Account *account;      /* whose memory is meant */
+static Client *daemon_client; /* NULL if the store is used directly */
+
 static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GError **error)
 {
-    g_autoptr(Client) daemon = client_new(client_socket(), error);
-    if (!daemon)
-        return NULL;
     Json *request = client_request_new("memory");
     json_put_text(request, "verb", verb);
     json_put_text(request, streq(verb, "add") ? "text" : "id", operand);
@@ -24,7 +24,7 @@ static Json *ask_daemon(const char *verb, const char *operand, guint32 uid, GErr
     json_put_text(request, "agent", options.agent);
     json_put_text(request, "provenance", options.provenance);
     json_put_text(request, "justification", options.justification);
-    g_autoptr(Json) reply = client_ask(daemon, request, error);
+    g_autoptr(Json) reply = client_ask(daemon_client, request, error);
     return json_object_get(field(reply, "entries"));
 }
 
@@ -56,8 +56,7 @@ static Json *add_to_store(Store *store, const char *agent, const char *text, gui
 static Json *use_store(const Call *call, const char *verb, const char *operand, guint32 uid,
                        GError **error)
 {
-    g_autoptr(Store) store =
-        store_open(call->store ?: SYSTEM_STORE, is_one_of(verb, "add revoke trust"), error);
+    g_autoptr(Store) store = call_store(call, call->store_use == STORE_WRITE, error);
     if (!store)
         return NULL;
 
@@ -84,24 +83,36 @@ static void show_entry(Json *entry, bool whole)
                  field_text(entry, details[i]));
 }
 
+static bool prepare(Call *call, GError **error)
+{
+    const char *verb = call->words[0];
+    if (!check_verb(verb, verbs, error) ||
+        !check_choice("provenance", options.provenance, provenance_names, error))
+        return false;
+    if (streq(verb, "add") && !call->words[1])
+        return fail(error, "expected the text to remember");
+    account = call->uid == 0 ? account_find(options.user, error) : account_of(call->uid);
+    if (!account)
+        return false;
+
+    bool is_root_outside_run = call->uid == 0 && !g_getenv("SIDELIGHT_SOCKET");
+    if (call->store || is_root_outside_run || access(client_socket(), F_OK) < 0) {
+        call->store_use = is_one_of(verb, "add revoke trust") ? STORE_WRITE : STORE_READ_FILE;
+        return true;
+    }
+
+    /* The daemon judges a caller by who it was when it connected. */
+    call->store_use = STORE_UNUSED;
+    daemon_client = client_new(client_socket(), error);
+    return daemon_client != NULL;
+}
+
 static int run(const Call *call, GError **error)
 {
     const char *verb = call->words[0];
     g_autofree char *operand = call->words[1] ? g_utf8_make_valid(call->words[1], -1) : NULL;
-    bool usable = check_verb(verb, verbs, error) &&
-                  check_choice("provenance", options.provenance, provenance_names, error) &&
-                  (operand || !streq(verb, "add") || fail(error, "expected the text to remember"));
-    if (!usable)
-        return EXIT_BAD_INPUT;
-
-    g_autoptr(Account) account =
-        geteuid() == 0 ? account_find(options.user, error) : account_of(geteuid());
-    if (!account)
-        return EXIT_BAD_INPUT;
-    bool direct = call->store || access(client_socket(), F_OK) < 0 ||
-                  (geteuid() == 0 && !g_getenv("SIDELIGHT_SOCKET"));
-    g_autoptr(Json) entries = direct ? use_store(call, verb, operand, account->uid, error)
-                                     : ask_daemon(verb, operand, account->uid, error);
+    g_autoptr(Json) entries = daemon_client ? ask_daemon(verb, operand, account->uid, error)
+                                            : use_store(call, verb, operand, account->uid, error);
     for (gsize i = 0; i < items_count(entries); i++) {
         Json *entry = item_at(entries, i);
         if (call->json)
@@ -136,4 +147,5 @@ const Command command_memory = {
     2,
     entries,
     run,
+    prepare,
 };

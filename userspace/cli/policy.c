@@ -5,12 +5,27 @@
 
 static const char *const verbs[] = {"show", "check", "default", "programs", "suggest", NULL};
 
+static bool policy_exists;
+
 static int suggest(const Call *call, GError **error)
 {
     g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(Selection) selection = store ? selection_find(store, call->words[1], error) : NULL;
     g_autofree char *lines = selection ? suggestion_for(selection, error) : NULL;
     return lines && fputs(lines, stdout) >= 0 ? EXIT_DONE : EXIT_BAD_INPUT;
+}
+
+static bool prepare(Call *call, GError **error)
+{
+    const char *verb = call->words[0];
+    if (streq(verb, "suggest"))
+        return true;
+
+    call->store_use = STORE_UNUSED;
+    if (call->words[1])
+        set_text(&call->policy, call->words[1]);
+    policy_exists = g_file_test(call->policy ?: SYSTEM_POLICY, G_FILE_TEST_IS_REGULAR);
+    return true;
 }
 
 static int run(const Call *call, GError **error)
@@ -28,10 +43,8 @@ static int run(const Call *call, GError **error)
     }
     if (streq(verb, "suggest"))
         return suggest(call, error);
-    const char *path = call->words[1] ?: call->policy;
-    g_autoptr(Policy) policy = policy_load(path, error);
-    if (!policy && streq(verb, "check") &&
-        g_file_test(path ?: SYSTEM_POLICY, G_FILE_TEST_IS_REGULAR)) {
+    g_autoptr(Policy) policy = call_policy(call, error);
+    if (!policy && streq(verb, "check") && policy_exists) {
         log_message("%s", (*error)->message);
         g_clear_error(error);
         return EXIT_CHECK_FAILED;
@@ -41,7 +54,7 @@ static int run(const Call *call, GError **error)
         fputs(text, stdout);
     else if (policy)
         log_message("%s has no mistakes",
-                    path ?: (*policy->text ? SYSTEM_POLICY : "the built-in policy"));
+                    call->policy ?: (*policy->text ? SYSTEM_POLICY : "the built-in policy"));
     return EXIT_DONE;
 }
 
@@ -58,4 +71,5 @@ const Command command_policy = {
     2,
     NULL,
     run,
+    prepare,
 };

@@ -1,8 +1,9 @@
-#include <unistd.h>
 
 #include "userspace/cli/cli.h"
 #include "userspace/harness/log_reader.h"
+#include "userspace/model/http.h"
 #include "userspace/model/model.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/record/stream.h"
 #include "userspace/report/event_text.h"
 #include "userspace/report/report.h"
@@ -67,11 +68,11 @@ static void print_finding(void *data, const FindingUpdate *update)
 static void ask_model(const Policy *policy, const Question *question, Json *line)
 {
     g_autoptr(GError) failure = NULL;
-    g_autofree char *key = NULL;
+    const char *key_file = policy->model.key_file;
+    g_autoptr(GString) key = *key_file ? file_broker_read(key_file, &failure) : NULL;
     g_autoptr(GString) response = NULL;
-    if (!*policy->model.key_file ||
-        g_file_get_contents(policy->model.key_file, &key, NULL, &failure))
-        response = model_post(policy, key, question_body(question), &failure);
+    if (!failure)
+        response = model_post(policy, key ? key->str : NULL, question_body(question), &failure);
     question_stamp(question, response, failure, line);
 }
 
@@ -116,7 +117,7 @@ static void replay_files(Replay *self, GError **error)
     RunInfo run = {.started = g_get_real_time(),
                    .agent = options.agent,
                    .untrusted_prompt = options.untrusted_prompt,
-                   .snapshot.uid = getuid()};
+                   .snapshot.uid = call->uid};
     self->store = store;
     self->recorder =
         recorder_new(&(RecorderSetup){self->lexicon, policy, store, store}, &run, error);
@@ -168,12 +169,30 @@ static void replay_stored(Replay *self, GError **error)
         recorder_finish(recorder, 0);
 }
 
+static bool prepare(Call *call, GError **error)
+{
+    if (!options.session == !call->count)
+        return fail(error, "name either log files or a --session; see `sidelight replay --help`");
+    if (options.session)
+        return true;
+
+    g_autoptr(Policy) policy = call_policy(call, error);
+    if (!policy)
+        return false;
+    if (*policy->model.url)
+        http_prepare_for_command();
+    if (*policy->model.url && *policy->model.key_file)
+        file_broker_allow((FileGrant){policy->model.key_file, FILE_READ});
+
+    call->store_use = call->store ? STORE_WRITE : STORE_UNUSED;
+    for (int i = 0; i < call->count; i++)
+        log_reader_hold(call->words[i]);
+    return true;
+}
+
 static int run(const Call *call, GError **error)
 {
-    if (!options.session == !call->count) {
-        fail(error, "name either log files or a --session; see `sidelight replay --help`");
-        return EXIT_BAD_INPUT;
-    }
+
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) unlearnt = g_ptr_array_new_with_free_func(g_free);
     Replay replay = {call, lexicon, .unlearnt = unlearnt};
@@ -211,4 +230,5 @@ const Command command_replay = {
     -1,
     entries,
     run,
+    prepare,
 };

@@ -1,18 +1,18 @@
 #include "userspace/report/report.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
 #include "userspace/fleet/fleet.h"
 #include "userspace/probe/account.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/report/markdown.h"
 #include "userspace/report/page.h"
 #include "userspace/report/sarif.h"
 
 static Filter filter;
+static char *project_folder; /* SARIF names files relative to this */
 
 static struct {
     char *fail_on, *html, *sarif, *markdown, *nats;
@@ -22,27 +22,33 @@ static struct {
     int silent_after;
 } options = {.silent_after = 300};
 
-/* Takes over `text`, which is NULL after a failure. Under sudo, the file is for the user who asked.
- */
+/* Takes over `text`, which is NULL if rendering it has failed. */
 static bool write_out(const char *path, char *text, GError **error)
 {
     g_autofree char *own = text;
-    if (own && streq(path, "-"))
-        return fputs(own, stdout) >= 0;
+    if (!own)
+        return false;
+    return streq(path, "-") ? fputs(own, stdout) >= 0 : file_broker_replace(path, own, error);
+}
 
-    g_autoptr(Account) reader = own ? account_find(NULL, error) : NULL;
-    bool written = reader && g_file_set_contents_full(path, own, -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                                      0600, error);
-    if (written && geteuid() == 0 && lchown(path, reader->uid, reader->gid) < 0)
-        log_message("%s stays root's: %s", path, g_strerror(errno));
-    return written;
+/* Under sudo, the file is given to the user who asked for it. */
+static bool allow_output(const Call *call, const char *path, GError **error)
+{
+    if (!path || streq(path, "-"))
+        return true;
+
+    g_autoptr(Account) reader = account_find(NULL, error);
+    if (reader)
+        file_broker_allow((FileGrant){path, FILE_REPLACE, 0600, .has_owner = call->uid == 0,
+                                      .uid = reader->uid, .gid = reader->gid});
+    return reader != NULL;
 }
 
 /* `selection` is NULL for a fleet. */
 static bool write_files(const Selection *selection, Json *report, GError **error)
 {
-    g_autofree char *folder = g_get_current_dir();
-    if (options.sarif && !write_out(options.sarif, sarif_render(report, folder), error))
+
+    if (options.sarif && !write_out(options.sarif, sarif_render(report, project_folder), error))
         return false;
     if (options.markdown && !write_out(options.markdown, markdown_render(report), error))
         return false;
@@ -59,10 +65,22 @@ static bool check_options(const Call *call, GError **error)
            filter_prepare(&filter, FINDING_KIND_NAMES, error);
 }
 
-static int run(const Call *call, GError **error)
+static bool prepare(Call *call, GError **error)
 {
     if (!check_options(call, error))
-        return EXIT_BAD_INPUT;
+        return false;
+    if (options.nats)
+        call->store_use = STORE_UNUSED;
+    nats_access_prepare(&options.access);
+
+    project_folder = options.sarif ? g_get_current_dir() : NULL;
+    file_broker_allow((FileGrant){project_folder, FILE_LOOK_BELOW});
+    return allow_output(call, options.sarif, error) &&
+           allow_output(call, options.markdown, error) && allow_output(call, options.html, error);
+}
+
+static int run(const Call *call, GError **error)
+{
 
     g_autoptr(Store) store = options.nats ? NULL : call_store(call, false, error);
     g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
@@ -116,4 +134,5 @@ const Command command_report = {
     1,
     entries,
     run,
+    prepare,
 };

@@ -269,7 +269,7 @@ const Command command_run = {
     "Exits with the command's status. With the daemon up it needs no root. With root,\nprocesses "
     "that it leaves behind are ended.",
     "sudo sidelight run -- claude",
-    TAKES_STORE | TAKES_POLICY,
+    TAKES_STORE | TAKES_POLICY | KEEPS_ROOT,
     1,
     -1,
     entries,

@@ -23,6 +23,12 @@ typedef struct {
     guint64 bytes;
 } Transcript;
 
+/* What is to be read. Each transcript is opened before privilege is dropped. */
+static struct {
+    GArray *transcripts;
+    Micros since;
+} plan;
+
 typedef struct {
     bool on_terminal, is_shown;
     guint64 done, total; /* bytes */
@@ -46,6 +52,7 @@ static void add_transcript(GArray *transcripts, const Harness *harness, const ch
     if (transcript.changed < since && !harness->transcripts->query)
         return;
     transcript.path = g_strdup(path);
+
     g_array_append_val(transcripts, transcript);
 }
 
@@ -73,13 +80,27 @@ static bool find_named(GArray *transcripts, char **paths, GError **error)
     for (; *paths; paths++) {
         if (access(*paths, R_OK) < 0)
             return fail(error, "can't read %s: %s", *paths, g_strerror(errno));
-        const Harness *harness = transcript_harness_of(*paths);
-        if (!harness)
+        Transcript transcript = {.path = g_strdup(*paths)};
+        struct stat status;
+        if (stat(*paths, &status) == 0)
+            transcript.bytes = status.st_size;
+
+        g_array_append_val(transcripts, transcript);
+    }
+    return true;
+}
+
+/* This parses the start of each named file, so it waits until privilege has been dropped. */
+static bool recognise_harnesses(GArray *transcripts, GError **error)
+{
+    for (guint i = 0; i < transcripts->len; i++) {
+        Transcript *transcript = &g_array_index(transcripts, Transcript, i);
+        transcript->harness = transcript->harness ?: transcript_harness_of(transcript->path);
+        if (!transcript->harness)
             return fail(error,
                         "%s is no transcript of a harness that Sidelight knows; for a session log, "
                         "use `sidelight replay`",
-                        *paths);
-        add_transcript(transcripts, harness, *paths, 0);
+                        transcript->path);
     }
     return true;
 }
@@ -139,7 +160,8 @@ static int scan_all(const Call *call, Policy *policy, const GArray *transcripts,
     log_message("reading %u transcript%s (%s); nothing is changed or sent", transcripts->len,
                 plural(transcripts->len), size);
 
-    g_autoptr(Scan) scan = scan_new(&(ScanSetup){policy, call->json, before_output, &progress});
+    g_autoptr(Scan) scan =
+        scan_new(&(ScanSetup){policy, call->json, before_output, &progress, call->uid});
     guint skipped = 0;
     int status = EXIT_DONE;
     for (guint i = 0; i < transcripts->len; i++) {
@@ -158,23 +180,32 @@ static int scan_all(const Call *call, Policy *policy, const GArray *transcripts,
     return status;
 }
 
+static bool prepare(Call *call, GError **error)
+{
+    if (options.days < 1 || options.days > 36500)
+        return fail(error, "--days is %d, expected a number from 1 to 36500", options.days);
+
+    plan.transcripts = g_array_new(FALSE, FALSE, sizeof(Transcript));
+    g_array_set_clear_func(plan.transcripts, transcript_clear);
+    plan.since = call->count ? 0 : g_get_real_time() - options.days * DAY;
+    if (call->count == 0)
+        find_in_home(plan.transcripts, plan.since);
+    else if (!find_named(plan.transcripts, call->words, error))
+        return false;
+
+    for (guint i = 0; i < plan.transcripts->len; i++)
+        transcript_hold(g_array_index(plan.transcripts, Transcript, i).path);
+    return true;
+}
+
 static int run(const Call *call, GError **error)
 {
-    if (options.days < 1 || options.days > 36500) {
-        fail(error, "--days is %d, expected a number from 1 to 36500", options.days);
-        return EXIT_BAD_INPUT;
-    }
+    g_autoptr(GArray) transcripts = g_steal_pointer(&plan.transcripts);
     g_autoptr(Policy) policy = call_policy(call, error);
-    g_autoptr(GArray) transcripts = g_array_new(FALSE, FALSE, sizeof(Transcript));
-    g_array_set_clear_func(transcripts, transcript_clear);
-    if (!policy || !find_named(transcripts, call->words, error))
+    if (!policy || !recognise_harnesses(transcripts, error))
         return EXIT_BAD_INPUT;
-
-    Micros since = call->count ? 0 : g_get_real_time() - options.days * DAY;
-    if (call->count == 0)
-        find_in_home(transcripts, since);
     if (transcripts->len > 0)
-        return scan_all(call, policy, transcripts, since);
+        return scan_all(call, policy, transcripts, plan.since);
 
     log_message("no harness has kept a transcript in %s in the last %d day%s%s", g_get_home_dir(),
                 options.days, plural(options.days),
@@ -198,4 +229,5 @@ const Command command_scan = {
     -1,
     entries,
     run,
+    prepare,
 };

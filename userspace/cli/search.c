@@ -53,6 +53,14 @@ static void show_row(Json *found)
     show(ROW, id, date, field_text(found, "agent"), matches->str);
 }
 
+static bool prepare(Call *call, GError **error)
+{
+    if (options.nats || call_reads_through_daemon(call))
+        call->store_use = STORE_UNUSED;
+    nats_access_prepare(&options.access);
+    return true;
+}
+
 static int run(const Call *call, GError **error)
 {
     SearchQuery query;
@@ -94,4 +102,5 @@ const Command command_search = {
     0,
     entries,
     run,
+    prepare,
 };

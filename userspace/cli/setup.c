@@ -157,7 +157,7 @@ const Command command_setup = {
     "HARNESS",
     "Install the hook in a harness's managed settings, for every user.",
     "sudo sidelight setup claude-code --observe",
-    TAKES_POLICY,
+    TAKES_POLICY | KEEPS_ROOT,
     0,
     1,
     entries,

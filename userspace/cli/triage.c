@@ -1,7 +1,6 @@
 #include "userspace/store/triage.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
@@ -14,6 +13,9 @@ static struct {
     NatsAccess access;
 } options;
 
+static char *person;          /* who makes the decision */
+static Client *daemon_client; /* set if the daemon is to store it */
+
 static Json *ask_daemon(Client *daemon, const Triage *triage, GError **error)
 {
     Json *request = client_request_new("triage");
@@ -25,7 +27,7 @@ static Json *ask_daemon(Client *daemon, const Triage *triage, GError **error)
     return json_object_get(field(reply, "finding"));
 }
 
-/* A daemon answers no such request from inside a session that it watches. */
+/* An agent may not close findings. A daemon refuses `status` to the sessions that it watches. */
 static bool check_is_unwatched(Client *daemon, GError **error)
 {
     g_autoptr(Json) status =
@@ -33,34 +35,25 @@ static bool check_is_unwatched(Client *daemon, GError **error)
     return !daemon || status;
 }
 
-static Json *change_store(const Call *call, const Triage *triage, GError **error)
+static bool prepare_store(Call *call, GError **error)
 {
-    if (!call->store && geteuid() != 0) {
-        fail(error, "with no daemon up, this needs root; try sudo");
-        return NULL;
-    }
+    if (!call->store && call->uid != 0)
+        return fail(error, "with no daemon up, this needs root; try sudo");
 
-    /* Opening it for writing would make a store that is not there. */
+    /* Opening a missing store for writing would create it, so it is opened for reading first. */
     g_autoptr(Store) existing = store_open(call->store ?: SYSTEM_STORE, false, error);
-    if (!existing)
-        return NULL;
-    g_clear_pointer(&existing, store_close);
-    g_autoptr(Store) store = call_store(call, true, error);
-    return store ? triage_store(store, triage, error) : NULL;
+    call->store_use = STORE_WRITE;
+    return existing != NULL;
 }
 
 static Json *set_state(const Call *call, const Triage *triage, GError **error)
 {
-    g_autoptr(Client) daemon = client_new_impatient(client_socket(), NULL);
-    if (daemon && !call->store && !options.nats) {
-        g_autoptr(Client) patient = client_new(client_socket(), error);
-        return patient ? ask_daemon(patient, triage, error) : NULL;
-    }
-    if (!check_is_unwatched(daemon, error))
-        return NULL;
+    if (daemon_client)
+        return ask_daemon(daemon_client, triage, error);
     if (options.nats)
         return fleet_triage(options.nats, &options.access, triage, error);
-    return change_store(call, triage, error);
+    g_autoptr(Store) store = call_store(call, true, error);
+    return store ? triage_store(store, triage, error) : NULL;
 }
 
 static char *find_remedy(const Call *call, Json *finding)
@@ -71,17 +64,32 @@ static char *find_remedy(const Call *call, Json *finding)
     return suggestion_against(finding, policy);
 }
 
-static int run(const Call *call, GError **error)
+static bool prepare(Call *call, GError **error)
 {
     if (!options.state)
-        fail(error, "say what it is, with --as false-alarm, --as resolved or --as open");
-    if (!options.state || !check_choice("as", options.state, triage_states, error))
-        return EXIT_BAD_INPUT;
+        return fail(error, "say what it is, with --as false-alarm, --as resolved or --as open");
+    if (!check_choice("as", options.state, triage_states, error))
+        return false;
 
-    g_autoptr(Account) person = account_find(NULL, NULL);
-    g_autofree char *number = g_strdup_printf("uid %u", getuid());
+    g_autoptr(Account) account = account_find(NULL, NULL);
+    person = account ? g_strdup(account->name) : g_strdup_printf("uid %u", call->uid);
+    call->store_use = STORE_UNUSED;
+    nats_access_prepare(&options.access);
+
+    /* The daemon judges a caller by who it was when it connected. */
+    g_autoptr(Client) daemon = client_new_impatient(client_socket(), NULL);
+    if (daemon && !call->store && !options.nats) {
+        daemon_client = client_new(client_socket(), error);
+        return daemon_client != NULL;
+    }
+    return check_is_unwatched(daemon, error) && (options.nats || prepare_store(call, error));
+}
+
+static int run(const Call *call, GError **error)
+{
+
     g_autofree char *note = options.note ? g_utf8_make_valid(options.note, -1) : NULL;
-    Triage triage = {call->words[0], options.state, person ? person->name : number, note};
+    Triage triage = {call->words[0], options.state, person, note};
     g_autoptr(Json) finding = set_state(call, &triage, error);
     if (!finding)
         return EXIT_BAD_INPUT;
@@ -121,4 +129,5 @@ const Command command_triage = {
     1,
     entries,
     run,
+    prepare,
 };

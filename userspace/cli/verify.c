@@ -3,9 +3,15 @@
 
 static char *earlier;
 
+static bool prepare(Call *call, GError **error)
+{
+    call->store_use = STORE_READ_FILE;
+    return true;
+}
+
 static int run(const Call *call, GError **error)
 {
-    g_autoptr(Store) store = store_open(call->store ?: SYSTEM_STORE, false, error);
+    g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(Json) result = store ? store_verify(store, earlier, error) : NULL;
     if (!result)
         return EXIT_BAD_INPUT;
@@ -37,4 +43,5 @@ const Command command_verify = {
     0,
     entries,
     run,
+    prepare,
 };

@@ -53,7 +53,7 @@ const Command command_watch = {
     "",
     "Have the daemon watch what is already running.\nPrints the new session's id.",
     "sudo sidelight watch --cgroup '/system.slice/agent-*.service'",
-    0,
+    KEEPS_ROOT,
     0,
     0,
     entries,

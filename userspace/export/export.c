@@ -1,6 +1,7 @@
 #include "userspace/export/export.h"
 
 #include "correlator/events/log_event.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/report/terminal.h"
 #include "userspace/store/triage.h"
 
@@ -9,26 +10,22 @@
 #define BACK_OFF_MAX (60 * SECOND)
 #define TRIES_ONCE 7
 
+/* Returns an empty object if there is no cursor yet, or if it belongs to another store. */
 static Json *load_cursor(const char *path, gint64 identity, GError **error)
 {
-    g_autofree char *text = NULL;
-    if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GString) text = path ? file_broker_read(path, &failure) : NULL;
+    if (!path || g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT))
         return json_object_new_object();
-    g_autoptr(Json) saved = g_file_get_contents(path, &text, NULL, error)
-                                ? object_parse(text, strlen(text), error)
-                                : NULL;
-    if (!saved)
-        g_prefix_error(error, "the cursor %s, whose removal would send everything again: ", path);
-    return !saved || field_int(saved, "store") == identity ? g_steal_pointer(&saved)
-                                                           : json_object_new_object();
-}
 
-static bool save_cursor(const char *path, Json *saved, GError **error)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_mkdir_with_parents(folder, 0700);
-    return g_file_set_contents_full(path, object_text(saved), -1, G_FILE_SET_CONTENTS_CONSISTENT,
-                                    0600, error);
+    g_autoptr(Json) saved = text ? object_parse(text->str, text->len, &failure) : NULL;
+    if (!saved) {
+        fail(error, "the cursor %s, whose removal would send everything again: %s", path,
+             failure->message);
+        return NULL;
+    }
+    return field_int(saved, "store") == identity ? g_steal_pointer(&saved)
+                                                 : json_object_new_object();
 }
 
 /* Returns how many items were sent, or -1. The state moves on only with the cursor. */
@@ -63,7 +60,7 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
         int sent = send_batch(self, format, saved, &has_changed, &failure);
         if (has_changed && cursor) {
             json_put_int(saved, "store", self->identity);
-            self->hopeless = !save_cursor(cursor, saved, &failure);
+            self->hopeless = !file_broker_replace(cursor, object_text(saved), &failure);
         }
         tries = failure ? tries + 1 : 0;
         if (failure && (self->hopeless || (!follow && tries == TRIES_ONCE))) {

@@ -24,6 +24,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *kinds; /* of the journal */
+    /* Called before privilege is dropped, to list the files that the format uses. */
+    void (*prepare)(const Export *export);
     /* `items` are the feed's, and may be none. After a failure the same ones come again. */
     bool (*send)(Export *export, Json *items, GError **error);
     void (*finish)(Export *export); /* may be NULL */

@@ -1,11 +1,11 @@
 /* Findings as OCSF Detection Findings, one a line. */
 #include <errno.h>
-#include <fcntl.h>
 
 #include "correlator/base/paths.h"
 #include "correlator/events/log_event.h"
 #include "userspace/export/export.h"
 #include "userspace/hook/dial.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/report/finding.h"
 #include "userspace/report/terminal.h"
 #include "userspace/store/triage.h"
@@ -154,16 +154,18 @@ static bool send_findings(Export *self, Json *items, GError **error)
         g_autofree char *line = json_visible(record);
         g_string_append_printf(lines, "%s\n", line);
     }
-    int fd = streq(self->destination, "-")
-                 ? dup(STDOUT_FILENO)
-                 : open(self->destination, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    bool written = fd >= 0 && put_all(fd, lines->str, lines->len, false) &&
-                   (!lines->len || fsync(fd) == 0 || errno == EINVAL);
-    self->hopeless =
-        !written && !fail(error, "can't write %s: %s", self->destination, g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return written;
+    if (streq(self->destination, "-"))
+        self->hopeless = !put_all(STDOUT_FILENO, lines->str, lines->len, false) &&
+                         !fail(error, "can't write -: %s", g_strerror(errno));
+    else
+        self->hopeless = !file_broker_append(self->destination, lines->str, error);
+    return !self->hopeless;
 }
 
-const Format format_ocsf = {"ocsf", "finding triage end", send_findings};
+static void prepare(const Export *self)
+{
+    if (!streq(self->destination, "-"))
+        file_broker_allow((FileGrant){self->destination, FILE_APPEND, 0600});
+}
+
+const Format format_ocsf = {"ocsf", "finding triage end", prepare, send_findings};

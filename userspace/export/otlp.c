@@ -230,4 +230,5 @@ static void finish(Export *self)
     g_clear_pointer(&self->link, g_free);
 }
 
-const Format format_otlp = {"otlp", "allowed stopped log finding triage end", send_signals, finish};
+const Format format_otlp = {"otlp", "allowed stopped log finding triage end", otlp_prepare,
+                            send_signals, finish};

@@ -4,6 +4,7 @@
 
 #include "correlator/base/log.h"
 #include "userspace/model/http.h"
+#include "userspace/probe/file_broker.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
 #define TIMEOUT (10 * SECOND)
@@ -38,6 +39,15 @@ static const char *setting(Signal signal, const char *name)
 {
     g_autofree char *shared = g_strconcat(PREFIX, name, NULL);
     return variable_of_signal(signal, name) ?: variable(shared);
+}
+
+void otlp_prepare(const Export *export)
+{
+    static const char *const files[] = {"CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"};
+    http_prepare_for_command();
+    for (Signal signal = 0; signal < SIGNAL_COUNT; signal++)
+        for (gsize i = 0; i < G_N_ELEMENTS(files); i++)
+            file_broker_allow((FileGrant){setting(signal, files[i]), FILE_READ});
 }
 
 const char *otlp_endpoint_from_environment(void)

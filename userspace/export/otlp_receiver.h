@@ -11,6 +11,9 @@ typedef enum {
     POST_FAILED,
 } PostResult;
 
+/* Lists the certificates and keys that the variables name: see file_broker.h. */
+void otlp_prepare(const Export *export);
+
 /* An endpoint that the variables name, or NULL. */
 const char *otlp_endpoint_from_environment(void);
 

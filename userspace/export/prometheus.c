@@ -5,6 +5,7 @@
 #include "correlator/session/action.h"
 #include "userspace/client/client.h"
 #include "userspace/export/export.h"
+#include "userspace/probe/file_broker.h"
 
 #define EVENTS "sidelight_events_total"
 #define LOST_EVENTS "sidelight_lost_events_total"
@@ -60,8 +61,7 @@ static bool write_metrics(Export *self, GError **error)
     append_latency(out);
     self->hopeless = streq(self->destination, "-")
                          ? fputs(out->str, stdout) < 0 && !fail(error, "can't write the output")
-                         : !g_file_set_contents_full(self->destination, out->str, -1,
-                                                     G_FILE_SET_CONTENTS_CONSISTENT, 0644, error);
+                         : !file_broker_replace(self->destination, out->str, error);
     return !self->hopeless;
 }
 
@@ -137,5 +137,11 @@ static bool send_metrics(Export *self, Json *items, GError **error)
     return items_count(items) > 0 || write_metrics(self, error);
 }
 
+static void prepare(const Export *self)
+{
+    if (!streq(self->destination, "-"))
+        file_broker_allow((FileGrant){self->destination, FILE_REPLACE, 0644});
+}
+
 const Format format_prometheus = {"prometheus", "kernel loss gap allowed stopped finding end",
-                                  send_metrics};
+                                  prepare, send_metrics};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/export/export.h"
+#include "userspace/fleet/jetstream.h"
 #include "userspace/search/search.h"
 #include "userspace/store/triage.h"
 

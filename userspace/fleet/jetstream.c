@@ -3,6 +3,7 @@
 #include <nats/nats.h>
 
 #include "userspace/model/http.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/report/terminal.h"
 
 #define PATIENCE_MILLISECONDS 3000
@@ -58,16 +59,39 @@ static bool check_permission(const Jetstream *self, natsStatus status, GError **
     return fail(error, "NATS refuses these credentials something: %s", said);
 }
 
+void nats_access_prepare(const NatsAccess *access)
+{
+    const char *files[] = {access->ca, access->certificate, access->key, access->credentials};
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++)
+        file_broker_allow((FileGrant){files[i], FILE_READ});
+    http_allow_authorities_file();
+}
+
+static natsStatus configure_tls(natsOptions *options, const NatsAccess *access)
+{
+    const char *authorities = file_broker_readable_name(access->ca ?: http_authorities_file());
+    natsStatus status = natsOptions_SetSecure(options, true)
+                            ?: natsOptions_LoadCATrustedCertificates(options, authorities);
+    if (status != NATS_OK || !access->certificate)
+        return status;
+
+    const char *certificate = file_broker_readable_name(access->certificate);
+    return natsOptions_LoadCertificatesChain(options, certificate,
+                                             file_broker_readable_name(access->key) ?: certificate);
+}
+
 static natsStatus configure(natsOptions *options, char **urls, const NatsAccess *access)
 {
-    bool secure = access->ca || access->certificate || g_str_has_prefix(urls[0] ?: "", "tls://");
-    return natsOptions_SetServers(options, (const char **)urls, (int)g_strv_length(urls))
-        ?: natsOptions_SetErrorHandler(options, ignore_error, NULL)
-        ?: natsOptions_SetAllowReconnect(options, false)
-        ?: natsOptions_SetSecure(options, secure)
-        ?: (secure ? natsOptions_LoadCATrustedCertificates(options, access->ca ?: http_authorities_file()) : NATS_OK)
-        ?: (access->certificate ? natsOptions_LoadCertificatesChain(options, access->certificate, access->key ?: access->certificate) : NATS_OK)
-        ?: (access->credentials ? natsOptions_SetUserCredentialsFromFiles(options, access->credentials, NULL) : NATS_OK);
+    natsStatus status =
+        natsOptions_SetServers(options, (const char **)urls, (int)g_strv_length(urls));
+    status = status ?: natsOptions_SetErrorHandler(options, ignore_error, NULL);
+    status = status ?: natsOptions_SetAllowReconnect(options, false);
+    if (access->ca || access->certificate || g_str_has_prefix(urls[0] ?: "", "tls://"))
+        status = status ?: configure_tls(options, access);
+    if (status != NATS_OK || !access->credentials)
+        return status;
+    return natsOptions_SetUserCredentialsFromFiles(
+        options, file_broker_readable_name(access->credentials), NULL);
 }
 
 /* An account that requires a limit may have less room left than is asked for. */

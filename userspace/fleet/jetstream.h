@@ -13,6 +13,9 @@
 #define TERMS_STREAM "SIDELIGHT_TERMS"
 #define TERMS_SUBJECT "sidelight.terms."
 
+/* Lists the certificates and credentials for reading: see file_broker.h. */
+void nats_access_prepare(const NatsAccess *access);
+
 typedef struct Jetstream Jetstream;
 
 /* `urls` are parted by commas. */

@@ -236,4 +236,9 @@ static bool send_records(Export *self, Json *items, GError **error)
     return sent;
 }
 
-const Format format_nats = {"nats", "finding triage end", send_records, disconnect};
+static void prepare(const Export *self)
+{
+    nats_access_prepare(&self->nats);
+}
+
+const Format format_nats = {"nats", "finding triage end", prepare, send_records, disconnect};

@@ -1,16 +1,16 @@
 #include "userspace/harness/line_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "userspace/harness/lines.h"
+#include "userspace/probe/held_files.h"
 
 #define CHUNK_BYTES 65536
 
 bool line_file_open(LineFile *self, const char *path, GError **error)
 {
-    int fd = streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    int fd = streq(path, "-") ? dup(STDIN_FILENO) : held_file_open(path);
     if (fd < 0)
         return fail(error, "can't read %s: %s", path, g_strerror(errno));
     *self = (LineFile){fd, g_string_new(NULL)};

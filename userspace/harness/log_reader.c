@@ -26,6 +26,12 @@ struct LogReader {
     gsize ahead_bytes;
 };
 
+void log_reader_hold(const char *path)
+{
+    if (!streq(path, "-"))
+        transcript_hold(path);
+}
+
 LogReader *log_reader_open(const char *path, GError **error)
 {
     g_autoptr(LogReader) self = g_new0(LogReader, 1);

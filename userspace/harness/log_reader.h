@@ -9,6 +9,9 @@
 
 typedef struct LogReader LogReader;
 
+/* As transcript_hold(), for a path that log_reader_open() will get. */
+void log_reader_hold(const char *path);
+
 /* "-" is the standard input. */
 LogReader *log_reader_open(const char *path, GError **error);
 void log_reader_free(LogReader *self);

@@ -1,10 +1,12 @@
 #include "userspace/harness/transcript_reader.h"
 
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
+#include "userspace/probe/held_files.h"
 #include "userspace/probe/user_files.h"
 
 #define DATABASE_MARK "SQLite format 3"
@@ -31,6 +33,20 @@ struct TranscriptReader {
     guint64 database_bytes;
 };
 
+/* What transcript_hold() has opened beside the file itself. */
+typedef struct {
+    sqlite3 *database; /* NULL unless the file is one, and once a reader has taken it */
+    bool is_database;
+    GPtrArray *subagents; /* the paths of their transcripts */
+} HeldTranscript;
+
+static GHashTable *held_transcripts; /* by path */
+
+static HeldTranscript *find_held(const char *path)
+{
+    return held_transcripts ? g_hash_table_lookup(held_transcripts, path) : NULL;
+}
+
 static void transcript_file_free(void *data)
 {
     TranscriptFile *self = data;
@@ -46,8 +62,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TranscriptFile, transcript_file_free)
 
 static bool open_database(TranscriptFile *self, const char *query, Micros since, GError **error)
 {
-    sqlite3 *database = NULL;
-    if (sqlite3_open_v2(self->path, &database, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK ||
+    HeldTranscript *held = find_held(self->path);
+    sqlite3 *database = held ? g_steal_pointer(&held->database) : NULL;
+    if ((!database &&
+         sqlite3_open_v2(self->path, &database, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK) ||
         sqlite3_busy_timeout(database, BUSY_MILLISECONDS) != SQLITE_OK ||
         sqlite3_prepare_v2(database, query, -1, &self->rows, NULL) != SQLITE_OK) {
         fail(error, "can't read %s: %s", self->path, sqlite3_errmsg(database));
@@ -150,6 +168,50 @@ GPtrArray *transcript_paths(const TranscriptFormat *format)
     return paths;
 }
 
+static void find_subagents(const TranscriptFormat *format, const char *path, GPtrArray *paths)
+{
+    if (!format || !format->subagents || !g_str_has_suffix(path, ".jsonl"))
+        return;
+    g_autofree char *stem = g_strndup(path, strlen(path) - strlen(".jsonl"));
+    if (g_file_test(stem, G_FILE_TEST_IS_DIR))
+        find_files(stem, format->subagents, paths);
+}
+
+static bool starts_as_database(const char *path)
+{
+    char start[sizeof DATABASE_MARK] = "";
+    int fd = held_file_is_regular(path) ? held_file_open(path) : -1;
+    if (fd < 0)
+        return false;
+    bool has_mark = read(fd, start, sizeof start - 1) > 0 && streq(start, DATABASE_MARK);
+    close(fd);
+    return has_mark;
+}
+
+void transcript_hold(const char *path)
+{
+    if (geteuid() != 0 || find_held(path))
+        return;
+
+    held_file_add(path);
+    HeldTranscript held = {.is_database = starts_as_database(path), .subagents = list_new()};
+
+    /* SQLite opens a database's log by name, at the first read. */
+    if (held.is_database &&
+        sqlite3_open_v2(path, &held.database, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK) {
+        sqlite3_busy_timeout(held.database, BUSY_MILLISECONDS);
+        sqlite3_exec(held.database, "PRAGMA schema_version", NULL, NULL, NULL);
+    }
+
+    for (const Harness *const *harness = harnesses; *harness; harness++)
+        find_subagents((*harness)->transcripts, path, held.subagents);
+    EACH (const char, subagent, held.subagents)
+        held_file_add(subagent);
+
+    held_transcripts = held_transcripts ?: g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(held_transcripts, g_strdup(path), g_memdup2(&held, sizeof held));
+}
+
 typedef struct {
     Micros begins;
     char path[];
@@ -165,8 +227,10 @@ static int latest_first(const void *one, const void *other)
 /* A session may have had hundreds, so each is open only while its lines are due. */
 static void list_subagents(TranscriptReader *self, const char *path)
 {
-    g_autofree char *stem = g_strndup(path, strlen(path) - strlen(".jsonl"));
-    g_autoptr(GPtrArray) paths = find_files(stem, self->format->subagents, list_new());
+    const HeldTranscript *held = find_held(path);
+    g_autoptr(GPtrArray) paths = held ? g_ptr_array_ref(held->subagents) : list_new();
+    if (!held)
+        find_subagents(self->format, path, paths);
     guint skipped = self->skipped;
     EACH (const char, each, paths) {
         g_autoptr(TranscriptFile) source = transcript_file_open(self->format, each, 0, NULL);
@@ -192,7 +256,7 @@ TranscriptReader *transcript_reader_open(const TranscriptFormat *format, const c
     *self = (TranscriptReader){format, g_ptr_array_new_with_free_func(transcript_file_free),
                                list_new()};
     g_ptr_array_add(self->files, own);
-    if (format->subagents && g_str_has_suffix(path, ".jsonl"))
+    if (format->subagents)
         list_subagents(self, path);
     return self;
 }
@@ -268,8 +332,13 @@ static const Harness *recognise(Json *record)
 
 const Harness *transcript_harness_of(const char *path)
 {
+    /* Closing any descriptor of a database would drop the locks that SQLite has on it. */
+    const HeldTranscript *held = find_held(path);
+    if (held && held->is_database)
+        return recognise(NULL);
+
     g_auto(LineFile) file = {0};
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || !line_file_open(&file, path, NULL))
+    if (!held_file_is_regular(path) || !line_file_open(&file, path, NULL))
         return NULL;
     if (g_str_has_suffix(path, ".json")) {
         g_autoptr(Json) record = read_whole(&file);

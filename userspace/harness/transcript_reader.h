@@ -5,6 +5,12 @@
 
 typedef struct TranscriptReader TranscriptReader;
 
+/*
+ * If the process is root, opens a file now, with any transcripts of subagents that belong to it, so
+ * that it can be read once privilege has been dropped. No record is parsed.
+ */
+void transcript_hold(const char *path);
+
 /* The harness whose transcript a regular file is, by its first records; or NULL. */
 const Harness *transcript_harness_of(const char *path);
 

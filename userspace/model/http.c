@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "correlator/base/paths.h"
+#include "userspace/probe/file_broker.h"
 
 #define RESPONSE_BYTES_MAX 65536
 #define LIBRARY "libcurl.so.4"
@@ -38,6 +39,17 @@ static bool load_library(GError **error)
 void http_prepare(void)
 {
     load_library(NULL);
+}
+
+void http_allow_authorities_file(void)
+{
+    file_broker_allow((FileGrant){g_getenv("SSL_CERT_FILE"), FILE_READ});
+}
+
+void http_prepare_for_command(void)
+{
+    http_prepare();
+    http_allow_authorities_file();
 }
 
 /* The libcurl in Sidelight's archive knows only Debian's place. */
@@ -98,9 +110,10 @@ bool http_post(const HttpRequest *request, HttpResponse *response, GError **erro
     CURL *handle = curl.easy_init();
     curl.easy_setopt(handle, CURLOPT_URL, request->url);
     curl.easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl.easy_setopt(handle, CURLOPT_CAINFO, request->authorities ?: http_authorities_file());
-    curl.easy_setopt(handle, CURLOPT_SSLCERT, request->certificate);
-    curl.easy_setopt(handle, CURLOPT_SSLKEY, request->key);
+    curl.easy_setopt(handle, CURLOPT_CAINFO,
+                     file_broker_readable_name(request->authorities ?: http_authorities_file()));
+    curl.easy_setopt(handle, CURLOPT_SSLCERT, file_broker_readable_name(request->certificate));
+    curl.easy_setopt(handle, CURLOPT_SSLKEY, file_broker_readable_name(request->key));
     avoid_proxy_for_loopback(handle, request->url);
     curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE,
                      (long)(request->body_length ?: strlen(request->body)));

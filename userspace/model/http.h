@@ -27,6 +27,12 @@ const char *http_authorities_file(void);
  * says why. */
 void http_prepare(void);
 
+/* Lists the file that $SSL_CERT_FILE names, which may be root's alone: see file_broker.h. */
+void http_allow_authorities_file(void);
+
+/* Does both of those, for a command that is about to drop privilege. */
+void http_prepare_for_command(void);
+
 /* The URL with `path` at the end of its own, in place of any of `endings`. Its query stays. */
 char *http_url_with_path(const char *url, const char *path, const char *const *endings);
 

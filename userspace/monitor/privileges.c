@@ -45,6 +45,14 @@ static bool keep_only(const cap_value_t *kept, gsize count)
     return done && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
 }
 
+static bool keep_capabilities(const cap_value_t *kept, gsize count, GError **error)
+{
+    shrink_bounding_set(kept, count);
+    if (!keep_only(kept, count))
+        return fail(error, "can't give up capabilities: %s", g_strerror(errno));
+    return true;
+}
+
 bool privileges_keep_for_monitor(bool clears_up, GError **error)
 {
     const cap_value_t kept[] = {
@@ -57,11 +65,18 @@ bool privileges_keep_for_monitor(bool clears_up, GError **error)
         /* To remove what `run` has made, or else to guard the cgroups of new sessions. */
         clears_up ? CAP_DAC_OVERRIDE : CAP_NET_ADMIN,
     };
-    gsize count = G_N_ELEMENTS(kept);
-    shrink_bounding_set(kept, count);
-    if (!keep_only(kept, count))
-        return fail(error, "can't give up capabilities: %s", g_strerror(errno));
-    return true;
+    return keep_capabilities(kept, G_N_ELEMENTS(kept), error);
+}
+
+bool privileges_keep_for_files(GError **error)
+{
+    static const cap_value_t kept[] = {CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_CHOWN};
+    return keep_capabilities(kept, G_N_ELEMENTS(kept), error);
+}
+
+bool privileges_give_up_capabilities(GError **error)
+{
+    return keep_capabilities(NULL, 0, error);
 }
 
 static bool switch_ids(const Account *worker)

@@ -15,5 +15,11 @@ bool privileges_keep_for_monitor(bool clears_up, GError **error);
  */
 bool privileges_give_up(const Account *worker, const Account *reader, GError **error);
 
+/* Keeps only the capabilities to read, write and give away any file. */
+bool privileges_keep_for_files(GError **error);
+
+/* Drops every capability for good, but keeps the user and the groups. */
+bool privileges_give_up_capabilities(GError **error);
+
 /* From now on the process can use the descriptors that it has, and open no file or connection. */
 bool privileges_filter_calls(GError **error);

@@ -2,6 +2,7 @@
 
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/report/finding.h"
 #include "userspace/report/wording.h"
 
@@ -49,9 +50,11 @@ static Json *describe_rules(void)
 static char *relative_file(const char *text, const char *folder)
 {
     g_autofree char *path = text && *text ? path_resolve(text, folder, g_get_home_dir()) : NULL;
-    if (!path || !path_within(path, folder) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    if (!path || !path_within(path, folder))
         return NULL;
-    return g_strdup(path + strlen(folder) + !g_str_has_suffix(folder, "/"));
+    const char *relative = path + strlen(folder);
+    relative += *relative == '/';
+    return file_broker_has_file(folder, relative) ? g_strdup(relative) : NULL;
 }
 
 /* Code scanning wants a place for each result. Without a file of the project, that is its folder.

@@ -3,5 +3,5 @@
 
 #include "correlator/base/json.h"
 
-/* Files below `folder` are named relative to it. */
+/* Files below `folder` are named relative to it. It must be listed for FILE_LOOK_BELOW. */
 char *sarif_render(Json *report, const char *folder);

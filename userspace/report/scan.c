@@ -1,7 +1,6 @@
 #include "userspace/report/scan.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
@@ -50,7 +49,7 @@ static void begin_session(Scan *self, const char *harness, const char *path, Jso
     g_autofree char *agent = g_strconcat(harness, ":", g_get_user_name(), NULL);
     RunInfo run = {.agent = agent,
                    .remembered_bytes = REMEMBERED_BYTES,
-                   .snapshot = {getuid(), g_get_user_name(), g_get_home_dir()}};
+                   .snapshot = {self->setup.uid, g_get_user_name(), g_get_home_dir()}};
     self->recorder = recorder_new(&(RecorderSetup){self->lexicon, self->setup.policy}, &run, NULL);
     self->counts = (Counts){1};
 

@@ -9,6 +9,7 @@ typedef struct {
     bool json;
     void (*before_output)(void *data);
     void *data;
+    guint32 uid; /* of the user whose sessions they are */
 } ScanSetup;
 
 typedef struct Scan Scan;

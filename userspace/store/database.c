@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "userspace/store/file.h"
+#include "userspace/store/upkeep.h"
 
 #define APPLICATION_ID 0x53644c74 /* "SdLt" */
 #define BUSY_MILLISECONDS 2000
@@ -195,6 +196,15 @@ static bool open_for_reading(Store *self, GError **error)
     return version > 0 && execute(self, SETTINGS, error);
 }
 
+/* A copy made by a backup tool may use a rollback journal, which each commit would have to create.
+ */
+static bool is_in_wal_mode(Store *self)
+{
+    Statement *row =
+        database_prepare(self, NULL, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", "");
+    return database_number(self, row, NULL) != 0;
+}
+
 static bool open_for_writing(Store *self, GError **error)
 {
     int version = connect_to_file(self, NULL, error) ? read_version(self, error) : -1;
@@ -203,10 +213,12 @@ static bool open_for_writing(Store *self, GError **error)
     if (fchmod(self->fd, 0600) < 0)
         return fail(error, "can't close the store %s to other users: %s", self->path,
                     g_strerror(errno));
-    if (version == 0 && !enter_wal_mode(self, error))
+    /* Reading once more makes SQLite open the log now, while the process may still open files. */
+    if (!is_in_wal_mode(self) && (!enter_wal_mode(self, error) || read_version(self, error) < 0))
         return false;
     if (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error))
         return false;
+    self->is_writer = true;
     return execute(self, SETTINGS, error);
 }
 
@@ -261,6 +273,9 @@ void store_close(Store *self)
 {
     g_clear_pointer(&self->readers, g_async_queue_unref);
     g_hash_table_unref(self->statements);
+    /* SQLite merges and removes its log on closing only if it can still reach the files by name. */
+    if (self->is_writer)
+        store_empty_log(self);
     sqlite3_close(self->db);
     /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
     if (self->fd >= 0)

@@ -21,6 +21,7 @@ struct Store {
     char *path;
     int fd; /* holds a lock for each live run */
     sqlite3 *db;
+    bool is_writer;
     GHashTable *statements; /* SQL, by address → Statement */
     GPtrArray *backlog;     /* entries that wait for a commit */
     gsize backlog_bytes;

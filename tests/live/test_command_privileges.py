@@ -1,0 +1,148 @@
+"""A command that root starts opens what it needs, and reads an agent's text only after it has dropped privilege."""
+
+import contextlib
+import fcntl
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+from pathlib import Path
+
+from rig.processes import privileges, status
+from rig.scenario import Scenario, eventually
+from rig.world import BUILD, SIDELIGHT, UID
+
+DATA = BUILD.parent / "tests/data"
+LOG = DATA / "cases/multi-step.jsonl"
+PIPE_BYTES = 4096
+FILE_CAPABILITIES = 0b1011  # CHOWN, DAC_OVERRIDE and FOWNER
+
+
+def fields_of(pid):
+    return status(Path(f"/proc/{pid}"))
+
+
+def children_of(pid):
+    return [fields for each in Path("/proc").glob("[0-9]*") if (fields := status(each)).get("PPid") == [str(pid)]]
+
+
+class CommandPrivileges(Scenario):
+    """The store and every other file lie in a folder that only root can enter."""
+
+    def setUp(self):
+        super().setUp()
+        self.folder = self.world.folder
+        self.assertEqual(self.folder.stat().st_mode & 0o777, 0o700)
+        shutil.copy(DATA / "store-1.db", self.world.store)
+        self.log = shutil.copy(LOG, self.folder)
+        os.chmod(self.log, 0o600)
+        self.enterContext(contextlib.chdir(self.folder))
+
+    def start(self, *words, launcher=(), **popen):
+        line = [*launcher, SIDELIGHT, *words, "--store", self.world.store]
+        process = subprocess.Popen(line, **{"env": {**os.environ, "SUDO_UID": str(UID)}, **popen})
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def assert_dropped(self, pid):
+        fields = fields_of(pid)
+        self.assertEqual(privileges(fields), ["no filter"])
+        self.assertEqual(int(fields["CapBnd"][0], 16), 0)
+        self.assertNotIn(str(UID), fields["Uid"], "the agent of the user behind sudo could signal it")
+
+    @contextlib.contextmanager
+    def blocked_on_output(self, *words, **options):
+        """Gives the command's pid while it waits to write to a full pipe. Afterwards it must succeed."""
+        reader, writer = os.pipe()
+        os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, PIPE_BYTES))
+        process = self.start(*words, stdout=writer, stderr=writer, **options)
+        os.close(writer)
+        with open(reader, "rb") as output:
+            eventually(lambda: "pipe_write" in Path(f"/proc/{process.pid}/wchan").read_text())
+            yield process.pid
+            said = output.read()
+        self.assertEqual(process.wait(), 0, said[-1000:])
+
+    def test_every_command_that_reads_an_agents_text_has_dropped_privilege(self):
+        session = json.loads(self.world.sidelight("sessions", "--json").splitlines()[0])["id"]
+        finding = self.world.report(session)["findings"][0]
+        policy = self.world.policy("[gate]\n")
+        for words in [
+            ["report", session],
+            ["events"],
+            ["sessions"],
+            ["tail", "--all", "--once"],
+            ["audit", session],
+            ["cause", session, finding["action"]],
+            ["chain", session, "--from", finding["cause"]["id"]],
+            ["search", "--path", "**"],
+            ["verify"],
+            ["export", "--ocsf", "-"],
+            ["policy", "suggest", session],
+            ["policy", "check", policy],
+            ["triage", finding["id"], "--as", "resolved"],
+            ["memory", "add", "The office is in Berlin."],
+            ["memory", "audit"],
+            ["grants"],
+            ["scan"],
+            ["baseline", "learn", self.log],
+            ["import", self.log, "--session", session],
+            ["replay", self.log, "--policy", policy],
+        ]:
+            with self.subTest(words=words), self.blocked_on_output(*words) as pid:
+                self.assert_dropped(pid)
+                self.assertEqual(children_of(pid), [])
+
+        # What they wrote is in the file itself, and not only in its log.
+        self.world.store = shutil.copy(self.world.store, self.folder / "copy.db")
+        self.assertEqual(self.world.report(session)["findings"][0]["state"], "resolved")
+        self.assertIn("intact", self.world.sidelight("verify"))
+
+    def test_a_pipe_is_awaited_without_privilege_and_without_sudo(self):
+        os.mkfifo("pipe", 0o600)
+        process = self.start("replay", "--json", "pipe", stdout=subprocess.PIPE, env=os.environ)
+        eventually(lambda: fields_of(process.pid)["NoNewPrivs"] == ["1"])
+        self.assert_dropped(process.pid)
+        Path("pipe").write_bytes(LOG.read_bytes())
+        self.assertEqual(process.communicate()[0].count(b"\n"), self.world.sidelight("replay", "--json", LOG).count("\n"))
+
+    def test_a_report_is_written_into_roots_folder_for_the_user_behind_sudo(self):
+        session = json.loads(self.world.sidelight("sessions", "--json").splitlines()[0])["id"]
+        Path("README.md").touch()
+        self.assertEqual(self.start("report", session, "--html", "page", "--sarif", "sarif").wait(), 0)
+        for name in "page", "sarif":
+            self.assertEqual((os.stat(name).st_uid, os.stat(name).st_mode & 0o777), (UID, 0o600))
+        self.assertIn("exfiltration", Path("page").read_text())
+        self.assertEqual(json.loads(Path("sarif").read_text())["runs"][0]["results"][0]["ruleId"], "exfiltration")
+
+    def test_an_export_that_follows_outlives_a_rotation_and_moves_its_cursor(self):
+        for option, name, sign in ("--ocsf", "findings", "injection_stopped"), ("--prometheus", "metrics", "_total"):
+            with self.subTest(option):
+                output, cursor = Path(name), Path(f"{name}.cursor")
+                process = self.start("export", option, name, "--follow")
+                eventually(lambda: cursor.exists() and output.exists())
+                self.assert_dropped(process.pid)
+                (broker,) = children_of(process.pid)
+                self.assertEqual(int(broker["CapPrm"][0], 16) & ~FILE_CAPABILITIES, 0)
+                held = [os.readlink(each) for each in Path(f"/proc/{broker['Pid'][0]}/fd").glob("[3-9]")]
+                self.assertEqual([each for each in held if "store.db" in each], [])
+
+                before = cursor.read_text()
+                output.rename(f"{name}.1")
+                self.world.sidelight("replay", DATA / "cases/zero-click-chain.jsonl")
+                eventually(lambda: output.exists() and sign in output.read_text() and cursor.read_text() != before)
+                process.terminate()
+                eventually(lambda: fields_of(broker["Pid"][0]).get("State", "Z")[0] == "Z")
+
+    def test_a_store_that_a_backup_left_without_a_log_is_still_written(self):
+        with contextlib.closing(sqlite3.connect(self.world.store)) as store:
+            store.execute("PRAGMA journal_mode = DELETE")
+        self.world.sidelight("memory", "add", "The office is in Berlin.")
+        self.assertIn("Berlin", self.world.sidelight("memory", "list"))
+
+    def test_root_of_a_namespace_with_no_other_user_gives_up_its_capabilities(self):
+        with self.blocked_on_output("report", "--html", "page", "--json", launcher=["unshare", "-r"], env={}) as pid:
+            self.assertEqual(set(privileges(fields_of(pid))) - {"Groups"}, {"Uid", "Gid", "no filter"})
+        self.assertIn("</html>", Path("page").read_text())
