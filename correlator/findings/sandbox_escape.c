@@ -5,6 +5,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/leak/refusals.h"
 #include "correlator/leak/relays.h"
 
 #define NEXT "end the session, and check the host for changes"

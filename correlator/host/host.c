@@ -6,6 +6,7 @@
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/removals.h"
 #include "correlator/leak/destinations.h"
+#include "correlator/leak/flow.h"
 #include "correlator/leak/relays.h"
 #include "correlator/process/accounting.h"
 #include "correlator/process/attribution.h"

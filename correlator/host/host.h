@@ -1,6 +1,7 @@
 /* The kernel's side of a run: takes its events, joins them to actions, and hands them on. */
 #pragma once
 
+#include "correlator/leak/refusals.h"
 #include "correlator/leak/send_decision.h"
 
 typedef void UsageFunc(void *data, const Session *session, Json *usage);

@@ -1,7 +1,7 @@
 /* Who has had a memory file open for writing. Only the daemon can read what they wrote. */
 #pragma once
 
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 typedef struct {
     char *path;

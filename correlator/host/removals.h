@@ -1,7 +1,7 @@
 /* Tells a folder that held the user's files from one that the session filled itself. */
 #pragma once
 
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 typedef struct Removals Removals;
 

@@ -1,7 +1,7 @@
 /* Where a secret belongs. The guard refuses by this, and findings are raised by it. */
 #pragma once
 
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 /* Whether the event is traffic that may take data out of the session's hands. */
 bool destination_is_outside(const Observation *seen);

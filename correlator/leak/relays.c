@@ -1,6 +1,7 @@
 #include "correlator/leak/relays.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/leak/refusals.h"
 #include "correlator/leak/taint_level.h"
 
 #define RELAYS_MAX 16

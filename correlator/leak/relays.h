@@ -1,7 +1,7 @@
 /* Unix sockets that lead out of the run, to servers which could pass on what they are given. */
 #pragma once
 
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 /* Keeps the process's list up to date. */
 void relays_note(const Observation *seen);

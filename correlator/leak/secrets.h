@@ -3,14 +3,7 @@
 
 #include "correlator/leak/contents.h"
 #include "correlator/leak/links.h"
-#include "correlator/process/process.h"
-
-typedef struct {
-    const Secret *secret; /* NULL if the event touches none, or it is the process's to read */
-    const char *path;     /* its own name, valid until the next event */
-    bool project;         /* it may be read, but may not leave */
-    bool is_printed;      /* its reader was told to print it */
-} Access;
+#include "correlator/process/observation.h"
 
 typedef struct Secrets Secrets;
 

@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/leak/destinations.h"
+#include "correlator/leak/refusals.h"
 #include "correlator/leak/relays.h"
 #include "correlator/leak/taint_level.h"
 #include "correlator/session/session.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/guard.h"
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 typedef struct {
     guint32 bits;    /* enum hold_answer_bit */

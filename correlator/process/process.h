@@ -1,8 +1,8 @@
 /* The tree of watched processes. A parent is whoever called fork, whatever happens later. */
 #pragma once
 
-#include "correlator/leak/taint.h"
 #include "correlator/process/image.h"
+#include "correlator/process/taint.h"
 #include "correlator/process/usage.h"
 
 /* A Unix socket to a server outside the run: see relays.h. */

@@ -1,4 +1,4 @@
-#include "correlator/leak/taint.h"
+#include "correlator/process/taint.h"
 
 #include "correlator/session/archive_references.h"
 

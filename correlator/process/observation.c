@@ -1,4 +1,4 @@
-#include "correlator/host/observation.h"
+#include "correlator/process/observation.h"
 
 #include "correlator/base/paths.h"
 

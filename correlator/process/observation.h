@@ -1,11 +1,19 @@
 /* What the host hands on for each kernel event. */
 #pragma once
 
-#include "correlator/leak/flow.h"
-#include "correlator/leak/refusals.h"
 #include "correlator/process/peers.h"
 
+typedef struct Contents Contents;
 typedef struct Findings Findings;
+typedef struct Refusals Refusals;
+
+/* How an event touches a secret. */
+typedef struct {
+    const Secret *secret; /* NULL if the event touches none, or it is the process's to read */
+    const char *path;     /* its own name, valid until the next event */
+    bool project;         /* it may be read, but may not leave */
+    bool is_printed;      /* its reader was told to print it */
+} Access;
 
 /* A kernel event with all that the correlator knows of it. */
 typedef struct {
