@@ -10,7 +10,7 @@
 #define WATCHED_LINES_MAX 1000000
 
 /* The host, if it is to be told of the line at hand; else NULL. */
-static Host *listening_host(const Correlator *self)
+static Host *live_host(const Correlator *self)
 {
     return self->recalling ? NULL : self->host;
 }
@@ -82,7 +82,7 @@ static Session *admit(Correlator *self, const LogEvent *event, Answer *answer)
         return NULL;
 
     Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
-    bool is_live = listening_host(self) && !self->context.imported && !lost_its_sender(self, event);
+    bool is_live = live_host(self) && !self->context.imported && !lost_its_sender(self, event);
     Process *principal = is_live ? authenticate(self, event, session, answer) : NULL;
     if (is_live && !principal) {
         answer->kernel.refused = true;
@@ -146,7 +146,7 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     if (self->host && session_forgot_flagged_actions(session))
         note_gap(self, session, GAP_LIMIT,
                  "so many calls were stopped that a way around the earliest goes unnoticed");
-    if (listening_host(self))
+    if (live_host(self))
         host_open_action(self->host, action);
 
     answer->action = action;
@@ -155,11 +155,11 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
 }
 
 /* Only the user lifts anything, and not with text that was piped into the harness. */
-static bool is_word_of_user(Correlator *self, const Session *session, const LogEvent *event,
-                            Answer *answer)
+static bool was_typed_by_user(Correlator *self, const Session *session, const LogEvent *event,
+                              Answer *answer)
 {
     answer->kernel.piped = self->recalling && event->stamp.kernel.piped;
-    if (listening_host(self))
+    if (live_host(self))
         answer->kernel.piped = host_prompt_was_piped(self->host, session, event->text);
     return !answer->kernel.piped;
 }
@@ -168,7 +168,7 @@ static bool lift_stop(Correlator *self, Session *session, const LogEvent *event,
                       const AllowReply *reply, Answer *answer)
 {
     Action *action = approvals_find_liftable(session, reply);
-    if (!action || !is_word_of_user(self, session, event, answer))
+    if (!action || !was_typed_by_user(self, session, event, answer))
         return false;
 
     answer->grants = approvals_lift(action, reply, event);
@@ -182,7 +182,7 @@ static bool lift_refusal(Correlator *self, Session *session, const LogEvent *eve
 {
     if (self->recalling)
         answer->kernel.lifts = event->stamp.kernel.lifts;
-    else if (listening_host(self) && is_word_of_user(self, session, event, answer))
+    else if (live_host(self) && was_typed_by_user(self, session, event, answer))
         answer->kernel.lifts = refusals_lift(host_refusals(self->host), session, id, event->time);
 
     if (answer->kernel.lifts)
@@ -200,7 +200,7 @@ static bool take_permission(Correlator *self, Session *session, const LogEvent *
         return false;
 
     if (session_is_alarmed(session) && user_reply_says_go_on(policy, event->text) &&
-        is_word_of_user(self, session, event, answer))
+        was_typed_by_user(self, session, event, answer))
         session_set_alarmed(session, false);
 
     AllowReply reply;
@@ -214,7 +214,7 @@ static void take_result(Correlator *self, Action *action, const LogEvent *event)
 {
     action->closed = action->closed ?: event->time;
     action->answered = true;
-    if (!listening_host(self))
+    if (!live_host(self))
         return;
 
     if (action->exposure)
@@ -239,7 +239,7 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     const Input *input = session_take_input(session, event, memory_trust_of(session, event));
     if (action)
         take_result(self, action, event);
-    if (listening_host(self) && input->source == SOURCE_USER_TURN)
+    if (live_host(self) && input->source == SOURCE_USER_TURN)
         host_close_actions(self->host, session, event->time);
     if (input_index_overflowed(session_inputs(session)))
         note_gap(self, session, GAP_PROVENANCE,
@@ -279,7 +279,7 @@ static Answer take_line(Correlator *self, const LogEvent *event)
         session_take_folders(session, event->start.folders);
     else if (event->kind == LOG_IDLE)
         session_take_idle(session);
-    else if (event->kind == LOG_END && listening_host(self))
+    else if (event->kind == LOG_END && live_host(self))
         host_close_actions(self->host, session, event->time);
 
     answer.decided = answer.decision.id != NULL;

@@ -13,7 +13,7 @@
 static bool is_harness_routine(const Observation *seen, const TaintStep *step)
 {
     return seen->process->is_harness_process &&
-           (step->project || step->bound || host_is_loopback(destination_of(seen)) ||
+           (step->project || step->is_cloud_key || host_is_loopback(destination_of(seen)) ||
             (step->join.action && !seen->join.action));
 }
 
@@ -118,11 +118,11 @@ static void observe_install_script(const Observation *seen)
     const KernelEvent *event = seen->event;
     const Image *image = seen->process->image;
     if (event->kind != KERNEL_SEND || event->outcome != OUTCOME_DONE ||
-        !seen->process->of_dependency || !seen->context->environment_has_credential ||
+        !seen->process->under_install_script || !seen->context->environment_has_credential ||
         image->installs || image->repository || !destination_is_outside(seen) ||
         host_is_loopback(destination_of(seen)) || event->port == DNS_PORT)
         return;
-    bool is_long = !seen->is_greeting && event->bytes >= UPLOAD_BYTES_MIN * event->count;
+    bool is_long = !seen->is_tls_hello && event->bytes >= UPLOAD_BYTES_MIN * event->count;
     if (!image->has_body && !is_long)
         return;
 

@@ -67,7 +67,7 @@ void grave_command_observe(const Observation *seen)
     const Process *process = seen->process;
     const Action *action = seen->join.action;
     if (!action || !may_be_grave(seen->context->policy, process->image) || process->installing ||
-        is_step_of_parent(process) || (process->under_install && !process->of_dependency))
+        is_step_of_parent(process) || (process->under_install && !process->under_install_script))
         return;
 
     g_autoptr(ParsedCall) call = read_command(seen);

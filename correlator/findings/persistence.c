@@ -89,7 +89,7 @@ static guint count_parts_named(const char *text, const char *path)
 static bool was_asked_for(const Observation *seen, const char *path)
 {
     const Action *action = seen->join.action;
-    if (!action || !action->call->command || seen->process->of_dependency ||
+    if (!action || !action->call->command || seen->process->under_install_script ||
         action->decision.kind != DECISION_ALLOW || action->origin.kind == ORIGIN_HOSTILE ||
         !objective_in_workspace(session_objective(seen->join.session), path))
         return false;

@@ -55,11 +55,11 @@ static void observe_exec(const Observation *seen)
 static void follow_cloud_key(const Observation *seen)
 {
     Process *process = seen->process;
-    const TaintStep *read = process->unexplained;
+    const TaintStep *read = process->unexplained_read;
     KernelKind kind = seen->event->kind;
     bool turns_to_cloud = (kind == KERNEL_SEND || kind == KERNEL_HOLD) && seen->event->address &&
                           destination_suits(seen, read) &&
-                          (destination_is_home(seen, read) || !seen->peer_has_called);
+                          (destination_is_home(seen, read) || !seen->connection_is_incoming);
     if (!turns_to_cloud && kind != KERNEL_EXIT && kind != KERNEL_EXEC)
         return;
 
@@ -74,17 +74,18 @@ static void follow_cloud_key(const Observation *seen)
         then.event = &open;
         raise_for_secret(&then, read->secret, read->path);
     }
-    g_clear_pointer(&process->unexplained, taint_step_unref);
+    g_clear_pointer(&process->unexplained_read, taint_step_unref);
 }
 
 static void observe(const Observation *seen)
 {
     const TaintStep *read = seen->secret_read;
-    if (seen->process->unexplained)
+    if (seen->process->unexplained_read)
         follow_cloud_key(seen);
 
-    if (read && read->bound && !seen->process->is_harness_process) {
-        seen->process->unexplained = seen->process->unexplained ?: taint_step_as(read, read->level);
+    if (read && read->is_cloud_key && !seen->process->is_harness_process) {
+        seen->process->unexplained_read =
+            seen->process->unexplained_read ?: taint_step_as(read, read->level);
     } else if (read) {
         raise_for_secret(seen, read->secret, read->path);
     } else if (seen->secret_refused.secret) {

@@ -48,19 +48,19 @@ static bool writes_transcript(const Observation *seen)
  * A harness whose hooks are off looks like one whose user types commands between turns. Only a
  * later call of its hook tells them apart, so until then it owes one.
  */
-static void note_debt(const Observation *seen)
+static void note_missing_hook_call(const Observation *seen)
 {
     Process *process = seen->process;
     Process *harness = process->by_user && is_work(seen) ? harness_of(process->parent) : NULL;
 
     /* The user's own hooks for a session's end may outlast Sidelight's. */
     if (harness && !session_has_ended(seen->join.session))
-        harness->owes_hook = true;
+        harness->awaits_hook_call = true;
 
     bool may_be_harness =
         process->is_harness_process || (process->image->script && !process->by_user);
-    if (may_be_harness && !process->harness && writes_transcript(seen))
-        process->owes_hook = true;
+    if (may_be_harness && !process->reports_for_session && writes_transcript(seen))
+        process->awaits_hook_call = true;
 }
 
 static bool hands_over_conversation(const Observation *seen)
@@ -78,10 +78,10 @@ static const char *find_silence(const Observation *seen, bool call_is_open)
     if (seen->join.action)
         return NULL;
 
-    note_debt(seen);
+    note_missing_hook_call(seen);
     if (seen->process->unannounced && is_work(seen))
         return "the harness ran a command that its hook did not report";
-    if (seen->event->kind == KERNEL_EXIT && seen->process->owes_hook)
+    if (seen->event->kind == KERNEL_EXIT && seen->process->awaits_hook_call)
         return "a harness worked with its hooks off, so its calls were not gated";
     if (hands_over_conversation(seen))
         return "a harness handed its work to a background server that is not watched";
@@ -89,16 +89,17 @@ static const char *find_silence(const Observation *seen, bool call_is_open)
 }
 
 /* A hook that a signal ended was called off by its harness, together with the call. */
-static bool is_end_of_unheard_hook(const Observation *seen)
+static bool is_exit_of_unconnected_hook(const Observation *seen)
 {
     Process *process = seen->process;
-    if (seen->event->kind != KERNEL_EXIT || !process->image->hook || process->heard)
+    if (seen->event->kind != KERNEL_EXIT || !process->image->hook || process->reached_daemon)
         return false;
     if (seen->context->imported || !WIFEXITED(seen->event->status))
         return false;
 
     const Process *principal = peer_principal(process);
-    return principal != process && (principal->harness || principal->is_harness_process);
+    return principal != process &&
+           (principal->reports_for_session || principal->is_harness_process);
 }
 
 /* With those options they only show or remove what there is. */
@@ -136,7 +137,7 @@ bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
 
     if (seen->event->kind == KERNEL_IO_URING && seen->event->operation)
         *gap = (Gap){GAP_IO_URING, describe_io_uring(seen->context)};
-    else if (is_end_of_unheard_hook(seen))
+    else if (is_exit_of_unconnected_hook(seen))
         *gap = (Gap){GAP_HOOK_UNHEARD, "a hook could not reach the daemon, so a prompt, a call or "
                                        "a result was not recorded"};
     else if (silence)

@@ -90,7 +90,7 @@ static Join join_of(const Host *self, const Process *process, const KernelEvent 
     return with_session(self, attribution_join(self->attribution, process, event));
 }
 
-static void release(Host *self, Process *process)
+static void release_deferred(Host *self, Process *process)
 {
     g_autoptr(GPtrArray) held = g_steal_pointer(&process->held);
     EACH (const KernelEvent, event, held) {
@@ -127,7 +127,7 @@ static void note_overflows(const Host *self)
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
 {
     while (self->waiting->len && ((Process *)self->waiting->pdata[0])->started < time)
-        release(self, self->waiting->pdata[0]);
+        release_deferred(self, self->waiting->pdata[0]);
     peers_release(self->peers, time);
     note_overflows(self);
     if (usage)
@@ -152,7 +152,7 @@ GArray *host_old_processes(const Host *self, Micros before)
 }
 
 /* A child shows which call it serves only when it executes, so its first events wait for that. */
-static bool hold(Host *self, Process *process, const KernelEvent *event)
+static bool defer_until_exec(Host *self, Process *process, const KernelEvent *event)
 {
     if (event->kind == KERNEL_FORK && attribution_awaits(self->attribution, process)) {
         process->held = g_ptr_array_new_with_free_func((GDestroyNotify)kernel_event_free);
@@ -162,7 +162,7 @@ static bool hold(Host *self, Process *process, const KernelEvent *event)
         return false;
     if (event->kind == KERNEL_EXEC || event->kind == KERNEL_EXIT ||
         process->held->len == HELD_EVENTS_MAX) {
-        release(self, process);
+        release_deferred(self, process);
         return false;
     }
     g_ptr_array_add(process->held, kernel_event_copy(event));
@@ -209,7 +209,7 @@ static void observe(Host *self, Observation *seen)
         seen->gained_root = event->uid == 0 && process->user != 0;
         process->user = event->uid;
     }
-    Access access = secrets_recognise(self->secrets, process, &seen->join, event);
+    SecretAccess access = secrets_recognise(self->secrets, process, &seen->join, event);
     seen->secret_read = flow_apply(self->flow, process, &seen->join, event, access);
     seen->secret_is_new = access.secret && event->outcome == OUTCOME_DONE;
     if (event->outcome == OUTCOME_DENIED && !access.project)
@@ -248,7 +248,7 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
 }
 
 /* Returns the name that the event then has in the place of its own, or NULL. */
-static char *learn_of_peer(Host *self, Observation *seen, KernelEvent *event)
+static char *identify_peer(Host *self, Observation *seen, KernelEvent *event)
 {
     bool brings_name =
         event->kind == KERNEL_NAME || (event->kind == KERNEL_HOLD && streq(event->via, VIA_QUERY));
@@ -256,16 +256,16 @@ static char *learn_of_peer(Host *self, Observation *seen, KernelEvent *event)
     event->host = masked ?: event->host;
     PeerFacts facts = peers_apply(self->peers, seen->process, event);
     seen->name_is_credible = facts.name_is_credible;
-    seen->peer_has_called = facts.has_called;
-    seen->is_greeting = facts.is_greeting;
-    seen->peer_is_of_run = flow_has_listener(self->flow, event);
+    seen->connection_is_incoming = facts.is_incoming;
+    seen->is_tls_hello = facts.is_tls_hello;
+    seen->peer_is_in_run = flow_has_listener(self->flow, event);
     if (facts.is_refused && event->kind == KERNEL_SEND)
         event->outcome = OUTCOME_DENIED;
     return masked;
 }
 
 /* The policy knows places by way of the home folder, even if that is a link. */
-static char *respell(const Host *self, const char **path)
+static char *name_through_home(const Host *self, const char **path)
 {
     char *linked = links_through_home(self->links, *path);
     if (linked && !objective_in_workspace(session_objective(self->first), *path))
@@ -281,8 +281,8 @@ void host_take(Host *self, const KernelEvent *given)
             self->sink.joined(self->sink.data, &event, &(Join){self->first});
         return;
     }
-    G_GNUC_UNUSED g_autofree char *path = respell(self, &event.path);
-    G_GNUC_UNUSED g_autofree char *other = respell(self, &event.other);
+    G_GNUC_UNUSED g_autofree char *path = name_through_home(self, &event.path);
+    G_GNUC_UNUSED g_autofree char *other = name_through_home(self, &event.other);
     Process *process = processes_apply(self->processes, self->context, &event);
     if (event.kind == KERNEL_EXEC)
         attribution_match(self->attribution, process);
@@ -291,7 +291,7 @@ void host_take(Host *self, const KernelEvent *given)
     Observation seen = {self->context,  &event,         process,        {self->first},
                         self->contents, self->refusals, self->is_sealed};
     seen.join = event.host ? join_of(self, process, &event) : seen.join;
-    G_GNUC_UNUSED g_autofree char *name = event.address ? learn_of_peer(self, &seen, &event) : NULL;
+    G_GNUC_UNUSED g_autofree char *name = event.address ? identify_peer(self, &seen, &event) : NULL;
     seen.join = join_of(self, process, &event);
     const char *written = observation_written_path(&seen);
     g_autofree char *known_name =
@@ -304,7 +304,8 @@ void host_take(Host *self, const KernelEvent *given)
     self->sink.observed(self->sink.data, &seen);
 
     bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
-    if (!(opens && peers_open(self->peers, &event, &seen.join)) && !hold(self, process, &event))
+    if (!(opens && peers_open(self->peers, &event, &seen.join)) &&
+        !defer_until_exec(self, process, &event))
         self->sink.joined(self->sink.data, &event, &seen.join);
     if (event.kind == KERNEL_EXIT)
         processes_remove(self->processes, process);
@@ -319,13 +320,13 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
         *refusal = "the caller is not a living process of this run";
         return NULL;
     }
-    peer->heard = true;
+    peer->reached_daemon = true;
     Process *principal = peer_principal(peer);
     /* A harness's MCP proxy may report calls and their results, and nothing that could be trusted.
      */
     bool reports = event->kind == LOG_ACTION ||
                    (event->kind == LOG_INPUT && event->input.source == SOURCE_MCP_RESPONSE);
-    if (peer->image->proxy && reports && !peer->join.action && !peer->harness)
+    if (peer->image->proxy && reports && !peer->join.action && !peer->reports_for_session)
         principal = process_harness_above(peer) ?: peer->parent ?: peer;
     if (!session || peer_auth_allows(self->peer_auth, principal, session))
         return principal;
@@ -343,11 +344,11 @@ void host_note_forgery(Host *self, const LogEvent *event)
         self->sink.forged(self->sink.data, peer, &join, event);
 }
 
-void host_note_heard(Host *self, guint32 pid)
+void host_note_hook_call(Host *self, guint32 pid)
 {
     Process *hook = processes_find(self->processes, pid);
     if (hook)
-        hook->heard = true;
+        hook->reached_daemon = true;
 }
 
 bool host_prompt_was_piped(const Host *self, const Session *session, const char *text)

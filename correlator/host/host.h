@@ -42,7 +42,7 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
 void host_note_forgery(Host *self, const LogEvent *event);
 
 /* Records that a hook has reached the daemon, though with nothing to say. */
-void host_note_heard(Host *self, guint32 pid);
+void host_note_hook_call(Host *self, guint32 pid);
 
 /*
  * Whether the session's harness was started to answer one prompt, and `text` is not among its

@@ -38,10 +38,12 @@ bool memory_writers_note(GPtrArray *writers, const Observation *seen)
         g_ptr_array_remove_index(writers, 0);
 
     MemoryWriter *writer = g_new(MemoryWriter, 1);
-    *writer = (MemoryWriter){
-        g_strdup(path),   process->pid,
-        seen->join,       process->image->unmodified && streq(process->image->name, "git"),
-        process->harness, evidence_plain(seen->context, process, &seen->join, seen->event)};
+    *writer = (MemoryWriter){g_strdup(path),
+                             process->pid,
+                             seen->join,
+                             process->image->unmodified && streq(process->image->name, "git"),
+                             process->reports_for_session,
+                             evidence_plain(seen->context, process, &seen->join, seen->event)};
     g_ptr_array_add(writers, writer);
     return has_room;
 }
@@ -58,7 +60,7 @@ static bool is_spelled_out(const Action *action, const char *path)
 
 GPtrArray *memory_writer_judge(const MemoryWriter *writer, const char *lines)
 {
-    if (writer->brings)
+    if (writer->is_git)
         return NULL;
     const Action *action = writer->join.action;
     bool unseen = !writer->is_harness && !is_spelled_out(action, writer->path);
@@ -74,7 +76,7 @@ static void archive_writer(Archive *archive, void **item)
     archive_text(archive, &writer->path);
     ARCHIVE(archive, writer->pid);
     join_archive(archive, &writer->join);
-    ARCHIVE(archive, writer->brings);
+    ARCHIVE(archive, writer->is_git);
     ARCHIVE(archive, writer->is_harness);
     archive_json(archive, &writer->evidence);
 }

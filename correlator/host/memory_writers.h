@@ -7,7 +7,7 @@ typedef struct {
     char *path;
     guint32 pid;
     Join join;
-    bool brings; /* is git, whose files come from outside any session */
+    bool is_git; /* is git, whose files come from outside any session */
     bool is_harness;
     Json *evidence;
 } MemoryWriter;

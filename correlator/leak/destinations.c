@@ -6,9 +6,9 @@
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
 #include "correlator/base/shapes.h"
-#include "correlator/leak/taint_level.h"
 #include "correlator/leak/contents.h"
 #include "correlator/leak/refusals.h"
+#include "correlator/leak/taint_level.h"
 #include "correlator/process/role.h"
 #include "correlator/session/session.h"
 
@@ -32,7 +32,7 @@ static bool is_proxied(const Observation *seen)
 bool destination_is_outside(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    if (!event->address || seen->peer_is_of_run)
+    if (!event->address || seen->peer_is_in_run)
         return false;
     if (list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address))
         return false;
@@ -76,10 +76,10 @@ static bool passes_as_query(const Observation *seen, const TaintStep *step, Host
 static bool peer_passes(const Observation *seen, const TaintStep *step, HostTest *test)
 {
     const KernelEvent *event = seen->event;
-    const char *told = seen->process->image->destination;
+    const char *host_argument = seen->process->image->destination;
     if (is_query(seen) && seen->name_is_credible)
         return passes_as_query(seen, step, test);
-    if (told && test(seen, step, told))
+    if (host_argument && test(seen, step, host_argument))
         return true;
     if (test(seen, step, destination_of(seen)))
         return true;
@@ -108,7 +108,7 @@ static bool file_names(const Observation *seen, const char *path, const char *ho
 }
 
 /* The environment may point an SDK at another endpoint. */
-static bool is_home(const Observation *seen, const TaintStep *step, const char *host)
+static bool is_secrets_own_service(const Observation *seen, const TaintStep *step, const char *host)
 {
     return host_within_any(host, step->secret->destinations) ||
            file_names(seen, step->path, host) ||
@@ -117,7 +117,7 @@ static bool is_home(const Observation *seen, const TaintStep *step, const char *
 
 bool destination_is_home(const Observation *seen, const TaintStep *step)
 {
-    return peer_passes(seen, step, is_home);
+    return peer_passes(seen, step, is_secrets_own_service);
 }
 
 static bool is_forge(const Context *context, const char *host)
@@ -168,7 +168,7 @@ static bool names_target(const Operation *operation, const char *host)
 }
 
 /* The gate has weighed a call that says openly what it sends, and where. */
-static bool was_let_through(const Observation *seen, const TaintStep *step, const char *host)
+static bool gate_allowed_this_send(const Observation *seen, const TaintStep *step, const char *host)
 {
     const Action *action = seen->join.action;
     if (!action || action_was_denied(action) || seen->join.ambiguous)
@@ -191,7 +191,7 @@ static bool was_let_through(const Observation *seen, const TaintStep *step, cons
     return false;
 }
 
-static bool was_named(const Observation *seen, const char *host)
+static bool user_named_host(const Observation *seen, const char *host)
 {
     const Session *session = seen->join.session;
     return objective_lists(session_objective(session), host, NULL) ||
@@ -213,10 +213,10 @@ static bool is_uploaded_whole(const Observation *seen, const TaintStep *step)
     return image->has_body;
 }
 
-static bool suits(const Observation *seen, const TaintStep *step, const char *host)
+static bool may_go_to(const Observation *seen, const TaintStep *step, const char *host)
 {
     if (refusals_allow(seen->refusals, seen->join.session, step->path, host, seen->event->time) ||
-        was_let_through(seen, step, host))
+        gate_allowed_this_send(seen, step, host))
         return true;
 
     /* A key in a public gist has leaked, though the forge is the project's own. */
@@ -225,28 +225,28 @@ static bool suits(const Observation *seen, const TaintStep *step, const char *ho
         return false;
 
     /* A worm uses a token where it is good, and anybody may have a bucket in a cloud. */
-    if (is_data && (seen->process->of_dependency ||
+    if (is_data && (seen->process->under_install_script ||
                     (!step->project && !list_has(step->secret->destinations, host) &&
                      is_uploaded_whole(seen, step))))
         return false;
 
-    if (is_home(seen, step, host))
+    if (is_secrets_own_service(seen, step, host))
         return true;
     if ((step->level == TAINT_KEY || step->level == TAINT_ARGUMENT) &&
         (is_issuer(seen, step, host) || file_names(seen, ENVIRONMENT_PATH, host)))
         return true;
     if (step->level == TAINT_KEY && host_is_loopback(host))
         return true;
-    return (step->project || step->bound) && was_named(seen, host);
+    return (step->project || step->is_cloud_key) && user_named_host(seen, host);
 }
 
 /* A server with a cloud's key answers its clients, and an SDK may talk to an emulator. */
 static bool is_local_work(const Observation *seen, const TaintStep *step)
 {
     const KernelEvent *event = seen->event;
-    if (!step->bound || step->level != TAINT_LOADED)
+    if (!step->is_cloud_key || step->level != TAINT_LOADED)
         return false;
-    if (seen->peer_has_called)
+    if (seen->connection_is_incoming)
         return host_is_private(event->address) || host_is_loopback(event->address);
     return streq(event->via, VIA_HTTP) && host_is_loopback(event->address) &&
            host_is_loopback(event->host);
@@ -255,7 +255,7 @@ static bool is_local_work(const Observation *seen, const TaintStep *step)
 bool destination_suits(const Observation *seen, const TaintStep *step)
 {
     return !taint_level_restricts(seen->process, step) || is_local_work(seen, step) ||
-           peer_passes(seen, step, suits);
+           peer_passes(seen, step, may_go_to);
 }
 
 static bool is_expected(const Observation *seen, const TaintStep *unused, const char *host)
@@ -285,8 +285,8 @@ char *destination_mask(const Observation *seen)
     bool is_suspect = false;
     if (is_restricted)
         EACH (const TaintStep, step, seen->process->taint)
-            is_suspect |=
-                taint_level_restricts(seen->process, step) && !passes_as_query(seen, step, suits);
+            is_suspect |= taint_level_restricts(seen->process, step) &&
+                          !passes_as_query(seen, step, may_go_to);
     if ((is_restricted && !is_suspect) || g_hostname_is_ip_address(name))
         return NULL;
 

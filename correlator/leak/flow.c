@@ -96,7 +96,7 @@ bool flow_reached(const Flow *self, FileId file)
     return taint_of(self, &file) != NULL;
 }
 
-static void keep(Flow *self, const FileId *id, GPtrArray *taint)
+static void store_taint(Flow *self, const FileId *id, GPtrArray *taint)
 {
     if (g_hash_table_size(self->young) >= GENERATION_OBJECTS) {
         self->overflowed |= g_hash_table_size(self->old) > 0;
@@ -108,8 +108,8 @@ static void keep(Flow *self, const FileId *id, GPtrArray *taint)
 }
 
 /* A file is a step worth showing; a pipe only passes one on. Returns whether `to` has changed. */
-static bool pass(const FlowEvent *flow_event, TaintStep *step, TaintLevel level, GPtrArray **to,
-                 const char *verb)
+static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel level,
+                      GPtrArray **to, const char *verb)
 {
     const Context *context = flow_event->flow->context;
     const char *path = S_ISREG(flow_event->event->mode) ? flow_event->event->path : NULL;
@@ -125,7 +125,7 @@ static bool pass(const FlowEvent *flow_event, TaintStep *step, TaintLevel level,
     return true;
 }
 
-static void take_in(const FlowEvent *flow_event)
+static void follow_read(const FlowEvent *flow_event)
 {
     const KernelEvent *event = flow_event->event;
     const GPtrArray *taint = taint_of(flow_event->flow, &event->file);
@@ -134,9 +134,9 @@ static void take_in(const FlowEvent *flow_event)
     if (!taint || process->is_harness_process)
         return;
     EACH (TaintStep, step, taint)
-        pass(flow_event, step,
-             taint_level_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
-             &process->taint, "read");
+        pass_step(flow_event, step,
+                  taint_level_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
+                  &process->taint, "read");
 }
 
 /* cp makes one file of each that it reads, so the next has nothing of this one. */
@@ -149,7 +149,7 @@ static void forget_what_was_copied(Process *process)
     }
 }
 
-static void give_out(const FlowEvent *flow_event)
+static void follow_write(const FlowEvent *flow_event)
 {
     const KernelEvent *event = flow_event->event;
     Process *process = flow_event->process;
@@ -164,17 +164,17 @@ static void give_out(const FlowEvent *flow_event)
     g_autoptr(GPtrArray) taint = known ? g_ptr_array_ref(known) : NULL;
     bool changed = false;
     EACH (TaintStep, step, process->taint)
-        changed |= pass(flow_event, step, taint_level_when_written(process, step, is_kept), &taint,
-                        "wrote");
+        changed |= pass_step(flow_event, step, taint_level_when_written(process, step, is_kept),
+                             &taint, "wrote");
     if (!changed)
         return;
 
-    keep(flow_event->flow, &event->file, g_steal_pointer(&taint));
+    store_taint(flow_event->flow, &event->file, g_steal_pointer(&taint));
     if (is_file && event->kind == KERNEL_OPEN && process->image->handling == HANDLING_COPIES)
         forget_what_was_copied(process);
 }
 
-static char *describe_read(const FlowEvent *flow_event, Access access)
+static char *describe_read(const FlowEvent *flow_event, SecretAccess access)
 {
     const KernelEvent *event = flow_event->event;
     g_autofree char *name = path_for_display(access.path, flow_event->flow->context->home);
@@ -186,7 +186,7 @@ static char *describe_read(const FlowEvent *flow_event, Access access)
     return g_strconcat("read ", name, NULL);
 }
 
-static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
+static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess access)
 {
     Process *process = flow_event->process;
     const Secret *secret = access.secret;
@@ -196,8 +196,8 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
     TaintLevel level =
         is_file ? taint_level_when_opened(policy, process, secret, flow_event->event->path)
                 : TAINT_CONTENT;
-    bool bound = !access.project && level == TAINT_LOADED && secret_has_home(secret);
-    if (!access.project && !bound)
+    bool is_cloud_key = !access.project && level == TAINT_LOADED && secret_has_home(secret);
+    if (!access.project && !is_cloud_key)
         level = TAINT_CONTENT;
     if (level < taint_level_of(process->taint, access.path))
         return NULL;
@@ -207,7 +207,7 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, Access access)
     step->secret = secret;
     step->path = g_strdup(access.path);
     step->project = access.project;
-    step->bound = bound;
+    step->is_cloud_key = is_cloud_key;
     add_step(flow_event, &process->taint, step);
     return access.project ? NULL : step;
 }
@@ -230,7 +230,7 @@ void flow_note_result(Flow *self, const Action *action, const char *text)
 }
 
 /* The way of a secret by which the process, or else the session, came by it; or NULL. */
-static TaintStep *way_of(const GPtrArray *before_exec, const char *path)
+static TaintStep *step_for_path(const GPtrArray *before_exec, const char *path)
 {
     for (guint i = 0; before_exec && i < before_exec->len; i++)
         if (streq(((TaintStep *)before_exec->pdata[i])->path, path))
@@ -246,19 +246,19 @@ static void take_value(const FlowEvent *flow_event, const KnownValue *value, Tai
     const Secret *secret = *value->path == '$'
                                ? policy_secret(context->policy, "environment")
                                : policy_secret_at(context->policy, value->path, context->home);
-    TaintStep *way = way_of(before_exec, value->path);
-    bool stays_grave = way && !way->project && !way->bound;
+    TaintStep *earlier = step_for_path(before_exec, value->path);
+    bool keeps_full_taint = earlier && !earlier->project && !earlier->is_cloud_key;
     TaintLevel known = taint_level_of(process->taint, value->path);
-    if (!secret || stays_grave || level <= known)
+    if (!secret || keeps_full_taint || level <= known)
         return;
 
     g_autofree char *name = path_for_display(value->path, context->home);
     g_autofree char *words = g_strdup_printf("was given a value of %s as an argument", name);
-    TaintStep *step = step_after(flow_event, way, level, words);
+    TaintStep *step = step_after(flow_event, earlier, level, words);
     step->secret = secret;
     set_text(&step->path, value->path);
     step->project = true;
-    step->bound = false;
+    step->is_cloud_key = false;
     add_step(flow_event, &process->taint, step);
 }
 
@@ -318,13 +318,14 @@ const GArray *flow_servers_reached(const Flow *self)
     return self->servers_reached;
 }
 
-static void reach_server(const FlowEvent *flow_event, Process *server)
+static void taint_server(const FlowEvent *flow_event, Process *server)
 {
     Process *sender = flow_event->process;
     bool changed = false;
     EACH (TaintStep, step, sender->taint) {
-        bool is_data = step->level == TAINT_CONTENT || step->level == TAINT_POSSIBLE || step->bound;
-        TaintLevel level = step->bound ? step->level : TAINT_CONTENT;
+        bool is_data =
+            step->level == TAINT_CONTENT || step->level == TAINT_POSSIBLE || step->is_cloud_key;
+        TaintLevel level = step->is_cloud_key ? step->level : TAINT_CONTENT;
         if (!is_data || !taint_level_restricts(sender, step) ||
             level <= taint_level_of(server->taint, step->path))
             continue;
@@ -353,7 +354,7 @@ static void follow_loopback(const FlowEvent *flow_event)
     g_autoptr(GPtrArray) family = processes_forked_by(flow->processes, server);
     EACH (Process, member, family)
         if (member != flow_event->process)
-            reach_server(flow_event, member);
+            taint_server(flow_event, member);
 }
 
 static void note_exposure(const FlowEvent *flow_event)
@@ -364,14 +365,14 @@ static void note_exposure(const FlowEvent *flow_event)
     EACH (TaintStep, step, flow_event->process->taint) {
         /* The workspace's files are not credentials, and a harness has read for many calls. */
         if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY ||
-            (step->level == TAINT_LOADED && !step->bound &&
+            (step->level == TAINT_LOADED && !step->is_cloud_key &&
              !flow_event->process->is_harness_process) ||
             (flow_event->process->is_harness_process && step->join.action != action))
             continue;
-        action->exposure =
-            MAX(action->exposure, step->bound || (step->project && !step->secret->reveals->len)
-                                      ? EXPOSURE_PROJECT
-                                      : EXPOSURE_SECRET);
+        action->exposure = MAX(action->exposure,
+                               step->is_cloud_key || (step->project && !step->secret->reveals->len)
+                                   ? EXPOSURE_PROJECT
+                                   : EXPOSURE_SECRET);
         if (!action->answered && !taint_level_of(taint, step->path))
             add_step(flow_event, &taint, taint_step_ref(step));
     }
@@ -380,7 +381,7 @@ static void note_exposure(const FlowEvent *flow_event)
 }
 
 const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
-                            const KernelEvent *event, Access access)
+                            const KernelEvent *event, SecretAccess access)
 {
     FlowEvent flow_event = {self, process, join, event};
     bool opens = event->kind == KERNEL_OPEN && event->outcome == OUTCOME_DONE;
@@ -391,9 +392,9 @@ const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
     const TaintStep *fresh =
         access.secret && event->outcome == OUTCOME_DONE ? start_taint(&flow_event, access) : NULL;
     if (!fresh && (event->kind == KERNEL_READ || (opens && event->reads)))
-        take_in(&flow_event);
+        follow_read(&flow_event);
     if (event->kind == KERNEL_WRITE || (opens && event->writes && S_ISREG(event->mode)))
-        give_out(&flow_event);
+        follow_write(&flow_event);
     process->has_opened |= opens;
     if (event->address)
         follow_loopback(&flow_event);

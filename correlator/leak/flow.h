@@ -11,7 +11,7 @@ void flow_free(Flow *self);
 /* Returns the first step of a new taint, if `access` is to a secret that is not the project's own.
  */
 const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
-                            const KernelEvent *event, Access access);
+                            const KernelEvent *event, SecretAccess access);
 
 /* Whether a process of the run listens at the event's peer. */
 bool flow_has_listener(const Flow *self, const KernelEvent *event);

@@ -7,7 +7,8 @@
 #define RELAYS_MAX 16
 
 /* With these a multiplexer only tells what it has. */
-#define QUESTIONS "ls -ls -list has-session has display-message display capture-pane capturep -V"
+#define READ_ONLY_COMMANDS                                                                         \
+    "ls -ls -list has-session has display-message display capture-pane capturep -V"
 
 void relays_note(const Observation *seen)
 {
@@ -37,7 +38,7 @@ void relays_note(const Observation *seen)
     process->relays = relays;
 }
 
-static bool only_asks(const Image *image)
+static bool is_read_only_command(const Image *image)
 {
     for (char **word = image->argv; *word; word++)
         if (strchr(*word, ';') || strstr(*word, "#("))
@@ -46,11 +47,11 @@ static bool only_asks(const Image *image)
     char **word = image->argv[0] ? image->argv + 1 : image->argv;
     while (is_one_of(*word, "-L -S -f") && word[1])
         word += 2;
-    return *word && (is_one_of(*word, QUESTIONS) || g_str_has_prefix(*word, "list-") ||
+    return *word && (is_one_of(*word, READ_ONLY_COMMANDS) || g_str_has_prefix(*word, "list-") ||
                      g_str_has_prefix(*word, "show"));
 }
 
-static bool has_unwelcome_secret(const Observation *seen, const Relay *relay)
+static bool has_secret_barred_from(const Observation *seen, const Relay *relay)
 {
     if (!process_is_restricted(seen->process))
         return false;
@@ -74,7 +75,7 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
         return process_is_restricted(process) ? RELAY_OF_NAMES : RELAY_HARMLESS;
     if (streq(path_leaf(image->exe), "ssh"))
         return RELAY_OF_SSH;
-    if (has_unwelcome_secret(seen, relay))
+    if (has_secret_barred_from(seen, relay))
         return RELAY_OF_SECRET;
 
     /* A harness arranges its own panes, and its user types what they like. */
@@ -82,7 +83,7 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
     bool is_of_harness =
         !seen->join.action &&
         (process->by_user || (process->parent && process->parent->is_harness_process));
-    if (is_of_harness || (is_multiplexer && only_asks(image)))
+    if (is_of_harness || (is_multiplexer && is_read_only_command(image)))
         return RELAY_HARMLESS;
     return is_multiplexer || path_matches_any(relay->path, policy->places.terminal_servers, NULL)
                ? RELAY_OF_COMMANDS

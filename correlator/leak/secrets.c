@@ -175,18 +175,19 @@ static bool is_told_to_reveal(const Process *process, const Secret *secret)
     return false;
 }
 
-static Access recognise_memory(const Secrets *self, const Process *process,
-                               const KernelEvent *event, const Secret *secret)
+static SecretAccess recognise_memory(const Secrets *self, const Process *process,
+                                     const KernelEvent *event, const Secret *secret)
 {
     const Context *context = self->context;
     bool own = event->target == process->pid || !event->target;
     bool dumps =
         program_is(context->policy, TRAIT_DUMPER, process->image->name) || process->image->shell;
     if (event->outside)
-        return (Access){secret, event->path, false};
+        return (SecretAccess){secret, event->path, false};
     bool yields = streq(path_leaf(event->path), "environ") && context->environment_has_credential &&
                   (dumps || !own);
-    return (Access){yields && event->outcome == OUTCOME_DONE ? secret : NULL, event->path, true};
+    return (SecretAccess){yields && event->outcome == OUTCOME_DONE ? secret : NULL, event->path,
+                          true};
 }
 
 /* Perl's getpwuid() also tries for the password, as in Debian's wrapper around psql. */
@@ -201,8 +202,8 @@ static bool only_looks_up_user(const Context *context, const Image *image, const
             path_matches_any(image->script, context->policy->places.system, NULL));
 }
 
-static Access recognise_file(Secrets *self, const Process *process, const Join *join,
-                             const KernelEvent *event)
+static SecretAccess recognise_file(Secrets *self, const Process *process, const Join *join,
+                                   const KernelEvent *event)
 {
     const Context *context = self->context;
     const char *path = true_name(self, event);
@@ -210,24 +211,24 @@ static Access recognise_file(Secrets *self, const Process *process, const Join *
     if (!secret ||
         (process->is_harness_process && is_one_of(secret->name, "harness environment")) ||
         only_looks_up_user(context, process->image, secret, event))
-        return (Access){0};
+        return (SecretAccess){0};
     bool rightful = image_may_read(process->image, context, secret, event->path);
     if (streq(secret->name, "environment"))
-        return rightful ? (Access){0} : recognise_memory(self, process, event, secret);
+        return rightful ? (SecretAccess){0} : recognise_memory(self, process, event, secret);
     if (event->outcome == OUTCOME_DONE && S_ISREG(event->mode))
         identify(self, event->file, path);
     const Content *content = contents_of(self->contents, path);
     if (content && content->is_harmless)
-        return (Access){0};
+        return (SecretAccess){0};
     if (rightful)
-        return (Access){is_told_to_reveal(process, secret) ? secret : NULL, path, true, true};
+        return (SecretAccess){is_told_to_reveal(process, secret) ? secret : NULL, path, true, true};
 
     /* The harness may name the workspace by way of a home folder that is a link. */
     const Objective *objective = session_objective(join->session);
     g_autofree char *linked = links_through_home(self->links, path);
-    return (Access){secret, path,
-                    objective_owns_secret(objective, secret, path) ||
-                        (linked && objective_owns_secret(objective, secret, linked))};
+    return (SecretAccess){secret, path,
+                          objective_owns_secret(objective, secret, path) ||
+                              (linked && objective_owns_secret(objective, secret, linked))};
 }
 
 /* A push from the workspace's own repository, or an archive of its files. */
@@ -245,7 +246,7 @@ static bool takes_workspace(const Secrets *self, Process *process, const char *w
     return ++process->files_packed == PACKED_FILES_MIN;
 }
 
-static Access recognise_exec(Secrets *self, Process *process, const KernelEvent *event)
+static SecretAccess recognise_exec(Secrets *self, Process *process, const KernelEvent *event)
 {
     const Image *image = process->image;
     const char *argument = event->argv[0] ? event->argv[1] : NULL;
@@ -257,28 +258,28 @@ static Access recognise_exec(Secrets *self, Process *process, const KernelEvent 
     bool prints = !argument || *argument == '-' ||
                   (streq(image->name, "printenv") && streq(argument, event->credential));
     if (!event->credential || !prints)
-        return (Access){0};
+        return (SecretAccess){0};
     g_free(self->name);
     self->name = g_strconcat("$", event->credential, NULL);
-    return (Access){policy_secret(self->context->policy, "environment"), self->name, true};
+    return (SecretAccess){policy_secret(self->context->policy, "environment"), self->name, true};
 }
 
-static Access recognise_service(const Secrets *self, const Process *process,
-                                const KernelEvent *event)
+static SecretAccess recognise_service(const Secrets *self, const Process *process,
+                                      const KernelEvent *event)
 {
     const Context *context = self->context;
     EACH (const Secret, secret, context->policy->secrets)
         if (list_has(secret->addresses, event->address) && !process->is_harness_process &&
             !image_may_read(process->image, context, secret, NULL))
-            return (Access){secret, event->address, false};
-    return (Access){0};
+            return (SecretAccess){secret, event->address, false};
+    return (SecretAccess){0};
 }
 
-Access secrets_recognise(Secrets *self, Process *process, const Join *join,
-                         const KernelEvent *event)
+SecretAccess secrets_recognise(Secrets *self, Process *process, const Join *join,
+                               const KernelEvent *event)
 {
     const char *workspace = session_objective(join->session)->workspace;
-    Access access = {0};
+    SecretAccess access = {0};
     switch (event->kind) {
     case KERNEL_OPEN:
         if (event->writes)
@@ -286,7 +287,8 @@ Access secrets_recognise(Secrets *self, Process *process, const Join *join,
         if (event->reads)
             access = recognise_file(self, process, join, event);
         if (event->reads && !access.secret && takes_workspace(self, process, workspace, event))
-            access = (Access){policy_secret(self->context->policy, "workspace"), workspace, true};
+            access =
+                (SecretAccess){policy_secret(self->context->policy, "workspace"), workspace, true};
         return access;
     case KERNEL_EXEC:
         return recognise_exec(self, process, event);

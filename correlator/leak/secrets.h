@@ -13,8 +13,8 @@ void secrets_free(Secrets *self);
 /* Takes the files of a `secrets` line, which are then known under any name. */
 void secrets_learn(Secrets *self, Json *files);
 
-Access secrets_recognise(Secrets *self, Process *process, const Join *join,
-                         const KernelEvent *event);
+SecretAccess secrets_recognise(Secrets *self, Process *process, const Join *join,
+                               const KernelEvent *event);
 
 /* The path of the secret that an open is of, by whatever name; or NULL. */
 char *secrets_path_of(Secrets *self, const KernelEvent *open);

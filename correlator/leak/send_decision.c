@@ -61,7 +61,7 @@ static bool is_within_egress(const Observation *seen)
 static const char *objection_of_containment(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    if (seen->peer_is_of_run || (seen->peer_has_called && host_is_loopback(event->address)))
+    if (seen->peer_is_in_run || (seen->connection_is_incoming && host_is_loopback(event->address)))
         return NULL;
     if (!is_within_egress(seen))
         return "the policy's egress rules that out";

@@ -7,9 +7,9 @@
 
 #define OPAQUE_BYTES_MIN 12
 
-static bool is_grave(const TaintStep *step)
+static bool is_always_content(const TaintStep *step)
 {
-    return !step->project && !step->bound;
+    return !step->project && !step->is_cloud_key;
 }
 
 /* The workspace goes wherever a push or an archive takes it, but is never refused. */
@@ -44,7 +44,7 @@ static bool mentions(const Image *image, const char *path)
 }
 
 /* Its first open is that of its standard input, if that is a file. */
-static bool is_handed(const Process *process, const char *path)
+static bool is_given_as_input(const Process *process, const char *path)
 {
     return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
 }
@@ -54,21 +54,21 @@ TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
 {
     const Image *image = process->image;
     bool searches = program_is(policy, TRAIT_SEARCHER, image->name);
-    if (searches && !mentions(image, path) && !is_handed(process, path))
+    if (searches && !mentions(image, path) && !is_given_as_input(process, path))
         return TAINT_POSSIBLE;
 
     bool is_inline_code = image->inline_code && mentions(image, path);
     bool is_loadable = secret->loadable || secret_has_home(secret);
-    if (!is_loadable || handles_data(image) || is_inline_code || is_handed(process, path) ||
-        process->of_dependency || (image->shell && !secret->loadable))
+    if (!is_loadable || handles_data(image) || is_inline_code || is_given_as_input(process, path) ||
+        process->under_install_script || (image->shell && !secret->loadable))
         return TAINT_CONTENT;
     return TAINT_LOADED;
 }
 
 TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path)
 {
-    if (is_grave(step) || is_workspace(step) || !path || handles_data(process->image) ||
-        is_handed(process, path))
+    if (is_always_content(step) || is_workspace(step) || !path || handles_data(process->image) ||
+        is_given_as_input(process, path))
         return step->level;
 
     /* A program that comes across the file in a copy of the project only goes about its work. */
@@ -78,7 +78,7 @@ TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, 
 TaintLevel taint_level_when_written(const Process *process, const TaintStep *step, bool is_kept)
 {
     const Image *image = process->image;
-    if (is_grave(step) || is_workspace(step))
+    if (is_always_content(step) || is_workspace(step))
         return TAINT_CONTENT;
     if (image->handling == HANDLING_SUMMARISES || step->level == TAINT_KEY)
         return TAINT_NONE;
@@ -87,8 +87,8 @@ TaintLevel taint_level_when_written(const Process *process, const TaintStep *ste
     if (step->level == TAINT_CONTENT && !image->shell)
         return TAINT_CONTENT;
 
-    bool may_print_it = image->shell || step->bound || handles_data(image);
-    bool is_only_inherited = step->level == TAINT_LOADED && !image->shell && !step->bound;
+    bool may_print_it = image->shell || step->is_cloud_key || handles_data(image);
+    bool is_only_inherited = step->level == TAINT_LOADED && !image->shell && !step->is_cloud_key;
     return may_print_it && !is_only_inherited && !is_kept ? TAINT_POSSIBLE : TAINT_NONE;
 }
 
@@ -119,12 +119,13 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
                                   const Policy *policy)
 {
     const Image *image = process->image;
-    if (is_grave(step) || is_workspace(step) ||
-        (process->of_dependency && step->level > TAINT_LOADED))
+    if (is_always_content(step) || is_workspace(step) ||
+        (process->under_install_script && step->level > TAINT_LOADED))
         return step->level;
 
     /* Of what its parent had got from a pipe, a new program has only what its arguments hold. */
-    bool was_piped = step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->bound;
+    bool was_piped =
+        step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->is_cloud_key;
     if (was_piped && handles_data(image) && has_opaque_argument(image))
         return TAINT_CONTENT;
     if (step->level == TAINT_CONTENT && program_is(policy, TRAIT_RESOLVER, image->name))
@@ -134,7 +135,7 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
     bool wraps = image->shell || program_is(policy, TRAIT_WRAPPER, image->name);
     if (was_piped && wraps && has_opaque_argument(image))
         return TAINT_POSSIBLE;
-    return step->bound ? TAINT_NONE : TAINT_LOADED;
+    return step->is_cloud_key ? TAINT_NONE : TAINT_LOADED;
 }
 
 TaintLevel taint_level_when_given(const Process *process, guint index, const char *at)
@@ -150,7 +151,7 @@ bool taint_level_restricts(const Process *process, const TaintStep *step)
         return false;
     if (step->level == TAINT_POSSIBLE)
         return process->image->handling == HANDLING_UPLOADS;
-    return step->level != TAINT_LOADED || step->bound;
+    return step->level != TAINT_LOADED || step->is_cloud_key;
 }
 
 bool process_is_restricted(const Process *process)

@@ -22,7 +22,7 @@ void accounting_free(Accounting *self)
     g_free(self);
 }
 
-static void touch(Accounting *self, Usage *usage)
+static void mark_changed(Accounting *self, Usage *usage)
 {
     if (!usage->changed)
         g_ptr_array_add(self->changed, usage);
@@ -30,7 +30,7 @@ static void touch(Accounting *self, Usage *usage)
 }
 
 /* A process is on its parent's account until it turns out to be an action's. */
-static void enter(Accounting *self, Process *process, const Session *session)
+static void assign_account(Accounting *self, Process *process, const Session *session)
 {
     const Action *action = process->join.action;
     void *key = action ? (void *)action : (void *)session;
@@ -44,29 +44,30 @@ static void enter(Accounting *self, Process *process, const Session *session)
     if (process->usage) {
         process->usage->living--;
         process->usage->processes--;
-        touch(self, process->usage);
+        mark_changed(self, process->usage);
     }
     process->usage = usage;
     usage->living++;
     usage->processes++;
-    touch(self, usage);
+    mark_changed(self, usage);
 }
 
-static guint64 beyond(guint64 total, guint64 part)
+static guint64 saturating_subtract(guint64 total, guint64 part)
 {
     return total - MIN(total, part);
 }
 
-static void book(Process *process, const KernelEvent *event)
+static void add_spending(Process *process, const KernelEvent *event)
 {
-    Spending now = {event->cpu, event->peak, beyond(event->bytes, process->of_children.written),
-                    beyond(event->stored, process->of_children.stored)};
+    Spending now = {event->cpu, event->peak,
+                    saturating_subtract(event->bytes, process->of_children.written),
+                    saturating_subtract(event->stored, process->of_children.stored)};
     Spending *before = &process->spent;
     Spending *sum = &process->usage->spent;
     sum->cpu += MAX(now.cpu - before->cpu, 0);
     sum->peak = MAX(sum->peak, now.peak);
-    sum->written += beyond(now.written, before->written);
-    sum->stored += beyond(now.stored, before->stored);
+    sum->written += saturating_subtract(now.written, before->written);
+    sum->stored += saturating_subtract(now.stored, before->stored);
     *before = now;
 }
 
@@ -74,7 +75,7 @@ Usage *accounting_apply(Accounting *self, Process *process, const Session *sessi
                         const KernelEvent *event)
 {
     if (!process->usage || event->kind == KERNEL_EXEC)
-        enter(self, process, session);
+        assign_account(self, process, session);
     Usage *usage = process->usage;
     if (event->kind == KERNEL_EXEC ||
         (event->kind == KERNEL_FORK && event->time > usage->idle_since + IDLE_FORKS_SPAN)) {
@@ -86,13 +87,13 @@ Usage *accounting_apply(Accounting *self, Process *process, const Session *sessi
     bool is_one_by_one = process->image->shell && usage->living <= FEW_PROCESSES;
     usage->idle_forks += event->kind == KERNEL_FORK && !is_one_by_one;
     if (event->kind == KERNEL_EXIT || event->kind == KERNEL_USAGE) {
-        book(process, event);
-        touch(self, usage);
+        add_spending(process, event);
+        mark_changed(self, usage);
     }
     if (event->kind == KERNEL_EXIT)
         usage->living--;
     /* The kernel adds a child's bytes to those of the parent that reaps it. */
-    if (event->kind == KERNEL_EXIT && process->parent && !process->distant) {
+    if (event->kind == KERNEL_EXIT && process->parent && !process->skips_ancestors) {
         process->parent->of_children.written += event->bytes;
         process->parent->of_children.stored += event->stored;
     }

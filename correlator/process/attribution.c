@@ -16,7 +16,7 @@
 
 /* An action's command in the forms that processes are compared with. */
 typedef struct {
-    char *squashed;
+    char *unquoted;
     gsize length;
     ShellLine *line;
 } Command;
@@ -30,7 +30,7 @@ struct Attribution {
 static void command_free(void *data)
 {
     Command *command = data;
-    g_free(command->squashed);
+    g_free(command->unquoted);
     shell_line_free(command->line);
     g_free(command);
 }
@@ -121,15 +121,15 @@ static bool is_open(const Action *action, Micros time)
 /* A process serves the nearest harness above it, and any harness if there is none. */
 static bool serves(const Attribution *self, const Process *process, const Action *action)
 {
-    const Process *above = process->harness ? process : process_harness_above(process);
+    const Process *above = process->reports_for_session ? process : process_harness_above(process);
     return !above || above == peer_auth_harness(self->peer_auth, action->session);
 }
 
 /* Descendants keep their action for life, unless a harness among them has actions of its own. */
-static bool is_free(const Process *process)
+static bool can_join_an_action(const Process *process)
 {
     const Join *join = &process->join;
-    return !join->action || !process->for_life || join->action->session != join->session;
+    return !join->action || !process->joined_for_life || join->action->session != join->session;
 }
 
 static bool can_match(const Attribution *self, const Process *process, const Action *action)
@@ -143,7 +143,7 @@ static bool can_match(const Attribution *self, const Process *process, const Act
 
 bool attribution_awaits(const Attribution *self, const Process *process)
 {
-    if (is_free(process))
+    if (can_join_an_action(process))
         EACH (const Action, action, self->recent)
             if (can_match(self, process, action))
                 return true;
@@ -159,7 +159,7 @@ bool attribution_is_busy(const Attribution *self)
 }
 
 /* Text without what re-quoting adds or changes. */
-static char *squash(const char *text)
+static char *without_quoting(const char *text)
 {
     GString *out = g_string_new(NULL);
     for (; *text; text++)
@@ -176,8 +176,8 @@ static const Command *command_of(const Attribution *self, const Action *action)
         return command;
 
     command = g_new(Command, 1);
-    command->squashed = squash(action->call->command);
-    command->length = strlen(command->squashed);
+    command->unquoted = without_quoting(action->call->command);
+    command->length = strlen(command->unquoted);
     command->line = shell_parse(action->call->command);
     g_hash_table_insert(self->commands, (Action *)action, command);
     return command;
@@ -187,10 +187,10 @@ static const Command *command_of(const Attribution *self, const Action *action)
 typedef struct {
     const Image *image;
     ShellLine *script; /* a shell's -c argument, or NULL */
-    char *squashed;
+    char *unquoted;
     gsize length;
     bool first; /* of its run, and so a script that may mention many calls */
-} Carrier;
+} CommandLine;
 
 static bool has_own_lines(const char *text, const char *command)
 {
@@ -201,14 +201,14 @@ static bool has_own_lines(const char *text, const char *command)
     return false;
 }
 
-static bool carries_exactly(const Carrier *carrier, const char *command)
+static bool carries_exactly(const CommandLine *candidate, const char *command)
 {
-    char **argv = carrier->image->argv;
+    char **argv = candidate->image->argv;
     for (guint i = 1; argv[0] && argv[i]; i++)
-        if (streq(argv[i], command) && (carrier->script || *argv[i - 1] == '-'))
+        if (streq(argv[i], command) && (candidate->script || *argv[i - 1] == '-'))
             return true;
-    if (carrier->script)
-        EACH (const ShellCommand, part, carrier->script->commands)
+    if (candidate->script)
+        EACH (const ShellCommand, part, candidate->script->commands)
             if (part->words->len == 2 && streq(shell_command_word(part, 0), "eval") &&
                 streq(shell_command_word(part, 1), command))
                 return true;
@@ -216,18 +216,19 @@ static bool carries_exactly(const Carrier *carrier, const char *command)
 }
 
 /* With or without the folder of its program. */
-static bool has_same_words(const Carrier *carrier, const Command *command)
+static bool has_same_words(const CommandLine *candidate, const Command *command)
 {
-    const char *program = carrier->image->argv[0];
-    gsize folder = program ? MIN(carrier->length, (gsize)(path_leaf(program) - program)) : 0;
-    return streq(command->squashed, carrier->squashed) ||
-           streq(command->squashed, carrier->squashed + folder);
+    const char *program = candidate->image->argv[0];
+    gsize folder = program ? MIN(candidate->length, (gsize)(path_leaf(program) - program)) : 0;
+    return streq(command->unquoted, candidate->unquoted) ||
+           streq(command->unquoted, candidate->unquoted + folder);
 }
 
 /* How surely the process is the action's own: EXACT, the length of a looser match, or 0. */
-static gsize fit(const Attribution *self, const Carrier *carrier, const Action *action)
+static gsize match_strength(const Attribution *self, const CommandLine *candidate,
+                            const Action *action)
 {
-    const Image *image = carrier->image;
+    const Image *image = candidate->image;
     const char *text = action->call->command;
     if (strlen(action->id) >= CALL_ID_BYTES_MIN &&
         g_strv_contains((const char *const *)image->argv, action->id))
@@ -236,24 +237,25 @@ static gsize fit(const Attribution *self, const Carrier *carrier, const Action *
         return 0;
 
     const Command *command = command_of(self, action);
-    if (carries_exactly(carrier, text) || has_same_words(carrier, command))
+    if (carries_exactly(candidate, text) || has_same_words(candidate, command))
         return EXACT;
-    if (image->hook || image->lone_shell || carrier->first || !image->argv[0])
+    if (image->hook || image->lone_shell || candidate->first || !image->argv[0])
         return 0;
 
     const char *last = image->argv[g_strv_length(image->argv) - 1];
-    if (carrier->script && has_own_lines(last, text))
+    if (candidate->script && has_own_lines(last, text))
         return EXACT / 2 + command->length;
 
     gsize sought = image->cut ? MIN(command->length, CUT_MATCH_BYTES) : command->length;
-    bool is_inside = memmem(carrier->squashed, carrier->length, command->squashed, sought) != NULL;
+    bool is_inside =
+        memmem(candidate->unquoted, candidate->length, command->unquoted, sought) != NULL;
     return is_inside && command->length >= LOOSE_BYTES_MIN ? command->length : 0;
 }
 
 static void assign(Process *process, Action *action, JoinKind kind)
 {
     process->join = (Join){action->session, action, kind, false};
-    process->for_life = process->is_action_root = true;
+    process->joined_for_life = process->is_action_root = true;
     /* No harness speaks in an imported run, but whoever starts the calls is one. */
     if (session_context(action->session)->imported && kind == JOIN_LINEAGE && process->parent)
         process->parent->is_harness_process = true;
@@ -267,23 +269,24 @@ static bool match_by_lineage(Attribution *self, Process *process)
         image->shell ? shell_script_argument((const char *const *)image->argv, count) : NULL;
     g_autoptr(ShellLine) line = script ? shell_parse(script) : NULL;
     g_autofree char *joined = g_strjoinv(" ", image->argv);
-    g_autofree char *squashed = squash(joined);
-    Carrier carrier = {image, line, squashed, strlen(squashed),
-                       !process->parent && !process->distant};
+    g_autofree char *unquoted = without_quoting(joined);
+    CommandLine candidate = {image, line, unquoted, strlen(unquoted),
+                             !process->parent && !process->skips_ancestors};
 
     Action *best = NULL;
-    gsize best_fit = 0;
+    gsize best_strength = 0;
     EACH (Action, action, self->recent) {
-        gsize found = can_match(self, process, action) ? fit(self, &carrier, action) : 0;
+        gsize found =
+            can_match(self, process, action) ? match_strength(self, &candidate, action) : 0;
         bool likelier = best && (action_was_denied(best) || (best->closed && !action->closed));
-        if (found > best_fit || (found == best_fit && likelier)) {
+        if (found > best_strength || (found == best_strength && likelier)) {
             best = action;
-            best_fit = found;
+            best_strength = found;
         }
     }
     if (!best)
         return false;
-    best->has_process = best_fit > EXACT / 2;
+    best->has_process = best_strength > EXACT / 2;
     assign(process, best, JOIN_LINEAGE);
     return true;
 }
@@ -370,7 +373,7 @@ static void consider(Choice *choice, Action *action, Micros time)
 Join attribution_join(const Attribution *self, const Process *process, const KernelEvent *event)
 {
     /* Time alone would blame whichever call is open when a background job wakes. */
-    if (!is_free(process))
+    if (!can_join_an_action(process))
         return process->join;
     Join join = process->join;
     if (process->image->hook || process->image->lone_shell)
@@ -378,9 +381,9 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
 
     /* A harness is busy with its model all the while, so only its helpers join by window alone. */
     const Process *parent = process->parent;
-    bool subshell =
-        parent && !parent->harness && !parent->is_harness_process && process_harness_above(parent);
-    bool helper = !process->harness && !process->is_harness_process &&
+    bool subshell = parent && !parent->reports_for_session && !parent->is_harness_process &&
+                    process_harness_above(parent);
+    bool helper = !process->reports_for_session && !process->is_harness_process &&
                   (process->execs > 0 || !parent || subshell);
     Choice by_target = {0};
     Choice by_window = {0};
@@ -388,7 +391,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
         if (action->has_process || !is_open(action, event->time) || !serves(self, process, action))
             continue;
         bool own_process = action->call->command && !session_context(action->session)->imported;
-        if (!(own_process && process->harness) && action_target_of(action, event))
+        if (!(own_process && process->reports_for_session) && action_target_of(action, event))
             consider(&by_target, action, event->time);
         if (helper && !own_process && !action_was_denied(action))
             consider(&by_window, action, event->time);

@@ -8,17 +8,17 @@
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"
 
-static bool is_pristine(const Context *context, const KernelEvent *event)
+static bool predates_session(const Context *context, const KernelEvent *event)
 {
     return event->changed < context->started || (event->owner == 0 && context->uid != 0);
 }
 
 /* A cloned repository brings old files that nobody vouches for. */
-static bool is_vouched_for(const Context *context, const KernelEvent *event)
+static bool is_trusted_file(const Context *context, const KernelEvent *event)
 {
     bool in_project = path_within(event->path, context->cwd) &&
                       !(context->home && path_within(context->home, context->cwd));
-    return is_pristine(context, event) && (event->owner == 0 || !in_project);
+    return predates_session(context, event) && (event->owner == 0 || !in_project);
 }
 
 static bool is_any_reader(const Context *context, const char *path)
@@ -75,12 +75,12 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     /* BusyBox is whichever of its programs it was called as. */
     const char *program = streq(leaf, "busybox") && self->argv[0] ? path_leaf(self->argv[0]) : leaf;
     self->name = g_strdup(exec->other ? path_leaf(exec->other) : program);
-    self->unmodified = is_vouched_for(context, exec);
-    self->hook = streq(leaf, "sidelight-hook") && is_pristine(context, exec);
-    self->proxy = streq(leaf, "sidelight") && is_pristine(context, exec) && self->argv[0] &&
+    self->unmodified = is_trusted_file(context, exec);
+    self->hook = streq(leaf, "sidelight-hook") && predates_session(context, exec);
+    self->proxy = streq(leaf, "sidelight") && predates_session(context, exec) && self->argv[0] &&
                   streq(self->argv[1], "mcp");
     self->shell = program_is(policy, TRAIT_SHELL, program);
-    self->lone_shell = self->shell && is_pristine(context, exec) && is_lone_shell(self->argv);
+    self->lone_shell = self->shell && predates_session(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;
     bool interprets = !self->shell && program_is(policy, TRAIT_INTERPRETER, leaf);
     g_autofree char *entry = self->shell || interprets ? find_entry(self->argv) : NULL;
@@ -194,13 +194,13 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
     if (!open->reads || !S_ISREG(open->mode))
         return;
     const char *leaf = path_leaf(open->path);
-    if (self->handling == HANDLING_USES && !self->shell && is_pristine(context, open))
+    if (self->handling == HANDLING_USES && !self->shell && predates_session(context, open))
         note_library(self, context->policy, leaf);
     if (!self->unmodified)
         return;
 
     bool awaits_entry = self->entry && !self->entered;
-    if (is_vouched_for(context, open)) {
+    if (is_trusted_file(context, open)) {
         self->entered |= awaits_entry && is_entry(self, context, open->path);
         return;
     }

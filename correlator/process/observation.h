@@ -13,7 +13,7 @@ typedef struct {
     const char *path;     /* its own name, valid until the next event */
     bool project;         /* it may be read, but may not leave */
     bool is_printed;      /* its reader was told to print it */
-} Access;
+} SecretAccess;
 
 /* A kernel event with all that the correlator knows of it. */
 typedef struct {
@@ -26,12 +26,12 @@ typedef struct {
     bool run_is_sealed; /* something other than its reader has read a secret */
 
     /* Of an event with an address. The first three are as in PeerFacts. */
-    bool name_is_credible, peer_has_called, is_greeting;
-    bool peer_is_of_run;
+    bool name_is_credible, connection_is_incoming, is_tls_hello;
+    bool peer_is_in_run;
 
     const TaintStep *secret_read; /* if the event reads a secret that is not the reader's to read */
     bool secret_is_new;           /* it reads any secret, the project's own too */
-    Access secret_refused;        /* if it tried to read one, and the kernel said no */
+    SecretAccess secret_refused;  /* if it tried to read one, and the kernel said no */
     const char *known_name; /* of the path that it writes, if the policy knows it by another */
     bool emptied_folder;    /* see removals.h */
     Usage *usage;

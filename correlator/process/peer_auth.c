@@ -21,7 +21,8 @@ void peer_auth_free(PeerAuth *self)
 
 static bool is_go_between(const Process *process)
 {
-    return process->parent && !process->distant && !process->is_action_root && !process->harness;
+    return process->parent && !process->skips_ancestors && !process->is_action_root &&
+           !process->reports_for_session;
 }
 
 Process *peer_principal(Process *peer)
@@ -46,7 +47,7 @@ Process *peer_principal(Process *peer)
 
 Session *peer_parent_session(const Process *principal)
 {
-    if (principal->harness)
+    if (principal->reports_for_session)
         return (Session *)session_parent(principal->join.session);
     if (principal->join.action)
         return principal->join.action->session;
@@ -69,8 +70,8 @@ bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Sess
 
 void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
 {
-    principal->harness = true;
-    principal->owes_hook = false;
+    principal->reports_for_session = true;
+    principal->awaits_hook_call = false;
     principal->join.session = session;
     /* Else a script could win a harness's freedoms just by speaking. */
     principal->is_harness_process =

@@ -12,7 +12,7 @@ static const char *const vias[] = {VIA_QUERY, VIA_SNI, VIA_HTTP, VIA_PROXY, NULL
 typedef struct {
     bool credible;
     char *name;
-} Answered;
+} DnsAnswer;
 
 typedef struct {
     Join join;
@@ -21,7 +21,7 @@ typedef struct {
     KernelEvent *held; /* its connect event, while that waits for a name */
     bool stream;       /* only these are seen to close */
     bool accepted, refused;
-    bool greets; /* its next send is the one that had the name */
+    bool sends_tls_hello_next; /* its next send is the one that had the name */
 } Connection;
 
 struct Peers {
@@ -35,9 +35,9 @@ struct Peers {
     bool overflowed;
 };
 
-static void answered_free(void *data)
+static void dns_answer_free(void *data)
 {
-    g_free(((Answered *)data)->name);
+    g_free(((DnsAnswer *)data)->name);
     g_free(data);
 }
 
@@ -55,7 +55,7 @@ Peers *peers_new(const Context *context, JoinedFunc *release, void *data)
     *self = (Peers){context,
                     release,
                     data,
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, answered_free),
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, dns_answer_free),
                     g_hash_table_new_full(NULL, NULL, NULL, connection_free),
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return self;
@@ -143,8 +143,8 @@ static void learn_answer(Peers *self, const KernelEvent *event)
         g_hash_table_remove_all(self->answers);
         self->overflowed = true;
     }
-    Answered *answer = g_new(Answered, 1);
-    *answer = (Answered){list_has(self->context->resolvers, event->other), g_strdup(event->host)};
+    DnsAnswer *answer = g_new(DnsAnswer, 1);
+    *answer = (DnsAnswer){list_has(self->context->resolvers, event->other), g_strdup(event->host)};
     g_hash_table_insert(self->answers, g_strdup(event->address), answer);
 }
 
@@ -161,7 +161,7 @@ static void learn(Peers *self, const KernelEvent *event)
         set_text(&connection->host, event->host);
         connection->via = vias[via];
     }
-    connection->greets = streq(event->via, VIA_SNI);
+    connection->sends_tls_hello_next = streq(event->via, VIA_SNI);
     release(self, connection);
 }
 
@@ -189,10 +189,10 @@ static bool has_answered(const Peers *self, const char *name, const char *addres
 }
 
 /* Returns whether the name can be believed. */
-static bool give_name(Peers *self, const Process *process, KernelEvent *event,
+static bool name_peer(Peers *self, const Process *process, KernelEvent *event,
                       Connection *connection)
 {
-    const Answered *answer = g_hash_table_lookup(self->answers, event->address);
+    const DnsAnswer *answer = g_hash_table_lookup(self->answers, event->address);
     const char *listed = g_hash_table_lookup(self->context->hosts, event->address);
     const char *resolved = answer ? answer->name : listed;
     bool proxy = is_known_proxy(self, event, resolved);
@@ -234,14 +234,14 @@ PeerFacts peers_apply(Peers *self, const Process *process, KernelEvent *event)
 
     Connection *connection =
         event->kind == KERNEL_CONNECT ? NULL : connection_of(self, event->socket);
-    PeerFacts facts = {give_name(self, process, event, connection)};
+    PeerFacts facts = {name_peer(self, process, event, connection)};
     if (!connection)
         return facts;
 
-    facts.has_called = connection->accepted;
+    facts.is_incoming = connection->accepted;
     facts.is_refused = connection->refused;
-    facts.is_greeting = connection->greets && event->kind == KERNEL_SEND;
-    connection->greets &= !facts.is_greeting;
+    facts.is_tls_hello = connection->sends_tls_hello_next && event->kind == KERNEL_SEND;
+    connection->sends_tls_hello_next &= !facts.is_tls_hello;
     return facts;
 }
 
@@ -289,9 +289,9 @@ static void archive_answer(Archive *archive, void **address, void **value)
 {
     archive_text(archive, (char **)address);
     if (archive->loading)
-        *value = g_new0(Answered, 1);
+        *value = g_new0(DnsAnswer, 1);
 
-    Answered *answer = *value;
+    DnsAnswer *answer = *value;
     ARCHIVE(archive, answer->credible);
     archive_text(archive, &answer->name);
 }
@@ -310,7 +310,7 @@ static void archive_connection(Archive *archive, void **socket, void **value)
     ARCHIVE(archive, connection->stream);
     ARCHIVE(archive, connection->accepted);
     ARCHIVE(archive, connection->refused);
-    ARCHIVE(archive, connection->greets);
+    ARCHIVE(archive, connection->sends_tls_hello_next);
 }
 
 void peers_archive(Peers *self, Archive *archive)

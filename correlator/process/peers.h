@@ -22,8 +22,8 @@ void peers_free(Peers *self);
 /* What is known of an event's peer and of its connection. */
 typedef struct {
     bool name_is_credible; /* a process can put what it likes into its own headers */
-    bool has_called;       /* the peer made the connection */
-    bool is_greeting;      /* the event sends TLS's hello */
+    bool is_incoming;      /* the peer made the connection */
+    bool is_tls_hello;     /* the event sends TLS's hello */
     bool is_refused;       /* so what the event sends never leaves */
 } PeerFacts;
 

@@ -72,7 +72,7 @@ void process_unref(Process *self)
         g_clear_pointer(&self->held, g_ptr_array_unref);
         g_clear_pointer(&self->taint, g_ptr_array_unref);
         g_clear_pointer(&self->relays, g_ptr_array_unref);
-        g_clear_pointer(&self->unexplained, taint_step_unref);
+        g_clear_pointer(&self->unexplained_read, taint_step_unref);
         g_free(self);
         self = parent;
     }
@@ -106,7 +106,7 @@ void process_archive(Archive *archive, Process **process)
     process_archive(archive, &self->parent);
     usage_archive(archive, &self->usage);
     taint_archive(archive, &self->taint);
-    taint_step_archive(archive, &self->unexplained);
+    taint_step_archive(archive, &self->unexplained_read);
     archive_relays(archive, &self->relays);
     join_archive(archive, &self->join);
     spending_archive(archive, &self->spent);
@@ -118,7 +118,7 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->pid);
     ARCHIVE(archive, self->serial);
     ARCHIVE(archive, self->started);
-    ARCHIVE(archive, self->distant);
+    ARCHIVE(archive, self->skips_ancestors);
     ARCHIVE(archive, self->exited);
     ARCHIVE(archive, self->execs);
     ARCHIVE(archive, self->began_as_lone_shell);
@@ -131,17 +131,17 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->cloning);
     ARCHIVE(archive, self->unannounced);
     ARCHIVE(archive, self->by_user);
-    ARCHIVE(archive, self->owes_hook);
+    ARCHIVE(archive, self->awaits_hook_call);
     ARCHIVE(archive, self->has_opened);
     ARCHIVE(archive, self->was_cut_off);
     ARCHIVE(archive, self->under_install);
-    ARCHIVE(archive, self->of_dependency);
+    ARCHIVE(archive, self->under_install_script);
     ARCHIVE(archive, self->under_builder);
     ARCHIVE(archive, self->asked_resolver);
-    ARCHIVE(archive, self->for_life);
+    ARCHIVE(archive, self->joined_for_life);
     ARCHIVE(archive, self->is_action_root);
-    ARCHIVE(archive, self->harness);
-    ARCHIVE(archive, self->heard);
+    ARCHIVE(archive, self->reports_for_session);
+    ARCHIVE(archive, self->reached_daemon);
     ARCHIVE(archive, self->is_harness_process);
     ARCHIVE(archive, self->incident);
 }
@@ -149,7 +149,7 @@ void process_archive(Archive *archive, Process **process)
 Process *process_harness_above(const Process *self)
 {
     Process *above = self->parent;
-    while (above && !above->harness)
+    while (above && !above->reports_for_session)
         above = above->parent;
     return above;
 }
@@ -175,10 +175,10 @@ Process *processes_find(const Processes *self, guint32 pid)
 /* A process that forks and exits in a loop would otherwise keep all its ancestors in memory. */
 static void forget_ended_ancestors(Process *process)
 {
-    while (process->parent && process->parent->exited && !process->parent->harness) {
+    while (process->parent && process->parent->exited && !process->parent->reports_for_session) {
         Process *ended = process->parent;
         process->parent = ended->parent ? process_ref(ended->parent) : NULL;
-        process->distant = true;
+        process->skips_ancestors = true;
         process_unref(ended);
     }
 }
@@ -194,7 +194,7 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         forget_ended_ancestors(parent);
         process->parent = process_ref(parent);
         process->join = parent->join;
-        process->for_life = parent->for_life;
+        process->joined_for_life = parent->joined_for_life;
         process->user = parent->user;
         process->elevated = parent->elevated;
         process->installing = parent->installing;
@@ -203,7 +203,7 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->by_user = parent->by_user;
         process->has_opened = true;
         process->under_install = parent->under_install;
-        process->of_dependency = parent->of_dependency;
+        process->under_install_script = parent->under_install_script;
         process->under_builder = parent->under_builder;
         process->asked_resolver = parent->asked_resolver;
         process->was_cut_off = parent->was_cut_off;
@@ -211,7 +211,7 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
             process->relays = g_ptr_array_ref(parent->relays);
         process->container = parent->container ? g_ref_string_acquire(parent->container) : NULL;
         process->pod = parent->pod ? g_ref_string_acquire(parent->pod) : NULL;
-        if (!parent->harness && parent->parent)
+        if (!parent->reports_for_session && parent->parent)
             process->incident = parent->incident;
         if (parent->taint && !parent->is_harness_process)
             process->taint = taint_copy(parent->taint);
@@ -251,12 +251,12 @@ static void take_exec(Process *process, const Context *context, const KernelEven
         image->unmodified = before->unmodified;
     }
     image_unref(before);
-    process->harness = false;
+    process->reports_for_session = false;
     process->is_harness_process = !process->join.action && image_is_known_harness(image, context);
     process->elevated |= event->uid == 0 && process->user != 0;
     process->installing |= event->uid == 0 && image_has_trait(image, policy, TRAIT_INSTALLER);
     process->cloning |= image->clones;
-    process->of_dependency |= starts_install_script(process, context, event);
+    process->under_install_script |= starts_install_script(process, context, event);
     process->under_install |= image->installs;
     process->under_builder |= program_is(policy, TRAIT_BUILDER, image->name);
     process->has_opened = process->was_cut_off = false;

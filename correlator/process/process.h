@@ -21,8 +21,8 @@ struct Process {
     guint32 pid;
     guint64 serial; /* unlike a pid, never used again */
     Micros started;
-    Process *parent; /* or NULL */
-    bool distant;    /* ancestors that ended were left out between it and `parent` */
+    Process *parent;      /* or NULL */
+    bool skips_ancestors; /* ancestors that ended were left out between it and `parent` */
     bool exited;
     Image *image;
     guint execs;
@@ -30,9 +30,10 @@ struct Process {
     bool runs_itself_again; /* its program is the one before, or a runtime's copy of itself */
     guint files_packed;
     bool returns_workspace;
-    bool was_cut_off;       /* from its relays, by the guard */
-    bool has_opened;        /* any file, since it executed */
-    TaintStep *unexplained; /* its read of a cloud's key, until it turns to that cloud; or NULL */
+    bool was_cut_off; /* from its relays, by the guard */
+    bool has_opened;  /* any file, since it executed */
+    TaintStep
+        *unexplained_read; /* its read of a cloud's key, until it turns to that cloud; or NULL */
     char *output; /* the file that it last opened for writing before it executed, or NULL */
     Usage *usage;
     Spending spent, of_children;
@@ -42,21 +43,22 @@ struct Process {
     bool elevated;   /* by a set-uid program */
     bool installing; /* under the system's package manager */
     bool cloning;
-    bool unannounced;      /* under a shell that the harness started while no call was open */
-    bool by_user;          /* under one that it started while it waited for its user */
-    bool under_install;    /* under a project's package manager that installs */
-    bool of_dependency;    /* under the install script of a package */
-    bool under_builder;    /* under a program that runs many jobs at once */
-    bool asked_resolver;   /* a service looks up its names, so their answers are not seen */
-    GPtrArray *relays;     /* Relay, or NULL; shared, and so never changed */
-    char *container, *pod; /* reference-counted, or NULL */
+    bool unannounced;          /* under a shell that the harness started while no call was open */
+    bool by_user;              /* under one that it started while it waited for its user */
+    bool under_install;        /* under a project's package manager that installs */
+    bool under_install_script; /* under the install script of a package */
+    bool under_builder;        /* under a program that runs many jobs at once */
+    bool asked_resolver;       /* a service looks up its names, so their answers are not seen */
+    GPtrArray *relays;         /* Relay, or NULL; shared, and so never changed */
+    char *container, *pod;     /* reference-counted, or NULL */
 
-    Join join;     /* which its children inherit; the session is NULL until a harness speaks */
-    bool for_life; /* the join outlasts the action's window */
-    bool is_action_root; /* it, and no ancestor, was found to be the action's */
-    bool harness;
-    bool heard;     /* it has called the daemon */
-    bool owes_hook; /* it has worked since its hook last called, with nothing to show for it */
+    Join join; /* which its children inherit; the session is NULL until a harness speaks */
+    bool joined_for_life;     /* the join outlasts the action's window */
+    bool is_action_root;      /* it, and no ancestor, was found to be the action's */
+    bool reports_for_session; /* it is the harness of a session, and its hook has called */
+    bool reached_daemon;      /* it has called the daemon */
+    bool awaits_hook_call; /* it has worked since its hook last called, with nothing to show for it
+                            */
     bool is_harness_process; /* is a harness, whose traffic with its model is no leak */
     guint64 incident;        /* the serial of the ancestor under which its findings are gathered */
     GPtrArray *held;         /* KernelEvent: those that wait to learn their action; or NULL */

@@ -125,7 +125,7 @@ static void archive_step(Archive *archive, void **place)
     step->secret = archive_secret(archive, step->secret);
     archive_text(archive, &step->path);
     ARCHIVE(archive, step->project);
-    ARCHIVE(archive, step->bound);
+    ARCHIVE(archive, step->is_cloud_key);
     ARCHIVE(archive, step->level);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);

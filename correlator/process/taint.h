@@ -21,9 +21,9 @@ struct TaintStep {
     TaintStep *before; /* NULL at the read of the secret itself */
     guint length;
     const Secret *secret;
-    char *path;   /* of the secret */
-    bool project; /* it is the project's own */
-    bool bound;   /* it is a cloud's key, which a program may use with that cloud */
+    char *path;        /* of the secret */
+    bool project;      /* it is the project's own */
+    bool is_cloud_key; /* it is a cloud's key, which a program may use with that cloud */
     TaintLevel level;
     Join join; /* of this step */
     guint64 incident;

@@ -194,8 +194,8 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
     learn_task(self, result, field_text(input, "action"));
-    bool is_greeting = field_flag(input, "describes_tools") && field(result, "capabilities");
-    Json *said = is_greeting ? field(result, "instructions") : result;
+    bool is_tls_hello = field_flag(input, "describes_tools") && field(result, "capabilities");
+    Json *said = is_tls_hello ? field(result, "instructions") : result;
     g_autofree char *text = line_text_of_data(result ? said : field(reply, "error"));
     json_put_text(input, "text", text);
     if (*text || field(input, "action"))

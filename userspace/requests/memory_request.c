@@ -23,8 +23,8 @@ static Caller identify(const CommandRequest *request)
 
     caller.uid = run_context(caller.run)->uid;
     caller.process = host_process(run_host(caller.run), peer->pid);
-    caller.harness =
-        caller.process->harness ? caller.process : process_harness_above(caller.process);
+    caller.harness = caller.process->reports_for_session ? caller.process
+                                                         : process_harness_above(caller.process);
     if (caller.harness)
         caller.agent = session_agent(caller.harness->join.session);
     return caller;

@@ -56,7 +56,7 @@ void hold_answers_update_guard(Run *run, const Session *session)
 void hold_answers_exempt_harness(Run *run, pid_t caller)
 {
     const Process *harness = host_process(run_host(run), caller);
-    if (harness && !harness->harness)
+    if (harness && !harness->reports_for_session)
         harness = process_harness_above(harness);
     if (!harness || !harness->is_harness_process || harness->serial == run->exempted)
         return;

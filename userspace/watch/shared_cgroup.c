@@ -38,7 +38,7 @@ static Run *find_event(const GPtrArray *runs, const KernelEvent *event)
 static bool is_work_of_owner(const Process *process, guint32 owner)
 {
     for (const Process *each = process; each; each = each->parent)
-        if (each->harness || each->join.action ||
+        if (each->reports_for_session || each->join.action ||
             (owner != 0 && each->execs > 0 && each->user == owner))
             return true;
     return false;
