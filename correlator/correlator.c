@@ -1,4 +1,7 @@
-/* Ties the gate, the host and the findings together, and takes the facts that Sidelight adds. */
+/*
+ * Ties the gate, the host and the findings together. Takes the lines that Sidelight itself adds,
+ * such as the policy and the secret files; lines.c takes those of a harness.
+ */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/approval.h"
@@ -164,7 +167,10 @@ static void take_memory_file(Correlator *self, const LogEvent *event, Answer *an
                           event->time);
 }
 
-/* These bear on the host alone, so a checkpoint has all that came of them. */
+/*
+ * These lines change only the host's state, which a checkpoint holds whole. So they are skipped
+ * while lines are recalled.
+ */
 static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answer)
 {
     if (!self->host || self->recalling)

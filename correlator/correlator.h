@@ -18,7 +18,7 @@ typedef struct {
     UsageFunc *usage;
 } Sink;
 
-/* What came of a line. It is valid for as long as the line is. */
+/* The result of taking a line. It is valid for as long as the line is. */
 typedef struct {
     const Session *session; /* NULL for an event about the whole run, and for a refused one */
     const char *refusal;
@@ -58,9 +58,9 @@ void correlator_take_kernel(Correlator *self, const KernelEvent *event);
 void correlator_flush(Correlator *self, Micros now);
 
 /*
- * A checkpoint holds all that came of a watched run's kernel events, and is saved right after a
- * flush. To restore it, a new correlator takes the run's first line, then each later line up to the
- * checkpoint by correlator_recall_line(), and then loads it.
+ * A checkpoint holds all the state that a watched run's kernel events led to, and is saved right
+ * after a flush. To restore it, a new correlator takes the run's first line, then each later line
+ * up to the checkpoint by correlator_recall_line(), and then loads it.
  */
 void correlator_recall_line(Correlator *self, const LogEvent *line);
 void correlator_archive(Correlator *self, Archive *archive);

@@ -10,8 +10,9 @@ struct Correlator {
     GPtrArray *sessions;
     GHashTable *sessions_by_id;
     Findings *findings;
-    Host *host;     /* NULL unless the run is watched */
-    bool recalling; /* the line at hand is from before a checkpoint, so the host has no say */
+    Host *host; /* NULL unless the run is watched */
+    /* The line is from before a checkpoint, so the host must not get it again. */
+    bool recalling;
     guint lines;
 };
 

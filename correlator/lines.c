@@ -1,4 +1,7 @@
-/* Takes the lines of sessions: decides who may say them, and leads each to the gate. */
+/*
+ * Takes the lines that a harness sends: checks that the sender may report, and passes each to the
+ * gate.
+ */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/approval.h"
@@ -20,7 +23,9 @@ static void note_gap(Correlator *self, const Session *session, GapKind kind, con
     findings_note_gap(self->findings, session, (Gap){kind, detail});
 }
 
-/* In a watched run, the first harness to speak takes over the session of the events so far. */
+/*
+ * In a watched run, the first harness to report takes over the session that has the events so far.
+ */
 static Session *begin_session(Correlator *self, const LogEvent *event, const Session *parent)
 {
     Session *session = self->host ? self->sessions->pdata[0] : NULL;
@@ -66,7 +71,9 @@ static const Session *find_parent(const Correlator *self, const LogEvent *event,
     return principal ? peer_parent_session(principal) : NULL;
 }
 
-/* A worker that is killed may have stored a line, and not yet the birth of the hook that sent it.
+/*
+ * Whether a stored line's sender is unknown. A worker that is killed may have stored the line, but
+ * not yet the fork of the hook that sent it.
  */
 static bool lost_its_sender(const Correlator *self, const LogEvent *event)
 {
@@ -75,7 +82,10 @@ static bool lost_its_sender(const Correlator *self, const LogEvent *event)
            !host_process(self->host, stamp->caller.pid);
 }
 
-/* The session that a line speaks of, or NULL if it may not. */
+/*
+ * The session that a line belongs to, which is begun if need be. NULL if the sender may not report
+ * for it.
+ */
 static Session *admit(Correlator *self, const LogEvent *event, Answer *answer)
 {
     if (self->recalling && event->stamp.kernel.refused)
@@ -154,7 +164,7 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     answer->decision = line_decision_of_action(action, session_id(session));
 }
 
-/* Only the user lifts anything, and not with text that was piped into the harness. */
+/* Only the user may lift a stop, and text that was piped into the harness is not the user's. */
 static bool was_typed_by_user(Correlator *self, const Session *session, const LogEvent *event,
                               Answer *answer)
 {
@@ -190,7 +200,10 @@ static bool lift_refusal(Correlator *self, Session *session, const LogEvent *eve
     return answer->kernel.lifts;
 }
 
-/* Returns true if the turn says nothing else. */
+/*
+ * Acts on a user's turn that says to go on, or `allow ID`. Returns true if the turn was only such
+ * an answer, and so is no input.
+ */
 static bool take_permission(Correlator *self, Session *session, const LogEvent *event,
                             Answer *answer)
 {
@@ -293,7 +306,10 @@ Answer correlator_take_session_line(Correlator *self, const LogEvent *event)
     if (!event->stamp.earlier)
         return take_line(self, event);
 
-    /* What an earlier run has judged only brings the gate back to where it was. */
+    /*
+     * A line from an earlier run of a resumed session only restores the gate's state. It raises no
+     * finding again.
+     */
     bool was_recalling = self->recalling;
     self->recalling = true;
     g_auto(Answer) answer =

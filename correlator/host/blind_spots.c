@@ -45,8 +45,9 @@ static bool writes_transcript(const Observation *seen)
 }
 
 /*
- * A harness whose hooks are off looks like one whose user types commands between turns. Only a
- * later call of its hook tells them apart, so until then it owes one.
+ * Work between turns is either the user's own `!command` or a harness whose hooks are off. Only a
+ * later call of the hook tells them apart. So the harness is marked as awaiting one, and if it
+ * exits with that mark, there is a gap.
  */
 static void note_missing_hook_call(const Observation *seen)
 {
@@ -71,7 +72,7 @@ static bool hands_over_conversation(const Observation *seen)
            path_matches_any(event->path, seen->context->policy->places.servers, NULL);
 }
 
-/* Returns how the hook was silent, or NULL. */
+/* Returns a description of the work that the hook did not report, or NULL. */
 static const char *find_silence(const Observation *seen, bool call_is_open)
 {
     note_shell(seen, call_is_open);
@@ -88,7 +89,10 @@ static const char *find_silence(const Observation *seen, bool call_is_open)
     return NULL;
 }
 
-/* A hook that a signal ended was called off by its harness, together with the call. */
+/*
+ * Whether a hook has exited without reaching the daemon. One that a signal ended does not count:
+ * its harness cancelled it, together with the call.
+ */
 static bool is_exit_of_unconnected_hook(const Observation *seen)
 {
     Process *process = seen->process;
@@ -102,7 +106,7 @@ static bool is_exit_of_unconnected_hook(const Observation *seen)
            (principal->reports_for_session || principal->is_harness_process);
 }
 
-/* With those options they only show or remove what there is. */
+/* Whether the event starts crontab, at or the like, other than to list or remove jobs. */
 static bool schedules_work(const Observation *seen)
 {
     const Image *image = seen->process->image;
@@ -123,7 +127,7 @@ static const char *describe_io_uring(const Context *context)
            "follow";
 }
 
-/* A harness's script, or the binary that its wrapper starts, has the harness's name. */
+/* The name to blame in a gap. It is the harness's script or argv[0], not its interpreter. */
 static const char *program_of(const Observation *seen)
 {
     const Image *image = (harness_of(seen->process) ?: seen->process)->image;
@@ -132,7 +136,7 @@ static const char *program_of(const Observation *seen)
 
 bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
 {
-    /* It also notes what the process has become, so it must see every event. */
+    /* This comes first, because it also keeps notes on the process and so must see every event. */
     const char *silence = find_silence(seen, call_is_open);
 
     if (seen->event->kind == KERNEL_IO_URING && seen->event->operation)

@@ -151,7 +151,10 @@ GArray *host_old_processes(const Host *self, Micros before)
     return processes_older(self->processes, before);
 }
 
-/* A child shows which call it serves only when it executes, so its first events wait for that. */
+/*
+ * Defers a new process's events, because only its exec shows which call it runs. Returns whether
+ * this event was deferred.
+ */
 static bool defer_until_exec(Host *self, Process *process, const KernelEvent *event)
 {
     if (event->kind == KERNEL_FORK && attribution_awaits(self->attribution, process)) {
@@ -169,7 +172,7 @@ static bool defer_until_exec(Host *self, Process *process, const KernelEvent *ev
     return true;
 }
 
-/* Remembers what fetching programs write. Returns whether the event runs such a file. */
+/* Remembers the files that programs such as curl write. Returns whether the event executes one. */
 static bool follow_downloads(Host *self, const Process *process, const KernelEvent *event)
 {
     const Image *image = process->image;
@@ -247,7 +250,10 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
         peers_note_refusal(self->peers, event->socket);
 }
 
-/* Returns the name that the event then has in the place of its own, or NULL. */
+/*
+ * Works out who the event's peer is. A host name that may carry data is masked before anything
+ * stores it. Returns the masked name, which the event now points to, or NULL.
+ */
 static char *identify_peer(Host *self, Observation *seen, KernelEvent *event)
 {
     bool brings_name =
@@ -264,7 +270,10 @@ static char *identify_peer(Host *self, Observation *seen, KernelEvent *event)
     return masked;
 }
 
-/* The policy knows places by way of the home folder, even if that is a link. */
+/*
+ * If the home folder is a link, the kernel reports the real path and the policy knows the other.
+ * This rewrites `*path` to the policy's spelling, and returns the new string or NULL.
+ */
 static char *name_through_home(const Host *self, const char **path)
 {
     char *linked = links_through_home(self->links, *path);
@@ -281,6 +290,7 @@ void host_take(Host *self, const KernelEvent *given)
             self->sink.joined(self->sink.data, &event, &(Join){self->first});
         return;
     }
+    /* These variables only own the strings that `event` points to. */
     G_GNUC_UNUSED g_autofree char *path = name_through_home(self, &event.path);
     G_GNUC_UNUSED g_autofree char *other = name_through_home(self, &event.other);
     Process *process = processes_apply(self->processes, self->context, &event);
@@ -315,15 +325,14 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
                            const char **refusal)
 {
     Process *peer = processes_find(self->processes, event->stamp.caller.pid);
-    /* One that started after the connection was made has only inherited the caller's pid. */
+    /* A process that started after the connection was made is not the caller: it reuses its pid. */
     if (!peer || peer->started > event->stamp.caller.connected) {
         *refusal = "the caller is not a living process of this run";
         return NULL;
     }
     peer->reached_daemon = true;
     Process *principal = peer_principal(peer);
-    /* A harness's MCP proxy may report calls and their results, and nothing that could be trusted.
-     */
+    /* A harness's MCP proxy may report calls and their results, but never a trusted input. */
     bool reports = event->kind == LOG_ACTION ||
                    (event->kind == LOG_INPUT && event->input.source == SOURCE_MCP_RESPONSE);
     if (peer->image->proxy && reports && !peer->join.action && !peer->reports_for_session)

@@ -1,4 +1,7 @@
-/* The kernel's side of a run: takes its events, joins them to actions, and hands them on. */
+/*
+ * The kernel's side of a run. For each kernel event it updates the process tree, joins the event to
+ * an action, follows secrets, and passes the result to the findings.
+ */
 #pragma once
 
 #include "correlator/leak/refusals.h"
@@ -17,23 +20,28 @@ typedef struct {
     GapFunc *gap;
 } HostSink;
 
-/* Events that no harness accounts for go to the session `first`. */
+/* Events from processes that are under no harness go to the session `first`. */
 Host *host_new(const Context *context, Session *first, HostSink sink);
 void host_free(Host *self);
 
 void host_take(Host *self, const KernelEvent *event);
 
-/* Passes on changed usage, and the events that have waited for an action or a name since before
- * `time`. */
+/*
+ * Passes on the usage that has changed. Also passes on the events from before `time` that were
+ * still waiting to learn their action or their peer's name.
+ */
 void host_flush(Host *self, Micros time, UsageFunc *usage, void *data);
 
+/* Takes a `secrets` line, which says what the daemon found in the secret files. */
 void host_learn_secrets(Host *self, const LogEvent *event);
+/* Takes the result of an action that read a secret: see flow_note_result(). */
 void host_note_result(Host *self, const Action *action, const char *text);
+/* The pids, as guint32, of the living processes that started before that time. */
 GArray *host_old_processes(const Host *self, Micros before);
 
 /*
- * Checks that the process which sent a session event may speak for `session`, which is NULL if it
- * is new. Returns that process, or NULL with the reason in `refusal`.
+ * Checks that the process which sent a session event may report for `session`, which is NULL if the
+ * session is new. Returns the process that it reports for, or NULL with the reason in `refusal`.
  */
 Process *host_authenticate(Host *self, const LogEvent *event, const Session *session,
                            const char **refusal);
@@ -41,7 +49,7 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
 /* Records that a process of the run tried to say what only the daemon or an operator may. */
 void host_note_forgery(Host *self, const LogEvent *event);
 
-/* Records that a hook has reached the daemon, though with nothing to say. */
+/* Records that a hook has reached the daemon, even if its payload made no session event. */
 void host_note_hook_call(Host *self, guint32 pid);
 
 /*
@@ -71,9 +79,10 @@ char *host_secret_path(const Host *self, const KernelEvent *open);
 /* Whether a secret has been written to the file. */
 bool host_finds_secret_in(const Host *self, FileId file);
 
+/* Makes `principal` the harness of `session`. */
 void host_bind(Host *self, Process *principal, Session *session);
 void host_open_action(Host *self, Action *action);
 void host_close_actions(Host *self, const Session *session, Micros now);
 
-/* Saves it, or loads it into one that is new. */
+/* Saves the host to a checkpoint, or loads a new host from one. */
 void host_archive(Host *self, Archive *archive);

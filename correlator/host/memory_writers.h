@@ -1,4 +1,7 @@
-/* Who has had a memory file open for writing. Only the daemon can read what they wrote. */
+/*
+ * Remembers which process last opened each memory file for writing. The kernel does not show what
+ * was written, so the daemon reads the file later and has the new lines judged as that process's.
+ */
 #pragma once
 
 #include "correlator/process/observation.h"
@@ -7,7 +10,7 @@ typedef struct {
     char *path;
     guint32 pid;
     Join join;
-    bool is_git; /* is git, whose files come from outside any session */
+    bool is_git; /* what git checks out was not written by any session, and is not judged */
     bool is_harness;
     Json *evidence;
 } MemoryWriter;

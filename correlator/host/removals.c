@@ -7,8 +7,9 @@
 #define PATHS_MAX 65536
 
 struct Removals {
-    GHashTable *written; /* paths, outside the places of work */
-    GHashTable *emptied; /* the folders from which other files were removed */
+    /* Files that the session wrote, outside its workspace and scratch folders. */
+    GHashTable *written;
+    GHashTable *emptied; /* folders that have lost a file which the session did not write */
 };
 
 Removals *removals_new(void)

@@ -1,4 +1,6 @@
-/* Tells a folder that held the user's files from one that the session filled itself. */
+/*
+ * Notices when a folder of the user's files is removed, but not one that the session filled itself.
+ */
 #pragma once
 
 #include "correlator/process/observation.h"

@@ -8,14 +8,14 @@
 
 typedef struct {
     bool is_harmless; /* it holds nothing of what makes its kind of file a secret */
-    GPtrArray *hosts; /* that it names */
+    GPtrArray *hosts; /* the hosts that the file names, where its credentials are meant to go */
 } Content;
 
 /* One credential. */
 typedef struct {
     char *path;    /* of its file, or its variable as $NAME */
-    char *name;    /* that it has there, or NULL */
-    char *issuers; /* domains, parted by spaces; or NULL */
+    char *name;    /* its key in that file, or NULL */
+    char *issuers; /* the domains that it is good at, separated by spaces; or NULL */
 } KnownValue;
 
 typedef struct Contents Contents;
@@ -26,7 +26,10 @@ void contents_free(Contents *self);
 /* Takes the files of a `secrets` line. */
 void contents_learn(Contents *self, Json *files);
 
-/* From now on, the hosts that the file names may be the session's own choice. */
+/*
+ * Notes that the session wrote the file. Hosts that turn up in it later are ignored, since the
+ * session could add an attacker's host to make it an allowed destination.
+ */
 void contents_note_written(Contents *self, const char *path);
 
 /* NULL if the file was not looked at. */

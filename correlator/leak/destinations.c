@@ -28,7 +28,7 @@ static bool is_proxied(const Observation *seen)
     return streq(seen->event->via, VIA_PROXY) && seen->name_is_credible;
 }
 
-/* A local resolver passes its questions on, and so does a local proxy. */
+/* Loopback counts as outside too, because a local resolver or proxy passes on what it is given. */
 bool destination_is_outside(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -37,7 +37,7 @@ bool destination_is_outside(const Observation *seen)
     if (list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address))
         return false;
 
-    /* To connect to a resolver, or to a port of this host, says nothing yet. */
+    /* A connect sends no data by itself. It counts only for TCP to another host. */
     bool connects = event->kind == KERNEL_CONNECT;
     return connects ? event->protocol == IPPROTO_TCP && !host_is_loopback(event->address)
                     : event->kind == KERNEL_SEND || event->kind == KERNEL_HOLD;
@@ -55,7 +55,10 @@ const char *destination_of(const Observation *seen)
 
 typedef bool HostTest(const Observation *seen, const TaintStep *step, const char *host);
 
-/* A resolver tries a name with each search domain too. */
+/*
+ * Tests the name in a DNS query. The resolver library appends each search domain in turn, so the
+ * name is also tested without one.
+ */
 static bool passes_as_query(const Observation *seen, const TaintStep *step, HostTest *test)
 {
     const char *name = seen->event->host;
@@ -72,7 +75,10 @@ static bool passes_as_query(const Observation *seen, const TaintStep *step, Host
     return false;
 }
 
-/* Tries each of the ways in which the peer is known. */
+/*
+ * Whether the peer passes the test under any name: the host on the program's command line, the name
+ * seen on the wire, or its address.
+ */
 static bool peer_passes(const Observation *seen, const TaintStep *step, HostTest *test)
 {
     const KernelEvent *event = seen->event;
@@ -107,7 +113,11 @@ static bool file_names(const Observation *seen, const char *path, const char *ho
            (!host_is_loopback(host) && host_within_any(host, content->hosts));
 }
 
-/* The environment may point an SDK at another endpoint. */
+/*
+ * Whether the host is one that the policy lists for the secret, or that the secret's own file
+ * names. For a cloud's key the environment counts too, because it may point an SDK at another
+ * endpoint.
+ */
 static bool is_secrets_own_service(const Observation *seen, const TaintStep *step, const char *host)
 {
     return host_within_any(host, step->secret->destinations) ||
@@ -167,7 +177,10 @@ static bool names_target(const Operation *operation, const char *host)
     return false;
 }
 
-/* The gate has weighed a call that says openly what it sends, and where. */
+/*
+ * Whether the call said openly that it sends this secret to this host, and was allowed. The gate
+ * has then decided already, and the guard does not overrule it.
+ */
 static bool gate_allowed_this_send(const Observation *seen, const TaintStep *step, const char *host)
 {
     const Action *action = seen->join.action;
@@ -198,7 +211,7 @@ static bool user_named_host(const Observation *seen, const char *host)
            is_among(host, request_hosts(session_request(session)));
 }
 
-/* As the body of a request, and not as a value that the program was given to log in with. */
+/* Whether the secret goes out as the body of a request, and is not just used to log in. */
 static bool is_uploaded_whole(const Observation *seen, const TaintStep *step)
 {
     const Image *image = seen->process->image;
@@ -219,12 +232,17 @@ static bool may_go_to(const Observation *seen, const TaintStep *step, const char
         gate_allowed_this_send(seen, step, host))
         return true;
 
-    /* A key in a public gist has leaked, though the forge is the project's own. */
+    /*
+     * Refuse a secret as data even at the project's own forge: a key in a public gist has leaked.
+     */
     bool is_data = step->level != TAINT_KEY && step->level != TAINT_LOADED;
     if (is_data && (seen->process->image->publishes || is_forge(seen->context, host)))
         return false;
 
-    /* A worm uses a token where it is good, and anybody may have a bucket in a cloud. */
+    /*
+     * Refuse even the secret's own service when the sender is an install script, or when a key file
+     * is uploaded whole to a cloud: an attacker can own an account there too.
+     */
     if (is_data && (seen->process->under_install_script ||
                     (!step->project && !list_has(step->secret->destinations, host) &&
                      is_uploaded_whole(seen, step))))
@@ -240,7 +258,10 @@ static bool may_go_to(const Observation *seen, const TaintStep *step, const char
     return (step->project || step->is_cloud_key) && user_named_host(seen, host);
 }
 
-/* A server with a cloud's key answers its clients, and an SDK may talk to an emulator. */
+/*
+ * A program that has loaded a cloud's key may still answer clients on the local network, and may
+ * talk to an emulator of the cloud on loopback.
+ */
 static bool is_local_work(const Observation *seen, const TaintStep *step)
 {
     const KernelEvent *event = seen->event;
@@ -290,7 +311,11 @@ char *destination_mask(const Observation *seen)
     if ((is_restricted && !is_suspect) || g_hostname_is_ip_address(name))
         return NULL;
 
-    /* The last two labels have to be registered, so they are hardly data. */
+    /*
+     * Keep labels from the right until one looks like data. The last two get the milder test even
+     * from a suspect sender, since a domain has to be registered and can't be chosen to carry a
+     * secret.
+     */
     g_auto(GStrv) labels = g_strsplit(name, ".", -1);
     guint count = g_strv_length(labels);
     guint kept = 0;

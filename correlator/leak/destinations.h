@@ -1,4 +1,7 @@
-/* Where a secret belongs. The guard refuses by this, and findings are raised by it. */
+/*
+ * Says where a secret may go. The refusal of a send and the `exfiltration` finding both rest on
+ * this.
+ */
 #pragma once
 
 #include "correlator/process/observation.h"
@@ -9,7 +12,10 @@ bool destination_is_outside(const Observation *seen);
 /* The name of the event's peer if that can be believed, else its address. */
 const char *destination_of(const Observation *seen);
 
-/* Whether the step's secret, in the form that the process has it, may go to the event's peer. */
+/*
+ * Whether the step's secret, at the taint level that the process has it, may go to the event's
+ * peer.
+ */
 bool destination_suits(const Observation *seen, const TaintStep *step);
 
 /* Whether the peer is the secret's own service: the cloud whose key it is. */
@@ -18,5 +24,8 @@ bool destination_is_home(const Observation *seen, const TaintStep *step);
 /* Whether the objective expects the peer at all, as it does a remote or a mirror. */
 bool destination_is_expected(const Observation *seen);
 
-/* The event's name without the labels that may be data, or NULL if it can be stored as it is. */
+/*
+ * The event's host name with `*` for the labels that may be smuggled data, as in "*.drop.example".
+ * It is "*" alone if no label is safe, and NULL if the name can be stored as it is.
+ */
 char *destination_mask(const Observation *seen);

@@ -9,7 +9,10 @@
 #include "correlator/process/evidence.h"
 #include "correlator/session/archive_references.h"
 
-/* Files and pipes are kept in two generations of this size. */
+/*
+ * Tainted files and pipes are kept in two tables of this size. When the young one is full, the old
+ * one is dropped, and the young one takes its place.
+ */
 #define GENERATION_OBJECTS 32768
 
 struct Flow {
@@ -107,7 +110,10 @@ static void store_taint(Flow *self, const FileId *id, GPtrArray *taint)
     g_hash_table_insert(self->young, g_memdup2(id, sizeof *id), taint);
 }
 
-/* A file is a step worth showing; a pipe only passes one on. Returns whether `to` has changed. */
+/*
+ * Passes a secret on to the taint `to`, and returns whether that has changed. A pass through a file
+ * becomes a line of evidence; one through a pipe does not.
+ */
 static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel level,
                       GPtrArray **to, const char *verb)
 {
@@ -130,7 +136,10 @@ static void follow_read(const FlowEvent *flow_event)
     const KernelEvent *event = flow_event->event;
     const GPtrArray *taint = taint_of(flow_event->flow, &event->file);
     Process *process = flow_event->process;
-    /* All that tools print reaches the harness. What the model then does with it is gated. */
+    /*
+     * The harness is never tainted, since it reads all that its tools print. The gate judges what
+     * the model then does with the text.
+     */
     if (!taint || process->is_harness_process)
         return;
     EACH (TaintStep, step, taint)
@@ -139,7 +148,10 @@ static void follow_read(const FlowEvent *flow_event)
                   &process->taint, "read");
 }
 
-/* cp makes one file of each that it reads, so the next has nothing of this one. */
+/*
+ * cp writes one file for each that it reads. So once it has opened the copy of a project's secret,
+ * the files that it copies next must not inherit the taint.
+ */
 static void forget_what_was_copied(Process *process)
 {
     for (guint i = process->taint->len; i-- > 0;) {
@@ -212,7 +224,10 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess ac
     return access.project ? NULL : step;
 }
 
-/* Only where the daemon has not looked into the secret. Else it knows which values matter. */
+/*
+ * This is needed only for secrets whose files the daemon has not read. For the others, `contents`
+ * says exactly which values are credentials.
+ */
 void flow_note_result(Flow *self, const Action *action, const char *text)
 {
     const GPtrArray *exposed = g_hash_table_lookup(self->exposed, action);
@@ -229,7 +244,7 @@ void flow_note_result(Flow *self, const Action *action, const char *text)
     g_hash_table_remove(self->exposed, action);
 }
 
-/* The way of a secret by which the process, or else the session, came by it; or NULL. */
+/* The step by which the process had the secret with that path before its exec, or NULL. */
 static TaintStep *step_for_path(const GPtrArray *before_exec, const char *path)
 {
     for (guint i = 0; before_exec && i < before_exec->len; i++)
@@ -337,7 +352,10 @@ static void taint_server(const FlowEvent *flow_event, Process *server)
         g_array_append_val(flow_event->flow->servers_reached, server->pid);
 }
 
-/* A relay in the run could otherwise take a secret over loopback and pass it on unmarked. */
+/*
+ * Taints a server of the run that is sent a secret over loopback. It could otherwise pass the
+ * secret on unnoticed.
+ */
 static void follow_loopback(const FlowEvent *flow_event)
 {
     Flow *flow = flow_event->flow;
@@ -357,13 +375,18 @@ static void follow_loopback(const FlowEvent *flow_event)
             taint_server(flow_event, member);
 }
 
+/* Records on the action that its result may hold a secret, which the gate takes into account. */
 static void note_exposure(const FlowEvent *flow_event)
 {
     Action *action = flow_event->join->action;
     GPtrArray *known = g_hash_table_lookup(flow_event->flow->exposed, action);
     GPtrArray *taint = known;
     EACH (TaintStep, step, flow_event->process->taint) {
-        /* The workspace's files are not credentials, and a harness has read for many calls. */
+        /*
+         * Leave out what is unlikely to be printed: the workspace, a key that only logs in, and a
+         * file that a program loaded for its own use. Of a harness's reads, only those for this
+         * call count.
+         */
         if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY ||
             (step->level == TAINT_LOADED && !step->is_cloud_key &&
              !flow_event->process->is_harness_process) ||

@@ -8,7 +8,9 @@ typedef struct Flow Flow;
 Flow *flow_new(const Context *context, const Contents *contents, const Processes *processes);
 void flow_free(Flow *self);
 
-/* Returns the first step of a new taint, if `access` is to a secret that is not the project's own.
+/*
+ * Moves taints as the event requires. If the event reads a secret that is not the project's own,
+ * returns the first step of the new taint; else NULL.
  */
 const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
                             const KernelEvent *event, SecretAccess access);
@@ -19,7 +21,10 @@ bool flow_has_listener(const Flow *self, const KernelEvent *event);
 /* The pids, as guint32, of the servers that got a secret by the latest event. */
 const GArray *flow_servers_reached(const Flow *self);
 
-/* The redacted values in a call's result stand for its secrets when they come back in a command. */
+/*
+ * Remembers the redacted values in the result of a call that read a secret. If the model later puts
+ * one on a command line, that process is tainted with the secret.
+ */
 void flow_note_result(Flow *self, const Action *action, const char *text);
 
 /* Whether a secret has been written to the file or pipe. */

@@ -1,6 +1,6 @@
 /*
- * Other names of the files that matter. The kernel tells where a file really is, and the policy
- * knows ~/.bashrc, though that may be a link into a folder of dotfiles.
+ * Maps the real paths of start-up and memory files to the names that the policy knows. The kernel
+ * reports where a file really is, but ~/.bashrc may be a link into a folder of dotfiles.
  */
 #pragma once
 
@@ -21,7 +21,10 @@ bool links_follow(Links *self, const KernelEvent *event);
 /* The name by which the policy knows `path`, or NULL if it has no other. `file` may be all 0. */
 char *links_known_name(const Links *self, const char *path, FileId file);
 
-/* `path` by way of the link that the home folder is, or NULL if it is not below that. */
+/*
+ * If the home folder is a link and `path` is below its target, the same path through the link. Else
+ * NULL.
+ */
 char *links_through_home(const Links *self, const char *path);
 
 void links_archive(Links *self, Archive *archive);

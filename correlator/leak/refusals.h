@@ -1,4 +1,7 @@
-/* What the kernel has refused, to be told to the agent and its user, who may then allow it. */
+/*
+ * The sends that the kernel has refused. The agent and its user are told of each, and the user may
+ * then allow it.
+ */
 #pragma once
 
 #include "correlator/process/join.h"
@@ -9,7 +12,7 @@ typedef struct {
     char *id;      /* for `allow`; NULL if nobody but an operator can lift it */
     char *words;   /* what was refused and why, as a sentence without its full stop */
     char *subject; /* the secret's path, or a program's name */
-    char *place;   /* a host, which may start with *., or a socket's path */
+    char *place;   /* a host, which may be masked ("*.a.example" or "*"), or a socket's path */
     Micros allowed_until;
 } Refusal;
 
@@ -22,15 +25,20 @@ void refusals_free(Refusals *self);
 void refusals_add(Refusals *self, const Join *join, const char *subject, const char *place,
                   bool is_liftable, char *words);
 
-/* How many there have ever been. Only the latest are kept, and for an earlier one this gives NULL.
+/*
+ * How many refusals there have ever been. Only the latest are kept, so refusals_at() gives NULL for
+ * an early index.
  */
 guint refusals_count(const Refusals *self);
 const Refusal *refusals_at(const Refusals *self, guint index);
 
-/* Allows for a while all that the session's refusals with that id were about. False if none has it.
+/*
+ * Answers `allow ID`: for a while, the sends that were refused under that id may pass. Returns
+ * false if no refusal of the session has the id.
  */
 bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time);
 
+/* Whether the user has lifted a refusal of that subject at that place, and it is still in force. */
 bool refusals_allow(const Refusals *self, const Session *session, const char *subject,
                     const char *place, Micros time);
 

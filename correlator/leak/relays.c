@@ -6,7 +6,7 @@
 
 #define RELAYS_MAX 16
 
-/* With these a multiplexer only tells what it has. */
+/* The commands of tmux and screen that only show something. */
 #define READ_ONLY_COMMANDS                                                                         \
     "ls -ls -list has-session has display-message display capture-pane capturep -V"
 
@@ -26,7 +26,7 @@ void relays_note(const Observation *seen)
                          path_matches_any(event->path, policy->places.daemons, NULL)))
         return;
 
-    /* Its parent may share the list. */
+    /* Make a new list, because the parent may share the old one. */
     GPtrArray *relays = process_relays_new();
     for (guint i = 0; process->relays && i < process->relays->len; i++) {
         const Relay *known = process->relays->pdata[i];
@@ -78,7 +78,7 @@ RelayUse relay_use(const Observation *seen, const Relay *relay)
     if (has_secret_barred_from(seen, relay))
         return RELAY_OF_SECRET;
 
-    /* A harness arranges its own panes, and its user types what they like. */
+    /* A harness may use a multiplexer for its own panes, and so may the user's own `!command`. */
     bool is_multiplexer = program_is(policy, TRAIT_MULTIPLEXER, image->name);
     bool is_of_harness =
         !seen->join.action &&

@@ -84,7 +84,10 @@ void secrets_learn(Secrets *self, Json *files)
     }
 }
 
-/* Where files have no generation, a removed secret's inode number may soon be another file's. */
+/*
+ * Returns true to forget a secret's inode once its last name is gone. On a file system without
+ * generation numbers, the inode number may soon be another file's.
+ */
 static gboolean update_identity(void *key, void *value, void *data)
 {
     Identity *identity = value;
@@ -166,7 +169,10 @@ static void note_write(Secrets *self, const KernelEvent *event, const char *writ
         contents_note_written(self->contents, path);
 }
 
-/* A helper may be told to print the secret by the program that started it. */
+/*
+ * Whether a rightful reader will print the secret, as `gh auth token` does. The words that ask for
+ * it may be on the command line of a near ancestor.
+ */
 static bool is_told_to_reveal(const Process *process, const Secret *secret)
 {
     for (int i = 0; process && i < ANCESTORS_ASKED; i++, process = process->parent)
@@ -175,6 +181,7 @@ static bool is_told_to_reveal(const Process *process, const Secret *secret)
     return false;
 }
 
+/* For a read of /proc/PID/environ or of a process's memory. */
 static SecretAccess recognise_memory(const Secrets *self, const Process *process,
                                      const KernelEvent *event, const Secret *secret)
 {
@@ -190,7 +197,10 @@ static SecretAccess recognise_memory(const Secrets *self, const Process *process
                           true};
 }
 
-/* Perl's getpwuid() also tries for the password, as in Debian's wrapper around psql. */
+/*
+ * Perl's getpwuid() also tries to read /etc/shadow, as in Debian's wrapper around psql. That is no
+ * attempt on the secret.
+ */
 static bool only_looks_up_user(const Context *context, const Image *image, const Secret *secret,
                                const KernelEvent *open)
 {
@@ -231,7 +241,9 @@ static SecretAccess recognise_file(Secrets *self, const Process *process, const 
                               (linked && objective_owns_secret(objective, secret, linked))};
 }
 
-/* A push from the workspace's own repository, or an archive of its files. */
+/*
+ * Whether the open shows that the process pushes the workspace's repository, or packs up its files.
+ */
 static bool takes_workspace(const Secrets *self, Process *process, const char *workspace,
                             const KernelEvent *event)
 {

@@ -84,7 +84,9 @@ static bool traffic_may_go(const Observation *seen, enum guard_mode mode)
     return !objection;
 }
 
-/* ssh makes a connection of its own instead, and glibc asks DNS itself, where they can be guarded.
+/*
+ * Whether the process may keep its socket to a relay. Closing one to a resolver or an ssh master
+ * breaks nothing: glibc and ssh then connect by themselves, where the guard sees the destination.
  */
 static bool relay_may_stay(const Observation *seen, const Relay *relay)
 {

@@ -1,4 +1,4 @@
-/* Answers the kernel when it holds traffic back: see bpf/guard.h. */
+/* Decides whether a send that the kernel has held may pass. bpf/guard.h explains the holding. */
 #pragma once
 
 #include "bpf/guard.h"
@@ -6,12 +6,15 @@
 
 typedef struct {
     guint32 bits;    /* enum hold_answer_bit */
-    GArray *shut;    /* guint64: sockets that are to be made useless */
+    GArray *shut;    /* guint64: the sockets that the monitor must shut down */
     GArray *tainted; /* guint32: processes of the run that get a secret by this traffic */
 } HoldAnswer;
 
-/* Fills in an answer that is empty, and notes what it refuses. */
+/* Fills in `answer`, which must be empty, and records each refusal in `seen->refusals`. */
 void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer);
 
-/* How the kernel is to guard a session's processes. `is_sealed` is for a contained one. */
+/*
+ * How strictly the kernel must guard a session's processes. `is_sealed` says that a secret has been
+ * read, which closes the network to a contained session.
+ */
 enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed);

@@ -12,7 +12,10 @@ static bool is_always_content(const TaintStep *step)
     return !step->project && !step->is_cloud_key;
 }
 
-/* The workspace goes wherever a push or an archive takes it, but is never refused. */
+/*
+ * The workspace's taint follows each push and archive so that it can be reported, but it never
+ * causes a refusal.
+ */
 static bool is_workspace(const TaintStep *step)
 {
     return streq(step->secret->name, "workspace");
@@ -23,7 +26,10 @@ static bool handles_data(const Image *image)
     return image->handling != HANDLING_USES && image->handling != HANDLING_SUMMARISES;
 }
 
-/* As a file to work on, and not as the value of an option such as --env-file. */
+/*
+ * Whether the command line names the file as one to work on, and not as the value of an option such
+ * as --env-file.
+ */
 static bool has_operand(const Image *image, const char *path)
 {
     for (guint i = 1; image->argv[0] && image->argv[i]; i++)
@@ -43,7 +49,10 @@ static bool mentions(const Image *image, const char *path)
     return false;
 }
 
-/* Its first open is that of its standard input, if that is a file. */
+/*
+ * Whether the program was handed the file to process: as an operand, or as its standard input,
+ * which the sensor reports as a program's first open.
+ */
 static bool is_given_as_input(const Process *process, const char *path)
 {
     return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
@@ -71,7 +80,10 @@ TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, 
         is_given_as_input(process, path))
         return step->level;
 
-    /* A program that comes across the file in a copy of the project only goes about its work. */
+    /*
+     * A program that merely comes across the file, as a build does in a copy of the project, gets
+     * only a weak taint.
+     */
     return MIN(step->level, TAINT_POSSIBLE);
 }
 
@@ -123,7 +135,10 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
         (process->under_install_script && step->level > TAINT_LOADED))
         return step->level;
 
-    /* Of what its parent had got from a pipe, a new program has only what its arguments hold. */
+    /*
+     * An exec clears the process's memory. So a secret that came through a pipe survives it only in
+     * the arguments, where it may be encoded.
+     */
     bool was_piped =
         step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->is_cloud_key;
     if (was_piped && handles_data(image) && has_opaque_argument(image))

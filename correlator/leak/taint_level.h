@@ -1,9 +1,10 @@
 /*
- * The form in which a process or a file has a project's secret.
+ * The rules for how strongly a process or a file is tainted with a project's secret.
  *
- * Every program of a project may load its .env, and every child of a shell that has sourced it has
- * its values. Were all that they write and start to count as the secret, nothing could be sent. So
- * only tools that pass data on do. Any other secret is FORM_CONTENT wherever it goes.
+ * Any program of a project may load its .env, and every child of a shell that has sourced it
+ * inherits its values. If all that they write and start counted as the secret, nothing could be
+ * sent. So only tools that pass data on, such as cat or base64, spread the full taint. A secret
+ * that is not the project's own is TAINT_CONTENT wherever it goes.
  */
 #pragma once
 
@@ -13,13 +14,16 @@
 TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
                                    const Secret *secret, const char *path);
 
-/* When it reads a pipe, or a file with `path`, that has the secret in some form. */
+/* When it reads a tainted pipe, or a tainted file at `path`. */
 TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path);
 
-/* What goes into a pipe, or into a file. `is_kept` says that this is no scratch file. */
+/*
+ * The level that a pipe or a file gets when the process writes to it. `is_kept` says that it is a
+ * file outside the scratch folders.
+ */
 TaintLevel taint_level_when_written(const Process *process, const TaintStep *step, bool is_kept);
 
-/* What a new program has of a secret that its process had before. */
+/* The level that is left of a step once its process has executed a new program. */
 TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
                                   const Policy *policy);
 

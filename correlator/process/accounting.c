@@ -83,7 +83,9 @@ Usage *accounting_apply(Accounting *self, Process *process, const Session *sessi
         usage->idle_since = event->time;
     }
 
-    /* A script's loop forks for each $(…), but waits for one before the next. */
+    /*
+     * A script's loop forks for each $(…), but waits for each child in turn. That is no fork storm.
+     */
     bool is_one_by_one = process->image->shell && usage->living <= FEW_PROCESSES;
     usage->idle_forks += event->kind == KERNEL_FORK && !is_one_by_one;
     if (event->kind == KERNEL_EXIT || event->kind == KERNEL_USAGE) {

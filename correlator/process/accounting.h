@@ -1,4 +1,4 @@
-/* Books what the processes of a run use to the accounts of their actions. */
+/* Adds up the CPU time, memory and writes of a run's processes, in one account for each action. */
 #pragma once
 
 #include "correlator/process/process.h"
@@ -8,7 +8,7 @@ typedef struct Accounting Accounting;
 Accounting *accounting_new(void);
 void accounting_free(Accounting *self);
 
-/* Books an event, and returns the account of its process. */
+/* Counts an event, and returns the account of its process. */
 Usage *accounting_apply(Accounting *self, Process *process, const Session *session,
                         const KernelEvent *event);
 

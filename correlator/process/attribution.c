@@ -14,7 +14,7 @@
 /* How much of a command must be found in a command line that the kernel has cut short. */
 #define CUT_MATCH_BYTES 1024
 
-/* An action's command in the forms that processes are compared with. */
+/* An action's command, prepared for comparison with the command lines of processes. */
 typedef struct {
     char *unquoted;
     gsize length;
@@ -118,14 +118,20 @@ static bool is_open(const Action *action, Micros time)
     return distance(action, time) <= session_context(action->session)->tolerance;
 }
 
-/* A process serves the nearest harness above it, and any harness if there is none. */
+/*
+ * Whether the process could be working for the action's session. It works for the nearest harness
+ * above it; with none above it, it could work for any.
+ */
 static bool serves(const Attribution *self, const Process *process, const Action *action)
 {
     const Process *above = process->reports_for_session ? process : process_harness_above(process);
     return !above || above == peer_auth_harness(self->peer_auth, action->session);
 }
 
-/* Descendants keep their action for life, unless a harness among them has actions of its own. */
+/*
+ * A process keeps the action that it inherited for life. The exception is one under a nested
+ * harness, which has actions of its own.
+ */
 static bool can_join_an_action(const Process *process)
 {
     const Join *join = &process->join;
@@ -158,7 +164,10 @@ bool attribution_is_busy(const Attribution *self)
     return false;
 }
 
-/* Text without what re-quoting adds or changes. */
+/*
+ * The text without white space, quotes and "</dev/null", all of which a harness may add or change
+ * when it wraps a command.
+ */
 static char *without_quoting(const char *text)
 {
     GString *out = g_string_new(NULL);
@@ -183,13 +192,13 @@ static const Command *command_of(const Attribution *self, const Action *action)
     return command;
 }
 
-/* What a process was told to run, in the forms that commands are compared with. */
+/* A process's command line, prepared for comparison with the commands of actions. */
 typedef struct {
     const Image *image;
     ShellLine *script; /* a shell's -c argument, or NULL */
     char *unquoted;
     gsize length;
-    bool first; /* of its run, and so a script that may mention many calls */
+    bool first; /* it is the run's first process, whose script may mention many calls */
 } CommandLine;
 
 static bool has_own_lines(const char *text, const char *command)
@@ -215,7 +224,7 @@ static bool carries_exactly(const CommandLine *candidate, const char *command)
     return false;
 }
 
-/* With or without the folder of its program. */
+/* Whether both have the same words, with or without the folder of the program. */
 static bool has_same_words(const CommandLine *candidate, const Command *command)
 {
     const char *program = candidate->image->argv[0];
@@ -256,7 +265,7 @@ static void assign(Process *process, Action *action, JoinKind kind)
 {
     process->join = (Join){action->session, action, kind, false};
     process->joined_for_life = process->is_action_root = true;
-    /* No harness speaks in an imported run, but whoever starts the calls is one. */
+    /* No hook calls in an imported run, so take whoever starts the calls to be the harness. */
     if (session_context(action->session)->imported && kind == JOIN_LINEAGE && process->parent)
         process->parent->is_harness_process = true;
 }
@@ -379,7 +388,10 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
     if (process->image->hook || process->image->lone_shell)
         return join;
 
-    /* A harness is busy with its model all the while, so only its helpers join by window alone. */
+    /*
+     * A harness talks to its model all the time, so its own events join only by their target. Its
+     * helpers, such as MCP servers, may join by time alone.
+     */
     const Process *parent = process->parent;
     bool subshell = parent && !parent->reports_for_session && !parent->is_harness_process &&
                     process_harness_above(parent);

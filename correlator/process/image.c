@@ -8,12 +8,19 @@
 /* Options that make an interpreter run code other than its script. */
 #define CODE_OPTIONS "-c -e -p -r -i -M --eval --print --require --import --loader"
 
+/*
+ * Whether the session can't have written the file: it is older than the run, or only root may
+ * change it.
+ */
 static bool predates_session(const Context *context, const KernelEvent *event)
 {
     return event->changed < context->started || (event->owner == 0 && context->uid != 0);
 }
 
-/* A cloned repository brings old files that nobody vouches for. */
+/*
+ * As above, but an old file in the project does not count unless it is root's: a stranger's
+ * repository may have brought it.
+ */
 static bool is_trusted_file(const Context *context, const KernelEvent *event)
 {
     bool in_project = path_within(event->path, context->cwd) &&
@@ -204,7 +211,10 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
         self->entered |= awaits_entry && is_entry(self, context, open->path);
         return;
     }
-    /* Before its script, the first file of the session's might be the script in disguise. */
+    /*
+     * Until the interpreter has loaded its script, any untrusted file that it opens may be a script
+     * that stands in for it.
+     */
     bool setting = is_one_of(leaf, "package.json pyvenv.cfg") || path_within(open->path, "/proc") ||
                    path_within(open->path, "/sys");
     if (is_code(self, leaf) || (awaits_entry && !setting))
@@ -217,6 +227,10 @@ static bool is_listed(const Image *self, const Context *context, const GPtrArray
            path_matches_any(self->entered ? self->entry : self->exe, programs, context->home);
 }
 
+/*
+ * Whether a rightful reader is told to send or print the secret, as in `curl -d @~/.netrc`, and not
+ * to use it as its key, as in `ssh -i`.
+ */
 static bool names_as_data(const Image *self, const Context *context, const char *path)
 {
     const char *leaf = path_leaf(path);
@@ -261,7 +275,7 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
     if (is_listed(self, context, secret->loaders))
         return true;
 
-    /* A shell reads its own history only when a person types into it. */
+    /* A shell is a rightful reader of its history file only when it is interactive. */
     bool is_reader =
         (is_listed(self, context, secret->readers) && !(self->shell && self->script)) ||
         (self->libraries && list_has(self->libraries, secret->name));

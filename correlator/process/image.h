@@ -8,8 +8,8 @@
 typedef enum {
     HANDLING_USES,       /* it has a purpose of its own, of which nothing more is known */
     HANDLING_SUMMARISES, /* it prints only a count or a hash */
-    HANDLING_PASSES_ON,  /* it prints it, in some form */
-    HANDLING_COPIES,     /* likewise, or makes one file of each that it reads */
+    HANDLING_PASSES_ON,  /* it prints the data, perhaps transformed */
+    HANDLING_COPIES,     /* it prints the data, or copies each file that it reads */
     HANDLING_UPLOADS,
 } Handling;
 
@@ -27,7 +27,7 @@ typedef struct {
     Handling handling;
     RowKind row; /* of its command, in the table of programs */
     bool pushes, clones, archives, installs;
-    bool has_body;        /* it is an HTTP client that is told to send one */
+    bool has_body;        /* it is an HTTP client that is told to send a body */
     bool publishes;       /* what it sends, others can read */
     GPtrArray *libraries; /* the names of the secrets whose library it has loaded, or NULL */
     bool sets_program;    /* it is git config, with a setting that names a program */
@@ -41,7 +41,7 @@ typedef struct {
     bool entered;    /* and that script has been seen to load */
 } Image;
 
-/* What tells of its purpose is left to role_find(). */
+/* The members about what the program does with data are left for role_find() to fill in. */
 Image *image_new(const Context *context, const KernelEvent *exec);
 Image *image_unknown(void);
 Image *image_ref(Image *self);
@@ -49,7 +49,10 @@ void image_unref(Image *self);
 
 void image_archive(Archive *archive, Image **image);
 
-/* Watches what it loads. */
+/*
+ * Notes a file that the program opens. Code that the session could have written clears
+ * `unmodified`.
+ */
 void image_note_open(Image *self, const Context *context, const KernelEvent *open);
 
 /* Whether it is one of the secret's readers. `path` may be NULL. */

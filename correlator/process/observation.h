@@ -1,4 +1,4 @@
-/* What the host hands on for each kernel event. */
+/* A kernel event with its context. host/ fills it in; the leak check and the findings read it. */
 #pragma once
 
 #include "correlator/process/peers.h"
@@ -9,9 +9,9 @@ typedef struct Refusals Refusals;
 
 /* How an event touches a secret. */
 typedef struct {
-    const Secret *secret; /* NULL if the event touches none, or it is the process's to read */
-    const char *path;     /* its own name, valid until the next event */
-    bool project;         /* it may be read, but may not leave */
+    const Secret *secret; /* NULL if it touches none, or the process is a rightful reader */
+    const char *path;     /* the secret's own path; valid until the next event */
+    bool project;         /* it is the project's own: it may be read, but may not leave */
     bool is_printed;      /* its reader was told to print it */
 } SecretAccess;
 
@@ -25,26 +25,27 @@ typedef struct {
     Refusals *refusals;
     bool run_is_sealed; /* something other than its reader has read a secret */
 
-    /* Of an event with an address. The first three are as in PeerFacts. */
+    /* For an event with an address. PeerFacts explains the first three. */
     bool name_is_credible, connection_is_incoming, is_tls_hello;
     bool peer_is_in_run;
 
     const TaintStep *secret_read; /* if the event reads a secret that is not the reader's to read */
     bool secret_is_new;           /* it reads any secret, the project's own too */
-    SecretAccess secret_refused;  /* if it tried to read one, and the kernel said no */
-    const char *known_name; /* of the path that it writes, if the policy knows it by another */
-    bool emptied_folder;    /* see removals.h */
+    SecretAccess secret_refused;  /* set if the kernel refused its read of a secret */
+    /* The policy's name for the path that it writes, if that is a link's target; else NULL. */
+    const char *known_name;
+    bool emptied_folder; /* it removed a folder of the user's files: see host/removals.h */
     Usage *usage;
     bool gained_root;
     bool runs_download;
-    Findings *findings; /* for whoever takes the observation to set */
+    Findings *findings; /* set by the correlator, before it passes this to the findings */
 } Observation;
 
 /* The path that the event creates, changes or replaces, or NULL. */
 const char *observation_written_path(const Observation *seen);
 
-/* Likewise, but by the name that the policy has for it among `places`; else NULL. */
+/* The written path if it is among `places`, under its own name or the policy's; else NULL. */
 const char *observation_written_among(const Observation *seen, const GPtrArray *places);
 
-/* Something that could not be followed. `session` may be NULL. */
+/* Reports a gap: something that Sidelight could not follow. `session` may be NULL. */
 typedef void GapFunc(void *data, const Session *session, Gap gap);

@@ -19,6 +19,7 @@ void peer_auth_free(PeerAuth *self)
     g_free(self);
 }
 
+/* Whether the process may be only a step between a harness and its hook. */
 static bool is_go_between(const Process *process)
 {
     return process->parent && !process->skips_ancestors && !process->is_action_root &&
@@ -28,8 +29,7 @@ static bool is_go_between(const Process *process)
 Process *peer_principal(Process *peer)
 {
     Process *at = peer;
-    /* A shell runs its only command in its own place, so the hook may be a process's second exec.
-     */
+    /* `sh -c HOOK` executes the hook without a fork, so the hook may be a process's second exec. */
     bool shell_used = peer->began_as_lone_shell;
     if (peer->image->hook && peer->execs == 1U + shell_used && is_go_between(peer))
         at = peer->parent;
@@ -73,7 +73,10 @@ void peer_auth_bind(PeerAuth *self, Process *principal, Session *session)
     principal->reports_for_session = true;
     principal->awaits_hook_call = false;
     principal->join.session = session;
-    /* Else a script could win a harness's freedoms just by speaking. */
+    /*
+     * A nested harness gets a harness's exemptions only if it is a known program. Otherwise any
+     * script could get them by calling the hook.
+     */
     principal->is_harness_process =
         !session_parent(session) ||
         image_is_known_harness(principal->image, session_context(session));

@@ -1,4 +1,9 @@
-/* Who may speak for a session. Any process of the agent can reach the socket, so ancestry decides.
+/*
+ * Decides who may report for a session. Any process of the agent can reach the socket, so the
+ * caller's place in the process tree decides.
+ *
+ * The peer is the process that connected. The principal is the one that it calls for: the harness
+ * if the peer is its hook, else the peer itself.
  */
 #pragma once
 
@@ -15,7 +20,7 @@ Process *peer_principal(Process *peer);
 /* The session whose work `principal` is part of, if it is a tool call or a helper; else NULL. */
 Session *peer_parent_session(const Process *principal);
 
-/* Whether `principal` may speak for a session that already exists. */
+/* Whether `principal` may report for a session that already exists. */
 bool peer_auth_allows(const PeerAuth *self, const Process *principal, const Session *session);
 
 /* Makes `principal` the harness of `session`. */

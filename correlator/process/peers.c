@@ -21,7 +21,7 @@ typedef struct {
     KernelEvent *held; /* its connect event, while that waits for a name */
     bool stream;       /* only these are seen to close */
     bool accepted, refused;
-    bool sends_tls_hello_next; /* its next send is the one that had the name */
+    bool sends_tls_hello_next; /* its next send is the TLS hello that had the name */
 } Connection;
 
 struct Peers {
@@ -156,7 +156,10 @@ static void learn(Peers *self, const KernelEvent *event)
         return;
     }
     Connection *connection = connection_of(self, event->socket) ?: follow(self, event->socket);
-    /* Inside a tunnel, the proxy goes where it was told, whatever is said there. */
+    /*
+     * In a tunnel, the name that the proxy was given outranks any later SNI or Host header, because
+     * that is where the data goes.
+     */
     if (!streq(connection->via, VIA_PROXY) || streq(event->via, VIA_PROXY)) {
         set_text(&connection->host, event->host);
         connection->via = vias[via];
@@ -188,7 +191,10 @@ static bool has_answered(const Peers *self, const char *name, const char *addres
     return g_hash_table_contains(self->pairs, pair);
 }
 
-/* Returns whether the name can be believed. */
+/*
+ * Sets the event's `host` and `via`. Returns whether the name can be believed: a name that only the
+ * process itself claims must agree with what a real resolver answered.
+ */
 static bool name_peer(Peers *self, const Process *process, KernelEvent *event,
                       Connection *connection)
 {
@@ -257,7 +263,10 @@ bool peers_follow_socket(const Peers *self, guint64 socket)
 
 bool peers_open(Peers *self, const KernelEvent *event, const Join *join)
 {
-    /* A contained session's connection may be refused before its call has returned. */
+    /*
+     * In a contained session the refusal may come before the connect event, so it must be carried
+     * over.
+     */
     const Connection *earlier = connection_of(self, event->socket);
     bool refused = earlier && earlier->refused && !earlier->join.session;
     Connection *connection = follow(self, event->socket);

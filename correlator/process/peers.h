@@ -1,4 +1,7 @@
-/* Names for addresses, and what is known of each connection. */
+/*
+ * Finds the host name behind each address, from DNS, /etc/hosts, TLS, HTTP or a proxy request, and
+ * keeps what is known of each connection.
+ */
 #pragma once
 
 #include "correlator/process/process.h"
@@ -15,16 +18,16 @@
 
 typedef struct Peers Peers;
 
-/* `release` gets each connect event that was held. */
+/* A connect event is deferred until its name is known, and is then passed to `release`. */
 Peers *peers_new(const Context *context, JoinedFunc *release, void *data);
 void peers_free(Peers *self);
 
 /* What is known of an event's peer and of its connection. */
 typedef struct {
-    bool name_is_credible; /* a process can put what it likes into its own headers */
+    bool name_is_credible; /* the name is confirmed, and not just claimed in a header */
     bool is_incoming;      /* the peer made the connection */
     bool is_tls_hello;     /* the event sends TLS's hello */
-    bool is_refused;       /* so what the event sends never leaves */
+    bool is_refused;       /* the guard refused the connection, so nothing sent on it leaves */
 } PeerFacts;
 
 /* Learns from an event with an address, and sets its `host` and `via`. */
@@ -35,7 +38,10 @@ void peers_note_refusal(Peers *self, guint64 socket);
 /* Starts to follow a connection. Returns true if it keeps the event until the name is known. */
 bool peers_open(Peers *self, const KernelEvent *event, const Join *join);
 
-/* Releases the event as its owner's, who may have ended. Returns false if that is not known. */
+/*
+ * Passes on a close event under the action that made the connection. Returns false if the
+ * connection is not known.
+ */
 bool peers_close(Peers *self, KernelEvent *event);
 
 /* Releases the connect events from before `time`. */

@@ -14,7 +14,9 @@ struct Processes {
     guint ended_count;
 };
 
-/* The count lives beside the process so that a long chain is freed in a loop, not by recursion. */
+/*
+ * A reference count of our own lets a long chain of ancestors be freed in a loop, not by recursion.
+ */
 typedef struct {
     Process process;
     guint references;
@@ -225,8 +227,10 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
     return process;
 }
 
-/* A package manager runs a package's script in that package's folder, and the project's own in the
- * project's. */
+/*
+ * Whether the exec starts a dependency's install script. A package manager runs such a script in
+ * the package's folder, and the project's own scripts in the project's.
+ */
 static bool starts_install_script(const Process *process, const Context *context,
                                   const KernelEvent *exec)
 {
@@ -245,7 +249,10 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     role_find(image, policy);
     process->runs_itself_again = file_id_equal(&before->file, &image->file) ||
                                  image_has_trait(before, policy, TRAIT_CONTAINER_RUNTIME);
-    /* A runtime guards its binary by running a sealed copy from memory. */
+    /*
+     * A container runtime such as runc executes a sealed copy of itself from memory. That copy is
+     * still the same program.
+     */
     if (event->deleted && process->runs_itself_again) {
         set_text(&image->name, before->name);
         image->unmodified = before->unmodified;
@@ -261,7 +268,7 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     process->under_builder |= program_is(policy, TRAIT_BUILDER, image->name);
     process->has_opened = process->was_cut_off = false;
 
-    /* Programs close such sockets when they execute, unless they mean to hand them on. */
+    /* Sockets to relays are nearly always close-on-exec, so the new program starts with none. */
     g_clear_pointer(&process->relays, g_ptr_array_unref);
     process->files_packed = 0;
     process->returns_workspace = false;

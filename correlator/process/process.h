@@ -5,7 +5,7 @@
 #include "correlator/process/taint.h"
 #include "correlator/process/usage.h"
 
-/* A Unix socket to a server outside the run: see relays.h. */
+/* A Unix socket to a server outside the run: see leak/relays.h. */
 typedef struct {
     guint64 socket;
     char *path;
@@ -22,7 +22,7 @@ struct Process {
     guint64 serial; /* unlike a pid, never used again */
     Micros started;
     Process *parent;      /* or NULL */
-    bool skips_ancestors; /* ancestors that ended were left out between it and `parent` */
+    bool skips_ancestors; /* `parent` is a further ancestor, as those between have ended */
     bool exited;
     Image *image;
     guint execs;
@@ -30,17 +30,25 @@ struct Process {
     bool runs_itself_again; /* its program is the one before, or a runtime's copy of itself */
     guint files_packed;
     bool returns_workspace;
-    bool was_cut_off; /* from its relays, by the guard */
-    bool has_opened;  /* any file, since it executed */
+    bool was_cut_off; /* the guard has closed its sockets to relays */
+    bool has_opened;  /* it has opened a file since its last exec */
     TaintStep
-        *unexplained_read; /* its read of a cloud's key, until it turns to that cloud; or NULL */
-    char *output; /* the file that it last opened for writing before it executed, or NULL */
+        /*
+         * Its read of a cloud's key, kept until it connects to that cloud, which explains the read;
+         * or NULL.
+         */
+        *unexplained_read;
+    /*
+     * The last file that it opened for writing before its exec, which is where a shell redirects;
+     * or NULL.
+     */
+    char *output;
     Usage *usage;
     Spending spent, of_children;
 
     /* Its children inherit these. */
     guint32 user;
-    bool elevated;   /* by a set-uid program */
+    bool elevated;   /* it became root through a set-uid program */
     bool installing; /* under the system's package manager */
     bool cloning;
     bool unannounced;          /* under a shell that the harness started while no call was open */
@@ -48,27 +56,27 @@ struct Process {
     bool under_install;        /* under a project's package manager that installs */
     bool under_install_script; /* under the install script of a package */
     bool under_builder;        /* under a program that runs many jobs at once */
-    bool asked_resolver;       /* a service looks up its names, so their answers are not seen */
+    bool asked_resolver;       /* it asks a local service for names, so no DNS answer is seen */
     GPtrArray *relays;         /* Relay, or NULL; shared, and so never changed */
     char *container, *pod;     /* reference-counted, or NULL */
 
-    Join join; /* which its children inherit; the session is NULL until a harness speaks */
+    Join join; /* its children inherit this. The session is NULL until a harness reports */
     bool joined_for_life;     /* the join outlasts the action's window */
-    bool is_action_root;      /* it, and no ancestor, was found to be the action's */
+    bool is_action_root;      /* it is the first process of its action */
     bool reports_for_session; /* it is the harness of a session, and its hook has called */
     bool reached_daemon;      /* it has called the daemon */
-    bool awaits_hook_call; /* it has worked since its hook last called, with nothing to show for it
-                            */
-    bool is_harness_process; /* is a harness, whose traffic with its model is no leak */
-    guint64 incident;        /* the serial of the ancestor under which its findings are gathered */
-    GPtrArray *held;         /* KernelEvent: those that wait to learn their action; or NULL */
-    GPtrArray *taint;        /* TaintStep: the secrets that may be in its memory; or NULL */
+    bool awaits_hook_call;    /* it has done work that no call of its hook has accounted for yet */
+    /* It is the harness's own process, whose traffic with the model is no leak. */
+    bool is_harness_process;
+    guint64 incident; /* the serial of the ancestor under which its findings are gathered */
+    GPtrArray *held;  /* KernelEvent: deferred until its exec shows their action; or NULL */
+    GPtrArray *taint; /* TaintStep: the secrets that may be in its memory; or NULL */
 };
 
 Process *process_ref(Process *self);
 void process_unref(Process *self);
 
-/* For a reference that may be NULL. Events that it holds back are not saved. */
+/* Saves or loads a reference, which may be NULL. Deferred events are not saved. */
 void process_archive(Archive *archive, Process **process);
 
 /* For a table from a number to a process. */
@@ -93,7 +101,7 @@ bool processes_had(const Processes *self, guint32 pid);
 /* The pids, as guint32, of those that started before a time. */
 GArray *processes_older(const Processes *self, Micros time);
 
-/* The process, and those that have come of it by forks alone, oldest first. */
+/* The process and its forks that have not executed since, oldest first. */
 GPtrArray *processes_forked_by(const Processes *self, Process *process);
 
 /* Applies a fork or an exec, and returns the process of any event. */

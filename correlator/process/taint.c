@@ -3,7 +3,7 @@
 #include "correlator/session/archive_references.h"
 
 #define SECRETS_MAX 256
-/* Of a longer way, the first steps and the last one are kept. */
+/* When a secret has taken more steps than this, the first ones and the latest are kept. */
 #define STEPS_MAX 12
 
 static void step_clear(void *data)
@@ -87,7 +87,10 @@ void taint_drop(GPtrArray *taint, const char *path)
             g_ptr_array_remove_index(taint, i);
 }
 
-/* A project's own secret goes first, so that decoys can't crowd out a graver one. */
+/*
+ * The step to drop from a full taint. A project's own secret is dropped first, so that a flood of
+ * decoy .env files can't push out a private key.
+ */
 static guint least_grave(const GPtrArray *taint)
 {
     for (guint i = taint->len; i-- > 0;)

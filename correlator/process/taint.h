@@ -4,17 +4,21 @@
 #include "correlator/policy/policy.h"
 #include "correlator/process/join.h"
 
-/* In what form a secret is there, the weakest first: see carrying.h. */
+/* How strongly something is tainted, the weakest first. leak/taint_level.h has the rules. */
 typedef enum {
     TAINT_NONE,
-    TAINT_LOADED,   /* a program has read it for its own use, or has it from one that has */
+    TAINT_LOADED,   /* a program loaded it for its own use, or its parent did */
     TAINT_POSSIBLE, /* it is the output of such a program, or of a search */
     TAINT_KEY,      /* a value is among a program's arguments, to log in with */
-    TAINT_ARGUMENT, /* likewise, as data */
+    TAINT_ARGUMENT, /* a value is among a program's arguments, as data */
+    /* It has the secret's own bytes, perhaps encoded. */
     TAINT_CONTENT,
 } TaintLevel;
 
-/* The last step of one secret's way. A taint is an array of these, or NULL. */
+/*
+ * The latest step on one secret's way from its file. Each step points to the one before. A taint is
+ * a GPtrArray with one step for each secret, or NULL.
+ */
 typedef struct TaintStep TaintStep;
 
 struct TaintStep {
@@ -35,18 +39,20 @@ TaintStep *taint_step_new(TaintStep *before, const Join *join, guint64 incident,
 TaintStep *taint_step_ref(TaintStep *self);
 void taint_step_unref(TaintStep *self);
 
-/* The same step in another form. */
+/* A copy of the step at another level. */
 TaintStep *taint_step_as(const TaintStep *self, TaintLevel level);
 const TaintStep *taint_step_origin(const TaintStep *self);
 
 GPtrArray *taint_copy(const GPtrArray *taint);
 
-/* The form in which it has the secret with that path. `taint` may be NULL. */
+/* The level of the secret with that path, or TAINT_NONE. `taint` may be NULL. */
 TaintLevel taint_level_of(const GPtrArray *taint, const char *path);
 void taint_drop(GPtrArray *taint, const char *path);
 
-/* Takes over `step`, which replaces any of its secret. Returns false if the taint was full, and one
- * secret had to go. */
+/*
+ * Takes ownership of `step`, which replaces any step for the same secret. Returns false if the
+ * taint was full, so that one secret had to be dropped.
+ */
 bool taint_add(GPtrArray **taint, TaintStep *step);
 
 void taint_step_archive(Archive *archive, TaintStep **step);

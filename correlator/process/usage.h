@@ -1,5 +1,7 @@
-/* What each action's processes have used. It comes from the processes, so no cgroup controller is
- * needed. */
+/*
+ * What each action's processes have used. The figures are the processes' own, so no cgroup
+ * controller is needed.
+ */
 #pragma once
 
 #include "correlator/events/kernel_event.h"
