@@ -101,8 +101,8 @@ bool refusals_allow(const Refusals *self, const Session *session, const char *su
         if (refusal->session != session || refusal->allowed_until < time ||
             !streq(refusal->subject, subject))
             continue;
-        if (streq(refusal->place, place) ||
-            (*refusal->place == '*' && host_within(place, refusal->place + strlen("*."))))
+        bool is_masked = *refusal->place == '*';
+        if (streq(refusal->place, place) || (is_masked && host_within(place, refusal->place)))
             return true;
     }
     return false;
