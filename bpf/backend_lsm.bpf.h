@@ -17,7 +17,10 @@
 
 #define ERRNO_MAX 4095
 
-/* As plain numbers, which is what the shared functions take. The verifier inlines both helpers. */
+/*
+ * A hook's arguments and result as plain numbers, which the shared functions take. The verifier
+ * inlines both helpers, so they cost no call.
+ */
 static __always_inline __u64 argument(void *hook, __u32 index)
 {
     __u64 value = 0;
@@ -170,8 +173,8 @@ __noinline int note_open_result(struct task_state *task_state, __u64 file)
 }
 
 /*
- * On return, when all the kernel's checks have had their say but the caller has no descriptor yet.
- * Every open on the host comes through here, so the rest is kept out of this function.
+ * Hooks the return of the open, after the kernel's permission checks and before the caller has a
+ * descriptor. Every open on the host runs this, so all but the first test is in other functions.
  */
 SEC("fexit/do_filp_open|do_file_open")
 int lsm_open(void *hook)
@@ -266,7 +269,10 @@ static __always_inline int before_ring_write(void *hook)
     return 0;
 }
 
-/* What the call behind a send tells of it: a host's name, or where the data came from. */
+/*
+ * Reads the system call that led to a send. Its data may name the host, and for a splice it tells
+ * which file the data came from.
+ */
 __noinline int look_behind_send(struct task_state *task_state)
 {
     struct syscall call;
@@ -342,7 +348,7 @@ HOOK("fexit/do_tee", teed, around_tee)
 HOOK("fentry/vfs_copy_file_range", copy_range, around_splice)
 HOOK("fentry/vfs_clone_file_range", clone_range, around_splice)
 
-/* Sockets: the protocols' own functions, on return, when it is known what came of the call. */
+/* Sockets: hooks on the return of each protocol's own functions, when the result is known. */
 
 static __always_inline __u64 sock_argument(void *hook)
 {

@@ -15,7 +15,7 @@
 /* A cache line for each CPU. */
 __u32 calls_on_cpu[CPUS_MAX][16];
 
-/* Looking up every caller on the host would cost too much, so one call stands for many. */
+/* Counts calls towards a burst by sampling, since looking up each caller would cost too much. */
 static __always_inline void sample_call(void)
 {
     if (++calls_on_cpu[bpf_get_smp_processor_id() & (CPUS_MAX - 1)][0] % CALLS_A_SAMPLE == 0)

@@ -31,7 +31,10 @@ static __always_inline struct plain_read *batch_end(struct batch *batch, union b
     return (void *)&batch->reads[state.bytes & (BATCH_BYTES - 1)];
 }
 
-/* Takes in the read at the batch's end, unlocks the batch, and lists it for its tree. */
+/*
+ * Commits the read at the batch's end, unlocks the batch, and marks it as holding reads of its
+ * tree.
+ */
 static __always_inline void batch_commit(struct batch *batch, union batch_state state,
                                          const struct task_state *task_state, __u32 text_bytes)
 {
@@ -53,8 +56,8 @@ static __always_inline __u64 folder_fingerprint(const struct file *file, struct 
 }
 
 /*
- * The short way, for a file in the folder of the last read, which has no hint of a secret. Returns
- * false if it is not such a file, or if its own name may have one.
+ * The fast path, for a file in the same folder as the last read, where no hint matched. Returns
+ * false if it is not such a file, or if its own name may match a hint.
  */
 static __always_inline bool batch_add_neighbour(const struct task_state *task_state,
                                                 const struct record_file *file,
@@ -89,7 +92,9 @@ static __always_inline bool batch_add_neighbour(const struct task_state *task_st
     return true;
 }
 
-/* The long way, for a RECORD_OPEN with its path. Returns false if it has to go to the ring itself.
+/*
+ * The slow path, for a RECORD_OPEN whose path has been walked. Returns false if it can't be
+ * batched.
  */
 __noinline int batch_add_path(struct task_state *task_state, struct event_buffer *buffer,
                               __u64 folder)

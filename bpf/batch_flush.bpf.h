@@ -22,7 +22,10 @@ static __always_inline bool batch_change(struct batch *batch, union batch_state 
     return __sync_val_compare_and_swap(&batch->state.word, from.word, to.word) == from.word;
 }
 
-/* Its place in the ring is taken first, so whoever then finds it empty comes after it. */
+/*
+ * Moves a batch to the ring. Space is reserved before the batch is emptied, so that a process which
+ * finds it empty puts its own record later.
+ */
 __noinline int batch_flush(__u32 index)
 {
     struct batch *batch = &batches[index % BATCHES];

@@ -40,7 +40,7 @@ static __always_inline void burst_count_call(struct task_state *task_state)
         burst_add_sample(task_state);
 }
 
-/* That back end sees no plain read, but the kernel counts them. It asks when the process ends. */
+/* The lsm back end sees no plain read, so at a process's exit it checks the kernel's own count. */
 static __always_inline void burst_check_life(const struct task_state *task_state,
                                              struct task_struct *task)
 {

@@ -66,7 +66,7 @@ static __always_inline bool describe_privileged_call(const struct task_state *ta
         record->kind = RECORD_PIDFD_GETFD;
         record->reach.target = name_task(record, task_state, task_of_pidfd(given[0]));
         return true;
-    case CALL_KILL: /* signals that arrive are seen where they are made */
+    case CALL_KILL: /* a signal that is delivered has a hook of its own */
         record->kind = RECORD_SIGNAL;
         record->reach.signal = given[1];
         name_pid(record, task_state, given[0]);
@@ -121,8 +121,9 @@ __noinline int note_privileged_call(struct task_state *task_state, const struct 
 }
 
 /*
- * Another process's timer fires in an interrupt, on the back of whichever task is running. Its code
- * is one that a sender can forge, but only a sender's details are on that task's kernel stack.
+ * Tells a signal that this task sends from a timer's, which fires in an interrupt on top of any
+ * task. The signal's code can't tell, as a sender can forge it. But only a sender has the signal's
+ * details on its own kernel stack.
  */
 static __always_inline bool is_on_own_stack(__u64 address)
 {

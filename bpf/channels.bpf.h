@@ -1,10 +1,11 @@
 /*
  * A channel is what takes data from one process to another: a file, a pipe, or one direction of a
- * Unix socket or a pseudo-terminal. Its writer and its reader must come to the same id for it.
+ * Unix socket or a pseudo-terminal. Its writer and its reader must compute the same id for it.
  *
- * A direction of a Unix socket goes by the inode of the end that receives. But that end has no
- * inode until it is accepted, and a datagram may name any receiver. Such data goes by a mailbox:
- * there is one for each connection that waits, and one for all the datagrams of a tree.
+ * One direction of a Unix socket has the id of the receiving end's inode. But that end has no inode
+ * until it is accepted, and a datagram may go to any receiver. Such data gets a made-up id, called
+ * a mailbox: one for each connection that waits to be accepted, and one for all of a tree's
+ * datagrams.
  */
 #pragma once
 
@@ -58,7 +59,7 @@ static __always_inline void channel_of_socket(struct channel *self, __u32 tree, 
         channel_rename(self, 0, tree);
         return;
     }
-    /* The kernel soon uses an address again, so the pid that connected is part of the name. */
+    /* The kernel soon reuses an address, so the pid that connected is part of the id. */
     channel_rename(self, (__u64)receiver, BPF_CORE_READ(receiver, sk_peer_pid, numbers[0].nr));
 }
 
@@ -75,7 +76,9 @@ static __always_inline void channel_of_device(struct channel *self, struct file 
     if (!other)
         return;
 
-    /* A terminal's number and address are soon used again, but not the time when it was made. */
+    /*
+     * A terminal's number and address are soon reused, so its time of creation is part of the id.
+     */
     struct tty_struct *slave = is_master ? other : own;
     struct dentry *entry = BPF_CORE_READ(slave, driver_data);
     channel_set(self, BPF_CORE_READ(entry, d_inode));

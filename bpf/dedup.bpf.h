@@ -1,7 +1,7 @@
 /*
- * Deduplicating events. An event's first time is a record. Its second is a RECORD_REPEATED record
- * that the sensor holds back; later ones only raise a count, sent when the process image or the
- * epoch ends.
+ * Folds repeats of an event. The first occurrence is a record. The second is a record marked
+ * RECORD_REPEATED, which the sensor holds back. Later ones only raise a count, which is sent when
+ * the process executes or exits, or when the epoch ends.
  */
 #pragma once
 

@@ -9,11 +9,11 @@
 struct opening {
     struct record_file file;
     __u64 file_address;
-    __u64 taint; /* that the file gives to its reader */
+    __u64 taint; /* the taint that the file gives to its reader */
     __u64 fingerprint;
     __u64 folder; /* for a batch; 0 if it may not go into one */
     __u32 access;
-    __u16 spreads; /* the process's taint to the file */
+    __u16 spreads; /* whether the process passes its taint to the file */
     __u16 may_refuse;
 };
 
@@ -35,7 +35,10 @@ static __always_inline bool send_possible_secret(struct task_state *task_state,
     if (owner)
         buffer->record.open.target = name_task(&buffer->record, task_state, owner);
 
-    /* The record first, so that no other thread asks about a taint that the sensor can't know. */
+    /*
+     * Send the record before tainting, or another thread could ask about a taint that the sensor
+     * has not been told of.
+     */
     buffer_send(buffer, task_state, IMPORTANT);
     if (reads)
         taint_process(task_state);

@@ -34,10 +34,11 @@ static __always_inline void flow_open_for_writing(struct task_state *task_state,
 }
 
 /*
- * For the first read of an object with this taint. The correlator may find a secret in it even if
- * the process has all of that taint already, and what the process writes must then be reported
- * afresh. That is not so for what it has written itself, or for the echo of it that comes back by a
- * pipe.
+ * Taints a process on its first read of an object with this taint.
+ *
+ * The correlator may find a new secret in the object even if the process has all those bits
+ * already. The process then gets a fresh taint, so that its next writes are reported again. That is
+ * needless if it wrote the object itself, or if a pipe only echoes its own taint back.
  */
 static __always_inline void flow_take_taint(struct task_state *task_state,
                                             const struct record_file_id *id, __u64 taint,
@@ -88,8 +89,9 @@ static __always_inline void flow_note_channel(struct task_state *task_state, str
 }
 
 /*
- * Returns `file` if the data may go by a mailbox too, and else 0. So the caller need not keep it on
- * its stack, which is nearly full on 6.1.
+ * Notes a read or a write on one route of channels.bpf.h. Returns `file` if the data may also go by
+ * a mailbox, else 0. Returning it saves the caller a stack slot, and on 6.1 the stack is nearly
+ * full.
  */
 __noinline __u64 flow_note_route(struct task_state *task_state, __u64 file, __u32 writing,
                                  __u32 route)

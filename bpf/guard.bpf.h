@@ -8,12 +8,12 @@
 #define CGROUP_ANCESTORS_MAX 32
 #define SIGSTOP 19
 
-/* A stream's data passes while all that was asked about it has been allowed. */
+/* The state of a guarded stream. Its data passes while no question about it is unanswered. */
 struct hold {
-    __u64 socket; /* in case another socket has got its address */
+    __u64 socket; /* its id, because a new socket may reuse the address */
     __u64 last_asked;
     struct record_file_id source; /* the pipe that is being spliced into it */
-    __u64 source_taint;           /* as far as that has been asked about */
+    __u64 source_taint;           /* the part of that pipe's taint that has been asked about */
     __u32 tree;
     __u32 unanswered;
 };
@@ -34,7 +34,7 @@ struct {
     __type(value, __u8);
 } verdicts SEC(".maps");
 
-/* Pid to the time at which it was stopped, so that the sensor leaves none stopped for good. */
+/* When each held process was stopped, by pid. The sensor uses it to leave none stopped for good. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 1024);
@@ -57,14 +57,20 @@ struct {
     __type(value, struct guard_switch);
 } guard_switch SEC(".maps");
 
-/* The sensor must not learn the kernel's addresses from tickets. */
+/*
+ * A random mask for the socket addresses in tickets, so that the worker learns no kernel address.
+ */
 const volatile __u64 address_mask;
 
-static __always_inline struct guard_switch *the_switch(void)
+static __always_inline struct guard_switch *get_guard_switch(void)
 {
     return bpf_map_lookup_elem(&guard_switch, &(__u32){0});
 }
 
+/*
+ * Identifies what an answer was about. It changes when the process executes, when its taint
+ * changes, and when the tree's rules do, so that the process must then ask again.
+ */
 static __always_inline __u64 guard_stamp(const struct task_state *task_state)
 {
     __u64 process = mix(mix(fingerprint_seed, task_state->image), task_state->taint);
@@ -93,7 +99,7 @@ static __always_inline void hold_describe(struct record *record,
 
 /* Streams. */
 
-/* A socket stays in the cgroup in which it was made. */
+/* Whether the socket's cgroup, which is the one that it was made in, has the guard's programs. */
 __noinline int socket_is_guarded(__u64 sock)
 {
     struct kernfs_node *node = BPF_CORE_READ((struct sock *)sock, sk_cgrp_data.cgroup, kn);
@@ -109,7 +115,7 @@ __noinline int socket_is_guarded(__u64 sock)
 static __always_inline void hold_forget(__u64 sock)
 {
     struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
-    struct guard_switch *state = the_switch();
+    struct guard_switch *state = get_guard_switch();
     if (!hold || !state)
         return;
     bool was_held = hold->unanswered > 0;
@@ -138,11 +144,11 @@ __noinline int hold_prepare(struct task_state *task_state, __u64 sock)
 static __always_inline void hold_ask(struct task_state *task_state, struct hold *hold, __u64 sock,
                                      struct event_buffer *buffer)
 {
-    struct guard_switch *state = the_switch();
+    struct guard_switch *state = get_guard_switch();
     if (__sync_fetch_and_add(&hold->unanswered, 1) == 0 && state)
         __sync_fetch_and_add(&state->streams_held, 1);
     if (!buffer)
-        return; /* it then stays held, and the loss is counted */
+        return; /* the stream stays held, and the loss has been counted */
     hold_describe(&buffer->record, task_state, HOLD_STREAM);
     buffer->record.hold.ticket.key = sock ^ address_mask;
     buffer_send(buffer, task_state, URGENT);
@@ -155,7 +161,9 @@ __noinline int guard_stream(struct task_state *task_state, __u64 sock)
     if (!task_state || !hold || hold->socket != socket_id((void *)sock))
         return 0;
 
-    /* A send after a new name may go to a new host. */
+    /*
+     * Ask again after each sample too: a new name in the data may mean a new host behind a proxy.
+     */
     struct connection *connection = bpf_map_lookup_elem(&connections, &sock);
     __u64 asking = mix(guard_stamp(task_state), connection ? connection->samples : 0);
     if (hold->last_asked != asking) {
@@ -177,8 +185,8 @@ static __always_inline void guard_write(struct task_state *task_state, __u64 fil
 }
 
 /*
- * A splice may wait at a pipe, and then sends what comes before the process is known to have read
- * it. So the socket is held whenever that pipe has a taint that is newer than the process's.
+ * A splice may wait on an empty pipe, and then sends whatever arrives before any hook sees the
+ * process read it. So the socket is held whenever that pipe has a newer taint than the process.
  */
 __noinline int guard_splice(struct task_state *task_state, __u64 from, __u64 to)
 {
@@ -197,7 +205,10 @@ __noinline int guard_splice(struct task_state *task_state, __u64 from, __u64 to)
 
 /* Processes. */
 
-/* A shell with job control, sudo and whatever is not watched would all act on a child's stop. */
+/*
+ * Whether stopping this process would disturb its parent. A shell with job control would report it
+ * as suspended, sudo would stop itself, and of an unwatched parent nothing is known.
+ */
 static __always_inline bool parent_would_notice_stop(void)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
@@ -215,7 +226,9 @@ static __always_inline bool parent_would_notice_stop(void)
     return terminal && !task_state_of(BPF_CORE_READ(parent, tgid));
 }
 
-/* Stops the current process when its call returns, until the sensor has ruled on its Unix sockets.
+/*
+ * Stops the current process when its system call returns, until the sensor has decided whether it
+ * may keep its Unix sockets.
  */
 __noinline int guard_pause(struct task_state *task_state)
 {
@@ -251,7 +264,7 @@ static __always_inline void answer_stream(const struct hold_answer *answer)
 {
     __u64 sock = answer->stream ^ address_mask;
     struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
-    struct guard_switch *state = the_switch();
+    struct guard_switch *state = get_guard_switch();
     if (!hold || !state || !hold->unanswered || !(answer->bits & HOLD_PASSES))
         return;
     if (__sync_fetch_and_add(&hold->unanswered, -1) == 1)
@@ -276,7 +289,7 @@ static __always_inline void answer_process(const struct hold_answer *answer)
         tree_of(task_state)->calm_epoch = epoch;
 }
 
-/* The sensor runs this itself. */
+/* Takes an answer. It is attached to nothing: the sensor runs it with BPF_PROG_TEST_RUN. */
 SEC("raw_tp")
 int guard_rule(const struct hold_answer *arguments)
 {

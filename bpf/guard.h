@@ -9,12 +9,12 @@
 
 #include <linux/types.h>
 
-/* Of a tree. Each asks for all that the one before does. */
+/* How strictly a tree is guarded. Each mode holds all that the one before it holds. */
 enum guard_mode {
     GUARD_OFF,
-    GUARD_ON,     /* for processes that may carry a secret */
-    GUARD_STRICT, /* for all, after each open of what may be a secret */
-    GUARD_CLOSED, /* before a connection to another host is even made */
+    GUARD_ON,     /* holds the sends of processes that may carry a secret */
+    GUARD_STRICT, /* holds every process's, after any open of a possible secret */
+    GUARD_CLOSED, /* also holds each connection to another host, before it is made */
 };
 
 /*
@@ -24,11 +24,11 @@ enum guard_mode {
  */
 enum hold_kind { HOLD_STREAM, HOLD_DATAGRAM, HOLD_PROCESS };
 
-/* What the sensor hands back with the answer. */
+/* Identifies a hold. The kernel sends it with the question, and the sensor hands it back. */
 struct hold_ticket {
     __u64 key;   /* of the stream or the datagram */
-    __u64 place; /* stands for the destination, in `verdicts` */
-    __u64 stamp; /* stands for the process that asks, and for its taint */
+    __u64 place; /* a hash of the destination, which is the key in `verdicts` */
+    __u64 stamp; /* a hash of the process and its taint: see guard_stamp() */
 };
 
 /* The bits of an answer. */
@@ -39,7 +39,7 @@ enum hold_answer_bit {
     HOLD_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
 };
 
-/* The sensor's program `guard_rule` takes these. */
+/* An answer to a hold, as the sensor passes it to the program `guard_rule`. */
 struct hold_answer {
     __u64 process; /* the sensor's descriptor of /proc/PID, or -1 */
     __u64 bits;
@@ -48,7 +48,10 @@ struct hold_answer {
     __u64 stamp;
 };
 
-/* Its layout must stay the same in every release, which may have to turn off an older one's. */
+/*
+ * Turns the cgroup programs off. The layout must stay the same in every release, since a new one
+ * may have to turn off the programs that an older one left attached.
+ */
 struct guard_switch {
     __u32 is_off;
     __u32 streams_held;

@@ -22,15 +22,17 @@ struct {
     __type(value, struct held_datagram);
 } held_datagrams SEC(".maps");
 
-/* Only for a program that runs in the sender's own call. */
+/*
+ * The sender's task state if its tree is guarded. Valid only inside the sender's own system call.
+ */
 static __always_inline struct task_state *sender_if_guarded(void)
 {
     struct task_state *task_state = current_task_state();
-    struct guard_switch *state = task_state ? the_switch() : NULL;
+    struct guard_switch *state = task_state ? get_guard_switch() : NULL;
     return state && !state->is_off && tree_of(task_state)->guard != GUARD_OFF ? task_state : NULL;
 }
 
-/* The verifier lets no program compute with the pointer itself. */
+/* The pointer as a plain number, since the verifier forbids arithmetic on the pointer itself. */
 static __always_inline __u64 as_number(void *pointer)
 {
     __u64 number = 0;
@@ -61,8 +63,10 @@ static __always_inline __u32 read_ip_header(struct __sk_buff *packet, struct rec
     return is_v4 ? (first & 15) * 4 : 40;
 }
 
-/* A held stream may still acknowledge what it gets, and hang up. */
-static __always_inline bool says_something(struct __sk_buff *packet)
+/*
+ * Whether the packet carries data or opens a connection. A held stream may still send ACKs and FIN.
+ */
+static __always_inline bool carries_data(struct __sk_buff *packet)
 {
     struct record_remote to = {};
     __u32 start = read_ip_header(packet, &to);
@@ -142,7 +146,7 @@ static __always_inline int guard_datagram(struct __sk_buff *packet, __u64 sock)
         return *passes ? PACKET_PASSES : PACKET_REFUSED;
     }
 
-    /* These programs run twice for a cgroup below another that has them. */
+    /* Nested cgroups may both have these programs, so the same datagram may come here twice. */
     hold_describe(&buffer->record, task_state, HOLD_DATAGRAM);
     hold->remote.socket = socket_id((void *)sock);
     hold->ticket.key = mix(mix(hold->ticket.place, content), hold->remote.socket);
@@ -163,10 +167,12 @@ int packets_out(struct __sk_buff *packet)
     __u64 sock = as_number(packet->sk);
     if (is_datagram_type(BPF_CORE_READ((struct sock *)sock, sk_type)))
         return guard_datagram(packet, sock);
-    return stream_is_held(sock) && says_something(packet) ? PACKET_REFUSED : PACKET_PASSES;
+    return stream_is_held(sock) && carries_data(packet) ? PACKET_REFUSED : PACKET_PASSES;
 }
 
-/* With these options a datagram that is held would be an error, and glibc would give up its query.
+/*
+ * Ignores IP_RECVERR for a guarded process. With it, a held datagram would be reported to the
+ * sender as an error, and glibc would give up its DNS query.
  */
 SEC("cgroup/setsockopt")
 int packets_option(struct bpf_sockopt *call)
@@ -180,7 +186,10 @@ int packets_option(struct bpf_sockopt *call)
     return 1;
 }
 
-/* Multipath TCP sends through sockets of its own. Programs fall back on plain TCP. */
+/*
+ * Refuses Multipath TCP, whose subflows are sockets that the guard doesn't know. Programs fall back
+ * on plain TCP.
+ */
 SEC("cgroup/sock_create")
 int packets_socket(struct bpf_sock *socket)
 {
@@ -199,7 +208,10 @@ static __always_inline bool is_loopback(const struct record_remote *remote)
     return !words[0] && !words[1] && (is_mapped || (!words[2] && words[3] == bpf_htonl(1)));
 }
 
-/* TCP sends a first packet that was held again only after a second, so the answer is remembered. */
+/*
+ * Holds a new connection in GUARD_CLOSED. TCP repeats a dropped SYN only after a second, so the
+ * answer is remembered for each destination, and later connections don't wait.
+ */
 static __always_inline int guard_connect(struct bpf_sock_addr *call, struct record_remote *to)
 {
     struct task_state *task_state = sender_if_guarded();

@@ -1,4 +1,7 @@
-/* Asking whether a path or a program may have to do with a secret. The correlator decides. */
+/*
+ * Hints are the kernel's rough test of whether a path or a program may have to do with a secret.
+ * They match more than the policy does, and the correlator makes the exact decision.
+ */
 #pragma once
 
 #include "load.bpf.h"
@@ -14,7 +17,7 @@ struct {
     __type(value, __u32);
 } secret_hints SEC(".maps");
 
-/* It spares most look-ups; see records.h. */
+/* Saves most look-ups in the trie: see PREFILTER_BITS in records.h. */
 __u8 hint_prefilter[PREFILTER_SLOTS];
 
 static __always_inline __u32 hint_bits(struct secret_hint *hint)
@@ -58,7 +61,10 @@ static __always_inline __u64 ending_before(const char *end)
     return __builtin_bswap64(*word_at(end - ENDING_BYTES));
 }
 
-/* Tries the name that ends at `end`, turned round in the free text behind it. */
+/*
+ * Tries the ending of the name that stops at `end`. It is written backwards into the unused text
+ * behind it.
+ */
 static __always_inline void hint_try_ending(struct event_buffer *buffer, __u32 end, __u32 length)
 {
     *word_at(&buffer->text[(end + 1) & TEXT_MASK]) = ending_before(&buffer->text[end & TEXT_MASK]);

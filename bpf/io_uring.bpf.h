@@ -3,13 +3,13 @@
 
 #include "call_files.bpf.h"
 
-/* By what it takes to follow them. One that is newer than this table is followed by no one. */
+/* Operations, by what it takes to follow them. One that is newer than the table is UNFOLLOWED. */
 enum operation_class {
     UNFOLLOWED,
     HARMLESS, /* of no interest to the sensor */
     MOVING,   /* reads or writes, which matters once a secret is about; lsm follows these */
-    ACTING,   /* lsm follows these too */
-    OPENING,  /* and these */
+    ACTING,   /* connects, sends or changes a file; lsm follows these */
+    OPENING,  /* opens a file; lsm follows these */
 };
 
 /* By IORING_OP_ number. */

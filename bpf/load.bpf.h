@@ -19,7 +19,9 @@ static __always_inline __u32 probe_name(char *to, const void *name)
     return size > 0 ? size : 0;
 }
 
-/* Eight bytes of text at any place. Were the compiler to know that, it would move them one by one.
+/*
+ * Eight bytes of text at any alignment. The asm hides that from the compiler, which would otherwise
+ * copy them one by one.
  */
 static __always_inline __u64 *word_at(const char *text)
 {
@@ -68,8 +70,8 @@ static __always_inline __u64 load_number(const void *address, __u32 size)
 }
 
 /*
- * The same pointer, but one that the verifier does not vouch for. For each pointer that is read
- * through one that it does vouch for, it searches all of the kernel's types, which slows loading.
+ * The same pointer, but marked as untrusted. For each pointer that is read through a trusted one,
+ * the verifier searches all of the kernel's types, which makes loading slow.
  */
 #define UNTRUSTED(pointer)                                                                         \
     ((typeof(pointer))bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(typeof(*(pointer)))))

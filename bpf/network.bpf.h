@@ -53,7 +53,10 @@ __noinline int network_note_send(struct task_state *task_state, const struct soc
                                         ? bpf_map_lookup_elem(&queries, &sock)
                                         : bpf_map_lookup_elem(&connections, &sock);
     record.traffic.sent = call->result;
-    /* A send after a new name may go to a new host. */
+    /*
+     * The count of samples is part of the subject, since a new name in the data may mean a new
+     * host.
+     */
     return dedup_note(task_state, &record,
                       mix(mix(mix(remote, record.traffic.remote.socket), task_state->taint),
                           connection ? connection->samples : 0));
@@ -122,7 +125,10 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
             buffer, 0, 1 + bpf_probe_read_kernel_str(buffer->text + 1, UNIX_PATH_BYTES, name + 3));
     }
 
-    /* The user's own servers could pass anything on, and the system's resolver passes on names. */
+    /*
+     * A server of the same user outside the tree could pass data on, and the system's resolver
+     * passes names on. The guard has to decide about both.
+     */
     bool is_outside = result >= 0 && (buffer->record.flags & RECORD_OUTSIDE);
     bool is_resolver = buffer->maybe_secret & HINT_RESOLVES;
     __u32 server_user = BPF_CORE_READ((struct sock *)sock_address, sk_peer_cred, euid.val);
@@ -131,7 +137,9 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
     if (!is_outside || (!is_resolver && server_user != current_user()))
         return 0;
 
-    /* A clearance is for the sockets that the process had then. */
+    /*
+     * An earlier answer covered only the sockets that the process had then, so it must ask again.
+     */
     if (!is_resolver) {
         task_state->has_relay = true;
         task_state->cleared = 0;
@@ -140,8 +148,10 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
     return 0;
 }
 
-/* TCP's own count takes in each try at a packet that the guard held, so this goes by sequence
- * numbers. */
+/*
+ * The bytes sent, from the sequence numbers. TCP's own counter includes each retransmission of a
+ * packet that the guard held.
+ */
 static __always_inline __u64 stream_bytes_sent(struct tcp_sock *tcp, int last_state, bool is_client)
 {
     __u32 next = BPF_CORE_READ(tcp, snd_nxt);
@@ -166,7 +176,7 @@ int network_close(__u64 *arguments)
     struct record record;
     record_init(&record, &owner, RECORD_CLOSE);
     record.traffic.remote = connection->remote;
-    /* The count takes in the peer's FIN. */
+    /* The count of received bytes includes one for the peer's FIN. */
     struct tcp_sock *tcp = (void *)sock;
     bool finished = BPF_CORE_READ((struct sock *)sock, __sk_common.skc_flags) & (1 << SOCK_DONE);
     record.traffic.received = BPF_CORE_READ(tcp, bytes_received);

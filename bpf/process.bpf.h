@@ -125,7 +125,10 @@ static __always_inline void send_block(struct event_buffer *buffer, __u8 kind, _
     bpf_loop(ARGV_BYTES_MAX / ARGV_CHUNK_BYTES, send_chunk, &copy, 0);
 }
 
-/* Some programs put out a secret without opening one: the environment, or the whole workspace. */
+/*
+ * The hints for a program's name. Some print a secret without opening one: env prints the
+ * environment, and tar the whole workspace.
+ */
 __noinline int hint_for_program(__u64 file_address)
 {
     struct file *file = (void *)file_address;
@@ -280,7 +283,7 @@ int process_exit(__u64 *arguments)
         group->flags & SIGNAL_GROUP_EXIT ? group->group_exit_code : task->exit_code;
     record.exit.cpu = group->sum_sched_runtime + task->se.sum_exec_runtime;
     record.exit.peak_pages = group->maxrss;
-    /* The group's counts of bytes take in the children that it reaped. */
+    /* The group's byte counts include those of the children that it has reaped. */
     if (bpf_core_field_exists(task->ioac.wchar))
         record.exit.written = task->ioac.wchar + group->ioac.wchar;
     if (bpf_core_field_exists(task->ioac.write_bytes))
@@ -290,8 +293,8 @@ int process_exit(__u64 *arguments)
 }
 
 /*
- * The sensor runs this itself, to watch a process that is already running. The arguments are
- * its descriptor of /proc/PID and the tree. Returns 0 if the process was marked.
+ * Begins to watch a running process. The sensor runs this with BPF_PROG_TEST_RUN, and passes its
+ * descriptor of /proc/PID and the tree. Returns 0 on success.
  */
 SEC("raw_tp")
 int process_adopt(__u64 *arguments)

@@ -19,8 +19,9 @@ struct event_buffer {
         __u32 end; /* past which the path is cut */
         __u32 depth;
         __u32 finished;
-        __u32 leaf_end;      /* in the text */
-        __u32 leaf_is_mount; /* so its folder is not its dentry's parent */
+        __u32 leaf_end; /* in the text */
+        /* The file is a mount point, so its dentry's parent is not its folder. */
+        __u32 leaf_is_mount;
     } walk; /* here and not on the stack, where the verifier would follow each value */
     struct record record;
     char text[TEXT_MASK + 1 + PATH_BYTES_MAX];
@@ -87,7 +88,7 @@ static __always_inline struct event_buffer *buffer_take(const struct task_state 
     return buffer;
 }
 
-/* Gives it its place in the stream of events. */
+/* Timestamps the record. Batched reads are flushed first, so that the stream stays in order. */
 static __always_inline void buffer_stamp(struct event_buffer *buffer,
                                          const struct task_state *task_state, __u8 kind)
 {

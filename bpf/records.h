@@ -23,7 +23,7 @@ union program_name {
 #define SAMPLE_BYTES 2560
 #define DATAGRAM_BYTES_MAX 2048
 
-/* Records are taken in once so many wait, since a hook or a held send must wait for them all. */
+/* The sensor is woken at this backlog, since a hook or a held send must wait until all is read. */
 #define BACKLOG_BYTES (64 * 1024)
 
 /* clang-format off */
@@ -50,10 +50,10 @@ enum record_flag {
     RECORD_REPEATED = 1 << 4,     /* stands for repeats that a RECORD_REPEATS will count */
     RECORD_PLAIN = 1 << 5,        /* its path is no secret's, by the hints */
     RECORD_OUTSIDE = 1 << 6,      /* the other process, socket or cgroup is not of this tree */
-    RECORD_PID_UNPLACED = 1 << 7, /* `target` is a pid that only the process tree can place */
+    RECORD_PID_UNPLACED = 1 << 7, /* the correlator must tell whether `target` is in the tree */
     RECORD_DELETED = 1 << 8,
     RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
-    RECORD_CARRIER = 1 << 10,      /* the file that was opened has one */
+    RECORD_CARRIER = 1 << 10,      /* the file that was opened has a taint */
     RECORD_PEER_WATCHED = 1 << 11, /* the other socket is of another tree */
 };
 
@@ -214,7 +214,7 @@ struct task_state {
     __u32 hooked_calls;
     __u32 user;
     __u32 rights;   /* see secrets.bpf.h */
-    __u32 epoch;    /* in which its repeats began */
+    __u32 epoch;    /* the tree's epoch when its counts of repeats began */
     __u8 networked; /* has had an internet socket */
     __u8 resolving; /* has sent a DNS query */
 
@@ -222,7 +222,7 @@ struct task_state {
     __u8 asks;      /* its program can send what its arguments hold */
     __u8 exempt;    /* it is a harness */
     __u8 has_relay; /* has connected to a Unix socket that its user serves outside the tree */
-    __u64 cleared;  /* the stamp with which it may send anywhere */
+    __u64 cleared;  /* while guard_stamp() equals this, it may send anywhere */
 };
 
 /* See task_state.bpf.h. */
@@ -235,16 +235,17 @@ struct task_slot {
 /* Lives in memory that both sides map, so neither needs a system call to reach it. */
 struct tree_state {
     __u64 lost;
-    __u32 epoch;   /* moves on at each action's start and end, so no count of repeats spans two */
+    /* Goes up at each action's start and end, so that no count of repeats spans two actions. */
+    __u32 epoch;
     __u32 alive;   /* its processes */
-    __u32 batches; /* a bit for each that may hold reads of this tree */
+    __u32 batches; /* a bit for each batch that may hold reads of this tree */
     __u32 tainted; /* some process of the tree has opened what may be a secret */
 
     __u32 guard;        /* enum guard_mode */
-    __u32 guard_epoch;  /* moves on when the answers so far may no longer hold */
+    __u32 guard_epoch;  /* goes up when earlier answers may no longer be right */
     __u32 closed_epoch; /* likewise, for those about connections in GUARD_CLOSED */
-    __u32 calm_epoch;   /* the last guard_epoch that is known to have sealed nothing */
-    __s64 strict_since; /* a secret's reader that changed after this is none; ns */
+    __u32 calm_epoch;   /* the last guard_epoch in which a process was cleared */
+    __s64 strict_since; /* a program that changed after this time is no rightful reader; ns */
 };
 
 /*
@@ -273,7 +274,7 @@ enum hint_value {
     HINT_TAINTS = 1,
     HINT_RESOLVES = 2,           /* of a path: it is the socket of a service that looks up names */
     HINT_PRINTS_ENVIRONMENT = 2, /* of a program */
-    HINT_ASKS = 4,               /* likewise: see `struct task_state` */
+    HINT_ASKS = 4,               /* of a program: it sets `asks` in `struct task_state` */
     READS_BY_SCRIPT = 2,
 };
 #define SECRET_BITS (~3U)

@@ -3,7 +3,9 @@
 
 #include "path.bpf.h"
 
-/* Secrets that lay in their places when a run began, by whatever name they are opened. */
+/*
+ * The secret files that existed when a run began. They go by inode, so any name for one is caught.
+ */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, SECRET_FILES_MAX);

@@ -1,9 +1,9 @@
 /*
- * Taints: which processes, files and pipes may hold something of a secret.
+ * Taints: which processes, files and pipes may hold part of a secret.
  *
- * Opening what may be a secret adds to the process's taint. A taint's low half has a bit for each
- * such open, and these are reused. Its high half is the number of the latest, so that a new secret
- * changes even a taint that has all the bits.
+ * A taint is 64 bits, and each open of a possible secret adds to it. The opens are numbered. The
+ * low half has a bit for each, by its number modulo 32. The high half is the number of the latest,
+ * so that a new secret changes even a taint whose low bits are all set.
  */
 #pragma once
 
@@ -18,13 +18,17 @@ struct {
 
 __u64 taints_made;
 
-/* How many have ever been put into that table, by which the sensor knows that none was dropped. */
+/*
+ * How many entries `taints` has ever got. From this the sensor knows when it may have dropped one.
+ */
 __u64 objects_tainted;
 
-/* Set for whatever was put into that table or pinned. It spares most look-ups. */
+/* A bit for each file that was ever in `taints` or pinned. A clear bit saves the look-up. */
 __u32 ever_tainted[TAINT_BITS / 32];
 
-/* Set by the sensor for what holds a real secret, which stays tainted if the table drops it. */
+/*
+ * The sensor sets a bit for each file with a real secret, which stays tainted if `taints` drops it.
+ */
 __u32 pinned_taints[TAINT_BITS / 32];
 
 static __always_inline bool has_bit(const __u32 *bitmap, __u32 bit)
@@ -56,7 +60,7 @@ static __always_inline __u64 taint_of(const struct task_state *task_state,
     __u64 *taint = bpf_map_lookup_elem(&taints, id);
     if (taint)
         return *taint;
-    /* Its own is lost, so it counts as the latest. */
+    /* The table has dropped a pinned file's taint, so give it the latest. */
     return has_bit(pinned_taints, bit) ? taints_made << 32 | 1U << (bit & 31) : 0;
 }
 

@@ -9,9 +9,9 @@
 #define SLOT_TAKEN (1U << 31)
 
 /*
- * Task states go by thread group rather than in task storage, which some program types can't reach.
- * Each has the slot that the low bits of its id name, so that one load tells whether a process is
- * watched. Only a task state whose slot was taken is in the table.
+ * Task states are kept by thread group id, since cgroup programs can't use task storage. Each is in
+ * the slot that the low bits of its id name, so that one load tells whether a process is watched.
+ * If that slot is taken, it goes into `displaced_tasks`.
  */
 struct task_slot task_slots[TASK_SLOTS];
 
@@ -32,7 +32,7 @@ struct {
 
 struct tree_state trees[TREES_MAX];
 
-/* For a daemon that finds these programs pinned: who loaded them, and from which object. */
+/* For a daemon that finds these programs pinned: which load this is, and of which build. */
 __u64 instance, build;
 
 /* No program reads this. It is here to outlive the daemon without being in a file. */
@@ -75,7 +75,7 @@ static __always_inline bool find_room(__u32 tgid, const struct task_state *task_
     struct task_slot *slot = &task_slots[tgid % TASK_SLOTS];
     if (task_state_of(tgid))
         return false;
-    /* Taken by no one until the task state is whole. */
+    /* Reserve the slot with an id that no process has, until the task state is written in full. */
     if (!__sync_val_compare_and_swap(&slot->holder, 0, ~0U)) {
         slot->task_state = *task_state;
         __sync_lock_test_and_set(&slot->holder, tgid | SLOT_TAKEN);
@@ -97,7 +97,7 @@ static __always_inline bool task_state_add(__u32 tgid, const struct task_state *
     return true;
 }
 
-/* Returns whether there was one. Two that were added at once both go. */
+/* Returns whether it had a task state. If a race added two, both are removed. */
 static __always_inline bool task_state_remove(__u32 tgid)
 {
     struct task_state *task_state = task_state_of(tgid);

@@ -3,5 +3,5 @@
 
 #include "correlator/base/base.h"
 
-/* The standard three stay open too. */
+/* Closes every descriptor but these, and standard input, output and error. */
 void descriptors_close_all_but(const int *kept, gsize count);

@@ -96,7 +96,10 @@ static bool cover(const char *folder, const char *without, GError **error)
     return done;
 }
 
-/* Removing a folder drops what other namespaces have mounted on it, hence the lock. */
+/*
+ * Makes a folder to mount on, and takes a shared lock on it. The lock keeps another run from
+ * removing the folder, which would undo this run's mount.
+ */
 static bool hold_mount_point(MountNamespace *self, const char *path, GError **error)
 {
     for (;;) {

@@ -11,7 +11,7 @@ typedef void AbandonedFunc(const char *folder);
 void run_directory_clear_up(const char *prefix, mode_t mode, AbandonedFunc *clear_up);
 
 /*
- * That, and then makes a folder named `prefix` and six random characters. Sets `lock` to the
- * descriptor that holds it. Returns NULL and sets errno on failure.
+ * Clears up as above, and then makes a folder named `prefix` and six random characters. Sets `lock`
+ * to the descriptor that holds its lock. Returns NULL and sets errno on failure.
  */
 char *run_directory_create(const char *prefix, mode_t mode, AbandonedFunc *clear_up, int *lock);

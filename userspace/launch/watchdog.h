@@ -1,4 +1,6 @@
-/* A process that waits for `run` to die, and then ends the agent, which nothing would be watching.
+/*
+ * A process that waits for `run` to die, and then ends the agent, so that it does not go on
+ * unwatched.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* The sensor's side of bpf/batch.h. What comes after it never sees a batch. */
+/*
+ * The sensor's side of bpf/batch.h. It turns batches back into single records for all later code.
+ */
 #pragma once
 
 #include "bpf/batch.h"

@@ -129,7 +129,7 @@ static void decode_names(Decoder *self, const struct record *record, KernelEvent
 {
     const char *text = (const char *)(record + 1);
     const char **places[] = {&event->path, &event->other};
-    /* These are words that only might be paths. */
+    /* A symlink's target or a mount's source is kept as typed, since it need not be a path. */
     bool literal = event->kind == KERNEL_SYMLINK ||
                    (event->kind == KERNEL_MOUNT && !(record->mount.flags & MS_BIND)) ||
                    (event->kind == KERNEL_CONNECT && !record->names[0].walked);

@@ -14,7 +14,7 @@ void decoder_free(Decoder *self);
 
 void decoder_take(Decoder *self, const struct record *record, gsize size);
 
-/* How many events have come as a count alone since the last call. */
+/* How many repeats were counted since the last call whose own record was lost. */
 guint64 decoder_take_lost(Decoder *self);
 
 /* The events whose counts are still to come, by their fingerprints. They are not redacted. */

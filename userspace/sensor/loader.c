@@ -51,7 +51,10 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
                   sizeof(union program_name));
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
 
-    /* A daemon starts seldom, and lsm's time goes into attaching. */
+    /*
+     * Only `run` with tracepoint loads in parallel: a daemon starts seldom, and lsm spends its time
+     * attaching, not loading.
+     */
     if (!setup->folder && streq(backend, "tracepoint") && (self->twin = open_programs(btf)))
         memcpy(self->twin->rodata, self->bpf->rodata, sizeof *self->bpf->rodata);
 
@@ -86,15 +89,18 @@ static bool load_best(Sensor *self, const SensorSetup *setup, GError **error)
     if (setup->backend)
         return load(self, streq(setup->backend, "lsm") ? "lsm" : "tracepoint", setup, btf, error);
 
-    /* A pinned sensor stays in the kernel when its process is killed. */
+    /*
+     * lsm is chosen only if unloading it can't deadlock: see release.h. A pinned sensor is safe, as
+     * it stays loaded when its process is killed.
+     */
     bool prefers_lsm = !refusal && (setup->folder || release_is_safe_at_any_time(btf));
     return (prefers_lsm && load(self, "lsm", setup, btf, NULL)) ||
            load(self, "tracepoint", setup, btf, error);
 }
 
 /*
- * All that must be equal for a predecessor's programs to be used as they are. That is the whole of
- * this program, since the checkpoints of their runs can be read by no other.
+ * A hash of all that must be unchanged for a new daemon to reuse its predecessor's programs. It
+ * covers this whole executable, since no other build can read the checkpoints of their runs.
  */
 static guint64 build_of(const SensorSetup *setup)
 {

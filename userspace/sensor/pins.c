@@ -67,7 +67,9 @@ bool pins_reuse(Sensor *self, guint64 build)
         if (fd < 0 || (bpf_map__reuse_fd(map, fd) | close(fd)))
             return false;
     }
-    /* What loading would do. The build is read by a lookup first, as the layout may be another's.
+    /*
+     * Map the global variables, as loading would. Check the build through a copy first, since
+     * another build's variables may have another size.
      */
     struct bpf_map *variables = self->bpf->maps.bss;
     g_autofree struct sensor_bpf__bss *copy =
@@ -134,7 +136,10 @@ void pins_note_cgroup(const Sensor *self, guint64 id, const char *cgroup)
         log_message("can't note the cgroup %s: %s", cgroup, g_strerror(errno));
 }
 
-/* By the pins alone, since they may be those of another release. */
+/*
+ * Finds the programs by their pins and not through the skeleton, as another release may have made
+ * them.
+ */
 static void detach_from(const Sensor *self, int cgroup)
 {
     for (int i = 0; i < PACKET_PROGRAMS; i++) {
@@ -191,8 +196,8 @@ static void stop_guarding(const Sensor *self, bool for_good)
 }
 
 /*
- * The kernel lets go of a removed pin a little later. Closing the link only then detaches it at
- * once, so that the next one is never attached beside it.
+ * The first call removes the pins, which the kernel releases a little later. The second closes the
+ * links, which then detach at once, so that a new link is never attached beside an old one.
  */
 void sensor_detach_when_idle(Sensor *self)
 {

@@ -24,7 +24,7 @@ const char *sensor_reader_backend(const SensorReader *self);
 /* The same number for as long as the programs stay in the kernel. */
 gint64 sensor_reader_instance(const SensorReader *self);
 
-/* 32 random bytes that last as long, and are in no file. */
+/* The key for redaction: 32 random bytes that last as long as the programs, and are in no file. */
 const guint8 *sensor_reader_seed(const SensorReader *self);
 
 /* Keeps the tree's repeats from being counted together across this moment. */
@@ -33,11 +33,17 @@ void sensor_reader_begin_epoch(SensorReader *self, guint tree);
 /* How many of the tree's events the kernel has ever lost. */
 guint64 sensor_reader_lost(const SensorReader *self, guint tree);
 
-/* A moment to measure from, and whether the kernel may since have forgotten a secret file. */
+/*
+ * The first counts the secret files that the kernel has ever learnt. The second says whether it has
+ * learnt so many since that count that it may have dropped one.
+ */
 guint64 sensor_reader_files_learnt(const SensorReader *self);
 bool sensor_reader_may_have_forgotten(const SensorReader *self, guint64 since);
 
-/* Has the kernel follow a file however many others are tainted after it. True if that is news. */
+/*
+ * Keeps a file tainted however many others are tainted after it. Returns false if it was pinned
+ * already.
+ */
 bool sensor_reader_pin_taint(SensorReader *self, FileId file);
 
 /* Undoes that for all files, when nothing is watched. */
@@ -47,7 +53,7 @@ void sensor_reader_unpin_taints(SensorReader *self);
 enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree);
 void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mode, Micros began);
 
-/* Has the kernel ask again about all that it has been answered. */
+/* Discards all earlier answers to holds, so that the kernel asks again. */
 void sensor_reader_renew_guard(SensorReader *self, guint tree);
 
 /* How many times a file or a pipe has got a taint in the kernel's table. */

@@ -65,7 +65,10 @@ void release_in_background(const struct bpf_object_skeleton *skeleton)
             g_array_append_val(links, fd);
     }
 
-    /* It begins when the caller has let go, or the caller's close would be the last, and slow. */
+    /*
+     * The releaser waits until the caller has closed its links. The last close of a link is the
+     * slow one.
+     */
     int caller_holds[2];
     if (links->len == 0 || pipe2(caller_holds, O_CLOEXEC) < 0)
         return;

@@ -14,11 +14,12 @@
  */
 bool release_is_safe_at_any_time(const Btf *kernel);
 
-/* Has that process take over the object's links. */
+/* Starts that process, and hands it the object's links. */
 void release_in_background(const struct bpf_object_skeleton *skeleton);
 
 /*
- * Has such processes pause until the descriptor is closed, as attaching would wait for each of
- * their steps. They then finish at once, since no function loses its last hook.
+ * Makes other sensors' releasers pause until the descriptor is closed, since attaching would wait
+ * behind each of their steps. They then finish at once, as the new sensor keeps the functions
+ * hooked.
  */
 int release_hold_off(void);

@@ -31,14 +31,15 @@ const char *sensor_backend(const Sensor *self);
 gint64 sensor_instance(const Sensor *self);
 
 /*
- * A pinned sensor's busiest programs, which cost every process of the host, run only while it is
- * attached. Attach it before watching anything. Detaching takes two calls, a second apart.
+ * The programs on a pinned sensor's hottest hooks slow every process of the host, so they run only
+ * while it is attached. Attach it before watching anything. Detaching takes two calls, a second
+ * apart.
  */
 bool sensor_attach(Sensor *self, GError **error);
 bool sensor_is_attached(const Sensor *self);
 void sensor_detach_when_idle(Sensor *self);
 
-/* The programs go when this process does. */
+/* Removes the pins, so that the programs are unloaded when this process ends. */
 void sensor_unpin(Sensor *self);
 
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
@@ -70,13 +71,16 @@ int sensor_tree_of(const Sensor *self, pid_t pid);
  */
 bool sensor_begin_refusing(Sensor *self, GError **error);
 
-/* guard.c */
+/* The rest is in enforcement.c. This is the bit that stands for a kind of secret in the kernel. */
 guint32 sensor_secret_bit(const Policy *policy, const Secret *secret);
 
 /* Whether some kinds of secret share a bit, so that the reader of one may read another. */
 bool sensor_secrets_share_bits(const Policy *policy);
 
-/* With no `rights` it is an interpreter, which has those of its script. */
+/*
+ * Tells the kernel which kinds of secret a program may read. With no `rights` it is an interpreter,
+ * which has the rights of its script.
+ */
 bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path, guint32 rights,
                          GError **error);
 

@@ -50,7 +50,9 @@ static bool attach_to(const Sensor *self, int folder, const char *cgroup, GError
 
     /* The last ones are loaded only where a run may be contained. */
     for (int i = 0; i < PACKET_PROGRAMS && self->packet_programs[i] >= 0; i++) {
-        /* Not by links: these stay for as long as the cgroup does, even if this process is killed.
+        /*
+         * Attached without links, so that they last as long as the cgroup, even if this process
+         * dies.
          */
         int status = bpf_prog_attach(self->packet_programs[i], folder, packet_programs[i].place,
                                      BPF_F_ALLOW_MULTI);
@@ -67,7 +69,7 @@ bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error)
     if (folder < 0 || fstat(folder, &status) < 0)
         return fail(error, "can't open the cgroup %s: %s", cgroup, g_strerror(errno));
 
-    /* Whoever adds the entry attaches, since two helpers may be at it at once. */
+    /* Two helpers may get here at once. The one that adds the entry attaches the programs. */
     int guarded = table(self->bpf->maps.guarded_cgroups);
     __u64 id = status.st_ino;
     __u8 yes = true;
