@@ -1,4 +1,7 @@
-/* Preloaded: once /run/step or /run/suspend exists, the clocks read as they would after one. */
+/*
+ * Preloaded. Once /run/step or /run/suspend exists, the clocks read as they would after one. While
+ * /run/ahead or /run/behind exists, the wall clock is 400 days off.
+ */
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -15,10 +18,15 @@ static int exists(const char *path)
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int status = (int)syscall(SYS_clock_gettime, clock, time);
+    int is_wall = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
     if (clock == CLOCK_REALTIME && exists("/run/step"))
         time->tv_sec -= 3600;
     if ((clock == CLOCK_REALTIME || clock == CLOCK_BOOTTIME) && exists("/run/suspend"))
         time->tv_sec += 30;
+    if (is_wall && exists("/run/ahead"))
+        time->tv_sec += 400 * 86400;
+    if (is_wall && exists("/run/behind"))
+        time->tv_sec -= 400 * 86400;
     return status;
 }
 

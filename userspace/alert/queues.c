@@ -3,6 +3,7 @@
 #include "correlator/base/log.h"
 #include "correlator/events/log_event.h"
 #include "userspace/alert/alert.h"
+#include "userspace/store/steady_clock.h"
 
 /* After an alert, those like it wait this long, and then go as one. */
 #define FOLDING_TIME (60 * SECOND)
@@ -65,6 +66,18 @@ static void save(const Queue *self, const Waiting *waiting, bool is_done)
                     is_done ? NULL : waiting->item, NULL);
 }
 
+/* By the store's steady clock, so that a wall clock which is ahead does not expire an alert. */
+static Micros time_since_first_failure(const Queue *self, const Waiting *waiting)
+{
+    Store *store = self->all->worker->store;
+    Micros now = store_steady_time(store, store_read_clocks(store));
+    if (!field(waiting->item, "failing_since")) {
+        json_put_int(waiting->item, "failing_since", now);
+        save(self, waiting, false);
+    }
+    return now - field_int(waiting->item, "failing_since");
+}
+
 static Waiting *first_due(const Queue *self)
 {
     Waiting *first = NULL;
@@ -108,7 +121,7 @@ static void note_failure(Queue *self, Waiting *waiting, const GError *failure)
     waiting->is_being_sent = false;
     if (++waiting->tries % TRIES_AT_THE_FRONT == 0)
         waiting->due = now;
-    if (g_get_real_time() - field_time(field(waiting->item, "alert"), "ts") < AGE_MAX)
+    if (time_since_first_failure(self, waiting) < AGE_MAX)
         return;
     save(self, waiting, true);
     g_ptr_array_remove(self->waiting, waiting);

@@ -81,7 +81,8 @@ bool upkeep_prune(Upkeep *self, Micros patience)
                         (Micros)(policy->store.evidence_days * DAY),
                         (gint64)(policy->store.mib * (1 << 20))};
     g_autoptr(GError) error = NULL;
-    bool has_more = store_prune(self->worker->store, &limits, patience, &error);
+    Store *store = self->worker->store;
+    bool has_more = store_prune(store, &limits, store_read_clocks(store), patience, &error);
     if (error)
         log_message("%s", error->message);
     return has_more;

@@ -219,6 +219,8 @@ static bool open_for_writing(Store *self, GError **error)
     if (version < (int)G_N_ELEMENTS(migrations) && !migrate(self, error))
         return false;
     self->is_writer = true;
+    if (g_file_get_contents("/proc/sys/kernel/random/boot_id", &self->boot, NULL, NULL))
+        g_strchomp(self->boot);
     return execute(self, SETTINGS, error);
 }
 
@@ -284,6 +286,7 @@ void store_close(Store *self)
     g_ptr_array_unref(self->backlog);
     g_hash_table_unref(self->open_runs);
     g_rec_mutex_clear(&self->lock);
+    g_free(self->boot);
     g_free(self->path);
     g_free(self);
 }

@@ -22,6 +22,7 @@ struct Store {
     int fd; /* holds a lock for each live run */
     sqlite3 *db;
     bool is_writer;
+    char *boot; /* the kernel's id for this boot, read while a writer may still open files */
     GHashTable *statements; /* SQL, by address → Statement */
     GPtrArray *backlog;     /* entries that wait for a commit */
     gsize backlog_bytes;

@@ -1,10 +1,14 @@
 /*
  * Keeps the store within its limits. Only runs that have ended are removed, and never the latest.
  *
- * A run goes when it is too old, or when the store is too large. Size never costs a run its place
- * to one with milder evidence, or to one that is still open, and costs only the users who have more
- * than an equal share.
+ * A run is removed when it is too old. Its age is measured by the steady clock, so that a wall
+ * clock which is wrong for a while, now or when the run was recorded, deletes nothing.
+ *
+ * Runs are also removed while the store is too large. Those with the mildest evidence go first, a
+ * run with evidence never makes room for an open run, and only users who take more than an equal
+ * share lose runs.
  */
+#include "userspace/store/age_marks.h"
 #include "userspace/store/database.h"
 #include "userspace/store/upkeep.h"
 
@@ -12,12 +16,29 @@
 
 #define REMOVABLE "ended IS NOT NULL AND id < (SELECT max(id) FROM runs)"
 
-static gint64 run_too_old(Store *self, Micros plain_before, Micros evidence_before, GError **error)
+/* A run is past an age limit if it ended by this entry of the journal, and before this time. */
+typedef struct {
+    gint64 seq;
+    Micros wall;
+} Cutoff;
+
+/* What one call of store_prune() goes by. */
+typedef struct {
+    Cutoff plain, with_evidence;
+    Micros wall_now;
+    gint64 bytes;
+} Limits;
+
+/* The wall clock can only delay a removal, and not even that if it puts the run in the future. */
+static gint64 run_too_old(Store *self, const Limits *limits, GError **error)
 {
-    Statement *row = database_prepare(self, error,
-                                      "SELECT id FROM runs WHERE " REMOVABLE
-                                      " AND ended < iif(evidence = 0, ?, ?) ORDER BY id LIMIT 1",
-                                      "ii", plain_before, evidence_before);
+    Statement *row = database_prepare(
+        self, error,
+        "SELECT id FROM runs WHERE " REMOVABLE " AND (ended < iif(evidence = 0, ?, ?) OR ended > ?)"
+        " AND (SELECT max(seq) FROM journal WHERE run = runs.id AND session = -1 AND kind = 'end')"
+        " <= iif(evidence = 0, ?, ?) ORDER BY id LIMIT 1",
+        "iiiii", limits->plain.wall, limits->with_evidence.wall, limits->wall_now,
+        limits->plain.seq, limits->with_evidence.seq);
     return database_number(self, row, error);
 }
 
@@ -30,8 +51,12 @@ static gint64 bytes_in_use(Store *self, GError **error)
     return database_number(self, row, error);
 }
 
-/* Against a run without evidence all runs count; against any other, only its like and graver. */
-static gint64 run_too_much(Store *self, Evidence evidence, gint64 limit, GError **error)
+/*
+ * The run with that evidence which should make room next, or 0. A run without evidence may go
+ * whenever the store is too large. Any other may go only if the removable runs with at least its
+ * evidence are too large by themselves.
+ */
+static gint64 run_to_make_room(Store *self, Evidence evidence, gint64 limit, GError **error)
 {
     Statement *row = database_prepare(
         self, error,
@@ -45,16 +70,16 @@ static gint64 run_too_much(Store *self, Evidence evidence, gint64 limit, GError 
     return database_number(self, row, error);
 }
 
-static gint64 choose_run(Store *store, const Retention *limits, Micros now, GError **error)
+static gint64 choose_run(Store *store, const Limits *limits, GError **error)
 {
     g_autoptr(Reader) reader = reader_borrow(store);
-    gint64 run = run_too_old(reader, now - limits->age, now - limits->evidence_age, error);
+    gint64 run = run_too_old(reader, limits, error);
     if (run || *error || bytes_in_use(reader, error) <= limits->bytes)
         return run;
 
     for (Evidence evidence = EVIDENCE_NONE; evidence <= EVIDENCE_HIGH && !run && !*error;
          evidence++)
-        run = run_too_much(reader, evidence, limits->bytes, error);
+        run = run_to_make_room(reader, evidence, limits->bytes, error);
     return run;
 }
 
@@ -99,24 +124,39 @@ static bool shrink_some(Store *self, GError **error)
 }
 
 /* Returns false when nothing is left to do. */
-static bool prune_step(Store *self, const Retention *limits, Micros now, GError **error)
+static bool prune_step(Store *self, const Limits *limits, GError **error)
 {
     if (delete_some(self, error))
         return true;
 
-    gint64 run = *error ? 0 : choose_run(self, limits, now, error);
+    gint64 run = *error ? 0 : choose_run(self, limits, error);
     if (run)
-        return journal_remove_run(self, run, now, error);
+        return journal_remove_run(self, run, limits->wall_now, error);
     return !*error && shrink_some(self, error);
 }
 
-bool store_prune(Store *self, const Retention *limits, Micros patience, GError **error)
+static Limits find_limits(Store *self, const Retention *retention, ClockReading now)
 {
+    Micros steady = store_steady_time(self, now);
+    g_autoptr(GArray) marks = age_marks_update(self, steady);
+    return (Limits){
+        .plain = {age_marks_seq_at(marks, steady - retention->age), now.wall - retention->age},
+        .with_evidence = {age_marks_seq_at(marks, steady - retention->evidence_age),
+                          now.wall - retention->evidence_age},
+        .wall_now = now.wall,
+        .bytes = retention->bytes,
+    };
+}
+
+bool store_prune(Store *self, const Retention *retention, ClockReading now, Micros patience,
+                 GError **error)
+{
+    Limits limits = find_limits(self, retention, now);
     GError *failure = NULL;
     Micros deadline = g_get_monotonic_time() + patience;
     bool more = true;
     while (more && g_get_monotonic_time() < deadline) {
-        more = prune_step(self, limits, g_get_real_time(), &failure);
+        more = prune_step(self, &limits, &failure);
         if (more)
             g_usleep(PAUSE_MICROS);
     }

@@ -1,7 +1,7 @@
 /* Checking the journal's hashes, and keeping the store within its limits. */
 #pragma once
 
-#include "userspace/store/store.h"
+#include "userspace/store/steady_clock.h"
 
 /*
  * An object with `records`, `problems` and `head`. `earlier` is a head that was printed before, and
@@ -15,9 +15,12 @@ typedef struct {
     gint64 bytes;
 } Retention;
 
-/* Removes whole runs in short steps, for at most `patience`. Returns whether there is more to do.
+/*
+ * Removes whole runs in short steps, for at most `patience`. `now` is from store_read_clocks().
+ * Returns whether there is more to do.
  */
-bool store_prune(Store *self, const Retention *limits, Micros patience, GError **error);
+bool store_prune(Store *self, const Retention *retention, ClockReading now, Micros patience,
+                 GError **error);
 
 /* For a shared store, whose commits leave this work to the caller: copies the log into the file. */
 bool store_needs_merge(const Store *self);
