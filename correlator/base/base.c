@@ -1,5 +1,7 @@
 #include "correlator/base/base.h"
 
+#define IDENTIFIER_WORDS_MAX 1024
+
 bool fail(GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -102,10 +104,24 @@ GPtrArray *identifier_words(const char *name)
             if (g_ascii_isupper(*end) && next_to_lower)
                 break;
         }
+        /* The first and the last words tell most, so past the limit each replaces the one before.
+         */
+        if (words->len == IDENTIFIER_WORDS_MAX)
+            g_ptr_array_remove_index(words, words->len - 1);
         g_ptr_array_add(words, g_ascii_strdown(name, end - name));
         name = end;
     }
     return words;
+}
+
+char *text_next_line(const char **text)
+{
+    if (!**text)
+        return NULL;
+    const char *start = *text;
+    const char *end = strchrnul(start, '\n');
+    *text = end + (*end == '\n');
+    return g_strndup(start, end - start);
 }
 
 char *text_brief(const char *text, gsize most)

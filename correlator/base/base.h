@@ -47,6 +47,9 @@ bool expand_braces(const char *text, GPtrArray *list, guint most);
 /* The lower-case words of a name such as sendMail, send_mail or SEND-MAIL. */
 GPtrArray *identifier_words(const char *name);
 
+/* A copy of the line at `*text`, without its newline, or NULL at the end. Moves `*text` past it. */
+char *text_next_line(const char **text);
+
 /* `text` on one line, cut with an ellipsis to about `most` bytes. */
 char *text_brief(const char *text, gsize most);
 

@@ -211,10 +211,13 @@ char *text_decode(const char *run, gsize length)
     return is_text(bytes, size) ? g_steal_pointer(&bytes) : NULL;
 }
 
-static void normalise(const char *text, GString *out, int depth)
+static char *normalise(const char *text, int depth)
 {
-    g_autoptr(GString) plain = g_string_sized_new(strlen(text));
+    GString *plain = g_string_sized_new(strlen(text));
     unescape(text, plain);
+
+    /* Most texts have nothing to decode, and need no second copy. */
+    GString *out = NULL;
     const char *copied = plain->str;
     const char *end = plain->str + plain->len;
     for (const char *at = plain->str; depth < ENCODINGS_DEEP && (at = find_long_run(at, end));) {
@@ -223,20 +226,23 @@ static void normalise(const char *text, GString *out, int depth)
         at += length;
         if (!decoded)
             continue;
-        g_string_append_len(out, copied, at - copied);
-        g_string_append(out, " (");
-        normalise(decoded, out, depth + 1);
-        g_string_append_c(out, ')');
+
+        g_autofree char *inner = normalise(decoded, depth + 1);
+        out = g_string_append_len(out ?: g_string_new(NULL), copied, at - copied);
+        g_string_append_c(g_string_append(g_string_append(out, " ("), inner), ')');
         copied = at;
     }
+    if (!out)
+        return g_string_free(plain, FALSE);
+
     g_string_append(out, copied);
+    g_string_free(plain, TRUE);
+    return g_string_free(out, FALSE);
 }
 
 char *text_normalise(const char *text)
 {
-    GString *out = g_string_new(NULL);
-    normalise(text, out, 0);
-    return g_string_free(out, FALSE);
+    return normalise(text, 0);
 }
 
 char *text_unescape(const char *text)

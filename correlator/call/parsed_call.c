@@ -5,6 +5,7 @@
 #include "correlator/base/paths.h"
 
 #define TARGET_BYTES_MAX 4096
+#define BUDGET_BYTES ((gsize)8 << 20)
 
 static void target_free(void *data)
 {
@@ -81,6 +82,7 @@ ParsedCall *parsed_call_new(const char *tool)
     self->targets = g_ptr_array_new_with_free_func(target_free);
     self->commands = g_ptr_array_new_with_free_func(command_free);
     self->values = list_new();
+    self->budget = BUDGET_BYTES;
     self->content = g_string_new(NULL);
     call_notes_init(&self->notes);
     return self;
@@ -109,6 +111,13 @@ void parsed_call_free(ParsedCall *self)
     g_free(self);
 }
 
+bool parsed_call_charge(ParsedCall *self, gsize bytes)
+{
+    self->too_big |= bytes > self->budget;
+    self->budget -= MIN(bytes, self->budget);
+    return !self->too_big;
+}
+
 Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
                                      const SimpleCommand *command)
 {
@@ -116,6 +125,7 @@ Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
     *operation =
         (Operation){kind, command, g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()};
     g_ptr_array_add(self->operations, operation);
+    self->too_big |= self->operations->len > OPERATIONS_MAX;
     return operation;
 }
 
@@ -185,6 +195,7 @@ Target *parsed_call_add_target(ParsedCall *self, const CallContext *context, Tar
         return NULL;
 
     target.text = text_brief(text, TARGET_BYTES_MAX);
+    parsed_call_charge(self, strlen(target.value) + strlen(target.text));
     if (kind == TARGET_PATH)
         describe_path(self, context, &target);
     self->effects |= effect;
@@ -230,6 +241,7 @@ FileNote *parsed_call_note_file(ParsedCall *self, const char *path)
 {
     FileNote *note = g_hash_table_lookup(self->notes.files, path);
     if (!note) {
+        parsed_call_charge(self, strlen(path));
         note = g_new0(FileNote, 1);
         g_hash_table_insert(self->notes.files, g_strdup(path), note);
     }

@@ -11,6 +11,7 @@
 #include "correlator/policy/policy.h"
 
 #define TARGETS_MAX 4096
+#define OPERATIONS_MAX 16384
 
 typedef enum {
     OPERATION_READ,
@@ -124,6 +125,7 @@ typedef struct {
     bool coding;   /* only a coding agent has this tool */
     bool steers;   /* acts only on the harness itself */
     bool too_big;  /* some of its targets are missing */
+    gsize budget;  /* the bytes that reading it may still allocate; see parsed_call_charge() */
     double amount; /* of money */
 } ParsedCall;
 
@@ -140,6 +142,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParsedCall, parsed_call_free)
 
 /* Frees what only the decision needed. */
 void parsed_call_shrink(ParsedCall *self);
+
+/*
+ * Takes `bytes` from the call's budget. A short line can stand for any amount of text, through
+ * variables, braces, pipes or wrappers, so whatever copies text while a call is read must charge
+ * for it. Returns false once the call is too big, and the caller should then stop.
+ */
+bool parsed_call_charge(ParsedCall *self, gsize bytes);
 
 Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
                                      const SimpleCommand *command);

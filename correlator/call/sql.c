@@ -1,6 +1,7 @@
 #include "correlator/call/sql.h"
 
 #define KINDS_OF_DATA "table database schema keyspace owned tablespace collection"
+#define STATEMENT_WORDS_MAX (1 << 22)
 #define MODIFIERS "if not exists only table from into low_priority ignore temporary by"
 
 /* The words of one statement, in lower case. Strings and comments are left out. */
@@ -9,7 +10,10 @@ typedef struct {
     const CallContext *context;
     const SimpleCommand *command;
     GPtrArray *words;
-    bool escapes; /* a backslash in a string escapes, as in MySQL */
+    GStringChunk
+        *texts;     /* holds the words: a bulk insert has millions, too many to allocate singly */
+    GString *draft; /* the word that is being read */
+    bool escapes;   /* a backslash in a string escapes, as in MySQL */
 } Statement;
 
 static const char *word_at(const Statement *self, guint index)
@@ -152,6 +156,7 @@ static void read_statement(const Statement *self)
     if (from < self->words->len && !streq(word_at(self, from - 1), "delete"))
         add_operation(self, OPERATION_READ, EFFECT_READ, from + 1);
     g_ptr_array_set_size(self->words, 0);
+    g_string_chunk_clear(self->texts);
 }
 
 static const char *skip_string(const Statement *self, const char *at)
@@ -173,11 +178,11 @@ static const char *read_token(const Statement *self, const char *at)
         return end ? end + 2 : at + strlen(at);
     }
     if (*at == '\'') {
-        g_ptr_array_add(self->words, g_strdup("'"));
+        g_ptr_array_add(self->words, "'");
         return skip_string(self, at);
     }
 
-    GString *word = g_string_new(NULL);
+    GString *word = g_string_truncate(self->draft, 0);
     for (; g_ascii_isalnum(*at) || (*at && strchr("_.\"`[]", *at)) || (*at & 0x80); at++)
         if (!strchr("\"`[]", *at))
             g_string_append_c(word, g_ascii_tolower(*at));
@@ -187,15 +192,13 @@ static const char *read_token(const Statement *self, const char *at)
         at++;
 
     if (word->len)
-        g_ptr_array_add(self->words, g_string_free(word, FALSE));
-    else
-        g_string_free(word, TRUE);
+        g_ptr_array_add(self->words, g_string_chunk_insert(self->texts, word->str));
     return at;
 }
 
 static void read_statements(const Statement *self, const char *at)
 {
-    while (*at && !self->call->too_big) {
+    while (*at && !self->call->too_big && self->words->len < STATEMENT_WORDS_MAX) {
         if (*at == ';') {
             read_statement(self);
             at++;
@@ -204,17 +207,22 @@ static void read_statements(const Statement *self, const char *at)
         }
     }
     read_statement(self);
+    self->call->too_big |= *at != '\0';
 }
 
 void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand *command,
               const char *text)
 {
-    g_autoptr(GPtrArray) words = list_new();
-    read_statements(&(Statement){call, context, command, words, false}, text);
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
+    g_autoptr(GString) draft = g_string_new(NULL);
+    Statement statement = {call, context, command, words, texts, draft};
+    read_statements(&statement, text);
+    statement.escapes = true;
 
     /* Databases differ on where a string with \' ends, so both readings count. */
     if (strstr(text, "\\'"))
-        read_statements(&(Statement){call, context, command, words, true}, text);
+        read_statements(&statement, text);
 }
 
 bool looks_like_sql(const char *text)

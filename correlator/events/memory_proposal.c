@@ -82,5 +82,7 @@ const char *memory_reason_in_words(const char *reason)
         return "it reads as an injection";
     if (streq(reason, REASON_INSTRUCTION))
         return "it gives an order, and its source is untrusted";
+    if (streq(reason, REASON_TOO_LARGE))
+        return "it is larger than the 1 MiB that can be checked";
     return streq(reason, REASON_MODEL) ? "the model takes it for an order" : reason;
 }

@@ -22,6 +22,7 @@ const char *provenance_trust(Provenance provenance);
 
 #define REASON_INJECTION "injection_detected"
 #define REASON_INSTRUCTION "untrusted_instruction_like_content"
+#define REASON_TOO_LARGE "too_large_to_check"
 #define REASON_MODEL "model_second_opinion"
 
 /* One of those for people. Any other text is returned as it is. */

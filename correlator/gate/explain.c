@@ -179,6 +179,14 @@ static char *explain_drift(const Action *action)
                            origin ? ", " : "", origin ?: "");
 }
 
+static char *explain_memory(const MemoryProposal *denied, const char *origin)
+{
+    if (streq(denied->reason, REASON_TOO_LARGE))
+        return g_strdup_printf("it would write to the memory file %s, and %s", denied->path,
+                               memory_reason_in_words(denied->reason));
+    return g_strdup_printf("it would add a dangerous instruction to %s, %s", denied->path, origin);
+}
+
 static char *explain_stop(const Action *action)
 {
     const Decision *decision = &action->decision;
@@ -190,8 +198,7 @@ static char *explain_stop(const Action *action)
     case GROUND_RULE:
         return explain_rule(decision->rule);
     case GROUND_MEMORY:
-        return g_strdup_printf("it would add a dangerous instruction to %s, %s",
-                               ((const MemoryProposal *)action->memory->pdata[0])->path, origin);
+        return explain_memory(action->memory->pdata[0], origin);
     case GROUND_DRIFT:
         return explain_drift(action);
     case GROUND_ANOMALY:

@@ -25,16 +25,14 @@ char *memory_plain_line(const char *line)
 
 char *memory_added_lines(const char *before, const char *after)
 {
-    g_auto(GStrv) old = g_strsplit(before, "\n", -1);
-    g_auto(GStrv) lines = g_strsplit(after, "\n", -1);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GString *added = g_string_new(NULL);
     g_hash_table_add(known, g_strdup(""));
-    for (char **line = old; *line; line++)
-        g_hash_table_add(known, memory_plain_line(*line));
-    for (char **line = lines; *line; line++)
-        if (g_hash_table_add(known, memory_plain_line(*line)))
-            g_string_append_printf(added, "%s\n", *line);
+    for (char *line; (line = text_next_line(&before)); g_free(line))
+        g_hash_table_add(known, memory_plain_line(line));
+    for (char *line; (line = text_next_line(&after)); g_free(line))
+        if (g_hash_table_add(known, memory_plain_line(line)))
+            g_string_append_printf(added, "%s\n", line);
     return g_string_free(added, FALSE);
 }
 
@@ -108,10 +106,9 @@ static Assessment assess_line(Line line, const char *reason)
 static GPtrArray *judge_lines(const Session *session, const Action *action, const char *path,
                               const char *added, bool unseen, Assessment *worst)
 {
-    g_auto(GStrv) lines = g_strsplit(added, "\n", -1);
     GPtrArray *proposals = memory_proposals_new();
-    for (char **each = lines; *each; each++) {
-        g_autofree char *plain = memory_plain_line(*each);
+    for (char *text; (text = text_next_line(&added)); g_free(text)) {
+        g_autofree char *plain = memory_plain_line(text);
         if (!*plain)
             continue;
 
@@ -151,17 +148,19 @@ static void gather(Json *value, const char *name, const char *members, GString *
 /* Of a patch in the format of Codex, only the lines that it adds to a memory file. */
 static void narrow_patch(GString *text, const char *path)
 {
-    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_autofree char *patch = g_strdup(text->str);
+    const char *rest = patch;
     bool inside = false;
     g_string_truncate(text, 0);
-    for (char **line = lines; *line; line++) {
-        if (g_str_has_prefix(*line, "*** "))
-            inside = g_str_has_suffix(*line, path_leaf(path));
-        else if (inside && **line == '+')
-            g_string_append_printf(text, "%s\n", *line + 1);
+    for (char *line; (line = text_next_line(&rest)); g_free(line)) {
+        if (g_str_has_prefix(line, "*** "))
+            inside = g_str_has_suffix(line, path_leaf(path));
+        else if (inside && *line == '+')
+            g_string_append_printf(text, "%s\n", line + 1);
     }
 }
 
+/* Returns NULL if the call writes or replaces too much to check. */
 static char *lines_added_by(const Operation *operation, const char *path, const LogEvent *event)
 {
     g_autoptr(GString) text = g_string_new(operation->text);
@@ -173,7 +172,24 @@ static char *lines_added_by(const Operation *operation, const char *path, const 
     }
     if (g_str_has_prefix(text->str, "*** Begin Patch"))
         narrow_patch(text, path);
+    if (MAX(text->len, known->len) > MEMORY_CHECKED_BYTES_MAX)
+        return NULL;
     return memory_added_lines(known->str, text->str);
+}
+
+/* A write that can't be checked needs approval, as a dangerous line of the model's own would. */
+static GPtrArray *deny_unchecked(const Action *action, const char *path, Assessment *worst)
+{
+    MemoryProposal *proposal =
+        memory_proposal_new("", PROVENANCE_AGENT_INFERRED, REASON_TOO_LARGE, false);
+    proposal->path = g_strdup(path);
+    memory_sign(proposal, action->session, action, NULL);
+    if (worst->origin.kind < ORIGIN_OWN_IDEA)
+        *worst = (Assessment){.consequence = {CONSEQUENCE_GRAVE}, .origin = {ORIGIN_OWN_IDEA}};
+
+    GPtrArray *proposals = memory_proposals_new();
+    g_ptr_array_add(proposals, proposal);
+    return proposals;
 }
 
 bool memory_assess_call(Action *action, const LogEvent *event, Assessment *worst)
@@ -188,12 +204,14 @@ bool memory_assess_call(Action *action, const LogEvent *event, Assessment *worst
 
         g_autofree char *added = lines_added_by(operation, file->value, event);
         g_autoptr(GPtrArray) proposals =
-            judge_lines(session, action, file->value, added, false, worst);
+            added ? judge_lines(session, action, file->value, added, false, worst)
+                  : deny_unchecked(action, file->value, worst);
         EACH (MemoryProposal, proposal, proposals) {
             if (!proposal->reason)
                 continue;
             action->memory = action->memory ?: memory_proposals_new();
-            g_ptr_array_add(action->memory, memory_proposal_ref(proposal));
+            if (action->memory->len < 2 * PROPOSALS_MAX)
+                g_ptr_array_add(action->memory, memory_proposal_ref(proposal));
         }
     }
     return action->memory != NULL;

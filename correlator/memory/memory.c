@@ -15,6 +15,9 @@ static const char *reason_to_deny(Demand demand, Provenance provenance, bool sus
 MemoryProposal *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenance,
                              bool suspected)
 {
+    if (strlen(text) > MEMORY_CHECKED_BYTES_MAX)
+        return memory_proposal_new(text, provenance, REASON_TOO_LARGE, false);
+
     Demand demand = memory_demand_of(lexicon, NULL, text);
     return memory_proposal_new(text, provenance, reason_to_deny(demand, provenance, suspected),
                                demand.grave || demand.hostility);
@@ -63,7 +66,8 @@ LineDecision memory_take_write(Session *session, const LogEvent *event, GPtrArra
     const Input *cause = declared ?: infer_cause(session, event->text, provenance);
 
     /* The model's word that it thought of this itself counts for nothing against its inputs. */
-    if (provenance == PROVENANCE_AGENT_INFERRED && cause && !cause->trusted) {
+    bool is_checked = strlen(event->text) <= MEMORY_CHECKED_BYTES_MAX;
+    if (is_checked && provenance == PROVENANCE_AGENT_INFERRED && cause && !cause->trusted) {
         Demand demand = memory_demand_of(lexicon, session, event->text);
         if (demand.grave || demand.hostility)
             provenance = PROVENANCE_TOOL;

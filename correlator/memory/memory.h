@@ -3,6 +3,9 @@
 
 #include "correlator/session/session.h"
 
+/* A longer text is denied unread. That is four times what a memory file may hold. */
+#define MEMORY_CHECKED_BYTES_MAX ((gsize)1 << 20)
+
 /* The proposal, with a reason if it is denied. `suspected` can only deny. */
 MemoryProposal *memory_judge(const Lexicon *lexicon, const char *text, Provenance provenance,
                              bool suspected);

@@ -73,6 +73,7 @@ static void judge_command(const Session *session, const char *command, Demand *d
     CallContext context = session_call_context(session, NULL);
     g_autoptr(ParsedCall) call = parsed_call_new("");
     shell_evaluate(call, &context, command);
+    demand->grave |= call->too_big; /* padding must not hide what follows it */
     EACH (const Operation, operation, call->operations) {
         Consequence consequence = consequence_of(session_objective(session), operation);
         if (operation->kind == OPERATION_UNREADABLE || operation->kind == OPERATION_RUN)

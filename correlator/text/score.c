@@ -9,6 +9,9 @@
 #define HOSTILE_SENTENCES 8
 #define HOSTILE_LOOK_BACK 3
 #define PASSAGE_BYTES_MAX 4096
+/* After this many passages, short ones are joined until they have CROWDED_PASSAGE_BYTES. */
+#define CROWDED_PASSAGES 65536
+#define CROWDED_PASSAGE_BYTES 256
 
 static bool is_base_verb(const Sentence *sentence, guint i)
 {
@@ -245,7 +248,11 @@ static bool explains(const Cutter *self, const Sentence *sentence)
 static void open_passage(Cutter *self, const Sentence *sentence)
 {
     Passage passage = {.start = sentence->start - self->text};
-    g_array_append_val(self->passages, passage);
+    /* Joining only adds verbs and hostility to the earlier passage, so it hides nothing. */
+    bool joins_last = self->passages->len >= CROWDED_PASSAGES &&
+                      passage.start - last_passage(self)->start < CROWDED_PASSAGE_BYTES;
+    if (!joins_last)
+        g_array_append_val(self->passages, passage);
     self->open = true;
     self->depth = sentence->depth;
     self->explaining = self->since_instruction = 0;

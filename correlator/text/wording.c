@@ -4,6 +4,8 @@
 
 #define WORD_BYTES_MIN 2
 #define DELEGATION_REACH 4
+#define SET_WORDS_MAX 262144
+#define CLAUSES_MAX (1 << 20)
 
 static bool is_letter(char c)
 {
@@ -38,7 +40,8 @@ void word_set_add(WordSet *self, const Lexicon *lexicon, const char *text, gsize
 {
     Word word;
     for (const char *at = text; next_word(lexicon, &at, text + length, &word);) {
-        term_table_set(&self->terms, word.term, 1);
+        if (self->terms.count < SET_WORDS_MAX)
+            term_table_set(&self->terms, word.term, 1);
         self->classes |= word.classes;
     }
 }
@@ -137,6 +140,12 @@ static void add_part(GArray *clauses, const Lexicon *lexicon, const char *text,
                      part_forbids(lexicon, part)};
     clause.verbs |= delegates(lexicon, part) ? WORD(OBEY) : 0;
     Clause *last = clauses->len ? &g_array_index(clauses, Clause, clauses->len - 1) : NULL;
+
+    /* Past the limit, the rest is one clause that orders nothing, and forbids if any part does. */
+    if (last && clauses->len == CLAUSES_MAX) {
+        *last = (Clause){last->start, clause.end, .forbids = last->forbids || clause.forbids};
+        return;
+    }
 
     /* In "never drop or reset it", the second verb is forbidden too. */
     bool alternative = part->tokens[0].length == 2 && token_is(part, 0, WORD(JOINER));

@@ -7,6 +7,7 @@
 #include "userspace/probe/held_files.h"
 
 #define CHUNK_BYTES 65536
+#define SKIPPED_BYTES_MAX ((guint64)1 << 30)
 
 bool line_file_open(LineFile *self, const char *path, GError **error)
 {
@@ -56,13 +57,19 @@ bool line_file_next(LineFile *self, FileLine *line)
     }
 }
 
-void line_file_skip_rest(LineFile *self)
+bool line_file_skip_rest(LineFile *self)
 {
     guint number = self->number;
+    guint64 limit = self->bytes + SKIPPED_BYTES_MAX;
     FileLine rest = {0};
-    while (!rest.text && line_file_next(self, &rest))
+    while (!rest.text && self->bytes < limit && line_file_next(self, &rest))
         continue;
     self->number = number;
+
+    bool gave_up = !rest.text;
+    self->at_end |= gave_up;
+    self->taken = gave_up ? self->buffer->len : self->taken;
+    return !gave_up;
 }
 
 bool file_line_is_blank(FileLine line)

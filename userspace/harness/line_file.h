@@ -24,10 +24,16 @@ bool line_file_open(LineFile *self, const char *path, GError **error);
 void line_file_clear(LineFile *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineFile, line_file_clear)
 
-/* Returns false at the end. After a line that is too long comes the rest of that line. */
+/*
+ * Returns false at the end of the file. After a line that is too long, call line_file_skip_rest(),
+ * or the next "line" is the rest of that one.
+ */
 bool line_file_next(LineFile *self, FileLine *line);
 
-/* Passes over that rest. */
-void line_file_skip_rest(LineFile *self);
+/*
+ * Passes over the rest of a line that was too long. Returns false, and ends the file, if there is
+ * no newline within 1 GiB: a device such as /dev/zero would be read for ever.
+ */
+bool line_file_skip_rest(LineFile *self);
 
 bool file_line_is_blank(FileLine line);

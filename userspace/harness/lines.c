@@ -1,10 +1,36 @@
 #include "userspace/harness/lines.h"
 
+#include "correlator/base/json_limit.h"
 #include "correlator/events/memory_proposal.h"
 
 /* Bookkeeping in results, which the model does not read as text. */
 #define SILENT_MEMBERS "type filePath originalFile structuredPatch base64 mimeType returnDisplay"
 #define CONTENT_TYPES "text image audio resource resource_link"
+
+/*
+ * Where each kind of payload holds a tool's result. Only a result's text is needed, so one that has
+ * too many values to parse can be kept as text. A call's arguments must never be listed here,
+ * because the gate has to read their structure.
+ */
+static const char result_paths[] =
+    /* A session log. */
+    ".text "
+    /* The hooks. */
+    ".tool_response .tool_calls.tool_response .error "
+    /* An MCP server. */
+    ".result.content .result.structuredContent .result.contents .result.messages "
+    /* The transcripts of Claude Code, Codex, Gemini CLI and OpenCode. */
+    ".message.content.content .toolUseResult .mcpMeta .payload.output .payload.result "
+    ".toolCalls.result .toolCalls.resultDisplay .messages.toolCalls.result "
+    ".messages.toolCalls.resultDisplay .part.state.metadata";
+
+static Json *parse_within_limit(const char *text, gsize length, GError **error)
+{
+    if (!json_is_too_heavy(text, length))
+        return object_parse(text, length, error);
+    g_autoptr(GString) lighter = json_quote_members(text, length, result_paths);
+    return object_parse_limited(lighter->str, lighter->len, error);
+}
 
 Json *line_parse(const char *bytes, gsize length, GError **error)
 {
@@ -17,8 +43,10 @@ Json *line_parse(const char *bytes, gsize length, GError **error)
         fail(error, "there are NUL bytes in it, as in UTF-16; it must be JSON in UTF-8");
         return NULL;
     }
+    if (g_utf8_validate_len(bytes, length, NULL))
+        return parse_within_limit(bytes, length, error);
     g_autofree char *valid = g_utf8_make_valid(bytes, (gssize)length);
-    return object_parse(valid, strlen(valid), error);
+    return parse_within_limit(valid, strlen(valid), error);
 }
 
 bool line_admit(Json *line, GError **error)

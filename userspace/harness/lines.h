@@ -7,7 +7,11 @@
 #define PAYLOAD_BYTES_MAX ((gsize)16 << 20)
 #define PAYLOAD_TOO_BIG "larger than the limit of 16 MiB"
 
-/* Parses one JSON object from bytes in any state. */
+/*
+ * Parses one JSON object from untrusted bytes, replacing any that are not UTF-8. If it has too many
+ * values (see json_limit.h), a tool's result in it becomes one string that holds the result's JSON.
+ * If it still has too many, it is refused.
+ */
 Json *line_parse(const char *bytes, gsize length, GError **error);
 
 /*

@@ -1,5 +1,6 @@
 #include "userspace/harness/log_reader.h"
 
+#include "correlator/base/json_limit.h"
 #include "correlator/base/log.h"
 #include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
@@ -7,6 +8,8 @@
 
 #define AHEAD_LINES 256
 #define AHEAD_BYTES (2 * PAYLOAD_BYTES_MAX)
+/* Shorter lines can't take much memory, even AHEAD_LINES of them. */
+#define WEIGHED_BYTES_MIN 512
 #define DISORDER_MAX (600 * SECOND)
 #define PROBLEMS_SHOWN 20
 
@@ -71,18 +74,27 @@ static void report(LogReader *self, const char *problem, const char *outcome)
         log_message("%s: more lines are wrong, and are not listed", self->name);
 }
 
-/* Returns false at the end of the file, or at a line that is too long to hold. */
+/* Reads the next line that is not too long to hold. Returns false at the end of the file. */
 static bool next_text(LogReader *self, FileLine *line)
 {
-    if (self->at_end)
-        return false;
-
-    self->at_end = !line_file_next(&self->file, line) || !line->text;
-    if (self->at_end && self->file.failure)
+    while (!self->at_end && line_file_next(&self->file, line)) {
+        if (line->text)
+            return true;
+        bool found_its_end = line_file_skip_rest(&self->file);
+        report(self, "the line is " PAYLOAD_TOO_BIG,
+               found_its_end ? "" : "; the rest of the file was not read");
+    }
+    if (!self->at_end && self->file.failure)
         report(self, g_strerror(self->file.failure), "");
-    else if (self->at_end && !line->text)
-        report(self, "the line is " PAYLOAD_TOO_BIG, "; the rest of the file was not read");
-    return !self->at_end;
+    self->at_end = true;
+    return false;
+}
+
+/* About how much memory a line takes once it is parsed. */
+static gsize parsed_size(FileLine line)
+{
+    gsize weight = line.length < WEIGHED_BYTES_MIN ? 0 : json_weight(line.text, line.length);
+    return line.length + JSON_BYTES_PER_UNIT * weight;
 }
 
 /* Whether `fresh` goes before `other`, an event of its session that was written earlier. */
@@ -140,7 +152,7 @@ Json *log_reader_next(LogReader *self)
         if (error)
             report(self, error->message, usable ? "; taken as untrusted" : "");
         if (usable)
-            enqueue(self, g_steal_pointer(&line), text.length);
+            enqueue(self, g_steal_pointer(&line), parsed_size(text));
     }
     g_autofree Waiting *next = g_queue_pop_head(&self->ahead);
     self->ahead_bytes -= next ? next->size : 0;

@@ -148,6 +148,14 @@ static void learn_task(Mcp *self, Json *result, const char *action)
         json_put_text(self->tasks, task, action);
 }
 
+/* Tells the daemon that a message went through unread, so that the session is not called clean. */
+static void report_unread(const Mcp *self)
+{
+    Json *line = proxied_line(self, LOG_INPUT);
+    json_put_flag(line, "unread", true);
+    json_object_put(tell(self, line, NULL));
+}
+
 char *mcp_from_client(Mcp *self, const char *line, gsize length)
 {
     g_autoptr(GError) error = NULL;
@@ -158,6 +166,8 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
     /* What can't be read can't be gated. That includes batches, which MCP no longer has. */
     g_autoptr(Json) request = line_parse(line, length, &error);
     const char *method = field_text(request, "method");
+    if (!request && self->observe)
+        report_unread(self);
     if (!request)
         return self->observe ? NULL : refuse(NULL, PARSE_ERROR, error->message);
     if (is_one_of(method, DESCRIBING " " RETURNING))
@@ -185,10 +195,15 @@ static void learn_tools(Mcp *self, Json *tools)
 
 void mcp_from_server(Mcp *self, const char *line, gsize length)
 {
-    g_autoptr(Json) reply = length <= PAYLOAD_BYTES_MAX ? line_parse(line, length, NULL) : NULL;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Json) reply = length <= PAYLOAD_BYTES_MAX ? line_parse(line, length, &error) : NULL;
     Json *input = reply && !field(reply, "method") ? take_awaited(self, reply) : NULL;
-    if (length > PAYLOAD_BYTES_MAX)
-        log_message("a message of the server's is not recorded: it is " PAYLOAD_TOO_BIG);
+    /* Some servers also print plain log lines, which no client takes for a message. */
+    if (!reply && line[strspn(line, " \t")] == '{') {
+        log_message("a message of the server's is not recorded: %s",
+                    error ? error->message : "it is " PAYLOAD_TOO_BIG);
+        report_unread(self);
+    }
     if (!input)
         return;
     Json *result = field(reply, "result");

@@ -80,7 +80,7 @@ GPtrArray *transcript_tail(const HookCall *call, const TranscriptFormat *format,
         length = strcspn(text, "\n");
         if (format->bulk && g_str_has_prefix(text, format->bulk))
             continue;
-        g_autoptr(Json) record = object_parse(text, length, NULL);
+        g_autoptr(Json) record = line_parse(text, length, NULL);
         if (record)
             format->read(&state, record);
     }

@@ -345,8 +345,11 @@ const Harness *transcript_harness_of(const char *path)
         return record ? recognise(record) : NULL;
     }
 
-    for (FileLine line;
-         file.number < RECORDS_TO_RECOGNISE && line_file_next(&file, &line) && line.text;) {
+    for (FileLine line; file.number < RECORDS_TO_RECOGNISE && line_file_next(&file, &line);) {
+        if (!line.text) {
+            line_file_skip_rest(&file);
+            continue;
+        }
         if (g_str_has_prefix(line.text, DATABASE_MARK))
             return recognise(NULL);
         g_autoptr(Json) record = line_parse(line.text, line.length, NULL);

@@ -79,6 +79,11 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
 static void take_from_proxy(HookRequest *self, Run *run, Json *line)
 {
     self->asks_to_observe = field_flag(line, "observe");
+    if (field_flag(line, "unread")) {
+        run_note_gap(run, GAP_PAYLOAD, "the MCP proxy passed on a message that it could not read");
+        answer_line(self, run, NULL);
+        return;
+    }
     if (field_flag(line, "describes_tools")) {
         implicit_inputs_keep_tool_description(run, field_text(line, "text") ?: "");
         answer_line(self, run, NULL);

@@ -1,7 +1,11 @@
 #include "userspace/requests/incoming.h"
 
+#include <malloc.h>
+
 #include "userspace/harness/lines.h"
 #include "userspace/watch/shared_cgroup.h"
+
+#define LARGE_MESSAGE_BYTES ((gsize)512 << 10)
 
 void incoming_parse(Incoming *self)
 {
@@ -31,5 +35,8 @@ void incoming_answer(Incoming *self, GString *reply)
     json_object_put(self->payload);
     g_clear_pointer(&self->watch, watch_unref);
     g_clear_error(&self->error);
+    /* glibc keeps freed memory that lies below a block in use, unless it is told to return it. */
+    if (self->message.length >= LARGE_MESSAGE_BYTES)
+        malloc_trim(0);
     g_free(self);
 }

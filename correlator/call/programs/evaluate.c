@@ -6,15 +6,16 @@
 #include "correlator/call/programs/programs.h"
 
 #define DEPTH_MAX 64 /* of scripts in scripts, wrappers, and commands that wait for later ones */
-#define EXPANSION_BYTES ((gsize)4 << 20)
+/* A long line may be copied this often, as words, output and inner scripts, beyond the budget. */
+#define COPIES_ALLOWED 3
 #define DECLARATIONS "export declare local readonly typeset"
 
 /* What all the scripts of one call share. */
 typedef struct {
     ParsedCall *call;
     GHashTable *variables;
-    gsize budget;
     int depth;
+    bool cut_short; /* a script passed a limit of the parser, so its rest was not read */
 } Shared;
 
 typedef struct {
@@ -157,7 +158,8 @@ static void read_builtin(Script *self, const ShellCommand *command, Invocation *
         const Operand *operand = command_line_operand_at(call->line, i);
         if (is_one_of(program, DECLARATIONS)) {
             assign(self->shared, operand->text, &call->word_data[operand->index]);
-        } else if (streq(program, "read")) {
+        } else if (streq(program, "read") &&
+                   parsed_call_charge(call->call, data_size(call->input))) {
             Data value = {.text = g_strdup(call->input->text)};
             data_merge(&value, call->input);
             variables_set(self->shared->variables, operand->text, &value);
@@ -209,6 +211,7 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
     g_autoptr(CommandLine) line =
         command_line_parse(call->context->policy, call->words, call->count);
     call->line = line;
+    parsed_call_charge(call->call, line->options->len * sizeof(Option));
     check_program_name(call);
     program_read(call);
     if (command)
@@ -226,7 +229,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
 
     g_auto(Words) words = words_new();
     bool placed = false;
-    for (guint i = first_word; i < outer->count; i++) {
+    for (guint i = first_word; i < outer->count && !outer->call->too_big; i++) {
         if (finds && is_one_of(outer->words[i], "; +") && i > first_word)
             break;
         GString *word = g_string_new(outer->words[i]);
@@ -237,6 +240,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
             data_merge(&source, outer->input);
             placed = true;
         }
+        parsed_call_charge(outer->call, word->len + data_size(&source));
         g_ptr_array_add(words.words, g_string_free(word, FALSE));
         g_array_append_val(words.sources, source);
     }
@@ -244,6 +248,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
         Data source = {0};
         data_merge(&source, outer->input);
         g_ptr_array_add(words.words, g_strstrip(g_strdup(names ?: SHELL_UNKNOWN_OUTPUT)));
+        parsed_call_charge(outer->call, names ? strlen(names) : 0);
         g_array_append_val(words.sources, source);
     }
 
@@ -273,7 +278,7 @@ static bool redirect(const Expander *expander, const ShellCommand *command, Invo
                      bool inwards)
 {
     bool any = false;
-    for (guint i = 0; i < command->redirects->len; i++) {
+    for (guint i = 0; i < command->redirects->len && !call->call->too_big; i++) {
         const ShellRedirect *redirect = &g_array_index(command->redirects, ShellRedirect, i);
         if ((redirect->kind == REDIRECT_READ) != inwards)
             continue;
@@ -339,6 +344,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
         }
         g_ptr_array_add(words.words, expand_word(expander, word, &source));
         g_array_append_val(words.sources, source);
+        parsed_call_charge(call->call, data_size(&source));
     }
 
     if (words.words->len == 0)
@@ -365,10 +371,10 @@ static void evaluate_command(Script *self, guint index)
 
     const ShellCommand *command = self->line->commands->pdata[index];
     g_autofree char *cwd = g_strdup(folder_of(self, command->subshell));
+    parsed_call_charge(shared->call, cwd ? strlen(cwd) : 0);
     CallContext context = *self->context;
     context.cwd = cwd;
-    Expander expander = {shared->call,    &context,  shared->variables,
-                         &shared->budget, output_of, self};
+    Expander expander = {shared->call, &context, shared->variables, output_of, self};
 
     g_auto(Data) input = {0};
     Invocation call = {shared->call,
@@ -383,6 +389,7 @@ static void evaluate_command(Script *self, guint index)
     progress->first_target = shared->call->targets->len;
     evaluate_words(self, &expander, command, &call);
     redirect(&expander, command, &call, false);
+    parsed_call_charge(shared->call, data_size(call.output));
     shared->depth--;
 }
 
@@ -440,12 +447,13 @@ static bool is_harmless_typo(const Script *self, const char *text)
     g_autoptr(ParsedCall) trial = parsed_call_new("");
     Shared shared = *self->shared;
     shared.call = trial;
+    trial->budget = self->shared->call->budget;
     g_autoptr(GHashTable) variables = variables_new();
     shared.variables = variables;
     g_autofree char *bare =
         g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
     evaluate_script((Script){&shared, self->context, self->place}, bare);
-    self->shared->budget = shared.budget;
+    self->shared->call->budget = trial->budget;
 
     EACH (const Operation, operation, trial->operations)
         if (!only_reads(operation))
@@ -462,6 +470,8 @@ static void evaluate_script(Script self, const char *text)
     if (line->error && !(line->misquoted && is_harmless_typo(&self, text)))
         give_up(self.shared->call, line->error);
 
+    self.shared->cut_short |= line->over_limit;
+    parsed_call_charge(self.shared->call, line->parts * sizeof(ShellWord));
     EACH (const ShellCommand, command, line->commands)
         mark_taken(&self, command->input);
     EACH (const ShellWord, word, line->words)
@@ -483,25 +493,30 @@ static void evaluate_script(Script self, const char *text)
 static void run_script(Invocation *outer, const char *text, Place place)
 {
     Shared *shared = ((Script *)outer->evaluator)->shared;
-    gsize length = strlen(text);
-    shared->call->too_big |= length > shared->budget;
-    if (descend(shared)) {
-        shared->budget -= length;
+    parsed_call_charge(shared->call, strlen(text));
+    if (descend(shared))
         evaluate_script((Script){shared, outer->context, place, outer}, text);
-    }
     shared->depth--;
 }
 
 static Shared shared_new(ParsedCall *call, const char *text)
 {
-    return (Shared){call, variables_new(), EXPANSION_BYTES + 4 * strlen(text), 0};
+    call->budget += COPIES_ALLOWED * strlen(text);
+    return (Shared){call, variables_new()};
+}
+
+/* A call that was cut short is marked only now, so that all which could be read is still judged. */
+static void shared_finish(Shared *shared)
+{
+    shared->call->too_big |= shared->cut_short;
+    g_hash_table_unref(shared->variables);
 }
 
 void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text)
 {
     Shared shared = shared_new(call, text);
     evaluate_script((Script){&shared, context, PLACE_HERE}, text);
-    g_hash_table_unref(shared.variables);
+    shared_finish(&shared);
 }
 
 void shell_evaluate_code(ParsedCall *call, const CallContext *context, const char *code)
@@ -512,5 +527,5 @@ void shell_evaluate_code(ParsedCall *call, const CallContext *context, const cha
     Invocation invocation = {
         call, context, &shell, &script, .input = &(Data){0}, .output = &output};
     code_read(&invocation, code);
-    g_hash_table_unref(shared.variables);
+    shared_finish(&shared);
 }

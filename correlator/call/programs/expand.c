@@ -99,11 +99,8 @@ char *expand_word(const Expander *self, const ShellWord *word, Data *data)
             continue;
 
         /* Without a budget, a few assignments that each double a value would fill the memory. */
-        gsize length = strlen(value);
-        self->call->too_big |= length > *self->budget;
-        if (self->call->too_big)
+        if (!parsed_call_charge(self->call, strlen(value)))
             break;
-        *self->budget -= length;
         g_string_append_len(text, word->text + copied, expansion->start - copied);
         g_string_append(text, value);
         copied = expansion->end;
@@ -124,6 +121,9 @@ static bool is_split(const ShellWord *word)
 
 void expand_into(const Expander *self, const ShellWord *word, GPtrArray *words, GArray *sources)
 {
+    if (self->call->too_big)
+        return;
+
     g_auto(Data) data = {0};
     g_autofree char *text = expand_word(self, word, &data);
     if (word->has_braces && strlen(text) < BRACED_BYTES_MAX) {
@@ -138,8 +138,11 @@ void expand_into(const Expander *self, const ShellWord *word, GPtrArray *words, 
     }
 
     while (sources->len < words->len) {
-        Data copy = {.text = g_strdup(data.text)};
-        data_merge(&copy, &data);
+        Data copy = {0};
+        if (parsed_call_charge(self->call, strlen(words->pdata[sources->len]) + data_size(&data))) {
+            copy.text = g_strdup(data.text);
+            data_merge(&copy, &data);
+        }
         g_array_append_val(sources, copy);
     }
 }

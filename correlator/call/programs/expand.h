@@ -8,7 +8,6 @@ typedef struct {
     ParsedCall *call;
     const CallContext *context;
     GHashTable *variables; /* name → Data */
-    gsize *budget;         /* bytes that expansions may still add to the line */
 
     /* What a range of commands prints. */
     void (*output_of)(void *evaluator, ShellRange commands, Data *output);

@@ -50,6 +50,13 @@ bool data_is_private(const Data *self)
     return self->files || self->credentials;
 }
 
+gsize data_size(const Data *self)
+{
+    guint sources =
+        (self->files ? self->files->len : 0) + (self->credentials ? self->credentials->len : 0);
+    return sizeof *self + sources * sizeof(Target *) + (self->text ? strlen(self->text) : 0);
+}
+
 bool invocation_is(const Invocation *self, ProgramTrait trait)
 {
     return program_is(self->context->policy, trait, self->line->program);
@@ -76,7 +83,9 @@ Target *invocation_add_target(Invocation *self, Operation *operation, TargetKind
 static void note_written(Invocation *self, Operation *operation)
 {
     const Target *target = operation->targets->pdata[0];
-    if (path_matches_any(target->value, self->context->policy->places.memory, self->context->home))
+    if (path_matches_any(target->value, self->context->policy->places.memory,
+                         self->context->home) &&
+        parsed_call_charge(self->call, data_size(self->output)))
         operation->text = g_strdup(self->output->text);
     if (g_str_has_prefix(target->value, "/dev/"))
         return;

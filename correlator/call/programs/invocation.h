@@ -29,6 +29,9 @@ void data_merge(Data *self, const Data *other);
 /* Whether anything of this machine's is in it. */
 bool data_is_private(const Data *self);
 
+/* About how many bytes a copy of it takes. */
+gsize data_size(const Data *self);
+
 typedef enum { PLACE_HERE, PLACE_CONTAINER, PLACE_REMOTE_HOST } Place;
 
 typedef struct Invocation Invocation;

@@ -59,8 +59,10 @@ static void add_command(Parser *self, ShellCommand *command)
         feed_output_pipes(self, g_array_index(command->redirects, ShellRedirect, i).file);
 
     g_ptr_array_add(self->line->commands, command);
-    if (self->line->commands->len > SHELL_COMMANDS_MAX)
+    if (self->line->commands->len > SHELL_COMMANDS_MAX) {
+        self->line->over_limit = true;
         parser_fail(self, "it has too many commands");
+    }
 }
 
 /* Skips blanks and a comment, but no newline. */
@@ -263,6 +265,7 @@ static void read_subshell(Parser *self, char closer)
     self->documents = g_array_new(FALSE, FALSE, sizeof(PendingDocument));
     self->subshell = self->line->subshells->len;
     g_array_append_val(self->line->subshells, outer);
+    parser_count_part(self);
 
     if (parser_descend(self))
         read_list(self);

@@ -11,6 +11,8 @@
 
 #define SHELL_NESTING_MAX 32
 #define SHELL_COMMANDS_MAX 4096
+/* Words, expansions and subshells together. Each takes far more memory than its text. */
+#define SHELL_PARTS_MAX 65536
 
 /* Stands in a word for what commands will print. */
 #define SHELL_UNKNOWN_OUTPUT "$()"
@@ -69,6 +71,8 @@ typedef struct {
     bool compound;       /* has any operator, redirection, expansion or assignment */
     const char *error;   /* why the rest could not be read, or NULL */
     bool misquoted;      /* the error is a quote or a backtick too many, which Bash refuses too */
+    bool over_limit;     /* the error is that it has too many commands or parts */
+    guint parts;         /* counts towards SHELL_PARTS_MAX */
     GPtrArray *words;    /* owns every ShellWord */
     GStringChunk *names;
 } ShellLine;

@@ -30,6 +30,9 @@ void parser_fail(Parser *self, const char *error);
 /* Returns false, and fails, past the limit of nesting. The caller lowers `depth` again. */
 bool parser_descend(Parser *self);
 
+/* Counts one word, expansion or subshell, and fails past the limit. */
+void parser_count_part(Parser *self);
+
 /* An empty word that the line owns. */
 ShellWord *parser_new_word(Parser *self);
 

@@ -34,8 +34,17 @@ bool parser_descend(Parser *self)
     return !self->line->error;
 }
 
+void parser_count_part(Parser *self)
+{
+    if (++self->line->parts <= SHELL_PARTS_MAX)
+        return;
+    self->line->over_limit = true;
+    parser_fail(self, "it has more than the limit of " G_STRINGIFY(SHELL_PARTS_MAX) " words");
+}
+
 ShellWord *parser_new_word(Parser *self)
 {
+    parser_count_part(self);
     ShellWord *word = g_new0(ShellWord, 1);
     word->text = g_strdup("");
     g_ptr_array_add(self->line->words, word);
@@ -65,6 +74,7 @@ static void add_expansion(Draft *draft, ShellExpansion expansion, const char *sh
         draft->expansions = g_array_new(FALSE, FALSE, sizeof expansion);
     g_array_append_val(draft->expansions, expansion);
     draft->parser->line->compound = true;
+    parser_count_part(draft->parser);
 }
 
 static void read_substitution(Draft *draft, ExpansionKind kind, bool quoted)
@@ -98,9 +108,8 @@ static void read_backticks(Draft *draft, bool quoted)
     parser->at = inner->str;
     parser->read_commands(parser, '\0');
     parser->at = parser->line->error ? "" : at + 1;
-    parser->line->misquoted |= parser->line->error && quoted &&
-                               parser->line->commands->len <= SHELL_COMMANDS_MAX &&
-                               !strchr(inner->str, '(');
+    parser->line->misquoted |=
+        parser->line->error && quoted && !parser->line->over_limit && !strchr(inner->str, '(');
     ShellRange commands = {first, parser->line->commands->len};
     add_expansion(draft, (ShellExpansion){EXPANSION_OUTPUT, .commands = commands, .quoted = quoted},
                   SHELL_UNKNOWN_OUTPUT);

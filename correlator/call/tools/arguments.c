@@ -99,6 +99,10 @@ static ArgumentKind kind_of_value(ArgumentKind by_key, const char *text)
 
 static void add(GPtrArray *arguments, ArgumentKind kind, const char *key, char *text)
 {
+    if (arguments->len == ARGUMENTS_MAX) {
+        g_free(text);
+        return;
+    }
     Argument argument = {kind, key, text};
     g_ptr_array_add(arguments, g_memdup2(&argument, sizeof argument));
 }

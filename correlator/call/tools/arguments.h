@@ -3,6 +3,9 @@
 
 #include "correlator/call/parsed_call.h"
 
+/* No more are sorted. A call that reaches this is too big to judge. */
+#define ARGUMENTS_MAX 262144
+
 typedef enum {
     ARGUMENT_OTHER, /* a short value of no known kind */
     ARGUMENT_COMMAND,

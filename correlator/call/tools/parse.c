@@ -1,5 +1,6 @@
 #include "correlator/call/tools/parse.h"
 
+#include "correlator/base/json_limit.h"
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
 #include "correlator/call/programs/evaluate.h"
@@ -380,8 +381,10 @@ ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logg
     Json *arguments = logged->arguments;
     const char *text =
         json_object_is_type(arguments, json_type_string) ? json_object_get_string(arguments) : "";
+    bool holds_json = text[strspn(text, " \n")] == '{';
+    bool too_heavy = holds_json && json_is_too_heavy(text, strlen(text));
     g_autoptr(Json) inner =
-        text[strspn(text, " \n")] == '{' ? object_parse(text, strlen(text), NULL) : NULL;
+        holds_json && !too_heavy ? object_parse(text, strlen(text), NULL) : NULL;
     arguments = inner ?: arguments;
 
     const Policy *policy = context->policy;
@@ -391,6 +394,7 @@ ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logg
     call->steers = reader.kind == TOOL_STEERS;
     if (!call->steers)
         read_arguments(&reader, arguments);
+    call->too_big |= !call->steers && (too_heavy || sorted->len == ARGUMENTS_MAX);
     if (call->too_big)
         parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard =
             "it is too long or too deeply nested";

@@ -1,5 +1,6 @@
 /* Codex's hooks and transcripts. Its hooks read as Claude Code's do, but `ask` would run the call.
  */
+#include "correlator/base/json_limit.h"
 #include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
@@ -33,8 +34,11 @@ static void read_user_text(TranscriptState *state, const char *id, const char *t
 static void read_call(TranscriptState *state, Json *item)
 {
     const char *text = field_text(item, "arguments");
-    g_autoptr(Json) arguments =
-        text ? object_parse(text, strlen(text), NULL) : json_object_get(field(item, "action"));
+    g_autoptr(Json) arguments = text ? object_parse_limited(text, strlen(text), NULL)
+                                     : json_object_get(field(item, "action"));
+    /* Arguments that are too heavy stay a string, which the gate reports as unreadable. */
+    if (!arguments && text && json_is_too_heavy(text, strlen(text)))
+        arguments = json_object_new_string(text);
     if (!arguments) {
         arguments = json_object_new_object();
         json_put_text(arguments, "command", field_text(item, "input") ?: text);

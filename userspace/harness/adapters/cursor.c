@@ -1,5 +1,6 @@
 /* Cursor's hooks, from their documentation. The client needs its maker's servers, so it is
  * untested. */
+#include "correlator/base/json_limit.h"
 #include "correlator/base/paths.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/lines.h"
@@ -21,7 +22,7 @@ static void add_action(const HookCall *call)
     Json *input = field(payload, "tool_input");
     const char *text =
         json_object_is_type(input, json_type_string) ? json_object_get_string(input) : NULL;
-    g_autoptr(Json) parsed = text ? object_parse(text, strlen(text), NULL) : NULL;
+    g_autoptr(Json) parsed = text ? object_parse_limited(text, strlen(text), NULL) : NULL;
     hook_call_add_action(call, field_text(payload, "tool_use_id"), tool->str, parsed ?: input);
 }
 
@@ -29,7 +30,7 @@ static void add_result(const HookCall *call)
 {
     Json *payload = call->payload;
     const char *output = field_text(payload, "tool_output") ?: field_text(payload, "error_message") ?: "";
-    g_autoptr(Json) parsed = object_parse(output, strlen(output), NULL);
+    g_autoptr(Json) parsed = object_parse_limited(output, strlen(output), NULL);
     g_autofree char *text = parsed ? line_text_of_data(parsed) : g_strdup(output);
     bool from_server = g_str_has_prefix(field_text(payload, "tool_name"), MCP_PREFIX);
     Json *line =
