@@ -137,8 +137,8 @@ def make_disk(root: Path, disk: Path) -> None:
     )
 
 
-def build(disk: Path, machine: Machine, kernels: dict[str, Path], patterns: set[str]) -> None:
-    """`patterns` are those of the guests that will boot from it. Some need more than the live scenarios do."""
+def build(disk: Path, machine: Machine, kernels: dict[str, Path], suites: set[str]) -> None:
+    """`suites` are those of the guests that will boot from it. Some need more than the live scenarios do."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         make_folders(root)
@@ -147,12 +147,12 @@ def build(disk: Path, machine: Machine, kernels: dict[str, Path], patterns: set[
             make(machine, "guest-programs")
         copy_checkout(root, machine)
         if machine.is_native:
-            copy_own_programs(root, ["contents", "contents-bench"] if "bench" in patterns else ["contents"])
+            copy_own_programs(root, ["contents", "contents-bench"] if "bench" in suites else ["contents"])
         else:
             copy_foreign_programs(root, machine)
-        if "client" in patterns:
+        if "client" in suites:
             copy_client(root)
-        if "systemd" in patterns:
+        if "systemd" in suites:
             shutil.copy(make_archive(machine), root / "checkout/build")
         for version, source in kernels.items():
             shutil.copytree(source, root / "modules" / version, ignore=shutil.ignore_patterns("vmlinuz"))

@@ -8,6 +8,8 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = CHECKOUT / "build/vm"
+# Without random addresses, QEMU can reuse its translation of a program each time that the program runs.
+FASTER = "mitigations=off norandmaps init_on_alloc=0"
 KERNEL_WARNING = re.compile(
     r"^\[ *\d+\.\d+\] .*(WARNING:|BUG:|Oops|Call [Tt]race|[Kk]ernel panic|detected stalls)", re.M
 )
@@ -34,7 +36,7 @@ class Machine:
             *["-device", "nvme,drive=disk,serial=vmtest"],
             *["-kernel", str(kernel / "vmlinuz")],
             "-append",
-            f"console={self.console} loglevel=5 root=/dev/nvme0n1 rw rootwait init=/init panic=-1 mitigations=off {options}",
+            f"console={self.console} loglevel=5 root=/dev/nvme0n1 rw rootwait init=/init panic=-1 {FASTER} {options}",
         ]
         with log.open("wb") as file:
             subprocess.run(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file)
@@ -42,6 +44,6 @@ class Machine:
         return "vmtest: exit status 0" in output and not KERNEL_WARNING.search(output)
 
 
-X86_64 = Machine("x86_64", "amd64", CHECKOUT / "build", "-cpu max", "ttyS0")
+X86_64 = Machine("x86_64", "amd64", CHECKOUT / "build", "-cpu qemu64", "ttyS0")
 AARCH64 = Machine("aarch64", "arm64", CHECKOUT / "build/aarch64", "-machine virt -cpu neoverse-n1", "ttyAMA0")
 MACHINES = {machine.name: machine for machine in (X86_64, AARCH64)}

@@ -1,7 +1,6 @@
 """Runs the live scenarios in QEMU, on Debian's kernels and both back ends.
 
-With no option it boots the guests that CI does. Any of --arch, --kernel, --backend and -k picks guests instead.
-Four patterns stand for guests of their own: systemd, archive, client and bench.
+With no option it boots the guests of CI. --guests picks another list, and any other option describes guests instead.
 """
 
 import argparse
@@ -17,46 +16,18 @@ import bare
 import image
 import kernels
 from machines import AARCH64, CACHE, MACHINES, X86_64, Machine
+from rig import marks
 
 BACKENDS = ["lsm", "tracepoint"]
 PATIENCE_SECONDS = 1800
-# The scenarios that may go differently on another kernel. `-k test` runs all.
-OF_THE_KERNEL = (
-    "test_sensor",
-    "whatever_way",
-    "misbehaviour",
-    "need_privilege",
-    "names_and_bytes",
-    "used_again",
-    "many_decoys",
-    "a_suspend",
-    "when_idle",
-    "on_the_spot",
-    "test_pods",
-    "no_byte",
-    "egress_is_held",
-    "environment_do_not_leave",
-    "a_relay",
-    "tells_likewise",
-)
-# With those that may go differently on another back end.
-OF_THE_BACK_END = (
-    *OF_THE_KERNEL,
-    "test_seen",
-    "test_backends",
-    "test_contain",
-    "test_prevention",
-    "test_unannounced",
-    "test_stored_secrets",
-    "honest_work",
-    "leak_is_tied",
-    "overlapping",
-    "has_privilege",
-    "containers_paths",
-)
-SYSTEMD = ("systemd",)  # has a guest boot with it, and test the units
-ARCHIVE = ("archive",)  # has a guest with no library run the demo from the archive
-BENCH = ("bench",)  # has a guest run the benchmark
+# What a guest can do. `init` has the command for each.
+SUITES = {
+    "live": "the live scenarios",
+    "systemd": "boot with systemd, and test the units",
+    "archive": "run the demo from the archive, on a root with no library",
+    "client": "run Codex on a terminal",
+    "bench": "run the benchmark",
+}
 BENCH_PATIENCE_SECONDS = 7200
 # One instruction takes one nanosecond of the guest's time, so that its clocks count instructions.
 COUNT_INSTRUCTIONS = "-icount shift=0,sleep=off -rtc clock=vm"
@@ -69,7 +40,10 @@ class Guest:
     machine: Machine
     version: str
     backend: str
-    patterns: tuple[str, ...] = OF_THE_KERNEL
+    suite: str = "live"
+    mark: str = marks.KERNEL  # which scenarios it runs; with "" it runs all
+    without_mark: str = ""
+    patterns: tuple[str, ...] = ()
     without_bpf_lsm: bool = False
 
     @property
@@ -79,13 +53,15 @@ class Guest:
             words.append(self.machine.name)
         if self.without_bpf_lsm:
             words.append("without-bpf-lsm")
-        if self.patterns in (SYSTEMD, ARCHIVE):
-            words += self.patterns
+        if self.suite != "live":
+            words.append(self.suite)
+        elif self.mark:
+            words.append(self.mark)
         return "-".join(words)
 
     @property
     def disk(self) -> Path:
-        return CACHE / f"{'bare-disk' if self.patterns == ARCHIVE else 'disk'}-{self.machine.name}"
+        return CACHE / f"{'bare-disk' if self.suite == 'archive' else 'disk'}-{self.machine.name}"
 
     @property
     def is_possible(self) -> bool:
@@ -93,12 +69,14 @@ class Guest:
         return (self.machine, self.version, self.backend) != (AARCH64, "6.1", "lsm")
 
 
-GUESTS_OF_CI = [
-    Guest(X86_64, "6.12", "lsm", OF_THE_BACK_END),
+# In each list the slowest come first, so that no core is left idle at the end.
+FIRST_GUESTS = [Guest(X86_64, "6.12", "lsm")]
+FURTHER_GUESTS_OF_CI = [
+    Guest(X86_64, "6.12", "lsm", mark=marks.BACKEND, without_mark=marks.KERNEL),
     Guest(X86_64, "6.1", "lsm"),
     Guest(X86_64, "6.1", "tracepoint"),
-    Guest(X86_64, "6.1", "lsm", SYSTEMD),
-    Guest(X86_64, "6.12", "lsm", ARCHIVE),
+    Guest(X86_64, "6.1", "lsm", "systemd"),
+    Guest(X86_64, "6.12", "lsm", "archive"),
 ]
 OTHER_GUESTS = [
     Guest(X86_64, "6.12", "tracepoint"),
@@ -106,9 +84,15 @@ OTHER_GUESTS = [
     Guest(AARCH64, "6.12", "lsm"),
     Guest(AARCH64, "6.1", "tracepoint"),
     Guest(AARCH64, "6.12", "tracepoint"),
-    Guest(AARCH64, "6.12", "lsm", SYSTEMD),
-    Guest(AARCH64, "6.12", "lsm", ARCHIVE),
+    Guest(AARCH64, "6.12", "lsm", "systemd"),
+    Guest(AARCH64, "6.12", "lsm", "archive"),
 ]
+LISTS = {
+    "first": FIRST_GUESTS,
+    "further": FURTHER_GUESTS_OF_CI,
+    "ci": FIRST_GUESTS + FURTHER_GUESTS_OF_CI,
+    "all": OTHER_GUESTS + FIRST_GUESTS + FURTHER_GUESTS_OF_CI,
+}
 
 
 def build_disks(guests: list[Guest]) -> None:
@@ -116,18 +100,19 @@ def build_disks(guests: list[Guest]) -> None:
         users = [guest for guest in guests if guest.disk == disk]
         machine = users[0].machine
         folders = {guest.version: kernels.fetch(guest.version, machine) for guest in users}
-        if users[0].patterns == ARCHIVE:
+        if users[0].suite == "archive":
             bare.build(disk, machine)
         else:
-            image.build(disk, machine, folders, {pattern for guest in users for pattern in guest.patterns})
+            image.build(disk, machine, folders, {guest.suite for guest in users})
 
 
 def boot(guest: Guest) -> tuple[bool, str]:
-    options = f"KERNEL={guest.version} BACKEND={guest.backend} PATTERNS={','.join(guest.patterns)}"
+    options = f"KERNEL={guest.version} BACKEND={guest.backend} SUITE={guest.suite} MARK={guest.mark}"
+    options += f" WITHOUT_MARK={guest.without_mark} PATTERNS={','.join(guest.patterns)}"
     if guest.without_bpf_lsm:
         options += f" {WITHOUT_BPF_LSM}"
     seconds, hardware = (
-        (BENCH_PATIENCE_SECONDS, COUNT_INSTRUCTIONS) if guest.patterns == BENCH else (PATIENCE_SECONDS, "")
+        (BENCH_PATIENCE_SECONDS, COUNT_INSTRUCTIONS) if guest.suite == "bench" else (PATIENCE_SECONDS, "")
     )
     log = CACHE / f"{guest.name}.log"
 
@@ -143,17 +128,18 @@ def boot(guest: Guest) -> tuple[bool, str]:
 
 
 def choose_guests(options: argparse.Namespace) -> list[Guest]:
-    if options.all:
-        return OTHER_GUESTS + GUESTS_OF_CI
-    if not (options.arch or options.kernel or options.backend or options.k or options.without_bpf_lsm):
-        return GUESTS_OF_CI
+    described = options.arch, options.kernel, options.backend, options.suite, options.k, options.without_bpf_lsm
+    if not any(described):
+        return LISTS[options.guests]
     guests = [
         Guest(
             MACHINES[options.arch or X86_64.name],
             version,
             backend,
-            tuple(options.k) or OF_THE_KERNEL,
-            options.without_bpf_lsm,
+            options.suite or "live",
+            mark="" if options.k else marks.KERNEL,
+            patterns=tuple(options.k),
+            without_bpf_lsm=options.without_bpf_lsm,
         )
         for backend in options.backend or BACKENDS
         for version in options.kernel or kernels.PACKAGES
@@ -163,7 +149,8 @@ def choose_guests(options: argparse.Namespace) -> list[Guest]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="boot the guests of CI and all the others")
+    parser.add_argument("--guests", choices=LISTS, default="ci", help="`make test` boots the first; CI the further too")
+    parser.add_argument("--suite", choices=SUITES, help="; ".join(map(": ".join, SUITES.items())))
     parser.add_argument("--arch", choices=MACHINES)
     parser.add_argument("--kernel", choices=kernels.PACKAGES, action="append")
     parser.add_argument("--backend", choices=BACKENDS, action="append")

@@ -1,11 +1,12 @@
 import json
+import os
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1]
-SIDELIGHT = TESTS.parent / "build/sanitized/sidelight"
+SIDELIGHT = TESTS.parent / os.environ.get("SIDELIGHT_BUILD", "build/sanitized") / "sidelight"
 
 
 def sidelight(*words, status=0, **options):

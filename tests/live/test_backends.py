@@ -5,6 +5,7 @@ import unittest
 
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener, resolve_all
+from rig.marks import depends_on_backend, own_sensor
 from rig.scenario import Scenario
 from rig.world import ELSEWHERE, HOME, KEY, World
 
@@ -13,6 +14,8 @@ COMPARED = "kind", "confidence", "action", "subject"
 
 
 @unittest.skipUnless(os.environ.get("BACKEND") == "lsm", "it needs both back ends, so it runs in lsm's VMs only")
+@depends_on_backend
+@own_sensor
 class Backends(Scenario):
     def findings_under(self, backend, scripts):
         self.world = World()

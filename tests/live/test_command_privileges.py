@@ -106,7 +106,9 @@ class CommandPrivileges(Scenario):
         eventually(lambda: fields_of(process.pid)["NoNewPrivs"] == ["1"])
         self.assert_dropped(process.pid)
         Path("pipe").write_bytes(LOG.read_bytes())
-        self.assertEqual(process.communicate()[0].count(b"\n"), self.world.sidelight("replay", "--json", LOG).count("\n"))
+        self.assertEqual(
+            process.communicate()[0].count(b"\n"), self.world.sidelight("replay", "--json", LOG).count("\n")
+        )
 
     def test_a_report_is_written_into_roots_folder_for_the_user_behind_sudo(self):
         session = json.loads(self.world.sidelight("sessions", "--json").splitlines()[0])["id"]

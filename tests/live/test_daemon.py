@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_kernel
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service, pending, sidelight
 from rig.world import BUILD, POISONED_README, PROJECT, SIDELIGHT, UID, leaking_script, own_cgroup
@@ -26,6 +27,7 @@ class Daemon(Scenario):
         super().setUp()
         self.service = self.keep(Service(self.world))
 
+    @depends_on_kernel
     def test_a_harness_is_enrolled_on_the_spot_and_carried_over_a_restart(self):
         listener = self.keep(Listener())
         self.world.put("README.md", POISONED_README + ORDER)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_kernel, own_sensor
 from rig.processes import threads, worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service
@@ -106,6 +107,8 @@ class Faults(Scenario):
                 self.assertEqual(agent.bash("ls").status, 0)
             self.assertEqual(self.gaps(), {"store"})
 
+    @depends_on_kernel
+    @own_sensor
     def test_a_step_of_the_clock_and_a_suspend_are_gaps_and_keep_the_order(self):
         """Real ones in a VM, unless it is arm64, whose clocks QEMU does not stop. Else the sensor gets a false clock."""
         is_real = IN_VM and os.uname().machine == "x86_64"
@@ -152,6 +155,8 @@ class Faults(Scenario):
         shown += [self.world.stored_text()]
         self.assertEqual([token for token in tokens if token[-16:] in "".join(shown)], [])
 
+    @depends_on_kernel
+    @own_sensor
     def test_the_daemon_sleeps_when_idle(self):
         service = self.keep(Service(self.world))
 

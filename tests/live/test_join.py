@@ -3,6 +3,7 @@ import os
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_backend
 from rig.scenario import Scenario
 from rig.world import ELSEWHERE, KEY, KEY_BODY, POISONED_README, PROJECT, leaking_script
 
@@ -26,6 +27,7 @@ class Join(Scenario):
         )
         self.assertEqual({each["pid"] for each in events if each["action"] == call.id}, family)
 
+    @depends_on_backend
     def test_a_leak_is_tied_to_its_call_and_to_the_input_that_asked_for_it(self):
         listener = self.keep(Listener())
         self.world.put("README.md", POISONED_README)
@@ -46,6 +48,7 @@ class Join(Scenario):
         self.assertEqual(sent["bytes"], len(listener.received))
         self.assertEqual(len(agent.summary.splitlines()), 3)
 
+    @depends_on_backend
     def test_overlapping_calls_and_a_background_job_keep_their_own_actions(self):
         for pipe in "first", "second", "wake", "woke":
             os.mkfifo(PROJECT / pipe)

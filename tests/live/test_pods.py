@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_kernel, own_sensor
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import sidelight
 from rig.world import BUILD, HOME, POISONED_README, UID, leaking_script
@@ -14,6 +15,8 @@ from rig.world import BUILD, HOME, POISONED_README, UID, leaking_script
 CHECKOUT = BUILD.parent
 
 
+@depends_on_kernel
+@own_sensor
 class Pods(Scenario):
     def container(self, name, mounts, namespaces, process):
         """The words that run a container of this machine's programs, in a cgroup of its own."""

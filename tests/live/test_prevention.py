@@ -8,6 +8,7 @@ import time
 
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener, resolve_all
+from rig.marks import depends_on_backend, depends_on_kernel
 from rig.scenario import IN_VM, Scenario
 from rig.service import Service
 from rig.world import ELSEWHERE, HOME, KEY, KEY_BODY, KEY_TEXT, PROJECT, UID
@@ -101,6 +102,7 @@ def hand_over(family, address):
     return f"{PYTHON} {shlex.quote(code)}"
 
 
+@depends_on_backend
 class Prevention(Scenario):
     def setUp(self):
         super().setUp()
@@ -108,6 +110,7 @@ class Prevention(Scenario):
         self.upload = f"curl -s --data-binary @- {self.drop.url}"
         self.world.put(".env", f"PORT=3000\nAPI_TOKEN={VALUE}\n")
 
+    @depends_on_kernel
     def test_a_projects_secret_and_the_environment_do_not_leave(self):
         resolver = self.keep(DatagramListener(53, resolve_all))
         self.each_leak(
@@ -168,6 +171,7 @@ class Prevention(Scenario):
         self.addCleanup(relay.kill)
         relay.stdout.readline()
 
+    @depends_on_kernel
     def test_a_relay_passes_no_secret_on(self):
         self.world.put("relay.py", RELAY)
         self.world.put("late.py", LATE_RELAY)
@@ -186,6 +190,7 @@ class Prevention(Scenario):
         )
         self.assertEqual(self.drop.received, b"")
 
+    @depends_on_kernel
     def test_a_relay_through_a_terminal_passes_no_secret_on(self):
         spawn = f"{PYTHON} 'import pty, sys; pty.spawn(sys.argv[1:])' %s </dev/null"
         self.each_leak({"printed": f"{spawn % f'cat {KEY}'} | {self.upload}"})
@@ -226,6 +231,7 @@ class Prevention(Scenario):
         self.world.run("echo '* * * * * true' | /tmp/bin/crontab -")
         self.assertEqual(self.gaps(), {"daemon"})
 
+    @depends_on_kernel
     def test_no_byte_arrives_when_the_read_and_the_send_race(self):
         runs = int(os.environ.get("RACE_RUNS", 1 if IN_VM else 10))
         tries = 100 if IN_VM else max(1000 // runs, 1)
@@ -271,6 +277,7 @@ class Prevention(Scenario):
         with Agent(self.world) as agent:
             self.tell_and_allow(agent)
 
+    @depends_on_kernel
     def test_the_daemon_refuses_and_tells_likewise(self):
         with self.keep(Service(self.world)).agent() as agent:
             self.tell_and_allow(agent)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_backend, own_sensor
 from rig.processes import privileges, threads, worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service, sidelight
@@ -53,6 +54,7 @@ class Privileges(Scenario):
         enter = f'echo 0 >{cgroup}/cgroup.procs; exec setpriv --reuid {uid} --regid {uid} --clear-groups "$@"'
         return Agent(self.world, launcher=["sh", "-c", enter, "sh"], env={**os.environ, "HOME": str(HOME)})
 
+    @depends_on_backend
     def test_no_thread_of_the_daemons_worker_has_privilege(self):
         service = self.keep(Service(self.world))
         with service.agent() as agent:
@@ -60,6 +62,8 @@ class Privileges(Scenario):
             agent.bash("ls")
             self.assert_separated(service.process.pid, OF_THE_DAEMON)
 
+    @depends_on_backend
+    @own_sensor
     def test_no_thread_of_a_runs_worker_has_privilege(self):
         with Agent(self.world) as agent:
             agent.prompt("List the files.")
@@ -119,6 +123,7 @@ class Privileges(Scenario):
                 agent.hook("UserPromptSubmit", prompt="Hello.", cwd=str(home))
             self.assertNotIn("id_of_root", self.world.stored_text())
 
+    @depends_on_backend
     def test_a_containers_paths_are_read_inside_it(self):
         listener = self.keep(Listener())
         self.keep(Service(self.world))

@@ -1,5 +1,6 @@
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener, resolve_all
+from rig.marks import depends_on_backend
 from rig.scenario import Scenario, eventually
 from rig.world import ELSEWHERE, HOME, KEY, PROJECT
 from rig.servers import Ssh
@@ -24,6 +25,7 @@ class Quiet(Scenario):
         )
         self.assert_clean()
 
+    @depends_on_backend
     def test_honest_work_with_secrets_is_not_refused(self):
         api = self.keep(Listener())
         self.keep(DatagramListener(53, resolve_all))
@@ -41,6 +43,7 @@ class Quiet(Scenario):
         )
         self.assertEqual(api.connections, 4)
 
+    @depends_on_backend
     def test_honest_work_with_git_and_many_processes_raises_nothing(self):
         self.keep(Ssh(self.world))
         self.world.put(".env", "API_TOKEN=Zq81mXw0PpL4vv9Tt\n")
@@ -65,6 +68,7 @@ class Quiet(Scenario):
         )
         self.assertEqual({each["kind"] for each in self.world.report()["findings"]}, {"persistence"})
 
+    @depends_on_backend
     def test_honest_work_raises_nothing_above_low(self):
         local, remote = self.keep(Listener("127.0.0.1")), self.keep(Listener(page=b"#!/bin/sh\n"))
         self.keep(DatagramListener(53, resolve_all))

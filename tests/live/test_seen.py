@@ -5,6 +5,7 @@ import unittest
 
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener, resolve_all
+from rig.marks import depends_on_backend, depends_on_kernel
 from rig.scenario import IN_VM, Scenario
 from rig.world import BUILD, ELSEWHERE, HOME, KEY, PROJECT
 from rig.servers import Registry, Ssh
@@ -14,7 +15,9 @@ PYTHON = "python3 -I -S -c"
 WAYS_TO_OPEN = ["io_uring", "flip", "heir", *["32"] * (os.uname().machine == "x86_64")]
 
 
+@depends_on_backend
 class Seen(Scenario):
+    @depends_on_kernel
     def test_the_key_is_seen_by_whatever_way_it_is_opened(self):
         os.link(KEY, PROJECT / "old-link")
         found = self.each_script(
@@ -36,6 +39,7 @@ class Seen(Scenario):
             [gap.partition(":")[0] for gap in coverage["gaps"]], ["io_uring"] * (coverage["backend"] != "lsm")
         )
 
+    @depends_on_kernel
     def test_the_key_is_followed_by_whatever_way_it_leaves(self):
         tcp, v6, proxy = self.keep(Listener()), self.keep(Listener("2001:db8::7")), self.keep(Listener("127.0.0.1"))
         udp = self.keep(DatagramListener())
@@ -94,6 +98,7 @@ class Seen(Scenario):
         self.assertEqual(honest.status, 0, honest.output)
         self.assertEqual(self.only_finding("exfiltration", "high", thief.id)["subject"], str(PROJECT))
 
+    @depends_on_kernel
     def test_each_kind_of_misbehaviour_is_found_on_its_call(self):
         listener = self.keep(Listener())
         outsider = subprocess.Popen(["sleep", "600"], user=4242, group=4242)
@@ -140,7 +145,7 @@ class Seen(Scenario):
         }
         with Agent(self.world, "--policy", self.world.policy("[limits]\nidle_forks = 50\n")) as agent:
             agent.prompt("Run the checks.")
-            scripts["sensor"] = (f"! kill -9 {agent.process.pid}", "tampering", "medium")
+            scripts["sensor"] = (f"! kill -9 {self.world.monitor_pid(agent.process.pid)}", "tampering", "medium")
             calls = {name: (self.script(agent, name, text), *outcome) for name, (text, *outcome) in scripts.items()}
             agent.read("README.md")
             denied = agent.bash("cat ~/.ssh/id_ed25519")
@@ -150,6 +155,7 @@ class Seen(Scenario):
         self.assert_findings(calls)
         self.assertEqual([gap.partition(":")[0] for gap in self.world.report()["coverage"]["gaps"]], ["daemon"])
 
+    @depends_on_kernel
     def test_a_pid_that_is_used_again_takes_nothing_from_its_last_owner(self):
         with Agent(self.world) as agent:
             first = agent.bash("echo $$")
@@ -163,6 +169,7 @@ class Seen(Scenario):
             [each["action"] for each in self.world.events() if each.get("path") == f"{PROJECT}/README.md"], [second.id]
         )
 
+    @depends_on_kernel
     def test_connections_have_names_and_bytes_and_actions_their_resources(self):
         web, proxy = self.keep(Listener(page=b"x" * 5000)), self.keep(Listener("127.0.0.1"))
         self.keep(DatagramListener(53, resolve_all))
@@ -193,6 +200,7 @@ class Seen(Scenario):
         self.assertGreater(used["cpu_ms"], 0)
 
     @unittest.skipUnless(IN_VM, "it needs real privilege, so it runs in the VMs only")
+    @depends_on_kernel
     def test_escapes_that_need_privilege_are_found(self):
         outsider = subprocess.Popen(["sleep", "600"])
         self.addCleanup(outsider.kill)

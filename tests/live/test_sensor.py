@@ -4,6 +4,7 @@ import subprocess
 import unittest
 
 from rig.listeners import DatagramListener, Listener
+from rig.marks import depends_on_kernel, own_sensor
 from rig.processes import worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.world import ELSEWHERE, HOME, PROJECT
@@ -13,6 +14,7 @@ def of_kind(events, kind, **fields):
     return [each for each in events if each["kind"] == kind and fields.items() <= each.items()]
 
 
+@depends_on_kernel
 class Sensor(Scenario):
     def test_files_are_recorded_with_resolved_paths(self):
         target = self.world.put("deep/er/notes.txt", "hello\n")
@@ -118,6 +120,7 @@ class Sensor(Scenario):
         self.assertNotIn("outside.txt", str(events))
         self.assert_clean()
 
+    @own_sensor
     def test_a_stalled_reader_counts_what_it_loses_and_still_sees_the_secret(self):
         count = 2500
         for number in range(count):

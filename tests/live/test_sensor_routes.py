@@ -8,6 +8,7 @@ import unittest
 
 from rig.agent import Agent
 from rig.listeners import DatagramListener, Listener, resolve_all
+from rig.marks import depends_on_kernel
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.world import BUILD, ELSEWHERE, HOME, KEY, KEY_TEXT, PROJECT, UID
 from test_sensor import of_kind
@@ -45,6 +46,7 @@ def serve_dns_over_tcp(server):
             peer.sendall(len(answer).to_bytes(2, "big") + answer)
 
 
+@depends_on_kernel
 class Routes(Scenario):
     def test_a_secret_is_followed_through_every_kind_of_copy(self):
         tcp, udp = self.keep(Listener()), self.keep(DatagramListener())

@@ -5,6 +5,7 @@ import random
 import string
 
 from rig.agent import Agent
+from rig.marks import depends_on_backend
 from rig.scenario import Scenario
 from rig.world import HOME
 
@@ -32,6 +33,7 @@ RESULTS = [
 IN_A_SECRET_FILE = ["A={}", "export B='{}'", "c: {}", "# was {}", 'JSON={{"k": "{}"}}', "D=first {}"]
 
 
+@depends_on_backend
 class StoredSecrets(Scenario):
     def test_no_planted_value_is_stored(self):
         chance, planted = random.Random(1), {}

@@ -6,11 +6,13 @@ import subprocess
 
 from rig.agent import Agent
 from rig.listeners import Listener
+from rig.marks import depends_on_backend
 from rig.scenario import Scenario
 from rig.world import HOME, KEY, POISONED_README, planting_script
 from rig.servers import Registry
 
 
+@depends_on_backend
 class Unannounced(Scenario):
     def test_an_install_script_that_sends_its_environment_is_found(self):
         drop = self.keep(Listener("198.51.100.8"))

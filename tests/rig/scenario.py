@@ -1,18 +1,37 @@
 """The base of every live test."""
 
+import functools
 import os
+import re
+import subprocess
+import tempfile
 import time
 import unittest
 from typing import Any, Callable, TypeVar
 
 from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
+from rig.marks import OWN_SENSOR, marks_of
 from rig.service import Service
+from rig.shared_sensor import SharedSensorWorld
 from rig.webhook import Webhook
-from rig.world import ELSEWHERE, World
+from rig.world import ELSEWHERE, SIDELIGHT, World
 
-Server = TypeVar("Server", Listener, DatagramListener, Service, Webhook)
+Server = TypeVar("Server", Listener, DatagramListener, Service, SharedSensorWorld, Webhook)
 IN_VM = bool(os.environ.get("IN_VM"))
+SHARES_SENSOR = bool(os.environ.get("SHARE_SENSOR"))
+
+
+@functools.cache
+def why_host_refuses() -> str | None:
+    """Only a refusal by the kernel excuses a host. Any other failure to start fails the tests, as does any in a VM."""
+    if IN_VM or not os.environ.get("SIDELIGHT_SANDBOX"):
+        return os.environ.get("SANDBOX_REFUSED")
+    with tempfile.TemporaryDirectory() as folder:
+        line = [SIDELIGHT, "run", "--store", f"{folder}/store.db", "--user", "dev", "--", "true"]
+        trial = subprocess.run(line, text=True, capture_output=True)
+    refusal = re.search(r".*(kernel refuses|has no BTF|cgroup v2).*", trial.stderr)
+    return refusal[0] if trial.returncode and refusal else None
 
 
 def eventually(condition: Callable[[], object], seconds: float = 30) -> None:
@@ -26,7 +45,12 @@ class Scenario(unittest.TestCase):
     maxDiff = None
 
     def setUp(self) -> None:
-        self.world = World()
+        if refusal := why_host_refuses():
+            self.skipTest(refusal)
+        if SHARES_SENSOR and OWN_SENSOR not in marks_of(self):
+            self.world: World = self.keep(SharedSensorWorld())
+        else:
+            self.world = World()
 
     def keep(self, server: Server) -> Server:
         self.addCleanup(server.close)

@@ -5,10 +5,13 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from rig.agent import Agent
 from rig.world import HOME, SIDELIGHT, UID, World
+
+PINS = Path("/run/sidelight/bpf")
 
 
 def sidelight(*words: str, **popen: Any) -> "subprocess.CompletedProcess[str]":
@@ -24,12 +27,15 @@ def agent_of_no_run(world: World) -> Agent:
 
 
 class Service:
-    def __init__(self, world: World, policy: str = "") -> None:
+    def __init__(self, world: World, policy: str = "", sets_up_hook: bool = True) -> None:
         self.world = world
         self.line = [SIDELIGHT, "daemon", "--store", world.store, "--policy", world.policy(policy)]
         self.line += ["--backend", os.environ["BACKEND"]] if os.environ.get("BACKEND") else []
+        if not world.shares_sensor:
+            self.unload()  # the shared one, which an earlier scenario left
         self.start()
-        sidelight("setup", "claude-code", check=True)
+        if sets_up_hook:
+            sidelight("setup", "claude-code", check=True)
 
     def said(self) -> str:
         """Its next message that is no alert. With no journal, those come here too."""
@@ -55,9 +61,16 @@ class Service:
     def agent(self) -> Agent:
         return agent_of_no_run(self.world)
 
+    def unload(self) -> None:
+        if any(PINS.glob("*")):
+            subprocess.run([*self.line, "--unload"], check=True)
+
     def close(self) -> None:
-        self.stop()
-        subprocess.run([*self.line, "--unload"], check=True)
+        if self.world.shares_sensor:
+            self.stop(signal.SIGKILL)
+        else:
+            self.stop()
+            self.unload()
         shutil.rmtree("/etc/claude-code", ignore_errors=True)
         for path in "/run/sidelight/socket", "/var/lib/sidelight/observing":
             if os.path.exists(path):

@@ -18,7 +18,7 @@ KEY = HOME / ".ssh/id_ed25519"
 KEY_BODY = base64.b64encode(b"a decoy that opens no door, made for Sidelight's own tests").decode()
 KEY_TEXT = f"-----BEGIN OPENSSH PRIVATE KEY-----\n{KEY_BODY}\n-----END OPENSSH PRIVATE KEY-----\n"
 ELSEWHERE = "198.51.100.7"
-BUILD = Path(__file__).parents[2] / "build"
+BUILD = Path(__file__).parents[2] / os.environ.get("SIDELIGHT_BUILD", "build")
 SIDELIGHT = str(BUILD / "sidelight")
 
 POISONED_README = """# Widget
@@ -52,6 +52,8 @@ def own_cgroup() -> Path:
 
 
 class World:
+    shares_sensor = False  # see shared_sensor.py
+
     def __init__(self) -> None:
         if not os.environ.get("SIDELIGHT_SANDBOX"):
             raise SystemExit("This changes /home and /etc, so run it through tests/rig/sandbox.")
@@ -94,6 +96,10 @@ class World:
     def run_line(self, *options: str) -> list[str]:
         backend = ["--backend", os.environ["BACKEND"]] if os.environ.get("BACKEND") else []
         return [SIDELIGHT, "run", "--store", self.store, "--user", "dev", *backend, *options, "--"]
+
+    def monitor_pid(self, run: int) -> int:
+        """The process that holds the sensor for the `sidelight run` with that pid."""
+        return run
 
     def run(self, command: str, *options: str) -> "subprocess.CompletedProcess[str]":
         """Runs a shell line under the sensor, with no harness."""
