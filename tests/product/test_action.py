@@ -22,3 +22,7 @@ class Action(Scenario):
         done = lint(example)
         self.assertEqual((done.returncode, done.stdout), (0, ""))
         self.assertIn('missing input "archive"', lint(example.replace("archive:", "tarball:")).stdout)
+
+    def test_actionlint_passes_the_projects_own_workflow(self):
+        done = subprocess.run([BUILD / "actionlint", BUILD.parent / ".github/workflows/ci.yml"], capture_output=True)
+        self.assertEqual((done.returncode, done.stdout), (0, b""))
