@@ -18,6 +18,8 @@ include packaging/cross.mk
 endif
 
 BUILD ?= build
+# The BPF objects and their skeletons. The instrumented builds of the tests share those of the plain one.
+GENERATED ?= $(BUILD)
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
@@ -30,7 +32,7 @@ LOADED_LIBRARIES := libcurl
 # -fsigned-char gives arm64 the `char` of x86-64, which the parsers are fuzzed with.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
-FRESH_FLAGS = -std=gnu17 -fsigned-char -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(BUILD) \
+FRESH_FLAGS = -std=gnu17 -fsigned-char -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(GENERATED) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 LINK_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now
@@ -68,15 +70,15 @@ $(BUILD)/%.o: %.c
 	@$(CC) $(COMPILE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 # The second object is for Linux 6.1: see bpf/load.bpf.h.
-SKELETONS := $(BUILD)/sensor.skel.h $(BUILD)/sensor_6_1.skel.h
-$(BUILD)/sensor_6_1.bpf.o: BPF_VARIANT := -DWITHOUT_CASTS
+SKELETONS := $(GENERATED)/sensor.skel.h $(GENERATED)/sensor_6_1.skel.h
+$(GENERATED)/sensor_6_1.bpf.o: BPF_VARIANT := -DWITHOUT_CASTS
 $(SKELETONS:.skel.h=.bpf.o): $(wildcard bpf/*)
 	@mkdir -p $(@D)
 	@echo "  BPF $@"
 	@$(CLANG) $(BPF_FLAGS) $(BPF_VARIANT) -fdebug-prefix-map=$(CURDIR)=. -c -o $@.full bpf/sensor.bpf.c
 	@$(BPFTOOL) gen object $@ $@.full
 
-$(SKELETONS): $(BUILD)/%.skel.h: $(BUILD)/%.bpf.o
+$(SKELETONS): $(GENERATED)/%.skel.h: $(GENERATED)/%.bpf.o
 	@$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
@@ -94,7 +96,7 @@ demo:
 	@$(MAKE) --no-print-directory -s -j$(JOBS) programs
 	@tests/rig/sandbox python3 demo/demo.py
 
-include packaging/packaging.mk tests/tests.mk
+include packaging/packaging.mk tests/tests.mk tests/lint.mk
 
 clean:
 	rm -rf $(BUILD)

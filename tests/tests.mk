@@ -1,22 +1,29 @@
-# Tests, benchmarks and linters. The Makefile includes this.
+# Tests and benchmarks. The Makefile includes this.
 
-SANITIZED := BUILD=$(BUILD)/sanitized HARDENING= WERROR=-Werror \
+SANITIZED := BUILD=$(BUILD)/sanitized GENERATED=$(GENERATED) HARDENING= WERROR=-Werror \
 	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 QUIETLY := --no-print-directory -s -j$(JOBS)
 PYTHON := PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3
-BLACK := $(PYTHON) -m black --quiet --line-length 120 --skip-magic-trailing-comma demo examples scripts tests vmtest
-RUNNER := tests/rig/sandbox python3 -m rig.runner
+RUNNER := $(PYTHON) -m rig.runner --sandbox
 ONLY_SOME = $(addprefix -k ,$(ONLY))
 
-C_FILES = $(shell find bpf correlator packaging userspace tests -name '*.[ch]')
-SCRIPTS = .ci/run packaging/*install packaging/archive/bundle-libraries packaging/man-pages packaging/completion.bash packaging/github-action debian/sidelight.p* scripts/*-packages tests/rig/sandbox vmtest/*init
+.PHONY: check test guest-programs compare-shell test-unit test-fuzz test-without-root test-live test-tools test-vm \
+	test-clients test-clients-vm test-product bench bench-vm coverage
 
-.PHONY: guest-programs compare-shell test test-product test-unit test-fuzz test-live test-tools test-vm test-clients test-clients-vm bench bench-vm lint tidy format
+check:
+	@scripts/need-packages build test lint
+	@$(MAKE) --no-print-directory lint-changed test-unit
 
+# A guest uses one core, so it runs beside the tests that need no root.
 test:
 	@scripts/need-packages build demo test
-	@$(MAKE) --no-print-directory test-unit test-fuzz test-live test-vm
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
+	@$(MAKE) --no-print-directory -j2 test-vm GUESTS='--guests first' test-without-root
+	@$(MAKE) --no-print-directory test-live
+
+test-without-root:
+	@$(MAKE) --no-print-directory -j1 test-unit test-fuzz
 
 $(BUILD)/unit: $(UNIT_OBJECTS) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS) -lcmocka
@@ -32,7 +39,7 @@ compare-shell:
 test-unit:
 	@$(MAKE) $(QUIETLY) $(SANITIZED) $(addprefix $(BUILD)/sanitized/,unit sidelight list-commands)
 	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(BUILD)/sanitized/unit $(ONLY:%='*%*')
-	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(PYTHON) -m rig.runner cli $(ONLY_SOME)
+	G_SLICE=always-malloc G_DEBUG=fatal-criticals $(PYTHON) -m rig.runner cli --jobs $(JOBS) $(ONLY_SOME)
 
 $(BUILD)/probe: tests/live/probe.c
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -O1 -o $@ $< -pthread
@@ -55,20 +62,16 @@ guest-programs: programs $(BUILD)/clocks.so $(BUILD)/probe
 
 LIVE_TOOLS := guest-programs $(BUILD)/sshd/usr/sbin/sshd
 
-# Only a kernel's refusal excuses the host. Any other failure to start is a failed test.
 test-live:
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
-	@if said=$$(tests/rig/sandbox $(BUILD)/sidelight run --store /tmp/probe.db -- true 2>&1) || \
-	    ! echo "$$said" | grep -E 'kernel refuses|has no BTF|cgroup v2|needs root|unshare failed'; \
-	then $(RUNNER) live $(ONLY_SOME); \
-	else echo "This host can't load BPF, so the live scenarios run in the VMs alone."; fi
+	$(RUNNER) live --jobs $(JOBS) $(ONLY_SOME)
 
 test-tools:
 	@scripts/need-packages build demo test tools
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
-	$(RUNNER) tools $(ONLY_SOME)
+	$(RUNNER) tools --jobs $(JOBS) $(ONLY_SOME)
 
-# GUESTS holds options of vmtest/run.py, such as --all.
+# GUESTS holds options of vmtest/run.py, such as "--guests all".
 test-vm:
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(PYTHON) vmtest/run.py $(GUESTS) $(ONLY_SOME)
@@ -86,7 +89,7 @@ test-clients: $(BUILD)/clients/package.json
 test-clients-vm: $(BUILD)/clients/package.json
 	@scripts/need-packages build demo test
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
-	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm -k client
+	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm --suite client
 
 # The servers are unpacked for the same reason as sshd.
 $(BUILD)/product/package.json: tests/product/package.json
@@ -114,7 +117,7 @@ $(BUILD)/fuzz: $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
 
 FUZZ_RUNS ?= 3000
 test-fuzz:
-	@$(MAKE) $(QUIETLY) BUILD=$(BUILD)/fuzzed CC=$(CLANG) HARDENING= WARNINGS=-w \
+	@$(MAKE) $(QUIETLY) BUILD=$(BUILD)/fuzzed GENERATED=$(GENERATED) CC=$(CLANG) HARDENING= WARNINGS=-w \
 	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(BUILD)/fuzzed/fuzz
 	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzzed/fuzz $(FUZZ_RUNS)
 
@@ -132,30 +135,27 @@ $(BUILD)/auditd/sbin/auditd:
 bench-vm:
 	@scripts/need-packages build demo test bench
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS) $(BUILD)/auditd/sbin/auditd
-	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm -k bench
+	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm --suite bench
 
-lint:
-	@scripts/need-packages build test lint
-	@clang-format --dry-run --Werror $(C_FILES)
-	$(PYTHON) scripts/check_includes.py
-	shellcheck $(SCRIPTS)
-	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/report/page/*.js
-	node --input-type=module --check <userspace/harness/adapters/opencode_plugin.js
-	for script in examples/*.mjs tests/product/*.cjs; do node --check $$script || exit 1; done
-	$(BLACK) --check
-	$(PYTHON) -m flake8 demo examples scripts tests vmtest
-	MYPYPATH=tests $(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy demo examples scripts vmtest tests/rig
-	@$(MAKE) $(QUIETLY) WERROR=-Werror programs tidy
-
-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out bpf/%,$(filter %.c,$(C_FILES))))
-
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(SKELETONS)
-	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) 2>/dev/null
-	@touch $@
-
-format:
-	@clang-format -i $(C_FILES)
-	@$(BLACK)
+# Counters that are mapped to a file also count in the worker, which may open none.
+COVERED := $(BUILD)/covered
+COVERAGE_FLAGS := -O0 -g -fprofile-instr-generate -fcoverage-mapping -mllvm -runtime-counter-relocation
+coverage: export SIDELIGHT_BUILD = $(COVERED)
+coverage: export LLVM_PROFILE_FILE = $(CURDIR)/$(COVERED)/profiles/%c%m.profraw
+coverage:
+	@scripts/need-packages build demo test coverage
+	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
+	@mkdir -p $(COVERED) && cp -a $(addprefix $(BUILD)/,sidelight-hook probe clocks.so sshd) $(COVERED)
+	@$(MAKE) $(QUIETLY) BUILD=$(COVERED) GENERATED=$(GENERATED) CC=$(CLANG) HARDENING= WARNINGS=-w \
+	    CFLAGS='$(COVERAGE_FLAGS)' $(addprefix $(COVERED)/,unit sidelight list-commands)
+	@rm -rf $(COVERED)/profiles && mkdir -m 777 $(COVERED)/profiles
+	$(COVERED)/unit $(ONLY:%='*%*') >/dev/null
+	$(PYTHON) -m rig.runner cli --jobs $(JOBS) $(ONLY_SOME)
+	LLVM_PROFILE_FILE=/run/checkout/$(COVERED)/profiles/%c%m.profraw $(RUNNER) live --jobs $(JOBS) $(ONLY_SOME)
+	@llvm-profdata merge -o $(COVERED)/all.profdata $(COVERED)/profiles/*.profraw
+	@llvm-cov show $(COVERAGE_OPTIONS) --format=html --output-dir=$(BUILD)/coverage correlator userspace
+	@llvm-cov report $(COVERAGE_OPTIONS) correlator userspace | sed -n '1p;$$p' | tr -s ' '
+	@echo "Each file's lines are in $(BUILD)/coverage/index.html"
+COVERAGE_OPTIONS = --instr-profile=$(COVERED)/all.profdata $(COVERED)/sidelight
 
 -include $(UNIT_OBJECTS:.o=.d)
