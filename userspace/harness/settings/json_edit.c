@@ -41,7 +41,10 @@ static const char *value_end(const char *at)
     }
 }
 
-/* Plain JSON for the text up to `end`. It keeps the lines, for messages. */
+/*
+ * Plain JSON for the text up to `end`: without comments, and without a comma after a last item. It
+ * keeps the lines, for messages.
+ */
 static GString *without_extras(const char *at, const char *end)
 {
     GString *plain = g_string_new(NULL);
@@ -58,12 +61,42 @@ static GString *without_extras(const char *at, const char *end)
     return plain;
 }
 
+#define LITERAL "^(true|false|null|-?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][+-]?[0-9]+)?)$"
+
+/* `before` is the first character of the previous token. */
+static bool is_valid_token(const char *token, char before)
+{
+    if (*token == ',')
+        return !strchr("{[,:", before);
+    if (strchr("{}[]:\"", *token))
+        return true;
+    g_autofree char *word = g_strndup(token, token_end(token) - token);
+    return g_regex_match_simple(LITERAL, word, G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/*
+ * The editor finds its way through the text by itself, so it must read it as json-c does. json-c
+ * also takes single quotes, NaN and the like, and would not see a comma that without_extras() has
+ * dropped. No harness reads such a file either.
+ */
+static bool check_tokens(const char *text, GError **error)
+{
+    char before = '\0';
+    for (const char *at = skip_blanks(text); *at; at = skip_blanks(token_end(at))) {
+        if (!is_valid_token(at, before))
+            return fail(error, "not JSON: unexpected character at byte %td", at - text + 1);
+        before = *at;
+    }
+    return true;
+}
+
 Json *json_edit_parse(const char *text, GError **error)
 {
     if (!*skip_blanks(text))
         return json_object_new_object();
     g_autoptr(GString) plain = without_extras(text, text + strlen(text));
-    return object_parse(plain->str, plain->len, error);
+    g_autoptr(Json) file = object_parse(plain->str, plain->len, error);
+    return file && check_tokens(text, error) ? g_steal_pointer(&file) : NULL;
 }
 
 static Json *parse_value(const char *at)
@@ -124,7 +157,9 @@ static const char *append_comments(GString *out, const char *at)
     return end;
 }
 
-/* Whether the item at `value` stays, and if so what it is to become. An array's stay as they are.
+/*
+ * Whether the item at `value` stays, and if so what it is to become. An object's member is matched
+ * by its name. An array's item stays only if it equals the next wanted one; `kept` counts those.
  */
 static bool find_counterpart(Json *wanted, const char *name, const char *value, gsize *kept,
                              Json **counterpart)
@@ -209,7 +244,7 @@ static void append_edited(GString *out, const char *at, Json *wanted, guint dept
         append_value(out, wanted, depth);
 }
 
-char *json_edit_apply(const char *text, Json *wanted)
+static char *edit(const char *text, Json *wanted)
 {
     const char *start = skip_blanks(text);
     GString *out = g_string_new_len(text, start - text);
@@ -222,4 +257,16 @@ char *json_edit_apply(const char *text, Json *wanted)
         g_string_append_c(out, '\n');
     append_value(out, wanted, 0);
     return g_string_free(g_string_append_c(out, '\n'), FALSE);
+}
+
+/* A broken settings file may keep the harness from starting, so the result is read back. */
+char *json_edit_apply(const char *text, Json *wanted, GError **error)
+{
+    g_autofree char *edited = edit(text, wanted);
+    g_autoptr(Json) read_back = json_edit_parse(edited, NULL);
+    if (json_object_equal(read_back, wanted))
+        return g_steal_pointer(&edited);
+    fail(error,
+         "it can't be edited without changing its meaning; does an object in it repeat a name?");
+    return NULL;
 }

@@ -3,10 +3,12 @@
 
 #include "correlator/base/json.h"
 
-/* The object in `text`, which may have comments and final commas; an empty one if the text is
- * blank. */
+/* The object in `text`, which may have comments and trailing commas. Blank text is an empty object.
+ */
 Json *json_edit_parse(const char *text, GError **error);
 
-/* `text` with only those parts rewritten that differ from `wanted`. json_edit_parse() has passed
- * it. */
-char *json_edit_apply(const char *text, Json *wanted);
+/*
+ * Returns `text` with only those parts rewritten that differ from `wanted`, or NULL. `text` must be
+ * one that json_edit_parse() accepts.
+ */
+char *json_edit_apply(const char *text, Json *wanted, GError **error);

@@ -97,10 +97,10 @@ static bool replace_own(Json *object, const char *name, Json *entry, bool *chang
 }
 
 /* A file that is left with nothing, not even a comment, is as good as none. */
-static char *rewritten(const char *text, Json *file)
+static char *rewritten(const char *text, Json *file, GError **error)
 {
-    char *edited = json_edit_apply(text, file);
-    if (!edited[strspn(edited, "{} \t\r\n")])
+    char *edited = json_edit_apply(text, file, error);
+    if (edited && !edited[strspn(edited, "{} \t\r\n")])
         *edited = '\0';
     return edited;
 }
@@ -126,7 +126,7 @@ char *settings_in_json(const char *text, const HookSyntax *syntax, Hooking hooki
         json_object_object_del(file, "hooks");
     if (syntax->adjust && !syntax->adjust(file, hooking.command != NULL, error))
         return NULL;
-    return rewritten(text, file);
+    return rewritten(text, file, error);
 }
 
 char *settings_in_json_list(const char *text, const char *name, const char *item,
@@ -144,5 +144,5 @@ char *settings_in_json_list(const char *text, const char *name, const char *item
         json_put_text(file, "$schema", schema);
     else if (!item && json_object_object_length(file) == 1)
         json_object_object_del(file, "$schema");
-    return rewritten(text, file);
+    return rewritten(text, file, error);
 }
