@@ -58,7 +58,13 @@ $(BUILD)/clocks.so: tests/live/clocks.c
 $(BUILD)/load: tests/bench/load.c
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -o $@ $<
 
-guest-programs: programs $(BUILD)/clocks.so $(BUILD)/probe
+$(BUILD)/false-worker: $(addprefix $(BUILD)/,tests/live/false_worker.o userspace/monitor/link.o userspace/monitor/protocol.o) \
+	    $(filter $(BUILD)/correlator/base/%,$(OBJECTS))
+	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
+
+-include $(BUILD)/tests/live/false_worker.d
+
+guest-programs: programs $(BUILD)/clocks.so $(BUILD)/probe $(BUILD)/false-worker
 
 LIVE_TOOLS := guest-programs $(BUILD)/sshd/usr/sbin/sshd
 
@@ -112,14 +118,22 @@ test-product: $(BUILD)/clients/package.json
 	@$(MAKE) --no-print-directory deb >$(BUILD)/deb.log 2>&1 || { cat $(BUILD)/deb.log; exit 1; }
 	$(RUNNER) product $(ONLY_SOME)
 
-$(BUILD)/fuzz: $(BUILD)/tests/fuzz/fuzz.o $(filter-out %/cli/main.o,$(OBJECTS))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c))
+-include $(FUZZ_OBJECTS:.o=.d)
+
+$(BUILD)/fuzz: $(FUZZ_OBJECTS) $(filter-out %/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LINK_FLAGS)
 
+# `make fuzz` is the long run. It takes FUZZ_SECONDS for each target, ONLY to choose targets, and FUZZ_SEED.
 FUZZ_RUNS ?= 3000
-test-fuzz:
+FUZZ_SECONDS ?= 300
+test-fuzz: FUZZ_OPTIONS = --runs $(FUZZ_RUNS)
+fuzz: FUZZ_OPTIONS = --seconds $(FUZZ_SECONDS) $(FUZZ_SEED:%=--seed %) $(ONLY:%=--target %)
+.PHONY: fuzz
+fuzz test-fuzz:
 	@$(MAKE) $(QUIETLY) BUILD=$(BUILD)/fuzzed GENERATED=$(GENERATED) CC=$(CLANG) HARDENING= WARNINGS=-w \
 	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(BUILD)/fuzzed/fuzz
-	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzzed/fuzz $(FUZZ_RUNS)
+	$(PYTHON) tests/fuzz/run.py $(BUILD)/fuzzed/fuzz $(FUZZ_OPTIONS)
 
 bench:
 	@scripts/need-packages build demo bench

@@ -2,15 +2,15 @@
 #include <stdlib.h>
 
 #include "correlator/call/programs/evaluate.h"
+#include "tests/fuzz/monitor_requests.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/lines.h"
 #include "userspace/harness/native.h"
 #include "userspace/loop/framing.h"
-#include "userspace/monitor/protocol.h"
 #include "userspace/record/recorder.h"
 #include "userspace/sensor/sniff.h"
 
-static void hear(Recorder *recorder, const Harness *harness, const char *text)
+static void receive(Recorder *recorder, const Harness *harness, const char *text)
 {
     g_autoptr(Json) payload = line_parse(text, strlen(text), NULL);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
@@ -40,7 +40,7 @@ static void fuzz_lines(const char *text, bool hooks)
     for (char **line = lines; *line; line++)
         for (const Harness *const *harness = harnesses; *harness; harness++)
             if (hooks == (*harness != &harness_native))
-                hear(recorder, *harness, *line);
+                receive(recorder, *harness, *line);
 }
 
 static void fuzz_shell(const char *text)
@@ -52,13 +52,20 @@ static void fuzz_shell(const char *text)
         call, &(CallContext){policy, "/home/dev", "/home/dev/project", "/home/dev/project"}, text);
 }
 
-/* Whatever file is taken must still be one afterwards. */
-static void fuzz_json_settings(const char *text)
+/* If the hook can be put into a file, it must be possible to find it there and take it out again.
+ */
+static void fuzz_settings(const char *text)
 {
-    const Harness *harness = harness_named("gemini-cli");
-    g_autofree char *hooked = harness->settings(text, (Hooking){"sidelight-hook"}, NULL);
-    g_autofree char *restored = hooked ? harness->settings(hooked, (Hooking){0}, NULL) : NULL;
-    g_assert(!hooked || (restored && strstr(hooked, "sidelight-hook")));
+    for (const Harness *const *each = harnesses; *each; each++) {
+        const Harness *harness = *each;
+        g_autofree char *hooked =
+            harness->settings ? harness->settings(text, (Hooking){"sidelight-hook"}, NULL) : NULL;
+        if (!hooked)
+            continue;
+        g_autofree char *restored = harness->settings(hooked, (Hooking){0}, NULL);
+        g_assert(strstr(hooked, "sidelight-hook"));
+        g_assert(restored && !streq(restored, hooked));
+    }
 }
 
 static void fuzz_transcript(const char *text)
@@ -107,27 +114,12 @@ static void fuzz_framing(const char *bytes, gsize size)
     g_assert(g_string_equal(whole, in_pieces));
 }
 
-/* The input is a request's numbers, and then its three texts, each ended by a NUL. */
-static void fuzz_monitor(const guint8 *bytes, gsize size)
+/* Seeds that are made from C types are written into the folder that FUZZ_SEEDS names. */
+int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT: libFuzzer's name */
 {
-    MonitorRequest request = {0};
-    gsize at = MIN(size, offsetof(MonitorRequest, path));
-    memcpy(&request, bytes, at);
-    char *texts[] = {request.path, request.home, request.text};
-    for (gsize i = 0; i < G_N_ELEMENTS(texts) && at < size; i++) {
-        gsize length = strnlen((const char *)bytes + at, MIN(size - at, PATH_MAX));
-        memcpy(texts[i], bytes + at, length);
-        at += length + 1;
-    }
-    if (!monitor_request_check(&request, sizeof request, "/sys/fs/cgroup", NULL))
-        return;
-
-    g_assert(request.kind < REQUEST_KIND_COUNT);
-    g_assert(strlen(request.path) < PATH_MAX && strlen(request.text) < PATH_MAX);
-    if (request.kind == REQUEST_REMOVE_CGROUP || request.kind == REQUEST_CGROUP_ID) {
-        g_autofree char *canonical = g_canonicalize_filename(request.path, "/");
-        g_assert(g_str_has_prefix(canonical, "/sys/fs/cgroup/"));
-    }
+    if (streq(getenv("FUZZ"), "monitor") && getenv("FUZZ_SEEDS"))
+        monitor_requests_write_seeds(getenv("FUZZ_SEEDS"));
+    return 0;
 }
 
 int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzzer's name */
@@ -143,14 +135,13 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, size_t size) /* NOLINT: libFuzze
         g_autoptr(Policy) policy = policy_new(raw, "fuzz", NULL);
         g_free(policy ? policy_describe(policy) : NULL);
     } else if (streq(target, "settings")) {
-        g_free(harness_named("codex")->settings(text, (Hooking){"sidelight-hook"}, NULL));
-        fuzz_json_settings(text);
+        fuzz_settings(text);
     } else if (streq(target, "transcript")) {
         fuzz_transcript(text);
     } else if (streq(target, "framing")) {
         fuzz_framing((const char *)bytes, size);
     } else if (streq(target, "monitor")) {
-        fuzz_monitor(bytes, size);
+        monitor_requests_fuzz(bytes, size);
     } else if (streq(target, "dns")) {
         sniff_dns(bytes, size);
     } else if (streq(target, "stream")) {

@@ -1,8 +1,14 @@
-"""Seeds each fuzz target and runs it: `run.py PROGRAM RUNS`."""
+"""Seeds each fuzz target and runs it.
 
+A short run always has the same seed and starts afresh, so that a test gives the same result each time. A long run
+has a new seed, and keeps what it finds in corpus/ beside the program, where the next long run goes on from it.
+"""
+
+import argparse
 import os
+import random
+import re
 import ssl
-import struct
 import subprocess
 import sys
 import tempfile
@@ -50,9 +56,7 @@ SEEDS = {
         b'{"role":"user","part":{"type":"tool","text":"a","state":{}}}',
     ],
     "framing": [b'hook codex observe\n{"a":\n1}', b'{"request":"status"}\n\n{"event":"end"}', b"x" * 99 + b"\ny\n"],
-    "monitor": [
-        struct.pack("4I3Q", kind, 0, 1000, 1, 0, 0, 0) + b"/sys/fs/cgroup/a/../b\0/home/a\0text\0" for kind in range(28)
-    ],
+    "monitor": [],  # the program makes them from the C type
     "dns": [
         b"\0\1\1\0\0\1" + bytes(6) + QUESTION,
         b"\0\1\x81\x80\0\1\0\1" + bytes(4) + QUESTION + b"\xc0\x0c\0\1\0\1\0\0\0\1\0\4abcd",
@@ -66,31 +70,59 @@ SEEDS = {
 }
 
 
-def fuzz(target):
-    with tempfile.TemporaryDirectory() as folder:
+# How many times --runs each target gets. The quick ones get more.
+WEIGHTS = {"log": 1, "hook": 1, "policy": 1, "settings": 1, "shell": 5}
+QUICK_WEIGHT = 20
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program")
+    length = parser.add_mutually_exclusive_group(required=True)
+    length.add_argument("--runs", type=int, help="a short run: about this many inputs for each target")
+    length.add_argument("--seconds", type=int, help="a long run: this long for each target")
+    parser.add_argument("--seed", type=int, help="libFuzzer's random seed")
+    parser.add_argument("--target", action="append", choices=SEEDS, help="only this one; may be repeated")
+    options = parser.parse_args()
+    if options.seed is None:
+        options.seed = 1 if options.runs else random.SystemRandom().randrange(1, 2**31)
+    return options
+
+
+def fuzz(options, target):
+    """Returns whether the target survived."""
+    with tempfile.TemporaryDirectory() as seeds:
         for number, seed in enumerate(SEEDS[target]):
-            Path(folder, str(number)).write_bytes(seed)
-        runs = int(sys.argv[2]) * (
-            1 if target in ("log", "hook", "policy", "settings") else 5 if target == "shell" else 20
-        )
-        done = subprocess.run(
-            [
-                sys.argv[1],
-                "-seed=1",
-                f"-runs={runs}",
-                "-timeout=10",
-                f"-artifact_prefix={sys.argv[1]}-{target}-",
-                folder,
-            ],
-            env={**os.environ, "FUZZ": target, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"},
-            capture_output=True,
-        )
-    print(
-        done.stderr.decode(errors="replace")[-5000:] if done.returncode else f"ok   fuzzed {target} {runs} times",
-        flush=True,
-    )
-    return done.returncode
+            Path(seeds, str(number)).write_bytes(seed)
+
+        # libFuzzer reads all the folders that it is given, and adds what it finds to the first.
+        if options.runs:
+            words = [f"-runs={options.runs * WEIGHTS.get(target, QUICK_WEIGHT)}", seeds]
+        else:
+            corpus = Path(options.program).parent / "corpus" / target
+            corpus.mkdir(parents=True, exist_ok=True)
+            words = [f"-max_total_time={options.seconds}", corpus, seeds]
+
+        variables = {"FUZZ": target, "FUZZ_SEEDS": seeds, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"}
+        common = [f"-seed={options.seed}", "-timeout=10", f"-artifact_prefix={options.program}-{target}-"]
+        done = subprocess.run([options.program, *common, *words], env={**os.environ, **variables}, capture_output=True)
+
+    said = done.stderr.decode(errors="replace")
+    if done.returncode:
+        print(f"{said[-5000:]}FAIL {target}; to repeat it: FUZZ={target} {options.program} FILE", flush=True)
+    else:
+        print(f"ok   fuzzed {target} {re.findall('Done ([0-9]+) runs', said)[-1]} times", flush=True)
+    return done.returncode == 0
 
 
-with ThreadPoolExecutor(os.cpu_count()) as pool:
-    sys.exit(any(list(pool.map(fuzz, SEEDS))))
+def main():
+    options = parse_options()
+    if options.seconds:
+        print(f"The seed is {options.seed}.", flush=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        survived = list(pool.map(lambda target: fuzz(options, target), options.target or SEEDS))
+    return 0 if all(survived) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

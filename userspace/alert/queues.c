@@ -5,7 +5,7 @@
 #include "userspace/alert/alert.h"
 #include "userspace/store/steady_clock.h"
 
-/* After an alert, those like it wait this long, and then go as one. */
+/* After an alert is sent, repeats of it wait this long and are then sent as one, with a count. */
 #define FOLDING_TIME (60 * SECOND)
 #define WAITING_MAX 1000
 #define AGE_MAX (7 * 86400 * SECOND)
@@ -35,7 +35,7 @@ typedef struct {
     char *receiver; /* "" for the host's log */
     char *family;   /* in the store */
     GPtrArray *waiting;
-    GHashTable *sent; /* key → until when those like it are folded */
+    GHashTable *sent; /* an alert's key → the time until which its repeats wait */
     GSource *timer;
     guint failures;
     Micros paused_until;
@@ -43,8 +43,12 @@ typedef struct {
 } Queue;
 
 struct AlertQueues {
-    WorkerContext *worker;
-    GMutex lock;
+    Store *store;
+    Scheduler *scheduler;
+    MonitorLink monitor;
+
+    GMutex lock; /* for the rest, and for each Queue */
+    Policy *policy;
     GPtrArray *queues;
     guint serial;
     bool is_draining;
@@ -59,17 +63,17 @@ static void waiting_free(void *data)
     g_free(self);
 }
 
-/* If the store is full, the alert still goes from memory. */
+/* A failure is ignored: with a full store, the alert is still sent from memory. */
 static void save(const Queue *self, const Waiting *waiting, bool is_done)
 {
-    store_put_state(self->all->worker->store, self->family, waiting->name,
-                    is_done ? NULL : waiting->item, NULL);
+    store_put_state(self->all->store, self->family, waiting->name, is_done ? NULL : waiting->item,
+                    NULL);
 }
 
 /* By the store's steady clock, so that a wall clock which is ahead does not expire an alert. */
 static Micros time_since_first_failure(const Queue *self, const Waiting *waiting)
 {
-    Store *store = self->all->worker->store;
+    Store *store = self->all->store;
     Micros now = store_steady_time(store, store_read_clocks(store));
     if (!field(waiting->item, "failing_since")) {
         json_put_int(waiting->item, "failing_since", now);
@@ -108,7 +112,8 @@ static void note_success(Queue *self, Waiting *waiting)
     g_ptr_array_remove(self->waiting, waiting);
 }
 
-/* One that keeps failing goes to the back, in case the fault is its own. */
+/* An alert that keeps failing goes to the back of the queue, in case it is what the receiver
+ * rejects. */
 static void note_failure(Queue *self, Waiting *waiting, const GError *failure)
 {
     Micros now = g_get_monotonic_time();
@@ -142,9 +147,9 @@ static void send_first(void *data)
     Waiting *waiting;
     g_autofree char *json = begin_sending(self, &waiting);
     g_autoptr(GError) failure = NULL;
-    MonitorRequest request = monitor_request_for(REQUEST_ALERT, self->receiver, NULL);
-    g_autoptr(GString) refusal =
-        monitor_ask_bytes(self->all->worker->monitor, &request, json, &failure);
+    MonitorRequest request = {REQUEST_ALERT};
+    REQUEST_SET_TEXT(request.alert.receiver, self->receiver);
+    g_autoptr(GString) refusal = monitor_ask_bytes(self->all->monitor, &request, json, &failure);
     if (refusal && refusal->len)
         log_message("an alert for %s is dropped: %s", self->receiver, refusal->str);
 
@@ -163,7 +168,7 @@ static gboolean on_time(void *data)
     LOCKED(self->all);
     if (!self->is_sending && self->waiting->len) {
         self->is_sending = true;
-        scheduler_submit(self->all->worker->scheduler, JOB_THAT_WAITS, send_first, self);
+        scheduler_submit(self->all->scheduler, JOB_THAT_WAITS, send_first, self);
     }
     set_timer(self);
     return G_SOURCE_CONTINUE;
@@ -171,7 +176,7 @@ static gboolean on_time(void *data)
 
 static bool is_of_another_daemon(const Queue *self, gint64 run)
 {
-    g_autoptr(Json) open = store_sessions(self->all->worker->store, OPEN_RUNS, NULL, NULL);
+    g_autoptr(Json) open = store_sessions(self->all->store, OPEN_RUNS, NULL, NULL);
     for (gsize i = 0; i < items_count(open); i++)
         if (field_int(item_at(open, i), "run") == run && field_flag(item_at(open, i), "live"))
             return true;
@@ -180,7 +185,7 @@ static bool is_of_another_daemon(const Queue *self, gint64 run)
 
 static void load(Queue *self)
 {
-    g_autoptr(Json) items = store_state(self->all->worker->store, self->family, NULL, NULL);
+    g_autoptr(Json) items = store_state(self->all->store, self->family, NULL, NULL);
     if (!items)
         return;
     json_object_object_foreach (items, name, item) {
@@ -202,26 +207,30 @@ static Queue *queue_for(AlertQueues *all, const char *receiver)
     *self = (Queue){all, g_strdup(receiver), g_strconcat("alert ", receiver, NULL),
                     g_ptr_array_new_with_free_func(waiting_free),
                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-    self->timer = scheduler_new_timer(all->worker->scheduler, on_time, self);
+    self->timer = scheduler_new_timer(all->scheduler, on_time, self);
     g_ptr_array_add(all->queues, self);
     load(self);
     set_timer(self);
     return self;
 }
 
-AlertQueues *alert_queues_new(WorkerContext *worker)
+AlertQueues *alert_queues_new(Store *store, Scheduler *scheduler, MonitorLink monitor,
+                              Policy *policy)
 {
     AlertQueues *self = g_new(AlertQueues, 1);
-    *self = (AlertQueues){worker, .queues = g_ptr_array_new()};
+    *self = (AlertQueues){store, scheduler, monitor, .policy = policy_ref(policy),
+                          .queues = g_ptr_array_new()};
     g_mutex_init(&self->lock);
-    g_autoptr(Policy) policy = worker_context_policy(worker);
     queue_for(self, "");
     EACH (const Alert, receiver, policy->alerts)
         queue_for(self, receiver->name);
     return self;
 }
 
-/* The log gets each alert. A queue that is full folds all of one kind and confidence. */
+/*
+ * The waiting alert that a new one is folded into, or NULL. Repeats are folded for every receiver
+ * but the log. Any queue that is full also folds alerts of the same kind and confidence.
+ */
 static Waiting *find_like(const Queue *self, Json *alert, const char *key)
 {
     for (guint i = self->waiting->len; i-- > 0;) {
@@ -270,13 +279,19 @@ static void add(Queue *self, Json *alert, gint64 run)
     set_timer(self);
 }
 
+void alert_queues_set_policy(AlertQueues *self, Policy *policy)
+{
+    LOCKED(self);
+    policy_unref(self->policy);
+    self->policy = policy_ref(policy);
+}
+
 void alert_queues_add(AlertQueues *self, Json *alert, gint64 run)
 {
-    g_autoptr(Policy) policy = worker_context_policy(self->worker);
     LOCKED(self);
     if (alert_reaches(alert, NULL))
         add(queue_for(self, ""), alert, run);
-    EACH (const Alert, receiver, policy->alerts)
+    EACH (const Alert, receiver, self->policy->alerts)
         if (alert_reaches(alert, receiver))
             add(queue_for(self, receiver->name), alert, run);
 }

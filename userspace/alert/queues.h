@@ -5,13 +5,22 @@
  */
 #pragma once
 
-#include "userspace/watch/worker_context.h"
+#include "correlator/policy/policy.h"
+#include "userspace/loop/scheduler.h"
+#include "userspace/monitor/link.h"
+#include "userspace/store/store.h"
 
-/* Takes over what an earlier daemon left. */
-AlertQueues *alert_queues_new(WorkerContext *worker);
+typedef struct AlertQueues AlertQueues;
 
-/* `run` is the one in the store that it is about. */
+/* Takes over the alerts that an earlier daemon left in the store. */
+AlertQueues *alert_queues_new(Store *store, Scheduler *scheduler, MonitorLink monitor,
+                              Policy *policy);
+
+/* After a reload, which may have changed the receivers. */
+void alert_queues_set_policy(AlertQueues *self, Policy *policy);
+
+/* Queues the alert for each receiver whose level it reaches. `run` is its run's id in the store. */
 void alert_queues_add(AlertQueues *self, Json *alert, gint64 run);
 
-/* Before the worker exits: sends what it can, also repeats that were waiting for more. */
+/* Before the worker exits: sends what it can, including repeats that are waiting to be folded. */
 void alert_queues_drain(AlertQueues *self, Micros patience);

@@ -126,11 +126,13 @@ static Service *host_daemon(const Launch *self, GError **error)
 
 static bool begin_watch(const Launch *self, WatchedRun *watched, GError **error)
 {
+    const Account *account = self->child.account;
+    if (!cgroup_note_owner(self->child.cgroup, account->uid, account->home, error))
+        return false;
     g_autoptr(Client) daemon = client_new(watched->socket, error);
     if (!daemon)
         return false;
 
-    const Account *account = self->child.account;
     RunInfo run = {
         .agent = options.agent,
         .observe = options.observe,
@@ -155,7 +157,10 @@ static bool begin_watch(const Launch *self, WatchedRun *watched, GError **error)
 static bool begin_containment(const Launch *self, guint tree, GError **error)
 {
     g_autofree char *cwd = realpath(".", NULL);
-    Containment containment = {tree, 0, self->child.account->home, cwd ?: "/",
+    g_auto(UserFiles) files = {0};
+    if (!user_files_open(&files, 0, error))
+        return false;
+    Containment containment = {tree, &files, self->child.account->home, cwd ?: "/",
                                g_environ_getenv(self->child.environment, "PATH")};
     return containment_begin(monitor_sensor(service_monitor(self->hosted)), self->policy,
                              &containment, error);

@@ -20,7 +20,7 @@ static void serve_status(CommandRequest *request)
     json_put_int(reply, "runs", watches->len);
     json_put_flag(reply, "store_failing", worker_context_store_is_failing(worker));
 
-    /* The ticker has the store put back. */
+    /* If the store is missing, wake the ticker, which has it put back. */
     MonitorStatus status;
     if (monitor_ask(worker->monitor, &(MonitorRequest){REQUEST_STATUS}, &status, sizeof status,
                     NULL) &&
@@ -86,7 +86,7 @@ static bool find_rights(CommandRequest *request, GError **error)
     if (request->is_operator)
         return true;
 
-    MonitorRequest asked = {REQUEST_ACCOUNT, .uid = incoming->peer->uid};
+    MonitorRequest asked = {REQUEST_ACCOUNT, .account = {incoming->peer->uid}};
     if (!monitor_ask(request->worker->monitor, &asked, &request->account, sizeof request->account,
                      error))
         return false;
@@ -148,7 +148,8 @@ static void serve(Watch *watch, void *data)
         hook_request_serve(incoming);
 }
 
-/* One that has ended may have been watched, and have passed its socket on. */
+/* A caller that has ended does not count as outside: it may have been watched, and passed its
+ * socket on. */
 static void identify_caller(Incoming *incoming)
 {
     ProcessInfo caller;
@@ -159,7 +160,8 @@ static void identify_caller(Incoming *incoming)
                            caller.running.started <= connection_accepted(incoming->connection);
 }
 
-/* For a caller that was not seen to start: one outside any tree, or one that was there before. */
+/* For a caller whose start the ring did not show: it is in no tree, or it was adopted while
+ * running. */
 static void serve_stranger(void *data)
 {
     Incoming *incoming = data;

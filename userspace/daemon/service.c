@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "correlator/base/log.h"
-#include "userspace/alert/delivery.h"
+#include "userspace/alert/receivers.h"
 #include "userspace/daemon/worker.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/model/http.h"
@@ -32,7 +32,7 @@ static void close_if_open(int *fd)
     *fd = -1;
 }
 
-static int run_worker(void *data, const WorkerStart *start)
+static int serve_as_worker(void *data, const WorkerStart *start)
 {
     const Service *self = data;
     g_autoptr(GError) error = NULL;
@@ -140,9 +140,9 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         setup->sensor,
         setup->policy,
         setup->socket,
-        {self, store_is_in_place, free_reserve, http_prepare, model_post, alert_deliver,
-         (const char *const *)self->memory_folders->pdata},
-        run_worker,
+        {self, store_is_in_place, free_reserve, http_prepare, model_post, alert_receiver_prepare,
+         alert_receiver_send, (const char *const *)self->memory_folders->pdata},
+        serve_as_worker,
         on_worker_ready,
         restore_store,
         {store_fd, setup->lock},

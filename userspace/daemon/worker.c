@@ -10,11 +10,21 @@
 #include "userspace/alert/queues.h"
 #include "userspace/daemon/dispatch.h"
 #include "userspace/daemon/upkeep.h"
+#include "userspace/inputs/implicit_inputs.h"
+#include "userspace/inputs/line_ids.h"
+#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/surroundings.h"
 #include "userspace/monitor/privileges.h"
+#include "userspace/requests/approval_queue.h"
+#include "userspace/requests/call_matching.h"
 #include "userspace/search/terms.h"
 #include "userspace/store/upkeep.h"
 #include "userspace/watch/enrolment.h"
+#include "userspace/watch/hold_answers.h"
+#include "userspace/watch/kernel_intake.h"
 #include "userspace/watch/resumption.h"
+#include "userspace/watch/run_checks.h"
+#include "userspace/watch/secret_survey.h"
 
 #define READERS_OF_SYSTEM_DAEMON 4
 #define DEATHS_UNTIL_WARY 3
@@ -23,6 +33,21 @@
 #define LAST_PRUNING (2 * SECOND)
 #define LAST_INDEXING SECOND
 #define LAST_ALERTS (2 * SECOND)
+
+/* All that keep state for a run. They are told of each event in this order. */
+static const RunPart *const run_parts[] = {
+    &run_checks_part,
+    &secret_survey_part,
+    &memory_files_part,
+    &kernel_intake_part,
+    &hold_answers_part,
+    &approval_queue_part,
+    &call_matching_part,
+    &implicit_inputs_part,
+    &line_ids_part,
+    &surroundings_part,
+    NULL,
+};
 
 typedef struct Worker Worker;
 
@@ -132,7 +157,7 @@ static void stop(Worker *self, WatchEnding ending, int exit_status)
     after_callers(self, end_watches);
 }
 
-/* Only root can make the file again, so the monitor does that between this worker and the next. */
+/* Only root can make the store's file again, so this worker stops and the monitor does that. */
 static void on_store_lost(void *data)
 {
     stop(data, WATCH_SUSPEND, WORKER_LOST_STORE);
@@ -266,7 +291,8 @@ static void prepare_process(void)
         setrlimit(RLIMIT_NOFILE, &descriptors);
     }
 
-    /* Or each worker of one monitor would give its runs the same names. */
+    /* Seed anew after the fork, or each worker of one monitor would give its runs the same names.
+     */
     guint32 seed;
     if (getrandom(&seed, sizeof seed, 0) == sizeof seed)
         g_random_set_seed(seed);
@@ -301,9 +327,10 @@ static Worker *worker_new(const WorkerStart *start, const WorkerSetup *setup, GE
                                     scheduler,
                                     lexicon_new(),
                                     setup->guarded,
+                                    run_parts,
                                     .policy = policy_ref(start->policy)};
     g_mutex_init(&self->context.lock);
-    self->context.alerts = alert_queues_new(&self->context);
+    self->context.alerts = alert_queues_new(store, scheduler, start->monitor, start->policy);
     self->watches = watch_table_new(&self->context);
     self->approvers = approvers_new();
     self->chores = strand_new(scheduler, JOB_OF_DAEMON);
@@ -330,6 +357,7 @@ void worker_serve(const WorkerStart *start, const WorkerSetup *setup, GError **e
         strand_submit(self->chores, JOB_URGENT, look_for_cgroups, self);
     }
 
-    if (monitor_tell(start->monitor, &(MonitorRequest){REQUEST_READY, .number = carried_on}, error))
+    if (monitor_tell(start->monitor, &(MonitorRequest){REQUEST_READY, .ready = {carried_on}},
+                     error))
         scheduler_run(self->context.scheduler);
 }

@@ -27,15 +27,16 @@ void reply_put_json(Reply *reply, Json *output)
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
-void harness_give_notice(Json *line, Reply *reply)
+void harness_give_notice(const LineResponse *response, Reply *reply)
 {
-    if (!field(line, "notice"))
+    if (!response->notice)
         return;
     g_autoptr(Json) output = json_object_new_object();
     Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
-    json_put_text(specific, "hookEventName", field_text(line, "hook") ?: "SessionStart");
-    json_put_copy(specific, "additionalContext", line, "notice");
-    json_put_copy(output, "systemMessage", line, "warning");
+    json_put_text(specific, "hookEventName", response->event);
+    json_put_text(specific, "additionalContext", response->notice);
+    if (response->warning)
+        json_put_text(output, "systemMessage", response->warning);
     reply_put_json(reply, output);
 }
 
@@ -49,7 +50,8 @@ bool harness_asks(const LineDecision *decision)
     return harness_decision(decision) == DECISION_APPROVAL && !decision->withheld;
 }
 
-/* Only the first reason: the others quote the instruction, which would be one more injection. */
+/* Only the first reason is given. The others quote the instruction, which would be one more
+ * injection. */
 char *harness_explain(const LineDecision *decision)
 {
     const char *reason = decision->reason ?: "it is not allowed";

@@ -12,6 +12,15 @@ typedef struct {
     GString *out, *err;
 } Reply;
 
+/* What the daemon has to say about one line. An adapter puts it into its harness's format. */
+typedef struct {
+    Json *line;
+    const char *event;            /* the hook_event_name of the payload that the line came from */
+    const LineDecision *decision; /* NULL for a line that calls for none */
+    const char *notice;           /* for the model, or NULL */
+    const char *warning;          /* for the user, or NULL; there is none without a notice */
+} LineResponse;
+
 /* The command that `run` is about to start. */
 typedef struct {
     GPtrArray *words; /* without a NULL at the end */
@@ -32,8 +41,8 @@ typedef struct {
     const char *name;
     /* Appends the log lines that a payload stands for. They may lack `id`, and get `ts` later. */
     bool (*translate)(HookCall *call, GError **error);
-    /* `decision` is NULL for a line that calls for none. */
-    void (*answer)(Json *line, const LineDecision *decision, Reply *reply);
+    /* Appends the response to one of those lines to the hook's reply. */
+    void (*answer)(const LineResponse *response, Reply *reply);
     /* Whether a person will surely see the harness's own question about this call. */
     bool (*can_ask)(const HookCall *call);
 
@@ -54,23 +63,22 @@ typedef struct {
     void (*keep_in_process)(HarnessCommand *command);
     /* Gives it the hook where `run` can't touch its managed settings. */
     bool (*hook_without_root)(HarnessCommand *command, Hooking hooking, GError **error);
-    const char *hooks_off; /* when it calls no hook, and what to do about that */
+    const char *hooks_off; /* advice: in which cases it calls no hook, and the fix */
 } Harness;
 
-/* Passes on what the daemon has to tell the model, as the line's `notice`, and the user, as its
- * `warning`. */
-void harness_give_notice(Json *line, Reply *reply);
+/* Appends the response's notice and warning, if it has them, in Claude Code's format. */
+void harness_give_notice(const LineResponse *response, Reply *reply);
 
 void reply_put_json(Reply *reply, Json *output);
 
-/* The ruling that the harness is to carry out: ALLOW if there is none, or it is only observed. */
+/* The decision that the harness is to carry out: ALLOW if there is none, or it is only observed. */
 DecisionKind harness_decision(const LineDecision *decision);
 
-/* Whether the harness is to ask its user, as no approval has been refused it. */
+/* Whether the harness is to ask its user: the call needs approval, and none has been withheld. */
 bool harness_asks(const LineDecision *decision);
 
-/* A decision in words for the model, with the way on. */
+/* A decision in words for the model, with what the user can do about it. */
 char *harness_explain(const LineDecision *decision);
 
-/* A stop in words for the user, who may never hear of it from the model. */
+/* A stop in words for the user, who may never learn of it from the model. */
 char *harness_tell_user(const LineDecision *decision);

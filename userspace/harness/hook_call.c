@@ -52,9 +52,9 @@ Json *hook_call_add_action(const HookCall *self, const char *id, const char *too
     return add(self, line_new_action(id, tool, arguments));
 }
 
-Json *hook_call_add_file(const HookCall *self, Source source, Json *file)
+Json *hook_call_add_file(const HookCall *self, Source source, const FileText *file)
 {
-    return add(self, line_new_file(source, field_text(file, "path"), field_text(file, "text")));
+    return add(self, line_new_file(source, file->path, file->text));
 }
 
 static void push_folders(Json *folders, const char *list)
@@ -71,7 +71,8 @@ Json *hook_call_add_start(const HookCall *self, const char *option)
     g_autofree char *joined = g_strconcat(option, "=", NULL);
     bool follows_option = false;
     for (char **word = self->argv; option && *word; word++) {
-        /* It may take several, and then a prompt. */
+        /* The option may take several folders. After the first, a word that is no path is the
+         * prompt. */
         bool is_folder =
             follows_option && **word != '-' && (streq(word[-1], option) || strchr("/~.", **word));
         if (is_folder)
@@ -109,9 +110,9 @@ void hook_call_add_attachments(const HookCall *self, const char *prompt)
         tried++;
 
         g_autofree char *path = mentioned_path(at + 1);
-        g_autoptr(Json) files = *path ? hook_call_read(self, path, NULL) : NULL;
-        if (items_count(files))
-            hook_call_add_file(self, SOURCE_RETRIEVED_CHUNK, item_at(files, 0));
+        g_autoptr(FileList) found = *path ? hook_call_read(self, path, NULL) : NULL;
+        if (file_list_first(found))
+            hook_call_add_file(self, SOURCE_RETRIEVED_CHUNK, file_list_first(found));
     }
 }
 
@@ -123,12 +124,13 @@ void hook_call_put_digest(const HookCall *self, Json *line)
     json_put_text(line, CALL_DIGEST, digest);
 }
 
-Json *hook_call_read(const HookCall *self, const char *path, const char *pattern)
+FileList *hook_call_read(const HookCall *self, const char *path, const char *pattern)
 {
     g_autofree char *whole = path_resolve(path, self->cwd, self->home);
     if (!self->surroundings || *whole != '/')
-        return NULL;
-    return self->surroundings->read_files(self->surroundings->data, whole, pattern, 0);
+        return file_list_new();
+    return self->surroundings->read_files(self->surroundings->data, whole, pattern, 0)
+               ?: file_list_new();
 }
 
 bool hook_call_has_option(const HookCall *self, const char *options)

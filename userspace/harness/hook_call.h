@@ -2,17 +2,19 @@
 #pragma once
 
 #include "correlator/events/log_event.h"
+#include "userspace/probe/file_list.h"
 
-/* In place of an id: a member that a call and its result have in common. It is not stored. */
+/* A member that a call and its result have in common, where the harness gives no id. It is not
+ * stored. */
 #define CALL_DIGEST "call_digest"
 
 /* What an adapter may ask of the daemon. */
 typedef struct {
     void *data;
-    /* See FileQuery in harness_files.h. Returns an array of objects with `path` and `text`. */
-    Json *(*read_files)(void *data, const char *path, const char *pattern, gsize tail);
-    /* Whether a line of the transcript tells the session something that it has not heard. */
-    bool (*is_news)(void *data, Json *line);
+    /* See FileQuery in harness_files.h. Returns NULL if it fails. */
+    FileList *(*read_files)(void *data, const char *path, const char *pattern, gsize tail);
+    /* Whether a line of the transcript tells the session something that it has not received. */
+    bool (*is_new)(void *data, Json *line);
     /* Whether the model may have read something since the last look at the transcript. */
     bool (*transcript_is_due)(void *data);
 } Surroundings;
@@ -35,7 +37,7 @@ Json *hook_call_add_input(const HookCall *self, Source source, const char *text)
 Json *hook_call_add_action(const HookCall *self, const char *id, const char *tool, Json *arguments);
 
 /* For a file that the harness has shown its model. It is as little trusted as any other file. */
-Json *hook_call_add_file(const HookCall *self, Source source, Json *file);
+Json *hook_call_add_file(const HookCall *self, Source source, const FileText *file);
 
 /* A start line, with the folders that follow `option` on the harness's command line. */
 Json *hook_call_add_start(const HookCall *self, const char *option);
@@ -46,8 +48,8 @@ void hook_call_add_attachments(const HookCall *self, const char *prompt);
 /* Pairs a call with its result, for a harness that gives them no id. */
 void hook_call_put_digest(const HookCall *self, Json *line);
 
-/* `path` may start with ~, or be relative to the working directory. The array may be NULL. */
-Json *hook_call_read(const HookCall *self, const char *path, const char *pattern);
+/* `path` may start with ~, or be relative to the working directory. The list may be empty. */
+FileList *hook_call_read(const HookCall *self, const char *path, const char *pattern);
 
-/* Whether the harness was started with one of these options, which spaces part. */
+/* Whether the harness was started with one of these options, which are separated by spaces. */
 bool hook_call_has_option(const HookCall *self, const char *options);

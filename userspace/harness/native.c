@@ -6,13 +6,15 @@ static bool translate(HookCall *call, GError **error)
     return true;
 }
 
-static void answer(Json *line, const LineDecision *decision, Reply *reply)
+static void answer(const LineResponse *response, Reply *reply)
 {
+    const LineDecision *decision = response->decision;
     g_autoptr(Json) output = decision ? line_decision_describe(decision) : json_object_new_object();
     if (!decision) {
-        json_put_copy(output, "session", line, "session");
-        json_put_copy(output, "id", line, "id");
-        json_put_copy(output, "notice", line, "notice");
+        json_put_copy(output, "session", response->line, "session");
+        json_put_copy(output, "id", response->line, "id");
+        if (response->notice)
+            json_put_text(output, "notice", response->notice);
     } else if (harness_decision(decision) != decision->kind) {
         json_put_text(output, "decision", decision_names[harness_decision(decision)]);
         json_put_text(output, "observed", decision_names[decision->kind]);

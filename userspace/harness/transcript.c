@@ -71,11 +71,11 @@ GPtrArray *transcript_tail(const HookCall *call, const TranscriptFormat *format,
     g_auto(TranscriptState) state = transcript_state_new(NULL);
     const Surroundings *around = call->surroundings;
     const char *path = field_text(call->payload, "transcript_path");
-    g_autoptr(Json) files =
+    g_autoptr(FileList) found =
         around && path && *path == '/' ? around->read_files(around->data, path, NULL, tail) : NULL;
 
     /* The first and the last record may be cut short, and then can't be parsed. */
-    const char *text = field_text(item_at(files, 0), "text") ?: "";
+    const char *text = file_list_first(found) ? file_list_first(found)->text : "";
     for (gsize length; *text; text += length + (text[length] == '\n')) {
         length = strcspn(text, "\n");
         if (format->bulk && g_str_has_prefix(text, format->bulk))
@@ -95,7 +95,7 @@ void transcript_catch_up(const HookCall *call, const GPtrArray *lines)
     EACH (Json, line, lines) {
         LogEvent event = log_event_read(line);
         if (event.kind != LOG_INPUT || event.input.source <= SOURCE_SYSTEM_PROMPT ||
-            !call->surroundings->is_news(call->surroundings->data, line))
+            !call->surroundings->is_new(call->surroundings->data, line))
             continue;
 
         json_object_object_del(line, "id");

@@ -9,48 +9,85 @@
 #define REMEMBERED_MAX (2 * MEMORY_FILES_MAX)
 #define NOTICE_BYTES_MAX 4096
 
-static char *redacted_text(const Run *run, Json *file)
+typedef struct {
+    GHashTable *texts; /* the real path of a memory file → its redacted text when last seen */
+} KnownFiles;
+
+static KnownFiles *state_of(const Run *run)
 {
-    const char *text = field_text(file, "text") ?: "";
+    return run_state(run, &memory_files_part);
+}
+
+static void init_state(void *state, const Run *run)
+{
+    KnownFiles *self = state;
+    self->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+static void clear_state(void *state)
+{
+    KnownFiles *self = state;
+    g_hash_table_unref(self->texts);
+}
+
+static void archive_state(void *state, Archive *archive)
+{
+    KnownFiles *self = state;
+    archive_table(archive, self->texts, archive_text_entry);
+}
+
+static char *redacted_text(const Run *run, const char *text)
+{
     if (strlen(text) > MEMORY_FILE_BYTES_MAX)
         run_note_gap(run, GAP_MEMORY, "only the first 256 KiB of a memory file are judged");
-    return redact_text(recorder_redactor(run->recorder), text, EXPOSURE_NONE) ?: g_strdup(text);
+    return redact_text(recorder_redactor(run_recorder(run)), text, EXPOSURE_NONE) ?: g_strdup(text);
 }
 
-static Json *read_file(const Run *run, const char *path)
+/* Has the monitor serve a request for memory files, and redacts them. A failure gives no files. */
+static FileList *read_redacted(const Run *run, const MonitorRequest *request)
 {
-    return *path == '/' ? run_probe(run, REQUEST_MEMORY_FILE, path, NULL) : NULL;
+    FileList *list = run_probe_files(run, request) ?: file_list_new();
+    EACH (FileText, file, list->files) {
+        g_autofree char *text = file->text;
+        file->text = redacted_text(run, text);
+    }
+    return list;
 }
 
-/* Of a file that is not remembered, every line will be judged as new. */
+static FileList *read_file(const Run *run, const char *path)
+{
+    MonitorRequest request = {REQUEST_MEMORY_FILE, .memory_file = {run_owner(run)}};
+    REQUEST_SET_TEXT(request.memory_file.path, path);
+    return *path == '/' ? read_redacted(run, &request) : file_list_new();
+}
+
+/* Past the limit a file is not remembered, and so each of its lines will be judged as new. */
 static void remember(Run *run, const char *path, const char *text)
 {
-    if (g_hash_table_contains(run->memory, path) || g_hash_table_size(run->memory) < REMEMBERED_MAX)
-        g_hash_table_insert(run->memory, g_strdup(path), g_strdup(text));
+    if (g_hash_table_contains(state_of(run)->texts, path) ||
+        g_hash_table_size(state_of(run)->texts) < REMEMBERED_MAX)
+        g_hash_table_insert(state_of(run)->texts, g_strdup(path), g_strdup(text));
 }
 
-/* Returns the files, each with its text redacted. */
-static Json *find_and_remember(Run *run, const char *cwd)
+static FileList *find_and_remember(Run *run, const char *cwd)
 {
     const char *folder = cwd && *cwd == '/' ? cwd : run_context(run)->cwd;
-    g_autoptr(Json) found = run_probe(run, REQUEST_MEMORY_FILES, folder ?: "/", NULL);
-    if (field_flag(found, "cut"))
+    MonitorRequest request = {REQUEST_MEMORY_FILES, .workspace = {run_owner(run)}};
+    REQUEST_SET_TEXT(request.workspace.path, folder ?: "/");
+    FileList *found = read_redacted(run, &request);
+    if (found->cut)
         run_note_gap(run, GAP_MEMORY, "there are more memory files than are loaded");
 
-    Json *files = field(found, "files");
-    for (gsize i = 0; i < items_count(files); i++) {
-        Json *file = item_at(files, i);
-        g_autofree char *text = redacted_text(run, file);
-        json_put_text(file, "text", text);
-        if (!g_hash_table_contains(run->memory, field_text(file, "real")))
-            remember(run, field_text(file, "real"), text);
-    }
-    return json_object_get(files);
+    EACH (const FileText, file, found->files)
+        if (!g_hash_table_contains(state_of(run)->texts, file->real))
+            remember(run, file->real, file->text);
+    return found;
 }
 
-void memory_files_note_all(Run *run)
+/* Notes what the files hold now, so that lines which are added later can be told apart. */
+static void remember_all(Run *run)
 {
-    json_object_put(find_and_remember(run, NULL));
+    file_list_free(find_and_remember(run, NULL));
 }
 
 static Json *input_of_file(const char *path, const char *text)
@@ -65,15 +102,15 @@ static Json *input_of_file(const char *path, const char *text)
 }
 
 /* A line whose writer is known becomes an input of its own, with that writer's trust. */
-static void load_file(const Run *run, Json *file, GPtrArray *inputs, GString *notice)
+static void load_file(const Run *run, const char *path, const char *text, GPtrArray *inputs,
+                      GString *notice)
 {
-    const char *path = field_text(file, "path");
-    g_auto(GStrv) lines = g_strsplit(field_text(file, "text"), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     g_autoptr(GString) rest = g_string_new(NULL);
     for (guint i = 0; lines[i]; i++) {
         g_autofree char *plain = memory_plain_line(lines[i]);
         g_autoptr(Json) entry =
-            *plain ? memories_of_line(run->worker->store, run_context(run)->uid, plain) : NULL;
+            *plain ? memories_of_line(run_worker(run)->store, run_context(run)->uid, plain) : NULL;
         if (!entry || memories_provenance(entry) == PROVENANCE_AGENT_INFERRED) {
             g_string_append_printf(rest, "%s\n", lines[i]);
             continue;
@@ -90,10 +127,10 @@ static void load_file(const Run *run, Json *file, GPtrArray *inputs, GString *no
 
 char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs)
 {
-    g_autoptr(Json) files = find_and_remember(run, cwd);
+    g_autoptr(FileList) found = find_and_remember(run, cwd);
     g_autoptr(GString) notice = g_string_new(NULL);
-    for (gsize i = 0; i < items_count(files); i++)
-        load_file(run, item_at(files, i), inputs, notice);
+    EACH (const FileText, file, found->files)
+        load_file(run, file->path, file->text, inputs, notice);
     if (notice->len == 0)
         return NULL;
 
@@ -103,14 +140,13 @@ char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs)
                            notice->str);
 }
 
-void memory_files_load_one(Run *run, Json *file, GPtrArray *inputs)
+void memory_files_load_one(Run *run, const char *path, const char *text, GPtrArray *inputs)
 {
-    if (g_hash_table_contains(run->memory, field_text(file, "path")))
+    if (g_hash_table_contains(state_of(run)->texts, path))
         return;
-    g_autofree char *text = redacted_text(run, file);
+    g_autofree char *redacted = redacted_text(run, text);
     g_autoptr(GString) notice = g_string_new(NULL);
-    json_put_text(file, "text", text);
-    load_file(run, file, inputs, notice);
+    load_file(run, path, redacted, inputs, notice);
 }
 
 char *memory_files_text_for(Run *run, Json *line)
@@ -125,11 +161,13 @@ char *memory_files_text_for(Run *run, Json *line)
         path_resolve(named, field_text(line, "cwd") ?: context->cwd, context->home);
     if (!memory_is_file(context, path))
         return NULL;
-    g_autoptr(Json) file = read_file(run, path);
-    return redacted_text(run, file);
+    g_autoptr(FileList) found = read_file(run, path);
+    const FileText *file = file_list_first(found);
+    return g_strdup(file ? file->text : "");
 }
 
-/* What the user has typed into it since it was last seen is not this call's work. */
+/* The files are reread first, so that what the user has typed into them is not blamed on this call.
+ */
 void memory_files_expect(Run *run, const Action *action)
 {
     g_autoptr(GPtrArray) paths = list_new();
@@ -138,10 +176,9 @@ void memory_files_expect(Run *run, const Action *action)
             list_add_once(paths, target->value, MEMORY_FILES_MAX);
 
     EACH (const char, path, paths) {
-        g_autoptr(Json) file = read_file(run, path);
-        g_autofree char *text = redacted_text(run, file);
-        if (file)
-            remember(run, field_text(file, "real"), text);
+        g_autoptr(FileList) found = read_file(run, path);
+        EACH (const FileText, file, found->files)
+            remember(run, file->real, file->text);
     }
 }
 
@@ -149,7 +186,7 @@ Json *memory_files_keep_proposals(const Run *run, const Answer *answer, GError *
 {
     g_autoptr(Json) entries = json_object_new_array();
     for (guint i = 0; answer->proposals && i < answer->proposals->len; i++) {
-        Json *entry = memories_keep(run->worker->store, run_context(run)->uid,
+        Json *entry = memories_keep(run_worker(run)->store, run_context(run)->uid,
                                     answer->proposals->pdata[i], error);
         if (!entry)
             return NULL;
@@ -160,29 +197,30 @@ Json *memory_files_keep_proposals(const Run *run, const Answer *answer, GError *
 
 static void review(Run *run, const char *path)
 {
-    g_autoptr(Json) file = read_file(run, path);
-    const char *real = field_text(file, "real") ?: path;
-    const char *before = g_hash_table_lookup(run->memory, real) ?: "";
-    g_autofree char *after = redacted_text(run, file);
+    g_autoptr(FileList) found = read_file(run, path);
+    const FileText *file = file_list_first(found);
 
     /* A file that is being rewritten is empty for a moment, and its old lines would then seem new.
      */
-    if (streq(before, after) || !*after)
+    if (!file || !*file->text)
         return;
-    g_autofree char *added = memory_added_lines(before, after);
-    g_hash_table_insert(run->memory, g_strdup(real), g_steal_pointer(&after));
+    const char *before = g_hash_table_lookup(state_of(run)->texts, file->real) ?: "";
+    if (streq(before, file->text))
+        return;
+    g_autofree char *added = memory_added_lines(before, file->text);
+    g_hash_table_insert(state_of(run)->texts, g_strdup(file->real), g_strdup(file->text));
     if (!*added)
         return;
 
     LogEvent fact = {LOG_MEMORY_FILE, run_now(run), .text = added, .memory_file = {path}};
-    g_auto(Answer) answer = recorder_ask(run->recorder, &fact);
+    g_auto(Answer) answer = recorder_ask(run_recorder(run), &fact);
     g_autoptr(GError) error = NULL;
     g_autoptr(Json) entries = memory_files_keep_proposals(run, &answer, &error);
     if (!entries)
         run_note_gap(run, GAP_MEMORY, error->message);
 }
 
-/* The open comes before the bytes, so a file is looked at until its writer is done. */
+/* The kernel reports the open and not the writes, so a file is reread until its writer is done. */
 static bool is_done(const Run *run, const MemoryWriter *writer)
 {
     if (writer->is_harness)
@@ -201,3 +239,11 @@ void memory_files_review(Run *run)
             g_ptr_array_remove_index(writers, i);
     }
 }
+
+const RunPart memory_files_part = {sizeof(KnownFiles),
+                                   init_state,
+                                   clear_state,
+                                   archive_state,
+                                   .owner_found = remember_all,
+                                   .state_lost = remember_all,
+                                   .review = memory_files_review};

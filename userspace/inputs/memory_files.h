@@ -1,11 +1,10 @@
-/* Follows the files that real harnesses remember in. A helper reads them, with the user's rights.
- */
+/* Follows the files in which harnesses keep their memory. A helper reads them, with the user's
+ * rights. */
 #pragma once
 
 #include "userspace/watch/run.h"
 
-/* Notes what they hold now, so that what is added later can be told. */
-void memory_files_note_all(Run *run);
+extern const RunPart memory_files_part;
 
 /*
  * Appends to `inputs` what a session that begins in `cwd` finds in them. Returns a notice for the
@@ -14,7 +13,7 @@ void memory_files_note_all(Run *run);
 char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs);
 
 /* Likewise for a file that the harness loads later, unless it was among those. */
-void memory_files_load_one(Run *run, Json *file, GPtrArray *inputs);
+void memory_files_load_one(Run *run, const char *path, const char *text, GPtrArray *inputs);
 
 /* The text of the memory file that an action's line is about, or NULL. */
 char *memory_files_text_for(Run *run, Json *line);
@@ -22,7 +21,7 @@ char *memory_files_text_for(Run *run, Json *line);
 /* Notes what the files hold that an action is about to change. */
 void memory_files_expect(Run *run, const Action *action);
 
-/* Has the lines judged that were added since the last look. */
+/* Has the correlator judge the lines that were added since the files were last read. */
 void memory_files_review(Run *run);
 
 /* Stores an answer's proposals. Returns the entries, or NULL. */

@@ -1,6 +1,7 @@
 #include "userspace/inputs/resumed_session.h"
 
 #include "userspace/harness/lines.h"
+#include "userspace/inputs/line_ids.h"
 #include "userspace/record/stream.h"
 
 #define TRANSCRIPT_TAIL ((gsize)32 << 20)
@@ -8,17 +9,8 @@
 typedef struct {
     Run *run;
     const char *earlier_run;
-    bool had_user;
+    bool had_user; /* false if its prompts were untrusted, or came from a parent session */
 } Resumption;
-
-/* The ids that the daemon gives later must differ from those that it gave then. */
-static void pass_id(Run *run, const char *id)
-{
-    if (g_str_has_prefix(id, "in"))
-        run->inputs = MAX(run->inputs, (guint)g_ascii_strtoull(id + strlen("in"), NULL, 10));
-    else if (*id == 'e')
-        run->lines = MAX(run->lines, (guint)g_ascii_strtoull(id + 1, NULL, 10));
-}
 
 static void take_line(const Resumption *self, Json *line)
 {
@@ -30,19 +22,19 @@ static void take_line(const Resumption *self, Json *line)
     if (!event.stamp.earlier)
         stamp_put_earlier(line, self->earlier_run);
 
-    pass_id(self->run, event.id);
-    recorder_feed_line(self->run->recorder, line);
+    line_ids_reserve(self->run, event.id);
+    recorder_feed_line(run_recorder(self->run), line);
 }
 
-/* The latest record of that session in another run of the same user's. It has the ones before it.
+/* The latest record of that session in another run of the same user. It includes all earlier ones.
  */
 static Json *find_stored(const Run *run, const char *id)
 {
-    g_autoptr(Json) stored = store_sessions(run->worker->store, EVERY_RUN, id, NULL);
+    g_autoptr(Json) stored = store_sessions(run_worker(run)->store, EVERY_RUN, id, NULL);
     for (gsize i = items_count(stored); i-- > 0;) {
         Json *each = item_at(stored, i);
         if (streq(field_text(each, "id"), id) && field_int(each, "uid") == run_context(run)->uid &&
-            field_int(each, "run") != recorder_run(run->recorder))
+            field_int(each, "run") != recorder_run(run_recorder(run)))
             return json_object_get(each);
     }
     return NULL;
@@ -58,7 +50,7 @@ static bool add_line(const Entry *entry, void *lines)
 
 static bool load_from_store(Run *run, const char *id)
 {
-    Store *store = run->worker->store;
+    Store *store = run_worker(run)->store;
     g_autoptr(Json) stored = find_stored(run, id);
     g_autoptr(Json) first_line =
         stored ? stream_first_line(store, field_int(stored, "run"), NULL) : NULL;
@@ -85,7 +77,7 @@ static void load_from_transcript(Run *run, const TranscriptFormat *format, const
         json_object_object_del(line, UNHOOKED);
         if (!line_admit(line, NULL))
             continue;
-        recorder_redact(run->recorder, line);
+        recorder_redact(run_recorder(run), line);
         take_line(&(Resumption){run, run_context(run)->run, true}, line);
     }
 }

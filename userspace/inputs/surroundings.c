@@ -5,25 +5,46 @@
 
 /* A harness writes its transcript a little late, so one look may be too early. */
 #define LOOKS_AFTER_PROMPT 2
-#define HEARD_MAX 65536
+#define RECEIVED_MAX 65536
 
-static Json *read_files(void *data, const char *path, const char *pattern, gsize tail)
+typedef struct {
+    GHashTable *received;   /* the session and id of each unhooked input that has been taken */
+    guint transcript_looks; /* how many more calls are to look at the transcript */
+} TranscriptProgress;
+
+static TranscriptProgress *state_of(const Run *run)
+{
+    return run_state(run, &surroundings_part);
+}
+
+static void init_state(void *state, const Run *run)
+{
+    TranscriptProgress *self = state;
+    self->received = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void clear_state(void *state)
+{
+    TranscriptProgress *self = state;
+    g_hash_table_unref(self->received);
+}
+
+static FileList *read_files(void *data, const char *path, const char *pattern, gsize tail)
 {
     const Run *run = data;
     if (strlen(path) >= PATH_MAX || strlen(pattern ?: "") >= PATH_MAX)
         return NULL;
 
-    MonitorRequest request =
-        monitor_request_for(REQUEST_HARNESS_FILES, path, run_context(run)->home);
-    g_strlcpy(request.text, pattern ?: "", sizeof request.text);
-    request.number = tail;
-    g_autoptr(Json) found = run_ask_as_owner(run, request);
-    if (field_flag(found, "cut"))
+    MonitorRequest request = {REQUEST_HARNESS_FILES, .harness_files = {run_owner(run), tail}};
+    REQUEST_SET_TEXT(request.harness_files.path, path);
+    REQUEST_SET_TEXT(request.harness_files.pattern, pattern);
+    FileList *found = run_probe_files(run, &request);
+    if (found && found->cut)
         run_note_gap(run, GAP_LIMIT, "the harness has more skills or commands than are looked at");
-    return json_object_get(field(found, "files"));
+    return found;
 }
 
-static bool is_news(void *data, Json *line)
+static bool is_new(void *data, Json *line)
 {
     Run *run = data;
     const Session *session = run_session(run, field_text(line, "session"));
@@ -34,24 +55,24 @@ static bool is_news(void *data, Json *line)
         return action && !action->answered && !action_was_denied(action);
     }
 
-    if (g_hash_table_size(run->heard) == HEARD_MAX)
-        g_hash_table_remove_all(run->heard);
-    return g_hash_table_add(run->heard,
+    if (g_hash_table_size(state_of(run)->received) == RECEIVED_MAX)
+        g_hash_table_remove_all(state_of(run)->received);
+    return g_hash_table_add(state_of(run)->received,
                             g_strjoin(" ", session_id(session), field_text(line, "id"), NULL));
 }
 
 static bool transcript_is_due(void *data)
 {
     Run *run = data;
-    if (run->transcript_looks == 0)
+    if (state_of(run)->transcript_looks == 0)
         return false;
-    run->transcript_looks--;
+    state_of(run)->transcript_looks--;
     return true;
 }
 
 Surroundings surroundings_of(Run *run)
 {
-    return (Surroundings){run, read_files, is_news, transcript_is_due};
+    return (Surroundings){run, read_files, is_new, transcript_is_due};
 }
 
 const Process *surroundings_harness(const Run *run, pid_t caller)
@@ -65,5 +86,7 @@ void surroundings_note_line(Run *run, Json *line, const Answer *answer)
     bool is_prompt = streq(field_text(line, "source"), source_names[SOURCE_USER_TURN]);
     bool ends_skill = answer->action && answer->action->call->steers && !answer->decided;
     if (is_prompt || ends_skill)
-        run->transcript_looks = LOOKS_AFTER_PROMPT;
+        state_of(run)->transcript_looks = LOOKS_AFTER_PROMPT;
 }
+
+const RunPart surroundings_part = {sizeof(TranscriptProgress), init_state, clear_state};

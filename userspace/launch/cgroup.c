@@ -7,12 +7,14 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "correlator/base/log.h"
 #include "userspace/launch/run_directory.h"
 
 #define NAME_PREFIX "sidelight-run-"
+#define OWNER_ATTRIBUTE "user.sidelight.owner"
 #define FOLDER_MODE 0755
 #define PATIENCE (5 * SECOND)
 
@@ -62,6 +64,48 @@ static bool write_control(const Cgroup *self, const char *name, char value)
 bool cgroup_enter(const Cgroup *self)
 {
     return write_control(self, "cgroup.procs", '0');
+}
+
+bool cgroup_note_owner(const Cgroup *self, uid_t uid, const char *home, GError **error)
+{
+    CgroupOwner owner = {uid, self->lock};
+    g_strlcpy(owner.home, home, sizeof owner.home);
+    gsize size = offsetof(CgroupOwner, home) + strlen(owner.home);
+    return fsetxattr(self->lock, OWNER_ATTRIBUTE, &owner, size, 0) == 0 ||
+           fail(error, "can't note the user on the cgroup %s: %s", self->path, g_strerror(errno));
+}
+
+bool cgroup_read_owner(const char *path, CgroupOwner *owner, GError **error)
+{
+    *owner = (CgroupOwner){0};
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fail(error, "can't open the cgroup %s: %s", path, g_strerror(errno));
+
+    struct stat status;
+    bool is_roots =
+        fstat(fd, &status) == 0 && status.st_uid == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH));
+    ssize_t size =
+        fgetxattr(fd, OWNER_ATTRIBUTE, owner, offsetof(CgroupOwner, home) + PATH_MAX - 1);
+    close(fd);
+    return (is_roots && size >= (ssize_t)offsetof(CgroupOwner, home)) ||
+           fail(error, "%s is not the cgroup of a `sidelight run` of this version", path);
+}
+
+void cgroup_list_members(const char *path, GHashTable *pids)
+{
+    g_autofree char *list = g_build_filename(path, "cgroup.procs", NULL);
+    g_autofree char *text = NULL;
+    g_file_get_contents(list, &text, NULL, NULL);
+    for (char *at = text; at && *at; at++)
+        g_hash_table_add(pids, GINT_TO_POINTER(g_ascii_strtoll(at, &at, 10)));
+
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *below = g_build_filename(path, name, NULL);
+        if (g_file_test(below, G_FILE_TEST_IS_DIR))
+            cgroup_list_members(below, pids);
+    }
 }
 
 static bool is_populated(int events)

@@ -2,11 +2,14 @@
  */
 #pragma once
 
+#include <limits.h>
+#include <sys/types.h>
+
 #include "correlator/base/base.h"
 
 typedef struct {
     char *path;
-    int lock; /* shows that its run is alive */
+    int lock; /* a descriptor whose flock shows that the run is alive */
 } Cgroup;
 
 /* Where cgroup v2 is mounted, or NULL. */
@@ -17,6 +20,24 @@ char *cgroup_mount(GError **error);
  * left there are emptied and removed.
  */
 Cgroup *cgroup_create(GError **error);
+
+/*
+ * Notes on the cgroup itself which user the run is for. A daemon's monitor reads it there, because
+ * the run's request reaches it only through the worker, which it does not trust.
+ */
+bool cgroup_note_owner(const Cgroup *self, uid_t uid, const char *home, GError **error);
+
+typedef struct {
+    uid_t uid;
+    int lock; /* the descriptor on which the `run` process has the cgroup open */
+    char home[PATH_MAX];
+} CgroupOwner;
+
+/* Reads that note. Fails if there is none, or if anybody but root could have written it. */
+bool cgroup_read_owner(const char *path, CgroupOwner *owner, GError **error);
+
+/* Adds to a set the pids of the processes in a cgroup and below it. */
+void cgroup_list_members(const char *path, GHashTable *pids);
 
 /* Moves the calling process in. Sets errno on failure. */
 bool cgroup_enter(const Cgroup *self);

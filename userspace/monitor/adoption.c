@@ -30,22 +30,6 @@ static AdoptedProcess *describe(const Running *running)
     return process;
 }
 
-static void add_members(GHashTable *pids, const char *cgroup)
-{
-    g_autofree char *list = g_build_filename(cgroup, "cgroup.procs", NULL);
-    g_autofree char *text = NULL;
-    g_file_get_contents(list, &text, NULL, NULL);
-    for (char *at = text; at && *at; at++)
-        g_hash_table_add(pids, GINT_TO_POINTER(g_ascii_strtoll(at, &at, 10)));
-
-    g_autoptr(GDir) entries = g_dir_open(cgroup, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *below = g_build_filename(cgroup, name, NULL);
-        if (g_file_test(below, G_FILE_TEST_IS_DIR))
-            add_members(pids, below);
-    }
-}
-
 typedef struct {
     Sensor *sensor;
     guint tree;
@@ -64,7 +48,10 @@ static bool is_wanted(const Adoption *self, const Running *process)
            g_hash_table_contains(self->taken, GINT_TO_POINTER(process->parent));
 }
 
-/* Parents first. What they fork from then on, the kernel watches by itself. */
+/*
+ * Adopts parents before their children, because the kernel itself watches what an adopted process
+ * forks. Returns whether it found any.
+ */
 static bool scan(Adoption *self)
 {
     guint before = self->adopted->len;
@@ -74,7 +61,7 @@ static bool scan(Adoption *self)
         if (!is_wanted(self, process) || sensor_tree_of(self->sensor, process->pid) >= 0)
             continue;
 
-        /* Guarded first, or what it forks meanwhile would be watched but not guarded. */
+        /* Guard it first, or what it forks meanwhile would be watched but not guarded. */
         if (self->guard)
             daemon_cgroup_guard_process(self->guard->cgroup, self->guard->cgroup_mount,
                                         self->sensor, process->pid,
@@ -89,16 +76,20 @@ static bool scan(Adoption *self)
 
 bool serve_adopt(MonitorState *state, const MonitorRequest *request, GString *reply, GError **error)
 {
+    TreeRecord tree;
+    if (!trees_read(state->trees, request->tree.number, &tree, error))
+        return false;
+
     g_autoptr(GHashTable) roots = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) adopted = adopted_processes_new();
-    if (request->pid)
-        g_hash_table_add(roots, GUINT_TO_POINTER(request->pid));
-    else
-        add_members(roots, request->path);
+    if (tree.cgroup_id)
+        cgroup_list_members(tree.cgroup, roots);
+    else if (procfs_still_runs(&tree.founder))
+        g_hash_table_add(roots, GINT_TO_POINTER(tree.founder.pid));
 
-    Adoption adoption = {state->sensor, request->tree, roots,
-                         taken,         adopted,       request->pid ? state : NULL};
+    Adoption adoption = {state->sensor, request->tree.number,         roots, taken,
+                         adopted,       tree.cgroup_id ? NULL : state};
     bool complete = false;
     for (int i = 0; i < SCANS_MAX && !complete; i++)
         complete = !scan(&adoption);
@@ -110,11 +101,12 @@ bool serve_adopt(MonitorState *state, const MonitorRequest *request, GString *re
     return true;
 }
 
-/* Each folder on the way to a match is watched for new ones before it is listed. */
+/* Each folder on the way to a match gets an inotify watch before it is listed, so no cgroup is
+ * missed. */
 bool serve_find_cgroups(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {
-    const char *pattern = request->path;
+    const char *pattern = request->cgroup.path;
     for (const char *slash = pattern + strlen(state->cgroup_mount); slash;
          slash = strchr(slash + 1, '/')) {
         g_autofree char *part = g_strndup(pattern, slash - pattern);
@@ -139,6 +131,6 @@ bool serve_find_cgroups(MonitorState *state, const MonitorRequest *request, GStr
 bool serve_remove_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
 {
-    cgroup_remove_if_abandoned(request->path);
+    cgroup_remove_if_abandoned(request->cgroup.path);
     return true;
 }

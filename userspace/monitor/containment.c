@@ -11,7 +11,6 @@ typedef struct {
     Sensor *sensor;
     const Policy *policy;
     const Containment *run;
-    UserFiles files;
 } Search;
 
 static guint32 rights_of(const Policy *policy, const char *path, const char *home)
@@ -33,17 +32,17 @@ static bool interprets(const Policy *policy, const char *path)
 static bool teach_program(const Search *self, const char *path, GError **error)
 {
     const Containment *run = self->run;
-    g_autofree char *real = user_files_real_path(&self->files, path);
+    g_autofree char *real = user_files_real_path(self->run->files, path);
     if (!real || (path_within(real, run->cwd) && !path_within(run->home, run->cwd)))
         return true;
     guint32 rights = rights_of(self->policy, real, run->home);
     if (!rights && !interprets(self->policy, real))
         return true;
 
-    int handle = user_files_find(&self->files, real, true);
+    int handle = user_files_find(self->run->files, real, true);
     if (handle < 0)
         return true;
-    FileId file = user_files_identify(&self->files, handle);
+    FileId file = user_files_identify(self->run->files, handle);
     close(handle);
     return sensor_learn_reader(self->sensor, run->tree, file, path,
                                interprets(self->policy, real) ? 0 : rights, error);
@@ -51,7 +50,7 @@ static bool teach_program(const Search *self, const char *path, GError **error)
 
 static bool teach_folder(const Search *self, const char *folder, GError **error)
 {
-    g_autoptr(GPtrArray) programs = user_files_list(&self->files, folder);
+    g_autoptr(GPtrArray) programs = user_files_list(self->run->files, folder);
     EACH (const char, program, programs) {
         bool may_read = rights_of(self->policy, program, NULL) || interprets(self->policy, program);
         if (may_read && !teach_program(self, program, error))
@@ -77,20 +76,14 @@ static bool teach_readers(const Search *self, GError **error)
 
 bool containment_begin(Sensor *sensor, const Policy *policy, const Containment *run, GError **error)
 {
-    Search search = {sensor, policy, run};
-    bool taught = user_files_open(&search.files, run->pid, error) && teach_readers(&search, error);
-    user_files_clear(&search.files);
-    return taught;
+    return teach_readers(&(Search){sensor, policy, run}, error);
 }
 
 bool serve_learn_readers(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
 {
-    gsize size = 0;
-    g_autofree char *block =
-        request->pid ? procfs_entry((pid_t)request->pid, "environ", &size) : NULL;
-    g_auto(GStrv) environment = split_block(block, size);
-    Containment run = {request->tree, (pid_t)request->pid, request->home, request->path,
-                       g_environ_getenv(environment, "PATH")};
+    const Owner *owner = state->owner;
+    Containment run = {request->workspace.owner.tree, &owner->files, owner->home,
+                       request->workspace.path, procfs_variable(owner->environment, "PATH")};
     return containment_begin(state->sensor, state->policy, &run, error);
 }

@@ -5,12 +5,12 @@
 
 typedef struct {
     guint tree;
-    pid_t pid; /* whose files these are, or 0 for the host's */
+    const UserFiles *files;
     const char *home, *cwd;
     const char *search_path; /* the agent's PATH, or NULL */
 } Containment;
 
-/* Finds the secrets' readers among the programs there. */
+/* Finds the secrets' readers among the programs on the system's PATH and on the agent's. */
 bool containment_begin(Sensor *sensor, const Policy *policy, const Containment *run,
                        GError **error);
 

@@ -37,12 +37,13 @@ static int find_descriptor(pid_t pid, guint64 socket)
     return found;
 }
 
-/* A descriptor for a socket of a watched process, or -1. The helper's exit closes it. */
-static int borrow_socket(const MonitorState *state, pid_t pid, guint64 socket)
+/* A descriptor for a socket of a process in the tree, or -1. The helper's exit closes it. */
+static int borrow_socket(const MonitorState *state, TreeMember member, guint64 socket)
 {
+    pid_t pid = member.pid;
     int process = pidfd_open(pid, 0);
     int number = process < 0 ? -1 : find_descriptor(pid, socket);
-    if (number < 0 || sensor_tree_of(state->sensor, pid) < 0) {
+    if (number < 0 || !trees_has_member(state->trees, member)) {
         errno = ESRCH;
         return -1;
     }
@@ -52,7 +53,8 @@ static int borrow_socket(const MonitorState *state, pid_t pid, guint64 socket)
     return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == socket ? fd : -1;
 }
 
-/* TCP would try again by itself, but only after 200 ms. Taking out a cork sends what waits. */
+/* Sends a released stream's data now: TCP would retry only after 200 ms. Clearing TCP_CORK does
+ * that. */
 static void push_stream(int fd)
 {
     int corked = 1;
@@ -61,11 +63,12 @@ static void push_stream(int fd)
         setsockopt(fd, IPPROTO_TCP, TCP_CORK, &corked, size);
 }
 
-/* All of it is the kernel's word, so the worker can have nothing else sent. */
-static void send_datagram(const MonitorState *state, const struct held_datagram *datagram)
+/* The bytes and the address come from the kernel, so the worker can't have anything else sent. */
+static void send_datagram(const MonitorState *state, guint tree,
+                          const struct held_datagram *datagram)
 {
     const struct record_remote *remote = &datagram->record.hold.remote;
-    int fd = borrow_socket(state, (pid_t)datagram->record.pid, remote->socket);
+    int fd = borrow_socket(state, (TreeMember){tree, (pid_t)datagram->record.pid}, remote->socket);
     Address to = {.v4 = {remote->family, htons(remote->port)}};
     bool is_v4 = remote->family == AF_INET;
     memcpy(is_v4 ? (void *)&to.v4.sin_addr : &to.v6.sin6_addr, remote->address, is_v4 ? 4 : 16);
@@ -79,28 +82,35 @@ static void send_datagram(const MonitorState *state, const struct held_datagram 
            MSG_DONTWAIT | MSG_NOSIGNAL, &to.any, is_v4 ? sizeof to.v4 : sizeof to.v6);
 }
 
-bool serve_rule(MonitorState *state, const MonitorRequest *request, GString *reply, GError **error)
+/*
+ * A process that is not in the tree is left alone. The answer still goes to the kernel, because the
+ * data of a process that has ended may be waiting for it.
+ */
+bool serve_answer_hold(MonitorState *state, const MonitorRequest *request, GString *reply,
+                       GError **error)
 {
-    pid_t pid = (pid_t)request->pid;
-    const HoldTicket *hold = &request->hold;
-    bool passes = request->number & HOLD_PASSES;
-    if (!sensor_rule(state->sensor, pid, (guint32)request->number, hold))
+    const AnswerHoldRequest *answer = &request->answer_hold;
+    pid_t pid = trees_has_member(state->trees, answer->process) ? answer->process.pid : 0;
+    const HoldTicket *hold = &answer->hold;
+    bool passes = answer->bits & HOLD_PASSES;
+    if (!sensor_rule(state->sensor, pid, answer->bits, hold))
         return fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 
     struct held_datagram datagram;
-    if (hold->kind == HOLD_PROCESS && sensor_end_pause(state->sensor, pid))
+    if (hold->kind == HOLD_PROCESS && pid && sensor_end_pause(state->sensor, pid))
         kill(pid, SIGCONT);
     else if (hold->kind == HOLD_STREAM && hold->ticket.key && passes)
-        push_stream(borrow_socket(state, pid, request->file.inode));
+        push_stream(borrow_socket(state, answer->process, answer->socket));
     else if (hold->kind == HOLD_DATAGRAM &&
              sensor_take_datagram(state->sensor, hold->ticket.key, &datagram) && passes)
-        send_datagram(state, &datagram);
+        send_datagram(state, answer->process.tree, &datagram);
     return true;
 }
 
 /*
- * A resolver that waits on a socket which is shut down spins until its time-out. So this has the
- * socket send nothing to its own address, at a port that can't be open, and be refused there.
+ * Makes the next read of a UDP socket fail. shutdown() would make a resolver spin until its
+ * time-out. So this sends an empty datagram to port 0 of the socket's own address, which the kernel
+ * refuses.
  */
 static void fail_datagram_socket(int fd)
 {
@@ -116,14 +126,17 @@ static void fail_datagram_socket(int fd)
         shutdown(fd, SHUT_RDWR);
 }
 
-/* The process gets an error at once, and not after its time-out. A stream's data is thrown away. */
-bool serve_shut(MonitorState *state, const MonitorRequest *request, GString *reply, GError **error)
+/* Makes the process get an error now and not after its time-out. A stream's unsent data is dropped.
+ */
+bool serve_shut_socket(MonitorState *state, const MonitorRequest *request, GString *reply,
+                       GError **error)
 {
-    pid_t pid = (pid_t)request->pid;
-    int fd = borrow_socket(state, pid, request->file.inode);
+    TreeMember process = request->shut_socket.process;
+    int fd = borrow_socket(state, process, request->shut_socket.socket);
     if (fd < 0)
         return (errno != EPERM && errno != ENOSYS) ||
-               fail(error, "the kernel does not let the sensor close a socket of process %d", pid);
+               fail(error, "the kernel does not let the sensor close a socket of process %d",
+                    process.pid);
 
     int protocol = 0;
     socklen_t size = sizeof protocol;
@@ -134,12 +147,6 @@ bool serve_shut(MonitorState *state, const MonitorRequest *request, GString *rep
     else if (protocol != IPPROTO_TCP || connect(fd, &nowhere, sizeof nowhere) < 0)
         shutdown(fd, SHUT_RDWR);
     return true;
-}
-
-bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
-                        GError **error)
-{
-    return sensor_guard_cgroup(state->sensor, request->path, error);
 }
 
 void hold_requests_resume_overdue(const MonitorState *state, bool all)

@@ -3,11 +3,9 @@
 
 #include "userspace/monitor/state.h"
 
-/* Helpers serve these, since a process can make a call on its socket wait for as long as it likes.
- */
-ServeFunc serve_rule, serve_shut;
+/* Helpers serve these, because a process can block a call on its socket for as long as it likes. */
+ServeFunc serve_answer_hold, serve_shut_socket;
 
-ServeFunc serve_guard_cgroup;
-
-/* Lets those go on that have been stopped for too long, or all. */
+/* Continues the processes that the guard has kept stopped for too long, or with `all`, each of
+ * them. */
 void hold_requests_resume_overdue(const MonitorState *state, bool all);

@@ -9,17 +9,6 @@
 /* Longer than any helper may take. */
 #define PATIENCE_SECONDS 70
 
-MonitorRequest monitor_request_for(RequestKind kind, const char *path, const char *home)
-{
-    /* A text that is too long stays without its end, and is refused. */
-    MonitorRequest request = {kind};
-    if (path)
-        memcpy(request.path, path, MIN(strlen(path), sizeof request.path));
-    if (home)
-        memcpy(request.home, home, MIN(strlen(home), sizeof request.home));
-    return request;
-}
-
 static bool send_with_descriptor(int channel, const MonitorRequest *request, int fd)
 {
     union {
@@ -115,16 +104,25 @@ bool monitor_tell(MonitorLink link, const MonitorRequest *request, GError **erro
     return monitor_ask(link, request, NULL, 0, error);
 }
 
-Json *monitor_ask_json(MonitorLink link, const MonitorRequest *request, GError **error)
+Archive monitor_reply_archive(const GString *reply)
 {
-    g_autoptr(GString) bytes = monitor_ask_bytes(link, request, NULL, error);
-    return bytes ? object_parse(bytes->str, bytes->len, error) : NULL;
+    GByteArray *bytes = g_byte_array_new();
+    if (reply)
+        g_byte_array_append(bytes, (const guint8 *)reply->str, reply->len);
+    return archive_for_loading(bytes);
 }
 
 bool monitor_process(MonitorLink link, pid_t pid, ProcessInfo *process, GError **error)
 {
-    return monitor_ask(link, &(MonitorRequest){REQUEST_PROCESS, pid}, process, sizeof *process,
-                       error);
+    return monitor_ask(link, &(MonitorRequest){REQUEST_PROCESS, .caller = {pid}}, process,
+                       sizeof *process, error);
+}
+
+bool monitor_cgroup_id(MonitorLink link, const char *path, guint64 *id, GError **error)
+{
+    MonitorRequest request = {REQUEST_CGROUP_ID};
+    REQUEST_SET_TEXT(request.cgroup.path, path);
+    return monitor_ask(link, &request, id, sizeof *id, error);
 }
 
 int monitor_next_control(MonitorLink link)

@@ -7,9 +7,6 @@ typedef struct {
     int channel;
 } MonitorLink;
 
-/* A request with a `path` and a `home`, either of which may be NULL. */
-MonitorRequest monitor_request_for(RequestKind kind, const char *path, const char *home);
-
 /* For a request whose reply has no body. */
 bool monitor_tell(MonitorLink link, const MonitorRequest *request, GError **error);
 
@@ -21,9 +18,13 @@ bool monitor_ask(MonitorLink link, const MonitorRequest *request, void *body, gs
 GString *monitor_ask_bytes(MonitorLink link, const MonitorRequest *request, const char *question,
                            GError **error);
 
-Json *monitor_ask_json(MonitorLink link, const MonitorRequest *request, GError **error);
+/* An archive for loading a reply's body. With NULL it is empty, and so turns out damaged. */
+Archive monitor_reply_archive(const GString *reply);
 
 bool monitor_process(MonitorLink link, pid_t pid, ProcessInfo *process, GError **error);
 
-/* The next thing that the monitor has said; 0 if it is gone, and -1 if there is nothing. */
+/* Sets `id` to 0 if there is no such cgroup. */
+bool monitor_cgroup_id(MonitorLink link, const char *path, guint64 *id, GError **error);
+
+/* The monitor's next Control; 0 if the monitor is gone, and -1 if it has sent nothing. */
 int monitor_next_control(MonitorLink link);

@@ -79,7 +79,7 @@ static void take_ready(Monitor *self, const MonitorRequest *request)
     if (self->worker.ready)
         return;
     self->worker.ready = true;
-    self->runs_carried_on = (guint)request->number;
+    self->runs_carried_on = request->ready.runs_carried_on;
     self->setup.worker_is_ready(self->state.callbacks.data);
 }
 
@@ -92,7 +92,7 @@ static void serve(Monitor *self, const MonitorRequest *request, gsize size, int 
         return;
     }
 
-    /* This process, and no helper, must hold the link. */
+    /* The BPF link that refuses reads must outlive the helper, so the monitor makes it. */
     if (request->kind == REQUEST_LEARN_READERS &&
         !sensor_begin_refusing(self->state.sensor, &failure)) {
         reply_send(fd, body, failure, false);
@@ -270,6 +270,9 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
     self->state.sensor = sensor_new(&setup->sensor, setup->policy, error);
     if (!self->state.sensor)
         return NULL;
+    self->state.trees = trees_new(self->state.sensor, setup->sensor.folder, error);
+    if (!self->state.trees)
+        return NULL;
     if (self->state.is_daemon && self->state.cgroup_mount)
         self->state.cgroup =
             daemon_cgroup_new(self->state.cgroup_mount, sensor_instance(self->state.sensor));
@@ -328,7 +331,10 @@ void monitor_free(Monitor *self)
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
         hold_requests_resume_overdue(state, true);
         sensor_unpin(state->sensor);
+        if (state->trees)
+            trees_remove_all(state->trees);
     }
+    g_clear_pointer(&state->trees, trees_free);
     g_clear_pointer(&state->cgroup, daemon_cgroup_free);
     if (self->listener >= 0 && !self->setup.sensor.folder)
         unlink(state->socket);

@@ -2,156 +2,167 @@
 
 #include "correlator/base/credentials.h"
 #include "userspace/hook/protocol.h"
-#include "userspace/monitor/privileges.h"
 #include "userspace/probe/harness_files.h"
 #include "userspace/probe/host_snapshot.h"
 #include "userspace/probe/memory_files.h"
 #include "userspace/probe/secret_files.h"
 
-static bool reply_with(GString *reply, Json *object)
+/* These two take over what they send. */
+static bool reply_with_json(GString *reply, Json *object)
 {
     g_string_append(reply, object_text(object));
     json_object_put(object);
     return true;
 }
 
+static bool reply_with_files(GString *reply, FileList *files)
+{
+    g_auto(Archive) archive = archive_for_saving();
+    file_list_archive(files, &archive);
+    file_list_free(files);
+    return reply_append(reply, archive.bytes->data, archive.bytes->len);
+}
+
+static char **split_environment(const GString *environment)
+{
+    return split_block(environment->str, environment->len);
+}
+
 bool serve_account(MonitorState *state, const MonitorRequest *request, GString *reply,
                    GError **error)
 {
-    if (!privileges_give_up(state->worker, NULL, error))
+    if (!state_give_up_privilege(state, NULL, error))
         return false;
 
-    g_autoptr(Account) account = account_of(request->uid);
+    g_autoptr(Account) account = account_of(request->account.uid);
     AccountInfo info = {.operator_group = account_group_id(OPERATOR_GROUP),
                         .approver_group = account_group_id(APPROVER_GROUP)};
     g_strlcpy(info.name, account->name, sizeof info.name);
-    g_string_append_len(reply, (const char *)&info, sizeof info);
-    return true;
+    g_strlcpy(info.home, account->home, sizeof info.home);
+    return reply_append(reply, &info, sizeof info);
 }
 
-/* A process's environment, not yet looked at. */
-typedef struct {
-    char *bytes;
-    gsize size;
-} Block;
-
-static Block read_environment(pid_t pid)
+bool serve_is_of_run(MonitorState *state, const MonitorRequest *request, GString *reply,
+                     GError **error)
 {
-    Block block = {0};
-    if (pid)
-        block.bytes = procfs_entry(pid, "environ", &block.size);
-    return block;
-}
+    g_autoptr(GString) environment = procfs_environment(request->caller.pid);
+    if (!state_give_up_privilege(state, NULL, error))
+        return false;
 
-static const char *home_in(char **environment)
-{
-    const char *home = g_environ_getenv(environment, "HOME");
-    return home && *home == '/' ? home : NULL;
+    const char *socket = procfs_variable(environment, SOCKET_VARIABLE) ?: "";
+    bool is_of_run = g_str_has_prefix(socket, RUN_DIRECTORY_PREFIX);
+    return reply_append(reply, &is_of_run, sizeof is_of_run);
 }
 
 bool serve_environment(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)
 {
-    Block block = read_environment((pid_t)request->pid);
-    if (!privileges_give_up(state->worker, NULL, error))
+    g_autoptr(GString) environment = trees_read_environment(state->trees, request->member, error);
+    if (!environment || !state_give_up_privilege(state, NULL, error))
         return false;
 
-    g_auto(GStrv) environment = split_block(block.bytes, block.size);
-    g_autofree char *credential = environment_credential(environment);
-    Json *facts = json_object_new_object();
-    json_put_text(facts, "home", home_in(environment));
-    json_put_text(facts, "socket", g_environ_getenv(environment, SOCKET_VARIABLE));
-    json_put_flag(facts, "environment_has_credential", credential != NULL);
-    g_free(block.bytes);
-    return reply_with(reply, facts);
+    g_auto(GStrv) variables = split_environment(environment);
+    g_autofree char *credential = environment_credential(variables);
+    EnvironmentInfo info = {.has_credential = credential != NULL};
+    g_strlcpy(info.home, procfs_home(environment) ?: "", sizeof info.home);
+    return reply_append(reply, &info, sizeof info);
 }
 
-static bool enter_user_files(MonitorState *state, const MonitorRequest *request, UserFiles *files,
-                             GError **error)
+static bool read_as_owner(MonitorState *state, GError **error)
 {
-    g_autoptr(Account) account = account_of(request->uid);
-    return user_files_open(files, (pid_t)request->pid, error) &&
-           privileges_give_up(state->worker, account, error);
+    return state_give_up_privilege(state, state->owner->account, error);
 }
 
 bool serve_snapshot(MonitorState *state, const MonitorRequest *request, GString *reply,
                     GError **error)
 {
-    pid_t pid = (pid_t)request->pid;
-    g_autoptr(Account) account = account_of(request->uid);
-    g_autofree char *cwd = pid ? procfs_link(pid, "cwd") : NULL;
-    Block block = read_environment(pid);
-    g_autofree char *bytes = block.bytes;
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
+    const Owner *owner = state->owner;
+    if (!read_as_owner(state, error))
         return false;
 
-    g_auto(GStrv) environment = split_block(bytes, block.size);
-    const char *home = *request->home == '/' ? request->home : home_in(environment);
-    if (home)
-        set_text(&account->home, home);
-    Json *snapshot = host_snapshot_take(&files, account, cwd ?: "/", environment);
-    json_put_flag(snapshot, "is_host", files.is_host);
-    return reply_with(reply, snapshot);
+    g_auto(GStrv) variables = split_environment(owner->environment);
+    Account account = *owner->account;
+    account.home = owner->home;
+    return reply_with_json(
+        reply, host_snapshot_take(&owner->files, &account, owner->cwd ?: "/", variables));
+}
+
+static SecretProbe secret_probe(const MonitorState *state, const guint8 *redaction_key)
+{
+    return (SecretProbe){&state->owner->files, state->policy, state->owner->home, redaction_key};
 }
 
 bool serve_secret_files(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {
-    Block block = read_environment((pid_t)request->number);
-    g_autofree char *bytes = block.bytes;
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
+    const SecretFilesRequest *asked = &request->secret_files;
+    TreeMember harness = {asked->owner.tree, asked->harness};
+    g_autoptr(GString) of_harness =
+        harness.pid ? trees_read_environment(state->trees, harness, error) : NULL;
+    if ((harness.pid && !of_harness) || !read_as_owner(state, error))
         return false;
 
-    g_auto(GStrv) environment = bytes ? split_block(bytes, block.size) : NULL;
-    SecretProbe probe = {&files, state->policy, request->home, request->redaction_key};
-    return reply_with(reply, secret_files_find(&probe, request->path, environment));
+    SecretProbe probe = secret_probe(state, asked->redaction_key);
+    if (of_harness)
+        probe.home = procfs_home(of_harness) ?: probe.home;
+    const GString *environment = of_harness ?: state->owner->environment;
+    g_auto(GStrv) variables = environment->len ? split_environment(environment) : NULL;
+    return reply_with_json(reply, secret_files_find(&probe, asked->workspace, variables));
 }
 
 bool serve_secret_file(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)
 {
-    Block block = read_environment((pid_t)request->number);
-    g_autofree char *bytes = block.bytes;
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
+    const SecretFileRequest *asked = &request->secret_file;
+    SecretProbe probe = secret_probe(state, asked->redaction_key);
+    return read_as_owner(state, error) &&
+           reply_with_json(reply, secret_file_describe(&probe, asked->path, asked->known_name));
+}
+
+bool serve_secret_environment(MonitorState *state, const MonitorRequest *request, GString *reply,
+                              GError **error)
+{
+    const SecretEnvironmentRequest *asked = &request->secret_environment;
+    TreeMember harness = {asked->owner.tree, asked->harness};
+    g_autoptr(GString) environment = trees_read_environment(state->trees, harness, error);
+    if (!environment || !read_as_owner(state, error))
         return false;
 
-    g_auto(GStrv) environment = split_block(bytes, block.size);
-    SecretProbe probe = {&files, state->policy, request->home, request->redaction_key};
-    if (request->number)
-        return reply_with(reply, secret_environment_describe(&probe, environment));
-    return reply_with(reply, secret_file_describe(&probe, request->path, request->text));
+    g_auto(GStrv) variables = split_environment(environment);
+    SecretProbe probe = secret_probe(state, asked->redaction_key);
+    return reply_with_json(reply, secret_environment_describe(&probe, variables));
+}
+
+static TextProbe text_probe(const MonitorState *state)
+{
+    const Owner *owner = state->owner;
+    return (TextProbe){&owner->files, state->policy, owner->account, owner->home,
+                       owner->first_home};
 }
 
 bool serve_memory_files(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
-        return false;
-    MemoryProbe probe = {&files, state->policy, request->home};
-    return reply_with(reply,
-                      memory_files_find(&probe, request->path, state->callbacks.memory_folders));
+    TextProbe probe = text_probe(state);
+    return read_as_owner(state, error) &&
+           reply_with_files(reply, memory_files_find(&probe, request->workspace.path,
+                                                     state->callbacks.memory_folders));
 }
 
 bool serve_memory_file(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)
 {
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
-        return false;
-    MemoryProbe probe = {&files, state->policy, request->home};
-    return reply_with(reply, memory_file_read(&probe, request->path));
+    TextProbe probe = text_probe(state);
+    return read_as_owner(state, error) &&
+           reply_with_files(reply, memory_file_read(&probe, request->memory_file.path));
 }
 
 bool serve_harness_files(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
 {
-    g_auto(UserFiles) files = {0};
-    if (!enter_user_files(state, request, &files, error))
-        return false;
-    FileQuery query = {request->path, *request->text ? request->text : NULL, request->number};
-    return reply_with(reply, harness_files_read(&files, state->policy, request->home, query));
+    const HarnessFilesRequest *asked = &request->harness_files;
+    TextProbe probe = text_probe(state);
+    FileQuery query = {asked->path, *asked->pattern ? asked->pattern : NULL, asked->tail};
+    return read_as_owner(state, error) &&
+           reply_with_files(reply, harness_files_read(&probe, query));
 }

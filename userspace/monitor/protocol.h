@@ -1,8 +1,9 @@
 /*
- * What the worker may ask of the monitor. The monitor does not trust it.
+ * What the worker may ask of the monitor. The monitor does not trust it: a request names a tree,
+ * and the monitor finds out by itself whose tree that is, and which processes are in it.
  *
- * A request is one struct of a fixed size, sent over a sequenced socket together with a descriptor
- * for the reply. The reply is a ReplyHeader and then its body. The other way, the monitor sends
+ * A request is one MonitorRequest, sent over a sequenced socket together with a descriptor for the
+ * reply. The reply is a ReplyHeader and then its body. In the other direction, the monitor sends
  * single bytes of type Control.
  */
 #pragma once
@@ -13,65 +14,222 @@
 #include "correlator/events/kernel_event.h"
 #include "userspace/probe/procfs.h"
 
-/* After each: the members that it uses → the body of its reply. */
+/* After each kind: its member of the union, if it has one → the body of its reply, if any. */
 typedef enum {
     /* The monitor answers these itself. */
-    REQUEST_READY,         /* number: the runs that it carries on */
+    REQUEST_READY,         /* ready */
     REQUEST_ALIVE,         /* the answer to CONTROL_PING */
     REQUEST_STATUS,        /* → MonitorStatus */
     REQUEST_ATTACH,        /* see sensor_attach() */
     REQUEST_DETACH,        /* see sensor_detach_when_idle() */
-    REQUEST_CGROUP_ID,     /* path → guint64 */
-    REQUEST_WATCH_CGROUP,  /* number, tree */
-    REQUEST_FORGET_CGROUP, /* number */
-    REQUEST_LEARN_FILE,    /* file, number: see sensor_learn_file() */
-    REQUEST_LEARN_PATH,    /* path: a pattern */
-    REQUEST_HAS_TAINT,     /* file → bool */
-    REQUEST_GUARD_CGROUP,  /* path */
-    REQUEST_MARK,          /* pid, number: RULING_EXEMPTS or RULING_TAINTS */
-    REQUEST_PROCESS,       /* pid → ProcessInfo */
-    REQUEST_USAGE,         /* pid → ProcessUsage */
-    REQUEST_FIND_HARNESS,  /* pid of a caller → pid_t */
-    REQUEST_FREE_RESERVE,  /* of disk space, for a run's last commit */
+    REQUEST_CGROUP_ID,     /* cgroup → guint64, which is 0 if there is no such cgroup */
+    REQUEST_BEGIN_TREE,    /* begin_tree */
+    REQUEST_GUARD_CGROUP,  /* tree */
+    REQUEST_FORGET_CGROUP, /* tree */
+    REQUEST_END_TREE,      /* tree */
+    REQUEST_LEARN_FILE,    /* learn_file */
+    REQUEST_LEARN_PATH,    /* learn_path */
+    REQUEST_HAS_TAINT,     /* has_taint → bool */
+    REQUEST_EXEMPT,        /* member */
+    REQUEST_TAINT,         /* member */
+    REQUEST_USAGE,         /* member → ProcessUsage */
+    REQUEST_PROCESS,       /* caller → ProcessInfo */
+    REQUEST_FIND_HARNESS,  /* caller → pid_t */
+    REQUEST_FREE_RESERVE,  /* frees the disk space that is held back for a run's last commit */
 
-    /* These may take long, so each has a helper process. First those that keep the privilege. */
+    /* The rest may take long, so each gets a helper process. These keep the monitor's privilege. */
     REQUEST_POLICY,        /* → its text */
-    REQUEST_ADOPT,         /* tree, and pid or path of a cgroup → an archive of AdoptedProcess */
-    REQUEST_FIND_CGROUPS,  /* path: a pattern → paths, each ending in a NUL */
-    REQUEST_REMOVE_CGROUP, /* path: one that a killed run left */
-    REQUEST_RULE,          /* pid, hold, number: the answer's bits, file: the socket's inode */
-    REQUEST_SHUT,          /* pid, file: likewise */
-    REQUEST_LEARN_READERS, /* tree, pid, home, path: the workspace; see containment.h */
+    REQUEST_ADOPT,         /* tree → an archive of AdoptedProcess */
+    REQUEST_FIND_CGROUPS,  /* cgroup, as a pattern → paths, each ending in a NUL */
+    REQUEST_REMOVE_CGROUP, /* cgroup: one that a killed `run` left */
+    REQUEST_ANSWER_HOLD,   /* answer_hold */
+    REQUEST_SHUT_SOCKET,   /* shut_socket */
+    REQUEST_LEARN_READERS, /* workspace; see containment.h */
+    REQUEST_FOLLOW_HOME,   /* follow_home */
 
-    /* With the file rights of `uid` alone, in the root of `pid`. All but the first reply in JSON.
-     */
-    REQUEST_ACCOUNT,       /* uid → AccountInfo */
-    REQUEST_ENVIRONMENT,   /* → home, socket, environment_has_credential */
-    REQUEST_SNAPSHOT,      /* home, if not the process's own → see host_snapshot.h, and is_host */
-    REQUEST_SECRET_FILES,  /* home, path: the workspace, number: a pid → see secret_files.h */
-    REQUEST_SECRET_FILE,   /* home, path, text: its known name; or number: a pid → likewise */
-    REQUEST_MEMORY_FILES,  /* home, path: the workspace → see memory_files.h */
-    REQUEST_MEMORY_FILE,   /* home, path → likewise */
-    REQUEST_HARNESS_FILES, /* home; path, text and number: a FileQuery → see harness_files.h */
+    /* These give up all privilege before they parse anything. */
+    REQUEST_ACCOUNT,     /* account → AccountInfo */
+    REQUEST_IS_OF_RUN,   /* caller → bool: whether a `run` with its own sensor started it */
+    REQUEST_ENVIRONMENT, /* member → EnvironmentInfo */
 
-    /* With no rights, but with the network. Where these go is the policy's choice alone. */
-    REQUEST_NOTIFY, /* home: a request's id, path: its session, text */
-    REQUEST_ALERT,  /* path: an [alert]'s name, or "" for the log; it follows as a question does →
-                       "", or why it is dropped */
+    /* These read files with the rights of a tree's owner, as that owner's processes see them. */
+    REQUEST_SNAPSHOT,           /* owner → see host_snapshot.h; empty if the owner is absent */
+    REQUEST_SECRET_FILES,       /* secret_files → see secret_files.h */
+    REQUEST_SECRET_FILE,        /* secret_file → likewise */
+    REQUEST_SECRET_ENVIRONMENT, /* secret_environment → likewise */
+    REQUEST_MEMORY_FILES,       /* workspace → an archive of a FileList */
+    REQUEST_MEMORY_FILE,        /* memory_file → likewise */
+    REQUEST_HARNESS_FILES,      /* harness_files → likewise */
+
+    /* These have no privilege but use the network. Only the policy decides where they send. */
+    REQUEST_NOTIFY, /* notify */
+    REQUEST_ALERT, /* alert, and then its JSON on the reply's socket → "", or why it is dropped */
     REQUEST_ASK_MODEL, /* the question follows on the reply's socket → the response */
 
     REQUEST_KIND_COUNT,
 } RequestKind;
 
+typedef enum {
+    TREE_OF_PROCESS, /* a process and its descendants */
+    TREE_OF_RUN,     /* the cgroup that `sidelight run` has made for its command */
+    TREE_SHARED,     /* any other cgroup; each user who executes there is an owner of it */
+    TREE_KIND_COUNT,
+} TreeKind;
+
+/* A process that is said to be in a tree. The monitor asks the kernel before it acts on it. */
 typedef struct {
-    guint32 kind;
-    guint32 pid, uid, tree;
-    guint64 number;
+    guint32 tree;
+    pid_t pid;
+} TreeMember;
+
+/*
+ * The owner of a tree. `shared_user` is ignored unless the tree is TREE_SHARED. There it selects
+ * one of the users whom the monitor has itself seen with a process in the tree.
+ */
+typedef struct {
+    guint32 tree;
+    guint32 shared_user;
+} OwnerName;
+
+typedef struct {
+    guint32 runs_carried_on;
+} ReadyRequest;
+
+typedef struct {
+    guint32 number;
+} TreeRequest;
+
+typedef struct {
+    char path[PATH_MAX];
+} CgroupRequest;
+
+typedef struct {
+    guint32 tree;
+    guint32 kind;          /* a TreeKind */
+    pid_t founder;         /* the tree's first process, or the `run` that made its cgroup */
+    char cgroup[PATH_MAX]; /* empty for TREE_OF_PROCESS */
+} BeginTreeRequest;
+
+typedef struct {
     FileId file;
+    guint32 secret_bit; /* see sensor_learn_file() */
+} LearnFileRequest;
+
+typedef struct {
+    char pattern[PATH_MAX];
+} LearnPathRequest;
+
+typedef struct {
+    FileId file;
+} HasTaintRequest;
+
+/* About a process that need not be watched. The reply has nothing that is private to its user. */
+typedef struct {
+    pid_t pid;
+} CallerRequest;
+
+typedef struct {
+    TreeMember process;
+    guint32 bits;   /* of enum hold_answer_bit */
+    guint64 socket; /* its inode */
     HoldTicket hold;
+} AnswerHoldRequest;
+
+typedef struct {
+    TreeMember process;
+    guint64 socket; /* its inode */
+} ShutSocketRequest;
+
+typedef struct {
+    OwnerName owner;
+    char path[PATH_MAX];
+} WorkspaceRequest;
+
+/* From now on the owner's home is the HOME of that process of the tree. This works only once. */
+typedef struct {
+    OwnerName owner;
+    pid_t harness;
+} FollowHomeRequest;
+
+typedef struct {
+    guint32 uid;
+} AccountRequest;
+
+typedef struct {
+    OwnerName owner;
+    pid_t harness; /* a process of the tree whose HOME and environment are meant, or 0 */
     guint8 redaction_key[REDACTION_KEY_BYTES];
-    char path[PATH_MAX], home[PATH_MAX], text[PATH_MAX];
+    char workspace[PATH_MAX];
+} SecretFilesRequest;
+
+typedef struct {
+    OwnerName owner;
+    guint8 redaction_key[REDACTION_KEY_BYTES];
+    char path[PATH_MAX];
+    char known_name[PATH_MAX]; /* the path by which the policy knows the secret */
+} SecretFileRequest;
+
+typedef struct {
+    OwnerName owner;
+    pid_t harness;
+    guint8 redaction_key[REDACTION_KEY_BYTES];
+} SecretEnvironmentRequest;
+
+typedef struct {
+    OwnerName owner;
+    char path[PATH_MAX];
+} MemoryFileRequest;
+
+/* See FileQuery. An empty pattern stands for none. */
+typedef struct {
+    OwnerName owner;
+    guint64 tail;
+    char path[PATH_MAX], pattern[PATH_MAX];
+} HarnessFilesRequest;
+
+/* Runs the policy's `[approval] notify` command. */
+typedef struct {
+    char request_id[64], session[PATH_MAX], text[PATH_MAX];
+} NotifyRequest;
+
+typedef struct {
+    char receiver[PATH_MAX]; /* the name of an [alert] section, or "" for the host's log */
+} AlertRequest;
+
+typedef struct {
+    guint32 kind; /* a RequestKind */
+    union {
+        ReadyRequest ready;
+        TreeRequest tree;
+        TreeMember member;
+        OwnerName owner;
+        CgroupRequest cgroup;
+        BeginTreeRequest begin_tree;
+        LearnFileRequest learn_file;
+        LearnPathRequest learn_path;
+        HasTaintRequest has_taint;
+        CallerRequest caller;
+        AnswerHoldRequest answer_hold;
+        ShutSocketRequest shut_socket;
+        WorkspaceRequest workspace;
+        FollowHomeRequest follow_home;
+        AccountRequest account;
+        SecretFilesRequest secret_files;
+        SecretFileRequest secret_file;
+        SecretEnvironmentRequest secret_environment;
+        MemoryFileRequest memory_file;
+        HarnessFilesRequest harness_files;
+        NotifyRequest notify;
+        AlertRequest alert;
+    };
 } MonitorRequest;
+
+/* Fills in a text of a request. One that is too long gets no NUL, so the monitor refuses it. */
+#define REQUEST_SET_TEXT(member, text) request_copy_text((member), sizeof(member), (text))
+void request_copy_text(char *member, gsize size, const char *text);
+
+/* The owner whose files the request is about, or NULL for a kind that is about nobody's. */
+const OwnerName *monitor_request_owner(const MonitorRequest *request);
 
 #define QUESTION_BYTES_MAX 65536
 #define REPLY_BYTES_MAX (256 << 20)
@@ -104,9 +262,14 @@ typedef struct {
 } ProcessInfo;
 
 typedef struct {
-    char name[256];
+    char name[256], home[PATH_MAX];
     guint32 operator_group, approver_group; /* or -1 */
 } AccountInfo;
+
+typedef struct {
+    char home[PATH_MAX]; /* empty unless HOME is an absolute path */
+    bool has_credential;
+} EnvironmentInfo;
 
 /* A process that was running before it was watched. */
 typedef struct {
@@ -119,10 +282,14 @@ typedef struct {
 
 GPtrArray *adopted_processes_new(void);
 
-/* `complete` says that no more were left to find, and `unguarded` is NULL or why some are that. */
+/*
+ * Saves or loads the reply to REQUEST_ADOPT. `complete` says that no process was left to find.
+ * `unguarded` is NULL, or the reason why some process could not be guarded.
+ */
 void adopted_processes_archive(GPtrArray *processes, bool *complete, char **unguarded,
                                Archive *archive);
 
-/* Checks all that can be checked of `size` bytes before they are acted on. */
+/* Checks the form of a request of `size` bytes: its kind, the range of its numbers, and its texts.
+ */
 bool monitor_request_check(const MonitorRequest *request, gsize size, const char *cgroup_mount,
                            GError **error);

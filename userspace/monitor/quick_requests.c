@@ -9,13 +9,8 @@
 
 #define SHELLS_ABOVE_MAX 64
 
-static bool append(GString *reply, const void *bytes, gsize size)
-{
-    g_string_append_len(reply, bytes, (gssize)size);
-    return true;
-}
-
-/* For as long as the socket was touched lately, hooks wait for a daemon that has stopped. */
+/* This also touches the socket: hooks wait for a stopped daemon only if its socket was touched
+ * lately. */
 static bool serve_status(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
 {
@@ -26,7 +21,7 @@ static bool serve_status(MonitorState *state, const MonitorRequest *request, GSt
     status.skipped = sensor_skipped(state->sensor);
     status.attached = sensor_is_attached(state->sensor);
     status.store_in_place = state->callbacks.store_is_in_place(state->callbacks.data);
-    return append(reply, &status, sizeof status);
+    return reply_append(reply, &status, sizeof status);
 }
 
 static bool serve_attach(MonitorState *state, const MonitorRequest *request, GString *reply,
@@ -42,72 +37,103 @@ static bool serve_detach(MonitorState *state, const MonitorRequest *request, GSt
     return true;
 }
 
-/* 0 if there is no such cgroup. */
 static bool serve_cgroup_id(MonitorState *state, const MonitorRequest *request, GString *reply,
                             GError **error)
 {
-    struct stat status;
-    guint64 id = stat(request->path, &status) == 0 && S_ISDIR(status.st_mode) ? status.st_ino : 0;
-    return append(reply, &id, sizeof id);
+    guint64 id = cgroup_id_at(request->cgroup.path);
+    return reply_append(reply, &id, sizeof id);
 }
 
-static bool serve_watch_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
+static bool serve_begin_tree(MonitorState *state, const MonitorRequest *request, GString *reply,
+                             GError **error)
+{
+    return trees_begin(state->trees, &request->begin_tree, error);
+}
+
+static bool read_tree_with_cgroup(const MonitorState *state, guint tree, TreeRecord *record,
+                                  GError **error)
+{
+    return trees_read(state->trees, tree, record, error) &&
+           (record->cgroup_id || fail(error, "tree %u has no cgroup", tree));
+}
+
+static bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
                                GError **error)
 {
-    return sensor_watch_cgroup(state->sensor, request->number, request->tree, error);
+    TreeRecord record;
+    return read_tree_with_cgroup(state, request->tree.number, &record, error) &&
+           sensor_guard_cgroup(state->sensor, record.cgroup, error);
 }
 
 static bool serve_forget_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
                                 GError **error)
 {
-    sensor_forget_cgroup(state->sensor, request->number);
+    TreeRecord record;
+    if (!read_tree_with_cgroup(state, request->tree.number, &record, error))
+        return false;
+    sensor_forget_cgroup(state->sensor, record.cgroup_id);
+    return true;
+}
+
+static bool serve_end_tree(MonitorState *state, const MonitorRequest *request, GString *reply,
+                           GError **error)
+{
+    trees_end(state->trees, request->tree.number);
     return true;
 }
 
 static bool serve_learn_file(MonitorState *state, const MonitorRequest *request, GString *reply,
                              GError **error)
 {
-    return sensor_learn_file(state->sensor, request->file, (guint32)request->number, error);
+    return sensor_learn_file(state->sensor, request->learn_file.file,
+                             request->learn_file.secret_bit, error);
 }
 
 static bool serve_has_taint(MonitorState *state, const MonitorRequest *request, GString *reply,
                             GError **error)
 {
-    bool tainted = sensor_has_taint(state->sensor, request->file);
-    return append(reply, &tainted, sizeof tainted);
+    bool tainted = sensor_has_taint(state->sensor, request->has_taint.file);
+    return reply_append(reply, &tainted, sizeof tainted);
 }
 
 static bool serve_learn_path(MonitorState *state, const MonitorRequest *request, GString *reply,
                              GError **error)
 {
-    return sensor_learn_path(state->sensor, request->path) ||
+    return sensor_learn_path(state->sensor, request->learn_path.pattern) ||
            fail(error, "the kernel's table takes no more places of secrets");
 }
 
+/* A process that is not in the tree is left alone. That is no error, since it may have just ended.
+ */
 static bool serve_mark(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)
 {
-    return sensor_rule(state->sensor, (pid_t)request->pid, (guint32)request->number,
-                       &(HoldTicket){0}) ||
+    if (!trees_has_member(state->trees, request->member))
+        return true;
+    guint32 bit = request->kind == REQUEST_EXEMPT ? HOLD_EXEMPTS : HOLD_TAINTS;
+    return sensor_rule(state->sensor, request->member.pid, bit, &(HoldTicket){0}) ||
            fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 }
 
-/* The tree first: a process that was watched and has ended meanwhile must not seem unwatched. */
+/* The tree is looked up first, or a watched process that ends between the two would seem unwatched.
+ */
 static bool serve_process(MonitorState *state, const MonitorRequest *request, GString *reply,
                           GError **error)
 {
     ProcessInfo process;
     memset(&process, 0, sizeof process);
-    process.tree = sensor_tree_of(state->sensor, (pid_t)request->pid);
-    process.lives = procfs_read((pid_t)request->pid, &process.running);
-    return append(reply, &process, sizeof process);
+    process.tree = sensor_tree_of(state->sensor, request->caller.pid);
+    process.lives = procfs_read(request->caller.pid, &process.running);
+    return reply_append(reply, &process, sizeof process);
 }
 
 static bool serve_usage(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {
-    ProcessUsage usage = procfs_read_usage((pid_t)request->pid);
-    return append(reply, &usage, sizeof usage);
+    if (!trees_has_member(state->trees, request->member))
+        return fail(error, "process %d is not in that tree", request->member.pid);
+    ProcessUsage usage = procfs_read_usage(request->member.pid);
+    return reply_append(reply, &usage, sizeof usage);
 }
 
 static bool only_passes_on(const Policy *policy, pid_t pid, bool is_caller)
@@ -118,12 +144,15 @@ static bool only_passes_on(const Policy *policy, pid_t pid, bool is_caller)
            (is_caller && is_one_of(name, "sidelight-hook sidelight"));
 }
 
-/* It stops at another user's process, or anyone could have the login service watched. */
+/*
+ * The harness is the caller's nearest ancestor that is no shell. The search stops at another user's
+ * process, or anyone could have the login service watched.
+ */
 static bool serve_find_harness(MonitorState *state, const MonitorRequest *request, GString *reply,
                                GError **error)
 {
     Running process;
-    if (!procfs_read((pid_t)request->pid, &process))
+    if (!procfs_read(request->caller.pid, &process))
         return fail(error, "refused: the caller has ended, or is in a pid namespace that the "
                            "daemon can't see");
 
@@ -135,7 +164,7 @@ static bool serve_find_harness(MonitorState *state, const MonitorRequest *reques
             break;
         process = parent;
     }
-    return append(reply, &process.pid, sizeof process.pid);
+    return reply_append(reply, &process.pid, sizeof process.pid);
 }
 
 static bool serve_free_reserve(MonitorState *state, const MonitorRequest *request, GString *reply,
@@ -152,13 +181,15 @@ ServeFunc *quick_request_server(RequestKind kind)
         [REQUEST_ATTACH] = serve_attach,
         [REQUEST_DETACH] = serve_detach,
         [REQUEST_CGROUP_ID] = serve_cgroup_id,
-        [REQUEST_WATCH_CGROUP] = serve_watch_cgroup,
+        [REQUEST_BEGIN_TREE] = serve_begin_tree,
+        [REQUEST_END_TREE] = serve_end_tree,
         [REQUEST_FORGET_CGROUP] = serve_forget_cgroup,
         [REQUEST_LEARN_FILE] = serve_learn_file,
         [REQUEST_HAS_TAINT] = serve_has_taint,
         [REQUEST_LEARN_PATH] = serve_learn_path,
         [REQUEST_GUARD_CGROUP] = serve_guard_cgroup,
-        [REQUEST_MARK] = serve_mark,
+        [REQUEST_EXEMPT] = serve_mark,
+        [REQUEST_TAINT] = serve_mark,
         [REQUEST_PROCESS] = serve_process,
         [REQUEST_USAGE] = serve_usage,
         [REQUEST_FIND_HARNESS] = serve_find_harness,

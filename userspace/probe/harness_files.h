@@ -1,9 +1,7 @@
 /* Files that a harness shows its model with no hook: skills, commands, attachments, transcripts. */
 #pragma once
 
-#include "correlator/base/json.h"
-#include "correlator/policy/policy.h"
-#include "userspace/probe/user_files.h"
+#include "userspace/probe/text_probe.h"
 
 typedef struct {
     const char *path;
@@ -11,6 +9,5 @@ typedef struct {
     guint64 tail;        /* how many bytes to read from a file's end; 0 to read from its start */
 } FileQuery;
 
-/* An object with `files`, each with its `path` and `text`, and `cut`. It never reads a secret. */
-Json *harness_files_read(const UserFiles *files, const Policy *policy, const char *home,
-                         FileQuery query);
+/* Reads the files that the query names, except for secrets. */
+FileList *harness_files_read(const TextProbe *probe, FileQuery query);

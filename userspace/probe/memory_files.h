@@ -1,27 +1,19 @@
 /* Reads the files that harnesses load as their memory, and no others. */
 #pragma once
 
-#include "correlator/policy/policy.h"
-#include "userspace/probe/user_files.h"
+#include "userspace/probe/text_probe.h"
 
 #define MEMORY_FILES_MAX 64
 #define MEMORY_FILE_BYTES_MAX ((gsize)256 << 10)
 
-typedef struct {
-    const UserFiles *files;
-    const Policy *policy;
-    const char *home;
-} MemoryProbe;
+/*
+ * A list of that one file. Its text is empty unless it is a regular file, is a memory file by the
+ * policy, and leads to no secret. The text of a file over the limit is one byte over it too.
+ */
+FileList *memory_file_read(const TextProbe *probe, const char *path);
 
 /*
- * An object with `path`, `real` (the same without links) and `text`. That is one byte longer than
- * the limit if the file is, and empty unless it is a regular file that leads to no secret.
+ * Likewise for all that a session in `cwd` loads. It looks in `cwd`, above it, and in `folders`.
+ * There {name} stands for the workspace's name, and {slug} for its whole path written with dashes.
  */
-Json *memory_file_read(const MemoryProbe *probe, const char *path);
-
-/*
- * An object with those for a session in `cwd` as `files`, and `cut` if there were more. It looks in
- * `cwd`, above it, and in `folders`, where {name} is the workspace's name and {slug} its whole path
- * with dashes.
- */
-Json *memory_files_find(const MemoryProbe *probe, const char *cwd, const char *const *folders);
+FileList *memory_files_find(const TextProbe *probe, const char *cwd, const char *const *folders);

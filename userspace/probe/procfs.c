@@ -1,5 +1,6 @@
 #include "userspace/probe/procfs.h"
 
+#include <limits.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,6 +20,29 @@ char *procfs_entry(pid_t pid, const char *name, gsize *size)
     char *bytes = NULL;
     g_file_get_contents(path, &bytes, size, NULL);
     return bytes;
+}
+
+GString *procfs_environment(pid_t pid)
+{
+    gsize size = 0;
+    g_autofree char *bytes = procfs_entry(pid, "environ", &size);
+    return g_string_new_len(bytes ?: "", (gssize)size);
+}
+
+const char *procfs_variable(const GString *environment, const char *name)
+{
+    gsize length = strlen(name);
+    const char *end = environment->str + environment->len;
+    for (const char *entry = environment->str; entry < end; entry += strlen(entry) + 1)
+        if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+            return entry + length + 1;
+    return NULL;
+}
+
+const char *procfs_home(const GString *environment)
+{
+    const char *home = procfs_variable(environment, "HOME") ?: "";
+    return *home == '/' && strlen(home) < PATH_MAX && g_utf8_validate(home, -1, NULL) ? home : NULL;
 }
 
 static guint64 stat_field(const char *stat, int index)
@@ -56,12 +80,20 @@ bool procfs_read(pid_t pid, Running *process)
     if (!stat || !status ||
         (strstr(status, "\nState:\tZ") && number_after(status, "\nThreads:") <= 1))
         return false;
-    *process = (Running){pid, (pid_t)stat_field(stat, STAT_PARENT), number_after(status, "\nUid:"),
+    const char *uids = strstr(status, "\nUid:\t") ?: "\nUid:\t";
+    *process = (Running){pid, (pid_t)stat_field(stat, STAT_PARENT), number_after(uids, "\t"),
+                         number_after(uids + strlen("\nUid:\t"), "\t"),
                          from_ticks(stat_field(stat, STAT_STARTED))};
     return true;
 }
 
-static int by_age(const void *a, const void *b)
+bool procfs_still_runs(const Running *process)
+{
+    Running now;
+    return process->pid > 0 && procfs_read(process->pid, &now) && now.started == process->started;
+}
+
+int procfs_compare_age(const void *a, const void *b)
 {
     const Running *one = a;
     const Running *other = b;
@@ -70,12 +102,12 @@ static int by_age(const void *a, const void *b)
     return one->started < other->started ? -1 : 1;
 }
 
-static void add_everyone(GQueue *pids)
+void procfs_list_pids(GHashTable *pids)
 {
     g_autoptr(GDir) entries = g_dir_open("/proc", 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (g_ascii_isdigit(*name))
-            g_queue_push_tail(pids, GINT_TO_POINTER(g_ascii_strtoll(name, NULL, 10)));
+            g_hash_table_add(pids, GINT_TO_POINTER(g_ascii_strtoll(name, NULL, 10)));
 }
 
 /* Each thread has children of its own. */
@@ -96,11 +128,12 @@ GArray *procfs_list_trees(GHashTable *roots)
 {
     bool lists_children = access("/proc/thread-self/children", F_OK) == 0;
     GQueue pids = G_QUEUE_INIT;
-    g_autoptr(GList) first = g_hash_table_get_keys(roots);
+    g_autoptr(GHashTable) everyone = g_hash_table_new(NULL, NULL);
+    if (!lists_children)
+        procfs_list_pids(everyone);
+    g_autoptr(GList) first = g_hash_table_get_keys(lists_children ? roots : everyone);
     for (const GList *root = first; root; root = root->next)
         g_queue_push_tail(&pids, root->data);
-    if (!lists_children)
-        add_everyone(&pids);
 
     GArray *found = g_array_new(FALSE, FALSE, sizeof(Running));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -113,7 +146,7 @@ GArray *procfs_list_trees(GHashTable *roots)
         if (lists_children)
             add_children(&pids, pid);
     }
-    g_array_sort(found, by_age);
+    g_array_sort(found, procfs_compare_age);
     return found;
 }
 

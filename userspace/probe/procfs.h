@@ -10,12 +10,15 @@ Micros boot_clock(void);
 
 typedef struct {
     pid_t pid, parent;
-    uid_t uid;
+    uid_t uid, effective_uid;
     Micros started; /* by boot_clock() */
 } Running;
 
 /* False if it has ended. */
 bool procfs_read(pid_t pid, Running *process);
+
+/* Whether the process still runs. Its start time tells it from a later one with the same pid. */
+bool procfs_still_runs(const Running *process);
 
 /* What a process has used so far. */
 typedef struct {
@@ -31,8 +34,23 @@ ProcessUsage procfs_read_usage(pid_t pid);
  */
 GArray *procfs_list_trees(GHashTable *roots);
 
+/* Adds every process's pid to a set. */
+void procfs_list_pids(GHashTable *pids);
+
+/* Orders two Running by their start, for g_array_sort(). */
+int procfs_compare_age(const void *a, const void *b);
+
 /* The bytes of an entry such as "cmdline", with a NUL after them. `size` may be NULL. */
 char *procfs_entry(pid_t pid, const char *name, gsize *size);
+
+/* The variables of a process, each ending in a NUL. It is empty if they can't be read. */
+GString *procfs_environment(pid_t pid);
+
+/* A variable's value, which points into such an environment; or NULL. */
+const char *procfs_variable(const GString *environment, const char *name);
+
+/* HOME if it is an absolute path in UTF-8, else NULL. */
+const char *procfs_home(const GString *environment);
 
 /* These return NULL if it has ended. */
 char *procfs_cgroup(pid_t pid);

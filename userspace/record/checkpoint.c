@@ -185,7 +185,6 @@ static void carry_on(Recorder *recorder, const RecorderSetup *setup, gint64 run)
 {
     recorder->setup = *setup;
     recorder->run = run;
-    notifications_recall(recorder);
     recorder->skips_kernel_events = true;
     correlator_flush(recorder->correlator, G_MAXINT64);
     recorder->skips_kernel_events = false;

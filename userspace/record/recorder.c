@@ -97,7 +97,9 @@ static void on_finding(void *data, const FindingUpdate *update)
     Entry entry = {.kind = "finding", .count = update->version, .evidence = EVIDENCE_SOME};
     if (update->confidence == CONFIDENCE_HIGH)
         entry.evidence = EVIDENCE_HIGH;
-    notifications_tell_finding(self, update);
+    const NotificationSink *sink = &self->setup.notifications;
+    if (sink->finding)
+        sink->finding(sink->data, self->run, update->session, update->description);
     journal(self, update->session, entry, update->description);
     if (self->setup.finding)
         self->setup.finding(self->setup.data, update);
@@ -108,6 +110,17 @@ static void on_usage(void *data, const Session *session, Json *usage)
     journal(data, session, (Entry){.kind = "usage"}, usage);
 }
 
+/* A gap of the whole run, for which `session` is NULL, is told as one of its first session. */
+static void notify_of_gap(const Recorder *self, const Session *session, const char *name,
+                          const char *detail)
+{
+    const NotificationSink *sink = &self->setup.notifications;
+    if (!sink->gap)
+        return;
+    session = session ?: correlator_sessions(self->correlator)->pdata[0];
+    sink->gap(sink->data, self->run, session, name, detail, self->now);
+}
+
 static void on_gap(void *data, const Session *session, Gap gap)
 {
     g_autoptr(Json) body = json_object_new_object();
@@ -115,7 +128,7 @@ static void on_gap(void *data, const Session *session, Gap gap)
     json_put_text(body, "detail", gap.detail);
     if (gap.program)
         json_put_text(body, "program", gap.program);
-    notifications_tell_gap(data, session, gap_names[gap.kind], gap.detail);
+    notify_of_gap(data, session, gap_names[gap.kind], gap.detail);
     journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
@@ -205,7 +218,6 @@ Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **
     redactor_learn_programs(self->redactor, setup->policy);
     self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    self->told = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->last_checkpoint.time = run->started;
     recorder_take_fact(self, &first);
     return self;
@@ -222,7 +234,6 @@ void recorder_free(Recorder *self)
     redactor_free(self->redactor);
     g_hash_table_unref(self->batches);
     g_hash_table_unref(self->agents);
-    g_hash_table_unref(self->told);
     g_free(self);
 }
 
@@ -455,7 +466,7 @@ void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
-    notifications_tell_gap(self, NULL, "lost", "kernel events were not recorded");
+    notify_of_gap(self, NULL, "lost", "kernel events were not recorded");
     recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
 }
 

@@ -7,7 +7,10 @@
 
 typedef struct Recorder Recorder;
 
-/* Who is told of each new gap, and of each finding that is new or has become graver. */
+/*
+ * Is told of each gap, and of each finding whenever it changes. That comes before the entry is
+ * stored, so a successor knows that whatever is in the store has been told.
+ */
 typedef struct {
     void *data;
     void (*finding)(void *data, gint64 run, const Session *session, Json *finding);
@@ -23,9 +26,9 @@ typedef struct {
     bool learning;
     FindingFunc *finding; /* may be NULL */
     void *data;
-    const guint8 *redaction_seed; /* REDACTION_KEY_BYTES that outlive the process, or NULL */
-    JoinedFunc *joined;           /* told of each kernel event that is stored; may be NULL */
-    NotificationSink news;        /* its functions may be NULL */
+    const guint8 *redaction_seed;   /* REDACTION_KEY_BYTES that outlive the process, or NULL */
+    JoinedFunc *joined;             /* told of each kernel event that is stored; may be NULL */
+    NotificationSink notifications; /* its functions may be NULL */
 } RecorderSetup;
 
 /* A run that has no id gets one. Returns NULL if the store fails. */

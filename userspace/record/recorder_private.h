@@ -1,4 +1,4 @@
-/* The recorder's insides, for recorder.c, checkpoint.c and news.c. */
+/* The recorder's insides, for the files of this folder. */
 #pragma once
 
 #include "userspace/record/recorder.h"
@@ -15,7 +15,6 @@ struct Recorder {
     Micros now;
     GHashTable *batches; /* a session's number → its kernel events since the last flush */
     GHashTable *agents;  /* those whose baseline has been looked up */
-    GHashTable *told;    /* see news.c */
     guint64 dropped;     /* kernel events that the store could not take */
     bool learnt_secret;
     bool redactor_filled;
@@ -31,11 +30,3 @@ struct Recorder {
 
 /* Appends an entry about the run as a whole. */
 void recorder_journal(Recorder *self, const char *kind, Json *body);
-
-/* news.c. These come before the entry is stored, so whatever the store has, has been told. */
-void notifications_tell_finding(Recorder *self, const FindingUpdate *update);
-void notifications_tell_gap(Recorder *self, const Session *session, const char *name,
-                            const char *detail);
-
-/* For a run that is carried on. */
-void notifications_recall(Recorder *self);

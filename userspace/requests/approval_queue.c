@@ -12,9 +12,30 @@ typedef struct {
     void *data;
 } Held;
 
+typedef struct {
+    GPtrArray *held; /* Held */
+} Queue;
+
+static Queue *state_of(const Run *run)
+{
+    return run_state(run, &approval_queue_part);
+}
+
+static void init_state(void *state, const Run *run)
+{
+    Queue *self = state;
+    self->held = g_ptr_array_new_with_free_func(g_free);
+}
+
+static void clear_state(void *state)
+{
+    Queue *self = state;
+    g_ptr_array_unref(self->held);
+}
+
 static void record_answer(const Run *run, const Action *action, ApprovalAnswer answer)
 {
-    recorder_take_fact(run->recorder,
+    recorder_take_fact(run_recorder(run),
                        &(LogEvent){LOG_APPROVAL, run_now(run), session_id(action->session),
                                    .action = action->id, .approval = answer});
 }
@@ -33,7 +54,7 @@ static char *explain_refusal(const Action *action, ApprovalAnswer answer)
 static void release(Run *run, Held *listed, ApprovalAnswer answer)
 {
     Held held = *listed;
-    g_ptr_array_remove(run->held, listed);
+    g_ptr_array_remove(state_of(run)->held, listed);
     answer.held = true;
     record_answer(run, held.action, answer);
 
@@ -46,15 +67,16 @@ static bool notify(const Run *run, const Action *action)
     if (!*run_context(run)->policy->approval.notify)
         return false;
 
-    MonitorRequest request =
-        monitor_request_for(REQUEST_NOTIFY, session_id(action->session), action->request);
+    MonitorRequest request = {REQUEST_NOTIFY};
+    REQUEST_SET_TEXT(request.notify.request_id, action->request);
+    REQUEST_SET_TEXT(request.notify.session, session_id(action->session));
     g_autofree char *call = g_strdup_printf("%s: %s", action->call->tool, action->summary);
     g_autofree char *visible = text_visible(call);
-    g_autofree char *text = text_brief(visible, sizeof request.text / 2);
-    g_strlcpy(request.text, text, sizeof request.text);
+    g_autofree char *text = text_brief(visible, sizeof request.notify.text / 2);
+    REQUEST_SET_TEXT(request.notify.text, text);
 
     g_autoptr(GError) error = NULL;
-    if (monitor_tell(run->worker->monitor, &request, &error))
+    if (monitor_tell(run_worker(run)->monitor, &request, &error))
         return true;
     log_message("can't run the command that notifies: %s", error->message);
     return false;
@@ -66,42 +88,48 @@ void approval_queue_hold(Run *run, const Action *action, bool approver_is_presen
     Micros patience = (Micros)(run_context(run)->policy->approval.hold_seconds * SECOND);
     Held *held = g_new(Held, 1);
     *held = (Held){action, g_get_monotonic_time() + patience, on_release, data};
-    g_ptr_array_add(run->held, held);
+    g_ptr_array_add(state_of(run)->held, held);
     if (!notify(run, action) && !approver_is_present)
         release(run, held, (ApprovalAnswer){.why = "no approver is attached"});
 }
 
 static void release_due(Run *run, Micros now, const char *why)
 {
-    for (guint i = run->held->len; i-- > 0;) {
-        Held *held = run->held->pdata[i];
+    for (guint i = state_of(run)->held->len; i-- > 0;) {
+        Held *held = state_of(run)->held->pdata[i];
         if (held->deadline <= now)
             release(run, held, (ApprovalAnswer){.why = why});
     }
 }
 
-void approval_queue_expire(Run *run)
+static void deny_overdue(Run *run)
 {
     release_due(run, g_get_monotonic_time(), "nobody answered in time");
 }
 
-void approval_queue_dismiss(Run *run)
+static void deny_all(Run *run)
 {
     release_due(run, G_MAXINT64, "the daemon or the session stopped");
 }
 
 static Held *held_call(const Run *run, const Action *action)
 {
-    EACH (Held, held, run->held)
+    EACH (Held, held, state_of(run)->held)
         if (held->action == action)
             return held;
     return NULL;
 }
 
+bool approval_queue_awaits(const Action *action)
+{
+    if (action->approval != APPROVAL_PENDING || action->decision.kind != DECISION_APPROVAL)
+        return false;
+    return action->enforced && !action->withheld;
+}
+
 static bool was_put_to_user(const Run *run, const Action *action)
 {
-    return action->approval == APPROVAL_PENDING && action->decision.kind == DECISION_APPROVAL &&
-           action->enforced && !action->withheld && !held_call(run, action);
+    return approval_queue_awaits(action) && !held_call(run, action);
 }
 
 static void record_users_answer(const Run *run, const Action *action, bool granted)
@@ -125,7 +153,8 @@ void approval_queue_note_refusals(const Run *run, const Session *session)
             record_users_answer(run, action, action->has_process);
 }
 
-/* One that the harness put to its own user is not among them. */
+/* The calls that an operator may answer. A call that the harness asks its own user about is not
+ * one. */
 static GPtrArray *pending_of(const Run *run, const Session *session)
 {
     GPtrArray *pending = g_ptr_array_new();
@@ -170,7 +199,7 @@ static Json *describe_batch(const Run *run, const Session *session, const GPtrAr
 
 void approval_queue_list(const Run *run, Json *batches)
 {
-    EACH (const Session, session, correlator_sessions(recorder_correlator(run->recorder))) {
+    EACH (const Session, session, run_sessions(run)) {
         g_autoptr(GPtrArray) pending = pending_of(run, session);
         if (pending->len)
             json_push(batches, describe_batch(run, session, pending));
@@ -184,8 +213,8 @@ static guint answer_in_session(Run *run, const Session *session, const char *id,
     g_autofree char *batch = batch_id(pending);
     guint count = 0;
     EACH (const Action, action, pending) {
-        /* An answer names its call by id, and an agent that reuses one must not get it for another.
-         */
+        /* An answer is recorded by the call's id. If the agent reused the id, it would go to the
+         * wrong call. */
         bool has_own_id = session_action(session, action->id) == action;
         if (!has_own_id || !(streq(id, action->request) || streq(id, batch)))
             continue;
@@ -203,7 +232,10 @@ static guint answer_in_session(Run *run, const Session *session, const char *id,
 guint approval_queue_answer(Run *run, const char *id, bool granted, const char *by)
 {
     guint count = 0;
-    EACH (const Session, session, correlator_sessions(recorder_correlator(run->recorder)))
+    EACH (const Session, session, run_sessions(run))
         count += answer_in_session(run, session, id, (ApprovalAnswer){granted, .by = by});
     return count;
 }
+
+const RunPart approval_queue_part = {sizeof(Queue), init_state, clear_state, .tick = deny_overdue,
+                                     .end = deny_all};

@@ -3,6 +3,8 @@
 
 #include "userspace/watch/run.h"
 
+extern const RunPart approval_queue_part;
+
 /* `why_not` is NULL if the call may run. The answer is in the journal, but not yet committed. */
 typedef void ReleaseFunc(void *data, Run *run, const char *why_not);
 
@@ -11,16 +13,14 @@ typedef void ReleaseFunc(void *data, Run *run, const char *why_not);
 void approval_queue_hold(Run *run, const Action *action, bool approver_is_present,
                          ReleaseFunc *release, void *data);
 
-/* Turns away the calls whose time is up. */
-void approval_queue_expire(Run *run);
+/* Whether the call may run only once somebody approves it. */
+bool approval_queue_awaits(const Action *action);
 
-/* Turns away all of them, because the run ends or is handed on. */
-void approval_queue_dismiss(Run *run);
-
-/* If the harness had to ask its own user about a call that now has a result, notes their yes. */
+/* Call when an action gets a result. If the harness had to ask its user, this records their
+ * approval. */
 void approval_queue_note_consent(const Run *run, const Action *action);
 
-/* At a turn's end, notes their no to each such call that has not run. */
+/* Call at the end of a turn. Each such call counts as denied, unless it started a process. */
 void approval_queue_note_refusals(const Run *run, const Session *session);
 
 /* Appends to an array the pending requests, in a batch for each session. */

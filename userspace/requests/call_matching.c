@@ -2,8 +2,50 @@
 
 #include "userspace/harness/harness.h"
 
-/* A call that is not found among these is only heard twice. */
+/* How far back a twin is looked for. If one is missed, the call is merely recorded twice. */
 #define RECENT_ACTIONS 1024
+
+static void archive_list_entry(Archive *archive, void **key, void **list)
+{
+    archive_text(archive, (char **)key);
+    if (archive->loading)
+        *list = list_new();
+    archive_texts(archive, *list);
+}
+
+typedef struct {
+    guint named_calls;      /* the number in the last id that was made up for a call */
+    GHashTable *open_calls; /* a digest → the ids of the calls with it that await a result */
+    GHashTable *twins;      /* the actions that the MCP proxy has reported too */
+} Calls;
+
+static Calls *state_of(const Run *run)
+{
+    return run_state(run, &call_matching_part);
+}
+
+static void init_state(void *state, const Run *run)
+{
+    Calls *self = state;
+    self->open_calls =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    self->twins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void clear_state(void *state)
+{
+    Calls *self = state;
+    g_hash_table_unref(self->open_calls);
+    g_hash_table_unref(self->twins);
+}
+
+static void archive_state(void *state, Archive *archive)
+{
+    Calls *self = state;
+    ARCHIVE(archive, self->named_calls);
+    archive_table(archive, self->open_calls, archive_list_entry);
+    archive_table(archive, self->twins, archive_text_key);
+}
 
 static const Session *session_of(const Run *run, Json *line)
 {
@@ -13,20 +55,21 @@ static const Session *session_of(const Run *run, Json *line)
 static void name_call(Run *run, Json *line, const char *digest)
 {
     const Session *session = session_of(run, line);
-    run->named_calls = MAX(run->named_calls, session ? session_actions(session)->len : 0) + 1;
-    char *id = g_strdup_printf("call_%u", run->named_calls);
+    Calls *calls = state_of(run);
+    calls->named_calls = MAX(calls->named_calls, session ? session_actions(session)->len : 0) + 1;
+    char *id = g_strdup_printf("call_%u", calls->named_calls);
     json_put_text(line, "id", id);
 
-    if (!g_hash_table_contains(run->open_calls, digest))
-        g_hash_table_insert(run->open_calls, g_strdup(digest), list_new());
-    g_ptr_array_add(g_hash_table_lookup(run->open_calls, digest), id);
+    if (!g_hash_table_contains(calls->open_calls, digest))
+        g_hash_table_insert(calls->open_calls, g_strdup(digest), list_new());
+    g_ptr_array_add(g_hash_table_lookup(calls->open_calls, digest), id);
 }
 
-/* Equal calls end in the order of their starts, and a denied one never does. */
+/* Equal calls are taken to end in the order in which they started. A denied call gets no result. */
 static void find_call(Run *run, Json *line, const char *digest)
 {
     const Session *session = session_of(run, line);
-    GPtrArray *ids = g_hash_table_lookup(run->open_calls, digest);
+    GPtrArray *ids = g_hash_table_lookup(state_of(run)->open_calls, digest);
     if (!session || !ids)
         return;
 
@@ -38,7 +81,7 @@ static void find_call(Run *run, Json *line, const char *digest)
     }
     g_ptr_array_remove_range(ids, 0, used);
     if (ids->len == 0)
-        g_hash_table_remove(run->open_calls, digest);
+        g_hash_table_remove(state_of(run)->open_calls, digest);
 }
 
 void call_matching_pair(Run *run, Json *line)
@@ -84,9 +127,11 @@ const Action *call_matching_find_twin(Run *run, Json *line)
     for (guint back = 1; back <= MIN(actions->len, RECENT_ACTIONS); back++) {
         const Action *action = actions->pdata[actions->len - back];
         if (could_be_twin(action, line, ending) &&
-            g_hash_table_add(run->twins,
+            g_hash_table_add(state_of(run)->twins,
                              g_strdup_printf("%u %u", session_number(session), action->number)))
             return action;
     }
     return NULL;
 }
+
+const RunPart call_matching_part = {sizeof(Calls), init_state, clear_state, archive_state};

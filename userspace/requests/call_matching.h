@@ -3,6 +3,8 @@
 
 #include "userspace/watch/run.h"
 
+extern const RunPart call_matching_part;
+
 /* Gives a line with a CALL_DIGEST its own id, or that of the call which it answers. */
 void call_matching_pair(Run *run, Json *line);
 

@@ -15,6 +15,7 @@
 #include "userspace/hook/event_name.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/inputs/implicit_inputs.h"
+#include "userspace/inputs/line_ids.h"
 #include "userspace/inputs/memory_files.h"
 #include "userspace/inputs/prompts.h"
 #include "userspace/inputs/resumed_session.h"
@@ -39,8 +40,8 @@ typedef struct {
     State state;
     const Harness *harness; /* NULL if the greeting names none */
     bool asks_to_observe;
-    bool observing; /* so a failure denies nothing */
-    bool recorded;  /* some line of it */
+    bool observing; /* if so, a failure denies nothing */
+    bool recorded;  /* at least one of its lines has been */
     bool has_waited;
     bool only_reports; /* see name_only_reports() */
 
@@ -48,6 +49,7 @@ typedef struct {
     GPtrArray *added; /* those of them that the daemon added, and that get no answer */
     Question *question;
     const Action *held;
+    char *notice, *warning; /* for the response to the line at hand, or NULL */
     Reply reply;
 } HookRequest;
 
@@ -62,15 +64,20 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
 {
     Json *line = self->lines->pdata[0];
 
-    /* A successor that did not know of a secret would miss its leak, and store it in clear. */
-    bool learnt_secret = recorder_has_learnt_secret(run->recorder);
+    /* A new secret is stored at once: a successor that lacked it would miss its leak, and store it
+     * in clear. */
+    bool learnt_secret = recorder_has_learnt_secret(run_recorder(run));
     if (learnt_secret)
-        recorder_flush(run->recorder, G_MAXINT64);
+        recorder_flush(run_recorder(run), G_MAXINT64);
     if (decision || learnt_secret)
         run_commit(run, decision ? error_of(self) : NULL);
 
+    const char *event = field_text(self->incoming->payload, "hook_event_name");
+    LineResponse response = {line, event, decision, self->notice, self->warning};
     if (!g_ptr_array_remove(self->added, line) && !self->incoming->error)
-        self->harness->answer(line, decision, &self->reply);
+        self->harness->answer(&response, &self->reply);
+    g_clear_pointer(&self->notice, g_free);
+    g_clear_pointer(&self->warning, g_free);
     g_ptr_array_remove_index(self->lines, 0);
 }
 
@@ -100,7 +107,7 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
     answer_line(self, run, &decision);
 }
 
-/* It is good until the job ends. */
+/* The result points into the run, so it is valid only until the current job ends. */
 static HookCall describe_call(const HookRequest *self, const Run *run,
                               const Surroundings *surroundings)
 {
@@ -136,16 +143,14 @@ static State translate(HookRequest *self, Run *run)
     implicit_inputs_add_tool_descriptions(run, self->lines, self->added);
     if (!is_native) {
         implicit_inputs_trace_memory(run, self->lines);
-        implicit_inputs_add_memory(run, self->lines, self->added);
+        self->notice = implicit_inputs_add_memory(run, self->lines, self->added);
     }
     return STATE_PREPARE;
 }
 
 static void give_id(Run *run, Json *line)
 {
-    bool is_input = log_kind_of(line) == LOG_INPUT;
-    g_autofree char *id =
-        is_input ? g_strdup_printf("in%u", ++run->inputs) : g_strdup_printf("e%u", ++run->lines);
+    g_autofree char *id = line_ids_next(run, log_kind_of(line));
     if (!field(line, "id"))
         json_put_text(line, "id", id);
 }
@@ -154,7 +159,7 @@ static State prepare(HookRequest *self, Run *run)
 {
     if (self->lines->len == 0 || self->incoming->error)
         return STATE_REPLY;
-    if (recorder_is_out_of_space(run->recorder)) {
+    if (recorder_is_out_of_space(run_recorder(run))) {
         fail(error_of(self),
              "this user's open sessions take all of the store that they may; end one");
         return STATE_REPLY;
@@ -170,7 +175,7 @@ static State prepare(HookRequest *self, Run *run)
         return STATE_REPLY;
     }
 
-    recorder_redact(run->recorder, line);
+    recorder_redact(run_recorder(run), line);
     if (self->harness != &harness_native) {
         Json *piped =
             prompts_sort_out(run, surroundings_harness(run, self->incoming->peer->pid), line);
@@ -202,50 +207,60 @@ static void ask_model(void *data)
     watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
 }
 
-/* Adds what only a session's first line needs. The notes point into the result. */
-static Json *note_new_session(const HookRequest *self, Run *run, CallerNotes *notes)
+/* What the monitor finds in the caller's environment. Both members are empty if that fails. */
+static EnvironmentInfo ask_for_environment(const Run *run, pid_t caller)
 {
-    const Context *context = run_context(run);
-    MonitorRequest request = {REQUEST_ENVIRONMENT, notes->pid};
-    Json *facts =
-        monitor_ask_json(run->worker->monitor, &request, NULL) ?: json_object_new_object();
-    g_autofree char *agent = g_strconcat(self->harness->name, ":", context->user, NULL);
-    json_put_text(facts, "agent", agent);
-    notes->agent = field_text(facts, "agent");
-    notes->environment_has_credential = field_flag(facts, "environment_has_credential");
-
-    /* A wrapper may have given the run's first harness another home. */
-    const char *home = field_text(facts, "home");
-    const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
-    if (!session_has_spoken(first) && home && !streq(home, context->home)) {
-        notes->home = home;
-        secret_survey_take(run, home, NULL, (pid_t)notes->pid);
-    } else if (notes->environment_has_credential) {
-        secret_survey_take_environment(run, (pid_t)notes->pid);
-    }
-    return facts;
+    EnvironmentInfo info = {0};
+    MonitorRequest request = {REQUEST_ENVIRONMENT, .member = {run_tree(run), caller}};
+    monitor_ask(run_worker(run)->monitor, &request, &info, sizeof info, NULL);
+    return info;
 }
 
-static void stamp(const HookRequest *self, Run *run, Json *line)
+/* Adds what only a session's first line needs. `notes` then points into `environment`. */
+static void note_environment(Run *run, const EnvironmentInfo *environment, CallerNotes *notes)
+{
+    notes->environment_has_credential = environment->has_credential;
+
+    /* A wrapper may have given the run's first harness another home. */
+    bool has_other_home = *environment->home && !streq(environment->home, run_context(run)->home);
+    if (has_other_home && !session_has_spoken(run_first_session(run))) {
+        notes->home = environment->home;
+        secret_survey_take_home(run, environment->home, (pid_t)notes->pid);
+    } else if (environment->has_credential) {
+        secret_survey_take_environment(run, (pid_t)notes->pid);
+    }
+}
+
+/* The monitor keeps its own record of the run's home, and reads the new one from the caller itself.
+ */
+static void have_monitor_follow_home(const Run *run, pid_t caller)
+{
+    g_autoptr(GError) failure = NULL;
+    MonitorRequest request = {REQUEST_FOLLOW_HOME, .follow_home = {run_owner(run), caller}};
+    if (!monitor_tell(run_worker(run)->monitor, &request, &failure))
+        run_note_gap(run, GAP_PROBE, failure->message);
+}
+
+/* Adds the caller and the time to a line. Returns whether it gives the run another home. */
+static bool stamp(const HookRequest *self, Run *run, Json *line)
 {
     const Incoming *incoming = self->incoming;
     g_autofree char *known = memory_files_text_for(run, line);
     CallerNotes notes = {incoming->peer->pid,
-                         connection_accepted(incoming->connection) + run->offset,
+                         connection_accepted(incoming->connection) + run_clock_offset(run),
                          self->asks_to_observe, known};
-    g_autoptr(Json) facts = NULL;
-    if (!run_session(run, field_text(line, "session")))
-        facts = note_new_session(self, run, &notes);
+    EnvironmentInfo environment;
+    g_autofree char *agent = NULL;
+    if (!run_session(run, field_text(line, "session"))) {
+        notes.agent = agent = g_strconcat(self->harness->name, ":", run_context(run)->user, NULL);
+        environment = ask_for_environment(run, incoming->peer->pid);
+        note_environment(run, &environment, &notes);
+    }
     stamp_put_caller(line, &notes);
 
     /* Order is by the kernel's clock, so a caller's own time is not used. */
     json_put_time(line, "ts", run_now(run));
-}
-
-static bool awaits_approval(const Action *action)
-{
-    return action && action->approval == APPROVAL_PENDING &&
-           action->decision.kind == DECISION_APPROVAL && action->enforced && !action->withheld;
+    return notes.home != NULL;
 }
 
 static bool harness_will_ask(const HookRequest *self, Run *run, const Action *action)
@@ -267,7 +282,7 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
         resumed_session_load(run, answer->session, self->harness, &call);
     }
 
-    /* A "no" interrupts the turn, and no hook tells of that. */
+    /* When the user denies a call, the turn is interrupted and no hook reports the denial. */
     bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
                         (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
     if (answer->action && !answer->decided)
@@ -277,32 +292,27 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
 }
 
 /* A refusal is told with the next result or prompt, which is when the model reads again. */
-static void update_guard(const HookRequest *self, Run *run, const Answer *answer, Json *line)
+static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json *line)
 {
     hold_answers_update_guard(run, answer->session);
     hold_answers_exempt_harness(run, self->incoming->peer->pid);
     LogEvent event = log_event_read(line);
     bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
     if (is_turn)
-        sensor_reader_renew_guard(run->worker->sensor, run->tree);
+        sensor_reader_renew_guard(run_worker(run)->sensor, run_tree(run));
 
-    g_autofree char *for_model = NULL;
-    g_autofree char *for_user = NULL;
-    bool is_heard = (is_turn || (event.kind == LOG_INPUT && event.action)) &&
-                    !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
-    if (!is_heard || !hold_answers_take_notifications(run, answer->session, &for_model, &for_user))
-        return;
-    json_put_text(line, "notice", for_model);
-    json_put_text(line, "warning", for_user);
-    json_put_copy(line, "hook", self->incoming->payload, "hook_event_name");
+    bool model_reads_next = is_turn || (event.kind == LOG_INPUT && event.action);
+    bool reply_has_room = !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
+    if (model_reads_next && reply_has_room)
+        hold_answers_take_notifications(run, answer->session, &self->notice, &self->warning);
 }
 
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
     bool begins_session = !run_session(run, field_text(line, "session"));
-    stamp(self, run, line);
-    g_auto(Answer) answer = recorder_take_line(run->recorder, line);
+    bool moves_home = stamp(self, run, line);
+    g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
     const Action *action = answer.action;
     self->recorded = true;
     if (answer.refusal) {
@@ -310,8 +320,10 @@ static State decide(HookRequest *self, Run *run)
         return STATE_REPLY;
     }
 
+    if (moves_home && session_has_spoken(run_first_session(run)))
+        have_monitor_follow_home(run, self->incoming->peer->pid);
     if (action)
-        sensor_reader_begin_epoch(run->worker->sensor, run->tree);
+        sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
     if (action && answer.decided)
         memory_files_expect(run, action);
     g_autoptr(Json) entries =
@@ -323,8 +335,8 @@ static State decide(HookRequest *self, Run *run)
     if (self->harness != &harness_native)
         follow_up(self, run, &answer, begins_session);
 
-    if (answer.decided && awaits_approval(action) && !harness_will_ask(self, run, action) &&
-        run_commit(run, error_of(self))) {
+    if (answer.decided && action && approval_queue_awaits(action) &&
+        !harness_will_ask(self, run, action) && run_commit(run, error_of(self))) {
         self->held = action;
         return STATE_HOLD;
     }
@@ -373,8 +385,10 @@ static void put_failure(HookRequest *self)
         native_put_failure(text, self->observing, &self->reply);
     g_string_append_printf(self->reply.err, "sidelight: %s\n", text);
 
-    /* A harness would take the denial of anything but a call or a prompt for an order to go on
-     * working. */
+    /*
+     * Only a call or a prompt is denied. For any other event, such as Stop, a harness would take a
+     * denial as an order to go on working.
+     */
     if (self->observing && !is_native)
         self->reply.status = 0;
     else
@@ -386,9 +400,9 @@ static void reply(HookRequest *self, const Run *run)
 {
     Incoming *incoming = self->incoming;
 
-    /* A hook that exits unheard is a gap. */
+    /* Note that the hook reached the daemon. One that exits without having done so is a gap. */
     if (run && incoming->message.from_hook && !self->recorded)
-        recorder_take_fact(run->recorder,
+        recorder_take_fact(run_recorder(run),
                            &(LogEvent){LOG_HEARD, run_now(run), .heard = {incoming->peer->pid}});
     if (!self->has_waited)
         worker_context_count_latency(incoming->worker, g_get_monotonic_time() - incoming->arrived);
@@ -401,6 +415,8 @@ static void reply(HookRequest *self, const Run *run)
         g_string_append(g_string_prepend(out, header), self->reply.err->str);
     }
     g_string_free(self->reply.err, TRUE);
+    g_free(self->notice);
+    g_free(self->warning);
     g_ptr_array_unref(self->lines);
     g_ptr_array_unref(self->added);
     g_free(self);
@@ -439,7 +455,7 @@ static void advance(HookRequest *self)
             self->state = decide(self, run);
             break;
         case STATE_ASK_MODEL:
-            scheduler_submit(run->worker->scheduler, JOB_THAT_WAITS, ask_model, self);
+            scheduler_submit(run_worker(run)->scheduler, JOB_THAT_WAITS, ask_model, self);
             return;
         case STATE_HOLD:
             hold(self, run);

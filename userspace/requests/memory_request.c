@@ -1,5 +1,6 @@
 #include "userspace/requests/memory_request.h"
 
+#include "userspace/inputs/line_ids.h"
 #include "userspace/store/memories.h"
 
 /* All but the user are NULL outside any session. */
@@ -30,17 +31,18 @@ static Caller identify(const CommandRequest *request)
     return caller;
 }
 
-/* As if the harness had said it. */
+/* Records a line as if the caller's harness had reported it. */
 static Answer tell(const Caller *caller, Json *line)
 {
     Micros now = run_now(caller->run);
     json_put_text(line, "session", session_id(caller->harness->join.session));
     json_put_time(line, "ts", now);
     stamp_put_caller(line, &(CallerNotes){caller->harness->pid, now});
-    return recorder_take_line(caller->run->recorder, line);
+    return recorder_take_line(run_recorder(caller->run), line);
 }
 
-/* Only a person, or the harness for its user, may say that the user said it. */
+/* Only a person outside any session, or the harness itself, may claim that the user said something.
+ */
 static Provenance provenance_of(const Caller *caller, const char *claimed)
 {
     if (!claimed)
@@ -60,7 +62,7 @@ static MemoryProposal *judge_in_session(const Caller *caller, const char *text,
         return NULL;
 
     const Action *action = caller->process->join.action;
-    g_autofree char *id = g_strdup_printf("e%u", ++caller->run->lines);
+    g_autofree char *id = line_ids_next(caller->run, LOG_MEMORY_WRITE);
     g_autoptr(Json) line = log_event_write(&(LogEvent){
         LOG_MEMORY_WRITE,
         .id = id,
@@ -76,7 +78,8 @@ static void add(CommandRequest *request, const Caller *caller)
 {
     Json *fields = request->fields;
     g_autoptr(Redactor) own_redactor = caller->run ? NULL : redactor_new();
-    redact_line(own_redactor ?: recorder_redactor(caller->run->recorder), fields, EXPOSURE_NONE);
+    redact_line(own_redactor ?: recorder_redactor(run_recorder(caller->run)), fields,
+                EXPOSURE_NONE);
     const char *text = field_text(fields, "text");
     if (!text) {
         fail(command_request_error(request), "expected the text");

@@ -2,17 +2,16 @@
 
 #include "userspace/watch/enrolment.h"
 
-/* The command's own process has the surroundings that its agent will have. */
 static Watch *enrol_for_run(const CommandRequest *request, Json *asked)
 {
     RunInfo model = run_info_read(asked);
     model.cgroup = field_text(request->fields, "cgroup") ?: "";
     model.late = false;
-    RunOwner owner = {model.snapshot.uid, request->incoming->peer->pid, model.snapshot.home};
-    return enrol_new_run(request->incoming->watches, &model, owner, command_request_error(request));
+    return enrol_new_run(request->incoming->watches, &model, request->incoming->peer->pid,
+                         command_request_error(request));
 }
 
-/* NULL for a pattern too. */
+/* Returns NULL after a failure, and also for a pattern, which has no one watch. */
 static Watch *enrol(const CommandRequest *request)
 {
     WatchTable *table = request->incoming->watches;
@@ -41,8 +40,8 @@ static void describe_new_watch(Watch *watch, void *data)
         fail(command_request_error(request), "%s", watch_failure(watch)->message);
     } else if (watch_runs(watch)->len > 0) {
         const Run *run = watch_runs(watch)->pdata[0];
-        json_put_int(request->reply, "run", recorder_run(run->recorder));
-        json_put_int(request->reply, "tree", run->tree);
+        json_put_int(request->reply, "run", recorder_run(run_recorder(run)));
+        json_put_int(request->reply, "tree", run_tree(run));
         json_put_text(request->reply, "session", run_context(run)->run);
     }
     command_request_finish(request);
@@ -61,7 +60,7 @@ static void end_if_meant(Watch *watch, void *data)
 {
     CommandRequest *request = data;
     const Run *run = watch_runs(watch)->len ? watch_runs(watch)->pdata[0] : NULL;
-    if (run && recorder_run(run->recorder) == field_int(request->fields, "run")) {
+    if (run && recorder_run(run_recorder(run)) == field_int(request->fields, "run")) {
         monitor_tell(request->worker->monitor, &(MonitorRequest){REQUEST_FREE_RESERVE}, NULL);
         watch_end(watch, WATCH_FINISH, command_request_error(request));
     }
@@ -78,7 +77,7 @@ void watch_request_end(CommandRequest *request)
         command_request_finish(request);
 }
 
-/* Of all that `run` can ask for, only what makes the gate stricter is taken from a user. */
+/* Of the options of `run`, a user may give only those that make the gate stricter. */
 void watch_request_launch(CommandRequest *request)
 {
     RunInfo model = {.late = true,

@@ -3,7 +3,6 @@
 #include <time.h>
 
 #include "correlator/base/log.h"
-#include "userspace/hook/protocol.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/shared_cgroup.h"
 
@@ -42,18 +41,13 @@ static void announce(Watch *watch, const AdoptedProcess *process, Micros time)
         watch_take_event(watch, &common);
 }
 
-static void adopt_running(Watch *watch, Run *run, pid_t root)
+static void adopt_running(Watch *watch, Run *run)
 {
-    MonitorRequest request = monitor_request_for(REQUEST_ADOPT, watch_model(watch)->cgroup, NULL);
-    request.tree = watch_model(watch)->tree;
-    request.pid = root;
+    MonitorRequest request = {REQUEST_ADOPT, .tree = {run_tree(run)}};
     Micros began = boot_clock();
-    g_autoptr(GString) reply = monitor_ask_bytes(run->worker->monitor, &request, NULL, NULL);
+    g_autoptr(GString) reply = monitor_ask_bytes(run_worker(run)->monitor, &request, NULL, NULL);
 
-    GByteArray *bytes = g_byte_array_new();
-    if (reply)
-        g_byte_array_append(bytes, (const guint8 *)reply->str, reply->len);
-    g_auto(Archive) archive = archive_for_loading(bytes);
+    g_auto(Archive) archive = monitor_reply_archive(reply);
     g_autoptr(GPtrArray) processes = adopted_processes_new();
     bool complete = false;
     g_autofree char *unguarded = NULL;
@@ -67,7 +61,10 @@ static void adopt_running(Watch *watch, Run *run, pid_t root)
         run_note_gap(run, GAP_PROBE, "some processes that were running already may not be watched");
 }
 
-/* Files are stamped by a clock that lags. Once it has passed `time`, no new file can look older. */
+/*
+ * File times come from a coarse clock that lags. This waits until that clock has passed `time`, so
+ * that no file which the agent makes can look older than the run.
+ */
 static void await_file_clock(Micros time)
 {
     for (struct timespec now; clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0; g_usleep(500))
@@ -75,40 +72,27 @@ static void await_file_clock(Micros time)
             return;
 }
 
-static void owner_free(RunOwner *owner)
+static void begin(Watch *watch, void *unused)
 {
-    g_free((char *)owner->home);
-    g_free(owner);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunOwner, owner_free)
-
-static void begin(Watch *watch, void *data)
-{
-    g_autoptr(RunOwner) owner = data;
     g_autoptr(GError) failure = NULL;
-    Run *run = watch_begin_run(watch, *owner, &failure);
+    Run *run = watch_begin_run(watch, &failure);
     if (!run) {
         watch_fail(watch, failure);
         return;
     }
 
     if (watch_model(watch)->late)
-        adopt_running(watch, run, owner->pid);
+        adopt_running(watch, run);
     else
         await_file_clock(run_context(run)->started);
     run_commit(run, NULL);
 }
 
-static Watch *enrol(WatchTable *table, const RunInfo *model, RunOwner owner, bool *existed,
-                    GError **error)
+static Watch *enrol(WatchTable *table, WatchPlan plan, GError **error)
 {
-    g_autoptr(RunOwner) kept = g_new(RunOwner, 1);
-    *kept = (RunOwner){owner.uid, owner.pid, g_strdup(owner.home)};
-    WatchPlan plan = {*model, owner.uid, model->cgroup ? 0 : owner.pid, begin, kept};
-    Watch *watch = watch_table_add(table, &plan, existed, error);
-    if (watch && !*existed)
-        kept = NULL;
-    return watch;
+    bool existed;
+    plan.begin = begin;
+    return watch_table_add(table, &plan, &existed, error);
 }
 
 /* If the process is watched already, that watch is returned. */
@@ -122,9 +106,10 @@ static Watch *enrol_root(WatchTable *table, const WorkerContext *worker, pid_t p
         fail(error, "process %d is not running", pid);
         return NULL;
     }
-    if (process.tree < 0)
-        return enrol(table, &(RunInfo){.late = true}, (RunOwner){process.running.uid, pid}, existed,
-                     error);
+    if (process.tree < 0) {
+        WatchPlan plan = {{.late = true}, process.running.uid, TREE_OF_PROCESS, pid, begin};
+        return watch_table_add(table, &plan, existed, error);
+    }
 
     *existed = true;
     Watch *watch = watch_table_find(table, process.tree);
@@ -147,7 +132,7 @@ Watch *enrol_process(WatchTable *table, WorkerContext *worker, pid_t pid, GError
 Watch *enrol_caller(WatchTable *table, WorkerContext *worker, pid_t caller, GError **error)
 {
     pid_t harness;
-    MonitorRequest request = {REQUEST_FIND_HARNESS, caller};
+    MonitorRequest request = {REQUEST_FIND_HARNESS, .caller = {caller}};
     if (!monitor_ask(worker->monitor, &request, &harness, sizeof harness, error))
         return NULL;
 
@@ -157,13 +142,14 @@ Watch *enrol_caller(WatchTable *table, WorkerContext *worker, pid_t caller, GErr
 
 void enrol_stranger(WatchTable *table, WorkerContext *worker, pid_t pid)
 {
-    /* One that `run` started with a sensor of its own speaks to that. */
-    MonitorRequest request = {REQUEST_ENVIRONMENT, pid};
-    g_autoptr(Json) facts = monitor_ask_json(worker->monitor, &request, NULL);
-    if (g_str_has_prefix(field_text(facts, "socket") ?: "", RUN_DIRECTORY_PREFIX))
+    /* A harness that was started by a `run` with a sensor of its own reports to that one. */
+    bool is_of_run = false;
+    MonitorRequest request = {REQUEST_IS_OF_RUN, .caller = {pid}};
+    monitor_ask(worker->monitor, &request, &is_of_run, sizeof is_of_run, NULL);
+    if (is_of_run)
         return;
 
-    /* A wrapper and the binary that it starts have one name. The wrapper's watch adopts both. */
+    /* A wrapper script and the binary that it starts have the same name. One watch adopts both. */
     static GMutex one_at_a_time;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&one_at_a_time);
     ProcessInfo process;
@@ -191,21 +177,17 @@ Watch *enrol_child(WatchTable *table, WorkerContext *worker, const struct ucred 
         return NULL;
     }
 
-    bool existed;
-    return enrol(table, model, (RunOwner){parent->uid, child}, &existed, error);
+    return enrol(table, (WatchPlan){*model, parent->uid, TREE_OF_PROCESS, child}, error);
 }
 
 Watch *enrol_cgroup(WatchTable *table, const char *path, GError **error)
 {
-    bool existed;
-    return enrol(table, &(RunInfo){.late = true, .cgroup = path}, (RunOwner){NO_OWNER}, &existed,
-                 error);
+    return enrol(table, (WatchPlan){{.late = true, .cgroup = path}, NO_OWNER, TREE_SHARED}, error);
 }
 
-Watch *enrol_new_run(WatchTable *table, const RunInfo *model, RunOwner owner, GError **error)
+Watch *enrol_new_run(WatchTable *table, const RunInfo *model, pid_t run, GError **error)
 {
-    bool existed;
-    return enrol(table, model, owner, &existed, error);
+    return enrol(table, (WatchPlan){*model, model->snapshot.uid, TREE_OF_RUN, run}, error);
 }
 
 static bool is_watched(WatchTable *table, const char *path)
@@ -220,7 +202,8 @@ static bool is_watched(WatchTable *table, const char *path)
 static bool follow_pattern(WatchTable *table, const WorkerContext *worker, const char *pattern,
                            GError **error)
 {
-    MonitorRequest request = monitor_request_for(REQUEST_FIND_CGROUPS, pattern, NULL);
+    MonitorRequest request = {REQUEST_FIND_CGROUPS};
+    REQUEST_SET_TEXT(request.cgroup.path, pattern);
     g_autoptr(GString) reply = monitor_ask_bytes(worker->monitor, &request, NULL, error);
     if (!reply)
         return false;

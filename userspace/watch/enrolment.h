@@ -1,6 +1,6 @@
 /*
- * Beginning to watch. These are for jobs, and return a reference to the watch. Its run is not there
- * yet, but will be by the time of the watch's next job, or watch_failure() will say why not.
+ * The ways in which a watch begins. Call them from a job. Each returns a reference to the watch.
+ * Its run exists by the time of the watch's next job, or else watch_failure() says why not.
  */
 #pragma once
 
@@ -11,13 +11,13 @@
 Watch *enrol_process(WatchTable *table, WorkerContext *worker, pid_t pid, GError **error);
 Watch *enrol_cgroup(WatchTable *table, const char *path, GError **error);
 
-/* For a caller that nothing watches yet: the harness behind it. */
+/* Watches the harness behind a caller that is not watched yet. */
 Watch *enrol_caller(WatchTable *table, WorkerContext *worker, pid_t caller, GError **error);
 
-/* For the empty cgroup in which `sidelight run` is about to start a command. */
-Watch *enrol_new_run(WatchTable *table, const RunInfo *model, RunOwner owner, GError **error);
+/* For the empty cgroup in which the process `run` is about to start its command. */
+Watch *enrol_new_run(WatchTable *table, const RunInfo *model, pid_t run, GError **error);
 
-/* Each cgroup that matches, now or later. The pattern is kept in the store. */
+/* Watches each cgroup that matches, now or later. The pattern is kept in the store. */
 bool enrol_by_pattern(WatchTable *table, WorkerContext *worker, const char *pattern, bool wanted,
                       GError **error);
 

@@ -3,21 +3,26 @@
 
 #include "userspace/watch/run.h"
 
-/* Has the monitor guard the run's cgroup, if it has one of its own. */
-void hold_answers_begin_guard(Run *run, const char *cgroup);
+extern const RunPart hold_answers_part;
 
-/* The run could not be guarded. */
+/* Has the monitor guard the run's cgroup, if it has one of its own. */
+void hold_answers_begin_guard(Run *run, bool has_cgroup);
+
+/* Records the gap `unguarded`. */
 void hold_answers_note_failure(const Run *run, const char *why);
 
-/* After anything that may change what is allowed. `session` may be NULL for the first. */
+/*
+ * Gives the kernel the run's guard mode. Call it after anything that may change what is allowed.
+ * `session` may be NULL for the run's first.
+ */
 void hold_answers_update_guard(Run *run, const Session *session);
 
-/* Spares the harness that `caller` speaks for all questions. */
+/* Exempts from all holds the harness that `caller` reports for. */
 void hold_answers_exempt_harness(Run *run, pid_t caller);
 
-/* For a KERNEL_HOLD that the correlator has just taken. */
+/* Gives the kernel the answer to a KERNEL_HOLD that the correlator has just taken. */
 void hold_answers_pass_on(Run *run, const KernelEvent *hold);
 
-/* What the session has not yet been told of refusals, for the model and for the user; or false. */
+/* Words the refusals that the session has not been told of yet. Returns false if there are none. */
 bool hold_answers_take_notifications(Run *run, const Session *session, char **for_model,
                                      char **for_user);

@@ -5,34 +5,51 @@
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/secret_survey.h"
 
+/* The kernel's count of tainted objects at one moment. */
+typedef struct {
+    guint64 count;
+    Micros time;
+} TaintCount;
+
+typedef struct {
+    TaintCount earlier, latest;
+} TaintCounts;
+
+static TaintCounts *state_of(const Run *run)
+{
+    return run_state(run, &kernel_intake_part);
+}
+
 /*
- * Whether so many objects may have been tainted since the event that the table has dropped its own.
- * It goes by the kernel's count at some time before the event.
+ * Whether so many objects may have been tainted since the event that the kernel's table has dropped
+ * the event's file. It compares with a count that was read before the event, and so errs towards
+ * yes.
  */
 static bool may_have_been_dropped(Run *run, const KernelEvent *event)
 {
-    guint64 count = sensor_reader_objects_tainted(run->worker->sensor);
-    if (event->time >= run->taints_since.time) {
-        run->taints_before = run->taints_since;
-        run->taints_since.count = count;
-        run->taints_since.time = boot_clock();
+    guint64 count = sensor_reader_objects_tainted(run_worker(run)->sensor);
+    TaintCounts *counts = state_of(run);
+    if (event->time >= counts->latest.time) {
+        counts->earlier = counts->latest;
+        counts->latest = (TaintCount){count, boot_clock()};
     }
-    return count - run->taints_before.count > TAINTED_OBJECTS_MAX / 2;
+    return count - counts->earlier.count > TAINTED_OBJECTS_MAX / 2;
 }
 
-/* The kernel's table of tainted files drops the oldest, but not those that hold a real secret. */
+/* The kernel's table of tainted files drops the oldest. Pinning keeps those that hold a real
+ * secret. */
 static void pin_taint(Run *run, const KernelEvent *event)
 {
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
     if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(run), event->file))
         return;
-    if (!sensor_reader_pin_taint(run->worker->sensor, event->file) || !event->tainted ||
+    if (!sensor_reader_pin_taint(run_worker(run)->sensor, event->file) || !event->tainted ||
         !may_have_been_dropped(run, event))
         return;
 
     bool was_followed = false;
-    MonitorRequest request = {REQUEST_HAS_TAINT, .file = event->file};
-    monitor_ask(run->worker->monitor, &request, &was_followed, sizeof was_followed, NULL);
+    MonitorRequest request = {REQUEST_HAS_TAINT, .has_taint = {event->file}};
+    monitor_ask(run_worker(run)->monitor, &request, &was_followed, sizeof was_followed, NULL);
     if (!was_followed)
         run_note_gap(run, GAP_FLOW,
                      "so many files were written at once that one with a secret was not followed "
@@ -44,7 +61,7 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     if (event->kind == KERNEL_OPEN)
         secret_survey_follow(run, event);
 
-    Redactor *redactor = recorder_redactor(run->recorder);
+    Redactor *redactor = recorder_redactor(run_recorder(run));
     g_autofree char *path = event->path ? redact_path(redactor, event->path) : NULL;
     g_autofree char *other = event->other ? redact_path(redactor, event->other) : NULL;
     g_autofree char *cwd = event->cwd ? redact_path(redactor, event->cwd) : NULL;
@@ -57,13 +74,16 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     clean.other = other ?: event->other;
     clean.cwd = cwd ?: event->cwd;
     clean.host = host ?: event->host;
-    clean.time += run->offset;
-    clean.started += event->started ? run->offset : 0;
-    recorder_take_kernel(run->recorder, &clean);
+    clean.time += run_clock_offset(run);
+    clean.started += event->started ? run_clock_offset(run) : 0;
+    recorder_take_kernel(run_recorder(run), &clean);
 
     if (event->kind == KERNEL_HOLD)
         hold_answers_pass_on(run, event);
-    if (sensor_reader_guard_mode(run->worker->sensor, run->tree) == GUARD_STRICT && !event->plain)
+    if (sensor_reader_guard_mode(run_worker(run)->sensor, run_tree(run)) == GUARD_STRICT &&
+        !event->plain)
         hold_answers_update_guard(run, NULL);
     pin_taint(run, event);
 }
+
+const RunPart kernel_intake_part = {sizeof(TaintCounts)};

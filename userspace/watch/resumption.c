@@ -1,7 +1,6 @@
 #include "userspace/watch/resumption.h"
 
 #include "correlator/base/log.h"
-#include "userspace/inputs/memory_files.h"
 #include "userspace/record/stream.h"
 #include "userspace/watch/run_checks.h"
 
@@ -19,7 +18,8 @@ bool resumption_note_suspended(WorkerContext *worker)
     return store_put_state(worker->store, FAMILY, key, nothing, NULL);
 }
 
-/* The note is gone before the ring is read again, or a later kill would pass for a clean stop. */
+/* The note is removed before the ring is read again, or a later kill would look like a clean stop.
+ */
 static bool take_suspended_note(const WorkerContext *worker)
 {
     g_autofree char *key = suspended_key(worker);
@@ -62,12 +62,6 @@ static void restore_run(const Resumed *self, gint64 id)
                      "what the kernel had shown before a restart could not be restored");
     else if (!self->suspended)
         run_note_gap(run, GAP_RESTART, "the daemon died, and its last events may be missing");
-
-    /* With no checkpoint, the memory files are taken as they are now. */
-    if (restored != RESTORED_WHOLE) {
-        run->on_host = true;
-        memory_files_note_all(run);
-    }
 }
 
 /*
@@ -80,7 +74,7 @@ static void supply_missing_exits(Watch *watch)
         Run *run = watch_runs(watch)->pdata[i];
         g_autoptr(GArray) ended = run_find_ended(run);
 
-        /* The kernel reports an exit before the process is gone, so the ring has all that it will.
+        /* An exit is in the ring before its process is gone, so any that was not lost is read now.
          */
         watch_catch_up(watch);
         run_supply_exits(run, ended);
@@ -107,12 +101,14 @@ static void restore(Watch *watch, void *data)
 /* If a `run` and its watchdog were both killed, its agent may still be there. */
 static void close_abandoned(const WorkerContext *worker, gint64 run, const RunInfo *info)
 {
-    /* One that a stopped system daemon left is that daemon's to judge. */
+    /* A `run` leaves the open runs of a stopped system daemon alone: that daemon may carry them on.
+     */
     if (info->system_daemon && !worker->system_daemon)
         return;
 
     if (info->cgroup && !info->system_daemon) {
-        MonitorRequest request = monitor_request_for(REQUEST_REMOVE_CGROUP, info->cgroup, NULL);
+        MonitorRequest request = {REQUEST_REMOVE_CGROUP};
+        REQUEST_SET_TEXT(request.cgroup.path, info->cgroup);
         monitor_tell(worker->monitor, &request, NULL);
     }
     if (store_resume_run(worker->store, run, NULL))

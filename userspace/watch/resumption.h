@@ -6,8 +6,8 @@
 /*
  * Takes over the runs that this sensor was watching, and closes those that nobody watches any more.
  * Each watch is restored by its first job, so that one with a hook waiting can go first. With
- * `wary`, no kernel event is read again, since one may be what the last workers died of. Returns
- * how many runs were taken over.
+ * `wary`, no kernel event is read again, since one of them may have crashed the last workers.
+ * Returns how many runs were taken over.
  */
 guint resumption_resume(WatchTable *table, WorkerContext *worker, bool wary);
 

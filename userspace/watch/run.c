@@ -2,107 +2,136 @@
 
 #include <unistd.h>
 
-#include "userspace/alert/alert.h"
-#include "userspace/alert/queues.h"
+#include "userspace/alert/run_alerts.h"
 
-static GHashTable *texts_new(GDestroyNotify free_value)
+struct Run {
+    WorkerContext *worker;
+    Recorder *recorder;
+    RunAlerts *alerts;
+    guint tree;
+    Micros offset;
+    bool owner_is_absent; /* see run_retry_owner() */
+    bool store_failing;
+    void *states[]; /* one for each of the worker's run_parts */
+};
+
+static guint count_parts(const WorkerContext *worker)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_value);
+    guint count = 0;
+    while (worker->run_parts[count])
+        count++;
+    return count;
 }
 
-Run *run_new(WorkerContext *worker, const RunInfo *info)
+static Run *run_new(WorkerContext *worker, const RunInfo *info)
 {
-    Run *self = g_new(Run, 1);
-    *self = (Run){
-        worker,
-        .tree = info->tree % TREES_MAX,
-        .offset = info->clock_offset,
-        .slept = boot_clock() - g_get_monotonic_time(),
-        .files_learnt = sensor_reader_files_learnt(worker->sensor),
-        .open_calls = texts_new((GDestroyNotify)g_ptr_array_unref),
-        .twins = texts_new(NULL),
-        .tool_descriptions = list_new(),
-        .memory = texts_new(g_free),
-        .held = g_ptr_array_new_with_free_func(g_free),
-        .surveyed = texts_new(NULL),
-        .refusals_told = g_hash_table_new(NULL, NULL),
-        .heard = texts_new(NULL),
-    };
-    self->sampled = run_now(self);
+    Run *self = g_malloc0(sizeof *self + count_parts(worker) * sizeof *self->states);
+    self->worker = worker;
+    self->alerts = run_alerts_new(worker->alerts);
+    self->tree = info->tree % TREES_MAX;
+    self->offset = info->clock_offset;
+    for (guint i = 0; worker->run_parts[i]; i++) {
+        const RunPart *part = worker->run_parts[i];
+        self->states[i] = g_malloc0(part->size);
+        if (part->init)
+            part->init(self->states[i], self);
+    }
     return self;
 }
 
 void run_free(Run *self)
 {
+    const RunPart *const *parts = self->worker->run_parts;
     g_clear_pointer(&self->recorder, recorder_free);
-    g_hash_table_unref(self->open_calls);
-    g_hash_table_unref(self->twins);
-    g_ptr_array_unref(self->tool_descriptions);
-    g_hash_table_unref(self->memory);
-    g_ptr_array_unref(self->held);
-    g_hash_table_unref(self->surveyed);
-    g_hash_table_unref(self->refusals_told);
-    g_hash_table_unref(self->heard);
+    for (guint i = 0; parts[i]; i++) {
+        if (parts[i]->clear)
+            parts[i]->clear(self->states[i]);
+        g_free(self->states[i]);
+    }
+    run_alerts_free(self->alerts);
     g_free(self);
 }
 
-static void alert_to_finding(void *queues, gint64 run, const Session *session, Json *finding)
+void *run_state(const Run *self, const RunPart *part)
 {
-    g_autoptr(Json) alert = alert_of_finding(session, finding);
-    alert_queues_add(queues, alert, run);
+    guint i = 0;
+    while (self->worker->run_parts[i] != part) {
+        g_assert(self->worker->run_parts[i] && "the part is listed in worker.c");
+        i++;
+    }
+    return self->states[i];
 }
 
-static void alert_to_gap(void *queues, gint64 run, const Session *session, const char *name,
-                         const char *detail, Micros time)
+#define TELL_PARTS(self, event)                                                                    \
+    for (const RunPart *const *part = (self)->worker->run_parts; *part; part++)                    \
+        if ((*part)->event)                                                                        \
+    (*part)->event(self)
+
+void run_review(Run *self)
 {
-    g_autoptr(Json) alert = alert_of_gap(session, name, detail, time);
-    alert_queues_add(queues, alert, run);
+    TELL_PARTS(self, review);
 }
 
-RecorderSetup run_recorder_setup(const WorkerContext *worker, Policy *policy)
+void run_tick(Run *self)
 {
+    TELL_PARTS(self, tick);
+}
+
+void run_end(Run *self)
+{
+    TELL_PARTS(self, end);
+}
+
+static RecorderSetup recorder_setup(const Run *self, Policy *policy)
+{
+    const WorkerContext *worker = self->worker;
     return (RecorderSetup){worker->lexicon,
                            policy,
                            worker->store,
                            worker->store,
                            .redaction_seed = sensor_reader_seed(worker->sensor),
-                           .news = {worker->alerts, alert_to_finding, alert_to_gap}};
+                           .notifications = run_alerts_sink(self->alerts)};
 }
 
-static bool has_ended(const WorkerContext *worker, pid_t pid)
-{
-    ProcessInfo process;
-    return monitor_process(worker->monitor, pid, &process, NULL) && !process.lives;
-}
+/* An owner's surroundings, with all that `view` points into. */
+typedef struct {
+    HostSnapshot view;
+    Json *reply;
+    AccountInfo account;
+    GError *failure;
+} Snapshot;
 
-/* If the process has ended, the host's own files stand in for its. */
-static Json *take_snapshot(const WorkerContext *worker, RunOwner owner, GError **error)
+static void snapshot_clear(Snapshot *self)
 {
-    MonitorRequest request = monitor_request_for(REQUEST_SNAPSHOT, NULL, owner.home);
-    request.uid = owner.uid;
-    request.pid = owner.pid;
-    g_autoptr(GError) failure = NULL;
-    Json *snapshot = monitor_ask_json(worker->monitor, &request, &failure);
-    if (snapshot)
-        return snapshot;
-    if (!has_ended(worker, owner.pid)) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return NULL;
+    json_object_put(self->reply);
+    g_clear_error(&self->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
+
+/* A run goes on with only the user's name and home if need be, since that only makes it stricter.
+ */
+static void take_snapshot(Run *self, guint32 uid, Snapshot *snapshot)
+{
+    MonitorLink monitor = self->worker->monitor;
+    snapshot->view = (HostSnapshot){uid, "unknown", "/", "/"};
+    if (uid == NO_OWNER)
+        return;
+
+    MonitorRequest request = {REQUEST_SNAPSHOT, .owner = {self->tree, uid}};
+    g_autoptr(GString) reply = monitor_ask_bytes(monitor, &request, NULL, &snapshot->failure);
+    self->owner_is_absent = reply && reply->len == 0;
+    if (reply && reply->len)
+        snapshot->reply = object_parse(reply->str, reply->len, &snapshot->failure);
+    if (snapshot->reply) {
+        members_read(host_snapshot_members, snapshot->reply, &snapshot->view);
+        return;
     }
 
-    request.pid = 0;
-    return monitor_ask_json(worker->monitor, &request, error);
-}
-
-/* A run goes on without its snapshot, since that only makes it stricter. */
-static HostSnapshot read_snapshot(Run *self, Json *snapshot, RunOwner owner)
-{
-    HostSnapshot view = {owner.uid, "unknown", owner.home ?: "/", "/"};
-    if (snapshot)
-        members_read(host_snapshot_members, snapshot, &view);
-    self->starter = owner.pid;
-    self->on_host = field_flag(snapshot, "is_host");
-    return view;
+    request = (MonitorRequest){REQUEST_ACCOUNT, .account = {uid}};
+    if (monitor_ask(monitor, &request, &snapshot->account, sizeof snapshot->account, NULL)) {
+        snapshot->view.user = snapshot->account.name;
+        snapshot->view.home = snapshot->account.home;
+    }
 }
 
 static void note_probe_failure(const Run *self, const GError *failure)
@@ -113,14 +142,25 @@ static void note_probe_failure(const Run *self, const GError *failure)
     run_note_gap(self, GAP_PROBE, detail);
 }
 
-Run *run_begin(WorkerContext *worker, RunInfo info, RunOwner owner, GError **error)
+static void follow_snapshot(Run *self, const Snapshot *snapshot)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(Json) snapshot =
-        owner.uid == NO_OWNER ? NULL : take_snapshot(worker, owner, &failure);
+    if (snapshot->failure)
+        note_probe_failure(self, snapshot->failure);
+    if (snapshot->view.uid != NO_OWNER && !self->owner_is_absent) {
+        TELL_PARTS(self, owner_found);
+    }
+}
+
+Run *run_begin(WorkerContext *worker, RunInfo info, guint32 uid, GError **error)
+{
+    info.clock_offset = g_get_real_time() - boot_clock();
+    Run *self = run_new(worker, &info);
+    g_auto(Snapshot) snapshot = {0};
+    take_snapshot(self, uid, &snapshot);
+
     g_autoptr(Json) guarded = json_new_texts(worker->guarded);
-    info.started = g_get_real_time();
-    info.clock_offset = info.started - boot_clock();
+    info.snapshot = snapshot.view;
+    info.started = run_now(self);
     info.backend = sensor_reader_backend(worker->sensor);
     info.sensor = sensor_reader_instance(worker->sensor);
     info.sensor_pid = worker->monitor_pid;
@@ -128,60 +168,116 @@ Run *run_begin(WorkerContext *worker, RunInfo info, RunOwner owner, GError **err
     info.system_daemon = worker->system_daemon;
     info.guarded = guarded;
 
-    Run *self = run_new(worker, &info);
-    info.snapshot = read_snapshot(self, snapshot, owner);
     g_autoptr(Policy) policy = worker_context_policy(worker);
-    RecorderSetup setup = run_recorder_setup(worker, policy);
+    RecorderSetup setup = recorder_setup(self, policy);
     self->recorder = recorder_new(&setup, &info, error);
     if (!self->recorder) {
         run_free(self);
         return NULL;
     }
 
-    if (failure)
-        note_probe_failure(self, failure);
     if (info.store_writable)
         run_note_gap(self, GAP_STORE_WRITABLE,
                      "the agent can write to the store's folder, and so could replace the store");
+    follow_snapshot(self, &snapshot);
     return self;
 }
 
-void run_take_owner(Run *self, RunOwner owner)
+static void record_owner(Run *self, const Snapshot *snapshot)
 {
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(Json) snapshot = take_snapshot(self->worker, owner, &failure);
-    LogEvent fact = {LOG_OWNER, run_now(self), .owner = read_snapshot(self, snapshot, owner)};
-    recorder_take_fact(self->recorder, &fact);
-    if (failure)
-        note_probe_failure(self, failure);
+    recorder_take_fact(self->recorder,
+                       &(LogEvent){LOG_OWNER, run_now(self), .owner = snapshot->view});
+    follow_snapshot(self, snapshot);
 }
 
-static void archive_list_entry(Archive *archive, void **key, void **list)
+void run_take_owner(Run *self, guint32 uid)
 {
-    archive_text(archive, (char **)key);
-    if (archive->loading)
-        *list = list_new();
-    archive_texts(archive, *list);
+    g_auto(Snapshot) snapshot = {0};
+    take_snapshot(self, uid, &snapshot);
+    record_owner(self, &snapshot);
 }
 
-static void archive_count_entry(Archive *archive, void **key, void **count)
+void run_retry_owner(Run *self, pid_t pid)
 {
-    archive_number_key(archive, key);
-    archive_number_key(archive, count);
+    ProcessInfo process;
+    if (!self->owner_is_absent || !monitor_process(self->worker->monitor, pid, &process, NULL) ||
+        !process.lives)
+        return;
+
+    g_auto(Snapshot) snapshot = {0};
+    take_snapshot(self, run_context(self)->uid, &snapshot);
+    if (!self->owner_is_absent)
+        record_owner(self, &snapshot);
 }
 
-void run_archive(Run *self, Archive *archive)
+/* All that a checkpoint holds beside the recorder's own state. */
+typedef struct {
+    Run *run;
+    OwnerState of_watch;
+} Checkpointed;
+
+static void archive_checkpointed(void *data, Archive *archive)
 {
-    ARCHIVE(archive, self->on_host);
-    ARCHIVE(archive, self->slept);
-    ARCHIVE(archive, self->stepped);
-    ARCHIVE(archive, self->files_learnt);
-    ARCHIVE(archive, self->named_calls);
-    archive_table(archive, self->open_calls, archive_list_entry);
-    archive_table(archive, self->twins, archive_text_key);
-    archive_table(archive, self->refusals_told, archive_count_entry);
-    archive_texts(archive, self->tool_descriptions);
-    archive_table(archive, self->memory, archive_text_entry);
+    const Checkpointed *self = data;
+    const RunPart *const *parts = self->run->worker->run_parts;
+    ARCHIVE(archive, self->run->owner_is_absent);
+    for (guint i = 0; parts[i]; i++)
+        if (parts[i]->archive)
+            parts[i]->archive(self->run->states[i], archive);
+    self->of_watch.archive(self->of_watch.data, archive);
+}
+
+void run_save_checkpoint(Run *self, OwnerState of_watch)
+{
+    Checkpointed saved = {self, of_watch};
+    checkpoint_save(self->recorder, run_now(self), (OwnerState){archive_checkpointed, &saved});
+}
+
+Run *run_restore(WorkerContext *worker, gint64 id, OwnerState of_watch, Restored *restored,
+                 GError **error)
+{
+    g_autoptr(Json) first_line = stream_first_line(worker->store, id, error);
+    if (!first_line)
+        return NULL;
+
+    RunInfo info = run_info_read(first_line);
+    Run *self = run_new(worker, &info);
+    run_alerts_recall(self->alerts, worker->store, id);
+    g_autoptr(Policy) policy = worker_context_policy(worker);
+    RecorderSetup setup = recorder_setup(self, policy);
+    Checkpointed saved = {self, of_watch};
+    self->recorder =
+        checkpoint_restore(&setup, id, (OwnerState){archive_checkpointed, &saved}, restored, error);
+    if (!self->recorder) {
+        run_free(self);
+        return NULL;
+    }
+
+    run_note_policy(self, policy);
+    if (*restored != RESTORED_WHOLE) {
+        TELL_PARTS(self, state_lost);
+    }
+    return self;
+}
+
+WorkerContext *run_worker(const Run *self)
+{
+    return self->worker;
+}
+
+Recorder *run_recorder(const Run *self)
+{
+    return self->recorder;
+}
+
+guint run_tree(const Run *self)
+{
+    return self->tree;
+}
+
+Micros run_clock_offset(const Run *self)
+{
+    return self->offset;
 }
 
 Micros run_now(const Run *self)
@@ -197,6 +293,16 @@ const Context *run_context(const Run *self)
 const Host *run_host(const Run *self)
 {
     return correlator_host(recorder_correlator(self->recorder));
+}
+
+const GPtrArray *run_sessions(const Run *self)
+{
+    return correlator_sessions(recorder_correlator(self->recorder));
+}
+
+const Session *run_first_session(const Run *self)
+{
+    return run_sessions(self)->pdata[0];
 }
 
 const Session *run_session(const Run *self, const char *id)
@@ -236,45 +342,39 @@ bool run_commit(Run *self, GError **error)
     return false;
 }
 
-/* The oldest is the harness, or what started it, and is the least likely to be in a sandbox. */
-pid_t run_oldest_process(const Run *self)
+OwnerName run_owner(const Run *self)
 {
-    const Host *host = run_host(self);
-    g_autoptr(GArray) pids = host_old_processes(host, G_MAXINT64);
-    const Process *oldest = NULL;
-    for (guint i = 0; i < pids->len; i++) {
-        const Process *process = host_process(host, g_array_index(pids, guint32, i));
-        if (!oldest || process->serial < oldest->serial)
-            oldest = process;
-    }
-    return oldest ? (pid_t)oldest->pid : 0;
+    return (OwnerName){self->tree, run_context(self)->uid};
 }
 
-Json *run_probe(const Run *self, RequestKind kind, const char *path, const char *home)
+static GString *probe(const Run *self, const MonitorRequest *request)
 {
-    return run_ask_as_owner(self, monitor_request_for(kind, path, home ?: run_context(self)->home));
-}
-
-Json *run_ask_as_owner(const Run *self, MonitorRequest request)
-{
-    const Context *context = run_context(self);
-    if (context->uid == NO_OWNER)
+    if (run_context(self)->uid == NO_OWNER)
         return NULL;
-
-    request.uid = context->uid;
-    request.pid = self->starter ?: run_oldest_process(self);
     g_autoptr(GError) failure = NULL;
-    Json *reply = NULL;
-    if (request.pid || self->on_host)
-        reply = monitor_ask_json(self->worker->monitor, &request, &failure);
-    else
-        fail(&failure, "the container has ended");
-
-    if (!reply && self->on_host && request.pid && has_ended(self->worker, (pid_t)request.pid)) {
-        request.pid = 0;
-        reply = monitor_ask_json(self->worker->monitor, &request, NULL);
-    }
+    GString *reply = monitor_ask_bytes(self->worker->monitor, request, NULL, &failure);
     if (!reply)
         note_probe_failure(self, failure);
     return reply;
+}
+
+Json *run_probe_json(const Run *self, const MonitorRequest *request)
+{
+    g_autoptr(GString) reply = probe(self, request);
+    g_autoptr(GError) failure = NULL;
+    Json *object = reply ? object_parse(reply->str, reply->len, &failure) : NULL;
+    if (failure)
+        note_probe_failure(self, failure);
+    return object;
+}
+
+FileList *run_probe_files(const Run *self, const MonitorRequest *request)
+{
+    g_autoptr(GString) reply = probe(self, request);
+    if (!reply)
+        return NULL;
+    g_auto(Archive) archive = monitor_reply_archive(reply);
+    FileList *files = file_list_new();
+    file_list_archive(files, &archive);
+    return files;
 }

@@ -1,80 +1,91 @@
 /* One user's run while it is being recorded. Only the jobs of its watch touch it. */
 #pragma once
 
-#include "userspace/record/recorder.h"
+#include "userspace/probe/file_list.h"
+#include "userspace/record/checkpoint.h"
 #include "userspace/watch/worker_context.h"
 
-typedef struct {
-    WorkerContext *worker;
-    Recorder *recorder;
-    guint tree;
-    Micros offset;  /* from boot_clock() to the wall's, fixed when the run began */
-    pid_t starter;  /* while it gets its owner: the process whose files are the run's; else 0 */
-    bool on_host;   /* and not in a container */
-    Micros sampled; /* when its long-running processes were last measured */
-    Micros slept, stepped; /* by how much the clocks had parted when last looked at */
-    guint64 files_learnt;  /* by the kernel, when this run's secrets were */
-    bool store_failing;
+typedef struct Run Run;
 
-    guint lines, inputs;            /* number those that come without an id */
-    GHashTable *open_calls, *twins; /* see calls.c */
-    guint named_calls;
-    GPtrArray *tool_descriptions; /* see implicit_inputs.c */
-    GHashTable *memory;           /* the path of a memory file → its text when last seen */
-    GHashTable *heard;            /* see surroundings.c */
-    guint transcript_looks;
-    GPtrArray *held;      /* see approval_queue.c */
-    GHashTable *surveyed; /* see secret_survey.c */
+/*
+ * A module that keeps state for each run, or acts at certain points of a run's life, defines one of
+ * these. worker.c lists them all. Any member may be 0.
+ */
+struct RunPart {
+    gsize size;                                /* of its state, which starts as zeros */
+    void (*init)(void *state, const Run *run); /* the run has no recorder yet */
+    void (*clear)(void *state);
+    void (*archive)(void *state, Archive *archive); /* for what must survive a restart */
 
-    /* See kernel_intake.c. */
-    struct {
-        guint64 count;
-        Micros time;
-    } taints_before, taints_since;
+    void (*owner_found)(Run *run); /* the owner's files can be read from now on */
+    void (*state_lost)(Run *run);  /* the run was restored, but there was no state to load */
+    void (*review)(Run *run);      /* before the run's records are flushed */
+    void (*tick)(Run *run);        /* five times a second, after `review` */
+    void (*end)(Run *run);         /* the run ends, or is left to a successor */
+};
 
-    /* See guard.c. */
-    guint64 exempted;          /* the serial of the harness that last was */
-    GHashTable *refusals_told; /* a session's number → how many there had been when it was told */
-    guint refusals_said;
-} Run;
+/* The state that a part keeps for this run. */
+void *run_state(const Run *self, const RunPart *part);
 
-/* Whose run it is. */
-typedef struct {
-    guint32 uid;      /* or NO_OWNER */
-    pid_t pid;        /* the process whose surroundings it has */
-    const char *home; /* or NULL for that process's own */
-} RunOwner;
+/* Each calls that member of every part. */
+void run_review(Run *self);
+void run_tick(Run *self);
+void run_end(Run *self);
 
-/* One that has no recorder yet. */
-Run *run_new(WorkerContext *worker, const RunInfo *info);
+/*
+ * Takes a snapshot of the owner's surroundings, stores the run's first line, and tells the parts.
+ * `uid` may be NO_OWNER.
+ */
+Run *run_begin(WorkerContext *worker, RunInfo info, guint32 uid, GError **error);
+
+/*
+ * Carries on a stored run. `of_watch` loads what was saved with run_save_checkpoint(), and
+ * `restored` is as in checkpoint_restore().
+ */
+Run *run_restore(WorkerContext *worker, gint64 id, OwnerState of_watch, Restored *restored,
+                 GError **error);
+void run_save_checkpoint(Run *self, OwnerState of_watch);
 void run_free(Run *self);
 
-RecorderSetup run_recorder_setup(const WorkerContext *worker, Policy *policy);
+/* Gives the run of a shared cgroup its owner, when a user first executes something there. */
+void run_take_owner(Run *self, guint32 uid);
 
-/* Takes a snapshot of the owner's surroundings, and stores the run's first line. */
-Run *run_begin(WorkerContext *worker, RunInfo info, RunOwner owner, GError **error);
+/*
+ * The monitor reads a user's files only once it has seen a process of theirs in the cgroup, and the
+ * first may end too soon for that. Call this for each later program that the owner executes.
+ */
+void run_retry_owner(Run *self, pid_t pid);
 
-/* For a watched cgroup's run, when it turns out whose that is. */
-void run_take_owner(Run *self, RunOwner owner);
+WorkerContext *run_worker(const Run *self);
+Recorder *run_recorder(const Run *self);
+guint run_tree(const Run *self);
 
-/* Saves or loads what the other files of this folder keep in it. */
-void run_archive(Run *self, Archive *archive);
-
+/* What to add to boot_clock() to get the run's time. It is fixed when the run begins. */
+Micros run_clock_offset(const Run *self);
 Micros run_now(const Run *self);
+
 const Context *run_context(const Run *self);
 const Host *run_host(const Run *self);
+const GPtrArray *run_sessions(const Run *self);
+
+/* The session that has the run's events until a harness reports. That harness then takes it over.
+ */
+const Session *run_first_session(const Run *self);
 const Session *run_session(const Run *self, const char *id);
 
 void run_note_gap(const Run *self, GapKind kind, const char *detail);
 void run_note_forgery(const Run *self, pid_t pid, const char *what);
 void run_note_policy(const Run *self, const Policy *policy);
 
-/* Writes what waits. A failure is also a gap. */
+/* Commits the store. A failure is also recorded as a gap. */
 bool run_commit(Run *self, GError **error);
 
-/* Has the monitor read something of the owner's files. A failure is a gap, and gives NULL. */
-Json *run_probe(const Run *self, RequestKind kind, const char *path, const char *home);
-Json *run_ask_as_owner(const Run *self, MonitorRequest request);
+/* How a request to the monitor names the run's owner. */
+OwnerName run_owner(const Run *self);
 
-/* The harness, or what started it; 0 if no process is left. */
-pid_t run_oldest_process(const Run *self);
+/*
+ * Each sends a request about the owner's files, and returns the reply. A failure is recorded as a
+ * gap, and gives NULL. So does a run without an owner, but that is no gap.
+ */
+Json *run_probe_json(const Run *self, const MonitorRequest *request);
+FileList *run_probe_files(const Run *self, const MonitorRequest *request);

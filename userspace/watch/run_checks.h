@@ -1,18 +1,16 @@
-/* What is looked at now and then while a run goes on. */
+/* Periodic checks of a run: the clocks, the kernel's tables, and long-running processes. */
 #pragma once
 
 #include "userspace/watch/run.h"
 
-/* Records a suspend, a step of the wall clock, or a secret file that the kernel may have forgotten.
- */
-void run_check_for_gaps(Run *self);
+extern const RunPart run_checks_part;
 
-/* Measures the processes that have run for long. With events lost, it also finds those that ended.
+/* Measures the long-running processes. If events were lost, it also supplies their missing exits.
  */
 void run_sample_usage(Run *self, bool has_lost_events);
 
-/* The pids, as guint32, of the processes that it takes to be alive, and that are not. */
+/* The pids, as guint32, of the processes that the run counts as alive, but that have ended. */
 GArray *run_find_ended(const Run *self);
 
-/* Records the exit of each of those that it still takes to be alive. */
+/* Records an exit for each of those that the run still counts as alive. */
 void run_supply_exits(Run *self, const GArray *pids);

@@ -2,8 +2,29 @@
 
 #include <sys/stat.h>
 
-/* Past this, a file counts as a secret whose values and hosts are not known. */
+/* After this many files, any other counts as a secret whose values and hosts are unknown. */
 #define LOOKS_MAX 4096
+
+typedef struct {
+    GHashTable *surveyed; /* version_of() each secret file that has been looked at */
+} Survey;
+
+static Survey *state_of(const Run *run)
+{
+    return run_state(run, &secret_survey_part);
+}
+
+static void init_state(void *state, const Run *run)
+{
+    Survey *self = state;
+    self->surveyed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void clear_state(void *state)
+{
+    Survey *self = state;
+    g_hash_table_unref(self->surveyed);
+}
 
 static char *version_of(FileId file, Micros changed)
 {
@@ -11,61 +32,61 @@ static char *version_of(FileId file, Micros changed)
                            changed);
 }
 
-static MonitorRequest request_for(const Run *run, RequestKind kind, const char *path,
-                                  const char *home)
+static void copy_redaction_key(const Run *run, guint8 key[REDACTION_KEY_BYTES])
 {
-    MonitorRequest request = monitor_request_for(kind, path, home ?: run_context(run)->home);
-    memcpy(request.redaction_key, redactor_key(recorder_redactor(run->recorder)),
-           sizeof request.redaction_key);
-    return request;
+    memcpy(key, redactor_key(recorder_redactor(run_recorder(run))), REDACTION_KEY_BYTES);
 }
 
 static void tell_kernel(const Run *run, const MonitorRequest *request)
 {
     g_autoptr(GError) failure = NULL;
-    if (!monitor_tell(run->worker->monitor, request, &failure))
+    if (!monitor_tell(run_worker(run)->monitor, request, &failure))
         run_note_gap(run, GAP_FLOW, failure->message);
 }
 
-/* The bit of its kind if only its readers may read it, else 0. */
+/* The bit of the file's kind of secret if only that kind's readers may read it, else 0. */
 static guint32 who_may_read(const Run *run, Json *file, const char *home)
 {
     const Policy *policy = run_context(run)->policy;
     const char *path = field_text(file, "path") ?: "";
     const Secret *secret = policy_secret_at(policy, path, home);
-    const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
+    const Session *first = run_first_session(run);
     if (!secret || streq(secret->name, "harness") || field_flag(file, "harmless") ||
         objective_owns_secret(session_objective(first), secret, path))
         return 0;
     return sensor_secret_bit(policy, secret);
 }
 
-/* A fingerprint is too weak a hash to be stored. */
+/* Hands the fingerprints to the redactor and removes them: they are too weak a hash to be stored.
+ */
 static void take_values(Run *run, Json *file)
 {
     Json *values = field(file, "values");
     for (gsize i = 0; i < items_count(values); i++) {
         Json *value = item_at(values, i);
-        redactor_learn(recorder_redactor(run->recorder),
+        redactor_learn(recorder_redactor(run_recorder(run)),
                        json_object_get_uint64(field(value, "fingerprint")));
         json_object_object_del(value, "fingerprint");
     }
-    g_hash_table_add(run->surveyed, version_of(file_id_read(file), field_int(file, "changed")));
+    g_hash_table_add(state_of(run)->surveyed,
+                     version_of(file_id_read(file), field_int(file, "changed")));
 }
 
 static void record(Run *run, Json *files, Json *links)
 {
     for (gsize i = 0; i < items_count(files); i++)
         take_values(run, item_at(files, i));
-    recorder_take_fact(run->recorder,
+    recorder_take_fact(run_recorder(run),
                        &(LogEvent){LOG_SECRETS, run_now(run), .secrets = {files, links}});
 }
 
-void secret_survey_take(Run *run, const char *home, const char *cwd, pid_t with_environment)
+/* `harness` is the process whose HOME is `home`, or 0 if that is the owner's first. */
+static void survey_usual_places(Run *run, const char *home, const char *workspace, pid_t harness)
 {
-    MonitorRequest survey = request_for(run, REQUEST_SECRET_FILES, cwd ?: home, home);
-    survey.number = with_environment;
-    g_autoptr(Json) found = run_ask_as_owner(run, survey);
+    MonitorRequest survey = {REQUEST_SECRET_FILES, .secret_files = {run_owner(run), harness}};
+    copy_redaction_key(run, survey.secret_files.redaction_key);
+    REQUEST_SET_TEXT(survey.secret_files.workspace, workspace);
+    g_autoptr(Json) found = run_probe_json(run, &survey);
     Json *files = field(found, "files");
     Json *links = field(found, "links");
     if (field_flag(found, "cut"))
@@ -75,13 +96,15 @@ void secret_survey_take(Run *run, const char *home, const char *cwd, pid_t with_
 
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
-        if (field(file, "inode"))
-            tell_kernel(run, &(MonitorRequest){REQUEST_LEARN_FILE, .file = file_id_read(file),
-                                               .number = who_may_read(run, file, home)});
+        if (!field(file, "inode"))
+            continue;
+        LearnFileRequest learnt = {file_id_read(file), who_may_read(run, file, home)};
+        tell_kernel(run, &(MonitorRequest){REQUEST_LEARN_FILE, .learn_file = learnt});
     }
     for (gsize i = 0; i < items_count(links); i++) {
         const char *pattern = field_text(item_at(links, i), "pattern");
-        MonitorRequest request = monitor_request_for(REQUEST_LEARN_PATH, pattern, NULL);
+        MonitorRequest request = {REQUEST_LEARN_PATH};
+        REQUEST_SET_TEXT(request.learn_path.pattern, pattern);
         if (pattern)
             tell_kernel(run, &request);
     }
@@ -89,22 +112,42 @@ void secret_survey_take(Run *run, const char *home, const char *cwd, pid_t with_
         record(run, files, links);
 }
 
+static void survey_owner(Run *run)
+{
+    const Context *context = run_context(run);
+    survey_usual_places(run, context->home, context->cwd ?: context->home, 0);
+}
+
+void secret_survey_take_home(Run *run, const char *home, pid_t harness)
+{
+    survey_usual_places(run, home, home, harness);
+}
+
+static bool reads_possible_secret(const KernelEvent *open)
+{
+    if (open->plain || open->folded)
+        return false;
+    return open->reads && open->outcome == OUTCOME_DONE && S_ISREG(open->mode);
+}
+
 void secret_survey_follow(Run *run, const KernelEvent *open)
 {
-    if (open->plain || !open->reads || open->folded || open->outcome != OUTCOME_DONE ||
-        !S_ISREG(open->mode) || g_hash_table_size(run->surveyed) >= LOOKS_MAX)
+    if (!reads_possible_secret(open) || g_hash_table_size(state_of(run)->surveyed) >= LOOKS_MAX)
         return;
     g_autofree char *path = host_secret_path(run_host(run), open);
     if (!path || g_str_has_prefix(path, "/proc/") ||
-        !g_hash_table_add(run->surveyed, version_of(open->file, open->changed)))
+        !g_hash_table_add(state_of(run)->surveyed, version_of(open->file, open->changed)))
         return;
 
-    /* A file that has been changed or replaced since it was opened may have held anything. */
-    MonitorRequest request = request_for(run, REQUEST_SECRET_FILE, open->path, NULL);
-    g_strlcpy(request.text, path, sizeof request.text);
-    Json *file = run_ask_as_owner(run, request) ?: json_object_new_object();
+    MonitorRequest request = {REQUEST_SECRET_FILE, .secret_file = {run_owner(run)}};
+    copy_redaction_key(run, request.secret_file.redaction_key);
+    REQUEST_SET_TEXT(request.secret_file.path, open->path);
+    REQUEST_SET_TEXT(request.secret_file.known_name, path);
+    Json *file = run_probe_json(run, &request) ?: json_object_new_object();
     g_autoptr(Json) files = json_object_new_array();
     json_push(files, file);
+
+    /* A file that has been changed or replaced since it was opened may have held anything. */
     if (field_int(file, "changed") != open->changed || file_id_read(file).inode != open->file.inode)
         json_put_flag(file, "harmless", false);
     if (!field(file, "values"))
@@ -115,12 +158,16 @@ void secret_survey_follow(Run *run, const KernelEvent *open)
 
 void secret_survey_take_environment(Run *run, pid_t pid)
 {
-    MonitorRequest request = request_for(run, REQUEST_SECRET_FILE, "/", NULL);
-    request.number = pid;
+    MonitorRequest request = {REQUEST_SECRET_ENVIRONMENT,
+                              .secret_environment = {run_owner(run), pid}};
+    copy_redaction_key(run, request.secret_environment.redaction_key);
     g_autoptr(Json) files = json_object_new_array();
-    Json *file = run_ask_as_owner(run, request);
+    Json *file = run_probe_json(run, &request);
     if (!file)
         return;
     json_push(files, file);
     record(run, files, NULL);
 }
+
+const RunPart secret_survey_part = {sizeof(Survey), init_state, clear_state,
+                                    .owner_found = survey_owner};

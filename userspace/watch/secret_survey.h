@@ -4,11 +4,16 @@
 
 #include "userspace/watch/run.h"
 
-/* For those in their usual places in a home folder and a workspace, and for the environment. */
-void secret_survey_take(Run *run, const char *home, const char *cwd, pid_t with_environment);
+extern const RunPart secret_survey_part;
 
-/* Before an open is recorded: for a secret that has not been looked at as it is now. */
+/*
+ * The secrets in their usual places are surveyed when the run gets its owner. This does the same
+ * for a harness whose HOME, `home`, is another.
+ */
+void secret_survey_take_home(Run *run, const char *home, pid_t harness);
+
+/* Call before an open is recorded. It surveys a secret that is new or has changed. */
 void secret_survey_follow(Run *run, const KernelEvent *open);
 
-/* For the environment alone. A harness may have other variables than what started it. */
+/* Surveys a harness's environment, which may have other variables than that of what started it. */
 void secret_survey_take_environment(Run *run, pid_t pid);

@@ -1,8 +1,6 @@
 #include "userspace/watch/shared_cgroup.h"
 
-#include "userspace/inputs/memory_files.h"
 #include "userspace/watch/kernel_intake.h"
-#include "userspace/watch/secret_survey.h"
 
 #define USERS_MAX 256
 
@@ -33,7 +31,9 @@ static Run *find_event(const GPtrArray *runs, const KernelEvent *event)
     return NULL;
 }
 
-/* What a user's programs start stays theirs, even through sudo. What root starts may be anybody's.
+/*
+ * Whether the process stays in its run although it executes as another user. What a harness or a
+ * user's own program starts stays theirs, even through sudo. What root starts may be anybody's.
  */
 static bool is_work_of_owner(const Process *process, guint32 owner)
 {
@@ -48,43 +48,36 @@ static bool is_work_of_owner(const Process *process, guint32 owner)
  */
 static bool has_only_launched(const Run *run, const Process *process)
 {
-    const Session *first = correlator_sessions(recorder_correlator(run->recorder))->pdata[0];
+    if (!process || run_context(run)->uid != 0 || session_has_spoken(run_first_session(run)))
+        return false;
+    if (process->execs == 0 && !process->parent)
+        return false;
+
     guint line_of_descent = 0;
     for (const Process *each = process; each; each = each->parent)
         line_of_descent += !each->exited;
-    return run_context(run)->uid == 0 && !session_has_spoken(first) && process &&
-           process->execs + (process->parent != NULL) > 0 &&
-           line_of_descent == host_process_count(run_host(run));
+    return line_of_descent == host_process_count(run_host(run));
 }
 
-static void finish_looking_around(Run *run)
-{
-    secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, run->starter);
-    memory_files_note_all(run);
-    run->starter = 0;
-}
-
-static Run *add_run(GPtrArray *runs, const RunInfo *model, RunOwner owner, GError **error)
+static Run *add_run(GPtrArray *runs, const RunInfo *model, guint32 uid, GError **error)
 {
     if (runs->len == USERS_MAX) {
         fail(error, "more than %d users share the cgroup", USERS_MAX);
         return NULL;
     }
 
-    Run *run = run_begin(((Run *)runs->pdata[0])->worker, *model, owner, error);
-    if (!run)
-        return NULL;
-    finish_looking_around(run);
-    g_ptr_array_add(runs, run);
+    Run *run = run_begin(run_worker(runs->pdata[0]), *model, uid, error);
+    if (run)
+        g_ptr_array_add(runs, run);
     return run;
 }
 
-/* The process ends in the one run, and begins with no parent in the other. */
+/* Records an exit in the one run, and a birth without a parent in the other. */
 static void move_process(Run *from, Run *to, const KernelEvent *exec)
 {
     const Process *process = host_process(run_host(from), exec->pid);
     KernelEvent event = {.time = exec->time, .pid = exec->pid, .kind = KERNEL_FORK, .count = 1};
-    event.started = process ? process->started - from->offset : 0;
+    event.started = process ? process->started - run_clock_offset(from) : 0;
     run_take_kernel(to, &event);
     if (!process)
         return;
@@ -99,23 +92,28 @@ Run *shared_cgroup_route(GPtrArray *runs, const RunInfo *model, const KernelEven
     Run *run = runs->len > 1 ? find_event(runs, event) : NULL;
     run = run ?: runs->pdata[0];
     guint32 owner = run_context(run)->uid;
-    if (event->kind != KERNEL_EXEC || event->uid == owner)
+    if (event->kind != KERNEL_EXEC)
         return run;
+    if (event->uid == owner) {
+        run_retry_owner(run, (pid_t)event->pid);
+        return run;
+    }
 
     const Process *process = host_process(run_host(run), event->pid);
     if (is_work_of_owner(process, owner))
         return run;
 
-    RunOwner user = {event->uid, (pid_t)event->pid};
-    Run *own = find_user(runs, user.uid);
+    Run *own = find_user(runs, event->uid);
     if (!own && (owner == NO_OWNER || has_only_launched(run, process))) {
-        run_take_owner(run, user);
-        finish_looking_around(run);
+        run_take_owner(run, event->uid);
         return run;
     }
 
     g_autoptr(GError) failure = NULL;
-    own = own ?: add_run(runs, model, user, &failure);
+    if (own)
+        run_retry_owner(own, (pid_t)event->pid);
+    else
+        own = add_run(runs, model, event->uid, &failure);
     if (!own) {
         run_note_gap(run, GAP_LIMIT, failure->message);
         return run;

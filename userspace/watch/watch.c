@@ -1,21 +1,17 @@
 #include "userspace/watch/watch.h"
 
-#include "userspace/inputs/memory_files.h"
-#include "userspace/record/stream.h"
-#include "userspace/requests/approval_queue.h"
 #include "userspace/sensor/decoder.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/kernel_intake.h"
 #include "userspace/watch/run_checks.h"
-#include "userspace/watch/secret_survey.h"
 #include "userspace/watch/shared_cgroup.h"
 
 #define CATCH_UP_TIME (SECOND / 100)
-#define RECORDS_A_LOOK 256 /* at the clock */
+#define RECORDS_PER_CLOCK_CHECK 256
 
 struct Watch {
     WorkerContext *worker;
-    RunInfo model; /* it owns the two texts */
+    RunInfo model; /* the watch owns its `agent` and `cgroup` */
     uid_t user;
     Strand *strand;
     int ended, has_requests, ticking, reading, urgent_jobs; /* atomic */
@@ -48,7 +44,8 @@ static void read_inbox(void *data)
     watch_catch_up(self);
 }
 
-/* One such job at a time, or a flood would queue ever more of them before the tree's next hook. */
+/* Only one read is queued at a time, or a flood would put ever more of them before the next hook.
+ */
 static void on_inbox_full(void *data)
 {
     Watch *self = data;
@@ -145,14 +142,15 @@ typedef struct {
 } CatchUp;
 
 /*
- * A tree that floods its inbox faster than it is read would keep it full, and its own hooks would
- * wait for all of it. Such a tree has lost events already, so then its plain reads go too.
+ * If a tree produces records faster than they are read, its hooks would wait for the whole backlog.
+ * Such a tree has lost events already. So once a hook has waited for CATCH_UP_TIME, the tree's
+ * plain reads are dropped too, and counted as lost.
  */
 static void take_record(void *data, const void *bytes, gsize size)
 {
     CatchUp *catch_up = data;
     Watch *self = catch_up->watch;
-    if (self->has_lost && !catch_up->hurries && ++catch_up->taken % RECORDS_A_LOOK == 0)
+    if (self->has_lost && !catch_up->hurries && ++catch_up->taken % RECORDS_PER_CLOCK_CHECK == 0)
         catch_up->hurries =
             g_atomic_int_get(&self->urgent_jobs) > 0 && boot_clock() > catch_up->deadline;
 
@@ -200,31 +198,25 @@ void watch_submit(Watch *self, JobPriority priority, WatchJob *job, void *data)
     strand_submit(self->strand, priority, run_submitted, submitted);
 }
 
-Run *watch_begin_run(Watch *self, RunOwner owner, GError **error)
+Run *watch_begin_run(Watch *self, GError **error)
 {
-    Run *run = run_begin(self->worker, self->model, owner, error);
+    Run *run = run_begin(self->worker, self->model, self->user, error);
     if (!run)
         return NULL;
 
     g_ptr_array_add(self->runs, run);
-    if (owner.uid != NO_OWNER)
-        secret_survey_take(run, run_context(run)->home, run_context(run)->cwd, owner.pid);
-    memory_files_note_all(run);
-    hold_answers_begin_guard(run, self->model.cgroup);
-    run->starter = 0;
+    hold_answers_begin_guard(run, self->model.cgroup != NULL);
     return run;
 }
 
 typedef struct {
     Watch *watch;
-    Run *run;
-    Json *repeats; /* the events whose counts are still to come, when a successor will need them */
+    Json *repeats; /* the decoder's folded events, whose counts a successor will receive; or NULL */
 } Saved;
 
 static void archive_saved(void *data, Archive *archive)
 {
     Saved *saved = data;
-    run_archive(saved->run, archive);
     ARCHIVE(archive, saved->watch->lost_by_kernel);
     ARCHIVE(archive, saved->watch->has_lost);
     archive_json(archive, &saved->repeats);
@@ -234,38 +226,22 @@ static void archive_saved(void *data, Archive *archive)
 
 static void save_checkpoint(Watch *self, Run *run, bool is_last)
 {
-    Saved saved = {self, run};
+    Saved saved = {self};
     if (is_last) {
         saved.repeats = decoder_save(self->decoder);
-        redact_line(recorder_redactor(run->recorder), saved.repeats, EXPOSURE_NONE);
+        redact_line(recorder_redactor(run_recorder(run)), saved.repeats, EXPOSURE_NONE);
     }
-    checkpoint_save(run->recorder, run_now(run), (OwnerState){archive_saved, &saved});
+    run_save_checkpoint(run, (OwnerState){archive_saved, &saved});
     json_object_put(saved.repeats);
 }
 
 Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **error)
 {
-    WorkerContext *worker = self->worker;
-    g_autoptr(Json) first_line = stream_first_line(worker->store, id, error);
-    if (!first_line)
-        return NULL;
-
-    RunInfo info = run_info_read(first_line);
-    g_autoptr(Policy) policy = worker_context_policy(worker);
-    RecorderSetup setup = run_recorder_setup(worker, policy);
-    Saved saved = {self, run_new(worker, &info)};
-    Run *run = saved.run;
-    run->recorder =
-        checkpoint_restore(&setup, id, (OwnerState){archive_saved, &saved}, restored, error);
+    Saved saved = {self};
+    Run *run = run_restore(self->worker, id, (OwnerState){archive_saved, &saved}, restored, error);
     json_object_put(saved.repeats);
-    if (!run->recorder) {
-        run_free(run);
-        return NULL;
-    }
-
-    run->lines = run->inputs = recorder_line_count(run->recorder);
-    run_note_policy(run, policy);
-    g_ptr_array_add(self->runs, run);
+    if (run)
+        g_ptr_array_add(self->runs, run);
     return run;
 }
 
@@ -279,24 +255,21 @@ static void record_losses(Watch *self)
     self->has_lost |= lost > 0;
     for (guint i = 0; lost > 0 && i < self->runs->len; i++) {
         const Run *run = self->runs->pdata[i];
-        recorder_note_loss(run->recorder, run_now(run), lost);
+        recorder_note_loss(run_recorder(run), run_now(run), lost);
     }
 }
 
-static void look_for_gaps(Watch *self)
+static void review_runs(Watch *self)
 {
     record_losses(self);
-    EACH (Run, run, self->runs) {
-        run_check_for_gaps(run);
-        memory_files_review(run);
-    }
+    EACH (Run, run, self->runs)
+        run_review(run);
 }
 
 static bool cgroup_is_gone(const Watch *self)
 {
     guint64 id;
-    MonitorRequest request = monitor_request_for(REQUEST_CGROUP_ID, self->model.cgroup, NULL);
-    return monitor_ask(self->worker->monitor, &request, &id, sizeof id, NULL) &&
+    return monitor_cgroup_id(self->worker->monitor, self->model.cgroup, &id, NULL) &&
            id != self->model.cgroup_id;
 }
 
@@ -308,12 +281,15 @@ static bool is_over(const Watch *self)
     return !self->model.cgroup || cgroup_is_gone(self);
 }
 
+static void tell_monitor_of_tree(const Watch *self, RequestKind kind)
+{
+    monitor_tell(self->worker->monitor, &(MonitorRequest){kind, .tree = {self->model.tree}}, NULL);
+}
+
 static void forget_cgroup(const Watch *self)
 {
     if (self->model.cgroup)
-        monitor_tell(self->worker->monitor,
-                     &(MonitorRequest){REQUEST_FORGET_CGROUP, .number = self->model.cgroup_id},
-                     NULL);
+        tell_monitor_of_tree(self, REQUEST_FORGET_CGROUP);
 }
 
 static void mark_ended(Watch *self)
@@ -327,19 +303,20 @@ void watch_fail(Watch *self, const GError *failure)
 {
     self->failure = g_error_copy(failure);
     forget_cgroup(self);
+    tell_monitor_of_tree(self, REQUEST_END_TREE);
     mark_ended(self);
 }
 
 static void end_run(Watch *self, Run *run, WatchEnding ending, bool is_early)
 {
-    approval_queue_dismiss(run);
+    run_end(run);
     if (is_early)
         run_note_gap(run, GAP_INTERRUPTED, "the sensor was unloaded before the session ended");
     if (ending != WATCH_SUSPEND) {
-        recorder_finish(run->recorder, run_now(run));
+        recorder_finish(run_recorder(run), run_now(run));
         return;
     }
-    recorder_flush(run->recorder, G_MAXINT64);
+    recorder_flush(run_recorder(run), G_MAXINT64);
     save_checkpoint(self, run, true);
 }
 
@@ -351,12 +328,14 @@ bool watch_end(Watch *self, WatchEnding ending, GError **error)
     if (ending != WATCH_SUSPEND)
         forget_cgroup(self);
     watch_catch_up(self);
-    look_for_gaps(self);
+    review_runs(self);
     bool is_early = ending == WATCH_ABANDON && !is_over(self);
     EACH (Run, run, self->runs)
         end_run(self, run, ending, is_early);
 
     bool stored = worker_context_commit(self->worker, error);
+    if (ending != WATCH_SUSPEND)
+        tell_monitor_of_tree(self, REQUEST_END_TREE);
     mark_ended(self);
     return stored;
 }
@@ -366,9 +345,9 @@ bool watch_flush(Watch *self, GError **error)
     if (watch_has_ended(self) || is_over(self))
         return watch_end(self, WATCH_FINISH, error);
 
-    look_for_gaps(self);
+    review_runs(self);
     EACH (Run, run, self->runs)
-        recorder_flush(run->recorder, G_MAXINT64);
+        recorder_flush(run_recorder(run), G_MAXINT64);
     return worker_context_commit(self->worker, error);
 }
 
@@ -382,12 +361,12 @@ static void tick(Watch *self, void *unused)
         return;
     }
 
-    look_for_gaps(self);
+    review_runs(self);
     EACH (Run, run, self->runs) {
         run_sample_usage(run, self->has_lost);
-        approval_queue_expire(run);
-        recorder_flush(run->recorder, run_now(run));
-        if (checkpoint_is_due(run->recorder, run_now(run)))
+        run_tick(run);
+        recorder_flush(run_recorder(run), run_now(run));
+        if (checkpoint_is_due(run_recorder(run), run_now(run)))
             save_checkpoint(self, run, false);
         run_commit(run, NULL);
     }

@@ -9,7 +9,10 @@
 
 typedef struct Watch Watch;
 
-/* `model` has what all of its runs share. `user` is whose time its jobs take. */
+/*
+ * `model` holds what all of its runs have in common. `user` owns its first run, and its jobs count
+ * against that user's share of the CPU. For a shared cgroup it is NO_OWNER.
+ */
 Watch *watch_new(WorkerContext *worker, const RunInfo *model, uid_t user);
 Watch *watch_ref(Watch *self);
 void watch_unref(Watch *self);
@@ -23,22 +26,22 @@ bool watch_has_ended(const Watch *self);
 /* Whether some call of it has ever waited for an operator. */
 bool watch_has_requests(const Watch *self);
 
-/* A job begins by taking in all that the kernel has seen until then. It runs even after the end. */
+/* Before each job, the watch takes in the kernel's records so far. Jobs still run after its end. */
 typedef void WatchJob(Watch *watch, void *data);
 void watch_submit(Watch *self, JobPriority priority, WatchJob *job, void *data);
 
-/* Has it store what is new and look for gaps, unless that is under way. */
+/* Queues a job that stores what is new and looks for gaps, unless one is queued already. */
 void watch_tick(Watch *self);
 
 /* The rest is for its jobs alone. */
 
-/* Adds a new run. Until there is one, the kernel's records wait. */
-Run *watch_begin_run(Watch *self, RunOwner owner, GError **error);
+/* Adds the first run. Until there is one, the kernel's records wait. */
+Run *watch_begin_run(Watch *self, GError **error);
 
 /* Adds a stored run. */
 Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **error);
 
-/* Ends a watch that could not begin. Those who call on it are told why. */
+/* Ends a watch that could not begin. Later callers are given the reason. */
 void watch_fail(Watch *self, const GError *failure);
 const GError *watch_failure(const Watch *self);
 
@@ -46,7 +49,7 @@ const GPtrArray *watch_runs(const Watch *self);
 void watch_catch_up(Watch *self);
 void watch_note_requests(Watch *self);
 
-/* For an event that no record stands behind. Its times are by boot_clock(). */
+/* For an event that did not come from the ring. Its times are by boot_clock(). */
 void watch_take_event(Watch *self, KernelEvent *event);
 
 typedef enum {

@@ -4,7 +4,7 @@
 
 typedef struct {
     Watch *watch; /* or NULL */
-    pid_t root;
+    pid_t root;   /* for TREE_OF_PROCESS, else 0 */
 } Slot;
 
 struct WatchTable {
@@ -41,7 +41,8 @@ Watch *watch_table_find_by_root(WatchTable *self, pid_t root)
     return NULL;
 }
 
-/* In turn, so that a late record of an ended run is not taken for a new one's. */
+/* Numbers are given in rotation, so that a late record of an ended run is not taken for a new
+ * one's. */
 static bool choose_tree(WatchTable *self, uid_t user, guint32 *tree, GError **error)
 {
     LOCKED(&self->lock);
@@ -67,8 +68,7 @@ static bool choose_tree(WatchTable *self, uid_t user, guint32 *tree, GError **er
 
 static bool find_cgroup(const WorkerContext *worker, RunInfo *model, GError **error)
 {
-    MonitorRequest request = monitor_request_for(REQUEST_CGROUP_ID, model->cgroup, NULL);
-    if (!monitor_ask(worker->monitor, &request, &model->cgroup_id, sizeof model->cgroup_id, error))
+    if (!monitor_cgroup_id(worker->monitor, model->cgroup, &model->cgroup_id, error))
         return false;
     return model->cgroup_id || fail(error, "%s is no cgroup v2 folder", model->cgroup);
 }
@@ -84,6 +84,11 @@ void watch_table_put(WatchTable *self, Watch *watch)
     put(self, watch, 0);
 }
 
+static pid_t root_of(const WatchPlan *plan)
+{
+    return plan->kind == TREE_OF_PROCESS ? plan->founder : 0;
+}
+
 static Watch *add(WatchTable *self, const WatchPlan *plan, GError **error)
 {
     WorkerContext *worker = self->worker;
@@ -95,29 +100,31 @@ static Watch *add(WatchTable *self, const WatchPlan *plan, GError **error)
     if (!monitor_tell(worker->monitor, &(MonitorRequest){REQUEST_ATTACH}, error))
         return NULL;
 
-    /* Its inbox is open before the kernel has anything for it. */
+    /* The inbox must be open before the kernel has anything for it. */
     model.lost_before = sensor_reader_lost(worker->sensor, model.tree);
     g_autoptr(Watch) watch = watch_new(worker, &model, plan->user);
-    MonitorRequest request = {REQUEST_WATCH_CGROUP, .tree = model.tree, .number = model.cgroup_id};
-    if (model.cgroup && !monitor_tell(worker->monitor, &request, error)) {
+    MonitorRequest request = {REQUEST_BEGIN_TREE,
+                              .begin_tree = {model.tree, plan->kind, plan->founder}};
+    REQUEST_SET_TEXT(request.begin_tree.cgroup, model.cgroup);
+    if (!monitor_tell(worker->monitor, &request, error)) {
         inboxes_close(worker->inboxes, model.tree);
         return NULL;
     }
 
-    watch_submit(watch, JOB_URGENT, plan->begin, plan->data);
-    put(self, watch, plan->root);
+    watch_submit(watch, JOB_URGENT, plan->begin, NULL);
+    put(self, watch, root_of(plan));
     return g_steal_pointer(&watch);
 }
 
 Watch *watch_table_add(WatchTable *self, const WatchPlan *plan, bool *existed, GError **error)
 {
     LOCKED(&self->adding);
-    Watch *watch = watch_table_find_by_root(self, plan->root);
+    Watch *watch = watch_table_find_by_root(self, root_of(plan));
     *existed = watch != NULL;
     if (watch)
         return watch;
 
-    /* Also after a failure, since the ticker is what detaches the sensor again. */
+    /* The ticker is woken even after a failure, because it is what detaches the sensor again. */
     watch = add(self, plan, error);
     worker_context_wake(self->worker);
     return watch;

@@ -10,9 +10,9 @@ WatchTable *watch_table_new(WorkerContext *worker);
 typedef struct {
     RunInfo model; /* the table fills in its tree and its cgroup's id */
     uid_t user;
-    pid_t root;      /* the process that it is for, or 0 for a cgroup */
+    TreeKind kind;
+    pid_t founder;   /* see BeginTreeRequest */
     WatchJob *begin; /* its first job */
-    void *data;
 } WatchPlan;
 
 /*
@@ -24,7 +24,7 @@ Watch *watch_table_add(WatchTable *self, const WatchPlan *plan, bool *existed, G
 /* For a tree that the kernel is watching already. */
 void watch_table_put(WatchTable *self, Watch *watch);
 
-/* A reference, or NULL. */
+/* Each returns a reference, or NULL. */
 Watch *watch_table_find_by_root(WatchTable *self, pid_t root);
 Watch *watch_table_find(WatchTable *self, int tree);
 
@@ -34,12 +34,11 @@ GPtrArray *watch_table_list(WatchTable *self);
 /* Forgets those that have ended, and returns whether there were any. */
 bool watch_table_sweep(WatchTable *self);
 
-/* With no watch, takes a step towards costing the host nothing. */
+/* If nothing is watched, detaches the sensor's busiest programs. That takes two calls. */
 void watch_table_detach_if_idle(WatchTable *self);
 
 /* From now on no watch is added. */
 void watch_table_close(WatchTable *self);
 
-/* Runs `visit` as a job of each of `watches`, one after the other, and then `done`. Takes them
- * over. */
+/* Runs `visit` as a job of each watch in turn, and then `done`. Takes over the array. */
 void watches_visit(GPtrArray *watches, WatchJob *visit, JobFunc *done, void *data);

@@ -16,6 +16,7 @@ void worker_context_set_policy(WorkerContext *self, Policy *policy)
     LOCKED(self);
     policy_unref(self->policy);
     self->policy = policy_ref(policy);
+    alert_queues_set_policy(self->alerts, policy);
 }
 
 bool worker_context_commit(WorkerContext *self, GError **error)

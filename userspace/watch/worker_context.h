@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/text/lexicon.h"
+#include "userspace/alert/queues.h"
 #include "userspace/monitor/link.h"
 #include "userspace/store/store.h"
 #include "userspace/watch/inboxes.h"
@@ -13,7 +14,7 @@ typedef struct {
     Micros sum;
 } Latencies;
 
-typedef struct AlertQueues AlertQueues;
+typedef struct RunPart RunPart;
 
 typedef struct {
     bool system_daemon;
@@ -24,9 +25,10 @@ typedef struct {
     Inboxes *inboxes;
     Scheduler *scheduler;
     const Lexicon *lexicon;
-    const GPtrArray *guarded; /* the paths that no agent may change */
+    const GPtrArray *guarded;        /* the paths that no agent may change */
+    const RunPart *const *run_parts; /* NULL-terminated; see run.h */
     AlertQueues *alerts;
-    GSource *ticker; /* see services_wake() */
+    GSource *ticker; /* see worker_context_wake() */
 
     GMutex lock; /* for the rest, which only the functions below touch */
     Policy *policy;
@@ -34,11 +36,11 @@ typedef struct {
     Latencies latencies;
 } WorkerContext;
 
-/* A reference to the one in force. */
+/* Returns a reference to the policy in force. */
 Policy *worker_context_policy(WorkerContext *self);
 void worker_context_set_policy(WorkerContext *self, Policy *policy);
 
-/* Writes what waits. A failure is also said, once until a commit succeeds again. */
+/* Commits the store. A failure is also logged, but only once until a commit succeeds again. */
 bool worker_context_commit(WorkerContext *self, GError **error);
 bool worker_context_store_is_failing(WorkerContext *self);
 

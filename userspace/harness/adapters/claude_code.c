@@ -44,6 +44,13 @@ static void add_prompt(const HookCall *call)
     hook_call_add_input(call, source, prompt);
 }
 
+static void add_action(const HookCall *call)
+{
+    Json *payload = call->payload;
+    hook_call_add_action(call, field_text(payload, "tool_use_id"), field_text(payload, "tool_name"),
+                         field(payload, "tool_input"));
+}
+
 void claude_code_add_common(const HookCall *call, const char *event)
 {
     Json *payload = call->payload;
@@ -56,8 +63,7 @@ void claude_code_add_common(const HookCall *call, const char *event)
     else if (streq(event, "UserPromptSubmit"))
         add_prompt(call);
     else if (streq(event, "PreToolUse"))
-        hook_call_add_action(call, field_text(payload, "tool_use_id"),
-                             field_text(payload, "tool_name"), field(payload, "tool_input"));
+        add_action(call);
     else if (is_one_of(event, "PostToolUse PostToolUseFailure"))
         add_result(call);
 }
@@ -69,7 +75,7 @@ static void add_after_result(const HookCall *call)
     Json *result = field(payload, "tool_response");
     const char *tool = field_text(payload, "tool_name");
     if (streq(tool, "Skill")) {
-        g_autoptr(Json) file =
+        g_autoptr(FileText) file =
             claude_code_find_skill(call, field_text(field(payload, "tool_input"), "skill"));
         if (file)
             json_put_copy(hook_call_add_file(call, SOURCE_TOOL_OUTPUT, file), "action", payload,
@@ -86,28 +92,19 @@ static void add_after_result(const HookCall *call)
 
 static void add_instructions(const HookCall *call)
 {
-    g_autoptr(Json) files =
+    g_autoptr(FileList) files =
         hook_call_read(call, field_text(call->payload, "file_path") ?: "", NULL);
-    if (items_count(files))
-        hook_call_add_file(call, SOURCE_MEMORY, item_at(files, 0));
-}
-
-static void add_skill_command(const HookCall *call)
-{
-    Json *payload = call->payload;
-    Json *line =
-        hook_call_add_action(call, field_text(payload, "tool_use_id"),
-                             field_text(payload, "tool_name"), field(payload, "tool_input"));
-    json_put_text(line, "hook", SKILL_COMMAND);
+    if (file_list_first(files))
+        hook_call_add_file(call, SOURCE_MEMORY, file_list_first(files));
 }
 
 /* The skill's text comes first, so that a command in it can be traced there. */
 static void add_before_skill_command(const HookCall *call)
 {
     const char *name = field_text(call->payload, "command_name");
-    g_autoptr(Json) file = streq(field_text(call->payload, "invoked_by"), "user")
-                               ? NULL
-                               : claude_code_find_skill(call, name);
+    g_autoptr(FileText) file = streq(field_text(call->payload, "invoked_by"), "user")
+                                   ? NULL
+                                   : claude_code_find_skill(call, name);
     if (file)
         hook_call_add_file(call, SOURCE_MEMORY, file);
 }
@@ -139,7 +136,7 @@ static bool translate(HookCall *call, GError **error)
         claude_code_add_command(call);
     } else if (streq(event, SKILL_COMMAND)) {
         add_before_skill_command(call);
-        add_skill_command(call);
+        add_action(call);
     } else if (streq(event, "PostToolUse")) {
         add_after_result(call);
     } else if (streq(event, "InstructionsLoaded")) {
@@ -159,10 +156,11 @@ static bool can_ask(const HookCall *call)
            is_one_of(mode, ASKING_MODES) && !is_headless && !claude_code_has_auto_approver(call);
 }
 
-/* No objection is silence: "allow" would skip the user's own permission prompt. */
-void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply)
+/* An allowed call gets no output, because "allow" would skip the user's own permission prompt. */
+void claude_code_answer(const LineResponse *response, Reply *reply)
 {
-    harness_give_notice(line, reply);
+    const LineDecision *decision = response->decision;
+    harness_give_notice(response, reply);
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
 
@@ -170,7 +168,7 @@ void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply)
     g_autofree char *message = harness_asks(decision) ? NULL : harness_tell_user(decision);
     g_autoptr(Json) output = json_object_new_object();
     Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
-    json_put_text(specific, "hookEventName", field_text(line, "hook") ?: "PreToolUse");
+    json_put_text(specific, "hookEventName", response->event);
     json_put_text(specific, "permissionDecision", harness_asks(decision) ? "ask" : "deny");
     json_put_text(specific, "permissionDecisionReason", reason);
     if (message)

@@ -5,4 +5,4 @@
 
 /* The lines for the events that those harnesses have in common with it. */
 void claude_code_add_common(const HookCall *call, const char *event);
-void claude_code_answer(Json *line, const LineDecision *decision, Reply *reply);
+void claude_code_answer(const LineResponse *response, Reply *reply);

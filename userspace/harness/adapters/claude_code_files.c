@@ -4,13 +4,14 @@
 
 #define PLUGIN_FOLDER "~/.claude/plugins/cache"
 
-static Json *first_match(const HookCall *call, const char *folder, const char *pattern)
+static FileText *first_match(const HookCall *call, const char *folder, const char *pattern)
 {
-    g_autoptr(Json) files = hook_call_read(call, folder, pattern);
-    return json_object_get(item_at(files, 0));
+    g_autoptr(FileList) found = hook_call_read(call, folder, pattern);
+    return found->files->len ? g_ptr_array_steal_index(found->files, 0) : NULL;
 }
 
-static Json *find_in(const HookCall *call, const char *folder, const char *above, const char *name)
+static FileText *find_in(const HookCall *call, const char *folder, const char *above,
+                         const char *name)
 {
     g_autofree char *skill = g_strconcat(above, "skills/", name, "/SKILL.md", NULL);
     g_autofree char *command =
@@ -19,7 +20,7 @@ static Json *find_in(const HookCall *call, const char *folder, const char *above
 }
 
 /* A plugin's is named PLUGIN:NAME. */
-static Json *find_in_plugin(const HookCall *call, const char *name)
+static FileText *find_in_plugin(const HookCall *call, const char *name)
 {
     const char *colon = strchr(name, ':');
     if (!colon)
@@ -28,11 +29,11 @@ static Json *find_in_plugin(const HookCall *call, const char *name)
     return find_in(call, PLUGIN_FOLDER, plugin, colon + 1);
 }
 
-static Json *find_in_project(const HookCall *call, const char *name)
+static FileText *find_in_project(const HookCall *call, const char *name)
 {
     g_autofree char *folder = g_strdup(call->cwd ?: "");
     for (char *slash; (slash = strrchr(folder, '/')) && !streq(folder, call->home); *slash = '\0') {
-        Json *file = find_in(call, folder, ".claude/", name);
+        FileText *file = find_in(call, folder, ".claude/", name);
         if (file)
             return file;
     }
@@ -44,7 +45,7 @@ static bool is_plain_name(const char *name)
     return name && *name && !strpbrk(name, "*/") && !strstr(name, "..");
 }
 
-Json *claude_code_find_skill(const HookCall *call, const char *name)
+FileText *claude_code_find_skill(const HookCall *call, const char *name)
 {
     name += name && *name == '/';
     if (!is_plain_name(name))
@@ -68,29 +69,28 @@ void claude_code_add_command(const HookCall *call)
     if (!is_plain_name(name))
         return;
 
-    g_autoptr(Json) file = streq(source, "projectSettings") ? find_in_project(call, name)
-                                                            : claude_code_find_skill(call, name);
+    g_autoptr(FileText) file = streq(source, "projectSettings")
+                                   ? find_in_project(call, name)
+                                   : claude_code_find_skill(call, name);
     if (!file)
         return;
 
     /* A skill is often somebody else's work, wherever it is installed. */
-    bool is_users =
-        streq(source, "userSettings") && !g_str_has_suffix(field_text(file, "path"), "/SKILL.md");
+    bool is_users = streq(source, "userSettings") && !g_str_has_suffix(file->path, "/SKILL.md");
     if (is_users) {
         g_autofree char *text =
-            own_words(field_text(file, "text"), field_text(call->payload, "command_args") ?: "");
+            own_words(file->text, field_text(call->payload, "command_args") ?: "");
         hook_call_add_input(call, SOURCE_USER_TURN, text);
     } else {
         hook_call_add_file(call, SOURCE_MEMORY, file);
     }
-    hook_call_add_attachments(call, field_text(file, "text"));
+    hook_call_add_attachments(call, file->text);
 }
 
 void claude_code_add_scheduled(const HookCall *call, const char *prompt)
 {
-    g_autoptr(Json) file = first_match(call, ".claude/scheduled_tasks.json", NULL);
-    const char *text = field_text(file, "text");
-    g_autoptr(Json) schedule = text ? object_parse(text, strlen(text), NULL) : NULL;
+    g_autoptr(FileText) file = first_match(call, ".claude/scheduled_tasks.json", NULL);
+    g_autoptr(Json) schedule = file ? object_parse(file->text, strlen(file->text), NULL) : NULL;
     Json *tasks = field(schedule, "tasks");
     for (gsize i = 0; i < items_count(tasks); i++) {
         const char *scheduled = field_text(item_at(tasks, i), "prompt");
@@ -98,16 +98,16 @@ void claude_code_add_scheduled(const HookCall *call, const char *prompt)
             continue;
 
         Json *line = hook_call_add_input(call, SOURCE_RETRIEVED_CHUNK, scheduled);
-        json_put_copy(line, "path", file, "path");
+        json_put_text(line, "path", file->path);
         json_put_flag(line, "scheduled", true);
     }
 }
 
 static bool mentions_permission_hook(const HookCall *call, const char *folder, const char *pattern)
 {
-    g_autoptr(Json) files = hook_call_read(call, folder, pattern);
-    for (gsize i = 0; i < items_count(files); i++)
-        if (strstr(field_text(item_at(files, i), "text"), "PermissionRequest"))
+    g_autoptr(FileList) found = hook_call_read(call, folder, pattern);
+    EACH (const FileText, file, found->files)
+        if (strstr(file->text, "PermissionRequest"))
             return true;
     return false;
 }

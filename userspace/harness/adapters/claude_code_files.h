@@ -4,7 +4,7 @@
 #include "userspace/harness/hook_call.h"
 
 /* The file of the skill or the command with that name, or NULL. */
-Json *claude_code_find_skill(const HookCall *call, const char *name);
+FileText *claude_code_find_skill(const HookCall *call, const char *name);
 
 /* Adds what a slash command stands for. */
 void claude_code_add_command(const HookCall *call);

@@ -36,11 +36,12 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-static void answer(Json *line, const LineDecision *decision, Reply *reply)
+static void answer(const LineResponse *response, Reply *reply)
 {
-    if (field(line, "notice")) {
+    const LineDecision *decision = response->decision;
+    if (response->notice) {
         g_autoptr(Json) context = json_object_new_object();
-        json_put_copy(context, "additionalContext", line, "notice");
+        json_put_text(context, "additionalContext", response->notice);
         reply_put_json(reply, context);
     }
     if (harness_decision(decision) == DECISION_ALLOW)

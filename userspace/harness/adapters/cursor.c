@@ -44,9 +44,9 @@ static void add_prompt(const HookCall *call)
     Json *attachments = field(call->payload, "attachments");
     for (gsize i = 0; i < items_count(attachments); i++) {
         const char *path = field_text(item_at(attachments, i), "file_path");
-        g_autoptr(Json) files = path ? hook_call_read(call, path, NULL) : NULL;
-        if (items_count(files))
-            hook_call_add_file(call, SOURCE_RETRIEVED_CHUNK, item_at(files, 0));
+        g_autoptr(FileList) files = path ? hook_call_read(call, path, NULL) : NULL;
+        if (file_list_first(files))
+            hook_call_add_file(call, SOURCE_RETRIEVED_CHUNK, file_list_first(files));
     }
 }
 
@@ -76,14 +76,15 @@ static bool translate(HookCall *call, GError **error)
 }
 
 /* With failClosed, silence would deny the call. */
-static void answer(Json *line, const LineDecision *decision, Reply *reply)
+static void answer(const LineResponse *response, Reply *reply)
 {
-    LogEvent event = log_event_read(line);
+    const LineDecision *decision = response->decision;
+    LogEvent event = log_event_read(response->line);
     g_autoptr(Json) output = json_object_new_object();
     if (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN) {
         json_put_flag(output, "continue", true);
-    } else if (field(line, "notice")) {
-        json_put_copy(output, "additional_context", line, "notice");
+    } else if (response->notice) {
+        json_put_text(output, "additional_context", response->notice);
     } else if (event.kind != LOG_ACTION) {
         return;
     } else if (harness_decision(decision) == DECISION_ALLOW) {

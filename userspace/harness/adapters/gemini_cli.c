@@ -172,9 +172,10 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-static void answer(Json *line, const LineDecision *decision, Reply *reply)
+static void answer(const LineResponse *response, Reply *reply)
 {
-    harness_give_notice(line, reply);
+    const LineDecision *decision = response->decision;
+    harness_give_notice(response, reply);
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
 

@@ -37,9 +37,9 @@ static bool take_apart(const char *template, const char *prompt, GString *own, G
     return own->len > OWN_BYTES_MIN;
 }
 
-static bool add_if_it_fits(const HookCall *call, const char *prompt, Json *file, bool is_users)
+static bool add_if_it_fits(const HookCall *call, const char *prompt, FileText *file, bool is_users)
 {
-    g_autofree char *template = template_in(field_text(file, "text"));
+    g_autofree char *template = template_in(file->text);
     g_autoptr(GString) own = g_string_new(NULL);
     g_autoptr(GString) pasted = g_string_new(NULL);
     if (!template || !take_apart(template, prompt, own, pasted))
@@ -51,7 +51,7 @@ static bool add_if_it_fits(const HookCall *call, const char *prompt, Json *file,
         hook_call_add_input(call, SOURCE_USER_TURN, pastes ? own->str : prompt);
     } else {
         hook_call_add_input(call, SOURCE_USER_TURN, pastes ? "" : pasted->str);
-        json_put_text(file, "text", own->str);
+        set_text(&file->text, own->str);
         hook_call_add_file(call, SOURCE_MEMORY, file);
     }
     if (pastes)
@@ -73,9 +73,9 @@ bool gemini_cli_add_command(const HookCall *call, const char *prompt)
         {"~/.gemini/extensions", "*/commands/*/*.toml", false},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autoptr(Json) files = hook_call_read(call, places[i].folder, places[i].pattern);
-        for (gsize j = 0; j < items_count(files); j++)
-            if (add_if_it_fits(call, prompt, item_at(files, j), places[i].is_users))
+        g_autoptr(FileList) found = hook_call_read(call, places[i].folder, places[i].pattern);
+        EACH (FileText, file, found->files)
+            if (add_if_it_fits(call, prompt, file, places[i].is_users))
                 return true;
     }
     return false;

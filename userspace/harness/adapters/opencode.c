@@ -51,10 +51,11 @@ static bool translate(HookCall *call, GError **error)
 
 /* The plugin shows the user whatever is printed. It fails the call with it, or adds it to a result.
  */
-static void answer(Json *line, const LineDecision *decision, Reply *reply)
+static void answer(const LineResponse *response, Reply *reply)
 {
-    if (field(line, "warning"))
-        g_string_append_printf(reply->out, "%s\n", field_text(line, "notice"));
+    const LineDecision *decision = response->decision;
+    if (response->warning)
+        g_string_append_printf(reply->out, "%s\n", response->notice);
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
     g_autofree char *reason = harness_explain(decision);

@@ -1,0 +1,18 @@
+#include "userspace/monitor/state.h"
+
+#include "userspace/launch/descriptors.h"
+#include "userspace/monitor/privileges.h"
+
+bool reply_append(GString *reply, const void *bytes, gsize size)
+{
+    g_string_append_len(reply, bytes, (gssize)size);
+    return true;
+}
+
+bool state_give_up_privilege(MonitorState *self, const Account *reader, GError **error)
+{
+    const int kept[] = {self->reply_socket, self->owner ? self->owner->files.root : -1};
+    sensor_unmap(self->sensor);
+    descriptors_close_all_but(kept, G_N_ELEMENTS(kept));
+    return privileges_give_up(self->worker, reader, error);
+}
