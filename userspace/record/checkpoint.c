@@ -41,7 +41,7 @@ void checkpoint_save(Recorder *recorder, Micros now, OwnerState owner)
     g_autofree char *state = g_base64_encode(archive.bytes->data, archive.bytes->len);
     g_autoptr(Json) body = json_object_new_object();
     json_put_text(body, "state", state);
-    recorder_journal(recorder, KIND, body);
+    journal_of_run(recorder, KIND, body);
 }
 
 /* One pass over a run's entries, up to and including its checkpoint. */

@@ -1,165 +1,7 @@
 #include "userspace/record/recorder_private.h"
 #include "userspace/store/grants.h"
 
-#define BATCH_BYTES ((gsize)256 << 10)
-/* While the store takes nothing, this much waits in memory. Then kernel events count as lost. */
-#define BACKLOG_BYTES_MAX ((gsize)32 << 20)
 #define SHARE_BYTES_MIN ((gint64)64 << 20)
-#define SHORT_LINE_BYTES 4096
-
-/* The kernel events of one session since the last flush. */
-typedef struct {
-    GString *lines;
-    Micros time;
-    gint64 count;
-} Batch;
-
-/* Of `entry`, the caller sets the kind, and may set the count and the evidence. */
-static void journal(Recorder *self, const Session *session, Entry entry, Json *body)
-{
-    if (!self->run)
-        return;
-    entry.run = self->run;
-    entry.session = session ? (int)session_number(session) : WHOLE_RUN;
-    entry.time = self->now;
-    entry.count = entry.count ?: 1;
-    entry.text = object_text(body);
-    entry.length = strlen(entry.text);
-    store_append(self->setup.store, &entry);
-}
-
-void recorder_journal(Recorder *self, const char *kind, Json *body)
-{
-    journal(self, NULL, (Entry){.kind = kind}, body);
-}
-
-static void on_session(void *data, const Session *session)
-{
-    g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "id", session_id(session));
-    json_put_text(body, "agent", session_agent(session));
-    if (session_parent(session))
-        json_put_int(body, "parent", session_number(session_parent(session)));
-    journal(data, session, (Entry){.kind = "session"}, body);
-}
-
-static bool store_is_behind(const Recorder *self)
-{
-    return store_backlog(self->setup.store) > BACKLOG_BYTES_MAX;
-}
-
-static void send_batch(Recorder *self, int session, Batch *batch)
-{
-    if (self->share_use != SHARE_WITHIN || store_is_behind(self))
-        self->dropped += batch->count;
-    else if (batch->lines->len)
-        store_append(self->setup.store,
-                     &(Entry){0, self->run, session, "kernel", batch->time, batch->count,
-                              batch->lines->str, batch->lines->len});
-    g_string_truncate(batch->lines, 0);
-    batch->count = 0;
-}
-
-static void batch_free(void *data)
-{
-    g_string_free(((Batch *)data)->lines, TRUE);
-    g_free(data);
-}
-
-static void on_kernel(void *data, const KernelEvent *event, const Join *join)
-{
-    Recorder *self = data;
-    if (!self->run || self->skips_kernel_events)
-        return;
-
-    if (self->setup.joined)
-        self->setup.joined(self->setup.data, event, join);
-
-    int session = (int)session_number(join->session);
-    Batch *batch = g_hash_table_lookup(self->batches, GINT_TO_POINTER(session));
-    if (!batch) {
-        batch = g_new(Batch, 1);
-        *batch = (Batch){g_string_new(NULL), 0, 0};
-        g_hash_table_insert(self->batches, GINT_TO_POINTER(session), batch);
-    }
-
-    kernel_event_write(event, join->action ? join->action->id : NULL, join_names[join->kind],
-                       join->ambiguous, batch->lines);
-    batch->time = MAX(batch->time, event->time);
-    batch->count += (gint64)event->count;
-    if (batch->lines->len >= BATCH_BYTES)
-        send_batch(self, session, batch);
-}
-
-static void on_finding(void *data, const FindingUpdate *update)
-{
-    Recorder *self = data;
-    Entry entry = {.kind = "finding", .count = update->version, .evidence = EVIDENCE_SOME};
-    if (update->confidence == CONFIDENCE_HIGH)
-        entry.evidence = EVIDENCE_HIGH;
-    const NotificationSink *sink = &self->setup.notifications;
-    if (sink->finding)
-        sink->finding(sink->data, self->run, update->session, update->description);
-    journal(self, update->session, entry, update->description);
-    if (self->setup.finding)
-        self->setup.finding(self->setup.data, update);
-}
-
-static void on_usage(void *data, const Session *session, Json *usage)
-{
-    journal(data, session, (Entry){.kind = "usage"}, usage);
-}
-
-/* A gap of the whole run, for which `session` is NULL, is told as one of its first session. */
-static void notify_of_gap(const Recorder *self, const Session *session, const char *name,
-                          const char *detail)
-{
-    const NotificationSink *sink = &self->setup.notifications;
-    if (!sink->gap)
-        return;
-    session = session ?: correlator_sessions(self->correlator)->pdata[0];
-    sink->gap(sink->data, self->run, session, name, detail, self->now);
-}
-
-static void on_gap(void *data, const Session *session, Gap gap)
-{
-    g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "name", gap_names[gap.kind]);
-    json_put_text(body, "detail", gap.detail);
-    if (gap.program)
-        json_put_text(body, "program", gap.program);
-    notify_of_gap(data, session, gap_names[gap.kind], gap.detail);
-    journal(data, session, (Entry){.kind = "gap"}, body);
-}
-
-static void journal_approval(Recorder *self, const Answer *answer)
-{
-    g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "event", log_kind_names[LOG_APPROVAL]);
-    json_put_text(body, "action", answer->answered->id);
-    json_put_flag(body, "granted", answer->approval.granted);
-    json_put_text(body, "by", answer->approval.by);
-    if (answer->approval.why)
-        json_put_text(body, "why", answer->approval.why);
-    if (answer->grants)
-        json_put(body, "grants", json_object_get(answer->grants));
-    journal(self, answer->session, (Entry){.kind = "answer"}, body);
-}
-
-static void journal_fact(Recorder *self, const LogEvent *fact)
-{
-    Entry entry = {.kind = "fact"};
-    if (fact->kind == LOG_RUN)
-        entry.kind = "run";
-    else if (fact->kind == LOG_LOSS)
-        entry = (Entry){.kind = "loss", .count = (gint64)fact->loss.count};
-
-    g_autoptr(Json) line = log_event_write(fact);
-    stamp_put_seq(line, fact->stamp.seq);
-    journal(self, NULL, entry, line);
-    if (fact->kind == LOG_OWNER)
-        store_set_owner(self->setup.store, self->run, fact->owner.uid);
-}
 
 Answer recorder_ask(Recorder *self, const LogEvent *fact)
 {
@@ -213,10 +55,9 @@ Recorder *recorder_new(const RecorderSetup *setup, const RunInfo *run, GError **
     Recorder *self = g_new(Recorder, 1);
     *self = (Recorder){*setup, .redactor = redactor_for(setup, &first.run), .run = id};
     self->correlator =
-        correlator_new(setup->lexicon, setup->policy, setup->learning,
-                       (Sink){self, on_session, on_kernel, on_finding, on_gap, on_usage});
+        correlator_new(setup->lexicon, setup->policy, setup->learning, journal_sink(self));
     redactor_learn_programs(self->redactor, setup->policy);
-    self->batches = g_hash_table_new_full(NULL, NULL, NULL, batch_free);
+    self->batches = journal_batches_new();
     self->agents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     self->last_checkpoint.time = run->started;
     recorder_take_fact(self, &first);
@@ -308,84 +149,9 @@ static void keep_grants(Recorder *self, Json *grants)
         recorder_note_gap(self, self->now, (Gap){GAP_STORE, error->message});
 }
 
-/* For `search`. Of a shell line in a watched run, the kernel tells what it really touched. */
-static Json *describe_touches(const Action *action, bool is_watched)
-{
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
-    EACH (const Target, target, action->call->targets)
-        if (target->kind != TARGET_NAME && !target->unknown &&
-            !(is_watched && action->call->command))
-            g_ptr_array_add(target->kind == TARGET_PATH ? paths : hosts, target->value);
-
-    Json *touches = json_object_new_object();
-    if (action->call->command)
-        json_put_text(touches, "command", action->call->command);
-    if (paths->len)
-        json_put_texts(touches, "paths", paths);
-    if (hosts->len)
-        json_put_texts(touches, "hosts", hosts);
-    return touches;
-}
-
-static void journal_decision(Recorder *self, const Answer *answer, const LogEvent *event)
-{
-    const Session *session = answer->session;
-    g_autoptr(Json) body = line_decision_describe(&answer->decision);
-    json_put(body, "objective", objective_describe(session_objective(session)));
-    json_put_time(body, "ts", event->time);
-    if (answer->decision.action && self->share_use == SHARE_WITHIN)
-        json_put(body, "touches",
-                 describe_touches(answer->decision.action, session_context(session)->watched));
-    if (event->stamp.model.has_coherence)
-        json_put_score(body, "model", event->stamp.model.coherence);
-    json_put_flag(body, "baseline",
-                  baseline_is_usable(session_context(session)->policy, session_baseline(session)));
-
-    Entry entry = {.kind = "allowed"};
-    if (answer->decision.kind != DECISION_ALLOW)
-        entry = (Entry){.kind = "stopped", .evidence = EVIDENCE_SOME};
-    journal(self, session, entry, body);
-}
-
-/* A copy of a line without its long members. */
-static Json *shorten(Json *line)
-{
-    Json *copy = json_object_new_object();
-    json_object_object_foreach (line, name, member)
-        if (streq(name, STAMP) || strlen(object_text(member)) <= SHORT_LINE_BYTES)
-            json_put(copy, name, json_object_get(member));
-    return copy;
-}
-
-/* Values that were redacted must still be known after a restart. */
-static void journal_fingerprints(Recorder *self)
-{
-    g_autoptr(Json) fresh = self->run ? redactor_export_fresh(self->redactor) : NULL;
-    if (!fresh)
-        return;
-    recorder_journal(self, "fingerprints", fresh);
-    self->learnt_secret = true;
-}
-
 bool recorder_has_learnt_secret(const Recorder *self)
 {
     return self->learnt_secret;
-}
-
-static void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answer *answer)
-{
-    stamp_put_seq(line, event->stamp.seq);
-    if (!event->stamp.earlier)
-        stamp_put_kernel(line, &answer->kernel);
-    g_autoptr(Json) shortened = self->share_use == SHARE_WITHIN ? NULL : shorten(line);
-    journal(self, answer->session, (Entry){.kind = "log"}, shortened ?: line);
-    journal_fingerprints(self);
-
-    if (answer->answered)
-        journal_approval(self, answer);
-    if (answer->decided)
-        journal_decision(self, answer, event);
 }
 
 static bool redirects_to_secret(const Context *context, const char *command)
@@ -466,7 +232,7 @@ void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
-    notify_of_gap(self, NULL, "lost", "kernel events were not recorded");
+    journal_notify_of_gap(self, NULL, "lost", "kernel events were not recorded");
     recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
 }
 
@@ -506,14 +272,10 @@ void recorder_flush(Recorder *self, Micros now)
     if (is_live(self))
         check_share(self);
 
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, self->batches);
-    for (void *session, *batch; g_hash_table_iter_next(&each, &session, &batch);)
-        send_batch(self, GPOINTER_TO_INT(session), batch);
-    g_hash_table_remove_all(self->batches);
+    journal_send_batches(self);
 
     bool is_last = now == G_MAXINT64;
-    if (self->dropped && (is_last || !store_is_behind(self))) {
+    if (self->dropped && (is_last || !journal_is_behind(self))) {
         recorder_note_loss(self, self->now, self->dropped);
         self->dropped = 0;
     }

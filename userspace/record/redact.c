@@ -1,39 +1,11 @@
-#include "userspace/record/redact.h"
-
-#include <sys/random.h>
-
-#include "correlator/base/credentials.h"
+/* Finds the credentials in one text, word by word, and replaces each by its mark. */
 #include "correlator/base/normalise.h"
-#include "userspace/record/password_options.h"
+#include "userspace/record/redact_private.h"
 
 #define TOKEN_BYTES_MIN 20
-#define REMEMBERED_MAX 65536
-#define REMEMBERED_BYTES_MIN 8
 #define WORD_PARTS_MAX 6
-#define LABEL_BYTES_MAX 64
 #define BLOB_BYTES_MIN 24
 #define ENCODINGS_DEEP 2
-#define ID_MEMBERS "event session id ts action cause source tool type provenance cwd agent " STAMP
-
-struct Redactor {
-    guint8 key[REDACTION_KEY_BYTES];
-    guint64 scope;
-    PasswordOptions *password_options; /* or NULL */
-    GHashTable *remembered;            /* fingerprints of redacted values, each within its scope */
-    GHashTable *scopes;                /* those that have any */
-    GHashTable *numbers; /* a value's hash → its number, if marks are numbered; else NULL */
-    GArray *fresh;       /* guint64: fingerprints not yet exported; NULL if none ever are */
-    guint64 exported;
-    bool remembers; /* the current one has */
-};
-
-/* How hard to look at a text. */
-typedef struct {
-    Exposure exposure;
-    bool is_secret_setting; /* every word that may be random is taken */
-    bool tries_parts;       /* a known value is found inside a word too, as in id-VALUE */
-    int depth;              /* of encodings */
-} Scrutiny;
 
 /* One text being redacted. */
 typedef struct {
@@ -54,142 +26,6 @@ typedef struct {
     GPtrArray *known_tails; /* where those of its endings start that are remembered, last first */
 } Pass;
 
-static char *redact(Redactor *self, const char *text, Scrutiny scrutiny);
-
-static Redactor *redactor_with_key(const guint8 *key)
-{
-    Redactor *self = g_new0(Redactor, 1);
-    memcpy(self->key, key, sizeof self->key);
-    self->remembered = g_hash_table_new(NULL, NULL);
-    self->scopes = g_hash_table_new(NULL, NULL);
-    redactor_set_scope(self, "");
-    return self;
-}
-
-Redactor *redactor_new(void)
-{
-    guint8 key[REDACTION_KEY_BYTES];
-    if (getrandom(key, sizeof key, 0) != sizeof key)
-        g_error("the kernel gives no random bytes");
-    return redactor_with_key(key);
-}
-
-static void derive(const guint8 *key, const char *purpose, guint8 derived[REDACTION_KEY_BYTES])
-{
-    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, key, REDACTION_KEY_BYTES);
-    gsize size = REDACTION_KEY_BYTES;
-    g_hmac_update(hmac, (const guchar *)purpose, (gssize)strlen(purpose) + 1);
-    g_hmac_get_digest(hmac, derived, &size);
-}
-
-Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros started)
-{
-    g_autofree char *purpose = g_strdup_printf("%s %" G_GINT64_FORMAT, run, started);
-    guint8 key[REDACTION_KEY_BYTES];
-    derive(seed, purpose, key);
-
-    Redactor *self = redactor_with_key(key);
-    self->fresh = g_array_new(FALSE, FALSE, sizeof(guint64));
-    return self;
-}
-
-void redactor_free(Redactor *self)
-{
-    g_hash_table_unref(self->remembered);
-    g_hash_table_unref(self->scopes);
-    g_clear_pointer(&self->fresh, g_array_unref);
-    g_clear_pointer(&self->numbers, g_hash_table_unref);
-    g_clear_pointer(&self->password_options, password_options_free);
-    g_free(self);
-}
-
-void redactor_number_marks(Redactor *self)
-{
-    self->numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
-void redactor_learn_programs(Redactor *self, const Policy *policy)
-{
-    g_clear_pointer(&self->password_options, password_options_free);
-    self->password_options = password_options_new(policy);
-}
-
-const guint8 *redactor_key(const Redactor *self)
-{
-    return self->key;
-}
-
-void redactor_set_scope(Redactor *self, const char *scope)
-{
-    self->scope = fingerprint_seed(self->key, scope);
-    self->remembers = g_hash_table_contains(self->scopes, GSIZE_TO_POINTER(self->scope));
-}
-
-bool redactor_is_full(const Redactor *self)
-{
-    return g_hash_table_size(self->remembered) >= REMEMBERED_MAX;
-}
-
-static bool add_fingerprint(Redactor *self, guint64 value)
-{
-    g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));
-    self->remembers = true;
-    return g_hash_table_add(self->remembered, GSIZE_TO_POINTER(value));
-}
-
-void redactor_learn(Redactor *self, guint64 fingerprint)
-{
-    if (!redactor_is_full(self) && add_fingerprint(self, fingerprint) && self->fresh)
-        g_array_append_val(self->fresh, fingerprint);
-}
-
-static void remember(Redactor *self, const char *value, gsize length)
-{
-    if (length >= REMEMBERED_BYTES_MIN)
-        redactor_learn(self, fingerprint_of(self->scope, value, length));
-}
-
-/* A fingerprint is too weak a hash to be shown, so each is masked with a number used only once. */
-static guint64 mask_at(const Redactor *self, guint64 position)
-{
-    g_autofree char *purpose = g_strdup_printf("mask %" G_GUINT64_FORMAT, position);
-    guint64 derived[REDACTION_KEY_BYTES / sizeof(guint64)];
-    derive(self->key, purpose, (guint8 *)derived);
-    return derived[0];
-}
-
-Json *redactor_export_fresh(Redactor *self)
-{
-    if (!self->fresh || self->fresh->len == 0)
-        return NULL;
-
-    Json *exported = json_object_new_object();
-    json_put_int(exported, "first", (gint64)self->exported);
-    Json *masked = json_put(exported, "masked", json_object_new_array());
-    for (guint i = 0; i < self->fresh->len; i++) {
-        guint64 value = g_array_index(self->fresh, guint64, i) ^ mask_at(self, self->exported++);
-        json_push(masked, json_object_new_uint64(value));
-    }
-    g_array_set_size(self->fresh, 0);
-    return exported;
-}
-
-void redactor_import(Redactor *self, Json *exported)
-{
-    Json *masked = field(exported, "masked");
-    self->exported = field_int(exported, "first");
-    for (gsize i = 0; i < items_count(masked); i++)
-        add_fingerprint(self, json_object_get_uint64(item_at(masked, i)) ^
-                                  mask_at(self, self->exported++));
-}
-
-static bool is_remembered(const Redactor *self, const char *value, gsize length)
-{
-    return length >= KNOWN_VALUE_BYTES_MIN &&
-           g_hash_table_contains(self->remembered,
-                                 GSIZE_TO_POINTER(fingerprint_of(self->scope, value, length)));
-}
-
 static bool is_plain_word(const char *text, gsize length)
 {
     for (gsize i = 0; i < length; i++)
@@ -209,22 +45,10 @@ static bool is_bare_address(const char *text, gsize length)
     return host && host >= end;
 }
 
-static char *mark_for(Redactor *self, const char *value, gsize length)
-{
-    char *hash = redaction_hash(self->key, value, length);
-    if (!self->numbers)
-        return hash;
-
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, hash))
-                       ?: g_hash_table_size(self->numbers) + 1;
-    g_hash_table_insert(self->numbers, hash, GUINT_TO_POINTER(number));
-    return g_strdup_printf("%0*x", REDACTED_DIGITS, number);
-}
-
 static const char *replace(Pass *pass, Span span)
 {
     Redactor *self = pass->redactor;
-    g_autofree char *hash = mark_for(self, span.start, span.end - span.start);
+    g_autofree char *hash = redactor_digits_for(self, span.start, span.end - span.start);
     pass->out = pass->out ?: g_string_new(NULL);
     g_string_append_len(pass->out, pass->copied, span.start - pass->copied);
     g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", REDACTED_DIGITS, hash);
@@ -232,7 +56,7 @@ static const char *replace(Pass *pass, Span span)
     for (const char *line = span.start; line < span.end; line++) {
         const char *end = memchr(line, '\n', span.end - line) ?: span.end;
         if (!is_plain_word(line, end - line) && !is_bare_address(line, end - line) && *line != '-')
-            remember(self, line, end - line);
+            redactor_remember(self, line, end - line);
         line = end;
     }
     return pass->copied = span.end;
@@ -254,9 +78,9 @@ static Span encoded_at(Pass *pass, const char *text)
     }
     pass->clean_until = end;
     g_autofree char *decoded = text_decode(joined->str, joined->len);
-    g_autofree char *redacted =
-        decoded ? redact(pass->redactor, decoded, (Scrutiny){.depth = pass->scrutiny.depth + 1})
-                : NULL;
+    g_autofree char *redacted = decoded ? redact_with(pass->redactor, decoded,
+                                                      (Scrutiny){.depth = pass->scrutiny.depth + 1})
+                                        : NULL;
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
 
@@ -363,7 +187,7 @@ static Span remembered_part(const Redactor *self, const char *word, gsize length
 
 static Span remembered_at(const Pass *pass, const char *word, gsize length)
 {
-    if (is_remembered(pass->redactor, word, length))
+    if (redactor_knows(pass->redactor, word, length))
         return (Span){word, word + length};
 
     GPtrArray *tails = pass->known_tails;
@@ -453,7 +277,7 @@ static Span sensitive_at(Pass *pass, const char *word, gsize length)
     return !span.start && suspect ? (Span){word, word + length} : span;
 }
 
-static char *redact(Redactor *self, const char *text, Scrutiny scrutiny)
+char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
 {
     Pass pass = {self, scrutiny, NULL, text, text, text, text, text, .value_end = text};
     for (const char *at = text; *at;) {
@@ -474,12 +298,12 @@ static char *redact(Redactor *self, const char *text, Scrutiny scrutiny)
 
 char *redact_text(Redactor *self, const char *text, Exposure exposure)
 {
-    return redact(self, text, (Scrutiny){exposure});
+    return redact_with(self, text, (Scrutiny){exposure});
 }
 
 char *redact_host(Redactor *self, const char *host)
 {
-    return redact(self, host, (Scrutiny){.tries_parts = true});
+    return redact_with(self, host, (Scrutiny){.tries_parts = true});
 }
 
 char *redact_path(Redactor *self, const char *path)
@@ -487,131 +311,13 @@ char *redact_path(Redactor *self, const char *path)
     gsize name_length = 0;
     for (const char *at = path; *at; at++)
         if ((name_length = *at == '/' ? 0 : name_length + 1) == TOKEN_BYTES_MIN)
-            return redact(self, path, (Scrutiny){0});
+            return redact_with(self, path, (Scrutiny){0});
     return NULL;
 }
 
-/* `text` with a mark in the place of `span`. */
-static char *mark_span(Redactor *self, const char *text, Span span)
+char *redact_span(Redactor *self, const char *text, Span span)
 {
     Pass pass = {self, .text = text, .copied = text};
     replace(&pass, span);
     return g_string_free(g_string_append(pass.out, pass.copied), FALSE);
-}
-
-/* `is_named` says that what stands beside it calls it a credential. */
-static void redact_string(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny)
-{
-    gsize length = json_object_get_string_len(value);
-    const char *text = json_object_get_string(value);
-    /* A NUL would hide all that follows it from every reader of C strings. */
-    if (strlen(text) < length) {
-        g_autofree char *whole = g_memdup2(text, length + 1);
-        for (gsize i = 0; i < length; i++)
-            whole[i] = (char)(whole[i] ?: ' ');
-        json_object_set_string(value, whole);
-        text = json_object_get_string(value);
-    }
-
-    g_autofree char *redacted = redact(self, text, scrutiny);
-    if (!redacted && is_named && *text && !strchr(text, '\n') &&
-        !g_str_has_prefix(text, REDACTED_PREFIX))
-        redacted = mark_span(self, text, (Span){text, text + length});
-    if (redacted)
-        json_object_set_string(value, redacted);
-}
-
-/* As in {"name": "DB_PASSWORD", …} or {"selector": "#password", …}. */
-static bool has_label_of_credential(Json *object)
-{
-    json_object_object_foreach (object, name, member) {
-        const char *label = is_one_of(name, "value Value text") ? NULL : field_text(object, name);
-        if (!member || !label || strnlen(label, LABEL_BYTES_MAX) == LABEL_BYTES_MAX)
-            continue;
-        for (gsize length; *label; label += MAX(length, 1))
-            if (is_credential_name(label, length = credential_word_length(label)))
-                return true;
-    }
-    return false;
-}
-
-static void redact_value(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny);
-
-static void redact_members(Redactor *self, Json *object, Scrutiny scrutiny)
-{
-    json_object_object_foreach (object, name, member) {
-        bool is_named = is_credential_name(name, strlen(name)) ||
-                        (is_one_of(name, "value Value text") && has_label_of_credential(object));
-        const char *digits =
-            json_object_is_type(member, json_type_int) ? json_object_get_string(member) : "";
-        if (is_named && strlen(digits) >= 4)
-            member = json_put(object, name, json_object_new_string(digits));
-        redact_value(self, member, is_named, scrutiny);
-    }
-}
-
-static void redact_value(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny)
-{
-    if (json_object_is_type(value, json_type_string))
-        redact_string(self, value, is_named, scrutiny);
-    else if (json_object_is_type(value, json_type_object))
-        redact_members(self, value, scrutiny);
-    for (gsize i = 0; i < items_count(value); i++)
-        redact_value(self, item_at(value, i), is_named, scrutiny);
-}
-
-void redact_line(Redactor *self, Json *line, Exposure exposure)
-{
-    json_object_object_foreach (line, name, member)
-        if (!is_one_of(name, ID_MEMBERS))
-            redact_value(self, member, is_credential_name(name, strlen(name)),
-                         (Scrutiny){exposure});
-}
-
-void redact_settings(Redactor *self, Json *value, bool is_command)
-{
-    Scrutiny scrutiny = {is_command ? EXPOSURE_NONE : EXPOSURE_PROJECT, .is_secret_setting = true};
-    redact_value(self, value, false, scrutiny);
-}
-
-/* Wrappers such as sudo may stand before the program. */
-static void redact_password_options(Redactor *self, char **argv)
-{
-    for (char **program = argv; self->password_options && *program; program++) {
-        const char *name = strrchr(*program, '/') ? strrchr(*program, '/') + 1 : *program;
-        const GPtrArray *rows = password_options_of(self->password_options, name, strlen(name));
-        if (!rows)
-            continue;
-
-        g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(Span));
-        g_autoptr(GArray) passwords = g_array_new(FALSE, FALSE, sizeof(Span));
-        for (char **word = program + 1; *word && words->len < LABEL_BYTES_MAX; word++)
-            g_array_append_val(words, ((Span){*word, *word + strlen(*word)}));
-        password_options_find(rows, words, passwords);
-
-        for (guint i = 0; i < words->len; i++) {
-            g_autofree char *marked = NULL;
-            for (guint j = 0; j < passwords->len && !marked; j++)
-                if (g_array_index(passwords, Span, j).end == g_array_index(words, Span, i).end)
-                    marked = mark_span(self, program[i + 1], g_array_index(passwords, Span, j));
-            if (marked)
-                set_text(&program[i + 1], marked);
-        }
-    }
-}
-
-void redact_argv(Redactor *self, char **argv)
-{
-    const char separator[] = {WORD_BREAK, '\0'};
-    redact_password_options(self, argv);
-    for (char **word = argv; *word; word++) {
-        /* An option or a name, and its value, are two words. */
-        const char *before = word > argv && !strpbrk(word[-1], " =\n\x1f") ? word[-1] : "";
-        bool is_pair = *before == '-' || is_credential_name(before, strlen(before));
-        g_autofree char *pair = is_pair ? g_strconcat(before, separator, *word, NULL) : NULL;
-        g_autofree char *redacted = redact(self, pair ?: *word, (Scrutiny){.tries_parts = true});
-        const char *parting = redacted && pair ? strchr(redacted, WORD_BREAK) : NULL;
-        if (redacted)
-            set_text(word, parting ? parting + 1 : redacted);
-    }
 }

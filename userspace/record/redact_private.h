@@ -1,0 +1,42 @@
+/* What redactor.c, redact.c and redact_values.c share. */
+#pragma once
+
+#include "correlator/base/credentials.h"
+#include "userspace/record/password_options.h"
+#include "userspace/record/redact.h"
+
+/* A shorter value is redacted where it is found, but is not looked for elsewhere. */
+#define REMEMBERED_BYTES_MIN 8
+
+struct Redactor {
+    guint8 key[REDACTION_KEY_BYTES];
+    guint64 scope;
+    PasswordOptions *password_options; /* or NULL */
+    GHashTable *remembered;            /* fingerprints of redacted values, each within its scope */
+    GHashTable *scopes;                /* those that have any */
+    GHashTable *numbers; /* a value's hash → its number, if marks are numbered; else NULL */
+    GArray *fresh;       /* guint64: fingerprints not yet exported; NULL if none ever are */
+    guint64 exported;
+    bool remembers; /* the current one has */
+};
+
+/* How hard to look at a text. */
+typedef struct {
+    Exposure exposure;
+    bool is_secret_setting; /* every word that may be random is taken */
+    bool tries_parts;       /* a known value is found inside a word too, as in id-VALUE */
+    int depth;              /* of encodings */
+} Scrutiny;
+
+/* redactor.c */
+void redactor_remember(Redactor *self, const char *value, gsize length);
+bool redactor_knows(const Redactor *self, const char *value, gsize length);
+
+/* The hex digits that stand for a value in its mark. */
+char *redactor_digits_for(Redactor *self, const char *value, gsize length);
+
+/* redact.c. Returns NULL if the text holds no credential. */
+char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny);
+
+/* A copy of `text` with a mark in the place of `span`. */
+char *redact_span(Redactor *self, const char *text, Span span);
