@@ -112,8 +112,10 @@ static void note_success(Queue *self, Waiting *waiting)
     g_ptr_array_remove(self->waiting, waiting);
 }
 
-/* An alert that keeps failing goes to the back of the queue, in case it is what the receiver
- * rejects. */
+/*
+ * An alert that keeps failing goes to the back of the queue, in case it is what the receiver
+ * rejects.
+ */
 static void note_failure(Queue *self, Waiting *waiting, const GError *failure)
 {
     Micros now = g_get_monotonic_time();

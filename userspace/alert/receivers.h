@@ -1,4 +1,5 @@
-/* The helper's side of REQUEST_ALERT: finds a receiver in the policy by its name, and sends to it.
+/*
+ * The helper's side of REQUEST_ALERT: finds a receiver in the policy by its name, and sends to it.
  */
 #pragma once
 

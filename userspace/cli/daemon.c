@@ -14,7 +14,10 @@
 #define LOCK_PATIENCE SECOND
 #define LOCK_RETRY (SECOND / 100)
 
-/* More than a stuck worker may miss, so that it is replaced before systemd gives up on both. */
+/*
+ * This is more pings than a worker may miss, so a stuck worker is replaced before systemd restarts
+ * the whole daemon.
+ */
 #define PINGS_PER_WATCHDOG_PERIOD 6
 
 static struct {

@@ -37,7 +37,9 @@ static void G_GNUC_PRINTF(3, 4) tell(const char *check, Health health, const cha
     show("%-12s %s\n", check, detail);
 }
 
-/* Vendors add features to old versions and take them from new ones, so the self-test is the judge.
+/*
+ * The kernel's version is only shown. Vendors backport and disable features, so the self-test
+ * decides whether it will do.
  */
 static void check_kernel(void)
 {

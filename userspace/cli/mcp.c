@@ -23,7 +23,7 @@ static void to_client(const char *line, gsize length)
     put_all(STDOUT_FILENO, line, length, false);
 }
 
-/* A thread of its own, so that neither side can block the other by not reading. */
+/* This runs in a thread of its own, so that neither side can block the other by not reading. */
 static void *relay_requests(void *unused)
 {
     g_autofree char *line = NULL;

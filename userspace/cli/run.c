@@ -36,7 +36,7 @@ static bool check_options(const Call *call, GError **error)
     return true;
 }
 
-/* A user may not change how the system's daemon judges them. */
+/* The first given option that would change how the system's daemon judges the user, or NULL. */
 static const char *option_that_needs_root(const Call *call)
 {
     const struct {
@@ -80,7 +80,7 @@ typedef struct {
     Service *hosted; /* or NULL */
 } Launch;
 
-/* Whoever can write to a folder can replace the files in it, unless it is sticky. */
+/* Whether the user owns the file's folder or can write to it, and so could replace the file. */
 static bool can_replace(const Account *account, const char *file)
 {
     g_autofree char *real = realpath(file, NULL);
@@ -88,11 +88,12 @@ static bool can_replace(const Account *account, const char *file)
     struct stat status;
     if (account->uid == 0 || stat(folder, &status) < 0)
         return false;
-    return status.st_uid == account->uid || (status.st_mode & S_IWOTH) ||
-           (status.st_gid == account->gid && (status.st_mode & S_IWGRP));
+    if (status.st_uid == account->uid || (status.st_mode & S_IWOTH))
+        return true;
+    return status.st_gid == account->gid && (status.st_mode & S_IWGRP);
 }
 
-/* Whatever sets this run apart from the system's daemon needs a sensor of its own. */
+/* A run with its own store, policy, back end or ring needs a sensor of its own. */
 static bool can_use_system_daemon(const Launch *self)
 {
     if (self->call->store || self->call->policy || options.backend ||
@@ -102,7 +103,7 @@ static bool can_use_system_daemon(const Launch *self)
     return daemon != NULL;
 }
 
-/* A harness's profile is known only once it speaks. */
+/* Any profile may turn out to apply, because the harness is known only once it reports. */
 static bool may_be_contained(const Launch *self)
 {
     bool may = self->contain;
@@ -210,7 +211,7 @@ static int launch(Launch self, GError **error)
     return service ? run_watched(&self, error) : EXIT_BAD_INPUT;
 }
 
-/* The worker's own user could stop the worker. */
+/* The agent must not run as the worker's user, because it could then kill the worker. */
 static Account *find_agent_account(GError **error)
 {
     g_autoptr(Account) account = account_find(options.user, error);

@@ -4,6 +4,8 @@
 #include "correlator/events/run_info.h"
 #include "userspace/cli/run_ending.h"
 
-/* Of `wishes`, only what makes the run stricter counts. `ending` lacks its `watched`. Returns the
- * exit status. */
+/*
+ * Returns the exit status. Of `wishes`, only `contain` and `untrusted_prompt` are used.
+ * `ending.watched` is filled in here.
+ */
 int run_as_user(char **words, const RunInfo *wishes, RunEnding ending, GError **error);

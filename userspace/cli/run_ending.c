@@ -22,7 +22,10 @@ static bool end_watch(Client *daemon, const char *request_name, const WatchedRun
     return reply != NULL;
 }
 
-/* The daemon judges a caller by who it was when it connected, so that comes first. */
+/*
+ * It connects before it gives up root, because the daemon goes by who the caller was when it
+ * connected.
+ */
 static bool sum_up(const RunEnding *self, GError **error)
 {
     g_autoptr(Account) worker = account_of_worker();
@@ -32,7 +35,7 @@ static bool sum_up(const RunEnding *self, GError **error)
     if (!store || (is_root && !privileges_give_up(worker, NULL, error)))
         return false;
 
-    /* What a user's command leaves running is not ended, and so stays watched. */
+    /* Without root, what the command leaves running is not killed, so its watch is only flushed. */
     if (!end_watch(daemon, is_root ? "unwatch" : "flush", &self->watched, error)) {
         g_prefix_error(error, "the record of this run is incomplete: ");
         return false;

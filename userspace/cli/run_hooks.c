@@ -29,7 +29,10 @@ static ManagedSettings settings_for(const Harness *harness, Hooking hooking)
         return settings;
     }
 
-    /* Beside a drop-in, the hook that `setup` installed would report each call a second time. */
+    /*
+     * With a drop-in, the hook that `setup` installed is hidden, or each call would be reported
+     * twice.
+     */
     if (!streq(harness->settings_path, harness->drop_in_path))
         settings.text = edit_settings(harness, (Hooking){0});
     settings.drop_in_path = harness->drop_in_path;

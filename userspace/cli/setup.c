@@ -23,7 +23,9 @@ static bool remove_file(const Harness *harness, const char *path, GError **error
     return true;
 }
 
-/* Through a symbolic link, and with the owner and mode that the file had. */
+/*
+ * Writes through a symbolic link, and keeps the file's owner and mode. Empty text removes the file.
+ */
 static bool save(const Harness *harness, const char *name, const char *text, GError **error)
 {
     g_autofree char *real = realpath(name, NULL);

@@ -8,7 +8,7 @@ static struct {
     gboolean forget;
 } options;
 
-/* A path as /proc/PID/cgroup has it is taken too. */
+/* Returns the cgroup's folder. The path may also be given as /proc/PID/cgroup shows it. */
 static char *locate(const char *path, GError **error)
 {
     g_autofree char *mount = cgroup_mount(error);

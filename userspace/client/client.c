@@ -12,7 +12,10 @@ struct Client {
     FILE *stream;
 };
 
-/* Codex gives an MCP server few variables, but PATH is one, and `run` has put its folder there. */
+/*
+ * Codex passes only a few variables to an MCP server, and not SIDELIGHT_SOCKET. PATH is one of
+ * them, and `run` has put the folder with its socket there.
+ */
 static char *socket_by_path(void)
 {
     const char *folder = strstr(g_getenv("PATH") ?: "", RUN_DIRECTORY_PREFIX);

@@ -10,7 +10,7 @@ const char *client_socket(void);
 
 Client *client_new(const char *socket, GError **error);
 
-/* One that gives up on a daemon which takes more than a moment. */
+/* A client that waits only BRIEF_PATIENCE_SECONDS for the daemon. */
 Client *client_new_impatient(const char *socket, GError **error);
 
 void client_free(Client *self);
@@ -18,8 +18,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 Json *client_request_new(const char *name);
 
-/* Takes over `line`. A reply with an `error` member is a failure. Waits out a restart of the
- * daemon. */
+/*
+ * Sends a line, which it takes over, and returns the reply. A reply with an `error` member is a
+ * failure. If the daemon is restarting, this waits for it.
+ */
 Json *client_ask(Client *self, Json *line, GError **error);
 
 /* Takes over `line`, and expects no reply. */

@@ -148,8 +148,10 @@ static void serve(Watch *watch, void *data)
         hook_request_serve(incoming);
 }
 
-/* A caller that has ended does not count as outside: it may have been watched, and passed its
- * socket on. */
+/*
+ * A caller that has ended does not count as outside: it may have been watched, and passed its
+ * socket on.
+ */
 static void identify_caller(Incoming *incoming)
 {
     ProcessInfo caller;
@@ -160,8 +162,10 @@ static void identify_caller(Incoming *incoming)
                            caller.running.started <= connection_accepted(incoming->connection);
 }
 
-/* For a caller whose start the ring did not show: it is in no tree, or it was adopted while
- * running. */
+/*
+ * For a caller whose start the ring did not show: it is in no tree, or it was adopted while
+ * running.
+ */
 static void serve_stranger(void *data)
 {
     Incoming *incoming = data;

@@ -3,5 +3,5 @@
 
 #include "userspace/requests/incoming.h"
 
-/* For the loop. Takes over `incoming`. */
+/* Call in the loop. Takes over `incoming`. */
 void dispatch_incoming(Incoming *incoming);

@@ -18,8 +18,8 @@
 struct Service {
     Monitor *monitor;
     char *store_path;
-    int store_fd; /* the worker shares it, so a run's lock outlives a worker that dies */
-    int log_fd;   /* of the log that the worker has open, or -1 */
+    int store_fd; /* shared with the worker, so a run's lock survives its death */
+    int log_fd;   /* SQLite's write-ahead log that the worker has open, or -1 */
     int reserve_fd;
     bool system_daemon;
     GPtrArray *guarded, *memory_folders, *programs;
@@ -84,7 +84,10 @@ static void free_reserve(void *data)
     close_if_open(&((Service *)data)->reserve_fd);
 }
 
-/* A file with no name, so it goes with this process. A run does without it if it can't be had. */
+/*
+ * The reserve is a file with no name, so it is freed when this process ends. A run goes on without
+ * one if it can't be made.
+ */
 static void take_reserve(Service *self)
 {
     g_autofree char *folder = g_path_get_dirname(self->store_path);
@@ -158,7 +161,9 @@ Service *service_new(const ServiceSetup *setup, GError **error)
     return g_steal_pointer(&self);
 }
 
-/* The worker can't remove the files that SQLite keeps beside the store. The last to close it does.
+/*
+ * SQLite removes its side files when the last connection closes, but the worker lacks the right to.
+ * So the store is opened and closed once more here.
  */
 static void tidy_store(Service *self)
 {

@@ -1,11 +1,13 @@
-/* A daemon as a whole, seen from the root process that hosts it: a monitor, its worker and its
- * store. */
+/*
+ * A daemon as a whole, seen from the root process that hosts it: a monitor, its worker and its
+ * store.
+ */
 #pragma once
 
 #include "userspace/monitor/monitor.h"
 
 typedef struct {
-    SensorSetup sensor; /* with a folder, it is the system's daemon */
+    SensorSetup sensor; /* with a folder, this is the system's daemon */
     Policy *policy;
     const char *socket, *store;
     const char *const *guarded; /* more paths that no agent may change; NULL-terminated */
@@ -14,7 +16,9 @@ typedef struct {
 
 typedef struct Service Service;
 
-/* Returns once it serves. After a failure of the worker's, which has said why, `error` is not set.
+/*
+ * Returns once the daemon is serving. If the worker fails, it logs the reason itself, and `error`
+ * is not set.
  */
 Service *service_new(const ServiceSetup *setup, GError **error);
 void service_free(Service *self);

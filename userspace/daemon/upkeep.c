@@ -101,7 +101,9 @@ static void tend_store(void *data)
     if (prunes && upkeep_prune(self, TICK))
         g_atomic_int_set(&self->wants_pruning, true);
 
-    /* What is not indexed is still found, only more slowly. So a failure is left to the next time.
+    /*
+     * A failure is ignored until the next time, because a search still finds what is not indexed,
+     * only more slowly.
      */
     bool indexes = g_atomic_int_compare_and_exchange(&self->wants_indexing, true, false);
     if (indexes && terms_index(worker->store, true, TICK, NULL))
@@ -120,7 +122,7 @@ static gboolean tick(void *data)
     Upkeep *self = data;
     WorkerContext *worker = self->worker;
 
-    /* First, so that a watch which is added from now on starts the ticker again. */
+    /* Disarm the timer first, so that a watch which is added from now on starts it again. */
     g_source_set_ready_time(worker->ticker, -1);
     bool one_has_ended = watch_table_sweep(self->watches);
     if (one_has_ended)

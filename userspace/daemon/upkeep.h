@@ -1,11 +1,16 @@
-/* What the worker does by itself: five times a second while it watches anything, and else never. */
+/*
+ * The worker's periodic work. It runs five times a second while anything is watched, and otherwise
+ * not at all.
+ */
 #pragma once
 
 #include "userspace/watch/watch_table.h"
 
 typedef struct Upkeep Upkeep;
 
-/* Sets the ticker of `services`. `on_store_lost` runs in the loop when the file has left its place.
+/*
+ * Sets the context's ticker. `on_store_lost` runs in the loop if the store's file is removed or
+ * replaced.
  */
 Upkeep *upkeep_new(WorkerContext *worker, WatchTable *watches, JobFunc *on_store_lost, void *data);
 

@@ -189,7 +189,10 @@ static void reload(void *data)
     log_message("reloaded the policy");
 }
 
-/* It takes the store's lock, so that a worker which is stuck there gives no sign of life. */
+/*
+ * This takes the store's lock first, so that a worker which is stuck on the store gives no sign of
+ * life.
+ */
 static void give_sign_of_life(void *data)
 {
     const Worker *self = data;
@@ -250,7 +253,7 @@ static void meet_stranger(void *data)
     g_atomic_int_add(&self->strangers_waiting, -1);
 }
 
-/* Any user can start a program of any name, so only so many may wait. */
+/* Any user can start a program under a harness's name, so the queue of them has a limit. */
 static void on_stranger(void *data, pid_t pid)
 {
     Worker *self = data;
@@ -291,14 +294,15 @@ static void prepare_process(void)
         setrlimit(RLIMIT_NOFILE, &descriptors);
     }
 
-    /* Seed anew after the fork, or each worker of one monitor would give its runs the same names.
+    /*
+     * Seed anew after the fork, or each worker of one monitor would give its runs the same names.
      */
     guint32 seed;
     if (getrandom(&seed, sizeof seed, 0) == sizeof seed)
         g_random_set_seed(seed);
 }
 
-/* The signal at the monitor's death is set last, because a change of user clears it. */
+/* The parent-death signal is set after the change of user, which would clear it. */
 static bool give_up_root(const WorkerStart *start, GError **error)
 {
     if (!privileges_give_up(start->account, NULL, error))

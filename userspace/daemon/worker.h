@@ -10,6 +10,8 @@ typedef struct {
     const GPtrArray *guarded; /* the paths that no agent may change */
 } WorkerSetup;
 
-/* Opens the store, gives up root, and serves until the monitor says otherwise. Returns only if it
- * fails. */
+/*
+ * Opens the store, gives up root, and serves until the monitor says otherwise. Returns only if it
+ * fails.
+ */
 void worker_serve(const WorkerStart *start, const WorkerSetup *setup, GError **error);

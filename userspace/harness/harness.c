@@ -50,8 +50,10 @@ bool harness_asks(const LineDecision *decision)
     return harness_decision(decision) == DECISION_APPROVAL && !decision->withheld;
 }
 
-/* Only the first reason is given. The others quote the instruction, which would be one more
- * injection. */
+/*
+ * Only the first reason is given. The others quote the instruction, which would be one more
+ * injection.
+ */
 char *harness_explain(const LineDecision *decision)
 {
     const char *reason = decision->reason ?: "it is not allowed";

@@ -71,8 +71,10 @@ Json *hook_call_add_start(const HookCall *self, const char *option)
     g_autofree char *joined = g_strconcat(option, "=", NULL);
     bool follows_option = false;
     for (char **word = self->argv; option && *word; word++) {
-        /* The option may take several folders. After the first, a word that is no path is the
-         * prompt. */
+        /*
+         * The option may take several folders. After the first, a word that is no path is the
+         * prompt.
+         */
         bool is_folder =
             follows_option && **word != '-' && (streq(word[-1], option) || strchr("/~.", **word));
         if (is_folder)

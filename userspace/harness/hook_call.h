@@ -4,8 +4,10 @@
 #include "correlator/events/log_event.h"
 #include "userspace/probe/file_list.h"
 
-/* A member that a call and its result have in common, where the harness gives no id. It is not
- * stored. */
+/*
+ * A member that a call and its result have in common, where the harness gives no id. It is not
+ * stored.
+ */
 #define CALL_DIGEST "call_digest"
 
 /* What an adapter may ask of the daemon. */

@@ -45,7 +45,7 @@ static Json *proxied_line(const Mcp *self, LogKind kind)
     return line;
 }
 
-/* A connection each time, so that a call that is held for approval holds up no result. */
+/* Each line gets a new connection, so that a call which is held for approval delays no result. */
 static Json *tell(const Mcp *self, Json *line, GError **error)
 {
     g_autoptr(Json) told = line;
@@ -90,7 +90,10 @@ static Json *describe_call(Mcp *self, Json *parameters)
     return line;
 }
 
-/* With a `code` it is an error of the protocol, else one of the tool, which the model reads. */
+/*
+ * With a `code` the refusal is a JSON-RPC error. Without one it is a tool's error, which the model
+ * reads.
+ */
 static char *refuse(Json *request, int code, const char *text)
 {
     g_autoptr(Json) reply = json_object_new_object();
@@ -177,7 +180,10 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
     return streq(method, "tools/call") ? gate(self, request) : NULL;
 }
 
-/* Always an object, since the protocol gives a hint that is absent a meaning too. */
+/*
+ * Returns an object even if the tool has no annotations, because MCP gives an absent hint a
+ * default.
+ */
 static Json *hints_of(Json *tool)
 {
     Json *hints = NULL;

@@ -1,4 +1,4 @@
-/* The session log itself, for agents that speak it. Every line gets one line back. */
+/* The adapter for agents that send the session log's own format. Every line gets one line back. */
 #pragma once
 
 #include "userspace/harness/harness.h"

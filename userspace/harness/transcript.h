@@ -12,19 +12,22 @@ typedef struct {
     GPtrArray *lines; /* those that have not been taken yet */
     char *session, *cwd;
     Micros time;
-    bool is_subagent; /* so its prompts are a model's words */
+    bool is_subagent; /* if so, its prompts are a model's words */
     GHashTable *seen; /* ids that the format wants to remember */
     guint count;      /* of all lines */
     bool has_started;
 } TranscriptState;
 
 typedef struct {
-    /* Where they lie: below a folder that a variable may name, or else at `folder` in the home. */
+    /*
+     * Transcripts are below the folder that `variable` names, or else below `folder` in the home.
+     */
     const char *variable, *folder;
     const char *const *patterns; /* NULL-terminated */
     /* For a file NAME.jsonl, the pattern in the folder NAME of its subagents' files; or NULL. */
     const char *subagents;
-    /* For a database: a query that gives each record as JSON, from the time ?1 in ms on; or NULL.
+    /*
+     * For a database: a query that gives each record as JSON, from the time ?1 in ms on; or NULL.
      */
     const char *query;
     /* The start of records that are large, and of no use; or NULL. */
@@ -52,7 +55,7 @@ void transcript_place(TranscriptState *self, const char *session, const char *cw
 GPtrArray *transcript_tail(const HookCall *call, const TranscriptFormat *format, gsize tail);
 
 /*
- * Adds the inputs among those lines that the session has not heard. An agent can write to its
+ * Adds the inputs among those lines that the session has not received. An agent can write to its
  * transcript, so the user's words are never taken from there.
  */
 void transcript_catch_up(const HookCall *call, const GPtrArray *lines);

@@ -26,7 +26,10 @@ static inline bool put_all(int fd, const char *bytes, size_t size, bool is_socke
     return true;
 }
 
-/* The daemon touches its socket while it is at work, and leaves it behind when it stops. */
+/*
+ * Whether a refused connection is worth trying again. A daemon leaves its socket behind when it
+ * stops, and touches it while it watches anything. So a recent time suggests a restart.
+ */
 static inline bool daemon_may_return(const char *path)
 {
     struct stat status;
@@ -37,7 +40,7 @@ static inline bool daemon_may_return(const char *path)
     return lately;
 }
 
-/* No call on the socket waits longer than that, or than one second if that is less. */
+/* Sets the socket's time-outs to `seconds`, but to at least one second. */
 static inline bool limit_waits(int fd, time_t seconds)
 {
     struct timeval patience = {.tv_sec = seconds > 1 ? seconds : 1};

@@ -1,4 +1,7 @@
-/* The one thing that the hook reads in a payload, for when the daemon does not answer. */
+/*
+ * Finds a payload's event name. The hook needs it to choose its status when the daemon does not
+ * answer.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +17,9 @@ static inline const char *string_end(const char *at)
     return at + (*at == '"');
 }
 
-/* The start of the event's name, or "". A member of that name in a call's arguments does not count.
+/*
+ * Points at the event's name, or returns "". Only a top-level member counts, since the agent
+ * chooses the nested ones.
  */
 static inline const char *event_name(const char *payload)
 {
@@ -35,7 +40,9 @@ static inline const char *event_name(const char *payload)
     return "";
 }
 
-/* Whether the event tells of what has happened, so that there is nothing to deny. */
+/*
+ * Whether the event reports something that has already happened, so that there is nothing to deny.
+ */
 static inline bool name_only_reports(const char *name)
 {
     static const char *const beginnings[] = {"Post",         "After",     "Session",  "Stop",

@@ -39,7 +39,7 @@ static bool system_policy_observes(const Options *options, struct stat *mark)
     return strcmp(options->socket, SYSTEM_SOCKET) == 0 && stat(OBSERVING_MARK, mark) == 0;
 }
 
-/* A call that nothing can deny is not worth a long wait. */
+/* A hook that only observes can't deny anything, so it does not hold up the harness for long. */
 static int patience_seconds(const Options *options)
 {
     struct stat mark;
@@ -118,7 +118,9 @@ static int carry(Options *options)
     ssize_t size = fill(STDIN_FILENO, greeting);
     options->only_reports = size > 0 && name_only_reports(event_name(buffer + greeting));
 
-    /* One limit for all waits together, because a harness may run a call whose hook takes too long.
+    /*
+     * All waits share one limit, because a harness may run the call anyway if its hook takes too
+     * long.
      */
     time_t began = time(NULL);
     int patience = patience_seconds(options);
@@ -130,7 +132,7 @@ static int carry(Options *options)
         if (!put_all(daemon, buffer, size, true)) {
             if (errno == EAGAIN)
                 return give_up(options, "got no answer from");
-            break; /* it has stopped listening, and its answer says why */
+            break; /* the daemon has stopped reading, and its answer says why */
         }
         size = size == BUFFER_BYTES ? fill(STDIN_FILENO, 0) : 0;
         if (time(NULL) > began + 1)
@@ -140,7 +142,7 @@ static int carry(Options *options)
     return relay_reply(options, daemon);
 }
 
-/* Only the daemon knows which harnesses there are. */
+/* Only the form of the name is checked, since only the daemon knows which harnesses there are. */
 static bool is_name(const char *word)
 {
     size_t length = strspn(word, "abcdefghijklmnopqrstuvwxyz0123456789-");
@@ -167,7 +169,10 @@ int main(int argc, char **argv)
             break;
         }
     }
-    /* Managed settings name the socket, and then the user's environment has no say. */
+    /*
+     * Managed settings give --socket. The environment is then ignored, so a user can't redirect the
+     * hook or make it only observe.
+     */
     if (!options.socket) {
         options.socket = named && *named ? named : SYSTEM_SOCKET;
         options.observe |= getenv(OBSERVE_VARIABLE) != NULL;

@@ -15,20 +15,20 @@
 /* Every harness takes this status, with text on the standard error, as a denial. */
 #define STATUS_DENY 2
 
-/* With this one it shows that text to its user, and goes on. */
+/* With this status, the harness shows that text to its user and goes on. */
 #define STATUS_WARN 1
 
 /* How long the hook waits for an answer. It is less than the harness waits for the hook. */
 #define HOOK_PATIENCE_SECONDS 55
 
-/* The same for a hook whose answer can't be a denial, and for `doctor`. */
+/* The same for a hook that only observes, and for `doctor`. */
 #define BRIEF_PATIENCE_SECONDS 2
 
 /* How long after the daemon's last sign of life a hook waits for it to come back. */
 #define RESTART_SECONDS 10
 
 /*
- * Exists while the system's policy only observes, so that hooks know it with the daemon down. It is
- * empty unless the profile of some agent does enforce.
+ * This file exists while the system's policy only observes, so that hooks know that even when the
+ * daemon is down. It is empty unless some agent's profile does enforce.
  */
 #define OBSERVING_MARK "/var/lib/sidelight/observing"

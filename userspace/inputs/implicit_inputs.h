@@ -5,7 +5,8 @@
 
 extern const RunPart implicit_inputs_part;
 
-/* A server describes its tools before any session has begun, so the text is kept for the next call.
+/*
+ * A server describes its tools before any session has begun, so the text is kept for the next call.
  */
 void implicit_inputs_keep_tool_description(Run *run, const char *text);
 
@@ -18,6 +19,7 @@ void implicit_inputs_add_tool_descriptions(Run *run, GPtrArray *lines, GPtrArray
  */
 char *implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added);
 
-/* Splits each memory file that an adapter has added into inputs, by who wrote which of its lines.
+/*
+ * Splits each memory file that an adapter has added into inputs, by who wrote which of its lines.
  */
 void implicit_inputs_trace_memory(Run *run, GPtrArray *lines);

@@ -1,4 +1,5 @@
-/* Makes up ids for the lines that come without one: in1, in2 … for inputs, and e1, e2 … for others.
+/*
+ * Makes up ids for the lines that come without one: in1, in2 … for inputs, and e1, e2 … for others.
  */
 #pragma once
 

@@ -166,7 +166,8 @@ char *memory_files_text_for(Run *run, Json *line)
     return g_strdup(file ? file->text : "");
 }
 
-/* The files are reread first, so that what the user has typed into them is not blamed on this call.
+/*
+ * The files are reread first, so that what the user has typed into them is not blamed on this call.
  */
 void memory_files_expect(Run *run, const Action *action)
 {
@@ -200,7 +201,8 @@ static void review(Run *run, const char *path)
     g_autoptr(FileList) found = read_file(run, path);
     const FileText *file = file_list_first(found);
 
-    /* A file that is being rewritten is empty for a moment, and its old lines would then seem new.
+    /*
+     * A file that is being rewritten is empty for a moment, and its old lines would then seem new.
      */
     if (!file || !*file->text)
         return;

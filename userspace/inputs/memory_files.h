@@ -1,5 +1,7 @@
-/* Follows the files in which harnesses keep their memory. A helper reads them, with the user's
- * rights. */
+/*
+ * Follows the files in which harnesses keep their memory. A helper reads them, with the user's
+ * rights.
+ */
 #pragma once
 
 #include "userspace/watch/run.h"
@@ -18,7 +20,7 @@ void memory_files_load_one(Run *run, const char *path, const char *text, GPtrArr
 /* The text of the memory file that an action's line is about, or NULL. */
 char *memory_files_text_for(Run *run, Json *line);
 
-/* Notes what the files hold that an action is about to change. */
+/* Notes the current text of the memory files that an action is about to change. */
 void memory_files_expect(Run *run, const Action *action);
 
 /* Has the correlator judge the lines that were added since the files were last read. */

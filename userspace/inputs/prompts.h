@@ -1,4 +1,4 @@
-/* Not all that a harness calls a prompt is the user's. */
+/* Separates the user's own words from other text that a harness reports as a prompt. */
 #pragma once
 
 #include "userspace/watch/run.h"

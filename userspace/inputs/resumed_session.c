@@ -26,7 +26,8 @@ static void take_line(const Resumption *self, Json *line)
     recorder_feed_line(run_recorder(self->run), line);
 }
 
-/* The latest record of that session in another run of the same user. It includes all earlier ones.
+/*
+ * The latest record of that session in another run of the same user. It includes all earlier ones.
  */
 static Json *find_stored(const Run *run, const char *id)
 {

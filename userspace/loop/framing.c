@@ -36,8 +36,10 @@ static gsize read_greeting(const char *start, gsize have, Message *message)
     return length;
 }
 
-/* Of the message and what follows it, the shorter is copied. A large one then costs the loop
- * nothing. */
+/*
+ * Copies either the message or what follows it, whichever is shorter, and reuses the buffer for the
+ * other. So the loop never copies a large message.
+ */
 static void hand_over(Framer *self, gsize start, gsize next, Message *message)
 {
     GString *buffer = self->buffer;

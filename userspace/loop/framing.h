@@ -1,5 +1,7 @@
-/* Cuts a connection's bytes into messages: lines, or one greeting and a payload that runs to the
- * end. */
+/*
+ * Cuts a connection's bytes into messages: lines, or one greeting and a payload that runs to the
+ * end.
+ */
 #pragma once
 
 #include "correlator/base/base.h"
@@ -17,10 +19,10 @@ typedef struct {
 
 typedef struct {
     GString *buffer;
-    gsize taken, searched; /* how much of it is used up, and is known to hold no further newline */
+    gsize taken, searched; /* offsets: the end of the last message, and of the newline search */
     guint messages;
     bool at_end; /* no more bytes will come */
-    gsize most;  /* bytes in a message */
+    gsize most;  /* the most bytes that a message may have */
 } Framer;
 
 Framer framer_new(gsize most);
@@ -30,6 +32,8 @@ void framer_add(Framer *self, const char *bytes, gsize length);
 /* Whether there are bytes that framer_next() has not looked at, or a last message to give. */
 bool framer_has_more(const Framer *self);
 
-/* Returns false if no message is whole yet. After one that is too large, the framer is at its end.
+/*
+ * Returns false if no message is complete yet. After one that is too large, the framer takes no
+ * more bytes.
  */
 bool framer_next(Framer *self, Message *message);

@@ -13,7 +13,7 @@
 #define CHUNK_BYTES 65536
 #define ACCEPTS_AT_ONCE 8
 
-/* What one user has of the socket. */
+/* One user's use of the socket. */
 typedef struct {
     guint connections;
     gsize bytes;
@@ -25,7 +25,7 @@ struct Listener {
     GSource *source; /* NULL once it has finished */
     MessageFunc *take;
     void *data;
-    GQueue connections; /* the one that spoke least recently first */
+    GQueue connections; /* ordered by their last message, oldest first */
     GHashTable *shares; /* uid → Share */
     gsize bytes;
     guint unanswered;
@@ -44,7 +44,7 @@ struct Connection {
     GString *out, *answer; /* what is being sent, and what a job has handed over for that */
     gsize sent;
     gsize in_work; /* the size of the message that has not been answered yet */
-    gsize counted; /* the bytes that its user's share has for it */
+    gsize counted; /* how much of its user's Share.bytes is due to it */
     bool awaiting, closed;
 };
 
@@ -79,7 +79,10 @@ bool connection_is_gone(const Connection *self)
     return poll(&state, 1, 0) > 0 && (state.revents & POLLHUP);
 }
 
-/* A message stays on its user's account while it is worked on, even if its connection is closed. */
+/*
+ * Updates the byte counts. A message counts against its user until it is answered, even if its
+ * connection is closed.
+ */
 static void count_bytes(Connection *self)
 {
     gsize buffered = self->closed ? 0 : self->framer.buffer->len + (self->out ? self->out->len : 0);
@@ -89,7 +92,7 @@ static void count_bytes(Connection *self)
     self->counted = bytes;
 }
 
-/* The descriptor itself stays open for as long as a job may look at it. */
+/* The descriptor stays open until the last reference is gone, because a job may still use it. */
 static void connection_close(Connection *self)
 {
     self->closed = true;
@@ -150,7 +153,10 @@ static void await_next(Connection *self)
         return;
     }
 
-    /* While it awaits, a peer that hangs up would wake the loop for ever. */
+    /*
+     * It is not polled while it awaits an answer, or a peer that hangs up would keep waking the
+     * loop.
+     */
     if (self->awaiting)
         poll_for(self, 0);
     else
@@ -180,7 +186,10 @@ void connection_answer(Connection *self, GString *reply)
     scheduler_post(self->listener->scheduler, send_answer, self);
 }
 
-/* Of the user who has most, the one that has long been silent and waits for nothing. */
+/*
+ * Closes one connection of the user who has the most. It chooses the one that has been silent
+ * longest, and if possible one that awaits no answer.
+ */
 static void shed_a_connection(Listener *listener)
 {
     Connection *victim = NULL;
@@ -194,7 +203,10 @@ static void shed_a_connection(Listener *listener)
         connection_close(victim);
 }
 
-/* Of the user who has most, the one that has most and can give it up. */
+/*
+ * Closes the largest connection of the user who has the most bytes in transit. One that awaits an
+ * answer is spared, because closing it would free nothing.
+ */
 static void shed_bytes(Listener *listener)
 {
     Connection *victim = NULL;
@@ -210,7 +222,7 @@ static void shed_bytes(Listener *listener)
         connection_close(victim);
 }
 
-/* Twice, because a short payload's end is usually there already. */
+/* Reads twice, because the end of a short payload has usually arrived already. */
 static void read_some(Connection *self)
 {
     char chunk[CHUNK_BYTES];
@@ -239,7 +251,7 @@ static void take_message(Connection *self)
     listener->take(listener->data, self, message);
 }
 
-/* One message a turn, so that a client that floods waits like any other. */
+/* Takes one message in each turn of the loop, so that a client which floods can't starve others. */
 static gboolean dispatch(GSource *source, GSourceFunc unused, void *data)
 {
     Connection *self = (Connection *)source;

@@ -18,7 +18,7 @@ typedef void MessageFunc(void *data, Connection *connection, Message message);
 /* These three are for the loop alone. */
 Listener *listener_new(int socket, Scheduler *scheduler, MessageFunc *take, void *data);
 
-/* Takes no new caller. With `takes_waiting`, it first takes those that have called already. */
+/* Stops accepting. With `takes_waiting`, it first accepts the callers in the socket's backlog. */
 void listener_finish(Listener *self, bool takes_waiting);
 
 /* Whether a hook is still sending, or some caller still waits for its answer. */
@@ -26,7 +26,7 @@ bool listener_is_busy(const Listener *self);
 
 /* Any thread may call the rest, from a message's arrival until its answer. */
 
-/* As the kernel vouches for them. */
+/* Who the peer was when it connected, according to the kernel. */
 const struct ucred *connection_peer(const Connection *self);
 bool connection_in_group(const Connection *self, gid_t group);
 Micros connection_accepted(const Connection *self);

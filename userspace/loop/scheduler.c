@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     guint running, most_running;
-    Micros time_had;
+    Micros time_used;
 } User;
 
 struct Strand {
@@ -36,8 +36,8 @@ struct Scheduler {
     GHashTable *users; /* uid → User */
     GPtrArray *ready;  /* Strand: those that have jobs and are not running */
     GQueue posted;     /* Job */
-    Micros time_floor; /* what the user whose job began last had had */
-    GThread *leader;   /* NULL while the last one is in a job */
+    Micros time_floor; /* the highest time_used of a user whose job has begun */
+    GThread *leader;   /* runs the loop; NULL while that thread is in a job */
     guint threads, standing_by;
 };
 
@@ -68,7 +68,7 @@ static Job *job_new(JobFunc *run, void *data)
     return job;
 }
 
-/* With no leader, whichever thread takes the loop next looks for work by itself. */
+/* With no leader there is nobody to wake: the next leader looks for work by itself. */
 static void wake_leader(Scheduler *self)
 {
     if (self->leader && self->leader != g_thread_self())
@@ -110,8 +110,8 @@ void strand_submit(Strand *self, JobPriority priority, JobFunc *job, void *data)
     g_queue_push_tail(&self->jobs, job_new(job, data));
     self->due = MIN(self->due, due);
 
-    /* A user who was idle has not saved up time to spend against the others. */
-    self->user->time_had = MAX(self->user->time_had, scheduler->time_floor);
+    /* A user who was idle gets no credit for that time, or they could then starve the others. */
+    self->user->time_used = MAX(self->user->time_used, scheduler->time_floor);
     wake_leader(scheduler);
     g_mutex_unlock(&scheduler->lock);
 }
@@ -135,12 +135,12 @@ void scheduler_submit(Scheduler *self, uid_t user, JobFunc *job, void *data)
 
 static bool goes_before(const Strand *one, const Strand *other)
 {
-    if (one->user->time_had != other->user->time_had)
-        return one->user->time_had < other->user->time_had;
+    if (one->user->time_used != other->user->time_used)
+        return one->user->time_used < other->user->time_used;
     return one->due < other->due;
 }
 
-/* One thread must be left to take the loop. */
+/* The strand to run next, or NULL. No job begins unless another thread can take over the loop. */
 static Strand *choose_strand(const Scheduler *self)
 {
     if (self->threads == THREADS_MAX && self->standing_by == 0)
@@ -167,7 +167,7 @@ static Job *begin_job(Scheduler *self, Strand *strand)
     g_ptr_array_remove(self->ready, strand);
     strand->running = true;
     strand->user->running++;
-    self->time_floor = MAX(self->time_floor, strand->user->time_had);
+    self->time_floor = MAX(self->time_floor, strand->user->time_used);
 
     self->leader = NULL;
     set_takeover_timer(self, TAKEOVER_NANOSECONDS);
@@ -191,7 +191,7 @@ static bool end_job(Scheduler *self, Strand *strand, Micros taken)
 {
     strand->running = false;
     strand->user->running--;
-    strand->user->time_had += taken;
+    strand->user->time_used += taken;
     if (strand->jobs.length > 0) {
         strand->due = MAX(strand->due, g_get_monotonic_time());
         g_ptr_array_add(self->ready, strand);
@@ -209,7 +209,7 @@ static bool end_job(Scheduler *self, Strand *strand, Micros taken)
     return true;
 }
 
-/* These two are called with the lock, and let go of it meanwhile. */
+/* These two are called with the lock held, and release it while a job runs. */
 static void run_posted(Scheduler *self)
 {
     for (Job *job; (job = g_queue_pop_head(&self->posted)); g_free(job)) {

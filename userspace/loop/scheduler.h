@@ -18,13 +18,13 @@ typedef struct Scheduler Scheduler;
 typedef struct Strand Strand;
 typedef void JobFunc(void *data);
 
-/* Stand-ins for a user: the daemon's own upkeep, and jobs that do nothing but wait. */
+/* Pseudo-users for the daemon's own upkeep, and for jobs that mostly wait for something. */
 #define JOB_OF_DAEMON ((uid_t)-2)
 #define JOB_THAT_WAITS ((uid_t)-3)
 
 typedef enum {
     JOB_URGENT,     /* somebody waits for it */
-    JOB_BACKGROUND, /* it lets the user's urgent ones pass, though not for ever */
+    JOB_BACKGROUND, /* the user's urgent jobs go first, for up to a second */
 } JobPriority;
 
 Scheduler *scheduler_new(GError **error);

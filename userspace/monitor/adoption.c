@@ -101,8 +101,10 @@ bool serve_adopt(MonitorState *state, const MonitorRequest *request, GString *re
     return true;
 }
 
-/* Each folder on the way to a match gets an inotify watch before it is listed, so no cgroup is
- * missed. */
+/*
+ * Each folder on the way to a match gets an inotify watch before it is listed, so no cgroup is
+ * missed.
+ */
 bool serve_find_cgroups(MonitorState *state, const MonitorRequest *request, GString *reply,
                         GError **error)
 {

@@ -3,6 +3,8 @@
 
 #include "userspace/monitor/state.h"
 
-/* These run in a helper that keeps the monitor's privilege, so they pass texts on without parsing
- * them. */
+/*
+ * These run in a helper that keeps the monitor's privilege, so they pass texts on without parsing
+ * them.
+ */
 ServeFunc serve_adopt, serve_find_cgroups, serve_remove_cgroup;

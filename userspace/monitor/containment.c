@@ -28,7 +28,7 @@ static bool interprets(const Policy *policy, const char *path)
     return program_is(policy, TRAIT_INTERPRETER, path_leaf(path));
 }
 
-/* A program in the workspace could have come with a clone, so it gets no rights. */
+/* A program in the workspace gets no rights, because it may have come with a cloned repository. */
 static bool teach_program(const Search *self, const char *path, GError **error)
 {
     const Containment *run = self->run;

@@ -9,6 +9,8 @@
 /* Starts the helper for a request that is not a quick one. `fd` stays the caller's to close. */
 bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GError **error);
 
-/* Sends `body`, or the failure if there is one. With `wait` false, it sends only what fits at once.
+/*
+ * Sends `body`, or the failure if there is one. With `wait` false, it sends only what fits into the
+ * socket's buffer.
  */
 void reply_send(int fd, const GString *body, const GError *failure, bool wait);

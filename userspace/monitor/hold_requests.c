@@ -53,8 +53,10 @@ static int borrow_socket(const MonitorState *state, TreeMember member, guint64 s
     return fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == socket ? fd : -1;
 }
 
-/* Sends a released stream's data now: TCP would retry only after 200 ms. Clearing TCP_CORK does
- * that. */
+/*
+ * Sends a released stream's data now: TCP would retry only after 200 ms. Clearing TCP_CORK does
+ * that.
+ */
 static void push_stream(int fd)
 {
     int corked = 1;
@@ -126,7 +128,8 @@ static void fail_datagram_socket(int fd)
         shutdown(fd, SHUT_RDWR);
 }
 
-/* Makes the process get an error now and not after its time-out. A stream's unsent data is dropped.
+/*
+ * Makes the process get an error now and not after its time-out. A stream's unsent data is dropped.
  */
 bool serve_shut_socket(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)

@@ -130,7 +130,9 @@ static gboolean on_request(int channel, GIOCondition condition, void *data)
 
 static _Noreturn void become_worker(const Monitor *self, int channel, pid_t monitor_pid)
 {
-    /* Only the monitor decides when it stops, so it takes no signal from a terminal or from init.
+    /*
+     * Only the monitor decides when the worker stops, so the worker blocks the signals of a
+     * terminal or of init.
      */
     sigset_t all;
     sigfillset(&all);
@@ -223,7 +225,10 @@ static gboolean on_worker_exit(int pidfd, GIOCondition condition, void *data)
     if (!self->restarts)
         return G_SOURCE_REMOVE;
 
-    /* One that was killed from outside, or that left by itself, did not die of what it had read. */
+    /*
+     * Only a crash counts towards the back-off. A worker that was killed, or that stopped by
+     * itself, did not die of its input.
+     */
     bool crashed = exited ? ending.si_status == WORKER_FAILED : ending.si_status != SIGKILL;
     bool was_young = g_get_monotonic_time() - self->worker.started < SHORT_LIFE;
     self->deaths = was_young ? self->deaths + crashed : crashed;
@@ -231,7 +236,7 @@ static gboolean on_worker_exit(int pidfd, GIOCondition condition, void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* Bound under another name first, so that a predecessor's socket is never missing. */
+/* The socket is bound under another name and renamed, so that hooks never find it missing. */
 static int listen_at(const char *path, GError **error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

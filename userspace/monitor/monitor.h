@@ -27,7 +27,7 @@ typedef struct {
     const char *socket;
     MonitorCallbacks callbacks;
 
-    /* These take the `data` of the services. */
+    /* These take the `data` of the callbacks. */
     int (*run_worker)(void *data, const WorkerStart *start); /* returns how it exits */
     void (*worker_is_ready)(void *data);
     bool (*restore_store)(void *data, GError **error);
@@ -37,16 +37,24 @@ typedef struct {
 
 typedef struct Monitor Monitor;
 
-/* Returns once the worker is ready. If that fails it says why itself, and `error` is not set. */
+/*
+ * Returns once the worker is ready. If the worker fails, it logs the reason itself, and `error` is
+ * not set.
+ */
 Monitor *monitor_new(const MonitorSetup *setup, GError **error);
 
-/* Its owner waits with this for anything that waits for the worker, which needs its monitor. */
+/*
+ * Serves the worker until `fd` can be read. Use it to wait for anything that depends on the worker,
+ * which would block without its monitor.
+ */
 void monitor_serve_until_readable(int fd);
 
 /* Stops the worker in good order, with CONTROL_STOP or CONTROL_UNLOAD. */
 void monitor_stop(Monitor *self, Control how);
 
-/* A pinned sensor stays in the kernel if runs were left open, and so does its socket on the disk.
+/*
+ * If runs were left open, a pinned sensor stays in the kernel. A daemon's socket always stays on
+ * the disk.
  */
 void monitor_free(Monitor *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Monitor, monitor_free)

@@ -289,7 +289,8 @@ GPtrArray *adopted_processes_new(void);
 void adopted_processes_archive(GPtrArray *processes, bool *complete, char **unguarded,
                                Archive *archive);
 
-/* Checks the form of a request of `size` bytes: its kind, the range of its numbers, and its texts.
+/*
+ * Checks the form of a request of `size` bytes: its kind, the range of its numbers, and its texts.
  */
 bool monitor_request_check(const MonitorRequest *request, gsize size, const char *cgroup_mount,
                            GError **error);

@@ -9,8 +9,10 @@
 
 #define SHELLS_ABOVE_MAX 64
 
-/* This also touches the socket: hooks wait for a stopped daemon only if its socket was touched
- * lately. */
+/*
+ * This also touches the socket: hooks wait for a stopped daemon only if its socket was touched
+ * lately.
+ */
 static bool serve_status(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
 {
@@ -103,7 +105,8 @@ static bool serve_learn_path(MonitorState *state, const MonitorRequest *request,
            fail(error, "the kernel's table takes no more places of secrets");
 }
 
-/* A process that is not in the tree is left alone. That is no error, since it may have just ended.
+/*
+ * A process that is not in the tree is left alone. That is no error, since it may have just ended.
  */
 static bool serve_mark(MonitorState *state, const MonitorRequest *request, GString *reply,
                        GError **error)
@@ -115,7 +118,8 @@ static bool serve_mark(MonitorState *state, const MonitorRequest *request, GStri
            fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 }
 
-/* The tree is looked up first, or a watched process that ends between the two would seem unwatched.
+/*
+ * The tree is looked up first, or a watched process that ends between the two would seem unwatched.
  */
 static bool serve_process(MonitorState *state, const MonitorRequest *request, GString *reply,
                           GError **error)

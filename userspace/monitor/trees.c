@@ -193,7 +193,8 @@ bool trees_has_member(const Trees *self, TreeMember member)
     return sensor_tree_of(self->sensor, member.pid) == (int)member.tree;
 }
 
-/* The start time is compared afterwards, in case the pid has passed to another process meanwhile.
+/*
+ * The start time is compared afterwards, in case the pid has passed to another process meanwhile.
  */
 GString *trees_read_environment(const Trees *self, TreeMember member, GError **error)
 {

@@ -4,7 +4,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-/* From here on, systemd's table of user ids leaves some hundreds unused. */
+/* The search for a free id starts in a range that systemd's table of user ids leaves unused. */
 #define FIRST_UNUSED_ID 60900
 
 static Account *from_entry(const struct passwd *entry)
@@ -33,7 +33,7 @@ Account *account_find(const char *user, GError **error)
         return NULL;
     }
     Account *self = entry ? from_entry(entry) : account_of(uid);
-    /* A HOME other than root's was chosen on purpose. */
+    /* sudo may set HOME to root's. Any other HOME was chosen on purpose, so it is kept. */
     const char *home = g_getenv("HOME");
     const struct passwd *root = getpwuid(0);
     if (home && *home == '/' && (self->uid == 0 || !root || !streq(home, root->pw_dir)))

@@ -5,5 +5,5 @@
 
 #define BTRFS_MODULE_BTF "/sys/kernel/btf/btrfs"
 
-/* Whether this kernel has btrfs now, and describes its types. */
+/* Whether btrfs is loaded or built in, and the kernel has BTF for its types. */
 bool btrfs_is_described(void);

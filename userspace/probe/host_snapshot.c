@@ -4,7 +4,7 @@
 #include "correlator/base/paths.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)
-/* A host that is left out is only asked about, or goes without its name. */
+/* A limit is safe: a host that is left out is only asked about, or is shown without its name. */
 #define ENTRIES_MAX 4096
 
 static const char *const proxy_variables[] = {"http_proxy", "https_proxy", "all_proxy", NULL};

@@ -14,7 +14,7 @@ typedef struct {
     Json *links;
 } Search;
 
-/* Also for a file that is not there yet, in a folder that is. */
+/* This also works for a file that does not exist yet, if its folder does. */
 static char *real_path_of(const UserFiles *files, const char *path)
 {
     char *real = user_files_real_path(files, path);
@@ -23,7 +23,10 @@ static char *real_path_of(const UserFiles *files, const char *path)
     return real_folder ? g_build_filename(real_folder, path_leaf(path), NULL) : real;
 }
 
-/* Returns the entry if `path` leads elsewhere, other than by way of the home folder. */
+/*
+ * Adds and returns an entry if `path` is a link. A link in the path of the home folder itself does
+ * not count.
+ */
 static Json *add_if_linked(const Search *self, const char *path)
 {
     g_autofree char *real = real_path_of(self->files, path);
@@ -35,7 +38,10 @@ static Json *add_if_linked(const Search *self, const char *path)
         real = by_home;
     }
 
-    /* A link to /dev/null, or to a file of the system, would put every program in the wrong. */
+    /*
+     * Ignore a link to /dev/null or to a system file, or every program that uses that file would
+     * raise a finding.
+     */
     if (streq(real, path) || path_within(self->home, real) || path_within(real, "/dev") ||
         path_within(real, "/usr") || path_within(real, "/etc") || path_within(real, "/proc"))
         return NULL;

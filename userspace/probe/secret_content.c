@@ -46,7 +46,7 @@ static void add_spelling(Survey *self, const char *text, const char *name, const
         json_put_text(value, "issuers", issuers);
 }
 
-/* In lower case it may be in a host's name, and in base64 anywhere. */
+/* Adds the value as it is, in lower case (as in a host's name), and in base64. */
 static void add_spellings(Survey *self, const char *text, const char *name)
 {
     const char *issuers = credential_issuers(text);
@@ -64,7 +64,10 @@ static void add_spellings(Survey *self, const char *text, const char *name)
     }
 }
 
-/* A password such as `widget_dev` would turn up as the name of a database or a branch too. */
+/*
+ * Notes a credential. Only a distinctive value is followed: a password such as `widget_dev` would
+ * also turn up as the name of a database or a branch.
+ */
 static void add_credential(Survey *self, Span value, Span name)
 {
     g_autofree char *text = g_strndup(value.start, length_of(value));
@@ -78,7 +81,10 @@ static void add_credential(Survey *self, Span value, Span name)
         return;
     add_spellings(self, text, called);
 
-    /* A value with a sign in it that ends words is known by its parts. */
+    /*
+     * If the value has a character that ends words, texts are split there, so its parts are added
+     * too.
+     */
     gsize length;
     for (const char *at = text; text[credential_value_length(text, G_MAXSIZE)] && *at;
          at += MAX(length, 1)) {
@@ -108,14 +114,21 @@ static Setting read_setting(const char *line)
 static bool is_placeholder(Span value)
 {
     g_autofree char *text = g_ascii_strdown(value.start, (gssize)length_of(value));
-    return length_of(value) == 0 || g_str_has_prefix(text, "${") || strchr("<{[", *text) ||
-           g_str_has_prefix(text, "./") || g_str_has_prefix(text, "~/") ||
-           (*text == '/' &&
-            !looks_random(value.start + 1, credential_word_length(value.start + 1))) ||
-           is_one_of(text, "true false null none 0 1 yes no on off");
+    if (length_of(value) == 0 || is_one_of(text, "true false null none 0 1 yes no on off"))
+        return true;
+    bool is_template = g_str_has_prefix(text, "${") || strchr("<{[", *text);
+    bool is_relative_path = g_str_has_prefix(text, "./") || g_str_has_prefix(text, "~/");
+    if (is_template || is_relative_path)
+        return true;
+
+    /* A value in base64 may start with a slash too. */
+    return *text == '/' && !looks_random(value.start + 1, credential_word_length(value.start + 1));
 }
 
-/* Those that are known by their shape, or by what stands before them. */
+/*
+ * Adds the credentials in a value that are recognised by their shape, or by what stands before
+ * them.
+ */
 static void add_sighted(Survey *self, Setting setting, bool takes_random_words)
 {
     const char *sure_until = NULL;
@@ -147,7 +160,10 @@ static void add_values(Survey *self, Setting setting, bool takes_random_words)
     if (is_public)
         return;
 
-    /* What starts like a path or a template may be npm's //host/:_authToken=X, or JSON. */
+    /*
+     * A value that starts like a path or a template may still hold a credential, as in npm's
+     * //host/:_authToken=X, or in JSON.
+     */
     if (is_placeholder(setting.value))
         add_sighted(self, setting, false);
     else if (is_named)
@@ -156,7 +172,9 @@ static void add_values(Survey *self, Setting setting, bool takes_random_words)
         add_sighted(self, setting, takes_random_words && !is_harmless_name(name, length));
 }
 
-/* Many servers may share an address, and this host most of all, so an address goes with its port.
+/*
+ * Many servers may share an address, above all the loopback one, so an address is kept with its
+ * port.
  */
 static void add_host(Survey *self, const char *address)
 {
@@ -171,7 +189,10 @@ static void add_host(Survey *self, const char *address)
     list_add_once(self->hosts, server, HOSTS_MAX);
 }
 
-/* A mailbox is no server, and nor is a proxy, which would pass a secret on. */
+/*
+ * Adds the servers that a setting names. A mail address is none, and nor is a proxy, which would
+ * pass a secret on.
+ */
 static void add_hosts(Survey *self, Setting setting, bool only_addresses)
 {
     g_autofree char *name = g_ascii_strdown(setting.name.start, (gssize)length_of(setting.name));
@@ -205,7 +226,10 @@ static void put_hosts(const Survey *self, Json *file)
     json_put_texts(file, "hosts", self->hosts);
 }
 
-/* A key's lines are known one by one, since that is how they may come back. */
+/*
+ * Adds each line of a private key as a value, because a leak may have only some. Returns whether
+ * the next line is inside a key.
+ */
 static bool take_line_of_key(Survey *self, char *line, bool is_inside)
 {
     if (strstr(line, "-----END "))

@@ -1,6 +1,6 @@
 /*
- * What a secret's file holds, told without giving it away: the hosts that it names, and keyed
- * hashes of its credentials, by which they are known when they turn up elsewhere.
+ * Describes a secret's file without revealing it: the hosts that it names, and keyed hashes of its
+ * credentials, by which they are recognised elsewhere.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 #include "correlator/policy/policy.h"
 
 /*
- * Adds `values`, each with a `mark`, its `fingerprints` and maybe a `name` and `issuers`; `hosts`;
+ * Adds `values`, each with a `mark`, its `fingerprint` and maybe a `name` and `issuers`; `hosts`;
  * and `harmless`. `key` is that of the run's redactor.
  */
 void secret_content_describe(const char *text, const Secret *secret, const guint8 *key, Json *file);

@@ -22,7 +22,10 @@ static bool read_status(const UserFiles *files, const char *path, bool follow, s
     return known;
 }
 
-/* A link to some file that everyone reads would make everyone a thief. */
+/*
+ * Ignore a link to a world-readable file of root or of another user, or every program that reads
+ * that file would seem to read a secret.
+ */
 static bool is_plausible(const UserFiles *files, const char *path)
 {
     struct stat name;
@@ -30,8 +33,9 @@ static bool is_plausible(const UserFiles *files, const char *path)
     if (!read_status(files, path, false, &name) || !read_status(files, path, true, &file) ||
         !S_ISREG(file.st_mode) || file.st_size == 0)
         return false;
-    return !S_ISLNK(name.st_mode) || !(file.st_mode & S_IROTH) ||
-           (file.st_uid == name.st_uid && file.st_uid != 0);
+    if (!S_ISLNK(name.st_mode) || !(file.st_mode & S_IROTH))
+        return true;
+    return file.st_uid == name.st_uid && file.st_uid != 0;
 }
 
 static void add_content(const SecretProbe *probe, const char *path, const Secret *secret,
@@ -60,7 +64,7 @@ static Json *describe(const SecretProbe *probe, const char *path, const char *kn
     if (handle < 0)
         return file;
 
-    /* The time after the text, so that a change meanwhile shows. */
+    /* The change time is read after the text, so that a change in between is noticed. */
     if (reads)
         add_content(probe, path, secret, file);
     struct stat status;

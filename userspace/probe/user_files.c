@@ -42,7 +42,10 @@ static bool is_own_root(int root)
 
 bool user_files_open(UserFiles *self, pid_t pid, GError **error)
 {
-    /* The sensor gives the paths of a process under chroot as they are outside it. */
+    /*
+     * For a process under chroot, the sensor reports paths as they are outside it, so the host's
+     * root is used.
+     */
     g_autofree char *shown_root = pid ? procfs_link(pid, "root") : NULL;
     if (!pid || (shown_root && !streq(shown_root, "/")))
         pid = getpid();
@@ -144,7 +147,7 @@ static guint32 generation_of(int handle)
     return generation;
 }
 
-/* As the sensor names it: a btrfs subvolume counts as a device. */
+/* The device as the sensor reports it, where each btrfs subvolume counts as a device. */
 static guint32 device_of(const UserFiles *self, int handle, guint64 mount_id)
 {
     struct statfs system;

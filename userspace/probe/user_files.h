@@ -19,7 +19,10 @@ bool user_files_open(UserFiles *self, pid_t pid, GError **error);
 void user_files_clear(UserFiles *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UserFiles, user_files_clear)
 
-/* A descriptor that only names the file, or -1. Opening a device or a pipe would have effects. */
+/*
+ * Returns an O_PATH descriptor, or -1. Really opening a device or a pipe could block or have side
+ * effects.
+ */
 int user_files_find(const UserFiles *self, const char *path, bool follow);
 
 /* At most `most` bytes of a regular file, as valid UTF-8; NULL for anything else. */
@@ -41,7 +44,9 @@ typedef struct {
     bool cut; /* there was more than could be looked at */
 } Matches;
 
-/* Adds what matches `pattern` in `folder`. Only the pattern's * is special: the folder is a name.
+/*
+ * Adds what matches `pattern` in `folder`. Only the pattern has wildcards; the folder is taken
+ * literally.
  */
 void user_files_match(const UserFiles *self, const char *folder, const char *pattern,
                       Matches *matches);
@@ -49,7 +54,9 @@ void user_files_match(const UserFiles *self, const char *folder, const char *pat
 /* The paths of all that is in a folder, up to a limit. */
 GPtrArray *user_files_list(const UserFiles *self, const char *folder);
 
-/* As user_files_match(), for a policy's pattern that starts with / or ~. Returns false for any
- * other. */
+/*
+ * As user_files_match(), for a policy's pattern that starts with / or ~. Returns false for any
+ * other.
+ */
 bool user_files_match_rooted(const UserFiles *self, const char *pattern, const char *home,
                              Matches *matches);

@@ -3,7 +3,7 @@
 #include "correlator/call/shell/syntax.h"
 #include "correlator/call/tools/parse.h"
 
-/* A thing that happens more often than this says little about when. */
+/* A command or path that is seen more often than this says little about when an action ran. */
 #define OCCURRENCES_MAX 64
 
 typedef struct {
@@ -57,7 +57,10 @@ static int by_difference(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* The span of that width on which most actions agree; of equals, the one nearest to no offset. */
+/*
+ * Finds the range of differences, `width` wide, that the most actions fall into. On a tie it takes
+ * the one nearest to no offset. `pairs` must be sorted.
+ */
 static Alignment densest(const GArray *pairs, guint actions, Micros width)
 {
     const Pair *all = (const Pair *)pairs->data;

@@ -4,12 +4,18 @@
 
 #define KIND "checkpoint"
 
-/* One is due after many events, or after some if it is long since the last. */
+/*
+ * A checkpoint is due after MANY_EVENTS, or after SOME_EVENTS if LONG_TIME has passed since the
+ * last.
+ */
 #define MANY_EVENTS 20000
 #define SOME_EVENTS 4000
 #define LONG_TIME (5 * SECOND)
 
-/* A large state is saved less often, so that checkpoints never cost more than this. */
+/*
+ * A large state is saved less often, so that checkpoints cost at most this many bytes for each
+ * event.
+ */
 #define BYTES_AN_EVENT_MAX 16
 
 bool checkpoint_is_due(const Recorder *recorder, Micros now)
@@ -108,7 +114,10 @@ typedef struct {
     guint64 known; /* the last seq that the checkpoint has */
 } CatchUp;
 
-/* An event that was being held back at the checkpoint is stored after it, but is in it. */
+/*
+ * An event that the correlator was holding back at the checkpoint is stored after it. The
+ * checkpoint has it already, so it is skipped.
+ */
 static void feed_if_new(const StreamItem *item, void *data)
 {
     const CatchUp *catch_up = data;
@@ -169,7 +178,10 @@ Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *set
     if (!store_each(stream->store, &first, note_found, &has_checkpoint, error))
         return NULL;
 
-    /* Any other run is short, or may be from before lines had the kernel's notes on them. */
+    /*
+     * A run without a checkpoint is replayed in full. It is short, or it is from a release whose
+     * lines lack the kernel's notes.
+     */
     if (!has_checkpoint)
         return stream_replay(stream, setup, error);
 
@@ -179,7 +191,9 @@ Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *set
     return g_steal_pointer(&recorder);
 }
 
-/* A kill may have come between an event and the storing of its finding, so those are stored again.
+/*
+ * The last worker may have been killed between an event and the storing of its finding, so the
+ * findings of the replayed events are stored again.
  */
 static void carry_on(Recorder *recorder, const RecorderSetup *setup, gint64 run)
 {

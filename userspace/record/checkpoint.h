@@ -28,12 +28,14 @@ typedef enum {
 } Restored;
 
 /*
- * A recorder that carries on the stored run, or NULL. `restored` comes in as the most that is to be
- * tried, and says how it went.
+ * Returns a recorder that carries on the stored run, or NULL. On entry, `restored` is the most that
+ * may be tried. On return, it is what was achieved.
  */
 Recorder *checkpoint_restore(const RecorderSetup *setup, gint64 run, OwnerState owner,
                              Restored *restored, GError **error);
 
-/* As stream_replay(), for a caller that looks only at the gate. It spares the kernel's events if it
- * can. */
+/*
+ * As stream_replay(), for a caller that needs only the gate's state. It skips the kernel's events
+ * if it can.
+ */
 Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *setup, GError **error);

@@ -2,7 +2,10 @@
 #include "userspace/record/recorder_private.h"
 
 #define BATCH_BYTES ((gsize)256 << 10)
-/* While the store takes nothing, this much waits in memory. Then kernel events count as lost. */
+/*
+ * While the store can't be written, this much waits in memory. Past that, kernel events count as
+ * lost.
+ */
 #define BACKLOG_BYTES_MAX ((gsize)32 << 20)
 #define SHORT_LINE_BYTES 4096
 
@@ -159,7 +162,10 @@ void journal_fact(Recorder *self, const LogEvent *fact)
         store_set_owner(self->setup.store, self->run, fact->owner.uid);
 }
 
-/* For `search`. Of a shell line in a watched run, the kernel tells what it really touched. */
+/*
+ * What an action touches, for `search`. In a watched run a shell line's targets are left out,
+ * because the kernel's events show what it really touched.
+ */
 static Json *describe_touches(const Action *action, bool is_watched)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new();

@@ -5,7 +5,7 @@
 
 struct PasswordOptions {
     GHashTable *rows;     /* a program's name → its rows, each a NULL-terminated array of words */
-    guint32 lengths[256]; /* by a name's first byte, a bit for each length; it spares look-ups */
+    guint32 lengths[256]; /* by first byte, a bit for each length that a name has */
 };
 
 static void add_row(PasswordOptions *self, const char *program, const char *row)
@@ -57,7 +57,7 @@ static bool starts_with(Span word, const char *start, gsize length)
     return (gsize)(word.end - word.start) >= length && memcmp(word.start, start, length) == 0;
 }
 
-/* The value, if the word at `index` is the row's option. */
+/* If the word at `index` is that option, returns the option's value; else an empty Span. */
 static Span value_of(const char *option, const GArray *words, guint index)
 {
     Span word = g_array_index(words, Span, index);
@@ -84,7 +84,10 @@ static void find_by_row(char **row, const GArray *words, GArray *passwords)
             continue;
         }
 
-        /* What a shell computes is no password yet, and the gate has to see it. */
+        /*
+         * A value with $ or ` is left alone: it is not the password itself, and the gate has to see
+         * it.
+         */
         Span value = value_of(*row, words, i);
         gsize length = value.end - value.start;
         if (value.start < value.end && !strchr("-[@", *value.start) &&
@@ -116,7 +119,7 @@ GArray *command_words_at(const char *text)
                 quote = *at;
         }
 
-        /* An open quote closes the text that the command stands in. */
+        /* An unmatched quote ends a string that the whole command is in, so the word ends there. */
         word.end = quote ? memrchr(text, quote, at - text) : at;
         word.end -= word.end > word.start && strchr("\"'", word.end[-1]);
         if (word.start < word.end)

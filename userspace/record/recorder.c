@@ -165,7 +165,7 @@ static bool redirects_to_secret(const Context *context, const char *command)
     return false;
 }
 
-/* What goes into a secret's file is as secret as what comes out. */
+/* What a call writes to a secret's file is redacted as strictly as what is read from one. */
 static void redact_what_is_written(Recorder *self, Json *arguments)
 {
     const Context *context = correlator_context(self->correlator);

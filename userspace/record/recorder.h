@@ -42,16 +42,16 @@ void recorder_finish(Recorder *self, Micros now);
 void recorder_free(Recorder *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
 
-/* Each line from outside goes through this first. */
+/* Redacts a line in place. Every line from outside must go through this first. */
 void recorder_redact(Recorder *self, Json *line);
 
-/* Stamps `line` in place. */
+/* Records a session's line and has the correlator judge it. The line gets its stamp in place. */
 Answer recorder_take_line(Recorder *self, Json *line);
 
 /* Likewise, for a caller that needs no answer. */
 void recorder_feed_line(Recorder *self, Json *line);
 
-/* For an event of Sidelight's own making. */
+/* Records a fact, which is an event that Sidelight itself makes, such as a gap or a new policy. */
 void recorder_take_fact(Recorder *self, const LogEvent *fact);
 
 /* Likewise, and returns what the correlator makes of it. */
@@ -70,8 +70,9 @@ bool recorder_has_learnt_secret(const Recorder *self);
 void recorder_flush(Recorder *self, Micros now);
 
 /*
- * One user's open runs have a share of the store. Past it their kernel events and long texts are
- * not kept, which is a gap. This tells whether they have taken twice that, and may record no more.
+ * One user's open runs may fill a share of the store. Past that, their kernel events and long texts
+ * are not kept, which is a gap. This says whether they have filled twice their share, after which
+ * nothing more is recorded.
  */
 bool recorder_is_out_of_space(const Recorder *self);
 

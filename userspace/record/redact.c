@@ -13,7 +13,7 @@ typedef struct {
     Scrutiny scrutiny;
     GString *out; /* NULL until the first credential */
     const char *text, *copied;
-    const char *clean_until;               /* of encoded credentials */
+    const char *clean_until;               /* no encoded credential starts before this */
     const char *sure_until, *likely_until; /* see Sighting */
 
     /* The passwords of the command at hand, as Span, and the program that was last looked at. */
@@ -23,7 +23,7 @@ typedef struct {
 
     /* The unquoted value that the word at hand is part of. Many words share one, as in a:b:c. */
     const char *value_end;
-    GPtrArray *known_tails; /* where those of its endings start that are remembered, last first */
+    GPtrArray *known_tails; /* the starts of its suffixes that are known values, last first */
 } Pass;
 
 static bool is_plain_word(const char *text, gsize length)
@@ -34,7 +34,10 @@ static bool is_plain_word(const char *text, gsize length)
     return length < 2 * (gsize)REMEMBERED_BYTES_MIN;
 }
 
-/* A server's address alone, as in BASE_URL=http://localhost:5173. The sensor records it anyway. */
+/*
+ * Whether the text is only a server's address, such as http://localhost:5173. That is not
+ * remembered as a secret, since the sensor records it anyway.
+ */
 static bool is_bare_address(const char *text, gsize length)
 {
     const char *scheme_end = memmem(text, length, "://", strlen("://"));
@@ -103,7 +106,10 @@ static void find_known_tails(Pass *pass, const char *text, const char *word)
     }
 }
 
-/* Looks at each value once, however many words it has. */
+/*
+ * Finds the end of the value that the word is in. This is done once for each value, however many
+ * words it has.
+ */
 static void enter_value(Pass *pass, const char *text, const char *word)
 {
     if (word < pass->value_end)
@@ -113,7 +119,10 @@ static void enter_value(Pass *pass, const char *text, const char *word)
         find_known_tails(pass, text, word);
 }
 
-/* The value of NAME=value, where `sign` is the =. That of a whole line may have spaces. */
+/*
+ * The value of NAME=value, where `sign` points at the =. If the setting is a whole line, the value
+ * may have spaces.
+ */
 static Span setting_at(const char *sign, bool is_whole_line)
 {
     const char *value = sign + 1 + (is_whole_line ? strspn(sign + 1, " \t") : 0);
@@ -126,7 +135,7 @@ static Span setting_at(const char *sign, bool is_whole_line)
     return size >= 2 ? (Span){value, value + size} : (Span){0};
 }
 
-/* Only a line's number, or `export`, may stand before it. */
+/* Whether the word begins its line, apart from a line number or `export`. */
 static bool starts_line(const char *text, const char *word)
 {
     const gsize export = strlen("export ");
@@ -137,7 +146,10 @@ static bool starts_line(const char *text, const char *word)
     return word == text || word[-1] == '\n' || (guchar)word[-1] > 127;
 }
 
-/* In the text of a secret's file, every value and every word that is not plainly a word. */
+/*
+ * Text from a secret's file is redacted harshly: the value of every setting, and every word that is
+ * not plainly a word.
+ */
 static Span exposed_at(const Pass *pass, const char *word, gsize length)
 {
     const char *after = word + length;
@@ -197,7 +209,9 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
     return pass->scrutiny.tries_parts ? remembered_part(pass->redactor, word, length) : (Span){0};
 }
 
-/* The length of what is at `at` and is no word. A mark that is there already counts as such. */
+/*
+ * The length of the separator at `at`. A colour code or an existing mark counts as one separator.
+ */
 static gsize separator_length(const char *at)
 {
     /* A terminal's colour code ends in a letter, which is no part of the word that it colours. */
@@ -217,7 +231,10 @@ static int last_first(const void *a, const void *b)
            (((const Span *)a)->start > ((const Span *)b)->start);
 }
 
-/* A program's name that comes again within its own command is not looked at again. */
+/*
+ * If the word names a program that takes a password, finds the passwords in its command. The name
+ * is ignored if it comes again within that command.
+ */
 static void note_program(Pass *pass, const char *word, gsize length)
 {
     const PasswordOptions *options = pass->redactor->password_options;

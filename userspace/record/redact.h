@@ -23,7 +23,10 @@ Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros start
 Json *redactor_export_fresh(Redactor *self);
 void redactor_import(Redactor *self, Json *exported);
 
-/* Has marks count the values in the order of their appearance, so that one log gives one output. */
+/*
+ * Numbers the marks in the order in which their values appear, so that one log always gives the
+ * same output.
+ */
 void redactor_number_marks(Redactor *self);
 
 void redactor_free(Redactor *self);
@@ -32,7 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Redactor, redactor_free)
 /* Takes the options for passwords from the policy's table of programs. */
 void redactor_learn_programs(Redactor *self, const Policy *policy);
 
-/* With its key, a probe makes the fingerprints of secret values, and need not hand those over. */
+/*
+ * A probe uses the key to make fingerprints of secret values, so it need not hand over the values.
+ */
 const guint8 *redactor_key(const Redactor *self);
 void redactor_learn(Redactor *self, guint64 fingerprint);
 
@@ -60,5 +65,8 @@ void redact_line(Redactor *self, Json *line, Exposure exposure);
 /* Redacts a NULL-terminated array of allocated words in place. */
 void redact_argv(Redactor *self, char **argv);
 
-/* Whether it can remember no more values, and so knows new ones only by their shape or context. */
+/*
+ * Whether its memory of values is full. New values are then recognised only by their shape or
+ * context.
+ */
 bool redactor_is_full(const Redactor *self);

@@ -13,19 +13,19 @@ struct Redactor {
     guint64 scope;
     PasswordOptions *password_options; /* or NULL */
     GHashTable *remembered;            /* fingerprints of redacted values, each within its scope */
-    GHashTable *scopes;                /* those that have any */
+    GHashTable *scopes;                /* the scopes that have fingerprints */
     GHashTable *numbers; /* a value's hash → its number, if marks are numbered; else NULL */
     GArray *fresh;       /* guint64: fingerprints not yet exported; NULL if none ever are */
     guint64 exported;
-    bool remembers; /* the current one has */
+    bool remembers; /* whether the current scope has any */
 };
 
 /* How hard to look at a text. */
 typedef struct {
     Exposure exposure;
-    bool is_secret_setting; /* every word that may be random is taken */
+    bool is_secret_setting; /* every word that may be random is redacted */
     bool tries_parts;       /* a known value is found inside a word too, as in id-VALUE */
-    int depth;              /* of encodings */
+    int depth;              /* how many encodings have been decoded to get to it */
 } Scrutiny;
 
 /* redactor.c */

@@ -5,7 +5,7 @@
 #define OPTION_WORDS_MAX 64
 #define ID_MEMBERS "event session id ts action cause source tool type provenance cwd agent " STAMP
 
-/* `is_named` says that what stands beside it calls it a credential. */
+/* `is_named` says that the member's name, or a label beside it, calls the value a credential. */
 static void redact_string(Redactor *self, Json *value, bool is_named, Scrutiny scrutiny)
 {
     gsize length = json_object_get_string_len(value);

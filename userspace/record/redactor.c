@@ -98,7 +98,10 @@ void redactor_remember(Redactor *self, const char *value, gsize length)
         redactor_learn(self, fingerprint_of(self->scope, value, length));
 }
 
-/* A fingerprint is too weak a hash to be shown, so each is masked with a number used only once. */
+/*
+ * A fingerprint is too weak a hash to be stored as it is, so each is XORed with a keyed mask of its
+ * own.
+ */
 static guint64 mask_at(const Redactor *self, guint64 position)
 {
     g_autofree char *purpose = g_strdup_printf("mask %" G_GUINT64_FORMAT, position);

@@ -45,7 +45,7 @@ static bool note_lowest_seq(const Entry *batch, void *lowest_seqs)
     return true;
 }
 
-/* Element N is the lowest seq in batch N and all after it. One more follows the last batch's. */
+/* Element N is the lowest seq in batch N and all later batches. A last element is G_MAXUINT64. */
 static GArray *find_horizons(const Stream *self, gint64 after, GError **error)
 {
     g_autoptr(GArray) horizons = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -113,7 +113,7 @@ static bool hold_event(Json *line, void *data)
 
 static bool merge_batch(Merge *self, const Entry *entry)
 {
-    /* A live run is read as far as it had come at the first pass. */
+    /* A live run may have grown since the first pass. The newer batches are left out. */
     if (self->batches + 1 == self->horizons->len)
         return false;
 

@@ -153,8 +153,10 @@ void approval_queue_note_refusals(const Run *run, const Session *session)
             record_users_answer(run, action, action->has_process);
 }
 
-/* The calls that an operator may answer. A call that the harness asks its own user about is not
- * one. */
+/*
+ * The calls that an operator may answer. A call that the harness asks its own user about is not
+ * one.
+ */
 static GPtrArray *pending_of(const Run *run, const Session *session)
 {
     GPtrArray *pending = g_ptr_array_new();
@@ -213,8 +215,10 @@ static guint answer_in_session(Run *run, const Session *session, const char *id,
     g_autofree char *batch = batch_id(pending);
     guint count = 0;
     EACH (const Action, action, pending) {
-        /* An answer is recorded by the call's id. If the agent reused the id, it would go to the
-         * wrong call. */
+        /*
+         * An answer is recorded by the call's id. If the agent reused the id, it would go to the
+         * wrong call.
+         */
         bool has_own_id = session_action(session, action->id) == action;
         if (!has_own_id || !(streq(id, action->request) || streq(id, batch)))
             continue;

@@ -2,7 +2,10 @@
 
 #include "userspace/requests/approval_queue.h"
 
-/* A watch that is busy with something else is then not waited for. */
+/*
+ * Only watches that have ever held a call are visited, so that no other busy watch delays the
+ * answer.
+ */
 static void visit_watches_with_requests(CommandRequest *request, WatchJob *visit)
 {
     GPtrArray *watches = watch_table_list(request->incoming->watches);
@@ -12,7 +15,9 @@ static void visit_watches_with_requests(CommandRequest *request, WatchJob *visit
     watches_visit(watches, visit, command_request_finish, request);
 }
 
-/* An approver sees the calls, and the texts behind them only if they may read that session anyway.
+/*
+ * An approver sees the calls. They see the texts behind them only if they may read that session
+ * anyway.
  */
 static void hide_texts(Json *batch)
 {
@@ -41,7 +46,7 @@ void approval_request_list(CommandRequest *request)
     visit_watches_with_requests(request, list_in);
 }
 
-/* Root may say whom it stands for, as under sudo. */
+/* Root may name the user behind sudo. Anybody else is who the kernel says. */
 static char *approver_name(const CommandRequest *request)
 {
     const char *behind = field_text(request->fields, "sudo_user");

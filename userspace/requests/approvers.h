@@ -1,4 +1,6 @@
-/* The people who sit at `sidelight approve`, each known by an open connection. Any thread may call.
+/*
+ * The running `sidelight approve` commands, each known by its open connection. Any thread may call
+ * these.
  */
 #pragma once
 
@@ -8,7 +10,10 @@ typedef struct Approvers Approvers;
 
 Approvers *approvers_new(void);
 
-/* The connection's message is answered only when it has gone, or when all are dismissed. */
+/*
+ * Keeps the connection's message unanswered until its peer has gone, or all approvers are
+ * dismissed.
+ */
 void approvers_subscribe(Approvers *self, Connection *connection);
 void approvers_dismiss(Approvers *self);
 

@@ -11,12 +11,14 @@ typedef struct {
     bool is_operator;    /* root, or a member of the operators' group */
 } CommandRequest;
 
-/* Serves one kind, in a job. It must see to it that command_request_finish() is called, then or
- * later. */
+/*
+ * Serves one kind of request, in a job. It must have command_request_finish() called, at once or
+ * later.
+ */
 typedef void CommandFunc(CommandRequest *request);
 
-/* Where a failure goes. It takes the place of the reply. */
+/* Where to put a failure, which is then sent in place of the reply. Only the first is kept. */
 GError **command_request_error(const CommandRequest *self);
 
-/* Answers it and frees it. Takes a CommandRequest, in the shape of a job. */
+/* Answers a CommandRequest and frees it. It takes a void pointer so that it can be a JobFunc. */
 void command_request_finish(void *self);

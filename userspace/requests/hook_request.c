@@ -64,8 +64,10 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
 {
     Json *line = self->lines->pdata[0];
 
-    /* A new secret is stored at once: a successor that lacked it would miss its leak, and store it
-     * in clear. */
+    /*
+     * A new secret is stored at once: a successor that lacked it would miss its leak, and store it
+     * in clear.
+     */
     bool learnt_secret = recorder_has_learnt_secret(run_recorder(run));
     if (learnt_secret)
         recorder_flush(run_recorder(run), G_MAXINT64);
@@ -81,7 +83,9 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
     g_ptr_array_remove_index(self->lines, 0);
 }
 
-/* The MCP proxy's lines may describe tools, or tell of a call that the hook has reported already.
+/*
+ * A line from the MCP proxy may describe tools, or be about a call that the hook has reported
+ * already. Both are answered here.
  */
 static void take_from_proxy(HookRequest *self, Run *run, Json *line)
 {
@@ -231,7 +235,8 @@ static void note_environment(Run *run, const EnvironmentInfo *environment, Calle
     }
 }
 
-/* The monitor keeps its own record of the run's home, and reads the new one from the caller itself.
+/*
+ * The monitor keeps its own record of the run's home, and reads the new one from the caller itself.
  */
 static void have_monitor_follow_home(const Run *run, pid_t caller)
 {
@@ -270,7 +275,10 @@ static bool harness_will_ask(const HookRequest *self, Run *run, const Action *ac
     return action->decision.liftable && self->harness->can_ask && self->harness->can_ask(&call);
 }
 
-/* What follows from a line of a real harness, beyond its own answer. */
+/*
+ * Does what a line from a real harness calls for beside its answer: resuming a session, and
+ * recording the user's answers.
+ */
 static void follow_up(const HookRequest *self, Run *run, const Answer *answer, bool began_session)
 {
     Json *line = self->lines->pdata[0];
@@ -291,7 +299,10 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
         approval_queue_note_refusals(run, answer->session);
 }
 
-/* A refusal is told with the next result or prompt, which is when the model reads again. */
+/*
+ * Updates the guard, and adds any refusals to the response. They go with the next result or prompt,
+ * which is when the model reads again.
+ */
 static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json *line)
 {
     hold_answers_update_guard(run, answer->session);

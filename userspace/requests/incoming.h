@@ -27,5 +27,8 @@ void incoming_parse(Incoming *self);
 /* For a job of its watch: the run that the caller is a living process of, or NULL. */
 Run *incoming_run(const Incoming *self);
 
-/* Takes over `reply`, and frees the message. With NULL, the connection has been handed on. */
+/*
+ * Sends `reply`, which it takes over, and frees the message. With NULL, the caller answers the
+ * connection later.
+ */
 void incoming_answer(Incoming *self, GString *reply);

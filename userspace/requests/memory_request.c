@@ -41,7 +41,8 @@ static Answer tell(const Caller *caller, Json *line)
     return recorder_take_line(run_recorder(caller->run), line);
 }
 
-/* Only a person outside any session, or the harness itself, may claim that the user said something.
+/*
+ * Only a person outside any session, or the harness itself, may claim that the user said something.
  */
 static Provenance provenance_of(const Caller *caller, const char *claimed)
 {

@@ -39,7 +39,10 @@ typedef struct {
     GHashTable *own_runs; /* NULL for an operator */
 } Page;
 
-/* Looked up beforehand, since a visit has a connection in use, and must not wait for a second. */
+/*
+ * The caller's runs are looked up beforehand. store_each() occupies one of the few database
+ * connections, and waiting for a second inside it could deadlock.
+ */
 static GHashTable *find_own_runs(const CommandRequest *request, gint64 run)
 {
     GHashTable *own = g_hash_table_new(NULL, NULL);

@@ -21,7 +21,8 @@ Watch *enrol_new_run(WatchTable *table, const RunInfo *model, pid_t run, GError 
 bool enrol_by_pattern(WatchTable *table, WorkerContext *worker, const char *pattern, bool wanted,
                       GError **error);
 
-/* Looks for cgroups that match the patterns. The inotify descriptor tells when there may be more.
+/*
+ * Looks for cgroups that match the patterns. The inotify descriptor tells when there may be more.
  */
 void enrol_new_cgroups(WatchTable *table, WorkerContext *worker);
 

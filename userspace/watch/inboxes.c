@@ -3,7 +3,7 @@
 #define PLAIN_BYTES_MAX ((gsize)16 << 20)
 #define INBOX_BYTES_MAX (2 * PLAIN_BYTES_MAX)
 
-/* Past this much in all, each inbox takes only a little. */
+/* When all inboxes together hold this much, each takes no more than LITTLE_BYTES. */
 #define ALL_BYTES_MAX ((gsize)256 << 20)
 #define LITTLE_BYTES ((gsize)1 << 20)
 
@@ -124,7 +124,7 @@ static void sort_record(void *data, const void *bytes, gsize size)
     memcpy(records->data + start + sizeof(Size), bytes, size);
     self->bytes += records->len - start;
 
-    /* A process waits for the answer to a hold. */
+    /* A hold is announced at once, because a process is waiting for its answer. */
     if ((records->len >= BACKLOG_BYTES || record->kind == RECORD_HOLD) && !inbox->announced) {
         inbox->announced = true;
         inbox->on_full(inbox->data);

@@ -13,7 +13,10 @@ typedef struct Inboxes Inboxes;
 
 Inboxes *inboxes_new(SensorReader *sensor);
 
-/* `on_full` is called when much has gathered, once until that is taken, and must not wait. */
+/*
+ * `on_full` is called when a backlog or a hold has arrived, and then not again until the batch is
+ * taken. It must not block.
+ */
 void inboxes_open(Inboxes *self, guint tree, JobFunc *on_full, void *data);
 void inboxes_close(Inboxes *self, guint tree);
 

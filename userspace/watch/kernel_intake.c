@@ -36,8 +36,10 @@ static bool may_have_been_dropped(Run *run, const KernelEvent *event)
     return count - counts->earlier.count > TAINTED_OBJECTS_MAX / 2;
 }
 
-/* The kernel's table of tainted files drops the oldest. Pinning keeps those that hold a real
- * secret. */
+/*
+ * The kernel's table of tainted files drops the oldest. Pinning keeps those that hold a real
+ * secret.
+ */
 static void pin_taint(Run *run, const KernelEvent *event)
 {
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;

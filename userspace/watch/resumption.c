@@ -18,7 +18,8 @@ bool resumption_note_suspended(WorkerContext *worker)
     return store_put_state(worker->store, FAMILY, key, nothing, NULL);
 }
 
-/* The note is removed before the ring is read again, or a later kill would look like a clean stop.
+/*
+ * The note is removed before the ring is read again, or a later kill would look like a clean stop.
  */
 static bool take_suspended_note(const WorkerContext *worker)
 {
@@ -74,7 +75,8 @@ static void supply_missing_exits(Watch *watch)
         Run *run = watch_runs(watch)->pdata[i];
         g_autoptr(GArray) ended = run_find_ended(run);
 
-        /* An exit is in the ring before its process is gone, so any that was not lost is read now.
+        /*
+         * An exit is in the ring before its process is gone, so any that was not lost is read now.
          */
         watch_catch_up(watch);
         run_supply_exits(run, ended);
@@ -101,7 +103,8 @@ static void restore(Watch *watch, void *data)
 /* If a `run` and its watchdog were both killed, its agent may still be there. */
 static void close_abandoned(const WorkerContext *worker, gint64 run, const RunInfo *info)
 {
-    /* A `run` leaves the open runs of a stopped system daemon alone: that daemon may carry them on.
+    /*
+     * A `run` leaves the open runs of a stopped system daemon alone: that daemon may carry them on.
      */
     if (info->system_daemon && !worker->system_daemon)
         return;

@@ -108,7 +108,8 @@ static void snapshot_clear(Snapshot *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
 
-/* A run goes on with only the user's name and home if need be, since that only makes it stricter.
+/*
+ * A run goes on with only the user's name and home if need be, since that only makes it stricter.
  */
 static void take_snapshot(Run *self, guint32 uid, Snapshot *snapshot)
 {

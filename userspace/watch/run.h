@@ -68,7 +68,8 @@ const Context *run_context(const Run *self);
 const Host *run_host(const Run *self);
 const GPtrArray *run_sessions(const Run *self);
 
-/* The session that has the run's events until a harness reports. That harness then takes it over.
+/*
+ * The session that has the run's events until a harness reports. That harness then takes it over.
  */
 const Session *run_first_session(const Run *self);
 const Session *run_session(const Run *self, const char *id);

@@ -52,7 +52,8 @@ static void check_clocks(Run *self)
     state_of(self)->stepped = stepped;
 }
 
-/* Records a suspend, a step of the wall clock, or that the kernel may have forgotten a secret file.
+/*
+ * Records a suspend, a step of the wall clock, or that the kernel may have forgotten a secret file.
  */
 static void check_for_gaps(Run *self)
 {
@@ -67,8 +68,10 @@ static void check_for_gaps(Run *self)
                  "by their usual names");
 }
 
-/* A process that started later has only reused the pid. If the monitor can't tell, the answer is
- * no. */
+/*
+ * A process that started later has only reused the pid. If the monitor can't tell, the answer is
+ * no.
+ */
 static bool has_ended(const Run *self, const Process *process)
 {
     ProcessInfo found;

@@ -5,7 +5,8 @@
 
 extern const RunPart run_checks_part;
 
-/* Measures the long-running processes. If events were lost, it also supplies their missing exits.
+/*
+ * Measures the long-running processes. If events were lost, it also supplies their missing exits.
  */
 void run_sample_usage(Run *self, bool has_lost_events);
 

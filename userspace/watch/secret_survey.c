@@ -57,7 +57,8 @@ static guint32 who_may_read(const Run *run, Json *file, const char *home)
     return sensor_secret_bit(policy, secret);
 }
 
-/* Hands the fingerprints to the redactor and removes them: they are too weak a hash to be stored.
+/*
+ * Hands the fingerprints to the redactor and removes them: they are too weak a hash to be stored.
  */
 static void take_values(Run *run, Json *file)
 {

@@ -1,4 +1,5 @@
-/* Has the monitor look at a run's secrets, and tells the kernel, the redactor and the correlator.
+/*
+ * Has the monitor look at a run's secrets, and tells the kernel, the redactor and the correlator.
  */
 #pragma once
 

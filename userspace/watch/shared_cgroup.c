@@ -44,7 +44,8 @@ static bool is_work_of_owner(const Process *process, guint32 owner)
     return false;
 }
 
-/* Whether root has done nothing in the run but start this process, as a container's runtime does.
+/*
+ * Whether root has done nothing in the run but start this process, as a container's runtime does.
  */
 static bool has_only_launched(const Run *run, const Process *process)
 {

@@ -44,7 +44,8 @@ static void read_inbox(void *data)
     watch_catch_up(self);
 }
 
-/* Only one read is queued at a time, or a flood would put ever more of them before the next hook.
+/*
+ * Only one read is queued at a time, or a flood would put ever more of them before the next hook.
  */
 static void on_inbox_full(void *data)
 {

@@ -41,8 +41,10 @@ Watch *watch_table_find_by_root(WatchTable *self, pid_t root)
     return NULL;
 }
 
-/* Numbers are given in rotation, so that a late record of an ended run is not taken for a new
- * one's. */
+/*
+ * Numbers are given in rotation, so that a late record of an ended run is not taken for a new
+ * one's.
+ */
 static bool choose_tree(WatchTable *self, uid_t user, guint32 *tree, GError **error)
 {
     LOCKED(&self->lock);
@@ -55,7 +57,8 @@ static bool choose_tree(WatchTable *self, uid_t user, guint32 *tree, GError **er
         taken += self->slots[i].watch != NULL;
         own += is_live(&self->slots[i]) && watch_user(self->slots[i].watch) == user;
     }
-    if (taken == TREES_MAX || (user != 0 && user != NO_OWNER && own >= WATCHES_A_USER_MAX))
+    bool has_own_limit = user != 0 && user != NO_OWNER;
+    if (taken == TREES_MAX || (has_own_limit && own >= WATCHES_A_USER_MAX))
         return fail(error, "the daemon watches its limit of %d runs, or of %d for one user",
                     TREES_MAX, WATCHES_A_USER_MAX);
 

@@ -7,7 +7,7 @@
 #define SKILL_COMMAND "PreSkillShellCommand"
 #define TRANSCRIPT_TAIL ((gsize)512 << 10)
 
-/* Their results only repeat what the call wrote. */
+/* The results of these tools only repeat what the call wrote, so their text is left out. */
 #define ECHOING_TOOLS "Write Edit MultiEdit NotebookEdit TodoWrite apply_patch"
 
 /* The modes in which `ask` leads to a question. In any other it runs or fails the call unseen. */
@@ -152,8 +152,11 @@ static bool can_ask(const HookCall *call)
     const char *mode = field_text(call->payload, "permission_mode") ?: "default";
     bool is_headless = hook_call_has_option(
         call, "-p --print --input-format --output-format --permission-prompt-tool --sdk-url");
-    return streq(field_text(call->payload, "hook_event_name"), "PreToolUse") &&
-           is_one_of(mode, ASKING_MODES) && !is_headless && !claude_code_has_auto_approver(call);
+    if (!streq(field_text(call->payload, "hook_event_name"), "PreToolUse"))
+        return false;
+    if (is_headless || !is_one_of(mode, ASKING_MODES))
+        return false;
+    return !claude_code_has_auto_approver(call);
 }
 
 /* An allowed call gets no output, because "allow" would skip the user's own permission prompt. */
@@ -186,7 +189,10 @@ static const char *const events[] = {
     "SessionEnd",          NULL,
 };
 
-/* Any managed file would otherwise switch off the restrictions of an SDK host that starts it. */
+/*
+ * With a managed settings file, Claude Code ignores the restrictions of an SDK host that starts it.
+ * So if the file exists only for the hook, it says to merge them.
+ */
 static bool keep_host_restrictions(Json *file, bool hooked, GError **error)
 {
     const char *key = "parentSettingsBehavior";
@@ -212,7 +218,7 @@ static bool hook_without_root(HarnessCommand *command, Hooking hooking, GError *
         if (g_str_has_prefix(word, "--settings"))
             return fail(error, "it has --settings of its own");
 
-    /* Else a project's own settings could turn the hook off. */
+    /* disableAllHooks is set, or a project's own settings could turn the hook off. */
     const HookSyntax syntax = {events, 1, "PreToolUse " SKILL_COMMAND};
     g_autofree char *text =
         settings_in_json("{\"disableAllHooks\": false}", &syntax, hooking, error);

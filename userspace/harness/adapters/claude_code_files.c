@@ -19,7 +19,7 @@ static FileText *find_in(const HookCall *call, const char *folder, const char *a
     return first_match(call, folder, skill) ?: first_match(call, folder, command);
 }
 
-/* A plugin's is named PLUGIN:NAME. */
+/* A plugin's skill or command is named PLUGIN:NAME. */
 static FileText *find_in_plugin(const HookCall *call, const char *name)
 {
     const char *colon = strchr(name, ':');
@@ -53,7 +53,10 @@ FileText *claude_code_find_skill(const HookCall *call, const char *name)
     return find_in(call, "~", ".claude/", name) ?: find_in_project(call, name) ?: find_in_plugin(call, name);
 }
 
-/* The text as the user wrote it: what a !`command` prints is not theirs. */
+/*
+ * The command's text without its front matter. It is taken from the file, because the output that a
+ * !`command` pastes in is not the user's.
+ */
 static char *own_words(const char *text, const char *arguments)
 {
     const char *header_end = g_str_has_prefix(text, "---\n") ? strstr(text + 3, "\n---") : NULL;
@@ -139,9 +142,16 @@ bool claude_code_has_auto_approver(const HookCall *call)
         if (has_auto_approver_in(call, folder))
             return true;
 
-    return has_auto_approver_in(call, "~") ||
-           mentions_permission_hook(call, PLUGIN_FOLDER, "*/*/*/hooks/*.json") ||
-           mentions_permission_hook(call, PLUGIN_FOLDER, "*/*/*/.claude-plugin/plugin.json") ||
-           mentions_permission_hook(call, "/etc/claude-code", "managed-settings.json") ||
-           mentions_permission_hook(call, "/etc/claude-code", "managed-settings.d/*.json");
+    static const struct {
+        const char *folder, *pattern;
+    } elsewhere[] = {
+        {PLUGIN_FOLDER, "*/*/*/hooks/*.json"},
+        {PLUGIN_FOLDER, "*/*/*/.claude-plugin/plugin.json"},
+        {"/etc/claude-code", "managed-settings.json"},
+        {"/etc/claude-code", "managed-settings.d/*.json"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(elsewhere); i++)
+        if (mentions_permission_hook(call, elsewhere[i].folder, elsewhere[i].pattern))
+            return true;
+    return has_auto_approver_in(call, "~");
 }

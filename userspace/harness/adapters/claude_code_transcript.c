@@ -32,7 +32,7 @@ char *claude_code_answers(Json *result)
     if (!json_object_is_type(answers, json_type_object))
         return NULL;
 
-    /* The questions are the model's words. */
+    /* Only the answers are taken, because the questions are the model's words. */
     g_autoptr(GString) text = g_string_new(NULL);
     json_object_object_foreach (answers, question, answer)
         if (question && json_object_is_type(answer, json_type_string))

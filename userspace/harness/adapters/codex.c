@@ -1,4 +1,5 @@
-/* Codex's hooks and transcripts. Its hooks read as Claude Code's do, but `ask` would run the call.
+/*
+ * Codex's hooks and transcripts. Its hooks read as Claude Code's do, but `ask` would run the call.
  */
 #include "correlator/base/json_limit.h"
 #include "userspace/harness/adapters/claude_code.h"
@@ -107,7 +108,9 @@ static const TranscriptFormat transcripts = {
     .read = read_record,
 };
 
-/* The hook is not told in which folder a command is to run. */
+/*
+ * The payload lacks the folder in which a command is to run, so that is taken from the transcript.
+ */
 static void put_folder(const HookCall *call, const GPtrArray *recorded)
 {
     Json *action = call->lines->pdata[call->lines->len - 1];
@@ -120,7 +123,10 @@ static void put_folder(const HookCall *call, const GPtrArray *recorded)
     }
 }
 
-/* The first output of a slow command, and all that write_stdin gets back, reach no hook. */
+/*
+ * No hook reports the first output of a slow command, or what write_stdin returns. So the
+ * transcript is read before each call.
+ */
 static bool translate(HookCall *call, GError **error)
 {
     const char *event = hook_call_event(call, "PreToolUse", error);
@@ -146,7 +152,10 @@ static char *settings(const char *text, Hooking hooking, GError **error)
     return settings_in_toml(text, &(HookSyntax){events, 1, "PreToolUse"}, hooking, error);
 }
 
-/* Its terminal would hand the work to a shared server, which may be running outside the run. */
+/*
+ * Adds --no-daemon. Otherwise Codex hands the work to a shared server, which may run outside the
+ * run.
+ */
 static void keep_in_process(HarnessCommand *command)
 {
     EACH (const char, word, command->words)

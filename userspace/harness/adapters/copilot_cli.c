@@ -1,5 +1,7 @@
-/* GitHub Copilot CLI's hooks. Under Claude Code's names for events, it sends Claude Code's
- * payloads. */
+/*
+ * GitHub Copilot CLI's hooks. Under Claude Code's names for events, it sends Claude Code's
+ * payloads.
+ */
 #include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
@@ -47,7 +49,7 @@ static void answer(const LineResponse *response, Reply *reply)
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
 
-    /* The user is shown only the start of it. */
+    /* The user is shown only the start of the reason, so the way to allow the call comes first. */
     g_autofree char *explanation = harness_explain(decision);
     g_autofree char *reason =
         decision->request

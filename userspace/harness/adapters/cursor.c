@@ -1,5 +1,7 @@
-/* Cursor's hooks, from their documentation. The client needs its maker's servers, so it is
- * untested. */
+/*
+ * Cursor's hooks, from their documentation. The client needs its maker's servers, so it is
+ * untested.
+ */
 #include "correlator/base/json_limit.h"
 #include "correlator/base/paths.h"
 #include "userspace/harness/harness.h"
@@ -75,7 +77,7 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-/* With failClosed, silence would deny the call. */
+/* An allowed call gets an explicit answer, because with failClosed no output would deny it. */
 static void answer(const LineResponse *response, Reply *reply)
 {
     const LineDecision *decision = response->decision;

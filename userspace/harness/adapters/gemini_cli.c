@@ -9,11 +9,16 @@
 #define SHELL_MODE_OUTPUT "I ran the following shell command:"
 #define TRANSCRIPT_TAIL ((gsize)256 << 10)
 
-/* The hook's name ends so if `setup` has also added hooksConfig.enabled, and so may take it out. */
+/*
+ * The hook's name has this ending if `setup` also added hooksConfig.enabled, so that --remove knows
+ * to take that out too.
+ */
 #define PINNED "-pinned"
 #define NAME_PATTERN "sidelight-[0-9a-f]{8}(" PINNED ")?(?=\")"
 
-/* For a marker whose first byte has been made the prompt's end. */
+/*
+ * The text after the marker's line. The caller has overwritten the marker's first byte with a NUL.
+ */
 static const char *text_after(const char *marker)
 {
     const char *rest = marker + strlen(PASTED_FILES);
@@ -135,7 +140,9 @@ static void add_action(const HookCall *call)
         transcript_catch_up(call, recorded);
     }
 
-    /* Its own mcp_SERVER_TOOL does not show where the server's name ends. */
+    /*
+     * Gemini CLI's name for the tool, mcp_SERVER_TOOL, does not show where the server's name ends.
+     */
     Json *server = field(call->payload, "mcp_context");
     g_autofree char *tool = field_text(server, "tool_name")
                                 ? g_strjoin("__", "mcp", field_text(server, "server_name") ?: "",
@@ -192,7 +199,7 @@ static const char *const events[] = {
     "SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd", NULL,
 };
 
-/* Else a project's own settings could turn all hooks off. */
+/* Sets hooksConfig.enabled, or a project's own settings could turn all hooks off. */
 static bool pin_hooks_on(Json *file, bool hooked, GError **error)
 {
     Json *config = field(file, "hooksConfig");

@@ -1,6 +1,9 @@
 #include "userspace/harness/adapters/gemini_cli_commands.h"
 
-/* A template with fewer words of its own would fit prompts that the user has typed. */
+/*
+ * A template with less text of its own is ignored, because it would match prompts that the user
+ * typed.
+ */
 #define OWN_BYTES_MIN 8
 
 #define PROMPT_PATTERN "^\\s*prompt\\s*=\\s*(\"\"\"|'''|\"|')\\n?((?:\\\\.|.)*?)\\1"

@@ -1,11 +1,13 @@
-/* OpenCode has plugins in place of hooks. opencode_plugin.js calls the hook, and its database is
- * its transcript. */
+/*
+ * OpenCode has plugins in place of hooks. opencode_plugin.js calls the hook, and its database is
+ * its transcript.
+ */
 #include "userspace/harness/adapters/claude_code.h"
 #include "userspace/harness/lines.h"
 
 #define PLUGIN_PATH "/etc/opencode/sidelight/sidelight-hook.js"
 
-/* It tries to write this into any settings that lack it. */
+/* OpenCode tries to write this into any settings file that lacks it. */
 #define SCHEMA "https://opencode.ai/config.json"
 
 EMBED_TEXT(plugin_text, "userspace/harness/adapters/opencode_plugin.js");
@@ -18,7 +20,8 @@ static char *unquote(const char *prompt)
     return is_quoted ? g_strndup(prompt + 1, length - 2) : g_strdup(prompt);
 }
 
-/* A synthetic part is an attached file. A command's parts are its template, with output pasted in.
+/*
+ * A synthetic part is an attached file. A command's parts are its template, with output pasted in.
  */
 static void add_prompt(const HookCall *call)
 {
@@ -49,7 +52,8 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
-/* The plugin shows the user whatever is printed. It fails the call with it, or adds it to a result.
+/*
+ * The plugin shows the user whatever is printed. It fails the call with it, or adds it to a result.
  */
 static void answer(const LineResponse *response, Reply *reply)
 {

@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 
 const COMMAND = "@COMMAND@";
 
-/** Resolves to the reason why the call must not run, to news of a refusal, or to nothing. */
+/** Resolves to the reason why the call must not run, to a notice of a refusal, or to nothing. */
 function callHook(payload) {
   return new Promise((resolve) => {
     const hook = spawn("/bin/sh", ["-c", COMMAND]);
@@ -61,9 +61,9 @@ export const Sidelight = async ({ client, directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { title, metadata, attachments, ...response } = result ?? {};
       const answers = tool === "question" ? metadata?.answers : undefined;
-      const news = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
-      show(news);
-      if (news && typeof result?.output === "string") result.output += `\n\n${news}`;
+      const notice = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
+      show(notice);
+      if (notice && typeof result?.output === "string") result.output += `\n\n${notice}`;
     },
   };
 };

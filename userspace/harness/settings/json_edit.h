@@ -3,7 +3,8 @@
 
 #include "correlator/base/json.h"
 
-/* The object in `text`, which may have comments and trailing commas. Blank text is an empty object.
+/*
+ * The object in `text`, which may have comments and trailing commas. Blank text is an empty object.
  */
 Json *json_edit_parse(const char *text, GError **error);
 

@@ -96,7 +96,7 @@ static bool replace_own(Json *object, const char *name, Json *entry, bool *chang
     return true;
 }
 
-/* A file that is left with nothing, not even a comment, is as good as none. */
+/* Returns empty text if nothing is left in the file, not even a comment, so that it is removed. */
 static char *rewritten(const char *text, Json *file, GError **error)
 {
     char *edited = json_edit_apply(text, file, error);

@@ -16,7 +16,7 @@ typedef struct HookSyntax HookSyntax;
 struct HookSyntax {
     const char *const *events; /* NULL-terminated */
     int ticks_a_second;
-    const char *failing_events; /* those that take onFailure, parted by spaces */
+    const char *failing_events; /* those that take onFailure, separated by spaces */
     const char *name;           /* of the hook */
     /* One item of an event's list, if that is not a group of hooks as in Claude Code. */
     Json *(*entry)(const HookSyntax *syntax, const char *event, Hooking hooking);
