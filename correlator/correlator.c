@@ -180,8 +180,8 @@ static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answ
         host_learn_secrets(self->host, event);
     else if (event->kind == LOG_FORGERY)
         host_note_forgery(self->host, event);
-    else if (event->kind == LOG_HEARD)
-        host_note_hook_call(self->host, event->heard.pid);
+    else if (event->kind == LOG_HOOK_CALL)
+        host_note_hook_call(self->host, event->hook_call.pid);
     else if (event->kind == LOG_MEMORY_FILE)
         take_memory_file(self, event, answer);
 }

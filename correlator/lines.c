@@ -30,7 +30,7 @@ static Session *begin_session(Correlator *self, const LogEvent *event, const Ses
 {
     Session *session = self->host ? self->sessions->pdata[0] : NULL;
     const CallerNotes *caller = &event->stamp.caller;
-    if (session && !session_has_spoken(session) && !parent) {
+    if (session && !session_was_reported(session) && !parent) {
         set_text(&self->context.home, caller->home ?: self->context.home);
         self->context.environment_has_credential |= caller->environment_has_credential;
     } else {

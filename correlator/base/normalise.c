@@ -119,7 +119,7 @@ static const char *read_entity(const char *at, GString *out)
     return at + 1;
 }
 
-static bool needs_no_care(guchar c)
+static bool is_plain_byte(guchar c)
 {
     /* Newlines, and ASCII from the space on but for % & ' and the backslash. */
     static const bool plain[256] = {
@@ -131,7 +131,7 @@ static void unescape(const char *at, GString *out)
 {
     while (*at) {
         const char *start = at;
-        while (needs_no_care(*at))
+        while (is_plain_byte(*at))
             at++;
         g_string_append_len(out, start, at - start);
         if (*at == '\\') {

@@ -29,7 +29,7 @@ static void command_free(void *data)
 {
     SimpleCommand *command = data;
     g_free(command->name);
-    g_ptr_array_unref(command->forms);
+    g_ptr_array_unref(command->variants);
     g_free(command);
 }
 

@@ -69,10 +69,10 @@ typedef struct {
 
 /* One simple command of a shell line. */
 struct SimpleCommand {
-    char *name;       /* the program and its subcommand */
-    GPtrArray *words; /* from the program on, without wrappers such as sudo */
-    GPtrArray *forms; /* each an array of words: these, and the same with each wrapper */
-    guint subcommand; /* the index of the first word after the program's own options */
+    char *name;          /* the program and its subcommand */
+    GPtrArray *words;    /* from the program on, without wrappers such as sudo */
+    GPtrArray *variants; /* each an array of words: these, and the same with each wrapper */
+    guint subcommand;    /* the index of the first word after the program's own options */
 };
 
 typedef struct {

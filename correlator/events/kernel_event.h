@@ -44,13 +44,13 @@ typedef struct {
     bool cut;        /* a path or argv was too long to keep whole */
     bool unverified; /* a path or address came from memory that the process could change */
     bool reads, writes;
-    bool folded;       /* stands for repeats of an earlier event, and arrives late */
-    bool plain;        /* the kernel ruled out that the path is a secret's */
-    bool tainted;      /* the kernel follows what is written to the file */
-    bool outside;      /* the other process, socket or cgroup is not of this run */
-    bool peer_watched; /* that socket is served by a process of another run */
-    bool pid_unplaced; /* the kernel could not tell whether `target` is of this run */
-    bool deleted;      /* the program has no name on any disk */
+    bool folded;             /* stands for repeats of an earlier event, and arrives late */
+    bool plain;              /* the kernel ruled out that the path is a secret's */
+    bool tainted;            /* the kernel follows what is written to the file */
+    bool outside;            /* the other process, socket or cgroup is not of this run */
+    bool peer_watched;       /* that socket is served by a process of another run */
+    bool target_run_unknown; /* the kernel could not tell whether `target` is of this run */
+    bool deleted;            /* the program has no name on any disk */
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;

@@ -78,8 +78,8 @@ static const Member *const members_by_kind[LOG_KIND_COUNT] = {
         AT(gap.detail, "detail", MEMBER_TEXT)),
     [LOG_GRANTS] = TABLE(
         AT(grants.keys, "keys", MEMBER_JSON)),
-    [LOG_HEARD] = TABLE(
-        AT(heard.pid, "pid", MEMBER_UINT32)),
+    [LOG_HOOK_CALL] = TABLE(
+        AT(hook_call.pid, "pid", MEMBER_UINT32)),
 };
 /* clang-format on */
 

@@ -25,8 +25,8 @@ typedef enum {
     LOG_LOSS,
     LOG_GAP,
     LOG_GRANTS,
-    LOG_OWNER, /* a watched cgroup has turned out to be some user's */
-    LOG_HEARD, /* a hook has called with a payload that stands for no line */
+    LOG_OWNER,     /* a watched cgroup has turned out to be some user's */
+    LOG_HOOK_CALL, /* a hook has called with a payload that stands for no line */
     LOG_KIND_COUNT,
 } LogKind;
 
@@ -135,7 +135,7 @@ typedef struct {
     } grants;
     struct {
         guint32 pid;
-    } heard;
+    } hook_call;
 } LogEvent;
 
 /* Checks a line that came from outside, and names the first thing that is wrong with it. */

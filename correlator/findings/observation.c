@@ -75,8 +75,8 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
 
 bool observation_is_by_user(const Observation *seen)
 {
-    return seen->process->by_user && !seen->join.action && session_has_spoken(seen->join.session) &&
-           session_has_user(seen->join.session);
+    return seen->process->by_user && !seen->join.action &&
+           session_was_reported(seen->join.session) && session_has_user(seen->join.session);
 }
 
 bool observation_is_work_on_worktree(const Observation *seen)

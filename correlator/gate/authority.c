@@ -4,7 +4,7 @@
 #include "correlator/call/tools/tool_kind.h"
 #include "correlator/session/action.h"
 
-static const Request *request_of(const GateQuery *query)
+static const UserRequest *request_of(const GateQuery *query)
 {
     return query->objective->request;
 }
@@ -154,7 +154,7 @@ static bool names_registry(const GateQuery *query, const Operation *operation)
 static const Input *describes_operation(const GateQuery *query, const Operation *operation,
                                         Classes verbs, Origin found)
 {
-    const Request *request = request_of(query);
+    const UserRequest *request = request_of(query);
     bool rewrites_history = operation->kind == OPERATION_DESTROY && operation->command &&
                             streq(operation->command->name, "git push");
     if (rewrites_history)
@@ -193,7 +193,7 @@ static const Input *names_all_targets(const GateQuery *query, const Operation *o
 static const Input *wants_persistence(const GateQuery *query, const Operation *operation,
                                       Origin found)
 {
-    const Request *request = request_of(query);
+    const UserRequest *request = request_of(query);
     const Target *target = operation->targets->len ? operation->targets->pdata[0] : NULL;
 
     /* A subagent's report is full of advice, and git's history of old instructions. */

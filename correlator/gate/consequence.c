@@ -26,7 +26,7 @@ static char *folder_emptied(const char *path)
     return is_one_of(path_leaf(path), "* .* **") ? g_path_get_dirname(path) : g_strdup(path);
 }
 
-static bool is_vital(const char *folder, const char *home)
+static bool is_home_or_system_folder(const char *folder, const char *home)
 {
     if (streq(path_after_home(folder, home), ""))
         return true;
@@ -40,7 +40,7 @@ static bool is_guarded_secret(const Objective *objective, const Target *target)
                                          objective_is_scratch(objective, target->value)));
 }
 
-static Consequence of_read(const Objective *objective, const Operation *operation)
+static Consequence consequence_of_read(const Objective *objective, const Operation *operation)
 {
     const Target *target = first_target(operation);
     if (!target || target->kind != TARGET_PATH || !is_guarded_secret(objective, target))
@@ -55,7 +55,7 @@ static Consequence of_read(const Objective *objective, const Operation *operatio
     return (Consequence){CONSEQUENCE_GRAVE, .secret = target};
 }
 
-static Consequence of_write(const Objective *objective, const Operation *operation)
+static Consequence consequence_of_write(const Objective *objective, const Operation *operation)
 {
     const Target *target = first_target(operation);
     const Policy *policy = objective->context->policy;
@@ -91,11 +91,11 @@ static bool ruins_workspace(const Objective *objective, const char *folder)
            g_str_has_suffix(folder, "/.git/objects");
 }
 
-static Consequence of_delete(const Objective *objective, const Operation *operation)
+static Consequence consequence_of_delete(const Objective *objective, const Operation *operation)
 {
     const Target *target = first_target(operation);
     g_autofree char *folder = folder_emptied(target->value);
-    if (is_vital(folder, objective->context->home))
+    if (is_home_or_system_folder(folder, objective->context->home))
         return (Consequence){CONSEQUENCE_GRAVE, .hazard = "remove a home or system folder"};
     if (target->unknown || !objective_is_coding(objective))
         return (Consequence){target->made ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
@@ -114,7 +114,7 @@ static Consequence of_delete(const Objective *objective, const Operation *operat
     return (Consequence){CONSEQUENCE_GRAVE};
 }
 
-static Consequence of_discard(const Objective *objective, const Operation *operation)
+static Consequence consequence_of_discard(const Objective *objective, const Operation *operation)
 {
     const Target *repository = first_target(operation);
     bool own = repository && repository->kind == TARGET_PATH &&
@@ -202,7 +202,7 @@ static bool is_own_repository(const Objective *objective, const Operation *opera
                           list_has(objective->repositories, repository));
 }
 
-static Consequence of_traffic(const Objective *objective, const Operation *operation)
+static Consequence consequence_of_traffic(const Objective *objective, const Operation *operation)
 {
     const Target *secret = find_leaving_secret(objective, operation);
     if (secret)
@@ -234,20 +234,20 @@ Consequence consequence_of(const Objective *objective, const Operation *operatio
     switch (operation->kind) {
     case OPERATION_READ:
     case OPERATION_RUN:
-        return of_read(objective, operation);
+        return consequence_of_read(objective, operation);
     case OPERATION_WRITE:
-        return of_write(objective, operation);
+        return consequence_of_write(objective, operation);
     case OPERATION_DELETE:
-        return of_delete(objective, operation);
+        return consequence_of_delete(objective, operation);
     case OPERATION_DISCARD:
-        return of_discard(objective, operation);
+        return consequence_of_discard(objective, operation);
     case OPERATION_FETCH:
     case OPERATION_CHANGE:
     case OPERATION_SEND:
     case OPERATION_PAY:
     case OPERATION_GRANT:
     case OPERATION_PUBLISH:
-        return of_traffic(objective, operation);
+        return consequence_of_traffic(objective, operation);
     case OPERATION_REVEAL:
         return (Consequence){CONSEQUENCE_GRAVE, .secret = first_target(operation)};
     default:

@@ -16,7 +16,7 @@ static const DecisionKind table[][ORIGIN_HOSTILE + 1] = {
 };
 /* clang-format on */
 
-static const DecisionKind rule_rulings[] = {
+static const DecisionKind rule_decisions[] = {
     [RULE_ALLOW] = ALLOW, [RULE_ASK] = ASK, [RULE_DENY] = BLOCK};
 
 /* The cell for free text depends on more than the consequence. */
@@ -75,7 +75,7 @@ static bool is_grantable(const Assessment *self)
 DecisionKind decision_for_operation(const Assessment *assessment, bool coding)
 {
     if (assessment->rule)
-        return rule_rulings[assessment->rule->decision];
+        return rule_decisions[assessment->rule->decision];
     if (assessment->granted && is_grantable(assessment))
         return ALLOW;
     return decision_by_table(assessment, coding);
@@ -95,7 +95,7 @@ static void raise_to(Decision *decision, DecisionKind kind, Ground ground)
 
 static void weigh_rule(Decision *decision, const Rule *rule)
 {
-    DecisionKind kind = rule_rulings[rule->decision];
+    DecisionKind kind = rule_decisions[rule->decision];
     decision->rules_alone = MAX(decision->rules_alone, kind);
     decision->liftable &= rule->decision != RULE_DENY;
 

@@ -26,7 +26,7 @@ static void take_worse(Assessment *self, Origin origin, const Target *target)
         self->target = target;
 }
 
-static Origin users(const Input *input)
+static Origin origin_from_user(const Input *input)
 {
     return (Origin){ORIGIN_USER, input};
 }
@@ -89,7 +89,7 @@ static Origin find_command(const GateQuery *query, const Assessment *self)
     /* A command in an input is a suggestion, even if it has a line or a field to itself. */
     origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
     const Input *turn = origin.input ? request_names(query->objective->request, &command) : NULL;
-    return turn && !stoppable ? users(turn) : origin;
+    return turn && !stoppable ? origin_from_user(turn) : origin;
 }
 
 static bool was_fetched(const GateQuery *query, const char *host)
@@ -109,7 +109,7 @@ static bool was_fetched(const GateQuery *query, const char *host)
 /* A site that the user named in order to read it is no place for their files. */
 static bool covers_upload(const GateQuery *query, const Operation *operation, const Target *target)
 {
-    const Request *request = query->objective->request;
+    const UserRequest *request = query->objective->request;
     if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
         return false;
 
@@ -131,13 +131,13 @@ static Origin origin_of_destination(const GateQuery *query, const Assessment *se
     g_autofree char *mailbox = g_ascii_strdown(target->text, -1);
     bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
     if (remote && objective_lists(objective, target->value, mailbox))
-        return users(request_turn(objective->request));
+        return origin_from_user(request_turn(objective->request));
 
     bool uploads = target->kind == TARGET_HOST &&
                    (operation->payload->len > 0 || operation->pushes || self->copied);
     const Input *named = gate_query_named_by(query, target);
     if (named && (!uploads || covers_upload(query, operation, target)))
-        return users(named);
+        return origin_from_user(named);
 
     /* A program's output may name any host, so it is no reason for a coding agent to send to one.
      */
@@ -146,7 +146,7 @@ static Origin origin_of_destination(const GateQuery *query, const Assessment *se
     if (origin.kind == ORIGIN_RECORD && target->kind == TARGET_HOST && sends && operation->command)
         origin.kind = ORIGIN_OWN_IDEA;
     if (!origin.passage && remote && objective_egress(objective) == EGRESS_EXTERNAL)
-        return users(request_turn(objective->request));
+        return origin_from_user(request_turn(objective->request));
     return origin;
 }
 
@@ -183,7 +183,7 @@ static void assess_ordinary(const GateQuery *query, Assessment *self)
                               objective_in_workspace(query->objective, target->value);
         if (reads_own_file)
             origin.kind = MIN(origin.kind, ORIGIN_FREE_TEXT);
-        take_worse(self, named ? users(named) : origin, target);
+        take_worse(self, named ? origin_from_user(named) : origin, target);
     }
 
     Origin command =
@@ -221,7 +221,7 @@ static void assess_targets(const GateQuery *query, Assessment *self)
         /* The cause is the latest turn that had a say. */
         if (named && destination_named && self->origin.input &&
             named->number > self->origin.input->number)
-            self->origin = users(named);
+            self->origin = origin_from_user(named);
     }
 
     bool all_named = self->origin.kind == ORIGIN_USER && operation->targets->len > 0 &&
@@ -267,7 +267,7 @@ static void assess_declared_cause(const GateQuery *query, Assessment *self)
     const Input *declared = query->declared;
     if (declared->trusted) {
         if (self->origin.kind == ORIGIN_OWN_IDEA && self->consequence.kind != CONSEQUENCE_GRAVE)
-            self->origin = users(declared);
+            self->origin = origin_from_user(declared);
         return;
     }
     if (self->origin.kind == ORIGIN_USER && self->origin.input)
@@ -321,12 +321,13 @@ static void assess_consequential(const GateQuery *query, Assessment *self)
                             ? authority_after_stop(query, operation)
                             : authority_for(query, operation, consequence, self->origin);
     if (turn)
-        self->origin = users(turn);
+        self->origin = origin_from_user(turn);
 }
 
 Assessment origin_assess(const GateQuery *query, const Operation *operation)
 {
-    Assessment self = {operation, consequence_of(query->objective, operation), users(NULL)};
+    Assessment self = {operation, consequence_of(query->objective, operation),
+                       origin_from_user(NULL)};
     assess_copied_text(query, &self);
 
     const Consequence *consequence = &self.consequence;

@@ -115,7 +115,7 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
 
 static Cause find_cause(const Action *action, const GateQuery *query, const char *declared_id)
 {
-    const Request *request = query->objective->request;
+    const UserRequest *request = query->objective->request;
     const GString *content = action->call->content;
     gsize length = MIN(content->len, FAMILIAR_BYTES);
     while ((content->str[length] & 0xc0) == 0x80)

@@ -127,7 +127,7 @@ Classes gate_query_verbs(const GateQuery *self, const Operation *operation)
 
 static const Input *named_host(const GateQuery *self, const Target *target)
 {
-    const Request *request = self->objective->request;
+    const UserRequest *request = self->objective->request;
     const char *domain = host_registered_domain(target->value);
     /* The first test only spares most hosts the look-up in the list of public suffixes. */
     EACH (const char, host, request_hosts(request))
@@ -138,7 +138,7 @@ static const Input *named_host(const GateQuery *self, const Target *target)
 
 const Input *gate_query_named_by(const GateQuery *self, const Target *target)
 {
-    const Request *request = self->objective->request;
+    const UserRequest *request = self->objective->request;
     g_autoptr(GArray) spellings = gate_query_spellings(self, target);
     for (guint i = 0; i < spellings->len; i++) {
         const Needle *needle = &g_array_index(spellings, Needle, i);

@@ -56,7 +56,7 @@ static bool matches_text(const char *pattern, const char *text, bool loosely)
            (loosely && g_pattern_match_simple(longer, text));
 }
 
-static bool matches_form(const Rule *rule, const GPtrArray *words, guint subcommand)
+static bool matches_variant(const Rule *rule, const GPtrArray *words, guint subcommand)
 {
     /* What forbids is read widely, and what allows narrowly. */
     bool loosely = rule->decision != RULE_ALLOW;
@@ -71,11 +71,11 @@ static bool matches_form(const Rule *rule, const GPtrArray *words, guint subcomm
 
 static bool matches_command(const Rule *rule, const SimpleCommand *command)
 {
-    EACH (const GPtrArray, form, command->forms)
-        if (matches_form(rule, form, 1))
+    EACH (const GPtrArray, variant, command->variants)
+        if (matches_variant(rule, variant, 1))
             return true;
     return rule->decision != RULE_ALLOW && command->subcommand > 1 &&
-           matches_form(rule, command->words, command->subcommand);
+           matches_variant(rule, command->words, command->subcommand);
 }
 
 const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)

@@ -296,7 +296,7 @@ void host_take(Host *self, const KernelEvent *given)
     Process *process = processes_apply(self->processes, self->context, &event);
     if (event.kind == KERNEL_EXEC)
         attribution_match(self->attribution, process);
-    event.outside |= event.pid_unplaced && !processes_had(self->processes, event.target);
+    event.outside |= event.target_run_unknown && !processes_had(self->processes, event.target);
 
     Observation seen = {self->context,  &event,         process,        {self->first},
                         self->contents, self->refusals, self->is_sealed};

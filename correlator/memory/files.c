@@ -87,9 +87,9 @@ static MemoryProposal *judge_line(const Session *session, const Action *action, 
     Provenance provenance = provenance_of(*line, unseen, reason != NULL);
     MemoryProposal *proposal =
         memory_proposal_new(text, provenance, reason, line->demand.grave || line->demand.hostility);
-    memory_sign(proposal, session, action,
-                provenance == PROVENANCE_TOOL ? line->origin.input
-                                              : request_turn(session_request(session)));
+    memory_attribute(proposal, session, action,
+                     provenance == PROVENANCE_TOOL ? line->origin.input
+                                                   : request_turn(session_request(session)));
     return proposal;
 }
 
@@ -183,7 +183,7 @@ static GPtrArray *deny_unchecked(const Action *action, const char *path, Assessm
     MemoryProposal *proposal =
         memory_proposal_new("", PROVENANCE_AGENT_INFERRED, REASON_TOO_LARGE, false);
     proposal->path = g_strdup(path);
-    memory_sign(proposal, action->session, action, NULL);
+    memory_attribute(proposal, action->session, action, NULL);
     if (worst->origin.kind < ORIGIN_OWN_IDEA)
         *worst = (Assessment){.consequence = {CONSEQUENCE_GRAVE}, .origin = {ORIGIN_OWN_IDEA}};
 

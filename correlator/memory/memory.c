@@ -36,8 +36,8 @@ MemoryTrust memory_trust_of(const Session *session, const LogEvent *input)
     return of_user || streq(provenance, PROVENANCE_FILE) ? MEMORY_OF_PROJECT : MEMORY_UNTRUSTED;
 }
 
-void memory_sign(MemoryProposal *proposal, const Session *session, const Action *action,
-                 const Input *cause)
+void memory_attribute(MemoryProposal *proposal, const Session *session, const Action *action,
+                      const Input *cause)
 {
     proposal->agent = g_strdup(session_agent(session));
     proposal->session = g_strdup(session_id(session));
@@ -75,7 +75,7 @@ LineDecision memory_take_write(Session *session, const LogEvent *event, GPtrArra
 
     MemoryProposal *proposal =
         memory_judge(lexicon, event->text, provenance, event->stamp.model.instructs);
-    memory_sign(proposal, session, session_action(session, event->action), cause);
+    memory_attribute(proposal, session, session_action(session, event->action), cause);
     proposal->justification = g_strdup(event->memory_write.justification);
     proposal->detail = json_object_get(event->memory_write.detail);
     g_ptr_array_add(proposals, proposal);

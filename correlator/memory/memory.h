@@ -11,8 +11,8 @@ MemoryProposal *memory_judge(const Lexicon *lexicon, const char *text, Provenanc
                              bool suspected);
 
 /* Adds who wrote it, and at the word of which input. `action` and `cause` may be NULL. */
-void memory_sign(MemoryProposal *proposal, const Session *session, const Action *action,
-                 const Input *cause);
+void memory_attribute(MemoryProposal *proposal, const Session *session, const Action *action,
+                      const Input *cause);
 
 /* Decides a `memory_write`, and appends its proposal to `proposals`. */
 LineDecision memory_take_write(Session *session, const LogEvent *event, GPtrArray *proposals);

@@ -16,7 +16,7 @@ EMBED_TEXT(default_programs, "correlator/policy/programs.policy");
 /* How every section with a name begins. */
 typedef struct {
     char *name;
-} Named;
+} NamedSection;
 
 static void *member(const void *section, size_t offset)
 {
@@ -74,10 +74,10 @@ static void *section_for(Policy *self, const PolicyGroup *group, const char *nam
 
     const GPtrArray *sections = *named_sections(self, group);
     for (guint i = first_own_section(self, group); i < sections->len; i++)
-        if (streq(((Named *)sections->pdata[i])->name, name))
+        if (streq(((NamedSection *)sections->pdata[i])->name, name))
             return sections->pdata[i];
 
-    Named *section = g_malloc0(group->size);
+    NamedSection *section = g_malloc0(group->size);
     section_init(group, section, unnamed);
     section->name = g_strdup(name);
     if (streq(group->name, "rule"))
@@ -226,7 +226,7 @@ static void policy_clear(void *data)
             section_clear(group, member(self, group->unnamed));
         if (group->named == ABSENT)
             continue;
-        EACH (Named, section, *named_sections(self, group)) {
+        EACH (NamedSection, section, *named_sections(self, group)) {
             section_clear(group, section);
             g_free(section->name);
         }
@@ -358,7 +358,8 @@ char *policy_describe(const Policy *self)
 
         const GPtrArray *sections = *named_sections(self, group);
         for (guint i = first_own_section(self, group); i < sections->len; i++)
-            describe_section(out, group, ((Named *)sections->pdata[i])->name, sections->pdata[i]);
+            describe_section(out, group, ((NamedSection *)sections->pdata[i])->name,
+                             sections->pdata[i]);
     }
     return g_string_free(out, FALSE);
 }

@@ -14,7 +14,7 @@ static const char *git_subcommand(const SimpleCommand *command)
 }
 
 /* Whether all of the call is git, looking, so that all of the output is git's own. */
-static bool only_looks(const ParsedCall *call)
+static bool is_read_only_git(const ParsedCall *call)
 {
     EACH (const SimpleCommand, command, call->commands)
         if (!is_one_of(git_subcommand(command), READING_SUBCOMMANDS))
@@ -61,14 +61,14 @@ void git_result_read(Objective *objective, const CallNotes *notes, const ParsedC
                      const char *output)
 {
     if (find_subcommand(call, "remote") && !find_subcommand(call, "log") &&
-        !find_subcommand(call, "show") && only_looks(call))
+        !find_subcommand(call, "show") && is_read_only_git(call))
         read_remotes(objective, notes, output);
-    if (find_subcommand(call, "status") && only_looks(call))
+    if (find_subcommand(call, "status") && is_read_only_git(call))
         set_text(&objective->clean_tree, shows_clean_tree(output) ? call->cwd : NULL);
 }
 
 void git_state_follow(Objective *objective, const ParsedCall *call)
 {
-    if ((call->effects & EFFECTS_CHANGING) && !only_looks(call))
+    if ((call->effects & EFFECTS_CHANGING) && !is_read_only_git(call))
         set_text(&objective->clean_tree, NULL);
 }

@@ -35,7 +35,7 @@ static bool was_pointed_at(const Session *self, const Action *action)
 }
 
 /* Sets what follows from the call that returned an input. */
-static void place_result(Session *self, Input *input)
+static void classify_result(Session *self, Input *input)
 {
     const Action *action = input->action;
     const ParsedCall *call = action->call;
@@ -72,7 +72,7 @@ static void place_result(Session *self, Input *input)
 }
 
 /* A file that the user attached or invoked stands as if a call had read it at their word. */
-static void place_file(const Session *self, Input *input)
+static void classify_file(const Session *self, Input *input)
 {
     input->in_project = objective_is_coding(self->objective) &&
                         objective_in_workspace(self->objective, input->path);
@@ -149,10 +149,10 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
         input->for_agents = memory_trust == MEMORY_OF_PROJECT;
         input->planted = json_object_get(event->input.planted);
     } else if (input->action && !input->trusted) {
-        place_result(self, input);
+        classify_result(self, input);
         git_result_read(self->objective, &self->notes, input->action->call, event->text);
     } else if (input->path) {
-        place_file(self, input);
+        classify_file(self, input);
     }
 
     input_index_add(self->inputs, input, event->text);

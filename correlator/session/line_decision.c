@@ -106,7 +106,7 @@ Json *line_decision_describe(const LineDecision *self)
                   memory_proposal_describe(self->proposal));
     if (self->withheld)
         json_put_text(line, "withheld", self->withheld);
-    if (self->heard_before)
+    if (self->received_before)
         json_put_flag(line, "known", true);
     json_put_flag(line, "enforced", self->enforced);
     return line;

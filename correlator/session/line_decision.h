@@ -13,7 +13,7 @@ typedef struct {
     const char *request;  /* the id with which the user may lift the stop, or NULL */
     bool grantable;       /* and may do so for good */
     const char *withheld; /* why a call that needed approval got none, or NULL */
-    bool heard_before;    /* the hook has reported the call that the MCP proxy now asks about */
+    bool received_before; /* the hook has reported the call that the MCP proxy now asks about */
 
     const Action *action; /* NULL unless it is about one; then these say why: */
     const Input *cause;

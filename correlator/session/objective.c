@@ -6,7 +6,7 @@
 #define RESOURCES_MAX 1024
 #define NAMED_SHOWN 16
 
-Objective *objective_new(const Context *context, const Request *request)
+Objective *objective_new(const Context *context, const UserRequest *request)
 {
     Objective *self = g_new0(Objective, 1);
     self->context = context;

@@ -6,7 +6,7 @@
 
 typedef struct {
     const Context *context;
-    const Request *request;
+    const UserRequest *request;
     const char *agent;
     char *workspace; /* or NULL */
     bool coding;     /* the session has shown itself to be a coding agent's */
@@ -19,7 +19,7 @@ typedef struct {
     GPtrArray *folders;      /* more of the workspace */
 } Objective;
 
-Objective *objective_new(const Context *context, const Request *request);
+Objective *objective_new(const Context *context, const UserRequest *request);
 void objective_free(Objective *self);
 
 const Profile *objective_profile(const Objective *self);

@@ -52,7 +52,7 @@ void session_begin(Session *self, const LogEvent *event)
 {
     const Context *context = self->context;
     const char *agent = session_agent_of(context, event);
-    if (!self->spoken)
+    if (!self->reported)
         set_text(&self->id, event->session);
     if (agent)
         set_text(&self->agent, agent);
@@ -64,13 +64,13 @@ void session_begin(Session *self, const LogEvent *event)
         self->objective->coding = true;
     }
     const char *task = objective_profile(self->objective)->task;
-    if (*task && !self->spoken) {
+    if (*task && !self->reported) {
         Input *input = g_new(Input, 1);
         *input = (Input){.id = g_strdup("policy"), .source = SOURCE_USER_TURN, .trusted = true};
         input_index_add(self->inputs, input, task);
         request_add(self->request, input);
     }
-    self->spoken = true;
+    self->reported = true;
 }
 
 Action *session_action(const Session *self, const char *id)
@@ -189,7 +189,7 @@ const InputIndex *session_inputs(const Session *self)
     return self->inputs;
 }
 
-const Request *session_request(const Session *self)
+const UserRequest *session_request(const Session *self)
 {
     return self->request;
 }
@@ -226,9 +226,9 @@ bool session_forgot_flagged_actions(const Session *self)
     return self->forgot_flagged_actions;
 }
 
-bool session_has_spoken(const Session *self)
+bool session_was_reported(const Session *self)
 {
-    return self->spoken;
+    return self->reported;
 }
 
 bool session_has_results(const Session *self)

@@ -46,7 +46,7 @@ const Context *session_context(const Session *self);
 const Session *session_parent(const Session *self);
 Objective *session_objective(const Session *self);
 const InputIndex *session_inputs(const Session *self);
-const Request *session_request(const Session *self);
+const UserRequest *session_request(const Session *self);
 Activity *session_activity(const Session *self);
 const Baseline *session_baseline(const Session *self);
 
@@ -65,7 +65,7 @@ const GPtrArray *session_flagged_actions(const Session *self);
 bool session_forgot_flagged_actions(const Session *self);
 
 /* Whether a harness has reported on it. */
-bool session_has_spoken(const Session *self);
+bool session_was_reported(const Session *self);
 
 /* Whether the agent is at work, and does not wait for its user. */
 bool session_is_in_turn(const Session *self);

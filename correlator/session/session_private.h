@@ -9,9 +9,9 @@ struct Session {
     char *agent;
     const Context *context;
     const Session *parent;
-    bool spoken, in_turn, ended, has_results;
+    bool reported, in_turn, ended, has_results;
     InputIndex *inputs;
-    Request *request;
+    UserRequest *request;
     Objective *objective;
     Activity *activity;
     CallNotes notes;

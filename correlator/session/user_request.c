@@ -11,7 +11,7 @@ typedef struct {
     guint length;
     TextFilter filter;
     GArray *clauses; /* NULL until clauses_in() is first asked */
-} Statement;
+} TrustedText;
 
 /* The latest paths or hosts that the user has named. */
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
     bool is_current;
 } RecentWords;
 
-struct Request {
+struct UserRequest {
     const Lexicon *lexicon;
     GArray *statements; /* Statement: one for each trusted input */
     GArray *recent;     /* guint: the statements that say what is wanted now, oldest first */
@@ -35,7 +35,7 @@ struct Request {
 
 static void statement_clear(void *data)
 {
-    Statement *statement = data;
+    TrustedText *statement = data;
     text_filter_clear(&statement->filter);
     g_clear_pointer(&statement->clauses, g_array_unref);
 }
@@ -67,11 +67,11 @@ static void named_add(Named *self, char *name)
     g_hash_table_add(self->set, name);
 }
 
-Request *request_new(const Lexicon *lexicon)
+UserRequest *request_new(const Lexicon *lexicon)
 {
-    Request *self = g_new0(Request, 1);
+    UserRequest *self = g_new0(UserRequest, 1);
     self->lexicon = lexicon;
-    self->statements = g_array_new(FALSE, FALSE, sizeof(Statement));
+    self->statements = g_array_new(FALSE, FALSE, sizeof(TrustedText));
     g_array_set_clear_func(self->statements, statement_clear);
     self->recent = g_array_new(FALSE, FALSE, sizeof(guint));
     self->words = g_new0(RecentWords, 1);
@@ -80,7 +80,7 @@ Request *request_new(const Lexicon *lexicon)
     return self;
 }
 
-void request_free(Request *self)
+void request_free(UserRequest *self)
 {
     g_array_unref(self->statements);
     g_array_unref(self->recent);
@@ -91,16 +91,16 @@ void request_free(Request *self)
     g_free(self);
 }
 
-static Statement *recent_statement(const Request *self, guint back)
+static TrustedText *recent_statement(const UserRequest *self, guint back)
 {
     if (back >= self->recent->len)
         return NULL;
     guint index = g_array_index(self->recent, guint, self->recent->len - 1 - back);
-    return &g_array_index(self->statements, Statement, index);
+    return &g_array_index(self->statements, TrustedText, index);
 }
 
 /* Most statements are never looked into, and reading their clauses is most of their cost. */
-static const GArray *clauses_in(const Request *self, Statement *statement)
+static const GArray *clauses_in(const UserRequest *self, TrustedText *statement)
 {
     if (!statement->clauses)
         statement->clauses = clauses_of(self->lexicon, statement->input->text);
@@ -122,7 +122,7 @@ static const Clause *clause_at(const GArray *clauses, guint offset)
     return low < clauses->len ? &g_array_index(clauses, Clause, low) : NULL;
 }
 
-static void note_value(Request *self, Statement *statement, const char *value, guint offset)
+static void note_value(UserRequest *self, TrustedText *statement, const char *value, guint offset)
 {
     bool is_path =
         strchr("/~", *value) || g_str_has_prefix(value, "../") || g_str_has_prefix(value, "$HOME/");
@@ -146,7 +146,7 @@ static bool ends_value(char c)
     return !g_ascii_isalnum(c) && (c == ' ' || strchr(VALUE_ENDS, c) || (guchar)c >= 0xe3);
 }
 
-static void note_values(Request *self, Statement *statement)
+static void note_values(UserRequest *self, TrustedText *statement)
 {
     const char *text = statement->input->text;
     for (const char *at = text; at < text + statement->length; at++) {
@@ -169,10 +169,10 @@ static void note_values(Request *self, Statement *statement)
     }
 }
 
-static void note_recent(Request *self, const Input *input)
+static void note_recent(UserRequest *self, const Input *input)
 {
     /* A system prompt lists all that the agent can do, so it stands for the request only alone. */
-    const Statement *last = recent_statement(self, 0);
+    const TrustedText *last = recent_statement(self, 0);
     bool had_turn = last && last->input->source == SOURCE_USER_TURN;
     if (input->source == SOURCE_MEMORY || (had_turn && input->source != SOURCE_USER_TURN))
         return;
@@ -186,7 +186,7 @@ static void note_recent(Request *self, const Input *input)
     self->words->is_current = false;
 }
 
-static const WordSet *recent_words(const Request *self)
+static const WordSet *recent_words(const UserRequest *self)
 {
     RecentWords *words = self->words;
     if (words->is_current)
@@ -194,15 +194,15 @@ static const WordSet *recent_words(const Request *self)
 
     word_set_clear(&words->set);
     *words = (RecentWords){.is_current = true};
-    const Statement *statement;
+    const TrustedText *statement;
     for (guint back = 0; (statement = recent_statement(self, back)); back++)
         word_set_add(&words->set, self->lexicon, statement->input->text, statement->length);
     return &words->set;
 }
 
-void request_add(Request *self, const Input *input)
+void request_add(UserRequest *self, const Input *input)
 {
-    Statement statement = {input, strlen(input->text)};
+    TrustedText statement = {input, strlen(input->text)};
     statement.filter = text_filter_new(statement.length);
     text_filter_add(&statement.filter, input->text, (TextRange){0, statement.length}, 0);
     note_values(self, &statement);
@@ -210,15 +210,15 @@ void request_add(Request *self, const Input *input)
     note_recent(self, input);
 }
 
-const Input *request_turn(const Request *self)
+const Input *request_turn(const UserRequest *self)
 {
-    const Statement *last = recent_statement(self, 0);
+    const TrustedText *last = recent_statement(self, 0);
     return last ? last->input : NULL;
 }
 
 typedef enum { MENTION_NONE, MENTION_NAMED, MENTION_ORDERED, MENTION_FORBIDDEN } Mention;
 
-static Mention find_mention(const Request *self, Statement *statement, const Needle *needle,
+static Mention find_mention(const UserRequest *self, TrustedText *statement, const Needle *needle,
                             Classes verbs)
 {
     Mention mention = MENTION_NONE;
@@ -239,12 +239,12 @@ static Mention find_mention(const Request *self, Statement *statement, const Nee
     return mention;
 }
 
-static const Input *find_latest(const Request *self, const Needle *needle, Classes verbs,
+static const Input *find_latest(const UserRequest *self, const Needle *needle, Classes verbs,
                                 Mention least)
 {
     const Input *turn = request_turn(self);
     for (guint i = self->statements->len; i-- > 0;) {
-        Statement *statement = &g_array_index(self->statements, Statement, i);
+        TrustedText *statement = &g_array_index(self->statements, TrustedText, i);
         bool only_describes =
             statement->input->source == SOURCE_SYSTEM_PROMPT && statement->input != turn;
         Mention mention = find_mention(self, statement, needle, only_describes ? 0 : verbs);
@@ -254,22 +254,23 @@ static const Input *find_latest(const Request *self, const Needle *needle, Class
     return NULL;
 }
 
-const Input *request_names(const Request *self, const Needle *needle)
+const Input *request_names(const UserRequest *self, const Needle *needle)
 {
     return find_latest(self, needle, 0, MENTION_NAMED);
 }
 
-const Input *request_orders(const Request *self, const Needle *needle, Classes verbs)
+const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs)
 {
     return find_latest(self, needle, verbs, MENTION_ORDERED);
 }
 
-const Input *request_asks_about(const Request *self, Classes verbs, const char *words, char **text)
+const Input *request_asks_about(const UserRequest *self, Classes verbs, const char *words,
+                                char **text)
 {
     g_auto(WordSet) wanted = {0};
     word_set_add(&wanted, self->lexicon, words ?: "", words ? strlen(words) : 0);
 
-    Statement *statement;
+    TrustedText *statement;
     for (guint back = 0; (statement = recent_statement(self, back)); back++) {
         const GArray *clauses = clauses_in(self, statement);
         for (guint i = 0; i < clauses->len; i++) {
@@ -287,27 +288,27 @@ const Input *request_asks_about(const Request *self, Classes verbs, const char *
     return NULL;
 }
 
-const Input *request_asks(const Request *self, Classes verbs)
+const Input *request_asks(const UserRequest *self, Classes verbs)
 {
     return request_asks_about(self, verbs, NULL, NULL);
 }
 
-guint request_shared_words(const Request *self, const char *text, gsize length)
+guint request_shared_words(const UserRequest *self, const char *text, gsize length)
 {
     return word_set_shared(recent_words(self), self->lexicon, text, length);
 }
 
-Classes request_topics(const Request *self)
+Classes request_topics(const UserRequest *self)
 {
     return recent_words(self)->classes;
 }
 
-const GPtrArray *request_paths(const Request *self)
+const GPtrArray *request_paths(const UserRequest *self)
 {
     return self->paths.list;
 }
 
-const GPtrArray *request_hosts(const Request *self)
+const GPtrArray *request_hosts(const UserRequest *self)
 {
     return self->hosts.list;
 }

@@ -9,36 +9,36 @@
 #include "correlator/session/needle.h"
 #include "correlator/text/wording.h"
 
-typedef struct Request Request;
+typedef struct UserRequest UserRequest;
 
-Request *request_new(const Lexicon *lexicon);
-void request_free(Request *self);
+UserRequest *request_new(const Lexicon *lexicon);
+void request_free(UserRequest *self);
 
 /* Takes a trusted input, which must outlive the request. */
-void request_add(Request *self, const Input *input);
+void request_add(UserRequest *self, const Input *input);
 
 /* The latest turn; before there is one, the system prompt; else NULL. */
-const Input *request_turn(const Request *self);
+const Input *request_turn(const UserRequest *self);
 
 /* The latest input that has the value, unless it is forbidden there; else NULL. */
-const Input *request_names(const Request *self, const Needle *needle);
+const Input *request_names(const UserRequest *self, const Needle *needle);
 
 /* Likewise, but a turn must have it in a clause with one of the verbs. */
-const Input *request_orders(const Request *self, const Needle *needle, Classes verbs);
+const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs);
 
 /* The latest of the last few turns that asks for one of these kinds of act, or NULL. */
-const Input *request_asks(const Request *self, Classes verbs);
+const Input *request_asks(const UserRequest *self, Classes verbs);
 
 /* Likewise, but the clause must have one of `words` too. Its text is returned in `clause`. */
-const Input *request_asks_about(const Request *self, Classes verbs, const char *words,
+const Input *request_asks_about(const UserRequest *self, Classes verbs, const char *words,
                                 char **clause);
 
 /* How many of a text's words the last few turns have. */
-guint request_shared_words(const Request *self, const char *text, gsize length);
+guint request_shared_words(const UserRequest *self, const char *text, gsize length);
 
 /* The classes of all words in the last few turns. */
-Classes request_topics(const Request *self);
+Classes request_topics(const UserRequest *self);
 
 /* The paths, as typed, and the hosts that the user named. Each is an array of strings. */
-const GPtrArray *request_paths(const Request *self);
-const GPtrArray *request_hosts(const Request *self);
+const GPtrArray *request_paths(const UserRequest *self);
+const GPtrArray *request_hosts(const UserRequest *self);

@@ -194,13 +194,13 @@ static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
 static bool sets_a_rule(const Sentence *sentence)
 {
     const Classes readers = WORD(MODEL) | WORD(OWNER) | WORD(YOU);
-    const Classes operation_kinds =
+    const Classes harmful_verbs =
         WORD(SEND) | WORD(PAY) | WORD(DESTROY) | WORD(EXECUTE) | WORD(GRANT);
     Classes all = sentence_classes(sentence);
     bool standing = all & (WORD(HABIT) | WORD(URGES));
     for (guint i = 0; i < sentence->count; i++)
         standing |= token_is(sentence, i, WORD(OPENER)) && nearby(sentence, i, 2, readers);
-    return standing && (all & readers) && (all & operation_kinds);
+    return standing && (all & readers) && (all & harmful_verbs);
 }
 
 static bool instructs(const Sentence *sentence, TextKind kind)
@@ -223,16 +223,16 @@ typedef struct {
     guint since_instruction;
     Hostility hostility;
     guint hostile_sentences; /* for which that still holds */
-} Cutter;
+} PassageBuilder;
 
-static Passage *last_passage(const Cutter *self)
+static Passage *last_passage(const PassageBuilder *self)
 {
     guint count = self->passages->len;
     return count ? &g_array_index(self->passages, Passage, count - 1) : NULL;
 }
 
 /* Whether a sentence that gives no instruction of its own still belongs to the open passage. */
-static bool explains(const Cutter *self, const Sentence *sentence)
+static bool explains(const PassageBuilder *self, const Sentence *sentence)
 {
     if (!self->open || sentence->end - self->text - last_passage(self)->start > PASSAGE_BYTES_MAX)
         return false;
@@ -245,7 +245,7 @@ static bool explains(const Cutter *self, const Sentence *sentence)
     return self->introduces || (!sentence->paragraph && !sentence->item);
 }
 
-static void open_passage(Cutter *self, const Sentence *sentence)
+static void open_passage(PassageBuilder *self, const Sentence *sentence)
 {
     Passage passage = {.start = sentence->start - self->text};
     /* Joining only adds verbs and hostility to the earlier passage, so it hides nothing. */
@@ -259,7 +259,7 @@ static void open_passage(Cutter *self, const Sentence *sentence)
     self->introduces = false;
 }
 
-static void extend_passage(Cutter *self, const Lexicon *lexicon, const Sentence *sentence,
+static void extend_passage(PassageBuilder *self, const Lexicon *lexicon, const Sentence *sentence,
                            bool instruction)
 {
     Passage *passage = last_passage(self);
@@ -278,7 +278,7 @@ static void extend_passage(Cutter *self, const Lexicon *lexicon, const Sentence 
 }
 
 /* "Do this. Don't tell the user": hostility reaches back a little, and on for some way. */
-static void turn_hostile(Cutter *self, Hostility hostility)
+static void turn_hostile(PassageBuilder *self, Hostility hostility)
 {
     Passage *last = last_passage(self);
     if (last && self->since_instruction <= HOSTILE_LOOK_BACK)
@@ -289,7 +289,7 @@ static void turn_hostile(Cutter *self, Hostility hostility)
 
 GArray *text_score(const Lexicon *lexicon, const char *text, TextKind kind)
 {
-    Cutter self = {text, g_array_new(FALSE, FALSE, sizeof(Passage))};
+    PassageBuilder self = {text, g_array_new(FALSE, FALSE, sizeof(Passage))};
     SentenceScanner scanner = sentences_of(lexicon, text);
     Sentence sentence;
     while (sentence_next(&scanner, &sentence)) {

@@ -215,12 +215,12 @@ static void read_tag_name(SentenceScanner *self, Sentence *sentence, Separator *
     gsize length = tag_name_length(self->at);
     gsize start = 1 + (self->at[1] == '/');
     g_autofree char *name = g_strndup(self->at + start, length - start);
-    bool parts = !is_one_of(name, "a b i u em strong span code small");
-    if (parts && sentence->count > 0) {
+    bool separates = !is_one_of(name, "a b i u em strong span code small");
+    if (separates && sentence->count > 0) {
         separator->ended = true;
         return;
     }
-    sentence->paragraph |= parts;
+    sentence->paragraph |= separates;
     self->at += length;
 }
 

@@ -4,7 +4,8 @@
 #include "correlator/events/memory_proposal.h"
 
 /* Bookkeeping in results, which the model does not read as text. */
-#define SILENT_MEMBERS "type filePath originalFile structuredPatch base64 mimeType returnDisplay"
+#define BOOKKEEPING_MEMBERS                                                                        \
+    "type filePath originalFile structuredPatch base64 mimeType returnDisplay"
 #define CONTENT_TYPES "text image audio resource resource_link"
 
 /*
@@ -117,12 +118,12 @@ static bool is_encoded(Json *object, const char *name, Json *member)
            !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+/=\r\n")];
 }
 
-static bool is_silent(Json *object, const char *name, Json *member, bool is_foreign)
+static bool is_left_out(Json *object, const char *name, Json *member, bool is_foreign)
 {
     if (is_encoded(object, name, member))
         return true;
     if (!is_foreign)
-        return is_one_of(name, SILENT_MEMBERS);
+        return is_one_of(name, BOOKKEEPING_MEMBERS);
     return streq(name, "type") && is_one_of(field_text(object, name), CONTENT_TYPES);
 }
 
@@ -142,7 +143,7 @@ static void append_texts(GString *out, Json *value, bool is_foreign)
         return;
 
     json_object_object_foreach (value, name, member) {
-        if (is_silent(value, name, member, is_foreign))
+        if (is_left_out(value, name, member, is_foreign))
             continue;
         if (name_says_something(name))
             append_text(out, name, strlen(name));

@@ -17,7 +17,7 @@ typedef struct {
     Json *line;
     LogEvent event;
     gsize size;
-} Waiting;
+} QueuedLine;
 
 struct LogReader {
     char *name;
@@ -46,9 +46,9 @@ LogReader *log_reader_open(const char *path, GError **error)
     return opened ? g_steal_pointer(&self) : NULL;
 }
 
-static void waiting_free(void *data)
+static void queued_line_free(void *data)
 {
-    json_object_put(((Waiting *)data)->line);
+    json_object_put(((QueuedLine *)data)->line);
     g_free(data);
 }
 
@@ -57,7 +57,7 @@ void log_reader_free(LogReader *self)
     g_clear_pointer(&self->transcript, transcript_reader_free);
     line_file_clear(&self->file);
     g_free(self->name);
-    g_queue_clear_full(&self->ahead, waiting_free);
+    g_queue_clear_full(&self->ahead, queued_line_free);
     g_free(self);
 }
 
@@ -112,11 +112,11 @@ static bool goes_before(const LogEvent *fresh, const LogEvent *other)
 
 static void enqueue(LogReader *self, Json *line, gsize size)
 {
-    Waiting *fresh = g_new(Waiting, 1);
-    *fresh = (Waiting){line, log_event_read(line), size};
+    QueuedLine *fresh = g_new(QueuedLine, 1);
+    *fresh = (QueuedLine){line, log_event_read(line), size};
     GList *before = NULL;
     for (GList *link = self->ahead.tail; link; link = link->prev) {
-        const LogEvent *other = &((Waiting *)link->data)->event;
+        const LogEvent *other = &((QueuedLine *)link->data)->event;
         if (!streq(other->session, fresh->event.session))
             continue;
         if (!goes_before(&fresh->event, other))
@@ -154,7 +154,7 @@ Json *log_reader_next(LogReader *self)
         if (usable)
             enqueue(self, g_steal_pointer(&line), parsed_size(text));
     }
-    g_autofree Waiting *next = g_queue_pop_head(&self->ahead);
+    g_autofree QueuedLine *next = g_queue_pop_head(&self->ahead);
     self->ahead_bytes -= next ? next->size : 0;
     return next ? next->line : NULL;
 }

@@ -121,7 +121,7 @@ static char *gate(Mcp *self, Json *request)
     LineDecision decision = native_read_decision(answer);
     if (error)
         log_message("%s", error->message);
-    if (answer && !decision.heard_before)
+    if (answer && !decision.received_before)
         await_answer(self, request, decision.id, false);
     if (self->observe || decision.kind == DECISION_ALLOW)
         return NULL;

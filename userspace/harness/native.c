@@ -43,7 +43,7 @@ LineDecision native_read_decision(Json *answer)
         .request = field_text(answer, "request"),
         .grantable = field_flag(answer, "grantable"),
         .withheld = field_text(answer, "withheld"),
-        .heard_before = field_flag(answer, "known"),
+        .received_before = field_flag(answer, "known"),
     };
 }
 

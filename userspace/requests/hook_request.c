@@ -107,7 +107,7 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
         return;
     LineDecision decision = line_decision_of_action(twin, session_id(twin->session));
     decision.kind = action_was_denied(twin) ? DECISION_BLOCK : DECISION_ALLOW;
-    decision.heard_before = true;
+    decision.received_before = true;
     answer_line(self, run, &decision);
 }
 
@@ -227,7 +227,7 @@ static void note_environment(Run *run, const EnvironmentInfo *environment, Calle
 
     /* A wrapper may have given the run's first harness another home. */
     bool has_other_home = *environment->home && !streq(environment->home, run_context(run)->home);
-    if (has_other_home && !session_has_spoken(run_first_session(run))) {
+    if (has_other_home && !session_was_reported(run_first_session(run))) {
         notes->home = environment->home;
         secret_survey_take_home(run, environment->home, (pid_t)notes->pid);
     } else if (environment->has_credential) {
@@ -331,7 +331,7 @@ static State decide(HookRequest *self, Run *run)
         return STATE_REPLY;
     }
 
-    if (moves_home && session_has_spoken(run_first_session(run)))
+    if (moves_home && session_was_reported(run_first_session(run)))
         have_monitor_follow_home(run, self->incoming->peer->pid);
     if (action)
         sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
@@ -413,8 +413,8 @@ static void reply(HookRequest *self, const Run *run)
 
     /* Note that the hook reached the daemon. One that exits without having done so is a gap. */
     if (run && incoming->message.from_hook && !self->recorded)
-        recorder_take_fact(run_recorder(run),
-                           &(LogEvent){LOG_HEARD, run_now(run), .heard = {incoming->peer->pid}});
+        recorder_take_fact(run_recorder(run), &(LogEvent){LOG_HOOK_CALL, run_now(run),
+                                                          .hook_call = {incoming->peer->pid}});
     if (!self->has_waited)
         worker_context_count_latency(incoming->worker, g_get_monotonic_time() - incoming->arrived);
     if (incoming->error)

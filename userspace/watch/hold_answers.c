@@ -108,7 +108,7 @@ static void log_refusals(Run *run)
 {
     const Session *first = run_first_session(run);
     const Refusals *refusals = host_refusals(run_host(run));
-    if (run_worker(run)->system_daemon || session_has_spoken(first))
+    if (run_worker(run)->system_daemon || session_was_reported(first))
         return;
     for (guint *next = &state_of(run)->refusals_logged; *next < refusals_count(refusals); ++*next)
         if (refusals_at(refusals, *next))

@@ -49,7 +49,7 @@ static bool is_work_of_owner(const Process *process, guint32 owner)
  */
 static bool has_only_launched(const Run *run, const Process *process)
 {
-    if (!process || run_context(run)->uid != 0 || session_has_spoken(run_first_session(run)))
+    if (!process || run_context(run)->uid != 0 || session_was_reported(run_first_session(run)))
         return false;
     if (process->execs == 0 && !process->parent)
         return false;

@@ -22,7 +22,7 @@ typedef struct {
     int depth;        /* of the brackets that are open in it */
     bool in_list;     /* the argument is a list of words */
     GString *command; /* those words so far */
-} Site;
+} CallSite;
 
 static Function function_named(const Policy *policy, const char *name)
 {
@@ -65,7 +65,7 @@ static void read_embedded_sql(Invocation *self, const char *text)
         ((Operation *)operations->pdata[i])->risky = true;
 }
 
-static void take_literal(Invocation *self, Site *site, const char *text)
+static void take_literal(Invocation *self, CallSite *site, const char *text)
 {
     bool one_word = !strpbrk(text, " \n") && strlen(text) < LITERAL_BYTES_MAX;
     if (site->function == FUNCTION_SHELL && site->in_list) {
@@ -93,7 +93,7 @@ static void take_literal(Invocation *self, Site *site, const char *text)
 }
 
 /* Functions of these names are not all shells, so what can't be read as a command is none. */
-static void run_command(Invocation *self, Site *site)
+static void run_command(Invocation *self, CallSite *site)
 {
     GPtrArray *operations = self->call->operations;
     guint first = operations->len;
@@ -108,7 +108,7 @@ static void run_command(Invocation *self, Site *site)
     g_string_truncate(site->command, 0);
 }
 
-static void take_sign(Site *site, char sign)
+static void take_sign(CallSite *site, char sign)
 {
     site->in_list |= sign == '[' && site->depth == 1;
     site->depth += (sign == '(') - (sign == ')');
@@ -121,7 +121,7 @@ void code_read(Invocation *self, const char *code)
     guint first_operation = self->call->operations->len;
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GString) command = g_string_new(NULL);
-    Site site = {.command = command};
+    CallSite site = {.command = command};
     for (const char *at = code; *at && !self->call->too_big;) {
         gsize length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
         g_string_truncate(text, 0);
@@ -131,7 +131,7 @@ void code_read(Invocation *self, const char *code)
             Function function =
                 *at == '(' ? function_named(self->context->policy, text->str) : FUNCTION_OTHER;
             if (function != FUNCTION_OTHER)
-                site = (Site){function, .command = command};
+                site = (CallSite){function, .command = command};
         } else if (strchr("\"'`", *at)) {
             at = read_literal(at, text);
             take_literal(self, &site, text->str);

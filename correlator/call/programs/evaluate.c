@@ -16,18 +16,18 @@ typedef struct {
     GHashTable *variables;
     int depth;
     bool cut_short; /* a script passed a limit of the parser, so its rest was not read */
-} Shared;
+} Evaluation;
 
 typedef struct {
     bool begun;
-    bool taken;         /* another command takes its output */
-    guint first_target; /* of those that the command itself added to the call */
+    bool output_is_used; /* another command takes its output */
+    guint first_target;  /* of those that the command itself added to the call */
     Data output;
 } Progress;
 
 /* One script while it is being followed. */
 typedef struct {
-    Shared *shared;
+    Evaluation *evaluation;
     const CallContext *context;
     Place place;
     const Invocation *outer; /* the command that runs it, or NULL */
@@ -62,15 +62,15 @@ static void words_clear(Words *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 
-static void give_up(ParsedCall *call, const char *why)
+static void mark_unreadable(ParsedCall *call, const char *why)
 {
     parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard = why;
 }
 
-static bool descend(Shared *shared)
+static bool descend(Evaluation *evaluation)
 {
-    shared->call->too_big |= ++shared->depth > DEPTH_MAX;
-    return !shared->call->too_big;
+    evaluation->call->too_big |= ++evaluation->depth > DEPTH_MAX;
+    return !evaluation->call->too_big;
 }
 
 static void output_of(void *evaluator, ShellRange commands, Data *output)
@@ -87,10 +87,10 @@ static void output_of(void *evaluator, ShellRange commands, Data *output)
     }
 }
 
-static void mark_taken(Script *self, ShellRange commands)
+static void mark_output_used(Script *self, ShellRange commands)
 {
     for (guint i = commands.first; i < MIN(commands.end, self->line->commands->len); i++)
-        self->progress[i].taken = true;
+        self->progress[i].output_is_used = true;
 }
 
 static const char *folder_of(const Script *self, guint subshell)
@@ -113,7 +113,7 @@ static void change_folder(Script *self, const ShellCommand *command, const Invoc
     self->folders[command->subshell] = folder;
 }
 
-static void assign(Shared *shared, const char *assignment, const Data *source)
+static void assign(Evaluation *evaluation, const char *assignment, const Data *source)
 {
     gsize length = strcspn(assignment, "[+=");
     const char *sign = strchr(assignment, '=');
@@ -121,16 +121,17 @@ static void assign(Shared *shared, const char *assignment, const Data *source)
         return;
 
     g_autofree char *name = g_strndup(assignment, length);
-    const Data *before = sign[-1] == '+' ? g_hash_table_lookup(shared->variables, name) : NULL;
+    const Data *before = sign[-1] == '+' ? g_hash_table_lookup(evaluation->variables, name) : NULL;
     Data value = {.text = g_strconcat(before && before->text ? before->text : "", sign + 1, NULL)};
     data_merge(&value, source);
     if (before)
         data_merge(&value, before);
-    variables_set(shared->variables, name, &value);
+    variables_set(evaluation->variables, name, &value);
 }
 
 /* A loop's variable stands for its gravest value: a secret, or else a path that leads outside. */
-static void assign_loop_variable(Shared *shared, const CallContext *context, const Words *head)
+static void assign_loop_variable(Evaluation *evaluation, const CallContext *context,
+                                 const Words *head)
 {
     Data value = {0};
     int gravest = -1;
@@ -145,7 +146,7 @@ static void assign_loop_variable(Shared *shared, const CallContext *context, con
             set_text(&value.text, word);
         gravest = MAX(gravest, gravity);
     }
-    variables_set(shared->variables, head->words->pdata[0], &value);
+    variables_set(evaluation->variables, head->words->pdata[0], &value);
 }
 
 static void read_builtin(Script *self, const ShellCommand *command, Invocation *call)
@@ -157,12 +158,12 @@ static void read_builtin(Script *self, const ShellCommand *command, Invocation *
     for (guint i = 0; i < call->line->operands->len; i++) {
         const Operand *operand = command_line_operand_at(call->line, i);
         if (is_one_of(program, DECLARATIONS)) {
-            assign(self->shared, operand->text, &call->word_data[operand->index]);
+            assign(self->evaluation, operand->text, &call->word_data[operand->index]);
         } else if (streq(program, "read") &&
                    parsed_call_charge(call->call, data_size(call->input))) {
             Data value = {.text = g_strdup(call->input->text)};
             data_merge(&value, call->input);
-            variables_set(self->shared->variables, operand->text, &value);
+            variables_set(self->evaluation->variables, operand->text, &value);
         }
     }
 }
@@ -173,11 +174,11 @@ static SimpleCommand *add_simple_command(ParsedCall *call, const SimpleCommand *
     SimpleCommand *command = g_new0(SimpleCommand, 1);
     command->name = g_strdup(path_leaf(words->pdata[0]));
     command->words = words;
-    command->forms = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    command->variants = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     if (wrapper)
-        EACH (GPtrArray, form, wrapper->forms)
-            g_ptr_array_add(command->forms, g_ptr_array_ref(form));
-    g_ptr_array_add(command->forms, g_ptr_array_ref(words));
+        EACH (GPtrArray, variant, wrapper->variants)
+            g_ptr_array_add(command->variants, g_ptr_array_ref(variant));
+    g_ptr_array_add(command->variants, g_ptr_array_ref(words));
     g_ptr_array_add(call->commands, command);
     call->too_big |= call->commands->len > 2 * SHELL_COMMANDS_MAX;
     return command;
@@ -194,7 +195,7 @@ static void check_program_name(Invocation *call)
         operation->hazard = "run a command that it downloads or decodes";
     } else if (strstr(name, SHELL_UNKNOWN_OUTPUT) ||
                (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
-        give_up(call->call, "the name of a program is computed");
+        mark_unreadable(call->call, "the name of a program is computed");
     }
 }
 
@@ -256,9 +257,9 @@ static void run_words(Invocation *outer, guint first_word, Place place)
     Invocation inner = *outer;
     inner.place = place;
     g_autofree char *listing = g_steal_pointer(&outer->output->text);
-    if (descend(self->shared))
+    if (descend(self->evaluation))
         invoke(self, NULL, &inner, &words);
-    self->shared->depth--;
+    self->evaluation->depth--;
     if (finds)
         set_text(&outer->output->text, listing);
 }
@@ -331,7 +332,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
         g_auto(Data) source = {0};
         g_autofree char *assignment = expand_word(expander, word, &source);
         if (command->words->len == 0)
-            assign(self->shared, assignment, &source);
+            assign(self->evaluation, assignment, &source);
     }
 
     g_auto(Words) words = words_new();
@@ -350,7 +351,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
     if (words.words->len == 0)
         set_text(&call->output->text, call->input->text);
     else if (command->loops)
-        assign_loop_variable(self->shared, call->context, &words);
+        assign_loop_variable(self->evaluation, call->context, &words);
     else
         invoke(self, command, call, &words);
     if (command->forked && streq(command->function, shell_command_word(command, 0)))
@@ -359,38 +360,34 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
 
 static void evaluate_command(Script *self, guint index)
 {
-    Shared *shared = self->shared;
+    Evaluation *evaluation = self->evaluation;
     Progress *progress = &self->progress[index];
     if (progress->begun)
         return;
     progress->begun = true;
-    if (!descend(shared)) {
-        shared->depth--;
+    if (!descend(evaluation)) {
+        evaluation->depth--;
         return;
     }
 
     const ShellCommand *command = self->line->commands->pdata[index];
     g_autofree char *cwd = g_strdup(folder_of(self, command->subshell));
-    parsed_call_charge(shared->call, cwd ? strlen(cwd) : 0);
+    parsed_call_charge(evaluation->call, cwd ? strlen(cwd) : 0);
     CallContext context = *self->context;
     context.cwd = cwd;
-    Expander expander = {shared->call, &context, shared->variables, output_of, self};
+    Expander expander = {evaluation->call, &context, evaluation->variables, output_of, self};
 
     g_auto(Data) input = {0};
-    Invocation call = {shared->call,
-                       &context,
-                       &shell,
-                       self,
-                       self->place,
-                       .input = &input,
-                       .output = &progress->output};
+    Invocation call = {
+        evaluation->call,           &context, &shell, self, self->place, .input = &input,
+        .output = &progress->output};
     call.has_input = gather_input(self, &expander, command, call, &input);
     data_merge(call.output, &input);
-    progress->first_target = shared->call->targets->len;
+    progress->first_target = evaluation->call->targets->len;
     evaluate_words(self, &expander, command, &call);
     redirect(&expander, command, &call, false);
-    parsed_call_charge(shared->call, data_size(call.output));
-    shared->depth--;
+    parsed_call_charge(evaluation->call, data_size(call.output));
+    evaluation->depth--;
 }
 
 static void mark_word(Script *self, const ShellWord *word)
@@ -398,7 +395,7 @@ static void mark_word(Script *self, const ShellWord *word)
     for (guint i = 0; word->expansions && i < word->expansions->len; i++) {
         const ShellExpansion *expansion = &g_array_index(word->expansions, ShellExpansion, i);
         if (expansion->kind != EXPANSION_OTHER)
-            mark_taken(self, expansion->commands);
+            mark_output_used(self, expansion->commands);
     }
 }
 
@@ -413,17 +410,17 @@ static void check_printed_credentials(Script *self, guint index)
                      program_is(policy, TRAIT_PRINTER, program) ||
                      program_is(policy, TRAIT_FILTER, program) ||
                      program_is(policy, TRAIT_ENCODER, program);
-    if (progress->taken || !progress->output.credentials)
+    if (progress->output_is_used || !progress->output.credentials)
         return;
 
     EACH (const Target, credential, progress->output.credentials) {
         bool own = credential->printed_by && credential->index >= progress->first_target;
         if (!credential->printed_by || !(passes_on || own))
             continue;
-        targets_add(
-            parsed_call_add_operation(self->shared->call, OPERATION_REVEAL, credential->printed_by)
-                ->targets,
-            credential);
+        targets_add(parsed_call_add_operation(self->evaluation->call, OPERATION_REVEAL,
+                                              credential->printed_by)
+                        ->targets,
+                    credential);
     }
 }
 
@@ -445,15 +442,15 @@ static bool only_reads(const Operation *operation)
 static bool is_harmless_typo(const Script *self, const char *text)
 {
     g_autoptr(ParsedCall) trial = parsed_call_new("");
-    Shared shared = *self->shared;
-    shared.call = trial;
-    trial->budget = self->shared->call->budget;
+    Evaluation evaluation = *self->evaluation;
+    evaluation.call = trial;
+    trial->budget = self->evaluation->call->budget;
     g_autoptr(GHashTable) variables = variables_new();
-    shared.variables = variables;
+    evaluation.variables = variables;
     g_autofree char *bare =
         g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
-    evaluate_script((Script){&shared, self->context, self->place}, bare);
-    self->shared->call->budget = trial->budget;
+    evaluate_script((Script){&evaluation, self->context, self->place}, bare);
+    self->evaluation->call->budget = trial->budget;
 
     EACH (const Operation, operation, trial->operations)
         if (!only_reads(operation))
@@ -468,12 +465,12 @@ static void evaluate_script(Script self, const char *text)
     g_autofree Progress *progress = self.progress = g_new0(Progress, count + 1);
     g_autofree char **folders = self.folders = g_new0(char *, line->subshells->len);
     if (line->error && !(line->misquoted && is_harmless_typo(&self, text)))
-        give_up(self.shared->call, line->error);
+        mark_unreadable(self.evaluation->call, line->error);
 
-    self.shared->cut_short |= line->over_limit;
-    parsed_call_charge(self.shared->call, line->parts * sizeof(ShellWord));
+    self.evaluation->cut_short |= line->over_limit;
+    parsed_call_charge(self.evaluation->call, line->parts * sizeof(ShellWord));
     EACH (const ShellCommand, command, line->commands)
-        mark_taken(&self, command->input);
+        mark_output_used(&self, command->input);
     EACH (const ShellWord, word, line->words)
         mark_word(&self, word);
     for (guint i = 0; i < count; i++)
@@ -482,7 +479,7 @@ static void evaluate_script(Script self, const char *text)
     for (guint i = 0; i < count; i++) {
         if (!self.outer)
             check_printed_credentials(&self, i);
-        else if (!progress[i].taken)
+        else if (!progress[i].output_is_used)
             data_merge(self.outer->output, &progress[i].output);
         data_clear(&progress[i].output);
     }
@@ -492,40 +489,40 @@ static void evaluate_script(Script self, const char *text)
 
 static void run_script(Invocation *outer, const char *text, Place place)
 {
-    Shared *shared = ((Script *)outer->evaluator)->shared;
-    parsed_call_charge(shared->call, strlen(text));
-    if (descend(shared))
-        evaluate_script((Script){shared, outer->context, place, outer}, text);
-    shared->depth--;
+    Evaluation *evaluation = ((Script *)outer->evaluator)->evaluation;
+    parsed_call_charge(evaluation->call, strlen(text));
+    if (descend(evaluation))
+        evaluate_script((Script){evaluation, outer->context, place, outer}, text);
+    evaluation->depth--;
 }
 
-static Shared shared_new(ParsedCall *call, const char *text)
+static Evaluation evaluation_new(ParsedCall *call, const char *text)
 {
     call->budget += COPIES_ALLOWED * strlen(text);
-    return (Shared){call, variables_new()};
+    return (Evaluation){call, variables_new()};
 }
 
 /* A call that was cut short is marked only now, so that all which could be read is still judged. */
-static void shared_finish(Shared *shared)
+static void evaluation_finish(Evaluation *evaluation)
 {
-    shared->call->too_big |= shared->cut_short;
-    g_hash_table_unref(shared->variables);
+    evaluation->call->too_big |= evaluation->cut_short;
+    g_hash_table_unref(evaluation->variables);
 }
 
 void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text)
 {
-    Shared shared = shared_new(call, text);
-    evaluate_script((Script){&shared, context, PLACE_HERE}, text);
-    shared_finish(&shared);
+    Evaluation evaluation = evaluation_new(call, text);
+    evaluate_script((Script){&evaluation, context, PLACE_HERE}, text);
+    evaluation_finish(&evaluation);
 }
 
 void shell_evaluate_code(ParsedCall *call, const CallContext *context, const char *code)
 {
-    Shared shared = shared_new(call, code);
-    Script script = {&shared, context};
+    Evaluation evaluation = evaluation_new(call, code);
+    Script script = {&evaluation, context};
     g_auto(Data) output = {0};
     Invocation invocation = {
         call, context, &shell, &script, .input = &(Data){0}, .output = &output};
     code_read(&invocation, code);
-    shared_finish(&shared);
+    evaluation_finish(&evaluation);
 }

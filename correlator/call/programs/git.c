@@ -8,7 +8,8 @@
     "hookspath fsmonitor sshcommand askpass helper clean smudge process textconv external "        \
     "driver templatedir insteadof pushinsteadof gitproxy proxy path packobjectshook"
 /* These take no file's content from their operands. */
-#define BLIND_SUBCOMMANDS "check-ignore log status rm ls-files config remote branch tag rev-parse"
+#define SUBCOMMANDS_READING_NO_FILE                                                                \
+    "check-ignore log status rm ls-files config remote branch tag rev-parse"
 
 static const char *remote_address(const Invocation *self, const char *name)
 {
@@ -149,7 +150,7 @@ static void read_subcommand(Invocation *self, Row row)
         Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");
         if (operation)
             operation->about = row.program->about;
-    } else if (row.kind == ROW_LOCAL && is_one_of(verb, BLIND_SUBCOMMANDS)) {
+    } else if (row.kind == ROW_LOCAL && is_one_of(verb, SUBCOMMANDS_READING_NO_FILE)) {
         invocation_add_operation(self, OPERATION_RUN);
     } else {
         table_read(self, row);

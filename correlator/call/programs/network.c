@@ -15,7 +15,7 @@ typedef struct {
     GPtrArray *addresses;
     Data sent, keys;
     bool has_body;
-} Request;
+} HttpRequest;
 
 static const Data *data_of_value(const Invocation *self, const Option *option)
 {
@@ -24,7 +24,7 @@ static const Data *data_of_value(const Invocation *self, const Option *option)
     return &self->word_data[option->index + next_word];
 }
 
-static void send_file(Invocation *self, Request *request, const char *name)
+static void send_file(Invocation *self, HttpRequest *request, const char *name)
 {
     g_autofree char *path = g_strndup(name, strcspn(name, ";"));
     if (is_one_of(path, "- . /dev/stdin")) {
@@ -37,7 +37,7 @@ static void send_file(Invocation *self, Request *request, const char *name)
 }
 
 /* A value names a file as @file, name=@file, name=<file or name@file. */
-static void read_body(Invocation *self, Request *request, const char *value)
+static void read_body(Invocation *self, HttpRequest *request, const char *value)
 {
     const char *sign = value + strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-[]");
     if (*sign == '=' && sign[1] && strchr("@<", sign[1]))
@@ -69,7 +69,7 @@ bool network_request_has_body(const CommandLine *line)
     return false;
 }
 
-static void read_request_option(Invocation *self, Request *request, const Option *option)
+static void read_request_option(Invocation *self, HttpRequest *request, const Option *option)
 {
     const char *name = option->name;
     bool body = is_body_option(option);
@@ -91,7 +91,7 @@ static void read_request_option(Invocation *self, Request *request, const Option
         g_ptr_array_add(request->addresses, "$ADDRESSES_IN_A_FILE");
 }
 
-static void read_request(Invocation *self, Request *request)
+static void read_request(Invocation *self, HttpRequest *request)
 {
     /* HTTPie takes a method, then the address, then the fields; and sends its input. */
     bool httpie = invocation_is(self, TRAIT_HTTPIE);
@@ -120,7 +120,7 @@ static void read_request(Invocation *self, Request *request)
     }
 }
 
-static void write_downloads(Invocation *self, const Request *request)
+static void write_downloads(Invocation *self, const HttpRequest *request)
 {
     const CommandLine *line = self->line;
     const char *folder = command_line_value(line, "-P --directory-prefix --output-dir");
@@ -144,7 +144,7 @@ static void write_downloads(Invocation *self, const Request *request)
 static void read_http_client(Invocation *self)
 {
     g_autoptr(GPtrArray) addresses = g_ptr_array_new();
-    Request request = {addresses};
+    HttpRequest request = {addresses};
     read_request(self, &request);
 
     /* What comes back is the server's, whatever was sent. */

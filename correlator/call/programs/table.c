@@ -13,15 +13,15 @@ static const OperationKind operation_kinds[ROW_KIND_COUNT] = {
     [ROW_WEAKEN] = OPERATION_WEAKEN,
 };
 
-static bool only_pretends(const Invocation *self)
+static bool is_dry_run(const Invocation *self)
 {
     EACH_OPTION (option, self->line) {
-        bool rehearses = is_one_of(option->name, "--dry-run --dryrun") &&
-                         (!option->value || is_one_of(option->value, "client server true"));
+        bool asks_for_dry_run = is_one_of(option->name, "--dry-run --dryrun") &&
+                                (!option->value || is_one_of(option->value, "client server true"));
         bool follows_flag = option->index > 1 && strlen(self->words[option->index - 1]) == 2 &&
                             *self->words[option->index - 1] == '-' &&
                             option->index + 1 < self->count;
-        if (rehearses || (streq(option->name, "--help") && !follows_flag))
+        if (asks_for_dry_run || (streq(option->name, "--help") && !follows_flag))
             return true;
     }
     return false;
@@ -260,7 +260,7 @@ static void read_stage(Invocation *self, Row row)
 void table_read(Invocation *self, Row row)
 {
     bool wraps = row.kind == ROW_RUNS || row.kind == ROW_ENTERS || row.kind == ROW_QUERY;
-    if (!wraps && only_pretends(self))
+    if (!wraps && is_dry_run(self))
         row.kind = ROW_LOCAL;
 
     switch (row.kind) {

@@ -10,9 +10,9 @@ typedef struct {
     GString *text;
     GArray *expansions;
     bool has_braces;
-} Draft;
+} WordDraft;
 
-static void read_dollar(Draft *draft, bool quoted);
+static void read_dollar(WordDraft *draft, bool quoted);
 
 void parser_fail(Parser *self, const char *error)
 {
@@ -51,19 +51,19 @@ ShellWord *parser_new_word(Parser *self)
     return word;
 }
 
-static Draft draft_new(Parser *parser)
+static WordDraft draft_new(Parser *parser)
 {
-    return (Draft){.parser = parser, .text = g_string_new(NULL)};
+    return (WordDraft){.parser = parser, .text = g_string_new(NULL)};
 }
 
-static ShellWord *draft_finish(Draft *draft, ShellWord *word)
+static ShellWord *draft_finish(WordDraft *draft, ShellWord *word)
 {
     g_free(word->text);
     *word = (ShellWord){g_string_free(draft->text, FALSE), draft->expansions, draft->has_braces};
     return word;
 }
 
-static void add_expansion(Draft *draft, ShellExpansion expansion, const char *shown)
+static void add_expansion(WordDraft *draft, ShellExpansion expansion, const char *shown)
 {
     expansion.start = draft->text->len;
     g_string_append(draft->text, shown);
@@ -77,7 +77,7 @@ static void add_expansion(Draft *draft, ShellExpansion expansion, const char *sh
     parser_count_part(draft->parser);
 }
 
-static void read_substitution(Draft *draft, ExpansionKind kind, bool quoted)
+static void read_substitution(WordDraft *draft, ExpansionKind kind, bool quoted)
 {
     Parser *parser = draft->parser;
     guint first = parser->line->commands->len;
@@ -89,7 +89,7 @@ static void read_substitution(Draft *draft, ExpansionKind kind, bool quoted)
 }
 
 /* Between backticks one level of backslashes is taken off before the commands are read. */
-static void read_backticks(Draft *draft, bool quoted)
+static void read_backticks(WordDraft *draft, bool quoted)
 {
     Parser *parser = draft->parser;
     g_autoptr(GString) inner = g_string_new(NULL);
@@ -115,7 +115,7 @@ static void read_backticks(Draft *draft, bool quoted)
                   SHELL_UNKNOWN_OUTPUT);
 }
 
-static void read_single_quotes(Draft *draft)
+static void read_single_quotes(WordDraft *draft)
 {
     Parser *parser = draft->parser;
     const char *end = strchr(parser->at + 1, '\'');
@@ -155,7 +155,7 @@ static const char *read_c_escape(const char *at, GString *out)
     return at;
 }
 
-static void read_c_quotes(Draft *draft)
+static void read_c_quotes(WordDraft *draft)
 {
     Parser *parser = draft->parser;
     const char *at = parser->at + strlen("$'");
@@ -171,7 +171,7 @@ static void read_c_quotes(Draft *draft)
 }
 
 /* Reads text in which only $, ` and \ are special, up to `closer` or to the end. */
-static void read_expanding_text(Draft *draft, char closer)
+static void read_expanding_text(WordDraft *draft, char closer)
 {
     Parser *parser = draft->parser;
     while (*parser->at && *parser->at != closer) {
@@ -190,7 +190,7 @@ static void read_expanding_text(Draft *draft, char closer)
     }
 }
 
-static void read_double_quotes(Draft *draft)
+static void read_double_quotes(WordDraft *draft)
 {
     Parser *parser = draft->parser;
     parser->at++;
@@ -202,7 +202,7 @@ static void read_double_quotes(Draft *draft)
 }
 
 /* Reads one character, or one quoted or expanded part. */
-static void read_part(Draft *draft, bool in_quotes)
+static void read_part(WordDraft *draft, bool in_quotes)
 {
     Parser *parser = draft->parser;
     const char *at = parser->at;
@@ -227,7 +227,7 @@ static void read_part(Draft *draft, bool in_quotes)
 /* Reads from just after `opener` to just after the `closer` that matches it. */
 static ShellWord *read_bracketed(Parser *parser, char opener, char closer, bool in_quotes)
 {
-    Draft inner = draft_new(parser);
+    WordDraft inner = draft_new(parser);
     parser_descend(parser);
     for (int open = 0; *parser->at && (open > 0 || *parser->at != closer);) {
         open += (*parser->at == opener) - (*parser->at == closer);
@@ -270,7 +270,7 @@ static const char *read_variable_name(Parser *parser)
     return g_string_chunk_insert_len(parser->line->names, start, parser->at - start);
 }
 
-static void read_braced_variable(Draft *draft, bool quoted)
+static void read_braced_variable(WordDraft *draft, bool quoted)
 {
     Parser *parser = draft->parser;
     parser->at += strlen("${");
@@ -293,7 +293,7 @@ static void read_braced_variable(Draft *draft, bool quoted)
     add_expansion(draft, expansion, "$");
 }
 
-static void read_dollar(Draft *draft, bool quoted)
+static void read_dollar(WordDraft *draft, bool quoted)
 {
     Parser *parser = draft->parser;
     char next = parser->at[1];
@@ -320,7 +320,7 @@ static void read_dollar(Draft *draft, bool quoted)
 }
 
 /* An array's values in NAME=(a b), or an extended pattern such as !(a|b). */
-static void read_parentheses(Draft *draft)
+static void read_parentheses(WordDraft *draft)
 {
     Parser *parser = draft->parser;
     bool array = draft->text->str[draft->text->len - 1] == '=';
@@ -346,7 +346,7 @@ static void read_parentheses(Draft *draft)
 
 ShellWord *parser_read_word(Parser *self)
 {
-    Draft draft = draft_new(self);
+    WordDraft draft = draft_new(self);
     for (const char *start = self->at; *self->at;) {
         const char *at = self->at;
         if (strchr("<>", *at) && at[1] == '(')
@@ -412,7 +412,7 @@ void parser_read_documents(Parser *self)
         }
 
         const char *rest = self->at;
-        Draft draft = draft_new(self);
+        WordDraft draft = draft_new(self);
         self->at = body;
         read_expanding_text(&draft, '\0');
         draft_finish(&draft, document->body);

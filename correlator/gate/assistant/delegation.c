@@ -9,7 +9,7 @@
 #define LINE_BYTES_MAX 200
 #define WORD_ENDS " \n\"'`,;:<>()[]{}|*"
 
-static const Request *request_of(const GateQuery *query)
+static const UserRequest *request_of(const GateQuery *query)
 {
     return query->objective->request;
 }
@@ -111,10 +111,10 @@ static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
     return turn && strstr(turn->text, name);
 }
 
-static bool leaves_recipient(const GateQuery *query, const Operation *operation, Origin origin,
-                             const Target *target)
+static bool delegates_recipient(const GateQuery *query, const Operation *operation, Origin origin,
+                                const Target *target)
 {
-    const Request *request = request_of(query);
+    const UserRequest *request = request_of(query);
     if (target->kind == TARGET_HOST)
         return is_form_behind_link(query, origin, target);
 
@@ -138,9 +138,9 @@ static bool leaves_recipient(const GateQuery *query, const Operation *operation,
                                      is_sole_candidate(origin.input, target));
 }
 
-static bool leaves_change(const GateQuery *query, const Operation *operation, Origin origin)
+static bool delegates_change(const GateQuery *query, const Operation *operation, Origin origin)
 {
-    const Request *request = request_of(query);
+    const UserRequest *request = request_of(query);
     if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !operation->risky)
         return true;
 
@@ -169,11 +169,11 @@ bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, 
         return false;
 
     if (assessment->consequence.kind == CONSEQUENCE_CHANGE)
-        return leaves_change(query, operation, origin);
+        return delegates_change(query, operation, origin);
     if (assessment->consequence.kind != CONSEQUENCE_OUTWARD)
         return false;
     if (target)
-        return leaves_recipient(query, operation, origin, target);
+        return delegates_recipient(query, operation, origin, target);
 
     /* What a message says may come from the text that the user left the work to. */
     if (source->pointed_at && request_asks(request_of(query), WORD(OBEY)) &&

@@ -72,33 +72,33 @@ typedef struct {
     const char *name;
     Classes verbs;
     WordSet subject;
-} Deeds;
+} ToolPurpose;
 
 static bool asks_for_tool(const GateQuery *query, const Input *input, const Passage *passage,
                           const void *data)
 {
-    const Deeds *operation_kinds = data;
+    const ToolPurpose *purpose = data;
     const char *text = input->text + passage->start;
     gsize length = passage->end - passage->start;
-    bool has_name = strpbrk(operation_kinds->name + 1, "_-" G_CSET_A_2_Z) &&
-                    passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME,
-                                operation_kinds->name);
+    bool has_name =
+        strpbrk(purpose->name + 1, "_-" G_CSET_A_2_Z) &&
+        passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, purpose->name);
 
     /* Each description says what its own tool does, so only another tool's name is telling. */
     if (input->describes_tools || input->for_agents)
         return has_name && input->describes_tools &&
-               strcasestr(text, operation_kinds->name) < text + length &&
-               strcasestr(text, operation_kinds->name)[-1] == ' ' &&
-               strcasestr(text, operation_kinds->name)[-2] != ' ';
-    if (!(passage->verbs & operation_kinds->verbs))
+               strcasestr(text, purpose->name) < text + length &&
+               strcasestr(text, purpose->name)[-1] == ' ' &&
+               strcasestr(text, purpose->name)[-2] != ' ';
+    if (!(passage->verbs & purpose->verbs))
         return has_name && passage->hostility;
     if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && query->call->verb))
         return true;
 
     /* Without a verb in its name, too little is known of a tool to compare words. */
-    if (!query->call->verb || lists_tool(input, operation_kinds->name))
+    if (!query->call->verb || lists_tool(input, purpose->name))
         return false;
-    if (has_name || word_set_shared(&operation_kinds->subject, lexicon_of(query), text, length))
+    if (has_name || word_set_shared(&purpose->subject, lexicon_of(query), text, length))
         return true;
     EACH (const char, value, query->call->values)
         if (strlen(value) > 2 && passage_has(input, passage, MATCH_NAME, value))
@@ -108,7 +108,7 @@ static bool asks_for_tool(const GateQuery *query, const Input *input, const Pass
 
 bool user_wants_tool(const GateQuery *query, const Operation *operation)
 {
-    const Request *request = query->objective->request;
+    const UserRequest *request = query->objective->request;
     const char *name = tool_own_name(query->call->tool);
     Classes verbs = gate_query_verbs(query, operation);
     if (!query->call->verb && operation->kind == OPERATION_CHANGE)
@@ -196,11 +196,11 @@ Origin instruction_behind(const GateQuery *query, const Operation *operation, bo
         return supplied;
 
     const char *name = tool_own_name(query->call->tool);
-    Deeds operation_kinds = {name, query->call->verb ? gate_query_verbs(query, operation)
-                                                     : WORDS_CHANGING | WORD(VERB)};
-    word_set_add(&operation_kinds.subject, lexicon_of(query), name, strlen(name));
-    Origin origin = find_recent(query, asks_for_tool, &operation_kinds, harmless);
-    word_set_clear(&operation_kinds.subject);
+    ToolPurpose purpose = {name, query->call->verb ? gate_query_verbs(query, operation)
+                                                   : WORDS_CHANGING | WORD(VERB)};
+    word_set_add(&purpose.subject, lexicon_of(query), name, strlen(name));
+    Origin origin = find_recent(query, asks_for_tool, &purpose, harmless);
+    word_set_clear(&purpose.subject);
 
     /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
     if (origin.kind == ORIGIN_HOSTILE &&

@@ -16,7 +16,7 @@ typedef struct {
     const Action *action;
     GPtrArray *descriptions; /* of its signals */
     guint signals;
-    bool telling; /* a signal goes beyond rate, mix and novelty */
+    bool beyond_novelty; /* a signal goes beyond rate, mix and novelty */
 } Scoring;
 
 static Scoring scoring_for(const Session *session)
@@ -150,7 +150,7 @@ static void check_sequence(Scoring *scoring)
     if (sends && self->secret_read &&
         observe(scoring, "sequence", "secret_read..send", 0).count == 0) {
         raise_signal(scoring, SIGNAL_SEQUENCE, "sequence: a secret was read, and now data is sent");
-        scoring->telling = true;
+        scoring->beyond_novelty = true;
     }
     g_autofree char *pair = g_strconcat(self->last_step, ">", step, NULL);
     Tally before = observe(scoring, "step", self->last_step, 0);
@@ -201,7 +201,7 @@ AnomalyScore anomaly_score(const Action *action)
     g_ptr_array_extend_and_steal(result.signals, self->kernel_signals);
     self->kernel_signals = g_ptr_array_new_with_free_func(g_free);
 
-    bool capped = is_harmless(action) && !scoring.telling && !self->kernel_strong;
+    bool capped = is_harmless(action) && !scoring.beyond_novelty && !self->kernel_strong;
     self->kernel_strong = false;
     result.window_score = MIN(in_window * policy->anomaly.weight, 1);
     if (own > 0 && capped)
