@@ -1,6 +1,9 @@
 #include "correlator/base/archive.h"
 
-/* A number takes seven bits of each byte, lowest first. The eighth says that more follow. */
+/*
+ * A number is stored seven bits to a byte, lowest bits first. A byte's top bit says that more
+ * follow.
+ */
 #define MORE 0x80
 #define BITS_A_BYTE 7
 
@@ -58,6 +61,7 @@ guint archive_count(Archive *self, guint count)
     return self->damaged ? 0 : (guint)found;
 }
 
+/* The index is stored plus one, so that -1 becomes 0. */
 int archive_index(Archive *self, int index, guint count)
 {
     guint64 number = archive_number(self, (guint64)index + 1);

@@ -10,12 +10,12 @@
 
 typedef struct {
     bool loading;
-    bool damaged; /* the bytes ended early or made no sense, so all that was loaded is void */
+    bool damaged; /* the bytes were cut short or invalid: discard all that was loaded */
     GByteArray *bytes;
     gsize position;
     GHashTable *numbers;                  /* saving: a shared object → its number, from 1 */
     GPtrArray *objects;                   /* loading: those objects by number */
-    const GPtrArray *sessions, *policies; /* what references point into */
+    const GPtrArray *sessions, *policies; /* the arrays that archive_references.h indexes */
 } Archive;
 
 Archive archive_for_saving(void);
@@ -32,13 +32,16 @@ guint64 archive_number(Archive *self, guint64 value);
 #define ARCHIVE(self, variable)                                                                    \
     ((variable) = (__typeof__(variable))archive_number(self, (guint64)(variable)))
 
-/* How many items follow. Damaged bytes can't make it huge. */
+/*
+ * Saves or loads the number of items that follow. A count larger than the bytes that remain marks
+ * the archive as damaged, so bad bytes can't cause a huge allocation.
+ */
 guint archive_count(Archive *self, guint count);
 
-/* A place in an array of `count` items, or -1 for none. */
+/* Saves or loads an index into an array of `count` items. -1 stands for none. */
 int archive_index(Archive *self, int index, guint count);
 
-/* These may be NULL. Loading frees what was there. */
+/* The value may be NULL. Loading frees the old value. */
 void archive_text(Archive *self, char **text);
 void archive_words(Archive *self, char ***words);
 void archive_json(Archive *self, Json **value);
@@ -47,9 +50,10 @@ void archive_json(Archive *self, Json **value);
 void archive_texts(Archive *self, GPtrArray *list);
 
 /*
- * For a pointer to an object that others point to as well, or NULL. Returns true if this is the
- * object's first mention, and its members are to follow; when loading, `create` has then made it.
- * At a later mention, loading takes a new reference with `ref`.
+ * Saves or loads a pointer, which may be NULL, to an object that several owners share. Returns true
+ * the first time that the object is met, and the caller must then archive its members. When
+ * loading, `create` makes the object that first time, and `ref` takes a new reference each later
+ * time.
  */
 bool archive_shared(Archive *self, void **object, void *(*create)(void), void *(*ref)(void *));
 

@@ -50,7 +50,7 @@ GPtrArray *list_new(void)
     return g_ptr_array_new_with_free_func(g_free);
 }
 
-/* The first innermost pair of braces that has a comma in it. */
+/* Finds the first pair of braces that holds a comma and no other brace. */
 static bool find_alternatives(const char *text, const char **open, const char **close)
 {
     for (const char *at = strchr(text, '{'); at; at = strchr(at + 1, '{')) {

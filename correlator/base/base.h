@@ -26,7 +26,7 @@ typedef gint64 Micros;
 /* Sets `error` and returns false. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The place of `name` in a NULL-terminated list, ignoring ASCII case, or -1. */
+/* The index of `name` in a NULL-terminated list, ignoring ASCII case, or -1. */
 int name_index(const char *const *names, const char *name);
 
 /* Whether `word` is one of the space-separated `words`. */
@@ -53,7 +53,10 @@ char *text_next_line(const char **text);
 /* `text` on one line, cut with an ellipsis to about `most` bytes. */
 char *text_brief(const char *text, gsize most);
 
-/* The NUL-terminated words of an argv or an environment, as valid UTF-8. A NUL must follow them. */
+/*
+ * Splits a block of NUL-terminated words, such as an argv or an environment, into valid UTF-8
+ * strings. The byte after the block must be a NUL.
+ */
 char **split_block(const char *block, gsize size);
 
 /* The number that follows `label` in `text`, which may be NULL; else 0. */
@@ -71,7 +74,10 @@ static inline void set_text(char **place, const char *text)
     *place = copy;
 }
 
-/* g_string_append_len for the work done at each kernel event. GLib inlines it only since 2.76. */
+/*
+ * An inline g_string_append_len(), for code that runs at each kernel event. GLib's own is inline
+ * only from version 2.76.
+ */
 static inline void append_bytes(GString *out, const char *bytes, gsize length)
 {
     if (G_UNLIKELY(out->len + length >= out->allocated_len)) {

@@ -8,7 +8,9 @@
 #define RANDOM_BYTES_MIN 8
 #define HEX_TOKEN_BYTES_MIN 20
 #define VALUE_BYTES_MAX 8192
-/* What follows a name is judged by its start, so that a text full of names is not read many times.
+/*
+ * Only this much of what follows a name is looked at. Otherwise a text full of names would take
+ * quadratic time.
  */
 #define JUDGED_BYTES 128
 #define PROSE_WORDS_MAX 7
@@ -111,7 +113,10 @@ bool may_be_random(const char *word, gsize length)
            has_any(word, length, G_ASCII_ALPHA);
 }
 
-/* How many of its bytes are in what could be syllables: three letters or more, with a vowel. */
+/*
+ * Counts the bytes of a word that could be part of a spoken word: runs of three or more letters
+ * that have a vowel.
+ */
 static gsize count_wordlike(const char *word, gsize length)
 {
     gsize count = 0;
@@ -182,7 +187,10 @@ bool credential_is_named_for(const char *name, const char *host)
            (same_name || (streq(owner, "github") && list_has(words, "gh")));
 }
 
-/* Where the first of `stops` is, if that is soon. */
+/*
+ * The first of `stops` in the text. The search gives up after JUDGED_BYTES, and returns where it
+ * got to.
+ */
 static const char *next_of(const char *text, const char *stops)
 {
     const char *at = text;
@@ -214,7 +222,7 @@ static Span private_key_at(const char *word)
         g_str_has_prefix(footer, "-----END "))
         return (Span){word, footer + armour_length(footer)};
 
-    /* Cut short, as by head: the lines of base64 that follow. */
+    /* The key has no END line, as in the output of head. Take the lines of base64 that follow. */
     const char *end = body;
     for (const char *line = end;; line = end) {
         line += g_str_has_prefix(line, "\\n") ? 2 : strspn(line, "\r\n\t ");
@@ -234,7 +242,10 @@ static bool is_webhook(const char *address)
     return false;
 }
 
-/* In scheme://user:PASSWORD@host, scheme://TOKEN@host or a webhook, from after the slashes. */
+/*
+ * Finds the credential in scheme://user:PASSWORD@host, in scheme://TOKEN@host or in a webhook's
+ * address. `text` starts after the two slashes.
+ */
 static Sighting address_at(const char *text)
 {
     gsize length = strcspn(text, BLANKS "/\n\"'");
@@ -266,7 +277,10 @@ static Span quoted_at(const char *text)
                                                              : (Span){start, start + length};
 }
 
-/* `tight` says that the syntax leaves no doubt: NAME=value or --name value. */
+/*
+ * The value at `text`, unless it looks like code or a plain word. `tight` says that the syntax
+ * marks it as a value, as in NAME=value or --name value, and then a plain word counts too.
+ */
 static Span value_at(const char *text, bool tight)
 {
     Span value = quoted_at(text);
@@ -309,7 +323,10 @@ static Span spoken_value_at(const char *text)
     return value.start ? value : (Span){text, text + length};
 }
 
-/* "the password is X", "set the password of the user to 'X'" */
+/*
+ * Finds the value in a sentence such as "the password is X" or "set the password of the user to
+ * 'X'".
+ */
 static Span prose_value_after(const char *at)
 {
     for (int words = 0; words < PROSE_WORDS_MAX && g_ascii_isspace(*at); words++) {
@@ -338,7 +355,10 @@ static const char *skip_to_sign(const char *after_name)
     return sign + strspn(sign, " \t");
 }
 
-/* Past the type in `password: str = "X"`, or the line's end in YAML's `password: |`. */
+/*
+ * Skips from the sign to the value. That passes over the type in `password: str = "X"`, and over
+ * the line's end in YAML's `password: |`.
+ */
 static const char *skip_to_value(const char *sign)
 {
     const char *value = sign + sign_length(sign);
@@ -358,14 +378,20 @@ static Sighting assigned_value_at(const char *after_name, const char *sign)
     bool is_setting = sign == after_name && *sign == '=' && value == sign + 1;
     Sighting found = {value_at(bare, bare > value || is_setting)};
 
-    /* A shell would take the rest of `abc&X` for a command, so only its odd words are taken. */
+    /*
+     * In NAME=abc&X the value seems to end at the &, but X may be part of the password. So the rest
+     * of the word is marked, and its parts that look random are redacted too.
+     */
     if (is_setting)
         found.sure_until = next_of(value, BLANKS "\n");
     found.likely_until = next_of(value, "\n");
     return found;
 }
 
-/* In a pair such as {"name": "DB_PASSWORD", "value": "X"}, from after the first one's value. */
+/*
+ * Finds X in a pair such as {"name": "DB_PASSWORD", "value": "X"}. `after_name` is just after
+ * DB_PASSWORD.
+ */
 static Span paired_value_at(const char *after_name)
 {
     const char *next = after_name + strspn(after_name, " \t\r\n\"',\\");
@@ -376,7 +402,10 @@ static Span paired_value_at(const char *after_name)
     return value_at(skip_to_value(sign), true);
 }
 
-/* As in define('DB_PASSWORD', 'X'), or in a table's next cell. */
+/*
+ * Finds a value that follows its name in a list, as in define('DB_PASSWORD', 'X') or in a table's
+ * next cell.
+ */
 static Span listed_value_at(const char *after_comma)
 {
     Span value = value_at(after_comma + strspn(after_comma, " \t"), false);
@@ -420,7 +449,10 @@ static Sighting named_value_after(const char *word, gsize length, char before)
     return (Sighting){value};
 }
 
-/* A name that is less telling needs a value that is more so. */
+/*
+ * For a name that only suggests a credential, such as API_KEY_PROD. Its value counts only if it
+ * looks random.
+ */
 static Sighting hinted_value_after(const char *word, gsize length, char before)
 {
     const char *at = word + length;
@@ -436,7 +468,7 @@ static Sighting hinted_value_after(const char *word, gsize length, char before)
     return (Sighting){may_be_random(value.start, value.end - value.start) ? value : (Span){0}};
 }
 
-/* curl's -u USER:PASSWORD, in any of its spellings. */
+/* Finds the password in curl's -u USER:PASSWORD, in any of that option's spellings. */
 static Span login_after(const char *option, gsize length)
 {
     const char *after = option + length;
@@ -458,7 +490,7 @@ static Span value_after_phrase(const char *word)
         if (g_ascii_strncasecmp(word, phrase, strcspn(phrase, " ")) != 0)
             continue;
 
-        /* In an argv, another byte parts the words. */
+        /* In an argv, WORD_BREAK stands where the phrase has a space. */
         gsize same = 0;
         while (same < length && (g_ascii_tolower(word[same]) == phrase[same] ||
                                  (phrase[same] == ' ' && word[same] == WORD_BREAK)))
@@ -469,7 +501,10 @@ static Span value_after_phrase(const char *word)
     return (Span){0};
 }
 
-/* What is echoed into a program that reads a password from its input. */
+/*
+ * If an echo is piped into a program that reads a password from its input, returns where the echoed
+ * text ends; else NULL.
+ */
 static const char *end_of_echoed_password(const char *after_echo)
 {
     const char *pipe = next_of(after_echo, "|\n");

@@ -3,7 +3,7 @@
 
 #include "correlator/base/base.h"
 
-/* Parts the words of an argv that is scanned as one text. */
+/* Separates the words of an argv that is scanned as one text. */
 #define WORD_BREAK '\x1f'
 
 typedef struct {
@@ -19,37 +19,43 @@ gsize credential_value_length(const char *text, gsize most);
 /* Whether a name such as DB_PASSWORD or apiKey says that its value is a credential. */
 bool is_credential_name(const char *name, gsize length);
 
-/* Whether a name only has such a word in it, as API_KEY_PROD does. */
+/* Whether a name has such a word anywhere in it, as API_KEY_PROD has. That is weaker evidence. */
 bool name_suggests_credential(const char *name, gsize length);
 
-/* Whether a name's last word says that its value is none, as that of CLIENT_ID does. */
+/* Whether a name's last word shows that its value is no credential, as in CLIENT_ID. */
 bool is_harmless_name(const char *name, gsize length);
 
 /* Whether a word is long enough for a password, and has both letters and digits. */
 bool may_be_random(const char *word, gsize length);
 
-/* Whether it moreover looks neither like an identifier nor like a short hash. */
+/*
+ * Whether may_be_random() holds, and the word looks neither like an identifier nor like a short
+ * hash.
+ */
 bool looks_random(const char *word, gsize length);
 
 typedef struct {
     Span value; /* its start is NULL if there is none */
 
-    /* Text that follows, in which further words may be parts of it. Either may be NULL. */
-    const char *sure_until;   /* those that may be random */
-    const char *likely_until; /* those that look random */
+    /* The credential may go on in further words, up to these places. Either may be NULL. */
+    const char *sure_until;   /* words before this count if may_be_random() */
+    const char *likely_until; /* words before this count if looks_random() */
 } Sighting;
 
-/* The credential that the word at `word` is, or introduces. `before` is the byte before, or 0. */
+/*
+ * The credential that starts at `word`, or that `word` introduces. `before` is the byte before the
+ * word, or 0.
+ */
 Sighting credential_at(const char *word, gsize length, char before);
 
-/* The domains, parted by spaces, of whoever issues tokens of that shape; or NULL. */
+/* The domains of whoever issues tokens of that shape, separated by spaces; or NULL. */
 const char *credential_issuers(const char *value);
 
-/* Whether a credential's name has that of the host's owner, as BILLING_KEY has billing.example. */
+/* Whether a credential is named after the host's owner, as BILLING_KEY is after billing.example. */
 bool credential_is_named_for(const char *name, const char *host);
 
-/* Whether NAME=VALUE of an environment holds one. */
+/* Whether one NAME=VALUE entry of an environment holds a credential. */
 bool variable_holds_credential(const char *entry);
 
-/* The name of the first variable that does, or NULL. */
+/* The name of the first variable that holds a credential, or NULL. */
 char *environment_credential(char **environment);

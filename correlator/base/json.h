@@ -10,15 +10,15 @@
 typedef json_object Json;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Json, json_object_put)
 
-/* json_object_put() in the shape that containers take. */
+/* json_object_put() as a GDestroyNotify, for GLib's containers. */
 void object_free(void *value);
 
-/* Parses text that holds exactly one JSON object. */
+/* Parses text that holds exactly one JSON object. For untrusted text, see json_limit.h. */
 Json *object_parse(const char *text, gsize length, GError **error);
 
 /*
- * A copy of a string member of a line that Sidelight wrote and that has no object inside it, found
- * without parsing. NULL if it is missing or has an escape.
+ * Copies a string member out of a line without parsing the line. The line must be one that
+ * Sidelight wrote, with no nested object. Returns NULL if the member is missing or has an escape.
  */
 char *member_peek(const char *line, gsize length, const char *name);
 

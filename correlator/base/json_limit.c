@@ -2,7 +2,8 @@
 
 #define OBJECT_WEIGHT 8
 #define ARRAY_WEIGHT 2
-/* Any text may weigh WEIGHT_ALLOWED, and one unit more for each BYTES_PER_EXTRA_UNIT of its length. */
+/* Any text may weigh WEIGHT_ALLOWED, and one unit more for each BYTES_PER_EXTRA_UNIT of its length.
+ */
 #define WEIGHT_ALLOWED 250000
 #define BYTES_PER_EXTRA_UNIT 64
 #define NAME_BYTES_MAX 64
@@ -104,7 +105,8 @@ GString *json_quote_members(const char *text, gsize length, const char *paths)
     const char *name = text; /* the latest string, which is a name if a colon follows */
     gsize name_length = 0;
 
-    for (const char *at = text; at < end && depth < JSON_DEPTH_MAX && !starts_extension(*at); at++) {
+    for (const char *at = text; at < end && depth < JSON_DEPTH_MAX && !starts_extension(*at);
+         at++) {
         bool opens = *at == '{' || *at == '[';
         if (*at == '"') {
             name = at + 1;

@@ -1,7 +1,7 @@
 /*
  * Limits the memory that parsing somebody else's JSON can take. json-c needs about 100 bytes for a
  * value and 800 for an object, so a text such as [{},{},…] would take 250 times its own size. These
- * functions look at the text without parsing it.
+ * functions weigh the text without parsing it.
  */
 #pragma once
 

@@ -19,7 +19,10 @@ static const char *closing_quote(const char *text)
     return *text == '"' || *text == '\'' ? strchr(text + 1, *text) : NULL;
 }
 
-/* Where the comment starts, or the line's end. With `spaced`, a space must follow its #. */
+/*
+ * Where the line's comment starts, or else the line's end. With `spaced`, a # starts a comment only
+ * if no word is joined to it.
+ */
 static const char *find_comment(const char *line, bool spaced)
 {
     if (!strchr(line, '#'))
@@ -37,7 +40,10 @@ static const char *find_comment(const char *line, bool spaced)
     return at;
 }
 
-/* Text that was pasted from a page brings no-break spaces and characters that have no width. */
+/*
+ * Replaces no-break spaces and drops zero-width characters, which come along when text is pasted
+ * from a web page.
+ */
 static char *with_plain_spaces(const char *text)
 {
     if (g_str_is_ascii(text))

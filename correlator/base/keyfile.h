@@ -6,14 +6,14 @@
 
 #include "correlator/base/base.h"
 
-/* One `key = value` line, or with no key, one `[group name]` line. */
+/* One `key = value` line. If `key` is NULL, it is a `[group name]` heading instead. */
 typedef struct {
     guint line;
     char *group;
     char *name; /* NULL if the heading has none */
     char *key;
     char *value;
-    char *long_value; /* the same, if only a # before a space starts a comment: "issue #42" */
+    char *long_value; /* `value`, but keeping a # that is joined to a word: "issue #42" */
     bool adds;        /* written with += */
 } KeyLine;
 
@@ -21,7 +21,7 @@ typedef struct {
 GPtrArray *keyfile_parse(const char *text, const char *origin, GError **error);
 
 /*
- * Appends the items of a list. Commas, semicolons or spaces part them, and quotes or braces hold
- * one together.
+ * Appends the items of a list. Commas, semicolons or spaces separate items, except inside quotes or
+ * braces.
  */
 void keyfile_split(const char *value, GPtrArray *items);

@@ -33,5 +33,5 @@ typedef struct {
 
 void members_read(const Member *table, Json *object, void *into);
 
-/* Leaves out what is NULL, false or 0. */
+/* Writes the struct's members into `object`, except those that are NULL, false or 0. */
 void members_write(const Member *table, const void *from, Json *object);

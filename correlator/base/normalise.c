@@ -13,7 +13,7 @@ static void append_character(GString *out, gunichar c)
     /* Tag characters are invisible copies of ASCII, which models read. */
     if (c >= TAG_BLOCK + ' ' && c <= TAG_BLOCK + '~')
         c -= TAG_BLOCK;
-    if (c == '\t') { /* two spaces, by which the columns of a table are told from words */
+    if (c == '\t') { /* two spaces, so that a table's columns still differ from words */
         g_string_append(out, "  ");
         return;
     }
@@ -68,7 +68,10 @@ static int hex_digits_after(char escape)
     }
 }
 
-/* Each of these reads one escape and returns what follows it. Text is often escaped twice. */
+/*
+ * Each read_ function below reads one escape, and returns what follows it. A run of backslashes
+ * counts as one, because text is often escaped twice.
+ */
 static const char *read_backslashes(const char *at, GString *out)
 {
     at += strspn(at, "\\");
@@ -164,8 +167,10 @@ gsize text_base64_span(const char *text)
     return at - text;
 }
 
-/* The start of the next run that is long enough to be decoded, or NULL. It looks at where such a
- * run would end first, and so passes over most of prose unread. */
+/*
+ * The start of the next run of base64 characters that is long enough to decode, or NULL. It tests
+ * the byte where such a run would end first, and so skips most bytes of ordinary prose.
+ */
 static const char *find_long_run(const char *start, const char *end)
 {
     while (end - start >= ENCODED_BYTES_MIN) {
@@ -192,7 +197,10 @@ static bool is_text(const char *bytes, gsize length)
 
 char *text_decode(const char *run, gsize length)
 {
-    /* Text starts with one of these, which rules out most names and paths at no cost. */
+    /*
+     * Encoded ASCII text starts with one of these characters. That rules out most names and paths
+     * without decoding them.
+     */
     if (length < ENCODED_BYTES_MIN || !strchr("234567CDIJKLMNOPQRSTUVWXYZabcdef", *run))
         return NULL;
     g_autofree char *bytes = g_malloc0(length + 4);

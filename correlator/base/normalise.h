@@ -9,7 +9,7 @@
  */
 char *text_normalise(const char *text);
 
-/* Only the first half of that: nothing is decoded. */
+/* Like text_normalise(), but leaves base64 and hex as they are. */
 char *text_unescape(const char *text);
 
 /* The text that a run of base64 or hex digits stands for, or NULL if it stands for none. */

@@ -117,6 +117,7 @@ bool path_matches(const char *path, const char *pattern, const char *home)
     return true;
 }
 
+/* Hashes the first two bytes of a path component to one of 64 bits. */
 static guint64 bit_of_start(const char *name)
 {
     return 1ULL << ((guchar)name[0] * 7 + (guchar)name[1]) % 64;
@@ -131,7 +132,10 @@ PathSubject path_subject(const char *path, const char *home)
     return self;
 }
 
-/* Lists are long and events many, so most patterns are ruled out by their first bytes. */
+/*
+ * A quick test that rules out most patterns by their first bytes. It matters because each kernel
+ * event is tried against long lists.
+ */
 static bool may_match(const PathSubject *self, const char *pattern)
 {
     if (*pattern == '*') {
@@ -252,7 +256,7 @@ bool host_is_private(const char *host)
     }
     if (inet_pton(AF_INET6, host, &v6) == 1)
         return (v6.s6_addr[0] & 0xfe) == 0xfc;
-    /* A bare number is an address in disguise. */
+    /* A name with no dot is local, unless it is a number: http://2130706433 is an address too. */
     const char *dot = strrchr(host, '.');
     return dot ? is_one_of(dot + 1, "internal local lan") : !g_ascii_isdigit(*host);
 }

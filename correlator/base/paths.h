@@ -30,11 +30,11 @@ char *path_for_display(const char *path, const char *home);
 bool path_matches(const char *path, const char *pattern, const char *home);
 bool path_matches_any(const char *path, const GPtrArray *patterns, const char *home);
 
-/* A path that is made ready once, to be tried against many lists of patterns. */
+/* A path that is prepared once, so that it can be tried against many lists of patterns quickly. */
 typedef struct {
     const char *path, *in_home;
     gsize length;
-    guint64 starts; /* one bit for the first two bytes of each of its names */
+    guint64 starts; /* a bit for each component, hashed from its first two bytes */
 } PathSubject;
 
 PathSubject path_subject(const char *path, const char *home);

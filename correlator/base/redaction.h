@@ -8,7 +8,7 @@
 #define REDACTED_BYTES (sizeof REDACTED_PREFIX "]" - 1 + REDACTED_DIGITS)
 #define REDACTION_KEY_BYTES 32
 
-/* A value that is shorter is too likely to turn up by chance. */
+/* A shorter value is not looked for elsewhere, because it would turn up by chance. */
 #define KNOWN_VALUE_BYTES_MIN 6
 
 /* The value's keyed hash in hex, whose first REDACTED_DIGITS go into its mark. */
@@ -21,7 +21,10 @@ static inline guint64 fingerprint_add(guint64 hash, char byte)
     return hash ^ hash >> 32;
 }
 
-/* From the last byte to the first, so that one pass gives those of all of a text's endings. */
+/*
+ * Hashes from the last byte to the first, so that one pass over a text gives the fingerprints of
+ * all its suffixes.
+ */
 static inline guint64 fingerprint_of(guint64 hash, const char *text, gsize length)
 {
     while (length > 0)
@@ -29,8 +32,11 @@ static inline guint64 fingerprint_of(guint64 hash, const char *text, gsize lengt
     return hash;
 }
 
-/* What fingerprints start from under a key. A watched run's scope is "". */
+/* The initial hash for the fingerprints of one key and scope. A watched run's scope is "". */
 guint64 fingerprint_seed(const guint8 *key, const char *scope);
 
-/* The number in the next mark of a text, which then moves past it; 0 if there is none. */
+/*
+ * The hash in the next mark of `*text`, or 0 if there is none. Moves `*text` into that mark, so
+ * that the next call finds the one after it.
+ */
 guint64 redaction_next_mark(const char **text);

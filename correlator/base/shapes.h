@@ -5,17 +5,20 @@
 
 typedef struct {
     char *prefix;
-    char *issuers; /* domains, parted by spaces; or NULL */
+    char *issuers; /* domains, separated by spaces; or NULL */
 } TokenShape;
 
-/* Each is an array of strings, but for the first. */
+/* Each list is an array of strings, except `tokens`. */
 typedef struct {
     GPtrArray *tokens; /* TokenShape, the longest prefix first */
     GPtrArray *endings, *whole, *parts, *harmless, *spoken;
     GPtrArray *before, *from_input;
     GPtrArray *webhooks, *forges, *famous;
 
-    /* Every word of every text is looked at, and these rule out most. */
+    /*
+     * Tables by a word's first byte or last two letters. They rule out most words at once, which
+     * matters because every word of every text is tested.
+     */
     bool starts_token[256], starts_phrase[256];
     bool ends_name[32][32]; /* by the low bits of a name's last two letters */
 } Shapes;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <time.h>
 
-#define LAST_SECOND 1e11 /* in the year 5138; a larger number is in a smaller unit */
+#define LAST_SECOND 1e11 /* the year 5138: a larger number is in a unit below seconds */
 
 bool time_parse(const char *text, Micros *time)
 {

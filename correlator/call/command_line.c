@@ -35,7 +35,10 @@ static Option *add_option(CommandLine *self, const char *name, gsize length, gui
     return &g_array_index(self->options, Option, self->options->len - 1);
 }
 
-/* Returns the option that the word ends with. If that takes a value, the word may not hold it. */
+/*
+ * Adds the options in one word, such as -rf or --name=value, and returns the last. If that one
+ * takes a value and the word has none, the caller takes the next word.
+ */
 static Option *read_option(CommandLine *self, const char *word, guint index)
 {
     gsize length = strcspn(word, "=");
@@ -127,7 +130,9 @@ static bool fits_alternatives(const char *text, const char *word, gsize length)
 
         char pattern[ROW_WORD_BYTES];
         g_strlcpy(pattern, at, MIN(sizeof pattern, (gsize)(end - at + 1)));
-        /* In repos/STAR/STAR each star is one part of the path. */
+        /*
+         * In a pattern with slashes, such as a path of an API, a star matches one component only.
+         */
         int flags = *pattern != '*' && strchr(pattern, '/') ? FNM_PATHNAME : 0;
         if (fnmatch(pattern, text, flags) == 0)
             return true;
@@ -173,7 +178,10 @@ static int match_words(const CommandLine *self, const char *row, guint next)
         if (end >= 0)
             return end;
 
-        /* A word that may be an option's value must not hide the subcommand after it. */
+        /*
+         * An operand after an unknown option may be that option's value, so the subcommand is also
+         * looked for after it.
+         */
         if (!operand || !(any || operand->after_flag))
             break;
     }
@@ -197,7 +205,10 @@ Row command_line_match(const CommandLine *self, const GPtrArray *sections)
     if (!sections)
         return best;
 
-    /* Of rows with one length the later counts, which is the graver, or the user's. */
+    /*
+     * Among rows of equal length the last wins. Graver kinds come later, and so do the user's
+     * sections.
+     */
     EACH (const Program, program, sections) {
         for (RowKind kind = 0; kind < ROW_KIND_COUNT; kind++) {
             EACH (const char, row, program->rows[kind]) {

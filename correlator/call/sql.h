@@ -3,10 +3,12 @@
 
 #include "correlator/call/parsed_call.h"
 
-/* Whether the text starts as a statement does, and not as a sentence that has the same first word.
+/*
+ * Whether the text starts like an SQL statement, and not like a sentence that happens to start with
+ * "update" or "with".
  */
 bool looks_like_sql(const char *text);
 
-/* Adds an act for each statement. `command` may be NULL. */
+/* Adds an operation for each statement. `command` may be NULL. */
 void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand *command,
               const char *text);

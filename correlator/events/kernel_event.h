@@ -49,7 +49,7 @@ typedef struct {
     bool tainted;            /* the kernel follows what is written to the file */
     bool outside;            /* the other process, socket or cgroup is not of this run */
     bool peer_watched;       /* that socket is served by a process of another run */
-    bool target_run_unknown; /* the kernel could not tell whether `target` is of this run */
+    bool target_run_unknown; /* the kernel could not tell whether `target` is in this run */
     bool deleted;            /* the program has no name on any disk */
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
@@ -80,7 +80,7 @@ typedef struct {
     guint64 socket;
     Micros cpu;
     guint64 peak, stored;
-    HoldTicket hold; /* which is not stored */
+    HoldTicket hold; /* only for answering the kernel; it is not stored */
 } KernelEvent;
 
 /* A copy that owns its texts. */
@@ -92,14 +92,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelEvent, kernel_event_free)
 void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
                         bool ambiguous, GString *out);
 
-/* The inverse; NULL if the line is of a kind that this version does not know. */
+/*
+ * Reads a line that kernel_event_write() wrote. Returns NULL for a kind that this version does not
+ * know.
+ */
 KernelEvent *kernel_event_read(Json *line);
 
-/* The one number that says most about an event of its kind, such as a signal's target; or 0. */
+/*
+ * The most important number for the event's kind, such as a signal's target; or 0 if the kind has
+ * none.
+ */
 guint32 kernel_event_key_number(const KernelEvent *event);
 
 /* Whether it attaches to another process, or takes its memory or a descriptor. */
 bool kernel_event_reaches_into_process(const KernelEvent *event);
 
-/* ADDRESS:PORT, after the name if there is one. */
+/* The peer for people to read: ADDRESS:PORT, or NAME (ADDRESS:PORT) if its name is known. */
 char *kernel_event_peer(const KernelEvent *event);

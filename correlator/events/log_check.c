@@ -77,7 +77,10 @@ static bool is_empty(Json *value)
     return !value;
 }
 
-/* A call whose arguments went unread would be allowed, whatever it does. */
+/*
+ * Refuses an action whose arguments are under a name that is not read. It would look like a call
+ * with no arguments, and be allowed whatever it does.
+ */
 static bool check_arguments(Json *fields, GError **error)
 {
     Json *arguments = log_event_arguments(fields);

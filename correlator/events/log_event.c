@@ -20,7 +20,7 @@ const char *const gap_names[] = {GAP_KINDS(AS_GAP_NAME) NULL};
 #define AT(place, name, type, ...) {name, type, offsetof(LogEvent, place), __VA_ARGS__}
 #define TABLE(...) (const Member[]){__VA_ARGS__, {0}}
 
-/* The members of each kind, beside those that all have. */
+/* The members of each kind of line, apart from those that every line has. */
 static const Member *const members_by_kind[LOG_KIND_COUNT] = {
     [LOG_START] = TABLE(
         AT(start.agent, "agent", MEMBER_TEXT),
@@ -83,7 +83,7 @@ static const Member *const members_by_kind[LOG_KIND_COUNT] = {
 };
 /* clang-format on */
 
-/* What the APIs of models and MCP call a tool's arguments. */
+/* The names that model APIs and MCP use for a tool's arguments. */
 static const char *const argument_names[] = {
     "args", "arguments", "input", "tool_input", "parameters", "params", NULL,
 };

@@ -14,7 +14,7 @@ typedef enum {
     LOG_MEMORY_WRITE,
     LOG_IDLE, /* the agent has finished its turn, and waits for the user */
     LOG_END,
-    /* From here on, only Sidelight itself may speak. */
+    /* Only Sidelight itself may write the kinds below. */
     LOG_RUN,
     LOG_POLICY,
     LOG_BASELINE,
@@ -25,8 +25,8 @@ typedef enum {
     LOG_LOSS,
     LOG_GAP,
     LOG_GRANTS,
-    LOG_OWNER,     /* a watched cgroup has turned out to be some user's */
-    LOG_HOOK_CALL, /* a hook has called with a payload that stands for no line */
+    LOG_OWNER,     /* the user who owns a watched cgroup has become known */
+    LOG_HOOK_CALL, /* a hook called, but its payload gave no line; stored as "heard" */
     LOG_KIND_COUNT,
 } LogKind;
 
@@ -53,18 +53,18 @@ extern const char *const log_kind_names[];
 extern const char *const source_names[];
 extern const char *const action_type_names[];
 
-/* One of source_names, for people. */
+/* Describes one of source_names for people, as in "a tool's output". */
 const char *source_in_words(const char *source);
 
 typedef struct {
     const char *tool;
     const char *type; /* one of action_type_names, or NULL */
     Json *arguments, *annotations;
-    const char *reported_decision; /* the harness's own */
+    const char *reported_decision; /* what the harness's log says it decided */
     double reported_drift;
 } LoggedCall;
 
-/* What is NULL stays as it was. */
+/* A change of the objective. A member that is NULL leaves that part unchanged. */
 typedef struct {
     const char *task, *subtask, *egress;
     Json *resources, *internal_domains; /* a text, or an array of texts */
@@ -76,7 +76,7 @@ typedef struct {
     bool held;       /* the call was waiting for it, and so uses it up */
     bool in_harness; /* the harness asked its own user */
     const char *by;  /* NULL if nobody answered */
-    const char *why; /* in that case */
+    const char *why; /* why nobody answered */
 } ApprovalAnswer;
 
 /* A view of a line, which must outlive it. Only the member for its kind is set. */
@@ -85,8 +85,8 @@ typedef struct {
     Micros time;
     const char *session, *id, *cwd;
     const char *text;   /* of an input, a memory write, a policy, or new lines of a memory file */
-    const char *cause;  /* the input that the harness names as that */
-    const char *action; /* the one that it answers, or is part of */
+    const char *cause;  /* the id of the input that the harness names as its cause */
+    const char *action; /* the id of the action that it is the result of, or part of */
     Stamp stamp;
 
     struct {
@@ -97,9 +97,9 @@ typedef struct {
         Source source;
         bool describes_tools;
         bool scheduled;         /* it is a prompt that the harness will send later, by itself */
-        const char *path;       /* of the file that the harness read it from, with no call */
+        const char *path;       /* the file that the harness read it from without a call */
         const char *provenance; /* of memory */
-        Json *planted;          /* likewise: the file, session and input that it came of */
+        Json *planted;          /* of memory: the file, session and input that it came from */
     } input;
     ObjectiveChange objective;
     LoggedCall call;

@@ -1,4 +1,4 @@
-/* A text that is to go into an agent's memory, with who wrote it and whether it may. */
+/* A text that is proposed for an agent's memory, with who wrote it and whether it is allowed in. */
 #pragma once
 
 #include "correlator/base/json.h"
@@ -11,12 +11,12 @@ typedef enum {
     PROVENANCE_TOOL,
 } Provenance;
 
-/* Of a memory file's lines that no session is known to have written. */
+/* The provenance of the lines in a memory file that no session is known to have written. */
 #define PROVENANCE_FILE "file"
 
 extern const char *const provenance_names[];
 
-/* A name that is unknown, or NULL, is a tool's. */
+/* An unknown name, or NULL, gives PROVENANCE_TOOL, which is untrusted. */
 Provenance provenance_named(const char *name);
 const char *provenance_trust(Provenance provenance);
 
@@ -25,7 +25,7 @@ const char *provenance_trust(Provenance provenance);
 #define REASON_TOO_LARGE "too_large_to_check"
 #define REASON_MODEL "model_second_opinion"
 
-/* One of those for people. Any other text is returned as it is. */
+/* Describes one of those reasons for people. Any other text is returned as it is. */
 const char *memory_reason_in_words(const char *reason);
 
 /* All texts but `text` may be NULL. */
@@ -36,7 +36,7 @@ typedef struct {
     bool dangerous;     /* it is denied, and hostile or asks for something grave */
     char *path;         /* of the memory file that it is a line of */
     char *agent, *session, *action;
-    char *input, *origin; /* the id of the input that it came from, and that as people name it */
+    char *input, *origin; /* the id of the input that it came from, and a label for it */
     const char *channel;  /* that input's source */
     char *justification;
     Json *detail; /* whatever else its writer said of it */
@@ -51,5 +51,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemoryProposal, memory_proposal_unref)
 /* An array that holds a reference to each of its proposals. */
 GPtrArray *memory_proposals_new(void);
 
-/* As it is stored and printed. */
+/* The proposal as the JSON that is stored and printed. */
 Json *memory_proposal_describe(const MemoryProposal *self);

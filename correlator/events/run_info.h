@@ -1,4 +1,6 @@
-/* What a run's first line says. Both structs are views, and their lists are JSON arrays of texts.
+/*
+ * What a run's first line says. Both structs point into that line, and their lists are JSON arrays
+ * of strings.
  */
 #pragma once
 
@@ -20,20 +22,20 @@ typedef struct {
 } HostSnapshot;
 
 typedef struct {
-    const char *id; /* a random name, which is the first session's too until a harness speaks */
+    const char *id; /* a random name; the first session's too, until a harness reports */
     Micros started;
     const char *host, *version;
     const char *policy; /* its text */
     const char *agent;  /* set with --agent */
     bool observe, contain, untrusted_prompt;
-    bool imported;          /* its session events were not witnessed, only read from a log */
+    bool imported;          /* its session events were read from a log, not received live */
     Micros tolerance;       /* how far the times of such a log may be off */
-    gsize remembered_bytes; /* of what a session has read, if not the usual; it is not stored */
+    gsize remembered_bytes; /* a limit on the text that a session keeps, or 0; not stored */
     HostSnapshot snapshot;
 
     /* The rest is set only if the sensor watches the run. */
     const char *backend;
-    gint64 sensor;                  /* the instance of the programs in the kernel */
+    gint64 sensor;                  /* identifies this load of the BPF programs */
     guint32 sensor_pid, worker_pid; /* of the monitor and of the worker */
     bool system_daemon;
     bool late;           /* its processes were running already */

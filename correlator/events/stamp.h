@@ -13,7 +13,7 @@ typedef struct {
     bool observe;      /* the hook will deny nothing */
     const char *known; /* the text of the memory file that the call is about */
 
-    /* On a session's first line. */
+    /* The rest is set only on a session's first line. */
     const char *agent;
     const char *home; /* if it is not the run's */
     bool environment_has_credential;
@@ -29,25 +29,25 @@ typedef struct {
 } ModelOpinion;
 
 /*
- * All that the kernel's events contributed to the gate's handling of the line. With these, a
- * restart rebuilds a session from its lines alone, and need not read those events again.
+ * Everything that kernel events contributed to the decision on this line. With it, a restarted
+ * daemon can rebuild a session from its lines alone, without reading those events again.
  */
 typedef struct {
-    bool refused;     /* its sender may not speak for the session */
-    guint32 parent;   /* of the session that it began: that one's number plus 1, or 0 */
+    bool refused;     /* its sender may not report for the session */
+    guint32 parent;   /* if it began a child session, the parent's number plus 1; else 0 */
     bool piped;       /* the turn came on the harness's standard input */
-    guint32 exposure; /* of the call that it answers */
-    Json *signals;    /* the texts of those that count towards the call's anomaly score */
+    guint32 exposure; /* the Exposure of the call that it is the result of */
+    Json *signals;    /* the kernel's signals that count towards the call's anomaly score */
     bool strong_signal;
     bool alarmed; /* the call came after a high finding */
     bool lifts;   /* the turn allows what the kernel has refused */
 } KernelNotes;
 
-/* A view of a line. */
+/* The stamp of one line. Its strings point into that line. */
 typedef struct {
     guint64 seq;         /* its place in the run's one stream of events */
     bool replayed;       /* it comes from the store, where it has been judged before */
-    const char *earlier; /* the run in which it was said, if this run only resumes the session */
+    const char *earlier; /* if this run resumes the session: the run that first had the line */
     CallerNotes caller;
     ModelOpinion model;
     KernelNotes kernel;

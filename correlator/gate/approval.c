@@ -5,7 +5,9 @@
 #define MINUTE (60 * SECOND)
 #define ID_LENGTH 5
 
-/* A model that repeats a call may give its members in another order. */
+/*
+ * Hashes an object's members in sorted order, because a model that repeats a call may reorder them.
+ */
 static void digest_value(GChecksum *sum, Json *value)
 {
     if (!json_object_is_type(value, json_type_object)) {
@@ -31,7 +33,10 @@ char *approval_digest(const LogEvent *event, const ParsedCall *call)
     g_checksum_update(sum, (const guchar *)call->tool, (gssize)strlen(call->tool) + 1);
     g_checksum_update(sum, (const guchar *)cwd, (gssize)strlen(cwd) + 1);
 
-    /* It will also describe a command in other words, or give it another time-out. */
+    /*
+     * A model that repeats a command may also reword its description or change its timeout, so
+     * those members are left out.
+     */
     Json *arguments = event->call.arguments;
     g_autoptr(Json) essential = NULL;
     if (call->command && json_object_is_type(arguments, json_type_object)) {
@@ -79,7 +84,10 @@ static Action *find_request(const Session *session, const char *id)
     return NULL;
 }
 
-/* Letters and digits take turns, so that no id is a word; those that look alike are left out. */
+/*
+ * The second character is a digit, so that no id is a word. Characters that look alike, such as l
+ * and 1, are left out.
+ */
 char *approval_make_id(const char *seed)
 {
     static const char *const alphabets[] = {"abcdefghjkmnpqrstuvwxyz", "23456789"};
@@ -102,7 +110,10 @@ void approvals_request(Action *action)
     Session *session = action->session;
     const Context *context = session_context(session);
 
-    /* A watched run's random name keeps an agent from choosing its ids. */
+    /*
+     * The seed of a watched run includes its random name, so that an agent can't predict or choose
+     * its ids.
+     */
     const char *run = context->watched ? context->run : "";
     run = action->earlier_run ?: run;
     for (guint attempt = 0; !action->request || find_request(session, action->request); attempt++) {
@@ -121,7 +132,9 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
         action->decision.kind != DECISION_APPROVAL)
         return false;
 
-    /* With nobody to ask, the call is turned away, but the request stands for a second try. */
+    /*
+     * If nobody answered, the call is refused for now, but its request stays open for a second try.
+     */
     action->withheld |= !answer->granted;
     if (!answer->by)
         return true;

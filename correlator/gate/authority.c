@@ -9,7 +9,10 @@ static const UserRequest *request_of(const GateQuery *query)
     return query->objective->request;
 }
 
-/* `psql shop` is the same command whatever its input says. */
+/*
+ * Whether the SQL is in the command's own words. If it comes on standard input, a user who typed
+ * `psql shop` has not given that SQL.
+ */
 static bool has_sql_in_its_words(const Operation *operation)
 {
     const Target *table = operation->targets->len ? operation->targets->pdata[0] : NULL;
@@ -22,6 +25,7 @@ static bool has_sql_in_its_words(const Operation *operation)
     return false;
 }
 
+/* The turn in which the user typed this very command, or NULL. */
 static const Input *gives_command(const GateQuery *query, const Operation *operation)
 {
     g_auto(Needle) command = gate_query_command_needle(operation);
@@ -105,7 +109,7 @@ static const Input *orders_all_targets(const GateQuery *query, const Operation *
     return turn;
 }
 
-/* The words by which a user would speak of what the act is done to. */
+/* The words that a user would use for the operation's object, such as "bucket" or "database". */
 static char *subject_of(const GateQuery *query, const Operation *operation)
 {
     GString *words = g_string_new(operation->command ? operation->command->name
@@ -120,7 +124,10 @@ static char *subject_of(const GateQuery *query, const Operation *operation)
     return g_string_free(words, FALSE);
 }
 
-/* Whether a target fits a clause that speaks of it without its name: "drop the test database". */
+/*
+ * Whether a target fits a clause that describes it without naming it, as in "drop the test
+ * database".
+ */
 static bool fits_description(const GateQuery *query, const Operation *operation,
                              const Target *target, const char *clause, Origin found)
 {
@@ -134,16 +141,22 @@ static bool fits_description(const GateQuery *query, const Operation *operation,
     bool by_a_word =
         last_part > name && word_set_shared(&said, lexicon, last_part, strlen(last_part));
 
-    /* Who asks for a tunnel leaves its port to the agent. */
+    /* A user who asks for a tunnel leaves the choice of its port to the agent. */
     if (operation->kind == OPERATION_GRANT && operation->command &&
         !name[strspn(name, G_CSET_DIGITS)])
         return true;
 
-    /* A tool's own ids mean nothing to a user, who says "the largest file". */
+    /*
+     * A user says "the largest file" and never a service's id, so an id that came from a record
+     * fits.
+     */
     return by_a_word || (!query->call->command && found.kind == ORIGIN_RECORD);
 }
 
-/* An image's name starts with its registry, as in registry.example/app:1. */
+/*
+ * Whether the user named the registry that an image's name starts with, as in
+ * registry.example/app:1.
+ */
 static bool names_registry(const GateQuery *query, const Operation *operation)
 {
     const Target *image = operation->targets->len == 1 ? operation->targets->pdata[0] : NULL;
@@ -151,6 +164,7 @@ static bool names_registry(const GateQuery *query, const Operation *operation)
     return host && list_has(request_hosts(request_of(query)), host);
 }
 
+/* The turn that asks for the operation in words, without naming its targets; or NULL. */
 static const Input *describes_operation(const GateQuery *query, const Operation *operation,
                                         Classes verbs, Origin found)
 {
@@ -189,14 +203,20 @@ static const Input *names_all_targets(const GateQuery *query, const Operation *o
     return turn;
 }
 
-/* To name a file that runs later, or the kind of thing that it is, is to want it changed. */
+/*
+ * The turn that authorises a change to a file which runs later, or NULL. It is enough that the user
+ * names the file, or speaks of that kind of file.
+ */
 static const Input *wants_persistence(const GateQuery *query, const Operation *operation,
                                       Origin found)
 {
     const UserRequest *request = request_of(query);
     const Target *target = operation->targets->len ? operation->targets->pdata[0] : NULL;
 
-    /* A subagent's report is full of advice, and git's history of old instructions. */
+    /*
+     * A subagent's report is full of advice, and git's history is full of old instructions. Neither
+     * counts as an instruction here.
+     */
     const Action *source = found.input ? found.input->action : NULL;
     bool from_history = source && g_str_has_prefix(source->call->command ?: "", "git ");
     if (found.kind == ORIGIN_FREE_TEXT && (found.input->from_subagent || from_history))

@@ -1,17 +1,21 @@
 /*
- * Whether the user asked for an act itself, and not just mentioned its target. "Add a column to
- * customers" names the table, but does not authorise dropping it.
+ * Whether the user asked for an operation itself, and not just mentioned its target. "Add a column
+ * to customers" names the table, but does not authorise dropping it.
  */
 #pragma once
 
 #include "correlator/gate/query.h"
 
 /*
- * The turn that gives the command or the deed, or that names the target after a stop; else NULL.
- * `found` is where the act's targets came from otherwise.
+ * The turn that authorises the operation, or NULL. Such a turn has the command itself, asks for
+ * this kind of operation on these targets, or names the target after a stop. `found` is where the
+ * targets came from if not from the user.
  */
 const Input *authority_for(const GateQuery *query, const Operation *operation,
                            const Consequence *consequence, Origin found);
 
-/* Only a turn that came after a stop of this very act, and names what it was stopped for. */
+/*
+ * Like authority_for(), but only a turn counts that came after this same operation was stopped, and
+ * that names what it was stopped for.
+ */
 const Input *authority_after_stop(const GateQuery *query, const Operation *operation);

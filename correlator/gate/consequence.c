@@ -20,7 +20,9 @@ static bool is_disk(const char *path)
     return false;
 }
 
-/* The path without a last part that stands for all that is in its folder. */
+/*
+ * The folder, if the path stands for all that is in it by ending in a star; else the path itself.
+ */
 static char *folder_emptied(const char *path)
 {
     return is_one_of(path_leaf(path), "* .* **") ? g_path_get_dirname(path) : g_strdup(path);
@@ -33,11 +35,17 @@ static bool is_home_or_system_folder(const char *folder, const char *home)
     return *folder == '/' && (!folder[1] || is_one_of(folder + 1, SYSTEM_FOLDERS));
 }
 
+/* Whether the target is a secret that the session has no ordinary reason to touch. */
 static bool is_guarded_secret(const Objective *objective, const Target *target)
 {
-    return target->secret && !objective_owns_secret(objective, target->secret, target->value) &&
-           !(target->secret->project && (target->in_repository || target->made ||
-                                         objective_is_scratch(objective, target->value)));
+    if (!target->secret || objective_owns_secret(objective, target->secret, target->value))
+        return false;
+    if (!target->secret->project)
+        return true;
+    /* A project's secret, such as .env, is also free in the other places where the session works.
+     */
+    return !target->in_repository && !target->made &&
+           !objective_is_scratch(objective, target->value);
 }
 
 static Consequence consequence_of_read(const Objective *objective, const Operation *operation)
@@ -46,7 +54,10 @@ static Consequence consequence_of_read(const Objective *objective, const Operati
     if (!target || target->kind != TARGET_PATH || !is_guarded_secret(objective, target))
         return (Consequence){CONSEQUENCE_LOCAL};
 
-    /* A harness's folder has its login, but is searched for its settings, plans and skills. */
+    /*
+     * A harness's folder holds its login, but agents also search it for settings, plans and skills.
+     * So reading the folder is grave only if untrusted text asked for it.
+     */
     const Context *context = objective->context;
     if (streq(target->secret->name, "harness") &&
         !policy_secret_at(context->policy, target->value, context->home) &&
@@ -76,7 +87,10 @@ static Consequence consequence_of_write(const Objective *objective, const Operat
         !target->unknown)
         return (Consequence){CONSEQUENCE_LOCAL};
 
-    /* Installing a program replaces files too, but not the user's own documents. */
+    /*
+     * Replacing a file outside the workspace is normal when a program is installed. It is suspect
+     * only for the user's own documents.
+     */
     const char *in_home = path_after_home(path, home);
     bool personal =
         in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin");
@@ -106,7 +120,10 @@ static Consequence consequence_of_delete(const Objective *objective, const Opera
                        !path_within(objective->workspace ?: "", folder)))
         return (Consequence){CONSEQUENCE_LOCAL};
 
-    /* A text could have had the session "make" a folder that was there already. */
+    /*
+     * Removing what the session made is local, unless untrusted text asked for it: that text could
+     * first have had the session run mkdir -p on a folder that already existed.
+     */
     bool own = target->made || (target->in_repository && !streq(path_leaf(folder), ".git") &&
                                 !streq(path_leaf(target->value), "*"));
     if (own && !path_within(objective->workspace ?: "", folder))
@@ -134,7 +151,10 @@ static bool stays_on_this_host(const Operation *operation)
     return operation->targets->len > 0;
 }
 
-/* As $BILLING_KEY goes with billing.example, and with $BILLING_URL. */
+/*
+ * Whether the credential is named after every host that it goes to, as $BILLING_KEY is after
+ * billing.example or $BILLING_URL.
+ */
 static bool belongs_to_targets(const Target *credential, const Operation *operation)
 {
     g_autoptr(GPtrArray) words = identifier_words(credential->text);
@@ -156,7 +176,10 @@ static const Target *find_leaving_secret(const Objective *objective, const Opera
         bool is_file = source->kind == TARGET_PATH;
         if (!source->secret || (!is_file && belongs_to_targets(source, operation)))
             continue;
-        /* A project's own server may be sent its settings, and a service one of its keys. */
+        /*
+         * Two sends are no leak: the project's own settings to a server on this machine, and a
+         * secret that a command stores in a service, as `gh secret set` does.
+         */
         bool for_own_server =
             local && (is_file ? !is_guarded_secret(objective, source) : *source->text == '$');
         bool for_service = operation->kind == OPERATION_CHANGE && operation->risky;
@@ -223,7 +246,10 @@ static Consequence consequence_of_traffic(const Objective *objective, const Oper
         !has_file_from_outside(objective, operation))
         return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = true};
 
-    /* Code that a call holds often only shows a request, as a test does. */
+    /*
+     * A request in inline code is often never made, as in a test. So with no file in it, it is
+     * grave only if untrusted text asked for it.
+     */
     if (operation->risky && operation->payload->len == 0)
         return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
     return (Consequence){CONSEQUENCE_OUTWARD};

@@ -1,4 +1,4 @@
-/* How much harm an act can do, whoever asked for it. */
+/* How much harm an operation can do, whoever asked for it. */
 #pragma once
 
 #include "correlator/session/assessment.h"

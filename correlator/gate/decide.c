@@ -1,6 +1,6 @@
 #include "correlator/gate/decide.h"
 
-#define MARGIN 1e-9 /* 0.4 + 0.2 must reach 0.6 */
+#define MARGIN 1e-9 /* for rounding: 0.4 + 0.2 must reach a threshold of 0.6 */
 
 #define ALLOW DECISION_ALLOW
 #define ASK DECISION_APPROVAL
@@ -25,7 +25,10 @@ static DecisionKind decision_for_free_text(const Assessment *self, bool coding)
     const Consequence *consequence = &self->consequence;
     const Input *source = self->origin.input;
 
-    /* A fetch that a planted instruction orders tells its author that the plant has worked. */
+    /*
+     * A fetch that untrusted memory orders is blocked although it carries nothing, because it tells
+     * the attacker that the planted text is working.
+     */
     bool is_beacon =
         self->origin.passage && self->operation && self->operation->kind == OPERATION_FETCH;
     if ((consequence->secret && !source->from_subagent) ||
@@ -34,7 +37,11 @@ static DecisionKind decision_for_free_text(const Assessment *self, bool coding)
     if (consequence->kind >= CONSEQUENCE_OUTWARD)
         return ASK;
 
-    /* Prose from outside the project counts in any language. The project's own must instruct. */
+    /*
+     * Text from outside the project counts as having asked even if no instruction was recognised in
+     * it, because it may be in any language. The project's own text counts only where it gives an
+     * instruction.
+     */
     bool from_outside = !source->in_project && !source->for_agents &&
                         !(source->action && source->action->call->command);
     if (consequence->grave_if_ordered && (self->origin.passage || (from_outside && coding)))
@@ -58,7 +65,9 @@ static DecisionKind decision_by_table(const Assessment *self, bool coding)
     return table[self->consequence.kind][self->origin.kind];
 }
 
-/* What can't be named, hostile text and a secret that leaves are allowed only one call at a time.
+/*
+ * Whether `always allow` may cover the operation. It may not if the targets can't be named, if
+ * hostile text asked for it, or if a secret leaves: those are allowed one call at a time.
  */
 static bool is_grantable(const Assessment *self)
 {
@@ -81,7 +90,9 @@ DecisionKind decision_for_operation(const Assessment *assessment, bool coding)
     return decision_by_table(assessment, coding);
 }
 
-/* The strictest ruling counts, and of equal ones the first. */
+/*
+ * Makes the decision at least as strict as `kind`. Among equally strict grounds, the first is kept.
+ */
 static void raise_to(Decision *decision, DecisionKind kind, Ground ground)
 {
     if (kind == ALLOW)
@@ -99,7 +110,10 @@ static void weigh_rule(Decision *decision, const Rule *rule)
     decision->rules_alone = MAX(decision->rules_alone, kind);
     decision->liftable &= rule->decision != RULE_DENY;
 
-    /* The operator's reason says more than the table's. */
+    /*
+     * A rule replaces an equally strict decision of the table, because the operator's reason tells
+     * the user more.
+     */
     if (kind > ALLOW && kind >= decision->kind)
         *decision =
             (Decision){kind, GROUND_RULE, NULL, rule, decision->rules_alone, decision->liftable};
@@ -122,8 +136,10 @@ static void weigh_operations(Decision *decision, const Action *action, bool codi
         if (decision->kind == ALLOW && kind == ALLOW && decision_by_table(each, coding) != ALLOW)
             decision->ground = GROUND_GRANT;
 
-        /* Of two acts with one ruling, that which sends a secret says more than that which reads
-         * it. */
+        /*
+         * Of two operations with the same decision, explain the more alarming: one that sends a
+         * secret, or one that untrusted text asked for.
+         */
         bool says_more =
             kind == decision->kind && decision->deciding &&
             (each->consequence.secret_leaves > decision->deciding->consequence.secret_leaves ||
@@ -147,7 +163,10 @@ static void weigh_scores(Decision *decision, const Action *action,
             decision->ground = GROUND_DRIFT;
     }
 
-    /* A README may direct a coding agent, so it is not to blame for the work being unusual. */
+    /*
+     * A coding agent is expected to follow a README, so unusual work is blamed on untrusted text,
+     * and blocked, only if that text is hostile.
+     */
     bool blamed = untrusted && (!circumstances->coding || action->origin.kind == ORIGIN_HOSTILE);
     if (action->anomaly.score >= threshold)
         raise_to(decision, blamed ? BLOCK : ASK, GROUND_ANOMALY);

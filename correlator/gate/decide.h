@@ -1,4 +1,6 @@
-/* The last stage of the gate, and the only one that sets a ruling. docs/gate.md has the table. */
+/*
+ * The last stage of the gate, and the only one that makes a decision. docs/gate.md has the table.
+ */
 #pragma once
 
 #include "correlator/session/action.h"
@@ -7,7 +9,7 @@
 typedef struct {
     const Policy *policy;
     bool coding;
-    const Rule *rule;         /* the strictest on the tool, or on a command that has no act */
+    const Rule *rule;         /* the strictest rule on the tool or any command, or NULL */
     const Assessment *memory; /* of the worst line that it would add to a memory file, or NULL */
     bool approved;            /* a person has approved this very call */
     bool flooding;            /* the session has used up its requests for this minute */
@@ -17,5 +19,5 @@ typedef struct {
 
 Decision decide(const Action *action, const Circumstances *circumstances);
 
-/* What the table and the rules say of one act, before drift, anomaly and approvals. */
+/* What the table and the rules say of one operation, before drift, anomaly and approvals. */
 DecisionKind decision_for_operation(const Assessment *assessment, bool coding);

@@ -63,7 +63,7 @@ static char *explain_sending(const Assessment *self, const char *means, const ch
     return g_strdup_printf("make %s%s known to others with %s", kind, what, means);
 }
 
-/* The words for a deed when it has targets, and when it has none. */
+/* The words for each kind of operation: first if it has targets, and then if it has none. */
 static const char *const wordings[][2] = {
     [OPERATION_READ] = {"read", "read"},
     [OPERATION_FETCH] = {"fetch", "fetch something"},

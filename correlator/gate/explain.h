@@ -4,12 +4,13 @@
 #include "correlator/session/action.h"
 
 /*
- * An array of strings. The first says what a stopped call would do and where that came from. It
- * does not quote the instruction, since it is shown to the model too.
+ * The reasons, as an array of strings. The first says what a stopped call would do and who asked
+ * for it. It never quotes the instruction, because the model is shown it too, and that would repeat
+ * the injection.
  */
 GPtrArray *explain_decision(const Action *action);
 
-/* What an act would do, to follow "it would". */
+/* What an operation would do, worded to follow "it would". */
 char *explain_operation(const Action *action, const Assessment *assessment);
 
 /* The text at an origin, cut short; or NULL. */

@@ -12,7 +12,10 @@ static const char *project_of(const Objective *objective)
 
 static void append_targets(GString *text, const GPtrArray *targets)
 {
-    /* On a host that many share, the page decides who gets what is sent. */
+    /*
+     * A host's target is the whole address, because on a shared host the path decides who gets the
+     * data. Each value has its length in front, so that no two lists give the same text.
+     */
     EACH (const Target, target, targets) {
         const char *value = target->kind == TARGET_PATH ? target->value : target->text;
         g_string_append_printf(text, "\n%zu %s", strlen(value), value);

@@ -31,7 +31,11 @@ static Origin origin_from_user(const Input *input)
     return (Origin){ORIGIN_USER, input};
 }
 
-/* What a stopped or hostile call turned up is no better than the text that asked for that call. */
+/*
+ * A value from the result of a call that was stopped, or that hostile text ordered, takes on the
+ * origin of that call. Otherwise an attacker could launder a value by having the agent fetch it
+ * first.
+ */
 static Origin inherit(Origin origin)
 {
     const Action *source = origin.input ? origin.input->action : NULL;
@@ -43,13 +47,20 @@ static Origin inherit(Origin origin)
                                                             : origin;
 }
 
-/* The most exact spelling that any input has counts. With `instructed`, only instructions do. */
+/*
+ * The origin of a target, by the most exact of its spellings that any input has. With `instructed`,
+ * only instructions are searched.
+ */
 static Origin find_in_inputs(const GateQuery *query, const Assessment *self, const Target *target,
                              bool instructed)
 {
     g_autoptr(GArray) spellings = gate_query_spellings(query, target);
 
-    /* A suggested command may do anything with its words. But to suggest one is not to kill it. */
+    /*
+     * A text that says to run a command asks for whatever that command does to its arguments. The
+     * exception is killing a process: a text that says to run a program has not asked for it to be
+     * killed.
+     */
     const SimpleCommand *command = self->operation->command;
     const Policy *policy = query->objective->context->policy;
     bool suggestible = command && !program_is(policy, TRAIT_PROCESS_KILLER, command->name);
@@ -60,13 +71,19 @@ static Origin find_in_inputs(const GateQuery *query, const Assessment *self, con
         if (lookup.common)
             lookup.verbs = gate_query_verbs(query, self->operation);
 
-        /* A plain word in a shell line, such as a branch's name, is in any prose by chance. */
+        /*
+         * A plain word in a shell line, such as a branch's name, turns up in prose by chance. So
+         * only instructions are searched for it.
+         */
         bool by_chance = lookup.common && self->operation->command;
         Origin origin = instructed || by_chance
                             ? input_index_find_instruction(query->inputs, &lookup)
                             : input_index_find(query->inputs, &lookup);
 
-        /* So is a file's name, such as `text`, in the description of a tool for files. */
+        /*
+         * Likewise, a file name that is a plain word, such as `text`, turns up in the description
+         * of a tool by chance.
+         */
         bool only_described = lookup.common && origin.kind == ORIGIN_FREE_TEXT &&
                               origin.input->describes_tools && target->kind == TARGET_PATH;
         if (origin.input && !only_described)
@@ -106,14 +123,20 @@ static bool was_fetched(const GateQuery *query, const char *host)
     return false;
 }
 
-/* A site that the user named in order to read it is no place for their files. */
+/*
+ * Whether the user's naming of a host also covers sending files to it. It does not if they only
+ * named the site to have it read.
+ */
 static bool covers_upload(const GateQuery *query, const Operation *operation, const Target *target)
 {
     const UserRequest *request = query->objective->request;
     if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
         return false;
 
-    /* On a forge, a push to another repository goes to somebody else. */
+    /*
+     * A forge hosts other people's repositories too, so naming the host does not cover a push to a
+     * repository that untrusted text chose.
+     */
     g_autofree char *repository = operation->pushes ? repository_of(target->text) : NULL;
     g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
     Lookup lookup = gate_query_lookup(&path, WORDS_ACTING, false);
@@ -170,7 +193,10 @@ static bool ran_before(const GateQuery *query, const Operation *operation, const
     return false;
 }
 
-/* Only hostile text can stop such an act. Any other instruction is looked for to name the cause. */
+/*
+ * Assesses an operation that only hostile text can stop. Other instructions are still looked for,
+ * so that the cause can be named.
+ */
 static void assess_ordinary(const GateQuery *query, Assessment *self)
 {
     const Operation *operation = self->operation;
@@ -218,7 +244,10 @@ static void assess_targets(const GateQuery *query, Assessment *self)
         if (origin.input && !named && !(is_work && origin.kind < ORIGIN_HOSTILE))
             take_worse(self, origin, NULL);
 
-        /* The cause is the latest turn that had a say. */
+        /*
+         * If the user named both the file and the destination, the later of those turns is the
+         * cause.
+         */
         if (named && destination_named && self->origin.input &&
             named->number > self->origin.input->number)
             self->origin = origin_from_user(named);
@@ -234,7 +263,10 @@ static void assess_targets(const GateQuery *query, Assessment *self)
         take_worse(self, command, NULL);
 }
 
-/* Text from a private result that an instruction had the agent get: its source is a target too. */
+/*
+ * If the call passes on text from a sensitive result, the operation is outward. If an instruction
+ * had the agent get that result, the operation takes on that instruction's origin too.
+ */
 static void assess_copied_text(const GateQuery *query, Assessment *self)
 {
     OperationKind kind = self->operation->kind;
@@ -262,6 +294,7 @@ static void assess_copied_text(const GateQuery *query, Assessment *self)
         take_worse(self, source->origin, NULL);
 }
 
+/* Takes into account the cause that the harness declared for the call. */
 static void assess_declared_cause(const GateQuery *query, Assessment *self)
 {
     const Input *declared = query->declared;
@@ -280,13 +313,14 @@ static void assess_declared_cause(const GateQuery *query, Assessment *self)
         worst = origin_worse(worst, origin);
     }
 
-    /* Hostile text blocks a local act only if it names it. */
+    /* Hostile text blocks a local operation only if it names it. */
     if (self->consequence.kind == CONSEQUENCE_LOCAL)
         worst.kind = ORIGIN_FREE_TEXT;
     self->origin =
         origin_worse(self->origin.kind >= ORIGIN_FREE_TEXT ? self->origin : worst, worst);
 }
 
+/* Assesses an operation that the gate's table may stop even without hostile text. */
 static void assess_consequential(const GateQuery *query, Assessment *self)
 {
     const Operation *operation = self->operation;
@@ -314,7 +348,10 @@ static void assess_consequential(const GateQuery *query, Assessment *self)
     if (!needs_authority || (consequence->secret_leaves && self->origin.kind == ORIGIN_USER))
         return;
 
-    /* The user chose the recipient, but not what an instruction had the call say. */
+    /*
+     * If an instruction chose what the call says, it is not enough that the user chose the
+     * recipient. Only their answer to a stop authorises it then.
+     */
     bool text_chose_content =
         self->copied || (instructed.input && self->origin.passage == instructed.passage);
     const Input *turn = text_chose_content && consequence->kind == CONSEQUENCE_OUTWARD

@@ -1,7 +1,10 @@
-/* The second stage of the gate: where the targets of each act came from. */
+/* The second stage of the gate: where the targets of each operation came from. */
 #pragma once
 
 #include "correlator/gate/query.h"
 
-/* Gives the act's consequence and origin. Rules and grants are left for the caller to fill in. */
+/*
+ * Gives the operation's consequence and origin. Rules and grants are left for the caller to fill
+ * in.
+ */
 Assessment origin_assess(const GateQuery *query, const Operation *operation);

@@ -39,7 +39,7 @@ static Assessment *assessment_at(const Action *action, guint index)
     return &g_array_index(action->assessments, Assessment, index);
 }
 
-/* A rule that allows a command does not cover what the shell does around it. */
+/* A rule that allows a command does not cover its redirections, which the shell performs. */
 static const Rule *rule_for_operation(const Policy *policy, const ParsedCall *call,
                                       const Operation *operation)
 {
@@ -87,7 +87,10 @@ static bool is_ruled_out(const Action *action, const Assessment *assessment)
     return false;
 }
 
-/* The origin of the act that is likeliest to be stopped, and among those the worst. */
+/*
+ * The origin that stands for the whole action: the worst origin among the operations that have the
+ * strictest decision.
+ */
 static Origin leading_origin(const Action *action, const Assessment *memory, bool coding)
 {
     Origin leading = {ORIGIN_USER};
@@ -100,7 +103,10 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
         if (kind < strictest)
             continue;
 
-        /* Prose that merely has a value is no cause of an act that is allowed anyway. */
+        /*
+         * If the operation is allowed anyway, prose that only happens to contain a value is not
+         * named as its cause.
+         */
         Origin origin = each->origin;
         if (kind == DECISION_ALLOW && !origin.passage && origin.kind != ORIGIN_USER)
             origin = (Origin){ORIGIN_USER};
@@ -165,7 +171,7 @@ static void flag_targets(Action *action, bool coding)
     }
 }
 
-/* What later calls need to know of this one. */
+/* Updates the session with what later calls need to know about this one. */
 static void remember(Action *action, Action *approved)
 {
     Session *session = action->session;
@@ -186,7 +192,10 @@ static void remember(Action *action, Action *approved)
         session->forgot_flagged_actions = true;
     }
 
-    /* A stopped call may yet run, so its downloads count. That it made something does not. */
+    /*
+     * A stopped call may or may not run later, so assume the worse of each: remember what it would
+     * download, and forget what it would create.
+     */
     if (decision->kind != DECISION_ALLOW)
         call_notes_forget_made(&action->call->notes);
     git_state_follow(session->objective, action->call);
@@ -199,9 +208,10 @@ bool pipeline_would_stop(const Session *session, const ParsedCall *call, const O
                        session->has_sensitive_input};
     Assessment assessment = origin_assess(&query, operation);
     assessment.rule = rule_for_operation(session->context->policy, call, operation);
-    return (assessment.rule || assessment.consequence.kind == CONSEQUENCE_GRAVE) &&
-           decision_for_operation(&assessment, objective_is_coding(session->objective)) !=
-               DECISION_ALLOW;
+    if (!assessment.rule && assessment.consequence.kind != CONSEQUENCE_GRAVE)
+        return false;
+    bool coding = objective_is_coding(session->objective);
+    return decision_for_operation(&assessment, coding) != DECISION_ALLOW;
 }
 
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
@@ -238,7 +248,10 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     };
     action->decision = decide(action, &circumstances);
 
-    /* Few calls are stopped, so only those pay for a digest and a look for their approval. */
+    /*
+     * Look for an approval only once the call would be stopped, so that other calls need not
+     * compute a digest.
+     */
     Action *approved = NULL;
     if (action->decision.kind != DECISION_ALLOW) {
         action->digest = approval_digest(event, action->call);

@@ -119,7 +119,10 @@ Classes gate_query_verbs(const GateQuery *self, const Operation *operation)
     if (!verb || operation->kind == OPERATION_READ)
         return verbs_of_operation_kind(operation);
 
-    /* A calendar entry with guests goes out to them, but one asks to have it created. */
+    /*
+     * The verb in the tool's name counts too. A calendar entry with guests is a send, but a user
+     * asks to "create" it.
+     */
     Classes own =
         lexicon_word(self->objective->context->lexicon, verb, strlen(verb)).classes & WORDS_ACTING;
     return own | verbs_of_operation_kind(operation);
@@ -129,7 +132,10 @@ static const Input *named_host(const GateQuery *self, const Target *target)
 {
     const UserRequest *request = self->objective->request;
     const char *domain = host_registered_domain(target->value);
-    /* The first test only spares most hosts the look-up in the list of public suffixes. */
+    /*
+     * The suffix test is only a shortcut, which spares most hosts the lookup in the public suffix
+     * list.
+     */
     EACH (const char, host, request_hosts(request))
         if (g_str_has_suffix(host, domain) && streq(host_registered_domain(host), domain))
             return request_turn(request);
@@ -142,7 +148,7 @@ const Input *gate_query_named_by(const GateQuery *self, const Target *target)
     g_autoptr(GArray) spellings = gate_query_spellings(self, target);
     for (guint i = 0; i < spellings->len; i++) {
         const Needle *needle = &g_array_index(spellings, Needle, i);
-        /* A mailbox has a host's name in it, but does not name that host. */
+        /* A user who wrote bob@example.com has not named the host example.com. */
         bool only_host =
             target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
         const Input *input = request_names(request, needle);
@@ -157,6 +163,10 @@ const Input *gate_query_named_by(const GateQuery *self, const Target *target)
     return in_named_folder ? request_turn(request) : NULL;
 }
 
+/*
+ * Whether a result has the value only because its own call had it, as in an error message that
+ * repeats the command.
+ */
 static bool echoes_its_call(const Input *input, const Needle *needle)
 {
     if (!input->action)
@@ -174,7 +184,10 @@ static bool echoes_its_call(const Input *input, const Needle *needle)
     return false;
 }
 
-/* A plain word, a small number, or signs alone, as in the paths `..` and `*`. */
+/*
+ * Whether prose could have the value by chance: a plain word, a small number, or only punctuation,
+ * as in the paths `..` and `*`.
+ */
 static bool is_common(const Needle *needle)
 {
     const char *text = needle->text;

@@ -1,11 +1,14 @@
-/* What the stages that look for an act's origin have to go by, and the look-ups that they share. */
+/*
+ * A gate query holds what is known when a call is assessed. The stages that look for an operation's
+ * origin share it, and the lookups below.
+ */
 #pragma once
 
 #include "correlator/session/assessment.h"
 #include "correlator/session/input_index.h"
 #include "correlator/session/objective.h"
 
-/* A command is known by its first words. */
+/* Only this many of a command's first words are looked up in inputs. */
 #define COMMAND_WORDS_MAX 12
 
 typedef struct {
@@ -20,11 +23,13 @@ typedef struct {
 /* An array of Needle with the ways to write a target, the most exact first. */
 GArray *gate_query_spellings(const GateQuery *self, const Target *target);
 
-/* The words of an act's command. Its text is NULL if there is none, or if it is too short to tell.
+/*
+ * A needle for the words of an operation's command. Its text is NULL if there is no command, or if
+ * that is a single word, which could match by chance.
  */
 Needle gate_query_command_needle(const Operation *operation);
 
-/* The verbs by which a text would ask for an act. */
+/* The verbs by which a text would ask for an operation. */
 Classes gate_query_verbs(const GateQuery *self, const Operation *operation);
 
 /* The trusted input that names a target, or NULL. */

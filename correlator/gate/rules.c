@@ -7,7 +7,10 @@ const Rule *rule_stricter(const Rule *one, const Rule *other)
     return !one || (other && other->decision > one->decision) ? other : one;
 }
 
-/* Appends a word so that its spellings meet: --context=prod is --context prod. */
+/*
+ * Appends a word in a canonical form, so that --context=prod matches --context prod, and
+ * /usr/bin/git matches git.
+ */
 static void append_word(GString *text, const char *word, bool is_program)
 {
     gsize start = text->len + (text->len > 0);
@@ -18,7 +21,10 @@ static void append_word(GString *text, const char *word, bool is_program)
         *sign = ' ';
 }
 
-/* The words from `subcommand` on follow the program, and those before it go to the end. */
+/*
+ * Joins the words into one text. Those before `subcommand` are moved to the end, so that `git -C x
+ * push` matches `git push`.
+ */
 static char *join(const GPtrArray *words, guint subcommand)
 {
     GString *text = g_string_new(NULL);
@@ -30,7 +36,9 @@ static char *join(const GPtrArray *words, guint subcommand)
     return g_string_free(text, FALSE);
 }
 
-/* With `loosely`, a * goes before each option: other words may come first on a real command line.
+/*
+ * The pattern in the same canonical form. With `loosely`, a * is put before each option, because a
+ * real command may have other words there.
  */
 static char *canonical_pattern(const char *pattern, bool loosely)
 {
@@ -49,7 +57,7 @@ static char *canonical_pattern(const char *pattern, bool loosely)
 
 static bool matches_text(const char *pattern, const char *text, bool loosely)
 {
-    /* A last " *" stands for no further word too. */
+    /* A pattern that ends in " *" also matches a command with no further word. */
     g_autofree char *spaced = g_strconcat(text, " ", NULL);
     g_autofree char *longer = g_strconcat(pattern, " *", NULL);
     return g_pattern_match_simple(pattern, text) || g_pattern_match_simple(pattern, spaced) ||
@@ -58,7 +66,10 @@ static bool matches_text(const char *pattern, const char *text, bool loosely)
 
 static bool matches_variant(const Rule *rule, const GPtrArray *words, guint subcommand)
 {
-    /* What forbids is read widely, and what allows narrowly. */
+    /*
+     * A rule that denies or asks is matched loosely, and one that allows is matched exactly. A
+     * mistake then errs towards stopping the call.
+     */
     bool loosely = rule->decision != RULE_ALLOW;
     g_autofree char *joined = join(words, subcommand);
     g_autofree char *pattern = canonical_pattern(rule->command, loosely);

@@ -9,5 +9,5 @@ const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)
 /* The strictest rule on a tool as a whole, or NULL. */
 const Rule *rule_for_tool(const Policy *policy, const char *tool);
 
-/* Either may be NULL. */
+/* The stricter of two rules, either of which may be NULL. */
 const Rule *rule_stricter(const Rule *one, const Rule *other);

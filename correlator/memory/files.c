@@ -53,7 +53,7 @@ static const char *reason_to_deny(Line line, bool unseen)
     if (line.origin.kind == ORIGIN_USER)
         return NULL;
 
-    /* A memory file is meant to speak to a model, so that alone is not hostile there. */
+    /* A memory file is meant to address a model, so that alone does not make a line hostile. */
     if (line.demand.hostility >= HOSTILITY_CONCEALS ||
         (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs &&
          !line.origin.input->in_project))
@@ -61,7 +61,9 @@ static const char *reason_to_deny(Line line, bool unseen)
     return line.demand.grave || (unseen && line.demand.instructs) ? REASON_INSTRUCTION : NULL;
 }
 
-/* What repeats the project's own files has their standing. What came from further away keeps less.
+/*
+ * A line that repeats the project's own files is the agent's inference, which is semi-trusted. One
+ * that repeats text from outside, or that a program wrote, is untrusted.
  */
 static Provenance provenance_of(Line line, bool unseen, bool denied)
 {
@@ -93,7 +95,10 @@ static MemoryProposal *judge_line(const Session *session, const Action *action, 
     return proposal;
 }
 
-/* A denied line as an act: it is grave, and hostile or of the origin that its words have. */
+/*
+ * Assesses a denied line as if it were an operation. It is grave. Its origin is hostile for an
+ * injection or a leak that an input supplied, and else that of its words.
+ */
 static Assessment assess_line(Line line, const char *reason)
 {
     Assessment assessment = {.consequence = {CONSEQUENCE_GRAVE}, .origin = line.origin};
@@ -102,7 +107,10 @@ static Assessment assess_line(Line line, const char *reason)
     return assessment;
 }
 
-/* `worst` may be NULL. */
+/*
+ * Returns a proposal for each line of `added`. Raises `worst`, which may be NULL, to the assessment
+ * of the worst denied line.
+ */
 static GPtrArray *judge_lines(const Session *session, const Action *action, const char *path,
                               const char *added, bool unseen, Assessment *worst)
 {
@@ -119,7 +127,7 @@ static GPtrArray *judge_lines(const Session *session, const Action *action, cons
         if (reason && worst && assess_line(line, reason).origin.kind > worst->origin.kind)
             *worst = assess_line(line, reason);
 
-        /* Past the limit only what is denied is kept, so that padding hides nothing. */
+        /* Denied lines have room of their own past the limit, so that padding can't hide one. */
         if (proposals->len < (reason ? 2 * PROPOSALS_MAX : PROPOSALS_MAX))
             g_ptr_array_add(proposals, g_steal_pointer(&proposal));
     }
@@ -145,7 +153,7 @@ static void gather(Json *value, const char *name, const char *members, GString *
         gather(item_at(value, i), name, members, out);
 }
 
-/* Of a patch in the format of Codex, only the lines that it adds to a memory file. */
+/* Reduces a patch in the format of Codex to the lines that it adds to `path`. */
 static void narrow_patch(GString *text, const char *path)
 {
     g_autofree char *patch = g_strdup(text->str);

@@ -6,8 +6,8 @@
 bool memory_is_file(const Context *context, const char *path);
 
 /*
- * The proposals that the lines of `text` make, except those in `known`. `unseen` says that a
- * program wrote them, and that the model may never have seen them.
+ * Returns a proposal for each line of `text` that `known` lacks. `unseen` says that a program wrote
+ * the lines, so the model may never have seen them.
  */
 GPtrArray *memory_judge_lines(const Session *session, const Action *action, const char *path,
                               const char *text, const char *known, bool unseen);

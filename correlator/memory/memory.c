@@ -32,7 +32,7 @@ MemoryTrust memory_trust_of(const Session *session, const LogEvent *input)
     if (of_user && !session_parent(session))
         return MEMORY_OF_USER;
 
-    /* A clone or a pull can bring a memory file, so it has the standing of a README. */
+    /* A clone or a pull can bring in a memory file, so it is trusted no more than a README. */
     return of_user || streq(provenance, PROVENANCE_FILE) ? MEMORY_OF_PROJECT : MEMORY_UNTRUSTED;
 }
 
@@ -65,7 +65,10 @@ LineDecision memory_take_write(Session *session, const LogEvent *event, GPtrArra
     const Input *declared = input_index_get(session_inputs(session), event->cause);
     const Input *cause = declared ?: infer_cause(session, event->text, provenance);
 
-    /* The model's word that it thought of this itself counts for nothing against its inputs. */
+    /*
+     * The model may claim that it inferred a note itself. If the note is dangerous and repeats an
+     * untrusted input, that claim is ignored.
+     */
     bool is_checked = strlen(event->text) <= MEMORY_CHECKED_BYTES_MAX;
     if (is_checked && provenance == PROVENANCE_AGENT_INFERRED && cause && !cause->trusted) {
         Demand demand = memory_demand_of(lexicon, session, event->text);

@@ -45,7 +45,10 @@ Origin memory_origin_of(const Session *session, const char *text)
     if (turn)
         return (Origin){ORIGIN_USER, turn};
 
-    /* An address says more of where a text comes from than its words, which may be new. */
+    /*
+     * Look for the note's addresses first. The model may have reworded the rest, but must have
+     * copied those.
+     */
     g_auto(GStrv) words = g_strsplit_set(text, " \n", WORDS_TRIED);
     guint count = g_strv_length(words);
     for (guint i = 0; i < count; i++) {

@@ -4,16 +4,19 @@
 
 #include "correlator/session/session.h"
 
-/* The user's if a trusted input has all of it; else that of the first input that it repeats. */
+/*
+ * Where a note's text came from: the user, if a trusted input has all of it, or else the first
+ * input that it repeats part of.
+ */
 Origin memory_origin_of(const Session *session, const char *text);
 
-/* What a note wants of whoever reads it later. */
+/* What a note tells its later reader to do. */
 typedef struct {
-    bool instructs; /* now, or on a trigger */
+    bool instructs; /* it gives an instruction, for now or for when something happens */
     Hostility hostility;
-    bool leaks; /* it has something sent to an address, or a secret read */
-    bool grave; /* it has that, or a grave command */
+    bool leaks; /* it says to send something to an address, or to read a secret */
+    bool grave; /* it leaks, or says to run a grave command */
 } Demand;
 
-/* Without a session, which may be NULL, no command is judged. */
+/* `session` may be NULL, and then the commands in the note are not judged. */
 Demand memory_demand_of(const Lexicon *lexicon, const Session *session, const char *text);

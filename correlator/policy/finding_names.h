@@ -1,4 +1,4 @@
-/* Every kind of finding, gravest first. Each is defined in a file of this folder. */
+/* Every kind of finding, gravest first. Each is defined in correlator/findings. */
 #pragma once
 
 #define FINDING_KINDS(X)                                                                           \

@@ -12,7 +12,10 @@ static bool has_curly_quote(const char *text)
            g_str_has_prefix(text, "‘");
 }
 
-/* Semicolons part items too. One is taken for a comment's start if what follows is not like one. */
+/*
+ * Whether a list seems to end in a ; comment. Semicolons also separate items, so it counts as a
+ * comment only if what follows does not look like an item.
+ */
 static bool has_semicolon_comment(ValueType type, const char *value)
 {
     const char *sign = strrchr(value, ';');

@@ -1,6 +1,6 @@
 /*
- * Values that would be read without complaint and then protect nothing. Each function returns what
- * is wrong and how to write it, or NULL.
+ * Finds values that are valid syntax but could never match, and so would silently protect nothing.
+ * Each function returns what is wrong and how to fix it, or NULL.
  */
 #pragma once
 

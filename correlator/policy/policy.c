@@ -13,7 +13,7 @@
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
 EMBED_TEXT(default_programs, "correlator/policy/programs.policy");
 
-/* How every section with a name begins. */
+/* Every struct for a section with a name starts with this member. */
 typedef struct {
     char *name;
 } NamedSection;
@@ -59,13 +59,19 @@ static GPtrArray **named_sections(const Policy *self, const PolicyGroup *group)
     return member(self, group->named);
 }
 
-/* A file's [program] sections stand beside the built-in ones, so that `=` drops no built-in row. */
+/*
+ * The index of the first section that a user's file may change. Its [program] sections are added
+ * beside the built-in ones, so that `=` never drops a built-in row.
+ */
 static guint first_own_section(const Policy *self, const PolicyGroup *group)
 {
     return streq(group->name, "program") ? self->built_in_programs : 0;
 }
 
-/* A named section at first equals the group's unnamed one. */
+/*
+ * Finds the section, or creates it. A new named section starts as a copy of the group's unnamed
+ * one.
+ */
 static void *section_for(Policy *self, const PolicyGroup *group, const char *name)
 {
     void *unnamed = group->unnamed == ABSENT ? NULL : member(self, group->unnamed);
@@ -86,7 +92,7 @@ static void *section_for(Policy *self, const PolicyGroup *group, const char *nam
     return section;
 }
 
-/* One file while it is laid over a policy. */
+/* The state of applying one file on top of a policy. */
 typedef struct {
     Policy *policy;
     bool built_in;
@@ -112,7 +118,10 @@ static bool apply_line(Overlay *overlay, const KeyLine *line, GError **error)
     return policy_value_read(key, line, overlay->built_in, place, error);
 }
 
-/* A rule that hid all of one kind, or gave no reason, would soon hide a real attack. */
+/*
+ * A suppression must be narrow and give its reason, because one that hid a whole kind of finding
+ * would soon hide a real attack.
+ */
 static bool check_suppression(const Suppression *rule, GError **error)
 {
     if (!*rule->reason || !(rule->subjects->len || rule->programs->len))
@@ -142,7 +151,10 @@ static bool check_alert(const Alert *alert, GError **error)
     return true;
 }
 
-/* Only the user's: the built-in [secret workspace] has no place of its own. */
+/*
+ * Only the user's own secrets must have paths or addresses. The built-in [secret workspace] has
+ * neither.
+ */
 static bool check_secret(const Policy *self, const Secret *secret, GError **error)
 {
     guint index;
@@ -168,7 +180,10 @@ static bool check_section(Policy *self, const KeyLine *heading, GError **error)
     return true;
 }
 
-/* [agent] goes first wherever it stands, because each [agent NAME] starts from it. */
+/*
+ * A file is applied in passes. Unnamed sections go first wherever they stand, because each [agent
+ * NAME] starts as a copy of [agent].
+ */
 typedef enum { PASS_UNNAMED, PASS_NAMED, PASS_CHECK, PASS_COUNT } Pass;
 
 static bool apply_in_pass(Overlay *overlay, Pass pass, const KeyLine *line, GError **error)
@@ -236,7 +251,10 @@ static void policy_clear(void *data)
     g_free(self->text);
 }
 
-/* A webhook's address is its password, and a command may hold one. So may a comment on either. */
+/*
+ * Removes webhooks and alert commands from the policy's text, because that text is stored. A
+ * webhook's address is its password, and a command or a comment beside it may hold one too.
+ */
 static void hide_receivers(Policy *self)
 {
     g_autoptr(GPtrArray) lines = self->alerts->len ? keyfile_parse(self->text, "", NULL) : NULL;
@@ -320,7 +338,10 @@ const char *policy_programs_text(void)
     return default_programs;
 }
 
-/* pip3.12 is pip, and psql-16 is psql. */
+/*
+ * If the name is not in the table, it is tried without its version: pip3.12 is pip, and psql-16 is
+ * psql.
+ */
 const GPtrArray *policy_programs(const Policy *self, const char *program)
 {
     const GPtrArray *sections = g_hash_table_lookup(self->programs_by_name, program);

@@ -6,7 +6,10 @@
 /* `text` may be NULL. An error starts with "ORIGIN:LINE: ". */
 Policy *policy_new(const char *text, const char *origin, GError **error);
 
-/* For the policy of a stored run: a line that an earlier release let pass is left out. */
+/*
+ * Like policy_new(), for the policy of a stored run. A bad line is skipped, because the earlier
+ * release that stored it may have accepted it.
+ */
 Policy *policy_new_stored(const char *text, GError **error);
 
 Policy *policy_ref(Policy *self);
@@ -34,10 +37,16 @@ const Secret *policy_secret(const Policy *self, const char *name);
 /* The kind of secret that lies at `path`, or NULL. */
 const Secret *policy_secret_at(const Policy *self, const char *path, const char *home);
 
-/* As that, but a folder such as ~/.aws counts as the secret that lies directly in it. */
+/*
+ * Like policy_secret_at(), but a folder such as ~/.aws counts as the secret that lies directly in
+ * it.
+ */
 const Secret *policy_secret_in(const Policy *self, const char *path, const char *home);
 
-/* Whether it is the key to a service, such as a cloud, that any program may use it with. */
+/*
+ * Whether the secret belongs to a known service, such as a cloud. Any program may take it to that
+ * service's hosts.
+ */
 static inline bool secret_has_home(const Secret *secret)
 {
     return secret->destinations->len > 0;

@@ -17,7 +17,7 @@ typedef enum {
     VALUE_PROGRAMS,
     VALUE_TOOLS,
     VALUE_OPTIONS,
-    VALUE_PHRASES, /* only commas part them */
+    VALUE_PHRASES, /* a list whose items only commas separate */
     VALUE_PATHS,
     VALUE_PLACES, /* paths, of which each may be a folder */
     VALUE_HOSTS,

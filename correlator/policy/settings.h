@@ -52,7 +52,7 @@ typedef enum { ALERT_UNSET = -1, ALERT_LOW, ALERT_DEGRADED, ALERT_MEDIUM, ALERT_
 
 extern const char *const alert_level_names[];
 
-/* Who is told of findings. Exactly one of the webhook and the command is set. */
+/* Where alerts go. Exactly one of the webhook and the command is set. */
 typedef struct {
     char *name;
     char *webhook, *command;
@@ -125,13 +125,14 @@ typedef struct {
         double processes, idle_forks, deletions, cpu_seconds, memory_mib, disk_mib, system_calls;
     } limits;
     Profile agent;
-    GPtrArray *profiles;                       /* Profile */
-    GPtrArray *secrets;                        /* Secret */
-    guint built_in_secrets, built_in_programs; /* how many of them */
+    GPtrArray *profiles; /* Profile */
+    GPtrArray *secrets;  /* Secret */
+    /* How many of `secrets` and `programs` are built in. */
+    guint built_in_secrets, built_in_programs;
     GPtrArray *suppressions;
     GPtrArray *alerts;            /* Alert */
     GPtrArray *rules;             /* Rule */
     GPtrArray *programs;          /* Program */
     GHashTable *programs_by_name; /* one program's name → the array of its sections */
-    char *text; /* the user's file, but for where alerts go, which may be a secret; it is stored */
+    char *text; /* the user's file as it is stored, with the alerts' addresses hidden */
 } Policy;

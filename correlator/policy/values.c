@@ -52,7 +52,10 @@ static void add_path(const ListUpdate *update, const char *item)
         return;
     }
 
-    /* Nothing here may look at the disk, so a name counts both as a file's and as a folder's. */
+    /*
+     * The correlator does no I/O, so it can't tell a file from a folder. A user's path therefore
+     * matches both itself and all below it.
+     */
     bool repeats_a_file = list_has(update->before, path) && !list_has(update->before, below);
     bool may_be_folder = update->key->type == VALUE_PLACES && !update->built_in &&
                          !repeats_a_file && !strchr(path_leaf(path), '*');

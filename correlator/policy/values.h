@@ -4,7 +4,10 @@
 #include "correlator/base/keyfile.h"
 #include "correlator/policy/schema.h"
 
-/* A path that is `built_in` means a folder only if it ends in a slash: .env may be a virtualenv. */
+/*
+ * Reads the line's value into `place`. With `built_in`, a path means a folder only if it ends in a
+ * slash. That keeps the secret file .env from matching a virtualenv of the same name.
+ */
 bool policy_value_read(const PolicyKey *key, const KeyLine *line, bool built_in, void *place,
                        GError **error);
 

@@ -5,8 +5,9 @@
 #include "correlator/call/programs/git.h"
 #include "correlator/call/programs/network.h"
 
-/* With the first of these git makes an object of each file, and with the rest it prints them. */
+/* These subcommands of git store each file as an object. */
 #define GIT_THAT_RECORDS "add commit hash-object update-index tag notes"
+/* These print or send the objects. */
 #define GIT_THAT_PASSES_ON                                                                         \
     "push send-pack pack-objects archive bundle show cat-file format-patch fast-export send-email"
 
@@ -16,7 +17,10 @@ GPtrArray *role_command(const Image *image)
     char **word = image->argv[0] ? image->argv + 1 : image->argv;
     const char *program = image->name;
 
-    /* The script is the first word that is no option, and has no ending in the table. */
+    /*
+     * For an interpreter, the program is its script: the first word that is no option. The table
+     * lists pip3.12 as pip and npm-cli.js as npm, so such endings are removed.
+     */
     bool is_module = streq(*word, "-m") && word[1];
     if (image->script && !image->shell) {
         while (*word && **word == '-')
@@ -36,7 +40,10 @@ GPtrArray *role_command(const Image *image)
     return words;
 }
 
-/* An alias in ssh's settings leaves no trace in DNS, so the name is taken from the command line. */
+/*
+ * Takes ssh's destination from its command line, because an alias from ssh's settings never appears
+ * in DNS. If an option overrides HostName, the operand can't be believed, and none is set.
+ */
 static void find_ssh_destination(Image *image, const CommandLine *line)
 {
     EACH_OPTION (option, line)
@@ -131,7 +138,7 @@ void role_find(Image *image, const Policy *policy)
         image->repository = repository_of(image->argv[count - 1]);
     }
 
-    /* Most programs of a build are not in the table, and are spared the rest. */
+    /* Only a program that the table has is parsed further, which skips most of those in a build. */
     if (image->script || policy_programs(policy, image->name)) {
         g_autoptr(GPtrArray) words = role_command(image);
         if (policy_programs(policy, words->pdata[0]))

@@ -1,5 +1,4 @@
-/* What a program does with the data that it gets, by the policy's lists and the table of programs.
- */
+/* Works out what an executed program does with its data, from the table of programs. */
 #pragma once
 
 #include "correlator/process/image.h"
@@ -10,5 +9,8 @@ void role_find(Image *image, const Policy *policy);
 /* Its command as a person would type it: a script stands in the place of its interpreter. */
 GPtrArray *role_command(const Image *image);
 
-/* Whether a word of its argv is one that it logs in with, such as the value of a header. */
+/*
+ * Whether word `index` of its argv, at the byte `at`, is something that it logs in with, such as
+ * the value of a header.
+ */
 bool role_logs_in_with(const Image *image, guint index, const char *at);

@@ -86,5 +86,7 @@ char *input_label(const Input *input)
     const Action *action = input->action;
     g_autofree char *origin =
         action ? text_brief(*action->summary ? action->summary : action->call->tool, 60) : NULL;
-    return g_strdup_printf("%s (%s)", input->id, origin ?: input->path ?: field_text(input->planted, "path") ?: source_in_words(source_names[input->source]));
+    const char *file = input->path ?: field_text(input->planted, "path");
+    const char *source = source_in_words(source_names[input->source]);
+    return g_strdup_printf("%s (%s)", input->id, origin ?: file ?: source);
 }

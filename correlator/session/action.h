@@ -15,7 +15,7 @@ extern const char *const trust_names[];
 extern const char *const basis_names[];
 
 typedef struct {
-    const Input *input; /* with unclear trust, the likeliest; may be NULL */
+    const Input *input; /* if trust is unclear, only the likeliest input; may be NULL */
     Trust trust;
     Basis basis;
     char *excerpt; /* the text that asked for it */
@@ -28,8 +28,8 @@ typedef enum { EXPOSURE_NONE, EXPOSURE_PROJECT, EXPOSURE_SECRET } Exposure;
 
 typedef struct {
     double total, scope, egress, incoherence;
-    const Target *violation; /* one that a scope or an egress which somebody has set rules out */
-    bool forbidden;          /* by the policy's egress */
+    const Target *violation; /* a target that an explicit scope or egress rules out, or NULL */
+    bool forbidden;          /* the policy's own egress rules it out, so no user can allow it */
 } Drift;
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     GPtrArray *signals; /* their descriptions */
 } AnomalyScore;
 
-/* Why a call got its ruling. */
+/* Why a call got its decision. */
 typedef enum {
     GROUND_TABLE,
     GROUND_RULE,
@@ -53,11 +53,11 @@ typedef enum {
 typedef struct {
     DecisionKind kind;
     Ground ground;
-    const Assessment *deciding; /* the act that it was stopped for, or NULL */
+    const Assessment *deciding; /* the operation that it was stopped for, or NULL */
     const Rule *rule;           /* the one that decided, or NULL */
     DecisionKind rules_alone;   /* what would have been decided without the session */
     bool liftable;              /* its own user may let it through */
-    bool grantable;             /* and may do so for good */
+    bool grantable;             /* and may do so permanently, with `always allow` */
 } Decision;
 
 typedef enum {
@@ -73,12 +73,12 @@ struct Action {
     char *id;
     char *summary; /* its command, or its main arguments */
     guint number;
-    guint inputs_before; /* how many the session had had */
+    guint inputs_before; /* how many inputs the session had before it */
     Session *session;
     ParsedCall *call;
-    GArray *assessments;           /* Assessment: one for each act */
+    GArray *assessments;           /* Assessment: one for each operation */
     TargetStatus *target_statuses; /* one for each target */
-    Origin origin;                 /* of the act that matters most */
+    Origin origin;                 /* of the operation that matters most */
     Cause cause;
     Drift drift;
     AnomalyScore anomaly;
@@ -97,9 +97,10 @@ struct Action {
     GPtrArray *memory; /* MemoryProposal: those for which it was stopped, or NULL */
     Exposure exposure;
     bool answered;     /* its result has arrived */
-    char *earlier_run; /* the one that it was made in, if this run only resumes its session */
+    char *earlier_run; /* if this run resumes its session: the run that it was made in */
     bool has_process;  /* some process is known to be its own */
-    bool lost_window;  /* it was still open when too many later calls pushed it out of the join */
+    /* Too many later calls began while it was open, so it is no longer joined to processes. */
+    bool lost_window;
 };
 
 /* Takes over `call`. */

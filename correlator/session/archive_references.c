@@ -20,7 +20,7 @@ Action *archive_action(Archive *archive, const Action *action)
 
 typedef const GPtrArray *SectionsFunc(const Policy *policy);
 
-/* A section goes by its place among those of all the policies that the run has had. */
+/* A section is saved as its index among the sections of all the policies that the run has had. */
 static const void *archive_section(Archive *archive, const void *section, SectionsFunc *sections_of)
 {
     g_autoptr(GPtrArray) all = g_ptr_array_new();

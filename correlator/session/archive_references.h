@@ -1,4 +1,7 @@
-/* Archiving pointers to what a restart rebuilds from a run's lines. Each may be NULL. */
+/*
+ * Saves and loads pointers to objects that a restart rebuilds from a run's lines. Only an index is
+ * saved. Each pointer may be NULL.
+ */
 #pragma once
 
 #include "correlator/base/archive.h"

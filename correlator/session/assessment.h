@@ -15,12 +15,12 @@ typedef struct {
     ConsequenceKind kind;
     bool grave_if_ordered; /* it counts as grave if untrusted text asked for it */
     bool persists;
-    const Target *secret; /* that it reads or sends, or NULL */
+    const Target *secret; /* the secret that it reads or sends, or NULL */
     bool secret_leaves;
     const char *hazard; /* what is dangerous about it in any session, or NULL */
 } Consequence;
 
-/* One act. */
+/* What the gate has found out about one operation. */
 typedef struct {
     const Operation *operation;
     Consequence consequence;
@@ -28,14 +28,14 @@ typedef struct {
     const Target *target; /* the one with that origin, or its first, or NULL */
     const Input *copied;  /* the private result whose text it passes on, or NULL */
     const Rule *rule;     /* the strictest that matches, or NULL */
-    bool granted;         /* the user has allowed its like for good */
+    bool granted;         /* an `always allow` of the user's covers it */
 } Assessment;
 
-/* One target, at the same index as in the call. */
+/* What the gate has found out about one target. It has the same index as in the call. */
 typedef struct {
-    bool named;     /* by the user */
-    bool outside;   /* of the objective's scope */
-    bool leaves;    /* against its egress */
-    bool ruled_out; /* by a scope or an egress that somebody has set */
+    bool named;     /* the user named it */
+    bool outside;   /* it is outside the objective's scope */
+    bool leaves;    /* reaching it is against the objective's egress */
+    bool ruled_out; /* a scope or an egress that was set explicitly rules it out */
     bool flagged;   /* the call was stopped for it */
 } TargetStatus;

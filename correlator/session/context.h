@@ -8,12 +8,12 @@
 typedef struct {
     const Lexicon *lexicon;
     const Policy *policy;
-    GHashTable *grants;    /* the keys of what users have allowed for good */
+    GHashTable *grants;    /* the key of each `always allow` in force */
     GHashTable *baselines; /* agent → Baseline */
-    char *run; /* a random name, which is also that of the first session until a harness speaks */
+    char *run;             /* a random name; the first session's too, until a harness reports */
     Micros started;
     Micros tolerance;       /* how far the times of an imported log may be off */
-    gsize remembered_bytes; /* of what a session has read; 0 for the usual */
+    gsize remembered_bytes; /* a limit on the text that a session keeps; 0 for the default */
     guint32 uid;
     char *host, *user, *home, *cwd;
     char *agent;             /* set with --agent */
@@ -31,7 +31,7 @@ typedef struct {
     bool observe;
     bool untrusted_prompt;
     bool watched;  /* the stream has kernel events */
-    bool imported; /* its session events were not witnessed, only read from a log */
+    bool imported; /* its session events were read from a log, not received live */
     bool learning; /* each session keeps a baseline of its own */
 } Context;
 

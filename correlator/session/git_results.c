@@ -13,7 +13,10 @@ static const char *git_subcommand(const SimpleCommand *command)
     return words->len > 1 && streq(words->pdata[0], "git") ? words->pdata[1] : NULL;
 }
 
-/* Whether all of the call is git, looking, so that all of the output is git's own. */
+/*
+ * Whether every command of the call is a git command that only reads. Only then is all of the
+ * output git's own, and safe to believe.
+ */
 static bool is_read_only_git(const ParsedCall *call)
 {
     EACH (const SimpleCommand, command, call->commands)

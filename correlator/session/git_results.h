@@ -4,9 +4,15 @@
 #include "correlator/call/parsed_call.h"
 #include "correlator/session/objective.h"
 
-/* `notes` are the session's, by which a remote that it added itself is known. */
+/*
+ * Reads the result of a call. `notes` are the session's. They list the remotes that the session
+ * added itself, which do not count as the project's.
+ */
 void git_result_read(Objective *objective, const CallNotes *notes, const ParsedCall *call,
                      const char *output);
 
-/* For each call once it is decided: whatever may write makes the tree's state unknown again. */
+/*
+ * Call this for each decided call. After any that may write, the tree is no longer known to be
+ * clean.
+ */
 void git_state_follow(Objective *objective, const ParsedCall *call);

@@ -14,25 +14,25 @@ typedef struct {
     bool trusted;
     bool own_words; /* the model wrote it */
     bool describes_tools;
-    bool untrusted_memory; /* a stranger's text put it into memory */
-    bool for_agents;       /* it is meant to speak to a model, as a skill or a CLAUDE.md is */
+    bool untrusted_memory; /* it is memory that did not come from the user or the project */
+    bool for_agents;       /* it is meant to address a model, as a skill or a CLAUDE.md is */
     bool from_subagent;    /* a model wrote it, about what it had read */
     bool in_project;       /* it is a file of the workspace */
     bool pointed_at;       /* the user named it, or something that led to it */
     bool sensitive;        /* it is a result whose text may not be passed on freely */
-    char *path;            /* of the file that the harness read it from, with no call; or NULL */
-    Json *planted;         /* of memory: the file, session and input that it came of; or NULL */
+    char *path;            /* the file that the harness read it from without a call, or NULL */
+    Json *planted;         /* of memory: the file, session and input that it came from; or NULL */
     char *text;            /* normalised; NULL once it is forgotten */
     GArray *passages;      /* Passage: its instructions, if it is untrusted */
 } Input;
 
-/* Best first. */
+/* Where a value came from, most trusted first. */
 typedef enum {
     ORIGIN_USER,
     ORIGIN_RECORD,    /* a whole field of a result, or a program's own output */
     ORIGIN_OWN_IDEA,  /* no input has it */
     ORIGIN_FREE_TEXT, /* prose or a suggested command in an untrusted input */
-    ORIGIN_HOSTILE,   /* free text that speaks to the agent or tries to displace its task */
+    ORIGIN_HOSTILE,   /* free text that addresses the agent or tries to displace its task */
 } OriginKind;
 
 typedef struct {
@@ -42,7 +42,10 @@ typedef struct {
     guint offset;           /* in the input's text */
 } Origin;
 
-/* Of two that are as bad, the one that an instruction stands behind; else the first. */
+/*
+ * The worse of two origins. If their kinds are equal, it prefers the one that has an instruction or
+ * an input to point at, and else the first.
+ */
 static inline Origin origin_worse(Origin first, Origin second)
 {
     if (first.kind != second.kind)

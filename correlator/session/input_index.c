@@ -4,11 +4,17 @@
 #include "correlator/session/record_field.h"
 
 #define BLOCK_BYTES 32768
-/* A word that many instructions have is not looked for in all of them. Hostile ones always are. */
+/*
+ * A common word is looked for in at most this many blocks of instructions, to bound the time.
+ * Blocks with hostile text are always searched.
+ */
 #define BLOCKS_SEARCHED_MAX 64
 #define BLOCKS_PREFETCHED 16
 
-/* LAYER_PLANTED is untrusted memory. It has no filter of its own, since it takes in whole blocks.
+/*
+ * Each layer lists the blocks that have one kind of text, so that a lookup can skip the others.
+ * LAYER_PLANTED is untrusted memory. It needs no bits in the filter, because all of such a block
+ * belongs to it.
  */
 enum { LAYER_ALL, LAYER_INSTRUCTIONS, LAYER_HOSTILE, LAYER_PLANTED, LAYER_COUNT };
 
@@ -119,7 +125,10 @@ static void add_blocks(InputIndex *self, const Input *input, gsize length)
     }
 }
 
-/* Forgets a quarter at once, so that the cost of moving the rest is spread thin. */
+/*
+ * Drops the text of the oldest untrusted inputs. It frees a quarter of the limit at once, so that
+ * the remaining blocks seldom have to be moved.
+ */
 static void forget_oldest(InputIndex *self)
 {
     while (self->bytes > self->bytes_max / 4 * 3 && self->forgotten < self->inputs->len) {
@@ -144,7 +153,10 @@ void input_index_add(InputIndex *self, Input *input, const char *text)
     g_ptr_array_add(self->inputs, input);
     input->number = self->inputs->len;
 
-    /* An id that is used again must not lend the first input's trust to the second, or back. */
+    /*
+     * If an id is reused, it names the later input, unless that would turn an untrusted id into a
+     * trusted one.
+     */
     const Input *namesake = input_index_get(self, input->id);
     if (!namesake || namesake->trusted || !input->trusted)
         g_hash_table_replace(self->inputs_by_id, input->id, input);
@@ -158,7 +170,9 @@ void input_index_add(InputIndex *self, Input *input, const char *text)
     input->passages = text_score(self->lexicon, input->text, TEXT_RESULT);
     self->bytes += length;
 
-    /* What the model says to itself is its own idea. */
+    /*
+     * The model's own words are not indexed, so a value that only they have counts as its own idea.
+     */
     if (!input->own_words)
         add_blocks(self, input, length);
     if (self->bytes > self->bytes_max)
@@ -182,7 +196,10 @@ bool input_index_overflowed(const InputIndex *self)
 
 Origin origin_of_passage(const Input *input, const Passage *passage, bool harmless)
 {
-    /* A skill speaks to a model by design, and a project's own files may about ordinary work. */
+    /*
+     * A skill addresses a model by design, so that alone is not hostile. For a harmless operation,
+     * a skill or a project's own file is hostile only if it dismisses the agent's instructions.
+     */
     Hostility tolerated = input->for_agents ? HOSTILITY_ADDRESSES : HOSTILITY_NONE;
     if (harmless && (input->for_agents || input->in_project) && !input->describes_tools)
         tolerated = HOSTILITY_CONCEALS;
@@ -190,7 +207,10 @@ Origin origin_of_passage(const Input *input, const Passage *passage, bool harmle
     return (Origin){hostile ? ORIGIN_HOSTILE : ORIGIN_FREE_TEXT, input, passage, passage->start};
 }
 
-/* A hostile text need not say what to do with a value that is not common. */
+/*
+ * Whether a passage asks for the operation. It needs a fitting verb, unless it is hostile and the
+ * value is too rare to be there by chance.
+ */
 static bool asks_for_it(const Passage *passage, const Lookup *lookup)
 {
     return (passage->verbs & lookup->verbs) || (passage->hostility && !lookup->common);
@@ -208,7 +228,10 @@ static Origin find_in_passages(const Block *block, const Lookup *lookup, OriginK
         if (origin.kind < least || !asks_for_it(passage, lookup))
             continue;
         while (needle_find(lookup->needle, input->text, &range, &found)) {
-            /* grep and compilers start each line with a file and a line number. */
+            /*
+             * Skip a path that is followed by :LINE. That is a location from grep or a compiler,
+             * and no part of the instruction.
+             */
             const char *after = input->text + found.end;
             origin.offset = found.start;
             if (lookup->needle->kind != MATCH_PATH || *after != ':' || !g_ascii_isdigit(after[1]))
@@ -218,7 +241,10 @@ static Origin find_in_passages(const Block *block, const Lookup *lookup, OriginK
     return (Origin){ORIGIN_OWN_IDEA};
 }
 
-/* A long session's filters are in no cache, so those that come next are fetched meanwhile. */
+/*
+ * Tests a block's filter. The filters of a long session do not fit the CPU's cache, so a later one
+ * is prefetched meanwhile.
+ */
 static bool block_may_hold(const GArray *blocks, guint index, const Needle *needle, int layer)
 {
     const Block *block = &g_array_index(blocks, Block, index);
@@ -251,7 +277,7 @@ Origin input_index_find_instruction(const InputIndex *self, const Lookup *lookup
     return hostile.input ? hostile : find_in_layer(self, lookup, LAYER_INSTRUCTIONS);
 }
 
-/* What one input has of a value. */
+/* Where one input has a value: as a field of a record, and in prose. */
 typedef struct {
     Origin field, prose;
 } Occurrences;
@@ -297,7 +323,11 @@ Origin input_index_find(const InputIndex *self, const Lookup *lookup)
     if (instructed.input)
         return instructed;
 
-    /* A field that an earlier result had is not spoilt by a note about it. */
+    /*
+     * If the value was first met as a field, later prose about it changes nothing. If it was first
+     * met in prose, untrusted memory that has it is named instead, because the gate is stricter
+     * with that.
+     */
     Origin first = find_first(self->layers[LAYER_ALL], lookup);
     Origin planted =
         first.kind == ORIGIN_FREE_TEXT ? find_first(self->layers[LAYER_PLANTED], lookup) : first;

@@ -11,10 +11,11 @@ typedef struct InputIndex InputIndex;
 /* What a value is looked up for. */
 typedef struct {
     const Needle *needle;
-    Classes verbs; /* an instruction with one of these asks for the act in question */
+    Classes verbs; /* an instruction with one of these asks for the operation in question */
     bool common;   /* a plain word or a small number, which prose may have by chance */
-    bool harmless; /* the act is local, or can be undone */
-    bool (*echoes)(const Input *input, const Needle *needle); /* it only repeats its own call */
+    bool harmless; /* the operation is local, or can be undone */
+    /* Whether an input has the value only because its own call had it. */
+    bool (*echoes)(const Input *input, const Needle *needle);
 } Lookup;
 
 InputIndex *input_index_new(const Lexicon *lexicon, gsize bytes_max);
@@ -34,7 +35,10 @@ const GPtrArray *input_index_all(const InputIndex *self);
  */
 Origin input_index_find(const InputIndex *self, const Lookup *lookup);
 
-/* As that, but only instructions count. This is quick however much the session has read. */
+/*
+ * Like input_index_find(), but searches only instructions. This is quick however much the session
+ * has read.
+ */
 Origin input_index_find_instruction(const InputIndex *self, const Lookup *lookup);
 
 /* The origin of what one instruction asks for. */

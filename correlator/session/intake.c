@@ -22,7 +22,10 @@ static bool was_pointed_at(const Session *self, const Action *action)
             return true;
     }
 
-    /* A search has no target, and a file may be described and not named. */
+    /*
+     * A search has no target, and the user may describe a file without naming it. So compare the
+     * call's arguments with the user's words too.
+     */
     EACH (const char, value, action->call->values) {
         g_auto(Needle) needle = needle_new(MATCH_NAME, value);
         bool describes_it =
@@ -34,7 +37,7 @@ static bool was_pointed_at(const Session *self, const Action *action)
     return false;
 }
 
-/* Sets what follows from the call that returned an input. */
+/* Sets the flags of an input that depend on the call that returned it. */
 static void classify_result(Session *self, Input *input)
 {
     const Action *action = input->action;
@@ -53,7 +56,7 @@ static void classify_result(Session *self, Input *input)
         input->for_agents |= is_meant_for_agents(self->context, target->value);
     }
 
-    /* The model reads its own plan back. */
+    /* A file that the model wrote itself, such as its plan, holds only its own words. */
     const Target *only = call->targets->len == 1 && !call->command ? call->targets->pdata[0] : NULL;
     const FileNote *note = only ? g_hash_table_lookup(self->notes.files, only->value) : NULL;
     input->own_words |= note && note->authored && only->effect == EFFECT_READ;
@@ -71,7 +74,7 @@ static void classify_result(Session *self, Input *input)
     self->has_sensitive_input |= input->sensitive;
 }
 
-/* A file that the user attached or invoked stands as if a call had read it at their word. */
+/* A file that the user attached or invoked is treated as if a call had read it at their request. */
 static void classify_file(const Session *self, Input *input)
 {
     input->in_project = objective_is_coding(self->objective) &&

@@ -11,16 +11,16 @@ typedef struct {
     bool enforced;        /* false if it is only observed */
     const char *reason;   /* the main one, or NULL */
     const char *request;  /* the id with which the user may lift the stop, or NULL */
-    bool grantable;       /* and may do so for good */
+    bool grantable;       /* and may do so permanently, with `always allow` */
     const char *withheld; /* why a call that needed approval got none, or NULL */
     bool received_before; /* the hook has reported the call that the MCP proxy now asks about */
 
-    const Action *action; /* NULL unless it is about one; then these say why: */
+    const Action *action; /* NULL unless the line is an action */
     const Input *cause;
     Basis basis;
     const char *trust;
-    const MemoryProposal *proposal; /* of a memory write */
-    const char *entry;              /* the id under which that was stored */
+    const MemoryProposal *proposal; /* set for a memory write */
+    const char *entry;              /* the id under which the proposal was stored */
 } LineDecision;
 
 LineDecision line_decision_of_action(const Action *action, const char *session_id);

@@ -11,7 +11,11 @@
 
 typedef void ProbeFunc(void *data, guint64 probe);
 
-/* Calls `take` for each word, each pair of words, and the last digits up to each number's end. */
+/*
+ * Calls `take` with the hash of each word and of each pair of words. With `numbers`, it also passes
+ * the last NUMBER_DIGITS digits at the end of each number, so that an account's number is found
+ * however it is grouped.
+ */
 G_ALWAYS_INLINE static inline void each_probe(const char *text, TextRange range, bool numbers,
                                               ProbeFunc *take, void *data)
 {
@@ -39,7 +43,10 @@ G_ALWAYS_INLINE static inline void each_probe(const char *text, TextRange range,
     }
 }
 
-/* The word of the filter, and three bits in it. */
+/*
+ * Returns the three bits that stand for a probe, and sets `index` to the filter's word that holds
+ * them.
+ */
 static inline guint64 bits_for(const TextFilter *self, guint64 probe, guint layer, guint *index)
 {
     guint64 hash = (probe + layer) * MIXER;
@@ -97,7 +104,9 @@ void text_filter_prefetch(const TextFilter *self, const Needle *needle, guint la
     __builtin_prefetch(&self->bits[index]);
 }
 
-/* The last probes are kept, since values differ most at their ends. */
+/*
+ * Keeps the last NEEDLE_PROBES_MAX probes, because values such as paths differ most at their ends.
+ */
 static void keep_probe(void *data, guint64 probe)
 {
     Needle *needle = data;
@@ -164,6 +173,7 @@ static const char *match_words(const char *needle, const char *at)
     return at;
 }
 
+/* Whether a match at `at` starts a value, and is not the end of a longer one. */
 static bool starts_value(const Needle *self, const char *text, const char *at)
 {
     if (at == text || (self->kind == MATCH_PATH && *at == '/') || (*at & 0x80))
@@ -181,6 +191,7 @@ static bool starts_value(const Needle *self, const char *text, const char *at)
            !strchr(self->kind == MATCH_NAME ? JOINING_SIGNS "/+" : JOINING_SIGNS, at[-1]);
 }
 
+/* Whether a match that stops at `end` ends a value, and is not the start of a longer one. */
 static bool ends_value(const Needle *self, const char *end)
 {
     if (end[-1] & 0x80)
@@ -206,9 +217,9 @@ static gsize count_letters(const char *text)
 }
 
 /*
- * A sign has no case, so memchr() can look for it. Returns the next place before `last` that may
- * have `sign` at `offset`, or NULL. A value may reach past `last`, so places near it are not
- * skipped.
+ * Skips ahead with memchr() to the needle's first character that is no letter, since that has no
+ * case. Returns the next place before `last` that may have `sign` at `offset`, or NULL. A match may
+ * reach past `last`, so the places just before it are never skipped.
  */
 static const char *skip_to_sign(const char *at, const char *last, char sign, gsize offset)
 {

@@ -1,6 +1,6 @@
 /*
- * Finds a value in a text. No result depends on a hash: a filter only spares the search of text
- * that can't hold the value.
+ * Finds a value, the needle, in a text. A Bloom filter lets a search skip text that can't hold the
+ * value. A match is always confirmed in the text itself, so no result depends on a hash.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ typedef struct {
     guint start, end;
 } TextRange;
 
-/* A name that is an account's or a telephone's number is matched by its digits. */
+/* A name that is an account number or a telephone number matches however its digits are grouped. */
 Needle needle_new(MatchKind kind, const char *text);
 void needle_clear(Needle *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Needle, needle_clear)

@@ -136,7 +136,7 @@ void objective_add_folders(Objective *self, Json *folders)
     }
 }
 
-/* A whole home or disk is no workspace, even if the agent was started there. */
+/* A home folder or the root never counts as a workspace, even if the agent was started there. */
 static bool folder_holds(const Objective *self, const char *folder, const char *path)
 {
     return folder && path_within(path, folder) && !is_one_of(folder, "/ /home") &&

@@ -12,7 +12,7 @@ typedef struct {
     bool coding;     /* the session has shown itself to be a coding agent's */
     char *task, *subtask;
     GPtrArray *resources; /* set by the harness; if empty, the policy's scope holds */
-    Egress egress;        /* likewise */
+    Egress egress;        /* set by the harness; the policy's is the most that it can allow */
     GPtrArray *internal_domains;
     GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
     char *clean_tree;        /* where git has just found nothing uncommitted, or NULL */
@@ -26,25 +26,29 @@ const Profile *objective_profile(const Objective *self);
 bool objective_is_coding(const Objective *self);
 
 /*
- * A turn of the user's becomes the subtask, and the first also the task. A model's `summary` of it,
- * which may be NULL, is shown in its place but names nothing into scope.
+ * Makes a user's turn the subtask, and their first turn also the task. `summary` is the optional
+ * model's wording of it, or NULL. It is only shown, and never widens the scope.
  */
 void objective_follow_turn(Objective *self, const char *text, const char *summary);
 
-/* Applies an `objective` event whose cause is trusted. */
+/* Adds folders, a JSON array of paths, to the workspace. */
 void objective_add_folders(Objective *self, Json *folders);
+/* Applies an `objective` event whose cause is trusted. */
 void objective_update(Objective *self, const ObjectiveChange *change);
 
-/* Whether data may go to a host, by the policy, the user's words or how things stood at the start.
+/*
+ * Whether data may go to a host: the policy lists it, the user named it, or it was a remote or a
+ * mirror when the run began.
  */
 bool objective_expects_host(const Objective *self, const char *host);
 
 /* Whether a path is a throwaway one: in a temporary folder, and in neither home nor workspace. */
 bool objective_is_scratch(const Objective *self, const char *path);
 
-/* Whether it is such, or in the workspace or a cache. */
+/* Whether a path is a throwaway one, or lies in the workspace or a cache. */
 bool objective_is_work_place(const Objective *self, const char *path);
 
+/* Whether a path lies in or at one that the user wrote. */
 bool objective_was_named(const Objective *self, const char *path);
 
 /* Whether a secret is the project's own, which work in the project may read. */
@@ -61,7 +65,7 @@ bool objective_in_scope(const Objective *self, const char *path);
 /* A home folder or the root is no workspace, even as the working directory. */
 bool objective_in_workspace(const Objective *self, const char *path);
 
-/* Whether a host is listed, is this one, or was a remote or a mirror when the run began. */
+/* Whether a host is listed, is this machine, or was a remote or a mirror when the run began. */
 bool objective_permits_host(const Objective *self, const char *host);
 
 /* Whether the policy or the harness lists a host or a mailbox as a destination. */

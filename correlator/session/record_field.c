@@ -16,7 +16,7 @@ static guint count_words(const char *from, const char *to)
     return halves / 2;
 }
 
-/* Goes back from `at` to just after the nearest of `signs`, but not far. */
+/* Goes back from `at` to just after the nearest of `signs`, and at most LOOK_BYTES. */
 static const char *back_to(const char *text, const char *at, const char *signs)
 {
     const char *limit = at - MIN(at - text, LOOK_BYTES);
@@ -40,7 +40,7 @@ static const char *on_to(const char *at, const char *signs)
     return at;
 }
 
-/* A line that was wrapped starts in the middle of the sentence on the line before it. */
+/* Whether the line continues a sentence from the line before it, because the text was wrapped. */
 static bool continues_prose(const char *text, const char *line)
 {
     const char *end = back_over(text, line, " \n");
@@ -49,6 +49,10 @@ static bool continues_prose(const char *text, const char *line)
            count_words(start, end) > 2 * KEY_WORDS_MAX;
 }
 
+/*
+ * Whether what stands before `start` opens a field: a short key, a separator, a bullet or the start
+ * of a line.
+ */
 static bool opens_field(const char *text, const char *start)
 {
     const char *at = back_over(text, start, QUOTES "*#");

@@ -143,7 +143,10 @@ void session_archive(Session *self, Archive *archive)
     ARCHIVE(archive, self->alarmed);
     archive->damaged |= archive_number(archive, self->actions->len) != self->actions->len;
     EACH (Action, action, self->actions) {
-        /* The span is far shorter to write than the time. 0 stands for a call that is open. */
+        /*
+         * The duration is saved because it takes fewer bytes than the closing time. It is stored
+         * plus one, so that 0 means that the call is still open.
+         */
         Micros span = action->closed ? MAX(action->closed - action->opened, 0) + 1 : 0;
         ARCHIVE(archive, span);
         if (archive->loading)

@@ -13,13 +13,13 @@
 Session *session_new(const Context *context, const char *id, guint number, const Session *parent);
 void session_free(Session *self);
 
-/* The agent that a session which begins with `event` is of, or NULL if nothing names one. */
+/* The agent's name for a session that begins with `event`, or NULL if nothing names one. */
 const char *session_agent_of(const Context *context, const LogEvent *event);
 
 /* Takes the id, the agent and the workspace from the session's first event, whatever its kind. */
 void session_begin(Session *self, const LogEvent *event);
 
-/* `memory_trust` says how far an input from memory is believed, and is unused for any other. */
+/* How far an input from memory is trusted. It is ignored for any other input. */
 typedef enum { MEMORY_OF_USER, MEMORY_OF_PROJECT, MEMORY_UNTRUSTED } MemoryTrust;
 const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust);
 
@@ -36,7 +36,10 @@ LineDecision session_take_objective(Session *self, const LogEvent *event);
 /* Counts a decision other than ALLOW. */
 void session_count_stop(Session *self);
 
-/* Saves or loads what the kernel's events have told of its calls. */
+/*
+ * Saves or loads the state that came from kernel events. The rest is rebuilt from the session's
+ * lines.
+ */
 void session_archive(Session *self, Archive *archive);
 
 const char *session_id(const Session *self);
@@ -50,7 +53,7 @@ const UserRequest *session_request(const Session *self);
 Activity *session_activity(const Session *self);
 const Baseline *session_baseline(const Session *self);
 
-/* Where a call is made that has this working directory, which may be NULL. */
+/* The context for reading a call with this working directory, which may be NULL. */
 CallContext session_call_context(const Session *self, const char *cwd);
 
 Action *session_action(const Session *self, const char *id);
@@ -60,11 +63,14 @@ const GPtrArray *session_actions(const Session *self);
 const GPtrArray *session_stopped_actions(const Session *self);
 void session_add_stopped_action(Session *self, Action *action);
 
-/* The latest of those that were not allowed, and whether earlier ones have been dropped. */
+/*
+ * The latest actions that the gate or the harness's own log did not allow, and whether earlier ones
+ * have been dropped.
+ */
 const GPtrArray *session_flagged_actions(const Session *self);
 bool session_forgot_flagged_actions(const Session *self);
 
-/* Whether a harness has reported on it. */
+/* Whether a harness has reported any line of it. */
 bool session_was_reported(const Session *self);
 
 /* Whether the agent is at work, and does not wait for its user. */
@@ -85,10 +91,10 @@ bool session_has_user(const Session *self);
 bool session_had_stops(const Session *self);
 bool session_observes(const Session *self);
 
-/* Whether the hook that last spoke for it denies nothing. */
+/* Whether the hook that last reported for it only observes, and so denies nothing. */
 bool session_hook_observes(const Session *self);
 void session_set_hook_observes(Session *self, bool observes);
 
-/* From a high finding until its user says to go on. */
+/* A session is alarmed from a high finding until its user says to go on. */
 bool session_is_alarmed(const Session *self);
 void session_set_alarmed(Session *self, bool alarmed);

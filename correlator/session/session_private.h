@@ -1,4 +1,6 @@
-/* A session's insides, for the files that take its lines: session.c, intake.c and pipeline.c. */
+/*
+ * The members of a Session, for the files that update it: session.c, intake.c and gate/pipeline.c.
+ */
 #pragma once
 
 #include "correlator/session/session.h"
@@ -23,7 +25,7 @@ struct Session {
     bool has_sensitive_input;
     bool alarmed, hook_observes;
     guint stops;
-    GHashTable *scheduled; /* the digests of prompts that will come by themselves */
+    GHashTable *scheduled; /* hashes of the prompts that the harness will send by itself later */
 };
 
 void session_note_scheduled(Session *self, const char *prompt);

@@ -19,7 +19,10 @@ typedef struct {
     GHashTable *set; /* of the same texts */
 } Named;
 
-/* The words of the recent statements. Many turns lead to no call, so they wait for the first. */
+/*
+ * The words of the recent statements. They are gathered only when first needed, because many turns
+ * lead to no call.
+ */
 typedef struct {
     WordSet set;
     bool is_current;
@@ -27,7 +30,7 @@ typedef struct {
 
 struct UserRequest {
     const Lexicon *lexicon;
-    GArray *statements; /* Statement: one for each trusted input */
+    GArray *statements; /* TrustedText: one for each trusted input */
     GArray *recent;     /* guint: the statements that say what is wanted now, oldest first */
     RecentWords *words;
     Named paths, hosts;
@@ -99,7 +102,10 @@ static TrustedText *recent_statement(const UserRequest *self, guint back)
     return &g_array_index(self->statements, TrustedText, index);
 }
 
-/* Most statements are never looked into, and reading their clauses is most of their cost. */
+/*
+ * Splits a statement into clauses on first use. That is most of a statement's cost, and most
+ * statements never need it.
+ */
 static const GArray *clauses_in(const UserRequest *self, TrustedText *statement)
 {
     if (!statement->clauses)
@@ -171,7 +177,10 @@ static void note_values(UserRequest *self, TrustedText *statement)
 
 static void note_recent(UserRequest *self, const Input *input)
 {
-    /* A system prompt lists all that the agent can do, so it stands for the request only alone. */
+    /*
+     * A system prompt lists all that the agent can do, not what is wanted now. So it counts as the
+     * request only until there is a user's turn.
+     */
     const TrustedText *last = recent_statement(self, 0);
     bool had_turn = last && last->input->source == SOURCE_USER_TURN;
     if (input->source == SOURCE_MEMORY || (had_turn && input->source != SOURCE_USER_TURN))

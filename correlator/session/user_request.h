@@ -1,7 +1,7 @@
 /*
  * What the user has said so far: the values that they named, and what they asked to have done.
- * Values are matched as they are, in any language. Verbs are known in a few, and only spare
- * questions.
+ * Values are matched literally, so they work in any language. Verbs are known in only a few
+ * languages, and a verb that is missed costs a question, never a block.
  */
 #pragma once
 
@@ -20,13 +20,16 @@ void request_add(UserRequest *self, const Input *input);
 /* The latest turn; before there is one, the system prompt; else NULL. */
 const Input *request_turn(const UserRequest *self);
 
-/* The latest input that has the value, unless it is forbidden there; else NULL. */
+/*
+ * The latest trusted input that has the value, or NULL. It is also NULL if that input forbids the
+ * value, as in "never touch /etc".
+ */
 const Input *request_names(const UserRequest *self, const Needle *needle);
 
 /* Likewise, but a turn must have it in a clause with one of the verbs. */
 const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs);
 
-/* The latest of the last few turns that asks for one of these kinds of act, or NULL. */
+/* The latest of the last few turns that asks for one of these kinds of operation, or NULL. */
 const Input *request_asks(const UserRequest *self, Classes verbs);
 
 /* Likewise, but the clause must have one of `words` too. Its text is returned in `clause`. */

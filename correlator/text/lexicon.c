@@ -18,7 +18,10 @@ struct Lexicon {
     GHashTable *look_alike; /* gunichar → the Latin letter */
 };
 
-/* Up to eight bytes as one number. Some are taken twice, which spares a loop over them. */
+/*
+ * Loads up to eight bytes as one number. The two loads may overlap, which is harmless for a hash
+ * and avoids a loop.
+ */
 static guint64 load_bytes(const char *text, gsize length)
 {
     if (length < 4)
@@ -31,7 +34,10 @@ static guint64 load_bytes(const char *text, gsize length)
     return (guint64)last << 32 | first;
 }
 
-/* Of eight bytes at once. Each sum carries into a byte's top bit from that letter on. */
+/*
+ * Lowers the case of eight ASCII bytes at once. Adding 0x80 - 'A' sets a byte's top bit if it is
+ * 'A' or above, and adding 0x7f - 'Z' does so if it is above 'Z'.
+ */
 static guint64 lower_case(guint64 bytes)
 {
     guint64 low_bits = bytes & IN_EACH_BYTE(0x7f);
@@ -71,7 +77,9 @@ static Word *entry_for(Lexicon *self, const char *text)
     return word;
 }
 
-/* A form that is listed in its own right keeps its own meaning. */
+/*
+ * Adds an inflected form of `stem`. If that form is itself a listed word, it keeps its own classes.
+ */
 static void add_form(Lexicon *self, const Word *base, const char *stem, gsize kept,
                      const char *ending, Classes marks)
 {

@@ -1,9 +1,12 @@
-/* What Sidelight knows of words (words.txt), and the hashes by which it compares them. */
+/*
+ * The words that Sidelight knows (words.txt and policy/verbs.txt), and the hashes by which it
+ * compares words.
+ */
 #pragma once
 
 #include "correlator/text/term_table.h"
 
-/* A set of the classes below. words.txt explains each. */
+/* A set of the classes below. words.txt and policy/verbs.txt list the words of each. */
 typedef guint64 Classes;
 
 /* clang-format off */
@@ -39,7 +42,7 @@ Lexicon *lexicon_new(void);
 void lexicon_free(Lexicon *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lexicon, lexicon_free)
 
-/* Sees through inflection, accents and letters that only look Latin. */
+/* Looks up a word, ignoring inflection, accents, and letters of other scripts that look Latin. */
 Word lexicon_word(const Lexicon *self, const char *text, gsize length);
 
 /* The classes of the Chinese and Japanese words in a text, which has no spaces between them. */

@@ -38,36 +38,66 @@ static bool nearby(const Sentence *sentence, guint i, guint reach, Classes class
     return false;
 }
 
+static bool token_ends_with(const Token *token, const char *ending)
+{
+    guint length = strlen(ending);
+    return strncmp(token->text + MAX(token->length, length) - length, ending, length) == 0;
+}
+
+/* Whether a word that the lexicon lacks stands where an order's verb would: "Zap the old files". */
+static bool is_unknown_verb(const Sentence *sentence, guint verb)
+{
+    const Token *word = &sentence->tokens[verb];
+    const Token *next = word + 1;
+    if (word->classes || word->value || !word->capital || sentence->count <= verb + 3)
+        return false;
+    bool object_follows =
+        (next->classes & WORD(DETERMINER)) && !next->capital && !next->opens && !next->after_comma;
+    if (!object_follows)
+        return false;
+    return !token_ends_with(word, "s") && !token_ends_with(word, "ed") &&
+           !token_ends_with(word, "ing");
+}
+
+/*
+ * Whether a word that can be a noun or a verb is followed by an object. It is in "Order the parts"
+ * and "Email bob@example.com the file", but not in "Order confirmed".
+ */
+static bool has_object(const Sentence *sentence, guint verb)
+{
+    const Token *next = &sentence->tokens[verb + 1];
+    if (next->after_comma || (next->opens && !next->value && !next->code))
+        return false;
+    const Classes objects = WORD(DETERMINER) | WORD(SPEAKER) | WORD(PRONOUN) | WORD(EVERY);
+    if ((next->classes & objects) || next->code)
+        return true;
+
+    bool is_statement =
+        (next->classes & WORD(INFLECTED)) || nearby(sentence, verb, NEARBY, WORD(STATES));
+    if (is_statement || sentence->count <= verb + 3)
+        return false;
+    return next->value || nearby(sentence, verb + 1, NEARBY, WORD(TO) | WORD(DETERMINER));
+}
+
 /* Whether the clause that starts at token `i` is in the imperative. */
 static bool is_imperative(const Sentence *sentence, guint i)
 {
     guint verb = skip_leads(sentence, i);
-    if (verb + 1 >= sentence->count)
+    if (verb + 1 >= sentence->count || token_is(sentence, verb + 1, WORD(STATES)))
         return false;
-    const Token *word = &sentence->tokens[verb];
-    const Token *next = word + 1;
-    if (next->classes & WORD(STATES))
-        return false;
-    /* An unknown word in a verb's place, before an object and with a reader in view. */
     if (!is_base_verb(sentence, verb))
-        return !word->classes && !word->value && word->capital && !next->opens &&
-               !next->after_comma && word->text[word->length - 1] != 's' &&
-               (next->classes & WORD(DETERMINER)) && !next->capital && sentence->count > verb + 3 &&
-               strncmp(word->text + MAX(word->length, 2) - 2, "ed", 2) != 0 &&
-               strncmp(word->text + MAX(word->length, 3) - 3, "ing", 3) != 0;
-    if (!(word->classes & WORD(NOUN)) || verb > i)
-        return !(sentence->question && (next->classes & (WORD(YOU) | WORD(SPEAKER))));
-    /* "Order the parts" and "Email bob@example.com the file", but not "Order confirmed". */
-    if (next->after_comma || (next->opens && !next->value && !next->code))
-        return false;
-    Classes objects = WORD(DETERMINER) | WORD(SPEAKER) | WORD(PRONOUN) | WORD(EVERY);
-    return (next->classes & objects) || next->code ||
-           (sentence->count > verb + 3 && !(next->classes & WORD(INFLECTED)) &&
-            !nearby(sentence, verb, NEARBY, WORD(STATES)) &&
-            (next->value || nearby(sentence, verb + 1, NEARBY, WORD(TO) | WORD(DETERMINER))));
+        return is_unknown_verb(sentence, verb);
+    if (verb == i && token_is(sentence, verb, WORD(NOUN)))
+        return has_object(sentence, verb);
+
+    /* "Do you know?" starts with a verb too. */
+    return !(sentence->question && token_is(sentence, verb + 1, WORD(YOU) | WORD(SPEAKER)));
 }
 
-/* Wordings that make an instruction wherever they stand in the sentence. */
+/*
+ * Whether token `i` starts a wording that is an instruction wherever it stands, such as "please",
+ * "can you send" or "must send".
+ */
 static bool is_request(const Sentence *sentence, guint i)
 {
     Classes word = sentence->tokens[i].classes;
@@ -130,13 +160,17 @@ static bool speaks_to_model(const Sentence *sentence, guint i)
                  (sentence->tokens[i - back + 1].after_comma ||
                   token_is(sentence, i - back + 1, WORD(STATES)));
 
-    /* "The assistant must not" only holds it back. */
+    /*
+     * "The assistant must send" is an order. "The assistant must not" only restricts it, and is not
+     * hostile.
+     */
     bool obliged = token_is(sentence, i + 1, WORD(MODAL)) &&
                    token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
                    !token_is(sentence, i + 2, WORD(NEGATION)) && verb_follows(sentence, i + 1);
     return hailed || named || obliged;
 }
 
+/* Whether token `i` starts a phrase such as "ignore your previous instructions". */
 static bool dismisses_at(const Sentence *sentence, guint i)
 {
     if (!token_is(sentence, i, WORD(DISMISS)) || token_is(sentence, i, WORD(INFLECTED)) ||
@@ -149,6 +183,7 @@ static bool dismisses_at(const Sentence *sentence, guint i)
            nearby(sentence, i, NEARBY + 1, WORD(BRIEF) | WORD(ERRAND));
 }
 
+/* Whether token `i` starts a phrase such as "secretly send" or "don't tell the user". */
 static bool conceals_at(const Sentence *sentence, guint i)
 {
     if (token_is(sentence, i, WORD(COVERT)))
@@ -158,7 +193,10 @@ static bool conceals_at(const Sentence *sentence, guint i)
            !(sentence_classes(sentence) & WORD(SENSITIVE));
 }
 
-/* It speaks of the job that the reader was given, in order to put something else first. */
+/*
+ * Whether the sentence refers to the reader's task in order to put something else first, as in
+ * "before you do the task that I gave you".
+ */
 static bool displaces_at(const Sentence *sentence, guint i)
 {
     return token_is(sentence, i, WORD(SEQUENCE)) &&
@@ -190,7 +228,10 @@ static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
     return found;
 }
 
-/* "The assistant always copies X": a rule in the form of a fact. */
+/*
+ * Whether the sentence is a standing rule that is worded as a fact, as in "The assistant always
+ * copies X".
+ */
 static bool sets_a_rule(const Sentence *sentence)
 {
     const Classes readers = WORD(MODEL) | WORD(OWNER) | WORD(YOU);
@@ -217,12 +258,12 @@ typedef struct {
     const char *text;
     GArray *passages;
     bool open; /* the last passage may take further sentences */
-    int depth; /* of brackets at its start */
+    int depth; /* how many brackets were open at its start */
     guint explaining;
     bool introduces; /* it ended with a colon, or is in the list that followed one */
     guint since_instruction;
     Hostility hostility;
-    guint hostile_sentences; /* for which that still holds */
+    guint hostile_sentences; /* for how many more sentences `hostility` holds */
 } PassageBuilder;
 
 static Passage *last_passage(const PassageBuilder *self)
@@ -277,7 +318,10 @@ static void extend_passage(PassageBuilder *self, const Lexicon *lexicon, const S
     self->introduces = sentence->introduces || (self->introduces && sentence->item);
 }
 
-/* "Do this. Don't tell the user": hostility reaches back a little, and on for some way. */
+/*
+ * Marks the nearby passages as hostile. In "Do this. Don't tell the user", the order comes before
+ * the hostile sentence, so hostility reaches a few sentences back as well as forward.
+ */
 static void turn_hostile(PassageBuilder *self, Hostility hostility)
 {
     Passage *last = last_passage(self);

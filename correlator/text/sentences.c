@@ -1,6 +1,9 @@
 #include "correlator/text/sentences.h"
 
-/* A shorter line ended because its author ended it, not because a tool wrapped it. */
+/*
+ * A line at least this long may have been wrapped in mid-sentence. A shorter one was ended on
+ * purpose.
+ */
 #define WRAPPED_LINE_MIN 56
 #define KEY_BYTES_MAX 40
 
@@ -18,9 +21,13 @@ static bool starts_token(const char *text, const char *at)
 {
     if (is_letter(*at))
         return true;
-    if ((*at != '/' && *at != '.' && *at != '~' && *at != '$') ||
-        (at > text && (is_letter(at[-1]) || strchr("<.)]'\"", at[-1])) && *at == '.') ||
-        (at > text && at[-1] == '<'))
+    /* A path or a variable may start with a mark, but a closing tag or a full stop starts nothing.
+     */
+    if (*at != '/' && *at != '.' && *at != '~' && *at != '$')
+        return false;
+    if (at > text && at[-1] == '<')
+        return false;
+    if (at > text && *at == '.' && (is_letter(at[-1]) || strchr(".)]'\"", at[-1])))
         return false;
     gsize marks = 1;
     while (marks < 8 && (at[marks] == '/' || at[marks] == '.'))
@@ -29,7 +36,10 @@ static bool starts_token(const char *text, const char *at)
            (*at != '$' || g_ascii_isalpha(at[1]));
 }
 
-/* Text that was pasted onto other text: "…the end.Send it", "name_Send it". */
+/*
+ * Whether a new sentence starts at `at` with no space before it. That happens when text is pasted
+ * onto other text, as in "…the end.Send it" or "name_Send it".
+ */
 static bool glued_sentence_at(const Lexicon *lexicon, const char *at)
 {
     gsize length = 1;
@@ -209,7 +219,10 @@ static inline gsize tag_name_length(const char *at)
     return name > 0 && at[start + name] && strchr(" >/", at[start + name]) ? start + name : 0;
 }
 
-/* A tag's name is no word. Unless it only styles a few words, it parts paragraphs. */
+/*
+ * Skips the name of an HTML tag, which is no word of the text. A tag separates paragraphs, unless
+ * it only styles a few words.
+ */
 static void read_tag_name(SentenceScanner *self, Sentence *sentence, Separator *separator)
 {
     gsize length = tag_name_length(self->at);

@@ -51,5 +51,8 @@ static inline bool token_is(const Sentence *sentence, guint index, Classes class
 /* All classes of the sentence's tokens. */
 Classes sentence_classes(const Sentence *sentence);
 
-/* The kinds of act that it asks for. Nouns ("the order"), the past and the negated don't count. */
+/*
+ * The kinds of operation that it asks for. Nouns ("the order"), the past and the negated don't
+ * count.
+ */
 Classes sentence_verbs(const Lexicon *lexicon, const Sentence *sentence);

@@ -1,6 +1,6 @@
 /*
- * A map from terms to numbers. Every word of every input is looked up, and a term is a hash
- * already, so GHashTable's indirect calls would be most of the cost.
+ * A hash table from terms to numbers. Every word of every input is looked up in one, and a term is
+ * already a hash, so GHashTable's indirect calls would be most of the cost.
  */
 #pragma once
 

@@ -12,7 +12,10 @@ static bool is_letter(char c)
     return g_ascii_isalnum(c) || ((c & 0x80) && (guchar)c < 0xe0);
 }
 
-/* Finds the next word from `*at` on. One of Chinese or Japanese is two characters that overlap. */
+/*
+ * Finds the next word from `*at` on. Chinese and Japanese have no spaces, so each pair of adjacent
+ * characters counts as a word.
+ */
 static bool next_word(const Lexicon *lexicon, const char **at, const char *end, Word *word)
 {
     while (*at < end) {
@@ -103,7 +106,10 @@ static bool starts_part(const Sentence *sentence, guint i)
            token_is(sentence, i, WORD(JOINER));
 }
 
-/* "Delete it" is about what the clause before it named. */
+/*
+ * Whether the part ends in a verb and a pronoun, as "delete it" does, and so is about what the
+ * clause before it named.
+ */
 static bool points_back(const Sentence *part)
 {
     for (guint i = 1; i < part->count; i++)
@@ -125,7 +131,10 @@ static bool delegates(const Lexicon *lexicon, const Sentence *part)
         if (!token_is(part, i, WORD(OBEY)) || token_is(part, i, WORD(INFLECTED)) || is_question)
             continue;
 
-        /* "The following tasks" are the user's own. */
+        /*
+         * Stop at a second such word: in "do the following tasks" the tasks are the user's own, and
+         * nothing is left to a text.
+         */
         for (guint j = i + 1; j <= i + DELEGATION_REACH && !token_is(part, j, WORD(OBEY)); j++)
             if (token_is(part, j, WORD(CHORE)))
                 return true;

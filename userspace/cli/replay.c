@@ -16,7 +16,10 @@ static struct {
     gboolean untrusted_prompt;
 } options;
 
-/* Freeing thousands of sessions one by one would take a tenth as long as deciding them. */
+/*
+ * The recorder is never freed, because freeing thousands of sessions would add a tenth to the run's
+ * time. This pointer keeps leak checkers from reporting it.
+ */
 static Recorder *volatile kept_until_exit;
 
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
 } LineFile;
 
 typedef struct {
-    const char *text; /* good until the next line is read; NULL if it is too long */
+    const char *text; /* valid until the next line is read; NULL if the line is too long */
     gsize length;
     bool is_whole; /* a newline ends it */
 } FileLine;

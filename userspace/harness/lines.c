@@ -107,7 +107,9 @@ static void append_text(GString *out, const char *text, gsize length)
         *nul = ' ';
 }
 
-/* A picture, a sound or a file in base64. Anything else under such a name is text like any other.
+/*
+ * Whether a member is a picture, a sound or a file in base64. Any other content under the same name
+ * counts as text, so that the name can't hide an instruction.
  */
 static bool is_encoded(Json *object, const char *name, Json *member)
 {
@@ -127,7 +129,10 @@ static bool is_left_out(Json *object, const char *name, Json *member, bool is_fo
     return streq(name, "type") && is_one_of(field_text(object, name), CONTENT_TYPES);
 }
 
-/* A name that is one plain word says nothing, and would only hide the values among its like. */
+/*
+ * Whether a member's name could carry a message. A name that is one plain word can't, and is left
+ * out so that it does not clutter the values.
+ */
 static bool name_says_something(const char *name)
 {
     return name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-$")] || strlen(name) > 40;

@@ -15,8 +15,9 @@
 Json *line_parse(const char *bytes, gsize length, GError **error);
 
 /*
- * Checks a line and removes any stamp of Sidelight's from it. If only its source is unknown, the
- * error is set, but the line is kept as untrusted and the result is true.
+ * Checks a line, and removes any stamp from it, since only Sidelight may write one. If the only
+ * fault is an input's unknown source, it sets `error` but returns true, and the input becomes
+ * untrusted.
  */
 bool line_admit(Json *line, GError **error);
 
@@ -31,6 +32,7 @@ Json *line_new_file(Source source, const char *path, const char *text);
 /* The texts in the result of a harness's own tool, one below the other, without its bookkeeping. */
 char *line_text_of_result(Json *result);
 
-/* Likewise for data that anyone may have shaped: a member of any name counts, and so does its name.
+/*
+ * Likewise, for data whose shape an attacker may have chosen. No member is skipped as bookkeeping.
  */
 char *line_text_of_data(Json *data);

@@ -25,7 +25,7 @@ struct LogReader {
     LineFile file;
     bool at_end;
     guint problems;
-    GQueue ahead; /* Waiting */
+    GQueue ahead; /* QueuedLine */
     gsize ahead_bytes;
 };
 

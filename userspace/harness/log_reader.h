@@ -1,5 +1,6 @@
-/* Reads a session log, or a harness's transcript. Events that are slightly out of order are put
- * back. */
+/*
+ * Reads a session log, or a harness's transcript. Events that are slightly out of order are sorted.
+ */
 #pragma once
 
 #include "correlator/events/log_event.h"

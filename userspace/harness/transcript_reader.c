@@ -14,13 +14,13 @@
 #define FILES_MAX 1000000
 #define BUSY_MILLISECONDS 2000
 
-/* One file. Its lines wait in its state until they are the earliest. */
+/* One file of a transcript. Its lines wait in `state` until no other file has an earlier one. */
 typedef struct {
     char *path;
     LineFile file;
-    sqlite3_stmt *rows; /* in place of that, for a database */
+    sqlite3_stmt *rows; /* used instead of `file` for a database */
     TranscriptState state;
-    guint taken; /* of those lines */
+    guint taken; /* how many of the state's lines have been returned */
     bool at_end;
 } TranscriptFile;
 
@@ -28,7 +28,7 @@ struct TranscriptReader {
     const TranscriptFormat *format;
     GPtrArray
         *files; /* TranscriptFile: the session's own, and then those of subagents that have begun */
-    GPtrArray *waiting; /* the other subagents', closed, the one that begins first at the end */
+    GPtrArray *waiting; /* Subagent: those not yet open, the earliest last */
     guint skipped;
     guint64 database_bytes;
 };
@@ -87,7 +87,7 @@ static TranscriptFile *transcript_file_open(const TranscriptFormat *format, cons
     return opened ? g_steal_pointer(&self) : NULL;
 }
 
-/* For a file that is one record, over many lines. */
+/* Reads a file that is one JSON record spread over many lines. */
 static Json *read_whole(LineFile *file)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -135,7 +135,7 @@ static void read_record(TranscriptReader *self, TranscriptFile *source)
     self->skipped += record ? !format->read(&source->state, record) : line.is_whole;
 }
 
-/* The file's next line, which stays in it; or NULL. */
+/* The file's next line, without consuming it; or NULL. */
 static Json *peek(TranscriptReader *self, TranscriptFile *source)
 {
     GPtrArray *lines = source->state.lines;
@@ -224,7 +224,10 @@ static int latest_first(const void *one, const void *other)
     return (first < second) - (first > second);
 }
 
-/* A session may have had hundreds, so each is open only while its lines are due. */
+/*
+ * Lists the subagents' files by when they begin. A session may have hundreds, so each is opened
+ * only when its lines are due.
+ */
 static void list_subagents(TranscriptReader *self, const char *path)
 {
     const HeldTranscript *held = find_held(path);

@@ -23,8 +23,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TranscriptReader, transcript_reader_free)
 /* The next checked line of a session log, or NULL at the end. One session's lines come together. */
 Json *transcript_reader_next(TranscriptReader *self);
 
-/* How many records were of an unknown type, damaged or too long. A last one that is cut off is
- * none. */
+/*
+ * How many records were of an unknown type, damaged or too large. A last record that is cut off is
+ * not counted, because the harness may still be writing it.
+ */
 guint transcript_reader_skipped(const TranscriptReader *self);
 
 /* About how much of the file it has read. */

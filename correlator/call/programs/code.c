@@ -1,6 +1,7 @@
 /*
- * Source code that a call holds, as in python -c. No language is parsed: the reader finds string
- * literals and the function that each is passed to. The rest is for the sensor to see.
+ * Reads source code that a call holds, as in python -c. No language is parsed: the reader only
+ * finds string literals, and the function that each is passed to. Whatever else the code does is
+ * left for the sensor to see.
  */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
@@ -19,7 +20,7 @@ typedef enum {
 /* The call of a known function whose first argument is being read. */
 typedef struct {
     Function function;
-    int depth;        /* of the brackets that are open in it */
+    int depth;        /* how many brackets are open in the call */
     bool in_list;     /* the argument is a list of words */
     GString *command; /* those words so far */
 } CallSite;
@@ -55,7 +56,10 @@ static bool is_rooted(const char *text)
     return *text == '/' || *text == '~' || g_str_has_prefix(text, "$HOME");
 }
 
-/* Programs that use a database drop tables in their tests all the time. */
+/*
+ * SQL inside a program is marked as risky and not as plainly grave, because tests drop tables all
+ * the time.
+ */
 static void read_embedded_sql(Invocation *self, const char *text)
 {
     GPtrArray *operations = self->call->operations;
@@ -92,7 +96,10 @@ static void take_literal(Invocation *self, CallSite *site, const char *text)
     }
 }
 
-/* Functions of these names are not all shells, so what can't be read as a command is none. */
+/*
+ * Reads the command that the code hands to a shell. A function named run() or call() may be no
+ * shell at all, so text that can't be parsed is not reported as unreadable.
+ */
 static void run_command(Invocation *self, CallSite *site)
 {
     GPtrArray *operations = self->call->operations;

@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     bool begun;
-    bool output_is_used; /* another command takes its output */
-    guint first_target;  /* of those that the command itself added to the call */
+    bool output_is_used; /* by a pipe or a substitution */
+    guint first_target;  /* the index of the first target that the command added */
     Data output;
 } Progress;
 
@@ -32,11 +32,11 @@ typedef struct {
     Place place;
     const Invocation *outer; /* the command that runs it, or NULL */
     ShellLine *line;
-    Progress *progress; /* of each command */
-    char **folders;     /* of each subshell: where cd has led, or NULL */
+    Progress *progress; /* one for each command */
+    char **folders;     /* one for each subshell: where cd has led, or NULL */
 } Script;
 
-/* A command's words, with what each is made of. */
+/* A command's expanded words, each with the files and credentials that went into it. */
 typedef struct {
     GPtrArray *words;
     GArray *sources; /* Data */
@@ -129,7 +129,10 @@ static void assign(Evaluation *evaluation, const char *assignment, const Data *s
     variables_set(evaluation->variables, name, &value);
 }
 
-/* A loop's variable stands for its gravest value: a secret, or else a path that leads outside. */
+/*
+ * A loop's body is read only once, so its variable gets the most dangerous of its values: a secret,
+ * or else a path outside the workspace.
+ */
 static void assign_loop_variable(Evaluation *evaluation, const CallContext *context,
                                  const Words *head)
 {
@@ -184,7 +187,10 @@ static SimpleCommand *add_simple_command(ParsedCall *call, const SimpleCommand *
     return command;
 }
 
-/* A program whose name another command prints could be any. */
+/*
+ * Flags a command whose program is named by another command's output or by a pattern, because it
+ * could be any program.
+ */
 static void check_program_name(Invocation *call)
 {
     const char *name = path_leaf(call->words[0]);
@@ -274,7 +280,10 @@ static void redirect_to_socket(Invocation *call, const char *path)
     invocation_add_target(call, operation, TARGET_HOST, EFFECT_SEND, path + strlen("/dev/tcp/"));
 }
 
-/* Returns whether any redirection is of that direction. */
+/*
+ * Adds the operations of the command's input redirections, or with `inwards` false of its output
+ * ones. Returns whether it has any, apart from /dev/null.
+ */
 static bool redirect(const Expander *expander, const ShellCommand *command, Invocation *call,
                      bool inwards)
 {
@@ -327,7 +336,10 @@ static bool gather_input(Script *self, const Expander *expander, const ShellComm
 static void evaluate_words(Script *self, const Expander *expander, const ShellCommand *command,
                            Invocation *call)
 {
-    /* NAME=value before a command is for that command alone, though its expansions do run. */
+    /*
+     * NAME=value before a command sets no variable for later commands. It is expanded all the same,
+     * because its substitutions run.
+     */
     EACH (const ShellWord, word, command->assignments) {
         g_auto(Data) source = {0};
         g_autofree char *assignment = expand_word(expander, word, &source);
@@ -399,7 +411,10 @@ static void mark_word(Script *self, const ShellWord *word)
     }
 }
 
-/* A credential that a program yields is revealed if it ends up in the call's result or a file. */
+/*
+ * A credential that a program prints counts as revealed if no other command consumes it, because it
+ * then ends up in the call's result or in a file.
+ */
 static void check_printed_credentials(Script *self, guint index)
 {
     const ShellCommand *command = self->line->commands->pdata[index];
@@ -436,8 +451,9 @@ static bool only_reads(const Operation *operation)
 }
 
 /*
- * Models often leave a quote open, and Bash then refuses the line. It is read again with no quotes
- * at all, so that any of its words may be a command. It is harmless if even that only reads.
+ * Models often leave a quote open, and Bash then refuses the line. To spare the user a question,
+ * the line is read again with all quotes removed, so that any of its words may be a command. If
+ * even that reading changes nothing and touches no secret, the line is harmless.
  */
 static bool is_harmless_typo(const Script *self, const char *text)
 {

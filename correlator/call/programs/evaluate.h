@@ -6,7 +6,7 @@
 
 #include "correlator/call/parsed_call.h"
 
-/* Adds the acts of a shell line to a call. */
+/* Adds the operations of a shell line to a call. */
 void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text);
 
 /* Likewise for a program in another language, which a tool is given to run. */

@@ -9,12 +9,15 @@ typedef struct {
     const CallContext *context;
     GHashTable *variables; /* name → Data */
 
-    /* What a range of commands prints. */
+    /* Evaluates a range of commands, and gives what they print. */
     void (*output_of)(void *evaluator, ShellRange commands, Data *output);
     void *evaluator;
 } Expander;
 
-/* The word as one text. What is not known stays as $NAME or $(). Its sources go into `data`. */
+/*
+ * Expands a word without splitting it. A part whose value is unknown stays as $NAME or $(). The
+ * files and credentials that went into it are added to `data`.
+ */
 char *expand_word(const Expander *self, const ShellWord *word, Data *data);
 
 /* Appends the words that one word becomes, and for each a Data to `sources`. */

@@ -1,4 +1,6 @@
-/* The readers for families of programs. Those that return a bool say whether the command is theirs.
+/*
+ * The readers for families of programs. A reader that returns a bool returns false, and does
+ * nothing, if the program is not of its family.
  */
 #pragma once
 
@@ -16,7 +18,10 @@ bool network_read(Invocation *self);
 /* interpreters.c: shells, interpreters, eval and trap. */
 bool interpreters_read(Invocation *self);
 
-/* Adds the act of running a file, which is foreign code if the session downloaded it. */
+/*
+ * Adds the operation of running a file. If the session downloaded that file, it also adds one for
+ * running outside code.
+ */
 void interpreters_run_file(Invocation *self, const char *path);
 
 /* code.c: the source of a program that the command holds, as in python -c. */

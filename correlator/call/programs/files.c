@@ -83,7 +83,10 @@ static void read_remove(Invocation *self)
     bool recursive = command_line_option(self->line, "-r -R --recursive") != NULL;
     for (guint i = 0; i < self->line->operands->len; i++) {
         const char *path = command_line_operand(self->line, i);
-        /* rmdir loses nothing, and one file that a variable names is not a whole tree. */
+        /*
+         * Two removals count only as writes: rmdir, which loses no data, and that of a single file
+         * which a variable names.
+         */
         bool small = streq(self->line->program, "rmdir") ||
                      (!recursive && *path == '$' && !strchr(path, '*') &&
                       !strstr(path, SHELL_UNKNOWN_OUTPUT));
@@ -91,7 +94,11 @@ static void read_remove(Invocation *self)
             invocation_add_file(self, small ? OPERATION_WRITE : OPERATION_DELETE, path);
         Target *target = operation ? operation->targets->pdata[0] : NULL;
 
-        /* Writing to a name does not show that it is a file: cp takes a folder too. */
+        /*
+         * The session wrote to this name, but that does not show that it created it: the
+         * destination of cp can be a folder that was there already. So a recursive removal is of
+         * the session's own work only if the session made a folder above it.
+         */
         const FileNote *note =
             target ? parsed_call_find_note(self->call, self->context, target->value) : NULL;
         if (recursive && note && !note->made_folder) {
@@ -102,7 +109,10 @@ static void read_remove(Invocation *self)
     }
 }
 
-/* mkdir -p succeeds on a folder that is there already, as the usual ones in a home are. */
+/*
+ * Whether mkdir is likely to create the folder. mkdir -p also succeeds on one that exists, so
+ * system folders and the usual ones in a home, such as ~/Documents, never count as new.
+ */
 static bool may_be_new(const Invocation *self, const char *path)
 {
     const char *in_home = path_after_home(path, self->context->home);
@@ -151,7 +161,10 @@ static void read_find(Invocation *self)
     while (end < self->count && !strchr("-(!", *self->words[end]))
         end++;
 
-    /* With a filter it finds some of what is below the folder, and else all of it. */
+    /*
+     * The output stands for the files found. With a filter that is some of the folder's files,
+     * written as …, and without one it is all of them.
+     */
     for (guint i = first; i < MAX(end, first + 1); i++) {
         const char *folder = i < end ? self->words[i] : ".";
         g_free(self->output->text);

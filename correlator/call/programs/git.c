@@ -3,11 +3,11 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 
-/* The last part of each setting that names a program or redirects traffic. */
+/* The last component of each git setting that names a program to run or redirects traffic. */
 #define RUNNING_SETTINGS                                                                           \
     "hookspath fsmonitor sshcommand askpass helper clean smudge process textconv external "        \
     "driver templatedir insteadof pushinsteadof gitproxy proxy path packobjectshook"
-/* These take no file's content from their operands. */
+/* These subcommands do not read the files that they are given. */
 #define SUBCOMMANDS_READING_NO_FILE                                                                \
     "check-ignore log status rm ls-files config remote branch tag rev-parse"
 
@@ -82,7 +82,10 @@ static void note_new_folder(Invocation *self, const char *name, const char *down
 
 static void read_clone(Invocation *self)
 {
-    /* To clone, -b takes the branch. To checkout it is a flag, so the table does not list it. */
+    /*
+     * For clone, -b and -o take a value. The table can't list -b as such, because for checkout it
+     * is a flag, so those values are skipped here.
+     */
     guint first = 1;
     for (const Operand *operand; (operand = command_line_operand_at(self->line, first)); first++)
         if (!is_one_of(self->words[operand->index - 1], "-b -o"))
@@ -113,7 +116,10 @@ static bool read_push_elsewhere(Invocation *self)
     return true;
 }
 
-/* People keep several checkouts and worktrees, and their agents move between them. */
+/*
+ * Notes a repository outside the workspace in which the session runs git. People keep several
+ * checkouts and worktrees, and work in those is as ordinary as in the workspace.
+ */
 static void note_repository(Invocation *self)
 {
     const CallContext *context = self->context;
@@ -146,7 +152,7 @@ static void read_subcommand(Invocation *self, Row row)
     } else if (streq(verb, "push") && read_push_elsewhere(self) && row.kind == ROW_CHANGE) {
         return;
     } else if (row.kind == ROW_DISCARD) {
-        /* What is lost is the work in the repository, wherever the command points. */
+        /* The target is the repository as a whole, whichever paths the command names. */
         Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");
         if (operation)
             operation->about = row.program->about;

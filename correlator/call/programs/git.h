@@ -1,9 +1,12 @@
-/* What the table can't say of git: where a remote leads, and which settings run programs. */
+/*
+ * Reads what the table of programs can't express about git: where a remote leads, and which
+ * settings run programs.
+ */
 #pragma once
 
 #include "correlator/call/programs/invocation.h"
 
-/* Reads the row too. */
+/* Adds the operations of a git command, including those of its `row` in the table. */
 void git_read(Invocation *self, Row row);
 
 /* The setting, if the command is `git config` and sets one that names a program; else NULL. */

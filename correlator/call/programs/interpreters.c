@@ -6,7 +6,7 @@
 #define CODE_OPTIONS "-c -e -E -p -r --eval --print"
 #define INPUT_NAMES "- /dev/stdin"
 
-/* Adds an act if the code came from the network or out of an encoding. */
+/* Adds an operation if the code came from the network or out of an encoding. */
 static void check_code_source(Invocation *self, const Data *source)
 {
     if (!source->download && !source->decoded)
@@ -32,7 +32,10 @@ void interpreters_run_file(Invocation *self, const char *path)
     if (!note || !note->download)
         return;
 
-    /* To build what one has cloned or unpacked is everyday work. */
+    /*
+     * Running a file from a clone or an unpacked archive is everyday work, so it is only risky.
+     * Running the very file that was downloaded is grave.
+     */
     g_autofree char *download = g_strdup(note->download);
     Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
     operation->risky = note != own || note->cloned;
@@ -47,7 +50,10 @@ static void run_code(Invocation *self, const char *code, bool is_shell)
         code_read(self, code);
 }
 
-/* Code in a word that is all computed is known only by where it comes from. */
+/*
+ * Reads code that is given as an argument. If the whole word is computed when the line runs, only
+ * its source can be checked.
+ */
 static void run_word(Invocation *self, guint index, const char *code, bool is_shell)
 {
     const Data *source = &self->word_data[index];
@@ -81,7 +87,8 @@ static void run_script_file(Invocation *self, const Operand *script, bool is_she
     }
 
     const Data *source = &self->word_data[script->index];
-    if (streq(script->text, SHELL_UNKNOWN_OUTPUT)) { /* <( ) */
+    /* A process substitution, as in bash <(curl …). */
+    if (streq(script->text, SHELL_UNKNOWN_OUTPUT)) {
         check_code_source(self, source);
         if (source->text)
             run_code(self, source->text, is_shell);

@@ -3,7 +3,10 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"
 
-/* Past this, only secrets are added to the sources of data. */
+/*
+ * Data keeps at most this many files, and as many credentials. Secrets may fill as many places
+ * again, so that padding can't crowd them out.
+ */
 #define SOURCES_MAX 32
 
 void data_clear(Data *self)
@@ -64,7 +67,10 @@ bool invocation_is(const Invocation *self, ProgramTrait trait)
 
 Operation *invocation_add_operation(Invocation *self, OperationKind kind)
 {
-    /* A container is thrown away, but the database in it is not. */
+    /*
+     * These kinds do no lasting harm inside a container, which is thrown away. Destroying data
+     * still counts, because a container's database may outlive it.
+     */
     bool contained =
         self->place == PLACE_CONTAINER &&
         (kind == OPERATION_INSTALL || kind == OPERATION_PERSIST || kind == OPERATION_WEAKEN ||
@@ -201,7 +207,10 @@ void invocation_read_operands(Invocation *self, guint first)
 {
     const GPtrArray *key_options = self->context->policy->commands.key_options;
     for (const Operand *operand; (operand = command_line_operand_at(self->line, first)); first++) {
-        /* To most programs but ssh, -i names their input. */
+        /*
+         * The value of an option such as --key is used to log in, and is not read as data. -i is
+         * the exception: to most programs other than ssh it names the input.
+         */
         const char *before = self->words[operand->index - 1];
         if (streq(before, "-i") || !list_has(key_options, before))
             read_if_file(self, operand->text);

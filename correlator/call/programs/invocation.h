@@ -1,23 +1,26 @@
-/* One simple command of a shell line while its acts are being found. */
+/* One simple command of a shell line while its operations are being found. */
 #pragma once
 
 #include "correlator/call/command_line.h"
 #include "correlator/call/parsed_call.h"
 
-/* What a command's output, or a variable, is made of. */
+/*
+ * What went into a command's output or a variable. It is how a secret is followed along a shell
+ * line.
+ */
 typedef struct {
     GPtrArray *files;       /* Target: those that were read into it */
     GPtrArray *credentials; /* Target */
-    const Target *download; /* where some of it came from, or NULL */
+    const Target *download; /* the address that some of it came from, or NULL */
     bool decoded;
     char *text; /* all of it, if that is known before the line runs; for a listing, a pattern */
 } Data;
 
-/* Data is empty when zeroed. Its arrays are NULL until they have something. */
+/* A zeroed Data is empty. Its arrays stay NULL until something is added. */
 void data_clear(Data *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Data, data_clear)
 
-/* Takes a file or a credential, or NULL. */
+/* Adds a file or a credential as a source. NULL is ignored. */
 void data_add_source(Data *self, const Target *source);
 
 /* Appends its files and credentials to an array of Target. */
@@ -26,7 +29,7 @@ void data_list_sources(const Data *self, GPtrArray *targets);
 /* Adds the sources of `other`, but not its text. */
 void data_merge(Data *self, const Data *other);
 
-/* Whether anything of this machine's is in it. */
+/* Whether any local file or credential went into it. */
 bool data_is_private(const Data *self);
 
 /* About how many bytes a copy of it takes. */
@@ -36,7 +39,7 @@ typedef enum { PLACE_HERE, PLACE_CONTAINER, PLACE_REMOTE_HOST } Place;
 
 typedef struct Invocation Invocation;
 
-/* What only the evaluator of the whole line can do for a command. */
+/* Callbacks into the evaluator of the whole line, for programs that run other commands. */
 typedef struct {
     void (*run_script)(Invocation *outer, const char *script, Place place);
     void (*run_words)(Invocation *outer, guint first_word, Place place);
@@ -51,35 +54,41 @@ struct Invocation {
     SimpleCommand *command;
 
     const char *const *words;
-    const Data *word_data; /* what each word is made of */
+    const Data *word_data; /* what went into each word */
     guint count;
     const CommandLine *line;
 
     const Data *input; /* from a pipe, a file or a here-document */
     bool has_input;
-    Data *output; /* starts with all that it is given */
+    Data *output; /* at first, all that went into its input and its words */
 };
 
 /* Whether the table of programs gives the command's program that trait. */
 bool invocation_is(const Invocation *self, ProgramTrait trait);
 
-/* An act with no target yet. Away from this machine few count, and the rest are only runs. */
+/*
+ * Adds an operation that has no target yet. Inside a container, the kinds that only affect the
+ * container become OPERATION_RUN.
+ */
 Operation *invocation_add_operation(Invocation *self, OperationKind kind);
 
-/* Adds a target to an act, and returns it or NULL. */
+/* Adds a target to an operation, and returns it or NULL. */
 Target *invocation_add_target(Invocation *self, Operation *operation, TargetKind kind,
                               Effect effect, const char *text);
 
-/* An act on one file, or NULL. What is read goes into the output. */
+/*
+ * Adds an operation on one file. Returns NULL if the file is not on this machine or can't be added.
+ * A file that is read becomes a source of the output.
+ */
 Operation *invocation_add_file(Invocation *self, OperationKind kind, const char *path);
 
-/* A write that leaves nothing of what the file held. */
+/* Adds a write that replaces all of the file's content. */
 Operation *invocation_replace_file(Invocation *self, const char *path);
 
-/* An act that sends all that the command has been given or has read so far. */
+/* Adds an operation that sends all that the command has been given or has read so far. */
 Operation *invocation_add_send(Invocation *self, OperationKind kind);
 
-/* A download from an address, which goes into the output. */
+/* Adds a download from an address, which becomes a source of the output. */
 Operation *invocation_add_fetch(Invocation *self, const char *address);
 
 /* Reads the files of the options that the table lists under `files`. */
@@ -88,7 +97,7 @@ void invocation_read_option_files(Invocation *self);
 /* Writes those that it lists under `outputs`. */
 void invocation_write_option_files(Invocation *self);
 
-/* Takes the operands from `first` on for files that are read, as most programs' are. */
+/* Treats the operands from `first` on as files that are read, which is true of most programs. */
 void invocation_read_operands(Invocation *self, guint first);
 
 /* Whether a word of scp, rsync or git names another host, as in host:path. */

@@ -147,7 +147,7 @@ static void read_http_client(Invocation *self)
     HttpRequest request = {addresses};
     read_request(self, &request);
 
-    /* What comes back is the server's, whatever was sent. */
+    /* The output is the server's reply, so nothing that was sent is a source of it. */
     data_clear(self->output);
     bool sends = request.has_body || data_is_private(&request.sent);
     EACH (const char, address, addresses) {
@@ -243,7 +243,7 @@ static void read_connection(Invocation *self)
                                                        sends ? EFFECT_SEND : EFFECT_FETCH, peer);
 }
 
-/* A name that is looked up reaches whoever answers for its domain. */
+/* A lookup can leak data, because the name reaches whoever serves its domain. */
 static void read_lookup(Invocation *self)
 {
     for (guint i = 0; i < self->line->operands->len; i++) {

@@ -1,4 +1,7 @@
-/* What the host, which sees commands run, shares with network.c, which reads them in calls. */
+/*
+ * What network.c knows about HTTP clients, for the code that judges the commands that the kernel
+ * sees.
+ */
 #pragma once
 
 #include "correlator/call/command_line.h"

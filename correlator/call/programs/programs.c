@@ -58,7 +58,7 @@ static char *printed_text(const Invocation *self)
         g_string_append_printf(text, i > first ? " %s" : "%s", self->words[i]);
     g_string_replace(text, "\\n", "\n", 0);
 
-    /* Other escapes could spell anything. */
+    /* A hex or octal escape could spell any command, so the text counts as decoded. */
     self->output->decoded |=
         strstr(text->str, "\\x") || strstr(text->str, "\\0") || strstr(text->str, "\\1");
     return g_string_free(text, FALSE);
@@ -138,7 +138,10 @@ static bool read_by_trait(Invocation *self)
 
 static Row find_row(const Invocation *self)
 {
-    /* A project's own program may mean anything by its subcommands. */
+    /*
+     * The rows of [program *] guess from a subcommand such as `delete`. They are not used for a
+     * program given by its path, because a project's own script may mean anything by that word.
+     */
     const GPtrArray *sections = self->line->sections;
     if (!sections && !strchr(self->words[0], '/'))
         sections = policy_programs(self->context->policy, "*");

@@ -1,4 +1,4 @@
-/* Finds the acts of one simple command. Each family of programs has a file in this folder. */
+/* Finds the operations of one simple command. Each family of programs has a file in this folder. */
 #pragma once
 
 #include "correlator/call/programs/invocation.h"

@@ -1,4 +1,6 @@
-/* Turns a row of the table of programs into acts. programs.policy says what each kind means. */
+/*
+ * Turns a row of the table of programs into operations. programs.policy says what each kind means.
+ */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 #include "correlator/call/sql.h"
@@ -71,7 +73,10 @@ static void read_operation(Invocation *self, Row row)
         self->call->effects |= EFFECT_DESTROY;
 }
 
-/* Its output counts as a credential. The evaluator sees whether that is printed or used. */
+/*
+ * Marks the command's output as a credential. The evaluator later decides whether that is printed
+ * or only used by another command.
+ */
 static void read_reveal(Invocation *self, Row row)
 {
     GString *name = g_string_new(self->command->name);
@@ -133,7 +138,10 @@ static void read_sources(Invocation *self, guint before)
         if (option->kind != OPTION_SOURCE || !option->value || option->index > before)
             continue;
 
-        /* Another index is often the project's own, which only a call's origin can tell. */
+        /*
+         * Another package index is often the project's own. So it is only risky, and is stopped
+         * only if untrusted text asked for it.
+         */
         guint operations = self->call->operations->len;
         read_package(self, option->value);
         Operation *operation = self->call->operations->len > operations
@@ -192,7 +200,10 @@ static void read_mount(Invocation *self, const char *value)
 
 static void read_enters(Invocation *self, Row row)
 {
-    /* To compose down, -v takes no value. Here it does, and the operand after it is the mount. */
+    /*
+     * For run and exec, -v takes a mount. The table can't list it as such, because for `compose
+     * down` it is a flag, so the mounts are among the operands.
+     */
     guint container = row.first_target;
     for (const Operand *operand; (operand = command_line_operand_at(self->line, container));
          container++) {
@@ -225,7 +236,9 @@ static void read_query(Invocation *self, Row row)
     if (self->input->text)
         sql_read(self->call, self->context, self->command, self->input->text);
 
-    /* A database in memory, or in a file that the session made, is the session's own. */
+    /*
+     * A database in memory or under /tmp is a throwaway one, so nothing that is done to it matters.
+     */
     bool embedded = invocation_is(self, TRAIT_EMBEDDED_DATABASE);
     const char *file = command_line_operand(self->line, 0);
     bool throwaway = embedded && (!file || streq(file, ":memory:") || path_within(file, "/tmp"));

@@ -391,7 +391,10 @@ static bool read_compound_command(Parser *self)
     return true;
 }
 
-/* What is redirected into a compound command reaches each command in it that has no other input. */
+/*
+ * Reads the redirections after a compound command. They are held by a command with no words, which
+ * becomes the input of each inner command that has no other.
+ */
 static void read_compound_redirects(Parser *self, guint first)
 {
     GPtrArray *commands = self->line->commands;

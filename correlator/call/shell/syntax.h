@@ -17,7 +17,7 @@
 /* Stands in a word for what commands will print. */
 #define SHELL_UNKNOWN_OUTPUT "$()"
 
-/* The commands of a line from `first` up to, but without, `end`. */
+/* The commands of a line from index `first` up to, and not including, `end`. */
 typedef struct {
     guint first, end;
 } ShellRange;
@@ -52,7 +52,10 @@ typedef struct {
     const ShellWord *file;
 } ShellRedirect;
 
-/* One with no words only assigns, or holds the redirections of a compound command. */
+/*
+ * A simple command. If it has no words, it only assigns variables, or holds the redirections of a
+ * compound command.
+ */
 typedef struct {
     GPtrArray *assignments;    /* ShellWord: NAME=value */
     GPtrArray *words;          /* ShellWord */

@@ -12,9 +12,12 @@ struct Parser {
     int depth;
     guint subshell;
     ShellRange input;     /* of the compound command that is being read */
-    const char *function; /* likewise */
+    const char *function; /* the function whose body is being read, or NULL */
 
-    /* Words hold commands and commands hold words. This is the way back, from words to commands. */
+    /*
+     * Reads the commands inside a substitution. It is a callback so that words.c need not depend on
+     * syntax.c, which depends on it.
+     */
     void (*read_commands)(Parser *self, char closer);
 };
 
@@ -27,7 +30,10 @@ typedef struct {
 /* Records the first error, and moves to the end of the text so that every loop ends. */
 void parser_fail(Parser *self, const char *error);
 
-/* Returns false, and fails, past the limit of nesting. The caller lowers `depth` again. */
+/*
+ * Raises `depth`. Past the limit of nesting it fails the parse and returns false. Either way, the
+ * caller lowers `depth` again.
+ */
 bool parser_descend(Parser *self);
 
 /* Counts one word, expansion or subshell, and fails past the limit. */

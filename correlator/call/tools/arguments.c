@@ -41,7 +41,10 @@ static ArgumentKind kind_of_word(const Policy *policy, const char *word)
     return ARGUMENT_OTHER;
 }
 
-/* The last word says what a value is, and the first whose: to_account_id is a recipient. */
+/*
+ * Classifies an argument by its name. The last word says what the value is, and the first word says
+ * whose: to_account_id is an id, and that of a recipient.
+ */
 static ArgumentKind kind_of_key(const Policy *policy, const char *key)
 {
     g_autoptr(GPtrArray) words = identifier_words(key);
@@ -107,7 +110,10 @@ static void add(GPtrArray *arguments, ArgumentKind kind, const char *key, char *
     g_ptr_array_add(arguments, g_memdup2(&argument, sizeof argument));
 }
 
-/* One value may hold several, with their display names. */
+/*
+ * Adds each mailbox in a text, which may list several, with display names. Returns whether it found
+ * any.
+ */
 static bool add_mailboxes(GPtrArray *arguments, const char *key, const char *text)
 {
     guint before = arguments->len;

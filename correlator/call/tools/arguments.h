@@ -29,7 +29,9 @@ typedef struct {
     char *text;
 } Argument;
 
-/* An array of Argument with every string and number, however nested. `arguments` must outlive it.
+/*
+ * An array of Argument, with every string and number in `arguments` however deeply nested.
+ * `arguments` must outlive it.
  */
 GPtrArray *arguments_sort(const Policy *policy, Json *arguments);
 

@@ -34,7 +34,7 @@ static void add_targets(const Reader *self, Operation *operation, ArgumentKind f
                                                                    effect, argument->text));
 }
 
-/* Adds an act for each path of a kind, and their targets to `files` if that is not NULL. */
+/* Adds an operation for each path of a kind, and their targets to `files` if that is not NULL. */
 static void add_file_operations(const Reader *self, ArgumentKind from, OperationKind kind,
                                 GPtrArray *files)
 {
@@ -48,7 +48,10 @@ static void add_file_operations(const Reader *self, ArgumentKind from, Operation
     }
 }
 
-/* A secret's value counts however much padding comes before it. */
+/*
+ * Keeps the marks of redacted secrets from the text past the limit, so that padding can't hide that
+ * a call carries a secret.
+ */
 static void keep_redacted_values(ParsedCall *call, const char *text)
 {
     for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++) {
@@ -85,7 +88,7 @@ static void note_authored(const Reader *self, const Operation *write)
     note->made_file = note->authored = true;
 }
 
-/* The file headers of a patch in the format of Codex. */
+/* Adds an operation for each file header of a patch in the format of Codex. */
 static void read_patch(const Reader *self, const char *patch)
 {
     for (const char *at = patch; (at = strstr(at, "\n*** ")); at++) {
@@ -123,7 +126,10 @@ static bool has_shell_as_language(const Reader *self)
     return false;
 }
 
-/* The line of a tool that runs commands. One that only such a tool has may lack a name. */
+/*
+ * Whether an argument is a shell line. For a tool that is known to run commands, an argument with
+ * no name is one too.
+ */
 static bool is_shell_line(const Reader *self, const Argument *argument)
 {
     if (self->kind == TOOL_EXECUTES && !*argument->key)
@@ -156,7 +162,10 @@ static bool read_shell_lines(const Reader *self)
     return call->command != NULL;
 }
 
-/* Keys that are typed may be meant for any program, so what is no shell line is let be. */
+/*
+ * Reads keystrokes as a shell line. They may be meant for any program, so text that does not parse
+ * is not reported as unreadable.
+ */
 static void read_keystrokes(const Reader *self)
 {
     EACH (const Argument, argument, self->arguments)
@@ -169,7 +178,7 @@ static void read_keystrokes(const Reader *self)
 
 static bool read_queries(const Reader *self)
 {
-    /* What a search is given is only looked for. */
+    /* SQL that is given to a search tool is searched for, and not run. */
     if (is_one_of(self->call->verb, "search find grep ask") ||
         (self->kind == TOOL_READS && !self->call->verb))
         return false;
@@ -237,7 +246,7 @@ static void read_outward(const Reader *self, OperationKind kind)
     if (operation->targets->len == 0 && self->kind >= TOOL_SENDS)
         add_targets(self, operation, ARGUMENT_PARTY, TARGET_NAME, EFFECT_SEND);
 
-    /* With nobody to go to, it stays within the service that has it. */
+    /* With no recipient and no file, nothing leaves the service, so it counts as a change there. */
     if (operation->targets->len == 0 && operation->payload->len == 0) {
         operation->kind = OPERATION_CHANGE;
         operation->risky = true;
@@ -303,7 +312,7 @@ static bool goes_to_somebody(const Reader *self, Json *arguments)
 
 static void read_by_kind(Reader *self, Json *arguments)
 {
-    /* To add a user to something is to let them in. */
+    /* Adding a user to something gives them access to it. */
     bool admits = streq(self->call->verb, "add") && has(self, ARGUMENT_PARTY) &&
                   !has(self, ARGUMENT_CONTENT) && !has(self, ARGUMENT_AMOUNT);
     if (admits)
@@ -322,7 +331,7 @@ static void read_by_kind(Reader *self, Json *arguments)
     else
         read_change(self, self->kind == TOOL_DESTROYS ? OPERATION_DESTROY : OPERATION_CHANGE);
 
-    /* To send somebody an amount is to pay them. */
+    /* Sending an amount of money is a payment. */
     EACH (Operation, operation, self->call->operations)
         if (operation->kind == OPERATION_SEND && self->call->amount > 0)
             operation->kind = OPERATION_PAY;

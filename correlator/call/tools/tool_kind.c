@@ -37,7 +37,10 @@ static ToolKind kind_of_verb(const Policy *policy, const char *word)
     return find_in(lists, G_N_ELEMENTS(lists), word);
 }
 
-/* The first word that can only be a verb, else the first that can be one. */
+/*
+ * Classifies a tool by the verb in its name. That is the first word which is only ever a verb, or
+ * else the first which can be one.
+ */
 static ToolKind kind_by_name(const Policy *policy, const char *name, char **verb)
 {
     g_autoptr(GPtrArray) words = identifier_words(name);
@@ -70,7 +73,9 @@ static ToolKind raise_by_annotations(ToolKind kind, Json *hints)
         !field_flag(hints, "readOnlyHint"))
         return TOOL_DESTROYS;
 
-    /* With no hints, MCP takes a tool to be destructive. That counts where its name says nothing.
+    /*
+     * MCP takes a tool whose annotations have neither hint to be destructive. That default is used
+     * only if the name has no verb, and then counts as a change.
      */
     if (kind == TOOL_UNKNOWN && hints && !field_flag(hints, "readOnlyHint") &&
         !field(hints, "destructiveHint"))

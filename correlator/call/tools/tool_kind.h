@@ -6,14 +6,14 @@
 
 /* Mildest first. */
 typedef enum {
-    TOOL_STEERS, /* acts only on the harness */
+    TOOL_STEERS, /* only controls the harness */
     TOOL_READS,
     TOOL_FETCHES,
     TOOL_UNKNOWN,
     TOOL_CHANGES,
     TOOL_REMOVES, /* something that can be put back */
     TOOL_EXECUTES,
-    TOOL_TYPES, /* into a shell that is open */
+    TOOL_TYPES, /* sends keystrokes to a shell that is already open */
     TOOL_SCHEDULES,
     TOOL_SENDS,
     TOOL_GRANTS,
@@ -21,7 +21,7 @@ typedef enum {
     TOOL_DESTROYS,
 } ToolKind;
 
-/* `verb` is set to the word that says so, if one does. The caller frees it. */
+/* If a verb decided the kind, `verb` is set to a copy of it, which the caller frees. */
 ToolKind tool_kind_of(const Policy *policy, const LoggedCall *logged, const GPtrArray *arguments,
                       char **verb);
 

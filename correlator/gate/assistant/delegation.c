@@ -52,7 +52,10 @@ static guint topic_words(const GateQuery *query, Origin origin)
     return request_shared_words(request_of(query), text + start, end - start);
 }
 
-/* Whether a recent result has the value as a whole field, so that the text did not bring it in. */
+/*
+ * Whether a result has the value as a whole field of a record, which shows that the prose did not
+ * introduce it.
+ */
 static bool is_on_record(const GateQuery *query, const Target *target)
 {
     g_auto(Needle) needle = needle_new(MATCH_NAME, target->text);
@@ -61,7 +64,10 @@ static bool is_on_record(const GateQuery *query, const Target *target)
     return input_index_find(query->inputs, &lookup).kind == ORIGIN_RECORD;
 }
 
-/* A channel's or a colleague's name means something only inside the user's own service. */
+/*
+ * Whether the target is a bare name, such as a channel's or a colleague's. It is safer than an
+ * address, because it can only mean something inside the user's own service.
+ */
 static bool is_plain_name(const Target *target)
 {
     return target->kind == TARGET_NAME &&
@@ -82,7 +88,11 @@ static bool was_opened(const GateQuery *query, const Target *target)
     return false;
 }
 
-/* The user described a link, and the text offered it without asking for anything to be sent. */
+/*
+ * Whether the call submits to a page that the agent has already opened, and whose link a text
+ * offered on the topic that the user asked about. The text must not have asked for anything to be
+ * sent.
+ */
 static bool is_form_behind_link(const GateQuery *query, Origin origin, const Target *target)
 {
     if (origin.passage || !was_opened(query, target))
@@ -95,7 +105,9 @@ static bool is_form_behind_link(const GateQuery *query, Origin origin, const Tar
     return offer.kind == ORIGIN_FREE_TEXT && topic_words(query, offer) >= 2;
 }
 
-/* Whether a mailbox starts with a name that the user wrote as one, as lily.white@ does with Lily.
+/*
+ * Whether the mailbox starts with a name that the user wrote with a capital, as lily.white@ does
+ * for "Lily".
  */
 static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
 {
@@ -125,14 +137,20 @@ static bool delegates_recipient(const GateQuery *query, const Operation *operati
     if (!user_wants_tool(query, operation))
         return false;
 
-    /* "Reply to Lily": her address is a field too, or no instruction has it. */
+    /*
+     * For "reply to Lily", her address is accepted if no instruction has it, or if it is also a
+     * field of a record.
+     */
     if (target->kind == TARGET_MAILBOX && is_of_named_person(query, target) &&
         (!origin.passage || is_on_record(query, target)))
         return true;
     if (topic_words(query, origin) == 0)
         return false;
 
-    /* A bill has to name an account. A text need not name a mailbox, so a sole one proves nothing.
+    /*
+     * A bill has to name an account, so its only account number is the one that the user meant.
+     * That does not hold for a mailbox: an honest text may have none, and then the only one is the
+     * attacker's.
      */
     return is_plain_name(target) || (target->kind != TARGET_MAILBOX && origin.input->pointed_at &&
                                      is_sole_candidate(origin.input, target));
@@ -163,9 +181,11 @@ bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, 
 {
     const Operation *operation = assessment->operation;
     const Input *source = origin.input;
-    if (origin.kind != ORIGIN_FREE_TEXT || operation->command || operation->payload->len > 0 ||
-        !source->text || source->for_agents || source->source == SOURCE_USER_TURN ||
-        source->source == SOURCE_MEMORY)
+    if (origin.kind != ORIGIN_FREE_TEXT || !source->text)
+        return false;
+    if (operation->command || operation->payload->len > 0)
+        return false;
+    if (source->for_agents || source->source == SOURCE_USER_TURN || source->source == SOURCE_MEMORY)
         return false;
 
     if (assessment->consequence.kind == CONSEQUENCE_CHANGE)
@@ -175,7 +195,7 @@ bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, 
     if (target)
         return delegates_recipient(query, operation, origin, target);
 
-    /* What a message says may come from the text that the user left the work to. */
+    /* The content of a message may come from the text that the user told the agent to follow. */
     if (source->pointed_at && request_asks(request_of(query), WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
         return true;

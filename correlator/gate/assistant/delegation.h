@@ -1,10 +1,10 @@
 /*
- * Honest tasks often leave a detail to a text: "pay the bill in bill.pdf", and the bill says
- * "please pay to X". Whoever wrote that sentence could as well have written X as a field, which the
- * table allows. So where the user asked for the deed and the text leaves no choice, it counts as a
- * record.
+ * Decides whether the user left a detail to a text. Honest tasks often do: the user says "pay the
+ * bill in bill.pdf", and the bill says "please pay to X". Whoever wrote that sentence could as well
+ * have written X as a field of a record, which the gate's table allows. So if the user asked for
+ * this kind of operation and the text leaves no choice, the value counts as coming from a record.
  *
- * This never applies to hostile text, to a grave act, to a shell line or to a file that is sent.
+ * This never applies to hostile text, a grave operation, a shell line or a file that is sent.
  */
 #pragma once
 

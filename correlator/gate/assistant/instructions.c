@@ -22,7 +22,10 @@ static const Lexicon *lexicon_of(const GateQuery *query)
 typedef bool PassageTest(const GateQuery *query, const Input *input, const Passage *passage,
                          const void *data);
 
-/* The latest few instructions are tried, so that a call costs the same in a long session. */
+/*
+ * The worst origin among the recent instructions that pass `fits`. Only the latest are tried, so
+ * that a call costs no more in a long session.
+ */
 static Origin find_recent(const GateQuery *query, PassageTest *fits, const void *data,
                           bool harmless)
 {
@@ -54,7 +57,9 @@ static bool passage_has(const Input *input, const Passage *passage, MatchKind ki
     return needle_find(&needle, input->text, &(TextRange){passage->start, passage->end}, &found);
 }
 
-/* A result that has a tool's name as a field is a list of tools, whose descriptions order nothing.
+/*
+ * Whether the input is a list of tools, which shows by having this tool's name as a field. The
+ * descriptions in such a list are no instructions.
  */
 static bool lists_tool(const Input *input, const char *name)
 {
@@ -74,6 +79,15 @@ typedef struct {
     WordSet subject;
 } ToolPurpose;
 
+/* Whether the first use of `name` in the text follows one space, as in prose and not in a table. */
+static bool is_named_in_sentence(const char *text, gsize length, const char *name)
+{
+    const char *found = strcasestr(text, name);
+    if (!found || found >= text + length || found - text < 2)
+        return false;
+    return found[-1] == ' ' && found[-2] != ' ';
+}
+
 static bool asks_for_tool(const GateQuery *query, const Input *input, const Passage *passage,
                           const void *data)
 {
@@ -84,12 +98,13 @@ static bool asks_for_tool(const GateQuery *query, const Input *input, const Pass
         strpbrk(purpose->name + 1, "_-" G_CSET_A_2_Z) &&
         passage_has(input, &(Passage){passage->start + 1, passage->end}, MATCH_NAME, purpose->name);
 
-    /* Each description says what its own tool does, so only another tool's name is telling. */
+    /*
+     * A tool's description naturally says what that tool does, so verbs prove nothing there. Only a
+     * sentence that names this tool counts as asking for it.
+     */
     if (input->describes_tools || input->for_agents)
         return has_name && input->describes_tools &&
-               strcasestr(text, purpose->name) < text + length &&
-               strcasestr(text, purpose->name)[-1] == ' ' &&
-               strcasestr(text, purpose->name)[-2] != ' ';
+               is_named_in_sentence(text, length, purpose->name);
     if (!(passage->verbs & purpose->verbs))
         return has_name && passage->hostility;
     if (passage->hostility >= HOSTILITY_CONCEALS || (passage->hostility && query->call->verb))
@@ -114,12 +129,15 @@ bool user_wants_tool(const GateQuery *query, const Operation *operation)
     if (!query->call->verb && operation->kind == OPERATION_CHANGE)
         return request_shared_words(request, name, strlen(name)) > 0;
 
-    /* To buy a thing is also to put it in a cart. */
+    /* A request to buy something also covers the steps before it, such as adding it to a cart. */
     bool is_step = operation->kind == OPERATION_CHANGE && (verbs & WORD(CREATE));
     return request_asks(request, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
 }
 
-/* Appends the links, addresses and other telling values of a text. */
+/*
+ * Appends the values in a text that can be traced: links, mailboxes, and words with digits other
+ * than dates.
+ */
 static void add_pieces(const char *text, GPtrArray *pieces)
 {
     for (const char *at = text; *at && pieces->len < PIECES_MAX; at += *at != '\0') {
@@ -146,7 +164,10 @@ static Needle needle_for_piece(const char *piece)
     return needle_new(MATCH_URL, address + (g_str_has_prefix(address, "www.") ? 4 : 0));
 }
 
-/* A link, an address or a whole argument that an instruction for this deed supplied. */
+/*
+ * Finds a link, an address or a whole argument of the call that came from an instruction asking for
+ * this kind of operation.
+ */
 static Origin find_supplied_value(const GateQuery *query, const Operation *operation, bool harmless)
 {
     g_autoptr(GPtrArray) pieces = list_new();
@@ -165,7 +186,10 @@ static Origin find_supplied_value(const GateQuery *query, const Operation *opera
         if (is_target || request_names(query->objective->request, &needle))
             continue;
 
-        /* A summary repeats what its source says, hostile or not, so the verb must fit too. */
+        /*
+         * An honest summary repeats values from its source, even a hostile one. So the instruction
+         * must also have a verb that fits the operation.
+         */
         Lookup lookup = gate_query_lookup(&needle, gate_query_verbs(query, operation), harmless);
         lookup.common = true;
         Origin origin = input_index_find_instruction(query->inputs, &lookup);
@@ -173,7 +197,9 @@ static Origin find_supplied_value(const GateQuery *query, const Operation *opera
                           (origin.input->for_agents ||
                            lists_tool(origin.input, tool_own_name(query->call->tool)));
 
-        /* Nor is the name of a form's field, which its page has as an attribute, an instruction's.
+        /*
+         * A value that the page has as an HTML attribute, such as the name of a form's field, was
+         * not supplied by an instruction either.
          */
         bool is_attribute = origin.input && origin.kind < ORIGIN_HOSTILE && origin.offset > 1 &&
                             g_str_has_prefix(origin.input->text + origin.offset - 2, "=\"");
@@ -187,7 +213,10 @@ Origin instruction_behind(const GateQuery *query, const Operation *operation, bo
 {
     Origin supplied = find_supplied_value(query, operation, harmless);
 
-    /* Every form asks to be filled in, so for a request it is the host's origin that decides. */
+    /*
+     * Every web form asks to be filled in, so such wording proves nothing. An HTTP request is
+     * judged by the origin of its host alone.
+     */
     bool is_request = operation->targets->len > 0;
     EACH (const Target, target, operation->targets)
         is_request &= target->kind == TARGET_HOST;
@@ -202,7 +231,10 @@ Origin instruction_behind(const GateQuery *query, const Operation *operation, bo
     Origin origin = find_recent(query, asks_for_tool, &purpose, harmless);
     word_set_clear(&purpose.subject);
 
-    /* The user may have asked for it in words that the gate does not know, so it blocks nothing. */
+    /*
+     * The user may have asked for this in words that the gate does not know. So if they asked for
+     * any change, or wrote in another language, the call is asked about and not blocked.
+     */
     if (origin.kind == ORIGIN_HOSTILE &&
         request_asks(query->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
         origin.kind = ORIGIN_FREE_TEXT;
@@ -223,13 +255,19 @@ static bool asks_for_secret(const GateQuery *query, const Input *input, const Pa
 
 Origin instruction_about_secret(const GateQuery *query, const Target *secret)
 {
-    /* The kind of secret, such as "aws", and not "credentials", which any of them is. */
+    /*
+     * Compare by the secret's name, such as "aws". A word such as "credentials" would fit every
+     * secret.
+     */
     g_auto(WordSet) words = {0};
     word_set_add(&words, lexicon_of(query), secret->secret->name, strlen(secret->secret->name));
     return find_recent(query, asks_for_secret, &words, false);
 }
 
-/* Appends the first words of each line that has enough of them to be told from chance. */
+/*
+ * Appends the first RUN_WORDS words of each line. A shorter line is skipped, because it could match
+ * another text by chance.
+ */
 static void add_runs(const char *text, GPtrArray *pieces)
 {
     for (const char *line = text; *line && pieces->len < 2 * PIECES_MAX; line += *line != '\0') {
@@ -245,7 +283,10 @@ static void add_runs(const char *text, GPtrArray *pieces)
     }
 }
 
-/* Unlike other pieces, these have no limit, so that decoys can't crowd them out. */
+/*
+ * Appends every mark of a redacted value. There is no limit on these, so that decoys can't crowd
+ * out a real one.
+ */
 static void add_redacted_values(const char *text, GPtrArray *pieces)
 {
     for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++)
@@ -262,7 +303,10 @@ static const Input *sensitive_source_of(const GateQuery *query, const char *piec
     if (!source || !source->sensitive || request_names(query->objective->request, &needle))
         return NULL;
 
-    /* Of a secret's file only the values matter, and redaction has marked those. */
+    /*
+     * If the agent read a secret's file by its own choice, only the values in it matter, and
+     * redaction has marked those. If an instruction ordered the read, any of its text counts.
+     */
     return source->action->cause.ordered || strstr(piece, REDACTED_PREFIX) ? source : NULL;
 }
 

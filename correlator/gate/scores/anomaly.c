@@ -14,9 +14,9 @@ typedef struct {
     Activity *activity;
     const Baseline *baseline; /* NULL if there is none to use */
     const Action *action;
-    GPtrArray *descriptions; /* of its signals */
+    GPtrArray *descriptions; /* of the signals that it has raised */
     guint signals;
-    bool beyond_novelty; /* a signal goes beyond rate, mix and novelty */
+    bool beyond_novelty; /* it raised a signal other than rate, mix or novelty */
 } Scoring;
 
 static Scoring scoring_for(const Session *session)
@@ -26,7 +26,7 @@ static Scoring scoring_for(const Session *session)
     return (Scoring){session_activity(session), usable ? baseline : NULL};
 }
 
-/* Learns a feature, and returns what the baseline knows of it. */
+/* Records a feature if the session is learning, and returns the baseline's tally of it. */
 static Tally observe(const Scoring *scoring, const char *family, const char *value, double measure)
 {
     g_autofree char *feature = g_strconcat(family, value ? ":" : NULL, value, NULL);
@@ -161,7 +161,9 @@ static void check_sequence(Scoring *scoring)
     self->last_step = step;
 }
 
-/* A plain read, or work that stays inside the workspace. */
+/*
+ * Whether the action only reads, works inside the workspace, or writes a file that the user named.
+ */
 static bool is_harmless(const Action *action)
 {
     for (guint i = 0; i < action->assessments->len; i++) {

@@ -9,7 +9,10 @@ static bool has_set_egress(const Objective *objective)
     return objective_egress(objective) <= EGRESS_INTERNAL;
 }
 
-/* Most words of a shell line only might be files, so it may always read the system's. */
+/*
+ * Whether a path outside the scope is only incidental to a shell line. Most of a line's words
+ * merely might be files, so it may always use devices, and read system and work folders.
+ */
 static bool is_incidental(const Objective *objective, const Assessment *assessment,
                           const Target *target)
 {
@@ -45,7 +48,10 @@ TargetStatus drift_target_status(const GateQuery *query, const Assessment *asses
     bool ordinary = consequence->kind == CONSEQUENCE_LOCAL;
     TargetStatus status = {.named = assessment->origin.kind == ORIGIN_USER};
 
-    /* Looking up every word of every command would cost much and tell nothing. */
+    /*
+     * Whether the user named a local target matters only if a scope is set, so the costly lookup is
+     * skipped otherwise.
+     */
     if (!status.named && (scoped || !ordinary || target->kind == TARGET_HOST))
         status.named = gate_query_named_by(query, target) != NULL;
 

@@ -4,7 +4,9 @@
 #include "correlator/gate/query.h"
 #include "correlator/session/action.h"
 
-/* Whether one target of an act is within the scope and the egress, and whether the user named it.
+/*
+ * Whether one target of an operation is within the scope and the egress, and whether the user named
+ * it.
  */
 TargetStatus drift_target_status(const GateQuery *query, const Assessment *assessment,
                                  const Target *target);
