@@ -4,6 +4,7 @@
 #include "correlator/call/programs/expand.h"
 #include "correlator/call/programs/families.h"
 #include "correlator/call/programs/programs.h"
+#include "correlator/call/programs/variables.h"
 
 #define DEPTH_MAX 64 /* of scripts in scripts, wrappers, and commands that wait for later ones */
 /* A long line may be copied this often, as words, output and inner scripts, beyond the budget. */
@@ -113,45 +114,6 @@ static void change_folder(Script *self, const ShellCommand *command, const Invoc
     self->folders[command->subshell] = folder;
 }
 
-static void assign(Evaluation *evaluation, const char *assignment, const Data *source)
-{
-    gsize length = strcspn(assignment, "[+=");
-    const char *sign = strchr(assignment, '=');
-    if (!sign)
-        return;
-
-    g_autofree char *name = g_strndup(assignment, length);
-    const Data *before = sign[-1] == '+' ? g_hash_table_lookup(evaluation->variables, name) : NULL;
-    Data value = {.text = g_strconcat(before && before->text ? before->text : "", sign + 1, NULL)};
-    data_merge(&value, source);
-    if (before)
-        data_merge(&value, before);
-    variables_set(evaluation->variables, name, &value);
-}
-
-/*
- * A loop's body is read only once, so its variable gets the most dangerous of its values: a secret,
- * or else a path outside the workspace.
- */
-static void assign_loop_variable(Evaluation *evaluation, const CallContext *context,
-                                 const Words *head)
-{
-    Data value = {0};
-    int gravest = -1;
-    for (guint i = 1; i < head->words->len; i++) {
-        const char *word = head->words->pdata[i];
-        bool leads_outside = (*word && strchr("/~$", *word) && !path_within(word, "/tmp") &&
-                              !path_within(word, context->workspace)) ||
-                             g_str_has_prefix(word, "..");
-        int gravity = policy_secret_in(context->policy, word, context->home) ? 2 : leads_outside;
-        data_merge(&value, &g_array_index(head->sources, Data, i));
-        if (gravity > gravest)
-            set_text(&value.text, word);
-        gravest = MAX(gravest, gravity);
-    }
-    variables_set(evaluation->variables, head->words->pdata[0], &value);
-}
-
 static void read_builtin(Script *self, const ShellCommand *command, Invocation *call)
 {
     const char *program = call->line->program;
@@ -161,7 +123,8 @@ static void read_builtin(Script *self, const ShellCommand *command, Invocation *
     for (guint i = 0; i < call->line->operands->len; i++) {
         const Operand *operand = command_line_operand_at(call->line, i);
         if (is_one_of(program, DECLARATIONS)) {
-            assign(self->evaluation, operand->text, &call->word_data[operand->index]);
+            variables_assign(self->evaluation->variables, operand->text,
+                             &call->word_data[operand->index]);
         } else if (streq(program, "read") &&
                    parsed_call_charge(call->call, data_size(call->input))) {
             Data value = {.text = g_strdup(call->input->text)};
@@ -344,7 +307,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
         g_auto(Data) source = {0};
         g_autofree char *assignment = expand_word(expander, word, &source);
         if (command->words->len == 0)
-            assign(self->evaluation, assignment, &source);
+            variables_assign(self->evaluation->variables, assignment, &source);
     }
 
     g_auto(Words) words = words_new();
@@ -363,7 +326,8 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
     if (words.words->len == 0)
         set_text(&call->output->text, call->input->text);
     else if (command->loops)
-        assign_loop_variable(self->evaluation, call->context, &words);
+        variables_assign_loop(self->evaluation->variables, call->context, words.words,
+                              words.sources);
     else
         invoke(self, command, call, &words);
     if (command->forked && streq(command->function, shell_command_word(command, 0)))

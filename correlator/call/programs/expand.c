@@ -3,23 +3,6 @@
 #define ALTERNATIVES_MAX 256
 #define BRACED_BYTES_MAX 4096
 
-static void variable_free(void *data)
-{
-    data_clear(data);
-    g_free(data);
-}
-
-GHashTable *variables_new(void)
-{
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, variable_free);
-}
-
-void variables_set(GHashTable *variables, const char *name, Data *data)
-{
-    g_hash_table_insert(variables, g_strdup(name), g_memdup2(data, sizeof *data));
-    *data = (Data){0};
-}
-
 static bool names_credential(const Policy *policy, const char *name)
 {
     g_autoptr(GPtrArray) words = identifier_words(name);

@@ -22,8 +22,3 @@ char *expand_word(const Expander *self, const ShellWord *word, Data *data);
 
 /* Appends the words that one word becomes, and for each a Data to `sources`. */
 void expand_into(const Expander *self, const ShellWord *word, GPtrArray *words, GArray *sources);
-
-GHashTable *variables_new(void);
-
-/* Takes over `data`, whose text is the value. */
-void variables_set(GHashTable *variables, const char *name, Data *data);
