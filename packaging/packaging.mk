@@ -19,7 +19,7 @@ tree: all
 	@install -D -m644 -t $(TREE)/lib/systemd/system packaging/sidelight.service packaging/run-sidelight-bpf.mount
 	@install -D -m644 packaging/sysusers.conf $(TREE)/lib/sysusers.d/sidelight.conf
 	@install -D -m644 packaging/completion.bash $(TREE)/share/bash-completion/completions/sidelight
-	@install -D -m644 -t $(TREE)/share/doc/sidelight README.md docs/*.md
+	@install -D -m644 -t $(TREE)/share/doc/sidelight README.md CONTRIBUTING.md SECURITY.md docs/*.md
 	@install -D -m644 -t $(TREE)/share/doc/sidelight/examples examples/* packaging/daemonset.yaml
 	@install -D -m644 -t $(TREE)/share/sidelight correlator/policy/default.policy packaging/policy
 	@install -d $(TREE)/share/man/man1
