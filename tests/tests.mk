@@ -159,7 +159,7 @@ coverage: export LLVM_PROFILE_FILE = $(CURDIR)/$(COVERED)/profiles/%c%m.profraw
 coverage:
 	@scripts/need-packages build demo test coverage
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
-	@mkdir -p $(COVERED) && cp -a $(addprefix $(BUILD)/,sidelight-hook probe clocks.so sshd) $(COVERED)
+	@mkdir -p $(COVERED) && cp -a $(addprefix $(BUILD)/,sidelight-hook probe false-worker clocks.so sshd) $(COVERED)
 	@$(MAKE) $(QUIETLY) BUILD=$(COVERED) GENERATED=$(GENERATED) CC=$(CLANG) HARDENING= WARNINGS=-w \
 	    CFLAGS='$(COVERAGE_FLAGS)' $(addprefix $(COVERED)/,unit sidelight list-commands)
 	@rm -rf $(COVERED)/profiles && mkdir -m 777 $(COVERED)/profiles

@@ -91,7 +91,7 @@ def copy_checkout(root: Path, machine: Machine) -> None:
         shutil.copytree(CHECKOUT / folder, root / "checkout" / folder)
     shutil.copy(CHECKOUT / "action.yml", root / "checkout")
     (root / "checkout/build").mkdir()
-    for program in "sidelight", "sidelight-hook", "probe", "clocks.so":
+    for program in "sidelight", "sidelight-hook", "probe", "false-worker", "clocks.so":
         shutil.copy(machine.build / program, root / "checkout/build")
 
 

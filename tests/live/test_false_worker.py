@@ -4,14 +4,13 @@ import os
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 from rig.agent import Agent
 from rig.processes import worker_of
 from rig.scenario import Scenario, eventually
 from rig.service import Service, sidelight
-from rig.world import BUILD, HOME, KEY, KEY_BODY, PROJECT, UID, own_cgroup
+from rig.world import BUILD, HOME, KEY, KEY_BODY, PROJECT, UID
 
 FIRST_TREE = 1
 OTHER_UID = 4301
@@ -48,13 +47,6 @@ class FalseWorker(Scenario):
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return process.pid
-
-    def new_cgroup(self):
-        cgroup = own_cgroup() / f"sidelight-test-{time.time_ns()}"
-        cgroup.mkdir()
-        self.addCleanup(cgroup.rmdir)
-        self.addCleanup(eventually, lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
-        return cgroup
 
     def assert_reads_as_the_user_alone(self):
         self.assertIn("own words", self.ask("file", 0, self.own_file))

@@ -13,7 +13,7 @@ from rig.marks import depends_on_backend, own_sensor
 from rig.processes import privileges, threads, worker_of
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service, sidelight
-from rig.world import HOME, KEY, KEY_TEXT, PROJECT, UID, own_cgroup
+from rig.world import HOME, KEY, KEY_TEXT, PROJECT, UID
 
 CAPABILITIES = {
     "DAC_OVERRIDE": 1,
@@ -42,13 +42,6 @@ class Privileges(Scenario):
 
         (only_thread,) = threads(monitor)
         self.assertEqual(int(only_thread["CapPrm"][0], 16), sum(1 << CAPABILITIES[name] for name in capabilities))
-
-    def new_cgroup(self):
-        cgroup = own_cgroup() / f"sidelight-test-{time.time_ns()}"
-        cgroup.mkdir()
-        self.addCleanup(cgroup.rmdir)
-        self.addCleanup(eventually, lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
-        return cgroup
 
     def agent_in(self, cgroup, uid):
         enter = f'echo 0 >{cgroup}/cgroup.procs; exec setpriv --reuid {uid} --regid {uid} --clear-groups "$@"'

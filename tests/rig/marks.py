@@ -37,3 +37,8 @@ def marks_of(test: unittest.TestCase) -> set[str]:
     """The marks of a test and of its class."""
     method = getattr(test, test.id().rpartition(".")[2], None)
     return {*getattr(test, "marks", ()), *getattr(method, "marks", ())}
+
+
+def may_share_sensor(test: unittest.TestCase) -> bool:
+    """Only the scenarios that are marked for guests are known to work with the shared sensor."""
+    return BACKEND in marks_of(test) and OWN_SENSOR not in marks_of(test)

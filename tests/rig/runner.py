@@ -75,7 +75,7 @@ def choose_tests(options: argparse.Namespace) -> list[unittest.TestCase]:
     tests = [test for test in tests if not options.mark or options.mark in marks.marks_of(test)]
     tests = [test for test in tests if options.without_mark not in marks.marks_of(test)]
     # Those with a sensor of their own come last, since they may unload the shared one.
-    return sorted(tests, key=lambda test: marks.OWN_SENSOR in marks.marks_of(test))
+    return sorted(tests, key=lambda test: not marks.may_share_sensor(test))
 
 
 def take_from_queue(tests: list[unittest.TestCase], queue: int) -> Iterator[unittest.TestCase]:

@@ -7,15 +7,16 @@ import subprocess
 import tempfile
 import time
 import unittest
+from pathlib import Path
 from typing import Any, Callable, TypeVar
 
 from rig.agent import Agent, Call
 from rig.listeners import DatagramListener, Listener
-from rig.marks import OWN_SENSOR, marks_of
+from rig.marks import may_share_sensor
 from rig.service import Service
 from rig.shared_sensor import SharedSensorWorld
 from rig.webhook import Webhook
-from rig.world import ELSEWHERE, SIDELIGHT, World
+from rig.world import ELSEWHERE, SIDELIGHT, World, own_cgroup
 
 Server = TypeVar("Server", Listener, DatagramListener, Service, SharedSensorWorld, Webhook)
 IN_VM = bool(os.environ.get("IN_VM"))
@@ -47,7 +48,7 @@ class Scenario(unittest.TestCase):
     def setUp(self) -> None:
         if refusal := why_host_refuses():
             self.skipTest(refusal)
-        if SHARES_SENSOR and OWN_SENSOR not in marks_of(self):
+        if SHARES_SENSOR and may_share_sensor(self):
             self.world: World = self.keep(SharedSensorWorld())
         else:
             self.world = World()
@@ -55,6 +56,13 @@ class Scenario(unittest.TestCase):
     def keep(self, server: Server) -> Server:
         self.addCleanup(server.close)
         return server
+
+    def new_cgroup(self) -> Path:
+        cgroup = own_cgroup() / f"sidelight-test-{time.time_ns()}"
+        cgroup.mkdir()
+        self.addCleanup(cgroup.rmdir)
+        self.addCleanup(eventually, lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
+        return cgroup
 
     def findings(self, *words: str) -> list[Any]:
         """Those above low."""
