@@ -23,7 +23,10 @@ static const char result_paths[] =
     /* The transcripts of Claude Code, Codex, Gemini CLI and OpenCode. */
     ".message.content.content .toolUseResult .mcpMeta .payload.output .payload.result "
     ".toolCalls.result .toolCalls.resultDisplay .messages.toolCalls.result "
-    ".messages.toolCalls.resultDisplay .part.state.metadata";
+    ".messages.toolCalls.resultDisplay .part.state.metadata "
+    /* Gemini CLI can keep a whole chat as one record. These are not read, and are most of its
+       values. */
+    ".messages.thoughts .messages.tokens";
 
 static Json *parse_within_limit(const char *text, gsize length, GError **error)
 {
