@@ -50,3 +50,11 @@ class WorkerMemory(Scenario):
         self.world.put("reply.json", json.dumps({"id": 1, "result": {"rows": TOO_MANY}}) + "\n")
         self.world.run(f"{SIDELIGHT} mcp -- cat reply.json < /dev/null > /dev/null")
         self.assert_degraded_by_a_payload()
+
+    def test_a_prompt_of_too_many_parts_is_refused_and_is_a_gap(self):
+        with Agent(self.world) as agent:
+            payload = agent.payload("UserPromptSubmit", parts=[{"text": "a"}] * 1025)
+            status, _, message = agent.step("hook", payload, "sidelight-hook opencode")
+        self.assertEqual(status, 2)
+        self.assertIn("more than the limit of 1024 parts", message)
+        self.assert_degraded_by_a_payload()

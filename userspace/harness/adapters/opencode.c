@@ -38,8 +38,13 @@ static void add_prompt(const HookCall *call)
     }
 }
 
+/* Each part becomes an input of its own, which costs a few kilobytes however short it is. */
+#define PROMPT_PARTS_MAX 1024
+
 static bool translate(HookCall *call, GError **error)
 {
+    if (items_count(field(call->payload, "parts")) > PROMPT_PARTS_MAX)
+        return fail(error, "the prompt has more than the limit of %d parts", PROMPT_PARTS_MAX);
     const char *event = hook_call_event(call, "PreToolUse", error);
     if (streq(event, "UserPromptSubmit"))
         add_prompt(call);
