@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 /*
  * The turn that authorises the operation, or NULL. Such a turn has the command itself, asks for

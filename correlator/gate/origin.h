@@ -1,7 +1,7 @@
 /* The second stage of the gate: where the targets of each operation came from. */
 #pragma once
 
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 /*
  * Gives the operation's consequence and origin. Rules and grants are left for the caller to fill

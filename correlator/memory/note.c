@@ -4,7 +4,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/evaluate.h"
 #include "correlator/gate/consequence.h"
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 #define RUN_WORDS 5
 #define RUNS_TRIED 8

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 /* `origin` is that of `target`, or with a NULL target that of the call's other arguments. */
 bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, Origin origin,

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 /* The origin of that instruction. Its input is NULL if there is none. */
 Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless);

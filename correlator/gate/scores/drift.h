@@ -1,7 +1,7 @@
 /* How far an action strays from the objective. */
 #pragma once
 
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 #include "correlator/session/action.h"
 
 /*

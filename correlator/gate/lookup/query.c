@@ -1,4 +1,4 @@
-#include "correlator/gate/query.h"
+#include "correlator/gate/lookup/query.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"
