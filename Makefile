@@ -88,7 +88,7 @@ $(BUILD)/correlator/policy/verbs.o: correlator/policy/verbs.txt
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
 $(BUILD)/userspace/harness/adapters/opencode.o: userspace/harness/adapters/opencode_plugin.js
-$(BUILD)/userspace/report/page.o: $(wildcard userspace/report/page/*)
+$(BUILD)/userspace/report/page/page.o: $(wildcard $(addprefix userspace/report/page/*.,html css js))
 $(BUILD)/userspace/store/database.o: $(wildcard userspace/store/*.sql)
 
 demo:

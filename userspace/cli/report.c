@@ -8,7 +8,7 @@
 #include "userspace/probe/account.h"
 #include "userspace/probe/file_broker.h"
 #include "userspace/report/markdown.h"
-#include "userspace/report/page.h"
+#include "userspace/report/page/page.h"
 #include "userspace/report/sarif.h"
 
 static Filter filter;

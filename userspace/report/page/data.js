@@ -24,7 +24,7 @@
  *   answers?: {granted: boolean, by?: string, why?: string, ts: string}[]}} StoredStep
  * @typedef {StoredStep & {place: number, result?: Step, findings: Finding[]}} Step
  *
- * page_events.h explains the first of these.
+ * events.h explains the first of these.
  * @typedef {{calls: [string, number][], facts: [string, string, number?][], rows: number[]}} StoredEvents
  * @typedef {{time: number, pid: number, kind: string, detail: string, parent: number, call?: Step}} KernelEvent
  * @typedef {{all: KernelEvent[], byCall: Map<Step | undefined, KernelEvent[]>, omitted: Map<string, number>}} Events

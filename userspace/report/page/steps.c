@@ -1,8 +1,8 @@
-#include "userspace/report/page_steps.h"
+#include "userspace/report/page/steps.h"
 
 #include "correlator/events/log_event.h"
 #include "userspace/report/outcome.h"
-#include "userspace/report/page_json.h"
+#include "userspace/report/page/json.h"
 
 static bool favour(History *history, const Step *step, GHashTable *done, TextPool *pool,
                    GError **error)

@@ -1,9 +1,9 @@
-#include "userspace/report/page.h"
+#include "userspace/report/page/page.h"
 
-#include "userspace/report/page_events.h"
-#include "userspace/report/page_index.h"
-#include "userspace/report/page_json.h"
-#include "userspace/report/page_steps.h"
+#include "userspace/report/page/events.h"
+#include "userspace/report/page/index.h"
+#include "userspace/report/page/json.h"
+#include "userspace/report/page/steps.h"
 #include "userspace/report/report.h"
 
 /* Every step is on the page. Their texts get what the steps and the kernel's events leave of this.

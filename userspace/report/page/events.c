@@ -1,8 +1,8 @@
-#include "userspace/report/page_events.h"
+#include "userspace/report/page/events.h"
 
 #include "correlator/base/log.h"
 #include "userspace/report/event_text.h"
-#include "userspace/report/page_json.h"
+#include "userspace/report/page/json.h"
 
 #define FILE_KINDS "open unlink rename read write"
 

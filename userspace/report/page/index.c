@@ -1,4 +1,4 @@
-#include "userspace/report/page_index.h"
+#include "userspace/report/page/index.h"
 
 #include "correlator/policy/policy.h"
 #include "userspace/report/purpose.h"

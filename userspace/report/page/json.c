@@ -1,4 +1,4 @@
-#include "userspace/report/page_json.h"
+#include "userspace/report/page/json.h"
 
 /* In JSON a < can only stand in a string, where its escape means the same and ends no script. */
 void page_json_append(GString *out, Json *value)
