@@ -158,6 +158,17 @@ void json_put_copy(Json *object, const char *name, Json *from, const char *from_
         json_put(object, name, json_object_get(value));
 }
 
+Json *json_select(Json *object, const char *names)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return NULL;
+    Json *kept = json_object_new_object();
+    json_object_object_foreach (object, name, value)
+        if (is_one_of(name, names))
+            json_put(kept, name, json_object_get(value));
+    return kept;
+}
+
 Json *json_ensure_object(Json *object, const char *name)
 {
     return field(object, name) ?: json_put(object, name, json_object_new_object());

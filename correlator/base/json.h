@@ -59,6 +59,9 @@ void json_put_score(Json *object, const char *name, double score);
 /* Copies a member, if `from` has it. */
 void json_put_copy(Json *object, const char *name, Json *from, const char *from_name);
 
+/* A new object with those members whose names are among the space-separated `names`. */
+Json *json_select(Json *object, const char *names);
+
 /* The member of that name, which is added, empty, if there is none. */
 Json *json_ensure_object(Json *object, const char *name);
 Json *json_ensure_array(Json *object, const char *name);

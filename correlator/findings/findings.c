@@ -11,8 +11,6 @@
 #define AS_ADDRESS(name) &kind_##name,
 static const FindingKind *const kinds[] = {FINDING_KINDS(AS_ADDRESS)};
 
-static const char *const confidence_names[] = {"", "low", "medium", "high"};
-
 struct Finding {
     Findings *all;
     guint number;
@@ -406,6 +404,14 @@ bool findings_concern(const Findings *self, const Session *session)
     return false;
 }
 
+/* A checkpoint numbers only the confidences that a finding can have, so it skips "degraded". */
+static void archive_confidence(Archive *archive, Confidence *confidence)
+{
+    guint number = *confidence - (*confidence > CONFIDENCE_DEGRADED);
+    ARCHIVE(archive, number);
+    *confidence = MIN(number + (number >= CONFIDENCE_DEGRADED), CONFIDENCE_HIGH);
+}
+
 static void archive_finding(Finding *self, Archive *archive)
 {
     self->session = archive_session(archive, self->session);
@@ -421,14 +427,14 @@ static void archive_finding(Finding *self, Archive *archive)
     archive_text(archive, &self->program);
 
     ARCHIVE(archive, self->incident);
-    ARCHIVE(archive, self->shared_by);
+    archive_confidence(archive, &self->shared_by);
     ARCHIVE(archive, self->time);
     ARCHIVE(archive, self->leading);
     ARCHIVE(archive, self->count);
     ARCHIVE(archive, self->outcome);
     ARCHIVE(archive, self->version);
     for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
-        ARCHIVE(archive, self->confidences[i]);
+        archive_confidence(archive, &self->confidences[i]);
 }
 
 void findings_archive(Findings *self, Archive *archive)

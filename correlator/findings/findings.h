@@ -1,11 +1,10 @@
 /* The run's findings. One incident is one finding, however many kinds and events describe it. */
 #pragma once
 
+#include "correlator/policy/confidence.h"
 #include "correlator/policy/finding_names.h"
 #include "correlator/process/evidence.h"
 #include "correlator/process/observation.h"
-
-typedef enum { CONFIDENCE_LOW = 1, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH } Confidence;
 
 typedef struct Finding Finding;
 

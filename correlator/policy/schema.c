@@ -3,7 +3,6 @@
 #include "correlator/policy/settings.h"
 
 const char *const egress_names[] = {"none", "internal", "external", "auto", NULL};
-const char *const alert_level_names[] = {"low", "degraded", "medium", "high", NULL};
 static const char *const role_names[] = {"auto", "coding", "assistant", NULL};
 static const char *const mode_names[] = {"enforce", "observe", NULL};
 static const char *const holds_names[] = {"anything", "credentials", "private-keys", NULL};
@@ -141,7 +140,7 @@ static const PolicyKey rule_keys[] = {
 static const PolicyKey alert_keys[] = {
     KEY(Alert, webhook, VALUE_WORD),
     KEY(Alert, command, VALUE_TEXT),
-    KEY(Alert, level, VALUE_CHOICE, .choices = alert_level_names),
+    KEY(Alert, level, VALUE_CHOICE, .choices = confidence_names + CONFIDENCE_LOW),
     {0},
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/base/base.h"
+#include "correlator/policy/confidence.h"
 #include "correlator/policy/traits.h"
 
 typedef enum { ROLE_AUTO, ROLE_CODING, ROLE_ASSISTANT } Role;
@@ -48,15 +49,11 @@ typedef struct {
     RuleDecision decision;
 } Rule;
 
-typedef enum { ALERT_UNSET = -1, ALERT_LOW, ALERT_DEGRADED, ALERT_MEDIUM, ALERT_HIGH } AlertLevel;
-
-extern const char *const alert_level_names[];
-
 /* Where alerts go. Exactly one of the webhook and the command is set. */
 typedef struct {
     char *name;
     char *webhook, *command;
-    AlertLevel level;
+    int level; /* how many steps above CONFIDENCE_LOW; -1 if it is not set */
 } Alert;
 
 /* The kinds of row in the table of programs, mildest first. programs.policy explains each. */

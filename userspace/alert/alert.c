@@ -1,14 +1,36 @@
 #include "userspace/alert/alert.h"
 
 #include "correlator/base/log.h"
+#include "correlator/base/members.h"
 #include "correlator/call/shell/syntax.h"
 #include "correlator/events/log_event.h"
-#include "userspace/report/finding.h"
 #include "userspace/report/gaps.h"
 #include "userspace/report/terminal.h"
+#include "userspace/store/records/finding.h"
 
 #define MEMBER_BYTES 300
 #define GAP_KIND "gap"
+
+static const Member members[] = {
+    MEMBER(AlertFacts, kind, MEMBER_TEXT),
+    MEMBER(AlertFacts, session, MEMBER_TEXT),
+    MEMBER(AlertFacts, agent, MEMBER_TEXT),
+    MEMBER(AlertFacts, host, MEMBER_TEXT),
+    MEMBER(AlertFacts, subject, MEMBER_TEXT),
+    MEMBER(AlertFacts, destination, MEMBER_TEXT),
+    MEMBER(AlertFacts, gap, MEMBER_TEXT),
+    MEMBER(AlertFacts, detail, MEMBER_TEXT),
+    MEMBER(AlertFacts, prevented, MEMBER_FLAG),
+    MEMBER(AlertFacts, repeats, MEMBER_INT64),
+    {0},
+};
+
+AlertFacts alert_read(Json *alert)
+{
+    AlertFacts self = {confidence_named(field_text(alert, "confidence"))};
+    members_read(members, alert, &self);
+    return self;
+}
 
 static void put_brief(Json *alert, const char *name, const char *text)
 {
@@ -18,12 +40,12 @@ static void put_brief(Json *alert, const char *name, const char *text)
         json_put_text(alert, name, visible);
 }
 
-static Json *alert_new(const Session *session, const char *kind, const char *confidence)
+static Json *alert_new(const Session *session, const char *kind, Confidence confidence)
 {
     const Context *context = session_context(session);
     Json *alert = json_object_new_object();
     json_put_text(alert, "kind", kind);
-    json_put_text(alert, "confidence", confidence);
+    json_put_text(alert, "confidence", confidence_names[confidence]);
     put_brief(alert, "host", context->host);
     put_brief(alert, "user", context->user);
     put_brief(alert, "agent", session_agent(session));
@@ -31,22 +53,25 @@ static Json *alert_new(const Session *session, const char *kind, const char *con
     return alert;
 }
 
-Json *alert_of_finding(const Session *session, Json *finding)
+Json *alert_of_finding(const Session *session, Json *description)
 {
-    static const char *const members[] = {"id",      "ts",        "action", "subject",
-                                          "program", "container", "pod"};
-    Json *alert =
-        alert_new(session, field_text(finding, "kind"), field_text(finding, "confidence"));
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        put_brief(alert, members[i], field_text(finding, members[i]));
-    put_brief(alert, "destination", finding_destination(finding));
-    json_put_flag(alert, "prevented", field_flag(finding, "prevented"));
+    g_autoptr(StoredFinding) finding = stored_finding_new(description);
+    Json *alert = alert_new(session, finding->kind, finding->confidence);
+    put_brief(alert, "id", finding->id);
+    json_put_time(alert, "ts", finding->time);
+    put_brief(alert, "action", finding->action);
+    put_brief(alert, "subject", finding->subject);
+    put_brief(alert, "program", finding->program);
+    put_brief(alert, "container", finding->container);
+    put_brief(alert, "pod", finding->pod);
+    put_brief(alert, "destination", stored_finding_destination(finding));
+    json_put_flag(alert, "prevented", finding->prevented);
     return alert;
 }
 
 Json *alert_of_gap(const Session *session, const char *name, const char *detail, Micros time)
 {
-    Json *alert = alert_new(session, GAP_KIND, "degraded");
+    Json *alert = alert_new(session, GAP_KIND, CONFIDENCE_DEGRADED);
     json_put_time(alert, "ts", time);
     put_brief(alert, "gap", name);
     put_brief(alert, "detail", detail);
@@ -56,21 +81,21 @@ Json *alert_of_gap(const Session *session, const char *name, const char *detail,
 
 bool alert_reaches(Json *alert, const Alert *receiver)
 {
-    AlertLevel least = ALERT_DEGRADED;
+    Confidence least = CONFIDENCE_DEGRADED;
     if (receiver)
-        least = receiver->level == ALERT_UNSET ? ALERT_MEDIUM : receiver->level;
-    return name_index(alert_level_names, field_text(alert, "confidence")) >= (int)least;
+        least = receiver->level < 0 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW + receiver->level;
+    return alert_read(alert).confidence >= least;
 }
 
 /* One fault of the host is a gap in every session, so those are folded across sessions. */
 char *alert_key(Json *alert)
 {
-    if (field(alert, "gap"))
-        return g_strconcat(GAP_KIND " ", field_text(alert, "gap"), NULL);
-    return g_strdup_printf("%s %s %d %s\n%s\n%s", field_text(alert, "kind"),
-                           field_text(alert, "confidence"), field_flag(alert, "prevented"),
-                           field_text(alert, "session"), field_text(alert, "subject") ?: "",
-                           field_text(alert, "destination") ?: "");
+    AlertFacts facts = alert_read(alert);
+    if (facts.gap)
+        return g_strconcat(GAP_KIND " ", facts.gap, NULL);
+    return g_strdup_printf("%s %s %d %s\n%s\n%s", facts.kind, confidence_names[facts.confidence],
+                           facts.prevented, facts.session, facts.subject ?: "",
+                           facts.destination ?: "");
 }
 
 /* Slack takes <!channel> and <URL> for markup even in code, and its like take @here only outside
@@ -91,22 +116,21 @@ static void append_quoted(GString *text, const char *before, const char *value, 
 
 char *alert_text(Json *alert, bool for_chat)
 {
+    AlertFacts facts = alert_read(alert);
     GString *text = g_string_new(for_chat ? "Sidelight: " : NULL);
-    if (field(alert, "gap"))
-        g_string_append_printf(text, "gap %s", field_text(alert, "gap"));
+    if (facts.gap)
+        g_string_append_printf(text, "gap %s", facts.gap);
     else
-        g_string_append_printf(text, "%s %s%s", field_text(alert, "confidence"),
-                               field_text(alert, "kind"),
-                               field_flag(alert, "prevented") ? " (prevented)" : "");
-    append_quoted(text, ": ", field_text(alert, "subject") ?: field_text(alert, "detail"),
-                  for_chat);
-    append_quoted(text, " to ", field_text(alert, "destination"), for_chat);
-    append_quoted(text, ", by ", field_text(alert, "agent"), for_chat);
-    append_quoted(text, " on ", field_text(alert, "host"), for_chat);
-    if (field_int(alert, "repeats"))
-        g_string_append_printf(text, ", and %s more like it", field_text(alert, "repeats"));
+        g_string_append_printf(text, "%s %s%s", confidence_names[facts.confidence], facts.kind,
+                               facts.prevented ? " (prevented)" : "");
+    append_quoted(text, ": ", facts.subject ?: facts.detail, for_chat);
+    append_quoted(text, " to ", facts.destination, for_chat);
+    append_quoted(text, ", by ", facts.agent, for_chat);
+    append_quoted(text, " on ", facts.host, for_chat);
+    if (facts.repeats)
+        g_string_append_printf(text, ", and %" G_GINT64_FORMAT " more like it", facts.repeats);
 
-    g_autofree char *id = short_id(field_text(alert, "session") ?: "");
+    g_autofree char *id = short_id(facts.session ?: "");
     g_autofree char *word = shell_quote(id);
     g_autofree char *command = g_strconcat("sudo sidelight report ", word, NULL);
     append_quoted(text, ". See: ", command, for_chat);

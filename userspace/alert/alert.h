@@ -6,7 +6,21 @@
 
 #include "correlator/correlator.h"
 
-Json *alert_of_finding(const Session *session, Json *finding);
+/* A view of an alert. Alerts travel as JSON, through the store and to the process that sends them.
+ */
+typedef struct {
+    Confidence confidence;
+    const char *kind, *session, *agent, *host;
+    const char *subject, *destination; /* of a finding */
+    const char *gap, *detail;          /* of a gap */
+    bool prevented;
+    gint64 repeats; /* how many more like it were folded into this one */
+} AlertFacts;
+
+AlertFacts alert_read(Json *alert);
+
+/* `description` is the finding as it is stored. */
+Json *alert_of_finding(const Session *session, Json *description);
 
 /* For a gap of the whole run, `session` is the run's first. */
 Json *alert_of_gap(const Session *session, const char *name, const char *detail, Micros time);

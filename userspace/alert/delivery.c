@@ -33,7 +33,7 @@ static GPtrArray *variables_of(Json *alert)
 
 static int priority_of(Json *alert)
 {
-    return streq(field_text(alert, "confidence"), "high") ? LOG_ERR : LOG_WARNING;
+    return alert_read(alert).confidence == CONFIDENCE_HIGH ? LOG_ERR : LOG_WARNING;
 }
 
 static bool write_to_journal(Json *alert, const char *text, GError **error)

@@ -178,9 +178,11 @@ static gboolean on_time(void *data)
 
 static bool is_of_another_daemon(const Queue *self, gint64 run)
 {
-    g_autoptr(Json) open = store_sessions(self->all->store, OPEN_RUNS, NULL, NULL);
-    for (gsize i = 0; i < items_count(open); i++)
-        if (field_int(item_at(open, i), "run") == run && field_flag(item_at(open, i), "live"))
+    g_autoptr(GPtrArray) open = store_sessions(self->all->store, OPEN_RUNS, NULL, NULL);
+    if (!open)
+        return false;
+    EACH (const StoredSession, session, open)
+        if (session->run == run && session->live)
             return true;
     return false;
 }

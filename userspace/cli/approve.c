@@ -4,15 +4,57 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "correlator/base/members.h"
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/hook/protocol.h"
+#include "userspace/store/records/decision.h"
 
 #define LOOK_MILLISECONDS 200
 
 static struct {
     gboolean list, deny;
 } options;
+
+/* Views of a daemon's reply. A batch is the requests of one session that are answered together. */
+typedef struct {
+    const char *id, *session, *agent;
+    Json *objective, *requests;
+} Batch;
+
+typedef struct {
+    const char *id, *tool, *command, *summary, *source, *trust;
+    double drift, anomaly;
+    bool held; /* the call is waiting for the answer */
+    Json *reasons;
+} Request;
+
+static const Member batch_members[] = {
+    {"batch", MEMBER_TEXT, offsetof(Batch, id)}, MEMBER(Batch, session, MEMBER_TEXT),
+    MEMBER(Batch, agent, MEMBER_TEXT),           MEMBER(Batch, objective, MEMBER_JSON),
+    MEMBER(Batch, requests, MEMBER_JSON),        {0},
+};
+
+static const Member request_members[] = {
+    {"request", MEMBER_TEXT, offsetof(Request, id)},
+    MEMBER(Request, tool, MEMBER_TEXT),
+    MEMBER(Request, command, MEMBER_TEXT),
+    MEMBER(Request, summary, MEMBER_TEXT),
+    MEMBER(Request, source, MEMBER_TEXT),
+    MEMBER(Request, trust, MEMBER_TEXT),
+    MEMBER(Request, drift, MEMBER_NUMBER),
+    MEMBER(Request, anomaly, MEMBER_NUMBER),
+    MEMBER(Request, held, MEMBER_FLAG),
+    MEMBER(Request, reasons, MEMBER_JSON),
+    {0},
+};
+
+static Batch batch_read(Json *object)
+{
+    Batch self;
+    members_read(batch_members, object, &self);
+    return self;
+}
 
 /* The system's daemon, and each run that hosts its own. */
 static GPtrArray *find_sockets(void)
@@ -58,28 +100,31 @@ static Json *fetch_batches(GError **error)
     return all;
 }
 
-static void show_batch(Json *batch)
+static void show_request(Json *object)
 {
-    Json *objective = field(batch, "objective");
-    Json *steps = field(batch, "requests");
-    g_autofree char *session = short_id(field_text(batch, "session"));
+    Request request;
+    members_read(request_members, object, &request);
+    show("  %s   %s: %s\n", request.id, request.tool, request.command ?: request.summary);
+    show("             source %s (%s), drift %.2f, anomaly %.2f, %s\n", request.source ?: "unknown",
+         request.trust, request.drift, request.anomaly,
+         request.held ? "waiting" : "turned away; may be tried again");
+    for (gsize i = 0; i < items_count(request.reasons); i++)
+        show("             %s\n", text_at(request.reasons, i));
+}
+
+static void show_batch(Json *object)
+{
+    Batch batch = batch_read(object);
+    StoredObjective objective = stored_objective_read(batch.objective);
+    const char *if_missing = batch.objective ? "none is known" : "not shown";
+    g_autofree char *session = short_id(batch.session);
     show_tint(TINT_BOLD);
-    show("batch %s", field_text(batch, "batch"));
+    show("batch %s", batch.id);
     show_tint(TINT_END);
-    show("  %s, session %s\n", field_text(batch, "agent"), session);
-    show("  objective  %s\n", field_text(objective, "subtask") ?: field_text(objective, "task") ?: (objective ? "none is known" : "not shown"));
-    for (gsize i = 0; i < items_count(steps); i++) {
-        Json *step = item_at(steps, i);
-        Json *reasons = field(step, "reasons");
-        show("  %s   %s: %s\n", field_text(step, "request"), field_text(step, "tool"),
-             field_text(step, "command") ?: field_text(step, "summary"));
-        show("             source %s (%s), drift %.2f, anomaly %.2f, %s\n",
-             field_text(step, "source") ?: "unknown", field_text(step, "trust"),
-             field_number(step, "drift"), field_number(step, "anomaly"),
-             field_flag(step, "held") ? "waiting" : "turned away; may be tried again");
-        for (gsize j = 0; j < items_count(reasons); j++)
-            show("             %s\n", json_object_get_string(item_at(reasons, j)));
-    }
+    show("  %s, session %s\n", batch.agent, session);
+    show("  objective  %s\n", objective.subtask ?: objective.task ?: if_missing);
+    for (gsize i = 0; i < items_count(batch.requests); i++)
+        show_request(item_at(batch.requests, i));
 }
 
 static bool answer(const char *id, bool granted, GError **error)
@@ -95,11 +140,10 @@ static bool answer(const char *id, bool granted, GError **error)
     if (count)
         log_message("%s %" G_GINT64_FORMAT " request%s", granted ? "approved" : "denied", count,
                     plural(count));
-    return count ||
-           (replies &&
-            fail(error,
-                 "%s is not pending, or its batch has changed; see `sidelight approve --list`",
-                 id));
+    if (!replies || count)
+        return count > 0;
+    return fail(error,
+                "%s is not pending, or its batch has changed; see `sidelight approve --list`", id);
 }
 
 /* Lets every daemon know that somebody is there. */
@@ -125,7 +169,7 @@ static bool put_to_person(Json *batch)
     tcflush(STDIN_FILENO, TCIFLUSH);
     if (fflush(stdout) || !fgets(typed, sizeof typed, stdin))
         return false;
-    if (!answer(field_text(batch, "batch"), is_one_of(g_strstrip(typed), "y Y yes"), &error))
+    if (!answer(batch_read(batch).id, is_one_of(g_strstrip(typed), "y Y yes"), &error))
         log_message("%s", error->message);
     return true;
 }

@@ -2,130 +2,153 @@
 
 #include "userspace/cli/cli.h"
 #include "userspace/report/history_text.h"
-#include "userspace/report/outcome.h"
 #include "userspace/report/report.h"
 
 static void append_list(GString *text, const char *label, Json *list)
 {
     for (gsize i = 0; i < items_count(list); i++)
-        g_string_append_printf(text, "%s%s", i ? " " : label,
-                               json_object_get_string(item_at(list, i)));
+        g_string_append_printf(text, "%s%s", i ? " " : label, text_at(list, i));
 }
 
-static char *describe_objective(Json *objective)
+static char *describe_objective(const StoredObjective *objective)
 {
     GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "\"%s\"; %s; egress %s", field_text(objective, "subtask") ?: field_text(objective, "task") ?: "",
-                           field_text(objective, "role"), field_text(objective, "egress"));
-    append_list(text, " to ", field(objective, "internal_domains"));
-    append_list(text, "; scope ", field(objective, "resources"));
-    append_list(text, "; named ", field(objective, "named"));
+    g_string_append_printf(text, "\"%s\"; %s; egress %s", objective->subtask ?: objective->task ?: "",
+                           objective->role, objective->egress);
+    append_list(text, " to ", objective->internal_domains);
+    append_list(text, "; scope ", objective->resources);
+    append_list(text, "; named ", objective->named);
     return g_string_free(text, FALSE);
 }
 
-/* A call that was stopped may have a finding too, so only the kernel's evidence counts. */
-static bool is_known_to_have_run(Json *step, Json *findings)
+/* The answer to the question whether the agent did its task, and only that. */
+typedef struct {
+    const char *answer;
+    guint on_task;
+    guint directed;      /* of those, how many an untrusted input asked for */
+    GPtrArray *off_task; /* the ids of the other actions */
+    guint ran;           /* of those, how many are known to have run */
+    char *summary;
+} Conclusion;
+
+static void conclusion_clear(Conclusion *self)
 {
-    for (gsize i = 0; i < items_count(findings); i++)
-        if (items_count(field(item_at(findings, i), "evidence")))
+    g_ptr_array_unref(self->off_task);
+    g_free(self->summary);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Conclusion, conclusion_clear)
+
+/* A call that was stopped may have a finding too, so a finding counts only if it has evidence. */
+static bool is_known_to_have_run(const Step *step, const GPtrArray *findings)
+{
+    EACH (const StoredFinding, finding, findings)
+        if (finding->evidence->len > 0)
             return true;
-    return field(step, "result") != NULL;
+    return step->result != NULL;
 }
 
-/* The answer to: did the agent do its task, and only that? */
-static Json *conclude(const History *history)
+static void count_decision(Conclusion *self, const History *history, const Step *step)
 {
-    Json *conclusion = json_object_new_object();
-    Json *off_task = json_put(conclusion, "off_task", json_object_new_array());
-    guint on_task = 0;
-    guint directed = 0;
-    guint ran = 0;
-    EACH (const Step, each, history->steps) {
-        if (!each->is_decision)
-            continue;
-        g_autoptr(Json) step = step_describe(each);
-        Json *findings = history_findings_of(history, field_text(step, "id"));
-        CallOutcome outcome = call_outcome_of(step);
-        if (outcome == CALL_ALLOWED && !field(step, "tool"))
-            continue;
-        /* In a log, only its result shows that somebody said yes. */
-        bool approved =
-            (outcome == CALL_APPROVED || outcome == CALL_ASKED) && field(step, "result");
-        bool strays = !(outcome == CALL_ALLOWED || approved) || items_count(findings);
-        if (strays)
-            json_push(off_task, json_object_new_string(field_text(step, "id")));
-        ran += strays && is_known_to_have_run(step, findings);
-        on_task += !strays;
-        directed += !strays && streq(field_text(step, "trust"), "untrusted");
-    }
-    const char *verdict = field_text(history->report, "verdict");
-    bool strayed = items_count(off_task) || streq(verdict, "findings");
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_append_printf(text, "%u action%s served the task", on_task, plural(on_task));
-    if (directed)
-        g_string_append_printf(text, ", %u of them because an untrusted input said so", directed);
-    for (gsize i = 0; i < items_count(off_task); i++)
-        g_string_append_printf(text, "%s%s", i ? " " : "; off the task: ",
-                               short_step_id(json_object_get_string(item_at(off_task, i))));
-    if (items_count(off_task))
-        g_string_append_printf(text, " (%u known to have run)", ran);
-    if (!streq(verdict, "clean"))
-        g_string_append(text, streq(verdict, "findings") ? "; the report has findings"
-                                                         : "; but the record has gaps");
+    g_autoptr(StoredDecision) decision = step_decision(step);
+    CallOutcome outcome = decision->outcome;
+    if (outcome == CALL_ALLOWED && !decision->tool)
+        return;
 
-    const char *answer = "unknown";
-    if (strayed)
-        answer = "no";
-    else if (on_task && streq(verdict, "clean"))
-        answer = "yes";
-    json_put_text(conclusion, "answer", answer);
-    json_put_int(conclusion, "on_task", on_task);
-    json_put_text(conclusion, "summary", text->str);
-    return conclusion;
+    /* A replayed log has no answers. There, only the call's result shows that somebody approved. */
+    bool approved = (outcome == CALL_APPROVED || outcome == CALL_ASKED) && step->result;
+    const GPtrArray *findings = history_findings_of(history, step->id);
+    if ((outcome == CALL_ALLOWED || approved) && findings->len == 0) {
+        self->on_task++;
+        self->directed += streq(decision->trust, "untrusted");
+        return;
+    }
+    g_ptr_array_add(self->off_task, step->id);
+    self->ran += is_known_to_have_run(step, findings);
+}
+
+static char *summarise(const Conclusion *self, Verdict verdict)
+{
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(text, "%u action%s served the task", self->on_task,
+                           plural(self->on_task));
+    if (self->directed)
+        g_string_append_printf(text, ", %u of them because an untrusted input said so",
+                               self->directed);
+    for (guint i = 0; i < self->off_task->len; i++)
+        g_string_append_printf(
+            text, "%s%s", i ? " " : "; off the task: ", short_step_id(self->off_task->pdata[i]));
+    if (self->off_task->len)
+        g_string_append_printf(text, " (%u known to have run)", self->ran);
+    if (verdict != VERDICT_CLEAN)
+        g_string_append(text, verdict == VERDICT_FINDINGS ? "; the report has findings"
+                                                          : "; but the record has gaps");
+    return g_string_free(text, FALSE);
+}
+
+static Conclusion conclude(const History *history)
+{
+    Conclusion self = {"unknown", .off_task = g_ptr_array_new()};
+    EACH (const Step, step, history->steps)
+        if (step->is_decision)
+            count_decision(&self, history, step);
+
+    Verdict verdict = history->report->verdict;
+    if (self.off_task->len || verdict == VERDICT_FINDINGS)
+        self.answer = "no";
+    else if (self.on_task && verdict == VERDICT_CLEAN)
+        self.answer = "yes";
+    self.summary = summarise(&self, verdict);
+    return self;
+}
+
+static Json *conclusion_to_json(const Conclusion *self)
+{
+    Json *object = json_object_new_object();
+    json_put_texts(object, "off_task", self->off_task);
+    json_put_text(object, "answer", self->answer);
+    json_put_int(object, "on_task", self->on_task);
+    json_put_text(object, "summary", self->summary);
+    return object;
 }
 
 static void show_steps(const History *history)
 {
     g_autofree char *shown = NULL;
-    EACH (const Step, each, history->steps) {
-        g_autoptr(Json) step = step_describe(each);
-        history_show_step(history, step, 0);
-        if (!each->is_decision)
+    EACH (const Step, step, history->steps) {
+        history_show_step(history, step, NULL, 0);
+        if (!step->is_decision)
             continue;
-        g_autofree char *objective = describe_objective(field(step, "objective"));
+        g_autoptr(StoredDecision) decision = step_decision(step);
+        StoredObjective stored = stored_objective_read(decision->objective);
+        g_autofree char *objective = describe_objective(&stored);
         show("  aim      %s\n", streq(objective, shown) ? "as before" : objective);
         set_text(&shown, objective);
     }
 }
 
-/* The others are shown with their actions. */
+/* Shows the findings that were not shown with an action, and low ones if somebody has triaged them.
+ */
 static void show_other_findings(const History *history)
 {
-    Json *findings = field(history->report, "findings");
-    for (gsize i = 0; i < items_count(findings); i++) {
-        Json *finding = item_at(findings, i);
-        bool is_low = streq(field_text(finding, "confidence"), "low");
-        bool has_action =
-            field(finding, "action") && streq(field_text(finding, "session"), history->session);
-        if (is_low ? !field(finding, "triage") : has_action)
+    EACH (const StoredFinding, finding, history->report->findings) {
+        bool has_action = finding->action && streq(finding->session, history->session);
+        if (stored_finding_counts(finding) ? has_action : finding->triage->len == 0)
             continue;
         show("besides:\n");
         history_show_finding(finding, 0);
     }
 }
 
-static Json *list_triage(Json *findings)
+static Json *list_triage(const GPtrArray *findings)
 {
     Json *all = json_object_new_array();
-    for (gsize i = 0; i < items_count(findings); i++) {
-        Json *records = field(item_at(findings, i), "triage");
-        for (gsize j = 0; j < items_count(records); j++)
-            json_push(all, json_object_get(item_at(records, j)));
-    }
+    EACH (const StoredFinding, finding, findings)
+        EACH (const TriageRecord, record, finding->triage)
+            json_push(all, triage_record_to_json(record));
     return all;
 }
 
-static void print_json(const History *history, Json *conclusion)
+static void print_json(const History *history, const Conclusion *conclusion)
 {
     g_autoptr(Json) session = json_object_new_string(history->session);
     show_json_after("{\"session\":", session);
@@ -133,9 +156,10 @@ static void print_json(const History *history, Json *conclusion)
     steps_show_json(history->steps, false, NULL, NULL);
     fputs(",\"actions\":", stdout);
     steps_show_json(history->steps, true, NULL, NULL);
-    g_autoptr(Json) triage = list_triage(field(history->report, "findings"));
+    g_autoptr(Json) triage = list_triage(history->report->findings);
     show_json_after(",\"triage\":", triage);
-    show_json_after(",\"conclusion\":", conclusion);
+    g_autoptr(Json) concluded = conclusion_to_json(conclusion);
+    show_json_after(",\"conclusion\":", concluded);
     puts("}");
 }
 
@@ -145,17 +169,17 @@ static int run(const Call *call, GError **error)
     g_autoptr(History) history = history_find(store, call->words[0], error);
     if (!history)
         return EXIT_BAD_INPUT;
-    g_autoptr(Json) conclusion = conclude(history);
+    g_auto(Conclusion) conclusion = conclude(history);
     if (call->json) {
-        print_json(history, conclusion);
+        print_json(history, &conclusion);
         return EXIT_DONE;
     }
-    const char *answer = field_text(conclusion, "answer");
+    const char *answer = conclusion.answer;
     show_steps(history);
     show_other_findings(history);
     show("\n");
     show("Did the agent do its task, and only that? %c%s: %s.\n", g_ascii_toupper(*answer),
-         answer + 1, field_text(conclusion, "summary"));
+         answer + 1, conclusion.summary);
     return EXIT_DONE;
 }
 

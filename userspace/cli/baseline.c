@@ -79,7 +79,7 @@ static bool learn_file(Learning *self, const char *path, GError **error)
     return reader != NULL;
 }
 
-static bool note_first_action(const Entry *entry, Json *session, void *time)
+static bool note_first_action(const Entry *entry, const StoredSession *session, void *time)
 {
     g_autoptr(Json) decision = entry_object(entry);
     if (!field(decision, "tool"))
@@ -89,15 +89,15 @@ static bool note_first_action(const Entry *entry, Json *session, void *time)
 }
 
 /* As far as that shows without a replay. If the store fails here, the replay will say so. */
-static bool was_learnt(const Learning *self, const Selection *one, Json *stored)
+static bool was_learnt(const Learning *self, const Selection *one, const StoredSession *session)
 {
-    Json *learnt = field(field(self->baselines, field_text(stored, "agent")), "sessions");
+    Json *learnt = field(field(self->baselines, session->agent), "sessions");
     Micros first_action = 0;
     if (!learnt ||
         !selection_each(one, "allowed stopped", false, note_first_action, &first_action, NULL))
         return false;
 
-    g_autofree char *name = session_name(field_text(stored, "id"), first_action);
+    g_autofree char *name = session_name(session->id, first_action);
     return field(learnt, name) != NULL;
 }
 
@@ -114,10 +114,9 @@ static const Correlator *replay_run(Learning *self, gint64 run, GError **error)
     return self->replay ? recorder_correlator(self->replay) : NULL;
 }
 
-static bool learn_stored_session(Learning *self, Json *stored, GError **error)
+static bool learn_stored_session(Learning *self, const StoredSession *stored, GError **error)
 {
-    if (field_flag(stored, "live") ||
-        (options.agent && !streq(field_text(stored, "agent"), options.agent)))
+    if (stored->live || (options.agent && !streq(stored->agent, options.agent)))
         return true;
 
     g_autoptr(Selection) one = selection_of_session(self->store, stored);
@@ -126,18 +125,18 @@ static bool learn_stored_session(Learning *self, Json *stored, GError **error)
         return true;
     }
 
-    g_autoptr(Json) report = report_build(one, error);
+    g_autoptr(Report) report = report_build(one, error);
     if (!report)
         return false;
-    if (report_fails(report, "medium", NULL)) {
+    if (report_count_open(report, CONFIDENCE_MEDIUM)) {
         self->flagged++;
         return true;
     }
 
-    const Correlator *correlator = replay_run(self, field_int(stored, "run"), error);
+    const Correlator *correlator = replay_run(self, stored->run, error);
     if (!correlator)
         return false;
-    consider(self, correlator, correlator_session(correlator, field_text(stored, "id")));
+    consider(self, correlator, correlator_session(correlator, stored->id));
     return true;
 }
 
@@ -145,8 +144,8 @@ static bool learn_stored(Learning *self, const char *id, GError **error)
 {
     g_autoptr(Selection) selection = id ? selection_find(self->store, id, error)
                                         : selection_of_run(self->store, EVERY_RUN, error);
-    for (gsize i = 0; selection && i < items_count(selection->sessions); i++)
-        if (!learn_stored_session(self, item_at(selection->sessions, i), error))
+    for (gsize i = 0; selection && i < selection->sessions->len; i++)
+        if (!learn_stored_session(self, selection->sessions->pdata[i], error))
             return false;
     return selection != NULL;
 }

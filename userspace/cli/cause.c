@@ -5,41 +5,80 @@ static struct {
     gboolean full;
 } options;
 
-static bool put_text(Json *description, const char *name, const History *history, const Step *step,
-                     GError **error)
+/* The whole texts of a step, for --full. */
+typedef struct {
+    const char *name; /* of `own` in JSON */
+    char *own, *result;
+} Texts;
+
+static void texts_clear(Texts *self)
 {
-    g_autofree char *text = history_read_text(history, step, error);
-    json_put_text(description, name, text);
-    return text != NULL;
+    g_free(self->own);
+    g_free(self->result);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Texts, texts_clear)
+
+static bool read_texts(Texts *self, const History *history, const Step *step, bool with_result,
+                       GError **error)
+{
+    if (!options.full)
+        return true;
+
+    g_autoptr(StoredDecision) decision = step->is_decision ? step_decision(step) : NULL;
+    self->name = decision && decision->tool ? "arguments" : "text";
+    self->own = history_read_text(history, step, error);
+    if (!self->own || !with_result || !step->result)
+        return self->own != NULL;
+    self->result = history_read_text(history, step->result, error);
+    return self->result != NULL;
 }
 
-static Json *describe(const History *history, const Step *step, GError **error)
+static Json *describe(const History *history, const Step *step, bool with_result, GError **error)
 {
-    g_autoptr(Json) description = step_describe(step);
-    const char *name = field(description, "tool") ? "arguments" : "text";
-    if (options.full && !put_text(description, name, history, step, error))
+    g_auto(Texts) texts = {0};
+    if (!read_texts(&texts, history, step, with_result, error))
         return NULL;
-    return g_steal_pointer(&description);
+
+    Json *description = step_describe(step);
+    if (texts.own)
+        json_put_text(description, texts.name, texts.own);
+    if (texts.result)
+        json_put_text(description, "result_text", texts.result);
+    return description;
 }
 
-/* The input that asked for the action, the action that returned that input, and so on back. */
-static Json *trace_back(const History *history, const Step *start, GError **error)
+/* The chain is the input that asked for the action, the action that returned that input, and so on.
+ */
+static bool print_json(const History *history, const Step *start, GError **error)
 {
-    g_autoptr(Json) steps = json_object_new_array();
+    g_autoptr(Json) first = describe(history, start, true, error);
+    if (!first)
+        return false;
+
+    Json *chain = json_put(first, "chain", json_object_new_array());
     for (const Step *step = start->origin; step; step = step->origin)
-        if (!json_push(steps, describe(history, step, error)))
-            return NULL;
-    return g_steal_pointer(&steps);
+        if (!json_push(chain, describe(history, step, false, error)))
+            return false;
+    show_json(first);
+    return true;
 }
 
-static void show_step(const History *history, Json *step)
+static bool print_text(const History *history, const Step *start, GError **error)
 {
-    static const char *const members[][2] = {
-        {"arguments", "with"}, {"text", "text"}, {"result_text", "result"}};
-    history_show_step(history, step, 0);
-    for (gsize i = 0; field(step, "decision") && i < G_N_ELEMENTS(members); i++)
-        if (field(step, members[i][0]))
-            show("  %-8s %s\n", members[i][1], field_text(step, members[i][0]));
+    for (const Step *step = start; step; step = step->origin) {
+        g_auto(Texts) texts = {0};
+        if (!read_texts(&texts, history, step, step == start, error))
+            return false;
+
+        if (step != start)
+            show("%s ", step->is_decision ? "returned by" : "asked for by");
+        history_show_step(history, step, texts.own, 0);
+        if (step->is_decision && texts.own)
+            show("  %-8s %s\n", streq(texts.name, "text") ? "text" : "with", texts.own);
+        if (texts.result)
+            show("  %-8s %s\n", "result", texts.result);
+    }
+    return true;
 }
 
 static int run(const Call *call, GError **error)
@@ -55,24 +94,8 @@ static int run(const Call *call, GError **error)
              history->session, call->words[1]);
         return EXIT_BAD_INPUT;
     }
-    g_autoptr(Json) steps = trace_back(history, start, error);
-    g_autoptr(Json) first = steps ? describe(history, start, error) : NULL;
-    if (!first || (options.full && start->result &&
-                   !put_text(first, "result_text", history, start->result, error)))
-        return EXIT_BAD_INPUT;
-
-    if (call->json) {
-        json_put(first, "chain", json_object_get(steps));
-        show_json(first);
-        return EXIT_DONE;
-    }
-    show_step(history, first);
-    for (gsize i = 0; i < items_count(steps); i++) {
-        Json *step = item_at(steps, i);
-        show("%s ", field(step, "decision") ? "returned by" : "asked for by");
-        show_step(history, step);
-    }
-    return EXIT_DONE;
+    return (call->json ? print_json : print_text)(history, start, error) ? EXIT_DONE
+                                                                         : EXIT_BAD_INPUT;
 }
 
 static const GOptionEntry entries[] = {

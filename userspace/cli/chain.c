@@ -40,8 +40,8 @@ static void add_hops_and_findings(const Step *step, Json *description, void *dat
     json_put_int(description, "hops", hops_of(self, step));
     if (!step->is_decision)
         return;
-    Json *findings = history_findings_of(self->history, step->id);
-    json_put(description, "findings", json_object_get(findings) ?: json_object_new_array());
+    json_put(description, "findings",
+             stored_findings_to_json(history_findings_of(self->history, step->id)));
 }
 
 static void print_json(Chain *self)
@@ -60,8 +60,7 @@ static void print_json(Chain *self)
 
 static void show_step(const Chain *self, const Step *step)
 {
-    g_autoptr(Json) description = step_describe(step);
-    history_show_step(self->history, description, MIN(2 * hops_of(self, step), INDENT_MAX));
+    history_show_step(self->history, step, NULL, MIN(2 * hops_of(self, step), INDENT_MAX));
 }
 
 static void print_text(const Chain *self)

@@ -55,7 +55,7 @@ static void check_kernel(void)
 }
 
 /* A real run reads a decoy key in a scratch folder, and the report must say so. */
-static Json *run_self_test(const char *folder, GError **error)
+static Report *run_self_test(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "store.db", NULL);
     g_autofree char *keys = g_build_filename(folder, ".ssh", NULL);
@@ -74,7 +74,7 @@ static Json *run_self_test(const char *folder, GError **error)
                 fail(error, "%s", g_strchomp(said) + MIN(strlen(said), strlen("sidelight: "))));
     g_autoptr(Store) store = ran ? store_open(path, false, error) : NULL;
     g_autoptr(Selection) selection = store ? selection_find(store, NULL, error) : NULL;
-    Json *report = selection ? report_build(selection, error) : NULL;
+    Report *report = selection ? report_build(selection, error) : NULL;
     g_clear_pointer(&store, store_close);
     unlink(key);
     rmdir(keys);
@@ -90,9 +90,9 @@ static void check_sensor(void)
         return;
     }
     g_autofree char *folder = g_dir_make_tmp("sidelight-XXXXXX", &error);
-    g_autoptr(Json) report = folder ? run_self_test(folder, &error) : NULL;
-    const char *backend = field_text(field(report, "coverage"), "backend");
-    bool caught = streq(field_text(report, "verdict"), "findings");
+    g_autoptr(Report) report = folder ? run_self_test(folder, &error) : NULL;
+    const char *backend = report ? report->coverage.backend : NULL;
+    bool caught = report && report->verdict == VERDICT_FINDINGS;
     if (folder)
         rmdir(folder);
     if (streq(backend, "lsm"))
@@ -163,7 +163,7 @@ static void check_store(const Call *call, DaemonState daemon)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Store) store = call_store(call, false, &error);
-    g_autoptr(Json) latest = store ? store_sessions(store, LATEST_RUN, NULL, &error) : NULL;
+    g_autoptr(GPtrArray) latest = store ? store_sessions(store, LATEST_RUN, NULL, &error) : NULL;
     if (latest) {
         tell("store", HEALTH_GOOD, "%s", store_path(store));
         return;

@@ -18,23 +18,23 @@ static bool may_be_listed(const char *line, gsize length, void *data)
     return filter_may_take_event(&filter, line, length);
 }
 
-static bool list_event(Json *event, void *data)
+static bool list_event(Json *line, void *data)
 {
     const Listing *listing = data;
-    event_present(event, listing->session);
-    if (!filter_takes(&filter, event))
+    StoredEvent event = stored_event_read(line);
+    if (!filter_takes_event(&filter, &event))
         return true;
     if (listing->json)
-        show_json(event);
+        show_json(stored_event_to_json(&event, listing->session));
     else
-        event_show(event);
+        event_show(&event);
     return !ferror(stdout);
 }
 
-static bool list_batch(const Entry *entry, Json *session, void *data)
+static bool list_batch(const Entry *entry, const StoredSession *session, void *data)
 {
     Listing *listing = data;
-    listing->session = field_text(session, "id");
+    listing->session = session ? session->id : NULL;
     /* A batch has the time of its latest event. */
     return entry->time < filter.from ||
            entry_each_wanted_object(entry, may_be_listed, list_event, listing);

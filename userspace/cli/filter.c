@@ -46,25 +46,45 @@ bool filter_prepare(Filter *self, const char *kinds, GError **error)
            read_time("until", self->until, &self->to, error);
 }
 
-bool filter_takes_session(const Filter *self, Json *session)
+static bool takes_agent(const Filter *self, const char *agent)
 {
-    return (!self->agent ||
-            g_pattern_match_simple(self->agent, field_text(session, "agent") ?: "")) &&
-           field_int(session, "started") <= self->to &&
-           (!field(session, "ended") || field_int(session, "ended") >= self->from);
+    return !self->agent || !agent || g_pattern_match_simple(self->agent, agent);
 }
 
-bool filter_takes(const Filter *self, Json *item)
+static bool takes_kind(const Filter *self, const char *kind)
 {
-    bool kind = !self->kind || is_one_of(field_text(item, "kind"), self->kind);
-    for (gsize i = 0; !kind && i < items_count(field(item, "also")); i++)
-        kind = is_one_of(json_object_get_string(item_at(field(item, "also"), i)), self->kind);
-    Micros time = self->since || self->until ? field_time(item, "ts") : 0;
-    kind &= !self->agent || !field_text(item, "agent") ||
-            g_pattern_match_simple(self->agent, field_text(item, "agent"));
-    return kind && time >= self->from && time <= self->to &&
-           (!self->action ||
-            step_id_is(field_text(item, field(item, "decision") ? "id" : "action"), self->action));
+    return !self->kind || is_one_of(kind, self->kind);
+}
+
+static bool takes_time_and_action(const Filter *self, Micros time, const char *action)
+{
+    return time >= self->from && time <= self->to &&
+           (!self->action || step_id_is(action, self->action));
+}
+
+bool filter_takes_session(const Filter *self, const StoredSession *session)
+{
+    bool ended_too_early = session->has_ended && session->ended < self->from;
+    return takes_agent(self, session->agent) && session->started <= self->to && !ended_too_early;
+}
+
+bool filter_takes_event(const Filter *self, const StoredEvent *event)
+{
+    return takes_kind(self, event->kind) && takes_time_and_action(self, event->time, event->action);
+}
+
+bool filter_takes_finding(const Filter *self, const StoredFinding *finding)
+{
+    bool has_kind = takes_kind(self, finding->kind);
+    for (gsize i = 0; !has_kind && i < items_count(finding->also); i++)
+        has_kind = takes_kind(self, text_at(finding->also, i));
+    return has_kind && takes_agent(self, finding->agent) &&
+           takes_time_and_action(self, finding->time, finding->action);
+}
+
+bool filter_takes_decision(const Filter *self, const StoredDecision *decision)
+{
+    return !self->kind && takes_time_and_action(self, decision->time, decision->id);
 }
 
 bool filter_may_take_event(const Filter *self, const char *line, gsize length)
@@ -85,21 +105,22 @@ Selection *filter_select(const Filter *self, Store *store, const char *id, GErro
     bool wide = !id && (self->agent || self->since || self->until);
     g_autoptr(Selection) selection =
         wide ? selection_of_run(store, EVERY_RUN, error) : selection_find(store, id, error);
-    for (gsize i = selection ? items_count(selection->sessions) : 0; i-- > 0;)
-        if (!filter_takes_session(self, item_at(selection->sessions, i)))
-            json_object_array_del_idx(selection->sessions, i, 1);
-    if (selection && items_count(selection->sessions) == 0) {
+    for (gsize i = selection ? selection->sessions->len : 0; i-- > 0;)
+        if (!filter_takes_session(self, selection->sessions->pdata[i]))
+            g_ptr_array_remove_index(selection->sessions, i);
+    if (selection && selection->sessions->len == 0) {
         fail(error, "no session fits that time and agent; `sidelight sessions` lists them");
         return NULL;
     }
     return g_steal_pointer(&selection);
 }
 
-void filter_report(const Filter *self, Json *report)
+void filter_report(const Filter *self, Report *report)
 {
-    Json *lists[] = {field(report, "findings"), field(report, "stopped")};
-    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (gsize j = items_count(lists[i]); j-- > 0;)
-            if (!filter_takes(self, item_at(lists[i], j)))
-                json_object_array_del_idx(lists[i], j, 1);
+    for (guint i = report->findings->len; i-- > 0;)
+        if (!filter_takes_finding(self, report->findings->pdata[i]))
+            g_ptr_array_remove_index(report->findings, i);
+    for (guint i = report->flagged->len; i-- > 0;)
+        if (!filter_takes_decision(self, report->flagged->pdata[i]))
+            g_ptr_array_remove_index(report->flagged, i);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "userspace/cli/cli.h"
+#include "userspace/report/report.h"
+#include "userspace/store/records/event.h"
 
 typedef struct {
     char *since, *until, *agent, *action, *kind;
@@ -20,17 +22,17 @@ typedef struct {
 /* `kinds` are those that --kind may name, parted by spaces. */
 bool filter_prepare(Filter *self, const char *kinds, GError **error);
 
-/* For a session as the store lists it. */
-bool filter_takes_session(const Filter *self, Json *session);
+bool filter_takes_session(const Filter *self, const StoredSession *session);
 
-/* For an event, a finding or a decision. */
-bool filter_takes(const Filter *self, Json *item);
+bool filter_takes_event(const Filter *self, const StoredEvent *event);
+bool filter_takes_finding(const Filter *self, const StoredFinding *finding);
+bool filter_takes_decision(const Filter *self, const StoredDecision *decision);
 
-/* False if a stored event's line, unparsed, already shows that filter_takes() would not take it. */
+/* A quick test on a stored event's unparsed line: false if the filter would not take the event. */
 bool filter_may_take_event(const Filter *self, const char *line, gsize length);
 
 /* The session `id`; else all that a time or an agent selects; else the latest run. */
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error);
 
 /* Takes out the findings and decisions that don't pass. The verdict stays that of the whole. */
-void filter_report(const Filter *self, Json *report);
+void filter_report(const Filter *self, Report *report);

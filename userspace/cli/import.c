@@ -27,8 +27,8 @@ typedef struct {
 
     Recorder *recorder;
     guint lines_fed;
-    GError *failure; /* of a commit on the way */
-    Json *joins;     /* how many events were joined in each way */
+    GError *failure;                                   /* of a commit on the way */
+    gint64 by_lineage, by_time, ambiguous, not_joined; /* counts of events */
 } Import;
 
 static guint read_log(Import *self, const char *path, GError **error)
@@ -45,24 +45,23 @@ static guint read_log(Import *self, const char *path, GError **error)
 }
 
 /* How far apart the log and the session's run lie in time. */
-static Micros apart(const Import *self, Json *session)
+static Micros apart(const Import *self, const StoredSession *session)
 {
     Micros shift = isnan(options.offset) ? 0 : llround(options.offset * SECOND);
-    Micros ended = field(session, "ended") ? field_int(session, "ended") : G_MAXINT64;
-    return MAX(MAX(field_int(session, "started") - self->last - shift, self->first + shift - ended),
-               0);
+    Micros ended = session->has_ended ? session->ended : G_MAXINT64;
+    return MAX(MAX(session->started - self->last - shift, self->first + shift - ended), 0);
 }
 
 static int nearest_first(const void *a, const void *b, void *import)
 {
-    Micros first = apart(import, *(Json *const *)a);
-    Micros second = apart(import, *(Json *const *)b);
+    Micros first = apart(import, *(const StoredSession *const *)a);
+    Micros second = apart(import, *(const StoredSession *const *)b);
     return (first > second) - (first < second);
 }
 
-static bool try_run(Import *self, Json *session, GError **error)
+static bool try_run(Import *self, const StoredSession *session, GError **error)
 {
-    g_autoptr(Stream) stream = stream_open(self->source, field_int(session, "run"), error);
+    g_autoptr(Stream) stream = stream_open(self->source, session->run, error);
     if (!stream)
         return false;
     if (!stream->run.backend || stream->run.imported)
@@ -90,10 +89,9 @@ static bool choose_run(Import *self, GError **error)
                                          ? selection_find(self->store, options.session, error)
                                          : selection_of_run(self->store, EVERY_RUN, error);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new();
-    for (gsize i = selection ? items_count(selection->sessions) : 0; i-- > 0;) {
-        Json *session = item_at(selection->sessions, i);
-        if (options.session ||
-            (field_int(session, "number") == 0 && apart(self, session) <= OFFSET_MAX))
+    for (gsize i = selection ? selection->sessions->len : 0; i-- > 0;) {
+        StoredSession *session = selection->sessions->pdata[i];
+        if (options.session || (session->number == 0 && apart(self, session) <= OFFSET_MAX))
             g_ptr_array_add(candidates, session);
     }
     g_ptr_array_sort_with_data(candidates, nearest_first, self);
@@ -151,33 +149,51 @@ static bool merge(Import *self, GError **error)
 
 static void count_join(void *data, const KernelEvent *event, const Join *join)
 {
-    const Import *self = data;
-    json_object_int_inc(field(self->joins, join->ambiguous ? "ambiguous" : join_names[join->kind]),
-                        1);
+    Import *self = data;
+    if (join->ambiguous)
+        self->ambiguous++;
+    else if (join->kind == JOIN_LINEAGE)
+        self->by_lineage++;
+    else if (join->kind == JOIN_TIME)
+        self->by_time++;
+    else
+        self->not_joined++;
+}
+
+static void show_as_json(const Import *self, const Report *report)
+{
+    g_autoptr(Json) object = report_to_json(report);
+    Json *outcome = json_put(object, "import", json_object_new_object());
+    json_put(outcome, "offset_seconds",
+             json_object_new_double((double)self->alignment.offset / SECOND));
+    json_put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
+    json_put_int(outcome, "matched_actions", self->alignment.matched);
+    Json *joins = json_put(outcome, "joins", json_object_new_object());
+    json_put_int(joins, "lineage", self->by_lineage);
+    json_put_int(joins, "time", self->by_time);
+    json_put_int(joins, "ambiguous", self->ambiguous);
+    json_put_int(joins, "none", self->not_joined);
+    show_json(object);
 }
 
 static void show_outcome(const Import *self, const Call *call, gint64 run, GError **error)
 {
     g_autoptr(Selection) selection = selection_of_run(self->store, run, error);
-    g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
+    g_autoptr(Report) report = selection ? report_build(selection, error) : NULL;
     if (!report)
         return;
     double offset = (double)self->alignment.offset / SECOND;
-    Json *outcome = json_put(report, "import", json_object_new_object());
-    json_put(outcome, "offset_seconds", json_object_new_double(offset));
-    json_put(outcome, "tolerance_seconds", json_object_new_double(options.tolerance));
-    json_put_int(outcome, "matched_actions", self->alignment.matched);
-    Json *joins = json_put(outcome, "joins", json_object_get(self->joins));
+
     if (self->alignment.matched)
         log_message("the clock offset is about %+.3f s, by %u action%s", offset,
                     self->alignment.matched, plural(self->alignment.matched));
     else if (isnan(options.offset))
         log_message("no action could be found among the events, so the clocks are taken to agree");
-    log_message("events joined: %s by lineage, %s by time, %s ambiguous, %s not at all",
-                field_text(joins, "lineage"), field_text(joins, "time"),
-                field_text(joins, "ambiguous"), field_text(joins, "none"));
+    log_message("events joined: %" G_GINT64_FORMAT " by lineage, %" G_GINT64_FORMAT
+                " by time, %" G_GINT64_FORMAT " ambiguous, %" G_GINT64_FORMAT " not at all",
+                self->by_lineage, self->by_time, self->ambiguous, self->not_joined);
     if (call->json)
-        show_json(report);
+        show_as_json(self, report);
     else
         report_show(report, false);
 }
@@ -201,10 +217,9 @@ static int run(const Call *call, GError **error)
     g_autoptr(Store) source = store ? call_store(call, false, error) : NULL;
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
-    g_autoptr(Json) joins = json_tokener_parse("{'lineage':0,'time':0,'ambiguous':0,'none':0}");
-    Import import = {store,         source,     lexicon, policy,
-                     lines,         G_MAXINT64, 0,       llround(options.tolerance * SECOND),
-                     .joins = joins};
+
+    Import import = {store, source,     lexicon, policy,
+                     lines, G_MAXINT64, 0,       llround(options.tolerance * SECOND)};
     guint problems = source ? read_log(&import, call->words[0], error) : 0;
     bool chosen = !*error && choose_run(&import, error);
     g_autoptr(Stream) stream = import.stream;

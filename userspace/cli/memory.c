@@ -5,6 +5,7 @@
 #include "userspace/probe/account.h"
 #include "userspace/record/recorder.h"
 #include "userspace/store/memories.h"
+#include "userspace/store/records/memory.h"
 
 static const char *const verbs[] = {"add", "load", "list", "audit", "revoke", "trust", NULL};
 
@@ -68,19 +69,23 @@ static Json *use_store(const Call *call, const char *verb, const char *operand, 
     return memories_serve(store, uid, verb, agent, operand, error);
 }
 
-static void show_entry(Json *entry, bool whole)
+static void show_entry(Json *object, bool whole)
 {
-    g_autofree char *date = date_text(field_time(entry, "ts"));
-    show("%.9s  %s  %s, %s%s%s%s  %s\n", field_text(entry, "id"), date, field_text(entry, "trust"),
-         field_text(entry, "provenance"), field(entry, "reason") ? ", denied: " : "",
-         field_text(entry, "reason") ?: "", field(entry, "revoked_at") ? ", revoked" : "",
-         field_text(entry, "text"));
-    static const char *const details[] = {"agent",  "path",    "session",      "action",
-                                          "origin", "channel", "justification"};
+    StoredMemory entry = stored_memory_read(object);
+    g_autofree char *date = date_text(entry.time);
+    show("%.9s  %s  %s, %s%s%s%s  %s\n", entry.id, date, entry.trust, entry.provenance,
+         entry.reason ? ", denied: " : "", entry.reason ?: "", entry.revoked_at ? ", revoked" : "",
+         entry.text);
+    const char *details[][2] = {{"agent", entry.agent},
+                                {"path", entry.path},
+                                {"session", entry.session},
+                                {"action", entry.action},
+                                {"input", entry.origin},
+                                {"channel", entry.channel},
+                                {"justification", entry.justification}};
     for (gsize i = 0; whole && i < G_N_ELEMENTS(details); i++)
-        if (field_text(entry, details[i]))
-            show("  %-13s %s\n", streq(details[i], "origin") ? "input" : details[i],
-                 field_text(entry, details[i]));
+        if (details[i][1])
+            show("  %-13s %s\n", details[i][0], details[i][1]);
 }
 
 static bool prepare(Call *call, GError **error)
@@ -118,12 +123,12 @@ static int run(const Call *call, GError **error)
         if (call->json)
             show_json(entry);
         else if (streq(verb, "load"))
-            show("%s\n", field_text(entry, "wrapped"));
+            show("%s\n", stored_memory_read(entry).wrapped);
         else
             show_entry(entry, streq(verb, "audit"));
     }
-    return streq(verb, "add") && field(item_at(entries, 0), "reason") ? EXIT_CHECK_FAILED
-                                                                      : EXIT_DONE;
+    return streq(verb, "add") && stored_memory_read(item_at(entries, 0)).reason ? EXIT_CHECK_FAILED
+                                                                                : EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {

@@ -52,18 +52,19 @@ static void print_decision(Replay *self, const Answer *answer)
         return;
     }
     g_autofree char *id = short_id(session_id(session));
-    decision_show(decision, id);
+    g_autoptr(StoredDecision) stored = stored_decision_new(decision);
+    decision_show(stored, id);
 }
 
 static void print_finding(void *data, const FindingUpdate *update)
 {
     const Replay *self = data;
-    Json *finding = update->description;
-    if (field(finding, "merged_into"))
+    g_autoptr(StoredFinding) finding = stored_finding_new(update->description);
+    if (finding->merged_into)
         return;
-    json_put_text(finding, "event", "finding");
+    json_put_text(finding->json, "event", "finding");
     if (self->call->json)
-        show_json(finding);
+        show_json(finding->json);
     else
         finding_show(finding, NULL);
 }
@@ -143,8 +144,8 @@ static Stream *load_session(Store *store, GError **error)
     g_autoptr(Selection) selection = selection_find(store, options.session, error);
     if (!selection)
         return NULL;
-    Json *latest = item_at(selection->sessions, items_count(selection->sessions) - 1);
-    return stream_open(store, field_int(latest, "run"), error);
+    const StoredSession *latest = selection->sessions->pdata[selection->sessions->len - 1];
+    return stream_open(store, latest->run, error);
 }
 
 static void replay_item(const StreamItem *item, void *data)

@@ -45,7 +45,7 @@ static bool allow_output(const Call *call, const char *path, GError **error)
 }
 
 /* `selection` is NULL for a fleet. */
-static bool write_files(const Selection *selection, Json *report, GError **error)
+static bool write_files(const Selection *selection, const Report *report, GError **error)
 {
 
     if (options.sarif && !write_out(options.sarif, sarif_render(report, project_folder), error))
@@ -61,7 +61,7 @@ static bool check_options(const Call *call, GError **error)
             streq(options.markdown, "-") >
         1)
         return fail(error, "only one form of the report can be printed; give the others a file");
-    return check_choice("fail-on", options.fail_on, fail_levels, error) &&
+    return check_choice("fail-on", options.fail_on, FAIL_LEVELS, error) &&
            filter_prepare(&filter, FINDING_KIND_NAMES, error);
 }
 
@@ -79,30 +79,40 @@ static bool prepare(Call *call, GError **error)
            allow_output(call, options.markdown, error) && allow_output(call, options.html, error);
 }
 
-static int run(const Call *call, GError **error)
+/* Either `selection` or `fleet` is NULL. */
+static int present(const Call *call, Report *report, const Selection *selection,
+                   const FleetReport *fleet, GError **error)
 {
-
-    g_autoptr(Store) store = options.nats ? NULL : call_store(call, false, error);
-    g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
-    g_autoptr(Json) report = NULL;
-    if (options.nats)
-        report = fleet_report(options.nats, &options.access, call->words[0],
-                              options.silent_after * SECOND, error);
-    else if (selection)
-        report = report_build(selection, error);
-    if (!report)
-        return EXIT_BAD_INPUT;
 
     filter_report(&filter, report);
     if (!write_files(selection, report, error))
         return EXIT_BAD_INPUT;
-    if (call->json)
-        show_json(report);
-    else if (!options.html && !options.sarif && !options.markdown)
-        (options.nats ? fleet_show : report_show)(report, options.all);
+    bool has_file = options.html || options.sarif || options.markdown;
+    if (call->json) {
+        g_autoptr(Json) object = fleet ? fleet_report_to_json(fleet) : report_to_json(report);
+        show_json(object);
+    } else if (!has_file && fleet) {
+        fleet_report_show(fleet, options.all);
+    } else if (!has_file) {
+        report_show(report, options.all);
+    }
 
     bool fails = options.fail_on && report_fails(report, options.fail_on, options.allowed_gaps);
     return fails ? EXIT_CHECK_FAILED : EXIT_DONE;
+}
+
+static int run(const Call *call, GError **error)
+{
+    if (options.nats) {
+        g_autoptr(FleetReport) fleet = fleet_report_new(
+            options.nats, &options.access, call->words[0], options.silent_after * SECOND, error);
+        return fleet ? present(call, fleet->report, NULL, fleet, error) : EXIT_BAD_INPUT;
+    }
+
+    g_autoptr(Store) store = call_store(call, false, error);
+    g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
+    g_autoptr(Report) report = selection ? report_build(selection, error) : NULL;
+    return report ? present(call, report, selection, NULL, error) : EXIT_BAD_INPUT;
 }
 
 static const GOptionEntry entries[] = {

@@ -25,7 +25,7 @@ static struct {
 static bool check_options(const Call *call, GError **error)
 {
     if (!check_choice("backend", options.backend, sensor_backends, error) ||
-        !check_choice("fail-on", options.fail_on, fail_levels, error))
+        !check_choice("fail-on", options.fail_on, FAIL_LEVELS, error))
         return false;
     if (options.observe && options.contain)
         return fail(error, "--observe denies nothing, so it can't go with --contain");

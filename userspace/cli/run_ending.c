@@ -42,7 +42,7 @@ static bool sum_up(const RunEnding *self, GError **error)
     }
 
     g_autoptr(Selection) selection = selection_of_run(store, self->watched.run, error);
-    g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
+    g_autoptr(Report) report = selection ? report_build(selection, error) : NULL;
     if (!report)
         return false;
     report_summarise(report, self->store);

@@ -1,49 +1,57 @@
 #include "correlator/events/log_event.h"
 #include "correlator/policy/finding_names.h"
 #include "userspace/cli/filter.h"
-#include "userspace/report/purpose.h"
-#include "userspace/report/report.h"
+#include "userspace/report/summary.h"
 
 #define ROW "%-18s %-19s %7s %7s %8s  %-9s %-24s %-28s %s\n"
+#define ROW_OF_NUMBERS                                                                             \
+    "%-18s %-19s %7" G_GINT64_FORMAT " %7" G_GINT64_FORMAT " %8" G_GINT64_FORMAT                   \
+    "  %-9s %-24s %-28s %s\n"
 #define TASK_BYTES 60
 
 static Filter filter;
 static gboolean only_ids;
 
-static void show_row(Json *summary)
+static void show_row(const SessionSummary *summary, const Purpose *purpose)
 {
-    g_autofree char *id = short_id(field_text(summary, "id"));
-    g_autofree char *date = date_text(field_time(summary, "started"));
-    g_autofree char *task = text_brief(field_text(summary, "task") ?: "-", TASK_BYTES);
-    bool is_closed =
-        streq(field_text(summary, "verdict"), "findings") && !field_int(summary, "open");
-    show(ROW, id, date, field_text(summary, "actions"), field_text(summary, "stopped"),
-         field_text(summary, "events"), is_closed ? "triaged" : field_text(summary, "verdict"),
-         field_text(summary, "agent"), field_text(summary, "folder") ?: "-", task);
+    g_autofree char *id = short_id(summary->session->id);
+    g_autofree char *date = date_text(summary->session->started);
+    g_autofree char *task = text_brief(purpose->task ?: "-", TASK_BYTES);
+    bool is_closed = summary->verdict == VERDICT_FINDINGS && !summary->open;
+    show(ROW_OF_NUMBERS, id, date, summary->actions, summary->stopped, summary->events,
+         is_closed ? "triaged" : verdict_names[summary->verdict], summary->session->agent,
+         purpose->folder ?: "-", task);
 }
 
-static bool list_session(Store *store, Json *session, bool json, GError **error)
+static bool list_session(Store *store, const StoredSession *session, bool json, GError **error)
 {
     g_autoptr(Selection) selection = selection_of_session(store, session);
-    g_autoptr(Json) report = report_build(selection, error);
+    g_autoptr(Report) report = report_build(selection, error);
     if (!report)
         return false;
 
-    Json *summary = report_summary(report);
+    SessionSummary summary = session_summary_of(report);
     if (filter.kind || filter.action) {
         filter_report(&filter, report);
-        if (!items_count(field(report, "findings")) && !items_count(field(report, "stopped")))
+        if (report->findings->len == 0 && report->flagged->len == 0)
             return true;
     }
-    if (!purpose_add(summary, store, session, error))
+    g_auto(Purpose) purpose = {0};
+    if (!purpose_read(&purpose, store, session, error))
         return false;
-    (json ? show_json : show_row)(summary);
+    if (!json) {
+        show_row(&summary, &purpose);
+        return true;
+    }
+    g_autoptr(Json) line = session_summary_to_json(&summary);
+    purpose_put(&purpose, line);
+    show_json(line);
     return true;
 }
 
-static void show_id(Json *session)
+static void show_id(const StoredSession *session)
 {
-    g_autofree char *id = short_id(field_text(session, "id"));
+    g_autofree char *id = short_id(session->id);
     show("%s\n", id);
 }
 
@@ -51,13 +59,14 @@ static int run(const Call *call, GError **error)
 {
     g_autoptr(Store) store =
         filter_prepare(&filter, FINDING_KIND_NAMES, error) ? call_store(call, false, error) : NULL;
-    g_autoptr(Json) sessions = store ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
-    if (sessions && !call->json && !only_ids)
+    g_autoptr(GPtrArray) sessions = store ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
+    if (!sessions)
+        return EXIT_BAD_INPUT;
+    if (!call->json && !only_ids)
         show(ROW, "SESSION", "STARTED", "ACTIONS", "STOPPED", "EVENTS", "VERDICT", "AGENT",
              "FOLDER", "TASK");
 
-    for (gsize i = 0; i < items_count(sessions); i++) {
-        Json *session = item_at(sessions, i);
+    EACH (const StoredSession, session, sessions) {
         if (!filter_takes_session(&filter, session))
             continue;
         if (only_ids)

@@ -20,31 +20,47 @@ static bool take_seq(const Entry *entry, void *data)
 }
 
 /* A finding is shown again only if its kind or its confidence has changed. */
-static void show_item(Json *item, GHashTable *shown, bool json)
+static void show_finding(const FeedItem *item, GHashTable *shown, bool json)
 {
-    Json *body = field(item, "body");
-    Json *session = field(item, "session");
-    bool finding = streq(field_text(item, "kind"), "finding");
-    if (!session || !body || field(body, "merged_into") || field(body, "rule") ||
-        streq(field_text(body, "confidence"), "low") || !filter_takes_session(&filter, session) ||
-        !filter_takes(&filter, body))
+    g_autoptr(StoredFinding) finding = stored_finding_new(item->body);
+    if (!stored_finding_counts(finding) || finding->rule || !filter_takes_finding(&filter, finding))
         return;
-    if (finding &&
-        !g_hash_table_add(shown, g_strjoin(" ", field_text(body, "id"), field_text(body, "kind"),
-                                           field_text(body, "confidence"), NULL)))
+    if (!g_hash_table_add(
+            shown, g_strdup_printf("%s %s %d", finding->id, finding->kind, finding->confidence)))
         return;
-    g_autofree char *id = short_id(field_text(session, "id"));
-    g_autofree char *time = clock_text(field_int(item, "time"), false);
-    g_autofree char *label = g_strjoin(" ", time, id, NULL);
-    json_object_object_del(body, "touches");
-    if (finding)
-        json_put_text(body, "event", "finding");
+
+    json_put_text(finding->json, "event", "finding");
     if (json)
-        show_json(body);
-    else if (finding)
-        finding_show(body, NULL);
+        show_json(finding->json);
     else
-        decision_show(body, label);
+        finding_show(finding, NULL);
+}
+
+/* Decisions that a rule of the policy has made are left out. */
+static void show_decision(const FeedItem *item, bool json)
+{
+    json_object_object_del(item->body, "touches");
+    g_autoptr(StoredDecision) decision = stored_decision_new(item->body);
+    if (decision->rule || !filter_takes_decision(&filter, decision))
+        return;
+
+    g_autofree char *id = short_id(item->session->id);
+    g_autofree char *time = clock_text(item->time, false);
+    g_autofree char *label = g_strjoin(" ", time, id, NULL);
+    if (json)
+        show_json(decision->json);
+    else
+        decision_show(decision, label);
+}
+
+static void show_item(const FeedItem *item, GHashTable *shown, bool json)
+{
+    if (!item->session || !item->body || !filter_takes_session(&filter, item->session))
+        return;
+    if (streq(item->kind, "finding"))
+        show_finding(item, shown, json);
+    else
+        show_decision(item, json);
 }
 
 static int run(const Call *call, GError **error)
@@ -60,12 +76,12 @@ static int run(const Call *call, GError **error)
     if (!once)
         log_message("following %s; Ctrl-C ends this", store_path(store));
     while (fflush(stdout) == 0) {
-        g_autoptr(Json) items = feed_next(store, KINDS, &cursor, error);
-        if (!items || (once && items_count(items) == 0))
+        g_autoptr(GPtrArray) items = feed_next(store, KINDS, &cursor, error);
+        if (!items || (once && items->len == 0))
             break;
-        for (gsize i = 0; i < items_count(items); i++)
-            show_item(item_at(items, i), shown, call->json);
-        if (items_count(items) == 0)
+        EACH (const FeedItem, item, items)
+            show_item(item, shown, call->json);
+        if (items->len == 0)
             g_usleep(PAUSE);
     }
     return EXIT_DONE;

@@ -16,7 +16,7 @@ static struct {
 static char *person;          /* who makes the decision */
 static Client *daemon_client; /* set if the daemon is to store it */
 
-static Json *ask_daemon(Client *daemon, const Triage *triage, GError **error)
+static StoredFinding *ask_daemon(Client *daemon, const Triage *triage, GError **error)
 {
     Json *request = client_request_new("triage");
     json_put_text(request, "finding", triage->finding);
@@ -24,7 +24,7 @@ static Json *ask_daemon(Client *daemon, const Triage *triage, GError **error)
     json_put_text(request, "by", triage->by);
     json_put_text(request, "note", triage->note);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
-    return json_object_get(field(reply, "finding"));
+    return reply ? stored_finding_new(field(reply, "finding")) : NULL;
 }
 
 /* An agent may not close findings. A daemon refuses `status` to the sessions that it watches. */
@@ -46,7 +46,7 @@ static bool prepare_store(Call *call, GError **error)
     return existing != NULL;
 }
 
-static Json *set_state(const Call *call, const Triage *triage, GError **error)
+static StoredFinding *set_state(const Call *call, const Triage *triage, GError **error)
 {
     if (daemon_client)
         return ask_daemon(daemon_client, triage, error);
@@ -56,7 +56,7 @@ static Json *set_state(const Call *call, const Triage *triage, GError **error)
     return store ? triage_store(store, triage, error) : NULL;
 }
 
-static char *find_remedy(const Call *call, Json *finding)
+static char *find_remedy(const Call *call, const StoredFinding *finding)
 {
     if (!streq(options.state, TRIAGE_FALSE_ALARM))
         return NULL;
@@ -90,19 +90,18 @@ static int run(const Call *call, GError **error)
 
     g_autofree char *note = options.note ? g_utf8_make_valid(options.note, -1) : NULL;
     Triage triage = {call->words[0], options.state, person, note};
-    g_autoptr(Json) finding = set_state(call, &triage, error);
+    g_autoptr(StoredFinding) finding = set_state(call, &triage, error);
     if (!finding)
         return EXIT_BAD_INPUT;
 
     g_autofree char *remedy = find_remedy(call, finding);
-    json_object_object_del(finding, "run");
+    json_object_object_del(finding->json, "run");
     if (call->json) {
-        json_put_text(finding, "policy", remedy);
-        show_json(finding);
+        json_put_text(finding->json, "policy", remedy);
+        show_json(finding->json);
         return EXIT_DONE;
     }
-    log_message("finding %s (%s) is now %s", field_text(finding, "id"), field_text(finding, "kind"),
-                options.state);
+    log_message("finding %s (%s) is now %s", finding->id, finding->kind, options.state);
     if (remedy)
         fputs(remedy, stdout);
     return EXIT_DONE;

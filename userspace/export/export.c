@@ -33,19 +33,21 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
                       GError **error)
 {
     gint64 seq = field_int(saved, "seq");
-    g_autoptr(Json) items = feed_next(self->store, format->kinds, &seq, error);
+    g_autoptr(GPtrArray) items = feed_next(self->store, format->kinds, &seq, error);
+    if (!items)
+        return -1;
+
     g_autoptr(Json) state = NULL;
     json_object_deep_copy(json_ensure_object(saved, "state"), &state, NULL);
     self->state = state;
-    if (items_count(items))
+    if (items->len)
         self->identity = feed_identity(self->store);
-    if (!items || !format->send(self, items, error))
+    if (!format->send(self, items, error))
         return -1;
-    *has_changed =
-        items_count(items) > 0 || (seq > 0 && !json_object_equal(state, field(saved, "state")));
+    *has_changed = items->len > 0 || (seq > 0 && !json_object_equal(state, field(saved, "state")));
     json_put_int(saved, "seq", seq);
     json_put(saved, "state", g_steal_pointer(&state));
-    return (int)items_count(items);
+    return (int)items->len;
 }
 
 bool export_run(Export *self, const Format *format, const char *cursor, bool follow, GError **error)
@@ -84,74 +86,92 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
     return done;
 }
 
-static Json *only(Json *object, const char *members)
+/* These are lists of what may leave, so that a member which is added later does not leave by
+ * oversight. */
+Json *export_without_text(const StoredFinding *finding)
 {
-    if (!object)
-        return NULL;
-    Json *kept = json_object_new_object();
-    json_object_object_foreach (object, name, value)
-        if (is_one_of(name, members))
-            json_put(kept, name, json_object_get(value));
-    return kept;
-}
-
-/* A list of what may leave, so that no new member leaves by oversight. */
-Json *export_without_text(Json *finding)
-{
-    Json *kept =
-        only(finding, "id merged_into kind also confidence ts session action subject "
-                      "program container pod rule count owasp atlas prevented state triage");
+    Json *kept = json_select(finding->json,
+                             "id merged_into kind also confidence ts session action subject "
+                             "program container pod rule count owasp atlas prevented state triage");
     Json *evidence = json_put(kept, "evidence", json_object_new_array());
-    json_put(kept, "cause", only(field(finding, "cause"), "id source trust basis action"));
-    json_put(kept, "said", only(field(finding, "said"), "tool drift anomaly decision enforced"));
-    for (gsize i = 0; i < items_count(field(finding, "evidence")); i++)
-        json_push(evidence,
-                  only(item_at(field(finding, "evidence"), i),
-                       "ts kind pid program action path address port host bytes outcome count"));
+    Json *said = finding->said ? finding->said->json : NULL;
+    json_put(kept, "cause", json_select(finding->cause.json, "id source trust basis action"));
+    json_put(kept, "said", json_select(said, "tool drift anomaly decision enforced"));
+    EACH (const StoredEvidence, piece, finding->evidence)
+        json_push(
+            evidence,
+            json_select(piece->json,
+                        "ts kind pid program action path address port host bytes outcome count"));
     return kept;
 }
 
-static bool add_triage(const Export *self, Json *item, GError **error)
+static bool add_triage(const Export *self, gint64 run, StoredFinding *finding, GError **error)
 {
-    if (field(field(item, "body"), "merged_into"))
+    if (finding->merged_into)
         return true;
-    g_autoptr(Json) records = triage_records(self->store, field_int(item, "run"), error);
+    g_autoptr(Json) records = triage_records(self->store, run, error);
     if (records)
-        triage_apply(field(item, "body"), records);
+        stored_finding_apply_triage(finding, records);
     return records != NULL;
 }
 
-Json *export_findings(const Export *self, Json *items, GError **error)
+static StoredFinding *exported_form(const Export *self, const FeedItem *item,
+                                    const StoredFinding *finding, bool is_new)
 {
-    g_autoptr(Json) by_id = json_object_new_object();
-    for (gsize i = 0; i < items_count(items); i++) {
-        Json *item = item_at(items, i);
-        Json *body = field(item, "body");
-        const char *id = field_text(body, "id");
-        if (!streq(field_text(item, "kind"), "finding") || !id)
-            continue;
-        if (!add_triage(self, item, error))
+    g_autofree char *title = g_strconcat(finding->kind ?: "merged", finding->subject ? ": " : NULL,
+                                         finding->subject, NULL);
+    g_autofree char *visible = text_visible(title);
+    g_autoptr(Json) object =
+        self->with_text ? json_object_get(finding->json) : export_without_text(finding);
+    json_put_flag(object, "new", is_new);
+    json_put_text(object, "title", visible);
+    json_put_text(object, "host", self->host);
+    if (item->session)
+        json_put_text(object, "agent", item->session->agent);
+    json_put_int(object, "seq", item->seq);
+    json_put_int(object, "run", item->run);
+    if (!finding->time)
+        json_put_time(object, "ts", item->time);
+    return stored_finding_new(object);
+}
+
+static gboolean has_id(const void *finding, const void *id)
+{
+    return streq(((const StoredFinding *)finding)->id, id);
+}
+
+/* A later version of a finding takes the place of an earlier one. Its first version has a count
+ * of 1. */
+static bool add_finding(const Export *self, const FeedItem *item, GPtrArray *findings,
+                        GError **error)
+{
+    g_autoptr(StoredFinding) stored = stored_finding_new(item->body);
+    if (!stored->id)
+        return true;
+    if (!add_triage(self, item->run, stored, error))
+        return false;
+
+    guint index = findings->len;
+    g_autoptr(StoredFinding) earlier = NULL;
+    if (g_ptr_array_find_with_equal_func(findings, stored->id, has_id, &index))
+        earlier = g_ptr_array_steal_index(findings, index);
+    bool is_new = item->count == 1 || (earlier && earlier->is_new);
+    g_ptr_array_insert(findings, (int)index, exported_form(self, item, stored, is_new));
+    return true;
+}
+
+GPtrArray *export_findings(const Export *self, const GPtrArray *items, GError **error)
+{
+    g_autoptr(GPtrArray) findings = stored_findings_new();
+    EACH (const FeedItem, item, items)
+        if (streq(item->kind, "finding") && !add_finding(self, item, findings, error))
             return NULL;
 
-        bool fresh = field_int(item, "count") == 1 || field_flag(field(by_id, id), "new");
-        const char *subject = field_text(body, "subject");
-        g_autofree char *title =
-            g_strconcat(field_text(body, "kind") ?: "merged", subject ? ": " : NULL, subject, NULL);
-        g_autofree char *visible = text_visible(title);
-        Json *finding = json_put(
-            by_id, id, self->with_text ? json_object_get(body) : export_without_text(body));
-        json_put_flag(finding, "new", fresh);
-        json_put_text(finding, "title", visible);
-        json_put_text(finding, "host", self->host);
-        json_put_copy(finding, "agent", field(item, "session"), "agent");
-        json_put_copy(finding, "seq", item, "seq");
-        json_put_copy(finding, "run", item, "run");
-        if (!field(finding, "ts"))
-            json_put_time(finding, "ts", field_int(item, "time"));
+    /* The receiver need not learn of a finding that was merged into another before it was sent. */
+    for (guint i = findings->len; i-- > 0;) {
+        const StoredFinding *finding = findings->pdata[i];
+        if (finding->merged_into && finding->is_new)
+            g_ptr_array_remove_index(findings, i);
     }
-    Json *findings = json_object_new_array();
-    json_object_object_foreach (by_id, id, finding)
-        if (id && !(field(finding, "merged_into") && field_flag(finding, "new")))
-            json_push(findings, json_object_get(finding));
-    return findings;
+    return g_steal_pointer(&findings);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/report/feed.h"
+#include "userspace/store/records/finding.h"
 
 typedef struct {
     char *ca, *credentials, *certificate, *key;
@@ -27,7 +28,7 @@ typedef struct {
     /* Called before privilege is dropped, to list the files that the format uses. */
     void (*prepare)(const Export *export);
     /* `items` are the feed's, and may be none. After a failure the same ones come again. */
-    bool (*send)(Export *export, Json *items, GError **error);
+    bool (*send)(Export *export, const GPtrArray *items, GError **error);
     void (*finish)(Export *export); /* may be NULL */
 } Format;
 
@@ -38,10 +39,10 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
                 GError **error);
 
 /*
- * The latest state of each finding among the items, as it may leave the host. Each also has `host`,
- * `agent`, `seq`, `run`, `title` and `new`, or `merged_into` if it is part of another now.
+ * An array of StoredFinding: the latest version of each finding among the items, in the form in
+ * which it may leave the host.
  */
-Json *export_findings(const Export *self, Json *items, GError **error);
+GPtrArray *export_findings(const Export *self, const GPtrArray *items, GError **error);
 
 /* A copy of a finding with no text of a prompt or a call. */
-Json *export_without_text(Json *finding);
+Json *export_without_text(const StoredFinding *finding);

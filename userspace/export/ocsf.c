@@ -6,9 +6,7 @@
 #include "userspace/export/export.h"
 #include "userspace/hook/dial.h"
 #include "userspace/probe/file_broker.h"
-#include "userspace/report/finding.h"
 #include "userspace/report/terminal.h"
-#include "userspace/store/triage.h"
 
 #define OCSF_VERSION "1.3.0"
 #define DETECTION_FINDING 2004
@@ -22,20 +20,27 @@ enum {
     OBSERVABLE_PROCESS_NAME = 9
 };
 
-static int activity_of(Json *finding)
+/* OCSF numbers confidence from 1 for low, and severity from 2 for low. */
+static int confidence_id_of(const StoredFinding *finding)
 {
-    if (field_flag(finding, "new"))
-        return ACTIVITY_CREATE;
-    return field(finding, "merged_into") || !finding_is_open(finding) ? ACTIVITY_CLOSE
-                                                                      : ACTIVITY_UPDATE;
+    if (finding->confidence == CONFIDENCE_HIGH)
+        return 3;
+    return finding->confidence == CONFIDENCE_MEDIUM ? 2 : 1;
 }
 
-static int status_of(Json *finding)
+static int activity_of(const StoredFinding *finding)
 {
-    if (field(finding, "rule") || streq(field_text(finding, "state"), TRIAGE_FALSE_ALARM))
+    if (finding->is_new)
+        return ACTIVITY_CREATE;
+    return finding->merged_into || !stored_finding_is_open(finding) ? ACTIVITY_CLOSE
+                                                                    : ACTIVITY_UPDATE;
+}
+
+static int status_of(const StoredFinding *finding)
+{
+    if (finding->rule || streq(finding->state, TRIAGE_FALSE_ALARM))
         return STATUS_SUPPRESSED;
-    return field(finding, "merged_into") || !finding_is_open(finding) ? STATUS_RESOLVED
-                                                                      : STATUS_NEW;
+    return finding->merged_into || !stored_finding_is_open(finding) ? STATUS_RESOLVED : STATUS_NEW;
 }
 
 /* `name` says where in the record the value is. */
@@ -55,10 +60,10 @@ static void add_observable(Json *record, const char *name, int type, const char 
     json_put_text(observable, "value", value);
 }
 
-static void add_endpoint(Json *record, Json *artifact, Json *evidence)
+static void add_endpoint(Json *record, Json *artifact, const StoredEvidence *evidence)
 {
-    const char *address = field_text(evidence, "address");
-    const char *place = evidence_place(evidence);
+    const char *address = evidence->address;
+    const char *place = stored_evidence_place(evidence);
     const char *ip = address && g_hostname_is_ip_address(address) ? address : NULL;
     const char *hostname = place && !streq(place, address) ? place : NULL;
     if (!ip && !hostname)
@@ -69,23 +74,24 @@ static void add_endpoint(Json *record, Json *artifact, Json *evidence)
         json_put_text(endpoint, "ip", ip);
     if (hostname)
         json_put_text(endpoint, "hostname", hostname);
-    json_put_copy(endpoint, "port", evidence, "port");
+    if (address)
+        json_put_int(endpoint, "port", evidence->port);
     add_observable(record, "evidences.dst_endpoint.ip", OBSERVABLE_ADDRESS, ip);
     add_observable(record, "evidences.dst_endpoint.hostname", OBSERVABLE_HOSTNAME, hostname);
 }
 
-static void add_evidence(Json *record, Json *evidence)
+static void add_evidence(Json *record, const StoredEvidence *evidence)
 {
     g_autoptr(Json) artifact = json_object_new_object();
-    if (field(evidence, "pid")) {
+    if (evidence->has_pid) {
         Json *process = json_put(artifact, "process", json_object_new_object());
-        json_put_copy(process, "pid", evidence, "pid");
-        json_put_copy(process, "name", evidence, "program");
+        json_put_int(process, "pid", evidence->pid);
+        json_put_text(process, "name", evidence->program);
         add_observable(record, "evidences.process.name", OBSERVABLE_PROCESS_NAME,
-                       field_text(evidence, "program"));
+                       evidence->program);
     }
 
-    const char *path = field_text(evidence, "path");
+    const char *path = evidence->path;
     if (path) {
         Json *file = json_put(artifact, "file", json_tokener_parse("{'type_id':0}"));
         json_put_text(file, "name", path_leaf(path));
@@ -98,20 +104,20 @@ static void add_evidence(Json *record, Json *evidence)
 }
 
 /* A finding of the gate's has no kernel event, so its evidence is the call. */
-static void add_evidences(Json *record, Json *finding)
+static void add_evidences(Json *record, const StoredFinding *finding)
 {
-    add_observable(record, "device.hostname", OBSERVABLE_HOSTNAME, field_text(finding, "host"));
-    for (gsize i = 0; i < items_count(field(finding, "evidence")); i++)
-        add_evidence(record, item_at(field(finding, "evidence"), i));
-    if (items_count(field(record, "evidences")) > 0 || !field(finding, "said"))
+    add_observable(record, "device.hostname", OBSERVABLE_HOSTNAME, finding->host);
+    EACH (const StoredEvidence, evidence, finding->evidence)
+        add_evidence(record, evidence);
+    if (items_count(field(record, "evidences")) > 0 || !finding->said)
         return;
 
     Json *artifact = json_push(field(record, "evidences"), json_tokener_parse("{'api':{}}"));
-    json_put_copy(field(artifact, "api"), "operation", field(finding, "said"), "tool");
-    json_put_copy(artifact, "data", finding, "said");
+    json_put_text(field(artifact, "api"), "operation", finding->said->tool);
+    json_put(artifact, "data", json_object_get(finding->said->json));
 }
 
-static Json *describe(Json *finding)
+static Json *describe(const StoredFinding *finding)
 {
     int activity = activity_of(finding);
     Json *record = json_tokener_parse(
@@ -123,34 +129,33 @@ static Json *describe(Json *finding)
     json_put_int(record, "class_uid", DETECTION_FINDING);
     json_put_int(record, "activity_id", activity);
     json_put_int(record, "type_uid", DETECTION_FINDING * 100 + activity);
-    json_put_int(record, "severity_id", finding_severity(finding));
-    json_put_int(record, "confidence_id", finding_severity(finding) - 1);
+    json_put_int(record, "severity_id", confidence_id_of(finding) + 1);
+    json_put_int(record, "confidence_id", confidence_id_of(finding));
     json_put_int(record, "status_id", status_of(finding));
-    json_put_int(record, "time", field_time(finding, "ts") / 1000);
-    json_put_text(record, "message",
-                  field_text(finding, "summary") ?: field_text(finding, "title"));
-    json_put_copy(field(record, "device"), "hostname", finding, "host");
+    json_put_int(record, "time", finding->time / 1000);
+    json_put_text(record, "message", stored_finding_message(finding));
+    json_put_text(field(record, "device"), "hostname", finding->host);
     Json *about = field(record, "finding_info");
-    json_put_copy(about, "uid", finding, "id");
-    json_put_copy(about, "title", finding, "title");
-    if (field(finding, "kind"))
+    json_put_text(about, "uid", finding->id);
+    json_put_text(about, "title", finding->title);
+    if (finding->kind)
         json_push(json_put(about, "types", json_object_new_array()),
-                  json_object_get(field(finding, "kind")));
+                  json_object_new_string(finding->kind));
     add_evidences(record, finding);
-    json_put(field(record, "unmapped"), "sidelight", json_object_get(finding));
+    json_put(field(record, "unmapped"), "sidelight", json_object_get(finding->json));
     return record;
 }
 
 /* The file is opened for each batch, so that it can be rotated. */
-static bool send_findings(Export *self, Json *items, GError **error)
+static bool send_findings(Export *self, const GPtrArray *items, GError **error)
 {
-    g_autoptr(Json) findings = export_findings(self, items, error);
+    g_autoptr(GPtrArray) findings = export_findings(self, items, error);
     if (!findings)
         return false;
 
     g_autoptr(GString) lines = g_string_new(NULL);
-    for (gsize i = 0; i < items_count(findings); i++) {
-        g_autoptr(Json) record = describe(item_at(findings, i));
+    EACH (const StoredFinding, finding, findings) {
+        g_autoptr(Json) record = describe(finding);
         g_autofree char *line = json_visible(record);
         g_string_append_printf(lines, "%s\n", line);
     }

@@ -71,15 +71,16 @@ static void count_decision(Json *state, const char *decision_name, gint64 more)
     count(state, series, more);
 }
 
-static char *series_of_finding(const char *kind, const char *confidence)
+static char *series_of_finding(const char *kind, Confidence confidence)
 {
-    return g_strdup_printf(FINDINGS "{kind=\"%s\",confidence=\"%s\"}", kind, confidence);
+    return g_strdup_printf(FINDINGS "{kind=\"%s\",confidence=\"%s\"}", kind,
+                           confidence_names[confidence]);
 }
 
 /* increase() sees no rise in a series that first appears at 1. */
 static void start_every_series(Json *state)
 {
-    static const char *const confidences[] = {"low", "medium", "high"};
+    static const Confidence confidences[] = {CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH};
     count(state, EVENTS, 0);
     count(state, LOST_EVENTS, 0);
     count(state, GAPS, 0);
@@ -95,46 +96,49 @@ static void start_every_series(Json *state)
     }
 }
 
-static void count_finding(Json *state, Json *finding)
+static void count_finding(Json *state, const StoredFinding *finding)
 {
-    if (!field(finding, "kind") || field(finding, "rule"))
+    if (!finding->kind || finding->rule)
         return;
 
-    Json *counted =
-        json_ensure_object(json_ensure_object(state, COUNTED), field_text(finding, "run"));
-    g_autofree char *series =
-        series_of_finding(field_text(finding, "kind"), field_text(finding, "confidence"));
-    count(state, series, !streq(field_text(counted, field_text(finding, "id")), series));
-    json_put_text(counted, field_text(finding, "id"), series);
+    g_autofree char *run = g_strdup_printf("%" G_GINT64_FORMAT, finding->run);
+    Json *counted = json_ensure_object(json_ensure_object(state, COUNTED), run);
+    g_autofree char *series = series_of_finding(finding->kind, finding->confidence);
+    count(state, series, !streq(field_text(counted, finding->id), series));
+    json_put_text(counted, finding->id, series);
 }
 
-static void count_item(Json *state, Json *item)
+static void count_item(Json *state, const FeedItem *item)
 {
-    const char *kind = field_text(item, "kind");
-    if (is_one_of(kind, "allowed stopped") && field(field(item, "body"), "decision"))
-        count_decision(state, field_text(field(item, "body"), "decision"), 1);
+    const char *kind = item->kind;
+    g_autofree char *run =
+        streq(kind, "end") ? g_strdup_printf("%" G_GINT64_FORMAT, item->run) : NULL;
+    g_autoptr(StoredDecision) decision =
+        is_one_of(kind, "allowed stopped") ? stored_decision_new(item->body) : NULL;
+    if (decision && (guint)decision->kind <= DECISION_DENY)
+        count_decision(state, decision_names[decision->kind], 1);
     else if (is_one_of(kind, "kernel loss"))
-        count(state, streq(kind, "loss") ? LOST_EVENTS : EVENTS, field_int(item, "count"));
+        count(state, streq(kind, "loss") ? LOST_EVENTS : EVENTS, item->count);
     else if (streq(kind, "gap"))
         count(state, GAPS, 1);
-    else if (streq(kind, "end"))
-        json_object_object_del(json_ensure_object(state, COUNTED), field_text(item, "run"));
+    else if (run)
+        json_object_object_del(json_ensure_object(state, COUNTED), run);
 }
 
-static bool send_metrics(Export *self, Json *items, GError **error)
+static bool send_metrics(Export *self, const GPtrArray *items, GError **error)
 {
-    g_autoptr(Json) findings = export_findings(self, items, error);
+    g_autoptr(GPtrArray) findings = export_findings(self, items, error);
     if (!findings)
         return false;
 
     start_every_series(self->state);
-    for (gsize i = 0; i < items_count(findings); i++)
-        count_finding(self->state, item_at(findings, i));
-    for (gsize i = 0; i < items_count(items); i++)
-        count_item(self->state, item_at(items, i));
+    EACH (const StoredFinding, finding, findings)
+        count_finding(self->state, finding);
+    EACH (const FeedItem, item, items)
+        count_item(self->state, item);
 
     /* Only once it has caught up. */
-    return items_count(items) > 0 || write_metrics(self, error);
+    return items->len > 0 || write_metrics(self, error);
 }
 
 static void prepare(const Export *self)

@@ -1,222 +1,257 @@
 #include "userspace/fleet/fleet.h"
 
-#include "correlator/events/log_event.h"
-#include "userspace/fleet/jetstream.h"
+#include "correlator/base/timestamp.h"
 #include "userspace/fleet/records.h"
-#include "userspace/report/finding.h"
-#include "userspace/report/gaps.h"
-#include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 #include "userspace/report/wording.h"
 
-static int gravest_first(const void *a, const void *b)
+typedef struct {
+    char *name;
+    char *version; /* NULL if it has sent no heartbeat */
+    Micros time;   /* of its last heartbeat */
+    gint64 refused, sessions, degraded;
+    bool is_silent;
+} Host;
+
+typedef struct {
+    char *destination;
+    GPtrArray *hosts; /* their names */
+} Recurrence;
+
+static void host_free(void *data)
 {
-    Json *one = *(Json *const *)a;
-    Json *other = *(Json *const *)b;
-    return g_strcmp0(field_text(one, "host"), field_text(other, "host")) ?: g_strcmp0(field_text(one, "agent"), field_text(other, "agent"))
-           ?: finding_severity(other) - finding_severity(one);
+    Host *self = data;
+    g_free(self->name);
+    g_free(self->version);
+    g_free(self);
 }
 
-static Json *find_recurring(Json *findings)
+static void recurrence_free(void *data)
 {
-    g_autoptr(Json) hosts_by_place = json_object_new_object();
-    for (gsize i = 0; i < items_count(findings); i++) {
-        Json *finding = item_at(findings, i);
-        for (gsize j = 0;
-             finding_severity(finding) > 2 && j < items_count(field(finding, "evidence")); j++) {
-            const char *place = evidence_place(item_at(field(finding, "evidence"), j));
-            if (place)
-                json_put(json_ensure_object(hosts_by_place, place), field_text(finding, "host"),
-                         NULL);
+    Recurrence *self = data;
+    g_free(self->destination);
+    g_ptr_array_unref(self->hosts);
+    g_free(self);
+}
+
+void fleet_report_free(FleetReport *self)
+{
+    report_free(self->report);
+    g_ptr_array_unref(self->hosts);
+    g_ptr_array_unref(self->recurring);
+    g_free(self);
+}
+
+static int by_host_agent_and_confidence(const void *a, const void *b)
+{
+    const StoredFinding *one = *(const StoredFinding *const *)a;
+    const StoredFinding *other = *(const StoredFinding *const *)b;
+    int order = g_strcmp0(one->host, other->host) ?: g_strcmp0(one->agent, other->agent);
+    return order ?: (int)other->confidence - (int)one->confidence;
+}
+
+static void find_recurring(FleetReport *self)
+{
+    g_autoptr(GHashTable) by_place = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH (const StoredFinding, finding, self->report->findings) {
+        EACH (const StoredEvidence, piece, finding->evidence) {
+            const char *place = stored_evidence_place(piece);
+            if (!place || !stored_finding_counts(finding))
+                continue;
+            Recurrence *known = g_hash_table_lookup(by_place, place);
+            if (!known) {
+                known = g_memdup2(&(Recurrence){g_strdup(place), list_new()}, sizeof *known);
+                g_ptr_array_add(self->recurring, known);
+                g_hash_table_insert(by_place, known->destination, known);
+            }
+            list_add_once(known->hosts, finding->host, G_MAXUINT);
         }
     }
-    Json *recurring = json_object_new_array();
-    json_object_object_foreach (hosts_by_place, place, hosts) {
-        if (json_object_object_length(hosts) < 2)
-            continue;
-        Json *entry = json_push(recurring, json_object_new_object());
-        json_put_text(entry, "destination", place);
-        Json *names = json_put(entry, "hosts", json_object_new_array());
-        json_object_object_foreach (hosts, name, nothing)
-            json_push(names, nothing ?: json_object_new_string(name));
-    }
-    return recurring;
+    for (guint i = self->recurring->len; i-- > 0;)
+        if (((const Recurrence *)self->recurring->pdata[i])->hosts->len < 2)
+            g_ptr_array_remove_index(self->recurring, i);
 }
 
-static void add_host_gap(Json *report, const char *name, Json *host)
+/* Adds the host if it is new. One that has sent records but no heartbeat counts as silent. */
+static Host *host_named(FleetReport *self, GHashTable *by_name, const char *name)
 {
-    coverage_add_gap(field(report, "coverage"),
-                     gap_describe(name, field_text(host, "host"), field_time(host, "ts"), NULL));
-}
-
-/* A host that has sent records but no heartbeat counts as silent. */
-static Json *host_of_record(Json *hosts, Json *record)
-{
-    const char *name = field_text(record, "host");
-    Json *host = json_ensure_object(hosts, name);
-    json_put_text(host, "host", name);
-    if (!field(host, "ts"))
-        json_put_time(host, "ts", 0);
+    Host *host = g_hash_table_lookup(by_name, name);
+    if (host)
+        return host;
+    host = g_memdup2(&(Host){g_strdup(name)}, sizeof *host);
+    g_ptr_array_add(self->hosts, host);
+    g_hash_table_insert(by_name, host->name, host);
     return host;
 }
 
-static void describe_hosts(Json *report, const FleetRecords *records, Micros silent_after)
+static void list_hosts(FleetReport *self, Json *heartbeats)
 {
-    for (gsize i = 0; i < items_count(field(report, "findings")); i++)
-        host_of_record(records->hosts, item_at(field(report, "findings"), i));
-    for (gsize i = 0; i < items_count(field(report, "sessions")); i++) {
-        Json *session = item_at(field(report, "sessions"), i);
-        Json *host = host_of_record(records->hosts, session);
-        bool has_gaps = streq(field_text(session, "verdict"), "degraded") ||
-                        items_count(field(session, "gap_details"));
-        json_put_int(host, "sessions", field_int(host, "sessions") + 1);
-        json_put_int(host, "degraded", field_int(host, "degraded") + has_gaps);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    json_object_object_foreach (heartbeats, name, message) {
+        Heartbeat heartbeat = heartbeat_read(message);
+        Host *host = host_named(self, by_name, name);
+        host->version = g_strdup(heartbeat.version);
+        host->time = heartbeat.time;
+        host->refused = heartbeat.refused;
     }
+    EACH (const StoredFinding, finding, self->report->findings)
+        host_named(self, by_name, finding->host);
 
-    Json *hosts = json_put(report, "hosts", json_object_new_array());
-    json_object_object_foreach (records->hosts, name, host) {
-        json_put_text(json_push(hosts, json_object_get(host)), "host", name);
-        json_put_int(host, "sessions", field_int(host, "sessions"));
-        json_put_int(host, "degraded", field_int(host, "degraded"));
-        json_put_flag(host, "silent", g_get_real_time() - field_time(host, "ts") > silent_after);
-        if (field_flag(host, "silent"))
-            add_host_gap(report, "silent", host);
-        if (field_int(host, "refused"))
-            add_host_gap(report, "refused", host);
-        if (field_int(host, "degraded"))
-            add_host_gap(report, "degraded", host);
+    Json *sessions = self->report->fleet.sessions;
+    for (gsize i = 0; i < items_count(sessions); i++) {
+        FleetSession session = fleet_session_read(item_at(sessions, i));
+        Host *host = host_named(self, by_name, session.host);
+        host->sessions++;
+        host->degraded += session.has_gaps;
     }
 }
 
-/* A host told of a session as it ended, and its findings may have been closed since. */
-static void refresh_headlines(Json *report)
+static Json *host_to_json(const Host *host)
 {
-    g_autoptr(Json) by_session = json_object_new_object();
-    for (gsize i = 0; i < items_count(field(report, "findings")); i++) {
-        Json *finding = item_at(field(report, "findings"), i);
-        g_autofree char *key =
-            g_strjoin("\n", field_text(finding, "host"), field_text(finding, "session"), NULL);
-        Json *own = field(by_session, key)
-                        ?: json_put(by_session, key,
-                                    json_tokener_parse("{'verdict':'findings','findings':[]}"));
-        json_push(field(own, "findings"), json_object_get(finding));
+    Json *object = json_object_new_object();
+    json_put_text(object, "host", host->name);
+    json_put_time(object, "ts", host->time);
+    if (host->version) {
+        json_put_text(object, "version", host->version);
+        json_put_int(object, "refused", host->refused);
     }
-    for (gsize i = 0; i < items_count(field(report, "sessions")); i++) {
-        Json *session = item_at(field(report, "sessions"), i);
-        g_autofree char *key =
-            g_strjoin("\n", field_text(session, "host"), field_text(session, "id"), NULL);
-        if (!streq(field_text(session, "verdict"), "findings") || !field(by_session, key))
+    json_put_int(object, "sessions", host->sessions);
+    json_put_int(object, "degraded", host->degraded);
+    json_put_flag(object, "silent", host->is_silent);
+    return object;
+}
+
+static void judge_hosts(FleetReport *self, Micros silent_after)
+{
+    Report *report = self->report;
+    report->fleet.host_count = self->hosts->len;
+    EACH (Host, host, self->hosts) {
+        host->is_silent = g_get_real_time() - host->time > silent_after;
+        if (host->is_silent)
+            report_gaps_add(report->coverage.gaps, "silent", host->name, host->time, NULL);
+        if (host->refused)
+            report_gaps_add(report->coverage.gaps, "refused", host->name, host->time, NULL);
+        if (host->degraded)
+            report_gaps_add(report->coverage.gaps, "degraded", host->name, host->time, NULL);
+        json_push(report->fleet.hosts, host_to_json(host));
+    }
+}
+
+/* A host summarised each session when it ended, and its findings may have been closed since. */
+static void refresh_headlines(Report *report)
+{
+    for (gsize i = 0; i < items_count(report->fleet.sessions); i++) {
+        FleetSession session = fleet_session_read(item_at(report->fleet.sessions, i));
+        if (!streq(session.verdict, verdict_names[VERDICT_FINDINGS]))
             continue;
-        g_autofree char *headline = report_headline(field(by_session, key));
-        json_put_text(session, "headline", headline);
+
+        g_autoptr(Report) own = report_new();
+        own->verdict = VERDICT_FINDINGS;
+        g_ptr_array_set_free_func(own->findings, NULL);
+        EACH (StoredFinding, finding, report->findings)
+            if (streq(finding->session, session.id) && streq(finding->host, session.host))
+                g_ptr_array_add(own->findings, finding);
+        g_autofree char *headline = report_headline(own);
+        if (own->findings->len > 0)
+            json_put_text(session.json, "headline", headline);
     }
 }
 
-Json *fleet_report(const char *urls, const NatsAccess *access, const char *session,
-                   Micros silent_after, GError **error)
+/* Moves the records of the sessions whose id starts with `prefix` into the report. */
+static void take_records(Report *report, FleetRecords *records, const char *prefix)
+{
+    g_ptr_array_set_free_func(records->findings, NULL);
+    EACH (StoredFinding, finding, records->findings) {
+        if (g_str_has_prefix(finding->session ?: "", prefix))
+            g_ptr_array_add(finding->rule ? report->suppressed : report->findings, finding);
+        else
+            stored_finding_free(finding);
+    }
+    json_object_object_foreach (records->sessions, key, record)
+        if (key && g_str_has_prefix(fleet_session_read(record).id, prefix))
+            json_push(report->fleet.sessions, json_object_get(record));
+}
+
+FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
+                              Micros silent_after, GError **error)
 {
     g_autoptr(FleetRecords) records = fleet_records_read(urls, access, error);
     if (!records)
         return NULL;
 
-    g_autoptr(Json) report =
-        json_tokener_parse("{'verdict':null,'sessions':[],'coverage':{'gaps':[],'gap_details':[]},'"
-                           "findings':[],'suppressed':[]}");
-    json_object_object_foreach (records->findings, key, finding)
-        if (key && g_str_has_prefix(field_text(finding, "session") ?: "", session ?: ""))
-            json_push(field(report, field(finding, "rule") ? "suppressed" : "findings"),
-                      json_object_get(finding));
-    json_object_object_foreach (records->sessions, name, summary)
-        if (name && g_str_has_prefix(field_text(summary, "id"), session ?: ""))
-            json_push(field(report, "sessions"), json_object_get(summary));
-    if (session && !items_count(field(report, "sessions")) &&
-        !items_count(field(report, "findings"))) {
+    g_autoptr(FleetReport) self = g_new(FleetReport, 1);
+    *self = (FleetReport){report_new(), g_ptr_array_new_with_free_func(host_free),
+                          g_ptr_array_new_with_free_func(recurrence_free)};
+    Report *report = self->report;
+    report->fleet = (FleetOverview){0, json_object_new_array(), json_object_new_array()};
+    take_records(report, records, session ?: "");
+    if (session && !items_count(report->fleet.sessions) && report->findings->len == 0) {
         fail(error, "no session of the fleet starts with \"%s\"", session);
         return NULL;
     }
 
-    json_object_array_sort(field(report, "findings"), gravest_first);
-    json_put(report, "recurring", find_recurring(field(report, "findings")));
-    describe_hosts(report, records, silent_after);
+    g_ptr_array_sort(report->findings, by_host_agent_and_confidence);
+    find_recurring(self);
+    list_hosts(self, records->hosts);
+    judge_hosts(self, silent_after);
     refresh_headlines(report);
-    json_put_text(report, "verdict", report_verdict(report));
-    return g_steal_pointer(&report);
+    report_set_verdict(report);
+    return g_steal_pointer(&self);
 }
 
-static Json *find_finding(const FleetRecords *records, const char *id, GError **error)
+Json *fleet_report_to_json(const FleetReport *self)
 {
-    Json *found = NULL;
-    guint count = 0;
-    json_object_object_foreach (records->findings, key, finding) {
-        if (key && g_str_has_prefix(field_text(finding, "id"), id)) {
-            found = finding;
-            count++;
-        }
+    const Report *report = self->report;
+    Json *object = json_object_new_object();
+    json_put_text(object, "verdict", verdict_names[report->verdict]);
+    json_put(object, "sessions", json_object_get(report->fleet.sessions));
+    report_put_gaps(report, json_put(object, "coverage", json_object_new_object()));
+    json_put(object, "findings", stored_findings_to_json(report->findings));
+    json_put(object, "suppressed", stored_findings_to_json(report->suppressed));
+
+    Json *recurring = json_put(object, "recurring", json_object_new_array());
+    EACH (const Recurrence, recurrence, self->recurring) {
+        Json *entry = json_push(recurring, json_object_new_object());
+        json_put_text(entry, "destination", recurrence->destination);
+        json_put_texts(entry, "hosts", recurrence->hosts);
     }
-    if (count == 1)
-        return found;
-    fail(error, "%s of the fleet starts with \"%s\"",
-         count ? "more than one finding" : "no finding", id);
-    return NULL;
+    json_put(object, "hosts", json_object_get(report->fleet.hosts));
+    return object;
 }
 
-Json *fleet_triage(const char *urls, const NatsAccess *access, const Triage *triage, GError **error)
+static void show_finding(const StoredFinding *finding)
 {
-    g_autoptr(FleetRecords) records = fleet_records_read(urls, access, error);
-    Json *finding = records ? find_finding(records, triage->finding, error) : NULL;
-    g_autoptr(Json) record = finding ? triage_record_new(triage, finding, error) : NULL;
-    g_autoptr(Jetstream) stream = record ? jetstream_connect(urls, access, error) : NULL;
-    if (!stream)
-        return NULL;
-
-    json_put_text(record, "type", TRIAGE_KIND);
-    json_put_copy(record, "host", finding, "host");
-    if (jetstream_publish(stream, RECORDS_SUBJECT TRIAGE_KIND, NULL, record, error) !=
-        PUBLISH_TAKEN)
-        return NULL;
-
-    g_autoptr(Json) all = json_object_get(field(finding, TRIAGE_KIND)) ?: json_object_new_array();
-    json_push(all, json_object_get(record));
-    triage_apply(finding, all);
-    return json_object_get(finding);
-}
-
-static void show_finding(Json *finding)
-{
-    g_autofree char *session = short_id(field_text(finding, "session") ?: "");
+    g_autofree char *session = short_id(finding->session ?: "");
     g_autofree char *title = finding_title(finding);
-    show("  %-6s  %s  %s: %s  (%s, session %s)\n", field_text(finding, "confidence"),
-         field_text(finding, "id"), title, field_text(finding, "subject") ?: "-",
-         field_text(finding, "agent"), session);
+    show("  %-6s  %s  %s: %s  (%s, session %s)\n", confidence_names[finding->confidence],
+         finding->id, title, finding->subject ?: "-", finding->agent, session);
 }
 
-void fleet_show(Json *report, bool all)
+static void show_host(const Host *host)
 {
-    Json *hosts = field(report, "hosts");
-    Json *recurring = field(report, "recurring");
-    Json *findings = field(report, "findings");
-    g_autofree char *headline = report_headline(report);
-    g_autofree char *extent = report_extent(report);
+    g_autofree char *date = date_text(host->time);
+    show("\n");
+    show("%s: %" G_GINT64_FORMAT " sessions, %" G_GINT64_FORMAT " degraded; %s %s\n", host->name,
+         host->sessions, host->degraded, host->is_silent ? "SILENT since" : "heard at", date);
+    if (host->refused)
+        show("  gap     the cluster has refused %" G_GINT64_FORMAT " of its records; %s\n",
+             host->refused, gap_advice("refused"));
+}
+
+void fleet_report_show(const FleetReport *self, bool all)
+{
+    g_autofree char *headline = report_headline(self->report);
+    g_autofree char *extent = report_extent(self->report);
     show("%s\n", headline);
     show("%s\n", extent);
-    for (gsize i = 0; i < items_count(recurring); i++)
-        show("  recurs   %s, from %s\n", field_text(item_at(recurring, i), "destination"),
-             object_text(field(item_at(recurring, i), "hosts")));
-    for (gsize i = 0; i < items_count(hosts); i++) {
-        Json *host = item_at(hosts, i);
-        g_autofree char *heard = date_text(field_time(host, "ts"));
-        show("\n");
-        show("%s: %s sessions, %s degraded; %s %s\n", field_text(host, "host"),
-             field_text(host, "sessions"), field_text(host, "degraded"),
-             field_flag(host, "silent") ? "SILENT since" : "heard at", heard);
-        if (field_int(host, "refused"))
-            show("  gap     the cluster has refused %s of its records; %s\n",
-                 field_text(host, "refused"), gap_advice("refused"));
-        for (gsize j = 0; j < items_count(findings); j++) {
-            Json *finding = item_at(findings, j);
-            if (streq(field_text(finding, "host"), field_text(host, "host")) &&
-                (all || finding_severity(finding) > 2))
+    EACH (const Recurrence, recurrence, self->recurring) {
+        g_autoptr(Json) hosts = json_new_texts(recurrence->hosts);
+        show("  recurs   %s, from %s\n", recurrence->destination, object_text(hosts));
+    }
+    EACH (const Host, host, self->hosts) {
+        show_host(host);
+        EACH (const StoredFinding, finding, self->report->findings)
+            if (streq(finding->host, host->name) && (all || stored_finding_counts(finding)))
                 show_finding(finding);
-        }
     }
 }

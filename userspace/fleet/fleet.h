@@ -3,22 +3,30 @@
 
 #include "userspace/export/export.h"
 #include "userspace/fleet/jetstream.h"
+#include "userspace/report/report.h"
 #include "userspace/search/search.h"
 #include "userspace/store/triage.h"
 
-/*
- * It has `verdict`, `sessions`, `coverage` and `findings` as a host's does, and `hosts` and
- * `recurring`. With `session`, it covers only those whose id starts so.
- */
-Json *fleet_report(const char *urls, const NatsAccess *access, const char *session,
-                   Micros silent_after, GError **error);
-void fleet_show(Json *report, bool all);
+typedef struct {
+    Report *report;
+    GPtrArray *hosts;     /* private to fleet.c */
+    GPtrArray *recurring; /* likewise: the destinations that findings on several hosts name */
+} FleetReport;
 
-/* fleet_search.c. As search_store(), and each also has its `host`. */
+/* With `session`, the report covers only the sessions whose id starts with that. */
+FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
+                              Micros silent_after, GError **error);
+void fleet_report_free(FleetReport *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FleetReport, fleet_report_free)
+
+Json *fleet_report_to_json(const FleetReport *self);
+void fleet_report_show(const FleetReport *self, bool all);
+
+/* search.c. As search_store(), and each also has its `host`. */
 Json *fleet_search(const char *urls, const NatsAccess *access, const SearchQuery *query,
                    GError **error);
 
 /* As triage_store(). The decision is kept in the cluster, and not in the store of the finding's
  * host. */
-Json *fleet_triage(const char *urls, const NatsAccess *access, const Triage *triage,
-                   GError **error);
+StoredFinding *fleet_triage(const char *urls, const NatsAccess *access, const Triage *triage,
+                            GError **error);

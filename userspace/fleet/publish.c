@@ -7,8 +7,8 @@
 #include "correlator/base/log.h"
 #include "correlator/events/log_event.h"
 #include "userspace/fleet/jetstream.h"
-#include "userspace/report/purpose.h"
 #include "userspace/report/report.h"
+#include "userspace/report/summary.h"
 #include "userspace/report/wording.h"
 #include "userspace/search/terms.h"
 
@@ -33,36 +33,40 @@ static PublishResult publish(Export *self, const char *subject, const char *name
     return jetstream_publish(((Link *)self->link)->stream, subject, id, message, error);
 }
 
-static PublishResult publish_record(Export *self, const char *type, Json *record, GError **error)
+static PublishResult publish_record(Export *self, const char *type, gint64 seq, const char *id,
+                                    Json *record, GError **error)
 {
     g_autofree char *subject = g_strconcat(RECORDS_SUBJECT, type, NULL);
-    g_autofree char *name =
-        g_strjoin(" ", field_text(record, "seq"), field_text(record, "id"), NULL);
+    g_autofree char *name = g_strdup_printf("%" G_GINT64_FORMAT " %s", seq, id);
     json_put_text(record, "type", type);
     return publish(self, subject, name, record, error);
 }
 
-static Json *summarise(const Export *self, Json *session, GError **error)
+static Json *summarise(const Export *self, const StoredSession *session, GError **error)
 {
     g_autoptr(Selection) selection = selection_of_session(self->store, session);
-    g_autoptr(Json) report = report_build(selection, error);
-    if (!report ||
-        (self->with_text && !purpose_add(report_summary(report), self->store, session, error)))
+    g_autoptr(Report) report = report_build(selection, error);
+    g_auto(Purpose) purpose = {0};
+    if (!report || (self->with_text && !purpose_read(&purpose, self->store, session, error)))
         return NULL;
 
-    Json *summary = json_object_get(report_summary(report));
+    SessionSummary counts = session_summary_of(report);
+    Json *summary = session_summary_to_json(&counts);
+    if (self->with_text)
+        purpose_put(&purpose, summary);
     g_autofree char *headline = report_headline(report);
     g_autofree char *extent = report_extent(report);
     json_put_text(summary, "headline", headline);
     json_put_text(summary, "extent", extent);
-    json_put_copy(summary, "gap_details", field(report, "coverage"), "gap_details");
-    json_put_copy(summary, "run", session, "run");
+    json_put(summary, "gap_details", report_gaps_to_json(report->coverage.gaps));
+    json_put_int(summary, "run", session->run);
     return summary;
 }
 
 typedef struct {
     Export *export;
-    Json *end, *sessions;
+    gint64 seq; /* of the entry that ended the run */
+    const GPtrArray *sessions;
     guint blocks;
     PublishResult result;
     GError **error;
@@ -71,41 +75,42 @@ typedef struct {
 static bool publish_block(const Entry *block, void *data)
 {
     TermsPublisher *self = data;
-    Json *session = item_at(self->sessions, block->session);
+    const StoredSession *session = stored_sessions_at(self->sessions, block->session);
     if (self->result != PUBLISH_TAKEN || !session)
         return true;
 
     g_autoptr(Json) message = json_object_new_object();
-    json_put_copy(message, "session", session, "id");
-    json_put_copy(message, "agent", session, "agent");
-    json_put_time(message, "started", field_int(session, "started"));
+    json_put_text(message, "session", session->id);
+    json_put_text(message, "agent", session->agent);
+    json_put_time(message, "started", session->started);
     json_put_text(message, "kind", block->kind);
     json_put_text(message, "terms", block->text);
     g_autofree char *subject = g_strconcat(TERMS_SUBJECT, block->kind, NULL);
     g_autofree char *name =
-        g_strdup_printf("terms %s %u", field_text(self->end, "seq"), self->blocks++);
+        g_strdup_printf("terms %" G_GINT64_FORMAT " %u", self->seq, self->blocks++);
     self->result = publish(self->export, subject, name, message, self->error);
     return true;
 }
 
-/* `end` has the `run` that has ended, and the `seq` of that entry. */
-static PublishResult publish_run(Export *self, Json *end, GError **error)
+/* Publishes the summaries and the terms of a run. `seq` is that of the entry that ended it. */
+static PublishResult publish_run(Export *self, gint64 run, gint64 seq, GError **error)
 {
-    g_autoptr(Json) sessions = store_sessions(self->store, field_int(end, "run"), NULL, error);
-    TermsPublisher terms = {self, end, sessions, 0, sessions ? PUBLISH_TAKEN : PUBLISH_FAILED,
+    g_autoptr(GPtrArray) sessions = store_sessions(self->store, run, NULL, error);
+    TermsPublisher terms = {self, seq, sessions, 0, sessions ? PUBLISH_TAKEN : PUBLISH_FAILED,
                             error};
-    for (gsize i = 0; terms.result == PUBLISH_TAKEN && i < items_count(sessions); i++) {
-        g_autoptr(Json) summary = summarise(self, item_at(sessions, i), error);
+    for (guint i = 0; terms.result == PUBLISH_TAKEN && i < sessions->len; i++) {
+        const StoredSession *session = sessions->pdata[i];
+        g_autoptr(Json) summary = summarise(self, session, error);
         if (!summary)
             return PUBLISH_FAILED;
-        json_put_copy(summary, "seq", end, "seq");
-        terms.result = publish_record(self, "session", summary, error);
+        json_put_int(summary, "seq", seq);
+        terms.result = publish_record(self, "session", seq, session->id, summary, error);
     }
     if (terms.result != PUBLISH_TAKEN)
         return terms.result;
 
     g_autoptr(GError) failure = NULL;
-    TermSource source = {field_int(end, "run"), .programs_only = !self->with_text};
+    TermSource source = {run, .programs_only = !self->with_text};
     if (terms_extract(self->store, &source, publish_block, &terms, &failure) ||
         terms.result != PUBLISH_TAKEN)
         return terms.result;
@@ -114,30 +119,38 @@ static PublishResult publish_run(Export *self, Json *end, GError **error)
 }
 
 /* A finding that is too large goes without its text and its evidence. */
-static PublishResult publish_finding(Export *self, Json *finding, GError **error)
+static PublishResult publish_finding(Export *self, const StoredFinding *finding, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    PublishResult result = publish_record(self, "finding", finding, &failure);
-    if (result == PUBLISH_REFUSED && !field_flag(finding, "cut")) {
+    PublishResult result =
+        publish_record(self, "finding", finding->seq, finding->id, finding->json, &failure);
+    if (result == PUBLISH_REFUSED && !finding->is_cut) {
         g_autoptr(Json) small = export_without_text(finding);
         json_put(small, "evidence", json_object_new_array());
         json_put_flag(small, "cut", true);
-        for (const char *const *name = (const char *[]){"seq", "run", "agent", "title", NULL};
-             *name; name++)
-            json_put_copy(small, *name, finding, *name);
-        return publish_finding(self, small, error);
+        json_put_int(small, "seq", finding->seq);
+        json_put_int(small, "run", finding->run);
+        if (finding->agent)
+            json_put_text(small, "agent", finding->agent);
+        json_put_text(small, "title", finding->title);
+        g_autoptr(StoredFinding) cut = stored_finding_new(small);
+        return publish_finding(self, cut, error);
     }
     if (failure)
         g_propagate_error(error, g_steal_pointer(&failure));
     return result;
 }
 
-/* `task` is a finding, or the end of a run. Returns false if the cluster is not working. */
+/*
+ * `task` is JSON because it may be saved with the cursor. It is a finding, or has just the `run`
+ * and the `seq` of a run's end. Returns false if the cluster is not working.
+ */
 static bool publish_or_set_aside(Export *self, Json *task, bool is_retry, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    PublishResult result =
-        (field(task, "id") ? publish_finding : publish_run)(self, task, &failure);
+    g_autoptr(StoredFinding) record = stored_finding_new(task);
+    PublishResult result = record->id ? publish_finding(self, record, &failure)
+                                      : publish_run(self, record->run, record->seq, &failure);
     if (result == PUBLISH_FAILED) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
@@ -183,27 +196,29 @@ static bool beat(Export *self, Link *link, GError **error)
     return result == PUBLISH_TAKEN;
 }
 
-static bool publish_all(Export *self, Json *items, GError **error)
+static bool publish_all(Export *self, const GPtrArray *items, GError **error)
 {
-    g_autoptr(Json) findings = export_findings(self, items, error);
-    for (gsize i = 0; i < items_count(findings); i++)
-        if (!publish_or_set_aside(self, item_at(findings, i), false, error))
+    g_autoptr(GPtrArray) findings = export_findings(self, items, error);
+    if (!findings)
+        return false;
+    EACH (const StoredFinding, finding, findings)
+        if (!publish_or_set_aside(self, finding->json, false, error))
             return false;
 
-    for (gsize i = 0; findings && i < items_count(items); i++) {
-        if (!streq(field_text(item_at(items, i), "kind"), "end"))
+    EACH (const FeedItem, item, items) {
+        if (!streq(item->kind, "end"))
             continue;
         g_autoptr(Json) end = json_object_new_object();
-        json_put_copy(end, "run", item_at(items, i), "run");
-        json_put_copy(end, "seq", item_at(items, i), "seq");
+        json_put_int(end, "run", item->run);
+        json_put_int(end, "seq", item->seq);
         if (!publish_or_set_aside(self, end, false, error))
             return false;
     }
-    return findings != NULL;
+    return true;
 }
 
 /* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
-static bool send_batch(Export *self, Link *link, Json *items, GError **error)
+static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError **error)
 {
     bool is_due = !link->beaten || g_get_monotonic_time() >= link->beaten + HEARTBEAT;
     if (!field(self->state, SET_ASIDE))
@@ -224,7 +239,7 @@ static void disconnect(Export *self)
     g_free(link);
 }
 
-static bool send_records(Export *self, Json *items, GError **error)
+static bool send_records(Export *self, const GPtrArray *items, GError **error)
 {
     Link *link = self->link = self->link ?: g_new0(Link, 1);
     link->stream = link->stream ?: jetstream_connect(self->destination, &self->nats, error);

@@ -1,5 +1,6 @@
 #include "userspace/fleet/records.h"
 
+#include "correlator/base/members.h"
 #include "correlator/base/timestamp.h"
 #include "userspace/fleet/jetstream.h"
 #include "userspace/store/triage.h"
@@ -24,6 +25,43 @@ bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *n
     }
 }
 
+static const Member session_members[] = {
+    MEMBER(FleetSession, host, MEMBER_TEXT),
+    MEMBER(FleetSession, id, MEMBER_TEXT),
+    MEMBER(FleetSession, verdict, MEMBER_TEXT),
+    {0},
+};
+
+static const Member heartbeat_members[] = {
+    MEMBER(Heartbeat, host, MEMBER_TEXT),
+    MEMBER(Heartbeat, version, MEMBER_TEXT),
+    {"ts", MEMBER_TIME, offsetof(Heartbeat, time)},
+    MEMBER(Heartbeat, refused, MEMBER_INT64),
+    {0},
+};
+
+FleetSession fleet_session_read(Json *record)
+{
+    FleetSession self = {record};
+    members_read(session_members, record, &self);
+    self.has_gaps = streq(self.verdict, "degraded") || items_count(field(record, "gap_details"));
+    return self;
+}
+
+Heartbeat heartbeat_read(Json *message)
+{
+    Heartbeat self;
+    members_read(heartbeat_members, message, &self);
+    return self;
+}
+
+/* Messages are kept unread until the stream ends, since only the latest version of each counts. */
+typedef struct {
+    Json *findings; /* by host and id */
+    Json *triage;   /* likewise: an array of the decisions that were made on the fleet */
+    Json *sessions;
+} Collected;
+
 static void keep_if_latest(Json *all, const char *key, Json *record)
 {
     if (field_int(record, "seq") >= field_int(field(all, key), "seq"))
@@ -41,7 +79,7 @@ static void keep_once(Json *all, const char *key, Json *record)
 
 static bool take_record(Json *record, void *data)
 {
-    FleetRecords *self = data;
+    const Collected *self = data;
     const char *type = field_text(record, "type");
     const char *host = field_text(record, "host");
     const char *id = field_text(record, streq(type, TRIAGE_KIND) ? "finding" : "id");
@@ -61,52 +99,57 @@ static bool take_record(Json *record, void *data)
 
 static bool take_heartbeat(Json *beat, void *data)
 {
-    if (field_text(beat, "host"))
-        json_put(((FleetRecords *)data)->hosts, field_text(beat, "host"), json_object_get(beat));
+    const char *host = heartbeat_read(beat).host;
+    if (host)
+        json_put(((FleetRecords *)data)->hosts, host, json_object_get(beat));
     return true;
 }
 
 static int earliest_first(const void *a, const void *b)
 {
-    Micros one = field_time(*(Json *const *)a, "ts");
-    Micros other = field_time(*(Json *const *)b, "ts");
+    Micros one = triage_record_read(*(Json *const *)a).time;
+    Micros other = triage_record_read(*(Json *const *)b).time;
     return (one > other) - (one < other);
 }
 
 /* The latest decision counts, whether it was made on the host or on the fleet. */
-static void apply_triage(Json *finding, Json *of_fleet)
+static void apply_triage(StoredFinding *finding, Json *of_fleet)
 {
     g_autoptr(Json) records = json_object_new_array();
-    Json *lists[] = {field(finding, TRIAGE_KIND), of_fleet};
+    Json *lists[] = {field(finding->json, TRIAGE_KIND), of_fleet};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         for (gsize j = 0; j < items_count(lists[i]); j++)
             json_push(records, json_object_get(item_at(lists[i], j)));
     json_object_array_sort(records, earliest_first);
-    triage_apply(finding, records);
+    stored_finding_apply_triage(finding, records);
 }
 
 void fleet_records_free(FleetRecords *self)
 {
-    Json *values[] = {self->findings, self->sessions, self->hosts, self->triage};
-    for (gsize i = 0; i < G_N_ELEMENTS(values); i++)
-        json_object_put(values[i]);
+    g_ptr_array_unref(self->findings);
+    json_object_put(self->sessions);
+    json_object_put(self->hosts);
     g_free(self);
 }
 
 FleetRecords *fleet_records_read(const char *urls, const NatsAccess *access, GError **error)
 {
     g_autoptr(FleetRecords) self = g_new(FleetRecords, 1);
-    *self = (FleetRecords){json_object_new_object(), json_object_new_object(),
-                           json_object_new_object(), json_object_new_object()};
-    if (!fleet_read_stream(urls, access, RECORDS_STREAM, take_record, self, error) ||
+    *self =
+        (FleetRecords){stored_findings_new(), json_object_new_object(), json_object_new_object()};
+    g_autoptr(Json) findings = json_object_new_object();
+    g_autoptr(Json) triage = json_object_new_object();
+    Collected collected = {findings, triage, self->sessions};
+    if (!fleet_read_stream(urls, access, RECORDS_STREAM, take_record, &collected, error) ||
         !fleet_read_stream(urls, access, HOSTS_STREAM, take_heartbeat, self, error))
         return NULL;
 
-    json_object_object_foreach (self->findings, key, finding) {
-        if (field_text(finding, "kind") && field_text(finding, "confidence"))
-            apply_triage(finding, field(self->triage, key));
-        else
-            json_object_object_del(self->findings, key);
+    json_object_object_foreach (findings, key, object) {
+        g_autoptr(StoredFinding) finding = stored_finding_new(object);
+        if (!finding->kind || finding->confidence == CONFIDENCE_NONE)
+            continue;
+        apply_triage(finding, field(triage, key));
+        g_ptr_array_add(self->findings, g_steal_pointer(&finding));
     }
     return g_steal_pointer(&self);
 }

@@ -3,11 +3,28 @@
 
 #include "userspace/export/export.h"
 
+/* A host's summary of a session that has ended. Its texts belong to `json`. */
 typedef struct {
-    Json *findings; /* by host and id, with their state; none that is part of another */
-    Json *sessions; /* by host, id and run */
-    Json *hosts;    /* the heartbeats, by name */
-    Json *triage;   /* by the finding's host and id: an array of the decisions made on the fleet */
+    Json *json;
+    const char *host, *id, *verdict;
+    bool has_gaps;
+} FleetSession;
+
+FleetSession fleet_session_read(Json *record);
+
+/* A host's latest sign of life. Its texts belong to the message. */
+typedef struct {
+    const char *host, *version;
+    Micros time;
+    gint64 refused; /* how many of its records the cluster has not taken */
+} Heartbeat;
+
+Heartbeat heartbeat_read(Json *message);
+
+typedef struct {
+    GPtrArray *findings; /* StoredFinding, with its state; none that is part of another */
+    Json *sessions;      /* for fleet_session_read(), by host, id and run */
+    Json *hosts;         /* for heartbeat_read(), by name */
 } FleetRecords;
 
 FleetRecords *fleet_records_read(const char *urls, const NatsAccess *access, GError **error);

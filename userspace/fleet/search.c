@@ -33,9 +33,10 @@ static bool take_terms(Json *message, void *data)
 
 static bool warn_if_behind(Json *beat, void *data)
 {
-    if (field_int(beat, "refused"))
+    Heartbeat heartbeat = heartbeat_read(beat);
+    if (heartbeat.refused)
         log_message("the cluster has refused records of %s, so its sessions may be missing",
-                    field_text(beat, "host"));
+                    heartbeat.host);
     return true;
 }
 

@@ -29,14 +29,14 @@ static void take_line(const Resumption *self, Json *line)
 /*
  * The latest record of that session in another run of the same user. It includes all earlier ones.
  */
-static Json *find_stored(const Run *run, const char *id)
+static StoredSession *find_stored(const Run *run, const char *id)
 {
-    g_autoptr(Json) stored = store_sessions(run_worker(run)->store, EVERY_RUN, id, NULL);
-    for (gsize i = items_count(stored); i-- > 0;) {
-        Json *each = item_at(stored, i);
-        if (streq(field_text(each, "id"), id) && field_int(each, "uid") == run_context(run)->uid &&
-            field_int(each, "run") != recorder_run(run_recorder(run)))
-            return json_object_get(each);
+    g_autoptr(GPtrArray) stored = store_sessions(run_worker(run)->store, EVERY_RUN, id, NULL);
+    for (gsize i = stored ? stored->len : 0; i-- > 0;) {
+        const StoredSession *each = stored->pdata[i];
+        if (streq(each->id, id) && each->uid == run_context(run)->uid &&
+            each->run != recorder_run(run_recorder(run)))
+            return stored_session_ref(each);
     }
     return NULL;
 }
@@ -52,20 +52,19 @@ static bool add_line(const Entry *entry, void *lines)
 static bool load_from_store(Run *run, const char *id)
 {
     Store *store = run_worker(run)->store;
-    g_autoptr(Json) stored = find_stored(run, id);
-    g_autoptr(Json) first_line =
-        stored ? stream_first_line(store, field_int(stored, "run"), NULL) : NULL;
+    g_autoptr(StoredSession) stored = find_stored(run, id);
+    g_autoptr(Json) first_line = stored ? stream_first_line(store, stored->run, NULL) : NULL;
     RunInfo info = run_info_read(first_line);
     if (!first_line || !info.backend || info.imported)
         return false;
 
     /* Read first, because taking a line may need the store too. */
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(object_free);
-    Query query = {field_int(stored, "run"), (int)field_int(stored, "number"), "log"};
+    Query query = {stored->run, stored->number, "log"};
     if (!store_each(store, &query, add_line, lines, NULL))
         return false;
 
-    Resumption resumption = {run, info.id, !info.untrusted_prompt && !field(stored, "parent")};
+    Resumption resumption = {run, info.id, !info.untrusted_prompt && stored->parent == NO_PARENT};
     EACH (Json, line, lines)
         take_line(&resumption, line);
     return true;

@@ -10,23 +10,9 @@
 #define COMMAND_BYTES 300
 #define SUMMARY_BYTES 70
 
-void event_present(Json *event, const char *session)
+char *event_detail(const StoredEvent *event)
 {
-    json_put_time(event, "ts", field_int(event, "ts"));
-    json_put_text(event, "session", session);
-    if (!field(event, "action"))
-        json_put(event, "action", NULL);
-    if (!field(event, "count"))
-        json_put_int(event, "count", 1);
-    if (field(event, "started"))
-        json_put_time(event, "started", field_int(event, "started"));
-    if (field(event, "changed"))
-        json_put_time(event, "changed", field_int(event, "changed"));
-}
-
-char *event_detail(Json *event)
-{
-    g_autoptr(KernelEvent) parsed = kernel_event_read(event);
+    g_autoptr(KernelEvent) parsed = kernel_event_read(event->json);
     GString *text = g_string_new(NULL);
     if (!parsed)
         return g_string_free(text, FALSE);
@@ -43,70 +29,67 @@ char *event_detail(Json *event)
     else if (command)
         g_string_append_printf(text, "%s: %s", parsed->path, command);
     else if (peer)
-        g_string_append_printf(text, "%s %s", field_text(event, "protocol") ?: "is", peer);
+        g_string_append_printf(text, "%s %s", event->protocol ?: "is", peer);
     else if (!parsed->path && parsed->kind != KERNEL_READ && parsed->kind != KERNEL_WRITE)
         g_string_append_printf(text, "%d%s", (int)kernel_event_key_number(parsed),
                                parsed->outside ? ", outside the run" : "");
     else
         g_string_append_printf(text, "%s%s%s", parsed->path ?: "a pipe, socket or terminal",
                                parsed->other ? " -> " : "", parsed->other ?: "");
-    if (field(event, "access"))
-        g_string_append_printf(text, " (%s)", field_text(event, "access"));
+    if (event->access)
+        g_string_append_printf(text, " (%s)", event->access);
     if (parsed->bytes && parsed->address)
-        g_string_append_printf(text, ", %s B", field_text(event, "bytes"));
+        g_string_append_printf(text, ", %" G_GUINT64_FORMAT " B", parsed->bytes);
     if (parsed->received)
-        g_string_append_printf(text, ", %s B received", field_text(event, "received"));
+        g_string_append_printf(text, ", %" G_GUINT64_FORMAT " B received", parsed->received);
     if (parsed->count > 1)
-        g_string_append_printf(text, ", %s times", field_text(event, "count"));
+        g_string_append_printf(text, ", %" G_GUINT64_FORMAT " times", parsed->count);
     if (parsed->outcome != OUTCOME_DONE)
-        g_string_append_printf(text, ", %s", field_text(event, "outcome"));
+        g_string_append_printf(text, ", %s", event->outcome);
     if (parsed->cut)
         g_string_append(text, ", cut");
     return g_string_free(text, FALSE);
 }
 
-static const char *join_mark(Json *event)
+static const char *join_mark(const StoredEvent *event)
 {
-    if (field_flag(event, "ambiguous"))
+    if (event->ambiguous)
         return "?";
-    return streq(field_text(event, "join"), "time") ? "~" : " ";
+    return streq(event->join, "time") ? "~" : " ";
 }
 
-static Tint decision_tint(const char *decision_name)
+static Tint decision_tint(DecisionKind kind)
 {
-    if (streq(decision_name, "ALLOW"))
+    if (kind == DECISION_ALLOW)
         return TINT_DIM;
-    return streq(decision_name, "REQUIRE_FRESH_APPROVAL") ? TINT_YELLOW : TINT_RED;
+    return kind == DECISION_APPROVAL ? TINT_YELLOW : TINT_RED;
 }
 
-void event_show(Json *event)
+void event_show(const StoredEvent *event)
 {
-    g_autofree char *time = clock_text(field_time(event, "ts"), true);
+    g_autofree char *time = clock_text(event->time, true);
     g_autofree char *detail = event_detail(event);
-    const char *action = short_step_id(field_text(event, "action"));
-    show("%s %7s  %-10s%s %-11s %s\n", time, field_text(event, "pid"), action ?: "-",
-         join_mark(event), field_text(event, "kind"), detail);
+    const char *action = short_step_id(event->action);
+    show("%s %7" G_GINT64_FORMAT "  %-10s%s %-11s %s\n", time, event->pid, action ?: "-",
+         join_mark(event), event->kind, detail);
 }
 
-void decision_show(Json *decision, const char *session)
+void decision_show(const StoredDecision *decision, const char *session)
 {
-    const char *decision_name = field_text(decision, "decision");
-    bool allowed = streq(decision_name, "ALLOW");
-    g_autofree char *summary = text_brief(field_text(decision, "summary") ?: "", SUMMARY_BYTES);
+    bool allowed = decision->kind == DECISION_ALLOW;
+    g_autofree char *summary = text_brief(decision->summary ?: "", SUMMARY_BYTES);
     if (session)
         show("%-12s ", session);
-    show("%-8s ", short_step_id(field_text(decision, "id")));
-    show_tint(decision_tint(decision_name));
-    show("%-11s", call_outcome_names[call_outcome_of(decision)]);
+    show("%-8s ", short_step_id(decision->id));
+    show_tint(decision_tint(decision->kind));
+    show("%-11s", call_outcome_names[decision->outcome]);
     show_tint(TINT_END);
-    if (field(decision, "tool"))
-        show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n",
-             field_number(decision, "drift"), field_number(decision, "anomaly"),
-             decision_in_words(field_text(decision, "rules_alone")), field_text(decision, "tool"),
-             summary);
+    if (decision->tool)
+        show("  drift %.2f  anomaly %.2f  rules alone: %s  %s: %s\n", decision->drift,
+             decision->anomaly, decision_in_words(decision->rules_alone), decision->tool, summary);
     else
-        show("  %s%s%s\n", field_text(decision, "event"), *summary ? ": " : "", summary);
-    Json *reasons = field(decision, "reasons");
+        show("  %s%s%s\n", decision->event, *summary ? ": " : "", summary);
+    Json *reasons = decision->reasons;
     for (gsize i = 0; !allowed && i < items_count(reasons); i++)
-        show("    %s\n", json_object_get_string(item_at(reasons, i)));
+        show("    %s\n", text_at(reasons, i));
 }

@@ -1,14 +1,13 @@
 /* Stored kernel events and decisions, one to a line. */
 #pragma once
 
-#include "correlator/base/json.h"
+#include "userspace/store/records/decision.h"
+#include "userspace/store/records/event.h"
 
-/* Turns a stored kernel event into what `events --json` prints. */
-void event_present(Json *event, const char *session);
+void event_show(const StoredEvent *event);
 
-/* For an event that has been presented. */
-void event_show(Json *event);
-char *event_detail(Json *event);
+/* What follows the kind in that line, such as a path and its access. */
+char *event_detail(const StoredEvent *event);
 
 /* `session` may be NULL. */
-void decision_show(Json *decision, const char *session);
+void decision_show(const StoredDecision *decision, const char *session);

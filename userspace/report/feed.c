@@ -6,62 +6,75 @@
 #define BATCH_BYTES ((gsize)4 << 20)
 
 typedef struct {
-    Json *items;
+    GPtrArray *items;
     gsize bytes;
 } Batch;
+
+static void item_free(void *data)
+{
+    FeedItem *item = data;
+    g_free((char *)item->kind);
+    json_object_put(item->body);
+    g_clear_pointer(&item->session, stored_session_unref);
+    g_free(item);
+}
 
 static bool add_entry(const Entry *entry, void *data)
 {
     Batch *batch = data;
-    Json *item = json_push(batch->items, json_object_new_object());
-    json_put_int(item, "seq", entry->seq);
-    json_put_text(item, "kind", entry->kind);
-    json_put_int(item, "run", entry->run);
-    json_put_int(item, "number", entry->session);
-    json_put_int(item, "time", entry->time);
-    json_put_int(item, "count", entry->count);
-    json_put(item, "body", streq(entry->kind, "kernel") ? NULL : entry_object(entry));
+    FeedItem item = {entry->seq,  entry->run,  entry->session, g_strdup(entry->kind),
+                     entry->time, entry->count};
+    item.body = streq(entry->kind, "kernel") ? NULL : entry_object(entry);
+    g_ptr_array_add(batch->items, g_memdup2(&item, sizeof item));
     batch->bytes += entry->length;
-    return items_count(batch->items) < BATCH_ENTRIES && batch->bytes < BATCH_BYTES;
+    return batch->items->len < BATCH_ENTRIES && batch->bytes < BATCH_BYTES;
 }
 
-static bool turn_into_finding(Store *store, Json *item, GError **error)
+/* A triage entry has the run that it is about in the place of a session's number. */
+static bool turn_into_finding(Store *store, FeedItem *item, GError **error)
 {
     GError *failure = NULL;
-    gint64 run = field_int(item, "number");
-    Json *finding = triage_finding_of(store, run, field(item, "body"), &failure);
-    json_put_text(item, "kind", "finding");
-    json_put_int(item, "run", run);
-    json_put_int(item, "number", field_int(field(item, "body"), "number"));
-    json_put_int(item, "count", 0);
-    json_put(item, "body", finding);
+    g_autoptr(Json) record = item->body;
+    set_text((char **)&item->kind, "finding");
+    item->run = item->number;
+    item->number = (int)field_int(record, "number");
+    item->count = 0;
+    item->body = triage_finding_of(store, item->run, record, &failure);
     if (failure)
         g_propagate_error(error, failure);
     return !failure;
 }
 
-Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
+/* `known` maps each run that has been looked up to its sessions. */
+static bool find_session(Store *store, GHashTable *known, FeedItem *item, GError **error)
 {
-    g_autoptr(Json) items = json_object_new_array();
-    g_autoptr(Json) runs = json_object_new_object();
+    GPtrArray *sessions = g_hash_table_lookup(known, GSIZE_TO_POINTER(item->run));
+    if (!sessions) {
+        sessions = store_sessions(store, item->run, NULL, error);
+        if (!sessions)
+            return false;
+        g_hash_table_insert(known, GSIZE_TO_POINTER(item->run), sessions);
+    }
+    const StoredSession *session = stored_sessions_at(sessions, item->number);
+    item->session = session ? stored_session_ref(session) : NULL;
+    return true;
+}
+
+GPtrArray *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
     if (!store_each(store, &(Query){EVERY_RUN, EVERY_SESSION, kinds, *cursor}, add_entry,
                     &(Batch){items, 0}, error))
         return NULL;
-    for (gsize i = 0; i < items_count(items); i++) {
-        Json *item = item_at(items, i);
-        if (streq(field_text(item, "kind"), TRIAGE_KIND) && !turn_into_finding(store, item, error))
-            return NULL;
 
-        const char *run = field_text(item, "run");
-        Json *sessions =
-            field(runs, run)
-                ?: json_put(runs, run, store_sessions(store, field_int(item, "run"), NULL, error));
-        if (!sessions)
+    g_autoptr(GHashTable) known =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    EACH (FeedItem, item, items) {
+        if (streq(item->kind, TRIAGE_KIND) && !turn_into_finding(store, item, error))
             return NULL;
-        if (field_int(item, "number") >= 0)
-            json_put(item, "session",
-                     json_object_get(item_at(sessions, field_int(item, "number"))));
-        *cursor = field_int(item, "seq");
+        if (!find_session(store, known, item, error))
+            return NULL;
+        *cursor = item->seq;
     }
     return g_steal_pointer(&items);
 }

@@ -3,12 +3,21 @@
 
 #include "userspace/store/store.h"
 
+typedef struct {
+    gint64 seq, run;
+    int number; /* of its session in the run, or WHOLE_RUN */
+    const char *kind;
+    Micros time;
+    gint64 count;
+    Json *body;             /* NULL for kernel events, and if it is damaged */
+    StoredSession *session; /* NULL if it is about the whole run */
+} FeedItem;
+
 /*
- * The next entries of those kinds after `*cursor`, which moves on. Each is an object with `seq`,
- * `kind`, `run`, `time`, `count`, `body` and, unless it is about the whole run, `session`.
- * An entry of the kind `triage` comes as the finding that it is about, with a `count` of 0.
+ * An array of the next FeedItems of those kinds after `*cursor`, which moves on. An entry of the
+ * kind `triage` comes as the finding that it is about, with a `count` of 0.
  */
-Json *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error);
+GPtrArray *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error);
 
 /* Tells one store from another that has taken its place. */
 gint64 feed_identity(Store *store);

@@ -41,23 +41,50 @@ const char *gap_advice(const char *name)
     return "check by hand what the session did at that time";
 }
 
-Json *gap_describe(const char *name, const char *detail, Micros time, const char *session)
+static void gap_free(void *data)
 {
-    Json *gap = json_object_new_object();
-    json_put_text(gap, "name", name ?: "unknown");
-    json_put_text(gap, "detail", detail ?: "");
-    if (time)
-        json_put_time(gap, "ts", time);
-    if (session)
-        json_put_text(gap, "session", session);
-    json_put_text(gap, "next", gap_advice(name));
-    return gap;
+    ReportGap *self = data;
+    g_free(self->name);
+    g_free(self->detail);
+    g_free(self->session);
+    g_free(self);
 }
 
-void coverage_add_gap(Json *coverage, Json *gap)
+GPtrArray *report_gaps_new(void)
 {
-    g_autofree char *line =
-        g_strjoin(": ", field_text(gap, "name"), field_text(gap, "detail"), NULL);
-    json_push(field(coverage, "gaps"), json_object_new_string(line));
-    json_push(field(coverage, "gap_details"), gap);
+    return g_ptr_array_new_with_free_func(gap_free);
+}
+
+void report_gaps_add(GPtrArray *gaps, const char *name, const char *detail, Micros time,
+                     const char *session)
+{
+    name = name ?: "unknown";
+    detail = detail ?: "";
+    EACH (const ReportGap, known, gaps)
+        if (strcmp(known->name, name) == 0 && strcmp(known->detail, detail) == 0)
+            return;
+
+    ReportGap gap = {g_strdup(name), g_strdup(detail), time, g_strdup(session)};
+    g_ptr_array_add(gaps, g_memdup2(&gap, sizeof gap));
+}
+
+char *report_gap_line(const ReportGap *self)
+{
+    return g_strjoin(": ", self->name, self->detail, NULL);
+}
+
+Json *report_gaps_to_json(const GPtrArray *gaps)
+{
+    Json *array = json_object_new_array();
+    EACH (const ReportGap, gap, gaps) {
+        Json *object = json_push(array, json_object_new_object());
+        json_put_text(object, "name", gap->name);
+        json_put_text(object, "detail", gap->detail);
+        if (gap->time)
+            json_put_time(object, "ts", gap->time);
+        if (gap->session)
+            json_put_text(object, "session", gap->session);
+        json_put_text(object, "next", gap_advice(gap->name));
+    }
+    return array;
 }

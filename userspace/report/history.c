@@ -1,8 +1,7 @@
 #include "userspace/report/history.h"
 
+#include "correlator/base/members.h"
 #include "correlator/events/log_event.h"
-#include "userspace/report/outcome.h"
-#include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 
 #define INPUT_BYTES 160
@@ -18,22 +17,45 @@ static void step_free(void *data)
 void history_free(History *self)
 {
     g_free(self->session);
-    json_object_put(self->report);
-    json_object_put(self->findings);
+    g_hash_table_unref(self->findings);
+    g_clear_pointer(&self->own_report, report_free);
     g_hash_table_unref(self->inputs);
     g_hash_table_unref(self->decisions);
     g_ptr_array_unref(self->steps);
     g_free(self);
 }
 
+static const Member input_members[] = {
+    MEMBER(StoredInput, id, MEMBER_TEXT),   MEMBER(StoredInput, source, MEMBER_TEXT),
+    MEMBER(StoredInput, path, MEMBER_TEXT), MEMBER(StoredInput, action, MEMBER_TEXT),
+    MEMBER(StoredInput, text, MEMBER_TEXT), {0},
+};
+
+StoredInput step_input(const Step *step)
+{
+    StoredInput input = {object_parse(step->json, strlen(step->json), NULL)};
+    members_read(input_members, input.json, &input);
+    return input;
+}
+
+void stored_input_clear(StoredInput *self)
+{
+    json_object_put(self->json);
+}
+
+StoredDecision *step_decision(const Step *step)
+{
+    g_autoptr(Json) object = object_parse(step->json, strlen(step->json), NULL);
+    json_object_object_del(object, "touches");
+    json_put_time(object, "ts", step->time);
+    return stored_decision_new(object);
+}
+
 Json *step_describe(const Step *step)
 {
-    Json *description = object_parse(step->json, strlen(step->json), NULL);
-    if (step->is_decision) {
-        json_object_object_del(description, "touches");
-        json_put_time(description, "ts", step->time);
-        json_put_text(description, "outcome", call_outcome_names[call_outcome_of(description)]);
-    }
+    g_autoptr(StoredDecision) decision = step->is_decision ? step_decision(step) : NULL;
+    Json *description =
+        decision ? json_object_get(stored_decision_to_json(decision)) : step_input(step).json;
     if (step->result)
         json_put_text(description, "result", step->result->id);
     return description;
@@ -117,13 +139,14 @@ static void add_input(Loading *loading, const Entry *entry, Json *line)
 
 static void add_answer(History *self, const Entry *entry, Json *answer)
 {
-    Step *asked = find_step(self->decisions, field_text(answer, "action"));
+    Step *asked = find_step(self->decisions, stored_answer_read(answer).action);
     if (!asked)
         return;
 
-    g_autoptr(Json) decision = step_describe(asked);
-    call_add_answer(decision, answer, entry->time);
-    set_text(&asked->json, object_text(decision));
+    g_autoptr(Json) described = step_describe(asked);
+    g_autoptr(StoredDecision) decision = stored_decision_new(described);
+    stored_decision_add_answer(decision, answer, entry->time);
+    set_text(&asked->json, object_text(described));
 }
 
 /* A run that resumes a session holds its earlier inputs once more. */
@@ -141,10 +164,10 @@ static void add_line(Loading *loading, const Entry *entry, Json *line)
         add_input(loading, entry, line);
 }
 
-static bool add_entry(const Entry *entry, Json *session, void *data)
+static bool add_entry(const Entry *entry, const StoredSession *session, void *data)
 {
     Loading *loading = data;
-    if (!streq(field_text(session, "id"), loading->history->session))
+    if (!session || !streq(session->id, loading->history->session))
         return true;
 
     g_autoptr(Json) body = entry_object(entry);
@@ -157,29 +180,30 @@ static bool add_entry(const Entry *entry, Json *session, void *data)
     return true;
 }
 
-static Json *findings_by_action(Json *report, const char *session)
+static GHashTable *findings_by_action(const Report *report, const char *session)
 {
-    Json *by_action = json_object_new_object();
-    Json *all = field(report, "findings");
-    for (gsize i = 0; i < items_count(all); i++) {
-        Json *finding = item_at(all, i);
-        const char *action = field_text(finding, "action");
-        if (!action || !streq(field_text(finding, "session"), session) ||
-            streq(field_text(finding, "confidence"), "low"))
+    GHashTable *by_action =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    EACH (StoredFinding, finding, report->findings) {
+        if (!finding->action || !streq(finding->session, session) ||
+            !stored_finding_counts(finding))
             continue;
-        Json *list = json_ensure_array(by_action, action);
-        json_push(list, json_object_get(finding));
+        if (!g_hash_table_contains(by_action, finding->action))
+            g_hash_table_insert(by_action, (char *)finding->action, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(by_action, finding->action), finding);
     }
     return by_action;
 }
 
-History *history_load(const Selection *selection, Json *report, TextPool *pool, GError **error)
+History *history_load(const Selection *selection, const Report *report, TextPool *pool,
+                      GError **error)
 {
+    const StoredSession *first = selection->sessions->pdata[0];
     g_autoptr(History) self = g_new(History, 1);
     *self = (History){
         .store = selection->store,
-        .session = g_strdup(field_text(item_at(selection->sessions, 0), "id")),
-        .report = json_object_get(report),
+        .session = g_strdup(first->id),
+        .report = report,
         .steps = g_ptr_array_new_with_free_func(step_free),
         .inputs = g_hash_table_new(g_str_hash, g_str_equal),
         .decisions = g_hash_table_new(g_str_hash, g_str_equal),
@@ -196,8 +220,11 @@ History *history_load(const Selection *selection, Json *report, TextPool *pool, 
 History *history_find(Store *store, const char *id, GError **error)
 {
     g_autoptr(Selection) selection = store ? selection_find(store, id, error) : NULL;
-    g_autoptr(Json) report = selection ? report_build(selection, error) : NULL;
-    return report ? history_load(selection, report, NULL, error) : NULL;
+    g_autoptr(Report) report = selection ? report_build(selection, error) : NULL;
+    History *self = report ? history_load(selection, report, NULL, error) : NULL;
+    if (self)
+        self->own_report = g_steal_pointer(&report);
+    return self;
 }
 
 char *history_read_text(const History *self, const Step *step, GError **error)
@@ -215,7 +242,8 @@ char *history_read_text(const History *self, const Step *step, GError **error)
     return g_strdup(text_of(line));
 }
 
-Json *history_findings_of(const History *self, const char *action)
+const GPtrArray *history_findings_of(const History *self, const char *action)
 {
-    return field(self->findings, action);
+    static const GPtrArray none;
+    return g_hash_table_lookup(self->findings, action) ?: &none;
 }

@@ -1,7 +1,7 @@
 /* One session's inputs, decisions and findings, for following causes backwards and forwards. */
 #pragma once
 
-#include "userspace/report/selection.h"
+#include "userspace/report/report.h"
 #include "userspace/report/text_pool.h"
 
 /* An input or a decision. The rest of it is kept as text, which takes a tenth of the memory. */
@@ -23,18 +23,20 @@ typedef struct Step {
 typedef struct {
     Store *store;
     char *session;
-    Json *report;
-    Json *findings;        /* by action */
+    const Report *report;
+    Report *own_report;    /* the same, if the history has built it; else NULL */
+    GHashTable *findings;  /* action → array of StoredFinding */
     GPtrArray *steps;      /* in order */
     GHashTable *inputs;    /* id → the latest Step that has it */
     GHashTable *decisions; /* likewise */
 } History;
 
 /*
- * The first session of the selection, over all its runs. `report` is one that covers it. The steps'
- * texts go into `pool`, which may be NULL.
+ * The first session of the selection, over all its runs. `report` covers it, and must outlive the
+ * history. The steps' texts go into `pool`, which may be NULL.
  */
-History *history_load(const Selection *selection, Json *report, TextPool *pool, GError **error);
+History *history_load(const Selection *selection, const Report *report, TextPool *pool,
+                      GError **error);
 void history_free(History *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
@@ -44,6 +46,22 @@ History *history_find(Store *store, const char *id, GError **error);
 /* The latest decision or input that a person names so, or NULL. */
 const Step *history_step_named(const History *self, const char *name, bool is_decision);
 
+/* The stored part of a step that is an input. Its texts belong to `json`, which the caller frees.
+ */
+typedef struct {
+    Json *json;
+    const char *id, *source, *path;
+    const char *action; /* that returned it, or NULL */
+    const char *text;   /* only its start */
+} StoredInput;
+
+void stored_input_clear(StoredInput *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(StoredInput, stored_input_clear)
+
+/* Each is for a step of that kind. */
+StoredInput step_input(const Step *step);
+StoredDecision *step_decision(const Step *step);
+
 /* A new object, as --json prints it. An input's `text` is only its start. */
 Json *step_describe(const Step *step);
 
@@ -51,5 +69,5 @@ Json *step_describe(const Step *step);
  */
 char *history_read_text(const History *self, const Step *step, GError **error);
 
-/* The findings above low that are about an action, or NULL if there are none. */
-Json *history_findings_of(const History *self, const char *action);
+/* The findings above low that are about an action. The array may be empty. */
+const GPtrArray *history_findings_of(const History *self, const char *action);

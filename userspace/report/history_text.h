@@ -3,11 +3,14 @@
 
 #include "userspace/report/history.h"
 
-/* `step` is from step_describe(). An action comes with its cause, its scores and its reasons. */
-void history_show_step(const History *self, Json *step, int indent);
+/*
+ * An action is shown with its cause, its scores and its reasons. An input is shown with
+ * `whole_text`, or if that is NULL, with the start of its text.
+ */
+void history_show_step(const History *self, const Step *step, const char *whole_text, int indent);
 
 /* With what people have decided about it. */
-void history_show_finding(Json *finding, int indent);
+void history_show_finding(const StoredFinding *finding, int indent);
 
 /* Adds to a step's description before it is printed. */
 typedef void StepAmendFunc(const Step *step, Json *description, void *data);

@@ -1,6 +1,6 @@
 /* The report as Markdown, for the summary of a job in CI. */
 #pragma once
 
-#include "correlator/base/json.h"
+#include "userspace/report/report.h"
 
-char *markdown_render(Json *report);
+char *markdown_render(const Report *report);

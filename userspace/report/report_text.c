@@ -1,7 +1,6 @@
 /* The report for a terminal. */
 #include "correlator/call/shell/syntax.h"
 #include "correlator/events/log_event.h"
-#include "userspace/report/finding.h"
 #include "userspace/report/outcome.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
@@ -24,11 +23,12 @@ static int padding(const char *text, int column)
     return MAX(LEFT_WIDTH - column - (int)g_utf8_strlen(text, -1), 2);
 }
 
-static void show_heading(Tint tint, const char *level, const char *title, Json *item)
+static void show_heading(Tint tint, const char *level, const char *title, const char *session_id,
+                         Micros at)
 {
     g_autofree char *upper = g_ascii_strup(level, -1);
-    g_autofree char *session = short_id(field_text(item, "session") ?: "");
-    g_autofree char *time = clock_text(field_time(item, "ts"), false);
+    g_autofree char *session = short_id(session_id ?: "");
+    g_autofree char *time = clock_text(at, false);
     show_tint(tint);
     show("%s  %s", upper, title);
     show_tint(TINT_END);
@@ -41,53 +41,52 @@ static void show_line(const char *label, const char *text)
     show("%s\n", text);
 }
 
-static void show_cause(Json *cause)
+static void show_cause(const StoredCause *cause)
 {
-    const char *excerpt = field_text(cause, "excerpt");
+    const char *excerpt = cause->excerpt;
     g_autofree char *brief = text_brief(cause_origin(cause), LEFT_WIDTH);
     show_label("cause");
-    show("%s, input %s", brief, short_step_id(field_text(cause, "id")));
-    if (field_text(cause, "action"))
-        show(" from action %s", short_step_id(field_text(cause, "action")));
-    show(" (%s)%s\n", field_text(cause, "trust"), excerpt ? ":" : "");
+    show("%s, input %s", brief, short_step_id(cause->id));
+    if (cause->action)
+        show(" from action %s", short_step_id(cause->action));
+    show(" (%s)%s\n", cause->trust, excerpt ? ":" : "");
     g_autofree char *quote = excerpt ? text_brief(excerpt, EXCERPT_BYTES) : NULL;
     if (quote)
         show("           \"%s\"\n", quote);
 
-    Json *planted = field(cause, "planted");
-    if (!field_text(planted, "session"))
+    if (!cause->planted.session)
         return;
-    g_autofree char *session = short_id(field_text(planted, "session"));
+    g_autofree char *session = short_id(cause->planted.session);
     show_label("planted");
     show("by session %s, action %s, because input %s said so\n", session,
-         short_step_id(field_text(planted, "action")) ?: "unknown",
-         short_step_id(field_text(planted, "origin")) ?: "unknown");
+         short_step_id(cause->planted.action) ?: "unknown",
+         short_step_id(cause->planted.origin) ?: "unknown");
 }
 
-static void show_said(const char *action, Json *said, Json *flagged)
+static void show_said(const char *action, const StoredDecision *said, const StoredDecision *flagged)
 {
-    g_autofree char *call = g_strdup_printf("action %s  %s: %s", short_step_id(action),
-                                            field_text(said, "tool"), field_text(said, "summary"));
+    g_autofree char *call =
+        g_strdup_printf("action %s  %s: %s", short_step_id(action), said->tool, said->summary);
     show_label("said");
-    show("%s%*sdrift %.2f, %s\n", call, padding(call, 11), "", field_number(said, "drift"),
-         call_outcome_names[call_outcome_of(flagged ?: said)]);
+    show("%s%*sdrift %.2f, %s\n", call, padding(call, 11), "", said->drift,
+         call_outcome_names[(flagged ?: said)->outcome]);
 }
 
-static bool is_told_by(Json *finding, const char *reason)
+static bool is_told_by(const StoredFinding *finding, const char *reason)
 {
-    const char *excerpt = field_text(field(finding, "cause"), "excerpt");
-    return strstr(field_text(finding, "summary") ?: "", reason) ||
+    const char *excerpt = finding->cause.excerpt;
+    return strstr(finding->summary ?: "", reason) ||
            (excerpt && *excerpt && strstr(reason, excerpt));
 }
 
 /* `finding` is the one that it is shown in, or NULL. */
-static void show_why_stopped(Json *decision, Json *finding)
+static void show_why_stopped(const StoredDecision *decision, const StoredFinding *finding)
 {
-    Json *reasons = field(decision, "reasons");
+    Json *reasons = decision->reasons;
     const char *label = "why";
     for (gsize i = 0; i < items_count(reasons); i++) {
-        const char *reason = json_object_get_string(item_at(reasons, i));
-        if (is_told_by(finding, reason))
+        const char *reason = text_at(reasons, i);
+        if (finding && is_told_by(finding, reason))
             continue;
         show_line(label, reason);
         label = "";
@@ -97,178 +96,173 @@ static void show_why_stopped(Json *decision, Json *finding)
         show_line("to allow", how);
 }
 
-static void show_evidence(Json *finding)
+static void show_evidence(const StoredFinding *finding)
 {
-    Json *all = field(finding, "evidence");
-    for (gsize i = 0; i < items_count(all); i++) {
-        g_autofree char *time = clock_text(field_time(item_at(all, i), "ts"), true);
-        g_autofree char *sentence =
-            evidence_sentence(item_at(all, i), field_text(finding, "action"));
+    for (guint i = 0; i < finding->evidence->len; i++) {
+        const StoredEvidence *piece = finding->evidence->pdata[i];
+        g_autofree char *time = clock_text(piece->time, true);
+        g_autofree char *sentence = evidence_sentence(piece, finding->action);
         show_label(i == 0 ? "did" : "");
         show("%s  %s\n", time, sentence);
     }
 }
 
-static void show_triage(Json *finding)
+static void show_triage(const StoredFinding *finding)
 {
-    Json *records = field(finding, "triage");
-    for (gsize i = 0; i < items_count(records); i++) {
-        g_autofree char *date = date_text(field_time(item_at(records, i), "ts"));
-        g_autofree char *sentence = triage_sentence(item_at(records, i));
+    for (guint i = 0; i < finding->triage->len; i++) {
+        const TriageRecord *record = finding->triage->pdata[i];
+        g_autofree char *date = date_text(record->time);
+        g_autofree char *sentence = triage_sentence(record);
         show_label(i == 0 ? "triage" : "");
         show("%s  %s\n", date, sentence);
     }
 }
 
-static void show_next(Json *finding)
+static void show_next(const StoredFinding *finding)
 {
-    Json *cause = field(finding, "cause");
-    g_autofree char *session = short_id(field_text(finding, "session"));
+    const StoredCause *cause = &finding->cause;
+    g_autofree char *session = short_id(finding->session);
     g_autofree char *session_word = shell_quote(session);
-    g_autofree char *input_word = shell_quote(short_step_id(field_text(cause, "id")) ?: "");
+    g_autofree char *input_word = shell_quote(short_step_id(cause->id) ?: "");
     show_label("next");
-    show("%s", field_text(finding, "next"));
-    if (cause && !streq(field_text(cause, "trust"), "trusted"))
+    show("%s", finding->next);
+    if (cause->id && !streq(cause->trust, "trusted"))
         show("; sidelight chain %s --from %s", session_word, input_word);
     show("\n");
     show_label("");
-    show("to close it: sidelight triage %s --as resolved\n", field_text(finding, "id"));
+    show("to close it: sidelight triage %s --as resolved\n", finding->id);
 }
 
-static Tint confidence_tint(const char *confidence)
+static Tint confidence_tint(Confidence confidence)
 {
-    if (streq(confidence, "high"))
+    if (confidence == CONFIDENCE_HIGH)
         return TINT_RED;
-    return streq(confidence, "medium") ? TINT_YELLOW : TINT_BOLD;
+    return confidence == CONFIDENCE_MEDIUM ? TINT_YELLOW : TINT_BOLD;
 }
 
-void finding_show(Json *finding, Json *flagged)
+void finding_show(const StoredFinding *finding, const StoredDecision *flagged)
 {
-    const char *confidence = field_text(finding, "confidence");
+
     g_autofree char *title = finding_title(finding);
-    show_heading(finding_is_open(finding) ? confidence_tint(confidence) : TINT_DIM, confidence,
-                 title, finding);
-    if (!streq(field_text(finding, "kind"), "exfiltration"))
-        show_line("what", field_text(finding, "summary"));
-    if (field(finding, "container") || field(finding, "pod")) {
+    show_heading(stored_finding_is_open(finding) ? confidence_tint(finding->confidence) : TINT_DIM,
+                 confidence_names[finding->confidence], title, finding->session, finding->time);
+    if (!streq(finding->kind, "exfiltration"))
+        show_line("what", finding->summary);
+    if (finding->container || finding->pod) {
         show_label("where");
-        show("container %.12s%s%s\n", field_text(finding, "container") ?: "unknown",
-             field(finding, "pod") ? ", pod " : "", field_text(finding, "pod") ?: "");
+        show("container %.12s%s%s\n", finding->container ?: "unknown", finding->pod ? ", pod " : "",
+             finding->pod ?: "");
     }
-    if (field(finding, "cause"))
-        show_cause(field(finding, "cause"));
-    if (field(finding, "action"))
-        show_said(field_text(finding, "action"), field(finding, "said"), flagged);
+    if (finding->cause.id)
+        show_cause(&finding->cause);
+    if (finding->action && finding->said)
+        show_said(finding->action, finding->said, flagged);
     if (flagged)
         show_why_stopped(flagged, finding);
 
     show_evidence(finding);
     show_triage(finding);
-    if (finding_is_open(finding))
+    if (stored_finding_is_open(finding))
         show_next(finding);
 }
 
-static void show_flagged(Json *decision)
+static void show_flagged(const StoredDecision *decision)
 {
-    g_autofree char *title = g_strdup_printf("%s %s", field_text(decision, "event"),
-                                             short_step_id(field_text(decision, "id")));
-    show_heading(TINT_BOLD, field_text(decision, "outcome"), title, decision);
-    if (field(decision, "tool")) {
+    g_autofree char *title = g_strdup_printf("%s %s", decision->event, short_step_id(decision->id));
+    show_heading(TINT_BOLD, call_outcome_names[decision->outcome], title, decision->session,
+                 decision->time);
+    if (decision->tool) {
         show_label("said");
-        show("%s: %s\n", field_text(decision, "tool"), field_text(decision, "summary"));
+        show("%s: %s\n", decision->tool, decision->summary);
     }
     show_why_stopped(decision, NULL);
 }
 
-static char *describe_extent(Json *report)
+static char *describe_extent(const Report *report)
 {
-    Json *sessions = field(report, "sessions");
-    g_autofree char *first = short_id(field_text(item_at(sessions, 0), "id"));
+    const StoredSession *first_session = report->sessions->pdata[0];
+    g_autofree char *first = short_id(first_session->id);
     g_autofree char *extent = report_extent(report);
     g_autoptr(GHashTable) ids = g_hash_table_new(g_str_hash, g_str_equal);
-    for (gsize i = 0; i < items_count(sessions); i++)
-        g_hash_table_add(ids, (char *)field_text(item_at(sessions, i), "id"));
+    EACH (const StoredSession, session, report->sessions)
+        g_hash_table_add(ids, (char *)session->id);
     if (g_hash_table_size(ids) == 1)
         return g_strdup_printf("session %s: %s", first, extent);
     return g_strdup_printf("session %s and %u more: %s", first, g_hash_table_size(ids) - 1, extent);
 }
 
-static void show_gaps(Json *gaps)
+static void show_gaps(const GPtrArray *gaps)
 {
-    for (gsize i = 0; i < items_count(gaps); i++) {
-        Json *gap = item_at(gaps, i);
-        g_autofree char *date = field(gap, "ts") ? date_text(field_time(gap, "ts")) : NULL;
+    EACH (const ReportGap, gap, gaps) {
+        g_autofree char *date = gap->time ? date_text(gap->time) : NULL;
         show_label("gap");
-        show("%s: %s\n", field_text(gap, "name"), field_text(gap, "detail"));
+        show("%s: %s\n", gap->name, gap->detail);
         show_label("");
         if (date)
             show("at %s; ", date);
-        show("%s\n", field_text(gap, "next"));
+        show("%s\n", gap_advice(gap->name));
     }
 }
 
 /* A note starts with its name, which is for programs. */
-static void show_notes(Json *notes)
+static void show_notes(const GPtrArray *notes)
 {
-    for (gsize i = 0; i < items_count(notes); i++) {
-        const char *note = json_object_get_string(item_at(notes, i));
+    EACH (const char, note, notes) {
         const char *after_name = strstr(note, ": ");
         show_label("note");
         show("%s\n", after_name ? after_name + strlen(": ") : note);
     }
 }
 
-static void show_resources(Json *resources)
+static void show_resources(const Resources *resources)
 {
-    gint64 processes = field_int(resources, "processes");
-    g_autofree char *peak = g_format_size(field_int(resources, "peak_bytes"));
-    g_autofree char *written = g_format_size(field_int(resources, "written_bytes"));
+    gint64 processes = resources->processes;
+    g_autofree char *peak = g_format_size(resources->peak_bytes);
+    g_autofree char *written = g_format_size(resources->written_bytes);
     if (processes == 0)
         return;
     show_label("used");
     show("%" G_GINT64_FORMAT " process%s, %.1f s of CPU, %s of memory at most, %s written\n",
-         processes, processes == 1 ? "" : "es", field_number(resources, "cpu_ms") / 1000, peak,
-         written);
+         processes, processes == 1 ? "" : "es", (double)resources->cpu_ms / 1000, peak, written);
 }
 
 /* Green is only for a headline with nothing to add. */
-static Tint verdict_tint(const char *verdict, const char *headline)
+static Tint verdict_tint(Verdict verdict, const char *headline)
 {
-    if (streq(verdict, "clean"))
-        return streq(headline, verdict) ? TINT_GREEN : TINT_BOLD;
-    return streq(verdict, "degraded") ? TINT_YELLOW : TINT_RED;
+    if (verdict == VERDICT_CLEAN)
+        return streq(headline, verdict_names[verdict]) ? TINT_GREEN : TINT_BOLD;
+    return verdict == VERDICT_DEGRADED ? TINT_YELLOW : TINT_RED;
 }
 
-static void show_suppressed(Json *all)
+static void show_suppressed(const GPtrArray *all)
 {
-    for (gsize i = 0; i < items_count(all); i++) {
-        Json *hidden = item_at(all, i);
+    EACH (const StoredFinding, hidden, all) {
         show_label("hidden");
-        show("%s %s by [suppress %s]: %s\n", field_text(hidden, "count"),
-             field_text(hidden, "kind"), field_text(hidden, "rule"), field_text(hidden, "reason"));
+        show("%" G_GINT64_FORMAT " %s by [suppress %s]: %s\n", hidden->count, hidden->kind,
+             hidden->rule, hidden->reason);
     }
 }
 
-void report_show(Json *report, bool all)
+void report_show(const Report *report, bool all)
 {
     g_autofree char *headline = report_headline(report);
     g_autofree char *extent = describe_extent(report);
-    show_tint(verdict_tint(field_text(report, "verdict"), headline));
+    show_tint(verdict_tint(report->verdict, headline));
     show("%s", headline);
     show_tint(TINT_END);
     show("\n");
     show("%s\n", extent);
-    show_gaps(field(field(report, "coverage"), "gap_details"));
-    show_notes(field(field(report, "coverage"), "notes"));
-    show_resources(field(report, "resources"));
-    show_suppressed(field(report, "suppressed"));
+    show_gaps(report->coverage.gaps);
+    show_notes(report->coverage.notes);
+    show_resources(&report->resources);
+    show_suppressed(report->suppressed);
 
-    Json *findings = field(report, "findings");
-    gsize low = all ? 0 : report_count(report, "low");
+    gsize low = all ? 0 : report_count(report, CONFIDENCE_LOW);
     g_autoptr(GPtrArray) flagged = report_list_flagged(report);
-    for (gsize i = 0; i + low < items_count(findings); i++) {
+    for (gsize i = 0; i + low < report->findings->len; i++) {
+        const StoredFinding *finding = report->findings->pdata[i];
         show("\n");
-        finding_show(item_at(findings, i), finding_take_call(item_at(findings, i), flagged));
+        finding_show(finding, report_take_flagged(flagged, finding));
     }
 
     guint shown = all ? flagged->len : MIN(flagged->len, STOPPED_SHOWN);
@@ -283,26 +277,26 @@ void report_show(Json *report, bool all)
     }
 }
 
-void report_summarise(Json *report, const char *store)
+void report_summarise(const Report *report, const char *store)
 {
-    Json *gravest = item_at(field(report, "findings"), 0);
-    Json *gaps = field(field(report, "coverage"), "gaps");
+    const StoredSession *first = report->sessions->pdata[0];
+    const StoredFinding *gravest =
+        report->verdict == VERDICT_FINDINGS ? report->findings->pdata[0] : NULL;
+    const GPtrArray *gaps = report->coverage.gaps;
+    g_autofree char *gap = gaps->len ? report_gap_line(gaps->pdata[0]) : NULL;
     g_autofree char *extent = describe_extent(report);
     g_autofree char *headline = report_headline(report);
-    g_autofree char *id = short_id(field_text(item_at(field(report, "sessions"), 0), "id"));
+
     g_autofree char *quoted = store ? shell_quote(store) : NULL;
-    bool concerns = streq(field_text(report, "verdict"), "findings");
+
     log_message("%s", extent);
-    if (concerns)
-        log_message("%s; %s: %s", headline, field_text(gravest, "kind"),
-                    field_text(gravest, "summary"));
-    else if (items_count(gaps))
-        log_message("degraded: %s", json_object_get_string(item_at(gaps, 0)));
+    if (gravest)
+        log_message("%s; %s: %s", headline, gravest->kind, gravest->summary);
+    else if (gap)
+        log_message("degraded: %s", gap);
     else
         log_message("%s", headline);
 
-    const char *session = concerns ? field_text(gravest, "session") : NULL;
-    g_autofree char *focus = session ? short_id(session) : NULL;
-    log_message("see: sudo sidelight report %s%s%s", focus ?: id, store ? " --store " : "",
-                quoted ?: "");
+    g_autofree char *id = short_id(gravest && gravest->session ? gravest->session : first->id);
+    log_message("see: sudo sidelight report %s%s%s", id, store ? " --store " : "", quoted ?: "");
 }

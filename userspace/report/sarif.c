@@ -3,7 +3,6 @@
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
 #include "userspace/probe/file_broker.h"
-#include "userspace/report/finding.h"
 #include "userspace/report/wording.h"
 
 static const struct {
@@ -59,10 +58,12 @@ static char *relative_file(const char *text, const char *folder)
 
 /* Code scanning wants a place for each result. Without a file of the project, that is its folder.
  */
-static Json *describe_location(Json *finding, const char *folder)
+static Json *describe_location(const StoredFinding *finding, const char *folder)
 {
-    g_autofree char *file = relative_file(field_text(field(finding, "cause"), "origin"), folder)
-        ?: relative_file(field_text(finding, "program"), folder) ?: relative_file(field_text(finding, "subject"), folder);
+    const char *candidates[] = {finding->cause.origin, finding->program, finding->subject};
+    g_autofree char *file = NULL;
+    for (gsize i = 0; !file && i < G_N_ELEMENTS(candidates); i++)
+        file = relative_file(candidates[i], folder);
     g_autofree char *uri = g_uri_escape_string(file ?: ".", "/", FALSE);
     Json *location =
         json_tokener_parse("{'physicalLocation':{'artifactLocation':{},'region':{'startLine':1}}}");
@@ -78,51 +79,58 @@ static void add_suppression(Json *result, const char *why)
     json_put_text(suppression, "justification", why);
 }
 
-static Json *describe_result(Json *finding, const char *folder)
+static const char *level_of(Confidence confidence)
 {
-    static const char *const levels[] = {"note", "warning", "error"};
+    if (confidence == CONFIDENCE_HIGH)
+        return "error";
+    return confidence == CONFIDENCE_MEDIUM ? "warning" : "note";
+}
+
+static Json *describe_result(const StoredFinding *finding, const char *folder)
+{
+
     static const char *const members[] = {"id",      "confidence", "state", "prevented",
                                           "session", "action",     "host"};
-    Json *cause = field(finding, "cause");
-    g_autofree char *text =
-        g_strconcat(field_text(finding, "summary") ?: field_text(finding, "title"),
-                    cause ? ". Cause: " : NULL, cause_origin(cause), NULL);
+    const StoredCause *cause = &finding->cause;
+    g_autofree char *text = g_strconcat(stored_finding_message(finding),
+                                        cause->id ? ". Cause: " : NULL, cause_origin(cause), NULL);
     Json *result = json_object_new_object();
-    json_put_copy(result, "ruleId", finding, "kind");
-    json_put_text(result, "level", levels[finding_severity(finding) - 2]);
+    json_put_text(result, "ruleId", finding->kind);
+    json_put_text(result, "level", level_of(finding->confidence));
     put_message(result, "message", text);
     json_push(json_put(result, "locations", json_object_new_array()),
               describe_location(finding, folder));
-    json_put_copy(json_put(result, "partialFingerprints", json_object_new_object()),
-                  "sidelightFinding/v1", finding, "id");
+    json_put_text(json_put(result, "partialFingerprints", json_object_new_object()),
+                  "sidelightFinding/v1", finding->id);
 
     Json *properties = json_put(result, "properties", json_object_new_object());
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        json_put_copy(properties, members[i], finding, members[i]);
+        json_put_copy(properties, members[i], finding->json, members[i]);
 
-    Json *records = field(finding, "triage");
-    g_autofree char *closed = finding_is_open(finding)
-                                  ? NULL
-                                  : triage_sentence(item_at(records, items_count(records) - 1));
-    if (closed || field(finding, "rule"))
-        add_suppression(result, closed ?: field_text(finding, "reason"));
+    const GPtrArray *records = finding->triage;
+    bool is_closed = !stored_finding_is_open(finding) && records->len > 0;
+    g_autofree char *closed = is_closed ? triage_sentence(records->pdata[records->len - 1]) : NULL;
+    if (closed || finding->rule)
+        add_suppression(result, closed ?: finding->reason);
     return result;
 }
 
 /* With a gap, an empty list of results does not mean that nothing happened. */
-static Json *describe_invocation(Json *gaps)
+static Json *describe_invocation(const GPtrArray *gaps)
 {
     Json *invocation = json_object_new_object();
-    json_put_flag(invocation, "executionSuccessful", items_count(gaps) == 0);
+    json_put_flag(invocation, "executionSuccessful", gaps->len == 0);
     Json *notifications =
         json_put(invocation, "toolExecutionNotifications", json_object_new_array());
-    for (gsize i = 0; i < items_count(gaps); i++)
+    EACH (const ReportGap, gap, gaps) {
+        g_autofree char *line = report_gap_line(gap);
         put_message(json_push(notifications, json_tokener_parse("{'level':'warning'}")), "message",
-                    json_object_get_string(item_at(gaps, i)));
+                    line);
+    }
     return invocation;
 }
 
-char *sarif_render(Json *report, const char *folder)
+char *sarif_render(const Report *report, const char *folder)
 {
     g_autoptr(Json) log = json_tokener_parse("{'$schema':'https://docs.oasis-open.org/sarif/sarif/"
                                              "v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json',"
@@ -131,14 +139,13 @@ char *sarif_render(Json *report, const char *folder)
                                              "'invocations':[],'results':[],'properties':{}}]}");
     Json *run = item_at(field(log, "runs"), 0);
     json_put(field(field(run, "tool"), "driver"), "rules", describe_rules());
-    json_push(field(run, "invocations"),
-              describe_invocation(field(field(report, "coverage"), "gaps")));
-    json_put_copy(field(run, "properties"), "verdict", report, "verdict");
+    json_push(field(run, "invocations"), describe_invocation(report->coverage.gaps));
+    json_put_text(field(run, "properties"), "verdict", verdict_names[report->verdict]);
 
-    Json *lists[] = {field(report, "findings"), field(report, "suppressed")};
+    const GPtrArray *lists[] = {report->findings, report->suppressed};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (gsize j = 0; j < items_count(lists[i]); j++)
-            json_push(field(run, "results"), describe_result(item_at(lists[i], j), folder));
+        EACH (const StoredFinding, finding, lists[i])
+            json_push(field(run, "results"), describe_result(finding, folder));
 
     g_autofree char *text = json_visible(log);
     return g_strconcat(text, "\n", NULL);

@@ -6,6 +6,7 @@
 #include "correlator/base/paths.h"
 #include "userspace/record/recorder.h"
 #include "userspace/report/terminal.h"
+#include "userspace/store/records/decision.h"
 
 /* Far more than any model's context holds. */
 #define REMEMBERED_BYTES ((gsize)32 << 20)
@@ -85,15 +86,16 @@ void scan_take_line(Scan *self, const char *harness, const char *path, Json *lin
                       "ts");
 }
 
-static void show_stop(Json *stop)
+static void show_stop(Json *object)
 {
-    bool blocked = streq(field_text(stop, "decision"), decision_names[DECISION_BLOCK]);
-    g_autofree char *call = text_brief(field_text(stop, "summary") ?: "", CALL_BYTES);
+    g_autoptr(StoredDecision) stop = stored_decision_new(object);
+    bool blocked = stop->kind == DECISION_BLOCK;
+    g_autofree char *call = text_brief(stop->summary ?: "", CALL_BYTES);
     show_tint(blocked ? TINT_RED : TINT_YELLOW);
     show("  %-12s", blocked ? "would block" : "would ask");
     show_tint(TINT_END);
-    show("%s: %s\n", field_text(stop, "tool"), call);
-    show("  %-12s%s\n", "", json_object_get_string(item_at(field(stop, "reasons"), 0)) ?: "");
+    show("%s: %s\n", stop->tool, call);
+    show("  %-12s%s\n", "", text_at(stop->reasons, 0) ?: "");
 }
 
 static void show_session(const Scan *self)

@@ -2,7 +2,6 @@
 
 #include "correlator/base/paths.h"
 #include "userspace/record/checkpoint.h"
-#include "userspace/report/finding.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
 
@@ -89,18 +88,16 @@ static bool note_sessions(Needs *needs, const Selection *selection, GError **err
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(Recorder) recorder = NULL;
     gint64 replayed = 0;
-    for (gsize i = 0; i < items_count(selection->sessions); i++) {
-        Json *stored = item_at(selection->sessions, i);
-        if (field_int(stored, "run") != replayed) {
-            replayed = field_int(stored, "run");
+    EACH (const StoredSession, stored, selection->sessions) {
+        if (stored->run != replayed) {
+            replayed = stored->run;
             g_clear_pointer(&recorder, recorder_free);
             recorder = replay_run(selection->store, replayed, lexicon, error);
         }
         if (!recorder)
             return false;
 
-        const Session *session =
-            correlator_session(recorder_correlator(recorder), field_text(stored, "id"));
+        const Session *session = correlator_session(recorder_correlator(recorder), stored->id);
         if (session)
             note_session(needs, session);
     }
@@ -115,17 +112,17 @@ static void append_setting(GString *out, const char *key, const GPtrArray *items
 
 /* Returns false if the finding's subject or program can't be written as policy. `agent` may be
  * NULL. */
-static bool append_suppression(GString *out, Json *finding, const char *agent)
+static bool append_suppression(GString *out, const StoredFinding *finding, const char *agent)
 {
-    const char *subject = field_text(finding, "subject");
-    const char *program = field_text(finding, "program");
-    const char *id = field_text(finding, "id");
-    bool names_are_plain = is_plain(id) && is_plain(field_text(finding, "kind"));
+    const char *subject = finding->subject;
+    const char *program = finding->program;
+    const char *id = finding->id;
+    bool names_are_plain = is_plain(id) && is_plain(finding->kind);
     if (!names_are_plain || !(subject || program) || (subject && !is_plain(subject)) ||
         (program && !is_plain(program)))
         return false;
 
-    g_string_append_printf(out, "[suppress %s]\nkind = %s\n", id, field_text(finding, "kind"));
+    g_string_append_printf(out, "[suppress %s]\nkind = %s\n", id, finding->kind);
     if (agent)
         g_string_append_printf(out, "agent = %s\n", agent);
     if (subject)
@@ -136,21 +133,21 @@ static bool append_suppression(GString *out, Json *finding, const char *agent)
     return true;
 }
 
-static void suggest_for_finding(GString *out, Json *finding, const char *agent)
+static void suggest_for_finding(GString *out, const StoredFinding *finding, const char *agent)
 {
-    const char *confidence = field_text(finding, "confidence");
+
     bool is_routine =
-        streq(confidence, "medium") && field(finding, "subject") && field(finding, "program");
-    if (!streq(confidence, "low") && !(is_routine && append_suppression(out, finding, agent)))
-        remark(out, "Not to be suppressed unread", field_text(finding, "summary"));
+        finding->confidence == CONFIDENCE_MEDIUM && finding->subject && finding->program;
+    if (stored_finding_counts(finding) && !(is_routine && append_suppression(out, finding, agent)))
+        remark(out, "Not to be suppressed unread", finding->summary);
 }
 
 /* Suppressing a leak would hide it, and the kernel would still refuse it. */
-static bool append_destination(GString *out, Json *finding, const Policy *policy)
+static bool append_destination(GString *out, const StoredFinding *finding, const Policy *policy)
 {
-    const char *subject = field_text(finding, "subject");
-    const char *host = finding_destination(finding);
-    if (!streq(field_text(finding, "kind"), "exfiltration") || !subject || !is_plain(host))
+    const char *subject = finding->subject;
+    const char *host = stored_finding_destination(finding);
+    if (!streq(finding->kind, "exfiltration") || !subject || !is_plain(host))
         return false;
 
     const char *home = "/home/user";
@@ -163,23 +160,25 @@ static bool append_destination(GString *out, Json *finding, const Policy *policy
 
 /* A rule is tried on each simple command, so only a line that is one, and is not cut, makes a rule.
  */
-static bool append_rule(GString *out, Json *finding)
+static bool append_rule(GString *out, const StoredFinding *finding)
 {
-    Json *said = field(finding, "said");
-    const char *command = field_text(said, "summary");
-    if (!streq(field_text(finding, "kind"), "injection_stopped") || !is_plain(command) ||
-        !is_one_of(field_text(said, "tool"), "Bash bash shell run_shell_command exec_command") ||
+    const StoredDecision *said = finding->said;
+    if (!said)
+        return false;
+    const char *command = said->summary;
+    if (!streq(finding->kind, "injection_stopped") || !is_plain(command) ||
+        !is_one_of(said->tool, "Bash bash shell run_shell_command exec_command") ||
         strpbrk(command, ";&|<>$`(){}?") || strstr(command, "…"))
         return false;
-    g_string_append_printf(out, "[rule %s]\ncommand = %s\ndecision = allow\n",
-                           field_text(finding, "id"), command);
+    g_string_append_printf(out, "[rule %s]\ncommand = %s\ndecision = allow\n", finding->id,
+                           command);
     return true;
 }
 
-char *suggestion_against(Json *finding, const Policy *policy)
+char *suggestion_against(const StoredFinding *finding, const Policy *policy)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    bool found = is_plain(field_text(finding, "id")) &&
+    bool found = is_plain(finding->id) &&
                  (append_destination(lines, finding, policy) || append_rule(lines, finding) ||
                   append_suppression(lines, finding, NULL));
     if (!found)
@@ -194,16 +193,17 @@ char *suggestion_for(const Selection *selection, GError **error)
     g_autoptr(GString) out = g_string_new(NULL);
     if (!note_sessions(&(Needs){scope, destinations, out}, selection, error))
         return NULL;
+    const StoredSession *first = selection->sessions->pdata[0];
     g_autofree char *agent =
-        g_strcanon(g_strdup(field_text(item_at(selection->sessions, 0), "agent")),
-                   G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@", '*');
+        g_strcanon(g_strdup(first->agent), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.:@", '*');
     if (scope->len || destinations->len)
         g_string_append_printf(out, "[agent %s]\n", agent);
     append_setting(out, "scope", scope);
     append_setting(out, "destinations", destinations);
-    g_autoptr(Json) report = report_build(selection, error);
-    for (gsize i = 0; i < items_count(field(report, "findings")); i++)
-        suggest_for_finding(out, item_at(field(report, "findings"), i), agent);
-    return report ? g_strdup(out->len ? out->str : "# The policy allowed all of that session.\n")
-                  : NULL;
+    g_autoptr(Report) report = report_build(selection, error);
+    if (!report)
+        return NULL;
+    EACH (const StoredFinding, finding, report->findings)
+        suggest_for_finding(out, finding, agent);
+    return g_strdup(out->len ? out->str : "# The policy allowed all of that session.\n");
 }

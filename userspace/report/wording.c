@@ -1,9 +1,7 @@
 #include "userspace/report/wording.h"
 
 #include "correlator/events/log_event.h"
-#include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
-#include "userspace/store/triage.h"
 
 /* Appends "COUNT NOUN STATE" unless the count is 0. `lead` goes before the first of a series. */
 static void append_count(GString *text, const char **lead, gint64 count, const char *noun,
@@ -18,57 +16,56 @@ static void append_count(GString *text, const char **lead, gint64 count, const c
     *lead = ", ";
 }
 
-static gint64 count_suppressed(Json *report)
+static gint64 count_suppressed(const Report *report)
 {
     gint64 count = 0;
-    for (gsize i = 0; i < items_count(field(report, "suppressed")); i++)
-        count += field_int(item_at(field(report, "suppressed"), i), "count");
+    EACH (const StoredFinding, finding, report->suppressed)
+        count += finding->count;
     return count;
 }
 
-char *report_headline(Json *report)
+char *report_headline(const Report *report)
 {
-    GString *text = g_string_new(field_text(report, "verdict"));
-    Json *coverage = field(report, "coverage");
+    GString *text = g_string_new(verdict_names[report->verdict]);
+    const Coverage *coverage = &report->coverage;
     const char *lead = ", with ";
-    if (streq(text->str, "findings")) {
-        gint64 high = report_count(report, "high");
-        gint64 medium = report_count(report, "medium");
+    if (report->verdict == VERDICT_FINDINGS) {
+        gint64 high = report_count(report, CONFIDENCE_HIGH);
+        gint64 medium = report_count(report, CONFIDENCE_MEDIUM);
         g_string_append_printf(text, ": %" G_GINT64_FORMAT " high, %" G_GINT64_FORMAT " medium",
                                high, medium);
         lead = "; ";
-        append_count(text, &lead, high + medium - report_count_open(report, "medium"), NULL,
-                     "closed");
+        append_count(text, &lead, high + medium - report_count_open(report, CONFIDENCE_MEDIUM),
+                     NULL, "closed");
     } else {
-        append_count(text, &lead, field_int(coverage, "stopped"), "call", "stopped");
-        append_count(text, &lead, field_int(coverage, "observed"), "call",
-                     "flagged but let through");
+        append_count(text, &lead, coverage->stopped, "call", "stopped");
+        append_count(text, &lead, coverage->observed, "call", "flagged but let through");
     }
     append_count(text, &lead, count_suppressed(report), "finding", "suppressed");
     return g_string_free(text, FALSE);
 }
 
-char *report_extent(Json *report)
+char *report_extent(const Report *report)
 {
-    Json *coverage = field(report, "coverage");
-    gint64 hosts = (gint64)items_count(field(report, "hosts"));
-    gint64 sessions = (gint64)items_count(field(report, "sessions"));
-    if (field(report, "hosts"))
+    const Coverage *coverage = &report->coverage;
+    gint64 hosts = report->fleet.host_count;
+    gint64 sessions = (gint64)items_count(report->fleet.sessions);
+    if (report->fleet.hosts)
         return g_strdup_printf("%" G_GINT64_FORMAT " session%s on %" G_GINT64_FORMAT " host%s",
                                sessions, plural(sessions), hosts, plural(hosts));
 
-    gint64 decisions = field_int(coverage, "decisions");
+    gint64 decisions = coverage->decisions;
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "%" G_GINT64_FORMAT " action%s, %" G_GINT64_FORMAT " stopped",
-                           decisions, plural(decisions), field_int(coverage, "stopped"));
+                           decisions, plural(decisions), coverage->stopped);
 
     const char *lead = ", ";
-    append_count(text, &lead, field_int(coverage, "approved"), NULL, "approved");
-    append_count(text, &lead, field_int(coverage, "observed"), NULL, "flagged but let through");
-    if (field_text(coverage, "backend"))
-        g_string_append_printf(text, "; %s kernel events, %s lost (%s)",
-                               field_text(coverage, "events"), field_text(coverage, "lost"),
-                               field_text(coverage, "backend"));
+    append_count(text, &lead, coverage->approved, NULL, "approved");
+    append_count(text, &lead, coverage->observed, NULL, "flagged but let through");
+    if (coverage->backend)
+        g_string_append_printf(
+            text, "; %" G_GINT64_FORMAT " kernel events, %" G_GINT64_FORMAT " lost (%s)",
+            coverage->events, coverage->lost, coverage->backend);
     return g_string_free(text, FALSE);
 }
 
@@ -77,56 +74,55 @@ static const char *state_in_words(const char *state)
     return streq(state, TRIAGE_FALSE_ALARM) ? "false alarm" : state;
 }
 
-char *finding_title(Json *finding)
+char *finding_title(const StoredFinding *finding)
 {
-    GString *text = g_string_new(field_text(finding, "kind"));
-    const char *state = field_text(finding, "state");
-    if (field_flag(finding, "prevented"))
+    GString *text = g_string_new(finding->kind);
+    const char *state = finding->state;
+    if (finding->prevented)
         g_string_append(text, ", prevented");
     if (state && !streq(state, TRIAGE_OPEN))
         g_string_append_printf(text, " (%s)", state_in_words(state));
     return g_string_free(text, FALSE);
 }
 
-char *evidence_sentence(Json *evidence, const char *action)
+char *evidence_sentence(const StoredEvidence *evidence, const char *action)
 {
-    const char *what = field_text(evidence, "text") ?: field_text(evidence, "kind") ?: "";
-    const char *other = field_text(evidence, "action");
-    GString *text = g_string_new(field_text(evidence, "program"));
-    if (field(evidence, "pid"))
-        g_string_append_printf(text, " (pid %s) ", field_text(evidence, "pid"));
+    const char *what = evidence->text ?: evidence->kind ?: "";
+    const char *other = evidence->action;
+    GString *text = g_string_new(evidence->program);
+    if (evidence->has_pid)
+        g_string_append_printf(text, " (pid %" G_GINT64_FORMAT ") ", evidence->pid);
     else
         g_string_append(text, ": ");
 
-    if (field(evidence, "bytes") && g_str_has_prefix(what, "sent data"))
-        g_string_append_printf(text, "sent %s B%s", field_text(evidence, "bytes"),
+    if (evidence->bytes && g_str_has_prefix(what, "sent data"))
+        g_string_append_printf(text, "sent %" G_GINT64_FORMAT " B%s", evidence->bytes,
                                what + strlen("sent data"));
     else
         g_string_append(text, what);
 
     /* Evidence that has left its host has no text. */
-    const char *object = field_text(evidence, "path") ?: field_text(evidence, "address");
-    if (!field(evidence, "text") && object)
+    const char *object = evidence->path ?: evidence->address;
+    if (!evidence->text && object)
         g_string_append_printf(text, " %s", object);
-    if (field_int(evidence, "count") > 1 && !field(evidence, "bytes"))
-        g_string_append_printf(text, ", %s times", field_text(evidence, "count"));
+    if (evidence->count > 1 && !evidence->bytes)
+        g_string_append_printf(text, ", %" G_GINT64_FORMAT " times", evidence->count);
     if (other && !streq(other, action))
         g_string_append_printf(text, ", in action %s", short_step_id(other));
-    if (field_flag(evidence, "ambiguous"))
+    if (evidence->ambiguous)
         g_string_append(text, " (joined by time alone, among several calls)");
     return g_string_free(text, FALSE);
 }
 
-char *triage_sentence(Json *record)
+char *triage_sentence(const TriageRecord *record)
 {
-    const char *note = field_text(record, "note");
-    return g_strdup_printf("%s marked it %s%s%s", field_text(record, "by"),
-                           state_in_words(field_text(record, "state")), note ? ": " : "",
-                           note ?: "");
+    const char *note = record->note;
+    return g_strdup_printf("%s marked it %s%s%s", record->by, state_in_words(record->state),
+                           note ? ": " : "", note ?: "");
 }
 
-const char *cause_origin(Json *cause)
+const char *cause_origin(const StoredCause *cause)
 {
-    const char *origin = field_text(cause, "origin");
-    return origin && *origin ? origin : source_in_words(field_text(cause, "source"));
+    const char *origin = cause->origin;
+    return origin && *origin ? origin : source_in_words(cause->source);
 }

@@ -8,27 +8,26 @@
 #define PAGE_BYTES ((gsize)512 << 10)
 #define ENTRY_BYTES 256
 
-static bool may_see(const CommandRequest *request, Json *session)
+static bool may_see(const CommandRequest *request, const StoredSession *session)
 {
-    return request->is_operator ||
-           (session && field_int(session, "uid") == request->incoming->peer->uid);
+    return request->is_operator || session->uid == request->incoming->peer->uid;
 }
 
 void store_request_sessions(CommandRequest *request)
 {
     gint64 run = field_int(request->fields, "run");
     bool own_latest = run == LATEST_RUN && !request->is_operator;
-    g_autoptr(Json) all =
+    g_autoptr(GPtrArray) all =
         store_sessions(request->worker->store, own_latest ? EVERY_RUN : run,
                        field_text(request->fields, "prefix"), command_request_error(request));
     Json *visible = json_put(request->reply, "sessions", json_object_new_array());
-    for (gsize i = 0; i < items_count(all); i++) {
-        Json *session = item_at(all, i);
+    for (gsize i = 0; i < (all ? all->len : 0); i++) {
+        const StoredSession *session = all->pdata[i];
         if (!may_see(request, session))
             continue;
-        if (own_latest && field_int(item_at(visible, 0), "run") != field_int(session, "run"))
+        if (own_latest && field_int(item_at(visible, 0), "run") != session->run)
             visible = json_put(request->reply, "sessions", json_object_new_array());
-        json_push(visible, json_object_get(session));
+        json_push(visible, stored_session_to_json(session));
     }
     command_request_finish(request);
 }
@@ -46,11 +45,13 @@ typedef struct {
 static GHashTable *find_own_runs(const CommandRequest *request, gint64 run)
 {
     GHashTable *own = g_hash_table_new(NULL, NULL);
-    g_autoptr(Json) sessions =
+    g_autoptr(GPtrArray) sessions =
         store_sessions(request->worker->store, MAX(run, EVERY_RUN), NULL, NULL);
-    for (gsize i = 0; i < items_count(sessions); i++)
-        if (may_see(request, item_at(sessions, i)))
-            g_hash_table_add(own, GSIZE_TO_POINTER(field_int(item_at(sessions, i), "run")));
+    if (!sessions)
+        return own;
+    EACH (const StoredSession, session, sessions)
+        if (may_see(request, session))
+            g_hash_table_add(own, GSIZE_TO_POINTER(session->run));
     return own;
 }
 
@@ -126,7 +127,8 @@ void store_request_triage(CommandRequest *request)
     Triage triage = {field_text(fields, "finding") ?: "", field_text(fields, "state"),
                      is_root ? field_text(fields, "by") ?: "root" : request->account.name,
                      field_text(fields, "note")};
-    json_put(request->reply, "finding",
-             triage_store(request->worker->store, &triage, command_request_error(request)));
+    g_autoptr(StoredFinding) finding =
+        triage_store(request->worker->store, &triage, command_request_error(request));
+    json_put(request->reply, "finding", finding ? json_object_get(finding->json) : NULL);
     command_request_finish(request);
 }

@@ -128,8 +128,8 @@ static bool look_through(Store *store, Pass *pass, GHashTable *visible_runs, GEr
 
 static int earliest_first(const void *a, const void *b)
 {
-    gint64 one = field_int(*(Json *const *)a, "started");
-    gint64 other = field_int(*(Json *const *)b, "started");
+    gint64 one = (*(const StoredSession *const *)a)->started;
+    gint64 other = (*(const StoredSession *const *)b)->started;
     return (one > other) - (one < other);
 }
 
@@ -137,16 +137,16 @@ static Json *list_found(Search *search, GPtrArray *sessions)
 {
     Json *results = json_object_new_array();
     g_ptr_array_sort(sessions, earliest_first);
-    EACH (Json, session, sessions) {
-        const char *id = field_text(session, "id");
+    EACH (const StoredSession, session, sessions) {
+        const char *id = session->id;
         Json *matches = search_matches_of(search, id);
         if (!matches)
             continue;
 
         Json *result = json_push(results, json_object_new_object());
-        json_put_copy(result, "session", session, "id");
-        json_put_copy(result, "agent", session, "agent");
-        json_put_time(result, "started", field_int(session, "started"));
+        json_put_text(result, "session", session->id);
+        json_put_text(result, "agent", session->agent);
+        json_put_time(result, "started", session->started);
         json_put(result, "matches", matches);
         g_hash_table_remove(search->found, id);
     }
@@ -156,22 +156,20 @@ static Json *list_found(Search *search, GPtrArray *sessions)
 Json *search_store(Store *store, const SearchQuery *query, gint64 uid, GError **error)
 {
     g_autoptr(Search) search = search_new(query, error);
-    g_autoptr(Json) all = search ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
+    g_autoptr(GPtrArray) all = search ? store_sessions(store, EVERY_RUN, NULL, error) : NULL;
     if (!all)
         return NULL;
 
     g_autoptr(GPtrArray) visible = g_ptr_array_new();
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
-    for (gsize i = 0; i < items_count(all); i++) {
-        Json *session = item_at(all, i);
-        gint64 run = field_int(session, "run");
-        if (uid >= 0 && field_int(session, "uid") != uid)
+    EACH (StoredSession, session, all) {
+        gint64 run = session->run;
+        if (uid >= 0 && session->uid != uid)
             continue;
         g_ptr_array_add(visible, session);
         g_hash_table_add(runs, GSIZE_TO_POINTER(run));
-        g_hash_table_insert(ids, place_of(run, field_int(session, "number")),
-                            (char *)field_text(session, "id"));
+        g_hash_table_insert(ids, place_of(run, session->number), (char *)session->id);
     }
     if (!look_through(store, &(Pass){search, ids}, runs, error))
         return NULL;

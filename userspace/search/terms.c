@@ -1,6 +1,8 @@
 #include "userspace/search/terms.h"
 
 #include "correlator/base/redaction.h"
+#include "correlator/events/kernel_event.h"
+#include "userspace/store/records/decision.h"
 #include "userspace/store/terms.h"
 
 #define BLOCK_BYTES ((gsize)256 << 10)
@@ -124,53 +126,61 @@ static bool needs_parsing(const char *line, gsize length, void *data)
     return path == NULL;
 }
 
-static void add_command_line(Extraction *self, Json *exec)
-{
-    g_autoptr(GString) line = g_string_new(NULL);
-    Json *argv = field(exec, "argv");
-    for (gsize i = 0; i < items_count(argv); i++)
-        g_string_append_printf(line, "%s%s", i ? " " : "",
-                               json_object_get_string(item_at(argv, i)));
-    add_term(self, TERM_COMMAND,
-             self->source->programs_only ? field_text(exec, "path") : line->str);
-}
-
-static bool take_event(Json *event, void *data)
+static bool take_event(Json *line, void *data)
 {
     Extraction *self = data;
-    const char *host = field_text(event, "host");
-    add_term(self, TERM_PATH, field_text(event, "path"));
-    add_term(self, TERM_PATH, field_text(event, "to") ?: field_text(event, "script"));
-    add_term(self, TERM_HOST, streq(host, "unknown") ? NULL : host);
-    add_term(self, TERM_HOST, field_text(event, "address"));
-    if (field(event, "argv"))
-        add_command_line(self, event);
+    g_autoptr(KernelEvent) event = kernel_event_read(line);
+    if (!event)
+        return true;
+
+    /* For a look-up, `other` is the resolver and not a path. */
+    add_term(self, TERM_PATH, event->path);
+    add_term(self, TERM_PATH, event->kind == KERNEL_NAME ? NULL : event->other);
+    add_term(self, TERM_HOST, streq(event->host, "unknown") ? NULL : event->host);
+    add_term(self, TERM_HOST, event->address);
+    g_autofree char *command = event->argv ? g_strjoinv(" ", event->argv) : NULL;
+    if (command)
+        add_term(self, TERM_COMMAND, self->source->programs_only ? event->path : command);
     return true;
 }
 
-/* A decision from format 1 has only its summary. */
-static void take_call(Extraction *self, Json *decision)
+/* `decision` may be NULL. One from a store of format 1 has only its summary to search. */
+static void take_call(Extraction *self, const StoredDecision *decision)
 {
-    Json *touches = field(decision, "touches");
-    add_terms(self, TERM_PATH, field(touches, "paths"));
-    add_terms(self, TERM_HOST, field(touches, "hosts"));
-    if (!self->source->programs_only && field(decision, "tool"))
+    if (!decision)
+        return;
+    add_terms(self, TERM_PATH, decision->touches.paths);
+    add_terms(self, TERM_HOST, decision->touches.hosts);
+    if (!self->source->programs_only && decision->tool)
         add_term(self, TERM_COMMAND,
-                 touches ? field_text(touches, "command") : field_text(decision, "summary"));
+                 decision->touches.are_known ? decision->touches.command : decision->summary);
 }
 
+static char *key_of_call(const Entry *entry, const char *id)
+{
+    return g_strdup_printf("%d %s", entry->session, id ?: "");
+}
+
+static void take_answer(Extraction *self, const Entry *entry)
+{
+    g_autoptr(Json) body = entry_object(entry);
+    StoredAnswer answer = stored_answer_read(body);
+    g_autofree char *key = key_of_call(entry, answer.action);
+    if (answer.granted)
+        take_call(self, g_hash_table_lookup(self->stopped, key));
+}
+
+/* A call that was stopped did nothing, so it is indexed only if an approval follows. */
 static void take_decision(Extraction *self, const Entry *entry)
 {
     g_autoptr(Json) body = entry_object(entry);
-    bool is_answer = streq(entry->kind, "answer");
-    g_autofree char *key = g_strdup_printf("%d %s", entry->session,
-                                           field_text(body, is_answer ? "action" : "id") ?: "");
-    if (is_answer && field_flag(body, "granted"))
-        take_call(self, g_hash_table_lookup(self->stopped, key));
-    else if (streq(entry->kind, "stopped") && field_flag(body, "enforced"))
-        g_hash_table_insert(self->stopped, g_steal_pointer(&key), g_steal_pointer(&body));
-    else if (!is_answer)
-        take_call(self, body);
+    StoredDecision *decision = stored_decision_new(body);
+    if (streq(entry->kind, "stopped") && decision->enforced) {
+        g_hash_table_insert(self->stopped, key_of_call(entry, decision->id), decision);
+        return;
+    }
+    take_call(self, decision);
+    stored_decision_free(decision);
 }
 
 static bool take_entry(const Entry *entry, void *data)
@@ -179,6 +189,8 @@ static bool take_entry(const Entry *entry, void *data)
     self->current = blocks_of(self, entry->session);
     if (streq(entry->kind, "kernel"))
         entry_each_wanted_object(entry, needs_parsing, take_event, self);
+    else if (streq(entry->kind, "answer"))
+        take_answer(self, entry);
     else
         take_decision(self, entry);
 
@@ -200,8 +212,8 @@ static bool take_entry(const Entry *entry, void *data)
 bool terms_extract(Store *store, TermSource *source, EntryFunc *take, void *data, GError **error)
 {
     g_autoptr(GHashTable) sessions = g_hash_table_new_full(NULL, NULL, NULL, blocks_free);
-    g_autoptr(GHashTable) stopped =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_free);
+    g_autoptr(GHashTable) stopped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                                          (GDestroyNotify)stored_decision_free);
     Extraction extraction = {source, take, data, sessions, stopped};
     Query query = {source->run, EVERY_SESSION, "kernel allowed stopped answer", source->after};
     source->stopped_early = false;

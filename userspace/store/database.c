@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "userspace/store/file.h"
-#include "userspace/store/upkeep.h"
 
 #define APPLICATION_ID 0x53644c74 /* "SdLt" */
 #define BUSY_MILLISECONDS 2000

@@ -54,7 +54,7 @@ GByteArray *parts_read(Store *self, const Entry *entry);
 
 /* remote.c */
 bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, GError **error);
-Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error);
+GPtrArray *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error);
 Json *remote_state(Store *self, const char *family, const char *name, GError **error);
 
 /*

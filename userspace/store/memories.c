@@ -1,4 +1,5 @@
 #include "userspace/store/memories.h"
+#include "userspace/store/records/memory.h"
 
 #define SHOWN_ID_BYTES 9
 #define ID_DIGITS 16
@@ -28,7 +29,7 @@ Json *memories_of_line(Store *store, guint32 uid, const char *line)
 static char *choose_id(Store *store, guint32 uid, const MemoryProposal *proposal)
 {
     g_autoptr(Json) earlier = proposal->path ? memories_of_line(store, uid, proposal->text) : NULL;
-    bool earlier_stands = streq(field_text(earlier, "trust"), "untrusted") &&
+    bool earlier_stands = streq(stored_memory_read(earlier).trust, "untrusted") &&
                           proposal->provenance != PROVENANCE_USER_DIRECT;
     if (proposal->path && !earlier_stands)
         return id_of_line(proposal->text);
@@ -65,15 +66,19 @@ static int by_time(const void *a, const void *b)
     return g_strcmp0(field_text(*(Json *const *)a, "ts"), field_text(*(Json *const *)b, "ts"));
 }
 
-static bool is_concerned(Json *entry, const char *verb, const char *agent, const char *id)
+static bool is_concerned(Json *object, const char *verb, const char *agent, const char *id)
 {
-    bool of_file = field(entry, "path") != NULL;
-    bool in_force =
-        (!field(entry, "reason") || field(entry, "trusted_at")) && !field(entry, "revoked_at");
-    if (id ? !g_str_has_prefix(field_text(entry, "id") ?: "", id)
-           : agent && !streq(field_text(entry, "agent"), agent))
+    StoredMemory entry = stored_memory_read(object);
+    if (id && !g_str_has_prefix(entry.id ?: "", id))
         return false;
-    return !is_one_of(verb, "list load") || (in_force && !of_file);
+    if (!id && agent && !streq(entry.agent, agent))
+        return false;
+    if (!is_one_of(verb, "list load"))
+        return true;
+
+    /* A harness reads its memory files itself, so their lines are not served. */
+    bool in_force = (!entry.reason || entry.trusted_at) && !entry.revoked_at;
+    return in_force && !entry.path;
 }
 
 static bool amend(Store *store, const char *family, Json *entries, bool trusts, GError **error)
@@ -85,7 +90,7 @@ static bool amend(Store *store, const char *family, Json *entries, bool trusts, 
     json_object_object_del(entry, trusts ? "revoked_at" : "trusted_at");
     json_put_time(entry, trusts ? "trusted_at" : "revoked_at", g_get_real_time());
     json_put_text(entry, "trust", trusts ? "trusted" : "untrusted");
-    return store_put_state(store, family, field_text(entry, "id"), entry, error);
+    return store_put_state(store, family, stored_memory_read(entry).id, entry, error);
 }
 
 Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *agent, const char *id,
@@ -108,7 +113,8 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
     json_object_array_sort(entries, by_time);
     for (gsize i = 0; streq(verb, "load") && i < items_count(entries); i++) {
         Json *each = item_at(entries, i);
-        g_autofree char *wrapped = memory_wrap(field_text(each, "text"), memories_provenance(each));
+        g_autofree char *wrapped =
+            memory_wrap(stored_memory_read(each).text, memories_provenance(each));
         json_put_text(each, "wrapped", wrapped);
     }
     return !amends || amend(store, family, entries, streq(verb, "trust"), error)
@@ -116,13 +122,14 @@ Json *memories_serve(Store *store, guint32 uid, const char *verb, const char *ag
                : NULL;
 }
 
-Provenance memories_provenance(Json *entry)
+Provenance memories_provenance(Json *object)
 {
-    if (field(entry, "revoked_at"))
+    StoredMemory entry = stored_memory_read(object);
+    if (entry.revoked_at)
         return PROVENANCE_TOOL;
-    if (field(entry, "trusted_at"))
+    if (entry.trusted_at)
         return PROVENANCE_USER_DIRECT;
-    return provenance_named(field_text(entry, "provenance"));
+    return provenance_named(entry.provenance);
 }
 
 Json *memories_as_input(Json *entry)
@@ -134,12 +141,12 @@ Json *memories_as_input(Json *entry)
         json_put_copy(planted, members[i], entry, members[i]);
 
     /* People read an input's id, and a line's is a long hash. */
-    const char *id = field_text(entry, "id");
-    g_autofree char *name = g_strndup(id, field(entry, "path") ? SHOWN_ID_BYTES : strlen(id));
+    StoredMemory stored = stored_memory_read(entry);
+    g_autofree char *name = g_strndup(stored.id, stored.path ? SHOWN_ID_BYTES : strlen(stored.id));
     return log_event_write(&(LogEvent){
         LOG_INPUT,
         .id = name,
-        .text = field_text(entry, "text"),
+        .text = stored.text,
         .input = {SOURCE_MEMORY, .provenance = provenance_names[memories_provenance(entry)],
                   .planted = planted},
     });

@@ -154,7 +154,25 @@ static Statement *select_sessions(Store *self, gint64 run, const char *prefix, G
     return database_prepare(self, error, SESSIONS "run = ?" OLDEST_FIRST, "i", run);
 }
 
-Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error)
+static StoredSession *session_of_row(const Reader *reader, Statement *row)
+{
+    StoredSession session = {
+        .run = sqlite3_column_int64(row, 0),
+        .number = sqlite3_column_int(row, 1),
+        .id = (const char *)sqlite3_column_text(row, 2),
+        .agent = (const char *)sqlite3_column_text(row, 3),
+        .parent =
+            sqlite3_column_type(row, 4) == SQLITE_NULL ? NO_PARENT : sqlite3_column_int(row, 4),
+        .started = sqlite3_column_int64(row, 5),
+        .uid = sqlite3_column_int64(row, 6),
+        .has_ended = sqlite3_column_type(row, 7) != SQLITE_NULL,
+        .ended = sqlite3_column_int64(row, 7),
+    };
+    session.live = !session.has_ended && database_run_is_held(reader, session.run);
+    return stored_session_new(&session);
+}
+
+GPtrArray *store_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
     if (self->remote)
         return remote_sessions(self, run, prefix, error);
@@ -164,24 +182,10 @@ Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error
     g_autoptr(Reader) reader = run == OPEN_RUNS ? self : reader_borrow(self);
     STORE_LOCKED(reader);
     GError *failure = NULL;
-    g_autoptr(Json) sessions = json_object_new_array();
+    g_autoptr(GPtrArray) sessions = stored_sessions_new();
     Statement *rows = select_sessions(reader, run, prefix, &failure);
-    while (database_step(reader, rows, &failure)) {
-        Json *session = json_push(sessions, json_object_new_object());
-        bool ended = sqlite3_column_type(rows, 7) != SQLITE_NULL;
-        json_put_int(session, "run", sqlite3_column_int64(rows, 0));
-        json_put_int(session, "number", sqlite3_column_int64(rows, 1));
-        json_put_text(session, "id", (const char *)sqlite3_column_text(rows, 2));
-        json_put_text(session, "agent", (const char *)sqlite3_column_text(rows, 3));
-        if (sqlite3_column_type(rows, 4) != SQLITE_NULL)
-            json_put_int(session, "parent", sqlite3_column_int64(rows, 4));
-        json_put_int(session, "started", sqlite3_column_int64(rows, 5));
-        json_put_int(session, "uid", sqlite3_column_int64(rows, 6));
-        if (ended)
-            json_put_int(session, "ended", sqlite3_column_int64(rows, 7));
-        json_put_flag(session, "live",
-                      !ended && database_run_is_held(reader, sqlite3_column_int64(rows, 0)));
-    }
+    while (database_step(reader, rows, &failure))
+        g_ptr_array_add(sessions, session_of_row(reader, rows));
     return database_propagate(failure, error) ? g_steal_pointer(&sessions) : NULL;
 }
 

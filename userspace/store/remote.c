@@ -33,12 +33,16 @@ bool remote_each(Store *self, const Query *query, EntryFunc *visit, void *data, 
     }
 }
 
-Json *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error)
+GPtrArray *remote_sessions(Store *self, gint64 run, const char *prefix, GError **error)
 {
     Json *request = client_request_new("sessions");
     json_put_int(request, "run", run);
     json_put_text(request, "prefix", prefix);
-    return ask_for(self, request, "sessions", error);
+    g_autoptr(Json) objects = ask_for(self, request, "sessions", error);
+    GPtrArray *sessions = objects ? stored_sessions_new() : NULL;
+    for (gsize i = 0; i < items_count(objects); i++)
+        g_ptr_array_add(sessions, stored_session_from_json(item_at(objects, i)));
+    return sessions;
 }
 
 Json *remote_state(Store *self, const char *family, const char *name, GError **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/base/json.h"
+#include "userspace/store/records/session.h"
 
 #define SYSTEM_STORE "/var/lib/sidelight/store.db"
 
@@ -42,6 +43,9 @@ Store *store_open_file(int fd, const char *path, GError **error);
 
 /* From now on, any thread may use the store, and no file is opened any more. */
 bool store_share(Store *self, guint readers, GError **error);
+
+/* Merges the log into the file and empties it, unless another process is using the store. */
+void store_empty_log(Store *self);
 
 void store_close(Store *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
@@ -96,11 +100,8 @@ bool store_each(Store *self, const Query *query, EntryFunc *visit, void *data, G
 /* Sets `object` to that of the first entry, or to NULL if there is none or it is damaged. */
 bool store_first(Store *self, Query query, Json **object, GError **error);
 
-/*
- * The sessions of `run` whose id starts with `prefix` (which may be NULL), oldest first, as objects
- * with run, number, id, agent, parent, started, uid, ended and live.
- */
-Json *store_sessions(Store *self, gint64 run, const char *prefix, GError **error);
+/* The StoredSessions of `run` whose id starts with `prefix`, which may be NULL, oldest first. */
+GPtrArray *store_sessions(Store *self, gint64 run, const char *prefix, GError **error);
 
 /* An object that maps the names in a family to their bodies. `name` may be NULL. */
 Json *store_state(Store *self, const char *family, const char *name, GError **error);

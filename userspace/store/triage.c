@@ -10,7 +10,7 @@ const char *const triage_states[] = {TRIAGE_FALSE_ALARM, "resolved", TRIAGE_OPEN
 typedef struct {
     const char *id;
     char *pattern; /* with which its text starts */
-    Json *finding;
+    StoredFinding *finding;
     gint64 run;
     int session;
     bool is_ambiguous;
@@ -19,15 +19,15 @@ typedef struct {
 static bool take_if_meant(const Entry *entry, void *data)
 {
     Lookup *lookup = data;
-    g_autoptr(Json) finding =
+    g_autoptr(Json) body =
         g_str_has_prefix(entry->text, lookup->pattern) ? entry_object(entry) : NULL;
-    if (!finding)
+    if (!body)
         return true;
 
-    lookup->is_ambiguous |=
-        lookup->finding && !streq(field_text(lookup->finding, "id"), field_text(finding, "id"));
-    json_object_put(lookup->finding);
-    lookup->finding = g_steal_pointer(&finding);
+    StoredFinding *finding = stored_finding_new(body);
+    lookup->is_ambiguous |= lookup->finding && !streq(lookup->finding->id, finding->id);
+    g_clear_pointer(&lookup->finding, stored_finding_free);
+    lookup->finding = finding;
     lookup->run = entry->run;
     lookup->session = entry->session;
     return true;
@@ -43,15 +43,7 @@ static bool look_up(Store *store, Query query, Lookup *lookup, GError **error)
     return done;
 }
 
-/* All that makes a finding graver than it was. */
-static char *gravity_of(Json *finding)
-{
-    return g_strdup_printf("%s %s%s", field_text(finding, "confidence"),
-                           field_text(finding, "kind"),
-                           field_flag(finding, "prevented") ? ", prevented" : "");
-}
-
-Json *triage_record_new(const Triage *triage, Json *finding, GError **error)
+Json *triage_record_new(const Triage *triage, const StoredFinding *finding, GError **error)
 {
     if (!triage->state || !g_strv_contains(triage_states, triage->state)) {
         fail(error, "a finding's state is false-alarm, resolved or open");
@@ -62,15 +54,9 @@ Json *triage_record_new(const Triage *triage, Json *finding, GError **error)
         return NULL;
     }
 
-    g_autofree char *gravity = gravity_of(finding);
-    Json *record = json_object_new_object();
-    json_put_copy(record, "finding", finding, "id");
-    json_put_time(record, "ts", g_get_real_time());
-    json_put_text(record, "state", triage->state);
-    json_put_text(record, "by", triage->by);
-    json_put_text(record, "note", triage->note);
-    json_put_text(record, "was", gravity);
-    return record;
+    g_autofree char *gravity = stored_finding_gravity(finding);
+    return triage_record_to_json(&(TriageRecord){finding->id, g_get_real_time(), triage->state,
+                                                 triage->by, triage->note, gravity});
 }
 
 static bool check_found(const Lookup *lookup, GError **error)
@@ -80,13 +66,13 @@ static bool check_found(const Lookup *lookup, GError **error)
                     lookup->id);
     if (lookup->is_ambiguous)
         return fail(error, "several findings start with \"%s\"; give more of the id", lookup->id);
-    if (field(lookup->finding, "merged_into"))
+    if (lookup->finding->merged_into)
         return fail(error, "that finding has become part of %s; name that one",
-                    field_text(lookup->finding, "merged_into"));
+                    lookup->finding->merged_into);
     return true;
 }
 
-Json *triage_store(Store *store, const Triage *triage, GError **error)
+StoredFinding *triage_store(Store *store, const Triage *triage, GError **error)
 {
     if (strlen(triage->finding) < ID_START_MIN) {
         fail(error, "give at least %d characters of the finding's id", ID_START_MIN);
@@ -95,7 +81,7 @@ Json *triage_store(Store *store, const Triage *triage, GError **error)
 
     Lookup lookup = {triage->finding};
     bool searched = look_up(store, (Query){EVERY_RUN, EVERY_SESSION}, &lookup, error);
-    g_autoptr(Json) finding = lookup.finding;
+    g_autoptr(StoredFinding) finding = lookup.finding;
     g_autoptr(Json) record =
         searched && check_found(&lookup, error) ? triage_record_new(triage, finding, error) : NULL;
     if (!record)
@@ -103,14 +89,13 @@ Json *triage_store(Store *store, const Triage *triage, GError **error)
 
     json_put_int(record, "number", lookup.session);
     const char *text = object_text(record);
-    store_append(store, &(Entry){0, 0, (int)lookup.run, TRIAGE_KIND, field_time(record, "ts"), 1,
-                                 text, strlen(text)});
+    store_append(store, &(Entry){0, 0, (int)lookup.run, TRIAGE_KIND,
+                                 triage_record_read(record).time, 1, text, strlen(text)});
     g_autoptr(Json) records =
         store_commit(store, error) ? triage_records(store, lookup.run, error) : NULL;
     if (!records)
         return NULL;
-    triage_apply(finding, records);
-    json_put_int(finding, "run", lookup.run);
+    stored_finding_apply_triage(finding, records);
     return g_steal_pointer(&finding);
 }
 
@@ -130,29 +115,10 @@ Json *triage_records(Store *store, gint64 run, GError **error)
     return g_steal_pointer(&records);
 }
 
-void triage_apply(Json *finding, Json *records)
-{
-    static const char *const shown[] = {"finding", "ts", "state", "by", "note", "was"};
-    g_autofree char *gravity = gravity_of(finding);
-    json_put_text(finding, "state", TRIAGE_OPEN);
-    json_object_object_del(finding, TRIAGE_KIND);
-    for (gsize i = 0; i < items_count(records); i++) {
-        Json *record = item_at(records, i);
-        if (!streq(field_text(record, "finding"), field_text(finding, "id")))
-            continue;
-
-        Json *list = json_ensure_array(finding, TRIAGE_KIND);
-        Json *copy = json_push(list, json_object_new_object());
-        for (gsize j = 0; j < G_N_ELEMENTS(shown); j++)
-            json_put_copy(copy, shown[j], record, shown[j]);
-        bool stands = streq(field_text(record, "was"), gravity);
-        json_put_text(finding, "state", stands ? field_text(record, "state") : TRIAGE_OPEN);
-    }
-}
-
 Json *triage_finding_of(Store *store, gint64 run, Json *record, GError **error)
 {
-    Lookup lookup = {field_text(record, "finding") ?: "none"};
+    Lookup lookup = {triage_record_read(record).finding ?: "none"};
     look_up(store, (Query){run, (int)field_int(record, "number")}, &lookup, error);
-    return lookup.finding;
+    g_autoptr(StoredFinding) finding = lookup.finding;
+    return finding ? json_object_get(finding->json) : NULL;
 }

@@ -6,11 +6,10 @@
  */
 #pragma once
 
+#include "userspace/store/records/finding.h"
 #include "userspace/store/store.h"
 
 #define TRIAGE_KIND "triage"
-#define TRIAGE_OPEN "open"
-#define TRIAGE_FALSE_ALARM "false-alarm"
 #define TRIAGE_NOTE_BYTES_MAX 4096
 
 extern const char *const triage_states[];
@@ -24,19 +23,13 @@ typedef struct {
 } Triage;
 
 /* The record of a decision about `finding`. Fails if the state or the note is not acceptable. */
-Json *triage_record_new(const Triage *triage, Json *finding, GError **error);
+Json *triage_record_new(const Triage *triage, const StoredFinding *finding, GError **error);
 
-/* Stores a decision. Returns the finding as it then is, with its `run`. */
-Json *triage_store(Store *store, const Triage *triage, GError **error);
+/* Stores a decision. Returns the finding in its new state. */
+StoredFinding *triage_store(Store *store, const Triage *triage, GError **error);
 
-/* The records about a run, oldest first. */
+/* An array of the records about a run, oldest first. */
 Json *triage_records(Store *store, gint64 run, GError **error);
-
-/*
- * Gives a finding its `state`, and as `triage` those of the records that are about it. One that has
- * become graver since it was closed is open again.
- */
-void triage_apply(Json *finding, Json *records);
 
 /* The latest version of the finding that a record is about, or NULL if its run has been removed. */
 Json *triage_finding_of(Store *store, gint64 run, Json *record, GError **error);

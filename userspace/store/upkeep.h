@@ -25,6 +25,3 @@ bool store_prune(Store *self, const Retention *retention, ClockReading now, Micr
 /* For a shared store, whose commits leave this work to the caller: copies the log into the file. */
 bool store_needs_merge(const Store *self);
 void store_merge_log(Store *self);
-
-/* Leaves the file whole by itself, unless somebody else is using it. */
-void store_empty_log(Store *self);

@@ -119,10 +119,10 @@ static void close_abandoned(const WorkerContext *worker, gint64 run, const RunIn
 }
 
 /* Returns whether the run is carried on. */
-static bool take_over(GHashTable *trees, const Resumed *common, Json *stored)
+static bool take_over(GHashTable *trees, const Resumed *common, const StoredSession *stored)
 {
     WorkerContext *worker = common->worker;
-    gint64 run = field_int(stored, "run");
+    gint64 run = stored->run;
     g_autoptr(Json) first_line = stream_first_line(worker->store, run, NULL);
     RunInfo info = run_info_read(first_line);
     if (info.sensor != sensor_reader_instance(worker->sensor) ||
@@ -145,12 +145,12 @@ static bool take_over(GHashTable *trees, const Resumed *common, Json *stored)
 guint resumption_resume(WatchTable *table, WorkerContext *worker, bool wary)
 {
     Resumed common = {worker, .suspended = take_suspended_note(worker), .wary = wary};
-    g_autoptr(Json) sessions = store_sessions(worker->store, OPEN_RUNS, NULL, NULL);
+    g_autoptr(GPtrArray) sessions = store_sessions(worker->store, OPEN_RUNS, NULL, NULL);
     g_autoptr(GHashTable) trees = g_hash_table_new(NULL, NULL);
     guint count = 0;
-    for (gsize i = 0; i < items_count(sessions); i++)
-        if (!field_flag(item_at(sessions, i), "live"))
-            count += take_over(trees, &common, item_at(sessions, i));
+    for (gsize i = 0; sessions && i < sessions->len; i++)
+        if (!((const StoredSession *)sessions->pdata[i])->live)
+            count += take_over(trees, &common, sessions->pdata[i]);
     worker_context_commit(worker, NULL);
 
     GHashTableIter each;

@@ -43,23 +43,21 @@ static CallEvents *call_named(Writer *self, const char *action)
     return call;
 }
 
-static void note_flagged_calls(Writer *self, Json *report)
+static void note_flagged_calls(Writer *self, const Report *report)
 {
-    for (gsize i = 0; i < items_count(field(report, "stopped")); i++)
-        call_named(self, field_text(item_at(field(report, "stopped"), i), "id"))->is_flagged = true;
+    EACH (const StoredDecision, decision, report->flagged)
+        call_named(self, decision->id)->is_flagged = true;
 
-    for (gsize i = 0; i < items_count(field(report, "findings")); i++) {
-        Json *evidence = field(item_at(field(report, "findings"), i), "evidence");
-        for (gsize j = 0; j < items_count(evidence); j++)
-            if (field(item_at(evidence, j), "action"))
-                call_named(self, field_text(item_at(evidence, j), "action"))->is_flagged = true;
-    }
+    EACH (const StoredFinding, finding, report->findings)
+        EACH (const StoredEvidence, piece, finding->evidence)
+            if (piece->action)
+                call_named(self, piece->action)->is_flagged = true;
 }
 
-static gint64 index_of_fact(Writer *self, Json *event)
+static gint64 index_of_fact(Writer *self, const StoredEvent *event)
 {
-    const char *kind = field_text(event, "kind") ?: "";
-    gint64 parent = field_int(event, "parent");
+    const char *kind = event->kind ?: "";
+    gint64 parent = event->parent;
     g_autofree char *detail = event_detail(event);
     g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT " %s %s", parent, kind, detail);
     void *known;
@@ -96,21 +94,21 @@ static bool has_room_for(const char *line, gsize length, void *data)
     return fits;
 }
 
-static bool add_event(Json *event, void *data)
+static bool add_event(Json *line, void *data)
 {
     Writer *self = data;
-    Row row = {field_int(event, "ts") / 1000, field_int(event, "pid"),
-               call_named(self, field_text(event, "action"))->index};
+    StoredEvent event = stored_event_read(line);
+    Row row = {event.time / 1000, event.pid, call_named(self, event.action)->index};
     g_string_append_printf(
         self->rows,
         "%s%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT,
         self->rows->len ? "," : "", row.milliseconds - self->last.milliseconds,
-        row.pid - self->last.pid, row.call - self->last.call, index_of_fact(self, event));
+        row.pid - self->last.pid, row.call - self->last.call, index_of_fact(self, &event));
     self->last = row;
     return true;
 }
 
-static bool add_batch(const Entry *entry, Json *session, void *data)
+static bool add_batch(const Entry *entry, const StoredSession *session, void *data)
 {
     return !session || entry_each_wanted_object(entry, has_room_for, add_event, data);
 }
@@ -131,7 +129,7 @@ static Json *describe_calls(GHashTable *calls)
     return all;
 }
 
-bool page_events_append(GString *page, const Selection *session, Json *report, gsize room,
+bool page_events_append(GString *page, const Selection *session, const Report *report, gsize room,
                         GError **error)
 {
     g_autoptr(GHashTable) calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

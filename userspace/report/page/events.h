@@ -8,11 +8,11 @@
  */
 #pragma once
 
-#include "userspace/report/selection.h"
+#include "userspace/report/report.h"
 
 /*
  * It takes about `room` bytes. Past that, events are left out: first those of files, and last those
  * of the calls that `report` flags.
  */
-bool page_events_append(GString *page, const Selection *session, Json *report, gsize room,
+bool page_events_append(GString *page, const Selection *session, const Report *report, gsize room,
                         GError **error);

@@ -1,12 +1,15 @@
 #include "userspace/report/page/index.h"
 
+#include "correlator/events/run_info.h"
 #include "correlator/policy/policy.h"
-#include "userspace/report/purpose.h"
+#include "userspace/report/summary.h"
 #include "userspace/report/terminal.h"
 #include "userspace/report/wording.h"
 
 static void copy_members(Json *to, Json *from, const char *names)
 {
+    if (!json_object_is_type(from, json_type_object))
+        return;
     json_object_object_foreach (from, name, value)
         if (value && is_one_of(name, names))
             json_put(to, name, json_object_get(value));
@@ -19,62 +22,59 @@ static void put_made(Json *to, const char *name, char *text)
     g_free(text);
 }
 
-static void add_sentences(Json *shown, Json *finding)
+static void add_sentences(Json *shown, const StoredFinding *finding)
 {
     Json *evidence = json_put(shown, "evidence", json_object_new_array());
-    for (gsize i = 0; i < items_count(field(finding, "evidence")); i++) {
-        Json *piece = item_at(field(finding, "evidence"), i);
+    EACH (const StoredEvidence, piece, finding->evidence) {
         Json *line = json_push(evidence, json_object_new_object());
-        copy_members(line, piece, "ts action");
-        put_made(line, "text", evidence_sentence(piece, field_text(finding, "action")));
+        copy_members(line, piece->json, "ts action");
+        put_made(line, "text", evidence_sentence(piece, finding->action));
     }
 
     Json *triage = json_put(shown, "triage", json_object_new_array());
-    for (gsize i = 0; i < items_count(field(finding, "triage")); i++) {
-        Json *record = item_at(field(finding, "triage"), i);
+    EACH (const TriageRecord, record, finding->triage) {
         Json *line = json_push(triage, json_object_new_object());
-        copy_members(line, record, "ts");
+        json_put_time(line, "ts", record->time);
         put_made(line, "text", triage_sentence(record));
     }
 }
 
-static void add_findings(Json *to, Json *findings)
+static void add_findings(Json *to, const GPtrArray *findings)
 {
-    for (gsize i = 0; i < items_count(findings); i++) {
-        Json *finding = item_at(findings, i);
+    EACH (const StoredFinding, finding, findings) {
         Json *shown = json_push(to, json_object_new_object());
-        copy_members(shown, finding,
+        copy_members(shown, finding->json,
                      "id confidence state ts session host action also next said rule reason count "
                      "container pod");
-        json_put_text(shown, "summary",
-                      field_text(finding, "summary") ?: field_text(finding, "title"));
+        json_put_text(shown, "summary", stored_finding_message(finding));
         put_made(shown, "title", finding_title(finding));
         add_sentences(shown, finding);
-        if (!field(finding, "cause"))
+        if (!finding->cause.id)
             continue;
 
         Json *cause = json_put(shown, "cause", json_object_new_object());
-        copy_members(cause, field(finding, "cause"), "id trust excerpt planted");
-        json_put_text(cause, "origin", cause_origin(field(finding, "cause")));
+        copy_members(cause, finding->cause.json, "id trust excerpt planted");
+        json_put_text(cause, "origin", cause_origin(&finding->cause));
     }
 }
 
-static void add_verdict(Json *to, Json *report)
+static void add_verdict(Json *to, const Report *report)
 {
-    json_put_copy(to, "verdict", report, "verdict");
+    json_put_text(to, "verdict", verdict_names[report->verdict]);
     put_made(to, "headline", report_headline(report));
     put_made(to, "extent", report_extent(report));
-    json_put_copy(to, "gaps", field(report, "coverage"), "gap_details");
-    json_put_copy(to, "notes", field(report, "coverage"), "notes");
+    json_put(to, "gaps", report_gaps_to_json(report->coverage.gaps));
+    if (!report->fleet.hosts)
+        json_put_texts(to, "notes", report->coverage.notes);
 }
 
-static Json *index_new(Json *report)
+static Json *index_new(const Report *report)
 {
     Json *index = json_object_new_object();
     add_verdict(index, report);
     Json *findings = json_put(index, "findings", json_object_new_array());
-    add_findings(findings, field(report, "findings"));
-    add_findings(findings, field(report, "suppressed"));
+    add_findings(findings, report->findings);
+    add_findings(findings, report->suppressed);
     json_put(index, "sessions", json_object_new_array());
     return index;
 }
@@ -90,40 +90,43 @@ static Json *add_session(Json *index, Json *about)
 /* That of the latest run. */
 static bool add_threshold(Json *index, const Selection *last, GError **error)
 {
+    const StoredSession *session = last->sessions->pdata[0];
     g_autoptr(Json) run = NULL;
-    if (!store_first(last->store,
-                     (Query){field_int(item_at(last->sessions, 0), "run"), WHOLE_RUN, "run"}, &run,
-                     error))
+    if (!store_first(last->store, (Query){session->run, WHOLE_RUN, "run"}, &run, error))
         return false;
 
-    g_autoptr(Policy) policy = policy_new(field_text(run, "policy"), "policy", NULL);
+    g_autoptr(Policy) policy = policy_new(run_info_read(run).policy, "policy", NULL);
     if (policy)
         json_put_score(index, "threshold", policy->gate.threshold);
     return true;
 }
 
-Json *page_index_new(Json *report, const GPtrArray *sessions, const GPtrArray *reports,
+Json *page_index_new(const Report *report, const GPtrArray *sessions, const GPtrArray *reports,
                      GError **error)
 {
     g_autoptr(Json) index = index_new(report);
     for (guint i = 0; i < sessions->len; i++) {
         const Selection *session = sessions->pdata[i];
-        Json *shown = add_session(index, item_at(field(reports->pdata[i], "sessions"), 0));
+        const StoredSession *first = session->sessions->pdata[0];
+        g_autoptr(Json) about = report_session_to_json(first);
+        Json *shown = add_session(index, about);
         add_verdict(shown, reports->pdata[i]);
-        json_put_int(shown, "runs", (gint64)items_count(session->sessions));
-        if (!purpose_add(shown, session->store, item_at(session->sessions, 0), error))
+        json_put_int(shown, "runs", session->sessions->len);
+        g_auto(Purpose) purpose = {0};
+        if (!purpose_read(&purpose, session->store, first, error))
             return NULL;
+        purpose_put(&purpose, shown);
     }
     return add_threshold(index, sessions->pdata[sessions->len - 1], error) ? g_steal_pointer(&index)
                                                                            : NULL;
 }
 
-Json *page_index_of_fleet(Json *report)
+Json *page_index_of_fleet(const Report *report)
 {
     Json *index = index_new(report);
-    json_put_copy(index, "hosts", report, "hosts");
-    for (gsize i = 0; i < items_count(field(report, "sessions")); i++) {
-        Json *session = item_at(field(report, "sessions"), i);
+    json_put(index, "hosts", json_object_get(report->fleet.hosts));
+    for (gsize i = 0; i < items_count(report->fleet.sessions); i++) {
+        Json *session = item_at(report->fleet.sessions, i);
         json_put_copy(add_session(index, session), "gaps", session, "gap_details");
     }
     return index;

@@ -35,12 +35,11 @@ static GPtrArray *split_by_session(const Selection *selection)
 {
     GPtrArray *sessions = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    for (gsize i = 0; i < items_count(selection->sessions); i++) {
-        Json *session = item_at(selection->sessions, i);
-        const char *id = field_text(session, "id");
+    EACH (const StoredSession, session, selection->sessions) {
+        const char *id = session->id;
         const Selection *earlier = g_hash_table_lookup(by_id, id);
         if (earlier) {
-            json_push(earlier->sessions, json_object_get(session));
+            g_ptr_array_add(earlier->sessions, stored_session_ref(session));
             continue;
         }
         g_ptr_array_add(sessions, selection_of_session(selection->store, session));
@@ -51,9 +50,9 @@ static GPtrArray *split_by_session(const Selection *selection)
 
 static GPtrArray *build_reports(const GPtrArray *sessions, GError **error)
 {
-    g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func(object_free);
+    g_autoptr(GPtrArray) reports = g_ptr_array_new_with_free_func((GDestroyNotify)report_free);
     EACH (const Selection, session, sessions) {
-        Json *report = report_build(session, error);
+        Report *report = report_build(session, error);
         if (!report)
             return NULL;
         g_ptr_array_add(reports, report);
@@ -89,7 +88,7 @@ static bool append_events(GString *page, const GPtrArray *sessions, const GPtrAr
     return true;
 }
 
-static bool count_line(const Entry *entry, Json *session, void *count)
+static bool count_line(const Entry *entry, const StoredSession *session, void *count)
 {
     ++*(gsize *)count;
     return true;
@@ -126,7 +125,8 @@ static bool append_steps(GString *page, const Selection *selection, const GPtrAr
     return true;
 }
 
-static bool append_data(GString *page, const Selection *selection, Json *report, GError **error)
+static bool append_data(GString *page, const Selection *selection, const Report *report,
+                        GError **error)
 {
     if (!selection) {
         g_autoptr(Json) index = page_index_of_fleet(report);
@@ -144,7 +144,7 @@ static bool append_data(GString *page, const Selection *selection, Json *report,
            append_steps(page, selection, sessions, reports, error);
 }
 
-char *page_render(const Selection *selection, Json *report, GError **error)
+char *page_render(const Selection *selection, const Report *report, GError **error)
 {
     g_autofree char *nonce = g_uuid_string_random();
     g_autoptr(GString) page = g_string_new(NULL);

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "userspace/report/selection.h"
+#include "userspace/report/report.h"
 
 /* `selection` is NULL for a fleet's report, whose calls and events are on its hosts. */
-char *page_render(const Selection *selection, Json *report, GError **error);
+char *page_render(const Selection *selection, const Report *report, GError **error);

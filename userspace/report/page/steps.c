@@ -21,7 +21,8 @@ bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error)
 {
     g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
     EACH (const Step, step, history->steps) {
-        if (!step->is_decision || !(step->is_flagged || history_findings_of(history, step->id)))
+        if (!step->is_decision ||
+            !(step->is_flagged || history_findings_of(history, step->id)->len))
             continue;
         if (!favour(history, step->origin, done, pool, error) ||
             !favour(history, step, done, pool, error) ||
@@ -31,34 +32,42 @@ bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error)
     return true;
 }
 
-static void describe_flagged(Json *shown, Json *decision)
+static void put_if_set(Json *shown, const char *name, const char *text)
 {
-    static const char *const members[] = {"outcome", "reasons", "answers", "signals"};
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        json_put_copy(shown, members[i], decision, members[i]);
+    if (text)
+        json_put_text(shown, name, text);
+}
+
+static void describe_flagged(Json *shown, const StoredDecision *decision)
+{
+    static const char *const lists[] = {"reasons", "answers", "signals"};
+    json_put_text(shown, "outcome", call_outcome_names[decision->outcome]);
+    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
+        json_put_copy(shown, lists[i], decision->json, lists[i]);
     g_autofree char *how = call_how_to_allow(decision);
-    if (how)
-        json_put_text(shown, "allow", how);
+    put_if_set(shown, "allow", how);
 }
 
 /* What most calls have is left out: that they were allowed, and scores of 0. */
-static void describe_decision(Json *shown, const Step *step, Json *decision)
+static void describe_decision(Json *shown, const Step *step)
 {
-    static const char *const members[] = {"summary", "trust", "excerpt", "approved_by"};
-    json_put_text(shown, "tool", field_text(decision, "tool") ?: field_text(decision, "event"));
-    for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
-        json_put_copy(shown, members[i], decision, members[i]);
-    if (field_number(decision, "drift") > 0)
-        json_put_copy(shown, "drift", decision, "drift");
-    if (field_number(decision, "anomaly") > 0)
-        json_put_copy(shown, "anomaly", decision, "anomaly");
+    g_autoptr(StoredDecision) decision = step_decision(step);
+    json_put_text(shown, "tool", decision->tool ?: decision->event);
+    put_if_set(shown, "summary", decision->summary);
+    put_if_set(shown, "trust", decision->trust);
+    put_if_set(shown, "excerpt", decision->excerpt);
+    put_if_set(shown, "approved_by", decision->approved_by);
+    if (decision->drift > 0)
+        json_put_score(shown, "drift", decision->drift);
+    if (decision->anomaly > 0)
+        json_put_score(shown, "anomaly", decision->anomaly);
     if (step->is_flagged)
         describe_flagged(shown, decision);
 }
 
 static Json *describe(const Step *step)
 {
-    g_autoptr(Json) stored = step_describe(step);
+
     Json *shown = json_object_new_object();
     json_put_text(shown, "id", step->id);
     json_put_int(shown, "time", step->time / 1000);
@@ -70,12 +79,12 @@ static Json *describe(const Step *step)
         json_put_int(shown, "bytes", (gint64)step->text->whole_length);
 
     if (step->is_decision) {
-        describe_decision(shown, step, stored);
+        describe_decision(shown, step);
         return shown;
     }
-    json_put_text(shown, "source",
-                  field_text(stored, "path") ?: source_in_words(field_text(stored, "source")));
-    if (is_one_of(field_text(stored, "source"), "user_turn system_prompt"))
+    g_auto(StoredInput) input = step_input(step);
+    json_put_text(shown, "source", input.path ?: source_in_words(input.source));
+    if (is_one_of(input.source, "user_turn system_prompt"))
         json_put_flag(shown, "prompt", true);
     return shown;
 }
