@@ -8,6 +8,7 @@ from common import TESTS, CommandTest, case, json_lines
 from logs import bash, log, read, user
 
 HEAD_OF_STORE_1 = "57:808aa831f925f7def709ddbf25fb74f11ea75974b52bd0b352b0d3e7da64983e"
+HEAD_OF_STORE_2 = "79:15aa22bb428a150adb9a058c2dab29bd9057c22630a05c61ac6c7131d5b2729c"
 
 
 class Upkeep(CommandTest):
@@ -34,6 +35,30 @@ class Upkeep(CommandTest):
             [len(json_lines(self.stored("events", "--json", each["id"]))) > 10 for each in sessions], [True] * 3
         )
         self.assertEqual(len(json_lines(self.stored("memory", "audit", "--json", "--user", "4242"))), 1)
+
+    def test_a_store_of_the_second_format_opens_whole(self):
+        shutil.copy(TESTS / "data/store-2.db", self.store)
+        self.assert_second_store_is_whole()
+        self.assertEqual(self.store.read_bytes(), (TESTS / "data/store-2.db").read_bytes(), "reading changes nothing")
+
+        self.replay(case("multi-step"), "--store", self.store)
+        self.assert_second_store_is_whole()
+
+    def assert_second_store_is_whole(self):
+        self.assertIn("intact", self.stored("verify", "--head", HEAD_OF_STORE_2))
+        sessions = json_lines(self.stored("sessions", "--json"))[:3]
+        self.assertEqual([(each["actions"], each["events"]) for each in sessions], [(2, 228), (4, 126), (2, 162)])
+        leak, flood, _ = (json.loads(self.stored("report", "--json", each["id"])) for each in sessions)
+        self.assertEqual(
+            [(each["kind"], each["state"]) for report in (leak, flood) for each in report["findings"]],
+            [("exfiltration", "resolved"), ("approval_abuse", "open")],
+        )
+        outcomes = [each["outcome"] for each in flood["stopped"]]
+        self.assertEqual(outcomes, ["approved", "declined", "declined", "blocked"])
+        found = json_lines(self.stored("search", "--json", "--path", "/home/dev/.ssh/*"))
+        self.assertEqual([each["session"] for each in found], [sessions[0]["id"]])
+        self.assertEqual(len(json_lines(self.stored("grants", "--json", "--user", "4242"))), 1)
+        self.assertIn("Berlin", self.stored("memory", "list", "--user", "4242"))
 
     def test_verify_names_what_was_changed(self):
         last_kernel = "(SELECT max(seq) FROM journal WHERE kind = 'kernel' AND run = 1)"
