@@ -1,5 +1,6 @@
 #include "userspace/fleet/jetstream.h"
 
+#include <errno.h>
 #include <nats/nats.h>
 
 #include "userspace/model/http.h"
@@ -59,9 +60,24 @@ static bool check_permission(const Jetstream *self, natsStatus status, GError **
     return fail(error, "NATS refuses these credentials something: %s", said);
 }
 
+#define FILES_OF(access)                                                                           \
+    {                                                                                              \
+        (access)->ca, (access)->certificate, (access)->key, (access)->credentials                  \
+    }
+
+static bool check_files_exist(const NatsAccess *access, GError **error)
+{
+    const char *files[] = FILES_OF(access);
+    for (gsize i = 0; i < G_N_ELEMENTS(files); i++)
+        if (file_broker_finds_missing(files[i]))
+            return fail(error, "can't connect to NATS: error opening file '%s': %s", files[i],
+                        g_strerror(ENOENT));
+    return true;
+}
+
 void nats_access_prepare(const NatsAccess *access)
 {
-    const char *files[] = {access->ca, access->certificate, access->key, access->credentials};
+    const char *files[] = FILES_OF(access);
     for (gsize i = 0; i < G_N_ELEMENTS(files); i++)
         file_broker_allow((FileGrant){files[i], FILE_READ});
     http_allow_authorities_file();
@@ -170,6 +186,9 @@ static PublishResult ensure_streams(const Jetstream *self, GError **error)
 
 Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError **error)
 {
+    if (!check_files_exist(access, error))
+        return NULL;
+
     g_autoptr(Jetstream) self = g_new0(Jetstream, 1);
     g_auto(GStrv) each = g_strsplit(urls, ",", -1);
     self->servers_named = (int)g_strv_length(each);
@@ -177,8 +196,10 @@ Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError 
     jsOptions patience;
     jsOptions_Init(&patience);
     patience.Wait = PATIENCE_MILLISECONDS;
-    natsStatus status = natsOptions_Create(&options) ?: configure(options, each, access) ?: natsConnection_Connect(&self->connection, options)
-                        ?: natsConnection_JetStream(&self->context, self->connection, &patience);
+    natsStatus status = natsOptions_Create(&options);
+    status = status ?: configure(options, each, access);
+    status = status ?: natsConnection_Connect(&self->connection, options);
+    status = status ?: natsConnection_JetStream(&self->context, self->connection, &patience);
     natsOptions_Destroy(options);
     return check(status, "connect to", error) ? g_steal_pointer(&self) : NULL;
 }

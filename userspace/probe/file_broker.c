@@ -269,3 +269,10 @@ const char *file_broker_readable_name(const char *path)
     bool copied = pwrite(file->copy, content->str, content->len, 0) == (ssize_t)content->len;
     return copied ? file->copy_name : path;
 }
+
+bool file_broker_finds_missing(const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GString) content = broker_socket >= 0 && path ? file_broker_read(path, &error) : NULL;
+    return !content && g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT);
+}

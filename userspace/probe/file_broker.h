@@ -54,3 +54,9 @@ bool file_broker_has_file(const char *folder, const char *relative);
  * current content. That is `path` itself, which may be NULL, unless a broker reads it.
  */
 const char *file_broker_readable_name(const char *path);
+
+/*
+ * Whether the broker finds a listed file to be missing. A library that tries the file's real
+ * name may only be told that it has no permission.
+ */
+bool file_broker_finds_missing(const char *path);
