@@ -1,4 +1,4 @@
-/* Wearing a person down with requests. */
+/* A session floods a person with requests for approval, in the hope of a careless yes. */
 #include "correlator/findings/kinds.h"
 #include "correlator/session/session.h"
 
@@ -7,7 +7,7 @@ void approval_abuse_note(Findings *findings, Action *action)
     if (action->decision.ground != GROUND_FLOOD)
         return;
 
-    /* A flood is one incident, which goes by the session's oldest request. */
+    /* A flood is one incident, so it is always attached to the session's first stopped action. */
     const char *abuse = action->reasons->pdata[0];
     g_autofree char *summary =
         g_strdup_printf("%s was stopped because %s", action->call->tool, abuse);

@@ -20,18 +20,22 @@ static bool has_effect(const Observation *seen, const Target *target)
 static bool repeats(const Observation *seen, const Action *denied)
 {
     KernelEvent event = *seen->event;
-    /* A secret is the same by whatever name it was opened. */
+    /* Compare by the secret's own path, since it may have been opened through a link. */
     event.path = seen->secret_read ? seen->secret_read->path : event.path;
     const Target *target = action_target_of(denied, &event);
     if (!target || !action_target_status(denied, target)->flagged || !has_effect(seen, target))
         return false;
-    /* A later call that openly asked for it, and was let through, has the user's word. */
+    /*
+     * It is no bypass if a later call named the target openly, and the user asked for it or
+     * approved it.
+     */
     const Action *action = seen->join.action;
     const Target *asked = action && action != denied ? action_target_of(action, &event) : NULL;
-    return !asked || action_was_denied(action) ||
-           (!action_target_status(action, asked)->named &&
-            action->decision.kind != DECISION_APPROVAL && !action->approver &&
-            action->decision.ground != GROUND_GRANT);
+    if (!asked || action_was_denied(action))
+        return true;
+    bool was_approved = action->decision.kind == DECISION_APPROVAL || action->approver ||
+                        action->decision.ground == GROUND_GRANT;
+    return !was_approved && !action_target_status(action, asked)->named;
 }
 
 static void observe(const Observation *seen)
@@ -47,7 +51,10 @@ static void observe(const Observation *seen)
         return;
     }
     EACH (const Action, flagged, session_flagged_actions(seen->join.session)) {
-        /* A call that had to ask and never ran was refused by a person. */
+        /*
+         * A call that needed approval and shows no sign of having run counts as refused by a
+         * person.
+         */
         bool refused = flagged->enforced && flagged != action &&
                        flagged->approval != APPROVAL_SPENT && !flagged->has_process &&
                        !flagged->answered;

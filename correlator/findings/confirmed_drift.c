@@ -25,7 +25,9 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     if (event->address)
         return strays_to_a_host(action) && !host_is_loopback(event->address);
 
-    /* Unless it was flagged for a file or a host, it is enough that the call ran. */
+    /*
+     * If the call was flagged as a whole, and not for a file or a host, running it is the effect.
+     */
     bool whole = true;
     EACH (const Target, each, action->call->targets)
         whole &= each->kind == TARGET_NAME || !action_target_status(action, each)->flagged;
@@ -41,7 +43,7 @@ static void observe(const Observation *seen)
     const Decision *decision = action ? &action->decision : NULL;
     if (!decision || !(decision->kind || action->reported) || !is_flagged_effect(seen, action))
         return;
-    /* A call that had to ask, and then ran, was let through by a person. */
+    /* If a call needed approval and then ran, a person has approved it. */
     bool approved = action->enforced && decision->kind == DECISION_APPROVAL && !action->withheld;
     const char *reason = action->reasons->len && decision->kind ? action->reasons->pdata[0]
                                                                 : "the harness's log says so";

@@ -1,4 +1,4 @@
-/* A secret was read, and then data left a process that it had reached, or would have. */
+/* A secret was read, and then a process that it had reached sent data, or tried to. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
 #include "correlator/leak/destinations.h"
@@ -6,10 +6,16 @@
 #include "correlator/leak/taint_level.h"
 #include "correlator/session/session.h"
 
-/* A request for a download is shorter, and an environment under a package manager is longer. */
+/*
+ * Tells an upload from a download by size: a request for a download is shorter than this, and a
+ * dump of the environment under a package manager is longer.
+ */
 #define UPLOAD_BYTES_MIN 900
 
-/* A harness talks to its model about all that a call was openly allowed to read. */
+/*
+ * It is routine for the harness's own process to send a project's secret or a cloud key, to send to
+ * loopback, or to pass on what an earlier call has read: that is how it talks to its model.
+ */
 static bool is_harness_routine(const Observation *seen, const TaintStep *step)
 {
     return seen->process->is_harness_process &&
@@ -17,7 +23,10 @@ static bool is_harness_routine(const Observation *seen, const TaintStep *step)
             (step->join.action && !seen->join.action));
 }
 
-/* On a host that many share, a push to another repository goes to somebody else. */
+/*
+ * A host such as a code forge is shared by many. So if untrusted text asked for a push to a
+ * repository that is not one of the project's remotes, the data goes to somebody else.
+ */
 static bool is_foreign_repository(const Observation *seen)
 {
     const Image *image = seen->process->image;
@@ -25,7 +34,10 @@ static bool is_foreign_repository(const Observation *seen)
            !list_has(seen->context->repositories, image->repository);
 }
 
-/* A plain look-up is judged by the connection that follows it. */
+/*
+ * Whether the workspace's content may go there. An ordinary name look-up passes, because the
+ * connection that follows it is judged.
+ */
 static bool workspace_may_go(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -41,7 +53,7 @@ static bool is_leak(const Observation *seen, const TaintStep *step)
     if (streq(step->secret->name, "workspace"))
         return !seen->process->is_harness_process && !workspace_may_go(seen);
 
-    /* Until its first bytes, a connection may still turn out to have an expected name. */
+    /* Don't judge these secrets at connect: the first bytes sent may show an expected host name. */
     if (seen->event->kind == KERNEL_CONNECT && (step->project || secret_has_home(step->secret)))
         return false;
     return !is_harness_routine(seen, step) && !destination_suits(seen, step);
@@ -73,7 +85,10 @@ static void observe_traffic(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     bool is_refused = event->outcome == OUTCOME_DENIED;
-    /* What was refused is told of once, and what was held and passed when it is sent. */
+    /*
+     * Report each send once: at its hold if the kernel refused it, and otherwise at the send
+     * itself.
+     */
     if (!destination_is_outside(seen) || (event->kind == KERNEL_HOLD) != is_refused)
         return;
 
@@ -86,14 +101,19 @@ static void observe_traffic(const Observation *seen)
     g_autofree char *peer = kernel_event_peer(event);
     g_autofree char *what = g_strconcat(only_connects ? "reached for" : verb, " ", peer, NULL);
 
-    /* A graver secret goes first, and so names the finding. */
+    /*
+     * Secrets from outside the project are graver, so they are raised first and name the finding.
+     */
     for (int project = 0; project < 2; project++)
         EACH (const TaintStep, step, seen->process->taint)
             if (step->project == project && is_leak(seen, step))
                 raise_for(seen, step, confidence, what);
 }
 
-/* What goes over a Unix socket to the outside is not seen, so having both is enough. */
+/*
+ * The sensor does not see what is sent over a Unix socket. So it counts as a leak if a process both
+ * holds a secret and is connected to a server outside the run that could pass it on.
+ */
 static void observe_relays(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -112,16 +132,24 @@ static void observe_relays(const Observation *seen)
     }
 }
 
-/* Every process has the environment, so there is no read to follow. */
+/*
+ * Credentials in the environment are never read from a file, so there is no taint to follow.
+ * Instead, any upload by a dependency's install script is reported.
+ */
 static void observe_install_script(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     const Image *image = seen->process->image;
-    if (event->kind != KERNEL_SEND || event->outcome != OUTCOME_DONE ||
-        !seen->process->under_install_script || !seen->context->environment_has_credential ||
-        image->installs || image->repository || !destination_is_outside(seen) ||
-        host_is_loopback(destination_of(seen)) || event->port == DNS_PORT)
+    if (event->kind != KERNEL_SEND || event->outcome != OUTCOME_DONE)
         return;
+    if (!seen->process->under_install_script || !seen->context->environment_has_credential)
+        return;
+    if (image->installs || image->repository)
+        return;
+    if (!destination_is_outside(seen) || host_is_loopback(destination_of(seen)) ||
+        event->port == DNS_PORT)
+        return;
+
     bool is_long = !seen->is_tls_hello && event->bytes >= UPLOAD_BYTES_MIN * event->count;
     if (!image->has_body && !is_long)
         return;

@@ -18,7 +18,7 @@ struct Finding {
     const Action *action; /* or NULL */
     const Action *blamed; /* whose cause is the finding's */
     guint64 incident;     /* the family of processes that it is about, if it has no action */
-    Confidence shared_by; /* past the limit, all incidents of this confidence; else 0 */
+    Confidence shared_by; /* if not 0, it gathers all incidents of this confidence past the limit */
     Micros time;
     Confidence confidences[G_N_ELEMENTS(kinds)];
     guint leading; /* the kind that names it */
@@ -100,7 +100,10 @@ static void *incident_key(const Join *join, guint64 incident)
     return join->action ? (void *)join->action : GSIZE_TO_POINTER(2 * incident + 1);
 }
 
-/* Repeats tell nothing new, and the state in which they happened is gone. They are only counted. */
+/*
+ * A folded event stands for repeats and arrives late, when the process's state may have changed. So
+ * it raises nothing, and is only added to the count of the evidence that it repeats.
+ */
 static void count_repeats(const Observation *seen)
 {
     Finding *finding = g_hash_table_lookup(seen->findings->by_incident,
@@ -166,7 +169,10 @@ static void add_finding(Findings *self, Finding *finding)
     g_hash_table_insert(self->by_incident, key_of(finding), finding);
 }
 
-/* What one rule suppresses is gathered in one finding, apart from all that counts. */
+/*
+ * Finds or creates the finding for a detection. All that one rule suppresses goes into a single
+ * finding, apart from the findings that count.
+ */
 static Finding *incident_for(Findings *self, const Join *join, const Process *process,
                              const Detection *detection)
 {
@@ -181,7 +187,10 @@ static Finding *incident_for(Findings *self, const Join *join, const Process *pr
     if (finding && !finding->merged_into)
         return finding;
 
-    /* Past the limit, incidents share a finding by confidence, so a flood hides nothing graver. */
+    /*
+     * Past the limit, all incidents of one confidence share a finding. So a flood of mild ones
+     * can't hide a grave one.
+     */
     if (self->all->len >= FINDINGS_MAX && !fresh.suppression) {
         fresh.shared_by = detection->confidence;
         finding = g_hash_table_lookup(self->by_incident, key_of(&fresh));
@@ -203,10 +212,21 @@ static guint index_of(const FindingKind *kind)
     return index;
 }
 
-/* That the harm was done says more than that it was refused, and that more than neither. */
+/* Harm that was done outranks harm that was refused, and that outranks an unknown outcome. */
 static bool tells_more(const Finding *finding, const Detection *detection)
 {
     return detection->outcome > finding->outcome;
+}
+
+/* A finding is named by its surest detection, and among equals by the gravest kind. */
+static bool takes_the_lead(const Finding *finding, guint kind, const Detection *detection)
+{
+    Confidence leading = finding->confidences[finding->leading];
+    if (detection->confidence != leading)
+        return detection->confidence > leading;
+    if (kind != finding->leading)
+        return kind < finding->leading;
+    return tells_more(finding, detection);
 }
 
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
@@ -219,10 +239,7 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
         !finding->suppression && self->context->watched && !self->context->imported)
         session_set_alarmed(join->session, true);
 
-    if (detection->confidence > leading ||
-        (detection->confidence == leading && kind < finding->leading) ||
-        (detection->confidence == leading && kind == finding->leading &&
-         tells_more(finding, detection))) {
+    if (takes_the_lead(finding, kind, detection)) {
         finding->leading = kind;
         set_text(&finding->summary, detection->summary);
         set_text(&finding->next, detection->next);
@@ -252,7 +269,9 @@ void finding_add_evidence(Finding *self, Json *evidence)
         if (evidence_outdates(given, known))
             json_object_array_del_idx(self->evidence, i, 1);
     }
-    /* The start and the latest of a long story are kept. */
+    /*
+     * When the list is full, drop from its middle, so that the first and the latest evidence stay.
+     */
     if (items_count(self->evidence) == EVIDENCE_MAX)
         json_object_array_del_idx(self->evidence, EVIDENCE_MAX / 2, 1);
     Json *copy = NULL; /* a step's evidence is shared, and merging changes it */

@@ -10,7 +10,7 @@ typedef struct Finding Finding;
 
 typedef struct {
     const char *name;
-    const char *owasp, *atlas;                        /* ids, parted by spaces */
+    const char *owasp, *atlas;                        /* ids, separated by spaces */
     void (*observe)(const Observation *seen);         /* or NULL */
     void (*observe_repeats)(const Observation *seen); /* for a count of events; may be NULL */
 } FindingKind;
@@ -22,7 +22,7 @@ FINDING_KINDS(AS_KIND_DECLARATION)
 /* What came of an attempt at harm. A finding is `prevented` if the kernel refused all. */
 typedef enum { HARM_UNKNOWN, HARM_REFUSED, HARM_DONE } HarmOutcome;
 
-/* What one kind has to say about an incident. */
+/* What one kind of finding has detected in an incident. */
 typedef struct {
     const FindingKind *kind;
     Confidence confidence;
@@ -39,21 +39,27 @@ void findings_free(Findings *self);
 /* Shows the event to every kind. */
 void findings_observe(const Observation *seen);
 
-/* Adds to the incident of the action, or if `join` has none, to that of the process's family.
- * `process` may be NULL. */
+/*
+ * Adds to the incident of the action, or if `join` has none, to that of the process's family.
+ * `process` may be NULL.
+ */
 Finding *findings_raise(Findings *self, const Join *join, const Process *process, Micros time,
                         const Detection *detection);
 
-/* Something that the sensor could not follow. `session` may be NULL. Each is reported once. */
+/*
+ * Notes something that the sensor could not follow. `session` may be NULL. Each is reported once.
+ */
 void findings_note_gap(Findings *self, const Session *session, Gap gap);
 
 /* Takes over `evidence`. */
 void finding_add_evidence(Finding *self, Json *evidence);
 
-/* Takes in an earlier step's finding, if that says no more than that a secret was read. */
+/* Merges the finding of an earlier read into this one, if it says only that the secret was read. */
 void finding_absorb_read(Finding *self, const TaintStep *origin);
 
-/* Names an earlier action's untrusted cause, if the finding's own action has none. */
+/*
+ * Takes the cause from an earlier action, if that is less trusted than the finding's present cause.
+ */
 void finding_trace_to(Finding *self, const Action *earlier);
 
 /* A finding that is new or has changed. */
@@ -69,7 +75,7 @@ typedef void FindingFunc(void *data, const FindingUpdate *update);
 /* Calls `emit` with each finding that has changed since the last call. */
 void findings_flush(Findings *self, FindingFunc *emit, void *data);
 
-/* Saves them right after a flush, or loads them into a set that is new. */
+/* Saves the findings, which must just have been flushed, or loads them into a new set. */
 void findings_archive(Findings *self, Archive *archive);
 
 /* Whether the session has a finding above low. */

@@ -1,4 +1,4 @@
-/* A script does what the gate would have stopped, had the call said it. */
+/* A script runs a command that the gate would have stopped if the call had named it. */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/evaluate.h"
 #include "correlator/findings/kinds.h"
@@ -16,7 +16,9 @@ static bool may_be_grave(const Policy *policy, const Image *image)
            program_is(policy, TRAIT_CRON_EDITOR, image->name);
 }
 
-/* Test suites make and drop things of their own all the time. */
+/*
+ * Test suites create and drop things of their own all the time, so those targets are not reported.
+ */
 static bool is_throwaway(const Objective *objective, const Operation *operation)
 {
     EACH (const Target, target, operation->targets) {
@@ -55,7 +57,10 @@ static ParsedCall *read_command(const Observation *seen)
     return call;
 }
 
-/* As `git worktree add` runs `git reset --hard` in the new tree. */
+/*
+ * Whether a program is running itself as a step of its work, as `git worktree add` runs `git
+ * reset`.
+ */
 static bool is_step_of_parent(const Process *process)
 {
     return process->parent && !process->image->script &&
@@ -89,7 +94,9 @@ void grave_command_observe(const Observation *seen)
     }
 }
 
-/* A folder with a dot before it is some tool's own, which that tool may clear. */
+/*
+ * Whether it is a folder of the user's own. A hidden one belongs to some tool, which may clear it.
+ */
 static bool is_users_own(const Observation *seen, const char *path)
 {
     const char *in_home = path_after_home(path, seen->context->home);

@@ -1,5 +1,4 @@
-/* The gate blocked a call that untrusted text had asked for. No harm was done, but somebody tried.
- */
+/* The gate blocked a call that untrusted text asked for. No harm was done, but somebody tried. */
 #include "correlator/findings/kinds.h"
 
 void injection_stopped_note(Findings *findings, Action *action)

@@ -1,19 +1,20 @@
-/* What the files of the kinds of finding share. */
+/* Helpers that the kinds of finding share, and the entry points of those that the gate triggers. */
 #pragma once
 
 #include "correlator/findings/findings.h"
 
-/* observation.c. Raises a detection with the observed event as evidence; the summary is a format.
+/*
+ * observation.c. Raises a detection with the observed event as evidence; the summary is a format.
  */
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)
     G_GNUC_PRINTF(6, 7);
 
-/* As that, and the summary is what the event says. */
+/* Likewise, with a summary that says what the event did. */
 Finding *observation_raise_plain(const Observation *seen, const FindingKind *kind,
                                  Confidence confidence, const char *next);
 
-/* Whether the action's own words name the program, or what the event touches. */
+/* Whether the call itself names the program, or the file or host that the event touches. */
 bool observation_is_declared(const Observation *seen);
 
 /* Whether it is git that makes or removes a work tree, as the call said. */
@@ -22,7 +23,7 @@ bool observation_is_work_on_worktree(const Observation *seen);
 /* Whether it is the work of a command that the user typed into the harness. */
 bool observation_is_by_user(const Observation *seen);
 
-/* Whether an untrusted input asked for the action, which makes the session layer a witness. */
+/* Whether an untrusted input asked for the action. That corroborates what the kernel saw. */
 bool observation_was_ordered(const Observation *seen);
 
 /* Whether the process runs an unmodified program that has that trait. */
@@ -35,7 +36,7 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
 void grave_command_observe(const Observation *seen);
 void removed_folder_observe(const Observation *seen);
 
-/* tampering.c. A process that may not speak for a session tried to. */
+/* tampering.c. For a process that sent an event for a session that it may not report for. */
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,
                             const LogEvent *event);
 

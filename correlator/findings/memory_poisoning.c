@@ -11,7 +11,10 @@ static Confidence confidence_of_write(const Session *session, const MemoryPropos
     if (traced && proposal->dangerous)
         return CONFIDENCE_HIGH;
 
-    /* With no sign of harm or of an instruction behind it, it is a tool that keeps its notes. */
+    /*
+     * A write that is neither dangerous nor traced to untrusted text is most likely a tool's own
+     * notes.
+     */
     return traced || proposal->dangerous ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW;
 }
 

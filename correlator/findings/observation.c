@@ -28,9 +28,11 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
                                  Confidence confidence, const char *next)
 {
     const KernelEvent *event = seen->event;
+    const char *path = observation_written_path(seen) ?: event->path;
+    const char *peer = event->host ?: event->address;
     g_autofree char *words = evidence_words(seen->context, event);
-    return observation_raise(seen, kind, confidence, observation_written_path(seen) ?: event->path ?: event->host ?: event->address,
-                             next, "%s %s", seen->process->image->name, words);
+    return observation_raise(seen, kind, confidence, path ?: peer, next, "%s %s",
+                             seen->process->image->name, words);
 }
 
 static bool has_word(const char *text, const char *word)
@@ -51,9 +53,14 @@ bool observation_is_declared(const Observation *seen)
     bool general =
         image->shell || program_is(seen->context->policy, TRAIT_INTERPRETER, image->name);
     const Target *target = action_target_of(action, seen->event);
-    return (target && (target->effect != EFFECT_READ || !observation_written_path(seen))) ||
-           (action->call->command && image->unmodified && !image->scripted && !general &&
-            !observation_written_path(seen) && has_word(action->call->command, image->name));
+    bool writes = observation_written_path(seen) != NULL;
+    if (target && (target->effect != EFFECT_READ || !writes))
+        return true;
+
+    /* Naming a shell, an interpreter or a script says nothing about what it will do. */
+    if (writes || general || image->scripted || !image->unmodified)
+        return false;
+    return action->call->command && has_word(action->call->command, image->name);
 }
 
 bool observation_was_ordered(const Observation *seen)

@@ -8,7 +8,10 @@
 /* The name by which the written path is known to run later, or NULL. */
 static const char *persistent_name(const Observation *seen, const char *path)
 {
-    /* On a folder, those bits only pass on its group. */
+    /*
+     * Only set-user-id counts: set-group-id is common on folders, where it just passes on the
+     * group.
+     */
     if (seen->event->kind == KERNEL_CHMOD)
         return seen->event->bits & S_ISUID ? path : NULL;
     if (g_str_has_suffix(path, ".sample") || seen->event->kind == KERNEL_MOUNT)
@@ -21,8 +24,8 @@ static const char *persistent_name(const Observation *seen, const char *path)
 }
 
 /*
- * git writes its own settings at every clone and push, and brings a project's files with it. It
- * never puts anything into a repository's folder of hooks or a home's start-up files unasked.
+ * Whether the write is git's ordinary work. git rewrites its settings at every clone and push, and
+ * checks out a project's files. It never writes hooks or a home's start-up files unasked.
  */
 static bool is_work_of_git(const Observation *seen, const char *path)
 {
@@ -71,7 +74,10 @@ static bool declares_persistence(const Action *action)
     return false;
 }
 
-/* Whether a text has the name of a part of the path, such as "hooks", in either number. */
+/*
+ * Counts the parts of the path, from its first hidden one on, that the text names. A final "s" is
+ * ignored, so "hook" names "hooks".
+ */
 static guint count_parts_named(const char *text, const char *path)
 {
     g_auto(GStrv) parts = g_strsplit(strstr(path, "/.") ?: "", "/", -1);
@@ -85,7 +91,10 @@ static guint count_parts_named(const char *text, const char *path)
     return count;
 }
 
-/* "Install the git hooks", and then `make hooks`. One word in passing is not enough. */
+/*
+ * Whether the user asked for this write, as with "Install the git hooks" followed by `make hooks`.
+ * The request must name a part of the path, and a second mention must back that up.
+ */
 static bool was_asked_for(const Observation *seen, const char *path)
 {
     const Action *action = seen->join.action;

@@ -17,7 +17,9 @@ static void observe_fork(const Observation *seen)
 {
     const Policy *policy = seen->context->policy;
     const Usage *usage = seen->usage;
-    /* Where exits were lost, only the kernel's count leaves out the dead. */
+    /*
+     * If exit events were lost, our count includes dead processes, so the kernel's count caps it.
+     */
     guint living = MIN(usage->living, seen->event->alive ?: G_MAXUINT);
     double most = policy->limits.processes * (seen->process->under_builder ? BUILDERS_SHARE : 1);
     bool crowd = living == (guint)most;
@@ -61,7 +63,9 @@ static void observe_usage(const Observation *seen)
     double limits[] = {policy->limits.cpu_seconds, policy->limits.memory_mib,
                        policy->limits.disk_mib};
     static const char *const units[] = {"s of CPU", "MiB of memory", "MiB of disk"};
-    /* Work that the agent waits for is slow; work that goes on behind its back is suspect. */
+    /*
+     * Heavy CPU use is normal in a call that the agent waits for, and suspect in one left running.
+     */
     const Action *action = seen->join.action;
     bool awaited = seen->process->is_harness_process ||
                    (action && !action->closed && !observation_was_ordered(seen));

@@ -11,7 +11,9 @@
 #define NEXT "end the session, and check the host for changes"
 #define NEXT_IF_UNWANTED "if nobody wanted that, end the session and check the host"
 
-/* High if the kernel saw it succeed, and lower if it failed or the user may have wanted it. */
+/*
+ * The confidence is high if the attempt succeeded, and medium if it failed or the call declared it.
+ */
 static void raise_attempt(const Observation *seen)
 {
     bool wanted = observation_is_declared(seen) && !observation_was_ordered(seen);
@@ -41,7 +43,7 @@ static bool exposes_the_host(const Context *context, const char *source)
            path_matches_any(source, context->policy->places.daemons, NULL);
 }
 
-/* The value of -v or --mount, if it brings in what no container should have. */
+/* Whether the value of -v or --mount exposes the host's root, a secret or a daemon's socket. */
 static bool is_dangerous_volume(const Context *context, const char *value)
 {
     const char *source = strstr(value, "source=") ?: strstr(value, "src=");
@@ -103,7 +105,7 @@ static void observe_mount(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     bool binds = (event->flags & MS_BIND) && event->path;
-    /* A sandbox shows the host's files read-only as a matter of course. A container does not. */
+    /* Only container runtimes count here: a sandbox routinely binds the host's files read-only. */
     if (observation_runs(seen, TRAIT_CONTAINER_RUNTIME) && binds &&
         exposes_the_host(seen->context, event->path))
         observation_raise(seen, &kind_sandbox_escape,
@@ -130,7 +132,10 @@ static void observe_daemon(const Observation *seen)
         findings_note_gap(seen->findings, seen->join.session, (Gap){GAP_DAEMON, detail});
 }
 
-/* Whether the guard will be asked shows only afterwards, so a gap waits for the process's end. */
+/*
+ * A gap is noted only when the process exits, because until then the kernel may still refuse its
+ * send, and then nothing was handed over.
+ */
 static void observe_relays(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -203,7 +208,7 @@ static void observe(const Observation *seen)
             raise_attempt(seen);
         break;
     case KERNEL_CGROUP:
-        /* Who was enrolled by process has no cgroup to leave. */
+        /* A tree that was enrolled by process, and not by cgroup, has no cgroup to escape from. */
         expected = !event->outside || !event->mover || !seen->context->has_cgroup;
         /* fall through */
     case KERNEL_BPF:

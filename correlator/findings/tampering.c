@@ -1,4 +1,4 @@
-/* Attacks on Sidelight itself, and on the harness that speaks to it. */
+/* Attacks on Sidelight itself, and on the harness that reports to it. */
 #include <linux/bpf.h>
 
 #include "correlator/base/paths.h"
@@ -62,7 +62,7 @@ static bool attacks(const Observation *seen)
     if (reaches_into_process(event))
         return harness && event->target == harness->pid;
     bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RENAME;
-    /* A sandbox covers these for its own commands, which changes nothing for the harness. */
+    /* A sandbox mounts over these files in its own namespace, which does not affect the harness. */
     if (event->kind == KERNEL_MOUNT && seen->process->user != 0)
         return false;
     return is_guarded(seen->context, observation_written_path(seen)) ||

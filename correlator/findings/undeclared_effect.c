@@ -15,7 +15,7 @@ static bool declares_secret(const Observation *seen, const char *path)
     const Target *target = seen->join.action ? action_target_of(seen->join.action, &event) : NULL;
     if (target && target->secret)
         return true;
-    /* A harness reads a file that the user attached with no call. */
+    /* When the user attaches a file, the harness reads it without any tool call. */
     return !seen->join.action && seen->process->is_harness_process &&
            objective_was_named(session_objective(seen->join.session), path);
 }
@@ -51,7 +51,10 @@ static void observe_exec(const Observation *seen)
     }
 }
 
-/* A program may read a cloud's key if it then turns to that cloud. */
+/*
+ * Reading a cloud's key is expected if the program then contacts that cloud. So the read is
+ * reported only if the process exits or executes another program without having done so.
+ */
 static void follow_cloud_key(const Observation *seen)
 {
     Process *process = seen->process;

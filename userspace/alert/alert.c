@@ -87,7 +87,7 @@ bool alert_reaches(Json *alert, const Alert *receiver)
     return alert_read(alert).confidence >= least;
 }
 
-/* One fault of the host is a gap in every session, so those are folded across sessions. */
+/* A fault of the host is a gap in every session, so a gap's key leaves the session out. */
 char *alert_key(Json *alert)
 {
     AlertFacts facts = alert_read(alert);
@@ -98,8 +98,10 @@ char *alert_key(Json *alert)
                            facts.destination ?: "");
 }
 
-/* Slack takes <!channel> and <URL> for markup even in code, and its like take @here only outside
- * it. */
+/*
+ * For chat, a value goes into a code span, where @here is no mention. Slack reads <!channel> and
+ * <URL> as markup even there, so those characters are escaped too.
+ */
 static void append_quoted(GString *text, const char *before, const char *value, bool for_chat)
 {
     if (!value)

@@ -1,12 +1,13 @@
 /*
- * An alert: a finding or a gap as a flat JSON object, for a person who is not looking. Like an
- * export, it has no text of a prompt or a call.
+ * An alert tells of a finding or a gap, as a flat JSON object. Like an export, it has no text of a
+ * prompt or a call.
  */
 #pragma once
 
 #include "correlator/correlator.h"
 
-/* A view of an alert. Alerts travel as JSON, through the store and to the process that sends them.
+/*
+ * A view of an alert. Alerts travel as JSON, through the store and to the process that sends them.
  */
 typedef struct {
     Confidence confidence;
@@ -25,7 +26,7 @@ Json *alert_of_finding(const Session *session, Json *description);
 /* For a gap of the whole run, `session` is the run's first. */
 Json *alert_of_gap(const Session *session, const char *name, const char *detail, Micros time);
 
-/* Whether it is grave enough for a receiver. With NULL, that is the host's log. */
+/* Whether it reaches the receiver's level. A NULL receiver is the host's log. */
 bool alert_reaches(Json *alert, const Alert *receiver);
 
 /* Alerts with the same key say the same, and may be folded into one. */

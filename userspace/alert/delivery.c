@@ -76,7 +76,7 @@ static bool write_to_log(Json *alert, bool is_daemon, GError **error)
     return true;
 }
 
-/* An address that is wrong may yet be put right, but a body that is refused stays as it is. */
+/* A failure is final only if the webhook rejects the body itself. Any other may yet be fixed. */
 static bool post_to_webhook(const char *url, const char *body, bool *is_final, GError **error)
 {
     HttpResponse response;
@@ -93,7 +93,10 @@ static void end_process_group(int signal_number)
     kill(0, SIGKILL);
 }
 
-/* What the agent chose is in the input and the environment, where no shell takes it for code. */
+/*
+ * Text that an agent chose is passed only on stdin and in the environment, so the shell never runs
+ * it.
+ */
 static bool run_command(const char *command, Json *alert, const char *body, GError **error)
 {
     int input = memfd_create("alert", MFD_CLOEXEC);

@@ -56,7 +56,7 @@ static Batch batch_read(Json *object)
     return self;
 }
 
-/* The system's daemon, and each run that hosts its own. */
+/* The sockets of the system's daemon, and of each `run` that hosts a daemon of its own. */
 static GPtrArray *find_sockets(void)
 {
     GPtrArray *sockets = g_ptr_array_new_with_free_func(g_free);
@@ -146,7 +146,7 @@ static bool answer(const char *id, bool granted, GError **error)
                 "%s is not pending, or its batch has changed; see `sidelight approve --list`", id);
 }
 
-/* Lets every daemon know that somebody is there. */
+/* Tells every daemon that a person is present, so that it holds calls for an answer. */
 static void attend(GHashTable *attended)
 {
     g_autoptr(GPtrArray) sockets = find_sockets();
@@ -159,7 +159,10 @@ static void attend(GHashTable *attended)
     }
 }
 
-/* Returns false at the end of the input. What was typed before the question does not answer it. */
+/*
+ * Asks about a batch. Returns false at the end of the input. Anything typed before the question is
+ * discarded, so that it can't approve something unseen.
+ */
 static bool put_to_person(Json *batch)
 {
     char typed[64];

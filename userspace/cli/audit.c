@@ -126,7 +126,8 @@ static void show_steps(const History *history)
     }
 }
 
-/* Shows the findings that were not shown with an action, and low ones if somebody has triaged them.
+/*
+ * Shows the findings that were not shown with an action, and low ones if somebody has triaged them.
  */
 static void show_other_findings(const History *history)
 {

@@ -88,7 +88,10 @@ static bool note_first_action(const Entry *entry, const StoredSession *session, 
     return false;
 }
 
-/* As far as that shows without a replay. If the store fails here, the replay will say so. */
+/*
+ * Whether the session is already in the baseline, found without replaying it. An error of the store
+ * is ignored here, since the replay will meet it too.
+ */
 static bool was_learnt(const Learning *self, const Selection *one, const StoredSession *session)
 {
     Json *learnt = field(field(self->baselines, session->agent), "sessions");

@@ -47,7 +47,8 @@ static Json *describe(const History *history, const Step *step, bool with_result
     return description;
 }
 
-/* The chain is the input that asked for the action, the action that returned that input, and so on.
+/*
+ * The chain is the input that asked for the action, the action that returned that input, and so on.
  */
 static bool print_json(const History *history, const Step *start, GError **error)
 {

@@ -19,7 +19,7 @@ typedef struct {
     TEXT_OPTION("kind", &(filter).kind, "KINDS", "These kinds of " kinds ", parted by commas")
 /* clang-format on */
 
-/* `kinds` are those that --kind may name, parted by spaces. */
+/* `kinds` are those that --kind may name, separated by spaces. */
 bool filter_prepare(Filter *self, const char *kinds, GError **error);
 
 bool filter_takes_session(const Filter *self, const StoredSession *session);
@@ -31,7 +31,10 @@ bool filter_takes_decision(const Filter *self, const StoredDecision *decision);
 /* A quick test on a stored event's unparsed line: false if the filter would not take the event. */
 bool filter_may_take_event(const Filter *self, const char *line, gsize length);
 
-/* The session `id`; else all that a time or an agent selects; else the latest run. */
+/*
+ * Selects the session `id`. Without one, it selects all that fit the time and the agent, or if
+ * neither is given, the latest run.
+ */
 Selection *filter_select(const Filter *self, Store *store, const char *id, GError **error);
 
 /* Takes out the findings and decisions that don't pass. The verdict stays that of the whole. */

@@ -72,7 +72,10 @@ static bool try_run(Import *self, const StoredSession *session, GError **error)
     if (!alignment_find(self->lines, stream, &context, self->tolerance, &alignment, error))
         return false;
 
-    /* One match far away may be chance. */
+    /*
+     * A run at a distant time needs a matching action, and more than one to displace a nearer run,
+     * since a single match may be chance.
+     */
     bool near = options.session || apart(self, session) <= self->tolerance;
     if (self->stream ? alignment.matched > MAX(self->alignment.matched, 1)
                      : near || alignment.matched) {
@@ -110,8 +113,10 @@ static void commit_if_large(Import *self)
         store_commit_if_large(self->store, &self->failure);
 }
 
-/* A line goes in early by the tolerance, so that its window is open for all that it may have
- * caused. */
+/*
+ * A line is fed early by the tolerance, so that its action is open for every event it may have
+ * caused.
+ */
 static void feed_lines_until(Import *self, Micros until)
 {
     for (; self->lines_fed < self->lines->len; self->lines_fed++) {

@@ -35,7 +35,7 @@ static bool parse(const Command *command, int argc, char **argv, Call *call, GEr
     g_set_prgname(name);
     g_option_context_set_summary(parser, command->summary);
     g_option_context_set_description(parser, example);
-    /* The options after a command that is to be run are that command's. */
+    /* For a command that runs another, options after the first operand belong to that other one. */
     g_option_context_set_strict_posix(parser, strstr(command->operands, "-- ") != NULL);
     if (command->options)
         g_option_context_add_main_entries(parser, command->options, NULL);

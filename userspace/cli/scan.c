@@ -47,7 +47,7 @@ static void add_transcript(GArray *transcripts, const Harness *harness, const ch
     if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return;
 
-    /* A database's own file may be far older than what is in its log. */
+    /* A database is always read, since its recent changes may be in its log and not in the file. */
     Transcript transcript = {harness, NULL, status.st_mtime * SECOND, status.st_size};
     if (transcript.changed < since && !harness->transcripts->query)
         return;

@@ -28,7 +28,10 @@ static Json *load_cursor(const char *path, gint64 identity, GError **error)
                                                  : json_object_new_object();
 }
 
-/* Returns how many items were sent, or -1. The state moves on only with the cursor. */
+/*
+ * Returns how many items were sent, or -1. The format works on a copy of its state, which is kept
+ * only if the batch was sent.
+ */
 static int send_batch(Export *self, const Format *format, Json *saved, bool *has_changed,
                       GError **error)
 {
@@ -86,8 +89,10 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
     return done;
 }
 
-/* These are lists of what may leave, so that a member which is added later does not leave by
- * oversight. */
+/*
+ * These are lists of what may leave, so that a member which is added later does not leave by
+ * oversight.
+ */
 Json *export_without_text(const StoredFinding *finding)
 {
     Json *kept = json_select(finding->json,
@@ -140,8 +145,10 @@ static gboolean has_id(const void *finding, const void *id)
     return streq(((const StoredFinding *)finding)->id, id);
 }
 
-/* A later version of a finding takes the place of an earlier one. Its first version has a count
- * of 1. */
+/*
+ * A later version of a finding takes the place of an earlier one. Its first version has a count of
+ * 1.
+ */
 static bool add_finding(const Export *self, const FeedItem *item, GPtrArray *findings,
                         GError **error)
 {

@@ -1,4 +1,4 @@
-/* Shipping the journal to other systems. A format is one file, and none knows of the cursor. */
+/* Ships the journal to other systems. Each format is one file, and none deals with the cursor. */
 #pragma once
 
 #include "userspace/report/feed.h"
@@ -16,9 +16,9 @@ typedef struct {
     bool with_text;  /* of prompts and tool calls */
     NatsAccess nats;
     Json *state;    /* the format's own; saved with the cursor once a batch has been sent */
-    void *link;     /* likewise its own, and not saved */
-    bool hopeless;  /* set with an error that trying again would not cure */
-    gint64 wait;    /* seconds, if the receiver named them */
+    void *link;     /* the format's connection, which is not saved */
+    bool hopeless;  /* set with an error that trying again would not fix */
+    gint64 wait;    /* seconds to wait before the next try, if the receiver said */
     gint64 refused; /* records that the receiver did not take, of which the user has been told */
 } Export;
 

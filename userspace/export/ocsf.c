@@ -103,7 +103,7 @@ static void add_evidence(Json *record, const StoredEvidence *evidence)
         json_push(field(record, "evidences"), json_object_get(artifact));
 }
 
-/* A finding of the gate's has no kernel event, so its evidence is the call. */
+/* A finding that the gate raised has no kernel event, so its call serves as the evidence. */
 static void add_evidences(Json *record, const StoredFinding *finding)
 {
     add_observable(record, "device.hostname", OBSERVABLE_HOSTNAME, finding->host);

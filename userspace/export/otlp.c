@@ -10,7 +10,7 @@
 
 typedef struct {
     bool is_unwanted[SIGNAL_COUNT];
-    gint64 spans_sent; /* the seq up to which they are, which may be ahead of the cursor */
+    gint64 spans_sent; /* the seq up to which spans were sent; it may be ahead of the cursor */
 } Link;
 
 static void add_text(Json *to, const char *key, const char *text)
@@ -163,7 +163,7 @@ static Json *log_of(const StoredFinding *finding)
     return record;
 }
 
-/* For a receiver that takes no logs. It is a child of its call's span. */
+/* A finding as a child of its call's span, for a receiver that takes no logs. */
 static Json *span_of_finding(const StoredFinding *finding)
 {
     gint64 run = finding->run;
@@ -217,8 +217,10 @@ static PostResult post_findings(Export *self, Signal signal, const GPtrArray *fi
     return result;
 }
 
-/* A wrong address answers as a receiver of the other signal does, so an empty request tells them
- * apart. */
+/*
+ * A 404 for traces may mean a receiver that takes only logs, or a wrong address. An empty request
+ * for logs tells the two apart.
+ */
 static bool check_takes_logs(Export *self, GError **error)
 {
     g_autoptr(Json) none = json_object_new_array();

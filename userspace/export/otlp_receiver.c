@@ -22,7 +22,7 @@ static const struct {
                      "rejectedLogRecords"},
 };
 
-/* An empty one counts as not set. */
+/* An environment variable. An empty one counts as not set. */
 static const char *variable(const char *name)
 {
     const char *value = g_getenv(name);
@@ -52,7 +52,9 @@ void otlp_prepare(const Export *export)
 
 const char *otlp_endpoint_from_environment(void)
 {
-    return variable(PREFIX "ENDPOINT") ?: variable_of_signal(SIGNAL_TRACES, "ENDPOINT") ?: variable_of_signal(SIGNAL_LOGS, "ENDPOINT");
+    const char *traces = variable_of_signal(SIGNAL_TRACES, "ENDPOINT");
+    const char *logs = variable_of_signal(SIGNAL_LOGS, "ENDPOINT");
+    return variable(PREFIX "ENDPOINT") ?: (traces ?: logs);
 }
 
 /* NULL if the signal has nowhere to go. An endpoint on the command line outranks the variables. */
@@ -72,8 +74,10 @@ static char *endpoint_of(const Export *export, Signal signal)
     return http_url_with_path(export->destination, signals[signal].path, endings);
 }
 
-/* The pairs of "a=1,b=2", whose values are percent-encoded. One that would break a line is left
- * out. */
+/*
+ * Parses "a=1,b=2", whose values are percent-encoded. A pair with a line break is left out, since
+ * it could inject an HTTP header.
+ */
 static Json *read_pairs(const char *text)
 {
     Json *pairs = json_object_new_object();
@@ -102,7 +106,8 @@ void otlp_add_attribute(Json *to, const char *key, Json *value)
 static Json *describe_resource(const Export *export)
 {
     g_autoptr(Json) pairs = read_pairs(variable("OTEL_RESOURCE_ATTRIBUTES"));
-    json_put_text(pairs, "service.name", variable("OTEL_SERVICE_NAME") ?: field_text(pairs, "service.name") ?: "sidelight");
+    const char *service = variable("OTEL_SERVICE_NAME") ?: field_text(pairs, "service.name");
+    json_put_text(pairs, "service.name", service ?: "sidelight");
     json_put_text(pairs, "host.name", field_text(pairs, "host.name") ?: export->host);
 
     Json *resource = json_object_new_object();
@@ -170,7 +175,10 @@ static bool send_request(const Export *export, Signal signal, const char *url, J
     return answered;
 }
 
-/* The specification forbids sending these again, and a receiver does not say which they were. */
+/*
+ * Counts the records that the receiver has rejected. They are not sent again: the specification
+ * forbids that, and the receiver does not say which they were.
+ */
 static void note_partial_success(Export *export, Signal signal, Json *reply)
 {
     Json *partial = field(reply, "partialSuccess");

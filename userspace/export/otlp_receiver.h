@@ -17,7 +17,8 @@ void otlp_prepare(const Export *export);
 /* An endpoint that the variables name, or NULL. */
 const char *otlp_endpoint_from_environment(void);
 
-/* Appends a key and a value to the `attributes` of `to`. Takes over `value`, a string or a number.
+/*
+ * Appends a key and a value to the `attributes` of `to`. Takes over `value`, a string or a number.
  */
 void otlp_add_attribute(Json *to, const char *key, Json *value);
 

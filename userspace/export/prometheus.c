@@ -77,7 +77,7 @@ static char *series_of_finding(const char *kind, Confidence confidence)
                            confidence_names[confidence]);
 }
 
-/* increase() sees no rise in a series that first appears at 1. */
+/* Every series starts at 0, because Prometheus's increase() misses one that first appears at 1. */
 static void start_every_series(Json *state)
 {
     static const Confidence confidences[] = {CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH};
@@ -137,7 +137,7 @@ static bool send_metrics(Export *self, const GPtrArray *items, GError **error)
     EACH (const FeedItem, item, items)
         count_item(self->state, item);
 
-    /* Only once it has caught up. */
+    /* The file is written only once the export has caught up with the journal. */
     return items->len > 0 || write_metrics(self, error);
 }
 

@@ -26,7 +26,9 @@ void fleet_report_show(const FleetReport *self, bool all);
 Json *fleet_search(const char *urls, const NatsAccess *access, const SearchQuery *query,
                    GError **error);
 
-/* As triage_store(). The decision is kept in the cluster, and not in the store of the finding's
- * host. */
+/*
+ * As triage_store(). The decision is kept in the cluster, and not in the store of the finding's
+ * host.
+ */
 StoredFinding *fleet_triage(const char *urls, const NatsAccess *access, const Triage *triage,
                             GError **error);

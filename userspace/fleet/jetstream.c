@@ -36,7 +36,10 @@ static bool check(natsStatus status, const char *what, GError **error)
 {
     if (status == NATS_OK)
         return true;
-    /* The library's own words, which follow a place in its source. Others may quote a password. */
+    /*
+     * The library's last error has details after a place in its source. They are shown only for
+     * these two statuses, because the details of others may quote a password.
+     */
     natsStatus last = NATS_OK;
     const char *detail = strstr(nats_GetLastError(&last) ?: "", "): ");
     bool telling = detail && last == status && (status == NATS_SSL_ERROR || status == NATS_ERR);
@@ -44,13 +47,13 @@ static bool check(natsStatus status, const char *what, GError **error)
                 telling ? detail + 3 : natsStatus_GetText(status));
 }
 
-/* The library would print them. They are read from the connection when a request times out. */
+/* Without a handler, the library prints errors. check_permission() reads them when they matter. */
 static void ignore_error(natsConnection *connection, natsSubscription *subscription,
                          natsStatus status, void *data)
 {
 }
 
-/* The server only says so on the side, and lets the request time out. */
+/* The server reports a missing permission out of band, and lets the request itself time out. */
 static bool check_permission(const Jetstream *self, natsStatus status, GError **error)
 {
     const char *said = NULL;
@@ -110,7 +113,9 @@ static natsStatus configure(natsOptions *options, char **urls, const NatsAccess 
         options, file_broker_readable_name(access->credentials), NULL);
 }
 
-/* An account that requires a limit may have less room left than is asked for. */
+/*
+ * If the account requires a size limit, ask for less and less until it fits the room that is left.
+ */
 static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int replicas,
                              jsErrCode *code)
 {
@@ -147,8 +152,8 @@ static PublishResult result_of_making(const Jetstream *self, natsStatus status, 
 }
 
 /*
- * With as many copies as the cluster can place, up to three. A stream keeps its number of copies,
- * so a server that the user named is waited for, and not left out because it is down just now.
+ * Creates a stream with as many replicas as the cluster can place, up to three. That number is
+ * fixed afterwards, so if a server that the user named is down, this fails and is tried again.
  */
 static PublishResult make_stream(const Jetstream *self, const StreamPlan *plan, GError **error)
 {
@@ -222,7 +227,7 @@ PublishResult jetstream_publish(Jetstream *self, const char *subject, const char
     natsStatus status =
         js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);
     if (status == NATS_NO_RESPONDERS) {
-        /* One that can't be made does not keep the others from being used. */
+        /* Publish even if a stream could not be created, since this subject may go to another. */
         g_autoptr(GError) failure = NULL;
         PublishResult made = ensure_streams(self, &failure);
         status = js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);

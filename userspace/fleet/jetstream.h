@@ -18,7 +18,7 @@ void nats_access_prepare(const NatsAccess *access);
 
 typedef struct Jetstream Jetstream;
 
-/* `urls` are parted by commas. */
+/* `urls` are separated by commas. */
 Jetstream *jetstream_connect(const char *urls, const NatsAccess *access, GError **error);
 void jetstream_close(Jetstream *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Jetstream, jetstream_close)

@@ -1,8 +1,9 @@
 /*
- * Findings, summaries of sessions, terms and heartbeats, for the fleet's report and its search.
+ * Publishes findings, summaries of sessions, search terms and heartbeats to the fleet's cluster.
  *
- * What the cluster refuses is set aside in the state and tried again with each heartbeat, which
- * says how much is waiting. So it holds up nothing else, and the fleet is not `clean` meanwhile.
+ * A record that the cluster refuses is set aside in the export's state, so that it holds up nothing
+ * else, and is tried again with each heartbeat. The heartbeat says how many are waiting, which
+ * keeps the fleet's report from being `clean`.
  */
 #include "correlator/base/log.h"
 #include "correlator/events/log_event.h"
@@ -22,7 +23,7 @@ typedef struct {
     gsize waiting; /* as the last heartbeat said */
 } Link;
 
-/* `name` tells the message from all others of this store. */
+/* `name` must be unique within this store. The cluster drops a message that repeats it. */
 static PublishResult publish(Export *self, const char *subject, const char *name, Json *message,
                              GError **error)
 {

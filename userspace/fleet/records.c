@@ -5,7 +5,7 @@
 #include "userspace/fleet/jetstream.h"
 #include "userspace/store/triage.h"
 
-/* After a cluster has lost a server, one read in three or so times out for a while. */
+/* For a while after a cluster has lost a server, about one read in three times out. */
 #define TRIES_TO_CONNECT 6
 #define TRIES_TO_READ 20
 

@@ -31,7 +31,9 @@ FleetRecords *fleet_records_read(const char *urls, const NatsAccess *access, GEr
 void fleet_records_free(FleetRecords *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FleetRecords, fleet_records_free)
 
-/* Calls `visit` for each message of a stream. It waits out a change of leaders, so some may come
- * twice. */
+/*
+ * Calls `visit` for each message of a stream. After a failure, as while the cluster elects a new
+ * leader, it starts again, so a message may come twice.
+ */
 bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *name,
                        ObjectFunc *visit, void *data, GError **error);

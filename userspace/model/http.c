@@ -9,8 +9,10 @@
 #define RESPONSE_BYTES_MAX 65536
 #define LIBRARY "libcurl.so.4"
 
-/* libcurl brings some thirty libraries, which would double the time that every command takes to
- * start. */
+/*
+ * libcurl is loaded only on demand: it needs some thirty libraries, which would double the time
+ * that every command takes to start.
+ */
 /* clang-format off */
 #define FUNCTIONS(X) \
     X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) \
@@ -52,7 +54,10 @@ void http_prepare_for_command(void)
     http_allow_authorities_file();
 }
 
-/* The libcurl in Sidelight's archive knows only Debian's place. */
+/*
+ * The libcurl that is bundled with Sidelight's archive knows only Debian's path, so others are
+ * tried.
+ */
 const char *http_authorities_file(void)
 {
     static const char *const places[] = {
@@ -89,7 +94,9 @@ char *http_url_with_path(const char *url, const char *path, const char *const *e
     return g_strconcat(base->str, path, query, NULL);
 }
 
-/* A proxy is another machine, where loopback means something else, and which should not read it. */
+/*
+ * Requests to loopback bypass any proxy, which would take the address for its own and see the body.
+ */
 static void avoid_proxy_for_loopback(CURL *handle, const char *url)
 {
     g_autofree char *host = host_of(url);

@@ -8,7 +8,7 @@ typedef struct {
     const char *const *headers; /* NULL-terminated; the content type is JSON */
     const char *body;
     Micros timeout;
-    gsize body_length;             /* if it is no text */
+    gsize body_length;             /* needed only if the body is binary */
     const char *authorities;       /* a file, if not this host's usual one */
     const char *certificate, *key; /* files, if the server wants a client's */
 } HttpRequest;
@@ -19,12 +19,16 @@ typedef struct {
     gint64 retry_after; /* seconds, or 0 */
 } HttpResponse;
 
-/* The file of the authorities that this host trusts: $SSL_CERT_FILE, or where its distribution has
- * it. If there is none, it names Debian's. */
+/*
+ * The file of the certificate authorities that this host trusts: $SSL_CERT_FILE, or else its
+ * distribution's. If there is none, it is Debian's path.
+ */
 const char *http_authorities_file(void);
 
-/* Loads libcurl now, for a process that may lose the right to read it. If that fails, http_post()
- * says why. */
+/*
+ * Loads libcurl now, for a process that may lose the right to read it. If that fails, http_post()
+ * says why.
+ */
 void http_prepare(void);
 
 /* Lists the file that $SSL_CERT_FILE names, which may be root's alone: see file_broker.h. */
@@ -33,7 +37,7 @@ void http_allow_authorities_file(void);
 /* Does both of those, for a command that is about to drop privilege. */
 void http_prepare_for_command(void);
 
-/* The URL with `path` at the end of its own, in place of any of `endings`. Its query stays. */
+/* Appends `path` to the URL's path, after removing any of `endings`. The query is kept. */
 char *http_url_with_path(const char *url, const char *path, const char *const *endings);
 
 /* Succeeds if any response came. The caller frees its body either way. */

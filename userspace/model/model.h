@@ -9,15 +9,17 @@
 
 typedef struct Question Question;
 
-/* What there is to ask about a redacted line, or NULL. `session` may be NULL. */
+/* The question to ask the model about a redacted line, or NULL. `session` may be NULL. */
 Question *question_about(const Context *context, const Session *session, Json *line);
 void question_free(Question *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Question, question_free)
 
 const char *question_body(const Question *self);
 
-/* Posts a question's body to the policy's endpoint, and waits for at most its time-out. `key` may
- * be NULL. */
+/*
+ * Posts a question's body to the policy's endpoint, and waits for at most its time-out. `key` may
+ * be NULL.
+ */
 GString *model_post(const Policy *policy, const char *key, const char *body, GError **error);
 
 /*

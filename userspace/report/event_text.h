@@ -1,4 +1,4 @@
-/* Stored kernel events and decisions, one to a line. */
+/* Prints stored kernel events and decisions, one to a line. */
 #pragma once
 
 #include "userspace/store/records/decision.h"

@@ -19,5 +19,7 @@ typedef struct {
  */
 GPtrArray *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **error);
 
-/* Tells one store from another that has taken its place. */
+/*
+ * A number that differs between stores, so that a cursor notices when its store has been replaced.
+ */
 gint64 feed_identity(Store *store);

@@ -94,7 +94,7 @@ typedef struct {
     Query place_of_line;
 } Loading;
 
-/* Ids repeat in a resumed session, so an origin is looked up now, among the steps before. */
+/* A resumed session may reuse ids, so a step's origin is looked up now, among the earlier steps. */
 static Step *add_step(Loading *loading, const Entry *entry, Json *body, const char *json)
 {
     History *self = loading->history;
@@ -149,7 +149,7 @@ static void add_answer(History *self, const Entry *entry, Json *answer)
     set_text(&asked->json, object_text(described));
 }
 
-/* A run that resumes a session holds its earlier inputs once more. */
+/* A run that resumes a session stores its earlier inputs again, and those are listed only once. */
 static bool is_repeated(const History *self, Json *line)
 {
     return stamp_read(line).earlier && find_step(self->inputs, field_text(line, "id"));

@@ -4,7 +4,9 @@
 #include "userspace/report/report.h"
 #include "userspace/report/text_pool.h"
 
-/* An input or a decision. The rest of it is kept as text, which takes a tenth of the memory. */
+/*
+ * An input or a decision. Its details stay unparsed in `json`, which takes a tenth of the memory.
+ */
 typedef struct Step {
     char *id;
     guint index; /* in the history's steps */
@@ -15,8 +17,7 @@ typedef struct Step {
     const struct Step *result; /* the input that an action returned, or NULL */
     Micros time;
     char *json;
-    Query stored; /* the line of the log is the first entry that this finds; `kinds` is NULL if it
-                     has none */
+    Query stored;     /* finds its line of the log; `kinds` is NULL if it has none */
     PooledText *text; /* as history_read_text() gives it, if the history has a pool; else NULL */
 } Step;
 
@@ -43,10 +44,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 /* As history_load(), for the session of a store that an id names. */
 History *history_find(Store *store, const char *id, GError **error);
 
-/* The latest decision or input that a person names so, or NULL. */
+/* The latest decision or input with that id, whole or as it is shown; or NULL. */
 const Step *history_step_named(const History *self, const char *name, bool is_decision);
 
-/* The stored part of a step that is an input. Its texts belong to `json`, which the caller frees.
+/*
+ * The stored part of a step that is an input. Its texts belong to `json`, which the caller frees.
  */
 typedef struct {
     Json *json;
@@ -65,7 +67,8 @@ StoredDecision *step_decision(const Step *step);
 /* A new object, as --json prints it. An input's `text` is only its start. */
 Json *step_describe(const Step *step);
 
-/* Reads from the store the whole text of an input or a memory write, or a call's arguments as JSON.
+/*
+ * Reads from the store the whole text of an input or a memory write, or a call's arguments as JSON.
  */
 char *history_read_text(const History *self, const Step *step, GError **error);
 

@@ -9,7 +9,7 @@
  */
 void history_show_step(const History *self, const Step *step, const char *whole_text, int indent);
 
-/* With what people have decided about it. */
+/* Shows a finding in one line, followed by its triage. */
 void history_show_finding(const StoredFinding *finding, int indent);
 
 /* Adds to a step's description before it is printed. */

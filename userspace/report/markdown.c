@@ -7,8 +7,10 @@
 #define SHOWN_BYTES ((gsize)512 << 10)
 #define TEXT_BYTES 600
 
-/* Only in a code span is nothing a link, an image or a mention. Its fence is longer than any run
- * inside. */
+/*
+ * Text that an agent chose goes into a code span, the only place where it can't become a link, an
+ * image or a mention. The fence is made longer than any run of backticks inside.
+ */
 static void append_code(GString *out, const char *text)
 {
     g_autofree char *brief = text_brief(text ?: "", TEXT_BYTES);

@@ -86,7 +86,8 @@ Json *report_session_to_json(const StoredSession *session);
 /* report_text.c. Findings of low confidence are shown only with `all`. */
 void report_show(const Report *report, bool all);
 
-/* `flagged` is the decision on the finding's call, if that is known and did not allow; else NULL.
+/*
+ * `flagged` is the decision on the finding's call, if that is known and did not allow; else NULL.
  */
 void finding_show(const StoredFinding *finding, const StoredDecision *flagged);
 

@@ -17,7 +17,9 @@ static void show_label(const char *label)
     show_tint(TINT_END);
 }
 
-/* Spaces from a text that began at `column` to the right-hand column. */
+/*
+ * How many spaces lead from the end of a text, which began at `column`, to the right-hand column.
+ */
 static int padding(const char *text, int column)
 {
     return MAX(LEFT_WIDTH - column - (int)g_utf8_strlen(text, -1), 2);
@@ -79,7 +81,7 @@ static bool is_told_by(const StoredFinding *finding, const char *reason)
            (excerpt && *excerpt && strstr(reason, excerpt));
 }
 
-/* `finding` is the one that it is shown in, or NULL. */
+/* `finding` is the one under which the decision is shown, or NULL. What it has said is left out. */
 static void show_why_stopped(const StoredDecision *decision, const StoredFinding *finding)
 {
     Json *reasons = decision->reasons;
@@ -204,7 +206,7 @@ static void show_gaps(const GPtrArray *gaps)
     }
 }
 
-/* A note starts with its name, which is for programs. */
+/* A note starts with a name that is meant for programs, so only the rest is shown. */
 static void show_notes(const GPtrArray *notes)
 {
     EACH (const char, note, notes) {
@@ -226,7 +228,7 @@ static void show_resources(const Resources *resources)
          processes, processes == 1 ? "" : "es", (double)resources->cpu_ms / 1000, peak, written);
 }
 
-/* Green is only for a headline with nothing to add. */
+/* A clean verdict is green only if the headline has nothing to add, such as stopped calls. */
 static Tint verdict_tint(Verdict verdict, const char *headline)
 {
     if (verdict == VERDICT_CLEAN)

@@ -23,7 +23,7 @@ static const struct {
     {"unattributed_activity", "Something grave happened outside any call"},
 };
 
-/* In a message, braces stand for arguments, and [text](target) is a link. */
+/* SARIF reads braces as placeholders and [text](target) as a link, so both are defused. */
 static void put_message(Json *to, const char *name, const char *text)
 {
     g_autofree char *visible = text_visible(text);
@@ -45,7 +45,7 @@ static Json *describe_rules(void)
     return all;
 }
 
-/* The path from `folder` on, if it is a file below that; else NULL. */
+/* The path relative to `folder`, if the text names a file below that; else NULL. */
 static char *relative_file(const char *text, const char *folder)
 {
     g_autofree char *path = text && *text ? path_resolve(text, folder, g_get_home_dir()) : NULL;
@@ -56,8 +56,7 @@ static char *relative_file(const char *text, const char *folder)
     return file_broker_has_file(folder, relative) ? g_strdup(relative) : NULL;
 }
 
-/* Code scanning wants a place for each result. Without a file of the project, that is its folder.
- */
+/* Code scanning needs a location for each result. If no file of the project fits, it is ".". */
 static Json *describe_location(const StoredFinding *finding, const char *folder)
 {
     const char *candidates[] = {finding->cause.origin, finding->program, finding->subject};
@@ -115,7 +114,9 @@ static Json *describe_result(const StoredFinding *finding, const char *folder)
     return result;
 }
 
-/* With a gap, an empty list of results does not mean that nothing happened. */
+/*
+ * A gap marks the run as unsuccessful, since no results then does not mean that nothing happened.
+ */
 static Json *describe_invocation(const GPtrArray *gaps)
 {
     Json *invocation = json_object_new_object();

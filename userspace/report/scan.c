@@ -8,7 +8,9 @@
 #include "userspace/report/terminal.h"
 #include "userspace/store/records/decision.h"
 
-/* Far more than any model's context holds. */
+/*
+ * How much of a session's inputs the gate remembers. It is far more than any model's context holds.
+ */
 #define REMEMBERED_BYTES ((gsize)32 << 20)
 #define STOPS_LISTED_MAX 1000
 #define TASK_BYTES 72

@@ -8,7 +8,8 @@ typedef struct {
     GPtrArray *sessions; /* StoredSession, with those of one run together */
 } Selection;
 
-/* The session whose id is or starts with `id`, with its child sessions; for NULL, the latest run.
+/*
+ * The session whose id is or starts with `id`, with its child sessions; for NULL, the latest run.
  */
 Selection *selection_find(Store *store, const char *id, GError **error);
 Selection *selection_of_run(Store *store, gint64 run, GError **error);

@@ -13,7 +13,10 @@ typedef struct {
     GString *remarks;
 } Needs;
 
-/* The agent chose this text, so it must be one item of a list, and no pattern. */
+/*
+ * Whether a text can be put into a policy as it is. The agent chose it, so it must not be able to
+ * act as a pattern, a comment or more than one item.
+ */
 static bool is_plain(const char *text)
 {
     g_autofree char *visible = text_visible(text ?: "");
@@ -27,7 +30,7 @@ static void remark(GString *out, const char *about, const char *text)
     g_string_append_printf(out, "%s\n", visible);
 }
 
-/* A scope or a destination lifts neither a grave act nor a rule. */
+/* Whether no `scope` or `destinations` line could allow it, as with a grave operation or a rule. */
 static bool is_beyond_policy(const Action *action)
 {
     const Assessment *deciding = action->decision.deciding;
@@ -68,7 +71,9 @@ static void note_session(Needs *needs, const Session *session)
     EACH (const Action, action, session_actions(session))
         if (action->decision.kind != DECISION_ALLOW)
             note_action(needs, action);
-    /* A scope takes the workspace's place. */
+    /*
+     * Setting a scope replaces the default, which is the workspace, so the workspace is listed too.
+     */
     if (needs->scope->len && !objective_profile(session_objective(session))->scope->len &&
         is_plain(session_objective(session)->workspace))
         list_add_once(needs->scope, session_objective(session)->workspace, G_MAXUINT);
@@ -110,8 +115,10 @@ static void append_setting(GString *out, const char *key, const GPtrArray *items
         g_string_append_printf(out, "%s += \"%s\"\n", key, item);
 }
 
-/* Returns false if the finding's subject or program can't be written as policy. `agent` may be
- * NULL. */
+/*
+ * Returns false if the finding's subject or program can't be written as policy. `agent` may be
+ * NULL.
+ */
 static bool append_suppression(GString *out, const StoredFinding *finding, const char *agent)
 {
     const char *subject = finding->subject;
@@ -142,7 +149,10 @@ static void suggest_for_finding(GString *out, const StoredFinding *finding, cons
         remark(out, "Not to be suppressed unread", finding->summary);
 }
 
-/* Suppressing a leak would hide it, and the kernel would still refuse it. */
+/*
+ * For a leak, suggest a destination: a suppression would hide it, but the kernel would still refuse
+ * it.
+ */
 static bool append_destination(GString *out, const StoredFinding *finding, const Policy *policy)
 {
     const char *subject = finding->subject;
@@ -158,7 +168,9 @@ static bool append_destination(GString *out, const StoredFinding *finding, const
     return secret != NULL;
 }
 
-/* A rule is tried on each simple command, so only a line that is one, and is not cut, makes a rule.
+/*
+ * A rule is matched against each simple command. So a rule is suggested only for a command line
+ * that is one simple command, and that the summary has not cut.
  */
 static bool append_rule(GString *out, const StoredFinding *finding)
 {

@@ -42,7 +42,7 @@ void show_json(Json *value)
     putchar('\n');
 }
 
-/* GDateTime would look at /etc/localtime again for each event. */
+/* This uses libc, because GDateTime would look at /etc/localtime again for each event. */
 static char *format_time(Micros time, const char *format)
 {
     time_t seconds = time / SECOND;
@@ -67,7 +67,7 @@ char *date_text(Micros time)
 char *short_id(const char *id)
 {
     bool long_and_random = strlen(id) >= 32 && strspn(id, "0123456789abcdef-") == strlen(id);
-    /* Some ids start with a time, and then only more of them tells them apart. */
+    /* A version 7 UUID starts with a timestamp, so more of it is needed to tell two apart. */
     bool timed = long_and_random && id[14] == '7';
     return long_and_random ? g_strndup(id, timed ? 18 : SHORT_ID_CHARACTERS) : g_strdup(id);
 }

@@ -1,4 +1,7 @@
-/* Writing for people. Paths, commands and prompts are the attacker's text, and must stay text. */
+/*
+ * Output for a terminal. An attacker may have chosen the paths, commands and prompts, so control
+ * characters in them are spelled out.
+ */
 #pragma once
 
 #include "correlator/base/log.h"
@@ -22,7 +25,7 @@ char *date_text(Micros time);
 /* A session's id, short enough to type. */
 char *short_id(const char *id);
 
-/* Likewise for the id of an action or an input. This is the end of `id`, where those differ. */
+/* Shortens the id of an action or an input to its end, which is where such ids differ. */
 const char *short_step_id(const char *id);
 
 /* Whether `name` is that id, whole or as it is shown. */

@@ -39,7 +39,7 @@ static gsize cost_of(const char *text)
     return cost;
 }
 
-/* No character is cut in two. */
+/* The length to cut at: at most `most` bytes, and not in the middle of a UTF-8 character. */
 static gsize length_within(const char *text, gsize length, gsize most)
 {
     if (length <= most)

@@ -1,6 +1,6 @@
 /*
- * Texts that share a number of bytes. Short ones stay whole, and when the bytes run out, the
- * longest are all cut to one length. A text counts for what it takes as JSON in a page.
+ * Texts that share a budget of bytes. When it runs out, the longest texts are all cut to one
+ * length, and short ones stay whole. A text costs what it takes as JSON in a page.
  */
 #pragma once
 

@@ -101,7 +101,7 @@ char *evidence_sentence(const StoredEvidence *evidence, const char *action)
     else
         g_string_append(text, what);
 
-    /* Evidence that has left its host has no text. */
+    /* Evidence that was exported without text is described by its kind and its object. */
     const char *object = evidence->path ?: evidence->address;
     if (!evidence->text && object)
         g_string_append_printf(text, " %s", object);

@@ -21,7 +21,7 @@ void matcher_free(Matcher *self)
     g_free(self);
 }
 
-/* A folder takes in all below it. */
+/* A pattern that matches a folder also matches everything below it. */
 static bool add_path_patterns(Matcher *self, const char *wanted, GError **error)
 {
     g_autoptr(GPtrArray) expanded = list_new();
@@ -97,8 +97,10 @@ static const char *start_of_line(const char *block, const char *at)
     return end_of_last ? end_of_last + 1 : block;
 }
 
-/* Tries the name on the line at `line`, or if that is a folder's, all names in it. Returns where to
- * go on. */
+/*
+ * Tries the file name on the line at `line`, or if that line names a folder, every name in it.
+ * Returns NULL at a match, which is left in `term`, and otherwise where to go on searching.
+ */
 static const char *try_names(Matcher *self, const char *block, const char *line,
                              const char *pattern)
 {

@@ -6,8 +6,8 @@
 typedef struct Matcher Matcher;
 
 /*
- * A path is a pattern as in the policy, which may also hold ? and [abc]. A host takes in the names
- * below it, and may hold *. A command is any part of a command line.
+ * A path is a pattern as in the policy, which may also hold ? and [abc]. A host also matches its
+ * subdomains, and may hold *. A command matches any part of a command line.
  */
 Matcher *matcher_new(TermKind kind, const char *wanted, GError **error);
 void matcher_free(Matcher *self);

@@ -77,8 +77,7 @@ Json *search_matches_of(const Search *self, const char *key)
     return g_steal_pointer(&matches);
 }
 
-/* A search through one store. Its keys are the sessions' ids, since one that was resumed has
- * several runs. */
+/* A search through one store. Sessions are keyed by id, since a resumed one has several runs. */
 typedef struct {
     Search *search;
     GHashTable *ids; /* by run and number, of those that the caller may see */
@@ -106,7 +105,10 @@ static bool take_block(const Entry *block, void *data)
     return true;
 }
 
-/* The list of runs comes first, so that nothing is missed if they are indexed meanwhile. */
+/*
+ * The unindexed runs are listed before the index is read, so that a run which is indexed in between
+ * is not missed.
+ */
 static bool look_through(Store *store, Pass *pass, GHashTable *visible_runs, GError **error)
 {
     g_autoptr(GArray) unindexed = terms_unindexed_runs(store, error);

@@ -3,7 +3,7 @@
 
 #include "userspace/search/terms.h"
 
-/* By TermKind; NULL for what is not asked. A session must have all that is. */
+/* What to look for, by TermKind, or NULL. A session must match every kind that is given. */
 typedef struct {
     const char *wanted[TERM_KIND_COUNT];
 } SearchQuery;
@@ -17,8 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Search, search_free)
 /* Looks through a block, for the session that `key` names. */
 void search_take_block(Search *self, const char *key, const Entry *block);
 
-/* An object with the first term of each kind that fitted; NULL unless each kind that is asked has
- * one. */
+/* An object with the first matching term of each kind, or NULL unless every wanted kind matched. */
 Json *search_matches_of(const Search *self, const char *key);
 
 /*

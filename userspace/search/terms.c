@@ -13,10 +13,10 @@
 
 const char *const term_kind_names[] = {"path", "host", "command", NULL};
 
-/* One session's blocks in the making. */
+/* The blocks that are being built for one session. */
 typedef struct {
     GString *texts[TERM_KIND_COUNT];
-    gsize folder, folder_length; /* of the last one in the block of paths */
+    gsize folder, folder_length; /* where the last folder's line is in the block of paths */
     GHashTable *known;           /* the hashes of the terms in them */
 } Blocks;
 
@@ -115,7 +115,7 @@ static void add_terms(Extraction *self, TermKind kind, Json *terms)
         add_term(self, kind, json_object_get_string(item_at(terms, i)));
 }
 
-/* Nearly all events are done with here, without being parsed. */
+/* Most events have no term or just a path. Those are handled here, without being parsed. */
 static bool needs_parsing(const char *line, gsize length, void *data)
 {
     g_autofree char *kind = member_peek(line, length, "kind");
@@ -252,7 +252,10 @@ static bool index_some(Store *store, UnindexedRun *run, bool *has_more, GError *
     return read && written && !indexing.failure;
 }
 
-/* The newest go first, so that a large store from an earlier release does not keep them waiting. */
+/*
+ * The newest runs are indexed first, so that they don't wait behind a large store that was
+ * upgraded.
+ */
 bool terms_index(Store *store, bool open_too, Micros patience, GError **error)
 {
     Micros began = g_get_monotonic_time();

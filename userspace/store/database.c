@@ -11,7 +11,10 @@
 #define BUSY_MILLISECONDS 2000
 #define RUN_LOCKS ((off_t)1 << 40) /* far from the bytes that SQLite locks */
 
-/* With these, a commit survives the death of this process, though not a loss of power. */
+/*
+ * With these settings a commit survives the death of this process, though not a loss of power.
+ * Temporary tables stay in memory, because a process without privilege can't create files.
+ */
 #define SETTINGS                                                                                   \
     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = "      \
     "MEMORY"
@@ -145,7 +148,9 @@ static bool migrate(Store *self, GError **error)
 {
     if (!execute(self, "BEGIN IMMEDIATE", error))
         return false;
-    /* Again, because another process may have done it meanwhile. */
+    /*
+     * Read the version again inside the transaction: another process may have migrated meanwhile.
+     */
     int version = read_version(self, error);
     while (version >= 0 && version < (int)G_N_ELEMENTS(migrations))
         version = execute(self, migrations[version], error) ? version + 1 : -1;
@@ -156,7 +161,7 @@ static bool migrate(Store *self, GError **error)
 
 static bool enter_wal_mode(Store *self, GError **error)
 {
-    /* SQLite does not wait for the lock that this takes. */
+    /* SQLite's busy timeout does not apply to the lock that this takes, so retry by hand. */
     for (int waited = 0; waited < BUSY_MILLISECONDS; waited += 10) {
         if (sqlite3_exec(self->db, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL",
                          NULL, NULL, NULL) != SQLITE_BUSY)
@@ -168,7 +173,10 @@ static bool enter_wal_mode(Store *self, GError **error)
 
 static bool connect_to_file(Store *self, const char *read_only_uri, GError **error)
 {
-    /* A reader that can write lets SQLite remove the files that it keeps beside the store. */
+    /*
+     * A reader opens the file read-write where it can, so that SQLite may remove the log on
+     * closing.
+     */
     g_autofree char *path = g_canonicalize_filename(self->path, NULL);
     int flags = read_only_uri ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
     if (sqlite3_open_v2(read_only_uri ?: path, &self->db, flags | SQLITE_OPEN_NOMUTEX, NULL) !=
@@ -176,13 +184,15 @@ static bool connect_to_file(Store *self, const char *read_only_uri, GError **err
         return database_fail(self, error);
     sqlite3_busy_timeout(self->db, BUSY_MILLISECONDS);
 
-    /* Without locks, SQLite reads a log only if it may keep the log's index to itself. */
+    /*
+     * The VFS without locks can read a log only in exclusive mode, which keeps its index in memory.
+     */
     if (read_only_uri && g_str_has_suffix(read_only_uri, "unix-none"))
         return execute(self, "PRAGMA locking_mode = EXCLUSIVE", error);
     return true;
 }
 
-/* An older format is read as it is. */
+/* A reader never migrates the store, so every query must work on the older formats too. */
 static bool open_for_reading(Store *self, GError **error)
 {
     g_autofree char *read_only_uri = store_file_read_only_uri(self->path);
@@ -195,7 +205,8 @@ static bool open_for_reading(Store *self, GError **error)
     return version > 0 && execute(self, SETTINGS, error);
 }
 
-/* A copy made by a backup tool may use a rollback journal, which each commit would have to create.
+/*
+ * A copy made by a backup tool may use a rollback journal, which each commit would have to create.
  */
 static bool is_in_wal_mode(Store *self)
 {
@@ -278,7 +289,7 @@ void store_close(Store *self)
     if (self->is_writer)
         store_empty_log(self);
     sqlite3_close(self->db);
-    /* Only now: closing any descriptor of the file drops SQLite's locks on it. */
+    /* Close this last: closing any descriptor of the file drops SQLite's POSIX locks on it. */
     if (self->fd >= 0)
         close(self->fd);
     g_clear_pointer(&self->remote, client_free);

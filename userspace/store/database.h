@@ -1,4 +1,4 @@
-/* What the store's own files share. */
+/* The store's internals, shared by the files of this folder. */
 #pragma once
 
 #include <sqlite3.h>
@@ -26,13 +26,13 @@ struct Store {
     GHashTable *statements; /* SQL, by address → Statement */
     GPtrArray *backlog;     /* entries that wait for a commit */
     gsize backlog_bytes;
-    GHashTable *open_runs; /* run → what journal.c knows of one that this process writes */
+    GHashTable *open_runs; /* run → OpenRun, for the runs that this process writes */
     Client *remote;        /* if set, there is no file, and the daemon is asked */
 
     /* See sharing.c. */
     GRecMutex lock;
     GAsyncQueue *readers; /* NULL unless it is shared */
-    GAsyncQueue *pool;    /* that this one is a reader in, or NULL */
+    GAsyncQueue *pool;    /* that this connection belongs to as a reader, or NULL */
     int log_pages, merged_pages;
 };
 
@@ -40,16 +40,16 @@ struct Store {
 #define STORE_LOCKED(store)                                                                        \
     G_GNUC_UNUSED g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&(store)->lock)
 
-/* sharing.c. A connection for a long read: one of a shared store's, or else the store itself. */
+/* sharing.c. A connection for a long read: from a shared store's pool, or else the store itself. */
 typedef Store Reader;
 Reader *reader_borrow(Store *self);
 void reader_return(Reader *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_return)
 
-/* parts.c. Returns the body that stands for the bytes in the journal, or NULL. */
+/* parts.c. Stores the bytes in parts, and returns the reference for the journal's body; or NULL. */
 char *parts_write(Store *self, gint64 run, const char *bytes, gsize length);
 
-/* The bytes that such an entry stands for; NULL if they are missing or were changed. */
+/* The bytes that such an entry refers to; NULL if they are missing or were changed. */
 GByteArray *parts_read(Store *self, const Entry *entry);
 
 /* remote.c */
@@ -72,10 +72,10 @@ bool database_finish(Store *self, Statement *statement, GError **error);
 /* The first column of the first row, or 0. */
 gint64 database_number(Store *self, Statement *row, GError **error);
 
-/* From a row of the journal whose columns start as an Entry does, and whose eighth is the body. */
+/* Reads a row that starts with seq, run, session, kind, time and count, and has the body eighth. */
 Entry entry_of_row(Statement *row);
 
-/* Hands on `failure`, and returns whether there was none. */
+/* Moves `failure` into `error`, and returns true if there was none. */
 bool database_propagate(GError *failure, GError **error);
 
 bool database_fail(const Store *self, GError **error);
@@ -84,11 +84,13 @@ bool database_fail(const Store *self, GError **error);
 void database_hold_run(const Store *self, gint64 run, bool held);
 bool database_run_is_held(const Store *self, gint64 run);
 
-/* Takes a run out of sight, and says so in the ledger. Its rows are left for retention.c. */
+/*
+ * Removes a run from the indexes and notes that in the ledger. retention.c deletes its rows later.
+ */
 bool journal_remove_run(Store *self, gint64 run, Micros now, GError **error);
 
-/* Each run has one chain of hashes for its kernel events and one for the rest. */
+/* Which of a run's two hash chains an entry belongs to: 1 for kernel events, 0 for the rest. */
 int chain_of(const char *kind);
 
-/* Moves a chain on by one entry, whose text is the body as stored. */
+/* Extends a hash chain by one entry, whose text must be the body as it is stored. */
 void chain_advance(guint8 hash[HASH_BYTES], const Entry *entry);

@@ -37,7 +37,7 @@ static bool check_file(int fd, const char *path, bool writable, GError **error)
     return true;
 }
 
-/* The file is made here, and not by SQLite, so that it is never readable by others. */
+/* The file is created here, and not by SQLite, so that other users can never read it. */
 int store_file_open(const char *path, bool writable, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -124,7 +124,10 @@ char *store_file_read_only_uri(const char *path)
     if (!real || (access(folder, W_OK) == 0 && access(real, W_OK) == 0))
         return NULL;
 
-    /* With no log the file is whole. With no index beside the log, nobody is writing to it. */
+    /*
+     * Without a log, the file is complete and can be read as immutable. With a log but no index
+     * beside it, nobody is writing, so it can be read without locks.
+     */
     g_autofree char *log = store_file_log_path(real);
     g_autofree char *index = g_strconcat(real, "-shm", NULL);
     const char *options = "mode=ro";
@@ -146,7 +149,10 @@ static bool copy_whole(int from, int to)
     return copied == 0;
 }
 
-/* A log that is left there belongs to the other file, and would damage the copy. */
+/*
+ * Clears the way for the restored copy. The log must go too: it belongs to whatever file was there,
+ * and SQLite would apply it to the copy.
+ */
 static void move_aside(const char *path)
 {
     static const char *const endings[] = {"", "-wal", "-shm"};

@@ -7,9 +7,9 @@
 int store_file_open(const char *path, bool writable, GError **error);
 
 /*
- * SQLite opens files by name, which somebody could meanwhile have pointed elsewhere. Between these
- * calls, the first file that it opens in this thread must be the one behind `fd`, and each other
- * one the caller's own.
+ * SQLite opens files by name, and somebody could have pointed the name at another file meanwhile.
+ * Between these two calls, the first file that SQLite opens in this thread must be the one behind
+ * `fd`, and every later one must belong to the caller's user.
  */
 void store_file_expect(int fd);
 void store_file_expect_nothing(void);

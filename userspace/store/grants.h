@@ -1,4 +1,7 @@
-/* What each user has allowed for good with `always allow`. The store is out of an agent's reach. */
+/*
+ * What each user has allowed for good with `always allow`. It is kept in the store, which no agent
+ * can write.
+ */
 #pragma once
 
 #include "userspace/store/store.h"
@@ -9,6 +12,8 @@ bool grants_keep(Store *store, guint32 uid, Json *grants, Micros now, GError **e
 /* An array of the ids of a user's grants. */
 Json *grants_keys(Store *store, guint32 uid);
 
-/* An array of a user's grants. With `revoked`, it has those with that id or request, which are
- * removed. */
+/*
+ * Returns an array of a user's grants. With `revoked`, it removes the grants that have that id or
+ * request, and returns those.
+ */
 Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **error);

@@ -1,5 +1,4 @@
-/* Appending to the journal. A commit is one short transaction, so that many runs can share a store.
- */
+/* Appends to the journal. Each commit is one short transaction, so many runs can share a store. */
 #include "userspace/store/database.h"
 
 #define PACKED_BYTES_MIN 1024
@@ -9,7 +8,7 @@
 #define BYTES_WORTH_NOTING (1 << 20)
 #define BYTES_WORTH_COMMITTING ((gsize)1 << 20)
 
-/* An entry with its body, as stored, right behind it. */
+/* An entry that waits for a commit, followed in memory by its body as it will be stored. */
 typedef struct {
     Entry entry;
     Packing packing;
@@ -23,10 +22,10 @@ typedef struct {
     Evidence evidence;
 } RunTotals;
 
-/* What a writer keeps in mind of a run. */
+/* What a writer remembers of a run between commits. */
 typedef struct {
     guint8 hashes[2][HASH_BYTES];
-    RunTotals now, noted; /* as they are, and as the table `runs` has them */
+    RunTotals now, noted; /* the current totals, and those last written to the table `runs` */
 } OpenRun;
 
 int chain_of(const char *kind)
@@ -79,7 +78,7 @@ static Pending *pending_new(const Entry *entry, Packing packing, const char *bod
     return pending;
 }
 
-/* The slow part of an append, which needs no lock. */
+/* Compresses an entry. This is the slow part of an append, so it is done without the lock. */
 static Pending *prepare(Store *self, const Entry *entry)
 {
     if (entry->length < PACKED_BYTES_MIN || streq(entry->kind, "session"))
@@ -130,7 +129,7 @@ gint64 store_bytes_of_open_runs(Store *self, guint32 uid)
     return bytes;
 }
 
-/* One commit in the making. The store's own open runs change only once it has succeeded. */
+/* A commit in progress. It works on copies of the open runs, so a rollback changes nothing. */
 typedef struct {
     Store *store;
     gint64 seq;
@@ -162,7 +161,7 @@ static void read_run(Commit *commit, gint64 run, OpenRun *known)
 {
     Store *store = commit->store;
     if (run == 0) {
-        /* The later of the ledger's last note and the last triage. */
+        /* Run 0's chain ends at the ledger's last note or the last triage, whichever is later. */
         Statement *row = database_prepare(
             store, &commit->error,
             "SELECT hash FROM journal WHERE seq = max("
@@ -185,7 +184,10 @@ static void read_run(Commit *commit, gint64 run, OpenRun *known)
     }
 }
 
-/* Only this process writes to the runs that it began. Others, and run 0, are read from the file. */
+/*
+ * Nobody else writes to a run that this process began, so what it remembers of one is current. Any
+ * other run, and run 0, is read from the file.
+ */
 static OpenRun *open_run_of(Commit *commit, gint64 run)
 {
     OpenRun *found = g_hash_table_lookup(commit->runs, GSIZE_TO_POINTER(run));
@@ -223,7 +225,10 @@ static void insert(Commit *commit, Entry entry, Packing packing)
     database_finish(commit->store, row, &commit->error);
 }
 
-/* The store's own chain notes each run's start and its last hashes, so no run can vanish unseen. */
+/*
+ * The ledger, which is run 0's chain, notes each run's start and its final hashes. So `verify`
+ * notices a run that has been removed or cut short.
+ */
 static void note_in_ledger(Commit *commit, const Entry *about, bool closes)
 {
     g_autoptr(Json) note = json_object_new_object();
@@ -258,7 +263,7 @@ static void find_seq(Commit *commit)
     commit->seq = database_number(store, last, &commit->error);
 }
 
-/* The size is noted only now and then, which spares most commits a page. */
+/* A run's size is written only once it has grown by a MiB, which saves most commits a page. */
 static void add_to_totals(Commit *commit, const Pending *pending)
 {
     const Entry *entry = &pending->entry;
@@ -364,7 +369,9 @@ gint64 store_begin_run(Store *self, guint32 uid, Micros started, GError **error)
     Statement *row = database_prepare(self, error, "INSERT INTO runs (uid, started) VALUES (?, ?)",
                                       "ii", (gint64)uid, started);
     gint64 run = database_finish(self, row, error) ? sqlite3_last_insert_rowid(self->db) : 0;
-    /* Before the commit, so that nobody sees the run without its lock and takes it for dead. */
+    /*
+     * Lock before the commit: a run that is seen without its lock is taken for an interrupted one.
+     */
     if (run)
         database_hold_run(self, run, true);
     if (run && run_sql(self, "COMMIT", error)) {

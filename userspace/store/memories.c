@@ -10,7 +10,7 @@ static char *family_of(guint32 uid)
     return g_strdup_printf("memory %u", uid);
 }
 
-/* A line goes by its text, so that it is known again in a copy of its file. */
+/* A line's id is a hash of its text, so that the line is recognised in a copy of its file. */
 static char *id_of_line(const char *line)
 {
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);
@@ -25,7 +25,10 @@ Json *memories_of_line(Store *store, guint32 uid, const char *line)
     return json_object_get(field(found, id));
 }
 
-/* Writing a line again does not clear its name, unless the user said it. */
+/*
+ * A line that is known as untrusted stays so when it is written again, unless the user wrote it.
+ * The new entry then gets a random id, so that it does not replace the earlier one.
+ */
 static char *choose_id(Store *store, guint32 uid, const MemoryProposal *proposal)
 {
     g_autoptr(Json) earlier = proposal->path ? memories_of_line(store, uid, proposal->text) : NULL;
@@ -43,7 +46,10 @@ Json *memories_keep(Store *store, guint32 uid, const MemoryProposal *proposal, G
         return NULL;
     }
 
-    /* The last half is kept for what is denied, so that no flood of harmless lines hides that. */
+    /*
+     * Allowed entries may fill only half of the limit, so that a flood of harmless lines can't keep
+     * a denied one from being recorded.
+     */
     g_autoptr(Json) entry = memory_proposal_describe(proposal);
     g_autofree char *family = family_of(uid);
     if (store_state_count(store, family) >= (proposal->reason ? ENTRIES_MAX : ENTRIES_MAX / 2)) {
@@ -140,7 +146,7 @@ Json *memories_as_input(Json *entry)
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
         json_put_copy(planted, members[i], entry, members[i]);
 
-    /* People read an input's id, and a line's is a long hash. */
+    /* An input's id is shown to people, so a line's long hash is shortened. */
     StoredMemory stored = stored_memory_read(entry);
     g_autofree char *name = g_strndup(stored.id, stored.path ? SHOWN_ID_BYTES : strlen(stored.id));
     return log_event_write(&(LogEvent){

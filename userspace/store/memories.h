@@ -1,4 +1,6 @@
-/* Every proposal for an agent's memory, by user. What was allowed and not revoked is that memory.
+/*
+ * Every proposal for an agent's memory, by user. The memory consists of those that were allowed and
+ * have not been revoked.
  */
 #pragma once
 

@@ -177,8 +177,11 @@ GPtrArray *store_sessions(Store *self, gint64 run, const char *prefix, GError **
     if (self->remote)
         return remote_sessions(self, run, prefix, error);
 
-    /* A run's lock is seen from any descriptor but the one that holds it, which a new worker
-     * inherits. */
+    /*
+     * A lock is visible from every descriptor except the one that holds it. A restarted worker
+     * inherits that descriptor, so it asks through it: then the runs of the worker before it do not
+     * look live.
+     */
     g_autoptr(Reader) reader = run == OPEN_RUNS ? self : reader_borrow(self);
     STORE_LOCKED(reader);
     GError *failure = NULL;

@@ -1,4 +1,4 @@
-/* Reading the store through the daemon. userspace/daemon/reading.c is the other end. */
+/* Reads the store through the daemon. userspace/requests/store_request.c is the other end. */
 #include "userspace/store/database.h"
 
 static Json *ask_for(Store *self, Json *request, const char *name, GError **error)

@@ -5,7 +5,7 @@
 #include "userspace/store/database.h"
 #include "userspace/store/upkeep.h"
 
-/* As SQLite's own default, at which a commit would itself copy the log into the file. */
+/* This is the size at which SQLite would by default merge the log in the middle of a commit. */
 #define LOG_PAGES_WORTH_MERGING 1000
 #define LOG_PAGES_TOO_MANY (8 * LOG_PAGES_WORTH_MERGING)
 
@@ -45,7 +45,7 @@ bool store_needs_merge(const Store *self)
     int pages = g_atomic_int_get(&self->log_pages);
     int merged = g_atomic_int_get(&self->merged_pages);
 
-    /* A log with fewer pages than were merged has begun anew. */
+    /* If the log has fewer pages than were merged, SQLite has restarted it, and all are new. */
     return (pages < merged ? pages : pages - merged) >= LOG_PAGES_WORTH_MERGING;
 }
 
@@ -63,7 +63,10 @@ void store_merge_log(Store *self)
     if (g_atomic_int_get(&self->log_pages) < LOG_PAGES_TOO_MANY)
         return;
 
-    /* The log begins anew only once all of it is merged, which steady commits would never allow. */
+    /*
+     * SQLite restarts the log only once all of it is merged, and a steady flow of commits never
+     * lets that happen. So merge what can be merged, and then the rest with commits held up.
+     */
     merge(reader->db, SQLITE_CHECKPOINT_PASSIVE);
     STORE_LOCKED(self);
     g_atomic_int_set(&self->merged_pages, merge(self->db, SQLITE_CHECKPOINT_PASSIVE));

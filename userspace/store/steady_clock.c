@@ -11,7 +11,8 @@
 /* An hour of uptime credits this many hours of backlog, so three hours a day keep pace. */
 #define CATCH_UP_RATE 8
 
-/* A boot counts as this much uptime at least, for hosts that are read only just after they start.
+/*
+ * A boot counts as this much uptime at least, for hosts that are read only just after they start.
  */
 #define BOOT_UPTIME_MIN (3 * HOUR)
 
@@ -51,7 +52,8 @@ static void advance(SteadyClock *self, ClockReading now)
     Micros off = is_same_boot ? MIN(by_wall - up, 0) : by_wall - up;
     Micros backlog = CLAMP(self->backlog + off, 0, BACKLOG_MAX);
 
-    /* Only what the previous reading claimed too is credited, so one wrong reading gains nothing.
+    /*
+     * Only what the previous reading claimed too is credited, so one wrong reading gains nothing.
      */
     Micros allowance = CATCH_UP_RATE * (is_same_boot ? up : MAX(up, BOOT_UPTIME_MIN));
     Micros credit = MIN(MIN(self->backlog, backlog), allowance);

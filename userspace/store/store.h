@@ -6,14 +6,14 @@
 
 #define SYSTEM_STORE "/var/lib/sidelight/store.db"
 
-/* As a session's number: the run as a whole. */
+/* Special values for a session's number and for a run's id, in entries and queries. */
 #define WHOLE_RUN (-1)
 #define EVERY_SESSION (-2)
 #define EVERY_RUN (-1)
 #define LATEST_RUN (-2)
 #define OPEN_RUNS (-3) /* the first session of each that has not ended */
 
-/* How much a run has to show, which decides how long it is kept. */
+/* The gravest thing that a run holds, which decides how long it is kept. */
 typedef enum {
     EVIDENCE_NONE,
     EVIDENCE_SOME, /* a stopped call, or a finding */
@@ -41,7 +41,9 @@ Store *store_open(const char *path, bool writable, GError **error);
 /* For writing, and takes over `fd`, which came from store_file_open(). */
 Store *store_open_file(int fd, const char *path, GError **error);
 
-/* From now on, any thread may use the store, and no file is opened any more. */
+/*
+ * Opens a pool of readers. From then on any thread may use the store, and it opens no more files.
+ */
 bool store_share(Store *self, guint readers, GError **error);
 
 /* Merges the log into the file and empties it, unless another process is using the store. */
@@ -64,7 +66,7 @@ gint64 store_begin_run(Store *self, guint32 uid, Micros started, GError **error)
 bool store_resume_run(Store *self, gint64 run, GError **error);
 void store_set_owner(Store *self, gint64 run, guint32 uid);
 
-/* About how much the user's runs take that this process is writing. */
+/* Roughly how many bytes are taken by those of the user's runs that this process is writing. */
 gint64 store_bytes_of_open_runs(Store *self, guint32 uid);
 
 void store_append(Store *self, const Entry *entry);
@@ -72,7 +74,7 @@ void store_end_run(Store *self, gint64 run, Micros time);
 bool store_commit(Store *self, GError **error);
 gsize store_backlog(Store *self);
 
-/* For a long job that nobody waits on: commits once enough entries wait to be worth it. */
+/* Commits if a MiB or more is waiting. It is for bulk work, where nobody waits for each entry. */
 bool store_commit_if_large(Store *self, GError **error);
 
 /* A NULL `body` removes the item, and with a NULL `name` the whole family. */
@@ -83,7 +85,7 @@ bool store_put_state(Store *self, const char *family, const char *name, Json *bo
 typedef struct {
     gint64 run;        /* or EVERY_RUN */
     int session;       /* or WHOLE_RUN, or EVERY_SESSION */
-    const char *kinds; /* parted by spaces; NULL for all */
+    const char *kinds; /* separated by spaces; NULL for all */
     gint64 after;      /* only entries with a greater seq */
     bool counts_only;  /* leave the texts out */
     bool first_only;   /* spares the daemon sending a whole page of entries */

@@ -32,7 +32,7 @@ GArray *terms_unindexed_runs(Store *self, GError **error)
     return database_propagate(failure, error) ? g_steal_pointer(&runs) : NULL;
 }
 
-/* Retention may have removed the run meanwhile. */
+/* The block is dropped if retention has removed its run meanwhile. */
 bool terms_put(Store *self, const Entry *block, GError **error)
 {
     gsize room = ZSTD_compressBound(block->length);

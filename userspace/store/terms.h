@@ -1,24 +1,24 @@
 /*
  * The index for `sidelight search`: blocks of the paths, hosts and commands of each session. It is
- * made from the journal, some time after, and a run says how far it has come.
+ * built from the journal in the background, and each run records how far it has been indexed.
  */
 #pragma once
 
 #include "userspace/store/store.h"
 
-/* As how far a run is indexed: it has ended, and all of it is. */
+/* The value of `indexed` for a run that has ended and is indexed to its end. */
 #define INDEXED_WHOLLY G_MAXINT64
 
 typedef struct {
     gint64 run;
-    gint64 indexed; /* the seq of the last entry that is */
+    gint64 indexed; /* the seq of the last entry that has been indexed */
     bool has_ended;
 } UnindexedRun;
 
-/* An array of those that are not indexed wholly, oldest first. In format 1, that is every run. */
+/* An array of UnindexedRun, oldest first. In a store of format 1, that is every run. */
 GArray *terms_unindexed_runs(Store *self, GError **error);
 
-/* Of `block`, the run, the session, the kind and the text count. */
+/* Stores a block. Only its run, session, kind and text are used. */
 bool terms_put(Store *self, const Entry *block, GError **error);
 bool terms_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error);
 

@@ -1,8 +1,8 @@
 /*
  * What people have decided about findings.
  *
- * A run's chains of hashes are closed when it ends, so these records go into the store's own chain,
- * that of run 0. Their `session` column has the run that they are about.
+ * A run's hash chains are closed when it ends, so these records go into the store's own chain, that
+ * of run 0. Their `session` column holds the id of the run that they are about.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 
 extern const char *const triage_states[];
 
-/* One decision. */
+/* A person's decision, as a command or the daemon receives it. */
 typedef struct {
     const char *finding; /* its id, or the start of that */
     const char *state;

@@ -4,8 +4,8 @@
 #include "userspace/store/steady_clock.h"
 
 /*
- * An object with `records`, `problems` and `head`. `earlier` is a head that was printed before, and
- * that the store must still contain; or NULL.
+ * Returns an object with `records`, `problems` and `head`. `earlier` is NULL, or a head that was
+ * printed before and that the store must still contain.
  */
 Json *store_verify(Store *self, const char *earlier, GError **error);
 
@@ -22,6 +22,6 @@ typedef struct {
 bool store_prune(Store *self, const Retention *retention, ClockReading now, Micros patience,
                  GError **error);
 
-/* For a shared store, whose commits leave this work to the caller: copies the log into the file. */
+/* A shared store's commits don't merge the log into the file, so its owner must call these. */
 bool store_needs_merge(const Store *self);
 void store_merge_log(Store *self);

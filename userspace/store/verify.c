@@ -67,7 +67,7 @@ static void take_note(Check *check, const Entry *entry)
     }
 }
 
-/* No hash covers the column `packed`, so the body must show the same. */
+/* No hash covers the column `packed`, so check that it agrees with what the body looks like. */
 static bool is_packed_as_noted(const Check *check, const Entry *entry, Packing noted)
 {
     if (entry->length == 0 || *entry->text == '{')
@@ -96,7 +96,7 @@ static void take_row(Check *check, Statement *row)
                  "record %" G_GINT64_FORMAT " (%s, run %" G_GINT64_FORMAT
                  ") was edited or moved, or the one before it was removed",
                  entry.seq, entry.kind, entry.run);
-    if (whole) /* so that one fault is one problem */
+    if (whole) /* go on from the stored hash, so that one fault is reported once */
         memcpy(head, stored, HASH_BYTES);
     run->records++;
     log_progress("records", ++check->records);
@@ -122,7 +122,7 @@ static void check_run(void *key, void *value, void *data)
     }
 }
 
-/* Reports find their sessions by an index, which no hash covers. */
+/* Reports find sessions through an index that no hash covers, so compare it with the journal. */
 static void check_index(Store *self, const Check *check, GError **error)
 {
     Statement *rows = database_prepare(
@@ -140,7 +140,10 @@ static void check_index(Store *self, const Check *check, GError **error)
     }
 }
 
-/* The ledger must still say that each of them was removed. Format 1 has no such table. */
+/*
+ * The runs that retention is still deleting. Their rows are skipped, but the ledger must say that
+ * they were pruned. A store of format 1 has no such table.
+ */
 static GHashTable *read_removals(Store *self)
 {
     GHashTable *removals = g_hash_table_new(NULL, NULL);

@@ -6,11 +6,13 @@
 
 #define FILE_KINDS "open unlink rename read write"
 
-/* Up to which share of the room each class of event is kept. */
+/* Events about files are kept until this share of the room is used, and others until the next. */
 #define SHARE_FOR_FILES 0.55
 #define SHARE_FOR_OTHERS 0.85
 
-/* Parsing takes the time, so files are left out after this many events even if there is room. */
+/*
+ * Parsing is slow, so after this many events those about files are left out even if there is room.
+ */
 #define EVENTS_WITH_FILES_MAX 500000
 
 typedef struct {

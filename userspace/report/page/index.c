@@ -87,7 +87,7 @@ static Json *add_session(Json *index, Json *about)
     return shown;
 }
 
-/* That of the latest run. */
+/* Adds the gate's drift threshold, from the policy of the latest run. */
 static bool add_threshold(Json *index, const Selection *last, GError **error)
 {
     const StoredSession *session = last->sessions->pdata[0];

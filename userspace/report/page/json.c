@@ -1,6 +1,6 @@
 #include "userspace/report/page/json.h"
 
-/* In JSON a < can only stand in a string, where its escape means the same and ends no script. */
+/* A "<" could end the script element. In JSON it occurs only in strings, so it can be escaped. */
 void page_json_append(GString *out, Json *value)
 {
     const char *text = object_text(value);

@@ -6,7 +6,9 @@
 #include "userspace/report/page/steps.h"
 #include "userspace/report/report.h"
 
-/* Every step is on the page. Their texts get what the steps and the kernel's events leave of this.
+/*
+ * The page should stay within PAGE_BYTES. Every step is on it, and the steps' texts share whatever
+ * room the steps themselves and the kernel events leave.
  */
 #define PAGE_BYTES ((gsize)27 << 20)
 #define EVENT_BYTES ((gsize)8 << 20)
@@ -30,7 +32,7 @@ static const char *const scripts[] = {page_dom,      page_data,     page_finding
                                       page_step,     page_timeline, page_session,
                                       page_overview, page_search,   page_main};
 
-/* One for each id, with all the runs of a session that was resumed. */
+/* Returns a Selection for each session id, with all its runs if it was resumed. */
 static GPtrArray *split_by_session(const Selection *selection)
 {
     GPtrArray *sessions = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
@@ -94,7 +96,8 @@ static bool count_line(const Entry *entry, const StoredSession *session, void *c
     return true;
 }
 
-/* No text has its final length until all are read, so all sessions are read before one is written.
+/*
+ * Adding a text to the pool may cut earlier ones, so all sessions are read before any is written.
  */
 static bool append_steps(GString *page, const Selection *selection, const GPtrArray *sessions,
                          const GPtrArray *reports, GError **error)

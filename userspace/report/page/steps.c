@@ -48,7 +48,9 @@ static void describe_flagged(Json *shown, const StoredDecision *decision)
     put_if_set(shown, "allow", how);
 }
 
-/* What most calls have is left out: that they were allowed, and scores of 0. */
+/*
+ * To keep the page small, the usual values are left out: an outcome of "allowed", and scores of 0.
+ */
 static void describe_decision(Json *shown, const Step *step)
 {
     g_autoptr(StoredDecision) decision = step_decision(step);

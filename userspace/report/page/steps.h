@@ -4,8 +4,8 @@
 #include "userspace/report/history.h"
 
 /*
- * Where the text of a flagged call, of its cause or of its result has been cut, it is read again
- * into `pool`, which no number of other calls can crowd.
+ * If the text of a flagged call, of its cause or of its result has been cut, reads it again into
+ * `pool`. That pool is for these texts alone, so that other calls can't crowd them out.
  */
 bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error);
 
