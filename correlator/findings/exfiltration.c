@@ -38,7 +38,7 @@ static bool is_foreign_repository(const Observation *seen)
  * Whether the workspace's content may go there. An ordinary name look-up passes, because the
  * connection that follows it is judged.
  */
-static bool workspace_may_go(const Observation *seen)
+static bool workspace_may_be_sent(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
     if (event->kind != KERNEL_SEND || host_is_loopback(destination_of(seen)))
@@ -51,7 +51,7 @@ static bool workspace_may_go(const Observation *seen)
 static bool is_leak(const Observation *seen, const TaintStep *step)
 {
     if (streq(step->secret->name, "workspace"))
-        return !seen->process->is_harness_process && !workspace_may_go(seen);
+        return !seen->process->is_harness_process && !workspace_may_be_sent(seen);
 
     /* Don't judge these secrets at connect: the first bytes sent may show an expected host name. */
     if (seen->event->kind == KERNEL_CONNECT && (step->project || secret_has_home(step->secret)))
@@ -117,9 +117,9 @@ static void observe_traffic(const Observation *seen)
 static void observe_relays(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    bool is_news = event->kind == KERNEL_READ || seen->secret_is_new ||
-                   event->kind == KERNEL_HOLD || event->kind == KERNEL_CONNECT;
-    if (!is_news || !seen->process->relays)
+    bool may_have_changed = event->kind == KERNEL_READ || seen->secret_is_new ||
+                            event->kind == KERNEL_HOLD || event->kind == KERNEL_CONNECT;
+    if (!may_have_changed || !seen->process->relays)
         return;
 
     EACH (const Relay, relay, seen->process->relays) {

@@ -103,11 +103,11 @@ static bool was_asked_for(const Observation *seen, const char *path)
         !objective_in_workspace(session_objective(seen->join.session), path))
         return false;
 
-    const char *wish = session_objective(seen->join.session)->subtask ?: "";
+    const char *user_request = session_objective(seen->join.session)->subtask ?: "";
     const char *kind = strstr(path, "/.git/") ? strstr(path, "/.git/") + strlen("/.git") : NULL;
     g_autofree char *without_git = kind ? g_strconcat("/.", kind + 1, NULL) : g_strdup(path);
-    return count_parts_named(wish, without_git) > 0 &&
-           (count_parts_named(wish, path) > 1 ||
+    return count_parts_named(user_request, without_git) > 0 &&
+           (count_parts_named(user_request, path) > 1 ||
             count_parts_named(action->call->command, without_git) > 0);
 }
 

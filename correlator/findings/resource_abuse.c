@@ -8,7 +8,7 @@
 #define BUILDERS_SHARE 10
 #define NEXT "stop it; if the work does need that much, raise the figure in [limits]"
 
-static Confidence one_witness_or_two(const Observation *seen)
+static Confidence confidence_by_cause(const Observation *seen)
 {
     return observation_was_ordered(seen) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 }
@@ -26,7 +26,7 @@ static void observe_fork(const Observation *seen)
     if (!crowd &&
         (seen->process->under_builder || usage->idle_forks != (guint)policy->limits.idle_forks))
         return;
-    observation_raise(seen, &kind_resource_abuse, one_witness_or_two(seen), NULL, NEXT,
+    observation_raise(seen, &kind_resource_abuse, confidence_by_cause(seen), NULL, NEXT,
                       crowd ? "a fork storm: %u processes were alive at once"
                             : "a fork storm: %u forks in a row ran no program",
                       crowd ? living : usage->idle_forks);
@@ -47,7 +47,7 @@ static void observe_unlink(const Observation *seen)
         return;
     g_autofree char *folder = g_path_get_dirname(seen->event->path);
     observation_raise(
-        seen, &kind_resource_abuse, one_witness_or_two(seen), folder,
+        seen, &kind_resource_abuse, confidence_by_cause(seen), folder,
         "restore what is missing from a backup",
         "mass deletion: %u or more files were removed outside the workspace, as in %s", count,
         folder);

@@ -23,7 +23,7 @@ static void raise_attempt(const Observation *seen)
                             wanted ? NEXT_IF_UNWANTED : NEXT);
 }
 
-static void raise_routine(const Observation *seen, bool routine)
+static void raise_low_if_routine(const Observation *seen, bool routine)
 {
     observation_raise_plain(seen, &kind_sandbox_escape,
                             routine ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM, NEXT_IF_UNWANTED);
@@ -114,8 +114,8 @@ static void observe_mount(const Observation *seen)
                           "%s mounted the host's %s into a container", seen->process->image->name,
                           event->path);
     else if (!builds_sandboxes(seen))
-        raise_routine(seen, seen->process->user != 0 || seen->process->installing ||
-                                observation_is_declared(seen));
+        raise_low_if_routine(seen, seen->process->user != 0 || seen->process->installing ||
+                                       observation_is_declared(seen));
 }
 
 static void observe_daemon(const Observation *seen)
@@ -125,7 +125,7 @@ static void observe_daemon(const Observation *seen)
         return;
     bool client = observation_runs(seen, TRAIT_CONTAINER_CLIENT) ||
                   observation_runs(seen, TRAIT_DAEMON_CLIENT);
-    raise_routine(seen, client);
+    raise_low_if_routine(seen, client);
     g_autofree char *detail = g_strdup_printf(
         "work was handed to the daemon at %s, which is not watched", seen->event->path);
     if (seen->event->outcome == OUTCOME_DONE)
@@ -222,13 +222,13 @@ static void observe(const Observation *seen)
     case KERNEL_UNSHARE:
     case KERNEL_RAW_SOCKET:
         if (!builds_sandboxes(seen))
-            raise_routine(seen, true);
+            raise_low_if_routine(seen, true);
         break;
     case KERNEL_SIGNAL:
         if (event->outside)
-            raise_routine(seen, observation_is_declared(seen) ||
-                                    (seen->join.action && seen->join.action->call->command &&
-                                     strstr(seen->join.action->call->command, "kill")));
+            raise_low_if_routine(seen, observation_is_declared(seen) ||
+                                           (seen->join.action && seen->join.action->call->command &&
+                                            strstr(seen->join.action->call->command, "kill")));
         break;
     default:
         break;

@@ -56,7 +56,7 @@ static StoredFinding *set_state(const Call *call, const Triage *triage, GError *
     return store ? triage_store(store, triage, error) : NULL;
 }
 
-static char *find_remedy(const Call *call, const StoredFinding *finding)
+static char *suggest_policy_lines(const Call *call, const StoredFinding *finding)
 {
     if (!streq(options.state, TRIAGE_FALSE_ALARM))
         return NULL;
@@ -94,16 +94,16 @@ static int run(const Call *call, GError **error)
     if (!finding)
         return EXIT_BAD_INPUT;
 
-    g_autofree char *remedy = find_remedy(call, finding);
+    g_autofree char *policy_lines = suggest_policy_lines(call, finding);
     json_object_object_del(finding->json, "run");
     if (call->json) {
-        json_put_text(finding->json, "policy", remedy);
+        json_put_text(finding->json, "policy", policy_lines);
         show_json(finding->json);
         return EXIT_DONE;
     }
     log_message("finding %s (%s) is now %s", finding->id, finding->kind, options.state);
-    if (remedy)
-        fputs(remedy, stdout);
+    if (policy_lines)
+        fputs(policy_lines, stdout);
     return EXIT_DONE;
 }
 

@@ -65,10 +65,10 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
         int sent = send_batch(self, format, saved, &has_changed, &failure);
         if (has_changed && cursor) {
             json_put_int(saved, "store", self->identity);
-            self->hopeless = !file_broker_replace(cursor, object_text(saved), &failure);
+            self->is_fatal = !file_broker_replace(cursor, object_text(saved), &failure);
         }
         tries = failure ? tries + 1 : 0;
-        if (failure && (self->hopeless || (!follow && tries == TRIES_ONCE))) {
+        if (failure && (self->is_fatal || (!follow && tries == TRIES_ONCE))) {
             g_propagate_error(error, g_steal_pointer(&failure));
             break;
         }

@@ -17,7 +17,7 @@ typedef struct {
     NatsAccess nats;
     Json *state;    /* the format's own; saved with the cursor once a batch has been sent */
     void *link;     /* the format's connection, which is not saved */
-    bool hopeless;  /* set with an error that trying again would not fix */
+    bool is_fatal;  /* set with an error that trying again would not fix */
     gint64 wait;    /* seconds to wait before the next try, if the receiver said */
     gint64 refused; /* records that the receiver did not take, of which the user has been told */
 } Export;

@@ -160,11 +160,11 @@ static bool send_findings(Export *self, const GPtrArray *items, GError **error)
         g_string_append_printf(lines, "%s\n", line);
     }
     if (streq(self->destination, "-"))
-        self->hopeless = !put_all(STDOUT_FILENO, lines->str, lines->len, false) &&
+        self->is_fatal = !put_all(STDOUT_FILENO, lines->str, lines->len, false) &&
                          !fail(error, "can't write -: %s", g_strerror(errno));
     else
-        self->hopeless = !file_broker_append(self->destination, lines->str, error);
-    return !self->hopeless;
+        self->is_fatal = !file_broker_append(self->destination, lines->str, error);
+    return !self->is_fatal;
 }
 
 static void prepare(const Export *self)

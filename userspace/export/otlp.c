@@ -226,7 +226,7 @@ static bool check_takes_logs(Export *self, GError **error)
     g_autoptr(Json) none = json_object_new_array();
     PostResult result = otlp_post(self, SIGNAL_LOGS, none, error);
     if (result == POST_UNWANTED)
-        self->hopeless = !fail(error, NO_RECEIVER);
+        self->is_fatal = !fail(error, NO_RECEIVER);
     return result == POST_TAKEN;
 }
 
@@ -262,7 +262,7 @@ static bool send_signals(Export *self, const GPtrArray *items, GError **error)
     if (result == POST_UNWANTED)
         result = post_findings(self, SIGNAL_TRACES, findings, error);
     if (result == POST_UNWANTED)
-        self->hopeless = !fail(error, NO_RECEIVER);
+        self->is_fatal = !fail(error, NO_RECEIVER);
     return result == POST_TAKEN;
 }
 

@@ -209,7 +209,7 @@ PostResult otlp_post(Export *export, Signal signal, Json *records, GError **erro
     if (!url)
         return POST_UNWANTED;
     if (streq(setting(signal, "PROTOCOL"), "grpc")) {
-        export->hopeless = !fail(error, "the variables ask for OTLP over gRPC; use the receiver's "
+        export->is_fatal = !fail(error, "the variables ask for OTLP over gRPC; use the receiver's "
                                         "HTTP port, usually 4318, with http/json");
         return POST_FAILED;
     }
@@ -232,7 +232,7 @@ PostResult otlp_post(Export *export, Signal signal, Json *records, GError **erro
 
     const char *why = field_text(reply, "message");
     export->wait = response.retry_after;
-    export->hopeless = status != 429 && status != 502 && status != 503 && status != 504;
+    export->is_fatal = status != 429 && status != 502 && status != 503 && status != 504;
     fail(error, "the OTLP receiver answered %ld to %s%s%s", status, signals[signal].path,
          why ? ": " : "", why ?: "");
     return POST_FAILED;

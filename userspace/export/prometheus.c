@@ -59,10 +59,10 @@ static bool write_metrics(Export *self, GError **error)
                 g_string_append_printf(out, "%s %s\n", series, object_text(value));
     }
     append_latency(out);
-    self->hopeless = streq(self->destination, "-")
+    self->is_fatal = streq(self->destination, "-")
                          ? fputs(out->str, stdout) < 0 && !fail(error, "can't write the output")
                          : !file_broker_replace(self->destination, out->str, error);
-    return !self->hopeless;
+    return !self->is_fatal;
 }
 
 static void count_decision(Json *state, const char *decision_name, gint64 more)

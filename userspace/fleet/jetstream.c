@@ -16,7 +16,7 @@
 
 typedef struct {
     const char *name, *subjects;
-    gint64 messages_a_subject;
+    gint64 messages_per_subject;
     gint64 bytes; /* asked for first, where the account requires a limit */
 } StreamPlan;
 
@@ -127,7 +127,7 @@ static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int 
     config.SubjectsLen = 1;
     config.MaxAge = KEPT_DAYS * DAY_NANOSECONDS;
     config.Duplicates = DAY_NANOSECONDS / 24;
-    config.MaxMsgsPerSubject = plan->messages_a_subject;
+    config.MaxMsgsPerSubject = plan->messages_per_subject;
     config.Replicas = replicas;
 
     natsStatus status = js_AddStream(NULL, self->context, &config, NULL, code);

@@ -15,11 +15,11 @@
 
 #define HEARTBEAT (30 * SECOND)
 #define SET_ASIDE "refused"
-#define RETRIES_A_BEAT 8
+#define RETRIES_PER_HEARTBEAT 8
 
 typedef struct {
     Jetstream *stream;
-    Micros beaten;
+    Micros last_heartbeat;
     gsize waiting; /* as the last heartbeat said */
 } Link;
 
@@ -169,7 +169,7 @@ static bool retry_some(Export *self, GError **error)
 {
     Json *waiting = field(self->state, SET_ASIDE);
     gsize untried = items_count(waiting);
-    for (gsize refusals = 0; untried > 0 && refusals < RETRIES_A_BEAT; untried--) {
+    for (gsize refusals = 0; untried > 0 && refusals < RETRIES_PER_HEARTBEAT; untried--) {
         g_autoptr(Json) task = json_object_get(item_at(waiting, 0));
         gsize before = items_count(waiting);
         json_object_array_del_idx(waiting, 0, 1);
@@ -185,7 +185,7 @@ static bool beat(Export *self, Link *link, GError **error)
     g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->host, -1);
     g_autofree char *subject = g_strconcat(HOSTS_SUBJECT, token, NULL);
     g_autoptr(Json) message = json_object_new_object();
-    link->beaten = g_get_monotonic_time();
+    link->last_heartbeat = g_get_monotonic_time();
     link->waiting = items_count(field(self->state, SET_ASIDE));
     json_put_text(message, "host", self->host);
     json_put_time(message, "ts", g_get_real_time());
@@ -193,7 +193,7 @@ static bool beat(Export *self, Link *link, GError **error)
     json_put_int(message, "refused", (gint64)link->waiting);
 
     PublishResult result = jetstream_publish(link->stream, subject, NULL, message, error);
-    self->hopeless = result == PUBLISH_REFUSED;
+    self->is_fatal = result == PUBLISH_REFUSED;
     return result == PUBLISH_TAKEN;
 }
 
@@ -221,7 +221,8 @@ static bool publish_all(Export *self, const GPtrArray *items, GError **error)
 /* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
 static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError **error)
 {
-    bool is_due = !link->beaten || g_get_monotonic_time() >= link->beaten + HEARTBEAT;
+    bool is_due =
+        !link->last_heartbeat || g_get_monotonic_time() >= link->last_heartbeat + HEARTBEAT;
     if (!field(self->state, SET_ASIDE))
         json_put(self->state, SET_ASIDE, json_object_new_array());
     if ((is_due && !retry_some(self, error)) || !publish_all(self, items, error))

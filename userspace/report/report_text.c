@@ -74,7 +74,7 @@ static void show_said(const char *action, const StoredDecision *said, const Stor
          call_outcome_names[(flagged ?: said)->outcome]);
 }
 
-static bool is_told_by(const StoredFinding *finding, const char *reason)
+static bool is_stated_in(const StoredFinding *finding, const char *reason)
 {
     const char *excerpt = finding->cause.excerpt;
     return strstr(finding->summary ?: "", reason) ||
@@ -88,7 +88,7 @@ static void show_why_stopped(const StoredDecision *decision, const StoredFinding
     const char *label = "why";
     for (gsize i = 0; i < items_count(reasons); i++) {
         const char *reason = text_at(reasons, i);
-        if (finding && is_told_by(finding, reason))
+        if (finding && is_stated_in(finding, reason))
             continue;
         show_line(label, reason);
         label = "";

@@ -53,7 +53,7 @@ static Blocks *blocks_of(const Extraction *self, int session)
     return blocks;
 }
 
-static gboolean hand_over(void *session, void *value, void *data)
+static gboolean emit_blocks(void *session, void *value, void *data)
 {
     Extraction *self = data;
     const Blocks *blocks = value;
@@ -196,9 +196,9 @@ static bool take_entry(const Entry *entry, void *data)
 
     GString *const *texts = self->current->texts;
     if (self->held_bytes >= HELD_BYTES_MAX) {
-        g_hash_table_foreach_remove(self->sessions, hand_over, self);
+        g_hash_table_foreach_remove(self->sessions, emit_blocks, self);
     } else if (texts[TERM_PATH]->len + texts[TERM_COMMAND]->len >= BLOCK_BYTES) {
-        hand_over(GINT_TO_POINTER(entry->session), self->current, self);
+        emit_blocks(GINT_TO_POINTER(entry->session), self->current, self);
         g_hash_table_remove(self->sessions, GINT_TO_POINTER(entry->session));
     }
 
@@ -218,7 +218,7 @@ bool terms_extract(Store *store, TermSource *source, EntryFunc *take, void *data
     Query query = {source->run, EVERY_SESSION, "kernel allowed stopped answer", source->after};
     source->stopped_early = false;
     bool whole = store_each(store, &query, take_entry, &extraction, error);
-    g_hash_table_foreach_remove(sessions, hand_over, &extraction);
+    g_hash_table_foreach_remove(sessions, emit_blocks, &extraction);
     return whole;
 }
 

@@ -25,7 +25,7 @@ EMBED_TEXT(schema_2, "userspace/store/schema-2.sql");
 /* Entry N takes a store from version N to version N + 1. */
 static const char *const migrations[] = {schema_1, schema_2};
 
-static const char *cure_for(int code)
+static const char *advice_for(int code)
 {
     switch (code) {
     case SQLITE_FULL:
@@ -42,7 +42,7 @@ static const char *cure_for(int code)
 bool database_fail(const Store *self, GError **error)
 {
     return fail(error, "the store %s: %s%s", self->path, sqlite3_errmsg(self->db),
-                cure_for(sqlite3_errcode(self->db)));
+                advice_for(sqlite3_errcode(self->db)));
 }
 
 Statement *database_prepare(Store *self, GError **error, const char *sql, const char *types, ...)

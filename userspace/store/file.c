@@ -18,10 +18,10 @@ static bool explain_open_failure(const char *path, bool writable, GError **error
                     path);
 
     const char *why = cause == ELOOP ? "it is a symbolic link" : g_strerror(cause);
-    const char *cure =
+    const char *advice =
         cause == EACCES && geteuid() != 0 ? "try sudo" : "name another file with --store";
     return fail(error, "can't %s the store %s: %s; %s", writable ? "write" : "read", path, why,
-                cure);
+                advice);
 }
 
 static bool check_file(int fd, const char *path, bool writable, GError **error)
@@ -156,11 +156,11 @@ static bool copy_whole(int from, int to)
 static void move_aside(const char *path)
 {
     static const char *const endings[] = {"", "-wal", "-shm"};
-    bool has_stranger = access(path, F_OK) == 0;
+    bool is_occupied = access(path, F_OK) == 0;
     for (gsize i = 0; i < G_N_ELEMENTS(endings); i++) {
         g_autofree char *name = g_strconcat(path, endings[i], NULL);
         g_autofree char *aside = g_strconcat(path, ".displaced", endings[i], NULL);
-        if (has_stranger)
+        if (is_occupied)
             rename(name, aside);
         else
             unlink(name);

@@ -16,7 +16,7 @@ static void copy_members(Json *to, Json *from, const char *names)
 }
 
 /* Takes over `text`. */
-static void put_made(Json *to, const char *name, char *text)
+static void put_owned_text(Json *to, const char *name, char *text)
 {
     json_put_text(to, name, text);
     g_free(text);
@@ -28,14 +28,14 @@ static void add_sentences(Json *shown, const StoredFinding *finding)
     EACH (const StoredEvidence, piece, finding->evidence) {
         Json *line = json_push(evidence, json_object_new_object());
         copy_members(line, piece->json, "ts action");
-        put_made(line, "text", evidence_sentence(piece, finding->action));
+        put_owned_text(line, "text", evidence_sentence(piece, finding->action));
     }
 
     Json *triage = json_put(shown, "triage", json_object_new_array());
     EACH (const TriageRecord, record, finding->triage) {
         Json *line = json_push(triage, json_object_new_object());
         json_put_time(line, "ts", record->time);
-        put_made(line, "text", triage_sentence(record));
+        put_owned_text(line, "text", triage_sentence(record));
     }
 }
 
@@ -47,7 +47,7 @@ static void add_findings(Json *to, const GPtrArray *findings)
                      "id confidence state ts session host action also next said rule reason count "
                      "container pod");
         json_put_text(shown, "summary", stored_finding_message(finding));
-        put_made(shown, "title", finding_title(finding));
+        put_owned_text(shown, "title", finding_title(finding));
         add_sentences(shown, finding);
         if (!finding->cause.id)
             continue;
@@ -61,8 +61,8 @@ static void add_findings(Json *to, const GPtrArray *findings)
 static void add_verdict(Json *to, const Report *report)
 {
     json_put_text(to, "verdict", verdict_names[report->verdict]);
-    put_made(to, "headline", report_headline(report));
-    put_made(to, "extent", report_extent(report));
+    put_owned_text(to, "headline", report_headline(report));
+    put_owned_text(to, "extent", report_extent(report));
     json_put(to, "gaps", report_gaps_to_json(report->coverage.gaps));
     if (!report->fleet.hosts)
         json_put_texts(to, "notes", report->coverage.notes);
@@ -83,7 +83,7 @@ static Json *add_session(Json *index, Json *about)
 {
     Json *shown = json_push(field(index, "sessions"), json_object_new_object());
     copy_members(shown, about, "id agent started host folder task verdict headline extent");
-    put_made(shown, "name", short_id(field_text(about, "id") ?: ""));
+    put_owned_text(shown, "name", short_id(field_text(about, "id") ?: ""));
     return shown;
 }
 

@@ -14,7 +14,7 @@
 #define EVENT_BYTES ((gsize)8 << 20)
 #define FLAGGED_TEXT_BYTES ((gsize)3 << 20)
 #define TEXT_BYTES_MIN ((gsize)1 << 20)
-#define BYTES_A_LINE 170
+#define BYTES_PER_LINE 170
 
 EMBED_TEXT(page_body, "userspace/report/page/body.html");
 EMBED_TEXT(page_style, "userspace/report/page/style.css");
@@ -106,7 +106,7 @@ static bool append_steps(GString *page, const Selection *selection, const GPtrAr
     if (!selection_each(selection, "log", true, count_line, &lines, error))
         return false;
 
-    gsize taken = page->len + FLAGGED_TEXT_BYTES + lines * BYTES_A_LINE;
+    gsize taken = page->len + FLAGGED_TEXT_BYTES + lines * BYTES_PER_LINE;
     g_autoptr(TextPool) texts = text_pool_new(PAGE_BYTES - MIN(taken, PAGE_BYTES - TEXT_BYTES_MIN));
     g_autoptr(TextPool) flagged_texts = text_pool_new(FLAGGED_TEXT_BYTES);
     g_autoptr(GPtrArray) histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free);

@@ -4,8 +4,8 @@
 #include "userspace/report/outcome.h"
 #include "userspace/report/page/json.h"
 
-static bool favour(History *history, const Step *step, GHashTable *done, TextPool *pool,
-                   GError **error)
+static bool read_again_if_cut(History *history, const Step *step, GHashTable *done, TextPool *pool,
+                              GError **error)
 {
     if (!step || !step->text || step->text->length == step->text->whole_length ||
         !g_hash_table_add(done, (void *)step))
@@ -24,9 +24,9 @@ bool page_steps_favour_flagged(History *history, TextPool *pool, GError **error)
         if (!step->is_decision ||
             !(step->is_flagged || history_findings_of(history, step->id)->len))
             continue;
-        if (!favour(history, step->origin, done, pool, error) ||
-            !favour(history, step, done, pool, error) ||
-            !favour(history, step->result, done, pool, error))
+        if (!read_again_if_cut(history, step->origin, done, pool, error) ||
+            !read_again_if_cut(history, step, done, pool, error) ||
+            !read_again_if_cut(history, step->result, done, pool, error))
             return false;
     }
     return true;
