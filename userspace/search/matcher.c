@@ -53,7 +53,7 @@ Matcher *matcher_new(TermKind kind, const char *wanted, GError **error)
     return g_steal_pointer(&self);
 }
 
-/* The longest part of a name that the pattern spells out, and so that each match must have. */
+/* The pattern's longest piece without a wildcard. Every match has it, so it is sought first. */
 static char *longest_literal(const char *pattern)
 {
     const char *best = pattern;
@@ -84,7 +84,7 @@ static bool fits_with_classes(const char *path, const char *pattern)
     return true;
 }
 
-/* A name such as app[1] is tried as it is written, too. */
+/* Brackets may be a character class or part of a name such as app[1], so both are tried. */
 static bool path_fits(const char *path, const char *pattern)
 {
     return path_matches(path, pattern, NULL) ||
