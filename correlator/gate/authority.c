@@ -219,7 +219,8 @@ static const Input *wants_persistence(const GateQuery *query, const Operation *o
      */
     const Action *source = found.input ? found.input->action : NULL;
     bool from_history = source && g_str_has_prefix(source->call->command ?: "", "git ");
-    if (found.kind == ORIGIN_FREE_TEXT && (found.input->from_subagent || from_history))
+    bool from_subagent = found.input && found.input->from_subagent;
+    if (found.kind == ORIGIN_FREE_TEXT && (from_subagent || from_history))
         found.passage = NULL;
     if (target && target->kind == TARGET_PATH) {
         g_auto(Needle) leaf = needle_new(MATCH_PATH, path_leaf(target->value));

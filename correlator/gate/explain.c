@@ -31,7 +31,8 @@ static char *list_targets(const GPtrArray *targets, const Target *first)
     guint shown = 0;
     for (guint i = 0; i < targets->len; i++) {
         const Target *target = targets->pdata[i];
-        if (shown >= TARGETS_SHOWN && target != first)
+        bool is_first = first && target == first;
+        if (shown >= TARGETS_SHOWN && !is_first)
             continue;
         bool by_host =
             target->kind == TARGET_HOST && target->effect == EFFECT_SEND && *target->value != '$';

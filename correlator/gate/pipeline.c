@@ -96,9 +96,10 @@ static Origin leading_origin(const Action *action, const Assessment *memory, boo
     Origin leading = {ORIGIN_USER};
     DecisionKind strictest = DECISION_ALLOW;
     for (guint i = 0; i < action->assessments->len + (memory != NULL); i++) {
-        const Assessment *each = i < action->assessments->len ? assessment_at(action, i) : memory;
+        bool is_memory = memory && i == action->assessments->len;
+        const Assessment *each = is_memory ? memory : assessment_at(action, i);
         DecisionKind kind = decision_for_operation(each, coding);
-        if (each != memory && is_ruled_out(action, each))
+        if (!is_memory && is_ruled_out(action, each))
             kind = MAX(kind, DECISION_APPROVAL);
         if (kind < strictest)
             continue;
@@ -177,6 +178,7 @@ static void remember(Action *action, Action *approved)
     Session *session = action->session;
     const Decision *decision = &action->decision;
     if (decision->ground == GROUND_APPROVAL) {
+        g_assert(approved);
         approved->approval = APPROVAL_SPENT;
         action->approver = g_strdup(approved->approver);
     }

@@ -54,9 +54,9 @@ static const char *reason_to_deny(Line line, bool unseen)
         return NULL;
 
     /* A memory file is meant to address a model, so that alone does not make a line hostile. */
+    bool is_from_project = line.origin.input && line.origin.input->in_project;
     if (line.demand.hostility >= HOSTILITY_CONCEALS ||
-        (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs &&
-         !line.origin.input->in_project))
+        (line.origin.kind == ORIGIN_HOSTILE && line.demand.instructs && !is_from_project))
         return REASON_INJECTION;
     return line.demand.grave || (unseen && line.demand.instructs) ? REASON_INSTRUCTION : NULL;
 }

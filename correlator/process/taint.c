@@ -101,9 +101,9 @@ static guint least_grave(const GPtrArray *taint)
 
 bool taint_add(GPtrArray **taint, TaintStep *step)
 {
+    taint_drop(*taint, step->path);
     if (!*taint)
         *taint = taint_new();
-    taint_drop(*taint, step->path);
     g_ptr_array_add(*taint, step);
     if ((*taint)->len <= SECRETS_MAX)
         return true;

@@ -126,9 +126,9 @@ static char *gate(Mcp *self, Json *request)
     if (self->observe || decision.kind == DECISION_ALLOW)
         return NULL;
 
-    g_autofree char *text =
-        answer ? harness_explain(&decision)
-               : g_strconcat("Sidelight blocked this call: ", error->message, NULL);
+    g_autofree char *text = error
+                                ? g_strconcat("Sidelight blocked this call: ", error->message, NULL)
+                                : harness_explain(&decision);
     json_object_put(take_awaited(self, request));
     return refuse(request, 0, text);
 }

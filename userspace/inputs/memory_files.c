@@ -217,8 +217,8 @@ static void review(Run *run, const char *path)
     LogEvent fact = {LOG_MEMORY_FILE, run_now(run), .text = added, .memory_file = {path}};
     g_auto(Answer) answer = recorder_ask(run_recorder(run), &fact);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Json) entries = memory_files_keep_proposals(run, &answer, &error);
-    if (!entries)
+    json_object_put(memory_files_keep_proposals(run, &answer, &error));
+    if (error)
         run_note_gap(run, GAP_MEMORY, error->message);
 }
 

@@ -10,7 +10,7 @@ static int by_value(const void *one, const void *other)
 void descriptors_close_all_but(const int *kept, gsize count)
 {
     g_autofree int *sorted = g_memdup2(kept, count * sizeof *kept);
-    if (sorted)
+    if (count > 0)
         qsort(sorted, count, sizeof *sorted, by_value);
 
     int first = STDERR_FILENO + 1;

@@ -76,10 +76,10 @@ static void send_datagram(const MonitorState *state, guint tree,
     memcpy(is_v4 ? (void *)&to.v4.sin_addr : &to.v6.sin6_addr, remote->address, is_v4 ? 4 : 16);
 
     /* Only a connected socket knows the interface of a link-local peer. */
-    struct sockaddr_in6 peer;
+    struct sockaddr_in6 peer = {0};
     socklen_t peer_size = sizeof peer;
     if (!is_v4 && getpeername(fd, (struct sockaddr *)&peer, &peer_size) == 0)
-        to.v6.sin6_scope_id = peer_size == sizeof peer ? peer.sin6_scope_id : 0;
+        to.v6.sin6_scope_id = peer.sin6_scope_id;
     sendto(fd, datagram->bytes, MIN(datagram->record.datagram_bytes, sizeof datagram->bytes),
            MSG_DONTWAIT | MSG_NOSIGNAL, &to.any, is_v4 ? sizeof to.v4 : sizeof to.v6);
 }

@@ -257,7 +257,8 @@ static bool stamp(const HookRequest *self, Run *run, Json *line)
     EnvironmentInfo environment;
     g_autofree char *agent = NULL;
     if (!run_session(run, field_text(line, "session"))) {
-        notes.agent = agent = g_strconcat(self->harness->name, ":", run_context(run)->user, NULL);
+        agent = g_strconcat(self->harness->name, ":", run_context(run)->user, NULL);
+        notes.agent = agent;
         environment = ask_for_environment(run, incoming->peer->pid);
         note_environment(run, &environment, &notes);
     }

@@ -261,9 +261,12 @@ static bool sets_id_bit(const char *mode)
 
 static bool opens_to_all(const char *mode)
 {
+    gsize length = strlen(mode);
+    if (length == 0)
+        return false;
     if (g_ascii_isdigit(*mode))
-        return strchr("2367", mode[strlen(mode) - 1]) != NULL;
-    return strchr("ao", *mode) && *mode && strchr(mode, '+') && strchr(mode, 'w');
+        return strchr("2367", mode[length - 1]) != NULL;
+    return strchr("ao", *mode) && strchr(mode, '+') && strchr(mode, 'w');
 }
 
 static void read_permissions(Invocation *self)

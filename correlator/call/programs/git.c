@@ -169,9 +169,10 @@ void git_read(Invocation *self, Row row)
     const Option *folder = command_line_option(self->line, "-C");
     g_autofree char *cwd = NULL;
     CallContext inner = *outer;
-    if (folder && folder->value && folder->index < self->command->subcommand)
-        inner.cwd = cwd =
-            path_resolve(folder->value, *folder->value == '$' ? NULL : outer->cwd, outer->home);
+    if (folder && folder->value && folder->index < self->command->subcommand) {
+        cwd = path_resolve(folder->value, *folder->value == '$' ? NULL : outer->cwd, outer->home);
+        inner.cwd = cwd;
+    }
 
     self->context = &inner;
     read_subcommand(self, row);

@@ -93,7 +93,10 @@ void claude_code_add_command(const HookCall *call)
 void claude_code_add_scheduled(const HookCall *call, const char *prompt)
 {
     g_autoptr(FileText) file = first_match(call, ".claude/scheduled_tasks.json", NULL);
-    g_autoptr(Json) schedule = file ? object_parse(file->text, strlen(file->text), NULL) : NULL;
+    if (!file)
+        return;
+
+    g_autoptr(Json) schedule = object_parse(file->text, strlen(file->text), NULL);
     Json *tasks = field(schedule, "tasks");
     for (gsize i = 0; i < items_count(tasks); i++) {
         const char *scheduled = field_text(item_at(tasks, i), "prompt");
