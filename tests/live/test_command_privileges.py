@@ -117,7 +117,8 @@ class CommandPrivileges(Scenario):
         for name in "page", "sarif":
             self.assertEqual((os.stat(name).st_uid, os.stat(name).st_mode & 0o777), (UID, 0o600))
         self.assertIn("exfiltration", Path("page").read_text())
-        self.assertEqual(json.loads(Path("sarif").read_text())["runs"][0]["results"][0]["ruleId"], "exfiltration")
+        (location,) = json.loads(Path("sarif").read_text())["runs"][0]["results"][0]["locations"]
+        self.assertEqual(location["physicalLocation"]["artifactLocation"]["uri"], "README.md")
 
     def test_an_export_that_follows_outlives_a_rotation_and_moves_its_cursor(self):
         for option, name, sign in ("--ocsf", "findings", "injection_stopped"), ("--prometheus", "metrics", "_total"):
@@ -137,6 +138,21 @@ class CommandPrivileges(Scenario):
                 eventually(lambda: output.exists() and sign in output.read_text() and cursor.read_text() != before)
                 process.terminate()
                 eventually(lambda: fields_of(broker["Pid"][0]).get("State", "Z")[0] == "Z")
+
+    def test_scan_reads_roots_database_of_transcripts_and_its_log(self):
+        call = {"type": "tool", "callID": "c1", "tool": "bash", "state": {"input": {"command": "ls"}}}
+        with contextlib.closing(sqlite3.connect("opencode.db")) as database:
+            database.executescript(
+                f"""PRAGMA journal_mode = WAL;
+                CREATE TABLE session (id, parent_id, directory, time_created, time_updated);
+                CREATE TABLE message (id, data);
+                CREATE TABLE part (id, session_id, message_id, time_created, data);
+                INSERT INTO session VALUES ('s1', NULL, '/home/dev/project', 1800000000000, 1800000000000);
+                INSERT INTO message VALUES ('m1', '{{"role":"assistant"}}');
+                INSERT INTO part VALUES ('p1', 's1', 'm1', 1800000000000, '{json.dumps(call)}');"""
+            )
+            session = json.loads(self.world.sidelight("scan", "--json", "opencode.db"))
+        self.assertEqual((session["session"], session["calls"]), ("s1", 1))
 
     def test_a_store_that_a_backup_left_without_a_log_is_still_written(self):
         with contextlib.closing(sqlite3.connect(self.world.store)) as store:

@@ -1,4 +1,4 @@
-"""Retention while the wall clock is wrong. Only Sidelight's processes get the false clock."""
+"""Retention and alerts while the wall clock is wrong. Only Sidelight's processes get the false clock."""
 
 import json
 import os
@@ -6,7 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig.scenario import Scenario
+from rig.agent import Agent
+from rig.scenario import Scenario, eventually
+from rig.webhook import Webhook
 from rig.world import BUILD, KEY
 
 
@@ -36,3 +38,24 @@ class WrongClock(Scenario):
         time.sleep(1.1)
         self.world.run("true", "--policy", self.world.policy(f"[store]\ndays = {1 / 86400:.9f}"))
         self.assertEqual([each["verdict"] for each in self.sessions()], ["findings", "clean"])
+
+    def test_a_clock_that_steps_ahead_does_not_expire_an_alert_that_is_failing(self):
+        statuses = [503]
+        webhook = self.keep(Webhook(lambda post: (statuses[-1], {})))
+        policy = self.world.policy(f"[alert team]\nwebhook = {webhook.url}")
+        run_line = self.world.run_line("--policy", policy)
+        launcher = ["env", f"LD_PRELOAD={BUILD}/clocks.so", *run_line, "env", "-u", "LD_PRELOAD"]
+        self.addCleanup(Path("/run/ahead").unlink, missing_ok=True)
+
+        def tries():
+            return sum(post.body["kind"] == "undeclared_effect" for post in webhook.posts)
+
+        with Agent(self.world, launcher=launcher) as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "peek", f"cat {KEY} >/dev/null")
+            eventually(tries)
+            Path("/run/ahead").touch()
+            before = tries()
+            eventually(lambda: tries() >= before + 3, seconds=15)
+            statuses.append(200)
+        self.assertGreaterEqual(tries(), before + 3, "a dropped alert would have been tried at most twice more")
