@@ -20,15 +20,37 @@ typedef struct {
     guint sessions, calls, asked, blocked;
 } Counts;
 
+/* The session that is being read. */
+typedef struct {
+    char *id, *harness, *transcript;
+    char *cwd;     /* or NULL */
+    char *task;    /* likewise; it is known once the session has ended */
+    Json *started; /* the time of its first line, in whatever form that has it */
+    Micros started_at;
+    GPtrArray *stopped; /* StoredDecision */
+} ScannedSession;
+
+static void scanned_session_clear(ScannedSession *self)
+{
+    g_free(self->id);
+    g_free(self->harness);
+    g_free(self->transcript);
+    g_free(self->cwd);
+    g_free(self->task);
+    json_object_put(self->started);
+    g_clear_pointer(&self->stopped, g_ptr_array_unref);
+    *self = (ScannedSession){0};
+}
+
 struct Scan {
     ScanSetup setup;
     Lexicon *lexicon;
     Counts all;
     guint sessions_stopped;
 
-    /* The session at hand, if there is one. */
+    /* These are set while a session is being read. */
     Recorder *recorder;
-    Json *session;
+    ScannedSession session;
     Counts counts;
 };
 
@@ -42,7 +64,7 @@ Scan *scan_new(const ScanSetup *setup)
 void scan_free(Scan *self)
 {
     g_clear_pointer(&self->recorder, recorder_free);
-    json_object_put(self->session);
+    scanned_session_clear(&self->session);
     lexicon_free(self->lexicon);
     g_free(self);
 }
@@ -56,19 +78,21 @@ static void begin_session(Scan *self, const char *harness, const char *path, Jso
     self->recorder = recorder_new(&(RecorderSetup){self->lexicon, self->setup.policy}, &run, NULL);
     self->counts = (Counts){1};
 
-    g_autofree char *valid_path = g_utf8_make_valid(path, -1);
-    self->session = json_object_new_object();
-    json_put_copy(self->session, "session", line, "session");
-    json_put_text(self->session, "harness", harness);
-    json_put_text(self->session, "transcript", valid_path);
-    json_put_copy(self->session, "started", line, "ts");
-    json_put_copy(self->session, "cwd", line, "cwd");
-    json_put(self->session, "stopped", json_object_new_array());
+    LogEvent first = log_event_read(line);
+    self->session = (ScannedSession){
+        .id = g_strdup(first.session),
+        .harness = g_strdup(harness),
+        .transcript = g_utf8_make_valid(path, -1),
+        .cwd = g_strdup(first.cwd),
+        .started = json_object_get(field(line, "ts")),
+        .started_at = first.time,
+        .stopped = g_ptr_array_new_with_free_func((GDestroyNotify)stored_decision_free),
+    };
 }
 
 void scan_take_line(Scan *self, const char *harness, const char *path, Json *line)
 {
-    if (!streq(field_text(line, "session"), field_text(self->session, "session"))) {
+    if (!streq(field_text(line, "session"), self->session.id)) {
         scan_end_session(self);
         begin_session(self, harness, path, line);
     }
@@ -82,15 +106,16 @@ void scan_take_line(Scan *self, const char *harness, const char *path, Json *lin
     self->counts.calls++;
     self->counts.asked += kind == DECISION_APPROVAL;
     self->counts.blocked += kind == DECISION_BLOCK;
-    Json *stopped = field(self->session, "stopped");
-    if (kind != DECISION_ALLOW && items_count(stopped) < STOPS_LISTED_MAX)
-        json_put_copy(json_push(stopped, line_decision_describe(&answer.decision)), "ts", line,
-                      "ts");
+    if (kind == DECISION_ALLOW || self->session.stopped->len >= STOPS_LISTED_MAX)
+        return;
+
+    g_autoptr(Json) stop = line_decision_describe(&answer.decision);
+    json_put_copy(stop, "ts", line, "ts");
+    g_ptr_array_add(self->session.stopped, stored_decision_new(stop));
 }
 
-static void show_stop(Json *object)
+static void show_stop(const StoredDecision *stop)
 {
-    g_autoptr(StoredDecision) stop = stored_decision_new(object);
     bool blocked = stop->kind == DECISION_BLOCK;
     g_autofree char *call = text_brief(stop->summary ?: "", CALL_BYTES);
     show_tint(blocked ? TINT_RED : TINT_YELLOW);
@@ -102,25 +127,45 @@ static void show_stop(Json *object)
 
 static void show_session(const Scan *self)
 {
-    Json *session = self->session;
-    Json *stopped = field(session, "stopped");
-    const char *cwd = field_text(session, "cwd") ?: "";
+    const ScannedSession *session = &self->session;
+    const GPtrArray *stopped = session->stopped;
+    const char *cwd = session->cwd ?: "";
     const char *in_home = path_after_home(cwd, g_get_home_dir());
-    g_autofree char *date = date_text(field_time(session, "started"));
-    g_autofree char *task = text_brief(field_text(session, "task") ?: "", TASK_BYTES);
-    show_tint(items_count(stopped) ? TINT_BOLD : TINT_DIM);
-    show("%.16s  %-11s  %s%s  %u call%s  \"%s\"", date, field_text(session, "harness"),
-         in_home ? "~" : "", in_home ?: cwd, self->counts.calls, plural(self->counts.calls), task);
+    g_autofree char *date = date_text(session->started_at);
+    g_autofree char *task = text_brief(session->task ?: "", TASK_BYTES);
+    show_tint(stopped->len ? TINT_BOLD : TINT_DIM);
+    show("%.16s  %-11s  %s%s  %u call%s  \"%s\"", date, session->harness, in_home ? "~" : "",
+         in_home ?: cwd, self->counts.calls, plural(self->counts.calls), task);
     show_tint(TINT_END);
     show("\n");
 
-    for (gsize i = 0; i < items_count(stopped); i++)
-        show_stop(item_at(stopped, i));
-    guint unlisted = self->counts.asked + self->counts.blocked - items_count(stopped);
+    EACH (const StoredDecision, stop, stopped)
+        show_stop(stop);
+    guint unlisted = self->counts.asked + self->counts.blocked - stopped->len;
     if (unlisted)
         show("  and %u more\n", unlisted);
-    if (items_count(stopped))
-        show("  %-12s%s\n", "session", field_text(session, "session"));
+    if (stopped->len)
+        show("  %-12s%s\n", "session", session->id);
+}
+
+static void show_session_as_json(const Scan *self)
+{
+    const ScannedSession *session = &self->session;
+    g_autoptr(Json) object = json_object_new_object();
+    json_put_text(object, "session", session->id);
+    json_put_text(object, "harness", session->harness);
+    json_put_text(object, "transcript", session->transcript);
+    json_put(object, "started", json_object_get(session->started));
+    if (session->cwd)
+        json_put_text(object, "cwd", session->cwd);
+    Json *stopped = json_put(object, "stopped", json_object_new_array());
+    EACH (const StoredDecision, stop, session->stopped)
+        json_push(stopped, json_object_get(stop->json));
+    json_put_text(object, "task", session->task);
+    json_put_int(object, "calls", self->counts.calls);
+    json_put_int(object, "asked", self->counts.asked);
+    json_put_int(object, "blocked", self->counts.blocked);
+    show_json(object);
 }
 
 void scan_end_session(Scan *self)
@@ -128,15 +173,12 @@ void scan_end_session(Scan *self)
     if (!self->recorder)
         return;
 
-    const Session *session = correlator_session(recorder_correlator(self->recorder),
-                                                field_text(self->session, "session"));
-    json_put_text(self->session, "task", session ? session_objective(session)->task : NULL);
-    json_put_int(self->session, "calls", self->counts.calls);
-    json_put_int(self->session, "asked", self->counts.asked);
-    json_put_int(self->session, "blocked", self->counts.blocked);
+    const Session *session =
+        correlator_session(recorder_correlator(self->recorder), self->session.id);
+    self->session.task = g_strdup(session ? session_objective(session)->task : NULL);
     self->setup.before_output(self->setup.data);
     if (self->setup.json)
-        show_json(self->session);
+        show_session_as_json(self);
     else
         show_session(self);
     fflush(stdout);
@@ -147,7 +189,7 @@ void scan_end_session(Scan *self)
     self->all.blocked += self->counts.blocked;
     self->sessions_stopped += self->counts.asked + self->counts.blocked > 0;
     g_clear_pointer(&self->recorder, recorder_free);
-    g_clear_pointer(&self->session, json_object_put);
+    scanned_session_clear(&self->session);
 }
 
 void scan_sum_up(const Scan *self, guint skipped_records)
