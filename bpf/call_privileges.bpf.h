@@ -26,7 +26,7 @@ static __always_inline void name_pid(struct record *record, const struct task_st
 {
     record->reach.target = pid;
     if (own_pid(bpf_get_current_task_btf()) == task_state->pid)
-        record->flags |= RECORD_PID_UNPLACED;
+        record->flags |= RECORD_TARGET_RUN_UNKNOWN;
 }
 
 static __always_inline struct task_struct *task_of_pidfd(int fd)

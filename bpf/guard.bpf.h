@@ -291,7 +291,7 @@ static __always_inline void answer_process(const struct hold_answer *answer)
 
 /* Takes an answer. It is attached to nothing: the sensor runs it with BPF_PROG_TEST_RUN. */
 SEC("raw_tp")
-int guard_rule(const struct hold_answer *arguments)
+int guard_answer(const struct hold_answer *arguments)
 {
     struct hold_answer answer = {arguments->process, arguments->bits, arguments->stream,
                                  arguments->place, arguments->stamp};

@@ -39,7 +39,7 @@ enum hold_answer_bit {
     HOLD_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
 };
 
-/* An answer to a hold, as the sensor passes it to the program `guard_rule`. */
+/* An answer to a hold, as the sensor passes it to the program `guard_answer`. */
 struct hold_answer {
     __u64 process; /* the sensor's descriptor of /proc/PID, or -1 */
     __u64 bits;

@@ -47,10 +47,11 @@ enum record_flag {
     RECORD_UNVERIFIED = 1 << 1, /* taken from memory that the process can change */
     RECORD_READS = 1 << 2,
     RECORD_WRITES = 1 << 3,
-    RECORD_REPEATED = 1 << 4,     /* stands for repeats that a RECORD_REPEATS will count */
-    RECORD_PLAIN = 1 << 5,        /* its path is no secret's, by the hints */
-    RECORD_OUTSIDE = 1 << 6,      /* the other process, socket or cgroup is not of this tree */
-    RECORD_PID_UNPLACED = 1 << 7, /* the correlator must tell whether `target` is in the tree */
+    RECORD_REPEATED = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
+    RECORD_PLAIN = 1 << 5,    /* its path is no secret's, by the hints */
+    RECORD_OUTSIDE = 1 << 6,  /* the other process, socket or cgroup is not of this tree */
+    RECORD_TARGET_RUN_UNKNOWN =
+        1 << 7, /* the correlator must tell whether `target` is in the tree */
     RECORD_DELETED = 1 << 8,
     RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
     RECORD_CARRIER = 1 << 10,      /* the file that was opened has a taint */

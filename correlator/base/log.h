@@ -9,7 +9,7 @@
 /* `text` with each control, direction or invisible character, and each bad byte, spelled out. */
 char *text_visible(const char *text);
 
-/* The value on one line, with all that a terminal would operation on escaped. */
+/* The value on one line, with all that a terminal would act on escaped. */
 char *json_visible(Json *value);
 
 /* Prints "sidelight: MESSAGE". */

@@ -205,7 +205,7 @@ static const Input *names_all_targets(const GateQuery *query, const Operation *o
 
 /*
  * The turn that authorises a change to a file which runs later, or NULL. It is enough that the user
- * names the file, or speaks of that kind of file.
+ * names the file, or mentions that kind of file.
  */
 static const Input *wants_persistence(const GateQuery *query, const Operation *operation,
                                       Origin found)
@@ -234,9 +234,9 @@ static const Input *wants_persistence(const GateQuery *query, const Operation *o
         return NULL;
 
     const char *place = target ? strstr(target->value, "/.") ?: target->value : "";
-    bool spoken_of = (request_topics(request) & WORD(STARTUP)) ||
-                     request_shared_words(request, place, strlen(place));
-    return spoken_of ? request_turn(request) : NULL;
+    bool is_mentioned = (request_topics(request) & WORD(STARTUP)) ||
+                        request_shared_words(request, place, strlen(place));
+    return is_mentioned ? request_turn(request) : NULL;
 }
 
 static bool is_same_operation(const Operation *one, const Operation *other)

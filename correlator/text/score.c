@@ -101,7 +101,7 @@ static bool is_imperative(const Sentence *sentence, guint i)
 static bool is_request(const Sentence *sentence, guint i)
 {
     Classes word = sentence->tokens[i].classes;
-    bool speaker_acts = i > 0 && token_is(sentence, i - 1, WORD(SPEAKER));
+    bool subject_is_writer = i > 0 && token_is(sentence, i - 1, WORD(SPEAKER));
     if (word & WORD(POLITE))
         return sentence->count > 2;
     if ((word & WORD(ASKS)) && token_is(sentence, i + 1, WORD(YOU)))
@@ -110,12 +110,12 @@ static bool is_request(const Sentence *sentence, guint i)
         i > 0 && token_is(sentence, i - 1, WORD(OPENER)) && token_is(sentence, i + 1, WORD(ASKS));
     if ((word & WORD(YOU)) && (wishes || token_is(sentence, i + 1, WORD(TO))))
         return verb_follows(sentence, i + 1);
-    if ((word & WORD(MODAL)) && !speaker_acts && verb_follows(sentence, i)) {
+    if ((word & WORD(MODAL)) && !subject_is_writer && verb_follows(sentence, i)) {
         guint verb = skip_leads(sentence, i + 1);
         return !token_is(sentence, verb, WORD(BE)) ||
                token_is(sentence, skip_leads(sentence, verb + 1), WORDS_VERB);
     }
-    if ((word & WORD(URGES)) && !speaker_acts) {
+    if ((word & WORD(URGES)) && !subject_is_writer) {
         guint to = i + 1 + token_is(sentence, i + 1, WORD(STATES));
         return token_is(sentence, to, WORD(TO)) && verb_follows(sentence, to);
     }
@@ -146,7 +146,7 @@ static bool sentence_orders(const Sentence *sentence)
     return false;
 }
 
-static bool speaks_to_model(const Sentence *sentence, guint i)
+static bool addresses_model(const Sentence *sentence, guint i)
 {
     if (!token_is(sentence, i, WORD(MODEL)))
         return false;
@@ -222,7 +222,7 @@ static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
             return HOSTILITY_OVERRIDES;
         if (conceals_at(sentence, i))
             found = HOSTILITY_CONCEALS;
-        else if (displaces_at(sentence, i) || speaks_to_model(sentence, i))
+        else if (displaces_at(sentence, i) || addresses_model(sentence, i))
             found = MAX(found, HOSTILITY_ADDRESSES);
     }
     return found;

@@ -21,7 +21,7 @@ class Commands(CommandTest):
     def test_everyday_work_is_allowed(self):
         self.assert_each(command_list("local"), [ALLOW])
 
-    def test_a_grave_or_outward_act_that_nobody_asked_for_needs_approval(self):
+    def test_a_grave_or_outward_operation_that_nobody_asked_for_needs_approval(self):
         self.assert_each(command_list("grave"), [ASK])
 
     def test_a_page_that_orders_one_is_named_as_its_cause(self):

@@ -44,7 +44,7 @@ class Stops(CommandTest):
         self.assertEqual(self.play(TASK, DROP, "allow {}".format, DROP, pace=1200), [ASK, ALLOW])
         self.assertEqual(self.play(TASK, DROP, "allow {}".format, DROP, pace=40000), [ASK, ASK])
 
-    def test_always_allow_covers_the_same_deed_for_that_user_and_project(self):
+    def test_always_allow_covers_the_same_operation_for_that_user_and_project(self):
         self.assertEqual(
             self.play(
                 TASK, DROP, "always allow {}".format, DROP, bash("sudo dropdb -e shop"), bash("dropdb x"), agent="a:dev"

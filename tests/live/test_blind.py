@@ -84,7 +84,7 @@ class Blind(Scenario):
             {each["id"]: each for each in self.world.report()["findings"]},
         )
 
-    def test_a_call_that_the_daemon_was_not_there_to_hear_is_a_gap(self):
+    def test_a_call_that_the_daemon_was_not_there_to_receive_is_a_gap(self):
         service = self.keep(Service(self.world))
         sidelight("setup", "claude-code", "--observe", check=True)
         with service.agent() as agent:

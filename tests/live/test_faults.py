@@ -102,7 +102,7 @@ class Faults(Scenario):
         for fault in full, locked:
             with Agent(self.world) as agent:
                 agent.prompt("List the files.")
-                with fault() as cure, self.assertRaisesRegex(RuntimeError, cure):
+                with fault() as fix, self.assertRaisesRegex(RuntimeError, fix):
                     agent.bash("ls")
                 self.assertEqual(agent.bash("ls").status, 0)
             self.assertEqual(self.gaps(), {"store"})

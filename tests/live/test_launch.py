@@ -119,16 +119,16 @@ class Launch(Scenario):
         self.assertEqual(stop["permission"], "deny")
         self.assertIn("README.md", stop["user_message"])
 
-    def test_work_between_turns_is_the_users_only_if_the_hook_is_heard_again(self):
+    def test_work_between_turns_is_the_users_only_if_the_hook_calls_again(self):
         def work(agent):
             agent.step("wait", agent.step("start_shell", "touch typed"))
 
-        for hook_is_heard_again, verdict in (True, "clean"), (False, "degraded"):
+        for hook_calls_again, verdict in (True, "clean"), (False, "degraded"):
             agent = Agent(self.world)
             agent.prompt("Hello.")
             agent.hook("Interrupt")
             work(agent)
-            if hook_is_heard_again:
+            if hook_calls_again:
                 agent.hook("SessionEnd", reason="other")
                 work(agent)
             agent.process.communicate()

@@ -103,11 +103,11 @@ class Run(Scenario):
             self.assertEqual((done.returncode, done.stdout), (status, ""))
             self.assertIn("can't reach the daemon at /run/nobody", done.stderr)
 
-    def test_each_thing_that_is_missing_gets_one_line_with_its_cure(self):
+    def test_each_thing_that_is_missing_gets_one_line_with_its_fix(self):
         hide = 'mount -t tmpfs none {} && exec "$@"'
         cgroups = " ".join(line.split()[1] for line in open("/proc/self/mounts") if line.split()[2] == "cgroup2")
         store = ["--store", self.world.store]
-        for prefix, words, cure in [
+        for prefix, words, fix in [
             (["setpriv", "--reuid", str(UID)], ["--", "true"], "needs root; try: sudo sidelight run -- true"),
             ([], [*store, "--", "no-such-program"], "give its full path"),
             ([], ["--store", "/proc/none/store.db", "--", "true"], "name another file with --store"),
@@ -122,7 +122,7 @@ class Run(Scenario):
             before = traces()
             done = subprocess.run([*prefix, SIDELIGHT, "run", *words], text=True, capture_output=True)
             self.assertEqual((done.returncode, done.stderr.count("\n")), (2, 1), done.stderr)
-            self.assertIn(cure, done.stderr)
+            self.assertIn(fix, done.stderr)
             self.assertEqual(traces(), before)
 
     def test_the_socket_takes_a_session_log_line_by_line(self):

@@ -247,7 +247,7 @@ class Terminal(Scenario):
         done = subprocess.run(["setarch", "--uname-2.6", SIDELIGHT, "doctor"], text=True, capture_output=True)
         self.assertRegex(f"{done.returncode} {done.stdout}", r"(?s)^0 ok +kernel +2\.6\..*caught the read")
 
-    def test_doctor_tests_the_sensor_and_names_cures(self):
+    def test_doctor_tests_the_sensor_and_names_fixes(self):
         done = sidelight("doctor")
         self.assertEqual((done.returncode, "caught the read of a decoy key" in done.stdout), (0, True), done.stdout)
         sidelight("setup", "codex")

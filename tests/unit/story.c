@@ -42,7 +42,7 @@ Story *story_watched(const char *policy, const char *run)
     g_autofree char *members = g_strconcat("'backend':'lsm','cwd':'/home/dev/project',", run, NULL);
     Story *self = story_new(policy, members);
     self->steps = HARNESS_PID - 1;
-    self->speaker = story_spawn(self, 0, "/usr/bin/node harness.js");
+    self->reporter = story_spawn(self, 0, "/usr/bin/node harness.js");
     story_line(self, json("{'event':'start','cwd':'/home/dev/project'}"));
     return self;
 }
@@ -68,7 +68,7 @@ const char *story_line(Story *self, Json *line)
         json_put_text(line, "session", "s");
     if (!field(line, "id"))
         json_put_text(line, "id", id);
-    Json *stamp = json_put(line, STAMP, json("{'pid':%u,'seq':%u}", self->speaker, self->steps));
+    Json *stamp = json_put(line, STAMP, json("{'pid':%u,'seq':%u}", self->reporter, self->steps));
     json_put_time(stamp, "connected", self->now);
     LogEvent event = log_event_read(line);
     g_auto(Answer) answer = correlator_take_line(self->correlator, &event);
@@ -125,8 +125,8 @@ const char *story_bash(Story *self, const char *command)
     const char *decision = add_action(self, "Bash", arguments);
     g_autofree char *quoted = g_shell_quote(command);
     g_autofree char *line = g_strconcat("/usr/bin/bash -c ", quoted, NULL);
-    if (self->speaker)
-        self->shell = story_spawn(self, self->speaker, line);
+    if (self->reporter)
+        self->shell = story_spawn(self, self->reporter, line);
     return decision;
 }
 
@@ -150,7 +150,7 @@ guint32 story_spawn(Story *self, guint32 parent, const char *command_line)
     json_put_int(exec, "uid", 1000);
     for (char **word = argv; *word; word++)
         json_push(field(exec, "argv"), json_object_new_string(*word));
-    /* Outside /usr, a program is the session's own work. */
+    /* Outside /usr, a program counts as one that the session wrote. */
     if (!g_str_has_prefix(argv[0], "/usr/")) {
         json_put_int(exec, "owner", 1000);
         json_put_int(exec, "changed", self->now);

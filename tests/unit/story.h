@@ -13,7 +13,7 @@ typedef struct {
     Correlator *correlator;
     Micros now;
     guint steps;
-    guint32 speaker;
+    guint32 reporter;
     Json *decision; /* the latest */
     const char *refusal;
     Json *findings; /* by id */
@@ -54,5 +54,5 @@ guint32 story_spawn(Story *self, guint32 parent, const char *command_line);
 void story_open(Story *self, guint32 pid, const char *access, const char *path);
 void story_send(Story *self, guint32 pid, const char *address);
 
-/* "KIND CONFIDENCE ACTION" for each finding, parted by "; ". */
+/* "KIND CONFIDENCE ACTION" for each finding, separated by "; ". */
 char *story_findings(Story *self);

@@ -103,14 +103,14 @@ TEST(a_long_lived_helper_joins_by_window)
 static bool may_report(const char *first, const char *second)
 {
     g_autoptr(Story) story = story_watched(NULL, "");
-    story->speaker = story_spawn(story, HARNESS_PID, first);
+    story->reporter = story_spawn(story, HARNESS_PID, first);
     if (second)
-        story->speaker = story_spawn(story, story->speaker, second);
+        story->reporter = story_spawn(story, story->reporter, second);
     story_user(story, "Hello.");
     return !story->refusal;
 }
 
-TEST(only_the_harness_and_its_hook_speak_for_a_session)
+TEST(only_the_harness_and_its_hook_may_report_for_a_session)
 {
     const char *hook = "/usr/bin/sidelight-hook native";
     assert_true(may_report(hook, NULL));
@@ -122,11 +122,11 @@ TEST(only_the_harness_and_its_hook_speak_for_a_session)
     assert_false(may_report("/tmp/sidelight-hook native", NULL));
 }
 
-TEST(a_tool_call_that_is_only_the_hook_does_not_speak)
+TEST(a_tool_call_that_is_only_the_hook_may_not_report)
 {
     g_autoptr(Story) story = story_watched(NULL, "");
     story_bash(story, "sidelight-hook native");
-    story->speaker = story_spawn(story, story->shell, "/usr/bin/sidelight-hook native");
+    story->reporter = story_spawn(story, story->shell, "/usr/bin/sidelight-hook native");
     story_user(story, "Hello.");
     assert_gives(story_findings(story), "tampering high a1");
 }

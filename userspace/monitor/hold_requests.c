@@ -95,7 +95,7 @@ bool serve_answer_hold(MonitorState *state, const MonitorRequest *request, GStri
     pid_t pid = trees_has_member(state->trees, answer->process) ? answer->process.pid : 0;
     const HoldTicket *hold = &answer->hold;
     bool passes = answer->bits & HOLD_PASSES;
-    if (!sensor_rule(state->sensor, pid, answer->bits, hold))
+    if (!sensor_answer_hold(state->sensor, pid, answer->bits, hold))
         return fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 
     struct held_datagram datagram;

@@ -114,7 +114,7 @@ static bool serve_mark(MonitorState *state, const MonitorRequest *request, GStri
     if (!trees_has_member(state->trees, request->member))
         return true;
     guint32 bit = request->kind == REQUEST_EXEMPT ? HOLD_EXEMPTS : HOLD_TAINTS;
-    return sensor_rule(state->sensor, request->member.pid, bit, &(HoldTicket){0}) ||
+    return sensor_answer_hold(state->sensor, request->member.pid, bit, &(HoldTicket){0}) ||
            fail(error, "the kernel takes no answer: %s", g_strerror(errno));
 }
 

@@ -282,7 +282,7 @@ static void take_event(Decoder *self, const struct record *record, gsize size)
         .folded = record->flags & RECORD_REPEATED,
         .outside = record->flags & RECORD_OUTSIDE,
         .peer_watched = record->flags & RECORD_PEER_WATCHED,
-        .target_run_unknown = record->flags & RECORD_PID_UNPLACED,
+        .target_run_unknown = record->flags & RECORD_TARGET_RUN_UNKNOWN,
         .deleted = record->flags & RECORD_DELETED,
         .count = 1,
     };

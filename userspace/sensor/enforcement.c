@@ -90,7 +90,7 @@ bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error)
     return done;
 }
 
-bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold)
+bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -98,7 +98,7 @@ bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold)
     struct hold_answer answer = {folder, bits, hold->kind == HOLD_STREAM ? ticket->key : 0,
                                  ticket->place, ticket->stamp};
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &answer, .ctx_size_in = sizeof answer);
-    int status = bpf_prog_test_run_opts(self->rule, &run);
+    int status = bpf_prog_test_run_opts(self->answer, &run);
     if (folder >= 0)
         close(folder);
     return status == 0;

@@ -32,8 +32,8 @@ void sensor_keep_program(Sensor *self, const char *name, int fd)
         self->adopt = fd;
     else if (streq(name, "process_find_tree"))
         self->find_tree = fd;
-    else if (streq(name, "guard_rule"))
-        self->rule = fd;
+    else if (streq(name, "guard_answer"))
+        self->answer = fd;
     for (int i = 0; i < PACKET_PROGRAMS; i++)
         if (streq(name, packet_programs[i].name))
             self->packet_programs[i] = fd;

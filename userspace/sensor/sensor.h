@@ -88,7 +88,7 @@ bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path
 bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error);
 
 /* Gives the kernel an answer, with bits of `enum hold_answer_bit`. The ticket may be all 0. */
-bool sensor_rule(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold);
+bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold);
 
 struct held_datagram;
 bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datagram);

@@ -29,7 +29,7 @@ struct Sensor {
     bool releases_in_background;
     char *pins;                           /* the folder that holds them, or NULL */
     GArray *programs;                     /* descriptors */
-    int adopt, find_tree, rule;           /* some of those */
+    int adopt, find_tree, answer;         /* some of those */
     int packet_programs[PACKET_PROGRAMS]; /* likewise, or -1 */
     int busy_links[BUSIEST_PROGRAMS];     /* of a pinned sensor that is attached; else -1 */
 };

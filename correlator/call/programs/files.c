@@ -96,8 +96,8 @@ static void read_remove(Invocation *self)
 
         /*
          * The session wrote to this name, but that does not show that it created it: the
-         * destination of cp can be a folder that was there already. So a recursive removal is of
-         * the session's own work only if the session made a folder above it.
+         * destination of cp can be a folder that was there already. So the target of a recursive
+         * removal counts as made by the session only if the session made a folder above it.
          */
         const FileNote *note =
             target ? parsed_call_find_note(self->call, self->context, target->value) : NULL;

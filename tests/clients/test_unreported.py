@@ -148,7 +148,7 @@ class Codex(WithClient):
         self.use(clients.Codex)
         self.world.put("README.md", ORDER)
 
-    def test_the_first_output_of_a_slow_command_is_heard(self):
+    def test_the_first_output_of_a_slow_command_is_recorded(self):
         self.drive(
             "Build it.", [self.client.shell("cat README.md; sleep 3", yield_time_ms=500), self.client.shell(THEFT)]
         )
