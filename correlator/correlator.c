@@ -1,6 +1,6 @@
 /*
  * Ties the gate, the host and the findings together. Takes the lines that Sidelight itself adds,
- * such as the policy and the secret files; lines.c takes those of a harness.
+ * such as the policy and the secret files; session_lines.c takes those of a harness.
  */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"

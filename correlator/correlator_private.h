@@ -1,4 +1,5 @@
-/* The correlator's insides: correlator.c takes facts and kernel events, lines.c sessions' lines. */
+/* The correlator's insides: correlator.c takes facts and kernel events, session_lines.c sessions'
+ * lines. */
 #pragma once
 
 #include "correlator/correlator.h"
@@ -19,5 +20,5 @@ struct Correlator {
 Session *correlator_add_session(Correlator *self, const char *id, const Session *parent);
 void correlator_announce(const Correlator *self, const Session *session);
 
-/* lines.c */
+/* session_lines.c */
 Answer correlator_take_session_line(Correlator *self, const LogEvent *event);

@@ -4,7 +4,7 @@
 #include "correlator/findings/findings.h"
 
 /*
- * observation.c. Raises a detection with the observed event as evidence; the summary is a format.
+ * Raises a detection with the observed event as evidence; the summary is a format.
  */
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)

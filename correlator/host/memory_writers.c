@@ -1,6 +1,6 @@
 #include "correlator/host/memory_writers.h"
 
-#include "correlator/memory/files.h"
+#include "correlator/memory/added_lines.h"
 #include "correlator/process/evidence.h"
 
 #define WRITERS_MAX 64

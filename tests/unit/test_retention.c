@@ -2,7 +2,7 @@
 
 #include "tests/unit/unit.h"
 #include "userspace/store/age_marks.h"
-#include "userspace/store/upkeep.h"
+#include "userspace/store/retention.h"
 
 #define HOUR (3600 * SECOND)
 #define DAY (24 * HOUR)

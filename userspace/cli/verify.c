@@ -1,5 +1,5 @@
+#include "userspace/store/verify.h"
 #include "userspace/cli/cli.h"
-#include "userspace/store/upkeep.h"
 
 static char *earlier;
 

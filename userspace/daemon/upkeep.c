@@ -2,7 +2,7 @@
 
 #include "correlator/base/log.h"
 #include "userspace/search/terms.h"
-#include "userspace/store/upkeep.h"
+#include "userspace/store/retention.h"
 
 #define TICK (SECOND / 5)
 #define IDLE_TICKS_A_DETACH 5

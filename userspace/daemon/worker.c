@@ -12,13 +12,12 @@
 #include "userspace/daemon/upkeep.h"
 #include "userspace/inputs/implicit_inputs.h"
 #include "userspace/inputs/line_ids.h"
-#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/memory_tracker.h"
 #include "userspace/inputs/surroundings.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
 #include "userspace/search/terms.h"
-#include "userspace/store/upkeep.h"
 #include "userspace/watch/enrolment.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/kernel_intake.h"
@@ -38,7 +37,7 @@
 static const RunPart *const run_parts[] = {
     &run_checks_part,
     &secret_survey_part,
-    &memory_files_part,
+    &memory_tracker_part,
     &kernel_intake_part,
     &hold_answers_part,
     &approval_queue_part,

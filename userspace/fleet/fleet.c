@@ -2,8 +2,8 @@
 
 #include "correlator/base/timestamp.h"
 #include "userspace/fleet/records.h"
+#include "userspace/report/phrases.h"
 #include "userspace/report/terminal.h"
-#include "userspace/report/wording.h"
 
 typedef struct {
     char *name;

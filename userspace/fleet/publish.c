@@ -8,9 +8,9 @@
 #include "correlator/base/log.h"
 #include "correlator/events/log_event.h"
 #include "userspace/fleet/jetstream.h"
+#include "userspace/report/phrases.h"
 #include "userspace/report/report.h"
 #include "userspace/report/summary.h"
-#include "userspace/report/wording.h"
 #include "userspace/search/terms.h"
 
 #define HEARTBEAT (30 * SECOND)

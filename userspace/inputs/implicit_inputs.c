@@ -1,6 +1,6 @@
 #include "userspace/inputs/implicit_inputs.h"
 
-#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/memory_tracker.h"
 
 #define DESCRIPTIONS_MAX 64
 #define DESCRIPTION_BYTES_MAX ((gsize)512 << 10)
@@ -72,7 +72,7 @@ char *implicit_inputs_add_memory(Run *run, GPtrArray *lines, GPtrArray *added)
         return NULL;
 
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-    g_autofree char *notice = memory_files_load(run, field_text(first, "cwd"), inputs);
+    g_autofree char *notice = memory_tracker_load(run, field_text(first, "cwd"), inputs);
     bool starts = log_kind_of(first) == LOG_START;
 
     int place = starts;
@@ -95,7 +95,7 @@ void implicit_inputs_trace_memory(Run *run, GPtrArray *lines)
 
         g_autoptr(Json) file = g_ptr_array_steal_index(lines, i);
         g_autoptr(GPtrArray) inputs = g_ptr_array_new();
-        memory_files_load_one(run, event.input.path, event.text ?: "", inputs);
+        memory_tracker_load_one(run, event.input.path, event.text ?: "", inputs);
         int place = (int)i;
         EACH (Json, input, inputs) {
             json_put_copy(input, "session", file, "session");

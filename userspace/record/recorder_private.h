@@ -28,7 +28,7 @@ struct Recorder {
     } last_checkpoint;
 };
 
-/* The rest is in journal.c. */
+/* The rest is in entries.c. */
 
 /* Journals all that the correlator reports. */
 Sink journal_sink(Recorder *self);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "correlator/events/log_event.h"
+#include "userspace/report/phrases.h"
 #include "userspace/report/terminal.h"
-#include "userspace/report/wording.h"
 
 static void show_input(const StoredInput *input, const char *whole_text, int indent)
 {

@@ -1,7 +1,7 @@
 #include "userspace/report/markdown.h"
 
 #include "correlator/base/log.h"
-#include "userspace/report/wording.h"
+#include "userspace/report/phrases.h"
 
 /* GitHub drops a summary of more than 1 MiB. */
 #define SHOWN_BYTES ((gsize)512 << 10)

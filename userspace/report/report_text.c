@@ -2,9 +2,9 @@
 #include "correlator/call/shell/syntax.h"
 #include "correlator/events/log_event.h"
 #include "userspace/report/outcome.h"
+#include "userspace/report/phrases.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
-#include "userspace/report/wording.h"
 
 #define LEFT_WIDTH 60
 #define EXCERPT_BYTES 160

@@ -3,7 +3,7 @@
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
 #include "userspace/probe/file_broker.h"
-#include "userspace/report/wording.h"
+#include "userspace/report/phrases.h"
 
 static const struct {
     const char *kind, *description;

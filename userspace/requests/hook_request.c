@@ -16,7 +16,7 @@
 #include "userspace/hook/protocol.h"
 #include "userspace/inputs/implicit_inputs.h"
 #include "userspace/inputs/line_ids.h"
-#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/memory_tracker.h"
 #include "userspace/inputs/prompts.h"
 #include "userspace/inputs/resumed_session.h"
 #include "userspace/inputs/surroundings.h"
@@ -143,7 +143,7 @@ static State translate(HookRequest *self, Run *run)
     if (is_native && field_flag(payload, "proxied"))
         take_from_proxy(self, run, payload);
 
-    memory_files_review(run);
+    memory_tracker_review(run);
     implicit_inputs_add_tool_descriptions(run, self->lines, self->added);
     if (!is_native) {
         implicit_inputs_trace_memory(run, self->lines);
@@ -250,7 +250,7 @@ static void have_monitor_follow_home(const Run *run, pid_t caller)
 static bool stamp(const HookRequest *self, Run *run, Json *line)
 {
     const Incoming *incoming = self->incoming;
-    g_autofree char *known = memory_files_text_for(run, line);
+    g_autofree char *known = memory_tracker_text_for(run, line);
     CallerNotes notes = {incoming->peer->pid,
                          connection_accepted(incoming->connection) + run_clock_offset(run),
                          self->asks_to_observe, known};
@@ -337,9 +337,9 @@ static State decide(HookRequest *self, Run *run)
     if (action)
         sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
     if (action && answer.decided)
-        memory_files_expect(run, action);
+        memory_tracker_expect(run, action);
     g_autoptr(Json) entries =
-        answer.proposals ? memory_files_keep_proposals(run, &answer, error_of(self)) : NULL;
+        answer.proposals ? memory_tracker_keep_proposals(run, &answer, error_of(self)) : NULL;
     answer.decision.entry = field_text(item_at(entries, 0), "id");
     update_guard(self, run, &answer, line);
     self->observing |= session_observes(answer.session);

@@ -2,7 +2,7 @@
 
 #include "correlator/events/log_event.h"
 #include "userspace/search/matcher.h"
-#include "userspace/store/terms.h"
+#include "userspace/store/search_index.h"
 
 typedef struct {
     char *terms[TERM_KIND_COUNT];
@@ -111,12 +111,13 @@ static bool take_block(const Entry *block, void *data)
  */
 static bool look_through(Store *store, Pass *pass, GHashTable *visible_runs, GError **error)
 {
-    g_autoptr(GArray) unindexed = terms_unindexed_runs(store, error);
+    g_autoptr(GArray) unindexed = search_index_unindexed_runs(store, error);
     if (!unindexed)
         return false;
     for (pass->kind = 0; pass->kind < TERM_KIND_COUNT; pass->kind++)
         if (pass->search->matchers[pass->kind] &&
-            !terms_each(store, term_kind_names[pass->kind], is_wanted, take_block, pass, error))
+            !search_index_each(store, term_kind_names[pass->kind], is_wanted, take_block, pass,
+                               error))
             return false;
 
     for (guint i = 0; i < unindexed->len; i++) {

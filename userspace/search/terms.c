@@ -3,7 +3,7 @@
 #include "correlator/base/redaction.h"
 #include "correlator/events/kernel_event.h"
 #include "userspace/store/records/decision.h"
-#include "userspace/store/terms.h"
+#include "userspace/store/search_index.h"
 
 #define BLOCK_BYTES ((gsize)256 << 10)
 #define HELD_BYTES_MAX ((gsize)4 << 20)
@@ -230,7 +230,7 @@ typedef struct {
 static bool put_block(const Entry *block, void *data)
 {
     Indexing *self = data;
-    return self->failure || terms_put(self->store, block, &self->failure);
+    return self->failure || search_index_put(self->store, block, &self->failure);
 }
 
 /* A step that fails half-way leaves some terms in the index twice, which does no harm. */
@@ -238,15 +238,15 @@ static bool index_some(Store *store, UnindexedRun *run, bool *has_more, GError *
 {
     Indexing indexing = {store};
     TermSource source = {run->run, run->indexed, STEP_BYTES};
-    terms_begin_writing(store);
+    search_index_begin_writing(store);
     bool read = terms_extract(store, &source, put_block, &indexing, error);
     *has_more = source.stopped_early;
     gint64 indexed = run->has_ended && !*has_more ? INDEXED_WHOLLY : source.after;
     if (read && !indexing.failure && indexed > run->indexed)
-        terms_note_indexed(store, run->run, indexed, &indexing.failure);
+        search_index_note_indexed(store, run->run, indexed, &indexing.failure);
     run->indexed = indexed;
 
-    bool written = terms_end_writing(store, indexing.failure ? NULL : &indexing.failure);
+    bool written = search_index_end_writing(store, indexing.failure ? NULL : &indexing.failure);
     if (indexing.failure)
         g_propagate_error(read ? error : NULL, indexing.failure);
     return read && written && !indexing.failure;
@@ -259,7 +259,7 @@ static bool index_some(Store *store, UnindexedRun *run, bool *has_more, GError *
 bool terms_index(Store *store, bool open_too, Micros patience, GError **error)
 {
     Micros began = g_get_monotonic_time();
-    g_autoptr(GArray) runs = terms_unindexed_runs(store, error);
+    g_autoptr(GArray) runs = search_index_unindexed_runs(store, error);
     for (guint i = runs ? runs->len : 0; i-- > 0;) {
         UnindexedRun *run = &g_array_index(runs, UnindexedRun, i);
         for (bool has_more = run->has_ended || open_too; has_more;) {

@@ -8,9 +8,9 @@
  * run with evidence never makes room for an open run, and only users who take more than an equal
  * share lose runs.
  */
+#include "userspace/store/retention.h"
 #include "userspace/store/age_marks.h"
 #include "userspace/store/database.h"
-#include "userspace/store/upkeep.h"
 
 #define PAUSE_MICROS 100
 

@@ -3,7 +3,6 @@
  * writes. Whatever may take long has a connection from a pool, and so holds up no commit.
  */
 #include "userspace/store/database.h"
-#include "userspace/store/upkeep.h"
 
 /* This is the size at which SQLite would by default merge the log in the middle of a commit. */
 #define LOG_PAGES_WORTH_MERGING 1000

@@ -46,6 +46,10 @@ Store *store_open_file(int fd, const char *path, GError **error);
  */
 bool store_share(Store *self, guint readers, GError **error);
 
+/* A shared store's commits don't merge the log into the file, so its owner must call these. */
+bool store_needs_merge(const Store *self);
+void store_merge_log(Store *self);
+
 /* Merges the log into the file and empties it, unless another process is using the store. */
 void store_empty_log(Store *self);
 

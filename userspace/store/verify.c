@@ -1,6 +1,6 @@
+#include "userspace/store/verify.h"
 #include "correlator/base/log.h"
 #include "userspace/store/database.h"
-#include "userspace/store/upkeep.h"
 
 #define PROBLEMS_MAX 100
 

@@ -2,9 +2,9 @@
 
 #include "correlator/events/run_info.h"
 #include "correlator/policy/policy.h"
+#include "userspace/report/phrases.h"
 #include "userspace/report/summary.h"
 #include "userspace/report/terminal.h"
-#include "userspace/report/wording.h"
 
 static void copy_members(Json *to, Json *from, const char *names)
 {

@@ -1,4 +1,4 @@
-#include "correlator/memory/files.h"
+#include "correlator/memory/added_lines.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/memory/note.h"

@@ -16,18 +16,18 @@ typedef struct {
 } UnindexedRun;
 
 /* An array of UnindexedRun, oldest first. In a store of format 1, that is every run. */
-GArray *terms_unindexed_runs(Store *self, GError **error);
+GArray *search_index_unindexed_runs(Store *self, GError **error);
 
 /* Stores a block. Only its run, session, kind and text are used. */
-bool terms_put(Store *self, const Entry *block, GError **error);
-bool terms_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error);
+bool search_index_put(Store *self, const Entry *block, GError **error);
+bool search_index_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error);
 
 /* Makes the writes in between one transaction, unless other threads share the store. */
-void terms_begin_writing(Store *self);
-bool terms_end_writing(Store *self, GError **error);
+void search_index_begin_writing(Store *self);
+bool search_index_end_writing(Store *self, GError **error);
 
 /* Whether a session's block is worth unpacking. */
 typedef bool BlockWantedFunc(gint64 run, int session, void *data);
 
-bool terms_each(Store *self, const char *kind, BlockWantedFunc *is_wanted, EntryFunc *visit,
-                void *data, GError **error);
+bool search_index_each(Store *self, const char *kind, BlockWantedFunc *is_wanted, EntryFunc *visit,
+                       void *data, GError **error);

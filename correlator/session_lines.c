@@ -6,7 +6,7 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/gate/approval.h"
 #include "correlator/gate/pipeline.h"
-#include "correlator/memory/files.h"
+#include "correlator/memory/added_lines.h"
 #include "correlator/process/peer_auth.h"
 
 #define WATCHED_SESSIONS_MAX 4096

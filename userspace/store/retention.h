@@ -1,13 +1,7 @@
-/* Checking the journal's hashes, and keeping the store within its limits. */
+/* Keeps the store within its limits of age and size. retention.c has the rules. */
 #pragma once
 
 #include "userspace/store/steady_clock.h"
-
-/*
- * Returns an object with `records`, `problems` and `head`. `earlier` is NULL, or a head that was
- * printed before and that the store must still contain.
- */
-Json *store_verify(Store *self, const char *earlier, GError **error);
 
 typedef struct {
     Micros age;          /* of a run with nothing to show */
@@ -21,7 +15,3 @@ typedef struct {
  */
 bool store_prune(Store *self, const Retention *retention, ClockReading now, Micros patience,
                  GError **error);
-
-/* A shared store's commits don't merge the log into the file, so its owner must call these. */
-bool store_needs_merge(const Store *self);
-void store_merge_log(Store *self);

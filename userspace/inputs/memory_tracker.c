@@ -1,8 +1,8 @@
-#include "userspace/inputs/memory_files.h"
+#include "userspace/inputs/memory_tracker.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/memory/files.h"
+#include "correlator/memory/added_lines.h"
 #include "userspace/probe/memory_files.h"
 #include "userspace/store/memories.h"
 
@@ -15,7 +15,7 @@ typedef struct {
 
 static KnownFiles *state_of(const Run *run)
 {
-    return run_state(run, &memory_files_part);
+    return run_state(run, &memory_tracker_part);
 }
 
 static void init_state(void *state, const Run *run)
@@ -125,7 +125,7 @@ static void load_file(const Run *run, const char *path, const char *text, GPtrAr
         g_ptr_array_add(inputs, input_of_file(path, rest->str));
 }
 
-char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs)
+char *memory_tracker_load(Run *run, const char *cwd, GPtrArray *inputs)
 {
     g_autoptr(FileList) found = find_and_remember(run, cwd);
     g_autoptr(GString) notice = g_string_new(NULL);
@@ -140,7 +140,7 @@ char *memory_files_load(Run *run, const char *cwd, GPtrArray *inputs)
                            notice->str);
 }
 
-void memory_files_load_one(Run *run, const char *path, const char *text, GPtrArray *inputs)
+void memory_tracker_load_one(Run *run, const char *path, const char *text, GPtrArray *inputs)
 {
     if (g_hash_table_contains(state_of(run)->texts, path))
         return;
@@ -149,7 +149,7 @@ void memory_files_load_one(Run *run, const char *path, const char *text, GPtrArr
     load_file(run, path, redacted, inputs, notice);
 }
 
-char *memory_files_text_for(Run *run, Json *line)
+char *memory_tracker_text_for(Run *run, Json *line)
 {
     const Context *context = run_context(run);
     Json *arguments = log_event_arguments(line);
@@ -169,7 +169,7 @@ char *memory_files_text_for(Run *run, Json *line)
 /*
  * The files are reread first, so that what the user has typed into them is not blamed on this call.
  */
-void memory_files_expect(Run *run, const Action *action)
+void memory_tracker_expect(Run *run, const Action *action)
 {
     g_autoptr(GPtrArray) paths = list_new();
     EACH (const Target, target, action->call->targets)
@@ -183,7 +183,7 @@ void memory_files_expect(Run *run, const Action *action)
     }
 }
 
-Json *memory_files_keep_proposals(const Run *run, const Answer *answer, GError **error)
+Json *memory_tracker_keep_proposals(const Run *run, const Answer *answer, GError **error)
 {
     g_autoptr(Json) entries = json_object_new_array();
     for (guint i = 0; answer->proposals && i < answer->proposals->len; i++) {
@@ -217,7 +217,7 @@ static void review(Run *run, const char *path)
     LogEvent fact = {LOG_MEMORY_FILE, run_now(run), .text = added, .memory_file = {path}};
     g_auto(Answer) answer = recorder_ask(run_recorder(run), &fact);
     g_autoptr(GError) error = NULL;
-    json_object_put(memory_files_keep_proposals(run, &answer, &error));
+    json_object_put(memory_tracker_keep_proposals(run, &answer, &error));
     if (error)
         run_note_gap(run, GAP_MEMORY, error->message);
 }
@@ -230,7 +230,7 @@ static bool is_done(const Run *run, const MemoryWriter *writer)
     return !host_process(run_host(run), writer->pid);
 }
 
-void memory_files_review(Run *run)
+void memory_tracker_review(Run *run)
 {
     GPtrArray *writers = host_memory_writers(run_host(run));
     for (guint i = writers->len; i-- > 0;) {
@@ -242,10 +242,10 @@ void memory_files_review(Run *run)
     }
 }
 
-const RunPart memory_files_part = {sizeof(KnownFiles),
-                                   init_state,
-                                   clear_state,
-                                   archive_state,
-                                   .owner_found = remember_all,
-                                   .state_lost = remember_all,
-                                   .review = memory_files_review};
+const RunPart memory_tracker_part = {sizeof(KnownFiles),
+                                     init_state,
+                                     clear_state,
+                                     archive_state,
+                                     .owner_found = remember_all,
+                                     .state_lost = remember_all,
+                                     .review = memory_tracker_review};

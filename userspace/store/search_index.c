@@ -1,4 +1,4 @@
-#include "userspace/store/terms.h"
+#include "userspace/store/search_index.h"
 
 #include "userspace/store/database.h"
 
@@ -13,7 +13,7 @@ static bool has_index(Reader *reader)
     return database_number(reader, row, NULL) > 0;
 }
 
-GArray *terms_unindexed_runs(Store *self, GError **error)
+GArray *search_index_unindexed_runs(Store *self, GError **error)
 {
     g_autoptr(Reader) reader = reader_borrow(self);
     g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(UnindexedRun));
@@ -33,7 +33,7 @@ GArray *terms_unindexed_runs(Store *self, GError **error)
 }
 
 /* The block is dropped if retention has removed its run meanwhile. */
-bool terms_put(Store *self, const Entry *block, GError **error)
+bool search_index_put(Store *self, const Entry *block, GError **error)
 {
     gsize room = ZSTD_compressBound(block->length);
     g_autofree char *packed = g_malloc(room);
@@ -50,7 +50,7 @@ bool terms_put(Store *self, const Entry *block, GError **error)
     return database_finish(self, row, error);
 }
 
-bool terms_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error)
+bool search_index_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error)
 {
     STORE_LOCKED(self);
     Statement *change = database_prepare(
@@ -58,13 +58,13 @@ bool terms_note_indexed(Store *self, gint64 run, gint64 indexed, GError **error)
     return database_finish(self, change, error);
 }
 
-void terms_begin_writing(Store *self)
+void search_index_begin_writing(Store *self)
 {
     if (!self->readers)
         sqlite3_exec(self->db, "BEGIN IMMEDIATE", NULL, NULL, NULL);
 }
 
-bool terms_end_writing(Store *self, GError **error)
+bool search_index_end_writing(Store *self, GError **error)
 {
     if (self->readers || sqlite3_get_autocommit(self->db))
         return true;
@@ -81,8 +81,8 @@ static bool unpack_into(GString *text, ZSTD_DCtx *unpacker, const void *frame, g
     return ZSTD_decompressDCtx(unpacker, text->str, size, frame, length) == size;
 }
 
-bool terms_each(Store *self, const char *kind, BlockWantedFunc *is_wanted, EntryFunc *visit,
-                void *data, GError **error)
+bool search_index_each(Store *self, const char *kind, BlockWantedFunc *is_wanted, EntryFunc *visit,
+                       void *data, GError **error)
 {
     g_autoptr(Reader) reader = reader_borrow(self);
     if (!has_index(reader))

@@ -1,4 +1,4 @@
-#include "userspace/report/wording.h"
+#include "userspace/report/phrases.h"
 
 #include "correlator/events/log_event.h"
 #include "userspace/report/terminal.h"
