@@ -23,8 +23,8 @@
 #include "userspace/model/model.h"
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
+#include "userspace/requests/caller_stamp.h"
 #include "userspace/watch/hold_answers.h"
-#include "userspace/watch/secret_survey.h"
 
 typedef enum {
     STATE_TRANSLATE,
@@ -211,64 +211,6 @@ static void ask_model(void *data)
     watch_submit(self->incoming->watch, JOB_URGENT, resume, self);
 }
 
-/* What the monitor finds in the caller's environment. Both members are empty if that fails. */
-static EnvironmentInfo ask_for_environment(const Run *run, pid_t caller)
-{
-    EnvironmentInfo info = {0};
-    MonitorRequest request = {REQUEST_ENVIRONMENT, .member = {run_tree(run), caller}};
-    monitor_ask(run_worker(run)->monitor, &request, &info, sizeof info, NULL);
-    return info;
-}
-
-/* Adds what only a session's first line needs. `notes` then points into `environment`. */
-static void note_environment(Run *run, const EnvironmentInfo *environment, CallerNotes *notes)
-{
-    notes->environment_has_credential = environment->has_credential;
-
-    /* A wrapper may have given the run's first harness another home. */
-    bool has_other_home = *environment->home && !streq(environment->home, run_context(run)->home);
-    if (has_other_home && !session_was_reported(run_first_session(run))) {
-        notes->home = environment->home;
-        secret_survey_take_home(run, environment->home, (pid_t)notes->pid);
-    } else if (environment->has_credential) {
-        secret_survey_take_environment(run, (pid_t)notes->pid);
-    }
-}
-
-/*
- * The monitor keeps its own record of the run's home, and reads the new one from the caller itself.
- */
-static void have_monitor_follow_home(const Run *run, pid_t caller)
-{
-    g_autoptr(GError) failure = NULL;
-    MonitorRequest request = {REQUEST_FOLLOW_HOME, .follow_home = {run_owner(run), caller}};
-    if (!monitor_tell(run_worker(run)->monitor, &request, &failure))
-        run_note_gap(run, GAP_PROBE, failure->message);
-}
-
-/* Adds the caller and the time to a line. Returns whether it gives the run another home. */
-static bool stamp(const HookRequest *self, Run *run, Json *line)
-{
-    const Incoming *incoming = self->incoming;
-    g_autofree char *known = memory_tracker_text_for(run, line);
-    CallerNotes notes = {incoming->peer->pid,
-                         connection_accepted(incoming->connection) + run_clock_offset(run),
-                         self->asks_to_observe, known};
-    EnvironmentInfo environment;
-    g_autofree char *agent = NULL;
-    if (!run_session(run, field_text(line, "session"))) {
-        agent = g_strconcat(self->harness->name, ":", run_context(run)->user, NULL);
-        notes.agent = agent;
-        environment = ask_for_environment(run, incoming->peer->pid);
-        note_environment(run, &environment, &notes);
-    }
-    stamp_put_caller(line, &notes);
-
-    /* Order is by the kernel's clock, so a caller's own time is not used. */
-    json_put_time(line, "ts", run_now(run));
-    return notes.home != NULL;
-}
-
 static bool harness_will_ask(const HookRequest *self, Run *run, const Action *action)
 {
     Surroundings surroundings = surroundings_of(run);
@@ -323,7 +265,8 @@ static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
     bool begins_session = !run_session(run, field_text(line, "session"));
-    bool moves_home = stamp(self, run, line);
+    bool moves_home =
+        caller_stamp(self->incoming, self->harness->name, self->asks_to_observe, run, line);
     g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
     const Action *action = answer.action;
     self->recorded = true;
@@ -333,7 +276,7 @@ static State decide(HookRequest *self, Run *run)
     }
 
     if (moves_home && session_was_reported(run_first_session(run)))
-        have_monitor_follow_home(run, self->incoming->peer->pid);
+        caller_stamp_follow_home(run, self->incoming->peer->pid);
     if (action)
         sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
     if (action && answer.decided)
