@@ -1,12 +1,13 @@
 /*
  * The lsm back end: hooks on the kernel's own functions, which cost nothing until they are called.
- * Those for files and sockets lie where every route passes, io_uring and 32-bit calls included.
- * None lies on the way of a plain read: see holders.bpf.h. Programs whose names start with lsm_
- * belong to it.
+ * Its programs have names that start with lsm_.
  *
- * A function that the compiler has inlined would pass unseen. So these are called through a
- * pointer, from another file, or from too many places to be inlined. "a|b" names one that was
- * renamed; the loader takes the first that the kernel has.
+ * The hooks for files and sockets are on functions that every route passes through, io_uring and
+ * 32-bit calls included. No hook runs for a plain read: see holders.bpf.h.
+ *
+ * A hook would miss the calls that the compiler has inlined. So each hooked function is one that is
+ * called through a pointer, from another file, or from too many places to be inlined. "a|b" gives
+ * both names of a function that was renamed, and the loader takes the first that the kernel has.
  */
 #pragma once
 
@@ -113,7 +114,9 @@ static __always_inline int after_copying_call(void *hook)
         return handler(hook);                                                                      \
     }
 
-/* A kernel that has no function for a call does not have the call. */
+/*
+ * These hooks are optional, because a kernel that lacks a call's function does not have that call.
+ */
 #define HOOK_SYSCALL(when, name, handler)                                                          \
     HOOK(#when "/" NATIVE_ENTRY(name), when##_##name##_if_present, handler)                        \
     HOOK(#when "/" COMPAT_ENTRY(name), when##_##name##_compat_if_present, handler)

@@ -78,7 +78,10 @@ static __always_inline bool batch_add_neighbour(const struct task_state *task_st
         return false;
     }
 
-    /* Hints go by the start of the whole walked path. */
+    /*
+     * A hint is matched against the first bytes of the walked path, which is leaf first. A short
+     * name does not fill those, so the start of the folder's path is put behind it.
+     */
     name[size - 1] = '/';
     *word_at(name + size) = batch->folder_start;
     if (hint_may_match(HINT_LEAF_FIRST, *word_at(name)) ||

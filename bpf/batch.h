@@ -21,7 +21,7 @@
 struct plain_read {
     struct record_file file;
     __u16 text_bytes;
-    __u16 is_whole_path; /* else the folder is that of the read before */
+    __u16 is_whole_path; /* if not, the text is a name in the previous read's folder */
 };
 
 static inline __u32 plain_read_bytes(__u32 text_bytes)

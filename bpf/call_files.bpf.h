@@ -156,7 +156,7 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
     }
 }
 
-/* For a call of the group CHANGES, or an open that failed. */
+/* Records a call of the group CHANGES, or an open that failed. */
 __noinline int note_file_call(struct task_state *task_state, const struct syscall *call)
 {
     if (!task_state || !call || outcome_of(call->result) == RECORD_ATTEMPTED)

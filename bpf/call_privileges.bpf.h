@@ -20,7 +20,11 @@ static __always_inline struct task_struct *latest_tracee(void)
     return (void *)first - bpf_core_field_offset(struct task_struct, ptrace_entry);
 }
 
-/* In a pid namespace of the tree's own, every pid is of the tree. */
+/*
+ * Records a target that the call names by its pid. If the caller is in the sensor's pid namespace,
+ * the correlator must look up whether that pid is in the run. In a namespace of the tree's own,
+ * every pid belongs to the tree.
+ */
 static __always_inline void name_pid(struct record *record, const struct task_state *task_state,
                                      __u64 pid)
 {
@@ -103,7 +107,10 @@ __noinline int note_privileged_call(struct task_state *task_state, const struct 
 {
     if (!task_state || !call)
         return 0;
-    /* Before its first send, which may be a query on a socket that was never connected. */
+    /*
+     * Mark the process as soon as it makes an internet socket, because its first send may be a DNS
+     * query on a socket that was never connected.
+     */
     if (call->call == CALL_SOCKET &&
         ((__u32)call->arguments[0] == AF_INET || (__u32)call->arguments[0] == AF_INET6))
         task_state->networked = 1;
@@ -148,7 +155,10 @@ int privileges_signal(__u64 *arguments)
     record_init(&record, task_state, RECORD_SIGNAL);
     record.reach.signal = arguments[0];
     record.reach.target = name_task(&record, task_state, (void *)hook_argument(arguments, 2));
-    /* A signal to one's own process group also reaches whoever started the tree. */
+    /*
+     * A signal to the sender's own process group is not reported. It also reaches whoever started
+     * the tree, but is not aimed at them.
+     */
     struct task_struct *task = bpf_get_current_task_btf();
     struct task_struct *target = (void *)hook_argument(arguments, 2);
     struct pt_regs *regs = (void *)bpf_task_pt_regs(task);

@@ -72,8 +72,8 @@ static __always_inline __u64 copied_file(const struct syscall *call)
 }
 
 /*
- * For before the call, when its `result` is 0, and again after it: the data may have come only
- * while it waited.
+ * Call this before the system call, with a `result` of 0, and again after it, because the data may
+ * have arrived only while the call waited.
  */
 static __always_inline void note_copy(struct task_state *task_state, const struct syscall *call)
 {

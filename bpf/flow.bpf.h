@@ -82,7 +82,11 @@ static __always_inline void flow_note_channel(struct task_state *task_state, str
         return;
     }
 
-    /* If the writer can read through this `struct file`, so can those who share it. */
+    /*
+     * Pass the new taint to the processes that have the file open for reading. There may be some if
+     * it was opened twice, or if the writer's own `struct file`, which others may share, is
+     * readable.
+     */
     if (taint_object(task_state, id) && is_regular &&
         (is_open_twice(inode) || (LOAD(file->f_mode) & FMODE_READ)))
         holders_take_taint(task_state, (__u64)file);

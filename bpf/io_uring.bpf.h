@@ -91,7 +91,10 @@ int io_uring_entry_if_present(__u64 *arguments)
     return before_request(arguments);
 }
 
-/* Catches the usual open. One that asks for no completion or no descriptor gets past. */
+/*
+ * Records an open when it completes. A request that asks for no completion event, or for no
+ * ordinary descriptor, is missed.
+ */
 SEC("tp_btf/io_uring_complete")
 int tracepoint_io_uring_open_if_present(__u64 *arguments)
 {

@@ -4,6 +4,7 @@
 #include "flow.bpf.h"
 
 #define UNIX_PATH_BYTES 108
+/* The `samples` of an accepted connection: more than any outgoing one reaches. */
 #define SAMPLES_OF_SERVER (1ULL << 32)
 
 /* FIN_WAIT1, FIN_WAIT2, LAST_ACK and CLOSING, a bit for each. */
@@ -20,7 +21,10 @@ __noinline int follow_connection(struct task_state *task_state, const struct soc
     if (call->kind == RECORD_CONNECT && bpf_map_lookup_elem(&secret_hints, &hint))
         taint_process(task_state);
     task_state->networked = 1;
-    /* What a server sends names no host. */
+    /*
+     * An accepted connection starts with its samples used up, because what a server sends names no
+     * host.
+     */
     struct connection connection = {task_state->tree, task_state->pid,
                                     call->kind == RECORD_CONNECT ? 0 : SAMPLES_OF_SERVER,
                                     record->traffic.remote};

@@ -184,7 +184,7 @@ __noinline int tree_by_cgroup(void)
     return tree ? *tree : -1;
 }
 
-/* Only the system's daemon sets these. */
+/* The names of the harnesses' programs. Only the system's daemon fills these in. */
 const volatile union program_name harness_names[HARNESS_NAMES_MAX];
 
 /* A harness whose hooks are off would never call the daemon, so the daemon is told of it. */

@@ -48,7 +48,7 @@ enum record_flag {
     RECORD_READS = 1 << 2,
     RECORD_WRITES = 1 << 3,
     RECORD_REPEATED = 1 << 4, /* stands for repeats that a RECORD_REPEATS will count */
-    RECORD_PLAIN = 1 << 5,    /* its path is no secret's, by the hints */
+    RECORD_PLAIN = 1 << 5,    /* its path matches no hint, so it is no secret */
     RECORD_OUTSIDE = 1 << 6,  /* the other process, socket or cgroup is not of this tree */
     RECORD_TARGET_RUN_UNKNOWN =
         1 << 7, /* the correlator must tell whether `target` is in the tree */
@@ -288,8 +288,9 @@ struct secret_hint {
 };
 
 /*
- * The prefilter has a byte for each slot, and in it a bit for each kind of hint. A hint of
- * PREFILTER_LONG bytes or more goes by that many, and a shorter one by its first PREFILTER_SHORT.
+ * The prefilter is a hash table with a byte for each slot, and in it a bit for each kind of hint. A
+ * hint of PREFILTER_LONG bytes or more is hashed by that many bytes, and a shorter one by its first
+ * PREFILTER_SHORT.
  */
 #define PREFILTER_BITS 14
 #define PREFILTER_SLOTS (1 << PREFILTER_BITS)

@@ -4,7 +4,8 @@
 #include "path.bpf.h"
 
 /*
- * The secret files that existed when a run began. They go by inode, so any name for one is caught.
+ * The secret files that existed when a run began. They are keyed by inode, so one is recognised
+ * under any name.
  */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -37,7 +38,7 @@ static __always_inline bool refuses_reads(const struct task_state *task_state)
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 4096);
-    __type(key, struct record_file_id); /* its tree stands in the generation's place */
+    __type(key, struct record_file_id); /* `generation` holds the tree's number */
     __type(value, __u32);
 } readers SEC(".maps");
 

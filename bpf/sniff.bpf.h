@@ -73,7 +73,10 @@ __noinline int send_sample(struct task_state *task_state, const struct syscall *
     if (is_received && buffer->used > (__u32)call->result)
         buffer->used = call->result;
 
-    /* A name that is lost only leaves an address without one, which is no loss of an event. */
+    /*
+     * If the ring is full, this is not counted as a lost event: it only leaves an address without
+     * its host name.
+     */
     buffer_put(buffer, ROUTINE);
     buffer_release(buffer);
     return 0;

@@ -142,7 +142,10 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     Assessment memory;
     pipeline_decide(action, event, memory_assess_call(action, event, &memory) ? &memory : NULL);
 
-    /* A line that a person may yet approve is no finding. */
+    /*
+     * Lines for a memory file raise a finding only if the call is blocked. Otherwise a person may
+     * yet approve them.
+     */
     if (action->decision.kind != DECISION_BLOCK)
         g_clear_pointer(&action->memory, g_ptr_array_unref);
     if (event->stamp.earlier)

@@ -466,7 +466,10 @@ void findings_archive(Findings *self, Archive *archive)
             add_finding(self, finding);
     }
 
-    /* Only now, since one may have been merged into a later one. */
+    /*
+     * The links between findings come after all the findings, since one may have been merged into a
+     * later one.
+     */
     EACH (Finding, finding, self->all) {
         int into = finding->merged_into ? (int)finding->merged_into->number : -1;
         into = archive_index(archive, into, self->all->len);

@@ -3,9 +3,7 @@
 
 #include "correlator/findings/findings.h"
 
-/*
- * Raises a detection with the observed event as evidence; the summary is a format.
- */
+/* Raises a detection with the observed event as evidence. `summary` is a printf format. */
 Finding *observation_raise(const Observation *seen, const FindingKind *kind, Confidence confidence,
                            const char *subject, const char *next, const char *summary, ...)
     G_GNUC_PRINTF(6, 7);

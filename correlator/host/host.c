@@ -189,7 +189,10 @@ static bool follow_downloads(Host *self, const Process *process, const KernelEve
            (!image->unmodified || image->script);
 }
 
-/* A program or a peer that is new to the agent's baseline is a signal. */
+/*
+ * A program or a peer that the agent's baseline lacks counts towards the next action's anomaly
+ * score.
+ */
 static void note_features(const Observation *seen)
 {
     const KernelEvent *event = seen->event;

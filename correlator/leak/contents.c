@@ -1,6 +1,6 @@
 #include "correlator/leak/contents.h"
 
-/* The daemon looks at no more than these, and says so. */
+/* Limits on what is remembered. Further files and values are ignored. */
 #define FILES_MAX 8192
 #define VALUES_MAX 65536
 

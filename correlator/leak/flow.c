@@ -166,7 +166,7 @@ static void follow_write(const FlowEvent *flow_event)
     const KernelEvent *event = flow_event->event;
     Process *process = flow_event->process;
     bool is_file = S_ISREG(event->mode);
-    /* What git writes while it pushes is bookkeeping. */
+    /* The files that git writes during a push are its own bookkeeping, and do not get the taint. */
     if (!process->taint || process->is_harness_process || (is_file && process->image->pushes))
         return;
 

@@ -29,7 +29,10 @@ static void mark_changed(Accounting *self, Usage *usage)
     usage->changed = true;
 }
 
-/* A process is on its parent's account until it turns out to be an action's. */
+/*
+ * Puts the process on the account of its action, or of its session if it has none. A process moves
+ * when it turns out to belong to an action.
+ */
 static void assign_account(Accounting *self, Process *process, const Session *session)
 {
     const Action *action = process->join.action;

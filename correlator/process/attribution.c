@@ -344,7 +344,10 @@ static bool touches(const Target *target, const char *path)
 
 static bool is_about(const KernelEvent *event, const Target *target)
 {
-    /* A program that is run does not declare what it touches. */
+    /*
+     * A target that is only the program to run says nothing about the files or hosts that it will
+     * touch.
+     */
     if (target->effect == EFFECT_EXECUTE)
         return false;
     if (target->kind == TARGET_HOST)

@@ -296,7 +296,10 @@ bool image_takes_prompt_from_input(const Image *self)
 {
     bool headless = false;
     for (char **word = self->argv[0] ? self->argv + 1 : self->argv; *word; word++) {
-        /* A host that streams messages as JSON passes on its own user's turns. */
+        /*
+         * An application that feeds the harness a stream of JSON messages passes on its own user's
+         * turns, so that is no piped text.
+         */
         if (streq(*word, "--input-format=stream-json") ||
             (streq(*word, "--input-format") && streq(word[1], "stream-json")))
             return false;

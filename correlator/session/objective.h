@@ -1,4 +1,6 @@
-/* What a session is for, and where it may act. Only policy and trusted inputs move it. */
+/*
+ * What a session is for, and where it may work. Only the policy and trusted inputs can change it.
+ */
 #pragma once
 
 #include "correlator/session/context.h"

@@ -97,7 +97,9 @@ static bool is_listing(const char *line)
 
 bool is_record_field(const char *text, TextRange span)
 {
-    /* A host stands for the whole address that it is a part of. */
+    /*
+     * If the value is a part of a longer address, as a host is of a URL, test that whole address.
+     */
     const char *start = text + span.start;
     const char *end = text + span.end;
     if (start > text && strchr("/.@~", start[-1]))

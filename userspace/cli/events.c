@@ -35,7 +35,10 @@ static bool list_batch(const Entry *entry, const StoredSession *session, void *d
 {
     Listing *listing = data;
     listing->session = session ? session->id : NULL;
-    /* A batch has the time of its latest event. */
+    /*
+     * A batch's time is that of its latest event, so a batch from before --since can be skipped
+     * whole.
+     */
     return entry->time < filter.from ||
            entry_each_wanted_object(entry, may_be_listed, list_event, listing);
 }

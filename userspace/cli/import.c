@@ -6,7 +6,10 @@
 #include "userspace/report/report.h"
 #include "userspace/search/terms.h"
 
-/* Far enough for a log that was written in the wrong time zone. */
+/*
+ * The largest difference of clocks that is looked for. It covers a log that was written in the
+ * wrong time zone.
+ */
 #define OFFSET_MAX (15 * 3600 * SECOND)
 #define RUNS_TRIED 16
 

@@ -47,7 +47,10 @@ static char **environment_before_sudo(const Account *self)
     return NULL;
 }
 
-/* What was set on sudo's own command line wins. */
+/*
+ * Puts back the user's PATH and the variables that sudo has cleared. Any other that is set already,
+ * as on sudo's command line, keeps its value.
+ */
 static char **restore_users_variables(const Account *self, char **environment)
 {
     g_auto(GStrv) own = environment_before_sudo(self);

@@ -135,7 +135,10 @@ static guint32 device_of_mount(const UserFiles *self, guint64 mount_id)
     return number_after(device, " ") << MINOR_BITS | number_after(device, ":");
 }
 
-/* 0, which stands for any, if the file can't be read or its file system has none. */
+/*
+ * The inode's generation number. It is 0, which matches any, if the file can't be read or its file
+ * system has no such numbers.
+ */
 static guint32 generation_of(int handle)
 {
     long generation = 0;

@@ -2,7 +2,10 @@
 
 #include "userspace/harness/harness.h"
 
-/* How far back a twin is looked for. If one is missed, the call is merely recorded twice. */
+/*
+ * A twin is a call that both the hook and the MCP proxy report. This is how many actions back one
+ * is looked for. If one is missed, the call is merely recorded twice.
+ */
 #define RECENT_ACTIONS 1024
 
 static void archive_list_entry(Archive *archive, void **key, void **list)

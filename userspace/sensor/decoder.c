@@ -114,7 +114,9 @@ static const char *decode_name(GString *path, const char *text, struct record_na
     return made_valid(path);
 }
 
-/* For these an empty path is the root. */
+/*
+ * Whether events of this kind always have a path. For those, an empty path means the root folder.
+ */
 static bool always_has_path(KernelKind kind)
 {
     static const bool has_path[KERNEL_KIND_COUNT] = {
@@ -259,7 +261,10 @@ static void take_sample(Decoder *self, const struct record *record, gsize size)
     if (remote->port == DNS_PORT)
         dns_parts_add(self->dns, &part, take_dns_message, &sample);
 
-    /* Other protocols use that port too, to get through firewalls. */
+    /*
+     * Other protocols use the DNS port too, to get through firewalls, so look for their host names
+     * as well.
+     */
     if (part.is_stream && !part.is_received) {
         SniffedName sniffed = sniff_stream(part.bytes, part.size);
         deliver_name(&sample, &sniffed);

@@ -48,7 +48,7 @@ static bool attach_to(const Sensor *self, int folder, const char *cgroup, GError
         return fail(error, "the kernel refuses programs for cgroups; they take CAP_NET_ADMIN "
                            "and CONFIG_CGROUP_BPF");
 
-    /* The last ones are loaded only where a run may be contained. */
+    /* The programs for connect() come last, and are loaded only if some run may be contained. */
     for (int i = 0; i < PACKET_PROGRAMS && self->packet_programs[i] >= 0; i++) {
         /*
          * Attached without links, so that they last as long as the cgroup, even if this process

@@ -143,7 +143,7 @@ bool loader_load(Sensor *self, const SensorSetup *setup, GError **error)
     self->bpf->bss->instance = ((guint64)g_random_int() << 20 ^ g_random_int()) | 1;
     if (self->pins && !pins_make(self, error))
         return false;
-    /* Last, so that half-made pins are never reused. */
+    /* The build is recorded last, so that pins which were left half made are never reused. */
     self->bpf->bss->build = self->pins ? build_of(setup) : 0;
     return true;
 }

@@ -62,7 +62,7 @@ bool pins_reuse(Sensor *self, guint64 build)
 {
     struct bpf_map *map;
     bpf_object__for_each_map (map, self->bpf->obj) {
-        /* Reuse renames a map, so this is the last use of its own name. */
+        /* Look the pin up first, because bpf_map__reuse_fd() changes the map's name. */
         int fd = pinned(self, "map", bpf_map__name(map));
         if (fd < 0 || (bpf_map__reuse_fd(map, fd) | close(fd)))
             return false;

@@ -19,7 +19,10 @@ int programs_try_function_hook(const Btf *kernel)
     return fd < 0 ? -fd : close(fd);
 }
 
-/* A program is a back end's if its name says so. */
+/*
+ * Whether to load a program. One whose name starts with a back end's name is loaded only for that
+ * back end.
+ */
 static bool is_wanted(const Sensor *self, const SensorSetup *setup,
                       const struct bpf_program *program)
 {

@@ -55,7 +55,7 @@ static void decode_traffic(const struct record_traffic *traffic, KernelEvent *ev
     event->received = traffic->received;
 }
 
-/* A socket that is no longer connected has no family to tell. */
+/* A socket that is no longer connected reports no address family, and is taken for IPv4. */
 static void decode_held_remote(struct record_remote remote, KernelEvent *event,
                                AddressText *address)
 {

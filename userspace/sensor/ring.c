@@ -7,7 +7,10 @@
 
 #define PATIENCE (SECOND / 20)
 #define NAP_MICROS 50
-/* Each writer reads the position, so moving it for each record would cost them a cache miss. */
+/*
+ * How often the consumer's position is published in one pass round the ring. Every writer reads it,
+ * so publishing it after each record would cost each of them a cache miss.
+ */
 #define RELEASES_A_LAP 256
 
 struct Ring {

@@ -99,7 +99,10 @@ static bool add_program_hints(Sensor *self, const GPtrArray *programs, guint32 v
     return taken;
 }
 
-/* Of two hints for one program, the later counts. */
+/*
+ * Gives the kernel the hints for programs. The order matters, because a later hint for a program
+ * replaces an earlier one.
+ */
 static bool learn_programs(Sensor *self, const Policy *policy)
 {
     const GPtrArray *senders[] = {policy->commands.with_trait[TRAIT_HTTP_CLIENT],

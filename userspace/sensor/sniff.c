@@ -7,7 +7,7 @@
 
 #define DNS_HEADER_BYTES 12
 
-/* Reading past the end gives zeros, and leaves the cursor spent. */
+/* A position in a message. A read past the end gives zeros, and so does every read after it. */
 typedef struct {
     const guint8 *at;
     gsize left;
@@ -114,7 +114,10 @@ SniffedName sniff_stream(const guint8 *bytes, gsize size)
     return sniff_http(bytes, size);
 }
 
-/* A label that no host could have, and all before it, become a *. */
+/*
+ * Reads the name in a DNS question. A label that is not valid in a host name is replaced by *,
+ * together with all labels before it.
+ */
 static SniffedName take_question(Cursor *cursor, const char *via)
 {
     g_autoptr(GString) name = g_string_new(NULL);

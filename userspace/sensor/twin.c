@@ -15,7 +15,10 @@ static int share_map(struct bpf_map *map, struct bpf_map *same)
     return status;
 }
 
-/* Each keeps its own constants, which libbpf has to fill in. */
+/*
+ * Makes the twin use the first object's maps. Each object keeps its own map of constants, because
+ * libbpf has to fill that in.
+ */
 static int share_maps(struct sensor_bpf *first, struct sensor_bpf *twin)
 {
     struct bpf_map *map;

@@ -1,4 +1,4 @@
-/* Takes one kernel event into its run, and acts on it. */
+/* Records one kernel event in its run, and does what it calls for, such as answering a hold. */
 #pragma once
 
 #include "userspace/watch/run.h"

@@ -218,7 +218,10 @@ static bool hook_without_root(HarnessCommand *command, Hooking hooking, GError *
         if (g_str_has_prefix(word, "--settings"))
             return fail(error, "it has --settings of its own");
 
-    /* disableAllHooks is set, or a project's own settings could turn the hook off. */
+    /*
+     * disableAllHooks is set to false, because a project's own settings could otherwise turn the
+     * hook off.
+     */
     const HookSyntax syntax = {events, 1, "PreToolUse " SKILL_COMMAND};
     g_autofree char *text =
         settings_in_json("{\"disableAllHooks\": false}", &syntax, hooking, error);

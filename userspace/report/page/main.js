@@ -49,7 +49,7 @@ const show = () => {
   if (!record) return;
 
   showSelection(record, place.q);
-  // Its element has been replaced.
+  // The element that had the focus has been rebuilt, so give the focus to its replacement.
   const successor = focused.startsWith("step-") ? `step-${place.step}` : focused;
   document.getElementById(successor)?.focus({ preventScroll: true });
   if (place.step === undefined || index.hosts) return;
