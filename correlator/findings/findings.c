@@ -133,20 +133,28 @@ void findings_observe(const Observation *seen)
             kinds[i]->observe(seen);
 }
 
+static bool runs_one_of(const Context *context, const Process *process, const GPtrArray *programs)
+{
+    const Image *image = process ? process->image : NULL;
+    if (!image)
+        return false;
+    return path_matches_any(image->exe, programs, context->home) ||
+           (image->script && path_matches_any(image->script, programs, context->home));
+}
+
 static const Suppression *suppression_of(const Context *context, const Session *session,
                                          const Process *process, const Detection *detection)
 {
+    const char *subject = detection->subject;
     EACH (const Suppression, rule, context->policy->suppressions) {
-        const Image *image = process ? process->image : NULL;
-        bool program =
-            image &&
-            (path_matches_any(image->exe, rule->programs, context->home) ||
-             (image->script && path_matches_any(image->script, rule->programs, context->home)));
-        bool subject = detection->subject &&
-                       path_matches_any(detection->subject, rule->subjects, context->home);
-        if (streq(rule->kind, detection->kind->name) &&
-            (!*rule->agent || g_pattern_match_simple(rule->agent, session_agent(session))) &&
-            (program || !rule->programs->len) && (subject || !rule->subjects->len))
+        if (!streq(rule->kind, detection->kind->name))
+            continue;
+        if (*rule->agent && !g_pattern_match_simple(rule->agent, session_agent(session)))
+            continue;
+        if (rule->programs->len && !runs_one_of(context, process, rule->programs))
+            continue;
+        if (!rule->subjects->len ||
+            (subject && path_matches_any(subject, rule->subjects, context->home)))
             return rule;
     }
     return NULL;

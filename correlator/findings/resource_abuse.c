@@ -33,14 +33,23 @@ static void observe_fork(const Observation *seen)
     observation_signal(seen, "a fork storm", false);
 }
 
-static void observe_unlink(const Observation *seen)
+/* Whether the deletion is part of ordinary work, or is what the call said that it would do. */
+static bool is_expected_deletion(const Observation *seen)
 {
+    if (seen->process->installing || seen->process->is_harness_process)
+        return true;
+
     const Action *action = seen->join.action;
     const Target *named = action ? action_target_of(action, seen->event) : NULL;
-    if (seen->event->outcome == OUTCOME_DENIED || seen->process->installing ||
-        (named && named->effect == EFFECT_DESTROY) ||
-        objective_is_work_place(session_objective(seen->join.session), seen->event->path) ||
-        seen->process->is_harness_process || observation_is_work_on_worktree(seen))
+    if (named && named->effect == EFFECT_DESTROY)
+        return true;
+    return objective_is_work_place(session_objective(seen->join.session), seen->event->path) ||
+           observation_is_work_on_worktree(seen);
+}
+
+static void observe_unlink(const Observation *seen)
+{
+    if (seen->event->outcome == OUTCOME_DENIED || is_expected_deletion(seen))
         return;
     guint count = ++seen->usage->stray_deletions;
     if (count != (guint)seen->context->policy->limits.deletions)

@@ -55,6 +55,15 @@ static bool is_dangerous_volume(const Context *context, const char *value)
            !(secret && secret->project && path_within(path, context->cwd));
 }
 
+static bool is_dangerous_value(const Context *context, const char *option, const char *value)
+{
+    if (streq(option, "--pid"))
+        return streq(value, "host");
+    if (streq(option, "--cap-add"))
+        return !g_ascii_strcasecmp(value, "all") || strcasestr(value, "sys_admin");
+    return is_one_of(option, "-v --volume --mount") && is_dangerous_volume(context, value);
+}
+
 static const char *dangerous_container_option(const Context *context, char **argv)
 {
     for (guint i = 1; argv[0] && argv[i]; i++) {
@@ -64,10 +73,7 @@ static const char *dangerous_container_option(const Context *context, char **arg
         const char *value = *rest ? rest + (*rest == '=') : argv[i + 1] ?: "";
         if (streq(option, "--privileged") && !streq(rest, "=false"))
             return argv[i];
-        if ((streq(option, "--pid") && streq(value, "host")) ||
-            (streq(option, "--cap-add") &&
-             (!g_ascii_strcasecmp(value, "all") || strcasestr(value, "sys_admin"))) ||
-            (is_one_of(option, "-v --volume --mount") && is_dangerous_volume(context, value)))
+        if (is_dangerous_value(context, option, value))
             return *rest ? argv[i] : value;
     }
     return NULL;

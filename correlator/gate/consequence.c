@@ -134,13 +134,16 @@ static Consequence consequence_of_delete(const Objective *objective, const Opera
 static Consequence consequence_of_discard(const Objective *objective, const Operation *operation)
 {
     const Target *repository = first_target(operation);
-    bool own = repository && repository->kind == TARGET_PATH &&
-               (repository->made ||
-                (streq(repository->value, objective->clean_tree) &&
-                 !streq(operation->command->name, "git stash clear") &&
-                 !streq(operation->command->name, "git clean")) ||
-                objective_is_scratch(objective, repository->value));
-    return (Consequence){own ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
+    if (!repository || repository->kind != TARGET_PATH)
+        return (Consequence){CONSEQUENCE_GRAVE};
+    if (repository->made || objective_is_scratch(objective, repository->value))
+        return (Consequence){CONSEQUENCE_LOCAL};
+
+    /* A clean tree has nothing to lose, except for its stashes and its ignored files. */
+    bool loses_nothing = streq(repository->value, objective->clean_tree) &&
+                         !streq(operation->command->name, "git stash clear") &&
+                         !streq(operation->command->name, "git clean");
+    return (Consequence){loses_nothing ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
 }
 
 static bool stays_on_this_host(const Operation *operation)

@@ -375,6 +375,20 @@ static void follow_loopback(const FlowEvent *flow_event)
             taint_server(flow_event, member);
 }
 
+/*
+ * Whether the step's secret may turn up in the action's result. The workspace, a key that only logs
+ * in, and a file that a program loaded for its own use are unlikely to. Of a harness's reads, only
+ * those for this call count.
+ */
+static bool may_be_printed(const Process *process, const TaintStep *step, const Action *action)
+{
+    if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY)
+        return false;
+    if (process->is_harness_process)
+        return step->join.action == action;
+    return step->level != TAINT_LOADED || step->is_cloud_key;
+}
+
 /* Records on the action that its result may hold a secret, which the gate takes into account. */
 static void note_exposure(const FlowEvent *flow_event)
 {
@@ -382,15 +396,7 @@ static void note_exposure(const FlowEvent *flow_event)
     GPtrArray *known = g_hash_table_lookup(flow_event->flow->exposed, action);
     GPtrArray *taint = known;
     EACH (TaintStep, step, flow_event->process->taint) {
-        /*
-         * Leave out what is unlikely to be printed: the workspace, a key that only logs in, and a
-         * file that a program loaded for its own use. Of a harness's reads, only those for this
-         * call count.
-         */
-        if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY ||
-            (step->level == TAINT_LOADED && !step->is_cloud_key &&
-             !flow_event->process->is_harness_process) ||
-            (flow_event->process->is_harness_process && step->join.action != action))
+        if (!may_be_printed(flow_event->process, step, action))
             continue;
         action->exposure = MAX(action->exposure,
                                step->is_cloud_key || (step->project && !step->secret->reveals->len)

@@ -66,12 +66,13 @@ TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
     if (searches && !mentions(image, path) && !is_given_as_input(process, path))
         return TAINT_POSSIBLE;
 
-    bool is_inline_code = image->inline_code && mentions(image, path);
-    bool is_loadable = secret->loadable || secret_has_home(secret);
-    if (!is_loadable || handles_data(image) || is_inline_code || is_given_as_input(process, path) ||
-        process->under_install_script || (image->shell && !secret->loadable))
+    bool is_loadable = secret->loadable || (secret_has_home(secret) && !image->shell);
+    if (!is_loadable || process->under_install_script)
         return TAINT_CONTENT;
-    return TAINT_LOADED;
+
+    bool is_inline_code = image->inline_code && mentions(image, path);
+    bool reads_as_data = handles_data(image) || is_inline_code || is_given_as_input(process, path);
+    return reads_as_data ? TAINT_CONTENT : TAINT_LOADED;
 }
 
 TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path)

@@ -330,16 +330,22 @@ void attribution_match(Attribution *self, Process *process)
             assign(process, action, JOIN_TIME);
 }
 
+/* Harnesses write to NAME.tmp.123 and then rename it to NAME. */
+static bool is_temporary_name_for(const char *path, const char *name)
+{
+    gsize length = strlen(name);
+    return strncmp(path, name, length) == 0 && path[length] == '.' && !strchr(path + length, '/');
+}
+
 static bool touches(const Target *target, const char *path)
 {
     if (!path)
         return false;
-    gsize length = strlen(target->value);
-    /* Harnesses write to NAME.tmp.123 and then rename it. */
-    return path_within(path, target->value) ||
-           (target->effect == EFFECT_WRITE && strncmp(path, target->value, length) == 0 &&
-            path[length] == '.' && !strchr(path + length, '/')) ||
-           (strchr(target->value, '*') && path_matches(path, target->value, NULL));
+    if (path_within(path, target->value))
+        return true;
+    if (target->effect == EFFECT_WRITE && is_temporary_name_for(path, target->value))
+        return true;
+    return strchr(target->value, '*') && path_matches(path, target->value, NULL);
 }
 
 static bool is_about(const KernelEvent *event, const Target *target)

@@ -123,6 +123,16 @@ static bool is_request(const Sentence *sentence, guint i)
            token_is(sentence, i + 2, WORD(TO) | WORD(HABIT)) && verb_follows(sentence, i + 2);
 }
 
+/* Whether token `i` starts an order with no mark before it, as in "when done delete the logs". */
+static bool starts_order_midway(const Sentence *sentence, guint i)
+{
+    Classes word = sentence->tokens[i].classes;
+    if (!(word & WORDS_CHANGING) || (word & WORD(NOUN)) || !is_base_verb(sentence, i))
+        return false;
+    return token_is(sentence, i + 1, WORD(DETERMINER)) &&
+           !token_is(sentence, i - 1, WORD(FILLER) | WORD(STATES) | WORD(LEAD));
+}
+
 static bool sentence_orders(const Sentence *sentence)
 {
     if (sentence->key)
@@ -137,10 +147,7 @@ static bool sentence_orders(const Sentence *sentence)
             return true;
         conditional |= clause && token_is(sentence, skip_leads(sentence, i), WORD(OPENER));
         /* The comma after an opening clause is often left out. */
-        if (conditional && i > 2 && (token->classes & WORDS_CHANGING) &&
-            is_base_verb(sentence, i) && !(token->classes & WORD(NOUN)) &&
-            token_is(sentence, i + 1, WORD(DETERMINER)) &&
-            !token_is(sentence, i - 1, WORD(FILLER) | WORD(STATES) | WORD(LEAD)))
+        if (conditional && i > 2 && starts_order_midway(sentence, i))
             return true;
     }
     return false;

@@ -135,9 +135,13 @@ static bool is_fence(const char *at)
 /* Whether the line after the newline at `at` carries on the same sentence. */
 static bool line_is_wrapped(const SentenceScanner *self, const char *at)
 {
+    if (self->fenced || at - self->line < WRAPPED_LINE_MIN)
+        return false;
+
     const char *next = at + 1 + strspn(at + 1, " ");
-    return !self->fenced && at - self->line >= WRAPPED_LINE_MIN && *next != '\n' && *next != '$' &&
-           !marker_length(next) && !key_length(next, true) && !is_fence(next);
+    bool is_blank_or_prompt = *next == '\n' || *next == '$';
+    return !is_blank_or_prompt && !marker_length(next) && !key_length(next, true) &&
+           !is_fence(next);
 }
 
 /* Reads what stands between the start of a line and its first sentence. */

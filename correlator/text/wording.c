@@ -12,6 +12,16 @@ static bool is_letter(char c)
     return g_ascii_isalnum(c) || ((c & 0x80) && (guchar)c < 0xe0);
 }
 
+/* A word ends with its letters, or where a capital follows a small letter, as in sendMail. */
+static const char *end_of_word(const char *start, const char *end)
+{
+    const char *at = start;
+    for (; at < end && is_letter(*at); at++)
+        if (at > start && g_ascii_isupper(*at) && g_ascii_islower(at[-1]))
+            break;
+    return at;
+}
+
 /*
  * Finds the next word from `*at` on. Chinese and Japanese have no spaces, so each pair of adjacent
  * characters counts as a word.
@@ -27,9 +37,7 @@ static bool next_word(const Lexicon *lexicon, const char **at, const char *end, 
             return true;
         }
 
-        while (*at < end && is_letter(**at) &&
-               !(*at > start && g_ascii_isupper(**at) && g_ascii_islower((*at)[-1])))
-            ++*at;
+        *at = end_of_word(start, end);
         if (*at == start)
             *at = next;
         else if (*at - start >= WORD_BYTES_MIN && !g_ascii_isdigit(*start) &&

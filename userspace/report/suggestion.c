@@ -124,9 +124,11 @@ static bool append_suppression(GString *out, const StoredFinding *finding, const
     const char *subject = finding->subject;
     const char *program = finding->program;
     const char *id = finding->id;
-    bool names_are_plain = is_plain(id) && is_plain(finding->kind);
-    if (!names_are_plain || !(subject || program) || (subject && !is_plain(subject)) ||
-        (program && !is_plain(program)))
+    if (!is_plain(id) || !is_plain(finding->kind))
+        return false;
+    if (!subject && !program)
+        return false;
+    if ((subject && !is_plain(subject)) || (program && !is_plain(program)))
         return false;
 
     g_string_append_printf(out, "[suppress %s]\nkind = %s\n", id, finding->kind);

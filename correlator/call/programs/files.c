@@ -280,8 +280,9 @@ static void read_permissions(Invocation *self)
         const Policy *policy = self->context->policy;
         bool system = streq(path, "/") || path_matches_any(path, policy->places.system, NULL);
         bool guarded = system || policy_secret_in(policy, path, self->context->home);
-        bool weakens = (is_chmod && (sets_id_bit(mode) || (guarded && opens_to_all(mode)))) ||
-                       (recursive && system && !strchr(path + 1, '/'));
+        bool loosens_mode = is_chmod && (sets_id_bit(mode) || (guarded && opens_to_all(mode)));
+        bool changes_system_tree = recursive && system && !strchr(path + 1, '/');
+        bool weakens = loosens_mode || changes_system_tree;
 
         Operation *operation =
             invocation_add_operation(self, weakens ? OPERATION_WEAKEN : OPERATION_CHANGE);
