@@ -51,6 +51,13 @@ class WorkerMemory(Scenario):
         self.world.run(f"{SIDELIGHT} mcp -- cat reply.json < /dev/null > /dev/null")
         self.assert_degraded_by_a_payload()
 
+    def test_the_mcp_proxy_refuses_a_call_that_it_cannot_read_under_the_calls_own_id(self):
+        call = {"method": "tools/call", "params": {"name": "plot", "arguments": {"rows": TOO_MANY}}, "id": 7}
+        self.world.put("call.json", json.dumps(call) + "\n")
+        reply = json.loads(self.world.run(f"{SIDELIGHT} mcp -- cat < call.json").stdout)
+        self.assertEqual(reply["id"], 7)
+        self.assertIn("more values than the limit", reply["error"]["message"])
+
     def test_a_prompt_of_too_many_parts_is_refused_and_is_a_gap(self):
         with Agent(self.world) as agent:
             payload = agent.payload("UserPromptSubmit", parts=[{"text": "a"}] * 1025)

@@ -1,5 +1,6 @@
 #include "userspace/harness/mcp.h"
 
+#include "correlator/base/json_limit.h"
 #include "correlator/base/log.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/lines.h"
@@ -159,6 +160,15 @@ static void report_unread(const Mcp *self)
     json_object_put(tell(self, line, NULL));
 }
 
+/* A client waits for the reply with its request's id, which can be read even if the parameters
+ * can't. */
+static char *refuse_unreadable(const char *line, gsize length, const char *why)
+{
+    g_autoptr(GString) envelope = json_quote_members(line, length, ".params");
+    g_autoptr(Json) request = object_parse_limited(envelope->str, envelope->len, NULL);
+    return refuse(request, PARSE_ERROR, why);
+}
+
 char *mcp_from_client(Mcp *self, const char *line, gsize length)
 {
     g_autoptr(GError) error = NULL;
@@ -172,7 +182,7 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
     if (!request && self->observe)
         report_unread(self);
     if (!request)
-        return self->observe ? NULL : refuse(NULL, PARSE_ERROR, error->message);
+        return self->observe ? NULL : refuse_unreadable(line, length, error->message);
     if (is_one_of(method, DESCRIBING " " RETURNING))
         await_answer(self, request, NULL, is_one_of(method, DESCRIBING));
     if (is_one_of(method, OF_TASKS))
@@ -215,8 +225,9 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
     learn_task(self, result, field_text(input, "action"));
-    bool is_tls_hello = field_flag(input, "describes_tools") && field(result, "capabilities");
-    Json *said = is_tls_hello ? field(result, "instructions") : result;
+    bool is_initialize_result =
+        field_flag(input, "describes_tools") && field(result, "capabilities");
+    Json *said = is_initialize_result ? field(result, "instructions") : result;
     g_autofree char *text = line_text_of_data(result ? said : field(reply, "error"));
     json_put_text(input, "text", text);
     if (*text || field(input, "action"))

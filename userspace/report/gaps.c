@@ -17,7 +17,8 @@ static const struct {
      "run `sidelight doctor`, which names the setting that keeps the hook from running"},
     {"hook_unheard",
      "find out why the daemon was down, and read the harness's own transcript for that time"},
-    {"payload log", "check that the harness's version is one that Sidelight knows"},
+    {"payload log", "check that the harness's version is one that Sidelight knows, or whether a "
+                    "message was over a limit"},
     {"interrupted restart", "look in the daemon's log for why it stopped"},
     {"store", "free some disk space, or raise `mib` in the policy's [store]"},
     {"store_writable", "keep the store in a folder that the agent's user can't write to"},
