@@ -342,7 +342,7 @@ Process *host_authenticate(Host *self, const LogEvent *event, const Session *ses
         principal = process_harness_above(peer) ?: peer->parent ?: peer;
     if (!session || peer_auth_allows(self->peer_auth, principal, session))
         return principal;
-    *refusal = "only a session's harness, or the hook that it starts, may speak for it";
+    *refusal = "only a session's harness, or the hook that it starts, may report for it";
     Join join = with_session(self, peer->join);
     self->sink.forged(self->sink.data, peer, &join, event);
     return NULL;

@@ -233,7 +233,7 @@ static int run(const Call *call, GError **error)
 const Command command_doctor = {
     "doctor",
     "",
-    "Check this host, and name the cure for each problem.",
+    "Check this host, and name the fix for each problem.",
     "sudo sidelight doctor",
     TAKES_STORE | TAKES_POLICY | TAKES_JSON | KEEPS_ROOT,
     0,

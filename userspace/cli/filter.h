@@ -16,7 +16,7 @@ typedef struct {
     TEXT_OPTION("until", &(filter).until, "TIME", "Up to this time"), \
     TEXT_OPTION("agent", &(filter).agent, "NAME", "Of this agent; * stands for any text"), \
     TEXT_OPTION("action", &(filter).action, "ID", "Of this action"), \
-    TEXT_OPTION("kind", &(filter).kind, "KINDS", "These kinds of " kinds ", parted by commas")
+    TEXT_OPTION("kind", &(filter).kind, "KINDS", "These kinds of " kinds ", separated by commas")
 /* clang-format on */
 
 /* `kinds` are those that --kind may name, separated by spaces. */

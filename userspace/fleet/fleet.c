@@ -232,7 +232,7 @@ static void show_host(const Host *host)
     g_autofree char *date = date_text(host->time);
     show("\n");
     show("%s: %" G_GINT64_FORMAT " sessions, %" G_GINT64_FORMAT " degraded; %s %s\n", host->name,
-         host->sessions, host->degraded, host->is_silent ? "SILENT since" : "heard at", date);
+         host->sessions, host->degraded, host->is_silent ? "SILENT since" : "last seen at", date);
     if (host->refused)
         show("  gap     the cluster has refused %" G_GINT64_FORMAT " of its records; %s\n",
              host->refused, gap_advice("refused"));

@@ -26,7 +26,7 @@ const gravestFirst = (all) => {
 
 /** @type {(host: Host) => HTMLElement} */
 const hostRow = ({ host, sessions, silent, ts }) =>
-  make("div", silent ? "amber" : "", `${host}: ${counted(sessions, "session")}; ${silent ? "silent since" : "heard at"} ${dateText(ts)}`);
+  make("div", silent ? "amber" : "", `${host}: ${counted(sessions, "session")}; ${silent ? "silent since" : "last seen at"} ${dateText(ts)}`);
 
 /** @type {() => Child[]} */
 const overview = () => [
