@@ -58,7 +58,8 @@ $(BUILD)/clocks.so: tests/live/clocks.c
 $(BUILD)/load: tests/bench/load.c
 	$(CC) -D_GNU_SOURCE $(WARNINGS) -O2 -o $@ $<
 
-$(BUILD)/false-worker: $(addprefix $(BUILD)/,tests/live/false_worker.o userspace/monitor/link.o userspace/monitor/protocol.o) \
+$(BUILD)/false-worker: $(addprefix $(BUILD)/,tests/live/false_worker.o userspace/monitor/link.o userspace/monitor/protocol.o \
+	    userspace/probe/descriptor_passing.o) \
 	    $(filter $(BUILD)/correlator/base/%,$(OBJECTS))
 	$(CC) $(CFLAGS) -o $@ $^ $(LINK_FLAGS)
 

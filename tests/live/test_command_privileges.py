@@ -46,6 +46,11 @@ class CommandPrivileges(Scenario):
         self.addCleanup(process.kill)
         return process
 
+    def assert_confined(self, broker):
+        self.assertEqual(int(broker["CapPrm"][0], 16) & ~FILE_CAPABILITIES, 0)
+        held = [os.readlink(each) for each in Path(f"/proc/{broker['Pid'][0]}/fd").glob("[3-9]")]
+        self.assertEqual([each for each in held if "store.db" in each], [])
+
     def assert_dropped(self, pid):
         fields = fields_of(pid)
         self.assertEqual(privileges(fields), ["no filter"])
@@ -93,7 +98,8 @@ class CommandPrivileges(Scenario):
         ]:
             with self.subTest(words=words), self.blocked_on_output(*words) as pid:
                 self.assert_dropped(pid)
-                self.assertEqual(children_of(pid), [])
+                for broker in children_of(pid):
+                    self.assert_confined(broker)
 
         # What they wrote is in the file itself, and not only in its log.
         self.world.store = shutil.copy(self.world.store, self.folder / "copy.db")
@@ -128,9 +134,7 @@ class CommandPrivileges(Scenario):
                 eventually(lambda: cursor.exists() and output.exists())
                 self.assert_dropped(process.pid)
                 (broker,) = children_of(process.pid)
-                self.assertEqual(int(broker["CapPrm"][0], 16) & ~FILE_CAPABILITIES, 0)
-                held = [os.readlink(each) for each in Path(f"/proc/{broker['Pid'][0]}/fd").glob("[3-9]")]
-                self.assertEqual([each for each in held if "store.db" in each], [])
+                self.assert_confined(broker)
 
                 before = cursor.read_text()
                 output.rename(f"{name}.1")
@@ -164,3 +168,49 @@ class CommandPrivileges(Scenario):
         with self.blocked_on_output("report", "--html", "page", "--json", launcher=["unshare", "-r"], env={}) as pid:
             self.assertEqual(set(privileges(fields_of(pid))) - {"Groups"}, {"Uid", "Gid", "no filter"})
         self.assertIn("</html>", Path("page").read_text())
+
+    def test_an_output_that_is_no_regular_file_is_written_to_and_stays(self):
+        self.assertIn("</html>", self.world.sidelight("report", "--html", "/dev/stdout"))
+        self.world.sidelight("report", "--html", "/dev/null")
+        self.assertEqual((Path("/dev/stdout").is_symlink(), Path("/dev/null").is_char_device()), (True, True))
+
+        os.mkfifo("pipe")
+        report = self.start("report", "--html", "pipe")
+        self.assertIn("</html>", Path("pipe").read_text())
+        self.assertEqual((report.wait(), Path("pipe").is_fifo()), (0, True))
+
+    def test_root_does_not_write_through_a_link_that_a_user_could_have_made(self):
+        Path("roots").write_text("untouched")
+        planted = self.world.put("page.html", "")
+        self.world.as_user(f"ln -sf {self.folder}/roots page.html")
+        self.world.sidelight("report", "--html", planted)
+        self.assertEqual((Path("roots").read_text(), planted.is_symlink()), ("untouched", False))
+
+    def test_no_file_of_sqlites_is_left_beside_the_store(self):
+        for words in ["replay", self.log], ["report"]:
+            self.world.sidelight(*words)
+            self.assertEqual([each.name for each in self.folder.glob("store.db*")], ["store.db"], words)
+
+    def test_root_reads_more_logs_than_it_may_hold_open(self):
+        action = {"event": "action", "id": "a1", "ts": 1, "tool": "Bash", "args": {"command": "ls"}}
+        for number in range(100):
+            Path(f"log{number}").write_text(json.dumps({**action, "session": f"s{number}"}))
+        line = ["sh", "-c", 'ulimit -n 40; exec "$0" replay --json log*', SIDELIGHT]
+        done = subprocess.run(line, text=True, capture_output=True)
+        self.assertEqual((done.returncode, done.stdout.count('"decision":"ALLOW"')), (0, 100), done.stderr)
+
+    def test_root_still_finds_the_project_of_a_gemini_transcript(self):
+        Path("chats").mkdir()
+        Path(".project_root").write_text("/home/dev/project\n")
+        now = "2027-01-01T00:00:00Z"
+        arguments = {"command": "rm -rf /home/dev/project/out"}
+        call = {"id": "c1", "name": "run_shell_command", "status": "success", "args": arguments}
+        records = [
+            {"sessionId": "s1", "projectHash": "0", "startTime": now},
+            {"id": "m1", "timestamp": now, "type": "user", "content": "Get this to build."},
+            {"id": "m2", "timestamp": now, "type": "gemini", "toolCalls": [call]},
+        ]
+        Path("chats/session.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+        self.assertEqual(
+            json.loads(self.world.sidelight("replay", "--json", "chats/session.jsonl"))["decision"], "ALLOW"
+        )

@@ -32,7 +32,6 @@ static void opened_clear(Opened *self)
     g_clear_error(&self->policy_error);
     g_clear_error(&self->store_error);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Opened, opened_clear)
 
 static void load_policy_once(const Call *call)
 {
@@ -108,12 +107,20 @@ static bool drop_privilege(GError **error)
     return privileges_give_up(worker, NULL, NULL) || privileges_give_up_capabilities(error);
 }
 
+static void tidy_store(const void *call)
+{
+    store_tidy(((const Call *)call)->store ?: SYSTEM_STORE);
+}
+
 static bool open_and_drop(Call *call, const Command *command, GError **error)
 {
     bool is_root = call->uid == 0;
     if (command->prepare && !command->prepare(call, error))
         return false;
-    if (is_root && !file_broker_start(privileges_keep_for_files, error))
+
+    BrokerSetup broker = {privileges_keep_for_files,
+                          call->store_use == STORE_UNUSED ? NULL : tidy_store, call};
+    if (is_root && !file_broker_start(&broker, error))
         return false;
 
     if (command->takes & TAKES_POLICY)
@@ -129,10 +136,11 @@ int call_run(Call *call, const Command *command, GError **error)
     if (command->takes & KEEPS_ROOT)
         return command->run(call, error);
 
-    g_auto(Opened) opened = {0};
+    Opened opened = {0};
     call->opened = &opened;
     int status = open_and_drop(call, command, error) ? command->run(call, error) : EXIT_BAD_INPUT;
     call->opened = NULL;
+    opened_clear(&opened);
     file_broker_stop();
     return status;
 }

@@ -161,18 +161,13 @@ Service *service_new(const ServiceSetup *setup, GError **error)
     return g_steal_pointer(&self);
 }
 
-/*
- * SQLite removes its side files when the last connection closes, but the worker lacks the right to.
- * So the store is opened and closed once more here.
- */
 static void tidy_store(Service *self)
 {
     g_autoptr(GError) error = NULL;
     if (!restore_store(self, &error))
         log_message("%s", error->message);
 
-    Store *store = store_open(self->store_path, false, NULL);
-    g_clear_pointer(&store, store_close);
+    store_tidy(self->store_path);
 }
 
 void service_free(Service *self)

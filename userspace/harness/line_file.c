@@ -4,16 +4,17 @@
 #include <unistd.h>
 
 #include "userspace/harness/lines.h"
-#include "userspace/probe/held_files.h"
+#include "userspace/probe/file_broker.h"
 
 #define CHUNK_BYTES 65536
 #define SKIPPED_BYTES_MAX ((guint64)1 << 30)
 
 bool line_file_open(LineFile *self, const char *path, GError **error)
 {
-    int fd = streq(path, "-") ? dup(STDIN_FILENO) : held_file_open(path);
+    bool is_stdin = streq(path, "-");
+    int fd = is_stdin ? dup(STDIN_FILENO) : file_broker_open(path, error);
     if (fd < 0)
-        return fail(error, "can't read %s: %s", path, g_strerror(errno));
+        return is_stdin && fail(error, "can't read %s: %s", path, g_strerror(errno));
     *self = (LineFile){fd, g_string_new(NULL)};
     return true;
 }

@@ -33,6 +33,8 @@ typedef struct {
     /* The start of records that are large, and of no use; or NULL. */
     const char *bulk;
 
+    /* The path of a file that `read` needs beside a transcript; or NULL if there is none. */
+    char *(*companion)(const char *transcript);
     bool (*recognises)(Json *record);
     /* Returns false if the record is of an unknown type. */
     bool (*read)(TranscriptState *state, Json *record);

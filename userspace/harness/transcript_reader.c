@@ -6,7 +6,7 @@
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
-#include "userspace/probe/held_files.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/probe/user_files.h"
 
 #define DATABASE_MARK "SQLite format 3"
@@ -33,7 +33,7 @@ struct TranscriptReader {
     guint64 database_bytes;
 };
 
-/* What transcript_hold() has opened beside the file itself. */
+/* What transcript_hold() has found out while it was root. */
 typedef struct {
     sqlite3 *database; /* NULL unless the file is one, and once a reader has taken it */
     bool is_database;
@@ -180,7 +180,7 @@ static void find_subagents(const TranscriptFormat *format, const char *path, GPt
 static bool starts_as_database(const char *path)
 {
     char start[sizeof DATABASE_MARK] = "";
-    int fd = held_file_is_regular(path) ? held_file_open(path) : -1;
+    int fd = file_broker_is_regular(path) ? file_broker_open(path, NULL) : -1;
     if (fd < 0)
         return false;
     bool has_mark = read(fd, start, sizeof start - 1) > 0 && streq(start, DATABASE_MARK);
@@ -193,7 +193,7 @@ void transcript_hold(const char *path)
     if (geteuid() != 0 || find_held(path))
         return;
 
-    held_file_add(path);
+    file_broker_allow((FileGrant){path, FILE_OPEN});
     HeldTranscript held = {.is_database = starts_as_database(path), .subagents = list_new()};
 
     /* SQLite opens a database's log by name, at the first read. */
@@ -203,10 +203,14 @@ void transcript_hold(const char *path)
         sqlite3_exec(held.database, "PRAGMA schema_version", NULL, NULL, NULL);
     }
 
-    for (const Harness *const *harness = harnesses; *harness; harness++)
-        find_subagents((*harness)->transcripts, path, held.subagents);
+    for (const Harness *const *harness = harnesses; *harness; harness++) {
+        const TranscriptFormat *format = (*harness)->transcripts;
+        g_autofree char *companion = format && format->companion ? format->companion(path) : NULL;
+        file_broker_allow((FileGrant){companion, FILE_OPEN});
+        find_subagents(format, path, held.subagents);
+    }
     EACH (const char, subagent, held.subagents)
-        held_file_add(subagent);
+        file_broker_allow((FileGrant){subagent, FILE_OPEN});
 
     held_transcripts = held_transcripts ?: g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_insert(held_transcripts, g_strdup(path), g_memdup2(&held, sizeof held));
@@ -341,7 +345,7 @@ const Harness *transcript_harness_of(const char *path)
         return recognise(NULL);
 
     g_auto(LineFile) file = {0};
-    if (!held_file_is_regular(path) || !line_file_open(&file, path, NULL))
+    if (!file_broker_is_regular(path) || !line_file_open(&file, path, NULL))
         return NULL;
     if (g_str_has_suffix(path, ".json")) {
         g_autoptr(Json) record = read_whole(&file);

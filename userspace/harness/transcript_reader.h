@@ -6,8 +6,8 @@
 typedef struct TranscriptReader TranscriptReader;
 
 /*
- * If the process is root, opens a file now, with any transcripts of subagents that belong to it, so
- * that it can be read once privilege has been dropped. No record is parsed.
+ * If the process is root, makes sure that a file can still be read once privilege has been dropped,
+ * along with the files that belong to it. No record is parsed.
  */
 void transcript_hold(const char *path);
 

@@ -5,25 +5,10 @@
 #include <unistd.h>
 
 #include "userspace/hook/dial.h"
+#include "userspace/probe/descriptor_passing.h"
 
 /* Longer than any helper may take. */
 #define PATIENCE_SECONDS 70
-
-static bool send_with_descriptor(int channel, const MonitorRequest *request, int fd)
-{
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof fd)];
-    } control = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&control.header), &fd, sizeof fd);
-
-    struct iovec data = {(void *)request, sizeof *request};
-    struct msghdr message = {.msg_iov = &data,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    return TEMP_FAILURE_RETRY(sendmsg(channel, &message, MSG_NOSIGNAL)) == sizeof *request;
-}
 
 /* Returns the socket on which the reply will come, or -1. */
 static int send_request(MonitorLink link, const MonitorRequest *request)
@@ -34,7 +19,7 @@ static int send_request(MonitorLink link, const MonitorRequest *request)
 
     struct timeval patience = {PATIENCE_SECONDS};
     bool sent = setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-                send_with_descriptor(link.channel, request, ends[1]);
+                send_with_descriptor(link.channel, request, sizeof *request, ends[1]);
     close(ends[1]);
     if (sent)
         return ends[0];

@@ -17,6 +17,7 @@
 #include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
+#include "userspace/probe/descriptor_passing.h"
 
 #define RESTART_MILLISECONDS 20
 #define RESTART_MILLISECONDS_MAX 2000
@@ -50,28 +51,6 @@ static void send_control(const Monitor *self, Control control)
     guint8 byte = control;
     if (self->worker.pid)
         send(self->worker.channel, &byte, sizeof byte, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-/* Returns the size of what came, and sets `fd` to the descriptor that came with it, or to -1. */
-static ssize_t receive_request(int channel, MonitorRequest *request, int *fd)
-{
-    /* There is room for one descriptor alone, so the kernel closes any more. */
-    union {
-        struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof *fd)];
-    } control = {0};
-    struct iovec data = {request, sizeof *request};
-    struct msghdr message = {.msg_iov = &data,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = CMSG_LEN(sizeof *fd)};
-    ssize_t size = recvmsg(channel, &message, MSG_DONTWAIT | MSG_TRUNC | MSG_CMSG_CLOEXEC);
-
-    *fd = -1;
-    if (size >= 0 && control.header.cmsg_type == SCM_RIGHTS &&
-        control.header.cmsg_len == CMSG_LEN(sizeof *fd))
-        memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
-    return size;
 }
 
 static void take_ready(Monitor *self, const MonitorRequest *request)
@@ -116,7 +95,8 @@ static gboolean on_request(int channel, GIOCondition condition, void *data)
     Monitor *self = data;
     MonitorRequest request;
     int fd;
-    ssize_t size = receive_request(channel, &request, &fd);
+    ssize_t size =
+        receive_with_descriptor(channel, &request, sizeof request, MSG_DONTWAIT | MSG_TRUNC, &fd);
     if (fd >= 0) {
         serve(self, &request, size, fd);
         close(fd);

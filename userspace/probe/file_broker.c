@@ -5,16 +5,19 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "correlator/base/log.h"
 #include "userspace/hook/dial.h"
+#include "userspace/probe/descriptor_passing.h"
 
 #define MESSAGE_BYTES_MAX ((guint64)1 << 30)
 
 typedef struct {
     FileGrant grant;
+    guint index;
     int copy;        /* a memfd for file_broker_readable_name() */
     char *copy_name; /* NULL until there is one */
 } ListedFile;
@@ -27,7 +30,18 @@ typedef struct {
     guint64 length;
 } Header;
 
+/* What comes of a request. */
+typedef struct {
+    GString *bytes;
+    int fd; /* -1 unless a file was opened */
+} Result;
+
+/* The text of a FILE_OPEN request that only asks for the file's type. */
+#define ONLY_IF_REGULAR "regular?"
+
 static GPtrArray *listed_files;
+static GHashTable
+    *listed_inputs; /* path → ListedFile, for FILE_OPEN, of which there may be thousands */
 static int broker_socket = -1;
 static pid_t broker_pid;
 
@@ -37,7 +51,12 @@ void file_broker_allow(FileGrant grant)
         return;
     grant.path = g_strdup(grant.path);
     listed_files = listed_files ?: g_ptr_array_new();
-    g_ptr_array_add(listed_files, g_memdup2(&(ListedFile){grant}, sizeof(ListedFile)));
+    listed_inputs = listed_inputs ?: g_hash_table_new(g_str_hash, g_str_equal);
+
+    ListedFile *file = g_memdup2(&(ListedFile){grant, listed_files->len}, sizeof *file);
+    g_ptr_array_add(listed_files, file);
+    if (grant.uses & FILE_OPEN)
+        g_hash_table_insert(listed_inputs, (char *)grant.path, file);
 }
 
 static bool fail_on_file(const char *verb, const char *path, int cause, GError **error)
@@ -58,9 +77,9 @@ static bool read_file(const char *path, GString *content, GError **error)
 }
 
 /* fsync() fails with EINVAL on a pipe or a terminal, where there is nothing to sync. */
-static bool append_to_file(const FileGrant *grant, const char *text, GError **error)
+static bool write_to_file(const FileGrant *grant, int flags, const char *text, GError **error)
 {
-    int fd = open(grant->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, grant->mode);
+    int fd = open(grant->path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC | flags, grant->mode);
     bool written = fd >= 0 && put_all(fd, text, strlen(text), false) &&
                    (!*text || fsync(fd) == 0 || errno == EINVAL);
     int cause = errno;
@@ -69,9 +88,30 @@ static bool append_to_file(const FileGrant *grant, const char *text, GError **er
     return written || fail_on_file("write", grant->path, cause, error);
 }
 
+/* Whether only root and this process's user can make an entry in the folder. */
+static bool is_trusted_folder(const char *folder)
+{
+    struct stat status;
+    if (stat(folder, &status) < 0 || (status.st_mode & (S_IWGRP | S_IWOTH)))
+        return false;
+    return status.st_uid == 0 || status.st_uid == geteuid();
+}
+
 static bool replace_file(const FileGrant *grant, const char *text, GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(grant->path);
+    struct stat status;
+    mode_t type = lstat(grant->path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+    if (type == S_IFCHR || type == S_IFIFO)
+        return write_to_file(grant, O_NOFOLLOW, text, error);
+
+    /*
+     * A link such as /dev/stdout is followed. One that another user could have made is replaced, or
+     * an agent could have root write to a file of its choice.
+     */
+    if (type == S_IFLNK && is_trusted_folder(folder))
+        return write_to_file(grant, O_TRUNC, text, error);
+
     if (grant->makes_folder)
         g_mkdir_with_parents(folder, 0700);
     if (!g_file_set_contents_full(grant->path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT,
@@ -91,15 +131,28 @@ static bool look_below(const char *folder, const char *relative, GError **error)
     return true;
 }
 
-static bool perform(const Header *request, const char *text, GString *result, GError **error)
+static bool open_input(const char *path, const char *text, Result *result, GError **error)
 {
-    const ListedFile *file =
-        request->file < listed_files->len ? listed_files->pdata[request->file] : NULL;
+    if (streq(text, ONLY_IF_REGULAR))
+        return g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
+               fail_on_file("find", path, ENOENT, error);
+
+    result->fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    return result->fd >= 0 || fail_on_file("read", path, errno, error);
+}
+
+static bool perform(const Header *request, const char *text, Result *result, GError **error)
+{
+    const ListedFile *file = listed_files && request->file < listed_files->len
+                                 ? listed_files->pdata[request->file]
+                                 : NULL;
     switch (file ? file->grant.uses & request->use : 0) {
     case FILE_READ:
-        return read_file(file->grant.path, result, error);
+        return read_file(file->grant.path, result->bytes, error);
+    case FILE_OPEN:
+        return open_input(file->grant.path, text, result, error);
     case FILE_APPEND:
-        return append_to_file(&file->grant, text, error);
+        return write_to_file(&file->grant, O_APPEND, text, error);
     case FILE_REPLACE:
         return replace_file(&file->grant, text, error);
     case FILE_LOOK_BELOW:
@@ -109,9 +162,9 @@ static bool perform(const Header *request, const char *text, GString *result, GE
     }
 }
 
-static bool send_message(int socket, Header header, const char *bytes)
+static bool send_message(int socket, Header header, const char *bytes, int fd)
 {
-    return put_all(socket, (const char *)&header, sizeof header, true) &&
+    return send_with_descriptor(socket, &header, sizeof header, fd) &&
            put_all(socket, bytes, header.length, true);
 }
 
@@ -127,10 +180,10 @@ static bool receive_exactly(int socket, char *bytes, gsize length)
     return true;
 }
 
-static bool receive_message(int socket, Header *header, GString *bytes)
+static bool receive_message(int socket, Header *header, GString *bytes, int *fd)
 {
-    if (!receive_exactly(socket, (char *)header, sizeof *header) ||
-        header->length > MESSAGE_BYTES_MAX)
+    ssize_t size = receive_with_descriptor(socket, header, sizeof *header, MSG_WAITALL, fd);
+    if (size != sizeof *header || header->length > MESSAGE_BYTES_MAX)
         return false;
     g_string_set_size(bytes, header->length);
     return receive_exactly(socket, bytes->str, bytes->len);
@@ -141,36 +194,43 @@ static bool serve_request(int socket)
 {
     Header request;
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!receive_message(socket, &request, text))
+    int unwanted;
+    if (!receive_message(socket, &request, text, &unwanted) || unwanted >= 0)
         return false;
 
-    g_autoptr(GString) result = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    Header reply = {.failed = !perform(&request, text->str, result, &error)};
+    Result result = {bytes, -1};
+    Header reply = {.failed = !perform(&request, text->str, &result, &error)};
     if (error) {
         reply.code = error->code;
-        g_string_assign(result, error->message);
+        g_string_assign(bytes, error->message);
     }
-    reply.length = result->len;
-    return send_message(socket, reply, result->str);
+    reply.length = bytes->len;
+    bool sent = send_message(socket, reply, bytes->str, result.fd);
+    if (result.fd >= 0)
+        close(result.fd);
+    return sent;
 }
 
-static _Noreturn void become_broker(int socket, bool (*confine)(GError **error))
+static _Noreturn void become_broker(int socket, const BrokerSetup *setup)
 {
     GError *error = NULL;
     prctl(PR_SET_NAME, "sidelight-files");
-    if (!confine(&error)) {
+    if (!setup->confine(&error)) {
         log_message("%s", error->message);
         _exit(1);
     }
     while (serve_request(socket))
         continue;
+    if (setup->tidy)
+        setup->tidy(setup->data);
     _exit(0);
 }
 
-bool file_broker_start(bool (*confine)(GError **error), GError **error)
+bool file_broker_start(const BrokerSetup *setup, GError **error)
 {
-    if (!listed_files)
+    if (!listed_files && !setup->tidy)
         return true;
 
     int ends[2];
@@ -178,7 +238,7 @@ bool file_broker_start(bool (*confine)(GError **error), GError **error)
         return fail(error, "can't start the process that writes files: %s", g_strerror(errno));
     if (broker_pid == 0) {
         close(ends[0]);
-        become_broker(ends[1], confine);
+        become_broker(ends[1], setup);
     }
     close(ends[1]);
     broker_socket = ends[0];
@@ -205,7 +265,25 @@ static int find_listed(const char *path, FileUse use)
     return -1;
 }
 
-/* Returns the result of the request, or NULL. */
+static bool request_by_index(guint index, FileUse use, const char *text, Result *result,
+                             GError **error)
+{
+    Header request = {index, use, .length = strlen(text)};
+    if (broker_socket < 0)
+        return perform(&request, text, result, error);
+
+    Header reply;
+    if (!send_message(broker_socket, request, text, -1) ||
+        !receive_message(broker_socket, &reply, result->bytes, &result->fd)) {
+        const ListedFile *file = listed_files->pdata[index];
+        return fail_on_file("use", file->grant.path, EPIPE, error);
+    }
+    if (reply.failed)
+        g_set_error_literal(error, G_FILE_ERROR, (int)reply.code, result->bytes->str);
+    return !reply.failed;
+}
+
+/* Returns the bytes of the result, or NULL. */
 static GString *request_use(const char *path, FileUse use, const char *text, GError **error)
 {
     int index = find_listed(path, use);
@@ -214,21 +292,35 @@ static GString *request_use(const char *path, FileUse use, const char *text, GEr
         return NULL;
     }
 
-    Header request = {index, use, .length = strlen(text)};
-    g_autoptr(GString) result = g_string_new(NULL);
-    if (broker_socket < 0)
-        return perform(&request, text, result, error) ? g_steal_pointer(&result) : NULL;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    return request_by_index(index, use, text, &(Result){bytes, -1}, error) ? g_steal_pointer(&bytes)
+                                                                           : NULL;
+}
 
-    Header reply;
-    if (!send_message(broker_socket, request, text) ||
-        !receive_message(broker_socket, &reply, result)) {
-        fail_on_file("use", path, EPIPE, error);
-        return NULL;
-    }
-    if (!reply.failed)
-        return g_steal_pointer(&result);
-    g_set_error_literal(error, G_FILE_ERROR, (int)reply.code, result->str);
-    return NULL;
+static bool request_input(const char *path, const char *text, int *fd, GError **error)
+{
+    const ListedFile *file = listed_inputs ? g_hash_table_lookup(listed_inputs, path) : NULL;
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    Result result = {bytes, -1};
+    bool done = file ? request_by_index(file->index, FILE_OPEN, text, &result, error)
+                     : open_input(path, text, &result, error);
+    *fd = result.fd;
+    return done;
+}
+
+int file_broker_open(const char *path, GError **error)
+{
+    int fd;
+    /* The kernel drops a passed descriptor if the receiver has too many open. */
+    if (request_input(path, "", &fd, error) && fd < 0)
+        fail_on_file("read", path, EMFILE, error);
+    return fd;
+}
+
+bool file_broker_is_regular(const char *path)
+{
+    int none;
+    return request_input(path, ONLY_IF_REGULAR, &none, NULL);
 }
 
 GString *file_broker_read(const char *path, GError **error)

@@ -301,6 +301,12 @@ void store_close(Store *self)
     g_free(self);
 }
 
+void store_tidy(const char *path)
+{
+    Store *store = store_open(path, false, NULL);
+    g_clear_pointer(&store, store_close);
+}
+
 const char *store_path(const Store *self)
 {
     return self->path;

@@ -53,6 +53,12 @@ void store_merge_log(Store *self);
 /* Merges the log into the file and empties it, unless another process is using the store. */
 void store_empty_log(Store *self);
 
+/*
+ * Opens the store and closes it again. If nobody else has it open, SQLite then removes its -wal and
+ * -shm files, which a process that has dropped privilege can't do.
+ */
+void store_tidy(const char *path);
+
 void store_close(Store *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

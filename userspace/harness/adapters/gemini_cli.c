@@ -1,6 +1,7 @@
 /* Gemini CLI's hooks and transcripts. Its hooks give calls no ids, and `ask` would hang it. */
 #include "userspace/harness/adapters/gemini_cli_commands.h"
 #include "userspace/harness/harness.h"
+#include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
 #include "userspace/harness/settings/json_edit.h"
 
@@ -26,14 +27,20 @@ static const char *text_after(const char *marker)
 }
 
 /* A project's root is in a file two folders above its transcripts. */
+static char *project_file_of(const char *transcript)
+{
+    g_autofree char *chats = g_path_get_dirname(transcript);
+    return g_build_filename(chats, "..", ".project_root", NULL);
+}
+
 static char *project_of(const char *transcript)
 {
-    g_autofree char *chats = transcript ? g_path_get_dirname(transcript) : NULL;
-    g_autofree char *path = chats ? g_build_filename(chats, "..", ".project_root", NULL) : NULL;
-    g_autofree char *root = NULL;
-    if (!path || !g_file_get_contents(path, &root, NULL, NULL))
+    g_autofree char *path = transcript ? project_file_of(transcript) : NULL;
+    g_auto(LineFile) file = {0};
+    FileLine line;
+    if (!path || !line_file_open(&file, path, NULL) || !line_file_next(&file, &line) || !line.text)
         return NULL;
-    return g_utf8_make_valid(g_strstrip(root), -1);
+    return g_strstrip(g_utf8_make_valid(line.text, (gssize)line.length));
 }
 
 static void read_prompt(TranscriptState *state, Json *record)
@@ -116,6 +123,7 @@ static bool recognises(Json *record)
 static const TranscriptFormat transcripts = {
     .folder = ".gemini",
     .patterns = (const char *const[]){"tmp/*/chats/*.jsonl", "tmp/*/chats/*.json", NULL},
+    .companion = project_file_of,
     .recognises = recognises,
     .read = read_record,
 };
