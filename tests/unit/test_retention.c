@@ -129,6 +129,21 @@ TEST(a_run_recorded_with_the_wrong_time_is_kept_for_as_long_as_any)
     }
 }
 
+TEST(a_clock_that_is_behind_until_the_next_boot_hurries_nothing)
+{
+    for (int boots_behind = 0; boots_behind <= 1; boots_behind++) {
+        g_auto(Host) host = host_new();
+        record(&host, EVIDENCE_NONE);
+        if (boots_behind)
+            stay_off(&host, 0);
+        host.error = -400 * DAY;
+        gint64 run = record(&host, EVIDENCE_NONE);
+        stay_off(&host, 0);
+        host.error = 0;
+        assert_int_equal(days_kept(&host, run, DAY), 30);
+    }
+}
+
 TEST(a_laptop_that_is_mostly_off_still_prunes)
 {
     const Micros uptimes[] = {8 * HOUR, 60 * SECOND};

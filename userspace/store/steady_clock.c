@@ -23,6 +23,7 @@ typedef struct {
     ClockReading last;
     Micros elapsed;
     Micros backlog; /* time that the wall clock says the host was off, and is not yet credited */
+    Micros stepped; /* how far the wall clock is known to have been set forward in this boot */
 } SteadyClock;
 
 static const Member members[] = {
@@ -31,12 +32,31 @@ static const Member members[] = {
     {"wall", MEMBER_INT64, offsetof(SteadyClock, last.wall)},
     MEMBER(SteadyClock, elapsed, MEMBER_INT64),
     MEMBER(SteadyClock, backlog, MEMBER_INT64),
+    MEMBER(SteadyClock, stepped, MEMBER_INT64),
     {0},
 };
 
 ClockReading store_read_clocks(const Store *self)
 {
     return (ClockReading){self->boot ?: "unknown", boot_clock(), g_get_real_time()};
+}
+
+/*
+ * How long the host was off, given how far the wall clock has moved beyond the uptime. A negative
+ * result takes back an earlier claim.
+ */
+static Micros time_off(SteadyClock *self, Micros jump, bool is_same_boot)
+{
+    /* A step forward within one boot is no time off. */
+    if (is_same_boot) {
+        self->stepped += jump;
+        return MIN(jump, 0);
+    }
+
+    /* Nor is the jump of a clock that was behind when the host went down, and is now right. */
+    Micros off = jump + MIN(self->stepped, 0);
+    self->stepped = MIN(jump + MAX(self->stepped, 0), 0);
+    return off;
 }
 
 static void advance(SteadyClock *self, ClockReading now)
@@ -48,8 +68,7 @@ static void advance(SteadyClock *self, ClockReading now)
     Micros up =
         is_same_boot ? MAX(now.uptime - self->last.uptime, 0) : MIN(now.uptime, MAX(by_wall, 0));
 
-    /* A step forward within one boot is no time off. A step back may take back an earlier claim. */
-    Micros off = is_same_boot ? MIN(by_wall - up, 0) : by_wall - up;
+    Micros off = time_off(self, by_wall - up, is_same_boot);
     Micros backlog = CLAMP(self->backlog + off, 0, BACKLOG_MAX);
 
     /*
