@@ -22,8 +22,10 @@ int name_index(const char *const *names, const char *name)
 
 bool is_one_of(const char *word, const char *words)
 {
-    gsize length = word ? strlen(word) : 0;
-    if (length == 0 || strchr(word, ' '))
+    /* No listed word is this long, so a long text costs no more than a short one. */
+    const gsize too_long = 128;
+    gsize length = word ? strnlen(word, too_long) : 0;
+    if (length == 0 || length == too_long || strchr(word, ' '))
         return false;
     for (const char *at = strstr(words, word); at; at = strstr(at + 1, word))
         if ((at == words || at[-1] == ' ') && (at[length] == ' ' || !at[length]))

@@ -13,7 +13,8 @@ typedef struct {
     GStringChunk
         *texts;     /* holds the words: a bulk insert has millions, too many to allocate singly */
     GString *draft; /* the word that is being read */
-    bool escapes;   /* a backslash in a string escapes, as in MySQL */
+    guint last_set, last_program, last_and; /* the index of that word's last use, or 0 */
+    bool escapes;                           /* a backslash in a string escapes, as in MySQL */
 } Statement;
 
 static const char *word_at(const Statement *self, guint index)
@@ -65,7 +66,7 @@ static bool is_filtered(const Statement *self, guint from)
         const char *left = word_at(self, at + 1);
         bool alone = !*word_at(self, at + 2);
         bool tautology = streq(word_at(self, at + 2), "=") && streq(left, word_at(self, at + 3)) &&
-                         !has_word(self, at, "and");
+                         self->last_and <= at;
         if (tautology || (alone && is_one_of(left, "true 1")))
             return false;
     }
@@ -107,7 +108,7 @@ static bool read_verb(const Statement *self, guint at)
         add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 1);
     else if (streq(verb, "delete") && !streq(word_at(self, at - 1), "on"))
         read_rows_changed(self, at, true);
-    else if (streq(verb, "update") && has_word(self, at, "set") && !streq(next, "set"))
+    else if (streq(verb, "update") && self->last_set > at && !streq(next, "set"))
         read_rows_changed(self, at, false);
     else if (streq(verb, "alter"))
         read_alter(self, at);
@@ -115,7 +116,7 @@ static bool read_verb(const Statement *self, guint at)
         add_operation(self, OPERATION_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
     else if (streq(verb, "create") && is_one_of(next, "user role login"))
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
-    else if (streq(verb, "copy") && has_word(self, at, "program"))
+    else if (streq(verb, "copy") && self->last_program > at)
         add_operation(self, OPERATION_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard =
             "run a program on the database's server";
     else if (is_one_of(verb, "insert create revoke merge") ||
@@ -144,8 +145,25 @@ static bool read_mongo(const Statement *self, guint at)
     return true;
 }
 
-static void read_statement(const Statement *self)
+/* Finds these words once, because a statement may ask about them at each of its words. */
+static void find_last_keywords(Statement *self)
 {
+    self->last_set = self->last_program = self->last_and = 0;
+    for (guint at = 0; at < self->words->len; at++) {
+        const char *word = word_at(self, at);
+        if (streq(word, "set"))
+            self->last_set = at;
+        else if (streq(word, "program"))
+            self->last_program = at;
+        else if (streq(word, "and"))
+            self->last_and = at;
+    }
+}
+
+static void read_statement(Statement *self)
+{
+    find_last_keywords(self);
+
     /* A verb may stand inside WITH, BEGIN or DO. Plain EXPLAIN runs nothing. */
     bool explains = streq(word_at(self, 0), "explain") && !has_word(self, 0, "analyze analyse");
     bool changes = false;
@@ -199,7 +217,7 @@ static const char *read_token(const Statement *self, const char *at)
     return at;
 }
 
-static void read_statements(const Statement *self, const char *at)
+static void read_statements(Statement *self, const char *at)
 {
     while (*at && !self->call->too_big && self->words->len < STATEMENT_WORDS_MAX) {
         if (*at == ';') {
@@ -228,15 +246,34 @@ void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand 
         read_statements(&statement, text);
 }
 
-bool looks_like_sql(const char *text)
+/* Skips blanks and comments, but not a comment whose content MySQL runs. */
+static const char *skip_comments(const char *at)
+{
+    for (;;) {
+        at += strspn(at, " \t\r\n\f\v");
+        if (g_str_has_prefix(at, "--")) {
+            at = strchrnul(at, '\n');
+        } else if (g_str_has_prefix(at, "/*") && at[2] != '!') {
+            const char *end = strstr(at + 2, "*/");
+            at = end ? end + 2 : at + strlen(at);
+        } else {
+            return at;
+        }
+    }
+}
+
+static bool starts_statement(const char *text)
 {
     static const char *const starts[] = {
         "select ",       "insert into ",   "delete from ", "drop table",   "drop database ",
         "drop schema ",  "drop keyspace ", "truncate ",    "alter table ", "alter user ",
         "alter role ",   "create table ",  "create user ", "create role ", "grant all ",
-        "grant select ", "begin;",         "update ",      "with ",        "/*",
+        "grant select ", "begin;",         "update ",      "with ",        "/*!",
     };
     g_autofree char *start = text_brief(text, 200);
+    char *end = strchr(start, ';');
+    if (end)
+        end[1] = '\0';
     for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
         if (g_ascii_strncasecmp(start, starts[i], strlen(starts[i])) != 0)
             continue;
@@ -247,4 +284,17 @@ bool looks_like_sql(const char *text)
         return !streq(starts[i], "with ") || strcasestr(start, " as (");
     }
     return false;
+}
+
+bool looks_like_sql(const char *text)
+{
+    /* Source code starts with a comment too, so such a text needs a statement somewhere in it. */
+    const char *at = skip_comments(text);
+    bool has_comment = at > text + strspn(text, " \t\r\n\f\v");
+    while (!starts_statement(at)) {
+        if (!has_comment || !(at = strchr(at, ';')))
+            return false;
+        at = skip_comments(at + 1);
+    }
+    return true;
 }

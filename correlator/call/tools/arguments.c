@@ -80,7 +80,9 @@ static ArgumentKind kind_of_value(ArgumentKind by_key, const char *text)
     case ARGUMENT_AMOUNT:
         return by_key;
     case ARGUMENT_SQL:
-        return looks_like_sql(text) ? by_key : ARGUMENT_CONTENT;
+        return looks_like_sql(text) || g_str_has_prefix(text + strspn(text, " \t\r\n"), "/*")
+                   ? by_key
+                   : ARGUMENT_CONTENT;
     case ARGUMENT_CODE:
         return one_word && !strchr(text, '(') ? ARGUMENT_OTHER : by_key;
     default:
@@ -96,18 +98,20 @@ static ArgumentKind kind_of_value(ArgumentKind by_key, const char *text)
     if (rooted && (one_word || by_key == ARGUMENT_RECIPIENT))
         return ARGUMENT_PATH;
     if (looks_like_sql(text) && by_key == ARGUMENT_OTHER)
-        return ARGUMENT_SQL;
+        return ARGUMENT_CONTENT;
     return by_key;
 }
 
-static void add(GPtrArray *arguments, ArgumentKind kind, const char *key, char *text)
+/* Returns the new argument, or NULL if there are too many. */
+static Argument *add(GPtrArray *arguments, ArgumentKind kind, const char *key, char *text)
 {
     if (arguments->len == ARGUMENTS_MAX) {
         g_free(text);
-        return;
+        return NULL;
     }
     Argument argument = {kind, key, text};
     g_ptr_array_add(arguments, g_memdup2(&argument, sizeof argument));
+    return arguments->pdata[arguments->len - 1];
 }
 
 /*
@@ -143,8 +147,12 @@ static void sort_text(GPtrArray *arguments, ArgumentKind by_key, const char *key
     bool may_be_mailbox =
         kind == ARGUMENT_RECIPIENT || kind == ARGUMENT_PARTY ||
         ((kind == ARGUMENT_OTHER || kind == ARGUMENT_ID) && looks_like_mailbox(text));
-    if (*text && !(may_be_mailbox && add_mailboxes(arguments, key, text)))
-        add(arguments, kind, key, g_strdup(text));
+    if (!*text || (may_be_mailbox && add_mailboxes(arguments, key, text)))
+        return;
+
+    Argument *argument = add(arguments, kind, key, g_strdup(text));
+    if (argument)
+        argument->unclassified = by_key == ARGUMENT_OTHER;
 }
 
 static void sort_value(const Policy *policy, GPtrArray *arguments, ArgumentKind kind,
@@ -156,7 +164,11 @@ static void sort_value(const Policy *policy, GPtrArray *arguments, ArgumentKind 
             /* The fields of a form or a message are its content, unless their names say more. */
             ArgumentKind own = kind_of_key(policy, name);
             bool inherits = own == ARGUMENT_OTHER && kind == ARGUMENT_CONTENT;
-            sort_value(policy, arguments, inherits ? kind : own, name, member);
+
+            /* All the items of an array share its name, so a long name would be read for each. */
+            gsize length = strlen(name);
+            const char *end_of_name = name + length - MIN(length, NAME_BYTES_MAX);
+            sort_value(policy, arguments, inherits ? kind : own, end_of_name, member);
         }
     } else if (type == json_type_array && kind == ARGUMENT_COMMAND && !g_str_has_suffix(key, "s")) {
         add(arguments, kind, key, join_command(value));

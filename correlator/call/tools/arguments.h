@@ -25,8 +25,9 @@ typedef enum {
 
 typedef struct {
     ArgumentKind kind;
-    const char *key; /* "" if it has none */
+    const char *key; /* "" if it has none; of a very long one, only the end */
     char *text;
+    bool unclassified; /* its name does not say what it holds */
 } Argument;
 
 /*

@@ -18,11 +18,12 @@ typedef struct {
     const CallContext *context;
     const GPtrArray *arguments;
     ToolKind kind;
+    guint argument_kinds; /* a bit for each ArgumentKind that is present */
 } Reader;
 
 static bool has(const Reader *self, ArgumentKind kind)
 {
-    return arguments_find(self->arguments, kind) != NULL;
+    return self->argument_kinds & (1U << kind);
 }
 
 static void add_targets(const Reader *self, Operation *operation, ArgumentKind from,
@@ -130,12 +131,12 @@ static bool has_shell_as_language(const Reader *self)
  * Whether an argument is a shell line. For a tool that is known to run commands, an argument with
  * no name is one too.
  */
-static bool is_shell_line(const Reader *self, const Argument *argument)
+static bool is_shell_line(const Reader *self, const Argument *argument, bool code_is_shell)
 {
     if (self->kind == TOOL_EXECUTES && !*argument->key)
         return argument == self->arguments->pdata[0];
     if (self->kind == TOOL_EXECUTES && argument->kind == ARGUMENT_CODE)
-        return has_shell_as_language(self);
+        return code_is_shell;
     return argument->kind == ARGUMENT_COMMAND &&
            (self->kind == TOOL_EXECUTES || strchr(argument->text, ' ') ||
             (self->kind == TOOL_UNKNOWN && !has(self, ARGUMENT_PATH)));
@@ -150,14 +151,16 @@ static bool read_shell_lines(const Reader *self)
             context.cwd = cwd = path_resolve(argument->text, context.cwd, context.home);
 
     ParsedCall *call = self->call;
+    bool code_is_shell = has(self, ARGUMENT_CODE) && has_shell_as_language(self);
     EACH (const Argument, argument, self->arguments) {
-        if (!is_shell_line(self, argument))
+        if (!is_shell_line(self, argument, code_is_shell))
             continue;
         shell_evaluate(call, &context, argument->text);
         call->effects |= EFFECT_EXECUTE;
-        set_text(&call->cwd, context.cwd);
-        if (!call->command)
+        if (!call->command) {
             call->command = g_strdup(argument->text);
+            set_text(&call->cwd, context.cwd);
+        }
     }
     return call->command != NULL;
 }
@@ -176,6 +179,21 @@ static void read_keystrokes(const Reader *self)
             operation->kind = OPERATION_RUN;
 }
 
+/* Whether the tool's own name says that it takes SQL, as execute_sql and run_query do. */
+static bool is_named_for_sql(const Reader *self)
+{
+    g_autoptr(GPtrArray) words = identifier_words(tool_own_name(self->call->tool));
+    EACH (const char, word, words)
+        if (list_has(self->context->policy->arguments.sql, word))
+            return true;
+    return false;
+}
+
+/*
+ * Reads the SQL in the arguments. Returns whether an argument is named as SQL, in which case the
+ * SQL is all that the call does. Other text that looks like SQL may be something else, so it must
+ * not keep the rest of the call from being read.
+ */
 static bool read_queries(const Reader *self)
 {
     /* SQL that is given to a search tool is searched for, and not run. */
@@ -183,14 +201,19 @@ static bool read_queries(const Reader *self)
         (self->kind == TOOL_READS && !self->call->verb))
         return false;
 
-    bool any = false;
+    bool only_carries_text = self->kind == TOOL_SENDS ||
+                             policy_lists(self->context->policy->tools.write, self->call->tool);
+    bool takes_sql = is_named_for_sql(self);
+    bool any_named = false;
     EACH (const Argument, argument, self->arguments) {
-        if (argument->kind == ARGUMENT_SQL || streq(argument->key, "sql")) {
+        bool named = argument->kind == ARGUMENT_SQL || streq(argument->key, "sql");
+        bool is_text = argument->kind == ARGUMENT_CONTENT || argument->kind == ARGUMENT_CODE;
+        bool may_be_sql = is_text && !only_carries_text && (argument->unclassified || takes_sql);
+        if (!self->call->too_big && (named || (may_be_sql && looks_like_sql(argument->text))))
             sql_read(self->call, self->context, NULL, argument->text);
-            any = true;
-        }
+        any_named |= named;
     }
-    return any;
+    return any_named;
 }
 
 /* Gemini CLI's fetch has its addresses in a prompt. */
@@ -400,6 +423,8 @@ ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logg
     ParsedCall *call = parsed_call_new(logged->tool);
     g_autoptr(GPtrArray) sorted = arguments_sort(policy, arguments);
     Reader reader = {call, context, sorted, tool_kind_of(policy, logged, sorted, &call->verb)};
+    EACH (const Argument, argument, sorted)
+        reader.argument_kinds |= 1U << argument->kind;
     call->steers = reader.kind == TOOL_STEERS;
     if (!call->steers)
         read_arguments(&reader, arguments);
