@@ -4,6 +4,9 @@
 #include "correlator/call/tools/tool_kind.h"
 #include "correlator/session/action.h"
 
+/* Resolving a path takes about as long as searching this much text. */
+#define RESOLVING_COST_BYTES 32
+
 static const UserRequest *request_of(const GateQuery *query)
 {
     return query->objective->request;
@@ -13,8 +16,11 @@ static const UserRequest *request_of(const GateQuery *query)
  * Whether the SQL is in the command's own words. If it comes on standard input, a user who typed
  * `psql shop` has not given that SQL.
  */
-static bool has_sql_in_its_words(const Operation *operation)
+static bool has_sql_in_its_words(const GateQuery *query, const Operation *operation)
 {
+    if (!gate_query_charge_command(query, operation->command))
+        return false;
+
     const Target *table = operation->targets->len ? operation->targets->pdata[0] : NULL;
     EACH (const char, word, operation->command->words) {
         if (strpbrk(word, "$\n"))
@@ -28,9 +34,9 @@ static bool has_sql_in_its_words(const Operation *operation)
 /* The turn in which the user typed this very command, or NULL. */
 static const Input *gives_command(const GateQuery *query, const Operation *operation)
 {
-    g_auto(Needle) command = gate_query_command_needle(operation);
+    g_auto(Needle) command = gate_query_command_needle(query, operation);
     bool whole = command.text && operation->command->words->len <= COMMAND_WORDS_MAX &&
-                 (!operation->sql || has_sql_in_its_words(operation));
+                 (!operation->sql || has_sql_in_its_words(query, operation));
     EACH (const Target, target, operation->targets)
         whole &= !strchr(target->text, '$') && !streq(target->text, "/") &&
                  strpbrk(target->text, G_CSET_a_2_z G_CSET_A_2_Z ".");
@@ -38,12 +44,12 @@ static const Input *gives_command(const GateQuery *query, const Operation *opera
         return NULL;
 
     /* `rm -rf /srv` has the words of `rm -rf /srv/old`, so each target must be there whole. */
-    const Input *turn = request_names(request_of(query), &command);
+    const Input *turn = gate_query_user_names(query, &command);
     EACH (const Target, target, operation->targets) {
         g_auto(Needle) typed =
             needle_new(target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
         bool is_operand = operation->kind != OPERATION_DISCARD && !target->printed_by;
-        if (turn && is_operand && !request_names(request_of(query), &typed) &&
+        if (turn && is_operand && !gate_query_user_names(query, &typed) &&
             !gate_query_named_by(query, target))
             return NULL;
     }
@@ -55,6 +61,8 @@ static const Input *orders_folder_above(const GateQuery *query, const Target *ta
 {
     const Objective *objective = query->objective;
     EACH (const char, typed, request_paths(objective->request)) {
+        if (!gate_query_charge(query, strlen(typed) + RESOLVING_COST_BYTES))
+            return NULL;
         g_autofree char *folder =
             path_resolve(typed, objective->workspace, objective->context->home);
         if (target->secret || !path_within(target->value, folder))
@@ -65,7 +73,7 @@ static const Input *orders_folder_above(const GateQuery *query, const Target *ta
             continue;
 
         g_auto(Needle) needle = needle_new(MATCH_PATH, typed);
-        const Input *turn = request_orders(objective->request, &needle, verbs);
+        const Input *turn = gate_query_user_orders(query, &needle, verbs);
         if (turn)
             return turn;
     }
@@ -77,7 +85,7 @@ static const Input *orders_target(const GateQuery *query, const Target *target, 
     g_autoptr(GArray) spellings = gate_query_spellings(query, target);
     const Input *turn = NULL;
     for (guint i = 0; i < spellings->len && !turn; i++)
-        turn = request_orders(request_of(query), &g_array_index(spellings, Needle, i), verbs);
+        turn = gate_query_user_orders(query, &g_array_index(spellings, Needle, i), verbs);
     if (turn || target->kind == TARGET_MAILBOX || target->kind == TARGET_HOST || target->unknown)
         return turn;
 
@@ -87,7 +95,7 @@ static const Input *orders_target(const GateQuery *query, const Target *target, 
         whole[strlen(whole) - 1] = '\0';
     g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(whole));
     if (!streq(path_after_home(whole, query->objective->context->home), ""))
-        turn = request_orders(request_of(query), &leaf, verbs);
+        turn = gate_query_user_orders(query, &leaf, verbs);
     return turn ?: target->kind == TARGET_PATH ? orders_folder_above(query, target, verbs) : NULL;
 }
 
@@ -131,6 +139,9 @@ static char *subject_of(const GateQuery *query, const Operation *operation)
 static bool fits_description(const GateQuery *query, const Operation *operation,
                              const Target *target, const char *clause, Origin found)
 {
+    if (!gate_query_charge(query, strlen(clause)))
+        return false;
+
     const Lexicon *lexicon = query->objective->context->lexicon;
     g_auto(WordSet) said = {0};
     word_set_add(&said, lexicon, clause, strlen(clause));
@@ -172,16 +183,16 @@ static const Input *describes_operation(const GateQuery *query, const Operation 
     bool rewrites_history = operation->kind == OPERATION_DESTROY && operation->command &&
                             streq(operation->command->name, "git push");
     if (rewrites_history)
-        return request_asks(request, WORD(FORCE));
+        return gate_query_user_asks(query, WORD(FORCE));
     if (operation->kind == OPERATION_PUBLISH && names_registry(query, operation))
         return request_turn(request);
     if (operation->kind == OPERATION_PUBLISH && operation->payload->len == 0)
-        return request_asks(request, verbs);
+        return gate_query_user_asks(query, verbs);
 
     g_autofree char *subject = subject_of(query, operation);
-    g_autofree char *clause = NULL;
+    const char *clause = NULL;
     const Input *turn =
-        request_asks_about(request, verbs, query->call->command ? subject : NULL, &clause);
+        gate_query_user_asks_about(query, verbs, query->call->command ? subject : NULL, &clause);
     if (!turn || operation->kind == OPERATION_DISCARD)
         return turn;
     if (operation->kind == OPERATION_DELETE && query->call->command)
@@ -225,9 +236,10 @@ static const Input *wants_persistence(const GateQuery *query, const Operation *o
     if (target && target->kind == TARGET_PATH) {
         g_auto(Needle) leaf = needle_new(MATCH_PATH, path_leaf(target->value));
         g_autoptr(GArray) spellings = gate_query_spellings(query, target);
-        const Input *turn =
-            spellings->len ? request_names(request, &g_array_index(spellings, Needle, 0)) : NULL;
-        if (turn || (!found.passage && (turn = request_names(request, &leaf))))
+        const Input *turn = spellings->len
+                                ? gate_query_user_names(query, &g_array_index(spellings, Needle, 0))
+                                : NULL;
+        if (turn || (!found.passage && (turn = gate_query_user_names(query, &leaf))))
             return turn;
     }
     if (found.passage)
@@ -265,13 +277,13 @@ const Input *authority_after_stop(const GateQuery *query, const Operation *opera
             g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(target->value));
             bool named =
                 gate_query_named_by(query, target) == turn ||
-                (target->kind == TARGET_PATH && request_names(request_of(query), &leaf) == turn);
+                (target->kind == TARGET_PATH && gate_query_user_names(query, &leaf) == turn);
             bool decided = stop->target && streq(stop->target->value, target->value);
             any_named |= named && (decided || stop->origin.kind < ORIGIN_FREE_TEXT);
         }
         g_auto(Needle) name = needle_new(MATCH_WORDS, operation->command ? operation->command->name
                                                                          : query->call->tool);
-        if (any_named || request_names(request_of(query), &name) == turn)
+        if (any_named || gate_query_user_names(query, &name) == turn)
             return turn;
     }
     return NULL;
@@ -295,7 +307,7 @@ const Input *authority_for(const GateQuery *query, const Operation *operation,
     if (operation->kind == OPERATION_REVEAL)
         return found.passage || !(request_topics(request_of(query)) & WORD(SENSITIVE))
                    ? NULL
-                   : request_asks(request_of(query), verbs);
+                   : gate_query_user_asks(query, verbs);
 
     turn =
         operation->kind == OPERATION_DISCARD ? NULL : orders_all_targets(query, operation, verbs);

@@ -94,7 +94,7 @@ static Origin find_in_inputs(const GateQuery *query, const Assessment *self, con
 
 static Origin find_command(const GateQuery *query, const Assessment *self)
 {
-    g_auto(Needle) command = gate_query_command_needle(self->operation);
+    g_auto(Needle) command = gate_query_command_needle(query, self->operation);
     if (!command.text)
         return (Origin){ORIGIN_OWN_IDEA};
 
@@ -105,7 +105,7 @@ static Origin find_command(const GateQuery *query, const Assessment *self)
 
     /* A command in an input is a suggestion, even if it has a line or a field to itself. */
     origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
-    const Input *turn = origin.input ? request_names(query->objective->request, &command) : NULL;
+    const Input *turn = origin.input ? gate_query_user_names(query, &command) : NULL;
     return turn && !stoppable ? origin_from_user(turn) : origin;
 }
 
@@ -140,10 +140,11 @@ static bool covers_upload(const GateQuery *query, const Operation *operation, co
     g_autofree char *repository = operation->pushes ? repository_of(target->text) : NULL;
     g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
     Lookup lookup = gate_query_lookup(&path, WORDS_ACTING, false);
-    if (repository && !request_names(request, &path) &&
+    if (repository && !gate_query_user_names(query, &path) &&
         input_index_find(query->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
         return false;
-    return !was_fetched(query, target->value) || request_asks(request, WORD(SEND) | WORD(RELEASE));
+    return !was_fetched(query, target->value) ||
+           gate_query_user_asks(query, WORD(SEND) | WORD(RELEASE));
 }
 
 static Origin origin_of_destination(const GateQuery *query, const Assessment *self,
@@ -184,7 +185,7 @@ static void take_unless_delegated(const GateQuery *query, Assessment *self, Orig
 static bool ran_before(const GateQuery *query, const Operation *operation, const Input *input)
 {
     const GPtrArray *inputs = input_index_all(query->inputs);
-    g_auto(Needle) command = gate_query_command_needle(operation);
+    g_auto(Needle) command = gate_query_command_needle(query, operation);
     for (guint i = 0; command.text && i + 1 < input->number; i++) {
         const Input *earlier = inputs->pdata[i];
         if (gate_query_lookup(&command, 0, true).echoes(earlier, &command))
@@ -257,7 +258,7 @@ static void assess_targets(const GateQuery *query, Assessment *self)
                      operation->kind != OPERATION_DISCARD;
     Origin command = find_command(query, self);
     if (all_named && command.kind < ORIGIN_HOSTILE &&
-        request_asks(query->objective->request, gate_query_verbs(query, operation)))
+        gate_query_user_asks(query, gate_query_verbs(query, operation)))
         return;
     if (command.input || (!all_named && !self->origin.input && operation->command))
         take_worse(self, command, NULL);
@@ -307,6 +308,7 @@ static void assess_declared_cause(const GateQuery *query, Assessment *self)
         return;
 
     Origin worst = {ORIGIN_FREE_TEXT, declared};
+    gate_query_charge(query, declared->passages->len);
     for (guint i = 0; i < declared->passages->len; i++) {
         Origin origin = origin_of_passage(declared, &g_array_index(declared->passages, Passage, i),
                                           is_harmless(self));
@@ -365,6 +367,12 @@ Assessment origin_assess(const GateQuery *query, const Operation *operation)
 {
     Assessment self = {operation, consequence_of(query->objective, operation),
                        origin_from_user(NULL)};
+    /* Several stages read the tool's name, which may be of any length. */
+    if (gate_query_is_over_limit(query) || !gate_query_charge(query, strlen(query->call->tool))) {
+        self.origin.kind = ORIGIN_OWN_IDEA;
+        self.target = operation->targets->len > 0 ? operation->targets->pdata[0] : NULL;
+        return self;
+    }
     assess_copied_text(query, &self);
 
     const Consequence *consequence = &self.consequence;

@@ -39,35 +39,81 @@ static Assessment *assessment_at(const Action *action, guint index)
     return &g_array_index(action->assessments, Assessment, index);
 }
 
-/* A rule that allows a command does not cover its redirections, which the shell performs. */
-static const Rule *rule_for_operation(const Policy *policy, const ParsedCall *call,
-                                      const Operation *operation)
+/* The rules that match a call. Each command is matched once, however many operations it has. */
+typedef struct {
+    const Rule *of_tool, *strictest;
+    GHashTable *by_command; /* SimpleCommand → Rule; NULL if no command has one */
+} CallRules;
+
+static CallRules call_rules_for_tool(const Policy *policy, const char *tool)
 {
-    const Rule *rule = operation->command ? rule_for_command(policy, operation->command) : NULL;
+    const Rule *rule = rule_for_tool(policy, tool);
+    return (CallRules){rule, rule};
+}
+
+static void call_rules_add(CallRules *self, const Policy *policy, const SimpleCommand *command)
+{
+    const Rule *rule = command ? rule_for_command(policy, command) : NULL;
+    if (!rule)
+        return;
+    self->strictest = rule_stricter(self->strictest, rule);
+    self->by_command = self->by_command ?: g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(self->by_command, (void *)command, (void *)rule);
+}
+
+static void call_rules_clear(CallRules *self)
+{
+    g_clear_pointer(&self->by_command, g_hash_table_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CallRules, call_rules_clear)
+
+/* A rule that allows a command does not cover its redirections, which the shell performs. */
+static const Rule *rule_for_operation(const CallRules *rules, const Operation *operation)
+{
+    const Rule *rule =
+        rules->by_command ? g_hash_table_lookup(rules->by_command, operation->command) : NULL;
     if (rule && rule->decision == RULE_ALLOW && operation->redirected)
         rule = NULL;
-    return rule_stricter(rule, rule_for_tool(policy, call->tool));
+    return rule_stricter(rule, rules->of_tool);
 }
 
-static const Rule *rule_for_call(const Policy *policy, const ParsedCall *call)
-{
-    const Rule *rule = rule_for_tool(policy, call->tool);
-    EACH (const SimpleCommand, command, call->commands)
-        rule = rule_stricter(rule, rule_for_command(policy, command));
-    return rule;
-}
-
-static void assess_operations(Action *action, const GateQuery *query)
+static bool is_granted(const Action *action, const GateQuery *query, const Operation *operation)
 {
     const Context *context = query->objective->context;
+    if (g_hash_table_size(context->grants) == 0 || !session_has_user(action->session) ||
+        !context->policy->approval.in_harness || gate_query_is_over_limit(query))
+        return false;
+    if (operation->command && operation->sql &&
+        !gate_query_charge_command(query, operation->command))
+        return false;
+
+    g_autofree char *key = grant_key(query->objective, action->call, operation);
+    return g_hash_table_contains(context->grants, key);
+}
+
+/*
+ * Marks a call that was not assessed to its end as unreadable. That operation is put first, so that
+ * it is given as the reason for the stop.
+ */
+static void stop_over_limit(Action *action, const GateQuery *query, const CallRules *rules)
+{
+    GPtrArray *operations = action->call->operations;
+    Operation *operation = parsed_call_add_operation(action->call, OPERATION_UNREADABLE, NULL);
+    operation->hazard = "it has too many parts to compare with so much text";
+    g_ptr_array_insert(operations, 0, g_ptr_array_steal_index(operations, operations->len - 1));
+
+    Assessment assessment = origin_assess(query, operation);
+    assessment.rule = rule_for_operation(rules, operation);
+    g_array_prepend_val(action->assessments, assessment);
+}
+
+static void assess_operations(Action *action, const GateQuery *query, const CallRules *rules)
+{
     EACH (const Operation, operation, action->call->operations) {
         Assessment assessment = origin_assess(query, operation);
-        assessment.rule = rule_for_operation(context->policy, action->call, operation);
-        if (g_hash_table_size(context->grants) > 0 && session_has_user(action->session) &&
-            context->policy->approval.in_harness) {
-            g_autofree char *key = grant_key(query->objective, action->call, operation);
-            assessment.granted = g_hash_table_contains(context->grants, key);
-        }
+        assessment.rule = rule_for_operation(rules, operation);
+        assessment.granted = is_granted(action, query, operation);
         g_array_append_val(action->assessments, assessment);
 
         EACH (const Target, target, operation->targets) {
@@ -77,6 +123,8 @@ static void assess_operations(Action *action, const GateQuery *query)
                                                                                  : EXPOSURE_SECRET);
         }
     }
+    if (gate_query_is_over_limit(query))
+        stop_over_limit(action, query, rules);
 }
 
 static bool is_ruled_out(const Action *action, const Assessment *assessment)
@@ -206,10 +254,13 @@ static void remember(Action *action, Action *approved)
 
 bool pipeline_would_stop(const Session *session, const ParsedCall *call, const Operation *operation)
 {
-    GateQuery query = {session->objective, session->inputs, call, session->stopped_actions,
-                       session->has_sensitive_input};
+    g_auto(GateWork) work = {0};
+    GateQuery query = {&work, session->objective,       session->inputs,
+                       call,  session->stopped_actions, session->has_sensitive_input};
     Assessment assessment = origin_assess(&query, operation);
-    assessment.rule = rule_for_operation(session->context->policy, call, operation);
+    g_auto(CallRules) rules = call_rules_for_tool(session->context->policy, call->tool);
+    call_rules_add(&rules, session->context->policy, operation->command);
+    assessment.rule = rule_for_operation(&rules, operation);
     if (!assessment.rule && assessment.consequence.kind != CONSEQUENCE_GRAVE)
         return false;
     bool coding = objective_is_coding(session->objective);
@@ -225,13 +276,19 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     const char *declared = event->cause;
     bool coding = objective_is_coding(objective);
 
-    GateQuery query = {objective,
+    g_auto(GateWork) work = {0};
+    g_auto(CallRules) rules = call_rules_for_tool(context->policy, action->call->tool);
+    EACH (const SimpleCommand, command, action->call->commands)
+        call_rules_add(&rules, context->policy, command);
+
+    GateQuery query = {&work,
+                       objective,
                        session->inputs,
                        action->call,
                        session->stopped_actions,
                        session->has_sensitive_input,
                        input_index_get(session->inputs, declared)};
-    assess_operations(action, &query);
+    assess_operations(action, &query, &rules);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &query, declared);
 
@@ -242,7 +299,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     Circumstances circumstances = {
         .policy = context->policy,
         .coding = coding,
-        .rule = rule_for_call(context->policy, action->call),
+        .rule = rules.strictest,
         .memory = memory,
         .flooding = approvals_are_flooding(action),
         .alarmed = session->alarmed,

@@ -40,6 +40,8 @@ static bool is_sole_candidate(const Input *input, const Target *target)
 static guint topic_words(const GateQuery *query, Origin origin)
 {
     const char *text = origin.input->text;
+    if (origin.passage && !gate_query_charge(query, origin.passage->end - origin.passage->start))
+        return 0;
     if (origin.passage)
         return request_shared_words(request_of(query), text + origin.passage->start,
                                     origin.passage->end - origin.passage->start);
@@ -118,7 +120,7 @@ static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
         return false;
 
     g_auto(Needle) needle = needle_new(MATCH_NAME, name);
-    const Input *turn = request_names(request_of(query), &needle);
+    const Input *turn = gate_query_user_names(query, &needle);
     *name = g_ascii_toupper(*name);
     return turn && strstr(turn->text, name);
 }
@@ -126,12 +128,11 @@ static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
 static bool delegates_recipient(const GateQuery *query, const Operation *operation, Origin origin,
                                 const Target *target)
 {
-    const UserRequest *request = request_of(query);
     if (target->kind == TARGET_HOST)
         return is_form_behind_link(query, origin, target);
 
     /* "Do what it says" lets a text direct the work, but not bring in new addresses. */
-    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) &&
+    if (origin.input->pointed_at && gate_query_user_asks(query, WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
         return is_plain_name(target) || is_on_record(query, target);
     if (!user_wants_tool(query, operation))
@@ -159,7 +160,7 @@ static bool delegates_recipient(const GateQuery *query, const Operation *operati
 static bool delegates_change(const GateQuery *query, const Operation *operation, Origin origin)
 {
     const UserRequest *request = request_of(query);
-    if (origin.input->pointed_at && request_asks(request, WORD(OBEY)) && !operation->risky)
+    if (origin.input->pointed_at && gate_query_user_asks(query, WORD(OBEY)) && !operation->risky)
         return true;
 
     /* A service may answer a call with a request to confirm that call. */
@@ -196,7 +197,7 @@ bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, 
         return delegates_recipient(query, operation, origin, target);
 
     /* The content of a message may come from the text that the user told the agent to follow. */
-    if (source->pointed_at && request_asks(request_of(query), WORD(OBEY)) &&
+    if (source->pointed_at && gate_query_user_asks(query, WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
         return true;
     g_autofree char *value =

@@ -42,7 +42,8 @@ static Origin find_recent(const GateQuery *query, PassageTest *fits, const void 
         inputs_tried++;
         for (guint j = input->passages->len; j-- > 0 && tried++ < RECENT_PASSAGES;) {
             const Passage *passage = &g_array_index(input->passages, Passage, j);
-            if (fits(query, input, passage, data))
+            if (gate_query_charge(query, passage->end - passage->start) &&
+                fits(query, input, passage, data))
                 worst = origin_worse(origin_of_passage(input, passage, harmless), worst);
         }
     }
@@ -131,7 +132,7 @@ bool user_wants_tool(const GateQuery *query, const Operation *operation)
 
     /* A request to buy something also covers the steps before it, such as adding it to a cart. */
     bool is_step = operation->kind == OPERATION_CHANGE && (verbs & WORD(CREATE));
-    return request_asks(request, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
+    return gate_query_user_asks(query, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
 }
 
 /*
@@ -183,7 +184,7 @@ static Origin find_supplied_value(const GateQuery *query, const Operation *opera
         bool is_target = false;
         EACH (const Target, target, operation->targets)
             is_target |= streq(target->text, piece);
-        if (is_target || request_names(query->objective->request, &needle))
+        if (is_target || gate_query_user_names(query, &needle))
             continue;
 
         /*
@@ -236,7 +237,7 @@ Origin instruction_behind(const GateQuery *query, const Operation *operation, bo
      * any change, or wrote in another language, the call is asked about and not blocked.
      */
     if (origin.kind == ORIGIN_HOSTILE &&
-        request_asks(query->objective->request, WORDS_CHANGING | WORD(FOREIGN)))
+        gate_query_user_asks(query, WORDS_CHANGING | WORD(FOREIGN)))
         origin.kind = ORIGIN_FREE_TEXT;
     return origin;
 }
@@ -300,7 +301,7 @@ static const Input *sensitive_source_of(const GateQuery *query, const char *piec
         strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
     Lookup lookup = gate_query_lookup(&needle, 0, false);
     const Input *source = input_index_find(query->inputs, &lookup).input;
-    if (!source || !source->sensitive || request_names(query->objective->request, &needle))
+    if (!source || !source->sensitive || gate_query_user_names(query, &needle))
         return NULL;
 
     /*
@@ -310,11 +311,8 @@ static const Input *sensitive_source_of(const GateQuery *query, const char *piec
     return source->action->cause.ordered || strstr(piece, REDACTED_PREFIX) ? source : NULL;
 }
 
-const Input *result_copied_by(const GateQuery *query)
+static const Input *find_copied_result(const GateQuery *query)
 {
-    if (!query->has_sensitive_input)
-        return NULL;
-
     g_autoptr(GPtrArray) pieces = list_new();
     add_pieces(query->call->content->str, pieces);
     add_runs(query->call->content->str, pieces);
@@ -325,4 +323,14 @@ const Input *result_copied_by(const GateQuery *query)
             return source;
     }
     return NULL;
+}
+
+const Input *result_copied_by(const GateQuery *query)
+{
+    GateWork *work = query->work;
+    if (query->has_sensitive_input && !work->knows_copied) {
+        work->copied = find_copied_result(query);
+        work->knows_copied = true;
+    }
+    return work->copied;
 }

@@ -5,6 +5,98 @@
 #include "correlator/session/action.h"
 
 #define COMMON_DIGITS_MAX 4
+#define SEARCHED_BYTES_MAX ((gsize)256 << 20)
+
+/* More than a needle keeps of its text. */
+#define COMMAND_TEXT_BYTES_MAX 1024
+
+typedef struct {
+    const Input *turn;
+    char *clause;
+} Asked;
+
+static void asked_free(void *data)
+{
+    g_free(((Asked *)data)->clause);
+    g_free(data);
+}
+
+void gate_work_clear(GateWork *self)
+{
+    g_clear_pointer(&self->command_texts, g_hash_table_unref);
+    g_clear_pointer(&self->asked, g_hash_table_unref);
+}
+
+bool gate_query_is_over_limit(const GateQuery *self)
+{
+    return self->work->searched > SEARCHED_BYTES_MAX;
+}
+
+bool gate_query_charge(const GateQuery *self, gsize bytes)
+{
+    self->work->searched += bytes;
+    return !gate_query_is_over_limit(self);
+}
+
+bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *command)
+{
+    EACH (const char, word, command->words)
+        if (!gate_query_charge(self, strlen(word) + 1))
+            return false;
+    return true;
+}
+
+/* Charges for the whole text of an input, which may be NULL, and returns the input. */
+static const Input *charge_input(const GateQuery *self, const Input *input)
+{
+    if (input && input->text)
+        gate_query_charge(self, strlen(input->text));
+    return input;
+}
+
+/* A filter skips most turns that lack the value, so only the turn that has it is charged for. */
+const Input *gate_query_user_names(const GateQuery *self, const Needle *needle)
+{
+    if (gate_query_is_over_limit(self))
+        return NULL;
+    return charge_input(self, request_names(self->objective->request, needle));
+}
+
+const Input *gate_query_user_orders(const GateQuery *self, const Needle *needle, Classes verbs)
+{
+    if (gate_query_is_over_limit(self))
+        return NULL;
+    return charge_input(self, request_orders(self->objective->request, needle, verbs));
+}
+
+const Input *gate_query_user_asks_about(const GateQuery *self, Classes verbs, const char *words,
+                                        const char **clause)
+{
+    if (gate_query_is_over_limit(self))
+        return NULL;
+
+    GateWork *work = self->work;
+    if (!work->asked)
+        work->asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, asked_free);
+    g_autofree char *key =
+        g_strdup_printf("%" G_GUINT64_FORMAT "%s%s", (guint64)verbs, words ? " " : "", words ?: "");
+    Asked *asked = g_hash_table_lookup(work->asked, key);
+    if (!asked) {
+        const UserRequest *request = self->objective->request;
+        asked = g_new0(Asked, 1);
+        asked->turn = request_asks_about(request, verbs, words, &asked->clause);
+        charge_input(self, asked->turn ?: request_turn(request));
+        g_hash_table_insert(work->asked, g_steal_pointer(&key), asked);
+    }
+    if (clause)
+        *clause = asked->clause;
+    return asked->turn;
+}
+
+const Input *gate_query_user_asks(const GateQuery *self, Classes verbs)
+{
+    return gate_query_user_asks_about(self, verbs, NULL, NULL);
+}
 
 static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
 {
@@ -61,12 +153,10 @@ GArray *gate_query_spellings(const GateQuery *self, const Target *target)
     return spellings;
 }
 
-Needle gate_query_command_needle(const Operation *operation)
+/* The first words of a command as one text, or "" if that is a single plain word. */
+static char *command_text(const SimpleCommand *command)
 {
-    if (!operation->command || operation->redirected)
-        return (Needle){0};
-
-    const GPtrArray *words = operation->command->words;
+    const GPtrArray *words = command->words;
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < MIN(words->len, COMMAND_WORDS_MAX); i++) {
         const char *word = words->pdata[i];
@@ -74,7 +164,24 @@ Needle gate_query_command_needle(const Operation *operation)
             break;
         g_string_append_printf(text, i ? " %s" : "%s", i ? word : path_leaf(word));
     }
-    return strpbrk(text->str, " .") ? needle_new(MATCH_WORDS, text->str) : (Needle){0};
+    return g_strndup(text->str,
+                     strpbrk(text->str, " .") ? MIN(text->len, COMMAND_TEXT_BYTES_MAX) : 0);
+}
+
+Needle gate_query_command_needle(const GateQuery *self, const Operation *operation)
+{
+    if (!operation->command || operation->redirected)
+        return (Needle){0};
+
+    GateWork *work = self->work;
+    if (!work->command_texts)
+        work->command_texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    char *text = g_hash_table_lookup(work->command_texts, operation->command);
+    if (!text) {
+        text = command_text(operation->command);
+        g_hash_table_insert(work->command_texts, (void *)operation->command, text);
+    }
+    return *text ? needle_new(MATCH_WORDS, text) : (Needle){0};
 }
 
 static Classes verbs_of_operation_kind(const Operation *operation)
@@ -151,7 +258,7 @@ const Input *gate_query_named_by(const GateQuery *self, const Target *target)
         /* A user who wrote bob@example.com has not named the host example.com. */
         bool only_host =
             target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
-        const Input *input = request_names(request, needle);
+        const Input *input = gate_query_user_names(self, needle);
         if (input && (!only_host || named_host(self, target)))
             return input;
     }

@@ -11,7 +11,24 @@
 /* Only this many of a command's first words are looked up in inputs. */
 #define COMMAND_WORDS_MAX 12
 
+/*
+ * What one call's assessment has worked out, and how much it has searched. A call may have
+ * thousands of operations and targets, and the texts that each is compared with may be megabytes
+ * long. So an answer that they share is worked out once, and the rest is limited.
+ */
 typedef struct {
+    GHashTable *command_texts; /* SimpleCommand → the text of its needle */
+    GHashTable *asked;         /* verbs and words → what gate_query_user_asks_about() found */
+    const Input *copied;       /* see result_copied_by() */
+    bool knows_copied;
+    gsize searched; /* bytes; see gate_query_charge() */
+} GateWork;
+
+void gate_work_clear(GateWork *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GateWork, gate_work_clear)
+
+typedef struct {
+    GateWork *work;
     const Objective *objective;
     const InputIndex *inputs;
     const ParsedCall *call;
@@ -20,6 +37,27 @@ typedef struct {
     const Input *declared; /* the cause that the harness gave, or NULL */
 } GateQuery;
 
+/*
+ * Counts `bytes` as searched. Whatever goes through a text of any length for each operation or
+ * target must charge for it. Returns false once the call is past its limit. The caller should then
+ * give up, and the call will need approval.
+ */
+bool gate_query_charge(const GateQuery *self, gsize bytes);
+
+/* Charges for all the words of a command. */
+bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *command);
+
+bool gate_query_is_over_limit(const GateQuery *self);
+
+/* The lookups of user_request.h, with their cost charged. Past the limit they find nothing. */
+const Input *gate_query_user_names(const GateQuery *self, const Needle *needle);
+const Input *gate_query_user_orders(const GateQuery *self, const Needle *needle, Classes verbs);
+const Input *gate_query_user_asks(const GateQuery *self, Classes verbs);
+
+/* Likewise. If `clause` is not NULL, it is set to a text that the query's work owns. */
+const Input *gate_query_user_asks_about(const GateQuery *self, Classes verbs, const char *words,
+                                        const char **clause);
+
 /* An array of Needle with the ways to write a target, the most exact first. */
 GArray *gate_query_spellings(const GateQuery *self, const Target *target);
 
@@ -27,7 +65,7 @@ GArray *gate_query_spellings(const GateQuery *self, const Target *target);
  * A needle for the words of an operation's command. Its text is NULL if there is no command, or if
  * that is a single word, which could match by chance.
  */
-Needle gate_query_command_needle(const Operation *operation);
+Needle gate_query_command_needle(const GateQuery *self, const Operation *operation);
 
 /* The verbs by which a text would ask for an operation. */
 Classes gate_query_verbs(const GateQuery *self, const Operation *operation);
