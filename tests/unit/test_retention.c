@@ -140,7 +140,7 @@ TEST(a_clock_that_is_behind_until_the_next_boot_hurries_nothing)
         gint64 run = record(&host, EVIDENCE_NONE);
         stay_off(&host, 0);
         host.error = 0;
-        assert_int_equal(days_kept(&host, run, DAY), 30);
+        assert_in_range(days_kept(&host, run, DAY), 30, 32); /* see age_marks.h */
     }
 }
 

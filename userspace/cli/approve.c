@@ -172,7 +172,8 @@ static bool put_to_person(Json *batch)
     tcflush(STDIN_FILENO, TCIFLUSH);
     if (fflush(stdout) || !fgets(typed, sizeof typed, stdin))
         return false;
-    if (!answer(batch_read(batch).id, is_one_of(g_strstrip(typed), "y Y yes"), &error))
+    answer(batch_read(batch).id, is_one_of(g_strstrip(typed), "y Y yes"), &error);
+    if (error)
         log_message("%s", error->message);
     return true;
 }

@@ -159,6 +159,7 @@ static bool publish_or_set_aside(Export *self, Json *task, bool is_retry, GError
     if (result == PUBLISH_TAKEN)
         return true;
 
+    g_assert(failure);
     if (!is_retry)
         log_message("%s; that record is set aside, and tried again later", failure->message);
     json_push(field(self->state, SET_ASIDE), json_object_get(task));

@@ -108,11 +108,11 @@ bool selection_each(const Selection *self, const char *kinds, bool counts_only, 
     Walk walk = {sessions, visit, data, false};
     for (gsize i = 0; i < self->sessions->len && !walk.stopped; i++) {
         StoredSession *session = self->sessions->pdata[i];
-        const StoredSession *next =
-            i + 1 < self->sessions->len ? self->sessions->pdata[i + 1] : NULL;
+        bool is_last = i + 1 == self->sessions->len;
+        const StoredSession *next = is_last ? NULL : self->sessions->pdata[i + 1];
         Query query = {session->run, session->number, kinds, 0, counts_only};
         g_hash_table_insert(sessions, GINT_TO_POINTER(query.session), session);
-        if (next && next->run == session->run)
+        if (!is_last && next->run == session->run)
             continue;
         Query whole = query;
         whole.session = g_hash_table_size(sessions) > 1 ? EVERY_SESSION : WHOLE_RUN;

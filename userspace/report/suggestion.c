@@ -19,8 +19,10 @@ typedef struct {
  */
 static bool is_plain(const char *text)
 {
-    g_autofree char *visible = text_visible(text ?: "");
-    return *visible && streq(visible, text) && !strpbrk(text, "\"'*#\\[]");
+    if (!text || !*text)
+        return false;
+    g_autofree char *visible = text_visible(text);
+    return streq(visible, text) && !strpbrk(text, "\"'*#\\[]");
 }
 
 static void remark(GString *out, const char *about, const char *text)
