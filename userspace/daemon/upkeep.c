@@ -1,5 +1,7 @@
 #include "userspace/daemon/upkeep.h"
 
+#include <malloc.h>
+
 #include "correlator/base/log.h"
 #include "userspace/search/terms.h"
 #include "userspace/store/retention.h"
@@ -15,9 +17,9 @@ struct Upkeep {
     JobFunc *on_store_lost;
     void *data;
 
-    /* Each of these two jobs is under way at most once. All five flags are atomic. */
+    /* Each of these two jobs is under way at most once. All six flags are atomic. */
     int checking_sensor, tending_store;
-    int sensor_is_idle, wants_pruning, wants_indexing;
+    int sensor_is_idle, wants_pruning, wants_indexing, wants_trimming;
     guint ticks;
 
     /* For the job that checks the sensor. */
@@ -108,6 +110,12 @@ static void tend_store(void *data)
     bool indexes = g_atomic_int_compare_and_exchange(&self->wants_indexing, true, false);
     if (indexes && terms_index(worker->store, true, TICK, NULL))
         g_atomic_int_set(&self->wants_indexing, true);
+
+    /* glibc keeps the memory that an ended run has freed, unless it is told to return it. */
+    bool has_more =
+        g_atomic_int_get(&self->wants_pruning) || g_atomic_int_get(&self->wants_indexing);
+    if (!has_more && g_atomic_int_compare_and_exchange(&self->wants_trimming, true, false))
+        malloc_trim(0);
     g_atomic_int_set(&self->tending_store, false);
 }
 
@@ -125,8 +133,10 @@ static gboolean tick(void *data)
     /* Disarm the timer first, so that a watch which is added from now on starts it again. */
     g_source_set_ready_time(worker->ticker, -1);
     bool one_has_ended = watch_table_sweep(self->watches);
-    if (one_has_ended)
+    if (one_has_ended) {
         g_atomic_int_set(&self->wants_pruning, true);
+        g_atomic_int_set(&self->wants_trimming, worker->system_daemon);
+    }
     if ((one_has_ended && worker->system_daemon) || ++self->ticks % TICKS_AN_INDEXING == 0)
         g_atomic_int_set(&self->wants_indexing, true);
     g_autoptr(GPtrArray) watches = watch_table_list(self->watches);

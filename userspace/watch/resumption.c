@@ -1,5 +1,7 @@
 #include "userspace/watch/resumption.h"
 
+#include <malloc.h>
+
 #include "correlator/base/log.h"
 #include "userspace/record/stream.h"
 #include "userspace/watch/run_checks.h"
@@ -89,6 +91,8 @@ static void restore(Watch *watch, void *data)
     g_autoptr(GArray) runs = self->runs;
     for (guint i = 0; i < runs->len; i++)
         restore_run(self, g_array_index(runs, gint64, i));
+    /* Every line was parsed again, and glibc keeps that memory unless it is told to return it. */
+    malloc_trim(0);
 
     if (watch_runs(watch)->len == 0) {
         g_autoptr(GError) failure = NULL;
