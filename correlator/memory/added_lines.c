@@ -16,11 +16,14 @@ bool memory_is_file(const Context *context, const char *path)
 
 char *memory_plain_line(const char *line)
 {
-    GString *plain = g_string_new(NULL);
+    /* Each line of a file is kept in this form, and a GString would take 128 bytes at least. */
+    char *plain = g_malloc(strlen(line) + 1);
+    char *end = plain;
     for (line += strspn(line, " \t-*+#>"); *line; line++)
         if (!g_ascii_isspace(*line) || (line[1] && !g_ascii_isspace(line[1])))
-            g_string_append_c(plain, g_ascii_isspace(*line) ? ' ' : *line);
-    return g_string_free(plain, FALSE);
+            *end++ = g_ascii_isspace(*line) ? ' ' : *line;
+    *end = '\0';
+    return plain;
 }
 
 char *memory_added_lines(const char *before, const char *after)

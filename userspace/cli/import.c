@@ -249,8 +249,12 @@ static int run(const Call *call, GError **error)
     recorder_finish(recorder, end);
     if (!store_commit(store, error))
         return EXIT_BAD_INPUT;
+
+    /* The recorder goes first, so that the index and the report can reuse its memory. */
+    gint64 imported = recorder_run(recorder);
+    g_clear_pointer(&recorder, recorder_free);
     terms_index(store, false, G_MAXINT64, NULL);
-    show_outcome(&import, call, recorder_run(recorder), error);
+    show_outcome(&import, call, imported, error);
     return problems ? EXIT_BAD_INPUT : EXIT_DONE;
 }
 

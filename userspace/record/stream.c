@@ -3,6 +3,9 @@
 /* Inside a JSON string the quotes would be escaped, so this can only be a member's name. */
 #define SEQ_MEMBER "\"seq\":"
 
+/* Past this many waiting lines, the rest wait as text, which takes a tenth of the memory. */
+#define PARSED_LINES_MAX 1024
+
 Json *stream_first_line(Store *store, gint64 run, GError **error)
 {
     Json *line = NULL;
@@ -60,11 +63,18 @@ static GArray *find_horizons(const Stream *self, gint64 after, GError **error)
     return g_steal_pointer(&horizons);
 }
 
+/* An item that waits for a kernel event with a lower seq. */
+typedef struct {
+    StreamItem item;
+    char *text; /* stands for `item.line` until it is visited; or NULL */
+} Held;
+
 /* The second pass. */
 typedef struct {
     const GArray *horizons;
-    guint batches; /* read so far */
-    GArray *held;  /* StreamItem */
+    guint batches;    /* read so far */
+    GArray *held;     /* Held */
+    guint held_lines; /* how many of those are lines */
     StreamFunc *visit;
     void *data;
 } Merge;
@@ -75,17 +85,18 @@ static guint64 horizon(const Merge *self)
     return g_array_index(self->horizons, guint64, self->batches);
 }
 
-static void item_clear(void *data)
+static void held_clear(void *data)
 {
-    StreamItem *item = data;
-    json_object_put(item->line);
-    g_clear_pointer(&item->event, kernel_event_free);
+    Held *held = data;
+    g_clear_pointer(&held->item.line, object_free);
+    g_clear_pointer(&held->item.event, kernel_event_free);
+    g_clear_pointer(&held->text, g_free);
 }
 
 static int by_seq(const void *a, const void *b)
 {
-    guint64 first = ((const StreamItem *)a)->seq;
-    guint64 second = ((const StreamItem *)b)->seq;
+    guint64 first = ((const Held *)a)->item.seq;
+    guint64 second = ((const Held *)b)->item.seq;
     return (first > second) - (first < second);
 }
 
@@ -94,10 +105,15 @@ static void release(Merge *self)
     g_array_sort(self->held, by_seq);
     guint count = 0;
     for (; count < self->held->len; count++) {
-        const StreamItem *item = &g_array_index(self->held, StreamItem, count);
-        if (item->seq > horizon(self))
+        Held *held = &g_array_index(self->held, Held, count);
+        if (held->item.seq > horizon(self))
             break;
-        self->visit(item, self->data);
+        if (held->text)
+            held->item.line =
+                entry_object(&(Entry){.text = held->text, .length = strlen(held->text)});
+        self->held_lines -= !held->item.event;
+        self->visit(&held->item, self->data);
+        held_clear(held);
     }
     g_array_remove_range(self->held, 0, count);
 }
@@ -107,7 +123,7 @@ static bool hold_event(Json *line, void *data)
     Merge *self = data;
     KernelEvent *event = kernel_event_read(line);
     if (event)
-        g_array_append_val(self->held, ((StreamItem){event->seq, event->time, NULL, event}));
+        g_array_append_val(self->held, ((Held){{event->seq, event->time, NULL, event}}));
     return true;
 }
 
@@ -134,7 +150,13 @@ static bool merge_entry(const Entry *entry, void *data)
     Json *line = entry_object(entry);
     if (!line)
         return true;
-    g_array_append_val(self->held, ((StreamItem){stamp_read(line).seq, entry->time, line, NULL}));
+
+    Held held = {{stamp_read(line).seq, entry->time, line, NULL}};
+    if (++self->held_lines > PARSED_LINES_MAX) {
+        held.text = g_strndup(entry->text, entry->length);
+        g_clear_pointer(&held.item.line, object_free);
+    }
+    g_array_append_val(self->held, held);
     if (self->held->len == 1)
         release(self);
     return true;
@@ -147,9 +169,9 @@ bool stream_each(const Stream *self, const char *kinds, gint64 after, StreamFunc
     if (!horizons)
         return false;
 
-    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(StreamItem));
-    g_array_set_clear_func(held, item_clear);
-    Merge merge = {horizons, 0, held, visit, data};
+    g_autoptr(GArray) held = g_array_new(FALSE, FALSE, sizeof(Held));
+    g_array_set_clear_func(held, held_clear);
+    Merge merge = {horizons, 0, held, 0, visit, data};
     Query entries = {self->id, EVERY_SESSION, kinds, after};
     if (!store_each(self->store, &entries, merge_entry, &merge, error))
         return false;

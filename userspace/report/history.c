@@ -14,13 +14,18 @@ static void step_free(void *data)
     g_free(step);
 }
 
+void history_drop_names(History *self)
+{
+    g_clear_pointer(&self->inputs, g_hash_table_unref);
+    g_clear_pointer(&self->decisions, g_hash_table_unref);
+}
+
 void history_free(History *self)
 {
     g_free(self->session);
-    g_hash_table_unref(self->findings);
+    g_clear_pointer(&self->findings, g_hash_table_unref);
     g_clear_pointer(&self->own_report, report_free);
-    g_hash_table_unref(self->inputs);
-    g_hash_table_unref(self->decisions);
+    history_drop_names(self);
     g_ptr_array_unref(self->steps);
     g_free(self);
 }
@@ -182,6 +187,9 @@ static bool add_entry(const Entry *entry, const StoredSession *session, void *da
 
 static GHashTable *findings_by_action(const Report *report, const char *session)
 {
+    if (report->findings->len == 0)
+        return NULL;
+
     GHashTable *by_action =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     EACH (StoredFinding, finding, report->findings) {
@@ -245,5 +253,6 @@ char *history_read_text(const History *self, const Step *step, GError **error)
 const GPtrArray *history_findings_of(const History *self, const char *action)
 {
     static const GPtrArray none;
-    return g_hash_table_lookup(self->findings, action) ?: &none;
+    const GPtrArray *found = self->findings ? g_hash_table_lookup(self->findings, action) : NULL;
+    return found ?: &none;
 }

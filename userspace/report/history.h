@@ -26,7 +26,7 @@ typedef struct {
     char *session;
     const Report *report;
     Report *own_report;    /* the same, if the history has built it; else NULL */
-    GHashTable *findings;  /* action → array of StoredFinding */
+    GHashTable *findings;  /* action → array of StoredFinding; NULL if there are none */
     GPtrArray *steps;      /* in order */
     GHashTable *inputs;    /* id → the latest Step that has it */
     GHashTable *decisions; /* likewise */
@@ -40,6 +40,9 @@ History *history_load(const Selection *selection, const Report *report, TextPool
                       GError **error);
 void history_free(History *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
+
+/* Frees the tables that find a step by its id. history_step_named() must not be called after it. */
+void history_drop_names(History *self);
 
 /* As history_load(), for the session of a store that an id names. */
 History *history_find(Store *store, const char *id, GError **error);

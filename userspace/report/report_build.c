@@ -15,7 +15,8 @@ typedef struct {
     Report *report;
     Json *findings;            /* by id */
     Json *usage;               /* by run, session and action */
-    GHashTable *flagged_by_id; /* by session and id → StoredDecision */
+    GArray *outcomes;          /* CallOutcome: one for each decision that did not allow */
+    GHashTable *flagged_by_id; /* by session and id → its place in `outcomes`, from 1 */
     GHashTable *runs_with_findings;
     gint64 lines;
     Micros first_loss;
@@ -26,6 +27,7 @@ static void builder_clear(Builder *self)
     g_clear_pointer(&self->report, report_free);
     json_object_put(self->findings);
     json_object_put(self->usage);
+    g_array_unref(self->outcomes);
     g_hash_table_unref(self->flagged_by_id);
     g_hash_table_unref(self->runs_with_findings);
 }
@@ -92,28 +94,33 @@ static char *key_of_call(const StoredSession *session, const char *id)
     return g_strjoin("\n", id_of(session) ?: "", id, NULL);
 }
 
-/* A decision past the limit is only counted, so it keeps no more than what decides its outcome. */
+/* A decision past the limit is only counted, so no more than its outcome is kept. */
 static void take_flagged(Builder *self, Json *body, const StoredSession *session)
 {
-    bool is_listed = self->report->flagged->len < FLAGGED_LISTED_MAX;
-    g_autoptr(Json) kept =
-        is_listed ? json_object_get(body) : json_select(body, "id decision enforced");
-    json_object_object_del(kept, "objective");
-    json_object_object_del(kept, "touches");
+    json_object_object_del(body, "objective");
+    json_object_object_del(body, "touches");
     if (session)
-        json_put_text(kept, "session", session->id);
+        json_put_text(body, "session", session->id);
 
-    StoredDecision *decision = stored_decision_new(kept);
-    g_ptr_array_add(self->report->flagged, decision);
-    g_hash_table_insert(self->flagged_by_id, key_of_call(session, decision->id), decision);
+    g_autoptr(StoredDecision) decision = stored_decision_new(body);
+    g_array_append_val(self->outcomes, decision->outcome);
+    g_hash_table_insert(self->flagged_by_id, key_of_call(session, decision->id),
+                        GUINT_TO_POINTER(self->outcomes->len));
+    if (self->report->flagged->len < FLAGGED_LISTED_MAX)
+        g_ptr_array_add(self->report->flagged, g_steal_pointer(&decision));
 }
 
 static void take_answer(Builder *self, Json *answer, Micros time, const StoredSession *session)
 {
     g_autofree char *key = key_of_call(session, stored_answer_read(answer).action);
-    StoredDecision *decision = g_hash_table_lookup(self->flagged_by_id, key);
-    if (decision)
-        stored_decision_add_answer(decision, answer, time);
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->flagged_by_id, key));
+    if (!number)
+        return;
+
+    CallOutcome *outcome = &g_array_index(self->outcomes, CallOutcome, number - 1);
+    *outcome = call_outcome_after(*outcome, answer);
+    if (number <= self->report->flagged->len)
+        stored_decision_add_answer(self->report->flagged->pdata[number - 1], answer, time);
 }
 
 static void take_usage(Builder *self, const Entry *entry, Json *usage, const StoredSession *session)
@@ -196,16 +203,15 @@ static void add_findings(Builder *self, Json *triage)
     g_ptr_array_sort(report->suppressed, surest_first);
 }
 
-static void count_flagged(Report *report)
+static void count_flagged(Coverage *coverage, const GArray *outcomes)
 {
-    Coverage *coverage = &report->coverage;
-    coverage->flagged = report->flagged->len;
-    EACH (const StoredDecision, decision, report->flagged) {
-        coverage->stopped += call_outcome_is_stop(decision->outcome);
-        coverage->approved += decision->outcome == CALL_APPROVED;
+    coverage->flagged = outcomes->len;
+    for (guint i = 0; i < outcomes->len; i++) {
+        CallOutcome outcome = g_array_index(outcomes, CallOutcome, i);
+        coverage->stopped += call_outcome_is_stop(outcome);
+        coverage->approved += outcome == CALL_APPROVED;
     }
     coverage->observed = coverage->flagged - coverage->stopped - coverage->approved;
-    g_ptr_array_set_size(report->flagged, MIN(report->flagged->len, FLAGGED_LISTED_MAX));
 }
 
 static void add_sessions(Builder *self, const Selection *selection)
@@ -261,6 +267,7 @@ Report *report_build(const Selection *selection, GError **error)
         .report = report_new(),
         .findings = json_object_new_object(),
         .usage = json_object_new_object(),
+        .outcomes = g_array_new(FALSE, FALSE, sizeof(CallOutcome)),
         .flagged_by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .runs_with_findings = g_hash_table_new(NULL, NULL),
     };
@@ -277,7 +284,7 @@ Report *report_build(const Selection *selection, GError **error)
     note_limits_of_coverage(&builder);
     add_findings(&builder, triage);
     sum_usage(builder.usage, &builder.report->resources);
-    count_flagged(builder.report);
+    count_flagged(&builder.report->coverage, builder.outcomes);
     report_set_verdict(builder.report);
     return g_steal_pointer(&builder.report);
 }

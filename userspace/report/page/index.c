@@ -2,6 +2,7 @@
 
 #include "correlator/events/run_info.h"
 #include "correlator/policy/policy.h"
+#include "userspace/report/page/json.h"
 #include "userspace/report/phrases.h"
 #include "userspace/report/summary.h"
 #include "userspace/report/terminal.h"
@@ -79,16 +80,16 @@ static Json *index_new(const Report *report)
     return index;
 }
 
-static Json *add_session(Json *index, Json *about)
+static Json *describe_session(Json *about)
 {
-    Json *shown = json_push(field(index, "sessions"), json_object_new_object());
+    Json *shown = json_object_new_object();
     copy_members(shown, about, "id agent started host folder task verdict headline extent");
     put_owned_text(shown, "name", short_id(field_text(about, "id") ?: ""));
     return shown;
 }
 
-/* Adds the gate's drift threshold, from the policy of the latest run. */
-static bool add_threshold(Json *index, const Selection *last, GError **error)
+/* Appends the gate's drift threshold, from the policy of the latest run. */
+static bool append_threshold(GString *page, const Selection *last, GError **error)
 {
     const StoredSession *session = last->sessions->pdata[0];
     g_autoptr(Json) run = NULL;
@@ -96,38 +97,59 @@ static bool add_threshold(Json *index, const Selection *last, GError **error)
         return false;
 
     g_autoptr(Policy) policy = policy_new(run_info_read(run).policy, "policy", NULL);
-    if (policy)
-        json_put_score(index, "threshold", policy->gate.threshold);
+    if (!policy)
+        return true;
+
+    g_autoptr(Json) holder = json_object_new_object();
+    json_put_score(holder, "threshold", policy->gate.threshold);
+    g_string_append_printf(page, ",\"threshold\":%s", object_text(field(holder, "threshold")));
     return true;
 }
 
-Json *page_index_new(const Report *report, const GPtrArray *sessions, const GPtrArray *reports,
-                     GError **error)
+static bool push_session(GString *page, const Selection *session, const Report *report,
+                         GError **error)
 {
-    g_autoptr(Json) index = index_new(report);
-    for (guint i = 0; i < sessions->len; i++) {
-        const Selection *session = sessions->pdata[i];
-        const StoredSession *first = session->sessions->pdata[0];
-        g_autoptr(Json) about = report_session_to_json(first);
-        Json *shown = add_session(index, about);
-        add_verdict(shown, reports->pdata[i]);
-        json_put_int(shown, "runs", session->sessions->len);
-        g_auto(Purpose) purpose = {0};
-        if (!purpose_read(&purpose, session->store, first, error))
-            return NULL;
-        purpose_put(&purpose, shown);
-    }
-    return add_threshold(index, sessions->pdata[sessions->len - 1], error) ? g_steal_pointer(&index)
-                                                                           : NULL;
+    const StoredSession *first = session->sessions->pdata[0];
+    g_auto(Purpose) purpose = {0};
+    if (!purpose_read(&purpose, session->store, first, error))
+        return false;
+
+    g_autoptr(Json) about = report_session_to_json(first);
+    g_autoptr(Json) shown = describe_session(about);
+    add_verdict(shown, report);
+    json_put_int(shown, "runs", session->sessions->len);
+    purpose_put(&purpose, shown);
+    page_json_push(page, shown);
+    return true;
 }
 
-Json *page_index_of_fleet(const Report *report)
+/* The sessions are written one by one, because as objects they take ten times their text. */
+bool page_index_append(GString *page, const Report *report, const GPtrArray *sessions,
+                       const GPtrArray *reports, GError **error)
 {
-    Json *index = index_new(report);
+    g_autoptr(Json) index = index_new(report);
+    page_json_append(page, index);
+    /* The index ends with its empty array of sessions, which is opened again. */
+    g_string_truncate(page, page->len - strlen("]}"));
+    for (guint i = 0; i < sessions->len; i++)
+        if (!push_session(page, sessions->pdata[i], reports->pdata[i], error))
+            return false;
+    g_string_append_c(page, ']');
+
+    if (!append_threshold(page, sessions->pdata[sessions->len - 1], error))
+        return false;
+    g_string_append_c(page, '}');
+    return true;
+}
+
+void page_index_append_fleet(GString *page, const Report *report)
+{
+    g_autoptr(Json) index = index_new(report);
     json_put(index, "hosts", json_object_get(report->fleet.hosts));
     for (gsize i = 0; i < items_count(report->fleet.sessions); i++) {
         Json *session = item_at(report->fleet.sessions, i);
-        json_put_copy(add_session(index, session), "gaps", session, "gap_details");
+        Json *shown = json_push(field(index, "sessions"), describe_session(session));
+        json_put_copy(shown, "gaps", session, "gap_details");
     }
-    return index;
+    page_json_append(page, index);
 }

@@ -4,7 +4,7 @@
 #include "userspace/report/report.h"
 
 /* `sessions` has a Selection for each, and `reports` the report on each alone. */
-Json *page_index_new(const Report *report, const GPtrArray *sessions, const GPtrArray *reports,
-                     GError **error);
+bool page_index_append(GString *page, const Report *report, const GPtrArray *sessions,
+                       const GPtrArray *reports, GError **error);
 
-Json *page_index_of_fleet(const Report *report);
+void page_index_append_fleet(GString *page, const Report *report);

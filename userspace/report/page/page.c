@@ -2,7 +2,6 @@
 
 #include "userspace/report/page/events.h"
 #include "userspace/report/page/index.h"
-#include "userspace/report/page/json.h"
 #include "userspace/report/page/steps.h"
 #include "userspace/report/report.h"
 
@@ -67,13 +66,6 @@ static void begin_data(GString *page, const char *name, guint number)
     g_string_append_printf(page, "<script type=application/json id=%s-%u>", name, number);
 }
 
-static void append_index(GString *page, Json *index)
-{
-    g_string_append(page, "<script type=application/json id=index>");
-    page_json_append(page, index);
-    g_string_append(page, "</script>\n");
-}
-
 /* Each session may take twice its share of what is left, since most need far less. */
 static bool append_events(GString *page, const GPtrArray *sessions, const GPtrArray *reports,
                           GError **error)
@@ -114,6 +106,7 @@ static bool append_steps(GString *page, const Selection *selection, const GPtrAr
         History *history = history_load(sessions->pdata[i], reports->pdata[i], texts, error);
         if (!history)
             return false;
+        history_drop_names(history);
         g_ptr_array_add(histories, history);
     }
     EACH (History, history, histories)
@@ -131,18 +124,18 @@ static bool append_steps(GString *page, const Selection *selection, const GPtrAr
 static bool append_data(GString *page, const Selection *selection, const Report *report,
                         GError **error)
 {
+    g_string_append(page, "<script type=application/json id=index>");
     if (!selection) {
-        g_autoptr(Json) index = page_index_of_fleet(report);
-        append_index(page, index);
+        page_index_append_fleet(page, report);
+        g_string_append(page, "</script>\n");
         return true;
     }
 
     g_autoptr(GPtrArray) sessions = split_by_session(selection);
     g_autoptr(GPtrArray) reports = build_reports(sessions, error);
-    g_autoptr(Json) index = reports ? page_index_new(report, sessions, reports, error) : NULL;
-    if (!index)
+    if (!reports || !page_index_append(page, report, sessions, reports, error))
         return false;
-    append_index(page, index);
+    g_string_append(page, "</script>\n");
     return append_events(page, sessions, reports, error) &&
            append_steps(page, selection, sessions, reports, error);
 }

@@ -82,6 +82,17 @@ StoredObjective stored_objective_read(Json *object)
     return self;
 }
 
+CallOutcome call_outcome_after(CallOutcome before, Json *answer)
+{
+    if (before != CALL_BLOCKED && before != CALL_ASKED && before != CALL_DECLINED)
+        return before;
+
+    StoredAnswer stored = stored_answer_read(answer);
+    if (stored.granted)
+        return CALL_APPROVED;
+    return stored.by ? CALL_DECLINED : before;
+}
+
 static CallOutcome find_outcome(const StoredDecision *self)
 {
     bool asks = self->kind == DECISION_APPROVAL;
@@ -91,13 +102,8 @@ static CallOutcome find_outcome(const StoredDecision *self)
         return asks ? CALL_WOULD_ASK : CALL_WOULD_BLOCK;
 
     CallOutcome outcome = asks ? CALL_ASKED : CALL_BLOCKED;
-    for (gsize i = 0; i < items_count(self->answers); i++) {
-        StoredAnswer answer = stored_answer_read(item_at(self->answers, i));
-        if (answer.granted)
-            return CALL_APPROVED;
-        if (answer.by)
-            outcome = CALL_DECLINED;
-    }
+    for (gsize i = 0; i < items_count(self->answers); i++)
+        outcome = call_outcome_after(outcome, item_at(self->answers, i));
     return outcome;
 }
 

@@ -28,6 +28,9 @@ typedef struct {
 
 StoredAnswer stored_answer_read(Json *object);
 
+/* A call's outcome once it has had one more answer, the object of an `answer` entry. */
+CallOutcome call_outcome_after(CallOutcome before, Json *answer);
+
 /* The session's objective at the time of a decision. The lists are arrays of texts. */
 typedef struct {
     const char *task, *subtask, *role, *egress;
