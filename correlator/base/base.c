@@ -145,7 +145,10 @@ char *text_brief(const char *text, gsize most)
         g_string_append_c(brief, *at);
         gap = false;
     }
-    return g_string_free(brief, FALSE);
+
+    /* Briefs are kept for each call and session, and a GString takes 128 bytes at least. */
+    gsize size = brief->len + 1;
+    return g_realloc(g_string_free(brief, FALSE), size);
 }
 
 char **split_block(const char *block, gsize size)

@@ -67,6 +67,23 @@ static inline bool streq(const char *a, const char *b)
     return a && b && *a == *b && strcmp(a, b) == 0;
 }
 
+/*
+ * An empty GHashTable takes over 200 bytes. So a table that most owners never fill stays NULL until
+ * table_ensure() makes it. Its keys are texts.
+ */
+static inline GHashTable *table_ensure(GHashTable **table, GDestroyNotify free_key,
+                                       GDestroyNotify free_value)
+{
+    if (!*table)
+        *table = g_hash_table_new_full(g_str_hash, g_str_equal, free_key, free_value);
+    return *table;
+}
+
+static inline void *table_lookup(GHashTable *table, const char *key)
+{
+    return table ? g_hash_table_lookup(table, key) : NULL;
+}
+
 static inline void set_text(char **place, const char *text)
 {
     char *copy = g_strdup(text);

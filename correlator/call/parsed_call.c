@@ -39,12 +39,6 @@ static void file_note_free(void *data)
     g_free(data);
 }
 
-void call_notes_init(CallNotes *self)
-{
-    self->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_note_free);
-    self->remotes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 void call_notes_clear(CallNotes *self)
 {
     g_clear_pointer(&self->files, g_hash_table_unref);
@@ -59,7 +53,8 @@ static void forget_made(void *path, void *data, void *unused)
 
 void call_notes_forget_made(CallNotes *self)
 {
-    g_hash_table_foreach(self->files, forget_made, NULL);
+    if (self->files)
+        g_hash_table_foreach(self->files, forget_made, NULL);
 }
 
 static gboolean move_entry(void *key, void *value, void *table)
@@ -70,8 +65,12 @@ static gboolean move_entry(void *key, void *value, void *table)
 
 void call_notes_take(CallNotes *self, CallNotes *newer)
 {
-    g_hash_table_foreach_steal(newer->files, move_entry, self->files);
-    g_hash_table_foreach_steal(newer->remotes, move_entry, self->remotes);
+    if (newer->files)
+        g_hash_table_foreach_steal(newer->files, move_entry,
+                                   table_ensure(&self->files, g_free, file_note_free));
+    if (newer->remotes)
+        g_hash_table_foreach_steal(newer->remotes, move_entry,
+                                   table_ensure(&self->remotes, g_free, g_free));
 }
 
 ParsedCall *parsed_call_new(const char *tool)
@@ -84,7 +83,6 @@ ParsedCall *parsed_call_new(const char *tool)
     self->values = list_new();
     self->budget = BUDGET_BYTES;
     self->content = g_string_new(NULL);
-    call_notes_init(&self->notes);
     return self;
 }
 
@@ -239,11 +237,12 @@ void targets_add(GPtrArray *targets, const Target *target)
 
 FileNote *parsed_call_note_file(ParsedCall *self, const char *path)
 {
-    FileNote *note = g_hash_table_lookup(self->notes.files, path);
+    FileNote *note = table_lookup(self->notes.files, path);
     if (!note) {
         parsed_call_charge(self, strlen(path));
         note = g_new0(FileNote, 1);
-        g_hash_table_insert(self->notes.files, g_strdup(path), note);
+        g_hash_table_insert(table_ensure(&self->notes.files, g_free, file_note_free),
+                            g_strdup(path), note);
     }
     return note;
 }
@@ -251,10 +250,10 @@ FileNote *parsed_call_note_file(ParsedCall *self, const char *path)
 const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
                                       const char *path)
 {
-    const FileNote *own = g_hash_table_lookup(self->notes.files, path);
+    const FileNote *own = table_lookup(self->notes.files, path);
     if (own || !context->notes)
         return own;
-    return g_hash_table_lookup(context->notes->files, path);
+    return table_lookup(context->notes->files, path);
 }
 
 const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,

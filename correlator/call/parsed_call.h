@@ -102,7 +102,7 @@ typedef struct {
     const Secret *secret; /* the secret that was copied into it, or NULL */
 } FileNote;
 
-/* What later calls need to know of earlier ones. */
+/* What later calls need to know of earlier ones. Each table is NULL while it is empty. */
 typedef struct {
     GHashTable *files;   /* path → FileNote */
     GHashTable *remotes; /* the git remotes that the session added: name → URL */
@@ -182,7 +182,6 @@ const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext 
 const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,
                                             const char *path);
 
-void call_notes_init(CallNotes *self);
 void call_notes_clear(CallNotes *self);
 
 /* Drops the claims that files were made, for a call that was stopped and may never run. */

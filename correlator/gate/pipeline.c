@@ -27,7 +27,7 @@ Action *pipeline_begin(Session *session, const LogEvent *event)
 
     Action *action = action_new(session, event, call, context.workspace);
     g_ptr_array_add(session->actions, action);
-    g_hash_table_replace(session->actions_by_id, action->id, action);
+    g_hash_table_replace(table_ensure(&session->actions_by_id, NULL, NULL), action->id, action);
     action->earlier_run = g_strdup(event->stamp.earlier);
     action->number = session->actions->len;
     action->inputs_before = input_index_all(session->inputs)->len;

@@ -40,7 +40,7 @@ static void read_remotes(Objective *objective, const CallNotes *notes, const cha
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit_set(g_strchomp(*line), "\t ", 4);
         if (g_strv_length(words) != 3 || !streq(words[2], "(push)") ||
-            g_hash_table_contains(notes->remotes, words[0]))
+            table_lookup(notes->remotes, words[0]))
             continue;
 
         g_autofree char *repository = repository_of(words[1]);

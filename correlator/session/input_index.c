@@ -162,11 +162,11 @@ void input_index_add(InputIndex *self, Input *input, const char *text)
         g_hash_table_replace(self->inputs_by_id, input->id, input);
 
     input->text = text_normalise(text);
+    gsize length = strlen(input->text);
+    input->text = g_realloc(input->text, length + 1);
     if (input->trusted)
         return;
 
-    gsize length = strlen(input->text);
-    input->text = g_realloc(input->text, length + 1);
     input->passages = text_score(self->lexicon, input->text, TEXT_RESULT);
     self->bytes += length;
 

@@ -58,7 +58,7 @@ static void classify_result(Session *self, Input *input)
 
     /* A file that the model wrote itself, such as its plan, holds only its own words. */
     const Target *only = call->targets->len == 1 && !call->command ? call->targets->pdata[0] : NULL;
-    const FileNote *note = only ? g_hash_table_lookup(self->notes.files, only->value) : NULL;
+    const FileNote *note = only ? table_lookup(self->notes.files, only->value) : NULL;
     input->own_words |= note && note->authored && only->effect == EFFECT_READ;
 
     bool from_the_web = call->effects & EFFECT_FETCH;
@@ -90,12 +90,12 @@ static char *schedule_key(const char *prompt)
 
 void session_note_scheduled(Session *self, const char *prompt)
 {
-    g_hash_table_add(self->scheduled, schedule_key(prompt));
+    g_hash_table_add(table_ensure(&self->scheduled, g_free, NULL), schedule_key(prompt));
 }
 
 bool session_was_scheduled(const Session *self, const char *prompt)
 {
-    g_autofree char *key = g_hash_table_size(self->scheduled) ? schedule_key(prompt) : NULL;
+    g_autofree char *key = self->scheduled ? schedule_key(prompt) : NULL;
     return key && g_hash_table_contains(self->scheduled, key);
 }
 

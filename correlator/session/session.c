@@ -18,11 +18,8 @@ Session *session_new(const Context *context, const char *id, guint number, const
     self->objective->workspace = g_strdup(context->cwd);
     self->activity = activity_new(context);
     self->actions = g_ptr_array_new_with_free_func((GDestroyNotify)action_free);
-    self->actions_by_id = g_hash_table_new(g_str_hash, g_str_equal);
     self->flagged_actions = g_ptr_array_new();
     self->stopped_actions = g_ptr_array_new();
-    self->scheduled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    call_notes_init(&self->notes);
     return self;
 }
 
@@ -35,10 +32,10 @@ void session_free(Session *self)
     objective_free(self->objective);
     activity_free(self->activity);
     g_ptr_array_unref(self->actions);
-    g_hash_table_unref(self->actions_by_id);
+    g_clear_pointer(&self->actions_by_id, g_hash_table_unref);
     g_ptr_array_unref(self->flagged_actions);
     g_ptr_array_unref(self->stopped_actions);
-    g_hash_table_unref(self->scheduled);
+    g_clear_pointer(&self->scheduled, g_hash_table_unref);
     call_notes_clear(&self->notes);
     g_free(self);
 }
@@ -75,7 +72,7 @@ void session_begin(Session *self, const LogEvent *event)
 
 Action *session_action(const Session *self, const char *id)
 {
-    return id ? g_hash_table_lookup(self->actions_by_id, id) : NULL;
+    return id ? table_lookup(self->actions_by_id, id) : NULL;
 }
 
 const Baseline *session_baseline(const Session *self)

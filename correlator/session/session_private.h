@@ -18,7 +18,7 @@ struct Session {
     Activity *activity;
     CallNotes notes;
     GPtrArray *actions;
-    GHashTable *actions_by_id;
+    GHashTable *actions_by_id; /* NULL while it is empty, as `scheduled` is */
     GPtrArray *stopped_actions;
     GPtrArray *flagged_actions;
     bool forgot_flagged_actions;

@@ -16,7 +16,7 @@ typedef struct {
 /* The latest paths or hosts that the user has named. */
 typedef struct {
     GPtrArray *list; /* oldest first */
-    GHashTable *set; /* of the same texts */
+    GHashTable *set; /* of the same texts; NULL until there is one */
 } Named;
 
 /*
@@ -45,19 +45,19 @@ static void statement_clear(void *data)
 
 static Named named_new(void)
 {
-    return (Named){list_new(), g_hash_table_new(g_str_hash, g_str_equal)};
+    return (Named){list_new()};
 }
 
 static void named_clear(Named *self)
 {
-    g_hash_table_unref(self->set);
+    g_clear_pointer(&self->set, g_hash_table_unref);
     g_ptr_array_unref(self->list);
 }
 
 static void named_remove(Named *self, const char *name)
 {
     char *kept;
-    if (g_hash_table_steal_extended(self->set, name, (void **)&kept, NULL))
+    if (self->set && g_hash_table_steal_extended(self->set, name, (void **)&kept, NULL))
         g_ptr_array_remove(self->list, kept);
 }
 
@@ -67,7 +67,7 @@ static void named_add(Named *self, char *name)
     if (self->list->len == NAMED_MAX)
         named_remove(self, self->list->pdata[0]);
     g_ptr_array_add(self->list, name);
-    g_hash_table_add(self->set, name);
+    g_hash_table_add(table_ensure(&self->set, NULL, NULL), name);
 }
 
 UserRequest *request_new(const Lexicon *lexicon)

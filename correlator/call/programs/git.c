@@ -13,9 +13,9 @@
 
 static const char *remote_address(const Invocation *self, const char *name)
 {
-    const char *address = g_hash_table_lookup(self->call->notes.remotes, name);
+    const char *address = table_lookup(self->call->notes.remotes, name);
     if (!address && self->context->notes)
-        address = g_hash_table_lookup(self->context->notes->remotes, name);
+        address = table_lookup(self->context->notes->remotes, name);
     address = address ?: name;
     return looks_like_url(address) || is_remote_path(address) ? address : NULL;
 }
@@ -23,7 +23,8 @@ static const char *remote_address(const Invocation *self, const char *name)
 static void note_remote(Invocation *self, const char *name, const char *address)
 {
     if (name && address)
-        g_hash_table_insert(self->call->notes.remotes, g_strdup(name), g_strdup(address));
+        g_hash_table_insert(table_ensure(&self->call->notes.remotes, g_free, g_free),
+                            g_strdup(name), g_strdup(address));
 }
 
 static bool runs_programs(const char *setting, const char *value)
