@@ -4,6 +4,7 @@
 #include "correlator/memory/note.h"
 
 #define PROPOSALS_MAX 512
+#define CHUNK_BYTES 4096
 #define NEW_TEXT_MEMBERS                                                                           \
     "content new_string newString new_str new_source newText text file_text command input patch "  \
     "patchText"
@@ -16,7 +17,6 @@ bool memory_is_file(const Context *context, const char *path)
 
 char *memory_plain_line(const char *line)
 {
-    /* Each line of a file is kept in this form, and a GString would take 128 bytes at least. */
     char *plain = g_malloc(strlen(line) + 1);
     char *end = plain;
     for (line += strspn(line, " \t-*+#>"); *line; line++)
@@ -26,15 +26,32 @@ char *memory_plain_line(const char *line)
     return plain;
 }
 
+/* A set of plain lines. Their texts are packed together, since a file may have very many short
+ * ones. */
+typedef struct {
+    GHashTable *set;
+    GStringChunk *texts;
+} KnownLines;
+
+/* Returns whether the line is new. */
+static bool learn_line(KnownLines *known, const char *line)
+{
+    g_autofree char *plain = memory_plain_line(line);
+    if (!*plain || g_hash_table_contains(known->set, plain))
+        return false;
+    return g_hash_table_add(known->set, g_string_chunk_insert(known->texts, plain));
+}
+
 char *memory_added_lines(const char *before, const char *after)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GStringChunk) texts = g_string_chunk_new(CHUNK_BYTES);
+    KnownLines known = {set, texts};
     GString *added = g_string_new(NULL);
-    g_hash_table_add(known, g_strdup(""));
     for (char *line; (line = text_next_line(&before)); g_free(line))
-        g_hash_table_add(known, memory_plain_line(line));
+        learn_line(&known, line);
     for (char *line; (line = text_next_line(&after)); g_free(line))
-        if (g_hash_table_add(known, memory_plain_line(line)))
+        if (learn_line(&known, line))
             g_string_append_printf(added, "%s\n", line);
     return g_string_free(added, FALSE);
 }
