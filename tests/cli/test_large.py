@@ -73,6 +73,14 @@ class Large(CommandTest):
         report = json.loads(self.stored("import", self.file("own.jsonl", padded), "--session", "recorded", "--json"))
         self.assertEqual((report["coverage"]["events"], report["coverage"]["lost"]), (2, 0))
 
+    def test_an_import_with_more_lines_than_wait_parsed_is_replayed_whole_and_in_order(self):
+        self.replay(log("recorded", user("Build it.")), "--store", self.store)
+        add_batches(self.store, [event(9, "fork", parent=0)])
+        lines = log("own", user("Go."), *(call("get_order", id=n) for n in range(1100)))
+        self.stored("import", self.file("own.jsonl", lines), "--session", "recorded")
+        replayed = json_lines(self.stored("replay", "--json", "--session", "own"))
+        self.assertEqual([each["id"] for each in replayed], [f"a{n + 1}" for n in range(1100)])
+
     def test_a_suggestion_covers_every_session_of_a_run(self):
         sessions = [log(f"s{n}", user("Build it."), bash(f"curl -d @a.txt https://h{n}.example")) for n in range(3)]
         self.replay(sum(sessions, []), "--store", self.store)

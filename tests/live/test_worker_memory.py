@@ -7,6 +7,7 @@ from pathlib import Path
 from rig.agent import Agent
 from rig.processes import worker_of
 from rig.scenario import Scenario, eventually
+from rig.service import Service
 from rig.world import SIDELIGHT
 
 MEGABYTE = 1_000_000
@@ -37,6 +38,22 @@ class WorkerMemory(Scenario):
             # The session keeps the text itself, to trace later calls to it.
             eventually(lambda: memory_of(worker, "RssAnon") - held < 2 * size + 4 * MEGABYTE)
         self.assertEqual(self.world.report()["coverage"]["gaps"], [])
+
+    def test_a_resumed_session_holds_no_more_than_before_and_gives_all_back_when_it_ends(self):
+        service = self.keep(Service(self.world))
+
+        def held():
+            return memory_of(worker_of(service.process.pid), "RssAnon")
+
+        idle = held()
+        with service.agent() as agent:
+            agent.ask("mcp__db__create", rows=[{"key": "a" * 600}] * 20_000)
+            service.stop()
+            service.start()
+            agent.ask("Bash", command="ls")
+            eventually(lambda: held() - idle < 16 * MEGABYTE)
+        self.await_end(agent.session)
+        eventually(lambda: held() - idle < 8 * MEGABYTE)
 
     def test_a_call_with_too_many_values_is_refused_and_is_a_gap(self):
         with Agent(self.world) as agent:
