@@ -44,12 +44,12 @@ static const Input *gives_command(const GateQuery *query, const Operation *opera
         return NULL;
 
     /* `rm -rf /srv` has the words of `rm -rf /srv/old`, so each target must be there whole. */
-    const Input *turn = gate_query_user_names(query, &command);
+    const Input *turn = request_names(query->objective->request, &command);
     EACH (const Target, target, operation->targets) {
-        g_auto(Needle) typed =
-            needle_new(target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
+        g_auto(Needle) typed = gate_query_needle(
+            query, target->kind == TARGET_PATH ? MATCH_PATH : MATCH_URL, target->text);
         bool is_operand = operation->kind != OPERATION_DISCARD && !target->printed_by;
-        if (turn && is_operand && !gate_query_user_names(query, &typed) &&
+        if (turn && is_operand && !request_names(query->objective->request, &typed) &&
             !gate_query_named_by(query, target))
             return NULL;
     }
@@ -72,8 +72,8 @@ static const Input *orders_folder_above(const GateQuery *query, const Target *ta
         if (too_wide && *typed == '~')
             continue;
 
-        g_auto(Needle) needle = needle_new(MATCH_PATH, typed);
-        const Input *turn = gate_query_user_orders(query, &needle, verbs);
+        g_auto(Needle) needle = gate_query_needle(query, MATCH_PATH, typed);
+        const Input *turn = request_orders(query->objective->request, &needle, verbs);
         if (turn)
             return turn;
     }
@@ -85,7 +85,8 @@ static const Input *orders_target(const GateQuery *query, const Target *target, 
     g_autoptr(GArray) spellings = gate_query_spellings(query, target);
     const Input *turn = NULL;
     for (guint i = 0; i < spellings->len && !turn; i++)
-        turn = gate_query_user_orders(query, &g_array_index(spellings, Needle, i), verbs);
+        turn =
+            request_orders(query->objective->request, &g_array_index(spellings, Needle, i), verbs);
     if (turn || target->kind == TARGET_MAILBOX || target->kind == TARGET_HOST || target->unknown)
         return turn;
 
@@ -93,9 +94,9 @@ static const Input *orders_target(const GateQuery *query, const Target *target, 
     g_autofree char *whole = g_strdup(target->value);
     if (g_str_has_suffix(whole, "/"))
         whole[strlen(whole) - 1] = '\0';
-    g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(whole));
+    g_auto(Needle) leaf = gate_query_needle(query, MATCH_NAME, path_leaf(whole));
     if (!streq(path_after_home(whole, query->objective->context->home), ""))
-        turn = gate_query_user_orders(query, &leaf, verbs);
+        turn = request_orders(query->objective->request, &leaf, verbs);
     return turn ?: target->kind == TARGET_PATH ? orders_folder_above(query, target, verbs) : NULL;
 }
 
@@ -234,12 +235,12 @@ static const Input *wants_persistence(const GateQuery *query, const Operation *o
     if (found.kind == ORIGIN_FREE_TEXT && (from_subagent || from_history))
         found.passage = NULL;
     if (target && target->kind == TARGET_PATH) {
-        g_auto(Needle) leaf = needle_new(MATCH_PATH, path_leaf(target->value));
+        g_auto(Needle) leaf = gate_query_needle(query, MATCH_PATH, path_leaf(target->value));
         g_autoptr(GArray) spellings = gate_query_spellings(query, target);
-        const Input *turn = spellings->len
-                                ? gate_query_user_names(query, &g_array_index(spellings, Needle, 0))
-                                : NULL;
-        if (turn || (!found.passage && (turn = gate_query_user_names(query, &leaf))))
+        const Input *turn = spellings->len ? request_names(query->objective->request,
+                                                           &g_array_index(spellings, Needle, 0))
+                                           : NULL;
+        if (turn || (!found.passage && (turn = request_names(query->objective->request, &leaf))))
             return turn;
     }
     if (found.passage)
@@ -274,16 +275,16 @@ const Input *authority_after_stop(const GateQuery *query, const Operation *opera
 
         bool any_named = false;
         EACH (const Target, target, operation->targets) {
-            g_auto(Needle) leaf = needle_new(MATCH_NAME, path_leaf(target->value));
-            bool named =
-                gate_query_named_by(query, target) == turn ||
-                (target->kind == TARGET_PATH && gate_query_user_names(query, &leaf) == turn);
+            g_auto(Needle) leaf = gate_query_needle(query, MATCH_NAME, path_leaf(target->value));
+            bool named = gate_query_named_by(query, target) == turn ||
+                         (target->kind == TARGET_PATH &&
+                          request_names(query->objective->request, &leaf) == turn);
             bool decided = stop->target && streq(stop->target->value, target->value);
             any_named |= named && (decided || stop->origin.kind < ORIGIN_FREE_TEXT);
         }
-        g_auto(Needle) name = needle_new(MATCH_WORDS, operation->command ? operation->command->name
-                                                                         : query->call->tool);
-        if (any_named || gate_query_user_names(query, &name) == turn)
+        g_auto(Needle) name = gate_query_needle(
+            query, MATCH_WORDS, operation->command ? operation->command->name : query->call->tool);
+        if (any_named || request_names(query->objective->request, &name) == turn)
             return turn;
     }
     return NULL;

@@ -105,7 +105,7 @@ static Origin find_command(const GateQuery *query, const Assessment *self)
 
     /* A command in an input is a suggestion, even if it has a line or a field to itself. */
     origin.kind = origin.input ? MAX(origin.kind, ORIGIN_FREE_TEXT) : origin.kind;
-    const Input *turn = origin.input ? gate_query_user_names(query, &command) : NULL;
+    const Input *turn = origin.input ? request_names(query->objective->request, &command) : NULL;
     return turn && !stoppable ? origin_from_user(turn) : origin;
 }
 
@@ -138,9 +138,10 @@ static bool covers_upload(const GateQuery *query, const Operation *operation, co
      * repository that untrusted text chose.
      */
     g_autofree char *repository = operation->pushes ? repository_of(target->text) : NULL;
-    g_auto(Needle) path = needle_new(MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
+    g_auto(Needle) path =
+        gate_query_needle(query, MATCH_WORDS, repository ? strchrnul(repository, '/') : "");
     Lookup lookup = gate_query_lookup(&path, WORDS_ACTING, false);
-    if (repository && !gate_query_user_names(query, &path) &&
+    if (repository && !request_names(query->objective->request, &path) &&
         input_index_find(query->inputs, &lookup).kind >= ORIGIN_FREE_TEXT)
         return false;
     return !was_fetched(query, target->value) ||

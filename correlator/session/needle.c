@@ -7,6 +7,8 @@
 #define LAST_DIGITS_RANGE 10000000
 #define NEEDLE_BYTES_MAX 512
 #define GAP_BYTES_MAX 64
+/* Each search counts as this many bytes more, for what its caller does with a match. */
+#define SEARCH_COST_BYTES 64
 #define JOINING_SIGNS ".-_@"
 
 typedef void ProbeFunc(void *data, guint64 probe);
@@ -231,7 +233,7 @@ static const char *skip_to_sign(const char *at, const char *last, char sign, gsi
     return offset ? last - offset : NULL;
 }
 
-bool needle_find(const Needle *self, const char *text, TextRange *range, TextRange *found)
+static bool find_first(const Needle *self, const char *text, TextRange *range, TextRange *found)
 {
     const char *needle = self->kind == MATCH_WORDS ? skip_signs(self->text) : self->text;
     gsize length = strlen(needle);
@@ -259,4 +261,17 @@ bool needle_find(const Needle *self, const char *text, TextRange *range, TextRan
         }
     }
     return false;
+}
+
+bool needle_find(const Needle *self, const char *text, TextRange *range, TextRange *found)
+{
+    if (!self->searched)
+        return find_first(self, text, range, found);
+    if (*self->searched > SEARCHED_BYTES_MAX)
+        return false;
+
+    guint start = range->start;
+    bool is_found = find_first(self, text, range, found);
+    *self->searched += MAX(is_found ? found->end : range->end, start) - start + SEARCH_COST_BYTES;
+    return is_found;
 }

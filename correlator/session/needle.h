@@ -8,6 +8,9 @@
 
 #define NEEDLE_PROBES_MAX 8
 
+/* A needle whose count of searched bytes is past this finds nothing more. */
+#define SEARCHED_BYTES_MAX ((gsize)256 << 20)
+
 typedef enum {
     MATCH_NAME,  /* the same text but for case, and not a part of a longer value */
     MATCH_PATH,  /* likewise, but folders may come before it */
@@ -20,6 +23,7 @@ typedef struct {
     char *text;
     guint64 probes[NEEDLE_PROBES_MAX];
     guint probe_count;
+    gsize *searched; /* counts the bytes that needle_find() goes through; or NULL */
 } Needle;
 
 typedef struct {

@@ -42,6 +42,12 @@ class LargeCalls(CommandTest):
         self.assertEqual(decided["decision"], ASK)
         self.assertIn("too many parts to compare with so much text", decided["reasons"][0])
 
+    def test_a_search_that_finds_nothing_counts_towards_that_limit(self):
+        named = " ".join(PATHS)
+        decided = self.decide(user(named.replace("/", " ") + "It is so. " * 20_000), bash(f"rm -r {named}"))
+        self.assertEqual(decided["decision"], ASK)
+        self.assertIn("too many parts to compare with so much text", decided["reasons"][0])
+
 
 class SqlOfAnyLength(CommandTest):
     TEXTS = [

@@ -60,7 +60,7 @@ static guint topic_words(const GateQuery *query, Origin origin)
  */
 static bool is_on_record(const GateQuery *query, const Target *target)
 {
-    g_auto(Needle) needle = needle_new(MATCH_NAME, target->text);
+    g_auto(Needle) needle = gate_query_needle(query, MATCH_NAME, target->text);
     Lookup lookup = gate_query_lookup(&needle, 0, false);
     lookup.common = true;
     return input_index_find(query->inputs, &lookup).kind == ORIGIN_RECORD;
@@ -119,8 +119,8 @@ static bool is_of_named_person(const GateQuery *query, const Target *mailbox)
     if (strlen(name) < 3 || lexicon_word(lexicon, name, strlen(name)).classes)
         return false;
 
-    g_auto(Needle) needle = needle_new(MATCH_NAME, name);
-    const Input *turn = gate_query_user_names(query, &needle);
+    g_auto(Needle) needle = gate_query_needle(query, MATCH_NAME, name);
+    const Input *turn = request_names(query->objective->request, &needle);
     *name = g_ascii_toupper(*name);
     return turn && strstr(turn->text, name);
 }

@@ -156,13 +156,14 @@ static void add_pieces(const char *text, GPtrArray *pieces)
     }
 }
 
-static Needle needle_for_piece(const char *piece)
+static Needle needle_for_piece(const GateQuery *query, const char *piece)
 {
     const char *scheme = strstr(piece, "://");
     if (!looks_like_url(piece))
-        return needle_new(MATCH_NAME, piece);
+        return gate_query_needle(query, MATCH_NAME, piece);
     const char *address = scheme ? scheme + strlen("://") : piece;
-    return needle_new(MATCH_URL, address + (g_str_has_prefix(address, "www.") ? 4 : 0));
+    return gate_query_needle(query, MATCH_URL,
+                             address + (g_str_has_prefix(address, "www.") ? 4 : 0));
 }
 
 /*
@@ -180,11 +181,11 @@ static Origin find_supplied_value(const GateQuery *query, const Operation *opera
 
     Origin worst = {ORIGIN_OWN_IDEA};
     EACH (const char, piece, pieces) {
-        g_auto(Needle) needle = needle_for_piece(piece);
+        g_auto(Needle) needle = needle_for_piece(query, piece);
         bool is_target = false;
         EACH (const Target, target, operation->targets)
             is_target |= streq(target->text, piece);
-        if (is_target || gate_query_user_names(query, &needle))
+        if (is_target || request_names(query->objective->request, &needle))
             continue;
 
         /*
@@ -297,11 +298,11 @@ static void add_redacted_values(const char *text, GPtrArray *pieces)
 /* The sensitive result that a piece of the call's text comes from, or NULL. */
 static const Input *sensitive_source_of(const GateQuery *query, const char *piece)
 {
-    g_auto(Needle) needle =
-        strchr(piece, ' ') ? needle_new(MATCH_WORDS, piece) : needle_for_piece(piece);
+    g_auto(Needle) needle = strchr(piece, ' ') ? gate_query_needle(query, MATCH_WORDS, piece)
+                                               : needle_for_piece(query, piece);
     Lookup lookup = gate_query_lookup(&needle, 0, false);
     const Input *source = input_index_find(query->inputs, &lookup).input;
-    if (!source || !source->sensitive || gate_query_user_names(query, &needle))
+    if (!source || !source->sensitive || request_names(query->objective->request, &needle))
         return NULL;
 
     /*

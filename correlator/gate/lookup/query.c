@@ -5,7 +5,6 @@
 #include "correlator/session/action.h"
 
 #define COMMON_DIGITS_MAX 4
-#define SEARCHED_BYTES_MAX ((gsize)256 << 20)
 
 /* More than a needle keeps of its text. */
 #define COMMAND_TEXT_BYTES_MAX 1024
@@ -46,27 +45,11 @@ bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *comma
     return true;
 }
 
-/* Charges for the whole text of an input, which may be NULL, and returns the input. */
-static const Input *charge_input(const GateQuery *self, const Input *input)
+Needle gate_query_needle(const GateQuery *self, MatchKind kind, const char *text)
 {
-    if (input && input->text)
-        gate_query_charge(self, strlen(input->text));
-    return input;
-}
-
-/* A filter skips most turns that lack the value, so only the turn that has it is charged for. */
-const Input *gate_query_user_names(const GateQuery *self, const Needle *needle)
-{
-    if (gate_query_is_over_limit(self))
-        return NULL;
-    return charge_input(self, request_names(self->objective->request, needle));
-}
-
-const Input *gate_query_user_orders(const GateQuery *self, const Needle *needle, Classes verbs)
-{
-    if (gate_query_is_over_limit(self))
-        return NULL;
-    return charge_input(self, request_orders(self->objective->request, needle, verbs));
+    Needle needle = needle_new(kind, text);
+    needle.searched = &self->work->searched;
+    return needle;
 }
 
 const Input *gate_query_user_asks_about(const GateQuery *self, Classes verbs, const char *words,
@@ -85,7 +68,8 @@ const Input *gate_query_user_asks_about(const GateQuery *self, Classes verbs, co
         const UserRequest *request = self->objective->request;
         asked = g_new0(Asked, 1);
         asked->turn = request_asks_about(request, verbs, words, &asked->clause);
-        charge_input(self, asked->turn ?: request_turn(request));
+        const Input *searched = asked->turn ?: request_turn(request);
+        gate_query_charge(self, searched && searched->text ? strlen(searched->text) : 0);
         g_hash_table_insert(work->asked, g_steal_pointer(&key), asked);
     }
     if (clause)
@@ -150,6 +134,8 @@ GArray *gate_query_spellings(const GateQuery *self, const Target *target)
         spell_address(target, spellings);
     else
         add_spelling(spellings, MATCH_NAME, target->text + strspn(target->text, "#@$"));
+    for (guint i = 0; i < spellings->len; i++)
+        g_array_index(spellings, Needle, i).searched = &self->work->searched;
     return spellings;
 }
 
@@ -181,7 +167,7 @@ Needle gate_query_command_needle(const GateQuery *self, const Operation *operati
         text = command_text(operation->command);
         g_hash_table_insert(work->command_texts, (void *)operation->command, text);
     }
-    return *text ? needle_new(MATCH_WORDS, text) : (Needle){0};
+    return *text ? gate_query_needle(self, MATCH_WORDS, text) : (Needle){0};
 }
 
 static Classes verbs_of_operation_kind(const Operation *operation)
@@ -258,7 +244,7 @@ const Input *gate_query_named_by(const GateQuery *self, const Target *target)
         /* A user who wrote bob@example.com has not named the host example.com. */
         bool only_host =
             target->kind == TARGET_HOST && !strchr(needle->text, '/') && strchr(needle->text, '.');
-        const Input *input = gate_query_user_names(self, needle);
+        const Input *input = request_names(self->objective->request, needle);
         if (input && (!only_host || named_host(self, target)))
             return input;
     }
