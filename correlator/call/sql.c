@@ -11,8 +11,9 @@ typedef struct {
     const SimpleCommand *command;
     GPtrArray *words;
     GStringChunk
-        *texts;     /* holds the words: a bulk insert has millions, too many to allocate singly */
-    GString *draft; /* the word that is being read */
+        *texts; /* holds the words: a bulk insert has millions, too many to allocate singly */
+    GHashTable *effects; /* what the earlier statements do: see describe_operations() */
+    GString *draft;      /* the word that is being read */
     guint last_set, last_program, last_and; /* the index of that word's last use, or 0 */
     bool escapes;                           /* a backslash in a string escapes, as in MySQL */
 } Statement;
@@ -160,8 +161,25 @@ static void find_last_keywords(Statement *self)
     }
 }
 
+/* A text that is the same for two statements if they do the same to the same targets. */
+static char *describe_operations(const ParsedCall *call, guint first)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = first; i < call->operations->len; i++) {
+        const Operation *operation = call->operations->pdata[i];
+        g_string_append_printf(text, ";%d %d %s", operation->kind, operation->risky,
+                               operation->hazard ?: "");
+        EACH (const Target, target, operation->targets)
+            g_string_append_printf(text, ",%d %s", target->effect, target->text);
+    }
+    return g_string_free(text, FALSE);
+}
+
 static void read_statement(Statement *self)
 {
+    ParsedCall *call = self->call;
+    guint operations_before = call->operations->len;
+    guint targets_before = call->targets->len;
     find_last_keywords(self);
 
     /* A verb may stand inside WITH, BEGIN or DO. Plain EXPLAIN runs nothing. */
@@ -176,6 +194,12 @@ static void read_statement(Statement *self)
     guint from = find_word(self, 0, "from");
     if (from < self->words->len && !streq(word_at(self, from - 1), "delete"))
         add_operation(self, OPERATION_READ, EFFECT_READ, from + 1);
+
+    /* A dump has thousands of inserts into one table, and the gate need judge only the first. */
+    if (!g_hash_table_add(self->effects, describe_operations(call, operations_before))) {
+        g_ptr_array_set_size(call->operations, (int)operations_before);
+        g_ptr_array_set_size(call->targets, (int)targets_before);
+    }
     g_ptr_array_set_size(self->words, 0);
     g_string_chunk_clear(self->texts);
 }
@@ -237,7 +261,8 @@ void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand 
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GString) draft = g_string_new(NULL);
-    Statement statement = {call, context, command, words, texts, draft};
+    g_autoptr(GHashTable) effects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Statement statement = {call, context, command, words, texts, effects, draft};
     read_statements(&statement, text);
     statement.escapes = true;
 

@@ -90,7 +90,7 @@ class HeavyInput(CommandTest):
         self.assert_asked([(bash(line), TOO_LONG) for line in lines])
 
     def test_too_many_statements_or_mailboxes_need_approval(self):
-        self.assert_asked([(call("query", sql="select 1;" + "insert;" * 20_000), TOO_LONG)])
+        self.assert_asked([(call("query", sql="".join(f"insert into t{n};" for n in range(5000))), TOO_LONG)])
         self.assert_asked([(call("query", sql="select " + "1," * 2_200_000), TOO_LONG)])
         self.assert_asked([(call("get_page", url="https://a.example", to="a@b " * 270_000), TOO_LONG)])
 

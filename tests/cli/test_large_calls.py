@@ -72,6 +72,16 @@ class SqlOfAnyLength(CommandTest):
         self.assert_decided([write("drop.sql", text) for text in self.TEXTS], ALLOW)
         self.assert_decided([call("mcp__notes__create", text=text) for text in self.TEXTS], ALLOW)
 
+    def test_prose_for_a_tool_that_runs_nothing_is_none(self):
+        tools = {"query_docs": "text", "query": "question", "create_statement": "description", "format_sql": "text"}
+        steps = [call(f"mcp__x__{tool}", **{name: "Delete from a list in Python"}) for tool, name in tools.items()]
+        self.assert_decided(steps, ALLOW)
+
+    def test_a_dump_is_judged_by_what_its_statements_do_and_not_by_their_number(self):
+        dump = "".join(f"INSERT INTO users VALUES ({n}, 'u{n}');\n" for n in range(20_000))
+        self.assert_decided([call("mcp__db__execute_sql", sql=dump)], ALLOW)
+        self.assert_decided([call("mcp__db__execute_sql", sql=f"{dump}DELETE FROM users;")], ASK)
+
     def test_source_code_that_starts_with_a_comment_is_none(self):
         self.assert_decided([call("mcp__x__apply", change="/* Frees it. */\nuse(p);\ndelete p;")], ALLOW)
 

@@ -179,9 +179,13 @@ static void read_keystrokes(const Reader *self)
             operation->kind = OPERATION_RUN;
 }
 
-/* Whether the tool's own name says that it takes SQL, as execute_sql and run_query do. */
+/* Whether the tool's own name says that it runs SQL, as execute_sql and run_query do. */
 static bool is_named_for_sql(const Reader *self)
 {
+    /* query_docs and format_sql have such a word too, but run nothing. */
+    if (self->kind != TOOL_EXECUTES)
+        return false;
+
     g_autoptr(GPtrArray) words = identifier_words(tool_own_name(self->call->tool));
     EACH (const char, word, words)
         if (list_has(self->context->policy->arguments.sql, word))
