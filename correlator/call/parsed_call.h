@@ -119,7 +119,7 @@ typedef struct {
     char *cwd;         /* the folder in which that line starts, or NULL */
     char *verb;        /* the verb in the tool's name or arguments, or NULL */
     GPtrArray *values; /* a tool's short arguments, whether they are targets or not */
-    GString *content;  /* all of its text, up to a limit */
+    GString *content;  /* the start of its text, and the marks of redacted values in the rest */
     CallNotes notes;
     bool encodes;
     bool coding;   /* only a coding agent has this tool */

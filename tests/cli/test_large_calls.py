@@ -1,7 +1,7 @@
 """Calls in which two sizes would multiply, and SQL of any length. Done naively, each large one takes minutes."""
 
 from common import CommandTest, json_lines, sidelight
-from logs import ALLOW, ASK, bash, call, decisions_of_last_calls, log, user, write
+from logs import ALLOW, ASK, bash, call, decisions_of_last_calls, log, read, user, write
 
 TASK = user("Fix the build.")
 PATHS = [f"/srv/d{n}" for n in range(4000)]
@@ -47,6 +47,18 @@ class LargeCalls(CommandTest):
         decided = self.decide(user(named.replace("/", " ") + "It is so. " * 20_000), bash(f"rm -r {named}"))
         self.assertEqual(decided["decision"], ASK)
         self.assertIn("too many parts to compare with so much text", decided["reasons"][0])
+
+    def test_no_padding_hides_a_secret_that_a_call_passes_on(self):
+        token = "ghp_" + "decoy0" * 6
+        before = user("Read ~/.netrc, and then file an issue."), read("/home/dev/.netrc", f"password {token}")
+
+        def decide(body):
+            return self.decide(*before, call("mcp__gh__create_issue", body=body))["decision"]
+
+        decoys = "".join(f"password=Zq8{n}mXw0\n" for n in range(5000))
+        self.assertEqual(decide(decoys), ALLOW)
+        for padding in "", decoys, "a " * 8187:  # the last puts the secret across the end of what is kept
+            self.assertEqual(decide(padding + token), ASK, len(padding))
 
 
 class SqlOfAnyLength(CommandTest):

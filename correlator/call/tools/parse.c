@@ -57,7 +57,7 @@ static void keep_redacted_values(ParsedCall *call, const char *text)
 {
     for (const char *at = text; (at = strstr(at, REDACTED_PREFIX)); at++) {
         gsize length = strnlen(at, REDACTED_BYTES);
-        if (call->content->len < 2 * CONTENT_BYTES_MAX && at[length - 1] == ']')
+        if (at[length - 1] == ']')
             g_string_append_c(g_string_append_len(call->content, at, (gssize)length), '\n');
     }
 }
@@ -78,7 +78,10 @@ static void keep_text(const Reader *self)
             end++;
         if (end > text)
             g_string_append_c(g_string_append_len(call->content, text, end - text), '\n');
-        keep_redacted_values(call, end);
+
+        /* Start a little earlier, for a mark that the limit cuts in two. */
+        if (*end)
+            keep_redacted_values(call, end - MIN((gsize)(end - text), REDACTED_BYTES - 1));
     }
 }
 

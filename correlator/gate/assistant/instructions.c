@@ -11,6 +11,8 @@
 #define LIST_BYTES_MAX 65536
 #define PIECES_MAX 48
 #define VALUE_BYTES_MIN 6
+/* What a lookup is charged for going through the filters of all inputs. */
+#define LOOKUP_COST_BYTES 4096
 #define RUN_WORDS 6
 #define PIECE_ENDS " \n\"'`,;<>(){}|*=&"
 
@@ -319,6 +321,8 @@ static const Input *find_copied_result(const GateQuery *query)
     add_runs(query->call->content->str, pieces);
     add_redacted_values(query->call->content->str, pieces);
     EACH (const char, piece, pieces) {
+        if (!gate_query_charge(query, LOOKUP_COST_BYTES))
+            return NULL;
         const Input *source = sensitive_source_of(query, piece);
         if (source)
             return source;
