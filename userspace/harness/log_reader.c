@@ -63,7 +63,7 @@ void log_reader_free(LogReader *self)
 
 guint log_reader_problems(const LogReader *self)
 {
-    return self->problems;
+    return self->transcript ? transcript_reader_over_limit(self->transcript) : self->problems;
 }
 
 static void report(LogReader *self, const char *problem, const char *outcome)

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "correlator/base/json_limit.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
@@ -30,6 +31,7 @@ struct TranscriptReader {
         *files; /* TranscriptFile: the session's own, and then those of subagents that have begun */
     GPtrArray *waiting; /* Subagent: those not yet open, the earliest last */
     guint skipped;
+    guint over_limit; /* of those */
     guint64 database_bytes;
 };
 
@@ -126,11 +128,13 @@ static void read_record(TranscriptReader *self, TranscriptFile *source)
     } else if (!line.text) {
         line_file_skip_rest(&source->file);
         line.is_whole = true;
+        self->over_limit++;
     } else if (file_line_is_blank(line) ||
                (format->bulk && g_str_has_prefix(line.text, format->bulk))) {
         return;
     } else {
         record = line_parse(line.text, line.length, NULL);
+        self->over_limit += !record && json_is_too_heavy(line.text, line.length);
     }
     self->skipped += record ? !format->read(&source->state, record) : line.is_whole;
 }
@@ -238,7 +242,10 @@ static void list_subagents(TranscriptReader *self, const char *path)
     g_autoptr(GPtrArray) paths = held ? g_ptr_array_ref(held->subagents) : list_new();
     if (!held)
         find_subagents(self->format, path, paths);
+
+    /* These records will be read again, and are counted then. */
     guint skipped = self->skipped;
+    guint over_limit = self->over_limit;
     EACH (const char, each, paths) {
         g_autoptr(TranscriptFile) source = transcript_file_open(self->format, each, 0, NULL);
         if (!source || !peek(self, source))
@@ -249,6 +256,7 @@ static void list_subagents(TranscriptReader *self, const char *path)
         g_ptr_array_add(self->waiting, subagent);
     }
     self->skipped = skipped;
+    self->over_limit = over_limit;
     g_ptr_array_sort(self->waiting, latest_first);
 }
 
@@ -319,6 +327,11 @@ Json *transcript_reader_next(TranscriptReader *self)
 guint transcript_reader_skipped(const TranscriptReader *self)
 {
     return self->skipped;
+}
+
+guint transcript_reader_over_limit(const TranscriptReader *self)
+{
+    return self->over_limit;
 }
 
 guint64 transcript_reader_bytes(const TranscriptReader *self)

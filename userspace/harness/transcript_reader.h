@@ -29,6 +29,9 @@ Json *transcript_reader_next(TranscriptReader *self);
  */
 guint transcript_reader_skipped(const TranscriptReader *self);
 
+/* How many of those were past a limit on size. Such a record may have held a call. */
+guint transcript_reader_over_limit(const TranscriptReader *self);
+
 /* About how much of the file it has read. */
 guint64 transcript_reader_bytes(const TranscriptReader *self);
 
