@@ -75,6 +75,13 @@ class WorkerMemory(Scenario):
         self.assertEqual(reply["id"], 7)
         self.assertIn("more values than the limit", reply["error"]["message"])
 
+    def test_an_observing_mcp_proxy_passes_on_a_call_that_is_too_long(self):
+        size = (
+            self.world.put("call.json", json.dumps({"id": 7, "params": {"a": "x" * (17 << 20)}}) + "\n").stat().st_size
+        )
+        self.assertEqual(self.world.run(f"{SIDELIGHT} mcp --observe -- wc -c < call.json").stdout, f"{size}\n")
+        self.assert_degraded_by_a_payload()
+
     def test_a_prompt_of_too_many_parts_is_refused_and_is_a_gap(self):
         with Agent(self.world) as agent:
             payload = agent.payload("UserPromptSubmit", parts=[{"text": "a"}] * 1025)

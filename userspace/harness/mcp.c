@@ -162,11 +162,11 @@ static void report_unread(const Mcp *self)
 
 /* A client waits for the reply with its request's id, which can be read even if the parameters
  * can't. */
-static char *refuse_unreadable(const char *line, gsize length, const char *why)
+static char *refuse_unreadable(const char *line, gsize length, int code, const char *why)
 {
     g_autoptr(GString) envelope = json_quote_members(line, length, ".params");
     g_autoptr(Json) request = object_parse_limited(envelope->str, envelope->len, NULL);
-    return refuse(request, PARSE_ERROR, why);
+    return refuse(request, code, why);
 }
 
 char *mcp_from_client(Mcp *self, const char *line, gsize length)
@@ -174,15 +174,21 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
     g_autoptr(GError) error = NULL;
     if (strspn(line, " \t\r\n") >= length)
         return NULL;
-    if (length > PAYLOAD_BYTES_MAX)
-        return refuse(NULL, INVALID_REQUEST, "Sidelight: the message is " PAYLOAD_TOO_BIG);
+
     /* What can't be read can't be gated. That includes batches, which MCP no longer has. */
-    g_autoptr(Json) request = line_parse(line, length, &error);
-    const char *method = field_text(request, "method");
-    if (!request && self->observe)
+    bool is_too_long = length > PAYLOAD_BYTES_MAX;
+    g_autoptr(Json) request = is_too_long ? NULL : line_parse(line, length, &error);
+    if (!request && self->observe) {
         report_unread(self);
-    if (!request)
-        return self->observe ? NULL : refuse_unreadable(line, length, error->message);
+        return NULL;
+    }
+    if (is_too_long)
+        return refuse_unreadable(line, length, INVALID_REQUEST,
+                                 "Sidelight: the message is " PAYLOAD_TOO_BIG);
+    if (error)
+        return refuse_unreadable(line, length, PARSE_ERROR, error->message);
+
+    const char *method = field_text(request, "method");
     if (is_one_of(method, DESCRIBING " " RETURNING))
         await_answer(self, request, NULL, is_one_of(method, DESCRIBING));
     if (is_one_of(method, OF_TASKS))

@@ -91,7 +91,7 @@ static void take_from_proxy(HookRequest *self, Run *run, Json *line)
 {
     self->asks_to_observe = field_flag(line, "observe");
     if (field_flag(line, "unread")) {
-        run_note_gap(run, GAP_PAYLOAD, "the MCP proxy passed on a message that it could not read");
+        run_note_gap(run, GAP_PAYLOAD, "the MCP proxy met a message that it could not read");
         answer_line(self, run, NULL);
         return;
     }
