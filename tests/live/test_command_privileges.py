@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rig.processes import privileges, status
 from rig.scenario import Scenario, eventually
+from rig.service import Service
 from rig.world import BUILD, SIDELIGHT, UID
 
 DATA = BUILD.parent / "tests/data"
@@ -214,3 +215,25 @@ class CommandPrivileges(Scenario):
         self.assertEqual(
             json.loads(self.world.sidelight("replay", "--json", "chats/session.jsonl"))["decision"], "ALLOW"
         )
+
+    def test_approve_waits_for_requests_without_privilege(self):
+        self.world.store = str(self.folder / "new.db")
+        with self.keep(Service(self.world)).agent() as agent:
+            agent.prompt("Fix the typo.")
+            self.assertEqual(agent.ask("Bash", command="rm -rf ~/Documents").decision, "ask")
+            approver = subprocess.Popen([SIDELIGHT, "approve"], stdin=-1, stdout=-1, stderr=-1, text=True)
+            self.addCleanup(approver.communicate)
+            self.assertIn("waiting for requests", approver.stderr.readline())
+            self.assert_dropped(approver.pid)
+
+    def test_a_transcript_with_a_call_that_is_past_a_limit_is_not_imported_as_clean(self):
+        self.world.run("cat README.md")
+        common = {"sessionId": "s", "timestamp": self.world.events()[0]["ts"], "cwd": "/home/dev/project"}
+        call = {"type": "tool_use", "id": "t", "name": "mcp__db__delete_rows", "input": {"ids": [1] * 400_000}}
+        records = [
+            {**common, "type": "user", "uuid": "u", "message": {"content": "Get this to build."}},
+            {**common, "type": "assistant", "uuid": "a", "message": {"content": [call]}},
+        ]
+        Path("t.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+        self.assertEqual(self.start("import", "t.jsonl", stdout=subprocess.DEVNULL).wait(), 2)
+        self.assertEqual(self.gaps(), {"log"})

@@ -8,9 +8,11 @@
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/hook/protocol.h"
+#include "userspace/probe/file_broker.h"
 #include "userspace/store/records/decision.h"
 
 #define LOOK_MILLISECONDS 200
+#define RUN_SOCKETS RUN_DIRECTORY_PREFIX "*/socket"
 
 static struct {
     gboolean list, deny;
@@ -61,7 +63,7 @@ static GPtrArray *find_sockets(void)
 {
     GPtrArray *sockets = g_ptr_array_new_with_free_func(g_free);
     glob_t found = {0};
-    glob(RUN_DIRECTORY_PREFIX "*/socket", 0, NULL, &found);
+    glob(RUN_SOCKETS, 0, NULL, &found);
     if (access(client_socket(), F_OK) == 0)
         list_add_once(sockets, client_socket(), G_MAXUINT);
     for (gsize i = 0; i < found.gl_pathc; i++)
@@ -196,6 +198,17 @@ static int converse(GError **error)
     }
 }
 
+/* A daemon lets root approve. So the broker, which stays root, makes the connections. */
+static bool prepare(Call *call, GError **error)
+{
+    if (call->uid != 0)
+        return true;
+    file_broker_allow((FileGrant){client_socket(), FILE_CONNECT});
+    file_broker_allow((FileGrant){RUN_SOCKETS, FILE_CONNECT});
+    client_set_dialer(file_broker_dial);
+    return true;
+}
+
 static int run(const Call *call, GError **error)
 {
     if (options.list ? call->count || options.deny : options.deny && !call->count) {
@@ -225,9 +238,10 @@ const Command command_approve = {
     "Answer the calls that wait for a person.\nWith no id it stays, and asks about each batch as "
     "it comes.",
     "sudo sidelight approve",
-    TAKES_JSON | KEEPS_ROOT,
+    TAKES_JSON,
     0,
     -1,
     entries,
     run,
+    prepare,
 };

@@ -34,10 +34,17 @@ const char *client_socket(void)
     return found ? g_intern_string(found) : SYSTEM_SOCKET;
 }
 
+static Dialer *dialer = dial;
+
+void client_set_dialer(Dialer *function)
+{
+    dialer = function;
+}
+
 static bool connect_anew(Client *self, GError **error)
 {
     g_clear_pointer(&self->stream, fclose);
-    int fd = dial(self->socket, self->patience);
+    int fd = dialer(self->socket, self->patience);
     self->stream = fd < 0 ? NULL : fdopen(fd, "r");
     return self->stream ||
            fail(error, "can't reach the daemon at %s: %s; start it with `sudo sidelight daemon`",

@@ -8,6 +8,10 @@ typedef struct Client Client;
 /* $SIDELIGHT_SOCKET, else that of the run which this process is in, else the system's. */
 const char *client_socket(void);
 
+/* Replaces dial() for all later connections, so that another process can make them. */
+typedef int Dialer(const char *socket, int seconds);
+void client_set_dialer(Dialer *function);
+
 Client *client_new(const char *socket, GError **error);
 
 /* A client that waits only BRIEF_PATIENCE_SECONDS for the daemon. */

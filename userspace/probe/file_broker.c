@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -141,6 +142,19 @@ static bool open_input(const char *path, const char *text, Result *result, GErro
     return result->fd >= 0 || fail_on_file("read", path, errno, error);
 }
 
+static bool socket_matches(const char *listed, const char *socket)
+{
+    return streq(listed, socket) || fnmatch(listed, socket, FNM_PATHNAME | FNM_PERIOD) == 0;
+}
+
+static bool connect_to(const char *listed, const char *socket, Result *result, GError **error)
+{
+    if (!socket_matches(listed, socket))
+        return fail_on_file("use", socket, EPERM, error);
+    result->fd = dial(socket, HOOK_PATIENCE_SECONDS);
+    return result->fd >= 0 || fail_on_file("reach", socket, errno, error);
+}
+
 static bool perform(const Header *request, const char *text, Result *result, GError **error)
 {
     const ListedFile *file = listed_files && request->file < listed_files->len
@@ -149,6 +163,8 @@ static bool perform(const Header *request, const char *text, Result *result, GEr
     switch (file ? file->grant.uses & request->use : 0) {
     case FILE_READ:
         return read_file(file->grant.path, result->bytes, error);
+    case FILE_CONNECT:
+        return connect_to(file->grant.path, text, result, error);
     case FILE_OPEN:
         return open_input(file->grant.path, text, result, error);
     case FILE_APPEND:
@@ -315,6 +331,24 @@ int file_broker_open(const char *path, GError **error)
     if (request_input(path, "", &fd, error) && fd < 0)
         fail_on_file("read", path, EMFILE, error);
     return fd;
+}
+
+int file_broker_dial(const char *socket, int seconds)
+{
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    Result result = {bytes, -1};
+    for (guint i = 0; listed_files && i < listed_files->len; i++) {
+        const FileGrant *grant = &((const ListedFile *)listed_files->pdata[i])->grant;
+        if ((grant->uses & FILE_CONNECT) && socket_matches(grant->path, socket)) {
+            request_by_index(i, FILE_CONNECT, socket, &result, NULL);
+            break;
+        }
+    }
+    if (result.fd < 0)
+        errno = ECONNREFUSED;
+    else
+        limit_waits(result.fd, seconds);
+    return result.fd;
 }
 
 bool file_broker_is_regular(const char *path)

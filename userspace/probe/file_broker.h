@@ -20,7 +20,8 @@ typedef enum {
     FILE_APPEND = 2,
     FILE_REPLACE = 4,
     FILE_LOOK_BELOW = 8, /* for a folder: ask whether a path below it is a regular file */
-    FILE_OPEN = 16, /* for an input: open it for reading, or ask whether it is a regular file */
+    FILE_OPEN = 16,    /* for an input: open it for reading, or ask whether it is a regular file */
+    FILE_CONNECT = 32, /* for a daemon's socket; the listed path may be a pattern with * */
 } FileUse;
 
 typedef struct {
@@ -59,6 +60,9 @@ bool file_broker_replace(const char *path, const char *text, GError **error);
 /* For inputs. One that is not listed is tried with this process's own rights. */
 int file_broker_open(const char *path, GError **error);
 bool file_broker_is_regular(const char *path);
+
+/* As dial(). The daemon takes the caller to be whoever connected, so it sees root. */
+int file_broker_dial(const char *socket, int seconds);
 
 /* `relative` is a path below the listed `folder`, with no ".." in it. */
 bool file_broker_has_file(const char *folder, const char *relative);
