@@ -74,6 +74,7 @@ class WorkerMemory(Scenario):
         reply = json.loads(self.world.run(f"{SIDELIGHT} mcp -- cat < call.json").stdout)
         self.assertEqual(reply["id"], 7)
         self.assertIn("more values than the limit", reply["error"]["message"])
+        self.assert_degraded_by_a_payload()
 
     def test_an_observing_mcp_proxy_passes_on_a_call_that_is_too_long(self):
         size = (

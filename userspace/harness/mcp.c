@@ -152,7 +152,7 @@ static void learn_task(Mcp *self, Json *result, const char *action)
         json_put_text(self->tasks, task, action);
 }
 
-/* Tells the daemon that a message went through unread, so that the session is not called clean. */
+/* Tells the daemon that a message was not read, so that the session is not called clean. */
 static void report_unread(const Mcp *self)
 {
     Json *line = proxied_line(self, LOG_INPUT);
@@ -178,10 +178,11 @@ char *mcp_from_client(Mcp *self, const char *line, gsize length)
     /* What can't be read can't be gated. That includes batches, which MCP no longer has. */
     bool is_too_long = length > PAYLOAD_BYTES_MAX;
     g_autoptr(Json) request = is_too_long ? NULL : line_parse(line, length, &error);
-    if (!request && self->observe) {
+    bool is_over_limit = is_too_long || (!request && json_is_too_heavy(line, length));
+    if (!request && (self->observe || is_over_limit))
         report_unread(self);
+    if (!request && self->observe)
         return NULL;
-    }
     if (is_too_long)
         return refuse_unreadable(line, length, INVALID_REQUEST,
                                  "Sidelight: the message is " PAYLOAD_TOO_BIG);
