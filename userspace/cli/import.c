@@ -44,7 +44,7 @@ static guint read_log(Import *self, const char *path, GError **error)
     }
     if (reader && self->lines->len == 0)
         fail(error, "%s has no events", path);
-    return reader ? log_reader_problems(reader) : 0;
+    return reader ? log_reader_losses(reader) : 0;
 }
 
 /* How far apart the log and the session's run lie in time. */

@@ -63,6 +63,11 @@ void log_reader_free(LogReader *self)
 
 guint log_reader_problems(const LogReader *self)
 {
+    return self->problems;
+}
+
+guint log_reader_losses(const LogReader *self)
+{
     return self->transcript ? transcript_reader_over_limit(self->transcript) : self->problems;
 }
 

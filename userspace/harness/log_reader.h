@@ -23,3 +23,7 @@ Json *log_reader_next(LogReader *self);
 
 /* How many problems have been reported. */
 guint log_reader_problems(const LogReader *self);
+
+/* The same, or for a transcript the records that were past a limit. Either may have hidden a call.
+ */
+guint log_reader_losses(const LogReader *self);
