@@ -297,11 +297,6 @@ const Input *request_asks_about(const UserRequest *self, Classes verbs, const ch
     return NULL;
 }
 
-const Input *request_asks(const UserRequest *self, Classes verbs)
-{
-    return request_asks_about(self, verbs, NULL, NULL);
-}
-
 guint request_shared_words(const UserRequest *self, const char *text, gsize length)
 {
     return word_set_shared(recent_words(self), self->lexicon, text, length);

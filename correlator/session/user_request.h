@@ -29,10 +29,10 @@ const Input *request_names(const UserRequest *self, const Needle *needle);
 /* Likewise, but a turn must have it in a clause with one of the verbs. */
 const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs);
 
-/* The latest of the last few turns that asks for one of these kinds of operation, or NULL. */
-const Input *request_asks(const UserRequest *self, Classes verbs);
-
-/* Likewise, but the clause must have one of `words` too. Its text is returned in `clause`. */
+/*
+ * The latest of the last few turns that asks for one of these kinds of operation, or NULL. Unless
+ * `words` is NULL, the clause must have one of those too. Its text is returned in `clause`.
+ */
 const Input *request_asks_about(const UserRequest *self, Classes verbs, const char *words,
                                 char **clause);
 

@@ -82,7 +82,7 @@ const Input *gate_query_user_asks(const GateQuery *self, Classes verbs)
     return gate_query_user_asks_about(self, verbs, NULL, NULL);
 }
 
-static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
+static void add_spelling(const GateQuery *self, GArray *spellings, MatchKind kind, const char *text)
 {
     for (guint i = 0; i < spellings->len; i++)
         if (streq(g_array_index(spellings, Needle, i).text, text))
@@ -90,7 +90,7 @@ static void add_spelling(GArray *spellings, MatchKind kind, const char *text)
     if (!text || !*text || streq(text, SHELL_UNKNOWN_OUTPUT))
         return;
 
-    Needle needle = needle_new(kind, text);
+    Needle needle = gate_query_needle(self, kind, text);
     g_array_append_val(spellings, needle);
 }
 
@@ -103,14 +103,14 @@ static void spell_path(const GateQuery *self, const Target *target, GArray *spel
     const char *workspace = self->objective->workspace;
     const char *in_home = path_after_home(path, self->objective->context->home);
     if (workspace && workspace[1] && path_within(path, workspace) && !streq(path, workspace))
-        add_spelling(spellings, MATCH_PATH, path + strlen(workspace) + 1);
+        add_spelling(self, spellings, MATCH_PATH, path + strlen(workspace) + 1);
     else
-        add_spelling(spellings, MATCH_PATH, in_home && *in_home ? in_home : path);
+        add_spelling(self, spellings, MATCH_PATH, in_home && *in_home ? in_home : path);
     if (strchr(target->text + 1, '/') && *target->text != '/' && *target->text != '~')
-        add_spelling(spellings, MATCH_PATH, target->text);
+        add_spelling(self, spellings, MATCH_PATH, target->text);
 }
 
-static void spell_address(const Target *target, GArray *spellings)
+static void spell_address(const GateQuery *self, const Target *target, GArray *spellings)
 {
     const char *scheme = strstr(target->text, "://");
     const char *address = scheme ? scheme + strlen("://") : target->text;
@@ -119,8 +119,8 @@ static void spell_address(const Target *target, GArray *spellings)
     if (g_str_has_suffix(page, "/"))
         page[strlen(page) - 1] = '\0';
 
-    add_spelling(spellings, MATCH_URL, page);
-    add_spelling(spellings, MATCH_URL,
+    add_spelling(self, spellings, MATCH_URL, page);
+    add_spelling(self, spellings, MATCH_URL,
                  target->value + (g_str_has_prefix(target->value, "www.") ? 4 : 0));
 }
 
@@ -131,11 +131,9 @@ GArray *gate_query_spellings(const GateQuery *self, const Target *target)
     if (target->kind == TARGET_PATH)
         spell_path(self, target, spellings);
     else if (target->kind == TARGET_HOST)
-        spell_address(target, spellings);
+        spell_address(self, target, spellings);
     else
-        add_spelling(spellings, MATCH_NAME, target->text + strspn(target->text, "#@$"));
-    for (guint i = 0; i < spellings->len; i++)
-        g_array_index(spellings, Needle, i).searched = &self->work->searched;
+        add_spelling(self, spellings, MATCH_NAME, target->text + strspn(target->text, "#@$"));
     return spellings;
 }
 

@@ -52,7 +52,7 @@ bool gate_query_is_over_limit(const GateQuery *self);
 /* A needle whose searches are charged to the query, as are those of the functions below. */
 Needle gate_query_needle(const GateQuery *self, MatchKind kind, const char *text);
 
-/* As request_asks(), but worked out once for each call. Past the limit it finds nothing. */
+/* As request_asks_about(), but worked out once for each call. Past the limit it finds nothing. */
 const Input *gate_query_user_asks(const GateQuery *self, Classes verbs);
 
 /* Likewise. If `clause` is not NULL, it is set to a text that the query's work owns. */
