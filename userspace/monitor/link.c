@@ -27,17 +27,6 @@ static int send_request(MonitorLink link, const MonitorRequest *request)
     return -1;
 }
 
-static bool receive_all(int fd, void *bytes, gsize size)
-{
-    for (gsize have = 0; have < size;) {
-        ssize_t got = TEMP_FAILURE_RETRY(recv(fd, (char *)bytes + have, size - have, MSG_WAITALL));
-        if (got <= 0)
-            return false;
-        have += got;
-    }
-    return true;
-}
-
 static GString *receive_reply(int fd, GError **error)
 {
     ReplyHeader header = {0};

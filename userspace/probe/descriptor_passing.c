@@ -39,3 +39,15 @@ ssize_t receive_with_descriptor(int socket, void *message, gsize size, int flags
         memcpy(fd, CMSG_DATA(&control.header), sizeof *fd);
     return received;
 }
+
+bool receive_all(int socket, void *bytes, gsize size)
+{
+    for (gsize have = 0; have < size;) {
+        ssize_t got =
+            TEMP_FAILURE_RETRY(recv(socket, (char *)bytes + have, size - have, MSG_WAITALL));
+        if (got <= 0)
+            return false;
+        have += got;
+    }
+    return true;
+}

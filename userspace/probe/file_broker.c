@@ -184,25 +184,13 @@ static bool send_message(int socket, Header header, const char *bytes, int fd)
            put_all(socket, bytes, header.length, true);
 }
 
-static bool receive_exactly(int socket, char *bytes, gsize length)
-{
-    while (length > 0) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(socket, bytes, length));
-        if (got <= 0)
-            return false;
-        bytes += got;
-        length -= got;
-    }
-    return true;
-}
-
 static bool receive_message(int socket, Header *header, GString *bytes, int *fd)
 {
     ssize_t size = receive_with_descriptor(socket, header, sizeof *header, MSG_WAITALL, fd);
     if (size != sizeof *header || header->length > MESSAGE_BYTES_MAX)
         return false;
     g_string_set_size(bytes, header->length);
-    return receive_exactly(socket, bytes->str, bytes->len);
+    return receive_all(socket, bytes->str, bytes->len);
 }
 
 /* Returns false once the command has gone. */
