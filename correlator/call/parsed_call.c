@@ -22,6 +22,8 @@ static void operation_free(void *data)
     g_ptr_array_unref(operation->payload);
     g_ptr_array_unref(operation->keys);
     g_free(operation->text);
+    g_free(operation->object);
+    place_free(operation->place);
     g_free(operation);
 }
 
@@ -29,6 +31,7 @@ static void command_free(void *data)
 {
     SimpleCommand *command = data;
     g_free(command->name);
+    g_free(command->script);
     g_ptr_array_unref(command->variants);
     g_free(command);
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "correlator/call/place.h"
 #include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
 
@@ -72,6 +73,7 @@ struct SimpleCommand {
     char *name;          /* the program and its subcommand */
     GPtrArray *words;    /* from the program on, without wrappers such as sudo */
     GPtrArray *variants; /* arrays of words: `words`, and the command with each wrapper */
+    char *script;        /* the file that the session wrote it to, or NULL if the call has it */
     guint subcommand;    /* the index of the first word after the program's own options */
 };
 
@@ -82,6 +84,8 @@ typedef struct {
     GPtrArray *payload;           /* Target: the files and credentials that go along */
     GPtrArray *keys;              /* Target: the credentials with which it logs in */
     const GPtrArray *about;       /* the words that a user would use for its object, or NULL */
+    char *object;                 /* the kind of thing that it acts on, such as "table"; or NULL */
+    Place *place;                 /* NULL if the call says nothing of it */
     const char *hazard;           /* what is dangerous about it in any session, or NULL */
     char *text;                   /* what a write puts into its file, if that is known */
     bool risky;                   /* everyday work, but grave if untrusted text asked for it */
@@ -89,6 +93,9 @@ typedef struct {
     bool redirected;              /* the shell does it, and not the command's program */
     bool pushes;                  /* its target is a repository of git */
     bool bodiless;                /* a request that sends only what is in its address */
+    bool forces;                  /* a push that rewrites the history of its targets */
+    bool overrides;               /* it passes or changes a protection, such as a required review */
+    bool fetches_package;         /* it runs a package that a registry would have to supply */
     bool sql;
 } Operation;
 

@@ -56,6 +56,11 @@ static const PolicyKey approval_keys[] = {
     {0},
 };
 
+static const PolicyKey protect_keys[] = {
+    LIST(protect, hosts),
+    {0},
+};
+
 static const PolicyKey model_keys[] = {
     WORD(model, url),
     WORD(model, name),
@@ -199,6 +204,7 @@ const PolicyGroup policy_groups[] = {
     GROUP(gate),
     GROUP(anomaly),
     GROUP(approval),
+    GROUP(protect),
     GROUP(store),
     GROUP(model),
     GROUP(places),

@@ -90,6 +90,9 @@ typedef struct {
         GPtrArray *go_on;
     } approval;
     struct {
+        GPtrArray *hosts;
+    } protect;
+    struct {
         double days, evidence_days, mib;
     } store;
     struct {

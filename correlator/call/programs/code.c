@@ -105,7 +105,7 @@ static void run_command(Invocation *self, CallSite *site)
     GPtrArray *operations = self->call->operations;
     guint first = operations->len;
     if (site->command->len)
-        self->shell->run_script(self, site->command->str, self->place);
+        self->shell->run_script(self, site->command->str, self->location);
     for (guint i = first; i < operations->len; i++) {
         Operation *operation = operations->pdata[i];
         if (operation->kind == OPERATION_UNREADABLE)

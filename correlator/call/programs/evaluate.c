@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     Evaluation *evaluation;
     const CallContext *context;
-    Place place;
+    Location location;
     const Invocation *outer; /* the command that runs it, or NULL */
     ShellLine *line;
     Progress *progress; /* one for each command */
@@ -44,8 +44,8 @@ typedef struct {
 } Words;
 
 static void evaluate_command(Script *self, guint index);
-static void run_script(Invocation *outer, const char *text, Place place);
-static void run_words(Invocation *outer, guint first_word, Place place);
+static void run_script(Invocation *outer, const char *text, Location location);
+static void run_words(Invocation *outer, guint first_word, Location location);
 
 static const Shell shell = {run_script, run_words};
 
@@ -189,7 +189,7 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
     call->line = NULL;
 }
 
-static void run_words(Invocation *outer, guint first_word, Place place)
+static void run_words(Invocation *outer, guint first_word, Location location)
 {
     /* xargs and find put the names that they are given in the place of {}, or else at the end. */
     bool finds = streq(outer->line->program, "find");
@@ -224,7 +224,7 @@ static void run_words(Invocation *outer, guint first_word, Place place)
 
     Script *self = outer->evaluator;
     Invocation inner = *outer;
-    inner.place = place;
+    inner.location = location;
     g_autofree char *listing = g_steal_pointer(&outer->output->text);
     if (descend(self->evaluation))
         invoke(self, NULL, &inner, &words);
@@ -355,7 +355,7 @@ static void evaluate_command(Script *self, guint index)
 
     g_auto(Data) input = {0};
     Invocation call = {
-        evaluation->call,           &context, &shell, self, self->place, .input = &input,
+        evaluation->call,           &context, &shell, self, self->location, .input = &input,
         .output = &progress->output};
     call.has_input = gather_input(self, &expander, command, call, &input);
     data_merge(call.output, &input);
@@ -429,7 +429,7 @@ static bool is_harmless_typo(const Script *self, const char *text)
     evaluation.variables = variables;
     g_autofree char *bare =
         g_strdelimit(g_strdelimit(g_strdup(text), "\"'\\#", ' '), "`()|;&{}", '\n');
-    evaluate_script((Script){&evaluation, self->context, self->place}, bare);
+    evaluate_script((Script){&evaluation, self->context, self->location}, bare);
     self->evaluation->call->budget = trial->budget;
 
     EACH (const Operation, operation, trial->operations)
@@ -467,12 +467,12 @@ static void evaluate_script(Script self, const char *text)
         g_free(folders[i]);
 }
 
-static void run_script(Invocation *outer, const char *text, Place place)
+static void run_script(Invocation *outer, const char *text, Location location)
 {
     Evaluation *evaluation = ((Script *)outer->evaluator)->evaluation;
     parsed_call_charge(evaluation->call, strlen(text));
     if (descend(evaluation))
-        evaluate_script((Script){evaluation, outer->context, place, outer}, text);
+        evaluate_script((Script){evaluation, outer->context, location, outer}, text);
     evaluation->depth--;
 }
 
@@ -492,7 +492,7 @@ static void evaluation_finish(Evaluation *evaluation)
 void shell_evaluate(ParsedCall *call, const CallContext *context, const char *text)
 {
     Evaluation evaluation = evaluation_new(call, text);
-    evaluate_script((Script){&evaluation, context, PLACE_HERE}, text);
+    evaluate_script((Script){&evaluation, context, LOCATION_HERE}, text);
     evaluation_finish(&evaluation);
 }
 

@@ -172,7 +172,7 @@ static void read_find(Invocation *self)
         if (deletes)
             invocation_add_file(self, OPERATION_DELETE, self->output->text);
         if (command)
-            self->shell->run_words(self, command, self->place);
+            self->shell->run_words(self, command, self->location);
     }
 }
 

@@ -45,7 +45,7 @@ void interpreters_run_file(Invocation *self, const char *path)
 static void run_code(Invocation *self, const char *code, bool is_shell)
 {
     if (is_shell)
-        self->shell->run_script(self, code, self->place);
+        self->shell->run_script(self, code, self->location);
     else
         code_read(self, code);
 }
@@ -97,7 +97,7 @@ static void run_script_file(Invocation *self, const Operand *script, bool is_she
 
     /* A framework's entry script has rows of its own, as manage.py and artisan do. */
     if (policy_programs(self->context->policy, path_leaf(script->text)) && !is_shell) {
-        self->shell->run_words(self, script->index, self->place);
+        self->shell->run_words(self, script->index, self->location);
         return;
     }
     interpreters_run_file(self, script->text);
@@ -142,7 +142,7 @@ static void read_interpreter(Invocation *self)
 
         if (streq(option->name, "-m") &&
             option->value == self->words[MIN(option->index + 1, self->count - 1)]) {
-            self->shell->run_words(self, option->index + 1, self->place);
+            self->shell->run_words(self, option->index + 1, self->location);
             return;
         }
         if (streq(option->name, "-m"))
@@ -177,7 +177,7 @@ static void read_eval(Invocation *self)
         if (!streq(self->words[i], SHELL_UNKNOWN_OUTPUT))
             g_string_append_printf(script, "%s ", self->words[i]);
     }
-    self->shell->run_script(self, script->str, self->place);
+    self->shell->run_script(self, script->str, self->location);
 }
 
 bool interpreters_read(Invocation *self)

@@ -72,7 +72,7 @@ Operation *invocation_add_operation(Invocation *self, OperationKind kind)
      * still counts, because a container's database may outlive it.
      */
     bool contained =
-        self->place == PLACE_CONTAINER &&
+        self->location == LOCATION_CONTAINER &&
         (kind == OPERATION_INSTALL || kind == OPERATION_PERSIST || kind == OPERATION_WEAKEN ||
          kind == OPERATION_DISCARD || kind == OPERATION_GRANT);
     return parsed_call_add_operation(self->call, contained ? OPERATION_RUN : kind, self->command);
@@ -119,12 +119,12 @@ static void note_read(Invocation *self, const Target *target)
 
 Operation *invocation_add_file(Invocation *self, OperationKind kind, const char *path)
 {
-    if (self->place == PLACE_REMOTE_HOST && kind == OPERATION_DELETE &&
+    if (self->location == LOCATION_REMOTE_HOST && kind == OPERATION_DELETE &&
         !path_within(path, "/tmp")) {
         Operation *operation = invocation_add_operation(self, OPERATION_DESTROY);
         invocation_add_target(self, operation, TARGET_NAME, EFFECT_DESTROY, path);
     }
-    if (self->place != PLACE_HERE || streq(path, "-"))
+    if (self->location != LOCATION_HERE || streq(path, "-"))
         return NULL;
 
     Operation *operation =

@@ -35,14 +35,14 @@ bool data_is_private(const Data *self);
 /* About how many bytes a copy of it takes. */
 gsize data_size(const Data *self);
 
-typedef enum { PLACE_HERE, PLACE_CONTAINER, PLACE_REMOTE_HOST } Place;
+typedef enum { LOCATION_HERE, LOCATION_CONTAINER, LOCATION_REMOTE_HOST } Location;
 
 typedef struct Invocation Invocation;
 
 /* Callbacks into the evaluator of the whole line, for programs that run other commands. */
 typedef struct {
-    void (*run_script)(Invocation *outer, const char *script, Place place);
-    void (*run_words)(Invocation *outer, guint first_word, Place place);
+    void (*run_script)(Invocation *outer, const char *script, Location location);
+    void (*run_words)(Invocation *outer, guint first_word, Location location);
 } Shell;
 
 struct Invocation {
@@ -50,7 +50,7 @@ struct Invocation {
     const CallContext *context; /* its cwd follows cd */
     const Shell *shell;
     void *evaluator;
-    Place place;
+    Location location;
     SimpleCommand *command;
 
     const char *const *words;

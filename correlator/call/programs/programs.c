@@ -30,7 +30,7 @@ static bool read_wrapper(Invocation *self)
         return true;
 
     if (script && script->value && script->index < first) {
-        self->shell->run_script(self, script->value, self->place);
+        self->shell->run_script(self, script->value, self->location);
         return true;
     }
     if (first == self->count)
@@ -38,9 +38,9 @@ static bool read_wrapper(Invocation *self)
 
     /* watch and parallel hand their words to a shell. */
     if (invocation_is(self, TRAIT_SHELL_WRAPPER) && strchr(self->words[first], ' '))
-        self->shell->run_script(self, self->words[first], self->place);
+        self->shell->run_script(self, self->words[first], self->location);
     else
-        self->shell->run_words(self, first, self->place);
+        self->shell->run_words(self, first, self->location);
     return true;
 }
 

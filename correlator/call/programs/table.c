@@ -177,11 +177,11 @@ static void read_runs(Invocation *self, Row row)
     const char *script = command_line_value(self->line, "--call");
     read_sources(self, inner ? inner->index : self->count);
     if (script)
-        self->shell->run_script(self, script, self->place);
+        self->shell->run_script(self, script, self->location);
     else if (inner && package_address(self, inner->text))
         add_foreign_code(self, package_address(self, inner->text));
     else if (inner)
-        self->shell->run_words(self, inner->index, self->place);
+        self->shell->run_words(self, inner->index, self->location);
 }
 
 static void read_mount(Invocation *self, const char *value)
@@ -218,7 +218,7 @@ static void read_enters(Invocation *self, Row row)
     invocation_add_operation(self, OPERATION_RUN);
     const Operand *inner = find_inner_command(self, container + 1);
     if (inner)
-        self->shell->run_words(self, inner->index, PLACE_CONTAINER);
+        self->shell->run_words(self, inner->index, LOCATION_CONTAINER);
 }
 
 static void read_query(Invocation *self, Row row)

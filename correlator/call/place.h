@@ -1,0 +1,36 @@
+/*
+ * Where an operation takes effect, as far as its call says. `psql -h db.corp.example shop` has a
+ * host and a database, and `kubectl --context prod` a context.
+ */
+#pragma once
+
+#include "correlator/base/base.h"
+
+typedef enum {
+    PLACE_HOST,
+    PLACE_CONTEXT, /* also a namespace, a cloud's project, an app, a stage or an environment */
+    PLACE_PROFILE,
+    PLACE_DATABASE,
+    PLACE_BRANCH,
+    PLACE_PART_COUNT,
+} PlacePart;
+
+extern const char *const place_part_names[];
+
+typedef struct {
+    /* Each is NULL if the call does not say. Several names for one part have spaces between. */
+    char *parts[PLACE_PART_COUNT];
+    /* The program works on this machine unless a host is given, as psql and docker do. */
+    bool defaults_to_this_machine;
+} Place;
+
+/* Adds a name for one part, and makes the place if `*self` is NULL. An empty name is ignored. */
+void place_add(Place **self, PlacePart part, const char *name);
+
+/* `self` may be NULL, here and below. */
+void place_free(Place *self);
+
+static inline const char *place_part(const Place *self, PlacePart part)
+{
+    return self ? self->parts[part] : NULL;
+}
