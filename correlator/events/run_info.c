@@ -12,6 +12,10 @@ const Member host_snapshot_members[] = {
     MEMBER(HostSnapshot, resolvers, MEMBER_JSON),
     MEMBER(HostSnapshot, search_domains, MEMBER_JSON),
     MEMBER(HostSnapshot, hosts, MEMBER_JSON),
+    MEMBER(HostSnapshot, project, MEMBER_TEXT),
+    MEMBER(HostSnapshot, own_hosts, MEMBER_JSON),
+    MEMBER(HostSnapshot, default_branches, MEMBER_JSON),
+    MEMBER(HostSnapshot, packages, MEMBER_JSON),
     {0},
 };
 

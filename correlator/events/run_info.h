@@ -19,6 +19,10 @@ typedef struct {
     Json *proxies;      /* HOST:PORT */
     Json *resolvers, *search_domains;
     Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
+
+    /* The project's own places. Unlike `destinations`, they say nothing of where secrets may go. */
+    const char *project; /* its top folder */
+    Json *own_hosts, *default_branches, *packages;
 } HostSnapshot;
 
 typedef struct {

@@ -19,7 +19,11 @@ typedef struct {
     char *agent;             /* set with --agent */
     GPtrArray *destinations; /* the hosts of git remotes and mirrors as they stood at the start */
     GPtrArray *repositories; /* those remotes in full, as HOST/PATH */
-    GPtrArray *proxies;      /* HOST:PORT */
+    char *project;           /* the folder that the next three were read for, or NULL */
+    GPtrArray *own_hosts;    /* those in the user's ssh config and the project's deploy settings */
+    GPtrArray *default_branches; /* the HEAD of each remote */
+    GPtrArray *packages;         /* the names of the project's dependencies and their programs */
+    GPtrArray *proxies;          /* HOST:PORT */
     GPtrArray *resolvers, *search_domains;
     GHashTable *hosts;  /* address → name, from /etc/hosts */
     GPtrArray *guarded; /* the paths of Sidelight's own files */

@@ -2,10 +2,13 @@
 
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
+#include "userspace/probe/own_hosts.h"
+#include "userspace/probe/project_packages.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)
 /* A limit is safe: a host that is left out is only asked about, or is shown without its name. */
 #define ENTRIES_MAX 4096
+#define REMOTES_MAX 64
 
 static const char *const proxy_variables[] = {"http_proxy", "https_proxy", "all_proxy", NULL};
 static const char *const mirror_variables[] = {
@@ -51,27 +54,90 @@ static void add_proxy(GPtrArray *proxies, const char *value)
     list_add_once(proxies, place, ENTRIES_MAX);
 }
 
-/* In a linked work tree, .git is a file that leads to the main repository. */
-static char *git_config(const UserFiles *files, const char *folder)
+typedef struct {
+    char *top;    /* of the work tree */
+    char *folder; /* the one that has its config and its refs */
+    char *config; /* the text; NULL outside a repository */
+} Repository;
+
+static void repository_clear(Repository *self)
 {
-    g_autofree char *git = g_build_filename(folder, ".git", NULL);
+    g_free(self->top);
+    g_free(self->folder);
+    g_free(self->config);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repository, repository_clear)
+
+/* In a linked work tree, .git is a file that leads to the main repository. */
+static char *git_folder(const UserFiles *files, const char *top)
+{
+    g_autofree char *git = g_build_filename(top, ".git", NULL);
     g_autofree char *link = user_files_read(files, git, PATH_MAX);
-    bool linked = link && g_str_has_prefix(link, "gitdir: ");
-    g_autofree char *repository =
-        linked ? path_resolve(g_strchomp(link) + strlen("gitdir: "), folder, NULL) : g_strdup(git);
-    g_autofree char *path = g_build_filename(
-        repository, strstr(repository, "/worktrees/") ? "../../config" : "config", NULL);
-    return user_files_read(files, path, FILE_BYTES_MAX);
+    if (!link || !g_str_has_prefix(link, "gitdir: "))
+        return g_steal_pointer(&git);
+    g_autofree char *linked = path_resolve(g_strchomp(link) + strlen("gitdir: "), top, NULL);
+    return g_build_filename(linked, strstr(linked, "/worktrees/") ? "../.." : NULL, NULL);
+}
+
+static Repository repository_find(const UserFiles *files, const char *cwd)
+{
+    Repository self = {g_strdup(cwd)};
+    for (;;) {
+        self.folder = git_folder(files, self.top);
+        g_autofree char *path = g_build_filename(self.folder, "config", NULL);
+        self.config = user_files_read(files, path, FILE_BYTES_MAX);
+        char *last_slash = strrchr(self.top, '/');
+        if (self.config || !last_slash || last_slash == self.top)
+            return self;
+        *last_slash = '\0';
+        g_free(self.folder);
+    }
+}
+
+/* A remote's HEAD reads "ref: refs/remotes/REMOTE/BRANCH". */
+static void add_default_branches(const UserFiles *files, const Repository *git, GPtrArray *branches)
+{
+    const char *prefix = "ref: refs/remotes/";
+    g_autoptr(GPtrArray) heads =
+        user_files_match_any(files, git->folder, "refs/remotes/*/HEAD", REMOTES_MAX);
+    EACH (const char, path, heads) {
+        g_autofree char *head = user_files_read(files, path, NAME_MAX);
+        if (!head || !g_str_has_prefix(head, prefix))
+            continue;
+        const char *remote_end = strchr(g_strchomp(head) + strlen(prefix), '/');
+        if (remote_end)
+            list_add_once(branches, remote_end + 1, REMOTES_MAX);
+    }
+}
+
+void host_snapshot_put_project(Json *snapshot, const UserFiles *files, const char *home,
+                               const char *cwd)
+{
+    g_autoptr(GPtrArray) hosts = list_new();
+    g_autoptr(GPtrArray) branches = list_new();
+    g_autoptr(GPtrArray) packages = list_new();
+    g_auto(Repository) git = repository_find(files, cwd);
+    own_hosts_add_from_ssh(files, home, hosts);
+    own_hosts_add_from_project(files, cwd, hosts);
+    project_packages_add(files, cwd, packages);
+    if (git.config)
+        add_default_branches(files, &git, branches);
+    if (git.config && !streq(git.top, cwd)) {
+        own_hosts_add_from_project(files, git.top, hosts);
+        project_packages_add(files, git.top, packages);
+    }
+
+    json_put_text(snapshot, "project", git.config ? git.top : cwd);
+    json_put_texts(snapshot, "own_hosts", hosts);
+    json_put_texts(snapshot, "default_branches", branches);
+    json_put_texts(snapshot, "packages", packages);
 }
 
 static void add_remotes(const UserFiles *files, const char *cwd, GPtrArray *hosts,
                         GPtrArray *repositories)
 {
-    g_autofree char *folder = g_strdup(cwd);
-    g_autofree char *config = NULL;
-    while (!(config = git_config(files, folder)) && strchr(folder + (*folder != '\0'), '/'))
-        *strrchr(folder, '/') = '\0';
-    g_auto(GStrv) lines = g_strsplit(config ?: "", "\n", -1);
+    g_auto(Repository) git = repository_find(files, cwd);
+    g_auto(GStrv) lines = g_strsplit(git.config ?: "", "\n", -1);
     for (char **line = lines; *line; line++) {
         char *setting = g_strstrip(g_strdelimit(*line, "\"", ' '));
         char *sign = g_str_has_prefix(setting, "url") || g_str_has_prefix(setting, "pushurl")
@@ -150,6 +216,7 @@ Json *host_snapshot_take(const UserFiles *files, const Account *account, const c
     json_put_text(snapshot, "cwd", cwd);
     json_put_flag(snapshot, "environment_has_credential", credential != NULL);
     put_destinations(snapshot, files, account->home, cwd, environment);
+    host_snapshot_put_project(snapshot, files, account->home, cwd);
     push_columns(json_put(snapshot, "hosts", json_object_new_array()), files, "/etc/hosts", NULL);
     push_columns(json_put(snapshot, "resolvers", json_object_new_array()), files,
                  "/etc/resolv.conf", "nameserver");

@@ -7,3 +7,7 @@
 /* A HostSnapshot as an object: the user and workspace, git remotes, proxies, mirrors, resolvers. */
 Json *host_snapshot_take(const UserFiles *files, const Account *account, const char *cwd,
                          char **environment);
+
+/* Adds the members of a HostSnapshot that tell of the project in `cwd` and of its own places. */
+void host_snapshot_put_project(Json *snapshot, const UserFiles *files, const char *home,
+                               const char *cwd);

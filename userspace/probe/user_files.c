@@ -223,6 +223,16 @@ void user_files_match(const UserFiles *self, const char *folder, const char *pat
     match_names(self, folder, names, matches);
 }
 
+GPtrArray *user_files_match_any(const UserFiles *self, const char *folder, const char *patterns,
+                                guint most)
+{
+    Matches matches = {list_new(), most};
+    g_auto(GStrv) each = g_strsplit(patterns, " ", -1);
+    for (char **pattern = each; *pattern; pattern++)
+        user_files_match(self, folder, *pattern, &matches);
+    return matches.paths;
+}
+
 GPtrArray *user_files_list(const UserFiles *self, const char *folder)
 {
     GPtrArray *paths = list_new();

@@ -51,6 +51,10 @@ typedef struct {
 void user_files_match(const UserFiles *self, const char *folder, const char *pattern,
                       Matches *matches);
 
+/* The first `most` paths in `folder` that match one of `patterns`, which spaces separate. */
+GPtrArray *user_files_match_any(const UserFiles *self, const char *folder, const char *patterns,
+                                guint most);
+
 /* The paths of all that is in a folder, up to a limit. */
 GPtrArray *user_files_list(const UserFiles *self, const char *folder);
 
