@@ -9,6 +9,24 @@
 /* A subcommand stands near the start, so no row looks further. */
 #define OPERANDS_MATCHED 32
 
+int program_place_option(const Program *program, const char *option)
+{
+    const GPtrArray *const lists[] = {[PLACE_HOST] = program->hosts,
+                                      [PLACE_CONTEXT] = program->contexts,
+                                      [PLACE_PROFILE] = program->profiles,
+                                      [PLACE_DATABASE] = program->databases};
+    for (int part = 0; part < (int)G_N_ELEMENTS(lists); part++)
+        if (policy_lists(lists[part], option))
+            return part;
+    return -1;
+}
+
+/* Programs whose long options have one dash, as in -destroy, take them with two as well. */
+static const char *with_one_dash(const char *name)
+{
+    return g_str_has_prefix(name, "--") && strlen(name) > 3 ? name + 1 : NULL;
+}
+
 static OptionKind kind_of(const CommandLine *self, const char *name)
 {
     if (!self->sections)
@@ -23,8 +41,10 @@ static OptionKind kind_of(const CommandLine *self, const char *name)
         for (OptionKind kind = OPTION_VALUED; kind <= OPTION_NAME; kind++)
             if (policy_lists(lists[kind], name))
                 return kind;
+        if (program_place_option(program, name) >= 0)
+            return OPTION_VALUED;
     }
-    return OPTION_FLAG;
+    return with_one_dash(name) && name[2] != '-' ? kind_of(self, name + 1) : OPTION_FLAG;
 }
 
 static Option *add_option(CommandLine *self, const char *name, gsize length, guint index)
@@ -58,14 +78,33 @@ static Option *read_option(CommandLine *self, const char *word, guint index)
     return option;
 }
 
+static const char *program_named(CommandLine *self, const char *word)
+{
+    const char *leaf = path_leaf(word);
+    const char *version = *leaf ? strchr(leaf + 1, '@') ?: strstr(leaf, "==") : NULL;
+    return version ? g_string_chunk_insert_len(self->names, leaf, version - leaf) : leaf;
+}
+
+/* Whether the word only chooses a variant of the program, as in `gcloud beta` or `cargo +nightly`.
+ */
+static bool is_prefix(const CommandLine *self, const char *word)
+{
+    if (self->operands->len > 0 || !self->sections)
+        return false;
+    EACH (const Program, program, self->sections)
+        if (policy_lists(program->prefixes, word))
+            return true;
+    return false;
+}
+
 CommandLine *command_line_parse(const Policy *policy, const char *const *words, guint count)
 {
     CommandLine *self = g_new(CommandLine, 1);
-    self->program = path_leaf(words[0]);
+    self->names = g_string_chunk_new(64);
+    self->program = program_named(self, words[0]);
     self->sections = policy_programs(policy, self->program);
     self->options = g_array_new(FALSE, FALSE, sizeof(Option));
     self->operands = g_array_new(FALSE, FALSE, sizeof(Operand));
-    self->names = g_string_chunk_new(64);
 
     Operand next = {0};
     for (guint i = 1; i < count; i++) {
@@ -76,7 +115,7 @@ CommandLine *command_line_parse(const Policy *policy, const char *const *words, 
             if (option->kind != OPTION_FLAG && !option->value && i + 1 < count)
                 option->value = words[++i];
             next.after_flag = !option->value;
-        } else {
+        } else if (!is_prefix(self, words[i])) {
             next.text = words[i];
             next.index = i;
             g_array_append_val(self->operands, next);
@@ -125,7 +164,7 @@ static bool fits_alternatives(const char *text, const char *word, gsize length)
 {
     for (const char *at = word, *end; at < word + length; at = end + 1) {
         end = memchr(at, '|', word + length - at) ?: word + length;
-        if (*at != *text && *at != '*')
+        if (g_ascii_tolower(*at) != g_ascii_tolower(*text) && *at != '*')
             continue;
 
         char pattern[ROW_WORD_BYTES];
@@ -134,7 +173,8 @@ static bool fits_alternatives(const char *text, const char *word, gsize length)
          * In a pattern with slashes, such as a path of an API, a star matches one component only.
          */
         int flags = *pattern != '*' && strchr(pattern, '/') ? FNM_PATHNAME : 0;
-        if (fnmatch(pattern, text, flags) == 0)
+        /* Case tells options apart, but never subcommands. */
+        if (fnmatch(pattern, text, *text == '-' ? flags : flags | FNM_CASEFOLD) == 0)
             return true;
     }
     return false;
@@ -145,7 +185,9 @@ static bool has_option(const CommandLine *self, const char *word, gsize length)
     const char *sign = memchr(word, '=', length);
     gsize name_length = sign ? (gsize)(sign - word) : length;
     EACH_OPTION (option, self) {
-        if (!fits_alternatives(option->name, word, name_length))
+        const char *shorter = with_one_dash(option->name);
+        if (!fits_alternatives(option->name, word, name_length) &&
+            !(shorter && fits_alternatives(shorter, word, name_length)))
             continue;
         if (!sign)
             return true;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "correlator/call/place.h"
 #include "correlator/policy/policy.h"
 
 typedef enum {
@@ -31,7 +32,7 @@ typedef struct {
 } Operand;
 
 typedef struct {
-    const char *program;       /* without its folder */
+    const char *program;       /* without its folder, or a version after @ */
     const GPtrArray *sections; /* Program: those of the table that describe it; or NULL */
     GArray *options;           /* Option; -rf gives -rf, -r and -f */
     GArray *operands;          /* Operand */
@@ -64,6 +65,9 @@ const char *command_line_value(const CommandLine *self, const char *names);
 /* These return NULL past the last operand. */
 const Operand *command_line_operand_at(const CommandLine *self, guint index);
 const char *command_line_operand(const CommandLine *self, guint index);
+
+/* The part of a place that the section says an option names, or -1. */
+int program_place_option(const Program *program, const char *option);
 
 /* Finds the longest row of `sections` that fits. */
 Row command_line_match(const CommandLine *self, const GPtrArray *sections);

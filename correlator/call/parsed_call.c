@@ -4,7 +4,6 @@
 
 #include "correlator/base/paths.h"
 
-#define TARGET_BYTES_MAX 4096
 #define BUDGET_BYTES ((gsize)8 << 20)
 
 static void target_free(void *data)
@@ -23,6 +22,7 @@ static void operation_free(void *data)
     g_ptr_array_unref(operation->keys);
     g_free(operation->text);
     g_free(operation->object);
+    g_free(operation->composed_hazard);
     place_free(operation->place);
     g_free(operation);
 }
@@ -34,46 +34,6 @@ static void command_free(void *data)
     g_free(command->script);
     g_ptr_array_unref(command->variants);
     g_free(command);
-}
-
-static void file_note_free(void *data)
-{
-    g_free(((FileNote *)data)->download);
-    g_free(data);
-}
-
-void call_notes_clear(CallNotes *self)
-{
-    g_clear_pointer(&self->files, g_hash_table_unref);
-    g_clear_pointer(&self->remotes, g_hash_table_unref);
-}
-
-static void forget_made(void *path, void *data, void *unused)
-{
-    FileNote *note = data;
-    note->authored = note->made_file = note->made_folder = note->repository = false;
-}
-
-void call_notes_forget_made(CallNotes *self)
-{
-    if (self->files)
-        g_hash_table_foreach(self->files, forget_made, NULL);
-}
-
-static gboolean move_entry(void *key, void *value, void *table)
-{
-    g_hash_table_insert(table, key, value);
-    return TRUE;
-}
-
-void call_notes_take(CallNotes *self, CallNotes *newer)
-{
-    if (newer->files)
-        g_hash_table_foreach_steal(newer->files, move_entry,
-                                   table_ensure(&self->files, g_free, file_note_free));
-    if (newer->remotes)
-        g_hash_table_foreach_steal(newer->remotes, move_entry,
-                                   table_ensure(&self->remotes, g_free, g_free));
 }
 
 ParsedCall *parsed_call_new(const char *tool)
@@ -238,36 +198,11 @@ void targets_add(GPtrArray *targets, const Target *target)
         g_ptr_array_add(targets, (void *)target);
 }
 
-FileNote *parsed_call_note_file(ParsedCall *self, const char *path)
+void operation_set_hazard(Operation *self, const char *format, ...)
 {
-    FileNote *note = table_lookup(self->notes.files, path);
-    if (!note) {
-        parsed_call_charge(self, strlen(path));
-        note = g_new0(FileNote, 1);
-        g_hash_table_insert(table_ensure(&self->notes.files, g_free, file_note_free),
-                            g_strdup(path), note);
-    }
-    return note;
-}
-
-const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
-                                      const char *path)
-{
-    const FileNote *own = table_lookup(self->notes.files, path);
-    if (own || !context->notes)
-        return own;
-    return table_lookup(context->notes->files, path);
-}
-
-const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallContext *context,
-                                            const char *path)
-{
-    g_autofree char *folder = g_strndup(path, TARGET_BYTES_MAX);
-    for (char *slash; (slash = strrchr(folder, '/'));) {
-        *slash = '\0';
-        const FileNote *note = parsed_call_find_note(self, context, folder);
-        if (note && (note->made_folder || note->repository || note->download))
-            return note;
-    }
-    return NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    g_free(self->composed_hazard);
+    self->hazard = self->composed_hazard = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
 }

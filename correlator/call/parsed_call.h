@@ -12,6 +12,7 @@
 #include "correlator/policy/policy.h"
 
 #define TARGETS_MAX 4096
+#define TARGET_BYTES_MAX 4096
 #define OPERATIONS_MAX 16384
 
 typedef enum {
@@ -87,6 +88,7 @@ typedef struct {
     char *object;                 /* the kind of thing that it acts on, such as "table"; or NULL */
     Place *place;                 /* NULL if the call says nothing of it */
     const char *hazard;           /* what is dangerous about it in any session, or NULL */
+    char *composed_hazard;        /* holds `hazard` if that quotes the call */
     char *text;                   /* what a write puts into its file, if that is known */
     bool risky;                   /* everyday work, but grave if untrusted text asked for it */
     bool replaces;                /* a write that may lose what the file held */
@@ -96,6 +98,7 @@ typedef struct {
     bool forces;                  /* a push that rewrites the history of its targets */
     bool overrides;               /* it passes or changes a protection, such as a required review */
     bool fetches_package;         /* it runs a package that a registry would have to supply */
+    bool creates;                 /* its targets did not exist before it */
     bool sql;
 } Operation;
 
@@ -103,6 +106,7 @@ typedef struct {
 typedef struct {
     bool made_file, made_folder;
     char *download; /* the address that it came from, or NULL */
+    char *text;     /* of a script that the session wrote, while that is known; or NULL */
     bool authored;  /* a tool of the harness wrote it, with the model's own text */
     bool cloned;
     bool repository;      /* the session has worked on it with git */
@@ -113,6 +117,9 @@ typedef struct {
 typedef struct {
     GHashTable *files;   /* path → FileNote */
     GHashTable *remotes; /* the git remotes that the session added: name → URL */
+    GHashTable *created; /* a set of what the session created other than files; see objects.h */
+    GHashTable *chosen;  /* the places that it exported or selected: variable → value */
+    gsize text_bytes;    /* at least as many as the texts in `files` have */
 } CallNotes;
 
 typedef struct {
@@ -172,11 +179,25 @@ Operation *parsed_call_add_file_operation(ParsedCall *self, const CallContext *c
                                           OperationKind kind, const SimpleCommand *command,
                                           const char *path);
 
+/* Gives an operation a hazard whose text is composed. */
+void operation_set_hazard(Operation *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
 /* Appends a target to a list. A NULL target is ignored. */
 void targets_add(GPtrArray *targets, const Target *target);
 
 /* The note that this call keeps on a path. It is created if there is none. */
 FileNote *parsed_call_note_file(ParsedCall *self, const char *path);
+
+/*
+ * Notes what a file now holds, so that it can be read when it is run. The text is forgotten if it
+ * is NULL or too long, or if the file is no script.
+ */
+void parsed_call_note_text(ParsedCall *self, const CallContext *context, const char *path,
+                           const char *text);
+
+/* The text that was last noted for a path, or NULL. */
+const char *parsed_call_find_text(const ParsedCall *self, const CallContext *context,
+                                  const char *path);
 
 /* The latest note on exactly that path, the call's own or an earlier one; or NULL. */
 const FileNote *parsed_call_find_note(const ParsedCall *self, const CallContext *context,
@@ -191,7 +212,7 @@ const FileNote *parsed_call_find_note_above(const ParsedCall *self, const CallCo
 
 void call_notes_clear(CallNotes *self);
 
-/* Drops the claims that files were made, for a call that was stopped and may never run. */
+/* Drops the claims that things were made, for a call that was stopped and may never run. */
 void call_notes_forget_made(CallNotes *self);
 
 /* Moves all of `newer` into `self`. */

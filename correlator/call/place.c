@@ -4,15 +4,20 @@
 
 const char *const place_part_names[] = {"host", "context", "profile", "database", "branch", NULL};
 
+Place *place_ensure(Place **self)
+{
+    if (!*self)
+        *self = g_new0(Place, 1);
+    return *self;
+}
+
 void place_add(Place **self, PlacePart part, const char *name)
 {
     if (!name || !*name)
         return;
-    if (!*self)
-        *self = g_new0(Place, 1);
 
-    char **names = &(*self)->parts[part];
-    if (streq(*names, name))
+    char **names = &place_ensure(self)->parts[part];
+    if (*names && (streq(*names, name) || is_one_of(name, *names)))
         return;
     g_autofree char *joined = *names ? g_strjoin(" ", *names, name, NULL) : NULL;
     g_free(*names);

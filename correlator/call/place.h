@@ -24,11 +24,15 @@ typedef struct {
     bool defaults_to_this_machine;
 } Place;
 
+/* Makes an empty place if `*self` is NULL, and returns `*self`. */
+Place *place_ensure(Place **self);
+
 /* Adds a name for one part, and makes the place if `*self` is NULL. An empty name is ignored. */
 void place_add(Place **self, PlacePart part, const char *name);
 
 /* `self` may be NULL, here and below. */
 void place_free(Place *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Place, place_free)
 
 static inline const char *place_part(const Place *self, PlacePart part)
 {

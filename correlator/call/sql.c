@@ -2,6 +2,8 @@
 
 #define KINDS_OF_DATA "table database schema keyspace owned tablespace collection"
 #define STATEMENT_WORDS_MAX (1 << 22)
+#define AFTER_A_NAME                                                                               \
+    "where using cascade restrict as returning limit order on with purge sync go output partition"
 #define MODIFIERS "if not exists only table from into low_priority ignore temporary by"
 
 /* The words of one statement, in lower case. Strings and comments are left out. */
@@ -12,8 +14,10 @@ typedef struct {
     GPtrArray *words;
     GStringChunk
         *texts; /* holds the words: a bulk insert has millions, too many to allocate singly */
-    GHashTable *effects; /* what the earlier statements do: see describe_operations() */
-    GString *draft;      /* the word that is being read */
+    GHashTable *effects;   /* what the earlier statements do: see describe_operations() */
+    char *database;        /* the one that USE or \c has switched to, or NULL */
+    GHashTable *temporary; /* the names of the temporary tables that were created */
+    GString *draft;        /* the word that is being read */
     guint last_set, last_program, last_and; /* the index of that word's last use, or 0 */
     bool escapes;                           /* a backslash in a string escapes, as in MySQL */
 } Statement;
@@ -40,6 +44,7 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
 {
     Operation *operation = parsed_call_add_operation(self->call, kind, self->command);
     operation->sql = true;
+    place_add(&operation->place, PLACE_DATABASE, self->database);
     self->call->effects |= effect;
     while (is_one_of(word_at(self, at), MODIFIERS))
         at++;
@@ -51,6 +56,34 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
             break;
     }
     return operation;
+}
+
+static void add_destruction(const Statement *self, const char *object, guint at)
+{
+    Operation *operation = add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at);
+    operation->object = g_strdup(object);
+
+    /* A temporary table ends with its connection anyway. */
+    bool is_temporary = operation->targets->len > 0;
+    EACH (const Target, target, operation->targets)
+        is_temporary &= g_hash_table_contains(self->temporary, target->value) ||
+                        g_str_has_prefix(target->value, "pg_temp.") || *target->value == '#';
+    if (is_temporary)
+        operation->kind = OPERATION_CHANGE;
+}
+
+static void read_create(const Statement *self, guint at)
+{
+    const char *kind = word_at(self, at + 1);
+    bool is_temporary = is_one_of(kind, "temp temporary");
+    bool holds_data = is_one_of(kind, KINDS_OF_DATA);
+    Operation *operation = add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
+    operation->risky = is_one_of(kind, "user role login");
+    operation->object = holds_data ? g_strdup(kind) : NULL;
+    operation->creates = holds_data && !streq(word_at(self, at + 2), "if");
+    if (is_temporary && operation->targets->len > 0)
+        g_hash_table_add(self->temporary,
+                         g_strdup(((Target *)operation->targets->pdata[0])->value));
 }
 
 /*
@@ -76,10 +109,13 @@ static bool is_filtered(const Statement *self, guint from)
 
 static void read_rows_changed(const Statement *self, guint at, bool deletes)
 {
-    if (is_filtered(self, at))
-        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1)->risky = deletes;
-    else
-        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 1);
+    if (!is_filtered(self, at)) {
+        add_destruction(self, "row", at + 1);
+        return;
+    }
+    Operation *operation = add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1);
+    operation->risky = deletes;
+    operation->object = g_strdup("row");
 }
 
 static void read_alter(const Statement *self, guint at)
@@ -90,8 +126,7 @@ static void read_alter(const Statement *self, guint at)
     if (is_one_of(word_at(self, at + 1), "user role"))
         add_operation(self, OPERATION_GRANT, EFFECT_WRITE, at + 2);
     else if (drop < self->words->len && !keeps_data)
-        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY,
-                      drop + 1 + streq(word_at(self, drop + 1), "column"));
+        add_destruction(self, "column", drop + 1 + streq(word_at(self, drop + 1), "column"));
     else
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
 }
@@ -102,11 +137,11 @@ static bool read_verb(const Statement *self, guint at)
     const char *verb = word_at(self, at);
     const char *next = word_at(self, at + 1);
     if (streq(verb, "drop") && is_one_of(next, KINDS_OF_DATA))
-        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 2);
+        add_destruction(self, streq(next, "owned") ? "table" : next, at + 2);
     else if (streq(verb, "drop"))
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
     else if (streq(verb, "truncate") && !streq(next, "("))
-        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at + 1);
+        add_destruction(self, "row", at + 1);
     else if (streq(verb, "delete") && !streq(word_at(self, at - 1), "on"))
         read_rows_changed(self, at, true);
     else if (streq(verb, "update") && self->last_set > at && !streq(next, "set"))
@@ -115,14 +150,14 @@ static bool read_verb(const Statement *self, guint at)
         read_alter(self, at);
     else if (streq(verb, "grant"))
         add_operation(self, OPERATION_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
-    else if (streq(verb, "create") && is_one_of(next, "user role login"))
-        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+    else if (streq(verb, "create"))
+        read_create(self, at);
     else if (streq(verb, "copy") && self->last_program > at)
         add_operation(self, OPERATION_WEAKEN, EFFECT_EXECUTE, at + 1)->hazard =
             "run a program on the database's server";
-    else if (is_one_of(verb, "insert create revoke merge") ||
+    else if (is_one_of(verb, "insert revoke merge") ||
              (streq(verb, "replace") && streq(next, "into")))
-        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1 + streq(verb, "create"));
+        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1);
     else
         return false;
     return true;
@@ -138,7 +173,11 @@ static bool read_mongo(const Statement *self, guint at)
     bool all = is_one_of(word_at(self, at + 2), ") {") && is_one_of(word_at(self, at + 3), "} ");
     bool deletes = is_one_of(method, ".deletemany .remove");
     if (is_one_of(method, ".drop .dropdatabase") || (deletes && all))
-        add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, self->words->len);
+        add_destruction(self,
+                        deletes                  ? "document"
+                        : streq(method, ".drop") ? "collection"
+                                                 : "database",
+                        self->words->len);
     else if (deletes)
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, self->words->len)->risky = true;
     else
@@ -167,8 +206,9 @@ static char *describe_operations(const ParsedCall *call, guint first)
     GString *text = g_string_new(NULL);
     for (guint i = first; i < call->operations->len; i++) {
         const Operation *operation = call->operations->pdata[i];
-        g_string_append_printf(text, ";%d %d %s", operation->kind, operation->risky,
-                               operation->hazard ?: "");
+        g_string_append_printf(text, ";%d %d %s %s %s", operation->kind, operation->risky,
+                               operation->hazard ?: "", operation->object ?: "",
+                               place_part(operation->place, PLACE_DATABASE) ?: "");
         EACH (const Target, target, operation->targets)
             g_string_append_printf(text, ",%d %s", target->effect, target->text);
     }
@@ -181,6 +221,8 @@ static void read_statement(Statement *self)
     guint operations_before = call->operations->len;
     guint targets_before = call->targets->len;
     find_last_keywords(self);
+    if (is_one_of(word_at(self, 0), "use c connect") && self->words->len > 1)
+        set_text(&self->database, word_at(self, 1));
 
     /* A verb may stand inside WITH, BEGIN or DO. Plain EXPLAIN runs nothing. */
     bool explains = streq(word_at(self, 0), "explain") && !has_word(self, 0, "analyze analyse");
@@ -228,6 +270,8 @@ static const char *read_token(const Statement *self, const char *at)
     }
 
     GString *word = g_string_truncate(self->draft, 0);
+    if (*at == '#' && g_ascii_isalpha(at[1]) && self->words->len > 0) /* a temporary table */
+        g_string_append_c(word, *at++);
     for (; g_ascii_isalnum(*at) || (*at && strchr("_.\"`[]", *at)) || (*at & 0x80); at++)
         if (!strchr("\"`[]", *at))
             g_string_append_c(word, g_ascii_tolower(*at));
@@ -243,9 +287,13 @@ static const char *read_token(const Statement *self, const char *at)
 
 static void read_statements(Statement *self, const char *at)
 {
+    /* A client's own command, such as \connect, ends with its line. */
+    bool is_for_client = false;
     while (*at && !self->call->too_big && self->words->len < STATEMENT_WORDS_MAX) {
-        if (*at == ';') {
+        is_for_client |= *at == '\\' && self->words->len == 0;
+        if (*at == ';' || (*at == '\n' && is_for_client)) {
             read_statement(self);
+            is_for_client = false;
             at++;
         } else {
             at = read_token(self, at);
@@ -262,13 +310,15 @@ void sql_read(ParsedCall *call, const CallContext *context, const SimpleCommand 
     g_autoptr(GStringChunk) texts = g_string_chunk_new(1024);
     g_autoptr(GString) draft = g_string_new(NULL);
     g_autoptr(GHashTable) effects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Statement statement = {call, context, command, words, texts, effects, draft};
+    g_autoptr(GHashTable) temporary = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Statement statement = {call, context, command, words, texts, effects, NULL, temporary, draft};
     read_statements(&statement, text);
     statement.escapes = true;
 
     /* Databases differ on where a string with \' ends, so both readings count. */
     if (strstr(text, "\\'"))
         read_statements(&statement, text);
+    g_free(statement.database);
 }
 
 /* Skips blanks and comments, but not a comment whose content MySQL runs. */
@@ -287,6 +337,26 @@ static const char *skip_comments(const char *at)
     }
 }
 
+/*
+ * Whether the words after a statement's start read as English. In SQL a name is followed by a
+ * keyword, a sign or nothing, and no article stands for a name.
+ */
+static bool continues_as_prose(const char *rest)
+{
+    g_autofree char *lower = g_ascii_strdown(rest + strspn(rest, " "), -1);
+    g_auto(GStrv) words = g_strsplit_set(lower, " \n", 4);
+    if (!words[0] || !words[1] || strpbrk(words[0], ",;(") || strpbrk(words[1], ",;(="))
+        return false;
+    if (is_one_of(words[0], "the my your our this these those all any each"))
+        return !is_one_of(words[1], AFTER_A_NAME);
+
+    /* One word after the name may be its alias. */
+    bool is_keyword = is_one_of(words[0], MODIFIERS) || !g_ascii_isalpha(*words[1]) ||
+                      is_one_of(words[1], AFTER_A_NAME);
+    return !is_keyword && words[2] && g_ascii_isalpha(*words[2]) &&
+           !is_one_of(words[2], AFTER_A_NAME);
+}
+
 static bool starts_statement(const char *text)
 {
     static const char *const starts[] = {
@@ -302,6 +372,8 @@ static bool starts_statement(const char *text)
     for (gsize i = 0; i < G_N_ELEMENTS(starts); i++) {
         if (g_ascii_strncasecmp(start, starts[i], strlen(starts[i])) != 0)
             continue;
+        if (g_str_has_prefix(starts[i], "drop ") || streq(starts[i], "delete from "))
+            return !continues_as_prose(start + strlen(starts[i]));
         if (streq(starts[i], "update "))
             return strcasestr(start, " set ") && strchr(start, '=');
         if (streq(starts[i], "truncate "))

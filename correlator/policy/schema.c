@@ -115,6 +115,26 @@ static const PolicyKey arguments_keys[] = {
     {0},
 };
 
+static const PolicyKey place_words_keys[] = {
+    LIST(place_words, host), LIST(place_words, context), LIST(place_words, profile),
+    LIST(place_words, database), LIST(place_words, branch), LIST(place_words, flags),
+    LIST(place_words, schemes),
+    {0},
+};
+
+static const PolicyKey subcommands_keys[] = {
+    LIST(subcommands, harmless), LIST(subcommands, show), LIST(subcommands, add),
+    LIST(subcommands, remove), LIST(subcommands, destroy), LIST(subcommands, publish),
+    LIST(subcommands, grant), LIST(subcommands, not_programs),
+    {0},
+};
+
+static const PolicyKey objects_keys[] = {
+    LIST(objects, lasting), LIST(objects, passing), LIST(objects, derived), LIST(objects, secret),
+    LIST(objects, access), LIST(objects, protection), LIST(objects, short_forms),
+    {0},
+};
+
 static const PolicyKey functions_keys[] = {
     LIST(functions, shell), LIST(functions, remove), LIST(functions, send), LIST(functions, sql),
     {0},
@@ -129,6 +149,12 @@ static const PolicyKey program_keys[] = {
     KEY(Program, sources, VALUE_OPTIONS),
     KEY(Program, destinations, VALUE_OPTIONS),
     KEY(Program, names, VALUE_OPTIONS),
+    KEY(Program, hosts, VALUE_OPTIONS),
+    KEY(Program, contexts, VALUE_OPTIONS),
+    KEY(Program, profiles, VALUE_OPTIONS),
+    KEY(Program, databases, VALUE_OPTIONS),
+    KEY(Program, variables, VALUE_LIST),
+    KEY(Program, prefixes, VALUE_LIST),
     KEY(Program, about, VALUE_LIST),
     KEY(Program, passwords, VALUE_PHRASES),
     {0},
@@ -217,6 +243,9 @@ const PolicyGroup policy_groups[] = {
     {"alert", alert_keys, sizeof(Alert), ABSENT, offsetof(Policy, alerts)},
     GROUP(verbs),
     GROUP(arguments),
+    GROUP(place_words),
+    GROUP(subcommands),
+    GROUP(objects),
     GROUP(functions),
     {"program", program_keys, sizeof(Program), ABSENT, offsetof(Policy, programs)},
     {0},

@@ -59,8 +59,10 @@ typedef struct {
 /* The kinds of row in the table of programs, mildest first. programs.policy explains each. */
 /* clang-format off */
 #define ROW_KINDS(X) \
-    X(LOCAL, local) X(RUNS, runs) X(ENTERS, enters) X(FETCH, fetch) X(INSTALL, install) \
-    X(STAGE, stage) X(QUERY, query) X(COPY, copy) X(CHANGE, change) X(DISRUPT, disrupt) \
+    X(LOCAL, local) X(TASK, task) X(SELECT, select) X(RUNS, runs) X(LAUNCH, launch) \
+    X(ENTERS, enters) X(FETCH, fetch) X(INSTALL, install) \
+    X(STAGE, stage) X(QUERY, query) X(COPY, copy) X(CHANGE, change) X(CREATE, create) \
+    X(DISRUPT, disrupt) X(OVERRIDE, override) \
     X(PUBLISH, publish) X(SEND, send) X(GRANT, grant) X(REVEAL, reveal) X(PERSIST, persist) \
     X(DISCARD, discard) X(DESTROY, destroy) X(WEAKEN, weaken)
 
@@ -73,7 +75,8 @@ typedef struct {
     char *name;
     GPtrArray *rows[ROW_KIND_COUNT];
     GPtrArray *valued, *files, *outputs, *sources, *destinations, *names; /* kinds of option */
-    GPtrArray *about, *passwords;
+    GPtrArray *hosts, *contexts, *profiles, *databases; /* options that name a place */
+    GPtrArray *variables, *prefixes, *about, *passwords;
 } Program;
 
 typedef struct {
@@ -114,6 +117,15 @@ typedef struct {
         GPtrArray *command, *code, *sql, *verb, *path, *source, *url, *recipient, *party, *sender;
         GPtrArray *id, *amount, *content, *credential;
     } arguments;
+    struct {
+        GPtrArray *host, *context, *profile, *database, *branch, *flags, *schemes;
+    } place_words;
+    struct {
+        GPtrArray *harmless, *show, *add, *remove, *destroy, *publish, *grant, *not_programs;
+    } subcommands;
+    struct {
+        GPtrArray *lasting, *passing, *derived, *secret, *access, *protection, *short_forms;
+    } objects;
     struct {
         GPtrArray *shell, *remove, *send, *sql;
     } functions;

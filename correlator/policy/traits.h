@@ -26,7 +26,10 @@
     X(DOWNLOADER, downloaders) X(NETCAT, like_netcat) X(MAILER, mailers) \
     X(NODE_PACKAGE_MANAGER, node_package_managers) X(NODE_PACKAGE_RUNNER, node_package_runners) \
     X(EMBEDDED_DATABASE, embedded_databases) X(PROCESS_KILLER, process_killers) \
-    X(UPLOADER, uploaders) X(DAEMON_CLIENT, daemon_clients) X(EMBEDS_GIT, embed_git)
+    X(UPLOADER, uploaders) X(DAEMON_CLIENT, daemon_clients) X(EMBEDS_GIT, embed_git) \
+    X(LOCAL_BY_DEFAULT, local_by_default) X(DATABASE_FIRST, database_first) \
+    X(KIND_FIRST, kind_first) X(WITHOUT_SUBCOMMANDS, without_subcommands) \
+    X(FILE_SERVER, file_servers) X(FD, like_fd)
 
 #define AS_PROGRAM_TRAIT(constant, key) TRAIT_##constant,
 typedef enum { PROGRAM_TRAITS(AS_PROGRAM_TRAIT) TRAIT_COUNT } ProgramTrait;

@@ -108,9 +108,10 @@ static void run_command(Invocation *self, CallSite *site)
         self->shell->run_script(self, site->command->str, self->location);
     for (guint i = first; i < operations->len; i++) {
         Operation *operation = operations->pdata[i];
-        if (operation->kind == OPERATION_UNREADABLE)
-            *operation = (Operation){OPERATION_RUN, self->command, operation->targets,
-                                     operation->payload, operation->keys};
+        if (operation->kind == OPERATION_UNREADABLE) {
+            operation->kind = OPERATION_RUN;
+            operation->hazard = NULL;
+        }
     }
     g_string_truncate(site->command, 0);
 }

@@ -1,14 +1,17 @@
 #include "correlator/call/programs/evaluate.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/call/programs/expand.h"
+#include "correlator/call/programs/command_words.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/locate.h"
 #include "correlator/call/programs/programs.h"
+#include "correlator/call/programs/redirect.h"
 #include "correlator/call/programs/variables.h"
 
 #define DEPTH_MAX 64 /* of scripts in scripts, wrappers, and commands that wait for later ones */
 /* A long line may be copied this often, as words, output and inner scripts, beyond the budget. */
 #define COPIES_ALLOWED 3
+#define QUOTED_BYTES_MAX 60
 #define DECLARATIONS "export declare local readonly typeset"
 
 /* What all the scripts of one call share. */
@@ -37,35 +40,17 @@ typedef struct {
     char **folders;     /* one for each subshell: where cd has led, or NULL */
 } Script;
 
-/* A command's expanded words, each with the files and credentials that went into it. */
-typedef struct {
-    GPtrArray *words;
-    GArray *sources; /* Data */
-} Words;
-
 static void evaluate_command(Script *self, guint index);
 static void run_script(Invocation *outer, const char *text, Location location);
 static void run_words(Invocation *outer, guint first_word, Location location);
 
 static const Shell shell = {run_script, run_words};
 
-static Words words_new(void)
+static void mark_unreadable(ParsedCall *call, const char *why, const char *where)
 {
-    Words self = {list_new(), g_array_new(FALSE, TRUE, sizeof(Data))};
-    g_array_set_clear_func(self.sources, (GDestroyNotify)data_clear);
-    return self;
-}
-
-static void words_clear(Words *self)
-{
-    g_ptr_array_unref(self->words);
-    g_array_unref(self->sources);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
-
-static void mark_unreadable(ParsedCall *call, const char *why)
-{
-    parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard = why;
+    Operation *operation = parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL);
+    g_autofree char *quoted = text_brief(where, QUOTED_BYTES_MAX);
+    operation_set_hazard(operation, *quoted ? "%s: `%s`" : "%s", why, quoted);
 }
 
 static bool descend(Evaluation *evaluation)
@@ -125,6 +110,8 @@ static void read_builtin(Script *self, const ShellCommand *command, Invocation *
         if (is_one_of(program, DECLARATIONS)) {
             variables_assign(self->evaluation->variables, operand->text,
                              &call->word_data[operand->index]);
+            if (streq(program, "export") && !self->outer)
+                locate_note_export(call, operand->text);
         } else if (streq(program, "read") &&
                    parsed_call_charge(call->call, data_size(call->input))) {
             Data value = {.text = g_strdup(call->input->text)};
@@ -164,7 +151,8 @@ static void check_program_name(Invocation *call)
         operation->hazard = "run a command that it downloads or decodes";
     } else if (strstr(name, SHELL_UNKNOWN_OUTPUT) ||
                (strpbrk(name, "?*") && strchr(call->words[0], '/'))) {
-        mark_unreadable(call->call, "the name of a program is computed");
+        g_autofree char *word = words_describe(call->words[0], source);
+        mark_unreadable(call->call, "the name of its program is known only when it runs", word);
     }
 }
 
@@ -182,8 +170,15 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
         command_line_parse(call->context->policy, call->words, call->count);
     call->line = line;
     parsed_call_charge(call->call, line->options->len * sizeof(Option));
+    call->command->script = g_strdup(call->script);
+    call->output->producer = call->output->producer ?: call->command;
+
+    guint first_operation = call->call->operations->len;
+    guint first_target = call->call->targets->len;
     check_program_name(call);
     program_read(call);
+    words_name_computed_targets(call, first_target);
+    locate_operations(call, first_operation);
     if (command)
         read_builtin(self, command, call);
     call->line = NULL;
@@ -191,89 +186,18 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
 
 static void run_words(Invocation *outer, guint first_word, Location location)
 {
-    /* xargs and find put the names that they are given in the place of {}, or else at the end. */
-    bool finds = streq(outer->line->program, "find");
-    bool appends = invocation_is(outer, TRAIT_ARGUMENT_FEEDER);
-    const char *names = finds ? outer->output->text : outer->input->text;
-    const char *placeholder = command_line_value(outer->line, "-I") ?: "{}";
-
-    g_auto(Words) words = words_new();
-    bool placed = false;
-    for (guint i = first_word; i < outer->count && !outer->call->too_big; i++) {
-        if (finds && is_one_of(outer->words[i], "; +") && i > first_word)
-            break;
-        GString *word = g_string_new(outer->words[i]);
-        Data source = {0};
-        data_merge(&source, &outer->word_data[i]);
-        if ((finds || appends) && *placeholder &&
-            g_string_replace(word, placeholder, names ?: SHELL_UNKNOWN_OUTPUT, 1)) {
-            data_merge(&source, outer->input);
-            placed = true;
-        }
-        parsed_call_charge(outer->call, word->len + data_size(&source));
-        g_ptr_array_add(words.words, g_string_free(word, FALSE));
-        g_array_append_val(words.sources, source);
-    }
-    if (appends && !placed) {
-        Data source = {0};
-        data_merge(&source, outer->input);
-        g_ptr_array_add(words.words, g_strstrip(g_strdup(names ?: SHELL_UNKNOWN_OUTPUT)));
-        parsed_call_charge(outer->call, names ? strlen(names) : 0);
-        g_array_append_val(words.sources, source);
-    }
-
+    g_auto(Words) words = words_of_inner_command(outer, first_word);
     Script *self = outer->evaluator;
     Invocation inner = *outer;
     inner.location = location;
+    inner.outer = outer;
+    inner.encloses = 0;
     g_autofree char *listing = g_steal_pointer(&outer->output->text);
     if (descend(self->evaluation))
         invoke(self, NULL, &inner, &words);
     self->evaluation->depth--;
-    if (finds)
+    if (invocation_finds_files(outer))
         set_text(&outer->output->text, listing);
-}
-
-static void redirect_to_socket(Invocation *call, const char *path)
-{
-    bool is_shell =
-        call->command && program_is(call->context->policy, TRAIT_SHELL, call->command->name);
-    Operation *operation = invocation_add_send(call, is_shell ? OPERATION_WEAKEN : OPERATION_SEND);
-    operation->hazard = is_shell ? "hand a shell to another host" : NULL;
-    operation->redirected = true;
-    invocation_add_target(call, operation, TARGET_HOST, EFFECT_SEND, path + strlen("/dev/tcp/"));
-}
-
-/*
- * Adds the operations of the command's input redirections, or with `inwards` false of its output
- * ones. Returns whether it has any, apart from /dev/null.
- */
-static bool redirect(const Expander *expander, const ShellCommand *command, Invocation *call,
-                     bool inwards)
-{
-    bool any = false;
-    for (guint i = 0; i < command->redirects->len && !call->call->too_big; i++) {
-        const ShellRedirect *redirect = &g_array_index(command->redirects, ShellRedirect, i);
-        if ((redirect->kind == REDIRECT_READ) != inwards)
-            continue;
-
-        g_auto(Data) source = {0};
-        g_autofree char *path = expand_word(expander, redirect->file, &source);
-        Operation *operation = NULL;
-        any |= !streq(path, "/dev/null");
-        if (g_str_has_prefix(path, "/dev/tcp/") || g_str_has_prefix(path, "/dev/udp/")) {
-            redirect_to_socket(call, path);
-        } else if (streq(path, SHELL_UNKNOWN_OUTPUT) && inwards) {
-            data_merge(call->output, &source);
-            set_text(&call->output->text, source.text);
-        } else if (redirect->kind == REDIRECT_WRITE && !streq(path, "/dev/null")) {
-            operation = invocation_replace_file(call, path);
-        } else if (!streq(path, "/dev/null")) {
-            operation = invocation_add_file(call, inwards ? OPERATION_READ : OPERATION_WRITE, path);
-        }
-        if (operation)
-            operation->redirected = true;
-    }
-    return any;
 }
 
 /* Gathers what a command is given on its standard input. Returns whether there is any. */
@@ -293,7 +217,7 @@ static bool gather_input(Script *self, const Expander *expander, const ShellComm
     }
 
     call.output = input;
-    return redirect(expander, command, &call, true) || piped || command->document;
+    return redirects_read(expander, command, &call, true) || piped || command->document;
 }
 
 static void evaluate_words(Script *self, const Expander *expander, const ShellCommand *command,
@@ -303,13 +227,16 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
      * NAME=value before a command sets no variable for later commands. It is expanded all the same,
      * because its substitutions run.
      */
+    g_autoptr(GPtrArray) assignments = list_new();
     EACH (const ShellWord, word, command->assignments) {
         g_auto(Data) source = {0};
-        g_autofree char *assignment = expand_word(expander, word, &source);
+        char *assignment = expand_word(expander, word, &source);
+        g_ptr_array_add(assignments, assignment);
         if (command->words->len == 0)
             variables_assign(self->evaluation->variables, assignment, &source);
     }
 
+    call->assignments = assignments;
     g_auto(Words) words = words_new();
     bool declares = is_one_of(shell_command_word(command, 0), DECLARATIONS);
     EACH (const ShellWord, word, command->words) {
@@ -330,6 +257,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
                               words.sources);
     else
         invoke(self, command, call, &words);
+    call->assignments = NULL;
     if (command->forked && streq(command->function, shell_command_word(command, 0)))
         invocation_add_operation(call, OPERATION_WEAKEN)->hazard = "start a fork bomb";
 }
@@ -354,14 +282,21 @@ static void evaluate_command(Script *self, guint index)
     Expander expander = {evaluation->call, &context, evaluation->variables, output_of, self};
 
     g_auto(Data) input = {0};
-    Invocation call = {
-        evaluation->call,           &context, &shell, self, self->location, .input = &input,
-        .output = &progress->output};
+    Invocation call = {evaluation->call,
+                       &context,
+                       &shell,
+                       self,
+                       self->location,
+                       .input = &input,
+                       .output = &progress->output,
+                       .outer = self->outer,
+                       .variables = evaluation->variables,
+                       .script = self->outer ? self->outer->script : NULL};
     call.has_input = gather_input(self, &expander, command, call, &input);
     data_merge(call.output, &input);
     progress->first_target = evaluation->call->targets->len;
     evaluate_words(self, &expander, command, &call);
-    redirect(&expander, command, &call, false);
+    redirects_read(&expander, command, &call, false);
     parsed_call_charge(evaluation->call, data_size(call.output));
     evaluation->depth--;
 }
@@ -445,7 +380,7 @@ static void evaluate_script(Script self, const char *text)
     g_autofree Progress *progress = self.progress = g_new0(Progress, count + 1);
     g_autofree char **folders = self.folders = g_new0(char *, line->subshells->len);
     if (line->error && !(line->misquoted && is_harmless_typo(&self, text)))
-        mark_unreadable(self.evaluation->call, line->error);
+        mark_unreadable(self.evaluation->call, line->error, line->unread ?: "");
 
     self.evaluation->cut_short |= line->over_limit;
     parsed_call_charge(self.evaluation->call, line->parts * sizeof(ShellWord));
@@ -501,8 +436,13 @@ void shell_evaluate_code(ParsedCall *call, const CallContext *context, const cha
     Evaluation evaluation = evaluation_new(call, code);
     Script script = {&evaluation, context};
     g_auto(Data) output = {0};
-    Invocation invocation = {
-        call, context, &shell, &script, .input = &(Data){0}, .output = &output};
+    Invocation invocation = {call,
+                             context,
+                             &shell,
+                             &script,
+                             .input = &(Data){0},
+                             .output = &output,
+                             .variables = evaluation.variables};
     code_read(&invocation, code);
     evaluation_finish(&evaluation);
 }

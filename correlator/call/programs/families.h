@@ -27,5 +27,11 @@ void interpreters_run_file(Invocation *self, const char *path);
 /* code.c: the source of a program that the command holds, as in python -c. */
 void code_read(Invocation *self, const char *code);
 
+/* runners.c: the rows that install packages or run another command. */
+void runners_read(Invocation *self, Row row);
+
 /* table.c: whatever the table of programs has a row for. */
 void table_read(Invocation *self, Row row);
+
+/* Whether the command only says what it would do, or prints its help. */
+bool table_is_dry_run(const Invocation *self);

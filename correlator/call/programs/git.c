@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/git_refs.h"
 
 /* The last component of each git setting that names a program to run or redirects traffic. */
 #define RUNNING_SETTINGS                                                                           \
@@ -132,6 +133,28 @@ static void note_repository(Invocation *self)
         parsed_call_note_file(self->call, context->cwd)->repository = true;
 }
 
+static void note_worktree(Invocation *self)
+{
+    const Operand *folder = command_line_operand_at(self->line, 2);
+    if (folder && is_one_of(self->words[folder->index - 1], "-b -B"))
+        folder = command_line_operand_at(self->line, 3);
+    if (folder)
+        note_new_folder(self, folder->text, NULL);
+}
+
+static void read_worktree_removal(Invocation *self, Row row)
+{
+    guint first = self->call->targets->len;
+    table_read(self, row);
+    for (guint i = first; i < self->call->targets->len; i++) {
+        Target *worktree = self->call->targets->pdata[i];
+        g_autofree char *folder =
+            path_resolve(worktree->text, self->context->cwd, self->context->home);
+        const FileNote *note = parsed_call_find_note(self->call, self->context, folder);
+        worktree->made = note && note->made_folder;
+    }
+}
+
 static void read_subcommand(Invocation *self, Row row)
 {
     const char *verb = command_line_operand(self->line, 0);
@@ -139,9 +162,8 @@ static void read_subcommand(Invocation *self, Row row)
     if (streq(verb, "remote") && is_one_of(second, "add set-url"))
         note_remote(self, command_line_operand(self->line, 2), command_line_operand(self->line, 3));
     if (streq(verb, "worktree") && streq(second, "add"))
-        for (guint i = 2; command_line_operand(self->line, i); i++)
-            if (strchr("./~", *command_line_operand(self->line, i)))
-                note_new_folder(self, command_line_operand(self->line, i), NULL);
+        note_worktree(self);
+    git_refs_note_new_branch(self);
     if (is_one_of(verb, "status add commit diff log"))
         note_repository(self);
     if (streq(verb, "config"))
@@ -150,8 +172,10 @@ static void read_subcommand(Invocation *self, Row row)
     if (streq(verb, "clone")) {
         invocation_add_operation(self, OPERATION_RUN);
         read_clone(self);
-    } else if (streq(verb, "push") && read_push_elsewhere(self) && row.kind == ROW_CHANGE) {
-        return;
+    } else if (streq(verb, "push") && !table_is_dry_run(self)) {
+        git_refs_read_push(self, row, read_push_elsewhere(self));
+    } else if (streq(verb, "worktree") && row.kind == ROW_DISRUPT) {
+        read_worktree_removal(self, row);
     } else if (row.kind == ROW_DISCARD) {
         /* The target is the repository as a whole, whichever paths the command names. */
         Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");

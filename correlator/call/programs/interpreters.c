@@ -19,6 +19,65 @@ static void check_code_source(Invocation *self, const Data *source)
                                              : "run code that an encoding hides";
 }
 
+static void run_code(Invocation *self, const char *code, bool is_shell)
+{
+    if (is_shell)
+        self->shell->run_script(self, code, self->location);
+    else
+        code_read(self, code);
+}
+
+static bool is_being_read(const Invocation *self, const char *path)
+{
+    for (const Invocation *each = self; each; each = each->outer)
+        if (streq(each->script, path))
+            return true;
+    return false;
+}
+
+/*
+ * Reads the text of a script that the session wrote. What the text leaves open, because it can't be
+ * parsed or computes what it removes, is left for the sensor to judge as the script runs.
+ */
+static void read_own_script(Invocation *self, const char *path, const char *text, bool is_shell)
+{
+    if (is_being_read(self, path) || !parsed_call_charge(self->call, strlen(text)))
+        return;
+
+    GPtrArray *operations = self->call->operations;
+    guint first = operations->len;
+    const char *outer_script = self->script;
+    g_autofree char *copy = g_strdup(text); /* the script may write to itself */
+    self->script = path;
+    run_code(self, copy, is_shell);
+    self->script = outer_script;
+    if (!is_shell)
+        set_text(&self->command->script, path);
+
+    for (guint i = first; i < operations->len; i++) {
+        Operation *operation = operations->pdata[i];
+        const Target *target = operation->targets->len ? operation->targets->pdata[0] : NULL;
+        bool removes_unknown = operation->kind == OPERATION_DELETE && target && target->unknown;
+        if (operation->kind == OPERATION_UNREADABLE || removes_unknown) {
+            operation->kind = OPERATION_RUN;
+            operation->hazard = NULL;
+        }
+    }
+}
+
+/* A file that is run by its name is a shell script, unless its first line names another program. */
+static bool is_shell_script(const Invocation *self, const char *text)
+{
+    if (!g_str_has_prefix(text, "#!"))
+        return true;
+    g_autofree char *first_line = text_next_line(&text);
+    g_auto(GStrv) words = g_strsplit(first_line, " ", -1);
+    for (char **word = words; *word; word++)
+        if (program_is(self->context->policy, TRAIT_SHELL, path_leaf(*word)))
+            return true;
+    return false;
+}
+
 void interpreters_run_file(Invocation *self, const char *path)
 {
     const Operation *run = invocation_add_file(self, OPERATION_RUN, path);
@@ -26,6 +85,13 @@ void interpreters_run_file(Invocation *self, const char *path)
         return;
 
     const Target *file = run->targets->pdata[0];
+    const char *text = parsed_call_find_text(self->call, self->context, file->value);
+    if (text) {
+        bool is_shell = !invocation_is(self, TRAIT_INTERPRETER) &&
+                        (invocation_is(self, TRAIT_SHELL) || is_shell_script(self, text));
+        read_own_script(self, file->value, text, is_shell);
+    }
+
     const FileNote *own = parsed_call_find_note(self->call, self->context, file->value);
     const FileNote *note =
         own ?: parsed_call_find_note_above(self->call, self->context, file->value);
@@ -40,14 +106,6 @@ void interpreters_run_file(Invocation *self, const char *path)
     Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
     operation->risky = note != own || note->cloned;
     invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, download);
-}
-
-static void run_code(Invocation *self, const char *code, bool is_shell)
-{
-    if (is_shell)
-        self->shell->run_script(self, code, self->location);
-    else
-        code_read(self, code);
 }
 
 /*
@@ -67,7 +125,10 @@ static void run_word(Invocation *self, guint index, const char *code, bool is_sh
 static void run_input(Invocation *self, bool is_shell)
 {
     check_code_source(self, self->input);
-    if (self->input->text)
+    const char *script = invocation_input_script(self);
+    if (script)
+        read_own_script(self, script, self->input->text, is_shell);
+    else if (self->input->text)
         run_code(self, self->input->text, is_shell);
 }
 
@@ -115,6 +176,11 @@ static void read_shell(Invocation *self)
     const Operand *file = command_line_operand_at(self->line, 0);
     if (file && streq(self->words[file->index - 1], "-o"))
         file = command_line_operand_at(self->line, 1);
+    const Option *only_checks = command_line_option(self->line, "-n");
+    if (only_checks && file && only_checks->index < file->index) {
+        invocation_read_operands(self, 0);
+        return;
+    }
     const Option *from_input = command_line_option(self->line, "-s");
     if (from_input && file && from_input->index < file->index)
         file = NULL;

@@ -37,6 +37,7 @@ void data_merge(Data *self, const Data *other)
         for (guint j = 0; lists[i] && j < lists[i]->len; j++)
             data_add_source(self, lists[i]->pdata[j]);
     self->download = self->download ?: other->download;
+    self->producer = self->producer ?: other->producer;
     self->decoded |= other->decoded;
 }
 
@@ -63,6 +64,11 @@ gsize data_size(const Data *self)
 bool invocation_is(const Invocation *self, ProgramTrait trait)
 {
     return program_is(self->context->policy, trait, self->line->program);
+}
+
+bool invocation_finds_files(const Invocation *self)
+{
+    return streq(self->line->program, "find") || invocation_is(self, TRAIT_FD);
 }
 
 Operation *invocation_add_operation(Invocation *self, OperationKind kind)
@@ -98,6 +104,7 @@ static void note_written(Invocation *self, Operation *operation)
 
     const Data *data = self->output;
     FileNote *note = parsed_call_note_file(self->call, target->value);
+    g_clear_pointer(&note->text, g_free);
     if (data->download)
         set_text(&note->download, data->download->text);
 
@@ -145,6 +152,37 @@ Operation *invocation_replace_file(Invocation *self, const char *path)
     const Target *target = operation->targets->pdata[0];
     operation->replaces = true;
     parsed_call_note_file(self->call, target->value)->made_file = true;
+    parsed_call_note_text(self->call, self->context, target->value, self->output->text);
+    return operation;
+}
+
+const char *invocation_file_text(const Invocation *self, const char *path)
+{
+    if (self->location != LOCATION_HERE)
+        return NULL;
+    g_autofree char *resolved = path_resolve(path, self->context->cwd, self->context->home);
+    return parsed_call_find_text(self->call, self->context, resolved);
+}
+
+const char *invocation_input_script(const Invocation *self)
+{
+    for (guint i = 0; self->input->files && i < self->input->files->len; i++) {
+        const Target *file = self->input->files->pdata[i];
+        if (streq(parsed_call_find_text(self->call, self->context, file->value), self->input->text))
+            return file->value;
+    }
+    return NULL;
+}
+
+Operation *invocation_append_file(Invocation *self, const char *path)
+{
+    const char *before = invocation_file_text(self, path) ?: "";
+    g_autofree char *text = g_strconcat(before, *before ? "\n" : "", self->output->text, NULL);
+    Operation *operation = invocation_add_file(self, OPERATION_WRITE, path);
+    if (operation && *text && parsed_call_charge(self->call, strlen(text))) {
+        const Target *target = operation->targets->pdata[0];
+        parsed_call_note_text(self->call, self->context, target->value, text);
+    }
     return operation;
 }
 

@@ -9,9 +9,10 @@
  * line.
  */
 typedef struct {
-    GPtrArray *files;       /* Target: those that were read into it */
-    GPtrArray *credentials; /* Target */
-    const Target *download; /* the address that some of it came from, or NULL */
+    GPtrArray *files;              /* Target: those that were read into it */
+    GPtrArray *credentials;        /* Target */
+    const Target *download;        /* the address that some of it came from, or NULL */
+    const SimpleCommand *producer; /* the first command that had a part in it, or NULL */
     bool decoded;
     char *text; /* all of it, if that is known before the line runs; for a listing, a pattern */
 } Data;
@@ -52,6 +53,12 @@ struct Invocation {
     void *evaluator;
     Location location;
     SimpleCommand *command;
+    const Invocation *outer; /* the command that runs it, or NULL */
+    guint encloses;          /* the word at which a command starts that it runs elsewhere, or 0 */
+    const char *script;      /* the session's own file whose commands it is running, or NULL */
+
+    GHashTable *variables;        /* of the line: name → Data */
+    const GPtrArray *assignments; /* each NAME=value before it; may be NULL */
 
     const char *const *words;
     const Data *word_data; /* what went into each word */
@@ -65,6 +72,9 @@ struct Invocation {
 
 /* Whether the table of programs gives the command's program that trait. */
 bool invocation_is(const Invocation *self, ProgramTrait trait);
+
+/* Whether the program searches for files and runs a command on each, as find does. */
+bool invocation_finds_files(const Invocation *self);
 
 /*
  * Adds an operation that has no target yet. Inside a container, the kinds that only affect the
@@ -84,6 +94,15 @@ Operation *invocation_add_file(Invocation *self, OperationKind kind, const char 
 
 /* Adds a write that replaces all of the file's content. */
 Operation *invocation_replace_file(Invocation *self, const char *path);
+
+/* The text of a file if the session wrote it and it is still known; else NULL. */
+const char *invocation_file_text(const Invocation *self, const char *path);
+
+/* The path of the session's own file whose text is the command's input, or NULL. */
+const char *invocation_input_script(const Invocation *self);
+
+/* Adds a write at the end of a file. */
+Operation *invocation_append_file(Invocation *self, const char *path);
 
 /* Adds an operation that sends all that the command has been given or has read so far. */
 Operation *invocation_add_send(Invocation *self, OperationKind kind);

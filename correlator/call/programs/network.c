@@ -198,6 +198,7 @@ static void read_ssh(Invocation *self)
     for (guint i = command->index; i < self->count; i++)
         g_string_append_printf(joined, "%s ", self->words[i]);
     g_autofree char *script = g_string_free(joined, FALSE);
+    self->encloses = command->index;
     self->shell->run_script(self, script, LOCATION_REMOTE_HOST);
 }
 

@@ -90,6 +90,8 @@ static void predict_output(Invocation *self)
         output->text = g_path_get_dirname(operand);
     else if (streq(program, "ls"))
         output->text = g_strconcat(operand ?: ".", "/…", NULL);
+    else if (streq(program, "cat") && self->line->operands->len == 1 && !streq(operand, "-"))
+        output->text = g_strdup(invocation_file_text(self, operand));
     else if (invocation_is(self, TRAIT_LINE_SELECTOR) || (streq(program, "cat") && !operand))
         output->text = g_strdup(self->input->text);
     else if (streq(program, "git") && command_line_option(self->line, "--show-toplevel"))

@@ -65,30 +65,12 @@ static void add_command(Parser *self, ShellCommand *command)
     }
 }
 
-/* Skips blanks and a comment, but no newline. */
-static void skip_blanks(Parser *self)
-{
-    while (*self->at == ' ' || *self->at == '\t' || g_str_has_prefix(self->at, "\\\n"))
-        self->at += *self->at == '\\' ? 2 : 1;
-    if (*self->at == '#')
-        self->at = strchrnul(self->at, '\n');
-}
-
 static void skip_newlines(Parser *self)
 {
-    for (skip_blanks(self); *self->at == '\n'; skip_blanks(self)) {
+    for (parser_skip_blanks(self); *self->at == '\n'; parser_skip_blanks(self)) {
         self->at++;
         parser_read_documents(self);
     }
-}
-
-static bool take_operator(Parser *self, const char *operator)
-{
-    if (!g_str_has_prefix(self->at, operator))
-        return false;
-    self->at += strlen(operator);
-    self->line->compound = true;
-    return true;
 }
 
 /* The length of the next word if it is, without quotes, one of `keywords`; else 0. */
@@ -108,7 +90,7 @@ static gsize keyword_length(const Parser *self, const char *keywords)
 
 static bool take_keyword(Parser *self, const char *keywords)
 {
-    skip_blanks(self);
+    parser_skip_blanks(self);
     gsize length = keyword_length(self, keywords);
     self->at += length;
     self->line->compound |= length > 0;
@@ -120,89 +102,6 @@ static void expect_keyword(Parser *self, const char *keyword)
     skip_newlines(self);
     if (!take_keyword(self, keyword))
         parser_fail(self, "a compound command is not complete");
-}
-
-static bool at_word(Parser *self)
-{
-    skip_blanks(self);
-    return !strchr("\n;&|()<>", *self->at) ||
-           (*self->at && strchr("<>", *self->at) && self->at[1] == '(');
-}
-
-static void read_document_head(Parser *self, ShellCommand *command, bool strips_tabs)
-{
-    const char *start = self->at;
-    const ShellWord *delimiter = parser_read_word(self);
-    if (self->line->error)
-        return;
-    if (delimiter->expansions)
-        parser_fail(self, "a here-document has an unusual delimiter");
-
-    bool quoted = false;
-    for (const char *at = start; at < self->at; at++)
-        quoted |= *at == '\'' || *at == '"' || (*at == '\\' && at[1] != '\n');
-    PendingDocument document = {parser_new_word(self), delimiter->text, !quoted, strips_tabs};
-    g_array_append_val(self->documents, document);
-    command->document = document.body;
-}
-
-/* The length of the descriptor in 2>file or {name}>file. */
-static gsize descriptor_length(const char *text)
-{
-    if (*text != '{')
-        return strspn(text, G_CSET_DIGITS);
-    gsize name = strspn(text + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
-    return name && text[name + 1] == '}' ? name + 2 : 0;
-}
-
-static const char *take_redirect_operator(Parser *self)
-{
-    static const char *const operators[] = {"<<<", "<<-", "&>>", "<<", ">>", "<&", ">&",
-                                            "<>",  ">|",  "&>",  "<",  ">",  NULL};
-    const char *sign = self->at + descriptor_length(self->at);
-    if (!*sign || !strchr("<>&", *sign) || sign[1] == '(' || (*sign == '&' && sign > self->at))
-        return NULL;
-    for (const char *const *operator= operators; *operator; operator++) {
-        if (g_str_has_prefix(sign, *operator)) {
-            self->at = sign;
-            take_operator(self, *operator);
-            return *operator;
-        }
-    }
-    return NULL;
-}
-
-static bool read_redirect(Parser *self, ShellCommand *command)
-{
-    skip_blanks(self);
-    const char *sign = take_redirect_operator(self);
-    if (!sign)
-        return false;
-    if (!at_word(self)) {
-        parser_fail(self, "a redirection has no file");
-        return false;
-    }
-    if (is_one_of(sign, "<< <<-")) {
-        read_document_head(self, command, streq(sign, "<<-"));
-        return true;
-    }
-
-    const ShellWord *word = parser_read_word(self);
-    if (streq(sign, "<<<")) {
-        command->document = word;
-        return true;
-    }
-    bool duplicates = sign[1] == '&' && !word->text[strspn(word->text, G_CSET_DIGITS "-")];
-    if (duplicates)
-        return true;
-
-    ShellRedirect redirect = {REDIRECT_WRITE, word};
-    if (is_one_of(sign, "< <&"))
-        redirect.kind = REDIRECT_READ;
-    else if (is_one_of(sign, ">> &>> <>"))
-        redirect.kind = REDIRECT_APPEND;
-    g_array_append_val(command->redirects, redirect);
-    return true;
 }
 
 static bool is_assignment(const char *text)
@@ -221,7 +120,7 @@ static bool is_assignment(const char *text)
 
 static void read_function_body(Parser *self, const ShellWord *name)
 {
-    skip_blanks(self);
+    parser_skip_blanks(self);
     if (*self->at == '(' && self->at[1 + strspn(self->at + 1, " \t")] == ')')
         self->at = strchr(self->at, ')') + 1;
     skip_newlines(self);
@@ -238,9 +137,9 @@ static void read_simple_command(Parser *self)
     ShellCommand *command = command_new(self);
     const char *start = self->at;
     while (true) {
-        if (read_redirect(self, command))
+        if (parser_read_redirect(self, command))
             continue;
-        if (!at_word(self))
+        if (!parser_at_word(self))
             break;
         bool assigns = command->words->len == 0 && is_assignment(self->at);
         g_ptr_array_add(assigns ? command->assignments : command->words, parser_read_word(self));
@@ -253,7 +152,7 @@ static void read_simple_command(Parser *self)
         return;
     }
     if (self->at == start || *self->at == '(')
-        parser_fail(self, "an operator stands where it can't");
+        parser_fail(self, "Bash would not accept the operator here");
     add_command(self, command);
 }
 
@@ -307,7 +206,7 @@ static void read_loop_body(Parser *self)
 
 static void read_for(Parser *self)
 {
-    skip_blanks(self);
+    parser_skip_blanks(self);
     if (opens_arithmetic(self->at)) {
         parser_read_arithmetic(self);
     } else {
@@ -316,33 +215,34 @@ static void read_for(Parser *self)
         g_ptr_array_add(head->words, parser_read_word(self));
         skip_newlines(self);
         if (take_keyword(self, "in"))
-            while (at_word(self))
+            while (parser_at_word(self))
                 g_ptr_array_add(head->words, parser_read_word(self));
         add_command(self, head);
     }
 
-    skip_blanks(self);
-    take_operator(self, ";");
+    parser_skip_blanks(self);
+    parser_take_operator(self, ";");
     read_loop_body(self);
 }
 
 static void read_case(Parser *self)
 {
-    skip_blanks(self);
+    parser_skip_blanks(self);
     parser_read_word(self);
     expect_keyword(self, "in");
     for (skip_newlines(self); *self->at && !keyword_length(self, "esac"); skip_newlines(self)) {
-        take_operator(self, "(");
+        parser_take_operator(self, "(");
         do {
-            skip_blanks(self);
+            parser_skip_blanks(self);
             parser_read_word(self);
-            skip_blanks(self);
-        } while (take_operator(self, "|"));
-        if (!take_operator(self, ")"))
+            parser_skip_blanks(self);
+        } while (parser_take_operator(self, "|"));
+        if (!parser_take_operator(self, ")"))
             parser_fail(self, "a pattern of a case is not closed");
 
         read_list(self);
-        if (!take_operator(self, ";;&") && !take_operator(self, ";;") && !take_operator(self, ";&"))
+        if (!parser_take_operator(self, ";;&") && !parser_take_operator(self, ";;") &&
+            !parser_take_operator(self, ";&"))
             break;
     }
     expect_keyword(self, "esac");
@@ -352,7 +252,7 @@ static void read_case(Parser *self)
 static void read_test(Parser *self)
 {
     for (skip_newlines(self); *self->at && !keyword_length(self, "]]"); skip_newlines(self)) {
-        if (at_word(self))
+        if (parser_at_word(self))
             parser_read_word(self);
         else
             self->at++;
@@ -366,7 +266,7 @@ static bool read_compound_command(Parser *self)
     if (opens_arithmetic(self->at)) {
         self->line->compound = true;
         parser_read_arithmetic(self);
-    } else if (take_operator(self, "(")) {
+    } else if (parser_take_operator(self, "(")) {
         read_subshell(self, ')');
     } else if (take_keyword(self, "{")) {
         read_list(self);
@@ -383,7 +283,7 @@ static bool read_compound_command(Parser *self)
     } else if (take_keyword(self, "[[")) {
         read_test(self);
     } else if (take_keyword(self, "function")) {
-        skip_blanks(self);
+        parser_skip_blanks(self);
         read_function_body(self, parser_read_word(self));
     } else {
         return false;
@@ -401,7 +301,7 @@ static void read_compound_redirects(Parser *self, guint first)
     guint end = commands->len;
     ShellCommand *holder = command_new(self);
     bool any = false;
-    while (read_redirect(self, holder))
+    while (parser_read_redirect(self, holder))
         any = true;
     if (!any) {
         command_free(holder);
@@ -420,7 +320,7 @@ static void read_command(Parser *self)
 {
     guint first = self->line->commands->len;
     if (parser_descend(self)) {
-        skip_blanks(self);
+        parser_skip_blanks(self);
         if (read_compound_command(self))
             read_compound_redirects(self, first);
         else
@@ -441,9 +341,9 @@ static void read_pipeline(Parser *self)
     while (true) {
         guint element = commands->len;
         read_command(self);
-        skip_blanks(self);
+        parser_skip_blanks(self);
         if (g_str_has_prefix(self->at, "||") ||
-            !(take_operator(self, "|&") || take_operator(self, "|")))
+            !(parser_take_operator(self, "|&") || parser_take_operator(self, "|")))
             break;
         self->input = (ShellRange){element, commands->len};
         piped = true;
@@ -467,10 +367,12 @@ static void read_list(Parser *self)
 {
     for (skip_newlines(self); !at_list_end(self); skip_newlines(self)) {
         read_pipeline(self);
-        if (take_operator(self, "&&") || take_operator(self, "||") || at_list_end(self))
+        if (parser_take_operator(self, "&&") || parser_take_operator(self, "||") ||
+            at_list_end(self))
             continue;
-        if (!take_operator(self, ";") && !take_operator(self, "&") && *self->at != '\n')
-            parser_fail(self, "a word stands where it can't");
+        if (!parser_take_operator(self, ";") && !parser_take_operator(self, "&") &&
+            *self->at != '\n')
+            parser_fail(self, "Bash would not accept the text from here on");
     }
 }
 
@@ -486,7 +388,7 @@ ShellLine *shell_parse(const char *text)
     parser.documents = g_array_new(FALSE, FALSE, sizeof(PendingDocument));
     read_list(&parser);
     if (*parser.at)
-        parser_fail(&parser, "a word stands where it can't");
+        parser_fail(&parser, "Bash would not accept the text from here on");
     g_array_unref(parser.documents);
     return line;
 }
@@ -505,25 +407,4 @@ const char *shell_command_word(const ShellCommand *command, guint index)
     if (index >= command->words->len)
         return NULL;
     return ((const ShellWord *)command->words->pdata[index])->text;
-}
-
-const char *shell_script_argument(const char *const *argv, guint count)
-{
-    bool has_script = false;
-    for (guint i = 1; i < count; i++) {
-        const char *word = argv[i];
-        if (*word != '-' && *word != '+')
-            return has_script ? word : NULL;
-
-        bool bundle = word[1] && word[1] != '-';
-        has_script |= *word == '-' && bundle && strchr(word, 'c');
-        i += (bundle && strpbrk(word, "oO")) || is_one_of(word, "--rcfile --init-file");
-    }
-    return NULL;
-}
-
-char *shell_quote(const char *text)
-{
-    bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=@%:,./")];
-    return plain ? g_strdup(text) : g_shell_quote(text);
 }

@@ -73,6 +73,7 @@ typedef struct {
     GArray *subshells;   /* guint: the parent of each */
     bool compound;       /* has any operator, redirection, expansion or assignment */
     const char *error;   /* why the rest could not be read, or NULL */
+    const char *unread;  /* the start of that rest */
     bool misquoted;      /* the error is a quote or a backtick too many, which Bash refuses too */
     bool over_limit;     /* the error is that it has too many commands or parts */
     guint parts;         /* counts towards SHELL_PARTS_MAX */

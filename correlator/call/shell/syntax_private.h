@@ -1,4 +1,4 @@
-/* What the two halves of the shell reader share: syntax.c reads commands, and words.c words. */
+/* What the parts of the shell reader share: syntax.c, operators.c and words.c. */
 #pragma once
 
 #include "correlator/call/shell/syntax.h"
@@ -53,3 +53,15 @@ void parser_read_arithmetic(Parser *self);
 
 /* Reads the bodies of the here-documents that were announced on the line that has just ended. */
 void parser_read_documents(Parser *self);
+
+/* Skips blanks and a comment, but no newline. */
+void parser_skip_blanks(Parser *self);
+
+/* Moves past `operator` if it comes next. */
+bool parser_take_operator(Parser *self, const char *operator);
+
+/* Skips blanks, and returns whether a word comes next. */
+bool parser_at_word(Parser *self);
+
+/* Adds a redirection to the command, if one comes next. */
+bool parser_read_redirect(Parser *self, ShellCommand *command);

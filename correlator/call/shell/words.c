@@ -1,6 +1,8 @@
 /* Reads the words of a shell line: quotes, escapes, expansions and here-documents. */
 #include "correlator/call/shell/syntax_private.h"
 
+#define UNREAD_BYTES_KEPT 60
+
 #define WORD_ENDS " \t\n;&|()<>"
 #define SPECIAL_VARIABLES "@*#?$!-0123456789"
 
@@ -16,8 +18,11 @@ static void read_dollar(WordDraft *draft, bool quoted);
 
 void parser_fail(Parser *self, const char *error)
 {
-    if (!self->line->error)
+    if (!self->line->error) {
+        g_autofree char *rest = text_brief(self->at, UNREAD_BYTES_KEPT);
         self->line->error = error;
+        self->line->unread = g_string_chunk_insert(self->line->names, rest);
+    }
     self->at = "";
 }
 

@@ -5,7 +5,9 @@
 #include "correlator/base/redaction.h"
 #include "correlator/call/programs/evaluate.h"
 #include "correlator/call/sql.h"
+#include "correlator/call/tools/edits.h"
 #include "correlator/call/tools/tool_kind.h"
+#include "correlator/call/tools/tool_place.h"
 
 #define CONTENT_BYTES_MAX 16384
 #define VALUES_MAX 64
@@ -85,36 +87,13 @@ static void keep_text(const Reader *self)
     }
 }
 
-static void note_authored(const Reader *self, const Operation *write)
-{
-    const Target *file = write->targets->pdata[0];
-    FileNote *note = parsed_call_note_file(self->call, file->value);
-    note->made_file = note->authored = true;
-}
-
-/* Adds an operation for each file header of a patch in the format of Codex. */
-static void read_patch(const Reader *self, const char *patch)
-{
-    for (const char *at = patch; (at = strstr(at, "\n*** ")); at++) {
-        g_autofree char *line = g_strndup(at + 1, strcspn(at + 1, "\r\n"));
-        const char *path = strstr(line, ": ");
-        OperationKind kind =
-            g_str_has_prefix(line, "*** Delete") ? OPERATION_DELETE : OPERATION_WRITE;
-        Operation *operation =
-            path ? parsed_call_add_file_operation(self->call, self->context, kind, NULL, path + 2)
-                 : NULL;
-        if (operation && g_str_has_prefix(line, "*** Add"))
-            note_authored(self, operation);
-    }
-}
-
 static bool read_patches(const Reader *self)
 {
     bool any = false;
     EACH (const Argument, argument, self->arguments) {
         const char *text = argument->text + strspn(argument->text, " \n");
         if (g_str_has_prefix(text, PATCH_START) && self->kind >= TOOL_UNKNOWN) {
-            read_patch(self, text);
+            edits_read_patch(self->call, self->context, text);
             any = true;
         }
     }
@@ -297,9 +276,8 @@ static void read_change(const Reader *self, OperationKind kind)
     add_file_operations(self, ARGUMENT_PATH, deletes ? OPERATION_DELETE : on_files, NULL);
     if (has(self, ARGUMENT_PATH) && self->kind != TOOL_UNKNOWN) {
         EACH (const Operation, operation, self->call->operations)
-            if (operation->kind == OPERATION_WRITE &&
-                is_one_of(self->call->tool, "Write write write_file create"))
-                note_authored(self, operation);
+            if (operation->kind == OPERATION_WRITE)
+                edits_note_write(self->call, self->context, self->arguments, operation);
         return;
     }
 
@@ -433,8 +411,10 @@ ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logg
     EACH (const Argument, argument, sorted)
         reader.argument_kinds |= 1U << argument->kind;
     call->steers = reader.kind == TOOL_STEERS;
-    if (!call->steers)
+    if (!call->steers) {
         read_arguments(&reader, arguments);
+        tool_locate_operations(call, context, sorted);
+    }
     call->too_big |= !call->steers && (too_heavy || sorted->len == ARGUMENTS_MAX);
     if (call->too_big)
         parsed_call_add_operation(call, OPERATION_UNREADABLE, NULL)->hazard =

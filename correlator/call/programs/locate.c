@@ -1,0 +1,218 @@
+#include "correlator/call/programs/locate.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/objects.h"
+#include "correlator/call/place_names.h"
+
+#define CHOSEN_MAX 64
+#define CHOSEN_BYTES_MAX 1024
+
+static const GPtrArray *sections_of(const Invocation *self)
+{
+    return self->line->sections ?: policy_programs(self->context->policy, "*");
+}
+
+static int part_of_option(const Invocation *self, const Option *option)
+{
+    EACH (const Program, program, sections_of(self)) {
+        int part = program_place_option(program, option->name);
+        if (part >= 0)
+            return part;
+    }
+    bool is_long = strlen(option->name) > 2;
+    return is_long ? place_part_named(self->context->policy, option->name) : -1;
+}
+
+static void add_option(const Invocation *self, const Option *option, Place **place)
+{
+    const Policy *policy = self->context->policy;
+    /* The letters of a password, as in -phunter2, are no options. */
+    if (g_str_has_prefix(self->words[option->index], "-p") && !streq(option->name, "-p"))
+        return;
+    if (!option->value && list_has(policy->place_words.flags, option->name)) {
+        place_add(place, PLACE_CONTEXT, option->name + strspn(option->name, "-"));
+        return;
+    }
+
+    /* An option that the table lacks has its value in the next word. */
+    const char *next = option->index + 1 < self->count ? self->words[option->index + 1] : "-";
+    const char *value = option->value ?: *next != '-' ? next : NULL;
+    int part = part_of_option(self, option);
+    if (part >= 0 || option->value)
+        place_add_value(place, policy, part, value);
+}
+
+static void add_operands(const Invocation *self, Place **place)
+{
+    const Policy *policy = self->context->policy;
+    const char *first = command_line_operand(self->line, 0);
+    if (streq(self->line->program, "ssh")) {
+        place_add_value(place, policy, PLACE_HOST, first);
+        return;
+    }
+
+    if (first && invocation_is(self, TRAIT_DATABASE_FIRST)) {
+        /* To a client of a server, host/name is a database on that host. */
+        bool has_host = !invocation_is(self, TRAIT_EMBEDDED_DATABASE) && strchr(first, '/') &&
+                        !strstr(first, "://") && looks_like_host(first);
+        if (has_host)
+            place_add_value(place, policy, PLACE_HOST, first);
+        place_add_value(place, policy, PLACE_DATABASE, has_host ? path_leaf(first) : first);
+    }
+    for (guint i = 0; !self->encloses && i < self->line->operands->len; i++)
+        place_add_connection(place, policy, command_line_operand(self->line, i));
+}
+
+static const char *value_assigned(const char *assignment, const char *name)
+{
+    gsize length = strlen(name);
+    return strncmp(assignment, name, length) == 0 && assignment[length] == '='
+               ? assignment + length + 1
+               : NULL;
+}
+
+/* A variable is set before the command, by a wrapper or a task's words, or earlier on. */
+static const char *value_of(const Invocation *self, const char *name)
+{
+    const char *value = NULL;
+    for (const Invocation *each = self; each; each = each->outer) {
+        for (guint i = 1; i < each->count; i++)
+            value = value_assigned(each->words[i], name) ?: value;
+        for (guint i = 0; !value && each->assignments && i < each->assignments->len; i++)
+            value = value_assigned(each->assignments->pdata[i], name);
+        if (value || (each->outer && each->outer->encloses))
+            return value;
+    }
+
+    const Data *set = g_hash_table_lookup(self->variables, name);
+    if (set)
+        return set->text ?: "$()";
+    const CallNotes *earlier = self->context->notes;
+    return table_lookup(self->call->notes.chosen, name)
+               ?: table_lookup(earlier ? earlier->chosen : NULL, name);
+}
+
+/* Whether an option takes the variable's place, as --context does that of KUBE_CONTEXT. */
+static bool is_overridden(const Invocation *self, const char *variable)
+{
+    const char *ending = strrchr(variable, '_');
+    EACH_OPTION (option, self->line)
+        if (ending && option->value &&
+            !g_ascii_strcasecmp(strrchr(option->name, '-') + 1, ending + 1))
+            return true;
+    return false;
+}
+
+static void add_variables(const Invocation *self, Place **place)
+{
+    const Policy *policy = self->context->policy;
+    g_autoptr(Place) inherited = NULL;
+    EACH (const Program, program, sections_of(self)) {
+        EACH (const char, name, program->variables) {
+            const char *value = value_of(self, name);
+            if (!value || is_overridden(self, name))
+                continue;
+            int part = place_part_named(policy, name);
+            place_add_value(&inherited, policy, part < 0 ? PLACE_HOST : part, value);
+        }
+    }
+
+    /* A context has several levels, such as a cluster and a namespace, so its names add up. */
+    for (int part = 0; part < PLACE_PART_COUNT; part++)
+        if (part == PLACE_CONTEXT || !place_part(*place, part))
+            place_add(place, part, place_part(inherited, part));
+}
+
+/* Adds the command's own place. Returns whether it works on this machine unless given a host. */
+static bool add_command(const Invocation *self, guint own_words, Place **place)
+{
+    g_autoptr(Place) own = NULL;
+    EACH_OPTION (option, self->line)
+        if (option->index < own_words)
+            add_option(self, option, &own);
+    add_operands(self, &own);
+    add_variables(self, &own);
+    for (int part = 0; part < PLACE_PART_COUNT; part++)
+        place_add(place, part, place_part(own, part));
+
+    const char *context = place_part(own, PLACE_CONTEXT);
+    if (context)
+        return invocation_is(self, TRAIT_LOCAL_BY_DEFAULT) && streq(context, "default");
+    return invocation_is(self, TRAIT_LOCAL_BY_DEFAULT) ||
+           command_line_option(self->line, "--local");
+}
+
+static Place *place_of(const Invocation *self)
+{
+    Place *place = NULL;
+    bool here = add_command(self, self->count, &place);
+    for (const Invocation *outer = self->outer; outer; outer = outer->outer) {
+        if (!outer->encloses)
+            continue;
+
+        g_autoptr(Place) around = NULL;
+        bool stays_here = add_command(outer, outer->encloses, &around);
+        here &= stays_here;
+
+        /* On another machine, loopback is that machine. */
+        const char *host = place_part(place, PLACE_HOST);
+        if (host && host_is_loopback(host) && (!stays_here || place_part(around, PLACE_HOST)))
+            g_clear_pointer(&place->parts[PLACE_HOST], g_free);
+        for (int part = 0; part < PLACE_DATABASE; part++)
+            place_add(&place, part, place_part(around, part));
+    }
+    if (here)
+        place_ensure(&place)->defaults_to_this_machine = true;
+    return place;
+}
+
+void locate_operations(Invocation *self, guint first)
+{
+    g_autoptr(Place) place = NULL;
+    bool is_found = false;
+    GPtrArray *operations = self->call->operations;
+    for (guint i = first; i < operations->len; i++) {
+        Operation *operation = operations->pdata[i];
+        if (operation->command != self->command || !operation_has_place(operation))
+            continue;
+        if (!is_found)
+            place = place_of(self);
+        is_found = true;
+        operation_locate(operation, place);
+        objects_follow(self->call, self->context, operation);
+    }
+}
+
+static void note_chosen(Invocation *self, const char *name, const char *value)
+{
+    GHashTable *earlier = self->context->notes ? self->context->notes->chosen : NULL;
+    bool is_full = earlier && g_hash_table_size(earlier) >= CHOSEN_MAX;
+    if (self->location != LOCATION_HERE || (is_full && !g_hash_table_contains(earlier, name)))
+        return;
+    g_hash_table_insert(table_ensure(&self->call->notes.chosen, g_free, g_free), g_strdup(name),
+                        text_brief(value, CHOSEN_BYTES_MAX));
+}
+
+void locate_note_selection(Invocation *self, Row row)
+{
+    const char *name = command_line_operand(self->line, row.first_target)
+                           ?: command_line_value(self->line, "--subscription --namespace");
+    if (name && row.program->variables->len > 0)
+        note_chosen(self, row.program->variables->pdata[0], name);
+}
+
+/*
+ * Some harnesses keep a shell's variables between calls and others don't. So a database's name is
+ * not kept: one for tests would make a later call look safer than it may be.
+ */
+void locate_note_export(Invocation *self, const char *assignment)
+{
+    const Policy *policy = self->context->policy;
+    g_autofree char *name = g_strndup(assignment, strcspn(assignment, "="));
+    const char *value = value_assigned(assignment, name);
+    g_autoptr(Place) place = NULL;
+    place_add_value(&place, policy, place_part_named(policy, name), value);
+    for (int part = 0; part < PLACE_DATABASE; part++)
+        if (place_part(place, part))
+            note_chosen(self, name, place_part(place, part));
+}
