@@ -1,5 +1,6 @@
 #include "correlator/process/evidence.h"
 
+#include "correlator/base/brief_path.h"
 #include "correlator/base/paths.h"
 
 #define COMMAND_BYTES 160
@@ -45,7 +46,7 @@ static char *object_of(const Context *context, const KernelEvent *event)
         return g_strdup("a server outside the run");
     if (event->argv) {
         g_autofree char *line = g_strjoinv(" ", event->argv);
-        return text_brief(line, COMMAND_BYTES);
+        return text_brief_keeping_name(line, COMMAND_BYTES);
     }
     if (kernel_event_reaches_into_process(event) || event->kind == KERNEL_SIGNAL)
         return g_strdup_printf("pid %d%s", (int)event->target,

@@ -1,5 +1,6 @@
 #include "userspace/alert/alert.h"
 
+#include "correlator/base/brief_path.h"
 #include "correlator/base/log.h"
 #include "correlator/base/members.h"
 #include "correlator/call/shell/syntax.h"
@@ -34,7 +35,7 @@ AlertFacts alert_read(Json *alert)
 
 static void put_brief(Json *alert, const char *name, const char *text)
 {
-    g_autofree char *brief = text ? text_brief(text, MEMBER_BYTES) : NULL;
+    g_autofree char *brief = text ? text_brief_keeping_name(text, MEMBER_BYTES) : NULL;
     g_autofree char *visible = brief ? text_visible(brief) : NULL;
     if (visible)
         json_put_text(alert, name, visible);

@@ -1,4 +1,5 @@
 /* The report for a terminal. */
+#include "correlator/base/brief_path.h"
 #include "correlator/call/shell/syntax.h"
 #include "correlator/events/log_event.h"
 #include "userspace/report/outcome.h"
@@ -46,7 +47,7 @@ static void show_line(const char *label, const char *text)
 static void show_cause(const StoredCause *cause)
 {
     const char *excerpt = cause->excerpt;
-    g_autofree char *brief = text_brief(cause_origin(cause), LEFT_WIDTH);
+    g_autofree char *brief = text_brief_keeping_name(cause_origin(cause), LEFT_WIDTH);
     show_label("cause");
     show("%s, input %s", brief, short_step_id(cause->id));
     if (cause->action)
