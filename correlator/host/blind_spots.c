@@ -6,6 +6,11 @@
 #include "correlator/process/peer_auth.h"
 #include "correlator/session/session.h"
 
+#define HOOKS_OFF "a harness worked with its hooks off, so its calls were not gated"
+
+/* A harness may run the user's own hooks, in shells, a moment before it calls Sidelight's. */
+#define FIRST_HOOK_GRACE (4 * SECOND)
+
 /* The harness at or above a process, whether or not its hook has called. */
 static Process *harness_of(Process *process)
 {
@@ -64,6 +69,15 @@ static void note_missing_hook_call(const Observation *seen)
         process->awaits_hook_call = true;
 }
 
+/* A harness above the process that keeps a conversation and has never called its hook, or NULL. */
+static Process *unheard_harness_above(const Process *process)
+{
+    Process *above = process->parent;
+    while (above && !above->reports_for_session && !above->awaits_hook_call)
+        above = above->parent;
+    return above && above->is_harness_process && !above->reports_for_session ? above : NULL;
+}
+
 static bool hands_over_conversation(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -83,7 +97,7 @@ static const char *find_silence(const Observation *seen, bool call_is_open)
     if (seen->process->unannounced && is_work(seen))
         return "the harness ran a command that its hook did not report";
     if (seen->event->kind == KERNEL_EXIT && seen->process->awaits_hook_call)
-        return "a harness worked with its hooks off, so its calls were not gated";
+        return HOOKS_OFF;
     if (hands_over_conversation(seen))
         return "a harness handed its work to a background server that is not watched";
     return NULL;
@@ -128,9 +142,9 @@ static const char *describe_io_uring(const Context *context)
 }
 
 /* The name to blame in a gap. It is the harness's script or argv[0], not its interpreter. */
-static const char *program_of(const Observation *seen)
+static const char *program_of(Process *process)
 {
-    const Image *image = (harness_of(seen->process) ?: seen->process)->image;
+    const Image *image = (harness_of(process) ?: process)->image;
     return path_leaf(image->script ?: image->argv[0] ?: image->exe);
 }
 
@@ -145,10 +159,44 @@ bool blind_spot_in(const Observation *seen, bool call_is_open, Gap *gap)
         *gap = (Gap){GAP_HOOK_UNHEARD, "a hook could not reach the daemon, so a prompt, a call or "
                                        "a result was not recorded"};
     else if (silence)
-        *gap = (Gap){GAP_HOOK_SILENT, silence, program_of(seen)};
+        *gap = (Gap){GAP_HOOK_SILENT, silence, program_of(seen->process)};
     else if (schedules_work(seen))
         *gap = (Gap){GAP_DAEMON, "work was handed to cron, at or systemd, where it is not watched"};
     else
         return false;
     return true;
+}
+
+void awaited_hook_note(AwaitedHook *self, const Observation *seen)
+{
+    const Image *image = seen->process->image;
+    if (seen->event->kind != KERNEL_EXEC || !image->shell || image->lone_shell || seen->join.action)
+        return;
+    if (self->harness && !self->harness->reports_for_session)
+        return;
+
+    Process *harness = unheard_harness_above(seen->process);
+    if (!harness)
+        return;
+    process_unref(self->harness);
+    *self = (AwaitedHook){process_ref(harness), seen->event->time + FIRST_HOOK_GRACE};
+}
+
+bool awaited_hook_is_overdue(const AwaitedHook *self, Micros now, Gap *gap)
+{
+    if (!self->harness || self->harness->reports_for_session || now < self->due)
+        return false;
+    *gap = (Gap){GAP_HOOK_SILENT, HOOKS_OFF, program_of(self->harness)};
+    return true;
+}
+
+void awaited_hook_clear(AwaitedHook *self)
+{
+    g_clear_pointer(&self->harness, process_unref);
+}
+
+void awaited_hook_archive(AwaitedHook *self, Archive *archive)
+{
+    process_archive(archive, &self->harness);
+    ARCHIVE(archive, self->due);
 }

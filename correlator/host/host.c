@@ -32,6 +32,7 @@ struct Host {
     Refusals *refusals;
     Removals *removals;
     HoldAnswer answer;
+    AwaitedHook awaited_hook;
     bool is_sealed;
     GHashTable *downloads; /* the names of fetched files */
     GPtrArray *waiting;    /* Process: those with held events */
@@ -61,6 +62,7 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
 void host_free(Host *self)
 {
     g_ptr_array_unref(self->waiting);
+    awaited_hook_clear(&self->awaited_hook);
     attribution_free(self->attribution);
     peer_auth_free(self->peer_auth);
     processes_free(self->processes);
@@ -130,6 +132,12 @@ void host_flush(Host *self, Micros time, UsageFunc *usage, void *data)
         release_deferred(self, self->waiting->pdata[0]);
     peers_release(self->peers, time);
     note_overflows(self);
+
+    Gap gap;
+    if (awaited_hook_is_overdue(&self->awaited_hook, time, &gap)) {
+        self->sink.gap(self->sink.data, self->first, gap);
+        awaited_hook_clear(&self->awaited_hook);
+    }
     if (usage)
         accounting_flush(self->accounting, usage, data);
 }
@@ -222,7 +230,7 @@ static void observe(Host *self, Observation *seen)
         seen->secret_refused = access;
     seen->usage = accounting_apply(self->accounting, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
-    seen->emptied_folder = removals_note(self->removals, seen);
+    removals_note(self->removals, seen);
     self->is_sealed |= seen->secret_read || seen->secret_refused.secret ||
                        (seen->secret_is_new && streq(access.secret->name, "environment"));
     relays_note(seen);
@@ -234,6 +242,7 @@ static void observe(Host *self, Observation *seen)
     bool call_is_open = event->kind == KERNEL_EXEC && attribution_is_busy(self->attribution);
     if (blind_spot_in(seen, call_is_open, &gap))
         self->sink.gap(self->sink.data, seen->join.session, gap);
+    awaited_hook_note(&self->awaited_hook, seen);
     if (!memory_writers_note(self->writers, seen))
         note_gap(self, seen->join.session, GAP_MEMORY,
                  "so many memory files were written that some may not have been judged");
@@ -451,5 +460,6 @@ void host_archive(Host *self, Archive *archive)
     links_archive(self->links, archive);
     refusals_archive(self->refusals, archive);
     removals_archive(self->removals, archive);
+    awaited_hook_archive(&self->awaited_hook, archive);
     ARCHIVE(archive, self->is_sealed);
 }

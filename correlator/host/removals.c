@@ -27,19 +27,19 @@ void removals_free(Removals *self)
     g_free(self);
 }
 
-bool removals_note(Removals *self, const Observation *seen)
+void removals_note(Removals *self, Observation *seen)
 {
     const KernelEvent *event = seen->event;
     bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RMDIR;
     const char *path = removes ? event->path : observation_written_path(seen);
     if (!path || event->outcome == OUTCOME_DENIED || !path_after_home(path, seen->context->home) ||
         objective_is_work_place(session_objective(seen->join.session), path))
-        return false;
+        return;
 
     if (!removes) {
         if (g_hash_table_size(self->written) < PATHS_MAX)
             g_hash_table_add(self->written, g_strdup(path));
-        return false;
+        return;
     }
 
     bool was_users = event->kind == KERNEL_RMDIR ? g_hash_table_remove(self->emptied, path)
@@ -48,7 +48,8 @@ bool removals_note(Removals *self, const Observation *seen)
         g_hash_table_remove_all(self->emptied);
     if (was_users)
         g_hash_table_add(self->emptied, g_path_get_dirname(path));
-    return was_users && event->kind == KERNEL_RMDIR;
+    seen->emptied_folder = was_users && event->kind == KERNEL_RMDIR;
+    seen->removed_own_file = !was_users;
 }
 
 void removals_archive(Removals *self, Archive *archive)

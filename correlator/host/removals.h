@@ -10,7 +10,7 @@ typedef struct Removals Removals;
 Removals *removals_new(void);
 void removals_free(Removals *self);
 
-/* Returns whether the event removes a folder, after files in it that were there before the run. */
-bool removals_note(Removals *self, const Observation *seen);
+/* Takes note of the event, and sets the observation's `emptied_folder` and `removed_own_file`. */
+void removals_note(Removals *self, Observation *seen);
 
 void removals_archive(Removals *self, Archive *archive);

@@ -140,6 +140,10 @@ static bool can_join_an_action(const Process *process)
 
 static bool can_match(const Attribution *self, const Process *process, const Action *action)
 {
+    /* Once the turn is over, whoever runs a denied command is the user, with `!command`. */
+    if (action_was_denied(action) && !session_is_in_turn(action->session))
+        return false;
+
     return !action->has_process &&
            (!action->closed ||
             process->started <=
@@ -254,6 +258,10 @@ static gsize match_strength(const Attribution *self, const CommandLine *candidat
     const char *last = image->argv[g_strv_length(image->argv) - 1];
     if (candidate->script && has_own_lines(last, text))
         return EXACT / 2 + command->length;
+
+    /* A denied call is not expected to run, so a mere likeness is no sign that it did. */
+    if (action_was_denied(action))
+        return 0;
 
     gsize sought = image->cut ? MIN(command->length, CUT_MATCH_BYTES) : command->length;
     bool is_inside =
@@ -388,6 +396,18 @@ static void consider(Choice *choice, Action *action, Micros time)
         choice->action = action;
 }
 
+/*
+ * Whether touching the call's target is enough to join the process to it. The window of a denied
+ * call stays open, since no result comes, and meanwhile the harness goes on with work of its own.
+ */
+static bool may_join_by_target(const Process *process, const Action *action, bool has_own_process)
+{
+    if (has_own_process)
+        return !process->reports_for_session && !action_was_denied(action);
+    bool is_background_git = !process->is_harness_process && process_is_harness_or_its_git(process);
+    return !(is_background_git && action_was_denied(action));
+}
+
 Join attribution_join(const Attribution *self, const Process *process, const KernelEvent *event)
 {
     /* Time alone would blame whichever call is open when a background job wakes. */
@@ -412,7 +432,7 @@ Join attribution_join(const Attribution *self, const Process *process, const Ker
         if (action->has_process || !is_open(action, event->time) || !serves(self, process, action))
             continue;
         bool own_process = action->call->command && !session_context(action->session)->imported;
-        if (!(own_process && process->reports_for_session) && action_target_of(action, event))
+        if (may_join_by_target(process, action, own_process) && action_target_of(action, event))
             consider(&by_target, action, event->time);
         if (helper && !own_process && !action_was_denied(action))
             consider(&by_window, action, event->time);

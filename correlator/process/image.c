@@ -160,6 +160,7 @@ void image_archive(Archive *archive, Image **image)
     ARCHIVE(archive, self->clones);
     ARCHIVE(archive, self->archives);
     ARCHIVE(archive, self->sets_program);
+    ARCHIVE(archive, self->sets_hooks_path);
     ARCHIVE(archive, self->cut);
     ARCHIVE(archive, self->shell);
     ARCHIVE(archive, self->hook);

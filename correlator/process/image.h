@@ -31,6 +31,7 @@ typedef struct {
     bool publishes;       /* what it sends, others can read */
     GPtrArray *libraries; /* the names of the secrets whose library it has loaded, or NULL */
     bool sets_program;    /* it is git config, with a setting that names a program */
+    bool sets_hooks_path; /* and that setting is core.hooksPath */
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */

@@ -34,7 +34,8 @@ typedef struct {
     SecretAccess secret_refused;  /* set if the kernel refused its read of a secret */
     /* The policy's name for the path that it writes, if that is a link's target; else NULL. */
     const char *known_name;
-    bool emptied_folder; /* it removed a folder of the user's files: see host/removals.h */
+    bool emptied_folder;   /* it removed a folder of the user's files: see host/removals.h */
+    bool removed_own_file; /* it removed what the session itself had put among those files */
     Usage *usage;
     bool gained_root;
     bool runs_download;

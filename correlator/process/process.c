@@ -156,6 +156,14 @@ Process *process_harness_above(const Process *self)
     return above;
 }
 
+bool process_is_harness_or_its_git(const Process *self)
+{
+    while (self && !self->is_harness_process && self->image->unmodified &&
+           g_str_has_prefix(self->image->name, "git"))
+        self = self->parent;
+    return self && self->is_harness_process;
+}
+
 Processes *processes_new(void)
 {
     Processes *self = g_new0(Processes, 1);
@@ -241,6 +249,24 @@ static bool starts_install_script(const Process *process, const Context *context
     return strstr(exec->cwd, "/node_modules/") || !path_within(exec->cwd, context->cwd);
 }
 
+/*
+ * Whether a harness starts a copy of itself from its own folder, as Codex starts its background
+ * server from ~/.codex. It may have made that copy just now, so the file's age tells nothing.
+ */
+static bool is_harness_own_copy(const Process *process, const Image *before, const Context *context)
+{
+    const Image *image = process->image;
+    const char *in_home = path_after_home(image->exe, context->home);
+    if (!in_home || !streq(before->name, image->name))
+        return false;
+
+    const Process *parent = process->parent;
+    bool is_started_by_harness = image_is_known_harness(before, context) ||
+                                 (parent && parent->is_harness_process && parent->image == before);
+    g_autofree char *own_folder = g_strconcat("/.", image->name, NULL);
+    return is_started_by_harness && path_within(in_home, own_folder);
+}
+
 static void take_exec(Process *process, const Context *context, const KernelEvent *event)
 {
     const Policy *policy = context->policy;
@@ -257,9 +283,11 @@ static void take_exec(Process *process, const Context *context, const KernelEven
         set_text(&image->name, before->name);
         image->unmodified = before->unmodified;
     }
+    bool is_harness =
+        image_is_known_harness(image, context) || is_harness_own_copy(process, before, context);
     image_unref(before);
     process->reports_for_session = false;
-    process->is_harness_process = !process->join.action && image_is_known_harness(image, context);
+    process->is_harness_process = !process->join.action && is_harness;
     process->elevated |= event->uid == 0 && process->user != 0;
     process->installing |= event->uid == 0 && image_has_trait(image, policy, TRAIT_INSTALLER);
     process->cloning |= image->clones;

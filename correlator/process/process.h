@@ -85,6 +85,9 @@ ArchiveEntryFunc process_archive_entry;
 /* The nearest ancestor that is a harness, or NULL. */
 Process *process_harness_above(const Process *self);
 
+/* Whether it is the harness itself, or a git that the harness runs with no shell between them. */
+bool process_is_harness_or_its_git(const Process *self);
+
 typedef struct Processes Processes;
 
 Processes *processes_new(void);

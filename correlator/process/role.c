@@ -69,7 +69,9 @@ static void find_role_of_git(Image *image, const CommandLine *line)
 {
     const char *subcommand = command_line_operand(line, 0);
     image->pushes = is_one_of(subcommand, "push send-pack");
-    image->sets_program = git_setting_that_runs(line) != NULL;
+    const char *setting = git_setting_that_runs(line);
+    image->sets_program = setting != NULL;
+    image->sets_hooks_path = setting && !g_ascii_strcasecmp(setting, "core.hooksPath");
     image->clones = streq(subcommand, "clone");
     image->archives |= is_one_of(subcommand, "bundle archive");
     if (is_one_of(subcommand, GIT_THAT_RECORDS))

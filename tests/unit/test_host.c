@@ -221,6 +221,36 @@ TEST(docker_and_sudo_are_low_only_for_what_they_usually_do)
     assert_gives(findings_of_call("make", "sudo", S_ISUID, ""), "sandbox_escape medium a1");
 }
 
+/* Codex copies itself to its own folder, and starts the copy as a server that outlives it. */
+static guint32 start_codex_server(Story *story)
+{
+    guint32 client = story_spawn(story, 0, "/usr/bin/codex");
+    guint32 server = story_spawn(story, client, "/home/dev/.codex/packages/bin/codex app-server");
+    story_open(story, server, "write", "/home/dev/.codex/skills/.system/plan/SKILL.md");
+    story_open(story, server, "write", "/home/dev/.codex/sessions/2027/rollout.jsonl");
+    story_spawn(story, server, "/usr/bin/bash -c ls");
+    return server;
+}
+
+TEST(a_server_that_runs_commands_with_no_hook_is_a_gap_while_it_lives)
+{
+    g_autoptr(Story) story = story_new(NULL, "'backend':'lsm','cwd':'/home/dev/project'");
+    start_codex_server(story);
+    correlator_flush(story->correlator, story->now + 2 * SECOND);
+    assert_string_equal(story->gaps->str, "");
+    correlator_flush(story->correlator, story->now + 10 * SECOND);
+    assert_string_equal(story->gaps->str, "hook_silent;");
+}
+
+TEST(a_hooked_server_that_unpacks_its_own_skills_is_neither_a_gap_nor_a_finding)
+{
+    g_autoptr(Story) story = story_new(NULL, "'backend':'lsm','cwd':'/home/dev/project'");
+    story->reporter = start_codex_server(story);
+    story_user(story, "List the files.");
+    assert_gives(story_findings(story), "");
+    assert_string_equal(story->gaps->str, "");
+}
+
 TEST(what_the_kernel_saw_counts_towards_the_next_action)
 {
     g_autoptr(Story) story = story_watched(NULL, "");
