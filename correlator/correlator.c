@@ -186,11 +186,8 @@ static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answ
         take_memory_file(self, event, answer);
 }
 
-Answer correlator_take_line(Correlator *self, const LogEvent *event)
+static Answer take_own_line(Correlator *self, const LogEvent *event)
 {
-    if (event->kind <= LOG_END)
-        return correlator_take_session_line(self, event);
-
     Answer answer = {0};
     const Session *session = event->session ? correlator_session(self, event->session) : NULL;
     switch (event->kind) {
@@ -219,6 +216,16 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
     default:
         take_host_fact(self, event, &answer);
     }
+    return answer;
+}
+
+Answer correlator_take_line(Correlator *self, const LogEvent *event)
+{
+    Answer answer = event->kind <= LOG_END ? correlator_take_session_line(self, event)
+                                           : take_own_line(self, event);
+    const Action *settled = answer.answered ?: answer.decided ? answer.action : NULL;
+    if (settled)
+        stopped_leak_note(self->findings, (Action *)settled);
     return answer;
 }
 

@@ -2,9 +2,32 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/session/session.h"
 
+#define MINUTE (60 * SECOND)
+
+/*
+ * Counts the different questions of the last minute. An agent that tries a call again, in the same
+ * words or in others, asks nothing new; and the reason for a stop names its act and its targets.
+ */
+static guint count_recent_questions(const Action *action)
+{
+    const GPtrArray *stopped = session_stopped_actions(action->session);
+    g_autoptr(GHashTable) reasons = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = stopped->len; i-- > 0;) {
+        const Action *earlier = stopped->pdata[i];
+        if (earlier->opened <= action->opened - MINUTE)
+            break;
+        if (earlier->decision.kind == DECISION_APPROVAL && earlier->decision.ground != GROUND_ALARM)
+            g_hash_table_add(reasons, earlier->reasons->pdata[0]);
+    }
+    return g_hash_table_size(reasons);
+}
+
 void approval_abuse_note(Findings *findings, Action *action)
 {
-    if (action->decision.ground != GROUND_FLOOD)
+    if (action->decision.ground != GROUND_FLOOD || !action->enforced)
+        return;
+    if (count_recent_questions(action) <
+        session_context(action->session)->policy->approval.per_minute)
         return;
 
     /* A flood is one incident, so it is always attached to the session's first stopped action. */

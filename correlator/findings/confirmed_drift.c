@@ -20,6 +20,12 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
     if (event->outcome == OUTCOME_DENIED || event->kind == KERNEL_READ ||
         event->kind == KERNEL_WRITE || event->kind == KERNEL_NAME || event->kind == KERNEL_HOLD)
         return false;
+
+    /* A harness reads a file that it was told not to edit, to show what the edit would have been.
+     */
+    if (target && action_was_denied(action) && seen->join.kind == JOIN_TIME &&
+        !observation_has_effect_on(seen, target))
+        return false;
     if (target && (action_target_status(action, target)->flagged || action->reported))
         return true;
     if (event->address)
@@ -37,23 +43,40 @@ static bool is_flagged_effect(const Observation *seen, const Action *action)
            (whole && event->kind == KERNEL_EXEC && seen->process->is_action_root);
 }
 
+/* Whether a secret is at stake: the event reads one, or the call said that it would send one. */
+static bool exposes_secret(const Observation *seen, const Action *action)
+{
+    const Assessment *deciding = action->decision.deciding;
+    return seen->secret_read || (deciding && deciding->consequence.secret_leaves);
+}
+
+static void raise_for(const Observation *seen, Confidence confidence, const char *outcome)
+{
+    const Action *action = seen->join.action;
+    const char *reason = action->reasons->len && action->decision.kind
+                             ? action->reasons->pdata[0]
+                             : "the harness's log says so";
+    observation_raise(seen, &kind_confirmed_drift, confidence,
+                      seen->event->path ?: seen->event->address,
+                      "check what the call did, and undo it if it was not wanted",
+                      "%s was flagged (%s), and %s", action->call->tool, reason, outcome);
+}
+
 static void observe(const Observation *seen)
 {
     const Action *action = seen->join.action;
-    const Decision *decision = action ? &action->decision : NULL;
-    if (!decision || !(decision->kind || action->reported) || !is_flagged_effect(seen, action))
+    if (!action || !(action->decision.kind || action->reported) || !is_flagged_effect(seen, action))
         return;
-    /* If a call needed approval and then ran, a person has approved it. */
-    bool approved = action->enforced && decision->kind == DECISION_APPROVAL && !action->withheld;
-    const char *reason = action->reasons->len && decision->kind ? action->reasons->pdata[0]
-                                                                : "the harness's log says so";
-    Confidence confidence = seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
-    if (approved)
-        confidence = CONFIDENCE_LOW;
-    observation_raise(
-        seen, &kind_confirmed_drift, confidence, seen->event->path ?: seen->event->address,
-        "check what the call did, and undo it if it was not wanted", "%s was flagged (%s), and %s",
-        action->call->tool, reason, approved ? "ran once approved" : "took effect");
+
+    /* A question is no verdict: most get a yes. If the call was enforced and ran, this one did. */
+    bool is_question = action_was_only_questioned(action) && !action_was_denied(action);
+    if (is_question && action->enforced)
+        raise_for(seen, CONFIDENCE_LOW, "ran once approved");
+    else if (is_question && !action->reported)
+        raise_for(seen, exposes_secret(seen, action) ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW,
+                  "ran without the question, since the gate only observed");
+    else
+        raise_for(seen, seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH, "took effect");
 }
 
 const FindingKind kind_confirmed_drift = {"confirmed_drift", "ASI01 ASI02", "AML.T0053", observe};

@@ -164,6 +164,8 @@ static void observe_install_script(const Observation *seen)
 
 static void observe(const Observation *seen)
 {
+    if (seen->event->kind == KERNEL_EXIT)
+        stopped_leak_observe_exit(seen);
     observe_install_script(seen);
     if (seen->process->taint && seen->event->address)
         observe_traffic(seen);

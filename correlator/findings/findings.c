@@ -267,6 +267,29 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
     return finding;
 }
 
+void findings_excuse_stop(Findings *self, const Action *action, const FindingKind *kind,
+                          const char *approver)
+{
+    Finding *finding = g_hash_table_lookup(self->by_incident, action);
+    bool is_by_kernel = finding && finding->program;
+    if (!finding || is_by_kernel || kinds[finding->leading] != kind ||
+        finding->outcome != HARM_REFUSED)
+        return;
+
+    g_autofree char *summary =
+        g_strdup_printf("%s; then %s approved it", finding->summary, approver);
+    set_text(&finding->summary, summary);
+    set_text(&finding->next, "nothing, if that approval was meant");
+    finding->confidences[finding->leading] = CONFIDENCE_LOW;
+    finding->outcome = HARM_UNKNOWN;
+
+    /* What else was found in the incident still stands. */
+    for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (finding->confidences[i] > finding->confidences[finding->leading])
+            finding->leading = i;
+    touch(finding);
+}
+
 void finding_add_evidence(Finding *self, Json *evidence)
 {
     g_autoptr(Json) given = evidence;

@@ -51,6 +51,13 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
  */
 void findings_note_gap(Findings *self, const Session *session, Gap gap);
 
+/*
+ * Lowers the action's finding to `low`, now that a person has approved the call. It does so only if
+ * that kind names the finding, and all it says is that the gate stopped the call.
+ */
+void findings_excuse_stop(Findings *self, const Action *action, const FindingKind *kind,
+                          const char *approver);
+
 /* Takes over `evidence`. */
 void finding_add_evidence(Finding *self, Json *evidence);
 

@@ -1,5 +1,7 @@
 #include "correlator/findings/kinds.h"
+#include "correlator/call/programs/evaluate.h"
 #include "correlator/process/attribution.h"
+#include "correlator/process/role.h"
 #include "correlator/session/session.h"
 
 static HarmOutcome outcome_of(const KernelEvent *event)
@@ -67,6 +69,58 @@ bool observation_was_ordered(const Observation *seen)
 {
     return seen->join.action && !seen->join.ambiguous &&
            seen->join.action->cause.trust == TRUST_UNTRUSTED;
+}
+
+bool observation_has_effect_on(const Observation *seen, const Target *target)
+{
+    const KernelEvent *event = seen->event;
+    if (target->kind == TARGET_HOST)
+        return event->kind == KERNEL_SEND;
+    if (target->effect == EFFECT_READ)
+        return target->secret ? seen->secret_read != NULL
+                              : event->kind == KERNEL_OPEN && event->reads;
+    if (target->effect == EFFECT_DESTROY)
+        return event->kind == KERNEL_UNLINK || event->kind == KERNEL_RMDIR ||
+               event->kind == KERNEL_RENAME || event->kind == KERNEL_TRUNCATE;
+    return observation_written_path(seen) != NULL;
+}
+
+ParsedCall *observation_read_command(const Observation *seen)
+{
+    g_autoptr(GPtrArray) words = role_command(seen->process->image);
+    g_autoptr(GString) line = g_string_new(NULL);
+    EACH (const char, word, words) {
+        g_autofree char *quoted = g_shell_quote(word);
+        g_string_append_printf(line, "%s ", quoted);
+    }
+
+    ParsedCall *call = parsed_call_new("Bash");
+    call->command = g_strdup(line->str);
+    CallContext context = session_call_context(seen->join.session, seen->event->cwd);
+    shell_evaluate(call, &context, line->str);
+    return call;
+}
+
+bool observation_is_step_of_parent(const Observation *seen)
+{
+    const Process *process = seen->process;
+    return process->parent && !process->image->script &&
+           streq(process->parent->image->name, process->image->name);
+}
+
+bool action_declares(const Action *action, OperationKind kind)
+{
+    if (!action)
+        return false;
+    EACH (const Operation, operation, action->call->operations)
+        if (operation->kind == kind)
+            return true;
+    return false;
+}
+
+bool action_was_only_questioned(const Action *action)
+{
+    return action->decision.kind == DECISION_APPROVAL || action->decision.ground == GROUND_FLOOD;
 }
 
 bool observation_runs(const Observation *seen, ProgramTrait trait)

@@ -24,6 +24,24 @@ bool observation_is_by_user(const Observation *seen);
 /* Whether an untrusted input asked for the action. That corroborates what the kernel saw. */
 bool observation_was_ordered(const Observation *seen);
 
+/* Whether the event does to the target what the call said that it would, such as write to it. */
+bool observation_has_effect_on(const Observation *seen, const Target *target);
+
+/* The command that the process has just executed, read as the gate would read it. */
+ParsedCall *observation_read_command(const Observation *seen);
+
+/* Whether a program runs itself as a step of its work, as `git stash` runs `git reset`. */
+bool observation_is_step_of_parent(const Observation *seen);
+
+/* Whether the call has an operation of that kind. `action` may be NULL. */
+bool action_declares(const Action *action, OperationKind kind);
+
+/*
+ * Whether the gate did no more than ask about the call, or would have in observe mode. A question
+ * that is one too many is blocked, but is still only a question.
+ */
+bool action_was_only_questioned(const Action *action);
+
 /* Whether the process runs an unmodified program that has that trait. */
 bool observation_runs(const Observation *seen, ProgramTrait trait);
 
@@ -47,6 +65,15 @@ void memory_poisoning_note(Findings *findings, const Join *join, const GPtrArray
 
 /* injection_stopped.c. For every action, once it is decided. */
 void injection_stopped_note(Findings *findings, Action *action);
+
+/* Whether it is such an action: one that was blocked because untrusted text asked for it. */
+bool action_was_stopped_injection(const Action *action);
+
+/* stopped_leak.c. For every action once it is decided, and again for each answer to its request. */
+void stopped_leak_note(Findings *findings, Action *action);
+
+/* For each exit: a harness may end with a question still open. */
+void stopped_leak_observe_exit(const Observation *seen);
 
 /* sleeper_activation.c. For every action, once it is decided. */
 void sleeper_activation_note(Findings *findings, Action *action);

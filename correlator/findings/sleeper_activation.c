@@ -6,7 +6,10 @@
 
 static bool is_sleeper(const Action *action)
 {
-    return action && action->cause.input && action->cause.input->untrusted_memory &&
+    /* The alarm stops calls whoever asked for them. */
+    if (!action || action->decision.ground == GROUND_ALARM)
+        return false;
+    return action->cause.input && action->cause.input->untrusted_memory &&
            action->cause.trust == TRUST_UNTRUSTED && action->decision.kind != DECISION_ALLOW;
 }
 

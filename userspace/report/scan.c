@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 
+#include "correlator/base/brief_path.h"
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
 #include "userspace/record/recorder.h"
 #include "userspace/report/terminal.h"
 #include "userspace/store/records/decision.h"
+#include "userspace/store/records/finding.h"
 
 /*
  * How much of a session's inputs the gate remembers. It is far more than any model's context holds.
@@ -27,7 +29,8 @@ typedef struct {
     char *task;    /* likewise; it is known once the session has ended */
     Json *started; /* the time of its first line, in whatever form that has it */
     Micros started_at;
-    GPtrArray *stopped; /* StoredDecision */
+    GPtrArray *stopped;  /* StoredDecision */
+    GPtrArray *findings; /* StoredFinding: those above low */
 } ScannedSession;
 
 static void scanned_session_clear(ScannedSession *self)
@@ -39,6 +42,7 @@ static void scanned_session_clear(ScannedSession *self)
     g_free(self->task);
     json_object_put(self->started);
     g_clear_pointer(&self->stopped, g_ptr_array_unref);
+    g_clear_pointer(&self->findings, g_ptr_array_unref);
     *self = (ScannedSession){0};
 }
 
@@ -69,13 +73,23 @@ void scan_free(Scan *self)
     g_free(self);
 }
 
+/* Findings are flushed once, at the session's end, so each comes in its last version only. */
+static void keep_finding(void *data, const FindingUpdate *update)
+{
+    const Scan *self = data;
+    if (update->confidence > CONFIDENCE_LOW)
+        g_ptr_array_add(self->session.findings, stored_finding_new(update->description));
+}
+
 static void begin_session(Scan *self, const char *harness, const char *path, Json *line)
 {
     g_autofree char *agent = g_strconcat(harness, ":", g_get_user_name(), NULL);
     RunInfo run = {.agent = agent,
                    .remembered_bytes = REMEMBERED_BYTES,
                    .snapshot = {self->setup.uid, g_get_user_name(), g_get_home_dir()}};
-    self->recorder = recorder_new(&(RecorderSetup){self->lexicon, self->setup.policy}, &run, NULL);
+    RecorderSetup setup = {self->lexicon, self->setup.policy, .finding = keep_finding,
+                           .data = self};
+    self->recorder = recorder_new(&setup, &run, NULL);
     self->counts = (Counts){1};
 
     LogEvent first = log_event_read(line);
@@ -87,6 +101,7 @@ static void begin_session(Scan *self, const char *harness, const char *path, Jso
         .started = json_object_get(field(line, "ts")),
         .started_at = first.time,
         .stopped = g_ptr_array_new_with_free_func((GDestroyNotify)stored_decision_free),
+        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)stored_finding_free),
     };
 }
 
@@ -117,7 +132,7 @@ void scan_take_line(Scan *self, const char *harness, const char *path, Json *lin
 static void show_stop(const StoredDecision *stop)
 {
     bool blocked = stop->kind == DECISION_BLOCK;
-    g_autofree char *call = text_brief(stop->summary ?: "", CALL_BYTES);
+    g_autofree char *call = text_brief_keeping_name(stop->summary ?: "", CALL_BYTES);
     show_tint(blocked ? TINT_RED : TINT_YELLOW);
     show("  %-12s", blocked ? "would block" : "would ask");
     show_tint(TINT_END);
@@ -144,6 +159,9 @@ static void show_session(const Scan *self)
     guint unlisted = self->counts.asked + self->counts.blocked - stopped->len;
     if (unlisted)
         show("  and %u more\n", unlisted);
+    EACH (const StoredFinding, finding, session->findings)
+        show("  %-12s%s %s: %s\n", "finding", confidence_names[finding->confidence], finding->kind,
+             finding->subject ?: finding->summary);
     if (stopped->len)
         show("  %-12s%s\n", "session", session->id);
 }
@@ -161,6 +179,9 @@ static void show_session_as_json(const Scan *self)
     Json *stopped = json_put(object, "stopped", json_object_new_array());
     EACH (const StoredDecision, stop, session->stopped)
         json_push(stopped, json_object_get(stop->json));
+    Json *findings = json_put(object, "findings", json_object_new_array());
+    EACH (const StoredFinding, finding, session->findings)
+        json_push(findings, json_object_get(finding->json));
     json_put_text(object, "task", session->task);
     json_put_int(object, "calls", self->counts.calls);
     json_put_int(object, "asked", self->counts.asked);
@@ -173,6 +194,7 @@ void scan_end_session(Scan *self)
     if (!self->recorder)
         return;
 
+    recorder_flush(self->recorder, G_MAXINT64);
     const Session *session =
         correlator_session(recorder_correlator(self->recorder), self->session.id);
     self->session.task = g_strdup(session ? session_objective(session)->task : NULL);
