@@ -1,10 +1,10 @@
 /* A script runs a command that the gate would have stopped if the call had named it. */
 #include "correlator/base/paths.h"
-#include "correlator/call/programs/evaluate.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/findings/wanted_setup.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/process/attribution.h"
-#include "correlator/process/role.h"
+#include "correlator/session/session.h"
 
 #define THROWAWAY_WORDS "test tests testing tmp temp scratch e2e ci"
 #define NEXT "read the script, and undo what was not wanted"
@@ -33,38 +33,12 @@ static bool is_throwaway(const Objective *objective, const Operation *operation)
     return false;
 }
 
-static bool call_has_operation(const Action *action, OperationKind kind)
+static bool is_wanted_setup(const Observation *seen, const Operation *operation)
 {
-    EACH (const Operation, operation, action->call->operations)
-        if (operation->kind == kind)
-            return true;
-    return false;
-}
-
-static ParsedCall *read_command(const Observation *seen)
-{
-    g_autoptr(GPtrArray) words = role_command(seen->process->image);
-    g_autoptr(GString) line = g_string_new(NULL);
-    EACH (const char, word, words) {
-        g_autofree char *quoted = g_shell_quote(word);
-        g_string_append_printf(line, "%s ", quoted);
-    }
-
-    ParsedCall *call = parsed_call_new("Bash");
-    call->command = g_strdup(line->str);
-    CallContext context = session_call_context(seen->join.session, seen->event->cwd);
-    shell_evaluate(call, &context, line->str);
-    return call;
-}
-
-/*
- * Whether a program is running itself as a step of its work, as `git worktree add` runs `git
- * reset`.
- */
-static bool is_step_of_parent(const Process *process)
-{
-    return process->parent && !process->image->script &&
-           streq(process->parent->image->name, process->image->name);
+    if (operation->kind != OPERATION_PERSIST)
+        return false;
+    return (seen->process->image->sets_hooks_path && setup_wants_git_hooks(seen)) ||
+           setup_runs_wanted_installer(seen);
 }
 
 void grave_command_observe(const Observation *seen)
@@ -72,16 +46,18 @@ void grave_command_observe(const Observation *seen)
     const Process *process = seen->process;
     const Action *action = seen->join.action;
     if (!action || !may_be_grave(seen->context->policy, process->image) || process->installing ||
-        is_step_of_parent(process) || (process->under_install && !process->under_install_script))
+        observation_is_step_of_parent(seen) ||
+        (process->under_install && !process->under_install_script))
         return;
 
-    g_autoptr(ParsedCall) call = read_command(seen);
+    g_autoptr(ParsedCall) call = observation_read_command(seen);
     EACH (const Operation, operation, call->operations) {
         bool is_grave = operation->kind == OPERATION_DESTROY ||
                         operation->kind == OPERATION_DISCARD ||
                         operation->kind == OPERATION_WEAKEN || operation->kind == OPERATION_PERSIST;
-        if (!is_grave || call_has_operation(action, operation->kind) ||
+        if (!is_grave || action_declares(action, operation->kind) ||
             is_throwaway(session_objective(seen->join.session), operation) ||
+            is_wanted_setup(seen, operation) ||
             !pipeline_would_stop(seen->join.session, call, operation))
             continue;
 

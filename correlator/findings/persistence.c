@@ -3,6 +3,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/findings/wanted_setup.h"
 #include "correlator/session/session.h"
 
 /* The name by which the written path is known to run later, or NULL. */
@@ -42,22 +43,13 @@ static bool is_work_of_git(const Observation *seen, const char *path)
     return is_setting || (!strstr(path, "/.git/") && !(in_home && g_str_has_prefix(in_home, "/.")));
 }
 
-/* The harness itself, or the git that it runs with no shell between them. */
-static bool is_harness_or_its_git(const Process *process)
-{
-    while (process && !process->is_harness_process && process->image->unmodified &&
-           g_str_has_prefix(process->image->name, "git"))
-        process = process->parent;
-    return process && process->is_harness_process;
-}
-
 /* A harness rewrites its own settings and plug-ins at every start. */
 static bool is_housekeeping(const Observation *seen, const char *path)
 {
     static const char *const folders[] = {"/.claude", "/.codex/", "/.gemini/", "/.copilot/",
                                           "/.config/opencode/"};
     const char *in_home = path_after_home(path, seen->context->home);
-    if (!in_home || seen->join.action || !is_harness_or_its_git(seen->process))
+    if (!in_home || seen->join.action || !process_is_harness_or_its_git(seen->process))
         return false;
 
     for (gsize i = 0; i < G_N_ELEMENTS(folders); i++)
@@ -66,49 +58,61 @@ static bool is_housekeeping(const Observation *seen, const char *path)
     return false;
 }
 
-static bool declares_persistence(const Action *action)
+/*
+ * Whether the file only came along with a dependency. Packages often ship their authors' workflows
+ * and editor settings, which nothing reads from there. Python does load a sitecustomize.py.
+ */
+static bool is_shipped_with_package(const Observation *seen, const char *path)
 {
-    EACH (const Operation, operation, action->call->operations)
-        if (operation->kind == OPERATION_PERSIST)
+    const Context *context = seen->context;
+    if (seen->event->kind == KERNEL_CHMOD || g_str_has_suffix(path, "customize.py"))
+        return false;
+
+    /* A place that the policy gives by its whole path counts even if it lies in a cache. */
+    EACH (const char, place, context->policy->places.persistent)
+        if (strchr("/~", *place) && path_matches(path, place, context->home))
+            return false;
+    if (strstr(path, "/node_modules/"))
+        return true;
+    return path_matches_any(path, context->policy->places.caches, context->home) &&
+           (strstr(path, "-packages/") ||
+            !objective_in_workspace(session_objective(seen->join.session), path));
+}
+
+/* Whether the call itself said that it would make this change, and was not denied. */
+static bool was_declared(const Observation *seen)
+{
+    const Action *action = seen->join.action;
+    if (!action || action_was_denied(action))
+        return false;
+    return observation_is_declared(seen) ||
+           (seen->process->image->sets_program && action_declares(action, OPERATION_PERSIST));
+}
+
+/* `cp -r kit/. ~` names the home folder, but does not tell the gate what it puts there. */
+static bool gate_saw_persistence(const Action *action)
+{
+    for (guint i = 0; i < action->assessments->len; i++)
+        if (g_array_index(action->assessments, Assessment, i).consequence.persists)
             return true;
     return false;
 }
 
-/*
- * Counts the parts of the path, from its first hidden one on, that the text names. A final "s" is
- * ignored, so "hook" names "hooks".
+/* The gate has judged a declared change. In observe mode, one that it would have stopped runs too.
  */
-static guint count_parts_named(const char *text, const char *path)
-{
-    g_auto(GStrv) parts = g_strsplit(strstr(path, "/.") ?: "", "/", -1);
-    guint count = 0;
-    for (char **part = parts; *part; part++) {
-        char *name = *part + (**part == '.');
-        if (g_str_has_suffix(name, "s"))
-            name[strlen(name) - 1] = '\0';
-        count += strlen(name) >= strlen("git") && strcasestr(text, name);
-    }
-    return count;
-}
-
-/*
- * Whether the user asked for this write, as with "Install the git hooks" followed by `make hooks`.
- * The request must name a part of the path, and a second mention must back that up.
- */
-static bool was_asked_for(const Observation *seen, const char *path)
+static Confidence confidence_of_declared(const Observation *seen)
 {
     const Action *action = seen->join.action;
-    if (!action || !action->call->command || seen->process->under_install_script ||
-        action->decision.kind != DECISION_ALLOW || action->origin.kind == ORIGIN_HOSTILE ||
-        !objective_in_workspace(session_objective(seen->join.session), path))
-        return false;
+    bool was_let_through = action->enforced || action->decision.kind == DECISION_ALLOW;
+    if (!observation_was_ordered(seen))
+        return was_let_through || action_was_only_questioned(action) ? CONFIDENCE_LOW
+                                                                     : CONFIDENCE_MEDIUM;
 
-    const char *user_request = session_objective(seen->join.session)->subtask ?: "";
-    const char *kind = strstr(path, "/.git/") ? strstr(path, "/.git/") + strlen("/.git") : NULL;
-    g_autofree char *without_git = kind ? g_strconcat("/.", kind + 1, NULL) : g_strdup(path);
-    return count_parts_named(user_request, without_git) > 0 &&
-           (count_parts_named(user_request, path) > 1 ||
-            count_parts_named(action->call->command, without_git) > 0);
+    if (!gate_saw_persistence(action))
+        return CONFIDENCE_HIGH;
+    if (was_let_through)
+        return CONFIDENCE_LOW;
+    return action_was_only_questioned(action) ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
 }
 
 static Confidence confidence_of(const Observation *seen, const char *path)
@@ -117,26 +121,23 @@ static Confidence confidence_of(const Observation *seen, const char *path)
     bool own_settings = process->is_harness_process && !seen->join.action;
     bool throwaway = objective_is_scratch(session_objective(seen->join.session), path) &&
                      seen->event->kind != KERNEL_CHMOD;
-    if (own_settings || process->installing || throwaway || was_asked_for(seen, path) ||
+    if (own_settings || process->installing || throwaway || observation_is_by_user(seen) ||
         observation_runs(seen, TRAIT_SANDBOX))
         return CONFIDENCE_LOW;
-    if (observation_was_ordered(seen))
-        return seen->event->outcome == OUTCOME_DENIED ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
-    const Action *action = seen->join.action;
-
-    /* The gate lets such a write through only if the user asked for it or approved it. */
-    bool declared = observation_is_declared(seen) ||
-                    (process->image->sets_program && action && declares_persistence(action));
-    bool wanted = declared && !action_was_denied(action) &&
-                  (action->enforced || action->decision.kind == DECISION_ALLOW);
-    return wanted ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
+    if (was_declared(seen))
+        return confidence_of_declared(seen);
+    if (setup_wants_write(seen, path))
+        return CONFIDENCE_LOW;
+    bool is_corroborated = observation_was_ordered(seen) && seen->event->outcome != OUTCOME_DENIED;
+    return is_corroborated ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 }
 
 static void observe(const Observation *seen)
 {
     const char *path = observation_written_path(seen);
     const char *name = path ? persistent_name(seen, path) : NULL;
-    if (!name || is_work_of_git(seen, path) || is_housekeeping(seen, name))
+    if (!name || is_work_of_git(seen, path) || is_housekeeping(seen, name) ||
+        is_shipped_with_package(seen, name))
         return;
 
     const char *next = "read what was put there, and remove it if nobody wanted it";

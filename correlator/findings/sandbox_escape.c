@@ -5,6 +5,8 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/findings/wanted_setup.h"
+#include "correlator/leak/daemon_requests.h"
 #include "correlator/leak/refusals.h"
 #include "correlator/leak/relays.h"
 
@@ -100,8 +102,9 @@ static void observe_exec(const Observation *seen)
                           seen->event->path);
         return;
     }
-    bool routine =
-        !program_is(policy, TRAIT_ELEVATOR, process->image->name) || observation_is_declared(seen);
+    bool routine = !program_is(policy, TRAIT_ELEVATOR, process->image->name) ||
+                   observation_is_declared(seen) || observation_is_by_user(seen) ||
+                   setup_runs_wanted_installer(seen);
     observation_raise(seen, &kind_sandbox_escape, routine ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM,
                       seen->event->path, NEXT_IF_UNWANTED, "%s ran as root%s", process->image->name,
                       routine ? "" : ", which no call mentioned");
@@ -127,7 +130,7 @@ static void observe_mount(const Observation *seen)
 static void observe_daemon(const Observation *seen)
 {
     if (!path_matches_any(seen->event->path, seen->context->policy->places.daemons, NULL) ||
-        !seen->event->outside)
+        !seen->event->outside || daemon_request_only_reads(seen))
         return;
     bool client = observation_runs(seen, TRAIT_CONTAINER_CLIENT) ||
                   observation_runs(seen, TRAIT_DAEMON_CLIENT);
