@@ -20,7 +20,10 @@ typedef struct {
     Json *resolvers, *search_domains;
     Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
 
-    /* The project's own places. Unlike `destinations`, they say nothing of where secrets may go. */
+    /*
+     * The project's own places. Unlike `destinations`, they say nothing of where secrets may go. A
+     * later snapshot that has no `user` replaces only these.
+     */
     const char *project; /* its top folder */
     Json *own_hosts, *default_branches, *packages;
 } HostSnapshot;

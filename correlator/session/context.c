@@ -4,8 +4,9 @@
 
 #define LISTS(X)                                                                                   \
     X(destinations)                                                                                \
-    X(repositories) X(proxies) X(resolvers) X(search_domains) X(guarded) X(own_hosts)              \
-        X(default_branches) X(packages)
+    X(repositories)                                                                                \
+    X(proxies)                                                                                     \
+    X(resolvers) X(search_domains) X(guarded) X(own_hosts) X(default_branches) X(packages)
 #define TEXTS(X) X(host) X(user) X(home) X(cwd) X(agent) X(project)
 
 void context_init(Context *self)
@@ -39,6 +40,14 @@ static void replace_list(GPtrArray *list, Json *texts)
 
 void context_take_snapshot(Context *self, const HostSnapshot *snapshot)
 {
+    set_text(&self->project, snapshot->project);
+    replace_list(self->own_hosts, snapshot->own_hosts);
+    replace_list(self->default_branches, snapshot->default_branches);
+    replace_list(self->packages, snapshot->packages);
+    bool is_of_project_alone = snapshot->project && !snapshot->user;
+    if (is_of_project_alone)
+        return;
+
     self->uid = snapshot->uid;
     set_text(&self->user, snapshot->user);
     set_text(&self->home, snapshot->home);
@@ -49,10 +58,6 @@ void context_take_snapshot(Context *self, const HostSnapshot *snapshot)
     replace_list(self->proxies, snapshot->proxies);
     replace_list(self->resolvers, snapshot->resolvers);
     replace_list(self->search_domains, snapshot->search_domains);
-    set_text(&self->project, snapshot->project);
-    replace_list(self->own_hosts, snapshot->own_hosts);
-    replace_list(self->default_branches, snapshot->default_branches);
-    replace_list(self->packages, snapshot->packages);
 
     g_autoptr(GPtrArray) hosts = list_new();
     json_texts(snapshot->hosts, hosts);

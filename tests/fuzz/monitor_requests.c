@@ -59,6 +59,7 @@ static Texts texts_of(MonitorRequest *request)
     case REQUEST_LEARN_PATH:
         return (Texts){.text = request->learn_path.pattern};
     case REQUEST_LEARN_READERS:
+    case REQUEST_PROJECT:
     case REQUEST_MEMORY_FILES:
         return (Texts){.path = request->workspace.path};
     case REQUEST_SECRET_FILES:

@@ -105,6 +105,7 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_IS_OF_RUN] = serve_is_of_run,
     [REQUEST_ENVIRONMENT] = serve_environment,
     [REQUEST_SNAPSHOT] = serve_snapshot,
+    [REQUEST_PROJECT] = serve_project,
     [REQUEST_SECRET_FILES] = serve_secret_files,
     [REQUEST_SECRET_FILE] = serve_secret_file,
     [REQUEST_SECRET_ENVIRONMENT] = serve_secret_environment,

@@ -87,6 +87,18 @@ bool serve_snapshot(MonitorState *state, const MonitorRequest *request, GString 
         reply, host_snapshot_take(&owner->files, &account, owner->cwd ?: "/", variables));
 }
 
+bool serve_project(MonitorState *state, const MonitorRequest *request, GString *reply,
+                   GError **error)
+{
+    if (!read_as_owner(state, error))
+        return false;
+
+    Json *snapshot = json_object_new_object();
+    host_snapshot_put_project(snapshot, &state->owner->files, state->owner->home,
+                              request->workspace.path);
+    return reply_with_json(reply, snapshot);
+}
+
 static SecretProbe secret_probe(const MonitorState *state, const guint8 *redaction_key)
 {
     return (SecretProbe){&state->owner->files, state->policy, state->owner->home, redaction_key};

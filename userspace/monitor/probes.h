@@ -6,6 +6,6 @@
 
 #include "userspace/monitor/state.h"
 
-ServeFunc serve_account, serve_is_of_run, serve_environment, serve_snapshot, serve_secret_files,
-    serve_secret_file, serve_secret_environment, serve_memory_files, serve_memory_file,
-    serve_harness_files;
+ServeFunc serve_account, serve_is_of_run, serve_environment, serve_snapshot, serve_project,
+    serve_secret_files, serve_secret_file, serve_secret_environment, serve_memory_files,
+    serve_memory_file, serve_harness_files;

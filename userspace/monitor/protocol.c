@@ -55,6 +55,7 @@ const OwnerName *monitor_request_owner(const MonitorRequest *request)
     case REQUEST_SNAPSHOT:
         return &request->owner;
     case REQUEST_LEARN_READERS:
+    case REQUEST_PROJECT:
     case REQUEST_MEMORY_FILES:
         return &request->workspace.owner;
     case REQUEST_FOLLOW_HOME:
@@ -169,6 +170,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_SHUT_SOCKET:
         return check_member(request->shut_socket.process, error);
     case REQUEST_LEARN_READERS:
+    case REQUEST_PROJECT:
     case REQUEST_MEMORY_FILES:
         return check_path(request->workspace.path, error);
     case REQUEST_FOLLOW_HOME:

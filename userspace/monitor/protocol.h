@@ -54,6 +54,7 @@ typedef enum {
 
     /* These read files with the rights of a tree's owner, as that owner's processes see them. */
     REQUEST_SNAPSHOT,           /* owner → see host_snapshot.h; empty if the owner is absent */
+    REQUEST_PROJECT,            /* workspace → see host_snapshot_put_project() */
     REQUEST_SECRET_FILES,       /* secret_files → see secret_files.h */
     REQUEST_SECRET_FILE,        /* secret_file → likewise */
     REQUEST_SECRET_ENVIRONMENT, /* secret_environment → likewise */

@@ -17,6 +17,7 @@
 #include "userspace/inputs/implicit_inputs.h"
 #include "userspace/inputs/line_ids.h"
 #include "userspace/inputs/memory_tracker.h"
+#include "userspace/inputs/project_places.h"
 #include "userspace/inputs/prompts.h"
 #include "userspace/inputs/resumed_session.h"
 #include "userspace/inputs/surroundings.h"
@@ -261,10 +262,21 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
         hold_answers_take_notifications(run, answer->session, &self->notice, &self->warning);
 }
 
+/* A wrapper or an option may have given the run's first harness another home or folder. */
+static void follow_first_session(const HookRequest *self, Run *run, bool moves_home)
+{
+    const char *cwd = field_text(self->lines->pdata[0], "cwd") ?: run_context(run)->cwd;
+    if (moves_home)
+        caller_stamp_follow_home(run, self->incoming->peer->pid);
+    if (moves_home || !streq(cwd, run_context(run)->cwd))
+        project_places_follow(run, cwd);
+}
+
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
     bool begins_session = !run_session(run, field_text(line, "session"));
+    bool is_first_line = !session_was_reported(run_first_session(run));
     bool moves_home =
         caller_stamp(self->incoming, self->harness->name, self->asks_to_observe, run, line);
     g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
@@ -275,8 +287,8 @@ static State decide(HookRequest *self, Run *run)
         return STATE_REPLY;
     }
 
-    if (moves_home && session_was_reported(run_first_session(run)))
-        caller_stamp_follow_home(run, self->incoming->peer->pid);
+    if (is_first_line && session_was_reported(run_first_session(run)))
+        follow_first_session(self, run, moves_home);
     if (action)
         sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
     if (action && answer.decided)
