@@ -4,6 +4,7 @@
 #include "correlator/base/log.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/lines.h"
+#include "userspace/harness/mcp_retries.h"
 #include "userspace/harness/native.h"
 
 #define PARSE_ERROR (-32700)
@@ -23,6 +24,7 @@ struct Mcp {
     Json *annotations; /* by tool */
     Json *tasks;       /* by task id: the action that began it */
     Json *awaited;     /* by request id, as JSON: the line that will hold the answer */
+    McpRetries *retries;
 };
 
 Mcp *mcp_new(const char *socket, bool observe)
@@ -33,7 +35,8 @@ Mcp *mcp_new(const char *socket, bool observe)
                   g_strdup_printf("mcp-%08x", g_random_int()),
                   .annotations = json_object_new_object(),
                   .tasks = json_object_new_object(),
-                  .awaited = json_object_new_object()};
+                  .awaited = json_object_new_object(),
+                  .retries = mcp_retries_new()};
     return self;
 }
 
@@ -115,22 +118,39 @@ static char *refuse(Json *request, int code, const char *text)
     return g_strconcat(object_text(reply), "\n", NULL);
 }
 
+/* `call` has the action's id, and says whether a hook will report its result. */
+static void pass_on(Mcp *self, Json *request, Json *call)
+{
+    mcp_retries_note_request(self->retries, request, call);
+    if (!field_flag(call, "hooked"))
+        await_answer(self, request, field_text(call, "action"), false);
+}
+
 static char *gate(Mcp *self, Json *request)
 {
+    g_autoptr(Json) retried = mcp_retries_take(self->retries, request);
+    if (retried) {
+        pass_on(self, request, retried);
+        return NULL;
+    }
+
     g_autoptr(GError) error = NULL;
     g_autoptr(Json) answer = tell(self, describe_call(self, field(request, "params")), &error);
     LineDecision decision = native_read_decision(answer);
     if (error)
         log_message("%s", error->message);
-    if (answer && !decision.received_before)
-        await_answer(self, request, decision.id, false);
-    if (self->observe || decision.kind == DECISION_ALLOW)
+    if (self->observe || decision.kind == DECISION_ALLOW) {
+        g_autoptr(Json) call = json_object_new_object();
+        json_put_text(call, "action", decision.id);
+        json_put_flag(call, "hooked", decision.received_before);
+        if (answer)
+            pass_on(self, request, call);
         return NULL;
+    }
 
     g_autofree char *text = error
                                 ? g_strconcat("Sidelight blocked this call: ", error->message, NULL)
                                 : harness_explain(&decision);
-    json_object_put(take_awaited(self, request));
     return refuse(request, 0, text);
 }
 
@@ -220,7 +240,9 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Json) reply = length <= PAYLOAD_BYTES_MAX ? line_parse(line, length, &error) : NULL;
-    Json *input = reply && !field(reply, "method") ? take_awaited(self, reply) : NULL;
+    bool is_response = reply && !field(reply, "method");
+    bool needs_retry = is_response && mcp_retries_note_reply(self->retries, reply);
+    Json *input = is_response ? take_awaited(self, reply) : NULL;
     /* Some servers also print plain log lines, which no client takes for a message. */
     if (!reply && line[strspn(line, " \t")] == '{') {
         log_message("a message of the server's is not recorded: %s",
@@ -229,6 +251,10 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
     }
     if (!input)
         return;
+
+    /* A request for input is not the call's result, and must not end the action. */
+    if (needs_retry)
+        json_object_object_del(input, "action");
     Json *result = field(reply, "result");
     learn_tools(self, field(result, "tools"));
     learn_task(self, result, field_text(input, "action"));
