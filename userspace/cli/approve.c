@@ -161,18 +161,29 @@ static void attend(GHashTable *attended)
     }
 }
 
+/* A daemon may start, or restart, while a person thinks. It must still find them present. */
+static void await_input(GHashTable *attended)
+{
+    struct pollfd input = {STDIN_FILENO, POLLIN, 0};
+    while (poll(&input, 1, LOOK_MILLISECONDS) == 0)
+        attend(attended);
+}
+
 /*
  * Asks about a batch. Returns false at the end of the input. Anything typed before the question is
  * discarded, so that it can't approve something unseen.
  */
-static bool put_to_person(Json *batch)
+static bool put_to_person(Json *batch, GHashTable *attended)
 {
     char typed[64];
     g_autoptr(GError) error = NULL;
     show_batch(batch);
     show("Approve all of it? [y/N] ");
     tcflush(STDIN_FILENO, TCIFLUSH);
-    if (fflush(stdout) || !fgets(typed, sizeof typed, stdin))
+    if (fflush(stdout))
+        return false;
+    await_input(attended);
+    if (!fgets(typed, sizeof typed, stdin))
         return false;
     answer(batch_read(batch).id, is_one_of(g_strstrip(typed), "y Y yes"), &error);
     if (error)
@@ -184,6 +195,7 @@ static int converse(GError **error)
 {
     g_autoptr(GHashTable) attended =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)client_free);
+    setvbuf(stdin, NULL, _IONBF, 0); /* poll() can't see into a buffer */
     for (bool first = true;; first = false) {
         g_autoptr(Json) batches = fetch_batches(error);
         if (!batches)
@@ -192,7 +204,7 @@ static int converse(GError **error)
         if (first)
             log_message("waiting for requests; Ctrl-C ends this");
         struct pollfd input = {STDIN_FILENO, 0, 0};
-        if (items_count(batches) ? !put_to_person(item_at(batches, 0))
+        if (items_count(batches) ? !put_to_person(item_at(batches, 0), attended)
                                  : poll(&input, 1, LOOK_MILLISECONDS) > 0)
             return EXIT_DONE;
     }
