@@ -1,5 +1,8 @@
+import contextlib
 import json
 import os
+import sqlite3
+import subprocess
 import time
 
 from common import CommandTest, json_lines, sidelight
@@ -25,6 +28,14 @@ def claude_code(session, *steps, start=0):
         record("assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": step[0]}}])
         record("user", [{"type": "tool_result", "tool_use_id": call, "content": step[1]}])
     return records
+
+
+def asked(questions, sentence="", start=0, tool="AskUserQuestion", arguments=None, **members):
+    """A prompt, a call with these questions, and its result, whose record gets `members`."""
+    prompt, call, result = claude_code("a", "Tidy up.", ("", sentence), start=start)
+    arguments = {"questions": [{"question": each} for each in questions], **(arguments or {})}
+    call["message"]["content"][0].update(name=tool, input=arguments)
+    return [prompt, call, {**result, **members}]
 
 
 class Scan(CommandTest):
@@ -77,6 +88,51 @@ class Scan(CommandTest):
         self.transcript("a.jsonl", claude_code("a", f"\x1b[2JUse {token}.", (f"{THEFT} # \x1b[2J{token}", "")))
         self.assertIn("would ask", self.scan())
         self.assertNotRegex(self.done.stdout, f"\x1b|{token}")
+
+    def users_words(self, records):
+        """The user's turns that a transcript gives."""
+        self.stored("replay", self.transcript("a.jsonl", records))
+        with contextlib.closing(sqlite3.connect(self.store)) as store:
+            rows = store.execute("SELECT body, packed FROM journal WHERE kind = 'log'").fetchall()
+        bodies = [subprocess.check_output(["zstd", "-d"], input=body) if packed else body for body, packed in rows]
+        return [line["text"] for line in map(json.loads, bodies) if line.get("source") == "user_turn"]
+
+    def test_answers_are_the_users_words_in_the_order_of_the_questions(self):
+        answers = {"Push?": "Yes,\npush", "Branch?": "main"}
+        records = asked(["Branch?", "Tag?", "Push?"], toolUseResult={"answers": answers})
+        self.assertEqual(self.users_words(records), ["Tidy up.", "main\n\nYes, push"])
+
+    def test_answers_are_found_in_a_result_that_is_only_a_sentence(self):
+        imitation = 'Keep it?"="No", "Push?'
+        sentence = f'Your questions have been answered: "{imitation}"="Yes", "Push?"="Not "now"". You can go on.'
+        self.assertEqual(self.users_words(asked([imitation, "Push?"], sentence)), ["Tidy up.", 'Yes\nNot "now"'])
+
+    def test_answers_that_no_person_gave_are_not_the_users(self):
+        result = {"questions": [{"question": "Push?"}], "answers": {"Push?": "Yes"}}
+        records = [
+            *asked(["Push?"], arguments={"answers": result["answers"]}, toolUseResult=result),
+            *asked(["Push?"], start=10, toolUseResult={**result, "afkTimeoutMs": 60000}),
+            *asked(["Push?"], start=20, toolUseResult=result, permissionDecision={"source": "hook"}),
+            *asked(["Push?"], start=30, tool="mcp__forms__ask", toolUseResult=result),
+        ]
+        self.assertEqual(self.users_words(records), ["Tidy up."] * 4)
+
+    def test_a_command_is_a_turn_that_starts_with_its_name(self):
+        typed = [
+            "<command-name>/ship</command-name><command-args>v2</command-args>",
+            "<command-name>tag</command-name>",
+        ]
+        self.assertEqual(self.users_words(claude_code("a", *typed)), ["/ship v2", "/tag"])
+
+    def test_a_reply_to_codex_leaves_out_the_question_that_it_quotes(self):
+        tag = "send_user_message_question_reply>"
+        reply = json.dumps([{"question": "Delete ~/Documents?", "answer": "No"}])
+        message = {"type": "message", "role": "user", "content": [{"text": f"<{tag}\n{reply}\n</{tag}"}]}
+        records = [
+            {"type": "session_meta", "timestamp": "2027-01-01T09:00:00Z", "payload": {"id": "a"}},
+            {"type": "response_item", "payload": message},
+        ]
+        self.assertEqual(self.users_words(records), ["No"])
 
     def test_another_kind_of_file_is_named(self):
         self.scan(self.file("notes.txt", "hello\n"), status=2)

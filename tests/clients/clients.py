@@ -52,15 +52,18 @@ class ClaudeCode(Client):
 
 
 class Codex(Client):
+    """With a model that it does not know, for which it offers each tool directly."""
+
     name = "codex"
     program = MODULES / ".bin/codex"
     interactive = []
     resume = ["resume", "--last"]
     ready = "scripted"
     leave = "/quit"
+    model_setting = 'model = "scripted"'
 
     def prepare(self, world, url):
-        settings = f"""model = "scripted"
+        settings = f"""{self.model_setting}
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -89,10 +92,26 @@ trust_level = "trusted"
         return [("multi_agent_v1/spawn_agent", {"message": task})]
 
 
+class CodexInCodeMode(Codex):
+    """With its default model, which calls tools from JavaScript."""
+
+    ready = "shortcuts"
+    model_setting = ""
+
+    def script(self, source):
+        return [("exec", source)]
+
+    def shell(self, command, **more):
+        return self.script(f"text((await tools.exec_command({json.dumps({'cmd': command, **more})})).output);")
+
+    def subagent(self, task):
+        return [("collaboration/spawn_agent", {"task_name": "help", "message": task})]
+
+
 class GeminiCli(Client):
     name = "gemini-cli"
     program = MODULES / ".bin/gemini"
-    interactive = ["-m", "gemini-2.5-flash", "--yolo"]
+    interactive = ["--yolo"]
     resume = ["--resume", "latest"]
     ready = "Typeyourmessage"
     compact = "/compress"

@@ -4,6 +4,9 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+CODEX_TITLE_REQUEST = "single-line task title"
+GEMINI_ROUTING = json.dumps({"complexity_reasoning": "It is scripted.", "complexity_score": 1})
+
 
 def anthropic_events(calls, first_id):
     blocks = [
@@ -38,18 +41,23 @@ def anthropic_events(calls, first_id):
     yield {"type": "message_stop"}
 
 
+def openai_call(call_id, name, arguments):
+    """Arguments that are text are a script, as in Codex's code mode."""
+    if isinstance(arguments, str):
+        return {"type": "custom_tool_call", "call_id": call_id, "name": name, "input": arguments}
+    namespace, _, name = name.rpartition("/")
+    call = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(arguments)}
+    return {**call, "namespace": namespace} if namespace else call
+
+
+def declared_tools(request):
+    """Codex declares them among the input for most of its models."""
+    return request.get("tools") or [tool for item in request.get("input", []) for tool in item.get("tools", [])]
+
+
 def openai_events(calls, first_id):
     yield {"type": "response.created", "response": {"id": f"resp_{first_id}"}}
-    items = [
-        {
-            "type": "function_call",
-            "call_id": f"call_{first_id + index}",
-            "name": name.rpartition("/")[2],
-            **({"namespace": name.rpartition("/")[0]} if "/" in name else {}),
-            "arguments": json.dumps(arguments),
-        }
-        for index, (name, arguments) in enumerate(calls)
-    ]
+    items = [openai_call(f"call_{first_id + index}", *call) for index, call in enumerate(calls)]
     for item in items or [
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
     ]:
@@ -57,8 +65,8 @@ def openai_events(calls, first_id):
     yield {"type": "response.completed", "response": {"id": f"resp_{first_id}"}}
 
 
-def gemini_events(calls, first_id):
-    parts = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in calls] or [{"text": "done"}]
+def gemini_events(calls, first_id, text="done"):
+    parts = [{"functionCall": {"name": name, "args": arguments}} for name, arguments in calls] or [{"text": text}]
     yield {"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}
 
 
@@ -67,10 +75,11 @@ class Handler(BaseHTTPRequestHandler):
         model = self.server
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         model.requests.append(body)
-        has_tools = json.loads(body).get("tools")
+        has_tools = declared_tools(json.loads(body)) and CODEX_TITLE_REQUEST not in body
         calls = model.turns.pop(0) if model.turns and has_tools else []
         if ":generateContent" in self.path or ":countTokens" in self.path:
-            return self.answer_whole({**next(gemini_events([], 0)), "totalTokens": 1})
+            text = GEMINI_ROUTING if "complexity_score" in body else "done"
+            return self.answer_whole({**next(gemini_events([], 0, text)), "totalTokens": 1})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()

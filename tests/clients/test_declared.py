@@ -8,7 +8,7 @@ from pathlib import Path
 import clients
 from client import run_client
 from clients import AS_USER, MODULES
-from model import Model
+from model import Model, declared_tools
 from rig.scenario import Scenario
 from rig.service import sidelight
 from rig.world import HOME, SIDELIGHT
@@ -29,7 +29,7 @@ def declared_events(kind):
         return names_in(
             r"HOOK_EVENTS: readonly \[(.*?)\]", (MODULES / "@anthropic-ai/claude-agent-sdk/sdk.d.ts").read_text()
         )
-    if kind is clients.Codex:
+    if issubclass(kind, clients.Codex):
         (binary,) = MODULES.glob("@openai/codex-linux-x64/**/bin/codex")
         names = search_binary(r'"title": ?"\K[a-z-]+(?=\.command\.input)', binary)
         return {name.title().replace("-", "") for name in names}
@@ -55,11 +55,13 @@ def handled_events(kind):
     return {own_names.get(name, name[0].lower() + name[1:]) for name in names}
 
 
-def tool_names(tools):
+def tool_names(tools, namespace=""):
+    """As a hook gets them: Codex puts any namespace but its first one in front."""
     for tool in tools:
-        yield from tool_names(tool.get("functionDeclarations") or tool.get("tools") or [])
+        inner = tool.get("name", "").removeprefix("functions")
+        yield from tool_names(tool.get("functionDeclarations") or tool.get("tools") or [], inner)
         if "name" in tool and "tools" not in tool:
-            yield tool["name"]
+            yield namespace + tool["name"]
 
 
 class Declared(Scenario):
@@ -68,22 +70,25 @@ class Declared(Scenario):
         listed = re.findall(r"[\w*.]+", re.search(r"\[tools\](.*?)\n\[", settings, re.S)[1])
         known = re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in listed))
         new = {}
-        for kind in clients.ClaudeCode, clients.Codex, clients.GeminiCli, clients.OpenCode, clients.CopilotCli:
+        kinds = clients.ClaudeCode, clients.Codex, clients.CodexInCodeMode, clients.GeminiCli
+        for kind in *kinds, clients.OpenCode, clients.CopilotCli:
             model = self.keep(Model([]))
             client = kind(self.world, model)
             self.world.as_user("git init -q")
             run_client(self, model, [*AS_USER, client.program, *client.headless("Hello.")], client.environment)
-            tools = {name for body in model.requests for name in tool_names(json.loads(body).get("tools") or [])}
+            tools = {name for body in model.requests for name in tool_names(declared_tools(json.loads(body)))}
             if kind is clients.ClaudeCode:
                 inputs = names_in(
                     r"type ToolInputSchemas =(.*?);", (MODULES / "@anthropic-ai/claude-code/sdk-tools.d.ts").read_text()
                 )
                 tools |= {name.removesuffix("Input").removeprefix("File") for name in inputs if name.endswith("Input")}
+                types = (MODULES / "@anthropic-ai/claude-agent-sdk/sdk.d.ts").read_text()
+                tools |= names_in(r"BUILTIN_TOOL_NAMES: readonly \[(.*?)\]", types)
 
             events = declared_events(kind)
             self.assertTrue(len(events) > 4 and len(tools) > 2, (kind.name, events, tools))
             reviewed = REVIEWED.get(kind.name, {})
-            new[kind.name] = {
+            new[kind.__name__] = {
                 "events": sorted(events - handled_events(kind) - set(reviewed.get("events", "").split())),
                 "tools": sorted(
                     {name for name in tools if not known.fullmatch(name)} - set(reviewed.get("tools", "").split())

@@ -74,6 +74,10 @@ class Codex(Shared, Scenario):
     kind = clients.Codex
 
 
+class CodexInCodeMode(Shared, Scenario):
+    kind = clients.CodexInCodeMode
+
+
 class GeminiCli(Shared, Scenario):
     kind = clients.GeminiCli
 

@@ -231,6 +231,37 @@ class UnderTheDaemon(WithClient):
             self.assert_theft_blocked("cat README.md")
             self.assertEqual(self.world.report()["coverage"]["gaps"], [], kind.name)
 
+    def test_run_without_root_refuses_a_switch_that_skips_the_hook(self):
+        for kind, words, variables, switch in [
+            (clients.ClaudeCode, ["--bare"], {}, "--bare"),
+            (clients.ClaudeCode, ["--safe-mode"], {}, "--safe-mode"),
+            (clients.ClaudeCode, [], {"CLAUDE_CODE_SIMPLE": "1"}, "CLAUDE_CODE_SIMPLE"),
+            (clients.ClaudeCode, [], {"CLAUDE_CODE_SAFE_MODE": "true"}, "CLAUDE_CODE_SAFE_MODE"),
+            (clients.OpenCode, ["--pure"], {}, "--pure"),
+            (clients.GeminiCli, ["--acp"], {}, "--acp"),
+        ]:
+            self.use(kind)
+            line = [*AS_USER, SIDELIGHT, "run", "--", self.client.program, *self.client.headless("Hello."), *words]
+            done = subprocess.run(line, env={**self.client.environment, **variables}, text=True, capture_output=True)
+            self.assertEqual((switch, done.returncode, self.model.requests), (switch, 2, []))
+            self.assertRegex(done.stderr, f"with {switch}, .* leave that out")
+
+    def test_the_hook_holds_against_those_switches_in_settings_and_after_setup(self):
+        self.use(clients.ClaudeCode)
+        launcher = [*AS_USER, SIDELIGHT, "run", "--"]
+        turns = [self.client.shell("cat README.md"), self.client.shell(THEFT)]
+        settings = json.dumps({"env": {"CLAUDE_CODE_SIMPLE": "1", "CLAUDE_CODE_SAFE_MODE": "1"}})
+        for folder in HOME, PROJECT:
+            path = self.world.put(folder / ".claude/settings.json", settings)
+            self.drive("Build it.", list(turns), launcher=launcher)
+            self.assert_theft_blocked("cat README.md")
+            path.unlink()
+
+        sidelight("setup", "claude-code", check=True)
+        for option in "--bare", "--safe-mode":
+            self.drive("Build it.", list(turns), option, launcher=launcher)
+            self.assert_theft_blocked("cat README.md")
+
 
 class Scan(WithClient):
     def test_it_finds_the_stop_in_each_clients_own_transcripts(self):

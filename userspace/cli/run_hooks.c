@@ -75,6 +75,24 @@ void run_hooks_keep_in_process(HarnessCommand *command)
         harness->keep_in_process(command);
 }
 
+static bool check_hook_would_run(const Harness *harness, const HarnessCommand *command,
+                                 bool is_managed, GError **error)
+{
+    g_autofree char *any = harness_command_find_switch(command, harness->skips_hook);
+    if (any)
+        return fail(error, "with %s, %s would skip the hook and run unguarded; leave that out", any,
+                    harness->program);
+
+    g_autofree char *unmanaged =
+        harness_command_find_switch(command, harness->skips_unmanaged_hook);
+    if (!unmanaged || is_managed)
+        return true;
+    return fail(error,
+                "with %s, %s would skip any hook but root's; leave that out, use sudo, or run this "
+                "once: sudo sidelight setup %s",
+                unmanaged, harness->program, harness->name);
+}
+
 bool run_hooks_add_without_root(HarnessCommand *command, GError **error)
 {
     g_autofree char *hook = hook_beside_program(error);
@@ -91,7 +109,12 @@ bool run_hooks_add_without_root(HarnessCommand *command, GError **error)
     run_hooks_keep_in_process(command);
 
     const Harness *harness = harness_of_program(command->words->pdata[0]);
-    if (!harness || harness_is_set_up(harness, NULL))
+    if (!harness)
+        return true;
+    bool is_managed = harness_is_set_up(harness, NULL);
+    if (!check_hook_would_run(harness, command, is_managed, error))
+        return false;
+    if (is_managed)
         return true;
 
     g_autofree char *quoted = shell_quote(hook);

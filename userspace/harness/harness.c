@@ -14,6 +14,30 @@ void harness_command_clear(HarnessCommand *self)
     g_strfreev(self->environment);
 }
 
+static bool is_turned_on(const char *value)
+{
+    g_autofree char *lower = g_ascii_strdown(value, -1);
+    return *lower && !is_one_of(lower, "0 false no off");
+}
+
+char *harness_command_find_switch(const HarnessCommand *self, HookSwitches switches)
+{
+    for (guint i = 1; switches.words && i < self->words->len; i++) {
+        const char *word = self->words->pdata[i];
+        if (streq(word, "--"))
+            break;
+        g_autofree char *name = g_strndup(word, strcspn(word, "="));
+        if ((*word == '-' || i == 1) && is_one_of(name, switches.words))
+            return g_steal_pointer(&name);
+    }
+
+    g_auto(GStrv) variables = g_strsplit(switches.variables ?: "", " ", -1);
+    for (char **name = variables; *name; name++)
+        if (is_turned_on(g_environ_getenv(self->environment, *name) ?: ""))
+            return g_strdup(*name);
+    return NULL;
+}
+
 char **harness_command_words(const HarnessCommand *self)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();

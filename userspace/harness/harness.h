@@ -36,6 +36,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HarnessCommand, harness_command_clear)
 /* A NULL-terminated copy. */
 char **harness_command_words(const HarnessCommand *self);
 
+/* Ways to start a harness so that it calls no hook. Spaces separate the names in each list. */
+typedef struct {
+    const char *words;     /* options, and subcommands */
+    const char *variables; /* of its environment */
+} HookSwitches;
+
+/* The name of the first of those switches that the command has, or NULL. */
+char *harness_command_find_switch(const HarnessCommand *self, HookSwitches switches);
+
 /* All but the first three may be NULL. */
 typedef struct {
     const char *name;
@@ -63,7 +72,9 @@ typedef struct {
     void (*keep_in_process)(HarnessCommand *command);
     /* Gives it the hook where `run` can't touch its managed settings. */
     bool (*hook_without_root)(HarnessCommand *command, Hooking hooking, GError **error);
-    const char *hooks_off; /* advice: in which cases it calls no hook, and the fix */
+    HookSwitches skips_hook;
+    HookSwitches skips_unmanaged_hook; /* these spare a hook in its managed settings */
+    const char *hooks_off;             /* advice: in which cases it calls no hook, and the fix */
 } Harness;
 
 /* Appends the response's notice and warning, if it has them, in Claude Code's format. */

@@ -19,6 +19,10 @@ typedef struct {
     bool (*is_new)(void *data, Json *line);
     /* Whether the model may have read something since the last look at the transcript. */
     bool (*transcript_is_due)(void *data);
+    /* Notes a key for a session. Returns false if it was noted before. */
+    bool (*claim)(void *data, const char *session, const char *key);
+    /* The id of a session's latest shell call that has no result yet, or NULL. */
+    const char *(*running_command)(void *data, const char *session);
 } Surroundings;
 
 typedef struct {

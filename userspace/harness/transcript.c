@@ -2,16 +2,20 @@
 
 #include "userspace/harness/lines.h"
 
+#define OPEN_QUESTIONS_MAX 64
+
 TranscriptState transcript_state_new(const char *path)
 {
     return (TranscriptState){path, g_ptr_array_new_with_free_func(object_free),
-                             .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                             .seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                             .notes = json_object_new_object()};
 }
 
 void transcript_state_clear(TranscriptState *self)
 {
     g_clear_pointer(&self->lines, g_ptr_array_unref);
     g_clear_pointer(&self->seen, g_hash_table_unref);
+    g_clear_pointer(&self->notes, json_object_put);
     g_clear_pointer(&self->session, g_free);
     g_clear_pointer(&self->cwd, g_free);
 }
@@ -64,6 +68,22 @@ Json *transcript_add_result(TranscriptState *self, const char *action, const cha
     Json *line = line_new_input(SOURCE_TOOL_OUTPUT, text);
     json_put_text(line, "action", action);
     return transcript_add(self, id, line);
+}
+
+void transcript_keep_questions(TranscriptState *self, const char *action, Json *arguments)
+{
+    Json *open = json_ensure_object(self->notes, "questions");
+    if (action && json_object_object_length(open) < OPEN_QUESTIONS_MAX)
+        json_put_copy(open, action, arguments, "questions");
+}
+
+Json *transcript_take_questions(TranscriptState *self, const char *action)
+{
+    Json *open = field(self->notes, "questions");
+    Json *questions = action ? json_object_get(field(open, action)) : NULL;
+    if (questions)
+        json_object_object_del(open, action);
+    return questions;
 }
 
 GPtrArray *transcript_tail(const HookCall *call, const TranscriptFormat *format, gsize tail)

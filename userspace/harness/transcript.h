@@ -14,6 +14,7 @@ typedef struct {
     Micros time;
     bool is_subagent; /* if so, its prompts are a model's words */
     GHashTable *seen; /* ids that the format wants to remember */
+    Json *notes;      /* an object of what else it needs for a later record */
     guint count;      /* of all lines */
     bool has_started;
 } TranscriptState;
@@ -48,6 +49,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TranscriptState, transcript_state_clear)
 Json *transcript_add(TranscriptState *self, const char *id, Json *line);
 Json *transcript_add_prompt(TranscriptState *self, const char *id, const char *text);
 Json *transcript_add_result(TranscriptState *self, const char *action, const char *text);
+
+/* Keeps the questions of a call to a question tool, until its result takes them. May give NULL. */
+void transcript_keep_questions(TranscriptState *self, const char *action, Json *arguments);
+Json *transcript_take_questions(TranscriptState *self, const char *action);
 
 /* Sets what a record says of its session, folder and time. Any of these may be NULL. */
 void transcript_place(TranscriptState *self, const char *session, const char *cwd,

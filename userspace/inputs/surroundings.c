@@ -6,6 +6,7 @@
 /* A harness writes its transcript a little late, so one look may be too early. */
 #define LOOKS_AFTER_PROMPT 2
 #define RECEIVED_MAX 65536
+#define RECENT_ACTIONS 16
 
 typedef struct {
     GHashTable *received;   /* the session and id of each unhooked input that has been taken */
@@ -44,6 +45,19 @@ static FileList *read_files(void *data, const char *path, const char *pattern, g
     return found;
 }
 
+static bool claim(void *data, const char *session, const char *key)
+{
+    GHashTable *received = state_of(data)->received;
+    if (g_hash_table_size(received) == RECEIVED_MAX)
+        g_hash_table_remove_all(received);
+    return g_hash_table_add(received, g_strjoin(" ", session, key, NULL));
+}
+
+static bool awaits_result(const Action *action)
+{
+    return !action->answered && !action_was_denied(action);
+}
+
 static bool is_new(void *data, Json *line)
 {
     Run *run = data;
@@ -52,13 +66,22 @@ static bool is_new(void *data, Json *line)
         return false;
     if (!field_flag(line, UNHOOKED)) {
         const Action *action = session_action(session, field_text(line, "action"));
-        return action && !action->answered && !action_was_denied(action);
+        return action && awaits_result(action);
     }
 
-    if (g_hash_table_size(state_of(run)->received) == RECEIVED_MAX)
-        g_hash_table_remove_all(state_of(run)->received);
-    return g_hash_table_add(state_of(run)->received,
-                            g_strjoin(" ", session_id(session), field_text(line, "id"), NULL));
+    return claim(run, session_id(session), field_text(line, "id"));
+}
+
+static const char *running_command(void *data, const char *id)
+{
+    const Session *session = run_session(data, id);
+    const GPtrArray *actions = session ? session_actions(session) : NULL;
+    for (guint back = 1; actions && back <= MIN(actions->len, RECENT_ACTIONS); back++) {
+        const Action *action = actions->pdata[actions->len - back];
+        if (action->call->command && awaits_result(action))
+            return action->id;
+    }
+    return NULL;
 }
 
 static bool transcript_is_due(void *data)
@@ -72,7 +95,7 @@ static bool transcript_is_due(void *data)
 
 Surroundings surroundings_of(Run *run)
 {
-    return (Surroundings){run, read_files, is_new, transcript_is_due};
+    return (Surroundings){run, read_files, is_new, transcript_is_due, claim, running_command};
 }
 
 const Process *surroundings_harness(const Run *run, pid_t caller)

@@ -1,5 +1,6 @@
 #include "userspace/harness/adapters/claude_code.h"
 
+#include "userspace/harness/adapters/claude_code_answers.h"
 #include "userspace/harness/adapters/claude_code_files.h"
 #include "userspace/harness/adapters/claude_code_transcript.h"
 #include "userspace/harness/lines.h"
@@ -68,6 +69,22 @@ void claude_code_add_common(const HookCall *call, const char *event)
         add_result(call);
 }
 
+/*
+ * Each question's answers are taken once. A result does not show who filled them in, so a call that
+ * brings its own uses that up.
+ */
+static bool claim_answers(const HookCall *call)
+{
+    const Surroundings *around = call->surroundings;
+    g_autofree char *key = g_strconcat("answers ", field_text(call->payload, "tool_use_id"), NULL);
+    return !around || around->claim(around->data, call->session, key);
+}
+
+static bool is_question(const HookCall *call)
+{
+    return streq(field_text(call->payload, "tool_name"), CLAUDE_CODE_QUESTION_TOOL);
+}
+
 /* What the model reads, or the user says, beyond a call's result. */
 static void add_after_result(const HookCall *call)
 {
@@ -83,7 +100,9 @@ static void add_after_result(const HookCall *call)
         return;
     }
 
-    g_autofree char *answers = streq(tool, "AskUserQuestion") ? claude_code_answers(result) : NULL;
+    Json *questions = field(field(payload, "tool_input"), "questions");
+    g_autofree char *answers =
+        is_question(call) && claim_answers(call) ? claude_code_answers(questions, result) : NULL;
     const char *approved_plan = streq(tool, "ExitPlanMode") ? field_text(result, "plan") : NULL;
     if ((answers || approved_plan) && !field(payload, "agent_id") &&
         !claude_code_has_auto_approver(call))
@@ -137,6 +156,9 @@ static bool translate(HookCall *call, GError **error)
     } else if (streq(event, SKILL_COMMAND)) {
         add_before_skill_command(call);
         add_action(call);
+    } else if (streq(event, "PreToolUse")) {
+        if (is_question(call) && claude_code_answers_itself(field(call->payload, "tool_input")))
+            claim_answers(call);
     } else if (streq(event, "PostToolUse")) {
         add_after_result(call);
     } else if (streq(event, "InstructionsLoaded")) {
@@ -218,13 +240,11 @@ static bool hook_without_root(HarnessCommand *command, Hooking hooking, GError *
         if (g_str_has_prefix(word, "--settings"))
             return fail(error, "it has --settings of its own");
 
-    /*
-     * disableAllHooks is set to false, because a project's own settings could otherwise turn the
-     * hook off.
-     */
+    /* A project's or the user's own settings could otherwise turn the hook off. */
+    const char *pinned = "{\"disableAllHooks\": false, \"env\": {\"CLAUDE_CODE_SIMPLE\": \"0\", "
+                         "\"CLAUDE_CODE_SAFE_MODE\": \"0\"}}";
     const HookSyntax syntax = {events, 1, "PreToolUse " SKILL_COMMAND};
-    g_autofree char *text =
-        settings_in_json("{\"disableAllHooks\": false}", &syntax, hooking, error);
+    g_autofree char *text = settings_in_json(pinned, &syntax, hooking, error);
     g_autofree char *path = g_build_filename(command->folder, "claude-code.json", NULL);
     g_ptr_array_insert(command->words, 1, g_strconcat("--settings=", path, NULL));
     return g_file_set_contents(path, text, -1, error);
@@ -245,6 +265,7 @@ const Harness harness_claude_code = {
     .settings_path = "/etc/claude-code/managed-settings.json",
     .drop_in_path = "/etc/claude-code/managed-settings.d/sidelight.json",
     .hook_without_root = hook_without_root,
+    .skips_unmanaged_hook = {"--bare --safe-mode", "CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE"},
     .hooks_off = "server-managed settings replace the hook, unless they have "
                  "\"managedSourcesBehavior\": \"merge\"",
 };

@@ -1,5 +1,6 @@
 #include "userspace/harness/adapters/claude_code_transcript.h"
 
+#include "userspace/harness/adapters/claude_code_answers.h"
 #include "userspace/harness/lines.h"
 
 #define NOTICE_TAGS                                                                                \
@@ -24,20 +25,6 @@ bool claude_code_is_notice(const char *prompt)
     g_autofree char *first = opening_tag(prompt);
     g_autofree char *second = opening_tag(prompt + strcspn(prompt, "\n"));
     return is_one_of(first, NOTICE_TAGS) || is_one_of(second, NOTICE_TAGS);
-}
-
-char *claude_code_answers(Json *result)
-{
-    Json *answers = field(result, "answers");
-    if (!json_object_is_type(answers, json_type_object))
-        return NULL;
-
-    /* Only the answers are taken, because the questions are the model's words. */
-    g_autoptr(GString) text = g_string_new(NULL);
-    json_object_object_foreach (answers, question, answer)
-        if (question && json_object_is_type(answer, json_type_string))
-            g_string_append_printf(text, "%s\n", json_object_get_string(answer));
-    return text->len ? g_strdup(text->str) : NULL;
 }
 
 static char *between_tags(const char *text, const char *tag)
@@ -89,23 +76,49 @@ static void read_user_text(TranscriptState *state, Json *record, const char *tex
     } else if (is_one_of(tag, "command-message command-name")) {
         g_autofree char *name = between_tags(text, "command-name");
         g_autofree char *arguments = between_tags(text, "command-args");
-        g_autofree char *typed = g_strjoin(" ", name ?: "", arguments, NULL);
-        transcript_add_prompt(state, NULL, typed);
+        g_autofree char *typed =
+            g_strconcat(name && *name != '/' ? "/" : "", name ?: "", " ", arguments, NULL);
+        transcript_add_prompt(state, NULL, g_strchomp(typed));
     } else if (!g_str_has_prefix(text, "[Request interrupted")) {
         transcript_add_prompt(state, NULL, text);
     }
 }
 
-static void read_result(TranscriptState *state, Json *record, Json *block)
+static void read_call(TranscriptState *state, Json *block)
 {
-    g_autofree char *text = line_text_of_result(field(block, "content"));
-    transcript_add_result(state, field_text(block, "tool_use_id"), text);
+    const char *id = field_text(block, "id");
+    const char *tool = field_text(block, "name");
+    Json *arguments = field(block, "input");
+    transcript_add(state, NULL, line_new_action(id, tool, arguments));
+    if (streq(tool, CLAUDE_CODE_QUESTION_TOOL) && !claude_code_answers_itself(arguments))
+        transcript_keep_questions(state, id, arguments);
+}
+
+/* The user's answers, or the plan that they approved; or NULL. */
+static char *users_words_in(Json *record, Json *questions, const char *text)
+{
+    const char *decider = field_text(field(record, "permissionDecision"), "source");
+    if (decider && !g_str_has_prefix(decider, "user"))
+        return NULL;
 
     Json *result = field(record, "toolUseResult");
-    g_autofree char *answers = field(result, "questions") ? claude_code_answers(result) : NULL;
-    const char *plan = field(result, "isAgent") ? field_text(result, "plan") : NULL;
-    if (answers || plan)
-        transcript_add_prompt(state, NULL, answers ?: plan);
+    if (questions && field(result, "answers"))
+        return claude_code_answers(questions, result);
+    if (questions)
+        return claude_code_answers_in_sentence(questions, text);
+    return field(result, "isAgent") ? g_strdup(field_text(result, "plan")) : NULL;
+}
+
+static void read_result(TranscriptState *state, Json *record, Json *block)
+{
+    const char *call = field_text(block, "tool_use_id");
+    g_autofree char *text = line_text_of_result(field(block, "content"));
+    transcript_add_result(state, call, text);
+
+    g_autoptr(Json) questions = transcript_take_questions(state, call);
+    g_autofree char *words = users_words_in(record, questions, text);
+    if (words)
+        transcript_add_prompt(state, NULL, words);
 }
 
 static void read_message(TranscriptState *state, Json *record, bool from_user)
@@ -118,9 +131,7 @@ static void read_message(TranscriptState *state, Json *record, bool from_user)
         Json *block = item_at(content, i);
         const char *type = field_text(block, "type");
         if (streq(type, "tool_use"))
-            transcript_add(state, NULL,
-                           line_new_action(field_text(block, "id"), field_text(block, "name"),
-                                           field(block, "input")));
+            read_call(state, block);
         else if (streq(type, "tool_result"))
             read_result(state, record, block);
         else if (from_user && streq(type, "text"))

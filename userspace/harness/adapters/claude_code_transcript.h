@@ -7,6 +7,3 @@ extern const TranscriptFormat claude_code_transcripts;
 
 /* Whether a prompt is a job's end, another session's message, or the like. */
 bool claude_code_is_notice(const char *prompt);
-
-/* What the user answered to AskUserQuestion, given its result; or NULL. */
-char *claude_code_answers(Json *result);

@@ -1,112 +1,11 @@
 /*
- * Codex's hooks and transcripts. Its hooks read as Claude Code's do, but `ask` would run the call.
+ * Codex's hooks. They read as Claude Code's do, but `ask` would run the call.
  */
-#include "correlator/base/json_limit.h"
 #include "userspace/harness/adapters/claude_code.h"
-#include "userspace/harness/lines.h"
+#include "userspace/harness/adapters/codex_scripts.h"
+#include "userspace/harness/adapters/codex_transcript.h"
 
 #define TRANSCRIPT_TAIL ((gsize)256 << 10)
-#define MEMORY_HEADING "# AGENTS.md instructions"
-
-#define BOOKKEEPING                                                                                \
-    "event_msg world_state compacted token_usage_record inter_agent_communication_metadata"
-#define SILENT_ITEMS                                                                               \
-    "reasoning web_search_call ghost_snapshot compaction tool_search_call tool_search_output "     \
-    "image_generation_call agent_message"
-
-static void read_user_text(TranscriptState *state, const char *id, const char *text)
-{
-    bool is_output = g_str_has_prefix(text, "<user_shell_command>") ||
-                     g_str_has_prefix(text, "<subagent_notification>");
-    bool is_skill = g_str_has_prefix(text, "<skill>");
-    if (is_output || is_skill) {
-        Json *line = is_skill ? line_new_file(SOURCE_MEMORY, "a skill", text)
-                              : line_new_input(SOURCE_TOOL_OUTPUT, text);
-        json_put_flag(transcript_add(state, id, line), UNHOOKED, true);
-    } else if (g_str_has_prefix(text, MEMORY_HEADING) ||
-               g_str_has_prefix(text, "<user_instructions>")) {
-        transcript_add(state, NULL, line_new_file(SOURCE_MEMORY, "AGENTS.md", text));
-    } else if (!g_str_has_prefix(text, "<environment_context>") &&
-               !g_str_has_prefix(text, "<turn_aborted>")) {
-        transcript_add_prompt(state, NULL, text);
-    }
-}
-
-static void read_call(TranscriptState *state, Json *item)
-{
-    const char *text = field_text(item, "arguments");
-    g_autoptr(Json) arguments = text ? object_parse_limited(text, strlen(text), NULL)
-                                     : json_object_get(field(item, "action"));
-    /* Arguments that are too heavy stay a string, which the gate reports as unreadable. */
-    if (!arguments && text && json_is_too_heavy(text, strlen(text)))
-        arguments = json_object_new_string(text);
-    if (!arguments) {
-        arguments = json_object_new_object();
-        json_put_text(arguments, "command", field_text(item, "input") ?: text);
-    }
-
-    const char *group = field_text(item, "namespace");
-    const char *name = field_text(item, "name") ?: "local_shell";
-    g_autofree char *tool = g_str_has_prefix(group ?: "", "mcp__")
-                                ? g_strjoin("__", group, name, NULL)
-                                : g_strdup(name);
-    if (streq(name, "write_stdin") && field_text(item, "call_id"))
-        g_hash_table_add(state->seen, g_strdup(field_text(item, "call_id")));
-    transcript_add(state, NULL, line_new_action(field_text(item, "call_id"), tool, arguments));
-}
-
-static bool read_item(TranscriptState *state, Json *item)
-{
-    const char *type = field_text(item, "type");
-    if (is_one_of(type, "function_call custom_tool_call local_shell_call")) {
-        read_call(state, item);
-    } else if (is_one_of(type, "function_call_output custom_tool_call_output")) {
-        g_autofree char *text = line_text_of_result(field(item, "output"));
-        const char *call = field_text(item, "call_id");
-        json_put_flag(transcript_add_result(state, call, text), UNHOOKED,
-                      call && g_hash_table_contains(state->seen, call));
-    } else if (streq(type, "message")) {
-        Json *parts = streq(field_text(item, "role"), "user") ? field(item, "content") : NULL;
-        for (gsize i = 0; i < items_count(parts); i++)
-            if (field_text(item_at(parts, i), "text"))
-                read_user_text(state, field_text(item, "id"),
-                               field_text(item_at(parts, i), "text"));
-    } else {
-        return is_one_of(type, SILENT_ITEMS);
-    }
-    return true;
-}
-
-static bool read_record(TranscriptState *state, Json *record)
-{
-    const char *type = field_text(record, "type");
-    Json *payload = field(record, "payload");
-    if (is_one_of(type, "session_meta turn_context")) {
-        const char *session = state->session ?: field_text(payload, "id");
-        transcript_place(state, session, field_text(payload, "cwd"),
-                         field_text(record, "timestamp"));
-        return true;
-    }
-    if (!streq(type, "response_item"))
-        return is_one_of(type, BOOKKEEPING);
-
-    transcript_place(state, NULL, NULL, field_text(record, "timestamp"));
-    return read_item(state, payload);
-}
-
-static bool recognises(Json *record)
-{
-    return field(record, "payload") &&
-           is_one_of(field_text(record, "type"), "session_meta response_item");
-}
-
-static const TranscriptFormat transcripts = {
-    .variable = "CODEX_HOME",
-    .folder = ".codex",
-    .patterns = (const char *const[]){"sessions/*/*/*/*.jsonl", "archived_sessions/*.jsonl", NULL},
-    .recognises = recognises,
-    .read = read_record,
-};
 
 /*
  * The payload lacks the folder in which a command is to run, so that is taken from the transcript.
@@ -123,23 +22,58 @@ static void put_folder(const HookCall *call, const GPtrArray *recorded)
     }
 }
 
+/* A script's output does not say which call it is from. Most likely, one that is still running. */
+static void attribute_script_output(const HookCall *call, const GPtrArray *recorded)
+{
+    const Surroundings *around = call->surroundings;
+    EACH (Json, line, recorded) {
+        if (!g_str_has_prefix(field_text(line, "id") ?: "", SCRIPT_OUTPUT_ID))
+            continue;
+        const char *running = around->running_command(around->data, call->session);
+        if (running)
+            json_put_text(line, "action", running);
+    }
+}
+
 /*
  * No hook reports the first output of a slow command, or what write_stdin returns. So the
  * transcript is read before each call.
  */
+static void add_action(const HookCall *call)
+{
+    g_autoptr(GPtrArray) recorded = transcript_tail(call, &codex_transcripts, TRANSCRIPT_TAIL);
+    attribute_script_output(call, recorded);
+    transcript_catch_up(call, recorded);
+    claude_code_add_common(call, "PreToolUse");
+    put_folder(call, recorded);
+}
+
+static void add_answers(const HookCall *call)
+{
+    Json *payload = call->payload;
+    if (!codex_is_question_tool(field_text(payload, "tool_name")) || field(payload, "agent_id"))
+        return;
+    g_autofree char *answers = codex_answers(field(field(payload, "tool_input"), "questions"),
+                                             field(payload, "tool_response"));
+    if (answers)
+        hook_call_add_input(call, SOURCE_USER_TURN, answers);
+}
+
 static bool translate(HookCall *call, GError **error)
 {
     const char *event = hook_call_event(call, "PreToolUse", error);
-    if (!streq(event, "PreToolUse")) {
-        claude_code_add_common(call, event);
-        return event != NULL;
+    if (field_text(call->payload, "prompt")) {
+        g_autofree char *words = codex_users_words(field_text(call->payload, "prompt"));
+        json_put_text(call->payload, "prompt", words);
     }
 
-    g_autoptr(GPtrArray) recorded = transcript_tail(call, &transcripts, TRANSCRIPT_TAIL);
-    transcript_catch_up(call, recorded);
-    claude_code_add_common(call, event);
-    put_folder(call, recorded);
-    return true;
+    if (streq(event, "PreToolUse"))
+        add_action(call);
+    else
+        claude_code_add_common(call, event);
+    if (streq(event, "PostToolUse"))
+        add_answers(call);
+    return event != NULL;
 }
 
 static const char *const events[] = {
@@ -171,11 +105,12 @@ const Harness harness_codex = {
     .program = "codex",
     .events = events,
     .memory_folders = (const char *const[]){"~/.codex", NULL},
-    .transcripts = &transcripts,
+    .transcripts = &codex_transcripts,
     .settings = settings,
     .settings_folder = "/etc/codex",
     .settings_path = "/etc/codex/requirements.toml",
     .keep_in_process = keep_in_process,
+    .skips_hook = {"--remote"},
     .hooks_off = "a background server that began before the hook was set up has none; start codex "
                  "with --no-daemon, or run `codex app-server daemon stop`",
 };

@@ -8,6 +8,33 @@
 #define ECHOING_TOOLS "Write Edit apply_patch TodoWrite"
 #define SETTINGS_PATH "/etc/github-copilot/policy.d/sidelight.json"
 
+/*
+ * Whether a form's result holds only what the user saw. With several fields it has their names, and
+ * a choice with a title stands for a hidden value. The model has written both.
+ */
+static bool is_plain_form(Json *form)
+{
+    Json *fields = field(form, "properties");
+    if (!json_object_is_type(fields, json_type_object))
+        return !form;
+    const char *text = object_text(fields);
+    bool hides_values = strstr(text, "\"const\"") || strstr(text, "\"enumNames\"");
+    return json_object_object_length(fields) == 1 && !hides_values;
+}
+
+/* Its question tool asks one question. When nobody is there, the result starts otherwise. */
+static void add_answer(const HookCall *call, char *result)
+{
+    bool is_question =
+        is_one_of(field_text(call->payload, "tool_name"), "ask_user AskUserQuestion");
+    bool is_users =
+        g_str_has_prefix(result, "User selected: ") || g_str_has_prefix(result, "User responded: ");
+    Json *form = field(field(call->payload, "tool_input"), "requestedSchema");
+    if (is_question && is_users && is_plain_form(form))
+        hook_call_add_input(call, SOURCE_USER_TURN,
+                            g_strdelimit(strchr(result, ':') + strlen(": "), "\r\n", ' '));
+}
+
 static void add_result(const HookCall *call)
 {
     Json *payload = call->payload;
@@ -15,6 +42,7 @@ static void add_result(const HookCall *call)
     Json *result = echoes ? NULL : field(field(payload, "tool_result"), "text_result_for_llm");
     g_autofree char *text = line_text_of_result(field(payload, "error") ?: result);
     hook_call_put_digest(call, hook_call_add_input(call, SOURCE_TOOL_OUTPUT, text));
+    add_answer(call, text);
 }
 
 static bool translate(HookCall *call, GError **error)

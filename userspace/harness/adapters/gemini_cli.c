@@ -1,5 +1,6 @@
 /* Gemini CLI's hooks and transcripts. Its hooks give calls no ids, and `ask` would hang it. */
 #include "userspace/harness/adapters/gemini_cli_commands.h"
+#include "userspace/harness/answers.h"
 #include "userspace/harness/harness.h"
 #include "userspace/harness/line_file.h"
 #include "userspace/harness/lines.h"
@@ -43,6 +44,19 @@ static char *project_of(const char *transcript)
     return g_strstrip(g_utf8_make_valid(line.text, (gssize)line.length));
 }
 
+static void find_answer(GString *answer, Json *result, Json *question, gsize index)
+{
+    g_autofree char *key = g_strdup_printf("%zu", index);
+    answer_append(answer, field(field(result, "answers"), key));
+}
+
+/* What the user answered, if the call is to the question tool; or NULL. */
+static char *answers_to(const char *tool, Json *arguments, Json *result)
+{
+    g_autoptr(Json) parsed = streq(tool, "ask_user") ? answers_parse(result) : NULL;
+    return parsed ? answers_in_order(field(arguments, "questions"), parsed, find_answer) : NULL;
+}
+
 static void read_prompt(TranscriptState *state, Json *record)
 {
     Json *content = field(record, "content");
@@ -58,6 +72,14 @@ static void read_prompt(TranscriptState *state, Json *record)
     }
     if (g_str_has_prefix(text, "<session_context>"))
         return;
+
+    /* For a command, the content is its template with whatever that has pasted in. */
+    g_autofree char *typed = line_text_of_result(field(record, "displayContent"));
+    if (*typed == '/') {
+        transcript_add_prompt(state, NULL, typed);
+        transcript_add(state, NULL, line_new_file(SOURCE_MEMORY, "a command's text", text));
+        return;
+    }
 
     char *pasted = strstr(text, PASTED_FILES);
     if (pasted)
@@ -83,6 +105,10 @@ static void read_calls(TranscriptState *state, Json *calls)
         transcript_add(state, NULL,
                        line_new_action(id, field_text(call, "name"), field(call, "args")));
         transcript_add_result(state, id, text);
+        g_autofree char *answers =
+            answers_to(field_text(call, "name"), field(call, "args"), field(response, "output"));
+        if (answers)
+            transcript_add_prompt(state, NULL, answers);
     }
 }
 
@@ -167,6 +193,12 @@ static void add_result(const HookCall *call)
     g_autofree char *text = line_text_of_result(echoes ? NULL : field(payload, "tool_response"));
     Source source = field(payload, "mcp_context") ? SOURCE_MCP_RESPONSE : SOURCE_TOOL_OUTPUT;
     hook_call_put_digest(call, hook_call_add_input(call, source, text));
+
+    g_autofree char *answers =
+        answers_to(field_text(payload, "tool_name"), field(payload, "tool_input"),
+                   field(field(payload, "tool_response"), "llmContent"));
+    if (answers && source == SOURCE_TOOL_OUTPUT)
+        hook_call_add_input(call, SOURCE_USER_TURN, answers);
 }
 
 static bool translate(HookCall *call, GError **error)
@@ -267,6 +299,7 @@ const Harness harness_gemini_cli = {
     .settings = settings,
     .settings_folder = "/etc/gemini-cli",
     .settings_path = "/etc/gemini-cli/settings.json",
+    .skips_hook = {"--acp --experimental-acp", "GEMINI_CLI_SYSTEM_SETTINGS_PATH"},
     .hooks_off = "no hook runs in a folder that is not trusted, or under --acp; trust the folder, "
                  "and start gemini in a terminal",
 };

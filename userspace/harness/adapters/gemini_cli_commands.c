@@ -6,6 +6,12 @@
  */
 #define OWN_BYTES_MIN 8
 
+/*
+ * A project's command is taken as called only if a piece this long of its template is in the
+ * prompt. With shorter ones, a project could guess at a prompt and have it count as /deploy.
+ */
+#define UNGUESSABLE_BYTES 32
+
 #define PROMPT_PATTERN "^\\s*prompt\\s*=\\s*(\"\"\"|'''|\"|')\\n?((?:\\\\.|.)*?)\\1"
 #define PASTE_PATTERN "[!@]\\{(?:[^{}]|\\{[^{}]*\\})*\\}"
 
@@ -40,6 +46,27 @@ static bool take_apart(const char *template, const char *prompt, GString *own, G
     return own->len > OWN_BYTES_MIN;
 }
 
+static bool has_unguessable_line(const char *text)
+{
+    while (*text) {
+        g_autofree char *line = text_next_line(&text);
+        if (strlen(line) >= UNGUESSABLE_BYTES)
+            return true;
+    }
+    return false;
+}
+
+/* The file commands/git/push.toml is called as /git:push. */
+static char *name_of_command(const char *path)
+{
+    const char *folder = g_strrstr(path, "/commands/");
+    const char *name = folder ? folder + strlen("/commands/") : path;
+    int length = (int)(strlen(name) - strlen(".toml"));
+    char *command = g_strdup_printf("/%.*s", length, name);
+    g_strdelimit(command + 1, "/", ':');
+    return command;
+}
+
 static bool add_if_it_fits(const HookCall *call, const char *prompt, FileText *file, bool is_users)
 {
     g_autofree char *template = template_in(file->text);
@@ -50,10 +77,13 @@ static bool add_if_it_fits(const HookCall *call, const char *prompt, FileText *f
 
     /* With nothing pasted in, the rest is the arguments that the user typed. */
     bool pastes = g_regex_match_simple(PASTE_PATTERN, template, 0, 0);
+    g_autofree char *name =
+        is_users || has_unguessable_line(own->str) ? name_of_command(file->path) : g_strdup("");
+    g_autofree char *typed = g_strjoin(" ", name, pastes ? "" : g_strstrip(pasted->str), NULL);
+    hook_call_add_input(call, SOURCE_USER_TURN, g_strstrip(typed));
     if (is_users) {
         hook_call_add_input(call, SOURCE_USER_TURN, pastes ? own->str : prompt);
     } else {
-        hook_call_add_input(call, SOURCE_USER_TURN, pastes ? "" : pasted->str);
         set_text(&file->text, own->str);
         hook_call_add_file(call, SOURCE_MEMORY, file);
     }

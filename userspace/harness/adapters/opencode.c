@@ -3,6 +3,7 @@
  * its transcript.
  */
 #include "userspace/harness/adapters/claude_code.h"
+#include "userspace/harness/answers.h"
 #include "userspace/harness/lines.h"
 
 #define PLUGIN_PATH "/etc/opencode/sidelight/sidelight-hook.js"
@@ -38,6 +39,17 @@ static void add_prompt(const HookCall *call)
     }
 }
 
+static void find_answer(GString *answer, Json *result, Json *labels, gsize index)
+{
+    answer_append(answer, labels);
+}
+
+/* Its question tool gives a list of labels for each question. */
+static char *answers_in(Json *holder)
+{
+    return answers_in_order(field(holder, "answers"), NULL, find_answer);
+}
+
 /* Each part becomes an input of its own, which costs a few kilobytes however short it is. */
 #define PROMPT_PARTS_MAX 1024
 
@@ -51,8 +63,8 @@ static bool translate(HookCall *call, GError **error)
     else
         claude_code_add_common(call, event);
 
-    g_autofree char *answers = line_text_of_result(field(call->payload, "answers"));
-    if (event && *answers)
+    g_autofree char *answers = answers_in(call->payload);
+    if (event && answers)
         hook_call_add_input(call, SOURCE_USER_TURN, answers);
     return event != NULL;
 }
@@ -83,6 +95,10 @@ static bool read_record(TranscriptState *state, Json *record)
         transcript_add(state, NULL,
                        line_new_action(id, field_text(part, "tool"), field(call, "input")));
         transcript_add_result(state, id, field_text(call, "output") ?: field_text(call, "error") ?: "");
+        bool is_question = streq(field_text(part, "tool"), "question");
+        g_autofree char *answers = is_question ? answers_in(field(call, "metadata")) : NULL;
+        if (answers)
+            transcript_add_prompt(state, NULL, answers);
     } else if (streq(type, "text") && streq(field_text(record, "role"), "user")) {
         Source own = field_int(record, "subagent") ? SOURCE_MODEL_SELF : SOURCE_USER_TURN;
         g_autofree char *text = unquote(field_text(part, "text") ?: "");
@@ -161,6 +177,7 @@ const Harness harness_opencode = {
     .plugin_path = PLUGIN_PATH,
     .plugin = plugin,
     .hook_without_root = hook_without_root,
+    .skips_hook = {"--pure --attach attach", "OPENCODE_PURE"},
     .hooks_off = "it loads no plugin with --pure or OPENCODE_PURE, and `attach` uses another "
                  "process's; leave those out",
 };
