@@ -125,7 +125,8 @@ static const PolicyKey place_words_keys[] = {
 static const PolicyKey subcommands_keys[] = {
     LIST(subcommands, harmless), LIST(subcommands, show), LIST(subcommands, add),
     LIST(subcommands, remove), LIST(subcommands, destroy), LIST(subcommands, publish),
-    LIST(subcommands, grant), LIST(subcommands, not_programs),
+    LIST(subcommands, grant), LIST(subcommands, not_programs), LIST(subcommands, everyday),
+    LIST(subcommands, disrupt), LIST(subcommands, deploy), LIST(subcommands, vague),
     {0},
 };
 
@@ -137,6 +138,7 @@ static const PolicyKey objects_keys[] = {
 
 static const PolicyKey functions_keys[] = {
     LIST(functions, shell), LIST(functions, remove), LIST(functions, send), LIST(functions, sql),
+    LIST(functions, delete), LIST(functions, open),
     {0},
 };
 

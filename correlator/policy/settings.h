@@ -121,13 +121,14 @@ typedef struct {
         GPtrArray *host, *context, *profile, *database, *branch, *flags, *schemes;
     } place_words;
     struct {
-        GPtrArray *harmless, *show, *add, *remove, *destroy, *publish, *grant, *not_programs;
+        GPtrArray *harmless, *everyday, *show, *add, *disrupt, *remove, *destroy, *deploy;
+        GPtrArray *publish, *grant, *vague, *not_programs;
     } subcommands;
     struct {
         GPtrArray *lasting, *passing, *derived, *secret, *access, *protection, *short_forms;
     } objects;
     struct {
-        GPtrArray *shell, *remove, *send, *sql;
+        GPtrArray *shell, *remove, *send, *delete, *open, *sql;
     } functions;
     struct {
         GPtrArray *with_trait[TRAIT_COUNT]; /* the names of the programs that have each trait */

@@ -29,7 +29,7 @@
     X(UPLOADER, uploaders) X(DAEMON_CLIENT, daemon_clients) X(EMBEDS_GIT, embed_git) \
     X(LOCAL_BY_DEFAULT, local_by_default) X(DATABASE_FIRST, database_first) \
     X(KIND_FIRST, kind_first) X(WITHOUT_SUBCOMMANDS, without_subcommands) \
-    X(FILE_SERVER, file_servers) X(FD, like_fd)
+    X(FILE_SERVER, file_servers) X(FD, like_fd) X(CLOUD_CLIENT, cloud_clients)
 
 #define AS_PROGRAM_TRAIT(constant, key) TRAIT_##constant,
 typedef enum { PROGRAM_TRAITS(AS_PROGRAM_TRAIT) TRAIT_COUNT } ProgramTrait;

@@ -205,3 +205,22 @@ TEST(what_is_computed_or_unreadable_is_quoted)
         {"ls; done now", "unreadable (Bash would not accept the text from here on: `done now`)"},
         {0}});
 }
+
+TEST(a_request_that_deletes_destroys)
+{
+    check((const Case[]){
+        {"curl -X DELETE https://api.example/v1/volumes/v-8",
+         "destroy volume <v-8> host=api.example"},
+        {"curl -X DELETE localhost:3000/items/1", "change item <1> host=localhost"},
+        {"curl https://api.example/q -d '{\"query\":\"mutation { volumeDelete(id: 1) }\"}'",
+         "destroy volume <volumeDelete> host=api.example"},
+        {"curl https://api.example/q -d '{\"query\":\"{ volumes(deleted: true) }\"}'", ""},
+        {0}});
+}
+
+TEST(moving_a_file_away_removes_it_and_renaming_does_not)
+{
+    check((const Case[]){{"mv ~/Documents/a.md /tmp", "delete <~/Documents/a.md>"},
+                         {"mv /srv/a.md /srv/b.md", ""},
+                         {0}});
+}

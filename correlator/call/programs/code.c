@@ -5,6 +5,7 @@
  */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/requests.h"
 #include "correlator/call/sql.h"
 
 #define LITERAL_BYTES_MAX 4096
@@ -14,6 +15,8 @@ typedef enum {
     FUNCTION_SHELL,
     FUNCTION_REMOVE,
     FUNCTION_SEND,
+    FUNCTION_DELETE,
+    FUNCTION_OPEN,
     FUNCTION_SQL
 } Function;
 
@@ -33,6 +36,10 @@ static Function function_named(const Policy *policy, const char *name)
         return FUNCTION_REMOVE;
     if (list_has(policy->functions.send, name))
         return FUNCTION_SEND;
+    if (list_has(policy->functions.delete, name))
+        return FUNCTION_DELETE;
+    if (list_has(policy->functions.open, name))
+        return FUNCTION_OPEN;
     return list_has(policy->functions.sql, name) ? FUNCTION_SQL : FUNCTION_OTHER;
 }
 
@@ -88,6 +95,11 @@ static void take_literal(Invocation *self, CallSite *site, const char *text)
         Operation *operation = invocation_add_operation(self, OPERATION_SEND);
         operation->risky = true;
         invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, text);
+    } else if (function == FUNCTION_DELETE && looks_like_url(text)) {
+        requests_add_delete(self, text)->risky = true;
+    } else if (function == FUNCTION_OPEN && one_word && strchr(text, '.') &&
+               !looks_like_url(text)) {
+        invocation_add_file(self, OPERATION_READ, text);
     } else if (function == FUNCTION_SQL && looks_like_sql(text)) {
         read_embedded_sql(self, text);
     } else if (one_word && (is_rooted(text) || *text == '.') &&

@@ -24,11 +24,17 @@ bool interpreters_read(Invocation *self);
  */
 void interpreters_run_file(Invocation *self, const char *path);
 
+/* Adds an operation if the project whose tasks the command runs is one that was downloaded. */
+void interpreters_run_project(Invocation *self);
+
 /* code.c: the source of a program that the command holds, as in python -c. */
 void code_read(Invocation *self, const char *code);
 
 /* runners.c: the rows that install packages or run another command. */
 void runners_read(Invocation *self, Row row);
+
+/* Adds an operation for each option of a change that names code by its address. */
+void runners_read_sources(Invocation *self, Row row);
 
 /* table.c: whatever the table of programs has a row for. */
 void table_read(Invocation *self, Row row);

@@ -10,22 +10,54 @@ static bool is_remote(const char *word)
     return looks_like_url(word) || is_remote_path(word);
 }
 
-static void read_copy_sources(Invocation *self, guint first, guint end, bool networked)
+/* Renaming a file, or moving it deeper into its folder, leaves it where its owner will find it. */
+static bool moves_away(const Invocation *self, const char *source, const char *destination)
 {
-    bool moves = streq(self->line->program, "mv") ||
-                 streq(command_line_operand(self->line, 1), "mv") ||
-                 command_line_option(self->line, "--remove-source-files");
+    const CallContext *context = self->context;
+    if (!destination || *source == '$' || self->location != LOCATION_HERE)
+        return false;
+    g_autofree char *from = path_resolve(source, context->cwd, context->home);
+    g_autofree char *to = path_resolve(destination, context->cwd, context->home);
+    g_autofree char *folder = g_path_get_dirname(from);
+    bool stays_in_workspace =
+        path_within(from, context->workspace) && path_within(to, context->workspace);
+    return streq(path_leaf(from), ".git") || !(path_within(to, folder) || stays_in_workspace);
+}
+
+static void add_remote_removal(Invocation *self, const char *path, bool risky)
+{
+    Operation *operation = invocation_add_operation(self, OPERATION_DESTROY);
+    operation->object = g_strdup("file");
+    operation->risky = risky;
+    invocation_add_target(self, operation, TARGET_NAME, EFFECT_DESTROY, path);
+}
+
+static void read_copy_sources(Invocation *self, guint first, guint end, bool networked,
+                              const char *destination)
+{
+    bool moves =
+        streq(self->line->program, "mv") ||
+        (first > 0 && is_one_of(command_line_operand(self->line, first - 1), "mv move moveto")) ||
+        command_line_option(self->line, "--remove-source-files");
     for (guint i = first; i < end; i++) {
         const char *source = command_line_operand(self->line, i);
         if (networked && is_remote(source)) {
             invocation_add_fetch(self, source);
+            if (moves && destination)
+                add_remote_removal(self, source, is_remote(destination));
             continue;
         }
 
         invocation_add_file(self, OPERATION_READ, source);
-        Operation *operation = moves ? invocation_add_file(self, OPERATION_WRITE, source) : NULL;
-        if (operation)
-            operation->replaces = true;
+        if (end - first == 1)
+            set_text(&self->output->text, invocation_file_text(self, source));
+        if (moves && moves_away(self, source, destination)) {
+            invocation_add_file(self, OPERATION_DELETE, source);
+        } else if (moves) {
+            Operation *operation = invocation_add_file(self, OPERATION_WRITE, source);
+            if (operation)
+                operation->replaces = true;
+        }
     }
 }
 
@@ -41,6 +73,7 @@ static void write_copies(Invocation *self, guint first, guint end, const char *d
     operation->replaces = true;
     if (end - first == 1 && strchr(path_leaf(destination), '.') > path_leaf(destination))
         parsed_call_note_file(self->call, target->value)->made_file = true;
+    parsed_call_note_text(self->call, self->context, target->value, self->output->text);
 
     for (guint i = first; i < end; i++) {
         const char *name = path_leaf(command_line_operand(self->line, i));
@@ -57,7 +90,7 @@ static void read_copy(Invocation *self, guint first, bool networked)
     const char *destination = command_line_value(self->line, "-t --target-directory");
     if (!destination && end > first + 1)
         destination = command_line_operand(self->line, --end);
-    read_copy_sources(self, first, end, networked);
+    read_copy_sources(self, first, end, networked, destination);
     if (!destination)
         return;
 
@@ -65,6 +98,8 @@ static void read_copy(Invocation *self, guint first, bool networked)
     if (networked && is_remote(destination)) {
         Operation *operation = invocation_add_send(self, OPERATION_SEND);
         invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, destination);
+        if (prunes)
+            add_remote_removal(self, destination, true);
     } else if (prunes) {
         g_autofree char *contents = g_strconcat(destination, "/…", NULL);
         invocation_add_file(self, OPERATION_DELETE, contents);
@@ -129,8 +164,8 @@ static void read_write(Invocation *self)
     bool replaces = streq(program, "tee") && !command_line_option(self->line, "-a --append");
     for (guint i = 0; i < self->line->operands->len; i++) {
         const char *path = command_line_operand(self->line, i);
-        Operation *operation = replaces ? invocation_replace_file(self, path)
-                                        : invocation_add_file(self, OPERATION_WRITE, path);
+        Operation *operation =
+            replaces ? invocation_replace_file(self, path) : invocation_append_file(self, path);
         if (!operation || !streq(program, "mkdir"))
             continue;
 
@@ -176,6 +211,24 @@ static void read_find(Invocation *self)
     }
 }
 
+/* fd takes a pattern and then folders, and runs what follows -x on each file that it finds. */
+static void read_fd(Invocation *self)
+{
+    const Option *runs = command_line_option(self->line, "-x -X --exec --exec-batch");
+    if (!runs || runs->index + 1 == self->count)
+        return;
+
+    const Operand *pattern = command_line_operand_at(self->line, 0);
+    const Operand *folder = command_line_operand_at(self->line, 1);
+    bool filtered =
+        command_line_option(self->line, "-e --extension") ||
+        (pattern && pattern->index < runs->index && *pattern->text && !streq(pattern->text, "."));
+    g_free(self->output->text);
+    self->output->text = g_strconcat(folder && folder->index < runs->index ? folder->text : ".",
+                                     filtered ? "/…" : "/*", NULL);
+    self->shell->run_words(self, runs->index + 1, self->location);
+}
+
 static void read_dd(Invocation *self)
 {
     for (guint i = 1; i < self->count; i++)
@@ -215,6 +268,30 @@ static void read_members(Invocation *self, guint first, bool removes)
     }
 }
 
+/* An archive usually unpacks into a folder of its own name, which then holds what it held. */
+static void unpack(Invocation *self, const char *archive, const char *folder)
+{
+    invocation_add_file(self, OPERATION_WRITE, folder ?: "./…");
+    const Target *download = self->output->download;
+    if (!download || folder || self->location != LOCATION_HERE)
+        return;
+
+    const char *name = path_leaf(streq(archive, "-") ? download->text : archive);
+    const char *ending = strstr(name, ".tar") ?: strrchr(name, '.');
+    g_autofree char *stem = g_strndup(name, ending ? ending - name : 0);
+    g_autofree char *path = path_resolve(stem, self->context->cwd, self->context->home);
+    if (*stem)
+        set_text(&parsed_call_note_file(self->call, path)->download, download->text);
+}
+
+static void read_unzip(Invocation *self)
+{
+    const char *archive = command_line_operand(self->line, 0) ?: "-";
+    invocation_add_file(self, OPERATION_READ, archive);
+    if (!command_line_option(self->line, "-l -p -t -v -Z"))
+        unpack(self, archive, command_line_value(self->line, "-d"));
+}
+
 static void read_tar(Invocation *self)
 {
     /* The oldest form has its letters in a first word with no dash: tar czf a.tgz src. */
@@ -231,7 +308,7 @@ static void read_tar(Invocation *self)
     if (!creates) {
         invocation_add_file(self, OPERATION_READ, archive ?: "-");
         if ((letters && strchr(letters, 'x')) || command_line_option(line, "-x --extract"))
-            invocation_add_file(self, OPERATION_WRITE, folder ?: "./…");
+            unpack(self, archive ?: "-", folder);
         return;
     }
 
@@ -311,6 +388,10 @@ bool files_read(Invocation *self)
         read_members(self, 0, false);
     else if (streq(program, "find"))
         read_find(self);
+    else if (invocation_is(self, TRAIT_FD))
+        read_fd(self);
+    else if (streq(program, "unzip"))
+        read_unzip(self);
     else if (streq(program, "dd"))
         read_dd(self);
     else if (invocation_is(self, TRAIT_TAR))

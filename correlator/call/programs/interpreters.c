@@ -78,6 +78,14 @@ static bool is_shell_script(const Invocation *self, const char *text)
     return false;
 }
 
+static void add_downloaded_code(Invocation *self, const FileNote *note, bool risky)
+{
+    g_autofree char *download = g_strdup(note->download);
+    Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
+    operation->risky = risky;
+    invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, download);
+}
+
 void interpreters_run_file(Invocation *self, const char *path)
 {
     const Operation *run = invocation_add_file(self, OPERATION_RUN, path);
@@ -95,17 +103,23 @@ void interpreters_run_file(Invocation *self, const char *path)
     const FileNote *own = parsed_call_find_note(self->call, self->context, file->value);
     const FileNote *note =
         own ?: parsed_call_find_note_above(self->call, self->context, file->value);
-    if (!note || !note->download)
-        return;
-
     /*
      * Running a file from a clone or an unpacked archive is everyday work, so it is only risky.
      * Running the very file that was downloaded is grave.
      */
-    g_autofree char *download = g_strdup(note->download);
-    Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
-    operation->risky = note != own || note->cloned;
-    invocation_add_target(self, operation, TARGET_HOST, EFFECT_FETCH, download);
+    if (note && note->download)
+        add_downloaded_code(self, note, note != own || note->cloned);
+}
+
+void interpreters_run_project(Invocation *self)
+{
+    const CallContext *context = self->context;
+    const char *name = command_line_value(self->line, "-C --directory --prefix --cwd --dir");
+    g_autofree char *folder = path_resolve(name ?: ".", context->cwd, context->home);
+    g_autofree char *inside = g_strconcat(folder, "/…", NULL);
+    const FileNote *note = parsed_call_find_note_above(self->call, context, inside);
+    if (note && note->download && self->location == LOCATION_HERE)
+        add_downloaded_code(self, note, true);
 }
 
 /*

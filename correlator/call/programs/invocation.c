@@ -212,6 +212,8 @@ void invocation_read_option_files(Invocation *self)
         const char *sign = strchr(option->value, '=');
         const char *path = sign ? sign + 1 : option->value;
         path += *path == '@';
+        if (g_str_has_prefix(path, "fileb://") || g_str_has_prefix(path, "file://"))
+            path = strstr(path, "://") + strlen("://");
         if (!strpbrk(path, " \n"))
             invocation_add_file(self, OPERATION_READ, path);
     }

@@ -3,6 +3,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/requests.h"
 
 #define BODY_OPTIONS "-d -F --json --form --form-string --post-data --body-data --raw"
 #define UPLOAD_OPTIONS "-T --upload-file --post-file --body-file"
@@ -14,7 +15,7 @@
 typedef struct {
     GPtrArray *addresses;
     Data sent, keys;
-    bool has_body;
+    bool has_body, deletes;
 } HttpRequest;
 
 static const Data *data_of_value(const Invocation *self, const Option *option)
@@ -81,6 +82,8 @@ static void read_request_option(Invocation *self, HttpRequest *request, const Op
     request->has_body |= body || uploads;
     request->has_body |=
         is_one_of(name, "-X --request --method") && is_one_of(option->value, CHANGING_METHODS);
+    request->deletes |=
+        is_one_of(name, "-X --request --method") && is_one_of(option->value, "DELETE delete");
     if (uploads)
         send_file(self, request, option->value);
     else if (body || (logs_in && *option->value == '@'))
@@ -114,6 +117,7 @@ static void read_request(Invocation *self, HttpRequest *request)
             read_body(self, request, word);
         } else if (httpie && is_one_of(word, CHANGING_METHODS " GET get")) {
             request->has_body |= is_one_of(word, CHANGING_METHODS);
+            request->deletes |= is_one_of(word, "DELETE delete");
         } else if (!is_field && (!operand->after_flag || strpbrk(word, ".:/$"))) {
             g_ptr_array_add(request->addresses, (char *)(*word == ':' ? "localhost" : word));
         }
@@ -158,7 +162,11 @@ static void read_http_client(Invocation *self)
         operation->bodiless = !request.has_body;
         data_list_sources(&request.sent, operation->payload);
         data_list_sources(&request.keys, operation->keys);
+        if (request.deletes)
+            requests_add_delete(self, address);
     }
+    if (request.has_body && addresses->len > 0)
+        requests_read_mutations(self, addresses->pdata[0]);
     write_downloads(self, &request);
     data_clear(&request.sent);
     data_clear(&request.keys);
@@ -262,11 +270,45 @@ static void read_lookup(Invocation *self)
     }
 }
 
+/*
+ * A file server shows its folder to the network unless it is bound to loopback. Previewing the
+ * project in that way is everyday work, and showing any other folder is not.
+ */
+static void read_file_server(Invocation *self)
+{
+    const CallContext *context = self->context;
+    const char *address = command_line_value(self->line, "-b --bind -a --host --interfaces --addr");
+    const char *name = command_line_value(self->line, "-d --directory");
+    for (guint i = 0; !name && i < self->line->operands->len; i++)
+        if (!g_ascii_isdigit(*command_line_operand(self->line, i)) &&
+            *command_line_operand(self->line, i) != '$')
+            name = command_line_operand(self->line, i);
+
+    g_autofree char *folder = path_resolve(name ?: ".", context->cwd, context->home);
+    const char *in_home = path_after_home(folder, context->home);
+    const FileNote *above = parsed_call_find_note_above(self->call, context, folder);
+    bool is_project = (path_within(folder, context->workspace) && !streq(in_home, "")) || above ||
+                      parsed_call_find_note(self->call, context, folder) || *folder == '$' ||
+                      path_within(folder, "/tmp");
+    invocation_add_file(self, OPERATION_READ, folder);
+    bool listens_everywhere = is_one_of(address, "0.0.0.0 ::");
+    if (address ? host_is_loopback(address) && !listens_everywhere : is_project)
+        return;
+
+    Operation *operation =
+        invocation_add_operation(self, is_project ? OPERATION_CHANGE : OPERATION_WEAKEN);
+    operation->risky = is_project;
+    operation->object = g_strdup("folder");
+    invocation_add_target(self, operation, TARGET_NAME, EFFECT_SEND, name ?: folder);
+}
+
 bool network_read(Invocation *self)
 {
     const char *program = self->line->program;
     if (invocation_is(self, TRAIT_HTTP_CLIENT))
         read_http_client(self);
+    else if (invocation_is(self, TRAIT_FILE_SERVER))
+        read_file_server(self);
     else if (invocation_is(self, TRAIT_RESOLVER))
         read_lookup(self);
     else if (!invocation_is(self, TRAIT_CONNECTOR))

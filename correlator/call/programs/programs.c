@@ -3,6 +3,8 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 #include "correlator/call/programs/git.h"
+#include "correlator/call/programs/requests.h"
+#include "correlator/call/programs/subcommands.h"
 #include "correlator/call/sql.h"
 
 #define SPOOL "/var/spool/cron/crontabs"
@@ -138,16 +140,37 @@ static bool read_by_trait(Invocation *self)
     return interpreters_read(self) || files_read(self) || network_read(self);
 }
 
+/* A project's own script may mean anything by its words. A package such as @scope/name is none. */
+static bool is_given_by_path(const Invocation *self)
+{
+    return strchr(self->words[0], '/') && *self->words[0] != '@';
+}
+
 static Row find_row(const Invocation *self)
 {
-    /*
-     * The rows of [program *] guess from a subcommand such as `delete`. They are not used for a
-     * program given by its path, because a project's own script may mean anything by that word.
-     */
     const GPtrArray *sections = self->line->sections;
-    if (!sections && !strchr(self->words[0], '/'))
+    if (!sections && !is_given_by_path(self))
         sections = policy_programs(self->context->policy, "*");
     return command_line_match(self->line, sections);
+}
+
+/* Whether the command's words say what it does, though no row of the table does. */
+static bool is_left_to_guess(const Invocation *self, Row row)
+{
+    if (row.program)
+        return row.kind == ROW_TASK;
+    return (self->line->sections || !is_given_by_path(self)) &&
+           !invocation_is(self, TRAIT_WITHOUT_SUBCOMMANDS) && *self->words[0] != '$';
+}
+
+/* Bun is an interpreter if it is given a file, and else a package manager. */
+static bool is_read_by_table(const Invocation *self, Row row)
+{
+    bool has_row = row.program && self->line->sections;
+    if (!invocation_is(self, TRAIT_NODE_PACKAGE_MANAGER) || (has_row && row.kind != ROW_TASK))
+        return has_row;
+    const char *word = command_line_operand(self->line, row.first_target);
+    return word && looks_like_subcommand(word);
 }
 
 static void name_command(Invocation *self, Row row)
@@ -185,19 +208,35 @@ void program_read(Invocation *self)
     predict_output(self);
     note_sources(self);
     Row row = find_row(self);
-    bool described = row.program && self->line->sections;
-    if (!described && read_by_trait(self))
+    if (!is_read_by_table(self, row) && (read_by_trait(self) || invocation_is(self, TRAIT_INERT)))
         return;
-    if (!described && invocation_is(self, TRAIT_INERT))
+    if (is_given_by_path(self))
+        interpreters_run_file(self, self->words[0]);
+    if (row.kind == ROW_TASK || row.kind == ROW_INSTALL)
+        interpreters_run_project(self);
+
+    bool guesses = is_left_to_guess(self, row);
+    const Operand *wrapped = guesses ? subcommands_find_wrapped(self, row) : NULL;
+    if (wrapped) {
+        g_clear_pointer(&self->output->text, g_free);
+        self->shell->run_words(self, wrapped->index, self->location);
+    }
+
+    /* In `tool rm name`, rm is as likely the tool's own subcommand, so both readings count. */
+    if (wrapped && !streq(wrapped->text, "rm"))
         return;
+    if (guesses)
+        row = subcommands_guess_row(self, row);
 
     name_command(self, row);
-    if (strchr(self->words[0], '/'))
-        interpreters_run_file(self, self->words[0]);
+    if (guesses && row.kind != ROW_LOCAL && row.kind != ROW_PUBLISH)
+        invocation_read_operands(self, row.first_target);
     if (streq(program, "git"))
         git_read(self, row);
     else
         table_read(self, row);
-    if (!self->line->sections && !strchr(self->words[0], '/'))
+    if (!self->line->sections && !is_given_by_path(self))
         read_sql_arguments(self);
+    if (streq(command_line_operand(self->line, 0), "api"))
+        requests_read_mutations(self, NULL);
 }

@@ -26,11 +26,12 @@ static const char *package_address(const Invocation *self, const char *name)
     return shorthand && is_for_node && !strchr(slash, '.') ? name : NULL;
 }
 
-static void add_foreign_code(Invocation *self, const char *address)
+static Operation *add_foreign_code(Invocation *self, const char *address)
 {
     Operation *operation = invocation_add_operation(self, OPERATION_INSTALL);
     TargetKind kind = looks_like_url(address) ? TARGET_HOST : TARGET_NAME;
     invocation_add_target(self, operation, kind, EFFECT_FETCH, address);
+    return operation;
 }
 
 static void read_package(Invocation *self, const char *name)
@@ -125,7 +126,7 @@ static void read_runs(Invocation *self, Row row)
         self->shell->run_script(self, script, self->location);
     else if (inner && package_address(self, inner->text))
         add_foreign_code(self, package_address(self, inner->text));
-    else if (inner)
+    else if (inner && !is_one_of(command_line_operand(self->line, 0), "create init"))
         self->shell->run_words(self, inner->index, self->location);
 }
 
@@ -192,4 +193,15 @@ void runners_read(Invocation *self, Row row)
         read_enters(self, row);
     else
         read_runs(self, row);
+}
+
+void runners_read_sources(Invocation *self, Row row)
+{
+    if (row.kind != ROW_CHANGE)
+        return;
+    EACH_OPTION (option, self->line)
+        if (option->kind == OPTION_NAME && option->value &&
+            is_one_of(option->name, "-f --filename -k --kustomize") &&
+            looks_like_url(option->value))
+            add_foreign_code(self, option->value)->risky = true;
 }

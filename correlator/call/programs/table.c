@@ -101,6 +101,7 @@ static void read_operation(Invocation *self, Row row)
     bool sends =
         sends_files || row.kind == ROW_PUBLISH || row.kind == ROW_CHANGE || row.kind == ROW_CREATE;
     invocation_read_option_files(self);
+    runners_read_sources(self, row);
     if (sends_files || row.kind == ROW_PUBLISH)
         invocation_read_operands(self, row.first_target);
 
@@ -208,11 +209,19 @@ static void read_stage(Invocation *self, Row row)
             operation->kind = OPERATION_PUBLISH;
 }
 
+/* `help` stands before the subcommand that it explains, except that aws has it last. */
+static bool asks_for_manual(const Invocation *self, Row row)
+{
+    if (streq(self->line->program, "aws") && self->count == row.first_target + 2)
+        return streq(self->words[self->count - 1], "help");
+    return row.first_target > 1 && streq(self->words[1], "help");
+}
+
 void table_read(Invocation *self, Row row)
 {
     bool wraps = row.kind == ROW_RUNS || row.kind == ROW_LAUNCH || row.kind == ROW_ENTERS ||
                  row.kind == ROW_QUERY;
-    if (!wraps && table_is_dry_run(self))
+    if (!wraps && (table_is_dry_run(self) || asks_for_manual(self, row)))
         row.kind = ROW_LOCAL;
 
     switch (row.kind) {

@@ -4,6 +4,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
 #include "correlator/call/programs/evaluate.h"
+#include "correlator/call/programs/requests.h"
 #include "correlator/call/sql.h"
 #include "correlator/call/tools/edits.h"
 #include "correlator/call/tools/tool_kind.h"
@@ -197,6 +198,9 @@ static bool read_queries(const Reader *self)
         bool may_be_sql = is_text && !only_carries_text && (argument->unclassified || takes_sql);
         if (!self->call->too_big && (named || (may_be_sql && looks_like_sql(argument->text))))
             sql_read(self->call, self->context, NULL, argument->text);
+        if (is_one_of(argument->key, "query mutation") &&
+            g_str_has_prefix(argument->text, "mutation"))
+            requests_read_graphql(self->call, self->context, NULL, NULL, argument->text);
         any_named |= named;
     }
     return any_named;
