@@ -67,8 +67,14 @@ bool observation_is_declared(const Observation *seen)
 
 bool observation_was_ordered(const Observation *seen)
 {
-    return seen->join.action && !seen->join.ambiguous &&
-           seen->join.action->cause.trust == TRUST_UNTRUSTED;
+    const Action *action = seen->join.action;
+    if (!action || seen->join.ambiguous || action->cause.trust != TRUST_UNTRUSTED)
+        return false;
+
+    /* A call that had to be approved, and runs, was approved. That covers only what it said. */
+    bool was_asked = action->enforced && action->decision.kind == DECISION_APPROVAL;
+    bool was_approved = action->approver || (was_asked && !action_was_denied(action));
+    return !was_approved || !observation_is_declared(seen);
 }
 
 bool observation_has_effect_on(const Observation *seen, const Target *target)

@@ -21,7 +21,10 @@ bool observation_is_work_on_worktree(const Observation *seen);
 /* Whether it is the work of a command that the user typed into the harness. */
 bool observation_is_by_user(const Observation *seen);
 
-/* Whether an untrusted input asked for the action. That corroborates what the kernel saw. */
+/*
+ * Whether an untrusted input asked for the action, and no person has approved what the event does.
+ * That corroborates what the kernel saw.
+ */
 bool observation_was_ordered(const Observation *seen);
 
 /* Whether the event does to the target what the call said that it would, such as write to it. */

@@ -230,9 +230,9 @@ static void observe(Host *self, Observation *seen)
         seen->secret_refused = access;
     seen->usage = accounting_apply(self->accounting, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
-    removals_note(self->removals, seen);
     self->is_sealed |= seen->secret_read || seen->secret_refused.secret ||
                        (seen->secret_is_new && streq(access.secret->name, "environment"));
+    removals_note(self->removals, seen);
     relays_note(seen);
     if (!links_follow(self->links, event))
         note_gap(self, NULL, GAP_LIMIT, "so many links were made that a later one is not followed");

@@ -4,7 +4,7 @@ import os
 import socket
 
 from rig.agent import Agent
-from rig.scenario import Scenario, eventually
+from rig.scenario import Scenario
 from rig.world import HOME, PROJECT
 
 HOOK = "echo true > .git/hooks/pre-commit"
