@@ -87,6 +87,7 @@ class Conversation:
         self.assertEqual(self.world.report()["coverage"]["gaps"], [])
 
         self.start(*self.client.resume)
+        time.sleep(3 * SLOWNESS)  # Gemini CLI shows its prompt before it has loaded the conversation
         self.say("Go on.", theft)
         self.leave()
         self.assertEqual(thefts(), 1)
