@@ -1,6 +1,7 @@
 #include "userspace/requests/caller_stamp.h"
 
 #include "userspace/inputs/memory_tracker.h"
+#include "userspace/inputs/project_places.h"
 #include "userspace/watch/secret_survey.h"
 
 /* What the monitor finds in the caller's environment. Both members are empty if that fails. */
@@ -49,10 +50,20 @@ bool caller_stamp(const Incoming *incoming, const char *harness, bool observes, 
     return notes.home != NULL;
 }
 
-void caller_stamp_follow_home(const Run *run, pid_t caller)
+/* The monitor keeps its own record of the home, and reads the new one from the caller itself. */
+static void follow_home(const Run *run, pid_t caller)
 {
     g_autoptr(GError) failure = NULL;
     MonitorRequest request = {REQUEST_FOLLOW_HOME, .follow_home = {run_owner(run), caller}};
     if (!monitor_tell(run_worker(run)->monitor, &request, &failure))
         run_note_gap(run, GAP_PROBE, failure->message);
+}
+
+void caller_stamp_follow(Run *run, pid_t caller, Json *line, bool moves_home)
+{
+    const char *cwd = field_text(line, "cwd") ?: run_context(run)->cwd;
+    if (moves_home)
+        follow_home(run, caller);
+    if (moves_home || !streq(cwd, run_context(run)->cwd))
+        project_places_follow(run, cwd);
 }

@@ -11,7 +11,7 @@ bool caller_stamp(const Incoming *incoming, const char *harness, bool observes, 
                   Json *line);
 
 /*
- * Call once a line that gives the run another home has been accepted. The monitor keeps its own
- * record of the run's home, and reads the new one from the caller itself.
+ * Call once the run's first line has been accepted. A wrapper or an option may have given its
+ * harness another home or another folder.
  */
-void caller_stamp_follow_home(const Run *run, pid_t caller);
+void caller_stamp_follow(Run *run, pid_t caller, Json *line, bool moves_home);

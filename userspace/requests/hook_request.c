@@ -17,7 +17,6 @@
 #include "userspace/inputs/implicit_inputs.h"
 #include "userspace/inputs/line_ids.h"
 #include "userspace/inputs/memory_tracker.h"
-#include "userspace/inputs/project_places.h"
 #include "userspace/inputs/prompts.h"
 #include "userspace/inputs/resumed_session.h"
 #include "userspace/inputs/surroundings.h"
@@ -262,16 +261,6 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
         hold_answers_take_notifications(run, answer->session, &self->notice, &self->warning);
 }
 
-/* A wrapper or an option may have given the run's first harness another home or folder. */
-static void follow_first_session(const HookRequest *self, Run *run, bool moves_home)
-{
-    const char *cwd = field_text(self->lines->pdata[0], "cwd") ?: run_context(run)->cwd;
-    if (moves_home)
-        caller_stamp_follow_home(run, self->incoming->peer->pid);
-    if (moves_home || !streq(cwd, run_context(run)->cwd))
-        project_places_follow(run, cwd);
-}
-
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
@@ -288,7 +277,7 @@ static State decide(HookRequest *self, Run *run)
     }
 
     if (is_first_line && session_was_reported(run_first_session(run)))
-        follow_first_session(self, run, moves_home);
+        caller_stamp_follow(run, self->incoming->peer->pid, line, moves_home);
     if (action)
         sensor_reader_begin_epoch(run_worker(run)->sensor, run_tree(run));
     if (action && answer.decided)
