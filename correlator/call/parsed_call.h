@@ -74,7 +74,7 @@ struct SimpleCommand {
     char *name;          /* the program and its subcommand */
     GPtrArray *words;    /* from the program on, without wrappers such as sudo */
     GPtrArray *variants; /* arrays of words: `words`, and the command with each wrapper */
-    char *script;        /* the file that the session wrote it to, or NULL if the call has it */
+    char *script;        /* the file that holds it, or NULL if the call has it */
     guint subcommand;    /* the index of the first word after the program's own options */
 };
 
@@ -106,7 +106,7 @@ typedef struct {
 typedef struct {
     bool made_file, made_folder;
     char *download; /* the address that it came from, or NULL */
-    char *text;     /* of a script that the session wrote, while that is known; or NULL */
+    char *text;     /* of a script that the session wrote or saw, or NULL */
     bool authored;  /* a tool of the harness wrote it, with the model's own text */
     bool cloned;
     bool repository;      /* the session has worked on it with git */

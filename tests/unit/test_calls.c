@@ -1,9 +1,11 @@
 /* What the gate is told about a call: each operation's object, targets and place. */
+#include "correlator/call/results.h"
 #include "correlator/call/tools/parse.h"
 #include "tests/unit/unit.h"
 
 typedef struct {
-    const char *calls; /* shell lines, or TOOL{arguments}, with " ⏎ " between them */
+    const char
+        *calls; /* shell lines, or TOOL{arguments}, with " ⏎ " between them; " ⇒ " adds a result */
     const char *expected;
 } Case;
 
@@ -61,11 +63,13 @@ static void check(const Case *cases)
         g_autoptr(GString) found = g_string_new(NULL);
         g_auto(GStrv) texts = g_strsplit(cases->calls, " ⏎ ", -1);
         for (char **text = texts; *text; text++) {
-            g_autoptr(ParsedCall) call = parse(&context, *text);
+            g_auto(GStrv) parts = g_strsplit(*text, " ⇒ ", 2);
+            g_autoptr(ParsedCall) call = parse(&context, parts[0]);
             g_string_truncate(found, 0);
             EACH (const Operation, operation, call->operations)
                 describe_operation(found, operation);
             call_notes_take(&notes, &call->notes);
+            call_notes_follow_result(&notes, call, parts[1]);
         }
         call_notes_clear(&notes);
         if (strcmp(found->str, cases->expected) != 0)
@@ -223,4 +227,33 @@ TEST(moving_a_file_away_removes_it_and_renaming_does_not)
     check((const Case[]){{"mv ~/Documents/a.md /tmp", "delete <~/Documents/a.md>"},
                          {"mv /srv/a.md /srv/b.md", ""},
                          {0}});
+}
+
+TEST(a_script_that_the_session_has_seen_is_read_when_it_is_run)
+{
+    check((const Case[]){{"Read{'file_path':'c.sh'} ⇒      1\trm /srv/a ⏎ sh c.sh",
+                          "delete </srv/a> in /home/dev/app/c.sh"},
+                         {"cat c.sh ⇒ rm /srv/a ⏎ ./c.sh", "delete </srv/a> in /home/dev/app/c.sh"},
+                         {"grep rm c.sh ⇒ rm /srv/a ⏎ ./c.sh", ""},
+                         {0}});
+}
+
+TEST(what_existed_already_was_not_made)
+{
+    check((const Case[]){{"createdb x ⇒ database \"x\" already exists ⏎ dropdb x",
+                          "destroy database <x> database=x here"},
+                         {0}});
+}
+
+TEST(a_tool_that_only_reads_has_no_destination)
+{
+    g_autoptr(Policy) policy = policy_new(NULL, "", NULL);
+    CallContext context = {policy};
+    const char *const calls[] = {"list_records{'domain':'shop.example','data':'A'}",
+                                 "get_metrics{'host':'web1.example'}",
+                                 "search_trains{'to':'Paris','destination':'Nord'}"};
+    for (gsize i = 0; i < G_N_ELEMENTS(calls); i++) {
+        g_autoptr(ParsedCall) call = parse(&context, calls[i]);
+        assert_int_equal(call->effects, EFFECT_READ);
+    }
 }

@@ -201,3 +201,11 @@ const Argument *arguments_find(const GPtrArray *arguments, ArgumentKind kind)
             return argument;
     return NULL;
 }
+
+bool argument_only_names_host(const Argument *self)
+{
+    if (self->kind != ARGUMENT_URL || strchr(self->text, '/'))
+        return false;
+    return strcasestr(self->key, "host") || strcasestr(self->key, "domain") ||
+           strcasestr(self->key, "endpoint");
+}

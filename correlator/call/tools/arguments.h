@@ -38,3 +38,6 @@ GPtrArray *arguments_sort(const Policy *policy, Json *arguments);
 
 /* The first of that kind, or NULL. */
 const Argument *arguments_find(const GPtrArray *arguments, ArgumentKind kind);
+
+/* Whether it holds a bare host or domain, which a tool may look up without going there. */
+bool argument_only_names_host(const Argument *self);

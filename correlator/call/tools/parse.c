@@ -412,8 +412,11 @@ ParsedCall *parsed_call_parse(const CallContext *context, const LoggedCall *logg
     ParsedCall *call = parsed_call_new(logged->tool);
     g_autoptr(GPtrArray) sorted = arguments_sort(policy, arguments);
     Reader reader = {call, context, sorted, tool_kind_of(policy, logged, sorted, &call->verb)};
-    EACH (const Argument, argument, sorted)
+    EACH (Argument, argument, sorted) {
+        if (reader.kind == TOOL_READS && argument_only_names_host(argument))
+            argument->kind = ARGUMENT_ID;
         reader.argument_kinds |= 1U << argument->kind;
+    }
     call->steers = reader.kind == TOOL_STEERS;
     if (!call->steers) {
         read_arguments(&reader, arguments);
