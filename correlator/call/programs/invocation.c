@@ -176,6 +176,8 @@ const char *invocation_input_script(const Invocation *self)
 
 Operation *invocation_append_file(Invocation *self, const char *path)
 {
+    if (self->call->too_big)
+        return NULL;
     const char *before = invocation_file_text(self, path) ?: "";
     g_autofree char *text = g_strconcat(before, *before ? "\n" : "", self->output->text, NULL);
     Operation *operation = invocation_add_file(self, OPERATION_WRITE, path);

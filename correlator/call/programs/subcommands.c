@@ -122,8 +122,10 @@ static RowKind kind_of(const Meaning *self, bool is_task)
 static bool may_be_value(const Invocation *self, guint index)
 {
     const Operand *operand = command_line_operand_at(self->line, index);
+    if (!operand->after_flag)
+        return false;
     bool follows_short_option = self->words[operand->index - 1][1] != '-';
-    return operand->after_flag && (follows_short_option || index + 1 == self->line->operands->len);
+    return follows_short_option || index + 1 == self->line->operands->len;
 }
 
 static Row guess_subcommand(const Invocation *self, Row row)
