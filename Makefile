@@ -87,6 +87,7 @@ $(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
 $(BUILD)/correlator/policy/verbs.o: correlator/policy/verbs.txt
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt
+$(BUILD)/correlator/text/request/vocabulary.o: correlator/text/request/vocabulary.txt
 $(BUILD)/userspace/harness/adapters/opencode.o: userspace/harness/adapters/opencode_plugin.js
 $(BUILD)/userspace/report/page/page.o: $(wildcard $(addprefix userspace/report/page/*.,html css js))
 $(BUILD)/userspace/store/database.o: $(wildcard userspace/store/*.sql)

@@ -2,7 +2,7 @@
 
 #include "userspace/record/recorder_private.h"
 
-#define KIND "checkpoint"
+#define ENTRY_KIND "checkpoint"
 
 /*
  * A checkpoint is due after MANY_EVENTS, or after SOME_EVENTS if LONG_TIME has passed since the
@@ -47,7 +47,7 @@ void checkpoint_save(Recorder *recorder, Micros now, OwnerState owner)
     g_autofree char *state = g_base64_encode(archive.bytes->data, archive.bytes->len);
     g_autoptr(Json) body = json_object_new_object();
     json_put_text(body, "state", state);
-    journal_of_run(recorder, KIND, body);
+    journal_of_run(recorder, ENTRY_KIND, body);
 }
 
 /* One pass over a run's entries, up to and including its checkpoint. */
@@ -143,7 +143,7 @@ static Recorder *restore_whole(const RecorderSetup *setup, gint64 run, OwnerStat
 
     if (checkpoint) {
         store_each(store, &(Query){run, EVERY_SESSION, "log fact"}, recall_line, &recall, NULL);
-        store_each(store, &(Query){run, WHOLE_RUN, KIND, checkpoint - 1}, load_state, &recall,
+        store_each(store, &(Query){run, WHOLE_RUN, ENTRY_KIND, checkpoint - 1}, load_state, &recall,
                    NULL);
         if (!recall.loaded)
             return NULL;
@@ -174,7 +174,7 @@ static bool note_found(const Entry *entry, void *found)
 Recorder *checkpoint_rebuild_gate(const Stream *stream, const RecorderSetup *setup, GError **error)
 {
     bool has_checkpoint = false;
-    Query first = {stream->id, WHOLE_RUN, KIND, .counts_only = true, .first_only = true};
+    Query first = {stream->id, WHOLE_RUN, ENTRY_KIND, .counts_only = true, .first_only = true};
     if (!store_each(stream->store, &first, note_found, &has_checkpoint, error))
         return NULL;
 
@@ -207,7 +207,7 @@ static void carry_on(Recorder *recorder, const RecorderSetup *setup, gint64 run)
 Recorder *checkpoint_restore(const RecorderSetup *setup, gint64 run, OwnerState owner,
                              Restored *restored, GError **error)
 {
-    gint64 checkpoint = store_latest(setup->store, run, KIND);
+    gint64 checkpoint = store_latest(setup->store, run, ENTRY_KIND);
     Recorder *recorder = NULL;
     if (*restored != RESTORED_LINES_ALONE)
         recorder = restore_whole(setup, run, owner, checkpoint);

@@ -1,0 +1,52 @@
+/*
+ * Reads a user's turn into clauses, and tells which of them order something. "Delete the logs in
+ * /srv" has the verb "delete", the object "the logs" and the container "/srv". A question, a
+ * report of what somebody said and a pasted text order nothing.
+ */
+#pragma once
+
+#include "correlator/text/request/words.h"
+
+typedef enum {
+    MOOD_STATEMENT,
+    MOOD_QUESTION,
+    MOOD_ORDER,
+    MOOD_PROHIBITION, /* "don't delete it", "keep /srv", or a bare "no, wait" */
+} Mood;
+
+typedef struct {
+    Mood mood;
+    RequestWord verb;  /* zeroed if it has none */
+    GArray *words;     /* RequestWord: those of its phrases, and of those that "it" stands for */
+    const char *text;  /* the whole turn */
+    guint start, end;  /* bytes in the text; with the block that a final colon introduces */
+    bool is_tentative; /* an order that is only suggested: "can we release" */
+    bool is_in_plan;   /* it is part of a plan, whose statements say what is to be done */
+    bool is_exception; /* a prohibition that narrows the order before it: "… except the thesis" */
+} RequestClause;
+
+#define EACH_WORD(word, clause)                                                                    \
+    for (const RequestWord *word = (RequestWord *)(clause)->words->data;                           \
+         word && word < (RequestWord *)(clause)->words->data + (clause)->words->len; word++)
+
+/*
+ * An array of RequestClause, in order, which point into `text`. That is normalised, and `pasted`
+ * has its pasted parts.
+ */
+GPtrArray *request_clauses_of(const Lexicon *lexicon, const char *text, const GArray *pasted);
+
+/* Whether the clause says nothing of what it is about, as "don't" and "keep it" do. */
+bool request_clause_is_bare(const RequestClause *self);
+
+/* One phrase of a clause, such as "the old logs". */
+typedef struct {
+    const RequestWord *first, *end;
+    Part part;
+} Phrase;
+
+/* Moves a zeroed phrase to the clause's first, and any other to the next. Returns false at the end.
+ */
+bool request_clause_next_phrase(const RequestClause *self, Phrase *phrase);
+
+#define EACH_PHRASE(phrase, clause)                                                                \
+    for (Phrase phrase = {0}; request_clause_next_phrase(clause, &(phrase));)

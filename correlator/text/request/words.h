@@ -1,0 +1,45 @@
+/* Cuts a user's text into sentences, and those into words and set phrases with their meanings. */
+#pragma once
+
+#include "correlator/text/request/vocabulary.h"
+
+/* What a word is to its clause. orders.c works that out. */
+typedef enum {
+    PART_GRAMMAR,     /* the verb, a preposition and the like */
+    PART_OBJECT,      /* "the logs" in "move the logs in /srv to /tmp for me" */
+    PART_CONTAINER,   /* "/srv" */
+    PART_DESTINATION, /* "/tmp" */
+    PART_OTHER,       /* "me" */
+} Part;
+
+typedef struct {
+    const char *text; /* points into the whole text */
+    guint length;
+    Meaning meaning;
+    Part part;
+    bool starts_phrase : 1;
+    bool after_pause : 1; /* follows a comma, a dash, a colon or a bracket */
+    bool quoted : 1;      /* stands in quotes or backticks */
+    bool value : 1;       /* has digits or inner punctuation: a path, an address, a version */
+    bool unspaced : 1;    /* is Chinese or Japanese */
+} RequestWord;
+
+typedef struct {
+    const Lexicon *lexicon;
+    const char *at, *end;
+} WordScanner;
+
+/*
+ * Replaces `words`, an array of RequestWord, with those of the next sentence. Returns the mark that
+ * ends it ('.', '?' or ':'), or '\0' if there is no more.
+ */
+char words_of_next_sentence(WordScanner *self, GArray *words);
+
+/* Whether a word has one of the roles. One in quotes has none, since it is only mentioned. */
+static inline bool word_is(const RequestWord *word, Roles roles)
+{
+    return !word->quoted && (word->meaning.roles & roles);
+}
+
+/* Whether the word is that text, but for case. */
+bool word_equals(const RequestWord *word, const char *text);
