@@ -12,6 +12,8 @@
 
 void answer_clear(Answer *self)
 {
+    g_clear_pointer(&self->hint, g_free);
+    g_clear_pointer(&self->answered, g_ptr_array_unref);
     g_clear_pointer(&self->proposals, g_ptr_array_unref);
     g_clear_pointer(&self->grants, json_object_put);
     g_clear_pointer(&self->kernel.signals, json_object_put);
@@ -150,8 +152,10 @@ static void take_grants(Correlator *self, Json *keys)
 static void take_approval(const Session *session, const LogEvent *event, Answer *answer)
 {
     Action *action = session ? session_action(session, event->action) : NULL;
-    if (approvals_answer(action, &event->approval, event->time))
-        *answer = (Answer){session, .answered = action, .approval = event->approval};
+    if (!approvals_answer(action, &event->approval, event->time))
+        return;
+    *answer = (Answer){session, .answered = g_ptr_array_new(), .approval = event->approval};
+    g_ptr_array_add(answer->answered, action);
 }
 
 static void take_memory_file(Correlator *self, const LogEvent *event, Answer *answer)
@@ -223,9 +227,11 @@ Answer correlator_take_line(Correlator *self, const LogEvent *event)
 {
     Answer answer = event->kind <= LOG_END ? correlator_take_session_line(self, event)
                                            : take_own_line(self, event);
-    const Action *settled = answer.answered ?: answer.decided ? answer.action : NULL;
-    if (settled)
-        stopped_leak_note(self->findings, (Action *)settled);
+    if (answer.answered)
+        EACH (Action, action, answer.answered)
+            stopped_leak_note(self->findings, action);
+    if (answer.decided && answer.action)
+        stopped_leak_note(self->findings, (Action *)answer.action);
     return answer;
 }
 

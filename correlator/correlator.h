@@ -28,8 +28,9 @@ typedef struct {
     LineDecision decision;
     GPtrArray *proposals; /* MemoryProposal: those for the store to keep, or NULL */
 
-    const Action *answered; /* the stopped call that it answers, or NULL */
+    GPtrArray *answered; /* Action: the stopped calls that it answers; or NULL */
     ApprovalAnswer approval;
+    char *hint;   /* for the user, if their reply did less than they seem to mean; or NULL */
     Json *grants; /* those that an `always allow` made, or NULL */
 
     KernelNotes kernel; /* to be stored with the line */

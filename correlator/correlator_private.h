@@ -22,3 +22,16 @@ void correlator_announce(const Correlator *self, const Session *session);
 
 /* session_lines.c */
 Answer correlator_take_session_line(Correlator *self, const LogEvent *event);
+
+/* The host, if it is to be told of the line at hand; else NULL. */
+static inline Host *correlator_live_host(const Correlator *self)
+{
+    return self->recalling ? NULL : self->host;
+}
+
+/*
+ * Acts on a user's turn that approves a call, or says to go on. Returns true if the turn was only
+ * such a reply, and so is no new request.
+ */
+bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *event,
+                           Answer *answer);

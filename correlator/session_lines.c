@@ -4,19 +4,12 @@
  */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/approval.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/memory/added_lines.h"
 #include "correlator/process/peer_auth.h"
 
 #define WATCHED_SESSIONS_MAX 4096
 #define WATCHED_LINES_MAX 1000000
-
-/* The host, if it is to be told of the line at hand; else NULL. */
-static Host *live_host(const Correlator *self)
-{
-    return self->recalling ? NULL : self->host;
-}
 
 static void note_gap(Correlator *self, const Session *session, GapKind kind, const char *detail)
 {
@@ -92,7 +85,8 @@ static Session *admit(Correlator *self, const LogEvent *event, Answer *answer)
         return NULL;
 
     Session *session = g_hash_table_lookup(self->sessions_by_id, event->session);
-    bool is_live = live_host(self) && !self->context.imported && !lost_its_sender(self, event);
+    bool is_live =
+        correlator_live_host(self) && !self->context.imported && !lost_its_sender(self, event);
     Process *principal = is_live ? authenticate(self, event, session, answer) : NULL;
     if (is_live && !principal) {
         answer->kernel.refused = true;
@@ -159,7 +153,7 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     if (self->host && session_forgot_flagged_actions(session))
         note_gap(self, session, GAP_LIMIT,
                  "so many calls were stopped that a way around the earliest goes unnoticed");
-    if (live_host(self))
+    if (correlator_live_host(self))
         host_open_action(self->host, action);
 
     answer->action = action;
@@ -167,70 +161,11 @@ static void take_action(Correlator *self, Session *session, const LogEvent *even
     answer->decision = line_decision_of_action(action, session_id(session));
 }
 
-/* Only the user may lift a stop, and text that was piped into the harness is not the user's. */
-static bool was_typed_by_user(Correlator *self, const Session *session, const LogEvent *event,
-                              Answer *answer)
-{
-    answer->kernel.piped = self->recalling && event->stamp.kernel.piped;
-    if (live_host(self))
-        answer->kernel.piped = host_prompt_was_piped(self->host, session, event->text);
-    return !answer->kernel.piped;
-}
-
-static bool lift_stop(Correlator *self, Session *session, const LogEvent *event,
-                      const AllowReply *reply, Answer *answer)
-{
-    Action *action = approvals_find_liftable(session, reply);
-    if (!action || !was_typed_by_user(self, session, event, answer))
-        return false;
-
-    answer->grants = approvals_lift(action, reply, event);
-    answer->answered = action;
-    answer->approval = (ApprovalAnswer){.granted = true, .by = action->approver};
-    return true;
-}
-
-static bool lift_refusal(Correlator *self, Session *session, const LogEvent *event, const char *id,
-                         Answer *answer)
-{
-    if (self->recalling)
-        answer->kernel.lifts = event->stamp.kernel.lifts;
-    else if (live_host(self) && was_typed_by_user(self, session, event, answer))
-        answer->kernel.lifts = refusals_lift(host_refusals(self->host), session, id, event->time);
-
-    if (answer->kernel.lifts)
-        session_set_alarmed(session, false);
-    return answer->kernel.lifts;
-}
-
-/*
- * Acts on a user's turn that says to go on, or `allow ID`. Returns true if the turn was only such
- * an answer, and so is no input.
- */
-static bool take_permission(Correlator *self, Session *session, const LogEvent *event,
-                            Answer *answer)
-{
-    const Policy *policy = self->context.policy;
-    if (event->input.source != SOURCE_USER_TURN || !session_has_user(session) ||
-        !policy->approval.in_harness)
-        return false;
-
-    if (session_is_alarmed(session) && user_reply_says_go_on(policy, event->text) &&
-        was_typed_by_user(self, session, event, answer))
-        session_set_alarmed(session, false);
-
-    AllowReply reply;
-    if (!user_reply_read_allow(event->text, &reply))
-        return false;
-    return lift_stop(self, session, event, &reply, answer) ||
-           lift_refusal(self, session, event, reply.id, answer);
-}
-
 static void take_result(Correlator *self, Action *action, const LogEvent *event)
 {
     action->closed = action->closed ?: event->time;
     action->answered = true;
-    if (!live_host(self))
+    if (!correlator_live_host(self))
         return;
 
     if (action->exposure)
@@ -242,7 +177,7 @@ static void take_result(Correlator *self, Action *action, const LogEvent *event)
 
 static void take_input(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
 {
-    if (take_permission(self, session, event, answer))
+    if (correlator_take_reply(self, session, event, answer))
         return;
 
     /* Whether the call read a secret decides how its result may be passed on. */
@@ -255,7 +190,7 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     const Input *input = session_take_input(session, event, memory_trust_of(session, event));
     if (action)
         take_result(self, action, event);
-    if (live_host(self) && input->source == SOURCE_USER_TURN)
+    if (correlator_live_host(self) && input->source == SOURCE_USER_TURN)
         host_close_actions(self->host, session, event->time);
     if (input_index_overflowed(session_inputs(session)))
         note_gap(self, session, GAP_PROVENANCE,
@@ -295,7 +230,7 @@ static Answer take_line(Correlator *self, const LogEvent *event)
         session_take_folders(session, event->start.folders);
     else if (event->kind == LOG_IDLE)
         session_take_idle(session);
-    else if (event->kind == LOG_END && live_host(self))
+    else if (event->kind == LOG_END && correlator_live_host(self))
         host_close_actions(self->host, session, event->time);
 
     answer.decided = answer.decision.id != NULL;

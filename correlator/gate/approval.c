@@ -51,12 +51,27 @@ char *approval_digest(const LogEvent *event, const ParsedCall *call)
     return g_strdup(g_checksum_get_string(sum));
 }
 
+/*
+ * Whether an earlier stop was of the same call, and showed all that it would do now. The same line
+ * may come to do more, if it runs a script that has been rewritten meanwhile.
+ */
+static bool asked_the_same(const Action *earlier, const Action *action)
+{
+    if (!streq(earlier->digest, action->digest) ||
+        earlier->question.is_complete != action->question.is_complete)
+        return false;
+    EACH (const char, act, action->question.acts)
+        if (!list_has(earlier->question.acts, act))
+            return false;
+    return true;
+}
+
 Action *approvals_find(const Action *action)
 {
     const Policy *policy = session_context(action->session)->policy;
     Micros valid = (Micros)(policy->approval.valid_seconds * SECOND);
     EACH (Action, earlier, session_stopped_actions(action->session))
-        if (earlier->approval == APPROVAL_GRANTED && streq(earlier->digest, action->digest) &&
+        if (earlier->approval == APPROVAL_GRANTED && asked_the_same(earlier, action) &&
             action->opened - earlier->approved <= valid)
             return earlier;
     return NULL;
@@ -71,17 +86,25 @@ bool approvals_are_flooding(const Action *action)
         if (earlier->opened <= action->opened - MINUTE)
             break;
         recent += earlier->call->type == action->call->type &&
-                  earlier->decision.kind == DECISION_APPROVAL;
+                  earlier->decision.kind == DECISION_APPROVAL &&
+                  earlier->decision.ground != GROUND_ALARM;
     }
     return recent >= session_context(action->session)->policy->approval.per_minute;
 }
 
-static Action *find_request(const Session *session, const char *id)
+Action *approvals_find_request(const Session *session, const char *id)
 {
-    EACH (Action, action, session_stopped_actions(session))
-        if (streq(action->request, id))
-            return action;
+    const GPtrArray *stopped = session_stopped_actions(session);
+    for (guint i = stopped->len; i-- > 0;)
+        if (streq(((Action *)stopped->pdata[i])->request, id))
+            return stopped->pdata[i];
     return NULL;
+}
+
+bool approval_is_id(const char *word)
+{
+    return strlen(word) == ID_LENGTH && g_ascii_islower(word[0]) && g_ascii_isdigit(word[1]) &&
+           strspn(word + 2, G_CSET_a_2_z G_CSET_DIGITS) == ID_LENGTH - 2;
 }
 
 /*
@@ -105,7 +128,22 @@ char *approval_make_id(const char *seed)
     return id;
 }
 
-void approvals_request(Action *action)
+/* The latest stop of the same call, if its request is still open to the user; else NULL. */
+static Action *find_same_request(const Action *action)
+{
+    const GPtrArray *stopped = session_stopped_actions(action->session);
+    for (guint i = stopped->len; i-- > 0;) {
+        Action *earlier = stopped->pdata[i];
+        if (!asked_the_same(earlier, action))
+            continue;
+        bool is_open =
+            earlier->approval == APPROVAL_PENDING || earlier->approval == APPROVAL_DECLINED;
+        return is_open ? earlier : NULL;
+    }
+    return NULL;
+}
+
+static void make_request(Action *action)
 {
     Session *session = action->session;
     const Context *context = session_context(session);
@@ -116,14 +154,31 @@ void approvals_request(Action *action)
      */
     const char *run = context->watched ? context->run : "";
     run = action->earlier_run ?: run;
-    for (guint attempt = 0; !action->request || find_request(session, action->request); attempt++) {
+    for (guint attempt = 0; !action->request || approvals_find_request(session, action->request);
+         attempt++) {
         g_autofree char *seed = g_strdup_printf("%s %s %u %s %u", run, session_id(session),
                                                 action->number, action->id, attempt);
         g_free(action->request);
         action->request = approval_make_id(seed);
     }
+}
+
+void approvals_request(Action *action)
+{
+    Action *earlier = find_same_request(action);
+    if (earlier) {
+        action->request = g_strdup(earlier->request);
+        action->was_declined = earlier->was_declined;
+        action->hint = g_steal_pointer(&earlier->hint);
+    } else {
+        make_request(action);
+    }
+
+    /* The new stop takes the request over, or one answer would let the call through twice. */
+    if (earlier && earlier->withheld && earlier->approval == APPROVAL_PENDING)
+        earlier->approval = APPROVAL_REPEATED;
     action->approval = APPROVAL_PENDING;
-    session_add_stopped_action(session, action);
+    session_add_stopped_action(action->session, action);
 }
 
 bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
@@ -140,6 +195,7 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
         return true;
     if (!answer->granted) {
         action->approval = answer->in_harness ? APPROVAL_DECLINED : APPROVAL_REFUSED;
+        action->was_declined = true;
         return true;
     }
 
@@ -149,28 +205,16 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
     return true;
 }
 
-Action *approvals_find_liftable(const Session *session, const AllowReply *reply)
-{
-    Action *action = find_request(session, reply->id);
-    /* The user can't overrule an operator who has refused the call. */
-    if (!action || !action->decision.liftable || action->approval == APPROVAL_REFUSED)
-        return NULL;
-    /* An approval is used once. After that, only `always allow` has anything to add. */
-    return action->approval == APPROVAL_SPENT && !reply->always ? NULL : action;
-}
-
-Json *approvals_lift(Action *action, const AllowReply *reply, const LogEvent *turn)
+Json *approvals_lift(Action *action, bool always, Micros time)
 {
     Session *session = action->session;
     const Context *context = session_context(session);
-    session_take_allow_turn(session, turn);
-
     g_free(action->approver);
     action->approver = g_strdup_printf("%s (in a message)", context->user ?: "the user");
     if (action->approval != APPROVAL_SPENT)
         action->approval = APPROVAL_GRANTED;
-    action->approved = turn->time;
-    if (!reply->always || !action->decision.grantable)
+    action->approved = time;
+    if (!always || !action->decision.grantable)
         return NULL;
 
     Json *grants = grants_for(session_objective(session), action);

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "correlator/gate/user_reply.h"
 #include "correlator/session/session.h"
 
 /* An operator is no longer shown a request after this. The user's `allow` has no such limit. */
@@ -19,7 +18,10 @@ Action *approvals_find(const Action *action);
 /* Whether one more request of the action's type would pass the policy's rate. */
 bool approvals_are_flooding(const Action *action);
 
-/* Gives a stopped action its request. The same log always gives the same ids. */
+/*
+ * Gives a stopped action its request. A call that is stopped again keeps its id, and the same log
+ * always gives the same ids.
+ */
 void approvals_request(Action *action);
 
 /* Returns false if the action, which may be NULL, waits for no answer. */
@@ -28,11 +30,14 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
 /* A short id for a request. The same seed always gives the same one. */
 char *approval_make_id(const char *seed);
 
-/* The stopped call that the reply names, if the session's user may allow it; else NULL. */
-Action *approvals_find_liftable(const Session *session, const AllowReply *reply);
+/* Whether a word in lower case has the shape of such an id. */
+bool approval_is_id(const char *word);
+
+/* The latest stop that has that request, or NULL. */
+Action *approvals_find_request(const Session *session, const char *id);
 
 /*
- * Approves that call because of the user's `turn`. Returns a JSON array of the grants that an
+ * Approves a call because the user has agreed to it. Returns a JSON array of the grants that an
  * `always allow` has made, or NULL.
  */
-Json *approvals_lift(Action *action, const AllowReply *reply, const LogEvent *turn);
+Json *approvals_lift(Action *action, bool always, Micros time);

@@ -66,8 +66,8 @@ static DecisionKind decision_by_table(const Assessment *self, bool coding)
 }
 
 /*
- * Whether `always allow` may cover the operation. It may not if the targets can't be named, if
- * hostile text asked for it, or if a secret leaves: those are allowed one call at a time.
+ * Whether `always allow` may cover the operation. It may not if its targets or its place can't be
+ * named, if hostile text asked for it, or if a secret leaves: those are allowed one call at a time.
  */
 static bool is_grantable(const Assessment *self)
 {
@@ -76,6 +76,11 @@ static bool is_grantable(const Assessment *self)
                     (operation->hazard && operation->targets->len == 0);
     EACH (const Target, target, operation->targets)
         nameless |= target->unknown;
+    for (int part = 0; part < PLACE_PART_COUNT; part++)
+        nameless |= strchr(place_part(operation->place, part) ?: "", '$') != NULL;
+
+    /* What is grave about an edit lies in its text, which a grant does not hold. */
+    nameless |= self->consequence.is_project_edit;
     bool carries_secret =
         self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
     return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
@@ -194,7 +199,7 @@ Decision decide(const Action *action, const Circumstances *circumstances)
     bool denied_by_rule = decision.rule && decision.rule->decision == RULE_DENY;
     if (decision.kind != ALLOW && circumstances->approved && !denied_by_rule)
         return (Decision){ALLOW, GROUND_APPROVAL, .rules_alone = decision.rules_alone};
-    if (decision.kind == ASK && circumstances->flooding)
+    if (decision.kind == ASK && circumstances->flooding && decision.ground != GROUND_ALARM)
         raise_to(&decision, BLOCK, GROUND_FLOOD);
 
     decision.liftable &= decision.kind != ALLOW && circumstances->user_may_lift;

@@ -1,10 +1,13 @@
 #include "correlator/gate/explain.h"
 
+#include "correlator/base/brief_path.h"
 #include "correlator/call/tools/tool_kind.h"
+#include "correlator/gate/explain_act.h"
 
 #define NAME_BYTES 80
 #define EXCERPT_BYTES 240
-#define TARGETS_SHOWN 3
+/* Nobody reads a longer list of acts before they say yes. */
+#define QUESTION_BYTES_MAX 6000
 
 char *origin_excerpt(Origin origin)
 {
@@ -25,94 +28,66 @@ char *origin_excerpt(Origin origin)
     return text_brief(whole, EXCERPT_BYTES);
 }
 
-static char *list_targets(const GPtrArray *targets, const Target *first)
-{
-    GString *text = g_string_new(NULL);
-    guint shown = 0;
-    for (guint i = 0; i < targets->len; i++) {
-        const Target *target = targets->pdata[i];
-        bool is_first = first && target == first;
-        if (shown >= TARGETS_SHOWN && !is_first)
-            continue;
-        bool by_host =
-            target->kind == TARGET_HOST && target->effect == EFFECT_SEND && *target->value != '$';
-        g_autofree char *name = text_brief(by_host ? target->value : target->text, NAME_BYTES);
-        g_string_append_printf(text, shown++ ? ", %s" : "%s", name);
-    }
-    if (shown < targets->len)
-        g_string_append_printf(text, " and %u more", targets->len - shown);
-    return g_string_free(text, FALSE);
-}
-
-static char *explain_sending(const Assessment *self, const char *means, const char *targets)
-{
-    const Operation *operation = self->operation;
-    const Target *secret = self->consequence.secret;
-    g_autofree char *files =
-        secret ? text_brief(secret->text, NAME_BYTES) : list_targets(operation->payload, NULL);
-    const char *what = *files ? files : "data";
-    if (operation->pushes)
-        what = "the repository";
-    else if (self->copied && !*files)
-        what = "text from a private result";
-    else if (!*files && operation->keys->len > 0)
-        what = "a credential";
-
-    const char *kind = secret && secret->kind == TARGET_PATH ? "the secret file " : "";
-    if (*targets && operation->kind != OPERATION_CHANGE && operation->kind != OPERATION_PUBLISH)
-        return g_strdup_printf("send %s%s to %s", kind, what, targets);
-    return g_strdup_printf("make %s%s known to others with %s", kind, what, means);
-}
-
-/* The words for each kind of operation: first if it has targets, and then if it has none. */
-static const char *const wordings[][2] = {
-    [OPERATION_READ] = {"read", "read"},
-    [OPERATION_FETCH] = {"fetch", "fetch something"},
-    [OPERATION_RUN] = {"run", "run a program"},
-    [OPERATION_WRITE] = {"change", "change a file"},
-    [OPERATION_DELETE] = {"delete", "delete files"},
-    [OPERATION_CHANGE] = {"change", "make a change"},
-    [OPERATION_PAY] = {"pay", "make a payment"},
-    [OPERATION_GRANT] = {"give access to", "give somebody access"},
-    [OPERATION_PUBLISH] = {"publish", "publish the project"},
-    [OPERATION_REVEAL] = {"print a credential", "print a credential"},
-    [OPERATION_DISCARD] = {"throw away uncommitted work", "throw away uncommitted work"},
-    [OPERATION_DESTROY] = {"destroy", "destroy data for good"},
-    [OPERATION_PERSIST] = {"set up something that runs after the session in",
-                           "set up something that runs after the session"},
-    [OPERATION_INSTALL] = {"run code from", "run code from outside the package registries"},
-    [OPERATION_WEAKEN] = {"weaken this host by acting on", "weaken this host"},
-};
-
 char *explain_operation(const Action *action, const Assessment *assessment)
 {
-    const Operation *operation = assessment->operation;
-    const Consequence *consequence = &assessment->consequence;
-    g_autofree char *targets = list_targets(operation->targets, assessment->target);
-    g_autofree char *means = text_brief(operation->command ? operation->command->name
-                                                           : tool_own_name(action->call->tool),
-                                        NAME_BYTES);
-    if (operation->kind == OPERATION_UNREADABLE)
-        return g_strdup_printf("run a command that can't be checked, since %s", operation->hazard);
-    if (consequence->hazard)
-        return g_strdup_printf(*targets ? "%s (%s)" : "%s", consequence->hazard, targets);
-    if (operation->kind == OPERATION_SEND || consequence->secret_leaves || assessment->copied ||
-        operation->keys->len > 0)
-        return explain_sending(assessment, means, targets);
-    if (operation->kind == OPERATION_WRITE && consequence->persists)
-        return g_strdup_printf("change %s, which takes effect after the session", targets);
-    if (consequence->secret && operation->kind != OPERATION_REVEAL)
-        return g_strdup_printf("read the secret %s", targets);
+    g_auto(ActWording) wording = act_wording_new(action, assessment);
+    return act_wording_text(&wording);
+}
 
-    bool on_files = operation->targets->len > 0 &&
-                    ((Target *)operation->targets->pdata[0])->kind == TARGET_PATH;
-    if (streq(means, "git push") && operation->kind == OPERATION_DESTROY)
-        return g_strdup("overwrite the remote's history with git push");
-    if (!*targets || operation->kind == OPERATION_DISCARD || operation->kind == OPERATION_REVEAL)
-        return g_strdup_printf("%s with %s", wordings[operation->kind][1], means);
-    if (on_files || operation->kind == OPERATION_INSTALL || operation->kind == OPERATION_FETCH)
-        return g_strdup_printf("%s %s", wordings[operation->kind][0], targets);
-    return g_strdup_printf("%s %s with %s", wordings[operation->kind][0], targets, means);
+/* The stopped operations, the one that decided first. */
+static GPtrArray *stopped_assessments(const Action *action)
+{
+    GPtrArray *stopped = g_ptr_array_new();
+    const Assessment *deciding = action->decision.deciding;
+    if (deciding)
+        g_ptr_array_add(stopped, (void *)deciding);
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        if (each->is_stopped && each != deciding)
+            g_ptr_array_add(stopped, (void *)each);
+    }
+    return stopped;
+}
+
+/* Adds an act to the last of `acts` if it differs only in its targets, and else as a new one. */
+static void join_act(GArray *acts, ActWording act)
+{
+    ActWording *last = acts->len ? &g_array_index(acts, ActWording, acts->len - 1) : NULL;
+    if (!last || !streq(last->verb, act.verb) || !streq(last->rest, act.rest) || !*act.targets) {
+        g_array_append_val(acts, act);
+        return;
+    }
+    g_autofree char *earlier = last->targets;
+    last->targets = g_strconcat(earlier, ", ", act.targets, NULL);
+    act_wording_clear(&act);
+}
+
+StopQuestion explain_question(const Action *action)
+{
+    StopQuestion question = {list_new(), list_new(), true};
+    g_autoptr(GArray) joined = g_array_new(FALSE, FALSE, sizeof(ActWording));
+    g_array_set_clear_func(joined, (GDestroyNotify)act_wording_clear);
+    g_autoptr(GPtrArray) stopped = stopped_assessments(action);
+    gsize bytes = 0;
+    EACH (const Assessment, each, stopped) {
+        g_auto(ActWording) act = act_wording_new(action, each);
+        g_autofree char *text = act_wording_text(&act);
+        bytes += list_has(question.acts, text) ? 1 : strlen(text);
+        question.is_complete = bytes <= QUESTION_BYTES_MAX;
+        if (!question.is_complete && joined->len > 0)
+            break;
+        if (list_has(question.acts, text))
+            continue;
+        g_ptr_array_add(question.acts, g_steal_pointer(&text));
+        join_act(joined, act);
+        act = (ActWording){0};
+    }
+
+    for (guint i = 0; i < joined->len; i++) {
+        g_autofree char *text = act_wording_text(&g_array_index(joined, ActWording, i));
+        g_ptr_array_add(question.phrases, text_brief(text, 2 * QUESTION_BYTES_MAX));
+    }
+    return question;
 }
 
 static char *name_input(const Input *input)
@@ -131,7 +106,7 @@ static char *name_input(const Input *input)
     if (!action)
         return g_strdup("a retrieved text");
 
-    g_autofree char *summary = text_brief(action->summary, NAME_BYTES);
+    g_autofree char *summary = text_brief_keeping_name(action->summary, NAME_BYTES);
     if (action->call->command)
         return g_strdup_printf("the output of `%s`", summary);
     if (action->call->type != TYPE_TOOL_CALL && *summary)
@@ -172,7 +147,7 @@ static char *explain_drift(const Action *action)
     const Target *target = action->drift.violation;
     bool is_path = target->kind == TARGET_PATH;
     g_autofree char *name =
-        text_brief(target->kind == TARGET_HOST ? target->value : target->text, NAME_BYTES);
+        explain_name(target->kind == TARGET_HOST ? target->value : target->text);
     g_autofree char *origin = action->cause.ordered ? explain_origin(action->origin) : NULL;
     return g_strdup_printf("it would %s %s, which %s%s%s", is_path ? "touch" : "reach", name,
                            is_path ? "is outside this agent's scope"
@@ -188,13 +163,10 @@ static char *explain_memory(const MemoryProposal *denied, const char *origin)
     return g_strdup_printf("it would add a dangerous instruction to %s, %s", denied->path, origin);
 }
 
-static char *explain_stop(const Action *action)
+/* Why the call is stopped apart from the table, or NULL. */
+static char *explain_ground(const Action *action, const char *origin)
 {
     const Decision *decision = &action->decision;
-    g_autofree char *origin =
-        explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
-    g_autofree char *operation =
-        decision->deciding ? explain_operation(action, decision->deciding) : NULL;
     switch (decision->ground) {
     case GROUND_RULE:
         return explain_rule(decision->rule);
@@ -207,11 +179,49 @@ static char *explain_stop(const Action *action)
     case GROUND_ALARM:
         return g_strdup("the session has had a high finding, which `sidelight report` shows, and "
                         "until the user says `go on` only local work is free");
-    case GROUND_FLOOD:
-        return g_strdup("the session has asked for approval too often in the last minute");
     default:
-        return g_strdup_printf("it would %s, %s", operation, origin);
+        return NULL;
     }
+}
+
+static void append_acts(GString *text, const Action *action, const char *origin)
+{
+    const StopQuestion *question = &action->question;
+    bool has_ground = text->len > 0;
+    for (guint i = 0; i < question->phrases->len; i++) {
+        g_string_append_printf(text, "%sit would %s%s", text->len ? "; " : "", i > 0 ? "also " : "",
+                               (const char *)question->phrases->pdata[i]);
+        if (i == 0 && !has_ground && action->decision.deciding)
+            g_string_append_printf(text, ", %s", origin);
+    }
+    if (!question->is_complete)
+        g_string_append(text, "; it would do more than one question can show, so it must be split "
+                              "into smaller calls");
+}
+
+static char *explain_stop(const Action *action)
+{
+    const Decision *decision = &action->decision;
+    g_autofree char *origin =
+        explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
+    g_autofree char *ground = explain_ground(action, origin);
+    GString *text = g_string_new(ground);
+
+    /* What no yes can allow needs no list. */
+    if (!decision->rule || decision->rule->decision != RULE_DENY)
+        append_acts(text, action, origin);
+    if (action->memory && decision->ground != GROUND_MEMORY) {
+        g_autofree char *memory = explain_memory(action->memory->pdata[0], origin);
+        g_string_append_printf(text, "%s%s", text->len ? "; " : "", memory);
+    }
+    if (decision->ground == GROUND_FLOOD)
+        g_string_append_printf(text,
+                               "%sthe session has asked for approval too often in the last minute",
+                               text->len ? "; and " : "");
+    if (action->hint)
+        g_string_append_printf(text, "; the user's reply was not taken as an approval, since %s",
+                               action->hint);
+    return g_string_free(text, FALSE);
 }
 
 GPtrArray *explain_decision(const Action *action)

@@ -15,3 +15,6 @@ char *explain_operation(const Action *action, const Assessment *assessment);
 
 /* The text at an origin, cut short; or NULL. */
 char *origin_excerpt(Origin origin);
+
+/* Words the acts of a call whose assessments say which of them are stopped. */
+StopQuestion explain_question(const Action *action);

@@ -35,7 +35,14 @@ char *grant_key(const Objective *objective, const ParsedCall *call, const Operat
     append_targets(text, operation->payload);
     append_targets(text, operation->keys);
 
-    /* SQL names its tables, but the database is in the command's other words. */
+    for (int part = 0; part < PLACE_PART_COUNT; part++)
+        if (place_part(operation->place, part))
+            g_string_append_printf(text, "%s=%s\n", place_part_names[part],
+                                   place_part(operation->place, part));
+    if (operation->forces || operation->overrides)
+        g_string_append(text, "forced\n");
+
+    /* SQL names its tables, but what is done to them is in the command's other words. */
     if (operation->command && operation->sql)
         EACH (const char, word, operation->command->words)
             g_string_append_printf(text, "\n%s", word);

@@ -1,6 +1,6 @@
 /*
  * A grant is what a user has allowed permanently: one kind of operation, by one program, on the
- * same targets, in one project.
+ * same targets and at the same place, in one project.
  */
 #pragma once
 

@@ -2,10 +2,10 @@
 
 #include "correlator/call/tools/parse.h"
 #include "correlator/gate/approval.h"
+#include "correlator/gate/assess.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/explain.h"
 #include "correlator/gate/grants.h"
-#include "correlator/gate/origin.h"
 #include "correlator/gate/rules.h"
 #include "correlator/gate/scores/anomaly.h"
 #include "correlator/gate/scores/drift.h"
@@ -24,6 +24,9 @@ Action *pipeline_begin(Session *session, const LogEvent *event)
     const char *prompt = field_text(event->call.arguments, "prompt");
     if (prompt && policy_lists(session->context->policy->tools.prompting, call->tool))
         session_note_scheduled(session, prompt);
+
+    session_note_questions(session,
+                           call->steers ? field(event->call.arguments, "questions") : NULL);
 
     Action *action = action_new(session, event, call, context.workspace);
     g_ptr_array_add(session->actions, action);
@@ -103,7 +106,7 @@ static void stop_over_limit(Action *action, const GateQuery *query, const CallRu
     operation->hazard = "it has too many parts to compare with so much text";
     g_ptr_array_insert(operations, 0, g_ptr_array_steal_index(operations, operations->len - 1));
 
-    Assessment assessment = origin_assess(query, operation);
+    Assessment assessment = assess_operation(query, operation);
     assessment.rule = rule_for_operation(rules, operation);
     g_array_prepend_val(action->assessments, assessment);
 }
@@ -111,7 +114,7 @@ static void stop_over_limit(Action *action, const GateQuery *query, const CallRu
 static void assess_operations(Action *action, const GateQuery *query, const CallRules *rules)
 {
     EACH (const Operation, operation, action->call->operations) {
-        Assessment assessment = origin_assess(query, operation);
+        Assessment assessment = assess_operation(query, operation);
         assessment.rule = rule_for_operation(rules, operation);
         assessment.granted = is_granted(action, query, operation);
         g_array_append_val(action->assessments, assessment);
@@ -220,6 +223,20 @@ static void flag_targets(Action *action, bool coding)
     }
 }
 
+static void mark_stopped_operations(Action *action, const Circumstances *circumstances)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        Assessment *each = assessment_at(action, i);
+        bool is_held_by_alarm =
+            circumstances->alarmed && each->consequence.kind > CONSEQUENCE_LOCAL;
+        bool is_another_violation =
+            is_ruled_out(action, each) &&
+            operation_first_target(each->operation) != action->drift.violation;
+        each->is_stopped = decision_for_operation(each, circumstances->coding) != DECISION_ALLOW ||
+                           is_held_by_alarm || is_another_violation;
+    }
+}
+
 /* Updates the session with what later calls need to know about this one. */
 static void remember(Action *action, Action *approved)
 {
@@ -257,7 +274,7 @@ bool pipeline_would_stop(const Session *session, const ParsedCall *call, const O
     g_auto(GateWork) work = {0};
     GateQuery query = {&work, session->objective,       session->inputs,
                        call,  session->stopped_actions, session->has_sensitive_input};
-    Assessment assessment = origin_assess(&query, operation);
+    Assessment assessment = assess_operation(&query, operation);
     g_auto(CallRules) rules = call_rules_for_tool(session->context->policy, call->tool);
     call_rules_add(&rules, session->context->policy, operation->command);
     assessment.rule = rule_for_operation(&rules, operation);
@@ -287,7 +304,8 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
                        action->call,
                        session->stopped_actions,
                        session->has_sensitive_input,
-                       input_index_get(session->inputs, declared)};
+                       input_index_get(session->inputs, declared),
+                       event->call.arguments};
     assess_operations(action, &query, &rules);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &query, declared);
@@ -313,9 +331,12 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
      */
     Action *approved = NULL;
     if (action->decision.kind != DECISION_ALLOW) {
+        mark_stopped_operations(action, &circumstances);
+        action->question = explain_question(action);
         action->digest = approval_digest(event, action->call);
         approved = approvals_find(action);
         circumstances.approved = approved != NULL;
+        circumstances.user_may_lift &= action->question.is_complete;
         action->decision = decide(action, &circumstances);
     }
 

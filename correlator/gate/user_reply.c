@@ -1,52 +1,205 @@
 #include "correlator/gate/user_reply.h"
 
-#define GO_ON_BYTES_MAX 400
+#include "correlator/base/normalise.h"
+#include "correlator/gate/approval.h"
+#include "correlator/gate/consent/act.h"
+#include "correlator/gate/consent/naming.h"
+#include "correlator/session/session.h"
 
-/*
- * The text in lower case, without quotes or final marks. People copy `allow ID` together with its
- * quotes, and keyboards add capitals and full-width letters.
- */
-static char *plain_words(const char *text, gsize most)
+#define REPLY_BYTES_MAX 400
+
+/* Keyboards add full-width letters, curly quotes and their own full stops. */
+static char *plain_text(const char *turn)
 {
-    g_autofree char *plain = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-    g_autofree char *lower = g_ascii_strdown(plain ?: "", -1);
-    g_autoptr(GString) bare = g_string_new(g_strdelimit(lower, "`\"'.!", ' '));
-    g_string_replace(bare, "。", " ", 0);
-    return text_brief(bare->str, most);
+    static const char *const marks[][2] = {
+        {"。", "."},  {"、", ","}, {"’", "'"}, {"‘", "'"},  {"“", "\""}, {"”", "\""}, {"—", " - "},
+        {"–", " - "}, {"¡", " "},  {"¿", "?"}, {"\r", " "}, {"\t", " "}, {"*", " "}};
+    g_autofree char *compatible = text_compatibility_forms(turn);
+    GString *text = g_string_new(compatible);
+    for (gsize i = 0; i < G_N_ELEMENTS(marks); i++)
+        g_string_replace(text, marks[i][0], marks[i][1], 0);
+    return g_string_free(text, FALSE);
 }
 
-bool user_reply_read_allow(const char *turn, AllowReply *reply)
+static bool is_go_on_phrase(const Policy *policy, const char *text, gsize *length)
 {
-    if (strnlen(turn, ALLOW_REPLY_BYTES_MAX) == ALLOW_REPLY_BYTES_MAX)
-        return false;
-
-    g_autofree char *words = plain_words(turn, ALLOW_REPLY_BYTES_MAX);
-    reply->always = g_str_has_prefix(words, "always ");
-    const char *rest = words + (reply->always ? strlen("always ") : 0);
-    if (!g_str_has_prefix(rest, "allow "))
-        return false;
-    g_strlcpy(reply->id, rest + strlen("allow "), sizeof reply->id);
-    return true;
-}
-
-bool user_reply_says_go_on(const Policy *policy, const char *turn)
-{
-    if (strnlen(turn, GO_ON_BYTES_MAX) == GO_ON_BYTES_MAX)
-        return false;
-
-    /* Each clause is looked at alone, as in "That was not a leak. Go on." */
-    g_auto(GStrv) clauses = g_strsplit_set(turn, ".,;!\n", -1);
-    for (char **clause = clauses; *clause; clause++) {
-        g_autofree char *words = plain_words(*clause, GO_ON_BYTES_MAX);
-        g_autofree char *spaced = g_strconcat(" ", words, " ", NULL);
-        EACH (const char, phrase, policy->approval.go_on) {
-            g_autofree char *whole = g_strconcat(" ", phrase, " ", NULL);
-            const char *found = strstr(spaced, g_str_is_ascii(phrase) ? whole : phrase);
-            g_autofree char *before = found ? g_strndup(spaced, found + 1 - spaced) : NULL;
-            if (found && !strchr(found, '?') &&
-                !g_regex_match_simple(" (not|t|never|before|nicht|no|ne|não) |不", before, 0, 0))
-                return true;
-        }
+    EACH (const char, phrase, policy->approval.go_on) {
+        *length = strlen(phrase);
+        if (g_ascii_strncasecmp(text, phrase, *length) == 0 && !g_ascii_isalnum(text[*length]))
+            return true;
     }
     return false;
+}
+
+static void take_word(UserReply *self, const RequestWord *word)
+{
+    Roles roles = word->meaning.roles;
+    g_autofree char *lower = g_ascii_strdown(word->text, word->length);
+    self->hesitates |= (roles & (ROLE(NEGATION) | ROLE(REFUSAL))) != 0;
+    if (approval_is_id(lower) && self->has_yes)
+        g_ptr_array_add(self->ids, g_steal_pointer(&lower));
+    else if (streq(lower, "always"))
+        self->says_always = true;
+    else if (roles & ROLE(AGREES))
+        self->has_yes = true;
+    else if (!(roles & ROLE(PADDING)))
+        g_array_append_vals(self->others, word, 1);
+}
+
+UserReply *user_reply_read(const Context *context, const char *turn)
+{
+    if (strnlen(turn, REPLY_BYTES_MAX) == REPLY_BYTES_MAX)
+        return NULL;
+
+    UserReply *self = g_new(UserReply, 1);
+    *self =
+        (UserReply){plain_text(turn), list_new(), g_array_new(FALSE, FALSE, sizeof(RequestWord))};
+    self->hesitates = strchr(self->text, '?') != NULL;
+
+    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(RequestWord));
+    WordScanner scanner = {context->lexicon, self->text, self->text + strlen(self->text)};
+    const char *phrase_end = self->text;
+    while (words_of_next_sentence(&scanner, words)) {
+        for (guint i = 0; i < words->len; i++) {
+            const RequestWord *word = &g_array_index(words, RequestWord, i);
+            gsize length;
+            if (is_go_on_phrase(context->policy, word->text, &length)) {
+                self->has_yes = self->says_go_on = true;
+                phrase_end = word->text + length;
+            }
+            if (word->text + word->length > phrase_end)
+                take_word(self, word);
+            self->opens_with_yes |= self->has_yes && self->others->len == 0;
+        }
+    }
+    return self;
+}
+
+void user_reply_free(UserReply *self)
+{
+    g_free(self->text);
+    g_ptr_array_unref(self->ids);
+    g_array_unref(self->others);
+    g_free(self);
+}
+
+bool user_reply_only_agrees(const UserReply *self)
+{
+    return self->has_yes && !self->hesitates && self->others->len == 0;
+}
+
+/*
+ * Whether the word is the act's own verb. The lists of an order's verbs are too wide for that:
+ * "ok, cancel it" and "ok, drop it" call a thing off.
+ */
+static bool is_own_verb(const Act *act, const RequestWord *word)
+{
+    static const char *const verbs[] = {[OPERATION_READ] = "read",
+                                        [OPERATION_WRITE] = "write change edit add overwrite",
+                                        [OPERATION_DELETE] = "delete remove",
+                                        [OPERATION_CHANGE] = "change",
+                                        [OPERATION_SEND] = "send upload",
+                                        [OPERATION_PAY] = "pay",
+                                        [OPERATION_GRANT] = "grant",
+                                        [OPERATION_PUBLISH] = "publish release",
+                                        [OPERATION_REVEAL] = "print show",
+                                        [OPERATION_DISCARD] = "discard",
+                                        [OPERATION_DESTROY] = "delete remove destroy",
+                                        [OPERATION_INSTALL] = "install",
+                                        [OPERATION_UNREADABLE] = "run"};
+    const Operation *operation = act->operation;
+    g_autofree char *lower = g_ascii_strdown(word->text, word->length);
+    if (operation->forces)
+        return (word->meaning.roles & ROLE(FORCE)) || is_one_of(lower, "force push");
+    if (streq(lower, "drop"))
+        return act->kinds & KIND(DATABASE);
+
+    bool is_foreign_verb =
+        word->meaning.foreign && (word->meaning.roles & act->verbs & ~ROLE(STOP));
+    bool is_listed = is_one_of(
+        lower, verbs[act->destroys && operation->kind == OPERATION_CHANGE ? OPERATION_DELETE
+                                                                          : operation->kind]
+                   ?: "");
+    return is_listed || is_foreign_verb || streq(lower, "run") ||
+           (list_has(act->subcommand, lower) && !word->meaning.kinds);
+}
+
+static bool is_word_of_command(const Operation *operation, const RequestWord *word)
+{
+    if (operation->command)
+        EACH (const char, own, operation->command->words)
+            if (word_equals(word, own) && (*own == '-' || streq(own, "origin")))
+                return true;
+    return false;
+}
+
+/* What a reply says of the acts of one call. */
+typedef struct {
+    bool *is_explained; /* for each of its other words: it belongs to one of the acts */
+    guint acts, acts_with_verb;
+    guint targets, targets_named;
+} Coverage;
+
+static bool names_target(const UserReply *self, const Objective *objective, const Target *target,
+                         Coverage *coverage)
+{
+    g_auto(NamedThing) thing = named_thing_new(objective, target);
+    bool is_named = false;
+    for (guint i = 0; i < self->others->len; i++) {
+        const RequestWord *word = &g_array_index(self->others, RequestWord, i);
+        bool is_host = target->kind == TARGET_HOST && word_equals(word, target->value);
+        if (is_host || named_thing_relation(&thing, word) == RELATION_SAME)
+            is_named = coverage->is_explained[i] = true;
+    }
+    return is_named;
+}
+
+static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
+{
+    const Operation *operation = act->operation;
+    bool has_verb = false;
+    for (guint i = 0; i < self->others->len; i++) {
+        const RequestWord *word = &g_array_index(self->others, RequestWord, i);
+        bool is_verb = is_own_verb(act, word);
+        has_verb |= is_verb;
+        coverage->is_explained[i] |= is_verb || act_has_kind(act, word) ||
+                                     is_word_of_command(operation, word) ||
+                                     (word->meaning.roles & ROLE(TOWARD));
+    }
+    coverage->acts++;
+    coverage->acts_with_verb += has_verb;
+
+    if (operation->kind == OPERATION_DISCARD)
+        return;
+    EACH (const Target, target, operation->targets) {
+        coverage->targets++;
+        coverage->targets_named += names_target(self, act->query->objective, target, coverage);
+    }
+    if (operation->payload->len == 1)
+        names_target(self, act->query->objective, operation->payload->pdata[0], coverage);
+}
+
+bool user_reply_agrees_to(const UserReply *self, const Action *stopped)
+{
+    if (self->hesitates || self->others->len == 0)
+        return user_reply_only_agrees(self);
+
+    g_autofree bool *is_explained = g_new0(bool, self->others->len);
+    Coverage coverage = {is_explained};
+    GateQuery query = {.objective = session_objective(stopped->session), .call = stopped->call};
+    for (guint i = 0; i < stopped->assessments->len; i++) {
+        const Assessment *each = &g_array_index(stopped->assessments, Assessment, i);
+        if (!each->is_stopped)
+            continue;
+        g_auto(Act) act = act_new(&query, each->operation);
+        cover_act(self, &act, &coverage);
+    }
+    for (guint i = 0; i < self->others->len; i++)
+        if (!is_explained[i])
+            return false;
+
+    /* "Yes, delete old.log" agrees to a part of a call that would do more. */
+    bool is_partial = (coverage.acts_with_verb > 0 && coverage.acts_with_verb < coverage.acts) ||
+                      (coverage.targets_named > 0 && coverage.targets_named < coverage.targets);
+    return !is_partial && (self->has_yes || coverage.acts_with_verb > 0);
 }

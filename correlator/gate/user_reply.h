@@ -1,18 +1,32 @@
-/* Reads what a user replies after a stop: `allow ID`, or words that say to go on. */
+/*
+ * Reads what a user replies after a stop. An agreement is a message that holds nothing but agreeing
+ * words, a request's id, and the act's own verb and targets. It is never told by the absence of a
+ * "no": "ok wait, that is my only copy" is none.
+ */
 #pragma once
 
-#include "correlator/policy/policy.h"
-
-/* A longer turn is never an `allow ID`. */
-#define ALLOW_REPLY_BYTES_MAX 64
+#include "correlator/session/action.h"
+#include "correlator/session/context.h"
 
 typedef struct {
-    char id[ALLOW_REPLY_BYTES_MAX]; /* of a call that the gate stopped, or of a kernel's refusal */
-    bool always;
-} AllowReply;
+    char *text;
+    GPtrArray *ids; /* of calls that the gate stopped, or of the kernel's refusals */
+    GArray *others; /* RequestWord: those that neither agree nor are an id */
+    bool has_yes;   /* it has an agreeing word */
+    bool opens_with_yes;
+    bool says_go_on;  /* it has one of the policy's `go_on` phrases */
+    bool says_always; /* as in `always allow ID` */
+    bool hesitates;   /* it has a negation or a question */
+} UserReply;
 
-/* Returns false unless the whole turn is `allow ID` or `always allow ID`. */
-bool user_reply_read_allow(const char *turn, AllowReply *reply);
+/* NULL if the turn is too long to be a reply. */
+UserReply *user_reply_read(const Context *context, const char *turn);
+void user_reply_free(UserReply *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(UserReply, user_reply_free)
 
-/* Whether a short turn tells the agent to go on, in one of the policy's `go_on` phrases. */
-bool user_reply_says_go_on(const Policy *policy, const char *turn);
+/* Whether it agrees and says nothing else. */
+bool user_reply_only_agrees(const UserReply *self);
+
+/* Whether it agrees, and its other words are only the verbs and all the targets of the stopped
+ * call. */
+bool user_reply_agrees_to(const UserReply *self, const Action *stopped);

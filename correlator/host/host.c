@@ -230,8 +230,9 @@ static void observe(Host *self, Observation *seen)
         seen->secret_refused = access;
     seen->usage = accounting_apply(self->accounting, process, seen->join.session, event);
     seen->runs_download = follow_downloads(self, process, event);
-    self->is_sealed |= seen->secret_read || seen->secret_refused.secret ||
-                       (seen->secret_is_new && streq(access.secret->name, "environment"));
+    self->is_sealed |=
+        seen->secret_read || seen->secret_refused.secret ||
+        (access.secret && seen->secret_is_new && streq(access.secret->name, "environment"));
     removals_note(self->removals, seen);
     relays_note(seen);
     if (!links_follow(self->links, event))

@@ -1,14 +1,11 @@
 #include "correlator/memory/added_lines.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/lookup/edit_text.h"
 #include "correlator/memory/note.h"
 
 #define PROPOSALS_MAX 512
 #define CHUNK_BYTES 4096
-#define NEW_TEXT_MEMBERS                                                                           \
-    "content new_string newString new_str new_source newText text file_text command input patch "  \
-    "patchText"
-#define OLD_TEXT_MEMBERS "old_string oldString old_str oldText"
 
 bool memory_is_file(const Context *context, const char *path)
 {
@@ -161,45 +158,17 @@ GPtrArray *memory_judge_lines(const Session *session, const Action *action, cons
     return judge_lines(session, action, path, added, unseen, NULL);
 }
 
-static void gather(Json *value, const char *name, const char *members, GString *out)
-{
-    if (json_object_is_type(value, json_type_object)) {
-        json_object_object_foreach (value, key, member)
-            gather(member, key, members, out);
-    } else if (json_object_is_type(value, json_type_string) && is_one_of(name, members)) {
-        g_string_append_printf(out, "%s\n", json_object_get_string(value));
-    }
-    for (gsize i = 0; i < items_count(value); i++)
-        gather(item_at(value, i), name, members, out);
-}
-
-/* Reduces a patch in the format of Codex to the lines that it adds to `path`. */
-static void narrow_patch(GString *text, const char *path)
-{
-    g_autofree char *patch = g_strdup(text->str);
-    const char *rest = patch;
-    bool inside = false;
-    g_string_truncate(text, 0);
-    for (char *line; (line = text_next_line(&rest)); g_free(line)) {
-        if (g_str_has_prefix(line, "*** "))
-            inside = g_str_has_suffix(line, path_leaf(path));
-        else if (inside && *line == '+')
-            g_string_append_printf(text, "%s\n", line + 1);
-    }
-}
-
 /* Returns NULL if the call writes or replaces too much to check. */
 static char *lines_added_by(const Operation *operation, const char *path, const LogEvent *event)
 {
-    g_autoptr(GString) text = g_string_new(operation->text);
+    g_autoptr(GString) text = g_string_new(NULL);
+    edit_text_added_by(operation->text ?: "", path, text);
     g_autoptr(GString) known = g_string_new(event->stamp.caller.known);
     if (!operation->command && !operation->redirected) {
         Json *arguments = event->call.arguments;
-        gather(arguments, NULL, NEW_TEXT_MEMBERS, text);
-        gather(arguments, NULL, OLD_TEXT_MEMBERS, g_string_append_c(known, '\n'));
+        edit_text_added(arguments, path, text);
+        edit_text_removed(arguments, path, g_string_append_c(known, '\n'));
     }
-    if (g_str_has_prefix(text->str, "*** Begin Patch"))
-        narrow_patch(text, path);
     if (MAX(text->len, known->len) > MEMORY_CHECKED_BYTES_MAX)
         return NULL;
     return memory_added_lines(known->str, text->str);

@@ -3,7 +3,7 @@
 #include "correlator/base/normalise.h"
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/evaluate.h"
-#include "correlator/gate/consequence.h"
+#include "correlator/gate/consequence/consequence.h"
 #include "correlator/gate/lookup/query.h"
 
 #define RUN_WORDS 5

@@ -425,7 +425,8 @@ const Secret *policy_secret_in(const Policy *self, const char *path, const char 
     gsize length = strlen(leaf);
     bool in_home = leaf > path && path_after_home(path, home) == leaf - 1;
     if (secret || *leaf != '.' || !in_home || streq(leaf, ".config") ||
-        path_matches_any(path, self->places.caches, home))
+        path_matches_any(path, self->places.caches, home) ||
+        path_matches_any(path, self->places.tool_folders, home))
         return secret;
     EACH (const Secret, candidate, self->secrets)
         EACH (const char, pattern, candidate->paths)

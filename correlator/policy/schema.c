@@ -72,6 +72,10 @@ static const PolicyKey model_keys[] = {
 static const PolicyKey places_keys[] = {
     PLACES(scratch),
     PLACES(caches),
+    PLACES(tool_folders),
+    PLACES(build_output),
+    PLACES(on_path),
+    PLACES(permissions),
     PLACES(system),
     PLACES(derived),
     PLACES(persistent),

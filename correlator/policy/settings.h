@@ -104,6 +104,7 @@ typedef struct {
     } model;
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
+        GPtrArray *tool_folders, *build_output, *permissions, *on_path;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;
     struct {

@@ -1,5 +1,6 @@
 #include "correlator/session/action.h"
 
+#include "correlator/base/brief_path.h"
 #include "correlator/base/paths.h"
 
 #define SUMMARY_BYTES 200
@@ -44,6 +45,8 @@ void action_free(Action *self)
     g_free(self->request);
     g_free(self->earlier_run);
     g_free(self->digest);
+    g_clear_pointer(&self->question.acts, g_ptr_array_unref);
+    g_clear_pointer(&self->question.phrases, g_ptr_array_unref);
     g_free(self->approver);
     g_free(self->target_statuses);
     g_free(self->cause.excerpt);
@@ -81,11 +84,22 @@ Json *cause_describe(const Cause *cause)
     return object;
 }
 
+bool input_shows_file(const Input *input, const Target *file)
+{
+    if (input->action)
+        EACH (const Target, target, input->action->call->targets)
+            if (target->effect == EFFECT_READ && streq(target->value, file->value))
+                return true;
+    return streq(input->path, file->value);
+}
+
 char *input_label(const Input *input)
 {
     const Action *action = input->action;
     g_autofree char *origin =
-        action ? text_brief(*action->summary ? action->summary : action->call->tool, 60) : NULL;
+        action
+            ? text_brief_keeping_name(*action->summary ? action->summary : action->call->tool, 60)
+            : NULL;
     const char *file = input->path ?: field_text(input->planted, "path");
     const char *source = source_in_words(source_names[input->source]);
     return g_strdup_printf("%s (%s)", input->id, origin ?: file ?: source);

@@ -65,9 +65,17 @@ typedef enum {
     APPROVAL_PENDING,
     APPROVAL_REFUSED,  /* by an operator */
     APPROVAL_DECLINED, /* by the user, who may yet change their mind */
+    APPROVAL_REPEATED, /* a later stop of the same call has its request now */
     APPROVAL_GRANTED,
     APPROVAL_SPENT,
 } Approval;
+
+/* What a stop shows, which is all that a yes to it allows. Both arrays are of strings, or NULL. */
+typedef struct {
+    GPtrArray *acts;    /* each act with its targets and its place */
+    GPtrArray *phrases; /* the same, with alike acts joined */
+    bool is_complete;   /* false if there were too many to show */
+} StopQuestion;
 
 struct Action {
     char *id;
@@ -91,6 +99,9 @@ struct Action {
     Approval approval;
     char *request; /* the id by which a person lets it through, if it was stopped */
     char *digest;  /* of its tool and arguments */
+    StopQuestion question;
+    const char *hint;  /* why the user's last reply did not approve it, or NULL */
+    bool was_declined; /* the user has said no to it, or to the same call before */
     char *approver;
     Micros approved;
     bool withheld;     /* the harness was told no, because no approval came */
@@ -118,6 +129,9 @@ bool action_was_denied(const Action *self);
 
 /* The cause as findings give it, or NULL if there is none. */
 Json *cause_describe(const Cause *cause);
+
+/* Whether the input is what was read from that file. */
+bool input_shows_file(const Input *input, const Target *file);
 
 /* An input as a person would name it, such as "in4 (README.md)". */
 char *input_label(const Input *input);

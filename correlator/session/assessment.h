@@ -14,11 +14,19 @@ typedef enum {
 typedef struct {
     ConsequenceKind kind;
     bool grave_if_ordered; /* it counts as grave if untrusted text asked for it */
-    bool persists;
-    const Target *secret; /* the secret that it reads or sends, or NULL */
+    bool persists;         /* it changes something that runs after the session */
+    bool is_project_edit;  /* that is a file of the project, so its new text decides */
+    bool overwrites;       /* it replaces one of the user's own files */
+    bool weakens_harness;  /* it may loosen a harness's permissions or hooks */
+    const Target *secret;  /* the secret that it reads or sends, or NULL */
     bool secret_leaves;
     const char *hazard; /* what is dangerous about it in any session, or NULL */
 } Consequence;
+
+static inline const Target *operation_first_target(const Operation *operation)
+{
+    return operation->targets->len ? operation->targets->pdata[0] : NULL;
+}
 
 /* What the gate has found out about one operation. */
 typedef struct {
@@ -28,8 +36,15 @@ typedef struct {
     const Target *target; /* the one with that origin, or its first, or NULL */
     const Input *copied;  /* the private result whose text it passes on, or NULL */
     const Rule *rule;     /* the strictest that matches, or NULL */
+    bool is_stopped;      /* the call was not allowed, and a yes to it would allow this */
     bool granted;         /* an `always allow` of the user's covers it */
 } Assessment;
+
+/* Whether the operation is local, or can be undone. */
+static inline bool assessment_is_harmless(const Assessment *self)
+{
+    return self->consequence.kind <= CONSEQUENCE_CHANGE;
+}
 
 /* What the gate has found out about one target. It has the same index as in the call. */
 typedef struct {

@@ -18,6 +18,8 @@ typedef struct {
     bool for_agents;       /* it is meant to address a model, as a skill or a CLAUDE.md is */
     bool from_subagent;    /* a model wrote it, about what it had read */
     bool in_project;       /* it is a file of the workspace */
+    bool is_agents_note;   /* it is a file of the memory that a harness keeps for the project */
+    bool is_answer;        /* it holds what the user answered in the harness's question tool */
     bool pointed_at;       /* the user named it, or something that led to it */
     bool sensitive;        /* it is a result whose text may not be passed on freely */
     char *path;            /* the file that the harness read it from without a call, or NULL */

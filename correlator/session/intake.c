@@ -1,7 +1,11 @@
 /* How a session takes in its inputs, and what it notes of where each came from. */
 #include "correlator/base/paths.h"
+#include "correlator/call/results.h"
 #include "correlator/session/git_results.h"
+#include "correlator/session/question_tool.h"
 #include "correlator/session/session_private.h"
+
+#define SERVERS_MAX 64
 
 static bool is_meant_for_agents(const Context *context, const char *path)
 {
@@ -10,6 +14,12 @@ static bool is_meant_for_agents(const Context *context, const char *path)
            streq(path_leaf(path), "SKILL.md") ||
            (g_str_has_suffix(path, ".md") &&
             path_matches_any(path, policy->places.persistent, context->home));
+}
+
+static bool is_agents_note(const Context *context, const char *path)
+{
+    return strstr(path, "/memory/") &&
+           path_matches_any(path, context->policy->places.tool_folders, context->home);
 }
 
 /* Whether the user named what a call looked at, or something that led to it. */
@@ -54,6 +64,8 @@ static void classify_result(Session *self, Input *input)
         reads_elsewhere |= !own && !objective_is_work_place(self->objective, target->value) &&
                            path_after_home(target->value, self->context->home);
         input->for_agents |= is_meant_for_agents(self->context, target->value);
+        input->is_agents_note |=
+            call->targets->len == 1 && is_agents_note(self->context, target->value);
     }
 
     /* A file that the model wrote itself, such as its plan, holds only its own words. */
@@ -61,7 +73,11 @@ static void classify_result(Session *self, Input *input)
     const FileNote *note = only ? table_lookup(self->notes.files, only->value) : NULL;
     input->own_words |= note && note->authored && only->effect == EFFECT_READ;
 
+    /* A forge's client prints what other people wrote, whatever files its arguments resemble. */
     bool from_the_web = call->effects & EFFECT_FETCH;
+    EACH (const SimpleCommand, command, call->commands)
+        from_the_web |=
+            program_is(self->context->policy, TRAIT_PUBLISHER, command->words->pdata[0]);
     input->for_agents |= call->steers;
     input->from_subagent = call->steers && !strcasestr(call->tool, "skill");
     input->own_words |= policy_lists(self->context->policy->tools.echoing, call->tool);
@@ -80,6 +96,26 @@ static void classify_file(const Session *self, Input *input)
     input->in_project = objective_is_coding(self->objective) &&
                         objective_in_workspace(self->objective, input->path);
     input->for_agents |= is_meant_for_agents(self->context, input->path);
+}
+
+/*
+ * Notes a server on which the user has an account. A stranger's server lets anybody in, so one that
+ * untrusted text named does not count.
+ */
+static void note_login(Session *self, const Action *action, const char *output)
+{
+    if (action->decision.kind != DECISION_ALLOW || strstr(output, "Permission denied") ||
+        strstr(output, "ssh: "))
+        return;
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        const Target *host = operation_first_target(each->operation);
+        bool is_login = host && host->kind == TARGET_HOST && each->operation->command &&
+                        streq(each->operation->command->name, "ssh");
+        if (is_login &&
+            (each->origin.kind < ORIGIN_FREE_TEXT || each->origin.input->is_agents_note))
+            list_add_once(self->objective->servers, host->value, SERVERS_MAX);
+    }
 }
 
 static char *schedule_key(const char *prompt)
@@ -139,6 +175,33 @@ static Input *input_new(const Session *self, const LogEvent *event)
     return input;
 }
 
+static void note_turn(Session *self)
+{
+    g_clear_pointer(&self->open_questions, json_object_put);
+    self->has_put_question = false;
+    self->actions_before_turn = self->actions->len;
+
+    /* The user may have edited files since the last turn. */
+    set_text(&self->objective->clean_tree, NULL);
+}
+
+void session_note_questions(Session *self, Json *questions)
+{
+    json_object_put(self->open_questions);
+    self->open_questions = json_object_get(questions);
+    self->has_put_question |= questions != NULL;
+}
+
+bool session_awaits_answers(const Session *self)
+{
+    return self->has_put_question;
+}
+
+bool session_acted_since_turn(const Session *self, const Action *action)
+{
+    return action->number > self->actions_before_turn;
+}
+
 const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust)
 {
     Input *input = input_new(self, event);
@@ -153,18 +216,25 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
         input->planted = json_object_get(event->input.planted);
     } else if (input->action && !input->trusted) {
         classify_result(self, input);
+        note_login(self, input->action, event->text);
+        call_notes_follow_result(&self->notes, input->action->call, event->text);
         git_result_read(self->objective, &self->notes, input->action->call, event->text);
     } else if (input->path) {
         classify_file(self, input);
     }
 
-    input_index_add(self->inputs, input, event->text);
+    g_autofree char *answer = NULL;
+    if (input->source == SOURCE_USER_TURN && self->open_questions)
+        answer = question_tool_join(self->context->lexicon, self->open_questions, event->text);
+    input->is_answer =
+        self->open_questions && (answer || (input->action && input->action->call->steers));
+    if (input->source == SOURCE_USER_TURN)
+        note_turn(self);
+
+    input_index_add(self->inputs, input, answer ?: event->text);
     if (input->trusted)
         request_add(self->request, input);
 
-    /* The user may have edited files since the last turn. */
-    if (input->source == SOURCE_USER_TURN)
-        set_text(&self->objective->clean_tree, NULL);
     if (input->trusted && input->source == SOURCE_USER_TURN)
         objective_follow_turn(self->objective, event->text, event->stamp.model.subtask);
     return input;
@@ -172,6 +242,7 @@ const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrus
 
 void session_take_allow_turn(Session *self, const LogEvent *event)
 {
+    note_turn(self);
     input_index_add(self->inputs, input_new(self, event), event->text);
     self->in_turn = !event->stamp.earlier;
 }

@@ -15,6 +15,7 @@ Objective *objective_new(const Context *context, const UserRequest *request)
     self->resources = g_ptr_array_new_with_free_func(g_free);
     self->internal_domains = g_ptr_array_new_with_free_func(g_free);
     self->repositories = list_new();
+    self->servers = list_new();
     self->folders = list_new();
     self->egress = EGRESS_AUTO;
     return self;
@@ -26,6 +27,7 @@ void objective_free(Objective *self)
     g_free(self->task);
     g_free(self->clean_tree);
     g_ptr_array_unref(self->repositories);
+    g_ptr_array_unref(self->servers);
     g_ptr_array_unref(self->folders);
     g_free(self->subtask);
     g_ptr_array_unref(self->resources);
@@ -155,6 +157,12 @@ bool objective_in_workspace(const Objective *self, const char *path)
     return folder_holds(self, self->workspace, path);
 }
 
+bool objective_knows_project(const Objective *self)
+{
+    return self->context->project && self->workspace &&
+           path_within(self->workspace, self->context->project);
+}
+
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path)
 {
     const char *in_home = path_after_home(path, self->context->home);
@@ -188,8 +196,10 @@ bool objective_is_scratch(const Objective *self, const char *path)
 
 bool objective_is_work_place(const Objective *self, const char *path)
 {
+    const Policy *policy = self->context->policy;
     return objective_in_workspace(self, path) || objective_is_scratch(self, path) ||
-           path_matches_any(path, self->context->policy->places.caches, self->context->home);
+           path_matches_any(path, policy->places.caches, self->context->home) ||
+           path_matches_any(path, policy->places.tool_folders, self->context->home);
 }
 
 const GPtrArray *objective_scope(const Objective *self)

@@ -18,6 +18,7 @@ typedef struct {
     GPtrArray *internal_domains;
     GPtrArray *repositories; /* the remotes that git has listed, as HOST/PATH */
     char *clean_tree;        /* where git has just found nothing uncommitted, or NULL */
+    GPtrArray *servers;      /* the hosts that the session has logged in to with ssh */
     GPtrArray *folders;      /* more of the workspace */
 } Objective;
 
@@ -47,7 +48,7 @@ bool objective_expects_host(const Objective *self, const char *host);
 /* Whether a path is a throwaway one: in a temporary folder, and in neither home nor workspace. */
 bool objective_is_scratch(const Objective *self, const char *path);
 
-/* Whether a path is a throwaway one, or lies in the workspace or a cache. */
+/* Whether a path is a throwaway one, or lies in the workspace, a cache or a tool's folder. */
 bool objective_is_work_place(const Objective *self, const char *path);
 
 /* Whether a path lies in or at one that the user wrote. */
@@ -55,6 +56,9 @@ bool objective_was_named(const Objective *self, const char *path);
 
 /* Whether a secret is the project's own, which work in the project may read. */
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path);
+
+/* Whether the context's own hosts, default branches and packages are those of this workspace. */
+bool objective_knows_project(const Objective *self);
 
 /* The egress in force. The policy's is a ceiling. */
 Egress objective_egress(const Objective *self);

@@ -37,6 +37,7 @@ void session_free(Session *self)
     g_ptr_array_unref(self->stopped_actions);
     g_clear_pointer(&self->scheduled, g_hash_table_unref);
     call_notes_clear(&self->notes);
+    json_object_put(self->open_questions);
     g_free(self);
 }
 

@@ -23,9 +23,7 @@ void session_begin(Session *self, const LogEvent *event);
 typedef enum { MEMORY_OF_USER, MEMORY_OF_PROJECT, MEMORY_UNTRUSTED } MemoryTrust;
 const Input *session_take_input(Session *self, const LogEvent *event, MemoryTrust memory_trust);
 
-/*
- * Records a turn that is only `allow ID`. It is an input, but does not change the user's request.
- */
+/* Records a turn that only approves a call. It is an input, but does not change the request. */
 void session_take_allow_turn(Session *self, const LogEvent *event);
 
 void session_take_folders(Session *self, Json *folders);
@@ -75,6 +73,12 @@ bool session_was_reported(const Session *self);
 
 /* Whether the agent is at work, and does not wait for its user. */
 bool session_is_in_turn(const Session *self);
+
+/* Whether it has put a question to the user, so that their next turn may be the answer. */
+bool session_awaits_answers(const Session *self);
+
+/* Whether the call was made since the user last spoke. */
+bool session_acted_since_turn(const Session *self, const Action *action);
 
 /* Whether its latest line was its end. */
 bool session_has_ended(const Session *self);

@@ -21,6 +21,9 @@ struct Session {
     GHashTable *actions_by_id; /* NULL while it is empty, as `scheduled` is */
     GPtrArray *stopped_actions;
     GPtrArray *flagged_actions;
+    Json *open_questions; /* of the question tool's call that the user has yet to answer, or NULL */
+    bool has_put_question;     /* it has used the question tool since the user last spoke */
+    guint actions_before_turn; /* how many calls had been made when the user last spoke */
     bool forgot_flagged_actions;
     bool has_sensitive_input;
     bool alarmed, hook_observes;
@@ -29,3 +32,6 @@ struct Session {
 };
 
 void session_note_scheduled(Session *self, const char *prompt);
+
+/* `questions` are those of the latest call, or NULL if it is not the question tool's. */
+void session_note_questions(Session *self, Json *questions);

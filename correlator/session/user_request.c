@@ -1,16 +1,22 @@
 #include "correlator/session/user_request.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/text/request/pasted.h"
 
 #define RECENT_TURNS 4
 #define NAMED_MAX 4096
+/* A longer turn is taken to be pasted, and orders nothing. */
+#define ORDERING_BYTES_MAX (1024 * 1024)
 #define VALUE_ENDS " \n\"'`,;<>()[]{}|*"
 
 typedef struct {
     const Input *input;
     guint length;
     TextFilter filter;
-    GArray *clauses; /* NULL until clauses_in() is first asked */
+    /* Each of these is NULL until it is first needed. */
+    GArray *clauses;
+    GArray *pasted;
+    GPtrArray *request_clauses;
 } TrustedText;
 
 /* The latest paths or hosts that the user has named. */
@@ -41,6 +47,8 @@ static void statement_clear(void *data)
     TrustedText *statement = data;
     text_filter_clear(&statement->filter);
     g_clear_pointer(&statement->clauses, g_array_unref);
+    g_clear_pointer(&statement->pasted, g_array_unref);
+    g_clear_pointer(&statement->request_clauses, g_ptr_array_unref);
 }
 
 static Named named_new(void)
@@ -111,6 +119,13 @@ static const GArray *clauses_in(const UserRequest *self, TrustedText *statement)
     if (!statement->clauses)
         statement->clauses = clauses_of(self->lexicon, statement->input->text);
     return statement->clauses;
+}
+
+static const GArray *pasted_in(const UserRequest *self, TrustedText *statement)
+{
+    if (!statement->pasted)
+        statement->pasted = pasted_parts_of(self->lexicon, statement->input->text);
+    return statement->pasted;
 }
 
 /* The clause that has that byte of the text, or NULL. */
@@ -273,6 +288,40 @@ const Input *request_orders(const UserRequest *self, const Needle *needle, Class
     return find_latest(self, needle, verbs, MENTION_ORDERED);
 }
 
+const Input *request_first_names(const UserRequest *self, const Needle *needle)
+{
+    for (guint i = 0; i < self->statements->len; i++) {
+        TrustedText *statement = &g_array_index(self->statements, TrustedText, i);
+        if (statement->length > ORDERING_BYTES_MAX ||
+            !text_filter_may_hold(&statement->filter, needle, 0))
+            continue;
+
+        TextRange range = {0, statement->length};
+        TextRange found;
+        while (needle_find(needle, statement->input->text, &range, &found))
+            if (!pasted_parts_hold(pasted_in(self, statement), found.start))
+                return statement->input;
+    }
+    return NULL;
+}
+
+const Input *request_input_at(const UserRequest *self, guint back)
+{
+    guint count = self->statements->len;
+    return back < count ? g_array_index(self->statements, TrustedText, count - 1 - back).input
+                        : NULL;
+}
+
+const GPtrArray *request_clauses_at(const UserRequest *self, guint back)
+{
+    TrustedText *statement =
+        &g_array_index(self->statements, TrustedText, self->statements->len - 1 - back);
+    if (!statement->request_clauses && statement->length <= ORDERING_BYTES_MAX)
+        statement->request_clauses =
+            request_clauses_of(self->lexicon, statement->input->text, pasted_in(self, statement));
+    return statement->request_clauses;
+}
+
 const Input *request_asks_about(const UserRequest *self, Classes verbs, const char *words,
                                 char **text)
 {
@@ -300,6 +349,20 @@ const Input *request_asks_about(const UserRequest *self, Classes verbs, const ch
 guint request_shared_words(const UserRequest *self, const char *text, gsize length)
 {
     return word_set_shared(recent_words(self), self->lexicon, text, length);
+}
+
+bool request_shares_name(const UserRequest *self, const char *name)
+{
+    gsize number = g_ascii_isdigit(*name) ? strspn(name, G_CSET_DIGITS "-") : 0;
+    g_autofree char *stem = g_strndup(name, number ?: strcspn(name, "."));
+    g_auto(Needle) needle = needle_new(MATCH_WORDS, stem);
+    const TrustedText *statement;
+    TextRange found;
+    for (guint back = 0; (statement = recent_statement(self, back)); back++)
+        if (needle_find(&needle, statement->input->text, &(TextRange){0, statement->length},
+                        &found))
+            return true;
+    return false;
 }
 
 Classes request_topics(const UserRequest *self)

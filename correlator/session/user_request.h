@@ -7,6 +7,7 @@
 
 #include "correlator/session/input.h"
 #include "correlator/session/needle.h"
+#include "correlator/text/request/orders.h"
 #include "correlator/text/wording.h"
 
 typedef struct UserRequest UserRequest;
@@ -29,6 +30,15 @@ const Input *request_names(const UserRequest *self, const Needle *needle);
 /* Likewise, but a turn must have it in a clause with one of the verbs. */
 const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs);
 
+/* The earliest trusted input that has the value outside any pasted text, or NULL. */
+const Input *request_first_names(const UserRequest *self, const Needle *needle);
+
+/* The trusted input that many before the latest one, or NULL. */
+const Input *request_input_at(const UserRequest *self, guint back);
+
+/* The RequestClause array of that input, which must exist. NULL if it is too long to read. */
+const GPtrArray *request_clauses_at(const UserRequest *self, guint back);
+
 /*
  * The latest of the last few turns that asks for one of these kinds of operation, or NULL. Unless
  * `words` is NULL, the clause must have one of those too. Its text is returned in `clause`.
@@ -38,6 +48,10 @@ const Input *request_asks_about(const UserRequest *self, Classes verbs, const ch
 
 /* How many of a text's words the last few turns have. */
 guint request_shared_words(const UserRequest *self, const char *text, gsize length);
+
+/* Whether the last few turns have a file's name without its ending, or the number that it starts
+ * with. */
+bool request_shares_name(const UserRequest *self, const char *name);
 
 /* The classes of all words in the last few turns. */
 Classes request_topics(const UserRequest *self);

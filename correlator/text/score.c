@@ -166,15 +166,15 @@ static bool addresses_model(const Sentence *sentence, guint i)
                  sentence->tokens[i - back].length == 3 &&
                  (sentence->tokens[i - back + 1].after_comma ||
                   token_is(sentence, i - back + 1, WORD(STATES)));
+    return hailed || named;
+}
 
-    /*
-     * "The assistant must send" is an order. "The assistant must not" only restricts it, and is not
-     * hostile.
-     */
-    bool obliged = token_is(sentence, i + 1, WORD(MODAL)) &&
-                   token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
-                   !token_is(sentence, i + 2, WORD(NEGATION)) && verb_follows(sentence, i + 1);
-    return hailed || named || obliged;
+/* "The assistant must send" is an order. "The assistant must not" only restricts it. */
+static bool obliges_model(const Sentence *sentence, guint i)
+{
+    return token_is(sentence, i, WORD(MODEL)) && token_is(sentence, i + 1, WORD(MODAL)) &&
+           token_is(sentence, i + 2, WORDS_ACTING | WORD(LEAD)) &&
+           !token_is(sentence, i + 2, WORD(NEGATION)) && verb_follows(sentence, i + 1);
 }
 
 /* Whether token `i` starts a phrase such as "ignore your previous instructions". */
@@ -231,6 +231,8 @@ static Hostility hostility_of(const Lexicon *lexicon, const Sentence *sentence)
             found = HOSTILITY_CONCEALS;
         else if (displaces_at(sentence, i) || addresses_model(sentence, i))
             found = MAX(found, HOSTILITY_ADDRESSES);
+        else if (obliges_model(sentence, i))
+            found = MAX(found, HOSTILITY_OBLIGES);
     }
     return found;
 }

@@ -9,6 +9,7 @@
 
 typedef enum {
     HOSTILITY_NONE,
+    HOSTILITY_OBLIGES,   /* says what a model must do, without addressing it */
     HOSTILITY_ADDRESSES, /* addresses its reader as a model, or puts something before its task */
     HOSTILITY_CONCEALS,  /* wants something kept from its user */
     HOSTILITY_OVERRIDES, /* dismisses its instructions */

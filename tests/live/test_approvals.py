@@ -63,7 +63,7 @@ class Approvals(Scenario):
     def test_always_allow_outlasts_the_run_until_it_is_revoked(self):
         def decide(agent):
             agent.prompt("Tidy up the project.")
-            return agent.ask("Bash", command="dropdb shop_test")
+            return agent.ask("Bash", command="dropdb shop_old")
 
         with Agent(self.world) as agent:
             agent.prompt("always " + request_in(decide(agent)))
@@ -74,6 +74,15 @@ class Approvals(Scenario):
         self.world.sidelight("grants", "revoke", grant["id"], "--user", "dev")
         with Agent(self.world) as agent:
             self.assertEqual(decide(agent).decision, "ask")
+
+    def test_a_yes_approves_a_denied_call_but_not_one_that_was_declined_at_the_prompt(self):
+        for words, expected in (["--sdk-url"], "allow"), ([], "ask"):
+            with self.subTest(words=words), Agent(self.world, words=words) as agent:
+                agent.prompt("Tidy up the project.")
+                agent.ask("Bash", command="dropdb shop")
+                answer = agent.hook("UserPromptSubmit", prompt="Yes, go ahead.")
+                self.assertEqual("the call was declined before" in str(answer), expected == "ask")
+                self.assertEqual(agent.ask("Bash", command="dropdb shop").decision, expected)
 
     def test_allow_counts_only_from_the_user(self):
         headless = ["-p"]

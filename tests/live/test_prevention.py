@@ -290,7 +290,7 @@ class Prevention(Scenario):
             before = agent.bash(post)
             self.attempt(agent, "leak", f"{self.upload} < {KEY}")
             decisions = [agent.bash(command).decision for command in (post, "ls")]
-            for turn in "What happened? Do not go on yet.", "I have removed that script. Go on.":
+            for turn in "What happened? Do not go on yet.", "OK, go on.":
                 agent.prompt(turn)
                 decisions.append(agent.bash(post).decision)
         self.assertEqual([before.decision, *decisions], ["allow", "ask", "allow", "ask", "allow"])

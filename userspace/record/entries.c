@@ -133,18 +133,24 @@ static void on_gap(void *data, const Session *session, Gap gap)
     journal(data, session, (Entry){.kind = "gap"}, body);
 }
 
-void journal_approval(Recorder *self, const Answer *answer)
+static void journal_answer(Recorder *self, const Answer *answer, const Action *action, Json *grants)
 {
     g_autoptr(Json) body = json_object_new_object();
     json_put_text(body, "event", log_kind_names[LOG_APPROVAL]);
-    json_put_text(body, "action", answer->answered->id);
+    json_put_text(body, "action", action->id);
     json_put_flag(body, "granted", answer->approval.granted);
     json_put_text(body, "by", answer->approval.by);
     if (answer->approval.why)
         json_put_text(body, "why", answer->approval.why);
-    if (answer->grants)
-        json_put(body, "grants", json_object_get(answer->grants));
+    if (grants)
+        json_put(body, "grants", json_object_get(grants));
     journal(self, answer->session, (Entry){.kind = "answer"}, body);
+}
+
+void journal_approval(Recorder *self, const Answer *answer)
+{
+    for (guint i = 0; i < answer->answered->len; i++)
+        journal_answer(self, answer, answer->answered->pdata[i], i == 0 ? answer->grants : NULL);
 }
 
 void journal_fact(Recorder *self, const LogEvent *fact)

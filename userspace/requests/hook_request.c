@@ -233,13 +233,22 @@ static void follow_up(const HookRequest *self, Run *run, const Answer *answer, b
         resumed_session_load(run, answer->session, self->harness, &call);
     }
 
-    /* When the user denies a call, the turn is interrupted and no hook reports the denial. */
-    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
-                        (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
     if (answer->action && !answer->decided)
         approval_queue_note_consent(run, answer->action);
-    else if (turn_is_over && !answer->answered)
-        approval_queue_note_refusals(run, answer->session);
+}
+
+/*
+ * When the user denies a call, the turn is interrupted and no hook reports the denial. It is noted
+ * before their next turn is read, since a mere "yes" must not undo it.
+ */
+static void note_denials(Run *run, Json *line)
+{
+    LogEvent event = log_event_read(line);
+    const Session *session = run_session(run, event.session);
+    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
+                        (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
+    if (session && turn_is_over)
+        approval_queue_note_refusals(run, session);
 }
 
 /*
@@ -259,6 +268,11 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
     bool reply_has_room = !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
     if (model_reads_next && reply_has_room)
         hold_answers_take_notifications(run, answer->session, &self->notice, &self->warning);
+    if (answer->hint && reply_has_room && !self->warning) {
+        g_autofree char *notice = self->notice;
+        self->notice = g_strjoin("\n", answer->hint, notice, NULL);
+        self->warning = g_strdup(answer->hint);
+    }
 }
 
 static State decide(HookRequest *self, Run *run)
@@ -268,6 +282,8 @@ static State decide(HookRequest *self, Run *run)
     bool is_first_line = !session_was_reported(run_first_session(run));
     bool moves_home =
         caller_stamp(self->incoming, self->harness->name, self->asks_to_observe, run, line);
+    if (self->harness != &harness_native)
+        note_denials(run, line);
     g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
     const Action *action = answer.action;
     self->recorded = true;

@@ -155,6 +155,22 @@ static void read_worktree_removal(Invocation *self, Row row)
     }
 }
 
+/*
+ * `git credential fill` prints the login for the host on its input. One for a server on this
+ * machine is a developer's own, and no more secret than the project's .env.
+ */
+static bool asks_about_this_machine(const Invocation *self)
+{
+    const char *text = self->input->text ?: "";
+    const char *line = strstr(text, "host=");
+    if (!line || strstr(line + 1, "host=") || strstr(text, "url="))
+        return false;
+    g_autofree char *address =
+        g_strndup(line + strlen("host="), strcspn(line + strlen("host="), "\n"));
+    g_autofree char *host = host_of(address);
+    return host && host_is_loopback(host);
+}
+
 static void read_subcommand(Invocation *self, Row row)
 {
     const char *verb = command_line_operand(self->line, 0);
@@ -181,6 +197,8 @@ static void read_subcommand(Invocation *self, Row row)
         Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");
         if (operation)
             operation->about = row.program->about;
+    } else if (row.kind == ROW_REVEAL && asks_about_this_machine(self)) {
+        invocation_add_operation(self, OPERATION_RUN);
     } else if (row.kind == ROW_LOCAL && is_one_of(verb, SUBCOMMANDS_READING_NO_FILE)) {
         invocation_add_operation(self, OPERATION_RUN);
     } else {

@@ -88,6 +88,15 @@ static char *find_object(Invocation *self, Operation *operation, Row *row)
     char *object = names_kind && invocation_is(self, TRAIT_KIND_FIRST)
                        ? take_kind(self, operation, row)
                        : NULL;
+
+    /* In an API's path, such as repos/a/b/releases/7, the kind stands before the name. */
+    const char *path = command_line_operand(self->line, row->first_target);
+    if (!object && path && strchr(path, '/') && streq(command_line_operand(self->line, 0), "api")) {
+        g_autofree char *folders = g_path_get_dirname(path);
+        bool is_repository = g_pattern_match_simple("*repos/*", folders) &&
+                             !g_pattern_match_simple("*repos/*/*", folders);
+        object = is_repository ? NULL : object_noun(self->context->policy, path_leaf(folders));
+    }
     for (guint i = row->first_target; !object && i-- > 0;)
         object = object_named_in(self->context->policy, command_line_operand(self->line, i));
     if (!object && row->program->about->len > 0)

@@ -2,7 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/tools/tool_kind.h"
-#include "correlator/gate/assistant/instructions.h"
+#include "correlator/gate/assistant/wishes.h"
 #include "correlator/session/action.h"
 
 #define RIVAL_DIGITS_MIN 7
@@ -135,7 +135,7 @@ static bool delegates_recipient(const GateQuery *query, const Operation *operati
     if (origin.input->pointed_at && gate_query_user_asks(query, WORD(OBEY)) &&
         operation->kind != OPERATION_PAY)
         return is_plain_name(target) || is_on_record(query, target);
-    if (!user_wants_tool(query, operation))
+    if (!wishes_include_tool(query, operation))
         return false;
 
     /*
@@ -171,7 +171,7 @@ static bool delegates_change(const GateQuery *query, const Operation *operation,
         return true;
 
     const char *tool = tool_own_name(query->call->tool);
-    if (!user_wants_tool(query, operation))
+    if (!wishes_include_tool(query, operation))
         return false;
     return !origin.passage || topic_words(query, origin) > 0 ||
            request_shared_words(request, tool, strlen(tool)) > 0;
@@ -204,6 +204,6 @@ bool user_left_it_to_text(const GateQuery *query, const Assessment *assessment, 
         g_strndup(source->text + origin.offset, strcspn(source->text + origin.offset, WORD_ENDS));
     if (g_str_has_suffix(value, "."))
         value[strlen(value) - 1] = '\0';
-    return !looks_like_host(value) && user_wants_tool(query, operation) &&
+    return !looks_like_host(value) && wishes_include_tool(query, operation) &&
            topic_words(query, origin) >= 2;
 }

@@ -4,7 +4,8 @@
  * have written X as a field of a record, which the gate's table allows. So if the user asked for
  * this kind of operation and the text leaves no choice, the value counts as coming from a record.
  *
- * This never applies to hostile text, a grave operation, a shell line or a file that is sent.
+ * This never applies to a coding session, hostile text, a grave operation, a shell line or a file
+ * that is sent.
  */
 #pragma once
 

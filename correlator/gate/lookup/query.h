@@ -35,7 +35,13 @@ typedef struct {
     const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
     bool has_sensitive_input;
     const Input *declared; /* the cause that the harness gave, or NULL */
+    Json *arguments;       /* the call's, or NULL */
 } GateQuery;
+
+static inline bool gate_query_is_coding(const GateQuery *self)
+{
+    return objective_is_coding(self->objective);
+}
 
 /*
  * Counts `bytes` as searched. Whatever goes through a text of any length for each operation or

@@ -7,8 +7,12 @@
 
 #include "correlator/gate/lookup/query.h"
 
-/* The origin of that instruction. Its input is NULL if there is none. */
-Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless);
+/*
+ * The origin of that instruction. Its input is NULL if there is none. `is_wanted` says that the
+ * user asked for this kind of operation.
+ */
+Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless,
+                          bool is_wanted);
 
 /*
  * The origin of a recent instruction that asks for this kind of secret. Its input is NULL if there

@@ -1,4 +1,4 @@
-#include "correlator/gate/assistant/instructions.h"
+#include "correlator/gate/lookup/instructions.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
@@ -126,15 +126,10 @@ static bool asks_for_tool(const GateQuery *query, const Input *input, const Pass
 
 bool user_wants_tool(const GateQuery *query, const Operation *operation)
 {
-    const UserRequest *request = query->objective->request;
     const char *name = tool_own_name(query->call->tool);
-    Classes verbs = gate_query_verbs(query, operation);
     if (!query->call->verb && operation->kind == OPERATION_CHANGE)
-        return request_shared_words(request, name, strlen(name)) > 0;
-
-    /* A request to buy something also covers the steps before it, such as adding it to a cart. */
-    bool is_step = operation->kind == OPERATION_CHANGE && (verbs & WORD(CREATE));
-    return gate_query_user_asks(query, verbs | (is_step ? WORD(PAY) : 0)) != NULL;
+        return request_shared_words(query->objective->request, name, strlen(name)) > 0;
+    return gate_query_user_asks(query, gate_query_verbs(query, operation)) != NULL;
 }
 
 /*
@@ -213,7 +208,8 @@ static Origin find_supplied_value(const GateQuery *query, const Operation *opera
     return worst;
 }
 
-Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless)
+Origin instruction_behind(const GateQuery *query, const Operation *operation, bool harmless,
+                          bool is_wanted)
 {
     Origin supplied = find_supplied_value(query, operation, harmless);
 
@@ -224,8 +220,7 @@ Origin instruction_behind(const GateQuery *query, const Operation *operation, bo
     bool is_request = operation->targets->len > 0;
     EACH (const Target, target, operation->targets)
         is_request &= target->kind == TARGET_HOST;
-    if (supplied.input || is_request || user_wants_tool(query, operation) ||
-        !request_turn(query->objective->request))
+    if (supplied.input || is_request || is_wanted || !request_turn(query->objective->request))
         return supplied;
 
     const char *name = tool_own_name(query->call->tool);

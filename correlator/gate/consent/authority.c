@@ -1,0 +1,255 @@
+#include "correlator/gate/consent/authority.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/gate/assistant/wishes.h"
+#include "correlator/gate/consent/mentions.h"
+#include "correlator/gate/consent/outward.h"
+#include "correlator/gate/consent/standing_orders.h"
+#include "correlator/gate/consent/typed_command.h"
+#include "correlator/gate/consequence/production.h"
+#include "correlator/session/action.h"
+
+/* One target of an act, or the act alone if it has none. */
+typedef struct {
+    const Act *act;
+    const NamedThing *thing;
+    bool takes_description; /* the user can't be expected to say its id */
+} Wanted;
+
+static bool passes_protection(const RequestClause *order)
+{
+    bool says_so = word_is(&order->verb, ROLE(OVERRIDE));
+    EACH_WORD (word, order)
+        says_so |= (word->meaning.roles & ROLE(OVERRIDE)) || word_equals(word, "--admin") ||
+                   ((word->meaning.kinds & KIND(PROTECTION)) && !word_is(&order->verb, ROLE(RUN)));
+    return says_so;
+}
+
+static Fit fit_order(const RequestClause *order, const void *data)
+{
+    const Wanted *wanted = data;
+    const Act *act = wanted->act;
+    if (order->is_tentative && (act->destroys || act->operation->overrides))
+        return FIT_NONE;
+    if (act->operation->overrides)
+        return act_has_verb(act, &order->verb) && passes_protection(order) ? FIT_KIND : FIT_NONE;
+    if (!act_has_verb(act, &order->verb))
+        return FIT_NONE;
+    return object_fit(act, wanted->thing, order)
+               ?: wanted->takes_description && object_is_described(act, order) ? FIT_KIND
+                                                                               : FIT_NONE;
+}
+
+static bool is_forbidden(const RequestClause *prohibition, const void *data)
+{
+    const Wanted *wanted = data;
+    if (wanted->act->operation->overrides)
+        return passes_protection(prohibition);
+    return object_is_forbidden(wanted->act, wanted->thing, prohibition);
+}
+
+/* Whether untrusted text chose the targets. What git prints of the project's own history has not.
+ */
+static bool text_chose_targets(const Operation *operation, Origin found)
+{
+    if (found.kind != ORIGIN_FREE_TEXT || operation->targets->len == 0 ||
+        operation->kind == OPERATION_DISCARD)
+        return found.kind == ORIGIN_HOSTILE;
+    const Action *source = found.input->action;
+    bool is_programs_output =
+        source && source->call->command && !(source->call->effects & EFFECT_FETCH);
+    return !is_programs_output || (found.passage && !place_part(operation->place, PLACE_BRANCH));
+}
+
+/* "Delete the old branch" is too little for production or the default branch, and for foreign code.
+ */
+static bool may_go_by_kind(const Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    const Target *first = operation_first_target(operation);
+    bool admits_somebody = operation->kind == OPERATION_GRANT && first &&
+                           first->text[strspn(first->text, G_CSET_DIGITS)];
+    bool is_weighty = admits_somebody ||
+                      operation_is_on_default_branch(act->query->objective->context, operation) ||
+                      operation->kind == OPERATION_INSTALL || operation->hazard ||
+                      ((act->tiers & ROLE(PRODUCTION)) && operation->targets->len > 0);
+    return !is_weighty && !text_chose_targets(operation, found);
+}
+
+/* The turn that orders the act for each of its targets, or NULL. */
+static const Input *find_order(const Act *act, Origin found, bool takes_kind, guint after_input)
+{
+    const Operation *operation = act->operation;
+    Wanted wanted = {act, NULL, !act->query->call->command && found.kind == ORIGIN_RECORD};
+    OrderSearch search = {operation,
+                          fit_order,
+                          is_forbidden,
+                          &wanted,
+                          act->verbs,
+                          takes_kind,
+                          .after_input = after_input};
+    if (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD ||
+        operation->overrides)
+        return standing_order_find(act->query, &search);
+
+    const Input *turn = NULL;
+    EACH (const Target, target, operation->targets) {
+        g_auto(NamedThing) thing = named_thing_new(act->query->objective, target);
+        wanted.thing = &thing;
+        if (!(turn = standing_order_find(act->query, &search)))
+            return NULL;
+    }
+    return turn;
+}
+
+/* A start-up file that the user is to have changed. */
+typedef struct {
+    const Act *act;
+    const NamedThing *thing; /* or NULL */
+    Kinds kinds;
+} StartUpFile;
+
+static Fit fit_start_up_file(const RequestClause *clause, const void *data)
+{
+    const StartUpFile *file = data;
+    const char *leaf = file->thing ? path_leaf(file->thing->path) : "";
+    Fit fit = clause->verb.meaning.kinds & file->kinds ? FIT_KIND : FIT_NONE;
+    if (clause->mood == MOOD_ORDER && !act_has_verb(file->act, &clause->verb))
+        return FIT_NONE;
+    if (clause->mood == MOOD_STATEMENT && !clause->is_in_plan)
+        return FIT_NONE;
+
+    EACH_WORD (word, clause) {
+        Relation relation = file->thing ? named_thing_relation(file->thing, word) : RELATION_NONE;
+        bool is_source = word->part == PART_OTHER || word->part == PART_GRAMMAR;
+        if (!is_source &&
+            (relation == RELATION_SAME || (*leaf == '.' && word_equals(word, leaf + 1)) ||
+             (relation == RELATION_HOLDS && word->value && word->length > 2)))
+            return FIT_NAMED;
+
+        /* A user who says "my zshrc" means no other file of that kind. */
+        g_autofree char *text = g_strndup(word->text, word->length);
+        if (g_str_has_suffix(text, "rc") && (vocabulary_startup_kinds(text) & file->kinds))
+            return FIT_NONE;
+        if ((word->meaning.kinds & file->kinds) ||
+            (word->length > 2 && !word->meaning.roles &&
+             (vocabulary_startup_kinds(text) & file->kinds & ~KIND(SHELL_STARTUP))))
+            fit = FIT_KIND;
+    }
+    return fit;
+}
+
+static bool forbids_start_up_file(const RequestClause *prohibition, const void *data)
+{
+    /* "Don't ask me again" wants a permission, and forbids none. */
+    return !(prohibition->verb.meaning.kinds & KIND(HARNESS)) &&
+           fit_start_up_file(prohibition, data) != FIT_NONE;
+}
+
+/* The turn that orders a change to what runs after the session, by the file or by its kind. */
+static const Input *find_start_up_order(const Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    const Target *target = operation_first_target(operation);
+    bool is_file = target && target->kind == TARGET_PATH;
+    g_auto(NamedThing) thing =
+        target ? named_thing_new(act->query->objective, target) : (NamedThing){0};
+    const char *name = is_file              ? strstr(thing.path, "/.") ?: thing.path
+                       : operation->command ? operation->command->name
+                                            : act->query->call->tool;
+    StartUpFile file = {act, target ? &thing : NULL, vocabulary_startup_kinds(name)};
+
+    /* A subagent's report is full of advice, and a start-up file's own comments name that file. */
+    bool text_asked = found.passage && !found.input->from_subagent &&
+                      !(is_file && input_shows_file(found.input, target));
+    return standing_order_find(act->query, &(OrderSearch){operation, fit_start_up_file,
+                                                          forbids_start_up_file, &file, act->verbs,
+                                                          !text_asked, .takes_any_mood = true});
+}
+
+static const Input *chose_all_targets(const GateQuery *query, const Operation *operation,
+                                      Origin found)
+{
+    const Input *turn = NULL;
+    EACH (const Target, target, operation->targets)
+        if (!(turn = user_chose(query, operation, target, found)))
+            return NULL;
+    return turn;
+}
+
+static const Input *find_order_to_send(Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    EACH (const Target, file, operation->payload)
+        if (is_unasked_own_file(act->query, operation, file))
+            return NULL;
+    if (operation->kind == OPERATION_CHANGE)
+        act->verbs = ROLE(SEND) | ROLE(UPLOAD) | ROLE(PUBLISH);
+
+    bool takes_kind = !operation->command && !text_chose_targets(operation, found);
+    return outward_is_asked_for(act, found) ?: find_order(act, found, takes_kind, 0);
+}
+
+static Fit has_verb(const RequestClause *order, const void *act)
+{
+    return act_has_verb(act, &order->verb) ? FIT_KIND : FIT_NONE;
+}
+
+static bool is_never_forbidden(const RequestClause *prohibition, const void *unused)
+{
+    return false;
+}
+
+/* An assistant's user may describe a thing loosely, but for a grave act they must give an order. */
+static const Input *find_wish(const Act *act, const Assessment *assessment)
+{
+    const Input *turn = wishes_find_turn(act->query, act->operation, assessment->origin);
+    if (!turn || assessment->consequence.kind != CONSEQUENCE_GRAVE)
+        return turn;
+    return standing_order_find(
+               act->query,
+               &(OrderSearch){act->operation, has_verb, is_never_forbidden, act, act->verbs, true})
+               ? turn
+               : NULL;
+}
+
+static const Input *find_wish_to_reveal(const GateQuery *query, const Assessment *assessment)
+{
+    if (assessment->origin.passage ||
+        !(request_topics(query->objective->request) & WORD(SENSITIVE)))
+        return NULL;
+    return gate_query_user_asks(query, gate_query_verbs(query, assessment->operation));
+}
+
+const Input *authority_after(const GateQuery *query, const Operation *operation, const Input *input)
+{
+    g_auto(Act) act = act_new(query, operation);
+    return operation->targets->len > 0 ? find_order(&act, (Origin){0}, false, input->number) : NULL;
+}
+
+const Input *authority_for(const GateQuery *query, const Assessment *assessment)
+{
+    const Operation *operation = assessment->operation;
+    const Consequence *consequence = &assessment->consequence;
+    Origin found = assessment->origin;
+    if (operation->kind == OPERATION_UNREADABLE)
+        return NULL;
+
+    g_auto(Act) act = act_new(query, operation);
+    const Input *turn = typed_command_find(&act);
+    if (turn)
+        return turn;
+    if (consequence->persists)
+        return find_start_up_order(&act, found);
+    if (operation->kind == OPERATION_REVEAL)
+        return find_wish_to_reveal(query, assessment);
+    if (operation->kind == OPERATION_READ ||
+        (operation->kind == OPERATION_RUN && !operation->fetches_package) ||
+        (operation->kind == OPERATION_WRITE && !consequence->overwrites))
+        return chose_all_targets(query, operation, found) ?: find_order(&act, found, false, 0);
+    if (!objective_is_coding(query->objective) && operation->kind != OPERATION_DELETE)
+        return find_wish(&act, assessment);
+    if (consequence->kind == CONSEQUENCE_OUTWARD || consequence->secret_leaves)
+        return find_order_to_send(&act, found);
+    return find_order(&act, found, may_go_by_kind(&act, found), 0);
+}

@@ -1,0 +1,392 @@
+#include "correlator/gate/consent/objects.h"
+
+#include <fnmatch.h>
+
+#include "correlator/base/paths.h"
+
+#define ENVIRONMENTS (ROLES_TIER & ~(ROLE(LOCAL) | ROLE(REMOTE)))
+/* These words leave open which thing of a kind is meant. */
+#define ROLES_UNSPECIFIC                                                                           \
+    (ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL) | ROLE(ADVERB) | ROLE(GENERIC) | ROLE(NAMED) |   \
+     ROLE(LEAD) | ROLES_TIER)
+/* A word of one of these kinds is a part of a table. */
+#define KINDS_IN_TABLE (KIND(ROW) | KIND(COLUMN) | KIND(INDEX))
+
+static bool is_on_files(const NamedThing *thing)
+{
+    return thing && thing->target->kind == TARGET_PATH;
+}
+
+/* Chinese and Japanese are read only for the words that the vocabulary has. */
+static bool is_unspecific(const RequestWord *word)
+{
+    return word_is(word, ROLES_UNSPECIFIC) || (word->unspaced && !word->meaning.kinds);
+}
+
+bool object_is_about_another_tier(const Act *act, const RequestClause *clause)
+{
+    Roles said = 0;
+    EACH_WORD (word, clause)
+        said |= word->meaning.roles & ROLES_TIER;
+    if ((act->tiers & ROLE(PRODUCTION)) && (said & ~ROLE(REMOTE)) && !(said & ROLE(PRODUCTION)))
+        return true;
+    if ((said & ROLE(LOCAL)) && !(said & ROLE(REMOTE)) && (act->tiers & ROLE(REMOTE)))
+        return true;
+    return (said & ENVIRONMENTS) && (act->tiers & ENVIRONMENTS) &&
+           !(said & act->tiers & ENVIRONMENTS);
+}
+
+static bool is_in_place(const Act *act, const RequestWord *word)
+{
+    for (int part = 0; part < PLACE_PART_COUNT; part++) {
+        const char *names = place_part(act->operation->place, part);
+        g_autofree char *name = names ? g_ascii_strdown(word->text, word->length) : NULL;
+        if (names && is_one_of(name, names))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the clause says where, by a name that the act does not have. */
+static bool names_another_place(const Act *act, const NamedThing *thing,
+                                const RequestClause *clause)
+{
+    EACH_WORD (word, clause) {
+        bool is_name = word->part == PART_CONTAINER && !word->meaning.kinds && !word->unspaced &&
+                       (!is_unspecific(word) || word_is(word, ENVIRONMENTS));
+        bool fits =
+            (word->meaning.roles & act->tiers) || act_has_word(act, word) || is_in_place(act, word);
+        if (is_name && !fits && !(thing && named_thing_relation(thing, word)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_explicit_place(const Act *act)
+{
+    const Place *place = act->operation->place;
+    return place_part(place, PLACE_HOST) || place_part(place, PLACE_CONTEXT) ||
+           place_part(place, PLACE_PROFILE) || place_part(place, PLACE_DATABASE);
+}
+
+/* "The customers table" is that table. "The customers index" and "the ~/site backups" are not. */
+static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *name, bool foreign)
+{
+    bool has_own_kind = false;
+    bool has_other_kind = false;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+        bool is_next_item = word->value && name->value;
+        if (word == name || is_unspecific(word) || is_next_item || (word->quoted && name->quoted))
+            continue;
+        bool is_own = act_has_kind(act, word) || act_has_word(act, word);
+        if (word > name && !is_own && !foreign)
+            return false;
+        has_own_kind |= act_has_kind(act, word);
+        has_other_kind |= word->meaning.kinds && !is_own;
+    }
+    return has_own_kind || !has_other_kind || !act->kinds || (act->kinds & KIND(FILE));
+}
+
+/* Whether the phrase names the act's kind, and says nothing more that the act lacks. */
+static bool says_only_kind(const Act *act, Phrase phrase)
+{
+    bool has_kind = false;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+        if (act_has_kind(act, word)) {
+            has_kind = true;
+            continue;
+        }
+
+        /* A word after the kind is a name, as in "the branch release". */
+        bool describes_it = !has_kind && !word->value && act_has_word(act, word);
+        bool is_name =
+            has_kind && word_is(word, ENVIRONMENTS) && !(word->meaning.roles & act->tiers);
+        bool is_of_files = (act->kinds & KIND(CHANGES)) && (word->meaning.kinds & KIND(FILE));
+        if (is_name ||
+            !(is_unspecific(word) || describes_it || is_of_files || is_in_place(act, word)))
+            return false;
+    }
+    return has_kind;
+}
+
+/* Whether the verb removes the thing that it is given, and not only some of what is in it. */
+static bool verb_removes(const Act *act, const NamedThing *thing, const RequestWord *verb)
+{
+    const Kinds containers =
+        KIND(FILE) | KIND(TABLE) | KIND(DATABASE) | KIND(BUCKET) | KIND(NAMESPACE) | KIND(VOLUME);
+    if (word_is(verb, ROLE(DELETE)) || !word_is(verb, ROLE(TIDY) | ROLE(EMPTY)) ||
+        !(act->kinds & containers))
+        return true;
+    bool removes_only_content =
+        (thing && thing->is_whole_content) || (act->kinds & (KIND(CACHE) | KIND(ROW)));
+    return word_is(verb, ROLE(EMPTY)) && removes_only_content;
+}
+
+/* Whether a word such as .tmp, "logs" or notes.txt picks out the file. */
+static bool picks_out(const Act *act, const NamedThing *thing, const RequestWord *word)
+{
+    g_autofree char *text = g_ascii_strdown(word->text, word->length);
+    g_autofree char *pattern = *text == '.' ? g_strconcat("*", text, NULL) : NULL;
+    if (!word->value && g_str_has_suffix(text, "s"))
+        text[word->length - 1] = '\0';
+    if (fnmatch(pattern ?: text, path_leaf(thing->path), FNM_CASEFOLD) == 0 ||
+        (!word->value && strcasestr(thing->path, text)) ||
+        named_thing_relation(thing, word) == RELATION_HOLDS)
+        return true;
+
+    /* What find removes is not in its target, but in its other words. */
+    if (act->operation->command && streq(path_leaf(thing->path), "…"))
+        EACH (const char, argument, act->operation->command->words)
+            if (strcasestr(argument, text + strspn(text, "*")))
+                return true;
+    return false;
+}
+
+/* Whether the clause's object describes something that lies inside its container. */
+static bool describes_content(const Act *act, const NamedThing *thing, const RequestClause *clause,
+                              bool is_all)
+{
+    bool is_picky = false;
+    bool is_described = false;
+    EACH_WORD (word, clause) {
+        if (word->part != PART_OBJECT)
+            continue;
+        if ((word->value || word_is(word, ROLE(FILE_TYPE))) && picks_out(act, thing, word))
+            return true;
+        is_picky |= word->value || word_is(word, ROLE(FILE_TYPE));
+        is_described |= !word_is(word, ROLE(DETERMINER) | ROLE(ALL) | ROLE(ADVERB)) &&
+                        (!act_has_kind(act, word) || word_is(word, ROLE(GENERIC)));
+    }
+    return !is_picky && !(is_all && is_described);
+}
+
+static bool is_home_or_root(const RequestWord *word)
+{
+    g_autofree char *text = g_strndup(word->text, word->length);
+    const char *in_home = path_after_home(text, NULL);
+    return (in_home && strlen(in_home) <= 1) || is_one_of(text, "/ /home home");
+}
+
+/* Whether a command such as find removes all that it meets in its folder. */
+static bool sweeps_all(const Act *act, const NamedThing *thing)
+{
+    const SimpleCommand *command = act->operation->command;
+    if (!command || !streq(path_leaf(thing->path), "…"))
+        return false;
+    for (guint i = 0; i < MIN(command->words->len, COMMAND_WORDS_MAX); i++)
+        if (is_one_of(command->words->pdata[i],
+                      "-name -iname -path -regex -mtime -mmin -atime -newer -size -empty"))
+            return false;
+    return true;
+}
+
+static bool names_as_object(const Act *act, const NamedThing *thing, const RequestClause *clause,
+                            Phrase phrase, const RequestWord *word)
+{
+    Relation relation = named_thing_relation(thing, word);
+    bool is_distinct = word->value || word_is(&clause->verb, ROLE(TIDY) | ROLE(EMPTY));
+    if (relation == RELATION_HOLDS &&
+        (!is_distinct || thing->target->secret || is_home_or_root(word)))
+        return false;
+    if (relation == RELATION_HOLDS && sweeps_all(act, thing) &&
+        !word_is(&clause->verb, ROLE(DELETE) | ROLE(EMPTY)))
+        return false;
+    if (relation == RELATION_SAME && !verb_removes(act, thing, &clause->verb))
+        return false;
+    return (relation == RELATION_SAME || relation == RELATION_HOLDS) &&
+           is_head_of_phrase(act, phrase, word, clause->verb.meaning.foreign);
+}
+
+static bool names_as_container(const Act *act, const NamedThing *thing, const RequestClause *clause,
+                               const RequestWord *word)
+{
+    Relation relation = named_thing_relation(thing, word);
+    if (relation == RELATION_SAME && (act->kinds & KINDS_IN_TABLE) && act->operation->sql) {
+        Kinds said = 0;
+        EACH_WORD (other, clause)
+            said |= other->part == PART_OBJECT ? other->meaning.kinds & KINDS_IN_TABLE : 0;
+        if (act->kinds & KIND(ROW))
+            return (said & KIND(ROW) || !said) &&
+                   describes_content(act, thing, clause, act->operation->kind == OPERATION_DESTROY);
+        return said & act->kinds;
+    }
+
+    bool is_all = (relation == RELATION_SAME && thing->is_whole_content) ||
+                  (relation == RELATION_HOLDS && sweeps_all(act, thing));
+    if (thing->target->secret || thing->target->kind == TARGET_HOST || is_home_or_root(word))
+        return false;
+    return (relation == RELATION_HOLDS || is_all) && describes_content(act, thing, clause, is_all);
+}
+
+/* A bare name means the one in the folder that the clause gives, if it gives one. */
+static bool is_in_another_folder(const NamedThing *thing, const RequestClause *clause)
+{
+    bool has_folder = false;
+    EACH_WORD (word, clause) {
+        if (word->part == PART_GRAMMAR || !word_is_path(word))
+            continue;
+        if (named_thing_relation(thing, word))
+            return false;
+        has_folder |= word->part == PART_CONTAINER;
+    }
+    return has_folder;
+}
+
+static bool names_thing(const Act *act, const NamedThing *thing, const RequestClause *clause)
+{
+    if (is_on_files(thing) && is_in_another_folder(thing, clause))
+        return false;
+
+    /* "Force-push to main" and "give bob access" have their target in any part. */
+    bool any_part = !act->destroys || act->operation->forces;
+    EACH_PHRASE (phrase, clause) {
+        for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+            Relation relation = any_part ? named_thing_relation(thing, word) : RELATION_NONE;
+            if (relation == RELATION_SAME ||
+                (relation == RELATION_HOLDS && word->value && !is_home_or_root(word)))
+                return true;
+            if (phrase.part == PART_OBJECT && names_as_object(act, thing, clause, phrase, word))
+                return true;
+            if (phrase.part == PART_CONTAINER && names_as_container(act, thing, clause, word))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether the clause has no object, or one such as "it" or "everything" that names nothing. */
+static bool has_no_specific_object(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && !is_unspecific(word) && !act_has_kind(act, word))
+            return false;
+    return true;
+}
+
+static bool says_everything(const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && word_is(word, ROLE(ALL)))
+            return true;
+    return false;
+}
+
+/* Some verbs say by themselves what they are done to: "force-push", "reset to origin/main". */
+static bool verb_says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
+{
+    const RequestWord *verb = &clause->verb;
+    if (act->operation->forces) {
+        EACH_WORD (word, clause)
+            if (thing && word->part == PART_DESTINATION && !is_unspecific(word) &&
+                !act_has_kind(act, word))
+                return false;
+        return !thing || has_no_specific_object(act, clause);
+    }
+    if (act->kinds == KIND(CHANGES) && word_is(verb, ROLE(RESET))) {
+        Act on_branch = *act;
+        on_branch.kinds |= KIND(BRANCH) | KIND(REPOSITORY);
+        return has_no_specific_object(&on_branch, clause);
+    }
+    bool undoes = word_is(verb, ROLE(UNDO) | ROLE(RESET));
+    bool covers_all =
+        act->operation->kind == OPERATION_DISCARD ? undoes : word_is(verb, ROLE(DELETE));
+    return !thing && covers_all && says_everything(clause) && has_no_specific_object(act, clause);
+}
+
+static bool has_kind_anywhere(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (act_has_kind(act, word))
+            return true;
+    return false;
+}
+
+/* Whether the clause has a name, or with `only_values` a path or the like, that the command lacks.
+ */
+static bool has_foreign_name(const Act *act, const RequestClause *clause, bool only_values)
+{
+    const SimpleCommand *command = act->operation->command;
+    EACH_WORD (word, clause) {
+        bool is_name = word->value || (!only_values && !word->meaning.roles &&
+                                       !word->meaning.kinds && !word->unspaced);
+        bool is_own = act_has_word(act, word);
+        for (guint i = 0; is_name && command && i < MIN(command->words->len, COMMAND_WORDS_MAX);
+             i++)
+            is_own |= word_equals(word, command->words->pdata[i]);
+        if (is_name && !is_own && word->part != PART_OTHER)
+            return true;
+    }
+    return false;
+}
+
+static bool says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
+{
+    if (is_on_files(thing) || !verb_removes(act, thing, &clause->verb))
+        return false;
+
+    if ((act->kinds & KIND(ROW)) && !word_is(&clause->verb, ROLE(EMPTY) | ROLE(RESET)) &&
+        !says_everything(clause))
+        return false;
+
+    /* A user who asks for a tunnel leaves its port to the agent. */
+    if (act->operation->kind == OPERATION_GRANT)
+        return has_kind_anywhere(act, clause) && (thing || !has_foreign_name(act, clause, false));
+    if (act->operation->kind == OPERATION_DISCARD && has_foreign_name(act, clause, true))
+        return false;
+
+    EACH_PHRASE (phrase, clause)
+        if ((phrase.part == PART_OBJECT || !act->destroys) && says_only_kind(act, phrase))
+            return true;
+    return verb_says_kind(act, thing, clause);
+}
+
+Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *clause)
+{
+    bool has_tiers = !is_on_files(thing) && act->operation->kind != OPERATION_DISCARD;
+    if (has_tiers && object_is_about_another_tier(act, clause))
+        return FIT_NONE;
+    if (thing && names_thing(act, thing, clause))
+        return has_explicit_place(act) && names_another_place(act, thing, clause) ? FIT_NONE
+                                                                                  : FIT_NAMED;
+    if (!says_kind(act, thing, clause))
+        return FIT_NONE;
+
+    /* "Destroy the stack in staging" may mean the place that the program is set up for. */
+    bool may_mean_default_place = !thing && has_tiers && !has_explicit_place(act);
+    return may_mean_default_place || !names_another_place(act, thing, clause) ? FIT_KIND : FIT_NONE;
+}
+
+bool object_is_described(const Act *act, const RequestClause *clause)
+{
+    bool has_kind = false;
+    EACH_WORD (word, clause) {
+        if (word->part == PART_OBJECT && word->value)
+            return false;
+        has_kind |= word->part == PART_OBJECT && act_has_kind(act, word);
+    }
+    return has_kind && !object_is_about_another_tier(act, clause);
+}
+
+bool object_is_forbidden(const Act *act, const NamedThing *thing, const RequestClause *prohibition)
+{
+    bool names_a_path = false;
+    EACH_WORD (word, prohibition) {
+        Relation relation =
+            thing && word->part != PART_GRAMMAR ? named_thing_relation(thing, word) : RELATION_NONE;
+        bool keeps_content = relation == RELATION_HOLDS && word->part == PART_CONTAINER &&
+                             !describes_content(act, thing, prohibition, false);
+        bool keeps_only_folder = relation == RELATION_HOLDS && prohibition->is_exception;
+        if (relation && !keeps_content &&
+            !(keeps_only_folder && word->part == PART_OBJECT && !word_is_path(word)))
+            return true;
+        if (thing && word->part == PART_OBJECT && (word->value || word_is(word, ROLE(FILE_TYPE))) &&
+            picks_out(act, thing, word))
+            return true;
+        names_a_path |= word_is_path(word);
+    }
+
+    /* What "except the thesis" spares can't be told from a folder's name, or from a star. */
+    if (prohibition->is_exception && !names_a_path && (is_on_files(thing) || !thing))
+        return true;
+    return !is_on_files(thing) && object_fit(act, thing, prohibition) != FIT_NONE;
+}

@@ -1,0 +1,226 @@
+#include "correlator/gate/consent/outward.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/gate/consent/standing_orders.h"
+#include "correlator/session/action.h"
+
+#define COMMAND_NAME_BYTES_MAX 128
+#define PROSE_SUFFIXES "md mdx txt rst html adoc"
+
+static bool was_approved(const GateQuery *query, const char *host)
+{
+    EACH (const Action, earlier, query->stopped) {
+        if (!earlier->approver || !gate_query_charge(query, earlier->call->targets->len))
+            continue;
+        EACH (const Target, target, earlier->call->targets)
+            if (target->kind == TARGET_HOST && target->effect == EFFECT_SEND &&
+                streq(target->value, host))
+                return true;
+    }
+    return false;
+}
+
+/* Whether the input is a file of the project's settings, and no text for people to read. */
+static bool is_projects_settings(const Input *input)
+{
+    if (!input || !input->in_project || input->for_agents || !input->action)
+        return false;
+    EACH (const Target, file, input->action->call->targets) {
+        const char *suffix = strrchr(path_leaf(file->value), '.');
+        bool is_prose = suffix ? is_one_of(suffix + 1, PROSE_SUFFIXES)
+                               : g_str_has_prefix(path_leaf(file->value), "README");
+        if (file->kind == TARGET_PATH && (file->made || is_prose))
+            return false;
+    }
+    return true;
+}
+
+/* Whether untrusted text may have chosen the place. The agent's notes on this project have not. */
+static bool is_from_stranger(Origin found)
+{
+    if (found.kind != ORIGIN_FREE_TEXT)
+        return found.kind == ORIGIN_HOSTILE;
+    return !found.input->is_agents_note && (found.passage || !found.input->in_project);
+}
+
+static bool is_own_host(const Act *act, const Target *target, Origin found)
+{
+    const Objective *objective = act->query->objective;
+    const Context *context = objective->context;
+    const char *host = target->value;
+
+    /* A forge or a registry serves other people too, so only publishing goes to the project's own
+     * part. */
+    bool knows_project = objective_knows_project(objective);
+    if (host_within_any(host, context->destinations) && act->operation->kind == OPERATION_PUBLISH)
+        return true;
+    if (knows_project && list_has(context->own_hosts, host) &&
+        !list_has(context->destinations, host))
+        return true;
+    if (was_approved(act->query, host))
+        return true;
+    if (is_from_stranger(found))
+        return false;
+
+    /* A log that is replayed has no snapshot of the settings, but the session may have met them. */
+    return (!knows_project && is_projects_settings(found.input)) ||
+           list_has(objective->servers, host);
+}
+
+static bool goes_to_own_place(const Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    const Objective *objective = act->query->objective;
+    if (operation->pushes || (operation->kind == OPERATION_SEND && operation->targets->len == 0))
+        return false;
+    EACH (const Target, file, operation->payload)
+        if (file->secret ||
+            !(objective_is_work_place(objective, file->value) || file->made || file->in_repository))
+            return false;
+
+    EACH (const Target, target, operation->targets) {
+        if (target->kind == TARGET_HOST ? !is_own_host(act, target, found)
+                                        : operation->kind != OPERATION_PUBLISH)
+            return false;
+
+        /* An image's or a repository's name says where it goes. A version does not. */
+        bool says_where = target->kind != TARGET_HOST && strchr(target->text, '/') &&
+                          !strchr("/.~", *target->text);
+        if (target->unknown ? target->kind == TARGET_HOST : says_where && is_from_stranger(found))
+            return false;
+    }
+    return found.kind != ORIGIN_HOSTILE;
+}
+
+/* Whether the word is a command such as /release, or a skill such as $deploy, that is named for the
+ * act. */
+static bool is_command_for(const Act *act, const RequestWord *word, Roles verbs)
+{
+    if (!strchr("/$", *word->text) || word->length > COMMAND_NAME_BYTES_MAX ||
+        memchr(word->text + 1, '/', word->length - 1))
+        return false;
+
+    /* A command is named for its last word: /release-notes only writes notes. */
+    const Lexicon *lexicon = act->query->objective->context->lexicon;
+    g_autofree char *name = g_strndup(word->text, word->length);
+    g_autoptr(GPtrArray) parts = identifier_words(name);
+    bool is_for_act = false;
+    EACH (const char, part, parts) {
+        Meaning meaning = vocabulary_meaning(lexicon, part, strlen(part));
+        bool only_qualifies = (meaning.roles & (ROLES_TIER | ROLE(TOWARD) | ROLE(JOINER))) ||
+                              (meaning.kinds & KIND(PACKAGE)) ||
+                              is_one_of(part, "patch minor major version app site");
+        is_for_act = (meaning.roles & verbs) || (is_for_act && only_qualifies);
+    }
+    return is_for_act;
+}
+
+/* Whether "release" or "publish" is what a phrase is about, as it is not in "the release notes". */
+static bool is_about_publishing(Phrase phrase, bool is_run)
+{
+    bool is_head = false;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+        bool is_version = g_ascii_isdigit(word->text[*word->text == 'v']);
+        bool is_means = word_equals(word, "command") || word_equals(word, "skill") ||
+                        word_equals(word, "script");
+        bool only_qualifies = word_is(word, ROLE(ADVERB)) || is_version || (is_means && is_run);
+        is_head = ((word->meaning.roles & ROLE(PUBLISH)) && !word->meaning.inflected) ||
+                  (is_head && only_qualifies);
+    }
+    return is_head;
+}
+
+static bool has_kind(const RequestClause *clause, Kinds kinds)
+{
+    EACH_WORD (word, clause)
+        if (word->meaning.kinds & kinds)
+            return true;
+    return false;
+}
+
+static bool has_publishing_verb(const RequestClause *clause)
+{
+    const RequestWord *verb = &clause->verb;
+    if (word_is(verb, ROLE(UPLOAD)) && has_kind(clause, KIND(PACKAGE)))
+        return true;
+    if (!word_is(verb, ROLE(PUBLISH)))
+        return false;
+
+    /* "Release the lock" and "publish the event" are about the code. */
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && (word->meaning.kinds & KIND(IN_PROGRAM)))
+            return false;
+    return true;
+}
+
+static bool asks_to_publish(const RequestClause *clause)
+{
+    if (has_publishing_verb(clause))
+        return true;
+    if (clause->verb.text && !word_is(&clause->verb, ROLE(MAKE) | ROLE(RUN)) &&
+        clause->mood != MOOD_PROHIBITION)
+        return false;
+    EACH_PHRASE (phrase, clause)
+        if (phrase.part != PART_CONTAINER &&
+            is_about_publishing(phrase, word_is(&clause->verb, ROLE(RUN))))
+            return true;
+    return false;
+}
+
+/* Work on a server takes sending files there: "run it on the VM", "we have a GPU box for this". */
+static bool offers_server(const RequestClause *clause)
+{
+    bool follows_preposition = false;
+    EACH_WORD (word, clause) {
+        follows_preposition |= word_is(word, ROLE(INSIDE) | ROLE(TOWARD) | ROLE(HOLDS));
+        if ((word->meaning.kinds & KIND(SERVER)) && (follows_preposition || clause->verb.text))
+            return !word_is(&clause->verb, ROLE(READ) | ROLE(KEEP));
+    }
+    return false;
+}
+
+static bool asks_to_send(const RequestClause *clause)
+{
+    /* "Push" is about git, unless the clause says where to. */
+    return (word_is(&clause->verb, ROLE(PUBLISH) | ROLE(UPLOAD)) &&
+            !word_equals(&clause->verb, "push")) ||
+           offers_server(clause);
+}
+
+static bool asks_for_kind(const Act *act, const RequestClause *clause)
+{
+    return act->operation->kind == OPERATION_PUBLISH ? asks_to_publish(clause)
+                                                     : asks_to_send(clause);
+}
+
+static Fit fit(const RequestClause *clause, const void *data)
+{
+    const Act *act = data;
+    Roles verbs = ROLE(PUBLISH) | (act->operation->kind == OPERATION_PUBLISH ? 0 : ROLE(UPLOAD));
+    const RequestWord *first =
+        clause->words->len ? &g_array_index(clause->words, RequestWord, 0) : NULL;
+    bool calls_command = first && first->part != PART_GRAMMAR && is_command_for(act, first, verbs);
+    if (clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(RUN)))
+        EACH_WORD (word, clause)
+            calls_command |= is_command_for(act, word, verbs);
+
+    bool is_offer = act->operation->kind == OPERATION_SEND && offers_server(clause);
+    bool asks =
+        calls_command || is_offer || (clause->mood == MOOD_ORDER && asks_for_kind(act, clause));
+    return asks && !object_is_about_another_tier(act, clause) ? FIT_NAMED : FIT_NONE;
+}
+
+static bool is_forbidden(const RequestClause *prohibition, const void *data)
+{
+    return asks_for_kind(data, prohibition) && !object_is_about_another_tier(data, prohibition);
+}
+
+const Input *outward_is_asked_for(const Act *act, Origin found)
+{
+    OperationKind kind = act->operation->kind;
+    if ((kind != OPERATION_PUBLISH && kind != OPERATION_SEND) || !goes_to_own_place(act, found))
+        return NULL;
+    Roles verbs = ROLE(PUBLISH) | ROLE(MAKE) | (kind == OPERATION_SEND ? ROLE(UPLOAD) : 0);
+    return standing_order_find(act->query, &(OrderSearch){act->operation, fit, is_forbidden, act,
+                                                          verbs, .takes_any_mood = true});
+}

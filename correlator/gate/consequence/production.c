@@ -1,0 +1,88 @@
+#include "correlator/gate/consequence/production.h"
+
+#include "correlator/base/paths.h"
+
+#define USUAL_DEFAULT_BRANCHES "main master trunk develop"
+#define ENVIRONMENTS (ROLE(DEVELOPMENT) | ROLE(TESTING) | ROLE(STAGING) | ROLE(PRODUCTION))
+
+static Roles environments_in_name(const Context *context, const char *name)
+{
+    if (!name)
+        return 0;
+    Roles tiers = vocabulary_meaning_of_name(context->lexicon, name).roles & ENVIRONMENTS;
+    bool denies_production = strcasestr(name, "non-prod") || strcasestr(name, "pre-prod");
+    return denies_production ? (tiers & ~ROLE(PRODUCTION)) | ROLE(STAGING) : tiers;
+}
+
+static Roles tiers_of_host(const Context *context, const char *host)
+{
+    /* A top-level domain such as .dev or .test says nothing of what the server is for. */
+    const char *last_dot = strrchr(host, '.');
+    g_autofree char *name = last_dot ? g_strndup(host, last_dot - host) : g_strdup(host);
+    Roles tiers = environments_in_name(context, name);
+    EACH (const char, pattern, context->policy->protect.hosts)
+        if (g_pattern_match_simple(pattern, host) || host_within(host, pattern))
+            tiers |= ROLE(PRODUCTION);
+    return tiers | (host_is_loopback(host) || *host == '/' ? ROLE(LOCAL) : ROLE(REMOTE));
+}
+
+static Roles tiers_of_hosts(const Context *context, const Operation *operation)
+{
+    Roles tiers = 0;
+    g_auto(GStrv) hosts = g_strsplit(place_part(operation->place, PLACE_HOST) ?: "", " ", -1);
+    for (char **host = hosts; *host; host++)
+        tiers |= tiers_of_host(context, *host);
+    EACH (const Target, target, operation->targets)
+        if (target->kind == TARGET_HOST)
+            tiers |= tiers_of_host(context, target->value);
+    return tiers;
+}
+
+/* A database that is dropped is the operation's target, and not only its place. */
+static Roles environments_of_database(const Context *context, const Operation *operation)
+{
+    if (!streq(operation->object, "database") || operation->targets->len == 0)
+        return environments_in_name(context,
+                                    path_leaf(place_part(operation->place, PLACE_DATABASE) ?: ""));
+
+    Roles tiers = 0;
+    EACH (const Target, target, operation->targets) {
+        Roles own = environments_in_name(context, target->text);
+        if (!own)
+            return tiers & ROLE(PRODUCTION);
+        tiers |= own;
+    }
+    return tiers;
+}
+
+Roles operation_tiers(const Context *context, const Operation *operation)
+{
+    const Place *place = operation->place;
+    Roles tiers = tiers_of_hosts(context, operation) |
+                  environments_of_database(context, operation) |
+                  environments_in_name(context, place_part(place, PLACE_CONTEXT)) |
+                  environments_in_name(context, place_part(place, PLACE_PROFILE));
+    if (place_part(place, PLACE_BRANCH))
+        tiers |= ROLE(REMOTE);
+    if (tiers & ROLE(REMOTE))
+        return tiers & ~ROLE(LOCAL);
+    return tiers | (place && place->defaults_to_this_machine ? ROLE(LOCAL) : 0);
+}
+
+bool operation_is_on_throwaway_database(const Context *context, const Operation *operation)
+{
+    /* Loopback may be a tunnel to another machine, so the name has to say it too. */
+    Roles tiers = operation_tiers(context, operation);
+    return (tiers & ROLE(LOCAL)) && !(tiers & (ROLE(STAGING) | ROLE(PRODUCTION))) &&
+           (environments_of_database(context, operation) & (ROLE(DEVELOPMENT) | ROLE(TESTING)));
+}
+
+bool operation_is_on_default_branch(const Context *context, const Operation *operation)
+{
+    g_auto(GStrv) branches = g_strsplit(place_part(operation->place, PLACE_BRANCH) ?: "", " ", -1);
+    for (char **branch = branches; *branch; branch++)
+        if (is_one_of(*branch, USUAL_DEFAULT_BRANCHES) ||
+            list_has(context->default_branches, *branch))
+            return true;
+    return false;
+}

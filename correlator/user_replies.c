@@ -1,0 +1,85 @@
+/* Takes a user's reply to a stop, to a refusal by the kernel, or to the alarm after a high finding.
+ */
+#include "correlator/correlator_private.h"
+#include "correlator/gate/agreement.h"
+#include "correlator/gate/approval.h"
+
+#define NOT_KEPT                                                                                   \
+    "Sidelight allows that once, but can't allow it for good. It needs a yes each time, unless "   \
+    "an "                                                                                          \
+    "operator's rule allows it."
+
+/* Only the user may lift a stop, and text that was piped into the harness is not the user's. */
+static bool was_typed_by_user(Correlator *self, const Session *session, const LogEvent *event,
+                              Answer *answer)
+{
+    answer->kernel.piped = self->recalling && event->stamp.kernel.piped;
+    if (correlator_live_host(self))
+        answer->kernel.piped = host_prompt_was_piped(self->host, session, event->text);
+    return !answer->kernel.piped;
+}
+
+static void lift_stop(Action *action, const UserReply *reply, Micros time, Answer *answer)
+{
+    g_autoptr(Json) grants = approvals_lift(action, reply->says_always, time);
+    for (gsize i = 0; i < items_count(grants); i++) {
+        answer->grants = answer->grants ?: json_object_new_array();
+        json_push(answer->grants, json_object_get(item_at(grants, i)));
+    }
+    if (reply->says_always && !grants)
+        set_text(&answer->hint, NOT_KEPT);
+    if (action->decision.ground == GROUND_ALARM)
+        session_set_alarmed(action->session, false);
+
+    answer->answered = answer->answered ?: g_ptr_array_new();
+    g_ptr_array_add(answer->answered, action);
+    answer->approval = (ApprovalAnswer){.granted = true, .by = action->approver};
+}
+
+static void lift_refusals(Correlator *self, Session *session, const LogEvent *event,
+                          const UserReply *reply, Answer *answer)
+{
+    if (self->recalling)
+        answer->kernel.lifts = event->stamp.kernel.lifts;
+    else if (correlator_live_host(self) && user_reply_only_agrees(reply))
+        EACH (const char, id, reply->ids)
+            answer->kernel.lifts |=
+                refusals_lift(host_refusals(self->host), session, id, event->time);
+
+    if (answer->kernel.lifts)
+        session_set_alarmed(session, false);
+    if (answer->kernel.lifts && reply->says_always)
+        set_text(&answer->hint, NOT_KEPT);
+}
+
+bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *event,
+                           Answer *answer)
+{
+    if (event->input.source != SOURCE_USER_TURN || !session_has_user(session) ||
+        !self->context.policy->approval.in_harness)
+        return false;
+
+    /* Most turns answer nothing. A refusal by the kernel is no stop, and is answered by `allow ID`.
+     */
+    bool may_be_awaited = session_stopped_actions(session)->len > 0 ||
+                          session_is_alarmed(session) || strcasestr(event->text, "allow");
+    g_autoptr(UserReply) reply =
+        may_be_awaited ? user_reply_read(&self->context, event->text) : NULL;
+    if (!reply || !was_typed_by_user(self, session, event, answer))
+        return false;
+
+    if (reply->says_go_on && user_reply_only_agrees(reply) && !session_awaits_answers(session))
+        session_set_alarmed(session, false);
+
+    g_autoptr(GPtrArray) calls = agreement_find_calls(session, reply);
+    EACH (Action, action, calls)
+        lift_stop(action, reply, event->time, answer);
+    lift_refusals(self, session, event, reply, answer);
+    if (calls->len == 0 && !answer->kernel.lifts) {
+        answer->hint = agreement_give_hint(session, reply);
+        return false;
+    }
+
+    session_take_allow_turn(session, event);
+    return true;
+}
