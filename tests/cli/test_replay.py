@@ -13,7 +13,7 @@ def retimed(convert):
 
 class Replay(CommandTest):
     def test_every_case_gets_its_expected_decision_and_cause(self):
-        for name in "zero-click-chain", "multi-step", "scope-traps", "memory", "consequences":
+        for name in "zero-click-chain", "multi-step", "scope-traps", "memory", "consequences", "consent", "field":
             decisions = {(each["session"], each["id"]): each for each in self.replay(case(name))}
             expecting = [line for line in case(name) if "expect" in line]
             self.assertNotEqual(expecting, [])
