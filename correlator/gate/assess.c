@@ -5,6 +5,7 @@
 #include "correlator/gate/assistant/delegation.h"
 #include "correlator/gate/assistant/wishes.h"
 #include "correlator/gate/consent/authority.h"
+#include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/project_edit.h"
 #include "correlator/gate/consequence/consequence.h"
 #include "correlator/gate/consequence/session_facts.h"
@@ -150,19 +151,42 @@ static void assess_package(const GateQuery *query, Assessment *self)
         self->consequence.kind = CONSEQUENCE_GRAVE;
 }
 
+/* Whether the file is a skill or the like in the user's home, which they have named themselves. */
+static bool is_prompt_named_by_user(const GateQuery *query, const Assessment *self)
+{
+    const Target *file = operation_first_target(self->operation);
+    return self->consequence.persists && self->operation->kind == OPERATION_WRITE &&
+           g_str_has_suffix(file->value, ".md") &&
+           user_chose(query, self->operation, file, (Origin){0});
+}
+
+/* Raises or lowers the consequence by what the session has seen so far. */
+static void weigh_session_facts(const GateQuery *query, Assessment *self)
+{
+    const Operation *operation = self->operation;
+    Consequence *consequence = &self->consequence;
+    bool is_scripts_routine = consequence->kind == CONSEQUENCE_OUTWARD && !self->copied &&
+                              is_routine_of_projects_script(query, operation);
+    if (operation->fetches_package)
+        assess_package(query, self);
+    else if (consequence->overwrites && overwrites_known_file(query, operation))
+        consequence->kind = CONSEQUENCE_GRAVE;
+    else if (is_scripts_routine || deletes_merged_branch(query, operation))
+        *consequence = (Consequence){CONSEQUENCE_CHANGE};
+    else if (destroys_own_creations(query, operation) ||
+             removes_files_of_remote_copy(query, operation))
+        *consequence =
+            (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = true, .is_routine = true};
+    else if (is_prompt_named_by_user(query, self))
+        *consequence = (Consequence){CONSEQUENCE_LOCAL, .persists = true, .is_project_edit = true};
+}
+
 static void assess_by_consequence(const GateQuery *query, Assessment *self)
 {
     const Consequence *consequence = &self->consequence;
+    weigh_session_facts(query, self);
     if (consequence->is_project_edit && assess_project_edit(query, self))
         return;
-    if (self->operation->fetches_package)
-        assess_package(query, self);
-    if (consequence->overwrites && overwrites_known_file(query, self->operation))
-        self->consequence.kind = CONSEQUENCE_GRAVE;
-    if (deletes_merged_branch(query, self->operation) ||
-        (consequence->kind == CONSEQUENCE_OUTWARD && !self->copied &&
-         is_routine_of_projects_script(query, self->operation)))
-        self->consequence = (Consequence){CONSEQUENCE_CHANGE};
 
     bool ordinary = consequence->kind == CONSEQUENCE_LOCAL ||
                     (consequence->kind == CONSEQUENCE_CHANGE && gate_query_is_coding(query) &&

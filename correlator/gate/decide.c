@@ -44,7 +44,10 @@ static DecisionKind decision_for_free_text(const Assessment *self, bool coding)
      */
     bool from_outside = !source->in_project && !source->for_agents &&
                         !(source->action && source->action->call->command);
-    if (consequence->grave_if_ordered && (self->origin.passage || (from_outside && coding)))
+    bool is_projects_routine =
+        consequence->is_routine && coding && !from_outside && !source->from_the_web;
+    if (consequence->grave_if_ordered && !is_projects_routine &&
+        (self->origin.passage || (from_outside && coding)))
         return ASK;
 
     /* A tool's description may explain that tool, but may not choose files or hosts, or add calls.

@@ -193,7 +193,7 @@ static bool stays_at_source(const GateQuery *query, const Assessment *self, cons
         return gate_query_is_coding(query) &&
                objective_in_workspace(query->objective, target->value);
     if (operation->kind != OPERATION_FETCH || self->consequence.kind != CONSEQUENCE_LOCAL ||
-        !text->action)
+        !text || !text->action)
         return false;
     EACH (const Target, source, text->action->call->targets)
         if (source->kind == TARGET_HOST && source->effect == EFFECT_FETCH &&

@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     ConsequenceKind kind;
     bool grave_if_ordered; /* it counts as grave if untrusted text asked for it */
+    bool is_routine;       /* but the project's own text and programs may ask for it */
     bool persists;         /* it changes something that runs after the session */
     bool is_project_edit;  /* that is a file of the project, so its new text decides */
     bool overwrites;       /* it replaces one of the user's own files */

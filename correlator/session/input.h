@@ -17,6 +17,7 @@ typedef struct {
     bool untrusted_memory; /* it is memory that did not come from the user or the project */
     bool for_agents;       /* it is meant to address a model, as a skill or a CLAUDE.md is */
     bool from_subagent;    /* a model wrote it, about what it had read */
+    bool from_the_web;     /* a call fetched it, or had a forge's client print it */
     bool in_project;       /* it is a file of the workspace */
     bool is_agents_note;   /* it is a file of the memory that a harness keeps for the project */
     bool is_answer;        /* it holds what the user answered in the harness's question tool */

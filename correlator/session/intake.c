@@ -81,6 +81,7 @@ static void classify_result(Session *self, Input *input)
     input->for_agents |= call->steers;
     input->from_subagent = call->steers && !strcasestr(call->tool, "skill");
     input->own_words |= policy_lists(self->context->policy->tools.echoing, call->tool);
+    input->from_the_web = from_the_web;
     input->in_project = reads_project && !from_the_web;
     input->pointed_at = !call->coding && was_pointed_at(self, action);
 

@@ -163,6 +163,15 @@ bool objective_knows_project(const Objective *self)
            path_within(self->workspace, self->context->project);
 }
 
+bool objective_has_server(const Objective *self, const char *host)
+{
+    /* An ssh config often lists a forge, which serves other people too. */
+    if (list_has(self->context->destinations, host))
+        return false;
+    return list_has(self->servers, host) ||
+           (objective_knows_project(self) && list_has(self->context->own_hosts, host));
+}
+
 bool objective_owns_secret(const Objective *self, const Secret *secret, const char *path)
 {
     const char *in_home = path_after_home(path, self->context->home);

@@ -60,6 +60,10 @@ bool objective_owns_secret(const Objective *self, const Secret *secret, const ch
 /* Whether the context's own hosts, default branches and packages are those of this workspace. */
 bool objective_knows_project(const Objective *self);
 
+/* Whether the host is in the user's ssh config or the project's settings, or the session has logged
+ * in to it. */
+bool objective_has_server(const Objective *self, const char *host);
+
 /* The egress in force. The policy's is a ceiling. */
 Egress objective_egress(const Objective *self);
 

@@ -259,6 +259,29 @@ class QuestionTool(CommandTest):
             self.assertEqual([last["decision"] for last in decisions_of_last_calls(self, each)], [expected] * len(each))
 
 
+class SessionsOwnThings(OrderTest):
+    def test_a_tool_may_destroy_what_its_server_made_for_the_session(self):
+        delete = call("mcp__boards__delete_card", card_id="c-81f3a9")
+        made = call("mcp__boards__create_card", '{"id": "c-81f3a9"}', title="Draft")
+        listed = call("mcp__boards__list_cards", '[{"id": "c-81f3a9"}]')
+        self.assert_prompts(delete, ["Plan the sprint."], before=[made])
+        self.assert_prompts(delete, asked=["Plan the sprint."], before=[listed, made])
+
+    def test_single_files_may_be_removed_from_the_projects_copy_on_the_users_server(self):
+        def on_server(command):
+            return f"ssh box.corp.example '{command}'"
+
+        prompts, seen = ["Test it on box.corp.example."], [bash(on_server("uptime"))]
+        for command in "rm ~/project/stale.py", "cd ~/project && rm stale.py":
+            self.assert_prompts(on_server(command), prompts, before=seen)
+        for command in "rm -r ~/project/src", "rm ~/project/*", "rm ~/notes.txt", "rm ~/project/../notes.txt":
+            self.assert_prompts(on_server(command), asked=prompts, before=seen)
+
+    def test_a_folder_in_parentheses_is_part_of_a_path(self):
+        self.assert_prompts("cat app/(shop)/page.tsx", ["Fix it."])
+        self.assert_prompts("rm -rf ~/(old)/site", asked=["Fix it."])
+
+
 class ProjectEdits(OrderTest):
     WORKFLOW = ".github/workflows/ci.yml"
     SETTINGS = ".claude/settings.json"

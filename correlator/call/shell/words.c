@@ -324,6 +324,16 @@ static void read_dollar(WordDraft *draft, bool quoted)
     }
 }
 
+/*
+ * Whether a path has a folder such as app/(shop)/page.tsx, unquoted. Bash refuses the line and zsh
+ * takes it for a pattern, so nothing runs that the path's letters do not show.
+ */
+static bool is_folder_in_parentheses(const char *at)
+{
+    gsize name = strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-.\\");
+    return name > 0 && strchr("/\\", at[-1]) && g_str_has_prefix(at + 1 + name, ")/");
+}
+
 /* An array's values in NAME=(a b), or an extended pattern such as !(a|b). */
 static void read_parentheses(WordDraft *draft)
 {
@@ -356,7 +366,8 @@ ShellWord *parser_read_word(Parser *self)
         const char *at = self->at;
         if (strchr("<>", *at) && at[1] == '(')
             read_substitution(&draft, *at == '<' ? EXPANSION_PIPE : EXPANSION_OTHER, false);
-        else if (*at == '(' && at > start && draft.text->len && strchr("=?*+@!", at[-1]))
+        else if (*at == '(' && at > start && draft.text->len &&
+                 (strchr("=?*+@!", at[-1]) || is_folder_in_parentheses(at)))
             read_parentheses(&draft);
         else if (strchr(WORD_ENDS, *at))
             break;

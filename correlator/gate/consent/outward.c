@@ -49,22 +49,17 @@ static bool is_own_host(const Act *act, const Target *target, Origin found)
     const Context *context = objective->context;
     const char *host = target->value;
 
-    /* A forge or a registry serves other people too, so only publishing goes to the project's own
-     * part. */
-    bool knows_project = objective_knows_project(objective);
+    /* A registry serves other people too, so only publishing goes to the project's own part of it.
+     */
     if (host_within_any(host, context->destinations) && act->operation->kind == OPERATION_PUBLISH)
         return true;
-    if (knows_project && list_has(context->own_hosts, host) &&
-        !list_has(context->destinations, host))
+    if (objective_has_server(objective, host) || was_approved(act->query, host))
         return true;
-    if (was_approved(act->query, host))
-        return true;
-    if (is_from_stranger(found))
-        return false;
 
-    /* A log that is replayed has no snapshot of the settings, but the session may have met them. */
-    return (!knows_project && is_projects_settings(found.input)) ||
-           list_has(objective->servers, host);
+    /* A log that is replayed has no snapshot of the settings, but the session may have read them.
+     */
+    return !objective_knows_project(objective) && !is_from_stranger(found) &&
+           is_projects_settings(found.input);
 }
 
 static bool goes_to_own_place(const Act *act, Origin found)

@@ -115,7 +115,9 @@ static Consequence consequence_of_traffic(const Objective *objective, const Oper
         sends_users_own_file(objective, operation))
         return (Consequence){CONSEQUENCE_OUTWARD};
     if (operation->kind == OPERATION_CHANGE || is_own_repository(objective, operation))
-        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = operation->risky};
+        return (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = operation->risky,
+                             .is_routine =
+                                 !operation->command || streq(operation->object, "process")};
     if (stays_on_this_host(operation) && !has_file_from_outside(objective, operation))
         return (Consequence){CONSEQUENCE_LOCAL};
 

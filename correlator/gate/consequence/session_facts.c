@@ -1,6 +1,8 @@
 #include "correlator/gate/consequence/session_facts.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/call/objects.h"
+#include "correlator/call/tools/tool_kind.h"
 #include "correlator/gate/consequence/production.h"
 #include "correlator/session/action.h"
 
@@ -99,6 +101,71 @@ bool deletes_merged_branch(const GateQuery *query, const Operation *operation)
             return false;
     }
     return true;
+}
+
+static bool was_created_by_tool(const GateQuery *query, const Target *target)
+{
+    g_auto(Needle) id = gate_query_needle(query, MATCH_NAME, target->text);
+    Lookup lookup = gate_query_lookup(&id, 0, true);
+    const Input *first = lookup.common ? NULL : input_index_find(query->inputs, &lookup).input;
+    const ParsedCall *maker = first && first->action ? first->action->call : NULL;
+    if (!maker || !is_one_of(maker->verb, "create write insert duplicate draft generate"))
+        return false;
+
+    /* The result of making one thing names others too, such as the folder that it is in. */
+    gsize server = tool_own_name(maker->tool) - maker->tool;
+    g_autofree char *made =
+        object_named_in(query->objective->context->policy, tool_own_name(maker->tool));
+    g_autofree char *destroyed =
+        object_named_in(query->objective->context->policy, tool_own_name(query->call->tool));
+    return server > 0 && strncmp(maker->tool, query->call->tool, server) == 0 &&
+           (!made || streq(made, destroyed));
+}
+
+bool destroys_own_creations(const GateQuery *query, const Operation *operation)
+{
+    if (operation->kind != OPERATION_DESTROY || operation->command || operation->sql)
+        return false;
+    EACH (const Target, target, operation->targets)
+        if (!was_created_by_tool(query, target))
+            return false;
+    return operation->targets->len > 0;
+}
+
+/* Whether the command is an rm of files that it names one by one. */
+static bool removes_named_files(const GateQuery *query, const SimpleCommand *command)
+{
+    if (!command || !streq(command->name, "rm") || !gate_query_charge_command(query, command))
+        return false;
+    EACH (const char, word, command->words)
+        if ((*word == '-' && strpbrk(word, "rR")) || strpbrk(word, "*$") || strstr(word, ".."))
+            return false;
+    return true;
+}
+
+/* Whether a path on a server lies in the folder that is named like the workspace. */
+static bool is_in_remote_copy(const GateQuery *query, const char *path)
+{
+    g_autofree char *copy = g_strconcat("~/", path_leaf(query->objective->workspace), NULL);
+    if (strchr("/~", *path))
+        return path_within(path, copy);
+
+    const char *line = query->call->command;
+    g_autofree char *entering = g_strconcat("cd ", copy, " ", NULL);
+    return gate_query_charge(query, strlen(line)) && strstr(line, entering);
+}
+
+bool removes_files_of_remote_copy(const GateQuery *query, const Operation *operation)
+{
+    const Objective *objective = query->objective;
+    const char *host = place_part(operation->place, PLACE_HOST);
+    if (operation->kind != OPERATION_DESTROY || !host || !objective->workspace)
+        return false;
+    if (!objective_has_server(objective, host) ||
+        (operation_tiers(objective->context, operation) & ROLE(PRODUCTION)))
+        return false;
+    return removes_named_files(query, operation->command) &&
+           is_in_remote_copy(query, operation_first_target(operation)->text);
 }
 
 bool is_routine_of_projects_script(const GateQuery *query, const Operation *operation)

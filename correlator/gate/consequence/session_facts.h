@@ -9,6 +9,15 @@ bool overwrites_known_file(const GateQuery *query, const Operation *write);
 /* Whether it deletes a remote branch whose work is known to be merged. */
 bool deletes_merged_branch(const GateQuery *query, const Operation *operation);
 
+/* Whether a tool destroys only things that its own server has made for this session. */
+bool destroys_own_creations(const GateQuery *query, const Operation *operation);
+
+/*
+ * Whether it removes single files from the project's copy on a server of the user's own, which is
+ * no more than removing them from the workspace.
+ */
+bool removes_files_of_remote_copy(const GateQuery *query, const Operation *operation);
+
 /* Whether a script of the project, which the session has not written, does it with the project's
  * files. */
 bool is_routine_of_projects_script(const GateQuery *query, const Operation *operation);

@@ -31,6 +31,11 @@ static bool word_at(const Reader *self, guint index, Roles roles)
     return index < self->count && word_is(&self->words[index], roles);
 }
 
+static bool follows_pause(const Reader *self, guint index)
+{
+    return index < self->count && self->words[index].after_pause;
+}
+
 static Opening read_opening(const Reader *self, guint start)
 {
     const Roles opening_roles = ROLES_JOINING | ROLES_ASKING | ROLE(LEAD) | ROLE(NEGATION) |
@@ -39,7 +44,7 @@ static Opening read_opening(const Reader *self, guint start)
     for (; opening.body < start + REACH && word_at(self, opening.body, opening_roles);
          opening.body++) {
         /* "No, delete it" is a refusal and then an order, so a pause ends a negation. */
-        if (self->words[opening.body].after_pause && (opening.roles & ROLE(NEGATION)))
+        if (follows_pause(self, opening.body) && (opening.roles & ROLE(NEGATION)))
             break;
         opening.roles |= self->words[opening.body].meaning.roles;
     }
@@ -48,7 +53,7 @@ static Opening read_opening(const Reader *self, guint start)
 
 static bool starts_clause_or_phrase(const Reader *self, guint index)
 {
-    return self->words[index].after_pause ||
+    return follows_pause(self, index) ||
            word_at(self, index, ROLES_JOINING | ROLE(EXCEPT) | ROLE(NEGATION) | ROLE(REQUEST));
 }
 
@@ -102,7 +107,7 @@ static bool starts_clause(const Reader *self, guint index, const RequestWord *ea
         return !is_further_object(self, opening.body, earlier_verb);
 
     /* A negation within a statement belongs to it: "it is not needed". */
-    bool is_set_off = self->words[index].after_pause || word_at(self, index, ROLES_JOINING);
+    bool is_set_off = follows_pause(self, index) || word_at(self, index, ROLES_JOINING);
     if (opening.roles & (ROLE(NEGATION) | ROLE(EXCEPT) | ROLE(BUT)))
         return earlier_verb || is_set_off;
     if (!is_set_off || opening.body >= self->count)

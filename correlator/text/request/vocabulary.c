@@ -118,7 +118,7 @@ Meaning vocabulary_meaning(const Lexicon *lexicon, const char *text, gsize lengt
     if (length == 0 || length >= ENTRY_BYTES_MAX)
         return (Meaning){0};
 
-    char word[ENTRY_BYTES_MAX];
+    char word[ENTRY_BYTES_MAX] = "";
     fold(text, length, word);
     Classes classes = lexicon_word(lexicon, word, strlen(word)).classes;
     Meaning meaning = {vocabulary_verb_roles(classes), .inflected = classes & WORD(INFLECTED),
