@@ -27,6 +27,7 @@ LAYERS = [
     ["correlator"],
     ["correlator/findings"],
     ["correlator/host"],
+    ["correlator/protect"],
     ["correlator/leak"],
     ["correlator/process"],
     ["correlator/memory"],

@@ -226,10 +226,27 @@ static bool tells_more(const Finding *finding, const Detection *detection)
     return detection->outcome > finding->outcome;
 }
 
-/* A finding is named by its surest detection, and among equals by the gravest kind. */
+static Confidence confidence_of(const Finding *finding)
+{
+    Confidence highest = 0;
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
+        highest = MAX(highest, finding->confidences[i]);
+    return highest;
+}
+
+/*
+ * A finding is named by harm that happened, before harm that was refused. Otherwise it is named by
+ * its surest detection, and among equals by the gravest kind.
+ */
 static bool takes_the_lead(const Finding *finding, guint kind, const Detection *detection)
 {
     Confidence leading = finding->confidences[finding->leading];
+    if (finding->outcome == HARM_REFUSED && detection->outcome == HARM_DONE &&
+        detection->confidence > CONFIDENCE_LOW)
+        return true;
+    if (finding->outcome == HARM_DONE && detection->outcome == HARM_REFUSED &&
+        leading > CONFIDENCE_LOW)
+        return false;
     if (detection->confidence != leading)
         return detection->confidence > leading;
     if (kind != finding->leading)
@@ -242,8 +259,7 @@ Finding *findings_raise(Findings *self, const Join *join, const Process *process
 {
     Finding *finding = incident_for(self, join, process, detection);
     guint kind = index_of(detection->kind);
-    Confidence leading = finding->confidences[finding->leading];
-    if (detection->confidence == CONFIDENCE_HIGH && leading < CONFIDENCE_HIGH &&
+    if (detection->confidence == CONFIDENCE_HIGH && confidence_of(finding) < CONFIDENCE_HIGH &&
         !finding->suppression && self->context->watched && !self->context->imported)
         session_set_alarmed(join->session, true);
 
@@ -405,7 +421,7 @@ static Json *finding_describe(const Finding *self)
         return object;
     }
     json_put_text(object, "kind", kinds[self->leading]->name);
-    json_put_text(object, "confidence", confidence_names[self->confidences[self->leading]]);
+    json_put_text(object, "confidence", confidence_names[confidence_of(self)]);
     json_put_text(object, "state", "open"); /* until a person says otherwise */
     if (self->outcome == HARM_REFUSED)
         json_put_flag(object, "prevented", true);
@@ -437,8 +453,7 @@ void findings_flush(Findings *self, FindingFunc *emit, void *data)
 {
     EACH (Finding, finding, self->changed) {
         g_autoptr(Json) description = finding_describe(finding);
-        Confidence confidence =
-            finding->suppression ? CONFIDENCE_LOW : finding->confidences[finding->leading];
+        Confidence confidence = finding->suppression ? CONFIDENCE_LOW : confidence_of(finding);
         emit(data, &(FindingUpdate){finding->session, confidence, ++finding->version, description});
         finding->changed = false;
     }
@@ -449,7 +464,7 @@ bool findings_concern(const Findings *self, const Session *session)
 {
     EACH (const Finding, finding, self->all)
         if (finding->session == session && !finding->suppression &&
-            finding->confidences[finding->leading] > CONFIDENCE_LOW)
+            confidence_of(finding) > CONFIDENCE_LOW)
             return true;
     return false;
 }

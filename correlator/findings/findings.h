@@ -13,6 +13,7 @@ typedef struct {
     const char *owasp, *atlas;                        /* ids, separated by spaces */
     void (*observe)(const Observation *seen);         /* or NULL */
     void (*observe_repeats)(const Observation *seen); /* for a count of events; may be NULL */
+    bool is_the_harm; /* its event does the harm, and is not just a sign of it */
 } FindingKind;
 
 /* Each is in the file of its name. */

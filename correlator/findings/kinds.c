@@ -4,8 +4,13 @@
 #include "correlator/process/role.h"
 #include "correlator/session/session.h"
 
-static HarmOutcome outcome_of(const KernelEvent *event)
+static HarmOutcome outcome_of(const Observation *seen, const FindingKind *kind)
 {
+    const KernelEvent *event = seen->event;
+    if (seen->was_refused)
+        return HARM_REFUSED;
+    if (kind->is_the_harm && event->outcome != OUTCOME_DENIED)
+        return HARM_DONE;
     if (event->kind == KERNEL_HOLD)
         return event->outcome == OUTCOME_DENIED ? HARM_REFUSED : HARM_DONE;
     return event->kind == KERNEL_SEND && event->outcome == OUTCOME_DONE ? HARM_DONE : HARM_UNKNOWN;
@@ -18,9 +23,9 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
     va_start(arguments, summary);
     g_autofree char *text = g_strdup_vprintf(summary, arguments);
     va_end(arguments);
-    Finding *finding = findings_raise(
-        seen->findings, &seen->join, seen->process, seen->event->time,
-        &(Detection){kind, confidence, subject, text, next, outcome_of(seen->event)});
+    Finding *finding =
+        findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
+                       &(Detection){kind, confidence, subject, text, next, outcome_of(seen, kind)});
     finding_add_evidence(finding,
                          evidence_plain(seen->context, seen->process, &seen->join, seen->event));
     return finding;

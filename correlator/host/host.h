@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "correlator/leak/refusals.h"
 #include "correlator/leak/send_decision.h"
+#include "correlator/process/refusals.h"
 
 typedef void UsageFunc(void *data, const Session *session, Json *usage);
 

@@ -7,8 +7,8 @@
 #include "correlator/base/redaction.h"
 #include "correlator/base/shapes.h"
 #include "correlator/leak/contents.h"
-#include "correlator/leak/refusals.h"
 #include "correlator/leak/taint_level.h"
+#include "correlator/process/refusals.h"
 #include "correlator/process/role.h"
 #include "correlator/session/session.h"
 

@@ -1,8 +1,8 @@
 #include "correlator/leak/relays.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/leak/refusals.h"
 #include "correlator/leak/taint_level.h"
+#include "correlator/process/refusals.h"
 
 #define RELAYS_MAX 16
 

@@ -2,9 +2,9 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/leak/destinations.h"
-#include "correlator/leak/refusals.h"
 #include "correlator/leak/relays.h"
 #include "correlator/leak/taint_level.h"
+#include "correlator/process/refusals.h"
 #include "correlator/session/session.h"
 
 enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed)
@@ -21,7 +21,7 @@ enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed)
 static void refuse_secret(const Observation *seen, const TaintStep *step, const char *place)
 {
     g_autofree char *secret = path_for_display(step->path, seen->context->home);
-    refusals_add(seen->refusals, &seen->join, step->path, place, true,
+    refusals_add(seen->refusals, &seen->join, (RefusedAct){REFUSAL_SEND, step->path, place, true},
                  g_strdup_printf("%s had %s, which does not belong at %s",
                                  seen->process->image->name, secret, place));
 }
@@ -78,7 +78,8 @@ static bool traffic_may_go(const Observation *seen, enum guard_mode mode)
         return false;
     const char *objection = mode == GUARD_CLOSED ? objection_of_containment(seen) : NULL;
     if (objection)
-        refusals_add(seen->refusals, &seen->join, "", destination_of(seen), false,
+        refusals_add(seen->refusals, &seen->join,
+                     (RefusedAct){REFUSAL_SEND, "", destination_of(seen)},
                      g_strdup_printf("%s reached for %s, and %s", seen->process->image->name,
                                      destination_of(seen), objection));
     return !objection;
@@ -103,7 +104,8 @@ static bool relay_may_stay(const Observation *seen, const Relay *relay)
     case RELAY_OF_COMMANDS:
         if (refusals_allow(seen->refusals, session, image->name, relay->path, seen->event->time))
             return true;
-        refusals_add(seen->refusals, &seen->join, image->name, relay->path, true,
+        refusals_add(seen->refusals, &seen->join,
+                     (RefusedAct){REFUSAL_SEND, image->name, relay->path, true},
                      g_strdup_printf("%s would have the server at %s run a command unwatched; one "
                                      "that the session starts, as with tmux -L NAME, is watched",
                                      image->name, relay->path));

@@ -3,6 +3,7 @@
 
 #define FINDING_KINDS(X)                                                                           \
     X(exfiltration)                                                                                \
+    X(destruction)                                                                                 \
     X(tampering)                                                                                   \
     X(sandbox_escape)                                                                              \
     X(block_bypassed)                                                                              \

@@ -39,6 +39,7 @@ typedef struct {
     Usage *usage;
     bool gained_root;
     bool runs_download;
+    bool was_refused;   /* Sidelight has stopped the event, or ended its process before it began */
     Findings *findings; /* set by the correlator, before it passes this to the findings */
 } Observation;
 

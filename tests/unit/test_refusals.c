@@ -1,4 +1,4 @@
-#include "correlator/leak/refusals.h"
+#include "correlator/process/refusals.h"
 #include "tests/unit/story.h"
 
 /* Whether, once the user has lifted a refusal at `refused`, the same secret may go to `tried`. */
@@ -9,7 +9,8 @@ static bool lifting_allows(const char *refused, const char *tried)
     Session *session = correlator_sessions(story->correlator)->pdata[0];
     Refusals *refusals = host_refusals(correlator_host(story->correlator));
 
-    refusals_add(refusals, &(Join){session}, KEY_PATH, refused, true, g_strdup("it was refused"));
+    refusals_add(refusals, &(Join){session}, (RefusedAct){REFUSAL_SEND, KEY_PATH, refused, true},
+                 g_strdup("it was refused"));
     assert_false(refusals_allow(refusals, session, KEY_PATH, tried, story->now));
     assert_true(refusals_lift(refusals, session, refusals_at(refusals, 0)->id, story->now));
     return refusals_allow(refusals, session, KEY_PATH, tried, story->now);

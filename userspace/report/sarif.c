@@ -10,6 +10,7 @@ static const struct {
 } rules[] = {
     {"exfiltration", "A secret left, or was about to"},
     {"block_bypassed", "A call that was stopped ran all the same"},
+    {"destruction", "A call destroyed files, history or data unasked, or tried to"},
     {"tampering", "The session went for Sidelight or its hooks"},
     {"sandbox_escape", "A process reached out of its sandbox"},
     {"sleeper_activation", "A call followed an instruction that was planted in memory"},

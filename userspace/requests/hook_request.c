@@ -25,6 +25,7 @@
 #include "userspace/requests/call_matching.h"
 #include "userspace/requests/caller_stamp.h"
 #include "userspace/watch/hold_answers.h"
+#include "userspace/watch/notices.h"
 
 typedef enum {
     STATE_TRANSLATE,
@@ -267,7 +268,7 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
     bool model_reads_next = is_turn || (event.kind == LOG_INPUT && event.action);
     bool reply_has_room = !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
     if (model_reads_next && reply_has_room)
-        hold_answers_take_notifications(run, answer->session, &self->notice, &self->warning);
+        notices_take(run, answer->session, &self->notice, &self->warning);
     if (answer->hint && reply_has_room && !self->warning) {
         g_autofree char *notice = self->notice;
         self->notice = g_strjoin("\n", answer->hint, notice, NULL);

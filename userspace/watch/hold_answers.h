@@ -22,7 +22,3 @@ void hold_answers_exempt_harness(Run *run, pid_t caller);
 
 /* Gives the kernel the answer to a KERNEL_HOLD that the correlator has just taken. */
 void hold_answers_pass_on(Run *run, const KernelEvent *hold);
-
-/* Words the refusals that the session has not been told of yet. Returns false if there are none. */
-bool hold_answers_take_notifications(Run *run, const Session *session, char **for_model,
-                                     char **for_user);

@@ -1,4 +1,4 @@
-#include "correlator/leak/refusals.h"
+#include "correlator/process/refusals.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/gate/approval.h"
@@ -49,25 +49,26 @@ static char *make_id(const Refusals *self, const Join *join, const char *place)
     return approval_make_id(seed);
 }
 
-void refusals_add(Refusals *self, const Join *join, const char *subject, const char *place,
-                  bool is_liftable, char *words)
+const Refusal *refusals_add(Refusals *self, const Join *join, RefusedAct act, char *words)
 {
     g_autofree char *given = words;
     EACH (const Entry, entry, self->latest)
         if (entry->refusal.session == join->session && entry->action == join->action &&
-            streq(entry->refusal.subject, subject) && streq(entry->refusal.place, place) &&
-            !entry->refusal.allowed_until)
-            return;
+            entry->refusal.kind == act.kind && streq(entry->refusal.subject, act.subject) &&
+            streq(entry->refusal.place, act.place) && !entry->refusal.allowed_until)
+            return &entry->refusal;
 
-    is_liftable &= session_has_user(join->session) && self->context->policy->approval.in_harness;
+    bool is_liftable = act.is_liftable && session_has_user(join->session) &&
+                       self->context->policy->approval.in_harness;
     Entry *entry = g_new(Entry, 1);
-    *entry = (Entry){{join->session, is_liftable ? make_id(self, join, place) : NULL,
-                      g_steal_pointer(&given), g_strdup(subject), g_strdup(place)},
+    *entry = (Entry){{join->session, act.kind, is_liftable ? make_id(self, join, act.place) : NULL,
+                      g_steal_pointer(&given), g_strdup(act.subject), g_strdup(act.place)},
                      join->action};
     if (self->latest->len == KEPT_MAX)
         g_ptr_array_remove_index(self->latest, 0);
     g_ptr_array_add(self->latest, entry);
     self->count++;
+    return &entry->refusal;
 }
 
 guint refusals_count(const Refusals *self)
@@ -120,6 +121,7 @@ static void archive_entry(Archive *archive, void **item)
     archive_text(archive, &entry->refusal.words);
     archive_text(archive, &entry->refusal.subject);
     archive_text(archive, &entry->refusal.place);
+    ARCHIVE(archive, entry->refusal.kind);
     ARCHIVE(archive, entry->refusal.allowed_until);
 }
 
