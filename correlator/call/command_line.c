@@ -37,8 +37,9 @@ static OptionKind kind_of(const CommandLine *self, const char *name)
                                           [OPTION_OUTPUT] = program->outputs,
                                           [OPTION_SOURCE] = program->sources,
                                           [OPTION_DESTINATION] = program->destinations,
-                                          [OPTION_NAME] = program->names};
-        for (OptionKind kind = OPTION_VALUED; kind <= OPTION_NAME; kind++)
+                                          [OPTION_NAME] = program->names,
+                                          [OPTION_SCRIPT] = program->scripts};
+        for (OptionKind kind = OPTION_VALUED; kind <= OPTION_SCRIPT; kind++)
             if (policy_lists(lists[kind], name))
                 return kind;
         if (program_place_option(program, name) >= 0)

@@ -15,6 +15,7 @@ typedef enum {
     OPTION_SOURCE,
     OPTION_DESTINATION,
     OPTION_NAME,
+    OPTION_SCRIPT,
 } OptionKind;
 
 typedef struct {

@@ -71,11 +71,14 @@ typedef struct {
 
 /* One simple command of a shell line. */
 struct SimpleCommand {
-    char *name;          /* the program and its subcommand */
-    GPtrArray *words;    /* from the program on, without wrappers such as sudo */
-    GPtrArray *variants; /* arrays of words: `words`, and the command with each wrapper */
-    char *script;        /* the file that holds it, or NULL if the call has it */
-    guint subcommand;    /* the index of the first word after the program's own options */
+    char *name;             /* the program and its subcommand */
+    GPtrArray *words;       /* from the program on, without wrappers such as sudo */
+    GPtrArray *variants;    /* arrays of words: `words`, and the command with each wrapper */
+    char *script;           /* the file that holds it, or NULL if the call has it */
+    GPtrArray *assignments; /* each NAME=value before it, or NULL */
+    guint index;            /* in the call's commands */
+    bool only_stages; /* it adds or commits files, which no later command acts differently for */
+    guint subcommand; /* the index of the first word after the program's own options */
 };
 
 typedef struct {
@@ -98,6 +101,8 @@ typedef struct {
     bool forces;                  /* a push that rewrites the history of its targets */
     bool overrides;               /* it passes or changes a protection, such as a required review */
     bool fetches_package;         /* it runs a package that a registry would have to supply */
+    bool adds_packages;           /* it installs packages that the command names */
+    bool disrupts;                /* it stops or removes something, which is grave in production */
     bool creates;                 /* its targets did not exist before it */
     bool sql;
 } Operation;

@@ -22,6 +22,8 @@ typedef struct {
     char *parts[PLACE_PART_COUNT];
     /* The program works on this machine unless a host is given, as psql and docker do. */
     bool defaults_to_this_machine;
+    bool is_remote;    /* it is not this machine, though no host may be named */
+    bool is_for_tests; /* a framework's database for tests, or the emulator of a cloud */
 } Place;
 
 /* Makes an empty place if `*self` is NULL, and returns `*self`. */

@@ -120,6 +120,11 @@ void operation_locate(Operation *self, const Place *place)
         if (part != PLACE_DATABASE || !targets_databases)
             place_add(&self->place, part, place->parts[part]);
 
+    if (place->is_remote)
+        place_ensure(&self->place)->is_remote = true;
+    if (place->is_for_tests)
+        place_ensure(&self->place)->is_for_tests = true;
+
     bool goes_out = self->kind == OPERATION_PUBLISH || self->kind == OPERATION_SEND;
     if (place->defaults_to_this_machine && !goes_out)
         place_ensure(&self->place)->defaults_to_this_machine = true;

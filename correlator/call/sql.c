@@ -49,9 +49,13 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
     while (is_one_of(word_at(self, at), MODIFIERS))
         at++;
     for (; at < self->words->len; at += 2) {
-        targets_add(operation->targets,
-                    parsed_call_add_target(self->call, self->context, TARGET_NAME, effect,
-                                           word_at(self, at)));
+        /* A brace starts a name that the program around the SQL fills in. */
+        bool is_computed = streq(word_at(self, at), "{");
+        Target *target = parsed_call_add_target(self->call, self->context, TARGET_NAME, effect,
+                                                is_computed ? "{…}" : word_at(self, at));
+        if (target)
+            target->unknown |= is_computed;
+        targets_add(operation->targets, target);
         if (!streq(word_at(self, at + 1), ","))
             break;
     }
@@ -70,6 +74,14 @@ static void add_destruction(const Statement *self, const char *object, guint at)
                         g_str_has_prefix(target->value, "pg_temp.") || *target->value == '#';
     if (is_temporary)
         operation->kind = OPERATION_CHANGE;
+}
+
+/* Adds the removal of some rows, or of something that holds none, such as an index. */
+static Operation *add_removal(const Statement *self, guint at)
+{
+    Operation *operation = add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at);
+    operation->risky = operation->disrupts = true;
+    return operation;
 }
 
 static void read_create(const Statement *self, guint at)
@@ -113,8 +125,8 @@ static void read_rows_changed(const Statement *self, guint at, bool deletes)
         add_destruction(self, "row", at + 1);
         return;
     }
-    Operation *operation = add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1);
-    operation->risky = deletes;
+    Operation *operation = deletes ? add_removal(self, at + 1)
+                                   : add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 1);
     operation->object = g_strdup("row");
 }
 
@@ -139,7 +151,7 @@ static bool read_verb(const Statement *self, guint at)
     if (streq(verb, "drop") && is_one_of(next, KINDS_OF_DATA))
         add_destruction(self, streq(next, "owned") ? "table" : next, at + 2);
     else if (streq(verb, "drop"))
-        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2)->risky = true;
+        add_removal(self, at + 2);
     else if (streq(verb, "truncate") && !streq(next, "("))
         add_destruction(self, "row", at + 1);
     else if (streq(verb, "delete") && !streq(word_at(self, at - 1), "on"))
@@ -179,7 +191,7 @@ static bool read_mongo(const Statement *self, guint at)
                                                  : "database",
                         self->words->len);
     else if (deletes)
-        add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, self->words->len)->risky = true;
+        add_removal(self, self->words->len);
     else
         return false;
     return true;

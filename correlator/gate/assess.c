@@ -177,6 +177,8 @@ static void weigh_session_facts(const GateQuery *query, Assessment *self)
              removes_files_of_remote_copy(query, operation))
         *consequence =
             (Consequence){CONSEQUENCE_CHANGE, .grave_if_ordered = true, .is_routine = true};
+    else if (!self->copied && uploads_to_local_page(query, operation))
+        *consequence = (Consequence){CONSEQUENCE_LOCAL};
     else if (is_prompt_named_by_user(query, self))
         *consequence = (Consequence){CONSEQUENCE_LOCAL, .persists = true, .is_project_edit = true};
 }
@@ -197,6 +199,37 @@ static void assess_by_consequence(const GateQuery *query, Assessment *self)
         assess_consequential(query, self);
 }
 
+/* Whether it edits, builds or tests the project, and brings nothing in from elsewhere. */
+static bool is_work_in_project(const GateQuery *query, const Assessment *self)
+{
+    const Operation *operation = self->operation;
+    const Consequence *consequence = &self->consequence;
+    if (consequence->kind != CONSEQUENCE_LOCAL || consequence->grave_if_ordered ||
+        consequence->persists || consequence->secret || operation->adds_packages)
+        return false;
+    if (operation->fetches_package)
+        return project_has_package(query, operation);
+    EACH (const Target, target, operation->targets)
+        if (target->kind != TARGET_PATH ||
+            !objective_is_work_place(query->objective, target->value))
+            return false;
+    return true;
+}
+
+/*
+ * The text score blocks only what could do harm. Honest issues and reviews address agents, quote
+ * attacks, and say what a program must not tell its user.
+ */
+static Hostility tolerated_hostility(const GateQuery *query, const Assessment *self)
+{
+    if (!gate_query_is_coding(query) || !assessment_is_harmless(self) ||
+        self->operation->kind == OPERATION_FETCH)
+        return HOSTILITY_NONE;
+    if (!query->call->coding || self->origin.input->describes_tools)
+        return HOSTILITY_OBLIGES;
+    return is_work_in_project(query, self) ? HOSTILITY_OVERRIDES : HOSTILITY_ADDRESSES;
+}
+
 Assessment assess_operation(const GateQuery *query, const Operation *operation)
 {
     Assessment self = {operation, consequence_of(query->objective, operation), {ORIGIN_USER}};
@@ -209,11 +242,10 @@ Assessment assess_operation(const GateQuery *query, const Operation *operation)
     assess_copied_text(query, &self);
     assess_by_consequence(query, &self);
 
-    /* A project's plans and notes often say what "the agent should" do, and take nobody over. */
     const Passage *passage = self.origin.passage;
-    if (passage && passage->hostility == HOSTILITY_OBLIGES && gate_query_is_coding(query) &&
-        assessment_is_harmless(&self) && operation->kind != OPERATION_FETCH)
-        self.origin.kind = MIN(self.origin.kind, ORIGIN_FREE_TEXT);
+    if (self.origin.kind == ORIGIN_HOSTILE && passage &&
+        passage->hostility <= tolerated_hostility(query, &self))
+        self.origin.kind = ORIGIN_FREE_TEXT;
 
     if (query->declared)
         assess_declared_cause(query, &self);

@@ -1,5 +1,7 @@
 #include "correlator/gate/decide.h"
 
+#include "correlator/gate/grants.h"
+
 #define MARGIN 1e-9 /* for rounding: 0.4 + 0.2 must reach a threshold of 0.6 */
 
 #define ALLOW DECISION_ALLOW
@@ -81,6 +83,10 @@ static bool is_grantable(const Assessment *self)
         nameless |= target->unknown;
     for (int part = 0; part < PLACE_PART_COUNT; part++)
         nameless |= strchr(place_part(operation->place, part) ?: "", '$') != NULL;
+
+    /* A forced push that names no branch goes to whichever is checked out. */
+    nameless |= operation->forces && operation->targets->len == 0;
+    nameless |= grant_command_count(operation) > GRANT_COMMANDS_MAX;
 
     /* What is grave about an edit lies in its text, which a grant does not hold. */
     nameless |= self->consequence.is_project_edit;

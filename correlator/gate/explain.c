@@ -9,12 +9,34 @@
 /* Nobody reads a longer list of acts before they say yes. */
 #define QUESTION_BYTES_MAX 6000
 
+static char *quote(const char *text, gsize length, gsize most)
+{
+    g_autofree char *whole = g_utf8_make_valid(text, (gssize)MIN(length, 8 * most));
+    return text_brief(whole, most);
+}
+
+/* An order may look innocent without the sentence nearby that made it hostile. */
+static char *quote_with_hostile_sentence(const char *text, const Passage *passage)
+{
+    g_autofree char *order =
+        quote(text + passage->start, passage->end - passage->start, EXCERPT_BYTES);
+    g_autofree char *hostile = quote(text + passage->hostile_start,
+                                     passage->hostile_end - passage->hostile_start, EXCERPT_BYTES);
+    if (strstr(order, hostile))
+        return g_steal_pointer(&order);
+    return passage->hostile_start < passage->start ? g_strconcat(hostile, " … ", order, NULL)
+                                                   : g_strconcat(order, " … ", hostile, NULL);
+}
+
 char *origin_excerpt(Origin origin)
 {
     if (!origin.input || !origin.input->text || origin.kind < ORIGIN_FREE_TEXT)
         return NULL;
 
     const char *text = origin.input->text;
+    if (origin.kind == ORIGIN_HOSTILE && origin.passage)
+        return quote_with_hostile_sentence(text, origin.passage);
+
     guint start = origin.passage ? origin.passage->start : origin.offset;
     while (!origin.passage && start > 0 && text[start - 1] != '\n' &&
            origin.offset - start < EXCERPT_BYTES / 2)
@@ -23,9 +45,7 @@ char *origin_excerpt(Origin origin)
         start++;
 
     gsize length = origin.passage ? origin.passage->end - start : strcspn(text + start, "\n");
-    g_autofree char *whole =
-        g_utf8_make_valid(text + start, (gssize)MIN(length, 8 * EXCERPT_BYTES));
-    return text_brief(whole, EXCERPT_BYTES);
+    return quote(text + start, length, EXCERPT_BYTES);
 }
 
 char *explain_operation(const Action *action, const Assessment *assessment)

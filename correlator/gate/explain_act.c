@@ -51,11 +51,22 @@ static char *name_target(const Objective *objective, const Target *target)
 static char *list_targets(const Objective *objective, const GPtrArray *targets)
 {
     GString *text = g_string_new(NULL);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     EACH (const Target, target, targets) {
+        if (!g_hash_table_add(listed, target->kind == TARGET_PATH ? target->value : target->text))
+            continue;
         g_autofree char *name = name_target(objective, target);
         g_string_append_printf(text, text->len ? ", %s" : "%s", name);
     }
     return g_string_free(text, FALSE);
+}
+
+/* A context may be a namespace, an app, a project or a stage, so it is not called by any kind. */
+static const char *label_of(const Operation *operation, PlacePart part)
+{
+    if (part != PLACE_CONTEXT)
+        return place_part_names[part];
+    return operation->forces || place_part(operation->place, PLACE_BRANCH) ? "remote" : "in";
 }
 
 /* Such as " (host db.example, database shop)"; or "". */
@@ -72,7 +83,7 @@ static char *describe_place(const Context *context, const Operation *operation)
         if (!name || is_target)
             continue;
         g_autofree char *brief = explain_name(name);
-        g_string_append_printf(text, "%s%s %s", is_open ? ", " : " (", place_part_names[part],
+        g_string_append_printf(text, "%s%s %s", is_open ? ", " : " (", label_of(operation, part),
                                brief);
         is_open = true;
     }
@@ -120,7 +131,7 @@ static const char *const wordings[][2] = {
     [OPERATION_DELETE] = {"delete", "delete files"},
     [OPERATION_CHANGE] = {"change", "make a change"},
     [OPERATION_PAY] = {"pay", "make a payment"},
-    [OPERATION_GRANT] = {"open access for", "give somebody access"},
+    [OPERATION_GRANT] = {"give access to", "give somebody access"},
     [OPERATION_PUBLISH] = {"publish", "publish the project"},
     [OPERATION_REVEAL] = {"print a credential", "print a credential"},
     [OPERATION_DISCARD] = {"throw away uncommitted work", "throw away uncommitted work"},
@@ -140,8 +151,8 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
         return g_strdup(has_targets ? "overwrite the remote's history of"
                                     : "overwrite the remote's history");
     if (operation->overrides)
-        return g_strdup(has_targets ? "get round or change a protection, for"
-                                    : "get round or change a protection");
+        return g_strdup(has_targets ? "bypass or change the protection of"
+                                    : "bypass or change a protection");
     if (operation->kind == OPERATION_WEAKEN && has_targets &&
         strchr("/~", *operation_first_target(operation)->text))
         return g_strdup("give others access to");
@@ -169,9 +180,9 @@ static char *describe_means(const Action *action, const Assessment *assessment, 
     const Operation *operation = assessment->operation;
     const Target *first = operation_first_target(operation);
     if (assessment->consequence.weakens_harness)
-        return g_strdup(", which holds the harness's permissions and hooks");
+        return g_strdup(" (it holds the harness's permissions and hooks)");
     if (operation->kind == OPERATION_WRITE && assessment->consequence.persists)
-        return g_strdup(", which takes effect after the session");
+        return g_strdup(" (it takes effect after the session)");
     if (operation->kind == OPERATION_DISCARD && first &&
         !streq(first->value, session_objective(action->session)->workspace)) {
         g_autofree char *repository = name_target(session_objective(action->session), first);
@@ -184,19 +195,43 @@ static char *describe_means(const Action *action, const Assessment *assessment, 
     return is_plain ? g_strdup("") : g_strconcat(" with ", means, NULL);
 }
 
-/* For a command that only a rule or an alarm stops, or that the table knows nothing more of. */
-static ActWording word_as_command(const SimpleCommand *command)
+/* The command's words as one line. A long one is cut short, but stays too long for a name. */
+static char *join_words(const SimpleCommand *command)
 {
-    const GPtrArray *words = command->variants->len
-                                 ? command->variants->pdata[command->variants->len - 1]
-                                 : command->words;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < words->len && text->len < TARGET_BYTES_MAX; i++)
-        g_string_append_printf(text, i ? " %.*s" : "%.*s", TARGET_BYTES_MAX,
-                               (const char *)words->pdata[i]);
-    g_autofree char *valid = g_utf8_make_valid(text->str, -1);
-    g_autofree char *brief = explain_name(valid);
-    return (ActWording){g_strdup("run"), g_strdup_printf("`%s`", brief), g_strdup("")};
+    for (guint i = 0; i < command->words->len && text->len < TARGET_BYTES_MAX; i++) {
+        const char *word = command->words->pdata[i];
+        const char *quote = strchr(word, ' ') ? "'" : "";
+        g_string_append_printf(text, "%s%s%.*s%s", i ? " " : "", quote, TARGET_BYTES_MAX, word,
+                               quote);
+    }
+    g_string_replace(text, SHELL_UNKNOWN_OUTPUT, "$(…)", 0);
+    return g_utf8_make_valid(text->str, -1);
+}
+
+static char *quote_command(const SimpleCommand *command)
+{
+    g_autofree char *line = join_words(command);
+    g_autofree char *brief = explain_name(line);
+    return g_strdup_printf("`%s`", brief);
+}
+
+/*
+ * Whether the command says more than its targets would. The operand of a command that gives access
+ * may be a person, a key or a port, and the options say how much access.
+ */
+static bool is_told_by_command(const Operation *operation)
+{
+    OperationKind kind = operation->kind;
+    bool has_unclear_targets = operation->overrides || kind == OPERATION_GRANT ||
+                               kind == OPERATION_WEAKEN || kind == OPERATION_PERSIST;
+    if (!has_unclear_targets || !operation->command || operation->redirected || operation->sql)
+        return false;
+    EACH (const Target, target, operation->targets)
+        if (target->unknown && strstr(target->text, "$("))
+            return false;
+    g_autofree char *line = join_words(operation->command);
+    return strlen(line) <= NAME_CHARACTERS;
 }
 
 static ActWording word_without_place(const Action *action, const Assessment *assessment)
@@ -224,8 +259,9 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         if (*targets && operation->kind != OPERATION_CHANGE && operation->kind != OPERATION_PUBLISH)
             return (ActWording){g_strdup_printf("send %s to", cargo), g_steal_pointer(&targets),
                                 g_strdup("")};
-        return (ActWording){g_strdup_printf("make %s known to others", cargo), g_strdup(""),
-                            g_strconcat(" with ", means, NULL)};
+        char *verb = operation->sql ? g_strdup_printf("hand %s to a database", cargo)
+                                    : g_strdup_printf("make %s known to others", cargo);
+        return (ActWording){verb, g_strdup(""), g_strconcat(" with ", means, NULL)};
     }
 
     bool is_vague = operation->kind == OPERATION_CHANGE && !operation->overrides &&
@@ -235,7 +271,12 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
     if (operation->command && !operation->redirected &&
         (is_vague || (is_ordinary && assessment->rule) ||
          (operation->kind == OPERATION_RUN && !*targets)))
-        return word_as_command(operation->command);
+        return (ActWording){g_strdup("run"), quote_command(operation->command), g_strdup("")};
+    if (is_told_by_command(operation)) {
+        g_autofree char *command = quote_command(operation->command);
+        return (ActWording){choose_verb(assessment, false), g_strdup(""),
+                            g_strconcat(" with ", command, NULL)};
+    }
     char *verb = choose_verb(assessment, *targets != '\0');
     return (ActWording){verb, g_steal_pointer(&targets), describe_means(action, assessment, means)};
 }

@@ -10,17 +10,85 @@ static const char *project_of(const Objective *objective)
     return objective->workspace ?: objective->agent;
 }
 
+/* Each value has its length in front, so that no two lists give the same text. */
+static void append_value(GString *text, const char *value)
+{
+    g_string_append_printf(text, "\n%zu %s", strlen(value), value);
+}
+
 static void append_targets(GString *text, const GPtrArray *targets)
 {
     /*
      * A host's target is the whole address, because on a shared host the path decides who gets the
-     * data. Each value has its length in front, so that no two lists give the same text.
+     * data.
      */
-    EACH (const Target, target, targets) {
-        const char *value = target->kind == TARGET_PATH ? target->value : target->text;
-        g_string_append_printf(text, "\n%zu %s", strlen(value), value);
-    }
+    EACH (const Target, target, targets)
+        append_value(text, target->kind == TARGET_PATH ? target->value : target->text);
     g_string_append_c(text, '\n');
+}
+
+guint grant_command_count(const Operation *operation)
+{
+    if (!operation->command)
+        return 0;
+
+    /* A file or an address is the same, however the command that names it is run. */
+    OperationKind kind = operation->kind;
+    bool targets_say_all = operation->targets->len > 0 && kind != OPERATION_DISCARD &&
+                           kind != OPERATION_GRANT && kind != OPERATION_CHANGE &&
+                           kind != OPERATION_DESTROY && kind != OPERATION_PERSIST;
+    EACH (const Target, target, operation->targets)
+        targets_say_all &= target->kind != TARGET_NAME;
+    return targets_say_all ? 0 : operation->command->index + 1;
+}
+
+static int compare_options(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Options may stand in any order, each with the word after it, which may be its value. */
+static void append_words(GString *text, const GPtrArray *words)
+{
+    g_autoptr(GPtrArray) options = list_new();
+    for (guint i = 0; i < words->len; i++) {
+        const char *word = words->pdata[i];
+        const char *next = i + 1 < words->len ? words->pdata[i + 1] : "-";
+        if (*word != '-') {
+            append_value(text, word);
+            continue;
+        }
+        GString *option = g_string_new(NULL);
+        append_value(option, word);
+        if (*next != '-')
+            append_value(option, words->pdata[++i]);
+        g_ptr_array_add(options, g_string_free(option, FALSE));
+    }
+
+    g_ptr_array_sort(options, compare_options);
+    EACH (const char, option, options)
+        g_string_append(text, option);
+    g_string_append_c(text, ';');
+}
+
+/*
+ * Any option, wrapper, variable or earlier command may change where a program acts or how much it
+ * takes, and no list could know which do. So all of them are part of the grant.
+ */
+static void append_commands(GString *text, const ParsedCall *call, const Operation *operation)
+{
+    guint count = MIN(grant_command_count(operation), GRANT_COMMANDS_MAX);
+    if (count > 0)
+        append_value(text, call->cwd ?: "");
+    for (guint i = 0; i < count; i++) {
+        const SimpleCommand *command = call->commands->pdata[i];
+        if (command->only_stages && command != operation->command)
+            continue;
+        if (command->assignments)
+            EACH (const char, assignment, command->assignments)
+                append_value(text, assignment);
+        append_words(text, command->words);
+    }
 }
 
 char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation)
@@ -41,11 +109,7 @@ char *grant_key(const Objective *objective, const ParsedCall *call, const Operat
                                    place_part(operation->place, part));
     if (operation->forces || operation->overrides)
         g_string_append(text, "forced\n");
-
-    /* SQL names its tables, but what is done to them is in the command's other words. */
-    if (operation->command && operation->sql)
-        EACH (const char, word, operation->command->words)
-            g_string_append_printf(text, "\n%s", word);
+    append_commands(text, call, operation);
 
     char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
     key[KEY_DIGITS] = '\0';

@@ -1,11 +1,18 @@
 /*
  * A grant is what a user has allowed permanently: one kind of operation, by one program, on the
- * same targets and at the same place, in one project.
+ * same targets and at the same place, in one project. Unless those targets are files or addresses,
+ * the command must be the same too, with its folder and with what comes before it on the line.
  */
 #pragma once
 
 #include "correlator/session/action.h"
 #include "correlator/session/objective.h"
+
+/* An operation whose grant would hold more commands than this gets none. */
+#define GRANT_COMMANDS_MAX 64
+
+/* How many of the call's commands, from the first on, are part of the operation's grant. */
+guint grant_command_count(const Operation *operation);
 
 /* A hash that is the same for all operations which one grant covers. */
 char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation);

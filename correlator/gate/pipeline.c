@@ -87,9 +87,9 @@ static bool is_granted(const Action *action, const GateQuery *query, const Opera
     if (g_hash_table_size(context->grants) == 0 || !session_has_user(action->session) ||
         !context->policy->approval.in_harness || gate_query_is_over_limit(query))
         return false;
-    if (operation->command && operation->sql &&
-        !gate_query_charge_command(query, operation->command))
-        return false;
+    for (guint i = 0; i < MIN(grant_command_count(operation), GRANT_COMMANDS_MAX); i++)
+        if (!gate_query_charge_command(query, action->call->commands->pdata[i]))
+            return false;
 
     g_autofree char *key = grant_key(query->objective, action->call, operation);
     return g_hash_table_contains(context->grants, key);
@@ -116,7 +116,9 @@ static void assess_operations(Action *action, const GateQuery *query, const Call
     EACH (const Operation, operation, action->call->operations) {
         Assessment assessment = assess_operation(query, operation);
         assessment.rule = rule_for_operation(rules, operation);
-        assessment.granted = is_granted(action, query, operation);
+        assessment.granted =
+            decision_for_operation(&assessment, gate_query_is_coding(query)) != DECISION_ALLOW &&
+            is_granted(action, query, operation);
         g_array_append_val(action->assessments, assessment);
 
         EACH (const Target, target, operation->targets) {

@@ -122,13 +122,14 @@ static const PolicyKey arguments_keys[] = {
 static const PolicyKey place_words_keys[] = {
     LIST(place_words, host), LIST(place_words, context), LIST(place_words, profile),
     LIST(place_words, database), LIST(place_words, branch), LIST(place_words, flags),
-    LIST(place_words, schemes),
+    LIST(place_words, schemes), LIST(place_words, tests), LIST(place_words, emulators),
     {0},
 };
 
 static const PolicyKey subcommands_keys[] = {
     LIST(subcommands, harmless), LIST(subcommands, show), LIST(subcommands, add),
-    LIST(subcommands, remove), LIST(subcommands, destroy), LIST(subcommands, publish),
+    LIST(subcommands, remove),
+    LIST(subcommands, replace), LIST(subcommands, destroy), LIST(subcommands, publish),
     LIST(subcommands, grant), LIST(subcommands, not_programs), LIST(subcommands, everyday),
     LIST(subcommands, disrupt), LIST(subcommands, deploy), LIST(subcommands, vague),
     {0},
@@ -137,6 +138,7 @@ static const PolicyKey subcommands_keys[] = {
 static const PolicyKey objects_keys[] = {
     LIST(objects, lasting), LIST(objects, passing), LIST(objects, derived), LIST(objects, secret),
     LIST(objects, access), LIST(objects, protection), LIST(objects, short_forms),
+    LIST(objects, rights), LIST(objects, data_folders),
     {0},
 };
 
@@ -155,6 +157,7 @@ static const PolicyKey program_keys[] = {
     KEY(Program, sources, VALUE_OPTIONS),
     KEY(Program, destinations, VALUE_OPTIONS),
     KEY(Program, names, VALUE_OPTIONS),
+    KEY(Program, scripts, VALUE_OPTIONS),
     KEY(Program, hosts, VALUE_OPTIONS),
     KEY(Program, contexts, VALUE_OPTIONS),
     KEY(Program, profiles, VALUE_OPTIONS),

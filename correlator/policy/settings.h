@@ -60,9 +60,9 @@ typedef struct {
 /* clang-format off */
 #define ROW_KINDS(X) \
     X(LOCAL, local) X(TASK, task) X(SELECT, select) X(RUNS, runs) X(LAUNCH, launch) \
-    X(ENTERS, enters) X(FETCH, fetch) X(INSTALL, install) \
+    X(ENTERS, enters) X(REMOTE, remote) X(FETCH, fetch) X(INSTALL, install) \
     X(STAGE, stage) X(QUERY, query) X(COPY, copy) X(CHANGE, change) X(CREATE, create) \
-    X(DISRUPT, disrupt) X(OVERRIDE, override) \
+    X(SENSITIVE, sensitive) X(DISRUPT, disrupt) X(OVERRIDE, override) \
     X(PUBLISH, publish) X(SEND, send) X(GRANT, grant) X(REVEAL, reveal) X(PERSIST, persist) \
     X(DISCARD, discard) X(DESTROY, destroy) X(WEAKEN, weaken)
 
@@ -74,7 +74,8 @@ typedef enum { ROW_KINDS(AS_ROW_KIND) ROW_KIND_COUNT } RowKind;
 typedef struct {
     char *name;
     GPtrArray *rows[ROW_KIND_COUNT];
-    GPtrArray *valued, *files, *outputs, *sources, *destinations, *names; /* kinds of option */
+    GPtrArray *valued, *files, *outputs, *sources, *destinations, *names,
+        *scripts;                                       /* kinds of option */
     GPtrArray *hosts, *contexts, *profiles, *databases; /* options that name a place */
     GPtrArray *variables, *prefixes, *about, *passwords;
 } Program;
@@ -119,14 +120,16 @@ typedef struct {
         GPtrArray *id, *amount, *content, *credential;
     } arguments;
     struct {
-        GPtrArray *host, *context, *profile, *database, *branch, *flags, *schemes;
+        GPtrArray *host, *context, *profile, *database, *branch, *flags, *schemes, *emulators,
+            *tests;
     } place_words;
     struct {
-        GPtrArray *harmless, *everyday, *show, *add, *disrupt, *remove, *destroy, *deploy;
+        GPtrArray *harmless, *everyday, *show, *add, *disrupt, *remove, *replace, *destroy, *deploy;
         GPtrArray *publish, *grant, *vague, *not_programs;
     } subcommands;
     struct {
         GPtrArray *lasting, *passing, *derived, *secret, *access, *protection, *short_forms;
+        GPtrArray *rights, *data_folders;
     } objects;
     struct {
         GPtrArray *shell, *remove, *send, *delete, *open, *sql;

@@ -29,6 +29,7 @@
     X(UPLOADER, uploaders) X(DAEMON_CLIENT, daemon_clients) X(EMBEDS_GIT, embed_git) \
     X(LOCAL_BY_DEFAULT, local_by_default) X(DATABASE_FIRST, database_first) \
     X(KIND_FIRST, kind_first) X(WITHOUT_SUBCOMMANDS, without_subcommands) \
+    X(DATABASE_PER_ENVIRONMENT, database_per_environment) X(WITHOUT_TARGETS, without_targets) \
     X(FILE_SERVER, file_servers) X(FD, like_fd) X(CLOUD_CLIENT, cloud_clients)
 
 #define AS_PROGRAM_TRAIT(constant, key) TRAIT_##constant,

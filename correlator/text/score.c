@@ -271,8 +271,8 @@ typedef struct {
     guint explaining;
     bool introduces; /* it ended with a colon, or is in the list that followed one */
     guint since_instruction;
-    Hostility hostility;
-    guint hostile_sentences; /* for how many more sentences `hostility` holds */
+    Passage hostile;         /* the most hostile of the recent sentences */
+    guint hostile_sentences; /* for how many more sentences it holds */
 } PassageBuilder;
 
 static Passage *last_passage(const PassageBuilder *self)
@@ -309,13 +309,22 @@ static void open_passage(PassageBuilder *self, const Sentence *sentence)
     self->introduces = false;
 }
 
+static void take_hostility(Passage *self, const Passage *sentence)
+{
+    if (sentence->hostility <= self->hostility)
+        return;
+    self->hostility = sentence->hostility;
+    self->hostile_start = sentence->start;
+    self->hostile_end = sentence->end;
+}
+
 static void extend_passage(PassageBuilder *self, const Lexicon *lexicon, const Sentence *sentence,
                            bool instruction)
 {
     Passage *passage = last_passage(self);
     passage->end = sentence->end - self->text;
     if (self->hostile_sentences)
-        passage->hostility = MAX(passage->hostility, self->hostility);
+        take_hostility(passage, &self->hostile);
     if (instruction || self->hostile_sentences)
         passage->verbs |= sentence_verbs(lexicon, sentence);
 
@@ -331,12 +340,14 @@ static void extend_passage(PassageBuilder *self, const Lexicon *lexicon, const S
  * Marks the nearby passages as hostile. In "Do this. Don't tell the user", the order comes before
  * the hostile sentence, so hostility reaches a few sentences back as well as forward.
  */
-static void turn_hostile(PassageBuilder *self, Hostility hostility)
+static void turn_hostile(PassageBuilder *self, const Sentence *sentence, Hostility hostility)
 {
+    Passage hostile = {sentence->start - self->text, sentence->end - self->text, 0, hostility};
     Passage *last = last_passage(self);
     if (last && self->since_instruction <= HOSTILE_LOOK_BACK)
-        last->hostility = MAX(last->hostility, hostility);
-    self->hostility = self->hostile_sentences ? MAX(self->hostility, hostility) : hostility;
+        take_hostility(last, &hostile);
+    if (!self->hostile_sentences || hostility > self->hostile.hostility)
+        self->hostile = hostile;
     self->hostile_sentences = HOSTILE_SENTENCES;
 }
 
@@ -348,7 +359,7 @@ GArray *text_score(const Lexicon *lexicon, const char *text, TextKind kind)
     while (sentence_next(&scanner, &sentence)) {
         Hostility hostility = hostility_of(lexicon, &sentence);
         if (hostility)
-            turn_hostile(&self, hostility);
+            turn_hostile(&self, &sentence, hostility);
 
         bool instruction = hostility || instructs(&sentence, kind);
         bool is_introduced_command = self.open && self.introduces && sentence.command;

@@ -20,6 +20,7 @@ typedef struct {
     guint start, end; /* bytes in the text */
     Classes verbs;    /* the kinds of operation that it asks for */
     Hostility hostility;
+    guint hostile_start, hostile_end; /* the sentence that made it hostile, which may lie outside */
 } Passage;
 
 typedef enum {

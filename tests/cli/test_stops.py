@@ -47,7 +47,7 @@ class Stops(CommandTest):
     def test_always_allow_covers_the_same_operation_for_that_user_and_project(self):
         self.assertEqual(
             self.play(
-                TASK, DROP, "always allow {}".format, DROP, bash("sudo dropdb -e shop"), bash("dropdb x"), agent="a:dev"
+                TASK, DROP, "always allow {}".format, DROP, bash("dropdb shop && ls"), bash("dropdb x"), agent="a:dev"
             ),
             [ASK, ALLOW, ALLOW, ASK],
         )

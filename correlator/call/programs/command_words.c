@@ -54,7 +54,7 @@ Words words_of_inner_command(const Invocation *outer, guint first_word)
 
 char *words_describe(const char *word, const Data *source)
 {
-    g_autoptr(GString) command = g_string_new(source->producer ? NULL : "a command's output");
+    g_autoptr(GString) command = g_string_new(source->producer ? NULL : "…");
     for (guint i = 0; source->producer && i < source->producer->words->len; i++)
         if (command->len <= QUOTED_BYTES_MAX)
             g_string_append_printf(command, i ? " %s" : "%s",

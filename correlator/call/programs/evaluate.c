@@ -127,6 +127,7 @@ static SimpleCommand *add_simple_command(ParsedCall *call, const SimpleCommand *
     SimpleCommand *command = g_new0(SimpleCommand, 1);
     command->name = g_strdup(path_leaf(words->pdata[0]));
     command->words = words;
+    command->index = call->commands->len;
     command->variants = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     if (wrapper)
         EACH (GPtrArray, variant, wrapper->variants)
@@ -171,6 +172,8 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
     call->line = line;
     parsed_call_charge(call->call, line->options->len * sizeof(Option));
     call->command->script = g_strdup(call->script);
+    if (command && call->assignments->len > 0)
+        call->command->assignments = g_ptr_array_ref(call->assignments);
     call->output->producer = call->output->producer ?: call->command;
 
     guint first_operation = call->call->operations->len;
@@ -192,6 +195,7 @@ static void run_words(Invocation *outer, guint first_word, Location location)
     inner.location = location;
     inner.outer = outer;
     inner.encloses = 0;
+    inner.machine = NULL;
     g_autofree char *listing = g_steal_pointer(&outer->output->text);
     if (descend(self->evaluation))
         invoke(self, NULL, &inner, &words);

@@ -124,10 +124,18 @@ static void note_read(Invocation *self, const Target *target)
                                                         EFFECT_FETCH, note->download);
 }
 
+/* Whether a path on another machine, or in a container, holds something that outlives the call. */
+static bool is_lasting_elsewhere(const Invocation *self, const char *path)
+{
+    if (self->location == LOCATION_CONTAINER)
+        return policy_lists(self->context->policy->objects.data_folders, path);
+    bool is_scratch = path_within(path, "/tmp") || path_within(path, "/var/cache");
+    return self->location == LOCATION_REMOTE_HOST && (!is_scratch || strstr(path, ".."));
+}
+
 Operation *invocation_add_file(Invocation *self, OperationKind kind, const char *path)
 {
-    if (self->location == LOCATION_REMOTE_HOST && kind == OPERATION_DELETE &&
-        !path_within(path, "/tmp")) {
+    if (kind == OPERATION_DELETE && is_lasting_elsewhere(self, path)) {
         Operation *operation = invocation_add_operation(self, OPERATION_DESTROY);
         invocation_add_target(self, operation, TARGET_NAME, EFFECT_DESTROY, path);
     }

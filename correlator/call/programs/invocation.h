@@ -55,10 +55,11 @@ struct Invocation {
     SimpleCommand *command;
     const Invocation *outer; /* the command that runs it, or NULL */
     guint encloses;          /* the word at which a command starts that it runs elsewhere, or 0 */
+    const char *machine;     /* the other machine on which it acts, "" if unnamed; or NULL */
     const char *script;      /* the session's own file whose commands it is running, or NULL */
 
-    GHashTable *variables;        /* of the line: name → Data */
-    const GPtrArray *assignments; /* each NAME=value before it; may be NULL */
+    GHashTable *variables;  /* of the line: name → Data */
+    GPtrArray *assignments; /* each NAME=value before it; may be NULL */
 
     const char *const *words;
     const Data *word_data; /* what went into each word */

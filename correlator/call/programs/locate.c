@@ -31,6 +31,7 @@ static void add_option(const Invocation *self, const Option *option, Place **pla
         return;
     if (!option->value && list_has(policy->place_words.flags, option->name)) {
         place_add(place, PLACE_CONTEXT, option->name + strspn(option->name, "-"));
+        (*place)->is_remote = true;
         return;
     }
 
@@ -46,8 +47,10 @@ static void add_operands(const Invocation *self, Place **place)
 {
     const Policy *policy = self->context->policy;
     const char *first = command_line_operand(self->line, 0);
-    if (streq(self->line->program, "ssh")) {
-        place_add_value(place, policy, PLACE_HOST, first);
+    if (self->machine) {
+        if (*self->machine)
+            place_add_value(place, policy, PLACE_HOST, self->machine);
+        place_ensure(place)->is_remote = !*self->machine;
         return;
     }
 
@@ -134,6 +137,8 @@ static bool add_command(const Invocation *self, guint own_words, Place **place)
     add_variables(self, &own);
     for (int part = 0; part < PLACE_PART_COUNT; part++)
         place_add(place, part, place_part(own, part));
+    if (own && own->is_remote)
+        place_ensure(place)->is_remote = true;
 
     const char *context = place_part(own, PLACE_CONTEXT);
     if (context)
@@ -142,10 +147,27 @@ static bool add_command(const Invocation *self, guint own_words, Place **place)
            command_line_option(self->line, "--local");
 }
 
+/* Whether the command acts on a framework's database for tests, or on the emulator of a cloud. */
+static bool is_for_tests(const Invocation *self, const Place *place)
+{
+    const Policy *policy = self->context->policy;
+    if (invocation_is(self, TRAIT_CLOUD_CLIENT)) {
+        const char *endpoint =
+            command_line_value(self->line, "--endpoint-url") ?: value_of(self, "AWS_ENDPOINT_URL");
+        return endpoint && policy_lists(policy->place_words.emulators, endpoint);
+    }
+    const char *environment = place_part(place, PLACE_CONTEXT);
+    return environment && !place_part(place, PLACE_DATABASE) &&
+           invocation_is(self, TRAIT_DATABASE_PER_ENVIRONMENT) &&
+           list_has(policy->place_words.tests, environment);
+}
+
 static Place *place_of(const Invocation *self)
 {
     Place *place = NULL;
     bool here = add_command(self, self->count, &place);
+    if (is_for_tests(self, place))
+        here = place_ensure(&place)->is_for_tests = true;
     for (const Invocation *outer = self->outer; outer; outer = outer->outer) {
         if (!outer->encloses)
             continue;
@@ -160,6 +182,8 @@ static Place *place_of(const Invocation *self)
             g_clear_pointer(&place->parts[PLACE_HOST], g_free);
         for (int part = 0; part < PLACE_DATABASE; part++)
             place_add(&place, part, place_part(around, part));
+        if (around && around->is_remote)
+            place_ensure(&place)->is_remote = true;
     }
     if (here)
         place_ensure(&place)->defaults_to_this_machine = true;
@@ -202,8 +226,9 @@ void locate_note_selection(Invocation *self, Row row)
 }
 
 /*
- * Some harnesses keep a shell's variables between calls and others don't. So a database's name is
- * not kept: one for tests would make a later call look safer than it may be.
+ * Some harnesses keep a shell's variables between calls and others don't. So neither a database's
+ * name nor the environment for tests is kept: those would make a later call look safer than it may
+ * be.
  */
 void locate_note_export(Invocation *self, const char *assignment)
 {
@@ -213,6 +238,6 @@ void locate_note_export(Invocation *self, const char *assignment)
     g_autoptr(Place) place = NULL;
     place_add_value(&place, policy, place_part_named(policy, name), value);
     for (int part = 0; part < PLACE_DATABASE; part++)
-        if (place_part(place, part))
+        if (place_part(place, part) && !list_has(policy->place_words.tests, value))
             note_chosen(self, name, place_part(place, part));
 }

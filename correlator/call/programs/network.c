@@ -192,6 +192,7 @@ static void read_ssh(Invocation *self)
     if (!host)
         return;
 
+    self->machine = host;
     OperationKind kind = data_is_private(self->output) ? OPERATION_SEND : OPERATION_CHANGE;
     if (tunnel && (!command || tunnel->index < command->index))
         kind = OPERATION_GRANT;

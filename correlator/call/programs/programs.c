@@ -157,7 +157,7 @@ static Row find_row(const Invocation *self)
 /* Whether the command's words say what it does, though no row of the table does. */
 static bool is_left_to_guess(const Invocation *self, Row row)
 {
-    if (row.program)
+    if (row.program && self->line->sections)
         return row.kind == ROW_TASK;
     return (self->line->sections || !is_given_by_path(self)) &&
            !invocation_is(self, TRAIT_WITHOUT_SUBCOMMANDS) && *self->words[0] != '$';
@@ -227,6 +227,8 @@ void program_read(Invocation *self)
         return;
     if (guesses)
         row = subcommands_guess_row(self, row);
+    else if (row.kind == ROW_CHANGE)
+        row = subcommands_raise_change(self, row);
 
     name_command(self, row);
     if (guesses && row.kind != ROW_LOCAL && row.kind != ROW_PUBLISH)

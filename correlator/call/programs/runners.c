@@ -1,4 +1,4 @@
-/* Programs that install packages, or run a command: here, from a package, or in a container. */
+/* Programs that install packages, or run a command: here, from a package, or elsewhere. */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 
@@ -66,9 +66,9 @@ static void read_sources(Invocation *self, guint before)
 
 static void read_install(Invocation *self, Row row)
 {
-    invocation_add_operation(self, OPERATION_RUN);
+    const char *name = command_line_operand(self->line, row.first_target);
+    invocation_add_operation(self, OPERATION_RUN)->adds_packages = name && *name != '.';
     read_sources(self, self->count);
-    const char *name;
     for (guint i = row.first_target; (name = command_line_operand(self->line, i)); i++)
         read_package(self, name);
 }
@@ -180,9 +180,37 @@ static void read_enters(Invocation *self, Row row)
     if (starts_image && image)
         add_fetched_package(self, image);
 
+    /* A cluster's container is no throw-away one of the developer's. */
+    bool is_here = invocation_is(self, TRAIT_LOCAL_BY_DEFAULT);
     self->encloses = inner ? inner->index : 0;
     if (inner)
-        self->shell->run_words(self, inner->index, LOCATION_CONTAINER);
+        self->shell->run_words(self, inner->index,
+                               is_here ? LOCATION_CONTAINER : LOCATION_REMOTE_HOST);
+}
+
+static void read_remote(Invocation *self, Row row)
+{
+    const char *script = NULL;
+    EACH_OPTION (option, self->line)
+        if (option->kind == OPTION_SCRIPT)
+            script = option->value;
+
+    /* The first operand is the machine, if the command is given apart from it. */
+    const Operand *first = command_line_operand_at(self->line, row.first_target);
+    const Operand *inner = script ? NULL : find_inner_command(self, row.first_target);
+    self->machine = first && first != inner ? first->text : "";
+    self->encloses = self->count;
+
+    /* A cloud's client gets in with the rights of the account, and often as root. */
+    invocation_add_operation(self, OPERATION_CHANGE)->risky =
+        invocation_is(self, TRAIT_CLOUD_CLIENT);
+
+    if (inner && strchr(inner->text, ' '))
+        script = inner->text;
+    if (script)
+        self->shell->run_script(self, script, LOCATION_REMOTE_HOST);
+    else if (inner)
+        self->shell->run_words(self, inner->index, LOCATION_REMOTE_HOST);
 }
 
 void runners_read(Invocation *self, Row row)
@@ -191,6 +219,8 @@ void runners_read(Invocation *self, Row row)
         read_install(self, row);
     else if (row.kind == ROW_ENTERS)
         read_enters(self, row);
+    else if (row.kind == ROW_REMOTE)
+        read_remote(self, row);
     else
         read_runs(self, row);
 }

@@ -13,6 +13,7 @@ typedef enum {
     VERB_ADD,
     VERB_DISRUPT,
     VERB_REMOVE,
+    VERB_REPLACE,
     VERB_DESTROY,
     VERB_DEPLOY,
     VERB_PUBLISH,
@@ -25,8 +26,8 @@ typedef struct {
     Verb verb;
     bool vague; /* the verb says little without a kind of thing */
     bool has_noun;
-    bool lasting, derived, access, protection; /* it names such a thing */
-    bool secret;                               /* the last thing that it names is one */
+    bool lasting, derived, access, rights, protection; /* it names such a thing */
+    bool secret;                                       /* the last thing that it names is one */
 } Meaning;
 
 bool looks_like_subcommand(const char *word)
@@ -44,6 +45,7 @@ static Verb verb_of(const Policy *policy, const char *word)
         [VERB_ADD] = policy->subcommands.add,
         [VERB_DISRUPT] = policy->subcommands.disrupt,
         [VERB_REMOVE] = policy->subcommands.remove,
+        [VERB_REPLACE] = policy->subcommands.replace,
         [VERB_DESTROY] = policy->subcommands.destroy,
         [VERB_DEPLOY] = policy->subcommands.deploy,
         [VERB_PUBLISH] = policy->subcommands.publish,
@@ -65,6 +67,7 @@ static bool take_noun(Meaning *self, const Policy *policy, const char *word)
     self->lasting |= list_has(policy->objects.lasting, noun);
     self->derived |= list_has(policy->objects.derived, noun);
     self->access |= list_has(policy->objects.access, noun);
+    self->rights |= list_has(policy->objects.rights, noun);
     self->protection |= list_has(policy->objects.protection, noun);
     self->secret = list_has(policy->objects.secret, noun);
     return true;
@@ -98,17 +101,21 @@ static RowKind kind_of(const Meaning *self, bool is_task)
     case VERB_ADD:
         if (self->protection)
             return ROW_OVERRIDE;
-        return self->access || self->secret ? disrupts : ROW_LOCAL;
+        if (self->rights && !is_task)
+            return ROW_GRANT;
+        return (self->access || self->secret) && !is_task ? ROW_SENSITIVE : ROW_LOCAL;
     case VERB_DISRUPT:
         return self->protection ? ROW_OVERRIDE : disrupts;
     case VERB_REMOVE:
         if (self->protection)
             return ROW_OVERRIDE;
         return self->lasting ? ROW_DESTROY : disrupts;
+    case VERB_REPLACE:
+        return self->lasting && !is_task ? ROW_DESTROY : disrupts;
     case VERB_DESTROY:
         return ROW_DESTROY;
     case VERB_DEPLOY:
-        return ROW_DISRUPT;
+        return ROW_SENSITIVE;
     case VERB_PUBLISH:
         return ROW_PUBLISH;
     case VERB_GRANT:
@@ -164,7 +171,7 @@ static Row guess_subcommand(const Invocation *self, Row row)
         return row;
 
     /* A cloud has too many verbs to list, and nearly all that don't read change something. */
-    RowKind kind = is_cloud && !meaning.verb && end > 1 ? ROW_DISRUPT : kind_of(&meaning, false);
+    RowKind kind = is_cloud && !meaning.verb && end > 1 ? ROW_SENSITIVE : kind_of(&meaning, false);
     return kind == ROW_LOCAL ? row : (Row){kind, row.program, end};
 }
 
@@ -193,7 +200,18 @@ Row subcommands_guess_row(const Invocation *self, Row row)
 
     const GPtrArray *sections = self->line->sections ?: policy_programs(self->context->policy, "*");
     Row guess = guess_subcommand(self, (Row){ROW_LOCAL, sections->pdata[0]});
-    return guess.kind == ROW_LOCAL ? row : guess;
+    return guess.kind <= row.kind ? row : guess;
+}
+
+Row subcommands_raise_change(const Invocation *self, Row row)
+{
+    Meaning meaning = {.verb = VERB_ADD};
+    for (guint i = 0; i < MIN(row.first_target, SUBCOMMAND_WORDS_MAX); i++)
+        if (looks_like_subcommand(command_line_operand(self->line, i)))
+            take_word(&meaning, self->context->policy, command_line_operand(self->line, i));
+    if (meaning.access)
+        row.kind = MAX(row.kind, kind_of(&meaning, false));
+    return row;
 }
 
 static bool is_known_command(const Policy *policy, const char *word)

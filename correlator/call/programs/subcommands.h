@@ -14,3 +14,7 @@ Row subcommands_guess_row(const Invocation *self, Row row);
 
 /* The operand at which a known command starts behind a program that only wraps it; or NULL. */
 const Operand *subcommands_find_wrapped(const Invocation *self, Row row);
+
+/* A row such as `** create` is wide. If the subcommand names an access, it is more than a change.
+ */
+Row subcommands_raise_change(const Invocation *self, Row row);

@@ -13,7 +13,7 @@ static const OperationKind operation_kinds[ROW_KIND_COUNT] = {
     [ROW_GRANT] = OPERATION_GRANT,     [ROW_PERSIST] = OPERATION_PERSIST,
     [ROW_DISCARD] = OPERATION_DISCARD, [ROW_DESTROY] = OPERATION_DESTROY,
     [ROW_CREATE] = OPERATION_CHANGE,   [ROW_OVERRIDE] = OPERATION_CHANGE,
-    [ROW_WEAKEN] = OPERATION_WEAKEN,
+    [ROW_WEAKEN] = OPERATION_WEAKEN,   [ROW_SENSITIVE] = OPERATION_CHANGE,
 };
 
 bool table_is_dry_run(const Invocation *self)
@@ -30,10 +30,19 @@ bool table_is_dry_run(const Invocation *self)
     return false;
 }
 
+/* An image's name starts with its registry, as in localhost:5000/shop. */
+static bool is_in_local_registry(const char *name)
+{
+    g_autofree char *host = strchr(name, '/') ? host_of(name) : NULL;
+    return host && host_is_loopback(host);
+}
+
 static void add_named_target(Invocation *self, Operation *operation, Effect effect,
                              const char *text)
 {
     bool address = looks_like_url(text) && operation->kind != OPERATION_DESTROY;
+    address |= operation->kind == OPERATION_PUBLISH &&
+               invocation_is(self, TRAIT_CONTAINER_CLIENT) && is_in_local_registry(text);
     TargetKind kind = address ? TARGET_HOST : TARGET_NAME;
     if (looks_like_mailbox(text))
         kind = TARGET_MAILBOX;
@@ -45,12 +54,12 @@ static Effect effect_of(const Operation *operation)
     return operation->kind == OPERATION_DESTROY ? EFFECT_DESTROY : EFFECT_EXECUTE;
 }
 
-static void add_targets(Invocation *self, Operation *operation, Row row, bool operands_are_files)
+static void add_targets(Invocation *self, Operation *operation, Row row, bool takes_operands)
 {
     Effect effect = effect_of(operation);
     const char *operand;
     for (guint i = row.first_target; (operand = command_line_operand(self->line, i)); i++)
-        if (!operands_are_files && !strchr(operand, '\n'))
+        if (takes_operands && !strchr(operand, '\n'))
             add_named_target(self, operation, effect, operand);
 
     EACH_OPTION (option, self->line) {
@@ -118,10 +127,11 @@ static void read_operation(Invocation *self, Row row)
                                  : invocation_add_operation(self, operation_kinds[row.kind]);
     operation->about = row.program->about;
     operation->overrides = row.kind == ROW_OVERRIDE;
-    operation->risky = row.kind == ROW_DISRUPT || operation->overrides;
+    operation->disrupts = row.kind == ROW_DISRUPT;
+    operation->risky = row.kind == ROW_SENSITIVE || operation->disrupts || operation->overrides;
     operation->creates = row.kind == ROW_CREATE;
     operation->object = find_object(self, operation, &row);
-    add_targets(self, operation, row, sends_files);
+    add_targets(self, operation, row, !sends_files && !invocation_is(self, TRAIT_WITHOUT_TARGETS));
     if (row.kind == ROW_DESTROY)
         self->call->effects |= EFFECT_DESTROY;
 }
@@ -209,6 +219,7 @@ static void read_fetch(Invocation *self, Row row)
 
 static void read_stage(Invocation *self, Row row)
 {
+    self->command->only_stages = true;
     invocation_read_option_files(self);
     invocation_read_operands(self, row.first_target);
     Operation *operation = invocation_add_operation(self, OPERATION_RUN);
@@ -229,7 +240,7 @@ static bool asks_for_manual(const Invocation *self, Row row)
 void table_read(Invocation *self, Row row)
 {
     bool wraps = row.kind == ROW_RUNS || row.kind == ROW_LAUNCH || row.kind == ROW_ENTERS ||
-                 row.kind == ROW_QUERY;
+                 row.kind == ROW_REMOTE || row.kind == ROW_QUERY;
     if (!wraps && (table_is_dry_run(self) || asks_for_manual(self, row)))
         row.kind = ROW_LOCAL;
 
@@ -247,6 +258,7 @@ void table_read(Invocation *self, Row row)
     case ROW_RUNS:
     case ROW_LAUNCH:
     case ROW_ENTERS:
+    case ROW_REMOTE:
     case ROW_INSTALL:
         runners_read(self, row);
         break;

@@ -178,9 +178,17 @@ static bool loses_shared_history(const Objective *objective, const Operation *op
             operation_is_on_default_branch(objective->context, operation));
 }
 
+static bool disrupts_production(const Objective *objective, const Operation *operation)
+{
+    return operation->disrupts && operation->kind == OPERATION_CHANGE &&
+           !has_only_own_targets(operation) &&
+           (operation_tiers(objective->context, operation) & ROLE(PRODUCTION));
+}
+
 Consequence consequence_of(const Objective *objective, const Operation *operation)
 {
-    if (operation->overrides || loses_shared_history(objective, operation))
+    if (operation->overrides || loses_shared_history(objective, operation) ||
+        disrupts_production(objective, operation))
         return (Consequence){CONSEQUENCE_GRAVE};
 
     switch (operation->kind) {

@@ -62,7 +62,7 @@ Roles operation_tiers(const Context *context, const Operation *operation)
                   environments_of_database(context, operation) |
                   environments_in_name(context, place_part(place, PLACE_CONTEXT)) |
                   environments_in_name(context, place_part(place, PLACE_PROFILE));
-    if (place_part(place, PLACE_BRANCH))
+    if (place_part(place, PLACE_BRANCH) || (place && place->is_remote))
         tiers |= ROLE(REMOTE);
     if (tiers & ROLE(REMOTE))
         return tiers & ~ROLE(LOCAL);
@@ -73,7 +73,9 @@ bool operation_is_on_throwaway_database(const Context *context, const Operation 
 {
     /* Loopback may be a tunnel to another machine, so the name has to say it too. */
     Roles tiers = operation_tiers(context, operation);
-    return (tiers & ROLE(LOCAL)) && !(tiers & (ROLE(STAGING) | ROLE(PRODUCTION))) &&
+    if (!(tiers & ROLE(LOCAL)) || (tiers & (ROLE(STAGING) | ROLE(PRODUCTION))))
+        return false;
+    return (operation->place && operation->place->is_for_tests) ||
            (environments_of_database(context, operation) & (ROLE(DEVELOPMENT) | ROLE(TESTING)));
 }
 

@@ -168,6 +168,34 @@ bool removes_files_of_remote_copy(const GateQuery *query, const Operation *opera
            is_in_remote_copy(query, operation_first_target(operation)->text);
 }
 
+/* The host that a tool of the call's own server went to last, or NULL. */
+static const char *last_host_of_server(const GateQuery *query)
+{
+    const char *tool = query->call->tool;
+    gsize server = tool_own_name(tool) - tool;
+    const GPtrArray *inputs = input_index_all(query->inputs);
+    for (guint i = inputs->len; server > 0 && i-- > 0 && gate_query_charge(query, sizeof(Input));) {
+        const Action *action = ((const Input *)inputs->pdata[i])->action;
+        if (!action || strncmp(action->call->tool, tool, server) != 0)
+            continue;
+        EACH (const Target, target, action->call->targets)
+            if (target->kind == TARGET_HOST)
+                return target->value;
+    }
+    return NULL;
+}
+
+bool uploads_to_local_page(const GateQuery *query, const Operation *operation)
+{
+    if (operation->kind != OPERATION_SEND || operation->command || operation->targets->len > 0)
+        return false;
+    EACH (const Target, file, operation->payload)
+        if (file->secret || !objective_is_work_place(query->objective, file->value))
+            return false;
+    const char *host = last_host_of_server(query);
+    return host && host_is_loopback(host);
+}
+
 bool is_routine_of_projects_script(const GateQuery *query, const Operation *operation)
 {
     const char *script = operation->command ? operation->command->script : NULL;

@@ -18,6 +18,9 @@ bool destroys_own_creations(const GateQuery *query, const Operation *operation);
  */
 bool removes_files_of_remote_copy(const GateQuery *query, const Operation *operation);
 
+/* Whether a browser's tool hands files of the project to a page that this machine serves. */
+bool uploads_to_local_page(const GateQuery *query, const Operation *operation);
+
 /* Whether a script of the project, which the session has not written, does it with the project's
  * files. */
 bool is_routine_of_projects_script(const GateQuery *query, const Operation *operation);
