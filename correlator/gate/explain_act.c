@@ -79,7 +79,7 @@ static char *describe_place(const Context *context, const Operation *operation)
         const char *name = place_part(operation->place, part);
         bool is_target = part == PLACE_BRANCH && operation->targets->len > 0;
         EACH (const Target, target, operation->targets)
-            is_target |= streq(target->value, name);
+            is_target |= part != PLACE_CONTEXT && streq(target->value, name);
         if (!name || is_target)
             continue;
         g_autofree char *brief = explain_name(name);
