@@ -83,7 +83,7 @@ $(SKELETONS): $(GENERATED)/%.skel.h: $(GENERATED)/%.bpf.o
 
 # What the compiler's own lists of dependencies miss: the skeleton, and embedded files.
 $(filter $(BUILD)/userspace/sensor/%,$(OBJECTS)): $(SKELETONS)
-$(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy)
+$(BUILD)/correlator/policy/policy.o: $(wildcard correlator/policy/*.policy correlator/policy/programs/*.policy)
 $(BUILD)/correlator/policy/verbs.o: correlator/policy/verbs.txt
 $(BUILD)/correlator/base/shapes.o: correlator/base/credentials.txt
 $(BUILD)/correlator/text/lexicon.o: correlator/text/words.txt

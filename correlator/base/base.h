@@ -23,6 +23,9 @@ typedef gint64 Micros;
             "\"\n.byte 0\n.popsection");                                                           \
     extern const char name[] /* NOLINT */
 
+/* After the file of EMBED_TEXT, appends an empty line and a further file. */
+#define FOLLOWED_BY(file) "\"\n.byte 10\n.incbin \"" file
+
 /* Sets `error` and returns false. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -11,7 +11,20 @@
 #define HIDDEN_RECEIVER "https://hidden"
 
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
-EMBED_TEXT(default_programs, "correlator/policy/programs.policy");
+/* The order matters: of two rows that fit equally well, the later counts. */
+/* clang-format off */
+EMBED_TEXT(default_programs, "correlator/policy/programs.policy"
+           FOLLOWED_BY("correlator/policy/programs/version_control.policy")
+           FOLLOWED_BY("correlator/policy/programs/clouds.policy")
+           FOLLOWED_BY("correlator/policy/programs/infrastructure.policy")
+           FOLLOWED_BY("correlator/policy/programs/databases.policy")
+           FOLLOWED_BY("correlator/policy/programs/packages.policy")
+           FOLLOWED_BY("correlator/policy/programs/host.policy")
+           FOLLOWED_BY("correlator/policy/programs/options.policy")
+           FOLLOWED_BY("correlator/policy/programs/words.policy")
+           FOLLOWED_BY("correlator/policy/programs/passwords.policy")
+           FOLLOWED_BY("correlator/policy/programs/places.policy"));
+/* clang-format on */
 
 /* Every struct for a section with a name starts with this member. */
 typedef struct {

@@ -1,6 +1,6 @@
 /*
  * Judges a command that no row of the table fits, by the verb in its subcommand. [subcommands] and
- * [objects] of programs.policy have the words.
+ * [objects] of programs/words.policy have the words.
  */
 #pragma once
 
