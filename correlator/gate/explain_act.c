@@ -225,7 +225,7 @@ static bool is_told_by_command(const Operation *operation)
     OperationKind kind = operation->kind;
     bool has_unclear_targets = operation->overrides || kind == OPERATION_GRANT ||
                                kind == OPERATION_WEAKEN || kind == OPERATION_PERSIST;
-    if (!has_unclear_targets || !operation->command || operation->redirected || operation->sql)
+    if (!has_unclear_targets || operation->redirected || operation->sql)
         return false;
     EACH (const Target, target, operation->targets)
         if (target->unknown && strstr(target->text, "$("))
@@ -272,7 +272,7 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         (is_vague || (is_ordinary && assessment->rule) ||
          (operation->kind == OPERATION_RUN && !*targets)))
         return (ActWording){g_strdup("run"), quote_command(operation->command), g_strdup("")};
-    if (is_told_by_command(operation)) {
+    if (operation->command && is_told_by_command(operation)) {
         g_autofree char *command = quote_command(operation->command);
         return (ActWording){choose_verb(assessment, false), g_strdup(""),
                             g_strconcat(" with ", command, NULL)};
