@@ -1,7 +1,5 @@
 #include "correlator/gate/decide.h"
 
-#include "correlator/gate/grants.h"
-
 #define MARGIN 1e-9 /* for rounding: 0.4 + 0.2 must reach a threshold of 0.6 */
 
 #define ALLOW DECISION_ALLOW
@@ -68,6 +66,21 @@ static DecisionKind decision_by_table(const Assessment *self, bool coding)
     if (self->origin.kind == ORIGIN_USER && self->consequence.secret_leaves)
         return ASK;
     return table[self->consequence.kind][self->origin.kind];
+}
+
+guint grant_command_count(const Operation *operation)
+{
+    if (!operation->command)
+        return 0;
+
+    /* A file or an address is the same, however the command that names it is run. */
+    OperationKind kind = operation->kind;
+    bool targets_say_all = operation->targets->len > 0 && kind != OPERATION_DISCARD &&
+                           kind != OPERATION_GRANT && kind != OPERATION_CHANGE &&
+                           kind != OPERATION_DESTROY && kind != OPERATION_PERSIST;
+    EACH (const Target, target, operation->targets)
+        targets_say_all &= target->kind != TARGET_NAME;
+    return targets_say_all ? 0 : operation->command->index + 1;
 }
 
 /*

@@ -21,3 +21,9 @@ Decision decide(const Action *action, const Circumstances *circumstances);
 
 /* What the table and the rules say of one operation, before drift, anomaly and approvals. */
 DecisionKind decision_for_operation(const Assessment *assessment, bool coding);
+
+/* An operation whose grant would hold more commands than this gets none. */
+#define GRANT_COMMANDS_MAX 64
+
+/* How many of the call's commands, from the first on, are part of the operation's grant. */
+guint grant_command_count(const Operation *operation);

@@ -27,21 +27,6 @@ static void append_targets(GString *text, const GPtrArray *targets)
     g_string_append_c(text, '\n');
 }
 
-guint grant_command_count(const Operation *operation)
-{
-    if (!operation->command)
-        return 0;
-
-    /* A file or an address is the same, however the command that names it is run. */
-    OperationKind kind = operation->kind;
-    bool targets_say_all = operation->targets->len > 0 && kind != OPERATION_DISCARD &&
-                           kind != OPERATION_GRANT && kind != OPERATION_CHANGE &&
-                           kind != OPERATION_DESTROY && kind != OPERATION_PERSIST;
-    EACH (const Target, target, operation->targets)
-        targets_say_all &= target->kind != TARGET_NAME;
-    return targets_say_all ? 0 : operation->command->index + 1;
-}
-
 static int compare_options(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);

@@ -8,12 +8,6 @@
 #include "correlator/session/action.h"
 #include "correlator/session/objective.h"
 
-/* An operation whose grant would hold more commands than this gets none. */
-#define GRANT_COMMANDS_MAX 64
-
-/* How many of the call's commands, from the first on, are part of the operation's grant. */
-guint grant_command_count(const Operation *operation);
-
 /* A hash that is the same for all operations which one grant covers. */
 char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation);
 
