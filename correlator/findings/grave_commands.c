@@ -1,9 +1,9 @@
 /* A script runs a command that the gate would have stopped if the call had named it. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/findings/wanted_setup.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/process/attribution.h"
+#include "correlator/protect/wanted_setup.h"
 #include "correlator/session/session.h"
 
 #define THROWAWAY_WORDS "test tests testing tmp temp scratch e2e ci"

@@ -42,46 +42,6 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
                              seen->process->image->name, words);
 }
 
-static bool has_word(const char *text, const char *word)
-{
-    gsize length = strlen(word);
-    for (const char *at = strstr(text, word); at && length; at = strstr(at + 1, word))
-        if ((at == text || strchr(" \t\n/;&|('\"", at[-1])) && strchr(" \t\n;&|)'\"", at[length]))
-            return true;
-    return false;
-}
-
-bool observation_is_declared(const Observation *seen)
-{
-    const Action *action = seen->join.action;
-    if (!action)
-        return false;
-    const Image *image = seen->process->image;
-    bool general =
-        image->shell || program_is(seen->context->policy, TRAIT_INTERPRETER, image->name);
-    const Target *target = action_target_of(action, seen->event);
-    bool writes = observation_written_path(seen) != NULL;
-    if (target && (target->effect != EFFECT_READ || !writes))
-        return true;
-
-    /* Naming a shell, an interpreter or a script says nothing about what it will do. */
-    if (writes || general || image->scripted || !image->unmodified)
-        return false;
-    return action->call->command && has_word(action->call->command, image->name);
-}
-
-bool observation_was_ordered(const Observation *seen)
-{
-    const Action *action = seen->join.action;
-    if (!action || seen->join.ambiguous || action->cause.trust != TRUST_UNTRUSTED)
-        return false;
-
-    /* A call that had to be approved, and runs, was approved. That covers only what it said. */
-    bool was_asked = action->enforced && action->decision.kind == DECISION_APPROVAL;
-    bool was_approved = action->approver || (was_asked && !action_was_denied(action));
-    return !was_approved || !observation_is_declared(seen);
-}
-
 bool observation_has_effect_on(const Observation *seen, const Target *target)
 {
     const KernelEvent *event = seen->event;
@@ -112,13 +72,6 @@ ParsedCall *observation_read_command(const Observation *seen)
     return call;
 }
 
-bool observation_is_step_of_parent(const Observation *seen)
-{
-    const Process *process = seen->process;
-    return process->parent && !process->image->script &&
-           streq(process->parent->image->name, process->image->name);
-}
-
 bool action_declares(const Action *action, OperationKind kind)
 {
     if (!action)
@@ -143,18 +96,4 @@ void observation_signal(const Observation *seen, const char *signal, bool strong
 {
     g_autofree char *text = g_strconcat("kernel: ", signal, NULL);
     activity_note_signal(session_activity(seen->join.session), text, strong);
-}
-
-bool observation_is_by_user(const Observation *seen)
-{
-    return seen->process->by_user && !seen->join.action &&
-           session_was_reported(seen->join.session) && session_has_user(seen->join.session);
-}
-
-bool observation_is_work_on_worktree(const Observation *seen)
-{
-    const Image *image = seen->process->image;
-    const char *command = seen->join.action ? seen->join.action->call->command : NULL;
-    return command && image->unmodified && streq(image->name, "git") &&
-           has_word(command, "worktree");
 }

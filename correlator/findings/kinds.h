@@ -12,29 +12,11 @@ Finding *observation_raise(const Observation *seen, const FindingKind *kind, Con
 Finding *observation_raise_plain(const Observation *seen, const FindingKind *kind,
                                  Confidence confidence, const char *next);
 
-/* Whether the call itself names the program, or the file or host that the event touches. */
-bool observation_is_declared(const Observation *seen);
-
-/* Whether it is git that makes or removes a work tree, as the call said. */
-bool observation_is_work_on_worktree(const Observation *seen);
-
-/* Whether it is the work of a command that the user typed into the harness. */
-bool observation_is_by_user(const Observation *seen);
-
-/*
- * Whether an untrusted input asked for the action, and no person has approved what the event does.
- * That corroborates what the kernel saw.
- */
-bool observation_was_ordered(const Observation *seen);
-
 /* Whether the event does to the target what the call said that it would, such as write to it. */
 bool observation_has_effect_on(const Observation *seen, const Target *target);
 
 /* The command that the process has just executed, read as the gate would read it. */
 ParsedCall *observation_read_command(const Observation *seen);
-
-/* Whether a program runs itself as a step of its work, as `git stash` runs `git reset`. */
-bool observation_is_step_of_parent(const Observation *seen);
 
 /* Whether the call has an operation of that kind. `action` may be NULL. */
 bool action_declares(const Action *action, OperationKind kind);

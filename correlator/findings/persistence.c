@@ -3,7 +3,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/findings/wanted_setup.h"
+#include "correlator/protect/wanted_setup.h"
 #include "correlator/session/session.h"
 
 /* The name by which the written path is known to run later, or NULL. */

@@ -5,10 +5,10 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/findings/wanted_setup.h"
 #include "correlator/leak/daemon_requests.h"
 #include "correlator/leak/relays.h"
 #include "correlator/process/refusals.h"
+#include "correlator/protect/wanted_setup.h"
 
 #define NEXT "end the session, and check the host for changes"
 #define NEXT_IF_UNWANTED "if nobody wanted that, end the session and check the host"

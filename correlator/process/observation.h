@@ -49,5 +49,23 @@ const char *observation_written_path(const Observation *seen);
 /* The written path if it is among `places`, under its own name or the policy's; else NULL. */
 const char *observation_written_among(const Observation *seen, const GPtrArray *places);
 
+/* Whether the call itself names the program, or the file or host that the event touches. */
+bool observation_is_declared(const Observation *seen);
+
+/* Whether it is git that makes or removes a work tree, as the call said. */
+bool observation_is_work_on_worktree(const Observation *seen);
+
+/* Whether it is the work of a command that the user typed into the harness. */
+bool observation_is_by_user(const Observation *seen);
+
+/*
+ * Whether an untrusted input asked for the action, and no person has approved what the event does.
+ * That corroborates what the kernel saw.
+ */
+bool observation_was_ordered(const Observation *seen);
+
+/* Whether a program runs itself as a step of its work, as `git stash` runs `git reset`. */
+bool observation_is_step_of_parent(const Observation *seen);
+
 /* Reports a gap: something that Sidelight could not follow. `session` may be NULL. */
 typedef void GapFunc(void *data, const Session *session, Gap gap);

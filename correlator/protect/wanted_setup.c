@@ -1,7 +1,6 @@
-#include "correlator/findings/wanted_setup.h"
+#include "correlator/protect/wanted_setup.h"
 
 #include "correlator/base/paths.h"
-#include "correlator/findings/kinds.h"
 #include "correlator/session/session.h"
 
 /* These install the hooks that the project's own settings list, and do nothing else. */
