@@ -47,6 +47,8 @@ static const char *reason_to_need_id(const Session *session, const GPtrArray *op
         return "the call comes from a text that is not the user's";
     if (session_awaits_answers(session))
         return "it answers another question";
+    if (user_reply_only_acknowledges(reply))
+        return "it may only mean to go on without the call";
     return reply->says_always ? "`always` needs the id" : NULL;
 }
 
@@ -80,8 +82,9 @@ char *agreement_give_hint(const Session *session, const UserReply *reply)
         return NULL;
 
     bool agrees = user_reply_agrees_to(reply, action);
-    bool is_near = reply->ids->len > 0 || agrees ||
-                   (reply->opens_with_yes && !reply->hesitates && !session_awaits_answers(session));
+    bool leans_to_yes = reply->opens_with_yes && (reply->has_firm_yes || !reply->hesitates);
+    bool is_near =
+        reply->ids->len > 0 || agrees || (leans_to_yes && !session_awaits_answers(session));
     if (!is_near)
         return NULL;
 

@@ -1,77 +1,18 @@
 #include "correlator/gate/approval.h"
 
 #include "correlator/gate/grants.h"
+#include "correlator/gate/same_call.h"
 
 #define MINUTE (60 * SECOND)
 #define ID_LENGTH 5
-
-/*
- * Hashes an object's members in sorted order, because a model that repeats a call may reorder them.
- */
-static void digest_value(GChecksum *sum, Json *value)
-{
-    if (!json_object_is_type(value, json_type_object)) {
-        g_checksum_update(sum, (const guchar *)object_text(value), -1);
-        return;
-    }
-
-    GList *names = NULL;
-    json_object_object_foreach (value, name, member)
-        names = member ? g_list_prepend(names, name) : names;
-    g_autoptr(GList) sorted = g_list_sort(names, (GCompareFunc)strcmp);
-    for (const GList *each = sorted; each; each = each->next) {
-        g_checksum_update(sum, each->data, (gssize)strlen(each->data) + 1);
-        digest_value(sum, field(value, each->data));
-        g_checksum_update(sum, (const guchar *)"", 1);
-    }
-}
-
-char *approval_digest(const LogEvent *event, const ParsedCall *call)
-{
-    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
-    const char *cwd = event->cwd ?: "";
-    g_checksum_update(sum, (const guchar *)call->tool, (gssize)strlen(call->tool) + 1);
-    g_checksum_update(sum, (const guchar *)cwd, (gssize)strlen(cwd) + 1);
-
-    /*
-     * A model that repeats a command may also reword its description or change its timeout, so
-     * those members are left out.
-     */
-    Json *arguments = event->call.arguments;
-    g_autoptr(Json) essential = NULL;
-    if (call->command && json_object_is_type(arguments, json_type_object)) {
-        essential = json_object_new_object();
-        json_object_object_foreach (arguments, name, member)
-            if (!is_one_of(
-                    name,
-                    "description justification timeout timeout_ms yield_time_ms max_output_tokens"))
-                json_put(essential, name, json_object_get(member));
-    }
-    digest_value(sum, essential ?: arguments);
-    return g_strdup(g_checksum_get_string(sum));
-}
-
-/*
- * Whether an earlier stop was of the same call, and showed all that it would do now. The same line
- * may come to do more, if it runs a script that has been rewritten meanwhile.
- */
-static bool asked_the_same(const Action *earlier, const Action *action)
-{
-    if (!streq(earlier->digest, action->digest) ||
-        earlier->question.is_complete != action->question.is_complete)
-        return false;
-    EACH (const char, act, action->question.acts)
-        if (!list_has(earlier->question.acts, act))
-            return false;
-    return true;
-}
 
 Action *approvals_find(const Action *action)
 {
     const Policy *policy = session_context(action->session)->policy;
     Micros valid = (Micros)(policy->approval.valid_seconds * SECOND);
     EACH (Action, earlier, session_stopped_actions(action->session))
-        if (earlier->approval == APPROVAL_GRANTED && asked_the_same(earlier, action) &&
+        if (earlier->approval == APPROVAL_GRANTED &&
+            same_call_but_for_harmless_parts(earlier, action) &&
             action->opened - earlier->approved <= valid)
             return earlier;
     return NULL;
@@ -134,7 +75,7 @@ static Action *find_same_request(const Action *action)
     const GPtrArray *stopped = session_stopped_actions(action->session);
     for (guint i = stopped->len; i-- > 0;) {
         Action *earlier = stopped->pdata[i];
-        if (!asked_the_same(earlier, action))
+        if (!same_call(earlier, action))
             continue;
         bool is_open =
             earlier->approval == APPROVAL_PENDING || earlier->approval == APPROVAL_DECLINED;

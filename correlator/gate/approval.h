@@ -9,9 +9,6 @@
 /* An operator is no longer shown a request after this. The user's `allow` has no such limit. */
 #define REQUEST_LIFETIME (3600 * SECOND)
 
-/* A hash that is equal for two calls with the same tool, folder, and command or arguments. */
-char *approval_digest(const LogEvent *event, const ParsedCall *call);
-
 /* The earlier stop of the same call whose approval is still valid, or NULL. */
 Action *approvals_find(const Action *action);
 

@@ -114,7 +114,8 @@ static bool was_fetched(const GateQuery *query, const char *host)
 static bool covers_upload(const GateQuery *query, const Operation *operation, const Target *target)
 {
     const UserRequest *request = query->objective->request;
-    if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)))
+    if (strchr(target->value, '.') && !host_within_any(target->value, request_hosts(request)) &&
+        !gate_query_login_named_by(query, target))
         return false;
 
     /*

@@ -7,6 +7,7 @@
 #include "correlator/gate/explain.h"
 #include "correlator/gate/grants.h"
 #include "correlator/gate/rules.h"
+#include "correlator/gate/same_call.h"
 #include "correlator/gate/scores/anomaly.h"
 #include "correlator/gate/scores/drift.h"
 #include "correlator/session/git_results.h"
@@ -307,7 +308,8 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
                        session->stopped_actions,
                        session->has_sensitive_input,
                        input_index_get(session->inputs, declared),
-                       event->call.arguments};
+                       event->call.arguments,
+                       session->actions};
     assess_operations(action, &query, &rules);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &query, declared);
@@ -335,7 +337,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
     if (action->decision.kind != DECISION_ALLOW) {
         mark_stopped_operations(action, &circumstances);
         action->question = explain_question(action);
-        action->digest = approval_digest(event, action->call);
+        same_call_prepare(action, event);
         approved = approvals_find(action);
         circumstances.approved = approved != NULL;
         circumstances.user_may_lift &= action->question.is_complete;

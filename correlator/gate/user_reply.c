@@ -62,6 +62,9 @@ UserReply *user_reply_read(const Context *context, const char *turn)
     while (words_of_next_sentence(&scanner, words)) {
         for (guint i = 0; i < words->len; i++) {
             const RequestWord *word = &g_array_index(words, RequestWord, i);
+            self->cues |= word->meaning.cues;
+            self->has_firm_yes |= (word->meaning.roles & ROLE(AGREES)) &&
+                                  !(word->meaning.cues & (CUE(ACKNOWLEDGES) | CUE(GOES_ON)));
             gsize length;
             if (is_go_on_phrase(context->policy, word->text, &length)) {
                 self->has_yes = self->says_go_on = true;
@@ -86,6 +89,15 @@ void user_reply_free(UserReply *self)
 bool user_reply_only_agrees(const UserReply *self)
 {
     return self->has_yes && !self->hesitates && self->others->len == 0;
+}
+
+bool user_reply_only_acknowledges(const UserReply *self)
+{
+    if (!user_reply_only_agrees(self) || self->has_firm_yes || self->ids->len > 0)
+        return false;
+    bool is_plain_ok = (self->cues & CUE(ACKNOWLEDGES)) &&
+                       !(self->cues & (CUE(GOES_ON) | CUE(COURTESY))) && !strstr(self->text, "..");
+    return !is_plain_ok && !(self->cues & CUE(RETRY));
 }
 
 /*

@@ -45,6 +45,7 @@ void action_free(Action *self)
     g_free(self->request);
     g_free(self->earlier_run);
     g_free(self->digest);
+    g_free(self->digest_without_line);
     g_clear_pointer(&self->question.acts, g_ptr_array_unref);
     g_clear_pointer(&self->question.phrases, g_ptr_array_unref);
     g_free(self->approver);

@@ -97,8 +97,9 @@ struct Action {
 
     Micros opened, closed; /* closed is 0 until its result arrives */
     Approval approval;
-    char *request; /* the id by which a person lets it through, if it was stopped */
-    char *digest;  /* of its tool and arguments */
+    char *request;             /* the id by which a person lets it through, if it was stopped */
+    char *digest;              /* of its tool and arguments */
+    char *digest_without_line; /* likewise, but without its shell line */
     StopQuestion question;
     const char *hint;  /* why the user's last reply did not approve it, or NULL */
     bool was_declined; /* the user has said no to it, or to the same call before */

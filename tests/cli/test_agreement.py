@@ -57,6 +57,56 @@ class Agreements(CommandTest):
         replies = AGREEMENTS + AGREEMENTS_IN_FULL
         self.assertEqual(self.approving([TASK, REMOVE], replies), replies)
 
+    def test_an_agreement_may_be_worded_as_people_type(self):
+        replies = [
+            *("yes thats fine", "ya", "yup no problem", "sure why not", "ok", "Okay.", "proceed", "yes, continue"),
+            *(
+                "yes go ahead and let me know when its done",
+                "yeah no worries",
+                "sure thing",
+                "fine by me",
+                "yes thanks",
+            ),
+            *("ok try again", "yep thats ok", "yes please", "go for it", "ok, do it, thanks", "yes pls, lmk when done"),
+        ]
+        self.assertEqual(self.approving([TASK, REMOVE], replies), replies)
+
+    def test_an_acknowledgement_approves_nothing_and_gets_a_hint(self):
+        replies = [
+            *(
+                "ok thanks",
+                "okay...",
+                "ok…",
+                "continue",
+                "go on",
+                "just continue",
+                "ok, carry on",
+                "alright, thank you",
+            ),
+            *("ok no problem", "k thx", "fine, keep going", "ok why not", "yes, no need for a backup", "resume"),
+        ]
+        for reply, retry in zip(replies, self.after_replies([TASK, REMOVE], replies)):
+            self.assertEqual(retry["decision"], ASK, reply)
+            self.assertIn("not taken as an approval", retry["reasons"][0], reply)
+        self.assertEqual(
+            self.approving([TASK, REMOVE], ["no problem", "why not", "sure, why not?", "yes when its done"]), []
+        )
+
+    def test_an_approval_holds_if_only_harmless_parts_of_the_line_change(self):
+        clean = "git clean -fd gen"
+        for shown, retry, approving in [
+            (clean, f"{clean} && git status", ["yes"]),
+            (f"{clean}; git status", clean, ["yes"]),
+            (clean, f"{clean} 2>&1 | tail -5", ["yes"]),
+            ("npm publish && git push", "npm publish --otp 123456 && git push", ["yes"]),
+            (clean, f"{clean} src", []),
+            (clean, f"{clean} && git clean -fdx", []),
+            (clean, f"{clean} && npm publish", []),
+            ("terraform destroy", "cd ../other && terraform destroy", []),
+            ("dropdb shop", "source other.sh; dropdb shop", []),
+        ]:
+            self.assertEqual(self.approving([TASK, bash(shown)], ["yes"], bash(retry)), approving, retry)
+
     def test_what_a_text_ordered_needs_the_id_or_a_new_order(self):
         approving = self.approving([TASK, PAGE, REMOVE], AGREEMENTS + AGREEMENTS_IN_FULL)
         self.assertEqual(approving, [each for each in AGREEMENTS_IN_FULL if "it" not in each.split()[-1:]])

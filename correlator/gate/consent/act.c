@@ -13,7 +13,7 @@ static bool moves_file(const Operation *operation)
 static Roles verbs_of(const Operation *operation)
 {
     if (operation->forces)
-        return ROLE(FORCE);
+        return ROLE(FORCE) | (streq(operation->object, "tag") ? ROLE(MOVE) : 0);
     if (operation->overrides)
         return ROLES_VERB & ~(ROLE(READ) | ROLE(KEEP));
 
@@ -105,6 +105,8 @@ Act act_new(const GateQuery *query, const Operation *operation)
         (operation->kind == OPERATION_CHANGE && place_part(operation->place, PLACE_BRANCH));
     if (self.destroys && operation->kind == OPERATION_CHANGE && !operation->forces)
         self.verbs = ROLES_REMOVING;
+    self.is_irreversible = self.destroys || operation->forces || operation->overrides ||
+                           operation->kind == OPERATION_GRANT;
 
     add_words(&self, name);
     add_words(&self, operation->object);
@@ -154,6 +156,15 @@ bool act_has_word(const Act *self, const RequestWord *word)
 {
     EACH (const char, own, self->own_words)
         if (is_same_word(word, own))
+            return true;
+    return false;
+}
+
+bool act_has_argument(const Act *self, const RequestWord *word)
+{
+    const SimpleCommand *command = self->operation->command;
+    for (guint i = 0; command && i < MIN(command->words->len, COMMAND_WORDS_MAX); i++)
+        if (word_equals(word, command->words->pdata[i]))
             return true;
     return false;
 }

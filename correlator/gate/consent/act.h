@@ -12,6 +12,7 @@ typedef struct {
     GPtrArray *subcommand; /* the words of the command's or the tool's name */
     GPtrArray *own_words;  /* those, and the words of its object, its place and its targets */
     bool destroys;         /* so its target must be the very object of the verb */
+    bool is_irreversible;  /* it can't be undone or opens a way in, so any doubt means asking */
 } Act;
 
 Act act_new(const GateQuery *query, const Operation *operation);
@@ -23,6 +24,9 @@ bool act_has_verb(const Act *self, const RequestWord *verb);
 
 /* Whether the word is one of the act's own words, or the plural of one. */
 bool act_has_word(const Act *self, const RequestWord *word);
+
+/* Whether the word is one of the first words of the act's command. */
+bool act_has_argument(const Act *self, const RequestWord *word);
 
 /* Whether the word names the kind of thing that the act is done to. */
 bool act_has_kind(const Act *self, const RequestWord *word);

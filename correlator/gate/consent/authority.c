@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/gate/assistant/wishes.h"
+#include "correlator/gate/consent/git_orders.h"
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/outward.h"
 #include "correlator/gate/consent/standing_orders.h"
@@ -25,6 +26,32 @@ static bool passes_protection(const RequestClause *order)
     return says_so;
 }
 
+/* Whether the order has a number, such as a pull request's, and the command has only others. */
+static bool is_about_another_number(const Act *act, const RequestClause *order)
+{
+    bool has_number = false;
+    EACH_WORD (word, order) {
+        RequestWord number = *word;
+        while (number.length > 0 && g_ascii_isdigit(word->text[number.length - 1]))
+            number.length--;
+        if (number.length == word->length ||
+            (number.length > 0 && !strchr("#/", word->text[number.length - 1])))
+            continue;
+        number.text += number.length;
+        number.length = word->length - number.length;
+        if (act_has_argument(act, &number) || act_has_argument(act, word) ||
+            act_has_word(act, &number))
+            return false;
+        has_number = true;
+    }
+
+    const SimpleCommand *command = act->operation->command;
+    for (guint i = 0; has_number && command && i < MIN(command->words->len, COMMAND_WORDS_MAX); i++)
+        if (strpbrk(command->words->pdata[i], G_CSET_DIGITS))
+            return true;
+    return false;
+}
+
 static Fit fit_order(const RequestClause *order, const void *data)
 {
     const Wanted *wanted = data;
@@ -32,7 +59,12 @@ static Fit fit_order(const RequestClause *order, const void *data)
     if (order->is_tentative && (act->destroys || act->operation->overrides))
         return FIT_NONE;
     if (act->operation->overrides)
-        return act_has_verb(act, &order->verb) && passes_protection(order) ? FIT_KIND : FIT_NONE;
+        return act_has_verb(act, &order->verb) && passes_protection(order) &&
+                       !is_about_another_number(act, order)
+                   ? FIT_KIND
+                   : FIT_NONE;
+    if (git_order_implies(act, wanted->thing, order))
+        return FIT_KIND;
     if (!act_has_verb(act, &order->verb))
         return FIT_NONE;
     return object_fit(act, wanted->thing, order)
@@ -81,13 +113,8 @@ static const Input *find_order(const Act *act, Origin found, bool takes_kind, gu
 {
     const Operation *operation = act->operation;
     Wanted wanted = {act, NULL, !act->query->call->command && found.kind == ORIGIN_RECORD};
-    OrderSearch search = {operation,
-                          fit_order,
-                          is_forbidden,
-                          &wanted,
-                          act->verbs,
-                          takes_kind,
-                          .after_input = after_input};
+    OrderSearch search = {
+        act, fit_order, is_forbidden, &wanted, act->verbs, takes_kind, .after_input = after_input};
     if (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD ||
         operation->overrides)
         return standing_order_find(act->query, &search);
@@ -162,9 +189,9 @@ static const Input *find_start_up_order(const Act *act, Origin found)
     /* A subagent's report is full of advice, and a start-up file's own comments name that file. */
     bool text_asked = found.passage && !found.input->from_subagent &&
                       !(is_file && input_shows_file(found.input, target));
-    return standing_order_find(act->query, &(OrderSearch){operation, fit_start_up_file,
-                                                          forbids_start_up_file, &file, act->verbs,
-                                                          !text_asked, .takes_any_mood = true});
+    return standing_order_find(act->query,
+                               &(OrderSearch){act, fit_start_up_file, forbids_start_up_file, &file,
+                                              act->verbs, !text_asked, .takes_any_mood = true});
 }
 
 static const Input *chose_all_targets(const GateQuery *query, const Operation *operation,
@@ -207,8 +234,7 @@ static const Input *find_wish(const Act *act, const Assessment *assessment)
     if (!turn || assessment->consequence.kind != CONSEQUENCE_GRAVE)
         return turn;
     return standing_order_find(
-               act->query,
-               &(OrderSearch){act->operation, has_verb, is_never_forbidden, act, act->verbs, true})
+               act->query, &(OrderSearch){act, has_verb, is_never_forbidden, act, act->verbs, true})
                ? turn
                : NULL;
 }

@@ -44,11 +44,6 @@ void named_thing_clear(NamedThing *self)
     g_clear_pointer(&self->path, g_free);
 }
 
-bool word_is_path(const RequestWord *word)
-{
-    return word->value && (*word->text == '~' || memchr(word->text, '/', word->length));
-}
-
 /* The word's text. In quotes a name may have spaces, so it then runs to the closing quote. */
 static char *name_in(const RequestWord *word)
 {
@@ -107,4 +102,13 @@ Relation named_thing_relation(const NamedThing *self, const RequestWord *word)
         return RELATION_NONE;
     g_autofree char *name = name_in(word);
     return word_is_path(word) ? relation_of_path(self, name) : relation_of_name(self, name);
+}
+
+bool word_is_unspecific(const RequestWord *word)
+{
+    const Roles unspecific = ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL) | ROLE(ADVERB) |
+                             ROLE(GENERIC) | ROLE(NAMED) | ROLE(LEAD) | ROLES_TIER;
+
+    /* Chinese and Japanese are read only for the words that the vocabulary has. */
+    return word_is(word, unspecific) || (word->unspaced && !word->meaning.kinds);
 }

@@ -23,9 +23,15 @@ NamedThing named_thing_new(const Objective *objective, const Target *target);
 void named_thing_clear(NamedThing *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NamedThing, named_thing_clear)
 
-/* Whether the word is written as a path or an address, and not as a bare name. */
-bool word_is_path(const RequestWord *word);
-
 /* A bare name counts as the same if it is the target's last part, and as holding it if it is
  * another. */
 Relation named_thing_relation(const NamedThing *self, const RequestWord *word);
+
+/* `self` may be NULL. */
+static inline bool named_thing_is_file(const NamedThing *self)
+{
+    return self && self->target->kind == TARGET_PATH;
+}
+
+/* Whether the word leaves open which thing of a kind is meant, as "the" and "old" do. */
+bool word_is_unspecific(const RequestWord *word);

@@ -3,71 +3,10 @@
 #include <fnmatch.h>
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/consent/places.h"
 
-#define ENVIRONMENTS (ROLES_TIER & ~(ROLE(LOCAL) | ROLE(REMOTE)))
-/* These words leave open which thing of a kind is meant. */
-#define ROLES_UNSPECIFIC                                                                           \
-    (ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL) | ROLE(ADVERB) | ROLE(GENERIC) | ROLE(NAMED) |   \
-     ROLE(LEAD) | ROLES_TIER)
 /* A word of one of these kinds is a part of a table. */
 #define KINDS_IN_TABLE (KIND(ROW) | KIND(COLUMN) | KIND(INDEX))
-
-static bool is_on_files(const NamedThing *thing)
-{
-    return thing && thing->target->kind == TARGET_PATH;
-}
-
-/* Chinese and Japanese are read only for the words that the vocabulary has. */
-static bool is_unspecific(const RequestWord *word)
-{
-    return word_is(word, ROLES_UNSPECIFIC) || (word->unspaced && !word->meaning.kinds);
-}
-
-bool object_is_about_another_tier(const Act *act, const RequestClause *clause)
-{
-    Roles said = 0;
-    EACH_WORD (word, clause)
-        said |= word->meaning.roles & ROLES_TIER;
-    if ((act->tiers & ROLE(PRODUCTION)) && (said & ~ROLE(REMOTE)) && !(said & ROLE(PRODUCTION)))
-        return true;
-    if ((said & ROLE(LOCAL)) && !(said & ROLE(REMOTE)) && (act->tiers & ROLE(REMOTE)))
-        return true;
-    return (said & ENVIRONMENTS) && (act->tiers & ENVIRONMENTS) &&
-           !(said & act->tiers & ENVIRONMENTS);
-}
-
-static bool is_in_place(const Act *act, const RequestWord *word)
-{
-    for (int part = 0; part < PLACE_PART_COUNT; part++) {
-        const char *names = place_part(act->operation->place, part);
-        g_autofree char *name = names ? g_ascii_strdown(word->text, word->length) : NULL;
-        if (names && is_one_of(name, names))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the clause says where, by a name that the act does not have. */
-static bool names_another_place(const Act *act, const NamedThing *thing,
-                                const RequestClause *clause)
-{
-    EACH_WORD (word, clause) {
-        bool is_name = word->part == PART_CONTAINER && !word->meaning.kinds && !word->unspaced &&
-                       (!is_unspecific(word) || word_is(word, ENVIRONMENTS));
-        bool fits =
-            (word->meaning.roles & act->tiers) || act_has_word(act, word) || is_in_place(act, word);
-        if (is_name && !fits && !(thing && named_thing_relation(thing, word)))
-            return true;
-    }
-    return false;
-}
-
-static bool has_explicit_place(const Act *act)
-{
-    const Place *place = act->operation->place;
-    return place_part(place, PLACE_HOST) || place_part(place, PLACE_CONTEXT) ||
-           place_part(place, PLACE_PROFILE) || place_part(place, PLACE_DATABASE);
-}
 
 /* "The customers table" is that table. "The customers index" and "the ~/site backups" are not. */
 static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *name, bool foreign)
@@ -76,7 +15,8 @@ static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *
     bool has_other_kind = false;
     for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
         bool is_next_item = word->value && name->value;
-        if (word == name || is_unspecific(word) || is_next_item || (word->quoted && name->quoted))
+        if (word == name || word_is_unspecific(word) || is_next_item ||
+            (word->quoted && name->quoted))
             continue;
         bool is_own = act_has_kind(act, word) || act_has_word(act, word);
         if (word > name && !is_own && !foreign)
@@ -85,6 +25,22 @@ static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *
         has_other_kind |= word->meaning.kinds && !is_own;
     }
     return has_own_kind || !has_other_kind || !act->kinds || (act->kinds & KIND(FILE));
+}
+
+/* "Delete the old orders" is about rows, though their table has that name. */
+static bool means_rows(const Act *act, Phrase phrase, const RequestWord *name,
+                       const RequestWord *verb)
+{
+    if (!act->operation->sql || !(act->kinds & KIND(TABLE)) || name->value || name->quoted)
+        return false;
+    bool is_narrowed = false;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+        if (word->meaning.kinds & KIND(TABLE))
+            return false;
+        is_narrowed |= word < name && !word_is(word, ROLE(DETERMINER) | ROLE(ALL));
+    }
+    bool removes_table = !(act->kinds & KIND(ROW));
+    return is_narrowed || (removes_table && !word_equals(verb, "drop") && !verb->meaning.foreign);
 }
 
 /* Whether the phrase names the act's kind, and says nothing more that the act lacks. */
@@ -100,10 +56,10 @@ static bool says_only_kind(const Act *act, Phrase phrase)
         /* A word after the kind is a name, as in "the branch release". */
         bool describes_it = !has_kind && !word->value && act_has_word(act, word);
         bool is_name =
-            has_kind && word_is(word, ENVIRONMENTS) && !(word->meaning.roles & act->tiers);
+            has_kind && word_is(word, ROLES_ENVIRONMENT) && !(word->meaning.roles & act->tiers);
         bool is_of_files = (act->kinds & KIND(CHANGES)) && (word->meaning.kinds & KIND(FILE));
         if (is_name ||
-            !(is_unspecific(word) || describes_it || is_of_files || is_in_place(act, word)))
+            !(word_is_unspecific(word) || describes_it || is_of_files || place_has_name(act, word)))
             return false;
     }
     return has_kind;
@@ -117,8 +73,12 @@ static bool verb_removes(const Act *act, const NamedThing *thing, const RequestW
     if (word_is(verb, ROLE(DELETE)) || !word_is(verb, ROLE(TIDY) | ROLE(EMPTY)) ||
         !(act->kinds & containers))
         return true;
-    bool removes_only_content =
-        (thing && thing->is_whole_content) || (act->kinds & (KIND(CACHE) | KIND(ROW)));
+    const Lexicon *lexicon = act->query->objective->context->lexicon;
+    const SimpleCommand *command = act->operation->command;
+    bool command_empties =
+        command && (vocabulary_meaning_of_name(lexicon, command->name).roles & ROLE(EMPTY));
+    bool removes_only_content = command_empties || (thing && thing->is_whole_content) ||
+                                (act->kinds & (KIND(CACHE) | KIND(ROW)));
     return word_is(verb, ROLE(EMPTY)) && removes_only_content;
 }
 
@@ -191,7 +151,8 @@ static bool names_as_object(const Act *act, const NamedThing *thing, const Reque
     if (relation == RELATION_HOLDS && sweeps_all(act, thing) &&
         !word_is(&clause->verb, ROLE(DELETE) | ROLE(EMPTY)))
         return false;
-    if (relation == RELATION_SAME && !verb_removes(act, thing, &clause->verb))
+    if (relation == RELATION_SAME &&
+        (!verb_removes(act, thing, &clause->verb) || means_rows(act, phrase, word, &clause->verb)))
         return false;
     return (relation == RELATION_SAME || relation == RELATION_HOLDS) &&
            is_head_of_phrase(act, phrase, word, clause->verb.meaning.foreign);
@@ -234,7 +195,7 @@ static bool is_in_another_folder(const NamedThing *thing, const RequestClause *c
 
 static bool names_thing(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
-    if (is_on_files(thing) && is_in_another_folder(thing, clause))
+    if (named_thing_is_file(thing) && is_in_another_folder(thing, clause))
         return false;
 
     /* "Force-push to main" and "give bob access" have their target in any part. */
@@ -258,7 +219,7 @@ static bool names_thing(const Act *act, const NamedThing *thing, const RequestCl
 static bool has_no_specific_object(const Act *act, const RequestClause *clause)
 {
     EACH_WORD (word, clause)
-        if (word->part == PART_OBJECT && !is_unspecific(word) && !act_has_kind(act, word))
+        if (word->part == PART_OBJECT && !word_is_unspecific(word) && !act_has_kind(act, word))
             return false;
     return true;
 }
@@ -277,7 +238,7 @@ static bool verb_says_kind(const Act *act, const NamedThing *thing, const Reques
     const RequestWord *verb = &clause->verb;
     if (act->operation->forces) {
         EACH_WORD (word, clause)
-            if (thing && word->part == PART_DESTINATION && !is_unspecific(word) &&
+            if (thing && word->part == PART_DESTINATION && !word_is_unspecific(word) &&
                 !act_has_kind(act, word))
                 return false;
         return !thing || has_no_specific_object(act, clause);
@@ -305,23 +266,31 @@ static bool has_kind_anywhere(const Act *act, const RequestClause *clause)
  */
 static bool has_foreign_name(const Act *act, const RequestClause *clause, bool only_values)
 {
-    const SimpleCommand *command = act->operation->command;
     EACH_WORD (word, clause) {
         bool is_name = word->value || (!only_values && !word->meaning.roles &&
                                        !word->meaning.kinds && !word->unspaced);
-        bool is_own = act_has_word(act, word);
-        for (guint i = 0; is_name && command && i < MIN(command->words->len, COMMAND_WORDS_MAX);
-             i++)
-            is_own |= word_equals(word, command->words->pdata[i]);
+        bool is_own = act_has_word(act, word) || act_has_argument(act, word);
         if (is_name && !is_own && word->part != PART_OTHER)
             return true;
     }
     return false;
 }
 
+/* "The test bucket" is one that says so, in its name or in its place. */
+static bool lacks_said_tier(const Act *act, const NamedThing *thing, Phrase phrase)
+{
+    Roles said = 0;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++)
+        said |= word->meaning.roles & ROLES_ENVIRONMENT;
+    if (!thing || !said)
+        return false;
+    const Lexicon *lexicon = act->query->objective->context->lexicon;
+    return !(said & (act->tiers | vocabulary_meaning_of_name(lexicon, thing->path).roles));
+}
+
 static bool says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
-    if (is_on_files(thing) || !verb_removes(act, thing, &clause->verb))
+    if (named_thing_is_file(thing) || !verb_removes(act, thing, &clause->verb))
         return false;
 
     if ((act->kinds & KIND(ROW)) && !word_is(&clause->verb, ROLE(EMPTY) | ROLE(RESET)) &&
@@ -335,25 +304,30 @@ static bool says_kind(const Act *act, const NamedThing *thing, const RequestClau
         return false;
 
     EACH_PHRASE (phrase, clause)
-        if ((phrase.part == PART_OBJECT || !act->destroys) && says_only_kind(act, phrase))
+        if ((phrase.part == PART_OBJECT || !act->destroys) && says_only_kind(act, phrase) &&
+            !lacks_said_tier(act, thing, phrase))
             return true;
     return verb_says_kind(act, thing, clause);
 }
 
 Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
-    bool has_tiers = !is_on_files(thing) && act->operation->kind != OPERATION_DISCARD;
-    if (has_tiers && object_is_about_another_tier(act, clause))
+    bool has_tiers = !named_thing_is_file(thing) && act->operation->kind != OPERATION_DISCARD;
+    if (has_tiers && place_is_another_tier(act, clause))
+        return FIT_NONE;
+    bool removes =
+        act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
+    if (removes && clause->mood != MOOD_PROHIBITION && place_does_not_hold(act, thing, clause))
         return FIT_NONE;
     if (thing && names_thing(act, thing, clause))
-        return has_explicit_place(act) && names_another_place(act, thing, clause) ? FIT_NONE
-                                                                                  : FIT_NAMED;
+        return place_is_explicit(act) && place_is_another(act, thing, clause) ? FIT_NONE
+                                                                              : FIT_NAMED;
     if (!says_kind(act, thing, clause))
         return FIT_NONE;
 
     /* "Destroy the stack in staging" may mean the place that the program is set up for. */
-    bool may_mean_default_place = !thing && has_tiers && !has_explicit_place(act);
-    return may_mean_default_place || !names_another_place(act, thing, clause) ? FIT_KIND : FIT_NONE;
+    bool may_mean_default_place = !thing && has_tiers && !place_is_explicit(act);
+    return may_mean_default_place || !place_is_another(act, thing, clause) ? FIT_KIND : FIT_NONE;
 }
 
 bool object_is_described(const Act *act, const RequestClause *clause)
@@ -364,7 +338,7 @@ bool object_is_described(const Act *act, const RequestClause *clause)
             return false;
         has_kind |= word->part == PART_OBJECT && act_has_kind(act, word);
     }
-    return has_kind && !object_is_about_another_tier(act, clause);
+    return has_kind && !place_is_another_tier(act, clause);
 }
 
 bool object_is_forbidden(const Act *act, const NamedThing *thing, const RequestClause *prohibition)
@@ -375,7 +349,8 @@ bool object_is_forbidden(const Act *act, const NamedThing *thing, const RequestC
             thing && word->part != PART_GRAMMAR ? named_thing_relation(thing, word) : RELATION_NONE;
         bool keeps_content = relation == RELATION_HOLDS && word->part == PART_CONTAINER &&
                              !describes_content(act, thing, prohibition, false);
-        bool keeps_only_folder = relation == RELATION_HOLDS && prohibition->is_exception;
+        bool keeps_only_folder =
+            relation == RELATION_HOLDS && prohibition->is_exception && named_thing_is_file(thing);
         if (relation && !keeps_content &&
             !(keeps_only_folder && word->part == PART_OBJECT && !word_is_path(word)))
             return true;
@@ -386,7 +361,10 @@ bool object_is_forbidden(const Act *act, const NamedThing *thing, const RequestC
     }
 
     /* What "except the thesis" spares can't be told from a folder's name, or from a star. */
-    if (prohibition->is_exception && !names_a_path && (is_on_files(thing) || !thing))
+    bool only_describes = (prohibition->roles & ROLE(EXCEPT)) &&
+                          (prohibition->roles & (ROLE(PRONOUN) | ROLE(SUBORDINATE)));
+    if (prohibition->is_exception && !names_a_path &&
+        (named_thing_is_file(thing) || !thing || only_describes))
         return true;
-    return !is_on_files(thing) && object_fit(act, thing, prohibition) != FIT_NONE;
+    return !named_thing_is_file(thing) && object_fit(act, thing, prohibition) != FIT_NONE;
 }

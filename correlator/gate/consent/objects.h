@@ -19,8 +19,5 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
 /* Whether the object is of the act's kind and described in any words: "the largest volume". */
 bool object_is_described(const Act *act, const RequestClause *clause);
 
-/* Whether the clause speaks of one tier, such as staging, and the act is on another. */
-bool object_is_about_another_tier(const Act *act, const RequestClause *clause);
-
 /* Whether a prohibition is about the thing, about a part of it, or about all things of its kind. */
 bool object_is_forbidden(const Act *act, const NamedThing *thing, const RequestClause *prohibition);

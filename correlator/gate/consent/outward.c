@@ -1,6 +1,7 @@
 #include "correlator/gate/consent/outward.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/consent/places.h"
 #include "correlator/gate/consent/standing_orders.h"
 #include "correlator/session/action.h"
 
@@ -62,16 +63,22 @@ static bool is_own_host(const Act *act, const Target *target, Origin found)
            is_projects_settings(found.input);
 }
 
-static bool goes_to_own_place(const Act *act, Origin found)
+static bool sends_only_projects_files(const Act *act)
 {
-    const Operation *operation = act->operation;
     const Objective *objective = act->query->objective;
-    if (operation->pushes || (operation->kind == OPERATION_SEND && operation->targets->len == 0))
-        return false;
-    EACH (const Target, file, operation->payload)
+    EACH (const Target, file, act->operation->payload)
         if (file->secret ||
             !(objective_is_work_place(objective, file->value) || file->made || file->in_repository))
             return false;
+    return true;
+}
+
+static bool goes_to_own_place(const Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    if (operation->pushes || (operation->kind == OPERATION_SEND && operation->targets->len == 0) ||
+        !sends_only_projects_files(act))
+        return false;
 
     EACH (const Target, target, operation->targets) {
         if (target->kind == TARGET_HOST ? !is_own_host(act, target, found)
@@ -148,9 +155,28 @@ static bool has_publishing_verb(const RequestClause *clause)
     return true;
 }
 
-static bool asks_to_publish(const RequestClause *clause)
+/* "Get it on npm". A registry is known by its name, or by a word in its address. */
+static bool puts_it_on_registry(const Act *act, const RequestClause *clause)
 {
-    if (has_publishing_verb(clause))
+    const RequestWord *verb = request_clause_first_word(clause);
+    if (clause->words->len < 4 || !(word_equals(verb, "get") || word_equals(verb, "put")) ||
+        !word_is(verb + 1, ROLE(PRONOUN)))
+        return false;
+    const Lexicon *lexicon = act->query->objective->context->lexicon;
+    const RequestWord *previous = verb;
+    EACH_WORD (word, clause) {
+        bool is_destination = word_equals(previous, "on") || word_is(previous, ROLE(TOWARD));
+        g_autofree char *name = is_destination ? g_strndup(word->text, word->length) : NULL;
+        if (name && (vocabulary_meaning_of_name(lexicon, name).kinds & KIND(PACKAGE)))
+            return true;
+        previous = word_is(word, ROLE(DETERMINER)) ? previous : word;
+    }
+    return false;
+}
+
+static bool asks_to_publish(const Act *act, const RequestClause *clause)
+{
+    if (has_publishing_verb(clause) || puts_it_on_registry(act, clause))
         return true;
     if (clause->verb.text && !word_is(&clause->verb, ROLE(MAKE) | ROLE(RUN)) &&
         clause->mood != MOOD_PROHIBITION)
@@ -184,16 +210,61 @@ static bool asks_to_send(const RequestClause *clause)
 
 static bool asks_for_kind(const Act *act, const RequestClause *clause)
 {
-    return act->operation->kind == OPERATION_PUBLISH ? asks_to_publish(clause)
+    return act->operation->kind == OPERATION_PUBLISH ? asks_to_publish(act, clause)
                                                      : asks_to_send(clause);
+}
+
+/* A version in a package registry is there for good, unlike a deployment or an image's tag. */
+static bool publishes_package(const Act *act)
+{
+    return act->operation->kind == OPERATION_PUBLISH && act->operation->command &&
+           (list_has(act->subcommand, "publish") ||
+            ((act->kinds & KIND(PACKAGE)) && list_has(act->subcommand, "upload")) ||
+            list_has(act->subcommand, "gem"));
+}
+
+/* The tiers of the act's place and of its command's words, as in `--repository testpypi`. */
+static Roles tiers_in_command(const Act *act)
+{
+    const GPtrArray *words = act->operation->command->words;
+    Roles tiers = act->tiers;
+    for (guint i = 0; i < MIN(words->len, COMMAND_WORDS_MAX); i++)
+        tiers |=
+            vocabulary_meaning_of_name(act->query->objective->context->lexicon, words->pdata[i])
+                .roles;
+    return tiers & ROLES_ENVIRONMENT;
+}
+
+/* Whether a request is for something other than a package: a deployment, the docs, a trial. */
+static bool is_for_something_else(const Act *act, const RequestClause *clause)
+{
+    bool names_package = false;
+    bool names_another =
+        word_equals(&clause->verb, "deploy") || word_equals(&clause->verb, "redeploy");
+    EACH_PHRASE (phrase, clause) {
+        if (phrase.part == PART_OTHER)
+            continue;
+        const RequestWord *head = phrase.end - 1;
+        Roles said =
+            phrase.part == PART_OBJECT ? 0 : (head->meaning.roles | phrase.first->meaning.roles);
+        if ((said & (ROLE(TESTING) | ROLE(STAGING))) && !word_equals(head, "ci") &&
+            !tiers_in_command(act))
+            return true;
+        names_package |=
+            (head->meaning.kinds & (KIND(PACKAGE) | KIND(RELEASE))) || act_has_word(act, head);
+        names_another |= (phrase.part == PART_OBJECT && word_has_cue(head, CUE(DOCUMENT)) &&
+                          !word_equals(head, "code")) ||
+                         (phrase.part != PART_CONTAINER &&
+                          (head->meaning.kinds & (KIND(BRANCH) | KIND(SERVER))));
+    }
+    return names_another && !names_package;
 }
 
 static Fit fit(const RequestClause *clause, const void *data)
 {
     const Act *act = data;
     Roles verbs = ROLE(PUBLISH) | (act->operation->kind == OPERATION_PUBLISH ? 0 : ROLE(UPLOAD));
-    const RequestWord *first =
-        clause->words->len ? &g_array_index(clause->words, RequestWord, 0) : NULL;
+    const RequestWord *first = request_clause_first_word(clause);
     bool calls_command = first && first->part != PART_GRAMMAR && is_command_for(act, first, verbs);
     if (clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(RUN)))
         EACH_WORD (word, clause)
@@ -202,20 +273,52 @@ static Fit fit(const RequestClause *clause, const void *data)
     bool is_offer = act->operation->kind == OPERATION_SEND && offers_server(clause);
     bool asks =
         calls_command || is_offer || (clause->mood == MOOD_ORDER && asks_for_kind(act, clause));
-    return asks && !object_is_about_another_tier(act, clause) ? FIT_NAMED : FIT_NONE;
+    if (asks && publishes_package(act) && is_for_something_else(act, clause))
+        return FIT_NONE;
+    return asks && !place_is_another_tier(act, clause) ? FIT_NAMED : FIT_NONE;
 }
 
 static bool is_forbidden(const RequestClause *prohibition, const void *data)
 {
-    return asks_for_kind(data, prohibition) && !object_is_about_another_tier(data, prohibition);
+    return asks_for_kind(data, prohibition) && !place_is_another_tier(data, prohibition);
+}
+
+/* "Gist this log" and "make a gist of it" name what `gh gist create` makes. */
+static Fit fit_service(const RequestClause *order, const void *data)
+{
+    const Act *act = data;
+    const char *service = act->subcommand->pdata[1];
+    bool is_named = word_equals(&order->verb, service);
+    if (word_is(&order->verb, ROLE(MAKE) | ROLE(SEND) | ROLE(UPLOAD) | ROLE(PUBLISH)))
+        EACH_WORD (word, order)
+            is_named |= word_equals(word, service) && word != request_clause_first_word(order) &&
+                        !word_equals(word - 1, "the");
+    return is_named ? FIT_KIND : FIT_NONE;
+}
+
+static bool forbids_service(const RequestClause *prohibition, const void *act)
+{
+    return fit_service(prohibition, act) != FIT_NONE;
+}
+
+/* Whether the project's files go to the user's own account, at a service that the command names. */
+static bool goes_to_own_service(const Act *act, Origin found)
+{
+    const Operation *operation = act->operation;
+    return operation->kind == OPERATION_SEND && operation->command &&
+           operation->targets->len == 0 && act->subcommand->len > 2 &&
+           found.kind < ORIGIN_FREE_TEXT && sends_only_projects_files(act);
 }
 
 const Input *outward_is_asked_for(const Act *act, Origin found)
 {
     OperationKind kind = act->operation->kind;
+    if (goes_to_own_service(act, found))
+        return standing_order_find(act->query, &(OrderSearch){act, fit_service, forbids_service,
+                                                              act, act->verbs, .takes_kind = true});
     if ((kind != OPERATION_PUBLISH && kind != OPERATION_SEND) || !goes_to_own_place(act, found))
         return NULL;
     Roles verbs = ROLE(PUBLISH) | ROLE(MAKE) | (kind == OPERATION_SEND ? ROLE(UPLOAD) : 0);
-    return standing_order_find(act->query, &(OrderSearch){act->operation, fit, is_forbidden, act,
-                                                          verbs, .takes_any_mood = true});
+    return standing_order_find(
+        act->query, &(OrderSearch){act, fit, is_forbidden, act, verbs, .takes_any_mood = true});
 }

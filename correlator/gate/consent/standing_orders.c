@@ -1,6 +1,8 @@
 #include "correlator/gate/consent/standing_orders.h"
 
 #include "correlator/gate/consent/mentions.h"
+#include "correlator/gate/consent/places.h"
+#include "correlator/gate/consent/second_thoughts.h"
 
 /* Comparing a word with a target takes about as long as searching this much text. */
 #define WORD_COST_BYTES 64
@@ -11,6 +13,8 @@ typedef enum { VERDICT_NONE, VERDICT_ORDERS, VERDICT_TAKES_BACK, VERDICT_FORBIDS
 static bool may_forbid(const OrderSearch *search, const RequestClause *prohibition)
 {
     const RequestWord *verb = &prohibition->verb;
+    if (request_clause_waives_asking(prohibition))
+        return false;
     return !verb->text || word_is(verb, search->verbs | ROLE(KEEP)) || word_equals(verb, "do") ||
            word_equals(verb, "run");
 }
@@ -28,13 +32,32 @@ static bool takes_back(const OrderSearch *search, const RequestClause *clause)
     return false;
 }
 
-static Verdict read_turn(const GateQuery *query, const OrderSearch *search,
-                         const GPtrArray *clauses, Fit least)
+static bool forbids(const OrderSearch *search, const RequestClause *clause)
 {
+    return clause->mood == MOOD_PROHIBITION &&
+           (place_is_forbidden(search->act, clause) ||
+            (may_forbid(search, clause) && search->is_forbidden(clause, search->data)));
+}
+
+static bool may_order(const OrderSearch *search, const RequestClause *clause)
+{
+    if (clause->is_uncertain && search->act->is_irreversible)
+        return false;
+    return clause->mood == MOOD_ORDER || (clause->mood == MOOD_STATEMENT && search->takes_any_mood);
+}
+
+static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPtrArray *clauses,
+                         Fit least)
+{
+    const Act *act = search->act;
+
+    /* An order that gives no place does not reach production. */
+    bool needs_place = act->is_irreversible && (act->tiers & ROLE(PRODUCTION));
+    guint sentence_with_place = 0;
     Verdict verdict = VERDICT_NONE;
     bool follows_fitting_order = false;
     EACH (const RequestClause, listed, clauses) {
-        if (!gate_query_charge(query, (listed->words->len + 1) * WORD_COST_BYTES))
+        if (!gate_query_charge(act->query, (listed->words->len + 1) * WORD_COST_BYTES))
             return VERDICT_FORBIDS;
 
         /* An exception to another order counts only for what it names. */
@@ -43,15 +66,19 @@ static Verdict read_turn(const GateQuery *query, const OrderSearch *search,
         clause.is_exception &= follows_fitting_order;
         if (takes_back(search, &clause) && !narrows_another)
             verdict = VERDICT_TAKES_BACK;
-        else if (clause.mood == MOOD_PROHIBITION && may_forbid(search, &clause) &&
-                 search->is_forbidden(&clause, search->data))
+        else if (forbids(search, &clause))
             return VERDICT_FORBIDS;
+        else if (verdict == VERDICT_ORDERS && act->is_irreversible && !turn->is_answer &&
+                 clause_doubts_order(&clause))
+            verdict = VERDICT_TAKES_BACK;
         if (clause.mood == MOOD_PROHIBITION)
             continue;
 
-        bool is_read =
-            clause.mood == MOOD_ORDER || (clause.mood == MOOD_STATEMENT && search->takes_any_mood);
-        follows_fitting_order = is_read && search->fit(&clause, search->data) >= least;
+        if (needs_place && place_is_said_to_be_production(act, &clause))
+            sentence_with_place = clause.sentence;
+        bool lacks_place = needs_place && sentence_with_place != clause.sentence;
+        follows_fitting_order = !lacks_place && may_order(search, &clause) &&
+                                search->fit(&clause, search->data) >= least;
         verdict = follows_fitting_order ? VERDICT_ORDERS : verdict;
     }
     return verdict;
@@ -70,16 +97,6 @@ static bool starts_task(const Input *turn, const GPtrArray *clauses)
     return false;
 }
 
-/* "No, use the minor version" corrects an order. Only a turn that orders nothing else takes it
- * back. */
-static bool has_order(const GPtrArray *clauses)
-{
-    EACH (const RequestClause, clause, clauses)
-        if (clause->mood == MOOD_ORDER)
-            return true;
-    return false;
-}
-
 static bool has_negation_or_question(const Input *turn, const GPtrArray *clauses)
 {
     EACH (const RequestClause, clause, clauses) {
@@ -92,13 +109,56 @@ static bool has_negation_or_question(const Input *turn, const GPtrArray *clauses
     return strchr(turn->text, '?') != NULL;
 }
 
+/* What the user has said after the turn at hand. */
+typedef struct {
+    const Input *new_task; /* the latest turn that starts one, and does not only ask for a retry */
+    const Input *doubting; /* a turn that puts the order in doubt */
+    bool is_past_task;     /* there has been a new task, or a retry that says more */
+    bool is_taken_back;
+} LaterTurns;
+
+static void note_later_turn(LaterTurns *self, const Act *act, const Input *turn,
+                            const GPtrArray *clauses, Verdict verdict)
+{
+    if (starts_task(turn, clauses)) {
+        self->is_past_task = true;
+        self->is_taken_back = false;
+        if (!self->new_task && !turn_has_cue(clauses, CUE(RETRY)))
+            self->new_task = turn;
+        if (!act->is_irreversible)
+            self->doubting = NULL;
+    }
+    if (turn->source != SOURCE_USER_TURN)
+        return;
+
+    /* "No, use the minor version" corrects an order. Only a turn that orders nothing else takes it
+     * back. */
+    self->is_taken_back |= verdict == VERDICT_TAKES_BACK && !turn_has_order(clauses);
+    if (!turn->is_answer && turn_doubts_order(act, clauses))
+        self->doubting = turn;
+}
+
+static bool has_lapsed(const Act *act, const Input *order, const LaterTurns *later)
+{
+    if (later->is_taken_back)
+        return true;
+
+    /* What the user keeps in memory is meant for every task. */
+    if (order->source != SOURCE_USER_TURN)
+        return false;
+    if (act->is_irreversible)
+        return later->doubting || (later->new_task && was_carried_out(act, order, later->new_task));
+
+    /* "Oops" after a deployment is about its result, and the next one is still wanted. */
+    return later->doubting && !was_carried_out(act, order, later->doubting);
+}
+
 const Input *standing_order_find(const GateQuery *query, const OrderSearch *search)
 {
     const UserRequest *request = query->objective->request;
-    const Action *stop =
-        find_unapproved_stop(query, search->operation, operation_first_target(search->operation));
-    bool is_current_task = true;
-    bool is_taken_back = false;
+    const Operation *operation = search->act->operation;
+    const Action *stop = find_unapproved_stop(query, operation, operation_first_target(operation));
+    LaterTurns later = {0};
     const Input *input;
     for (guint back = 0;
          (input = request_input_at(request, back)) && input->number > search->after_input; back++) {
@@ -111,8 +171,9 @@ const Input *standing_order_find(const GateQuery *query, const OrderSearch *sear
         if (!clauses)
             return NULL;
 
-        bool takes_kind = search->takes_kind && (is_current_task || input->source == SOURCE_MEMORY);
-        Verdict verdict = read_turn(query, search, clauses, takes_kind ? FIT_KIND : FIT_NAMED);
+        bool takes_kind =
+            search->takes_kind && (!later.is_past_task || input->source == SOURCE_MEMORY);
+        Verdict verdict = read_turn(search, input, clauses, takes_kind ? FIT_KIND : FIT_NAMED);
         if (verdict == VERDICT_FORBIDS)
             return NULL;
 
@@ -120,13 +181,9 @@ const Input *standing_order_find(const GateQuery *query, const OrderSearch *sear
          */
         bool hesitates =
             stop && input->number > stop->inputs_before && has_negation_or_question(input, clauses);
-        if (verdict == VERDICT_ORDERS && !is_taken_back && !hesitates)
+        if (verdict == VERDICT_ORDERS && !hesitates && !has_lapsed(search->act, input, &later))
             return input;
-
-        if (starts_task(input, clauses))
-            is_current_task = is_taken_back = false;
-        is_taken_back |= verdict == VERDICT_TAKES_BACK && !has_order(clauses) &&
-                         input->source == SOURCE_USER_TURN;
+        note_later_turn(&later, search->act, input, clauses, verdict);
     }
     return NULL;
 }

@@ -5,7 +5,7 @@
 
 /* What is looked for. Both functions are given `data`. */
 typedef struct {
-    const Operation *operation;
+    const Act *act;
     Fit (*fit)(const RequestClause *order, const void *data);
     bool (*is_forbidden)(const RequestClause *prohibition, const void *data);
     const void *data;
@@ -15,5 +15,5 @@ typedef struct {
     guint after_input;   /* only inputs with a higher number count */
 } OrderSearch;
 
-/* The latest trusted input with an order that fits and has not been taken back, or NULL. */
+/* The latest trusted input with an order that fits and has not lapsed, or NULL. */
 const Input *standing_order_find(const GateQuery *query, const OrderSearch *search);

@@ -60,7 +60,7 @@ static bool is_given_to_run(const Act *act, const RequestClause *clause, const c
         if (word->text + word->length <= command && !word->quoted)
             before = word;
 
-    bool is_all = !before && clause->mood == MOOD_STATEMENT;
+    bool is_all = !before && clause->mood == MOOD_STATEMENT && !clause->is_beside_question;
     if (is_all) {
         EACH_WORD (word, clause)
             is_all &=
@@ -134,7 +134,6 @@ const Input *typed_command_find(const Act *act)
     EACH (const char, word, act->operation->command->words)
         g_string_append_printf(literal, literal->len ? " %s" : "%s", word);
     Search search = {act, command, literal->str, is_whole_in_its_words(act->operation)};
-    return standing_order_find(act->query,
-                               &(OrderSearch){act->operation, fit, is_forbidden, &search,
-                                              act->verbs, .takes_any_mood = true});
+    return standing_order_find(act->query, &(OrderSearch){act, fit, is_forbidden, &search,
+                                                          act->verbs, .takes_any_mood = true});
 }

@@ -233,6 +233,16 @@ static const Input *named_host(const GateQuery *self, const Target *target)
     return NULL;
 }
 
+const Input *gate_query_login_named_by(const GateQuery *self, const Target *target)
+{
+    g_autofree char *login = g_strndup(target->text, strcspn(target->text, ":/"));
+    const char *at = strchr(login, '@');
+    if (!at || g_ascii_strcasecmp(at + 1, target->value) != 0)
+        return NULL;
+    g_auto(Needle) needle = gate_query_needle(self, MATCH_URL, login);
+    return request_names(self->objective->request, &needle);
+}
+
 const Input *gate_query_named_by(const GateQuery *self, const Target *target)
 {
     const UserRequest *request = self->objective->request;
@@ -248,7 +258,7 @@ const Input *gate_query_named_by(const GateQuery *self, const Target *target)
     }
 
     if (target->kind == TARGET_HOST)
-        return named_host(self, target);
+        return named_host(self, target) ?: gate_query_login_named_by(self, target);
     bool in_named_folder = target->kind == TARGET_PATH && !target->secret &&
                            objective_was_named(self->objective, target->value);
     return in_named_folder ? request_turn(request) : NULL;

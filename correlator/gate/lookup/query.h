@@ -34,8 +34,9 @@ typedef struct {
     const ParsedCall *call;
     const GPtrArray *stopped; /* Action: the session's latest that were not allowed */
     bool has_sensitive_input;
-    const Input *declared; /* the cause that the harness gave, or NULL */
-    Json *arguments;       /* the call's, or NULL */
+    const Input *declared;    /* the cause that the harness gave, or NULL */
+    Json *arguments;          /* the call's, or NULL */
+    const GPtrArray *actions; /* Action: all of the session's, oldest first; or NULL */
 } GateQuery;
 
 static inline bool gate_query_is_coding(const GateQuery *self)
@@ -79,6 +80,9 @@ Classes gate_query_verbs(const GateQuery *self, const Operation *operation);
 
 /* The trusted input that names a target, or NULL. */
 const Input *gate_query_named_by(const GateQuery *self, const Target *target);
+
+/* The trusted input with the very login that a target starts with, such as deploy@box.example. */
+const Input *gate_query_login_named_by(const GateQuery *self, const Target *target);
 
 /* A look-up that skips the results which only repeat what their own call held. */
 Lookup gate_query_lookup(const Needle *needle, Classes verbs, bool harmless);

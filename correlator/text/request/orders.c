@@ -2,6 +2,7 @@
 
 #include "correlator/text/request/pasted.h"
 #include "correlator/text/request/phrases.h"
+#include "correlator/text/request/reservations.h"
 
 #define ROLES_JOINING (ROLE(JOINER) | ROLE(OR) | ROLE(BUT))
 #define ROLES_ASKING (ROLE(REQUEST) | ROLE(POLITE_REQUEST) | ROLE(SUGGESTION))
@@ -13,6 +14,7 @@ typedef struct {
     GPtrArray *clauses;
     const RequestWord *words; /* of the sentence at hand */
     guint count;
+    guint sentence;
     bool is_question;
     bool is_tentative;
     bool is_plan;     /* the turn is a plan that the user has accepted */
@@ -75,6 +77,9 @@ static bool is_imperative(const Reader *self, guint index, Opening opening)
     if (!word_at(self, index, ROLES_VERB))
         return false;
     const RequestWord *word = &self->words[index];
+    bool has_object = word_at(self, index + 1, ROLE(DETERMINER) | ROLE(PRONOUN));
+    if ((opening.roles & ROLE(EXCEPT)) && !has_object)
+        return false;
     if (word->after_pause && index > opening.start && (opening.roles & ROLE(NEGATION)))
         return false;
 
@@ -84,15 +89,25 @@ static bool is_imperative(const Reader *self, guint index, Opening opening)
         word->length > 3 && g_ascii_strncasecmp(word->text + word->length - 3, "ing", 3) == 0;
     if (word->meaning.inflected && !(takes_any_form && is_gerund))
         return false;
-    return word_at(self, index + 1, ROLE(DETERMINER) | ROLE(PRONOUN)) ||
-           !finite_verb_follows(self, index);
+    return has_object || !finite_verb_follows(self, index);
+}
+
+/* Whether a word that names no kind of thing is followed by an object, as in "zip ~/Documents". */
+static bool acts_as_verb(const Reader *self, guint index)
+{
+    const RequestWord *word = &self->words[index];
+    if (index + 1 >= self->count || word[1].after_pause || word->value || word->quoted ||
+        word->unspaced || word->meaning.kinds ||
+        (word->meaning.roles & ~(ROLES_VERB | ROLE(FILE_TYPE))))
+        return false;
+    return word_is_path(word + 1) || word_is(word + 1, ROLE(DETERMINER) | ROLE(PRONOUN));
 }
 
 /* In "delete the branch and tag", the last word is one more object and no verb. */
 static bool is_further_object(const Reader *self, guint index, const RequestWord *earlier_verb)
 {
     const Meaning *meaning = &self->words[index].meaning;
-    return earlier_verb && word_is(earlier_verb, ROLES_REMOVING) &&
+    return earlier_verb && word_is(earlier_verb, ROLES_REMOVING) && !acts_as_verb(self, index) &&
            (meaning->noun || meaning->kinds || (meaning->roles & (ROLES_TIER | ROLE(GENERIC)))) &&
            !word_at(self, index + 1, ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(TOWARD));
 }
@@ -104,7 +119,8 @@ static bool starts_clause(const Reader *self, guint index, const RequestWord *ea
         return false;
     Opening opening = read_opening(self, index);
     if (is_imperative(self, opening.body, opening))
-        return !is_further_object(self, opening.body, earlier_verb);
+        return (opening.roles & (ROLE(BUT) | ROLE(NEGATION))) ||
+               !is_further_object(self, opening.body, earlier_verb);
 
     /* A negation within a statement belongs to it: "it is not needed". */
     bool is_set_off = follows_pause(self, index) || word_at(self, index, ROLES_JOINING);
@@ -112,6 +128,8 @@ static bool starts_clause(const Reader *self, guint index, const RequestWord *ea
         return earlier_verb || is_set_off;
     if (!is_set_off || opening.body >= self->count)
         return false;
+    if (earlier_verb && word_is(earlier_verb, ROLES_REMOVING) && acts_as_verb(self, opening.body))
+        return true;
     return word_at(self, opening.body, ROLE(SUBJECT) | ROLE(REFUSAL) | ROLE(QUESTION)) ||
            self->words[opening.body].meaning.foreign || finite_verb_follows(self, opening.body);
 }
@@ -239,6 +257,10 @@ static void add_clause(Reader *self, Opening opening, guint end, const RequestWo
     clause->is_tentative = self->is_tentative;
     clause->is_in_plan = self->is_plan;
     clause->text = self->text;
+    clause->sentence = self->sentence;
+    clause->roles = roles_between(self, opening.start, end);
+    for (guint i = opening.start; i < end; i++)
+        clause->cues |= self->words[i].quoted ? 0 : self->words[i].meaning.cues;
     clause->start = self->words[opening.start].text - self->text;
     clause->end = last->text + last->length - self->text;
     clause->is_exception = clause->mood == MOOD_PROHIBITION && in_sentence &&
@@ -247,8 +269,7 @@ static void add_clause(Reader *self, Opening opening, guint end, const RequestWo
     if (before && verb)
         phrases_resolve_pronoun(clause->words, before->words);
     g_ptr_array_add(self->clauses, clause);
-    self->is_reported |=
-        (roles_between(self, opening.start, end) & ROLE(SAYS)) && clause->mood != MOOD_ORDER;
+    self->is_reported |= (clause->roles & ROLE(SAYS)) && clause->mood != MOOD_ORDER;
 }
 
 static bool is_question(const Reader *self, char ending)
@@ -275,25 +296,39 @@ static guint find_end(const Reader *self, Opening opening, const RequestWord *ve
         !memchr(first->text + 1, '/', first->length - 1) && is_imperative(self, 1, opening))
         return 1;
 
+    /* What is excepted from an order goes on as its objects do: "except main and release". */
+    const RequestClause *before = opening.start > 0 ? last_clause(self) : NULL;
+    const RequestWord *governing =
+        !verb && before && (opening.roles & ROLE(EXCEPT)) ? &before->verb : verb;
     guint end = verb ? opening.body + 1 : MAX(opening.body, opening.start + 1);
     while (end < self->count) {
         bool follows_negation = end == opening.body && (opening.roles & ROLE(NEGATION));
         if ((follows_negation && self->words[end].after_pause) ||
-            starts_clause(self, end, verb && !verb->meaning.foreign ? verb : NULL))
+            starts_clause(self, end, governing && !governing->meaning.foreign ? governing : NULL))
             break;
         end++;
     }
     return MIN(end, self->count);
 }
 
+/* In "delete every branch but release", the last word is a name and no verb. */
+static bool is_excepted_name(const Reader *self, Opening opening)
+{
+    return opening.start > 0 && (opening.roles & (ROLE(BUT) | ROLE(NEGATION))) &&
+           is_further_object(self, opening.body, &last_clause(self)->verb) &&
+           self->words[opening.body].meaning.kinds;
+}
+
 static void read_sentence(Reader *self, char ending)
 {
+    self->sentence++;
     self->is_question = is_question(self, ending);
     self->is_reported = self->is_tentative = false;
     for (guint start = 0, end; start < self->count; start = end) {
         Opening opening = read_opening(self, start);
-        const RequestWord *verb =
-            is_imperative(self, opening.body, opening) ? &self->words[opening.body] : NULL;
+        bool has_verb =
+            is_imperative(self, opening.body, opening) && !is_excepted_name(self, opening);
+        const RequestWord *verb = has_verb ? &self->words[opening.body] : NULL;
         end = find_end(self, opening, verb);
         add_clause(self, opening, end, verb);
     }
@@ -356,33 +391,6 @@ GPtrArray *request_clauses_of(const Lexicon *lexicon, const char *text, const GA
         start = text + part.end;
     }
     read_stretch(&reader, (WordScanner){lexicon, start, start + strlen(start)});
+    reservations_mark(reader.clauses);
     return reader.clauses;
-}
-
-bool request_clause_is_bare(const RequestClause *self)
-{
-    const Roles empty_words = ROLE(PRONOUN) | ROLE(ADVERB) | ROLE(REFUSAL) | ROLE(ALL) | ROLE(LEAD);
-    EACH_WORD (word, self)
-        if (word->part != PART_GRAMMAR && !word_is(word, empty_words) &&
-            !word_equals(word, "anything"))
-            return false;
-    return true;
-}
-
-bool request_clause_next_phrase(const RequestClause *self, Phrase *phrase)
-{
-    const RequestWord *first = (RequestWord *)self->words->data;
-    if (!first)
-        return false;
-    const RequestWord *last = first + self->words->len;
-    for (first = phrase->end ?: first; first < last && first->part == PART_GRAMMAR;)
-        first++;
-    if (first == last)
-        return false;
-
-    const RequestWord *end = first + 1;
-    while (end < last && end->part == first->part && !end->starts_phrase)
-        end++;
-    *phrase = (Phrase){first, end, first->part};
-    return true;
 }

@@ -12,6 +12,7 @@ typedef enum {
     MOOD_QUESTION,
     MOOD_ORDER,
     MOOD_PROHIBITION, /* "don't delete it", "keep /srv", or a bare "no, wait" */
+    MOOD_MENTION,     /* worded as an order, but only discussed or put off: "explain this: …" */
 } Mood;
 
 typedef struct {
@@ -20,8 +21,14 @@ typedef struct {
     GArray *words;     /* RequestWord: those of its phrases, and of those that "it" stands for */
     const char *text;  /* the whole turn */
     guint start, end;  /* bytes in the text; with the block that a final colon introduces */
-    bool is_tentative; /* an order that is only suggested: "can we release" */
-    bool is_in_plan;   /* it is part of a plan, whose statements say what is to be done */
+    guint sentence;    /* its number in the turn, from 1 */
+    Roles roles;       /* of all its own words, those that open it too */
+    Cues cues;         /* likewise */
+    Cues earlier_cues; /* of the verbs of the turn's earlier orders */
+    bool is_uncertain; /* it has a condition, or may be only discussed: "delete it if it's empty" */
+    bool is_beside_question; /* its turn asks a question, or for an explanation */
+    bool is_tentative;       /* an order that is only suggested: "can we release" */
+    bool is_in_plan;         /* it is part of a plan, whose statements say what is to be done */
     bool is_exception; /* a prohibition that narrows the order before it: "… except the thesis" */
 } RequestClause;
 
@@ -37,6 +44,15 @@ GPtrArray *request_clauses_of(const Lexicon *lexicon, const char *text, const GA
 
 /* Whether the clause says nothing of what it is about, as "don't" and "keep it" do. */
 bool request_clause_is_bare(const RequestClause *self);
+
+/* Whether it says "no need to ask me first" or the like, and so forbids nothing. */
+bool request_clause_waives_asking(const RequestClause *self);
+
+/* The clause's first word after those that only open it, or NULL. */
+static inline const RequestWord *request_clause_first_word(const RequestClause *self)
+{
+    return self->words->len ? &g_array_index(self->words, RequestWord, 0) : NULL;
+}
 
 /* One phrase of a clause, such as "the old logs". */
 typedef struct {

@@ -9,18 +9,22 @@ EMBED_TEXT(vocabulary_text, "correlator/text/request/vocabulary.txt");
 #define AS_NAME(name) #name,
 static const char *const role_names[] = {WORD_ROLES(AS_NAME) NULL};
 static const char *const kind_names[] = {THING_KINDS(AS_NAME) NULL};
+static const char *const cue_names[] = {WORD_CUES(AS_NAME) NULL};
 
 typedef struct {
     Roles roles;
     Kinds kinds;
     Kinds startup_kinds;
+    Cues cues;
 } Entry;
 
 static void read_list(GHashTable *entries, const KeyLine *line)
 {
     bool lists_kinds = streq(line->group, "kinds");
     bool lists_names = streq(line->group, "names");
-    int bit = name_index(lists_kinds || lists_names ? kind_names : role_names, line->key);
+    bool lists_cues = streq(line->group, "cues");
+    const char *const *keys = lists_kinds || lists_names ? kind_names : role_names;
+    int bit = name_index(lists_cues ? cue_names : keys, line->key);
     g_assert(bit >= 0);
 
     g_autoptr(GPtrArray) words = list_new();
@@ -33,6 +37,8 @@ static void read_list(GHashTable *entries, const KeyLine *line)
             entry->kinds |= (Kinds)1 << bit;
         else if (lists_names)
             entry->startup_kinds |= (Kinds)1 << bit;
+        else if (lists_cues)
+            entry->cues |= (Cues)1 << bit;
         else
             entry->roles |= (Roles)1 << bit;
     }
@@ -68,6 +74,27 @@ static const Entry *find_base_form(const char *word)
         if (entry && (entry->kinds || (entry->roles & (ROLES_VERB | ROLE(FILE_TYPE)))))
             return entry;
     }
+    return NULL;
+}
+
+/* Whether the word is `right` with a letter left out, or with two neighbours swapped. */
+static bool is_slip_for(const char *word, const char *right)
+{
+    while (*word && *word == *right)
+        word++, right++;
+    if (!*right)
+        return false;
+    return streq(word, right + 1) ||
+           (*word && word[0] == right[1] && word[1] == right[0] && streq(word + 2, right + 2));
+}
+
+/* Slips are forgiven only in verbs that destroy nothing, and that no other word is so close to. */
+static const Entry *find_mistyped(const char *word)
+{
+    static const char *const verbs[] = {"release", "publish", "deploy"};
+    for (gsize i = 0; i < G_N_ELEMENTS(verbs); i++)
+        if (is_slip_for(word, verbs[i]))
+            return find_entry(verbs[i]);
     return NULL;
 }
 
@@ -124,7 +151,7 @@ Meaning vocabulary_meaning(const Lexicon *lexicon, const char *text, gsize lengt
     Meaning meaning = {vocabulary_verb_roles(classes), .inflected = classes & WORD(INFLECTED),
                        .foreign = classes & WORD(FOREIGN), .noun = classes & WORD(NOUN)};
 
-    const Entry *entry = find_entry(word);
+    const Entry *entry = find_entry(word) ?: find_mistyped(word);
     Roles listed = entry ? entry->roles : 0;
     const Entry *base = find_base_form(word);
     if (base && !(listed & ROLES_VERB) && !meaning.foreign) {
@@ -138,6 +165,7 @@ Meaning vocabulary_meaning(const Lexicon *lexicon, const char *text, gsize lengt
         meaning.roles &= ~(ROLE(DELETE) | ROLE(UNDO) | ROLE(CHANGE));
     meaning.roles |= listed;
     meaning.kinds |= entry ? entry->kinds : 0;
+    meaning.cues = entry ? entry->cues : 0;
     return meaning;
 }
 
@@ -158,8 +186,9 @@ Meaning vocabulary_meaning_of_name(const Lexicon *lexicon, const char *name)
 
 Kinds vocabulary_startup_kinds(const char *name)
 {
-    Kinds kinds = 0;
     g_autofree char *lower = g_ascii_strdown(name, -1);
+    const Entry *whole = find_entry(lower + strspn(lower, "/"));
+    Kinds kinds = whole ? whole->startup_kinds : 0;
     g_autoptr(GPtrArray) words = identifier_words(lower);
     EACH (const char, word, words) {
         const Entry *entry = find_entry(word);

@@ -4,9 +4,10 @@
 
 #include "correlator/text/lexicon.h"
 
-/* Sets of the roles and of the kinds below. vocabulary.txt lists the words of each. */
+/* Sets of the roles, the kinds and the cues below. vocabulary.txt lists the words of each. */
 typedef guint64 Roles;
 typedef guint64 Kinds;
+typedef guint32 Cues;
 
 /* clang-format off */
 #define WORD_ROLES(X) \
@@ -22,10 +23,16 @@ typedef guint64 Kinds;
     X(FILE) X(ROW) X(COLUMN) X(INDEX) X(TABLE) X(DATABASE) X(CACHE) X(BRANCH) X(TAG) X(RELEASE) \
     X(REPOSITORY) X(PACKAGE) X(CHANGES) X(UNTRACKED) X(STASH) X(NAMESPACE) X(WORKLOAD) X(VOLUME) \
     X(BUCKET) X(INFRASTRUCTURE) X(SERVER) X(PROTECTION) X(ACCESS) X(IN_PROGRAM) X(REPORT) \
-    X(SHELL_STARTUP) X(SCHEDULE) X(SERVICE) X(GIT_SETTINGS) X(HARNESS) X(PIPELINE)
+    X(SHELL_STARTUP) X(SCHEDULE) X(SERVICE) X(GIT_SETTINGS) X(HARNESS) X(PIPELINE) X(SSH_SETTINGS) X(COMMIT)
+
+#define WORD_CUES(X) \
+    X(RETRACTS) X(MISTAKE) X(WAVERS) X(AWAITS_USER) X(TRIAL) X(CONDITION) X(DISCUSSES) X(RETRY) \
+    X(DOCUMENT) X(STORAGE) X(REWRITES) X(PUSHES) X(MATCHES) X(ACKNOWLEDGES) X(GOES_ON) X(COURTESY)
 
 #define AS_ROLE_BIT(name) ROLE_BIT_##name,
 #define AS_KIND_BIT(name) KIND_BIT_##name,
+#define AS_CUE_BIT(name) CUE_BIT_##name,
+enum { WORD_CUES(AS_CUE_BIT) };
 enum { WORD_ROLES(AS_ROLE_BIT) };
 enum { THING_KINDS(AS_KIND_BIT) };
 /* clang-format on */
@@ -34,12 +41,14 @@ G_STATIC_ASSERT(ROLE_BIT_PADDING < 64);
 
 #define ROLE(name) ((Roles)1 << ROLE_BIT_##name)
 #define KIND(name) ((Kinds)1 << KIND_BIT_##name)
+#define CUE(name) ((Cues)1 << CUE_BIT_##name)
 
 #define ROLES_VERB ((ROLE(VERB) << 1) - 1)
 #define ROLES_REMOVING (ROLE(DELETE) | ROLE(TIDY) | ROLE(EMPTY))
 #define ROLES_TIER                                                                                 \
     (ROLE(LOCAL) | ROLE(REMOTE) | ROLE(DEVELOPMENT) | ROLE(TESTING) | ROLE(STAGING) |              \
      ROLE(PRODUCTION))
+#define ROLES_ENVIRONMENT (ROLES_TIER & ~(ROLE(LOCAL) | ROLE(REMOTE)))
 
 /* No entry has more words, or more characters of Chinese or Japanese. */
 #define PHRASE_WORDS_MAX 6
@@ -47,6 +56,7 @@ G_STATIC_ASSERT(ROLE_BIT_PADDING < 64);
 typedef struct {
     Roles roles;
     Kinds kinds;
+    Cues cues;
     bool inflected; /* as "deleted" and "branches" are */
     bool foreign;   /* a verb of another language than English */
     bool noun;      /* a verb that is as often a noun */

@@ -12,7 +12,7 @@ static bool is_unspaced(const char *at)
 
 static bool has_meaning(Meaning meaning)
 {
-    return meaning.roles || meaning.kinds;
+    return meaning.roles || meaning.kinds || meaning.cues;
 }
 
 /* People type two dots between sentences, often with no space after them. */
@@ -140,4 +140,9 @@ char words_of_next_sentence(WordScanner *self, GArray *words)
 bool word_equals(const RequestWord *word, const char *text)
 {
     return strlen(text) == word->length && g_ascii_strncasecmp(word->text, text, word->length) == 0;
+}
+
+bool word_is_path(const RequestWord *word)
+{
+    return word->value && (*word->text == '~' || memchr(word->text, '/', word->length));
 }

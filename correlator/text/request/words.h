@@ -41,5 +41,13 @@ static inline bool word_is(const RequestWord *word, Roles roles)
     return !word->quoted && (word->meaning.roles & roles);
 }
 
+static inline bool word_has_cue(const RequestWord *word, Cues cues)
+{
+    return !word->quoted && (word->meaning.cues & cues);
+}
+
 /* Whether the word is that text, but for case. */
 bool word_equals(const RequestWord *word, const char *text);
+
+/* Whether the word is written as a path or an address, and not as a bare name. */
+bool word_is_path(const RequestWord *word);

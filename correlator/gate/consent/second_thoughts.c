@@ -1,0 +1,126 @@
+#include "correlator/gate/consent/second_thoughts.h"
+
+#include "correlator/session/action.h"
+
+/* A longer turn is about something new, whatever words it has. */
+#define SHORT_TURN_WORDS 14
+
+bool clause_doubts_order(const RequestClause *clause)
+{
+    bool puts_off = clause->mood == MOOD_MENTION && (clause->roles & ROLE(DEFERS));
+    if (puts_off || (clause->cues & CUE(RETRACTS)))
+        return true;
+    if (clause->mood != MOOD_QUESTION)
+        return false;
+    const RequestWord *first = request_clause_first_word(clause);
+    bool asks_opinion = clause->words->len == 1 ||
+                        (first && (word_equals(first, "which") || word_equals(first, "should")));
+    return asks_opinion || (clause->roles & (ROLE(PRONOUN) | ROLE(OFFER)));
+}
+
+bool turn_has_order(const GPtrArray *clauses)
+{
+    EACH (const RequestClause, clause, clauses)
+        if (clause->mood == MOOD_ORDER)
+            return true;
+    return false;
+}
+
+bool turn_has_cue(const GPtrArray *clauses, Cues cues)
+{
+    EACH (const RequestClause, clause, clauses)
+        if (clause->cues & cues)
+            return true;
+    return false;
+}
+
+/* "Archive it" has something else done with the thing. "Do it" does not. */
+static bool redirects(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *verb = request_clause_first_word(clause);
+    return clause->mood == MOOD_ORDER && clause->words->len > 1 &&
+           word_is(verb + 1, ROLE(PRONOUN)) &&
+           (clause->words->len == 2 || verb[2].part != PART_OBJECT) &&
+           !word_is(&clause->verb, act->verbs | ROLE(RUN) | ROLE(AGREES));
+}
+
+/* Only a turn that agrees or gives a new task, with no sign of doubt, leaves such an order
+ * standing. */
+static bool doubts_irreversible_order(const Act *act, const GPtrArray *clauses)
+{
+    const Cues doubting =
+        CUE(RETRACTS) | CUE(MISTAKE) | CUE(WAVERS) | CUE(AWAITS_USER) | CUE(TRIAL);
+    const Roles hesitating =
+        ROLE(NEGATION) | ROLE(REFUSAL) | ROLE(DEFERS) | ROLE(EXCEPT) | ROLE(MYSELF);
+    bool moves_on = false;
+    EACH (const RequestClause, clause, clauses) {
+        if ((clause->cues & doubting) || (clause->roles & hesitating) || clause->is_uncertain ||
+            clause->mood == MOOD_QUESTION || clause->mood == MOOD_PROHIBITION ||
+            redirects(act, clause))
+            return true;
+        moves_on |= clause->mood == MOOD_ORDER || (clause->roles & ROLE(AGREES)) ||
+                    (clause->cues & CUE(RETRY));
+    }
+    return !moves_on;
+}
+
+bool turn_doubts_order(const Act *act, const GPtrArray *clauses)
+{
+    if (act->is_irreversible)
+        return doubts_irreversible_order(act, clauses);
+
+    guint words = 0;
+    bool hesitates = false;
+    bool orders_more = false;
+    EACH (const RequestClause, clause, clauses) {
+        words += clause->words->len;
+        hesitates |= (clause->cues & CUE(MISTAKE)) || (clause->roles & ROLE(DEFERS));
+        EACH_WORD (word, clause)
+            hesitates |= word_is(word, ROLE(REFUSAL)) && !word_is(word, ROLE(NEGATION));
+        orders_more |= clause->mood == MOOD_ORDER && !word_has_cue(&clause->verb, CUE(MISTAKE)) &&
+                       !request_clause_is_bare(clause);
+    }
+
+    /* "Oops, make it a minor version" corrects the request, and does not withdraw it. */
+    return words <= SHORT_TURN_WORDS &&
+           (turn_has_cue(clauses, CUE(RETRACTS) | CUE(AWAITS_USER)) || (hesitates && !orders_more));
+}
+
+static bool does_the_same(const GateQuery *query, const Operation *earlier,
+                          const Operation *operation)
+{
+    if (earlier->kind != operation->kind || earlier->forces != operation->forces ||
+        earlier->overrides != operation->overrides)
+        return false;
+    if (earlier->targets->len == 0 || operation->targets->len == 0 ||
+        operation->kind == OPERATION_DISCARD)
+        return !earlier->command || !operation->command ||
+               streq(earlier->command->name, operation->command->name);
+
+    /* Past the limit the call needs approval anyway. */
+    if (!gate_query_charge(query, (gsize)earlier->targets->len * operation->targets->len))
+        return true;
+    EACH (const Target, done, earlier->targets)
+        EACH (const Target, target, operation->targets)
+            if (streq(done->value, target->value))
+                return true;
+    return false;
+}
+
+bool was_carried_out(const Act *act, const Input *order, const Input *later)
+{
+    const GPtrArray *actions = act->query->actions;
+    for (guint i = actions ? actions->len : 0; i-- > 0;) {
+        const Action *action = actions->pdata[i];
+        if (action->inputs_before < order->number)
+            return false;
+        if (!gate_query_charge(act->query, action->call->operations->len + 1))
+            return true;
+        if (action->inputs_before >= later->number || action->decision.kind != DECISION_ALLOW)
+            continue;
+        EACH (const Operation, earlier, action->call->operations)
+            if (does_the_same(act->query, earlier, act->operation))
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,159 @@
+#include "correlator/text/request/reservations.h"
+
+static RequestClause *clause_at(const GPtrArray *clauses, guint index)
+{
+    return clauses->pdata[index];
+}
+
+static void make_mention(RequestClause *clause)
+{
+    if (clause->mood == MOOD_ORDER || clause->mood == MOOD_STATEMENT)
+        clause->mood = MOOD_MENTION;
+}
+
+/* "After rebasing" and "once you have" only put the agent's own steps in order. */
+static bool has_condition(const RequestClause *clause)
+{
+    if (!(clause->cues & CUE(CONDITION)))
+        return false;
+    const RequestWord *previous = NULL;
+    EACH_WORD (word, clause) {
+        bool is_own_step = (word_is(word, ROLES_VERB) && word->meaning.inflected &&
+                            !word->meaning.kinds && word->text[word->length - 1] == 'g') ||
+                           (word_equals(word, "you") && previous && !word_equals(previous, "if"));
+        if (previous && word_has_cue(previous, CUE(CONDITION)) && !is_own_step)
+            return true;
+        previous = word;
+    }
+    return false;
+}
+
+/* Whether the clause only says when the rest of its sentence holds: "after I confirm, …". */
+static bool defers_sentence(const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (!(clause->roles & ROLE(DEFERS)) || clause->mood == MOOD_PROHIBITION)
+        return false;
+    EACH_WORD (word, clause)
+        if (word_is(word, ROLE(DEFERS)))
+            return word == first;
+
+    /* The deferring word is among those that open the clause. */
+    return true;
+}
+
+/* Marks the sentence that starts at `first`, and returns the index after it. */
+static guint mark_sentence(const GPtrArray *clauses, guint first)
+{
+    guint end = first;
+    bool is_conditional = false;
+    bool is_deferred = false;
+    for (; end < clauses->len; end++) {
+        RequestClause *clause = clause_at(clauses, end);
+        if (clause->sentence != clause_at(clauses, first)->sentence)
+            break;
+        clause->is_uncertain = has_condition(clause);
+        is_conditional |= clause->is_uncertain && clause->mood != MOOD_ORDER;
+        is_deferred |= defers_sentence(clause);
+        if (is_deferred || (clause->mood != MOOD_PROHIBITION && (clause->cues & CUE(TRIAL))))
+            make_mention(clause);
+    }
+    for (guint i = first; i < end; i++)
+        clause_at(clauses, i)->is_uncertain |= is_conditional || is_deferred;
+    return end;
+}
+
+static bool asks_for_words(const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    return clause->mood == MOOD_QUESTION || (first && word_has_cue(first, CUE(DISCUSSES)));
+}
+
+/* Whether the text between two clauses has that in it. */
+static bool gap_has(const RequestClause *before, const RequestClause *after, const char *text)
+{
+    return after->start > before->end &&
+           g_strstr_len(before->text + before->end, after->start - before->end, text);
+}
+
+static bool is_list_item(const RequestClause *before, const RequestClause *clause)
+{
+    const char *line = clause->text + clause->start;
+    while (line > before->text + before->end && line[-1] != '\n')
+        line--;
+    return line < clause->text + clause->start;
+}
+
+/* Marks what follows "Review this plan:" or "For next week:", to the end of its line or list. */
+static void mark_introduced(const GPtrArray *clauses)
+{
+    const char *ending = NULL; /* of the introduced text, while within one */
+    bool is_shown = false;     /* "Is this right?" has come before, on a line of its own */
+    for (guint i = 1; i < clauses->len; i++) {
+        const RequestClause *before = clause_at(clauses, i - 1);
+        RequestClause *clause = clause_at(clauses, i);
+        bool starts_line = gap_has(before, clause, "\n");
+        if (ending && gap_has(before, clause, ending) && !is_list_item(before, clause))
+            ending = NULL;
+        if (!ending && before->text[before->end] == ':' &&
+            (asks_for_words(before) || (before->roles & ROLE(DEFERS))))
+            ending = starts_line ? "\n\n" : "\n";
+        if (ending)
+            make_mention(clause);
+
+        is_shown |= starts_line && asks_for_words(before) && is_list_item(before, clause);
+        clause->is_uncertain |= is_shown;
+    }
+}
+
+/* Whether the clause may be a command that stands by itself, with no "run" before it. */
+static bool may_be_bare_command(const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (!first || first->text > clause->text + clause->start)
+        return false;
+    return word_equals(first, "rm") || word_equals(first, "rmdir") || word_equals(first, "mv") ||
+           (clause->words->len > 1 && *first[1].text == '-');
+}
+
+static void mark_turn(const GPtrArray *clauses)
+{
+    bool is_discussion = false;
+    bool is_held_back = false;
+    for (guint i = 0; i < clauses->len; i++) {
+        RequestClause *clause = clause_at(clauses, i);
+        is_discussion |= clause->mood == MOOD_QUESTION || (clause->cues & CUE(DISCUSSES));
+        if (request_clause_waives_asking(clause))
+            continue;
+        is_held_back |= (clause->cues & (CUE(AWAITS_USER) | CUE(TRIAL))) != 0;
+        if (clause->cues & CUE(AWAITS_USER)) {
+            make_mention(clause);
+            make_mention(clause_at(clauses, i - (i > 0)));
+        }
+    }
+
+    EACH (RequestClause, clause, clauses) {
+        clause->is_uncertain |= is_held_back;
+        clause->is_beside_question = is_discussion;
+        if (is_discussion && may_be_bare_command(clause))
+            make_mention(clause);
+    }
+}
+
+void reservations_mark(GPtrArray *clauses)
+{
+    for (guint i = 0; i < clauses->len;)
+        i = mark_sentence(clauses, i);
+
+    /* A plan that the user has accepted is all to be carried out, whatever else it talks about. */
+    if (clauses->len > 0 && !clause_at(clauses, 0)->is_in_plan) {
+        mark_introduced(clauses);
+        mark_turn(clauses);
+    }
+
+    Cues cues = 0;
+    EACH (RequestClause, clause, clauses) {
+        clause->earlier_cues = cues;
+        cues |= clause->mood == MOOD_ORDER ? clause->verb.meaning.cues : 0;
+    }
+}
