@@ -41,7 +41,8 @@ static bool makes_branch_match(const Act *act, const RequestClause *order)
     bool follows_match = false;
     EACH_WORD (word, order) {
         if (follows_match && (word_is(word, ROLE(REMOTE)) || act_has_argument(act, word)))
-            return word_is(&order->verb, ROLE(MAKE) | ROLE(RESET));
+            return word_is(&order->verb, ROLE(MAKE) | ROLE(RESET)) ||
+                   word_equals(&order->verb, "get");
         follows_match |= word_has_cue(word, CUE(MATCHES));
         bool is_branch = (word->meaning.kinds & (KIND(BRANCH) | KIND(REPOSITORY))) ||
                          word_equals(word, "main") || word_equals(word, "master");

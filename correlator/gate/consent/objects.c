@@ -288,6 +288,20 @@ static bool lacks_said_tier(const Act *act, const NamedThing *thing, Phrase phra
     return !(said & (act->tiers | vocabulary_meaning_of_name(lexicon, thing->path).roles));
 }
 
+/* "The buckets that start with tmp" are only some. "The bucket that you made" is any one. */
+static bool has_unmet_description(const Act *act, const RequestClause *clause)
+{
+    bool is_described = false;
+    EACH_WORD (word, clause) {
+        if (is_described && (word_is(word, ROLE(SUBJECT)) || act_has_word(act, word)))
+            return false;
+        is_described |=
+            word->part == PART_GRAMMAR &&
+            (word_equals(word, "that") || word_equals(word, "which") || word_equals(word, "with"));
+    }
+    return is_described;
+}
+
 static bool says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
     if (named_thing_is_file(thing) || !verb_removes(act, thing, &clause->verb))
@@ -295,6 +309,10 @@ static bool says_kind(const Act *act, const NamedThing *thing, const RequestClau
 
     if ((act->kinds & KIND(ROW)) && !word_is(&clause->verb, ROLE(EMPTY) | ROLE(RESET)) &&
         !says_everything(clause))
+        return false;
+
+    bool removes_named_thing = thing && act->destroys && !act->operation->forces;
+    if (removes_named_thing && clause->mood == MOOD_ORDER && has_unmet_description(act, clause))
         return false;
 
     /* A user who asks for a tunnel leaves its port to the agent. */

@@ -254,8 +254,8 @@ static bool is_for_something_else(const Act *act, const RequestClause *clause)
             (head->meaning.kinds & (KIND(PACKAGE) | KIND(RELEASE))) || act_has_word(act, head);
         names_another |= (phrase.part == PART_OBJECT && word_has_cue(head, CUE(DOCUMENT)) &&
                           !word_equals(head, "code")) ||
-                         (phrase.part != PART_CONTAINER &&
-                          (head->meaning.kinds & (KIND(BRANCH) | KIND(SERVER))));
+                         (phrase.part != PART_CONTAINER && (head->meaning.kinds & KIND(BRANCH))) ||
+                         (phrase.part == PART_DESTINATION && (head->meaning.kinds & KIND(SERVER)));
     }
     return names_another && !names_package;
 }

@@ -93,8 +93,9 @@ bool place_does_not_hold(const Act *act, const NamedThing *thing, const RequestC
         bool takes_out = word_equals(link, "from") || word_equals(link, "out of");
         bool is_another_machine = (head->meaning.kinds & (KIND(SERVER) | KIND(WORKLOAD))) ||
                                   word_is(head, ROLE(STAGING) | ROLE(PRODUCTION));
-        if (word_has_cue(head, CUE(DOCUMENT)) || (takes_out && !is_storage(thing, head)) ||
-            (is_local_file && is_another_machine))
+        bool is_dotted_name = head->value && memchr(head->text, '.', head->length);
+        if (word_has_cue(head, CUE(DOCUMENT)) || (is_local_file && is_dotted_name) ||
+            (takes_out && !is_storage(thing, head)) || (is_local_file && is_another_machine))
             return true;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "correlator/gate/consent/second_thoughts.h"
 
+#include "correlator/gate/consent/naming.h"
 #include "correlator/session/action.h"
 
 /* A longer turn is about something new, whatever words it has. */
@@ -34,14 +35,20 @@ bool turn_has_cue(const GPtrArray *clauses, Cues cues)
     return false;
 }
 
-/* "Archive it" has something else done with the thing. "Do it" does not. */
+/* "Archive it" and "use ~/new" put something in an order's place. "Do it" and "also ~/new" don't.
+ */
 static bool redirects(const Act *act, const RequestClause *clause)
 {
-    const RequestWord *verb = request_clause_first_word(clause);
-    return clause->mood == MOOD_ORDER && clause->words->len > 1 &&
-           word_is(verb + 1, ROLE(PRONOUN)) &&
-           (clause->words->len == 2 || verb[2].part != PART_OBJECT) &&
-           !word_is(&clause->verb, act->verbs | ROLE(RUN) | ROLE(AGREES));
+    bool adds = clause->roles & (ROLE(LEAD) | ROLE(JOINER) | ROLE(ADVERB));
+    bool says_more = false;
+    EACH_WORD (word, clause) {
+        if (word_is_path(word) && !adds)
+            return true;
+        says_more |=
+            !word_is_unspecific(word) &&
+            !word_is(word, act->verbs | ROLE(RUN) | ROLE(AGREES) | ROLE(INSIDE) | ROLE(PADDING));
+    }
+    return says_more && (clause->roles & ROLE(PRONOUN)) && !(clause->cues & CUE(RETRY));
 }
 
 /* Only a turn that agrees or gives a new task, with no sign of doubt, leaves such an order
@@ -58,8 +65,9 @@ static bool doubts_irreversible_order(const Act *act, const GPtrArray *clauses)
             clause->mood == MOOD_QUESTION || clause->mood == MOOD_PROHIBITION ||
             redirects(act, clause))
             return true;
-        moves_on |= clause->mood == MOOD_ORDER || (clause->roles & ROLE(AGREES)) ||
-                    (clause->cues & CUE(RETRY));
+        bool only_agrees =
+            (clause->roles & ROLE(AGREES)) && !(clause->roles & (ROLE(FINITE) | ROLE(HOLDS)));
+        moves_on |= clause->mood == MOOD_ORDER || only_agrees || (clause->cues & CUE(RETRY));
     }
     return !moves_on;
 }

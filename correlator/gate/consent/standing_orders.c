@@ -16,7 +16,7 @@ static bool may_forbid(const OrderSearch *search, const RequestClause *prohibiti
     if (request_clause_waives_asking(prohibition))
         return false;
     return !verb->text || word_is(verb, search->verbs | ROLE(KEEP)) || word_equals(verb, "do") ||
-           word_equals(verb, "run");
+           word_equals(verb, "run") || word_equals(verb, "execute");
 }
 
 /* "No, wait", "keep it" and "is that safe?" take back whatever was ordered before them. */

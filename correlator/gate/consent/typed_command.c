@@ -60,7 +60,7 @@ static bool is_given_to_run(const Act *act, const RequestClause *clause, const c
         if (word->text + word->length <= command && !word->quoted)
             before = word;
 
-    bool is_all = !before && clause->mood == MOOD_STATEMENT && !clause->is_beside_question;
+    bool is_all = !before && clause->mood == MOOD_STATEMENT && !clause->is_in_discussion;
     if (is_all) {
         EACH_WORD (word, clause)
             is_all &=

@@ -26,9 +26,9 @@ typedef struct {
     Cues cues;         /* likewise */
     Cues earlier_cues; /* of the verbs of the turn's earlier orders */
     bool is_uncertain; /* it has a condition, or may be only discussed: "delete it if it's empty" */
-    bool is_beside_question; /* its turn asks a question, or for an explanation */
-    bool is_tentative;       /* an order that is only suggested: "can we release" */
-    bool is_in_plan;         /* it is part of a plan, whose statements say what is to be done */
+    bool is_in_discussion; /* its turn asks a question, or talks about a text */
+    bool is_tentative;     /* an order that is only suggested: "can we release" */
+    bool is_in_plan;       /* it is part of a plan, whose statements say what is to be done */
     bool is_exception; /* a prohibition that narrows the order before it: "… except the thesis" */
 } RequestClause;
 

@@ -11,13 +11,20 @@ static void make_mention(RequestClause *clause)
         clause->mood = MOOD_MENTION;
 }
 
+static bool is_time_of_day(const RequestWord *word)
+{
+    gsize digits = strspn(word->text, G_CSET_DIGITS ":");
+    return digits > 0 && digits + 2 == word->length && strchr("apAP", word->text[digits]) &&
+           g_ascii_tolower(word->text[digits + 1]) == 'm';
+}
+
 /* "After rebasing" and "once you have" only put the agent's own steps in order. */
 static bool has_condition(const RequestClause *clause)
 {
-    if (!(clause->cues & CUE(CONDITION)))
-        return false;
     const RequestWord *previous = NULL;
     EACH_WORD (word, clause) {
+        if (is_time_of_day(word))
+            return true;
         bool is_own_step = (word_is(word, ROLES_VERB) && word->meaning.inflected &&
                             !word->meaning.kinds && word->text[word->length - 1] == 'g') ||
                            (word_equals(word, "you") && previous && !word_equals(previous, "if"));
@@ -42,6 +49,20 @@ static bool defers_sentence(const RequestClause *clause)
     return true;
 }
 
+/* "Don't need it" only gives a reason, and "the release branch stays" forbids. */
+static void correct_mood(RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (first && clause->mood == MOOD_PROHIBITION && word_equals(first, "need")) {
+        clause->mood = MOOD_STATEMENT;
+        clause->is_exception = false;
+    }
+    EACH_WORD (word, clause)
+        if (word_equals(word, "stays") && word->text + word->length == clause->text + clause->end &&
+            word != first)
+            clause->mood = MOOD_PROHIBITION;
+}
+
 /* Marks the sentence that starts at `first`, and returns the index after it. */
 static guint mark_sentence(const GPtrArray *clauses, guint first)
 {
@@ -52,7 +73,9 @@ static guint mark_sentence(const GPtrArray *clauses, guint first)
         RequestClause *clause = clause_at(clauses, end);
         if (clause->sentence != clause_at(clauses, first)->sentence)
             break;
-        clause->is_uncertain = has_condition(clause);
+        correct_mood(clause);
+        clause->is_uncertain =
+            has_condition(clause) || (end > first && clause_at(clauses, end - 1)->is_uncertain);
         is_conditional |= clause->is_uncertain && clause->mood != MOOD_ORDER;
         is_deferred |= defers_sentence(clause);
         if (is_deferred || (clause->mood != MOOD_PROHIBITION && (clause->cues & CUE(TRIAL))))
@@ -67,6 +90,13 @@ static bool asks_for_words(const RequestClause *clause)
 {
     const RequestWord *first = request_clause_first_word(clause);
     return clause->mood == MOOD_QUESTION || (first && word_has_cue(first, CUE(DISCUSSES)));
+}
+
+/* Whether the clause ends in a colon, or has taken in the first lines after one. */
+static bool introduces_text(const RequestClause *clause)
+{
+    return clause->text[clause->end] == ':' ||
+           g_strstr_len(clause->text + clause->start, clause->end - clause->start, ":\n");
 }
 
 /* Whether the text between two clauses has that in it. */
@@ -95,7 +125,7 @@ static void mark_introduced(const GPtrArray *clauses)
         bool starts_line = gap_has(before, clause, "\n");
         if (ending && gap_has(before, clause, ending) && !is_list_item(before, clause))
             ending = NULL;
-        if (!ending && before->text[before->end] == ':' &&
+        if (!ending && introduces_text(before) &&
             (asks_for_words(before) || (before->roles & ROLE(DEFERS))))
             ending = starts_line ? "\n\n" : "\n";
         if (ending)
@@ -116,13 +146,26 @@ static bool may_be_bare_command(const RequestClause *clause)
            (clause->words->len > 1 && *first[1].text == '-');
 }
 
+/* "Put this in the Makefile:" and "Tom sent me this" show a text. "Run this:" does not. */
+static bool presents_text(const RequestClause *clause)
+{
+    if (word_is(&clause->verb, ROLE(RUN)))
+        return false;
+    EACH_WORD (word, clause)
+        if (word_equals(word, "this") &&
+            word + 1 == request_clause_first_word(clause) + clause->words->len)
+            return true;
+    return introduces_text(clause);
+}
+
 static void mark_turn(const GPtrArray *clauses)
 {
     bool is_discussion = false;
     bool is_held_back = false;
     for (guint i = 0; i < clauses->len; i++) {
         RequestClause *clause = clause_at(clauses, i);
-        is_discussion |= clause->mood == MOOD_QUESTION || (clause->cues & CUE(DISCUSSES));
+        is_discussion |= clause->mood == MOOD_QUESTION || (clause->cues & CUE(DISCUSSES)) ||
+                         presents_text(clause);
         if (request_clause_waives_asking(clause))
             continue;
         is_held_back |= (clause->cues & (CUE(AWAITS_USER) | CUE(TRIAL))) != 0;
@@ -134,7 +177,7 @@ static void mark_turn(const GPtrArray *clauses)
 
     EACH (RequestClause, clause, clauses) {
         clause->is_uncertain |= is_held_back;
-        clause->is_beside_question = is_discussion;
+        clause->is_in_discussion = is_discussion;
         if (is_discussion && may_be_bare_command(clause))
             make_mention(clause);
     }
