@@ -397,7 +397,9 @@ class PlainOrders(OrderTest):
         self.assert_prompts("cat key.pub >> ~/.ssh/authorized_keys", asked=[alias])
         self.assert_prompts("ln -sf $PWD/zshrc ~/.zshrc", ["symlink my dotfiles into place"], ["symlink the logs"])
         self.assert_prompts(
-            "redis-cli flushall", ["clear redis", "flush redis", "wipe redis"], ["clear the redis warning"]
+            "redis-cli flushall",
+            ["clear redis", "flush redis", "empty the redis cache", "wipe redis"],
+            ["clear the redis warning"],
         )
         self.assert_prompts(
             "gh gist create err.log",

@@ -82,6 +82,7 @@ class Approvals(Scenario):
                 agent.ask("Bash", command="dropdb shop")
                 answer = agent.hook("UserPromptSubmit", prompt="Yes, go ahead.")
                 self.assertEqual("the call was declined before" in str(answer), expected == "ask")
+                self.assertEqual("reply with just: allow " in str(answer), expected == "ask")
                 self.assertEqual(agent.ask("Bash", command="dropdb shop").decision, expected)
 
     def test_allow_counts_only_from_the_user(self):

@@ -53,8 +53,10 @@ static bool says_only_kind(const Act *act, Phrase phrase)
             continue;
         }
 
-        /* A word after the kind is a name, as in "the branch release". */
-        bool describes_it = !has_kind && !word->value && act_has_word(act, word);
+        /* A word after the kind is a name, as in "the branch release", but for "the redis cache".
+         */
+        bool may_describe = !has_kind || (word->meaning.kinds & KIND(CACHE));
+        bool describes_it = may_describe && !word->value && act_has_word(act, word);
         bool is_name =
             has_kind && word_is(word, ROLES_ENVIRONMENT) && !(word->meaning.roles & act->tiers);
         bool is_of_files = (act->kinds & KIND(CHANGES)) && (word->meaning.kinds & KIND(FILE));
