@@ -1,5 +1,4 @@
-/* What orders.h offers for a clause that has been read. */
-#include "correlator/text/request/orders.h"
+#include "correlator/text/request/clause.h"
 
 bool request_clause_is_bare(const RequestClause *self)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/text/request/orders.h"
+#include "correlator/text/request/clause.h"
 
 /* Takes a turn's array of RequestClause. Sets what each has from the others. */
 void reservations_mark(GPtrArray *clauses);
