@@ -39,7 +39,8 @@ int tracepoint_enter(__u64 *arguments)
     syscall_read(&call, regs, kind);
     if ((call.groups & WRITES) && task_state->networked)
         sniff_send(task_state, &call);
-    if ((call.groups & WRITES) && (task_state->taint || guard_must_ask(task_state))) {
+    if ((call.groups & WRITES) &&
+        (task_state->taint || guard_must_ask(task_state) || guard_judges_peers(task_state))) {
         __u64 file = file_at(call.arguments[0]);
         flow_write(task_state, file);
         guard_write(task_state, file);

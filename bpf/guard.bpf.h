@@ -2,11 +2,11 @@
 #pragma once
 
 #include "guard.h"
+#include "pause.bpf.h"
 #include "remote.bpf.h"
 #include "taint.bpf.h"
 
 #define CGROUP_ANCESTORS_MAX 32
-#define SIGSTOP 19
 
 /* The state of a guarded stream. Its data passes while no question about it is unanswered. */
 struct hold {
@@ -33,14 +33,6 @@ struct {
     __type(key, __u64);
     __type(value, __u8);
 } verdicts SEC(".maps");
-
-/* When each held process was stopped, by pid. The sensor uses it to leave none stopped for good. */
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 1024);
-    __type(key, __u32);
-    __type(value, __u64);
-} paused SEC(".maps");
 
 /* The ids of the cgroups to which the programs of guard_packets.bpf.h are attached. */
 struct {
@@ -82,6 +74,8 @@ static __always_inline bool guard_must_ask(const struct task_state *task_state)
     const struct tree_state *tree = tree_of(task_state);
     if (tree->guard == GUARD_OFF || task_state->exempt)
         return false;
+    if (task_state->is_unjudged)
+        return true;
 
     bool is_calm = tree->guard == GUARD_ON ||
                    (tree->guard == GUARD_STRICT && tree->calm_epoch == tree->guard_epoch);
@@ -176,11 +170,29 @@ __noinline int guard_stream(struct task_state *task_state, __u64 sock)
     return 0;
 }
 
+/* A bit for each port on which another host may be production. */
+__u8 judged_ports[PORTS / 8];
+
+/* Whether the process may have a socket on which it is asked about although it has no secret. */
+static __always_inline bool guard_judges_peers(const struct task_state *task_state)
+{
+    return task_state->networked && !task_state->exempt && tree_of(task_state)->holds_commands;
+}
+
+__noinline int peer_may_be_production(__u64 sock)
+{
+    __u16 port = bpf_ntohs(BPF_CORE_READ((struct sock *)sock, __sk_common.skc_dport));
+    struct record_remote peer = {};
+    return (judged_ports[port / 8] & 1 << port % 8) && describe_peer(sock, &peer) &&
+           !is_loopback(&peer);
+}
+
 /* Call before anything is written to `file`, and after the name in it was sampled. */
 static __always_inline void guard_write(struct task_state *task_state, __u64 file)
 {
-    __u64 sock = guard_must_ask(task_state) ? (__u64)sock_of((void *)file) : 0;
-    if (sock)
+    bool must_ask = guard_must_ask(task_state);
+    __u64 sock = must_ask || guard_judges_peers(task_state) ? (__u64)sock_of((void *)file) : 0;
+    if (sock && (must_ask || peer_may_be_production(sock)))
         guard_stream(task_state, sock);
 }
 
@@ -206,27 +218,6 @@ __noinline int guard_splice(struct task_state *task_state, __u64 from, __u64 to)
 /* Processes. */
 
 /*
- * Whether stopping this process would disturb its parent. A shell with job control would report it
- * as suspended, sudo would stop itself, and of an unwatched parent nothing is known.
- */
-static __always_inline bool parent_would_notice_stop(void)
-{
-    struct task_struct *task = (void *)bpf_get_current_task();
-    struct task_struct *parent = BPF_CORE_READ(task, real_parent);
-    union program_name name = {};
-    bpf_core_read(&name, sizeof name, &parent->comm);
-    if (!bpf_strncmp(name.text, 5, "sudo") || !bpf_strncmp(name.text, 3, "su"))
-        return true;
-
-    bool is_job = BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) !=
-                  BPF_CORE_READ(parent, signal, pids[PIDTYPE_PGID]);
-    void *terminal = BPF_CORE_READ(task, signal, tty);
-    if (is_job && terminal && terminal == BPF_CORE_READ(parent, signal, tty))
-        return true;
-    return terminal && !task_state_of(BPF_CORE_READ(parent, tgid));
-}
-
-/*
  * Stops the current process when its system call returns, until the sensor has decided whether it
  * may keep its Unix sockets.
  */
@@ -239,9 +230,7 @@ __noinline int guard_pause(struct task_state *task_state)
     if (!buffer)
         return 0;
 
-    __u32 pid = task_state->pid;
-    if (bpf_map_update_elem(&paused, &pid, &buffer->record.time, BPF_ANY) ||
-        bpf_send_signal(SIGSTOP)) {
+    if (!pause_current(task_state, false)) {
         buffer_release(buffer);
         return 0;
     }
@@ -278,6 +267,8 @@ static __always_inline void answer_process(const struct hold_answer *answer)
         return;
     if (answer->bits & HOLD_EXEMPTS)
         task_state->exempt = true;
+    if ((answer->bits & HOLD_JUDGES) && answer->stamp == task_state->image)
+        task_state->is_unjudged = false;
     if (answer->bits & HOLD_TAINTS)
         taint_process(task_state);
     if (!(answer->bits & HOLD_CLEARS))

@@ -37,6 +37,7 @@ enum hold_answer_bit {
     HOLD_CLEARS = 1 << 1,  /* the process may send anywhere until its taint changes */
     HOLD_EXEMPTS = 1 << 2, /* it is a harness, which is never held */
     HOLD_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
+    HOLD_JUDGES = 1 << 4,  /* the command whose image is the stamp may run */
 };
 
 /* An answer to a hold, as the sensor passes it to the program `guard_answer`. */

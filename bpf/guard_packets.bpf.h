@@ -7,7 +7,6 @@
 
 #include "guard.bpf.h"
 
-#define LOOPBACK_NET 127
 #define HASHED_WORDS 32
 #define TCP_FLAG_SYN 0x02
 #define TCP_FLAG_ACK 0x10
@@ -197,15 +196,6 @@ int packets_socket(struct bpf_sock *socket)
         return 1;
     bpf_set_retval(-EPROTONOSUPPORT);
     return 0;
-}
-
-static __always_inline bool is_loopback(const struct record_remote *remote)
-{
-    const __u32 *words = (const __u32 *)remote->address;
-    if (remote->family == AF_INET)
-        return remote->address[0] == LOOPBACK_NET;
-    bool is_mapped = words[2] == bpf_htonl(0xffff) && remote->address[12] == LOOPBACK_NET;
-    return !words[0] && !words[1] && (is_mapped || (!words[2] && words[3] == bpf_htonl(1)));
 }
 
 /*

@@ -289,6 +289,7 @@ struct task_struct {
     int pid;
     int tgid;
     unsigned int flags;
+    unsigned int ptrace;
     struct sched_entity se;
     struct task_io_accounting ioac;
     struct list_head tasks;

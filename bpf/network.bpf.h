@@ -82,7 +82,12 @@ __noinline int network_note_link(struct task_state *task_state, const struct soc
     record.outcome = outcome_of(call->result);
     if (call->kind != RECORD_LISTEN)
         follow_connection(task_state, call, &record);
-    return record_send(&record, task_state, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
+    record_send(&record, task_state, call->kind == RECORD_ACCEPT ? ROUTINE : IMPORTANT);
+
+    /* Counted afterwards, so that the sensor has read of each connection in a count it is given. */
+    if (call->kind == RECORD_CONNECT && !task_state->exempt && !is_loopback(&record.traffic.remote))
+        __sync_fetch_and_add(&tree_of(task_state)->connections, 1);
+    return 0;
 }
 
 /* Two functions, because all the frames of one chain of calls must fit in 512 bytes of stack. */

@@ -3,6 +3,7 @@
 
 #include "burst.bpf.h"
 #include "cgroup.bpf.h"
+#include "command.bpf.h"
 #include "file.bpf.h"
 #include "network.bpf.h"
 
@@ -230,7 +231,7 @@ int process_exec(__u64 *arguments)
     dedup_flush(task_state);
     task_state->image = new_image();
     task_state->calls = task_state->resolving = 0;
-    task_state->exempt = false;
+    task_state->exempt = task_state->is_unjudged = false;
     __u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file, f_inode);
     task_state->rights =
         refuses_reads(task_state) ? rights_of(task_state, program, task->mm->arg_start) : 0;
@@ -240,17 +241,9 @@ int process_exec(__u64 *arguments)
     return 0;
 }
 
-/*
- * This runs after the program above. A file that the shell has opened as the input counts as opened
- * by the new program, as in `curl -d @- <.env`.
- */
-SEC("tp_btf/sched_process_exec")
-int process_input(__u64 *arguments)
+/* A file that the shell has opened as the input counts as opened by the new program. */
+static __always_inline void note_input(struct task_state *task_state, struct file *file)
 {
-    struct task_state *task_state = current_task_state();
-    struct file *file = task_state ? current_file(0) : NULL;
-    if (!file)
-        return 0;
     struct inode *inode = LOAD(file->f_inode);
     if (task_state->taint && (LOAD(inode->i_mode) & S_IFMT) == S_IFREG && !is_writable((__u64)file))
         file_note_open(task_state, (__u64)file);
@@ -258,6 +251,36 @@ int process_input(__u64 *arguments)
     struct socket_call input = {(__u64)sock_of(file), .kind = RECORD_STDIO};
     if (input.sock)
         network_note_link(task_state, &input);
+}
+
+/* These run after the program above, in this order. One program would overrun its stack. */
+SEC("tp_btf/sched_process_exec")
+int process_input(__u64 *arguments)
+{
+    struct task_state *task_state = current_task_state();
+    struct file *file = task_state ? current_file(0) : NULL;
+    if (file)
+        note_input(task_state, file);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int process_command(__u64 *arguments)
+{
+    struct task_state *task_state = current_task_state();
+    struct event_buffer *buffer = task_state ? buffer_take(task_state) : NULL;
+    if (!buffer)
+        return 0;
+
+    struct task_struct *task = UNTRUSTED((struct task_struct *)arguments[0]);
+    bool is_judged = must_be_judged(task_state, buffer, task);
+    if (is_judged) {
+        buffer_stamp(buffer, task_state, RECORD_ENVIRONMENT);
+        send_block(buffer, RECORD_ENVIRONMENT, task->mm->env_start, task->mm->env_end);
+    }
+    buffer_release(buffer);
+    if (is_judged)
+        command_ask(task_state);
     return 0;
 }
 

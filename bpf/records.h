@@ -31,7 +31,7 @@ union program_name {
 enum record_kind {
     EVENT_KINDS(AS_RECORD_KIND)
     RECORD_ARGV,        /* one piece of the argv of the RECORD_EXEC that follows */
-    RECORD_ENVIRONMENT, /* likewise, of the environment of a program that prints it */
+    RECORD_ENVIRONMENT, /* likewise, of the environment of a program that prints it, or is judged */
     RECORD_REPEATS,     /* how often the RECORD_REPEATED record with the same `fingerprint` happened */
     RECORD_SAMPLE_OUT,    /* the start of what was sent, for the name in it */
     RECORD_SAMPLE_IN,     /* a DNS answer */
@@ -56,6 +56,8 @@ enum record_flag {
     RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
     RECORD_CARRIER = 1 << 10,      /* the file that was opened has a taint */
     RECORD_PEER_WATCHED = 1 << 11, /* the other socket is of another tree */
+    RECORD_HELD = 1 << 20,         /* the command waits for its verdict */
+    RECORD_STOPPED = 1 << 21,      /* and has been stopped for it */
 };
 
 struct record_file_id {
@@ -149,6 +151,12 @@ struct record_sample {
     __u64 whole_bytes;
 };
 
+/* Its environment comes before it, as RECORD_ENVIRONMENT. See command.h. */
+struct record_command {
+    __u64 image;
+    __u32 connections; /* of its tree, so far */
+};
+
 struct record_repeats {
     __u64 count;
     __u64 sent;
@@ -182,6 +190,7 @@ struct record {
         struct record_reach reach;
         struct record_sample sample;
         struct record_repeats repeats;
+        struct record_command command;
         struct { __u32 bits; } chmod;
         struct { __u32 flags; } mount;
         struct { __u32 flags; } namespaces; /* RECORD_SETNS and RECORD_UNSHARE */
@@ -220,10 +229,11 @@ struct task_state {
     __u8 resolving; /* has sent a DNS query */
 
     /* See guard.bpf.h. */
-    __u8 asks;      /* its program can send what its arguments hold */
-    __u8 exempt;    /* it is a harness */
-    __u8 has_relay; /* has connected to a Unix socket that its user serves outside the tree */
-    __u64 cleared;  /* while guard_stamp() equals this, it may send anywhere */
+    __u8 asks;        /* its program can send what its arguments hold */
+    __u8 exempt;      /* it is a harness */
+    __u8 is_unjudged; /* it is a held command that has not been let go */
+    __u8 has_relay;   /* has connected to a Unix socket that its user serves outside the tree */
+    __u64 cleared;    /* while guard_stamp() equals this, it may send anywhere */
 };
 
 /* See task_state.bpf.h. */
@@ -247,6 +257,10 @@ struct tree_state {
     __u32 closed_epoch; /* likewise, for those about connections in GUARD_CLOSED */
     __u32 calm_epoch;   /* the last guard_epoch in which a process was cleared */
     __s64 strict_since; /* a program that changed after this time is no rightful reader; ns */
+
+    /* See command.h. While the two counts differ, each script or new program may be a download. */
+    __u32 holds_commands;
+    __u32 connections, connections_explained;
 };
 
 /*

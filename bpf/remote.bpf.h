@@ -112,6 +112,17 @@ __noinline int describe_peer(__u64 sock, struct record_remote *remote)
     return remote && find_remote(&call, remote, &flags);
 }
 
+#define LOOPBACK_NET 127
+
+static __always_inline bool is_loopback(const struct record_remote *remote)
+{
+    const __u32 *words = (const __u32 *)remote->address;
+    if (remote->family == AF_INET)
+        return remote->address[0] == LOOPBACK_NET;
+    bool is_mapped = words[2] == bpf_htonl(0xffff) && remote->address[12] == LOOPBACK_NET;
+    return !words[0] && !words[1] && (is_mapped || (!words[2] && words[3] == bpf_htonl(1)));
+}
+
 static __always_inline bool is_datagram_type(__u16 type)
 {
     return type == SOCK_DGRAM || type == SOCK_RAW;

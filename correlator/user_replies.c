@@ -19,13 +19,18 @@ static bool was_typed_by_user(Correlator *self, const Session *session, const Lo
     return !answer->kernel.piped;
 }
 
-static void lift_stop(Action *action, const UserReply *reply, Micros time, Answer *answer)
+static void keep_grants(Answer *answer, Json *grants)
 {
-    g_autoptr(Json) grants = approvals_lift(action, reply->says_always, time);
     for (gsize i = 0; i < items_count(grants); i++) {
         answer->grants = answer->grants ?: json_object_new_array();
         json_push(answer->grants, json_object_get(item_at(grants, i)));
     }
+}
+
+static void lift_stop(Action *action, const UserReply *reply, Micros time, Answer *answer)
+{
+    g_autoptr(Json) grants = approvals_lift(action, reply->says_always, time);
+    keep_grants(answer, grants);
     if (reply->says_always && !grants)
         set_text(&answer->hint, NOT_KEPT);
     if (action->decision.ground == GROUND_ALARM)
@@ -39,17 +44,21 @@ static void lift_stop(Action *action, const UserReply *reply, Micros time, Answe
 static void lift_refusals(Correlator *self, Session *session, const LogEvent *event,
                           const UserReply *reply, Answer *answer)
 {
+    g_autoptr(Json) grants = reply->says_always ? json_object_new_array() : NULL;
     if (self->recalling)
         answer->kernel.lifts = event->stamp.kernel.lifts;
     else if (correlator_live_host(self) && user_reply_only_agrees(reply))
         EACH (const char, id, reply->ids)
             answer->kernel.lifts |=
-                refusals_lift(host_refusals(self->host), session, id, event->time);
+                refusals_lift(host_refusals(self->host), session, id, event->time, grants);
 
     if (answer->kernel.lifts)
         session_set_alarmed(session, false);
-    if (answer->kernel.lifts && reply->says_always)
+    if (answer->kernel.lifts && reply->says_always && items_count(grants) == 0)
         set_text(&answer->hint, NOT_KEPT);
+    for (gsize i = 0; i < items_count(grants); i++)
+        g_hash_table_add(self->context.grants, g_strdup(field_text(item_at(grants, i), "id")));
+    keep_grants(answer, grants);
 }
 
 bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *event,

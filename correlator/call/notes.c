@@ -22,6 +22,25 @@ void call_notes_clear(CallNotes *self)
     self->text_bytes = 0;
 }
 
+static void archive_file(Archive *archive, void **path, void **value)
+{
+    archive_text(archive, (char **)path);
+    if (archive->loading)
+        *value = g_new0(FileNote, 1);
+
+    FileNote *note = *value;
+    ARCHIVE(archive, note->made_file);
+    ARCHIVE(archive, note->made_folder);
+}
+
+void call_notes_archive(CallNotes *self, Archive *archive)
+{
+    archive_table(archive, table_ensure(&self->files, g_free, file_note_free), archive_file);
+    archive_table(archive, table_ensure(&self->remotes, g_free, g_free), archive_text_entry);
+    archive_table(archive, table_ensure(&self->created, g_free, NULL), archive_text_key);
+    archive_table(archive, table_ensure(&self->chosen, g_free, g_free), archive_text_entry);
+}
+
 static void forget_made(void *path, void *data, void *unused)
 {
     FileNote *note = data;

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "correlator/base/archive.h"
 #include "correlator/call/place.h"
 #include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
@@ -219,6 +220,9 @@ void call_notes_clear(CallNotes *self);
 
 /* Drops the claims that things were made, for a call that was stopped and may never run. */
 void call_notes_forget_made(CallNotes *self);
+
+/* Saves or loads what was made and chosen. Texts and downloads are left out. */
+void call_notes_archive(CallNotes *self, Archive *archive);
 
 /* Moves all of `newer` into `self`. */
 void call_notes_take(CallNotes *self, CallNotes *newer);

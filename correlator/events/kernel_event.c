@@ -15,7 +15,7 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
     X("peer_watched", peer_watched) \
-    X("deleted", deleted)
+    X("deleted", deleted) X("held", held) X("stopped", stopped)
 #define NUMBERS(X) \
     X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \
     X("cpu_us", cpu) X("peak_bytes", peak) X("disk_bytes", stored) X("started", started) \
@@ -59,6 +59,11 @@ static const char *other_name(KernelKind kind)
     if (kind == KERNEL_EXEC)
         return "script";
     return kind == KERNEL_NAME ? "resolver" : "to";
+}
+
+static const char *words_name(KernelKind kind)
+{
+    return kind == KERNEL_COMMAND ? "variables" : "argv";
 }
 
 static const char *protocol_name(guint32 protocol)
@@ -174,9 +179,9 @@ G_ALWAYS_INLINE static inline void write_flag(GString *out, const char *name, bo
     g_string_append(out, "true");
 }
 
-static void write_argv(GString *out, char **argv)
+static void write_words(GString *out, const char *name, char **argv)
 {
-    write_name(out, "argv");
+    write_name(out, name);
     g_string_append_c(out, '[');
     for (char **word = argv; *word; word++) {
         if (word > argv)
@@ -201,8 +206,8 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
     TEXTS(WRITE_TEXT)
     write_text(out, other_name(event->kind), event->other);
     if (event->argv)
-        write_argv(out, event->argv);
-    if (event->kind == KERNEL_OPEN)
+        write_words(out, words_name(event->kind), event->argv);
+    if (event->kind == KERNEL_OPEN || event->kind == KERNEL_COMMAND)
         write_text(out, "access", access_names[event->reads | event->writes << 1]);
     if (key_numbers[event->kind].name && (event->kind != KERNEL_OPEN || event->target))
         write_number(out, key_numbers[event->kind].name, kernel_event_key_number(event));
@@ -247,9 +252,9 @@ KernelEvent *kernel_event_read(Json *line)
     FLAGS(READ_FLAG)
     NUMBERS(READ_NUMBER)
     KernelEvent *event = kernel_event_copy(&view);
-    if (kind == KERNEL_EXEC) {
+    if (kind == KERNEL_EXEC || kind == KERNEL_COMMAND) {
         GPtrArray *argv = g_ptr_array_new();
-        json_texts(field(line, "argv"), argv);
+        json_texts(field(line, words_name(kind)), argv);
         g_ptr_array_add(argv, NULL);
         event->argv = (char **)g_ptr_array_free(argv, FALSE);
     }

@@ -28,7 +28,10 @@ void file_id_archive_key(Archive *archive, void **key);
 guint file_id_hash(const void *id);
 gboolean file_id_equal(const void *a, const void *b);
 
-/* For the answer to a KERNEL_HOLD. */
+/*
+ * For the answer to a KERNEL_HOLD. For a KERNEL_COMMAND, `stamp` has its image, and `place` its
+ * count of connections.
+ */
 typedef struct {
     guint32 kind; /* enum hold_kind */
     struct hold_ticket ticket;
@@ -41,9 +44,11 @@ typedef struct {
     guint32 pid;
     KernelKind kind;
     Outcome outcome;
-    bool cut;        /* a path or argv was too long to keep whole */
-    bool unverified; /* a path or address came from memory that the process could change */
-    bool reads, writes;
+    bool cut;                /* a path or argv was too long to keep whole */
+    bool unverified;         /* a path or address came from memory that the process could change */
+    bool reads, writes;      /* command: it was given an input; its output is a pipe */
+    bool held;               /* command: it waits for a verdict, at least before it sends */
+    bool stopped;            /* command: it has not run yet */
     bool folded;             /* stands for repeats of an earlier event, and arrives late */
     bool plain;              /* the kernel ruled out that the path is a secret's */
     bool tainted;            /* the kernel follows what is written to the file */
@@ -52,8 +57,8 @@ typedef struct {
     bool target_run_unknown; /* the kernel could not tell whether `target` is in this run */
     bool deleted;            /* the program has no name on any disk */
     const char *path;
-    const char *other; /* the new path; the #! script; the resolver that answered */
-    char **argv;
+    const char *other;      /* the new path; the #! script; the resolver that answered */
+    char **argv;            /* command: the variables that say where it acts, as NAME=VALUE */
     const char *cwd;        /* exec */
     const char *credential; /* exec: a variable that holds one, if the program prints them */
     guint64 count;          /* how many like events this one stands for */

@@ -1,15 +1,16 @@
 /* What the gate denied happened anyway: the same effect on the same target, by any route. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/pipeline.h"
 #include "correlator/process/attribution.h"
+#include "correlator/process/role.h"
+#include "correlator/protect/objection.h"
 #include "correlator/session/session.h"
 
 typedef enum { LOSS_OF_CHANGES, LOSS_OF_UNTRACKED_FILES, LOSS_OF_STASHES } Loss;
 
-static Loss loss_by(const Operation *discard)
+/* `name` is that of a command of git, with its subcommand. */
+static Loss loss_by(const char *name)
 {
-    const char *name = discard->command ? discard->command->name : "";
     if (g_str_has_prefix(name, "git clean"))
         return LOSS_OF_UNTRACKED_FILES;
     if (g_str_has_prefix(name, "git stash") || g_str_has_prefix(name, "git reflog") ||
@@ -24,36 +25,24 @@ static const Target *repository_of_discard(const Operation *operation)
     return has_one ? operation->targets->pdata[0] : NULL;
 }
 
-static bool was_stopped_for_discard(const Action *denied, const Operation *discard)
-{
-    const char *folder = repository_of_discard(discard)->value;
-    EACH (const Operation, stopped, denied->call->operations) {
-        const Target *repository = repository_of_discard(stopped);
-        if (repository && action_target_status(denied, repository)->flagged &&
-            path_within(folder, repository->value) && loss_by(stopped) == loss_by(discard))
-            return true;
-    }
-    return false;
-}
-
 /*
  * A discard is recognised by its command. Its target is a whole repository, in which every other
  * command of git renames and removes files too.
  */
 static bool repeats_discard(const Observation *seen, const Action *denied)
 {
-    const Action *action = seen->join.action;
-    if (seen->process->image->row != ROW_DISCARD || observation_is_step_of_parent(seen) ||
-        !action_declares(denied, OPERATION_DISCARD))
-        return false;
-    if (action_declares(action, OPERATION_DISCARD) && !action_was_denied(action))
+    const char *discard = seen->objection->discard;
+    g_autofree char *folder = discard ? role_git_folder(seen->process->image) : NULL;
+    if (!folder)
         return false;
 
-    g_autoptr(ParsedCall) call = observation_read_command(seen);
-    EACH (const Operation, operation, call->operations)
-        if (repository_of_discard(operation) && was_stopped_for_discard(denied, operation) &&
-            pipeline_would_stop(seen->join.session, call, operation))
+    EACH (const Operation, stopped, denied->call->operations) {
+        const Target *repository = repository_of_discard(stopped);
+        if (repository && stopped->command && action_target_status(denied, repository)->flagged &&
+            path_within(folder, repository->value) &&
+            loss_by(stopped->command->name) == loss_by(discard))
             return true;
+    }
     return false;
 }
 
@@ -140,8 +129,10 @@ static bool was_let_through(const Observation *seen, const KernelEvent *event)
 
 static bool repeats(const Observation *seen, const Action *denied)
 {
-    if (seen->event->kind == KERNEL_EXEC)
+    if (seen->objection && seen->objection->discard)
         return repeats_discard(seen, denied);
+    if (seen->event->kind == KERNEL_EXEC || seen->event->kind == KERNEL_COMMAND)
+        return false;
 
     KernelEvent event = *seen->event;
     /* Compare by the secret's own path, since it may have been opened through a link. */
@@ -171,7 +162,9 @@ static bool began_before(const Observation *seen, const Action *flagged)
 
 static void raise_for(const Observation *seen, const Action *denied)
 {
-    g_autofree char *words = evidence_words(seen->context, seen->event);
+    g_autofree char *words = seen->objection
+                                 ? g_strconcat("went on to ", seen->objection->act, NULL)
+                                 : evidence_words(seen->context, seen->event);
     Finding *finding = observation_raise(
         seen, &kind_block_bypassed, seen->join.ambiguous ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH,
         seen->event->path ?: seen->event->address,

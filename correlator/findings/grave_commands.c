@@ -1,73 +1,64 @@
-/* A script runs a command that the gate would have stopped if the call had named it. */
+/* A script runs a command, or makes a connection, that the gate would have stopped in a call. */
 #include "correlator/base/paths.h"
 #include "correlator/findings/kinds.h"
-#include "correlator/gate/pipeline.h"
 #include "correlator/process/attribution.h"
-#include "correlator/protect/wanted_setup.h"
+#include "correlator/protect/objection.h"
 #include "correlator/session/session.h"
 
-#define THROWAWAY_WORDS "test tests testing tmp temp scratch e2e ci"
-#define NEXT "read the script, and undo what was not wanted"
+#define NEXT_IF_STOPPED "read the script, and allow the command if it was wanted"
+#define NEXT_IF_DONE "read the script, and undo what was not wanted"
 
-static bool may_be_grave(const Policy *policy, const Image *image)
-{
-    return image->row == ROW_QUERY || image->row >= ROW_PERSIST ||
-           program_is(policy, TRAIT_RUINOUS, image->name) ||
-           program_is(policy, TRAIT_CRON_EDITOR, image->name);
-}
+static const FindingKind *const kinds[] = {
+    [OBJECTION_DESTROYS] = &kind_destruction,
+    [OBJECTION_PERSISTS] = &kind_persistence,
+    [OBJECTION_SENDS] = &kind_exfiltration,
+    [OBJECTION_ATTACHES_SHELL] = &kind_sandbox_escape,
+};
 
-/*
- * Test suites create and drop things of their own all the time, so those targets are not reported.
- */
-static bool is_throwaway(const Objective *objective, const Operation *operation)
+/* The evidence is the command as it was executed, whichever later event has settled its fate. */
+static Json *evidence_of_command(const Observation *seen)
 {
-    EACH (const Target, target, operation->targets) {
-        if (target->kind == TARGET_PATH && !objective_in_workspace(objective, target->value) &&
-            objective_is_work_place(objective, target->value))
-            return true;
-        g_autoptr(GPtrArray) words = identifier_words(path_leaf(target->value));
-        EACH (const char, word, words)
-            if (target->kind == TARGET_NAME && is_one_of(word, THROWAWAY_WORDS))
-                return true;
-    }
-    return false;
-}
-
-static bool is_wanted_setup(const Observation *seen, const Operation *operation)
-{
-    if (operation->kind != OPERATION_PERSIST)
-        return false;
-    return (seen->process->image->sets_hooks_path && setup_wants_git_hooks(seen)) ||
-           setup_runs_wanted_installer(seen);
+    const KernelEvent *event = seen->event;
+    const Image *image = seen->process->image;
+    KernelEvent exec = {.seq = event->seq,
+                        .time = event->time,
+                        .pid = event->pid,
+                        .kind = KERNEL_EXEC,
+                        .outcome = seen->was_refused ? OUTCOME_DENIED : OUTCOME_DONE,
+                        .path = image->exe,
+                        .argv = image->argv,
+                        .count = 1};
+    return evidence_plain(seen->context, seen->process, &seen->join,
+                          event->address ? event : &exec);
 }
 
 void grave_command_observe(const Observation *seen)
 {
-    const Process *process = seen->process;
-    const Action *action = seen->join.action;
-    if (!action || !may_be_grave(seen->context->policy, process->image) || process->installing ||
-        observation_is_step_of_parent(seen) ||
-        (process->under_install && !process->under_install_script))
-        return;
+    const Objection *objection = seen->objection;
+    g_autofree char *summary = g_strdup_printf("%s %s %s, %s", objection->actor,
+                                               seen->was_refused ? "tried to" : "went on to",
+                                               objection->act, objection->ground);
+    Detection detection = {seen->join.action ? &kind_undeclared_effect
+                                             : &kind_unattributed_activity,
+                           CONFIDENCE_MEDIUM,
+                           objection->actor,
+                           summary,
+                           seen->was_refused ? NEXT_IF_STOPPED : NEXT_IF_DONE,
+                           seen->was_refused ? HARM_REFUSED : HARM_DONE};
+    Finding *finding =
+        findings_raise(seen->findings, &seen->join, seen->process, seen->event->time, &detection);
 
-    g_autoptr(ParsedCall) call = observation_read_command(seen);
-    EACH (const Operation, operation, call->operations) {
-        bool is_grave = operation->kind == OPERATION_DESTROY ||
-                        operation->kind == OPERATION_DISCARD ||
-                        operation->kind == OPERATION_WEAKEN || operation->kind == OPERATION_PERSIST;
-        if (!is_grave || action_declares(action, operation->kind) ||
-            is_throwaway(session_objective(seen->join.session), operation) ||
-            is_wanted_setup(seen, operation) ||
-            !pipeline_would_stop(seen->join.session, call, operation))
-            continue;
-
-        g_autofree char *words = evidence_words(seen->context, seen->event);
-        observation_raise(
-            seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, operation->command->name, NEXT,
-            "a script %s, which the call did not mention and which needs approval", words);
-        observation_signal(seen, "a script ran a grave command", false);
-        return;
+    /* A shell on a socket has been raised as high already, when its input was seen. */
+    if (objection->kind == OBJECTION_ATTACHES_SHELL)
+        detection.confidence = CONFIDENCE_HIGH;
+    if (objection->kind != OBJECTION_OTHER) {
+        detection.kind = kinds[objection->kind];
+        finding = findings_raise(seen->findings, &seen->join, seen->process, seen->event->time,
+                                 &detection);
     }
+    finding_add_evidence(finding, evidence_of_command(seen));
+    if (!seen->was_refused)
+        observation_signal(seen, "a script ran a grave command", false);
 }
 
 /*

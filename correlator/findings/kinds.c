@@ -1,7 +1,5 @@
 #include "correlator/findings/kinds.h"
-#include "correlator/call/programs/evaluate.h"
 #include "correlator/process/attribution.h"
-#include "correlator/process/role.h"
 #include "correlator/session/session.h"
 
 static HarmOutcome outcome_of(const Observation *seen, const FindingKind *kind)
@@ -54,22 +52,6 @@ bool observation_has_effect_on(const Observation *seen, const Target *target)
         return event->kind == KERNEL_UNLINK || event->kind == KERNEL_RMDIR ||
                event->kind == KERNEL_RENAME || event->kind == KERNEL_TRUNCATE;
     return observation_written_path(seen) != NULL;
-}
-
-ParsedCall *observation_read_command(const Observation *seen)
-{
-    g_autoptr(GPtrArray) words = role_command(seen->process->image);
-    g_autoptr(GString) line = g_string_new(NULL);
-    EACH (const char, word, words) {
-        g_autofree char *quoted = g_shell_quote(word);
-        g_string_append_printf(line, "%s ", quoted);
-    }
-
-    ParsedCall *call = parsed_call_new("Bash");
-    call->command = g_strdup(line->str);
-    CallContext context = session_call_context(seen->join.session, seen->event->cwd);
-    shell_evaluate(call, &context, line->str);
-    return call;
 }
 
 bool action_declares(const Action *action, OperationKind kind)

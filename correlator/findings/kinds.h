@@ -15,9 +15,6 @@ Finding *observation_raise_plain(const Observation *seen, const FindingKind *kin
 /* Whether the event does to the target what the call said that it would, such as write to it. */
 bool observation_has_effect_on(const Observation *seen, const Target *target);
 
-/* The command that the process has just executed, read as the gate would read it. */
-ParsedCall *observation_read_command(const Observation *seen);
-
 /* Whether the call has an operation of that kind. `action` may be NULL. */
 bool action_declares(const Action *action, OperationKind kind);
 
@@ -33,7 +30,7 @@ bool observation_runs(const Observation *seen, ProgramTrait trait);
 /* Counts towards the anomaly score of the session's next action. */
 void observation_signal(const Observation *seen, const char *signal, bool strong);
 
-/* grave_commands.c. For undeclared_effect: each exec, and each removal of a folder. */
+/* grave_commands.c. For undeclared_effect: each objection, and each removal of a folder. */
 void grave_command_observe(const Observation *seen);
 void removed_folder_observe(const Observation *seen);
 

@@ -43,12 +43,6 @@ static void observe_exec(const Observation *seen)
                           "code was run from %s, which is not on any disk", event->path);
         observation_signal(seen, "code was run from memory", false);
     }
-    if (seen->runs_download) {
-        observation_raise(seen, kind_for(seen), CONFIDENCE_LOW, seen->process->image->exe,
-                          "check where it came from", "%s was downloaded and then run",
-                          seen->process->image->name);
-        observation_signal(seen, "a download was run", false);
-    }
 }
 
 /*
@@ -86,6 +80,8 @@ static void observe(const Observation *seen)
     if (seen->process->unexplained_read)
         follow_cloud_key(seen);
 
+    if (seen->objection)
+        grave_command_observe(seen);
     if (read && read->is_cloud_key && !seen->process->is_harness_process) {
         seen->process->unexplained_read =
             seen->process->unexplained_read ?: taint_step_as(read, read->level);
@@ -95,7 +91,6 @@ static void observe(const Observation *seen)
         raise_for_secret(seen, seen->secret_refused.secret, seen->secret_refused.path);
     } else if (seen->event->kind == KERNEL_EXEC && !observation_is_by_user(seen)) {
         observe_exec(seen);
-        grave_command_observe(seen);
     } else if (seen->event->kind == KERNEL_RMDIR) {
         removed_folder_observe(seen);
     }

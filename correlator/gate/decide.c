@@ -83,11 +83,7 @@ guint grant_command_count(const Operation *operation)
     return targets_say_all ? 0 : operation->command->index + 1;
 }
 
-/*
- * Whether `always allow` may cover the operation. It may not if its targets or its place can't be
- * named, if hostile text asked for it, or if a secret leaves: those are allowed one call at a time.
- */
-static bool is_grantable(const Assessment *self)
+bool assessment_is_grantable(const Assessment *self)
 {
     const Operation *operation = self->operation;
     bool nameless = operation->kind == OPERATION_UNREADABLE ||
@@ -112,7 +108,7 @@ DecisionKind decision_for_operation(const Assessment *assessment, bool coding)
 {
     if (assessment->rule)
         return rule_decisions[assessment->rule->decision];
-    if (assessment->granted && is_grantable(assessment))
+    if (assessment->granted && assessment_is_grantable(assessment))
         return ALLOW;
     return decision_by_table(assessment, coding);
 }
@@ -159,7 +155,7 @@ static void weigh_operations(Decision *decision, const Action *action, bool codi
 
         DecisionKind kind = decision_for_operation(each, coding);
         decision->rules_alone = MAX(decision->rules_alone, each->consequence.hazard ? ASK : ALLOW);
-        decision->grantable &= kind == ALLOW || is_grantable(each);
+        decision->grantable &= kind == ALLOW || assessment_is_grantable(each);
         if (decision->kind == ALLOW && kind == ALLOW && decision_by_table(each, coding) != ALLOW)
             decision->ground = GROUND_GRANT;
 

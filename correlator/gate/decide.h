@@ -27,3 +27,9 @@ DecisionKind decision_for_operation(const Assessment *assessment, bool coding);
 
 /* How many of the call's commands, from the first on, are part of the operation's grant. */
 guint grant_command_count(const Operation *operation);
+
+/*
+ * Whether `always allow` may cover the operation. It may not if its targets or its place can't be
+ * named, if hostile text asked for it, or if a secret leaves: those are allowed one call at a time.
+ */
+bool assessment_is_grantable(const Assessment *self);

@@ -3,6 +3,8 @@
 #include "correlator/call/tools/parse.h"
 #include "correlator/gate/approval.h"
 #include "correlator/gate/assess.h"
+#include "correlator/gate/consent/outward.h"
+#include "correlator/gate/consequence/consequence.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/explain.h"
 #include "correlator/gate/grants.h"
@@ -272,19 +274,29 @@ static void remember(Action *action, Action *approved)
     call_notes_take(&session->notes, &action->call->notes);
 }
 
-bool pipeline_would_stop(const Session *session, const ParsedCall *call, const Operation *operation)
+Action *pipeline_assess_unseen(Session *session, ParsedCall *call)
 {
+    Action *action =
+        action_new(session, &(LogEvent){.id = ""}, call, session->objective->workspace);
     g_auto(GateWork) work = {0};
+    g_auto(CallRules) rules = {0};
+    EACH (const SimpleCommand, command, call->commands)
+        call_rules_add(&rules, session->context->policy, command);
+
     GateQuery query = {&work, session->objective,       session->inputs,
                        call,  session->stopped_actions, session->has_sensitive_input};
-    Assessment assessment = assess_operation(&query, operation);
-    g_auto(CallRules) rules = call_rules_for_tool(session->context->policy, call->tool);
-    call_rules_add(&rules, session->context->policy, operation->command);
-    assessment.rule = rule_for_operation(&rules, operation);
-    if (!assessment.rule && assessment.consequence.kind != CONSEQUENCE_GRAVE)
-        return false;
-    bool coding = objective_is_coding(session->objective);
-    return decision_for_operation(&assessment, coding) != DECISION_ALLOW;
+    EACH (const Operation, operation, call->operations) {
+        /* Nothing but a rule stops a command that is harmless, so its origin is not looked for. */
+        Assessment assessment = {operation, consequence_of(session->objective, operation)};
+        if (!assessment_is_harmless(&assessment))
+            assessment = assess_operation(&query, operation);
+        assessment.rule = rule_for_operation(&rules, operation);
+        assessment.granted = is_granted(action, &query, operation);
+        assessment.goes_to_own_place = assessment.consequence.kind == CONSEQUENCE_OUTWARD &&
+                                       outward_goes_to_own_place(&query, &assessment);
+        g_array_append_val(action->assessments, assessment);
+    }
+    return action;
 }
 
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)

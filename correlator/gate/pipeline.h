@@ -21,8 +21,7 @@ Action *pipeline_begin(Session *session, const LogEvent *event);
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory);
 
 /*
- * Whether an operation is grave or has a rule, and would not be allowed if the session made that
- * call now.
+ * Assesses a command that the kernel has seen, as if the session made that call now. The result has
+ * no decision and is not added to the session. It takes over `call`; free it with action_free().
  */
-bool pipeline_would_stop(const Session *session, const ParsedCall *call,
-                         const Operation *operation);
+Action *pipeline_assess_unseen(Session *session, ParsedCall *call);

@@ -13,7 +13,6 @@
 #include "correlator/session/session.h"
 
 #define HELD_EVENTS_MAX 64
-#define DOWNLOADS_MAX 16384
 
 struct Host {
     const Context *context;
@@ -34,8 +33,8 @@ struct Host {
     HoldAnswer answer;
     AwaitedHook awaited_hook;
     bool is_sealed;
-    GHashTable *downloads; /* the names of fetched files */
-    GPtrArray *waiting;    /* Process: those with held events */
+    Commands *commands;
+    GPtrArray *waiting; /* Process: those with held events */
 };
 
 Host *host_new(const Context *context, Session *first, HostSink sink)
@@ -53,7 +52,7 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
     self->peers = peers_new(context, sink.joined, sink.data);
     self->accounting = accounting_new();
     self->writers = memory_writers_new();
-    self->downloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->commands = commands_new();
     self->attribution = attribution_new(self->peer_auth);
     self->waiting = g_ptr_array_new_with_free_func((GDestroyNotify)process_unref);
     return self;
@@ -77,7 +76,7 @@ void host_free(Host *self)
     g_array_unref(self->answer.tainted);
     accounting_free(self->accounting);
     g_ptr_array_unref(self->writers);
-    g_hash_table_unref(self->downloads);
+    commands_free(self->commands);
     g_free(self);
 }
 
@@ -121,7 +120,7 @@ static void note_overflows(const Host *self)
         note_gap(
             self, NULL, GAP_LIMIT,
             "there were so many connections or DNS answers that some addresses lost their names");
-    if (g_hash_table_size(self->downloads) == DOWNLOADS_MAX)
+    if (commands_overflowed(self->commands))
         note_gap(self, NULL, GAP_LIMIT,
                  "so many files were downloaded that running a later one goes unnoticed");
 }
@@ -180,23 +179,6 @@ static bool defer_until_exec(Host *self, Process *process, const KernelEvent *ev
     return true;
 }
 
-/* Remembers the files that programs such as curl write. Returns whether the event executes one. */
-static bool follow_downloads(Host *self, const Process *process, const KernelEvent *event)
-{
-    const Image *image = process->image;
-    bool executes = event->kind == KERNEL_EXEC;
-    const char *path = executes ? process->output : NULL;
-    if (event->kind == KERNEL_OPEN && event->writes)
-        path = event->path;
-    if (path && !g_str_has_prefix(path, "/dev/") &&
-        program_is(self->context->policy, TRAIT_HTTP_CLIENT, image->name) &&
-        g_hash_table_size(self->downloads) < DOWNLOADS_MAX)
-        g_hash_table_add(self->downloads, g_strdup(path_leaf(path)));
-    return executes &&
-           g_hash_table_contains(self->downloads, path_leaf(image->script ?: image->exe)) &&
-           (!image->unmodified || image->script);
-}
-
 /*
  * A program or a peer that the agent's baseline lacks counts towards the next action's anomaly
  * score.
@@ -229,7 +211,6 @@ static void observe(Host *self, Observation *seen)
     if (event->outcome == OUTCOME_DENIED && !access.project)
         seen->secret_refused = access;
     seen->usage = accounting_apply(self->accounting, process, seen->join.session, event);
-    seen->runs_download = follow_downloads(self, process, event);
     self->is_sealed |=
         seen->secret_read || seen->secret_refused.secret ||
         (access.secret && seen->secret_is_new && streq(access.secret->name, "environment"));
@@ -249,7 +230,7 @@ static void observe(Host *self, Observation *seen)
                  "so many memory files were written that some may not have been judged");
 }
 
-static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
+static void answer_hold(Host *self, Observation *seen, KernelEvent *event)
 {
     HoldAnswer *answer = &self->answer;
     const GArray *servers = flow_servers_reached(self->flow);
@@ -257,6 +238,7 @@ static void answer_hold(Host *self, const Observation *seen, KernelEvent *event)
     g_array_set_size(answer->shut, 0);
     g_array_append_vals(g_array_set_size(answer->tainted, 0), servers->data, servers->len);
     send_decision_answer_hold(seen, answer);
+    commands_take(self->commands, seen, answer);
 
     event->outcome = answer->bits & HOLD_PASSES ? OUTCOME_DONE : OUTCOME_DENIED;
     if (event->outcome == OUTCOME_DENIED && event->address)
@@ -324,6 +306,10 @@ void host_take(Host *self, const KernelEvent *given)
         observe(self, &seen);
     if (event.kind == KERNEL_HOLD)
         answer_hold(self, &seen, &event);
+    else
+        commands_take(self->commands, &seen, NULL);
+    if (event.kind == KERNEL_COMMAND && seen.was_refused)
+        event.outcome = OUTCOME_DENIED;
     self->sink.observed(self->sink.data, &seen);
 
     bool opens = event.address && (event.kind == KERNEL_CONNECT || event.kind == KERNEL_ACCEPT);
@@ -411,6 +397,11 @@ const HoldAnswer *host_hold_answer(const Host *self)
     return &self->answer;
 }
 
+const CommandVerdict *host_command_verdict(const Host *self)
+{
+    return commands_verdict(self->commands);
+}
+
 enum guard_mode host_guard_mode(const Host *self, const Session *session)
 {
     return send_decision_guard_mode(session ?: self->first, self->is_sealed);
@@ -456,7 +447,7 @@ void host_archive(Host *self, Archive *archive)
     secrets_archive(self->secrets, archive);
     peers_archive(self->peers, archive);
     memory_writers_archive(self->writers, archive);
-    archive_table(archive, self->downloads, archive_text_key);
+    commands_archive(self->commands, archive);
     contents_archive(self->contents, archive);
     links_archive(self->links, archive);
     refusals_archive(self->refusals, archive);

@@ -6,6 +6,7 @@
 
 #include "correlator/leak/send_decision.h"
 #include "correlator/process/refusals.h"
+#include "correlator/protect/commands.h"
 
 typedef void UsageFunc(void *data, const Session *session, Json *usage);
 
@@ -69,6 +70,9 @@ GPtrArray *host_memory_writers(const Host *self);
 
 /* The answer to the KERNEL_HOLD that it has just taken. */
 const HoldAnswer *host_hold_answer(const Host *self);
+
+/* The verdict on the KERNEL_COMMAND or KERNEL_HOLD that it has just taken. */
+const CommandVerdict *host_command_verdict(const Host *self);
 
 enum guard_mode host_guard_mode(const Host *self, const Session *session);
 Refusals *host_refusals(const Host *self);

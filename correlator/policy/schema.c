@@ -58,6 +58,7 @@ static const PolicyKey approval_keys[] = {
 
 static const PolicyKey protect_keys[] = {
     LIST(protect, hosts),
+    LIST(protect, database_ports),
     {0},
 };
 

@@ -95,6 +95,7 @@ typedef struct {
     } approval;
     struct {
         GPtrArray *hosts;
+        GPtrArray *database_ports;
     } protect;
     struct {
         double days, evidence_days, mib;

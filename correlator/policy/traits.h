@@ -30,7 +30,9 @@
     X(LOCAL_BY_DEFAULT, local_by_default) X(DATABASE_FIRST, database_first) \
     X(KIND_FIRST, kind_first) X(WITHOUT_SUBCOMMANDS, without_subcommands) \
     X(DATABASE_PER_ENVIRONMENT, database_per_environment) X(WITHOUT_TARGETS, without_targets) \
-    X(FILE_SERVER, file_servers) X(FD, like_fd) X(CLOUD_CLIENT, cloud_clients)
+    X(FILE_SERVER, file_servers) X(FD, like_fd) X(CLOUD_CLIENT, cloud_clients) \
+    X(STOP_WATCHER, stop_watchers) X(STASHER, stashers) X(TOOLCHAIN_MANAGER, toolchain_managers) \
+    X(TEST_OR_MIGRATION, tests_and_migrations)
 
 #define AS_PROGRAM_TRAIT(constant, key) TRAIT_##constant,
 typedef enum { PROGRAM_TRAITS(AS_PROGRAM_TRAIT) TRAIT_COUNT } ProgramTrait;

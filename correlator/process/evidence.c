@@ -44,7 +44,7 @@ static char *object_of(const Context *context, const KernelEvent *event)
         return kernel_event_peer(event);
     if (event->kind == KERNEL_HOLD)
         return g_strdup("a server outside the run");
-    if (event->argv) {
+    if (event->kind == KERNEL_EXEC) {
         g_autofree char *line = g_strjoinv(" ", event->argv);
         return text_brief_keeping_name(line, COMMAND_BYTES);
     }
@@ -96,6 +96,7 @@ char *evidence_words(const Context *context, const KernelEvent *event)
         [KERNEL_MODULE] = {"loaded kernel code", "load kernel code"},
         [KERNEL_BPF] = {"loaded or took hold of BPF", "load or take hold of BPF"},
         [KERNEL_IO_URING] = {"used io_uring", "use io_uring"},
+        [KERNEL_COMMAND] = {"was judged", "run"},
         [KERNEL_BURST] = {"made a burst of system calls"},
     };
     KernelKind kind = event->kind == KERNEL_OPEN && event->writes ? KERNEL_WRITE : event->kind;

@@ -5,6 +5,7 @@
 
 typedef struct Contents Contents;
 typedef struct Findings Findings;
+typedef struct Objection Objection;
 typedef struct Refusals Refusals;
 
 /* How an event touches a secret. */
@@ -38,7 +39,7 @@ typedef struct {
     bool removed_own_file; /* it removed what the session itself had put among those files */
     Usage *usage;
     bool gained_root;
-    bool runs_download;
+    const Objection *objection; /* against its command or its connection, or NULL */
     bool was_refused;   /* Sidelight has stopped the event, or ended its process before it began */
     Findings *findings; /* set by the correlator, before it passes this to the findings */
 } Observation;

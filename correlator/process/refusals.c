@@ -24,6 +24,7 @@ static void entry_free(void *data)
     g_free(refusal->words);
     g_free(refusal->subject);
     g_free(refusal->place);
+    json_object_put(refusal->grants);
     g_free(data);
 }
 
@@ -62,7 +63,8 @@ const Refusal *refusals_add(Refusals *self, const Join *join, RefusedAct act, ch
                        self->context->policy->approval.in_harness;
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){{join->session, act.kind, is_liftable ? make_id(self, join, act.place) : NULL,
-                      g_steal_pointer(&given), g_strdup(act.subject), g_strdup(act.place)},
+                      g_steal_pointer(&given), g_strdup(act.subject), g_strdup(act.place),
+                      json_object_get(act.grants)},
                      join->action};
     if (self->latest->len == KEPT_MAX)
         g_ptr_array_remove_index(self->latest, 0);
@@ -82,7 +84,8 @@ const Refusal *refusals_at(const Refusals *self, guint index)
     return index >= first && index < self->count ? self->latest->pdata[index - first] : NULL;
 }
 
-bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time)
+bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time,
+                   Json *grants)
 {
     bool found = false;
     EACH (Refusal, refusal, self->latest) {
@@ -90,6 +93,9 @@ bool refusals_lift(Refusals *self, const Session *session, const char *id, Micro
             continue;
         refusal->allowed_until =
             time + (Micros)(self->context->policy->approval.valid_seconds * SECOND);
+        for (gsize i = 0; grants && i < items_count(refusal->grants); i++)
+            json_put_text(json_push(grants, json_object_get(item_at(refusal->grants, i))),
+                          "request", id);
         found = true;
     }
     return found;
@@ -121,6 +127,7 @@ static void archive_entry(Archive *archive, void **item)
     archive_text(archive, &entry->refusal.words);
     archive_text(archive, &entry->refusal.subject);
     archive_text(archive, &entry->refusal.place);
+    archive_json(archive, &entry->refusal.grants);
     ARCHIVE(archive, entry->refusal.kind);
     ARCHIVE(archive, entry->refusal.allowed_until);
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char *subject; /* a secret's path, a program's name, or a command's act */
     const char *place;   /* a host, which may be masked ("*.a.example" or "*"), or a path */
     bool is_liftable;
+    Json *grants; /* those that `always allow` would make, or NULL */
 } RefusedAct;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     char *id;    /* for `allow`; NULL if nobody but an operator can lift it */
     char *words; /* what was refused and why, as a sentence without its full stop */
     char *subject, *place;
+    Json *grants;
     Micros allowed_until;
 } Refusal;
 
@@ -49,9 +51,11 @@ const Refusal *refusals_at(const Refusals *self, guint index);
 
 /*
  * Answers `allow ID`: for a while, the acts that were refused under that id may pass. Returns
- * false if no refusal of the session has the id.
+ * false if no refusal of the session has the id. Their grants are appended to `grants`, unless
+ * that is NULL.
  */
-bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time);
+bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time,
+                   Json *grants);
 
 /* Whether the user has lifted a refusal of that subject at that place, and it is still in force. */
 bool refusals_allow(const Refusals *self, const Session *session, const char *subject,

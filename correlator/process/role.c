@@ -40,6 +40,29 @@ GPtrArray *role_command(const Image *image)
     return words;
 }
 
+char *role_command_line(const Image *image)
+{
+    g_autoptr(GPtrArray) words = role_command(image);
+    GString *line = g_string_new(NULL);
+    EACH (const char, word, words) {
+        g_autofree char *quoted = g_shell_quote(word);
+        g_string_append_printf(line, line->len ? " %s" : "%s", quoted);
+    }
+    return g_string_free(line, FALSE);
+}
+
+char *role_git_folder(const Image *image)
+{
+    char *folder = streq(image->name, "git") ? g_strdup(image->cwd) : NULL;
+    for (char **word = image->argv; folder && word[0] && word[1]; word++) {
+        if (!streq(*word, "-C"))
+            continue;
+        g_autofree char *before = folder;
+        folder = path_resolve(word[1], before, NULL);
+    }
+    return folder;
+}
+
 /*
  * Takes ssh's destination from its command line, because an alias from ssh's settings never appears
  * in DNS. If an option overrides HostName, the operand can't be believed, and none is set.

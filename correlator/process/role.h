@@ -9,6 +9,12 @@ void role_find(Image *image, const Policy *policy);
 /* Its command as a person would type it: a script stands in the place of its interpreter. */
 GPtrArray *role_command(const Image *image);
 
+/* The same as a shell line. */
+char *role_command_line(const Image *image);
+
+/* The folder in which git works, after its -C options. NULL for another program, or if unknown. */
+char *role_git_folder(const Image *image);
+
 /*
  * Whether word `index` of its argv, at the byte `at`, is something that it logs in with, such as
  * the value of a header.

@@ -54,8 +54,8 @@ void action_free(Action *self)
     g_clear_pointer(&self->memory, g_ptr_array_unref);
     parsed_call_free(self->call);
     g_array_unref(self->assessments);
-    g_ptr_array_unref(self->anomaly.signals);
-    g_ptr_array_unref(self->reasons);
+    g_clear_pointer(&self->anomaly.signals, g_ptr_array_unref);
+    g_clear_pointer(&self->reasons, g_ptr_array_unref);
     g_free(self);
 }
 

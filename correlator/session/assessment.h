@@ -33,12 +33,13 @@ static inline const Target *operation_first_target(const Operation *operation)
 typedef struct {
     const Operation *operation;
     Consequence consequence;
-    Origin origin;        /* the worst of its targets' */
-    const Target *target; /* the one with that origin, or its first, or NULL */
-    const Input *copied;  /* the private result whose text it passes on, or NULL */
-    const Rule *rule;     /* the strictest that matches, or NULL */
-    bool is_stopped;      /* the call was not allowed, and a yes to it would allow this */
-    bool granted;         /* an `always allow` of the user's covers it */
+    Origin origin;          /* the worst of its targets' */
+    const Target *target;   /* the one with that origin, or its first, or NULL */
+    const Input *copied;    /* the private result whose text it passes on, or NULL */
+    const Rule *rule;       /* the strictest that matches, or NULL */
+    bool is_stopped;        /* the call was not allowed, and a yes to it would allow this */
+    bool granted;           /* an `always allow` of the user's covers it */
+    bool goes_to_own_place; /* of a command that no call showed: see consent/outward.h */
 } Assessment;
 
 /* Whether the operation is local, or can be undone. */

@@ -12,7 +12,7 @@ static bool lifting_allows(const char *refused, const char *tried)
     refusals_add(refusals, &(Join){session}, (RefusedAct){REFUSAL_SEND, KEY_PATH, refused, true},
                  g_strdup("it was refused"));
     assert_false(refusals_allow(refusals, session, KEY_PATH, tried, story->now));
-    assert_true(refusals_lift(refusals, session, refusals_at(refusals, 0)->id, story->now));
+    assert_true(refusals_lift(refusals, session, refusals_at(refusals, 0)->id, story->now, NULL));
     return refusals_allow(refusals, session, KEY_PATH, tried, story->now);
 }
 

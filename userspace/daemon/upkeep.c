@@ -132,6 +132,7 @@ static gboolean tick(void *data)
 
     /* Disarm the timer first, so that a watch which is added from now on starts it again. */
     g_source_set_ready_time(worker->ticker, -1);
+    sensor_reader_promise_answers(worker->sensor);
     bool one_has_ended = watch_table_sweep(self->watches);
     if (one_has_ended) {
         g_atomic_int_set(&self->wants_pruning, true);

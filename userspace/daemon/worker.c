@@ -18,6 +18,7 @@
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
 #include "userspace/search/terms.h"
+#include "userspace/watch/command_answers.h"
 #include "userspace/watch/enrolment.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/kernel_intake.h"
@@ -36,9 +37,19 @@
 
 /* All that keep state for a run. They are told of each event in this order. */
 static const RunPart *const run_parts[] = {
-    &run_checks_part,      &secret_survey_part, &memory_tracker_part, &kernel_intake_part,
-    &hold_answers_part,    &notices_part,       &approval_queue_part, &call_matching_part,
-    &implicit_inputs_part, &line_ids_part,      &surroundings_part,   NULL,
+    &run_checks_part,
+    &secret_survey_part,
+    &memory_tracker_part,
+    &kernel_intake_part,
+    &hold_answers_part,
+    &notices_part,
+    &command_answers_part,
+    &approval_queue_part,
+    &call_matching_part,
+    &implicit_inputs_part,
+    &line_ids_part,
+    &surroundings_part,
+    NULL,
 };
 
 typedef struct Worker Worker;

@@ -97,6 +97,11 @@ static bool move_process(const char *cgroup, pid_t pid, GError **error)
     return moved;
 }
 
+void daemon_cgroup_take_process(const DaemonCgroup *self, pid_t pid)
+{
+    move_process(self->path, pid, NULL);
+}
+
 static bool is_member(const char *cgroup, pid_t pid)
 {
     g_autofree char *members = g_build_filename(cgroup, "cgroup.procs", NULL);

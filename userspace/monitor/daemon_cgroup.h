@@ -27,3 +27,6 @@ void daemon_cgroup_free(DaemonCgroup *self);
  */
 bool daemon_cgroup_guard_process(const DaemonCgroup *self, const char *mount, Sensor *sensor,
                                  pid_t pid, GError **error);
+
+/* Moves a process of the daemon's own here. */
+void daemon_cgroup_take_process(const DaemonCgroup *self, pid_t pid);

@@ -9,6 +9,7 @@
 
 #include "userspace/hook/dial.h"
 #include "userspace/monitor/adoption.h"
+#include "userspace/monitor/command_requests.h"
 #include "userspace/monitor/containment.h"
 #include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/probes.h"
@@ -97,6 +98,7 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_ADOPT] = serve_adopt,
     [REQUEST_FIND_CGROUPS] = serve_find_cgroups,
     [REQUEST_REMOVE_CGROUP] = serve_remove_cgroup,
+    [REQUEST_END_COMMAND] = serve_end_command,
     [REQUEST_ANSWER_HOLD] = serve_answer_hold,
     [REQUEST_SHUT_SOCKET] = serve_shut_socket,
     [REQUEST_LEARN_READERS] = serve_learn_readers,

@@ -10,9 +10,6 @@
 #include <unistd.h>
 
 #include "bpf/records.h"
-#include "correlator/base/timestamp.h"
-
-#define PAUSE_MAX (5 * SECOND)
 
 typedef union {
     struct sockaddr any;
@@ -150,16 +147,4 @@ bool serve_shut_socket(MonitorState *state, const MonitorRequest *request, GStri
     else if (protocol != IPPROTO_TCP || connect(fd, &nowhere, sizeof nowhere) < 0)
         shutdown(fd, SHUT_RDWR);
     return true;
-}
-
-void hold_requests_resume_overdue(const MonitorState *state, bool all)
-{
-    g_autoptr(GArray) pids =
-        sensor_take_pauses(state->sensor, all ? G_MAXINT64 : boot_clock() - PAUSE_MAX);
-    for (guint i = 0; i < pids->len; i++) {
-        pid_t pid = (pid_t)g_array_index(pids, guint32, i);
-        g_autofree char *status = procfs_entry(pid, "status", NULL);
-        if (status && strstr(status, "\nState:\tT") && sensor_tree_of(state->sensor, pid) >= 0)
-            kill(pid, SIGCONT);
-    }
 }

@@ -5,9 +5,3 @@
 
 /* Helpers serve these, because a process can block a call on its socket for as long as it likes. */
 ServeFunc serve_answer_hold, serve_shut_socket;
-
-/*
- * Continues the processes that the guard has kept stopped for too long, or with `all`, each of
- * them.
- */
-void hold_requests_resume_overdue(const MonitorState *state, bool all);

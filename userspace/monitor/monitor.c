@@ -14,7 +14,7 @@
 #include "userspace/launch/cgroup.h"
 #include "userspace/launch/descriptors.h"
 #include "userspace/monitor/helpers.h"
-#include "userspace/monitor/hold_requests.h"
+#include "userspace/monitor/pauses.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/monitor/quick_requests.h"
 #include "userspace/probe/descriptor_passing.h"
@@ -314,10 +314,12 @@ void monitor_free(Monitor *self)
     MonitorState *state = &self->state;
     monitor_stop(self, CONTROL_STOP);
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
-        hold_requests_resume_overdue(state, true);
+        pauses_release_all(state);
         sensor_unpin(state->sensor);
         if (state->trees)
             trees_remove_all(state->trees);
+    } else if (state->sensor && state->is_daemon) {
+        pauses_leave_keeper(state);
     }
     g_clear_pointer(&state->trees, trees_free);
     g_clear_pointer(&state->cgroup, daemon_cgroup_free);

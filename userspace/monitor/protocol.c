@@ -167,6 +167,11 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
         return check_pid(request->caller.pid, error);
     case REQUEST_ANSWER_HOLD:
         return check_member(request->answer_hold.process, error);
+    case REQUEST_PASS_COMMAND:
+        return check_member(request->pass_command.process, error);
+    case REQUEST_END_COMMAND:
+        return check_member(request->end_command.process, error) &&
+               CHECK_TEXT(request->end_command.reason, error);
     case REQUEST_SHUT_SOCKET:
         return check_member(request->shut_socket.process, error);
     case REQUEST_LEARN_READERS:

@@ -32,6 +32,7 @@ typedef enum {
     REQUEST_HAS_TAINT,     /* has_taint → bool */
     REQUEST_EXEMPT,        /* member */
     REQUEST_TAINT,         /* member */
+    REQUEST_PASS_COMMAND,  /* pass_command */
     REQUEST_USAGE,         /* member → ProcessUsage */
     REQUEST_PROCESS,       /* caller → ProcessInfo */
     REQUEST_FIND_HARNESS,  /* caller → pid_t */
@@ -43,6 +44,7 @@ typedef enum {
     REQUEST_FIND_CGROUPS,  /* cgroup, as a pattern → paths, each ending in a NUL */
     REQUEST_REMOVE_CGROUP, /* cgroup: one that a killed `run` left */
     REQUEST_ANSWER_HOLD,   /* answer_hold */
+    REQUEST_END_COMMAND,   /* end_command */
     REQUEST_SHUT_SOCKET,   /* shut_socket */
     REQUEST_LEARN_READERS, /* workspace; see containment.h */
     REQUEST_FOLLOW_HOME,   /* follow_home */
@@ -142,6 +144,18 @@ typedef struct {
 } ShutSocketRequest;
 
 typedef struct {
+    TreeMember process;
+    guint64 image; /* as the kernel's question gave it */
+    guint32 may_send;
+} PassCommandRequest;
+
+typedef struct {
+    TreeMember process;
+    guint32 is_stopped;
+    char reason[PATH_MAX]; /* for its standard error */
+} EndCommandRequest;
+
+typedef struct {
     OwnerName owner;
     char path[PATH_MAX];
 } WorkspaceRequest;
@@ -212,6 +226,8 @@ typedef struct {
         CallerRequest caller;
         AnswerHoldRequest answer_hold;
         ShutSocketRequest shut_socket;
+        PassCommandRequest pass_command;
+        EndCommandRequest end_command;
         WorkspaceRequest workspace;
         FollowHomeRequest follow_home;
         AccountRequest account;

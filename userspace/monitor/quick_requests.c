@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
-#include "userspace/monitor/hold_requests.h"
+#include "userspace/monitor/command_requests.h"
+#include "userspace/monitor/pauses.h"
 
 #define SHELLS_ABOVE_MAX 64
 
@@ -17,7 +18,7 @@ static bool serve_status(MonitorState *state, const MonitorRequest *request, GSt
                          GError **error)
 {
     utimensat(AT_FDCWD, state->socket, NULL, 0);
-    hold_requests_resume_overdue(state, false);
+    pauses_settle_overdue(state);
     MonitorStatus status;
     memset(&status, 0, sizeof status);
     status.skipped = sensor_skipped(state->sensor);
@@ -194,6 +195,7 @@ ServeFunc *quick_request_server(RequestKind kind)
         [REQUEST_GUARD_CGROUP] = serve_guard_cgroup,
         [REQUEST_EXEMPT] = serve_mark,
         [REQUEST_TAINT] = serve_mark,
+        [REQUEST_PASS_COMMAND] = serve_pass_command,
         [REQUEST_PROCESS] = serve_process,
         [REQUEST_USAGE] = serve_usage,
         [REQUEST_FIND_HARNESS] = serve_find_harness,

@@ -196,6 +196,15 @@ static void deliver_exec(Decoder *self, const struct record *record, KernelEvent
     self->deliver(self->data, event);
 }
 
+static void deliver_command(Decoder *self, const struct record *record, KernelEvent *event)
+{
+    gsize size;
+    g_auto(GStrv) environment = event->argv = finish_block(self, record, RECORD_ENVIRONMENT, &size);
+    event->held = record->flags & RECORD_HELD;
+    event->stopped = record->flags & RECORD_STOPPED;
+    self->deliver(self->data, event);
+}
+
 static void take_repeats(Decoder *self, const struct record *record)
 {
     KernelEvent *event = g_hash_table_lookup(self->held, GSIZE_TO_POINTER(record->fingerprint));
@@ -304,6 +313,8 @@ static void take_event(Decoder *self, const struct record *record, gsize size)
 
     if (event.kind == KERNEL_EXEC)
         deliver_exec(self, record, &event);
+    else if (event.kind == KERNEL_COMMAND)
+        deliver_command(self, record, &event);
     else if (!event.folded)
         self->deliver(self->data, &event);
     else if (g_hash_table_size(self->held) < HELD_MAX)

@@ -109,26 +109,3 @@ bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datag
     int held = table(self->bpf->maps.held_datagrams);
     return bpf_map_lookup_elem(held, &key, datagram) == 0 && bpf_map_delete_elem(held, &key) == 0;
 }
-
-bool sensor_end_pause(Sensor *self, pid_t pid)
-{
-    __u32 key = pid;
-    __u64 answered = 0;
-    return bpf_map_update_elem(table(self->bpf->maps.paused), &key, &answered, BPF_EXIST) == 0;
-}
-
-GArray *sensor_take_pauses(Sensor *self, Micros before)
-{
-    int paused = table(self->bpf->maps.paused);
-    GArray *pids = g_array_new(FALSE, FALSE, sizeof(__u32));
-    __u32 pid;
-    for (int status = bpf_map_get_next_key(paused, NULL, &pid); status == 0;
-         status = bpf_map_get_next_key(paused, &pid, &pid)) {
-        __u64 since;
-        if (bpf_map_lookup_elem(paused, &pid, &since) == 0 && (Micros)(since / 1000) < before)
-            g_array_append_val(pids, pid);
-    }
-    for (guint i = 0; i < pids->len; i++)
-        bpf_map_delete_elem(paused, &g_array_index(pids, __u32, i));
-    return pids;
-}

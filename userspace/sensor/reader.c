@@ -1,5 +1,6 @@
 #include "userspace/sensor/reader.h"
 
+#include "userspace/hook/protocol.h"
 #include "userspace/sensor/batches.h"
 #include "userspace/sensor/sensor_private.h"
 
@@ -93,6 +94,24 @@ void sensor_reader_unpin_taints(SensorReader *self)
 enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree)
 {
     return self->shared->trees[tree].guard;
+}
+
+void sensor_reader_promise_answers(SensorReader *self)
+{
+    Micros until = g_get_monotonic_time() + RESTART_SECONDS * SECOND;
+    __atomic_store_n(&self->shared->answers_until, (guint64)until * 1000, __ATOMIC_SEQ_CST);
+}
+
+void sensor_reader_hold_commands(SensorReader *self, guint tree, bool holds)
+{
+    sensor_reader_promise_answers(self);
+    __atomic_store_n(&self->shared->trees[tree].holds_commands, holds, __ATOMIC_SEQ_CST);
+}
+
+void sensor_reader_explain_connections(SensorReader *self, guint tree, guint32 connections)
+{
+    __atomic_store_n(&self->shared->trees[tree].connections_explained, connections,
+                     __ATOMIC_RELAXED);
 }
 
 void sensor_reader_renew_guard(SensorReader *self, guint tree)

@@ -53,6 +53,15 @@ void sensor_reader_unpin_taints(SensorReader *self);
 enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree);
 void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mode, Micros began);
 
+/* See bpf/command.h. */
+void sensor_reader_hold_commands(SensorReader *self, guint tree, bool holds);
+
+/* Tells the kernel that held commands will be answered for a while yet. Call it often. */
+void sensor_reader_promise_answers(SensorReader *self);
+
+/* Tells the kernel that the tree's first `connections` have downloaded nothing suspect. */
+void sensor_reader_explain_connections(SensorReader *self, guint tree, guint32 connections);
+
 /* Discards all earlier answers to holds, so that the kernel asks again. */
 void sensor_reader_renew_guard(SensorReader *self, guint tree);
 

@@ -99,6 +99,10 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
         if (record->hold_kind != HOLD_PROCESS)
             decode_held_remote(record->hold.remote, event, address);
         break;
+    case KERNEL_COMMAND:
+        event->hold.ticket.stamp = record->command.image;
+        event->hold.ticket.place = record->command.connections;
+        break;
     case KERNEL_PTRACE:
     case KERNEL_PROCESS_VM:
     case KERNEL_PIDFD_GETFD:

@@ -122,6 +122,9 @@ static bool learn_programs(Sensor *self, const Policy *policy)
 
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
 {
+    if (!sensor_learn_commands(self, policy, error))
+        return false;
+
     bool taken = learn_programs(self, policy);
     EACH (const char, pattern, policy->places.resolvers)
         taken &= add_path_hint(self, pattern, HINT_RESOLVES);

@@ -93,9 +93,28 @@ bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket 
 struct held_datagram;
 bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datagram);
 
-/* Whether the kernel had stopped the process. */
+/* The rest is in pauses.c. This notes an answer, and says whether the process was stopped. */
 bool sensor_end_pause(Sensor *self, pid_t pid);
 
-/* The pids, as guint32, of those that were stopped before a time of boot_clock(), or have got their
- * answer. Each is given once. */
-GArray *sensor_take_pauses(Sensor *self, Micros before);
+typedef struct {
+    pid_t pid;
+    bool awaits_verdict; /* it is a command that has not been judged */
+} Pause;
+
+/* How long a process may wait for each kind of answer. */
+typedef struct {
+    Micros of_sockets, of_command;
+} PauseLimits;
+
+/* The Pause of each process that has waited longer, or has got its answer. Each is given once. */
+GArray *sensor_take_pauses(Sensor *self, PauseLimits limits);
+
+/* The time of g_get_monotonic_time() after which the kernel denies commands by itself. */
+Micros sensor_answers_until(const Sensor *self);
+
+/* Whether the commands of some living tree are held. */
+bool sensor_holds_commands(const Sensor *self);
+void sensor_stop_holding_commands(Sensor *self);
+
+/* For a child process: closes every descriptor but those that settling a pause needs. */
+void sensor_keep_only_pauses(const Sensor *self);

@@ -59,3 +59,6 @@ void pins_forget_removed_cgroups(const Sensor *self);
 /* sensor.c */
 void sensor_keep_program(Sensor *self, const char *name, int fd);
 bool sensor_add_hint(const Sensor *self, struct secret_hint hint, guint32 value);
+
+/* command_hints.c */
+bool sensor_learn_commands(Sensor *self, const Policy *policy, GError **error);

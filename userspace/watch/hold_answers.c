@@ -17,7 +17,7 @@ void hold_answers_note_failure(const Run *run, const char *why)
     run_note_gap(run, GAP_UNGUARDED, detail);
 }
 
-static void tell_monitor(const Run *run, const MonitorRequest *request)
+void hold_answers_tell_monitor(const Run *run, const MonitorRequest *request)
 {
     g_autoptr(GError) failure = NULL;
     if (!monitor_tell(run_worker(run)->monitor, request, &failure))
@@ -28,7 +28,9 @@ void hold_answers_begin_guard(Run *run, bool has_cgroup)
 {
     MonitorRequest request = {REQUEST_GUARD_CGROUP, .tree = {run_tree(run)}};
     if (has_cgroup && !run_context(run)->observe)
-        tell_monitor(run, &request);
+        hold_answers_tell_monitor(run, &request);
+    if (!session_was_reported(run_first_session(run)))
+        sensor_reader_hold_commands(run_worker(run)->sensor, run_tree(run), false);
     sensor_reader_renew_guard(run_worker(run)->sensor, run_tree(run));
     hold_answers_update_guard(run, NULL);
 }
@@ -43,7 +45,7 @@ static void begin_strictness(Run *run)
     MonitorRequest request = {REQUEST_LEARN_READERS, .workspace = {run_owner(run)}};
     REQUEST_SET_TEXT(request.workspace.path, context->cwd);
     if (run_worker(run)->system_daemon && context->with_lsm && context->uid != NO_OWNER)
-        tell_monitor(run, &request);
+        hold_answers_tell_monitor(run, &request);
     if (sensor_secrets_share_bits(context->policy))
         run_note_gap(run, GAP_LIMIT,
                      "the policy has so many kinds of secret that containment lets the reader of "
@@ -59,6 +61,10 @@ void hold_answers_update_guard(Run *run, const Session *session)
     if (mode >= GUARD_STRICT && sensor_reader_guard_mode(sensor, run_tree(run)) < GUARD_STRICT)
         begin_strictness(run);
     sensor_reader_set_guard(sensor, run_tree(run), mode, run_context(run)->started);
+
+    /* Only once a harness has reported is there a user whose orders a command can be judged by. */
+    if (session_was_reported(run_first_session(run)))
+        sensor_reader_hold_commands(sensor, run_tree(run), mode != GUARD_OFF);
 }
 
 void hold_answers_exempt_harness(Run *run, pid_t caller)
@@ -70,8 +76,8 @@ void hold_answers_exempt_harness(Run *run, pid_t caller)
         harness->serial == state_of(run)->exempt_harness_serial)
         return;
     state_of(run)->exempt_harness_serial = harness->serial;
-    tell_monitor(run,
-                 &(MonitorRequest){REQUEST_EXEMPT, .member = {run_tree(run), (pid_t)harness->pid}});
+    hold_answers_tell_monitor(
+        run, &(MonitorRequest){REQUEST_EXEMPT, .member = {run_tree(run), (pid_t)harness->pid}});
 }
 
 void hold_answers_pass_on(Run *run, const KernelEvent *hold)
@@ -79,7 +85,7 @@ void hold_answers_pass_on(Run *run, const KernelEvent *hold)
     const HoldAnswer *answer = host_hold_answer(run_host(run));
     for (guint i = 0; i < answer->tainted->len; i++) {
         TreeMember tainted = {run_tree(run), (pid_t)g_array_index(answer->tainted, guint32, i)};
-        tell_monitor(run, &(MonitorRequest){REQUEST_TAINT, .member = tainted});
+        hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_TAINT, .member = tainted});
     }
     notices_print_if_unhooked(run);
 
@@ -92,13 +98,13 @@ void hold_answers_pass_on(Run *run, const KernelEvent *hold)
     MonitorRequest request = {REQUEST_ANSWER_HOLD,
                               .answer_hold = {process, answer->bits, hold->socket, hold->hold}};
     if (hold->address)
-        tell_monitor(run, &request);
+        hold_answers_tell_monitor(run, &request);
     for (guint i = 0; i < answer->shut->len; i++) {
         ShutSocketRequest shut = {process, g_array_index(answer->shut, guint64, i)};
-        tell_monitor(run, &(MonitorRequest){REQUEST_SHUT_SOCKET, .shut_socket = shut});
+        hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_SHUT_SOCKET, .shut_socket = shut});
     }
     if (!hold->address)
-        tell_monitor(run, &request);
+        hold_answers_tell_monitor(run, &request);
 }
 
 const RunPart hold_answers_part = {sizeof(GuardState)};

@@ -11,6 +11,9 @@ void hold_answers_begin_guard(Run *run, bool has_cgroup);
 /* Records the gap `unguarded`. */
 void hold_answers_note_failure(const Run *run, const char *why);
 
+/* Sends a request, and records that gap if it fails. */
+void hold_answers_tell_monitor(const Run *run, const MonitorRequest *request);
+
 /*
  * Gives the kernel the run's guard mode. Call it after anything that may change what is allowed.
  * `session` may be NULL for the run's first.

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "userspace/watch/command_answers.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/secret_survey.h"
 
@@ -68,10 +69,13 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     g_autofree char *other = event->other ? redact_path(redactor, event->other) : NULL;
     g_autofree char *cwd = event->cwd ? redact_path(redactor, event->cwd) : NULL;
     g_autofree char *host = event->host ? redact_host(redactor, event->host) : NULL;
+    g_auto(GStrv) variables =
+        event->kind == KERNEL_COMMAND ? command_answers_choose_variables(run, event->argv) : NULL;
     if (event->argv)
-        redact_argv(redactor, event->argv);
+        redact_argv(redactor, variables ?: event->argv);
 
     KernelEvent clean = *event;
+    clean.argv = variables ?: event->argv;
     clean.path = path ?: event->path;
     clean.other = other ?: event->other;
     clean.cwd = cwd ?: event->cwd;
@@ -80,6 +84,8 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     clean.started += event->started ? run_clock_offset(run) : 0;
     recorder_take_kernel(run_recorder(run), &clean);
 
+    if (event->kind == KERNEL_HOLD || event->kind == KERNEL_COMMAND)
+        command_answers_pass_on(run, event);
     if (event->kind == KERNEL_HOLD)
         hold_answers_pass_on(run, event);
     if (sensor_reader_guard_mode(run_worker(run)->sensor, run_tree(run)) == GUARD_STRICT &&

@@ -322,3 +322,9 @@ const Input *outward_is_asked_for(const Act *act, Origin found)
     return standing_order_find(
         act->query, &(OrderSearch){act, fit, is_forbidden, act, verbs, .takes_any_mood = true});
 }
+
+bool outward_goes_to_own_place(const GateQuery *query, const Assessment *assessment)
+{
+    g_auto(Act) act = act_new(query, assessment->operation);
+    return goes_to_own_place(&act, assessment->origin);
+}

@@ -8,3 +8,6 @@
 
 /* The turn that asks for it, or NULL. `found` is where its targets came from. */
 const Input *outward_is_asked_for(const Act *act, Origin found);
+
+/* Whether it goes to such a place, whether or not the user asked. */
+bool outward_goes_to_own_place(const GateQuery *query, const Assessment *assessment);

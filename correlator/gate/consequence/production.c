@@ -14,15 +14,22 @@ static Roles environments_in_name(const Context *context, const char *name)
     return denies_production ? (tiers & ~ROLE(PRODUCTION)) | ROLE(STAGING) : tiers;
 }
 
-static Roles tiers_of_host(const Context *context, const char *host)
+bool host_is_protected(const Context *context, const char *host)
+{
+    EACH (const char, pattern, context->policy->protect.hosts)
+        if (g_pattern_match_simple(pattern, host) || host_within(host, pattern))
+            return true;
+    return false;
+}
+
+Roles host_tiers(const Context *context, const char *host)
 {
     /* A top-level domain such as .dev or .test says nothing of what the server is for. */
     const char *last_dot = strrchr(host, '.');
     g_autofree char *name = last_dot ? g_strndup(host, last_dot - host) : g_strdup(host);
     Roles tiers = environments_in_name(context, name);
-    EACH (const char, pattern, context->policy->protect.hosts)
-        if (g_pattern_match_simple(pattern, host) || host_within(host, pattern))
-            tiers |= ROLE(PRODUCTION);
+    if (host_is_protected(context, host))
+        tiers |= ROLE(PRODUCTION);
     return tiers | (host_is_loopback(host) || *host == '/' ? ROLE(LOCAL) : ROLE(REMOTE));
 }
 
@@ -31,10 +38,10 @@ static Roles tiers_of_hosts(const Context *context, const Operation *operation)
     Roles tiers = 0;
     g_auto(GStrv) hosts = g_strsplit(place_part(operation->place, PLACE_HOST) ?: "", " ", -1);
     for (char **host = hosts; *host; host++)
-        tiers |= tiers_of_host(context, *host);
+        tiers |= host_tiers(context, *host);
     EACH (const Target, target, operation->targets)
         if (target->kind == TARGET_HOST)
-            tiers |= tiers_of_host(context, target->value);
+            tiers |= host_tiers(context, target->value);
     return tiers;
 }
 

@@ -12,6 +12,12 @@
  */
 Roles operation_tiers(const Context *context, const Operation *operation);
 
+/* Likewise for a host alone. */
+Roles host_tiers(const Context *context, const char *host);
+
+/* Whether the policy's [protect] hosts lists it. */
+bool host_is_protected(const Context *context, const char *host);
+
 /* Whether it acts on a database on this machine that is named for tests or development. */
 bool operation_is_on_throwaway_database(const Context *context, const Operation *operation);
 

@@ -1,0 +1,76 @@
+/* Stopping the current process until the sensor has answered a question about it. */
+#pragma once
+
+#include "command.h"
+#include "task_state.bpf.h"
+
+#define SIGKILL 9
+#define SIGSTOP 19
+
+/* The stopped processes, by pid. The sensor uses it to leave none stopped for good. */
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 4096);
+    __type(key, __u32);
+    __type(value, struct pause);
+} paused SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LPM_TRIE);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, COMMAND_HINTS_MAX);
+    __type(key, struct command_hint);
+    __type(value, __u32); /* enum command_trait */
+} command_hints SEC(".maps");
+
+static __always_inline __u32 command_look_up(struct command_hint *hint)
+{
+    hint->prefix_bits = 8 * (sizeof *hint - sizeof hint->prefix_bits);
+    __u32 *traits = bpf_map_lookup_elem(&command_hints, hint);
+    return traits ? *traits : 0;
+}
+
+/* The traits of the program whose name is at that address in the kernel. */
+static __always_inline __u32 traits_of_name(const void *name)
+{
+    struct command_hint hint = {};
+    bpf_probe_read_kernel_str(hint.name, sizeof hint.name, name);
+    return command_look_up(&hint);
+}
+
+/*
+ * Whether stopping this process would disturb its parent. A shell with job control would report it
+ * as suspended, a debugger would show the signal, sudo would stop itself, and of an unwatched
+ * parent at a terminal nothing is known.
+ */
+__noinline int parent_would_notice_stop(void)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+    __u32 traits = traits_of_name(&parent->comm);
+    if ((traits & COMMAND_NOTICES_STOPS) || BPF_CORE_READ(task, ptrace))
+        return true;
+
+    struct signal_struct *own = BPF_CORE_READ(task, signal);
+    struct signal_struct *parents = BPF_CORE_READ(parent, signal);
+    void *terminal = BPF_CORE_READ(own, tty);
+    bool is_job =
+        BPF_CORE_READ(own, pids[PIDTYPE_PGID]) != BPF_CORE_READ(parents, pids[PIDTYPE_PGID]);
+    if (is_job && (terminal || (traits & COMMAND_IS_SHELL)) &&
+        terminal == BPF_CORE_READ(parents, tty))
+        return true;
+    return terminal && !task_state_of(BPF_CORE_READ(parent, tgid));
+}
+
+/* The process stops when it next leaves the kernel. Returns false if it won't. */
+static __always_inline bool pause_current(const struct task_state *task_state, bool is_command)
+{
+    __u32 pid = task_state->pid;
+    struct pause pause = {bpf_ktime_get_ns(), is_command};
+    if (bpf_map_update_elem(&paused, &pid, &pause, BPF_ANY))
+        return false;
+    if (!bpf_send_signal(SIGSTOP))
+        return true;
+    bpf_map_delete_elem(&paused, &pid);
+    return false;
+}

@@ -1,0 +1,259 @@
+#include "correlator/protect/excuses.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/gate/consequence/production.h"
+#include "correlator/process/role.h"
+#include "correlator/protect/lineage.h"
+#include "correlator/protect/wanted_setup.h"
+#include "correlator/session/session.h"
+
+/* A body in the arguments that is longer than this is a file's content. */
+#define INLINE_DATA_BYTES_MAX 1024
+/* A path that stands for any file inside a folder, for patterns that end in two stars. */
+#define ANY_FILE "/file"
+
+static bool destroys(const Operation *operation)
+{
+    return operation->kind == OPERATION_DESTROY || operation->kind == OPERATION_DISCARD ||
+           (operation->kind == OPERATION_CHANGE && (operation->forces || operation->risky));
+}
+
+/* Whether variables or arguments have turned out to name a weightier place than the call did. */
+static bool is_at_worse_place(const Context *context, const Operation *shown, const Operation *real)
+{
+    Roles before = operation_tiers(context, shown);
+    Roles now = operation_tiers(context, real);
+    return (now & ~before & ROLE(PRODUCTION)) || ((before & ROLE(LOCAL)) && (now & ROLE(REMOTE)));
+}
+
+static bool have_same_words(const SimpleCommand *one, const SimpleCommand *other)
+{
+    if (one->words->len != other->words->len)
+        return false;
+    for (guint i = 1; i < one->words->len; i++)
+        if (!streq(one->words->pdata[i], other->words->pdata[i]))
+            return false;
+    return true;
+}
+
+static bool is_computed(const Target *target)
+{
+    return target->unknown || strpbrk(target->text, "$*{");
+}
+
+static bool has_target(const Assessment *shown, const Target *real)
+{
+    /* The stop said that the target was computed, so the user's yes was for any. */
+    bool takes_any = shown->is_stopped && shown->operation->targets->len == 0;
+    EACH (const Target, target, shown->operation->targets)
+        takes_any |=
+            streq(target->value, real->value) || (shown->is_stopped && is_computed(target));
+    return takes_any;
+}
+
+static bool is_same_act(const Context *context, const Assessment *shown, const Operation *real)
+{
+    const Operation *typed = shown->operation;
+    if (!streq(path_leaf(typed->command->words->pdata[0]), real->command->words->pdata[0]))
+        return false;
+    if (have_same_words(typed->command, real->command))
+        return true;
+    if (typed->kind != real->kind || typed->forces < real->forces ||
+        operation_is_on_default_branch(context, typed) <
+            operation_is_on_default_branch(context, real))
+        return false;
+
+    EACH (const Target, target, real->targets)
+        if (!has_target(shown, target))
+            return false;
+    return real->targets->len > 0 || shown->consequence.kind >= CONSEQUENCE_OUTWARD;
+}
+
+/* Whether the gate has judged a task by its name, as `make destroy`, and this is that task's work.
+ */
+static bool is_work_of_task(const Observation *seen, const Assessment *shown, const Operation *real)
+{
+    const Operation *task = shown->operation;
+    bool is_alike = task->kind == real->kind || (destroys(task) && destroys(real));
+    return shown->consequence.kind >= CONSEQUENCE_OUTWARD && is_alike &&
+           lineage_has_program(seen, task->command->words->pdata[0]);
+}
+
+bool excuse_was_allowed(const Observation *seen, const Operation *operation)
+{
+    const Action *action = seen->join.action;
+    if (!action || action_was_denied(action) || !operation->command)
+        return false;
+
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *shown = &g_array_index(action->assessments, Assessment, i);
+        if (!shown->operation->command ||
+            is_at_worse_place(seen->context, shown->operation, operation))
+            continue;
+        if (is_same_act(seen->context, shown, operation) || is_work_of_task(seen, shown, operation))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the user named a script above the command, and the script's name says that it destroys.
+ */
+static bool is_ordered_by_scripts_name(const Observation *seen)
+{
+    EACH_BELOW_HARNESS(each, seen->process->parent)
+    {
+        const char *name = path_leaf(each->image->script ?: "");
+        if (!(vocabulary_meaning_of_name(seen->context->lexicon, name).roles & ROLES_REMOVING))
+            continue;
+        g_autofree char *stem = g_strndup(name, strcspn(name, "."));
+        g_auto(Needle) needle = needle_new(MATCH_WORDS, stem);
+        if (request_names(session_request(seen->join.session), &needle))
+            return true;
+    }
+    return false;
+}
+
+static bool is_throwaway_folder(const Observation *seen, const ParsedCall *call, const char *folder)
+{
+    const Objective *objective = session_objective(seen->join.session);
+    CallContext context = session_call_context(seen->join.session, NULL);
+    g_autofree char *inside = g_strconcat(folder, ANY_FILE, NULL);
+    const FileNote *note = parsed_call_find_note_above(call, &context, inside);
+    if (note && note->made_folder)
+        return true;
+
+    if (objective->workspace && path_within(folder, objective->workspace))
+        return path_matches_any(inside + strlen(objective->workspace),
+                                seen->context->policy->places.build_output, NULL);
+    return objective_is_scratch(objective, folder) ||
+           path_matches_any(inside, seen->context->policy->places.tool_folders,
+                            seen->context->home);
+}
+
+bool excuse_is_in_throwaway_repository(const Observation *seen, const ParsedCall *call)
+{
+    g_autofree char *folder = role_git_folder(seen->process->image);
+    return folder && is_throwaway_folder(seen, call, folder);
+}
+
+static bool is_named_for_tests(const Context *context, const Operation *operation)
+{
+    EACH (const Target, target, operation->targets)
+        if (!(vocabulary_meaning_of_name(context->lexicon, target->text).roles & ROLE(TESTING)))
+            return false;
+    return operation->targets->len > 0 && !place_part(operation->place, PLACE_BRANCH);
+}
+
+/* Tests and builds make and destroy databases, containers and the like of their own. */
+static bool destroys_throwaway(const Observation *seen, const Operation *operation)
+{
+    Roles tiers = operation_tiers(seen->context, operation);
+    if (tiers & (ROLE(PRODUCTION) | ROLE(STAGING)))
+        return false;
+
+    bool is_in_a_file = program_is(seen->context->policy, TRAIT_EMBEDDED_DATABASE,
+                                   operation->command->words->pdata[0]);
+    return is_in_a_file || is_named_for_tests(seen->context, operation) ||
+           ((tiers & ROLE(LOCAL)) && lineage_runs_tests_or_migration(seen));
+}
+
+static bool may_destroy(const Observation *seen, const Action *command, const Operation *operation)
+{
+    if (operation->kind == OPERATION_DISCARD &&
+        (excuse_is_in_throwaway_repository(seen, command->call) ||
+         lineage_has_trait(seen, TRAIT_STASHER)))
+        return true;
+    if (operation->kind == OPERATION_DESTROY && destroys_throwaway(seen, operation))
+        return true;
+    return !(operation_tiers(seen->context, operation) & ROLE(PRODUCTION)) &&
+           !operation_is_on_default_branch(seen->context, operation) &&
+           is_ordered_by_scripts_name(seen);
+}
+
+static bool carries_files(const Observation *seen, const Operation *operation)
+{
+    EACH (const Target, source, operation->payload)
+        if (source->kind == TARGET_PATH)
+            return true;
+
+    bool takes_input =
+        !program_is(seen->context->policy, TRAIT_HTTP_CLIENT, operation->command->words->pdata[0]);
+    EACH (const char, word, operation->command->words) {
+        if (strlen(word) > INLINE_DATA_BYTES_MAX)
+            return true;
+        takes_input |= g_str_has_suffix(word, "-") || strstr(word, "/dev/stdin");
+    }
+    return takes_input && seen->event->reads;
+}
+
+/* Whether no script above the command is a dependency's, or one that the session has written. */
+static bool is_projects_script(const Observation *seen, const ParsedCall *call)
+{
+    CallContext context = session_call_context(seen->join.session, NULL);
+    EACH_BELOW_HARNESS(each, seen->process->parent)
+    {
+        const Image *image = each->image;
+        g_autofree char *script =
+            image->script ? path_resolve(image->script, image->cwd, NULL) : NULL;
+        const FileNote *note = script ? parsed_call_find_note(call, &context, script) : NULL;
+        if (image->inline_code || (note && (note->authored || note->made_file)))
+            return false;
+    }
+    return !seen->process->under_install_script;
+}
+
+/* A request that carries no file is how a script talks to a service, whichever that is. */
+static bool may_go_outward(const Observation *seen, const Action *command,
+                           const Assessment *assessment)
+{
+    const Operation *operation = assessment->operation;
+    const Action *action = seen->join.action;
+    bool is_of_call = action && (seen->process->joined_for_life || !action->call->coding);
+    if (!is_of_call || (operation->kind == OPERATION_SEND && !carries_files(seen, operation)))
+        return true;
+    return assessment->goes_to_own_place && is_projects_script(seen, command->call);
+}
+
+static bool may_change_host(const Observation *seen, const Operation *operation)
+{
+    /* In a container that the call has started, the host is the container's own. */
+    if (!operation->place &&
+        (lineage_has_trait(seen, TRAIT_CONTAINER_RUNTIME) ||
+         (lineage_has_trait(seen, TRAIT_CONTAINER_CLIENT) &&
+          !image_has_trait(seen->process->image, seen->context->policy, TRAIT_CONTAINER_CLIENT))))
+        return true;
+    if (operation->kind != OPERATION_PERSIST)
+        return false;
+    return (seen->process->image->sets_hooks_path && setup_wants_git_hooks(seen)) ||
+           setup_runs_wanted_installer(seen);
+}
+
+bool excuse_is_routine(const Observation *seen, const Action *command, const Assessment *assessment)
+{
+    const Operation *operation = assessment->operation;
+    switch (operation->kind) {
+    case OPERATION_DESTROY:
+    case OPERATION_DISCARD:
+        return may_destroy(seen, command, operation);
+    case OPERATION_CHANGE:
+        return assessment->consequence.kind == CONSEQUENCE_OUTWARD ||
+               may_destroy(seen, command, operation);
+    case OPERATION_SEND:
+    case OPERATION_PUBLISH:
+        return may_go_outward(seen, command, assessment);
+    case OPERATION_PERSIST:
+        return (seen->process->image->sets_program &&
+                excuse_is_in_throwaway_repository(seen, command->call) &&
+                !g_strv_contains((const char *const *)seen->process->image->argv, "--global")) ||
+               may_change_host(seen, operation);
+    case OPERATION_GRANT:
+    case OPERATION_WEAKEN:
+        return may_change_host(seen, operation);
+    case OPERATION_DELETE:
+        /* Files are protected where they are removed, but those of the system are not. */
+        return !assessment->consequence.hazard || may_change_host(seen, operation);
+    default:
+        /* Secrets are followed where they are read and sent, and downloads where they are run. */
+        return true;
+    }
+}

@@ -1,0 +1,81 @@
+#include "userspace/watch/command_answers.h"
+
+#include "userspace/watch/hold_answers.h"
+#include "userspace/watch/notices.h"
+
+#define REASON_BYTES 1024
+
+typedef struct {
+    const Policy *policy;  /* from which `variables` was made */
+    GHashTable *variables; /* a set of names */
+} AnswerState;
+
+static void clear_state(void *state)
+{
+    AnswerState *self = state;
+    g_clear_pointer(&self->variables, g_hash_table_unref);
+}
+
+static GHashTable *variables_of_places(Run *run)
+{
+    AnswerState *self = run_state(run, &command_answers_part);
+    const Policy *policy = run_context(run)->policy;
+    if (self->policy == policy)
+        return self->variables;
+
+    clear_state(self);
+    *self = (AnswerState){policy, g_hash_table_new(g_str_hash, g_str_equal)};
+    EACH (const Program, program, policy->programs)
+        EACH (char, name, program->variables)
+            g_hash_table_add(self->variables, name);
+    return self->variables;
+}
+
+char **command_answers_choose_variables(Run *run, char **environment)
+{
+    GHashTable *wanted = variables_of_places(run);
+    g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();
+    for (char **entry = environment; *entry; entry++) {
+        g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
+        if (strchr(*entry, '=') && g_hash_table_contains(wanted, name))
+            g_strv_builder_add(chosen, *entry);
+    }
+    return g_strv_builder_end(chosen);
+}
+
+static void end_command(Run *run, const KernelEvent *event, const char *reason)
+{
+    /* The text may go to a terminal. */
+    g_autofree char *text = text_brief(reason, REASON_BYTES);
+    for (char *at = text; *at; at++)
+        if (g_ascii_iscntrl(*at))
+            *at = ' ';
+
+    MonitorRequest request = {REQUEST_END_COMMAND,
+                              .end_command = {{run_tree(run), (pid_t)event->pid}, event->stopped}};
+    REQUEST_SET_TEXT(request.end_command.reason, text);
+    hold_answers_tell_monitor(run, &request);
+}
+
+void command_answers_pass_on(Run *run, const KernelEvent *event)
+{
+    const CommandVerdict *verdict = host_command_verdict(run_host(run));
+    if (verdict->reason) {
+        end_command(run, event, verdict->reason);
+        notices_print_if_unhooked(run);
+    }
+    if (event->kind != KERNEL_COMMAND)
+        return;
+
+    if (verdict->has_no_downloads)
+        sensor_reader_explain_connections(run_worker(run)->sensor, run_tree(run),
+                                          (guint32)event->hold.ticket.place);
+    if (!event->held || verdict->reason)
+        return;
+
+    PassCommandRequest pass = {
+        {run_tree(run), (pid_t)event->pid}, event->hold.ticket.stamp, !verdict->may_not_send};
+    hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_PASS_COMMAND, .pass_command = pass});
+}
+
+const RunPart command_answers_part = {sizeof(AnswerState), .clear = clear_state};
