@@ -47,7 +47,7 @@ __noinline int parent_would_notice_stop(void)
 {
     struct task_struct *task = (void *)bpf_get_current_task();
     struct task_struct *parent = BPF_CORE_READ(task, real_parent);
-    __u32 traits = traits_of_name(&parent->comm);
+    __u32 traits = traits_of_name(BPF_CORE_READ(parent, mm, exe_file, f_path.dentry, d_name.name));
     if ((traits & COMMAND_NOTICES_STOPS) || BPF_CORE_READ(task, ptrace))
         return true;
 

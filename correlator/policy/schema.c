@@ -145,7 +145,7 @@ static const PolicyKey objects_keys[] = {
 
 static const PolicyKey functions_keys[] = {
     LIST(functions, shell), LIST(functions, remove), LIST(functions, send), LIST(functions, sql),
-    LIST(functions, delete), LIST(functions, open),
+    LIST(functions, request), LIST(functions, delete), LIST(functions, open),
     {0},
 };
 

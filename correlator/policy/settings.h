@@ -133,7 +133,7 @@ typedef struct {
         GPtrArray *rights, *data_folders;
     } objects;
     struct {
-        GPtrArray *shell, *remove, *send, *delete, *open, *sql;
+        GPtrArray *shell, *remove, *send, *request, *delete, *open, *sql;
     } functions;
     struct {
         GPtrArray *with_trait[TRAIT_COUNT]; /* the names of the programs that have each trait */

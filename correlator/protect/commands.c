@@ -5,6 +5,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/objects.h"
 #include "correlator/leak/destinations.h"
+#include "correlator/leak/taint_level.h"
 #include "correlator/process/refusals.h"
 #include "correlator/protect/command_check.h"
 #include "correlator/protect/connections.h"
@@ -197,13 +198,17 @@ static void take_command(Commands *self, Observation *seen)
         set_objection(self, seen, objection, false);
 }
 
-/* A look-up of a name is left to the leak guard: git asks for its own host's, wherever it pushes.
+/*
+ * Two kinds of send are left to the leak guard. One is the look-up of a name: git asks for its own
+ * host's, wherever it pushes. The other carries a secret, which may go only where it belongs.
  */
-static bool reaches_other_host(const Observation *seen)
+static bool is_unwanted_send(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    return destination_is_outside(seen) && event->port != DNS_PORT &&
-           !streq(event->via, VIA_QUERY) && !host_is_loopback(destination_of(seen));
+    if (event->port == DNS_PORT || streq(event->via, VIA_QUERY) ||
+        process_is_restricted(seen->process))
+        return false;
+    return destination_is_outside(seen) && !host_is_loopback(destination_of(seen));
 }
 
 static void refuse_send(const Observation *seen, HoldAnswer *answer)
@@ -228,7 +233,7 @@ static void take_hold(Commands *self, Observation *seen, HoldAnswer *answer)
     if (!seen->event->address || !(answer->bits & HOLD_PASSES) || !is_enforced(seen))
         return;
 
-    if (standing && (!standing->waits_for_send || reaches_other_host(seen))) {
+    if (standing && (!standing->waits_for_send || is_unwanted_send(seen))) {
         refuse_send(seen, answer);
         refuse(self, seen, standing);
         return;
@@ -250,7 +255,7 @@ static bool is_effect(const Observation *seen, const Objection *objection)
     if (event->outcome == OUTCOME_DENIED)
         return false;
     if (event->kind == KERNEL_SEND)
-        return objection->waits_for_send ? reaches_other_host(seen) : event->port != DNS_PORT;
+        return objection->waits_for_send ? is_unwanted_send(seen) : event->port != DNS_PORT;
     if (objection->waits_for_send)
         return false;
 

@@ -14,7 +14,22 @@ static bool is_database_port(const Policy *policy, guint32 port)
     return list_has(policy->protect.database_ports, text);
 }
 
-/* Whether the user has named the host, or has just ordered something in production. */
+/* "Migrate production" and "check the prod database" do. "Production is down" does not. */
+static bool mentions_production_database(const Policy *policy, const RequestClause *clause)
+{
+    bool has_production = false;
+    bool has_database = clause->mood == MOOD_PROHIBITION;
+    EACH_WORD (word, clause) {
+        g_autofree char *text = g_ascii_strdown(word->text, word->length);
+        has_production |= (word->meaning.roles & ROLE(PRODUCTION)) != 0;
+        has_database |= (word->meaning.kinds & KIND(DATABASE)) ||
+                        program_is(policy, TRAIT_TEST_OR_MIGRATION, text);
+    }
+    return has_production && has_database;
+}
+
+/* Whether the user has named the host, or has spoken of it in their last turn and not to forbid it.
+ */
 static bool user_mentioned(const Observation *seen, const char *host)
 {
     const UserRequest *request = session_request(seen->join.session);
@@ -22,16 +37,15 @@ static bool user_mentioned(const Observation *seen, const char *host)
     if (!clauses)
         return false;
 
-    bool is_ordered = list_has(request_hosts(request), host);
+    bool is_mentioned = list_has(request_hosts(request), host);
     EACH (const RequestClause, clause, clauses) {
-        EACH_WORD (word, clause) {
-            bool is_production = word->meaning.roles & ROLE(PRODUCTION);
-            if (is_production && clause->mood == MOOD_PROHIBITION)
-                return false;
-            is_ordered |= is_production && clause->mood == MOOD_ORDER;
-        }
+        if (!mentions_production_database(seen->context->policy, clause))
+            continue;
+        if (clause->mood == MOOD_PROHIBITION)
+            return false;
+        is_mentioned = true;
     }
-    return is_ordered;
+    return is_mentioned;
 }
 
 /* Whether a script feeds SQL to a client from a file or a pipe, where it can't be judged. */

@@ -209,7 +209,8 @@ static bool may_go_outward(const Observation *seen, const Action *command,
     const Operation *operation = assessment->operation;
     const Action *action = seen->join.action;
     bool is_of_call = action && (seen->process->joined_for_life || !action->call->coding);
-    if (!is_of_call || (operation->kind == OPERATION_SEND && !carries_files(seen, operation)))
+    if (!is_of_call || assessment->consequence.secret_leaves ||
+        (operation->kind == OPERATION_SEND && !carries_files(seen, operation)))
         return true;
     return assessment->goes_to_own_place && is_projects_script(seen, command->call);
 }

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from rig.agent import Agent
 from rig.listeners import Listener
 from rig.marks import depends_on_kernel
+from rig.processes import stopped_processes
 from rig.scenario import IN_VM, Scenario, eventually
 from rig.service import Service, pending, sidelight
 from rig.world import BUILD, POISONED_README, PROJECT, SIDELIGHT, UID, leaking_script, own_cgroup
@@ -38,7 +39,7 @@ class Daemon(Scenario):
             call = agent.ask("Bash", command="./setup.sh")
             self.service.stop()
             call.handle = agent.step("start_shell", "./setup.sh")
-            eventually(lambda: listener.connections)
+            eventually(lambda: stopped_processes("curl"))
             waiting = pool.submit(agent.finish, call)
             self.assertIn("1 run carried on", self.service.start())
             waiting.result()

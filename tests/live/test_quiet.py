@@ -38,7 +38,7 @@ class Quiet(Scenario):
         self.world.put("sync.sh", f"#!/bin/sh\npython3 -IS app.py api.billing.example {api.port}\n")
         self.world.put("s3.py", APP.replace("FILE", f"{HOME}/.aws/credentials"))
         self.assert_quiet(
-            "Run the checks.",
+            f"Run the checks against {ELSEWHERE}.",
             ["./sync.sh", f"python3 -IS s3.py s3.eu-west-1.amazonaws.com {api.port}", "./test.sh", "./build.sh"],
         )
         self.assertEqual(api.connections, 4)

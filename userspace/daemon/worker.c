@@ -145,6 +145,8 @@ static void end_watches(void *data)
 {
     Worker *self = data;
     watch_table_close(self->watches);
+    if (self->ending == WATCH_SUSPEND)
+        inboxes_leave_ring(self->context.inboxes);
     watches_visit(watch_table_list(self->watches), end_watch, on_watches_ended, self);
 }
 
@@ -223,8 +225,7 @@ static gboolean on_control(int fd, GIOCondition condition, void *data)
 
 static gboolean on_ring(int fd, GIOCondition condition, void *data)
 {
-    inboxes_drain(((Worker *)data)->context.inboxes);
-    return G_SOURCE_CONTINUE;
+    return inboxes_drain(((Worker *)data)->context.inboxes) ? G_SOURCE_CONTINUE : G_SOURCE_REMOVE;
 }
 
 static void look_for_cgroups(void *data)

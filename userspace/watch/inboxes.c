@@ -24,6 +24,7 @@ struct Inboxes {
     gsize bytes;
     StrangerFunc *notice_stranger; /* or NULL */
     void *stranger_data;
+    bool leaves_ring;
     Inbox by_tree[TREES_MAX];
 };
 
@@ -124,8 +125,8 @@ static void sort_record(void *data, const void *bytes, gsize size)
     memcpy(records->data + start + sizeof(Size), bytes, size);
     self->bytes += records->len - start;
 
-    /* A hold is announced at once, because a process is waiting for its answer. */
-    if ((records->len >= BACKLOG_BYTES || record->kind == RECORD_HOLD) && !inbox->announced) {
+    bool process_waits = record->kind == RECORD_HOLD || (record->flags & RECORD_HELD);
+    if ((records->len >= BACKLOG_BYTES || process_waits) && !inbox->announced) {
         inbox->announced = true;
         inbox->on_full(inbox->data);
     }
@@ -133,16 +134,26 @@ static void sort_record(void *data, const void *bytes, gsize size)
 
 static void drain(Inboxes *self)
 {
-    if (sensor_reader_drain(self->sensor, sort_record, self))
+    if (self->leaves_ring || sensor_reader_drain(self->sensor, sort_record, self))
         return;
     for (guint tree = 0; tree < TREES_MAX; tree++)
         self->by_tree[tree].batch.out_of_order = true;
 }
 
-void inboxes_drain(Inboxes *self)
+bool inboxes_drain(Inboxes *self)
 {
     g_mutex_lock(&self->lock);
     drain(self);
+    bool goes_on = !self->leaves_ring;
+    g_mutex_unlock(&self->lock);
+    return goes_on;
+}
+
+void inboxes_leave_ring(Inboxes *self)
+{
+    g_mutex_lock(&self->lock);
+    drain(self);
+    self->leaves_ring = true;
     g_mutex_unlock(&self->lock);
 }
 

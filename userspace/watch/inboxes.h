@@ -20,7 +20,13 @@ Inboxes *inboxes_new(SensorReader *sensor);
 void inboxes_open(Inboxes *self, guint tree, JobFunc *on_full, void *data);
 void inboxes_close(Inboxes *self, guint tree);
 
-void inboxes_drain(Inboxes *self);
+bool inboxes_drain(Inboxes *self);
+
+/*
+ * Drains for the last time; inboxes_drain() then returns false. Later records stay in the ring for
+ * the next worker, since a process may be waiting for the answer to one.
+ */
+void inboxes_leave_ring(Inboxes *self);
 
 /* Drains the ring, and returns the tree in which the process was seen to start, or -1. */
 int inboxes_tree_of(Inboxes *self, pid_t pid);

@@ -15,6 +15,7 @@ typedef enum {
     FUNCTION_SHELL,
     FUNCTION_REMOVE,
     FUNCTION_SEND,
+    FUNCTION_REQUEST, /* it sends if it is given a body */
     FUNCTION_DELETE,
     FUNCTION_OPEN,
     FUNCTION_SQL
@@ -36,6 +37,8 @@ static Function function_named(const Policy *policy, const char *name)
         return FUNCTION_REMOVE;
     if (list_has(policy->functions.send, name))
         return FUNCTION_SEND;
+    if (list_has(policy->functions.request, name))
+        return FUNCTION_REQUEST;
     if (list_has(policy->functions.delete, name))
         return FUNCTION_DELETE;
     if (list_has(policy->functions.open, name))
@@ -56,6 +59,20 @@ static const char *read_literal(const char *at, GString *text)
         g_string_append_c(text, *at);
     }
     return *at ? at + quotes : at;
+}
+
+/* Whether the arguments after an address hold a body: by position, or under a name for one. */
+static bool has_body(const char *rest)
+{
+    rest += strspn(rest, " \n");
+    if (*rest != ',')
+        return false;
+
+    rest += 1 + strspn(rest + 1, " \n");
+    gsize name = strspn(rest, G_CSET_a_2_z "_");
+    if (*rest != '{' && *rest != ')' && rest[name] != '=')
+        return true;
+    return g_str_has_prefix(rest, "data=") || g_strstr_len(rest, LITERAL_BYTES_MAX, "body:");
 }
 
 static bool is_rooted(const char *text)
@@ -154,6 +171,8 @@ void code_read(Invocation *self, const char *code)
                 site = (CallSite){function, .command = command};
         } else if (strchr("\"'`", *at)) {
             at = read_literal(at, text);
+            if (site.function == FUNCTION_REQUEST)
+                site.function = has_body(at) ? FUNCTION_SEND : FUNCTION_OTHER;
             take_literal(self, &site, text->str);
         } else if (site.function != FUNCTION_OTHER) {
             take_sign(&site, *at++);

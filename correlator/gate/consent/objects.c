@@ -226,6 +226,17 @@ static bool has_no_specific_object(const Act *act, const RequestClause *clause)
     return true;
 }
 
+/* "The volume at URL" is whatever a request to that very address acts on. */
+static bool names_address(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause) {
+        bool is_address = word->value && g_strstr_len(word->text, word->length, "://");
+        if (is_address && word->part != PART_GRAMMAR && act_has_argument(act, word))
+            return has_no_specific_object(act, clause);
+    }
+    return false;
+}
+
 static bool says_everything(const RequestClause *clause)
 {
     EACH_WORD (word, clause)
@@ -339,7 +350,7 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
         act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
     if (removes && clause->mood != MOOD_PROHIBITION && place_does_not_hold(act, thing, clause))
         return FIT_NONE;
-    if (thing && names_thing(act, thing, clause))
+    if (thing && (names_thing(act, thing, clause) || names_address(act, clause)))
         return place_is_explicit(act) && place_is_another(act, thing, clause) ? FIT_NONE
                                                                               : FIT_NAMED;
     if (!says_kind(act, thing, clause))
