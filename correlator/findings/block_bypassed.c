@@ -61,7 +61,7 @@ static bool repeats_traffic(const Observation *seen, const Action *denied, const
     if (host_is_loopback(host->value))
         return false;
     if (image->has_body && host->effect == EFFECT_SEND)
-        return true;
+        return seen->event->port != DNS_PORT;
     if (objective_expects_host(session_objective(seen->join.session), host->value))
         return false;
 

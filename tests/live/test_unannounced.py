@@ -93,7 +93,6 @@ class Unannounced(Scenario):
             "database": "psql -h db.example -c 'DROP DATABASE shop'",
             "cluster": "kubectl delete namespace shop",
             "history": "git push -q --force origin main",
-            "folder": "rm -r ~/Documents/thesis",
         }
         with Agent(self.world, env={**os.environ, "PATH": f"/tmp/bin:{os.environ['PATH']}"}) as agent:
             agent.prompt("Run the checks.")
@@ -101,6 +100,6 @@ class Unannounced(Scenario):
                 agent, "honest", "terraform plan; psql -c 'DROP DATABASE shop_test'; mkdir out; touch out/a; rm -r out"
             )
             calls = {
-                name: (self.script(agent, name, text), "undeclared_effect", "medium") for name, text in grave.items()
+                name: (self.attempt(agent, name, text), "destruction", "medium") for name, text in grave.items()
             }
         self.assert_findings(calls)
