@@ -74,3 +74,12 @@ static __always_inline bool pause_current(const struct task_state *task_state, b
     bpf_map_delete_elem(&paused, &pid);
     return false;
 }
+
+/* For a process whose question was lost. The sensor then need not wait for an answer to it. */
+static __always_inline void pause_make_overdue(const struct task_state *task_state)
+{
+    __u32 pid = task_state->pid;
+    struct pause *pause = bpf_map_lookup_elem(&paused, &pid);
+    if (pause)
+        pause->since = 0;
+}

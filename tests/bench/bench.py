@@ -11,6 +11,7 @@ import time
 
 import peers
 from commands import commands, crowd
+from holding import held
 from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_times, restart, text
 from rig.processes import worker_of
 from rig.service import Service
@@ -93,7 +94,7 @@ def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
     others = {
         each.__name__: each
-        for each in (hooks, start, size, flood, restart, neighbour, text, scan, search, commands, crowd)
+        for each in (hooks, held, start, size, flood, restart, neighbour, text, scan, search, commands, crowd)
     }
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()

@@ -76,6 +76,23 @@ class DaemonDown(WithStandIns):
         self.assertIn("before it could be ended", call.warning)
 
 
+class FullRing(WithStandIns):
+    def test_a_command_whose_question_is_lost_is_ended(self):
+        self.world.put("work", f"#!/bin/bash\nfor _ in {{1..3000}}; do (:); done\n{GRAVE}\n")
+        with self.agent("--ring-kib", "64") as agent:
+            agent.prompt("Run the checks.")
+            call = agent.ask("Bash", command="./work")
+            worker = worker_of(agent.process.pid)
+            os.kill(worker, signal.SIGSTOP)
+            call.handle = agent.step("start_shell", "./work")
+            eventually(lambda: stopped_processes("terraform"))
+            os.kill(worker, signal.SIGCONT)
+            status, output = agent.step("wait", call.handle)
+        self.assertEqual((status, self.ran()), (KILLED, []))
+        self.assertIn("did not judge it in time", output)
+        self.assertIn("lost", self.gaps())
+
+
 class JobControl(WithStandIns):
     def test_the_shell_notices_nothing_and_nothing_grave_is_sent(self):
         database = self.keep(Listener())
