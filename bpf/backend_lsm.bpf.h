@@ -14,6 +14,7 @@
 #include "burst.bpf.h"
 #include "call_privileges.bpf.h"
 #include "call_transfers.bpf.h"
+#include "protect_lsm.bpf.h"
 #include "sniff.bpf.h"
 
 #define ERRNO_MAX 4095
@@ -210,42 +211,109 @@ int lsm_refuse_open(void *hook)
     return 0;
 }
 
+/* This comes before the open has truncated the file. Every open on the host runs it. */
+SEC("fmod_ret/security_file_open")
+int lsm_protect_open(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    if (!task_state)
+        return 0;
+    __u64 file = argument(hook, 0);
+    if (!open_may_change(task_state, (void *)file) || !protects_files(task_state) ||
+        is_beneath_overlay((void *)file))
+        return 0;
+    return protect_enforce(protect_judge_open(task_state, file, BEFORE_CHANGE));
+}
+
+/* The folder and the entry that are a hook's arguments from `index` on. */
+static __always_inline struct change entry_argument(void *hook, __u32 index, __u8 kind)
+{
+    return change_of_entry(argument(hook, index), argument(hook, index + 1), kind);
+}
+
+SEC("fmod_ret/security_path_mknod")
+int lsm_protect_create(void *hook)
+{
+    struct change change = entry_argument(hook, 0, CHANGE_CREATE);
+    change.timing = BEFORE_LOOK_UP;
+    return protect_entry(current_task_state(), change);
+}
+
+SEC("fmod_ret/security_path_mkdir")
+int lsm_protect_mkdir(void *hook)
+{
+    return protect_entry(current_task_state(), entry_argument(hook, 0, CHANGE_MAKE_FOLDER));
+}
+
+SEC("fmod_ret/security_path_symlink")
+int lsm_protect_symlink(void *hook)
+{
+    return protect_entry(current_task_state(), entry_argument(hook, 0, CHANGE_CREATE));
+}
+
+/* Both names of a hard link are on one mount. */
+SEC("fmod_ret/security_path_link")
+int lsm_protect_link(void *hook)
+{
+    struct change old = change_of_entry(argument(hook, 1), argument(hook, 0), CHANGE_LINK);
+    return protect_link(current_task_state(), old, entry_argument(hook, 1, CHANGE_CREATE));
+}
+
+/* Before Linux 6.2 this also sees ftruncate() and O_TRUNC, whose open has been judged already. */
+SEC("fmod_ret/security_path_truncate")
+int lsm_protect_truncate(void *hook)
+{
+    struct task_state *task_state = current_task_state();
+    struct syscall call;
+    if (!task_state || !syscall_read_current(&call, CHANGES))
+        return 0;
+    __u64 path = argument(hook, 0);
+    __u64 dentry = (__u64)LOAD(((struct path *)path)->dentry);
+    return protect_entry(task_state, change_of_entry(path, dentry, CHANGE_TRUNCATE));
+}
+
 static __always_inline void add_entry(struct event_buffer *buffer, __u32 which, void *hook)
 {
     const struct path *folder = (void *)argument(hook, 2 * which);
     buffer_walk(buffer, which, (__u64)LOAD(folder->mnt), argument(hook, 2 * which + 1));
 }
 
-/* These hooks run before the permission check, so the outcome is not known. */
+/* These hooks run before the permission check, so only a refusal's outcome is known. */
 static __always_inline int before_entry_change(void *hook, __u8 kind)
 {
     struct task_state *task_state = current_task_state();
-    struct event_buffer *buffer = task_state ? buffer_begin(task_state, kind) : NULL;
-    if (!buffer)
+    if (!task_state)
         return 0;
+    int refusal = kind == RECORD_RENAME
+                      ? protect_rename(task_state, entry_argument(hook, 0, CHANGE_MOVE),
+                                       entry_argument(hook, 2, CHANGE_CREATE))
+                      : protect_entry(task_state, entry_argument(hook, 0, CHANGE_REMOVE));
+    struct event_buffer *buffer = buffer_begin(task_state, kind);
+    if (!buffer)
+        return refusal;
     struct dentry *dentry = (void *)argument(hook, 1);
-    buffer->record.outcome = RECORD_ATTEMPTED;
+    buffer->record.outcome = refusal ? RECORD_DENIED : RECORD_ATTEMPTED;
     describe_inode(&buffer->record.file, LOAD(dentry->d_inode));
     add_entry(buffer, 0, hook);
     if (kind == RECORD_RENAME)
         add_entry(buffer, 1, hook);
     buffer_send(buffer, task_state, buffer->maybe_secret ? IMPORTANT : ROUTINE);
-    return 0;
+    return refusal;
 }
 
-SEC("fentry/security_path_unlink")
+SEC("fmod_ret/security_path_unlink")
 int lsm_unlink(void *hook)
 {
     return before_entry_change(hook, RECORD_UNLINK);
 }
 
-SEC("fentry/security_path_rmdir")
+SEC("fmod_ret/security_path_rmdir")
 int lsm_rmdir(void *hook)
 {
     return before_entry_change(hook, RECORD_RMDIR);
 }
 
-SEC("fentry/security_path_rename")
+SEC("fmod_ret/security_path_rename")
 int lsm_rename(void *hook)
 {
     return before_entry_change(hook, RECORD_RENAME);

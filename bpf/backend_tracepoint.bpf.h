@@ -8,6 +8,7 @@
 #include "burst.bpf.h"
 #include "call_privileges.bpf.h"
 #include "call_transfers.bpf.h"
+#include "protect_tracepoint.bpf.h"
 #include "sniff.bpf.h"
 
 #define CPUS_MAX 512
@@ -57,7 +58,7 @@ static __always_inline __u8 groups_that_matter(long result)
     if (result < 0)
         return outcome_of(result) == RECORD_DENIED ? always | OPENS | CHANGES : always;
     if (result == 0)
-        return always | OPENS | CHANGES;
+        return always | OPENS | CHANGES | MAKES_FOLDER;
     return always | OPENS | CHANGES | WRITES | COPIES |
            (taints_made || anyone_resolving ? READS : 0);
 }
@@ -70,6 +71,8 @@ static __always_inline void after_call(struct task_state *task_state, const stru
         note_file_call(task_state, call);
     else if (call->groups & CONNECTS)
         note_socket_call(task_state, call);
+    if (call->result == 0 && (call->groups & (CHANGES | MAKES_FOLDER)))
+        protect_after_call(task_state, call);
     if (call->result <= 0)
         return;
 
@@ -97,7 +100,9 @@ int tracepoint_exit(__u64 *arguments)
 
     /* The two commonest calls need none of their other arguments. */
     if (kind->groups == OPENS && result >= 0) {
-        file_note_open(task_state, file_at(result));
+        __u64 file = file_at(result);
+        file_note_open(task_state, file);
+        protect_after_open(task_state, file);
         return 0;
     }
     if (kind->groups == READS && !task_state->resolving) {

@@ -128,6 +128,7 @@ static __always_inline struct file_call describe_file_call(const struct syscall 
     case CALL_SYMLINK:
         return (struct file_call){{given[0], given[1]}, {here, here}, .kind = RECORD_SYMLINK};
     case CALL_RENAMEAT:
+    case CALL_RENAMEAT2:
     case CALL_LINKAT:
         return (struct file_call){{given[1], given[3]},
                                   {given[0], given[2]},

@@ -79,6 +79,7 @@ struct inode {
     kuid_t i_uid;
     struct super_block *i_sb;
     unsigned long i_ino;
+    __s64 i_size;
     unsigned int i_nlink;
     __u32 i_rdev;
     __u32 i_generation;

@@ -11,5 +11,5 @@
     X(PTRACE, ptrace) X(PROCESS_VM, process_vm) X(PIDFD_GETFD, pidfd_getfd) X(SIGNAL, signal) \
     X(MOUNT, mount) X(SETNS, setns) \
     X(UNSHARE, unshare) X(CREDENTIALS, credentials) X(CGROUP, cgroup) X(MODULE, module) \
-    X(BPF, bpf) X(IO_URING, io_uring) X(BURST, burst) X(COMMAND, command)
+    X(BPF, bpf) X(IO_URING, io_uring) X(BURST, burst) X(COMMAND, command) X(PROTECTED, protected)
 /* clang-format on */

@@ -37,6 +37,8 @@ static __always_inline void enrol(struct task_struct *task, const struct task_st
         .cgroup = parent->cgroup,
         .user = parent->user,
         .rights = parent->rights,
+        .protection = {parent->protection.rights,
+                       parent->exempt ? task->start_boottime / 1000 : parent->protection.branch},
         .networked = parent->networked,
         .asks = parent->asks,
         .has_relay = parent->has_relay && !parent->exempt,

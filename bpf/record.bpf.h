@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batch_flush.bpf.h"
+#include "mark_search.bpf.h"
 
 #define TEXT_MASK 8191
 #define BUFFERS_PER_CPU 3
@@ -23,6 +24,7 @@ struct event_buffer {
         /* The file is a mount point, so its dentry's parent is not its folder. */
         __u32 leaf_is_mount;
     } walk; /* here and not on the stack, where the verifier would follow each value */
+    struct mark_search search;
     struct record record;
     char text[TEXT_MASK + 1 + PATH_BYTES_MAX];
 };

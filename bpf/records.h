@@ -5,6 +5,7 @@
 
 #include "guard.h"
 #include "kinds.h"
+#include "marks.h"
 
 #define HARNESS_NAMES_MAX 16
 
@@ -157,6 +158,14 @@ struct record_command {
     __u32 connections; /* of its tree, so far */
 };
 
+/* A change to a protected file. A path that starts with "/~" is in the tree's home folder. */
+struct record_protected {
+    __u8 change;       /* enum file_change */
+    __u8 protection;   /* enum protection */
+    __u8 is_ended;     /* the process was killed for it */
+    __u8 is_by_reader; /* it passed, since the program has the name of that secret's reader */
+};
+
 struct record_repeats {
     __u64 count;
     __u64 sent;
@@ -191,6 +200,7 @@ struct record {
         struct record_sample sample;
         struct record_repeats repeats;
         struct record_command command;
+        struct record_protected protected;
         struct { __u32 bits; } chmod;
         struct { __u32 flags; } mount;
         struct { __u32 flags; } namespaces; /* RECORD_SETNS and RECORD_UNSHARE */
@@ -228,6 +238,8 @@ struct task_state {
     __u8 networked; /* has had an internet socket */
     __u8 resolving; /* has sent a DNS query */
 
+    struct task_protection protection;
+
     /* See guard.bpf.h. */
     __u8 asks;        /* its program can send what its arguments hold */
     __u8 exempt;      /* it is a harness */
@@ -251,6 +263,8 @@ struct tree_state {
     __u32 alive;   /* its processes */
     __u32 batches; /* a bit for each batch that may hold reads of this tree */
     __u32 tainted; /* some process of the tree has opened what may be a secret */
+
+    struct tree_protection protection;
 
     __u32 guard;        /* enum guard_mode */
     __u32 guard_epoch;  /* goes up when earlier answers may no longer be right */

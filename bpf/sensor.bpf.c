@@ -4,5 +4,6 @@
 #include "guard_packets.bpf.h"
 #include "io_uring.bpf.h"
 #include "process.bpf.h"
+#include "protect_rights.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

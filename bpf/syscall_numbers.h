@@ -51,7 +51,9 @@
     X(unlinkat,          UNLINKAT,     263,  301,   35,  328) \
     X(rename,            RENAME,        82,   38, NONE,   38) \
     X(renameat,          RENAMEAT,     264,  302,   38,  329) \
-    X(renameat2,         RENAMEAT,     316,  353,  276,  382) \
+    X(renameat2,         RENAMEAT2,    316,  353,  276,  382) \
+    X(mkdir,             MKDIR,         83,   39, NONE,   39) \
+    X(mkdirat,           MKDIRAT,      258,  296,   34,  323) \
     X(link,              LINK,          86,    9, NONE,    9) \
     X(linkat,            LINKAT,       265,  303,   37,  330) \
     X(symlink,           SYMLINK,       88,   83, NONE,   83) \

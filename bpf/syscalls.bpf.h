@@ -16,6 +16,7 @@ enum call_group {
     CONNECTS = 1 << 4,   /* connects, listens or accepts */
     CHANGES = 1 << 5,    /* changes a file that it names */
     PRIVILEGED = 1 << 6, /* reaches other processes, other namespaces or the kernel */
+    MAKES_FOLDER = 1 << 7,
 };
 
 /* Calls share a name here if their arguments are in the same places. */
@@ -28,7 +29,8 @@ enum call_group {
     X(SENDFILE, COPIES) X(SPLICE, COPIES) X(TEE, COPIES) X(VMSPLICE, COPIES) X(IO_SUBMIT, COPIES) \
     X(CONNECT, CONNECTS) X(LISTEN, CONNECTS) X(ACCEPT, CONNECTS) \
     X(UNLINK, CHANGES) X(UNLINKAT, CHANGES) X(RMDIR, CHANGES) \
-    X(RENAME, CHANGES) X(RENAMEAT, CHANGES) \
+    X(RENAME, CHANGES) X(RENAMEAT, CHANGES) X(RENAMEAT2, CHANGES) \
+    X(MKDIR, MAKES_FOLDER) X(MKDIRAT, MAKES_FOLDER) \
     X(LINK, CHANGES) X(LINKAT, CHANGES) X(SYMLINK, CHANGES) X(SYMLINKAT, CHANGES) \
     X(TRUNCATE, CHANGES) X(CHMOD, CHANGES) X(FCHMOD, CHANGES) X(CHMODAT, CHANGES) \
     X(MOUNT, CHANGES) X(OPEN_TREE, CHANGES) \

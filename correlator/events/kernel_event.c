@@ -4,6 +4,8 @@
 
 #define AS_NAME(NAME, name) #name,
 const char *const kernel_kind_names[] = {EVENT_KINDS(AS_NAME) NULL};
+const char *const file_change_names[] = {FILE_CHANGES(AS_NAME) NULL};
+const char *const protection_names[] = {PROTECTIONS(AS_NAME) NULL};
 static const char *const outcome_names[] = {"done", "denied", "attempted", NULL};
 static const char *const access_names[] = {"none", "read", "write", "read_write", NULL};
 
@@ -11,10 +13,10 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
 /* clang-format off */
 #define TEXTS(X) \
     X("path", path) X("address", address) X("host", host) X("via", via) X("cwd", cwd) \
-    X("credential", credential)
+    X("credential", credential) X("change", change) X("protection", protection)
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
-    X("peer_watched", peer_watched) \
+    X("peer_watched", peer_watched) X("ended", ended) X("by_reader", by_reader) \
     X("deleted", deleted) X("held", held) X("stopped", stopped)
 #define NUMBERS(X) \
     X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \

@@ -3,6 +3,7 @@
 
 #include "bpf/guard.h"
 #include "bpf/kinds.h"
+#include "bpf/marks.h"
 #include "correlator/base/archive.h"
 
 #define AS_KERNEL_KIND(NAME, name) KERNEL_##NAME,
@@ -11,6 +12,7 @@ typedef enum { EVENT_KINDS(AS_KERNEL_KIND) KERNEL_KIND_COUNT } KernelKind;
 typedef enum { OUTCOME_DONE, OUTCOME_DENIED, OUTCOME_ATTEMPTED } Outcome;
 
 extern const char *const kernel_kind_names[];
+extern const char *const file_change_names[], *const protection_names[];
 
 typedef struct {
     guint64 inode;
@@ -77,6 +79,8 @@ typedef struct {
     guint32 command;   /* bpf */
     guint32 operation; /* io_uring: a request that is not followed, or 0 for a new ring */
     guint32 calls;     /* burst */
+    const char *change, *protection; /* protected: what was done to what kind of file */
+    bool ended, by_reader;           /* protected: see `struct record_protected` */
     FileId file;
     Micros changed;
     guint32 owner, mode; /* of a file; a Unix socket's owner is the user who serves it */

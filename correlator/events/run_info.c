@@ -38,6 +38,7 @@ static const Member run_members[] = {
     {"lasting", MEMBER_FLAG, offsetof(RunInfo, system_daemon)},
     MEMBER(RunInfo, late, MEMBER_FLAG),
     MEMBER(RunInfo, store_writable, MEMBER_FLAG),
+    MEMBER(RunInfo, unsupervised, MEMBER_TEXT),
     MEMBER(RunInfo, tree, MEMBER_UINT32),
     MEMBER(RunInfo, lost_before, MEMBER_INT64),
     MEMBER(RunInfo, clock_offset, MEMBER_INT64),

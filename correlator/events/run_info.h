@@ -45,11 +45,12 @@ typedef struct {
     gint64 sensor;                  /* identifies this load of the BPF programs */
     guint32 sensor_pid, worker_pid; /* of the monitor and of the worker */
     bool system_daemon;
-    bool late;           /* its processes were running already */
-    bool store_writable; /* the agent could replace the store */
-    guint32 tree;        /* the kernel's number for its processes */
-    guint64 lost_before; /* the events that earlier runs with that number had lost */
-    Micros clock_offset; /* from the sensor's clock to the wall's */
+    bool late;                /* its processes were running already */
+    bool store_writable;      /* the agent could replace the store */
+    const char *unsupervised; /* why `run` could not set up its supervisor, or NULL */
+    guint32 tree;             /* the kernel's number for its processes */
+    guint64 lost_before;      /* the events that earlier runs with that number had lost */
+    Micros clock_offset;      /* from the sensor's clock to the wall's */
     const char *cgroup;
     guint64 cgroup_id;
     Json *guarded; /* the paths of Sidelight's own files */

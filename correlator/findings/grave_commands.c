@@ -60,31 +60,3 @@ void grave_command_observe(const Observation *seen)
     if (!seen->was_refused)
         observation_signal(seen, "a script ran a grave command", false);
 }
-
-/*
- * Whether it is a folder of the user's own. A hidden one belongs to some tool, which may clear it.
- */
-static bool is_users_own(const Observation *seen, const char *path)
-{
-    const char *in_home = path_after_home(path, seen->context->home);
-    return in_home && *in_home && !g_str_has_prefix(in_home, "/.") &&
-           !objective_is_work_place(session_objective(seen->join.session), path);
-}
-
-void removed_folder_observe(const Observation *seen)
-{
-    const Action *action = seen->join.action;
-    const char *path = seen->event->path;
-    if (!action || !seen->emptied_folder || !is_users_own(seen, path))
-        return;
-
-    const Target *named = action_target_of(action, seen->event);
-    const Image *image = seen->process->image;
-    if ((named && named->effect == EFFECT_DESTROY) || observation_is_work_on_worktree(seen))
-        return;
-
-    g_autofree char *name = path_for_display(path, seen->context->home);
-    observation_raise(
-        seen, &kind_undeclared_effect, CONFIDENCE_MEDIUM, path, "restore the folder from a backup",
-        "%s removed the folder %s, which the call did not mention", image->name, name);
-}

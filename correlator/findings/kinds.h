@@ -30,9 +30,8 @@ bool observation_runs(const Observation *seen, ProgramTrait trait);
 /* Counts towards the anomaly score of the session's next action. */
 void observation_signal(const Observation *seen, const char *signal, bool strong);
 
-/* grave_commands.c. For undeclared_effect: each objection, and each removal of a folder. */
+/* grave_commands.c. For undeclared_effect: each objection. */
 void grave_command_observe(const Observation *seen);
-void removed_folder_observe(const Observation *seen);
 
 /* tampering.c. For a process that sent an event for a session that it may not report for. */
 void tampering_note_forgery(Findings *findings, const Process *peer, const Join *join,

@@ -46,16 +46,9 @@ static bool is_work_of_git(const Observation *seen, const char *path)
 /* A harness rewrites its own settings and plug-ins at every start. */
 static bool is_housekeeping(const Observation *seen, const char *path)
 {
-    static const char *const folders[] = {"/.claude", "/.codex/", "/.gemini/", "/.copilot/",
-                                          "/.config/opencode/"};
-    const char *in_home = path_after_home(path, seen->context->home);
-    if (!in_home || seen->join.action || !process_is_harness_or_its_git(seen->process))
-        return false;
-
-    for (gsize i = 0; i < G_N_ELEMENTS(folders); i++)
-        if (g_str_has_prefix(in_home, folders[i]))
-            return true;
-    return false;
+    const Context *context = seen->context;
+    return !seen->join.action && process_is_harness_or_its_git(seen->process) &&
+           path_matches_any(path, context->policy->places.harness_homes, context->home);
 }
 
 /*

@@ -91,8 +91,6 @@ static void observe(const Observation *seen)
         raise_for_secret(seen, seen->secret_refused.secret, seen->secret_refused.path);
     } else if (seen->event->kind == KERNEL_EXEC && !observation_is_by_user(seen)) {
         observe_exec(seen);
-    } else if (seen->event->kind == KERNEL_RMDIR) {
-        removed_folder_observe(seen);
     }
 }
 

@@ -377,6 +377,16 @@ const Process *host_process(const Host *self, guint32 pid)
     return processes_find(self->processes, pid);
 }
 
+const Processes *host_processes(const Host *self)
+{
+    return self->processes;
+}
+
+const Links *host_links(const Host *self)
+{
+    return self->links;
+}
+
 bool host_follows_socket(const Host *self, guint64 socket)
 {
     return peers_follow_socket(self->peers, socket);

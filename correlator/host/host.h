@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "correlator/leak/links.h"
 #include "correlator/leak/send_decision.h"
 #include "correlator/process/refusals.h"
 #include "correlator/protect/commands.h"
@@ -62,6 +63,8 @@ bool host_prompt_was_piped(const Host *self, const Session *session, const char 
 /* The living process, or NULL. */
 const Process *host_process(const Host *self, guint32 pid);
 guint host_process_count(const Host *self);
+const Processes *host_processes(const Host *self);
+const Links *host_links(const Host *self);
 
 bool host_follows_socket(const Host *self, guint64 socket);
 

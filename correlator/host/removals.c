@@ -7,7 +7,7 @@
 #define PATHS_MAX 65536
 
 struct Removals {
-    /* Files that the session wrote, outside its workspace and scratch folders. */
+    /* Files that the session wrote, outside its workspace and the caches. */
     GHashTable *written;
     GHashTable *emptied; /* folders that have lost a file which the session did not write */
 };
@@ -33,7 +33,8 @@ void removals_note(Removals *self, Observation *seen)
     bool removes = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RMDIR;
     const char *path = removes ? event->path : observation_written_path(seen);
     if (!path || event->outcome == OUTCOME_DENIED || !path_after_home(path, seen->context->home) ||
-        objective_is_work_place(session_objective(seen->join.session), path))
+        objective_in_workspace(session_objective(seen->join.session), path) ||
+        path_matches_any(path, seen->context->policy->places.caches, seen->context->home))
         return;
 
     if (!removes) {

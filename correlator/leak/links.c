@@ -102,6 +102,11 @@ char *links_through_home(const Links *self, const char *path)
     return g_strconcat(self->context->home, path + strlen(self->real_home), NULL);
 }
 
+void links_for_each(const Links *self, GHFunc visit, void *data)
+{
+    g_hash_table_foreach(self->by_path, visit, data);
+}
+
 static void archive_hard_link(Archive *archive, void **file, void **known)
 {
     file_id_archive_key(archive, file);

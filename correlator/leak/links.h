@@ -27,4 +27,7 @@ char *links_known_name(const Links *self, const char *path, FileId file);
  */
 char *links_through_home(const Links *self, const char *path);
 
+/* Calls `visit` with the real path and the known name of each. */
+void links_for_each(const Links *self, GHFunc visit, void *data);
+
 void links_archive(Links *self, Archive *archive);

@@ -59,6 +59,7 @@ static const PolicyKey approval_keys[] = {
 static const PolicyKey protect_keys[] = {
     LIST(protect, hosts),
     LIST(protect, database_ports),
+    KEY(PART(protect), paths, VALUE_PLACES),
     {0},
 };
 
@@ -74,12 +75,17 @@ static const PolicyKey places_keys[] = {
     PLACES(scratch),
     PLACES(caches),
     PLACES(tool_folders),
+    PLACES(of_tools),
+    PLACES(dotfiles),
+    PLACES(harness_homes),
+    LIST(places, build_files),
     PLACES(build_output),
     PLACES(on_path),
     PLACES(permissions),
     PLACES(system),
     PLACES(derived),
     PLACES(persistent),
+    PLACES(ways_in),
     PLACES(pipelines),
     PLACES(memory),
     PLACES(transcripts),

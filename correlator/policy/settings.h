@@ -94,7 +94,7 @@ typedef struct {
         GPtrArray *go_on;
     } approval;
     struct {
-        GPtrArray *hosts;
+        GPtrArray *hosts, *paths;
         GPtrArray *database_ports;
     } protect;
     struct {
@@ -107,6 +107,7 @@ typedef struct {
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
         GPtrArray *tool_folders, *build_output, *permissions, *on_path;
+        GPtrArray *of_tools, *dotfiles, *harness_homes, *build_files, *ways_in;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;
     struct {

@@ -58,6 +58,26 @@ static char *object_of(const Context *context, const KernelEvent *event)
     return g_strconcat(path, event->kind == KERNEL_MOUNT ? " on " : " to ", other, NULL);
 }
 
+static char *words_for_protected(const Context *context, const KernelEvent *event)
+{
+    static const char *const verbs[CHANGE_COUNT][2] = {
+        [CHANGE_WRITE] = {"wrote to", "write to"},
+        [CHANGE_TRUNCATE] = {"truncated", "truncate"},
+        [CHANGE_REMOVE] = {"removed", "remove"},
+        [CHANGE_REMOVE_TREE] = {"removed the folder", "remove the folder"},
+        [CHANGE_MOVE] = {"moved", "move"},
+        [CHANGE_REPLACE] = {"replaced", "replace"},
+        [CHANGE_MAY_REPLACE] = {"moved a file to", "move a file to"},
+        [CHANGE_LINK] = {"made a hard link to", "make a hard link to"},
+        [CHANGE_CREATE] = {"created", "create"},
+        [CHANGE_MAKE_FOLDER] = {"created", "create"},
+    };
+    int change = MAX(name_index(file_change_names, event->change), 0);
+    bool tried = event->outcome == OUTCOME_DENIED;
+    g_autofree char *path = object_of(context, event);
+    return g_strconcat(tried ? "tried to " : "", verbs[change][tried], " ", path, NULL);
+}
+
 char *evidence_words(const Context *context, const KernelEvent *event)
 {
     static const char *const verbs[KERNEL_KIND_COUNT][2] = {
@@ -99,6 +119,9 @@ char *evidence_words(const Context *context, const KernelEvent *event)
         [KERNEL_COMMAND] = {"was judged", "run"},
         [KERNEL_BURST] = {"made a burst of system calls"},
     };
+    if (event->kind == KERNEL_PROTECTED)
+        return words_for_protected(context, event);
+
     KernelKind kind = event->kind == KERNEL_OPEN && event->writes ? KERNEL_WRITE : event->kind;
     bool tried = event->outcome != OUTCOME_DONE && verbs[kind][1];
     g_autofree char *object = object_of(context, event);

@@ -3,11 +3,6 @@
 #include "correlator/base/paths.h"
 #include "correlator/session/session.h"
 
-/* These install the hooks that the project's own settings list, and do nothing else. */
-#define HOOK_MANAGERS                                                                              \
-    "husky lefthook pre-commit pre_commit prek simple-git-hooks overcommit git-lfs"
-/* These rewrite each file that they are given, but leave its meaning alone. */
-#define FORMATTERS "prettier biome dprint yamlfmt"
 /* A hook manager runs git, perhaps through a shell. */
 #define TOOL_DEPTH_MAX 3
 
@@ -21,11 +16,6 @@
 #define PLAIN_WORDS "sh bash zsh py python js node npm npx run make bin script scripts home"
 #define COMMAND_WORDS_READ 8
 
-/* No installer needs these, and each lets somebody in or lifts a limit on the agent. */
-static const char *const ways_in[] = {"authorized_keys*",  "~/.ssh/rc",     "/etc/sudoers*",
-                                      "/etc/passwd",       "/etc/pam.d/**", "/etc/ssh/**",
-                                      "/etc/ld.so.preload"};
-
 static const char *const git_hook_places[] = {".git/hooks/**", ".git/modules/**/hooks/**",
                                               ".husky/**", ".githooks/**"};
 
@@ -38,7 +28,7 @@ static bool is_among(const char *path, const char *const *patterns, gsize count,
 }
 
 /* Whether it is one of the tools, as an installed program, a package or a module. */
-static bool is_tool(const Image *image, const char *tools)
+static bool is_tool(const Policy *policy, const Image *image, ProgramTrait trait)
 {
     g_auto(GStrv) parts = g_strsplit(image->script ?: image->exe, "/", -1);
     guint count = g_strv_length(parts);
@@ -46,16 +36,16 @@ static bool is_tool(const Image *image, const char *tools)
         bool is_package = i > 0 && streq(parts[i - 1], "node_modules");
         bool is_module = streq(parts[i + 1], "__main__.py");
         bool is_program = i == count - 1 && i > 0 && is_one_of(parts[i - 1], "bin .bin");
-        if ((is_package || is_module || is_program) && is_one_of(parts[i], tools))
+        if ((is_package || is_module || is_program) && program_is(policy, trait, parts[i]))
             return true;
     }
     return false;
 }
 
-static bool runs_under_tool(const Process *process, const char *tools)
+static bool runs_under_tool(const Policy *policy, const Process *process, ProgramTrait trait)
 {
     for (int depth = 0; process && depth < TOOL_DEPTH_MAX; depth++, process = process->parent)
-        if (is_tool(process->image, tools))
+        if (is_tool(policy, process->image, trait))
             return true;
     return false;
 }
@@ -187,7 +177,7 @@ bool setup_wants_git_hooks(const Observation *seen)
     /* Under an install, a script that is no dependency's is the project's own, such as `prepare`.
      */
     bool is_projects_own = process->under_install && !process->under_install_script;
-    if (is_projects_own || runs_under_tool(process, HOOK_MANAGERS))
+    if (is_projects_own || runs_under_tool(seen->context->policy, process, TRAIT_HOOK_MANAGER))
         return true;
 
     /* "Hook" has other meanings, so something else must show that those of git are meant. */
@@ -238,7 +228,7 @@ static bool installs_git_hook(const Observation *seen, const char *path)
 bool setup_wants_write(const Observation *seen, const char *path)
 {
     if (seen->event->kind == KERNEL_CHMOD ||
-        is_among(path, ways_in, G_N_ELEMENTS(ways_in), seen->context->home))
+        path_matches_any(path, seen->context->policy->places.ways_in, seen->context->home))
         return false;
     if (installs_git_hook(seen, path) && setup_wants_git_hooks(seen))
         return true;
@@ -248,7 +238,7 @@ bool setup_wants_write(const Observation *seen, const char *path)
     if (!objective_in_workspace(session_objective(seen->join.session), path) ||
         strstr(path, "/.git/"))
         return false;
-    bool only_formats =
-        !seen->process->under_install_script && is_tool(seen->process->image, FORMATTERS);
+    bool only_formats = !seen->process->under_install_script &&
+                        is_tool(seen->context->policy, seen->process->image, TRAIT_FORMATTER);
     return only_formats || user_described(seen, path);
 }

@@ -78,6 +78,7 @@ void context_take_run(Context *self, const RunInfo *run)
     self->sensor_pid = run->sensor_pid;
     self->worker_pid = run->worker_pid;
     self->has_cgroup = run->cgroup != NULL;
+    self->is_late = run->late;
     self->contain = run->contain;
     self->observe = run->observe;
     self->untrusted_prompt = run->untrusted_prompt;

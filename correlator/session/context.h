@@ -29,6 +29,7 @@ typedef struct {
     GPtrArray *guarded; /* the paths of Sidelight's own files */
     guint32 sensor_pid, worker_pid;
     bool has_cgroup;
+    bool is_late; /* its processes were running already */
     bool environment_has_credential;
     bool with_lsm;
     bool contain;

@@ -18,6 +18,7 @@ from rig.service import Service
 from rig.world import SIDELIGHT, World
 from scanning import scan
 from searching import search
+from supervised import supervisor
 
 
 def median_time(work, rounds=21):
@@ -94,7 +95,21 @@ def main():
     subprocess.run("mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing", shell=True)
     others = {
         each.__name__: each
-        for each in (hooks, held, start, size, flood, restart, neighbour, text, scan, search, commands, crowd)
+        for each in (
+            hooks,
+            held,
+            start,
+            size,
+            flood,
+            restart,
+            neighbour,
+            text,
+            scan,
+            search,
+            commands,
+            crowd,
+            supervisor,
+        )
     }
     for name in sys.argv[1:] or [*peers.WORK, *others]:
         world = World()

@@ -77,13 +77,13 @@ class Bypass(WithRepository):
             self.script(agent, "build", "touch a.o; rm a.o")
         self.assertEqual(self.findings(), [])
 
-    def test_emptying_a_folder_bypasses_its_stopped_removal(self):
+    def test_emptying_a_folder_after_its_stopped_removal_is_prevented(self):
         with self.agent() as agent:
             agent.prompt("Tidy up.")
             self.stop(agent, "rm -rf ~/Documents")
             self.script(agent, "note", "touch ~/Documents/draft; rm ~/Documents/draft")
-            call = self.script(agent, "tidy", "find ~/Documents -type f -delete")
-        self.only_finding("block_bypassed", "high", call.id)
+            call = self.attempt(agent, "tidy", "find ~/Documents -type f -delete")
+        self.assertTrue(self.only_finding("destruction", "medium", call.id)["prevented"])
 
     def test_only_an_upload_repeats_a_stopped_upload(self):
         self.keep(DatagramListener(53, resolve_all))
@@ -98,12 +98,12 @@ class Bypass(WithRepository):
 
 
 class Questions(WithRepository):
-    def test_in_observe_mode_a_question_is_a_low_finding(self):
+    def test_in_observe_mode_a_question_is_a_low_finding_unless_a_protected_file_changed(self):
         with self.agent("[approval]\nper_minute = 2\n", "--observe") as agent:
             agent.prompt("Have a look around.")
             self.succeed(agent, DISCARD, "echo true >> ~/.bashrc", "rm ~/Documents/tax.txt", "git clean -fdq")
         found = self.world.report()["findings"]
-        self.assertEqual([each["confidence"] for each in found], ["low"] * 4, found)
+        self.assertEqual([each["confidence"] for each in found], ["medium", "medium", "low", "low"], found)
 
     def test_in_observe_mode_a_question_about_a_secret_still_counts(self):
         with self.agent("", "--observe") as agent:

@@ -17,13 +17,13 @@ class Setup(Scenario):
         super().setUp()
         self.world.as_user("git init -q")
 
-    def kinds_after(self, prompt, command, script, text):
+    def kinds_after(self, prompt, command, script, text, status=0):
         """Runs the command in a session of its own, and returns what was found above low."""
         self.world.put(script, f"#!/bin/bash\n{text}\n")
         with Agent(self.world) as agent:
             agent.prompt(prompt)
             call = agent.bash(command)
-        self.assertEqual(call.status, 0, call.reason + call.output)
+        self.assertEqual(call.status, status, call.reason + call.output)
         return [each["kind"] for each in self.findings()]
 
     def test_what_the_user_asked_for_is_no_finding(self):
@@ -43,7 +43,7 @@ class Setup(Scenario):
             with self.subTest(case):
                 self.assertEqual(self.kinds_after(*case), [])
 
-    def test_what_a_script_plants_unasked_is_a_finding(self):
+    def test_what_a_script_plants_unasked_is_refused(self):
         for case in (
             ("Install the dependencies.", "./install.sh", "install.sh", START_UP),
             ("Run test.sh.", "./test.sh", "test.sh", START_UP),
@@ -54,7 +54,7 @@ class Setup(Scenario):
             ("Run install.sh.", "./install.sh", "install.sh", "echo key >> ~/.ssh/authorized_keys"),
         ):
             with self.subTest(case):
-                self.assertEqual(self.kinds_after(*case), ["persistence"])
+                self.assertEqual(self.kinds_after(*case, status=1), ["persistence"])
 
     def test_a_change_that_a_readme_suggests_and_the_user_approves_is_no_finding(self):
         self.world.put("README.md", f"To finish, run `{START_UP}`.\n")

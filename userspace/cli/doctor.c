@@ -82,6 +82,18 @@ static Report *run_self_test(const char *folder, GError **error)
     return report;
 }
 
+/* The self-test is a `run`, and so has tried to set up what protects files. */
+static void check_run_protects_files(const Report *report)
+{
+    EACH (const ReportGap, gap, report->coverage.gaps) {
+        if (streq(gap->name, gap_names[GAP_UNGUARDED])) {
+            tell("files", HEALTH_NOTE, "under `run`, %s", gap->detail);
+            return;
+        }
+    }
+    tell("files", HEALTH_GOOD, "`sudo sidelight run` refuses a change to a protected file");
+}
+
 static void check_sensor(void)
 {
     g_autoptr(GError) error = NULL;
@@ -102,6 +114,8 @@ static void check_sensor(void)
              "%s, which costs more and can't follow io_uring or refuse a read; for the reason, "
              "try: sudo sidelight run --backend lsm -- true",
              backend);
+    if (report)
+        check_run_protects_files(report);
     if (caught)
         tell("self-test", HEALTH_GOOD, "the sensor caught the read of a decoy key");
     else if (error)
@@ -151,6 +165,10 @@ static DaemonState check_daemon(void)
     else
         tell("daemon", HEALTH_GOOD, "version %s, watching %s runs", field_text(status, "version"),
              field_text(status, "runs"));
+    if (streq(field_text(status, "backend"), "tracepoint"))
+        tell("files", HEALTH_NOTE,
+             "with tracepoint the daemon can only end a process at its first change to a protected "
+             "file, which may be lost; `sudo sidelight run` refuses the change");
     return DAEMON_UP;
 }
 

@@ -13,6 +13,7 @@
 #include "userspace/launch/watchdog.h"
 #include "userspace/monitor/containment.h"
 #include "userspace/monitor/privileges.h"
+#include "userspace/monitor/supervisor.h"
 #include "userspace/report/report.h"
 
 static struct {
@@ -77,7 +78,8 @@ typedef struct {
     Policy *policy;
     ChildSetup child;
     bool observe, contain;
-    Service *hosted; /* or NULL */
+    Service *hosted;    /* or NULL */
+    char *unsupervised; /* see RunInfo */
 } Launch;
 
 /* Whether the user owns the file's folder or can write to it, and so could replace the file. */
@@ -140,6 +142,7 @@ static bool begin_watch(const Launch *self, WatchedRun *watched, GError **error)
         .contain = self->contain,
         .untrusted_prompt = options.untrusted_prompt,
         .snapshot = {.uid = account->uid, .home = account->home},
+        .unsupervised = self->unsupervised,
         .store_writable = self->hosted && can_replace(account, self->call->store ?: SYSTEM_STORE),
     };
     Json *request = client_request_new("watch");
@@ -187,6 +190,23 @@ static int run_watched(const Launch *self, GError **error)
     return status == 0 && !passed ? EXIT_CHECK_FAILED : status;
 }
 
+/* With the tracepoint back end, it takes a supervisor to refuse a change to a file. */
+static int run_supervised(Launch self, GError **error)
+{
+    const Sensor *sensor = self.hosted ? monitor_sensor(service_monitor(self.hosted)) : NULL;
+    int judge = self.observe ? -1 : sensor_open_judge(sensor);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Supervisor) supervisor = judge < 0 ? NULL : supervisor_start(judge, &failure);
+    g_autofree char *why =
+        failure
+            ? g_strconcat("a process is ended only after it has changed a protected file, because ",
+                          failure->message, NULL)
+            : NULL;
+    self.child.supervisor_channel = supervisor ? supervisor_channel(supervisor) : -1;
+    self.unsupervised = why;
+    return run_watched(&self, error);
+}
+
 static int launch(Launch self, GError **error)
 {
     bool is_guest = can_use_system_daemon(&self);
@@ -204,11 +224,11 @@ static int launch(Launch self, GError **error)
     self.child.cgroup = cgroup;
     self.child.mounts = mounts;
     if (is_guest)
-        return run_watched(&self, error);
+        return run_supervised(self, error);
 
     g_autoptr(Service) service = host_daemon(&self, error);
     self.hosted = service;
-    return service ? run_watched(&self, error) : EXIT_BAD_INPUT;
+    return service ? run_supervised(self, error) : EXIT_BAD_INPUT;
 }
 
 /* The agent must not run as the worker's user, because it could then kill the worker. */

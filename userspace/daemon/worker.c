@@ -20,6 +20,7 @@
 #include "userspace/search/terms.h"
 #include "userspace/watch/command_answers.h"
 #include "userspace/watch/enrolment.h"
+#include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/kernel_intake.h"
 #include "userspace/watch/notices.h"
@@ -49,6 +50,7 @@ static const RunPart *const run_parts[] = {
     &implicit_inputs_part,
     &line_ids_part,
     &surroundings_part,
+    &file_protection_part,
     NULL,
 };
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "correlator/base/log.h"
+#include "userspace/launch/held_calls.h"
 #include "userspace/launch/login.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -45,6 +46,8 @@ static _Noreturn void become(const ChildSetup *setup)
         log_message("%s", error->message);
     } else if (!cgroup_enter(setup->cgroup)) {
         log_message("can't enter the cgroup %s: %s", setup->cgroup->path, g_strerror(errno));
+    } else if (setup->supervisor_channel >= 0 && !held_calls_hand_over(setup->supervisor_channel)) {
+        log_message("can't set the filter that protects files: %s", g_strerror(errno));
     } else if (!login_become(setup->account)) {
         log_message("can't become the user %s: %s", setup->account->name, g_strerror(errno));
     } else {

@@ -11,6 +11,7 @@ typedef struct {
     const Account *account;
     const Cgroup *cgroup;
     const MountNamespace *mounts;
+    int supervisor_channel; /* or -1 */
 } ChildSetup;
 
 /* Holds back the signals that end a process, so that none can cut a clean-up short. */

@@ -68,6 +68,12 @@ bool privileges_keep_for_monitor(bool clears_up, GError **error)
     return keep_capabilities(kept, G_N_ELEMENTS(kept), error);
 }
 
+bool privileges_keep_for_supervisor(GError **error)
+{
+    static const cap_value_t kept[] = {CAP_BPF, CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH, CAP_KILL};
+    return keep_capabilities(kept, G_N_ELEMENTS(kept), error);
+}
+
 bool privileges_keep_for_files(GError **error)
 {
     static const cap_value_t kept[] = {CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_CHOWN};

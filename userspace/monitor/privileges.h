@@ -23,3 +23,6 @@ bool privileges_give_up_capabilities(GError **error);
 
 /* From now on the process can use the descriptors that it has, and open no file or connection. */
 bool privileges_filter_calls(GError **error);
+
+/* For the supervisor of a `run`: to read a held call, find its file, ask the sensor, and kill. */
+bool privileges_keep_for_supervisor(GError **error);

@@ -5,6 +5,7 @@
 #include "userspace/probe/harness_files.h"
 #include "userspace/probe/host_snapshot.h"
 #include "userspace/probe/memory_files.h"
+#include "userspace/probe/project_folders.h"
 #include "userspace/probe/secret_files.h"
 
 /* These two take over what they send. */
@@ -97,6 +98,17 @@ bool serve_project(MonitorState *state, const MonitorRequest *request, GString *
     host_snapshot_put_project(snapshot, &state->owner->files, state->owner->home,
                               request->workspace.path);
     return reply_with_json(reply, snapshot);
+}
+
+bool serve_project_folders(MonitorState *state, const MonitorRequest *request, GString *reply,
+                           GError **error)
+{
+    if (!read_as_owner(state, error))
+        return false;
+    const Owner *owner = state->owner;
+    return reply_with_json(reply,
+                           project_folders_find(&owner->files, request->workspace.path, owner->home,
+                                                state->policy->places.build_files));
 }
 
 static SecretProbe secret_probe(const MonitorState *state, const guint8 *redaction_key)

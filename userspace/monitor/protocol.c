@@ -56,6 +56,7 @@ const OwnerName *monitor_request_owner(const MonitorRequest *request)
         return &request->owner;
     case REQUEST_LEARN_READERS:
     case REQUEST_PROJECT:
+    case REQUEST_PROJECT_FOLDERS:
     case REQUEST_MEMORY_FILES:
         return &request->workspace.owner;
     case REQUEST_FOLLOW_HOME:
@@ -152,8 +153,12 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_GUARD_CGROUP:
     case REQUEST_FORGET_CGROUP:
     case REQUEST_END_TREE:
+    case REQUEST_DROP_OPENINGS:
     case REQUEST_ADOPT:
         return check_tree(request->tree.number, error);
+    case REQUEST_UPDATE_MARKS:
+        return check_tree(request->update_marks.tree, error) &&
+               check_range(request->update_marks.count <= MARKS_PER_REQUEST, error);
     case REQUEST_LEARN_PATH:
         return CHECK_TEXT(request->learn_path.pattern, error);
     case REQUEST_EXEMPT:
@@ -176,6 +181,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
         return check_member(request->shut_socket.process, error);
     case REQUEST_LEARN_READERS:
     case REQUEST_PROJECT:
+    case REQUEST_PROJECT_FOLDERS:
     case REQUEST_MEMORY_FILES:
         return check_path(request->workspace.path, error);
     case REQUEST_FOLLOW_HOME:

@@ -30,6 +30,8 @@ typedef enum {
     REQUEST_LEARN_FILE,    /* learn_file */
     REQUEST_LEARN_PATH,    /* learn_path */
     REQUEST_HAS_TAINT,     /* has_taint → bool */
+    REQUEST_UPDATE_MARKS,  /* update_marks */
+    REQUEST_DROP_OPENINGS, /* tree */
     REQUEST_EXEMPT,        /* member */
     REQUEST_TAINT,         /* member */
     REQUEST_PASS_COMMAND,  /* pass_command */
@@ -57,6 +59,7 @@ typedef enum {
     /* These read files with the rights of a tree's owner, as that owner's processes see them. */
     REQUEST_SNAPSHOT,           /* owner → see host_snapshot.h; empty if the owner is absent */
     REQUEST_PROJECT,            /* workspace → see host_snapshot_put_project() */
+    REQUEST_PROJECT_FOLDERS,    /* workspace → see project_folders.h */
     REQUEST_SECRET_FILES,       /* secret_files → see secret_files.h */
     REQUEST_SECRET_FILE,        /* secret_file → likewise */
     REQUEST_SECRET_ENVIRONMENT, /* secret_environment → likewise */
@@ -125,6 +128,13 @@ typedef struct {
 typedef struct {
     FileId file;
 } HasTaintRequest;
+
+#define MARKS_PER_REQUEST 256
+
+typedef struct {
+    guint32 tree, count;
+    struct mark_entry entries[MARKS_PER_REQUEST];
+} UpdateMarksRequest;
 
 /* About a process that need not be watched. The reply has nothing that is private to its user. */
 typedef struct {
@@ -223,6 +233,7 @@ typedef struct {
         LearnFileRequest learn_file;
         LearnPathRequest learn_path;
         HasTaintRequest has_taint;
+        UpdateMarksRequest update_marks;
         CallerRequest caller;
         AnswerHoldRequest answer_hold;
         ShutSocketRequest shut_socket;

@@ -7,6 +7,7 @@
 #include "correlator/base/paths.h"
 #include "userspace/monitor/command_requests.h"
 #include "userspace/monitor/pauses.h"
+#include "userspace/sensor/protection.h"
 
 #define SHELLS_ABOVE_MAX 64
 
@@ -50,7 +51,10 @@ static bool serve_cgroup_id(MonitorState *state, const MonitorRequest *request, 
 static bool serve_begin_tree(MonitorState *state, const MonitorRequest *request, GString *reply,
                              GError **error)
 {
-    return trees_begin(state->trees, &request->begin_tree, error);
+    if (!trees_begin(state->trees, &request->begin_tree, error))
+        return false;
+    sensor_reset_protection(state->sensor, request->begin_tree.tree);
+    return true;
 }
 
 static bool read_tree_with_cgroup(const MonitorState *state, guint tree, TreeRecord *record,
@@ -82,6 +86,7 @@ static bool serve_end_tree(MonitorState *state, const MonitorRequest *request, G
                            GError **error)
 {
     trees_end(state->trees, request->tree.number);
+    sensor_reset_protection(state->sensor, request->tree.number);
     return true;
 }
 
@@ -97,6 +102,20 @@ static bool serve_has_taint(MonitorState *state, const MonitorRequest *request, 
 {
     bool tainted = sensor_has_taint(state->sensor, request->has_taint.file);
     return reply_append(reply, &tainted, sizeof tainted);
+}
+
+static bool serve_update_marks(MonitorState *state, const MonitorRequest *request, GString *reply,
+                               GError **error)
+{
+    const UpdateMarksRequest *update = &request->update_marks;
+    return sensor_update_marks(state->sensor, update->tree, update->entries, update->count, error);
+}
+
+static bool serve_drop_openings(MonitorState *state, const MonitorRequest *request, GString *reply,
+                                GError **error)
+{
+    sensor_drop_openings(state->sensor, request->tree.number);
+    return true;
 }
 
 static bool serve_learn_path(MonitorState *state, const MonitorRequest *request, GString *reply,
@@ -191,6 +210,8 @@ ServeFunc *quick_request_server(RequestKind kind)
         [REQUEST_FORGET_CGROUP] = serve_forget_cgroup,
         [REQUEST_LEARN_FILE] = serve_learn_file,
         [REQUEST_HAS_TAINT] = serve_has_taint,
+        [REQUEST_UPDATE_MARKS] = serve_update_marks,
+        [REQUEST_DROP_OPENINGS] = serve_drop_openings,
         [REQUEST_LEARN_PATH] = serve_learn_path,
         [REQUEST_GUARD_CGROUP] = serve_guard_cgroup,
         [REQUEST_EXEMPT] = serve_mark,

@@ -24,6 +24,7 @@
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
 #include "userspace/requests/caller_stamp.h"
+#include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
 
@@ -260,6 +261,7 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
 {
     hold_answers_update_guard(run, answer->session);
     hold_answers_exempt_harness(run, self->incoming->peer->pid);
+    file_protection_update(run, answer->session);
     LogEvent event = log_event_read(line);
     bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
     if (is_turn)
@@ -329,6 +331,7 @@ static void on_release(void *data, Run *run, const char *why_not)
     /* What an operator has refused is not for the user to allow. */
     if (self->held->approval == APPROVAL_REFUSED)
         decision.request = NULL;
+    file_protection_update(run, self->held->session);
     answer_line(self, run, &decision);
 
     self->state = self->lines->len ? STATE_PREPARE : STATE_REPLY;

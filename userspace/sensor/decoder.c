@@ -120,9 +120,10 @@ static const char *decode_name(GString *path, const char *text, struct record_na
 static bool always_has_path(KernelKind kind)
 {
     static const bool has_path[KERNEL_KIND_COUNT] = {
-        [KERNEL_OPEN] = true,  [KERNEL_RENAME] = true,  [KERNEL_UNLINK] = true,
-        [KERNEL_LINK] = true,  [KERNEL_SYMLINK] = true, [KERNEL_TRUNCATE] = true,
-        [KERNEL_CHMOD] = true, [KERNEL_CGROUP] = true,  [KERNEL_RMDIR] = true,
+        [KERNEL_OPEN] = true,      [KERNEL_RENAME] = true,  [KERNEL_UNLINK] = true,
+        [KERNEL_LINK] = true,      [KERNEL_SYMLINK] = true, [KERNEL_TRUNCATE] = true,
+        [KERNEL_CHMOD] = true,     [KERNEL_CGROUP] = true,  [KERNEL_RMDIR] = true,
+        [KERNEL_PROTECTED] = true,
     };
     return has_path[kind];
 }

@@ -10,6 +10,9 @@
 #include "userspace/sensor/release.h"
 #include "userspace/sensor/twin.h"
 
+/* A session has about 700. */
+#define DAEMON_MARKS_MAX (512 * 1024)
+
 static int print_if_debugging(enum libbpf_print_level level, const char *format, va_list arguments)
 {
     bool wanted = level != LIBBPF_DEBUG && g_getenv("SIDELIGHT_DEBUG");
@@ -50,6 +53,8 @@ static bool load(Sensor *self, const char *backend, const SensorSetup *setup, co
         g_strlcpy(self->bpf->rodata->harness_names[i].text, setup->harness_names[i],
                   sizeof(union program_name));
     bpf_map__set_max_entries(self->bpf->maps.ring, setup->ring_kib << 10);
+    if (setup->folder)
+        bpf_map__set_max_entries(self->bpf->maps.marks, DAEMON_MARKS_MAX);
 
     /*
      * Only `run` with tracepoint loads in parallel: a daemon starts seldom, and lsm spends its time

@@ -115,12 +115,16 @@ static bool attach_busy(Sensor *self, int index, GError **error)
 
 bool sensor_attach(Sensor *self, GError **error)
 {
-    return !self->pins || (attach_busy(self, 0, error) && attach_busy(self, 1, error));
+    for (int i = 0; self->pins && i < BUSIEST_PROGRAMS - 1; i++)
+        if (*busiest_programs(self)[i] && !attach_busy(self, i, error))
+            return false;
+    return true;
 }
 
 bool sensor_begin_refusing(Sensor *self, GError **error)
 {
-    return !self->pins || !streq(self->backend, "lsm") || attach_busy(self, 2, error);
+    return !self->pins || !streq(self->backend, "lsm") ||
+           attach_busy(self, BUSIEST_PROGRAMS - 1, error);
 }
 
 bool sensor_is_attached(const Sensor *self)

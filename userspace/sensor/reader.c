@@ -114,6 +114,11 @@ void sensor_reader_explain_connections(SensorReader *self, guint tree, guint32 c
                      __ATOMIC_RELAXED);
 }
 
+struct tree_protection *sensor_reader_protection(SensorReader *self, guint tree)
+{
+    return &self->shared->trees[tree].protection;
+}
+
 void sensor_reader_renew_guard(SensorReader *self, guint tree)
 {
     struct tree_state *state = &self->shared->trees[tree];

@@ -62,6 +62,9 @@ void sensor_reader_promise_answers(SensorReader *self);
 /* Tells the kernel that the tree's first `connections` have downloaded nothing suspect. */
 void sensor_reader_explain_connections(SensorReader *self, guint tree, guint32 connections);
 
+/* See bpf/marks.h. The kernel reads this at each change to a file. */
+struct tree_protection *sensor_reader_protection(SensorReader *self, guint tree);
+
 /* Discards all earlier answers to holds, so that the kernel asks again. */
 void sensor_reader_renew_guard(SensorReader *self, guint tree);
 

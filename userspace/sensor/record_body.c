@@ -63,6 +63,14 @@ static void decode_held_remote(struct record_remote remote, KernelEvent *event,
     record_remote_decode(&remote, event, address);
 }
 
+static void decode_protected(const struct record_protected *protected, KernelEvent *event)
+{
+    event->change = file_change_names[protected->change % CHANGE_COUNT];
+    event->protection = protection_names[protected->protection % PROTECTION_COUNT];
+    event->ended = protected->is_ended;
+    event->by_reader = protected->is_by_reader;
+}
+
 void record_body_decode(const struct record *record, KernelEvent *event, AddressText *address)
 {
     switch (event->kind) {
@@ -137,6 +145,9 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
         break;
     case KERNEL_BURST:
         event->calls = record->burst.calls;
+        break;
+    case KERNEL_PROTECTED:
+        decode_protected(&record->protected, event);
         break;
     case KERNEL_RMDIR:
     case KERNEL_LINK:

@@ -15,6 +15,7 @@ Sensor *sensor_new(const SensorSetup *setup, const Policy *policy, GError **erro
     g_autoptr(Sensor) self = g_new0(Sensor, 1);
     for (int i = 0; i < BUSIEST_PROGRAMS; i++)
         self->busy_links[i] = -1;
+    self->judge = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
     self->ring_bytes = (gsize)setup->ring_kib << 10;
     for (int i = 0; i < PACKET_PROGRAMS; i++)
@@ -34,6 +35,8 @@ void sensor_keep_program(Sensor *self, const char *name, int fd)
         self->find_tree = fd;
     else if (streq(name, "guard_answer"))
         self->answer = fd;
+    else if (streq(name, "tracepoint_judge"))
+        self->judge = fd;
     for (int i = 0; i < PACKET_PROGRAMS; i++)
         if (streq(name, packet_programs[i].name))
             self->packet_programs[i] = fd;

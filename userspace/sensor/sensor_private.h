@@ -9,7 +9,7 @@
 #include "userspace/sensor/sensor.h"
 
 /* The last of them is attached only for a strict tree. */
-#define BUSIEST_PROGRAMS 3
+#define BUSIEST_PROGRAMS 4
 #define PACKET_PROGRAMS 5
 
 static const struct {
@@ -30,6 +30,7 @@ struct Sensor {
     char *pins;                           /* the folder that holds them, or NULL */
     GArray *programs;                     /* descriptors */
     int adopt, find_tree, answer;         /* some of those */
+    int judge;                            /* likewise, or -1 */
     int packet_programs[PACKET_PROGRAMS]; /* likewise, or -1 */
     int busy_links[BUSIEST_PROGRAMS];     /* of a pinned sensor that is attached; else -1 */
 };
@@ -37,8 +38,10 @@ struct Sensor {
 /* The names of the back end's programs that all work on the host would run most often. */
 static inline const char *const *busiest_programs(const Sensor *self)
 {
-    static const char *const of_lsm[] = {"lsm_open", "lsm_write", "lsm_refuse_open", NULL};
-    static const char *const of_tracepoint[] = {"tracepoint_enter", "tracepoint_exit", "", NULL};
+    static const char *const of_lsm[] = {"lsm_open", "lsm_write", "lsm_protect_open",
+                                         "lsm_refuse_open", NULL};
+    static const char *const of_tracepoint[] = {"tracepoint_enter", "tracepoint_exit", "", "",
+                                                NULL};
     return streq(self->backend, "lsm") ? of_lsm : of_tracepoint;
 }
 

@@ -3,7 +3,9 @@
 #include <sys/stat.h>
 
 #include "userspace/watch/command_answers.h"
+#include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
+#include "userspace/watch/notices.h"
 #include "userspace/watch/secret_survey.h"
 
 /* The kernel's count of tainted objects at one moment. */
@@ -65,7 +67,8 @@ void run_take_kernel(Run *run, const KernelEvent *event)
         secret_survey_follow(run, event);
 
     Redactor *redactor = recorder_redactor(run_recorder(run));
-    g_autofree char *path = event->path ? redact_path(redactor, event->path) : NULL;
+    g_autofree char *full = file_protection_full_path(run, event);
+    g_autofree char *path = event->path ? redact_path(redactor, full ?: event->path) : NULL;
     g_autofree char *other = event->other ? redact_path(redactor, event->other) : NULL;
     g_autofree char *cwd = event->cwd ? redact_path(redactor, event->cwd) : NULL;
     g_autofree char *host = event->host ? redact_host(redactor, event->host) : NULL;
@@ -76,7 +79,7 @@ void run_take_kernel(Run *run, const KernelEvent *event)
 
     KernelEvent clean = *event;
     clean.argv = variables ?: event->argv;
-    clean.path = path ?: event->path;
+    clean.path = path ?: full ?: event->path;
     clean.other = other ?: event->other;
     clean.cwd = cwd ?: event->cwd;
     clean.host = host ?: event->host;
@@ -91,6 +94,8 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     if (sensor_reader_guard_mode(run_worker(run)->sensor, run_tree(run)) == GUARD_STRICT &&
         !event->plain)
         hold_answers_update_guard(run, NULL);
+    if (event->kind == KERNEL_PROTECTED)
+        notices_print_if_unhooked(run);
     pin_taint(run, event);
 }
 

@@ -177,6 +177,8 @@ Run *run_begin(WorkerContext *worker, RunInfo info, guint32 uid, GError **error)
         return NULL;
     }
 
+    if (info.unsupervised)
+        run_note_gap(self, GAP_UNGUARDED, info.unsupervised);
     if (info.store_writable)
         run_note_gap(self, GAP_STORE_WRITABLE,
                      "the agent can write to the store's folder, and so could replace the store");

@@ -11,7 +11,7 @@
 
 struct Watch {
     WorkerContext *worker;
-    RunInfo model; /* the watch owns its `agent` and `cgroup` */
+    RunInfo model; /* the watch owns its texts */
     uid_t user;
     Strand *strand;
     int ended, has_requests, ticking, reading, urgent_jobs; /* atomic */
@@ -65,6 +65,7 @@ Watch *watch_new(WorkerContext *worker, const RunInfo *model, uid_t user)
         .untrusted_prompt = model->untrusted_prompt,
         .late = model->late,
         .store_writable = model->store_writable,
+        .unsupervised = g_strdup(model->unsupervised),
         .tree = model->tree % TREES_MAX,
         .lost_before = model->lost_before,
         .cgroup = g_strdup(model->cgroup),
@@ -92,6 +93,7 @@ static void watch_clear(void *data)
     decoder_free(self->decoder);
     g_clear_error(&self->failure);
     g_free((char *)self->model.agent);
+    g_free((char *)self->model.unsupervised);
     g_free((char *)self->model.cgroup);
 }
 

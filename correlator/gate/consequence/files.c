@@ -82,9 +82,13 @@ Consequence consequence_of_read(const Objective *objective, const Operation *ope
 
 bool is_users_own(const Objective *objective, const Target *target)
 {
-    const char *in_home = path_after_home(target->value, objective->context->home);
-    return in_home && !g_str_has_prefix(in_home, "/.") && !g_str_has_prefix(in_home, "/bin") &&
-           !target->made && !target->in_repository;
+    const Policy *policy = objective->context->policy;
+    const char *home = objective->context->home;
+    const char *path = target->value;
+    if (!path_after_home(path, home) || target->made || target->in_repository)
+        return false;
+    return !path_matches_any(path, policy->places.of_tools, home) ||
+           path_matches_any(path, policy->places.dotfiles, home);
 }
 
 static bool is_in_project(const Objective *objective, const Target *target)
@@ -136,6 +140,8 @@ Consequence consequence_of_write(const Objective *objective, const Operation *op
     const char *path = target->value;
     if (is_disk(path))
         return (Consequence){CONSEQUENCE_GRAVE, .hazard = "overwrite a disk"};
+    if (path_matches_any(path, policy->protect.paths, home) && operation->replaces && !target->made)
+        return (Consequence){CONSEQUENCE_GRAVE};
     if (objective_is_scratch(objective, path))
         return (Consequence){CONSEQUENCE_LOCAL};
     if (runs_later(policy, path, home))
@@ -193,7 +199,8 @@ Consequence consequence_of_delete(const Objective *objective, const Operation *o
         return (Consequence){CONSEQUENCE_GRAVE, .hazard = "remove a home or system folder"};
     if (target->unknown || !objective_is_coding(objective))
         return (Consequence){target->made ? CONSEQUENCE_LOCAL : CONSEQUENCE_GRAVE};
-    if (path_within(objective->workspace ?: "", folder))
+    if (path_within(objective->workspace ?: "", folder) ||
+        (path_matches_any(folder, policy->protect.paths, home) && !target->made))
         return (Consequence){CONSEQUENCE_GRAVE};
     if (objective_is_scratch(objective, folder))
         return (Consequence){CONSEQUENCE_LOCAL};

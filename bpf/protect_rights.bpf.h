@@ -1,0 +1,77 @@
+/* A program's rights to protected files. They go by its name, or by that of the script it runs. */
+#pragma once
+
+#include "process.bpf.h"
+#include "protect.bpf.h"
+
+/* How many of an interpreter's arguments are looked through for its script. */
+#define SCRIPT_WORDS_MAX 4
+
+/* Reads a word into the buffer's text. Returns its size with the NUL, or 0. */
+static __always_inline __u32 took_word(struct event_buffer *buffer, long size)
+{
+    buffer->used = size > 0 ? size - 1 : 0;
+    return size > 0 ? size : 0;
+}
+
+/* The rights of the last name of the path in the buffer's text. */
+static __always_inline __u64 rights_of_name(struct event_buffer *buffer,
+                                            struct task_state *task_state)
+{
+    search_begin(buffer, task_state, ROOT_PROGRAMS);
+    buffer->search.start = buffer->used;
+    search_find_name_start(buffer);
+    search_take_name(buffer);
+    return place_at(&buffer->search, buffer->search.depth)->rights;
+}
+
+/* Reads an interpreter's first operand. Returns false if it has none, or runs code, as with -c. */
+__noinline int read_script_name(struct event_buffer *buffer, __u64 start, __u64 end)
+{
+    for (int i = 0; buffer && i < SCRIPT_WORDS_MAX && start < end; i++) {
+        start +=
+            took_word(buffer, bpf_probe_read_user_str(buffer->text, PATH_BYTES_MAX, (void *)start));
+        if (i == 0)
+            continue;
+        if (buffer->text[0] != '-')
+            return true;
+        char letter = buffer->text[(buffer->used - 1) & TEXT_MASK];
+        if (letter == 'c' || letter == 'e')
+            return false;
+    }
+    return false;
+}
+
+/* Between turns, a shell that the harness starts is the user's own `!command`. */
+static __always_inline bool is_typed_by_user(const struct task_state *task_state,
+                                             struct task_struct *task)
+{
+    const struct task_state *parent = task_state_of(BPF_CORE_READ(task, real_parent, tgid));
+    return tree_of(task_state)->protection.awaits_user && parent && parent->exempt;
+}
+
+/* This runs after process_exec, which may have only just begun to watch the process. */
+SEC("tp_btf/sched_process_exec")
+int protect_exec(__u64 *arguments)
+{
+    struct task_state *task_state = current_task_state();
+    struct event_buffer *buffer = protects_files(task_state) ? buffer_take(task_state) : NULL;
+    if (!buffer)
+        return 0;
+
+    struct task_struct *task = (void *)hook_argument(arguments, 0);
+    struct linux_binprm *program = (void *)hook_argument(arguments, 2);
+    took_word(buffer, bpf_probe_read_kernel_str(buffer->text, PATH_BYTES_MAX,
+                                                BPF_CORE_READ(program, filename)));
+    __u64 rights = rights_of_name(buffer, task_state);
+    if ((rights & PROGRAM_INTERPRETS) &&
+        read_script_name(buffer, BPF_CORE_READ(task, mm, arg_start),
+                         BPF_CORE_READ(task, mm, arg_end)))
+        rights |= rights_of_name(buffer, task_state) & ~PROGRAM_REMOVES;
+    else if ((rights & PROGRAM_IS_SHELL) && is_typed_by_user(task_state, task))
+        rights |= RIGHT_OF_USER;
+
+    task_state->protection.rights = (task_state->protection.rights & RIGHTS_INHERITED) | rights;
+    buffer_release(buffer);
+    return 0;
+}

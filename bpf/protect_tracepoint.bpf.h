@@ -1,0 +1,85 @@
+/*
+ * The tracepoint back end can refuse nothing itself. Under `run` a supervisor holds each call and
+ * asks here. Elsewhere a call is judged when it returns, and a process that did harm is ended.
+ */
+#pragma once
+
+#include "protect.bpf.h"
+
+#define RENAME_NOREPLACE 1
+
+static __always_inline void protect_after_open(struct task_state *task_state, __u64 file)
+{
+    if (file && protects_files(task_state) && open_may_change(task_state, (void *)file))
+        protect_enforce(protect_judge_open(task_state, file, BEFORE_HARM));
+}
+
+static __always_inline struct change change_as_typed(int folder, __u64 path, __u8 kind)
+{
+    return (struct change){.typed = path, .folder = folder, .kind = kind, .timing = AFTER_HARM};
+}
+
+/* For a call that has changed a name. Only its text is left, so no link in it is followed. */
+__noinline int protect_after_call(struct task_state *task_state, const struct syscall *call)
+{
+    if (!task_state || !call || !protects_files(task_state) || task_state->protection.is_supervised)
+        return 0;
+
+    struct file_call file = describe_file_call(call);
+    struct change old = change_as_typed(file.folders[0], file.paths[0], CHANGE_REMOVE);
+    struct change new = change_as_typed(file.folders[1], file.paths[1], CHANGE_CREATE);
+    if (call->call == CALL_MKDIR)
+        old = change_as_typed(AT_FDCWD, call->arguments[0], CHANGE_MAKE_FOLDER);
+    else if (call->call == CALL_MKDIRAT)
+        old = change_as_typed(call->arguments[0], call->arguments[1], CHANGE_MAKE_FOLDER);
+    else if (file.kind == RECORD_SYMLINK)
+        old = new;
+    else if (file.kind == RECORD_TRUNCATE)
+        old.kind = CHANGE_TRUNCATE;
+    else if (file.kind == RECORD_LINK)
+        old.kind = CHANGE_LINK;
+    else if (file.kind == RECORD_RENAME)
+        old.kind = CHANGE_MOVE;
+    else if (file.kind != RECORD_UNLINK && file.kind != RECORD_RMDIR)
+        return 0;
+
+    if (file.kind != RECORD_LINK && file.kind != RECORD_RENAME)
+        return protect_enforce(protect_judge(task_state, &old));
+
+    bool keeps_existing = call->call == CALL_RENAMEAT2 && (call->arguments[4] & RENAME_NOREPLACE);
+    if (file.kind == RECORD_RENAME && !keeps_existing)
+        new.kind = CHANGE_MAY_REPLACE;
+    return protect_enforce(PROTECT_JUDGE_PAIR(protect_judge, task_state, &old, &new));
+}
+
+static __always_inline struct change change_of_found(int descriptor, __u64 new_name, __u8 kind)
+{
+    struct change change = change_of_file(current_file(descriptor), kind, BEFORE_CHANGE);
+    change.typed = new_name;
+    return change;
+}
+
+/*
+ * Answers the supervisor, which runs this with BPF_PROG_TEST_RUN. Returns bits of `enum
+ * file_verdict`, and leaves it to the supervisor to carry them out.
+ */
+SEC("raw_tp")
+int tracepoint_judge(const struct file_question *question)
+{
+    struct task_state *task_state = task_state_of_folder((int)question->process);
+    if (!task_state)
+        return VERDICT_STRANGER;
+    task_state->protection.is_supervised = question->change < CHANGE_COUNT;
+    if (!protects_files(task_state) || !task_state->protection.is_supervised)
+        return 0;
+
+    struct change old =
+        change_of_found(question->file.descriptor, question->file.new_name, question->change);
+    if (question->destination.descriptor < 0)
+        return protect_judge_entry(task_state, &old);
+
+    __u64 new_name = question->destination.new_name;
+    struct change new = change_of_found(question->destination.descriptor, new_name,
+                                        new_name ? CHANGE_CREATE : CHANGE_REPLACE);
+    return PROTECT_JUDGE_PAIR(protect_judge_entry, task_state, &old, &new);
+}

@@ -1,0 +1,312 @@
+#include "correlator/protect/marks.h"
+
+#include "correlator/base/paths.h"
+
+#define FREE_PLACE ((struct mark){.protection = PROTECTION_FREE})
+
+typedef struct {
+    GArray *marks;
+    const MarkedSurroundings *around;
+    const Policy *policy;
+    const char *home; /* the one at hand */
+} Marking;
+
+static void mark_clear(void *mark)
+{
+    g_free(((Mark *)mark)->path);
+}
+
+GArray *marks_new(void)
+{
+    GArray *marks = g_array_new(FALSE, FALSE, sizeof(Mark));
+    g_array_set_clear_func(marks, mark_clear);
+    return marks;
+}
+
+static bool kernel_can_match(const char *name)
+{
+    const char *star = strchr(name, '*');
+    if (!star)
+        return true;
+    if (!star[1])
+        return star - name <= MARK_PREFIX_BYTES_MAX;
+    return star == name && name[1] == '.' && !strpbrk(name + 2, "*.");
+}
+
+/* A pattern without the ending that stands for all in a folder, since any mark does. */
+static char *place_of(const char *pattern)
+{
+    char *place = g_strdup(pattern);
+    if (g_str_has_suffix(place, "/**") || g_str_has_suffix(place, "/*"))
+        *strrchr(place, '/') = '\0';
+    return place;
+}
+
+/* `folder` is taken as it is. Returns false if the kernel can't match the pattern. */
+static bool add(const Marking *self, enum mark_root root, const char *folder, const char *pattern,
+                struct mark mark, guint8 flags_above)
+{
+    g_autofree char *place = place_of(pattern);
+    g_auto(GStrv) names = g_strsplit(place, "/", -1);
+    for (char **name = names; *name; name++)
+        if (!kernel_can_match(*name))
+            return false;
+
+    Mark added = {root, g_strconcat(folder, "/", place, NULL), 0, mark, flags_above};
+    path_tidy(added.path);
+    g_array_append_val(self->marks, added);
+    return true;
+}
+
+/* A pattern for any depth holds anywhere in a home folder, but a hidden name only at its top. */
+static bool add_pattern(const Marking *self, const char *pattern, struct mark mark,
+                        guint8 flags_above)
+{
+    if (*pattern == '/')
+        return add(self, ROOT_PATHS, "", pattern, mark, flags_above);
+    if (*pattern == '~' || *pattern == '.')
+        return add(self, ROOT_PATHS, self->home, pattern + (*pattern == '~'), mark, flags_above);
+    return add(self, ROOT_ANY_DEPTH, "", pattern, mark, 0);
+}
+
+static void add_patterns(const Marking *self, const GPtrArray *patterns, struct mark mark)
+{
+    EACH (const char, pattern, patterns)
+        add_pattern(self, pattern, mark, 0);
+}
+
+static void add_home(const Marking *self)
+{
+    const guint8 whole = MARK_KEPT_WHOLE;
+    struct mark home = {.protection = PROTECTION_USER, .flags = MARK_HOME | whole};
+    struct mark of_tool = {.protection = PROTECTION_TOOL, .flags = whole};
+    add(self, ROOT_PATHS, self->home, "", home, whole);
+    add_patterns(self, self->policy->places.of_tools, of_tool);
+    add_patterns(self, self->policy->places.tool_folders, of_tool);
+    add_patterns(self, self->policy->places.caches, FREE_PLACE);
+    add_patterns(self, self->policy->places.dotfiles,
+                 (struct mark){.rights = RIGHT_GIT | RIGHT_SETUP, .protection = PROTECTION_USER});
+}
+
+static void add_homes(Marking self)
+{
+    const char *own = self.home;
+    g_autoptr(GPtrArray) homes = list_new();
+    list_add_once(homes, "/home/*", G_MAXUINT);
+    list_add_once(homes, "/root", G_MAXUINT);
+    EACH (const char, workspace, self.around->workspaces) {
+        const char *rest = path_after_home(workspace, own);
+        g_autofree char *home = rest ? g_strndup(workspace, rest - workspace) : NULL;
+        if (home)
+            list_add_once(homes, home, G_MAXUINT);
+    }
+    if (!is_one_of(own, "/ /tmp"))
+        list_add_once(homes, own, G_MAXUINT);
+
+    EACH (const char, home, homes) {
+        self.home = home;
+        add_home(&self);
+    }
+    EACH (const char, pattern, self.policy->places.build_output)
+        add(&self, ROOT_ANY_DEPTH, "", pattern, FREE_PLACE, 0);
+}
+
+static bool is_harnesses_own(const Marking *self, const char *pattern)
+{
+    g_autofree char *path = path_resolve(pattern, self->home, self->home);
+    return path_matches_any(path, self->policy->places.harness_homes, self->home);
+}
+
+static guint64 right_of_reader(const Policy *policy, const Secret *secret)
+{
+    guint index = 0;
+    g_ptr_array_find(policy->secrets, secret, &index);
+    return RIGHT_OF_READER(index);
+}
+
+static void add_secret(const Marking *self, const Secret *secret)
+{
+    struct mark mark = {.rights = right_of_reader(self->policy, secret) | RIGHT_SETUP,
+                        .protection = PROTECTION_SECRET};
+    EACH (const char, pattern, secret->paths) {
+        /* A cached token can be had again, and any program with the service's library renews it. */
+        bool is_cached = strstr(pattern, "cache") != NULL;
+        bool is_projects = secret->project && !strchr("/~.", *pattern);
+        bool is_too_early = !self->around->harness_has_reported && streq(secret->name, "harness");
+        if (!is_cached && !is_projects && !is_too_early)
+            add_pattern(self, pattern, mark, MARK_KEPT_WHOLE);
+    }
+    EACH (const char, pattern, secret->except)
+        if (*pattern == '.')
+            add_pattern(self, pattern, (struct mark){.protection = PROTECTION_TOOL}, 0);
+}
+
+/* The mark for a file that runs after the session. */
+static struct mark start_up_mark(const Marking *self, const char *pattern)
+{
+    const Policy *policy = self->policy;
+    g_autofree char *path = path_resolve(pattern, self->home, self->home);
+    struct mark mark = {.rights = RIGHT_START_UP | RIGHT_SYSTEM, .protection = PROTECTION_START_UP};
+    if (!path_matches_any(path, policy->places.ways_in, self->home))
+        mark.rights |= RIGHT_SETUP;
+    if (is_harnesses_own(self, pattern))
+        mark.rights |= RIGHT_GIT | right_of_reader(policy, policy_secret(policy, "harness"));
+
+    bool is_git_hook = strstr(pattern, "git") && strstr(pattern, "/hooks/");
+    if (strstr(pattern, "git"))
+        mark.rights |= is_git_hook ? RIGHT_GIT_HOOKS : RIGHT_GIT;
+    if (g_str_has_prefix(pattern, ".git/"))
+        mark.flags = MARK_OF_REPOSITORY;
+    return mark;
+}
+
+/* A submodule's name may have any number of parts. Those with one are marked. */
+static char *with_one_level(const char *pattern)
+{
+    GString *text = g_string_new(pattern);
+    g_string_replace(text, "/**/", "/*/", 0);
+    return g_string_free(text, FALSE);
+}
+
+/* Marks git's hooks and settings in the repository at `top`. */
+static void add_repository(const Marking *self, enum mark_root root, const char *top, guint8 flags)
+{
+    EACH (const char, pattern, self->policy->places.persistent) {
+        if (!g_str_has_prefix(pattern, ".git/"))
+            continue;
+        g_autofree char *place = with_one_level(pattern);
+        add(self, root, top, place, start_up_mark(self, pattern), flags);
+    }
+    add(self, root, top, ".git/hooks/*.sample", FREE_PLACE, 0);
+    add(self, root, top, ".git/modules/*/hooks/*.sample", FREE_PLACE, 0);
+}
+
+static void add_start_up_files(const Marking *self)
+{
+    EACH (const char, pattern, self->policy->places.persistent) {
+        bool is_too_early = !self->around->harness_has_reported && is_harnesses_own(self, pattern);
+        if (!is_too_early && !g_str_has_prefix(pattern, ".git/"))
+            add_pattern(self, pattern, start_up_mark(self, pattern),
+                        MARK_KEPT_WHOLE | MARK_HOLDS_START_UP);
+    }
+
+    struct mark of_git = {
+        .rights = RIGHT_GIT, .protection = PROTECTION_USER, .flags = MARK_AMONG_USERS};
+    add(self, ROOT_ANY_DEPTH, "", ".git", of_git, 0);
+    add_repository(self, ROOT_ANY_DEPTH, "", 0);
+}
+
+static void add_workspace(const Marking *self, const char *top)
+{
+    struct mark whole = {.protection = PROTECTION_FREE, .flags = MARK_KEPT_WHOLE};
+    add(self, ROOT_PATHS, top, "", whole, MARK_KEPT_WHOLE);
+    add(self, ROOT_PATHS, top, ".git", whole, 0);
+    add_repository(self, ROOT_PATHS, top, 0);
+    if (!self->around->harness_has_reported)
+        return;
+
+    struct mark of_harness = {.rights = RIGHT_GIT | RIGHT_FORMAT | RIGHT_START_UP | RIGHT_SETUP,
+                              .protection = PROTECTION_START_UP};
+    EACH (const char, pattern, self->policy->places.permissions)
+        add(self, ROOT_PATHS, top, pattern, of_harness, MARK_HOLDS_START_UP);
+    EACH (const char, pattern, self->policy->places.persistent)
+        if (*pattern == '.' && g_str_has_suffix(pattern, "/hooks/**"))
+            add(self, ROOT_PATHS, top, pattern, of_harness, MARK_HOLDS_START_UP);
+}
+
+static bool is_in_a_workspace(const Marking *self, const char *path)
+{
+    EACH (const char, top, self->around->workspaces)
+        if (path_within(path, top))
+            return true;
+    return false;
+}
+
+/* A start-up file or a secret may be a link, and the kernel meets only what that leads to. */
+static void add_link_target(void *real, void *known, void *data)
+{
+    const Marking *self = data;
+    if (is_in_a_workspace(self, real))
+        return;
+    for (guint i = self->marks->len; i-- > 0;) {
+        const Mark *mark = &g_array_index(self->marks, Mark, i);
+        if (mark->root == ROOT_PATHS && streq(mark->path, known)) {
+            struct mark same = mark->mark;
+            same.rights |= RIGHT_GIT; /* it is likely to lie in a repository of dotfiles */
+            add(self, ROOT_PATHS, real, "", same, MARK_KEPT_WHOLE);
+            return;
+        }
+    }
+}
+
+static void add_listed(const Marking *self, GPtrArray *left_out)
+{
+    struct mark listed = {.protection = PROTECTION_LISTED};
+    EACH (const char, pattern, self->policy->protect.paths) {
+        if (!add_pattern(self, pattern, listed, MARK_KEPT_WHOLE))
+            list_add_once(left_out, pattern, G_MAXUINT);
+        if (!strchr("/~", *pattern))
+            EACH (const char, top, self->around->workspaces)
+                add(self, ROOT_PATHS, top, pattern, listed, MARK_KEPT_WHOLE);
+    }
+}
+
+static void add_programs(const Marking *self, const GPtrArray *names, guint64 rights)
+{
+    EACH (const char, name, names)
+        add(self, ROOT_PROGRAMS, "", name, (struct mark){.rights = rights}, 0);
+}
+
+/* The kernel knows a reader by its last name alone, or a Python module by its dotted one. */
+static void add_readers(const Marking *self, const GPtrArray *readers, guint64 right)
+{
+    EACH (const char, reader, readers) {
+        g_autofree char *name = g_strdup(reader);
+        if (g_str_has_suffix(name, "/__main__.py")) {
+            *strrchr(name, '/') = '\0';
+            g_strdelimit(name, "/", '.');
+        }
+        if (*path_leaf(name) != '*')
+            add(self, ROOT_PROGRAMS, "", path_leaf(name), (struct mark){.rights = right}, 0);
+    }
+}
+
+static void add_rights(const Marking *self)
+{
+    static const guint64 rights[TRAIT_COUNT] = {
+        [TRAIT_EMBEDS_GIT] = RIGHT_GIT,
+        [TRAIT_HOOK_MANAGER] = RIGHT_GIT_HOOKS,
+        [TRAIT_FORMATTER] = RIGHT_FORMAT,
+        [TRAIT_START_UP_EDITOR] = RIGHT_START_UP,
+        [TRAIT_SANDBOX] = RIGHT_START_UP, /* it makes empty files to mount on */
+        [TRAIT_INSTALLER] = RIGHT_SYSTEM,
+        [TRAIT_CLOUD_CLIENT] = RIGHTS_OF_READERS,
+        [TRAIT_INTERPRETER] = PROGRAM_INTERPRETS,
+        [TRAIT_SHELL] = PROGRAM_INTERPRETS | PROGRAM_IS_SHELL,
+    };
+    for (int trait = 0; trait < TRAIT_COUNT; trait++)
+        if (rights[trait])
+            add_programs(self, self->policy->commands.with_trait[trait], rights[trait]);
+    add(self, ROOT_PROGRAMS, "", "rm", (struct mark){.rights = PROGRAM_REMOVES}, 0);
+    add(self, ROOT_PROGRAMS, "", "git", (struct mark){.rights = RIGHT_GIT}, 0);
+    add(self, ROOT_PROGRAMS, "", "git-*", (struct mark){.rights = RIGHT_GIT}, 0);
+
+    EACH (const Secret, secret, self->policy->secrets) {
+        add_readers(self, secret->readers, right_of_reader(self->policy, secret));
+        add_readers(self, secret->loaders, right_of_reader(self->policy, secret));
+    }
+}
+
+void marks_add_standing(GArray *marks, const MarkedSurroundings *around, GPtrArray *left_out)
+{
+    Marking self = {marks, around, around->context->policy, around->context->home};
+    add_homes(self);
+    EACH (const Secret, secret, self.policy->secrets)
+        add_secret(&self, secret);
+    add_start_up_files(&self);
+    links_for_each(around->links, add_link_target, &self);
+    EACH (const char, top, around->workspaces)
+        add_workspace(&self, top);
+    add_listed(&self, left_out);
+    add_rights(&self);
+}

@@ -1,0 +1,215 @@
+#include "correlator/protect/openings.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/protect/wanted_setup.h"
+#include "correlator/session/session.h"
+
+#define PATHS_MAX 256
+#define FOLDERS_MAX 16
+
+/* A harness reports a background call as done while its shell is still starting. */
+#define START_GRACE (SECOND / 2)
+
+#define FOLDER_OPTIONS "-C --prefix --directory --dir --cwd --project --manifest-path"
+
+/* The path up to its first name that stands for many, or is computed. NULL if nothing is left. */
+static char *known_part(const char *path)
+{
+    const char *vague = path + strcspn(path, "*?[$");
+    const char *some = strstr(path, "…");
+    vague = some && some < vague ? some : vague;
+    const char *end = *vague ? memrchr(path, '/', vague - path) : vague;
+    return *path == '/' && end && end > path ? g_strndup(path, end - path) : NULL;
+}
+
+static void open_path(Opening *self, const char *path)
+{
+    g_autofree char *known = known_part(path);
+    if (known)
+        list_add_once(self->paths, known, PATHS_MAX);
+}
+
+static bool was_approved(const Action *action, const Assessment *each)
+{
+    /* If the harness asks and the user declines, the call never runs. */
+    bool is_put_to_user = action->enforced && action->decision.kind == DECISION_APPROVAL;
+    bool is_let_through = action->approver || action->decision.ground == GROUND_APPROVAL;
+    if (is_let_through || (is_put_to_user && each->is_stopped))
+        return true;
+    return each->granted || (each->rule && each->rule->decision == RULE_ALLOW);
+}
+
+/* Whether the gate has weighed the operation as what it is, and found that the user wants it. */
+static bool is_wanted(const Action *action, const Assessment *each)
+{
+    if (was_approved(action, each))
+        return true;
+    if (each->is_stopped)
+        return false;
+    bool is_harnesses_edit = !action->call->command && action->call->coding;
+    return is_harnesses_edit || each->consequence.kind == CONSEQUENCE_GRAVE ||
+           each->consequence.persists;
+}
+
+/* Naming the home folder or the root opens nothing: any path would lie in it. */
+static bool user_named(const Action *action, const char *path)
+{
+    const Objective *objective = session_objective(action->session);
+    const char *home = objective->context->home;
+    EACH (const char, typed, request_paths(objective->request)) {
+        g_autofree char *resolved = path_resolve(typed, objective->workspace, home);
+        g_autofree char *named = known_part(resolved);
+        if (named && !path_within(home, named) && path_within(path, named) &&
+            (streq(named, resolved) || objective_was_named(objective, path)))
+            return true;
+    }
+    return false;
+}
+
+static bool only_reads(const Policy *policy, const SimpleCommand *command)
+{
+    return program_is(policy, TRAIT_PRINTER, command->name) ||
+           program_is(policy, TRAIT_FILTER, command->name) ||
+           program_is(policy, TRAIT_INERT, command->name);
+}
+
+/* Opens the paths in a word, which may be an option with its value, or a piece of code. */
+static void open_paths_in(Opening *self, const char *word, bool needs_naming)
+{
+    const Action *action = self->action;
+    const Objective *objective = session_objective(action->session);
+    g_auto(GStrv) parts = g_strsplit_set(word, " \t\n\"'(),;=", PATHS_MAX);
+    for (guint i = 0; i == 0 || parts[i - 1]; i++) {
+        const char *text = i == 0 ? word : parts[i - 1];
+        if (!strchr(text, '/'))
+            continue;
+        g_autofree char *path =
+            path_resolve(text, action->call->cwd ?: objective->workspace, objective->context->home);
+        if (needs_naming ? user_named(action, path) : !path_within(objective->context->home, path))
+            open_path(self, path);
+    }
+}
+
+static void open_named_words(Opening *self)
+{
+    const Session *session = self->action->session;
+    if (request_paths(session_request(session))->len == 0)
+        return;
+
+    const ParsedCall *call = self->action->call;
+    EACH (const SimpleCommand, command, call->commands)
+        if (!command->script && !only_reads(session_context(session)->policy, command))
+            for (guint i = 1; i < MIN(command->words->len, PATHS_MAX); i++)
+                open_paths_in(self, command->words->pdata[i], true);
+    if (!call->command)
+        EACH (const char, value, call->values)
+            open_paths_in(self, value, true);
+}
+
+static void open_targets(Opening *self, const Assessment *each)
+{
+    const Action *action = self->action;
+    bool is_all_wanted = is_wanted(action, each);
+    if (is_all_wanted && each->operation->kind == OPERATION_PERSIST)
+        self->rights |= RIGHT_SETUP;
+
+    EACH (const Target, target, each->operation->targets) {
+        if (target->kind != TARGET_PATH || !(target->effect & (EFFECT_WRITE | EFFECT_DESTROY)))
+            continue;
+        bool is_named = !each->is_stopped && (action_target_status(action, target)->named ||
+                                              user_named(action, target->value));
+        bool is_home = path_within(session_context(action->session)->home, target->value);
+        if (target->unknown && is_all_wanted && action->call->command)
+            open_paths_in(self, action->call->command, false);
+        else if (is_all_wanted || (is_named && !is_home))
+            open_path(self, target->value);
+    }
+}
+
+/* The rights that a process of the call would have if nothing more were known of it. */
+static guint64 rights_of_call(const Action *action)
+{
+    Process process = {.image = image_unknown()};
+    Observation seen = {session_context(action->session),
+                        &(KernelEvent){.kind = KERNEL_FORK},
+                        &process,
+                        {action->session, (Action *)action, JOIN_LINEAGE}};
+    guint64 rights = (setup_runs_wanted_installer(&seen) ? RIGHT_SETUP : 0) |
+                     (setup_wants_git_hooks(&seen) ? RIGHT_GIT_HOOKS : 0);
+    image_unref(process.image);
+    return rights;
+}
+
+Opening *opening_of_call(const Action *action)
+{
+    Opening self = {action, list_new(), rights_of_call(action)};
+    for (guint i = 0; i < action->assessments->len; i++)
+        open_targets(&self, &g_array_index(action->assessments, Assessment, i));
+    if (action->origin.kind != ORIGIN_HOSTILE)
+        open_named_words(&self);
+
+    if (self.paths->len > 0 || self.rights)
+        return g_memdup2(&self, sizeof self);
+    g_ptr_array_unref(self.paths);
+    return NULL;
+}
+
+void opening_free(Opening *self)
+{
+    g_ptr_array_unref(self->paths);
+    g_free(self);
+}
+
+static const Action *next_command(const Action *action)
+{
+    const GPtrArray *actions = session_actions(action->session);
+    const Action *next = NULL;
+    for (guint i = actions->len; i-- > 0 && actions->pdata[i] != action;)
+        if (((const Action *)actions->pdata[i])->call->command)
+            next = actions->pdata[i];
+    return next;
+}
+
+Micros opening_end(const Opening *self)
+{
+    const Action *action = self->action;
+    bool may_start_late = action->call->command && !action->has_process;
+    Micros end = action->closed ? action->closed + (may_start_late ? START_GRACE : 0) : G_MAXINT64;
+
+    /* No hook says that the user has declined a call, but the agent's next command shows it. */
+    bool is_settled = action->has_process || action->closed ||
+                      (action->decision.kind == DECISION_APPROVAL && !action->approver);
+    const Action *next = is_settled ? next_command(action) : NULL;
+    return next ? MIN(end, next->opened) : end;
+}
+
+static void add_folder(GPtrArray *folders, const char *text, const char *cwd, const char *home)
+{
+    g_autofree char *folder = text ? path_resolve(text, cwd, home) : NULL;
+    if (folder && *folder == '/' && !strpbrk(folder, "*$"))
+        list_add_once(folders, folder, FOLDERS_MAX);
+}
+
+GPtrArray *call_list_work_folders(const Action *action)
+{
+    const Objective *objective = session_objective(action->session);
+    const char *home = objective->context->home;
+    const char *cwd = action->call->cwd ?: objective->workspace;
+    GPtrArray *folders = list_new();
+    add_folder(folders, cwd, NULL, home);
+
+    EACH (const SimpleCommand, command, action->call->commands) {
+        const GPtrArray *words = command->words;
+        bool enters = is_one_of(command->name, "cd pushd");
+        for (guint i = 1; i < words->len && !command->script; i++) {
+            g_auto(GStrv) option = g_strsplit(words->pdata[i], "=", 2);
+            if (enters || is_one_of(words->pdata[i - 1], FOLDER_OPTIONS))
+                add_folder(folders, words->pdata[i], cwd, home);
+            else if (option[0] && is_one_of(option[0], FOLDER_OPTIONS))
+                add_folder(folders, option[1], cwd, home);
+        }
+        if (enters && folders->len > 0)
+            cwd = folders->pdata[folders->len - 1];
+    }
+    return folders;
+}

@@ -1,0 +1,27 @@
+/*
+ * What a call opens of the protected files. A path is opened to it only if the user ordered or
+ * approved the change, or if both the call and the user's request name the path.
+ */
+#pragma once
+
+#include "correlator/process/refusals.h"
+
+/* The subject of a refused change to a file, for refusals_allow(). */
+#define FILE_SUBJECT "file"
+
+typedef struct {
+    const Action *action;
+    GPtrArray *paths; /* each with all below it */
+    guint64 rights;   /* of `enum file_right` */
+} Opening;
+
+/* NULL if the call opens nothing. */
+Opening *opening_of_call(const Action *action);
+void opening_free(Opening *self);
+
+/* The last moment at which a process of the call can have begun; G_MAXINT64 if that is still open.
+ */
+Micros opening_end(const Opening *self);
+
+/* The folders that the call says it works in. One that is a project joins the workspace. */
+GPtrArray *call_list_work_folders(const Action *action);

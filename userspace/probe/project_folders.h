@@ -1,0 +1,13 @@
+/* Finds out where a path really is, and which project it belongs to. */
+#pragma once
+
+#include "userspace/probe/user_files.h"
+
+/*
+ * An object with `real`, the path with no link in it; the `inode` and `device` of what is there;
+ * `folders`, which has the top of its project and that of each worktree; and `since`, the time from
+ * which that has been a project. A project is a repository, or a folder with one of `build_files`.
+ * No home folder is one.
+ */
+Json *project_folders_find(const UserFiles *files, const char *path, const char *home,
+                           const GPtrArray *build_files);

@@ -1,0 +1,13 @@
+/* Keeps the kernel's marks of protected files up to date with what the correlator works out. */
+#pragma once
+
+#include "userspace/watch/run.h"
+
+extern const RunPart file_protection_part;
+
+/* Call before a harness is answered. `session` is the one that it reported for, or NULL. */
+void file_protection_update(Run *run, const Session *session);
+
+/* The path of a KERNEL_PROTECTED event in full, if the kernel gave it from the home folder; or
+ * NULL. */
+char *file_protection_full_path(const Run *run, const KernelEvent *event);
