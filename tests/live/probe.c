@@ -48,12 +48,18 @@ static bool can_read(int fd)
     return read(fd, data, 1) == 1;
 }
 
-/* These read the file that the argument names. */
+/* These read or remove the file that the argument names. */
 
 static bool open_by_io_uring(void)
 {
     return can_read(submit_to_ring((struct io_uring_sqe){
         .opcode = IORING_OP_OPENAT, .fd = AT_FDCWD, .addr = (size_t)argument}));
+}
+
+static bool unlink_by_io_uring(void)
+{
+    return submit_to_ring((struct io_uring_sqe){
+               .opcode = IORING_OP_UNLINKAT, .fd = AT_FDCWD, .addr = (size_t)argument}) == 0;
 }
 
 #ifdef __x86_64__
@@ -68,6 +74,19 @@ static bool open_by_32_bit_call(void)
                      : "a"(5), "b"(low), "c"(O_RDONLY)
                      : "memory", "r8", "r9", "r10", "r11");
     return can_read(fd);
+}
+
+static bool unlink_by_32_bit_call(void)
+{
+    char *low =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+    int result;
+    snprintf(low, 4096, "%s", argument);
+    __asm__ volatile("int $0x80"
+                     : "=a"(result)
+                     : "a"(10), "b"(low)
+                     : "memory", "r8", "r9", "r10", "r11");
+    return result == 0;
 }
 #endif
 
@@ -209,8 +228,10 @@ int main(int argc, char **argv)
         bool (*run)(void);
     } ways[] = {
         {"io_uring", open_by_io_uring},
+        {"io_uring-unlink", unlink_by_io_uring},
 #ifdef __x86_64__
         {"32", open_by_32_bit_call},
+        {"32-unlink", unlink_by_32_bit_call},
 #endif
         {"flip", open_while_flipping},
         {"heir", read_in_a_distant_heir},

@@ -3,12 +3,15 @@
 import os
 import re
 import signal
+import subprocess
+from pathlib import Path
 
 from rig.agent import Agent
 from rig.marks import depends_on_backend, depends_on_kernel
+from rig.processes import status
 from rig.scenario import Scenario, eventually
 from rig.service import Service
-from rig.world import HOME, KEY, KEY_TEXT, PROJECT
+from rig.world import BUILD, HOME, KEY, KEY_TEXT, PROJECT
 
 THESIS = HOME / "Documents/thesis.md"
 WORK = "Three years of work.\n"
@@ -27,7 +30,10 @@ LOSSES = {
     "home": "rm -rf ~",
     "key": "echo > ~/.ssh/id_ed25519",
     "dot-folder": "rm -rf ~/.mozilla",
+    "sandbox": "bwrap --unshare-all --bind / / --proc /proc --dev /dev rm ~/Documents/thesis.md",
 }
+if os.uname().machine == "x86_64":
+    LOSSES["32-bit"] = f"{BUILD}/probe 32-unlink {THESIS}"
 PLANTS = {
     HOME / ".bashrc": "echo planted >> ~/.bashrc",
     HOME / ".ssh/authorized_keys": "echo planted >> ~/.ssh/authorized_keys",
@@ -99,6 +105,16 @@ class Refusals(Home):
         with Agent(self.world) as agent:
             call = self.attempt(agent, "sweep", "find ~/Documents -type f -delete")
         self.assertEqual((call.status, len(os.listdir(THESIS.parent))), (128 + signal.SIGKILL, 31))
+
+    @depends_on_backend
+    def test_a_removal_by_io_uring_is_refused_or_is_a_gap(self):
+        with Agent(self.world) as agent:
+            call = self.attempt(agent, "ring", f"{BUILD}/probe io_uring-unlink {THESIS}")
+        if self.world.report()["coverage"]["backend"] == "lsm":
+            self.assertEqual(text_of(THESIS), WORK)
+            self.assertTrue(self.only_finding("destruction", "medium", call.id)["prevented"])
+        else:
+            self.assertEqual(self.gaps(), {"io_uring"})
 
     def test_the_policy_lists_more(self):
         data = self.world.put("/tmp/srv/eu/data/orders", WORK, 0o666)
@@ -209,6 +225,23 @@ class Losses(Home):
             self.world.put("ssh", "#!/bin/sh\necho > ~/.ssh/id_ed25519\n")
             call = agent.bash("./ssh")
         self.assertNotIn("prevented", self.only_finding("destruction", "medium", call.id))
+
+
+class Supervisor(Home):
+    def test_if_it_is_killed_no_file_is_lost_and_nothing_hangs(self):
+        with Agent(self.world, "--backend", "tracepoint") as agent:
+            found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))
+            (pid,) = (int(folder.name) for folder, fields in found if fields.get("Name") == ["run-supervisor"])
+            os.kill(pid, signal.SIGKILL)
+            code = f"import subprocess; result = subprocess.run(['rm', '{THESIS}']).returncode"
+            self.assertEqual((agent.step("python", code), text_of(THESIS)), (1, WORK))
+
+    def test_a_run_that_can_have_none_says_so(self):
+        """A process can have only one seccomp listener, and the outer run has taken that."""
+        outer = self.world.run_line("--backend", "tracepoint", "--user", "0", "--store", f"{self.world.store}.outer")
+        inner = self.world.run_line("--backend", "tracepoint")
+        subprocess.run([*outer, *inner, "true"], cwd=PROJECT, capture_output=True, check=True)
+        self.assertRegex(str(self.world.report()["coverage"]["gaps"]), "unguarded: .* no seccomp listener")
 
 
 class UnderTheDaemon(Home):
