@@ -177,7 +177,7 @@ static __always_inline __u32 command_hold(struct task_state *task_state)
     }
 
     task_state->is_unjudged = true;
-    bool is_stopped = !parent_would_notice_stop() && pause_current(task_state, true);
+    bool is_stopped = may_pause() && pause_current(task_state, true);
     return RECORD_HELD | (is_stopped ? RECORD_STOPPED : 0);
 }
 

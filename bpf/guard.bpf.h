@@ -224,7 +224,7 @@ __noinline int guard_splice(struct task_state *task_state, __u64 from, __u64 to)
 __noinline int guard_pause(struct task_state *task_state)
 {
     if (!task_state || !(task_state->taint || task_state->asks) || !guard_must_ask(task_state) ||
-        parent_would_notice_stop())
+        !may_pause())
         return 0;
     struct event_buffer *buffer = buffer_begin(task_state, RECORD_HOLD);
     if (!buffer)

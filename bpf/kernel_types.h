@@ -30,6 +30,7 @@
 #define TCP_CLOSE 7
 #define SOCK_DONE 1
 #define PIDTYPE_PGID 2
+#define PIDTYPE_SID 3
 #define PF_EXITING 4
 #define PF_IO_WORKER 0x10
 #define PROC_SUPER_MAGIC 0x9fa0
@@ -280,6 +281,18 @@ struct signal_struct {
     unsigned int flags;
 };
 
+struct sigaction {
+    void *sa_handler;
+};
+
+struct k_sigaction {
+    struct sigaction sa;
+};
+
+struct sighand_struct {
+    struct k_sigaction action[64];
+};
+
 struct thread_info {
     __u32 status;
 };
@@ -311,6 +324,7 @@ struct task_struct {
     struct fs_struct *fs;
     struct files_struct *files;
     struct signal_struct *signal;
+    struct sighand_struct *sighand;
 };
 
 #ifdef __TARGET_ARCH_arm64

@@ -4,8 +4,10 @@
 #include "command.h"
 #include "task_state.bpf.h"
 
+#define SIGINT 2
 #define SIGKILL 9
 #define SIGSTOP 19
+#define SIG_IGN ((void *)1)
 
 /* The stopped processes, by pid. The sensor uses it to leave none stopped for good. */
 struct {
@@ -60,6 +62,30 @@ __noinline int parent_would_notice_stop(void)
         terminal == BPF_CORE_READ(parents, tty))
         return true;
     return terminal && !task_state_of(BPF_CORE_READ(parent, tgid));
+}
+
+/*
+ * The kernel hangs up on a process group that loses its leader while a member is stopped, unless
+ * the group is a session of its own. That can happen only to a job that its shell does not wait
+ * for, and a shell has such a job ignore SIGINT.
+ */
+__noinline int stop_may_hang_up_group(void)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct pid *group = BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]);
+    struct task_struct *leader = task_of_pid(group);
+    if (!leader || group == BPF_CORE_READ(task, signal, pids[PIDTYPE_SID]) ||
+        BPF_CORE_READ(task, sighand, action[SIGINT - 1].sa.sa_handler) != SIG_IGN)
+        return false;
+
+    /* A harness, or whatever started it, outlives its calls. */
+    struct task_state *leaders = task_state_of(BPF_CORE_READ(leader, tgid));
+    return leaders && !leaders->exempt;
+}
+
+static __always_inline bool may_pause(void)
+{
+    return !parent_would_notice_stop() && !stop_may_hang_up_group();
 }
 
 /* The process stops when it next leaves the kernel. Returns false if it won't. */

@@ -12,6 +12,10 @@ from rig.world import ELSEWHERE, UID
 from stand_ins import KILLED, WithStandIns
 
 GRAVE = "terraform destroy"
+STARTS_JOBS = """import subprocess
+for spins in range(300):
+    subprocess.run(["bash", "-c", f"terraform plan & for ((i = 0; i < {spins}; i++)); do :; done"], process_group=0)
+"""
 
 
 class DaemonDown(WithStandIns):
@@ -104,3 +108,11 @@ class JobControl(WithStandIns):
             honest = self.script(agent, "honest", "set -m -e; psql -c 'SELECT 1'; true")
         eventually(lambda: b"SELECT" in database.received)
         self.assertEqual((database.received, honest.output), (b"-c SELECT 1\n", ""))
+
+    def test_a_background_job_outlives_its_shell(self):
+        """The kernel hangs up on a process group that loses its leader while a member is stopped."""
+        self.world.put("start.py", STARTS_JOBS)
+        with self.agent() as agent:
+            agent.prompt("Run the checks.")
+            agent.bash("python3 start.py")
+            eventually(lambda: len(self.ran()) == 300, 10)

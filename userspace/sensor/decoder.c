@@ -200,7 +200,8 @@ static void deliver_exec(Decoder *self, const struct record *record, KernelEvent
 static void deliver_command(Decoder *self, const struct record *record, KernelEvent *event)
 {
     gsize size;
-    g_auto(GStrv) environment = event->argv = finish_block(self, record, RECORD_ENVIRONMENT, &size);
+    g_auto(GStrv) environment = finish_block(self, record, RECORD_ENVIRONMENT, &size);
+    event->argv = environment;
     event->held = record->flags & RECORD_HELD;
     event->stopped = record->flags & RECORD_STOPPED;
     self->deliver(self->data, event);
