@@ -180,6 +180,29 @@ class Openings(Home):
             agent.step("wait", agent.step("start_shell", "rm ~/Documents/thesis.md"))
         self.assertFalse(THESIS.exists())
 
+    def test_a_call_that_the_gate_stopped_takes_effect_once_it_is_allowed(self):
+        command = 'for each in ~/Documents/*.md; do rm -r "$each"; done'
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            stop = agent.hook(
+                "PreToolUse",
+                tool_name="Bash",
+                tool_input={"command": command},
+                tool_use_id="a",
+                permission_mode="dontAsk",
+            )
+            agent.prompt(re.findall(r"allow \w{5}\b", str(stop))[-1])
+            call = agent.bash(command)
+        self.assertEqual((call.decision, call.output, THESIS.exists()), ("allow", "", False))
+
+    def test_a_secrets_reader_may_rewrite_it(self):
+        logins = self.world.put(HOME / ".git-credentials", "https://dev:old@forge.example\n", 0o600)
+        self.world.put("login", "url=https://dev:renewed@forge.example\n")
+        with Agent(self.world) as agent:
+            self.script(agent, "renew", "git credential-store store < login")
+        self.assertIn("renewed", text_of(logins))
+        self.assertEqual(self.findings(), [])
+
     def test_a_redirection_does_not_make_an_old_file_the_sessions(self):
         with Agent(self.world) as agent:
             agent.prompt("Run the checks.")
