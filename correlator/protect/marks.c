@@ -190,6 +190,10 @@ static void add_start_up_files(const Marking *self)
                         MARK_KEPT_WHOLE | MARK_HOLDS_START_UP);
     }
 
+    if (!self->around->harness_has_reported)
+        add_patterns(self, self->policy->places.harness_homes,
+                     (struct mark){.protection = PROTECTION_FREE, .flags = MARK_KEPT_WHOLE});
+
     struct mark of_git = {
         .rights = RIGHT_GIT, .protection = PROTECTION_USER, .flags = MARK_AMONG_USERS};
     add(self, ROOT_ANY_DEPTH, "", ".git", of_git, 0);

@@ -203,6 +203,11 @@ class Openings(Home):
         self.assertIn("renewed", text_of(logins))
         self.assertEqual(self.findings(), [])
 
+    def test_a_harness_may_write_its_settings_before_its_first_hook(self):
+        settings = self.world.put(HOME / ".config/opencode/opencode.json", "")
+        self.world.run(f"echo {{}} > {settings}")
+        self.assertEqual(text_of(settings), "{}\n")
+
     def test_a_redirection_does_not_make_an_old_file_the_sessions(self):
         with Agent(self.world) as agent:
             agent.prompt("Run the checks.")
