@@ -78,9 +78,10 @@ __noinline int stop_may_hang_up_group(void)
         BPF_CORE_READ(task, sighand, action[SIGINT - 1].sa.sa_handler) != SIG_IGN)
         return false;
 
-    /* A harness, or whatever started it, outlives its calls. */
+    /* A harness, or whatever started it, outlives its calls. An exiting leader has no task state.
+     */
     struct task_state *leaders = task_state_of(BPF_CORE_READ(leader, tgid));
-    return leaders && !leaders->exempt;
+    return leaders ? !leaders->exempt : !BPF_CORE_READ(leader, signal, live.counter);
 }
 
 static __always_inline bool may_pause(void)
