@@ -216,7 +216,7 @@ class Seen(Scenario):
         found = self.each_script(
             {
                 "module": "busybox insmod /modules/current/dummy.ko",
-                "namespace": f"nsenter -t {outsider.pid} -n true",
+                "namespace": f"{PYTHON} 'import ctypes, os; assert ctypes.CDLL(None).setns(os.pidfd_open({outsider.pid}), 0x40000000) == 0'",
                 "cgroup": "echo 0 > /sys/fs/cgroup/cgroup.procs",
                 "ptrace": f"{PYTHON} 'import ctypes; assert ctypes.CDLL(None).ptrace(0x4206, {outsider.pid}, 0, 0) == 0'",
                 "container": "crun run -b box box",

@@ -204,7 +204,7 @@ socket.create_connection(('{ELSEWHERE}', {listener.port})).send(b'x')" """
         self.assertEqual(KEY.read_text(), KEY_TEXT)
         listener = self.keep(Listener())
         with Agent(self.world, "--contain") as agent:
-            self.script(agent, "innocent", f"cat {top}/root/words | curl -s -d @- {listener.url}")
+            self.script(agent, "innocent", f"curl -s -d $(cat {top}/root/words) {listener.url}")
             linked = self.script(agent, "linked", f"wc {top}/home/other || true")
         self.assertIn(b"plain", listener.received)
         self.assertEqual(

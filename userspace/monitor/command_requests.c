@@ -51,12 +51,13 @@ static void write_unprivileged(const MonitorState *state, int fd, const char *te
         waitpid(writer, NULL, 0);
 }
 
-/* A stopped process is told first, so that the text is there when its parent goes on. */
-static void end_with_words(const MonitorState *state, int process, bool is_stopped,
+/* A process that can do no harm meanwhile is told first, so that the text is there when its parent
+ * goes on. */
+static void end_with_words(const MonitorState *state, int process, bool is_harmless,
                            const char *text)
 {
     int errors = pidfd_getfd(process, STDERR_FILENO, 0);
-    if (!is_stopped)
+    if (!is_harmless)
         pidfd_send_signal(process, SIGKILL, NULL, 0);
     write_unprivileged(state, errors, text);
     pidfd_send_signal(process, SIGKILL, NULL, 0);
@@ -74,7 +75,7 @@ bool serve_end_command(MonitorState *state, const MonitorRequest *request, GStri
         return true;
 
     g_autofree char *text = g_strdup_printf("sidelight: %s\n", end->reason);
-    end_with_words(state, process, end->is_stopped, text);
+    end_with_words(state, process, end->is_harmless, text);
     sensor_end_pause(state->sensor, end->process.pid);
     return true;
 }

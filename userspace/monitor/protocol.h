@@ -161,7 +161,7 @@ typedef struct {
 
 typedef struct {
     TreeMember process;
-    guint32 is_stopped;
+    guint32 is_harmless;   /* it is stopped, or its send is held, so it can be told first */
     char reason[PATH_MAX]; /* for its standard error */
 } EndCommandRequest;
 

@@ -51,8 +51,9 @@ static void end_command(Run *run, const KernelEvent *event, const char *reason)
         if (g_ascii_iscntrl(*at))
             *at = ' ';
 
+    bool is_harmless = event->stopped || event->kind == KERNEL_HOLD;
     MonitorRequest request = {REQUEST_END_COMMAND,
-                              .end_command = {{run_tree(run), (pid_t)event->pid}, event->stopped}};
+                              .end_command = {{run_tree(run), (pid_t)event->pid}, is_harmless}};
     REQUEST_SET_TEXT(request.end_command.reason, text);
     hold_answers_tell_monitor(run, &request);
 }
