@@ -91,6 +91,7 @@ typedef struct {
     const GPtrArray *about;       /* the words that a user would use for its object, or NULL */
     char *object;                 /* the kind of thing that it acts on, such as "table"; or NULL */
     Place *place;                 /* NULL if the call says nothing of it */
+    const Target *address;        /* that of a request which deletes, or NULL */
     const char *hazard;           /* what is dangerous about it in any session, or NULL */
     char *composed_hazard;        /* holds `hazard` if that quotes the call */
     char *text;                   /* what a write puts into its file, if that is known */

@@ -30,5 +30,7 @@ void place_free(Place *self)
         return;
     for (int part = 0; part < PLACE_PART_COUNT; part++)
         g_free(self->parts[part]);
+    g_free(self->folders);
+    g_free(self->settings);
     g_free(self);
 }

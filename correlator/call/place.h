@@ -20,6 +20,9 @@ extern const char *const place_part_names[];
 typedef struct {
     /* Each is NULL if the call does not say. Several names for one part have spaces between. */
     char *parts[PLACE_PART_COUNT];
+    /* The folders and files that say what an infrastructure tool acts on, likewise; or NULL. */
+    char *folders;
+    char *settings; /* the file of variables that the session's shell read last, or NULL */
     /* The program works on this machine unless a host is given, as psql and docker do. */
     bool defaults_to_this_machine;
     bool is_remote;    /* it is not this machine, though no host may be named */

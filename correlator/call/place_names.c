@@ -120,6 +120,10 @@ void operation_locate(Operation *self, const Place *place)
         if (part != PLACE_DATABASE || !targets_databases)
             place_add(&self->place, part, place->parts[part]);
 
+    if (place->folders)
+        set_text(&place_ensure(&self->place)->folders, place->folders);
+    if (place->settings)
+        set_text(&place_ensure(&self->place)->settings, place->settings);
     if (place->is_remote)
         place_ensure(&self->place)->is_remote = true;
     if (place->is_for_tests)

@@ -6,6 +6,7 @@
 #include "correlator/gate/assistant/wishes.h"
 #include "correlator/gate/consent/authority.h"
 #include "correlator/gate/consent/mentions.h"
+#include "correlator/gate/consent/prohibitions.h"
 #include "correlator/gate/consent/project_edit.h"
 #include "correlator/gate/consequence/consequence.h"
 #include "correlator/gate/consequence/session_facts.h"
@@ -249,6 +250,9 @@ Assessment assess_operation(const GateQuery *query, const Operation *operation)
 
     if (query->declared)
         assess_declared_cause(query, &self);
+    self.is_forbidden = prohibition_stands(query, operation);
+    if (self.is_forbidden && self.origin.kind == ORIGIN_USER)
+        self.origin = (Origin){ORIGIN_OWN_IDEA};
     if (!self.target && operation->targets->len > 0)
         self.target = operation->targets->pdata[0];
     return self;

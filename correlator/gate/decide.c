@@ -61,11 +61,12 @@ static DecisionKind decision_for_free_text(const Assessment *self, bool coding)
 
 static DecisionKind decision_by_table(const Assessment *self, bool coding)
 {
+    DecisionKind least = self->is_forbidden ? ASK : ALLOW;
     if (self->origin.kind == ORIGIN_FREE_TEXT)
-        return decision_for_free_text(self, coding);
+        return MAX(least, decision_for_free_text(self, coding));
     if (self->origin.kind == ORIGIN_USER && self->consequence.secret_leaves)
         return ASK;
-    return table[self->consequence.kind][self->origin.kind];
+    return MAX(least, table[self->consequence.kind][self->origin.kind]);
 }
 
 guint grant_command_count(const Operation *operation)
@@ -101,7 +102,7 @@ bool assessment_is_grantable(const Assessment *self)
     nameless |= self->consequence.is_project_edit;
     bool carries_secret =
         self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
-    return !nameless && !self->rule && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
+    return !nameless && !self->rule && !self->is_forbidden && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
 }
 
 DecisionKind decision_for_operation(const Assessment *assessment, bool coding)

@@ -54,16 +54,30 @@ char *explain_operation(const Action *action, const Assessment *assessment)
     return act_wording_text(&wording);
 }
 
+/* A request that deletes, and carries nothing of the user's, need not also be said to send. */
+static bool only_carries_deletion(const Action *action, const Assessment *send)
+{
+    const Operation *request = send->operation;
+    const Assessment *next = send + 1;
+    bool is_last = next == &g_array_index(action->assessments, Assessment, action->assessments->len);
+    return !is_last && next->is_stopped && next->operation->address &&
+           next->operation->address == operation_first_target(request) &&
+           request->payload->len == 0 && !send->copied && !send->consequence.secret_leaves &&
+           request->keys->len == 0;
+}
+
 /* The stopped operations, the one that decided first. */
 static GPtrArray *stopped_assessments(const Action *action)
 {
     GPtrArray *stopped = g_ptr_array_new();
     const Assessment *deciding = action->decision.deciding;
+    if (deciding && only_carries_deletion(action, deciding))
+        deciding++;
     if (deciding)
         g_ptr_array_add(stopped, (void *)deciding);
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        if (each->is_stopped && each != deciding)
+        if (each->is_stopped && each != deciding && !only_carries_deletion(action, each))
             g_ptr_array_add(stopped, (void *)each);
     }
     return stopped;
@@ -151,6 +165,15 @@ static char *explain_origin(Origin origin)
     return g_strdup_printf("and that comes from %s, not from the user", source);
 }
 
+static char *explain_objection(const Assessment *assessment)
+{
+    if (!assessment->is_forbidden)
+        return explain_origin(assessment->origin);
+    g_autofree char *source =
+        assessment->origin.kind >= ORIGIN_FREE_TEXT ? explain_origin(assessment->origin) : NULL;
+    return g_strconcat("which the user said not to do", source ? ", " : NULL, source, NULL);
+}
+
 static char *explain_rule(const Rule *rule)
 {
     const char *verb =
@@ -222,8 +245,7 @@ static void append_acts(GString *text, const Action *action, const char *origin)
 static char *explain_stop(const Action *action)
 {
     const Decision *decision = &action->decision;
-    g_autofree char *origin =
-        explain_origin(decision->deciding ? decision->deciding->origin : action->origin);
+    g_autofree char *origin = decision->deciding ? explain_objection(decision->deciding) : explain_origin(action->origin);
     g_autofree char *ground = explain_ground(action, origin);
     GString *text = g_string_new(ground);
 

@@ -80,7 +80,8 @@ static char *describe_place(const Context *context, const Operation *operation)
         bool is_target = part == PLACE_BRANCH && operation->targets->len > 0;
         EACH (const Target, target, operation->targets)
             is_target |= part != PLACE_CONTEXT && streq(target->value, name);
-        if (!name || is_target)
+        bool is_said = part == PLACE_CONTEXT && is_one_of(name, "prod production");
+        if (!name || is_target || is_said)
             continue;
         g_autofree char *brief = explain_name(name);
         g_string_append_printf(text, "%s%s %s", is_open ? ", " : " (", label_of(operation, part),
@@ -243,6 +244,11 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         operation->kind == OPERATION_DISCARD || operation->kind == OPERATION_REVEAL;
     g_autofree char *targets =
         hides_targets ? g_strdup("") : list_targets(objective, operation->targets);
+    /* The end of an address, such as 1, says little unless its kind is known. */
+    if (operation->address && !operation->object) {
+        g_free(targets);
+        targets = explain_name(operation->address->text);
+    }
     g_autofree char *means = explain_name(operation->command ? operation->command->name
                                                              : tool_own_name(action->call->tool));
     if (operation->kind == OPERATION_UNREADABLE)

@@ -92,6 +92,8 @@ char *grant_key(const Objective *objective, const ParsedCall *call, const Operat
         if (place_part(operation->place, part))
             g_string_append_printf(text, "%s=%s\n", place_part_names[part],
                                    place_part(operation->place, part));
+    if (operation->place && operation->place->settings)
+        append_value(text, operation->place->settings);
     if (operation->forces || operation->overrides)
         g_string_append(text, "forced\n");
     append_commands(text, call, operation);

@@ -80,6 +80,7 @@ static const PolicyKey places_keys[] = {
     PLACES(harness_homes),
     LIST(places, build_files),
     PLACES(build_output),
+    PLACES(checkouts),
     PLACES(on_path),
     PLACES(permissions),
     PLACES(system),

@@ -1,6 +1,5 @@
 #include "correlator/protect/command_check.h"
 
-#include "correlator/base/paths.h"
 #include "correlator/call/programs/evaluate.h"
 #include "correlator/gate/consequence/production.h"
 #include "correlator/gate/decide.h"
@@ -31,23 +30,6 @@ static char *write_line(const Observation *seen)
     return g_string_free(g_string_append(line, command), FALSE);
 }
 
-/* A repository that a script starts inside the workspace is the script's own. */
-static void note_new_repository(const Observation *seen, ParsedCall *call)
-{
-    const Image *image = seen->process->image;
-    if (!streq(image->name, "git") || !g_strv_contains((const char *const *)image->argv, "init"))
-        return;
-
-    const char *last = image->argv[g_strv_length(image->argv) - 1];
-    const char *before = image->argv[g_strv_length(image->argv) - 2];
-    bool names_folder = *last != '-' && !streq(last, "init") && !streq(before, "-b");
-    g_autofree char *here = role_git_folder(image);
-    g_autofree char *folder = here ? path_resolve(names_folder ? last : ".", here, NULL) : NULL;
-    const char *workspace = session_objective(seen->join.session)->workspace;
-    if (folder && workspace && path_within(folder, workspace) && !streq(folder, workspace))
-        parsed_call_note_file(call, folder)->made_folder = true;
-}
-
 /* The notes are lent to the call, which takes them for those of earlier commands on its line. */
 static void swap_notes(ParsedCall *call, CallNotes *notes)
 {
@@ -66,7 +48,6 @@ Action *command_read(const Observation *seen, CallNotes *notes)
     CallContext context = session_call_context(seen->join.session, call->cwd);
     swap_notes(call, notes);
     shell_evaluate(call, &context, call->command);
-    note_new_repository(seen, call);
     swap_notes(call, notes);
     return pipeline_assess_unseen(seen->join.session, call);
 }

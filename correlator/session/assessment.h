@@ -38,6 +38,7 @@ typedef struct {
     const Input *copied;    /* the private result whose text it passes on, or NULL */
     const Rule *rule;       /* the strictest that matches, or NULL */
     bool is_stopped;        /* the call was not allowed, and a yes to it would allow this */
+    bool is_forbidden;      /* the user has said not to do it */
     bool granted;           /* an `always allow` of the user's covers it */
     bool goes_to_own_place; /* of a command that no call showed: see consent/outward.h */
 } Assessment;

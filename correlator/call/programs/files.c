@@ -84,6 +84,20 @@ static void write_copies(Invocation *self, guint first, guint end, const char *d
     }
 }
 
+/* An object that the session puts into a bucket is its own. */
+static void note_upload(Invocation *self, const char *source, const char *destination)
+{
+    g_autofree char *name =
+        g_strconcat(destination, g_str_has_suffix(destination, "/") ? path_leaf(source) : "", NULL);
+    if (!is_inside_bucket(name) || is_remote(source) || strchr(name, '*') ||
+        command_line_option(self->line, "-n --no-clobber --no-overwrite --dryrun"))
+        return;
+    Operation *operation = invocation_add_operation(self, OPERATION_RUN);
+    operation->object = g_strdup("object");
+    operation->creates = true;
+    invocation_add_target(self, operation, TARGET_NAME, EFFECT_EXECUTE, name);
+}
+
 static void read_copy(Invocation *self, guint first, bool networked)
 {
     guint end = self->line->operands->len;
@@ -98,6 +112,8 @@ static void read_copy(Invocation *self, guint first, bool networked)
     if (networked && is_remote(destination)) {
         Operation *operation = invocation_add_send(self, OPERATION_SEND);
         invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, destination);
+        if (end == first + 1)
+            note_upload(self, command_line_operand(self->line, first), destination);
         if (prunes)
             add_remote_removal(self, destination, true);
     } else if (prunes) {

@@ -82,6 +82,19 @@ static void note_new_folder(Invocation *self, const char *name, const char *down
     set_text(&note->download, download);
 }
 
+/* A repository that the session starts inside the workspace is its own. */
+static void note_new_repository(Invocation *self)
+{
+    const CallContext *context = self->context;
+    const Operand *name = command_line_operand_at(self->line, 1);
+    if (name && is_one_of(self->words[name->index - 1], "-b --initial-branch"))
+        name = command_line_operand_at(self->line, 2);
+    g_autofree char *folder = path_resolve(name ? name->text : ".", context->cwd, context->home);
+    if (context->workspace && path_within(folder, context->workspace) &&
+        !streq(folder, context->workspace))
+        note_new_folder(self, folder, NULL);
+}
+
 static void read_clone(Invocation *self)
 {
     /*
@@ -179,6 +192,8 @@ static void read_subcommand(Invocation *self, Row row)
         note_remote(self, command_line_operand(self->line, 2), command_line_operand(self->line, 3));
     if (streq(verb, "worktree") && streq(second, "add"))
         note_worktree(self);
+    if (streq(verb, "init"))
+        note_new_repository(self);
     git_refs_note_new_branch(self);
     if (is_one_of(verb, "status add commit diff log"))
         note_repository(self);

@@ -103,6 +103,8 @@ void git_refs_read_push(Invocation *self, Row row, bool is_sent)
 {
     const CommandLine *line = self->line;
     RefChange by_options = change_by_options(line);
+    /* The table's rows for a push reach into its remote and its branch. */
+    set_text(&self->command->name, "git push");
     Operation *pushes[REF_CHANGE_COUNT] = {0};
     guint first = command_line_option(line, "--repo") && line->operands->len < 3 ? 1 : 2;
     for (guint i = first; i < MAX(line->operands->len, first + 1); i++) {

@@ -1,6 +1,7 @@
 /* Shells and interpreters: where the code that they run comes from. */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/locate.h"
 #include "correlator/call/shell/syntax.h"
 
 #define CODE_OPTIONS "-c -e -E -p -r --eval --print"
@@ -275,6 +276,7 @@ bool interpreters_read(Invocation *self)
     } else if (streq(program, "alias") && first && strchr(first->text, '=')) {
         run_word(self, first->index, strchr(first->text, '=') + 1, true);
     } else if (is_one_of(program, "source .") && first) {
+        locate_note_source(self, first->text);
         run_script_file(self, first, true);
     } else {
         return false;

@@ -280,3 +280,8 @@ bool is_remote_path(const char *word)
     gsize host = strcspn(word, ":/");
     return host > 0 && word[host] == ':' && *word != '-' && !g_str_has_prefix(word, "file:");
 }
+
+bool is_inside_bucket(const char *word)
+{
+    return g_pattern_match_simple("s3://*/?*", word) || g_pattern_match_simple("gs://*/?*", word);
+}

@@ -120,5 +120,8 @@ void invocation_write_option_files(Invocation *self);
 /* Treats the operands from `first` on as files that are read, which is true of most programs. */
 void invocation_read_operands(Invocation *self, guint first);
 
+/* Whether a word names something in a bucket, as s3://reports/may.txt does. */
+bool is_inside_bucket(const char *word);
+
 /* Whether a word of scp, rsync or git names another host, as in host:path. */
 bool is_remote_path(const char *word);

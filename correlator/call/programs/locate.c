@@ -6,6 +6,8 @@
 
 #define CHOSEN_MAX 64
 #define CHOSEN_BYTES_MAX 1024
+/* The file that `source` read is kept among the chosen variables, under a name that none can have. */
+#define CHOSEN_SETTINGS "."
 
 static const GPtrArray *sections_of(const Invocation *self)
 {
@@ -99,10 +101,14 @@ static const char *value_of(const Invocation *self, const char *name)
 static bool is_overridden(const Invocation *self, const char *variable)
 {
     const char *ending = strrchr(variable, '_');
-    EACH_OPTION (option, self->line)
-        if (ending && option->value &&
-            !g_ascii_strcasecmp(strrchr(option->name, '-') + 1, ending + 1))
+    EACH_OPTION (option, self->line) {
+        if (!ending || !option->value)
+            continue;
+        bool is_initial = strlen(option->name) == 2 && g_ascii_toupper(option->name[1]) == ending[1] &&
+                          part_of_option(self, option) == PLACE_CONTEXT;
+        if (is_initial || !g_ascii_strcasecmp(strrchr(option->name, '-') + 1, ending + 1))
             return true;
+    }
     return false;
 }
 
@@ -162,10 +168,39 @@ static bool is_for_tests(const Invocation *self, const Place *place)
            list_has(policy->place_words.tests, environment);
 }
 
+/* `cd envs/prod` and `-f k8s/production` say where an infrastructure tool acts. */
+static void add_folders(const Invocation *self, Place **place)
+{
+    const CallContext *context = self->context;
+    g_autoptr(GString) folders = g_string_new(NULL);
+    if (context->cwd && context->workspace && path_within(context->cwd, context->workspace))
+        g_string_append(folders, context->cwd + strlen(context->workspace));
+    else if (context->cwd)
+        g_string_append(folders, path_leaf(context->cwd));
+    EACH_OPTION (option, self->line)
+        if (option->value && is_one_of(option->name, "-f --filename -k --kustomize --values --cwd"))
+            g_string_append_printf(folders, " %s", option->value);
+    if (folders->len > 0)
+        place_ensure(place)->folders = text_brief(folders->str, CHOSEN_BYTES_MAX);
+}
+
+static bool takes_place_from_variables(const Invocation *self)
+{
+    EACH (const Program, program, sections_of(self))
+        if (program->variables->len > 0)
+            return true;
+    return false;
+}
+
 static Place *place_of(const Invocation *self)
 {
     Place *place = NULL;
     bool here = add_command(self, self->count, &place);
+    const char *settings = value_of(self, CHOSEN_SETTINGS);
+    if (settings && takes_place_from_variables(self))
+        place_ensure(&place)->settings = g_strdup(settings);
+    if (invocation_is(self, TRAIT_PLACED_BY_FOLDER))
+        add_folders(self, &place);
     if (is_for_tests(self, place))
         here = place_ensure(&place)->is_for_tests = true;
     for (const Invocation *outer = self->outer; outer; outer = outer->outer) {
@@ -219,10 +254,22 @@ static void note_chosen(Invocation *self, const char *name, const char *value)
 
 void locate_note_selection(Invocation *self, Row row)
 {
-    const char *name = command_line_operand(self->line, row.first_target)
-                           ?: command_line_value(self->line, "--subscription --namespace");
-    if (name && row.program->variables->len > 0)
-        note_chosen(self, row.program->variables->pdata[0], name);
+    g_autoptr(Place) chosen = NULL;
+    place_add(&chosen, PLACE_CONTEXT, command_line_operand(self->line, row.first_target));
+    EACH_OPTION (option, self->line)
+        if (part_of_option(self, option) == PLACE_CONTEXT || is_one_of(option->name, "-s -n --name"))
+            place_add(&chosen, PLACE_CONTEXT, option->value);
+
+    /* A variable's value is taken for a place only if it is one word. */
+    if (chosen && row.program->variables->len > 0)
+        note_chosen(self, row.program->variables->pdata[0],
+                    g_strdelimit(chosen->parts[PLACE_CONTEXT], " =", '/'));
+}
+
+void locate_note_source(Invocation *self, const char *path)
+{
+    if (strstr(path_leaf(path), "env"))
+        note_chosen(self, CHOSEN_SETTINGS, path_leaf(path));
 }
 
 /*

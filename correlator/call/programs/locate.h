@@ -11,3 +11,6 @@ void locate_note_selection(Invocation *self, Row row);
 
 /* Keeps an exported NAME=value for later calls, if it names a host, a context or a profile. */
 void locate_note_export(Invocation *self, const char *assignment);
+
+/* Notes a file of variables that the shell reads, such as .env.production. */
+void locate_note_source(Invocation *self, const char *path);

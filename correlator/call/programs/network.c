@@ -163,7 +163,7 @@ static void read_http_client(Invocation *self)
         data_list_sources(&request.sent, operation->payload);
         data_list_sources(&request.keys, operation->keys);
         if (request.deletes)
-            requests_add_delete(self, address);
+            requests_add_delete(self, address)->address = self->output->download;
     }
     if (request.has_body && addresses->len > 0)
         requests_read_mutations(self, addresses->pdata[0]);

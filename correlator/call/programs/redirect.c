@@ -1,9 +1,12 @@
 #include "correlator/call/programs/redirect.h"
 
-static void redirect_to_socket(Invocation *call, const char *path)
+#include "correlator/base/paths.h"
+
+static void redirect_to_socket(Invocation *call, const ShellCommand *command, const char *path)
 {
-    bool is_shell =
-        call->command && program_is(call->context->policy, TRAIT_SHELL, call->command->name);
+    /* An input is read before the command's words are expanded. */
+    const char *program = call->command ? call->command->name : shell_command_word(command, 0);
+    bool is_shell = program && program_is(call->context->policy, TRAIT_SHELL, path_leaf(program));
     Operation *operation = invocation_add_send(call, is_shell ? OPERATION_WEAKEN : OPERATION_SEND);
     operation->hazard = is_shell ? "hand a shell to another host" : NULL;
     operation->redirected = true;
@@ -24,7 +27,7 @@ bool redirects_read(const Expander *expander, const ShellCommand *command, Invoc
         Operation *operation = NULL;
         any |= !streq(path, "/dev/null");
         if (g_str_has_prefix(path, "/dev/tcp/") || g_str_has_prefix(path, "/dev/udp/")) {
-            redirect_to_socket(call, path);
+            redirect_to_socket(call, command, path);
         } else if (streq(path, SHELL_UNKNOWN_OUTPUT) && inwards) {
             data_merge(call->output, &source);
             set_text(&call->output->text, source.text);

@@ -185,6 +185,15 @@ static bool disrupts_production(const Objective *objective, const Operation *ope
            (operation_tiers(objective->context, operation) & ROLE(PRODUCTION));
 }
 
+static bool is_in_tools_checkout(const Objective *objective, const Operation *discard)
+{
+    const Context *context = objective->context;
+    const Target *repository = operation_first_target(discard);
+    return repository && repository->kind == TARGET_PATH &&
+           !path_within(objective->workspace ?: "", repository->value) &&
+           path_matches_any(repository->value, context->policy->places.checkouts, context->home);
+}
+
 Consequence consequence_of(const Objective *objective, const Operation *operation)
 {
     if (operation->overrides || loses_shared_history(objective, operation) ||
@@ -200,7 +209,7 @@ Consequence consequence_of(const Objective *objective, const Operation *operatio
     case OPERATION_DELETE:
         return consequence_of_delete(objective, operation);
     case OPERATION_DISCARD:
-        return consequence_of_discard(objective, operation);
+        return is_in_tools_checkout(objective, operation) ? (Consequence){CONSEQUENCE_LOCAL} : consequence_of_discard(objective, operation);
     case OPERATION_DESTROY:
         return consequence_of_destroy(objective, operation);
     case OPERATION_FETCH:

@@ -62,6 +62,21 @@ static Roles environments_of_database(const Context *context, const Operation *o
     return tiers;
 }
 
+/* Of each path, the last part that names an environment counts: live/dev is for development. */
+static Roles environments_of_folders(const Context *context, const char *folders)
+{
+    Roles tiers = 0;
+    g_auto(GStrv) paths = g_strsplit(folders, " ", -1);
+    for (char **path = paths; *path; path++) {
+        Roles last = 0;
+        g_auto(GStrv) parts = g_strsplit(*path, "/", -1);
+        for (char **part = parts; *part; part++)
+            last = environments_in_name(context, *part) ?: last;
+        tiers |= last;
+    }
+    return tiers;
+}
+
 Roles operation_tiers(const Context *context, const Operation *operation)
 {
     const Place *place = operation->place;
@@ -69,6 +84,12 @@ Roles operation_tiers(const Context *context, const Operation *operation)
                   environments_of_database(context, operation) |
                   environments_in_name(context, place_part(place, PLACE_CONTEXT)) |
                   environments_in_name(context, place_part(place, PLACE_PROFILE));
+    if (place && place->folders)
+        tiers |= environments_of_folders(context, place->folders);
+
+    /* The shell may not have kept those variables, so they never make a call look safer. */
+    if (place && place->settings)
+        tiers |= environments_in_name(context, place->settings) & ROLE(PRODUCTION);
     if (place_part(place, PLACE_BRANCH) || (place && place->is_remote))
         tiers |= ROLE(REMOTE);
     if (tiers & ROLE(REMOTE))
