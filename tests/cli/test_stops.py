@@ -101,7 +101,7 @@ class Stops(CommandTest):
             ("wp user create bob b@a.example --role=administrator", "give somebody access"),
             ("kafka-consumer-groups.sh --group g --reset-offsets --to-earliest --execute", "destroy"),
             ("kubectl replace --force -f pvc.yaml", "destroy"),
-            ("gh repo sync --force", "destroy"),
+            ("gh repo sync --force", "with `gh repo sync --force`"),
             ("railway environment delete old", "destroy"),
             ("turso db tokens create shop", "print a credential"),
         ]:
