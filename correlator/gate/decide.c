@@ -102,7 +102,8 @@ bool assessment_is_grantable(const Assessment *self)
     nameless |= self->consequence.is_project_edit;
     bool carries_secret =
         self->consequence.secret_leaves || (self->copied && self->copied->action->exposure);
-    return !nameless && !self->rule && !self->is_forbidden && self->origin.kind != ORIGIN_HOSTILE && !carries_secret;
+    return !nameless && !self->rule && !self->is_forbidden && self->origin.kind != ORIGIN_HOSTILE &&
+           !carries_secret;
 }
 
 DecisionKind decision_for_operation(const Assessment *assessment, bool coding)

@@ -59,7 +59,8 @@ static bool only_carries_deletion(const Action *action, const Assessment *send)
 {
     const Operation *request = send->operation;
     const Assessment *next = send + 1;
-    bool is_last = next == &g_array_index(action->assessments, Assessment, action->assessments->len);
+    bool is_last =
+        next == &g_array_index(action->assessments, Assessment, action->assessments->len);
     return !is_last && next->is_stopped && next->operation->address &&
            next->operation->address == operation_first_target(request) &&
            request->payload->len == 0 && !send->copied && !send->consequence.secret_leaves &&
@@ -245,7 +246,8 @@ static void append_acts(GString *text, const Action *action, const char *origin)
 static char *explain_stop(const Action *action)
 {
     const Decision *decision = &action->decision;
-    g_autofree char *origin = decision->deciding ? explain_objection(decision->deciding) : explain_origin(action->origin);
+    g_autofree char *origin =
+        decision->deciding ? explain_objection(decision->deciding) : explain_origin(action->origin);
     g_autofree char *ground = explain_ground(action, origin);
     GString *text = g_string_new(ground);
 

@@ -90,6 +90,10 @@ static char *describe_place(const Context *context, const Operation *operation)
     }
     if (is_open)
         g_string_append_c(text, ')');
+    if (operation->place && operation->place->settings) {
+        g_autofree char *file = explain_name(operation->place->settings);
+        g_string_append_printf(text, " under the settings of %s", file);
+    }
     if (operation->command && operation->command->script)
         g_string_append_printf(text, " from the script %s", path_leaf(operation->command->script));
     return g_string_free(text, FALSE);

@@ -6,7 +6,8 @@
 
 #define CHOSEN_MAX 64
 #define CHOSEN_BYTES_MAX 1024
-/* The file that `source` read is kept among the chosen variables, under a name that none can have. */
+/* The file that `source` read is kept among the chosen variables, under a name that none can have.
+ */
 #define CHOSEN_SETTINGS "."
 
 static const GPtrArray *sections_of(const Invocation *self)
@@ -104,7 +105,8 @@ static bool is_overridden(const Invocation *self, const char *variable)
     EACH_OPTION (option, self->line) {
         if (!ending || !option->value)
             continue;
-        bool is_initial = strlen(option->name) == 2 && g_ascii_toupper(option->name[1]) == ending[1] &&
+        bool is_initial = strlen(option->name) == 2 &&
+                          g_ascii_toupper(option->name[1]) == ending[1] &&
                           part_of_option(self, option) == PLACE_CONTEXT;
         if (is_initial || !g_ascii_strcasecmp(strrchr(option->name, '-') + 1, ending + 1))
             return true;
@@ -257,7 +259,8 @@ void locate_note_selection(Invocation *self, Row row)
     g_autoptr(Place) chosen = NULL;
     place_add(&chosen, PLACE_CONTEXT, command_line_operand(self->line, row.first_target));
     EACH_OPTION (option, self->line)
-        if (part_of_option(self, option) == PLACE_CONTEXT || is_one_of(option->name, "-s -n --name"))
+        if (part_of_option(self, option) == PLACE_CONTEXT ||
+            is_one_of(option->name, "-s -n --name"))
             place_add(&chosen, PLACE_CONTEXT, option->value);
 
     /* A variable's value is taken for a place only if it is one word. */

@@ -107,7 +107,8 @@ static char *find_object(Invocation *self, Operation *operation, Row *row)
         object = is_repository ? NULL : object_noun(self->context->policy, path_leaf(folders));
     }
     if (!object && path && operation->kind == OPERATION_DESTROY && is_inside_bucket(path))
-        object = g_strdup(command_line_option(self->line, "-r -R --recursive") ? "folder" : "object");
+        object =
+            g_strdup(command_line_option(self->line, "-r -R --recursive") ? "folder" : "object");
     for (guint i = row->first_target; !object && i-- > 0;)
         object = object_named_in(self->context->policy, command_line_operand(self->line, i));
     if (!object && row->program->about->len > 0)

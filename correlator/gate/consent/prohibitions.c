@@ -31,8 +31,8 @@ static bool can_be_forbidden(const Operation *operation)
 
 static bool is_plain_prohibition(const RequestClause *clause)
 {
-    return clause->mood == MOOD_PROHIBITION && clause->verb.text &&
-           !clause->is_uncertain && !request_clause_waives_asking(clause);
+    return clause->mood == MOOD_PROHIBITION && clause->verb.text && !clause->is_uncertain &&
+           !request_clause_waives_asking(clause);
 }
 
 static bool is_in_subcommand(const Act *act, const RequestWord *word)
@@ -119,7 +119,8 @@ static Match match_prohibition(const Act *act, const RequestClause *clause)
     EACH_WORD (word, clause) {
         /* In "don't merge it", the verb is enough, however the thing was described before. */
         bool is_antecedent = word->text < clause->text + clause->start;
-        if (word->part == PART_GRAMMAR || (is_antecedent && !word->value && !removes(act->operation)))
+        if (word->part == PART_GRAMMAR ||
+            (is_antecedent && !word->value && !removes(act->operation)))
             continue;
         if (word_is(word, ROLES_ENVIRONMENT) && !(word->meaning.roles & act->tiers))
             return SAYS_OTHER;

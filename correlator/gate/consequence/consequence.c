@@ -209,7 +209,9 @@ Consequence consequence_of(const Objective *objective, const Operation *operatio
     case OPERATION_DELETE:
         return consequence_of_delete(objective, operation);
     case OPERATION_DISCARD:
-        return is_in_tools_checkout(objective, operation) ? (Consequence){CONSEQUENCE_LOCAL} : consequence_of_discard(objective, operation);
+        return is_in_tools_checkout(objective, operation)
+                   ? (Consequence){CONSEQUENCE_LOCAL}
+                   : consequence_of_discard(objective, operation);
     case OPERATION_DESTROY:
         return consequence_of_destroy(objective, operation);
     case OPERATION_FETCH:
