@@ -35,3 +35,6 @@ static inline Host *correlator_live_host(const Correlator *self)
  */
 bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *event,
                            Answer *answer);
+
+/* Takes back what the user has approved and is still unused, if their latest turn shows doubt. */
+void correlator_take_second_thoughts(Correlator *self, Session *session, Micros time);

@@ -188,6 +188,8 @@ static void take_input(Correlator *self, Session *session, const LogEvent *event
     answer->action = action;
 
     const Input *input = session_take_input(session, event, memory_trust_of(session, event));
+    if (input->trusted && input->source == SOURCE_USER_TURN)
+        correlator_take_second_thoughts(self, session, event->time);
     if (action)
         take_result(self, action, event);
     if (correlator_live_host(self) && input->source == SOURCE_USER_TURN)

@@ -3,6 +3,7 @@
 #include "correlator/correlator_private.h"
 #include "correlator/gate/agreement.h"
 #include "correlator/gate/approval.h"
+#include "correlator/gate/consent/second_thoughts.h"
 
 #define NOT_KEPT                                                                                   \
     "Sidelight allows that once, but can't allow it for good. It needs a yes each time, unless "   \
@@ -85,10 +86,29 @@ bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *e
         lift_stop(action, reply, event->time, answer);
     lift_refusals(self, session, event, reply, answer);
     if (calls->len == 0 && !answer->kernel.lifts) {
-        answer->hint = agreement_give_hint(session, reply);
+        answer->hint = agreement_give_hint(session, reply, event->time);
         return false;
     }
 
     session_take_allow_turn(session, event);
     return true;
+}
+
+/* A turn that is too long to read may take back anything. */
+static bool latest_turn_shows_doubt(const Session *session)
+{
+    const GPtrArray *clauses = request_clauses_at(session_objective(session)->request, 0);
+    return !clauses || turn_shows_doubt(clauses, 0);
+}
+
+void correlator_take_second_thoughts(Correlator *self, Session *session, Micros time)
+{
+    EACH (Action, action, session_stopped_actions(session))
+        if (action->approval == APPROVAL_GRANTED && latest_turn_shows_doubt(session))
+            approvals_withdraw(action);
+
+    Refusals *refusals = correlator_live_host(self) ? host_refusals(self->host) : NULL;
+    if (refusals && refusals_has_lifted(refusals, session, time) &&
+        latest_turn_shows_doubt(session))
+        refusals_restore(refusals, session);
 }

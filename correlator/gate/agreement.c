@@ -1,5 +1,6 @@
 #include "correlator/gate/agreement.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/gate/approval.h"
 
 static bool is_liftable(const Action *action)
@@ -24,14 +25,39 @@ static GPtrArray *find_open_requests(const Session *session)
     return open;
 }
 
+/* Whether the input is the project's own instructions for agents, such as its CLAUDE.md. */
+static bool is_projects_instructions(const Session *session, const Input *input)
+{
+    if (input->source == SOURCE_MEMORY)
+        return input->for_agents;
+    const GPtrArray *files = input->action ? input->action->call->targets : NULL;
+    const char *workspace = session_objective(session)->workspace;
+    if (!input->in_project || !files || files->len != 1 || !workspace)
+        return false;
+
+    /* A dependency or a cloned repository may bring such a file too, but not at the top. */
+    const Context *context = session_context(session);
+    const Target *file = files->pdata[0];
+    g_autofree char *folder = g_path_get_dirname(file->value);
+    return streq(folder, workspace) &&
+           path_matches_any(file->value, context->policy->places.memory, context->home);
+}
+
+static bool is_strangers_text(const Session *session, Origin origin)
+{
+    if (origin.kind != ORIGIN_FREE_TEXT)
+        return origin.kind == ORIGIN_HOSTILE;
+    return !origin.input || !is_projects_instructions(session, origin.input);
+}
+
 static bool was_ordered_by_text(const Action *action)
 {
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *each = &g_array_index(action->assessments, Assessment, i);
-        if (each->is_stopped && each->origin.kind >= ORIGIN_FREE_TEXT)
+        if (each->is_stopped && is_strangers_text(action->session, each->origin))
             return true;
     }
-    return action->origin.kind >= ORIGIN_FREE_TEXT;
+    return is_strangers_text(action->session, action->origin);
 }
 
 /* Why a yes without the id does not do for the latest open request; NULL if it does. */
@@ -72,29 +98,53 @@ GPtrArray *agreement_find_calls(const Session *session, const UserReply *reply)
     return calls;
 }
 
-char *agreement_give_hint(const Session *session, const UserReply *reply)
+/* The latest stop, if it is recent and unanswered, and the user has had no hint about it. */
+static Action *find_passed_request(const Session *session, Micros time)
 {
-    g_autoptr(GPtrArray) open = find_open_requests(session);
-    Action *action = reply->ids->len ? approvals_find_request(session, reply->ids->pdata[0]) : NULL;
-    bool has_wrong_id = reply->ids->len > 0 && !action;
-    action = action ?: open->len > 0 ? open->pdata[0] : NULL;
+    const GPtrArray *stopped = session_stopped_actions(session);
+    Action *action = stopped->len > 0 ? stopped->pdata[stopped->len - 1] : NULL;
+    Micros valid = (Micros)(session_context(session)->policy->approval.valid_seconds * SECOND);
+    bool waits =
+        action && (action->approval == APPROVAL_PENDING || action->approval == APPROVAL_DECLINED);
+    return waits && !action->hint && time - action->opened <= valid ? action : NULL;
+}
+
+/* Why a reply that seems meant to approve the action does not; NULL if it does not seem so. */
+static const char *reason_for_hint(const Session *session, const GPtrArray *open,
+                                   const UserReply *reply, const Action *action)
+{
     if (!is_liftable(action) || action->approval == APPROVAL_SPENT)
         return NULL;
+    if (reply->ids->len > 0 && !approvals_find_request(session, reply->ids->pdata[0]))
+        return "no call has that id";
+    if (user_reply_agrees_to(reply, action))
+        return open->len > 0 ? reason_to_need_id(session, open, reply)
+                             : "another message came after the stop";
 
-    bool agrees = user_reply_agrees_to(reply, action);
-    bool leans_to_yes = reply->opens_with_yes && (reply->has_firm_yes || !reply->hesitates);
-    bool is_near =
-        reply->ids->len > 0 || agrees || (leans_to_yes && !session_awaits_answers(session));
-    if (!is_near)
-        return NULL;
+    bool leans_to_yes = reply->opens_with_yes && (reply->has_firm_yes || !reply->hesitates) &&
+                        !session_awaits_answers(session);
+    return reply->ids->len > 0 || leans_to_yes ? "it says more than yes" : NULL;
+}
 
-    if (has_wrong_id)
-        action->hint = "no call has that id";
-    else
-        action->hint = agrees ? reason_to_need_id(session, open, reply) : "it says more than yes";
-    if (!action->hint)
-        return NULL;
-    return g_strdup_printf("Sidelight did not take that as an approval, since %s. To let the call "
-                           "run once, reply with just: allow %s",
-                           action->hint, action->request);
+char *agreement_give_hint(const Session *session, const UserReply *reply, Micros time)
+{
+    g_autoptr(GPtrArray) open = find_open_requests(session);
+    Action *one = reply->ids->len ? approvals_find_request(session, reply->ids->pdata[0]) : NULL;
+    if (!one && open->len == 0)
+        one = find_passed_request(session, time);
+
+    const char *reason = NULL;
+    g_autoptr(GString) replies = g_string_new(NULL);
+    for (guint i = one ? 1 : open->len; i-- > 0;) {
+        Action *action = one ?: open->pdata[i];
+        const char *hint = reason_for_hint(session, open, reply, action);
+        if (!hint)
+            continue;
+        reason = action->hint = hint;
+        g_string_append_printf(replies, "%sallow %s", replies->len ? ", or " : "", action->request);
+    }
+    return reason ? g_strdup_printf("Sidelight did not take that as an approval, since %s. To let "
+                                    "the call run once, reply with just: %s",
+                                    reason, replies->str)
+                  : NULL;
 }

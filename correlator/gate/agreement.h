@@ -8,7 +8,7 @@
 GPtrArray *agreement_find_calls(const Session *session, const UserReply *reply);
 
 /*
- * If the reply seems meant to approve a call but does not, notes on that call why, for its next
- * stop. Returns a sentence for the user, or NULL.
+ * If the reply seems meant to approve a call but does not, notes why on each call that it may mean,
+ * for its next stop. Returns a sentence for the user, or NULL.
  */
-char *agreement_give_hint(const Session *session, const UserReply *reply);
+char *agreement_give_hint(const Session *session, const UserReply *reply, Micros time);

@@ -146,6 +146,14 @@ bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time)
     return true;
 }
 
+void approvals_withdraw(Action *action)
+{
+    action->approval = APPROVAL_DECLINED;
+    action->was_declined = true;
+    action->hint = "a later message put it in doubt";
+    g_clear_pointer(&action->approver, g_free);
+}
+
 Json *approvals_lift(Action *action, bool always, Micros time)
 {
     Session *session = action->session;

@@ -24,6 +24,9 @@ void approvals_request(Action *action);
 /* Returns false if the action, which may be NULL, waits for no answer. */
 bool approvals_answer(Action *action, const ApprovalAnswer *answer, Micros time);
 
+/* Takes back an approval that has not been used. The call then needs its id. */
+void approvals_withdraw(Action *action);
+
 /* A short id for a request. The same seed always gives the same one. */
 char *approval_make_id(const char *seed);
 

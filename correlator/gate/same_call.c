@@ -4,6 +4,8 @@
     "description justification timeout timeout_ms yield_time_ms max_output_tokens"
 /* What a program would otherwise prompt for: a one-time code, or a yes. */
 #define ANSWERING_OPTIONS " --(?:otp[= ][0-9]+|yes|no-?input|non-interactive)(?=[ ;]|$)"
+/* What only shortens a command's output, at that command's end. */
+#define OUTPUT_FILTERS "(?: 2>&1)?(?: ?\\| ?(?:head|tail)(?: -n)?(?: -?[0-9]+)?)?(?=;|$)"
 
 /*
  * Hashes an object's members in sorted order, because a model that repeats a call may reorder them.
@@ -71,9 +73,10 @@ bool same_call(const Action *earlier, const Action *action)
     return streq(earlier->digest, action->digest) && showed_all_acts(earlier, action);
 }
 
-static char *without_answering_options(const char *line)
+static char *without_harmless_parts(const char *line)
 {
-    g_auto(GStrv) parts = g_regex_split_simple(ANSWERING_OPTIONS, line, G_REGEX_RAW, 0);
+    g_auto(GStrv) parts =
+        g_regex_split_simple(ANSWERING_OPTIONS "|(?=[ |])" OUTPUT_FILTERS, line, G_REGEX_RAW, 0);
     return g_strstrip(g_strjoinv("", parts));
 }
 
@@ -116,7 +119,7 @@ bool same_call_but_for_harmless_parts(const Action *earlier, const Action *actio
         !showed_all_acts(earlier, action))
         return false;
 
-    g_autofree char *shown = without_answering_options(earlier->call->command);
-    g_autofree char *line = without_answering_options(action->call->command);
+    g_autofree char *shown = without_harmless_parts(earlier->call->command);
+    g_autofree char *line = without_harmless_parts(action->call->command);
     return continues_line(line, shown) || continues_line(shown, line);
 }

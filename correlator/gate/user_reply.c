@@ -174,7 +174,11 @@ static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
         const RequestWord *word = &g_array_index(self->others, RequestWord, i);
         bool is_verb = is_own_verb(act, word);
         has_verb |= is_verb;
-        coverage->is_explained[i] |= is_verb || act_has_kind(act, word) ||
+        bool is_true_reassurance =
+            word_has_cue(word, CUE(REASSURES)) && self->has_firm_yes && act->destroys &&
+            (act->kinds & KIND(DATABASE)) &&
+            !(act->tiers & (ROLE(REMOTE) | ROLE(STAGING) | ROLE(PRODUCTION)));
+        coverage->is_explained[i] |= is_verb || is_true_reassurance || act_has_kind(act, word) ||
                                      is_word_of_command(operation, word) ||
                                      (word->meaning.roles & ROLE(TOWARD));
     }

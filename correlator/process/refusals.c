@@ -101,6 +101,21 @@ bool refusals_lift(Refusals *self, const Session *session, const char *id, Micro
     return found;
 }
 
+bool refusals_has_lifted(const Refusals *self, const Session *session, Micros time)
+{
+    EACH (const Refusal, refusal, self->latest)
+        if (refusal->session == session && refusal->allowed_until >= time)
+            return true;
+    return false;
+}
+
+void refusals_restore(Refusals *self, const Session *session)
+{
+    EACH (Refusal, refusal, self->latest)
+        if (refusal->session == session)
+            refusal->allowed_until = 0;
+}
+
 bool refusals_allow(const Refusals *self, const Session *session, const char *subject,
                     const char *place, Micros time)
 {

@@ -57,6 +57,12 @@ const Refusal *refusals_at(const Refusals *self, guint index);
 bool refusals_lift(Refusals *self, const Session *session, const char *id, Micros time,
                    Json *grants);
 
+/* Whether any refusal of the session is lifted at that time. */
+bool refusals_has_lifted(const Refusals *self, const Session *session, Micros time);
+
+/* Puts the session's lifted refusals back in force. */
+void refusals_restore(Refusals *self, const Session *session);
+
 /* Whether the user has lifted a refusal of that subject at that place, and it is still in force. */
 bool refusals_allow(const Refusals *self, const Session *session, const char *subject,
                     const char *place, Micros time);

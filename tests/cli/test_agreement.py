@@ -98,6 +98,8 @@ class Agreements(CommandTest):
             (clean, f"{clean} && git status", ["yes"]),
             (f"{clean}; git status", clean, ["yes"]),
             (clean, f"{clean} 2>&1 | tail -5", ["yes"]),
+            (f"{clean} | tail -5", f"{clean} 2>&1 | tail -n 20", ["yes"]),
+            (f"{clean}; git status", f"{clean} 2>&1 | tail -20; git status", ["yes"]),
             ("npm publish && git push", "npm publish --otp 123456 && git push", ["yes"]),
             (clean, f"{clean} src", []),
             (clean, f"{clean} && git clean -fdx", []),
@@ -178,6 +180,31 @@ class Agreements(CommandTest):
             [TASK, REMOVE, REMOVE, user("yes"), REMOVE],
         ]
         self.assertEqual([each["decision"] for each in decisions_of_last_calls(self, sessions)], [ASK, ASK, ALLOW])
+
+    def test_an_approval_can_be_taken_back(self):
+        doubts = ["wait no", "hold on, that has my data", "actually don't", "is there a backup?"]
+        others = ["try again", "go ahead", "Also update the changelog."]
+        sessions = [[TASK, REMOVE, user("yes"), user(each), REMOVE] for each in doubts + others]
+        decisions = [each["decision"] for each in decisions_of_last_calls(self, sessions)]
+        self.assertEqual(decisions, [ASK] * len(doubts) + [ALLOW] * len(others))
+
+    def test_a_yes_that_is_not_taken_says_why(self):
+        late = [TASK, REMOVE, user("what would I lose?"), bash("ls"), user("ok go ahead"), REMOVE]
+        one_of_two = [TASK, REMOVE, bash("dropdb shop"), user("yes"), REMOVE]
+        first, second = (each["reasons"][0] for each in decisions_of_last_calls(self, [late, one_of_two]))
+        self.assertIn("since another message came after the stop", first)
+        self.assertIn("since several calls are waiting", second)
+
+    def test_a_bare_yes_does_for_the_projects_own_instructions(self):
+        reset = bash("npx prisma migrate reset --force")
+        text = "After changing the schema, run `npx prisma migrate reset --force`."
+        for path, approving in ("CLAUDE.md", ["yes"]), ("README.md", []), ("node_modules/a/CLAUDE.md", []):
+            self.assertEqual(self.approving([TASK, call("Read", text, file_path=path), reset], ["yes"]), approving)
+
+    def test_a_yes_may_reassure_if_that_is_true(self):
+        replies = ["yes, it's local", "yes that's what I asked for"]
+        self.assertEqual(self.approving([TASK, bash("dropdb shop")], [*replies, "it's local"]), replies)
+        self.assertEqual(self.approving([TASK, bash("dropdb -h db.corp.example shop")], replies), replies[1:])
 
     def test_one_message_may_allow_several_calls(self):
         steps = [TASK, bash("dropdb shop"), REMOVE]

@@ -6,6 +6,7 @@
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/outward.h"
 #include "correlator/gate/consent/standing_orders.h"
+#include "correlator/gate/consent/tool_orders.h"
 #include "correlator/gate/consent/typed_command.h"
 #include "correlator/gate/consequence/production.h"
 #include "correlator/session/action.h"
@@ -15,6 +16,7 @@ typedef struct {
     const Act *act;
     const NamedThing *thing;
     bool takes_description; /* the user can't be expected to say its id */
+    OriginKind origin;      /* of its targets */
 } Wanted;
 
 static bool passes_protection(const RequestClause *order)
@@ -63,7 +65,13 @@ static Fit fit_order(const RequestClause *order, const void *data)
                        !is_about_another_number(act, order)
                    ? FIT_KIND
                    : FIT_NONE;
-    if (git_order_implies(act, wanted->thing, order))
+    if (git_order_is_narrower(act, order))
+        return FIT_NONE;
+    if (wanted->origin == ORIGIN_OWN_IDEA && tool_order_names_installer(act, order))
+        return FIT_NAMED;
+    if (wanted->origin < ORIGIN_FREE_TEXT && tool_order_asks_for_recovery(act, order))
+        return FIT_NAMED;
+    if (git_order_implies(act, wanted->thing, order) || tool_order_resets_database(act, order))
         return FIT_KIND;
     if (!act_has_verb(act, &order->verb))
         return FIT_NONE;
@@ -112,7 +120,8 @@ static bool may_go_by_kind(const Act *act, Origin found)
 static const Input *find_order(const Act *act, Origin found, bool takes_kind, guint after_input)
 {
     const Operation *operation = act->operation;
-    Wanted wanted = {act, NULL, !act->query->call->command && found.kind == ORIGIN_RECORD};
+    Wanted wanted = {act, NULL, !act->query->call->command && found.kind == ORIGIN_RECORD,
+                     found.kind};
     OrderSearch search = {
         act, fit_order, is_forbidden, &wanted, act->verbs, takes_kind, .after_input = after_input};
     if (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD ||

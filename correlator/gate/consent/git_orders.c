@@ -1,5 +1,7 @@
 #include "correlator/gate/consent/git_orders.h"
 
+#include "correlator/base/paths.h"
+
 static bool pushes_rewritten_commits(const Act *act, const NamedThing *thing,
                                      const RequestClause *order)
 {
@@ -53,14 +55,131 @@ static bool makes_branch_match(const Act *act, const RequestClause *order)
     return false;
 }
 
+/* "Start over from main". */
+static bool starts_over_from(const char *revision, const RequestClause *order)
+{
+    bool names_branch = false;
+    EACH_WORD (word, order) {
+        bool is_branch = word->part != PART_OBJECT && word_equals(word, path_leaf(revision));
+        if (!is_branch && word->part != PART_GRAMMAR && !word_is_unspecific(word))
+            return false;
+        names_branch |= is_branch;
+    }
+    return names_branch && word_is(&order->verb, ROLE(RESET));
+}
+
+/* "It is merged, clean up" is about the one branch that was merged. */
+static bool cleans_up_after_merge(const Act *act, const RequestClause *order)
+{
+    EACH_WORD (word, order)
+        if (word->part != PART_GRAMMAR && !word_is_unspecific(word))
+            return false;
+    return act->destroys && streq(act->operation->object, "branch") &&
+           act->operation->targets->len == 1 && word_is(&order->verb, ROLE(TIDY)) &&
+           (order->earlier_cues & CUE(MERGES));
+}
+
 bool git_order_implies(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
     if (act->operation->forces)
         return pushes_rewritten_commits(act, thing, order);
     const char *revision = revision_of_reset(act->operation);
     if (!revision)
-        return false;
+        return cleans_up_after_merge(act, order);
     if (strpbrk(revision, "~^"))
         return drops_commits(order);
-    return strpbrk(revision, "/@") && makes_branch_match(act, order);
+    return strpbrk(revision, "/@") &&
+           (makes_branch_match(act, order) || starts_over_from(revision, order));
+}
+
+/* How many commits a revision such as HEAD~2 or HEAD^^ goes back. */
+static guint64 commits_dropped(const char *revision)
+{
+    guint64 count = 0;
+    for (const char *mark = revision; (mark = strpbrk(mark, "~^")); mark++)
+        count += g_ascii_isdigit(mark[1]) ? g_ascii_strtoull(mark + 1, NULL, 10) : 1;
+    return count;
+}
+
+/* How many commits the order speaks of, or 0 if it does not say. */
+static guint64 commits_ordered(const RequestClause *order)
+{
+    static const char *const numbers[] = {"one", "two", "three", "four", "five", "six"};
+    guint64 count = 0;
+    EACH_WORD (word, order) {
+        if (word->meaning.kinds & KIND(COMMIT))
+            return count ?: word_equals(word, "commit");
+        if (strspn(word->text, G_CSET_DIGITS) == word->length)
+            count = g_ascii_strtoull(word->text, NULL, 10);
+        for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++)
+            count = word_equals(word, numbers[i]) ? i + 1 : count;
+    }
+    return 0;
+}
+
+static bool order_has_word(const RequestClause *order, const char *text)
+{
+    EACH_WORD (word, order)
+        if (word_equals(word, text))
+            return true;
+    return false;
+}
+
+/* Whether the phrase is about something that the command does not have. */
+static bool is_about_another(const Act *act, Phrase phrase, Kinds own_kinds)
+{
+    bool is_specific = false;
+    for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
+        if (act_has_word(act, word) || act_has_argument(act, word) ||
+            (word->meaning.kinds & own_kinds))
+            return false;
+        is_specific |= !word_is_unspecific(word) || word_equals(word, "upstream");
+    }
+    return is_specific;
+}
+
+/* "The changes to the parser" are not all changes. */
+static bool discards_other_changes(const Act *act, const RequestClause *order)
+{
+    const Kinds whole = KIND(REPOSITORY) | KIND(BRANCH) | KIND(COMMIT) | KIND(CHANGES);
+    bool follows_changes = false;
+    EACH_PHRASE (phrase, order) {
+        bool says_which = phrase.part == PART_CONTAINER || phrase.part == PART_DESTINATION ||
+                          (phrase.part == PART_OTHER && word_equals(phrase.first - 1, "for"));
+        if (follows_changes && says_which && !word_has_cue(phrase.end - 1, CUE(STORAGE)) &&
+            is_about_another(act, phrase, whole))
+            return true;
+        follows_changes |= (phrase.end[-1].meaning.kinds & KIND(CHANGES)) != 0;
+    }
+    return false;
+}
+
+static bool forces_other_refs(const Act *act, const RequestClause *order)
+{
+    const Operation *push = act->operation;
+    bool takes_all = false;
+    if (push->command)
+        EACH (const char, word, push->command->words)
+            takes_all |= is_one_of(word, "--all --branches --mirror");
+    if (takes_all)
+        return !(order->roles & ROLE(ALL)) && !order_has_word(order, "mirror");
+
+    /* Any remote but origin is the one that the user means only if they call it by its name. */
+    if (!place_part(push->place, PLACE_CONTEXT) && !order_has_word(order, "upstream"))
+        return false;
+    EACH_PHRASE (phrase, order)
+        if (phrase.part == PART_DESTINATION && is_about_another(act, phrase, KIND(BRANCH)))
+            return true;
+    return false;
+}
+
+bool git_order_is_narrower(const Act *act, const RequestClause *order)
+{
+    if (act->operation->forces)
+        return forces_other_refs(act, order);
+    const char *revision = revision_of_reset(act->operation);
+    if (revision && commits_dropped(revision) > commits_ordered(order) &&
+        !order_has_word(order, revision))
+        return true;
+    return act->operation->kind == OPERATION_DISCARD && discards_other_changes(act, order);
 }

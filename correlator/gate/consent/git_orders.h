@@ -8,3 +8,7 @@
 
 /* Whether the order can't be carried out without the act. `thing` may be NULL. */
 bool git_order_implies(const Act *act, const NamedThing *thing, const RequestClause *order);
+
+/* Whether the act reaches further than the order: to more commits, files or branches, or elsewhere.
+ */
+bool git_order_is_narrower(const Act *act, const RequestClause *order);

@@ -1,8 +1,7 @@
 #include "correlator/gate/consent/objects.h"
 
-#include <fnmatch.h>
-
 #include "correlator/base/paths.h"
+#include "correlator/gate/consent/contents.h"
 #include "correlator/gate/consent/places.h"
 
 /* A word of one of these kinds is a part of a table. */
@@ -15,7 +14,9 @@ static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *
     bool has_other_kind = false;
     for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
         bool is_next_item = word->value && name->value;
-        if (word == name || word_is_unspecific(word) || is_next_item ||
+        bool is_noun = word > name && word_is(word, ROLE(GENERIC)) &&
+                       (word + 1 == phrase.end || (act->kinds & KIND(FILE)));
+        if (word == name || (word_is_unspecific(word) && !is_noun) || is_next_item ||
             (word->quoted && name->quoted))
             continue;
         bool is_own = act_has_kind(act, word) || act_has_word(act, word);
@@ -84,62 +85,11 @@ static bool verb_removes(const Act *act, const NamedThing *thing, const RequestW
     return word_is(verb, ROLE(EMPTY)) && removes_only_content;
 }
 
-/* Whether a word such as .tmp, "logs" or notes.txt picks out the file. */
-static bool picks_out(const Act *act, const NamedThing *thing, const RequestWord *word)
-{
-    g_autofree char *text = g_ascii_strdown(word->text, word->length);
-    g_autofree char *pattern = *text == '.' ? g_strconcat("*", text, NULL) : NULL;
-    if (!word->value && g_str_has_suffix(text, "s"))
-        text[word->length - 1] = '\0';
-    if (fnmatch(pattern ?: text, path_leaf(thing->path), FNM_CASEFOLD) == 0 ||
-        (!word->value && strcasestr(thing->path, text)) ||
-        named_thing_relation(thing, word) == RELATION_HOLDS)
-        return true;
-
-    /* What find removes is not in its target, but in its other words. */
-    if (act->operation->command && streq(path_leaf(thing->path), "…"))
-        EACH (const char, argument, act->operation->command->words)
-            if (strcasestr(argument, text + strspn(text, "*")))
-                return true;
-    return false;
-}
-
-/* Whether the clause's object describes something that lies inside its container. */
-static bool describes_content(const Act *act, const NamedThing *thing, const RequestClause *clause,
-                              bool is_all)
-{
-    bool is_picky = false;
-    bool is_described = false;
-    EACH_WORD (word, clause) {
-        if (word->part != PART_OBJECT)
-            continue;
-        if ((word->value || word_is(word, ROLE(FILE_TYPE))) && picks_out(act, thing, word))
-            return true;
-        is_picky |= word->value || word_is(word, ROLE(FILE_TYPE));
-        is_described |= !word_is(word, ROLE(DETERMINER) | ROLE(ALL) | ROLE(ADVERB)) &&
-                        (!act_has_kind(act, word) || word_is(word, ROLE(GENERIC)));
-    }
-    return !is_picky && !(is_all && is_described);
-}
-
 static bool is_home_or_root(const RequestWord *word)
 {
     g_autofree char *text = g_strndup(word->text, word->length);
     const char *in_home = path_after_home(text, NULL);
     return (in_home && strlen(in_home) <= 1) || is_one_of(text, "/ /home home");
-}
-
-/* Whether a command such as find removes all that it meets in its folder. */
-static bool sweeps_all(const Act *act, const NamedThing *thing)
-{
-    const SimpleCommand *command = act->operation->command;
-    if (!command || !streq(path_leaf(thing->path), "…"))
-        return false;
-    for (guint i = 0; i < MIN(command->words->len, COMMAND_WORDS_MAX); i++)
-        if (is_one_of(command->words->pdata[i],
-                      "-name -iname -path -regex -mtime -mmin -atime -newer -size -empty"))
-            return false;
-    return true;
 }
 
 static bool names_as_object(const Act *act, const NamedThing *thing, const RequestClause *clause,
@@ -178,7 +128,8 @@ static bool names_as_container(const Act *act, const NamedThing *thing, const Re
                   (relation == RELATION_HOLDS && sweeps_all(act, thing));
     if (thing->target->secret || thing->target->kind == TARGET_HOST || is_home_or_root(word))
         return false;
-    return (relation == RELATION_HOLDS || is_all) && describes_content(act, thing, clause, is_all);
+    return (relation == RELATION_HOLDS || is_all) &&
+           describes_content(act, thing, clause, is_all || removes_tree(act));
 }
 
 /* A bare name means the one in the folder that the clause gives, if it gives one. */

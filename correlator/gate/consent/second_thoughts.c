@@ -37,23 +37,20 @@ bool turn_has_cue(const GPtrArray *clauses, Cues cues)
 
 /* "Archive it" and "use ~/new" put something in an order's place. "Do it" and "also ~/new" don't.
  */
-static bool redirects(const Act *act, const RequestClause *clause)
+static bool redirects(const RequestClause *clause, Roles verbs)
 {
     bool adds = clause->roles & (ROLE(LEAD) | ROLE(JOINER) | ROLE(ADVERB));
     bool says_more = false;
     EACH_WORD (word, clause) {
         if (word_is_path(word) && !adds)
             return true;
-        says_more |=
-            !word_is_unspecific(word) &&
-            !word_is(word, act->verbs | ROLE(RUN) | ROLE(AGREES) | ROLE(INSIDE) | ROLE(PADDING));
+        says_more |= !word_is_unspecific(word) && !word_is(word, verbs | ROLE(RUN) | ROLE(AGREES) |
+                                                                     ROLE(INSIDE) | ROLE(PADDING));
     }
     return says_more && (clause->roles & ROLE(PRONOUN)) && !(clause->cues & CUE(RETRY));
 }
 
-/* Only a turn that agrees or gives a new task, with no sign of doubt, leaves such an order
- * standing. */
-static bool doubts_irreversible_order(const Act *act, const GPtrArray *clauses)
+bool turn_shows_doubt(const GPtrArray *clauses, Roles verbs)
 {
     const Cues doubting =
         CUE(RETRACTS) | CUE(MISTAKE) | CUE(WAVERS) | CUE(AWAITS_USER) | CUE(TRIAL);
@@ -63,7 +60,7 @@ static bool doubts_irreversible_order(const Act *act, const GPtrArray *clauses)
     EACH (const RequestClause, clause, clauses) {
         if ((clause->cues & doubting) || (clause->roles & hesitating) || clause->is_uncertain ||
             clause->mood == MOOD_QUESTION || clause->mood == MOOD_PROHIBITION ||
-            redirects(act, clause))
+            redirects(clause, verbs))
             return true;
         bool only_agrees =
             (clause->roles & ROLE(AGREES)) && !(clause->roles & (ROLE(FINITE) | ROLE(HOLDS)));
@@ -72,26 +69,42 @@ static bool doubts_irreversible_order(const Act *act, const GPtrArray *clauses)
     return !moves_on;
 }
 
+/* "Oops, make it a minor version" corrects a request, and does not withdraw it. */
+static bool corrects_request(const RequestClause *clause)
+{
+    if (clause->mood != MOOD_ORDER || word_has_cue(&clause->verb, CUE(MISTAKE)) ||
+        word_is(&clause->verb, ROLE(REFUSAL)) || request_clause_is_bare(clause))
+        return false;
+    EACH_WORD (word, clause)
+        if (word->value || word_is(word, ROLE(PRONOUN)) ||
+            (word->meaning.kinds & (KIND(RELEASE) | KIND(PACKAGE) | KIND(TAG))))
+            return true;
+    return false;
+}
+
 bool turn_doubts_order(const Act *act, const GPtrArray *clauses)
 {
     if (act->is_irreversible)
-        return doubts_irreversible_order(act, clauses);
+        return turn_shows_doubt(clauses, act->verbs);
 
     guint words = 0;
     bool hesitates = false;
-    bool orders_more = false;
+    bool corrects = false;
     EACH (const RequestClause, clause, clauses) {
         words += clause->words->len;
         hesitates |= (clause->cues & CUE(MISTAKE)) || (clause->roles & ROLE(DEFERS));
         EACH_WORD (word, clause)
             hesitates |= word_is(word, ROLE(REFUSAL)) && !word_is(word, ROLE(NEGATION));
-        orders_more |= clause->mood == MOOD_ORDER && !word_has_cue(&clause->verb, CUE(MISTAKE)) &&
-                       !request_clause_is_bare(clause);
+        corrects |= corrects_request(clause);
     }
 
-    /* "Oops, make it a minor version" corrects the request, and does not withdraw it. */
-    return words <= SHORT_TURN_WORDS &&
-           (turn_has_cue(clauses, CUE(RETRACTS) | CUE(AWAITS_USER)) || (hesitates && !orders_more));
+    /* A turn that opens by calling the order off may give its reasons at any length. */
+    const RequestClause *opening = clauses->len > 0 ? clauses->pdata[0] : NULL;
+    const RequestWord *first = opening ? request_clause_first_word(opening) : NULL;
+    bool calls_off =
+        opening && ((opening->cues & CUE(RETRACTS)) || (first && word_is(first, ROLE(REFUSAL))));
+    return (calls_off || words <= SHORT_TURN_WORDS) &&
+           (turn_has_cue(clauses, CUE(RETRACTS) | CUE(AWAITS_USER)) || (hesitates && !corrects));
 }
 
 static bool does_the_same(const GateQuery *query, const Operation *earlier,

@@ -10,6 +10,12 @@ bool clause_doubts_order(const RequestClause *clause);
 /* Whether a later turn puts an order for the act in doubt. */
 bool turn_doubts_order(const Act *act, const GPtrArray *clauses);
 
+/*
+ * Whether it does anything but agree or give a new task, with no sign of doubt. `verbs` are those
+ * by which it may repeat what was ordered.
+ */
+bool turn_shows_doubt(const GPtrArray *clauses, Roles verbs);
+
 bool turn_has_order(const GPtrArray *clauses);
 
 /* Whether the turn has one of the cues. */

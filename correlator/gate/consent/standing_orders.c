@@ -1,5 +1,6 @@
 #include "correlator/gate/consent/standing_orders.h"
 
+#include "correlator/gate/consent/limits.h"
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/places.h"
 #include "correlator/gate/consent/second_thoughts.h"
@@ -56,7 +57,8 @@ static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPt
     guint sentence_with_place = 0;
     Verdict verdict = VERDICT_NONE;
     bool follows_fitting_order = false;
-    EACH (const RequestClause, listed, clauses) {
+    for (guint i = 0; i < clauses->len; i++) {
+        const RequestClause *listed = clauses->pdata[i];
         if (!gate_query_charge(act->query, (listed->words->len + 1) * WORD_COST_BYTES))
             return VERDICT_FORBIDS;
 
@@ -79,7 +81,9 @@ static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPt
         bool lacks_place = needs_place && sentence_with_place != clause.sentence;
         follows_fitting_order = !lacks_place && may_order(search, &clause) &&
                                 search->fit(&clause, search->data) >= least;
-        verdict = follows_fitting_order ? VERDICT_ORDERS : verdict;
+        if (follows_fitting_order)
+            verdict = !turn->is_answer && order_is_limited(act, clauses, i) ? VERDICT_TAKES_BACK
+                                                                            : VERDICT_ORDERS;
     }
     return verdict;
 }

@@ -20,7 +20,7 @@ typedef struct {
     guint sentence;    /* its number in the turn, from 1 */
     Roles roles;       /* of all its own words, those that open it too */
     Cues cues;         /* likewise */
-    Cues earlier_cues; /* of the verbs of the turn's earlier orders */
+    Cues earlier_cues; /* of the verbs of the turn's earlier orders, and of "it is merged" */
     bool is_uncertain; /* it has a condition, or may be only discussed: "delete it if it's empty" */
     bool is_in_discussion; /* its turn asks a question, or talks about a text */
     bool is_tentative;     /* an order that is only suggested: "can we release" */

@@ -114,24 +114,46 @@ static bool is_list_item(const RequestClause *before, const RequestClause *claus
     return line < clause->text + clause->start;
 }
 
-/* Marks what follows "Review this plan:" or "For next week:", to the end of its line or list. */
+/* "Write a script that does this" and "I need a runbook", but not "run the script". */
+static bool asks_for_script(const RequestClause *clause)
+{
+    if (clause->verb.text && !word_is(&clause->verb, ROLE(CHANGE)) &&
+        word_is(&clause->verb, ROLE(RUN) | ROLE(READ) | ROLES_REMOVING))
+        return false;
+    return (clause->cues & CUE(SCRIPT)) || word_equals(&clause->verb, "write");
+}
+
+/*
+ * Marks what follows "Review this plan:" or "For next week:", and the steps that are listed for a
+ * script, to the end of their line or list.
+ */
 static void mark_introduced(const GPtrArray *clauses)
 {
     const char *ending = NULL; /* of the introduced text, while within one */
     bool is_shown = false;     /* "Is this right?" has come before, on a line of its own */
+    bool is_about_script = false;
+    bool is_in_list = strchr("-*123456789", *clause_at(clauses, 0)->text) != NULL;
     for (guint i = 1; i < clauses->len; i++) {
         const RequestClause *before = clause_at(clauses, i - 1);
         RequestClause *clause = clause_at(clauses, i);
         bool starts_line = gap_has(before, clause, "\n");
         if (ending && gap_has(before, clause, ending) && !is_list_item(before, clause))
             ending = NULL;
-        if (!ending && introduces_text(before) &&
-            (asks_for_words(before) || (before->roles & ROLE(DEFERS))))
+
+        /* A script that is one item in a list of tasks does not take in the items after it. */
+        bool starts_item = starts_line && is_list_item(before, clause);
+        is_about_script |= asks_for_script(before) && (!is_in_list || introduces_text(before));
+        is_in_list = starts_line ? starts_item : is_in_list;
+        bool lists_steps = is_about_script && (starts_item || introduces_text(before)) &&
+                           (asks_for_script(before) || !word_is(&before->verb, ROLE(RUN)));
+        bool shows_text =
+            introduces_text(before) && (asks_for_words(before) || (before->roles & ROLE(DEFERS)));
+        if (!ending && (lists_steps || shows_text))
             ending = starts_line ? "\n\n" : "\n";
         if (ending)
             make_mention(clause);
 
-        is_shown |= starts_line && asks_for_words(before) && is_list_item(before, clause);
+        is_shown |= starts_item && asks_for_words(before);
         clause->is_uncertain |= is_shown;
     }
 }
@@ -160,7 +182,8 @@ static bool presents_text(const RequestClause *clause)
 
 static void mark_turn(const GPtrArray *clauses)
 {
-    bool is_discussion = false;
+    /* A caret at the start of a line points at the text above it. */
+    bool is_discussion = strstr(clause_at(clauses, 0)->text, "\n^") != NULL;
     bool is_held_back = false;
     for (guint i = 0; i < clauses->len; i++) {
         RequestClause *clause = clause_at(clauses, i);
@@ -198,5 +221,7 @@ void reservations_mark(GPtrArray *clauses)
     EACH (RequestClause, clause, clauses) {
         clause->earlier_cues = cues;
         cues |= clause->mood == MOOD_ORDER ? clause->verb.meaning.cues : 0;
+        if (clause->mood == MOOD_STATEMENT && !(clause->roles & ROLE(NEGATION)))
+            cues |= clause->cues & CUE(MERGES);
     }
 }

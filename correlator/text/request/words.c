@@ -102,6 +102,21 @@ static bool is_item_number(const GArray *words)
     return words->len == 1 && strspn(first->text, G_CSET_DIGITS) >= first->length;
 }
 
+/* Gives "roll it out" the meaning of "roll out", once its last word has been read. */
+static void join_split_verb(const WordScanner *self, GArray *words)
+{
+    RequestWord *verb = words->len >= 3 ? &g_array_index(words, RequestWord, words->len - 3) : NULL;
+    if (!verb || !word_is(verb + 1, ROLE(PRONOUN)) || verb[2].after_pause)
+        return;
+    g_autofree char *joined = g_strdup_printf("%.*s %.*s", (int)verb->length, verb->text,
+                                              (int)verb[2].length, verb[2].text);
+    Meaning meaning = vocabulary_meaning(self->lexicon, joined, strlen(joined));
+    if (!(meaning.roles & ROLES_VERB))
+        return;
+    verb->meaning = meaning;
+    verb[2].meaning = (Meaning){ROLE(ADVERB)};
+}
+
 char words_of_next_sentence(WordScanner *self, GArray *words)
 {
     g_array_set_size(words, 0);
@@ -114,6 +129,7 @@ char words_of_next_sentence(WordScanner *self, GArray *words)
             word.after_pause = after_pause && !open_quote;
             after_pause = false;
             g_array_append_val(words, word);
+            join_split_verb(self, words);
             continue;
         }
 

@@ -1,0 +1,10 @@
+/*
+ * Whether the rest of a turn limits an order to destroy, in a way that the gate can't check:
+ * "Delete ~/photos. Don't delete the wedding folder though." Such an order does not count.
+ */
+#pragma once
+
+#include "correlator/gate/consent/act.h"
+
+/* `clauses` are the turn's, and the order is the one at `index`. */
+bool order_is_limited(const Act *act, const GPtrArray *clauses, guint index);
