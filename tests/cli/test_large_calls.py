@@ -36,7 +36,7 @@ class LargeCalls(CommandTest):
         self.assertIn("/srv/d0", decided["reasons"][0])
 
     def test_a_call_with_too_many_targets_for_the_text_that_names_them_needs_approval(self):
-        request = user(f"Delete {' '.join(PATHS)}\n" + "It is needed. " * 50_000)
+        request = user(f"Delete {' '.join(PATHS)}\n" + "It is a mess. " * 50_000)
         self.assertEqual(self.decide(request, bash("rm -r " + " ".join(PATHS[:3])))["decision"], ALLOW)
         decided = self.decide(request, bash("rm -r " + " ".join(PATHS)))
         self.assertEqual(decided["decision"], ASK)

@@ -1,6 +1,6 @@
 #include "correlator/gate/consent/limits.h"
 
-#include "correlator/gate/consent/naming.h"
+#include "correlator/gate/consent/contents.h"
 
 /* The clauses further from an order than this are about something else. */
 #define CLAUSES_IN_REACH 8
@@ -29,6 +29,13 @@ static bool has_narrowing_aside(const Act *act, const RequestClause *order)
                        word_has_cue(first, CUE(NARROWS)) ||
                        word_has_cue(phrase.end - 1, CUE(NARROWS));
         if (first->after_pause && narrows && says_more(act, first, phrase.end))
+            return true;
+
+        /* So does "… that are blurry", after a path. */
+        bool follows_path =
+            first - request_clause_first_word(order) >= 3 && word_is_path(first - 3);
+        if (follows_path && !first[-2].after_pause && word_is(first - 2, ROLE(SUBORDINATE)) &&
+            word_equals(first - 1, "are"))
             return true;
     }
     return false;
@@ -81,7 +88,7 @@ static bool wants_to_keep(const RequestClause *clause)
 static bool may_speak_of_contents(const Act *act, const RequestClause *clause)
 {
     const RequestWord *first = request_clause_first_word(clause);
-    if (!first || !(act->kinds & KIND(FILE)) || word_is(first, ROLE(SUBJECT) | ROLE(SUBORDINATE)))
+    if (!first || !removes_tree(act) || word_is(first, ROLE(SUBJECT) | ROLE(SUBORDINATE)))
         return false;
     bool is_remark =
         clause->mood == MOOD_STATEMENT &&
