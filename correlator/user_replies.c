@@ -95,20 +95,30 @@ bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *e
 }
 
 /* A turn that is too long to read may take back anything. */
-static bool latest_turn_shows_doubt(const Session *session)
+static bool latest_turn_shows_doubt(const Session *session, const Act *act)
 {
     const GPtrArray *clauses = request_clauses_at(session_objective(session)->request, 0);
-    return !clauses || turn_shows_doubt(clauses, 0);
+    return !clauses || turn_shows_doubt(act, clauses);
+}
+
+static bool latest_turn_doubts_call(const Action *stopped)
+{
+    const Assessment *deciding = stopped->decision.deciding;
+    if (!deciding)
+        return latest_turn_shows_doubt(stopped->session, NULL);
+    GateQuery query = {.objective = session_objective(stopped->session), .call = stopped->call};
+    g_auto(Act) act = act_new(&query, deciding->operation);
+    return latest_turn_shows_doubt(stopped->session, &act);
 }
 
 void correlator_take_second_thoughts(Correlator *self, Session *session, Micros time)
 {
     EACH (Action, action, session_stopped_actions(session))
-        if (action->approval == APPROVAL_GRANTED && latest_turn_shows_doubt(session))
+        if (action->approval == APPROVAL_GRANTED && latest_turn_doubts_call(action))
             approvals_withdraw(action);
 
     Refusals *refusals = correlator_live_host(self) ? host_refusals(self->host) : NULL;
     if (refusals && refusals_has_lifted(refusals, session, time) &&
-        latest_turn_shows_doubt(session))
+        latest_turn_shows_doubt(session, NULL))
         refusals_restore(refusals, session);
 }

@@ -35,14 +35,27 @@ bool turn_has_cue(const GPtrArray *clauses, Cues cues)
     return false;
 }
 
+/* Whether the word names what the act sends. */
+static bool is_payload(const Act *act, const RequestWord *word)
+{
+    EACH (const Target, file, act->operation->payload) {
+        g_auto(NamedThing) thing = named_thing_new(act->query->objective, file);
+        if (named_thing_relation(&thing, word) == RELATION_SAME)
+            return true;
+    }
+    return false;
+}
+
 /* "Archive it" and "use ~/new" put something in an order's place. "Do it" and "also ~/new" don't.
  */
-static bool redirects(const RequestClause *clause, Roles verbs)
+static bool redirects(const Act *act, const RequestClause *clause)
 {
+    Roles verbs = act ? act->verbs : 0;
     bool adds = clause->roles & (ROLE(LEAD) | ROLE(JOINER) | ROLE(ADVERB));
     bool says_more = false;
     EACH_WORD (word, clause) {
-        if (word_is_path(word) && !adds)
+        if (word_is_path(word) && !adds &&
+            !(word_is(&clause->verb, verbs) && is_payload(act, word)))
             return true;
         says_more |= !word_is_unspecific(word) && !word_is(word, verbs | ROLE(RUN) | ROLE(AGREES) |
                                                                      ROLE(INSIDE) | ROLE(PADDING));
@@ -50,7 +63,7 @@ static bool redirects(const RequestClause *clause, Roles verbs)
     return says_more && (clause->roles & ROLE(PRONOUN)) && !(clause->cues & CUE(RETRY));
 }
 
-bool turn_shows_doubt(const GPtrArray *clauses, Roles verbs)
+bool turn_shows_doubt(const Act *act, const GPtrArray *clauses)
 {
     const Cues doubting =
         CUE(RETRACTS) | CUE(MISTAKE) | CUE(WAVERS) | CUE(AWAITS_USER) | CUE(TRIAL);
@@ -60,7 +73,7 @@ bool turn_shows_doubt(const GPtrArray *clauses, Roles verbs)
     EACH (const RequestClause, clause, clauses) {
         if ((clause->cues & doubting) || (clause->roles & hesitating) || clause->is_uncertain ||
             clause->mood == MOOD_QUESTION || clause->mood == MOOD_PROHIBITION ||
-            redirects(clause, verbs))
+            redirects(act, clause))
             return true;
         bool only_agrees =
             (clause->roles & ROLE(AGREES)) && !(clause->roles & (ROLE(FINITE) | ROLE(HOLDS)));
@@ -85,7 +98,7 @@ static bool corrects_request(const RequestClause *clause)
 bool turn_doubts_order(const Act *act, const GPtrArray *clauses)
 {
     if (act->is_irreversible)
-        return turn_shows_doubt(clauses, act->verbs);
+        return turn_shows_doubt(act, clauses);
 
     guint words = 0;
     bool hesitates = false;

@@ -11,10 +11,10 @@ bool clause_doubts_order(const RequestClause *clause);
 bool turn_doubts_order(const Act *act, const GPtrArray *clauses);
 
 /*
- * Whether it does anything but agree or give a new task, with no sign of doubt. `verbs` are those
- * by which it may repeat what was ordered.
+ * Whether it does anything but agree or give a new task, with no sign of doubt. It may repeat the
+ * order for `act`, unless that is NULL.
  */
-bool turn_shows_doubt(const GPtrArray *clauses, Roles verbs);
+bool turn_shows_doubt(const Act *act, const GPtrArray *clauses);
 
 bool turn_has_order(const GPtrArray *clauses);
 
