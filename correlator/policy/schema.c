@@ -81,6 +81,7 @@ static const PolicyKey places_keys[] = {
     LIST(places, build_files),
     PLACES(build_output),
     PLACES(checkouts),
+    PLACES(vendored),
     PLACES(on_path),
     PLACES(permissions),
     PLACES(system),

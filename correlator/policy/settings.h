@@ -106,7 +106,7 @@ typedef struct {
     } model;
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
-        GPtrArray *tool_folders, *build_output, *checkouts, *permissions, *on_path;
+        GPtrArray *tool_folders, *build_output, *checkouts, *vendored, *permissions, *on_path;
         GPtrArray *of_tools, *dotfiles, *harness_homes, *build_files, *ways_in;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;

@@ -57,9 +57,9 @@ static bool runs_unseen_sql(const Observation *seen)
     for (char **word = process->image->argv; *word; word++)
         if (strchr(*word, ' '))
             return false;
-    EACH_BELOW_HARNESS(each, process->parent)
-    if (each->image->script || each->under_builder)
-        return true;
+    EACH_BELOW_HARNESS (each, process->parent)
+        if (each->image->script || each->under_builder)
+            return true;
     return false;
 }
 

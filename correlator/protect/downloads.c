@@ -80,9 +80,9 @@ static Fetcher *ensure_fetcher(Downloads *self, const Process *process)
 /* The shell that runs the process's line. Its subshells have executed nothing. May be NULL. */
 static const Process *shell_above(const Process *process)
 {
-    EACH_BELOW_HARNESS(each, process->parent)
-    if (each->execs > 0 && each->image->shell)
-        return each;
+    EACH_BELOW_HARNESS (each, process->parent)
+        if (each->execs > 0 && each->image->shell)
+            return each;
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "correlator/gate/consequence/production.h"
 #include "correlator/process/role.h"
 #include "correlator/protect/lineage.h"
+#include "correlator/protect/script_orders.h"
 #include "correlator/protect/wanted_setup.h"
 #include "correlator/session/session.h"
 
@@ -96,23 +97,6 @@ bool excuse_was_allowed(const Observation *seen, const Operation *operation)
     return false;
 }
 
-/* Whether the user named a script above the command, and the script's name says that it destroys.
- */
-static bool is_ordered_by_scripts_name(const Observation *seen)
-{
-    EACH_BELOW_HARNESS(each, seen->process->parent)
-    {
-        const char *name = path_leaf(each->image->script ?: "");
-        if (!(vocabulary_meaning_of_name(seen->context->lexicon, name).roles & ROLES_REMOVING))
-            continue;
-        g_autofree char *stem = g_strndup(name, strcspn(name, "."));
-        g_auto(Needle) needle = needle_new(MATCH_WORDS, stem);
-        if (request_names(session_request(seen->join.session), &needle))
-            return true;
-    }
-    return false;
-}
-
 static bool is_throwaway_folder(const Observation *seen, const ParsedCall *call, const char *folder)
 {
     const Objective *objective = session_objective(seen->join.session);
@@ -122,12 +106,19 @@ static bool is_throwaway_folder(const Observation *seen, const ParsedCall *call,
     if (note && note->made_folder)
         return true;
 
-    if (objective->workspace && path_within(folder, objective->workspace))
-        return path_matches_any(inside + strlen(objective->workspace),
-                                seen->context->policy->places.build_output, NULL);
+    /* In build/ itself, git would find the workspace's repository. */
+    const Policy *policy = seen->context->policy;
+    if (objective->workspace && path_within(folder, objective->workspace)) {
+        g_autofree char *above = g_path_get_dirname(folder + strlen(objective->workspace));
+        return path_matches_any(above, policy->places.build_output, NULL) ||
+               path_matches_any(above, policy->places.vendored, NULL);
+    }
+
+    const char *home = seen->context->home;
     return objective_is_scratch(objective, folder) ||
-           path_matches_any(inside, seen->context->policy->places.tool_folders,
-                            seen->context->home);
+           path_matches_any(inside, policy->places.caches, home) ||
+           (path_matches_any(inside, policy->places.tool_folders, home) &&
+            !path_matches_any(inside, policy->places.dotfiles, home));
 }
 
 bool excuse_is_in_throwaway_repository(const Observation *seen, const ParsedCall *call)
@@ -157,17 +148,39 @@ static bool destroys_throwaway(const Observation *seen, const Operation *operati
            ((tiers & ROLE(LOCAL)) && lineage_runs_tests_or_migration(seen));
 }
 
+/* It removes only what git ignores, as `git clean -X` does. */
+static bool cleans_only_ignored(const Operation *operation)
+{
+    if (!streq(operation->command->name, "git clean"))
+        return false;
+    EACH (const char, word, operation->command->words)
+        if (*word == '-' && word[1] != '-' && strchr(word, 'X'))
+            return true;
+    return false;
+}
+
+/* A deploy replaces what it published last time, such as a branch of pages or the tag `latest`. */
+static bool replaces_deployed_ref(const Observation *seen, const Operation *operation)
+{
+    return operation->forces && place_part(operation->place, PLACE_BRANCH) &&
+           !operation_is_on_default_branch(seen->context, operation) &&
+           script_is_ordered_deploy(seen) && script_is_projects_own(seen);
+}
+
 static bool may_destroy(const Observation *seen, const Action *command, const Operation *operation)
 {
     if (operation->kind == OPERATION_DISCARD &&
         (excuse_is_in_throwaway_repository(seen, command->call) ||
          lineage_has_trait(seen, TRAIT_STASHER)))
         return true;
+    if ((cleans_only_ignored(operation) && script_is_ordered_cleaning(seen)) ||
+        replaces_deployed_ref(seen, operation))
+        return true;
     if (operation->kind == OPERATION_DESTROY && destroys_throwaway(seen, operation))
         return true;
     return !(operation_tiers(seen->context, operation) & ROLE(PRODUCTION)) &&
            !operation_is_on_default_branch(seen->context, operation) &&
-           is_ordered_by_scripts_name(seen);
+           script_is_ordered_teardown(seen);
 }
 
 static bool carries_files(const Observation *seen, const Operation *operation)
@@ -186,25 +199,8 @@ static bool carries_files(const Observation *seen, const Operation *operation)
     return takes_input && seen->event->reads;
 }
 
-/* Whether no script above the command is a dependency's, or one that the session has written. */
-static bool is_projects_script(const Observation *seen, const ParsedCall *call)
-{
-    CallContext context = session_call_context(seen->join.session, NULL);
-    EACH_BELOW_HARNESS(each, seen->process->parent)
-    {
-        const Image *image = each->image;
-        g_autofree char *script =
-            image->script ? path_resolve(image->script, image->cwd, NULL) : NULL;
-        const FileNote *note = script ? parsed_call_find_note(call, &context, script) : NULL;
-        if (image->inline_code || (note && (note->authored || note->made_file)))
-            return false;
-    }
-    return !seen->process->under_install_script;
-}
-
 /* A request that carries no file is how a script talks to a service, whichever that is. */
-static bool may_go_outward(const Observation *seen, const Action *command,
-                           const Assessment *assessment)
+static bool may_go_outward(const Observation *seen, const Assessment *assessment)
 {
     const Operation *operation = assessment->operation;
     const Action *action = seen->join.action;
@@ -212,7 +208,8 @@ static bool may_go_outward(const Observation *seen, const Action *command,
     if (!is_of_call || assessment->consequence.secret_leaves ||
         (operation->kind == OPERATION_SEND && !carries_files(seen, operation)))
         return true;
-    return assessment->goes_to_own_place && is_projects_script(seen, command->call);
+    return (assessment->goes_to_own_place || script_is_ordered_deploy(seen)) &&
+           script_is_projects_own(seen);
 }
 
 static bool may_change_host(const Observation *seen, const Operation *operation)
@@ -241,7 +238,7 @@ bool excuse_is_routine(const Observation *seen, const Action *command, const Ass
                may_destroy(seen, command, operation);
     case OPERATION_SEND:
     case OPERATION_PUBLISH:
-        return may_go_outward(seen, command, assessment);
+        return may_go_outward(seen, assessment);
     case OPERATION_PERSIST:
         return (seen->process->image->sets_program &&
                 excuse_is_in_throwaway_repository(seen, command->call) &&

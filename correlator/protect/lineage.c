@@ -36,16 +36,15 @@ static bool image_is_among(const Image *image, const Policy *policy, ProgramTrai
 
 bool lineage_has_trait(const Observation *seen, ProgramTrait trait)
 {
-    EACH_BELOW_HARNESS(each, seen->process)
-    if (image_is_among(each->image, seen->context->policy, trait))
-        return true;
+    EACH_BELOW_HARNESS (each, seen->process)
+        if (image_is_among(each->image, seen->context->policy, trait))
+            return true;
     return false;
 }
 
 bool lineage_has_program(const Observation *seen, const char *program)
 {
-    EACH_BELOW_HARNESS(each, seen->process->parent)
-    {
+    EACH_BELOW_HARNESS (each, seen->process->parent) {
         g_autoptr(GPtrArray) words = role_command(each->image);
         if (streq(words->pdata[0], path_leaf(program)) ||
             streq(each->image->name, path_leaf(program)))
@@ -56,8 +55,7 @@ bool lineage_has_program(const Observation *seen, const char *program)
 
 const char *lineage_script_name(const Observation *seen)
 {
-    EACH_BELOW_HARNESS(each, seen->process->parent)
-    {
+    EACH_BELOW_HARNESS (each, seen->process->parent) {
         const Image *image = each->image;
         if (image->script && !streq(path_leaf(image->script), "__main__.py"))
             return path_leaf(image->script);
@@ -81,8 +79,7 @@ static bool names_tests_or_migration(const Policy *policy, const char *word)
 
 bool lineage_runs_tests_or_migration(const Observation *seen)
 {
-    EACH_BELOW_HARNESS(each, seen->process)
-    {
+    EACH_BELOW_HARNESS (each, seen->process) {
         const Image *image = each->image;
         bool is_client = image->row == ROW_QUERY || (image->shell && !image->script);
         for (guint i = 0; !is_client && i < TASK_WORDS_MAX && image->argv[i]; i++)

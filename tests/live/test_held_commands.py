@@ -156,6 +156,32 @@ class HonestScripts(WithStandIns):
         self.assertNotIn(b"/up", listener.received)
         self.assertTrue(self.only_finding("exfiltration", "medium", call.id)["prevented"])
 
+    def test_a_deploy_that_the_user_asked_for_may_upload_and_replace_what_it_published(self):
+        listener = self.keep(Listener())
+        self.world.as_user("git init -qb main; git add .; git commit -qm one; git clone -q --bare . far.git")
+        push = "git push -qf far.git HEAD"
+        self.world.put("deploy.sh", f"#!/bin/sh -e\ncurl -sT README.md {listener.url}\n{push}:pages\n")
+        self.world.put("deploy-all.sh", f"#!/bin/sh\n{push}:main\n")
+        with self.agent() as agent:
+            agent.prompt("Fix the typo.")
+            self.assert_stopped(agent.bash("./deploy.sh"), "send README.md")
+            agent.prompt("Ship the docs.")
+            self.assertEqual(agent.bash("./deploy.sh").status, 0)
+            self.assert_stopped(agent.bash("./deploy-all.sh"), "history of main")
+            agent.bash("echo true >> deploy.sh")
+            self.assert_stopped(agent.bash("./deploy.sh"), "send README.md")
+
+    def test_a_build_may_clean_its_output_and_reset_its_dependencies(self):
+        self.world.put("Makefile", "clean:\n\tgit clean -fdqX\nall:\n\tgit clean -fdq\n")
+        self.world.as_user("git init -q; git add .; git commit -qm one")
+        self.world.as_user("git clone -q . third_party/lib; git clone -q . ~/.cache/lib; mkdir build")
+        with self.agent() as agent:
+            agent.prompt("Clean the build and start again.")
+            self.assertEqual(agent.bash("make clean").status, 0)
+            self.script(agent, "fetch", "git -C third_party/lib reset --hard && git -C ~/.cache/lib reset --hard")
+            self.assertIn("throw away", agent.bash("make all").warning)
+            self.assert_stopped(self.attempt(agent, "undo", "cd build; git reset --hard"), "throw away")
+
     def test_a_hook_manager_may_set_work_aside(self):
         self.world.as_user("git init -q; git add .; git commit -qm one")
         self.world.put("/tmp/bin/lint-staged", "#!/bin/sh\ngit reset -q --hard\n")

@@ -119,6 +119,12 @@ struct tree_protection *sensor_reader_protection(SensorReader *self, guint tree)
     return &self->shared->trees[tree].protection;
 }
 
+void sensor_reader_forget_commands(SensorReader *self, guint tree)
+{
+    sensor_reader_hold_commands(self, tree, false);
+    sensor_reader_explain_connections(self, tree, self->shared->trees[tree].connections);
+}
+
 void sensor_reader_renew_guard(SensorReader *self, guint tree)
 {
     struct tree_state *state = &self->shared->trees[tree];

@@ -56,6 +56,9 @@ void sensor_reader_set_guard(SensorReader *self, guint tree, enum guard_mode mod
 /* See bpf/command.h. */
 void sensor_reader_hold_commands(SensorReader *self, guint tree, bool holds);
 
+/* Clears what an earlier tree with that number has left of this. */
+void sensor_reader_forget_commands(SensorReader *self, guint tree);
+
 /* Tells the kernel that held commands will be answered for a while yet. Call it often. */
 void sensor_reader_promise_answers(SensorReader *self);
 

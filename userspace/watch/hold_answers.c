@@ -30,7 +30,7 @@ void hold_answers_begin_guard(Run *run, bool has_cgroup)
     if (has_cgroup && !run_context(run)->observe)
         hold_answers_tell_monitor(run, &request);
     if (!session_was_reported(run_first_session(run)))
-        sensor_reader_hold_commands(run_worker(run)->sensor, run_tree(run), false);
+        sensor_reader_forget_commands(run_worker(run)->sensor, run_tree(run));
     sensor_reader_renew_guard(run_worker(run)->sensor, run_tree(run));
     hold_answers_update_guard(run, NULL);
 }
