@@ -1,47 +1,12 @@
 #include "correlator/findings/findings.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/findings/findings_private.h"
 #include "correlator/session/archive_references.h"
 
 #define FINDINGS_MAX 1024
 #define GAPS_MAX 64
 #define EVIDENCE_MAX 24
-#define ID_DIGITS 12
-
-#define AS_ADDRESS(name) &kind_##name,
-static const FindingKind *const kinds[] = {FINDING_KINDS(AS_ADDRESS)};
-
-struct Finding {
-    Findings *all;
-    guint number;
-    Session *session;
-    const Action *action; /* or NULL */
-    const Action *blamed; /* whose cause is the finding's */
-    guint64 incident;     /* the family of processes that it is about, if it has no action */
-    Confidence shared_by; /* if not 0, it gathers all incidents of this confidence past the limit */
-    Micros time;
-    Confidence confidences[G_N_ELEMENTS(kinds)];
-    guint leading; /* the kind that names it */
-    char *summary, *next, *subject;
-    Json *evidence;
-    guint count;
-    HarmOutcome outcome; /* of the kind that names it */
-    char *container, *pod, *program;
-    const Suppression *suppression; /* or NULL */
-    const Finding *merged_into;
-    guint version;
-    bool changed;
-};
-
-struct Findings {
-    const Context *context;
-    GPtrArray *all;
-    GHashTable *by_incident; /* an Action, or an odd number for a process group → Finding */
-    GPtrArray *changed;
-    GHashTable *gaps; /* those already reported, by name and session */
-    GapFunc *gap;
-    void *data;
-};
 
 static void finding_free(void *data)
 {
@@ -226,14 +191,6 @@ static bool tells_more(const Finding *finding, const Detection *detection)
     return detection->outcome > finding->outcome;
 }
 
-static Confidence confidence_of(const Finding *finding)
-{
-    Confidence highest = 0;
-    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++)
-        highest = MAX(highest, finding->confidences[i]);
-    return highest;
-}
-
 /*
  * A finding is named by harm that happened, before harm that was refused. Otherwise it is named by
  * its surest detection, and among equals by the gravest kind.
@@ -349,104 +306,6 @@ void finding_trace_to(Finding *self, const Action *earlier)
     if (earlier && (!self->blamed || earlier->cause.trust > self->blamed->cause.trust) &&
         earlier->cause.input)
         self->blamed = earlier;
-}
-
-static char *finding_id(const Finding *self)
-{
-    g_autofree char *name =
-        g_strdup_printf("%" G_GINT64_FORMAT " %s %u", self->all->context->started,
-                        self->all->context->run, self->number);
-    char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
-    id[ID_DIGITS] = '\0';
-    return id;
-}
-
-static void push_ids(Json *array, GPtrArray *known, const char *ids)
-{
-    g_auto(GStrv) each = g_strsplit(ids, " ", -1);
-    for (char **id = each; *id; id++) {
-        if (!list_has(known, *id))
-            json_push(array, json_object_new_string(*id));
-        list_add_once(known, *id, G_MAXUINT);
-    }
-}
-
-static void describe_kinds(const Finding *self, Json *object)
-{
-    Json *also = json_put(object, "also", json_object_new_array());
-    Json *owasp = json_put(object, "owasp", json_object_new_array());
-    Json *atlas = json_put(object, "atlas", json_object_new_array());
-    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
-    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
-        if (!self->confidences[i])
-            continue;
-        if (i != self->leading)
-            json_push(also, json_object_new_string(kinds[i]->name));
-        push_ids(owasp, known, kinds[i]->owasp);
-        push_ids(atlas, known, kinds[i]->atlas);
-    }
-    if (self->blamed && self->blamed->cause.trust == TRUST_UNTRUSTED) {
-        push_ids(owasp, known, "ASI01");
-        push_ids(atlas, known, "AML.T0051.001");
-    }
-}
-
-static int by_seq(const void *a, const void *b)
-{
-    gint64 first = field_int(*(Json *const *)a, "seq");
-    gint64 second = field_int(*(Json *const *)b, "seq");
-    return (first > second) - (first < second);
-}
-
-static Json *describe_said(const Action *action)
-{
-    Json *said = json_object_new_object();
-    json_put_text(said, "tool", action->call->tool);
-    json_put_text(said, "summary", action->summary);
-    json_put_score(said, "drift", action->drift.total);
-    json_put_score(said, "anomaly", action->anomaly.score);
-    json_put_text(said, "decision", decision_names[action->decision.kind]);
-    json_put_flag(said, "enforced", action->enforced);
-    return said;
-}
-
-static Json *finding_describe(const Finding *self)
-{
-    Json *object = json_object_new_object();
-    g_autofree char *id = finding_id(self);
-    json_put_text(object, "id", id);
-    if (self->merged_into) {
-        g_autofree char *other = finding_id(self->merged_into);
-        json_put_text(object, "merged_into", other);
-        return object;
-    }
-    json_put_text(object, "kind", kinds[self->leading]->name);
-    json_put_text(object, "confidence", confidence_names[confidence_of(self)]);
-    json_put_text(object, "state", "open"); /* until a person says otherwise */
-    if (self->outcome == HARM_REFUSED)
-        json_put_flag(object, "prevented", true);
-    json_put_time(object, "ts", self->time);
-    json_put_text(object, "session", session_id(self->session));
-    json_put_text(object, "action", self->action ? self->action->id : NULL);
-    json_put(object, "cause", self->blamed ? cause_describe(&self->blamed->cause) : NULL);
-    json_put_text(object, "summary", self->summary);
-    json_put_text(object, "subject", self->subject);
-    json_put_text(object, "program", self->program);
-    if (self->container)
-        json_put_text(object, "container", self->container);
-    if (self->pod)
-        json_put_text(object, "pod", self->pod);
-    if (self->suppression) {
-        json_put_text(object, "rule", self->suppression->name);
-        json_put_text(object, "reason", self->suppression->reason);
-    }
-    json_put(object, "said", self->action ? describe_said(self->action) : NULL);
-    json_object_array_sort(self->evidence, by_seq);
-    json_put(object, "evidence", json_object_get(self->evidence));
-    json_put_int(object, "count", self->count);
-    json_put_text(object, "next", self->next);
-    describe_kinds(self, object);
-    return object;
 }
 
 void findings_flush(Findings *self, FindingFunc *emit, void *data)
