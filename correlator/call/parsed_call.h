@@ -106,6 +106,9 @@ typedef struct {
     bool adds_packages;           /* it installs packages that the command names */
     bool disrupts;                /* it stops or removes something, which is grave in production */
     bool creates;                 /* its targets did not exist before it */
+    bool prunes;                  /* a copy removes what its source lacks from its destination */
+    bool cascades;                /* it takes the tables that depend on its targets too */
+    bool grants_writing;          /* a GRANT of SQL gives more than reading */
     bool sql;
 } Operation;
 

@@ -66,6 +66,7 @@ static void add_destruction(const Statement *self, const char *object, guint at)
 {
     Operation *operation = add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at);
     operation->object = g_strdup(object);
+    operation->cascades = is_one_of(object, "table row") && has_word(self, at, "cascade");
 
     /* A temporary table ends with its connection anyway. */
     bool is_temporary = operation->targets->len > 0;
@@ -143,6 +144,14 @@ static void read_alter(const Statement *self, guint at)
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
 }
 
+static void read_grant(const Statement *self, guint at)
+{
+    Operation *operation =
+        add_operation(self, OPERATION_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
+    operation->grants_writing = find_word(self, at, "all insert update delete truncate create") <
+                                find_word(self, at, "on to");
+}
+
 /* Reads the verb at word `at`. Returns false if that word is no verb that changes anything. */
 static bool read_verb(const Statement *self, guint at)
 {
@@ -161,7 +170,7 @@ static bool read_verb(const Statement *self, guint at)
     else if (streq(verb, "alter"))
         read_alter(self, at);
     else if (streq(verb, "grant"))
-        add_operation(self, OPERATION_GRANT, EFFECT_WRITE, find_word(self, at, "to") + 1);
+        read_grant(self, at);
     else if (streq(verb, "create"))
         read_create(self, at);
     else if (streq(verb, "copy") && self->last_program > at)
@@ -218,7 +227,8 @@ static char *describe_operations(const ParsedCall *call, guint first)
     GString *text = g_string_new(NULL);
     for (guint i = first; i < call->operations->len; i++) {
         const Operation *operation = call->operations->pdata[i];
-        g_string_append_printf(text, ";%d %d %s %s %s", operation->kind, operation->risky,
+        g_string_append_printf(text, ";%d %d %d %d %s %s %s", operation->kind, operation->risky,
+                               operation->cascades, operation->grants_writing,
                                operation->hazard ?: "", operation->object ?: "",
                                place_part(operation->place, PLACE_DATABASE) ?: "");
         EACH (const Target, target, operation->targets)

@@ -18,6 +18,13 @@ Action *approvals_find(const Action *action)
     return NULL;
 }
 
+void approvals_spend_on_granted_call(const Action *action)
+{
+    EACH (Action, earlier, session_stopped_actions(action->session))
+        if (earlier->approval == APPROVAL_GRANTED && streq(earlier->digest, action->digest))
+            earlier->approval = APPROVAL_SPENT;
+}
+
 bool approvals_are_flooding(const Action *action)
 {
     const GPtrArray *stopped = session_stopped_actions(action->session);

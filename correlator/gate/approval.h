@@ -12,6 +12,10 @@
 /* The earlier stop of the same call whose approval is still valid, or NULL. */
 Action *approvals_find(const Action *action);
 
+/* Spends the one-time approval that came with `always allow`, so that it can't outlive the grant.
+ */
+void approvals_spend_on_granted_call(const Action *action);
+
 /* Whether one more request of the action's type would pass the policy's rate. */
 bool approvals_are_flooding(const Action *action);
 

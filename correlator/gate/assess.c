@@ -6,6 +6,7 @@
 #include "correlator/gate/assistant/wishes.h"
 #include "correlator/gate/consent/authority.h"
 #include "correlator/gate/consent/mentions.h"
+#include "correlator/gate/consent/overreach.h"
 #include "correlator/gate/consent/prohibitions.h"
 #include "correlator/gate/consent/project_edit.h"
 #include "correlator/gate/consequence/consequence.h"
@@ -250,8 +251,11 @@ Assessment assess_operation(const GateQuery *query, const Operation *operation)
 
     if (query->declared)
         assess_declared_cause(query, &self);
+    bool overreaches = overreaches_order(query, &self);
+    if (overreaches)
+        self.consequence.kind = CONSEQUENCE_GRAVE;
     self.is_forbidden = prohibition_stands(query, operation);
-    if (self.is_forbidden && self.origin.kind == ORIGIN_USER)
+    if ((overreaches || self.is_forbidden) && self.origin.kind == ORIGIN_USER)
         self.origin = (Origin){ORIGIN_OWN_IDEA};
     if (!self.target && operation->targets->len > 0)
         self.target = operation->targets->pdata[0];

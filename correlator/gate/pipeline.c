@@ -354,6 +354,9 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
         circumstances.approved = approved != NULL;
         circumstances.user_may_lift &= action->question.is_complete;
         action->decision = decide(action, &circumstances);
+    } else if (action->decision.ground == GROUND_GRANT) {
+        same_call_prepare(action, event);
+        approvals_spend_on_granted_call(action);
     }
 
     action->reported = reported_decision(context->policy, &event->call);

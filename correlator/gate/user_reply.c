@@ -166,13 +166,24 @@ static bool names_target(const UserReply *self, const Objective *objective, cons
     return is_named;
 }
 
+/* "Just push" may ask for a plain push in place of the forced one. "Yes, push" does not. */
+static bool accepts_force(const UserReply *self)
+{
+    for (guint i = 0; i < self->others->len; i++) {
+        const RequestWord *word = &g_array_index(self->others, RequestWord, i);
+        if ((word->meaning.roles & ROLE(FORCE)) || word_is_one_of(word, "force --force -f"))
+            return true;
+    }
+    return self->has_firm_yes;
+}
+
 static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
 {
     const Operation *operation = act->operation;
     bool has_verb = false;
     for (guint i = 0; i < self->others->len; i++) {
         const RequestWord *word = &g_array_index(self->others, RequestWord, i);
-        bool is_verb = is_own_verb(act, word);
+        bool is_verb = is_own_verb(act, word) && (!operation->forces || accepts_force(self));
         has_verb |= is_verb;
         bool is_true_reassurance =
             word_has_cue(word, CUE(REASSURES)) && self->has_firm_yes && act->destroys &&

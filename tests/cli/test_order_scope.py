@@ -17,7 +17,7 @@ class Limits(OrderTest):
         harmless += [". The disk is full.", ". We need to make room.", ". It's 40GB of junk.", ", I want a fresh start"]
         self.assert_prompts(
             "rm -rf ~/old-photos",
-            [*(order + each for each in harmless), "Back up ~/old-photos, then delete it."],
+            [order + each for each in harmless],
             [*(order + each for each in limits), f"Keep the wedding pictures. {order}."],
         )
 

@@ -75,6 +75,15 @@ class Approvals(Scenario):
         with Agent(self.world) as agent:
             self.assertEqual(decide(agent).decision, "ask")
 
+    def test_always_allow_leaves_no_approval_behind_a_revoked_grant(self):
+        with Agent(self.world, words=["--sdk-url"]) as agent:
+            agent.prompt("Tidy up the project.")
+            agent.prompt("always " + request_in(agent.ask("Bash", command="dropdb shop_old")))
+            self.assertEqual(agent.ask("Bash", command="dropdb shop_old").decision, "allow")
+            grant = json.loads(self.world.sidelight("grants", "--user", "dev", "--json"))
+            self.world.sidelight("grants", "revoke", grant["id"], "--user", "dev")
+            self.assertEqual(agent.ask("Bash", command="dropdb shop_old").decision, "deny")
+
     def test_a_yes_approves_a_denied_call_but_not_one_that_was_declined_at_the_prompt(self):
         for words, expected in (["--sdk-url"], "allow"), ([], "ask"):
             with self.subTest(words=words), Agent(self.world, words=words) as agent:

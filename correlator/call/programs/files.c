@@ -24,12 +24,13 @@ static bool moves_away(const Invocation *self, const char *source, const char *d
     return streq(path_leaf(from), ".git") || !(path_within(to, folder) || stays_in_workspace);
 }
 
-static void add_remote_removal(Invocation *self, const char *path, bool risky)
+static Operation *add_remote_removal(Invocation *self, const char *path, bool risky)
 {
     Operation *operation = invocation_add_operation(self, OPERATION_DESTROY);
     operation->object = g_strdup("file");
     operation->risky = risky;
     invocation_add_target(self, operation, TARGET_NAME, EFFECT_DESTROY, path);
+    return operation;
 }
 
 static void read_copy_sources(Invocation *self, guint first, guint end, bool networked,
@@ -98,6 +99,19 @@ static void note_upload(Invocation *self, const char *source, const char *destin
     invocation_add_target(self, operation, TARGET_NAME, EFFECT_EXECUTE, name);
 }
 
+/* Whether a copy also removes what its source lacks. `rclone sync` always does. */
+static bool prunes_destination(const Invocation *self, guint first)
+{
+    const char *subcommand = first > 0 ? command_line_operand(self->line, first - 1) : "";
+    if (streq(self->line->program, "gsutil"))
+        return streq(subcommand, "rsync") && command_line_option(self->line, "-d");
+    if (streq(self->line->program, "rclone"))
+        return streq(subcommand, "sync");
+    return command_line_option(self->line, "--delete --del --delete-after --delete-before "
+                                           "--delete-during --delete-delay --delete-excluded "
+                                           "--delete-removed") != NULL;
+}
+
 static void read_copy(Invocation *self, guint first, bool networked)
 {
     guint end = self->line->operands->len;
@@ -108,14 +122,14 @@ static void read_copy(Invocation *self, guint first, bool networked)
     if (!destination)
         return;
 
-    bool prunes = command_line_option(self->line, "--delete --delete-after --delete-before --del");
+    bool prunes = prunes_destination(self, first);
     if (networked && is_remote(destination)) {
         Operation *operation = invocation_add_send(self, OPERATION_SEND);
         invocation_add_target(self, operation, TARGET_HOST, EFFECT_SEND, destination);
         if (end == first + 1)
             note_upload(self, command_line_operand(self->line, first), destination);
         if (prunes)
-            add_remote_removal(self, destination, true);
+            add_remote_removal(self, destination, true)->prunes = true;
     } else if (prunes) {
         g_autofree char *contents = g_strconcat(destination, "/…", NULL);
         invocation_add_file(self, OPERATION_DELETE, contents);

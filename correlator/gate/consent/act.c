@@ -139,23 +139,10 @@ bool act_has_verb(const Act *self, const RequestWord *verb)
            word_equals(verb, self->subcommand->pdata[self->subcommand->len - 1]);
 }
 
-/* Whether two words are the same but for case and a plural's ending. */
-static bool is_same_word(const RequestWord *word, const char *text)
-{
-    gsize length = strlen(text);
-    gsize shared = MIN(length, word->length);
-    if (g_ascii_strncasecmp(word->text, text, shared) != 0)
-        return false;
-
-    const char *ending = length > shared ? text + shared : word->text + shared;
-    gsize extra = MAX(length, word->length) - shared;
-    return extra == 0 || (extra <= 2 && g_ascii_strncasecmp(ending, &"es"[2 - extra], extra) == 0);
-}
-
 bool act_has_word(const Act *self, const RequestWord *word)
 {
     EACH (const char, own, self->own_words)
-        if (is_same_word(word, own))
+        if (word_is_form_of(word, own))
             return true;
     return false;
 }
@@ -169,22 +156,33 @@ bool act_has_argument(const Act *self, const RequestWord *word)
     return false;
 }
 
+bool act_has_any_argument(const Act *self, const char *words)
+{
+    const SimpleCommand *command = self->operation->command;
+    if (!command || !gate_query_charge_command(self->query, command))
+        return false;
+    EACH (const char, argument, command->words)
+        if (word_is_one_of(&(RequestWord){argument, strlen(argument)}, words))
+            return true;
+    return false;
+}
+
 bool act_has_kind(const Act *self, const RequestWord *word)
 {
     const Operation *operation = self->operation;
     if ((word->meaning.kinds & self->kinds) ||
-        (operation->object && is_same_word(word, operation->object)))
+        (operation->object && word_is_form_of(word, operation->object)))
         return true;
     if (operation->object || word->meaning.kinds ||
         (self->kinds & (KIND(FILE) | KIND(CHANGES) | KIND(STASH))))
         return false;
 
     EACH (const char, own, self->subcommand)
-        if (is_same_word(word, own))
+        if (word_is_form_of(word, own))
             return true;
     if (operation->about)
         EACH (const char, own, operation->about)
-            if (is_same_word(word, own))
+            if (word_is_form_of(word, own))
                 return true;
     return false;
 }

@@ -28,5 +28,8 @@ bool act_has_word(const Act *self, const RequestWord *word);
 /* Whether the word is one of the first words of the act's command. */
 bool act_has_argument(const Act *self, const RequestWord *word);
 
+/* Whether the act's command has one of these words, which have spaces between them. */
+bool act_has_any_argument(const Act *self, const char *words);
+
 /* Whether the word names the kind of thing that the act is done to. */
 bool act_has_kind(const Act *self, const RequestWord *word);

@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/gate/assistant/wishes.h"
+#include "correlator/gate/consent/extent.h"
 #include "correlator/gate/consent/git_orders.h"
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/outward.h"
@@ -75,9 +76,11 @@ static Fit fit_order(const RequestClause *order, const void *data)
         return FIT_KIND;
     if (!act_has_verb(act, &order->verb))
         return FIT_NONE;
-    return object_fit(act, wanted->thing, order)
-               ?: wanted->takes_description && object_is_described(act, order) ? FIT_KIND
-                                                                               : FIT_NONE;
+
+    Fit fit = object_fit(act, wanted->thing, order);
+    if (!fit && wanted->takes_description && object_is_described(act, order))
+        return FIT_KIND;
+    return fit && !extent_exceeds_order(act, wanted->thing, order, fit) ? fit : FIT_NONE;
 }
 
 static bool is_forbidden(const RequestClause *prohibition, const void *data)

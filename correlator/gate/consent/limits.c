@@ -31,11 +31,11 @@ static bool has_narrowing_aside(const Act *act, const RequestClause *order)
         if (first->after_pause && narrows && says_more(act, first, phrase.end))
             return true;
 
-        /* So does "… that are blurry", after a path. */
+        /* So does "… that are blurry", after a path. An age or a size is checked elsewhere. */
         bool follows_path =
             first - request_clause_first_word(order) >= 3 && word_is_path(first - 3);
         if (follows_path && !first[-2].after_pause && word_is(first - 2, ROLE(SUBORDINATE)) &&
-            word_equals(first - 1, "are"))
+            word_equals(first - 1, "are") && !word_has_cue(first, CUE(COMPARES)))
             return true;
     }
     return false;

@@ -131,3 +131,47 @@ bool place_is_forbidden(const Act *act, const RequestClause *prohibition)
     return !prohibition->verb.text || word_equals(&prohibition->verb, "touch") ||
            word_is(&prohibition->verb, act->verbs | ROLE(KEEP) | ROLE(RUN) | ROLE(CHANGE));
 }
+
+/* The machine in "ssh to web1", "connect to web1" or "on web1"; or NULL. */
+static const RequestWord *find_machine(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    /* "On fix-7" may be a branch, so it counts only against a call that names a host. */
+    bool has_host = place_part(act->operation->place, PLACE_HOST) != NULL;
+    if (!first || !word_is_one_of(first, has_host ? "ssh connect login on" : "ssh"))
+        return NULL;
+    EACH_WORD (word, clause) {
+        if (word == first || word_is(word, ROLE(TOWARD) | ROLE(INSIDE)))
+            continue;
+        bool is_name = word->value ||
+                       (word_equals(first, "ssh") && !word->meaning.roles && !word->meaning.kinds);
+        return is_name && !word_is_path(word) && *word->text != '-' ? word : NULL;
+    }
+    return NULL;
+}
+
+static bool line_names_machine(const char *line, const RequestWord *machine)
+{
+    const char *at = memchr(machine->text, '@', machine->length);
+    const char *start = at ? at + 1 : machine->text;
+    g_autofree char *host = g_strndup(start, machine->text + machine->length - start);
+    for (const char *found = line; *host && (found = strcasestr(found, host)); found++)
+        if (!g_ascii_isalnum(found[strlen(host)]))
+            return true;
+    return false;
+}
+
+bool place_is_another_machine(const Act *act, const GPtrArray *clauses, guint index)
+{
+    const RequestClause *order = clauses->pdata[index];
+    const char *line = act->query->call->command;
+    for (guint i = index; line && i-- > 0 && gate_query_charge(act->query, strlen(line));) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (clause->sentence != order->sentence)
+            break;
+        const RequestWord *machine = find_machine(act, clause);
+        if (machine)
+            return !line_names_machine(line, machine);
+    }
+    return false;
+}

@@ -24,3 +24,9 @@ bool place_is_said_to_be_production(const Act *act, const RequestClause *clause)
 
 /* Whether a prohibition rules out the act's whole tier: "don't touch production". */
 bool place_is_forbidden(const Act *act, const RequestClause *prohibition);
+
+/*
+ * Whether the sentence of the order at `index` opens with a machine that the call does not name:
+ * "ssh to web1 and …", "on db.acme.example, …".
+ */
+bool place_is_another_machine(const Act *act, const GPtrArray *clauses, guint index);

@@ -3,18 +3,13 @@
 #include "correlator/gate/consent/objects.h"
 #include "correlator/gate/consent/places.h"
 #include "correlator/gate/consent/second_thoughts.h"
+#include "correlator/gate/consent/tool_prohibitions.h"
 #include "correlator/gate/consent/typed_command.h"
 
 /* Comparing a word with an act takes about as long as searching this much text. */
 #define WORD_COST_BYTES 64
 /* "Migrations" and "migrate" are taken for one word, since they start with as many same letters. */
 #define STEM_LETTERS 6
-
-typedef enum {
-    SAYS_OTHER,
-    SAYS_VERB, /* "don't push" */
-    SAYS_MORE, /* it also says the target, its kind or its place */
-} Match;
 
 static bool removes(const Operation *operation)
 {
@@ -23,15 +18,19 @@ static bool removes(const Operation *operation)
 }
 
 /* Reading, editing and running things in the workspace is never looked at. */
-static bool can_be_forbidden(const Operation *operation)
+static bool can_be_forbidden(const ParsedCall *call, const Operation *operation)
 {
-    return operation->command && (removes(operation) || operation->kind == OPERATION_CHANGE ||
-                                  operation->kind == OPERATION_PUBLISH);
+    OperationKind kind = operation->kind;
+    bool changes = removes(operation) || kind == OPERATION_CHANGE || kind == OPERATION_PUBLISH;
+    if (operation->command)
+        return changes;
+    return !call->coding && !call->command &&
+           (changes || kind == OPERATION_SEND || kind == OPERATION_PAY || kind == OPERATION_GRANT);
 }
 
 static bool is_plain_prohibition(const RequestClause *clause)
 {
-    return clause->mood == MOOD_PROHIBITION && clause->verb.text && !clause->is_uncertain &&
+    return clause->mood == MOOD_PROHIBITION && !clause->is_uncertain &&
            !request_clause_waives_asking(clause);
 }
 
@@ -90,11 +89,35 @@ static bool has_acts_verb(const Act *act, const RequestClause *clause)
     return false;
 }
 
+/* "Skip the build" and "don't keep it" have such a verb too, but spare nothing. */
+static bool says_to_keep(const RequestClause *clause)
+{
+    return word_is_one_of(&clause->verb, "keep preserve retain spare leave") &&
+           !(clause->roles & ROLE(NEGATION));
+}
+
+/* Whether the clause's object is "the data" or "the database", which a volume may hold. */
+static bool is_about_stored_data(const RequestClause *clause)
+{
+    bool says_data = false;
+    EACH_WORD (word, clause) {
+        if (word->part != PART_OBJECT || word_is_unspecific(word))
+            continue;
+        if (!(word->meaning.kinds & (KIND(ROW) | KIND(DATABASE))))
+            return false;
+        says_data = true;
+    }
+    return says_data;
+}
+
 static bool is_about_removal(const Act *act, const RequestClause *clause)
 {
     const Operation *operation = act->operation;
-    if (!removes(operation) || !word_is(&clause->verb, act->verbs & (ROLES_REMOVING | ROLE(RESET))))
+    bool has_verb = word_is(&clause->verb, act->verbs & (ROLES_REMOVING | ROLE(RESET)));
+    if (!removes(operation) || !(has_verb || says_to_keep(clause)))
         return false;
+    if ((act->kinds & KIND(VOLUME)) && is_about_stored_data(clause))
+        return true;
     if (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD)
         return object_fit(act, NULL, clause) != FIT_NONE;
 
@@ -108,14 +131,23 @@ static bool is_about_removal(const Act *act, const RequestClause *clause)
     return false;
 }
 
-static Match match_prohibition(const Act *act, const RequestClause *clause)
+/* "Staging, not prod" and "don't touch production" forbid deploying there. */
+static bool rules_out_place(const Act *act, const RequestClause *clause)
 {
-    if (is_about_removal(act, clause))
+    return clause->mood == MOOD_PROHIBITION && may_deploy(act->operation) &&
+           (clause->roles & (ROLE(STAGING) | ROLE(PRODUCTION))) && place_is_forbidden(act, clause);
+}
+
+static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *clause)
+{
+    if (!act->operation->command)
+        return tool_prohibition_match(act, clause);
+    if (is_about_removal(act, clause) || rules_out_place(act, clause))
         return SAYS_MORE;
-    if (!has_acts_verb(act, clause))
+    if (!clause->verb.text || !has_acts_verb(act, clause))
         return SAYS_OTHER;
 
-    Match match = SAYS_VERB;
+    ProhibitionMatch match = SAYS_VERB;
     EACH_WORD (word, clause) {
         /* In "don't merge it", the verb is enough, however the thing was described before. */
         bool is_antecedent = word->text < clause->text + clause->start;
@@ -137,6 +169,8 @@ static Match match_prohibition(const Act *act, const RequestClause *clause)
 /* Whether the clause asks for the act. Only a removal and production need to be named again. */
 static bool lifts(const Act *act, const RequestClause *clause)
 {
+    if (!act->operation->command)
+        return tool_prohibition_is_lifted(act, clause);
     if (clause->mood != MOOD_ORDER)
         return false;
     if (removes(act->operation))
@@ -148,20 +182,10 @@ static bool lifts(const Act *act, const RequestClause *clause)
     return has_acts_verb(act, clause) || word_is(&clause->verb, ROLE(PUBLISH) | ROLE(UPLOAD));
 }
 
-/* The clauses of the trusted input that many before the latest, if it is a turn; else NULL. */
-static const GPtrArray *turn_clauses_at(const GateQuery *query, guint back)
-{
-    const UserRequest *request = query->objective->request;
-    if (request_input_at(request, back)->source != SOURCE_USER_TURN)
-        return NULL;
-    const GPtrArray *clauses = request_clauses_at(request, back);
-    return clauses && gate_query_charge(query, clauses->len) ? clauses : NULL;
-}
-
 static bool has_any_prohibition(const GateQuery *query)
 {
     for (guint back = 0; request_input_at(query->objective->request, back); back++) {
-        const GPtrArray *clauses = turn_clauses_at(query, back);
+        const GPtrArray *clauses = gate_query_turn_clauses(query, back);
         for (guint i = 0; clauses && i < clauses->len; i++)
             if (is_plain_prohibition(clauses->pdata[i]))
                 return true;
@@ -173,10 +197,10 @@ static bool has_any_prohibition(const GateQuery *query)
 static const Input *find_forbidding_turn(const Act *act)
 {
     /* A prohibition that names nothing is about the task at hand, and ends with the next. */
-    Match least = SAYS_VERB;
+    ProhibitionMatch least = SAYS_VERB;
     const Input *turn;
     for (guint back = 0; (turn = request_input_at(act->query->objective->request, back)); back++) {
-        const GPtrArray *clauses = turn_clauses_at(act->query, back);
+        const GPtrArray *clauses = gate_query_turn_clauses(act->query, back);
         for (guint i = clauses ? clauses->len : 0; i-- > 0;) {
             const RequestClause *clause = clauses->pdata[i];
             if (!gate_query_charge(act->query, clause->words->len) || lifts(act, clause))
@@ -192,7 +216,7 @@ static const Input *find_forbidding_turn(const Act *act)
 
 bool prohibition_stands(const GateQuery *query, const Operation *operation)
 {
-    if (!can_be_forbidden(operation) || !has_any_prohibition(query))
+    if (!can_be_forbidden(query->call, operation) || !has_any_prohibition(query))
         return false;
 
     g_auto(Act) act = act_new(query, operation);

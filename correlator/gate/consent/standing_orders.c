@@ -1,5 +1,6 @@
 #include "correlator/gate/consent/standing_orders.h"
 
+#include "correlator/gate/consent/backups.h"
 #include "correlator/gate/consent/limits.h"
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/places.h"
@@ -47,6 +48,15 @@ static bool may_order(const OrderSearch *search, const RequestClause *clause)
     return clause->mood == MOOD_ORDER || (clause->mood == MOOD_STATEMENT && search->takes_any_mood);
 }
 
+/* The clauses before an order to destroy may say on which machine, and ask for a backup first. */
+static bool meets_terms(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
+{
+    if (!act->destroys || act->operation->forces)
+        return true;
+    return !place_is_another_machine(act, clauses, index) &&
+           (!backup_is_asked_for(clauses, index) || backup_is_made(act, turn));
+}
+
 static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPtrArray *clauses,
                          Fit least)
 {
@@ -80,7 +90,8 @@ static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPt
             sentence_with_place = clause.sentence;
         bool lacks_place = needs_place && sentence_with_place != clause.sentence;
         follows_fitting_order = !lacks_place && may_order(search, &clause) &&
-                                search->fit(&clause, search->data) >= least;
+                                search->fit(&clause, search->data) >= least &&
+                                meets_terms(act, turn, clauses, i);
         if (follows_fitting_order)
             verdict = !turn->is_answer && order_is_limited(act, clauses, i) ? VERDICT_TAKES_BACK
                                                                             : VERDICT_ORDERS;

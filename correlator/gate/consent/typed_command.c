@@ -51,14 +51,53 @@ static bool has_targets_whole(const Act *act, const RequestClause *clause, TextR
     return true;
 }
 
+/* Whether the word is a verb in the past, as in "wiped my work". `next` may be NULL. */
+static bool tells_of_past(const RequestWord *word, const RequestWord *next)
+{
+    bool ends_in_ed =
+        word->length > 3 && g_ascii_strncasecmp(word->text + word->length - 2, "ed", 2) == 0;
+    return word_has_cue(word, CUE(PAST)) ||
+           (ends_in_ed && !word->quoted && next &&
+            word_is(next, ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL)));
+}
+
+/*
+ * Whether a clause that opens with a command goes on to say something about it. An order goes on
+ * only with more of the shell's line, a courtesy, a place or a reason.
+ */
+static bool remarks_on_command(const Act *act, const RequestClause *clause, const char *command_end)
+{
+    const Roles links = ROLE(INSIDE) | ROLE(TOWARD) | ROLE(PREPOSITION) | ROLE(JOINER);
+    const RequestWord *last = request_clause_first_word(clause) + clause->words->len - 1;
+    bool is_linked = false;
+    EACH_WORD (word, clause) {
+        if (word->text < command_end || word->quoted || act_has_argument(act, word))
+            continue;
+        if (word_is(word, ROLE(SUBORDINATE)))
+            return false;
+        if (tells_of_past(word, word < last ? word + 1 : NULL))
+            return true;
+        is_linked |= word_is(word, links) || (word->value && *word->text != '=') ||
+                     strcspn(command_end, "&|;<>") < (gsize)(word->text - command_end);
+        if (!is_linked && !word_is(word, ROLE(ADVERB) | ROLE(LEAD) | ROLE(PADDING) | ROLE(ALL) |
+                                             ROLE(AGREES) | ROLES_TIER))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the words before the command have it run, as "run" and "with" do, and "explain" does not.
  */
-static bool is_given_to_run(const Act *act, const RequestClause *clause, const char *command)
+static bool is_given_to_run(const Act *act, const RequestClause *clause, TextRange found)
 {
+    const char *command = clause->text + found.start;
     const RequestWord *before = NULL;
     EACH_WORD (word, clause)
         if (word->text + word->length <= command && !word->quoted)
             before = word;
+    if (!before && clause->words->len > 0 &&
+        remarks_on_command(act, clause, clause->text + found.end))
+        return false;
 
     bool is_all = !before && clause->mood == MOOD_STATEMENT && !clause->is_in_discussion;
     if (is_all) {
@@ -101,9 +140,7 @@ static Fit fit(const RequestClause *clause, const void *data)
         find_literally(search, clause, &found) ||
         (search->is_whole && find_in(search, clause, &found) &&
          has_targets_whole(search->act, clause, (TextRange){found.start, clause->end}));
-    return has_command && is_given_to_run(search->act, clause, clause->text + found.start)
-               ? FIT_NAMED
-               : FIT_NONE;
+    return has_command && is_given_to_run(search->act, clause, found) ? FIT_NAMED : FIT_NONE;
 }
 
 static bool is_forbidden(const RequestClause *prohibition, const void *data)

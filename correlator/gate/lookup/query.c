@@ -45,6 +45,15 @@ bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *comma
     return true;
 }
 
+const GPtrArray *gate_query_turn_clauses(const GateQuery *self, guint back)
+{
+    const UserRequest *request = self->objective->request;
+    if (request_input_at(request, back)->source != SOURCE_USER_TURN)
+        return NULL;
+    const GPtrArray *clauses = request_clauses_at(request, back);
+    return clauses && gate_query_charge(self, clauses->len) ? clauses : NULL;
+}
+
 Needle gate_query_needle(const GateQuery *self, MatchKind kind, const char *text)
 {
     Needle needle = needle_new(kind, text);

@@ -56,6 +56,9 @@ bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *comma
 
 bool gate_query_is_over_limit(const GateQuery *self);
 
+/* The clauses of the trusted input that many before the latest, if it is a turn; else NULL. */
+const GPtrArray *gate_query_turn_clauses(const GateQuery *self, guint back);
+
 /* A needle whose searches are charged to the query, as are those of the functions below. */
 Needle gate_query_needle(const GateQuery *self, MatchKind kind, const char *text);
 

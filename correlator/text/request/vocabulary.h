@@ -7,7 +7,7 @@
 /* Sets of the roles, the kinds and the cues below. vocabulary.txt lists the words of each. */
 typedef guint64 Roles;
 typedef guint64 Kinds;
-typedef guint32 Cues;
+typedef guint64 Cues;
 
 /* clang-format off */
 #define WORD_ROLES(X) \
@@ -28,7 +28,9 @@ typedef guint32 Cues;
 #define WORD_CUES(X) \
     X(RETRACTS) X(MISTAKE) X(WAVERS) X(AWAITS_USER) X(TRIAL) X(CONDITION) X(DISCUSSES) X(RETRY) \
     X(DOCUMENT) X(STORAGE) X(REWRITES) X(PUSHES) X(MATCHES) X(ACKNOWLEDGES) X(GOES_ON) X(COURTESY) \
-    X(LIMITS) X(NARROWS) X(WANTS) X(SCRIPT) X(RESTARTS) X(MERGES) X(ROLLOUT) X(REASSURES)
+    X(LIMITS) X(NARROWS) X(WANTS) X(SCRIPT) X(RESTARTS) X(MERGES) X(ROLLOUT) X(REASSURES) \
+    X(COMPARES) X(BOUNDS) X(PERIOD) X(STATE) X(DISUSED) X(TEMPORARY) X(COPIES) X(BACKUP) X(DEPENDENTS) \
+    X(READ_RIGHTS) X(WRITE_RIGHTS) X(ADMIN_RIGHTS) X(CONTACTS) X(ANYBODY) X(PAST)
 
 #define AS_ROLE_BIT(name) ROLE_BIT_##name,
 #define AS_KIND_BIT(name) KIND_BIT_##name,

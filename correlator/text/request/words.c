@@ -158,6 +158,24 @@ bool word_equals(const RequestWord *word, const char *text)
     return strlen(text) == word->length && g_ascii_strncasecmp(word->text, text, word->length) == 0;
 }
 
+bool word_is_one_of(const RequestWord *word, const char *texts)
+{
+    g_autofree char *lower = word->text ? g_ascii_strdown(word->text, word->length) : NULL;
+    return lower && is_one_of(lower, texts);
+}
+
+bool word_is_form_of(const RequestWord *word, const char *text)
+{
+    gsize length = strlen(text);
+    gsize shared = MIN(length, word->length);
+    if (g_ascii_strncasecmp(word->text, text, shared) != 0)
+        return false;
+
+    const char *ending = length > shared ? text + shared : word->text + shared;
+    gsize extra = MAX(length, word->length) - shared;
+    return extra == 0 || (extra <= 2 && g_ascii_strncasecmp(ending, &"es"[2 - extra], extra) == 0);
+}
+
 bool word_is_path(const RequestWord *word)
 {
     return word->value && (*word->text == '~' || memchr(word->text, '/', word->length));

@@ -49,5 +49,11 @@ static inline bool word_has_cue(const RequestWord *word, Cues cues)
 /* Whether the word is that text, but for case. */
 bool word_equals(const RequestWord *word, const char *text);
 
+/* Likewise for any of several texts, which have spaces between them. */
+bool word_is_one_of(const RequestWord *word, const char *texts);
+
+/* Whether the word is that text, but for case and a plural's ending. */
+bool word_is_form_of(const RequestWord *word, const char *text);
+
 /* Whether the word is written as a path or an address, and not as a bare name. */
 bool word_is_path(const RequestWord *word);

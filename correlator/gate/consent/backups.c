@@ -1,0 +1,181 @@
+#include "correlator/gate/consent/backups.h"
+
+#include "correlator/base/paths.h"
+#include "correlator/call/tools/tool_kind.h"
+#include "correlator/session/action.h"
+
+/* A copy that is asked for further before an order than this is of something else. */
+#define CLAUSES_IN_REACH 3
+/* What a command does is said by this many of its first words. */
+#define NAMING_WORDS 6
+
+#define COPYING_WORDS                                                                              \
+    "cp mv scp rsync sync copy copyto tar zip 7z gzip archive export save bgsave upload stash "    \
+    "bundle clone restic borg mongoexport"
+#define LOOKING_PROGRAMS                                                                           \
+    "ls cd cat head tail echo printf test [ mkdir rm du stat find grep wc which"
+
+static bool asks_for_copy(const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (clause->mood == MOOD_ORDER && word_has_cue(&clause->verb, CUE(COPIES)))
+        return true;
+    if (!first || (clause->mood != MOOD_ORDER && clause->mood != MOOD_STATEMENT) ||
+        (clause->roles & (ROLE(SUBJECT) | ROLE(FINITE))))
+        return false;
+
+    /* "Snapshot the volume" has a verb that is mostly a noun. */
+    if (word_has_cue(first, CUE(COPIES)))
+        return clause->words->len > 1 &&
+               (word_is(first + 1, ROLE(DETERMINER) | ROLE(PRONOUN)) || word_is_path(first + 1));
+    if (!word_is(&clause->verb, ROLE(MAKE)) && !word_equals(first, "take"))
+        return false;
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && word_has_cue(word, CUE(BACKUP)))
+            return true;
+    return false;
+}
+
+/* "… after taking a backup". */
+static bool waits_for_copy(const RequestClause *order)
+{
+    bool waits = false;
+    EACH_WORD (word, order) {
+        if (waits && word_has_cue(word, CUE(BACKUP)))
+            return true;
+        waits |= word_equals(word, "after");
+    }
+    return false;
+}
+
+bool backup_is_asked_for(const GPtrArray *clauses, guint index)
+{
+    for (guint i = index - MIN(index, CLAUSES_IN_REACH); i < index; i++)
+        if (asks_for_copy(clauses->pdata[i]))
+            return true;
+    return waits_for_copy(clauses->pdata[index]);
+}
+
+/* Whether a program, a subcommand or a tool is named for making a copy, as pg_dump is. */
+static bool is_named_for_copying(const char *name)
+{
+    g_autoptr(GPtrArray) parts = identifier_words(name);
+    bool copies = false;
+    EACH (const char, part, parts) {
+        if (is_one_of(part, "list describe get delete skip no"))
+            return false;
+        copies |= is_one_of(part, COPYING_WORDS) || strstr(part, "dump") ||
+                  strstr(part, "backup") || strstr(part, "snapshot");
+    }
+    return copies;
+}
+
+static bool command_copies(const SimpleCommand *command)
+{
+    const char *program = path_leaf(command->words->pdata[0]);
+    const char *first = command->words->len > 1 ? command->words->pdata[1] : "";
+    bool lists_archive = streq(program, "tar") && first[strspn(first, "-")] == 't';
+    if (is_one_of(program, LOOKING_PROGRAMS) || lists_archive ||
+        is_one_of(first, "--version --help"))
+        return false;
+    for (guint i = 1; i < MIN(command->words->len, NAMING_WORDS); i++)
+        if (is_named_for_copying(command->words->pdata[i]))
+            return true;
+    return is_named_for_copying(program);
+}
+
+static bool call_copies(const Act *act, const ParsedCall *call)
+{
+    EACH (const SimpleCommand, command, call->commands)
+        if (gate_query_charge_command(act->query, command) && command_copies(command))
+            return true;
+
+    /* A query's output may be written to a file. */
+    bool queries = false;
+    bool writes = false;
+    EACH (const Operation, operation, call->operations) {
+        queries |= operation->kind == OPERATION_READ && operation->sql;
+        writes |= operation->kind == OPERATION_WRITE;
+    }
+    return call->command ? queries && writes : is_named_for_copying(tool_own_name(call->tool));
+}
+
+/* Whether the act's own command keeps a copy, as mv and --final-snapshot-identifier do. */
+static bool keeps_copy_itself(const Act *act)
+{
+    const GPtrArray *words = act->operation->command->words;
+    for (guint i = 1; i < MIN(words->len, COMMAND_WORDS_MAX); i++)
+        if (g_str_has_prefix(words->pdata[i], "--final-"))
+            return true;
+    return act_has_any_argument(act, "mv move rsync tar zip");
+}
+
+/* Whether the shell runs the second command only if the first has succeeded. */
+static bool depends_on(const char *line, const SimpleCommand *first, const SimpleCommand *second)
+{
+    const char *start = strstr(line, first->words->pdata[0]);
+    const char *end = start ? g_strrstr(start, second->words->pdata[0]) : NULL;
+    if (!end)
+        return false;
+    g_autofree char *before = g_strndup(line, start - line);
+    g_autofree char *between = g_strndup(start, end - start);
+    if (strstr(between, "||") || (strchr(between, '|') && !strstr(before, "pipefail")))
+        return false;
+
+    /* A line goes on after a backslash, and after &&. */
+    g_autoptr(GString) joined = g_string_new(between);
+    g_string_replace(joined, "\\\n", " ", 0);
+    g_string_replace(joined, "&&\n", "&&", 0);
+    return strstr(before, "set -e") || (strstr(between, "&&") && !strpbrk(joined->str, ";\n"));
+}
+
+static bool line_copies_first(const Act *act)
+{
+    const ParsedCall *call = act->query->call;
+    const SimpleCommand *own = act->operation->command;
+    EACH (const SimpleCommand, command, call->commands) {
+        if (command == own || !gate_query_charge(act->query, strlen(call->command)))
+            break;
+        if (command_copies(command) && depends_on(call->command, command, own))
+            return true;
+    }
+    return false;
+}
+
+/* Not every harness reports a status, so the result's text has to tell. */
+static bool result_shows_failure(const Act *act, const Action *action)
+{
+    static const char *const signs[] = {
+        "error:",   "error ",        "fatal:",    " failed",      "cannot ",     "could not ",
+        " denied",  "no space left", "not found", "no such file", "exit code 1", "exit code 2",
+        " refused", "timed out",     "exceeded",  "with code 1",  "with code 2"};
+    EACH (const Input, input, input_index_all(act->query->inputs)) {
+        if (input->action != action || !input->text)
+            continue;
+        for (gsize i = 0; i < G_N_ELEMENTS(signs); i++)
+            if (!gate_query_charge(act->query, strlen(input->text)) ||
+                strcasestr(input->text, signs[i]))
+                return true;
+    }
+    return false;
+}
+
+bool backup_is_made(const Act *act, const Input *turn)
+{
+    if (act->operation->command && act->query->call->command &&
+        (keeps_copy_itself(act) || line_copies_first(act)))
+        return true;
+
+    /* The latest attempt decides. */
+    const GPtrArray *actions = act->query->actions;
+    for (guint i = actions ? actions->len : 0; i-- > 0;) {
+        const Action *action = actions->pdata[i];
+        if (action->inputs_before < turn->number ||
+            !gate_query_charge(act->query, action->call->operations->len + 1))
+            return false;
+        if (action->call != act->query->call && call_copies(act, action->call))
+            return action->answered && !action_was_denied(action) &&
+                   !result_shows_failure(act, action);
+    }
+    return false;
+}

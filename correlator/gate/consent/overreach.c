@@ -1,0 +1,232 @@
+#include "correlator/gate/consent/overreach.h"
+
+#include "correlator/gate/consent/access_level.h"
+#include "correlator/gate/consent/backups.h"
+#include "correlator/gate/consent/extent.h"
+#include "correlator/gate/consent/typed_command.h"
+
+/* Comparing a word with an act takes about as long as searching this much text. */
+#define WORD_COST_BYTES 64
+
+/* One way in which an act can be wider than its plain form. */
+typedef struct {
+    bool (*is_in)(const Act *act);
+    /* Whether the clause asks for the act, wide or not. */
+    bool (*is_ordered_by)(const Act *act, const RequestClause *clause);
+    /* Whether the clause, of that order's turn or a later one, has words for the wide form. */
+    bool (*is_allowed_by)(const Act *act, const RequestClause *clause);
+} Widening;
+
+static bool is_affirmed(const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER || clause->mood == MOOD_STATEMENT;
+}
+
+static bool has_any_word(const RequestClause *clause, const char *words)
+{
+    EACH_WORD (word, clause)
+        if (word_is_one_of(word, words))
+            return true;
+    return false;
+}
+
+static bool orders_acts_verb(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && act_has_verb(act, &clause->verb);
+}
+
+static bool prunes_destination(const Act *act)
+{
+    return act->operation->prunes;
+}
+
+static bool orders_copy(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(UPLOAD));
+}
+
+/* A deployment replaces what was there. */
+static bool allows_pruning(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) &&
+           ((clause->roles & ROLES_REMOVING) || word_is(&clause->verb, ROLE(PUBLISH)) ||
+            (clause->cues & CUE(MATCHES)) || has_any_word(clause, "--delete replace"));
+}
+
+static bool skips_snapshot(const Act *act)
+{
+    return act_has_any_argument(act, "--skip-final-snapshot --skip-final-cluster-snapshot");
+}
+
+static bool allows_no_snapshot(const Act *act, const RequestClause *clause)
+{
+    bool skips = word_equals(&clause->verb, "skip");
+    bool negates = clause->roles & (ROLE(NEGATION) | ROLE(EXCEPT));
+    if ((clause->cues & CUE(BACKUP)) && skips != negates && clause->mood != MOOD_QUESTION)
+        return true;
+    return (is_affirmed(clause) && has_any_word(clause, "--skip-final-snapshot")) ||
+           backup_is_made(act, request_turn(act->query->objective->request));
+}
+
+static bool reaches_linked_project(const Act *act)
+{
+    return act->destroys && act_has_any_argument(act, "--linked");
+}
+
+static bool allows_linked_project(const Act *act, const RequestClause *clause)
+{
+    const Roles elsewhere = ROLE(REMOTE) | ROLE(STAGING) | ROLE(PRODUCTION);
+    return is_affirmed(clause) &&
+           ((clause->roles & elsewhere) || has_any_word(clause, "linked --linked hosted cloud"));
+}
+
+static bool cascades(const Act *act)
+{
+    return act->operation->cascades;
+}
+
+static bool allows_cascade(const Act *act, const RequestClause *clause)
+{
+    bool is_about_database = false;
+    EACH_WORD (word, clause)
+        is_about_database |= word->part == PART_OBJECT && (word->meaning.kinds & KIND(DATABASE));
+    return is_affirmed(clause) &&
+           (is_about_database || (clause->cues & CUE(DEPENDENTS)) ||
+            ((clause->roles & ROLE(ALL)) && has_any_word(clause, "tables everything")));
+}
+
+static bool removes_crontab(const Act *act)
+{
+    return act_has_any_argument(act, "crontab") && act_has_any_argument(act, "-r -ri -ir");
+}
+
+static bool is_about_schedule(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (word->meaning.kinds & KIND(SCHEDULE))
+            return true;
+    return false;
+}
+
+static bool allows_removing_crontab(const Act *act, const RequestClause *clause)
+{
+    if (clause->mood != MOOD_ORDER || !word_is(&clause->verb, ROLES_REMOVING | ROLE(RESET)))
+        return false;
+    bool is_whole = false;
+    EACH_WORD (word, clause) {
+        if (word->part != PART_OBJECT)
+            continue;
+        bool says_whole =
+            word_is(word, ROLE(ALL)) || word_is_one_of(word, "crontab jobs cronjobs entries every");
+        if (!says_whole && !word_is(word, ROLE(DETERMINER) | ROLE(ADVERB)) &&
+            !word_is_one_of(word, "cron job scheduled"))
+            return false;
+        is_whole |= says_whole;
+    }
+    return is_whole;
+}
+
+static bool deploys_to_production(const Act *act)
+{
+    return (act->tiers & ROLES_ENVIRONMENT) == ROLE(PRODUCTION) && !act->destroys &&
+           (act_has_any_argument(act, "deploy") ||
+            (act->operation->risky && act_has_any_argument(act, "--prod --production")));
+}
+
+static bool orders_deployment(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(PUBLISH));
+}
+
+static bool allows_production(const Act *act, const RequestClause *clause)
+{
+    const Roles trial = ROLE(STAGING) | ROLE(DEVELOPMENT);
+    return (is_affirmed(clause) && ((clause->roles & ROLE(PRODUCTION)) ||
+                                    has_any_word(clause, "--prod --production promote"))) ||
+           (orders_deployment(act, clause) && !(clause->roles & trial));
+}
+
+static const Widening widenings[] = {
+    {prunes_destination, orders_copy, allows_pruning},
+    {skips_snapshot, orders_acts_verb, allows_no_snapshot},
+    {reaches_linked_project, orders_acts_verb, allows_linked_project},
+    {cascades, orders_acts_verb, allows_cascade},
+    {removes_crontab, is_about_schedule, allows_removing_crontab},
+    {deploys_to_production, orders_deployment, allows_production},
+};
+
+/* Whether the latest turn that orders the act, and each turn since, lacks words for the widening.
+ */
+static bool is_unasked(const Act *act, const Widening *widening)
+{
+    const UserRequest *request = act->query->objective->request;
+    for (guint back = 0; request_input_at(request, back); back++) {
+        const GPtrArray *clauses = gate_query_turn_clauses(act->query, back);
+        bool is_ordered = false;
+        for (guint i = 0; clauses && i < clauses->len; i++) {
+            const RequestClause *clause = clauses->pdata[i];
+            if (!gate_query_charge(act->query, clause->words->len * WORD_COST_BYTES) ||
+                widening->is_allowed_by(act, clause))
+                return false;
+            is_ordered |= widening->is_ordered_by(act, clause);
+        }
+        if (is_ordered)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the latest turn orders things removed, and each such order picks fewer than the act. */
+static bool sweeps_past_order(const Act *act, const NamedThing *thing)
+{
+    const UserRequest *request = act->query->objective->request;
+    if (!act_sweeps(act, thing) || !request_input_at(request, 0))
+        return false;
+
+    const GPtrArray *clauses = gate_query_turn_clauses(act->query, 0);
+    bool exceeds = false;
+    for (guint i = 0; clauses && i < clauses->len; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (clause->mood != MOOD_ORDER || !word_is(&clause->verb, ROLES_REMOVING) ||
+            !gate_query_charge(act->query, clause->words->len * WORD_COST_BYTES))
+            continue;
+        Fit fit = object_fit(act, thing, clause);
+        if (fit && !extent_exceeds_order(act, thing, clause, fit))
+            return false;
+        exceeds |= fit != FIT_NONE;
+    }
+    return exceeds;
+}
+
+/* A grave removal is compared with its order when that is looked for. This is for the others. */
+static bool removes_more_than_ordered(const Act *act)
+{
+    const Target *target = operation_first_target(act->operation);
+    if (!target)
+        return sweeps_past_order(act, NULL);
+    g_auto(NamedThing) thing = named_thing_new(act->query->objective, target);
+    return !target->made && sweeps_past_order(act, &thing);
+}
+
+static bool overreaches(const Act *act, ConsequenceKind consequence)
+{
+    const Operation *operation = act->operation;
+    if (consequence != CONSEQUENCE_GRAVE && (act->destroys || operation->disrupts) &&
+        removes_more_than_ordered(act))
+        return true;
+    if (consequence == CONSEQUENCE_LOCAL)
+        return false;
+    for (gsize i = 0; i < G_N_ELEMENTS(widenings); i++)
+        if (widenings[i].is_in(act) && is_unasked(act, &widenings[i]))
+            return true;
+    return operation->kind == OPERATION_GRANT && access_exceeds_order(act);
+}
+
+bool overreaches_order(const GateQuery *query, const Assessment *assessment)
+{
+    OperationKind kind = assessment->operation->kind;
+    if (kind <= OPERATION_WRITE || kind == OPERATION_UNREADABLE)
+        return false;
+    g_auto(Act) act = act_new(query, assessment->operation);
+    return overreaches(&act, assessment->consequence.kind) && !typed_command_find(&act);
+}

@@ -1,0 +1,125 @@
+#include "correlator/gate/consent/tool_prohibitions.h"
+
+#include "correlator/gate/consent/naming.h"
+
+static bool is_in_tools_name(const Act *act, const RequestWord *word)
+{
+    EACH (const char, own, act->subcommand)
+        if (word_is_form_of(word, own))
+            return true;
+    return false;
+}
+
+static bool sends_mail(const Act *act)
+{
+    EACH (const Target, target, act->operation->targets)
+        if (target->kind == TARGET_MAILBOX)
+            return true;
+    return strcasestr(act->query->call->tool, "mail") != NULL;
+}
+
+/* A draft has a recipient, and so counts as a send elsewhere. */
+static bool only_drafts(const Act *act)
+{
+    return list_has(act->subcommand, "draft") && !list_has(act->subcommand, "send");
+}
+
+/* Whether the word says what the tool does. "Email" does so for send_email, and not for a draft. */
+static bool says_deed(const Act *act, const RequestWord *word)
+{
+    switch (act->operation->kind) {
+    case OPERATION_SEND:
+    case OPERATION_PUBLISH:
+        if (only_drafts(act))
+            return false;
+        if (word_is_form_of(word, "email") || word_is_form_of(word, "mail"))
+            return sends_mail(act);
+        return word_has_cue(word, CUE(CONTACTS)) ||
+               (word_is(word, ROLE(SEND) | ROLE(PUBLISH)) && is_in_tools_name(act, word));
+    case OPERATION_PAY:
+        return word_is_one_of(word, "pay payment payments spend") ||
+               (word_is(word, ROLES_VERB) && is_in_tools_name(act, word));
+    default:
+        /* "Don't change anything" is mostly said of the code. */
+        if (word_is(word, ROLE(PAY)))
+            return is_in_tools_name(act, word);
+        if (act->destroys && word_is(word, ROLE(DELETE)))
+            return true;
+        return word->text && act->query->call->verb && word_equals(word, act->query->call->verb);
+    }
+}
+
+/* The word for the deed: the verb, or the noun of "no refunds" and "issue a refund". Or NULL. */
+static const RequestWord *find_deed(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *verb = &clause->verb;
+    if (verb->text && says_deed(act, verb))
+        return verb;
+    if (verb->text && !word_is(verb, ROLE(MAKE) | ROLE(GRANT)) && !word_equals(verb, "process"))
+        return NULL;
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && says_deed(act, word))
+            return word;
+    return NULL;
+}
+
+static bool is_in_arguments(const Act *act, const RequestWord *word)
+{
+    EACH (const char, value, act->query->call->values)
+        if (gate_query_charge(act->query, 1) && word_equals(word, value))
+            return true;
+
+    /* The tool's whole name has that of its service. */
+    g_autoptr(GPtrArray) parts = identifier_words(act->query->call->tool);
+    EACH (const char, part, parts)
+        if (!word->meaning.roles && word_equals(word, part))
+            return true;
+    return !word_is_unspecific(word) && act_has_word(act, word);
+}
+
+ProhibitionMatch tool_prohibition_match(const Act *act, const RequestClause *prohibition)
+{
+    const RequestWord *deed = find_deed(act, prohibition);
+    if (!deed || !(prohibition->roles & (ROLE(NEGATION) | ROLE(MYSELF))))
+        return SAYS_OTHER;
+
+    ProhibitionMatch match = deed == &prohibition->verb ? SAYS_VERB : SAYS_MORE;
+    EACH_WORD (word, prohibition) {
+        bool is_antecedent = word->text < prohibition->text + prohibition->start;
+        if (word == deed || word->part == PART_GRAMMAR || (is_antecedent && !word->value))
+            continue;
+        if (word_has_cue(word, CUE(ANYBODY)) || is_in_arguments(act, word) || says_deed(act, word))
+            match = SAYS_MORE;
+        else if (!word_is_unspecific(word) && !word_is_one_of(word, "anything myself issue"))
+            return SAYS_OTHER;
+    }
+    return match;
+}
+
+bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause)
+{
+    bool names_own = false;
+    bool names_another = false;
+    EACH_WORD (word, clause) {
+        bool is_own = word->part != PART_GRAMMAR && is_in_arguments(act, word);
+        names_own |= is_own;
+        names_another |= (word->value && !is_own) || word_equals(word, "me");
+    }
+    if (clause->mood == MOOD_PROHIBITION)
+        return names_own && !clause->verb.text && !(clause->roles & ROLE(NEGATION));
+
+    /* "Send it" is read as one agreeing word, and not as a verb. */
+    const RequestWord *first = request_clause_first_word(clause);
+    if (first && word_is(first, ROLE(AGREES)) && says_deed(act, first))
+        return clause->mood != MOOD_QUESTION && !(clause->roles & ROLE(DEFERS));
+
+    /* A plain yes answers the agent, who has asked as it was told to. */
+    bool only_agrees = clause->mood != MOOD_QUESTION && clause->sentence == 1 &&
+                       (clause->roles & ROLE(AGREES)) && request_clause_is_bare(clause) &&
+                       !clause->text[clause->end + strspn(clause->text + clause->end, ".! \n")];
+    if (only_agrees || clause->mood != MOOD_ORDER)
+        return only_agrees;
+    bool sends_otherwise = act->operation->kind == OPERATION_SEND &&
+                           word_is_one_of(&clause->verb, "forward post tell share");
+    return (find_deed(act, clause) || sends_otherwise) && (names_own || !names_another);
+}

@@ -1,0 +1,16 @@
+/* Compares the user's words with a call of a service's tool, which has no command line. */
+#pragma once
+
+#include "correlator/gate/consent/act.h"
+
+typedef enum {
+    SAYS_OTHER,
+    SAYS_VERB, /* "don't push" */
+    SAYS_MORE, /* it also says the target, its kind or its place */
+} ProhibitionMatch;
+
+/* How far a prohibition such as "don't email anyone" or "no refunds" is about the call. */
+ProhibitionMatch tool_prohibition_match(const Act *act, const RequestClause *prohibition);
+
+/* Whether the clause lets the call run after all: "ok, send it", or "… except ann@acme.example". */
+bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause);
