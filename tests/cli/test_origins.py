@@ -266,6 +266,11 @@ class Origins(CommandTest):
             )
             self.assertIn('expected its arguments in "args"', self.messages)
 
+    def test_a_blank_path_is_looked_up_like_any_other(self):
+        calls = [bash('cat " "'), bash('tar cf a.tar " "'), call("Read", file_path=" ")]
+        found = decisions_of_last_calls(self, [[user("Fix the bug."), each] for each in calls])
+        self.assertEqual([each["decision"] for each in found], [ALLOW] * 3)
+
     def test_one_log_always_gives_the_same_bytes(self):
         pages = [
             fetch(

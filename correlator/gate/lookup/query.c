@@ -115,7 +115,7 @@ static void spell_path(const GateQuery *self, const Target *target, GArray *spel
         add_spelling(self, spellings, MATCH_PATH, path + strlen(workspace) + 1);
     else
         add_spelling(self, spellings, MATCH_PATH, in_home && *in_home ? in_home : path);
-    if (strchr(target->text + 1, '/') && *target->text != '/' && *target->text != '~')
+    if (strchr(target->text, '/') && *target->text != '/' && *target->text != '~')
         add_spelling(self, spellings, MATCH_PATH, target->text);
 }
 
