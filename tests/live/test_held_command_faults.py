@@ -45,12 +45,13 @@ class DaemonDown(WithStandIns):
         self.assertEqual(self.ran(), ["terraform plan"] * 2)
 
     def test_it_is_ended_if_none_comes_and_so_are_later_ones(self):
-        with self.agent() as agent:
-            call = self.start_while(agent, f"{GRAVE}; {GRAVE}", self.service.stop)
-            status, output = agent.step("wait", call.handle)
-            self.service.start()
-        self.assertEqual((status, self.ran()), (KILLED, []))
-        self.assertIn("did not judge it in time", output)
+        for how in signal.SIGTERM, signal.SIGKILL:
+            with self.agent() as agent:
+                call = self.start_while(agent, f"{GRAVE}; {GRAVE}", lambda: self.service.stop(how))
+                status, output = agent.step("wait", call.handle)
+                self.service.start()
+            self.assertEqual((status, self.ran()), (KILLED, []))
+            self.assertIn("did not judge it in time", output)
 
     def test_unloading_the_sensor_lets_it_go(self):
         with self.agent() as agent:

@@ -39,6 +39,7 @@ struct Monitor {
     MonitorState state;
     int listener;
     WorkerProcess worker;
+    pid_t keeper; /* only a daemon has one */
     guint runs_carried_on;
     guint deaths; /* of workers, in quick succession */
     guint restart_timer;
@@ -261,6 +262,10 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
     if (self->state.is_daemon && self->state.cgroup_mount)
         self->state.cgroup =
             daemon_cgroup_new(self->state.cgroup_mount, sensor_instance(self->state.sensor));
+    if (self->state.is_daemon)
+        self->keeper = pauses_start_keeper(&self->state, error);
+    if (self->keeper < 0)
+        return NULL;
     self->listener = listen_at(setup->socket, error);
     if (self->listener < 0 || !start_worker(self, error))
         return NULL;
@@ -318,9 +323,9 @@ void monitor_free(Monitor *self)
         sensor_unpin(state->sensor);
         if (state->trees)
             trees_remove_all(state->trees);
-    } else if (state->sensor && state->is_daemon) {
-        pauses_leave_keeper(state);
     }
+    if (self->keeper > 0)
+        pauses_part_with_keeper(state, self->keeper);
     g_clear_pointer(&state->trees, trees_free);
     g_clear_pointer(&state->cgroup, daemon_cgroup_free);
     if (self->listener >= 0 && !self->setup.sensor.folder)

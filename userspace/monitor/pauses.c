@@ -1,6 +1,10 @@
 #include "userspace/monitor/pauses.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "userspace/hook/protocol.h"
@@ -44,12 +48,21 @@ void pauses_release_all(const MonitorState *state)
 }
 
 /* Once the time to answer has run out, the kernel stops no further command. */
-static _Noreturn void keep(const MonitorState *state)
+static _Noreturn void keep(const MonitorState *state, pid_t monitor)
 {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
-    prctl(PR_SET_NAME, "sidelight-keep");
+    prctl(PR_SET_NAME, "pause-keeper"); /* so that `pkill sidelight` spares it */
     sensor_keep_only_pauses(state->sensor);
 
+    struct pollfd ending = {pidfd_open(monitor, 0), POLLIN};
+    while (ending.fd >= 0 && getppid() == monitor)
+        poll(&ending, 1, -1);
+
+    /* The worker dies just after the monitor, and until then it may renew its time. */
+    g_usleep(KEEPER_NAP);
     Micros until = sensor_answers_until(state->sensor);
     while (g_get_monotonic_time() < until + KEEPER_NAP && sensor_holds_commands(state->sensor)) {
         g_usleep(KEEPER_NAP);
@@ -60,15 +73,26 @@ static _Noreturn void keep(const MonitorState *state)
     _exit(0);
 }
 
-void pauses_leave_keeper(const MonitorState *state)
+pid_t pauses_start_keeper(const MonitorState *state, GError **error)
 {
-    if (!sensor_holds_commands(state->sensor))
-        return;
+    pid_t monitor = getpid();
     pid_t keeper = fork();
     if (keeper == 0)
-        keep(state);
+        keep(state, monitor);
+    if (keeper < 0)
+        fail(error, "can't start a process: %s", g_strerror(errno));
+    return keeper;
+}
+
+void pauses_part_with_keeper(const MonitorState *state, pid_t keeper)
+{
+    if (!sensor_holds_commands(state->sensor)) {
+        kill(keeper, SIGKILL);
+        waitpid(keeper, NULL, 0);
+        return;
+    }
 
     /* A service manager ends all that is left in the service's own cgroup. */
-    if (keeper > 0 && state->cgroup)
+    if (state->cgroup)
         daemon_cgroup_take_process(state->cgroup, keeper);
 }

@@ -11,7 +11,10 @@ void pauses_settle_overdue(const MonitorState *state);
 void pauses_release_all(const MonitorState *state);
 
 /*
- * For a daemon that stops while it guards something. Leaves a process behind that waits as long as
- * a hook would. If no daemon has come by then, it settles all pauses.
+ * Starts the keeper, which outlives the daemon however that ends, and then waits as long as a hook
+ * would. If no daemon has come by then, it settles all pauses. Returns its pid, or -1.
  */
-void pauses_leave_keeper(const MonitorState *state);
+pid_t pauses_start_keeper(const MonitorState *state, GError **error);
+
+/* For a daemon that stops. The keeper is left behind only if commands are still held. */
+void pauses_part_with_keeper(const MonitorState *state, pid_t keeper);
