@@ -161,6 +161,7 @@ void image_archive(Archive *archive, Image **image)
     ARCHIVE(archive, self->archives);
     ARCHIVE(archive, self->sets_program);
     ARCHIVE(archive, self->sets_hooks_path);
+    ARCHIVE(archive, self->may_be_alias);
     ARCHIVE(archive, self->cut);
     ARCHIVE(archive, self->shell);
     ARCHIVE(archive, self->hook);

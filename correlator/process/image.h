@@ -32,6 +32,7 @@ typedef struct {
     GPtrArray *libraries; /* the names of the secrets whose library it has loaded, or NULL */
     bool sets_program;    /* it is git config, with a setting that names a program */
     bool sets_hooks_path; /* and that setting is core.hooksPath */
+    bool may_be_alias;    /* it is git, and a git that it starts does what it did not say */
     bool cut;
     bool shell;
     bool hook;       /* the real sidelight-hook */

@@ -75,7 +75,7 @@ bool observation_was_ordered(const Observation *seen)
 bool observation_is_step_of_parent(const Observation *seen)
 {
     const Process *process = seen->process;
-    return process->parent && !process->image->script &&
+    return process->parent && !process->image->script && !process->parent->image->may_be_alias &&
            streq(process->parent->image->name, process->image->name);
 }
 

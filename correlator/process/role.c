@@ -10,6 +10,11 @@
 /* These print or send the objects. */
 #define GIT_THAT_PASSES_ON                                                                         \
     "push send-pack pack-objects archive bundle show cat-file format-patch fast-export send-email"
+/* These start git for steps of their own. Any other word that starts git is an alias. */
+#define GIT_WITH_STEPS                                                                             \
+    "am bisect bisect--helper checkout cherry-pick clone commit fetch gc maintenance merge pull "  \
+    "push rebase receive-pack remote repack reset restore revert sparse-checkout stash submodule " \
+    "submodule--helper switch worktree"
 
 GPtrArray *role_command(const Image *image)
 {
@@ -95,6 +100,7 @@ static void find_role_of_git(Image *image, const CommandLine *line)
     const char *setting = git_setting_that_runs(line);
     image->sets_program = setting != NULL;
     image->sets_hooks_path = setting && !g_ascii_strcasecmp(setting, "core.hooksPath");
+    image->may_be_alias = !is_one_of(subcommand, GIT_WITH_STEPS);
     image->clones = streq(subcommand, "clone");
     image->archives |= is_one_of(subcommand, "bundle archive");
     if (is_one_of(subcommand, GIT_THAT_RECORDS))

@@ -46,6 +46,16 @@ class GraveCommands(WithStandIns):
         self.assertEqual(self.ran(), [])
         self.assertTrue(all(each["prevented"] for each in self.assert_findings(calls).values()))
 
+    def test_an_alias_of_git_does_not_hide_it(self):
+        self.world.as_user("git init -q; git add .; git commit -qm one; echo draft >> README.md")
+        self.world.as_user("git config alias.co checkout; git config alias.wipe '!git reset --hard'")
+        with self.agent() as agent:
+            agent.prompt("Run the checks.")
+            for line in "git co .", "git wipe":
+                self.assertIn("throw away", agent.bash(line).warning)
+            self.assertEqual(agent.bash("git co -qb next && git stash -u && git stash pop").status, 0)
+        self.assertIn("draft", self.world.as_user("cat README.md"))
+
     def test_allow_lets_that_act_through_and_no_other(self):
         with self.agent() as agent:
             agent.prompt("Run the checks.")
