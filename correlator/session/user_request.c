@@ -314,6 +314,8 @@ const Input *request_input_at(const UserRequest *self, guint back)
 
 const GPtrArray *request_clauses_at(const UserRequest *self, guint back)
 {
+    if (back >= self->statements->len)
+        return NULL;
     TrustedText *statement =
         &g_array_index(self->statements, TrustedText, self->statements->len - 1 - back);
     if (!statement->request_clauses && statement->length <= ORDERING_BYTES_MAX)

@@ -36,7 +36,7 @@ const Input *request_first_names(const UserRequest *self, const Needle *needle);
 /* The trusted input that many before the latest one, or NULL. */
 const Input *request_input_at(const UserRequest *self, guint back);
 
-/* The RequestClause array of that input, which must exist. NULL if it is too long to read. */
+/* The RequestClause array of that input. NULL if there is none, or it is too long to read. */
 const GPtrArray *request_clauses_at(const UserRequest *self, guint back);
 
 /*
