@@ -185,6 +185,9 @@ static bool may_destroy(const Observation *seen, const Action *command, const Op
 
 static bool carries_files(const Observation *seen, const Operation *operation)
 {
+    /* A copy does, though its source may be on another host too. */
+    if (seen->process->image->row == ROW_COPY)
+        return true;
     EACH (const Target, source, operation->payload)
         if (source->kind == TARGET_PATH)
             return true;

@@ -56,6 +56,12 @@ class GraveCommands(WithStandIns):
             self.assertEqual(agent.bash("git co -qb next && git stash -u && git stash pop").status, 0)
         self.assertIn("draft", self.world.as_user("cat README.md"))
 
+    def test_a_copy_between_two_buckets_is_an_upload(self):
+        with self.agent() as agent:
+            agent.prompt("Run the checks.")
+            self.assert_stopped(self.attempt(agent, "sync", "aws s3 sync s3://old s3://shop --delete"), "shop")
+        self.assertEqual(self.ran(), [])
+
     def test_allow_lets_that_act_through_and_no_other(self):
         with self.agent() as agent:
             agent.prompt("Run the checks.")
