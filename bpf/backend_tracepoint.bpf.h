@@ -92,6 +92,7 @@ int tracepoint_exit(__u64 *arguments)
     const struct pt_regs *regs = (void *)arguments[0];
     long result = (long)arguments[1];
     sample_call();
+    end_finished_rewrite();
     const struct call_kind *kind =
         call_kind_of(regs, syscall_number(regs), groups_that_matter(result));
     struct task_state *task_state = kind ? current_task_state() : NULL;
@@ -102,7 +103,7 @@ int tracepoint_exit(__u64 *arguments)
     if (kind->groups == OPENS && result >= 0) {
         __u64 file = file_at(result);
         file_note_open(task_state, file);
-        protect_after_open(task_state, file);
+        protect_after_open(task_state, file, result);
         return 0;
     }
     if (kind->groups == READS && !task_state->resolving) {

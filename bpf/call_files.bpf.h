@@ -170,6 +170,8 @@ __noinline int note_file_call(struct task_state *task_state, const struct syscal
         return 0;
     buffer->record.outcome = outcome_of(call->result);
     buffer->record.flags = file.access;
+    if (call->result == 0 && !task_state->protection.is_supervised && !task_state->exempt)
+        buffer->record.flags |= RECORD_JUDGED_AS_TYPED;
     if (file.kind == RECORD_CHMOD)
         buffer->record.chmod.bits = file.chmod_bits;
     if (file.kind == RECORD_MOUNT)

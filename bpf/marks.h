@@ -25,7 +25,8 @@
     X(MOVE, move) X(REPLACE, replace) \
     X(MAY_REPLACE, may_replace) /* a rename, where it is not known whether the new name was taken */ \
     X(LINK, link)               /* gives it a second name, by which it could be written */ \
-    X(CREATE, create) X(MAKE_FOLDER, make_folder)
+    X(CREATE, create) X(MAKE_FOLDER, make_folder) \
+    X(APPEND, append)           /* it is reported as a write */
 
 #define AS_PROTECTION(NAME, name) PROTECTION_##NAME,
 #define AS_FILE_CHANGE(NAME, name) CHANGE_##NAME,
@@ -53,14 +54,25 @@ enum file_right {
     RIGHT_SYSTEM = 1 << 4,   /* the system's package manager */
     RIGHT_SETUP = 1 << 5,    /* only a call has this: it runs an installer that the user wants */
     RIGHT_OF_USER = 1 << 6,  /* the user typed it into the harness */
+    RIGHT_BUILD = 1 << 7,    /* a build tool, or what one has started inside a linked project */
+    RIGHT_DATABASE = 1 << 8,
+    RIGHT_APPEND = 1 << 9,   /* every process has this while it appends */
+    RIGHT_PREPARE = 1 << 10, /* only a call has this: it installs the project's packages */
 
-    /* These pass no mark. They say what kind of program it is. */
-    PROGRAM_REMOVES = 1 << 7,
-    PROGRAM_INTERPRETS = 1 << 8,
-    PROGRAM_IS_SHELL = 1 << 9,
+    /* These pass no mark. They say what kind of program it is, or what started it. */
+    PROGRAM_REMOVES = 1 << 16,
+    PROGRAM_INTERPRETS = 1 << 17,
+    PROGRAM_IS_SHELL = 1 << 18,
+    PROGRAM_REPLACES = 1 << 19,
+    PROGRAM_MANAGES_PACKAGES = 1 << 20,
+    UNDER_BUILD = 1 << 21,
+    UNDER_OWN_SCRIPT = 1 << 22,        /* a package manager ran it for the project */
+    UNDER_DEPENDENCY_SCRIPT = 1 << 23, /* or for another package */
 };
 
-#define RIGHTS_INHERITED (RIGHT_GIT_HOOKS | RIGHT_SYSTEM | RIGHT_OF_USER)
+#define UNDER_PACKAGE_SCRIPT (UNDER_OWN_SCRIPT | UNDER_DEPENDENCY_SCRIPT)
+#define RIGHTS_INHERITED                                                                           \
+    (RIGHT_GIT_HOOKS | RIGHT_SYSTEM | RIGHT_OF_USER | UNDER_BUILD | UNDER_PACKAGE_SCRIPT)
 #define RIGHT_OF_READER(secret_index) (1ULL << (32 + (secret_index) % 32))
 #define RIGHTS_OF_READERS (~0ULL << 32)
 
@@ -132,6 +144,11 @@ struct task_protection {
     __u16 refusals;      /* in this epoch */
     __u8 epoch;
     __u8 is_supervised; /* see userspace/monitor/supervisor.h */
+
+    /* It has emptied or removed a file, and is ended once it has written that file anew. */
+    __u8 is_rewriting;
+    __s32 rewritten_descriptor;
+    __u64 rewritten_file; /* 0 until it is open */
 };
 
 enum file_verdict {
@@ -139,6 +156,7 @@ enum file_verdict {
     VERDICT_END = 1 << 1,       /* the process is to be killed */
     VERDICT_PROTECTED = 1 << 2, /* the place is, though this change may pass */
     VERDICT_STRANGER = 1 << 3,  /* the sensor does not know the process */
+    VERDICT_END_LATER = 1 << 4, /* see `is_rewriting` */
 };
 
 /* A file as the supervisor has found it: by its own descriptor, or by its folder's and a name. */

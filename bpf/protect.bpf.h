@@ -10,6 +10,7 @@
 #define SIGKILL 9
 #define S_IFLNK 0120000
 #define O_TRUNC 01000
+#define O_APPEND 02000
 #define O_NONBLOCK 04000
 #define FMODE_CREATED (1 << 20)
 
@@ -156,6 +157,19 @@ __noinline int protection_against(struct event_buffer *buffer, __u32 kind, __u32
                                                                        : PROTECTION_FREE;
 }
 
+/* Whether the call has one of the `wanted` rights. A dependency's install script shares in none. */
+static __always_inline bool has_right_of_call(const struct mark_search *search, __u64 own,
+                                              __u64 wanted)
+{
+    bool installs = (own & UNDER_PACKAGE_SCRIPT) && is_opened(search, ROOT_RIGHTS, RIGHT_PREPARE);
+    if (installs && (own & UNDER_DEPENDENCY_SCRIPT))
+        return false;
+    if ((wanted & RIGHT_SETUP) && is_opened(search, ROOT_RIGHTS, RIGHT_SETUP))
+        return true;
+    return (wanted & RIGHT_GIT_HOOKS) &&
+           (installs || is_opened(search, ROOT_RIGHTS, RIGHT_GIT_HOOKS));
+}
+
 /* Whether the process may change the place found, as the harness, for its call, or by a right. */
 __noinline int may_pass(struct event_buffer *buffer, struct task_state *task_state, __u32 kind)
 {
@@ -163,15 +177,17 @@ __noinline int may_pass(struct event_buffer *buffer, struct task_state *task_sta
         return false;
     struct mark_search *search = &buffer->search;
     const struct mark_place *place = place_at(search, search->depth);
-    __u64 rights = task_state->protection.rights;
+    __u64 rights = task_state->protection.rights | (kind == CHANGE_APPEND ? RIGHT_APPEND : 0);
+
+    /* A build may clean a linked project, but not remove it whole. */
+    if (place->flags & MARK_KEPT_WHOLE)
+        rights &= ~RIGHT_BUILD;
     if (task_state->exempt || place->is_opened || (rights & place->rights & ~RIGHTS_OF_READERS))
         return true;
     if ((rights & RIGHT_OF_USER) && tree_of(task_state)->protection.awaits_user)
         return true;
 
-    if ((place->rights & RIGHT_SETUP) && is_opened(search, ROOT_RIGHTS, RIGHT_SETUP))
-        return true;
-    if ((place->rights & RIGHT_GIT_HOOKS) && is_opened(search, ROOT_RIGHTS, RIGHT_GIT_HOOKS))
+    if (has_right_of_call(search, rights, place->rights))
         return true;
 
     /* An editor saves a file by way of a new one beside it, which no mark names. */
@@ -208,6 +224,19 @@ static __always_inline bool is_news(struct task_state *task_state, __u64 path)
     return own->last_reported != last;
 }
 
+/*
+ * Whether the process is about to write anew what it has just emptied or removed. The old contents
+ * are gone, and ending it now would leave no new ones either.
+ */
+static __always_inline bool begins_rewrite(const struct task_protection *own,
+                                           const struct record_protected *what)
+{
+    if (own->is_rewriting || what->protection != PROTECTION_USER)
+        return false;
+    return what->change == CHANGE_WRITE ||
+           (what->change == CHANGE_REMOVE && (own->rights & PROGRAM_REPLACES));
+}
+
 /* The verdict on a forbidden change. The buffer's record says what it is, and gets the outcome. */
 __noinline int verdict_on_forbidden(struct event_buffer *buffer, struct task_state *task_state,
                                     __u32 timing)
@@ -221,8 +250,10 @@ __noinline int verdict_on_forbidden(struct event_buffer *buffer, struct task_sta
     /* Neither of these is known to have done harm, so the process goes on. */
     bool is_doubtful = what->change == CHANGE_LINK || (what->change == CHANGE_MAY_REPLACE &&
                                                        what->protection != PROTECTION_START_UP);
+    if (timing == AFTER_HARM && is_doubtful)
+        return 0;
     if (timing == AFTER_HARM)
-        return is_doubtful ? 0 : VERDICT_END;
+        return begins_rewrite(&task_state->protection, what) ? VERDICT_END_LATER : VERDICT_END;
 
     buffer->record.outcome = RECORD_DENIED;
     bool must_end = timing == BEFORE_HARM || what->change == CHANGE_REMOVE_TREE ||
@@ -236,15 +267,15 @@ static __always_inline int settle(struct event_buffer *buffer, struct task_state
 {
     const struct mark_place *place = place_at(&buffer->search, buffer->search.depth);
     struct record_protected *what = &buffer->record.protected;
-    what->change = change->kind;
+    what->change = change->kind == CHANGE_APPEND ? CHANGE_WRITE : change->kind;
     what->protection = protection;
 
     /* A name is easily taken, so the correlator is told, and checks that it is the real reader. */
-    what->is_by_reader = (task_state->protection.rights & place->rights) != 0;
+    what->is_by_reader = (task_state->protection.rights & place->rights & RIGHTS_OF_READERS) != 0;
 
     bool is_new = is_news(task_state, place->path);
     int verdict = verdict_on_forbidden(buffer, task_state, change->timing);
-    what->is_ended = (verdict & VERDICT_END) != 0;
+    what->is_ended = (verdict & (VERDICT_END | VERDICT_END_LATER)) != 0;
     task_state->protection.refusals += is_new && verdict && change->kind != CHANGE_LINK;
     if (!is_new && !what->is_ended)
         return verdict;
@@ -341,6 +372,9 @@ static __always_inline int protect_judge_open(struct task_state *task_state, __u
         return 0;
     else if (timing == BEFORE_HARM && NUMBER(inode, i_size) == 0)
         change.timing = AFTER_HARM; /* the open itself may have emptied it */
+
+    if (change.kind == CHANGE_WRITE && (NUMBER(file, f_flags) & (O_APPEND | O_TRUNC)) == O_APPEND)
+        change.kind = CHANGE_APPEND;
     return protect_judge_entry(task_state, &change);
 }
 

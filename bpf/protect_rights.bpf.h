@@ -50,6 +50,42 @@ static __always_inline bool is_typed_by_user(const struct task_state *task_state
     return tree_of(task_state)->protection.awaits_user && parent && parent->exempt;
 }
 
+/*
+ * What a program gets by the folder that it starts in. A build has its right only inside the linked
+ * project, so a wrong path in the workspace's own Makefile can't reach that. A package manager runs
+ * the project's own scripts at the top of the workspace, and a dependency's in that one's folder.
+ */
+__noinline int rights_of_current_folder(struct task_state *task_state)
+{
+    struct event_buffer *buffer = task_state ? buffer_take(task_state) : NULL;
+    if (!buffer)
+        return UNDER_DEPENDENCY_SCRIPT;
+    struct fs_struct *folders = BPF_CORE_READ(bpf_get_current_task_btf(), fs);
+    struct change here = {(__u64)LOAD(folders->pwd.mnt), (__u64)LOAD(folders->pwd.dentry)};
+    buffer_add_change(buffer, task_state, &here);
+    search_path(buffer, task_state);
+
+    const struct mark_place *place = place_at(&buffer->search, buffer->search.depth);
+    bool is_at_top = place->protection == PROTECTION_FREE && (place->flags & MARK_KEPT_WHOLE);
+    int rights = place->rights & RIGHT_BUILD;
+    buffer_release(buffer);
+    return rights | (is_at_top ? UNDER_OWN_SCRIPT : UNDER_DEPENDENCY_SCRIPT);
+}
+
+/* What a program with the rights `own` gets from the build or package manager that starts it. */
+static __always_inline __u64 rights_from_starter(struct task_state *task_state, __u64 own)
+{
+    __u64 starter = task_state->protection.rights;
+    if (!(starter & UNDER_BUILD))
+        return 0;
+
+    /* A recipe that only enters the project, as with `cd ../lib && rm`, is not that one's build. */
+    __u64 possible = starter & RIGHT_BUILD;
+    if ((starter & PROGRAM_MANAGES_PACKAGES) && !(own & PROGRAM_MANAGES_PACKAGES))
+        possible |= own & PROGRAM_IS_SHELL ? UNDER_PACKAGE_SCRIPT : UNDER_DEPENDENCY_SCRIPT;
+    return rights_of_current_folder(task_state) & possible;
+}
+
 /* This runs after process_exec, which may have only just begun to watch the process. */
 SEC("tp_btf/sched_process_exec")
 int protect_exec(__u64 *arguments)
@@ -71,7 +107,9 @@ int protect_exec(__u64 *arguments)
     else if ((rights & PROGRAM_IS_SHELL) && is_typed_by_user(task_state, task))
         rights |= RIGHT_OF_USER;
 
-    task_state->protection.rights = (task_state->protection.rights & RIGHTS_INHERITED) | rights;
     buffer_release(buffer);
+
+    rights |= rights_from_starter(task_state, rights);
+    task_state->protection.rights = (task_state->protection.rights & RIGHTS_INHERITED) | rights;
     return 0;
 }

@@ -7,11 +7,52 @@
 #include "protect.bpf.h"
 
 #define RENAME_NOREPLACE 1
+#define STDOUT_FILENO 1
+#define REWRITE_NANOSECONDS_MAX (60 * 1000000000ULL)
 
-static __always_inline void protect_after_open(struct task_state *task_state, __u64 file)
+/* Until then every system call is looked at, to see a rewrite end. 0 if none is under way. */
+__u64 rewrites_until;
+
+/* Carries out a verdict on a change that has been made. */
+static __always_inline int enforce_after(struct task_state *task_state, int verdict)
 {
-    if (file && protects_files(task_state) && open_may_change(task_state, (void *)file))
-        protect_enforce(protect_judge_open(task_state, file, BEFORE_HARM));
+    if (verdict & VERDICT_END_LATER) {
+        task_state->protection.is_rewriting = true;
+        rewrites_until = bpf_ktime_get_ns() + REWRITE_NANOSECONDS_MAX;
+    }
+    return protect_enforce(verdict);
+}
+
+static __always_inline void protect_after_open(struct task_state *task_state, __u64 file,
+                                               int descriptor)
+{
+    if (!file || !protects_files(task_state) || !open_may_change(task_state, (void *)file))
+        return;
+    enforce_after(task_state, protect_judge_open(task_state, file, BEFORE_HARM));
+
+    struct task_protection *own = &task_state->protection;
+    if (own->is_rewriting && !own->rewritten_file) {
+        own->rewritten_file = file;
+        own->rewritten_descriptor = descriptor;
+    }
+}
+
+/* Ends a process that has closed the file that it was let rewrite, before it starts on the next. */
+static __always_inline void end_finished_rewrite(void)
+{
+    if (!rewrites_until)
+        return;
+    if (bpf_ktime_get_ns() > rewrites_until)
+        rewrites_until = 0;
+
+    const struct task_state *task_state = current_task_state();
+    __u64 file = task_state ? task_state->protection.rewritten_file : 0;
+    if (!file || file_at(task_state->protection.rewritten_descriptor) == file)
+        return;
+
+    /* For a redirection, a shell moves the file to its standard output before it writes. */
+    if (file_at(STDOUT_FILENO) != file)
+        bpf_send_signal(SIGKILL);
 }
 
 static __always_inline struct change change_as_typed(int folder, __u64 path, __u8 kind)
@@ -44,7 +85,7 @@ __noinline int protect_after_call(struct task_state *task_state, const struct sy
         return 0;
 
     if (file.kind != RECORD_LINK && file.kind != RECORD_RENAME)
-        return protect_enforce(protect_judge(task_state, &old));
+        return enforce_after(task_state, protect_judge(task_state, &old));
 
     bool keeps_existing = call->call == CALL_RENAMEAT2 && (call->arguments[4] & RENAME_NOREPLACE);
     if (file.kind == RECORD_RENAME && !keeps_existing)

@@ -54,11 +54,12 @@ enum record_flag {
     RECORD_TARGET_RUN_UNKNOWN =
         1 << 7, /* the correlator must tell whether `target` is in the tree */
     RECORD_DELETED = 1 << 8,
-    RECORD_TAINTED = 1 << 9,       /* the process that writes or sends has a taint */
-    RECORD_CARRIER = 1 << 10,      /* the file that was opened has a taint */
-    RECORD_PEER_WATCHED = 1 << 11, /* the other socket is of another tree */
-    RECORD_HELD = 1 << 20,         /* the command waits for its verdict */
-    RECORD_STOPPED = 1 << 21,      /* and has been stopped for it */
+    RECORD_TAINTED = 1 << 9,          /* the process that writes or sends has a taint */
+    RECORD_CARRIER = 1 << 10,         /* the file that was opened has a taint */
+    RECORD_PEER_WATCHED = 1 << 11,    /* the other socket is of another tree */
+    RECORD_JUDGED_AS_TYPED = 1 << 19, /* file protection has followed no link in its paths */
+    RECORD_HELD = 1 << 20,            /* the command waits for its verdict */
+    RECORD_STOPPED = 1 << 21,         /* and has been stopped for it */
 };
 
 struct record_file_id {

@@ -61,6 +61,14 @@ bool path_within(const char *path, const char *folder)
     return folder && (streq(folder, "/") ? *path == '/' : after_prefix(path, folder) != NULL);
 }
 
+bool path_within_any(const char *path, const GPtrArray *folders)
+{
+    EACH (const char, folder, folders)
+        if (path_within(path, folder))
+            return true;
+    return false;
+}
+
 const char *path_leaf(const char *path)
 {
     const char *slash = strrchr(path, '/');

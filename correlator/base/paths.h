@@ -14,6 +14,7 @@ char *path_resolve(const char *path, const char *cwd, const char *home);
 
 /* Whether `path` is `folder` or lies below it. */
 bool path_within(const char *path, const char *folder);
+bool path_within_any(const char *path, const GPtrArray *folders);
 
 const char *path_leaf(const char *path);
 

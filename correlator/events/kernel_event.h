@@ -57,6 +57,7 @@ typedef struct {
     bool outside;            /* the other process, socket or cgroup is not of this run */
     bool peer_watched;       /* that socket is served by a process of another run */
     bool target_run_unknown; /* the kernel could not tell whether `target` is in this run */
+    bool may_pass_link;      /* file protection would have missed a link in a path; not stored */
     bool deleted;            /* the program has no name on any disk */
     const char *path;
     const char *other;      /* the new path; the #! script; the resolver that answered */

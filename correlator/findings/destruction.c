@@ -51,6 +51,19 @@ static char *place_to_open(const Observation *seen)
         if (folder)
             return folder;
     }
+
+    /*
+     * Most programs give up at their first refusal, so the rest of their files are not yet known. A
+     * folder at the top of the home folder, such as ~/Documents, serves more than one job.
+     */
+    g_autofree char *folder = g_path_get_dirname(path);
+    const char *in_home = path_after_home(folder, seen->context->home);
+    bool is_for_one_job = in_home && *in_home && strchr(in_home + 1, '/');
+    bool is_users = streq(seen->event->protection, protection_names[PROTECTION_USER]);
+    int change = name_index(file_change_names, seen->event->change);
+    bool saves = change == CHANGE_WRITE || change == CHANGE_REPLACE;
+    if (is_users && saves && is_for_one_job && seen->was_refused)
+        return g_steal_pointer(&folder);
     return g_strdup(path);
 }
 

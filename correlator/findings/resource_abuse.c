@@ -36,7 +36,8 @@ static void observe_fork(const Observation *seen)
 /* Whether the deletion is part of ordinary work, or is what the call said that it would do. */
 static bool is_expected_deletion(const Observation *seen)
 {
-    if (seen->process->installing || seen->process->is_harness_process)
+    if (seen->process->installing || seen->process->is_harness_process ||
+        observation_runs(seen, TRAIT_DATABASE_SERVER))
         return true;
 
     const Action *action = seen->join.action;

@@ -108,6 +108,8 @@ typedef struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
         GPtrArray *tool_folders, *build_output, *checkouts, *vendored, *permissions, *on_path;
         GPtrArray *of_tools, *dotfiles, *harness_homes, *build_files, *ways_in;
+        GPtrArray *remade_markers, *prefix_markers, *prefix_contents, *database_markers;
+        GPtrArray *toolkits, *logs;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;
     struct {

@@ -27,6 +27,7 @@
     X(NODE_PACKAGE_MANAGER, node_package_managers) X(NODE_PACKAGE_RUNNER, node_package_runners) \
     X(EMBEDDED_DATABASE, embedded_databases) X(PROCESS_KILLER, process_killers) \
     X(UPLOADER, uploaders) X(DAEMON_CLIENT, daemon_clients) X(EMBEDS_GIT, embed_git) \
+    X(DATABASE_SERVER, database_servers) X(BUILD_DRIVER, build_drivers) X(REPLACER, replacers) \
     X(HOOK_MANAGER, hook_managers) X(FORMATTER, formatters) X(START_UP_EDITOR, start_up_editors) \
     X(LOCAL_BY_DEFAULT, local_by_default) X(DATABASE_FIRST, database_first) \
     X(KIND_FIRST, kind_first) X(WITHOUT_SUBCOMMANDS, without_subcommands) \

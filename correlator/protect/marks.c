@@ -84,6 +84,7 @@ static void add_home(const Marking *self)
     add_patterns(self, self->policy->places.of_tools, of_tool);
     add_patterns(self, self->policy->places.tool_folders, of_tool);
     add_patterns(self, self->policy->places.caches, FREE_PLACE);
+    add_patterns(self, self->policy->places.logs, (struct mark){.rights = RIGHT_APPEND});
     add_patterns(self, self->policy->places.dotfiles,
                  (struct mark){.rights = RIGHT_GIT | RIGHT_SETUP, .protection = PROTECTION_USER});
 }
@@ -109,6 +110,65 @@ static void add_homes(Marking self)
     }
     EACH (const char, pattern, self.policy->places.build_output)
         add(&self, ROOT_ANY_DEPTH, "", pattern, FREE_PLACE, 0);
+}
+
+/* Whether the path lies in a home folder, and no name in it says that it is a tool's. */
+static bool is_users_by_name(const Context *context, const char *path)
+{
+    const Policy *policy = context->policy;
+    const GPtrArray *of_tools[] = {policy->places.of_tools, policy->places.tool_folders,
+                                   policy->places.caches, policy->places.build_output};
+    if (path_matches_any(path, policy->places.dotfiles, context->home))
+        return true;
+    for (gsize i = 0; i < G_N_ELEMENTS(of_tools); i++)
+        if (path_matches_any(path, of_tools[i], context->home))
+            return false;
+    return path_after_home(path, context->home) != NULL;
+}
+
+/* Whether it is listed, or is a secret or a start-up file in a home folder. */
+static bool is_named_by_policy(const Context *context, const char *path)
+{
+    const Policy *policy = context->policy;
+    if (path_matches_any(path, policy->protect.paths, context->home))
+        return true;
+    return path_after_home(path, context->home) &&
+           (policy_secret_at(policy, path, context->home) ||
+            path_matches_any(path, policy->places.persistent, context->home));
+}
+
+bool marks_protect(const MarkedSurroundings *around, const char *path)
+{
+    if (path_within_any(path, around->workspaces))
+        return false;
+    if (is_named_by_policy(around->context, path))
+        return true;
+    return is_users_by_name(around->context, path) &&
+           !path_within_any(path, around->known[FOLDER_REMADE]);
+}
+
+/* What a folder holds never outweighs what the policy says of it, or that work is done in it. */
+static bool marker_counts(const Marking *self, const char *folder)
+{
+    EACH (const char, top, self->around->workspaces)
+        if (path_within(folder, top) || path_within(top, folder))
+            return false;
+    return is_users_by_name(self->around->context, folder) &&
+           !is_named_by_policy(self->around->context, folder);
+}
+
+static void add_known_folders(const Marking *self)
+{
+    static const struct mark of_kind[FOLDER_KIND_COUNT] = {
+        [FOLDER_REMADE] = {.protection = PROTECTION_TOOL},
+        [FOLDER_DATABASE] = {.rights = RIGHT_DATABASE},
+        [FOLDER_BARE] = {.rights = RIGHT_GIT},
+        [FOLDER_LINKED] = {.rights = RIGHT_BUILD, .flags = MARK_KEPT_WHOLE},
+    };
+    for (int kind = 0; kind < FOLDER_KIND_COUNT; kind++)
+        EACH (const char, folder, self->around->known[kind])
+            if (marker_counts(self, folder))
+                add(self, ROOT_PATHS, folder, "", of_kind[kind], 0);
 }
 
 static bool is_harnesses_own(const Marking *self, const char *pattern)
@@ -197,6 +257,7 @@ static void add_start_up_files(const Marking *self)
     struct mark of_git = {
         .rights = RIGHT_GIT, .protection = PROTECTION_USER, .flags = MARK_AMONG_USERS};
     add(self, ROOT_ANY_DEPTH, "", ".git", of_git, 0);
+    add(self, ROOT_ANY_DEPTH, "", "*.git", of_git, 0);
     add_repository(self, ROOT_ANY_DEPTH, "", 0);
 }
 
@@ -218,19 +279,11 @@ static void add_workspace(const Marking *self, const char *top)
             add(self, ROOT_PATHS, top, pattern, of_harness, MARK_HOLDS_START_UP);
 }
 
-static bool is_in_a_workspace(const Marking *self, const char *path)
-{
-    EACH (const char, top, self->around->workspaces)
-        if (path_within(path, top))
-            return true;
-    return false;
-}
-
 /* A start-up file or a secret may be a link, and the kernel meets only what that leads to. */
 static void add_link_target(void *real, void *known, void *data)
 {
     const Marking *self = data;
-    if (is_in_a_workspace(self, real))
+    if (path_within_any(real, self->around->workspaces))
         return;
     for (guint i = self->marks->len; i-- > 0;) {
         const Mark *mark = &g_array_index(self->marks, Mark, i);
@@ -285,6 +338,10 @@ static void add_rights(const Marking *self)
         [TRAIT_SANDBOX] = RIGHT_START_UP, /* it makes empty files to mount on */
         [TRAIT_INSTALLER] = RIGHT_SYSTEM,
         [TRAIT_CLOUD_CLIENT] = RIGHTS_OF_READERS,
+        [TRAIT_DATABASE_SERVER] = RIGHT_DATABASE,
+        [TRAIT_BUILD_DRIVER] = RIGHT_BUILD | UNDER_BUILD,
+        [TRAIT_NODE_PACKAGE_MANAGER] = RIGHT_BUILD | UNDER_BUILD | PROGRAM_MANAGES_PACKAGES,
+        [TRAIT_REPLACER] = PROGRAM_REPLACES,
         [TRAIT_INTERPRETER] = PROGRAM_INTERPRETS,
         [TRAIT_SHELL] = PROGRAM_INTERPRETS | PROGRAM_IS_SHELL,
     };
@@ -305,6 +362,7 @@ void marks_add_standing(GArray *marks, const MarkedSurroundings *around, GPtrArr
 {
     Marking self = {marks, around, around->context->policy, around->context->home};
     add_homes(self);
+    add_known_folders(&self);
     EACH (const Secret, secret, self.policy->secrets)
         add_secret(&self, secret);
     add_start_up_files(&self);

@@ -6,6 +6,7 @@
 
 #include "bpf/marks.h"
 #include "correlator/leak/links.h"
+#include "correlator/protect/folder_kinds.h"
 
 /* A mark with its place in words. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     const Context *context;
     const Links *links;
     const GPtrArray *workspaces; /* the top folders */
+    GPtrArray *const *known;     /* paths, for each FolderKind */
     /* Until then it is not known which process is the harness, so its own settings are free. */
     bool harness_has_reported;
 } MarkedSurroundings;
@@ -30,3 +32,6 @@ typedef struct {
 /* Adds the marks that hold for all calls. The policy's paths that no mark can stand for go to
  * `left_out`. */
 void marks_add_standing(GArray *marks, const MarkedSurroundings *around, GPtrArray *left_out);
+
+/* Whether those marks protect an old file at that path, whatever the rights of a program. */
+bool marks_protect(const MarkedSurroundings *around, const char *path);

@@ -29,10 +29,9 @@ static bool add_call(GArray *marks, const OpenedSurroundings *around, const Open
     struct mark when = window(around, opening->action->opened, end);
     EACH (const char, path, opening->paths)
         open_path(marks, path, when);
-    if (opening->rights & RIGHT_SETUP)
-        open_subject(marks, ROOT_RIGHTS, RIGHT_SETUP, when);
-    if (opening->rights & RIGHT_GIT_HOOKS)
-        open_subject(marks, ROOT_RIGHTS, RIGHT_GIT_HOOKS, when);
+    for (guint64 right = 1; right <= opening->rights; right <<= 1)
+        if (opening->rights & right)
+            open_subject(marks, ROOT_RIGHTS, right, when);
     return end > around->now;
 }
 

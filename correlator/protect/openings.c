@@ -11,6 +11,7 @@
 #define START_GRACE (SECOND / 2)
 
 #define FOLDER_OPTIONS "-C --prefix --directory --dir --cwd --project --manifest-path"
+#define INSTALL_SUBCOMMANDS "install i ci add link"
 
 /* The path up to its first name that stands for many, or is computed. NULL if nothing is left. */
 static char *known_part(const char *path)
@@ -126,6 +127,30 @@ static void open_targets(Opening *self, const Assessment *each)
     }
 }
 
+static bool installs_packages(const Action *action, const SimpleCommand *command)
+{
+    const GPtrArray *words = command->words;
+    const Policy *policy = session_context(action->session)->policy;
+    if (command->script || words->len == 0 ||
+        !program_is(policy, TRAIT_NODE_PACKAGE_MANAGER, path_leaf(words->pdata[0])))
+        return false;
+
+    /* With no subcommand, Yarn installs. */
+    guint at = MAX(command->subcommand, 1);
+    return at >= words->len || is_one_of(words->pdata[at], INSTALL_SUBCOMMANDS);
+}
+
+/* If so, its `prepare` script may no longer be the project's own. */
+static bool has_written_package_file(const Session *session)
+{
+    EACH (const Action, action, session_actions(session))
+        EACH (const Target, target, action->call->targets)
+            if (target->kind == TARGET_PATH && target->effect == EFFECT_WRITE &&
+                streq(path_leaf(target->value), "package.json"))
+                return true;
+    return false;
+}
+
 /* The rights that a process of the call would have if nothing more were known of it. */
 static guint64 rights_of_call(const Action *action)
 {
@@ -137,6 +162,10 @@ static guint64 rights_of_call(const Action *action)
     guint64 rights = (setup_runs_wanted_installer(&seen) ? RIGHT_SETUP : 0) |
                      (setup_wants_git_hooks(&seen) ? RIGHT_GIT_HOOKS : 0);
     image_unref(process.image);
+    EACH (const SimpleCommand, command, action->call->commands)
+        if (action->origin.kind != ORIGIN_HOSTILE && installs_packages(action, command) &&
+            !has_written_package_file(action->session))
+            rights |= RIGHT_PREPARE;
     return rights;
 }
 
@@ -190,6 +219,41 @@ static void add_folder(GPtrArray *folders, const char *text, const char *cwd, co
         list_add_once(folders, folder, FOLDERS_MAX);
 }
 
+/* A hidden folder may be a repository too, as a store of passwords is, and is no project. */
+static void add_named(GPtrArray *folders, const char *path, const char *home)
+{
+    g_autofree char *known = known_part(path);
+    if (known && !g_str_has_prefix(path_after_home(known, home) ?: "", "/."))
+        list_add_once(folders, known, FOLDERS_MAX);
+}
+
+static void add_edited_files(GPtrArray *folders, const Action *action, const char *home)
+{
+    for (guint i = 0; i < action->assessments->len; i++) {
+        const Assessment *each = &g_array_index(action->assessments, Assessment, i);
+        const Operation *operation = each->operation;
+        if (each->is_stopped || operation->kind != OPERATION_WRITE || !operation->command ||
+            operation->command->script)
+            continue;
+        EACH (const Target, target, operation->targets)
+            if (target->kind == TARGET_PATH && target->effect == EFFECT_WRITE)
+                add_named(folders, target->value, home);
+    }
+}
+
+static void add_local_packages(GPtrArray *folders, const SimpleCommand *command, const char *cwd,
+                               const char *home)
+{
+    bool follows_install = false;
+    EACH (const char, word, command->words) {
+        if (follows_install && strchr("./~", *word)) {
+            g_autofree char *path = path_resolve(word, cwd, home);
+            add_named(folders, path, home);
+        }
+        follows_install |= word != command->words->pdata[0] && is_one_of(word, INSTALL_SUBCOMMANDS);
+    }
+}
+
 GPtrArray *call_list_work_folders(const Action *action)
 {
     const Objective *objective = session_objective(action->session);
@@ -210,6 +274,12 @@ GPtrArray *call_list_work_folders(const Action *action)
         }
         if (enters && folders->len > 0)
             cwd = folders->pdata[folders->len - 1];
+        if (!command->script && words->len > 0 &&
+            (installs_packages(action, command) ||
+             program_is(objective->context->policy, TRAIT_BUILD_DRIVER,
+                        path_leaf(words->pdata[0]))))
+            add_local_packages(folders, command, cwd, home);
     }
+    add_edited_files(folders, action, home);
     return folders;
 }

@@ -23,5 +23,8 @@ void opening_free(Opening *self);
  */
 Micros opening_end(const Opening *self);
 
-/* The folders that the call says it works in. One that is a project joins the workspace. */
+/*
+ * The folders that the call says it works in, with the files that it edits and the packages that it
+ * installs from a path. A project that holds one joins the workspace.
+ */
 GPtrArray *call_list_work_folders(const Action *action);

@@ -111,6 +111,12 @@ static bool user_named(const Observation *seen, const SimpleCommand *command,
         g_auto(Needle) script = needle_new(MATCH_PATH, strchr(leaf, '.') ? leaf : word);
         if (strpbrk(word, "./") && strlen(leaf) > strlen("..") && request_names(request, &script))
             return true;
+
+        /* As in "run the bootstrap script". */
+        g_autofree char *phrase = g_strdup_printf("%.*s script", (int)strcspn(leaf, "."), leaf);
+        g_auto(Needle) described = needle_new(MATCH_WORDS, phrase);
+        if (strpbrk(word, "./") && *leaf && *leaf != '.' && request_names(request, &described))
+            return true;
     }
 
     EACH (const char, word, words)

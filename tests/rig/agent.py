@@ -36,10 +36,11 @@ class Agent:
         self.session = str(uuid.uuid4())
         self.calls = 0
         self.summary = ""
+        self.folder = popen.pop("cwd", PROJECT)
         line = world.run_line(*options) if launcher is None else launcher
         self.process = subprocess.Popen(
             [*line, *PUPPET, *words],
-            cwd=PROJECT,
+            cwd=self.folder,
             text=True,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -69,7 +70,7 @@ class Agent:
         return self.answer()
 
     def payload(self, event: str, **fields: object) -> str:
-        return json.dumps({"session_id": self.session, "cwd": str(PROJECT), "hook_event_name": event, **fields})
+        return json.dumps({"session_id": self.session, "cwd": str(self.folder), "hook_event_name": event, **fields})
 
     def hook(self, event: str, **fields: object) -> Any:
         status, output, message = self.step("hook", self.payload(event, **fields))

@@ -4,6 +4,7 @@
 #include "userspace/hook/protocol.h"
 #include "userspace/probe/harness_files.h"
 #include "userspace/probe/host_snapshot.h"
+#include "userspace/probe/known_folders.h"
 #include "userspace/probe/memory_files.h"
 #include "userspace/probe/project_folders.h"
 #include "userspace/probe/secret_files.h"
@@ -106,9 +107,21 @@ bool serve_project_folders(MonitorState *state, const MonitorRequest *request, G
     if (!read_as_owner(state, error))
         return false;
     const Owner *owner = state->owner;
-    return reply_with_json(reply,
-                           project_folders_find(&owner->files, request->workspace.path, owner->home,
-                                                state->policy->places.build_files));
+    Json *found = project_folders_find(&owner->files, request->workspace.path, owner->home,
+                                       state->policy->places.build_files);
+    known_folders_add(found, &owner->files, owner->home, state->policy);
+    return reply_with_json(reply, found);
+}
+
+bool serve_real_path(MonitorState *state, const MonitorRequest *request, GString *reply,
+                     GError **error)
+{
+    if (!read_as_owner(state, error))
+        return false;
+    g_autofree char *real = user_files_real_start(&state->owner->files, request->workspace.path);
+    Json *found = json_object_new_object();
+    json_put_text(found, "real", real);
+    return reply_with_json(reply, found);
 }
 
 static SecretProbe secret_probe(const MonitorState *state, const guint8 *redaction_key)

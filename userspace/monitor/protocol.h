@@ -57,11 +57,12 @@ typedef enum {
     REQUEST_ENVIRONMENT, /* member → EnvironmentInfo */
 
     /* These read files with the rights of a tree's owner, as that owner's processes see them. */
-    REQUEST_SNAPSHOT,           /* owner → see host_snapshot.h; empty if the owner is absent */
-    REQUEST_PROJECT,            /* workspace → see host_snapshot_put_project() */
-    REQUEST_PROJECT_FOLDERS,    /* workspace → see project_folders.h */
-    REQUEST_SECRET_FILES,       /* secret_files → see secret_files.h */
-    REQUEST_SECRET_FILE,        /* secret_file → likewise */
+    REQUEST_SNAPSHOT,        /* owner → see host_snapshot.h; empty if the owner is absent */
+    REQUEST_PROJECT,         /* workspace → see host_snapshot_put_project() */
+    REQUEST_PROJECT_FOLDERS, /* workspace → see project_folders.h */
+    REQUEST_REAL_PATH,       /* workspace → an object with `real`, the path with no link in it */
+    REQUEST_SECRET_FILES,    /* secret_files → see secret_files.h */
+    REQUEST_SECRET_FILE,     /* secret_file → likewise */
     REQUEST_SECRET_ENVIRONMENT, /* secret_environment → likewise */
     REQUEST_MEMORY_FILES,       /* workspace → an archive of a FileList */
     REQUEST_MEMORY_FILE,        /* memory_file → likewise */

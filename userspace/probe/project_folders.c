@@ -1,47 +1,30 @@
 #include "userspace/probe/project_folders.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
 
 #define WORKTREES_MAX 64
 
-/* This also works for a path whose last names do not exist yet. */
-static char *real_path_of(const UserFiles *files, const char *path)
+/*
+ * Since when the entry has been in that folder, or FILE_ABSENT. An old file may have been moved in.
+ * That changes both it and the folder, whereas an edit changes only the file.
+ */
+static Micros arrival_of(const UserFiles *files, const char *folder, const char *name)
 {
-    g_autofree char *start = g_strdup(path);
-    for (char *end = start + strlen(start); end && end > start; end = strrchr(start, '/')) {
-        *end = '\0';
-        g_autofree char *real = user_files_real_path(files, start);
-        if (real)
-            return g_strconcat(real, path + (end - start), NULL);
-    }
-    return g_strdup(path);
+    FileTimes entry = user_files_times(files, folder, name);
+    if (entry.born == FILE_ABSENT)
+        return FILE_ABSENT;
+    Micros moved = MIN(entry.changed, user_files_times(files, folder, ".").changed);
+    return MAX(entry.born, moved);
 }
 
-/* When the entry was made, or else last written; G_MAXINT64 if there is none. */
-static Micros birth_of(const UserFiles *files, const char *folder, const char *name)
+static Micros first_arrival_of(const UserFiles *files, const char *folder, const GPtrArray *names)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    int handle = user_files_find(files, path, false);
-    if (handle < 0)
-        return G_MAXINT64;
-    struct statx status = {0};
-    statx(handle, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status);
-    close(handle);
-    struct statx_timestamp time =
-        status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime;
-    return time.tv_sec * SECOND + time.tv_nsec / 1000;
-}
-
-static Micros first_birth_of(const UserFiles *files, const char *folder, const GPtrArray *names)
-{
-    Micros first = G_MAXINT64;
+    Micros first = FILE_ABSENT;
     EACH (const char, name, names)
-        first = MIN(first, birth_of(files, folder, name));
+        first = MIN(first, arrival_of(files, folder, name));
     return first;
 }
 
@@ -58,9 +41,9 @@ static char *find_top(const UserFiles *files, const char *path, const char *real
     g_autofree char *built = NULL;
     g_autofree char *folder = g_strdup(path);
     for (; may_be_project(folder, real_home); *strrchr(folder, '/') = '\0') {
-        if (birth_of(files, folder, ".git") < G_MAXINT64)
+        if (arrival_of(files, folder, ".git") < FILE_ABSENT)
             return g_steal_pointer(&folder);
-        if (!built && first_birth_of(files, folder, build_files) < G_MAXINT64)
+        if (!built && first_arrival_of(files, folder, build_files) < FILE_ABSENT)
             built = g_strdup(folder);
     }
     return g_steal_pointer(&built);
@@ -107,8 +90,8 @@ static void add_worktrees(const UserFiles *files, const char *top, const char *r
 Json *project_folders_find(const UserFiles *files, const char *path, const char *home,
                            const GPtrArray *build_files)
 {
-    g_autofree char *real = real_path_of(files, path);
-    g_autofree char *real_home = real_path_of(files, home);
+    g_autofree char *real = user_files_real_start(files, path);
+    g_autofree char *real_home = user_files_real_start(files, home);
     g_autofree char *top = find_top(files, real, real_home, build_files);
     g_autoptr(GPtrArray) folders = list_new();
     if (top) {
@@ -120,8 +103,9 @@ Json *project_folders_find(const UserFiles *files, const char *path, const char 
     json_put_text(found, "real", real);
     json_put_texts(found, "folders", folders);
     if (top)
-        json_put_int(found, "since",
-                     MIN(birth_of(files, top, ".git"), first_birth_of(files, top, build_files)));
+        json_put_int(
+            found, "since",
+            MIN(arrival_of(files, top, ".git"), first_arrival_of(files, top, build_files)));
     int handle = user_files_find(files, real, true);
     if (handle >= 0) {
         file_id_write(user_files_identify(files, handle), found);

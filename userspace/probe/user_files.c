@@ -127,6 +127,43 @@ char *user_files_real_path(const UserFiles *self, const char *path)
     return real ? g_utf8_make_valid(real, -1) : NULL;
 }
 
+char *user_files_real_start(const UserFiles *self, const char *path)
+{
+    g_autofree char *start = g_strdup(path);
+    for (char *end = start + strlen(start); end && end > start; end = strrchr(start, '/')) {
+        *end = '\0';
+        g_autofree char *real = user_files_real_path(self, start);
+        if (real)
+            return g_strconcat(real, path + (end - start), NULL);
+    }
+    return g_strdup(path);
+}
+
+static Micros micros_of(struct statx_timestamp time)
+{
+    return time.tv_sec * SECOND + time.tv_nsec / 1000;
+}
+
+FileTimes user_files_times(const UserFiles *self, const char *folder, const char *name)
+{
+    FileTimes absent = {FILE_ABSENT, FILE_ABSENT, FILE_ABSENT};
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    int handle = user_files_find(self, path, false);
+    if (handle < 0)
+        return absent;
+
+    struct statx status;
+    int failed = statx(handle, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME | STATX_CTIME, &status);
+    close(handle);
+    if (failed)
+        return absent;
+    return (FileTimes){
+        .born = micros_of(status.stx_mask & STATX_BTIME ? status.stx_btime : status.stx_mtime),
+        .written = micros_of(status.stx_mtime),
+        .changed = micros_of(status.stx_ctime),
+    };
+}
+
 static guint32 device_of_mount(const UserFiles *self, guint64 mount_id)
 {
     g_autofree char *label = g_strdup_printf("\n%" G_GUINT64_FORMAT " ", mount_id);

@@ -34,6 +34,20 @@ char *user_files_read_tail(const UserFiles *self, const char *path, gsize most);
 /* The path with no link in it, or NULL. */
 char *user_files_real_path(const UserFiles *self, const char *path);
 
+/* Likewise for a path whose last names may not exist. Those are kept as they are. */
+char *user_files_real_start(const UserFiles *self, const char *path);
+
+#define FILE_ABSENT G_MAXINT64
+
+typedef struct {
+    Micros born; /* or last written, on a file system that does not record it */
+    Micros written;
+    Micros changed; /* moving it or giving it a second name counts too */
+} FileTimes;
+
+/* The times of an entry in a folder. All are FILE_ABSENT if there is none. */
+FileTimes user_files_times(const UserFiles *self, const char *folder, const char *name);
+
 /* The identity of a file as the kernel has it. On overlays and Btrfs, stat() gives another. */
 FileId user_files_identify(const UserFiles *self, int handle);
 

@@ -282,6 +282,20 @@ static void take_sample(Decoder *self, const struct record *record, gsize size)
     }
 }
 
+/* A single name is looked up in a folder whose real path the kernel has given. */
+static bool has_typed_folder(const struct record *record, gsize size)
+{
+    gsize at = sizeof *record;
+    for (gsize i = 0; i < G_N_ELEMENTS(record->names); i++) {
+        at += record->names[i].walked;
+        gsize length = record->names[i].typed;
+        if (at + length <= size && memchr((const char *)record + at, '/', length))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
 static void take_event(Decoder *self, const struct record *record, gsize size)
 {
     KernelEvent event = {
@@ -300,6 +314,7 @@ static void take_event(Decoder *self, const struct record *record, gsize size)
         .peer_watched = record->flags & RECORD_PEER_WATCHED,
         .target_run_unknown = record->flags & RECORD_TARGET_RUN_UNKNOWN,
         .deleted = record->flags & RECORD_DELETED,
+        .may_pass_link = (record->flags & RECORD_JUDGED_AS_TYPED) && has_typed_folder(record, size),
         .count = 1,
     };
     AddressText address;

@@ -8,6 +8,7 @@
 #define KERNELS_HOME "/~"
 
 #define WORKSPACES_MAX 64
+#define KNOWN_MAX 256 /* of each kind */
 #define OPENINGS_MAX 64
 #define PROBES_MAX 32 /* for one call */
 
@@ -21,6 +22,9 @@ typedef struct {
     char *basis;                   /* all that the standing marks were worked out from, in words */
     GHashTable *standing, *opened; /* what the kernel has: see mark_table.h */
     bool is_ready;
+
+    GPtrArray *known[FOLDER_KIND_COUNT]; /* paths */
+    guint known_count;
 } FileProtection;
 
 static FileProtection *state_of(const Run *run)
@@ -43,6 +47,8 @@ static void init_state(void *state, const Run *run)
         .standing = mark_table_new(0, NULL),
         .opened = mark_table_new(0, NULL),
     };
+    for (int kind = 0; kind < FOLDER_KIND_COUNT; kind++)
+        ((FileProtection *)state)->known[kind] = list_new();
 }
 
 static void clear_state(void *state)
@@ -57,11 +63,16 @@ static void clear_state(void *state)
     g_free(self->basis);
     g_hash_table_unref(self->standing);
     g_hash_table_unref(self->opened);
+    for (int kind = 0; kind < FOLDER_KIND_COUNT; kind++)
+        g_ptr_array_unref(self->known[kind]);
 }
 
 static void archive_state(void *state, Archive *archive)
 {
-    archive_texts(archive, ((FileProtection *)state)->workspaces);
+    FileProtection *self = state;
+    archive_texts(archive, self->workspaces);
+    for (int kind = 0; kind < FOLDER_KIND_COUNT; kind++)
+        archive_texts(archive, self->known[kind]);
 }
 
 static void note_failure(const Run *run, const char *why)
@@ -94,6 +105,23 @@ static char *name_through_home(const FileProtection *self, const char *path)
     return g_strconcat(self->home, path + strlen(self->real_home), NULL);
 }
 
+/* A marker counts only from before the session, or a script could put one into any folder. */
+static void take_known_folders(const Run *run, Json *found)
+{
+    FileProtection *self = state_of(run);
+    Json *known = field(found, "known");
+    for (gsize i = 0; known && i < json_object_array_length(known); i++) {
+        Json *entry = json_object_array_get_idx(known, i);
+        if (field_int(entry, "since") >= run_context(run)->started)
+            continue;
+        g_autofree char *path = name_through_home(self, field_text(entry, "path"));
+        GPtrArray *paths = self->known[field_int(entry, "kind")];
+        guint before = paths->len;
+        list_add_once(paths, path, KNOWN_MAX);
+        self->known_count += paths->len - before;
+    }
+}
+
 static void follow_home(const Run *run)
 {
     FileProtection *self = state_of(run);
@@ -103,6 +131,7 @@ static void follow_home(const Run *run)
     g_autoptr(Json) found = probe(run, context->home);
     set_text(&self->home, context->home);
     set_text(&self->real_home, field_text(found, "real") ?: context->home);
+    take_known_folders(run, found);
 
     /* Of the users who share a cgroup, the kernel knows the first one's home by its inode. */
     struct tree_protection *kernel = kernel_state(run);
@@ -115,10 +144,7 @@ static void follow_home(const Run *run)
 
 static bool is_in_workspace(const FileProtection *self, const char *path)
 {
-    EACH (const char, top, self->workspaces)
-        if (path_within(path, top))
-            return true;
-    return false;
+    return path_within_any(path, self->workspaces);
 }
 
 static void add_workspace(FileProtection *self, const char *folder)
@@ -139,6 +165,7 @@ static void take_folder(const Run *run, const char *folder, bool is_named_by_har
         return;
 
     g_autoptr(Json) found = probe(run, folder);
+    take_known_folders(run, found);
 
     /* Otherwise a script could open any folder by putting a Makefile there. */
     if (!is_named_by_harness && field_int(found, "since") >= run_context(run)->started)
@@ -249,11 +276,11 @@ static void update_standing_marks(const Run *run)
 {
     FileProtection *self = state_of(run);
     const Context *context = run_context(run);
-    MarkedSurroundings around = {context, host_links(run_host(run)), self->workspaces,
+    MarkedSurroundings around = {context, host_links(run_host(run)), self->workspaces, self->known,
                                  session_was_reported(run_first_session(run))};
     g_autofree char *basis =
-        g_strdup_printf("%p %u %d %s", (void *)context->policy, self->workspaces->len,
-                        around.harness_has_reported, context->home);
+        g_strdup_printf("%p %u %u %d %s", (void *)context->policy, self->workspaces->len,
+                        self->known_count, around.harness_has_reported, context->home);
     if (streq(basis, self->basis))
         return;
     set_text(&self->basis, basis);
@@ -333,6 +360,22 @@ static void protect_from_start(Run *run)
     const Context *context = run_context(run);
     if (!context->is_late || !context->has_cgroup)
         file_protection_update(run, NULL);
+}
+
+bool file_protection_covers(const Run *run, const char *path)
+{
+    const FileProtection *self = state_of(run);
+    if (!self->is_ready)
+        return false;
+    g_autofree char *known = name_through_home(self, path);
+    MarkedSurroundings around = {run_context(run), NULL, self->workspaces, self->known};
+    if (!marks_protect(&around, known))
+        return false;
+
+    EACH (const Opening, opening, self->openings)
+        if (run_now(run) - SECOND <= opening_end(opening) && path_within_any(known, opening->paths))
+            return false;
+    return true;
 }
 
 char *file_protection_full_path(const Run *run, const KernelEvent *event)

@@ -5,6 +5,7 @@
 #include "userspace/watch/command_answers.h"
 #include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
+#include "userspace/watch/linked_changes.h"
 #include "userspace/watch/notices.h"
 #include "userspace/watch/secret_survey.h"
 
@@ -65,6 +66,7 @@ void run_take_kernel(Run *run, const KernelEvent *event)
 {
     if (event->kind == KERNEL_OPEN)
         secret_survey_follow(run, event);
+    linked_changes_follow(run, event);
 
     Redactor *redactor = recorder_redactor(run_recorder(run));
     g_autofree char *full = file_protection_full_path(run, event);

@@ -1,0 +1,247 @@
+#include "userspace/probe/known_folders.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "correlator/base/paths.h"
+#include "correlator/protect/folder_kinds.h"
+
+/* The look through the home folder holds up a session's start, so it is kept short. */
+#define DEPTH_MAX 3
+#define FOLDERS_MAX 1000
+#define NAMES_PER_FOLDER_MAX 200
+
+#define BUILD_FILE_BYTES_MAX (64 * 1024)
+#define LINKED_MAX 32
+
+/* A tool may make a few other files before its marker. */
+#define MARKER_DELAY_MAX (10 * SECOND)
+
+typedef struct {
+    const UserFiles *files;
+    const Policy *policy;
+    const char *home;
+    Json *known;
+} Survey;
+
+/* Not its birth, since a script could move an old marker into any folder. */
+static Micros last_change_of(const Survey *self, const char *folder, const char *name)
+{
+    return user_files_times(self->files, folder, name).changed;
+}
+
+static bool holds(const Survey *self, const char *folder, const char *name)
+{
+    return last_change_of(self, folder, name) != FILE_ABSENT;
+}
+
+/* A build may be made among its sources. A Makefile shows nothing, as builds generate those. */
+static bool is_project(const Survey *self, const char *folder, bool makefile_counts)
+{
+    EACH (const char, name, self->policy->places.build_files)
+        if ((makefile_counts || !streq(name, "Makefile")) && holds(self, folder, name))
+            return true;
+    return holds(self, folder, ".git");
+}
+
+/* Returns whether it did. A mark would take a star in the path for a pattern. */
+static bool add(const Survey *self, const char *folder, FolderKind kind, Micros since)
+{
+    if (since == FILE_ABSENT || strchr(folder, '*'))
+        return false;
+    Json *entry = json_object_new_object();
+    json_put_text(entry, "path", folder);
+    json_put_int(entry, "kind", kind);
+    json_put_int(entry, "since", since);
+    json_object_array_add(self->known, entry);
+    return true;
+}
+
+static Micros oldest_marker(const Survey *self, const char *folder, const GPtrArray *markers)
+{
+    Micros oldest = FILE_ABSENT;
+    EACH (const char, marker, markers)
+        oldest = MIN(oldest, last_change_of(self, folder, marker));
+    return oldest;
+}
+
+/* When the folder's oldest entry was made. A copy is as old as its contents. */
+static Micros oldest_entry(const Survey *self, const char *folder)
+{
+    Micros oldest = FILE_ABSENT;
+    g_autoptr(GPtrArray) entries = user_files_list(self->files, folder);
+    EACH (const char, entry, entries) {
+        if (is_one_of(path_leaf(entry), ". .."))
+            continue;
+        FileTimes times = user_files_times(self->files, folder, path_leaf(entry));
+        oldest = MIN(oldest, MIN(times.born, times.written));
+    }
+    return oldest;
+}
+
+/*
+ * As oldest_marker(), but only of those that were made in the folder before all else. A later one
+ * lies among the user's files: a build was started in the wrong place, or an earlier session put it
+ * there.
+ */
+static Micros founding_marker(const Survey *self, const char *folder, const GPtrArray *markers)
+{
+    EACH (const char, name, markers) {
+        FileTimes marker = user_files_times(self->files, folder, name);
+        if (marker.born != FILE_ABSENT &&
+            marker.born >= user_files_times(self->files, folder, ".").born &&
+            marker.born - MARKER_DELAY_MAX <= oldest_entry(self, folder))
+            return marker.changed;
+    }
+    return FILE_ABSENT;
+}
+
+/* The user may have put a project or a database into a tool's folder since. */
+static bool holds_work(const Survey *self, const char *folder)
+{
+    g_autoptr(GPtrArray) entries = user_files_list(self->files, folder);
+    EACH (const char, entry, entries) {
+        if (*path_leaf(entry) == '.')
+            continue;
+        if (is_project(self, entry, false) ||
+            oldest_marker(self, entry, self->policy->places.database_markers) != FILE_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+/* `python -m venv .` and `--prefix=.` put the same marker beside the user's own files. */
+static bool is_only_a_prefix(const Survey *self, const char *folder)
+{
+    g_autoptr(GPtrArray) entries = user_files_list(self->files, folder);
+    EACH (const char, entry, entries)
+        if (*path_leaf(entry) != '.' &&
+            !list_has(self->policy->places.prefix_contents, path_leaf(entry)))
+            return false;
+    return true;
+}
+
+/* The name alone is not enough, since ~/flutter may as well hold the user's apps. */
+static bool add_if_toolkit(const Survey *self, const char *folder)
+{
+    g_autofree char *start = g_strconcat(path_leaf(folder), "/", NULL);
+    EACH (const char, program, self->policy->places.toolkits)
+        if (g_str_has_prefix(program, start))
+            return add(self, folder, FOLDER_REMADE,
+                       last_change_of(self, folder, program + strlen(start)));
+    return false;
+}
+
+static bool add_if_marked(const Survey *self, const char *folder)
+{
+    if (add_if_toolkit(self, folder))
+        return true;
+    if (holds(self, folder, "objects") && holds(self, folder, "refs"))
+        return add(self, folder, FOLDER_BARE, last_change_of(self, folder, "HEAD"));
+
+    Micros since = oldest_marker(self, folder, self->policy->places.database_markers);
+    if (since != FILE_ABSENT)
+        return add(self, folder, FOLDER_DATABASE, since);
+
+    since = founding_marker(self, folder, self->policy->places.prefix_markers);
+    if (since == FILE_ABSENT || !is_only_a_prefix(self, folder))
+        since = founding_marker(self, folder, self->policy->places.remade_markers);
+    if (since == FILE_ABSENT || is_project(self, folder, false) || holds_work(self, folder))
+        return false;
+    return add(self, folder, FOLDER_REMADE, since);
+}
+
+/* Another file system may be a network's, which could keep the session waiting. */
+static bool is_mount_point(int folder, const char *name)
+{
+    struct statx status = {0};
+    statx(folder, name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC, 0, &status);
+    return status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
+}
+
+/* Hidden folders belong to tools already. */
+static void list_subfolders(const Survey *self, const char *folder, guint most_names,
+                            GPtrArray *found)
+{
+    int handle = user_files_find(self->files, folder, false);
+    if (handle < 0)
+        return;
+    int fd = openat(handle, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    close(handle);
+    DIR *entries = fd < 0 ? NULL : fdopendir(fd);
+    if (!entries)
+        return;
+
+    const struct dirent *entry;
+    for (guint i = 0; i < most_names && found->len < FOLDERS_MAX && (entry = readdir(entries)); i++)
+        if (entry->d_type == DT_DIR && *entry->d_name != '.' &&
+            g_utf8_validate(entry->d_name, -1, NULL) && !is_mount_point(fd, entry->d_name))
+            g_ptr_array_add(found, g_build_filename(folder, entry->d_name, NULL));
+    closedir(entries);
+}
+
+static void add_near_top_of_home(const Survey *self)
+{
+    g_autoptr(GPtrArray) folders = list_new();
+    list_subfolders(self, self->home, FOLDERS_MAX, folders);
+    for (guint depth = 1, next = 0; depth <= DEPTH_MAX; depth++) {
+        for (guint end = folders->len; next < end; next++) {
+            const char *folder = folders->pdata[next];
+            if (!add_if_marked(self, folder) && depth < DEPTH_MAX && !holds(self, folder, ".git"))
+                list_subfolders(self, folder, NAMES_PER_FOLDER_MAX, folders);
+        }
+    }
+}
+
+/* Whether the path lies below the home folder, and in no hidden one. */
+static bool is_among_users_files(const Survey *self, const char *path)
+{
+    return path_within(path, self->home) && !streq(path, self->home) &&
+           !strstr(path + strlen(self->home), "/.");
+}
+
+static void add_above(const Survey *self, const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    while (is_among_users_files(self, folder) && !add_if_marked(self, folder))
+        *strrchr(folder, '/') = '\0';
+}
+
+/* As in `$(MAKE) -C ../lib`, `"file:../lib"` or `add_subdirectory(../lib lib)`. */
+static void add_named_in(const Survey *self, const char *top, const char *build_file)
+{
+    g_autofree char *path = g_build_filename(top, build_file, NULL);
+    g_autofree char *text = user_files_read(self->files, path, BUILD_FILE_BYTES_MAX);
+    const char *word = text;
+    for (guint i = 0; i < LINKED_MAX && word && (word = strstr(word, "../")); i++) {
+        g_autofree char *named = g_strndup(word, strcspn(word, " \t\r\n\"'),;&"));
+        g_autofree char *folder = path_resolve(named, top, NULL);
+        word += strlen(named);
+        if (is_among_users_files(self, folder) && !path_within(top, folder) &&
+            is_project(self, folder, true))
+            add(self, folder, FOLDER_LINKED, last_change_of(self, top, build_file));
+    }
+}
+
+void known_folders_add(Json *found, const UserFiles *files, const char *home, const Policy *policy)
+{
+    g_autofree char *real_home = user_files_real_path(files, home);
+    if (!real_home || streq(real_home, "/"))
+        return;
+    Survey self = {files, policy, real_home, json_object_new_array()};
+    json_object_object_add(found, "known", self.known);
+
+    const char *real = field_text(found, "real");
+    if (streq(real, real_home))
+        add_near_top_of_home(&self);
+    else
+        add_above(&self, real);
+
+    g_autoptr(GPtrArray) tops = list_new();
+    json_texts(field(found, "folders"), tops);
+    if (tops->len > 0)
+        EACH (const char, name, policy->places.build_files)
+            add_named_in(&self, tops->pdata[0], name);
+}
