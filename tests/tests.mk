@@ -73,7 +73,7 @@ test-live:
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(RUNNER) live --jobs $(JOBS) $(ONLY_SOME)
 
-test-tools:
+test-tools: $(BUILD)/tools/package.json
 	@scripts/need-packages build demo test tools
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(RUNNER) tools --jobs $(JOBS) $(ONLY_SOME)
@@ -83,8 +83,8 @@ test-vm:
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(PYTHON) vmtest/run.py $(GUESTS) $(ONLY_SOME)
 
-$(BUILD)/clients/package.json: tests/clients/package.json
-	@command -v npm >/dev/null || { echo "The real clients need Node.js 20 or later, with npm." >&2; exit 2; }
+$(BUILD)/clients/package.json $(BUILD)/tools/package.json: $(BUILD)/%: tests/%
+	@command -v npm >/dev/null || { echo "These tests need Node.js 20 or later, with npm." >&2; exit 2; }
 	mkdir -p $(@D) && cp $< $@
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
 
