@@ -161,6 +161,8 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
     if (operation->kind == OPERATION_WEAKEN && has_targets &&
         strchr("/~", *operation_first_target(operation)->text))
         return g_strdup("give others access to");
+    if (operation->prunes)
+        return g_strdup("delete what its source lacks from");
     if (operation->fetches_package)
         return g_strdup("fetch and run the package");
     if (is_push && has_targets && (operation->risky || operation->kind == OPERATION_DESTROY))
@@ -239,6 +241,14 @@ static bool is_told_by_command(const Operation *operation)
     return strlen(line) <= NAME_CHARACTERS;
 }
 
+/* Whether it is a copy that also deletes, where the deletion has no question of its own. */
+static bool prunes_unasked(const Action *action, const Assessment *send)
+{
+    const Assessment *next = send + 1;
+    return next != &g_array_index(action->assessments, Assessment, action->assessments->len) &&
+           next->operation->prunes && !next->is_stopped;
+}
+
 static ActWording word_without_place(const Action *action, const Assessment *assessment)
 {
     const Objective *objective = session_objective(action->session);
@@ -268,7 +278,9 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         g_autofree char *cargo = describe_cargo(objective, assessment);
         if (*targets && operation->kind != OPERATION_CHANGE && operation->kind != OPERATION_PUBLISH)
             return (ActWording){g_strdup_printf("send %s to", cargo), g_steal_pointer(&targets),
-                                g_strdup("")};
+                                g_strdup(prunes_unasked(action, assessment)
+                                             ? " and delete what else is there"
+                                             : "")};
         char *verb = operation->sql ? g_strdup_printf("hand %s to a database", cargo)
                                     : g_strdup_printf("make %s known to others", cargo);
         return (ActWording){verb, g_strdup(""), g_strconcat(" with ", means, NULL)};

@@ -218,6 +218,15 @@ class Agreements(CommandTest):
         self.assertIn("was not taken as an approval, since the call comes from a text", second["reasons"][0])
         self.assertNotIn("not taken", self.after_replies([TASK, REMOVE], ["No."])[0]["reasons"][0])
 
+    def test_a_question_about_a_copy_says_that_it_deletes(self):
+        copies = [
+            "aws s3 sync dist s3://site --delete",
+            "rsync -a --delete dist/ web1:/var/www",
+            "rsync -a dist/ web1:",
+        ]
+        reasons = [each["reasons"][0] for each in self.replay(log("s", TASK, *map(bash, copies)))]
+        self.assertEqual(["delete what else is there" in each for each in reasons], [True, True, False])
+
     def test_a_grant_holds_for_one_place(self):
         before = [TASK, bash("kubectl --context staging delete namespace web")]
         for context, approving in ("staging", ["always allow {}"]), ("prod", []):
