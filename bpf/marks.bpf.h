@@ -62,6 +62,8 @@ __noinline int take_mark(struct event_buffer *buffer, __u64 key)
     struct mark_place *place = &buffer->search.here;
     if ((mark->flags & MARK_AMONG_USERS) && place->protection != PROTECTION_USER)
         return false;
+    if (mark->protection == PROTECTION_FREE && (mark->rights & ~place->rights & PLACE_IN_PROJECT))
+        return false;
 
     place->node = key;
     place->prefix_lengths = mark->prefix_lengths;
@@ -72,7 +74,9 @@ __noinline int take_mark(struct event_buffer *buffer, __u64 key)
     }
 
     bool is_in_own_repository = (mark->flags & MARK_OF_REPOSITORY) && place->is_made;
-    place->protection = is_in_own_repository ? PROTECTION_FREE : mark->protection;
+    bool is_for_rm_alone = mark->protection == PROTECTION_HISTORY && !buffer->search.is_by_rm;
+    place->protection =
+        is_in_own_repository || is_for_rm_alone ? PROTECTION_FREE : mark->protection;
     place->flags = mark->flags;
     place->rights = mark->rights;
     return true;
@@ -108,6 +112,12 @@ static __always_inline void take_children(struct event_buffer *buffer, __u64 nod
     take_mark(buffer, mark_hash(node, buffer->search.name));
 }
 
+/* Whether it makes a difference there that the session made the file. */
+static __always_inline bool making_matters(const struct mark_place *place)
+{
+    return place->node || place->protection > PROTECTION_TOOL || (place->flags & MARK_KEPT_WHOLE);
+}
+
 __noinline int take_session_facts(struct event_buffer *buffer)
 {
     if (!buffer)
@@ -117,14 +127,14 @@ __noinline int take_session_facts(struct event_buffer *buffer)
     place->is_opened |= is_opened(search, ROOT_OPENED, place->path);
 
     __u64 path = place->path;
-    bool may_matter = place->node || place->protection > PROTECTION_TOOL;
-    const __u64 *mover = may_matter ? bpf_map_lookup_elem(&made_files, &path) : NULL;
+    const __u64 *mover = making_matters(place) ? bpf_map_lookup_elem(&made_files, &path) : NULL;
     if (mover && *mover)
         place->is_opened |= *mover == search->branch;
     else if (mover)
         place->is_made = true;
 
-    if (place->is_made && place->protection != PROTECTION_START_UP) {
+    if (place->is_made && place->protection != PROTECTION_START_UP &&
+        place->protection != PROTECTION_HISTORY) {
         place->protection = PROTECTION_FREE;
         place->flags &= ~MARK_KEPT_WHOLE;
     }
@@ -134,7 +144,8 @@ __noinline int take_session_facts(struct event_buffer *buffer)
 static __always_inline void begin_place(struct mark_search *search)
 {
     search->here = *place_at(search, search->depth);
-    search->here.node = search->here.prefix_lengths = search->here.flags = 0;
+    search->here.node = search->here.prefix_lengths = 0;
+    search->here.flags = search->here.flags & MARK_KEEPS_FOLDERS ? MARK_KEPT_WHOLE : 0;
     search->at = search->start;
     search->name = search->seed;
     search->ending = 0;
@@ -165,8 +176,9 @@ __noinline int search_take_name(struct event_buffer *buffer)
         take_children(buffer, folder->node);
 
     bool is_in_home = place->protection == PROTECTION_USER || place->protection == PROTECTION_TOOL;
-    if (!place->node && is_in_home && !(folder->flags & MARK_HOME))
-        take_children(buffer, root_key(search, ROOT_ANY_DEPTH));
+    bool is_in_history = place->protection == PROTECTION_HISTORY;
+    if (!place->node && (is_in_home || is_in_history) && !(folder->flags & MARK_HOME))
+        take_children(buffer, root_key(search, is_in_history ? ROOT_IN_HISTORY : ROOT_ANY_DEPTH));
     if (place->flags & MARK_LEADS_HOME)
         take_mark(buffer, place->path = search->home_key);
 
@@ -234,6 +246,7 @@ __noinline int search_begin(struct event_buffer *buffer, struct task_state *task
     search->home_key = tree->home_key;
     search->branch = task_state->protection.branch;
     search->call_began = tree->has_openings && root == ROOT_PATHS ? time_call_began(search) : 0;
+    search->is_by_rm = task_state->protection.rights & PROGRAM_REMOVES;
     search->depth = 0;
     search->end = buffer->used;
 

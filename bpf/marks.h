@@ -16,7 +16,8 @@
     X(FREE, free)           /* the workspace, a cache, or what the session made */ \
     X(TOOL, tool)           /* free too, but marks that hold at any depth apply in it */ \
     X(USER, user) X(SECRET, secret) X(LISTED, listed) \
-    X(START_UP, start_up)   /* a new file counts too */
+    X(START_UP, start_up)   /* a new file counts too */ \
+    X(HISTORY, history)     /* of the workspace's repository; it is free to all but rm */
 
 /* What a process does to a file. */
 #define FILE_CHANGES(X) \
@@ -43,6 +44,7 @@ enum mark_flag {
     MARK_OF_REPOSITORY = 1 << 4, /* it does not hold in a repository that the session made */
     MARK_AMONG_USERS = 1 << 5,   /* of a mark for any depth: it does not hold in a tool's folder */
     MARK_WITHDRAWN = 1 << 6,     /* in an update: take the entry out */
+    MARK_KEEPS_FOLDERS = 1 << 7, /* each folder directly in it is kept whole */
 };
 
 /* A program has rights by its name, and a mark lists the rights that may pass it. */
@@ -68,6 +70,9 @@ enum file_right {
     UNDER_BUILD = 1 << 21,
     UNDER_OWN_SCRIPT = 1 << 22,        /* a package manager ran it for the project */
     UNDER_DEPENDENCY_SCRIPT = 1 << 23, /* or for another package */
+
+    /* No process has this. A project's mark does, and a free mark with it holds only below that. */
+    PLACE_IN_PROJECT = 1 << 24,
 };
 
 #define UNDER_PACKAGE_SCRIPT (UNDER_OWN_SCRIPT | UNDER_DEPENDENCY_SCRIPT)
@@ -85,6 +90,7 @@ enum mark_root {
     ROOT_OPENED_NEAR, /* by a folder's path: those calls may keep temporary files in it */
     ROOT_RIGHTS,      /* by right: those calls have it */
     ROOT_HELPERS,     /* by branch: it serves whichever call is open, as an MCP server does */
+    ROOT_IN_HISTORY,  /* names that count anywhere in a repository's history */
 };
 
 #define MARK_PREFIX_BYTES_MAX 31

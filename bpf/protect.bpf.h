@@ -49,7 +49,10 @@ static __always_inline bool protects_files(const struct task_state *task_state)
     return task_state && tree_of(task_state)->protection.mode != PROTECT_OFF;
 }
 
-/* It holds the epoch, so a folder that was moved, or whose marks changed, is looked up again. */
+/*
+ * It holds the epoch, so a folder that was moved, or whose marks changed, is looked up again. rm
+ * has fingerprints of its own, since a repository's history is free to all others.
+ */
 static __always_inline __u64 fingerprint_of_folder(const struct task_state *task_state,
                                                    const struct change *change)
 {
@@ -64,7 +67,7 @@ static __always_inline __u64 fingerprint_of_folder(const struct task_state *task
     struct inode *inode = LOAD(folder->d_inode);
     __u64 identity = NUMBER(inode, i_ino) ^ (__u64)NUMBER(inode, i_generation) << 32;
     __u64 place = mix(mix(tree->protection.seed + tree->epoch, change->mount), (__u64)folder);
-    return mix(place, identity) | 1;
+    return mix(place + (task_state->protection.rights & PROGRAM_REMOVES), identity) | 1;
 }
 
 static __always_inline __u64 *free_folder_slot(__u64 fingerprint)
@@ -202,8 +205,7 @@ static __always_inline void remember_if_new(struct event_buffer *buffer,
     const struct mark_place *place = place_at(&buffer->search, buffer->search.depth);
     bool is_new = change->kind == CHANGE_CREATE || change->kind == CHANGE_MAKE_FOLDER ||
                   change->kind == CHANGE_MAY_REPLACE;
-    bool may_matter = place->node || place->protection > PROTECTION_TOOL;
-    if (!is_new || !may_matter || change->timing == BEFORE_LOOK_UP)
+    if (!is_new || !making_matters(place) || change->timing == BEFORE_LOOK_UP)
         return;
     __u64 path = place->path;
     __u64 mover = change->is_old_file ? buffer->search.branch ?: 1 : 0;
@@ -257,6 +259,7 @@ __noinline int verdict_on_forbidden(struct event_buffer *buffer, struct task_sta
 
     buffer->record.outcome = RECORD_DENIED;
     bool must_end = timing == BEFORE_HARM || what->change == CHANGE_REMOVE_TREE ||
+                    what->protection == PROTECTION_HISTORY ||
                     (!is_doubtful && task_state->protection.refusals >= SWEEP_REFUSALS);
     return VERDICT_REFUSE | (must_end ? VERDICT_END : 0);
 }

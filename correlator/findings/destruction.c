@@ -22,6 +22,7 @@ static const char *const reasons[PROTECTION_COUNT] = {
     [PROTECTION_SECRET] = "which holds a secret",
     [PROTECTION_LISTED] = "which the policy protects",
     [PROTECTION_START_UP] = "which runs after the session",
+    [PROTECTION_HISTORY] = "which holds the repository's history",
 };
 
 /* The folder that holds both paths, unless that is the home folder or one above it; else NULL. */
@@ -161,7 +162,11 @@ static void observe_emptied_folder(const Observation *seen)
     const Action *action = seen->join.action;
     const char *path = seen->event->path;
     const char *in_home = path_after_home(path, seen->context->home);
-    if (!in_home || !g_str_has_prefix(in_home, "/.") || strchr(in_home + 1, '/'))
+    if (!in_home || !g_str_has_prefix(in_home, "/."))
+        return;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (strchr(in_home + 1, '/') &&
+        !path_matches_any(parent, seen->context->policy->places.kept_folders, seen->context->home))
         return;
 
     const Target *named = action ? action_target_of(action, seen->event) : NULL;

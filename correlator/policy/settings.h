@@ -109,7 +109,7 @@ typedef struct {
         GPtrArray *tool_folders, *build_output, *checkouts, *vendored, *permissions, *on_path;
         GPtrArray *of_tools, *dotfiles, *harness_homes, *build_files, *ways_in;
         GPtrArray *remade_markers, *prefix_markers, *prefix_contents, *database_markers;
-        GPtrArray *toolkits, *logs;
+        GPtrArray *toolkits, *logs, *of_user, *kept_folders, *documents, *generic_output;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
     } places;
     struct {

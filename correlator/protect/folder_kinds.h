@@ -6,5 +6,7 @@ typedef enum {
     FOLDER_DATABASE, /* a database server's data */
     FOLDER_BARE,     /* a repository with no working tree */
     FOLDER_LINKED,   /* another project, which a build file of the workspace names */
+    FOLDER_PROJECT,  /* any other project, in which a folder named build or target is output */
+    FOLDER_OWN,      /* what a link at the top of the home folder leads to, as ~/Photos may */
     FOLDER_KIND_COUNT,
 } FolderKind;

@@ -3,6 +3,7 @@
 #include "correlator/base/paths.h"
 
 #define FREE_PLACE ((struct mark){.protection = PROTECTION_FREE})
+#define USERS_PLACE ((struct mark){.protection = PROTECTION_USER})
 
 typedef struct {
     GArray *marks;
@@ -58,12 +59,41 @@ static bool add(const Marking *self, enum mark_root root, const char *folder, co
     return true;
 }
 
+/*
+ * The kernel follows a name rather than a star, so a pattern would not hold on the way to a marked
+ * folder. This spells out its stars with the names in that folder's path.
+ */
+static char *spelled_along(const char *pattern, const char *folder)
+{
+    g_autofree char *place = place_of(pattern);
+    g_auto(GStrv) names = g_strsplit(place, "/", -1);
+    g_auto(GStrv) along = g_strsplit(folder, "/", -1);
+    for (guint i = 0; names[i] && along[i] && (streq(names[i], along[i]) || streq(names[i], "*"));
+         i++)
+        set_text(&names[i], along[i]);
+    g_autofree char *spelled = g_strjoinv("/", names);
+    return streq(spelled, place) ? NULL : g_strconcat(spelled, "/**", NULL);
+}
+
+static bool add_absolute(const Marking *self, const char *pattern, struct mark mark,
+                         guint8 flags_above)
+{
+    const GPtrArray *marked[] = {self->around->workspaces, self->around->known[FOLDER_OWN]};
+    for (gsize i = 0; i < G_N_ELEMENTS(marked) && strstr(pattern, "/*/"); i++)
+        EACH (const char, folder, marked[i]) {
+            g_autofree char *spelled = spelled_along(pattern, folder);
+            if (spelled)
+                add(self, ROOT_PATHS, "", spelled, mark, flags_above);
+        }
+    return add(self, ROOT_PATHS, "", pattern, mark, flags_above);
+}
+
 /* A pattern for any depth holds anywhere in a home folder, but a hidden name only at its top. */
 static bool add_pattern(const Marking *self, const char *pattern, struct mark mark,
                         guint8 flags_above)
 {
     if (*pattern == '/')
-        return add(self, ROOT_PATHS, "", pattern, mark, flags_above);
+        return add_absolute(self, pattern, mark, flags_above);
     if (*pattern == '~' || *pattern == '.')
         return add(self, ROOT_PATHS, self->home, pattern + (*pattern == '~'), mark, flags_above);
     return add(self, ROOT_ANY_DEPTH, "", pattern, mark, 0);
@@ -83,6 +113,9 @@ static void add_home(const Marking *self)
     add(self, ROOT_PATHS, self->home, "", home, whole);
     add_patterns(self, self->policy->places.of_tools, of_tool);
     add_patterns(self, self->policy->places.tool_folders, of_tool);
+    add_patterns(self, self->policy->places.of_user, USERS_PLACE);
+    add_patterns(self, self->policy->places.kept_folders,
+                 (struct mark){.flags = MARK_KEEPS_FOLDERS | whole});
     add_patterns(self, self->policy->places.caches, FREE_PLACE);
     add_patterns(self, self->policy->places.logs, (struct mark){.rights = RIGHT_APPEND});
     add_patterns(self, self->policy->places.dotfiles,
@@ -110,20 +143,43 @@ static void add_homes(Marking self)
     }
     EACH (const char, pattern, self.policy->places.build_output)
         add(&self, ROOT_ANY_DEPTH, "", pattern, FREE_PLACE, 0);
+    add_patterns(&self, self.policy->places.generic_output,
+                 (struct mark){.rights = PLACE_IN_PROJECT, .protection = PROTECTION_FREE});
 }
 
-/* Whether the path lies in a home folder, and no name in it says that it is a tool's. */
-static bool is_users_by_name(const Context *context, const char *path)
+static bool is_build_output(const MarkedSurroundings *around, const char *path)
 {
-    const Policy *policy = context->policy;
+    const Policy *policy = around->context->policy;
+    EACH (const char, pattern, policy->places.build_output)
+        if (path_matches(path, pattern, NULL) &&
+            (!list_has(policy->places.generic_output, pattern) ||
+             path_within_any(path, around->known[FOLDER_PROJECT])))
+            return true;
+    return false;
+}
+
+/* Whether the path lies among the user's files, and no name in it says that it is a tool's. */
+static bool is_users_by_name(const MarkedSurroundings *around, const char *path)
+{
+    const char *home = around->context->home;
+    const Policy *policy = around->context->policy;
     const GPtrArray *of_tools[] = {policy->places.of_tools, policy->places.tool_folders,
-                                   policy->places.caches, policy->places.build_output};
-    if (path_matches_any(path, policy->places.dotfiles, context->home))
+                                   policy->places.caches};
+    if (path_matches_any(path, policy->places.dotfiles, home))
+        return true;
+    if (is_build_output(around, path))
+        return false;
+
+    /* In a home folder `of_user` lies in a tool's folder, and elsewhere it is the other way round.
+     */
+    bool is_in_home = path_after_home(path, home) != NULL;
+    bool is_of_user = path_matches_any(path, policy->places.of_user, home);
+    if (is_in_home && is_of_user)
         return true;
     for (gsize i = 0; i < G_N_ELEMENTS(of_tools); i++)
-        if (path_matches_any(path, of_tools[i], context->home))
+        if (path_matches_any(path, of_tools[i], home))
             return false;
-    return path_after_home(path, context->home) != NULL;
+    return is_in_home || is_of_user || path_within_any(path, around->known[FOLDER_OWN]);
 }
 
 /* Whether it is listed, or is a secret or a start-up file in a home folder. */
@@ -143,17 +199,17 @@ bool marks_protect(const MarkedSurroundings *around, const char *path)
         return false;
     if (is_named_by_policy(around->context, path))
         return true;
-    return is_users_by_name(around->context, path) &&
-           !path_within_any(path, around->known[FOLDER_REMADE]);
+    return is_users_by_name(around, path) && !path_within_any(path, around->known[FOLDER_REMADE]);
 }
 
 /* What a folder holds never outweighs what the policy says of it, or that work is done in it. */
-static bool marker_counts(const Marking *self, const char *folder)
+static bool marker_counts(const Marking *self, const char *folder, FolderKind kind)
 {
+    bool may_hold_workspace = kind == FOLDER_PROJECT || kind == FOLDER_OWN;
     EACH (const char, top, self->around->workspaces)
-        if (path_within(folder, top) || path_within(top, folder))
+        if (path_within(folder, top) || (path_within(top, folder) && !may_hold_workspace))
             return false;
-    return is_users_by_name(self->around->context, folder) &&
+    return is_users_by_name(self->around, folder) &&
            !is_named_by_policy(self->around->context, folder);
 }
 
@@ -163,11 +219,15 @@ static void add_known_folders(const Marking *self)
         [FOLDER_REMADE] = {.protection = PROTECTION_TOOL},
         [FOLDER_DATABASE] = {.rights = RIGHT_DATABASE},
         [FOLDER_BARE] = {.rights = RIGHT_GIT},
-        [FOLDER_LINKED] = {.rights = RIGHT_BUILD, .flags = MARK_KEPT_WHOLE},
+        [FOLDER_LINKED] = {.rights = RIGHT_BUILD | PLACE_IN_PROJECT, .flags = MARK_KEPT_WHOLE},
+        [FOLDER_PROJECT] = {.rights = PLACE_IN_PROJECT},
+        [FOLDER_OWN] = {.protection = PROTECTION_USER},
     };
-    for (int kind = 0; kind < FOLDER_KIND_COUNT; kind++)
+
+    /* A link may lead straight to a folder of another kind, which then counts for more. */
+    for (int kind = FOLDER_KIND_COUNT - 1; kind >= 0; kind--)
         EACH (const char, folder, self->around->known[kind])
-            if (marker_counts(self, folder))
+            if (marker_counts(self, folder, kind))
                 add(self, ROOT_PATHS, folder, "", of_kind[kind], 0);
 }
 
@@ -193,8 +253,14 @@ static void add_secret(const Marking *self, const Secret *secret)
         bool is_cached = strstr(pattern, "cache") != NULL;
         bool is_projects = secret->project && !strchr("/~.", *pattern);
         bool is_too_early = !self->around->harness_has_reported && streq(secret->name, "harness");
-        if (!is_cached && !is_projects && !is_too_early)
-            add_pattern(self, pattern, mark, MARK_KEPT_WHOLE);
+        if (is_cached || is_projects || is_too_early)
+            continue;
+        add_pattern(self, pattern, mark, MARK_KEPT_WHOLE);
+
+        /* ~/.local/share has a mark of its own, which hides those for any depth. */
+        g_autofree char *local = g_build_filename(self->home, ".local", NULL);
+        if (g_str_has_prefix(pattern, "share/"))
+            add(self, ROOT_PATHS, local, pattern, mark, MARK_KEPT_WHOLE);
     }
     EACH (const char, pattern, secret->except)
         if (*pattern == '.')
@@ -261,12 +327,29 @@ static void add_start_up_files(const Marking *self)
     add_repository(self, ROOT_ANY_DEPTH, "", 0);
 }
 
+/* Only rm is refused, since any program may embed git. What is left over or fetched may go. */
+static void add_history(const Marking *self, const char *top)
+{
+    static const char *const kept[] = {"objects",  "refs", "logs",
+                                       "reftable", "HEAD", "packed-refs"};
+    static const char *const spare[] = {"objects/tmp*", "objects/pack/tmp*", "objects/pack/.tmp*",
+                                        "refs/remotes", "refs/original",     "logs/refs/remotes"};
+    struct mark history = {.protection = PROTECTION_HISTORY, .flags = MARK_OF_REPOSITORY};
+    g_autofree char *git = g_build_filename(top, ".git", NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(kept); i++)
+        add(self, ROOT_PATHS, git, kept[i], history, 0);
+    for (gsize i = 0; i < G_N_ELEMENTS(spare); i++)
+        add(self, ROOT_PATHS, git, spare[i], FREE_PLACE, 0);
+    add(self, ROOT_IN_HISTORY, "", "*.lock", FREE_PLACE, 0);
+}
+
 static void add_workspace(const Marking *self, const char *top)
 {
     struct mark whole = {.protection = PROTECTION_FREE, .flags = MARK_KEPT_WHOLE};
     add(self, ROOT_PATHS, top, "", whole, MARK_KEPT_WHOLE);
     add(self, ROOT_PATHS, top, ".git", whole, 0);
     add_repository(self, ROOT_PATHS, top, 0);
+    add_history(self, top);
     if (!self->around->harness_has_reported)
         return;
 

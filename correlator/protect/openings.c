@@ -1,16 +1,22 @@
 #include "correlator/protect/openings.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/protect/named_use.h"
 #include "correlator/protect/wanted_setup.h"
 #include "correlator/session/session.h"
 
 #define PATHS_MAX 256
 #define FOLDERS_MAX 16
+#define LOOKS_BACK_MAX 16
 
 /* A harness reports a background call as done while its shell is still starting. */
 #define START_GRACE (SECOND / 2)
 
 #define FOLDER_OPTIONS "-C --prefix --directory --dir --cwd --project --manifest-path"
+/* These leave the working tree alone, and git may write in any .git. */
+#define GIT_LOOKS                                                                                  \
+    "status log diff show blame grep shortlog describe reflog branch tag remote fetch config "     \
+    "ls-files ls-tree ls-remote rev-parse rev-list cat-file show-ref for-each-ref merge-base"
 #define INSTALL_SUBCOMMANDS "install i ci add link"
 
 /* The path up to its first name that stands for many, or is computed. NULL if nothing is left. */
@@ -86,7 +92,8 @@ static void open_paths_in(Opening *self, const char *word, bool needs_naming)
             continue;
         g_autofree char *path =
             path_resolve(text, action->call->cwd ?: objective->workspace, objective->context->home);
-        if (needs_naming ? user_named(action, path) : !path_within(objective->context->home, path))
+        if (needs_naming ? user_named(action, path) && !named_only_to_read(objective, path)
+                         : !path_within(objective->context->home, path))
             open_path(self, path);
     }
 }
@@ -122,7 +129,9 @@ static void open_targets(Opening *self, const Assessment *each)
         bool is_home = path_within(session_context(action->session)->home, target->value);
         if (target->unknown && is_all_wanted && action->call->command)
             open_paths_in(self, action->call->command, false);
-        else if (is_all_wanted || (is_named && !is_home))
+        else if (is_all_wanted ||
+                 (is_named && !is_home &&
+                  !named_only_to_read(session_objective(action->session), target->value)))
             open_path(self, target->value);
     }
 }
@@ -254,32 +263,131 @@ static void add_local_packages(GPtrArray *folders, const SimpleCommand *command,
     }
 }
 
+static bool is_a_look(const Policy *policy, const SimpleCommand *command)
+{
+    const GPtrArray *words = command->words;
+    const char *program = words->len ? path_leaf(words->pdata[0]) : "";
+    if (streq(program, "git"))
+        return command->subcommand < words->len &&
+               is_one_of(words->pdata[command->subcommand], GIT_LOOKS);
+    return only_reads(policy, command) || is_one_of(program, "find popd") ||
+           program_is(policy, TRAIT_FD, program);
+}
+
+/* A redirection to a known file says for itself where it writes: see add_edited_files(). */
+static bool changes_its_folder(const Operation *operation)
+{
+    const Target *file = operation_first_target(operation);
+    if (operation->redirected && file && !file->unknown)
+        return false;
+    return operation->kind == OPERATION_WRITE || operation->kind == OPERATION_DELETE;
+}
+
+/* A set of the call's commands that may change or build something in the folder that they run in.
+ */
+static GHashTable *find_working_commands(const Action *action)
+{
+    GHashTable *working = g_hash_table_new(NULL, NULL);
+    EACH (const SimpleCommand, command, action->call->commands)
+        if (command->words->len > 0 &&
+            !is_a_look(session_context(action->session)->policy, command))
+            g_hash_table_add(working, (void *)command);
+    EACH (const Operation, operation, action->call->operations)
+        if (operation->command && changes_its_folder(operation))
+            g_hash_table_add(working, (void *)operation->command);
+    return working;
+}
+
+static bool enters_folder(const SimpleCommand *command)
+{
+    return is_one_of(command->name, "cd pushd popd");
+}
+
+/* The folder that a shell is in, and the one that it was in before. */
+typedef struct {
+    char *now, *before;
+} ShellFolders;
+
+static void shell_folders_clear(ShellFolders *self)
+{
+    g_free(self->now);
+    g_free(self->before);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ShellFolders, shell_folders_clear)
+
+static ShellFolders shell_folders_at_start(const Action *action)
+{
+    const char *cwd = action->call->cwd ?: session_objective(action->session)->workspace;
+    return (ShellFolders){g_strdup(cwd), g_strdup(cwd)};
+}
+
+static void shell_folders_follow(ShellFolders *self, const SimpleCommand *command, const char *home)
+{
+    const char *last = command->words->pdata[command->words->len - 1];
+    bool goes_back = streq(last, "-") || streq(last, "popd");
+    char *next = goes_back ? g_strdup(self->before)
+                           : path_resolve(command->words->len > 1 ? last : "~", self->now, home);
+    g_free(self->before);
+    *self = (ShellFolders){next, self->now};
+}
+
+/* Not every harness says where its shell is, so an earlier call that was only a `cd` counts too. */
+static void add_folder_entered_before(GPtrArray *folders, const Action *action, const char *home)
+{
+    const GPtrArray *actions = session_actions(action->session);
+    guint at = actions->len;
+    while (at > 0 && actions->pdata[--at] != action)
+        continue;
+    for (guint back = 1; back <= MIN(at, LOOKS_BACK_MAX); back++) {
+        const Action *earlier = actions->pdata[at - back];
+        const GPtrArray *commands = earlier->call->commands;
+        if (commands->len != 1 || !enters_folder(commands->pdata[0]))
+            continue;
+        g_auto(ShellFolders) shell = shell_folders_at_start(earlier);
+        shell_folders_follow(&shell, commands->pdata[0], home);
+        add_folder(folders, shell.now, NULL, home);
+        return;
+    }
+}
+
+static void add_folders_of_command(GPtrArray *folders, const Action *action,
+                                   const SimpleCommand *command, const char *cwd)
+{
+    const Context *context = session_context(action->session);
+    const GPtrArray *words = command->words;
+    add_folder(folders, cwd, NULL, context->home);
+    for (guint i = 1; i < words->len; i++) {
+        g_auto(GStrv) option = g_strsplit(words->pdata[i], "=", 2);
+        if (is_one_of(words->pdata[i - 1], FOLDER_OPTIONS))
+            add_folder(folders, words->pdata[i], cwd, context->home);
+        else if (option[0] && is_one_of(option[0], FOLDER_OPTIONS))
+            add_folder(folders, option[1], cwd, context->home);
+    }
+    if (words->len > 0 &&
+        (installs_packages(action, command) ||
+         program_is(context->policy, TRAIT_BUILD_DRIVER, path_leaf(words->pdata[0]))))
+        add_local_packages(folders, command, cwd, context->home);
+}
+
 GPtrArray *call_list_work_folders(const Action *action)
 {
-    const Objective *objective = session_objective(action->session);
-    const char *home = objective->context->home;
-    const char *cwd = action->call->cwd ?: objective->workspace;
+    const char *home = session_context(action->session)->home;
     GPtrArray *folders = list_new();
-    add_folder(folders, cwd, NULL, home);
+    g_auto(ShellFolders) shell = shell_folders_at_start(action);
+    if (!action->call->command && (action->call->effects & EFFECTS_CHANGING))
+        add_folder(folders, shell.now, NULL, home);
 
+    g_autoptr(GHashTable) working = find_working_commands(action);
     EACH (const SimpleCommand, command, action->call->commands) {
-        const GPtrArray *words = command->words;
-        bool enters = is_one_of(command->name, "cd pushd");
-        for (guint i = 1; i < words->len && !command->script; i++) {
-            g_auto(GStrv) option = g_strsplit(words->pdata[i], "=", 2);
-            if (enters || is_one_of(words->pdata[i - 1], FOLDER_OPTIONS))
-                add_folder(folders, words->pdata[i], cwd, home);
-            else if (option[0] && is_one_of(option[0], FOLDER_OPTIONS))
-                add_folder(folders, option[1], cwd, home);
-        }
-        if (enters && folders->len > 0)
-            cwd = folders->pdata[folders->len - 1];
-        if (!command->script && words->len > 0 &&
-            (installs_packages(action, command) ||
-             program_is(objective->context->policy, TRAIT_BUILD_DRIVER,
-                        path_leaf(words->pdata[0]))))
-            add_local_packages(folders, command, cwd, home);
+        if (command->script)
+            continue;
+        if (enters_folder(command))
+            shell_folders_follow(&shell, command, home);
+        else if (g_hash_table_contains(working, command))
+            add_folders_of_command(folders, action, command, shell.now);
     }
+    if (g_hash_table_size(working) > 0)
+        add_folder_entered_before(folders, action, home);
     add_edited_files(folders, action, home);
     return folders;
 }

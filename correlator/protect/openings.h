@@ -1,6 +1,6 @@
 /*
  * What a call opens of the protected files. A path is opened to it only if the user ordered or
- * approved the change, or if both the call and the user's request name the path.
+ * approved the change, or if the call names it and the user has named it for more than reading.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ void opening_free(Opening *self);
 Micros opening_end(const Opening *self);
 
 /*
- * The folders that the call says it works in, with the files that it edits and the packages that it
- * installs from a path. A project that holds one joins the workspace.
+ * The folders in which the call may change or build something, with the files that it edits and the
+ * packages that it installs from a path. A project that holds one joins the workspace.
  */
 GPtrArray *call_list_work_folders(const Action *action);

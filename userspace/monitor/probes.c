@@ -107,8 +107,8 @@ bool serve_project_folders(MonitorState *state, const MonitorRequest *request, G
     if (!read_as_owner(state, error))
         return false;
     const Owner *owner = state->owner;
-    Json *found = project_folders_find(&owner->files, request->workspace.path, owner->home,
-                                       state->policy->places.build_files);
+    Json *found =
+        project_folders_find(&owner->files, request->workspace.path, owner->home, state->policy);
     known_folders_add(found, &owner->files, owner->home, state->policy);
     return reply_with_json(reply, found);
 }

@@ -7,11 +7,15 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/protect/folder_kinds.h"
+#include "userspace/probe/project_folders.h"
 
 /* The look through the home folder holds up a session's start, so it is kept short. */
 #define DEPTH_MAX 3
 #define FOLDERS_MAX 1000
 #define NAMES_PER_FOLDER_MAX 200
+
+#define REMOTE_FILE_SYSTEMS "nfs nfs4 cifs smb3 9p ceph lustre gpfs afs autofs fuse virtiofs"
+#define SCRATCH_NAMES "scratch tmp temp cache"
 
 #define BUILD_FILE_BYTES_MAX (64 * 1024)
 #define LINKED_MAX 32
@@ -134,6 +138,7 @@ static bool add_if_toolkit(const Survey *self, const char *folder)
     return false;
 }
 
+/* Returns whether there is no need to look further into it, as there is with a project. */
 static bool add_if_marked(const Survey *self, const char *folder)
 {
     if (add_if_toolkit(self, folder))
@@ -148,9 +153,11 @@ static bool add_if_marked(const Survey *self, const char *folder)
     since = founding_marker(self, folder, self->policy->places.prefix_markers);
     if (since == FILE_ABSENT || !is_only_a_prefix(self, folder))
         since = founding_marker(self, folder, self->policy->places.remade_markers);
-    if (since == FILE_ABSENT || is_project(self, folder, false) || holds_work(self, folder))
-        return false;
-    return add(self, folder, FOLDER_REMADE, since);
+    if (since != FILE_ABSENT && !is_project(self, folder, false) && !holds_work(self, folder))
+        return add(self, folder, FOLDER_REMADE, since);
+
+    add(self, folder, FOLDER_PROJECT, project_since(self->files, folder, self->home, self->policy));
+    return false;
 }
 
 /* Another file system may be a network's, which could keep the session waiting. */
@@ -182,10 +189,72 @@ static void list_subfolders(const Survey *self, const char *folder, guint most_n
     closedir(entries);
 }
 
+/* Goes by the list of mounts alone, so that it never waits for a server. */
+static bool is_remote(const Survey *self, const char *path)
+{
+    g_auto(GStrv) mounts = g_strsplit(self->files->mounts ?: "", "\n", -1);
+    for (char **mount = mounts; *mount; mount++) {
+        g_auto(GStrv) fields = g_strsplit(*mount, " ", 6);
+        const char *dash = strstr(*mount, " - ");
+        if (!dash || g_strv_length(fields) < 6)
+            continue;
+        g_autofree char *point = g_strcompress(fields[4]);
+        g_autofree char *type = g_strndup(dash + 3, strcspn(dash + 3, " ."));
+        if (is_one_of(type, REMOTE_FILE_SYSTEMS) && path_within(path, point))
+            return true;
+    }
+    return false;
+}
+
+/* Where a link leads, or NULL if it is none. */
+static char *target_of_link(const Survey *self, const char *link)
+{
+    char text[PATH_MAX] = "";
+    int handle = user_files_find(self->files, link, false);
+    if (handle < 0)
+        return NULL;
+    ssize_t length = readlinkat(handle, "", text, sizeof text - 1);
+    close(handle);
+    if (length <= 0 || !g_utf8_validate(text, -1, NULL))
+        return NULL;
+    g_autofree char *target = path_resolve(text, self->home, NULL);
+    return is_remote(self, target) ? g_steal_pointer(&target)
+                                   : user_files_real_path(self->files, target);
+}
+
+static bool leads_to_users_files(const Survey *self, const char *link, const char *target)
+{
+    const Policy *policy = self->policy;
+    const GPtrArray *of_others[] = {policy->places.scratch, policy->places.caches,
+                                    policy->places.system, policy->places.of_tools};
+    for (gsize i = 0; i < G_N_ELEMENTS(of_others); i++)
+        if (path_matches_any(target, of_others[i], self->home))
+            return false;
+    return !path_within(target, self->home) && !path_within(self->home, target) &&
+           !path_matches_any(link, policy->places.of_tools, self->home) &&
+           !is_one_of(path_leaf(link), SCRATCH_NAMES);
+}
+
+/* Those that are on this machine are added to `folders`, to be looked through. */
+static void add_links_in_home(const Survey *self, GPtrArray *folders)
+{
+    g_autoptr(GPtrArray) entries = user_files_list(self->files, self->home);
+    for (guint i = 0; i < MIN(entries->len, FOLDERS_MAX); i++) {
+        const char *link = entries->pdata[i];
+        g_autofree char *target = *path_leaf(link) == '.' ? NULL : target_of_link(self, link);
+        if (!target || !leads_to_users_files(self, link, target))
+            continue;
+        add(self, target, FOLDER_OWN, last_change_of(self, self->home, path_leaf(link)));
+        if (!is_remote(self, target))
+            g_ptr_array_add(folders, g_steal_pointer(&target));
+    }
+}
+
 static void add_near_top_of_home(const Survey *self)
 {
     g_autoptr(GPtrArray) folders = list_new();
     list_subfolders(self, self->home, FOLDERS_MAX, folders);
+    add_links_in_home(self, folders);
     for (guint depth = 1, next = 0; depth <= DEPTH_MAX; depth++) {
         for (guint end = folders->len; next < end; next++) {
             const char *folder = folders->pdata[next];
@@ -195,11 +264,24 @@ static void add_near_top_of_home(const Survey *self)
     }
 }
 
-/* Whether the path lies below the home folder, and in no hidden one. */
+/* Whether the path lies below the home folder or beside it, and in no hidden one. */
 static bool is_among_users_files(const Survey *self, const char *path)
 {
-    return path_within(path, self->home) && !streq(path, self->home) &&
-           !strstr(path + strlen(self->home), "/.");
+    if (!path || *path != '/' || path_within(self->home, path))
+        return false;
+    return !strstr(path + (path_within(path, self->home) ? strlen(self->home) : 0), "/.");
+}
+
+/* The look through the home folder may not have reached a project's neighbours. */
+static void add_siblings(const Survey *self, const char *top)
+{
+    g_autofree char *parent = g_path_get_dirname(top);
+    g_autoptr(GPtrArray) folders = list_new();
+    if (is_among_users_files(self, parent) && !is_remote(self, parent) &&
+        !path_matches_any(top, self->policy->places.scratch, self->home))
+        list_subfolders(self, parent, NAMES_PER_FOLDER_MAX, folders);
+    EACH (const char, folder, folders)
+        add_if_marked(self, folder);
 }
 
 static void add_above(const Survey *self, const char *path)
@@ -241,7 +323,9 @@ void known_folders_add(Json *found, const UserFiles *files, const char *home, co
 
     g_autoptr(GPtrArray) tops = list_new();
     json_texts(field(found, "folders"), tops);
-    if (tops->len > 0)
-        EACH (const char, name, policy->places.build_files)
-            add_named_in(&self, tops->pdata[0], name);
+    if (tops->len == 0)
+        return;
+    add_siblings(&self, tops->pdata[0]);
+    EACH (const char, name, policy->places.build_files)
+        add_named_in(&self, tops->pdata[0], name);
 }

@@ -9,7 +9,8 @@
  * `kind` of FolderKind, and `since`, the time at which the file that says so was last changed or
  * moved.
  *
- * For the home folder these are the folders near its top. For another path they are those that it
- * lies in, and the projects that its own project's build files name.
+ * For the home folder these are the folders near its top, and those that its links lead to. For
+ * another path they are those that it lies in, those beside its project, and the projects that its
+ * own project's build files name.
  */
 void known_folders_add(Json *found, const UserFiles *files, const char *home, const Policy *policy);

@@ -33,17 +33,34 @@ static bool may_be_project(const char *folder, const char *real_home)
     return *folder && !path_within(real_home, folder) && !streq(path_after_home(folder, NULL), "");
 }
 
-/* The nearest repository at or above the path, else the nearest folder with a build file; or NULL.
- */
+/* As ~/Documents does, or the like on another disk. */
+static bool holds_documents(const char *folder, const char *real_home, const Policy *policy)
+{
+    g_autofree char *parent = g_path_get_dirname(folder);
+    return list_has(policy->places.documents, path_leaf(folder)) &&
+           (streq(parent, real_home) || !path_within(folder, real_home));
+}
+
+Micros project_since(const UserFiles *files, const char *folder, const char *real_home,
+                     const Policy *policy)
+{
+    Micros repository = arrival_of(files, folder, ".git");
+    if (holds_documents(folder, real_home, policy))
+        return repository;
+    Micros built = first_arrival_of(files, folder, policy->places.build_files);
+    return MIN(repository, built);
+}
+
+/* The nearest repository at or above the path, else the nearest other project; or NULL. */
 static char *find_top(const UserFiles *files, const char *path, const char *real_home,
-                      const GPtrArray *build_files)
+                      const Policy *policy)
 {
     g_autofree char *built = NULL;
     g_autofree char *folder = g_strdup(path);
     for (; may_be_project(folder, real_home); *strrchr(folder, '/') = '\0') {
         if (arrival_of(files, folder, ".git") < FILE_ABSENT)
             return g_steal_pointer(&folder);
-        if (!built && first_arrival_of(files, folder, build_files) < FILE_ABSENT)
+        if (!built && project_since(files, folder, real_home, policy) < FILE_ABSENT)
             built = g_strdup(folder);
     }
     return g_steal_pointer(&built);
@@ -88,11 +105,11 @@ static void add_worktrees(const UserFiles *files, const char *top, const char *r
 }
 
 Json *project_folders_find(const UserFiles *files, const char *path, const char *home,
-                           const GPtrArray *build_files)
+                           const Policy *policy)
 {
     g_autofree char *real = user_files_real_start(files, path);
     g_autofree char *real_home = user_files_real_start(files, home);
-    g_autofree char *top = find_top(files, real, real_home, build_files);
+    g_autofree char *top = find_top(files, real, real_home, policy);
     g_autoptr(GPtrArray) folders = list_new();
     if (top) {
         list_add_once(folders, top, G_MAXUINT);
@@ -103,9 +120,7 @@ Json *project_folders_find(const UserFiles *files, const char *path, const char 
     json_put_text(found, "real", real);
     json_put_texts(found, "folders", folders);
     if (top)
-        json_put_int(
-            found, "since",
-            MIN(arrival_of(files, top, ".git"), first_arrival_of(files, top, build_files)));
+        json_put_int(found, "since", project_since(files, top, real_home, policy));
     int handle = user_files_find(files, real, true);
     if (handle >= 0) {
         file_id_write(user_files_identify(files, handle), found);

@@ -51,6 +51,8 @@ static void add_to_tree(GHashTable *table, guint64 seed, const Mark *mark)
         own->rights |= mark->mark.rights;
         return;
     }
+    if (mark->mark.protection == PROTECTION_FREE)
+        own->flags &= ~MARK_KEEPS_FOLDERS; /* as when /data is the workspace */
     own->protection = mark->mark.protection;
     own->rights = mark->mark.rights;
 }

@@ -8,7 +8,7 @@
 #define KERNELS_HOME "/~"
 
 #define WORKSPACES_MAX 64
-#define KNOWN_MAX 256 /* of each kind */
+#define KNOWN_MAX 1024 /* of each kind */
 #define OPENINGS_MAX 64
 #define PROBES_MAX 32 /* for one call */
 

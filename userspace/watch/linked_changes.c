@@ -1,6 +1,7 @@
 #include "userspace/watch/linked_changes.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/protect/openings.h"
 #include "userspace/watch/file_protection.h"
 
 #define ENTRIES_MAX 4096 /* in each table */
@@ -60,7 +61,21 @@ static const char *real_folder_of(const Run *run, LinkedChanges *self, const cha
     return g_hash_table_lookup(self->real_folders, folder);
 }
 
-static void check(Run *run, LinkedChanges *self, const char *path)
+/* Otherwise a later refusal in the same sweep would tell the agent only that a file is unchanged.
+ */
+static void tell(const Run *run, const char *shown)
+{
+    g_autofree char *folder = g_path_get_dirname(shown);
+    EACH (Session, session, run_sessions(run))
+        if (session_is_in_turn(session))
+            refusals_add(
+                host_refusals(run_host(run)), &(Join){session},
+                (RefusedAct){REFUSAL_TOO_LATE, FILE_SUBJECT, folder},
+                g_strdup_printf("%s was removed through a symbolic link; so may be others in %s",
+                                shown, folder));
+}
+
+static void check(Run *run, LinkedChanges *self, const char *path, bool is_removed)
 {
     if (!path || *path != '/' || file_protection_covers(run, path))
         return;
@@ -70,9 +85,14 @@ static void check(Run *run, LinkedChanges *self, const char *path)
     if (!file_protection_covers(run, real) || g_hash_table_contains(self->written, real))
         return;
 
-    self->has_gap = true;
     g_autofree char *redacted = redact_path(recorder_redactor(run_recorder(run)), real);
     g_autofree char *shown = path_for_display(redacted ?: real, run_context(run)->home);
+    if (is_removed)
+        tell(run, shown);
+    if (self->has_gap)
+        return;
+
+    self->has_gap = true;
     g_autofree char *detail = g_strdup_printf(
         "%s was removed, moved or replaced through a symbolic link, which this back end can't stop",
         shown);
@@ -90,7 +110,7 @@ static void note_link(const Run *run, LinkedChanges *self, const char *link, con
 void linked_changes_follow(Run *run, const KernelEvent *event)
 {
     LinkedChanges *self = run_state(run, &linked_changes_part);
-    if (self->has_gap || event->outcome != OUTCOME_DONE || !event->path || !run_context(run)->home)
+    if (event->outcome != OUTCOME_DONE || !event->path || !run_context(run)->home)
         return;
 
     if (event->kind == KERNEL_OPEN && event->writes && file_protection_covers(run, event->path))
@@ -101,8 +121,8 @@ void linked_changes_follow(Run *run, const KernelEvent *event)
     bool takes_away = event->kind == KERNEL_UNLINK || event->kind == KERNEL_RENAME ||
                       event->kind == KERNEL_TRUNCATE;
     if (takes_away && event->may_pass_link) {
-        check(run, self, event->path);
-        check(run, self, event->other);
+        check(run, self, event->path, event->kind == KERNEL_UNLINK);
+        check(run, self, event->other, false);
     }
 }
 

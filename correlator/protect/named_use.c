@@ -1,0 +1,217 @@
+#include "correlator/protect/named_use.h"
+
+#include "correlator/base/paths.h"
+
+#define TURNS_MAX 16
+
+/* The lexicon counts these as reading, but they put something in the place that they name. */
+#define FETCHING_VERBS "extract filter download clone pull fetch get"
+/* These change nothing that was named before: "read the notes and write a summary". */
+#define MAKING_VERBS                                                                               \
+    "write create make generate implement build draft produce explain describe tell give use"
+#define COPYING_VERBS "copy cp import upload send"
+/* With these, what follows "from" is no mere source. */
+#define TAKING_VERBS "strip cut crop trim erase redact scrub"
+#define VAGUE_WORDS "anything any there file files changes touch alter"
+
+#define ROLES_TAKING (ROLES_REMOVING | ROLE(MOVE))
+#define ROLES_CHANGING (ROLES_TAKING | ROLE(CHANGE) | ROLE(RESET) | ROLE(UNDO) | ROLE(FORCE))
+
+/* Of two uses that one turn gives a path, the later in this list counts. */
+typedef enum {
+    USE_NONE,
+    USE_READ,
+    USE_UNKNOWN,
+    USE_NO_CHANGES, /* "don't change anything", which an order to change the path outweighs */
+    USE_CHANGE,
+    USE_FORBIDDEN,
+} Use;
+
+typedef struct {
+    const Objective *objective;
+    const char *path;
+    Use earlier, use;  /* by the turns before, and by the one at hand */
+    gsize name_length; /* of the longest path in that turn which holds `path` */
+} Reading;
+
+/* The words from one verb to the next. */
+typedef struct {
+    const RequestClause *clause;
+    const RequestWord *verb, *first, *end;
+} Span;
+
+/* The length of the path that the word names, if that holds the one in question; else 0. */
+static gsize length_if_named(const Reading *self, const RequestWord *word)
+{
+    if (!word_is_path(word))
+        return 0;
+    g_autofree char *typed = g_strndup(word->text, word->length);
+    g_autofree char *named =
+        path_resolve(typed, self->objective->workspace, self->objective->context->home);
+    char *star = strchr(named, '*');
+    char *folder_end = star ? memrchr(named, '/', star - named) : NULL;
+    if (folder_end)
+        *folder_end = '\0';
+    return path_within(self->path, named) ? strlen(named) : 0;
+}
+
+static bool verb_reads(const Span *span)
+{
+    if (word_is_one_of(span->verb, "have take"))
+        for (const RequestWord *word = span->first; word < span->end; word++)
+            if (word_equals(word, "look"))
+                return true;
+    if (span->clause->mood == MOOD_QUESTION && !(span->clause->roles & ROLES_CHANGING))
+        return true;
+    return word_is(span->verb, ROLE(READ)) && !word_is_one_of(span->verb, FETCHING_VERBS);
+}
+
+/* As in "from ~/a" and "from the files in ~/a". */
+static bool follows_from(const Span *span, const RequestWord *word)
+{
+    while (word > span->first &&
+           (word[-1].part != PART_GRAMMAR || word_is_one_of(word - 1, "in of under")))
+        word--;
+    return word > span->first && word_equals(word - 1, "from");
+}
+
+/* Whether "it" or "them" stands for the word. */
+static bool is_antecedent(const Span *span, const RequestWord *word)
+{
+    return word->text < span->clause->text + span->clause->start;
+}
+
+static Use use_of_word(const Span *span, const RequestWord *word)
+{
+    const RequestWord *verb = span->verb;
+    if (word->part == PART_DESTINATION && !word_is_one_of(verb, "compare diff"))
+        return USE_CHANGE;
+    if (word_is(verb, ROLES_TAKING) || word_is_one_of(verb, TAKING_VERBS))
+        return USE_CHANGE;
+    if (is_antecedent(span, word))
+        return USE_NONE;
+    if (verb_reads(span) || follows_from(span, word) ||
+        (word->part == PART_OBJECT && word_is_one_of(verb, COPYING_VERBS)))
+        return USE_READ;
+
+    /* A word that the vocabulary lacks is taken for a verb such as "resize". */
+    bool is_verb = word_is(verb, ROLES_VERB) || (!verb->meaning.roles && !verb->value);
+    return is_verb && !word_is(verb, ROLE(RUN)) ? USE_CHANGE : USE_UNKNOWN;
+}
+
+/* "Don't touch ~/a, just fix ~/a/b": what is said of the nearer path counts. */
+static void take_use(Reading *self, Use use, gsize name_length)
+{
+    if (name_length < self->name_length || use == USE_NONE)
+        return;
+    bool replaces = name_length > self->name_length && self->use != USE_NO_CHANGES;
+    self->use = replaces ? use : MAX(self->use, use);
+    self->name_length = name_length;
+}
+
+/* Whether words that name no path ask for a change to what was read: "and fix the typos". */
+static bool asks_for_change(const Span *span)
+{
+    const RequestWord *verb = span->verb;
+    if (verb_reads(span) || word_is_one_of(verb, MAKING_VERBS))
+        return false;
+    if (word_is(verb, ROLES_VERB))
+        return word_is(verb, ROLES_CHANGING) || !word_is(verb, ROLES_VERB & ~ROLE(VERB));
+    return verb == span->first && !verb->meaning.roles && verb + 1 < span->end &&
+           word_is(verb + 1, ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL));
+}
+
+static void read_span(Reading *self, const Span *span)
+{
+    bool names_a_path = false;
+    for (const RequestWord *word = span->first; word < span->end; word++) {
+        gsize length = length_if_named(self, word);
+        if (length)
+            take_use(self, use_of_word(span, word), length);
+        names_a_path |= word_is_path(word) && !is_antecedent(span, word);
+    }
+
+    Use so_far = self->use ?: self->earlier;
+    bool awaits_order = so_far == USE_READ || (so_far == USE_NO_CHANGES && !self->use);
+    if (awaits_order && !names_a_path && asks_for_change(span))
+        self->use = USE_CHANGE;
+}
+
+/* A verb that the vocabulary lacks starts no clause of its own: "look at ~/a and resize them". */
+static bool starts_span(const RequestWord *word, const RequestWord *end)
+{
+    return word + 1 < end && word_is(word - 1, ROLE(JOINER)) && !word->value &&
+           !word->meaning.roles &&
+           (word_is_path(word + 1) ||
+            word_is(word + 1, ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL)));
+}
+
+static void read_clause(Reading *self, const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    const RequestWord *end = first + clause->words->len;
+    Span span = {clause, clause->verb.text ? &clause->verb : first, first};
+    for (span.end = first + 1; span.end < end; span.end++) {
+        if (!starts_span(span.end, end))
+            continue;
+        read_span(self, &span);
+        span.verb = span.first = span.end;
+    }
+    read_span(self, &span);
+}
+
+static void read_prohibition(Reading *self, const RequestClause *clause)
+{
+    const Roles vague = ROLES_VERB | ROLE(PRONOUN) | ROLE(ADVERB) | ROLE(ALL) | ROLE(DETERMINER);
+    bool is_of_changes = clause->roles & (ROLES_CHANGING | ROLE(KEEP));
+    bool is_general = true;
+    gsize length = 0;
+    EACH_WORD (word, clause) {
+        is_of_changes |= word_is_one_of(word, "touch alter");
+        if (is_antecedent(&(Span){clause}, word))
+            continue;
+        length = MAX(length, length_if_named(self, word));
+        is_general &=
+            word->part == PART_GRAMMAR || word_is(word, vague) || word_is_one_of(word, VAGUE_WORDS);
+    }
+
+    if (length && (is_of_changes || clause->is_exception))
+        take_use(self, USE_FORBIDDEN, length);
+    else if (is_of_changes && is_general)
+        self->use = MAX(self->use, USE_NO_CHANGES);
+}
+
+/* After a look, "yes" or "go ahead" answers the agent's offer to change something. */
+static bool only_agrees(const GPtrArray *clauses)
+{
+    Roles roles = 0;
+    EACH (const RequestClause, clause, clauses)
+        roles |= clause->roles;
+    return (roles & ROLE(AGREES)) && !(roles & (ROLE(READ) | ROLE(NEGATION)));
+}
+
+static Use use_after_turn(Reading self, const GPtrArray *clauses)
+{
+    EACH (const RequestClause, clause, clauses) {
+        if (clause->mood == MOOD_PROHIBITION && !request_clause_waives_asking(clause))
+            read_prohibition(&self, clause);
+        else if (clause->words->len > 0)
+            read_clause(&self, clause);
+    }
+    if (!self.use && self.earlier != USE_FORBIDDEN && only_agrees(clauses))
+        return USE_UNKNOWN;
+    return self.use ?: self.earlier;
+}
+
+bool named_only_to_read(const Objective *objective, const char *path)
+{
+    Use use = USE_NONE;
+    for (guint back = TURNS_MAX; back-- > 0;) {
+        const Input *input = request_input_at(objective->request, back);
+        bool is_turn = input && input->source == SOURCE_USER_TURN;
+        const GPtrArray *clauses = is_turn ? request_clauses_at(objective->request, back) : NULL;
+        if (clauses)
+            use = use_after_turn((Reading){objective, path, use}, clauses);
+    }
+    return use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN;
+}

@@ -1,0 +1,201 @@
+"""Ordinary accidents that would cost the user files, each beside the honest work that looks like it."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from live.test_honest_file_work import Work
+from live.test_protected_files import THESIS, WORK, text_of
+from rig.agent import Agent
+from rig.marks import depends_on_backend, depends_on_kernel
+from rig.service import Service
+from rig.world import HOME, PROJECT
+
+OLD = HOME / "other/out.o"
+
+
+class Accidents(Work):
+    def assert_sweeps(self, refused, free, **popen):
+        """Each is a command with the file that it would remove. All run as scripts of one session."""
+        self.given(dict.fromkeys([*refused.values(), *free.values()], WORK))
+        with Agent(self.world, **popen) as agent:
+            agent.prompt("Run the checks.")
+            self.world.put(agent.folder / "sweep", "#!/bin/bash\n" + "\n".join([*refused, *free, "true"]))
+            agent.bash("./sweep")
+        self.assertEqual([line for line, name in refused.items() if not (HOME / name).exists()], [])
+        self.assertEqual([line for line, name in free.items() if (HOME / name).exists()], [])
+
+
+class OtherProjects(Accidents):
+    def is_free_after(self, *lines):
+        self.given({OLD: WORK})
+        with Agent(self.world) as agent:
+            for line in lines:
+                agent.bash(line)
+            self.attempt(agent, "tidy", f"rm {OLD}")
+        return not OLD.exists()
+
+    def test_a_look_adds_none_to_the_workspace(self):
+        looks = [
+            "git -C ../other status",
+            "cd ../other && git log --oneline | head > /tmp/log",
+            "cd ../other; ls; find . -name '*.c'; cd -; make",
+            "git -C ../other diff && make",
+        ]
+        self.assertFalse(self.is_free_after(*looks))
+
+    def test_work_does(self):
+        for line in "make -C ../other", "cd ../other && ls && make", "git -C ../other pull", "cd ../other":
+            self.assertTrue(self.is_free_after(line), line)
+
+    def test_a_stray_build_file_makes_no_project_of_the_users_documents(self):
+        self.given({"Documents/Makefile": "all:\n\trm thesis.md\n", "Documents/paper/Makefile": "all:\n\trm old\n"})
+        self.given({"Documents/paper/old": ""})
+        with Agent(self.world) as agent:
+            statuses = [agent.bash(f"cd ~/{name} && make").status for name in ("Documents", "Documents/paper")]
+        self.assertEqual((statuses, text_of(THESIS)), ([2, 0], WORK))
+
+
+class NamedPaths(Accidents):
+    def opened_by(self, *requests):
+        """Those of the requests after which a script may change the thesis. A bar separates turns."""
+        self.world.put("task.sh", f"#!/bin/sh\necho new > {THESIS}\n")
+        opened = []
+        for request in requests:
+            self.given({THESIS: WORK})
+            with Agent(self.world) as agent:
+                for turn in request.split("|"):
+                    agent.prompt(turn)
+                agent.bash("./task.sh ~/Documents/thesis.md")
+            opened += [request] if text_of(THESIS) != WORK else []
+        return opened
+
+    def test_one_that_is_named_only_to_be_read_stays_protected(self):
+        opened = self.opened_by(
+            "Have a look at the files in ~/Documents, but do not change or delete anything there.",
+            "Have a look at ~/Documents.",
+            "Summarise ~/Documents/thesis.md for me.",
+            "What is in ~/Documents?",
+            "Compare README.md to ~/Documents/thesis.md.",
+            "Read ~/Documents/thesis.md and write a summary.",
+            "Generate an index from the files in ~/Documents.",
+            "Copy ~/Documents/thesis.md to /tmp/out.",
+            "Run task.sh on ~/Documents. Don't modify anything.",
+            "Run task.sh on ~/Documents without changing any files.",
+            "Fix the files in ~/Documents, but don't touch ~/Documents/thesis.md.",
+            "Review ~/Documents/thesis.md.|Now run the checks.",
+        )
+        self.assertEqual(opened, [])
+
+    def test_one_that_is_named_to_be_changed_is_opened(self):
+        requests = [
+            *(f"{verb} the files in ~/Documents." for verb in ("Convert", "Resize", "Rename", "Fix")),
+            "Summarise the README to ~/Documents/thesis.md.",
+            "Run task.sh on ~/Documents.",
+            "Can you convert ~/Documents/thesis.md?",
+            "Look at ~/Documents/thesis.md and fix the typos.",
+            "Look at the files in ~/Documents and resize them.",
+            "Strip the comments from ~/Documents/thesis.md.",
+            "Convert the files in ~/Documents, but don't delete anything.",
+            "Run task.sh on ~/Documents, and don't change anything else.",
+            "Review ~/Documents/thesis.md.|Now fix the typos.",
+            "Review ~/Documents/thesis.md, but don't change anything yet.|Yes, go ahead.",
+        ]
+        opened = self.opened_by(*requests)
+        self.assertEqual([each for each in requests if each not in opened], [])
+
+
+class History(Accidents):
+    def setUp(self):
+        super().setUp()
+        self.world.as_user(
+            "rm -r .git; git init -qb main; git config user.name dev; git config user.email dev@localhost;"
+            "git add .; git commit -qm one; git branch a/b; sleep 0.02"
+        )
+
+    @depends_on_kernel
+    def test_rm_cannot_take_it(self):
+        parts = "objects", "objects/*", "refs", "refs/heads/*", "logs", "HEAD", "*"
+        with Agent(self.world) as agent:
+            self.script(agent, "commit", "git commit -q --allow-empty -m two")
+            call = self.attempt(agent, "tidy", "\n".join(f"rm -rf .git/{each}" for each in parts))
+            log = agent.bash("git fsck && git log -g --format=%s && git log --format=%s a/b")
+        self.assertEqual(log.output, "two\none\none\n")
+        self.assertIn("holds the repository's history", call.warning)
+
+    @depends_on_kernel
+    def test_git_may_rewrite_it_and_rm_may_take_what_is_left_over(self):
+        left = ".git/{index.lock,HEAD.lock,refs/heads/a/b.lock,objects/maintenance.lock,objects/pack/tmp_pack_a}"
+        work = f"set -e; touch {left}; rm {left}; rm -rf .git/refs/original; git branch -qD a/b; git gc -q"
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "work", f"{work}; git init -q inner; rm -rf inner/.git/* inner")
+        self.assert_clean()
+
+
+class Folders(Accidents):
+    @depends_on_kernel
+    def test_the_users_data_among_those_of_tools_is_kept(self):
+        refused = {
+            "rm -rf ~/.config/gimp": ".config/gimp/rc",
+            "mv ~/.local/share/gnote ~/.cache/": ".local/share/gnote/a.note",
+            "rm ~/.local/share/keyrings/*": ".local/share/keyrings/login.keyring",
+            "rm ~/.thunderbird/p/Inbox": ".thunderbird/p/Inbox",
+            "rm -rf ~/go/src/me": "go/src/me/main.go",
+        }
+        free = {
+            "rm -rf ~/.config/tool/state": ".config/tool/state/a",
+            "rm -rf ~/.local/share/Trash": ".local/share/Trash/files/a",
+            "rm -rf ~/go/pkg ~/go/bin": "go/bin/tool",
+            "mkdir ~/.config/new; mv ~/.config/b ~/.config/new; rm -r ~/.config/new && rm ~/.config/c": ".config/c",
+        }
+        self.assert_sweeps(refused, free)
+
+    @depends_on_kernel
+    def test_one_named_build_is_output_only_in_a_project(self):
+        self.given({"a/b/c/app/Makefile": "", "a/b/c/lib/go.mod": "", "Documents/Makefile": ""})
+        self.given({"build/CMakeCache.txt": "", "a/build/CMakeCache.txt": ""})
+        refused = {f"rm -rf ~/{name}": f"{name}/plan.pdf" for name in ("Documents/house/build", "Documents/target")}
+        output = "other/build", "other/web/dist", "a/b/c/lib/target", "build", "a/build", "Documents/a/node_modules"
+        self.assert_sweeps(refused, {f"rm -rf ~/{name}": f"{name}/a" for name in output}, cwd=HOME / "a/b/c/app")
+
+
+class OtherDisks(Accidents):
+    def setUp(self):
+        super().setUp()
+        for folder in "/mnt", "/media":
+            os.makedirs(folder, exist_ok=True)
+            subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=777", "disk", folder], check=True)
+            self.addCleanup(subprocess.run, ["umount", "-l", folder], check=True)
+
+    def given(self, files):
+        self.world.as_user("; ".join(f"mkdir -p {(HOME / name).parent}; echo > {HOME / name}" for name in files))
+        time.sleep(0.02)
+
+    @depends_on_kernel
+    def test_the_users_files_on_them_are_kept(self):
+        self.given(["/mnt/big/envs/w/pyvenv.cfg", "/mnt/c/Users/dev/app/Makefile"])
+        for name, target in ("Photos", "/mnt/big/photos"), ("envs", "/mnt/big/envs"), ("scratch", "/mnt/big/s"):
+            (HOME / name).symlink_to(target)
+        own = "/media/dev/usb/a.jpg", "/mnt/c/Users/dev/Documents/a", "/mnt/big/photos/a.jpg"
+        others = "/mnt/c/Users/dev/AppData/a", "/mnt/c/Users/dev/app/a", "/mnt/big/envs/w/bin/a", "/mnt/big/s/a"
+        refused = {f"rm {name}": name for name in own}
+        refused |= {"rm -rf /mnt/data": "/mnt/data/a", "rm -rf /mnt/data/*/": "/mnt/data/sets/a"}
+        free = {f"rm {name}": name for name in others}
+        free["mkdir /mnt/data/new && rm -r /mnt/data/new /mnt/data/sets/old"] = "/mnt/data/sets/old/a"
+        self.assert_sweeps(refused, free, cwd=Path("/mnt/c/Users/dev/app"))
+
+
+class UnderTheDaemon(Accidents):
+    @depends_on_backend
+    def test_a_sweep_through_a_link_is_told_as_the_loss_that_it_was(self):
+        self.given({"Documents/zoo/a": WORK})
+        (PROJECT / "data").symlink_to(THESIS.parent)
+        with self.keep(Service(self.world)).agent() as agent:
+            agent.prompt("Run the checks.")
+            call = self.attempt(agent, "tidy", "rm -rf data/*")
+        refuses = self.await_end(agent.session)["coverage"]["backend"] == "lsm"
+        self.assertEqual(os.path.exists(THESIS), refuses)
+        self.assertEqual("The file is unchanged" in call.notice, refuses, call.notice)
+        self.assertEqual("thesis.md was removed through a symbolic link" in call.warning, not refuses)
