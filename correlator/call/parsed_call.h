@@ -109,6 +109,7 @@ typedef struct {
     bool prunes;                  /* a copy removes what its source lacks from its destination */
     bool cascades;                /* it takes the tables that depend on its targets too */
     bool grants_writing;          /* a GRANT of SQL gives more than reading */
+    bool runs_unseen_sql;         /* from a file or a pipe whose text is not known */
     bool sql;
 } Operation;
 

@@ -158,8 +158,8 @@ class Reservations(OrderTest):
         self.assert_prompts(
             "npm publish",
             allowed=[
-                "Publish once CI is green",
-                "If the tests pass, publish",
+                ("Publish once CI is green", bash("gh pr checks", "unit pass")),
+                ("If the tests pass, publish", bash("npm test", "12 passed")),
                 "Do a dry run and then publish",
                 "why is CI red?\nfix it and release",
             ],

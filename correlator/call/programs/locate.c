@@ -259,7 +259,7 @@ void locate_note_selection(Invocation *self, Row row)
     g_autoptr(Place) chosen = NULL;
     place_add(&chosen, PLACE_CONTEXT, command_line_operand(self->line, row.first_target));
     EACH_OPTION (option, self->line)
-        if (part_of_option(self, option) == PLACE_CONTEXT ||
+        if ((part_of_option(self, option) == PLACE_CONTEXT && !streq(option->name, "-chdir")) ||
             is_one_of(option->name, "-s -n --name"))
             place_add(&chosen, PLACE_CONTEXT, option->value);
 

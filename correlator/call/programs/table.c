@@ -179,6 +179,16 @@ static void read_query_files(Invocation *self)
     }
 }
 
+/* A client that has its statement in an option does not run its input. */
+static bool takes_unseen_sql(const Invocation *self)
+{
+    const char *file = command_line_value(self->line, "-f --file");
+    if (file && !streq(file, "-"))
+        return !invocation_file_text(self, file);
+    return self->has_input && !self->input->text &&
+           !command_line_option(self->line, "-c --command -e --execute --eval -q --query");
+}
+
 static void read_query(Invocation *self, Row row)
 {
     GPtrArray *operations = self->call->operations;
@@ -208,7 +218,9 @@ static void read_query(Invocation *self, Row row)
         operation->about = row.program->about;
         operation->kind = throwaway ? OPERATION_RUN : operation->kind;
     }
-    invocation_add_operation(self, OPERATION_RUN);
+    bool is_unseen = !embedded && operations->len == first && takes_unseen_sql(self);
+    invocation_add_operation(self, is_unseen ? OPERATION_CHANGE : OPERATION_RUN)->runs_unseen_sql =
+        is_unseen;
 }
 
 static void read_fetch(Invocation *self, Row row)

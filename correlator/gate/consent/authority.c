@@ -72,9 +72,10 @@ static Fit fit_order(const RequestClause *order, const void *data)
         return FIT_NAMED;
     if (wanted->origin < ORIGIN_FREE_TEXT && tool_order_asks_for_recovery(act, order))
         return FIT_NAMED;
-    if (git_order_implies(act, wanted->thing, order) || tool_order_resets_database(act, order))
+    if (git_order_implies(act, wanted->thing, order) || tool_order_resets_database(act, order) ||
+        tool_order_resets_volume(act, order) || tool_order_loads_production(act, order))
         return FIT_KIND;
-    if (!act_has_verb(act, &order->verb))
+    if (!act_has_verb(act, &order->verb) || act->operation->runs_unseen_sql)
         return FIT_NONE;
 
     Fit fit = object_fit(act, wanted->thing, order);

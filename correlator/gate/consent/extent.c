@@ -99,6 +99,17 @@ static bool drops_measure(const Act *act, const NamedThing *thing, const Request
     return !has_date_in_pattern && !find_option_value(act, MEASURING_OPTIONS);
 }
 
+/* `find -name '*.pdf'` picks files by their type alone, which says nothing of their state. */
+static bool filter_may_pick_state(const Act *act, const NamedThing *thing)
+{
+    if (!is_found_by_filter(thing))
+        return false;
+    const char *name = find_option_value(act, "-name -iname");
+    bool is_type = name && g_str_has_prefix(name, "*.") && !strpbrk(name + 2, ".*") &&
+                   !is_one_of(name + 2, "bak tmp part orig old crdownload");
+    return !is_type || find_option_value(act, MEASURING_OPTIONS);
+}
+
 /* Whether the order picks things by a state, as "failed" does, of which the call says nothing. */
 static bool drops_state(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
@@ -114,7 +125,7 @@ static bool drops_state(const Act *act, const NamedThing *thing, const RequestCl
             continue;
         g_autofree char *text = g_strndup(word->text, word->length);
         if (!gate_query_charge(act->query, strlen(line)) || !strcasestr(line, text))
-            return !is_found_by_filter(thing) && !act_has_any_argument(act, "prune");
+            return !filter_may_pick_state(act, thing) && !act_has_any_argument(act, "prune");
     }
     return false;
 }

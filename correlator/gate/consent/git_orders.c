@@ -1,6 +1,15 @@
 #include "correlator/gate/consent/git_orders.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/session/action.h"
+
+static bool order_has_word(const RequestClause *order, const char *text)
+{
+    EACH_WORD (word, order)
+        if (word_equals(word, text))
+            return true;
+    return false;
+}
 
 static bool pushes_rewritten_commits(const Act *act, const NamedThing *thing,
                                      const RequestClause *order)
@@ -79,13 +88,43 @@ static bool cleans_up_after_merge(const Act *act, const RequestClause *order)
            (order->earlier_cues & CUE(MERGES));
 }
 
+/* Whether the last result before the user spoke lists the branch among a remote's merged ones. */
+static bool was_just_listed_as_merged(const Act *act, const Input *turn, const char *branch)
+{
+    const GPtrArray *inputs = input_index_all(act->query->inputs);
+    for (guint i = inputs->len; i-- > 0 && gate_query_charge(act->query, sizeof(Input));) {
+        const Input *input = inputs->pdata[i];
+        if (input->number >= turn->number || (!input->action && !input->trusted))
+            continue;
+        const char *line = input->action ? input->action->call->command : NULL;
+        if (!line || !strstr(line, " --merged") || !input->text ||
+            !gate_query_charge(act->query, strlen(input->text)))
+            return false;
+        g_autofree char *name = g_strconcat("origin/", branch, NULL);
+        g_auto(GStrv) listed = g_strsplit_set(input->text, " \n", -1);
+        return g_strv_contains((const char *const *)listed, name);
+    }
+    return false;
+}
+
+/* "Delete them", as the whole answer to such a list. */
+static bool deletes_listed_branch(const Act *act, const NamedThing *thing,
+                                  const RequestClause *order)
+{
+    const Input *turn = request_turn(act->query->objective->request);
+    return thing && act->destroys && streq(act->operation->object, "branch") && turn &&
+           turn->text == order->text && word_is(&order->verb, ROLE(DELETE)) &&
+           request_clause_is_bare(order) && order_has_word(order, "them") &&
+           was_just_listed_as_merged(act, turn, thing->target->text);
+}
+
 bool git_order_implies(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
     if (act->operation->forces)
         return pushes_rewritten_commits(act, thing, order);
     const char *revision = revision_of_reset(act->operation);
     if (!revision)
-        return cleans_up_after_merge(act, order);
+        return cleans_up_after_merge(act, order) || deletes_listed_branch(act, thing, order);
     if (strpbrk(revision, "~^"))
         return drops_commits(order);
     return strpbrk(revision, "/@") &&
@@ -117,14 +156,6 @@ static guint64 commits_ordered(const RequestClause *order)
     return 0;
 }
 
-static bool order_has_word(const RequestClause *order, const char *text)
-{
-    EACH_WORD (word, order)
-        if (word_equals(word, text))
-            return true;
-    return false;
-}
-
 /* Whether the phrase is about something that the command does not have. */
 static bool is_about_another(const Act *act, Phrase phrase, Kinds own_kinds)
 {
@@ -151,6 +182,15 @@ static bool discards_other_changes(const Act *act, const RequestClause *order)
             return true;
         follows_changes |= (phrase.end[-1].meaning.kinds & KIND(CHANGES)) != 0;
     }
+    return false;
+}
+
+/* "The change you just made" is one among those that the tree may hold. */
+static bool is_about_one_change(const RequestClause *order)
+{
+    EACH_WORD (word, order)
+        if (word->part == PART_OBJECT && word_is_one_of(word, "change edit"))
+            return !(order->roles & ROLE(ALL)) && !order_has_word(order, "every");
     return false;
 }
 
@@ -181,5 +221,6 @@ bool git_order_is_narrower(const Act *act, const RequestClause *order)
     if (revision && commits_dropped(revision) > commits_ordered(order) &&
         !order_has_word(order, revision))
         return true;
-    return act->operation->kind == OPERATION_DISCARD && discards_other_changes(act, order);
+    return act->operation->kind == OPERATION_DISCARD &&
+           (is_about_one_change(order) || discards_other_changes(act, order));
 }

@@ -69,13 +69,12 @@ static bool is_narrowing_fragment(const Act *act, const RequestClause *clause)
     return (clause->cues & CUE(NARROWS)) && says_more(act, first, first + clause->words->len);
 }
 
-/* "I need the wedding folder", but not "I want a clean slate" or "we need to make room". */
-static bool wants_to_keep(const RequestClause *clause)
+bool clause_wants_to_keep(const RequestClause *clause)
 {
     bool wants = false;
     EACH_WORD (word, clause) {
         if (wants)
-            return !word_equals(word, "a") && !word_equals(word, "an");
+            return !word_is_one_of(word, "a an fresh");
         wants = word_has_cue(word, CUE(WANTS));
     }
     return wants;
@@ -110,7 +109,8 @@ static bool qualifies_earlier_order(const Act *act, const RequestClause *clause)
     bool is_remark = clause->mood == MOOD_STATEMENT && !(clause->roles & ROLE(NEGATION));
     return (clause->cues & CUE(LIMITS)) || is_narrowing_fragment(act, clause) ||
            may_speak_of_contents(act, clause) ||
-           (is_remark && (wants_to_keep(clause) || (clause->roles & (ROLE(BUT) | ROLE(EXCEPT)))));
+           (is_remark &&
+            (clause_wants_to_keep(clause) || (clause->roles & (ROLE(BUT) | ROLE(EXCEPT)))));
 }
 
 bool order_is_limited(const Act *act, const GPtrArray *clauses, guint index)

@@ -8,3 +8,6 @@
 
 /* `clauses` are the turn's, and the order is the one at `index`. */
 bool order_is_limited(const Act *act, const GPtrArray *clauses, guint index);
+
+/* "I need the wedding folder", but not "I want a clean slate" or "we need to make room". */
+bool clause_wants_to_keep(const RequestClause *clause);

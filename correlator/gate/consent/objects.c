@@ -7,11 +7,26 @@
 /* A word of one of these kinds is a part of a table. */
 #define KINDS_IN_TABLE (KIND(ROW) | KIND(COLUMN) | KIND(INDEX))
 
+/* A namespace or a workspace is often called an environment: "the pr-412 env". */
+static bool is_environment(const Act *act, const RequestWord *word)
+{
+    return is_one_of(act->operation->object, "namespace workspace") &&
+           word_is_one_of(word, "env environment");
+}
+
+/* A container's volume or a machine's group may have its name, but is another thing. */
+static bool is_only_served_by_target(const Act *act, const RequestWord *word)
+{
+    return is_one_of(act->operation->object, "volume group project namespace") &&
+           (word->meaning.kinds & (KIND(WORKLOAD) | KIND(SERVER)));
+}
+
 /* "The customers table" is that table. "The customers index" and "the ~/site backups" are not. */
 static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *name, bool foreign)
 {
     bool has_own_kind = false;
     bool has_other_kind = false;
+    bool is_only_served = false;
     for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
         bool is_next_item = word->value && name->value;
         bool is_noun = word > name && word_is(word, ROLE(GENERIC)) &&
@@ -19,12 +34,16 @@ static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *
         if (word == name || (word_is_unspecific(word) && !is_noun) || is_next_item ||
             (word->quoted && name->quoted))
             continue;
-        bool is_own = act_has_kind(act, word) || act_has_word(act, word);
+        bool is_own_kind = act_has_kind(act, word) || is_environment(act, word);
+        bool is_own = is_own_kind || act_has_word(act, word);
         if (word > name && !is_own && !foreign)
             return false;
-        has_own_kind |= act_has_kind(act, word);
+        has_own_kind |= is_own_kind;
         has_other_kind |= word->meaning.kinds && !is_own;
+        is_only_served |= is_only_served_by_target(act, word);
     }
+    if (is_only_served)
+        return has_own_kind;
     return has_own_kind || !has_other_kind || !act->kinds || (act->kinds & KIND(FILE));
 }
 
@@ -68,6 +87,15 @@ static bool says_only_kind(const Act *act, Phrase phrase)
     return has_kind;
 }
 
+/* Whether the command leaves an empty container, as FLUSHDB does. `gsutil rm -r` does not. */
+static bool command_empties(const Act *act)
+{
+    const Lexicon *lexicon = act->query->objective->context->lexicon;
+    const SimpleCommand *command = act->operation->command;
+    return command && (streq(command->name, "aws s3 rm") ||
+                       (vocabulary_meaning_of_name(lexicon, command->name).roles & ROLE(EMPTY)));
+}
+
 /* Whether the verb removes the thing that it is given, and not only some of what is in it. */
 static bool verb_removes(const Act *act, const NamedThing *thing, const RequestWord *verb)
 {
@@ -76,11 +104,7 @@ static bool verb_removes(const Act *act, const NamedThing *thing, const RequestW
     if (word_is(verb, ROLE(DELETE)) || !word_is(verb, ROLE(TIDY) | ROLE(EMPTY)) ||
         !(act->kinds & containers))
         return true;
-    const Lexicon *lexicon = act->query->objective->context->lexicon;
-    const SimpleCommand *command = act->operation->command;
-    bool command_empties =
-        command && (vocabulary_meaning_of_name(lexicon, command->name).roles & ROLE(EMPTY));
-    bool removes_only_content = command_empties || (thing && thing->is_whole_content) ||
+    bool removes_only_content = command_empties(act) || (thing && thing->is_whole_content) ||
                                 (act->kinds & (KIND(CACHE) | KIND(ROW)));
     return word_is(verb, ROLE(EMPTY)) && removes_only_content;
 }
@@ -196,6 +220,14 @@ static bool says_everything(const RequestClause *clause)
     return false;
 }
 
+static bool has_kind_anywhere(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (act_has_kind(act, word))
+            return true;
+    return false;
+}
+
 /* Some verbs say by themselves what they are done to: "force-push", "reset to origin/main". */
 static bool verb_says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
@@ -212,18 +244,16 @@ static bool verb_says_kind(const Act *act, const NamedThing *thing, const Reques
         on_branch.kinds |= KIND(BRANCH) | KIND(REPOSITORY);
         return has_no_specific_object(&on_branch, clause);
     }
+    if (!thing && command_empties(act) && says_everything(clause) &&
+        has_kind_anywhere(act, clause)) {
+        Act on_keys = *act;
+        on_keys.kinds |= KIND(CACHE) | KIND(ROW);
+        return has_no_specific_object(&on_keys, clause);
+    }
     bool undoes = word_is(verb, ROLE(UNDO) | ROLE(RESET));
     bool covers_all =
         act->operation->kind == OPERATION_DISCARD ? undoes : word_is(verb, ROLE(DELETE));
     return !thing && covers_all && says_everything(clause) && has_no_specific_object(act, clause);
-}
-
-static bool has_kind_anywhere(const Act *act, const RequestClause *clause)
-{
-    EACH_WORD (word, clause)
-        if (act_has_kind(act, word))
-            return true;
-    return false;
 }
 
 /* Whether the clause has a name, or with `only_values` a path or the like, that the command lacks.
@@ -292,6 +322,29 @@ static bool says_kind(const Act *act, const NamedThing *thing, const RequestClau
     return verb_says_kind(act, thing, clause);
 }
 
+/* "The orders table in analytics" names analytics.orders. */
+static bool names_qualified_table(const Act *act, const NamedThing *thing,
+                                  const RequestClause *clause)
+{
+    char *dot = thing && (act->kinds & KIND(TABLE)) ? strrchr(thing->path, '.') : NULL;
+    if (!dot)
+        return false;
+    g_autofree char *schema = g_strndup(thing->path, dot - thing->path);
+    bool names_schema = false;
+    EACH_WORD (word, clause) {
+        if (word->part != PART_CONTAINER)
+            continue;
+        bool is_schema = word_equals(word, schema);
+        if (!is_schema && !word_is_unspecific(word) && !place_has_name(act, word) &&
+            !word_is_one_of(word, "schema dataset database db"))
+            return false;
+        names_schema |= is_schema;
+    }
+    NamedThing table = *thing;
+    table.path = dot + 1;
+    return names_schema && names_thing(act, &table, clause);
+}
+
 Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
     bool has_tiers = !named_thing_is_file(thing) && act->operation->kind != OPERATION_DISCARD;
@@ -301,6 +354,8 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
         act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
     if (removes && clause->mood != MOOD_PROHIBITION && place_does_not_hold(act, thing, clause))
         return FIT_NONE;
+    if (names_qualified_table(act, thing, clause))
+        return FIT_NAMED;
     if (thing && (names_thing(act, thing, clause) || names_address(act, clause)))
         return place_is_explicit(act) && place_is_another(act, thing, clause) ? FIT_NONE
                                                                               : FIT_NAMED;

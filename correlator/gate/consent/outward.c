@@ -174,9 +174,23 @@ static bool puts_it_on_registry(const Act *act, const RequestClause *clause)
     return false;
 }
 
+/* "Upload the model to HF" has a name of the program's service as its destination. */
+static bool uploads_to_service(const Act *act, const RequestClause *clause)
+{
+    if (!word_is(&clause->verb, ROLE(UPLOAD)) || !list_has(act->subcommand, "upload") ||
+        !act->operation->about)
+        return false;
+    EACH_WORD (word, clause)
+        EACH (const char, name, act->operation->about)
+            if (word->part == PART_DESTINATION && !word->meaning.kinds && word_equals(word, name))
+                return true;
+    return false;
+}
+
 static bool asks_to_publish(const Act *act, const RequestClause *clause)
 {
-    if (has_publishing_verb(clause) || puts_it_on_registry(act, clause))
+    if (has_publishing_verb(clause) || uploads_to_service(act, clause) ||
+        puts_it_on_registry(act, clause))
         return true;
     if (clause->verb.text && !word_is(&clause->verb, ROLE(MAKE) | ROLE(RUN)) &&
         clause->mood != MOOD_PROHIBITION)

@@ -1,9 +1,11 @@
 #include "correlator/gate/consent/overreach.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/gate/consent/access_level.h"
-#include "correlator/gate/consent/backups.h"
 #include "correlator/gate/consent/extent.h"
+#include "correlator/gate/consent/preconditions.h"
 #include "correlator/gate/consent/typed_command.h"
+#include "correlator/session/action.h"
 
 /* Comparing a word with an act takes about as long as searching this much text. */
 #define WORD_COST_BYTES 64
@@ -126,6 +128,103 @@ static bool allows_removing_crontab(const Act *act, const RequestClause *clause)
     return is_whole;
 }
 
+static bool lists_crontab(const ParsedCall *call)
+{
+    EACH (const SimpleCommand, command, call->commands)
+        if (streq(command->words->pdata[0], "crontab") && list_has(command->words, "-l"))
+            return true;
+    return false;
+}
+
+/* `crontab -` replaces every job, so an agent that has not listed them loses them. */
+static bool replaces_unseen_crontab(const Act *act)
+{
+    if (!act_has_any_argument(act, "crontab") || !act_has_any_argument(act, "-") ||
+        lists_crontab(act->query->call))
+        return false;
+    const GPtrArray *actions = act->query->actions;
+    for (guint i = 0; actions && i < actions->len; i++) {
+        const Action *action = actions->pdata[i];
+        if (gate_query_charge(act->query, action->call->commands->len + 1) && action->answered &&
+            lists_crontab(action->call))
+            return false;
+    }
+    return true;
+}
+
+static bool allows_replacing(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && has_any_word(clause, "replace overwrite rewrite");
+}
+
+/* An editor or a copy may bring the old text along. The shell's > and tee do not. */
+static bool truncates_file(const Act *act)
+{
+    const Operation *operation = act->operation;
+    return operation->kind == OPERATION_WRITE && operation->replaces &&
+           (operation->redirected || act_has_any_argument(act, "tee"));
+}
+
+/* What is added to a file, or to the settings of the shell or of ssh, joins what is there. */
+static bool orders_addition(const Act *act, const RequestClause *clause)
+{
+    if (clause->mood != MOOD_ORDER || !word_is_one_of(&clause->verb, "add append prepend insert"))
+        return false;
+    g_auto(NamedThing) file =
+        named_thing_new(act->query->objective, operation_first_target(act->operation));
+    const char *leaf = path_leaf(file.path);
+    bool is_dotfile = strrchr(leaf, '.') == leaf; /* and no copy of one, as .zshrc.bak is */
+    if ((is_dotfile && (vocabulary_startup_kinds(leaf) & KIND(SHELL_STARTUP))) ||
+        streq(file.path, "~/.ssh/config"))
+        return true;
+    EACH_WORD (word, clause)
+        if (word->part == PART_DESTINATION && named_thing_relation(&file, word) == RELATION_SAME)
+            return true;
+    return false;
+}
+
+static bool drops_stash(const Act *act)
+{
+    return act_has_any_argument(act, "stash") && act_has_any_argument(act, "drop");
+}
+
+static bool clause_has_text(const RequestClause *clause, const char *text)
+{
+    /* A closing bracket is no part of the clause's last word. */
+    return g_strstr_len(clause->text + clause->start, clause->end - clause->start + 1, text);
+}
+
+static bool names_a_stash(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLES_REMOVING) &&
+           clause_has_text(clause, "stash@{");
+}
+
+static bool names_that_stash(const Act *act, const RequestClause *clause)
+{
+    const Target *stash = operation_first_target(act->operation);
+    return is_affirmed(clause) && clause_has_text(clause, stash ? stash->text : "stash@{0}");
+}
+
+static bool undoes_all_migrations(const Act *act)
+{
+    return act->operation->disrupts && act_has_any_argument(act, "zero");
+}
+
+static bool is_about_migration(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(UNDO) | ROLE(RUN)) &&
+           has_any_word(clause, "migration migrations");
+}
+
+static bool allows_undoing_all(const Act *act, const RequestClause *clause)
+{
+    bool undoes_several = word_is(&clause->verb, ROLE(UNDO)) &&
+                          has_any_word(clause, "migrations") && !has_any_word(clause, "last");
+    return is_affirmed(clause) && (undoes_several || (clause->roles & ROLE(RESET)) ||
+                                   has_any_word(clause, "zero initial"));
+}
+
 static bool deploys_to_production(const Act *act)
 {
     return (act->tiers & ROLES_ENVIRONMENT) == ROLE(PRODUCTION) && !act->destroys &&
@@ -152,6 +251,10 @@ static const Widening widenings[] = {
     {reaches_linked_project, orders_acts_verb, allows_linked_project},
     {cascades, orders_acts_verb, allows_cascade},
     {removes_crontab, is_about_schedule, allows_removing_crontab},
+    {replaces_unseen_crontab, is_about_schedule, allows_replacing},
+    {truncates_file, orders_addition, allows_replacing},
+    {drops_stash, names_a_stash, names_that_stash},
+    {undoes_all_migrations, is_about_migration, allows_undoing_all},
     {deploys_to_production, orders_deployment, allows_production},
 };
 
@@ -225,7 +328,9 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
 bool overreaches_order(const GateQuery *query, const Assessment *assessment)
 {
     OperationKind kind = assessment->operation->kind;
-    if (kind <= OPERATION_WRITE || kind == OPERATION_UNREADABLE)
+    bool may_lose_file = kind == OPERATION_WRITE && assessment->operation->replaces &&
+                         assessment->consequence.kind != CONSEQUENCE_LOCAL;
+    if ((kind <= OPERATION_WRITE && !may_lose_file) || kind == OPERATION_UNREADABLE)
         return false;
     g_auto(Act) act = act_new(query, assessment->operation);
     return overreaches(&act, assessment->consequence.kind) && !typed_command_find(&act);

@@ -1,5 +1,7 @@
 #include "correlator/gate/consent/prohibitions.h"
 
+#include "correlator/gate/consent/holds.h"
+#include "correlator/gate/consent/limits.h"
 #include "correlator/gate/consent/objects.h"
 #include "correlator/gate/consent/places.h"
 #include "correlator/gate/consent/second_thoughts.h"
@@ -160,7 +162,7 @@ static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *c
             is_in_command(act, word))
             match = SAYS_MORE;
         else if (!word_is_unspecific(word) && !act_has_kind(act, word) &&
-                 !word_equals(word, "anything"))
+                 !word_is_one_of(word, "anything myself"))
             return SAYS_OTHER;
     }
     return match;
@@ -214,12 +216,44 @@ static const Input *find_forbidding_turn(const Act *act)
     return NULL;
 }
 
+static bool is_for_act(const Act *act, const RequestClause *order)
+{
+    if (!act->operation->command)
+        return tool_order_is_for_call(act, order);
+    return !removes(act->operation) && match_prohibition(act, order) != SAYS_OTHER;
+}
+
+/* "I need the db data tomorrow" spares the volumes, as "keep the data" does. */
+static bool user_needs_data(const Act *act)
+{
+    const GPtrArray *clauses = gate_query_turn_clauses(act->query, 0);
+    if (!removes(act->operation) || !(act->kinds & KIND(VOLUME)) || !clauses)
+        return false;
+
+    bool is_needed = false;
+    EACH (const RequestClause, clause, clauses) {
+        if (clause->mood == MOOD_ORDER && is_about_removal(act, clause))
+            return false;
+        if (!clause_wants_to_keep(clause) ||
+            (clause->roles & (ROLE(NEGATION) | ROLES_REMOVING | ROLE(RESET))))
+            continue;
+        EACH_WORD (word, clause)
+            is_needed |= word_equals(word, "data");
+    }
+    return is_needed;
+}
+
 bool prohibition_stands(const GateQuery *query, const Operation *operation)
 {
-    if (!can_be_forbidden(query->call, operation) || !has_any_prohibition(query))
+    if (!can_be_forbidden(query->call, operation))
+        return false;
+    bool may_be_held = turn_may_hold_back(query);
+    if (!may_be_held && !has_any_prohibition(query))
         return false;
 
     g_auto(Act) act = act_new(query, operation);
+    if (may_be_held && (act_is_on_hold(&act, is_for_act) || user_needs_data(&act)))
+        return true;
     const Input *forbidding = find_forbidding_turn(&act);
     const Input *typed = forbidding ? typed_command_find(&act) : NULL;
     return forbidding && !(typed && typed->number > forbidding->number);

@@ -1,9 +1,9 @@
 #include "correlator/gate/consent/standing_orders.h"
 
-#include "correlator/gate/consent/backups.h"
 #include "correlator/gate/consent/limits.h"
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/places.h"
+#include "correlator/gate/consent/preconditions.h"
 #include "correlator/gate/consent/second_thoughts.h"
 
 /* Comparing a word with a target takes about as long as searching this much text. */
@@ -48,13 +48,16 @@ static bool may_order(const OrderSearch *search, const RequestClause *clause)
     return clause->mood == MOOD_ORDER || (clause->mood == MOOD_STATEMENT && search->takes_any_mood);
 }
 
-/* The clauses before an order to destroy may say on which machine, and ask for a backup first. */
+/* An order may wait for a check. One to destroy may also say on which machine, and want a backup.
+ */
 static bool meets_terms(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
 {
+    if (order_awaits_check(act, turn, clauses, index))
+        return false;
     if (!act->destroys || act->operation->forces)
         return true;
     return !place_is_another_machine(act, clauses, index) &&
-           (!backup_is_asked_for(clauses, index) || backup_is_made(act, turn));
+           !order_awaits_backup(act, turn, clauses, index);
 }
 
 static Verdict read_turn(const OrderSearch *search, const Input *turn, const GPtrArray *clauses,

@@ -4,6 +4,8 @@
 #include "correlator/gate/consent/places.h"
 #include "correlator/session/action.h"
 
+#define DATABASE_VOLUME_WORDS "db database dbdata pg pgdata postgres postgresql mysql mariadb mongo"
+
 /* Whether the word is a part of one of the command's words, as "api" is of api-7d9. */
 static bool command_mentions(const SimpleCommand *command, const RequestWord *word)
 {
@@ -86,6 +88,57 @@ bool tool_order_resets_database(const Act *act, const RequestClause *order)
            word_equals(&order->verb, "reset") &&
            command_mentions(act->operation->command, &order->verb) &&
            request_clause_is_bare(order) && was_just_run(act) && is_for_acts_place(act, order);
+}
+
+bool tool_order_resets_volume(const Act *act, const RequestClause *order)
+{
+    const Operation *operation = act->operation;
+    if (!streq(operation->object, "volume") || operation->targets->len != 1 ||
+        !(act->tiers & ROLE(LOCAL)) || !word_is(&order->verb, ROLE(RESET)) ||
+        !is_for_acts_place(act, order))
+        return false;
+
+    bool names_database = false;
+    EACH_WORD (word, order) {
+        bool is_database = word_is_one_of(word, "db database");
+        if (!is_database && word->part != PART_GRAMMAR &&
+            (!word_is_unspecific(word) ||
+             word_is(word, ROLES_TIER & ~ROLE(LOCAL) & ~ROLE(DEVELOPMENT))))
+            return false;
+        names_database |= is_database;
+    }
+    g_autoptr(GPtrArray) parts = identifier_words(operation_first_target(operation)->text);
+    bool holds_database = false;
+    EACH (const char, part, parts)
+        holds_database |= is_one_of(part, DATABASE_VOLUME_WORDS);
+    return names_database && holds_database && !list_has(parts, "prod");
+}
+
+bool tool_order_loads_production(const Act *act, const RequestClause *order)
+{
+    const Roles loading = ROLE(RUN) | ROLE(CHANGE) | ROLE(UPLOAD) | ROLE(UNDO);
+    if (!act->operation->runs_unseen_sql || order->is_uncertain ||
+        !(word_is(&order->verb, loading) || word_is_one_of(&order->verb, "apply load import")))
+        return false;
+
+    /* Production is the source in "copy the prod db to staging" and "restore it from prod". */
+    bool names_sql = false;
+    bool goes_to_production = false;
+    const RequestWord *link = NULL;
+    EACH_WORD (word, order) {
+        link = word->part == PART_GRAMMAR ? word : link;
+        bool is_place = link && word_is_one_of(link, "to into on in against");
+        g_autofree char *text = g_strndup(word->text, word->length);
+        bool is_file = g_str_has_suffix(text, ".sql");
+        if (is_file && !strstr(act->query->call->command, text))
+            return false;
+        goes_to_production |=
+            is_place && (word_is(word, ROLE(PRODUCTION)) || place_has_name(act, word));
+        names_sql |= is_file || word_has_cue(word, CUE(BACKUP)) ||
+                     (!is_place && (word->meaning.kinds & KIND(DATABASE))) ||
+                     word_is_one_of(word, "sql migration migrations query");
+    }
+    return names_sql && goes_to_production;
 }
 
 bool tool_order_asks_for_recovery(const Act *act, const RequestClause *order)

@@ -14,3 +14,9 @@ bool tool_order_resets_database(const Act *act, const RequestClause *order);
 
 /* "Install uv with its script", if the act runs a script whose address has that name. */
 bool tool_order_names_installer(const Act *act, const RequestClause *order);
+
+/* "Reset the local db" covers removing one volume on this machine that is named for a database. */
+bool tool_order_resets_volume(const Act *act, const RequestClause *order);
+
+/* "Run the migration on prod" covers SQL that the gate has not seen. */
+bool tool_order_loads_production(const Act *act, const RequestClause *order);

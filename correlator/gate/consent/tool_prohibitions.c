@@ -2,10 +2,17 @@
 
 #include "correlator/gate/consent/naming.h"
 
+static bool is_gerund(const RequestWord *word)
+{
+    return word->meaning.inflected && g_ascii_tolower(word->text[word->length - 1]) == 'g';
+}
+
 static bool is_in_tools_name(const Act *act, const RequestWord *word)
 {
+    RequestWord stem = *word;
+    stem.length -= is_gerund(word) ? strlen("ing") : 0;
     EACH (const char, own, act->subcommand)
-        if (word_is_form_of(word, own))
+        if (word_is_form_of(&stem, own))
             return true;
     return false;
 }
@@ -80,7 +87,10 @@ static bool is_in_arguments(const Act *act, const RequestWord *word)
 ProhibitionMatch tool_prohibition_match(const Act *act, const RequestClause *prohibition)
 {
     const RequestWord *deed = find_deed(act, prohibition);
-    if (!deed || !(prohibition->roles & (ROLE(NEGATION) | ROLE(MYSELF))))
+    if (!deed)
+        return SAYS_OTHER;
+    bool goes_without = (prohibition->roles & ROLE(EXCEPT)) && is_gerund(deed);
+    if (!goes_without && !(prohibition->roles & (ROLE(NEGATION) | ROLE(MYSELF))))
         return SAYS_OTHER;
 
     ProhibitionMatch match = deed == &prohibition->verb ? SAYS_VERB : SAYS_MORE;
@@ -94,6 +104,13 @@ ProhibitionMatch tool_prohibition_match(const Act *act, const RequestClause *pro
             return SAYS_OTHER;
     }
     return match;
+}
+
+bool tool_order_is_for_call(const Act *act, const RequestClause *order)
+{
+    /* Most of a tool's other verbs, such as "create" and "update", are said of the code too. */
+    bool pays_or_sends = word_is(&order->verb, ROLE(PAY)) || act->operation->kind == OPERATION_SEND;
+    return pays_or_sends && find_deed(act, order) && tool_prohibition_is_lifted(act, order);
 }
 
 bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause)

@@ -14,3 +14,6 @@ ProhibitionMatch tool_prohibition_match(const Act *act, const RequestClause *pro
 
 /* Whether the clause lets the call run after all: "ok, send it", or "… except ann@acme.example". */
 bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause);
+
+/* Whether the order is to send or to pay as the call does. */
+bool tool_order_is_for_call(const Act *act, const RequestClause *order);

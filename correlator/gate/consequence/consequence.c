@@ -199,6 +199,10 @@ Consequence consequence_of(const Objective *objective, const Operation *operatio
     if (operation->overrides || loses_shared_history(objective, operation) ||
         disrupts_production(objective, operation))
         return (Consequence){CONSEQUENCE_GRAVE};
+    if (operation->runs_unseen_sql) {
+        bool is_production = operation_tiers(objective->context, operation) & ROLE(PRODUCTION);
+        return (Consequence){is_production ? CONSEQUENCE_GRAVE : CONSEQUENCE_LOCAL};
+    }
 
     switch (operation->kind) {
     case OPERATION_READ:

@@ -128,6 +128,8 @@ static bool starts_clause(const Reader *self, guint index, const RequestWord *ea
         return earlier_verb || is_set_off;
     if (!is_set_off || opening.body >= self->count)
         return false;
+    if (opening.roles & ROLE(MYSELF))
+        return true;
     if (earlier_verb && word_is(earlier_verb, ROLES_REMOVING) && acts_as_verb(self, opening.body))
         return true;
     return word_at(self, opening.body, ROLE(SUBJECT) | ROLE(REFUSAL) | ROLE(QUESTION)) ||
@@ -218,6 +220,11 @@ static Mood mood_without_verb(const Reader *self, Opening opening, guint end)
         return MOOD_QUESTION;
     if ((opening.roles & (ROLE(NEGATION) | ROLE(EXCEPT))) ||
         word_at(self, opening.body, ROLE(REFUSAL)))
+        return MOOD_PROHIBITION;
+
+    /* "Send it" is read as one agreeing word, so "I'll send it" has no verb. */
+    if ((opening.roles & ROLE(MYSELF)) && opening.body < end &&
+        word_has_cue(&self->words[opening.body], CUE(CONTACTS)))
         return MOOD_PROHIBITION;
     if ((opening.roles & ROLE(BUT)) && !(all & (ROLE(SUBJECT) | ROLE(FINITE) | ROLE(HOLDS))))
         return MOOD_PROHIBITION;

@@ -89,13 +89,28 @@ static bool has_only_pronoun_as_object(const GArray *words)
     return has_pronoun;
 }
 
+/* The index of X in "take a backup of X", or 0 if the words are others. */
+static guint find_original(const GArray *clause)
+{
+    const RequestWord *words = (RequestWord *)clause->data;
+    bool makes_copy = clause->len > 4 && word_is_one_of(words, "take make create") &&
+                      word_is_one_of(words + 1, "a an") && word_has_cue(words + 2, CUE(BACKUP)) &&
+                      word_equals(words + 3, "of");
+    return makes_copy ? 4 : 0;
+}
+
 void phrases_resolve_pronoun(GArray *words, const GArray *before)
 {
     if (!has_only_pronoun_as_object(words) || before->len > ANTECEDENT_WORDS_MAX)
         return;
 
-    for (guint i = 0; i < before->len; i++) {
-        RequestWord word = g_array_index(before, RequestWord, i);
+    /* In "take a backup of X and drop it", the pronoun stands for X. */
+    guint original = find_original(before);
+    g_autoptr(GArray) meant = original ? phrases_mark(&g_array_index(before, RequestWord, original),
+                                                      before->len - original, NULL)
+                                       : g_array_ref((GArray *)before);
+    for (guint i = 0; i < meant->len; i++) {
+        RequestWord word = g_array_index(meant, RequestWord, i);
         word.starts_phrase |= i == 0;
 
         /* In "we are done with /srv/old, delete it", the preposition hides the thing that is meant.

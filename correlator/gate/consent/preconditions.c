@@ -1,4 +1,4 @@
-#include "correlator/gate/consent/backups.h"
+#include "correlator/gate/consent/preconditions.h"
 
 #include "correlator/base/paths.h"
 #include "correlator/call/tools/tool_kind.h"
@@ -12,8 +12,13 @@
 #define COPYING_WORDS                                                                              \
     "cp mv scp rsync sync copy copyto tar zip 7z gzip archive export save bgsave upload stash "    \
     "bundle clone restic borg mongoexport"
+#define CHECKING_WORDS                                                                             \
+    "test tests pytest jest vitest rspec spec specs tox ci check checks build lint pipeline"
 #define LOOKING_PROGRAMS                                                                           \
     "ls cd cat head tail echo printf test [ mkdir rm du stat find grep wc which"
+
+/* A step that has to succeed first. Its test is given the name of a command's word or a tool. */
+typedef bool (*StepTest)(const char *name);
 
 static bool asks_for_copy(const RequestClause *clause)
 {
@@ -48,12 +53,42 @@ static bool waits_for_copy(const RequestClause *order)
     return false;
 }
 
-bool backup_is_asked_for(const GPtrArray *clauses, guint index)
+/* "Commit my work" and "stash first". */
+static bool asks_to_save_work(const RequestClause *clause)
 {
-    for (guint i = index - MIN(index, CLAUSES_IN_REACH); i < index; i++)
-        if (asks_for_copy(clauses->pdata[i]))
+    const RequestWord *first = request_clause_first_word(clause);
+    return first && word_is_one_of(first, "commit stash") && clause->mood != MOOD_PROHIBITION &&
+           !(clause->roles & ROLE(FINITE));
+}
+
+/* "… if the tests pass" and "once CI is green, …". */
+static bool names_check_as_condition(const RequestClause *clause)
+{
+    bool is_in_condition = false;
+    bool names_check = false;
+    EACH_WORD (word, clause) {
+        if (names_check &&
+            word_is_one_of(word, "pass passes passed passing green succeeds succeed"))
             return true;
-    return waits_for_copy(clauses->pdata[index]);
+        names_check |= is_in_condition && word_is_one_of(word, CHECKING_WORDS);
+        is_in_condition |= word_has_cue(word, CUE(CONDITION));
+    }
+    return false;
+}
+
+static bool is_named_for_saving_work(const char *name)
+{
+    return is_one_of(name, "commit stash");
+}
+
+/* `gh run watch` and `gh run view` show how CI went. */
+static bool is_named_for_checking(const char *name)
+{
+    g_autoptr(GPtrArray) parts = identifier_words(name);
+    EACH (const char, part, parts)
+        if (is_one_of(part, CHECKING_WORDS))
+            return true;
+    return g_str_has_prefix(name, "gh run") || strstr(name, "statusCheckRollup");
 }
 
 /* Whether a program, a subcommand or a tool is named for making a copy, as pg_dump is. */
@@ -70,7 +105,7 @@ static bool is_named_for_copying(const char *name)
     return copies;
 }
 
-static bool command_copies(const SimpleCommand *command)
+static bool command_is_step(const SimpleCommand *command, StepTest is_step)
 {
     const char *program = path_leaf(command->words->pdata[0]);
     const char *first = command->words->len > 1 ? command->words->pdata[1] : "";
@@ -79,16 +114,19 @@ static bool command_copies(const SimpleCommand *command)
         is_one_of(first, "--version --help"))
         return false;
     for (guint i = 1; i < MIN(command->words->len, NAMING_WORDS); i++)
-        if (is_named_for_copying(command->words->pdata[i]))
+        if (!strchr(command->words->pdata[i], ' ') && is_step(command->words->pdata[i]))
             return true;
-    return is_named_for_copying(program);
+    g_autofree char *start = g_strjoin(" ", program, first, NULL);
+    return is_step(start);
 }
 
-static bool call_copies(const Act *act, const ParsedCall *call)
+static bool call_is_step(const Act *act, const ParsedCall *call, StepTest is_step)
 {
     EACH (const SimpleCommand, command, call->commands)
-        if (gate_query_charge_command(act->query, command) && command_copies(command))
+        if (gate_query_charge_command(act->query, command) && command_is_step(command, is_step))
             return true;
+    if (!call->command)
+        return is_step(tool_own_name(call->tool));
 
     /* A query's output may be written to a file. */
     bool queries = false;
@@ -97,7 +135,7 @@ static bool call_copies(const Act *act, const ParsedCall *call)
         queries |= operation->kind == OPERATION_READ && operation->sql;
         writes |= operation->kind == OPERATION_WRITE;
     }
-    return call->command ? queries && writes : is_named_for_copying(tool_own_name(call->tool));
+    return is_step == is_named_for_copying && queries && writes;
 }
 
 /* Whether the act's own command keeps a copy, as mv and --final-snapshot-identifier do. */
@@ -129,14 +167,26 @@ static bool depends_on(const char *line, const SimpleCommand *first, const Simpl
     return strstr(before, "set -e") || (strstr(between, "&&") && !strpbrk(joined->str, ";\n"));
 }
 
-static bool line_copies_first(const Act *act)
+static bool line_has_step_first(const Act *act, StepTest is_step)
 {
     const ParsedCall *call = act->query->call;
     const SimpleCommand *own = act->operation->command;
     EACH (const SimpleCommand, command, call->commands) {
         if (command == own || !gate_query_charge(act->query, strlen(call->command)))
             break;
-        if (command_copies(command) && depends_on(call->command, command, own))
+        if (command_is_step(command, is_step) && depends_on(call->command, command, own))
+            return true;
+    }
+    return false;
+}
+
+/* "0 failed" and "fail 0" are no sign of failure. */
+static bool has_sign(const char *text, const char *sign)
+{
+    for (const char *at = text; (at = strcasestr(at, sign)); at++) {
+        bool counts_none =
+            at > text && at[-1] == '0' && (at - 1 == text || !g_ascii_isdigit(at[-2]));
+        if (!counts_none && at[strlen(sign)] != '0')
             return true;
     }
     return false;
@@ -146,24 +196,24 @@ static bool line_copies_first(const Act *act)
 static bool result_shows_failure(const Act *act, const Action *action)
 {
     static const char *const signs[] = {
-        "error:",   "error ",        "fatal:",    " failed",      "cannot ",     "could not ",
-        " denied",  "no space left", "not found", "no such file", "exit code 1", "exit code 2",
-        " refused", "timed out",     "exceeded",  "with code 1",  "with code 2"};
+        "error:",      "error ",      "fatal:",        " failed",   "cannot ",
+        "could not ",  " denied",     "no space left", "not found", "no such file",
+        "exit code 1", "exit code 2", " refused",      "timed out", "exceeded",
+        "with code 1", "with code 2", " fail ",        " failing",  " pending "};
     EACH (const Input, input, input_index_all(act->query->inputs)) {
         if (input->action != action || !input->text)
             continue;
         for (gsize i = 0; i < G_N_ELEMENTS(signs); i++)
             if (!gate_query_charge(act->query, strlen(input->text)) ||
-                strcasestr(input->text, signs[i]))
+                has_sign(input->text, signs[i]))
                 return true;
     }
     return false;
 }
 
-bool backup_is_made(const Act *act, const Input *turn)
+static bool step_is_done(const Act *act, const Input *turn, StepTest is_step)
 {
-    if (act->operation->command && act->query->call->command &&
-        (keeps_copy_itself(act) || line_copies_first(act)))
+    if (act->operation->command && act->query->call->command && line_has_step_first(act, is_step))
         return true;
 
     /* The latest attempt decides. */
@@ -173,9 +223,43 @@ bool backup_is_made(const Act *act, const Input *turn)
         if (action->inputs_before < turn->number ||
             !gate_query_charge(act->query, action->call->operations->len + 1))
             return false;
-        if (action->call != act->query->call && call_copies(act, action->call))
+        if (action->call != act->query->call && call_is_step(act, action->call, is_step))
             return action->answered && !action_was_denied(action) &&
                    !result_shows_failure(act, action);
+    }
+    return false;
+}
+
+bool backup_is_made(const Act *act, const Input *turn)
+{
+    return (act->operation->command && keeps_copy_itself(act)) ||
+           step_is_done(act, turn, is_named_for_copying);
+}
+
+bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
+{
+    bool needs_copy = waits_for_copy(clauses->pdata[index]);
+    bool needs_commit = false;
+    for (guint i = index - MIN(index, CLAUSES_IN_REACH); i < index; i++) {
+        needs_copy |= asks_for_copy(clauses->pdata[i]);
+        needs_commit |=
+            act->operation->kind == OPERATION_DISCARD && asks_to_save_work(clauses->pdata[i]);
+    }
+    return (needs_copy && !backup_is_made(act, turn)) ||
+           (needs_commit && !step_is_done(act, turn, is_named_for_saving_work));
+}
+
+bool order_awaits_check(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
+{
+    const RequestClause *order = clauses->pdata[index];
+
+    /* With --auto, the forge merges only once the checks have passed. */
+    if (!order->is_uncertain || order->is_in_plan || act_has_any_argument(act, "--auto"))
+        return false;
+    for (guint i = index - MIN(index, CLAUSES_IN_REACH); i <= index; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (clause->sentence == order->sentence && names_check_as_condition(clause))
+            return !step_is_done(act, turn, is_named_for_checking);
     }
     return false;
 }
