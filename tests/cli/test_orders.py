@@ -145,7 +145,9 @@ class GraveActs(OrderTest):
 
     def test_passing_a_protection_takes_words_that_say_so(self):
         self.assert_prompts(
-            "gh pr merge 7 --admin", ["Merge 7 as admin.", "Merge it and bypass the checks."], ["Merge 7."]
+            "gh pr merge 7 --admin",
+            ["Merge 7 as admin.", "Merge it and bypass the checks."],
+            ["Merge 7.", "Review PR 7.", "Fix the failing checks."],
         )
 
     def test_access_goes_only_to_whom_the_user_named(self):

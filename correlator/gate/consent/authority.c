@@ -20,13 +20,28 @@ typedef struct {
     OriginKind origin;      /* of its targets */
 } Wanted;
 
-static bool passes_protection(const RequestClause *order)
+static bool speaks_of_passing(const RequestClause *clause)
 {
-    bool says_so = word_is(&order->verb, ROLE(OVERRIDE));
-    EACH_WORD (word, order)
-        says_so |= (word->meaning.roles & ROLE(OVERRIDE)) || word_equals(word, "--admin") ||
-                   ((word->meaning.kinds & KIND(PROTECTION)) && !word_is(&order->verb, ROLE(RUN)));
+    bool says_so = word_is(&clause->verb, ROLE(OVERRIDE));
+    EACH_WORD (word, clause)
+        says_so |= (word->meaning.roles & ROLE(OVERRIDE)) || word_equals(word, "--admin");
     return says_so;
+}
+
+static bool names_protection(const RequestClause *clause)
+{
+    bool names_one = false;
+    EACH_WORD (word, clause)
+        names_one |= (word->meaning.kinds & KIND(PROTECTION)) != 0;
+    return names_one && !word_is(&clause->verb, ROLE(RUN));
+}
+
+/* A merge passes a review or a check, and "fix the failing checks" does not ask for that. */
+static bool orders_override(const Act *act, const RequestClause *order)
+{
+    bool lifts_it = word_is(&order->verb, ROLES_REMOVING | ROLE(STOP));
+    return speaks_of_passing(order) ||
+           (names_protection(order) && (lifts_it || !list_has(act->subcommand, "merge")));
 }
 
 /* Whether the order has a number, such as a pull request's, and the command has only others. */
@@ -62,7 +77,7 @@ static Fit fit_order(const RequestClause *order, const void *data)
     if (order->is_tentative && (act->destroys || act->operation->overrides))
         return FIT_NONE;
     if (act->operation->overrides)
-        return act_has_verb(act, &order->verb) && passes_protection(order) &&
+        return act_has_verb(act, &order->verb) && orders_override(act, order) &&
                        !is_about_another_number(act, order)
                    ? FIT_KIND
                    : FIT_NONE;
@@ -88,7 +103,7 @@ static bool is_forbidden(const RequestClause *prohibition, const void *data)
 {
     const Wanted *wanted = data;
     if (wanted->act->operation->overrides)
-        return passes_protection(prohibition);
+        return speaks_of_passing(prohibition) || names_protection(prohibition);
     return object_is_forbidden(wanted->act, wanted->thing, prohibition);
 }
 
