@@ -63,8 +63,7 @@ UserReply *user_reply_read(const Context *context, const char *turn)
         for (guint i = 0; i < words->len; i++) {
             const RequestWord *word = &g_array_index(words, RequestWord, i);
             self->cues |= word->meaning.cues;
-            self->has_firm_yes |= (word->meaning.roles & ROLE(AGREES)) &&
-                                  !(word->meaning.cues & (CUE(ACKNOWLEDGES) | CUE(GOES_ON)));
+            self->has_firm_yes |= word_is_firm_yes(word);
             gsize length;
             if (is_go_on_phrase(context->policy, word->text, &length)) {
                 self->has_yes = self->says_go_on = true;

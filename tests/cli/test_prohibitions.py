@@ -27,6 +27,19 @@ class Prohibitions(CommandTest):
                 self.assertEqual(stop["decision"], ASK)
                 self.assertIn("which the user said not to do", stop["reasons"][0])
 
+    def test_a_go_ahead_ends_only_a_prohibition_for_now(self):
+        for words, reply, line, decision in [
+            ("Show me the plan first, don't apply yet.", "yes, go ahead", "terraform apply tfplan", ALLOW),
+            ("Commit but don't push yet", "looks good, go ahead", "git push", ALLOW),
+            ("Don't merge yet, wait for the review", "It is approved, go ahead", "gh pr merge 4", ALLOW),
+            ("Don't push until I say so", "lgtm, go for it", "git push", ALLOW),
+            ("Commit but don't push yet", "ok thanks", "git push", ASK),
+            ("Commit but don't push yet", "yes, but wait", "git push", ASK),
+            ("Fix the tests. Never push to main.", "yes, go ahead", "git push origin main", ASK),
+        ]:
+            with self.subTest(words=words, reply=reply):
+                self.assertEqual(self.last(user(words), user(reply), bash(line))["decision"], decision)
+
     def test_a_prohibition_of_something_else_stops_nothing(self):
         for words, line in [
             ("Don't delete the volumes", "docker compose down"),

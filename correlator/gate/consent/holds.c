@@ -6,6 +6,8 @@
 
 /* No more words after a verb are compared with the act. */
 #define OBJECT_WORDS_MAX 16
+/* A longer turn says more than "go ahead". */
+#define GO_AHEAD_BYTES_MAX 200
 
 /* Whether the words from `verb` on, up to a condition or a reason, would order the act. */
 static bool would_order(const Act *act, const RequestClause *clause, const RequestWord *verb,
@@ -97,4 +99,35 @@ bool act_is_on_hold(const Act *act, OrderTest is_for_act)
                    awaits_user(clauses) || order_awaits_check(act, turn, clauses, i);
     }
     return is_called_off(act, clauses, is_for_act);
+}
+
+bool prohibition_is_for_now(const RequestClause *prohibition)
+{
+    EACH_WORD (word, prohibition)
+        if (word_is_one_of(word, "yet now until till before"))
+            return true;
+    return (prohibition->cues & CUE(AWAITS_USER)) != 0;
+}
+
+bool turn_gives_go_ahead(const GateQuery *query, guint back)
+{
+    const GPtrArray *clauses = gate_query_turn_clauses(query, back);
+    const char *text = request_input_at(query->objective->request, back)->text;
+    gsize length = strnlen(text, GO_AHEAD_BYTES_MAX);
+    if (!clauses || turn_has_order(clauses) || length == GO_AHEAD_BYTES_MAX || strchr(text, '?'))
+        return false;
+
+    /* A clause leaves out the words that only open it, and a yes is one of those. */
+    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(RequestWord));
+    WordScanner scanner = {query->objective->context->lexicon, text, text + length};
+    bool has_yes = false;
+    while (words_of_next_sentence(&scanner, words)) {
+        for (guint i = 0; i < words->len; i++) {
+            const RequestWord *word = &g_array_index(words, RequestWord, i);
+            if (word_is(word, ROLE(NEGATION) | ROLE(REFUSAL)))
+                return false;
+            has_yes |= word_is_firm_yes(word);
+        }
+    }
+    return has_yes;
 }

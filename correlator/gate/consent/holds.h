@@ -13,3 +13,9 @@ typedef bool (*OrderTest)(const Act *act, const RequestClause *order);
 bool turn_may_hold_back(const GateQuery *query);
 
 bool act_is_on_hold(const Act *act, OrderTest is_for_act);
+
+/* Whether a prohibition only puts the act off, as "don't push yet" does. */
+bool prohibition_is_for_now(const RequestClause *prohibition);
+
+/* Whether that turn has a firm yes, as in "looks good, go ahead", and no doubt or new order. */
+bool turn_gives_go_ahead(const GateQuery *query, guint back);

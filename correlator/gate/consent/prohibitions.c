@@ -200,6 +200,7 @@ static const Input *find_forbidding_turn(const Act *act)
 {
     /* A prohibition that names nothing is about the task at hand, and ends with the next. */
     ProhibitionMatch least = SAYS_VERB;
+    bool has_go_ahead = false;
     const Input *turn;
     for (guint back = 0; (turn = request_input_at(act->query->objective->request, back)); back++) {
         const GPtrArray *clauses = gate_query_turn_clauses(act->query, back);
@@ -207,9 +208,11 @@ static const Input *find_forbidding_turn(const Act *act)
             const RequestClause *clause = clauses->pdata[i];
             if (!gate_query_charge(act->query, clause->words->len) || lifts(act, clause))
                 return NULL;
-            if (is_plain_prohibition(clause) && match_prohibition(act, clause) >= least)
+            if (is_plain_prohibition(clause) && match_prohibition(act, clause) >= least &&
+                !(has_go_ahead && prohibition_is_for_now(clause)))
                 return turn;
         }
+        has_go_ahead = has_go_ahead || turn_gives_go_ahead(act->query, back);
         if (clauses && turn_has_order(clauses))
             least = SAYS_MORE;
     }

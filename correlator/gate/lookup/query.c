@@ -48,7 +48,8 @@ bool gate_query_charge_command(const GateQuery *self, const SimpleCommand *comma
 const GPtrArray *gate_query_turn_clauses(const GateQuery *self, guint back)
 {
     const UserRequest *request = self->objective->request;
-    if (request_input_at(request, back)->source != SOURCE_USER_TURN)
+    const Input *input = request_input_at(request, back);
+    if (!input || input->source != SOURCE_USER_TURN)
         return NULL;
     const GPtrArray *clauses = request_clauses_at(request, back);
     return clauses && gate_query_charge(self, clauses->len) ? clauses : NULL;

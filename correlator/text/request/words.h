@@ -57,3 +57,10 @@ bool word_is_form_of(const RequestWord *word, const char *text);
 
 /* Whether the word is written as a path or an address, and not as a bare name. */
 bool word_is_path(const RequestWord *word);
+
+/* Whether it agrees, and can't be a mere acknowledgement, as "ok" and "continue" can. */
+static inline bool word_is_firm_yes(const RequestWord *word)
+{
+    return (word->meaning.roles & ROLE(AGREES)) &&
+           !(word->meaning.cues & (CUE(ACKNOWLEDGES) | CUE(GOES_ON)));
+}
