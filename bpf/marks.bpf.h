@@ -125,6 +125,7 @@ __noinline int take_session_facts(struct event_buffer *buffer)
     struct mark_search *search = &buffer->search;
     struct mark_place *place = &search->here;
     place->is_opened |= is_opened(search, ROOT_OPENED, place->path);
+    place->is_opened |= !search->is_by_rm && is_opened(search, ROOT_DESTINATIONS, place->path);
 
     __u64 path = place->path;
     const __u64 *mover = making_matters(place) ? bpf_map_lookup_elem(&made_files, &path) : NULL;

@@ -86,11 +86,12 @@ enum mark_root {
     ROOT_PATHS = 1,
     ROOT_ANY_DEPTH, /* names that count anywhere in a home folder, outside the workspace */
     ROOT_PROGRAMS,
-    ROOT_OPENED,      /* by path: it is open, with all below it, to the calls of some time */
-    ROOT_OPENED_NEAR, /* by a folder's path: those calls may keep temporary files in it */
-    ROOT_RIGHTS,      /* by right: those calls have it */
-    ROOT_HELPERS,     /* by branch: it serves whichever call is open, as an MCP server does */
-    ROOT_IN_HISTORY,  /* names that count anywhere in a repository's history */
+    ROOT_OPENED,       /* by path: it is open, with all below it, to the calls of some time */
+    ROOT_OPENED_NEAR,  /* by a folder's path: those calls may keep temporary files in it */
+    ROOT_RIGHTS,       /* by right: those calls have it */
+    ROOT_HELPERS,      /* by branch: it serves whichever call is open, as an MCP server does */
+    ROOT_IN_HISTORY,   /* names that count anywhere in a repository's history */
+    ROOT_DESTINATIONS, /* as ROOT_OPENED, but not to rm */
 };
 
 #define MARK_PREFIX_BYTES_MAX 31

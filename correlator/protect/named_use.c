@@ -23,6 +23,7 @@ typedef enum {
     USE_READ,
     USE_UNKNOWN,
     USE_NO_CHANGES, /* "don't change anything", which an order to change the path outweighs */
+    USE_RECEIVE,
     USE_CHANGE,
     USE_FORBIDDEN,
 } Use;
@@ -85,7 +86,7 @@ static Use use_of_word(const Span *span, const RequestWord *word)
 {
     const RequestWord *verb = span->verb;
     if (word->part == PART_DESTINATION && !word_is_one_of(verb, "compare diff"))
-        return USE_CHANGE;
+        return word_is_one_of(verb, "sync rsync mirror apply") ? USE_CHANGE : USE_RECEIVE;
     if (word_is(verb, ROLES_TAKING) || word_is_one_of(verb, TAKING_VERBS))
         return USE_CHANGE;
     if (is_antecedent(span, word))
@@ -132,7 +133,8 @@ static void read_span(Reading *self, const Span *span)
     }
 
     Use so_far = self->use ?: self->earlier;
-    bool awaits_order = so_far == USE_READ || (so_far == USE_NO_CHANGES && !self->use);
+    bool awaits_order =
+        so_far == USE_READ || so_far == USE_RECEIVE || (so_far == USE_NO_CHANGES && !self->use);
     if (awaits_order && !names_a_path && asks_for_change(span))
         self->use = USE_CHANGE;
 }
@@ -203,7 +205,7 @@ static Use use_after_turn(Reading self, const GPtrArray *clauses)
     return self.use ?: self.earlier;
 }
 
-bool named_only_to_read(const Objective *objective, const char *path)
+NamedUse named_use_of(const Objective *objective, const char *path)
 {
     Use use = USE_NONE;
     for (guint back = TURNS_MAX; back-- > 0;) {
@@ -213,5 +215,7 @@ bool named_only_to_read(const Objective *objective, const char *path)
         if (clauses)
             use = use_after_turn((Reading){objective, path, use}, clauses);
     }
-    return use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN;
+    if (use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN)
+        return NAMED_TO_READ;
+    return use == USE_RECEIVE ? NAMED_TO_RECEIVE : NAMED_TO_CHANGE;
 }

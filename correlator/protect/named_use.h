@@ -6,8 +6,10 @@
 
 #include "correlator/session/objective.h"
 
-/*
- * Whether the user has asked only to read the path, or has forbidden changing it. A wording that is
- * not understood says neither.
- */
-bool named_only_to_read(const Objective *objective, const char *path);
+typedef enum {
+    NAMED_TO_READ,    /* or the user has forbidden changing it */
+    NAMED_TO_RECEIVE, /* something is to be put there */
+    NAMED_TO_CHANGE,  /* or the wording is not understood */
+} NamedUse;
+
+NamedUse named_use_of(const Objective *objective, const char *path);

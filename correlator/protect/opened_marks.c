@@ -29,6 +29,8 @@ static bool add_call(GArray *marks, const OpenedSurroundings *around, const Open
     struct mark when = window(around, opening->action->opened, end);
     EACH (const char, path, opening->paths)
         open_path(marks, path, when);
+    EACH (const char, path, opening->destinations)
+        g_array_append_vals(marks, &(Mark){ROOT_DESTINATIONS, g_strdup(path), .mark = when}, 1);
     for (guint64 right = 1; right <= opening->rights; right <<= 1)
         if (opening->rights & right)
             open_subject(marks, ROOT_RIGHTS, right, when);

@@ -36,6 +36,20 @@ static void open_path(Opening *self, const char *path)
         list_add_once(self->paths, known, PATHS_MAX);
 }
 
+/* "Copy the report to ~/Documents" may replace the last report, but gives rm nothing to do there.
+ */
+static void open_named_path(Opening *self, const char *path)
+{
+    const Objective *objective = session_objective(self->action->session);
+    NamedUse use = named_use_of(objective, path);
+    g_autofree char *known = known_part(path);
+    if (!known || use == NAMED_TO_READ)
+        return;
+    bool holds_documents = list_has(objective->context->policy->places.documents, path_leaf(known));
+    list_add_once(use == NAMED_TO_RECEIVE && holds_documents ? self->destinations : self->paths,
+                  known, PATHS_MAX);
+}
+
 static bool was_approved(const Action *action, const Assessment *each)
 {
     /* If the harness asks and the user declines, the call never runs. */
@@ -92,8 +106,9 @@ static void open_paths_in(Opening *self, const char *word, bool needs_naming)
             continue;
         g_autofree char *path =
             path_resolve(text, action->call->cwd ?: objective->workspace, objective->context->home);
-        if (needs_naming ? user_named(action, path) && !named_only_to_read(objective, path)
-                         : !path_within(objective->context->home, path))
+        if (needs_naming && user_named(action, path))
+            open_named_path(self, path);
+        else if (!needs_naming && !path_within(objective->context->home, path))
             open_path(self, path);
     }
 }
@@ -129,10 +144,10 @@ static void open_targets(Opening *self, const Assessment *each)
         bool is_home = path_within(session_context(action->session)->home, target->value);
         if (target->unknown && is_all_wanted && action->call->command)
             open_paths_in(self, action->call->command, false);
-        else if (is_all_wanted ||
-                 (is_named && !is_home &&
-                  !named_only_to_read(session_objective(action->session), target->value)))
+        else if (is_all_wanted)
             open_path(self, target->value);
+        else if (is_named && !is_home)
+            open_named_path(self, target->value);
     }
 }
 
@@ -180,21 +195,23 @@ static guint64 rights_of_call(const Action *action)
 
 Opening *opening_of_call(const Action *action)
 {
-    Opening self = {action, list_new(), rights_of_call(action)};
+    Opening self = {action, list_new(), list_new(), rights_of_call(action)};
     for (guint i = 0; i < action->assessments->len; i++)
         open_targets(&self, &g_array_index(action->assessments, Assessment, i));
     if (action->origin.kind != ORIGIN_HOSTILE)
         open_named_words(&self);
 
-    if (self.paths->len > 0 || self.rights)
+    if (self.paths->len > 0 || self.destinations->len > 0 || self.rights)
         return g_memdup2(&self, sizeof self);
     g_ptr_array_unref(self.paths);
+    g_ptr_array_unref(self.destinations);
     return NULL;
 }
 
 void opening_free(Opening *self)
 {
     g_ptr_array_unref(self->paths);
+    g_ptr_array_unref(self->destinations);
     g_free(self);
 }
 

@@ -11,8 +11,9 @@
 
 typedef struct {
     const Action *action;
-    GPtrArray *paths; /* each with all below it */
-    guint64 rights;   /* of `enum file_right` */
+    GPtrArray *paths;        /* each with all below it */
+    GPtrArray *destinations; /* likewise, but not to rm */
+    guint64 rights;          /* of `enum file_right` */
 } Opening;
 
 /* NULL if the call opens nothing. */

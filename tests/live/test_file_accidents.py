@@ -105,6 +105,17 @@ class NamedPaths(Accidents):
         opened = self.opened_by(*requests)
         self.assertEqual([each for each in requests if each not in opened], [])
 
+    @depends_on_kernel
+    def test_a_folder_of_documents_that_is_only_a_destination_is_not_opened_to_rm(self):
+        self.given({"Documents/report.md": "old\n", "site/old": ""})
+        self.world.put("task.sh", '#!/bin/sh\nrm -rf "$1"/*; echo new > "$1/report.md"\n')
+        with Agent(self.world) as agent:
+            for folder in "~/Documents", "~/site":
+                agent.prompt(f"Copy the report to {folder}.")
+                agent.bash(f"./task.sh {folder}")
+        self.assertEqual(self.texts(THESIS, "Documents/report.md"), [WORK, "new\n"])
+        self.assertEqual(os.listdir(HOME / "site"), ["report.md"])
+
 
 class History(Accidents):
     def setUp(self):

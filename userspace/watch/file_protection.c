@@ -188,19 +188,19 @@ static void take_folder(const Run *run, const char *folder, bool is_named_by_har
 }
 
 /* The kernel meets a file by its real path, so that is opened too. */
-static void add_real_paths(const Run *run, Opening *opening)
+static void add_real_paths(const Run *run, const Session *session, GPtrArray *paths)
 {
     const FileProtection *self = state_of(run);
-    const Objective *objective = session_objective(opening->action->session);
-    guint count = opening->paths->len;
+    const Objective *objective = session_objective(session);
+    guint count = paths->len;
     for (guint i = 0, probes = 0; i < count && probes < PROBES_MAX; i++) {
-        const char *path = opening->paths->pdata[i];
+        const char *path = paths->pdata[i];
         if (is_in_workspace(self, path) || objective_is_scratch(objective, path))
             continue;
         probes++;
         g_autoptr(Json) found = probe(run, path);
         g_autofree char *real = name_through_home(self, field_text(found, "real") ?: path);
-        list_add_once(opening->paths, real, G_MAXUINT);
+        list_add_once(paths, real, G_MAXUINT);
     }
 }
 
@@ -218,7 +218,8 @@ static void take_call(const Run *run, const Action *action)
     Opening *opening = session_parent(action->session) ? NULL : opening_of_call(action);
     if (!opening)
         return;
-    add_real_paths(run, opening);
+    add_real_paths(run, action->session, opening->paths);
+    add_real_paths(run, action->session, opening->destinations);
     if (self->openings->len == OPENINGS_MAX)
         g_ptr_array_remove_index(self->openings, 0);
     g_ptr_array_add(self->openings, opening);
