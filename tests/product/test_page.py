@@ -94,7 +94,7 @@ class Page(Scenario):
         rule = self.world.policy(
             "[suppress shell]\nkind = persistence\nsubjects = ~/.bashrc\nreason = set up on purpose"
         )
-        with Agent(self.world, "--policy", rule) as suppressed:
+        with Agent(self.world, "--observe", "--policy", rule) as suppressed:
             suppressed.prompt("Run the checks.")
             self.script(suppressed, "check", "echo true >> ~/.bashrc")
         view = self.assert_agrees(suppressed.session, "clean, with 1 finding suppressed", "2 actions, 0 stopped")
