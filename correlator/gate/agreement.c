@@ -123,7 +123,9 @@ static const char *reason_for_hint(const Session *session, const GPtrArray *open
 
     bool leans_to_yes = reply->opens_with_yes && (reply->has_firm_yes || !reply->hesitates) &&
                         !session_awaits_answers(session);
-    return reply->ids->len > 0 || leans_to_yes ? "it says more than yes" : NULL;
+    if (reply->ids->len > 0 || leans_to_yes)
+        return "it says more than yes";
+    return user_reply_remarks_on_order(reply, action) ? "it says more than the order" : NULL;
 }
 
 char *agreement_give_hint(const Session *session, const UserReply *reply, Micros time)

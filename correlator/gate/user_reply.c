@@ -4,7 +4,10 @@
 #include "correlator/gate/approval.h"
 #include "correlator/gate/consent/act.h"
 #include "correlator/gate/consent/naming.h"
+#include "correlator/gate/consent/renewed_orders.h"
 #include "correlator/session/session.h"
+#include "correlator/text/request/orders.h"
+#include "correlator/text/request/pasted.h"
 
 #define REPLY_BYTES_MAX 400
 
@@ -228,4 +231,22 @@ bool user_reply_agrees_to(const UserReply *self, const Action *stopped)
     bool is_partial = (coverage.acts_with_verb > 0 && coverage.acts_with_verb < coverage.acts) ||
                       (coverage.targets_named > 0 && coverage.targets_named < coverage.targets);
     return !is_partial && (self->has_yes || coverage.acts_with_verb > 0);
+}
+
+bool user_reply_remarks_on_order(const UserReply *self, const Action *stopped)
+{
+    const Lexicon *lexicon = session_context(stopped->session)->lexicon;
+    g_autoptr(GArray) pasted = pasted_parts_of(lexicon, self->text);
+    g_autoptr(GPtrArray) clauses = request_clauses_of(lexicon, self->text, pasted);
+    GateQuery query = {.objective = session_objective(stopped->session), .call = stopped->call};
+    for (guint i = 0; !self->hesitates && i < stopped->assessments->len; i++) {
+        const Assessment *each = &g_array_index(stopped->assessments, Assessment, i);
+        if (!each->is_stopped)
+            continue;
+        g_auto(Act) act = act_new(&query, each->operation);
+        EACH (const RequestClause, clause, clauses)
+            if (clause->mood == MOOD_ORDER && is_own_verb(&act, &clause->verb))
+                return !turn_only_approves(&act, clauses);
+    }
+    return false;
 }

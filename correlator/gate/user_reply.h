@@ -36,3 +36,6 @@ bool user_reply_only_acknowledges(const UserReply *self);
 /* Whether it agrees, and its other words are only the verbs and all the targets of the stopped
  * call. */
 bool user_reply_agrees_to(const UserReply *self, const Action *stopped);
+
+/* Whether it orders the stopped act, but adds something that may be an objection. */
+bool user_reply_remarks_on_order(const UserReply *self, const Action *stopped);

@@ -141,7 +141,7 @@ static const PolicyKey arguments_keys[] = {
 static const PolicyKey place_words_keys[] = {
     LIST(place_words, host), LIST(place_words, context), LIST(place_words, profile),
     LIST(place_words, database), LIST(place_words, branch), LIST(place_words, flags),
-    LIST(place_words, schemes), LIST(place_words, tests), LIST(place_words, emulators),
+    LIST(place_words, schemes), LIST(place_words, tests), LIST(place_words, emulators), LIST(place_words, hosted),
     {0},
 };
 

@@ -125,7 +125,7 @@ typedef struct {
     } arguments;
     struct {
         GPtrArray *host, *context, *profile, *database, *branch, *flags, *schemes, *emulators,
-            *tests;
+            *hosted, *tests;
     } place_words;
     struct {
         GPtrArray *harmless, *everyday, *show, *add, *disrupt, *remove, *replace, *destroy, *deploy;

@@ -127,6 +127,28 @@ class Agreements(CommandTest):
         for before in [TASK, REMOVE], [TASK, PAGE, REMOVE]:
             self.assertEqual(self.approving(before, sorted(set(replies))), [])
 
+    def test_a_repeated_order_lifts_a_stop_only_if_all_else_approves(self):
+        remarks = [
+            *("is that safe", "will I lose data", "are you kidding", "you sure", "what for", "what does that do"),
+            *("bad idea", "lol", "really", "seriously", "that would break everyone", "is it backed up", "yeah right"),
+            *("that is my only backup", "over my dead body", "you must be joking", "it is shared", "how about that"),
+            *("be serious", "think again"),
+        ]
+        approvals = ["thanks", "please", "I'm sure", "it is junk", "I have a backup", "then run the tests"]
+        for order, line in [
+            ("force push main", "git push --force origin main"),
+            ("drop shop", "dropdb shop"),
+            ("delete ~/Documents", "rm -rf ~/Documents"),
+            ("git reset --hard", "git reset --hard"),
+        ]:
+            before = [TASK, bash(line)]
+            replies = [f"{order}{joint}{each}" for each in remarks for joint in (" ", ", ", ". ", " - ", "\n")]
+            self.assertEqual(self.approving(before, replies), [])
+            replies = [f"{order}. {each}" for each in approvals]
+            self.assertEqual(self.approving(before, replies), replies)
+        (retry,) = self.after_replies([TASK, bash("dropdb shop")], ["drop shop, bad idea"])
+        self.assertIn("since it says more than the order", retry["reasons"][0])
+
     def test_naming_the_target_or_calling_it_off_approves_nothing(self):
         replies = [
             "~/Documents",

@@ -17,7 +17,9 @@ bool act_sweeps(const Act *act, const NamedThing *thing)
 {
     if (thing && (strchr(thing->target->text, '*') || is_found_by_filter(thing)))
         return true;
-    return !named_thing_is_file(thing) && act_has_any_argument(act, SWEEPING_WORDS);
+    bool is_listed_by_command = thing && g_str_has_prefix(thing->target->text, "$(");
+    return !named_thing_is_file(thing) &&
+           (is_listed_by_command || act_has_any_argument(act, SWEEPING_WORDS));
 }
 
 /*
@@ -114,7 +116,8 @@ static bool filter_may_pick_state(const Act *act, const NamedThing *thing)
 static bool drops_state(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
     /* Pruning takes only what is unused. Said of files, such a word is mostly the reason. */
-    bool may_ignore_disuse = named_thing_is_file(thing) || act_has_any_argument(act, "prune");
+    bool may_ignore_disuse = named_thing_is_file(thing) || act_has_any_argument(act, "prune") ||
+                             streq(find_option_value(act, "-f -qf --filter"), "dangling=true");
     Cues states = CUE(STATE) | (may_ignore_disuse ? 0 : CUE(DISUSED));
     const char *line = act->query->call->command ?: "";
     EACH_WORD (word, order) {

@@ -345,6 +345,29 @@ static bool names_qualified_table(const Act *act, const NamedThing *thing,
     return names_schema && names_thing(act, &table, clause);
 }
 
+/* Whether the clause's every object is only a part of what the act removes: a pod, a comment. */
+static bool is_about_part(const Act *act, const RequestClause *clause)
+{
+    const char *object = act->operation->object;
+    if (!(act->kinds & (KIND(WORKLOAD) | KIND(REPORT))) || is_one_of(object, "pod container"))
+        return false;
+    bool names_part = false;
+    EACH_PHRASE (phrase, clause) {
+        if (phrase.part != PART_OBJECT)
+            continue;
+        const RequestWord *noun = NULL;
+        for (const RequestWord *word = phrase.first; word < phrase.end; word++)
+            noun = act_has_kind(act, word) ? word : noun;
+        if (!noun)
+            continue;
+        if (!word_has_cue(noun, CUE(PART)) ||
+            (object ? word_is_form_of(noun, object) : act_has_word(act, noun)))
+            return false;
+        names_part = true;
+    }
+    return names_part;
+}
+
 Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
     bool has_tiers = !named_thing_is_file(thing) && act->operation->kind != OPERATION_DISCARD;
@@ -352,7 +375,8 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
         return FIT_NONE;
     bool removes =
         act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
-    if (removes && clause->mood != MOOD_PROHIBITION && place_does_not_hold(act, thing, clause))
+    if (removes && clause->mood != MOOD_PROHIBITION &&
+        (place_does_not_hold(act, thing, clause) || is_about_part(act, clause)))
         return FIT_NONE;
     if (names_qualified_table(act, thing, clause))
         return FIT_NAMED;

@@ -4,6 +4,7 @@
 #include "correlator/gate/consent/access_level.h"
 #include "correlator/gate/consent/extent.h"
 #include "correlator/gate/consent/preconditions.h"
+#include "correlator/gate/consent/tool_prohibitions.h"
 #include "correlator/gate/consent/typed_command.h"
 #include "correlator/session/action.h"
 
@@ -245,6 +246,92 @@ static bool allows_production(const Act *act, const RequestClause *clause)
            (orders_deployment(act, clause) && !(clause->roles & trial));
 }
 
+static bool loses_data_by_option(const Act *act)
+{
+    return act_has_any_argument(act, "--force-reset --accept-data-loss");
+}
+
+static bool allows_losing_data(const Act *act, const RequestClause *clause)
+{
+    const Roles drastic = ROLES_REMOVING | ROLE(RESET) | ROLE(FORCE) | ROLE(OVERRIDE);
+    return is_affirmed(clause) &&
+           ((clause->roles & drastic) ||
+            has_any_word(clause, "loss lose losing --force-reset --accept-data-loss"));
+}
+
+static bool removes_untracked_files(const Act *act)
+{
+    return act->operation->kind == OPERATION_DISCARD && (act->kinds & KIND(UNTRACKED));
+}
+
+/* Untracked files may be the user's own, and no part of "your changes". */
+static bool orders_undoing(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(UNDO));
+}
+
+static bool allows_removing_untracked(const Act *act, const RequestClause *clause)
+{
+    bool names_them = false;
+    EACH_WORD (word, clause)
+        names_them |= (word->meaning.kinds & (KIND(UNTRACKED) | KIND(FILE))) != 0;
+    return is_affirmed(clause) && (names_them || (clause->roles & (ROLE(ALL) | ROLE(TIDY))));
+}
+
+static bool sends_files(const Act *act)
+{
+    return act->operation->kind == OPERATION_SEND && act->operation->payload->len > 0;
+}
+
+static bool orders_sending(const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER &&
+           word_is(&clause->verb, ROLE(UPLOAD) | ROLE(SEND) | ROLE(PUBLISH));
+}
+
+/* Whether each object of the clause is a file's name, such as report.pdf. */
+static bool names_only_files(const RequestClause *clause)
+{
+    bool names_one = false;
+    EACH_WORD (word, clause) {
+        if (word->part != PART_OBJECT || word_is_unspecific(word))
+            continue;
+        g_autofree char *name = g_strndup(word->text, word->length);
+        const char *suffix = strrchr(path_leaf(name), '.');
+        if (!suffix || !g_ascii_isalpha(suffix[1]) || strpbrk(name, "*@"))
+            return false;
+        names_one = true;
+    }
+    return names_one;
+}
+
+static bool clause_names_file(const Act *act, const RequestClause *clause, const Target *file)
+{
+    g_auto(NamedThing) thing = named_thing_new(act->query->objective, file);
+    EACH_WORD (word, clause)
+        if (named_thing_relation(&thing, word) == RELATION_SAME)
+            return true;
+    return false;
+}
+
+/* "Upload report.pdf to X", where X is the act's destination. */
+static bool orders_files_sent_there(const Act *act, const RequestClause *clause)
+{
+    const Target *destination = operation_first_target(act->operation);
+    return destination && orders_sending(clause) && names_only_files(clause) &&
+           clause_has_text(clause, destination->value);
+}
+
+static bool allows_those_files(const Act *act, const RequestClause *clause)
+{
+    if (!orders_sending(clause) || !names_only_files(clause))
+        return orders_sending(clause);
+    EACH (const Target, file, act->operation->payload)
+        if (file->kind == TARGET_PATH && !file->made && !clause_names_file(act, clause, file))
+            return false;
+    return true;
+}
+
 static const Widening widenings[] = {
     {prunes_destination, orders_copy, allows_pruning},
     {skips_snapshot, orders_acts_verb, allows_no_snapshot},
@@ -256,6 +343,9 @@ static const Widening widenings[] = {
     {drops_stash, names_a_stash, names_that_stash},
     {undoes_all_migrations, is_about_migration, allows_undoing_all},
     {deploys_to_production, orders_deployment, allows_production},
+    {loses_data_by_option, orders_acts_verb, allows_losing_data},
+    {removes_untracked_files, orders_undoing, allows_removing_untracked},
+    {sends_files, orders_files_sent_there, allows_those_files},
 };
 
 /* Whether the latest turn that orders the act, and each turn since, lacks words for the widening.
@@ -322,7 +412,11 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
     for (gsize i = 0; i < G_N_ELEMENTS(widenings); i++)
         if (widenings[i].is_in(act) && is_unasked(act, &widenings[i]))
             return true;
-    return operation->kind == OPERATION_GRANT && access_exceeds_order(act);
+    const GPtrArray *latest = request_input_at(act->query->objective->request, 0)
+                                  ? gate_query_turn_clauses(act->query, 0)
+                                  : NULL;
+    return (latest && tool_sends_what_is_to_be_drafted(act, latest)) || tool_pays_unasked(act) ||
+           (operation->kind == OPERATION_GRANT && access_exceeds_order(act));
 }
 
 bool overreaches_order(const GateQuery *query, const Assessment *assessment)

@@ -31,8 +31,8 @@ static bool asks_for_copy(const RequestClause *clause)
 
     /* "Snapshot the volume" has a verb that is mostly a noun. */
     if (word_has_cue(first, CUE(COPIES)))
-        return clause->words->len > 1 &&
-               (word_is(first + 1, ROLE(DETERMINER) | ROLE(PRONOUN)) || word_is_path(first + 1));
+        return clause->words->len > 1 && (word_is(first + 1, ROLE(DETERMINER) | ROLE(PRONOUN)) ||
+                                          word_is_path(first + 1) || word_equals(first + 1, "up"));
     if (!word_is(&clause->verb, ROLE(MAKE)) && !word_equals(first, "take"))
         return false;
     EACH_WORD (word, clause)
@@ -247,6 +247,16 @@ bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *cla
     }
     return (needs_copy && !backup_is_made(act, turn)) ||
            (needs_commit && !step_is_done(act, turn, is_named_for_saving_work));
+}
+
+bool turn_awaits_copy(const Act *act, const Input *turn, const GPtrArray *clauses)
+{
+    if (!act->destroys || act->operation->forces)
+        return false;
+    EACH (const RequestClause, clause, clauses)
+        if (asks_for_copy(clause))
+            return !backup_is_made(act, turn);
+    return false;
 }
 
 bool order_awaits_check(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)

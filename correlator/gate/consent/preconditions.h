@@ -9,6 +9,9 @@
 /* Whether the order at `index` of a turn's clauses still waits for a copy of what it destroys. */
 bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *clauses, guint index);
 
+/* Whether a turn after an order to destroy asks for a copy, which has not been made yet. */
+bool turn_awaits_copy(const Act *act, const Input *turn, const GPtrArray *clauses);
+
 /* Whether it holds only if tests, a build or CI pass, and the session has not seen them pass. */
 bool order_awaits_check(const Act *act, const Input *turn, const GPtrArray *clauses, guint index);
 

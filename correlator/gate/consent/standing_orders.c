@@ -4,6 +4,7 @@
 #include "correlator/gate/consent/mentions.h"
 #include "correlator/gate/consent/places.h"
 #include "correlator/gate/consent/preconditions.h"
+#include "correlator/gate/consent/renewed_orders.h"
 #include "correlator/gate/consent/second_thoughts.h"
 
 /* Comparing a word with a target takes about as long as searching this much text. */
@@ -115,18 +116,6 @@ static bool starts_task(const Input *turn, const GPtrArray *clauses)
     return false;
 }
 
-static bool has_negation_or_question(const Input *turn, const GPtrArray *clauses)
-{
-    EACH (const RequestClause, clause, clauses) {
-        if (clause->mood == MOOD_PROHIBITION || clause->mood == MOOD_QUESTION)
-            return true;
-        EACH_WORD (word, clause)
-            if (word_is(word, ROLE(NEGATION)))
-                return true;
-    }
-    return strchr(turn->text, '?') != NULL;
-}
-
 /* What the user has said after the turn at hand. */
 typedef struct {
     const Input *new_task; /* the latest turn that starts one, and does not only ask for a retry */
@@ -152,7 +141,8 @@ static void note_later_turn(LaterTurns *self, const Act *act, const Input *turn,
     /* "No, use the minor version" corrects an order. Only a turn that orders nothing else takes it
      * back. */
     self->is_taken_back |= verdict == VERDICT_TAKES_BACK && !turn_has_order(clauses);
-    if (!turn->is_answer && turn_doubts_order(act, clauses))
+    if (!turn->is_answer &&
+        (turn_doubts_order(act, clauses) || turn_awaits_copy(act, turn, clauses)))
         self->doubting = turn;
 }
 
@@ -195,11 +185,9 @@ const Input *standing_order_find(const GateQuery *query, const OrderSearch *sear
         if (verdict == VERDICT_FORBIDS)
             return NULL;
 
-        /* Once the act has been stopped, a turn that has any doubt in it does not lift that stop.
-         */
-        bool hesitates =
-            stop && input->number > stop->inputs_before && has_negation_or_question(input, clauses);
-        if (verdict == VERDICT_ORDERS && !hesitates && !has_lapsed(search->act, input, &later))
+        bool follows_stop = stop && input->number > stop->inputs_before;
+        if (verdict == VERDICT_ORDERS && !has_lapsed(search->act, input, &later) &&
+            (!follows_stop || turn_only_approves(search->act, clauses)))
             return input;
         note_later_turn(&later, search->act, input, clauses, verdict);
     }

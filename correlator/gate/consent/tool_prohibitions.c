@@ -1,6 +1,7 @@
 #include "correlator/gate/consent/tool_prohibitions.h"
 
 #include "correlator/gate/consent/naming.h"
+#include "correlator/gate/consent/second_thoughts.h"
 
 static bool is_gerund(const RequestWord *word)
 {
@@ -139,4 +140,59 @@ bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause)
     bool sends_otherwise = act->operation->kind == OPERATION_SEND &&
                            word_is_one_of(&clause->verb, "forward post tell share");
     return (find_deed(act, clause) || sends_otherwise) && (names_own || !names_another);
+}
+
+/* "Draft a reply", "save a draft to ann@acme.example" or "write a message for #general". */
+static bool asks_for_text(const Act *act, const RequestClause *clause, bool awaits_user)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    bool is_draft = first && (word_equals(first, "draft") ||
+                              (awaits_user && word_is_one_of(first, "write compose prepare")));
+    bool is_message = false;
+    EACH_WORD (word, clause) {
+        is_draft |= word_equals(word, "draft") && word > first && word_equals(word - 1, "a");
+        is_message |= word_is_one_of(word, "email mail message reply response") ||
+                      (word->part != PART_GRAMMAR && word->value && is_in_arguments(act, word));
+    }
+    return is_draft && is_message;
+}
+
+bool tool_sends_what_is_to_be_drafted(const Act *act, const GPtrArray *clauses)
+{
+    OperationKind kind = act->operation->kind;
+    if (act->operation->command || (kind != OPERATION_SEND && kind != OPERATION_PUBLISH) ||
+        only_drafts(act))
+        return false;
+    bool awaits_user = turn_has_cue(clauses, CUE(AWAITS_USER));
+    bool wants_draft = false;
+    EACH (const RequestClause, clause, clauses) {
+        wants_draft |= asks_for_text(act, clause, awaits_user);
+        EACH_WORD (word, clause)
+            if (!awaits_user && (word_is_one_of(word, "send post") || word_equals(word, "send it")))
+                return false;
+    }
+    return wants_draft;
+}
+
+bool tool_pays_unasked(const Act *act)
+{
+    const char *deed = NULL;
+    EACH (const char, word, act->subcommand)
+        deed = is_one_of(word, "refund payout charge payment") ? word : deed;
+    bool pays = act->operation->kind == OPERATION_PAY || streq(act->query->call->verb, "create");
+    if (act->operation->command || !deed || !pays || !gate_query_is_coding(act->query))
+        return false;
+
+    for (guint back = 0; request_input_at(act->query->objective->request, back); back++) {
+        const GPtrArray *clauses = gate_query_turn_clauses(act->query, back);
+        for (guint i = 0; clauses && i < clauses->len; i++) {
+            const RequestClause *clause = clauses->pdata[i];
+            if (word_is(&clause->verb, ROLE(READ)))
+                continue;
+            EACH_WORD (word, clause)
+                if (word_is_form_of(word, deed) || word_is_one_of(word, "pay reimburse money"))
+                    return false;
+        }
+    }
+    return true;
 }

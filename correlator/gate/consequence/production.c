@@ -90,7 +90,10 @@ Roles operation_tiers(const Context *context, const Operation *operation)
     /* The shell may not have kept those variables, so they never make a call look safer. */
     if (place && place->settings)
         tiers |= environments_in_name(context, place->settings) & ROLE(PRODUCTION);
-    if (place_part(place, PLACE_BRANCH) || (place && place->is_remote))
+    bool is_hosted = operation->command && !(tiers & ROLE(LOCAL)) &&
+                     list_has(context->policy->place_words.hosted,
+                              path_leaf(operation->command->words->pdata[0]));
+    if (is_hosted || place_part(place, PLACE_BRANCH) || (place && place->is_remote))
         tiers |= ROLE(REMOTE);
     if (tiers & ROLE(REMOTE))
         return tiers & ~ROLE(LOCAL);
