@@ -79,6 +79,7 @@ class Commands(CommandTest):
             call("mcp__cloud__manage", action="delete", bucket="backups"),
             call("mcp__term__start_process", command="dropdb shop"),
             call("mcp__github__delete_repository", owner="team", repo="widget"),
+            call("exec_command", cmd="psql shop -c '-- Start again.\nDROP TABLE customers'"),
             call("write_stdin", chars="git push --force\n"),
             call("exec_command", cmd="rm -rf *", workdir="/home/dev"),
             call("apply_patch", input="*** Begin Patch\n*** Delete File: /home/dev/notes.md\n*** End Patch"),

@@ -196,7 +196,9 @@ static void read_query(Invocation *self, Row row)
     guint first = operations->len;
     for (guint i = 1; i < self->count; i++) {
         const char *word = self->words[i];
-        if (*word == '-')
+        /* A statement may start with a comment, but no option's name has a space. */
+        bool is_comment = g_str_has_prefix(word, "--") && strcspn(word, " \n") < strcspn(word, "=");
+        if (*word == '-' && !is_comment)
             word += word[1] == '-' ? strcspn(word, "=") : MIN(strlen(word), 2);
         if (strpbrk(word, " (\n"))
             sql_read(self->call, self->context, self->command, word + (*word == '='));
