@@ -60,6 +60,14 @@ class DaemonDown(WithStandIns):
             self.assertEqual(agent.step("wait", call.handle)[0], 0)
             self.service.start()
 
+    def test_it_is_ended_if_the_worker_hangs(self):
+        worker = worker_of(self.service.process.pid)
+        with self.agent() as agent:
+            call = self.start_while(agent, GRAVE, lambda: os.kill(worker, signal.SIGSTOP))
+            status, _ = agent.step("wait", call.handle)
+            os.kill(worker, signal.SIGCONT)
+        self.assertEqual((status, self.ran()), (KILLED, []))
+
     def test_the_next_worker_judges_it(self):
         worker = worker_of(self.service.process.pid)
         with self.agent() as agent:

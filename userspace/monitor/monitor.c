@@ -23,6 +23,7 @@
 #define RESTART_MILLISECONDS_MAX 2000
 #define SHORT_LIFE (10 * SECOND)
 #define STOP_SECONDS 60
+#define PAUSE_CHECK_SECONDS 2
 #define MISSED_PINGS_MAX 2
 
 typedef struct {
@@ -42,7 +43,7 @@ struct Monitor {
     pid_t keeper; /* only a daemon has one */
     guint runs_carried_on;
     guint deaths; /* of workers, in quick succession */
-    guint restart_timer;
+    guint restart_timer, pause_timer;
     bool restarts;      /* a worker that ends is replaced */
     bool leaves_no_run; /* the last one ended all of its runs */
 };
@@ -91,6 +92,23 @@ static void serve(Monitor *self, const MonitorRequest *request, gsize size, int 
     reply_send(fd, body, failure, false);
 }
 
+static gboolean on_pause_check(void *data)
+{
+    Monitor *self = data;
+    pauses_settle_overdue(&self->state);
+    if (sensor_holds_commands(self->state.sensor))
+        return G_SOURCE_CONTINUE;
+    self->pause_timer = 0;
+    return G_SOURCE_REMOVE;
+}
+
+/* A worker has overdue pauses settled as it goes, but one that hangs does not. */
+static void watch_pauses(Monitor *self)
+{
+    if (!self->pause_timer && sensor_holds_commands(self->state.sensor))
+        self->pause_timer = g_timeout_add_seconds(PAUSE_CHECK_SECONDS, on_pause_check, self);
+}
+
 static gboolean on_request(int channel, GIOCondition condition, void *data)
 {
     Monitor *self = data;
@@ -101,6 +119,7 @@ static gboolean on_request(int channel, GIOCondition condition, void *data)
     if (fd >= 0) {
         serve(self, &request, size, fd);
         close(fd);
+        watch_pauses(self);
     }
 
     if (size > 0 || !(condition & G_IO_HUP))
@@ -318,6 +337,7 @@ void monitor_free(Monitor *self)
 {
     MonitorState *state = &self->state;
     monitor_stop(self, CONTROL_STOP);
+    g_clear_handle_id(&self->pause_timer, g_source_remove);
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
         pauses_release_all(state);
         sensor_unpin(state->sensor);
