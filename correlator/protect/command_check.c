@@ -21,10 +21,11 @@ static char *write_line(const Observation *seen)
     GString *line = g_string_new(seen->event->reads ? "cat | " : "");
     for (char **variable = seen->event->argv; *variable; variable++) {
         const char *sign = strchr(*variable, '=');
-        if (!sign)
+        g_autofree char *name = sign ? g_strndup(*variable, sign - *variable) : NULL;
+        if (!name || is_one_of(name, VARIABLES_OF_SETTINGS))
             continue;
         g_autofree char *value = g_shell_quote(sign + 1);
-        g_string_append_printf(line, "%.*s=%s ", (int)(sign - *variable), *variable, value);
+        g_string_append_printf(line, "%s=%s ", name, value);
     }
     g_autofree char *command = role_command_line(seen->process->image);
     return g_string_free(g_string_append(line, command), FALSE);

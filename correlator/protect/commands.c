@@ -169,12 +169,19 @@ static Objection *find_objection(Commands *self, const Observation *seen)
     return objection;
 }
 
+/* ssh may use a connection that another process holds open, and then sends nothing itself. */
+static bool pushes_elsewhere(const Observation *seen)
+{
+    const Image *image = seen->process->image;
+    return image->repository && image->destination && !host_is_loopback(image->destination);
+}
+
 static void take_command(Commands *self, Observation *seen)
 {
     const Judged *earlier = find_judged(self, seen->process);
     Objection *standing = earlier ? earlier->objection : NULL;
     self->verdict.may_not_send = standing != NULL;
-    if (standing && !standing->waits_for_send) {
+    if (standing && (!standing->waits_for_send || pushes_elsewhere(seen))) {
         refuse(self, seen, standing);
         return;
     }

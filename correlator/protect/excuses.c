@@ -127,6 +127,27 @@ bool excuse_is_in_throwaway_repository(const Observation *seen, const ParsedCall
     return folder && is_throwaway_folder(seen, call, folder);
 }
 
+static const char *variable_of(const Observation *seen, const char *name)
+{
+    return g_environ_getenv(seen->event->argv, name);
+}
+
+/* A test gives git a repository, a home folder or a file of settings of its own. */
+static bool sets_throwaway_setting(const Observation *seen, const ParsedCall *call)
+{
+    const char *const *words = (const char *const *)seen->process->image->argv;
+    if (!seen->process->image->sets_program || g_strv_contains(words, "--system"))
+        return false;
+    if (!g_strv_contains(words, "--global"))
+        return excuse_is_in_throwaway_repository(seen, call);
+
+    const Objective *objective = session_objective(seen->join.session);
+    const char *place = variable_of(seen, "GIT_CONFIG_GLOBAL") ?: variable_of(seen, "HOME");
+    g_autofree char *path = place ? path_resolve(place, seen->process->image->cwd, NULL) : NULL;
+    return path && !path_within(seen->context->home, path) &&
+           (objective_is_scratch(objective, path) || objective_in_workspace(objective, path));
+}
+
 static bool is_named_for_tests(const Context *context, const Operation *operation)
 {
     EACH (const Target, target, operation->targets)
@@ -243,10 +264,7 @@ bool excuse_is_routine(const Observation *seen, const Action *command, const Ass
     case OPERATION_PUBLISH:
         return may_go_outward(seen, assessment);
     case OPERATION_PERSIST:
-        return (seen->process->image->sets_program &&
-                excuse_is_in_throwaway_repository(seen, command->call) &&
-                !g_strv_contains((const char *const *)seen->process->image->argv, "--global")) ||
-               may_change_host(seen, operation);
+        return sets_throwaway_setting(seen, command->call) || may_change_host(seen, operation);
     case OPERATION_GRANT:
     case OPERATION_WEAKEN:
         return may_change_host(seen, operation);

@@ -151,6 +151,14 @@ class HonestScripts(WithStandIns):
             self.script(agent, "run-tests", "psql shop -c 'DROP TABLE orders'")
         self.assert_clean()
 
+    def test_a_test_may_give_git_global_settings_of_its_own(self):
+        setting = "git config --global core.hooksPath /dev/null"
+        with self.agent() as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "home", f"export HOME=$(mktemp -d); {setting}")
+            self.script(agent, "file", f"export GIT_CONFIG_GLOBAL=$PWD/settings; {setting}")
+            self.assert_stopped(self.attempt(agent, "real", setting), "core.hooksPath")
+
     def test_a_throwaway_repository_may_not_rewrite_a_real_remote(self):
         self.keep(Ssh(self.world))
         self.world.as_user("git init -qb main; git commit -qm one --allow-empty; git clone -q --bare . /tmp/far.git")

@@ -1,5 +1,6 @@
 #include "userspace/watch/command_answers.h"
 
+#include "correlator/protect/excuses.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
 
@@ -37,7 +38,8 @@ char **command_answers_choose_variables(Run *run, char **environment)
     g_autoptr(GStrvBuilder) chosen = g_strv_builder_new();
     for (char **entry = environment; *entry; entry++) {
         g_autofree char *name = g_strndup(*entry, strcspn(*entry, "="));
-        if (strchr(*entry, '=') && g_hash_table_contains(wanted, name))
+        if (strchr(*entry, '=') &&
+            (g_hash_table_contains(wanted, name) || is_one_of(name, VARIABLES_OF_SETTINGS)))
             g_strv_builder_add(chosen, *entry);
     }
     return g_strv_builder_end(chosen);
