@@ -60,6 +60,8 @@ static Texts texts_of(MonitorRequest *request)
         return (Texts){.text = request->learn_path.pattern};
     case REQUEST_LEARN_READERS:
     case REQUEST_PROJECT:
+    case REQUEST_PROJECT_FOLDERS:
+    case REQUEST_REAL_PATH:
     case REQUEST_MEMORY_FILES:
         return (Texts){.path = request->workspace.path};
     case REQUEST_SECRET_FILES:
@@ -70,6 +72,8 @@ static Texts texts_of(MonitorRequest *request)
         return (Texts){.path = request->memory_file.path};
     case REQUEST_HARNESS_FILES:
         return (Texts){.path = request->harness_files.path, request->harness_files.pattern};
+    case REQUEST_END_COMMAND:
+        return (Texts){.text = request->end_command.reason};
     case REQUEST_NOTIFY:
         return (Texts){.text = request->notify.text};
     case REQUEST_ALERT:
