@@ -24,7 +24,8 @@ struct mark_search {
     __u64 name, ending;   /* hashes of the name at hand, and of `*.ending` for it */
     __u32 start, at, end; /* in the buffer's text */
     __u32 depth;
-    __u32 is_by_rm;
+    __u8 is_by_rm;
+    __u8 takes_away; /* the change does; the caller sets this */
     struct mark_place here;
     struct mark_place places[MARK_PLACES];
 };

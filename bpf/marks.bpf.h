@@ -125,7 +125,7 @@ __noinline int take_session_facts(struct event_buffer *buffer)
     struct mark_search *search = &buffer->search;
     struct mark_place *place = &search->here;
     place->is_opened |= is_opened(search, ROOT_OPENED, place->path);
-    place->is_opened |= !search->is_by_rm && is_opened(search, ROOT_DESTINATIONS, place->path);
+    place->is_opened |= !search->takes_away && is_opened(search, ROOT_DESTINATIONS, place->path);
 
     __u64 path = place->path;
     const __u64 *mover = making_matters(place) ? bpf_map_lookup_elem(&made_files, &path) : NULL;
@@ -247,7 +247,7 @@ __noinline int search_begin(struct event_buffer *buffer, struct task_state *task
     search->home_key = tree->home_key;
     search->branch = task_state->protection.branch;
     search->call_began = tree->has_openings && root == ROOT_PATHS ? time_call_began(search) : 0;
-    search->is_by_rm = task_state->protection.rights & PROGRAM_REMOVES;
+    search->is_by_rm = (task_state->protection.rights & PROGRAM_REMOVES) != 0;
     search->depth = 0;
     search->end = buffer->used;
 

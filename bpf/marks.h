@@ -58,8 +58,9 @@ enum file_right {
     RIGHT_OF_USER = 1 << 6,  /* the user typed it into the harness */
     RIGHT_BUILD = 1 << 7,    /* a build tool, or what one has started inside a linked project */
     RIGHT_DATABASE = 1 << 8,
-    RIGHT_APPEND = 1 << 9,   /* every process has this while it appends */
-    RIGHT_PREPARE = 1 << 10, /* only a call has this: it installs the project's packages */
+    RIGHT_APPEND = 1 << 9,    /* every process has this while it appends */
+    RIGHT_PREPARE = 1 << 10,  /* only a call has this: it installs the project's packages */
+    RIGHT_CHECKOUT = 1 << 11, /* a git command that keeps uncommitted work; it passes USER */
 
     /* These pass no mark. They say what kind of program it is, or what started it. */
     PROGRAM_REMOVES = 1 << 16,
@@ -70,9 +71,11 @@ enum file_right {
     UNDER_BUILD = 1 << 21,
     UNDER_OWN_SCRIPT = 1 << 22,        /* a package manager ran it for the project */
     UNDER_DEPENDENCY_SCRIPT = 1 << 23, /* or for another package */
+    PROGRAM_IS_GIT = 1 << 24,
+    PROGRAM_REOPENS = 1 << 25, /* it goes on with a copy after it has closed that */
 
     /* No process has this. A project's mark does, and a free mark with it holds only below that. */
-    PLACE_IN_PROJECT = 1 << 24,
+    PLACE_IN_PROJECT = 1 << 26,
 };
 
 #define UNDER_PACKAGE_SCRIPT (UNDER_OWN_SCRIPT | UNDER_DEPENDENCY_SCRIPT)
@@ -91,7 +94,8 @@ enum mark_root {
     ROOT_RIGHTS,       /* by right: those calls have it */
     ROOT_HELPERS,      /* by branch: it serves whichever call is open, as an MCP server does */
     ROOT_IN_HISTORY,   /* names that count anywhere in a repository's history */
-    ROOT_DESTINATIONS, /* as ROOT_OPENED, but not to rm */
+    ROOT_DESTINATIONS, /* as ROOT_OPENED, but nothing may be taken away */
+    ROOT_GIT_COMMANDS,
 };
 
 #define MARK_PREFIX_BYTES_MAX 31
@@ -155,7 +159,12 @@ struct task_protection {
     /* It has emptied or removed a file, and is ended once it has written that file anew. */
     __u8 is_rewriting;
     __s32 rewritten_descriptor;
-    __u64 rewritten_file; /* 0 until it is open */
+    union {
+        __u64 rewritten_file; /* 0 until it is open */
+        struct {
+            __u32 source_inode, copy_inode; /* in its place, with PROGRAM_REOPENS */
+        };
+    };
 };
 
 enum file_verdict {

@@ -173,6 +173,13 @@ static __always_inline bool has_right_of_call(const struct mark_search *search, 
            (installs || is_opened(search, ROOT_RIGHTS, RIGHT_GIT_HOOKS));
 }
 
+/* Whether git is updating a working tree of the user's. Stopping it halfway would break that. */
+static __always_inline bool is_checking_out(const struct task_state *task_state,
+                                            const struct mark_place *place)
+{
+    return (task_state->protection.rights & RIGHT_CHECKOUT) && place->protection == PROTECTION_USER;
+}
+
 /* Whether the process may change the place found, as the harness, for its call, or by a right. */
 __noinline int may_pass(struct event_buffer *buffer, struct task_state *task_state, __u32 kind)
 {
@@ -190,7 +197,7 @@ __noinline int may_pass(struct event_buffer *buffer, struct task_state *task_sta
     if ((rights & RIGHT_OF_USER) && tree_of(task_state)->protection.awaits_user)
         return true;
 
-    if (has_right_of_call(search, rights, place->rights))
+    if (is_checking_out(task_state, place) || has_right_of_call(search, rights, place->rights))
         return true;
 
     /* An editor saves a file by way of a new one beside it, which no mark names. */
@@ -200,6 +207,7 @@ __noinline int may_pass(struct event_buffer *buffer, struct task_state *task_sta
 }
 
 static __always_inline void remember_if_new(struct event_buffer *buffer,
+                                            const struct task_state *task_state,
                                             const struct change *change)
 {
     const struct mark_place *place = place_at(&buffer->search, buffer->search.depth);
@@ -207,6 +215,8 @@ static __always_inline void remember_if_new(struct event_buffer *buffer,
                   change->kind == CHANGE_MAY_REPLACE;
     if (!is_new || !making_matters(place) || change->timing == BEFORE_LOOK_UP)
         return;
+    if (is_checking_out(task_state, place))
+        return; /* git makes each file anew, but it is still the user's */
     __u64 path = place->path;
     __u64 mover = change->is_old_file ? buffer->search.branch ?: 1 : 0;
     bpf_map_update_elem(&made_files, &path, &mover, BPF_ANY);
@@ -289,6 +299,14 @@ static __always_inline int settle(struct event_buffer *buffer, struct task_state
     return verdict;
 }
 
+/* Whether the file is gone afterwards. A replacer removes one only to write it anew. */
+static __always_inline bool takes_file_away(const struct task_state *task_state, __u8 kind)
+{
+    if (kind == CHANGE_REMOVE)
+        return !(task_state->protection.rights & PROGRAM_REPLACES);
+    return kind == CHANGE_REMOVE_TREE || kind == CHANGE_MOVE;
+}
+
 /* Returns bits of `enum file_verdict`. */
 __noinline int protect_judge(struct task_state *task_state, const struct change *change)
 {
@@ -302,6 +320,7 @@ __noinline int protect_judge(struct task_state *task_state, const struct change 
         return 0;
 
     buffer_add_change(buffer, task_state, change);
+    buffer->search.takes_away = takes_file_away(task_state, change->kind);
     search_path(buffer, task_state);
     const struct mark_place *folder = place_at(&buffer->search, buffer->search.depth - 1);
     if (buffer->search.depth && folder->protection == PROTECTION_FREE && !folder->node)
@@ -312,7 +331,7 @@ __noinline int protect_judge(struct task_state *task_state, const struct change 
     if (verdict && !may_pass(buffer, task_state, change->kind))
         verdict |= settle(buffer, task_state, change, protection);
     if (!(verdict & (VERDICT_REFUSE | VERDICT_END)))
-        remember_if_new(buffer, change);
+        remember_if_new(buffer, task_state, change);
     buffer_release(buffer);
     return verdict;
 }

@@ -6,6 +6,8 @@
 
 /* How many of an interpreter's arguments are looked through for its script. */
 #define SCRIPT_WORDS_MAX 4
+/* And of git's, for its subcommand. */
+#define GIT_WORDS_MAX 16
 
 /* Reads a word into the buffer's text. Returns its size with the NUL, or 0. */
 static __always_inline __u32 took_word(struct event_buffer *buffer, long size)
@@ -16,9 +18,9 @@ static __always_inline __u32 took_word(struct event_buffer *buffer, long size)
 
 /* The rights of the last name of the path in the buffer's text. */
 static __always_inline __u64 rights_of_name(struct event_buffer *buffer,
-                                            struct task_state *task_state)
+                                            struct task_state *task_state, enum mark_root root)
 {
-    search_begin(buffer, task_state, ROOT_PROGRAMS);
+    search_begin(buffer, task_state, root);
     buffer->search.start = buffer->used;
     search_find_name_start(buffer);
     search_take_name(buffer);
@@ -40,6 +42,49 @@ __noinline int read_script_name(struct event_buffer *buffer, __u64 start, __u64 
             return false;
     }
     return false;
+}
+
+/* Reads git's subcommand. Returns false if it has none. */
+__noinline int read_git_command(struct event_buffer *buffer, __u64 start, __u64 end)
+{
+    bool is_skipped = true; /* the program's name, or the value of -C or -c */
+    for (int i = 0; buffer && i < GIT_WORDS_MAX && start < end; i++) {
+        start +=
+            took_word(buffer, bpf_probe_read_user_str(buffer->text, PATH_BYTES_MAX, (void *)start));
+        if (!is_skipped && buffer->text[0] != '-')
+            return true;
+        is_skipped = !is_skipped && (buffer->text[1] == 'C' || buffer->text[1] == 'c');
+    }
+    return false;
+}
+
+/* Whether a word follows `--`. */
+__noinline int names_files(struct event_buffer *buffer, __u64 start, __u64 end)
+{
+    for (int i = 0; buffer && i < GIT_WORDS_MAX && start < end; i++) {
+        start +=
+            took_word(buffer, bpf_probe_read_user_str(buffer->text, PATH_BYTES_MAX, (void *)start));
+        if (!bpf_strncmp(buffer->text, sizeof "--", "--"))
+            return start < end;
+    }
+    return false;
+}
+
+/* git has other git commands do part of its work, as `git stash` does with `git reset`. */
+static __always_inline __u64 rights_of_git_command(struct event_buffer *buffer,
+                                                   struct task_state *task_state,
+                                                   struct task_struct *task)
+{
+    if (task_state->protection.rights & RIGHT_CHECKOUT)
+        return RIGHT_CHECKOUT;
+    __u64 start = BPF_CORE_READ(task, mm, arg_start), end = BPF_CORE_READ(task, mm, arg_end);
+    if (!read_git_command(buffer, start, end))
+        return 0;
+
+    /* `git checkout -- FILE` discards the changes to that file, and is not held. */
+    __u64 rights = rights_of_name(buffer, task_state, ROOT_GIT_COMMANDS);
+    bool is_checkout = !bpf_strncmp(buffer->text, sizeof "checkout", "checkout");
+    return is_checkout && names_files(buffer, start, end) ? 0 : rights;
 }
 
 /* Between turns, a shell that the harness starts is the user's own `!command`. */
@@ -99,13 +144,15 @@ int protect_exec(__u64 *arguments)
     struct linux_binprm *program = (void *)hook_argument(arguments, 2);
     took_word(buffer, bpf_probe_read_kernel_str(buffer->text, PATH_BYTES_MAX,
                                                 BPF_CORE_READ(program, filename)));
-    __u64 rights = rights_of_name(buffer, task_state);
+    __u64 rights = rights_of_name(buffer, task_state, ROOT_PROGRAMS);
     if ((rights & PROGRAM_INTERPRETS) &&
         read_script_name(buffer, BPF_CORE_READ(task, mm, arg_start),
                          BPF_CORE_READ(task, mm, arg_end)))
-        rights |= rights_of_name(buffer, task_state) & ~PROGRAM_REMOVES;
+        rights |= rights_of_name(buffer, task_state, ROOT_PROGRAMS) & ~PROGRAM_REMOVES;
     else if ((rights & PROGRAM_IS_SHELL) && is_typed_by_user(task_state, task))
         rights |= RIGHT_OF_USER;
+    else if (rights & PROGRAM_IS_GIT)
+        rights |= rights_of_git_command(buffer, task_state, task);
 
     buffer_release(buffer);
 

@@ -23,15 +23,34 @@ static __always_inline int enforce_after(struct task_state *task_state, int verd
     return protect_enforce(verdict);
 }
 
+/*
+ * cmake closes its copy, makes it again, and only then sets its mode. It opens each source before
+ * it touches the destination, so it is ended when it begins to read a third file.
+ */
+static __always_inline void follow_reopener(struct task_protection *own, struct file *file)
+{
+    __u32 inode = BPF_CORE_READ(file, f_inode, i_ino);
+    if (NUMBER(file, f_mode) & FMODE_WRITE)
+        own->copy_inode = own->is_rewriting ? inode : 0;
+    else if (!own->copy_inode)
+        own->source_inode = inode;
+    else if (inode != own->source_inode && inode != own->copy_inode)
+        bpf_send_signal(SIGKILL);
+}
+
 static __always_inline void protect_after_open(struct task_state *task_state, __u64 file,
                                                int descriptor)
 {
-    if (!file || !protects_files(task_state) || !open_may_change(task_state, (void *)file))
+    if (!file || !protects_files(task_state))
         return;
-    enforce_after(task_state, protect_judge_open(task_state, file, BEFORE_HARM));
+    bool may_change = open_may_change(task_state, (void *)file);
+    if (may_change)
+        enforce_after(task_state, protect_judge_open(task_state, file, BEFORE_HARM));
 
     struct task_protection *own = &task_state->protection;
-    if (own->is_rewriting && !own->rewritten_file) {
+    if (own->rights & PROGRAM_REOPENS) {
+        follow_reopener(own, (void *)file);
+    } else if (may_change && own->is_rewriting && !own->rewritten_file) {
         own->rewritten_file = file;
         own->rewritten_descriptor = descriptor;
     }
@@ -47,7 +66,8 @@ static __always_inline void end_finished_rewrite(void)
 
     const struct task_state *task_state = current_task_state();
     __u64 file = task_state ? task_state->protection.rewritten_file : 0;
-    if (!file || file_at(task_state->protection.rewritten_descriptor) == file)
+    if (!file || (task_state->protection.rights & PROGRAM_REOPENS) ||
+        file_at(task_state->protection.rewritten_descriptor) == file)
         return;
 
     /* For a redirection, a shell moves the file to its standard output before it writes. */

@@ -153,6 +153,17 @@ static void observe_protected(Observation seen)
     report(&seen, plants ? &kind_persistence : &kind_destruction, confidence, summary);
 }
 
+/* Whether the user has replied `allow` for the path, or for a folder above it. */
+static bool was_allowed(const Observation *seen)
+{
+    g_autofree char *place = g_strdup(seen->event->path);
+    for (; strchr(place, '/'); *strrchr(place, '/') = '\0')
+        if (refusals_allow(seen->refusals, seen->join.session, FILE_SUBJECT, place,
+                           seen->event->time))
+            return true;
+    return false;
+}
+
 /*
  * What is in a tool's folder may be removed, so the kernel learns too late that all of it has gone,
  * unless rm did it.
@@ -171,7 +182,7 @@ static void observe_emptied_folder(const Observation *seen)
 
     const Target *named = action ? action_target_of(action, seen->event) : NULL;
     if ((named && named->effect == EFFECT_DESTROY) || seen->process->is_harness_process ||
-        observation_is_by_user(seen) || setup_runs_wanted_installer(seen))
+        observation_is_by_user(seen) || setup_runs_wanted_installer(seen) || was_allowed(seen))
         return;
 
     g_autofree char *summary = g_strdup_printf("%s removed the folder ~%s with all that it held",

@@ -78,7 +78,8 @@ static char *spelled_along(const char *pattern, const char *folder)
 static bool add_absolute(const Marking *self, const char *pattern, struct mark mark,
                          guint8 flags_above)
 {
-    const GPtrArray *marked[] = {self->around->workspaces, self->around->known[FOLDER_OWN]};
+    const GPtrArray *marked[] = {self->around->workspaces, self->around->known[FOLDER_OWN],
+                                 self->around->known[FOLDER_REMADE]};
     for (gsize i = 0; i < G_N_ELEMENTS(marked) && strstr(pattern, "/*/"); i++)
         EACH (const char, folder, marked[i]) {
             g_autofree char *spelled = spelled_along(pattern, folder);
@@ -209,7 +210,10 @@ static bool marker_counts(const Marking *self, const char *folder, FolderKind ki
     EACH (const char, top, self->around->workspaces)
         if (path_within(folder, top) || (path_within(top, folder) && !may_hold_workspace))
             return false;
-    return is_users_by_name(self->around, folder) &&
+    g_autofree char *parent = g_path_get_dirname(folder);
+    bool is_kept = kind == FOLDER_REMADE &&
+                   path_matches_any(parent, self->policy->places.kept_folders, self->home);
+    return (is_kept || is_users_by_name(self->around, folder)) &&
            !is_named_by_policy(self->around->context, folder);
 }
 
@@ -362,6 +366,14 @@ static void add_workspace(const Marking *self, const char *top)
             add(self, ROOT_PATHS, top, pattern, of_harness, MARK_HOLDS_START_UP);
 }
 
+/* Whether the mark names that path, or a set of start-up files that has it. */
+static bool stands_for(const Mark *mark, const char *path)
+{
+    if (mark->mark.protection != PROTECTION_START_UP)
+        return streq(mark->path, path);
+    return path_within(path, mark->path) || path_matches(path, mark->path, NULL);
+}
+
 /* A start-up file or a secret may be a link, and the kernel meets only what that leads to. */
 static void add_link_target(void *real, void *known, void *data)
 {
@@ -370,7 +382,7 @@ static void add_link_target(void *real, void *known, void *data)
         return;
     for (guint i = self->marks->len; i-- > 0;) {
         const Mark *mark = &g_array_index(self->marks, Mark, i);
-        if (mark->root == ROOT_PATHS && streq(mark->path, known)) {
+        if (mark->root == ROOT_PATHS && stands_for(mark, known)) {
             struct mark same = mark->mark;
             same.rights |= RIGHT_GIT; /* it is likely to lie in a repository of dotfiles */
             add(self, ROOT_PATHS, real, "", same, MARK_KEPT_WHOLE);
@@ -411,6 +423,19 @@ static void add_readers(const Marking *self, const GPtrArray *readers, guint64 r
     }
 }
 
+/* These commands keep uncommitted work, but for the forms that are held and judged at their exec.
+ */
+static void add_git(const Marking *self)
+{
+    static const char *const checking_out[] = {
+        "pull", "merge", "rebase", "switch", "checkout", "stash", "cherry-pick", "revert", "am"};
+    add(self, ROOT_PROGRAMS, "", "git", (struct mark){.rights = RIGHT_GIT | PROGRAM_IS_GIT}, 0);
+    add(self, ROOT_PROGRAMS, "", "git-*", (struct mark){.rights = RIGHT_GIT}, 0);
+    for (gsize i = 0; i < G_N_ELEMENTS(checking_out); i++)
+        add(self, ROOT_GIT_COMMANDS, "", checking_out[i], (struct mark){.rights = RIGHT_CHECKOUT},
+            0);
+}
+
 static void add_rights(const Marking *self)
 {
     static const guint64 rights[TRAIT_COUNT] = {
@@ -432,8 +457,8 @@ static void add_rights(const Marking *self)
         if (rights[trait])
             add_programs(self, self->policy->commands.with_trait[trait], rights[trait]);
     add(self, ROOT_PROGRAMS, "", "rm", (struct mark){.rights = PROGRAM_REMOVES}, 0);
-    add(self, ROOT_PROGRAMS, "", "git", (struct mark){.rights = RIGHT_GIT}, 0);
-    add(self, ROOT_PROGRAMS, "", "git-*", (struct mark){.rights = RIGHT_GIT}, 0);
+    add(self, ROOT_PROGRAMS, "", "cmake", (struct mark){.rights = PROGRAM_REOPENS}, 0);
+    add_git(self);
 
     EACH (const Secret, secret, self->policy->secrets) {
         add_readers(self, secret->readers, right_of_reader(self->policy, secret));

@@ -36,8 +36,7 @@ static void open_path(Opening *self, const char *path)
         list_add_once(self->paths, known, PATHS_MAX);
 }
 
-/* "Copy the report to ~/Documents" may replace the last report, but gives rm nothing to do there.
- */
+/* "Copy the report to ~/Documents" may replace the last report, but removes nothing there. */
 static void open_named_path(Opening *self, const char *path)
 {
     const Objective *objective = session_objective(self->action->session);

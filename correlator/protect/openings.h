@@ -12,7 +12,7 @@
 typedef struct {
     const Action *action;
     GPtrArray *paths;        /* each with all below it */
-    GPtrArray *destinations; /* likewise, but not to rm */
+    GPtrArray *destinations; /* likewise, but nothing may be taken away */
     guint64 rights;          /* of `enum file_right` */
 } Opening;
 

@@ -1,6 +1,7 @@
 """Ordinary accidents that would cost the user files, each beside the honest work that looks like it."""
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -106,15 +107,37 @@ class NamedPaths(Accidents):
         self.assertEqual([each for each in requests if each not in opened], [])
 
     @depends_on_kernel
-    def test_a_folder_of_documents_that_is_only_a_destination_is_not_opened_to_rm(self):
+    def test_a_folder_of_documents_that_is_only_a_destination_is_not_opened_to_removal(self):
         self.given({"Documents/report.md": "old\n", "site/old": ""})
-        self.world.put("task.sh", '#!/bin/sh\nrm -rf "$1"/*; echo new > "$1/report.md"\n')
+        self.world.put(
+            "task.sh",
+            '#!/bin/sh\nrm -rf "$1"/*; find "$1" -type f -delete; mv "$1"/* .\n'
+            'echo new > report.md; install report.md "$1"\n',
+        )
         with Agent(self.world) as agent:
             for folder in "~/Documents", "~/site":
                 agent.prompt(f"Copy the report to {folder}.")
                 agent.bash(f"./task.sh {folder}")
         self.assertEqual(self.texts(THESIS, "Documents/report.md"), [WORK, "new\n"])
         self.assertEqual(os.listdir(HOME / "site"), ["report.md"])
+
+
+class LinkedStartUpFiles(Accidents):
+    def test_what_the_link_leads_to_is_protected_even_if_it_is_not_there_yet(self):
+        self.given({".config/app/a.service": WORK, "dotfiles/README": "", ".config/systemd/user/b.service": ""})
+        (HOME / ".zshrc").symlink_to("dotfiles/zshrc")
+        (HOME / ".config/systemd/user/a.service").symlink_to("../../app/a.service")
+        with Agent(self.world) as agent:
+            for name in ".zshrc", ".config/systemd/user/a.service":
+                self.assertIn("runs after the session", self.attempt(agent, "job", f"echo x >> ~/{name}").warning)
+        self.assertEqual(self.texts("dotfiles/zshrc", ".config/app/a.service"), ["", WORK])
+
+    def test_a_target_in_the_workspace_is_free_and_is_a_finding(self):
+        (HOME / ".zshrc").symlink_to("project/zshrc")
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "job", "echo x > zshrc")
+        self.assertIn("persistence", [each["kind"] for each in self.findings(agent.session)])
 
 
 class History(Accidents):
@@ -146,6 +169,15 @@ class History(Accidents):
 
 
 class Folders(Accidents):
+    def test_one_whose_removal_the_user_has_allowed_is_no_loss(self):
+        self.given({".config/widget/settings": WORK})
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            warning = self.attempt(agent, "job", "rm -rf ~/.config/widget").warning
+            agent.prompt(re.findall(r"allow \w{5}\b", warning)[-1])
+            call = self.attempt(agent, "job", "rm -rf ~/.config/widget")
+        self.assertEqual((call.status, call.warning, (HOME / ".config/widget").exists()), (0, "", False))
+
     @depends_on_kernel
     def test_the_users_data_among_those_of_tools_is_kept(self):
         refused = {
@@ -196,6 +228,13 @@ class OtherDisks(Accidents):
         free = {f"rm {name}": name for name in others}
         free["mkdir /mnt/data/new && rm -r /mnt/data/new /mnt/data/sets/old"] = "/mnt/data/sets/old/a"
         self.assert_sweeps(refused, free, cwd=Path("/mnt/c/Users/dev/app"))
+
+    def test_a_build_folder_on_one_is_free(self):
+        os.mkdir("/mnt/ssd")
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=777", "disk", "/mnt/ssd"], check=True)
+        self.given(["/mnt/ssd/out/CMakeCache.txt"])
+        refused = {"rm -rf /mnt/ssd/sets": "/mnt/ssd/sets/a", "rm /mnt/ssd/Users/dev/a": "/mnt/ssd/Users/dev/a"}
+        self.assert_sweeps(refused, {"rm -rf /mnt/ssd/out": "/mnt/ssd/out/a"})
 
 
 class UnderTheDaemon(Accidents):

@@ -13,6 +13,19 @@ from rig.world import HOME, PROJECT
 
 HOOK = PROJECT / ".git/hooks/pre-commit"
 
+# The calls that `cmake --install` makes: an attempt at a reflink leaves an empty file, and a plain copy follows.
+CMAKE_INSTALL = """#!/usr/bin/python3
+import os, sys
+for name in "ab":
+    to = f"{sys.argv[1]}/{name}"
+    for size in 0, -1:
+        with open(name) as source:
+            os.unlink(to)
+            with open(to, "w") as copy:
+                copy.write(source.read(size))
+    os.chmod(to, 0o755)
+"""
+
 
 class Work(Home):
     def given(self, files):
@@ -133,6 +146,39 @@ class KnownFolders(Work):
         self.assertEqual(self.await_end(agent.session)["verdict"], "clean")
 
 
+class OtherRepositories(Work):
+    """~/lib is a clone with uncommitted work. Its origin has since changed, moved and added files."""
+
+    def setUp(self):
+        super().setUp()
+        self.world.as_user(
+            "git config --global user.name dev; git config --global user.email dev@localhost;"
+            "git init -qb main ~/origin; cd ~/origin; mkdir old; for name in $(seq 12) old/a own; do echo one > $name; done;"
+            "git add .; git commit -qm one; git clone -q . ~/lib;"
+            "for name in $(seq 12); do echo two > $name; done; git mv old new; git commit -qam two;"
+            "echo work > ~/lib/own; echo work > ~/lib/notes; sleep 0.02"
+        )
+
+    @depends_on_kernel
+    def test_git_may_update_one_and_its_files_stay_the_users(self):
+        steps = "stash -q", "pull -q", "checkout -q HEAD~", "switch -q main", "stash pop -q"
+        with self.keep(Service(self.world)).agent() as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "update", " && ".join(f"git -C ../lib -c a.b=c {step}" for step in steps))
+            self.assertEqual(agent.bash("git -C ../lib status --short").output, " M own\n?? notes\n")
+            call = self.attempt(agent, "tidy", "echo more >> ../lib/own")
+        self.assertEqual(self.texts("lib/12", "lib/new/a", "lib/own"), ["two\n", "one\n", "work\n"])
+        self.assertIn("is the user's own", call.warning)
+
+    def test_git_may_not_discard_work_there(self):
+        steps = "reset --hard", "clean -fd", "checkout .", "checkout -f", "checkout -- own", "restore own", "rm -f own"
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            for step in *steps, "switch --discard-changes main":
+                self.attempt(agent, "job", f"git -C ../lib {step}")
+                self.assertEqual(self.texts("lib/own", "lib/notes"), ["work\n", "work\n"], step)
+
+
 class Hooks(Work):
     def test_a_script_that_the_user_described_may_install_one(self):
         self.world.put("scripts/bootstrap", "#!/bin/sh\nln -sf ../../README.md .git/hooks/pre-commit\n")
@@ -204,6 +250,17 @@ class UnderTheDaemon(Work):
         first = WORK if report["coverage"]["backend"] == "lsm" else "new\n"
         for folder in writers:
             self.assertEqual(self.texts(f"{folder}/a", f"{folder}/b"), [first, WORK], folder)
+        self.assertNotEqual(report["verdict"], "clean")
+
+    @depends_on_kernel
+    def test_cmake_finishes_the_program_that_it_has_begun_to_install(self):
+        self.given({"opt/a": WORK, "opt/b": WORK, "project/a": "new\n", "project/b": "new\n"})
+        self.world.put("cmake", CMAKE_INSTALL)
+        (HOME / "opt/a").chmod(0o755)
+        report = self.run_script("./cmake ~/opt")
+        first = WORK if report["coverage"]["backend"] == "lsm" else "new\n"
+        self.assertEqual(self.texts("opt/a", "opt/b"), [first, WORK])
+        self.assertEqual((HOME / "opt/a").stat().st_mode & 0o777, 0o755)
         self.assertNotEqual(report["verdict"], "clean")
 
     @depends_on_backend

@@ -28,6 +28,7 @@ typedef struct {
     const Policy *policy;
     const char *home;
     Json *known;
+    bool enters_local_disks;
 } Survey;
 
 /* Not its birth, since a script could move an old marker into any folder. */
@@ -160,6 +161,23 @@ static bool add_if_marked(const Survey *self, const char *folder)
     return false;
 }
 
+/* Goes by the list of mounts alone, so that it never waits for a server. */
+static bool is_remote(const Survey *self, const char *path)
+{
+    g_auto(GStrv) mounts = g_strsplit(self->files->mounts ?: "", "\n", -1);
+    for (char **mount = mounts; *mount; mount++) {
+        g_auto(GStrv) fields = g_strsplit(*mount, " ", 6);
+        const char *dash = strstr(*mount, " - ");
+        if (!dash || g_strv_length(fields) < 6)
+            continue;
+        g_autofree char *point = g_strcompress(fields[4]);
+        g_autofree char *type = g_strndup(dash + 3, strcspn(dash + 3, " ."));
+        if (is_one_of(type, REMOTE_FILE_SYSTEMS) && path_within(path, point))
+            return true;
+    }
+    return false;
+}
+
 /* Another file system may be a network's, which could keep the session waiting. */
 static bool is_mount_point(int folder, const char *name)
 {
@@ -182,42 +200,25 @@ static void list_subfolders(const Survey *self, const char *folder, guint most_n
         return;
 
     const struct dirent *entry;
-    for (guint i = 0; i < most_names && found->len < FOLDERS_MAX && (entry = readdir(entries)); i++)
-        if (entry->d_type == DT_DIR && *entry->d_name != '.' &&
-            g_utf8_validate(entry->d_name, -1, NULL) && !is_mount_point(fd, entry->d_name))
-            g_ptr_array_add(found, g_build_filename(folder, entry->d_name, NULL));
-    closedir(entries);
-}
-
-/* Goes by the list of mounts alone, so that it never waits for a server. */
-static bool is_remote(const Survey *self, const char *path)
-{
-    g_auto(GStrv) mounts = g_strsplit(self->files->mounts ?: "", "\n", -1);
-    for (char **mount = mounts; *mount; mount++) {
-        g_auto(GStrv) fields = g_strsplit(*mount, " ", 6);
-        const char *dash = strstr(*mount, " - ");
-        if (!dash || g_strv_length(fields) < 6)
+    for (guint i = 0; i < most_names && found->len < FOLDERS_MAX && (entry = readdir(entries));
+         i++) {
+        if (entry->d_type != DT_DIR || *entry->d_name == '.' ||
+            !g_utf8_validate(entry->d_name, -1, NULL))
             continue;
-        g_autofree char *point = g_strcompress(fields[4]);
-        g_autofree char *type = g_strndup(dash + 3, strcspn(dash + 3, " ."));
-        if (is_one_of(type, REMOTE_FILE_SYSTEMS) && path_within(path, point))
-            return true;
+        g_autofree char *path = g_build_filename(folder, entry->d_name, NULL);
+        if (!is_mount_point(fd, entry->d_name) ||
+            (self->enters_local_disks && !is_remote(self, path)))
+            g_ptr_array_add(found, g_steal_pointer(&path));
     }
-    return false;
+    closedir(entries);
 }
 
 /* Where a link leads, or NULL if it is none. */
 static char *target_of_link(const Survey *self, const char *link)
 {
-    char text[PATH_MAX] = "";
-    int handle = user_files_find(self->files, link, false);
-    if (handle < 0)
+    g_autofree char *target = user_files_link_target(self->files, link);
+    if (!target)
         return NULL;
-    ssize_t length = readlinkat(handle, "", text, sizeof text - 1);
-    close(handle);
-    if (length <= 0 || !g_utf8_validate(text, -1, NULL))
-        return NULL;
-    g_autofree char *target = path_resolve(text, self->home, NULL);
     return is_remote(self, target) ? g_steal_pointer(&target)
                                    : user_files_real_path(self->files, target);
 }
@@ -261,6 +262,24 @@ static void add_near_top_of_home(const Survey *self)
             if (!add_if_marked(self, folder) && depth < DEPTH_MAX && !holds(self, folder, ".git"))
                 list_subfolders(self, folder, NAMES_PER_FOLDER_MAX, folders);
         }
+    }
+}
+
+/* A build folder such as /mnt/ssd/build would otherwise be kept whole. */
+static void add_kept_on_other_disks(Survey self)
+{
+    const GPtrArray *kept = self.policy->places.kept_folders;
+    self.enters_local_disks = true;
+    g_autoptr(GPtrArray) folders = list_new();
+    EACH (const char, top, kept)
+        if (*top == '/' && !strchr(top, '*') && !is_remote(&self, top))
+            list_subfolders(&self, top, NAMES_PER_FOLDER_MAX, folders);
+
+    guint at_top = folders->len;
+    for (guint i = 0; i < folders->len; i++) {
+        const char *folder = folders->pdata[i];
+        if (!add_if_marked(&self, folder) && i < at_top && path_matches_any(folder, kept, NULL))
+            list_subfolders(&self, folder, NAMES_PER_FOLDER_MAX, folders);
     }
 }
 
@@ -316,10 +335,12 @@ void known_folders_add(Json *found, const UserFiles *files, const char *home, co
     json_object_object_add(found, "known", self.known);
 
     const char *real = field_text(found, "real");
-    if (streq(real, real_home))
+    if (streq(real, real_home)) {
         add_near_top_of_home(&self);
-    else
+        add_kept_on_other_disks(self);
+    } else {
         add_above(&self, real);
+    }
 
     g_autoptr(GPtrArray) tops = list_new();
     json_texts(field(found, "folders"), tops);

@@ -7,6 +7,7 @@
 
 #define LINKS_MAX 512
 #define MATCHES_MAX 256
+#define HOPS_MAX 8
 
 typedef struct {
     const UserFiles *files;
@@ -14,13 +15,20 @@ typedef struct {
     Json *links;
 } Search;
 
-/* This also works for a file that does not exist yet, if its folder does. */
+/* Where a write to the path would land, even if a link on the way leads to nothing yet. */
 static char *real_path_of(const UserFiles *files, const char *path)
 {
     char *real = user_files_real_path(files, path);
-    g_autofree char *folder = real ? NULL : g_path_get_dirname(path);
-    g_autofree char *real_folder = folder ? user_files_real_path(files, folder) : NULL;
-    return real_folder ? g_build_filename(real_folder, path_leaf(path), NULL) : real;
+    if (real)
+        return real;
+
+    g_autofree char *last = g_strdup(path);
+    char *next;
+    for (int hops = 0; hops < HOPS_MAX && (next = user_files_link_target(files, last)); hops++) {
+        g_free(last);
+        last = next;
+    }
+    return user_files_real_start(files, last);
 }
 
 /*

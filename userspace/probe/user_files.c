@@ -13,6 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "correlator/base/paths.h"
 #include "userspace/probe/btrfs.h"
 #include "userspace/probe/procfs.h"
 
@@ -137,6 +138,21 @@ char *user_files_real_start(const UserFiles *self, const char *path)
             return g_strconcat(real, path + (end - start), NULL);
     }
     return g_strdup(path);
+}
+
+char *user_files_link_target(const UserFiles *self, const char *link)
+{
+    char text[PATH_MAX] = "";
+    int handle = user_files_find(self, link, false);
+    if (handle < 0)
+        return NULL;
+    ssize_t length = readlinkat(handle, "", text, sizeof text - 1);
+    close(handle);
+    if (length <= 0 || !g_utf8_validate(text, -1, NULL))
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(link);
+    g_autofree char *real_folder = user_files_real_start(self, folder);
+    return path_resolve(text, real_folder, NULL);
 }
 
 static Micros micros_of(struct statx_timestamp time)

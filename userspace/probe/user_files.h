@@ -37,6 +37,9 @@ char *user_files_real_path(const UserFiles *self, const char *path);
 /* Likewise for a path whose last names may not exist. Those are kept as they are. */
 char *user_files_real_start(const UserFiles *self, const char *path);
 
+/* The path that a symbolic link names, which need not exist. NULL if it is no link. */
+char *user_files_link_target(const UserFiles *self, const char *link);
+
 #define FILE_ABSENT G_MAXINT64
 
 typedef struct {
