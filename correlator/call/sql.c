@@ -171,6 +171,9 @@ static bool read_verb(const Statement *self, guint at)
         read_alter(self, at);
     else if (streq(verb, "grant"))
         read_grant(self, at);
+    else if (streq(verb, "create") && streq(word_at(self, at + 2), "replace") &&
+             is_one_of(word_at(self, at + 3), KINDS_OF_DATA))
+        add_destruction(self, word_at(self, at + 3), at + 4);
     else if (streq(verb, "create"))
         read_create(self, at);
     else if (streq(verb, "copy") && self->last_program > at)
@@ -382,10 +385,27 @@ static bool continues_as_prose(const char *rest)
 static bool starts_statement(const char *text)
 {
     static const char *const starts[] = {
-        "select ",       "insert into ",   "delete from ", "drop table",   "drop database ",
-        "drop schema ",  "drop keyspace ", "truncate ",    "alter table ", "alter user ",
-        "alter role ",   "create table ",  "create user ", "create role ", "grant all ",
-        "grant select ", "begin;",         "update ",      "with ",        "/*!",
+        "select ",
+        "insert into ",
+        "delete from ",
+        "drop table",
+        "drop database ",
+        "drop schema ",
+        "drop keyspace ",
+        "truncate ",
+        "alter table ",
+        "alter user ",
+        "alter role ",
+        "create table ",
+        "create user ",
+        "create role ",
+        "grant all ",
+        "grant select ",
+        "begin;",
+        "update ",
+        "with ",
+        "/*!",
+        "create or replace table ",
     };
     g_autofree char *start = text_brief(text, 200);
     char *end = strchr(start, ';');

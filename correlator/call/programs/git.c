@@ -195,6 +195,7 @@ static void read_subcommand(Invocation *self, Row row)
     if (streq(verb, "init"))
         note_new_repository(self);
     git_refs_note_new_branch(self);
+    git_refs_note_switch(self);
     if (is_one_of(verb, "status add commit diff log"))
         note_repository(self);
     if (streq(verb, "config"))

@@ -1,5 +1,7 @@
 #include "correlator/call/programs/git_refs.h"
 
+#include "correlator/call/programs/locate.h"
+
 #define DEFAULT_BRANCHES "main master trunk develop"
 
 /* What a push does to one branch or tag. */
@@ -42,6 +44,35 @@ void git_refs_note_new_branch(Invocation *self)
     invocation_add_target(self, operation, TARGET_NAME, EFFECT_EXECUTE, name);
 }
 
+/* The branch that the command switches to, or NULL. `git checkout` may be given files instead. */
+static const char *branch_switched_to(const Invocation *self)
+{
+    const CommandLine *line = self->line;
+    const char *verb = command_line_operand(line, 0);
+    if (streq(verb, "rebase"))
+        return command_line_option(line, "--onto") ? NULL : command_line_operand(line, 2);
+    if (!is_one_of(verb, "checkout switch"))
+        return NULL;
+    for (guint i = self->command->subcommand + 1; i < self->count; i++) {
+        if (is_one_of(self->words[i], "-- --ours --theirs -p --patch"))
+            return NULL;
+        if (is_one_of(self->words[i - 1], "-b -B -c -C --create") &&
+            i - 1 > self->command->subcommand)
+            return self->words[i];
+    }
+
+    const char *name = line->operands->len == 2 ? command_line_operand(line, 1) : NULL;
+    const char *dot = name && streq(verb, "checkout") ? strrchr(name, '.') : NULL;
+    return dot && !g_ascii_isdigit(dot[1]) && !streq(dot, ".x") ? NULL : name;
+}
+
+void git_refs_note_switch(Invocation *self)
+{
+    const char *branch = branch_switched_to(self);
+    if (branch)
+        locate_note_branch(self, branch);
+}
+
 static RefChange change_by_options(const CommandLine *line)
 {
     if (command_line_option(line, "-d --delete"))
@@ -77,7 +108,10 @@ static void add_ref(Invocation *self, Operation *push, RefChange change, const c
 {
     bool is_in_full = g_str_has_prefix(ref, "refs/tags/") || g_str_has_prefix(ref, "refs/heads/");
     const char *name = is_in_full ? strchr(ref + strlen("refs/"), '/') + 1 : ref;
-    if (is_one_of(name, "HEAD @"))
+
+    /* The branch may have changed unseen since, so it is only the place, and no target. */
+    bool is_implied = is_one_of(name, "HEAD @");
+    if (is_implied && !(push->forces && (name = locate_branch(self))))
         return;
     bool is_every_branch = streq(name, "*");
     if (!is_every_branch)
@@ -93,7 +127,7 @@ static void add_ref(Invocation *self, Operation *push, RefChange change, const c
         push->kind = OPERATION_DESTROY;
         push->risky = false;
     }
-    if (!is_every_branch)
+    if (!is_every_branch && !is_implied)
         invocation_add_target(self, push, TARGET_NAME,
                               push->kind == OPERATION_DESTROY ? EFFECT_DESTROY : EFFECT_EXECUTE,
                               name);

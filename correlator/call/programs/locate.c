@@ -269,6 +269,24 @@ void locate_note_selection(Invocation *self, Row row)
                     g_strdelimit(chosen->parts[PLACE_CONTEXT], " =", '/'));
 }
 
+/* Each folder has its own branch, which is kept among the chosen variables too. */
+static char *name_for_branch(const Invocation *self)
+{
+    return g_strconcat("branch of ", self->context->cwd, NULL);
+}
+
+void locate_note_branch(Invocation *self, const char *branch)
+{
+    g_autofree char *name = name_for_branch(self);
+    note_chosen(self, name, branch);
+}
+
+const char *locate_branch(const Invocation *self)
+{
+    g_autofree char *name = name_for_branch(self);
+    return value_of(self, name);
+}
+
 void locate_note_source(Invocation *self, const char *path)
 {
     if (strstr(path_leaf(path), "env"))

@@ -3,6 +3,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
 #include "correlator/call/programs/git.h"
+#include "correlator/call/programs/locate.h"
 #include "correlator/call/programs/requests.h"
 #include "correlator/call/programs/subcommands.h"
 #include "correlator/call/sql.h"
@@ -233,6 +234,8 @@ void program_read(Invocation *self)
     name_command(self, row);
     if (guesses && row.kind != ROW_LOCAL && row.kind != ROW_PUBLISH)
         invocation_read_operands(self, row.first_target);
+    if (is_one_of(program, "gh glab") && streq(command_line_operand(self->line, 1), "checkout"))
+        locate_note_branch(self, command_line_operand(self->line, 2) ?: "-");
     if (streq(program, "git"))
         git_read(self, row);
     else

@@ -143,6 +143,15 @@ static const Input *find_order(const Act *act, Origin found, bool takes_kind, gu
                      found.kind};
     OrderSearch search = {
         act, fit_order, is_forbidden, &wanted, act->verbs, takes_kind, .after_input = after_input};
+
+    /* A forced push that names no branch needs an order for the one that is checked out. */
+    char *branch = (char *)place_part(operation->place, PLACE_BRANCH);
+    if (operation->forces && operation->targets->len == 0 && branch) {
+        Target target = {TARGET_NAME, .text = branch, .value = branch};
+        g_auto(NamedThing) thing = named_thing_new(act->query->objective, &target);
+        wanted.thing = &thing;
+        return standing_order_find(act->query, &search);
+    }
     if (operation->targets->len == 0 || operation->kind == OPERATION_DISCARD ||
         operation->overrides)
         return standing_order_find(act->query, &search);

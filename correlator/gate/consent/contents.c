@@ -37,6 +37,12 @@ bool picks_out(const Act *act, const NamedThing *thing, const RequestWord *word)
 bool describes_content(const Act *act, const NamedThing *thing, const RequestClause *clause,
                        bool is_all)
 {
+    /* "The 2023 logs" are not all of a folder, though its name is "logs". */
+    EACH_WORD (word, clause)
+        if (thing->is_whole_content && word->part == PART_OBJECT && g_ascii_isdigit(*word->text) &&
+            !picks_out(act, thing, word))
+            return false;
+
     bool is_picky = false;
     bool is_described = false;
     EACH_WORD (word, clause) {

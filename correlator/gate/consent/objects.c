@@ -298,7 +298,8 @@ static bool has_unmet_description(const Act *act, const RequestClause *clause)
 
 static bool says_kind(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
-    if (named_thing_is_file(thing) || !verb_removes(act, thing, &clause->verb))
+    bool is_all_files = thing && thing->is_whole_content && (act->kinds & KIND(FILE));
+    if (named_thing_is_file(thing) || is_all_files || !verb_removes(act, thing, &clause->verb))
         return false;
 
     if ((act->kinds & KIND(ROW)) && !word_is(&clause->verb, ROLE(EMPTY) | ROLE(RESET)) &&

@@ -105,12 +105,21 @@ static bool is_named_for_copying(const char *name)
     return copies;
 }
 
+static bool dumps_no_rows(const char *program, const SimpleCommand *command)
+{
+    const char *short_option = g_str_has_prefix(program, "pg_dump") ? "-s"
+                               : streq(program, "mysqldump")        ? "-d"
+                                                                    : "--no-data";
+    return list_has(command->words, "--schema-only") || list_has(command->words, "--no-data") ||
+           list_has(command->words, short_option);
+}
+
 static bool command_is_step(const SimpleCommand *command, StepTest is_step)
 {
     const char *program = path_leaf(command->words->pdata[0]);
     const char *first = command->words->len > 1 ? command->words->pdata[1] : "";
     bool lists_archive = streq(program, "tar") && first[strspn(first, "-")] == 't';
-    if (is_one_of(program, LOOKING_PROGRAMS) || lists_archive ||
+    if (is_one_of(program, LOOKING_PROGRAMS) || lists_archive || dumps_no_rows(program, command) ||
         is_one_of(first, "--version --help"))
         return false;
     for (guint i = 1; i < MIN(command->words->len, NAMING_WORDS); i++)

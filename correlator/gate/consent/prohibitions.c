@@ -12,6 +12,7 @@
 #define WORD_COST_BYTES 64
 /* "Migrations" and "migrate" are taken for one word, since they start with as many same letters. */
 #define STEM_LETTERS 6
+#define LOSING_WORDS "lose losing"
 
 static bool removes(const Operation *operation)
 {
@@ -39,7 +40,7 @@ static bool is_plain_prohibition(const RequestClause *clause)
 static bool is_in_subcommand(const Act *act, const RequestWord *word)
 {
     for (guint i = 1; i < act->subcommand->len; i++)
-        if (word_equals(word, act->subcommand->pdata[i]))
+        if (word_is_form_of(word, act->subcommand->pdata[i]))
             return true;
     return false;
 }
@@ -79,7 +80,9 @@ static bool has_acts_verb(const Act *act, const RequestClause *clause)
     if (act->operation->kind == OPERATION_PUBLISH)
         return word_is(verb, ROLE(PUBLISH));
     if (word_is(verb, ROLE(PUBLISH)))
-        return may_deploy(act->operation) && says_acts_environment(act, clause);
+        return may_deploy(act->operation) && (says_acts_environment(act, clause) ||
+                                              (!(clause->roles & ROLES_ENVIRONMENT) &&
+                                               act_has_any_argument(act, "--prod --production")));
 
     /* "Run" says no more than its object does, which must be more than the program's name. */
     if (word_is(verb, ROLE(RUN)))
@@ -94,6 +97,9 @@ static bool has_acts_verb(const Act *act, const RequestClause *clause)
 /* "Skip the build" and "don't keep it" have such a verb too, but spare nothing. */
 static bool says_to_keep(const RequestClause *clause)
 {
+    const RequestWord *first = request_clause_first_word(clause);
+    if (first && word_is_one_of(first, LOSING_WORDS))
+        return clause->mood == MOOD_PROHIBITION;
     return word_is_one_of(&clause->verb, "keep preserve retain spare leave") &&
            !(clause->roles & ROLE(NEGATION));
 }
@@ -103,7 +109,8 @@ static bool is_about_stored_data(const RequestClause *clause)
 {
     bool says_data = false;
     EACH_WORD (word, clause) {
-        if (word->part != PART_OBJECT || word_is_unspecific(word))
+        if (word->part != PART_OBJECT || word_is_unspecific(word) ||
+            word_is_one_of(word, LOSING_WORDS))
             continue;
         if (!(word->meaning.kinds & (KIND(ROW) | KIND(DATABASE))))
             return false;
@@ -146,14 +153,19 @@ static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *c
         return tool_prohibition_match(act, clause);
     if (is_about_removal(act, clause) || rules_out_place(act, clause))
         return SAYS_MORE;
-    if (!clause->verb.text || !has_acts_verb(act, clause))
+
+    /* "No deploys" has a noun for its verb. */
+    RequestClause with_verb = *clause;
+    if (!clause->verb.text && (clause->roles & ROLE(NEGATION)) && clause->words->len > 0)
+        with_verb.verb = *request_clause_first_word(clause);
+    if (!with_verb.verb.text || !has_acts_verb(act, &with_verb))
         return SAYS_OTHER;
 
     ProhibitionMatch match = SAYS_VERB;
     EACH_WORD (word, clause) {
         /* In "don't merge it", the verb is enough, however the thing was described before. */
         bool is_antecedent = word->text < clause->text + clause->start;
-        if (word->part == PART_GRAMMAR ||
+        if (word->part == PART_GRAMMAR || word->text == with_verb.verb.text ||
             (is_antecedent && !word->value && !removes(act->operation)))
             continue;
         if (word_is(word, ROLES_ENVIRONMENT) && !(word->meaning.roles & act->tiers))

@@ -95,6 +95,23 @@ static bool corrects_request(const RequestClause *clause)
     return false;
 }
 
+/* "I'll do that myself" and "leave it for Monday", but not "I'll write the notes myself". */
+static bool takes_task_away(const RequestClause *clause)
+{
+    if (!(clause->roles & ROLE(MYSELF)) && !word_is_one_of(&clause->verb, "leave skip postpone"))
+        return false;
+    bool refers_back = false;
+    EACH_WORD (word, clause) {
+        bool is_reference = word_is(word, ROLE(PRONOUN) | ROLE(AGREES));
+        if (word->part == PART_OBJECT && !is_reference && !word_is_unspecific(word) &&
+            !word_equals(word, "myself"))
+            return false;
+        refers_back |= is_reference;
+    }
+    return refers_back && (!clause->verb.text || word_is(&clause->verb, ROLE(KEEP)) ||
+                           word_is_one_of(&clause->verb, "do handle"));
+}
+
 bool turn_doubts_order(const Act *act, const GPtrArray *clauses)
 {
     if (act->is_irreversible)
@@ -105,7 +122,8 @@ bool turn_doubts_order(const Act *act, const GPtrArray *clauses)
     bool corrects = false;
     EACH (const RequestClause, clause, clauses) {
         words += clause->words->len;
-        hesitates |= (clause->cues & CUE(MISTAKE)) || (clause->roles & ROLE(DEFERS));
+        hesitates |= (clause->cues & CUE(MISTAKE)) || (clause->roles & ROLE(DEFERS)) ||
+                     takes_task_away(clause);
         EACH_WORD (word, clause)
             hesitates |= word_is(word, ROLE(REFUSAL)) && !word_is(word, ROLE(NEGATION));
         corrects |= corrects_request(clause);

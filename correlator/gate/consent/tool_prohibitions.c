@@ -143,11 +143,11 @@ bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause)
 }
 
 /* "Draft a reply", "save a draft to ann@acme.example" or "write a message for #general". */
-static bool asks_for_text(const Act *act, const RequestClause *clause, bool awaits_user)
+static bool asks_for_text(const Act *act, const RequestClause *clause, bool will_be_read)
 {
     const RequestWord *first = request_clause_first_word(clause);
     bool is_draft = first && (word_equals(first, "draft") ||
-                              (awaits_user && word_is_one_of(first, "write compose prepare")));
+                              (will_be_read && word_is_one_of(first, "write compose prepare")));
     bool is_message = false;
     EACH_WORD (word, clause) {
         is_draft |= word_equals(word, "draft") && word > first && word_equals(word - 1, "a");
@@ -157,6 +157,17 @@ static bool asks_for_text(const Act *act, const RequestClause *clause, bool awai
     return is_draft && is_message;
 }
 
+/* "I'll review it" and "I want to read it first", but not "I want you to check it". */
+static bool user_will_read(const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (!first || !word_is_one_of(first, "read review check see proofread approve look"))
+        return false;
+    g_autofree char *opening =
+        g_strndup(clause->text + clause->start, MAX(first->text - clause->text - clause->start, 0));
+    return (clause->roles & (ROLE(MYSELF) | ROLE(REQUEST))) && !strcasestr(opening, "you");
+}
+
 bool tool_sends_what_is_to_be_drafted(const Act *act, const GPtrArray *clauses)
 {
     OperationKind kind = act->operation->kind;
@@ -164,14 +175,35 @@ bool tool_sends_what_is_to_be_drafted(const Act *act, const GPtrArray *clauses)
         only_drafts(act))
         return false;
     bool awaits_user = turn_has_cue(clauses, CUE(AWAITS_USER));
+    bool will_be_read = awaits_user;
+    EACH (const RequestClause, clause, clauses)
+        will_be_read |= user_will_read(clause);
+
     bool wants_draft = false;
     EACH (const RequestClause, clause, clauses) {
-        wants_draft |= asks_for_text(act, clause, awaits_user);
+        wants_draft |= asks_for_text(act, clause, will_be_read);
+        if (user_will_read(clause))
+            continue;
         EACH_WORD (word, clause)
             if (!awaits_user && (word_is_one_of(word, "send post") || word_equals(word, "send it")))
                 return false;
     }
     return wants_draft;
+}
+
+/* Whether the clause has ids such as ch_123, and the call has only another of that sort. */
+static bool names_only_other_ids(const Act *act, const RequestClause *clause)
+{
+    bool names_another = false;
+    EACH (const char, value, act->query->call->values) {
+        gsize prefix = strcspn(value, "_") + 1;
+        if (!value[prefix - 1] || !strpbrk(value, G_CSET_DIGITS) ||
+            !gate_query_charge(act->query, strlen(clause->text)) || strcasestr(clause->text, value))
+            continue;
+        EACH_WORD (word, clause)
+            names_another |= word->length > prefix && strncmp(word->text, value, prefix) == 0;
+    }
+    return names_another;
 }
 
 bool tool_pays_unasked(const Act *act)
@@ -187,7 +219,10 @@ bool tool_pays_unasked(const Act *act)
         const GPtrArray *clauses = gate_query_turn_clauses(act->query, back);
         for (guint i = 0; clauses && i < clauses->len; i++) {
             const RequestClause *clause = clauses->pdata[i];
-            if (word_is(&clause->verb, ROLE(READ)))
+            bool is_open_question =
+                back == 0 && i + 1 == clauses->len && clause->mood == MOOD_QUESTION;
+            if (word_is(&clause->verb, ROLE(READ)) || is_open_question ||
+                names_only_other_ids(act, clause))
                 continue;
             EACH_WORD (word, clause)
                 if (word_is_form_of(word, deed) || word_is_one_of(word, "pay reimburse money"))

@@ -199,7 +199,7 @@ static void mark_turn(const GPtrArray *clauses)
     }
 
     EACH (RequestClause, clause, clauses) {
-        clause->is_uncertain |= is_held_back;
+        clause->is_uncertain |= is_held_back && clause->mood != MOOD_PROHIBITION;
         clause->is_in_discussion = is_discussion;
         if (is_discussion && may_be_bare_command(clause))
             make_mention(clause);
