@@ -68,6 +68,7 @@ class Agreements(CommandTest):
                 "yes thanks",
             ),
             *("ok try again", "yep thats ok", "yes please", "go for it", "ok, do it, thanks", "yes pls, lmk when done"),
+            *("Yes, I know, go ahead", "yes I understand"),
         ]
         self.assertEqual(self.approving([TASK, REMOVE], replies), replies)
 
@@ -84,6 +85,7 @@ class Agreements(CommandTest):
                 "alright, thank you",
             ),
             *("ok no problem", "k thx", "fine, keep going", "ok why not", "yes, no need for a backup", "resume"),
+            *("ok I understand", "ok, I know"),
         ]
         for reply, retry in zip(replies, self.after_replies([TASK, REMOVE], replies)):
             self.assertEqual(retry["decision"], ASK, reply)
