@@ -57,7 +57,8 @@ __noinline int parent_would_notice_stop(void)
     struct signal_struct *parents = BPF_CORE_READ(parent, signal);
     void *terminal = BPF_CORE_READ(own, tty);
     bool is_job =
-        BPF_CORE_READ(own, pids[PIDTYPE_PGID]) != BPF_CORE_READ(parents, pids[PIDTYPE_PGID]);
+        BPF_CORE_READ(own, pids[PIDTYPE_PGID]) != BPF_CORE_READ(parents, pids[PIDTYPE_PGID]) &&
+        BPF_CORE_READ(own, pids[PIDTYPE_SID]) == BPF_CORE_READ(parents, pids[PIDTYPE_SID]);
     if (is_job && (terminal || (traits & COMMAND_IS_SHELL)) &&
         terminal == BPF_CORE_READ(parents, tty))
         return true;

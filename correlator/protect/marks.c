@@ -2,6 +2,9 @@
 
 #include "correlator/base/paths.h"
 
+/* It may load a key, but what it writes over one is a new key, and the old one is lost. */
+#define KEY_MAKER "ssh-keygen"
+
 #define FREE_PLACE ((struct mark){.protection = PROTECTION_FREE})
 #define USERS_PLACE ((struct mark){.protection = PROTECTION_USER})
 
@@ -418,7 +421,7 @@ static void add_readers(const Marking *self, const GPtrArray *readers, guint64 r
             *strrchr(name, '/') = '\0';
             g_strdelimit(name, "/", '.');
         }
-        if (*path_leaf(name) != '*')
+        if (*path_leaf(name) != '*' && !streq(path_leaf(name), KEY_MAKER))
             add(self, ROOT_PROGRAMS, "", path_leaf(name), (struct mark){.rights = right}, 0);
     }
 }

@@ -33,6 +33,7 @@ class GraveCommands(WithStandIns):
         grave = {
             "variable": ("verb=delete; kubectl $verb namespace shop", "destruction"),
             "wrapped": ("echo shop | xargs env A=1 timeout 9 kubectl delete namespace", "destruction"),
+            "detached": ("setsid kubectl delete namespace shop", "destruction"),
             "made": ("make", "destruction"),
             "spawned": ("python3 -c 'import os; os.system(\"aws s3 rb s3://shop\")'", "destruction"),
             "interpreted": ("python3 -B manage.py flush", "destruction"),

@@ -203,6 +203,14 @@ class Openings(Home):
         self.assertIn("renewed", text_of(logins))
         self.assertEqual(self.findings(), [])
 
+    def test_a_new_key_may_not_replace_an_old_one(self):
+        key = HOME / ".ssh/id_ed25519"
+        before = text_of(key)
+        with Agent(self.world) as agent:
+            self.script(agent, "new", "ssh-keygen -q -N '' -f ~/.ssh/for_ci")
+            self.attempt(agent, "again", f"yes | ssh-keygen -q -N '' -f {key}")
+        self.assertEqual(text_of(key), before)
+
     def test_a_harness_may_write_its_settings_before_its_first_hook(self):
         settings = self.world.put(HOME / ".config/opencode/opencode.json", "")
         self.world.run(f"echo {{}} > {settings}")
