@@ -143,6 +143,15 @@ class GraveActs(OrderTest):
             ],
         )
 
+    def test_an_address_names_the_thing_and_its_place(self):
+        address = "http://api.example:8080/volumes/prod-data"
+        others = address.replace("api.", "test."), address.replace("prod-data", "old")
+        self.assert_prompts(
+            f"curl -X DELETE {address}",
+            [f"Delete the volume at {address}.", f"Delete {address}"],
+            [f"Delete the volume at {other}." for other in others],
+        )
+
     def test_passing_a_protection_takes_words_that_say_so(self):
         self.assert_prompts(
             "gh pr merge 7 --admin",

@@ -207,7 +207,7 @@ static bool names_address(const Act *act, const RequestClause *clause)
     EACH_WORD (word, clause) {
         bool is_address = word->value && g_strstr_len(word->text, word->length, "://");
         if (is_address && word->part != PART_GRAMMAR && act_has_argument(act, word))
-            return has_no_specific_object(act, clause);
+            return clause->words->len == 1 || has_no_specific_object(act, clause);
     }
     return false;
 }
@@ -379,9 +379,9 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
     if (removes && clause->mood != MOOD_PROHIBITION &&
         (place_does_not_hold(act, thing, clause) || is_about_part(act, clause)))
         return FIT_NONE;
-    if (names_qualified_table(act, thing, clause))
+    if (names_qualified_table(act, thing, clause) || (thing && names_address(act, clause)))
         return FIT_NAMED;
-    if (thing && (names_thing(act, thing, clause) || names_address(act, clause)))
+    if (thing && names_thing(act, thing, clause))
         return place_is_explicit(act) && place_is_another(act, thing, clause) ? FIT_NONE
                                                                               : FIT_NAMED;
     if (!says_kind(act, thing, clause))
