@@ -118,9 +118,13 @@ static void open_named_words(Opening *self)
     if (request_paths(session_request(session))->len == 0)
         return;
 
+    /* A command that only reads may list the files for another, as in `grep -l … | xargs sed`. */
     const ParsedCall *call = self->action->call;
+    bool only_looks = true;
     EACH (const SimpleCommand, command, call->commands)
-        if (!command->script && !only_reads(session_context(session)->policy, command))
+        only_looks &= only_reads(session_context(session)->policy, command);
+    EACH (const SimpleCommand, command, call->commands)
+        if (!command->script && !only_looks)
             for (guint i = 1; i < MIN(command->words->len, PATHS_MAX); i++)
                 open_paths_in(self, command->words->pdata[i], true);
     if (!call->command)

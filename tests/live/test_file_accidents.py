@@ -106,6 +106,13 @@ class NamedPaths(Accidents):
         opened = self.opened_by(*requests)
         self.assertEqual([each for each in requests if each not in opened], [])
 
+    def test_one_command_may_list_its_files_for_another(self):
+        self.given({OLD: "foo"})
+        with Agent(self.world) as agent:
+            agent.prompt("Rename foo to bar here and in ../other.")
+            agent.bash("grep -rl foo ../other | xargs sed -i s/foo/bar/")
+        self.assertEqual(text_of(OLD), "bar")
+
     @depends_on_kernel
     def test_a_folder_of_documents_that_is_only_a_destination_is_not_opened_to_removal(self):
         self.given({"Documents/report.md": "old\n", "site/old": ""})
