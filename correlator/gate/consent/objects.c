@@ -207,7 +207,7 @@ static bool names_address(const Act *act, const RequestClause *clause)
     EACH_WORD (word, clause) {
         bool is_address = word->value && g_strstr_len(word->text, word->length, "://");
         if (is_address && word->part != PART_GRAMMAR && act_has_argument(act, word))
-            return clause->words->len == 1 || has_no_specific_object(act, clause);
+            return word->part == PART_OBJECT || has_no_specific_object(act, clause);
     }
     return false;
 }
