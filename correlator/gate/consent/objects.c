@@ -204,6 +204,8 @@ static bool has_no_specific_object(const Act *act, const RequestClause *clause)
 /* "The volume at URL" is whatever a request to that very address acts on. */
 static bool names_address(const Act *act, const RequestClause *clause)
 {
+    if (!act->operation->address)
+        return false;
     EACH_WORD (word, clause) {
         bool is_address = word->value && g_strstr_len(word->text, word->length, "://");
         if (is_address && word->part != PART_GRAMMAR && act_has_argument(act, word))
