@@ -18,7 +18,12 @@ typedef struct {
     Cues cues;
 } Entry;
 
-static void read_list(GHashTable *entries, const KeyLine *line)
+typedef struct {
+    GHashTable *entries;       /* a word or a phrase → Entry */
+    GHashTable *phrase_starts; /* a set of each phrase's first words: "get", "get rid" */
+} Tables;
+
+static void read_list(const Tables *self, const KeyLine *line)
 {
     bool lists_kinds = streq(line->group, "kinds");
     bool lists_names = streq(line->group, "names");
@@ -30,9 +35,12 @@ static void read_list(GHashTable *entries, const KeyLine *line)
     g_autoptr(GPtrArray) words = list_new();
     keyfile_split(line->value, words);
     EACH (const char, word, words) {
-        Entry *entry = g_hash_table_lookup(entries, word);
+        for (const char *space = word; (space = strchr(space + 1, ' '));)
+            g_hash_table_add(self->phrase_starts, g_strndup(word, space - word));
+
+        Entry *entry = g_hash_table_lookup(self->entries, word);
         if (!entry)
-            g_hash_table_insert(entries, g_strdup(word), entry = g_new0(Entry, 1));
+            g_hash_table_insert(self->entries, g_strdup(word), entry = g_new0(Entry, 1));
         if (lists_kinds)
             entry->kinds |= (Kinds)1 << bit;
         else if (lists_names)
@@ -44,19 +52,25 @@ static void read_list(GHashTable *entries, const KeyLine *line)
     }
 }
 
-/* The table is built on first use, because most runs never need it. */
-static const Entry *find_entry(const char *word)
+/* They are built on first use, because most runs never need them. */
+static const Tables *tables(void)
 {
-    static GHashTable *entries;
-    if (g_once_init_enter(&entries)) {
-        GHashTable *table = g_hash_table_new(g_str_hash, g_str_equal);
+    static Tables *once;
+    if (g_once_init_enter(&once)) {
+        Tables made = {g_hash_table_new(g_str_hash, g_str_equal),
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
         g_autoptr(GPtrArray) lines = keyfile_parse(vocabulary_text, "vocabulary.txt", NULL);
         EACH (const KeyLine, line, lines)
             if (line->key)
-                read_list(table, line);
-        g_once_init_leave(&entries, table);
+                read_list(&made, line);
+        g_once_init_leave(&once, g_memdup2(&made, sizeof made));
     }
-    return g_hash_table_lookup(entries, word);
+    return once;
+}
+
+static const Entry *find_entry(const char *word)
+{
+    return g_hash_table_lookup(tables()->entries, word);
 }
 
 /* The entry of the English word that this one is a regular form of, or NULL. */
@@ -64,12 +78,17 @@ static const Entry *find_base_form(const char *word)
 {
     static const char *const endings[][2] = {{"ies", "y"}, {"s", ""},  {"es", ""},  {"ied", "y"},
                                              {"d", ""},    {"ed", ""}, {"ing", ""}, {"ing", "e"}};
+    int length = (int)strlen(word);
+    if (length == 0 || !strchr("sdg", word[length - 1]))
+        return NULL;
+
     for (gsize i = 0; i < G_N_ELEMENTS(endings); i++) {
-        int stem = (int)strlen(word) - (int)strlen(endings[i][0]);
+        int stem = length - (int)strlen(endings[i][0]);
         if (stem < 2 || !streq(word + stem, endings[i][0]))
             continue;
         char base[ENTRY_BYTES_MAX + 1];
-        g_snprintf(base, sizeof base, "%.*s%s", stem, word, endings[i][1]);
+        memcpy(base, word, stem);
+        g_strlcpy(base + stem, endings[i][1], sizeof base - stem);
         const Entry *entry = find_entry(base);
         if (entry && (entry->kinds || (entry->roles & (ROLES_VERB | ROLE(FILE_TYPE)))))
             return entry;
@@ -103,10 +122,13 @@ static void fold(const char *text, gsize length, char folded[ENTRY_BYTES_MAX])
 {
     char *end = folded;
     for (const char *at = text; at < text + length; at = g_utf8_next_char(at)) {
+        if (!(*at & 0x80)) {
+            *end++ = g_ascii_isupper(*at) ? (char)(*at | ' ') : *at;
+            continue;
+        }
         gunichar letter = g_utf8_get_char(at);
         gunichar parts[G_UNICHAR_MAX_DECOMPOSITION_LENGTH] = {letter};
-        if (letter >= 0x80)
-            g_unichar_fully_decompose(letter, FALSE, parts, G_N_ELEMENTS(parts));
+        g_unichar_fully_decompose(letter, FALSE, parts, G_N_ELEMENTS(parts));
         if (parts[0] < 0x80)
             *end++ = g_ascii_tolower((char)parts[0]);
         else
@@ -167,6 +189,15 @@ Meaning vocabulary_meaning(const Lexicon *lexicon, const char *text, gsize lengt
     meaning.kinds |= entry ? entry->kinds : 0;
     meaning.cues = entry ? entry->cues : 0;
     return meaning;
+}
+
+bool vocabulary_starts_phrase(const char *text, gsize length)
+{
+    if (length >= ENTRY_BYTES_MAX)
+        return false;
+    char words[ENTRY_BYTES_MAX] = "";
+    fold(text, length, words);
+    return g_hash_table_contains(tables()->phrase_starts, words);
 }
 
 Meaning vocabulary_meaning_of_name(const Lexicon *lexicon, const char *name)

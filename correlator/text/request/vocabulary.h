@@ -70,6 +70,9 @@ typedef struct {
  */
 Meaning vocabulary_meaning(const Lexicon *lexicon, const char *text, gsize length);
 
+/* Whether some phrase goes on after these words, with a space. */
+bool vocabulary_starts_phrase(const char *text, gsize length);
+
 /* The meanings of all the words of a name such as shop_prod or deleteBranch, joined. */
 Meaning vocabulary_meaning_of_name(const Lexicon *lexicon, const char *name);
 

@@ -56,7 +56,8 @@ static RequestWord read_word(WordScanner *self, const char *first_end, bool quot
             word.meaning = meaning;
             word.length = end - start;
         }
-        end = quoted ? NULL : extend(self, end, word.unspaced);
+        bool may_go_on = !quoted && (word.unspaced || vocabulary_starts_phrase(start, end - start));
+        end = may_go_on ? extend(self, end, word.unspaced) : NULL;
     }
 
     for (guint i = 0; i < word.length && !has_meaning(word.meaning); i++)
