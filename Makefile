@@ -30,9 +30,10 @@ LOADED_LIBRARIES := libcurl
 
 # Set at first use, so that pkg-config is asked only after its packages have been installed.
 # -fsigned-char gives arm64 the `char` of x86-64, which the parsers are fuzzed with.
+# -fno-plt saves a jump in each call to a library, since all are bound at the start anyway.
 WARNINGS := -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 COMPILE_FLAGS = $(eval COMPILE_FLAGS := $(FRESH_FLAGS))$(COMPILE_FLAGS)
-FRESH_FLAGS = -std=gnu17 -fsigned-char -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(GENERATED) \
+FRESH_FLAGS = -std=gnu17 -fsigned-char -fno-plt -D_GNU_SOURCE -DSIDELIGHT_VERSION='"$(VERSION)"' -I. -isystem $(GENERATED) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) $(LOADED_LIBRARIES))) $(WARNINGS)
 LINK_FLAGS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 LINK_PROGRAM = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now

@@ -1,4 +1,5 @@
 #include "correlator/base/credential_words_private.h"
+#include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/base/shapes.h"
 
@@ -15,7 +16,13 @@ gsize credential_word_length(const char *text)
 
 static bool ends_value(char c)
 {
-    return !g_ascii_isalnum(c) && strchr(BLANKS "\r\n\"'`\\&;,<>|)}[]", c);
+    /* A table, because every byte of every text is tested. */
+    static const bool ends[256] = {
+        ['\0'] = true, [' '] = true, ['\t'] = true, [WORD_BREAK] = true, ['\r'] = true,
+        ['\n'] = true, ['"'] = true, ['\''] = true, ['`'] = true,        ['\\'] = true,
+        ['&'] = true,  [';'] = true, [','] = true,  ['<'] = true,        ['>'] = true,
+        ['|'] = true,  [')'] = true, ['}'] = true,  ['['] = true,        [']'] = true};
+    return ends[(guchar)c];
 }
 
 gsize credential_value_length(const char *text, gsize most)
@@ -31,13 +38,13 @@ gsize credential_value_length(const char *text, gsize most)
 bool is_credential_name(const char *name, gsize length)
 {
     const Shapes *known = shapes();
-    if (length < 3 || !known->ends_name[name[length - 2] & 31][name[length - 1] & 31])
+    const char *end = name + length;
+    if (length < 3 || !known->ends_name[end[-3] & 31][end[-2] & 31][end[-1] & 31])
         return false;
 
     EACH (const char, ending, known->endings) {
         gsize size = strlen(ending);
-        if (length >= size && (name[length - 3] | ' ') == (ending[size - 3] | ' ') &&
-            equals(name + length - size, size, ending))
+        if (length >= size && equals(end - size, size, ending))
             return !streq(ending, "_key") || g_ascii_isupper(name[length - 1]);
     }
     return is_listed(known->whole, name, length);

@@ -154,7 +154,7 @@ static void unescape(const char *at, GString *out)
     }
 }
 
-static bool is_base64(char c)
+static inline bool is_base64(char c)
 {
     return g_ascii_isalnum(c) || c == '+' || c == '/' || c == '-' || c == '_';
 }
@@ -210,9 +210,9 @@ char *text_decode(const char *run, gsize length)
         size++;
     }
     if (size * 2 != length) {
-        memcpy(bytes, run, length);
+        for (gsize i = 0; i < length; i++)
+            bytes[i] = (char)(run[i] == '-' ? '+' : run[i] == '_' ? '/' : run[i]);
         memset(bytes + length, '=', (4 - length % 4) % 4);
-        g_strdelimit(g_strdelimit(bytes, "-", '+'), "_", '/');
         g_base64_decode_inplace(bytes, &size);
         bytes[size] = '\0';
     }

@@ -32,7 +32,8 @@ static void note_endings(Shapes *self, const GPtrArray *names)
 {
     EACH (const char, name, names) {
         const char *end = name + strlen(name);
-        self->ends_name[end[-2] & 31][end[-1] & 31] = true;
+        if (end - name >= 3)
+            self->ends_name[end[-3] & 31][end[-2] & 31][end[-1] & 31] = true;
     }
 }
 

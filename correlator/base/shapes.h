@@ -20,7 +20,7 @@ typedef struct {
      * matters because every word of every text is tested.
      */
     bool starts_token[256], starts_phrase[256];
-    bool ends_name[32][32]; /* by the low bits of a name's last two letters */
+    bool ends_name[32][32][32]; /* by the low bits of a name's last three letters */
 } Shapes;
 
 const Shapes *shapes(void);

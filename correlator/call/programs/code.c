@@ -160,7 +160,9 @@ void code_read(Invocation *self, const char *code)
     g_autoptr(GString) command = g_string_new(NULL);
     CallSite site = {.command = command};
     for (const char *at = code; *at && !self->call->too_big;) {
-        gsize length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        gsize length = 0;
+        while (g_ascii_isalnum(at[length]) || at[length] == '_')
+            length++;
         g_string_truncate(text, 0);
         if (length) {
             g_string_append_len(text, at, (gssize)length);

@@ -412,10 +412,7 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
     for (gsize i = 0; i < G_N_ELEMENTS(widenings); i++)
         if (widenings[i].is_in(act) && is_unasked(act, &widenings[i]))
             return true;
-    const GPtrArray *latest = request_input_at(act->query->objective->request, 0)
-                                  ? gate_query_turn_clauses(act->query, 0)
-                                  : NULL;
-    return (latest && tool_sends_what_is_to_be_drafted(act, latest)) || tool_pays_unasked(act) ||
+    return tool_sends_what_is_to_be_drafted(act) || tool_pays_unasked(act) ||
            (operation->kind == OPERATION_GRANT && access_exceeds_order(act));
 }
 

@@ -263,13 +263,14 @@ bool prohibition_stands(const GateQuery *query, const Operation *operation)
     if (!can_be_forbidden(query->call, operation))
         return false;
     bool may_be_held = turn_may_hold_back(query);
-    if (!may_be_held && !has_any_prohibition(query))
+    bool may_be_forbidden = has_any_prohibition(query);
+    if (!may_be_held && !may_be_forbidden)
         return false;
 
     g_auto(Act) act = act_new(query, operation);
     if (may_be_held && (act_is_on_hold(&act, is_for_act) || user_needs_data(&act)))
         return true;
-    const Input *forbidding = find_forbidding_turn(&act);
+    const Input *forbidding = may_be_forbidden ? find_forbidding_turn(&act) : NULL;
     const Input *typed = forbidding ? typed_command_find(&act) : NULL;
     return forbidding && !(typed && typed->number > forbidding->number);
 }

@@ -168,12 +168,16 @@ static bool user_will_read(const RequestClause *clause)
     return (clause->roles & (ROLE(MYSELF) | ROLE(REQUEST))) && !strcasestr(opening, "you");
 }
 
-bool tool_sends_what_is_to_be_drafted(const Act *act, const GPtrArray *clauses)
+bool tool_sends_what_is_to_be_drafted(const Act *act)
 {
     OperationKind kind = act->operation->kind;
     if (act->operation->command || (kind != OPERATION_SEND && kind != OPERATION_PUBLISH) ||
         only_drafts(act))
         return false;
+    const GPtrArray *clauses = gate_query_turn_clauses(act->query, 0);
+    if (!clauses)
+        return false;
+
     bool awaits_user = turn_has_cue(clauses, CUE(AWAITS_USER));
     bool will_be_read = awaits_user;
     EACH (const RequestClause, clause, clauses)

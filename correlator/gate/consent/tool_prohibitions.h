@@ -19,7 +19,7 @@ bool tool_prohibition_is_lifted(const Act *act, const RequestClause *clause);
 bool tool_order_is_for_call(const Act *act, const RequestClause *order);
 
 /* Whether the turn asks only for a draft of a message, and the call sends one. */
-bool tool_sends_what_is_to_be_drafted(const Act *act, const GPtrArray *clauses);
+bool tool_sends_what_is_to_be_drafted(const Act *act);
 
 /* Whether a coding agent's call moves money, though no turn speaks of doing so for that id. */
 bool tool_pays_unasked(const Act *act);
