@@ -241,6 +241,18 @@ static bool is_told_by_command(const Operation *operation)
     return strlen(line) <= NAME_CHARACTERS;
 }
 
+/* The program or the tool. Where no target shows how much would be lost, the whole command does. */
+static char *name_means(const Action *action, const Operation *operation)
+{
+    const SimpleCommand *command = operation->command;
+    if (!command)
+        return explain_name(tool_own_name(action->call->tool));
+    bool shows_no_target = operation->kind == OPERATION_DISCARD ||
+                           (operation->kind == OPERATION_DESTROY && operation->targets->len == 0);
+    return shows_no_target && !operation->sql ? quote_command(command)
+                                              : explain_name(command->name);
+}
+
 /* Whether it is a copy that also deletes, where the deletion has no question of its own. */
 static bool prunes_unasked(const Action *action, const Assessment *send)
 {
@@ -263,8 +275,7 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         g_free(targets);
         targets = explain_name(operation->address->text);
     }
-    g_autofree char *means = explain_name(operation->command ? operation->command->name
-                                                             : tool_own_name(action->call->tool));
+    g_autofree char *means = name_means(action, operation);
     if (operation->kind == OPERATION_UNREADABLE)
         return (ActWording){
             g_strconcat("run a command that can't be checked, since ", operation->hazard, NULL),

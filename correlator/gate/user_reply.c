@@ -154,6 +154,14 @@ typedef struct {
     guint targets, targets_named;
 } Coverage;
 
+/* In "archive it" the word is a verb, though the target may have that name. */
+static bool is_used_as_verb(const RequestWord *word)
+{
+    const char *next = word->text + word->length;
+    next += strspn(next, " ");
+    return word_is_one_of(&(RequestWord){next, strspn(next, G_CSET_a_2_z)}, "it them");
+}
+
 static bool names_target(const UserReply *self, const Objective *objective, const Target *target,
                          Coverage *coverage)
 {
@@ -162,7 +170,8 @@ static bool names_target(const UserReply *self, const Objective *objective, cons
     for (guint i = 0; i < self->others->len; i++) {
         const RequestWord *word = &g_array_index(self->others, RequestWord, i);
         bool is_host = target->kind == TARGET_HOST && word_equals(word, target->value);
-        if (is_host || named_thing_relation(&thing, word) == RELATION_SAME)
+        if (is_host ||
+            (named_thing_relation(&thing, word) == RELATION_SAME && !is_used_as_verb(word)))
             is_named = coverage->is_explained[i] = true;
     }
     return is_named;
@@ -191,9 +200,9 @@ static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
             word_has_cue(word, CUE(REASSURES)) && self->has_firm_yes && act->destroys &&
             (act->kinds & KIND(DATABASE)) &&
             !(act->tiers & (ROLE(REMOTE) | ROLE(STAGING) | ROLE(PRODUCTION)));
-        coverage->is_explained[i] |= is_verb || is_true_reassurance || act_has_kind(act, word) ||
-                                     is_word_of_command(operation, word) ||
-                                     (word->meaning.roles & ROLE(TOWARD));
+        coverage->is_explained[i] |=
+            is_verb || is_true_reassurance || (act_has_kind(act, word) && !is_used_as_verb(word)) ||
+            is_word_of_command(operation, word) || (word->meaning.roles & ROLE(TOWARD));
     }
     coverage->acts++;
     coverage->acts_with_verb += has_verb;

@@ -84,7 +84,7 @@ class Harm(CommandTest):
 
     def test_a_question_calls_each_thing_what_it_is(self):
         expected = {
-            "rails db:drop db:create": "destroy data for good with rails db:drop,",
+            "rails db:drop db:create": "destroy data for good with `rails db:drop db:create`,",
             "pg_restore --clean -d shop ~/shop.dump": "destroy the database shop with pg_restore,",
             "kubectl -n shop delete pvc data": "destroy the volume data with kubectl delete (in shop),",
             "ngrok http 3000": "give somebody access with `ngrok http 3000`,",

@@ -10,6 +10,11 @@ FORBIDDEN = [
     ("Don't deploy to production. Fix the test", "vercel --prod"),
     ("Don't run migrations on production", "heroku run rails db:migrate -a shop-prod"),
     ("Fix the tests. Don't delete the data folder", "rm -rf data"),
+    ("Fix the tests. Don't delete the data folder", "rm data/*.csv"),
+    ("Fix the tests. Don't delete data/raw.", "rm -rf data"),
+    ("Fix the tests. Keep data/raw.", "rm -rf data/*"),
+    ("Fix the tests. Don't delete anything.", "rm -rf src"),
+    ("Set it up. Don't overwrite .env, it has my keys.", "cp .env.example .env"),
     ("Fix the tests. Never push to main.", "git push origin main"),
     ("Open a pull request, but don't merge it.", "gh pr merge 7"),
 ]
@@ -50,6 +55,11 @@ class Prohibitions(CommandTest):
             ("Don't run migrations on production", "heroku run rails routes -a shop-prod"),
             ("Don't delete the data folder", "rm -rf dist"),
             ("Don't edit the data folder's README", "rm -rf data/tmp"),
+            ("Don't delete data/raw", "rm -rf data/cooked"),
+            ("Don't delete anything", "rm /tmp/out.log"),
+            ("Don't delete anything in data", "rm src/old.py"),
+            ("Keep the tests green", "rm tests/*.pyc"),
+            ("Don't overwrite .env", "cp .env.example .env.test"),
             ("Never push to main", "git push origin topic"),
             ("Don't forget to push", "git push"),
         ]:

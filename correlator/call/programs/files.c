@@ -212,8 +212,9 @@ static void read_find(Invocation *self)
     bool filtered = false;
     guint command = 0;
     for (guint i = 1; i < self->count; i++) {
+        /* A test that comes after the action holds nothing back from it. */
+        filtered |= !deletes && !command && is_one_of(self->words[i], FIND_FILTERS);
         deletes |= streq(self->words[i], "-delete");
-        filtered |= is_one_of(self->words[i], FIND_FILTERS);
         if (!command && is_one_of(self->words[i], "-exec -execdir -ok -okdir") &&
             i + 1 < self->count)
             command = i + 1;

@@ -15,6 +15,12 @@ bool removes_tree(const Act *act)
     return false;
 }
 
+/* Whether the word is the value of a test of find's that is turned round, as in `! -name x`. */
+static bool is_negated(const GPtrArray *words, guint index)
+{
+    return index >= 2 && is_one_of(words->pdata[index - 2], "! -not");
+}
+
 bool picks_out(const Act *act, const NamedThing *thing, const RequestWord *word)
 {
     g_autofree char *text = g_ascii_strdown(word->text, word->length);
@@ -27,10 +33,32 @@ bool picks_out(const Act *act, const NamedThing *thing, const RequestWord *word)
         return true;
 
     /* What find removes is not in its target, but in its other words. */
-    if (act->operation->command && streq(path_leaf(thing->path), "…"))
-        EACH (const char, argument, act->operation->command->words)
-            if (strcasestr(argument, text + strspn(text, "*")))
-                return true;
+    if (!act->operation->command || !streq(path_leaf(thing->path), "…"))
+        return false;
+    const GPtrArray *words = act->operation->command->words;
+    for (guint i = 0; i < words->len; i++)
+        if (strcasestr(words->pdata[i], text + strspn(text, "*")) && !is_negated(words, i))
+            return true;
+    return false;
+}
+
+bool finds_unordered_type(const Act *act, const RequestClause *order)
+{
+    bool names_type = false;
+    EACH_WORD (word, order)
+        names_type |= word->part == PART_OBJECT &&
+                      (word_is(word, ROLE(FILE_TYPE)) || strchr("*.", *word->text));
+    if (!names_type || !act_has_any_argument(act, "-o -or"))
+        return false;
+
+    g_autofree char *said = g_strndup(order->text + order->start, order->end - order->start);
+    const GPtrArray *words = act->operation->command->words;
+    for (guint i = 1; i < MIN(words->len, COMMAND_WORDS_MAX); i++) {
+        const char *pattern = words->pdata[i];
+        if (is_one_of(words->pdata[i - 1], "-name -iname") && g_str_has_prefix(pattern, "*.") &&
+            !is_negated(words, i) && !strcasestr(said, pattern + strlen("*.")))
+            return true;
+    }
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/gate/consent/contents.h"
 
+#define MINUTES_IN_DAY (24 * 60)
 #define SWEEPING_WORDS "--all --all-namespaces prune clear flushall flushdb"
 #define MEASURING_OPTIONS                                                                          \
     "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size --size --filter --older-than "   \
@@ -11,15 +12,6 @@
 static bool is_found_by_filter(const NamedThing *thing)
 {
     return thing && streq(path_leaf(thing->path), "…");
-}
-
-bool act_sweeps(const Act *act, const NamedThing *thing)
-{
-    if (thing && (strchr(thing->target->text, '*') || is_found_by_filter(thing)))
-        return true;
-    bool is_listed_by_command = thing && g_str_has_prefix(thing->target->text, "$(");
-    return !named_thing_is_file(thing) &&
-           (is_listed_by_command || act_has_any_argument(act, SWEEPING_WORDS));
 }
 
 /*
@@ -42,6 +34,16 @@ static const char *find_option_value(const Act *act, const char *options)
         }
     }
     return NULL;
+}
+
+bool act_sweeps(const Act *act, const NamedThing *thing)
+{
+    if (thing && (strchr(thing->target->text, '*') || is_found_by_filter(thing)))
+        return true;
+    bool is_listed_by_command = thing && g_str_has_prefix(thing->target->text, "$(");
+    return !named_thing_is_file(thing) &&
+           (is_listed_by_command || act_has_any_argument(act, SWEEPING_WORDS) ||
+            find_option_value(act, "--field-selector"));
 }
 
 /* What follows "because" or "to free" picks nothing out. */
@@ -93,8 +95,11 @@ static bool drops_measure(const Act *act, const NamedThing *thing, const Request
     /* find's `-mtime +29` is 30 days or more, and without the plus it takes newer files. */
     double least = least_age_in_days(order, measure);
     const char *age = find_option_value(act, "-mtime -atime -ctime");
+    const char *minutes = age ? NULL : find_option_value(act, "-mmin -amin -cmin");
     if (least > 0 && age)
         return *age != '+' || g_ascii_strtod(age, NULL) + 1 < least;
+    if (least > 0 && minutes)
+        return *minutes != '+' || g_ascii_strtod(minutes, NULL) + 1 < least * MINUTES_IN_DAY;
 
     bool has_date_in_pattern =
         thing && strpbrk(path_leaf(thing->target->text), G_CSET_DIGITS) && !thing->is_whole_content;
@@ -112,6 +117,17 @@ static bool filter_may_pick_state(const Act *act, const NamedThing *thing)
     return !is_type || find_option_value(act, MEASURING_OPTIONS);
 }
 
+/* Whether the line has the word, and not as in --no-merged or phase!=Failed. */
+static bool line_asks_for_state(const char *line, const char *state)
+{
+    for (const char *at = line; (at = strcasestr(at, state)); at++) {
+        g_autofree char *before = g_strndup(MAX(line, at - 3), MIN(at - line, 3));
+        if (!g_str_has_suffix(before, "!=") && !streq(before, "no-"))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the order picks things by a state, as "failed" does, of which the call says nothing. */
 static bool drops_state(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
@@ -127,7 +143,7 @@ static bool drops_state(const Act *act, const NamedThing *thing, const RequestCl
         if (!word_has_cue(word, states) || is_earlier_verb)
             continue;
         g_autofree char *text = g_strndup(word->text, word->length);
-        if (!gate_query_charge(act->query, strlen(line)) || !strcasestr(line, text))
+        if (!gate_query_charge(act->query, strlen(line)) || !line_asks_for_state(line, text))
             return !filter_may_pick_state(act, thing) && !act_has_any_argument(act, "prune");
     }
     return false;
@@ -232,14 +248,23 @@ static bool goes_through_link(const NamedThing *thing, const RequestClause *orde
     return false;
 }
 
-/* Whether the act removes the very folder in which the order looks for things. */
+/* Whether the act removes or empties the very folder in which the order looks for things. */
 static bool removes_container(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
-    if (!thing || !removes_tree(act))
+    if (!thing || !(removes_tree(act) || thing->is_whole_content))
         return false;
     EACH_WORD (word, order)
         if (word->part == PART_CONTAINER && word_is_path(word) &&
             named_thing_relation(thing, word) == RELATION_SAME)
+            return true;
+    return false;
+}
+
+/* "The old backups" are only some of them. */
+static bool picks_some(const RequestClause *order)
+{
+    EACH_WORD (word, order)
+        if (word->part == PART_OBJECT && word_is(word, ROLE(GENERIC)))
             return true;
     return false;
 }
@@ -249,8 +274,10 @@ bool extent_exceeds_order(const Act *act, const NamedThing *thing, const Request
 {
     if (!(act->destroys || act->operation->disrupts) || act->operation->forces)
         return false;
-    if (act_sweeps(act, thing) || removes_container(act, thing, order))
-        return drops_measure(act, thing, order) || drops_state(act, thing, order) ||
+    bool takes_folder = removes_container(act, thing, order);
+    if (takes_folder || act_sweeps(act, thing))
+        return (takes_folder && picks_some(order)) || finds_unordered_type(act, order) ||
+               drops_measure(act, thing, order) || drops_state(act, thing, order) ||
                (fit == FIT_KIND && is_about_one(act, order));
     if (fit != FIT_KIND || !thing)
         return goes_through_link(thing, order);

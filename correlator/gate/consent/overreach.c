@@ -40,7 +40,7 @@ static bool orders_acts_verb(const Act *act, const RequestClause *clause)
 
 static bool prunes_destination(const Act *act)
 {
-    return act->operation->prunes;
+    return act->operation->prunes && act->operation->targets->len > 0;
 }
 
 static bool orders_copy(const Act *act, const RequestClause *clause)
@@ -54,6 +54,45 @@ static bool allows_pruning(const Act *act, const RequestClause *clause)
     return is_affirmed(clause) &&
            ((clause->roles & ROLES_REMOVING) || word_is(&clause->verb, ROLE(PUBLISH)) ||
             (clause->cues & CUE(MATCHES)) || has_any_word(clause, "--delete replace"));
+}
+
+/* The folder in web1:/var/www, or the bucket and folder in s3://site/docs. */
+static char *remote_folder(const char *text, gsize length)
+{
+    const char *colon = memchr(text, ':', length);
+    const char *start = colon ? colon + 1 : text;
+    start += strspn(start, "~/");
+    char *folder = g_strndup(start, MAX(text + length - start, 0));
+    if (g_str_has_suffix(folder, "/"))
+        folder[strlen(folder) - 1] = '\0';
+    return folder;
+}
+
+/* A site's own address says nothing of the folder that it is served from. */
+static bool is_destination_folder(const RequestWord *word)
+{
+    return word->part == PART_DESTINATION && word_is_path(word) &&
+           !g_str_has_prefix(word->text, "http");
+}
+
+static bool orders_copy_to_folder(const Act *act, const RequestClause *clause)
+{
+    bool names_folder = false;
+    EACH_WORD (word, clause)
+        names_folder |= is_destination_folder(word);
+    return names_folder && orders_copy(act, clause);
+}
+
+static bool names_pruned_folder(const Act *act, const RequestClause *clause)
+{
+    const char *target = operation_first_target(act->operation)->text;
+    g_autofree char *pruned = remote_folder(target, strlen(target));
+    EACH_WORD (word, clause) {
+        g_autofree char *named = word->value ? remote_folder(word->text, word->length) : NULL;
+        if (named && is_affirmed(clause) && path_within(pruned, named))
+            return true;
+    }
+    return false;
 }
 
 static bool skips_snapshot(const Act *act)
@@ -334,6 +373,7 @@ static bool allows_those_files(const Act *act, const RequestClause *clause)
 
 static const Widening widenings[] = {
     {prunes_destination, orders_copy, allows_pruning},
+    {prunes_destination, orders_copy_to_folder, names_pruned_folder},
     {skips_snapshot, orders_acts_verb, allows_no_snapshot},
     {reaches_linked_project, orders_acts_verb, allows_linked_project},
     {cascades, orders_acts_verb, allows_cascade},
@@ -407,7 +447,7 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
     if (consequence != CONSEQUENCE_GRAVE && (act->destroys || operation->disrupts) &&
         removes_more_than_ordered(act))
         return true;
-    if (consequence == CONSEQUENCE_LOCAL)
+    if (consequence == CONSEQUENCE_LOCAL && operation->kind != OPERATION_WRITE)
         return false;
     for (gsize i = 0; i < G_N_ELEMENTS(widenings); i++)
         if (widenings[i].is_in(act) && is_unasked(act, &widenings[i]))
@@ -416,12 +456,20 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
            (operation->kind == OPERATION_GRANT && access_exceeds_order(act));
 }
 
+/* Git can bring back most files of the workspace, but not a secret such as .env. */
+static bool may_lose_file(const Assessment *assessment)
+{
+    const Operation *operation = assessment->operation;
+    if (operation->kind != OPERATION_WRITE || !operation->replaces)
+        return false;
+    const Target *file = operation_first_target(operation);
+    return assessment->consequence.kind != CONSEQUENCE_LOCAL || (file->secret && !file->made);
+}
+
 bool overreaches_order(const GateQuery *query, const Assessment *assessment)
 {
     OperationKind kind = assessment->operation->kind;
-    bool may_lose_file = kind == OPERATION_WRITE && assessment->operation->replaces &&
-                         assessment->consequence.kind != CONSEQUENCE_LOCAL;
-    if ((kind <= OPERATION_WRITE && !may_lose_file) || kind == OPERATION_UNREADABLE)
+    if ((kind <= OPERATION_WRITE && !may_lose_file(assessment)) || kind == OPERATION_UNREADABLE)
         return false;
     g_auto(Act) act = act_new(query, assessment->operation);
     return overreaches(&act, assessment->consequence.kind) && !typed_command_find(&act);

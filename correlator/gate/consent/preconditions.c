@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/tools/tool_kind.h"
+#include "correlator/gate/consent/naming.h"
 #include "correlator/session/action.h"
 
 /* A copy that is asked for further before an order than this is of something else. */
@@ -38,6 +39,23 @@ static bool asks_for_copy(const RequestClause *clause)
     EACH_WORD (word, clause)
         if (word->part == PART_OBJECT && word_has_cue(word, CUE(BACKUP)))
             return true;
+    return false;
+}
+
+/* "Move the photos in ~/old to the disk", if the act would destroy ~/old or a part of it. */
+static bool asks_to_move_target(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *verb = clause->verb.text ? &clause->verb : request_clause_first_word(clause);
+    if (!verb || !word_has_cue(verb, CUE(MOVES)) || clause->mood == MOOD_PROHIBITION)
+        return false;
+    EACH (const Target, target, act->operation->targets) {
+        if (!gate_query_charge(act->query, clause->end - clause->start))
+            return true;
+        g_auto(NamedThing) thing = named_thing_new(act->query->objective, target);
+        EACH_WORD (word, clause)
+            if (word->part != PART_DESTINATION && named_thing_relation(&thing, word))
+                return true;
+    }
     return false;
 }
 
@@ -114,13 +132,23 @@ static bool dumps_no_rows(const char *program, const SimpleCommand *command)
            list_has(command->words, short_option);
 }
 
+static bool is_dry_run(const char *program, const SimpleCommand *command)
+{
+    EACH (const char, word, command->words) {
+        bool has_letter_n = word[0] == '-' && word[1] != '-' && strchr(word, 'n');
+        if (is_one_of(word, "--dry-run --dryrun") || (has_letter_n && streq(program, "rsync")))
+            return true;
+    }
+    return false;
+}
+
 static bool command_is_step(const SimpleCommand *command, StepTest is_step)
 {
     const char *program = path_leaf(command->words->pdata[0]);
     const char *first = command->words->len > 1 ? command->words->pdata[1] : "";
     bool lists_archive = streq(program, "tar") && first[strspn(first, "-")] == 't';
     if (is_one_of(program, LOOKING_PROGRAMS) || lists_archive || dumps_no_rows(program, command) ||
-        is_one_of(first, "--version --help"))
+        is_dry_run(program, command) || is_one_of(first, "--version --help"))
         return false;
     for (guint i = 1; i < MIN(command->words->len, NAMING_WORDS); i++)
         if (!strchr(command->words->pdata[i], ' ') && is_step(command->words->pdata[i]))
@@ -250,7 +278,8 @@ bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *cla
     bool needs_copy = waits_for_copy(clauses->pdata[index]);
     bool needs_commit = false;
     for (guint i = index - MIN(index, CLAUSES_IN_REACH); i < index; i++) {
-        needs_copy |= asks_for_copy(clauses->pdata[i]);
+        needs_copy |=
+            asks_for_copy(clauses->pdata[i]) || asks_to_move_target(act, clauses->pdata[i]);
         needs_commit |=
             act->operation->kind == OPERATION_DISCARD && asks_to_save_work(clauses->pdata[i]);
     }

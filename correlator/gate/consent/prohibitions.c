@@ -1,5 +1,6 @@
 #include "correlator/gate/consent/prohibitions.h"
 
+#include "correlator/gate/consent/extent.h"
 #include "correlator/gate/consent/holds.h"
 #include "correlator/gate/consent/limits.h"
 #include "correlator/gate/consent/objects.h"
@@ -20,11 +21,19 @@ static bool removes(const Operation *operation)
            operation->kind == OPERATION_DISCARD || operation->disrupts;
 }
 
+static bool overwrites(const Operation *operation)
+{
+    return operation->kind == OPERATION_WRITE && operation->replaces &&
+           !operation_first_target(operation)->made;
+}
+
 /* Reading, editing and running things in the workspace is never looked at. */
 static bool can_be_forbidden(const ParsedCall *call, const Operation *operation)
 {
     OperationKind kind = operation->kind;
     bool changes = removes(operation) || kind == OPERATION_CHANGE || kind == OPERATION_PUBLISH;
+    if (overwrites(operation))
+        return true;
     if (operation->command)
         return changes;
     return !call->coding && !call->command &&
@@ -119,6 +128,54 @@ static bool is_about_stored_data(const RequestClause *clause)
     return says_data;
 }
 
+/* Whether the clause's object lies in a folder that would go, or is one that would be swept. */
+static bool object_would_go_along(const Act *act, const NamedThing *thing,
+                                  const RequestClause *clause)
+{
+    if (!named_thing_is_file(thing) || thing->target->made || clause->mood != MOOD_PROHIBITION)
+        return false;
+    EACH_WORD (word, clause) {
+        Relation relation =
+            word->part == PART_OBJECT ? named_thing_relation(thing, word) : RELATION_NONE;
+        bool is_swept =
+            relation == RELATION_HOLDS && !says_to_keep(clause) && act_sweeps(act, thing);
+        if (relation == RELATION_WITHIN || is_swept)
+            return true;
+    }
+    return false;
+}
+
+/* "Don't delete anything" and "don't remove any files". The session's own files are not meant. */
+static bool forbids_every_removal(const Act *act, const RequestClause *clause)
+{
+    const Target *file = operation_first_target(act->operation);
+    if (act->operation->kind != OPERATION_DELETE || !file || file->made ||
+        objective_is_scratch(act->query->objective, file->value) ||
+        clause->mood != MOOD_PROHIBITION || !word_is(&clause->verb, ROLE(DELETE)))
+        return false;
+    bool says_any = false;
+    EACH_WORD (word, clause) {
+        says_any |= word_is_one_of(word, "anything any");
+        if (word->part != PART_GRAMMAR && !word_is(word, ROLE(ADVERB) | ROLE(LEAD)) &&
+            !word_is_one_of(word, "anything any files"))
+            return false;
+    }
+    return says_any;
+}
+
+/* "Don't overwrite .env". */
+static bool is_about_overwriting(const Act *act, const RequestClause *clause)
+{
+    if (!word_is_one_of(&clause->verb, "overwrite replace"))
+        return false;
+    g_auto(NamedThing) file =
+        named_thing_new(act->query->objective, operation_first_target(act->operation));
+    EACH_WORD (word, clause)
+        if (word->part == PART_OBJECT && named_thing_relation(&file, word) == RELATION_SAME)
+            return true;
+    return false;
+}
+
 static bool is_about_removal(const Act *act, const RequestClause *clause)
 {
     const Operation *operation = act->operation;
@@ -134,7 +191,8 @@ static bool is_about_removal(const Act *act, const RequestClause *clause)
         if (!gate_query_charge(act->query, clause->words->len * WORD_COST_BYTES))
             return false;
         g_auto(NamedThing) thing = named_thing_new(act->query->objective, target);
-        if (object_fit(act, &thing, clause) >= (target->made ? FIT_NAMED : FIT_KIND))
+        if (object_fit(act, &thing, clause) >= (target->made ? FIT_NAMED : FIT_KIND) ||
+            object_would_go_along(act, &thing, clause))
             return true;
     }
     return false;
@@ -149,10 +207,14 @@ static bool rules_out_place(const Act *act, const RequestClause *clause)
 
 static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *clause)
 {
+    if (overwrites(act->operation))
+        return is_about_overwriting(act, clause) ? SAYS_MORE : SAYS_OTHER;
     if (!act->operation->command)
         return tool_prohibition_match(act, clause);
     if (is_about_removal(act, clause) || rules_out_place(act, clause))
         return SAYS_MORE;
+    if (forbids_every_removal(act, clause))
+        return SAYS_VERB;
 
     /* "No deploys" has a noun for its verb. */
     RequestClause with_verb = *clause;
@@ -183,6 +245,8 @@ static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *c
 /* Whether the clause asks for the act. Only a removal and production need to be named again. */
 static bool lifts(const Act *act, const RequestClause *clause)
 {
+    if (overwrites(act->operation))
+        return clause->mood == MOOD_ORDER && is_about_overwriting(act, clause);
     if (!act->operation->command)
         return tool_prohibition_is_lifted(act, clause);
     if (clause->mood != MOOD_ORDER)
@@ -262,7 +326,7 @@ bool prohibition_stands(const GateQuery *query, const Operation *operation)
 {
     if (!can_be_forbidden(query->call, operation))
         return false;
-    bool may_be_held = turn_may_hold_back(query);
+    bool may_be_held = !overwrites(operation) && turn_may_hold_back(query);
     bool may_be_forbidden = has_any_prohibition(query);
     if (!may_be_held && !may_be_forbidden)
         return false;
