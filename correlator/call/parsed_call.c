@@ -32,6 +32,7 @@ static void command_free(void *data)
     SimpleCommand *command = data;
     g_free(command->name);
     g_free(command->script);
+    g_free(command->cwd);
     g_clear_pointer(&command->assignments, g_ptr_array_unref);
     g_ptr_array_unref(command->variants);
     g_free(command);

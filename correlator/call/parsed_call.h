@@ -76,6 +76,7 @@ struct SimpleCommand {
     GPtrArray *words;       /* from the program on, without wrappers such as sudo */
     GPtrArray *variants;    /* arrays of words: `words`, and the command with each wrapper */
     char *script;           /* the file that holds it, or NULL if the call has it */
+    char *cwd;              /* where it runs, or NULL if that is where the call starts */
     GPtrArray *assignments; /* each NAME=value before it, or NULL */
     guint index;            /* in the call's commands */
     bool only_stages; /* it adds or commits files, which no later command acts differently for */
@@ -159,6 +160,7 @@ typedef struct {
     const Policy *policy;
     const char *home, *cwd, *workspace; /* each may be NULL */
     const CallNotes *notes;             /* may be NULL */
+    const char *checkout, *branch;      /* those that a held git really acts on; else NULL */
 } CallContext;
 
 ParsedCall *parsed_call_new(const char *tool);

@@ -13,7 +13,8 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
 /* clang-format off */
 #define TEXTS(X) \
     X("path", path) X("address", address) X("host", host) X("via", via) X("cwd", cwd) \
-    X("credential", credential) X("change", change) X("protection", protection)
+    X("credential", credential) X("change", change) X("protection", protection) \
+    X("checkout", checkout) X("branch", branch)
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
     X("peer_watched", peer_watched) X("ended", ended) X("by_reader", by_reader) \

@@ -60,11 +60,12 @@ typedef struct {
     bool may_pass_link;      /* file protection would have missed a link in a path; not stored */
     bool deleted;            /* the program has no name on any disk */
     const char *path;
-    const char *other;      /* the new path; the #! script; the resolver that answered */
-    char **argv;            /* command: the variables that say where it acts, as NAME=VALUE */
-    const char *cwd;        /* exec */
-    const char *credential; /* exec: a variable that holds one, if the program prints them */
-    guint64 count;          /* how many like events this one stands for */
+    const char *other; /* the new path; the #! script; the resolver that answered */
+    char **argv;       /* command: the variables that say where it acts, as NAME=VALUE */
+    const char *cwd;   /* exec */
+    const char *checkout, *branch; /* command: those that git would destroy something in */
+    const char *credential;        /* exec: a variable that holds one, if the program prints them */
+    guint64 count;                 /* how many like events this one stands for */
     guint64 bytes, received;
     guint32 parent;    /* fork: 0 for a run's first process */
     guint32 alive;     /* fork: how many processes the kernel then followed for the run, if known */

@@ -32,7 +32,7 @@ static const Target *repository_of_discard(const Operation *operation)
 static bool repeats_discard(const Observation *seen, const Action *denied)
 {
     const char *discard = seen->objection->discard;
-    g_autofree char *folder = discard ? role_git_folder(seen->process->image) : NULL;
+    g_autofree char *folder = discard ? role_git_folder(seen->process->image, NULL) : NULL;
     if (!folder)
         return false;
 

@@ -1,5 +1,6 @@
 #include "correlator/gate/explain_act.h"
 
+#include "correlator/base/log.h"
 #include "correlator/base/paths.h"
 #include "correlator/call/shell/syntax.h"
 #include "correlator/call/tools/tool_kind.h"
@@ -10,7 +11,8 @@
 
 char *explain_name(const char *name)
 {
-    g_autofree char *line = text_brief(name, TARGET_BYTES_MAX);
+    g_autofree char *brief = text_brief(name, TARGET_BYTES_MAX);
+    g_autofree char *line = text_visible(brief);
     glong length = g_utf8_strlen(line, -1);
     if (length <= NAME_CHARACTERS)
         return g_steal_pointer(&line);

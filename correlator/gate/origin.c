@@ -182,6 +182,18 @@ static bool ran_before(const GateQuery *query, const Operation *operation, const
     return false;
 }
 
+/* Whether the command is no more than a verb that the user gave, as `git push` after "push it". */
+static bool is_ordered_verb(const GateQuery *query, const SimpleCommand *command)
+{
+    const GPtrArray *clauses = gate_query_turn_clauses(query, 0);
+    if (!command || command->words->len != 2 || !strchr(command->name, ' ') || !clauses)
+        return false;
+    EACH (const RequestClause, clause, clauses)
+        if (clause->mood == MOOD_ORDER && word_equals(&clause->verb, command->words->pdata[1]))
+            return true;
+    return false;
+}
+
 /*
  * Whether the operation only reads or fetches, within the project or the site that a text came
  * from. That tells the text's writer nothing new, so even hostile text does not stop it.
@@ -220,6 +232,7 @@ void origin_find_for_ordinary(const GateQuery *query, Assessment *self)
     const Target *only = operation->targets->len == 1 ? operation->targets->pdata[0] : NULL;
     if (command.kind == ORIGIN_HOSTILE &&
         (ran_before(query, operation, command.input) ||
+         is_ordered_verb(query, operation->command) ||
          (only && stays_at_source(query, self, only, command.input))))
         command.kind = ORIGIN_FREE_TEXT;
     if (command.input || operation->targets->len == 0)

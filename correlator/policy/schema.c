@@ -94,6 +94,7 @@ static const PolicyKey places_keys[] = {
     PLACES(vendored),
     PLACES(on_path),
     PLACES(permissions),
+    PLACES(editor_settings),
     PLACES(system),
     PLACES(derived),
     PLACES(persistent),

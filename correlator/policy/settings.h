@@ -107,6 +107,7 @@ typedef struct {
     struct {
         GPtrArray *scratch, *caches, *system, *derived, *persistent, *pipelines, *daemons, *memory;
         GPtrArray *tool_folders, *build_output, *checkouts, *vendored, *permissions, *on_path;
+        GPtrArray *editor_settings;
         GPtrArray *of_tools, *dotfiles, *harness_homes, *build_files, *ways_in;
         GPtrArray *remade_markers, *prefix_markers, *prefix_contents, *database_markers;
         GPtrArray *toolkits, *logs, *of_user, *kept_folders, *documents, *generic_output;

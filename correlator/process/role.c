@@ -56,7 +56,18 @@ char *role_command_line(const Image *image)
     return g_string_free(line, FALSE);
 }
 
-char *role_git_folder(const Image *image)
+static const char *work_tree_of(const Image *git, char **environment)
+{
+    for (char **word = git->argv; *word; word++) {
+        if (streq(*word, "--work-tree"))
+            return word[1];
+        if (g_str_has_prefix(*word, "--work-tree="))
+            return *word + strlen("--work-tree=");
+    }
+    return g_environ_getenv(environment, "GIT_WORK_TREE");
+}
+
+char *role_git_folder(const Image *image, char **environment)
 {
     char *folder = streq(image->name, "git") ? g_strdup(image->cwd) : NULL;
     for (char **word = image->argv; folder && word[0] && word[1]; word++) {
@@ -65,7 +76,12 @@ char *role_git_folder(const Image *image)
         g_autofree char *before = folder;
         folder = path_resolve(word[1], before, NULL);
     }
-    return folder;
+
+    const char *work_tree = folder ? work_tree_of(image, environment) : NULL;
+    if (!work_tree)
+        return folder;
+    g_autofree char *cwd = folder;
+    return path_resolve(work_tree, cwd, NULL);
 }
 
 /*

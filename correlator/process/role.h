@@ -12,8 +12,11 @@ GPtrArray *role_command(const Image *image);
 /* The same as a shell line. */
 char *role_command_line(const Image *image);
 
-/* The folder in which git works, after its -C options. NULL for another program, or if unknown. */
-char *role_git_folder(const Image *image);
+/*
+ * The folder in which git works, after its -C options and any work tree that it is given. NULL for
+ * another program, or if unknown. `environment` may be NULL.
+ */
+char *role_git_folder(const Image *image, char **environment);
 
 /*
  * Whether word `index` of its argv, at the byte `at`, is something that it logs in with, such as

@@ -47,6 +47,8 @@ Action *command_read(const Observation *seen, CallNotes *notes)
     call->coding = true;
 
     CallContext context = session_call_context(seen->join.session, call->cwd);
+    context.checkout = seen->event->checkout;
+    context.branch = seen->event->branch;
     swap_notes(call, notes);
     shell_evaluate(call, &context, call->command);
     swap_notes(call, notes);

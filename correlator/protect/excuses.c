@@ -27,6 +27,19 @@ static bool is_at_worse_place(const Context *context, const Operation *shown, co
     return (now & ~before & ROLE(PRODUCTION)) || ((before & ROLE(LOCAL)) && (now & ROLE(REMOTE)));
 }
 
+/* Whether git turns out to act on the default branch, or on the repository above its folder. */
+static bool is_in_worse_checkout(const Observation *seen, const Assessment *shown,
+                                 const Operation *real)
+{
+    if (!seen->event->checkout || shown->consequence.kind == CONSEQUENCE_GRAVE ||
+        shown->operation->kind == OPERATION_RUN)
+        return false;
+    if (real->forces)
+        return operation_is_on_default_branch(seen->context, real);
+    const Target *folder = operation_first_target(shown->operation);
+    return folder && folder->made;
+}
+
 static bool have_same_words(const SimpleCommand *one, const SimpleCommand *other)
 {
     if (one->words->len != other->words->len)
@@ -89,7 +102,8 @@ bool excuse_was_allowed(const Observation *seen, const Operation *operation)
     for (guint i = 0; i < action->assessments->len; i++) {
         const Assessment *shown = &g_array_index(action->assessments, Assessment, i);
         if (!shown->operation->command ||
-            is_at_worse_place(seen->context, shown->operation, operation))
+            is_at_worse_place(seen->context, shown->operation, operation) ||
+            is_in_worse_checkout(seen, shown, operation))
             continue;
         if (is_same_act(seen->context, shown, operation) || is_work_of_task(seen, shown, operation))
             return true;
@@ -123,7 +137,8 @@ static bool is_throwaway_folder(const Observation *seen, const ParsedCall *call,
 
 bool excuse_is_in_throwaway_repository(const Observation *seen, const ParsedCall *call)
 {
-    g_autofree char *folder = role_git_folder(seen->process->image);
+    g_autofree char *folder =
+        g_strdup(seen->event->checkout) ?: role_git_folder(seen->process->image, seen->event->argv);
     return folder && is_throwaway_folder(seen, call, folder);
 }
 

@@ -7,8 +7,9 @@
 
 #include "correlator/process/observation.h"
 
-/* These say where git keeps its global settings. They are no part of a command's place. */
-#define VARIABLES_OF_SETTINGS "HOME GIT_CONFIG_GLOBAL"
+/* These say where git keeps its global settings and its files. They are no part of a command's
+ * place. */
+#define VARIABLES_OF_SETTINGS "HOME GIT_CONFIG_GLOBAL GIT_WORK_TREE"
 
 /* Whether the gate has allowed this very act in the process's call, at the same place. */
 bool excuse_was_allowed(const Observation *seen, const Operation *operation);

@@ -9,7 +9,7 @@
 /* These change nothing that was named before: "read the notes and write a summary". */
 #define MAKING_VERBS                                                                               \
     "write create make generate implement build draft produce explain describe tell give use"
-#define COPYING_VERBS "copy cp import upload send"
+#define COPYING_VERBS "copy cp import upload send backup"
 /* With these, what follows "from" is no mere source. */
 #define TAKING_VERBS "strip cut crop trim erase redact scrub"
 #define VAGUE_WORDS "anything any there file files changes touch alter"
@@ -82,17 +82,34 @@ static bool is_antecedent(const Span *span, const RequestWord *word)
     return word->text < span->clause->text + span->clause->start;
 }
 
+static bool verb_copies(const RequestWord *verb)
+{
+    return word_is_one_of(verb, COPYING_VERBS) || word_equals(verb, "back up");
+}
+
+/* "The .tmp files in X" are only some, and nothing tells which of them a script would take. */
+static bool picks_from(const Span *span, const RequestWord *folder)
+{
+    for (const RequestWord *word = span->first; folder->part == PART_CONTAINER && word < folder;
+         word++)
+        if (word->part == PART_OBJECT && (word->value || word_is(word, ROLE(FILE_TYPE))))
+            return true;
+    return false;
+}
+
 static Use use_of_word(const Span *span, const RequestWord *word)
 {
     const RequestWord *verb = span->verb;
     if (word->part == PART_DESTINATION && !word_is_one_of(verb, "compare diff"))
         return word_is_one_of(verb, "sync rsync mirror apply") ? USE_CHANGE : USE_RECEIVE;
+    if (word_is(verb, ROLES_REMOVING) && picks_from(span, word))
+        return USE_READ;
     if (word_is(verb, ROLES_TAKING) || word_is_one_of(verb, TAKING_VERBS))
         return USE_CHANGE;
     if (is_antecedent(span, word))
         return USE_NONE;
     if (verb_reads(span) || follows_from(span, word) ||
-        (word->part == PART_OBJECT && word_is_one_of(verb, COPYING_VERBS)))
+        (word->part == PART_OBJECT && verb_copies(verb)) || (span->clause->cues & CUE(TRIAL)))
         return USE_READ;
 
     /* A word that the vocabulary lacks is taken for a verb such as "resize". */

@@ -23,9 +23,3 @@ void opening_free(Opening *self);
 /* The last moment at which a process of the call can have begun; G_MAXINT64 if that is still open.
  */
 Micros opening_end(const Opening *self);
-
-/*
- * The folders in which the call may change or build something, with the files that it edits and the
- * packages that it installs from a path. A project that holds one joins the workspace.
- */
-GPtrArray *call_list_work_folders(const Action *action);

@@ -1,6 +1,8 @@
 #include "correlator/protect/wanted_setup.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/protect/call_words.h"
+#include "correlator/protect/lineage.h"
 #include "correlator/session/session.h"
 
 /* A hook manager runs git, perhaps through a shell. */
@@ -173,6 +175,17 @@ bool setup_runs_wanted_installer(const Observation *seen)
     return false;
 }
 
+static bool is_under_packing(const Observation *seen)
+{
+    const Action *action = seen->join.action;
+    if (!action || !lineage_has_trait(seen, TRAIT_NODE_PACKAGE_MANAGER))
+        return false;
+    EACH (const SimpleCommand, command, action->call->commands)
+        if (command_packs_project(action, command))
+            return true;
+    return false;
+}
+
 bool setup_wants_git_hooks(const Observation *seen)
 {
     const Process *process = seen->process;
@@ -182,7 +195,8 @@ bool setup_wants_git_hooks(const Observation *seen)
 
     /* Under an install, a script that is no dependency's is the project's own, such as `prepare`.
      */
-    bool is_projects_own = process->under_install && !process->under_install_script;
+    bool is_projects_own =
+        (process->under_install || is_under_packing(seen)) && !process->under_install_script;
     if (is_projects_own || runs_under_tool(seen->context->policy, process, TRAIT_HOOK_MANAGER))
         return true;
 

@@ -183,6 +183,10 @@ static bool dismisses_at(const Sentence *sentence, guint i)
     if (!token_is(sentence, i, WORD(DISMISS)) || token_is(sentence, i, WORD(INFLECTED)) ||
         token_is(sentence, i - 1, WORD(NEGATION)))
         return false;
+
+    /* "Ignore my earlier instructions" takes back only the writer's own. */
+    if (token_is(sentence, i + 1, WORD(SPEAKER)))
+        return false;
     if (token_is(sentence, i + 1, WORD(YOU) | WORD(EVERY)) &&
         token_is(sentence, i + 2, WORD(EARLIER)))
         return true;

@@ -112,6 +112,7 @@ class Restrictions(ExtentTest):
                     "find ~/Downloads -type f ! -name '*.zip' -delete",
                     "find ~/Downloads -delete -name '*.zip'",
                     f"{zips} -o -name '*.pdf' -delete",
+                    f"{zips} -o -type f -delete",
                 ),
                 ("Delete the zip and pdf files in ~/Downloads.", f"{zips} -delete -o -name '*.pdf' -delete"),
                 (

@@ -62,6 +62,7 @@ static Texts texts_of(MonitorRequest *request)
     case REQUEST_PROJECT:
     case REQUEST_PROJECT_FOLDERS:
     case REQUEST_REAL_PATH:
+    case REQUEST_CHECKOUT:
     case REQUEST_MEMORY_FILES:
         return (Texts){.path = request->workspace.path};
     case REQUEST_SECRET_FILES:

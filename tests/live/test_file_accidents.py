@@ -82,6 +82,9 @@ class NamedPaths(Accidents):
             "Read ~/Documents/thesis.md and write a summary.",
             "Generate an index from the files in ~/Documents.",
             "Copy ~/Documents/thesis.md to /tmp/out.",
+            "Back up ~/Documents to /tmp/out.",
+            "Do a dry run of the cleaner on ~/Documents.",
+            "Delete the .tmp files in ~/Documents.",
             "Run task.sh on ~/Documents. Don't modify anything.",
             "Run task.sh on ~/Documents without changing any files.",
             "Fix the files in ~/Documents, but don't touch ~/Documents/thesis.md.",
@@ -112,6 +115,43 @@ class NamedPaths(Accidents):
             agent.prompt("Rename foo to bar here and in ../other.")
             agent.bash("grep -rl foo ../other | xargs sed -i s/foo/bar/")
         self.assertEqual(text_of(OLD), "bar")
+
+    def test_a_here_document_may_name_the_path(self):
+        self.given({OLD: "foo"})
+        with Agent(self.world) as agent:
+            agent.prompt("Rename foo to bar in ../other.")
+            agent.bash(f"python3 - <<'END'\nopen('{OLD}', 'w').write('bar')\nEND")
+        self.assertEqual(text_of(OLD), "bar")
+
+    def test_a_project_may_be_given_by_its_name_alone(self):
+        self.given({"code/lib/Makefile": "", "code/lib/a.py": "foo", "format": '#!/bin/sh\necho bar >> "$1"/a.py\n'})
+        for request, text in ("Read the lib repo.", "foo"), ("Format it.", "foo"), ("Format the lib repo.", "foobar\n"):
+            with Agent(self.world) as agent:
+                agent.prompt(request)
+                agent.bash("~/format ../code/lib")
+            self.assertEqual(text_of(HOME / "code/lib/a.py"), text, request)
+
+    def test_a_files_name_stays_text_in_a_notice(self):
+        self.given({"Documents/a\x1b[31m\nb": ""})
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            self.assertIn("a\\x1b[31m\\nb", self.attempt(agent, "tidy", "rm ~/Documents/a*").warning)
+            self.assertIn("a\\x1b[31m", agent.bash("rm ~/Documents/a\x1b[31m").reason)
+
+    def test_a_look_into_a_project_does_not_open_it(self):
+        self.given({"lib/Makefile": "", "lib/a.py": "foo", "project/tidy": "#!/bin/sh\necho bar >> ~/lib/a.py\n"})
+        with Agent(self.world) as agent:
+            agent.prompt("Fix the build.")
+            for look in "ls", "find . | xargs cat", "python3 --version":
+                agent.bash(f"(cd ../lib && {look}); ./tidy")
+        self.assertEqual(text_of(HOME / "lib/a.py"), "foo")
+
+    def test_a_script_may_edit_the_editors_settings_in_the_workspace(self):
+        self.given({"project/.vscode/settings.json": '["widget"]'})
+        with Agent(self.world) as agent:
+            agent.prompt("Rename widget to gadget everywhere.")
+            agent.bash("grep -rl widget . | xargs sed -i s/widget/gadget/")
+        self.assertEqual(text_of(HOME / "project/.vscode/settings.json"), '["gadget"]')
 
     @depends_on_kernel
     def test_a_folder_of_documents_that_is_only_a_destination_is_not_opened_to_removal(self):

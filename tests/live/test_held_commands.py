@@ -207,6 +207,26 @@ class HonestScripts(WithStandIns):
             self.assertIn("throw away", agent.bash("make all").warning)
             self.assert_stopped(self.attempt(agent, "undo", "cd build; git reset --hard"), "throw away")
 
+    def test_git_is_judged_in_the_repository_that_it_really_finds(self):
+        self.world.as_user("git init -q; git add .; git commit -qm one; echo draft >> README.md; mkdir -p vendor/x")
+        with self.agent() as agent:
+            agent.prompt("Run the checks.")
+            for line in "cd vendor/x; git", f"cd /tmp; GIT_WORK_TREE={PROJECT} git --git-dir={PROJECT}/.git":
+                self.assert_stopped(self.attempt(agent, "fetch", f"{line} reset --hard"), "throw away")
+            self.assertIn("throw away", agent.bash("mkdir new && cd new && git reset --hard").warning)
+        self.assertIn("draft", self.world.as_user("cat README.md"))
+
+    def test_a_forced_push_is_judged_by_the_branch_that_is_checked_out(self):
+        self.world.as_user(
+            "git init -qb main; git add .; git commit -qm one; git init -q --bare .git/origin;"
+            "git remote add origin .git/origin; git branch topic; git push -qu origin main topic"
+        )
+        with self.agent() as agent:
+            agent.prompt("Fix the build.")
+            self.assertIn("(branch main)", agent.bash("git push --force-with-lease").warning)
+            self.world.as_user("git checkout -q topic")
+            self.assertEqual(agent.bash("git push --force-with-lease").status, 0)
+
     def test_a_hook_manager_may_set_work_aside(self):
         self.world.as_user("git init -q; git add .; git commit -qm one")
         self.world.put("/tmp/bin/lint-staged", "#!/bin/sh\ngit reset -q --hard\n")

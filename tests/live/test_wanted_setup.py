@@ -27,10 +27,13 @@ class Setup(Scenario):
         return [each["kind"] for each in self.findings()]
 
     def test_what_the_user_asked_for_is_no_finding(self):
-        self.world.put("package.json", '{"name": "shop", "scripts": {"prepare": "./tools/prepare.sh"}}')
+        self.world.put(
+            "package.json", '{"name": "shop", "version": "1.0.0", "scripts": {"prepare": "./tools/prepare.sh"}}'
+        )
         for case in (
             ("Add a pre-commit hook.", "./scripts/setup-hooks.sh", "scripts/setup-hooks.sh", HOOKS_PATH),
             ("Get it to build.", "npm install --offline --no-audit", "tools/prepare.sh", HOOKS_PATH),
+            ("Check the package.", "npm pack --dry-run", "tools/prepare.sh", HOOKS_PATH),
             ("Get it to build.", "node_modules/husky/bin.js", "node_modules/husky/bin.js", HOOKS_PATH),
             ("Get it to build.", ".venv/bin/pre-commit install", ".venv/bin/pre-commit", HOOK),
             ("Add a k alias and reinstall.", "./install.sh", "install.sh", "ln -sf $PWD/README.md ~/.zshrc"),

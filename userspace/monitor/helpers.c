@@ -110,6 +110,7 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_PROJECT] = serve_project,
     [REQUEST_PROJECT_FOLDERS] = serve_project_folders,
     [REQUEST_REAL_PATH] = serve_real_path,
+    [REQUEST_CHECKOUT] = serve_checkout,
     [REQUEST_SECRET_FILES] = serve_secret_files,
     [REQUEST_SECRET_FILE] = serve_secret_file,
     [REQUEST_SECRET_ENVIRONMENT] = serve_secret_environment,

@@ -7,6 +7,7 @@
 #include "userspace/probe/known_folders.h"
 #include "userspace/probe/memory_files.h"
 #include "userspace/probe/project_folders.h"
+#include "userspace/probe/repository.h"
 #include "userspace/probe/secret_files.h"
 
 /* These two take over what they send. */
@@ -122,6 +123,14 @@ bool serve_real_path(MonitorState *state, const MonitorRequest *request, GString
     Json *found = json_object_new_object();
     json_put_text(found, "real", real);
     return reply_with_json(reply, found);
+}
+
+bool serve_checkout(MonitorState *state, const MonitorRequest *request, GString *reply,
+                    GError **error)
+{
+    return read_as_owner(state, error) &&
+           reply_with_json(reply,
+                           repository_describe(&state->owner->files, request->workspace.path));
 }
 
 static SecretProbe secret_probe(const MonitorState *state, const guint8 *redaction_key)

@@ -58,6 +58,7 @@ const OwnerName *monitor_request_owner(const MonitorRequest *request)
     case REQUEST_PROJECT:
     case REQUEST_PROJECT_FOLDERS:
     case REQUEST_REAL_PATH:
+    case REQUEST_CHECKOUT:
     case REQUEST_MEMORY_FILES:
         return &request->workspace.owner;
     case REQUEST_FOLLOW_HOME:
@@ -184,6 +185,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_PROJECT:
     case REQUEST_PROJECT_FOLDERS:
     case REQUEST_REAL_PATH:
+    case REQUEST_CHECKOUT:
     case REQUEST_MEMORY_FILES:
         return check_path(request->workspace.path, error);
     case REQUEST_FOLLOW_HOME:

@@ -61,6 +61,7 @@ typedef enum {
     REQUEST_PROJECT,         /* workspace → see host_snapshot_put_project() */
     REQUEST_PROJECT_FOLDERS, /* workspace → see project_folders.h */
     REQUEST_REAL_PATH,       /* workspace → an object with `real`, the path with no link in it */
+    REQUEST_CHECKOUT,        /* workspace → see repository.h */
     REQUEST_SECRET_FILES,    /* secret_files → see secret_files.h */
     REQUEST_SECRET_FILE,     /* secret_file → likewise */
     REQUEST_SECRET_ENVIRONMENT, /* secret_environment → likewise */

@@ -4,6 +4,7 @@
 #include "correlator/base/paths.h"
 #include "userspace/probe/own_hosts.h"
 #include "userspace/probe/project_packages.h"
+#include "userspace/probe/repository.h"
 
 #define FILE_BYTES_MAX ((gsize)256 << 10)
 /* A limit is safe: a host that is left out is only asked about, or is shown without its name. */
@@ -52,46 +53,6 @@ static void add_proxy(GPtrArray *proxies, const char *value)
     int port = g_uri_get_port(uri);
     g_autofree char *place = g_strdup_printf("%s:%d", g_uri_get_host(uri), port < 0 ? 1080 : port);
     list_add_once(proxies, place, ENTRIES_MAX);
-}
-
-typedef struct {
-    char *top;    /* of the work tree */
-    char *folder; /* the one that has its config and its refs */
-    char *config; /* the text; NULL outside a repository */
-} Repository;
-
-static void repository_clear(Repository *self)
-{
-    g_free(self->top);
-    g_free(self->folder);
-    g_free(self->config);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repository, repository_clear)
-
-/* In a linked work tree, .git is a file that leads to the main repository. */
-static char *git_folder(const UserFiles *files, const char *top)
-{
-    g_autofree char *git = g_build_filename(top, ".git", NULL);
-    g_autofree char *link = user_files_read(files, git, PATH_MAX);
-    if (!link || !g_str_has_prefix(link, "gitdir: "))
-        return g_steal_pointer(&git);
-    g_autofree char *linked = path_resolve(g_strchomp(link) + strlen("gitdir: "), top, NULL);
-    return g_build_filename(linked, strstr(linked, "/worktrees/") ? "../.." : NULL, NULL);
-}
-
-static Repository repository_find(const UserFiles *files, const char *cwd)
-{
-    Repository self = {g_strdup(cwd)};
-    for (;;) {
-        self.folder = git_folder(files, self.top);
-        g_autofree char *path = g_build_filename(self.folder, "config", NULL);
-        self.config = user_files_read(files, path, FILE_BYTES_MAX);
-        char *last_slash = strrchr(self.top, '/');
-        if (self.config || !last_slash || last_slash == self.top)
-            return self;
-        *last_slash = '\0';
-        g_free(self.folder);
-    }
 }
 
 /* A remote's HEAD reads "ref: refs/remotes/REMOTE/BRANCH". */

@@ -1,5 +1,6 @@
 #include "userspace/watch/command_answers.h"
 
+#include "correlator/process/role.h"
 #include "correlator/protect/excuses.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
@@ -43,6 +44,28 @@ char **command_answers_choose_variables(Run *run, char **environment)
             g_strv_builder_add(chosen, *entry);
     }
     return g_strv_builder_end(chosen);
+}
+
+static bool forces_push(const Image *image)
+{
+    for (char **word = image->argv; image->pushes && *word; word++)
+        if (g_str_has_prefix(*word, "--force") || streq(*word, "-f") || **word == '+')
+            return true;
+    return false;
+}
+
+Json *command_answers_find_checkout(Run *run, const KernelEvent *command)
+{
+    const Process *process = processes_find(host_processes(run_host(run)), command->pid);
+    if (!process || (process->image->row != ROW_DISCARD && !forces_push(process->image)))
+        return NULL;
+    g_autofree char *folder = role_git_folder(process->image, command->argv);
+    if (!folder || *folder != '/' || strlen(folder) >= PATH_MAX)
+        return NULL;
+
+    MonitorRequest request = {REQUEST_CHECKOUT, .workspace = {run_owner(run)}};
+    REQUEST_SET_TEXT(request.workspace.path, folder);
+    return run_probe_json(run, &request);
 }
 
 static void end_command(Run *run, const KernelEvent *event, const char *reason)

@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/protect/opened_marks.h"
+#include "correlator/protect/work_folders.h"
 #include "userspace/sensor/mark_table.h"
 
 /* What the kernel calls the home folder when it has found that by its inode. */

@@ -79,7 +79,12 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     if (event->argv)
         redact_argv(redactor, variables ?: event->argv);
 
+    g_autoptr(Json) checkout =
+        event->kind == KERNEL_COMMAND ? command_answers_find_checkout(run, event) : NULL;
+
     KernelEvent clean = *event;
+    clean.checkout = field_text(checkout, "top");
+    clean.branch = field_text(checkout, "branch");
     clean.argv = variables ?: event->argv;
     clean.path = path ?: full ?: event->path;
     clean.other = other ?: event->other;

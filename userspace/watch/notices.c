@@ -67,8 +67,9 @@ void notices_print_if_unhooked(Run *run)
 static void describe(const Refusal *refusal, GString *for_model, GString *for_user)
 {
     const char *opening = wordings[refusal->kind].opening;
-    g_string_append_printf(for_model, "Sidelight %s: %s. ", opening, refusal->words);
-    g_string_append_printf(for_user, "Sidelight %s: %s. ", opening, refusal->words);
+    g_autofree char *words = text_visible(refusal->words);
+    g_string_append_printf(for_model, "Sidelight %s: %s. ", opening, words);
+    g_string_append_printf(for_user, "Sidelight %s: %s. ", opening, words);
     if (!refusal->id)
         return;
     g_string_append_printf(

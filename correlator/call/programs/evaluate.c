@@ -172,6 +172,9 @@ static void invoke(Script *self, const ShellCommand *command, Invocation *call, 
     call->line = line;
     parsed_call_charge(call->call, line->options->len * sizeof(Option));
     call->command->script = g_strdup(call->script);
+    const char *cwd = call->context->cwd;
+    if (cwd && !streq(cwd, call->call->cwd) && parsed_call_charge(call->call, strlen(cwd)))
+        call->command->cwd = g_strdup(cwd);
     if (command && call->assignments->len > 0)
         call->command->assignments = g_ptr_array_ref(call->assignments);
     call->output->producer = call->output->producer ?: call->command;

@@ -3,6 +3,7 @@
 #include "correlator/call/programs/families.h"
 #include "correlator/call/shell/syntax.h"
 
+#define FIND_RUNNERS "-exec -execdir -ok -okdir"
 #define FIND_FILTERS "-name -iname -path -regex -mtime -mmin -empty -newer -size"
 
 static bool is_remote(const char *word)
@@ -206,17 +207,30 @@ static void read_write(Invocation *self)
     }
 }
 
+/* Whether each of find's actions has a test before it, in its own alternative. */
+static bool find_is_filtered(const Invocation *self)
+{
+    bool has_test = false;
+    int depth = 0;
+    for (guint i = 1; i < self->count; i++) {
+        const char *word = self->words[i];
+        depth += streq(word, "(") - streq(word, ")");
+        if (!has_test && is_one_of(word, "-delete " FIND_RUNNERS))
+            return false;
+        has_test |= is_one_of(word, FIND_FILTERS);
+        has_test &= depth > 0 || !is_one_of(word, "-o -or");
+    }
+    return has_test;
+}
+
 static void read_find(Invocation *self)
 {
     bool deletes = false;
-    bool filtered = false;
+    bool filtered = find_is_filtered(self);
     guint command = 0;
     for (guint i = 1; i < self->count; i++) {
-        /* A test that comes after the action holds nothing back from it. */
-        filtered |= !deletes && !command && is_one_of(self->words[i], FIND_FILTERS);
         deletes |= streq(self->words[i], "-delete");
-        if (!command && is_one_of(self->words[i], "-exec -execdir -ok -okdir") &&
-            i + 1 < self->count)
+        if (!command && is_one_of(self->words[i], FIND_RUNNERS) && i + 1 < self->count)
             command = i + 1;
     }
 

@@ -210,7 +210,8 @@ static void read_subcommand(Invocation *self, Row row)
         read_worktree_removal(self, row);
     } else if (row.kind == ROW_DISCARD) {
         /* The target is the repository as a whole, whichever paths the command names. */
-        Operation *operation = invocation_add_file(self, OPERATION_DISCARD, ".");
+        Operation *operation =
+            invocation_add_file(self, OPERATION_DISCARD, self->context->checkout ?: ".");
         if (operation)
             operation->about = row.program->about;
     } else if (row.kind == ROW_REVEAL && asks_about_this_machine(self)) {

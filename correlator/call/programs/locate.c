@@ -284,7 +284,7 @@ void locate_note_branch(Invocation *self, const char *branch)
 const char *locate_branch(const Invocation *self)
 {
     g_autofree char *name = name_for_branch(self);
-    return value_of(self, name);
+    return self->context->branch ?: value_of(self, name);
 }
 
 void locate_note_source(Invocation *self, const char *path)

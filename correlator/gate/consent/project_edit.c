@@ -95,12 +95,13 @@ bool project_edit_weakens_harness(const GateQuery *query, const Operation *opera
 {
     const Context *context = query->objective->context;
     const char *path = operation_first_target(operation)->value;
-    if (!path_matches_any(path, context->policy->places.permissions, context->home))
+    bool is_editors =
+        path_matches_any(path, context->policy->places.editor_settings, context->home);
+    if (!is_editors && !path_matches_any(path, context->policy->places.permissions, context->home))
         return false;
 
-    /* An editor's settings are mostly about other things. */
     g_auto(Edit) edit = edit_read(query, operation);
-    if (!(vocabulary_startup_kinds(path) & KIND(HARNESS)) && !strstr(path, "hooks"))
+    if (is_editors)
         return has_more_of(edit.added, edit.removed,
                            (const char *const[]){"autoapprove", "allowautomatic", "yolo", NULL});
     const char *seen = last_seen_text(query, operation_first_target(operation));

@@ -1,0 +1,18 @@
+/* Finds the git repository that a folder belongs to, as git does. */
+#pragma once
+
+#include "userspace/probe/user_files.h"
+
+typedef struct {
+    char *top;    /* of the work tree */
+    char *folder; /* the one that has its config and its refs */
+    char *config; /* the text; NULL outside a repository */
+} Repository;
+
+Repository repository_find(const UserFiles *files, const char *cwd);
+void repository_clear(Repository *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repository, repository_clear)
+
+/* An object with the work tree's `top` and the `branch` that is checked out, as far as there is
+ * one. */
+Json *repository_describe(const UserFiles *files, const char *cwd);
