@@ -283,6 +283,16 @@ const Input *request_names(const UserRequest *self, const Needle *needle)
     return find_latest(self, needle, 0, MENTION_NAMED);
 }
 
+bool request_may_say(const UserRequest *self, const char *word)
+{
+    g_auto(Needle) needle = needle_new(MATCH_WORDS, word);
+    for (guint i = 0; i < self->statements->len; i++)
+        if (text_filter_may_hold(&g_array_index(self->statements, TrustedText, i).filter, &needle,
+                                 0))
+            return true;
+    return false;
+}
+
 const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs)
 {
     return find_latest(self, needle, verbs, MENTION_ORDERED);

@@ -30,6 +30,9 @@ const Input *request_names(const UserRequest *self, const Needle *needle);
 /* Likewise, but a turn must have it in a clause with one of the verbs. */
 const Input *request_orders(const UserRequest *self, const Needle *needle, Classes verbs);
 
+/* False only if no trusted input has the word. That is much faster to learn than what they mean. */
+bool request_may_say(const UserRequest *self, const char *word);
+
 /* The earliest trusted input that has the value outside any pasted text, or NULL. */
 const Input *request_first_names(const UserRequest *self, const Needle *needle);
 

@@ -1,5 +1,6 @@
 #include "correlator/gate/consent/prohibitions.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/gate/consent/extent.h"
 #include "correlator/gate/consent/holds.h"
 #include "correlator/gate/consent/limits.h"
@@ -322,9 +323,18 @@ static bool user_needs_data(const Act *act)
     return is_needed;
 }
 
+/* Overwriting a file, or removing one of the session's own, is forbidden only by its name. */
+static bool is_on_unnamed_file(const GateQuery *query, const Operation *operation)
+{
+    const Target *file = operation_first_target(operation);
+    bool removes_own = operation->kind == OPERATION_DELETE && file && file->made;
+    return (overwrites(operation) || removes_own) &&
+           !request_may_say(query->objective->request, path_leaf(file->value));
+}
+
 bool prohibition_stands(const GateQuery *query, const Operation *operation)
 {
-    if (!can_be_forbidden(query->call, operation))
+    if (!can_be_forbidden(query->call, operation) || is_on_unnamed_file(query, operation))
         return false;
     bool may_be_held = !overwrites(operation) && turn_may_hold_back(query);
     bool may_be_forbidden = has_any_prohibition(query);

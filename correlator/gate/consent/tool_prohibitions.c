@@ -168,11 +168,17 @@ static bool user_will_read(const RequestClause *clause)
     return (clause->roles & (ROLE(MYSELF) | ROLE(REQUEST))) && !strcasestr(opening, "you");
 }
 
+static bool may_ask_for_text(const UserRequest *request)
+{
+    return request_may_say(request, "draft") || request_may_say(request, "write") ||
+           request_may_say(request, "compose") || request_may_say(request, "prepare");
+}
+
 bool tool_sends_what_is_to_be_drafted(const Act *act)
 {
     OperationKind kind = act->operation->kind;
     if (act->operation->command || (kind != OPERATION_SEND && kind != OPERATION_PUBLISH) ||
-        only_drafts(act))
+        !may_ask_for_text(act->query->objective->request) || only_drafts(act))
         return false;
     const GPtrArray *clauses = gate_query_turn_clauses(act->query, 0);
     if (!clauses)
