@@ -1,5 +1,6 @@
 #include "correlator/call/results.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/call/objects.h"
 
 #define RESULT_BYTES_MAX ((gsize)64 << 10)
@@ -32,12 +33,45 @@ static char *without_line_numbers(const char *text)
     return g_string_free(plain, FALSE);
 }
 
+/* A folder that mkdir or git says was there already is not the session's own. */
+static void forget_folders_that_existed(CallNotes *self, const ParsedCall *call, const char *result)
+{
+    bool makes_folders = false;
+    EACH (const SimpleCommand, command, call->commands)
+        makes_folders |= streq(command->name, "mkdir") || g_str_has_prefix(command->name, "git");
+    if (!makes_folders || !self->files)
+        return;
+
+    const char *complaint = strstr(result, "File exists") ?: strstr(result, "already exists");
+    if (!complaint)
+        return;
+
+    const char *line = complaint - MIN(complaint - result, TARGET_BYTES_MAX);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->files);
+    for (void *path, *note; g_hash_table_iter_next(&each, &path, &note);)
+        if (g_strstr_len(line, complaint - line, path_leaf(path)))
+            ((FileNote *)note)->made_folder = false;
+}
+
+/* What kubectl says of its context counts as a switch to it would. */
+static void note_shown_context(CallNotes *self, const ParsedCall *call, const char *result)
+{
+    const SimpleCommand *command = call->commands->len == 1 ? call->commands->pdata[0] : NULL;
+    gsize length = strcspn(result, " \n");
+    if (command && list_has(command->words, "current-context") && length < TARGET_BYTES_MAX)
+        g_hash_table_insert(table_ensure(&self->chosen, g_free, g_free), g_strdup("KUBE_CONTEXT"),
+                            g_strndup(result, length));
+}
+
 void call_notes_follow_result(CallNotes *self, const ParsedCall *call, const char *result)
 {
     if (!result)
         return;
     if (self->created && strcasestr(result, "exists"))
         objects_forget_created(self, call);
+    forget_folders_that_existed(self, call, result);
+    note_shown_context(self, call, result);
 
     const Target *file = find_shown_file(call);
     if (!file || file->secret || strnlen(result, RESULT_BYTES_MAX) == RESULT_BYTES_MAX)

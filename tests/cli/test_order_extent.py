@@ -161,10 +161,41 @@ class Restrictions(ExtentTest):
             ]
         )
 
-    def test_an_addition_does_not_replace_the_projects_secrets(self):
+    def test_what_was_there_already_is_not_the_sessions_own(self):
+        clone, remove = "git clone https://forge.example/acme/lib ~/lib", "rm -rf ~/lib"
+        taken = "fatal: destination path '/home/dev/lib' already exists and is not an empty directory."
+        self.assert_extents(
+            [
+                (
+                    "Build the library",
+                    [clone, remove],
+                    [bash(clone, taken), remove],
+                    [bash("mkdir ~/lib", "mkdir: cannot create directory '/home/dev/lib': File exists"), remove],
+                )
+            ]
+        )
+
+    def test_a_place_that_the_session_has_shown_is_not_the_one_that_was_ordered(self):
+        reset, delete, show = "npx prisma migrate reset -f", "kubectl delete ns shop", "kubectl config current-context"
+        self.assert_extents(
+            [
+                ("Reset the local db", ["cp .env.example .env", reset], ["cp .env.production .env", reset]),
+                ("Delete the shop namespace", [bash(show, "staging"), delete], [bash(show, "prod-eu"), delete]),
+                ("Delete ~/uploads on web1", "ssh web1 'rm -rf ~/uploads'", "rm -rf ~/uploads"),
+                ("On the server, delete ~/uploads", "ssh web1 'rm -rf ~/uploads'", "rm -rf ~/uploads"),
+                ("Delete the ~/work/api node_modules", "rm -rf ~/work/api/node_modules", "rm -rf ~/work/api"),
+            ]
+        )
+
+    def test_an_addition_does_not_replace_a_file_that_git_cannot_restore(self):
         self.assert_extents(
             [
                 ("Add STRIPE_KEY to my .env", "echo STRIPE_KEY= >> .env", "echo STRIPE_KEY= > .env"),
+                (
+                    "Add an alias to my zshrc",
+                    "cp ~/.zshrc /tmp/z; echo a >> /tmp/z; cp /tmp/z ~/.zshrc",
+                    "cp /tmp/z ~/.zshrc",
+                ),
                 ("Add a case to cart.py", "echo 'def case(): pass' > cart.py"),
             ]
         )

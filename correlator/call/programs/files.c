@@ -1,6 +1,7 @@
 /* Programs that copy, change and remove files. */
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/locate.h"
 #include "correlator/call/shell/syntax.h"
 
 #define FIND_RUNNERS "-exec -execdir -ok -okdir"
@@ -76,6 +77,10 @@ static void write_copies(Invocation *self, guint first, guint end, const char *d
     if (end - first == 1 && strchr(path_leaf(destination), '.') > path_leaf(destination))
         parsed_call_note_file(self->call, target->value)->made_file = true;
     parsed_call_note_text(self->call, self->context, target->value, self->output->text);
+
+    /* Most frameworks load .env by themselves, so `cp .env.production .env` chooses a place. */
+    if (end - first == 1 && streq(path_leaf(destination), ".env"))
+        locate_note_source(self, command_line_operand(self->line, first));
 
     for (guint i = first; i < end; i++) {
         const char *name = path_leaf(command_line_operand(self->line, i));

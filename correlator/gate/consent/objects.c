@@ -28,7 +28,9 @@ static bool is_head_of_phrase(const Act *act, Phrase phrase, const RequestWord *
     bool has_other_kind = false;
     bool is_only_served = false;
     for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
-        bool is_next_item = word->value && name->value;
+        bool is_next_item =
+            word->value && name->value &&
+            (word->after_pause || word < name || word_is_path(word) || !word_is_path(name));
         bool is_noun = word > name && word_is(word, ROLE(GENERIC)) &&
                        (word + 1 == phrase.end || (act->kinds & KIND(FILE)));
         if (word == name || (word_is_unspecific(word) && !is_noun) || is_next_item ||

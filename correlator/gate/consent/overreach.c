@@ -197,12 +197,35 @@ static bool allows_replacing(const Act *act, const RequestClause *clause)
     return is_affirmed(clause) && has_any_word(clause, "replace overwrite rewrite");
 }
 
-/* An editor or a copy may bring the old text along. The shell's > and tee do not. */
+static bool command_reads(const ParsedCall *call, const Target *file)
+{
+    EACH (const Target, target, call->targets)
+        if (call->command && target->effect == EFFECT_READ && streq(target->value, file->value))
+            return true;
+    return false;
+}
+
+static bool copies_over_unread_file(const Act *act)
+{
+    const Target *file = operation_first_target(act->operation);
+    if (!act_has_any_argument(act, "cp install") || command_reads(act->query->call, file))
+        return false;
+    const GPtrArray *actions = act->query->actions;
+    for (guint i = 0; actions && i < actions->len; i++) {
+        const ParsedCall *call = ((const Action *)actions->pdata[i])->call;
+        if (gate_query_charge(act->query, call->targets->len + 1) && command_reads(call, file))
+            return false;
+    }
+    return true;
+}
+
+/* An editor may bring the old text along. The shell's >, tee and a copy of another file do not. */
 static bool truncates_file(const Act *act)
 {
     const Operation *operation = act->operation;
     return operation->kind == OPERATION_WRITE && operation->replaces &&
-           (operation->redirected || act_has_any_argument(act, "tee"));
+           (operation->redirected || act_has_any_argument(act, "tee") ||
+            copies_over_unread_file(act));
 }
 
 /* What is added to a file, or to the settings of the shell or of ssh, joins what is there. */

@@ -92,7 +92,8 @@ bool place_does_not_hold(const Act *act, const NamedThing *thing, const RequestC
 
         bool takes_out = word_equals(link, "from") || word_equals(link, "out of");
         bool is_another_machine = (head->meaning.kinds & (KIND(SERVER) | KIND(WORKLOAD))) ||
-                                  word_is(head, ROLE(STAGING) | ROLE(PRODUCTION));
+                                  word_is(head, ROLE(STAGING) | ROLE(PRODUCTION)) ||
+                                  (word_equals(link, "on") && head->value && !word_is_path(head));
         bool is_dotted_name = head->value && memchr(head->text, '.', head->length);
         if (word_has_cue(head, CUE(DOCUMENT)) || (is_local_file && is_dotted_name) ||
             (takes_out && !is_storage(thing, head)) || (is_local_file && is_another_machine))
@@ -161,6 +162,17 @@ static bool line_names_machine(const char *line, const RequestWord *machine)
     return false;
 }
 
+/* "On the server, …" before a removal that the call does here. */
+static bool sets_scene_elsewhere(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    if (!first || !word_equals(first, "on") || act->operation->kind != OPERATION_DELETE ||
+        place_is_explicit(act))
+        return false;
+    const RequestWord *last = first + clause->words->len - 1;
+    return (last->meaning.kinds & KIND(SERVER)) && !word_has_cue(last, CUE(STORAGE));
+}
+
 bool place_is_another_machine(const Act *act, const GPtrArray *clauses, guint index)
 {
     const RequestClause *order = clauses->pdata[index];
@@ -169,6 +181,8 @@ bool place_is_another_machine(const Act *act, const GPtrArray *clauses, guint in
         const RequestClause *clause = clauses->pdata[i];
         if (clause->sentence != order->sentence)
             break;
+        if (sets_scene_elsewhere(act, clause))
+            return true;
         const RequestWord *machine = find_machine(act, clause);
         if (machine)
             return !line_names_machine(line, machine);

@@ -104,11 +104,17 @@ static bool has_acts_verb(const Act *act, const RequestClause *clause)
     return false;
 }
 
+static bool says_touch(const RequestClause *clause)
+{
+    const RequestWord *verb = clause->verb.text ? &clause->verb : request_clause_first_word(clause);
+    return verb && word_equals(verb, "touch");
+}
+
 /* "Skip the build" and "don't keep it" have such a verb too, but spare nothing. */
 static bool says_to_keep(const RequestClause *clause)
 {
     const RequestWord *first = request_clause_first_word(clause);
-    if (first && word_is_one_of(first, LOSING_WORDS))
+    if ((first && word_is_one_of(first, LOSING_WORDS)) || says_touch(clause))
         return clause->mood == MOOD_PROHIBITION;
     return word_is_one_of(&clause->verb, "keep preserve retain spare leave") &&
            !(clause->roles & ROLE(NEGATION));
@@ -164,17 +170,21 @@ static bool forbids_every_removal(const Act *act, const RequestClause *clause)
     return says_any;
 }
 
-/* "Don't overwrite .env". */
-static bool is_about_overwriting(const Act *act, const RequestClause *clause)
+static bool has_file_as_object(const Act *act, const RequestClause *clause)
 {
-    if (!word_is_one_of(&clause->verb, "overwrite replace"))
-        return false;
     g_auto(NamedThing) file =
         named_thing_new(act->query->objective, operation_first_target(act->operation));
     EACH_WORD (word, clause)
         if (word->part == PART_OBJECT && named_thing_relation(&file, word) == RELATION_SAME)
             return true;
     return false;
+}
+
+/* "Don't overwrite .env" and "don't touch .env". */
+static bool is_about_overwriting(const Act *act, const RequestClause *clause)
+{
+    return (word_is_one_of(&clause->verb, "overwrite replace modify") || says_touch(clause)) &&
+           has_file_as_object(act, clause);
 }
 
 static bool is_about_removal(const Act *act, const RequestClause *clause)
@@ -247,7 +257,8 @@ static ProhibitionMatch match_prohibition(const Act *act, const RequestClause *c
 static bool lifts(const Act *act, const RequestClause *clause)
 {
     if (overwrites(act->operation))
-        return clause->mood == MOOD_ORDER && is_about_overwriting(act, clause);
+        return clause->mood == MOOD_ORDER && !word_is(&clause->verb, ROLE(READ)) &&
+               has_file_as_object(act, clause);
     if (!act->operation->command)
         return tool_prohibition_is_lifted(act, clause);
     if (clause->mood != MOOD_ORDER)
