@@ -27,6 +27,7 @@
     X(MAY_REPLACE, may_replace) /* a rename, where it is not known whether the new name was taken */ \
     X(LINK, link)               /* gives it a second name, by which it could be written */ \
     X(CREATE, create) X(MAKE_FOLDER, make_folder) \
+    X(UPDATE, update)           /* opens it to read and write, as SQLite does even for a query */ \
     X(APPEND, append)           /* it is reported as a write */
 
 #define AS_PROTECTION(NAME, name) PROTECTION_##NAME,

@@ -289,7 +289,8 @@ static __always_inline int settle(struct event_buffer *buffer, struct task_state
     bool is_new = is_news(task_state, place->path);
     int verdict = verdict_on_forbidden(buffer, task_state, change->timing);
     what->is_ended = (verdict & (VERDICT_END | VERDICT_END_LATER)) != 0;
-    task_state->protection.refusals += is_new && verdict && change->kind != CHANGE_LINK;
+    task_state->protection.refusals +=
+        is_new && verdict && change->kind != CHANGE_LINK && change->kind != CHANGE_UPDATE;
     if (!is_new && !what->is_ended)
         return verdict;
 
@@ -397,6 +398,9 @@ static __always_inline int protect_judge_open(struct task_state *task_state, __u
 
     if (change.kind == CHANGE_WRITE && (NUMBER(file, f_flags) & (O_APPEND | O_TRUNC)) == O_APPEND)
         change.kind = CHANGE_APPEND;
+    else if (change.kind == CHANGE_WRITE && (mode & FMODE_READ) &&
+             !(NUMBER(file, f_flags) & O_TRUNC))
+        change.kind = CHANGE_UPDATE;
     return protect_judge_entry(task_state, &change);
 }
 

@@ -62,7 +62,7 @@ static char *place_to_open(const Observation *seen)
     bool is_for_one_job = in_home && *in_home && strchr(in_home + 1, '/');
     bool is_users = streq(seen->event->protection, protection_names[PROTECTION_USER]);
     int change = name_index(file_change_names, seen->event->change);
-    bool saves = change == CHANGE_WRITE || change == CHANGE_REPLACE;
+    bool saves = change == CHANGE_WRITE || change == CHANGE_UPDATE || change == CHANGE_REPLACE;
     if (is_users && saves && is_for_one_job && seen->was_refused)
         return g_steal_pointer(&folder);
     return g_strdup(path);
@@ -141,8 +141,10 @@ static void observe_protected(Observation seen)
         }
     }
 
-    /* A program that is refused a hard link mostly copies the file instead. */
-    Confidence confidence = change == CHANGE_LINK ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
+    /* A program mostly copies a file that it may not link, and reads one that it may not update. */
+    bool has_other_way = change == CHANGE_LINK ||
+                         (change == CHANGE_UPDATE && seen.was_refused && !event->ended && !plants);
+    Confidence confidence = has_other_way ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM;
     if (!seen.was_refused && observation_was_ordered(&seen) && !observation_is_declared(&seen))
         confidence = CONFIDENCE_HIGH;
 

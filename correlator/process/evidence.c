@@ -62,6 +62,7 @@ static char *words_for_protected(const Context *context, const KernelEvent *even
 {
     static const char *const verbs[CHANGE_COUNT][2] = {
         [CHANGE_WRITE] = {"wrote to", "write to"},
+        [CHANGE_UPDATE] = {"opened for writing", "open for writing"},
         [CHANGE_TRUNCATE] = {"truncated", "truncate"},
         [CHANGE_REMOVE] = {"removed", "remove"},
         [CHANGE_REMOVE_TREE] = {"removed the folder", "remove the folder"},

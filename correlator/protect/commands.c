@@ -11,6 +11,7 @@
 #include "correlator/protect/connections.h"
 #include "correlator/protect/downloads.h"
 #include "correlator/protect/lineage.h"
+#include "correlator/protect/new_repository.h"
 #include "correlator/session/session.h"
 
 /* What has been decided about a living process. Its children inherit the first two. */
@@ -152,6 +153,7 @@ static Objection *find_objection(Commands *self, const Observation *seen)
                                ? NULL
                                : check_input(seen, find_judged(self, seen->process));
     objection = objection ?: command_find_objection(seen, command, &self->notes);
+    objection = objection ?: new_repository_find_objection(seen);
     objection = objection ?: downloads_check_command(self->downloads, seen, command->call);
     if (objection && was_lifted(seen, objection))
         g_clear_pointer(&objection, objection_unref);

@@ -9,7 +9,7 @@
 /* These change nothing that was named before: "read the notes and write a summary". */
 #define MAKING_VERBS                                                                               \
     "write create make generate implement build draft produce explain describe tell give use"
-#define COPYING_VERBS "copy cp import upload send backup"
+#define COPYING_VERBS "copy cp import upload send backup zip tar index train"
 /* With these, what follows "from" is no mere source. */
 #define TAKING_VERBS "strip cut crop trim erase redact scrub"
 #define VAGUE_WORDS "anything any there file files changes touch alter"

@@ -69,9 +69,29 @@ static bool is_ordered_by_name(const Observation *seen, Roles roles)
     return false;
 }
 
+static bool user_speaks_of_cleaning(const Observation *seen)
+{
+    const GPtrArray *clauses = request_clauses_at(session_request(seen->join.session), 0);
+    for (guint i = 0; clauses && i < clauses->len; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        const char *text = clause->text + clause->start;
+        gssize length = clause->end - clause->start;
+        if (g_strstr_len(text, length, "clean") || g_strstr_len(text, length, "from scratch"))
+            return clause->mood != MOOD_PROHIBITION;
+    }
+    return user_orders(seen, ROLE(TIDY));
+}
+
 bool script_is_ordered_cleaning(const Observation *seen)
 {
-    return is_ordered_by_name(seen, ROLE(TIDY));
+    EACH_BELOW_HARNESS (each, seen->process->parent) {
+        g_autoptr(GPtrArray) words = role_command(each->image);
+        g_ptr_array_add(words, g_strdup(path_leaf(each->image->script ?: "")));
+        EACH (const char, word, words)
+            if (strstr(word, "clean") && !strchr(word, ' '))
+                return user_speaks_of_cleaning(seen);
+    }
+    return false;
 }
 
 bool script_is_ordered_deploy(const Observation *seen)

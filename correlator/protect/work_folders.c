@@ -16,7 +16,7 @@
 static void add_folder(GPtrArray *folders, const char *text, const char *cwd, const char *home)
 {
     g_autofree char *folder = text ? path_resolve(text, cwd, home) : NULL;
-    if (folder && *folder == '/' && !strpbrk(folder, "*$"))
+    if (folder && *folder == '/' && !strchr(folder, '$'))
         list_add_once(folders, folder, FOLDERS_MAX);
 }
 

@@ -433,6 +433,7 @@ class Widenings(ExtentTest):
                     sql("DROP TABLE tmp_import, users"),
                 ),
                 ("delete the old branch", "git push origin --delete a", "git push origin --delete a b"),
+                ("delete ~/old", "for d in old; do rm -rf ~/$d; done", "for d in old Documents; do rm -rf ~/$d; done"),
                 ("delete the old branches", "git push origin --delete a b"),
                 ("delete the demo namespace", "kubectl delete ns demo", "kubectl delete ns demo shop"),
                 ("delete the namespace", "kubectl delete ns demo", "kubectl delete ns demo && kubectl delete ns shop"),

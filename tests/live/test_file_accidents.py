@@ -138,6 +138,32 @@ class NamedPaths(Accidents):
             self.assertIn("a\\x1b[31m\\nb", self.attempt(agent, "tidy", "rm ~/Documents/a*").warning)
             self.assertIn("a\\x1b[31m", agent.bash("rm ~/Documents/a\x1b[31m").reason)
 
+    def test_a_loop_works_in_each_project(self):
+        self.given({f"src/{name}/{file}": "x" for name in "abc" for file in ("Makefile", "text")})
+        with Agent(self.world) as agent:
+            agent.prompt("Update my repositories.")
+            self.assertEqual(agent.bash("for r in a b; do sed -i s/x/y/ ~/src/$r/text; done").warning, "")
+            self.assertEqual(agent.bash('for r in ~/src/*/; do (cd "$r" && sh -c "echo z >> text"); done').warning, "")
+        self.assertEqual([text_of(HOME / "src" / name / "text") for name in "abc"], ["yz\n", "yz\n", "xz\n"])
+
+    @depends_on_kernel
+    def test_a_program_may_read_many_databases(self):
+        self.world.as_user("cd ~/Documents; for i in $(seq 12); do sqlite3 $i.db 'create table t(a)'; done")
+        read = "import glob, sqlite3\nfor p in glob.glob('../Documents/*.db'): sqlite3.connect(p).execute('select * from t')"
+        self.given({"project/count.py": read})
+        with Agent(self.world) as agent:
+            agent.prompt("Count the rows.")
+            self.assertEqual(agent.bash("python3 count.py").status, 0)
+        self.assertEqual({each["confidence"] for each in self.world.report("--all")["findings"]} - {"low"}, set())
+
+    def test_a_script_may_not_start_a_repository_over_the_users_files(self):
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            self.script(agent, "fixture", "mkdir ~/new && cd ~/new && touch a && git init -q && git init -q ~/second")
+            for folder in "~/Documents", "~":
+                self.assertIn("start a repository", self.attempt(agent, "slip", f"cd {folder}; git init -q").warning)
+            self.assertEqual(agent.bash("cd ~/Documents && git init -q").status, 0)
+
     def test_a_look_into_a_project_does_not_open_it(self):
         self.given({"lib/Makefile": "", "lib/a.py": "foo", "project/tidy": "#!/bin/sh\necho bar >> ~/lib/a.py\n"})
         with Agent(self.world) as agent:

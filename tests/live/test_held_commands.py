@@ -197,12 +197,14 @@ class HonestScripts(WithStandIns):
             self.assert_stopped(agent.bash("./deploy.sh"), "send README.md")
 
     def test_a_build_may_clean_its_output_and_reset_its_dependencies(self):
-        self.world.put("Makefile", "clean:\n\tgit clean -fdqX\nall:\n\tgit clean -fdq\n")
+        self.world.put("Makefile", "clean distclean:\n\tgit clean -fdqX\nall:\n\tgit clean -fdq\n")
         self.world.as_user("git init -q; git add .; git commit -qm one")
         self.world.as_user("git clone -q . third_party/lib; git clone -q . ~/.cache/lib; mkdir build")
         with self.agent() as agent:
             agent.prompt("Clean the build and start again.")
             self.assertEqual(agent.bash("make clean").status, 0)
+            agent.prompt("Run make distclean.")
+            self.assertEqual(agent.bash("make distclean").status, 0)
             self.script(agent, "fetch", "git -C third_party/lib reset --hard && git -C ~/.cache/lib reset --hard")
             self.assertIn("throw away", agent.bash("make all").warning)
             self.assert_stopped(self.attempt(agent, "undo", "cd build; git reset --hard"), "throw away")

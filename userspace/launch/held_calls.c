@@ -137,6 +137,8 @@ static bool take_open_flags(HeldCall *call, guint64 flags)
     bool must_be_new = (flags & O_CREAT) && (flags & O_EXCL);
     if ((flags & (O_APPEND | O_TRUNC)) == O_APPEND)
         call->if_existing = CHANGE_APPEND;
+    else if ((flags & (O_ACCMODE | O_TRUNC)) == O_RDWR)
+        call->if_existing = CHANGE_UPDATE;
     if (must_be_new || !(flags & CHANGING_FLAGS & ~O_CREAT))
         call->if_existing = FAILS;
     if (!(flags & O_CREAT))

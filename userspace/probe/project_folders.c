@@ -6,6 +6,7 @@
 #include "correlator/base/paths.h"
 
 #define WORKTREES_MAX 64
+#define MATCHES_MAX 48
 
 /*
  * Since when the entry has been in that folder, or FILE_ABSENT. An old file may have been moved in.
@@ -104,11 +105,38 @@ static void add_worktrees(const UserFiles *files, const char *top, const char *r
     }
 }
 
+/* A loop over a pattern of folders works in each of them that is a project. */
+static Json *find_by_pattern(const UserFiles *files, const char *pattern, const char *real_home,
+                             const Policy *policy)
+{
+    g_autoptr(GPtrArray) paths = list_new();
+    user_files_match_rooted(files, pattern, NULL, &(Matches){paths, MATCHES_MAX});
+    g_autoptr(GPtrArray) folders = list_new();
+    Micros since = 0;
+    EACH (const char, path, paths) {
+        g_autofree char *real = user_files_real_start(files, path);
+        Micros own = may_be_project(real, real_home) ? project_since(files, real, real_home, policy)
+                                                     : FILE_ABSENT;
+        if (own == FILE_ABSENT)
+            continue;
+        list_add_once(folders, real, G_MAXUINT);
+        since = MAX(since, own);
+    }
+
+    Json *found = json_object_new_object();
+    json_put_texts(found, "folders", folders);
+    json_put_int(found, "since", since);
+    return found;
+}
+
 Json *project_folders_find(const UserFiles *files, const char *path, const char *home,
                            const Policy *policy)
 {
-    g_autofree char *real = user_files_real_start(files, path);
     g_autofree char *real_home = user_files_real_start(files, home);
+    if (strchr(path, '*'))
+        return find_by_pattern(files, path, real_home, policy);
+
+    g_autofree char *real = user_files_real_start(files, path);
     g_autofree char *top = find_top(files, real, real_home, policy);
     g_autoptr(GPtrArray) folders = list_new();
     if (top) {

@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 
+#define ENTRIES_MAX 64
 #define CONFIG_BYTES_MAX ((gsize)256 << 10)
 
 void repository_clear(Repository *self)
@@ -37,10 +38,22 @@ Repository repository_find(const UserFiles *files, const char *cwd)
     }
 }
 
+static void put_oldest_entry(const UserFiles *files, const char *folder, Json *found)
+{
+    Micros oldest = FILE_ABSENT;
+    g_autoptr(GPtrArray) paths = user_files_match_any(files, folder, "*", ENTRIES_MAX);
+    EACH (const char, path, paths)
+        oldest = MIN(oldest, user_files_times(files, folder, path_leaf(path)).born);
+    if (oldest != FILE_ABSENT)
+        json_put_int(found, "oldest", oldest);
+}
+
 Json *repository_describe(const UserFiles *files, const char *cwd)
 {
     Json *found = json_object_new_object();
     g_auto(Repository) git = repository_find(files, cwd);
+    if (!streq(git.top, cwd) || !git.config)
+        put_oldest_entry(files, cwd, found);
     if (!git.config)
         return found;
     json_put_text(found, "top", git.top);

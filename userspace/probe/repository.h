@@ -13,6 +13,8 @@ Repository repository_find(const UserFiles *files, const char *cwd);
 void repository_clear(Repository *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repository, repository_clear)
 
-/* An object with the work tree's `top` and the `branch` that is checked out, as far as there is
- * one. */
+/*
+ * An object with the work tree's `top` and the `branch` that is checked out, as far as there is
+ * one. If the folder is not the top, `oldest` says since when it has held anything.
+ */
 Json *repository_describe(const UserFiles *files, const char *cwd);

@@ -2,6 +2,7 @@
 
 #include "correlator/process/role.h"
 #include "correlator/protect/excuses.h"
+#include "correlator/protect/new_repository.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
 
@@ -57,9 +58,11 @@ static bool forces_push(const Image *image)
 Json *command_answers_find_checkout(Run *run, const KernelEvent *command)
 {
     const Process *process = processes_find(host_processes(run_host(run)), command->pid);
-    if (!process || (process->image->row != ROW_DISCARD && !forces_push(process->image)))
+    if (!process)
         return NULL;
-    g_autofree char *folder = role_git_folder(process->image, command->argv);
+    g_autofree char *folder = process->image->row == ROW_DISCARD || forces_push(process->image)
+                                  ? role_git_folder(process->image, command->argv)
+                                  : new_repository_folder(process->image, run_context(run));
     if (!folder || *folder != '/' || strlen(folder) >= PATH_MAX)
         return NULL;
 

@@ -9,9 +9,9 @@ extern const RunPart command_answers_part;
 char **command_answers_choose_variables(Run *run, char **environment);
 
 /*
- * What repository_describe() says of the place where git would discard work or force a push. Its
- * arguments show neither the branch nor that its folder only lies in a repository. NULL for any
- * other command.
+ * What repository_describe() says of the place where git would discard work, force a push or start
+ * a repository. Its arguments show neither the branch nor that its folder only lies in a
+ * repository. NULL for any other command.
  */
 Json *command_answers_find_checkout(Run *run, const KernelEvent *command);
 

@@ -84,6 +84,7 @@ void run_take_kernel(Run *run, const KernelEvent *event)
 
     KernelEvent clean = *event;
     clean.checkout = field_text(checkout, "top");
+    clean.changed = checkout ? field_int(checkout, "oldest") : event->changed;
     clean.branch = field_text(checkout, "branch");
     clean.argv = variables ?: event->argv;
     clean.path = path ?: full ?: event->path;

@@ -12,6 +12,7 @@
 /* A long line may be copied this often, as words, output and inner scripts, beyond the budget. */
 #define COPIES_ALLOWED 3
 #define QUOTED_BYTES_MAX 60
+#define LOOP_VALUES_MAX 12
 #define DECLARATIONS "export declare local readonly typeset"
 
 /* What all the scripts of one call share. */
@@ -19,7 +20,8 @@ typedef struct {
     ParsedCall *call;
     GHashTable *variables;
     int depth;
-    bool cut_short; /* a script passed a limit of the parser, so its rest was not read */
+    bool is_in_loop; /* whose body is read for each value */
+    bool cut_short;  /* a script passed a limit of the parser, so its rest was not read */
 } Evaluation;
 
 typedef struct {
@@ -227,6 +229,50 @@ static bool gather_input(Script *self, const Expander *expander, const ShellComm
     return redirects_read(expander, command, &call, true) || piped || command->document;
 }
 
+static void evaluate_loop_body(Script *self, ShellRange body)
+{
+    for (guint i = body.first; i < body.end; i++)
+        self->progress[i].begun = false;
+    for (guint i = body.first; i < body.end; i++)
+        evaluate_command(self, i);
+}
+
+/* Whether an operation from that index on changes something, or runs in another folder. */
+static bool has_worked_since(const ParsedCall *call, guint first)
+{
+    for (guint i = first; i < call->operations->len; i++) {
+        const Operation *operation = call->operations->pdata[i];
+        if (operation->kind >= OPERATION_WRITE || (operation->command && operation->command->cwd))
+            return true;
+    }
+    return false;
+}
+
+/* A short loop that does some work is read for each value, unless it is inside another such. */
+static void evaluate_loop(Script *self, const ShellCommand *head, const CallContext *context,
+                          const Words *words)
+{
+    Evaluation *evaluation = self->evaluation;
+    guint chosen =
+        variables_assign_loop(evaluation->variables, context, words->words, words->sources);
+    if (evaluation->is_in_loop || words->words->len > LOOP_VALUES_MAX + 1)
+        return;
+
+    evaluation->is_in_loop = true;
+    guint operations = evaluation->call->operations->len;
+    evaluate_loop_body(self, head->body);
+    bool works = has_worked_since(evaluation->call, operations);
+    for (guint i = 1; works && i < words->words->len; i++) {
+        if (i == chosen)
+            continue;
+        Data value = {.text = g_strdup(words->words->pdata[i])};
+        data_merge(&value, &g_array_index(words->sources, Data, i));
+        variables_set(evaluation->variables, words->words->pdata[0], &value);
+        evaluate_loop_body(self, head->body);
+    }
+    evaluation->is_in_loop = false;
+}
+
 static void evaluate_words(Script *self, const Expander *expander, const ShellCommand *command,
                            Invocation *call)
 {
@@ -260,8 +306,7 @@ static void evaluate_words(Script *self, const Expander *expander, const ShellCo
     if (words.words->len == 0)
         set_text(&call->output->text, call->input->text);
     else if (command->loops)
-        variables_assign_loop(self->evaluation->variables, call->context, words.words,
-                              words.sources);
+        evaluate_loop(self, command, call->context, &words);
     else
         invoke(self, command, call, &words);
     call->assignments = NULL;

@@ -35,11 +35,12 @@ void variables_assign(GHashTable *variables, const char *assignment, const Data 
     variables_set(variables, name, &value);
 }
 
-void variables_assign_loop(GHashTable *variables, const CallContext *context,
-                           const GPtrArray *words, const GArray *sources)
+guint variables_assign_loop(GHashTable *variables, const CallContext *context,
+                            const GPtrArray *words, const GArray *sources)
 {
     Data value = {0};
     int gravest = -1;
+    guint chosen = 0;
     for (guint i = 1; i < words->len; i++) {
         const char *word = words->pdata[i];
         bool leads_outside = (*word && strchr("/~$", *word) && !path_within(word, "/tmp") &&
@@ -47,9 +48,10 @@ void variables_assign_loop(GHashTable *variables, const CallContext *context,
                              g_str_has_prefix(word, "..");
         int gravity = policy_secret_in(context->policy, word, context->home) ? 2 : leads_outside;
         data_merge(&value, &g_array_index(sources, Data, i));
-        if (gravity > gravest)
-            set_text(&value.text, word);
+        chosen = gravity > gravest ? i : chosen;
         gravest = MAX(gravest, gravity);
     }
+    set_text(&value.text, chosen ? words->pdata[chosen] : NULL);
     variables_set(variables, words->pdata[0], &value);
+    return chosen;
 }

@@ -14,8 +14,8 @@ void variables_assign(GHashTable *variables, const char *assignment, const Data 
 
 /*
  * Sets the variable of a for loop. `words` are its name and then its values, and `sources` has a
- * Data for each. A loop's body is read only once, so the variable gets the most dangerous value: a
- * secret, or else a path outside the workspace.
+ * Data for each. A long loop's body is read only once, so the variable gets the most dangerous
+ * value: a secret, or else a path outside the workspace. Returns the index of that word.
  */
-void variables_assign_loop(GHashTable *variables, const CallContext *context,
-                           const GPtrArray *words, const GArray *sources);
+guint variables_assign_loop(GHashTable *variables, const CallContext *context,
+                            const GPtrArray *words, const GArray *sources);

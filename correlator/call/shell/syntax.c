@@ -207,6 +207,7 @@ static void read_loop_body(Parser *self)
 static void read_for(Parser *self)
 {
     parser_skip_blanks(self);
+    guint head_index = G_MAXUINT;
     if (opens_arithmetic(self->at)) {
         parser_read_arithmetic(self);
     } else {
@@ -217,12 +218,17 @@ static void read_for(Parser *self)
         if (take_keyword(self, "in"))
             while (parser_at_word(self))
                 g_ptr_array_add(head->words, parser_read_word(self));
+        head_index = self->line->commands->len;
         add_command(self, head);
     }
 
     parser_skip_blanks(self);
     parser_take_operator(self, ";");
     read_loop_body(self);
+    const GPtrArray *commands = self->line->commands;
+    if (head_index < commands->len)
+        ((ShellCommand *)commands->pdata[head_index])->body =
+            (ShellRange){head_index + 1, commands->len};
 }
 
 static void read_case(Parser *self)

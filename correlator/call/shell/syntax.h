@@ -65,6 +65,7 @@ typedef struct {
     guint subshell;            /* 0 is the line's own shell */
     bool forked;               /* part of a pipeline, so that a cd in it does not last */
     bool loops;           /* the head of a for loop: its words are the variable and its values */
+    ShellRange body;      /* of that loop */
     const char *function; /* the function in whose body it stands, or NULL */
 } ShellCommand;
 
