@@ -7,6 +7,7 @@
 #include "userspace/harness/transcript_reader.h"
 
 #define AHEAD_LINES 256
+#define BATCH_BYTES ((gsize)256 << 10)
 #define AHEAD_BYTES (2 * PAYLOAD_BYTES_MAX)
 /* Shorter lines can't take much memory, even AHEAD_LINES of them. */
 #define WEIGHED_BYTES_MIN 512
@@ -27,7 +28,11 @@ struct LogReader {
     guint problems;
     GQueue ahead; /* QueuedLine */
     gsize ahead_bytes;
+    GThread *parser; /* reads the next batch while this one is used; NULL after the last */
+    GQueue *batch;   /* QueuedLine, in the file's order */
 };
+
+static void *read_batch(void *reader);
 
 void log_reader_hold(const char *path)
 {
@@ -43,6 +48,9 @@ LogReader *log_reader_open(const char *path, GError **error)
     if (harness)
         self->transcript = transcript_reader_open(harness->transcripts, path, 0, error);
     bool opened = harness ? self->transcript != NULL : line_file_open(&self->file, path, error);
+    self->batch = g_queue_new();
+    if (opened && !harness)
+        self->parser = g_thread_new("parser", read_batch, self);
     return opened ? g_steal_pointer(&self) : NULL;
 }
 
@@ -54,6 +62,9 @@ static void queued_line_free(void *data)
 
 void log_reader_free(LogReader *self)
 {
+    if (self->parser)
+        g_queue_free_full(g_thread_join(self->parser), queued_line_free);
+    g_queue_free_full(self->batch, queued_line_free);
     g_clear_pointer(&self->transcript, transcript_reader_free);
     line_file_clear(&self->file);
     g_free(self->name);
@@ -115,10 +126,8 @@ static bool goes_before(const LogEvent *fresh, const LogEvent *other)
            (other->time > fresh->time && other->time <= fresh->time + DISORDER_MAX);
 }
 
-static void enqueue(LogReader *self, Json *line, gsize size)
+static void enqueue(LogReader *self, QueuedLine *fresh)
 {
-    QueuedLine *fresh = g_new(QueuedLine, 1);
-    *fresh = (QueuedLine){line, log_event_read(line), size};
     GList *before = NULL;
     for (GList *link = self->ahead.tail; link; link = link->prev) {
         const LogEvent *other = &((QueuedLine *)link->data)->event;
@@ -129,7 +138,7 @@ static void enqueue(LogReader *self, Json *line, gsize size)
         before = link;
     }
     g_queue_insert_before(&self->ahead, before, fresh);
-    self->ahead_bytes += size;
+    self->ahead_bytes += fresh->size;
 }
 
 static Json *next_of_transcript(const LogReader *self)
@@ -142,23 +151,50 @@ static Json *next_of_transcript(const LogReader *self)
     return line;
 }
 
-Json *log_reader_next(LogReader *self)
+/* Returns a GQueue of QueuedLine. It runs in a thread, which has the file to itself. */
+static void *read_batch(void *reader)
 {
-    if (self->transcript)
-        return next_of_transcript(self);
-
+    LogReader *self = reader;
+    GQueue *batch = g_queue_new();
     FileLine text;
-    while (self->ahead.length < AHEAD_LINES && self->ahead_bytes < AHEAD_BYTES &&
-           next_text(self, &text)) {
+    for (gsize bytes = 0; bytes < BATCH_BYTES && next_text(self, &text);) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Json) line =
             file_line_is_blank(text) ? NULL : line_parse(text.text, text.length, &error);
         bool usable = line && line_admit(line, &error);
         if (error)
             report(self, error->message, usable ? "; taken as untrusted" : "");
-        if (usable)
-            enqueue(self, g_steal_pointer(&line), parsed_size(text));
+        if (!usable)
+            continue;
+
+        QueuedLine *fresh = g_new(QueuedLine, 1);
+        *fresh = (QueuedLine){json_object_get(line), log_event_read(line), parsed_size(text)};
+        g_queue_push_tail(batch, fresh);
+        bytes += fresh->size;
     }
+    return batch;
+}
+
+/* The next line in the file's order, or NULL at its end. */
+static QueuedLine *next_parsed(LogReader *self)
+{
+    if (g_queue_is_empty(self->batch) && self->parser) {
+        g_queue_free(self->batch);
+        self->batch = g_thread_join(self->parser);
+        self->parser = self->at_end ? NULL : g_thread_new("parser", read_batch, self);
+    }
+    return g_queue_pop_head(self->batch);
+}
+
+Json *log_reader_next(LogReader *self)
+{
+    if (self->transcript)
+        return next_of_transcript(self);
+
+    QueuedLine *fresh;
+    while (self->ahead.length < AHEAD_LINES && self->ahead_bytes < AHEAD_BYTES &&
+           (fresh = next_parsed(self)))
+        enqueue(self, fresh);
     g_autofree QueuedLine *next = g_queue_pop_head(&self->ahead);
     self->ahead_bytes -= next ? next->size : 0;
     return next ? next->line : NULL;
