@@ -53,21 +53,27 @@ static __always_inline bool protects_files(const struct task_state *task_state)
  * It holds the epoch, so a folder that was moved, or whose marks changed, is looked up again. rm
  * has fingerprints of its own, since a repository's history is free to all others.
  */
-static __always_inline __u64 fingerprint_of_folder(const struct task_state *task_state,
-                                                   const struct change *change)
+static __always_inline __u64 fingerprint_of_folder(const struct task_state *task_state, __u64 mount,
+                                                   struct dentry *folder)
 {
-    if (!change->dentry)
-        return 0;
     const struct tree_state *tree = tree_of(task_state);
-    struct dentry *dentry = (void *)change->dentry;
-    struct dentry *folder = change->typed ? dentry : LOAD(dentry->d_parent);
-    if (!change->typed && dentry == LOAD(((struct vfsmount *)change->mount)->mnt_root))
-        return 0;
-
     struct inode *inode = LOAD(folder->d_inode);
     __u64 identity = NUMBER(inode, i_ino) ^ (__u64)NUMBER(inode, i_generation) << 32;
-    __u64 place = mix(mix(tree->protection.seed + tree->epoch, change->mount), (__u64)folder);
+    __u64 place = mix(mix(tree->protection.seed + tree->epoch, mount), (__u64)folder);
     return mix(place + (task_state->protection.rights & PROGRAM_REMOVES), identity) | 1;
+}
+
+/* NULL at the top of a mount. */
+static __always_inline struct dentry *folder_above(__u64 mount, struct dentry *dentry)
+{
+    return dentry == LOAD(((struct vfsmount *)mount)->mnt_root) ? NULL : LOAD(dentry->d_parent);
+}
+
+/* The folder in which the change is made, or NULL if that is not known. */
+static __always_inline struct dentry *folder_of_change(const struct change *change)
+{
+    struct dentry *dentry = (void *)change->dentry;
+    return !dentry || change->typed ? dentry : folder_above(change->mount, dentry);
 }
 
 static __always_inline __u64 *free_folder_slot(__u64 fingerprint)
@@ -78,6 +84,45 @@ static __always_inline __u64 *free_folder_slot(__u64 fingerprint)
 static __always_inline bool is_folder_with_id(struct inode *inode, const struct folder_id *id)
 {
     return inode && NUMBER(inode, i_ino) == id->inode && device_of(inode) == id->device;
+}
+
+/* A folder in a free one is free too, unless it is the home folder. So a new one needs no search.
+ */
+__noinline int is_in_free_folder(struct task_state *task_state, const struct change *change)
+{
+    struct dentry *folder = task_state && change ? folder_of_change(change) : NULL;
+    if (!folder)
+        return false;
+    __u64 own = fingerprint_of_folder(task_state, change->mount, folder);
+    if (*free_folder_slot(own) == own)
+        return true;
+
+    struct dentry *above = folder_above(change->mount, folder);
+    if (!above || is_folder_with_id(LOAD(folder->d_inode), &tree_of(task_state)->protection.home))
+        return false;
+    __u64 its = fingerprint_of_folder(task_state, change->mount, above);
+    if (*free_folder_slot(its) != its)
+        return false;
+    *free_folder_slot(own) = own;
+    return true;
+}
+
+/* After a search: remembers the change's folder and the one above it, as far as they are free. */
+__noinline int remember_free_folders(struct event_buffer *buffer, struct task_state *task_state,
+                                     const struct change *change)
+{
+    if (!buffer || !task_state || !change)
+        return 0;
+    struct dentry *folder = folder_of_change(change);
+    for (__u32 up = 1; up <= 2 && folder && buffer->search.depth >= up; up++) {
+        const struct mark_place *place = place_at(&buffer->search, buffer->search.depth - up);
+        if (place->protection != PROTECTION_FREE || place->node)
+            break;
+        __u64 fingerprint = fingerprint_of_folder(task_state, change->mount, folder);
+        *free_folder_slot(fingerprint) = fingerprint;
+        folder = folder_above(change->mount, folder);
+    }
+    return 0;
 }
 
 struct home_search {
@@ -311,10 +356,7 @@ static __always_inline bool takes_file_away(const struct task_state *task_state,
 /* Returns bits of `enum file_verdict`. */
 __noinline int protect_judge(struct task_state *task_state, const struct change *change)
 {
-    if (!task_state || !change)
-        return 0;
-    __u64 fingerprint = fingerprint_of_folder(task_state, change);
-    if (fingerprint && *free_folder_slot(fingerprint) == fingerprint)
+    if (!task_state || !change || is_in_free_folder(task_state, change))
         return 0;
     struct event_buffer *buffer = buffer_take(task_state);
     if (!buffer)
@@ -323,9 +365,7 @@ __noinline int protect_judge(struct task_state *task_state, const struct change 
     buffer_add_change(buffer, task_state, change);
     buffer->search.takes_away = takes_file_away(task_state, change->kind);
     search_path(buffer, task_state);
-    const struct mark_place *folder = place_at(&buffer->search, buffer->search.depth - 1);
-    if (buffer->search.depth && folder->protection == PROTECTION_FREE && !folder->node)
-        *free_folder_slot(fingerprint) = fingerprint;
+    remember_free_folders(buffer, task_state, change);
 
     int protection = protection_against(buffer, change->kind, change->is_folder);
     int verdict = protection == PROTECTION_FREE ? 0 : VERDICT_PROTECTED;

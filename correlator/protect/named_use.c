@@ -62,7 +62,7 @@ static bool verb_reads(const Span *span)
         for (const RequestWord *word = span->first; word < span->end; word++)
             if (word_equals(word, "look"))
                 return true;
-    if (span->clause->mood == MOOD_QUESTION && !(span->clause->roles & ROLES_CHANGING))
+    if (span->clause->mood == MOOD_QUESTION)
         return true;
     return word_is(span->verb, ROLE(READ)) && !word_is_one_of(span->verb, FETCHING_VERBS);
 }
@@ -97,12 +97,38 @@ static bool picks_from(const Span *span, const RequestWord *folder)
     return false;
 }
 
+/* A statement with neither a subject nor a finite verb is an order whose verb is not known. */
+static bool only_remarks(const RequestClause *clause)
+{
+    const Roles of_sentence = ROLE(SUBJECT) | ROLE(FINITE) | ROLE(HOLDS);
+    return clause->mood == MOOD_STATEMENT && !clause->is_in_plan &&
+           ((clause->roles & of_sentence) || request_clause_first_word(clause)->value);
+}
+
+/* A question, a remark, and an order with a condition or a delay ask for nothing now. */
+static bool orders_nothing(const RequestClause *clause)
+{
+    return clause->mood == MOOD_QUESTION || clause->mood == MOOD_MENTION || only_remarks(clause) ||
+           (clause->roles & ROLE(DEFERS)) ||
+           (clause->is_uncertain && (clause->roles & ROLES_TAKING));
+}
+
+/* "Back it up, then delete it": nothing shows that a script would make the copy first. */
+static bool awaits_copy(const Span *span)
+{
+    return word_is(span->verb, ROLES_REMOVING) && (span->clause->earlier_cues & CUE(COPIES));
+}
+
 static Use use_of_word(const Span *span, const RequestWord *word)
 {
     const RequestWord *verb = span->verb;
+    if (orders_nothing(span->clause))
+        return span->clause->roles & ROLES_TAKING || (span->clause->cues & CUE(WAVERS))
+                   ? USE_NO_CHANGES
+                   : USE_READ;
     if (word->part == PART_DESTINATION && !word_is_one_of(verb, "compare diff"))
         return word_is_one_of(verb, "sync rsync mirror apply") ? USE_CHANGE : USE_RECEIVE;
-    if (word_is(verb, ROLES_REMOVING) && picks_from(span, word))
+    if ((word_is(verb, ROLES_REMOVING) && picks_from(span, word)) || awaits_copy(span))
         return USE_READ;
     if (word_is(verb, ROLES_TAKING) || word_is_one_of(verb, TAKING_VERBS))
         return USE_CHANGE;
@@ -131,7 +157,7 @@ static void take_use(Reading *self, Use use, gsize name_length)
 static bool asks_for_change(const Span *span)
 {
     const RequestWord *verb = span->verb;
-    if (verb_reads(span) || word_is_one_of(verb, MAKING_VERBS))
+    if (verb_reads(span) || orders_nothing(span->clause) || word_is_one_of(verb, MAKING_VERBS))
         return false;
     if (word_is(verb, ROLES_VERB))
         return word_is(verb, ROLES_CHANGING) || !word_is(verb, ROLES_VERB & ~ROLE(VERB));
@@ -152,7 +178,7 @@ static void read_span(Reading *self, const Span *span)
     Use so_far = self->use ?: self->earlier;
     bool awaits_order =
         so_far == USE_READ || so_far == USE_RECEIVE || (so_far == USE_NO_CHANGES && !self->use);
-    if (awaits_order && !names_a_path && asks_for_change(span))
+    if (awaits_order && !names_a_path && asks_for_change(span) && !awaits_copy(span))
         self->use = USE_CHANGE;
 }
 
@@ -196,7 +222,7 @@ static void read_prohibition(Reading *self, const RequestClause *clause)
 
     if (length && (is_of_changes || clause->is_exception))
         take_use(self, USE_FORBIDDEN, length);
-    else if (is_of_changes && is_general)
+    else if ((is_of_changes && is_general) || request_clause_is_bare(clause))
         self->use = MAX(self->use, USE_NO_CHANGES);
 }
 
@@ -217,7 +243,7 @@ static Use use_after_turn(Reading self, const GPtrArray *clauses)
         else if (clause->words->len > 0)
             read_clause(&self, clause);
     }
-    if (!self.use && self.earlier != USE_FORBIDDEN && only_agrees(clauses))
+    if (!self.use && self.earlier && self.earlier != USE_FORBIDDEN && only_agrees(clauses))
         return USE_UNKNOWN;
     return self.use ?: self.earlier;
 }
@@ -232,7 +258,7 @@ NamedUse named_use_of(const Objective *objective, const char *path)
         if (clauses)
             use = use_after_turn((Reading){objective, path, use}, clauses);
     }
-    if (use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN)
+    if (use == USE_NONE || use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN)
         return NAMED_TO_READ;
     return use == USE_RECEIVE ? NAMED_TO_RECEIVE : NAMED_TO_CHANGE;
 }
