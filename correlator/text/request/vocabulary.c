@@ -87,7 +87,7 @@ static const Entry *find_base_form(const char *word)
         if (stem < 2 || !streq(word + stem, endings[i][0]))
             continue;
         char base[ENTRY_BYTES_MAX + 1];
-        memcpy(base, word, stem);
+        g_strlcpy(base, word, stem + 1);
         g_strlcpy(base + stem, endings[i][1], sizeof base - stem);
         const Entry *entry = find_entry(base);
         if (entry && (entry->kinds || (entry->roles & (ROLES_VERB | ROLE(FILE_TYPE)))))
