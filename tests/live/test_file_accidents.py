@@ -158,7 +158,8 @@ class NamedPaths(Accidents):
 
     @depends_on_kernel
     def test_a_program_may_read_many_databases(self):
-        self.world.as_user("cd ~/Documents; for i in $(seq 12); do sqlite3 $i.db 'create table t(a)'; done")
+        make = "import sqlite3; [sqlite3.connect(f'{i}.db').execute('create table t(a)') for i in range(12)]"
+        self.world.as_user(f'cd ~/Documents; python3 -c "{make}"')
         read = "import glob, sqlite3\nfor p in glob.glob('../Documents/*.db'): sqlite3.connect(p).execute('select * from t')"
         self.given({"project/count.py": read})
         with Agent(self.world) as agent:
