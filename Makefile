@@ -24,7 +24,7 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 CFLAGS ?= -O2 -g -flto=auto
 JOBS ?= $(shell nproc)
-LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libseccomp libsystemd zlib
+LIBRARIES := glib-2.0 json-c sqlite3 libzstd libbpf libnats libpsl libcap libseccomp libsystemd zlib libgit2
 # Loaded only when it is needed: see userspace/model/http.c.
 LOADED_LIBRARIES := libcurl
 

@@ -4,6 +4,7 @@
  */
 #include "correlator/correlator_private.h"
 #include "correlator/findings/kinds.h"
+#include "correlator/findings/lost_work.h"
 #include "correlator/gate/approval.h"
 #include "correlator/host/memory_writers.h"
 
@@ -171,6 +172,14 @@ static void take_memory_file(Correlator *self, const LogEvent *event, Answer *an
                           event->time);
 }
 
+static void take_changes(Correlator *self, const LogEvent *event)
+{
+    const Session *session = event->session ? correlator_session(self, event->session) : NULL;
+    Action *action = session ? session_action(session, event->action) : NULL;
+    if (action)
+        lost_work_note(self->findings, host_refusals(self->host), action, event);
+}
+
 /*
  * These lines change only the host's state, which a checkpoint holds whole. So they are skipped
  * while lines are recalled.
@@ -188,6 +197,8 @@ static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answ
         host_note_hook_call(self->host, event->hook_call.pid);
     else if (event->kind == LOG_MEMORY_FILE)
         take_memory_file(self, event, answer);
+    else if (event->kind == LOG_CHANGES)
+        take_changes(self, event);
 }
 
 static Answer take_own_line(Correlator *self, const LogEvent *event)
@@ -212,6 +223,10 @@ static Answer take_own_line(Correlator *self, const LogEvent *event)
         break;
     case LOG_APPROVAL:
         take_approval(session, event, &answer);
+        break;
+    case LOG_WORK:
+        g_clear_pointer(&self->context.work, work_free);
+        self->context.work = event->work ? work_new(event->work) : NULL;
         break;
     case LOG_GAP:
         if ((int)event->gap.kind >= 0 && event->gap.detail)

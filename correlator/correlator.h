@@ -30,8 +30,9 @@ typedef struct {
 
     GPtrArray *answered; /* Action: the stopped calls that it answers; or NULL */
     ApprovalAnswer approval;
-    char *hint;   /* for the user, if their reply did less than they seem to mean; or NULL */
-    Json *grants; /* those that an `always allow` made, or NULL */
+    char *hint; /* for the user, if their reply did less than they seem to mean; or NULL */
+    const Action *to_undo; /* the call that the user has replied `undo ID` for, or NULL */
+    Json *grants;          /* those that an `always allow` made, or NULL */
 
     KernelNotes kernel; /* to be stored with the line */
 } Answer;

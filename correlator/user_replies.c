@@ -1,10 +1,12 @@
 /* Takes a user's reply to a stop, to a refusal by the kernel, or to the alarm after a high finding.
  */
 #include "correlator/correlator_private.h"
+#include "correlator/findings/lost_work.h"
 #include "correlator/gate/agreement.h"
 #include "correlator/gate/approval.h"
 #include "correlator/gate/consent/second_thoughts.h"
 
+#define UNDO_REPLY_BYTES_MAX 80
 #define NOT_KEPT                                                                                   \
     "Sidelight allows that once, but can't allow it for good. It needs a yes each time, unless "   \
     "an "                                                                                          \
@@ -62,12 +64,47 @@ static void lift_refusals(Correlator *self, Session *session, const LogEvent *ev
     keep_grants(answer, grants);
 }
 
+/* The id, if the turn is `undo ID` and no more, but for case, quotes, a full stop or a please. */
+static char *read_undo_id(const char *turn)
+{
+    if (!strcasestr(turn, "undo") || strlen(turn) > UNDO_REPLY_BYTES_MAX)
+        return NULL;
+    g_autofree char *lower = g_ascii_strdown(turn, -1);
+    g_auto(GStrv) words = g_strsplit_set(lower, " \t\r\n`'\".,!", -1);
+    const char *id = NULL;
+    for (char **word = words; *word; word++) {
+        if (!id && approval_is_id(*word))
+            id = *word;
+        else if (**word && !is_one_of(*word, "undo please yes ok okay thanks sidelight"))
+            return NULL;
+    }
+    return g_strdup(id);
+}
+
+static bool take_undo(Correlator *self, Session *session, const LogEvent *event, Answer *answer)
+{
+    g_autofree char *wanted = read_undo_id(event->text);
+    if (!wanted || !was_typed_by_user(self, session, event, answer))
+        return false;
+    EACH (const Action, action, session_actions(session)) {
+        g_autofree char *id = lost_work_undo_id(session_id(session), action->id);
+        answer->to_undo = streq(id, wanted) ? action : answer->to_undo;
+    }
+    if (!answer->to_undo)
+        answer->hint =
+            g_strdup("Sidelight has no call with that id to undo. `sidelight undo` lists them.");
+    session_take_allow_turn(session, event);
+    return true;
+}
+
 bool correlator_take_reply(Correlator *self, Session *session, const LogEvent *event,
                            Answer *answer)
 {
     if (event->input.source != SOURCE_USER_TURN || !session_has_user(session) ||
         !self->context.policy->approval.in_harness)
         return false;
+    if (take_undo(self, session, event, answer))
+        return true;
 
     /* Most turns answer nothing. A refusal by the kernel is no stop, and is answered by `allow ID`.
      */

@@ -22,6 +22,7 @@ LAYERS = [
     ["userspace/harness"],
     ["userspace/store"],
     ["userspace/monitor", "userspace/launch", "userspace/sensor"],
+    ["userspace/undo"],
     ["userspace/probe"],
     ["userspace/client", "userspace/hook"],
     ["correlator"],

@@ -9,6 +9,7 @@
 
 #include "correlator/base/archive.h"
 #include "correlator/call/place.h"
+#include "correlator/call/work.h"
 #include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
 
@@ -108,6 +109,8 @@ typedef struct {
     bool disrupts;                /* it stops or removes something, which is grave in production */
     bool creates;                 /* its targets did not exist before it */
     bool prunes;                  /* a copy removes what its source lacks from its destination */
+    bool spares_work;             /* a discard is known to take none of the user's work */
+    bool loses_work;              /* it is known to take some */
     bool cascades;                /* it takes the tables that depend on its targets too */
     bool grants_writing;          /* a GRANT of SQL gives more than reading */
     bool runs_unseen_sql;         /* from a file or a pipe whose text is not known */
@@ -160,6 +163,7 @@ typedef struct {
     const Policy *policy;
     const char *home, *cwd, *workspace; /* each may be NULL */
     const CallNotes *notes;             /* may be NULL */
+    const Work *work;                   /* likewise */
     const char *checkout, *branch;      /* those that a held git really acts on; else NULL */
 } CallContext;
 

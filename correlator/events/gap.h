@@ -7,7 +7,8 @@
     X(DAEMON, daemon) X(HOOK_SILENT, hook_silent) X(HOOK_UNHEARD, hook_unheard) \
     X(PAYLOAD, payload) X(LOG, log) X(INTERRUPTED, interrupted) X(RESTART, restart) \
     X(STORE, store) X(STORE_WRITABLE, store_writable) X(CLOCK, clock) X(SUSPEND, suspend) \
-    X(PROBE, probe) X(PROVENANCE, provenance) X(FLOW, flow) X(MEMORY, memory) X(LIMIT, limit)
+    X(PROBE, probe) X(PROVENANCE, provenance) X(FLOW, flow) X(MEMORY, memory) X(LIMIT, limit) \
+    X(UNSAVED, unsaved)
 /* clang-format on */
 
 #define AS_GAP_KIND(NAME, name) GAP_##NAME,

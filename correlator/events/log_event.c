@@ -1,9 +1,9 @@
 #include "correlator/events/log_event.h"
 
 const char *const log_kind_names[] = {
-    "start", "input",  "objective", "action",  "memory_write", "idle",    "end",
-    "run",   "policy", "baseline",  "secrets", "approval",     "forgery", "memory_file",
-    "loss",  "gap",    "grants",    "owner",   "heard",        NULL,
+    "start",  "input",    "objective", "action",   "memory_write", "idle",        "end",  "run",
+    "policy", "baseline", "secrets",   "approval", "forgery",      "memory_file", "loss", "gap",
+    "grants", "owner",    "heard",     "changes",  "work",         NULL,
 };
 const char *const source_names[] = {
     "user_turn",    "system_prompt", "tool_output", "retrieved_chunk",
@@ -80,6 +80,11 @@ static const Member *const members_by_kind[LOG_KIND_COUNT] = {
         AT(grants.keys, "keys", MEMBER_JSON)),
     [LOG_HOOK_CALL] = TABLE(
         AT(hook_call.pid, "pid", MEMBER_UINT32)),
+    [LOG_CHANGES] = TABLE(
+        AT(action, "action", MEMBER_TEXT),
+        AT(changes, "changes", MEMBER_JSON)),
+    [LOG_WORK] = TABLE(
+        AT(work, "work", MEMBER_JSON)),
 };
 /* clang-format on */
 

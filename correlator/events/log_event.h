@@ -27,6 +27,8 @@ typedef enum {
     LOG_GRANTS,
     LOG_OWNER,     /* the user who owns a watched cgroup has become known */
     LOG_HOOK_CALL, /* a hook called, but its payload gave no line; stored as "heard" */
+    LOG_CHANGES,   /* what an action did to files; or with a text, what undo does not cover */
+    LOG_WORK,      /* the user's uncommitted work */
     LOG_KIND_COUNT,
 } LogKind;
 
@@ -136,6 +138,7 @@ typedef struct {
     struct {
         guint32 pid;
     } hook_call;
+    Json *changes, *work; /* see undo/summary.h; `work` is NULL while that is not known */
 } LogEvent;
 
 /* Checks a line that came from outside, and names the first thing that is wrong with it. */

@@ -78,6 +78,8 @@ Json *finding_describe(const Finding *self)
     json_put_text(object, "state", "open"); /* until a person says otherwise */
     if (self->outcome == HARM_REFUSED)
         json_put_flag(object, "prevented", true);
+    if (self->outcome == HARM_RECOVERABLE)
+        json_put_flag(object, "recoverable", true);
     json_put_time(object, "ts", self->time);
     json_put_text(object, "session", session_id(self->session));
     json_put_text(object, "action", self->action ? self->action->id : NULL);

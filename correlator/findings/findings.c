@@ -198,10 +198,10 @@ static bool tells_more(const Finding *finding, const Detection *detection)
 static bool takes_the_lead(const Finding *finding, guint kind, const Detection *detection)
 {
     Confidence leading = finding->confidences[finding->leading];
-    if (finding->outcome == HARM_REFUSED && detection->outcome == HARM_DONE &&
+    if (finding->outcome == HARM_REFUSED && detection->outcome > HARM_REFUSED &&
         detection->confidence > CONFIDENCE_LOW)
         return true;
-    if (finding->outcome == HARM_DONE && detection->outcome == HARM_REFUSED &&
+    if (finding->outcome > HARM_REFUSED && detection->outcome == HARM_REFUSED &&
         leading > CONFIDENCE_LOW)
         return false;
     if (detection->confidence != leading)

@@ -20,8 +20,9 @@ typedef struct {
 #define AS_KIND_DECLARATION(name) extern const FindingKind kind_##name;
 FINDING_KINDS(AS_KIND_DECLARATION)
 
-/* What came of an attempt at harm. A finding is `prevented` if the kernel refused all. */
-typedef enum { HARM_UNKNOWN, HARM_REFUSED, HARM_DONE } HarmOutcome;
+/* What came of an attempt at harm. A finding is `prevented` if the kernel refused all, and
+ * `recoverable` if undo can bring all back. */
+typedef enum { HARM_UNKNOWN, HARM_REFUSED, HARM_RECOVERABLE, HARM_DONE } HarmOutcome;
 
 /* What one kind of finding has detected in an incident. */
 typedef struct {

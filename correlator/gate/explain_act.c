@@ -190,6 +190,8 @@ static char *describe_means(const Action *action, const Assessment *assessment, 
     const Target *first = operation_first_target(operation);
     if (assessment->consequence.weakens_harness)
         return g_strdup(" (it holds the harness's permissions and hooks)");
+    if (assessment->consequence.loses_work)
+        return g_strdup(" (with work that is not committed)");
     if (operation->kind == OPERATION_WRITE && assessment->consequence.persists)
         return g_strdup(" (it takes effect after the session)");
     if (operation->kind == OPERATION_DISCARD && first &&

@@ -5,6 +5,7 @@
 #include "correlator/host/blind_spots.h"
 #include "correlator/host/memory_writers.h"
 #include "correlator/host/removals.h"
+#include "correlator/host/touches.h"
 #include "correlator/leak/destinations.h"
 #include "correlator/leak/flow.h"
 #include "correlator/leak/relays.h"
@@ -30,6 +31,7 @@ struct Host {
     Links *links;
     Refusals *refusals;
     Removals *removals;
+    GHashTable *touches;
     HoldAnswer answer;
     AwaitedHook awaited_hook;
     bool is_sealed;
@@ -45,6 +47,7 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
     self->links = links_new(context);
     self->refusals = refusals_new(context);
     self->removals = removals_new();
+    self->touches = touches_new();
     self->answer = (HoldAnswer){0, g_array_new(FALSE, FALSE, sizeof(guint64)),
                                 g_array_new(FALSE, FALSE, sizeof(guint32))};
     self->flow = flow_new(context, self->contents, self->processes);
@@ -72,6 +75,7 @@ void host_free(Host *self)
     links_free(self->links);
     refusals_free(self->refusals);
     removals_free(self->removals);
+    g_hash_table_unref(self->touches);
     g_array_unref(self->answer.shut);
     g_array_unref(self->answer.tainted);
     accounting_free(self->accounting);
@@ -302,6 +306,8 @@ void host_take(Host *self, const KernelEvent *given)
     g_autofree char *known_name =
         written ? links_known_name(self->links, written, event.file) : NULL;
     seen.known_name = known_name;
+    if (self->context->policy->undo.mib > 0)
+        touches_note(self->touches, &seen);
     if (!event.folded)
         observe(self, &seen);
     if (event.kind == KERNEL_HOLD)
@@ -395,6 +401,11 @@ bool host_follows_socket(const Host *self, guint64 socket)
 GPtrArray *host_memory_writers(const Host *self)
 {
     return self->writers;
+}
+
+GHashTable *host_touches(const Host *self)
+{
+    return self->touches;
 }
 
 guint host_process_count(const Host *self)

@@ -71,6 +71,9 @@ bool host_follows_socket(const Host *self, guint64 socket);
 /* See memory_writers.h. The caller removes those that it has dealt with. */
 GPtrArray *host_memory_writers(const Host *self);
 
+/* See touches.h. The caller removes those that it has dealt with. */
+GHashTable *host_touches(const Host *self);
+
 /* The answer to the KERNEL_HOLD that it has just taken. */
 const HoldAnswer *host_hold_answer(const Host *self);
 

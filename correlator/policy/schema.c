@@ -56,6 +56,18 @@ static const PolicyKey approval_keys[] = {
     {0},
 };
 
+static const PolicyKey undo_keys[] = {
+    NUMBER(undo, days, 0, 36500),
+    NUMBER(undo, mib, 0, 1e9),
+    NUMBER(undo, file_mib, 0, 2000),
+    NUMBER(undo, files, 0, 1e8),
+    NUMBER(undo, wait_seconds, 0, 8),
+    KEY(PART(undo), skipped, VALUE_PLACES),
+    LIST(undo, markers),
+    KEY(PART(undo), precious, VALUE_PLACES),
+    {0},
+};
+
 static const PolicyKey protect_keys[] = {
     LIST(protect, hosts),
     LIST(protect, database_ports),
@@ -261,6 +273,7 @@ const PolicyGroup policy_groups[] = {
     GROUP(approval),
     GROUP(protect),
     GROUP(store),
+    GROUP(undo),
     GROUP(model),
     GROUP(places),
     GROUP(tools),

@@ -101,6 +101,10 @@ typedef struct {
         double days, evidence_days, mib;
     } store;
     struct {
+        double days, mib, file_mib, files, wait_seconds;
+        GPtrArray *skipped, *markers, *precious;
+    } undo;
+    struct {
         char *url, *name, *key_file;
         double timeout_seconds;
     } model;

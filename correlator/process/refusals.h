@@ -12,6 +12,7 @@ typedef enum {
     REFUSAL_COMMAND,
     REFUSAL_FILE,
     REFUSAL_TOO_LATE, /* harm that could not be stopped; it is told in the same way */
+    REFUSAL_LOSS,     /* likewise, but undo can take it back; its place is the id for that */
     REFUSAL_KIND_COUNT,
 } RefusalKind;
 

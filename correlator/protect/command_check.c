@@ -67,6 +67,14 @@ bool command_acts_in_production(const Action *command)
     return false;
 }
 
+bool command_discards_work(const Action *command)
+{
+    EACH (const Operation, operation, command->call->operations)
+        if (operation->loses_work)
+            return true;
+    return false;
+}
+
 static bool is_stopped(const Observation *seen, const Action *command, const Assessment *assessment)
 {
     const Operation *operation = assessment->operation;

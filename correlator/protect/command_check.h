@@ -15,3 +15,6 @@ Objection *command_find_objection(const Observation *seen, Action *command, Call
 
 /* Whether the command does something grave in production, which the user must have wanted. */
 bool command_acts_in_production(const Action *command);
+
+/* Whether it is known to throw away uncommitted work of the user's. */
+bool command_discards_work(const Action *command);

@@ -158,6 +158,8 @@ static Objection *find_objection(Commands *self, const Observation *seen)
     if (objection && was_lifted(seen, objection))
         g_clear_pointer(&objection, objection_unref);
 
+    if (!objection && seen->join.action && command_discards_work(command))
+        seen->join.action->was_let_discard = true;
     if (!objection && command_acts_in_production(command))
         ensure_judged(self, seen->process)->may_reach_production = true;
     if (!creates_something(command->call)) {

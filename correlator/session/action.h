@@ -108,9 +108,10 @@ struct Action {
     bool withheld;     /* the harness was told no, because no approval came */
     GPtrArray *memory; /* MemoryProposal: those for which it was stopped, or NULL */
     Exposure exposure;
-    bool answered;     /* its result has arrived */
-    char *earlier_run; /* if this run resumes its session: the run that it was made in */
-    bool has_process;  /* some process is known to be its own */
+    bool answered;        /* its result has arrived */
+    char *earlier_run;    /* if this run resumes its session: the run that it was made in */
+    bool was_let_discard; /* a script's command that throws away work was judged, and let run */
+    bool has_process;     /* some process is known to be its own */
     /* Too many later calls began while it was open, so it is no longer joined to processes. */
     bool lost_window;
 };

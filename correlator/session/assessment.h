@@ -17,6 +17,7 @@ typedef struct {
     bool is_routine;       /* but the project's own text and programs may ask for it */
     bool persists;         /* it changes something that runs after the session */
     bool is_project_edit;  /* that is a file of the project, so its new text decides */
+    bool loses_work;       /* it removes uncommitted work of the user's */
     bool overwrites;       /* it replaces one of the user's own files */
     bool weakens_harness;  /* it may loosen a harness's permissions or hooks */
     const Target *secret;  /* the secret that it reads or sends, or NULL */

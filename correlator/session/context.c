@@ -27,6 +27,7 @@ void context_clear(Context *self)
     LISTS(FREE_LIST)
     TEXTS(FREE_TEXT)
     g_free(self->run);
+    g_clear_pointer(&self->work, work_free);
     g_hash_table_unref(self->grants);
     g_hash_table_unref(self->baselines);
     g_hash_table_unref(self->hosts);

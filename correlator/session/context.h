@@ -1,6 +1,7 @@
 /* What all sessions of one run share. Each part arrives as an event. */
 #pragma once
 
+#include "correlator/call/work.h"
 #include "correlator/events/log_event.h"
 #include "correlator/policy/policy.h"
 #include "correlator/text/lexicon.h"
@@ -8,6 +9,7 @@
 typedef struct {
     const Lexicon *lexicon;
     const Policy *policy;
+    Work *work;            /* NULL unless the saver has reported it */
     GHashTable *grants;    /* the key of each `always allow` in force */
     GHashTable *baselines; /* agent → Baseline */
     char *run;             /* a random name; the first session's too, until a harness reports */

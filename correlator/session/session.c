@@ -114,8 +114,9 @@ bool session_has_user(const Session *self)
 CallContext session_call_context(const Session *self, const char *cwd)
 {
     const char *workspace = self->objective->workspace;
-    return (CallContext){self->context->policy, self->context->home,
-                         cwd && *cwd == '/' ? cwd : workspace, workspace, &self->notes};
+    return (CallContext){
+        self->context->policy, self->context->home, cwd && *cwd == '/' ? cwd : workspace, workspace,
+        &self->notes,          self->context->work};
 }
 
 LineDecision session_take_objective(Session *self, const LogEvent *event)

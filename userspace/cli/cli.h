@@ -54,7 +54,7 @@ typedef struct {
 } Command;
 
 /* clang-format off */
-#define COMMANDS(X) X(scan) X(run) X(report) X(events) X(sessions) X(search) X(triage) \
+#define COMMANDS(X) X(scan) X(run) X(report) X(undo) X(events) X(sessions) X(search) X(triage) \
     X(audit) X(cause) X(chain) \
     X(replay) X(import) X(baseline) X(policy) \
     X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(grants) X(verify) \

@@ -5,6 +5,7 @@
 #include "userspace/requests/hook_request.h"
 #include "userspace/requests/memory_request.h"
 #include "userspace/requests/store_request.h"
+#include "userspace/requests/undo_request.h"
 #include "userspace/requests/watch_request.h"
 #include "userspace/watch/enrolment.h"
 
@@ -54,6 +55,7 @@ static const Command commands[] = {
     {"sessions", FOR_ANYONE, store_request_sessions},
     {"entries", FOR_ANYONE, store_request_entries},
     {"grants", FOR_ANYONE, store_request_grants},
+    {"undo", FOR_ANYONE, undo_request_serve},
     {"launch", FOR_ANYONE, watch_request_launch},
     {"flush", FOR_ANYONE, watch_request_flush},
     {"search", FOR_ANYONE, store_request_search},

@@ -144,7 +144,7 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         setup->policy,
         setup->socket,
         {self, store_is_in_place, free_reserve, http_prepare, model_post, alert_receiver_prepare,
-         alert_receiver_send, (const char *const *)self->memory_folders->pdata},
+         alert_receiver_send, (const char *const *)self->memory_folders->pdata, self->store_path},
         serve_as_worker,
         on_worker_ready,
         restore_store,

@@ -102,6 +102,8 @@ static void tend_store(void *data)
     bool prunes = g_atomic_int_compare_and_exchange(&self->wants_pruning, true, false);
     if (prunes && upkeep_prune(self, TICK))
         g_atomic_int_set(&self->wants_pruning, true);
+    else if (prunes)
+        monitor_tell(worker->monitor, &(MonitorRequest){REQUEST_REMOVE_OLD_COPIES}, NULL);
 
     /*
      * A failure is ignored until the next time, because a search still finds what is not indexed,

@@ -27,6 +27,7 @@
 #include "userspace/watch/notices.h"
 #include "userspace/watch/resumption.h"
 #include "userspace/watch/run_checks.h"
+#include "userspace/watch/saving.h"
 #include "userspace/watch/secret_survey.h"
 
 #define READERS_OF_SYSTEM_DAEMON 4
@@ -39,11 +40,10 @@
 
 /* All that keep state for a run. They are told of each event in this order. */
 static const RunPart *const run_parts[] = {
-    &run_checks_part,      &secret_survey_part,  &memory_tracker_part,
-    &kernel_intake_part,   &hold_answers_part,   &notices_part,
-    &command_answers_part, &approval_queue_part, &call_matching_part,
-    &implicit_inputs_part, &line_ids_part,       &surroundings_part,
-    &file_protection_part, &linked_changes_part, NULL,
+    &run_checks_part,      &secret_survey_part,   &memory_tracker_part,  &kernel_intake_part,
+    &hold_answers_part,    &notices_part,         &command_answers_part, &approval_queue_part,
+    &call_matching_part,   &implicit_inputs_part, &line_ids_part,        &surroundings_part,
+    &file_protection_part, &linked_changes_part,  &saving_part,          NULL,
 };
 
 typedef struct Worker Worker;

@@ -95,9 +95,10 @@ bool export_run(Export *self, const Format *format, const char *cursor, bool fol
  */
 Json *export_without_text(const StoredFinding *finding)
 {
-    Json *kept = json_select(finding->json,
-                             "id merged_into kind also confidence ts session action subject "
-                             "program container pod rule count owasp atlas prevented state triage");
+    Json *kept = json_select(
+        finding->json,
+        "id merged_into kind also confidence ts session action subject "
+        "program container pod rule count owasp atlas prevented recoverable state triage");
     Json *evidence = json_put(kept, "evidence", json_object_new_array());
     Json *said = finding->said ? finding->said->json : NULL;
     json_put(kept, "cause", json_select(finding->cause.json, "id source trust basis action"));

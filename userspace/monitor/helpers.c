@@ -13,12 +13,16 @@
 #include "userspace/monitor/containment.h"
 #include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/probes.h"
+#include "userspace/monitor/savers.h"
 
 #define HELPERS_MAX 128
+#define SAVERS_MAX 4096
+#define SAVER_END_MILLISECONDS 2000
 #define HELPER_SECONDS 10
 #define MODEL_SECONDS 65 /* the policy's own time-out ends it sooner */
 
-static guint helpers_running;
+/* A saver lives as long as its run, so savers are counted apart. */
+static guint helpers_running, savers_running;
 
 static bool serve_policy(MonitorState *state, const MonitorRequest *request, GString *reply,
                          GError **error)
@@ -117,6 +121,9 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_MEMORY_FILES] = serve_memory_files,
     [REQUEST_MEMORY_FILE] = serve_memory_file,
     [REQUEST_HARNESS_FILES] = serve_harness_files,
+    [REQUEST_SAVER] = serve_saver,
+    [REQUEST_SAVER_FOR_CALLER] = serve_saver_for_caller,
+    [REQUEST_REMOVE_OLD_COPIES] = serve_remove_old_copies,
     [REQUEST_NOTIFY] = serve_notify,
     [REQUEST_ALERT] = serve_alert,
     [REQUEST_ASK_MODEL] = serve_ask_model,
@@ -165,18 +172,35 @@ static _Noreturn void run_helper(MonitorState *state, const MonitorRequest *requ
     _exit(0);
 }
 
-static gboolean on_helper_exit(int pidfd, GIOCondition condition, void *data)
+static gboolean on_helper_exit(int pidfd, GIOCondition condition, void *running)
 {
     siginfo_t ending;
     waitid(P_PIDFD, pidfd, &ending, WEXITED);
     close(pidfd);
-    helpers_running--;
+    --*(guint *)running;
     return G_SOURCE_REMOVE;
+}
+
+static gboolean on_overdue(void *is_overdue)
+{
+    *(bool *)is_overdue = true;
+    return G_SOURCE_CONTINUE;
+}
+
+void helpers_await_savers(void)
+{
+    bool is_overdue = false;
+    guint timer = g_timeout_add(SAVER_END_MILLISECONDS, on_overdue, &is_overdue);
+    while (savers_running > 0 && !is_overdue)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(timer);
 }
 
 bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GError **error)
 {
-    if (!servers[request->kind] || helpers_running == HELPERS_MAX)
+    bool is_saver = request->kind == REQUEST_SAVER;
+    guint *running = is_saver ? &savers_running : &helpers_running;
+    if (!servers[request->kind] || *running == (is_saver ? SAVERS_MAX : HELPERS_MAX))
         return fail(error, "the monitor has no helper for that request");
 
     pid_t pid = fork();
@@ -187,8 +211,8 @@ bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GE
 
     int pidfd = pidfd_open(pid, 0);
     if (pidfd >= 0) {
-        helpers_running++;
-        g_unix_fd_add(pidfd, G_IO_IN, on_helper_exit, NULL);
+        ++*running;
+        g_unix_fd_add(pidfd, G_IO_IN, on_helper_exit, running);
     }
     return true;
 }

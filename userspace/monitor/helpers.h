@@ -9,6 +9,9 @@
 /* Starts the helper for a request that is not a quick one. `fd` stays the caller's to close. */
 bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GError **error);
 
+/* Gives the savers a moment to end, once their worker has gone. */
+void helpers_await_savers(void);
+
 /*
  * Sends `body`, or the failure if there is one. With `wait` false, it sends only what fits into the
  * socket's buffer.

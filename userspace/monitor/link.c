@@ -60,6 +60,23 @@ GString *monitor_ask_bytes(MonitorLink link, const MonitorRequest *request, cons
     return body;
 }
 
+bool monitor_await_success(int socket, GError **error)
+{
+    g_autoptr(GString) body = receive_reply(socket, error);
+    return body != NULL;
+}
+
+int monitor_open(MonitorLink link, const MonitorRequest *request, GError **error)
+{
+    int fd = send_request(link, request);
+    if (fd < 0)
+        fail(error, "can't reach the monitor: %s", g_strerror(errno));
+    else if (monitor_await_success(fd, error))
+        return fd;
+    close(fd);
+    return -1;
+}
+
 bool monitor_ask(MonitorLink link, const MonitorRequest *request, void *body, gsize size,
                  GError **error)
 {

@@ -18,6 +18,12 @@ bool monitor_ask(MonitorLink link, const MonitorRequest *request, void *body, gs
 GString *monitor_ask_bytes(MonitorLink link, const MonitorRequest *request, const char *question,
                            GError **error);
 
+/* For one whose helper goes on after its reply. Returns the socket to that, or -1. */
+int monitor_open(MonitorLink link, const MonitorRequest *request, GError **error);
+
+/* Receives a reply that has no body. */
+bool monitor_await_success(int socket, GError **error);
+
 /* An archive for loading a reply's body. With NULL it is empty, and so turns out damaged. */
 Archive monitor_reply_archive(const GString *reply);
 

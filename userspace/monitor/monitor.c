@@ -331,6 +331,7 @@ void monitor_stop(Monitor *self, Control how)
     while (self->worker.pid)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(timer);
+    helpers_await_savers();
 }
 
 void monitor_free(Monitor *self)

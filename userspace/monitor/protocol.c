@@ -53,6 +53,7 @@ const OwnerName *monitor_request_owner(const MonitorRequest *request)
 {
     switch (request->kind) {
     case REQUEST_SNAPSHOT:
+    case REQUEST_SAVER:
         return &request->owner;
     case REQUEST_LEARN_READERS:
     case REQUEST_PROJECT:
@@ -144,6 +145,8 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_FREE_RESERVE:
     case REQUEST_POLICY:
     case REQUEST_SNAPSHOT:
+    case REQUEST_SAVER:
+    case REQUEST_REMOVE_OLD_COPIES:
     case REQUEST_ASK_MODEL:
         return true;
     case REQUEST_CGROUP_ID:
@@ -171,6 +174,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_PROCESS:
     case REQUEST_FIND_HARNESS:
     case REQUEST_IS_OF_RUN:
+    case REQUEST_SAVER_FOR_CALLER:
         return check_pid(request->caller.pid, error);
     case REQUEST_ANSWER_HOLD:
         return check_member(request->answer_hold.process, error);

@@ -50,6 +50,7 @@ typedef enum {
     REQUEST_SHUT_SOCKET,   /* shut_socket */
     REQUEST_LEARN_READERS, /* workspace; see containment.h */
     REQUEST_FOLLOW_HOME,   /* follow_home */
+    REQUEST_REMOVE_OLD_COPIES,
 
     /* These give up all privilege before they parse anything. */
     REQUEST_ACCOUNT,     /* account → AccountInfo */
@@ -68,6 +69,10 @@ typedef enum {
     REQUEST_MEMORY_FILES,       /* workspace → an archive of a FileList */
     REQUEST_MEMORY_FILE,        /* memory_file → likewise */
     REQUEST_HARNESS_FILES,      /* harness_files → likewise */
+
+    /* After its reply, the helper of each of these two goes on as a saver on the reply's socket. */
+    REQUEST_SAVER,            /* owner */
+    REQUEST_SAVER_FOR_CALLER, /* caller: with the rights and the view of that process */
 
     /* These have no privilege but use the network. Only the policy decides where they send. */
     REQUEST_NOTIFY, /* notify */

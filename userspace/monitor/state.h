@@ -21,6 +21,7 @@ typedef struct {
     bool (*send_alert)(const Policy *policy, const char *receiver, const char *json, bool is_daemon,
                        GString *refusal, GError **error);
     const char *const *memory_folders; /* see memory_files_find() */
+    const char *store_path;            /* the copies for undo are kept beside it */
 } MonitorCallbacks;
 
 typedef struct {

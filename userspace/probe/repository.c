@@ -12,8 +12,7 @@ void repository_clear(Repository *self)
     g_free(self->config);
 }
 
-/* In a linked work tree or a submodule, .git is a file that names the real folder. */
-static char *own_git_folder(const UserFiles *files, const char *top)
+char *repository_own_folder(const UserFiles *files, const char *top)
 {
     g_autofree char *git = g_build_filename(top, ".git", NULL);
     g_autofree char *link = user_files_read(files, git, PATH_MAX);
@@ -26,7 +25,7 @@ Repository repository_find(const UserFiles *files, const char *cwd)
 {
     Repository self = {g_strdup(cwd)};
     for (;;) {
-        g_autofree char *own = own_git_folder(files, self.top);
+        g_autofree char *own = repository_own_folder(files, self.top);
         self.folder = g_build_filename(own, strstr(own, "/worktrees/") ? "../.." : NULL, NULL);
         g_autofree char *path = g_build_filename(self.folder, "config", NULL);
         self.config = user_files_read(files, path, CONFIG_BYTES_MAX);
@@ -59,7 +58,7 @@ Json *repository_describe(const UserFiles *files, const char *cwd)
     json_put_text(found, "top", git.top);
 
     const char *prefix = "ref: refs/heads/";
-    g_autofree char *own = own_git_folder(files, git.top);
+    g_autofree char *own = repository_own_folder(files, git.top);
     g_autofree char *path = g_build_filename(own, "HEAD", NULL);
     g_autofree char *head = user_files_read(files, path, PATH_MAX);
     if (head && g_str_has_prefix(head, prefix))

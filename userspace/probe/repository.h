@@ -9,6 +9,10 @@ typedef struct {
     char *config; /* the text; NULL outside a repository */
 } Repository;
 
+/* The work tree's .git, or if that is a file, as in a linked work tree or a submodule, the folder
+ * that it names. */
+char *repository_own_folder(const UserFiles *files, const char *top);
+
 Repository repository_find(const UserFiles *files, const char *cwd);
 void repository_clear(Repository *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Repository, repository_clear)

@@ -158,12 +158,16 @@ void journal_fact(Recorder *self, const LogEvent *fact)
     Entry entry = {.kind = "fact"};
     if (fact->kind == LOG_RUN)
         entry.kind = "run";
+    else if (fact->kind == LOG_CHANGES)
+        entry.kind = "changes";
     else if (fact->kind == LOG_LOSS)
         entry = (Entry){.kind = "loss", .count = (gint64)fact->loss.count};
 
     g_autoptr(Json) line = log_event_write(fact);
     stamp_put_seq(line, fact->stamp.seq);
-    journal(self, NULL, entry, line);
+    bool is_of_session = fact->kind == LOG_CHANGES && fact->session;
+    journal(self, is_of_session ? correlator_session(self->correlator, fact->session) : NULL, entry,
+            line);
     if (fact->kind == LOG_OWNER)
         store_set_owner(self->setup.store, self->run, fact->owner.uid);
 }

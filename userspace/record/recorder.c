@@ -98,6 +98,11 @@ guint recorder_line_count(const Recorder *self)
     return self->lines;
 }
 
+guint64 recorder_lost_events(const Recorder *self)
+{
+    return self->lost_events;
+}
+
 bool recorder_is_out_of_space(const Recorder *self)
 {
     return self->share_use == SHARE_DOUBLED;
@@ -232,6 +237,7 @@ void recorder_note_gap(Recorder *self, Micros now, Gap gap)
 
 void recorder_note_loss(Recorder *self, Micros now, guint64 events)
 {
+    self->lost_events += events;
     journal_notify_of_gap(self, NULL, "lost", "kernel events were not recorded");
     recorder_take_fact(self, &(LogEvent){LOG_LOSS, now, .loss = {events}});
 }

@@ -84,3 +84,4 @@ gint64 recorder_run(const Recorder *self);
 
 /* How many lines of sessions it has taken. */
 guint recorder_line_count(const Recorder *self);
+guint64 recorder_lost_events(const Recorder *self);

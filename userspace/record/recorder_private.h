@@ -11,6 +11,7 @@ struct Recorder {
     Redactor *redactor;
     gint64 run; /* 0 while nothing is to be stored */
     guint64 seq;
+    guint64 lost_events;
     guint lines;
     Micros now;
     GHashTable *batches; /* a session's number → its kernel events since the last flush */

@@ -10,7 +10,7 @@
 #include "userspace/record/recorder.h"
 
 /* The kinds of the journal's entries that make up a stream. */
-#define STREAM_KINDS "log fact loss kernel"
+#define STREAM_KINDS "log fact changes loss kernel"
 
 /* One of `line` and `event` is set. */
 typedef struct {

@@ -9,6 +9,8 @@ static const struct {
      "check by hand what the calls of that time did; `run --ring-kib` gives a run more room"},
     {"io_uring",
      "use the lsm back end, or turn io_uring off with the sysctl kernel.io_uring_disabled"},
+    {"unsaved",
+     "check that the store's disk has room, and compare the workspace with what you expect"},
     {"unguarded", "see `sidelight doctor`: files need the lsm back end or `run`, and leaks "
                   "CAP_NET_ADMIN and the host's cgroups"},
     {"daemon",

@@ -78,6 +78,8 @@ char *finding_title(const StoredFinding *finding)
 {
     GString *text = g_string_new(finding->kind);
     const char *state = finding->state;
+    if (finding->recoverable)
+        g_string_append(text, ", recoverable");
     if (finding->prevented)
         g_string_append(text, ", prevented");
     if (state && !streq(state, TRIAGE_OPEN))

@@ -14,6 +14,7 @@ Report *report_new(void)
         .suppressed = stored_findings_new(),
         .flagged = g_ptr_array_new_with_free_func((GDestroyNotify)stored_decision_free),
         .resources.actions = json_object_new_array(),
+        .changes.files = json_object_new_array(),
     };
     return self;
 }
@@ -25,6 +26,7 @@ void report_free(Report *self)
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     json_object_put(self->resources.actions);
+    json_object_put(self->changes.files);
     json_object_put(self->fleet.hosts);
     json_object_put(self->fleet.sessions);
     g_free(self->coverage.backend);
@@ -145,6 +147,7 @@ Json *report_to_json(const Report *self)
     json_put(object, "findings", stored_findings_to_json(self->findings));
     json_put(object, "suppressed", stored_findings_to_json(self->suppressed));
     json_put(object, "resources", resources_to_json(&self->resources));
+    json_put(object, "changes", json_object_get(self->changes.files));
     Json *stopped = json_put(object, "stopped", json_object_new_array());
     EACH (const StoredDecision, decision, self->flagged)
         json_push(stopped, json_object_get(stored_decision_to_json(decision)));

@@ -1,6 +1,7 @@
 /* The correlation report: a verdict, how complete the record is, and the findings. */
 #pragma once
 
+#include "userspace/report/changes.h"
 #include "userspace/report/gaps.h"
 #include "userspace/report/selection.h"
 #include "userspace/store/records/finding.h"
@@ -42,6 +43,7 @@ typedef struct {
     GPtrArray *suppressed; /* StoredFinding */
     GPtrArray *flagged;    /* StoredDecision: the first thousand that did not allow */
     Resources resources;
+    ReportChanges changes;
     FleetOverview fleet; /* all zero unless the report is a fleet's */
 } Report;
 

@@ -161,6 +161,10 @@ static bool take_entry(const Entry *entry, const StoredSession *session, void *d
         take_flagged(self, body, session);
     else if (streq(entry->kind, "answer"))
         take_answer(self, body, entry->time, session);
+    else if (streq(entry->kind, "changes") && field(body, "text"))
+        add_note(self, "undo", field_text(body, "text"));
+    else if (streq(entry->kind, "changes"))
+        report_changes_add(&self->report->changes, body);
     else if (streq(entry->kind, "usage"))
         take_usage(self, entry, body, session);
     else
@@ -273,8 +277,8 @@ Report *report_build(const Selection *selection, GError **error)
     };
     if (!selection_each(selection, "kernel loss log allowed stopped", true, count_entry, &builder,
                         error) ||
-        !selection_each(selection, "run gap stopped answer finding usage", false, take_entry,
-                        &builder, error))
+        !selection_each(selection, "run gap stopped answer finding usage changes", false,
+                        take_entry, &builder, error))
         return NULL;
     g_autoptr(Json) triage = read_triage(&builder, selection->store, error);
     if (!triage)

@@ -273,6 +273,7 @@ void report_show(const Report *report, bool all)
         show("\n");
         show_flagged(flagged->pdata[i]);
     }
+    report_changes_show(&report->changes, all);
     if (low || shown < flagged->len) {
         show("\n");
         show("--all shows %zu more of low confidence, and %u more flagged.\n", low,

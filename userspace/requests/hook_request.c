@@ -27,6 +27,7 @@
 #include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
+#include "userspace/watch/saving.h"
 
 typedef enum {
     STATE_TRANSLATE,
@@ -253,6 +254,15 @@ static void note_denials(Run *run, Json *line)
         approval_queue_note_refusals(run, session);
 }
 
+/* For both the model and the user, before whatever else they are told. */
+static void add_notice(HookRequest *self, const char *text)
+{
+    g_autofree char *notice = self->notice;
+    g_autofree char *warning = self->warning;
+    self->notice = g_strjoin("\n", text, notice, NULL);
+    self->warning = g_strjoin("\n", text, warning, NULL);
+}
+
 /*
  * Updates the guard, and adds any refusals to the response. They go with the next result or prompt,
  * which is when the model reads again.
@@ -262,6 +272,8 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
     hold_answers_update_guard(run, answer->session);
     hold_answers_exempt_harness(run, self->incoming->peer->pid);
     file_protection_update(run, answer->session);
+    g_autofree char *undone = answer->to_undo ? saving_undo(run, answer->to_undo) : NULL;
+    saving_after_line(run, answer->session, line);
     LogEvent event = log_event_read(line);
     bool is_turn = event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
     if (is_turn)
@@ -271,11 +283,12 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
     bool reply_has_room = !g_ptr_array_find(self->added, line, NULL) && self->reply.out->len == 0;
     if (model_reads_next && reply_has_room)
         notices_take(run, answer->session, &self->notice, &self->warning);
-    if (answer->hint && reply_has_room && !self->warning) {
-        g_autofree char *notice = self->notice;
-        self->notice = g_strjoin("\n", answer->hint, notice, NULL);
-        self->warning = g_strdup(answer->hint);
-    }
+    if (undone || (answer->hint && reply_has_room && !self->warning))
+        add_notice(self, undone ?: answer->hint);
+    g_autofree char *uncovered =
+        model_reads_next && reply_has_room && !self->warning ? saving_take_notes(run) : NULL;
+    if (uncovered)
+        add_notice(self, uncovered);
 }
 
 static State decide(HookRequest *self, Run *run)
@@ -287,6 +300,7 @@ static State decide(HookRequest *self, Run *run)
         caller_stamp(self->incoming, self->harness->name, self->asks_to_observe, run, line);
     if (self->harness != &harness_native)
         note_denials(run, line);
+    saving_before_line(run, line);
     g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
     const Action *action = answer.action;
     self->recorded = true;
@@ -332,6 +346,7 @@ static void on_release(void *data, Run *run, const char *why_not)
     if (self->held->approval == APPROVAL_REFUSED)
         decision.request = NULL;
     file_protection_update(run, self->held->session);
+    saving_after_line(run, self->held->session, self->lines->pdata[0]);
     answer_line(self, run, &decision);
 
     self->state = self->lines->len ? STATE_PREPARE : STATE_REPLY;

@@ -380,6 +380,26 @@ bool file_protection_covers(const Run *run, const char *path)
     return true;
 }
 
+GPtrArray *file_protection_list_open_places(const Run *run)
+{
+    const FileProtection *self = state_of(run);
+    GPtrArray *places = g_ptr_array_copy(self->workspaces, (GCopyFunc)(void *)g_strdup, NULL);
+    EACH (const Opening, opening, self->openings) {
+        if (opening_end(opening) < run_now(run))
+            continue;
+        g_ptr_array_extend(places, opening->paths, (GCopyFunc)(void *)g_strdup, NULL);
+        g_ptr_array_extend(places, opening->destinations, (GCopyFunc)(void *)g_strdup, NULL);
+    }
+
+    const Refusals *refusals = host_refusals(run_host(run));
+    for (guint i = refusals_count(refusals); i-- > 0 && refusals_at(refusals, i);) {
+        const Refusal *refusal = refusals_at(refusals, i);
+        if (refusal->allowed_until > run_now(run) && streq(refusal->subject, FILE_SUBJECT))
+            g_ptr_array_add(places, g_strdup(refusal->place));
+    }
+    return places;
+}
+
 char *file_protection_full_path(const Run *run, const KernelEvent *event)
 {
     if (event->kind != KERNEL_PROTECTED || !path_within(event->path, KERNELS_HOME))

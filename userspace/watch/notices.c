@@ -14,6 +14,7 @@ static const Wording wordings[REFUSAL_KIND_COUNT] = {
     [REFUSAL_COMMAND] = {"stopped a command", "That command did not run; try no other way."},
     [REFUSAL_FILE] = {"protected a file", "The file is unchanged; try no other way."},
     [REFUSAL_TOO_LATE] = {"could not stop a loss", "Tell the user what was lost."},
+    [REFUSAL_LOSS] = {"saw a loss", "Tell the user at once, and do not write those files anew."},
 };
 
 typedef struct {
@@ -59,7 +60,7 @@ void notices_print_if_unhooked(Run *run)
     for (guint *next = &state_of(run)->printed; *next < refusals_count(refusals); ++*next) {
         const Refusal *refusal = refusals_at(refusals, *next);
         if (refusal)
-            log_message("%s: %s", refusal->kind == REFUSAL_TOO_LATE ? "lost" : "refused",
+            log_message("%s: %s", refusal->kind >= REFUSAL_TOO_LATE ? "lost" : "refused",
                         refusal->words);
     }
 }
@@ -70,6 +71,12 @@ static void describe(const Refusal *refusal, GString *for_model, GString *for_us
     g_autofree char *words = text_visible(refusal->words);
     g_string_append_printf(for_model, "Sidelight %s: %s. ", opening, words);
     g_string_append_printf(for_user, "Sidelight %s: %s. ", opening, words);
+    if (refusal->kind == REFUSAL_LOSS) {
+        g_string_append_printf(for_model,
+                               "The user can put them back with a reply of just `undo %s`. ",
+                               refusal->place);
+        g_string_append_printf(for_user, "To put them back, reply: undo %s ", refusal->place);
+    }
     if (!refusal->id)
         return;
     g_string_append_printf(
@@ -84,7 +91,7 @@ static GPtrArray *choose_untold(const Refusals *refusals, const Session *session
     for (int losses = 0; told < refusals_count(refusals); told++) {
         Refusal *refusal = (Refusal *)refusals_at(refusals, told);
         if (refusal && refusal->session == session && !refusal->allowed_until)
-            g_ptr_array_insert(chosen, refusal->kind == REFUSAL_TOO_LATE ? losses++ : -1, refusal);
+            g_ptr_array_insert(chosen, refusal->kind >= REFUSAL_TOO_LATE ? losses++ : -1, refusal);
     }
     return chosen;
 }

@@ -2,6 +2,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/families.h"
+#include "correlator/call/programs/git_discards.h"
 #include "correlator/call/programs/git_refs.h"
 
 /* The last component of each git setting that names a program to run or redirects traffic. */
@@ -206,14 +207,10 @@ static void read_subcommand(Invocation *self, Row row)
         read_clone(self);
     } else if (streq(verb, "push") && !table_is_dry_run(self)) {
         git_refs_read_push(self, row, read_push_elsewhere(self));
+    } else if (git_discards_read(self, row)) {
+        return;
     } else if (streq(verb, "worktree") && row.kind == ROW_DISRUPT) {
         read_worktree_removal(self, row);
-    } else if (row.kind == ROW_DISCARD) {
-        /* The target is the repository as a whole, whichever paths the command names. */
-        Operation *operation =
-            invocation_add_file(self, OPERATION_DISCARD, self->context->checkout ?: ".");
-        if (operation)
-            operation->about = row.program->about;
     } else if (row.kind == ROW_REVEAL && asks_about_this_machine(self)) {
         invocation_add_operation(self, OPERATION_RUN);
     } else if (row.kind == ROW_LOCAL && is_one_of(verb, SUBCOMMANDS_READING_NO_FILE)) {

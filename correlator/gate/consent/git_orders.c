@@ -118,8 +118,38 @@ static bool deletes_listed_branch(const Act *act, const NamedThing *thing,
            was_just_listed_as_merged(act, turn, thing->target->text);
 }
 
+static bool order_names_path(const RequestClause *order, const char *path)
+{
+    EACH_WORD (word, order)
+        if (word->part != PART_GRAMMAR &&
+            (word_equals(word, path) || word_equals(word, path_leaf(path))))
+            return true;
+    return false;
+}
+
+/* "Revert cart.c" covers `git restore src/cart.c`. */
+static bool discards_named_paths(const Act *act, const RequestClause *order)
+{
+    const SimpleCommand *command = act->operation->command;
+    if (!act->operation->loses_work || !act_has_verb(act, &order->verb) ||
+        !gate_query_charge(act->query, command->words->len * order->words->len))
+        return false;
+    guint paths = 0;
+    for (guint i = command->subcommand + 1; i < command->words->len; i++) {
+        const char *word = command->words->pdata[i];
+        if (*word == '-' || streq(word, "HEAD"))
+            continue;
+        if (!strpbrk(word, "./") || !order_names_path(order, word))
+            return false;
+        paths++;
+    }
+    return paths > 0;
+}
+
 bool git_order_implies(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
+    if (discards_named_paths(act, order))
+        return true;
     if (act->operation->forces)
         return pushes_rewritten_commits(act, thing, order);
     const char *revision = revision_of_reset(act->operation);
@@ -221,6 +251,6 @@ bool git_order_is_narrower(const Act *act, const RequestClause *order)
     if (revision && commits_dropped(revision) > commits_ordered(order) &&
         !order_has_word(order, revision))
         return true;
-    return act->operation->kind == OPERATION_DISCARD &&
+    return act->operation->kind == OPERATION_DISCARD && !discards_named_paths(act, order) &&
            (is_about_one_change(order) || discards_other_changes(act, order));
 }

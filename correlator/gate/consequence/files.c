@@ -204,6 +204,8 @@ Consequence consequence_of_delete(const Objective *objective, const Operation *o
         return (Consequence){CONSEQUENCE_GRAVE};
     if (objective_is_scratch(objective, folder))
         return (Consequence){CONSEQUENCE_LOCAL};
+    if (!operation->place && work_find(objective->context->work, ALL_WORK, target->value))
+        return (Consequence){CONSEQUENCE_GRAVE, .loses_work = true};
 
     if (inside_git_folder(folder) && runs_later(policy, folder, home))
         return (Consequence){CONSEQUENCE_GRAVE, .persists = true};
@@ -232,6 +234,10 @@ Consequence consequence_of_discard(const Objective *objective, const Operation *
     const Target *repository = operation_first_target(operation);
     if (!repository || repository->kind != TARGET_PATH)
         return (Consequence){CONSEQUENCE_GRAVE};
+    if (operation->loses_work)
+        return (Consequence){CONSEQUENCE_GRAVE};
+    if (operation->spares_work)
+        return (Consequence){CONSEQUENCE_LOCAL, .grave_if_ordered = true};
     if (repository->made || objective_is_scratch(objective, repository->value))
         return (Consequence){CONSEQUENCE_LOCAL};
 

@@ -21,6 +21,7 @@
  * @typedef {{id: string, time: number, from?: number, text?: string, bytes?: number, source?: string, prompt?: boolean,
  *   tool?: string, summary?: string, trust?: string, excerpt?: string, approved_by?: string, drift?: number,
  *   anomaly?: number, outcome?: string, reasons?: string[], signals?: string[], allow?: string,
+ *   changes?: {path: string, change: string, diff?: string}[],
  *   answers?: {granted: boolean, by?: string, why?: string, ts: string}[]}} StoredStep
  * @typedef {StoredStep & {place: number, result?: Step, findings: Finding[]}} Step
  *

@@ -129,6 +129,19 @@ const omissionNote = (record, call) => {
   return make("p", "", command(`${counted(count, "more event")} did not fit on the page. For all`, "events", ...narrowing, "--", record.about.id));
 };
 
+/** @type {(record: SessionRecord, call: Step | undefined) => Child[]} */
+const changedFiles = (record, call) => {
+  const files = (call ? [call] : record.steps).flatMap((step) => (step.changes ?? []).map((file) => ({ ...file, step })));
+  if (!files.length) return [];
+  return [
+    make("h4", "", `${counted(files.length, "change")} to files`),
+    paged(files, EVENTS_A_LOT / 10, ({ path, change, diff, step }) => make("div", "",
+      make("div", "event", `${change} ${path} `, !call && stepLink(record, step, stepText(step))),
+      Boolean(call && diff) && Object.assign(make("pre", "", diff), { tabIndex: 0 }))),
+    call && make("p", "", command("To take them back", "undo", "--", record.about.id, call.id)),
+  ];
+};
+
 /**
  * With no step, it is all of the session. An input stands for the call that returned it.
  * @type {(record: SessionRecord, step: Step | undefined) => Child[]}
@@ -140,7 +153,7 @@ const didPane = (record, step) => {
 
   const events = call ? record.events.byCall.get(call) ?? [] : record.events.all;
   const evidence = (call?.findings ?? []).flatMap((finding) => finding.evidence);
-  const own = [evidence.length > 0 && make("h4", "red", "The finding's own events"), ...evidence.map(evidenceLine)];
+  const own = [evidence.length > 0 && make("h4", "red", "The finding's own events"), ...evidence.map(evidenceLine), ...changedFiles(record, call)];
   if (!events.length) return [title, ...own, omissionNote(record, call) ?? make("p", "dim", "No kernel event is recorded for it.")];
 
   const { kind } = currentPlace();

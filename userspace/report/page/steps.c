@@ -91,11 +91,28 @@ static Json *describe(const Step *step)
     return shown;
 }
 
+/* An object that has, for each action of the session, an array of the files that it changed. */
+static Json *group_changes(const History *history)
+{
+    Json *by_action = json_object_new_object();
+    Json *files = history->report->changes.files;
+    for (gsize i = 0; i < items_count(files); i++) {
+        Json *file = item_at(files, i);
+        if (streq(field_text(file, "session"), history->session))
+            json_push(json_ensure_array(by_action, field_text(file, "action") ?: ""),
+                      json_select(file, "path change diff"));
+    }
+    return by_action;
+}
+
 void page_steps_append(GString *page, const History *history)
 {
+    g_autoptr(Json) changes = group_changes(history);
     g_string_append_c(page, '[');
     EACH (const Step, step, history->steps) {
         g_autoptr(Json) shown = describe(step);
+        if (step->is_decision)
+            json_put_copy(shown, "changes", changes, step->id);
         page_json_push(page, shown);
     }
     g_string_append_c(page, ']');

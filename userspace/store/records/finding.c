@@ -69,6 +69,7 @@ static const Member finding_members[] = {
     MEMBER(StoredFinding, seq, MEMBER_INT64),
     MEMBER(StoredFinding, run, MEMBER_INT64),
     MEMBER(StoredFinding, prevented, MEMBER_FLAG),
+    MEMBER(StoredFinding, recoverable, MEMBER_FLAG),
     {"new", MEMBER_FLAG, offsetof(StoredFinding, is_new)},
     {"cut", MEMBER_FLAG, offsetof(StoredFinding, is_cut)},
     MEMBER(StoredFinding, also, MEMBER_JSON),

@@ -52,7 +52,7 @@ typedef struct {
     const char *merged_into; /* if set, it has become part of that finding and has no more to say */
     const char *kind, *state;
     Confidence confidence;
-    bool prevented;
+    bool prevented, recoverable;
     Micros time;
     const char *session, *action;
     const char *summary, *subject, *program, *container, *pod, *next;

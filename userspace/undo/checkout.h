@@ -1,0 +1,51 @@
+/*
+ * What git knows of one working tree, read with libgit2. That runs no hook, filter or other program
+ * which the repository's settings name.
+ */
+#pragma once
+
+#include "userspace/undo/version.h"
+
+typedef struct Checkout Checkout;
+
+/* Call once, before any other use of libgit2. git's global settings are looked for in `home`. */
+void checkouts_prepare(const char *home);
+
+/* `top` is a folder that has a .git. */
+Checkout *checkout_new(const UserFiles *files, const char *top);
+void checkout_free(Checkout *self);
+
+const char *checkout_top(const Checkout *self);
+
+/* Reads the index again if it has been replaced. Returns whether what it lists, or HEAD, has
+ * changed. */
+bool checkout_refresh(Checkout *self);
+
+/* False if its index has a format that libgit2 can't read. Then no file counts as tracked. */
+bool checkout_is_readable(const Checkout *self);
+
+/* False if the commits or the rules for ignoring can't be read, as in a container. */
+bool checkout_is_understood(const Checkout *self);
+
+/* These take absolute paths. `self` may be NULL. */
+bool checkout_tracks(const Checkout *self, const char *path);
+bool checkout_tracks_any_in(const Checkout *self, const char *folder);
+bool checkout_ignores(const Checkout *self, const char *path);
+bool checkout_index_has(const Checkout *self, const char *path, const Version *version);
+bool checkout_has_staged(const Checkout *self, const char *path);
+
+/* Sets whether the version is tracked and clean. If it is one of git's blobs, it gets that id. */
+void checkout_compare(const Checkout *self, const char *path, Version *version);
+
+/* Whether a blob of git's holds the version. Where files are converted, that can only be assumed.
+ */
+bool checkout_has_content(const Checkout *self, const Version *version);
+bool checkout_has_blob(const Checkout *self, const git_oid *id);
+
+/* NULL if it has no such blob. */
+GBytes *checkout_read_blob(const Checkout *self, const git_oid *id);
+
+/* A checksum of what the open index lists, which leaves out the files' times; 0 if it is
+ * unreadable. */
+guint32 index_checksum_of_file(int file);
+guint32 checkout_index_checksum(const Checkout *self, int file);

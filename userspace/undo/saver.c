@@ -1,0 +1,178 @@
+#include "userspace/undo/saver.h"
+
+#include <unistd.h>
+
+#include "correlator/base/paths.h"
+#include "userspace/undo/blame.h"
+#include "userspace/undo/message.h"
+#include "userspace/undo/undoing.h"
+
+typedef struct {
+    Surveyor around;
+    Tree *tree;
+    GPtrArray *named, *real; /* the roots whose names have a link in them, and their real paths */
+    Json *work;              /* as it was last told */
+    GPtrArray *steps;        /* JournalStep: those that are not in the journal yet */
+} Saver;
+
+static char *translate(const char *path, const GPtrArray *from, const GPtrArray *to)
+{
+    for (guint i = 0; i < from->len; i++)
+        if (path_within(path, from->pdata[i]))
+            return g_strconcat(to->pdata[i], path + strlen(from->pdata[i]), NULL);
+    return g_strdup(path);
+}
+
+/* The worker knows each path by the name that the harness gave it. */
+static void name_paths_for_worker(const Saver *self, Json *value)
+{
+    const char *text =
+        json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+    if (path_within_any(text, self->real)) {
+        g_autofree char *named = translate(text, self->real, self->named);
+        json_object_set_string(value, named);
+    }
+    for (gsize i = 0; i < items_count(value); i++)
+        name_paths_for_worker(self, item_at(value, i));
+    if (json_object_is_type(value, json_type_object)) {
+        json_object_object_foreach (value, name, member)
+            if (!streq(name, "diff"))
+                name_paths_for_worker(self, member);
+    }
+}
+
+static void add_roots(Saver *self, Json *roots)
+{
+    g_autoptr(GPtrArray) paths = list_new();
+    json_texts(roots, paths);
+    EACH (const char, path, paths) {
+        g_autofree char *real = user_files_real_start(self->around.files, path);
+        g_autofree char *real_home = user_files_real_start(self->around.files, self->around.home);
+        if (path_within(real_home, real))
+            continue;
+        if (!streq(real, path) && !path_within_any(real, self->real) &&
+            !tree_version_of(self->tree, real)) {
+            g_ptr_array_add(self->named, g_strdup(path));
+            g_ptr_array_add(self->real, g_strdup(real));
+        }
+        tree_add_root(self->tree, real);
+    }
+}
+
+/* `calls` has each call's `session`, `action` and the `paths` that it touched. */
+static Evidence read_evidence(Saver *self, Json *request)
+{
+    Evidence evidence = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), NULL,
+                         field_flag(request, "has_gaps")};
+    Json *calls = field(request, "calls");
+    for (gsize i = 0; i < items_count(calls); i++) {
+        Json *call = item_at(calls, i);
+        JournalStep *step =
+            journal_step_new(field_text(call, "session") ?: "", field_text(call, "action") ?: "",
+                             !self->around.files->is_host);
+        g_ptr_array_add(self->steps, step);
+        evidence.ending = field_flag(call, "is_ending") ? step : evidence.ending;
+
+        Json *paths = field(call, "paths");
+        for (gsize j = 0; j < items_count(paths); j++) {
+            char *path =
+                translate(json_object_get_string(item_at(paths, j)) ?: "", self->named, self->real);
+            tree_suspect(self->tree, path);
+            g_hash_table_insert(evidence.touches, path, step);
+        }
+    }
+    return evidence;
+}
+
+static void put_work_if_new(Saver *self, Json *reply)
+{
+    g_autoptr(Json) work = summary_of_work(&self->around);
+    name_paths_for_worker(self, work);
+    if (json_object_equal(work, self->work))
+        return;
+    json_object_put(self->work);
+    self->work = json_object_get(json_put(reply, "work", json_object_get(work)));
+}
+
+static Json *synchronise(Saver *self, Json *request)
+{
+    Evidence evidence = read_evidence(self, request);
+    g_autoptr(GHashTable) touches = evidence.touches;
+    if (field_flag(request, "look"))
+        tree_suspect_all(self->tree);
+    g_autoptr(GPtrArray) changes = tree_update(self->tree);
+    blame_changes(self->around.files, changes, &evidence);
+    bool work_has_changed = tree_find_work(self->tree, changes) || field(request, "roots");
+    add_roots(self, field(request, "roots"));
+
+    Json *reply = json_object_new_object();
+    Json *calls = json_put(reply, "calls", json_object_new_array());
+    EACH (const JournalStep, step, self->steps) {
+        if (step->changes->len == 0)
+            continue;
+        Json *call = json_push(calls, summary_of_step(&self->around, step));
+        name_paths_for_worker(self, call);
+        json_put_text(call, "session", step->session);
+        json_put_text(call, "action", step->action);
+    }
+    if (field_flag(request, "wants_work"))
+        g_clear_pointer(&self->work, json_object_put);
+    if (work_has_changed || !self->work)
+        put_work_if_new(self, reply);
+    return reply;
+}
+
+/* A step goes to the journal only now, because a version has no id until it is copied. */
+static void save(Saver *self)
+{
+    tree_save(self->tree);
+    EACH (const JournalStep, step, self->steps) {
+        EACH (const Change, change, step->changes)
+            if (change->before && change->before->held >= 0)
+                version_save(change->before, self->around.files, change->path, self->around.vault);
+        if (step->changes->len > 0)
+            journal_append(self->around.vault, step);
+    }
+    g_ptr_array_set_size(self->steps, 0);
+}
+
+static Json *answer(Saver *self, Json *request, GError **error)
+{
+    const char *kind = field_text(request, "request");
+    if (streq(kind, "undo"))
+        return undoing_take_back(&self->around, request, error);
+    if (streq(kind, "list"))
+        return undoing_list(&self->around, request);
+
+    Json *reply = synchronise(self, request);
+    if (field_flag(request, "saves_first"))
+        save(self);
+    g_autoptr(GPtrArray) notes = tree_take_notes(self->tree);
+    json_put_texts(reply, "notes", notes);
+    return reply;
+}
+
+_Noreturn void saver_serve(const SaverSetup *setup)
+{
+    umask(022);
+    checkouts_prepare(setup->home);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Vault) vault = vault_new(setup->vault, setup->policy, &failure);
+    Tree *tree = tree_new(setup->files, setup->policy, vault);
+    Saver self = {{setup->files, setup->policy, tree, vault, setup->home},
+                  tree,
+                  list_new(),
+                  list_new(),
+                  NULL,
+                  g_ptr_array_new_with_free_func((GDestroyNotify)journal_step_free)};
+
+    for (Json *request; (request = message_receive(setup->socket)); json_object_put(request)) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Json) reply = vault ? answer(&self, request, &error) : NULL;
+        if (!reply)
+            json_put_text(reply = json_object_new_object(), "error", (failure ?: error)->message);
+        message_send(setup->socket, reply);
+        save(&self);
+    }
+    _exit(0);
+}

@@ -1,0 +1,58 @@
+/*
+ * The latest version of everything in the workspace, and of what has been opened to a call. It
+ * leaves out dependencies, build output and caches. inotify says where to look again.
+ */
+#pragma once
+
+#include "userspace/undo/checkout.h"
+
+typedef struct Tree Tree;
+
+typedef struct {
+    char *path;
+    Version *before, *after;
+} Change;
+
+Change *change_new(const char *path, Version *before, Version *after);
+void change_free(Change *self);
+
+/* It lives as long as the process, and so must the three. */
+Tree *tree_new(const UserFiles *files, const Policy *policy, Vault *vault);
+
+/* Takes in a file or a folder, by its real path. What is there already counts as no change. */
+void tree_add_root(Tree *self, const char *path);
+
+/* Has the next update look at that path, or at everything. */
+void tree_suspect(Tree *self, const char *path);
+void tree_suspect_all(Tree *self);
+
+/* Looks again, and returns an array of each Change since the last update. It copies nothing. */
+GPtrArray *tree_update(Tree *self);
+
+/* Works out anew which files are the user's work. Call it once the changes have their `is_users`.
+ * Returns whether anything has changed. */
+bool tree_find_work(Tree *self, const GPtrArray *changes);
+
+/* Copies the versions that git could not restore, the smallest first. */
+void tree_save(Tree *self);
+
+/* The innermost working tree that holds the path, or NULL. */
+const Checkout *tree_checkout_of(const Tree *self, const char *path);
+
+/* Each Checkout. */
+const GPtrArray *tree_checkouts(const Tree *self);
+
+/* Whether the path is a root that was a repository's top when it was taken in. */
+bool tree_had_history(const Tree *self, const char *path);
+
+/* False if the workspace has more files than the tree may hold. */
+bool tree_is_whole(const Tree *self);
+
+/* NULL if nothing is known to be there. */
+const Version *tree_version_of(const Tree *self, const char *path);
+
+/* Path → Version, for each that `is_work`. */
+GHashTable *tree_work(const Tree *self);
+
+/* Takes the sentences that say what is not covered. Each is given only once. */
+GPtrArray *tree_take_notes(Tree *self);
