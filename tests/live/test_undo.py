@@ -221,7 +221,7 @@ class Restoring(Undoing):
             agent.bash("/tmp/wipe")
         eventually(lambda: not savers())
         with subprocess.Popen([SIDELIGHT, "undo", "--store", self.world.store, "--all"], stderr=subprocess.DEVNULL):
-            while not (PROJECT / ".git").exists():
+            while not (PROJECT / "docs").exists():
                 pass
             for pid in savers():
                 os.kill(pid, signal.SIGKILL)

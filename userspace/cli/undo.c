@@ -1,3 +1,4 @@
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -228,7 +229,7 @@ static int run(const Call *call, GError **error)
 {
     int status = undo_in_store(call, error);
     if (saver >= 0) {
-        close(saver);
+        shutdown(saver, SHUT_RDWR);
         waitpid(saver_pid, NULL, 0);
     }
     return status;

@@ -29,7 +29,11 @@ static bool is_restored(const PlannedPath *self)
 
 static bool can_take_back(const PlannedPath *planned, const Change *change)
 {
-    return is_restored(planned) || versions_match(planned->target, change->after) ||
+    /* An undo gives a folder its mode last. */
+    bool is_folder_back =
+        !change->after && version_is_folder(change->before) && version_is_folder(planned->target);
+    return is_restored(planned) || is_folder_back ||
+           versions_match(planned->target, change->after) ||
            versions_match(planned->target, change->before);
 }
 
