@@ -16,6 +16,7 @@ from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_
 from rig.processes import worker_of
 from rig.service import Service
 from rig.world import SIDELIGHT, World
+from saving import undo
 from scanning import scan
 from searching import search
 from supervised import supervisor
@@ -109,6 +110,7 @@ def main():
             commands,
             crowd,
             supervisor,
+            undo,
         )
     }
     for name in sys.argv[1:] or [*peers.WORK, *others]:
