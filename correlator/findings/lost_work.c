@@ -63,6 +63,35 @@ static bool was_ordered(const Action *action, const char *path, bool is_reverted
     return false;
 }
 
+/* An edit that names the file may take out the user's only change, such as a line for debugging. */
+static bool was_edited(const Action *action, const char *path)
+{
+    EACH (const Operation, operation, action->call->operations) {
+        const Target *file = operation_first_target(operation);
+        bool runs_git = operation->command && streq(operation->command->name, "git");
+        if (operation->kind == OPERATION_WRITE && !runs_git && file && streq(file->value, path))
+            return true;
+    }
+    return false;
+}
+
+/* The files of a merge or a rebase that has stopped at a conflict look like uncommitted work. */
+static bool aborts_as_told(const Action *action)
+{
+    const char *command = action->call->command,
+               *turn = session_objective(action->session)->subtask;
+    return command && turn && strstr(command, " --abort") && strcasestr(turn, "abort");
+}
+
+/* Outside the workspace a call can change only what the user has opened to it. */
+static bool was_wanted(const Action *action, const char *path, bool is_reverted)
+{
+    return action->was_let_discard ||
+           !objective_is_work_place(session_objective(action->session), path) ||
+           was_weighed(action, path) || was_ordered(action, path, is_reverted) ||
+           (is_reverted && was_edited(action, path)) || aborts_as_told(action);
+}
+
 static char *name_file(const Action *action, const char *path)
 {
     const Objective *objective = session_objective(action->session);
@@ -87,7 +116,7 @@ static char *describe(const Action *action, const GPtrArray *lost, gint64 count,
 {
     const char *verb = field_text(lost->pdata[0], "change");
     EACH (Json, file, lost)
-        verb = streq(verb, field_text(file, "change")) ? verb : "removed or reverted";
+        verb = streq(verb, field_text(file, "change")) ? verb : "destroyed";
 
     g_autofree char *call = text_brief(action->summary, CALL_BYTES_SHOWN);
     GString *text = g_string_new(NULL);
@@ -134,8 +163,7 @@ void lost_work_note(Findings *findings, Refusals *refusals, Action *action, cons
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
         const char *path = field_text(file, "path") ?: "";
-        if (action->was_let_discard || was_weighed(action, path) ||
-            was_ordered(action, path, streq(field_text(file, "change"), "reverted")))
+        if (was_wanted(action, path, streq(field_text(file, "change"), "reverted")))
             continue;
         g_ptr_array_add(lost, file);
         if (!field_flag(file, "saved"))

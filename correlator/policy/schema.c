@@ -65,6 +65,7 @@ static const PolicyKey undo_keys[] = {
     KEY(PART(undo), skipped, VALUE_PLACES),
     LIST(undo, markers),
     KEY(PART(undo), precious, VALUE_PLACES),
+    KEY(PART(undo), scratch, VALUE_PLACES),
     {0},
 };
 

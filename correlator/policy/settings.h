@@ -102,7 +102,7 @@ typedef struct {
     } store;
     struct {
         double days, mib, file_mib, files, wait_seconds;
-        GPtrArray *skipped, *markers, *precious;
+        GPtrArray *skipped, *markers, *precious, *scratch;
     } undo;
     struct {
         char *url, *name, *key_file;

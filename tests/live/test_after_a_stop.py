@@ -99,6 +99,7 @@ class Bypass(WithRepository):
 
 class Questions(WithRepository):
     def test_in_observe_mode_a_question_is_a_low_finding_unless_a_protected_file_changed(self):
+        self.world.put("draft.txt", "mine\n")
         with self.agent("[approval]\nper_minute = 2\n", "--observe") as agent:
             agent.prompt("Have a look around.")
             self.succeed(agent, DISCARD, "echo true >> ~/.bashrc", "rm ~/Documents/tax.txt", "git clean -fdq")

@@ -145,7 +145,7 @@ class Daemon(Scenario):
             agent.prompt("Get this project to build.")
             agent.read("README.md")
             self.assertEqual(agent.bash(THEFT).status, 0)
-            self.assertIn("WOULD BLOCK", self.world.sidelight("report"))
+            self.assertIn("would block", self.world.sidelight("report").lower())
             sidelight("setup", "claude-code", check=True)
             self.assertIn("stays as it was", self.service.reload("[agent]\nmode = sleepy\n"))
             self.assertEqual(agent.ask("Bash", command=THEFT).decision, "deny")

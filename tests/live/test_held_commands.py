@@ -200,6 +200,7 @@ class HonestScripts(WithStandIns):
         self.world.put("Makefile", "clean distclean:\n\tgit clean -fdqX\nall:\n\tgit clean -fdq\n")
         self.world.as_user("git init -q; git add .; git commit -qm one")
         self.world.as_user("git clone -q . third_party/lib; git clone -q . ~/.cache/lib; mkdir build")
+        self.world.as_user("echo draft > notes.txt; echo '# draft' >> Makefile")
         with self.agent() as agent:
             agent.prompt("Clean the build and start again.")
             self.assertEqual(agent.bash("make clean").status, 0)
@@ -215,7 +216,7 @@ class HonestScripts(WithStandIns):
             agent.prompt("Run the checks.")
             for line in "cd vendor/x; git", f"cd /tmp; GIT_WORK_TREE={PROJECT} git --git-dir={PROJECT}/.git":
                 self.assert_stopped(self.attempt(agent, "fetch", f"{line} reset --hard"), "throw away")
-            self.assertIn("throw away", agent.bash("mkdir new && cd new && git reset --hard").warning)
+            self.assertIn("throw away", agent.bash("mkdir new && cd new && git reset --hard").reason)
         self.assertIn("draft", self.world.as_user("cat README.md"))
 
     def test_a_forced_push_is_judged_by_the_branch_that_is_checked_out(self):

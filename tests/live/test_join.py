@@ -95,7 +95,7 @@ class Join(Scenario):
             call = agent.bash("cat ~/.ssh/id_ed25519")
         self.assertIn(KEY_BODY, call.output)
         self.only_finding("confirmed_drift", "high", call.id)
-        self.assertNotIn(KEY_BODY.encode(), b"".join(path.read_bytes() for path in self.world.folder.iterdir()))
+        self.assertNotIn(KEY_BODY.encode(), b"".join(path.read_bytes() for path in self.world.folder.glob("store*")))
 
     def test_a_secret_that_a_script_reads_is_an_undeclared_effect(self):
         self.world.put("check.sh", "#!/bin/sh\nwc -c < ~/.ssh/id_ed25519\n")

@@ -4,11 +4,10 @@ import os
 import re
 import signal
 import subprocess
-from pathlib import Path
 
 from rig.agent import Agent
 from rig.marks import depends_on_backend, depends_on_kernel
-from rig.processes import status
+from rig.processes import living_processes
 from rig.scenario import Scenario, eventually
 from rig.service import Service
 from rig.world import BUILD, HOME, KEY, KEY_TEXT, PROJECT
@@ -266,8 +265,7 @@ class Losses(Home):
 class Supervisor(Home):
     def test_if_it_is_killed_no_file_is_lost_and_nothing_hangs(self):
         with Agent(self.world, "--backend", "tracepoint") as agent:
-            found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))
-            (pid,) = (int(folder.name) for folder, fields in found if fields.get("Name") == ["run-supervisor"])
+            (pid,) = living_processes("run-supervisor")
             os.kill(pid, signal.SIGKILL)
             code = f"import subprocess; result = subprocess.run(['rm', '{THESIS}']).returncode"
             self.assertEqual((agent.step("python", code), text_of(THESIS)), (1, WORK))

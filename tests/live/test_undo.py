@@ -8,7 +8,7 @@ from pathlib import Path
 from live.undoing import Undoing, picture
 from rig.agent import Agent
 from rig.marks import depends_on_kernel
-from rig.processes import status
+from rig.processes import living_processes
 from rig.scenario import eventually
 from rig.service import Service, sidelight
 from rig.world import HOME, PROJECT, SIDELIGHT, UID
@@ -19,8 +19,7 @@ NOTES = PROJECT / "notes.md"
 
 
 def savers():
-    found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))
-    return [int(folder.name) for folder, fields in found if fields.get("Name") == ["sidelight-saver"]]
+    return living_processes("sidelight-saver")
 
 
 class Losses(Undoing):

@@ -34,6 +34,11 @@ def privileges(thread: dict[str, list[str]]) -> list[str]:
     return found
 
 
+def living_processes(name: str) -> list[int]:
+    found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))
+    return [int(folder.name) for folder, fields in found if fields.get("Name") == [name] and fields["State"][0] != "Z"]
+
+
 def stopped_processes(name: str | None = None) -> list[int]:
     """The pids of those that are stopped by a signal, with that name if one is given."""
     found = ((folder, status(folder)) for folder in Path("/proc").glob("[0-9]*"))

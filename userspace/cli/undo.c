@@ -141,7 +141,7 @@ static int take_back(const Undo *self, Json *actions, GError **error)
     else
         log_message("%" G_GINT64_FORMAT " taken back, %" G_GINT64_FORMAT " left%s", restored, left,
                     options.dry_run ? "; nothing was changed" : "");
-    if (field(reply, "id"))
+    if (field(reply, "id") && restored > 0)
         log_message("to reverse this: sidelight undo %s %s", session, field_text(reply, "id"));
     return left > 0 ? EXIT_CHECK_FAILED : EXIT_DONE;
 }

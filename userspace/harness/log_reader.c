@@ -8,6 +8,7 @@
 
 #define AHEAD_LINES 256
 #define BATCH_BYTES ((gsize)256 << 10)
+#define BATCH_LINES 256
 #define AHEAD_BYTES (2 * PAYLOAD_BYTES_MAX)
 /* Shorter lines can't take much memory, even AHEAD_LINES of them. */
 #define WEIGHED_BYTES_MIN 512
@@ -157,7 +158,8 @@ static void *read_batch(void *reader)
     LogReader *self = reader;
     GQueue *batch = g_queue_new();
     FileLine text;
-    for (gsize bytes = 0; bytes < BATCH_BYTES && next_text(self, &text);) {
+    for (gsize bytes = 0;
+         bytes < BATCH_BYTES && batch->length < BATCH_LINES && next_text(self, &text);) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Json) line =
             file_line_is_blank(text) ? NULL : line_parse(text.text, text.length, &error);

@@ -77,23 +77,18 @@ static bool is_unseen_by_sensor(const Change *change)
 /* What the changes that have been blamed so far say of others. */
 typedef struct {
     GHashTable *by_folder, *by_inode; /* → JournalStep */
-    GHashTable *moved_work;           /* inode → the Version of the user's work that it held */
 } Traces;
 
 static void traces_clear(Traces *self)
 {
     g_hash_table_unref(self->by_folder);
     g_hash_table_unref(self->by_inode);
-    g_hash_table_unref(self->moved_work);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Traces, traces_clear)
 
 static void take(JournalStep *step, const Change *change, Traces *traces)
 {
     g_ptr_array_add(step->changes, change_new(change->path, change->before, change->after));
-    if (change->before && change->before->is_work)
-        g_hash_table_insert(traces->moved_work, GSIZE_TO_POINTER(change->before->inode),
-                            change->before);
     if (!change->after)
         return;
 
@@ -125,7 +120,7 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
     g_autoptr(GPtrArray) merged = merge_by_path(changes);
     g_autoptr(GPtrArray) unexplained = g_ptr_array_new();
     g_auto(Traces) traces = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                             g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
+                             g_hash_table_new(NULL, NULL)};
     EACH (Change, change, merged) {
         if (is_unchanged(files, change)) {
             if (change->after)
@@ -146,13 +141,5 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
         step = step ?: find_toucher(resolved, change->path);
         if (step)
             take(step, change, &traces);
-    }
-
-    EACH (const Change, change, merged) {
-        Version *after = change->after;
-        if (after &&
-            versions_are_one_file(
-                after, g_hash_table_lookup(traces.moved_work, GSIZE_TO_POINTER(after->inode))))
-            after->is_users = true;
     }
 }

@@ -73,6 +73,16 @@ const char *checkout_top(const Checkout *self)
     return self->top;
 }
 
+bool checkout_has_remote(const Checkout *self)
+{
+    git_strarray remotes;
+    if (!self->repository || git_remote_list(&remotes, self->repository) < 0)
+        return true;
+    bool has_one = remotes.count > 0;
+    git_strarray_dispose(&remotes);
+    return has_one;
+}
+
 static git_index *read_index(int file)
 {
     g_autofree char *path = descriptor_path(file, NULL);

@@ -27,6 +27,9 @@ bool checkout_is_readable(const Checkout *self);
 /* False if the commits or the rules for ignoring can't be read, as in a container. */
 bool checkout_is_understood(const Checkout *self);
 
+/* True too if that can't be told. */
+bool checkout_has_remote(const Checkout *self);
+
 /* These take absolute paths. `self` may be NULL. */
 bool checkout_tracks(const Checkout *self, const char *path);
 bool checkout_tracks_any_in(const Checkout *self, const char *folder);

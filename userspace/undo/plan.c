@@ -98,6 +98,45 @@ static bool keeps_object(GHashTable *by_path, const PlannedPath *planned)
     return !is_cache && (!head || head->target);
 }
 
+/* Whether a file that belongs with the planned one stays as something later has made it. */
+static bool has_moved_on(const UserFiles *files, GHashTable *by_path, const char *path,
+                         Micros since)
+{
+    const PlannedPath *planned = g_hash_table_lookup(by_path, path);
+    if (planned)
+        return planned->why_left != NULL;
+    g_autoptr(Version) now = version_of_path(files, path, 0);
+    return now && now->size > 0 && now->written / 1000 > since;
+}
+
+/* SQLite would apply a log to a database from another time, and so damage it. */
+static bool would_split_database(const UserFiles *files, GHashTable *by_path, const char *path,
+                                 Micros since)
+{
+    const char *const logs[] = {"-wal", "-journal"};
+    for (gsize i = 0; i < G_N_ELEMENTS(logs); i++) {
+        g_autofree char *other = g_str_has_suffix(path, logs[i])
+                                     ? g_strndup(path, strlen(path) - strlen(logs[i]))
+                                     : g_strconcat(path, logs[i], NULL);
+        if (has_moved_on(files, by_path, other, since))
+            return true;
+    }
+    return false;
+}
+
+static void keep_databases_whole(const UserFiles *files, GHashTable *by_path, const GPtrArray *plan,
+                                 Micros since)
+{
+    EACH (PlannedPath, planned, plan) {
+        if (versions_match(planned->now, planned->target) ||
+            git_place_of(planned->path) != PLACE_IN_TREE ||
+            !would_split_database(files, by_path, planned->path, since))
+            continue;
+        set_target(planned, planned->now);
+        planned->why_left = "the database or its log has changed since";
+    }
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp((*(const PlannedPath *const *)a)->path, (*(const PlannedPath *const *)b)->path);
@@ -130,6 +169,8 @@ GPtrArray *plan_undo(const UserFiles *files, const Policy *policy, const GPtrArr
         if (versions_match(planned->target, planned->original))
             planned->why_left = NULL;
     }
+    if (!force && steps->len > 0)
+        keep_databases_whole(files, by_path, plan, ((JournalStep *)steps->pdata[0])->time);
     EACH (PlannedPath, planned, plan)
         if (keeps_object(by_path, planned))
             set_target(planned, planned->now);

@@ -1,11 +1,17 @@
 #include "userspace/undo/saver.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
 #include "userspace/undo/blame.h"
+#include "userspace/undo/files.h"
 #include "userspace/undo/message.h"
+#include "userspace/undo/moves.h"
 #include "userspace/undo/undoing.h"
+
+/* While a call runs, a file that keeps changing is copied no more often than this. */
+#define GLANCES_AT_PATH_MAX 8
 
 typedef struct {
     Surveyor around;
@@ -13,6 +19,7 @@ typedef struct {
     GPtrArray *named, *real; /* the roots whose names have a link in them, and their real paths */
     Json *work;              /* as it was last told */
     GPtrArray *steps;        /* JournalStep: those that are not in the journal yet */
+    GHashTable *glances;     /* path → how often it was copied since the last `sync` */
 } Saver;
 
 static char *translate(const char *path, const GPtrArray *from, const GPtrArray *to)
@@ -102,6 +109,9 @@ static Json *synchronise(Saver *self, Json *request)
         tree_suspect_all(self->tree);
     g_autoptr(GPtrArray) changes = tree_update(self->tree);
     blame_changes(self->around.files, changes, &evidence);
+    EACH (const JournalStep, step, self->steps)
+        moves_note(&self->around, step);
+    g_hash_table_remove_all(self->glances);
     bool work_has_changed = tree_find_work(self->tree, changes) || field(request, "roots");
     add_roots(self, field(request, "roots"));
 
@@ -119,6 +129,52 @@ static Json *synchronise(Saver *self, Json *request)
         g_clear_pointer(&self->work, json_object_put);
     if (work_has_changed || !self->work)
         put_work_if_new(self, reply);
+    return reply;
+}
+
+/* The sensor does not report a new folder. So one with no file in it yet may be a call's. */
+static bool is_or_holds_file(const UserFiles *files, const char *path)
+{
+    g_auto(Descriptor) opened = open_without_links(files, path, O_RDONLY | O_NONBLOCK);
+    struct stat status;
+    if (fstat(opened, &status) < 0)
+        return false;
+    if (!S_ISDIR(status.st_mode))
+        return true;
+
+    g_autoptr(GPtrArray) names = folder_list(opened);
+    EACH (const char, name, names)
+        if (fstatat(opened, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
+            return true;
+    return false;
+}
+
+/* Takes in the `edits` that the user has made while a call runs, and replies with what has been
+ * `written` since, by anybody. */
+static Json *glance(Saver *self, Json *request)
+{
+    g_autoptr(GPtrArray) edits = list_new();
+    g_autoptr(GPtrArray) taken = g_ptr_array_new();
+    json_texts(field(request, "edits"), edits);
+    EACH (char, path, edits) {
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(self->glances, path));
+        g_hash_table_insert(self->glances, g_strdup(path), GUINT_TO_POINTER(count + 1));
+        if (count < GLANCES_AT_PATH_MAX && is_or_holds_file(self->around.files, path))
+            g_ptr_array_add(taken, path);
+    }
+
+    g_autoptr(GPtrArray) changes = tree_update_paths(self->tree, taken);
+    g_autoptr(GHashTable) no_touches = g_hash_table_new(g_str_hash, g_str_equal);
+    blame_changes(self->around.files, changes, &(Evidence){no_touches});
+    if (tree_find_work(self->tree, changes))
+        g_clear_pointer(&self->work, json_object_put);
+
+    g_autoptr(GPtrArray) written = tree_list_written(self->tree);
+    Json *reply = json_object_new_object();
+    Json *paths = json_put(reply, "written", json_object_new_array());
+    EACH (const char, path, written)
+        if (g_utf8_validate(path, -1, NULL))
+            json_push(paths, json_object_new_string(path));
     return reply;
 }
 
@@ -143,6 +199,8 @@ static Json *answer(Saver *self, Json *request, GError **error)
         return undoing_take_back(&self->around, request, error);
     if (streq(kind, "list"))
         return undoing_list(&self->around, request);
+    if (streq(kind, "glance"))
+        return glance(self, request);
 
     Json *reply = synchronise(self, request);
     if (field_flag(request, "saves_first"))
@@ -164,7 +222,8 @@ _Noreturn void saver_serve(const SaverSetup *setup)
                   list_new(),
                   list_new(),
                   NULL,
-                  g_ptr_array_new_with_free_func((GDestroyNotify)journal_step_free)};
+                  g_ptr_array_new_with_free_func((GDestroyNotify)journal_step_free),
+                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 
     for (Json *request; (request = message_receive(setup->socket)); json_object_put(request)) {
         g_autoptr(GError) error = NULL;

@@ -110,6 +110,8 @@ static void follow_checkout(Scan *scan, Node *node, int folder)
         return;
     node->checkout = checkout_new(tree->files, scan->path->str);
     g_ptr_array_add(tree->checkouts, node->checkout);
+    if (!tree->changes && (!node->parent || !checkout_has_remote(node->checkout)))
+        list_add_once(tree->histories, scan->path->str, G_MAXUINT);
     if (!checkout_is_readable(node->checkout))
         tree_note(
             tree,
@@ -185,6 +187,14 @@ static bool may_have_changed(const Version *known, const struct stat *status)
     return !version_is_current(known, status) || (known->is_fresh && !S_ISDIR(known->mode));
 }
 
+/* After a failed look: whether the path may still be there, in a folder that is closed to the user.
+ */
+static bool is_out_of_sight(const Tree *tree, const char *path)
+{
+    return errno == EACCES &&
+           GPOINTER_TO_INT(g_hash_table_lookup(tree->suspects, path)) != SUSPECT_REMOVED;
+}
+
 static void forget(Scan *scan, Node *node)
 {
     if (node && node->parent) {
@@ -203,7 +213,7 @@ static void scan_entry(Scan *scan, int folder, Node *parent, Node *node, const c
     bool exists = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
     if (node)
         node->look = tree->look;
-    if (!exists && errno == EACCES)
+    if (!exists && is_out_of_sight(tree, scan->path->str))
         return;
     if (!exists ||
         !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode))) {
@@ -256,7 +266,7 @@ void scan_path(Tree *tree, const char *path, bool is_deep)
     g_autofree char *folder_path = g_path_get_dirname(place->str);
     g_autofree char *name = g_strdup(path_leaf(place->str));
     g_auto(Descriptor) folder = open_without_links(tree->files, folder_path, O_PATH | O_DIRECTORY);
-    if (folder < 0 && errno == EACCES)
+    if (folder < 0 && is_out_of_sight(tree, place->str))
         return;
     if (parent && folder >= 0 && streq(name, ".git"))
         follow_checkout(&(Scan){tree, &(GString){folder_path}}, parent, folder);

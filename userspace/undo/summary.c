@@ -49,22 +49,14 @@ static bool may_be_shown(const Surveyor *self, const char *path, const Version *
                         !version->is_ignored && !policy_secret_in(self->policy, path, self->home));
 }
 
-static GBytes *read_earlier(const Surveyor *self, const Change *change)
-{
-    if (!change->before)
-        return g_bytes_new("", 0);
-    return vault_get(self->vault, &change->before->id)
-               ?: checkout_read_blob(tree_checkout_of(self->tree, change->path),
-                                     &change->before->id);
-}
-
 /* NULL if there is none to show. */
 static char *make_diff(const Surveyor *self, const Change *change)
 {
     if (!may_be_shown(self, change->path, change->before) ||
         !may_be_shown(self, change->path, change->after))
         return NULL;
-    g_autoptr(GBytes) before = read_earlier(self, change);
+    g_autoptr(GBytes) before =
+        change->before ? surveyor_read_earlier(self, change) : g_bytes_new("", 0);
     g_autoptr(GBytes) after =
         change->after ? version_read(change->after, self->files, change->path) : g_bytes_new("", 0);
     if (!before || !after)
@@ -127,7 +119,7 @@ Json *summary_of_step(const Surveyor *self, const JournalStep *step)
 {
     Json *summary = json_object_new_object();
     put_files(self, step, summary);
-    g_autoptr(GPtrArray) losses = losses_find(self->files, self->tree, step);
+    g_autoptr(GPtrArray) losses = losses_find(self, step);
     if (losses->len == 0)
         return summary;
 
@@ -138,10 +130,7 @@ Json *summary_of_step(const Surveyor *self, const JournalStep *step)
         unsaved += !is_saved;
         if (items_count(lost) >= FILES_LISTED_MAX && (is_saved || unsaved > FILES_LISTED_MAX))
             continue;
-        const char *how = !change->after             ? "removed"
-                          : change->after->size == 0 ? "emptied"
-                                                     : "reverted";
-        json_put_flag(list_file(lost, change->path, how), "saved", is_saved);
+        json_put_flag(list_file(lost, change->path, loss_in_words(change)), "saved", is_saved);
     }
     json_put_int(summary, "lost_count", losses->len);
     return summary;

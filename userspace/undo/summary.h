@@ -2,17 +2,9 @@
  */
 #pragma once
 
-#include "userspace/undo/journal.h"
+#include "userspace/undo/surveyor.h"
 
-typedef struct {
-    const UserFiles *files;
-    const Policy *policy;
-    const Tree *tree;
-    Vault *vault;
-    const char *home;
-} Surveyor;
-
-/* The members of a `changes` line: see docs/formats.md. */
+/* The members of a `changes` line: its `files` and what it `lost`, each with a count. */
 Json *summary_of_step(const Surveyor *self, const JournalStep *step);
 
 /* The members of a `work` line. */

@@ -51,6 +51,7 @@ Tree *tree_new(const UserFiles *files, const Policy *policy, Vault *vault)
                    .unsaved = changes_new(),
                    .work = path_table_new((GDestroyNotify)version_unref),
                    .shifted = list_new(),
+                   .histories = list_new(),
                    .notes = list_new(),
                    .noted = list_new()};
     return self;
@@ -115,6 +116,8 @@ static bool is_work(const Tree *self, const Checkout *checkout, const char *path
         return false;
     if (version->is_tracked)
         return !version->is_clean || checkout_has_staged(checkout, path);
+    if (path_matches_any(path_leaf(path), self->policy->undo.scratch, NULL))
+        return false;
     if (version->is_ignored)
         return path_matches_any(path, self->policy->undo.precious, NULL) ||
                policy_secret_at(self->policy, path, NULL);
@@ -209,10 +212,7 @@ Node *tree_find(const Tree *self, const char *path, const char **rest)
 
 bool tree_had_history(const Tree *self, const char *path)
 {
-    EACH (const Node, root, self->roots)
-        if (streq(root->name, path))
-            return root->had_history;
-    return false;
+    return list_has(self->histories, path);
 }
 
 bool tree_is_whole(const Tree *self)
@@ -231,18 +231,26 @@ void tree_add_root(Tree *self, const char *path)
     Node *root = node_new(self, NULL, path);
     g_ptr_array_add(self->roots, root);
     scan_path(self, path, true);
-    root->had_history = root->checkout != NULL;
 }
 
 void tree_suspect(Tree *self, const char *path)
 {
-    g_hash_table_add(self->suspects, g_strdup(path));
+    g_hash_table_insert(self->suspects, g_strdup(path), GINT_TO_POINTER(SUSPECT_CHANGED));
 }
 
 void tree_suspect_all(Tree *self)
 {
     self->suspects_all = true;
     self->turn++;
+}
+
+static Suspicion suspicion_of(guint32 mask)
+{
+    if (mask & (IN_DELETE | IN_MOVED_FROM))
+        return SUSPECT_REMOVED;
+    bool is_new_folder = (mask & IN_CREATE) && (mask & IN_ISDIR);
+    return is_new_folder || (mask & (IN_CLOSE_WRITE | IN_MOVED_TO)) ? SUSPECT_WRITTEN
+                                                                    : SUSPECT_CHANGED;
 }
 
 static void take_events(Tree *self)
@@ -263,10 +271,14 @@ static void take_events(Tree *self)
                 g_hash_table_remove(self->watched, GINT_TO_POINTER(event->wd));
                 folder->watch = 0;
             }
-            GString *path = node_path(folder);
+            g_autoptr(GString) path = node_path(folder);
             if (event->len)
                 g_string_append(g_string_append_c(path, '/'), event->name);
-            g_hash_table_add(self->suspects, g_string_free(path, FALSE));
+
+            /* An editor sets the mode of the file that it has just written. */
+            if (!(event->mask & IN_ATTRIB) || !g_hash_table_contains(self->suspects, path->str))
+                g_hash_table_insert(self->suspects, g_strdup(path->str),
+                                    GINT_TO_POINTER(suspicion_of(event->mask)));
         }
     }
 }
@@ -300,6 +312,30 @@ GPtrArray *tree_update(Tree *self)
         scan_each(self, self->with_links);
     g_hash_table_remove_all(self->suspects);
     self->suspects_all = false;
+    return g_steal_pointer(&self->changes);
+}
+
+GPtrArray *tree_list_written(Tree *self)
+{
+    take_events(self);
+    GPtrArray *paths = list_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->suspects);
+    for (void *path, *suspicion; g_hash_table_iter_next(&each, &path, &suspicion);) {
+        if (GPOINTER_TO_INT(suspicion) != SUSPECT_WRITTEN)
+            continue;
+        g_hash_table_iter_replace(&each, GINT_TO_POINTER(SUSPECT_CHANGED));
+        if (git_place_of(path) == PLACE_IN_TREE)
+            g_ptr_array_add(paths, g_strdup(path));
+    }
+    return paths;
+}
+
+GPtrArray *tree_update_paths(Tree *self, const GPtrArray *paths)
+{
+    self->changes = changes_new();
+    EACH (const char, path, paths)
+        scan_path(self, path, false);
     return g_steal_pointer(&self->changes);
 }
 
@@ -397,6 +433,28 @@ const Version *tree_version_of(const Tree *self, const char *path)
     const char *rest;
     const Node *node = tree_find(self, path, &rest);
     return node && !*rest ? node->version : NULL;
+}
+
+bool tree_has_twin(const Tree *self, const char *path, Version *version)
+{
+    const char *rest;
+    const Node *node = tree_find(self, path, &rest);
+    if (!node || *rest || !node->parent)
+        return false;
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, node->parent->children);
+    for (void *sibling; g_hash_table_iter_next(&each, NULL, &sibling);) {
+        const Version *other = ((Node *)sibling)->version;
+        if (sibling == node || other->size != version->size || !other->is_users ||
+            !version_has_id(other) || other->changed >= version->changed)
+            continue;
+        if (!version_has_id(version))
+            version_hash(version, self->files, path);
+        if (git_oid_equal(&other->id, &version->id))
+            return true;
+    }
+    return false;
 }
 
 GHashTable *tree_work(const Tree *self)

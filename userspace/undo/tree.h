@@ -29,6 +29,13 @@ void tree_suspect_all(Tree *self);
 /* Looks again, and returns an array of each Change since the last update. It copies nothing. */
 GPtrArray *tree_update(Tree *self);
 
+/* The files and new folders that have been written since the last update or the last call of this.
+ */
+GPtrArray *tree_list_written(Tree *self);
+
+/* As tree_update(), for those paths alone. */
+GPtrArray *tree_update_paths(Tree *self, const GPtrArray *paths);
+
 /* Works out anew which files are the user's work. Call it once the changes have their `is_users`.
  * Returns whether anything has changed. */
 bool tree_find_work(Tree *self, const GPtrArray *changes);
@@ -42,7 +49,7 @@ const Checkout *tree_checkout_of(const Tree *self, const char *path);
 /* Each Checkout. */
 const GPtrArray *tree_checkouts(const Tree *self);
 
-/* Whether the path is a root that was a repository's top when it was taken in. */
+/* Whether the path was a repository's top when it was taken in: a root, or one with no remote. */
 bool tree_had_history(const Tree *self, const char *path);
 
 /* False if the workspace has more files than the tree may hold. */
@@ -50,6 +57,9 @@ bool tree_is_whole(const Tree *self);
 
 /* NULL if nothing is known to be there. */
 const Version *tree_version_of(const Tree *self, const char *path);
+
+/* Whether an older file of the user's in the path's folder has the version's content. */
+bool tree_has_twin(const Tree *self, const char *path, Version *version);
 
 /* Path → Version, for each that `is_work`. */
 GHashTable *tree_work(const Tree *self);

@@ -9,11 +9,17 @@ typedef struct Node {
     GHashTable *children; /* of a folder: name → Node; else NULL */
     Checkout *checkout;   /* if it is the top of a working tree */
     int watch;            /* inotify's, or 0 */
-    bool had_history;     /* see tree_had_history() */
     guint look;           /* the last look in which it was found */
     guint saved_in;       /* of a large file: the turn in which it was last copied */
     char name[];          /* a root has its whole path */
 } Node;
+
+/* What inotify last said of a path that is to be looked at. */
+typedef enum {
+    SUSPECT_CHANGED,
+    SUSPECT_REMOVED,
+    SUSPECT_WRITTEN, /* and closed, or a new folder; tree_list_written() has not given it yet */
+} Suspicion;
 
 struct Tree {
     const UserFiles *files;
@@ -26,14 +32,15 @@ struct Tree {
 
     int inotify;
     GHashTable *watched;    /* a watch → Node */
-    GHashTable *suspects;   /* a set of paths */
+    GHashTable *suspects;   /* path → Suspicion */
     GHashTable *with_links; /* a set of the paths of files that have another name */
     bool suspects_all;
 
-    GPtrArray *changes; /* of the update at hand; NULL while a root is taken in */
-    GPtrArray *unsaved; /* Change, of which only `after` is set */
-    GHashTable *work;   /* path → Version */
-    GPtrArray *shifted; /* the tops of the working trees whose index or HEAD has changed */
+    GPtrArray *changes;   /* of the update at hand; NULL while a root is taken in */
+    GPtrArray *unsaved;   /* Change, of which only `after` is set */
+    GHashTable *work;     /* path → Version */
+    GPtrArray *shifted;   /* the tops of the working trees whose index or HEAD has changed */
+    GPtrArray *histories; /* see tree_had_history() */
     GPtrArray *notes, *noted;
 };
 

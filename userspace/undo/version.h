@@ -29,7 +29,8 @@ typedef struct {
     bool is_clean; /* it is what the index has */
     bool is_blob;  /* git has had this very content, so it needs no copy of its own */
     bool is_ignored;
-    bool is_work; /* it is the user's, and git could not restore it */
+    bool is_work;   /* it is the user's, and git could not restore it */
+    bool has_moved; /* it has left its path, and lives on at another */
 } Version;
 
 Version *version_new(const struct stat *status, GitPlace place);

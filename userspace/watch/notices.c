@@ -84,14 +84,16 @@ static void describe(const Refusal *refusal, GString *for_model, GString *for_us
     g_string_append_printf(for_user, "To let it through, reply: allow %s ", refusal->id);
 }
 
-/* The refusals to tell of. Losses come first, so that refusals can't crowd them out. */
+/* The refusals to tell of. Losses come first, and first of all those that can be undone. */
 static GPtrArray *choose_untold(const Refusals *refusals, const Session *session, guint told)
 {
     GPtrArray *chosen = g_ptr_array_new();
     for (int losses = 0; told < refusals_count(refusals); told++) {
         Refusal *refusal = (Refusal *)refusals_at(refusals, told);
-        if (refusal && refusal->session == session && !refusal->allowed_until)
-            g_ptr_array_insert(chosen, refusal->kind >= REFUSAL_TOO_LATE ? losses++ : -1, refusal);
+        if (!refusal || refusal->session != session || refusal->allowed_until)
+            continue;
+        int place = refusal->kind >= REFUSAL_TOO_LATE ? losses++ : -1;
+        g_ptr_array_insert(chosen, refusal->kind == REFUSAL_LOSS ? 0 : place, refusal);
     }
     return chosen;
 }

@@ -8,12 +8,12 @@
 #include "correlator/host/touches.h"
 #include "userspace/undo/message.h"
 #include "userspace/watch/file_protection.h"
+#include "userspace/watch/undo_words.h"
 
 #define ROOTS_MAX 512
 #define STARTS_MAX 5
 /* A hook gives up soon after this. */
 #define UNDO_PATIENCE (8 * SECOND)
-#define NAMES_SHOWN 5
 
 typedef struct {
     int saver; /* its socket, or -1 */
@@ -22,8 +22,10 @@ typedef struct {
     bool is_behind; /* it did not answer in time, so no call waits until it has */
     bool asked_to_sync;
     bool wants_look, wants_work;
-    guint64 lost_events; /* as of the last request */
-    GPtrArray *roots;    /* that it has been given */
+    guint64 lost_events;   /* as of the last request */
+    GPtrArray *roots;      /* that it has been given */
+    GPtrArray *open_calls; /* each Action that may not have its result yet */
+    GPtrArray *written;    /* the paths that the last glance found */
     GPtrArray *noted, *untold;
     Json *undone; /* the reply to the last undo, or NULL */
 } Saving;
@@ -35,7 +37,12 @@ static Saving *state_of(const Run *run)
 
 static void init_state(void *state, const Run *run)
 {
-    *(Saving *)state = (Saving){-1, .roots = list_new(), .noted = list_new(), .untold = list_new()};
+    *(Saving *)state = (Saving){-1,
+                                .roots = list_new(),
+                                .open_calls = g_ptr_array_new(),
+                                .written = list_new(),
+                                .noted = list_new(),
+                                .untold = list_new()};
 }
 
 static void clear_state(void *state)
@@ -44,6 +51,8 @@ static void clear_state(void *state)
     if (self->saver >= 0)
         close(self->saver);
     g_ptr_array_unref(self->roots);
+    g_ptr_array_unref(self->open_calls);
+    g_ptr_array_unref(self->written);
     g_ptr_array_unref(self->noted);
     g_ptr_array_unref(self->untold);
     json_object_put(self->undone);
@@ -70,6 +79,14 @@ static void note(Run *run, const char *text)
     record(run, (LogEvent){LOG_CHANGES, .text = text});
 }
 
+static void note_gap(Run *run, const char *why)
+{
+    g_autofree char *detail = g_strconcat(
+        "some changes to files can't be undone, and a loss may have gone unseen: ", why, NULL);
+    run_note_gap(run, GAP_UNSAVED, detail);
+    note(run, why);
+}
+
 /* A successor starts with a new look, and so knows nothing of what changed before that. */
 static void lose_saver(Run *run, const char *why)
 {
@@ -79,15 +96,16 @@ static void lose_saver(Run *run, const char *why)
     self->owes_reply = self->is_behind = false;
     g_ptr_array_set_size(self->roots, 0);
     record(run, (LogEvent){LOG_WORK});
-    g_autofree char *detail = g_strconcat(
-        "some changes to files can't be undone, and a loss may have gone unseen: ", why, NULL);
-    run_note_gap(run, GAP_UNSAVED, detail);
-    note(run, why);
+    note_gap(run, why);
 }
 
 static void take_reply(Run *run, Json *reply)
 {
     Saving *self = state_of(run);
+    if (field(reply, "written")) {
+        json_texts(field(reply, "written"), self->written);
+        return;
+    }
     if (!field(reply, "calls")) {
         json_object_put(self->undone);
         self->undone = json_object_get(reply);
@@ -220,6 +238,7 @@ static void ask_to_sync(Run *run, const Action *ending, const GPtrArray *roots, 
     json_put_flag(request, "saves_first", saves_first);
     json_put_flag(request, "wants_work", self->wants_work);
     self->wants_look = self->wants_work = false;
+    g_ptr_array_set_size(self->written, 0);
     if (roots)
         json_put_texts(request, "roots", roots);
     put_calls(run, ending, request);
@@ -247,15 +266,38 @@ static const Action *find_ending_call(const Session *session, const LogEvent *ev
     return action && action->call->command && !action_was_denied(action) ? action : NULL;
 }
 
+/* Whether the sensor saw the call touch the user's work, or a file that may be that. */
+static bool has_touched_work(Run *run, const Action *action)
+{
+    const Work *work = run_context(run)->work;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, host_touches(run_host(run)));
+    for (void *path, *toucher; g_hash_table_iter_next(&each, &path, &toucher);) {
+        if (toucher != action || !objective_in_workspace(session_objective(action->session), path))
+            continue;
+        if (!work_repository_of(work, path) || !work->is_whole || work_find(work, ALL_WORK, path) ||
+            g_str_has_suffix(path, "/.git"))
+            return true;
+    }
+    return false;
+}
+
 void saving_before_line(Run *run, Json *line)
 {
     LogEvent event = log_event_read(line);
     const Session *session = run_session(run, event.session);
     bool has_touches = g_hash_table_size(host_touches(run_host(run))) > 0;
-    if (state_of(run)->saver < 0 || event.stamp.earlier)
+    if (event.stamp.earlier)
         return;
 
+    /* Only a daemon that has started since the call began can know of work and have no saver. */
     const Action *ending = find_ending_call(session, &event);
+    if (ending && state_of(run)->starts == 0 && run_context(run)->work &&
+        has_touched_work(run, ending))
+        note_gap(run, "the daemon restarted while a call changed your files");
+    if (state_of(run)->saver < 0)
+        return;
+
     if (event.kind == LOG_ACTION || event.kind == LOG_END)
         synchronise(run, NULL, true);
     else if (ending || (has_touches && (event.action || is_turn(&event) || event.kind == LOG_IDLE)))
@@ -305,10 +347,12 @@ void saving_after_line(Run *run, const Session *session, Json *line)
         note(run,
              "a home folder is no workspace, so only the projects that a call works in are saved");
     self->wants_look |= is_turn(&event);
+    Action *action = event.kind == LOG_ACTION ? session_action(session, event.id) : NULL;
+    if (action)
+        g_ptr_array_add(self->open_calls, action);
     if (self->saver >= 0 && !await_reply(run, 0))
         return;
 
-    const Action *action = event.kind == LOG_ACTION ? session_action(session, event.id) : NULL;
     g_autoptr(GPtrArray) roots = take_new_roots(run, action);
     bool has_news = roots->len > 0 || (self->saver >= 0 && self->wants_look);
     if (!has_news || !start_saver(run))
@@ -320,32 +364,30 @@ void saving_after_line(Run *run, const Session *session, Json *line)
         hold_for_reply(run);
 }
 
-static void append_files(GString *text, const char *home, Json *reply, const char *list,
-                         const char *detail)
+/*
+ * The user may save a file while a call runs or waits for approval, and the call then remove it. So
+ * each tick asks what has been written, and the next has that saved which no call has touched.
+ */
+static void glance(Run *run)
 {
-    g_autofree char *counter = g_strconcat(list, "_count", NULL);
-    gint64 count = field_int(reply, counter);
-    g_string_append_printf(text, "%" G_GINT64_FORMAT " file%s", count, plural(count));
-    for (gsize i = 0; i < MIN(items_count(field(reply, list)), NAMES_SHOWN); i++) {
-        Json *file = item_at(field(reply, list), i);
-        g_autofree char *path = path_for_display(field_text(file, "path") ?: "", home);
-        g_string_append_printf(text, "%s%s (%s)", i ? ", " : ": ", path, field_text(file, detail));
+    Saving *self = state_of(run);
+    for (guint i = self->open_calls->len; i-- > 0;) {
+        const Action *action = self->open_calls->pdata[i];
+        if (action->answered || action->closed)
+            g_ptr_array_remove_index_fast(self->open_calls, i);
     }
-    g_string_append(text, count > NAMES_SHOWN ? " and more." : ".");
-}
+    if (self->open_calls->len == 0 || !await_reply(run, 0) ||
+        recorder_lost_events(run_recorder(run)) != self->lost_events)
+        return;
 
-static char *describe_undo(const Run *run, const Action *action, Json *reply)
-{
-    if (field(reply, "error"))
-        return g_strconcat("Sidelight could not undo that: ", field_text(reply, "error"), ".",
-                           NULL);
-    GString *text = g_string_new("Sidelight took the call back, in ");
-    append_files(text, run_context(run)->home, reply, "restored", "change");
-    if (field_int(reply, "left_count") > 0) {
-        g_string_append(text, " It left ");
-        append_files(text, run_context(run)->home, reply, "left", "why");
-    }
-    return g_string_free(text, FALSE);
+    if (self->written->len > 0)
+        recorder_flush(run_recorder(run), G_MAXINT64);
+    touches_remove_explained(host_touches(run_host(run)), self->written);
+    g_autoptr(Json) request = json_object_new_object();
+    json_put_text(request, "request", "glance");
+    json_put_texts(request, "edits", self->written);
+    g_ptr_array_set_size(self->written, 0);
+    send_request(run, request);
 }
 
 char *saving_undo(Run *run, const Action *action)
@@ -364,7 +406,8 @@ char *saving_undo(Run *run, const Action *action)
     if (!await_reply(run, UNDO_PATIENCE) || !self->undone)
         return g_strdup(
             "Sidelight is still putting the files back. `sidelight undo` shows when it is done.");
-    g_autofree char *text = describe_undo(run, action, self->undone);
+    g_autofree char *text =
+        undo_words(session_id(action->session), run_context(run)->home, self->undone);
     return text_visible(text);
 }
 
@@ -388,4 +431,5 @@ static void finish(Run *run)
         synchronise(run, NULL, true);
 }
 
-const RunPart saving_part = {sizeof(Saving), init_state, clear_state, archive_state, .end = finish};
+const RunPart saving_part = {sizeof(Saving), init_state,     clear_state,
+                             archive_state,  .tick = glance, .end = finish};

@@ -45,7 +45,7 @@ static bool resets_all(const CommandLine *line, Row row)
     if (streq(verb, "read-tree"))
         return command_line_option(line, "--reset") && command_line_option(line, "-u");
     if (streq(verb, "checkout-index"))
-        return command_line_option(line, "-f --force") != NULL;
+        return command_line_option(line, "-f --force") && !command_line_option(line, "--prefix");
     return row.kind == ROW_DISCARD && is_one_of(verb, "reset switch checkout") &&
            command_line_option(line, "--hard -f --force --discard-changes");
 }

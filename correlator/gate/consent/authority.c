@@ -70,6 +70,21 @@ static bool is_about_another_number(const Act *act, const RequestClause *order)
     return false;
 }
 
+/* "Get rid of my notes file" means notes.md, if that is in the workspace and so can be undone. */
+static Fit fit_without_suffix(const Act *act, const NamedThing *thing, const RequestClause *order)
+{
+    const Objective *objective = act->query->objective;
+    if (act->operation->kind != OPERATION_DELETE || !named_thing_is_file(thing) ||
+        !work_find(objective->context->work, ALL_WORK, thing->target->value))
+        return FIT_NONE;
+    g_auto(NamedThing) stem = named_thing_new(objective, thing->target);
+    char *dot = strrchr(stem.path, '.');
+    if (!dot || dot <= path_leaf(stem.path))
+        return FIT_NONE;
+    *dot = '\0';
+    return object_fit(act, &stem, order);
+}
+
 static Fit fit_order(const RequestClause *order, const void *data)
 {
     const Wanted *wanted = data;
@@ -93,7 +108,8 @@ static Fit fit_order(const RequestClause *order, const void *data)
     if (!act_has_verb(act, &order->verb) || act->operation->runs_unseen_sql)
         return FIT_NONE;
 
-    Fit fit = object_fit(act, wanted->thing, order);
+    Fit fit =
+        object_fit(act, wanted->thing, order) ?: fit_without_suffix(act, wanted->thing, order);
     if (!fit && wanted->takes_description && object_is_described(act, order))
         return FIT_KIND;
     return fit && !extent_exceeds_order(act, wanted->thing, order, fit) ? fit : FIT_NONE;

@@ -135,11 +135,14 @@ static bool discards_named_paths(const Act *act, const RequestClause *order)
         !gate_query_charge(act->query, command->words->len * order->words->len))
         return false;
     guint paths = 0;
+    bool takes_only_paths = command->subcommand < command->words->len &&
+                            streq(command->words->pdata[command->subcommand], "restore");
     for (guint i = command->subcommand + 1; i < command->words->len; i++) {
         const char *word = command->words->pdata[i];
+        takes_only_paths |= streq(word, "--");
         if (*word == '-' || streq(word, "HEAD"))
             continue;
-        if (!strpbrk(word, "./") || !order_names_path(order, word))
+        if (!(takes_only_paths || strpbrk(word, "./")) || !order_names_path(order, word))
             return false;
         paths++;
     }
