@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <math.h>
 
 #include "userspace/cli/cli.h"
@@ -36,6 +37,9 @@ typedef struct {
 
 static guint read_log(Import *self, const char *path, GError **error)
 {
+    /* With a heap of its own, what the reader's thread takes could not be used for anything else.
+     */
+    mallopt(M_ARENA_MAX, 1);
     g_autoptr(LogReader) reader = log_reader_open(path, error);
     for (Json *line; reader && (line = log_reader_next(reader));) {
         g_ptr_array_add(self->lines, line);
