@@ -59,21 +59,31 @@ def time_session(world, *options):
             agent.bash("echo more >> drafts/0/0/0.js")
 
         first = seconds(turn) * 1000
-        time.sleep(10)
         return {"first look": first, "later look": median_ms(turn), "call that edits a file": median_ms(call)}
 
 
+def copies_kib(world):
+    store = Path(world.store)
+    return disk_kib(store.with_name(f"copies-of-{store.name}"))
+
+
 def undo(world):
+    world.as_user("find . -mindepth 1 -delete")
     world.put("/tmp/make_tree.py", MAKE_TREE)
     world.as_user("python3 -I /tmp/make_tree.py; sleep 1; git status > /dev/null")
     print(f"git status: {median_ms(lambda: world.as_user('git status --porcelain')):.0f} ms")
 
+    with Agent(world) as agent:
+        agent.prompt("Go on with the drafts.")
+        agent.bash("true")
+    print(f"copies on another file system, which no hard link reaches: {copies_kib(world)} KiB")
+
+    Path("/home/.bench").mkdir(mode=0o755, exist_ok=True)
+    world.store = "/home/.bench/store.db"
     without = time_session(world, "--policy", world.policy("[undo]\nmib = 0\n"))
     for name, took in time_session(world).items():
         print(f"{name}: {took - without[name]:.2f} ms more than the {without[name]:.2f} ms with no undo")
-    store = Path(world.store)
-    copies = disk_kib(store.with_name(f"copies-of-{store.name}"))
-    print(f"copies: {copies} KiB, for {disk_kib(PROJECT / 'drafts')} KiB of work", end="")
+    print(f"copies: {copies_kib(world)} KiB, for {disk_kib(PROJECT / 'drafts')} KiB of work", end="")
     print(f" and an index of {disk_kib(PROJECT / '.git/index')} KiB")
 
     def snapshot():
