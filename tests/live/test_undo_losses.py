@@ -22,7 +22,8 @@ class Losses(Undoing):
 
     def test_a_move_with_an_edit_is_none_and_the_file_stays_the_users(self):
         self.begin_work()
-        self.world.put("steps.py", MODULE)
+        for name in "steps.py", "build/made.txt", "coverage/index.html":
+            self.world.put(name, name + MODULE)
         with Agent(self.world) as agent:
             agent.prompt("Refactor it.")
             for text in (
@@ -31,6 +32,8 @@ class Losses(Undoing):
                 "sed -i.old s/x/y/ core.py",
                 "rm core.py.old",
                 "gzip notes.md",
+                "gunzip notes.md.gz",
+                "rm -r build coverage",
             ):
                 self.assertEqual(self.warning_of(agent, text), "", text)
             self.assertIn("core.py", self.warning_of(agent, "rm core.py"))
@@ -46,6 +49,9 @@ class Losses(Undoing):
             self.assertEqual(self.warning_of(agent, "! git rebase --autostash topic"), "")
             self.assertEqual(self.warning_of(agent, "git rebase --abort"), "")
             self.world.as_user("git commit -qam work; ! git merge topic")
+            agent.prompt("Resolve the conflict.")
+            self.assertEqual(agent.bash("git checkout --ours src/shop.c; git merge --abort").warning, "")
+            self.world.as_user("! git merge topic; sleep 0.1; echo half-resolved > src/shop.c")
             agent.prompt("Abort the merge.")
             self.assertEqual(agent.bash("git merge --abort").warning, "")
         self.assert_clean()

@@ -242,8 +242,8 @@ static bool is_outside_sessions(GError **error)
     g_autoptr(Client) daemon =
         access(client_socket(), F_OK) == 0 ? client_new_impatient(client_socket(), NULL) : NULL;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(Json) status =
-        daemon ? client_ask(daemon, client_request_new("status"), &failure) : NULL;
+    if (daemon)
+        json_object_put(client_ask(daemon, client_request_new("status"), &failure));
     return !failure || !strstr(failure->message, "refused") || fail(error, "%s", failure->message);
 }
 

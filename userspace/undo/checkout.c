@@ -331,6 +331,16 @@ bool checkout_has_blob(const Checkout *self, const git_oid *id)
     return exists;
 }
 
+/* git writes the next commit's message after the files, and starts no merge with changes staged. */
+bool checkout_is_left_by_merge(const Checkout *self, const char *path, const Version *version)
+{
+    if (!self || !self->git_folder || !checkout_has_staged(self, path))
+        return false;
+    g_autofree char *message_path = g_build_filename(self->git_folder, "MERGE_MSG", NULL);
+    g_autoptr(Version) message = version_of_path(self->files, message_path, 0);
+    return message && version->written <= message->written;
+}
+
 bool checkout_has_content(const Checkout *self, const Version *version)
 {
     return self && (self->converts || !self->index || checkout_has_blob(self, &version->id));

@@ -37,6 +37,9 @@ bool checkout_ignores(const Checkout *self, const char *path);
 bool checkout_index_has(const Checkout *self, const char *path, const Version *version);
 bool checkout_has_staged(const Checkout *self, const char *path);
 
+/* Whether a merge, or the like, has stopped half-way, and the version is as that left it. */
+bool checkout_is_left_by_merge(const Checkout *self, const char *path, const Version *version);
+
 /* Sets whether the version is tracked and clean. If it is one of git's blobs, it gets that id. */
 void checkout_compare(const Checkout *self, const char *path, Version *version);
 

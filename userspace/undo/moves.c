@@ -14,7 +14,7 @@ typedef struct {
     const Surveyor *around;
     GHashTable *by_size;   /* → an array of Change */
     GHashTable *by_name;   /* of new files: the last part of the path → an array of Change */
-    GHashTable *by_origin; /* of new files: the path without its last suffix → Change */
+    GHashTable *by_origin; /* of new files: the path that it has when unpacked → Change */
     GPtrArray *created;    /* the first small new files */
     GPtrArray *signatures; /* one for each of those, once it is needed; it may be NULL */
 } Arrivals;
@@ -36,6 +36,13 @@ static void file_under(GHashTable *table, const void *key, Change *change)
     g_ptr_array_add(g_hash_table_lookup(table, key), change);
 }
 
+static char *unpacked_path(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    bool is_packed = dot && is_one_of(dot, ".gz .bz2 .xz .zst .lz4 .br .gpg .age");
+    return is_packed ? g_strndup(path, dot - path) : g_strdup(path);
+}
+
 static void add_arrival(Arrivals *self, Change *change)
 {
     file_under(self->by_size, GSIZE_TO_POINTER(change->after->size), change);
@@ -43,9 +50,7 @@ static void add_arrival(Arrivals *self, Change *change)
         return;
 
     file_under(self->by_name, path_leaf(change->path), change);
-    const char *dot = strrchr(change->path, '.');
-    if (is_one_of(dot ?: "", ".gz .bz2 .xz .zst .lz4 .br .gpg .age"))
-        g_hash_table_insert(self->by_origin, g_strndup(change->path, dot - change->path), change);
+    g_hash_table_insert(self->by_origin, unpacked_path(change->path), change);
     if (change->after->size <= COMPARED_BYTES_MAX && self->created->len < COMPARED_FILES_MAX)
         g_ptr_array_add(self->created, change);
 }
@@ -116,7 +121,8 @@ static Change *find_new_place(Arrivals *self, const Change *gone)
     Change *found = find_same(self, gone);
     if (found || gone->after || !gone->before->is_work)
         return found;
-    found = g_hash_table_lookup(self->by_origin, gone->path) ?: find_namesake(self, gone);
+    g_autofree char *unpacked = unpacked_path(gone->path);
+    found = g_hash_table_lookup(self->by_origin, unpacked) ?: find_namesake(self, gone);
     return found ?: find_similar(self, gone);
 }
 

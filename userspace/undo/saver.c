@@ -104,11 +104,11 @@ static void put_work_if_new(Saver *self, Json *reply)
 static Json *synchronise(Saver *self, Json *request)
 {
     Evidence evidence = read_evidence(self, request);
-    g_autoptr(GHashTable) touches = evidence.touches;
     if (field_flag(request, "look"))
         tree_suspect_all(self->tree);
     g_autoptr(GPtrArray) changes = tree_update(self->tree);
     blame_changes(self->around.files, changes, &evidence);
+    g_hash_table_unref(evidence.touches);
     EACH (const JournalStep, step, self->steps)
         moves_note(&self->around, step);
     g_hash_table_remove_all(self->glances);
@@ -228,8 +228,9 @@ _Noreturn void saver_serve(const SaverSetup *setup)
     for (Json *request; (request = message_receive(setup->socket)); json_object_put(request)) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Json) reply = vault ? answer(&self, request, &error) : NULL;
-        if (!reply)
-            json_put_text(reply = json_object_new_object(), "error", (failure ?: error)->message);
+        const GError *cause = failure ?: error;
+        if (cause)
+            json_put_text(reply = json_object_new_object(), "error", cause->message);
         message_send(setup->socket, reply);
         save(&self);
     }

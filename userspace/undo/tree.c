@@ -108,6 +108,21 @@ const Checkout *node_checkout(const Node *node)
     return node ? node->checkout : NULL;
 }
 
+/* Goes by the names below the root. A folder named `build` in which git tracks files has sources.
+ */
+static bool seems_generated(const Tree *self, const Checkout *checkout, const char *path)
+{
+    const char *name = path_leaf(path);
+    EACH (const Node, root, self->roots)
+        if (path_within(path, root->name) && !streq(path, root->name))
+            name = path + strlen(root->name) + 1;
+    if (path_matches_any(name, self->policy->undo.scratch, NULL))
+        return true;
+    g_autofree char *folder = g_path_get_dirname(path);
+    return path_matches_any(name, self->policy->places.generic_output, NULL) &&
+           !checkout_tracks_any_in(checkout, folder);
+}
+
 static bool is_work(const Tree *self, const Checkout *checkout, const char *path,
                     const Version *version)
 {
@@ -115,8 +130,9 @@ static bool is_work(const Tree *self, const Checkout *checkout, const char *path
         S_ISDIR(version->mode) || version->size == 0)
         return false;
     if (version->is_tracked)
-        return !version->is_clean || checkout_has_staged(checkout, path);
-    if (path_matches_any(path_leaf(path), self->policy->undo.scratch, NULL))
+        return (!version->is_clean || checkout_has_staged(checkout, path)) &&
+               !checkout_is_left_by_merge(checkout, path, version);
+    if (seems_generated(self, checkout, path))
         return false;
     if (version->is_ignored)
         return path_matches_any(path, self->policy->undo.precious, NULL) ||
