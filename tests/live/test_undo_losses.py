@@ -101,6 +101,31 @@ class Losses(Undoing):
             self.assertIn("own/.git", self.warning_of(agent, "rm -rf own"))
             self.assertIn("reply: undo", self.warning_of(agent, "rm -rf .git src"))
 
+    def test_work_stays_the_users_under_a_scratch_name_and_in_a_stash(self):
+        self.begin_work()
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            self.assertEqual(self.warning_of(agent, "git stash -qu"), "")
+            self.assertEqual(agent.ask("Bash", command="git stash drop").decision, "ask")
+            self.assertEqual(self.warning_of(agent, "git stash apply -q"), "")
+            self.assertEqual(agent.bash("git stash drop -q").status, 0)
+            self.assertEqual(self.warning_of(agent, "mv notes.md notes.bak"), "")
+            self.assertIn("notes.bak", self.warning_of(agent, "rm notes.bak"))
+
+    def test_a_file_with_no_copy_is_not_harmed_by_undo(self):
+        self.begin_work()
+        self.world.as_user("for name in a b c; do head -c 10M /dev/zero > $name.csv; done")
+        before = self.state()
+        with Agent(self.world, "--policy", self.world.policy("[undo]\nfile_mib = 9\n")) as agent:
+            agent.prompt("Run the checks.")
+            self.assertIn("overwrote", self.warning_of(agent, "mv a.csv notes.md"))
+            self.undo("--all")
+            self.assertEqual(self.state(), before)
+            packing = agent.bash("gzip b.csv")
+            self.assertRegex(self.warning_of(agent, "echo oops > c.csv"), "no copy.* of c.csv")
+        self.undo(packing.id, status=1)
+        self.assertTrue((PROJECT / "b.csv.gz").exists())
+
     def test_an_order_may_leave_out_a_suffix_or_name_a_folder(self):
         self.begin_work()
         with Agent(self.world) as agent:

@@ -93,6 +93,7 @@ static void take(JournalStep *step, const Change *change, Traces *traces)
         return;
 
     change->after->is_users = change->before && change->before->is_work;
+    change->after->was_work_elsewhere = change->before && change->before->was_work_elsewhere;
     if (change->before && change->before->inode == change->after->inode)
         g_hash_table_insert(traces->by_inode, GSIZE_TO_POINTER(change->after->inode), step);
     g_autofree char *folder = g_strdup(change->path);
@@ -123,8 +124,10 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
                              g_hash_table_new(NULL, NULL)};
     EACH (Change, change, merged) {
         if (is_unchanged(files, change)) {
-            if (change->after)
+            if (change->after) {
                 change->after->is_users = change->before->is_users;
+                change->after->was_work_elsewhere = change->before->was_work_elsewhere;
+            }
             continue;
         }
         JournalStep *step = find_toucher(evidence->touches, change->path);

@@ -61,6 +61,10 @@ static bool was_overwritten(const Elsewhere *self, const Change *change)
     Version *after = change->after;
     if (versions_are_one_file(change->before, after))
         return false;
+
+    /* Where nothing could bring it back, losing most of it is told too. */
+    if (!version_has_id(change->before) && after->size < change->before->size / 2)
+        return true;
     const Version *source = g_hash_table_lookup(self->departed, GSIZE_TO_POINTER(after->inode));
     return (versions_are_one_file(source, after) ||
             tree_has_twin(self->around->tree, change->path, after)) &&

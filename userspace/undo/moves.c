@@ -150,8 +150,9 @@ void moves_note(const Surveyor *around, const JournalStep *step)
         before->has_moved = arrival != NULL;
 
         /* A backup that `sed -i.bak` leaves beside the edited file is the agent's own. */
-        bool is_backup = change->after && arrival && g_str_has_prefix(arrival->path, change->path);
+        const Version *after = change->after;
+        bool is_backup = after && S_ISREG(after->mode) && after->size > 1 && !after->is_clean;
         if (arrival && before->is_work && !is_backup)
-            arrival->after->is_users = true;
+            arrival->after->is_users = arrival->after->was_work_elsewhere = true;
     }
 }

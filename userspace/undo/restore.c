@@ -18,8 +18,9 @@ typedef struct {
     const UserFiles *files;
     Vault *vault;
     Checkout *checkout;  /* the last that was read from, or NULL */
-    GHashTable *leaving; /* inode → the PlannedPath of a file that is to be removed */
+    GHashTable *leaving; /* inode → the PlannedPath of a file that is to be removed or replaced */
     GHashTable *moves; /* a PlannedPath that has no copy → the one to which it was only renamed */
+    bool lacks_copy;   /* of a file that has gone */
 } Restorer;
 
 static void restorer_clear(Restorer *self)
@@ -89,14 +90,25 @@ static void check_copy(Restorer *self, PlannedPath *planned)
 
     const PlannedPath *renamed =
         g_hash_table_lookup(self->leaving, GSIZE_TO_POINTER(planned->target->inode));
-    if (renamed && !planned->now && versions_are_one_file(planned->target, renamed->now)) {
+    if (renamed && !planned->now && !version_is_folder(renamed->target) &&
+        versions_are_one_file(planned->target, renamed->now)) {
         g_hash_table_insert(self->moves, planned, (void *)renamed);
         g_hash_table_insert(self->moves, (void *)renamed, NULL);
     } else {
         leave(planned, version_has_id(planned->target) || planned->target->place == PLACE_GIT_OBJECT
                            ? "its copy is missing or damaged"
                            : "it was too large or too late to be saved");
+        self->lacks_copy |= !planned->now;
     }
+}
+
+/* `gzip` on a file that was too large to save has left the only copy. */
+static void keep_new_files(const Restorer *self, const GPtrArray *plan)
+{
+    EACH (PlannedPath, planned, plan)
+        if (planned->now && !planned->target && planned->now->place == PLACE_IN_TREE &&
+            !version_is_folder(planned->now) && !g_hash_table_contains(self->moves, planned))
+            leave(planned, "it may hold a file that could not be restored");
 }
 
 static void save_present(Restorer *self, PlannedPath *planned)
@@ -153,13 +165,6 @@ static bool put_file(Restorer *self, const PlannedPath *planned)
     g_auto(Descriptor) folder = open_parent(self->files, planned->path);
     if (folder < 0)
         return false;
-
-    const PlannedPath *renamed = g_hash_table_lookup(self->moves, planned);
-    if (renamed) {
-        g_auto(Descriptor) from = open_parent(self->files, renamed->path);
-        return renameat2(from, path_leaf(renamed->path), folder, path_leaf(planned->path),
-                         RENAME_NOREPLACE) == 0;
-    }
 
     g_autoptr(GBytes) content = read_copy(self, planned);
     if (content && write_temporary(folder, content, planned->target->mode) &&
@@ -221,11 +226,24 @@ static void remove_paths(Restorer *self, const GPtrArray *work, bool only_in_the
     }
 }
 
+/* It comes before any file is written, since one may belong where the renamed file is now. */
+static void rename_back(const Restorer *self, PlannedPath *planned, PlannedPath *renamed)
+{
+    g_auto(Descriptor) to = open_parent(self->files, planned->path);
+    g_auto(Descriptor) from = open_parent(self->files, renamed->path);
+    if (renameat2(from, path_leaf(renamed->path), to, path_leaf(planned->path), RENAME_NOREPLACE) ==
+        0)
+        return;
+    note_failure(planned);
+    leave(renamed, planned->why_left);
+}
+
 /* A ref must never name an object that is not back yet. */
 static void put_files(Restorer *self, const GPtrArray *work, bool are_objects)
 {
     EACH (PlannedPath, planned, work)
         if (planned->target && !version_is_folder(planned->target) && has_work(planned) &&
+            !g_hash_table_lookup(self->moves, planned) &&
             (planned->target->place == PLACE_GIT_OBJECT) == are_objects && !put_file(self, planned))
             note_failure(planned);
 }
@@ -236,6 +254,9 @@ static void apply(Restorer *self, const GPtrArray *work)
     EACH (PlannedPath, planned, work)
         if (version_is_folder(planned->target) && has_work(planned) && !put_folder(self, planned))
             note_failure(planned);
+    EACH (PlannedPath, planned, work)
+        if (g_hash_table_lookup(self->moves, planned))
+            rename_back(self, planned, g_hash_table_lookup(self->moves, planned));
     put_files(self, work, true);
     put_files(self, work, false);
     remove_paths(self, work, false);
@@ -252,11 +273,13 @@ bool restore_paths(const UserFiles *files, Vault *vault, const GPtrArray *plan, 
     g_auto(Restorer) self = {files, vault, NULL, g_hash_table_new(NULL, NULL),
                              g_hash_table_new(NULL, NULL)};
     EACH (PlannedPath, planned, plan)
-        if (planned->now && !planned->target)
+        if (planned->now && has_work(planned))
             g_hash_table_insert(self.leaving, GSIZE_TO_POINTER(planned->now->inode), planned);
     EACH (PlannedPath, planned, plan)
         if (has_work(planned))
             check_copy(&self, planned);
+    if (self.lacks_copy)
+        keep_new_files(&self, plan);
     if (is_dry_run)
         return true;
 

@@ -8,6 +8,7 @@
 #include "userspace/undo/files.h"
 #include "userspace/undo/message.h"
 #include "userspace/undo/moves.h"
+#include "userspace/undo/stashes.h"
 #include "userspace/undo/undoing.h"
 
 /* While a call runs, a file that keeps changing is copied no more often than this. */
@@ -111,6 +112,7 @@ static Json *synchronise(Saver *self, Json *request)
     g_hash_table_unref(evidence.touches);
     EACH (const JournalStep, step, self->steps)
         moves_note(&self->around, step);
+    stashes_follow(self->around.stashed, changes);
     g_hash_table_remove_all(self->glances);
     bool work_has_changed = tree_find_work(self->tree, changes) || field(request, "roots");
     add_roots(self, field(request, "roots"));
@@ -217,7 +219,8 @@ _Noreturn void saver_serve(const SaverSetup *setup)
     g_autoptr(GError) failure = NULL;
     g_autoptr(Vault) vault = vault_new(setup->vault, setup->policy, &failure);
     Tree *tree = tree_new(setup->files, setup->policy, vault);
-    Saver self = {{setup->files, setup->policy, tree, vault, setup->home},
+    Saver self = {{setup->files, setup->policy, tree, vault, setup->home,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)},
                   tree,
                   list_new(),
                   list_new(),

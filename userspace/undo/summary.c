@@ -136,12 +136,20 @@ Json *summary_of_step(const Surveyor *self, const JournalStep *step)
     return summary;
 }
 
-static bool has_users_stash(const Tree *tree, const Checkout *checkout)
+static bool has_users_stash(const Surveyor *self, const Checkout *checkout)
 {
     g_autofree char *path = g_build_filename(checkout_top(checkout), ".git/refs/stash", NULL);
     g_autofree char *log = g_build_filename(checkout_top(checkout), ".git/logs/refs/stash", NULL);
-    const Version *stash = tree_version_of(tree, path) ?: tree_version_of(tree, log);
-    return stash && stash->is_users;
+    const Version *stash = tree_version_of(self->tree, path) ?: tree_version_of(self->tree, log);
+    if (!stash || stash->is_users)
+        return stash != NULL;
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->stashed);
+    for (void *file; g_hash_table_iter_next(&each, &file, NULL);)
+        if (path_within(file, checkout_top(checkout)))
+            return true;
+    return false;
 }
 
 Json *summary_of_work(const Surveyor *self)
@@ -152,7 +160,7 @@ Json *summary_of_work(const Surveyor *self)
     EACH (const Checkout, checkout, tree_checkouts(self->tree)) {
         if (checkout_is_understood(checkout))
             json_push(repositories, path_to_json(checkout_top(checkout)));
-        if (has_users_stash(self->tree, checkout))
+        if (has_users_stash(self, checkout))
             json_push(stashed, path_to_json(checkout_top(checkout)));
     }
 

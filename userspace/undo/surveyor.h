@@ -9,6 +9,7 @@ typedef struct {
     const Tree *tree;
     Vault *vault;
     const char *home;
+    GHashTable *stashed; /* see stashes.h */
 } Surveyor;
 
 /* The content from before the change. NULL if neither the vault nor git has it. */

@@ -132,6 +132,8 @@ static bool is_work(const Tree *self, const Checkout *checkout, const char *path
     if (version->is_tracked)
         return (!version->is_clean || checkout_has_staged(checkout, path)) &&
                !checkout_is_left_by_merge(checkout, path, version);
+    if (version->was_work_elsewhere)
+        return true;
     if (seems_generated(self, checkout, path))
         return false;
     if (version->is_ignored)

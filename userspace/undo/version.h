@@ -29,8 +29,9 @@ typedef struct {
     bool is_clean; /* it is what the index has */
     bool is_blob;  /* git has had this very content, so it needs no copy of its own */
     bool is_ignored;
-    bool is_work;   /* it is the user's, and git could not restore it */
-    bool has_moved; /* it has left its path, and lives on at another */
+    bool is_work;            /* it is the user's, and git could not restore it */
+    bool was_work_elsewhere; /* and a call moved it here, so its name says nothing of its worth */
+    bool has_moved;          /* it has left its path, and lives on at another */
 } Version;
 
 Version *version_new(const struct stat *status, GitPlace place);
