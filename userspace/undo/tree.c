@@ -113,9 +113,11 @@ const Checkout *node_checkout(const Node *node)
 static bool seems_generated(const Tree *self, const Checkout *checkout, const char *path)
 {
     const char *name = path_leaf(path);
-    EACH (const Node, root, self->roots)
-        if (path_within(path, root->name) && !streq(path, root->name))
-            name = path + strlen(root->name) + 1;
+    EACH (const Node, root, self->roots) {
+        gsize root_length = strlen(root->name);
+        if (path_within(path, root->name) && path[root_length] == '/')
+            name = path + root_length + 1;
+    }
     if (path_matches_any(name, self->policy->undo.scratch, NULL))
         return true;
     g_autofree char *folder = g_path_get_dirname(path);
