@@ -1,5 +1,4 @@
 #include "correlator/base/credential_words_private.h"
-#include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/base/shapes.h"
 

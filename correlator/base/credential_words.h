@@ -3,6 +3,9 @@
 
 #include "correlator/base/base.h"
 
+/* Separates the words of an argv that is scanned as one text. */
+#define WORD_BREAK '\x1f'
+
 /* The length of the run of letters, digits, _ and - at `text`. */
 gsize credential_word_length(const char *text);
 

@@ -3,9 +3,6 @@
 
 #include "correlator/base/credential_words.h"
 
-/* Separates the words of an argv that is scanned as one text. */
-#define WORD_BREAK '\x1f'
-
 typedef struct {
     const char *start, *end;
 } Span;
