@@ -129,18 +129,6 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_ASK_MODEL] = serve_ask_model,
 };
 
-void reply_send(int fd, const GString *body, const GError *failure, bool wait)
-{
-    const char *bytes = failure ? failure->message : body->str;
-    ReplyHeader header = {failure != NULL, failure ? strlen(bytes) : body->len};
-    g_autoptr(GString) reply = g_string_new_len((const char *)&header, sizeof header);
-    g_string_append_len(reply, bytes, header.length);
-    if (wait)
-        put_all(fd, reply->str, reply->len, true);
-    else
-        send(fd, reply->str, reply->len, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
 /* A helper leaves the terminal's process group, so that Ctrl-C for the agent does not end it. */
 static void leave_monitor_behind(void)
 {

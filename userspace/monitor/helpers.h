@@ -11,9 +11,3 @@ bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GE
 
 /* Gives the savers a moment to end, once their worker has gone. */
 void helpers_await_savers(void);
-
-/*
- * Sends `body`, or the failure if there is one. With `wait` false, it sends only what fits into the
- * socket's buffer.
- */
-void reply_send(int fd, const GString *body, const GError *failure, bool wait);

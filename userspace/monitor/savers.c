@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "userspace/launch/descriptors.h"
-#include "userspace/monitor/helpers.h"
 #include "userspace/monitor/privileges.h"
 #include "userspace/probe/descriptor_passing.h"
 #include "userspace/undo/saver.h"

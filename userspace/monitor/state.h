@@ -49,6 +49,12 @@ typedef bool ServeFunc(MonitorState *state, const MonitorRequest *request, GStri
 bool reply_append(GString *reply, const void *bytes, gsize size);
 
 /*
+ * Sends `body`, or the failure if there is one. With `wait` false, it sends only what fits into the
+ * socket's buffer.
+ */
+void reply_send(int fd, const GString *body, const GError *failure, bool wait);
+
+/*
  * For a helper: lets go of the sensor and of all the monitor's descriptors, and becomes the
  * unprivileged user. `reader` is as in privileges_give_up().
  */

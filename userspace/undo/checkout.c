@@ -1,11 +1,11 @@
 #include "userspace/undo/checkout.h"
 
 #include <fcntl.h>
-#include <zlib.h>
 
 #include "correlator/base/paths.h"
 #include "userspace/probe/repository.h"
 #include "userspace/undo/files.h"
+#include "userspace/undo/index.h"
 
 #define ATTRIBUTES_BYTES_MAX ((gsize)1 << 20)
 #define NANOSECONDS_IN_SECOND 1000000000
@@ -81,37 +81,6 @@ bool checkout_has_remote(const Checkout *self)
     bool has_one = remotes.count > 0;
     git_strarray_dispose(&remotes);
     return has_one;
-}
-
-static git_index *read_index(int file)
-{
-    g_autofree char *path = descriptor_path(file, NULL);
-    git_index *index;
-    return git_index_open(&index, path) == 0 ? index : NULL;
-}
-
-static guint32 checksum_of(git_index *index)
-{
-    if (!index)
-        return 0;
-    uLong sum = 0;
-    for (size_t i = 0; i < git_index_entrycount(index); i++) {
-        const git_index_entry *entry = git_index_get_byindex(index, i);
-        const guint32 bits[] = {entry->mode, entry->flags & ~GIT_INDEX_ENTRY_NAMEMASK,
-                                entry->flags_extended};
-        sum = crc32(sum, (const Bytef *)entry->path, strlen(entry->path));
-        sum = crc32(sum, entry->id.id, sizeof entry->id.id);
-        sum = crc32(sum, (const Bytef *)bits, sizeof bits);
-    }
-    return (guint32)sum ?: 1;
-}
-
-guint32 index_checksum_of_file(int file)
-{
-    git_index *index = read_index(file);
-    guint32 sum = checksum_of(index);
-    git_index_free(index);
-    return sum;
 }
 
 guint32 checkout_index_checksum(const Checkout *self, int file)
@@ -208,10 +177,10 @@ static bool refresh_index(Checkout *self)
 
     g_autoptr(Version) before = self->index_file;
     git_index_free(self->index);
-    self->index = exists ? read_index(file) : NULL;
+    self->index = exists ? index_read(file) : NULL;
     self->index_file = exists ? version_new(&status, PLACE_GIT_INDEX) : NULL;
     if (self->index_file)
-        self->index_file->entries = checksum_of(self->index);
+        self->index_file->entries = index_checksum(self->index);
     return !versions_match(before, self->index_file);
 }
 

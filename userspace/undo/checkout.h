@@ -51,7 +51,5 @@ bool checkout_has_blob(const Checkout *self, const git_oid *id);
 /* NULL if it has no such blob. */
 GBytes *checkout_read_blob(const Checkout *self, const git_oid *id);
 
-/* A checksum of what the open index lists, which leaves out the files' times; 0 if it is
- * unreadable. */
-guint32 index_checksum_of_file(int file);
+/* As index_checksum_of_file(), but it does not read the checkout's own index again. */
 guint32 checkout_index_checksum(const Checkout *self, int file);

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
-#include "userspace/undo/checkout.h"
 #include "userspace/undo/files.h"
+#include "userspace/undo/index.h"
 
 #define HEX_DIGITS "0123456789abcdef"
 

@@ -1,0 +1,36 @@
+#include "userspace/undo/index.h"
+
+#include <zlib.h>
+
+#include "userspace/undo/files.h"
+
+git_index *index_read(int file)
+{
+    g_autofree char *path = descriptor_path(file, NULL);
+    git_index *index;
+    return git_index_open(&index, path) == 0 ? index : NULL;
+}
+
+guint32 index_checksum(git_index *index)
+{
+    if (!index)
+        return 0;
+    uLong sum = 0;
+    for (size_t i = 0; i < git_index_entrycount(index); i++) {
+        const git_index_entry *entry = git_index_get_byindex(index, i);
+        const guint32 bits[] = {entry->mode, entry->flags & ~GIT_INDEX_ENTRY_NAMEMASK,
+                                entry->flags_extended};
+        sum = crc32(sum, (const Bytef *)entry->path, strlen(entry->path));
+        sum = crc32(sum, entry->id.id, sizeof entry->id.id);
+        sum = crc32(sum, (const Bytef *)bits, sizeof bits);
+    }
+    return (guint32)sum ?: 1;
+}
+
+guint32 index_checksum_of_file(int file)
+{
+    git_index *index = index_read(file);
+    guint32 sum = index_checksum(index);
+    git_index_free(index);
+    return sum;
+}
