@@ -33,6 +33,7 @@ char *undo_words(const char *session, const char *home, Json *reply)
     if (field_int(reply, "left_count") > 0) {
         g_string_append(text, " It left ");
         append_files(text, home, reply, "left", "why");
+        g_string_append(text, " `sidelight undo --force` also takes back what has changed since.");
     }
     if (field(reply, "id"))
         g_string_append_printf(text, " To reverse this: sidelight undo %s %s", session,
