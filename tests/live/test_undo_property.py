@@ -7,7 +7,8 @@ from live.undoing import Undoing, picture
 from rig.agent import Agent
 from rig.world import PROJECT
 
-SEEDS = range(int(os.environ.get("UNDO_SEEDS", "4")))
+# With seed 123, git rewrites the index without changing what it lists.
+SEEDS = [*range(int(os.environ.get("UNDO_SEEDS", "4"))), 123]
 CALLS = 14
 NAMES = [
     "src/cart.c",

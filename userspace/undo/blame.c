@@ -29,6 +29,11 @@ static GPtrArray *merge_by_path(const GPtrArray *changes)
 static bool is_unchanged(const UserFiles *files, const Change *change)
 {
     Version *after = change->after;
+
+    /* An index that lists the same may have come to name tree objects that the call made. */
+    if (after && after->place == PLACE_GIT_INDEX && change->before &&
+        after->size != change->before->size)
+        return false;
     if (version_has_id(change->before) && after && !version_has_id(after) &&
         after->size == change->before->size && after->size <= COMPARED_BYTES_MAX)
         version_hash(after, files, change->path);
