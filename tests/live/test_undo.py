@@ -65,13 +65,9 @@ class Losses(Undoing):
                 "rm own",
                 "git add -A; git commit -qm two; git checkout -q HEAD~",
             ):
-                self.assertEqual(self.run_quietly(agent, text), "", text)
+                call = self.step(agent, text)
+                self.assertEqual(call.output + call.warning, "", text)
         self.assert_clean()
-
-    def run_quietly(self, agent, text):
-        self.world.put("/tmp/step", f"#!/bin/bash\nset -e\n{text}\n")
-        call = agent.bash("/tmp/step")
-        return call.output + call.warning
 
     def test_what_the_user_ordered_is_no_loss_but_can_be_undone(self):
         self.begin_work()

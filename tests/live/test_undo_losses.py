@@ -15,10 +15,7 @@ GLANCE_SECONDS = 2
 
 class Losses(Undoing):
     def warning_of(self, agent, text):
-        self.world.put("/tmp/step", f"#!/bin/bash\nset -e\n{text}\n")
-        call = agent.bash("/tmp/step")
-        self.assertEqual(call.status, 0, call.output)
-        return call.warning
+        return self.step(agent, text).warning
 
     def test_a_move_with_an_edit_is_none_and_the_file_stays_the_users(self):
         self.begin_work()

@@ -42,6 +42,13 @@ class Undoing(Scenario):
         self.world.put("notes.md", "not committed\n")
         self.world.put(".env", "API_TOKEN=Zq81mXw0PpL4vv9Tt\n", 0o600)
 
+    def step(self, agent, text):
+        """Runs shell text, which must succeed, as a script outside the project."""
+        self.world.put("/tmp/step", f"#!/bin/bash\nset -e\n{text}\n")
+        call = agent.bash("/tmp/step")
+        self.assertEqual(call.status, 0, call.output)
+        return call
+
     def state(self):
         return picture(), self.world.as_user(GIT_STATE)
 
