@@ -102,6 +102,8 @@ class Faults(Scenario):
         for fault in full, locked:
             with Agent(self.world) as agent:
                 agent.prompt("List the files.")
+                # A call waits for the saver to start. If the disk filled up before that, there would be a second gap.
+                agent.bash("true")
                 with fault() as fix, self.assertRaisesRegex(RuntimeError, fix):
                     agent.bash("ls")
                 self.assertEqual(agent.bash("ls").status, 0)
