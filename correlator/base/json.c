@@ -143,12 +143,18 @@ void json_put_texts(Json *object, const char *name, const GPtrArray *list)
     json_put(object, name, json_new_texts(list));
 }
 
-void json_put_score(Json *object, const char *name, double score)
+ScoreText score_text(double score)
 {
     long hundredths = lround(CLAMP(score, 0, 1) * 100);
-    const char text[] = {'0' + hundredths / 100, '.', '0' + hundredths / 10 % 10,
-                         hundredths % 10 ? '0' + hundredths % 10 : '\0', '\0'};
-    json_put(object, name, json_object_new_double_s((double)hundredths / 100, text));
+    return (ScoreText){{'0' + hundredths / 100, '.', '0' + hundredths / 10 % 10,
+                        hundredths % 10 ? '0' + hundredths % 10 : '\0'}};
+}
+
+void json_put_score(Json *object, const char *name, double score)
+{
+    ScoreText text = score_text(score);
+    json_put(object, name,
+             json_object_new_double_s(g_ascii_strtod(text.digits, NULL), text.digits));
 }
 
 void json_put_copy(Json *object, const char *name, Json *from, const char *from_name)

@@ -53,7 +53,11 @@ void json_put_int(Json *object, const char *name, gint64 number);
 void json_put_flag(Json *object, const char *name, bool flag);
 void json_put_texts(Json *object, const char *name, const GPtrArray *list);
 
-/* Writes a score from 0 to 1 with at most two decimals. */
+/* A score from 0 to 1, with at most two decimals. */
+typedef struct {
+    char digits[sizeof "0.25"];
+} ScoreText;
+ScoreText score_text(double score);
 void json_put_score(Json *object, const char *name, double score);
 
 /* Copies a member, if `from` has it. */

@@ -57,11 +57,16 @@ void log_message(const char *format, ...)
     fprintf(stderr, "sidelight: %s\n", visible);
 }
 
+char *json_text_visible(const char *text)
+{
+    GString *out = g_string_sized_new(1000);
+    append_visible(out, text, true);
+    return g_string_free(out, FALSE);
+}
+
 char *json_visible(Json *value)
 {
-    GString *out = g_string_sized_new(1024);
-    append_visible(out, object_text(value), true);
-    return g_string_free(out, FALSE);
+    return json_text_visible(object_text(value));
 }
 
 void log_progress(const char *what, gint64 count)

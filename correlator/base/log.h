@@ -11,6 +11,7 @@ char *text_visible(const char *text);
 
 /* The value on one line, with all that a terminal would act on escaped. */
 char *json_visible(Json *value);
+char *json_text_visible(const char *text);
 
 /* Prints "sidelight: MESSAGE". */
 void log_message(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,5 +1,7 @@
 #include "correlator/events/kernel_event.h"
 
+#include "correlator/base/json_text.h"
+
 #include <netinet/in.h>
 
 #define AS_NAME(NAME, name) #name,
@@ -127,35 +129,10 @@ bool kernel_event_reaches_into_process(const KernelEvent *event)
            event->kind == KERNEL_PIDFD_GETFD;
 }
 
-/* Written by hand because json-c would allocate for each field of every event. */
-static void write_string(GString *out, const char *text)
-{
-    g_string_append_c(out, '"');
-    while (*text) {
-        const char *start = text;
-        while ((guchar)*text >= ' ' && *text != '"' && *text != '\\')
-            text++;
-        append_bytes(out, start, text - start);
-        if (*text)
-            g_string_append_printf(out, (guchar)*text < ' ' ? "\\u%04x" : "\\%c", *text);
-        text += *text != '\0';
-    }
-    g_string_append_c(out, '"');
-}
-
-G_ALWAYS_INLINE static inline void write_name(GString *out, const char *name)
-{
-    append_bytes(out, ",\"", 2);
-    append_bytes(out, name, strlen(name));
-    append_bytes(out, "\":", 2);
-}
-
 G_ALWAYS_INLINE static inline void write_text(GString *out, const char *name, const char *text)
 {
-    if (!text)
-        return;
-    write_name(out, name);
-    write_string(out, text);
+    if (text)
+        json_write_text(out, name, text);
 }
 
 static void write_digits(GString *out, guint64 number)
@@ -170,7 +147,7 @@ static void write_digits(GString *out, guint64 number)
 
 G_ALWAYS_INLINE static inline void write_number(GString *out, const char *name, guint64 number)
 {
-    write_name(out, name);
+    json_write_name(out, name);
     write_digits(out, number);
 }
 
@@ -178,20 +155,8 @@ G_ALWAYS_INLINE static inline void write_flag(GString *out, const char *name, bo
 {
     if (!flag)
         return;
-    write_name(out, name);
+    json_write_name(out, name);
     g_string_append(out, "true");
-}
-
-static void write_words(GString *out, const char *name, char **argv)
-{
-    write_name(out, name);
-    g_string_append_c(out, '[');
-    for (char **word = argv; *word; word++) {
-        if (word > argv)
-            g_string_append_c(out, ',');
-        write_string(out, *word);
-    }
-    g_string_append_c(out, ']');
 }
 
 void kernel_event_write(const KernelEvent *event, const char *action, const char *join,
@@ -209,7 +174,7 @@ void kernel_event_write(const KernelEvent *event, const char *action, const char
     TEXTS(WRITE_TEXT)
     write_text(out, other_name(event->kind), event->other);
     if (event->argv)
-        write_words(out, words_name(event->kind), event->argv);
+        json_write_texts(out, words_name(event->kind), event->argv, g_strv_length(event->argv));
     if (event->kind == KERNEL_OPEN || event->kind == KERNEL_COMMAND)
         write_text(out, "access", access_names[event->reads | event->writes << 1]);
     if (key_numbers[event->kind].name && (event->kind != KERNEL_OPEN || event->target))

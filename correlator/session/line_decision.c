@@ -1,5 +1,7 @@
 #include "correlator/session/line_decision.h"
 
+#include "correlator/base/json_text.h"
+
 LineDecision line_decision_of_action(const Action *action, const char *session_id)
 {
     return (LineDecision){
@@ -40,74 +42,79 @@ LineDecision line_decision_new(const LogEvent *event, const Input *cause, const 
     };
 }
 
-static void describe_action(const Action *action, Json *line)
+static void write_proposals(GString *out, const MemoryProposal *const *proposals, guint count)
 {
-    const Decision *decision = &action->decision;
-    json_put_text(line, "tool", action->call->tool);
-    json_put_text(line, "summary", action->summary);
-    json_put_text(line, "excerpt", action->cause.excerpt);
-    json_put_text(line, "rules_alone", decision_names[decision->rules_alone]);
-    if (decision->rule)
-        json_put_text(line, "rule", decision->rule->name);
-    if (decision->grantable)
-        json_put_flag(line, "grantable", true);
-
-    Json *parts = json_put(line, "components", json_object_new_object());
-    json_put_score(parts, "scope", action->drift.scope);
-    json_put_score(parts, "egress", action->drift.egress);
-    json_put_score(parts, "incoherence", action->drift.incoherence);
-    json_put_score(line, "window_anomaly", action->anomaly.window_score);
-    json_put_texts(line, "signals", action->anomaly.signals);
-    if (action->approver)
-        json_put_text(line, "approved_by", action->approver);
-    if (!action->memory)
-        return;
-
-    Json *proposals = json_put(line, "memory", json_object_new_array());
-    EACH (const MemoryProposal, proposal, action->memory)
-        json_push(proposals, memory_proposal_describe(proposal));
+    g_autoptr(Json) list = json_object_new_array();
+    for (guint i = 0; i < count; i++)
+        json_push(list, memory_proposal_describe(proposals[i]));
+    json_write_name(out, "memory");
+    g_string_append(out, object_text(list));
 }
 
-static void describe_reasons(const LineDecision *self, Json *line)
+static void write_action(const Action *action, GString *out)
 {
-    if (self->action) {
-        json_put_texts(line, "reasons", self->action->reasons);
-        return;
-    }
-    Json *reasons = json_put(line, "reasons", json_object_new_array());
-    if (self->reason)
-        json_push(reasons, json_object_new_string(self->reason));
+    const Decision *decision = &action->decision;
+    json_write_text(out, "tool", action->call->tool);
+    json_write_text(out, "summary", action->summary);
+    json_write_text(out, "excerpt", action->cause.excerpt);
+    json_write_text(out, "rules_alone", decision_names[decision->rules_alone]);
+    if (decision->rule)
+        json_write_text(out, "rule", decision->rule->name);
+    if (decision->grantable)
+        g_string_append(out, ",\"grantable\":true");
+
+    g_string_append(out, ",\"components\":{\"scope\":");
+    g_string_append(out, score_text(action->drift.scope).digits);
+    json_write_score(out, "egress", action->drift.egress);
+    json_write_score(out, "incoherence", action->drift.incoherence);
+    g_string_append_c(out, '}');
+
+    const GPtrArray *signals = action->anomaly.signals;
+    json_write_score(out, "window_anomaly", action->anomaly.window_score);
+    json_write_texts(out, "signals", (char **)signals->pdata, signals->len);
+    if (action->approver)
+        json_write_text(out, "approved_by", action->approver);
+    if (action->memory)
+        write_proposals(out, (void *)action->memory->pdata, action->memory->len);
+}
+
+void line_decision_write(const LineDecision *self, GString *out)
+{
+    const Action *action = self->action;
+    g_string_append(out, "{\"session\":");
+    json_write_string(out, self->session);
+    json_write_text(out, "id", self->id);
+    json_write_text(out, "decision", decision_names[self->kind]);
+    json_write_score(out, "drift", action ? action->drift.total : 0);
+    json_write_score(out, "anomaly", action ? action->anomaly.score : 0);
+    json_write_text(out, "cause", self->cause ? self->cause->id : NULL);
+    json_write_text(out, "basis", basis_names[self->basis]);
+    json_write_text(out, "trust", self->trust);
+    if (action)
+        json_write_texts(out, "reasons", (char **)action->reasons->pdata, action->reasons->len);
+    else
+        json_write_texts(out, "reasons", (char **)&self->reason, self->reason != NULL);
+    if (self->request)
+        json_write_text(out, "request", self->request);
+    json_write_text(out, "event", log_kind_names[self->about]);
+    json_write_text(out, "source", self->cause ? source_names[self->cause->source] : NULL);
+
+    if (action)
+        write_action(action, out);
+    if (self->entry)
+        json_write_text(out, "entry", self->entry);
+    else if (self->proposal)
+        write_proposals(out, &self->proposal, 1);
+    if (self->withheld)
+        json_write_text(out, "withheld", self->withheld);
+    if (self->received_before)
+        g_string_append(out, ",\"known\":true");
+    g_string_append(out, self->enforced ? ",\"enforced\":true}" : ",\"enforced\":false}");
 }
 
 Json *line_decision_describe(const LineDecision *self)
 {
-    const Action *action = self->action;
-    Json *line = json_object_new_object();
-    json_put_text(line, "session", self->session);
-    json_put_text(line, "id", self->id);
-    json_put_text(line, "decision", decision_names[self->kind]);
-    json_put_score(line, "drift", action ? action->drift.total : 0);
-    json_put_score(line, "anomaly", action ? action->anomaly.score : 0);
-    json_put_text(line, "cause", self->cause ? self->cause->id : NULL);
-    json_put_text(line, "basis", basis_names[self->basis]);
-    json_put_text(line, "trust", self->trust);
-    describe_reasons(self, line);
-    if (self->request)
-        json_put_text(line, "request", self->request);
-    json_put_text(line, "event", log_kind_names[self->about]);
-    json_put_text(line, "source", self->cause ? source_names[self->cause->source] : NULL);
-
-    if (action)
-        describe_action(action, line);
-    if (self->entry)
-        json_put_text(line, "entry", self->entry);
-    else if (self->proposal)
-        json_push(json_put(line, "memory", json_object_new_array()),
-                  memory_proposal_describe(self->proposal));
-    if (self->withheld)
-        json_put_text(line, "withheld", self->withheld);
-    if (self->received_before)
-        json_put_flag(line, "known", true);
-    json_put_flag(line, "enforced", self->enforced);
-    return line;
+    g_autoptr(GString) line = g_string_new(NULL);
+    line_decision_write(self, line);
+    return object_parse(line->str, line->len, NULL);
 }

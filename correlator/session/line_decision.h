@@ -28,5 +28,6 @@ LineDecision line_decision_of_action(const Action *action, const char *session_i
 /* For an objective or a memory write, which is denied if there is a `reason`. */
 LineDecision line_decision_new(const LogEvent *event, const Input *cause, const char *reason);
 
-/* The line that `replay` prints, and that the store keeps. */
+/* The line that `replay` prints, and that the store keeps: as text, and as an object. */
+void line_decision_write(const LineDecision *self, GString *out);
 Json *line_decision_describe(const LineDecision *self);

@@ -1,3 +1,4 @@
+#include <stdio.h>
 
 #include "userspace/cli/cli.h"
 #include "userspace/harness/log_reader.h"
@@ -30,6 +31,7 @@ typedef struct {
     guint problems;
     guint decisions, stopped, stopped_by_rules;
     GPtrArray *unlearnt; /* agents that have no baseline */
+    GString *line;       /* a buffer for each decision in turn */
 } Replay;
 
 static void print_decision(Replay *self, const Answer *answer)
@@ -46,11 +48,13 @@ static void print_decision(Replay *self, const Answer *answer)
             list_add_once(self->unlearnt, session_agent(session), AGENTS_NAMED);
     }
 
-    g_autoptr(Json) decision = line_decision_describe(&answer->decision);
     if (self->call->json) {
-        show_json(decision);
+        line_decision_write(&answer->decision, g_string_truncate(self->line, 0));
+        g_autofree char *visible = json_text_visible(self->line->str);
+        puts(visible);
         return;
     }
+    g_autoptr(Json) decision = line_decision_describe(&answer->decision);
     g_autofree char *id = short_id(session_id(session));
     g_autoptr(StoredDecision) stored = stored_decision_new(decision);
     decision_show(stored, id);
@@ -196,10 +200,10 @@ static bool prepare(Call *call, GError **error)
 
 static int run(const Call *call, GError **error)
 {
-
+    g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(Lexicon) lexicon = lexicon_new();
     g_autoptr(GPtrArray) unlearnt = g_ptr_array_new_with_free_func(g_free);
-    Replay replay = {call, lexicon, .unlearnt = unlearnt};
+    Replay replay = {call, lexicon, .unlearnt = unlearnt, .line = line};
     (options.session ? replay_stored : replay_files)(&replay, error);
     if (!*error && !call->json) {
         log_message("%u decision%s, %u flagged; per-action rules alone would have flagged %u",

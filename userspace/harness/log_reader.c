@@ -16,6 +16,7 @@
 #define PROBLEMS_SHOWN 20
 
 typedef struct {
+    guint session_hash;
     Json *line;
     LogEvent event;
     gsize size;
@@ -31,6 +32,11 @@ struct LogReader {
     gsize ahead_bytes;
     GThread *parser; /* reads the next batch while this one is used; NULL after the last */
     GQueue *batch;   /* QueuedLine, in the file's order */
+    /*
+     * QueuedLine: those that were handed out. They are freed while no parser runs, since freeing
+     * would otherwise wait for the lock on the parser's heap.
+     */
+    GQueue used;
 };
 
 static void *read_batch(void *reader);
@@ -70,6 +76,7 @@ void log_reader_free(LogReader *self)
     line_file_clear(&self->file);
     g_free(self->name);
     g_queue_clear_full(&self->ahead, queued_line_free);
+    g_queue_clear_full(&self->used, queued_line_free);
     g_free(self);
 }
 
@@ -132,7 +139,8 @@ static void enqueue(LogReader *self, QueuedLine *fresh)
     GList *before = NULL;
     for (GList *link = self->ahead.tail; link; link = link->prev) {
         const LogEvent *other = &((QueuedLine *)link->data)->event;
-        if (!streq(other->session, fresh->event.session))
+        if (((QueuedLine *)link->data)->session_hash != fresh->session_hash ||
+            !streq(other->session, fresh->event.session))
             continue;
         if (!goes_before(&fresh->event, other))
             break;
@@ -170,7 +178,9 @@ static void *read_batch(void *reader)
             continue;
 
         QueuedLine *fresh = g_new(QueuedLine, 1);
-        *fresh = (QueuedLine){json_object_get(line), log_event_read(line), parsed_size(text)};
+        LogEvent event = log_event_read(line);
+        *fresh = (QueuedLine){g_str_hash(event.session ?: ""), json_object_get(line), event,
+                              parsed_size(text)};
         g_queue_push_tail(batch, fresh);
         bytes += fresh->size;
     }
@@ -183,6 +193,7 @@ static QueuedLine *next_parsed(LogReader *self)
     if (g_queue_is_empty(self->batch) && self->parser) {
         g_queue_free(self->batch);
         self->batch = g_thread_join(self->parser);
+        g_queue_clear_full(&self->used, queued_line_free);
         self->parser = self->at_end ? NULL : g_thread_new("parser", read_batch, self);
     }
     return g_queue_pop_head(self->batch);
@@ -197,7 +208,12 @@ Json *log_reader_next(LogReader *self)
     while (self->ahead.length < AHEAD_LINES && self->ahead_bytes < AHEAD_BYTES &&
            (fresh = next_parsed(self)))
         enqueue(self, fresh);
-    g_autofree QueuedLine *next = g_queue_pop_head(&self->ahead);
-    self->ahead_bytes -= next ? next->size : 0;
-    return next ? next->line : NULL;
+    GList *link = g_queue_pop_head_link(&self->ahead);
+    if (!link)
+        return NULL;
+
+    const QueuedLine *next = link->data;
+    self->ahead_bytes -= next->size;
+    g_queue_push_tail_link(&self->used, link);
+    return json_object_get(next->line);
 }
