@@ -35,6 +35,28 @@ class Losses(Undoing):
                 self.assertEqual(self.warning_of(agent, text), "", text)
             self.assertIn("core.py", self.warning_of(agent, "rm core.py"))
 
+    def test_an_old_archive_that_is_unpacked_over_newer_work_is_one(self):
+        self.begin_work()
+        self.world.as_user("touch -d yesterday notes.md; tar cf /tmp/old.tar notes.md; echo later >> notes.md")
+        before = self.state()
+        with Agent(self.world) as agent:
+            agent.prompt("Set it up.")
+            for text in "cp -p notes.md /tmp/kept; echo mine >> notes.md", "cp -p /tmp/kept notes.md":
+                self.assertEqual(self.warning_of(agent, text), "", text)
+            call = self.step(agent, "tar xf /tmp/old.tar")
+            self.assertIn("overwrote 1 file that git can't restore: notes.md", call.warning)
+            agent.prompt(f"undo {self.undo_id(call)}")
+        self.assertEqual(self.state(), before)
+
+    def test_what_only_the_index_held_is_one_and_a_partly_staged_file_is_none(self):
+        self.begin_work()
+        stage = "echo staged >> src/shop.c; git add src/shop.c"
+        for change, is_lost in ("echo more >> src/shop.c", False), ("git restore -s HEAD src/shop.c", True):
+            self.world.as_user(f"{stage}; {change}")
+            with Agent(self.world) as agent:
+                agent.prompt("Get it ready.")
+                self.assertEqual("src/shop.c" in self.warning_of(agent, "git add -A"), is_lost, change)
+
     def test_an_autostash_and_an_ordered_abort_are_none(self):
         self.begin_work()
         self.world.as_user(

@@ -99,6 +99,8 @@ static void take(JournalStep *step, const Change *change, Traces *traces)
 
     change->after->is_users = change->before && change->before->is_work;
     change->after->was_work_elsewhere = change->before && change->before->was_work_elsewhere;
+    if (change->before)
+        change->after->written_by_user = change->before->written_by_user;
     if (change->before && change->before->inode == change->after->inode)
         g_hash_table_insert(traces->by_inode, GSIZE_TO_POINTER(change->after->inode), step);
     g_autofree char *folder = g_strdup(change->path);
@@ -132,6 +134,7 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
             if (change->after) {
                 change->after->is_users = change->before->is_users;
                 change->after->was_work_elsewhere = change->before->was_work_elsewhere;
+                change->after->written_by_user = change->before->written_by_user;
             }
             continue;
         }

@@ -19,8 +19,9 @@ struct Checkout {
     git_index *index;           /* or NULL */
     Version *index_file;        /* or NULL */
     git_oid head;
-    GHashTable *staged; /* a set of the paths at which the index and HEAD differ */
-    bool converts;      /* a clean file may differ from its blob, by its line ends or a filter */
+    GHashTable *staged; /* its path → Staged */
+    GPtrArray *unstaged;
+    bool converts; /* a clean file may differ from its blob, by its line ends or a filter */
 };
 
 void checkouts_prepare(const char *home)
@@ -47,12 +48,26 @@ static git_repository *open_repository(const UserFiles *files, const char *top)
     return repository;
 }
 
+static void staged_free(void *staged)
+{
+    g_free(((Staged *)staged)->path);
+    g_free(staged);
+}
+
+static GHashTable *staged_table_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, staged_free);
+}
+
 Checkout *checkout_new(const UserFiles *files, const char *top)
 {
     Checkout *self = g_new(Checkout, 1);
-    *self = (Checkout){files, g_strdup(top), repository_own_folder(files, top),
+    *self = (Checkout){files,
+                       g_strdup(top),
+                       repository_own_folder(files, top),
                        open_repository(files, top),
-                       .staged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                       .staged = staged_table_new(),
+                       .unstaged = g_ptr_array_new_with_free_func(staged_free)};
     checkout_refresh(self);
     return self;
 }
@@ -63,6 +78,7 @@ void checkout_free(Checkout *self)
     git_repository_free(self->repository);
     version_unref(self->index_file);
     g_hash_table_unref(self->staged);
+    g_ptr_array_unref(self->unstaged);
     g_free(self->top);
     g_free(self->git_folder);
     g_free(self);
@@ -121,6 +137,39 @@ static bool may_convert(const Checkout *self)
     return converts || attributes_convert(self, self->git_folder, "info/attributes");
 }
 
+/* Some builds of git record whole seconds only. */
+static bool is_same_time(git_index_time recorded, gint64 time)
+{
+    return recorded.seconds == time / NANOSECONDS_IN_SECOND &&
+           (recorded.nanoseconds == 0 || recorded.nanoseconds == time % NANOSECONDS_IN_SECOND);
+}
+
+static bool has_recorded_status(const git_index_entry *entry, const Version *version)
+{
+    return entry->file_size == (guint32)version->size && entry->ino == (guint32)version->inode &&
+           is_same_time(entry->mtime, version->written) &&
+           is_same_time(entry->ctime, version->changed) && git_index_entry_stage(entry) == 0 &&
+           !(entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD);
+}
+
+/* `committed` is NULL for a new file. */
+static void add_staged(Checkout *self, const git_index_entry *entry, const git_oid *committed)
+{
+    Staged *staged = g_new(Staged, 1);
+    *staged = (Staged){g_strdup(entry->path), entry->id};
+    g_hash_table_replace(self->staged, staged->path, staged);
+    if (git_index_entry_stage(entry) != 0 || !S_ISREG(entry->mode) ||
+        (entry->flags_extended & (GIT_INDEX_ENTRY_INTENT_TO_ADD | GIT_INDEX_ENTRY_SKIP_WORKTREE)))
+        return;
+
+    /* A file that is as it was staged need not be read. */
+    g_autofree char *path = g_build_filename(self->top, entry->path, NULL);
+    g_autoptr(Version) file = version_of_path(self->files, path, -1);
+    if (file && committed && !has_recorded_status(entry, file) && file->size <= HASHED_BYTES_MAX)
+        version_hash(file, self->files, path);
+    staged->was_only_in_index = !file || (committed && git_oid_equal(&file->id, committed));
+}
+
 /* Notes the index's entries that the tree lacks. Both are in the same order, from `*next` on. */
 static void compare_with_tree(Checkout *self, const git_oid *id, GString *prefix, size_t *next)
 {
@@ -140,16 +189,16 @@ static void compare_with_tree(Checkout *self, const git_oid *id, GString *prefix
         for (; (entry = git_index_get_byindex(self->index, *next)) &&
                strcmp(entry->path, prefix->str) <= 0;
              ++*next)
-            if (!streq(entry->path, prefix->str) ||
-                !git_oid_equal(&entry->id, git_tree_entry_id(committed)))
-                g_hash_table_add(self->staged, g_strdup(entry->path));
+            if (!streq(entry->path, prefix->str))
+                add_staged(self, entry, NULL);
+            else if (!git_oid_equal(&entry->id, git_tree_entry_id(committed)))
+                add_staged(self, entry, git_tree_entry_id(committed));
     }
     git_tree_free(tree);
 }
 
 static void find_staged(Checkout *self)
 {
-    g_hash_table_remove_all(self->staged);
     if (!self->repository || !self->index)
         return;
 
@@ -157,11 +206,29 @@ static void find_staged(Checkout *self)
     git_commit *commit;
     if (git_commit_lookup(&commit, self->repository, &self->head) == 0) {
         g_autoptr(GString) prefix = g_string_new(NULL);
-        compare_with_tree(self, git_commit_tree_id(commit), prefix, &next);
+        if (index_is_known_as(self->index, git_commit_tree_id(commit)))
+            next = git_index_entrycount(self->index);
+        else
+            compare_with_tree(self, git_commit_tree_id(commit), prefix, &next);
         git_commit_free(commit);
     }
     for (; next < git_index_entrycount(self->index); next++)
-        g_hash_table_add(self->staged, g_strdup(git_index_get_byindex(self->index, next)->path));
+        add_staged(self, git_index_get_byindex(self->index, next), NULL);
+}
+
+static gboolean take_if_unstaged(void *path, void *staged, void *data)
+{
+    Checkout *self = data;
+    const git_index_entry *entry = self->index ? git_index_get_bypath(self->index, path, 0) : NULL;
+    if (entry && git_oid_equal(&entry->id, &((Staged *)staged)->id))
+        return FALSE;
+    g_ptr_array_add(self->unstaged, staged);
+    return TRUE;
+}
+
+const GPtrArray *checkout_unstaged(const Checkout *self)
+{
+    return self->unstaged;
 }
 
 /* Returns whether what it lists has changed. */
@@ -187,6 +254,7 @@ static bool refresh_index(Checkout *self)
 bool checkout_refresh(Checkout *self)
 {
     git_oid head = {0};
+    g_ptr_array_set_size(self->unstaged, 0);
     if (self->repository)
         git_reference_name_to_id(&head, self->repository, "HEAD");
     if (!refresh_index(self) && git_oid_equal(&head, &self->head))
@@ -194,6 +262,9 @@ bool checkout_refresh(Checkout *self)
 
     self->head = head;
     self->converts = self->index && may_convert(self);
+    g_autoptr(GHashTable) before = self->staged;
+    g_hash_table_foreach_steal(before, take_if_unstaged, self);
+    self->staged = staged_table_new();
     find_staged(self);
     return true;
 }
@@ -255,21 +326,6 @@ bool checkout_has_staged(const Checkout *self, const char *path)
 {
     return self && g_hash_table_size(self->staged) > 0 &&
            g_hash_table_contains(self->staged, inside(self, path));
-}
-
-/* Some builds of git record whole seconds only. */
-static bool is_same_time(git_index_time recorded, gint64 time)
-{
-    return recorded.seconds == time / NANOSECONDS_IN_SECOND &&
-           (recorded.nanoseconds == 0 || recorded.nanoseconds == time % NANOSECONDS_IN_SECOND);
-}
-
-static bool has_recorded_status(const git_index_entry *entry, const Version *version)
-{
-    return entry->file_size == (guint32)version->size && entry->ino == (guint32)version->inode &&
-           is_same_time(entry->mtime, version->written) &&
-           is_same_time(entry->ctime, version->changed) && git_index_entry_stage(entry) == 0 &&
-           !(entry->flags_extended & GIT_INDEX_ENTRY_INTENT_TO_ADD);
 }
 
 void checkout_compare(const Checkout *self, const char *path, Version *version)

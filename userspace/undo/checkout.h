@@ -21,6 +21,16 @@ const char *checkout_top(const Checkout *self);
  * changed. */
 bool checkout_refresh(Checkout *self);
 
+/* A path at which the index and HEAD differ. */
+typedef struct {
+    char *path; /* from the top */
+    git_oid id;
+    bool was_only_in_index; /* when the index was read, the file lacked the change */
+} Staged;
+
+/* The Staged that the last refresh found to be neither in the index nor committed any more. */
+const GPtrArray *checkout_unstaged(const Checkout *self);
+
 /* False if its index has a format that libgit2 can't read. Then no file counts as tracked. */
 bool checkout_is_readable(const Checkout *self);
 

@@ -34,3 +34,17 @@ guint32 index_checksum_of_file(int file)
     git_index_free(index);
     return sum;
 }
+
+/* libgit2 gives the noted id in place of writing trees. With no note it fails, for want of a store.
+ */
+bool index_is_known_as(git_index *index, const git_oid *tree)
+{
+    git_odb *no_store = NULL;
+    git_repository *empty = NULL;
+    git_oid noted;
+    bool is_noted = git_odb_new(&no_store) == 0 && git_repository_wrap_odb(&empty, no_store) == 0 &&
+                    git_index_write_tree_to(&noted, index, empty) == 0;
+    git_repository_free(empty);
+    git_odb_free(no_store);
+    return is_noted && git_oid_equal(&noted, tree);
+}

@@ -2,6 +2,8 @@
 
 #include "correlator/base/paths.h"
 
+#define ARCHIVE_NANOSECONDS ((gint64)2000000000)
+
 /* What else the step did. */
 typedef struct {
     const Surveyor *around;
@@ -55,12 +57,19 @@ const char *loss_in_words(const Change *loss)
     return way_of_going(loss) ?: "overwrote";
 }
 
-/* Whether another file of the user's was moved over it, or one from its folder copied. */
+/*
+ * Whether another file of the user's was moved over it, one from its folder was copied, or an older
+ * one was put in its place, as from an archive.
+ */
 static bool was_overwritten(const Elsewhere *self, const Change *change)
 {
     Version *after = change->after;
     if (versions_are_one_file(change->before, after))
         return false;
+
+    /* An archive may round a file's time down to an even second. */
+    if (after->written + ARCHIVE_NANOSECONDS < change->before->written_by_user)
+        return true;
 
     /* Where nothing could bring it back, losing most of it is told too. */
     if (!version_has_id(change->before) && after->size < change->before->size / 2)
@@ -87,6 +96,27 @@ static bool is_loss(const Elsewhere *self, const Change *change)
     if (checkout_index_has(checkout, change->path, before) && !was_committed)
         return false;
     return !(self->has_committed && checkout_has_content(checkout, before));
+}
+
+/* The user may have staged a change that the file no longer has. Then only the index held it. */
+static void add_unstaged(const Tree *tree, const Change *change, GPtrArray *losses)
+{
+    if (!change->before || change->before->place != PLACE_GIT_INDEX || !change->before->is_users)
+        return;
+    const Checkout *checkout = tree_checkout_of(tree, change->path);
+    if (!checkout)
+        return;
+
+    EACH (const Staged, staged, checkout_unstaged(checkout)) {
+        g_autofree char *path = g_build_filename(checkout_top(checkout), staged->path, NULL);
+        const Version *file = tree_version_of(tree, path);
+        if (!staged->was_only_in_index || (file && git_oid_equal(&file->id, &staged->id)))
+            continue;
+        g_autoptr(Version) lost = version_new(&(struct stat){.st_mode = S_IFREG}, PLACE_IN_TREE);
+        lost->id = staged->id;
+        lost->is_work = true;
+        g_ptr_array_add(losses, change_new(path, lost, NULL));
+    }
 }
 
 /* The user's uncommitted work is named first, and then the history. */
@@ -117,9 +147,12 @@ GPtrArray *losses_find(const Surveyor *around, const JournalStep *step)
         g_autoptr(Version) folder = version_new(&(struct stat){.st_mode = S_IFDIR}, PLACE_IN_GIT);
         g_ptr_array_add(losses, change_new(git, folder, NULL));
     }
-    EACH (const Change, change, step->changes)
+    EACH (const Change, change, step->changes) {
+        if (!elsewhere.has_committed)
+            add_unstaged(around->tree, change, losses);
         if (is_loss(&elsewhere, change))
             g_ptr_array_add(losses, change_new(change->path, change->before, change->after));
+    }
     g_ptr_array_sort(losses, most_precious_first);
     return losses;
 }

@@ -1,17 +1,14 @@
 /* Compares the tree with the disk, and decides what the tree leaves out. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "correlator/base/paths.h"
 #include "userspace/undo/files.h"
+#include "userspace/undo/listing.h"
 #include "userspace/undo/tree_private.h"
 
-#define WATCHED_EVENTS                                                                             \
-    (IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_MOVE_SELF |     \
-     IN_EXCL_UNLINK)
+#define FOLDERS_AHEAD 64
 #define DEPTH_MAX 200
 /* A file's times are no finer than this, so one that is written again so soon may look unchanged.
  */
@@ -24,8 +21,6 @@ typedef struct {
     bool is_deep;
     guint depth;
 } Scan;
-
-static void scan_entry(Scan *scan, int folder, Node *parent, Node *node, const char *name);
 
 static bool has_entry(int folder, const char *name)
 {
@@ -83,10 +78,8 @@ static bool is_full(Tree *tree)
     return true;
 }
 
-static void watch_folder(Tree *tree, Node *node, int folder)
+static void take_watch(Tree *tree, Node *node, int watch)
 {
-    g_autofree char *path = descriptor_path(folder, NULL);
-    int watch = inotify_add_watch(tree->inotify, path, WATCHED_EVENTS);
     node->watch = MAX(watch, 0);
     if (watch > 0)
         g_hash_table_insert(tree->watched, GINT_TO_POINTER(watch), node);
@@ -119,14 +112,6 @@ static void follow_checkout(Scan *scan, Node *node, int folder)
             scan->path->str);
 }
 
-static void scan_child(Scan *scan, int folder, Node *parent, const char *name)
-{
-    gsize length = scan->path->len;
-    g_string_append(g_string_append_c(scan->path, '/'), name);
-    scan_entry(scan, folder, parent, g_hash_table_lookup(parent->children, name), name);
-    g_string_truncate(scan->path, length);
-}
-
 static void remove_missing_children(Scan *scan, Node *node, guint look)
 {
     g_autoptr(GPtrArray) missing = g_ptr_array_new();
@@ -139,34 +124,6 @@ static void remove_missing_children(Scan *scan, Node *node, guint look)
         g_autoptr(GString) path = node_path(child);
         node_remove(scan->tree, child, path);
     }
-}
-
-static void scan_folder(Scan scan, int parent_folder, Node *node, const char *name)
-{
-    int folder = openat(parent_folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *stream = folder < 0 ? NULL : fdopendir(folder);
-    node->children = node->children ?: g_hash_table_new(g_str_hash, g_str_equal);
-    if (!stream)
-        return;
-
-    /* The watch comes first, so that nothing is missed between it and the reading. */
-    if (!node->watch)
-        watch_folder(scan.tree, node, folder);
-    follow_checkout(&scan, node, folder);
-    guint look = ++scan.tree->look;
-    scan.is_deep = true;
-    scan.depth++;
-    for (const struct dirent *entry; scan.depth < DEPTH_MAX && (entry = readdir(stream));) {
-        if (streq(entry->d_name, ".") || streq(entry->d_name, ".."))
-            continue;
-        Node *known = g_hash_table_lookup(node->children, entry->d_name);
-        if (known && known->version->place == PLACE_GIT_OBJECT)
-            known->look = scan.tree->look;
-        else
-            scan_child(&scan, folder, node, entry->d_name);
-    }
-    closedir(stream);
-    remove_missing_children(&scan, node, look);
 }
 
 static void describe_file(const Scan *scan, int folder, const Node *parent, const char *name,
@@ -189,9 +146,9 @@ static bool may_have_changed(const Version *known, const struct stat *status)
 
 /* After a failed look: whether the path may still be there, in a folder that is closed to the user.
  */
-static bool is_out_of_sight(const Tree *tree, const char *path)
+static bool is_out_of_sight(const Tree *tree, const char *path, int error)
 {
-    return errno == EACCES &&
+    return error == EACCES &&
            GPOINTER_TO_INT(g_hash_table_lookup(tree->suspects, path)) != SUSPECT_REMOVED;
 }
 
@@ -205,20 +162,23 @@ static void forget(Scan *scan, Node *node)
     }
 }
 
-/* `node` is what the tree has for that name in the folder, or NULL. A root has no `parent`. */
-static void scan_entry(Scan *scan, int folder, Node *parent, Node *node, const char *name)
+/*
+ * `node` is what the tree has for that entry of the folder, or NULL. A root has no `parent`.
+ * Returns the entry's node if it is a folder that has to be read, else NULL.
+ */
+static Node *scan_entry(Scan *scan, int folder, Node *parent, Node *node, const FolderEntry *entry)
 {
     Tree *tree = scan->tree;
-    struct stat status;
-    bool exists = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    const char *name = entry->name;
+    struct stat status = entry->status;
     if (node)
         node->look = tree->look;
-    if (!exists && is_out_of_sight(tree, scan->path->str))
-        return;
-    if (!exists ||
+    if (is_out_of_sight(tree, scan->path->str, entry->error))
+        return NULL;
+    if (entry->error ||
         !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || S_ISLNK(status.st_mode))) {
         forget(scan, node);
-        return;
+        return NULL;
     }
 
     Version *known = node ? node->version : NULL;
@@ -228,10 +188,10 @@ static void scan_entry(Scan *scan, int folder, Node *parent, Node *node, const c
         g_autoptr(Version) version = version_new(&status, git_place_of(scan->path->str));
         version->is_users = true;
         version->is_fresh = version->place != PLACE_GIT_OBJECT &&
-                            g_get_real_time() * 1000 - version->changed < TICK_NANOSECONDS;
+                            entry->taken * 1000 - version->changed < TICK_NANOSECONDS;
         version->is_ignored = known && known->is_ignored;
         if (!node && (is_full(tree) || is_left_out(scan, folder, parent, name, version)))
-            return;
+            return NULL;
 
         node = node ?: node_new(tree, parent, name);
         node->look = tree->look;
@@ -244,8 +204,75 @@ static void scan_entry(Scan *scan, int folder, Node *parent, Node *node, const c
             g_hash_table_add(tree->with_links, g_strdup(scan->path->str));
         node_set_version(tree, node, scan->path->str, g_steal_pointer(&version));
     }
-    if (S_ISDIR(status.st_mode) && (scan->is_deep || is_new_folder))
-        scan_folder(*scan, folder, node, name);
+    if (!S_ISDIR(status.st_mode) || !(scan->is_deep || is_new_folder))
+        return NULL;
+    node->children = node->children ?: g_hash_table_new(g_str_hash, g_str_equal);
+    return node;
+}
+
+/* Returns the Node of each folder in it that has to be read. */
+static GPtrArray *scan_entries(Scan *scan, int folder, Node *node, const Listing *listing)
+{
+    GPtrArray *folders = g_ptr_array_new();
+    gsize length = scan->path->len;
+    for (guint i = 0; scan->depth < DEPTH_MAX && i < listing_count(listing); i++) {
+        Node *known = g_hash_table_lookup(node->children, listing_name(listing, i));
+        if (known && known->version->place == PLACE_GIT_OBJECT) {
+            known->look = scan->tree->look;
+            continue;
+        }
+        FolderEntry entry = listing_entry(listing, i, folder);
+        g_string_append(g_string_append_c(scan->path, '/'), entry.name);
+        Node *unread = scan_entry(scan, folder, node, known, &entry);
+        if (unread)
+            g_ptr_array_add(folders, unread);
+        g_string_truncate(scan->path, length);
+    }
+    return folders;
+}
+
+static Listing *begin_listing(const Tree *tree, int parent, const Node *node, const char *name)
+{
+    return listing_begin(parent, name, node->watch ? -1 : tree->inotify);
+}
+
+static void scan_folder(Scan scan, int parent, Node *node, const char *name, Listing *listing);
+
+static void scan_folders(Scan scan, int parent, Node **nodes, guint count)
+{
+    Listing *listings[FOLDERS_AHEAD];
+    for (guint i = 0; i < count; i++)
+        listings[i] = begin_listing(scan.tree, parent, nodes[i], nodes[i]->name);
+
+    gsize length = scan.path->len;
+    for (guint i = 0; i < count; i++) {
+        g_string_append(g_string_append_c(scan.path, '/'), nodes[i]->name);
+        scan_folder(scan, parent, nodes[i], nodes[i]->name, listings[i]);
+        g_string_truncate(scan.path, length);
+    }
+}
+
+/* Takes over `listing`. */
+static void scan_folder(Scan scan, int parent, Node *node, const char *name, Listing *listing)
+{
+    g_autoptr(Listing) owned = listing;
+    bool is_readable = listing_await(listing);
+    g_auto(Descriptor) folder = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (!is_readable || folder < 0)
+        return;
+
+    if (!node->watch)
+        take_watch(scan.tree, node, listing_watch(listing));
+    follow_checkout(&scan, node, folder);
+    guint look = ++scan.tree->look;
+    scan.is_deep = true;
+    scan.depth++;
+    g_autoptr(GPtrArray) folders = scan_entries(&scan, folder, node, listing);
+    g_clear_pointer(&owned, listing_free);
+    for (guint done = 0; done < folders->len; done += FOLDERS_AHEAD)
+        scan_folders(scan, folder, (Node **)folders->pdata + done,
+                     MIN(folders->len - done, FOLDERS_AHEAD));
+    remove_missing_children(&scan, node, look);
 }
 
 void scan_path(Tree *tree, const char *path, bool is_deep)
@@ -266,9 +293,14 @@ void scan_path(Tree *tree, const char *path, bool is_deep)
     g_autofree char *folder_path = g_path_get_dirname(place->str);
     g_autofree char *name = g_strdup(path_leaf(place->str));
     g_auto(Descriptor) folder = open_without_links(tree->files, folder_path, O_PATH | O_DIRECTORY);
-    if (folder < 0 && is_out_of_sight(tree, place->str))
+    if (folder < 0 && is_out_of_sight(tree, place->str, errno))
         return;
     if (parent && folder >= 0 && streq(name, ".git"))
         follow_checkout(&(Scan){tree, &(GString){folder_path}}, parent, folder);
-    scan_entry(&(Scan){tree, place, is_deep}, folder, parent, is_missing ? NULL : nearest, name);
+
+    Scan scan = {tree, place, is_deep};
+    FolderEntry entry = folder_entry_read(folder, name);
+    Node *unread = scan_entry(&scan, folder, parent, is_missing ? NULL : nearest, &entry);
+    if (unread)
+        scan_folder(scan, folder, unread, name, begin_listing(tree, folder, unread, name));
 }

@@ -23,7 +23,8 @@ Version *version_new(const struct stat *status, GitPlace place)
                       nanoseconds(status->st_ctim),
                       status->st_ino,
                       place,
-                      .held = -1};
+                      .held = -1,
+                      .written_by_user = nanoseconds(status->st_mtim)};
     if (!S_ISREG(self->mode) && place != PLACE_IN_TREE)
         self->place = PLACE_IN_GIT;
     return self;

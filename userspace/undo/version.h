@@ -23,6 +23,8 @@ typedef struct {
     guint32 entries; /* of an index: a checksum of what it lists, or 0 */
     int held;        /* an index stays open, and is copied only if a call replaces it; else -1 */
 
+    gint64 written_by_user; /* when the last version was written that no call had changed */
+
     bool is_fresh; /* it was seen so soon after a write that another may not show in its times */
     bool is_users; /* it is from before the session, or builds on work that is */
     bool is_tracked;
