@@ -319,6 +319,7 @@ __noinline int look_behind_send(struct task_state *task_state)
     struct syscall call;
     if (!task_state || !syscall_read_current(&call, WRITES | COPIES))
         return 0;
+    task_state->last_written = call.arguments[0];
     if ((call.groups & WRITES) && task_state->networked)
         sniff_send(task_state, &call);
     if (call.groups & COPIES)

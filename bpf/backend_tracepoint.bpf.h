@@ -38,6 +38,7 @@ int tracepoint_enter(__u64 *arguments)
 
     struct syscall call;
     syscall_read(&call, regs, kind);
+    task_state->last_written = call.arguments[0];
     if ((call.groups & WRITES) && task_state->networked)
         sniff_send(task_state, &call);
     if ((call.groups & WRITES) &&

@@ -1,8 +1,7 @@
 /* Calls that reach other processes, other namespaces or the kernel itself. */
 #pragma once
 
-#include "dedup.bpf.h"
-#include "path.bpf.h"
+#include "guard.bpf.h"
 #include "syscalls.bpf.h"
 
 #define PTRACE_ATTACH 16
@@ -103,17 +102,10 @@ static __always_inline bool describe_privileged_call(const struct task_state *ta
     }
 }
 
-__noinline int note_privileged_call(struct task_state *task_state, const struct syscall *call)
+__noinline int record_privileged_call(struct task_state *task_state, const struct syscall *call)
 {
     if (!task_state || !call)
         return 0;
-    /*
-     * Mark the process as soon as it makes an internet socket, because its first send may be a DNS
-     * query on a socket that was never connected.
-     */
-    if (call->call == CALL_SOCKET &&
-        ((__u32)call->arguments[0] == AF_INET || (__u32)call->arguments[0] == AF_INET6))
-        task_state->networked = 1;
     struct record record;
     record_init(&record, task_state, 0);
     record.outcome = outcome_of(call->result);
@@ -125,6 +117,15 @@ __noinline int note_privileged_call(struct task_state *task_state, const struct 
         task_state->user = record.credentials.uid;
     dedup_note(task_state, &record, record.kind == RECORD_CREDENTIALS ? record.time : 0);
     return 0;
+}
+
+static __always_inline int note_privileged_call(struct task_state *task_state,
+                                                const struct syscall *call)
+{
+    __u32 family = call->arguments[0];
+    if (call->call == CALL_SOCKET && (family == AF_INET || family == AF_INET6))
+        guard_note_socket(task_state);
+    return record_privileged_call(task_state, call);
 }
 
 /*

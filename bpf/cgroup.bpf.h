@@ -39,12 +39,14 @@ __noinline int cgroup_note(struct task_state *task_state, __u64 node, __u32 move
     struct event_buffer *buffer = buffer_begin(task_state, RECORD_CGROUP);
     if (!buffer)
         return 0;
+    bool is_move = task_state->cgroup != 0;
     task_state->cgroup = id;
-    buffer->record.flags = RECORD_OUTSIDE;
+    buffer->record.flags = RECORD_OUTSIDE | (is_move ? RECORD_HELD : 0);
     buffer->record.cgroup.mover = mover;
     struct cgroup_walk walk = {buffer, (void *)node};
     bpf_loop(CGROUP_LEVELS_MAX, cgroup_step, &walk, 0);
-    buffer_send(buffer, task_state, IMPORTANT);
+    /* After a move the sensor has to guard the new cgroup, if possible before it is needed. */
+    buffer_send(buffer, task_state, is_move ? URGENT : IMPORTANT);
     return 0;
 }
 

@@ -8,9 +8,6 @@
 #define COMMAND_WORDS_SEEN 32
 #define OPERAND_BYTES 256
 
-/* Until this time the sensor is known to answer; CLOCK_MONOTONIC, ns. Its worker renews it. */
-__u64 answers_until;
-
 /* A pass over the words of the current process's command line. */
 struct word_search {
     struct event_buffer *buffer; /* its text holds the word at hand */

@@ -12,7 +12,7 @@ struct opening {
     __u64 taint; /* the taint that the file gives to its reader */
     __u64 fingerprint;
     __u64 folder; /* for a batch; 0 if it may not go into one */
-    __u32 access;
+    __u32 access; /* flags of its record */
     __u16 spreads; /* whether the process passes its taint to the file */
     __u16 may_refuse;
 };
@@ -35,13 +35,28 @@ static __always_inline bool send_possible_secret(struct task_state *task_state,
     if (owner)
         buffer->record.open.target = name_task(&buffer->record, task_state, owner);
 
+    /* To open the same version again tells nothing new, so a flood of such opens is folded. */
+    __u64 version = mix(opening->fingerprint, opening->file.changed) | 1;
+    bool may_fold = opening->access == RECORD_READS && !owner && !opening->may_refuse;
+    if (may_fold && *seen_slot(version) == version) {
+        buffer->record.flags &= ~RECORD_STEP;
+        dedup_send(buffer, task_state, version, ROUTINE);
+        return false;
+    }
+
     /*
      * Send the record before tainting, or another thread could ask about a taint that the sensor
      * has not been told of.
      */
-    buffer_send(buffer, task_state, IMPORTANT);
+    __u32 of_key = hints & (SECRET_BITS | HINT_IS_KEY) ? TAINT_OF_KEY : opening->taint & TAINT_OF_KEY;
     if (reads)
-        taint_process(task_state);
+        buffer->record.flags = (buffer->record.flags & ~RECORD_OF_KEY) | step_flags(of_key);
+    if (buffer_send(buffer, task_state, reads ? VITAL : IMPORTANT) && may_fold)
+        *seen_slot(version) = version;
+    if (reads) {
+        count_step(task_state, of_key);
+        taint_process(task_state, of_key);
+    }
     return is_refused;
 }
 
@@ -67,14 +82,31 @@ __noinline int note_open_by_path(struct task_state *task_state, const struct ope
     buffer_stamp(buffer, task_state, RECORD_OPEN);
     buffer->record.flags |= opening->access | (opening->spreads ? RECORD_TAINTED : 0) |
                             (opening->taint ? RECORD_CARRIER : 0);
+    if (opening->spreads && (task_state->taint & TAINT_OF_KEY))
+        buffer->record.flags |= RECORD_OF_KEY;
+    buffer->record.open.key_written = key_written_at(&opening->file.id, opening->taint);
     __u32 *listed = secret_file(&opening->file.id);
     if (listed || buffer->maybe_secret)
         return send_possible_secret(task_state, buffer, opening,
                                     listed ? *listed : buffer->maybe_secret);
     buffer->record.flags |= RECORD_PLAIN;
+    if (opening->taint && *seen_slot(opening->fingerprint) != opening->fingerprint) {
+        buffer->record.flags &= ~RECORD_OF_KEY;
+        buffer->record.flags |= step_flags(opening->taint);
+        if (buffer_send(buffer, task_state, IMPORTANT))
+            *seen_slot(opening->fingerprint) = opening->fingerprint;
+        count_step(task_state, opening->taint);
+        return 0;
+    }
     dedup_send(buffer, task_state, opening->fingerprint,
                opening->taint || opening->spreads ? IMPORTANT : ROUTINE);
     return 0;
+}
+
+/* Another writer could add to it unseen, since repeated writes are not reported. */
+static __always_inline bool is_emptied(struct inode *inode)
+{
+    return LOAD(inode->i_size) == 0 && LOAD(inode->i_writecount.counter) <= 1;
 }
 
 /* Returns true if the open is to be refused. */
@@ -95,19 +127,29 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
 
     /* Mapped files see no read or write call, so the open already passes a taint on. */
     const struct record_file_id *id = &opening.file.id;
-    opening.taint = access & RECORD_READS ? taint_of(task_state, id) : 0;
-    opening.spreads = task_state->taint && (access & RECORD_WRITES) && type == S_IFREG;
+    opening.taint = taint_of(task_state, id);
+    if (opening.taint && (access & RECORD_WRITES) && is_emptied(inode))
+        opening.access |= RECORD_EMPTIED;
+    if (!(access & RECORD_READS) || task_state->exempt)
+        opening.taint = 0;
+    opening.spreads =
+        (access & RECORD_WRITES) && type == S_IFREG && flow_taints_file(task_state, file);
+    if ((task_state->taint || task_state->asks) && file == current_file(0))
+        opening.access |= RECORD_INPUT;
+
+    /* An uploader may open its file only after the head of its request has been let through. */
+    task_state->late_opens += task_state->asks && task_state->networked && opening.file.owner;
 
     struct dentry *dentry = LOAD(file->f_path.dentry);
     __u64 folder = folder_fingerprint(file, dentry);
     __u64 name = folder ^ (__u64)dentry;
     __u64 taint = opening.spreads ? ~task_state->taint : opening.taint;
-    opening.fingerprint = fingerprint_of_open(task_state, id, mix(name, taint), access);
+    opening.fingerprint = fingerprint_of_open(task_state, id, mix(name, taint), opening.access);
     bool is_repeat = *seen_slot(opening.fingerprint) == opening.fingerprint;
     if (is_repeat && dedup_count_repeat(opening.fingerprint, 0))
         return 0;
 
-    if (access == RECORD_READS && !is_repeat && !opening.taint && !secret_file(id)) {
+    if (opening.access == RECORD_READS && !is_repeat && !opening.taint && !secret_file(id)) {
         if (batch_add_neighbour(task_state, &opening.file, dentry, folder)) {
             *seen_slot(opening.fingerprint) = opening.fingerprint;
             return 0;

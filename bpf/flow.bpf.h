@@ -22,6 +22,18 @@ static __always_inline __u64 flow_fingerprint(const struct task_state *task_stat
     return fingerprint_of(task_state, kind, mix(file_id_hash(id), taint));
 }
 
+/*
+ * Whether what the process writes to the regular file gets its taint. A push is judged by what it
+ * sends, so git passes a project's secret on only in its output. Else one `git status` would taint
+ * the index, and with it every later git.
+ */
+static __always_inline bool flow_taints_file(const struct task_state *task_state, struct file *file)
+{
+    if (!task_state->taint || task_state->exempt)
+        return false;
+    return !task_state->is_git || (task_state->taint & TAINT_OF_KEY) || file == current_file(1);
+}
+
 /* For a file that a tainted process has opened for writing, once that open is recorded. */
 static __always_inline void flow_open_for_writing(struct task_state *task_state, __u64 file,
                                                   const struct record_file_id *id)
@@ -50,7 +62,7 @@ static __always_inline void flow_take_taint(struct task_state *task_state,
         return;
     __u64 written = flow_fingerprint(task_state, RECORD_WRITE, id, taint);
     if (*seen_slot(written) != written)
-        taint_process(task_state);
+        taint_process(task_state, 0);
 }
 
 static __always_inline void flow_note_channel(struct task_state *task_state, struct file *file,
@@ -67,17 +79,21 @@ static __always_inline void flow_note_channel(struct task_state *task_state, str
         return;
 
     bool is_regular = (LOAD(inode->i_mode) & S_IFMT) == S_IFREG;
+    if (writing && is_regular && !flow_taints_file(task_state, file))
+        return;
     struct event_buffer *buffer = buffer_begin(task_state, kind);
     if (buffer) {
-        buffer->record.flags = writing ? RECORD_TAINTED : 0;
+        buffer->record.flags = step_flags(taint) ^ (writing ? RECORD_STEP | RECORD_TAINTED : 0);
+        buffer->record.open.key_written = writing ? 0 : key_written_at(id, taint);
         describe_inode(&buffer->record.file, inode);
         buffer->record.file.id = *id;
         if (is_regular)
             buffer_add_path(buffer, 0, &file->f_path);
-        if (buffer_send(buffer, task_state, IMPORTANT))
+        if (buffer_send(buffer, task_state, is_regular ? IMPORTANT : VITAL))
             *seen_slot(fingerprint) = fingerprint;
     }
     if (!writing) {
+        count_step(task_state, taint);
         flow_take_taint(task_state, id, taint, is_regular);
         return;
     }
@@ -120,13 +136,13 @@ static __always_inline void flow_note(struct task_state *task_state, __u64 file,
 /* Call this before a write, and flow_read after a read, so that the records come in that order. */
 static __always_inline void flow_write(struct task_state *task_state, __u64 file)
 {
-    if (task_state->taint)
+    if (task_state->taint && !task_state->exempt)
         flow_note(task_state, file, true);
 }
 
 static __always_inline void flow_read(struct task_state *task_state, __u64 file)
 {
-    if (!tree_of(task_state)->tainted)
+    if (!tree_of(task_state)->tainted || task_state->exempt)
         return;
     __u64 before = task_state->taint;
     flow_note(task_state, file, false);

@@ -5,62 +5,10 @@
  */
 #pragma once
 
-#include "guard.bpf.h"
+#include "guard_datagrams.bpf.h"
 
-#define HASHED_WORDS 32
 #define TCP_FLAG_SYN 0x02
 #define TCP_FLAG_ACK 0x10
-
-/* What a program for packets may return. */
-enum { PACKET_REFUSED, PACKET_PASSES, PACKET_DROPPED_QUIETLY };
-
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 512);
-    __type(key, __u64);
-    __type(value, struct held_datagram);
-} held_datagrams SEC(".maps");
-
-/*
- * The sender's task state if its tree is guarded. Valid only inside the sender's own system call.
- */
-static __always_inline struct task_state *sender_if_guarded(void)
-{
-    struct task_state *task_state = current_task_state();
-    struct guard_switch *state = task_state ? get_guard_switch() : NULL;
-    return state && !state->is_off && tree_of(task_state)->guard != GUARD_OFF ? task_state : NULL;
-}
-
-/* The pointer as a plain number, since the verifier forbids arithmetic on the pointer itself. */
-static __always_inline __u64 as_number(void *pointer)
-{
-    __u64 number = 0;
-    bpf_probe_read_kernel(&number, sizeof number, &pointer);
-    return number;
-}
-
-static __always_inline __u64 place_of(__u64 seed, const struct record_remote *remote)
-{
-    const __u64 *address = (const __u64 *)remote->address;
-    return mix(mix(mix(seed, address[0]), address[1]), remote->port) | 1;
-}
-
-/* Fills in the address and the protocol. Returns the size of the IP header. */
-static __always_inline __u32 read_ip_header(struct __sk_buff *packet, struct record_remote *to)
-{
-    __u8 first = 0;
-    __u8 protocol = 0;
-    bpf_skb_load_bytes(packet, 0, &first, 1);
-    bool is_v4 = first >> 4 == 4;
-    bpf_skb_load_bytes(packet, is_v4 ? 9 : 6, &protocol, 1);
-    if (is_v4)
-        bpf_skb_load_bytes(packet, 16, to->address, 4);
-    else
-        bpf_skb_load_bytes(packet, 24, to->address, 16);
-    to->family = is_v4 ? AF_INET : AF_INET6;
-    to->protocol = protocol;
-    return is_v4 ? (first & 15) * 4 : 40;
-}
 
 /*
  * Whether the packet carries data or opens a connection. A held stream may still send ACKs and FIN.
@@ -76,88 +24,42 @@ static __always_inline bool carries_data(struct __sk_buff *packet)
            (size_and_flags[1] & (TCP_FLAG_SYN | TCP_FLAG_ACK)) == TCP_FLAG_SYN;
 }
 
-static __always_inline bool stream_is_held(__u64 sock)
+static __always_inline bool has_newer_source(const struct hold *hold)
+{
+    struct object_taint *source =
+        hold->source.inode ? bpf_map_lookup_elem(&taints, &hold->source) : NULL;
+    return source && taint_union(source->taint, hold->source_taint) != hold->source_taint;
+}
+
+/* TCP offers a held packet again and again, which is the clock for this. */
+static __always_inline void ask_again_if_due(struct record *question)
+{
+    __u64 now = bpf_ktime_get_boot_ns();
+    if (now - question->time < PATIENCE_NS)
+        return;
+    question->time = now;
+    question->flags |= RECORD_ASKED_AGAIN;
+    ring_put(question, sizeof *question, URGENT);
+}
+
+static __always_inline int guard_stream_packet(struct __sk_buff *packet, __u64 sock)
 {
     struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
     if (!hold)
-        return false;
-    __u64 socket = socket_id((void *)sock); /* 0 once its descriptor is closed */
-    if (socket && socket != hold->socket)
-        return false;
-    if (hold->unanswered)
-        return true;
-
-    __u64 *taint =
-        hold->source.inode && socket ? bpf_map_lookup_elem(&taints, &hold->source) : NULL;
-    return taint && taint_union(*taint, hold->source_taint) != hold->source_taint;
-}
-
-/* Copies the datagram into the buffer, and returns a hash of its start. */
-static __always_inline __u64 read_datagram(struct __sk_buff *packet, struct event_buffer *buffer)
-{
-    struct record_remote *to = &buffer->record.hold.remote;
-    __u32 start = read_ip_header(packet, to);
-    __u16 port = 0;
-    if (to->protocol == IPPROTO_UDP) {
-        bpf_skb_load_bytes(packet, start + 2, &port, sizeof port);
-        start += 8;
-    }
-    to->port = bpf_ntohs(port);
-
-    /* A resolver that tries again sends the same question with another id. */
-    __u64 *words = word_at(buffer->text);
-    for (int i = 0; i < HASHED_WORDS; i++)
-        words[i] = 0;
-
-    /* The barriers keep the bounds on the register that is passed, where older verifiers need them.
-     */
-    __u64 last = packet->len - start - 1;
-    barrier_var(last);
-    if (last < DATAGRAM_BYTES_MAX) {
-        barrier_var(last);
-        if (!bpf_skb_load_bytes(packet, start, buffer->text, last + 1))
-            buffer->used = last + 1;
-    }
-    __u64 hash = mix(fingerprint_seed, to->port == DNS_PORT ? words[0] >> 16 : words[0]);
-    for (int i = 1; i < HASHED_WORDS; i++)
-        hash = mix(hash, words[i]);
-    return hash;
-}
-
-static __always_inline int guard_datagram(struct __sk_buff *packet, __u64 sock)
-{
-    struct task_state *task_state = sender_if_guarded();
-    if (!task_state || !guard_must_ask(task_state))
         return PACKET_PASSES;
-    struct event_buffer *buffer = buffer_begin(task_state, RECORD_HOLD);
-    if (!buffer)
+    __u64 socket = socket_id((void *)sock); /* 0 once its descriptor is closed */
+    if ((socket && socket != hold->socket) || !carries_data(packet))
+        return PACKET_PASSES;
+    if (hold->is_refused)
         return PACKET_REFUSED;
+    if (hold->answered == hold->question.hold_serial)
+        return socket && has_newer_source(hold) ? PACKET_REFUSED : PACKET_PASSES;
 
-    /* Where a query goes depends on the name in it. */
-    struct record_hold *hold = &buffer->record.hold;
-    __u64 content = read_datagram(packet, buffer);
-    __u64 sender = guard_stamp(task_state);
-    hold->ticket.place =
-        place_of(hold->remote.port == DNS_PORT ? mix(sender, content) : sender, &hold->remote);
-    __u8 *passes = bpf_map_lookup_elem(&verdicts, &hold->ticket.place);
-    if (passes) {
-        buffer_release(buffer);
-        return *passes ? PACKET_PASSES : PACKET_REFUSED;
-    }
-
-    /* Nested cgroups may both have these programs, so the same datagram may come here twice. */
-    hold_describe(&buffer->record, task_state, HOLD_DATAGRAM);
-    hold->remote.socket = socket_id((void *)sock);
-    hold->ticket.key = mix(mix(hold->ticket.place, content), hold->remote.socket);
-    buffer->record.datagram_bytes = buffer->used;
-    if (bpf_map_update_elem(&held_datagrams, &hold->ticket.key, &buffer->record, BPF_NOEXIST)) {
-        buffer_release(buffer);
-        return PACKET_DROPPED_QUIETLY;
-    }
-    if (hold->remote.port != DNS_PORT)
-        buffer->used = 0;
-    buffer_send(buffer, task_state, URGENT);
-    return PACKET_DROPPED_QUIETLY;
+    /* TCP gives up on a stream in seconds if it is dropped quietly, and else only after minutes. */
+    if (nobody_answers())
+        return hold->fails_closed ? PACKET_DROPPED_QUIETLY : PACKET_PASSES;
+    ask_again_if_due(&hold->question);
+    return PACKET_REFUSED;
 }
 
 SEC("cgroup_skb/egress")
@@ -166,7 +68,7 @@ int packets_out(struct __sk_buff *packet)
     __u64 sock = as_number(packet->sk);
     if (is_datagram_type(BPF_CORE_READ((struct sock *)sock, sk_type)))
         return guard_datagram(packet, sock);
-    return stream_is_held(sock) && carries_data(packet) ? PACKET_REFUSED : PACKET_PASSES;
+    return guard_stream_packet(packet, sock);
 }
 
 /*
@@ -211,8 +113,7 @@ static __always_inline int guard_connect(struct bpf_sock_addr *call, struct reco
     to->port = bpf_ntohs(call->user_port);
     to->protocol = IPPROTO_TCP;
     __u64 place = place_of(mix(task_state->tree, tree_of(task_state)->closed_epoch), to);
-    __u8 *passes = bpf_map_lookup_elem(&verdicts, &place);
-    if (passes && *passes)
+    if (place_passes(place))
         return 1;
 
     __u64 sock = as_number(call->sk);
@@ -220,13 +121,10 @@ static __always_inline int guard_connect(struct bpf_sock_addr *call, struct reco
     struct hold *hold = bpf_map_lookup_elem(&holds, &sock);
     if (!hold)
         return 0;
-    struct event_buffer *buffer = buffer_begin(task_state, RECORD_HOLD);
-    if (buffer) {
-        buffer->record.hold.remote = *to;
-        buffer->record.hold.remote.socket = hold->socket;
-        buffer->record.hold.ticket.place = place;
-    }
-    hold_ask(task_state, hold, sock, buffer);
+    hold->question.hold.remote = *to;
+    hold->question.hold.remote.socket = hold->socket;
+    hold->question.hold.ticket.place = place;
+    hold_ask(task_state, hold, sock, HOLD_CONNECTION);
     return 1;
 }
 

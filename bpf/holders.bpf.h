@@ -63,12 +63,14 @@ static long visit_next_process(__u32 index, struct holder_search *search)
 
     struct event_buffer *buffer = search->buffer;
     struct task_state *holder = task_state_of(LOAD(process->tgid));
-    if (!holder || holder->tree != buffer->record.tree ||
+    if (!holder || holder->exempt || holder->tree != buffer->record.tree ||
         !holds_for_reading((__u64)process, search->inode))
         return 0;
     buffer->record.pid = holder->pid;
+    buffer->record.steps = holder->steps;
     if (!buffer_put(buffer, IMPORTANT))
         count_lost(holder, 1);
+    count_step(holder, search->taint);
     holder->taint = taint_union(holder->taint, search->taint);
     return 0;
 }
@@ -88,6 +90,7 @@ __noinline int holders_take_taint(struct task_state *writer, __u64 file_address)
     if (!buffer)
         return 0;
     struct inode *inode = LOAD(file->f_inode);
+    buffer->record.flags = step_flags(writer->taint);
     describe_inode(&buffer->record.file, inode);
     buffer_add_path(buffer, 0, &file->f_path);
 

@@ -161,6 +161,10 @@ struct ns_common {
     unsigned int inum;
 };
 
+struct net {
+    struct ns_common ns;
+};
+
 struct pid_namespace {
     struct ns_common ns;
 };

@@ -4,8 +4,6 @@
 #include "flow.bpf.h"
 
 #define UNIX_PATH_BYTES 108
-/* The `samples` of an accepted connection: more than any outgoing one reaches. */
-#define SAMPLES_OF_SERVER (1ULL << 32)
 
 /* FIN_WAIT1, FIN_WAIT2, LAST_ACK and CLOSING, a bit for each. */
 #define TCP_STATES_AFTER_FIN (1 << 4 | 1 << 5 | 1 << 9 | 1 << 11)
@@ -19,7 +17,7 @@ __noinline int follow_connection(struct task_state *task_state, const struct soc
     struct secret_hint hint = {8 * (1 + 16), HINT_ADDRESS};
     __builtin_memcpy(hint.text, record->traffic.remote.address, 16);
     if (call->kind == RECORD_CONNECT && bpf_map_lookup_elem(&secret_hints, &hint))
-        taint_process(task_state);
+        taint_process(task_state, TAINT_OF_KEY);
     task_state->networked = 1;
     /*
      * An accepted connection starts with its samples used up, because what a server sends names no
@@ -146,13 +144,10 @@ __noinline int network_note_local(struct task_state *task_state, __u64 sock_addr
     if (!is_outside || (!is_resolver && server_user != current_user()))
         return 0;
 
-    /*
-     * An earlier answer covered only the sockets that the process had then, so it must ask again.
-     */
-    if (!is_resolver) {
-        task_state->has_relay = true;
-        task_state->cleared = 0;
-    }
+    /* What such a program may do depends on the server, so it must ask again for each. */
+    if (!is_resolver && task_state->asks)
+        task_state->cleared = task_state->relays_cleared = 0;
+    task_state->has_relay |= !is_resolver;
     guard_pause(task_state);
     return 0;
 }

@@ -9,6 +9,9 @@
 #define SIGSTOP 19
 #define SIG_IGN ((void *)1)
 
+/* Until this time the sensor is known to answer; CLOCK_MONOTONIC, ns. Its worker renews it. */
+__u64 answers_until;
+
 /* The stopped processes, by pid. The sensor uses it to leave none stopped for good. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);

@@ -41,6 +41,10 @@ static __always_inline void enrol(struct task_struct *task, const struct task_st
                        parent->exempt ? task->start_boottime / 1000 : parent->protection.branch},
         .networked = parent->networked,
         .asks = parent->asks,
+        .is_followed = parent->is_followed,
+        .is_git = parent->is_git,
+        .is_adrift = parent->is_adrift,
+        .steps = parent->steps,
         .has_relay = parent->has_relay && !parent->exempt,
     };
     task_state_remove(task->tgid); /* of an earlier process with this id, if its exit was missed */
@@ -153,11 +157,12 @@ static __always_inline void send_exec(struct task_state *task_state, struct task
     bool script = named != BPF_CORE_READ(program, interp);
     __u8 hint = hint_for_program((__u64)file);
     task_state->asks = hint == HINT_ASKS;
+    task_state->is_git = hint == HINT_IS_GIT;
     bool prints = hint == HINT_PRINTS_ENVIRONMENT && !script && program->argc <= 2;
     if (prints)
         send_block(buffer, RECORD_ENVIRONMENT, memory->env_start, memory->env_end);
     if (prints || hint == HINT_TAINTS)
-        taint_process(task_state);
+        taint_process(task_state, 0);
     send_block(buffer, RECORD_ARGV, memory->arg_start, memory->arg_end);
 
     struct inode *inode = BPF_CORE_READ(file, f_inode);
@@ -247,7 +252,8 @@ int process_exec(__u64 *arguments)
 static __always_inline void note_input(struct task_state *task_state, struct file *file)
 {
     struct inode *inode = LOAD(file->f_inode);
-    if (task_state->taint && (LOAD(inode->i_mode) & S_IFMT) == S_IFREG && !is_writable((__u64)file))
+    if ((task_state->taint || task_state->asks) && (LOAD(inode->i_mode) & S_IFMT) == S_IFREG &&
+        !is_writable((__u64)file))
         file_note_open(task_state, (__u64)file);
 
     struct socket_call input = {(__u64)sock_of(file), .kind = RECORD_STDIO};

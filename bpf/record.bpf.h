@@ -50,6 +50,7 @@ static __always_inline void record_stamp(struct record *record, const struct tas
     record->time = bpf_ktime_get_boot_ns();
     record->pid = task_state->pid;
     record->tree = task_state->tree;
+    record->steps = task_state->steps;
     record->kind = kind;
 }
 

@@ -22,7 +22,8 @@ union program_name {
 #define ARGV_BYTES_MAX (256 * 1024)
 #define ARGV_CHUNK_BYTES 8192
 #define SAMPLE_BYTES 2560
-#define DATAGRAM_BYTES_MAX 2048
+#define QUERY_BYTES_MAX 2048
+#define DATAGRAM_RING_BYTES (4 << 20)
 
 /* The sensor is woken at this backlog, since a hook or a held send must wait until all is read. */
 #define BACKLOG_BYTES (64 * 1024)
@@ -57,8 +58,14 @@ enum record_flag {
     RECORD_TAINTED = 1 << 9,          /* the process that writes or sends has a taint */
     RECORD_CARRIER = 1 << 10,         /* the file that was opened has a taint */
     RECORD_PEER_WATCHED = 1 << 11,    /* the other socket is of another tree */
+    RECORD_STEP = 1 << 12,            /* the process gets a taint by it: see guard.h */
+    RECORD_OF_KEY = 1 << 13,          /* the taint that passes may be of one of the user's keys */
+    RECORD_INPUT = 1 << 14,           /* the file is the program's standard input */
+    RECORD_EMPTIED = 1 << 15,         /* a tainted file that was opened for writing is empty */
+    RECORD_FAILS_OPEN = 1 << 16,      /* of a hold: see guard.h */
+    RECORD_ASKED_AGAIN = 1 << 17,     /* likewise; its process may have ended */
     RECORD_JUDGED_AS_TYPED = 1 << 19, /* file protection has followed no link in its paths */
-    RECORD_HELD = 1 << 20,            /* the command waits for its verdict */
+    RECORD_HELD = 1 << 20,            /* the command waits for its verdict; a cgroup is new */
     RECORD_STOPPED = 1 << 21,         /* and has been stopped for it */
 };
 
@@ -122,8 +129,10 @@ struct record_exit {
     __u32 status;
 };
 
+/* RECORD_OPEN and RECORD_READ. */
 struct record_open {
     struct record_file file;
+    __u64 key_written; /* when a process that may have had a key last wrote to it; ns, or 0 */
     __u32 target; /* the process that a file in /proc is about */
 };
 
@@ -178,8 +187,9 @@ struct record {
     union {
         __u64 fingerprint; /* ties a RECORD_REPEATS to its RECORD_REPEATED record */
         struct {
-            __u32 hold_kind; /* of a RECORD_HOLD */
-            __u32 datagram_bytes;
+            __u16 hold_kind;   /* of a RECORD_HOLD */
+            __u16 hold_serial; /* counts the questions about a stream */
+            __s32 descriptor;  /* most likely that of its socket */
         };
     };
     __u32 pid; /* in the sensor's pid namespace */
@@ -188,13 +198,14 @@ struct record {
     __u8 outcome;
     __u32 flags;
     struct record_name names[2];
+    __u32 steps; /* those of the process before this record */
     /* clang-format off */
     union {
         struct record_fork fork;
         struct record_exec exec;
         struct record_exit exit;
         struct record_open open;
-        struct record_file file; /* RECORD_READ, RECORD_WRITE, RECORD_RENAME and RECORD_UNLINK */
+        struct record_file file; /* RECORD_WRITE, RECORD_RENAME and RECORD_UNLINK */
         struct record_traffic traffic;
         struct record_hold hold;
         struct record_reach reach;
@@ -217,9 +228,21 @@ struct record {
     /* clang-format on */
 };
 
+/* An entry in the ring of datagrams. Its bytes follow it. */
 struct held_datagram {
-    struct record record; /* its RECORD_HOLD */
-    char bytes[DATAGRAM_BYTES_MAX];
+    struct record record; /* its RECORD_HOLD, with no place if it only waits for earlier ones */
+    __u8 source[16];
+    __u32 network; /* the inode of its sender's network namespace */
+    __u32 serial;  /* counts the held datagrams of its process */
+    __u32 size;
+    __u16 source_port;
+    __u16 segment_size; /* if it stands for several, as with UDP_SEGMENT; else 0 */
+};
+
+/* What the kernel keeps of a tainted file or pipe. */
+struct object_taint {
+    __u64 taint;
+    __u64 key_written; /* see `struct record_open` */
 };
 
 /* A watched process. Its children inherit the task state, wherever they go. */
@@ -243,10 +266,18 @@ struct task_state {
 
     /* See guard.bpf.h. */
     __u8 asks;        /* its program can send what its arguments hold */
+    __u8 is_followed; /* it asks because of an ancestor: see HOLD_FOLLOWS */
+    __u8 is_git;
+    __u8 is_adrift; /* it has made a socket in a cgroup that lacks the guard's programs */
     __u8 exempt;      /* it is a harness */
     __u8 is_unjudged; /* it is a held command that has not been let go */
     __u8 has_relay;   /* has connected to a Unix socket that its user serves outside the tree */
     __u64 cleared;    /* while guard_stamp() equals this, it may send anywhere */
+    __u64 relays_cleared; /* likewise, it may use any Unix socket */
+    __u32 steps;
+    __u32 late_opens; /* the files that a program which `asks` has opened since it had a socket */
+    __u32 datagrams_held, datagrams_settled; /* the serial of the last of each */
+    __s32 last_written;                      /* the descriptor */
 };
 
 /* See task_state.bpf.h. */
@@ -305,9 +336,11 @@ enum hint_value {
     HINT_RESOLVES = 2,           /* of a path: it is the socket of a service that looks up names */
     HINT_PRINTS_ENVIRONMENT = 2, /* of a program */
     HINT_ASKS = 4,               /* of a program: it sets `asks` in `struct task_state` */
+    HINT_IS_KEY = 4,             /* of a path: no project owns such a secret */
+    HINT_IS_GIT = 8,             /* of a program */
     READS_BY_SCRIPT = 2,
 };
-#define SECRET_BITS (~3U)
+#define SECRET_BITS (~7U)
 
 /* Key of the trie that tells the kernel what may be a secret. The correlator decides. */
 struct secret_hint {

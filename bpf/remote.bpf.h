@@ -5,6 +5,8 @@
 #include "path.bpf.h"
 
 #define DNS_PORT 53
+/* The `samples` of an accepted connection: more than any outgoing one reaches. */
+#define SAMPLES_OF_SERVER (1ULL << 32)
 
 /* Holds a sockaddr_in or a sockaddr_in6. */
 struct socket_address {

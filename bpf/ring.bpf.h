@@ -10,8 +10,9 @@ struct {
 const volatile __u64 ring_bytes;
 
 enum urgency {
-    ROUTINE, /* leaves the last part of the ring free, so a flood can't push out the rest */
-    IMPORTANT,
+    ROUTINE,   /* leaves the last quarter of the ring free, so a flood can't push out the rest */
+    IMPORTANT, /* leaves the last sixteenth free */
+    VITAL,     /* it tells where a secret goes */
     URGENT, /* a process waits for the answer */
 };
 
@@ -22,7 +23,7 @@ static __always_inline __u64 ring_waiting(void)
 
 static __always_inline bool ring_has_room(__u64 waiting, enum urgency urgency)
 {
-    return urgency != ROUTINE || waiting <= ring_bytes - ring_bytes / 4;
+    return urgency >= VITAL || waiting <= ring_bytes - ring_bytes / (urgency == ROUTINE ? 4 : 16);
 }
 
 /* The sensor drains on a timer, so it is woken only for a backlog, or as a small ring fills. */

@@ -11,7 +11,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, SECRET_FILES_MAX);
     __type(key, struct record_file_id); /* without its generation */
-    __type(value, __u32);               /* its kind's bit, or 0 if anything may read it */
+    __type(value, __u32);               /* as for the hint of a path */
 } secret_files SEC(".maps");
 
 /* How many the sensor has ever added, by which it knows when old ones may have been dropped. */

@@ -191,6 +191,8 @@ static void take_host_fact(Correlator *self, const LogEvent *event, Answer *answ
 
     if (event->kind == LOG_SECRETS)
         host_learn_secrets(self->host, event);
+    else if (event->kind == LOG_LOSS)
+        host_note_loss(self->host, event->time);
     else if (event->kind == LOG_FORGERY)
         host_note_forgery(self->host, event);
     else if (event->kind == LOG_HOOK_CALL)
@@ -231,6 +233,8 @@ static Answer take_own_line(Correlator *self, const LogEvent *event)
     case LOG_GAP:
         if ((int)event->gap.kind >= 0 && event->gap.detail)
             findings_note_gap(self->findings, session, event->gap);
+        if (event->gap.kind == GAP_RESTART && correlator_live_host(self))
+            host_note_loss(self->host, event->time);
         break;
     default:
         take_host_fact(self, event, &answer);

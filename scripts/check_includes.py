@@ -17,7 +17,7 @@ LAYERS = [
     ["userspace/alert"],
     ["userspace/loop"],
     ["userspace/fleet"],
-    ["userspace/export", "userspace/report", "userspace/model"],
+    ["userspace/export", "userspace/report", "userspace/model", "userspace/inspect"],
     ["userspace/record", "userspace/search"],
     ["userspace/harness"],
     ["userspace/store"],

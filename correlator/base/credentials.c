@@ -4,6 +4,7 @@
 #include "correlator/base/paths.h"
 #include "correlator/base/shapes.h"
 
+#define ISSUED_BYTES_MIN 24
 #define TOKEN_BYTES_MIN 16
 #define VALUE_BYTES_MIN 4
 #define VALUE_BYTES_MAX 8192
@@ -413,4 +414,17 @@ char *environment_credential(char **environment)
         if (variable_holds_credential(*entry))
             return g_strndup(*entry, strcspn(*entry, "="));
     return NULL;
+}
+
+bool credential_is_token(const char *value)
+{
+    if (strlen(value) < ISSUED_BYTES_MIN || !credential_issuers(value) || !strpbrk(value, G_CSET_DIGITS))
+        return false;
+    EACH (const char, word, shapes()->made_up)
+        if (strcasestr(value, word))
+            return false;
+    EACH (const char, prefix, shapes()->public_tokens)
+        if (g_str_has_prefix(value, prefix))
+            return false;
+    return true;
 }

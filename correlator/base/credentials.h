@@ -24,6 +24,9 @@ Sighting credential_at(const char *word, gsize length, char before);
 /* The domains of whoever issues tokens of that shape, separated by spaces; or NULL. */
 const char *credential_issuers(const char *value);
 
+/* Whether it has the shape of a known issuer's tokens, and is neither a placeholder nor public. */
+bool credential_is_token(const char *value);
+
 /* Whether one NAME=VALUE entry of an environment holds a credential. */
 bool variable_holds_credential(const char *entry);
 

@@ -295,3 +295,22 @@ bool looks_like_host(const char *text)
             return false;
     return true;
 }
+
+char *host_network(const char *address)
+{
+    struct in6_addr bytes;
+    char text[INET6_ADDRSTRLEN];
+    if (inet_pton(AF_INET6, address, &bytes) != 1)
+        return NULL;
+    memset(bytes.s6_addr + sizeof bytes / 2, 0, sizeof bytes / 2);
+    return g_strdup(inet_ntop(AF_INET6, &bytes, text, sizeof text));
+}
+
+bool host_is_multicast(const char *address)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, address, &v4) == 1)
+        return IN_MULTICAST(ntohl(v4.s_addr)) || v4.s_addr == INADDR_BROADCAST;
+    return inet_pton(AF_INET6, address, &v6) == 1 && IN6_IS_ADDR_MULTICAST(&v6);
+}

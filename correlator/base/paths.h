@@ -62,6 +62,12 @@ char *host_with_port(const char *host, guint port);
 /* Whether the host is a private address, or a name that only a local network resolves. */
 bool host_is_private(const char *host);
 
+/* An IPv6 address with its second half cleared; NULL for anything else. */
+char *host_network(const char *address);
+
+/* Whether it is an address for many receivers on the local network. */
+bool host_is_multicast(const char *address);
+
 bool looks_like_url(const char *text);
 bool looks_like_mailbox(const char *text);
 

@@ -6,6 +6,13 @@ char *redaction_hash(const guint8 *key, const char *value, gsize length)
                                    (const guchar *)value, length);
 }
 
+guint64 redaction_mark(const guint8 *key, const char *value)
+{
+    g_autofree char *hash = redaction_hash(key, value, strlen(value));
+    hash[REDACTED_DIGITS] = '\0';
+    return g_ascii_strtoull(hash, NULL, 16);
+}
+
 guint64 fingerprint_seed(const guint8 *key, const char *scope)
 {
     guint64 seed;

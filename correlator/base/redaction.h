@@ -14,6 +14,9 @@
 /* The value's keyed hash in hex, whose first REDACTED_DIGITS go into its mark. */
 char *redaction_hash(const guint8 *key, const char *value, gsize length);
 
+/* Those digits as a number. */
+guint64 redaction_mark(const guint8 *key, const char *value);
+
 /* A fingerprint is a quick hash by which a value is known again. It is too weak to be shown. */
 static inline guint64 fingerprint_add(guint64 hash, char byte)
 {

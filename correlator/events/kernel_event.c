@@ -16,17 +16,19 @@ static const char *const access_names[] = {"none", "read", "write", "read_write"
 #define TEXTS(X) \
     X("path", path) X("address", address) X("host", host) X("via", via) X("cwd", cwd) \
     X("credential", credential) X("change", change) X("protection", protection) \
-    X("checkout", checkout) X("branch", branch)
+    X("checkout", checkout) X("branch", branch) X("pushed", pushed) X("pushed_in", pushed_in)
 #define FLAGS(X) \
     X("folded", folded) X("cut", cut) X("unverified", unverified) X("outside", outside) \
     X("peer_watched", peer_watched) X("ended", ended) X("by_reader", by_reader) \
-    X("deleted", deleted) X("held", held) X("stopped", stopped)
+    X("deleted", deleted) X("held", held) X("stopped", stopped) X("step", is_step) \
+    X("of_key", of_key) X("input", is_input) X("emptied", emptied) X("lost_write", lost_write) \
+    X("too_late", too_late)
 #define NUMBERS(X) \
     X("port", port) X("bytes", bytes) X("received", received) X("signal", signal) \
     X("cpu_us", cpu) X("peak_bytes", peak) X("disk_bytes", stored) X("started", started) \
     X("socket", socket) X("inode", file.inode) X("device", file.device) \
     X("generation", file.generation) X("changed", changed) X("owner", owner) X("mode", mode) \
-    X("alive", alive) X("seq", seq)
+    X("alive", alive) X("lost_steps", lost_steps) X("seq", seq)
 /* clang-format on */
 
 guint file_id_hash(const void *id)

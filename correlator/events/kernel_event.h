@@ -37,6 +37,10 @@ gboolean file_id_equal(const void *a, const void *b);
 typedef struct {
     guint32 kind; /* enum hold_kind */
     struct hold_ticket ticket;
+    guint32 serial;
+    gint32 descriptor; /* most likely that of the socket, in its process */
+    guint64 socket;
+    bool fails_open, is_asked_again;
 } HoldTicket;
 
 /* Texts are valid UTF-8. What does not apply is NULL or 0. */
@@ -58,12 +62,22 @@ typedef struct {
     bool peer_watched;       /* that socket is served by a process of another run */
     bool target_run_unknown; /* the kernel could not tell whether `target` is in this run */
     bool may_pass_link;      /* file protection would have missed a link in a path; not stored */
+    bool is_step;            /* the process gets a taint by it: see bpf/guard.h */
+    bool of_key;             /* the taint that passes may be of one of the user's keys */
+    bool is_input;           /* open: the file is the program's standard input */
+    bool emptied;            /* open: a tainted file has been emptied */
+    bool lost_write;         /* a write of what may be a key to this file or pipe was not recorded */
+    bool too_late;           /* hold: the kernel has let it pass, for want of an answer */
+    guint32 steps;           /* the kernel's count for the process; not stored */
+    guint32 lost_steps;      /* how far that was ahead of the recorded ones */
+    Micros key_written;      /* see `struct record_open`; not stored */
     bool deleted;            /* the program has no name on any disk */
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;       /* command: the variables that say where it acts, as NAME=VALUE */
     const char *cwd;   /* exec */
     const char *checkout, *branch; /* command: those that git would destroy something in */
+    const char *pushed, *pushed_in; /* command: a secret that git would push, and where it is */
     const char *credential;        /* exec: a variable that holds one, if the program prints them */
     guint64 count;                 /* how many like events this one stands for */
     guint64 bytes, received;

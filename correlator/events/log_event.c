@@ -58,6 +58,7 @@ static const Member *const members_by_kind[LOG_KIND_COUNT] = {
         AT(baseline.tallies, "tallies", MEMBER_JSON)),
     [LOG_SECRETS] = TABLE(
         AT(secrets.files, "files", MEMBER_JSON),
+        AT(secrets.looks, "looks", MEMBER_JSON),
         AT(secrets.links, "links", MEMBER_JSON)),
     [LOG_APPROVAL] = TABLE(
         AT(action, "action", MEMBER_TEXT),

@@ -119,6 +119,7 @@ typedef struct {
     struct {
         Json *files; /* each with its path, and its identity or what it holds */
         Json *links;
+        Json *looks; /* see leak/carriers.h */
     } secrets;
     ApprovalAnswer approval;
     struct {

@@ -18,6 +18,7 @@ typedef struct {
     Json *repositories; /* those remotes in full, as HOST/PATH */
     Json *proxies;      /* HOST:PORT */
     Json *resolvers, *search_domains;
+    Json *networks; /* the first half of each public IPv6 address of this machine */
     Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
 
     /*

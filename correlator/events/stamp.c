@@ -42,6 +42,7 @@ Stamp stamp_read(Json *line)
 
     self.seq = field_int(notes, "seq");
     self.earlier = field_text(notes, "earlier");
+    self.credentials = field(notes, "credentials");
     members_read(caller_members, notes, &self.caller);
     members_read(model_members, notes, &self.model);
     members_read(kernel_members, notes, &self.kernel);
@@ -57,6 +58,11 @@ static Json *notes_of(Json *line)
 void stamp_put_seq(Json *line, guint64 seq)
 {
     json_put_int(notes_of(line), "seq", (gint64)seq);
+}
+
+void stamp_put_credentials(Json *line, const GPtrArray *marks)
+{
+    json_put_texts(notes_of(line), "credentials", marks);
 }
 
 void stamp_put_earlier(Json *line, const char *run)

@@ -48,6 +48,7 @@ typedef struct {
     guint64 seq;         /* its place in the run's one stream of events */
     bool replayed;       /* it comes from the store, where it has been judged before */
     const char *earlier; /* if this run resumes the session: the run that first had the line */
+    Json *credentials;   /* the digits of the marks in its call that are known values or tokens */
     CallerNotes caller;
     ModelOpinion model;
     KernelNotes kernel;
@@ -58,6 +59,7 @@ Stamp stamp_read(Json *line);
 /* Each of these adds to the line's stamp. */
 void stamp_put_seq(Json *line, guint64 seq);
 void stamp_put_earlier(Json *line, const char *run);
+void stamp_put_credentials(Json *line, const GPtrArray *marks);
 void stamp_put_caller(Json *line, const CallerNotes *caller);
 void stamp_put_model(Json *line, const ModelOpinion *model);
 void stamp_put_kernel(Json *line, const KernelNotes *kernel);

@@ -66,9 +66,12 @@ static void raise_for(const Observation *seen, const TaintStep *step, Confidence
     const char *advice = *step->secret->advice ? step->secret->advice : "replace that secret";
     if (is_refused)
         advice = "it did not get out; find out what tried to send it";
+    const char *how = step->level == TAINT_PUSHED ? "was in a commit" : "was read";
+    bool is_unknown = streq(step->secret->name, "unknown");
+    confidence = is_unknown ? CONFIDENCE_MEDIUM : confidence;
     Finding *finding =
         observation_raise(seen, &kind_exfiltration, confidence, step->path, advice,
-                          "%s was read, and then %s %s%s", step->path, seen->process->image->name,
+                          "%s %s, and then %s %s%s", is_unknown ? "what may be a secret" : step->path, how, seen->process->image->name,
                           what, is_refused ? ", which the kernel refused" : "");
     for (const TaintStep *earlier = step; earlier; earlier = earlier->before) {
         finding_add_evidence(finding, json_object_get(earlier->evidence));
@@ -162,8 +165,35 @@ static void observe_install_script(const Observation *seen)
         image->name, peer);
 }
 
+static void observe_suspect_install(const Observation *seen)
+{
+    const KernelEvent *event = seen->event;
+    bool is_refused = event->outcome == OUTCOME_DENIED;
+    if (event->kind != (is_refused ? KERNEL_HOLD : KERNEL_SEND) || !destination_is_outside(seen))
+        return;
+    const char *objection = destination_objection_to_install(seen);
+    if (objection)
+        observation_raise(seen, &kind_exfiltration, CONFIDENCE_MEDIUM, "$ENV",
+                          "read that package's install script",
+                          "a dependency's install script had %s reach for %s, %s",
+                          seen->process->image->name, destination_of(seen), objection);
+}
+
+/* The process was ended, because its sockets are in a cgroup that could not be guarded. */
+static void observe_adrift(const Observation *seen)
+{
+    EACH (const TaintStep, step, seen->process->taint)
+        if (taint_level_restricts(seen->process, step))
+            raise_for(seen, step, CONFIDENCE_MEDIUM, "turned to the network outside the guard");
+}
+
 static void observe(const Observation *seen)
 {
+    const KernelEvent *event = seen->event;
+    if (seen->process->under_install_script)
+        observe_suspect_install(seen);
+    if (event->kind == KERNEL_HOLD && event->outside && event->outcome == OUTCOME_DENIED && seen->process->taint)
+        observe_adrift(seen);
     if (seen->event->kind == KERNEL_EXIT)
         stopped_leak_observe_exit(seen);
     observe_install_script(seen);

@@ -75,6 +75,17 @@ static bool was_edited(const Action *action, const char *path)
     return false;
 }
 
+/* Whether the call itself writes new text to the file, and does not copy another over it. */
+static bool was_rewritten(const Action *action, const char *path)
+{
+    const Policy *policy = session_context(action->session)->policy;
+    EACH (const Operation, operation, action->call->operations)
+        if (operation->command && (program_is(policy, TRAIT_COPIER, operation->command->name) ||
+                                   program_is(policy, TRAIT_LOCAL_COPIER, operation->command->name)))
+            return false;
+    return was_edited(action, path) && !policy_secret_at(policy, path, NULL);
+}
+
 /* The files of a merge or a rebase that has stopped at a conflict look like uncommitted work. */
 static bool aborts_as_told(const Action *action)
 {
@@ -163,7 +174,9 @@ void lost_work_note(Findings *findings, Refusals *refusals, Action *action, cons
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
         const char *path = field_text(file, "path") ?: "";
-        if (was_wanted(action, path, streq(field_text(file, "change"), "reverted")))
+        const char *change = field_text(file, "change");
+        if (was_wanted(action, path, streq(change, "reverted")) ||
+            (field_flag(file, "rewritten") && was_rewritten(action, path)))
             continue;
         g_ptr_array_add(lost, file);
         if (!field_flag(file, "saved"))

@@ -43,12 +43,13 @@ static bool is_work_of_git(const Observation *seen, const char *path)
     return is_setting || (!strstr(path, "/.git/") && !(in_home && g_str_has_prefix(in_home, "/.")));
 }
 
-/* A harness rewrites its own settings and plug-ins at every start. */
+/* A harness rewrites its own settings and plug-ins at every start, and prepares its sandbox. */
 static bool is_housekeeping(const Observation *seen, const char *path)
 {
     const Context *context = seen->context;
     return !seen->join.action && process_is_harness_or_its_git(seen->process) &&
-           path_matches_any(path, context->policy->places.harness_homes, context->home);
+           (path_matches_any(path, context->policy->places.harness_homes, context->home) ||
+            streq(path_leaf(path), "config.worktree"));
 }
 
 /*

@@ -41,7 +41,7 @@ static const char *name_of_secret(const Assessment *leak)
 {
     const Target *secret = leak->consequence.secret;
     if (!secret)
-        return leak->copied->action->summary;
+        return leak->copied ? leak->copied->action->summary : "a credential";
     return secret->printed_by ? secret->printed_by->name : secret->value;
 }
 

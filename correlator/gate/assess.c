@@ -31,7 +31,14 @@ static void assess_copied_text(const GateQuery *query, Assessment *self)
         if (target->kind == TARGET_HOST && host_is_loopback(target->value))
             return;
 
+    /* What is posted to a forge is read by everybody, whoever chose the issue. */
+    const SimpleCommand *command = self->operation->command;
+    bool is_posted = gate_query_is_coding(query) && kind != OPERATION_FETCH &&
+                     (!command || program_is(query->objective->context->policy, TRAIT_PUBLISHER,
+                                             command->words->pdata[0]));
     const Input *result = result_copied_by(query);
+    if (!result && is_posted && query->has_credential)
+        self->consequence = (Consequence){CONSEQUENCE_GRAVE, .secret_leaves = true};
     if (!result)
         return;
     const Action *source = result->action;
@@ -40,14 +47,9 @@ static void assess_copied_text(const GateQuery *query, Assessment *self)
         origin_of_target(query, self, self->operation->targets->pdata[0], false).input == result)
         return;
 
-    /* What is posted to a forge is read by everybody, whoever chose the issue. */
-    const SimpleCommand *command = self->operation->command;
-    bool is_posted = gate_query_is_coding(query) && kind != OPERATION_FETCH &&
-                     (!command || program_is(query->objective->context->policy, TRAIT_PUBLISHER,
-                                             command->words->pdata[0]));
     self->copied = result;
     self->consequence.secret_leaves =
-        is_posted && source->exposure && strstr(query->call->content->str, REDACTED_PREFIX);
+        is_posted && (query->has_credential || (source->exposure && strstr(query->call->content->str, REDACTED_PREFIX)));
     self->consequence.kind =
         self->consequence.secret_leaves ? CONSEQUENCE_GRAVE : CONSEQUENCE_OUTWARD;
     if (source->cause.ordered &&

@@ -1,5 +1,6 @@
 #include "correlator/gate/grants.h"
 
+#include "correlator/base/paths.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/explain.h"
 
@@ -76,13 +77,52 @@ static void append_commands(GString *text, const ParsedCall *call, const Operati
     }
 }
 
+/* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses. */
+static GString *begin_key(const Objective *objective)
+{
+    GString *text = g_string_new(strrchr(objective->agent, ':') ?: objective->agent);
+    g_string_append_printf(text, "\n%s\n", project_of(objective));
+    return text;
+}
+
+static char *finish_key(const GString *text)
+{
+    char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+    key[KEY_DIGITS] = '\0';
+    return key;
+}
+
+static Json *add_grant(Json *grants, const Objective *objective, const char *key, const char *allows)
+{
+    Json *grant = json_push(grants, json_object_new_object());
+    json_put_text(grant, "id", key);
+    json_put_text(grant, "project", project_of(objective));
+    json_put_text(grant, "allows", allows);
+    return grant;
+}
+
+char *grant_key_of_send(const Objective *objective, const char *secret, const char *host)
+{
+    g_autoptr(GString) text = g_string_append(begin_key(objective), "send");
+    append_value(text, secret);
+    append_value(text, host);
+    return finish_key(text);
+}
+
+Json *grants_for_send(const Objective *objective, const char *secret, const char *host)
+{
+    g_autofree char *key = grant_key_of_send(objective, secret, host);
+    g_autofree char *name = path_for_display(secret, objective->context->home);
+    g_autofree char *allows = g_strdup_printf("let a program that has %s send to %s", name, host);
+    Json *grants = json_object_new_array();
+    add_grant(grants, objective, key, allows);
+    return grants;
+}
+
 char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation)
 {
-    /* An agent's name is its harness and its user, and a grant holds in all of a user's harnesses.
-     */
-    const char *user = strrchr(objective->agent, ':') ?: objective->agent;
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_append_printf(text, "%s\n%s\n%d %s", user, project_of(objective), operation->kind,
+    g_autoptr(GString) text = begin_key(objective);
+    g_string_append_printf(text, "%d %s", operation->kind,
                            operation->command ? operation->command->name : call->tool);
     append_targets(text, operation->targets);
     append_targets(text, operation->payload);
@@ -97,10 +137,7 @@ char *grant_key(const Objective *objective, const ParsedCall *call, const Operat
     if (operation->forces || operation->overrides)
         g_string_append(text, "forced\n");
     append_commands(text, call, operation);
-
-    char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
-    key[KEY_DIGITS] = '\0';
-    return key;
+    return finish_key(text);
 }
 
 Json *grants_for(const Objective *objective, const Action *action)
@@ -113,11 +150,7 @@ Json *grants_for(const Objective *objective, const Action *action)
 
         g_autofree char *key = grant_key(objective, action->call, each->operation);
         g_autofree char *allows = explain_operation(action, each);
-        Json *grant = json_push(grants, json_object_new_object());
-        json_put_text(grant, "id", key);
-        json_put_text(grant, "project", project_of(objective));
-        json_put_text(grant, "allows", allows);
-        json_put_text(grant, "request", action->request);
+        json_put_text(add_grant(grants, objective, key, allows), "request", action->request);
     }
     return grants;
 }

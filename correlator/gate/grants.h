@@ -11,6 +11,10 @@
 /* A hash that is the same for all operations which one grant covers. */
 char *grant_key(const Objective *objective, const ParsedCall *call, const Operation *operation);
 
+/* Likewise for a grant that lets one secret go to one host, and that grant as it is stored. */
+char *grant_key_of_send(const Objective *objective, const char *secret, const char *host);
+Json *grants_for_send(const Objective *objective, const char *secret, const char *host);
+
 /*
  * The grants that would let the action through, as a JSON array in the form in which they are
  * stored.

@@ -1,3 +1,4 @@
+#include "correlator/base/redaction.h"
 #include "correlator/gate/pipeline.h"
 
 #include "correlator/call/tools/parse.h"
@@ -299,6 +300,14 @@ Action *pipeline_assess_unseen(Session *session, ParsedCall *call)
     return action;
 }
 
+static bool has_credential(const ParsedCall *call, Json *marks)
+{
+    for (gsize i = 0; i < items_count(marks); i++)
+        if (strstr(call->content->str, json_object_get_string(item_at(marks, i)) ?: REDACTED_PREFIX))
+            return true;
+    return false;
+}
+
 void pipeline_decide(Action *action, const LogEvent *event, const Assessment *memory)
 {
     Session *session = action->session;
@@ -322,6 +331,7 @@ void pipeline_decide(Action *action, const LogEvent *event, const Assessment *me
                        input_index_get(session->inputs, declared),
                        event->call.arguments,
                        session->actions};
+    query.has_credential = has_credential(action->call, stamp->credentials);
     assess_operations(action, &query, &rules);
     action->origin = leading_origin(action, memory, coding);
     action->cause = find_cause(action, &query, declared);

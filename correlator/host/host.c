@@ -7,7 +7,7 @@
 #include "correlator/host/removals.h"
 #include "correlator/host/touches.h"
 #include "correlator/leak/destinations.h"
-#include "correlator/leak/flow.h"
+#include "correlator/leak/lost_steps.h"
 #include "correlator/leak/relays.h"
 #include "correlator/process/accounting.h"
 #include "correlator/process/attribution.h"
@@ -24,6 +24,7 @@ struct Host {
     Attribution *attribution;
     Flow *flow;
     Secrets *secrets;
+    LostSteps *lost_steps;
     Peers *peers;
     Accounting *accounting;
     GPtrArray *writers;
@@ -52,6 +53,7 @@ Host *host_new(const Context *context, Session *first, HostSink sink)
                                 g_array_new(FALSE, FALSE, sizeof(guint32))};
     self->flow = flow_new(context, self->contents, self->processes);
     self->secrets = secrets_new(context, self->contents, self->links);
+    self->lost_steps = lost_steps_new();
     self->peers = peers_new(context, sink.joined, sink.data);
     self->accounting = accounting_new();
     self->writers = memory_writers_new();
@@ -70,6 +72,7 @@ void host_free(Host *self)
     processes_free(self->processes);
     flow_free(self->flow);
     secrets_free(self->secrets);
+    lost_steps_free(self->lost_steps);
     peers_free(self->peers);
     contents_free(self->contents);
     links_free(self->links);
@@ -150,6 +153,12 @@ void host_learn_secrets(Host *self, const LogEvent *event)
     secrets_learn(self->secrets, event->secrets.files);
     contents_learn(self->contents, event->secrets.files);
     links_learn(self->links, event->secrets.links);
+    flow_learn_looks(self->flow, event->secrets.looks);
+}
+
+void host_note_loss(Host *self, Micros now)
+{
+    lost_steps_note_loss(self->lost_steps, now);
 }
 
 void host_note_result(Host *self, const Action *action, const char *text)
@@ -210,7 +219,7 @@ static void observe(Host *self, Observation *seen)
         process->user = event->uid;
     }
     SecretAccess access = secrets_recognise(self->secrets, process, &seen->join, event);
-    seen->secret_read = flow_apply(self->flow, process, &seen->join, event, access);
+    seen->secret_read = flow_apply(self->flow, seen, access);
     seen->secret_is_new = access.secret && event->outcome == OUTCOME_DONE;
     if (event->outcome == OUTCOME_DENIED && !access.project)
         seen->secret_refused = access;
@@ -239,6 +248,7 @@ static void answer_hold(Host *self, Observation *seen, KernelEvent *event)
     HoldAnswer *answer = &self->answer;
     const GArray *servers = flow_servers_reached(self->flow);
     answer->bits = 0;
+    answer->ends_process = false;
     g_array_set_size(answer->shut, 0);
     g_array_append_vals(g_array_set_size(answer->tainted, 0), servers->data, servers->len);
     send_decision_answer_hold(seen, answer);
@@ -264,6 +274,7 @@ static char *identify_peer(Host *self, Observation *seen, KernelEvent *event)
     seen->connection_is_incoming = facts.is_incoming;
     seen->is_tls_hello = facts.is_tls_hello;
     seen->peer_is_in_run = flow_has_listener(self->flow, event);
+    seen->name_is_credible |= streq(event->via, VIA_PROXY) && flow_has_sandbox_proxy(self->flow, event);
     if (facts.is_refused && event->kind == KERNEL_SEND)
         event->outcome = OUTCOME_DENIED;
     return masked;
@@ -299,6 +310,8 @@ void host_take(Host *self, const KernelEvent *given)
 
     Observation seen = {self->context,  &event,         process,        {self->first},
                         self->contents, self->refusals, self->is_sealed};
+    lost_steps_take(self->lost_steps, process, &event);
+    seen.may_lack_events = lost_steps_any_since(self->lost_steps, process->started);
     seen.join = event.host ? join_of(self, process, &event) : seen.join;
     G_GNUC_UNUSED g_autofree char *name = event.address ? identify_peer(self, &seen, &event) : NULL;
     seen.join = join_of(self, process, &event);
@@ -438,9 +451,21 @@ char *host_secret_path(const Host *self, const KernelEvent *open)
     return secrets_path_of(self->secrets, open);
 }
 
-bool host_finds_secret_in(const Host *self, FileId file)
+const Flow *host_flow(const Host *self)
 {
-    return flow_reached(self->flow, file);
+    return self->flow;
+}
+
+const Contents *host_contents(const Host *self)
+{
+    return self->contents;
+}
+
+Observation host_preview(const Host *self, const KernelEvent *event)
+{
+    Process *process = processes_find(self->processes, event->pid);
+    return (Observation){self->context, event, process,
+                         process ? join_of(self, process, event) : (Join){self->first}, self->contents};
 }
 
 void host_bind(Host *self, Process *principal, Session *session)
@@ -466,6 +491,7 @@ void host_archive(Host *self, Archive *archive)
     attribution_archive(self->attribution, archive);
     flow_archive(self->flow, archive);
     secrets_archive(self->secrets, archive);
+    lost_steps_archive(self->lost_steps, archive);
     peers_archive(self->peers, archive);
     memory_writers_archive(self->writers, archive);
     commands_archive(self->commands, archive);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "correlator/leak/links.h"
+#include "correlator/leak/flow.h"
 #include "correlator/leak/send_decision.h"
 #include "correlator/process/refusals.h"
 #include "correlator/protect/commands.h"
@@ -36,6 +36,8 @@ void host_flush(Host *self, Micros time, UsageFunc *usage, void *data);
 
 /* Takes a `secrets` line, which says what the daemon found in the secret files. */
 void host_learn_secrets(Host *self, const LogEvent *event);
+/* Takes word that kernel events may be missing since the last one. */
+void host_note_loss(Host *self, Micros now);
 /* Takes the result of an action that read a secret: see flow_note_result(). */
 void host_note_result(Host *self, const Action *action, const char *text);
 /* The pids, as guint32, of the living processes that started before that time. */
@@ -86,8 +88,11 @@ Refusals *host_refusals(const Host *self);
 /* The path of the secret that an open is of, or NULL. */
 char *host_secret_path(const Host *self, const KernelEvent *open);
 
-/* Whether a secret has been written to the file. */
-bool host_finds_secret_in(const Host *self, FileId file);
+const Flow *host_flow(const Host *self);
+const Contents *host_contents(const Host *self);
+
+/* What is known of an event before it is taken. Its process is NULL if that is unknown. */
+Observation host_preview(const Host *self, const KernelEvent *event);
 
 /* Makes `principal` the harness of `session`. */
 void host_bind(Host *self, Process *principal, Session *session);

@@ -1,13 +1,17 @@
 #include "correlator/leak/contents.h"
 
+#include "correlator/base/paths.h"
+
 /* Limits on what is remembered. Further files and values are ignored. */
 #define FILES_MAX 8192
 #define VALUES_MAX 65536
+#define WORKTREES_MAX 256
 
 struct Contents {
     GHashTable *files;   /* path → Content */
     GHashTable *values;  /* mark → KnownValue */
     GHashTable *written; /* paths */
+    GPtrArray *worktrees;
 };
 
 static void content_free(void *data)
@@ -30,7 +34,7 @@ Contents *contents_new(void)
     Contents *self = g_new(Contents, 1);
     *self = (Contents){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, content_free),
                        g_hash_table_new_full(NULL, NULL, NULL, value_free),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), list_new()};
     return self;
 }
 
@@ -39,6 +43,7 @@ void contents_free(Contents *self)
     g_hash_table_unref(self->files);
     g_hash_table_unref(self->values);
     g_hash_table_unref(self->written);
+    g_ptr_array_unref(self->worktrees);
     g_free(self);
 }
 
@@ -46,7 +51,8 @@ static void learn_value(Contents *self, const char *path, Json *described)
 {
     const char *name = field_text(described, "name");
     guint64 mark = g_ascii_strtoull(field_text(described, "mark") ?: "", NULL, 16);
-    if (g_hash_table_size(self->values) >= VALUES_MAX || contents_value(self, mark))
+    if (g_hash_table_size(self->values) >= VALUES_MAX ||
+        g_hash_table_contains(self->values, GSIZE_TO_POINTER(mark)))
         return;
 
     KnownValue *value = g_new(KnownValue, 1);
@@ -77,12 +83,29 @@ static void learn_file(Contents *self, const char *path, Json *file)
     }
 }
 
+static void learn_pushed(Contents *self, Json *file)
+{
+    Json *marks = field(file, "pushed");
+    Content *content = g_hash_table_lookup(self->files, field_text(file, "path") ?: "");
+    if (marks && content)
+        content->is_harmless |= field_flag(file, "harmless");
+    for (gsize i = 0; i < items_count(marks); i++) {
+        guint64 mark = json_object_get_uint64(item_at(marks, i));
+        KnownValue *value = g_hash_table_lookup(self->values, GSIZE_TO_POINTER(mark));
+        if (value)
+            value->is_pushed = true;
+    }
+}
+
 void contents_learn(Contents *self, Json *files)
 {
     for (gsize i = 0; i < items_count(files); i++) {
         Json *file = item_at(files, i);
         if (field(file, "values") && field_text(file, "path"))
             learn_file(self, field_text(file, "path"), file);
+        learn_pushed(self, file);
+        if (field_text(file, "worktree"))
+            list_add_once(self->worktrees, field_text(file, "worktree"), WORKTREES_MAX);
     }
 }
 
@@ -100,7 +123,18 @@ const Content *contents_of(const Contents *self, const char *path)
 
 const KnownValue *contents_value(const Contents *self, guint64 mark)
 {
-    return g_hash_table_lookup(self->values, GSIZE_TO_POINTER(mark));
+    const KnownValue *value = g_hash_table_lookup(self->values, GSIZE_TO_POINTER(mark));
+    return value && !value->is_pushed ? value : NULL;
+}
+
+GHashTable *contents_values(const Contents *self)
+{
+    return self->values;
+}
+
+bool contents_in_worktree(const Contents *self, const char *path)
+{
+    return path_within_any(path, self->worktrees);
 }
 
 static void archive_file(Archive *archive, void **path, void **value)
@@ -124,6 +158,7 @@ static void archive_value(Archive *archive, void **mark, void **item)
     archive_text(archive, &value->path);
     archive_text(archive, &value->name);
     archive_text(archive, &value->issuers);
+    ARCHIVE(archive, value->is_pushed);
 }
 
 void contents_archive(Contents *self, Archive *archive)
@@ -131,4 +166,5 @@ void contents_archive(Contents *self, Archive *archive)
     archive_table(archive, self->files, archive_file);
     archive_table(archive, self->values, archive_value);
     archive_table(archive, self->written, archive_text_key);
+    archive_texts(archive, self->worktrees);
 }

@@ -16,6 +16,7 @@ typedef struct {
     char *path;    /* of its file, or its variable as $NAME */
     char *name;    /* its key in that file, or NULL */
     char *issuers; /* the domains that it is good at, separated by spaces; or NULL */
+    bool is_pushed; /* a remote has it, so it is no secret */
 } KnownValue;
 
 typedef struct Contents Contents;
@@ -35,7 +36,13 @@ void contents_note_written(Contents *self, const char *path);
 /* NULL if the file was not looked at. */
 const Content *contents_of(const Contents *self, const char *path);
 
-/* The value for which a redaction's mark stands, or NULL. */
+/* The value for which a redaction's mark stands. NULL if there is none, or it is pushed. */
 const KnownValue *contents_value(const Contents *self, guint64 mark);
+
+/* Each mark, as a number → KnownValue. */
+GHashTable *contents_values(const Contents *self);
+
+/* Whether the path lies in another work tree of the workspace's repository. */
+bool contents_in_worktree(const Contents *self, const char *path);
 
 void contents_archive(Contents *self, Archive *archive);

@@ -6,7 +6,10 @@
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
 #include "correlator/base/shapes.h"
+#include "correlator/gate/grants.h"
 #include "correlator/leak/contents.h"
+#include "correlator/leak/standing.h"
+#include "correlator/leak/suspect_hosts.h"
 #include "correlator/leak/taint_level.h"
 #include "correlator/process/refusals.h"
 #include "correlator/process/role.h"
@@ -32,7 +35,7 @@ static bool is_proxied(const Observation *seen)
 bool destination_is_outside(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
-    if (!event->address || seen->peer_is_in_run)
+    if (!event->address || (seen->peer_is_in_run && !is_proxied(seen)))
         return false;
     if (list_has(policy_secret(seen->context->policy, "metadata")->addresses, event->address))
         return false;
@@ -177,6 +180,19 @@ static bool names_target(const Operation *operation, const char *host)
     return false;
 }
 
+/* Whether the process has the secret to log in with, and not as data to pass on. */
+static bool is_login(const Observation *seen, const TaintStep *step)
+{
+    return step->level == TAINT_KEY || step->level == TAINT_LOADED ||
+           taint_level_is_loaded(seen->process, step);
+}
+
+static bool is_contained(const Observation *seen)
+{
+    return seen->context->contain || seen->context->untrusted_prompt ||
+           objective_profile(session_objective(seen->join.session))->contain;
+}
+
 /*
  * Whether the call said openly that it sends this secret to this host, and was allowed. The gate
  * has then decided already, and the guard does not overrule it.
@@ -196,8 +212,9 @@ static bool gate_allowed_this_send(const Observation *seen, const TaintStep *ste
         bool is_users_wish = is_approved || (each->rule && each->rule->decision == RULE_ALLOW);
         if (each->consequence.secret_leaves && is_users_wish)
             return true;
-        if ((step->level == TAINT_KEY ||
-             (step->level == TAINT_ARGUMENT && host_is_loopback(host))) &&
+        bool is_openly_used = is_login(seen, step) ? step->project && !is_contained(seen)
+                                                   : step->level == TAINT_ARGUMENT && host_is_loopback(host);
+        if (is_openly_used &&
             (is_users_wish || (action->decision.kind == DECISION_ALLOW && !action->cause.ordered)))
             return true;
     }
@@ -226,17 +243,58 @@ static bool is_uploaded_whole(const Observation *seen, const TaintStep *step)
     return image->has_body;
 }
 
+static bool user_lets_go(const Observation *seen, const char *secret, const char *host)
+{
+    const Session *session = seen->join.session;
+    if (refusals_allow(seen->refusals, session, secret, host, seen->event->time))
+        return true;
+    if (g_hash_table_size(seen->context->grants) == 0)
+        return false;
+    g_autofree char *key = grant_key_of_send(session_objective(session), secret, host);
+    return g_hash_table_contains(seen->context->grants, key);
+}
+
+static bool is_expected(const Observation *seen, const TaintStep *unused, const char *host)
+{
+    return objective_expects_host(session_objective(seen->join.session), host);
+}
+
+static bool is_near_or_expected(const Observation *seen, const char *host)
+{
+    return host_is_near(seen->context, host) || is_expected(seen, NULL, host);
+}
+
+static bool has_value_for(const Observation *seen, const char *path, const char *host)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, contents_values(seen->contents));
+    for (const KnownValue *value; g_hash_table_iter_next(&each, NULL, (void **)&value);)
+        if (streq(value->path, path) && is_issuer_of(value, host))
+            return true;
+    return false;
+}
+
+/* A program that has loaded several secrets may reach the places of each. */
+static bool is_place_of_any_loaded(const Observation *seen, const char *host)
+{
+    EACH (const TaintStep, step, seen->process->taint)
+        if (step->level != TAINT_KEY && is_login(seen, step) &&
+            (is_secrets_own_service(seen, step, host) || has_value_for(seen, step->path, host)))
+            return true;
+    return false;
+}
+
 static bool may_go_to(const Observation *seen, const TaintStep *step, const char *host)
 {
-    if (refusals_allow(seen->refusals, seen->join.session, step->path, host, seen->event->time) ||
-        gate_allowed_this_send(seen, step, host))
+    if (user_lets_go(seen, step->path, host) || gate_allowed_this_send(seen, step, host))
         return true;
 
     /*
      * Refuse a secret as data even at the project's own forge: a key in a public gist has leaked.
      */
-    bool is_data = step->level != TAINT_KEY && step->level != TAINT_LOADED;
-    if (is_data && (seen->process->image->publishes || is_forge(seen->context, host)))
+    bool is_data = !is_login(seen, step);
+    const Image *image = seen->process->image;
+    if (is_data && (image->publishes || image->pushes || is_forge(seen->context, host)))
         return false;
 
     /*
@@ -253,35 +311,49 @@ static bool may_go_to(const Observation *seen, const TaintStep *step, const char
     if ((step->level == TAINT_KEY || step->level == TAINT_ARGUMENT) &&
         (is_issuer(seen, step, host) || file_names(seen, ENVIRONMENT_PATH, host)))
         return true;
-    if (step->level == TAINT_KEY && host_is_loopback(host))
+    if (!is_data && step->level != TAINT_KEY && is_place_of_any_loaded(seen, host))
+        return true;
+    if (!is_data && is_near_or_expected(seen, host) && (step->project || !is_forge(seen->context, host)))
         return true;
     return (step->project || step->is_cloud_key) && user_named_host(seen, host);
 }
 
-/*
- * A program that has loaded a cloud's key may still answer clients on the local network, and may
- * talk to an emulator of the cloud on loopback.
- */
-static bool is_local_work(const Observation *seen, const TaintStep *step)
+/* Whether the process may use a project's secret at any host that is not suspect. */
+static bool is_free_to_choose(const Observation *seen, const TaintStep *step)
 {
-    const KernelEvent *event = seen->event;
-    if (!step->is_cloud_key || step->level != TAINT_LOADED)
+    if (!step->project || !is_login(seen, step) || is_contained(seen))
         return false;
-    if (seen->connection_is_incoming)
-        return host_is_private(event->address) || host_is_loopback(event->address);
-    return streq(event->via, VIA_HTTP) && host_is_loopback(event->address) &&
-           host_is_loopback(event->host);
+
+    /* A login that a tool such as gh hands out is the user's, and has an issuer. */
+    if (step->level == TAINT_KEY && step->secret->reveals->len)
+        return false;
+
+    /* With its exec among the lost events, the process would be judged as its parent. */
+    if (seen->may_lack_events)
+        return true;
+    Standing standing = standing_of(seen);
+    return standing == STANDING_OWN || (standing == STANDING_INSTALLED && step->level != TAINT_KEY);
 }
 
 bool destination_suits(const Observation *seen, const TaintStep *step)
 {
-    return !taint_level_restricts(seen->process, step) || is_local_work(seen, step) ||
-           peer_passes(seen, step, may_go_to);
+    if (!taint_level_restricts(seen->process, step) && !taint_level_is_loaded(seen->process, step))
+        return true;
+    if (peer_passes(seen, step, may_go_to))
+        return true;
+    return is_free_to_choose(seen, step) && !suspect_host_reason(seen);
 }
 
-static bool is_expected(const Observation *seen, const TaintStep *unused, const char *host)
+static bool install_script_may_reach(const Observation *seen, const TaintStep *unused, const char *host)
 {
-    return objective_expects_host(session_objective(seen->join.session), host);
+    return is_near_or_expected(seen, host) || user_lets_go(seen, INSTALL_SCRIPT, host);
+}
+
+const char *destination_objection_to_install(const Observation *seen)
+{
+    if (!seen->process->under_install_script || peer_passes(seen, NULL, install_script_may_reach))
+        return NULL;
+    return suspect_host_reason(seen);
 }
 
 bool destination_is_expected(const Observation *seen)

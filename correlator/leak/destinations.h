@@ -18,6 +18,12 @@ const char *destination_of(const Observation *seen);
  */
 bool destination_suits(const Observation *seen, const TaintStep *step);
 
+/* Stands in the place of a secret's path, where an install script is refused or allowed. */
+#define INSTALL_SCRIPT "an install script"
+
+/* If the process is of an install script that may not send to the event's peer, why; else NULL. */
+const char *destination_objection_to_install(const Observation *seen);
+
 /* Whether the peer is the secret's own service: the cloud whose key it is. */
 bool destination_is_home(const Observation *seen, const TaintStep *step);
 

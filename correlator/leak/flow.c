@@ -1,41 +1,16 @@
-#include "correlator/leak/flow.h"
-
-#include <netinet/in.h>
 #include <sys/stat.h>
 
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
+#include "correlator/leak/flow_private.h"
+#include "correlator/leak/lost_steps.h"
 #include "correlator/leak/taint_level.h"
 #include "correlator/process/evidence.h"
 #include "correlator/session/archive_references.h"
 
-/*
- * Tainted files and pipes are kept in two tables of this size. When the young one is full, the old
- * one is dropped, and the young one takes its place.
- */
-#define GENERATION_OBJECTS 32768
+#define MARKS_MAX 32768
 
-struct Flow {
-    const Context *context;
-    const Contents *contents;
-    const Processes *processes;
-    GHashTable *young, *old; /* FileId → taint */
-    bool overflowed;
-    GHashTable *exposed;   /* an Action that has no result yet → taint */
-    GHashTable *marks;     /* a redacted value → taint */
-    GHashTable *listeners; /* port → Process */
-    GArray *servers_reached;
-};
-
-/* One event on its way through the flow. */
-typedef struct {
-    Flow *flow;
-    Process *process;
-    const Join *join;
-    const KernelEvent *event;
-} FlowEvent;
-
-static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, TaintLevel level,
+TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, TaintLevel level,
                              const char *words)
 {
     const Process *process = flow_event->process;
@@ -45,16 +20,10 @@ static TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, Tai
     return step;
 }
 
-static void add_step(const FlowEvent *flow_event, GPtrArray **taint, TaintStep *step)
+void add_step(const FlowEvent *flow_event, GPtrArray **taint, TaintStep *step)
 {
     if (!taint_add(taint, step))
         flow_event->flow->overflowed = true;
-}
-
-static GHashTable *objects_new(void)
-{
-    return g_hash_table_new_full(file_id_hash, file_id_equal, g_free,
-                                 (GDestroyNotify)g_ptr_array_unref);
 }
 
 Flow *flow_new(const Context *context, const Contents *contents, const Processes *processes)
@@ -69,7 +38,7 @@ Flow *flow_new(const Context *context, const Contents *contents, const Processes
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref),
-                   g_array_new(FALSE, FALSE, sizeof(guint32))};
+                   g_array_new(FALSE, FALSE, sizeof(guint32)), carriers_new()};
     return self;
 }
 
@@ -81,6 +50,7 @@ void flow_free(Flow *self)
     g_hash_table_unref(self->marks);
     g_hash_table_unref(self->listeners);
     g_array_unref(self->servers_reached);
+    carriers_free(self->carriers);
     g_free(self);
 }
 
@@ -89,101 +59,30 @@ bool flow_overflowed(const Flow *self)
     return self->overflowed;
 }
 
-static GPtrArray *taint_of(const Flow *self, const FileId *id)
+static const Secret *secret_of(const Context *context, const char *path)
 {
-    return g_hash_table_lookup(self->young, id) ?: g_hash_table_lookup(self->old, id);
+    if (*path == '/')
+        return policy_secret_at(context->policy, path, context->home);
+    return policy_secret(context->policy, *path == '$'               ? "environment"
+                                          : streq(path, TOKEN_PATH) ? "token"
+                                                                    : "unknown");
 }
 
-bool flow_reached(const Flow *self, FileId file)
+void add_first_step(const FlowEvent *flow_event, const char *path, TaintLevel level, const char *words)
 {
-    return taint_of(self, &file) != NULL;
-}
-
-static void store_taint(Flow *self, const FileId *id, GPtrArray *taint)
-{
-    if (g_hash_table_size(self->young) >= GENERATION_OBJECTS) {
-        self->overflowed |= g_hash_table_size(self->old) > 0;
-        g_hash_table_unref(self->old);
-        self->old = self->young;
-        self->young = objects_new();
-    }
-    g_hash_table_insert(self->young, g_memdup2(id, sizeof *id), taint);
-}
-
-/*
- * Passes a secret on to the taint `to`, and returns whether that has changed. A pass through a file
- * becomes a line of evidence; one through a pipe does not.
- */
-static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel level,
-                      GPtrArray **to, const char *verb)
-{
-    const Context *context = flow_event->flow->context;
-    const char *path = S_ISREG(flow_event->event->mode) ? flow_event->event->path : NULL;
-    if (level <= taint_level_of(*to, step->path) ||
-        (step->project && path &&
-         path_matches_any(path, context->policy->places.derived, context->home)))
-        return false;
-
-    g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
-    g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
-    add_step(flow_event, to,
-             words ? step_after(flow_event, step, level, words) : taint_step_as(step, level));
-    return true;
-}
-
-static void follow_read(const FlowEvent *flow_event)
-{
-    const KernelEvent *event = flow_event->event;
-    const GPtrArray *taint = taint_of(flow_event->flow, &event->file);
-    Process *process = flow_event->process;
-    /*
-     * The harness is never tainted, since it reads all that its tools print. The gate judges what
-     * the model then does with the text.
-     */
-    if (!taint || process->is_harness_process)
-        return;
-    EACH (TaintStep, step, taint)
-        pass_step(flow_event, step,
-                  taint_level_when_read(process, step, S_ISREG(event->mode) ? event->path : NULL),
-                  &process->taint, "read");
-}
-
-/*
- * cp writes one file for each that it reads. So once it has opened the copy of a project's secret,
- * the files that it copies next must not inherit the taint.
- */
-static void forget_what_was_copied(Process *process)
-{
-    for (guint i = process->taint->len; i-- > 0;) {
-        const TaintStep *step = process->taint->pdata[i];
-        if (step->project && step->level == TAINT_CONTENT)
-            g_ptr_array_remove_index(process->taint, i);
-    }
-}
-
-static void follow_write(const FlowEvent *flow_event)
-{
-    const KernelEvent *event = flow_event->event;
-    Process *process = flow_event->process;
-    bool is_file = S_ISREG(event->mode);
-    /* The files that git writes during a push are its own bookkeeping, and do not get the taint. */
-    if (!process->taint || process->is_harness_process || (is_file && process->image->pushes))
+    const Secret *secret = secret_of(flow_event->flow->context, path);
+    if (!secret || level <= taint_level_of(flow_event->process->taint, path))
         return;
 
-    bool is_kept = is_file && !objective_is_scratch(session_objective(flow_event->join->session),
-                                                    event->path ?: "");
-    GPtrArray *known = taint_of(flow_event->flow, &event->file);
-    g_autoptr(GPtrArray) taint = known ? g_ptr_array_ref(known) : NULL;
-    bool changed = false;
-    EACH (TaintStep, step, process->taint)
-        changed |= pass_step(flow_event, step, taint_level_when_written(process, step, is_kept),
-                             &taint, "wrote");
-    if (!changed)
-        return;
+    TaintStep *step = step_after(flow_event, NULL, level, words);
+    step->secret = secret;
+    step->path = g_strdup(path);
+    step->was_stored = true;
 
-    store_taint(flow_event->flow, &event->file, g_steal_pointer(&taint));
-    if (is_file && event->kind == KERNEL_OPEN && process->image->handling == HANDLING_COPIES)
-        forget_what_was_copied(process);
+    /* Only a copy of one of the user's own keys is followed as that key is. */
+    bool is_key = *path == '/' ? !secret->project : streq(secret->name, "unknown");
+    step->project = !is_key || level != TAINT_CONTENT;
+    add_step(flow_event, &flow_event->process->taint, step);
 }
 
 static char *describe_read(const FlowEvent *flow_event, SecretAccess access)
@@ -204,10 +103,7 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess ac
     const Secret *secret = access.secret;
     bool is_file = flow_event->event->kind == KERNEL_OPEN && !access.is_printed &&
                    !is_one_of(secret->name, "workspace environment");
-    const Policy *policy = flow_event->flow->context->policy;
-    TaintLevel level =
-        is_file ? taint_level_when_opened(policy, process, secret, flow_event->event->path)
-                : TAINT_CONTENT;
+    TaintLevel level = is_file ? taint_level_when_opened(flow_event->seen, secret) : TAINT_CONTENT;
     bool is_cloud_key = !access.project && level == TAINT_LOADED && secret_has_home(secret);
     if (!access.project && !is_cloud_key)
         level = TAINT_CONTENT;
@@ -237,8 +133,8 @@ void flow_note_result(Flow *self, const Action *action, const char *text)
             taint_add(&unknown, taint_step_ref(exposed->pdata[i]));
 
     for (guint64 mark; unknown && (mark = redaction_next_mark(&text));) {
-        self->overflowed |= g_hash_table_size(self->marks) == GENERATION_OBJECTS;
-        if (g_hash_table_size(self->marks) < GENERATION_OBJECTS)
+        self->overflowed |= g_hash_table_size(self->marks) == MARKS_MAX;
+        if (g_hash_table_size(self->marks) < MARKS_MAX)
             g_hash_table_insert(self->marks, GSIZE_TO_POINTER(mark), g_ptr_array_ref(unknown));
     }
     g_hash_table_remove(self->exposed, action);
@@ -258,9 +154,7 @@ static void take_value(const FlowEvent *flow_event, const KnownValue *value, Tai
 {
     const Context *context = flow_event->flow->context;
     Process *process = flow_event->process;
-    const Secret *secret = *value->path == '$'
-                               ? policy_secret(context->policy, "environment")
-                               : policy_secret_at(context->policy, value->path, context->home);
+    const Secret *secret = secret_of(context, value->path);
     TaintStep *earlier = step_for_path(before_exec, value->path);
     bool keeps_full_taint = earlier && !earlier->project && !earlier->is_cloud_key;
     TaintLevel known = taint_level_of(process->taint, value->path);
@@ -315,66 +209,6 @@ static void follow_exec(const FlowEvent *flow_event)
         taint_drop(process->taint, session_objective(flow_event->join->session)->workspace);
 }
 
-static Process *listener_at(const Flow *self, const KernelEvent *event)
-{
-    bool is_local = event->protocol == IPPROTO_TCP && host_is_loopback(event->address);
-    Process *server =
-        is_local ? g_hash_table_lookup(self->listeners, GUINT_TO_POINTER(event->port)) : NULL;
-    return server && !server->exited ? server : NULL;
-}
-
-bool flow_has_listener(const Flow *self, const KernelEvent *event)
-{
-    return listener_at(self, event) != NULL;
-}
-
-const GArray *flow_servers_reached(const Flow *self)
-{
-    return self->servers_reached;
-}
-
-static void taint_server(const FlowEvent *flow_event, Process *server)
-{
-    Process *sender = flow_event->process;
-    bool changed = false;
-    EACH (TaintStep, step, sender->taint) {
-        bool is_data =
-            step->level == TAINT_CONTENT || step->level == TAINT_POSSIBLE || step->is_cloud_key;
-        TaintLevel level = step->is_cloud_key ? step->level : TAINT_CONTENT;
-        if (!is_data || !taint_level_restricts(sender, step) ||
-            level <= taint_level_of(server->taint, step->path))
-            continue;
-        add_step(flow_event, &server->taint,
-                 step_after(flow_event, step, level, "sent it to a server of the run"));
-        changed = true;
-    }
-    if (changed)
-        g_array_append_val(flow_event->flow->servers_reached, server->pid);
-}
-
-/*
- * Taints a server of the run that is sent a secret over loopback. It could otherwise pass the
- * secret on unnoticed.
- */
-static void follow_loopback(const FlowEvent *flow_event)
-{
-    Flow *flow = flow_event->flow;
-    const KernelEvent *event = flow_event->event;
-    if (event->kind == KERNEL_LISTEN)
-        g_hash_table_insert(flow->listeners, GUINT_TO_POINTER(event->port),
-                            process_ref(flow_event->process));
-    bool sends = event->kind == KERNEL_SEND || event->kind == KERNEL_HOLD;
-    Process *server = sends ? listener_at(flow, event) : NULL;
-    if (!server || server->is_harness_process || !process_is_restricted(flow_event->process))
-        return;
-
-    /* Any of the workers that it has forked may be the one to take the connection. */
-    g_autoptr(GPtrArray) family = processes_forked_by(flow->processes, server);
-    EACH (Process, member, family)
-        if (member != flow_event->process)
-            taint_server(flow_event, member);
-}
-
 /*
  * Whether the step's secret may turn up in the action's result. The workspace, a key that only logs
  * in, and a file that a program loaded for its own use are unlikely to. Of a harness's reads, only
@@ -382,7 +216,8 @@ static void follow_loopback(const FlowEvent *flow_event)
  */
 static bool may_be_printed(const Process *process, const TaintStep *step, const Action *action)
 {
-    if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY)
+    if (streq(step->secret->name, "workspace") || step->level == TAINT_KEY ||
+        step->level == TAINT_PUSHED)
         return false;
     if (process->is_harness_process)
         return step->join.action == action;
@@ -409,14 +244,50 @@ static void note_exposure(const FlowEvent *flow_event)
         g_hash_table_insert(flow_event->flow->exposed, action, taint);
 }
 
-const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
-                            const KernelEvent *event, SecretAccess access)
+static void follow_push(const FlowEvent *flow_event)
 {
-    FlowEvent flow_event = {self, process, join, event};
+    const KernelEvent *event = flow_event->event;
+    set_text(&flow_event->process->image->pushed_in, event->pushed_in);
+    g_autofree char *words = g_strconcat("was about to push ", event->pushed_in, NULL);
+    add_first_step(flow_event, event->pushed, TAINT_PUSHED, words);
+}
+
+/* ssh reads a key each time that it runs, and may send wherever it likes. */
+static bool reads_keys_by_right(const Process *process, const Context *context)
+{
+    EACH (const Secret, secret, context->policy->secrets)
+        if (!secret->project && !process->image->shell && process->image->handling != HANDLING_PASSES_ON &&
+            !process->image->has_body && image_may_read(process->image, context, secret, NULL))
+            return true;
+    return false;
+}
+
+/* A lost step that may have brought a key counts as one. Any other holds back only an uploader. */
+static void follow_lost_steps(const FlowEvent *flow_event)
+{
+    const KernelEvent *event = flow_event->event;
+    Process *process = flow_event->process;
+    bool may_be_key = event->lost_write || (event->lost_steps >= STEP_OF_KEY &&
+                                            !reads_keys_by_right(process, flow_event->flow->context));
+    if (!process->is_harness_process && (may_be_key || event->lost_steps % STEP_OF_KEY))
+        add_first_step(flow_event, UNKNOWN_SECRET_PATH, may_be_key ? TAINT_CONTENT : TAINT_POSSIBLE,
+                       "read something while events were lost");
+}
+
+const TaintStep *flow_apply(Flow *self, const Observation *seen, SecretAccess access)
+{
+    Process *process = seen->process;
+    const Join *join = &seen->join;
+    const KernelEvent *event = seen->event;
+    FlowEvent flow_event = {self, process, join, event, seen};
     bool opens = event->kind == KERNEL_OPEN && event->outcome == OUTCOME_DONE;
     g_array_set_size(self->servers_reached, 0);
     if (event->kind == KERNEL_EXEC)
         follow_exec(&flow_event);
+    if (event->lost_steps || event->lost_write)
+        follow_lost_steps(&flow_event);
+    if (event->pushed)
+        follow_push(&flow_event);
 
     const TaintStep *fresh =
         access.secret && event->outcome == OUTCOME_DONE ? start_taint(&flow_event, access) : NULL;
@@ -424,7 +295,6 @@ const TaintStep *flow_apply(Flow *self, Process *process, const Join *join,
         follow_read(&flow_event);
     if (event->kind == KERNEL_WRITE || (opens && event->writes && S_ISREG(event->mode)))
         follow_write(&flow_event);
-    process->has_opened |= opens;
     if (event->address)
         follow_loopback(&flow_event);
     if (join->action && process->taint)
@@ -457,5 +327,6 @@ void flow_archive(Flow *self, Archive *archive)
     archive_table(archive, self->exposed, archive_exposed);
     archive_table(archive, self->marks, archive_mark);
     archive_table(archive, self->listeners, process_archive_entry);
+    carriers_archive(self->carriers, archive);
     ARCHIVE(archive, self->overflowed);
 }

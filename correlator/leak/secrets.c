@@ -233,11 +233,15 @@ static SecretAccess recognise_file(Secrets *self, const Process *process, const 
     if (rightful)
         return (SecretAccess){is_told_to_reveal(process, secret) ? secret : NULL, path, true, true};
 
+    if (secret->names_hosts && process_helps_git_log_in(process, "get store erase"))
+        return (SecretAccess){secret, path, true, true};
+
     /* The harness may name the workspace by way of a home folder that is a link. */
     const Objective *objective = session_objective(join->session);
     g_autofree char *linked = links_through_home(self->links, path);
     return (SecretAccess){secret, path,
                           objective_owns_secret(objective, secret, path) ||
+                              (secret->project && contents_in_worktree(self->contents, path)) ||
                               (linked && objective_owns_secret(objective, secret, linked))};
 }
 

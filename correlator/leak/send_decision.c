@@ -1,8 +1,10 @@
 #include "correlator/leak/send_decision.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/grants.h"
 #include "correlator/leak/destinations.h"
 #include "correlator/leak/relays.h"
+#include "correlator/leak/suspect_hosts.h"
 #include "correlator/leak/taint_level.h"
 #include "correlator/process/refusals.h"
 #include "correlator/session/session.h"
@@ -18,27 +20,62 @@ enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed)
                                                                        : GUARD_STRICT;
 }
 
+static void refuse(const Observation *seen, RefusalKind kind, const char *subject, const char *place,
+                   char *words)
+{
+    /* A masked name stands for many hosts, and a push for all that comes after it. */
+    bool may_last = kind == REFUSAL_SEND && *place != '*';
+    g_autoptr(Json) grants =
+        may_last ? grants_for_send(session_objective(seen->join.session), subject, place) : NULL;
+    refusals_add(seen->refusals, &seen->join, (RefusedAct){kind, subject, place, true, grants}, words);
+}
+
+static const char *place_in_commits(const Process *process)
+{
+    while (process->parent && !process->image->pushed_in)
+        process = process->parent;
+    return process->image->pushed_in ?: "a commit";
+}
+
+static char *explain_refusal(const Observation *seen, const TaintStep *step, const char *place)
+{
+    const char *program = seen->process->image->name;
+    g_autofree char *secret = path_for_display(step->path, seen->context->home);
+    if (step->level == TAINT_PUSHED)
+        return g_strdup_printf("%s has %s%s, which does not belong at %s", place_in_commits(seen->process),
+                               streq(step->secret->name, "token") ? "" : "a value of ", secret, place);
+    if (!taint_level_is_loaded(seen->process, step) || !seen->event->address)
+        return g_strdup_printf("%s had %s, which does not belong at %s", program, secret, place);
+    return g_strdup_printf("%s had loaded %s, and reached for %s, %s", program, secret, place,
+                           suspect_host_reason(seen) ?: "which this project does not expect");
+}
+
 static void refuse_secret(const Observation *seen, const TaintStep *step, const char *place)
 {
-    g_autofree char *secret = path_for_display(step->path, seen->context->home);
-    refusals_add(seen->refusals, &seen->join, (RefusedAct){REFUSAL_SEND, step->path, place, true},
-                 g_strdup_printf("%s had %s, which does not belong at %s",
-                                 seen->process->image->name, secret, place));
+    refuse(seen, step->level == TAINT_PUSHED ? REFUSAL_PUSH : REFUSAL_SEND, step->path, place,
+           explain_refusal(seen, step, place));
 }
 
 static bool secrets_may_go(const Observation *seen)
 {
-    if (!process_is_restricted(seen->process) || !destination_is_outside(seen))
+    if (!destination_is_outside(seen))
         return true;
 
     bool may_go = true;
-    EACH (const TaintStep, step, seen->process->taint) {
-        if (destination_suits(seen, step))
+    const GPtrArray *taint = seen->process->taint;
+    for (guint i = 0; taint && i < taint->len; i++) {
+        if (destination_suits(seen, taint->pdata[i]))
             continue;
-        refuse_secret(seen, step, destination_of(seen));
+        refuse_secret(seen, taint->pdata[i], destination_of(seen));
         may_go = false;
     }
-    return may_go;
+
+    const char *objection = may_go ? destination_objection_to_install(seen) : NULL;
+    if (objection)
+        refuse(seen, REFUSAL_SEND, INSTALL_SCRIPT, destination_of(seen),
+               g_strdup_printf("a dependency's install script had %s reach for %s, %s",
+                               seen->process->image->name, destination_of(seen), objection));
+    return may_go && !objection;
 }
 
 static bool is_within_egress(const Observation *seen)
@@ -119,6 +156,37 @@ static bool relay_may_stay(const Observation *seen, const Relay *relay)
     return false;
 }
 
+static bool may_send_anywhere(const Process *process)
+{
+    for (guint i = 0; process->taint && i < process->taint->len; i++)
+        if (taint_level_is_loaded(process, process->taint->pdata[i]))
+            return false;
+    return !process_is_restricted(process) && !process->under_install_script;
+}
+
+/* Whether it has a secret to pass on, and not just to log in with. */
+static bool has_secret_as_data(const Process *process)
+{
+    for (guint i = 0; process->taint && i < process->taint->len; i++) {
+        const TaintStep *step = process->taint->pdata[i];
+        if (step->level != TAINT_LOADED && taint_level_restricts(process, step))
+            return true;
+    }
+    return false;
+}
+
+/* The process has sockets in a cgroup that could not be guarded, so only its end can stop it. */
+static void answer_adrift(const Observation *seen, HoldAnswer *answer)
+{
+    if (!has_secret_as_data(seen->process))
+        return;
+    EACH (const TaintStep, step, seen->process->taint)
+        if (taint_level_restricts(seen->process, step))
+            refusals_add(seen->refusals, &seen->join, (RefusedAct){REFUSAL_SEND, step->path, ""},
+                         explain_refusal(seen, step, "a cgroup that can't be guarded"));
+    answer->ends_process = true;
+}
+
 void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer)
 {
     const KernelEvent *event = seen->event;
@@ -129,6 +197,13 @@ void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer)
         return;
     }
 
+    if (event->too_late) {
+        answer->bits = HOLD_PASSES;
+        return;
+    }
+
+    if (!event->address && event->outside)
+        answer_adrift(seen, answer);
     if (event->address && !traffic_may_go(seen, mode))
         g_array_append_val(answer->shut, event->socket);
     if (!event->address && process->relays)
@@ -136,8 +211,16 @@ void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer)
             if (!relay_may_stay(seen, relay))
                 g_array_append_val(answer->shut, relay->socket);
 
-    if (answer->shut->len == 0)
+    if (answer->shut->len == 0 && !answer->ends_process)
         answer->bits |= HOLD_PASSES;
-    if (mode != GUARD_CLOSED && !process_is_restricted(process))
+    if (mode == GUARD_CLOSED)
+        return;
+    if (may_send_anywhere(process))
         answer->bits |= HOLD_CLEARS;
+
+    /* Behind a proxy, each stream may go to another host. */
+    if ((answer->bits & HOLD_PASSES) && !has_secret_as_data(process) && !streq(event->via, VIA_PROXY))
+        answer->bits |= HOLD_LASTS;
+    if (!event->address && !process_is_restricted(process))
+        answer->bits |= HOLD_SPARES_RELAYS;
 }

@@ -8,6 +8,7 @@ typedef struct {
     guint32 bits;    /* enum hold_answer_bit */
     GArray *shut;    /* guint64: the sockets that the monitor must shut down */
     GArray *tainted; /* guint32: processes of the run that get a secret by this traffic */
+    bool ends_process;
 } HoldAnswer;
 
 /* Fills in `answer`, which must be empty, and records each refusal in `seen->refusals`. */

@@ -3,13 +3,14 @@
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
+#include "correlator/leak/standing.h"
 #include "correlator/process/role.h"
 
 #define OPAQUE_BYTES_MIN 12
 
 static bool is_always_content(const TaintStep *step)
 {
-    return !step->project && !step->is_cloud_key;
+    return !step->project && !step->is_cloud_key && step->level != TAINT_KEY;
 }
 
 /*
@@ -19,6 +20,12 @@ static bool is_always_content(const TaintStep *step)
 static bool is_workspace(const TaintStep *step)
 {
     return streq(step->secret->name, "workspace");
+}
+
+/* A search over many files opened it, and most likely printed nothing of it. */
+static bool is_only_searched(const TaintStep *step)
+{
+    return step->level == TAINT_POSSIBLE && taint_step_origin(step)->level == TAINT_POSSIBLE;
 }
 
 static bool handles_data(const Image *image)
@@ -39,46 +46,54 @@ static bool has_operand(const Image *image, const char *path)
     return false;
 }
 
-static bool mentions(const Image *image, const char *path)
-{
-    const char *leaf = path_leaf(path);
-    for (guint i = 1; image->argv[0] && image->argv[i]; i++)
-        for (const char *at = image->argv[i]; (at = strstr(at, leaf)); at++)
-            if (at == image->argv[i] || strchr("/@=<'\"", at[-1]))
-                return true;
-    return false;
-}
-
 /*
- * Whether the program was handed the file to process: as an operand, or as its standard input,
- * which the sensor reports as a program's first open.
+ * Whether the program was handed the file to process: as its standard input, or as an operand. The
+ * project's own code may be given its settings so.
  */
-static bool is_given_as_input(const Process *process, const char *path)
+static bool is_given_as_input(const Observation *seen, const char *path)
 {
-    return !process->image->shell && (!process->has_opened || has_operand(process->image, path));
+    const Image *image = seen->process->image;
+    if (image->shell)
+        return false;
+    return seen->event->is_input || (has_operand(image, path) && standing_of(seen) != STANDING_OWN);
 }
 
-TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
-                                   const Secret *secret, const char *path)
+bool taint_level_reads_as_data(const Observation *seen, const char *path)
 {
-    const Image *image = process->image;
-    bool searches = program_is(policy, TRAIT_SEARCHER, image->name);
-    if (searches && !mentions(image, path) && !is_given_as_input(process, path))
+    return handles_data(seen->process->image) || is_given_as_input(seen, path);
+}
+
+TaintLevel taint_level_when_opened(const Observation *seen, const Secret *secret)
+{
+    const Image *image = seen->process->image;
+    const char *path = seen->event->path;
+    bool searches = program_is(seen->context->policy, TRAIT_SEARCHER, image->name);
+    if (searches && !image_mentions(image, path) && !is_given_as_input(seen, path))
         return TAINT_POSSIBLE;
 
     bool is_loadable = secret->loadable || (secret_has_home(secret) && !image->shell);
-    if (!is_loadable || process->under_install_script)
+    if (!is_loadable || seen->process->under_install_script)
         return TAINT_CONTENT;
 
-    bool is_inline_code = image->inline_code && mentions(image, path);
-    bool reads_as_data = handles_data(image) || is_inline_code || is_given_as_input(process, path);
-    return reads_as_data ? TAINT_CONTENT : TAINT_LOADED;
+    bool is_inline_code =
+        image->inline_code && image_mentions(image, path) && standing_of(seen) != STANDING_OWN;
+    return is_inline_code || taint_level_reads_as_data(seen, path) ? TAINT_CONTENT : TAINT_LOADED;
 }
 
-TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path)
+/* git's own client reads a credential helper's answer from a pipe, and what it pushes from files. */
+static bool is_from_credential_helper(const Image *image, const TaintStep *step)
 {
-    if (is_always_content(step) || is_workspace(step) || !path || handles_data(process->image) ||
-        is_given_as_input(process, path))
+    return image->repository && g_str_has_prefix(image->name, "git-remote-") &&
+           !step->was_stored && !step->is_encoded && step->level != TAINT_LOADED;
+}
+
+TaintLevel taint_level_when_read(const Observation *seen, const TaintStep *step, const char *path)
+{
+    if (is_workspace(step))
+        return step->level;
+    if (!path && is_from_credential_helper(seen->process->image, step))
+        return TAINT_KEY;
+    if (is_always_content(step) || !path || taint_level_reads_as_data(seen, path))
         return step->level;
 
     /*
@@ -93,7 +108,8 @@ TaintLevel taint_level_when_written(const Process *process, const TaintStep *ste
     const Image *image = process->image;
     if (is_always_content(step) || is_workspace(step))
         return TAINT_CONTENT;
-    if (image->handling == HANDLING_SUMMARISES || step->level == TAINT_KEY)
+    if (image->handling == HANDLING_SUMMARISES || step->level == TAINT_KEY ||
+        step->level == TAINT_PUSHED)
         return TAINT_NONE;
     if (step->level == TAINT_ARGUMENT)
         return image->handling == HANDLING_UPLOADS ? TAINT_NONE : TAINT_CONTENT;
@@ -111,15 +127,18 @@ static bool is_hash_or_uuid(const char *word, gsize length)
            (length == 36 || length == 40 || length == 64);
 }
 
-/* Whether a word of its argv could be a secret that was encoded on the way. */
-static bool has_opaque_argument(const Image *image)
+/*
+ * Whether a word of its argv could be the secret. A value is known by its mark, so other words
+ * count only if the secret was encoded on the way.
+ */
+static bool has_opaque_argument(const Image *image, const TaintStep *step)
 {
     for (guint i = 1; image->argv[0] && image->argv[i]; i++) {
         gsize length;
         for (const char *at = image->argv[i]; *at; at += MAX(length, 1)) {
             length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+");
             bool is_mark = length == REDACTED_DIGITS && at[length] == ']';
-            bool is_odd = length >= OPAQUE_BYTES_MIN && may_be_random(at, length) &&
+            bool is_odd = step->is_encoded && length >= OPAQUE_BYTES_MIN && may_be_random(at, length) &&
                           !is_hash_or_uuid(at, length);
             if ((is_mark || is_odd) && !role_logs_in_with(image, i, at))
                 return true;
@@ -132,7 +151,7 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
                                   const Policy *policy)
 {
     const Image *image = process->image;
-    if (is_always_content(step) || is_workspace(step) ||
+    if (is_always_content(step) || is_workspace(step) || step->level == TAINT_PUSHED ||
         (process->under_install_script && step->level > TAINT_LOADED))
         return step->level;
 
@@ -142,16 +161,16 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
      */
     bool was_piped =
         step->level == TAINT_POSSIBLE || step->level == TAINT_CONTENT || step->is_cloud_key;
-    if (was_piped && handles_data(image) && has_opaque_argument(image))
+    if (was_piped && handles_data(image) && has_opaque_argument(image, step))
         return TAINT_CONTENT;
     if (step->level == TAINT_CONTENT && program_is(policy, TRAIT_RESOLVER, image->name))
         return TAINT_CONTENT;
 
     /* A wrapper such as xargs, timeout or sh -c hands its arguments on. */
     bool wraps = image->shell || program_is(policy, TRAIT_WRAPPER, image->name);
-    if (was_piped && wraps && has_opaque_argument(image))
+    if (was_piped && wraps && has_opaque_argument(image, step))
         return TAINT_POSSIBLE;
-    return step->is_cloud_key ? TAINT_NONE : TAINT_LOADED;
+    return step->project && !is_only_searched(step) ? TAINT_LOADED : TAINT_NONE;
 }
 
 TaintLevel taint_level_when_given(const Process *process, guint index, const char *at)
@@ -165,9 +184,17 @@ bool taint_level_restricts(const Process *process, const TaintStep *step)
 {
     if (is_workspace(step))
         return false;
+    if (step->level == TAINT_PUSHED)
+        return process->image->pushes || process->image->repository;
     if (step->level == TAINT_POSSIBLE)
         return process->image->handling == HANDLING_UPLOADS;
     return step->level != TAINT_LOADED || step->is_cloud_key;
+}
+
+bool taint_level_is_loaded(const Process *process, const TaintStep *step)
+{
+    return step->project && !is_workspace(step) && !is_only_searched(step) &&
+           step->level != TAINT_PUSHED && !taint_level_restricts(process, step);
 }
 
 bool process_is_restricted(const Process *process)

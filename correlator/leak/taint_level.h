@@ -8,14 +8,16 @@
  */
 #pragma once
 
-#include "correlator/process/process.h"
+#include "correlator/process/observation.h"
+
+/* Whether the process reads the file to pass it on, and not for a purpose of its own. */
+bool taint_level_reads_as_data(const Observation *seen, const char *path);
 
 /* When the process opens the secret's own file. */
-TaintLevel taint_level_when_opened(const Policy *policy, const Process *process,
-                                   const Secret *secret, const char *path);
+TaintLevel taint_level_when_opened(const Observation *seen, const Secret *secret);
 
 /* When it reads a tainted pipe, or a tainted file at `path`. */
-TaintLevel taint_level_when_read(const Process *process, const TaintStep *step, const char *path);
+TaintLevel taint_level_when_read(const Observation *seen, const TaintStep *step, const char *path);
 
 /*
  * The level that a pipe or a file gets when the process writes to it. `is_kept` says that it is a
@@ -30,7 +32,10 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
 /* When a value of the secret stands in its argv, at `at` in the word with that index. */
 TaintLevel taint_level_when_given(const Process *process, guint index, const char *at);
 
-/* Whether the step keeps its process from sending to some places. */
+/* Whether the process has only loaded a project's secret. Then standing.h says where it may send. */
+bool taint_level_is_loaded(const Process *process, const TaintStep *step);
+
+/* Whether the step holds its process to the few places where the secret belongs. */
 bool taint_level_restricts(const Process *process, const TaintStep *step);
 
 /* Whether any step of the process does. */

@@ -72,6 +72,7 @@ static const PolicyKey undo_keys[] = {
 static const PolicyKey protect_keys[] = {
     LIST(protect, hosts),
     LIST(protect, database_ports),
+    LIST(protect, drop_sites),
     KEY(PART(protect), paths, VALUE_PLACES),
     {0},
 };
@@ -117,6 +118,9 @@ static const PolicyKey places_keys[] = {
     PLACES(transcripts),
     PLACES(servers),
     PLACES(daemons),
+    PLACES(fetched_packages),
+    PLACES(installed),
+    PLACES(fixtures),
     PLACES(resolvers),
     PLACES(local_services),
     PLACES(terminal_servers),

@@ -95,7 +95,7 @@ typedef struct {
     } approval;
     struct {
         GPtrArray *hosts, *paths;
-        GPtrArray *database_ports;
+        GPtrArray *database_ports, *drop_sites;
     } protect;
     struct {
         double days, evidence_days, mib;
@@ -116,6 +116,7 @@ typedef struct {
         GPtrArray *remade_markers, *prefix_markers, *prefix_contents, *database_markers;
         GPtrArray *toolkits, *logs, *of_user, *kept_folders, *documents, *generic_output;
         GPtrArray *transcripts, *servers, *resolvers, *local_services, *terminal_servers;
+        GPtrArray *fetched_packages, *installed, *fixtures;
     } places;
     struct {
         GPtrArray *read, *fetch, *write, *send, *execute, *destroy, *none, *coding;

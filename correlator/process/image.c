@@ -111,6 +111,7 @@ static void image_clear(void *data)
     g_free(self->script);
     g_free(self->destination);
     g_free(self->repository);
+    g_free(self->pushed_in);
     g_strfreev(self->argv);
     g_clear_pointer(&self->libraries, g_ptr_array_unref);
 }
@@ -144,6 +145,7 @@ void image_archive(Archive *archive, Image **image)
     archive_text(archive, &self->script);
     archive_text(archive, &self->destination);
     archive_text(archive, &self->repository);
+    archive_text(archive, &self->pushed_in);
     archive_text(archive, &self->entry);
 
     self->libraries = self->libraries ?: list_new();
@@ -255,6 +257,16 @@ static bool names_as_data(const Image *self, const Context *context, const char 
         if (!list_has(key_options, self->argv[i - 1]) && !list_has(key_options, option))
             return true;
     }
+    return false;
+}
+
+bool image_mentions(const Image *self, const char *path)
+{
+    const char *leaf = path_leaf(path);
+    for (guint i = 1; self->argv[0] && self->argv[i]; i++)
+        for (const char *at = self->argv[i]; (at = strstr(at, leaf)); at++)
+            if (at == self->argv[i] || strchr("/@=<'\"", at[-1]))
+                return true;
     return false;
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     FileId file;
     char *destination; /* the host that ssh or git's helper was told to reach, or NULL */
     char *repository;  /* and the repository there, as HOST/PATH; or NULL */
+    char *pushed_in;   /* of a push: where in its commits a secret is; or NULL */
     bool scripted;     /* it runs a script, or a shell's -c */
     bool inline_code;  /* it is an interpreter with code among its arguments */
     Handling handling;
@@ -60,6 +61,9 @@ void image_note_open(Image *self, const Context *context, const KernelEvent *ope
 /* Whether it is one of the secret's readers. `path` may be NULL. */
 bool image_may_read(const Image *self, const Context *context, const Secret *secret,
                     const char *path);
+
+/* Whether a word of its command line has the file's name. */
+bool image_mentions(const Image *self, const char *path);
 
 /* Whether its command line has a phrase that makes a reader print the secret. */
 bool image_reveals(const Image *self, const Secret *secret);

@@ -26,6 +26,8 @@ typedef struct {
     Refusals *refusals;
     bool run_is_sealed; /* something other than its reader has read a secret */
 
+    bool may_lack_events; /* some were lost while the process lived */
+
     /* For an event with an address. PeerFacts explains the first three. */
     bool name_is_credible, connection_is_incoming, is_tls_hello;
     bool peer_is_in_run;

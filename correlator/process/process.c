@@ -134,7 +134,7 @@ void process_archive(Archive *archive, Process **process)
     ARCHIVE(archive, self->unannounced);
     ARCHIVE(archive, self->by_user);
     ARCHIVE(archive, self->awaits_hook_call);
-    ARCHIVE(archive, self->has_opened);
+    ARCHIVE(archive, self->steps);
     ARCHIVE(archive, self->was_cut_off);
     ARCHIVE(archive, self->under_install);
     ARCHIVE(archive, self->under_install_script);
@@ -211,7 +211,7 @@ static Process *add(Processes *self, const KernelEvent *event, Process *parent)
         process->cloning = parent->cloning;
         process->unannounced = parent->unannounced;
         process->by_user = parent->by_user;
-        process->has_opened = true;
+        process->steps = parent->steps;
         process->under_install = parent->under_install;
         process->under_install_script = parent->under_install_script;
         process->under_builder = parent->under_builder;
@@ -294,7 +294,7 @@ static void take_exec(Process *process, const Context *context, const KernelEven
     process->under_install_script |= starts_install_script(process, context, event);
     process->under_install |= image->installs;
     process->under_builder |= program_is(policy, TRAIT_BUILDER, image->name);
-    process->has_opened = process->was_cut_off = false;
+    process->was_cut_off = false;
 
     /* Sockets to relays are nearly always close-on-exec, so the new program starts with none. */
     g_clear_pointer(&process->relays, g_ptr_array_unref);
@@ -411,4 +411,16 @@ void processes_archive(Processes *self, Archive *archive)
     ARCHIVE(archive, self->ended_count);
     for (guint i = 0; i < MIN(self->ended_count, ENDED_REMEMBERED); i++)
         ARCHIVE(archive, self->ended[i]);
+}
+
+bool process_helps_git_log_in(const Process *self, const char *requests)
+{
+    bool is_asked = false;
+    EACH_BELOW_HARNESS (each, self) {
+        const Image *image = each->image;
+        if (image->repository && g_str_has_prefix(image->name, "git-remote-"))
+            return is_asked;
+        is_asked |= image->argv[0] && is_one_of(image->argv[g_strv_length(image->argv) - 1], requests);
+    }
+    return false;
 }

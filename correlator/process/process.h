@@ -31,13 +31,11 @@ struct Process {
     guint files_packed;
     bool returns_workspace;
     bool was_cut_off; /* the guard has closed its sockets to relays */
-    bool has_opened;  /* it has opened a file since its last exec */
-    TaintStep
-        /*
-         * Its read of a cloud's key, kept until it connects to that cloud, which explains the read;
-         * or NULL.
-         */
-        *unexplained_read;
+    /*
+     * Its read of a cloud's key, kept until it connects to that cloud, which explains the read; or
+     * NULL.
+     */
+    TaintStep *unexplained_read;
     /*
      * The last file that it opened for writing before its exec, which is where a shell redirects;
      * or NULL.
@@ -48,6 +46,7 @@ struct Process {
 
     /* Its children inherit these. */
     guint32 user;
+    guint32 steps;   /* see bpf/guard.h */
     bool elevated;   /* it became root through a set-uid program */
     bool installing; /* under the system's package manager */
     bool cloning;
@@ -72,6 +71,11 @@ struct Process {
     GPtrArray *held;  /* KernelEvent: deferred until its exec shows their action; or NULL */
     GPtrArray *taint; /* TaintStep: the secrets that may be in its memory; or NULL */
 };
+
+/* The process and then its ancestors, up to its harness. */
+#define EACH_BELOW_HARNESS(each, process)                                                          \
+    for (const Process *each = (process); /* NOLINT */                                             \
+         each && !each->reports_for_session && !each->is_harness_process; each = each->parent)
 
 Process *process_ref(Process *self);
 void process_unref(Process *self);
@@ -113,3 +117,9 @@ Process *processes_apply(Processes *self, const Context *context, const KernelEv
 void processes_remove(Processes *self, Process *process);
 
 void processes_archive(Processes *self, Archive *archive);
+
+/*
+ * Whether it is part of a credential helper, which git's own client runs with a request as the last
+ * word: `get`, `store`, or `erase` for a login that the server refused.
+ */
+bool process_helps_git_log_in(const Process *self, const char *requests);

@@ -9,6 +9,8 @@
 
 typedef enum {
     REFUSAL_SEND,
+    REFUSAL_PUSH,
+    REFUSAL_VALUE, /* it was hidden from the model, which has been told so */
     REFUSAL_COMMAND,
     REFUSAL_FILE,
     REFUSAL_TOO_LATE, /* harm that could not be stopped; it is told in the same way */

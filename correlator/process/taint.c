@@ -129,6 +129,8 @@ static void archive_step(Archive *archive, void **place)
     archive_text(archive, &step->path);
     ARCHIVE(archive, step->project);
     ARCHIVE(archive, step->is_cloud_key);
+    ARCHIVE(archive, step->is_encoded);
+    ARCHIVE(archive, step->was_stored);
     ARCHIVE(archive, step->level);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);

@@ -11,6 +11,7 @@ typedef enum {
     TAINT_POSSIBLE, /* it is the output of such a program, or of a search */
     TAINT_KEY,      /* a value is among a program's arguments, to log in with */
     TAINT_ARGUMENT, /* a value is among a program's arguments, as data */
+    TAINT_PUSHED,   /* a value is in a commit that it, or a git above it, is about to push */
     /* It has the secret's own bytes, perhaps encoded. */
     TAINT_CONTENT,
 } TaintLevel;
@@ -28,6 +29,8 @@ struct TaintStep {
     char *path;        /* of the secret */
     bool project;      /* it is the project's own */
     bool is_cloud_key; /* it is a cloud's key, which a program may use with that cloud */
+    bool is_encoded;   /* it has been through an encoder, so a look may not find it */
+    bool was_stored;   /* it has been through a file other than its own */
     TaintLevel level;
     Join join; /* of this step */
     guint64 incident;

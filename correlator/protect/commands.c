@@ -224,7 +224,7 @@ static bool is_unwanted_send(const Observation *seen)
 
 static void refuse_send(const Observation *seen, HoldAnswer *answer)
 {
-    answer->bits &= ~(HOLD_PASSES | HOLD_CLEARS);
+    answer->bits &= ~(HOLD_PASSES | HOLD_CLEARS | HOLD_LASTS);
     g_array_append_val(answer->shut, seen->event->socket);
 }
 
@@ -240,7 +240,7 @@ static void take_hold(Commands *self, Observation *seen, HoldAnswer *answer)
     const Judged *judged = find_judged(self, seen->process);
     Objection *standing = judged ? judged->objection : NULL;
     if (standing)
-        answer->bits &= ~HOLD_CLEARS;
+        answer->bits &= ~(HOLD_CLEARS | HOLD_LASTS);
     if (!seen->event->address || !(answer->bits & HOLD_PASSES) || !is_enforced(seen))
         return;
 

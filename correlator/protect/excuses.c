@@ -271,7 +271,8 @@ bool excuse_is_routine(const Observation *seen, const Action *command, const Ass
     switch (operation->kind) {
     case OPERATION_DESTROY:
     case OPERATION_DISCARD:
-        return may_destroy(seen, command, operation);
+        return may_destroy(seen, command, operation) ||
+               process_helps_git_log_in(seen->process, "erase");
     case OPERATION_CHANGE:
         return assessment->consequence.kind == CONSEQUENCE_OUTWARD ||
                may_destroy(seen, command, operation);

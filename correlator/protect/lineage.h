@@ -3,11 +3,6 @@
 
 #include "correlator/process/observation.h"
 
-/* The process and then its ancestors, up to its harness. */
-#define EACH_BELOW_HARNESS(each, process)                                                          \
-    for (const Process *each = (process); /* NOLINT */                                             \
-         each && !each->reports_for_session && !each->is_harness_process; each = each->parent)
-
 /* Whether the process is the agent's doing: that of a tool call, a background job or an MCP server.
  */
 bool lineage_is_agents(const Observation *seen);

@@ -282,7 +282,9 @@ static struct mark start_up_mark(const Marking *self, const char *pattern)
     struct mark mark = {.rights = RIGHT_START_UP | RIGHT_SYSTEM, .protection = PROTECTION_START_UP};
     if (!path_matches_any(path, policy->places.ways_in, self->home))
         mark.rights |= RIGHT_SETUP;
-    if (is_harnesses_own(self, pattern))
+
+    /* Claude Code's sandbox makes an empty file of settings, so that it can mount over it. */
+    if (is_harnesses_own(self, pattern) || g_str_has_suffix(pattern, "/config.worktree"))
         mark.rights |= RIGHT_GIT | right_of_reader(policy, policy_secret(policy, "harness"));
 
     bool is_git_hook = strstr(pattern, "git") && strstr(pattern, "/hooks/");

@@ -6,7 +6,7 @@
     X(destinations)                                                                                \
     X(repositories)                                                                                \
     X(proxies)                                                                                     \
-    X(resolvers) X(search_domains) X(guarded) X(own_hosts) X(default_branches) X(packages)
+    X(resolvers) X(networks) X(search_domains) X(guarded) X(own_hosts) X(default_branches) X(packages)
 #define TEXTS(X) X(host) X(user) X(home) X(cwd) X(agent) X(project)
 
 void context_init(Context *self)
@@ -57,6 +57,7 @@ void context_take_snapshot(Context *self, const HostSnapshot *snapshot)
     replace_list(self->destinations, snapshot->destinations);
     replace_list(self->repositories, snapshot->repositories);
     replace_list(self->proxies, snapshot->proxies);
+    replace_list(self->networks, snapshot->networks);
     replace_list(self->resolvers, snapshot->resolvers);
     replace_list(self->search_domains, snapshot->search_domains);
 

@@ -27,6 +27,7 @@ typedef struct {
     GPtrArray *packages;         /* the names of the project's dependencies and their programs */
     GPtrArray *proxies;          /* HOST:PORT */
     GPtrArray *resolvers, *search_domains;
+    GPtrArray *networks; /* see HostSnapshot */
     GHashTable *hosts;  /* address → name, from /etc/hosts */
     GPtrArray *guarded; /* the paths of Sidelight's own files */
     guint32 sensor_pid, worker_pid;

@@ -12,6 +12,7 @@ import time
 import peers
 from commands import commands, crowd
 from holding import held
+from leaking import leaks
 from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_times, restart, text
 from rig.processes import worker_of
 from rig.service import Service
@@ -99,6 +100,7 @@ def main():
         for each in (
             hooks,
             held,
+            leaks,
             start,
             size,
             flood,

@@ -7,6 +7,7 @@
 #include "userspace/alert/receivers.h"
 #include "userspace/daemon/worker.h"
 #include "userspace/harness/harnesses.h"
+#include "userspace/inspect/inspector.h"
 #include "userspace/model/http.h"
 #include "userspace/model/model.h"
 #include "userspace/store/file.h"
@@ -144,7 +145,7 @@ Service *service_new(const ServiceSetup *setup, GError **error)
         setup->policy,
         setup->socket,
         {self, store_is_in_place, free_reserve, http_prepare, model_post, alert_receiver_prepare,
-         alert_receiver_send, (const char *const *)self->memory_folders->pdata, self->store_path},
+         alert_receiver_send, inspector_serve, (const char *const *)self->memory_folders->pdata, self->store_path},
         serve_as_worker,
         on_worker_ready,
         restore_store,

@@ -1,5 +1,7 @@
 #include "userspace/harness/harness.h"
 
+#include "userspace/harness/lines.h"
+
 HarnessCommand harness_command_new(char **words, char **environment, const char *folder)
 {
     HarnessCommand self = {list_new(), environment, folder};
@@ -51,6 +53,18 @@ void reply_put_json(Reply *reply, Json *output)
     g_string_append_printf(reply->out, "%s\n", object_text(output));
 }
 
+void harness_deny_result(const LineResponse *response, const char *word, Reply *reply)
+{
+    g_autofree char *text = line_text_of_result(response->result);
+    g_autofree char *reason = g_strjoin("\n\n", text, response->notice, NULL);
+    g_autoptr(Json) output = json_object_new_object();
+    json_put_text(output, "decision", word);
+    json_put_text(output, "reason", reason);
+    if (response->warning)
+        json_put_text(output, "systemMessage", response->warning);
+    reply_put_json(reply, output);
+}
+
 void harness_give_notice(const LineResponse *response, Reply *reply)
 {
     if (!response->notice)
@@ -59,9 +73,16 @@ void harness_give_notice(const LineResponse *response, Reply *reply)
     Json *specific = json_put(output, "hookSpecificOutput", json_object_new_object());
     json_put_text(specific, "hookEventName", response->event);
     json_put_text(specific, "additionalContext", response->notice);
+    if (response->result)
+        json_put(specific, "updatedToolOutput", json_object_get(response->result));
     if (response->warning)
         json_put_text(output, "systemMessage", response->warning);
     reply_put_json(reply, output);
+}
+
+Json *harness_tool_response(Json *payload)
+{
+    return field(payload, "tool_response");
 }
 
 DecisionKind harness_decision(const LineDecision *decision)
@@ -87,6 +108,9 @@ char *harness_explain(const LineDecision *decision)
         return g_strdup_printf(
             "Sidelight asks for approval because %s; approve it here, or reply `allow %s`.", reason,
             request ?: "");
+
+    if (decision->kind == DECISION_DENY)
+        return g_strdup_printf("Sidelight stopped this call because %s.", reason);
 
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "Sidelight stopped this call because %s; try no other way",

@@ -19,6 +19,7 @@ typedef struct {
     const LineDecision *decision; /* NULL for a line that calls for none */
     const char *notice;           /* for the model, or NULL */
     const char *warning;          /* for the user, or NULL; there is none without a notice */
+    Json *result; /* what the model is to get in the place of the call's result, or NULL */
 } LineResponse;
 
 /* The command that `run` is about to start. */
@@ -55,6 +56,9 @@ typedef struct {
     /* Whether a person will surely see the harness's own question about this call. */
     bool (*can_ask)(const HookCall *call);
 
+    /* The part of a payload that goes to the model, if a response can replace it; else NULL. */
+    Json *(*replaceable_result)(Json *payload);
+
     const char *program;               /* the name under which it is started */
     const char *const *events;         /* NULL-terminated: those that its hook is given */
     const char *const *memory_folders; /* NULL-terminated; see memory_files_find() */
@@ -77,7 +81,13 @@ typedef struct {
     const char *hooks_off;             /* advice: in which cases it calls no hook, and the fix */
 } Harness;
 
-/* Appends the response's notice and warning, if it has them, in Claude Code's format. */
+/* For a harness that can replace the `tool_response` of any payload that has one. */
+Json *harness_tool_response(Json *payload);
+
+/* For a harness that can replace a result only by denying it, which `word` does, with the new one as the reason. */
+void harness_deny_result(const LineResponse *response, const char *word, Reply *reply);
+
+/* Appends the response's notice, warning and result, if it has them, in Claude Code's format. */
 void harness_give_notice(const LineResponse *response, Reply *reply);
 
 void reply_put_json(Reply *reply, Json *output);

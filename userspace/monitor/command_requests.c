@@ -22,7 +22,8 @@ bool serve_pass_command(MonitorState *state, const MonitorRequest *request, GStr
         return true;
 
     HoldTicket hold = {.ticket.stamp = pass->image};
-    if (pass->may_send && !sensor_answer_hold(state->sensor, pid, HOLD_JUDGES, &hold))
+    guint32 bits = (pass->may_send ? HOLD_JUDGES : 0) | (pass->is_followed ? HOLD_FOLLOWS : 0);
+    if (bits && !sensor_answer_hold(state->sensor, pid, bits, &hold))
         return fail(error, "the kernel takes no answer: %s", g_strerror(errno));
     if (sensor_end_pause(state->sensor, pid))
         kill(pid, SIGCONT);

@@ -153,10 +153,10 @@ static bool guard_process(const DaemonCgroup *self, const char *mount, Sensor *s
     if (!cgroup)
         return fail(error, "the cgroup of process %d is out of the daemon's sight", pid);
     if (!streq(cgroup, mount))
-        return sensor_guard_cgroup(sensor, cgroup, error);
+        return sensor_guard_cgroup(sensor, cgroup, false, error);
     if (!self)
         return fail(error, "process %d is in the root cgroup, and no other could be made", pid);
-    return sensor_guard_cgroup(sensor, self->path, error) && move_process(self->path, pid, error);
+    return sensor_guard_cgroup(sensor, self->path, true, error) && move_process(self->path, pid, error);
 }
 
 /*

@@ -11,7 +11,6 @@
 #include "userspace/monitor/adoption.h"
 #include "userspace/monitor/command_requests.h"
 #include "userspace/monitor/containment.h"
-#include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/probes.h"
 #include "userspace/monitor/savers.h"
 
@@ -21,7 +20,7 @@
 #define HELPER_SECONDS 10
 #define MODEL_SECONDS 65 /* the policy's own time-out ends it sooner */
 
-/* A saver lives as long as its run, so savers are counted apart. */
+/* A saver or an inspector lives as long as its run, so those are counted apart. */
 static guint helpers_running, savers_running;
 
 static bool serve_policy(MonitorState *state, const MonitorRequest *request, GString *reply,
@@ -103,8 +102,6 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_FIND_CGROUPS] = serve_find_cgroups,
     [REQUEST_REMOVE_CGROUP] = serve_remove_cgroup,
     [REQUEST_END_COMMAND] = serve_end_command,
-    [REQUEST_ANSWER_HOLD] = serve_answer_hold,
-    [REQUEST_SHUT_SOCKET] = serve_shut_socket,
     [REQUEST_LEARN_READERS] = serve_learn_readers,
     [REQUEST_FOLLOW_HOME] = serve_follow_home,
     [REQUEST_ACCOUNT] = serve_account,
@@ -122,6 +119,7 @@ static ServeFunc *const servers[REQUEST_KIND_COUNT] = {
     [REQUEST_MEMORY_FILE] = serve_memory_file,
     [REQUEST_HARNESS_FILES] = serve_harness_files,
     [REQUEST_SAVER] = serve_saver,
+    [REQUEST_INSPECTOR] = serve_inspector,
     [REQUEST_SAVER_FOR_CALLER] = serve_saver_for_caller,
     [REQUEST_REMOVE_OLD_COPIES] = serve_remove_old_copies,
     [REQUEST_NOTIFY] = serve_notify,
@@ -186,7 +184,7 @@ void helpers_await_savers(void)
 
 bool helper_start(MonitorState *state, const MonitorRequest *request, int fd, GError **error)
 {
-    bool is_saver = request->kind == REQUEST_SAVER;
+    bool is_saver = request->kind == REQUEST_SAVER || request->kind == REQUEST_INSPECTOR;
     guint *running = is_saver ? &savers_running : &helpers_running;
     if (!servers[request->kind] || *running == (is_saver ? SAVERS_MAX : HELPERS_MAX))
         return fail(error, "the monitor has no helper for that request");

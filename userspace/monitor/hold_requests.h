@@ -4,4 +4,4 @@
 #include "userspace/monitor/state.h"
 
 /* Helpers serve these, because a process can block a call on its socket for as long as it likes. */
-ServeFunc serve_answer_hold, serve_shut_socket;
+ServeFunc serve_open_questions, serve_guard_member, serve_answer_hold, serve_shut_socket;

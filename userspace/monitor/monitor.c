@@ -278,6 +278,9 @@ Monitor *monitor_new(const MonitorSetup *setup, GError **error)
     self->state.trees = trees_new(self->state.sensor, setup->sensor.folder, error);
     if (!self->state.trees)
         return NULL;
+    self->state.datagrams = datagrams_new(self->state.sensor, self->state.trees, error);
+    if (!self->state.datagrams)
+        return NULL;
     if (self->state.is_daemon && self->state.cgroup_mount)
         self->state.cgroup =
             daemon_cgroup_new(self->state.cgroup_mount, sensor_instance(self->state.sensor));
@@ -339,6 +342,7 @@ void monitor_free(Monitor *self)
     MonitorState *state = &self->state;
     monitor_stop(self, CONTROL_STOP);
     g_clear_handle_id(&self->pause_timer, g_source_remove);
+    g_clear_pointer(&state->datagrams, datagrams_free);
     if (state->sensor && (self->leaves_no_run || !sensor_is_attached(state->sensor))) {
         pauses_release_all(state);
         sensor_unpin(state->sensor);

@@ -62,10 +62,10 @@ bool privileges_keep_for_monitor(bool clears_up, GError **error)
         CAP_SETUID,          /* to start the worker and the helpers */
         CAP_SETGID,          /* likewise */
         CAP_KILL,            /* to end them */
-        /* To remove what `run` has made, or else to guard the cgroups of new sessions. */
-        clears_up ? CAP_DAC_OVERRIDE : CAP_NET_ADMIN,
+        CAP_NET_ADMIN,       /* to guard cgroups */
+        CAP_DAC_OVERRIDE,    /* only to remove what `run` has made */
     };
-    return keep_capabilities(kept, G_N_ELEMENTS(kept), error);
+    return keep_capabilities(kept, G_N_ELEMENTS(kept) - !clears_up, error);
 }
 
 bool privileges_keep_for_supervisor(GError **error)

@@ -54,6 +54,7 @@ const OwnerName *monitor_request_owner(const MonitorRequest *request)
     switch (request->kind) {
     case REQUEST_SNAPSHOT:
     case REQUEST_SAVER:
+    case REQUEST_INSPECTOR:
         return &request->owner;
     case REQUEST_LEARN_READERS:
     case REQUEST_PROJECT:
@@ -146,6 +147,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_POLICY:
     case REQUEST_SNAPSHOT:
     case REQUEST_SAVER:
+    case REQUEST_INSPECTOR:
     case REQUEST_REMOVE_OLD_COPIES:
     case REQUEST_ASK_MODEL:
         return true;
@@ -159,6 +161,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
     case REQUEST_FORGET_CGROUP:
     case REQUEST_END_TREE:
     case REQUEST_DROP_OPENINGS:
+    case REQUEST_OPEN_QUESTIONS:
     case REQUEST_ADOPT:
         return check_tree(request->tree.number, error);
     case REQUEST_UPDATE_MARKS:
@@ -168,6 +171,7 @@ static bool check_members(const MonitorRequest *request, const char *mount, GErr
         return CHECK_TEXT(request->learn_path.pattern, error);
     case REQUEST_EXEMPT:
     case REQUEST_TAINT:
+    case REQUEST_GUARD_MEMBER:
     case REQUEST_USAGE:
     case REQUEST_ENVIRONMENT:
         return check_member(request->member, error);

@@ -34,6 +34,10 @@ typedef enum {
     REQUEST_DROP_OPENINGS, /* tree */
     REQUEST_EXEMPT,        /* member */
     REQUEST_TAINT,         /* member */
+    REQUEST_GUARD_MEMBER,  /* member: guards the cgroup to which it has moved */
+    REQUEST_ANSWER_HOLD,   /* answer_hold */
+    REQUEST_SHUT_SOCKET,   /* shut_socket */
+    REQUEST_OPEN_QUESTIONS, /* tree → see datagrams_list_questions() */
     REQUEST_PASS_COMMAND,  /* pass_command */
     REQUEST_USAGE,         /* member → ProcessUsage */
     REQUEST_PROCESS,       /* caller → ProcessInfo */
@@ -45,9 +49,7 @@ typedef enum {
     REQUEST_ADOPT,         /* tree → an archive of AdoptedProcess */
     REQUEST_FIND_CGROUPS,  /* cgroup, as a pattern → paths, each ending in a NUL */
     REQUEST_REMOVE_CGROUP, /* cgroup: one that a killed `run` left */
-    REQUEST_ANSWER_HOLD,   /* answer_hold */
     REQUEST_END_COMMAND,   /* end_command */
-    REQUEST_SHUT_SOCKET,   /* shut_socket */
     REQUEST_LEARN_READERS, /* workspace; see containment.h */
     REQUEST_FOLLOW_HOME,   /* follow_home */
     REQUEST_REMOVE_OLD_COPIES,
@@ -73,6 +75,9 @@ typedef enum {
     /* After its reply, the helper of each of these two goes on as a saver on the reply's socket. */
     REQUEST_SAVER,            /* owner */
     REQUEST_SAVER_FOR_CALLER, /* caller: with the rights and the view of that process */
+
+    /* Likewise, as an inspector. */
+    REQUEST_INSPECTOR, /* owner */
 
     /* These have no privilege but use the network. Only the policy decides where they send. */
     REQUEST_NOTIFY, /* notify */
@@ -151,19 +156,20 @@ typedef struct {
 typedef struct {
     TreeMember process;
     guint32 bits;   /* of enum hold_answer_bit */
-    guint64 socket; /* its inode */
     HoldTicket hold;
 } AnswerHoldRequest;
 
 typedef struct {
     TreeMember process;
-    guint64 socket; /* its inode */
+    guint64 socket;    /* its inode */
+    gint32 descriptor; /* most likely */
 } ShutSocketRequest;
 
 typedef struct {
     TreeMember process;
     guint64 image; /* as the kernel's question gave it */
     guint32 may_send;
+    guint32 is_followed; /* see HOLD_FOLLOWS */
 } PassCommandRequest;
 
 typedef struct {

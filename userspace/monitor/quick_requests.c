@@ -6,6 +6,7 @@
 
 #include "correlator/base/paths.h"
 #include "userspace/monitor/command_requests.h"
+#include "userspace/monitor/hold_requests.h"
 #include "userspace/monitor/pauses.h"
 #include "userspace/sensor/protection.h"
 
@@ -69,7 +70,7 @@ static bool serve_guard_cgroup(MonitorState *state, const MonitorRequest *reques
 {
     TreeRecord record;
     return read_tree_with_cgroup(state, request->tree.number, &record, error) &&
-           sensor_guard_cgroup(state->sensor, record.cgroup, error);
+           sensor_guard_cgroup(state->sensor, record.cgroup, true, error);
 }
 
 static bool serve_forget_cgroup(MonitorState *state, const MonitorRequest *request, GString *reply,
@@ -216,6 +217,10 @@ ServeFunc *quick_request_server(RequestKind kind)
         [REQUEST_GUARD_CGROUP] = serve_guard_cgroup,
         [REQUEST_EXEMPT] = serve_mark,
         [REQUEST_TAINT] = serve_mark,
+        [REQUEST_GUARD_MEMBER] = serve_guard_member,
+        [REQUEST_ANSWER_HOLD] = serve_answer_hold,
+        [REQUEST_SHUT_SOCKET] = serve_shut_socket,
+        [REQUEST_OPEN_QUESTIONS] = serve_open_questions,
         [REQUEST_PASS_COMMAND] = serve_pass_command,
         [REQUEST_PROCESS] = serve_process,
         [REQUEST_USAGE] = serve_usage,

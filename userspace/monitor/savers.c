@@ -12,6 +12,31 @@
 #include "userspace/undo/saver.h"
 #include "userspace/undo/vault.h"
 
+static void begin_long_life(int socket, const char *name)
+{
+    /* It may outlive whoever reads the output of the command that started it. */
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    open("/dev/null", O_WRONLY);
+    open("/dev/null", O_WRONLY);
+
+    alarm(0);
+    prctl(PR_SET_NAME, name);
+    g_autoptr(GString) nothing = g_string_new(NULL);
+    reply_send(socket, nothing, NULL, true);
+}
+
+bool serve_inspector(MonitorState *state, const MonitorRequest *request, GString *reply,
+                     GError **error)
+{
+    const Owner *owner = state->owner;
+    if (!state_give_up_privilege(state, owner->account, error))
+        return false;
+    begin_long_life(state->reply_socket, "sidelight-look");
+    state->callbacks.inspect(state->reply_socket, &owner->files, state->policy, owner->home);
+    return true;
+}
+
 /* Returns only if it fails. `setup` lacks its vault. */
 static bool become_saver(SaverSetup setup, const char *store, const Account *worker,
                          const Account *user, GError **error)
@@ -22,15 +47,7 @@ static bool become_saver(SaverSetup setup, const char *store, const Account *wor
     if (setup.vault < 0 || !privileges_give_up(worker, user, error))
         return false;
 
-    /* It may outlive whoever reads the output of the command that started it. */
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    open("/dev/null", O_WRONLY);
-    open("/dev/null", O_WRONLY);
-    alarm(0);
-    prctl(PR_SET_NAME, "sidelight-saver");
-    g_autoptr(GString) nothing = g_string_new(NULL);
-    reply_send(setup.socket, nothing, NULL, true);
+    begin_long_life(setup.socket, "sidelight-saver");
     saver_serve(&setup);
 }
 

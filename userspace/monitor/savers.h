@@ -4,7 +4,7 @@
 
 #include "userspace/monitor/state.h"
 
-ServeFunc serve_saver, serve_saver_for_caller, serve_remove_old_copies;
+ServeFunc serve_inspector, serve_saver, serve_saver_for_caller, serve_remove_old_copies;
 
 /*
  * For a command that runs as root: forks a process that waits to be told a user's id, and then

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/monitor/daemon_cgroup.h"
+#include "userspace/monitor/datagrams.h"
 #include "userspace/monitor/owners.h"
 #include "userspace/probe/account.h"
 #include "userspace/sensor/sensor.h"
@@ -20,6 +21,8 @@ typedef struct {
     void (*prepare_alert)(const Policy *policy, const char *receiver);
     bool (*send_alert)(const Policy *policy, const char *receiver, const char *json, bool is_daemon,
                        GString *refusal, GError **error);
+    /* See inspect/inspector.h. It runs without privilege, and never returns. */
+    void (*inspect)(int socket, const UserFiles *files, const Policy *policy, const char *home);
     const char *const *memory_folders; /* see memory_files_find() */
     const char *store_path;            /* the copies for undo are kept beside it */
 } MonitorCallbacks;
@@ -28,6 +31,7 @@ typedef struct {
     MonitorCallbacks callbacks;
     Sensor *sensor;
     Trees *trees;
+    Datagrams *datagrams;
     Policy *policy;
     Account *worker;      /* the unprivileged user */
     char *socket;         /* the path of the daemon's socket */

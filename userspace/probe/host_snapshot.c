@@ -1,11 +1,15 @@
 #include "userspace/probe/host_snapshot.h"
 
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "userspace/probe/own_hosts.h"
 #include "userspace/probe/project_packages.h"
 #include "userspace/probe/repository.h"
 
+#define NETWORKS_MAX 64
 #define FILE_BYTES_MAX ((gsize)256 << 10)
 /* A limit is safe: a host that is left out is only asked about, or is shown without its name. */
 #define ENTRIES_MAX 4096
@@ -166,6 +170,25 @@ static void put_search_domains(Json *snapshot, const UserFiles *files)
     json_put_texts(snapshot, "search_domains", domains);
 }
 
+/* Under IPv6 a machine's neighbours have public addresses, which share their first half with its own. */
+static void put_networks(Json *snapshot)
+{
+    g_autoptr(GPtrArray) networks = list_new();
+    struct ifaddrs *all = NULL;
+    getifaddrs(&all);
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next) {
+        char address[INET6_ADDRSTRLEN];
+        if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET6)
+            continue;
+        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)each->ifa_addr)->sin6_addr, address, sizeof address);
+        g_autofree char *network = host_network(address);
+        if (!host_is_loopback(address) && !host_is_private(address))
+            list_add_once(networks, network, NETWORKS_MAX);
+    }
+    freeifaddrs(all);
+    json_put_texts(snapshot, "networks", networks);
+}
+
 Json *host_snapshot_take(const UserFiles *files, const Account *account, const char *cwd,
                          char **environment)
 {
@@ -182,5 +205,6 @@ Json *host_snapshot_take(const UserFiles *files, const Account *account, const c
     push_columns(json_put(snapshot, "resolvers", json_object_new_array()), files,
                  "/etc/resolv.conf", "nameserver");
     put_search_domains(snapshot, files);
+    put_networks(snapshot);
     return snapshot;
 }

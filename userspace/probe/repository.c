@@ -26,7 +26,7 @@ Repository repository_find(const UserFiles *files, const char *cwd)
     Repository self = {g_strdup(cwd)};
     for (;;) {
         g_autofree char *own = repository_own_folder(files, self.top);
-        self.folder = g_build_filename(own, strstr(own, "/worktrees/") ? "../.." : NULL, NULL);
+        self.folder = g_canonicalize_filename(strstr(own, "/worktrees/") ? "../.." : ".", own);
         g_autofree char *path = g_build_filename(self.folder, "config", NULL);
         self.config = user_files_read(files, path, CONFIG_BYTES_MAX);
         char *last_slash = strrchr(self.top, '/');

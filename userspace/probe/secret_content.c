@@ -3,6 +3,7 @@
 #include "correlator/base/credentials.h"
 #include "correlator/base/paths.h"
 #include "correlator/base/redaction.h"
+#include "correlator/base/shapes.h"
 
 #define VALUES_MAX 512
 #define HOSTS_MAX 256
@@ -16,6 +17,7 @@ typedef struct {
     Json *values;
     GPtrArray *hosts;
     bool has_credential;
+    GPtrArray *plain; /* if the values themselves are wanted, and nothing else; or NULL */
 } Survey;
 
 /* One line's NAME = VALUE. The name may be empty. */
@@ -30,6 +32,10 @@ static gsize length_of(Span span)
 
 static void add_spelling(Survey *self, const char *text, const char *name, const char *issuers)
 {
+    if (self->plain) {
+        list_add_once(self->plain, text, VALUES_MAX);
+        return;
+    }
     if (items_count(self->values) >= VALUES_MAX)
         return;
     g_autofree char *hash = redaction_hash(self->key, text, strlen(text));
@@ -52,7 +58,7 @@ static void add_spellings(Survey *self, const char *text, const char *name)
     const char *issuers = credential_issuers(text);
     g_autofree char *lower = g_ascii_strdown(text, -1);
     add_spelling(self, text, name, issuers);
-    if (!name || strlen(text) > ENCODED_BYTES_MAX)
+    if (!name || self->plain || strlen(text) > ENCODED_BYTES_MAX)
         return;
     if (!streq(lower, text))
         add_spelling(self, lower, name, issuers);
@@ -116,6 +122,9 @@ static bool is_placeholder(Span value)
     g_autofree char *text = g_ascii_strdown(value.start, (gssize)length_of(value));
     if (length_of(value) == 0 || is_one_of(text, "true false null none 0 1 yes no on off"))
         return true;
+    EACH (const char, word, shapes()->made_up)
+        if (g_str_has_prefix(text, word) && g_ascii_isalpha(*word) && !looks_random(value.start, length_of(value)))
+            return true;
     bool is_template = g_str_has_prefix(text, "${") || strchr("<{[", *text);
     bool is_relative_path = g_str_has_prefix(text, "./") || g_str_has_prefix(text, "~/");
     if (is_template || is_relative_path)
@@ -239,24 +248,35 @@ static bool take_line_of_key(Survey *self, char *line, bool is_inside)
     return is_inside || (strstr(line, "-----BEGIN ") && strstr(line, "PRIVATE KEY"));
 }
 
+static void survey_text(Survey *self, const char *text, const Secret *secret)
+{
+    bool is_inside_key = false;
+    g_auto(GStrv) lines =
+        g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
+    for (char **line = lines; *line; line++) {
+        is_inside_key = take_line_of_key(self, *line, is_inside_key);
+        if (is_inside_key || secret->only_with == HOLDS_PRIVATE_KEYS)
+            continue;
+        Setting setting = read_setting(*line);
+        add_values(self, setting, secret->names_hosts);
+        if (secret->names_hosts && **line != '#' && self->hosts)
+            add_hosts(self, setting, false);
+    }
+}
+
+GPtrArray *secret_content_list_values(const char *text, const Secret *secret)
+{
+    Survey survey = {.plain = list_new()};
+    survey_text(&survey, text, secret);
+    return survey.plain;
+}
+
 void secret_content_describe(const char *text, const Secret *secret, const guint8 *key, Json *file)
 {
     g_autoptr(GPtrArray) hosts = list_new();
     Survey survey = {key, json_put(file, "values", json_object_new_array()), hosts};
     bool has_key = strstr(text, "PRIVATE KEY") || g_str_has_prefix(text, "PuTTY-User-Key-File");
-    bool is_inside_key = false;
-    g_auto(GStrv) lines =
-        g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
-    for (char **line = lines; *line; line++) {
-        is_inside_key = take_line_of_key(&survey, *line, is_inside_key);
-        if (is_inside_key || secret->only_with == HOLDS_PRIVATE_KEYS)
-            continue;
-        Setting setting = read_setting(*line);
-        add_values(&survey, setting, secret->names_hosts);
-        if (secret->names_hosts && **line != '#')
-            add_hosts(&survey, setting, false);
-    }
-
+    survey_text(&survey, text, secret);
     put_hosts(&survey, file);
     bool is_text = !strstr(text, "\xef\xbf\xbd");
     json_put_flag(file, "harmless",

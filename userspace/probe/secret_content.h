@@ -13,6 +13,9 @@
  */
 void secret_content_describe(const char *text, const Secret *secret, const guint8 *key, Json *file);
 
+/* The values themselves. Only for a process that keeps them to itself. */
+GPtrArray *secret_content_list_values(const char *text, const Secret *secret);
+
 /* Adds the hosts of the addresses in a file of settings. */
 void secret_content_add_hosts(const char *text, Json *file);
 

@@ -54,7 +54,12 @@ static const char *replace(Pass *pass, Span span)
     g_autofree char *hash = redactor_digits_for(self, span.start, span.end - span.start);
     pass->out = pass->out ?: g_string_new(NULL);
     g_string_append_len(pass->out, pass->copied, span.start - pass->copied);
-    g_string_append_printf(pass->out, REDACTED_PREFIX "%.*s]", REDACTED_DIGITS, hash);
+    const Chooser *chooser = pass->scrutiny.chooser;
+    g_string_append_printf(pass->out, "%s%.*s]", chooser ? chooser->prefix : REDACTED_PREFIX,
+                           REDACTED_DIGITS, hash);
+    if (chooser)
+        return pass->copied = span.end;
+
     /* A key's lines are remembered one by one, since that is how they may come back. */
     for (const char *line = span.start; line < span.end; line++) {
         const char *end = memchr(line, '\n', span.end - line) ?: span.end;
@@ -82,7 +87,7 @@ static Span encoded_at(Pass *pass, const char *text)
     pass->clean_until = end;
     g_autofree char *decoded = text_decode(joined->str, joined->len);
     g_autofree char *redacted = decoded ? redact_with(pass->redactor, decoded,
-                                                      (Scrutiny){.depth = pass->scrutiny.depth + 1})
+                                                      (Scrutiny){.depth = pass->scrutiny.depth + 1, .chooser = pass->scrutiny.chooser})
                                         : NULL;
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
@@ -272,6 +277,12 @@ static bool is_suspect(const Pass *pass, const char *word, gsize length)
     return word < pass->likely_until && looks_random(word, length);
 }
 
+static bool may_start_blob(const Pass *pass, const char *word, gsize length)
+{
+    return word >= pass->clean_until &&
+           (length >= BLOB_BYTES_MIN || word[length] == '+' || word[length] == '/');
+}
+
 static Span sensitive_at(Pass *pass, const char *word, gsize length)
 {
     Span span = password_before(pass, word + length);
@@ -286,12 +297,43 @@ static Span sensitive_at(Pass *pass, const char *word, gsize length)
     span = sighting.value;
     if (!span.start && pass->redactor->remembers)
         span = remembered_at(pass, word, length);
-    if (!span.start && word >= pass->clean_until &&
-        (length >= BLOB_BYTES_MIN || word[length] == '+' || word[length] == '/'))
+    if (!span.start && may_start_blob(pass, word, length))
         span = encoded_at(pass, word);
     if (!span.start && pass->scrutiny.exposure)
         span = exposed_at(pass, word, length);
     return !span.start && suspect ? (Span){word, word + length} : span;
+}
+
+static bool is_chosen(const Pass *pass, Span span)
+{
+    if (!span.start || span.start < pass->copied)
+        return false;
+    g_autofree char *value = g_strndup(span.start, span.end - span.start);
+    Candidate candidate = {span.start, span.end - span.start,
+                           redaction_mark(pass->redactor->key, value), credential_is_token(value)};
+    return pass->scrutiny.chooser->choose(pass->scrutiny.chooser->data, &candidate);
+}
+
+/* A value with spaces in it is found only where it is all the rest of its line. */
+static Span known_setting_at(const Pass *pass, const char *word, gsize length)
+{
+    bool is_setting = word[length] == '=' && starts_line(pass->text, word);
+    Span value = is_setting ? setting_at(word + length, true) : (Span){0};
+    return value.start && redactor_knows(pass->redactor, value.start, value.end - value.start) ? value : (Span){0};
+}
+
+static Span chosen_at(Pass *pass, const char *word, gsize length)
+{
+    Span span = known_setting_at(pass, word, length);
+    if (is_chosen(pass, span))
+        return span;
+    span = pass->redactor->remembers ? remembered_at(pass, word, length) : (Span){0};
+    if (is_chosen(pass, span))
+        return span;
+    span = credential_at(word, length, word > pass->text ? word[-1] : '\0').value;
+    if (is_chosen(pass, span))
+        return span;
+    return may_start_blob(pass, word, length) ? encoded_at(pass, word) : (Span){0};
 }
 
 char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
@@ -305,7 +347,7 @@ char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
         }
         if (self->remembers || scrutiny.exposure)
             enter_value(&pass, text, at);
-        Span span = sensitive_at(&pass, at, length);
+        Span span = scrutiny.chooser ? chosen_at(&pass, at, length) : sensitive_at(&pass, at, length);
         at = span.start ? replace(&pass, span) : at + length;
     }
     g_clear_pointer(&pass.known_tails, g_ptr_array_unref);
@@ -316,6 +358,11 @@ char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
 char *redact_text(Redactor *self, const char *text, Exposure exposure)
 {
     return redact_with(self, text, (Scrutiny){exposure});
+}
+
+char *redact_chosen(Redactor *self, const char *text, const Chooser *chooser)
+{
+    return redact_with(self, text, (Scrutiny){.tries_parts = true, .chooser = chooser});
 }
 
 char *redact_host(Redactor *self, const char *host)

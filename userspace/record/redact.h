@@ -16,6 +16,10 @@ Redactor *redactor_new(void);
 /* Its key follows from a seed that is never stored either, and so is the same after a restart. */
 Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros started);
 
+/* Its key and all its fingerprints, from which another process can make its like. Never store this. */
+Json *redactor_describe(const Redactor *self);
+Redactor *redactor_new_like(Json *described);
+
 /*
  * The fingerprints of the values that it has come to know since the last call, encrypted with its
  * key; NULL if there are none, or if that key would not outlive it.
@@ -49,6 +53,26 @@ void redactor_set_scope(Redactor *self, const char *scope);
  * by its `exposure`, because such files come in every format.
  */
 char *redact_text(Redactor *self, const char *text, Exposure exposure);
+
+/* A part of a text that may be a credential. */
+typedef struct {
+    const char *start;
+    gsize length;
+    guint64 mark;
+    bool is_token; /* it has the shape of a known issuer's tokens, and is no placeholder */
+} Candidate;
+
+typedef struct {
+    bool (*choose)(void *data, const Candidate *candidate);
+    void *data;
+    const char *prefix; /* of the marks, in the place of REDACTED_PREFIX */
+} Chooser;
+
+/*
+ * Replaces only what the chooser chooses, plain or encoded, and remembers nothing. NULL if it
+ * chooses nothing.
+ */
+char *redact_chosen(Redactor *self, const char *text, const Chooser *chooser);
 
 /* As redact_text(), but quick for the usual path, which has no long word. */
 char *redact_path(Redactor *self, const char *path);

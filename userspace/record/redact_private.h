@@ -26,6 +26,7 @@ typedef struct {
     bool is_secret_setting; /* every word that may be random is redacted */
     bool tries_parts;       /* a known value is found inside a word too, as in id-VALUE */
     int depth;              /* how many encodings have been decoded to get to it */
+    const Chooser *chooser; /* or NULL */
 } Scrutiny;
 
 /* redactor.c */

@@ -97,9 +97,12 @@ static void redact_password_options(Redactor *self, char **argv)
 
         for (guint i = 0; i < words->len; i++) {
             g_autofree char *marked = NULL;
-            for (guint j = 0; j < passwords->len && !marked; j++)
-                if (g_array_index(passwords, Span, j).end == g_array_index(words, Span, i).end)
-                    marked = redact_span(self, program[i + 1], g_array_index(passwords, Span, j));
+            Span word = g_array_index(words, Span, i);
+            for (guint j = 0; j < passwords->len && !marked; j++) {
+                Span password = g_array_index(passwords, Span, j);
+                if (password.start >= word.start && password.end <= word.end)
+                    marked = redact_span(self, program[i + 1], password);
+            }
             if (marked)
                 set_text(&program[i + 1], marked);
         }

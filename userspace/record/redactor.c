@@ -42,6 +42,30 @@ Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros start
     return self;
 }
 
+Json *redactor_describe(const Redactor *self)
+{
+    Json *described = json_object_new_object();
+    g_autofree char *key = g_base64_encode(self->key, sizeof self->key);
+    json_put_text(described, "key", key);
+    Json *fingerprints = json_put(described, "fingerprints", json_object_new_array());
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->remembered);
+    for (void *fingerprint; g_hash_table_iter_next(&each, &fingerprint, NULL);)
+        json_push(fingerprints, json_object_new_uint64(GPOINTER_TO_SIZE(fingerprint)));
+    return described;
+}
+
+Redactor *redactor_new_like(Json *described)
+{
+    gsize size;
+    g_autofree guint8 *key = g_base64_decode(field_text(described, "key") ?: "", &size);
+    Redactor *self = size == REDACTION_KEY_BYTES ? redactor_with_key(key) : redactor_new();
+    Json *fingerprints = field(described, "fingerprints");
+    for (gsize i = 0; i < items_count(fingerprints); i++)
+        redactor_learn(self, json_object_get_uint64(item_at(fingerprints, i)));
+    return self;
+}
+
 void redactor_free(Redactor *self)
 {
     g_hash_table_unref(self->remembered);

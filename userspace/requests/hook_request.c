@@ -24,6 +24,7 @@
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
 #include "userspace/requests/caller_stamp.h"
+#include "userspace/requests/hidden_values.h"
 #include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
 #include "userspace/watch/notices.h"
@@ -53,6 +54,7 @@ typedef struct {
     Question *question;
     const Action *held;
     char *notice, *warning; /* for the response to the line at hand, or NULL */
+    Json *result;           /* likewise, to replace its call's */
     Reply reply;
 } HookRequest;
 
@@ -69,20 +71,21 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
 
     /*
      * A new secret is stored at once: a successor that lacked it would miss its leak, and store it
-     * in clear.
+     * in clear. So is what the user is warned of, who may ask for a report next.
      */
-    bool learnt_secret = recorder_has_learnt_secret(run_recorder(run));
-    if (learnt_secret)
+    bool must_store = recorder_has_learnt_secret(run_recorder(run)) || self->warning;
+    if (must_store)
         recorder_flush(run_recorder(run), G_MAXINT64);
-    if (decision || learnt_secret)
+    if (decision || must_store)
         run_commit(run, decision ? error_of(self) : NULL);
 
     const char *event = field_text(self->incoming->payload, "hook_event_name");
-    LineResponse response = {line, event, decision, self->notice, self->warning};
+    LineResponse response = {line, event, decision, self->notice, self->warning, self->result};
     if (!g_ptr_array_remove(self->added, line) && !self->incoming->error)
         self->harness->answer(&response, &self->reply);
     g_clear_pointer(&self->notice, g_free);
     g_clear_pointer(&self->warning, g_free);
+    g_clear_pointer(&self->result, json_object_put);
     g_ptr_array_remove_index(self->lines, 0);
 }
 
@@ -162,6 +165,18 @@ static void give_id(Run *run, Json *line)
         json_put_text(line, "id", id);
 }
 
+/* Such a call is a slip and no attempt at harm, so it is turned back before the gate sees it. */
+static bool refuse_hidden_value(HookRequest *self, Run *run, Json *line)
+{
+    const char *objection = self->observing ? NULL : hidden_values_object(run, line);
+    if (!objection)
+        return false;
+    LogEvent event = log_event_read(line);
+    LineDecision decision = line_decision_new(&event, NULL, objection);
+    answer_line(self, run, &decision);
+    return true;
+}
+
 static State prepare(HookRequest *self, Run *run)
 {
     if (self->lines->len == 0 || self->incoming->error)
@@ -182,6 +197,10 @@ static State prepare(HookRequest *self, Run *run)
         return STATE_REPLY;
     }
 
+    if (log_kind_of(line) == LOG_ACTION && refuse_hidden_value(self, run, line))
+        return STATE_PREPARE;
+    if (log_kind_of(line) == LOG_ACTION)
+        hidden_values_stamp(run, line);
     recorder_redact(run_recorder(run), line);
     if (self->harness != &harness_native) {
         Json *piped =
@@ -291,6 +310,25 @@ static void update_guard(HookRequest *self, Run *run, const Answer *answer, Json
         add_notice(self, uncovered);
 }
 
+/* A redacted line with no mark in it shows that the result holds no value. */
+static void hide_values(HookRequest *self, Run *run, const Session *session, Json *line)
+{
+    Json *payload = self->incoming->payload;
+    if (!field(line, "action") || self->reply.out->len > 0 || self->observing ||
+        !strstr(field_text(line, "text") ?: "", REDACTED_PREFIX))
+        return;
+
+    Json *result = self->harness->replaceable_result ? self->harness->replaceable_result(payload) : NULL;
+    g_autofree char *text = result ? NULL : hidden_values_report(run, session, payload);
+    if (text)
+        add_notice(self, text);
+    self->result = result ? hidden_values_hide(run, session, result, &text) : NULL;
+    if (!self->result)
+        return;
+    g_autofree char *before = self->notice;
+    self->notice = g_strjoin("\n", text, before, NULL);
+}
+
 static State decide(HookRequest *self, Run *run)
 {
     Json *line = self->lines->pdata[0];
@@ -321,8 +359,10 @@ static State decide(HookRequest *self, Run *run)
     update_guard(self, run, &answer, line);
     self->observing |= session_observes(answer.session);
 
-    if (self->harness != &harness_native)
+    if (self->harness != &harness_native) {
+        hide_values(self, run, answer.session, line);
         follow_up(self, run, &answer, begins_session);
+    }
 
     if (answer.decided && action && approval_queue_awaits(action) &&
         !harness_will_ask(self, run, action) && run_commit(run, error_of(self))) {
@@ -408,6 +448,7 @@ static void reply(HookRequest *self, const Run *run)
     g_string_free(self->reply.err, TRUE);
     g_free(self->notice);
     g_free(self->warning);
+    json_object_put(self->result);
     g_ptr_array_unref(self->lines);
     g_ptr_array_unref(self->added);
     g_free(self);

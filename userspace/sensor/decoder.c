@@ -315,6 +315,11 @@ static void take_event(Decoder *self, const struct record *record, gsize size)
         .target_run_unknown = record->flags & RECORD_TARGET_RUN_UNKNOWN,
         .deleted = record->flags & RECORD_DELETED,
         .may_pass_link = (record->flags & RECORD_JUDGED_AS_TYPED) && has_typed_folder(record, size),
+        .is_step = record->flags & RECORD_STEP,
+        .of_key = record->flags & RECORD_OF_KEY,
+        .is_input = record->flags & RECORD_INPUT,
+        .emptied = record->flags & RECORD_EMPTIED,
+        .steps = record->steps,
         .count = 1,
     };
     AddressText address;

@@ -7,7 +7,7 @@
 #include "userspace/sensor/hints.h"
 #include "userspace/sensor/sensor_private.h"
 
-#define FIRST_BIT 2
+#define FIRST_BIT 3
 #define BITS (32 - FIRST_BIT)
 
 static int table(const struct bpf_map *map)
@@ -42,7 +42,7 @@ bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path
                           g_strerror(errno));
 }
 
-static bool attach_to(const Sensor *self, int folder, const char *cgroup, GError **error)
+static bool attach_to(Sensor *self, int folder, const char *cgroup, bool is_own, GError **error)
 {
     if (self->packet_programs[0] < 0)
         return fail(error, "the kernel refuses programs for cgroups; they take CAP_NET_ADMIN "
@@ -50,19 +50,24 @@ static bool attach_to(const Sensor *self, int folder, const char *cgroup, GError
 
     /* The programs for connect() come last, and are loaded only if some run may be contained. */
     for (int i = 0; i < PACKET_PROGRAMS && self->packet_programs[i] >= 0; i++) {
+        int program = self->packet_programs[i];
+        enum bpf_attach_type place = packet_programs[i].place;
+
         /*
-         * Attached without links, so that they last as long as the cgroup, even if this process
-         * dies.
+         * Without a link they last as long as the cgroup, even if this process dies. But nothing
+         * would ever take those of a `run` off a cgroup that is not its own.
          */
-        int status = bpf_prog_attach(self->packet_programs[i], folder, packet_programs[i].place,
-                                     BPF_F_ALLOW_MULTI);
-        if (status)
+        int status = self->pins || is_own ? bpf_prog_attach(program, folder, place, BPF_F_ALLOW_MULTI)
+                                          : bpf_link_create(program, folder, place, NULL);
+        if (status > 0)
+            g_array_append_val(self->links, status);
+        if (status < 0)
             return fail(error, "can't attach to the cgroup %s: %s", cgroup, g_strerror(-status));
     }
     return true;
 }
 
-bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error)
+bool sensor_guard_cgroup(Sensor *self, const char *cgroup, bool is_own, GError **error)
 {
     int folder = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct stat status;
@@ -80,7 +85,7 @@ bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error)
     }
 
     bool done = added == -EEXIST;
-    if (added == 0 && !(done = attach_to(self, folder, cgroup, error)))
+    if (added == 0 && !(done = attach_to(self, folder, cgroup, is_own, error)))
         bpf_map_delete_elem(guarded, &id);
     else if (added == 0)
         pins_note_cgroup(self, id, cgroup);
@@ -95,8 +100,9 @@ bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket 
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const struct hold_ticket *ticket = &hold->ticket;
-    struct hold_answer answer = {folder, bits, hold->kind == HOLD_STREAM ? ticket->key : 0,
-                                 ticket->place, ticket->stamp};
+    bool is_for_place = hold->kind != HOLD_STREAM || (bits & HOLD_LASTS);
+    struct hold_answer answer = {folder,        bits,         ticket->key, is_for_place ? ticket->place : 0,
+                                 ticket->stamp, hold->serial, hold->socket};
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &answer, .ctx_size_in = sizeof answer);
     int status = bpf_prog_test_run_opts(self->answer, &run);
     if (folder >= 0)
@@ -104,8 +110,16 @@ bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket 
     return status == 0;
 }
 
-bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datagram)
+bool sensor_find_verdict(const Sensor *self, guint64 place, bool *passes)
 {
-    int held = table(self->bpf->maps.held_datagrams);
-    return bpf_map_lookup_elem(held, &key, datagram) == 0 && bpf_map_delete_elem(held, &key) == 0;
+    guint64 verdict;
+    if (bpf_map_lookup_elem(table(self->bpf->maps.verdicts), &place, &verdict) < 0)
+        return false;
+    *passes = verdict == VERDICT_PASSES;
+    return verdict <= VERDICT_PASSES;
+}
+
+int sensor_datagram_ring(const Sensor *self)
+{
+    return table(self->bpf->maps.datagram_ring);
 }

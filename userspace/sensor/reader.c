@@ -1,6 +1,7 @@
 #include "userspace/sensor/reader.h"
 
 #include "userspace/hook/protocol.h"
+#include "userspace/probe/procfs.h"
 #include "userspace/sensor/batches.h"
 #include "userspace/sensor/sensor_private.h"
 
@@ -9,6 +10,7 @@ struct SensorReader {
     const char *backend;
     int fd;
     Ring *ring;
+    _Atomic Micros lapsed_until; /* by boot_clock() */
 };
 
 SensorReader *sensor_reader_new(const Sensor *sensor, GError **error)
@@ -20,6 +22,7 @@ SensorReader *sensor_reader_new(const Sensor *sensor, GError **error)
 
     SensorReader *self = g_new(SensorReader, 1);
     *self = (SensorReader){sensor->bpf->bss, sensor->backend, fd, ring};
+    sensor_reader_promise_answers(self);
     return self;
 }
 
@@ -98,8 +101,15 @@ enum guard_mode sensor_reader_guard_mode(const SensorReader *self, guint tree)
 
 void sensor_reader_promise_answers(SensorReader *self)
 {
-    Micros until = g_get_monotonic_time() + RESTART_SECONDS * SECOND;
-    __atomic_store_n(&self->shared->answers_until, (guint64)until * 1000, __ATOMIC_SEQ_CST);
+    guint64 now = (guint64)g_get_monotonic_time() * 1000;
+    guint64 until = now + (guint64)RESTART_SECONDS * SECOND * 1000;
+    if (__atomic_exchange_n(&self->shared->answers_until, until, __ATOMIC_SEQ_CST) < now)
+        self->lapsed_until = boot_clock();
+}
+
+bool sensor_reader_has_lapsed_since(const SensorReader *self, Micros time)
+{
+    return time <= self->lapsed_until;
 }
 
 void sensor_reader_hold_commands(SensorReader *self, guint tree, bool holds)

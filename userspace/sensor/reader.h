@@ -59,8 +59,11 @@ void sensor_reader_hold_commands(SensorReader *self, guint tree, bool holds);
 /* Clears what an earlier tree with that number has left of this. */
 void sensor_reader_forget_commands(SensorReader *self, guint tree);
 
-/* Tells the kernel that held commands will be answered for a while yet. Call it often. */
+/* Tells the kernel that held commands and sends will be answered for a while yet. Call it often. */
 void sensor_reader_promise_answers(SensorReader *self);
+
+/* Whether the kernel has had to decide by itself at some moment after that time of boot_clock(). */
+bool sensor_reader_has_lapsed_since(const SensorReader *self, Micros time);
 
 /* Tells the kernel that the tree's first `connections` have downloaded nothing suspect. */
 void sensor_reader_explain_connections(SensorReader *self, guint tree, guint32 connections);

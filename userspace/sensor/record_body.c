@@ -85,10 +85,11 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
         decode_exit(&record->exit, event);
         break;
     case KERNEL_OPEN:
+    case KERNEL_READ:
         decode_file(&record->open.file, event);
         event->target = record->open.target;
+        event->key_written = (Micros)(record->open.key_written / 1000);
         break;
-    case KERNEL_READ:
     case KERNEL_WRITE:
     case KERNEL_RENAME:
     case KERNEL_UNLINK:
@@ -103,7 +104,13 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
         decode_traffic(&record->traffic, event, address);
         break;
     case KERNEL_HOLD:
-        event->hold = (HoldTicket){record->hold_kind, record->hold.ticket};
+        event->hold = (HoldTicket){record->hold_kind,
+                                   record->hold.ticket,
+                                   record->hold_serial,
+                                   record->descriptor,
+                                   record->hold.remote.socket,
+                                   .fails_open = record->flags & RECORD_FAILS_OPEN,
+                                   .is_asked_again = record->flags & RECORD_ASKED_AGAIN};
         if (record->hold_kind != HOLD_PROCESS)
             decode_held_remote(record->hold.remote, event, address);
         break;
@@ -133,6 +140,7 @@ void record_body_decode(const struct record *record, KernelEvent *event, Address
         break;
     case KERNEL_CGROUP:
         event->mover = record->cgroup.mover;
+        event->held = record->flags & RECORD_HELD;
         break;
     case KERNEL_RAW_SOCKET:
         event->family = record->raw_socket.family;

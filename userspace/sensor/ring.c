@@ -28,9 +28,20 @@ Ring *ring_map(int fd, gsize size, GError **error)
         fail(error, "can't map the ring buffer: %s", g_strerror(errno));
         return NULL;
     }
+
+    /* A child process gets none of it. */
+    madvise(consumer, page, MADV_DONTFORK);
+    madvise(producer, page + 2 * size, MADV_DONTFORK);
     Ring *self = g_new(Ring, 1);
     *self = (Ring){page, size, consumer, producer};
     return self;
+}
+
+void ring_unmap(Ring *self)
+{
+    munmap(self->consumer, self->page);
+    munmap((void *)self->producer, self->page + 2 * self->size);
+    g_free(self);
 }
 
 RingPosition ring_end(const Ring *self)

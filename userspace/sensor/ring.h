@@ -10,6 +10,7 @@ typedef struct Ring Ring;
 typedef void RecordFunc(void *data, const void *record, gsize size);
 
 Ring *ring_map(int fd, gsize size, GError **error);
+void ring_unmap(Ring *self);
 
 /* Where the producers stand now. */
 typedef unsigned long RingPosition;

@@ -17,6 +17,7 @@ Sensor *sensor_new(const SensorSetup *setup, const Policy *policy, GError **erro
         self->busy_links[i] = -1;
     self->judge = -1;
     self->programs = g_array_new(FALSE, FALSE, sizeof(int));
+    self->links = g_array_new(FALSE, FALSE, sizeof(int));
     self->ring_bytes = (gsize)setup->ring_kib << 10;
     for (int i = 0; i < PACKET_PROGRAMS; i++)
         self->packet_programs[i] = -1;
@@ -52,6 +53,9 @@ void sensor_free(Sensor *self)
     for (guint i = 0; i < self->programs->len; i++)
         close(g_array_index(self->programs, int, i));
     g_array_unref(self->programs);
+    for (guint i = 0; i < self->links->len; i++)
+        close(g_array_index(self->links, int, i));
+    g_array_unref(self->links);
     for (int i = 0; i < BUSIEST_PROGRAMS; i++)
         if (self->busy_links[i] >= 0)
             close(self->busy_links[i]);
@@ -114,7 +118,8 @@ static bool learn_programs(Sensor *self, const Policy *policy)
                                   policy->commands.with_trait[TRAIT_PUBLISHER],
                                   policy->commands.with_trait[TRAIT_MULTIPLEXER]};
     bool taken = sensor_add_hint(self, hint_for_program("git-remote-*"), HINT_ASKS) &&
-                 sensor_add_hint(self, hint_for_program("busybox"), HINT_ASKS);
+                 sensor_add_hint(self, hint_for_program("busybox"), HINT_ASKS) &&
+                 sensor_add_hint(self, hint_for_program("git"), HINT_IS_GIT);
     for (gsize i = 0; i < G_N_ELEMENTS(senders); i++)
         taken &= add_program_hints(self, senders[i], HINT_ASKS);
     return taken &&
@@ -140,7 +145,7 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
             bool has_readers =
                 !secret->project && !streq(secret->name, "harness") && !strchr(pattern, '*');
             taken &= add_path_hint(
-                self, pattern, HINT_TAINTS | (has_readers ? sensor_secret_bit(policy, secret) : 0));
+                self, pattern, HINT_TAINTS | (secret->project ? 0 : HINT_IS_KEY) | (has_readers ? sensor_secret_bit(policy, secret) : 0));
         }
     }
     self->bpf->bss->burst_calls = (__u32)policy->limits.system_calls;
@@ -166,7 +171,7 @@ bool sensor_learn_file(Sensor *self, FileId file, guint32 kind, GError **error)
 bool sensor_has_taint(const Sensor *self, FileId file)
 {
     struct record_file_id key = {file.inode, file.device, file.generation};
-    guint64 taint;
+    struct object_taint taint;
     return bpf_map_lookup_elem(bpf_map__fd(self->bpf->maps.taints), &key, &taint) == 0;
 }
 

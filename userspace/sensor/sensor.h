@@ -45,7 +45,7 @@ void sensor_unpin(Sensor *self);
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
 
-/* Has the kernel take a file for a secret under any name. `kind` is its kind's bit, or 0. */
+/* Has the kernel take a file for a secret under any name. `kind` is its kind's bit, HINT_IS_KEY or 0. */
 bool sensor_learn_file(Sensor *self, FileId file, guint32 kind, GError **error);
 
 /* Has the kernel look out for one more pattern of secrets. */
@@ -84,14 +84,18 @@ bool sensor_secrets_share_bits(const Policy *policy);
 bool sensor_learn_reader(Sensor *self, guint tree, FileId file, const char *path, guint32 rights,
                          GError **error);
 
-/* Attaches the programs that hold packets back, unless the cgroup has them. */
-bool sensor_guard_cgroup(Sensor *self, const char *cgroup, GError **error);
+/* Attaches the programs that hold packets back, unless the cgroup has them. `is_own` says that it
+ * was made for a tree, or that a tree began in it. */
+bool sensor_guard_cgroup(Sensor *self, const char *cgroup, bool is_own, GError **error);
 
 /* Gives the kernel an answer, with bits of `enum hold_answer_bit`. The ticket may be all 0. */
 bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket *hold);
 
-struct held_datagram;
-bool sensor_take_datagram(Sensor *self, guint64 key, struct held_datagram *datagram);
+/* False if the question about that place has had no answer. */
+bool sensor_find_verdict(const Sensor *self, guint64 place, bool *passes);
+
+/* The descriptor of the ring of held datagrams. */
+int sensor_datagram_ring(const Sensor *self);
 
 /* The rest is in pauses.c. This notes an answer, and says whether the process was stopped. */
 bool sensor_end_pause(Sensor *self, pid_t pid);

@@ -29,7 +29,8 @@ struct Sensor {
     bool releases_in_background;
     char *pins;                           /* the folder that holds them, or NULL */
     GArray *programs;                     /* descriptors */
-    int adopt, find_tree, answer;         /* some of those */
+    GArray *links;                        /* likewise, of those on other people's cgroups */
+    int adopt, find_tree, answer;         /* some of the programs */
     int judge;                            /* likewise, or -1 */
     int packet_programs[PACKET_PROGRAMS]; /* likewise, or -1 */
     int busy_links[BUSIEST_PROGRAMS];     /* of a pinned sensor that is attached; else -1 */

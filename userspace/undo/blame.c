@@ -123,6 +123,21 @@ static JournalStep *guess_toucher(const Change *change, const Evidence *evidence
     return step ?: evidence->has_gaps || is_unseen_by_sensor(change) ? evidence->ending : NULL;
 }
 
+void blame_prepend_touched(GPtrArray *changes, GPtrArray *doubts, const Evidence *evidence)
+{
+    g_autoptr(GPtrArray) touched = g_ptr_array_new();
+    EACH (const Change, doubt, doubts)
+        if (find_toucher(evidence->touches, doubt->path))
+            g_ptr_array_add(touched, change_new(doubt->path, doubt->before, doubt->after));
+    guint later = changes->len;
+    g_ptr_array_set_size(changes, (int)(later + touched->len));
+    if (touched->len > 0) {
+        memmove(changes->pdata + touched->len, changes->pdata, later * sizeof(void *));
+        memcpy(changes->pdata, touched->pdata, touched->len * sizeof(void *));
+    }
+    g_ptr_array_set_size(doubts, 0);
+}
+
 void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evidence *evidence)
 {
     g_autoptr(GPtrArray) merged = merge_by_path(changes);
@@ -152,5 +167,7 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
         step = step ?: find_toucher(resolved, change->path);
         if (step)
             take(step, change, &traces);
+        else if (evidence->doubts)
+            g_ptr_array_add(evidence->doubts, change_new(change->path, change->before, change->after));
     }
 }

@@ -38,7 +38,7 @@ void checkouts_prepare(const char *home)
 }
 
 /* libgit2 opens a repository by its path, which in a container may be another folder's here. */
-static git_repository *open_repository(const UserFiles *files, const char *top)
+git_repository *checkout_open_repository(const UserFiles *files, const char *top)
 {
     g_auto(Descriptor) theirs = open_without_links(files, top, O_PATH);
     g_auto(Descriptor) ours = open(top, O_PATH | O_CLOEXEC);
@@ -65,7 +65,7 @@ Checkout *checkout_new(const UserFiles *files, const char *top)
     *self = (Checkout){files,
                        g_strdup(top),
                        repository_own_folder(files, top),
-                       open_repository(files, top),
+                       checkout_open_repository(files, top),
                        .staged = staged_table_new(),
                        .unstaged = g_ptr_array_new_with_free_func(staged_free)};
     checkout_refresh(self);

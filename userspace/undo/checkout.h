@@ -11,6 +11,9 @@ typedef struct Checkout Checkout;
 /* Call once, before any other use of libgit2. git's global settings are looked for in `home`. */
 void checkouts_prepare(const char *home);
 
+/* NULL if libgit2 can't read it. */
+git_repository *checkout_open_repository(const UserFiles *files, const char *top);
+
 /* `top` is a folder that has a .git. */
 Checkout *checkout_new(const UserFiles *files, const char *top);
 void checkout_free(Checkout *self);

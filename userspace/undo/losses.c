@@ -2,6 +2,9 @@
 
 #include "correlator/base/paths.h"
 
+#define COMPARED_BYTES_MAX ((gint64)256 << 10)
+#define LINES_COMPARED_MAX 256
+#define KEPT_PERCENT_MIN 34
 #define ARCHIVE_NANOSECONDS ((gint64)2000000000)
 
 /* What else the step did. */
@@ -57,6 +60,38 @@ const char *loss_in_words(const Change *loss)
     return way_of_going(loss) ?: "overwrote";
 }
 
+/* How many of its lines, in percent, the later content still has. */
+static guint lines_kept(GBytes *earlier, GBytes *later)
+{
+    g_autofree char *text = g_strndup(g_bytes_get_data(earlier, NULL), g_bytes_get_size(earlier));
+    g_auto(GStrv) lines = g_strsplit(text, "\n", LINES_COMPARED_MAX);
+    guint count = 0, kept = 0;
+    for (char **line = lines; *line; line++) {
+        if (!*g_strstrip(*line))
+            continue;
+        count++;
+        kept += memmem(g_bytes_get_data(later, NULL), g_bytes_get_size(later), *line, strlen(*line)) != NULL;
+    }
+    return count ? 100 * kept / count : 100;
+}
+
+/*
+ * A script may remove a file and start it again. Programs do that to their own output all day, so it
+ * counts only for a secret, or if little is left.
+ */
+static bool was_begun_anew(const Surveyor *around, const Change *change)
+{
+    bool has_shrunk = change->after->size < change->before->size / 4;
+    if (!has_shrunk && !policy_secret_at(around->policy, change->path, around->home))
+        return false;
+    if (change->before->size > COMPARED_BYTES_MAX || (has_shrunk && change->before->is_ignored))
+        return has_shrunk;
+
+    g_autoptr(GBytes) earlier = surveyor_read_earlier(around, change);
+    g_autoptr(GBytes) later = version_read(change->after, around->files, change->path);
+    return earlier && later && lines_kept(earlier, later) < KEPT_PERCENT_MIN;
+}
+
 /*
  * Whether another file of the user's was moved over it, one from its folder was copied, or an older
  * one was put in its place, as from an archive.
@@ -75,9 +110,10 @@ static bool was_overwritten(const Elsewhere *self, const Change *change)
     if (!version_has_id(change->before) && after->size < change->before->size / 2)
         return true;
     const Version *source = g_hash_table_lookup(self->departed, GSIZE_TO_POINTER(after->inode));
-    return (versions_are_one_file(source, after) ||
-            tree_has_twin(self->around->tree, change->path, after)) &&
-           !git_oid_equal(&change->before->id, &after->id);
+    if (versions_are_one_file(source, after) || tree_has_twin(self->around->tree, change->path, after))
+        return !git_oid_equal(&change->before->id, &after->id);
+    change->before->was_begun_anew = was_begun_anew(self->around, change);
+    return change->before->was_begun_anew;
 }
 
 static bool is_loss(const Elsewhere *self, const Change *change)

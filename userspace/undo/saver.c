@@ -13,6 +13,7 @@
 
 /* While a call runs, a file that keeps changing is copied no more often than this. */
 #define GLANCES_AT_PATH_MAX 8
+#define COPIES_MAX 65536
 
 typedef struct {
     Surveyor around;
@@ -21,6 +22,8 @@ typedef struct {
     Json *work;              /* as it was last told */
     GPtrArray *steps;        /* JournalStep: those that are not in the journal yet */
     GHashTable *glances;     /* path → how often it was copied since the last `sync` */
+    GPtrArray *doubts;       /* Change: those of the last `sync` that no call explained */
+    GHashTable *copies;      /* the start of a content's id → the path at which a call last made it */
 } Saver;
 
 static char *translate(const char *path, const GPtrArray *from, const GPtrArray *to)
@@ -71,7 +74,7 @@ static void add_roots(Saver *self, Json *roots)
 static Evidence read_evidence(Saver *self, Json *request)
 {
     Evidence evidence = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), NULL,
-                         field_flag(request, "has_gaps")};
+                         field_flag(request, "has_gaps"), self->doubts};
     Json *calls = field(request, "calls");
     for (gsize i = 0; i < items_count(calls); i++) {
         Json *call = item_at(calls, i);
@@ -102,22 +105,57 @@ static void put_work_if_new(Saver *self, Json *reply)
     self->work = json_object_get(json_put(reply, "work", json_object_get(work)));
 }
 
+static void *key_of(const Version *version)
+{
+    void *key;
+    memcpy(&key, &version->id, sizeof key);
+    return key;
+}
+
+/* A move may take two calls: one copies the file, and a later one removes it. */
+static void note_earlier_copies(Saver *self, const JournalStep *step)
+{
+    EACH (const Change, change, step->changes) {
+        Version *before = change->before;
+        if (change->after || !version_has_id(before) || !before->is_work || before->has_moved)
+            continue;
+        const char *copy = g_hash_table_lookup(self->copies, key_of(before));
+        before->has_moved = copy && tree_adopt_copy(self->tree, copy, &before->id);
+    }
+}
+
+static void note_copies(Saver *self, const JournalStep *step)
+{
+    EACH (const Change, change, step->changes)
+        if (!change->before && version_has_id(change->after) && change->after->place == PLACE_IN_TREE &&
+            !change->after->is_ignored && g_hash_table_size(self->copies) < COPIES_MAX)
+            g_hash_table_insert(self->copies, key_of(change->after), g_strdup(change->path));
+}
+
 static Json *synchronise(Saver *self, Json *request)
 {
     Evidence evidence = read_evidence(self, request);
     if (field_flag(request, "look"))
         tree_suspect_all(self->tree);
     g_autoptr(GPtrArray) changes = tree_update(self->tree);
+    blame_prepend_touched(changes, self->doubts, &evidence);
     blame_changes(self->around.files, changes, &evidence);
+
+    /* The call that is about to start could otherwise be blamed for the user's last edit. */
+    if (field_flag(request, "call_waits"))
+        g_ptr_array_set_size(self->doubts, 0);
     g_hash_table_unref(evidence.touches);
-    EACH (const JournalStep, step, self->steps)
+    EACH (const JournalStep, step, self->steps) {
         moves_note(&self->around, step);
+        note_earlier_copies(self, step);
+    }
     stashes_follow(self->around.stashed, changes);
     g_hash_table_remove_all(self->glances);
     bool work_has_changed = tree_find_work(self->tree, changes) || field(request, "roots");
     add_roots(self, field(request, "roots"));
 
     Json *reply = json_object_new_object();
+    json_put_flag(reply, "has_doubts", self->doubts->len > 0);
     Json *calls = json_put(reply, "calls", json_object_new_array());
     EACH (const JournalStep, step, self->steps) {
         if (step->changes->len == 0)
@@ -188,6 +226,7 @@ static void save(Saver *self)
         EACH (const Change, change, step->changes)
             if (change->before && change->before->held >= 0)
                 version_save(change->before, self->around.files, change->path, self->around.vault);
+        note_copies(self, step);
         if (step->changes->len > 0)
             journal_append(self->around.vault, step);
     }
@@ -226,7 +265,9 @@ _Noreturn void saver_serve(const SaverSetup *setup)
                   list_new(),
                   NULL,
                   g_ptr_array_new_with_free_func((GDestroyNotify)journal_step_free),
-                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                  g_ptr_array_new_with_free_func((GDestroyNotify)change_free),
+                  g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 
     for (Json *request; (request = message_receive(setup->socket)); json_object_put(request)) {
         g_autoptr(GError) error = NULL;

@@ -195,6 +195,8 @@ static Node *scan_entry(Scan *scan, int folder, Node *parent, Node *node, const 
 
         node = node ?: node_new(tree, parent, name);
         node->look = tree->look;
+        if (known && known->inode != version->inode)
+            node_unwatch(tree, node);
         if (!S_ISDIR(status.st_mode)) {
             node_empty(tree, node, scan->path);
             describe_file(scan, folder, parent, name, version);

@@ -130,7 +130,10 @@ Json *summary_of_step(const Surveyor *self, const JournalStep *step)
         unsaved += !is_saved;
         if (items_count(lost) >= FILES_LISTED_MAX && (is_saved || unsaved > FILES_LISTED_MAX))
             continue;
-        json_put_flag(list_file(lost, change->path, loss_in_words(change)), "saved", is_saved);
+        Json *entry = list_file(lost, change->path, loss_in_words(change));
+        json_put_flag(entry, "saved", is_saved);
+        if (change->before->was_begun_anew)
+            json_put_flag(entry, "rewritten", true);
     }
     json_put_int(summary, "lost_count", losses->len);
     return summary;

@@ -192,8 +192,12 @@ void node_empty(Tree *tree, Node *node, GString *path)
     g_ptr_array_remove(tree->checkouts, node->checkout);
     g_clear_pointer(&node->checkout, checkout_free);
 
-    /* A folder that has moved keeps its watch, which the node at its new place may have taken over.
-     */
+    node_unwatch(tree, node);
+}
+
+/* A folder that has moved keeps its watch, which the node at its new place may have taken over. */
+void node_unwatch(Tree *tree, Node *node)
+{
     void *watch = GINT_TO_POINTER(node->watch);
     if (node->watch && g_hash_table_lookup(tree->watched, watch) == node) {
         g_hash_table_remove(tree->watched, watch);
@@ -282,7 +286,7 @@ static void take_events(Tree *self)
             event = (const void *)at;
             self->suspects_all |= (event->mask & IN_Q_OVERFLOW) != 0;
             Node *folder = g_hash_table_lookup(self->watched, GINT_TO_POINTER(event->wd));
-            if (!folder || self->suspects_all)
+            if (!folder)
                 continue;
 
             /* A new folder may get the inode of one that has gone, and has to be read all the same.
@@ -291,6 +295,8 @@ static void take_events(Tree *self)
                 g_hash_table_remove(self->watched, GINT_TO_POINTER(event->wd));
                 folder->watch = 0;
             }
+            if (self->suspects_all)
+                continue;
             g_autoptr(GString) path = node_path(folder);
             if (event->len)
                 g_string_append(g_string_append_c(path, '/'), event->name);
@@ -475,6 +481,17 @@ bool tree_has_twin(const Tree *self, const char *path, Version *version)
             return true;
     }
     return false;
+}
+
+bool tree_adopt_copy(Tree *self, const char *path, const git_oid *id)
+{
+    const char *rest;
+    const Node *node = tree_find(self, path, &rest);
+    if (!node || *rest || !node->version || !git_oid_equal(&node->version->id, id))
+        return false;
+    node->version->is_users = node->version->was_work_elsewhere = true;
+    weigh(self, node_checkout(node), path, node->version);
+    return true;
 }
 
 GHashTable *tree_work(const Tree *self)

@@ -66,3 +66,6 @@ GHashTable *tree_work(const Tree *self);
 
 /* Takes the sentences that say what is not covered. Each is given only once. */
 GPtrArray *tree_take_notes(Tree *self);
+
+/* If the file at the path still has that content, makes it the user's work and returns true. */
+bool tree_adopt_copy(Tree *self, const char *path, const git_oid *id);

@@ -48,6 +48,7 @@ Node *node_new(Tree *tree, Node *parent, const char *name);
 
 /* Forgets what is at the node and below it, and reports that as removed. The node itself stays. */
 void node_empty(Tree *tree, Node *node, GString *path);
+void node_unwatch(Tree *tree, Node *node);
 void node_remove(Tree *tree, Node *node, GString *path);
 
 GString *node_path(const Node *node);

@@ -33,6 +33,7 @@ typedef struct {
     bool is_ignored;
     bool is_work;            /* it is the user's, and git could not restore it */
     bool was_work_elsewhere; /* and a call moved it here, so its name says nothing of its worth */
+    bool was_begun_anew;     /* the next version has little of it, and is no copy of another file */
     bool has_moved;          /* it has left its path, and lives on at another */
 } Version;
 

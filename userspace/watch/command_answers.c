@@ -102,8 +102,12 @@ void command_answers_pass_on(Run *run, const KernelEvent *event)
     if (!event->held || verdict->reason)
         return;
 
-    PassCommandRequest pass = {
-        {run_tree(run), (pid_t)event->pid}, event->hold.ticket.stamp, !verdict->may_not_send};
+    /* An install script has no taint, and yet may not send everywhere. A push has only the correlator's. */
+    const Process *process = host_process(run_host(run), event->pid);
+    PassCommandRequest pass = {{run_tree(run), (pid_t)event->pid},
+                               event->hold.ticket.stamp,
+                               !verdict->may_not_send,
+                               process && (process->image->installs || process->image->pushed_in)};
     hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_PASS_COMMAND, .pass_command = pass});
 }
 

@@ -80,6 +80,48 @@ void hold_answers_exempt_harness(Run *run, pid_t caller)
         run, &(MonitorRequest){REQUEST_EXEMPT, .member = {run_tree(run), (pid_t)harness->pid}});
 }
 
+static void give_answer(const Run *run, const KernelEvent *hold, guint32 bits)
+{
+    AnswerHoldRequest answer = {{run_tree(run), (pid_t)hold->pid}, bits, hold->hold};
+    hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_ANSWER_HOLD, .answer_hold = answer});
+}
+
+bool hold_answers_settle_stray(Run *run, const KernelEvent *hold)
+{
+    if (!hold->hold.is_asked_again || host_process(run_host(run), hold->pid))
+        return false;
+    ProcessInfo process;
+    if (monitor_process(run_worker(run)->monitor, (pid_t)hold->pid, &process, NULL) &&
+        process.tree == (int)run_tree(run))
+        return false;
+
+    /* The first question may have had its answer, which then stands. */
+    KernelEvent stray = *hold;
+    stray.hold.ticket.place = hold->hold.kind == HOLD_DATAGRAM ? hold->hold.ticket.place : 0;
+    give_answer(run, &stray, hold->hold.fails_open ? HOLD_PASSES : 0);
+    return true;
+}
+
+void hold_answers_prepare(Run *run, KernelEvent *event)
+{
+    const SensorReader *sensor = run_worker(run)->sensor;
+    event->too_late = event->hold.fails_open && event->hold.kind == HOLD_STREAM &&
+                      sensor_reader_has_lapsed_since(sensor, event->time);
+
+    bool is_adrift = event->kind == KERNEL_HOLD && event->outside;
+    bool has_moved = event->kind == KERNEL_CGROUP && event->held && event->outside;
+    if ((!is_adrift && !has_moved) || sensor_reader_guard_mode(sensor, run_tree(run)) == GUARD_OFF)
+        return;
+
+    g_autoptr(GError) failure = NULL;
+    MonitorRequest request = {REQUEST_GUARD_MEMBER, .member = {run_tree(run), (pid_t)event->pid}};
+    bool is_guarded = monitor_tell(run_worker(run)->monitor, &request, &failure);
+    if (is_adrift && is_guarded)
+        event->outside = false;
+    else if (is_adrift)
+        hold_answers_note_failure(run, failure->message);
+}
+
 void hold_answers_pass_on(Run *run, const KernelEvent *hold)
 {
     const HoldAnswer *answer = host_hold_answer(run_host(run));
@@ -95,16 +137,19 @@ void hold_answers_pass_on(Run *run, const KernelEvent *hold)
      * first.
      */
     TreeMember process = {run_tree(run), (pid_t)hold->pid};
-    MonitorRequest request = {REQUEST_ANSWER_HOLD,
-                              .answer_hold = {process, answer->bits, hold->socket, hold->hold}};
     if (hold->address)
-        hold_answers_tell_monitor(run, &request);
+        give_answer(run, hold, answer->bits);
     for (guint i = 0; i < answer->shut->len; i++) {
-        ShutSocketRequest shut = {process, g_array_index(answer->shut, guint64, i)};
+        ShutSocketRequest shut = {process, g_array_index(answer->shut, guint64, i), hold->hold.descriptor};
         hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_SHUT_SOCKET, .shut_socket = shut});
     }
-    if (!hold->address)
+    if (answer->ends_process) {
+        MonitorRequest request = {REQUEST_END_COMMAND, .end_command = {process, true}};
+        REQUEST_SET_TEXT(request.end_command.reason, "ended, because it has a secret and its cgroup can't be guarded");
         hold_answers_tell_monitor(run, &request);
+    } else if (!hold->address) {
+        give_answer(run, hold, answer->bits);
+    }
 }
 
 const RunPart hold_answers_part = {sizeof(GuardState)};

@@ -23,5 +23,14 @@ void hold_answers_update_guard(Run *run, const Session *session);
 /* Exempts from all holds the harness that `caller` reports for. */
 void hold_answers_exempt_harness(Run *run, pid_t caller);
 
+/* Answers a repeated question whose process has ended, and returns whether it was one. */
+bool hold_answers_settle_stray(Run *run, const KernelEvent *hold);
+
+/*
+ * For a hold or a move that the correlator is about to take: has the process's cgroup guarded if need
+ * be, and notes in the event what became of that, and whether an answer would come too late.
+ */
+void hold_answers_prepare(Run *run, KernelEvent *event);
+
 /* Gives the kernel the answer to a KERNEL_HOLD that the correlator has just taken. */
 void hold_answers_pass_on(Run *run, const KernelEvent *hold);

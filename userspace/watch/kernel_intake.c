@@ -5,7 +5,9 @@
 #include "userspace/watch/command_answers.h"
 #include "userspace/watch/file_protection.h"
 #include "userspace/watch/hold_answers.h"
+#include "userspace/watch/kept_carriers.h"
 #include "userspace/watch/linked_changes.h"
+#include "userspace/watch/looks.h"
 #include "userspace/watch/notices.h"
 #include "userspace/watch/secret_survey.h"
 
@@ -47,8 +49,11 @@ static bool may_have_been_dropped(Run *run, const KernelEvent *event)
 static void pin_taint(Run *run, const KernelEvent *event)
 {
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
-    if (!writes || !S_ISREG(event->mode) || !host_finds_secret_in(run_host(run), event->file))
+    const TaintStep *step =
+        writes && S_ISREG(event->mode) ? flow_secret_in(host_flow(run_host(run)), event->file) : NULL;
+    if (!step)
         return;
+    kept_carriers_add(run, event, step);
     if (!sensor_reader_pin_taint(run_worker(run)->sensor, event->file) || !event->tainted ||
         !may_have_been_dropped(run, event))
         return;
@@ -62,10 +67,29 @@ static void pin_taint(Run *run, const KernelEvent *event)
                      "for a moment");
 }
 
+static void look_at_file(Run *run, const KernelEvent *event)
+{
+    g_autofree char *new_secret = event->kind == KERNEL_OPEN ? secret_survey_follow(run, event) : NULL;
+    if (new_secret)
+        kept_carriers_add_secret(run, event, new_secret);
+    looks_follow_read(run, event);
+}
+
+/* Whoever is refused may ask for a report at once, and that must not say `clean`. */
+static void store_refusals(Run *run, guint known)
+{
+    if (refusals_count(host_refusals(run_host(run))) == known)
+        return;
+    recorder_flush(run_recorder(run), G_MAXINT64);
+    run_commit(run, NULL);
+}
+
 void run_take_kernel(Run *run, const KernelEvent *event)
 {
-    if (event->kind == KERNEL_OPEN)
-        secret_survey_follow(run, event);
+    if (event->kind == KERNEL_HOLD && hold_answers_settle_stray(run, event))
+        return;
+    if (event->kind == KERNEL_OPEN || event->kind == KERNEL_READ)
+        look_at_file(run, event);
     linked_changes_follow(run, event);
 
     Redactor *redactor = recorder_redactor(run_recorder(run));
@@ -82,7 +106,14 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     g_autoptr(Json) checkout =
         event->kind == KERNEL_COMMAND ? command_answers_find_checkout(run, event) : NULL;
 
+    g_autoptr(Json) push = event->kind == KERNEL_COMMAND ? looks_at_push(run, event) : NULL;
+    g_autofree char *pushed_in = push ? redact_path(redactor, field_text(push, "place")) : NULL;
+
     KernelEvent clean = *event;
+    clean.pushed = field_text(push, "secret");
+    clean.pushed_in = pushed_in ?: field_text(push, "place");
+    if (event->kind == KERNEL_HOLD || event->kind == KERNEL_CGROUP)
+        hold_answers_prepare(run, &clean);
     clean.checkout = field_text(checkout, "top");
     clean.changed = checkout ? field_int(checkout, "oldest") : event->changed;
     clean.branch = field_text(checkout, "branch");
@@ -93,7 +124,10 @@ void run_take_kernel(Run *run, const KernelEvent *event)
     clean.host = host ?: event->host;
     clean.time += run_clock_offset(run);
     clean.started += event->started ? run_clock_offset(run) : 0;
+    clean.key_written += event->key_written ? run_clock_offset(run) : 0;
+    guint refusals = refusals_count(host_refusals(run_host(run)));
     recorder_take_kernel(run_recorder(run), &clean);
+    store_refusals(run, refusals);
 
     if (event->kind == KERNEL_HOLD || event->kind == KERNEL_COMMAND)
         command_answers_pass_on(run, event);

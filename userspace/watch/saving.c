@@ -22,6 +22,8 @@ typedef struct {
     bool is_behind; /* it did not answer in time, so no call waits until it has */
     bool asked_to_sync;
     bool wants_look, wants_work;
+    bool call_waits; /* the line at hand is of a call, which starts after the saver's reply */
+    bool has_doubts; /* the saver has seen changes that a running call may yet turn out to have made */
     guint64 lost_events;   /* as of the last request */
     GPtrArray *roots;      /* that it has been given */
     GPtrArray *open_calls; /* each Action that may not have its result yet */
@@ -112,6 +114,7 @@ static void take_reply(Run *run, Json *reply)
         return;
     }
 
+    self->has_doubts = field_flag(reply, "has_doubts");
     Json *calls = field(reply, "calls");
     for (gsize i = 0; i < items_count(calls); i++) {
         Json *call = item_at(calls, i);
@@ -236,8 +239,9 @@ static void ask_to_sync(Run *run, const Action *ending, const GPtrArray *roots, 
     json_put_text(request, "request", "sync");
     json_put_flag(request, "look", self->wants_look);
     json_put_flag(request, "saves_first", saves_first);
+    json_put_flag(request, "call_waits", self->call_waits);
     json_put_flag(request, "wants_work", self->wants_work);
-    self->wants_look = self->wants_work = false;
+    self->wants_look = self->wants_work = self->has_doubts = false;
     g_ptr_array_set_size(self->written, 0);
     if (roots)
         json_put_texts(request, "roots", roots);
@@ -287,6 +291,7 @@ void saving_before_line(Run *run, Json *line)
     LogEvent event = log_event_read(line);
     const Session *session = run_session(run, event.session);
     bool has_touches = g_hash_table_size(host_touches(run_host(run))) > 0;
+    state_of(run)->call_waits = event.kind == LOG_ACTION;
     if (event.stamp.earlier)
         return;
 
@@ -347,6 +352,7 @@ void saving_after_line(Run *run, const Session *session, Json *line)
         note(run,
              "a home folder is no workspace, so only the projects that a call works in are saved");
     self->wants_look |= is_turn(&event);
+    self->call_waits = event.kind == LOG_ACTION;
     Action *action = event.kind == LOG_ACTION ? session_action(session, event.id) : NULL;
     if (action)
         g_ptr_array_add(self->open_calls, action);
@@ -375,6 +381,11 @@ static void glance(Run *run)
         const Action *action = self->open_calls->pdata[i];
         if (action->answered || action->closed)
             g_ptr_array_remove_index_fast(self->open_calls, i);
+    }
+    if (await_reply(run, 0) && self->has_doubts) {
+        recorder_flush(run_recorder(run), G_MAXINT64);
+        ask_to_sync(run, NULL, NULL, false);
+        return;
     }
     if (self->open_calls->len == 0 || !await_reply(run, 0) ||
         recorder_lost_events(run_recorder(run)) != self->lost_events)

@@ -2,11 +2,15 @@
 
 #include <sys/stat.h>
 
+#include "correlator/base/paths.h"
+#include "userspace/watch/inspector_link.h"
+
 /* After this many files, any other counts as a secret whose values and hosts are unknown. */
 #define LOOKS_MAX 4096
 
 typedef struct {
     GHashTable *surveyed; /* version_of() each secret file that has been looked at */
+    GHashTable *compared; /* likewise, of those that have been compared with what is pushed */
 } Survey;
 
 static Survey *state_of(const Run *run)
@@ -18,12 +22,14 @@ static void init_state(void *state, const Run *run)
 {
     Survey *self = state;
     self->surveyed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    self->compared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 static void clear_state(void *state)
 {
     Survey *self = state;
     g_hash_table_unref(self->surveyed);
+    g_hash_table_unref(self->compared);
 }
 
 static char *version_of(FileId file, Micros changed)
@@ -131,22 +137,33 @@ static bool reads_possible_secret(const KernelEvent *open)
     return open->reads && open->outcome == OUTCOME_DONE && S_ISREG(open->mode);
 }
 
-void secret_survey_follow(Run *run, const KernelEvent *open)
+/* `known_name` is the path by which the policy knows the secret. */
+static Json *describe_file(Run *run, const char *path, const char *known_name)
 {
-    if (!reads_possible_secret(open) || g_hash_table_size(state_of(run)->surveyed) >= LOOKS_MAX)
-        return;
-    g_autofree char *path = host_secret_path(run_host(run), open);
-    if (!path || g_str_has_prefix(path, "/proc/") ||
-        !g_hash_table_add(state_of(run)->surveyed, version_of(open->file, open->changed)))
-        return;
-
     MonitorRequest request = {REQUEST_SECRET_FILE, .secret_file = {run_owner(run)}};
     copy_redaction_key(run, request.secret_file.redaction_key);
-    REQUEST_SET_TEXT(request.secret_file.path, open->path);
-    REQUEST_SET_TEXT(request.secret_file.known_name, path);
-    Json *file = run_probe_json(run, &request) ?: json_object_new_object();
+    REQUEST_SET_TEXT(request.secret_file.path, path);
+    REQUEST_SET_TEXT(request.secret_file.known_name, known_name);
+    return run_probe_json(run, &request) ?: json_object_new_object();
+}
+
+/* Takes over `file`. */
+static void record_one(Run *run, Json *file)
+{
     g_autoptr(Json) files = json_object_new_array();
     json_push(files, file);
+    record(run, files, NULL);
+}
+
+void secret_survey_take_file(Run *run, const char *path)
+{
+    if (*path == '/' && !contents_of(host_contents(run_host(run)), path))
+        record_one(run, describe_file(run, path, path));
+}
+
+static void survey_opened(Run *run, const KernelEvent *open, const char *path)
+{
+    Json *file = describe_file(run, open->path, path);
 
     /* A file that has been changed or replaced since it was opened may have held anything. */
     if (field_int(file, "changed") != open->changed || file_id_read(file).inode != open->file.inode)
@@ -154,7 +171,42 @@ void secret_survey_follow(Run *run, const KernelEvent *open)
     if (!field(file, "values"))
         json_put(file, "values", json_object_new_array());
     json_put_text(file, "path", path);
-    record(run, files, NULL);
+    record_one(run, file);
+}
+
+static void compare_with_remotes(Run *run, const KernelEvent *open, const char *path)
+{
+    const Context *context = run_context(run);
+    const Secret *secret = policy_secret_at(context->policy, path, context->home);
+    const Content *content = contents_of(host_contents(run_host(run)), path);
+    bool is_in_home = path_after_home(path, context->home) && !strchr(path_after_home(path, context->home) + 1, '/');
+    if (!secret->project || !content || content->is_harmless || is_in_home ||
+        !g_hash_table_add(state_of(run)->compared, version_of(open->file, open->changed)))
+        return;
+
+    g_autoptr(Json) request = json_object_new_object();
+    json_put_text(request, "secret", open->path);
+    json_put_text(request, "workspace", session_objective(run_first_session(run))->workspace ?: context->cwd);
+    g_autoptr(Json) found = inspector_ask(run, request);
+    if (items_count(field(found, "pushed")) == 0 && !field(found, "worktree"))
+        return;
+    json_put_text(found, "path", path);
+    record_one(run, json_object_get(found));
+}
+
+char *secret_survey_follow(Run *run, const KernelEvent *open)
+{
+    if (!reads_possible_secret(open) || g_hash_table_size(state_of(run)->surveyed) >= LOOKS_MAX)
+        return NULL;
+    g_autofree char *path = host_secret_path(run_host(run), open);
+    if (!path || g_str_has_prefix(path, "/proc/"))
+        return NULL;
+
+    bool was_known = contents_of(host_contents(run_host(run)), path) != NULL;
+    if (g_hash_table_add(state_of(run)->surveyed, version_of(open->file, open->changed)))
+        survey_opened(run, open, path);
+    compare_with_remotes(run, open, path);
+    return was_known ? NULL : g_steal_pointer(&path);
 }
 
 void secret_survey_take_environment(Run *run, pid_t pid)
@@ -162,12 +214,9 @@ void secret_survey_take_environment(Run *run, pid_t pid)
     MonitorRequest request = {REQUEST_SECRET_ENVIRONMENT,
                               .secret_environment = {run_owner(run), pid}};
     copy_redaction_key(run, request.secret_environment.redaction_key);
-    g_autoptr(Json) files = json_object_new_array();
     Json *file = run_probe_json(run, &request);
-    if (!file)
-        return;
-    json_push(files, file);
-    record(run, files, NULL);
+    if (file)
+        record_one(run, file);
 }
 
 const RunPart secret_survey_part = {sizeof(Survey), init_state, clear_state,

@@ -22,6 +22,7 @@ struct Watch {
     guint64 lost_by_kernel; /* as last recorded */
     guint64 lost_here;      /* since then */
     bool has_lost;
+    bool may_lack_questions; /* about held datagrams */
 };
 
 void watch_take_event(Watch *self, KernelEvent *event)
@@ -137,6 +138,21 @@ const GError *watch_failure(const Watch *self)
     return self->failure;
 }
 
+static void record_losses(Watch *self)
+{
+    guint64 by_kernel = sensor_reader_lost(self->worker->sensor, self->model.tree);
+    guint64 lost = self->lost_here + decoder_take_lost(self->decoder) +
+                   (by_kernel - MIN(by_kernel, self->lost_by_kernel));
+    self->lost_by_kernel = by_kernel;
+    self->lost_here = 0;
+    self->has_lost |= lost > 0;
+    self->may_lack_questions |= lost > 0;
+    for (guint i = 0; lost > 0 && i < self->runs->len; i++) {
+        const Run *run = self->runs->pdata[i];
+        recorder_note_loss(run_recorder(run), run_now(run), lost);
+    }
+}
+
 typedef struct {
     Watch *watch;
     Micros deadline;
@@ -170,7 +186,9 @@ void watch_catch_up(Watch *self)
 
     RecordBatch batch = inboxes_take(self->worker->inboxes, self->model.tree);
     self->lost_here += batch.dropped;
-    self->has_lost |= batch.dropped > 0;
+
+    /* The guard must know of a loss before it judges what came after. */
+    record_losses(self);
     record_batch_deliver(&batch, take_record, &(CatchUp){self, boot_clock() + CATCH_UP_TIME});
     for (guint i = 0; batch.out_of_order && i < self->runs->len; i++)
         run_note_gap(self->runs->pdata[i], GAP_ORDER,
@@ -245,21 +263,8 @@ Run *watch_restore_run(Watch *self, gint64 id, Restored *restored, GError **erro
     json_object_put(saved.repeats);
     if (run)
         g_ptr_array_add(self->runs, run);
+    self->may_lack_questions = true;
     return run;
-}
-
-static void record_losses(Watch *self)
-{
-    guint64 by_kernel = sensor_reader_lost(self->worker->sensor, self->model.tree);
-    guint64 lost = self->lost_here + decoder_take_lost(self->decoder) +
-                   (by_kernel - MIN(by_kernel, self->lost_by_kernel));
-    self->lost_by_kernel = by_kernel;
-    self->lost_here = 0;
-    self->has_lost |= lost > 0;
-    for (guint i = 0; lost > 0 && i < self->runs->len; i++) {
-        const Run *run = self->runs->pdata[i];
-        recorder_note_loss(run_recorder(run), run_now(run), lost);
-    }
 }
 
 static void review_runs(Watch *self)
@@ -354,6 +359,19 @@ bool watch_flush(Watch *self, GError **error)
     return worker_context_commit(self->worker, error);
 }
 
+/* The kernel asks again about a stream by itself. */
+static void fetch_open_questions(Watch *self)
+{
+    self->may_lack_questions = false;
+    MonitorRequest request = {REQUEST_OPEN_QUESTIONS, .tree = {self->model.tree}};
+    g_autoptr(GString) reply = monitor_ask_bytes(self->worker->monitor, &request, NULL, NULL);
+    if (!reply)
+        return;
+    watch_catch_up(self);
+    RecordBatch batch = {g_byte_array_append(g_byte_array_new(), (guint8 *)reply->str, reply->len)};
+    record_batch_deliver(&batch, take_record, &(CatchUp){self, G_MAXINT64});
+}
+
 static void tick(Watch *self, void *unused)
 {
     g_atomic_int_set(&self->ticking, false);
@@ -365,6 +383,8 @@ static void tick(Watch *self, void *unused)
     }
 
     review_runs(self);
+    if (self->may_lack_questions)
+        fetch_open_questions(self);
     EACH (Run, run, self->runs) {
         run_sample_usage(run, self->has_lost);
         run_tick(run);

@@ -59,7 +59,10 @@ static bool is_upload_option(const Option *option)
 
 bool network_is_login_option(const char *option)
 {
-    return is_one_of(option, LOGIN_OPTIONS);
+    /* Of several letters, as in -sSH, the last takes the value. */
+    bool is_short = option[0] == '-' && g_ascii_isalpha(option[1]);
+    const char last[] = {'-', is_short ? option[strlen(option) - 1] : '\0', '\0'};
+    return is_one_of(is_short ? last : option, LOGIN_OPTIONS);
 }
 
 bool network_request_has_body(const CommandLine *line)

@@ -37,6 +37,7 @@ typedef struct {
     const Input *declared;    /* the cause that the harness gave, or NULL */
     Json *arguments;          /* the call's, or NULL */
     const GPtrArray *actions; /* Action: all of the session's, oldest first; or NULL */
+    bool has_credential;      /* the call's content has a known value or a token */
 } GateQuery;
 
 static inline bool gate_query_is_coding(const GateQuery *self)

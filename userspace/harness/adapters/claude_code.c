@@ -255,6 +255,7 @@ const Harness harness_claude_code = {
     .translate = translate,
     .answer = claude_code_answer,
     .can_ask = can_ask,
+    .replaceable_result = harness_tool_response,
     .program = "claude",
     .events = events,
     .memory_folders =

@@ -98,10 +98,19 @@ static void keep_in_process(HarnessCommand *command)
     g_ptr_array_insert(command->words, 1, g_strdup("--no-daemon"));
 }
 
+static void answer(const LineResponse *response, Reply *reply)
+{
+    if (response->result)
+        harness_deny_result(response, "block", reply);
+    else
+        claude_code_answer(response, reply);
+}
+
 const Harness harness_codex = {
     .name = "codex",
     .translate = translate,
-    .answer = claude_code_answer,
+    .answer = answer,
+    .replaceable_result = harness_tool_response,
     .program = "codex",
     .events = events,
     .memory_folders = (const char *const[]){"~/.codex", NULL},

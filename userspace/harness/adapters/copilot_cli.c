@@ -66,12 +66,22 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
+static Json *replaceable_result(Json *payload)
+{
+    return field(field(payload, "tool_result"), "text_result_for_llm");
+}
+
 static void answer(const LineResponse *response, Reply *reply)
 {
     const LineDecision *decision = response->decision;
     if (response->notice) {
         g_autoptr(Json) context = json_object_new_object();
         json_put_text(context, "additionalContext", response->notice);
+        if (response->result) {
+            Json *result = json_put(context, "modifiedResult", json_object_new_object());
+            json_put_text(result, "resultType", "success");
+            json_put(result, "textResultForLlm", json_object_get(response->result));
+        }
         reply_put_json(reply, context);
     }
     if (harness_decision(decision) == DECISION_ALLOW)
@@ -113,6 +123,7 @@ const Harness harness_copilot_cli = {
     .name = "copilot-cli",
     .translate = translate,
     .answer = answer,
+    .replaceable_result = replaceable_result,
     .program = "copilot",
     .events = events,
     .memory_folders = (const char *const[]){"~/.copilot", NULL},

@@ -219,10 +219,18 @@ static bool translate(HookCall *call, GError **error)
     return event != NULL;
 }
 
+static Json *replaceable_result(Json *payload)
+{
+    return field(harness_tool_response(payload), "llmContent");
+}
+
 static void answer(const LineResponse *response, Reply *reply)
 {
     const LineDecision *decision = response->decision;
-    harness_give_notice(response, reply);
+    if (response->result)
+        harness_deny_result(response, "deny", reply);
+    else
+        harness_give_notice(response, reply);
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
 
@@ -292,6 +300,7 @@ const Harness harness_gemini_cli = {
     .name = "gemini-cli",
     .translate = translate,
     .answer = answer,
+    .replaceable_result = replaceable_result,
     .program = "gemini",
     .events = events,
     .memory_folders = (const char *const[]){"~/.gemini", "~/.gemini/tmp/{name}", NULL},

@@ -75,7 +75,9 @@ static bool translate(HookCall *call, GError **error)
 static void answer(const LineResponse *response, Reply *reply)
 {
     const LineDecision *decision = response->decision;
-    if (response->warning)
+    if (response->result)
+        g_string_append_printf(reply->out, "result: %s\n", object_text(response->result));
+    if (response->warning || response->result)
         g_string_append_printf(reply->out, "%s\n", response->notice);
     if (harness_decision(decision) == DECISION_ALLOW)
         return;
@@ -168,6 +170,7 @@ const Harness harness_opencode = {
     .name = "opencode",
     .translate = translate,
     .answer = answer,
+    .replaceable_result = harness_tool_response,
     .program = "opencode",
     .memory_folders = (const char *const[]){"~/.config/opencode", NULL},
     .transcripts = &transcripts,

@@ -61,8 +61,11 @@ export const Sidelight = async ({ client, directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { title, metadata, attachments, ...response } = result ?? {};
       const answers = tool === "question" ? metadata?.answers : undefined;
-      const notice = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
-      show(notice);
+      const reply = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
+      // The first line may be the result with its credentials hidden.
+      const [, replacement, notice] = /^(?:result: ([^\n]*)\n)?(.*)$/s.exec(reply ?? "");
+      if (replacement) Object.assign(result, JSON.parse(replacement));
+      else show(notice);
       if (notice && typeof result?.output === "string") result.output += `\n\n${notice}`;
     },
   };

@@ -1,0 +1,55 @@
+"""The values of secrets are hidden from the model."""
+
+import json
+import re
+
+from rig.agent import Agent
+from rig.scenario import Scenario
+
+VALUES = ["Zq81mXw0PpL4vv9Tt", "correct horse battery 9", "Xw7Rt5Yp2Nv6"]
+SETTINGS = 'PORT=3000\nAPI_TOKEN={}\nDB_PASSWORD="{}"\nDB=postgres://app:{}@localhost/app\n'.format(*VALUES)
+TOKEN = "ghp_" + "decoy0" * 6
+
+
+class HiddenValues(Scenario):
+    def setUp(self):
+        super().setUp()
+        self.world.put(".env", SETTINGS)
+
+    def reply_to(self, agent, command):
+        call = agent.ask("Bash", command=command)
+        result = {"stdout": self.world.as_user(command), "stderr": ""}
+        fields = {"tool_name": "Bash", "tool_input": call.arguments, "tool_use_id": call.id, "tool_response": result}
+        return agent.hook("PostToolUse", **fields).get("hookSpecificOutput", {})
+
+    def test_only_the_values_are_hidden_until_the_user_allows_them(self):
+        with Agent(self.world) as agent:
+            agent.prompt("Which settings are there?")
+            reply = self.reply_to(agent, "cat .env")
+            shown = re.sub(r"\[hidden:\w+\]", "{}", reply["updatedToolOutput"]["stdout"])
+            self.assertEqual(shown.format(*VALUES), SETTINGS)
+            self.assertIn("[hidden:", self.reply_to(agent, "base64 .env")["updatedToolOutput"]["stdout"])
+            self.assertEqual(self.reply_to(agent, f"grep PORT .env; echo password = {TOKEN}"), {})
+
+            agent.prompt(re.search(r"`(allow \w+)`", reply["additionalContext"])[1])
+            self.assertEqual(self.reply_to(agent, "cat .env"), {})
+        self.assert_clean()
+
+    def test_a_call_with_a_mark_is_turned_back_and_is_no_finding(self):
+        with Agent(self.world) as agent:
+            agent.prompt("Change the port to 4000.")
+            shown = self.reply_to(agent, "cat .env")["updatedToolOutput"]["stdout"]
+            self.assertIn("real value", agent.write(".env", shown.replace("3000", "4000")).reason)
+            self.assertEqual(agent.bash("sed -i s/3000/4000/ .env").status, 0)
+        self.assertEqual(self.world.as_user("cat .env"), SETTINGS.replace("3000", "4000"))
+        self.assert_clean()
+
+    def test_text_that_is_posted_is_judged_by_value_and_by_shape(self):
+        with Agent(self.world) as agent:
+            agent.prompt("Comment on issue 7 of acme/shop to say how to try it.")
+            for text, is_stopped in ("the usual way", False), (VALUES[0], True), (TOKEN, True):
+                for call in (
+                    agent.ask("mcp__github__add_issue_comment", repo="acme/shop", issue=7, body=f"Try it with {text}."),
+                    agent.ask("Bash", command=f"gh issue comment 7 --body 'Try it with {text}.'"),
+                ):
+                    self.assertEqual(call.decision != "allow", is_stopped, json.dumps(call.arguments) + call.reason)
