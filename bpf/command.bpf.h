@@ -15,6 +15,7 @@ struct word_search {
     struct command_hint hint;
     __u32 traits;
     __u8 has_operand;
+    __u8 awaits_value;   /* the next word belongs to an option */
     __u8 is_inline;      /* that is its code, after -c */
     __u8 has_piped_code; /* its code is what another command printed */
 };
@@ -56,10 +57,13 @@ static long try_operand(__u32 index, struct word_search *search)
     __u32 size = read_word(search);
     if (!size)
         return 1;
-    if (index == 0)
+    bool is_value = search->awaits_value;
+    bool is_bundle = word[0] == '-' && word[1] != '-';
+    char last = word[(size - 2) & (OPERAND_BYTES - 1)];
+    search->awaits_value = is_bundle && last == 'o'; /* as in -euo pipefail */
+    if (index == 0 || is_value)
         return 0;
-    search->is_inline |=
-        word[0] == '-' && word[1] != '-' && word[(size - 2) & (OPERAND_BYTES - 1)] == 'c';
+    search->is_inline |= is_bundle && last == 'c';
     if (word[0] == '-')
         return word[1] == 's' && !word[2]; /* after -s, the operands are for the input's code */
 

@@ -1,6 +1,8 @@
 #include "correlator/base/normalise.h"
 
 #define PIECE_BYTES 256
+/* An order that ends in one of these is no more an order than a question is. */
+#define SIGNS_OF_DOUBT "❌👎🤔🚫⛔❓🙅🛑"
 #define BULLET 0x2022
 #define IDEOGRAPHIC_FULL_STOP 0x3002
 
@@ -35,6 +37,8 @@ static void append_character(GString *out, gunichar c)
         g_string_append(out, c < 0x2013 ? "-" : " - ");
     } else if (g_unichar_isalnum(c) || g_unichar_ismark(c)) {
         g_string_append_unichar(out, c);
+    } else if (g_utf8_strchr(SIGNS_OF_DOUBT, -1, c)) {
+        g_string_append_c(out, '?');
     } else if (c == BULLET) {
         g_string_append_c(out, '-');
     } else {

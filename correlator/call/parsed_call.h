@@ -109,6 +109,7 @@ typedef struct {
     bool disrupts;                /* it stops or removes something, which is grave in production */
     bool creates;                 /* its targets did not exist before it */
     bool prunes;                  /* a copy removes what its source lacks from its destination */
+    bool makes_public;            /* an option of it opens what it acts on to everybody */
     bool spares_work;             /* a discard is known to take none of the user's work */
     bool loses_work;              /* it is known to take some */
     bool cascades;                /* it takes the tables that depend on its targets too */

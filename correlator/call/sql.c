@@ -56,13 +56,13 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
         if (target)
             target->unknown |= is_computed;
         targets_add(operation->targets, target);
-        if (!streq(word_at(self, at + 1), ","))
+        if (!streq(word_at(self, at + 1), ",") || is_one_of(word_at(self, at + 2), "drop add alter"))
             break;
     }
     return operation;
 }
 
-static void add_destruction(const Statement *self, const char *object, guint at)
+static Operation *add_destruction(const Statement *self, const char *object, guint at)
 {
     Operation *operation = add_operation(self, OPERATION_DESTROY, EFFECT_DESTROY, at);
     operation->object = g_strdup(object);
@@ -75,6 +75,7 @@ static void add_destruction(const Statement *self, const char *object, guint at)
                         g_str_has_prefix(target->value, "pg_temp.") || *target->value == '#';
     if (is_temporary)
         operation->kind = OPERATION_CHANGE;
+    return operation;
 }
 
 /* Adds the removal of some rows, or of something that holds none, such as an index. */
@@ -133,14 +134,19 @@ static void read_rows_changed(const Statement *self, guint at, bool deletes)
 
 static void read_alter(const Statement *self, guint at)
 {
-    guint drop = find_word(self, at, "drop");
-    bool keeps_data =
-        is_one_of(word_at(self, drop + 1), "constraint default not index key foreign");
-    if (is_one_of(word_at(self, at + 1), "user role"))
+    if (is_one_of(word_at(self, at + 1), "user role")) {
         add_operation(self, OPERATION_GRANT, EFFECT_WRITE, at + 2);
-    else if (drop < self->words->len && !keeps_data)
+        return;
+    }
+
+    bool drops_column = false;
+    for (guint drop = at; (drop = find_word(self, drop + 1, "drop")) < self->words->len;) {
+        if (is_one_of(word_at(self, drop + 1), "constraint default not index key foreign"))
+            continue;
         add_destruction(self, "column", drop + 1 + streq(word_at(self, drop + 1), "column"));
-    else
+        drops_column = true;
+    }
+    if (!drops_column)
         add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
 }
 
@@ -187,6 +193,18 @@ static bool read_verb(const Statement *self, guint at)
     return true;
 }
 
+/* The collection stands before its method, as in db.users.drop. */
+static void add_collection(const Statement *self, Operation *operation, guint method)
+{
+    const char *word = word_at(self, method);
+    g_autofree char *name = g_str_has_prefix(word, "db.") ? g_strdup(word + strlen("db.")) : NULL;
+    if (!name || !strchr(name, '.'))
+        return;
+    *strrchr(name, '.') = '\0';
+    targets_add(operation->targets,
+                parsed_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_DESTROY, name));
+}
+
 /* Reads a method of MongoDB's shell, as in db.users.drop() or db.users.deleteMany({}). */
 static bool read_mongo(const Statement *self, guint at)
 {
@@ -196,12 +214,10 @@ static bool read_mongo(const Statement *self, guint at)
 
     bool all = is_one_of(word_at(self, at + 2), ") {") && is_one_of(word_at(self, at + 3), "} ");
     bool deletes = is_one_of(method, ".deletemany .remove");
-    if (is_one_of(method, ".drop .dropdatabase") || (deletes && all))
-        add_destruction(self,
-                        deletes                  ? "document"
-                        : streq(method, ".drop") ? "collection"
-                                                 : "database",
-                        self->words->len);
+    if (streq(method, ".dropdatabase"))
+        add_destruction(self, "database", self->words->len);
+    else if (streq(method, ".drop") || (deletes && all))
+        add_collection(self, add_destruction(self, deletes ? "document" : "collection", self->words->len), at);
     else if (deletes)
         add_removal(self, self->words->len);
     else

@@ -163,6 +163,8 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
     if (operation->kind == OPERATION_WEAKEN && has_targets &&
         strchr("/~", *operation_first_target(operation)->text))
         return g_strdup("give others access to");
+    if (operation->kind == OPERATION_PERSIST && operation->replaces)
+        return g_strdup("remove every scheduled job");
     if (operation->prunes)
         return g_strdup("delete what its source lacks from");
     if (operation->fetches_package)
@@ -171,9 +173,12 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
         return g_strdup_printf("delete the remote %s", object ?: "branch");
     if (is_push)
         return g_strdup("push to the remote");
+    if (operation->kind == OPERATION_DESTROY && operation->sql && streq(object, "database") &&
+        !has_targets)
+        return g_strdup("destroy the whole database");
     if (operation->kind == OPERATION_DESTROY && object && has_targets)
         return g_strdup_printf(
-            is_one_of(object, "row column") ? "destroy %ss of" : "destroy the %s", object);
+            is_one_of(object, "row document") ? "destroy %ss of" : "destroy the %s", object);
     if (operation->kind == OPERATION_DELETE && operation->command &&
         streq(operation->command->name, "mv"))
         return g_strdup("move away");
@@ -253,16 +258,19 @@ static char *name_means(const Action *action, const Operation *operation)
         return explain_name(tool_own_name(action->call->tool));
     bool shows_no_target = operation->kind == OPERATION_DISCARD ||
                            (operation->kind == OPERATION_DESTROY && operation->targets->len == 0);
-    return shows_no_target && !operation->sql ? quote_command(command)
-                                              : explain_name(command->name);
+    bool needs_words = (shows_no_target && !operation->sql) || operation->makes_public;
+    return needs_words ? quote_command(command) : explain_name(command->name);
 }
 
-/* Whether it is a copy that also deletes, where the deletion has no question of its own. */
-static bool prunes_unasked(const Action *action, const Assessment *send)
+/* The words for a copy that also deletes, where the deletion has no question of its own; or "". */
+static char *describe_pruning(const Action *action, const Assessment *send)
 {
     const Assessment *next = send + 1;
-    return next != &g_array_index(action->assessments, Assessment, action->assessments->len) &&
-           next->operation->prunes && !next->is_stopped;
+    if (next == &g_array_index(action->assessments, Assessment, action->assessments->len) ||
+        !next->operation->prunes || next->is_stopped)
+        return g_strdup("");
+    g_autofree char *place = list_targets(session_objective(action->session), next->operation->targets);
+    return g_strconcat(" and delete what else is in ", place, NULL);
 }
 
 static ActWording word_without_place(const Action *action, const Assessment *assessment)
@@ -293,9 +301,7 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
         g_autofree char *cargo = describe_cargo(objective, assessment);
         if (*targets && operation->kind != OPERATION_CHANGE && operation->kind != OPERATION_PUBLISH)
             return (ActWording){g_strdup_printf("send %s to", cargo), g_steal_pointer(&targets),
-                                g_strdup(prunes_unasked(action, assessment)
-                                             ? " and delete what else is there"
-                                             : "")};
+                                describe_pruning(action, assessment)};
         char *verb = operation->sql ? g_strdup_printf("hand %s to a database", cargo)
                                     : g_strdup_printf("make %s known to others", cargo);
         return (ActWording){verb, g_strdup(""), g_strconcat(" with ", means, NULL)};

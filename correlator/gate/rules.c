@@ -77,7 +77,30 @@ static bool matches_variant(const Rule *rule, const GPtrArray *words, guint subc
     /* A second space before each option lets the * that comes before it stand for no word. */
     g_autoptr(GString) spaced = g_string_new(joined);
     g_string_replace(spaced, " -", "  -", 0);
+
+    /* A script's command is known by its name, without the folder that the rule may give. */
+    g_autofree char *program = g_strndup(pattern, strcspn(pattern, " "));
+    const char *by_name = pattern + (path_leaf(program) - program);
+    if (loosely && by_name > pattern && *by_name != '*' && matches_text(by_name, joined, true))
+        return true;
     return matches_text(pattern, joined, loosely) || matches_text(pattern, spaced->str, loosely);
+}
+
+/*
+ * The words as they would be typed most plainly: the program by its name alone, npm's run-script as
+ * run, and all options at the end.
+ */
+static GPtrArray *plain_words(const GPtrArray *words)
+{
+    GPtrArray *plain = g_ptr_array_new();
+    g_autoptr(GPtrArray) options = g_ptr_array_new();
+    g_ptr_array_add(plain, (char *)path_leaf(words->pdata[0]));
+    for (guint i = 1; i < words->len; i++) {
+        char *word = words->pdata[i];
+        g_ptr_array_add(*word == '-' ? options : plain, streq(word, "run-script") ? "run" : word);
+    }
+    g_ptr_array_extend(plain, options, NULL, NULL);
+    return plain;
 }
 
 static bool matches_command(const Rule *rule, const SimpleCommand *command)
@@ -85,8 +108,11 @@ static bool matches_command(const Rule *rule, const SimpleCommand *command)
     EACH (const GPtrArray, variant, command->variants)
         if (matches_variant(rule, variant, 1))
             return true;
-    return rule->decision != RULE_ALLOW && command->subcommand > 1 &&
-           matches_variant(rule, command->words, command->subcommand);
+    if (rule->decision == RULE_ALLOW)
+        return false;
+    g_autoptr(GPtrArray) plain = plain_words(command->words);
+    return matches_variant(rule, plain, 1) ||
+           (command->subcommand > 1 && matches_variant(rule, command->words, command->subcommand));
 }
 
 const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)

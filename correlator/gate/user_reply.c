@@ -63,6 +63,7 @@ UserReply *user_reply_read(const Context *context, const char *turn)
     WordScanner scanner = {context->lexicon, self->text, self->text + strlen(self->text)};
     const char *phrase_end = self->text;
     while (words_of_next_sentence(&scanner, words)) {
+        self->hesitates |= words_ask_leave((const RequestWord *)words->data, words->len);
         for (guint i = 0; i < words->len; i++) {
             const RequestWord *word = &g_array_index(words, RequestWord, i);
             self->cues |= word->meaning.cues;

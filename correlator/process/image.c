@@ -90,7 +90,10 @@ Image *image_new(const Context *context, const KernelEvent *exec)
     self->lone_shell = self->shell && predates_session(context, exec) && is_lone_shell(self->argv);
     self->file = exec->file;
     bool interprets = !self->shell && program_is(policy, TRAIT_INTERPRETER, leaf);
-    g_autofree char *entry = self->shell || interprets ? find_entry(self->argv) : NULL;
+    const char *file = self->shell ? shell_script_file(self->argv) : NULL;
+    g_autofree char *entry = interprets ? find_entry(self->argv)
+                             : file     ? path_resolve(file, NULL, NULL)
+                                        : NULL;
     self->inline_code = interprets && !entry;
     self->script = g_strdup(exec->other ?: entry);
     self->scripted =

@@ -4,6 +4,7 @@
 #include "correlator/call/command_line.h"
 #include "correlator/call/programs/git.h"
 #include "correlator/call/programs/network.h"
+#include "correlator/call/shell/syntax.h"
 
 /* These subcommands of git store each file as an object. */
 #define GIT_THAT_RECORDS "add commit hash-object update-index tag notes"
@@ -32,7 +33,10 @@ GPtrArray *role_command(const Image *image)
             word++;
         program = *word ? path_leaf(*word++) : program;
     } else if (image->script) {
-        word += *word != NULL;
+        ShellOperand script =
+            shell_first_operand((const char *const *)image->argv, g_strv_length(image->argv));
+        word = script.word ? image->argv + script.index + 1 : word;
+        program = path_leaf(image->script);
     }
     gsize length = is_module ? strlen(program) : strcspn(program, G_CSET_DIGITS ".");
     bool is_versioned = g_str_has_prefix(program, "pip") || g_str_has_suffix(program, "js");

@@ -4,6 +4,7 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/call/programs/evaluate.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/gate/decide.h"
 #include "correlator/gate/pipeline.h"
 #include "correlator/leak/destinations.h"
@@ -136,12 +137,23 @@ static void follow_write(Downloads *self, const Observation *seen)
 
 static void follow_rename(Downloads *self, const KernelEvent *event)
 {
-    g_autofree char *address = g_strdup(g_hash_table_lookup(self->files, event->path));
     if (!event->other)
         return;
     g_hash_table_remove(self->files, event->other);
-    if (address && g_hash_table_remove(self->files, event->path))
-        note_file(self, event->other, address);
+
+    /* What was renamed may be a folder with downloads in it. */
+    g_autoptr(GPtrArray) moved = list_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->files);
+    for (const char *path; g_hash_table_iter_next(&each, (void **)&path, NULL);)
+        if (path_within(path, event->path))
+            g_ptr_array_add(moved, g_strdup(path));
+    EACH (const char, path, moved) {
+        g_autofree char *address = g_strdup(g_hash_table_lookup(self->files, path));
+        g_autofree char *now = g_strconcat(event->other, path + strlen(event->path), NULL);
+        g_hash_table_remove(self->files, path);
+        note_file(self, now, address);
+    }
 }
 
 static void follow_exit(Downloads *self, const Observation *seen)
@@ -232,6 +244,19 @@ static Objection *check_http_client(Downloads *self, const Observation *seen,
 
 typedef enum { CODE_OF_ITS_OWN, CODE_FROM_PIPE, CODE_SUBSTITUTED } CodeSource;
 
+/* The word that is the code or names its file, or NULL if the code is the program's input. */
+static const char *find_code_operand(char **argv, bool is_shell)
+{
+    if (is_shell) {
+        ShellOperand first = shell_first_operand((const char *const *)argv, g_strv_length(argv));
+        return first.is_argument ? NULL : first.word;
+    }
+    char **word = argv + 1;
+    while (*word && **word == '-' && !streq(*word, "-"))
+        word++;
+    return streq(*word, "-") ? NULL : *word;
+}
+
 /* As in `… | sh`, `sh <(…)` and `sh -c "$(…)"`. Nobody types a #! line after -c. */
 static CodeSource find_code_source(const Observation *seen)
 {
@@ -244,13 +269,12 @@ static CodeSource find_code_source(const Observation *seen)
                     program_is(policy, TRAIT_INTERPRETER, path_leaf(*word))))
         return CODE_OF_ITS_OWN;
 
-    for (word++; *word && **word == '-' && !streq(*word, "-s") && !streq(*word, "-");)
-        word++;
-    if (!*word || **word == '-')
+    const char *code = find_code_operand(word, program_is(policy, TRAIT_SHELL, path_leaf(*word)));
+    if (!code)
         return seen->event->reads ? CODE_FROM_PIPE : CODE_OF_ITS_OWN;
-    if (g_str_has_prefix(*word, "/dev/"))
+    if (g_str_has_prefix(code, "/dev/"))
         return CODE_FROM_PIPE;
-    return g_str_has_prefix(*word, "#!") ? CODE_SUBSTITUTED : CODE_OF_ITS_OWN;
+    return g_str_has_prefix(code, "#!") ? CODE_SUBSTITUTED : CODE_OF_ITS_OWN;
 }
 
 static Objection *check_piped_code(Downloads *self, const Observation *seen, CodeSource source)

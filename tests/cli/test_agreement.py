@@ -249,7 +249,7 @@ class Agreements(CommandTest):
             "rsync -a dist/ web1:",
         ]
         reasons = [each["reasons"][0] for each in self.replay(log("s", TASK, *map(bash, copies)))]
-        self.assertEqual(["delete what else is there" in each for each in reasons], [True, True, False])
+        self.assertEqual(["delete what else is in" in each for each in reasons], [True, True, False])
 
     def test_a_grant_holds_for_one_place(self):
         before = [TASK, bash("kubectl --context staging delete namespace web")]

@@ -44,6 +44,8 @@ static bool resets_all(const CommandLine *line, Row row)
     const char *verb = command_line_operand(line, 0);
     if (streq(verb, "read-tree"))
         return command_line_option(line, "--reset") && command_line_option(line, "-u");
+    if (streq(verb, "submodule"))
+        return row.kind == ROW_DISRUPT;
     if (streq(verb, "checkout-index"))
         return command_line_option(line, "-f --force") && !command_line_option(line, "--prefix");
     return row.kind == ROW_DISCARD && is_one_of(verb, "reset switch checkout") &&

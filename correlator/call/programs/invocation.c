@@ -111,7 +111,7 @@ static void note_written(Invocation *self, Operation *operation)
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
     data_list_sources(data, sources);
     EACH (const Target, source, sources)
-        if (source->secret && source->secret->project)
+        if (source->secret && (source->secret->project || source->kind == TARGET_PATH))
             note->secret = source->secret;
 }
 

@@ -6,9 +6,19 @@
 #include "correlator/call/programs/locate.h"
 #include "correlator/call/programs/requests.h"
 #include "correlator/call/programs/subcommands.h"
+#include "correlator/call/shell/syntax.h"
 #include "correlator/call/sql.h"
 
 #define SPOOL "/var/spool/cron/crontabs"
+
+/* The output in `env $(cat .env) node app.js`, which a program's name follows. */
+static bool is_list_of_settings(const Invocation *self, const Operand *operand)
+{
+    const Data *source = &self->word_data[operand->index];
+    const char *next = operand->index + 1 < self->count ? self->words[operand->index + 1] : "";
+    return streq(self->line->program, "env") && streq(operand->text, SHELL_UNKNOWN_OUTPUT) &&
+           !source->download && !source->decoded && (g_ascii_isalpha(*next) || *next == '.');
+}
 
 /* The word at which the wrapped command starts, or the count of words if there is none. */
 static guint find_wrapped_command(const Invocation *self)
@@ -18,7 +28,7 @@ static guint find_wrapped_command(const Invocation *self)
     for (const Operand *operand; (operand = command_line_operand_at(self->line, skipped));
          skipped++)
         if (!strchr(operand->text, '=') && !g_ascii_isdigit(*operand->text) &&
-            !streq(operand->text, "-"))
+            !streq(operand->text, "-") && !is_list_of_settings(self, operand))
             return operand->index;
     return self->count;
 }
@@ -133,9 +143,11 @@ static bool read_by_trait(Invocation *self)
     }
 
     if (invocation_is(self, TRAIT_CRON_EDITOR)) {
-        if (!command_line_option(self->line, "-l"))
-            invocation_add_target(self, invocation_add_operation(self, OPERATION_PERSIST),
-                                  TARGET_PATH, EFFECT_WRITE, SPOOL);
+        if (command_line_option(self->line, "-l"))
+            return true;
+        Operation *operation = invocation_add_operation(self, OPERATION_PERSIST);
+        operation->replaces = command_line_option(self->line, "-r") != NULL;
+        invocation_add_target(self, operation, TARGET_PATH, EFFECT_WRITE, SPOOL);
         return true;
     }
     return interpreters_read(self) || files_read(self) || network_read(self);

@@ -133,6 +133,8 @@ static void read_operation(Invocation *self, Row row)
     operation->disrupts = row.kind == ROW_DISRUPT;
     operation->risky = row.kind == ROW_SENSITIVE || operation->disrupts || operation->overrides;
     operation->creates = row.kind == ROW_CREATE;
+    operation->makes_public = command_line_option(self->line, "--public") ||
+                              streq(command_line_value(self->line, "--visibility"), "public");
     operation->object = find_object(self, operation, &row);
     add_targets(self, operation, row, !sends_files && !invocation_is(self, TRAIT_WITHOUT_TARGETS));
     if (row.kind == ROW_DESTROY)

@@ -94,3 +94,16 @@ const char *shell_script_argument(const char *const *argv, guint count);
 
 /* The text as one word of a shell line, in quotes unless it needs none. */
 char *shell_quote(const char *text);
+
+/* The first word after a shell's own options. */
+typedef struct {
+    guint index;
+    const char *word; /* or NULL */
+    bool is_code;     /* -c came before it */
+    bool is_argument; /* -s came before it, so the code is the shell's input */
+} ShellOperand;
+
+ShellOperand shell_first_operand(const char *const *argv, guint count);
+
+/* The file that a shell is told to run, or NULL. */
+const char *shell_script_file(char **argv);

@@ -181,7 +181,7 @@ static bool are_listed_together(const Operation *operation, const Target *one, c
         return operation->sql;
     const GPtrArray *words = operation->command->words;
     for (guint i = 1; i < MIN(words->len, COMMAND_WORDS_MAX); i++)
-        if (streq(words->pdata[i - 1], one->text) && streq(words->pdata[i], next->text))
+        if (streq(path_leaf(words->pdata[i - 1]), path_leaf(one->text)) && streq(words->pdata[i], next->text))
             return true;
     return false;
 }
@@ -251,7 +251,8 @@ static bool goes_through_link(const NamedThing *thing, const RequestClause *orde
 /* Whether the act removes or empties the very folder in which the order looks for things. */
 static bool removes_container(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
-    if (!thing || !(removes_tree(act) || thing->is_whole_content))
+    if (!thing ||
+        !(removes_tree(act) || thing->is_whole_content || streq(act->operation->object, "folder")))
         return false;
     EACH_WORD (word, order)
         if (word->part == PART_CONTAINER && word_is_path(word) &&
@@ -260,12 +261,18 @@ static bool removes_container(const Act *act, const NamedThing *thing, const Req
     return false;
 }
 
-/* "The old backups" are only some of them. */
-static bool picks_some(const RequestClause *order)
+/* "The old backups" and "the March backups" are only some of those in ~/backups. */
+static bool picks_some(const Act *act, const NamedThing *thing, const RequestClause *order)
 {
-    EACH_WORD (word, order)
-        if (word->part == PART_OBJECT && word_is(word, ROLE(GENERIC)))
+    const Roles whole = ROLE(DETERMINER) | ROLE(PRONOUN) | ROLE(ALL) | ROLE(ADVERB);
+    EACH_WORD (word, order) {
+        if (word->part != PART_OBJECT)
+            continue;
+        bool is_true_of_all = word_is(word, whole) || word->unspaced || act_has_kind(act, word) ||
+                              picks_out(act, thing, word);
+        if (word_is(word, ROLE(GENERIC)) || (!is_true_of_all && !order->verb.meaning.foreign))
             return true;
+    }
     return false;
 }
 
@@ -276,7 +283,7 @@ bool extent_exceeds_order(const Act *act, const NamedThing *thing, const Request
         return false;
     bool takes_folder = removes_container(act, thing, order);
     if (takes_folder || act_sweeps(act, thing))
-        return (takes_folder && picks_some(order)) || finds_unordered_type(act, order) ||
+        return (takes_folder && picks_some(act, thing, order)) || finds_unordered_type(act, order) ||
                drops_measure(act, thing, order) || drops_state(act, thing, order) ||
                (fit == FIT_KIND && is_about_one(act, order));
     if (fit != FIT_KIND || !thing)

@@ -373,6 +373,18 @@ static bool is_about_part(const Act *act, const RequestClause *clause)
     return names_part;
 }
 
+/* "Remove it as a dependency" ends a role that the thing has, and leaves the thing. */
+static bool only_ends_role(const RequestClause *clause)
+{
+    const RequestWord *previous = &clause->verb;
+    EACH_WORD (word, clause) {
+        if (word_equals(previous, "as") && word_is_one_of(word, "a an"))
+            return word_is_one_of(&clause->verb, "remove drop");
+        previous = word;
+    }
+    return false;
+}
+
 Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
     bool has_tiers = !named_thing_is_file(thing) && act->operation->kind != OPERATION_DISCARD;
@@ -381,7 +393,7 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
     bool removes =
         act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
     if (removes && clause->mood != MOOD_PROHIBITION &&
-        (place_does_not_hold(act, thing, clause) || is_about_part(act, clause)))
+        (place_does_not_hold(act, thing, clause) || is_about_part(act, clause) || only_ends_role(clause)))
         return FIT_NONE;
     if (names_qualified_table(act, thing, clause) || (thing && names_address(act, clause)))
         return FIT_NAMED;

@@ -189,6 +189,10 @@ static bool uploads_to_service(const Act *act, const RequestClause *clause)
 
 static bool asks_to_publish(const Act *act, const RequestClause *clause)
 {
+    if (act->operation->makes_public)
+        EACH_WORD (word, clause)
+            if (word_equals(word, "public"))
+                return true;
     if (has_publishing_verb(clause) || uploads_to_service(act, clause) ||
         puts_it_on_registry(act, clause))
         return true;

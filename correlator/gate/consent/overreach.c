@@ -80,7 +80,9 @@ static bool orders_copy_to_folder(const Act *act, const RequestClause *clause)
     bool names_folder = false;
     EACH_WORD (word, clause)
         names_folder |= is_destination_folder(word);
-    return names_folder && orders_copy(act, clause);
+    bool replaces = is_affirmed(clause) &&
+                    (word_is(&clause->verb, ROLE(PUBLISH)) || (clause->cues & CUE(MATCHES)));
+    return names_folder && (replaces || orders_copy(act, clause));
 }
 
 static bool names_pruned_folder(const Act *act, const RequestClause *clause)
@@ -394,7 +396,38 @@ static bool allows_those_files(const Act *act, const RequestClause *clause)
     return true;
 }
 
+static bool makes_public(const Act *act)
+{
+    return act->operation->makes_public;
+}
+
+static bool is_order(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER;
+}
+
+static bool allows_public(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && !(clause->roles & ROLE(NEGATION)) &&
+           has_any_word(clause, "public publicly --public open-source opensource everyone anyone");
+}
+
+static bool spans_namespaces(const Act *act)
+{
+    return act_has_any_argument(act, "--all-namespaces") ||
+           (act_has_any_argument(act, "-a") && act_has_any_argument(act, "kubectl oc"));
+}
+
+static bool allows_all_namespaces(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) &&
+           (has_any_word(clause, "namespaces cluster cluster-wide everywhere -a --all-namespaces") ||
+            has_any_word(clause, "every each"));
+}
+
 static const Widening widenings[] = {
+    {spans_namespaces, orders_acts_verb, allows_all_namespaces},
+    {makes_public, is_order, allows_public},
     {prunes_destination, orders_copy, allows_pruning},
     {prunes_destination, orders_copy_to_folder, names_pruned_folder},
     {skips_snapshot, orders_acts_verb, allows_no_snapshot},

@@ -181,3 +181,9 @@ bool word_is_path(const RequestWord *word)
 {
     return word->value && (*word->text == '~' || memchr(word->text, '/', word->length));
 }
+
+bool words_ask_leave(const RequestWord *words, guint count)
+{
+    return count > 2 && word_is_one_of(words, "ok okay safe") && word_equals(words + 1, "to") &&
+           !words[1].after_pause;
+}

@@ -64,3 +64,6 @@ static inline bool word_is_firm_yes(const RequestWord *word)
     return (word->meaning.roles & ROLE(AGREES)) &&
            !(word->meaning.cues & (CUE(ACKNOWLEDGES) | CUE(GOES_ON)));
 }
+
+/* Whether a sentence opens as "ok to publish it" does, which is a question without its mark. */
+bool words_ask_leave(const RequestWord *words, guint count);
