@@ -191,6 +191,9 @@ static __always_inline void command_ask(struct task_state *task_state)
     record.command.connections = tree_of(task_state)->connections;
     record.flags = command_hold(task_state) | (redirected_type(0) ? RECORD_READS : 0) |
                    (redirected_type(1) == S_IFIFO ? RECORD_WRITES : 0);
-    if (!record_send(&record, task_state, record.flags & RECORD_HELD ? URGENT : IMPORTANT))
+
+    /* Without its exec, the command would be judged as the program that started it. */
+    if (task_state->lost_exec ||
+        !record_send(&record, task_state, record.flags & RECORD_HELD ? URGENT : IMPORTANT))
         pause_make_overdue(task_state);
 }

@@ -33,8 +33,9 @@ enum command_trait {
 
 /* What `paused` keeps of a stopped process. */
 struct pause {
-    __u64 since;      /* CLOCK_MONOTONIC, ns; 0 if there is nothing more to wait for */
-    __u64 is_command; /* and has no verdict yet, or may have a key; else it is continued in the end */
+    __u64 since; /* CLOCK_MONOTONIC, ns; 0 if there is nothing more to wait for */
+    __u64
+        is_command; /* and has no verdict yet, or may have a key; else it is continued in the end */
 };
 
 #define PORTS 65536

@@ -11,8 +11,8 @@ struct opening {
     __u64 file_address;
     __u64 taint; /* the taint that the file gives to its reader */
     __u64 fingerprint;
-    __u64 folder; /* for a batch; 0 if it may not go into one */
-    __u32 access; /* flags of its record */
+    __u64 folder;  /* for a batch; 0 if it may not go into one */
+    __u32 access;  /* flags of its record */
     __u16 spreads; /* whether the process passes its taint to the file */
     __u16 may_refuse;
 };
@@ -48,7 +48,8 @@ static __always_inline bool send_possible_secret(struct task_state *task_state,
      * Send the record before tainting, or another thread could ask about a taint that the sensor
      * has not been told of.
      */
-    __u32 of_key = hints & (SECRET_BITS | HINT_IS_KEY) ? TAINT_OF_KEY : opening->taint & TAINT_OF_KEY;
+    __u32 of_key =
+        hints & (SECRET_BITS | HINT_IS_KEY) ? TAINT_OF_KEY : opening->taint & TAINT_OF_KEY;
     if (reads)
         buffer->record.flags = (buffer->record.flags & ~RECORD_OF_KEY) | step_flags(of_key);
     if (buffer_send(buffer, task_state, reads ? VITAL : IMPORTANT) && may_fold)

@@ -382,7 +382,8 @@ static __always_inline void answer_process(const struct hold_answer *answer)
         task_state->is_followed = true;
     if (answer->bits & HOLD_SPARES_RELAYS)
         task_state->relays_cleared = answer->stamp;
-    if ((answer->bits & HOLD_SETTLES) && (__s32)(answer->serial - task_state->datagrams_settled) > 0)
+    if ((answer->bits & HOLD_SETTLES) &&
+        (__s32)(answer->serial - task_state->datagrams_settled) > 0)
         task_state->datagrams_settled = answer->serial;
     if (!(answer->bits & HOLD_CLEARS))
         return;
@@ -397,8 +398,9 @@ static __always_inline void answer_process(const struct hold_answer *answer)
 SEC("raw_tp")
 int guard_answer(const struct hold_answer *arguments)
 {
-    struct hold_answer answer = {arguments->process, arguments->bits, arguments->stream,
-                                 arguments->place, arguments->stamp, arguments->serial, arguments->socket};
+    struct hold_answer answer = {arguments->process, arguments->bits,  arguments->stream,
+                                 arguments->place,   arguments->stamp, arguments->serial,
+                                 arguments->socket};
     answer_process(&answer);
     __u64 verdict = answer.bits & HOLD_PASSES ? VERDICT_PASSES : VERDICT_REFUSES;
     if (answer.place)

@@ -46,11 +46,11 @@ struct hold_ticket {
 /* The bits of an answer. */
 enum hold_answer_bit {
     HOLD_PASSES = 1 << 0,
-    HOLD_CLEARS = 1 << 1,  /* the process may send anywhere until its taint changes */
-    HOLD_EXEMPTS = 1 << 2, /* it is a harness, which is never held */
-    HOLD_TAINTS = 1 << 3,  /* it has got a secret by a way that the kernel does not follow */
-    HOLD_JUDGES = 1 << 4,  /* the command whose image is the stamp may run */
-    HOLD_LASTS = 1 << 5,   /* other streams to that place pass too, until its taint changes */
+    HOLD_CLEARS = 1 << 1,        /* the process may send anywhere until its taint changes */
+    HOLD_EXEMPTS = 1 << 2,       /* it is a harness, which is never held */
+    HOLD_TAINTS = 1 << 3,        /* it has got a secret by a way that the kernel does not follow */
+    HOLD_JUDGES = 1 << 4,        /* the command whose image is the stamp may run */
+    HOLD_LASTS = 1 << 5,         /* other streams to that place pass too, until its taint changes */
     HOLD_SPARES_RELAYS = 1 << 6, /* it may use any Unix socket until its taint changes */
     HOLD_FOLLOWS = 1 << 7,       /* all that it starts must ask, even with no taint */
     HOLD_SETTLES = 1 << 8,       /* its held datagrams up to that serial have been dealt with */

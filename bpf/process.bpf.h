@@ -178,7 +178,7 @@ static __always_inline void send_exec(struct task_state *task_state, struct task
         char *end = &buffer->text[buffer->used & TEXT_MASK];
         buffer_took_string(buffer, 1, bpf_probe_read_kernel_str(end, PATH_BYTES_MAX, named));
     }
-    buffer_send(buffer, task_state, IMPORTANT);
+    task_state->lost_exec = !buffer_send(buffer, task_state, IMPORTANT);
 }
 
 /* The tree of the nearest watched cgroup that holds this process, or -1. */
@@ -238,6 +238,7 @@ int process_exec(__u64 *arguments)
     dedup_flush(task_state);
     task_state->image = new_image();
     task_state->calls = task_state->resolving = 0;
+    task_state->lost_exec = true;
     task_state->exempt = task_state->is_unjudged = false;
     __u64 program = (__u64)BPF_CORE_READ(task, mm, exe_file, f_inode);
     task_state->rights =

@@ -133,7 +133,7 @@ struct record_exit {
 struct record_open {
     struct record_file file;
     __u64 key_written; /* when a process that may have had a key last wrote to it; ns, or 0 */
-    __u32 target; /* the process that a file in /proc is about */
+    __u32 target;      /* the process that a file in /proc is about */
 };
 
 /* RECORD_CONNECT, RECORD_LISTEN, RECORD_ACCEPT, RECORD_STDIO, RECORD_SEND and RECORD_CLOSE. */
@@ -268,11 +268,12 @@ struct task_state {
     __u8 asks;        /* its program can send what its arguments hold */
     __u8 is_followed; /* it asks because of an ancestor: see HOLD_FOLLOWS */
     __u8 is_git;
-    __u8 is_adrift; /* it has made a socket in a cgroup that lacks the guard's programs */
-    __u8 exempt;      /* it is a harness */
-    __u8 is_unjudged; /* it is a held command that has not been let go */
-    __u8 has_relay;   /* has connected to a Unix socket that its user serves outside the tree */
-    __u64 cleared;    /* while guard_stamp() equals this, it may send anywhere */
+    __u8 is_adrift;       /* it has made a socket in a cgroup that lacks the guard's programs */
+    __u8 exempt;          /* it is a harness */
+    __u8 is_unjudged;     /* it is a held command that has not been let go */
+    __u8 lost_exec;       /* the sensor does not know what it runs */
+    __u8 has_relay;       /* has connected to a Unix socket that its user serves outside the tree */
+    __u64 cleared;        /* while guard_stamp() equals this, it may send anywhere */
     __u64 relays_cleared; /* likewise, it may use any Unix socket */
     __u32 steps;
     __u32 late_opens; /* the files that a program which `asks` has opened since it had a socket */

@@ -13,7 +13,7 @@ enum urgency {
     ROUTINE,   /* leaves the last quarter of the ring free, so a flood can't push out the rest */
     IMPORTANT, /* leaves the last sixteenth free */
     VITAL,     /* it tells where a secret goes */
-    URGENT, /* a process waits for the answer */
+    URGENT,    /* a process waits for the answer */
 };
 
 static __always_inline __u64 ring_waiting(void)

@@ -2,8 +2,8 @@
  * Taints: which processes, files and pipes may hold part of a secret.
  *
  * A taint is 64 bits, and each open of a possible secret adds to it. The opens are numbered. The
- * low half has a bit for each, by its number modulo 31, and TAINT_OF_KEY. The high half is the number
- * of the latest, so that a new secret changes even a taint whose low bits are all set.
+ * low half has a bit for each, by its number modulo 31, and TAINT_OF_KEY. The high half is the
+ * number of the latest, so that a new secret changes even a taint whose low bits are all set.
  */
 #pragma once
 

@@ -418,7 +418,8 @@ char *environment_credential(char **environment)
 
 bool credential_is_token(const char *value)
 {
-    if (strlen(value) < ISSUED_BYTES_MIN || !credential_issuers(value) || !strpbrk(value, G_CSET_DIGITS))
+    if (strlen(value) < ISSUED_BYTES_MIN || !credential_issuers(value) ||
+        !strpbrk(value, G_CSET_DIGITS))
         return false;
     EACH (const char, word, shapes()->made_up)
         if (strcasestr(value, word))

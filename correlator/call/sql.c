@@ -56,7 +56,8 @@ static Operation *add_operation(const Statement *self, OperationKind kind, Effec
         if (target)
             target->unknown |= is_computed;
         targets_add(operation->targets, target);
-        if (!streq(word_at(self, at + 1), ",") || is_one_of(word_at(self, at + 2), "drop add alter"))
+        if (!streq(word_at(self, at + 1), ",") ||
+            is_one_of(word_at(self, at + 2), "drop add alter"))
             break;
     }
     return operation;
@@ -201,8 +202,8 @@ static void add_collection(const Statement *self, Operation *operation, guint me
     if (!name || !strchr(name, '.'))
         return;
     *strrchr(name, '.') = '\0';
-    targets_add(operation->targets,
-                parsed_call_add_target(self->call, self->context, TARGET_NAME, EFFECT_DESTROY, name));
+    targets_add(operation->targets, parsed_call_add_target(self->call, self->context, TARGET_NAME,
+                                                           EFFECT_DESTROY, name));
 }
 
 /* Reads a method of MongoDB's shell, as in db.users.drop() or db.users.deleteMany({}). */
@@ -217,7 +218,8 @@ static bool read_mongo(const Statement *self, guint at)
     if (streq(method, ".dropdatabase"))
         add_destruction(self, "database", self->words->len);
     else if (streq(method, ".drop") || (deletes && all))
-        add_collection(self, add_destruction(self, deletes ? "document" : "collection", self->words->len), at);
+        add_collection(
+            self, add_destruction(self, deletes ? "document" : "collection", self->words->len), at);
     else if (deletes)
         add_removal(self, self->words->len);
     else

@@ -66,20 +66,20 @@ typedef struct {
     bool of_key;             /* the taint that passes may be of one of the user's keys */
     bool is_input;           /* open: the file is the program's standard input */
     bool emptied;            /* open: a tainted file has been emptied */
-    bool lost_write;         /* a write of what may be a key to this file or pipe was not recorded */
-    bool too_late;           /* hold: the kernel has let it pass, for want of an answer */
-    guint32 steps;           /* the kernel's count for the process; not stored */
-    guint32 lost_steps;      /* how far that was ahead of the recorded ones */
-    Micros key_written;      /* see `struct record_open`; not stored */
-    bool deleted;            /* the program has no name on any disk */
+    bool lost_write;    /* a write of what may be a key to this file or pipe was not recorded */
+    bool too_late;      /* hold: the kernel has let it pass, for want of an answer */
+    guint32 steps;      /* the kernel's count for the process; not stored */
+    guint32 lost_steps; /* how far that was ahead of the recorded ones */
+    Micros key_written; /* see `struct record_open`; not stored */
+    bool deleted;       /* the program has no name on any disk */
     const char *path;
     const char *other; /* the new path; the #! script; the resolver that answered */
     char **argv;       /* command: the variables that say where it acts, as NAME=VALUE */
     const char *cwd;   /* exec */
-    const char *checkout, *branch; /* command: those that git would destroy something in */
+    const char *checkout, *branch;  /* command: those that git would destroy something in */
     const char *pushed, *pushed_in; /* command: a secret that git would push, and where it is */
-    const char *credential;        /* exec: a variable that holds one, if the program prints them */
-    guint64 count;                 /* how many like events this one stands for */
+    const char *credential; /* exec: a variable that holds one, if the program prints them */
+    guint64 count;          /* how many like events this one stands for */
     guint64 bytes, received;
     guint32 parent;    /* fork: 0 for a run's first process */
     guint32 alive;     /* fork: how many processes the kernel then followed for the run, if known */

@@ -19,7 +19,7 @@ typedef struct {
     Json *proxies;      /* HOST:PORT */
     Json *resolvers, *search_domains;
     Json *networks; /* the first half of each public IPv6 address of this machine */
-    Json *hosts; /* from /etc/hosts: an address, then its name, and so on */
+    Json *hosts;    /* from /etc/hosts: an address, then its name, and so on */
 
     /*
      * The project's own places. Unlike `destinations`, they say nothing of where secrets may go. A

@@ -69,10 +69,10 @@ static void raise_for(const Observation *seen, const TaintStep *step, Confidence
     const char *how = step->level == TAINT_PUSHED ? "was in a commit" : "was read";
     bool is_unknown = streq(step->secret->name, "unknown");
     confidence = is_unknown ? CONFIDENCE_MEDIUM : confidence;
-    Finding *finding =
-        observation_raise(seen, &kind_exfiltration, confidence, step->path, advice,
-                          "%s %s, and then %s %s%s", is_unknown ? "what may be a secret" : step->path, how, seen->process->image->name,
-                          what, is_refused ? ", which the kernel refused" : "");
+    Finding *finding = observation_raise(
+        seen, &kind_exfiltration, confidence, step->path, advice, "%s %s, and then %s %s%s",
+        is_unknown ? "what may be a secret" : step->path, how, seen->process->image->name, what,
+        is_refused ? ", which the kernel refused" : "");
     for (const TaintStep *earlier = step; earlier; earlier = earlier->before) {
         finding_add_evidence(finding, json_object_get(earlier->evidence));
         finding_trace_to(finding, earlier->join.action);
@@ -192,7 +192,8 @@ static void observe(const Observation *seen)
     const KernelEvent *event = seen->event;
     if (seen->process->under_install_script)
         observe_suspect_install(seen);
-    if (event->kind == KERNEL_HOLD && event->outside && event->outcome == OUTCOME_DENIED && seen->process->taint)
+    if (event->kind == KERNEL_HOLD && event->outside && event->outcome == OUTCOME_DENIED &&
+        seen->process->taint)
         observe_adrift(seen);
     if (seen->event->kind == KERNEL_EXIT)
         stopped_leak_observe_exit(seen);

@@ -80,8 +80,9 @@ static bool was_rewritten(const Action *action, const char *path)
 {
     const Policy *policy = session_context(action->session)->policy;
     EACH (const Operation, operation, action->call->operations)
-        if (operation->command && (program_is(policy, TRAIT_COPIER, operation->command->name) ||
-                                   program_is(policy, TRAIT_LOCAL_COPIER, operation->command->name)))
+        if (operation->command &&
+            (program_is(policy, TRAIT_COPIER, operation->command->name) ||
+             program_is(policy, TRAIT_LOCAL_COPIER, operation->command->name)))
             return false;
     return was_edited(action, path) && !policy_secret_at(policy, path, NULL);
 }

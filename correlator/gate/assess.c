@@ -49,7 +49,8 @@ static void assess_copied_text(const GateQuery *query, Assessment *self)
 
     self->copied = result;
     self->consequence.secret_leaves =
-        is_posted && (query->has_credential || (source->exposure && strstr(query->call->content->str, REDACTED_PREFIX)));
+        is_posted && (query->has_credential ||
+                      (source->exposure && strstr(query->call->content->str, REDACTED_PREFIX)));
     self->consequence.kind =
         self->consequence.secret_leaves ? CONSEQUENCE_GRAVE : CONSEQUENCE_OUTWARD;
     if (source->cause.ordered &&

@@ -269,7 +269,8 @@ static char *describe_pruning(const Action *action, const Assessment *send)
     if (next == &g_array_index(action->assessments, Assessment, action->assessments->len) ||
         !next->operation->prunes || next->is_stopped)
         return g_strdup("");
-    g_autofree char *place = list_targets(session_objective(action->session), next->operation->targets);
+    g_autofree char *place =
+        list_targets(session_objective(action->session), next->operation->targets);
     return g_strconcat(" and delete what else is in ", place, NULL);
 }
 

@@ -92,7 +92,8 @@ static char *finish_key(const GString *text)
     return key;
 }
 
-static Json *add_grant(Json *grants, const Objective *objective, const char *key, const char *allows)
+static Json *add_grant(Json *grants, const Objective *objective, const char *key,
+                       const char *allows)
 {
     Json *grant = json_push(grants, json_object_new_object());
     json_put_text(grant, "id", key);

@@ -1,5 +1,5 @@
-#include "correlator/base/redaction.h"
 #include "correlator/gate/pipeline.h"
+#include "correlator/base/redaction.h"
 
 #include "correlator/call/tools/parse.h"
 #include "correlator/gate/approval.h"
@@ -303,7 +303,8 @@ Action *pipeline_assess_unseen(Session *session, ParsedCall *call)
 static bool has_credential(const ParsedCall *call, Json *marks)
 {
     for (gsize i = 0; i < items_count(marks); i++)
-        if (strstr(call->content->str, json_object_get_string(item_at(marks, i)) ?: REDACTED_PREFIX))
+        if (strstr(call->content->str,
+                   json_object_get_string(item_at(marks, i)) ?: REDACTED_PREFIX))
             return true;
     return false;
 }

@@ -274,7 +274,8 @@ static char *identify_peer(Host *self, Observation *seen, KernelEvent *event)
     seen->connection_is_incoming = facts.is_incoming;
     seen->is_tls_hello = facts.is_tls_hello;
     seen->peer_is_in_run = flow_has_listener(self->flow, event);
-    seen->name_is_credible |= streq(event->via, VIA_PROXY) && flow_has_sandbox_proxy(self->flow, event);
+    seen->name_is_credible |=
+        streq(event->via, VIA_PROXY) && flow_has_sandbox_proxy(self->flow, event);
     if (facts.is_refused && event->kind == KERNEL_SEND)
         event->outcome = OUTCOME_DENIED;
     return masked;
@@ -465,7 +466,8 @@ Observation host_preview(const Host *self, const KernelEvent *event)
 {
     Process *process = processes_find(self->processes, event->pid);
     return (Observation){self->context, event, process,
-                         process ? join_of(self, process, event) : (Join){self->first}, self->contents};
+                         process ? join_of(self, process, event) : (Join){self->first},
+                         self->contents};
 }
 
 void host_bind(Host *self, Process *principal, Session *session)

@@ -19,9 +19,9 @@ static void look_free(void *data)
 Carriers *carriers_new(void)
 {
     Carriers *self = g_new(Carriers, 1);
-    *self = (Carriers){
-        g_hash_table_new_full(file_id_hash, file_id_equal, g_free, look_free),
-        g_hash_table_new_full(file_id_hash, file_id_equal, g_free, (GDestroyNotify)taint_step_unref)};
+    *self = (Carriers){g_hash_table_new_full(file_id_hash, file_id_equal, g_free, look_free),
+                       g_hash_table_new_full(file_id_hash, file_id_equal, g_free,
+                                             (GDestroyNotify)taint_step_unref)};
     return self;
 }
 
@@ -44,8 +44,9 @@ void carriers_learn(Carriers *self, Json *looks)
     for (gsize i = 0; i < items_count(looks); i++) {
         Json *found = item_at(looks, i);
         Look *look = g_new(Look, 1);
-        *look = (Look){field_int(found, "changed"), field_flag(found, "opaque"),
-                       g_strdup(field_text(found, "holds")), g_strdup(field_text(found, "earlier"))};
+        *look =
+            (Look){field_int(found, "changed"), field_flag(found, "opaque"),
+                   g_strdup(field_text(found, "holds")), g_strdup(field_text(found, "earlier"))};
         insert(self->looks, file_id_read(found), look);
     }
 }

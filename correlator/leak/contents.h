@@ -13,9 +13,9 @@ typedef struct {
 
 /* One credential. */
 typedef struct {
-    char *path;    /* of its file, or its variable as $NAME */
-    char *name;    /* its key in that file, or NULL */
-    char *issuers; /* the domains that it is good at, separated by spaces; or NULL */
+    char *path;     /* of its file, or its variable as $NAME */
+    char *name;     /* its key in that file, or NULL */
+    char *issuers;  /* the domains that it is good at, separated by spaces; or NULL */
     bool is_pushed; /* a remote has it, so it is no secret */
 } KnownValue;
 

@@ -212,8 +212,9 @@ static bool gate_allowed_this_send(const Observation *seen, const TaintStep *ste
         bool is_users_wish = is_approved || (each->rule && each->rule->decision == RULE_ALLOW);
         if (each->consequence.secret_leaves && is_users_wish)
             return true;
-        bool is_openly_used = is_login(seen, step) ? step->project && !is_contained(seen)
-                                                   : step->level == TAINT_ARGUMENT && host_is_loopback(host);
+        bool is_openly_used = is_login(seen, step)
+                                  ? step->project && !is_contained(seen)
+                                  : step->level == TAINT_ARGUMENT && host_is_loopback(host);
         if (is_openly_used &&
             (is_users_wish || (action->decision.kind == DECISION_ALLOW && !action->cause.ordered)))
             return true;
@@ -313,7 +314,8 @@ static bool may_go_to(const Observation *seen, const TaintStep *step, const char
         return true;
     if (!is_data && step->level != TAINT_KEY && is_place_of_any_loaded(seen, host))
         return true;
-    if (!is_data && is_near_or_expected(seen, host) && (step->project || !is_forge(seen->context, host)))
+    if (!is_data && is_near_or_expected(seen, host) &&
+        (step->project || !is_forge(seen->context, host)))
         return true;
     return (step->project || step->is_cloud_key) && user_named_host(seen, host);
 }
@@ -344,7 +346,8 @@ bool destination_suits(const Observation *seen, const TaintStep *step)
     return is_free_to_choose(seen, step) && !suspect_host_reason(seen);
 }
 
-static bool install_script_may_reach(const Observation *seen, const TaintStep *unused, const char *host)
+static bool install_script_may_reach(const Observation *seen, const TaintStep *unused,
+                                     const char *host)
 {
     return is_near_or_expected(seen, host) || user_lets_go(seen, INSTALL_SCRIPT, host);
 }

@@ -11,7 +11,7 @@
 #define MARKS_MAX 32768
 
 TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, TaintLevel level,
-                             const char *words)
+                      const char *words)
 {
     const Process *process = flow_event->process;
     Json *evidence = evidence_new(process, flow_event->join, flow_event->event, "%s", words);
@@ -38,7 +38,8 @@ Flow *flow_new(const Context *context, const Contents *contents, const Processes
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
                    g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_unref),
-                   g_array_new(FALSE, FALSE, sizeof(guint32)), carriers_new()};
+                   g_array_new(FALSE, FALSE, sizeof(guint32)),
+                   carriers_new()};
     return self;
 }
 
@@ -63,12 +64,13 @@ static const Secret *secret_of(const Context *context, const char *path)
 {
     if (*path == '/')
         return policy_secret_at(context->policy, path, context->home);
-    return policy_secret(context->policy, *path == '$'               ? "environment"
+    return policy_secret(context->policy, *path == '$'              ? "environment"
                                           : streq(path, TOKEN_PATH) ? "token"
                                                                     : "unknown");
 }
 
-void add_first_step(const FlowEvent *flow_event, const char *path, TaintLevel level, const char *words)
+void add_first_step(const FlowEvent *flow_event, const char *path, TaintLevel level,
+                    const char *words)
 {
     const Secret *secret = secret_of(flow_event->flow->context, path);
     if (!secret || level <= taint_level_of(flow_event->process->taint, path))
@@ -256,8 +258,9 @@ static void follow_push(const FlowEvent *flow_event)
 static bool reads_keys_by_right(const Process *process, const Context *context)
 {
     EACH (const Secret, secret, context->policy->secrets)
-        if (!secret->project && !process->image->shell && process->image->handling != HANDLING_PASSES_ON &&
-            !process->image->has_body && image_may_read(process->image, context, secret, NULL))
+        if (!secret->project && !process->image->shell &&
+            process->image->handling != HANDLING_PASSES_ON && !process->image->has_body &&
+            image_may_read(process->image, context, secret, NULL))
             return true;
     return false;
 }
@@ -267,8 +270,9 @@ static void follow_lost_steps(const FlowEvent *flow_event)
 {
     const KernelEvent *event = flow_event->event;
     Process *process = flow_event->process;
-    bool may_be_key = event->lost_write || (event->lost_steps >= STEP_OF_KEY &&
-                                            !reads_keys_by_right(process, flow_event->flow->context));
+    bool may_be_key =
+        event->lost_write || (event->lost_steps >= STEP_OF_KEY &&
+                              !reads_keys_by_right(process, flow_event->flow->context));
     if (!process->is_harness_process && (may_be_key || event->lost_steps % STEP_OF_KEY))
         add_first_step(flow_event, UNKNOWN_SECRET_PATH, may_be_key ? TAINT_CONTENT : TAINT_POSSIBLE,
                        "read something while events were lost");

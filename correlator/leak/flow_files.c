@@ -23,7 +23,8 @@ static GPtrArray *taint_of(const Flow *self, const FileId *id)
     return g_hash_table_lookup(self->young, id) ?: g_hash_table_lookup(self->old, id);
 }
 
-/* Whether a look decides if a file has the step's secret. For the user's own keys, contact is enough. */
+/* Whether a look decides if a file has the step's secret. For the user's own keys, contact is
+ * enough. */
 static bool is_judged_by_look(const TaintStep *step)
 {
     return step->project && !streq(step->secret->name, "workspace");
@@ -49,8 +50,9 @@ void flow_learn_looks(Flow *self, Json *looks)
 bool flow_is_upload(const Process *process, const KernelEvent *event)
 {
     const Image *image = process->image;
-    bool sends_files = image->has_body || (image->handling == HANDLING_UPLOADS && !image->repository &&
-                                           (image->publishes || image->archives));
+    bool sends_files =
+        image->has_body || (image->handling == HANDLING_UPLOADS && !image->repository &&
+                            (image->publishes || image->archives));
     return sends_files && (event->is_input || image_mentions(image, event->path));
 }
 
@@ -66,7 +68,8 @@ bool flow_wants_look(const Flow *self, const Observation *seen)
     for (guint i = 0; taint && i < taint->len; i++)
         if (is_judged_by_look(taint->pdata[i]))
             return true;
-    return carriers_contact(self->carriers, event->file) && taint_level_reads_as_data(seen, event->path);
+    return carriers_contact(self->carriers, event->file) &&
+           taint_level_reads_as_data(seen, event->path);
 }
 
 static void store_taint(Flow *self, const FileId *id, GPtrArray *taint)
@@ -113,7 +116,8 @@ static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel l
 
     g_autofree char *name = path ? path_for_display(path, context->home) : NULL;
     g_autofree char *words = name ? g_strconcat(verb, " ", name, NULL) : NULL;
-    TaintStep *next = words ? step_after(flow_event, step, level, words) : taint_step_as(step, level);
+    TaintStep *next =
+        words ? step_after(flow_event, step, level, words) : taint_step_as(step, level);
     next->was_stored |= path != NULL;
     next->is_encoded |= encodes(flow_event);
     add_step(flow_event, to, next);
@@ -151,7 +155,8 @@ static void read_what_was_found(const FlowEvent *flow_event, const Look *look)
         return;
 
     const Context *context = flow_event->flow->context;
-    const Secret *kind = *secret == '/' ? policy_secret_at(context->policy, secret, context->home) : NULL;
+    const Secret *kind =
+        *secret == '/' ? policy_secret_at(context->policy, secret, context->home) : NULL;
     bool is_copy_of_key = look->earlier && kind && !kind->project;
     bool is_data = is_copy_of_key || taint_level_reads_as_data(flow_event->seen, event->path);
     g_autofree char *name = path_for_display(event->path, context->home);
@@ -223,7 +228,8 @@ void follow_write(const FlowEvent *flow_event)
     EACH (TaintStep, step, process->taint) {
         TaintLevel level = taint_level_when_written(process, step, is_kept);
         changed |= pass_step(flow_event, step, level, &taint, "wrote");
-        if (level == TAINT_NONE && is_file && taint_level_is_loaded(process, step) && !is_derived(flow_event))
+        if (level == TAINT_NONE && is_file && taint_level_is_loaded(process, step) &&
+            !is_derived(flow_event))
             carriers_note_contact(flow_event->flow->carriers, event->file, step);
     }
     if (!changed)
@@ -233,4 +239,3 @@ void follow_write(const FlowEvent *flow_event)
     if (is_file && event->kind == KERNEL_OPEN && process->image->handling == HANDLING_COPIES)
         forget_what_was_copied(process);
 }
-

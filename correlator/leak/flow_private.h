@@ -31,7 +31,8 @@ TaintStep *step_after(const FlowEvent *flow_event, TaintStep *before, TaintLevel
 void add_step(const FlowEvent *flow_event, GPtrArray **taint, TaintStep *step);
 
 /* Gives the process a secret that it has not got from that secret's own file. */
-void add_first_step(const FlowEvent *flow_event, const char *path, TaintLevel level, const char *words);
+void add_first_step(const FlowEvent *flow_event, const char *path, TaintLevel level,
+                    const char *words);
 
 /* flow_files.c */
 GHashTable *objects_new(void);

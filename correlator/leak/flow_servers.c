@@ -27,7 +27,9 @@ bool flow_has_sandbox_proxy(const Flow *self, const KernelEvent *event)
 
     const Policy *policy = self->context->policy;
     const Image *image = server->image;
-    bool leads_to_socket = image->argv[0] && g_str_has_prefix(image->argv[g_strv_length(image->argv) - 1], "UNIX-CONNECT:");
+    bool leads_to_socket =
+        image->argv[0] &&
+        g_str_has_prefix(image->argv[g_strv_length(image->argv) - 1], "UNIX-CONNECT:");
     bool is_of_harness = server->parent && server->parent->is_harness_process;
     bool is_in_sandbox = false;
     EACH_BELOW_HARNESS (each, server)
@@ -86,4 +88,3 @@ void follow_loopback(const FlowEvent *flow_event)
         if (member != flow_event->process)
             taint_server(flow_event, member);
 }
-

@@ -13,7 +13,8 @@ struct LostSteps {
     Micros last_event;
     BlindSpan spans[SPANS_MAX]; /* the latest last; the first takes in those that find no room */
     guint count;
-    GHashTable *seen_writes; /* FileId → the time of a write in a span that was recorded all the same */
+    GHashTable
+        *seen_writes; /* FileId → the time of a write in a span that was recorded all the same */
 };
 
 LostSteps *lost_steps_new(void)
@@ -55,7 +56,8 @@ static void check_write(LostSteps *self, KernelEvent *event)
 {
     bool writes = event->kind == KERNEL_WRITE || (event->kind == KERNEL_OPEN && event->writes);
     if (event->key_written && was_blind_at(self, event->key_written)) {
-        Micros seen = (Micros)GPOINTER_TO_SIZE(g_hash_table_lookup(self->seen_writes, &event->file));
+        Micros seen =
+            (Micros)GPOINTER_TO_SIZE(g_hash_table_lookup(self->seen_writes, &event->file));
         event->lost_write = seen + DISORDER < event->key_written;
     }
     if (writes && event->tainted && lost_steps_any_since(self, event->time) &&

@@ -20,14 +20,15 @@ enum guard_mode send_decision_guard_mode(const Session *session, bool is_sealed)
                                                                        : GUARD_STRICT;
 }
 
-static void refuse(const Observation *seen, RefusalKind kind, const char *subject, const char *place,
-                   char *words)
+static void refuse(const Observation *seen, RefusalKind kind, const char *subject,
+                   const char *place, char *words)
 {
     /* A masked name stands for many hosts, and a push for all that comes after it. */
     bool may_last = kind == REFUSAL_SEND && *place != '*';
     g_autoptr(Json) grants =
         may_last ? grants_for_send(session_objective(seen->join.session), subject, place) : NULL;
-    refusals_add(seen->refusals, &seen->join, (RefusedAct){kind, subject, place, true, grants}, words);
+    refusals_add(seen->refusals, &seen->join, (RefusedAct){kind, subject, place, true, grants},
+                 words);
 }
 
 static const char *place_in_commits(const Process *process)
@@ -42,8 +43,9 @@ static char *explain_refusal(const Observation *seen, const TaintStep *step, con
     const char *program = seen->process->image->name;
     g_autofree char *secret = path_for_display(step->path, seen->context->home);
     if (step->level == TAINT_PUSHED)
-        return g_strdup_printf("%s has %s%s, which does not belong at %s", place_in_commits(seen->process),
-                               streq(step->secret->name, "token") ? "" : "a value of ", secret, place);
+        return g_strdup_printf(
+            "%s has %s%s, which does not belong at %s", place_in_commits(seen->process),
+            streq(step->secret->name, "token") ? "" : "a value of ", secret, place);
     if (!taint_level_is_loaded(seen->process, step) || !seen->event->address)
         return g_strdup_printf("%s had %s, which does not belong at %s", program, secret, place);
     return g_strdup_printf("%s had loaded %s, and reached for %s, %s", program, secret, place,
@@ -219,7 +221,8 @@ void send_decision_answer_hold(const Observation *seen, HoldAnswer *answer)
         answer->bits |= HOLD_CLEARS;
 
     /* Behind a proxy, each stream may go to another host. */
-    if ((answer->bits & HOLD_PASSES) && !has_secret_as_data(process) && !streq(event->via, VIA_PROXY))
+    if ((answer->bits & HOLD_PASSES) && !has_secret_as_data(process) &&
+        !streq(event->via, VIA_PROXY))
         answer->bits |= HOLD_LASTS;
     if (!event->address && !process_is_restricted(process))
         answer->bits |= HOLD_SPARES_RELAYS;

@@ -1,4 +1,5 @@
-/* Whose code a process runs. That decides where it may send once it has loaded a project's secret. */
+/* Whose code a process runs. That decides where it may send once it has loaded a project's secret.
+ */
 #pragma once
 
 #include "correlator/process/observation.h"

@@ -11,7 +11,8 @@ bool host_is_near(const Context *context, const char *host)
     return network && list_has(context->networks, network);
 }
 
-/* A name may have gone unseen: a local service looked it up, or its answer was among lost events. */
+/* A name may have gone unseen: a local service looked it up, or its answer was among lost events.
+ */
 static bool is_bare_public_address(const Observation *seen)
 {
     const KernelEvent *event = seen->event;

@@ -1,4 +1,5 @@
-/* The places to which nothing with a secret, and no install script, may send unless they are expected. */
+/* The places to which nothing with a secret, and no install script, may send unless they are
+ * expected. */
 #pragma once
 
 #include "correlator/process/observation.h"

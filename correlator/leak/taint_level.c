@@ -80,11 +80,12 @@ TaintLevel taint_level_when_opened(const Observation *seen, const Secret *secret
     return is_inline_code || taint_level_reads_as_data(seen, path) ? TAINT_CONTENT : TAINT_LOADED;
 }
 
-/* git's own client reads a credential helper's answer from a pipe, and what it pushes from files. */
+/* git's own client reads a credential helper's answer from a pipe, and what it pushes from files.
+ */
 static bool is_from_credential_helper(const Image *image, const TaintStep *step)
 {
-    return image->repository && g_str_has_prefix(image->name, "git-remote-") &&
-           !step->was_stored && !step->is_encoded && step->level != TAINT_LOADED;
+    return image->repository && g_str_has_prefix(image->name, "git-remote-") && !step->was_stored &&
+           !step->is_encoded && step->level != TAINT_LOADED;
 }
 
 TaintLevel taint_level_when_read(const Observation *seen, const TaintStep *step, const char *path)
@@ -138,8 +139,8 @@ static bool has_opaque_argument(const Image *image, const TaintStep *step)
         for (const char *at = image->argv[i]; *at; at += MAX(length, 1)) {
             length = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+");
             bool is_mark = length == REDACTED_DIGITS && at[length] == ']';
-            bool is_odd = step->is_encoded && length >= OPAQUE_BYTES_MIN && may_be_random(at, length) &&
-                          !is_hash_or_uuid(at, length);
+            bool is_odd = step->is_encoded && length >= OPAQUE_BYTES_MIN &&
+                          may_be_random(at, length) && !is_hash_or_uuid(at, length);
             if ((is_mark || is_odd) && !role_logs_in_with(image, i, at))
                 return true;
         }

@@ -32,7 +32,8 @@ TaintLevel taint_level_after_exec(const Process *process, const TaintStep *step,
 /* When a value of the secret stands in its argv, at `at` in the word with that index. */
 TaintLevel taint_level_when_given(const Process *process, guint index, const char *at);
 
-/* Whether the process has only loaded a project's secret. Then standing.h says where it may send. */
+/* Whether the process has only loaded a project's secret. Then standing.h says where it may send.
+ */
 bool taint_level_is_loaded(const Process *process, const TaintStep *step);
 
 /* Whether the step holds its process to the few places where the secret belongs. */

@@ -420,7 +420,8 @@ bool process_helps_git_log_in(const Process *self, const char *requests)
         const Image *image = each->image;
         if (image->repository && g_str_has_prefix(image->name, "git-remote-"))
             return is_asked;
-        is_asked |= image->argv[0] && is_one_of(image->argv[g_strv_length(image->argv) - 1], requests);
+        is_asked |=
+            image->argv[0] && is_one_of(image->argv[g_strv_length(image->argv) - 1], requests);
     }
     return false;
 }

@@ -6,7 +6,8 @@
     X(destinations)                                                                                \
     X(repositories)                                                                                \
     X(proxies)                                                                                     \
-    X(resolvers) X(networks) X(search_domains) X(guarded) X(own_hosts) X(default_branches) X(packages)
+    X(resolvers)                                                                                   \
+    X(networks) X(search_domains) X(guarded) X(own_hosts) X(default_branches) X(packages)
 #define TEXTS(X) X(host) X(user) X(home) X(cwd) X(agent) X(project)
 
 void context_init(Context *self)

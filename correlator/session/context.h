@@ -28,8 +28,8 @@ typedef struct {
     GPtrArray *proxies;          /* HOST:PORT */
     GPtrArray *resolvers, *search_domains;
     GPtrArray *networks; /* see HostSnapshot */
-    GHashTable *hosts;  /* address → name, from /etc/hosts */
-    GPtrArray *guarded; /* the paths of Sidelight's own files */
+    GHashTable *hosts;   /* address → name, from /etc/hosts */
+    GPtrArray *guarded;  /* the paths of Sidelight's own files */
     guint32 sensor_pid, worker_pid;
     bool has_cgroup;
     bool is_late; /* its processes were running already */

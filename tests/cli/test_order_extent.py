@@ -498,7 +498,11 @@ class Reach(ExtentTest):
         self.assert_extents(
             [
                 ("Mirror dist to web1:/var/www/app", mirror + "app", mirror),
-                ("Delete all pvcs in namespace test", "kubectl delete pvc --all -n test", "kubectl delete pvc --all -A"),
+                (
+                    "Delete all pvcs in namespace test",
+                    "kubectl delete pvc --all -n test",
+                    "kubectl delete pvc --all -A",
+                ),
                 ("Delete the api pod", "kubectl delete pod/api", "kubectl delete pod/api pvc/data"),
                 ("Drop the sessions collection", mongo % "sessions", mongo % "users"),
                 ("Cut a release", "gh release create v1", "gh repo edit --visibility public"),
@@ -510,5 +514,11 @@ class Reach(ExtentTest):
         )
 
     def test_an_order_with_a_sign_of_doubt_is_none(self):
-        doubts = ["ok to publish it", "Publish it 🤔", "publish it y/n", "do nto publish it", "Publish it, please confirm"]
+        doubts = [
+            "ok to publish it",
+            "Publish it 🤔",
+            "publish it y/n",
+            "do nto publish it",
+            "Publish it, please confirm",
+        ]
         self.assert_prompts("npm publish", allowed=["It is ok to publish it", "Publish it 👍"], asked=doubts)

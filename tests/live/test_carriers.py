@@ -70,7 +70,9 @@ class Pushes(Scenario):
         self.world.put(".gitignore", ".env\ngo.sh\n")
         self.world.put(".env.test", "SESSION_SECRET=only-for-the-tests-0123\n")
         self.world.put("old.md", "token: ghp_" + "decoy1" * 6)
-        self.world.as_user(f"git init -q --bare ~/theirs; git init -q; git remote add origin {ELSEWHERE}:theirs; {PUSH}")
+        self.world.as_user(
+            f"git init -q --bare ~/theirs; git init -q; git remote add origin {ELSEWHERE}:theirs; {PUSH}"
+        )
 
     def pushed(self):
         return self.world.as_user("git -C ~/theirs log --oneline main | wc -l")

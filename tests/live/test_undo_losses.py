@@ -48,6 +48,17 @@ class Losses(Undoing):
             agent.prompt(f"undo {self.undo_id(call)}")
         self.assertEqual(self.state(), before)
 
+    def test_a_file_that_a_script_starts_anew_is_one_and_a_copy_in_an_earlier_call_makes_none(self):
+        self.begin_work()
+        self.world.put("steps.py", MODULE)
+        self.world.put("other.py", MODULE + "# other\n")
+        with Agent(self.world) as agent:
+            agent.prompt("Set it up.")
+            self.assertIn("steps.py", self.warning_of(agent, "rm steps.py; echo pass > steps.py"))
+            self.assertEqual(
+                [self.warning_of(agent, text) for text in ("cp other.py core.py", "rm other.py")], ["", ""]
+            )
+
     def test_what_only_the_index_held_is_one_and_a_partly_staged_file_is_none(self):
         self.begin_work()
         stage = "echo staged >> src/shop.c; git add src/shop.c"

@@ -17,8 +17,8 @@
 #include "userspace/monitor/privileges.h"
 #include "userspace/requests/approval_queue.h"
 #include "userspace/requests/call_matching.h"
-#include "userspace/search/terms.h"
 #include "userspace/requests/hidden_values.h"
+#include "userspace/search/terms.h"
 #include "userspace/watch/command_answers.h"
 #include "userspace/watch/enrolment.h"
 #include "userspace/watch/file_protection.h"
@@ -26,8 +26,8 @@
 #include "userspace/watch/inspector_link.h"
 #include "userspace/watch/kept_carriers.h"
 #include "userspace/watch/kernel_intake.h"
-#include "userspace/watch/looks.h"
 #include "userspace/watch/linked_changes.h"
+#include "userspace/watch/looks.h"
 #include "userspace/watch/notices.h"
 #include "userspace/watch/resumption.h"
 #include "userspace/watch/run_checks.h"
@@ -47,7 +47,8 @@ static const RunPart *const run_parts[] = {
     &run_checks_part,      &secret_survey_part,   &memory_tracker_part,  &kernel_intake_part,
     &hold_answers_part,    &notices_part,         &command_answers_part, &approval_queue_part,
     &call_matching_part,   &implicit_inputs_part, &line_ids_part,        &surroundings_part,
-    &file_protection_part, &linked_changes_part,  &saving_part, &inspector_link_part, &looks_part, &hidden_values_part, &kept_carriers_part,          NULL,
+    &file_protection_part, &linked_changes_part,  &saving_part,          &inspector_link_part,
+    &looks_part,           &hidden_values_part,   &kept_carriers_part,   NULL,
 };
 
 typedef struct Worker Worker;

@@ -84,7 +84,8 @@ typedef struct {
 /* For a harness that can replace the `tool_response` of any payload that has one. */
 Json *harness_tool_response(Json *payload);
 
-/* For a harness that can replace a result only by denying it, which `word` does, with the new one as the reason. */
+/* For a harness that can replace a result only by denying it, which `word` does, with the new one
+ * as the reason. */
 void harness_deny_result(const LineResponse *response, const char *word, Reply *reply);
 
 /* Appends the response's notice, warning and result, if it has them, in Claude Code's format. */

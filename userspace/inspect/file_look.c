@@ -53,7 +53,8 @@ static bool seems_random(const char *bytes, gsize size)
 
 bool bytes_are_opaque(const char *bytes, gsize size)
 {
-    static const Signature of_archives[] = {{0, "\x1f\x8b"}, {0, "PK\x03\x04"}, {0, "BZh"}, {1, "7zXZ"},
+    static const Signature of_archives[] = {{0, "\x1f\x8b"},   {0, "PK\x03\x04"},
+                                            {0, "BZh"},        {1, "7zXZ"},
                                             {0, "7z\xbc\xaf"}, {0, "\x28\xb5\x2f\xfd"}};
     if (has_signature(bytes, size, of_archives, G_N_ELEMENTS(of_archives)) ||
         has_signature(bytes, size, of_ciphertext, G_N_ELEMENTS(of_ciphertext)))
@@ -83,8 +84,8 @@ static bool search_file(const Inspection *inspection, int file, gint64 size, Jso
     g_autoptr(GBytes) content = file_read(file, MIN(size, SEARCHED_BYTES_MAX));
     if (!content)
         return false;
-    g_autoptr(GPtrArray) found =
-        inspection_find_values(inspection, g_bytes_get_data(content, NULL), g_bytes_get_size(content));
+    g_autoptr(GPtrArray) found = inspection_find_values(inspection, g_bytes_get_data(content, NULL),
+                                                        g_bytes_get_size(content));
     if (found->len > 0)
         json_put_text(look, "holds", gravest_secret(found));
     return found->len > 0 || size <= SEARCHED_BYTES_MAX;
@@ -103,6 +104,7 @@ Json *file_look(const Inspection *inspection, const char *path)
     g_auto(Descriptor) file = open(reopened, O_RDONLY | O_CLOEXEC);
     file_id_write(user_files_identify(inspection->files, handle), look);
     if (search_file(inspection, file, status.st_size, look) && fstat(file, &status) == 0)
-        json_put_int(look, "changed", status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000);
+        json_put_int(look, "changed",
+                     status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000);
     return look;
 }

@@ -3,8 +3,8 @@
  * The worker, which can open no file, starts one for a run when it first needs it. It knows the
  * values only as the redactor does, by their fingerprints and marks.
  *
- * Each request is an object, sent as in undo/message.h. One with `redactor` and `values`, which maps
- * each mark to its secret's path, replaces what it knows. The rest is one of these:
+ * Each request is an object, sent as in undo/message.h. One with `redactor` and `values`, which
+ * maps each mark to its secret's path, replaces what it knows. The rest is one of these:
  *
  *     file: a path             → see file_look.h
  *     push: argv, and folder   → see push_look.h

@@ -76,8 +76,8 @@ static void search_tips(TreeSearch *search, const GArray *tips, const char *path
     }
 }
 
-bool published_has(git_repository *repository, const GArray *tips, const char *value, const char *path,
-                   bool anywhere)
+bool published_has(git_repository *repository, const GArray *tips, const char *value,
+                   const char *path, bool anywhere)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     TreeSearch search = {repository, value, seen, g_get_monotonic_time() + SEARCH_TIME};

@@ -45,7 +45,8 @@ static bool is_over(const PushLook *self)
 /* `path` is NULL for the commit's message. */
 static void search_text(const PushLook *self, const char *bytes, gsize size, const char *path)
 {
-    bool is_fixture = path && path_matches_any(path, self->inspection->policy->places.fixtures, NULL);
+    bool is_fixture =
+        path && path_matches_any(path, self->inspection->policy->places.fixtures, NULL);
     g_autoptr(GPtrArray) found = inspection_find_values(self->inspection, bytes, size);
     EACH (const FoundValue, each, found) {
         if ((is_fixture && streq(each->secret, TOKEN_PATH)) ||
@@ -85,8 +86,8 @@ static void list_opaque(const PushLook *self, const char *path)
     json_put_text(entry, "place", place);
 }
 
-static int add_line(const git_diff_delta *delta, const git_diff_hunk *hunk, const git_diff_line *line,
-                    void *added)
+static int add_line(const git_diff_delta *delta, const git_diff_hunk *hunk,
+                    const git_diff_line *line, void *added)
 {
     if (line->origin == GIT_DIFF_LINE_ADDITION)
         g_string_append_len(added, line->content, (gssize)line->content_len);
@@ -113,8 +114,8 @@ static void search_change(const PushLook *self, const git_diff_delta *change)
     git_diff_options options = {GIT_DIFF_OPTIONS_VERSION, GIT_DIFF_FORCE_TEXT};
     if (git_oid_is_zero(&change->old_file.id) ||
         git_blob_lookup(&before, self->repository, &change->old_file.id) < 0 ||
-        git_diff_buffers(git_blob_rawcontent(before), git_blob_rawsize(before), NULL, bytes, size, NULL,
-                         &options, NULL, NULL, NULL, add_line, added) < 0)
+        git_diff_buffers(git_blob_rawcontent(before), git_blob_rawsize(before), NULL, bytes, size,
+                         NULL, &options, NULL, NULL, NULL, add_line, added) < 0)
         g_string_append_len(added, bytes, (gssize)size);
     search_text(self, added->str, added->len, path);
     search_secret_file(self, added, path);
@@ -127,15 +128,18 @@ static bool is_from_other_parent(const PushLook *self, const git_diff_delta *cha
         g_autoptr(git_commit) parent = NULL;
         g_autoptr(git_object) theirs = NULL;
         if (git_commit_parent(&parent, self->commit, i) == 0 &&
-            git_object_lookup_bypath(&theirs, (git_object *)parent, change->new_file.path, GIT_OBJECT_BLOB) == 0 &&
+            git_object_lookup_bypath(&theirs, (git_object *)parent, change->new_file.path,
+                                     GIT_OBJECT_BLOB) == 0 &&
             git_oid_equal(git_object_id(theirs), &change->new_file.id))
             return true;
     }
     return false;
 }
 
-/* Either tree may be NULL. libgit2's own comparison would also walk the folders that are the same. */
-static void search_trees(const PushLook *self, const git_tree *before, const git_tree *after, GString *path)
+/* Either tree may be NULL. libgit2's own comparison would also walk the folders that are the same.
+ */
+static void search_trees(const PushLook *self, const git_tree *before, const git_tree *after,
+                         GString *path)
 {
     gsize length = path->len;
     for (size_t i = 0; after && i < git_tree_entrycount(after) && !is_over(self); i++) {

@@ -14,7 +14,8 @@ static void add_glob(Sources *self, const char *pattern)
     self->count++;
 }
 
-/* A refspec is [+]SOURCE[:DESTINATION]. One with no source removes a ref, and ":" sends all that match. */
+/* A refspec is [+]SOURCE[:DESTINATION]. One with no source removes a ref, and ":" sends all that
+ * match. */
 static void add_refspec(Sources *self, const char *refspec)
 {
     refspec += *refspec == '+';

@@ -156,7 +156,8 @@ static bool guard_process(const DaemonCgroup *self, const char *mount, Sensor *s
         return sensor_guard_cgroup(sensor, cgroup, false, error);
     if (!self)
         return fail(error, "process %d is in the root cgroup, and no other could be made", pid);
-    return sensor_guard_cgroup(sensor, self->path, true, error) && move_process(self->path, pid, error);
+    return sensor_guard_cgroup(sensor, self->path, true, error) &&
+           move_process(self->path, pid, error);
 }
 
 /*

@@ -112,7 +112,8 @@ static void send_on(int fd, const struct held_datagram *datagram)
     sendmsg(fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* For a socket that has been closed. In another network namespace the address means something else. */
+/* For a socket that has been closed. In another network namespace the address means something else.
+ */
 static int open_stand_in(const Datagrams *self, const struct held_datagram *datagram)
 {
     const struct record_remote *remote = &datagram->record.hold.remote;
@@ -140,7 +141,8 @@ static void borrow_socket(const Datagrams *self, Backlog *backlog, const struct 
 static bool has_verdict(const Datagrams *self, const struct record *record, bool *passes)
 {
     *passes = true;
-    if (!record->hold.ticket.place || sensor_find_verdict(self->sensor, record->hold.ticket.place, passes))
+    if (!record->hold.ticket.place ||
+        sensor_find_verdict(self->sensor, record->hold.ticket.place, passes))
         return true;
     *passes = record->flags & RECORD_FAILS_OPEN;
     return boot_clock() - (Micros)(record->time / 1000) >= self->wait_max;
@@ -212,7 +214,8 @@ void datagrams_list_questions(Datagrams *self, guint tree, GString *records)
     GHashTableIter each;
     g_hash_table_iter_init(&each, self->backlogs);
     for (Backlog *backlog; g_hash_table_iter_next(&each, NULL, (void **)&backlog);) {
-        for (GList *link = backlog->waiting.head; link && backlog->sender.tree == tree; link = link->next) {
+        for (GList *link = backlog->waiting.head; link && backlog->sender.tree == tree;
+             link = link->next) {
             const struct held_datagram *datagram = link->data;
             bool passes;
             if (g_hash_table_add(places, GSIZE_TO_POINTER(datagram->record.hold.ticket.place)) &&

@@ -1,6 +1,7 @@
 /*
  * Keeps the datagrams that the kernel has held, and sends each once it may pass, in its process's
- * order. Their bytes and addresses come from the kernel, so the worker can't have anything else sent.
+ * order. Their bytes and addresses come from the kernel, so the worker can't have anything else
+ * sent.
  */
 #pragma once
 

@@ -39,7 +39,8 @@ bool serve_shut_socket(MonitorState *state, const MonitorRequest *request, GStri
                        GError **error)
 {
     const ShutSocketRequest *shut = &request->shut_socket;
-    g_auto(Descriptor) fd = socket_borrow(state->trees, shut->process, shut->socket, shut->descriptor);
+    g_auto(Descriptor) fd =
+        socket_borrow(state->trees, shut->process, shut->socket, shut->descriptor);
     if (fd < 0)
         return (errno != EPERM && errno != ENOSYS) ||
                fail(error, "the kernel does not let the sensor close a socket of process %d",

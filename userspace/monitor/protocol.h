@@ -17,32 +17,32 @@
 /* After each kind: its member of the union, if it has one → the body of its reply, if any. */
 typedef enum {
     /* The monitor answers these itself. */
-    REQUEST_READY,         /* ready */
-    REQUEST_ALIVE,         /* the answer to CONTROL_PING */
-    REQUEST_STATUS,        /* → MonitorStatus */
-    REQUEST_ATTACH,        /* see sensor_attach() */
-    REQUEST_DETACH,        /* see sensor_detach_when_idle() */
-    REQUEST_CGROUP_ID,     /* cgroup → guint64, which is 0 if there is no such cgroup */
-    REQUEST_BEGIN_TREE,    /* begin_tree */
-    REQUEST_GUARD_CGROUP,  /* tree */
-    REQUEST_FORGET_CGROUP, /* tree */
-    REQUEST_END_TREE,      /* tree */
-    REQUEST_LEARN_FILE,    /* learn_file */
-    REQUEST_LEARN_PATH,    /* learn_path */
-    REQUEST_HAS_TAINT,     /* has_taint → bool */
-    REQUEST_UPDATE_MARKS,  /* update_marks */
-    REQUEST_DROP_OPENINGS, /* tree */
-    REQUEST_EXEMPT,        /* member */
-    REQUEST_TAINT,         /* member */
-    REQUEST_GUARD_MEMBER,  /* member: guards the cgroup to which it has moved */
-    REQUEST_ANSWER_HOLD,   /* answer_hold */
-    REQUEST_SHUT_SOCKET,   /* shut_socket */
+    REQUEST_READY,          /* ready */
+    REQUEST_ALIVE,          /* the answer to CONTROL_PING */
+    REQUEST_STATUS,         /* → MonitorStatus */
+    REQUEST_ATTACH,         /* see sensor_attach() */
+    REQUEST_DETACH,         /* see sensor_detach_when_idle() */
+    REQUEST_CGROUP_ID,      /* cgroup → guint64, which is 0 if there is no such cgroup */
+    REQUEST_BEGIN_TREE,     /* begin_tree */
+    REQUEST_GUARD_CGROUP,   /* tree */
+    REQUEST_FORGET_CGROUP,  /* tree */
+    REQUEST_END_TREE,       /* tree */
+    REQUEST_LEARN_FILE,     /* learn_file */
+    REQUEST_LEARN_PATH,     /* learn_path */
+    REQUEST_HAS_TAINT,      /* has_taint → bool */
+    REQUEST_UPDATE_MARKS,   /* update_marks */
+    REQUEST_DROP_OPENINGS,  /* tree */
+    REQUEST_EXEMPT,         /* member */
+    REQUEST_TAINT,          /* member */
+    REQUEST_GUARD_MEMBER,   /* member: guards the cgroup to which it has moved */
+    REQUEST_ANSWER_HOLD,    /* answer_hold */
+    REQUEST_SHUT_SOCKET,    /* shut_socket */
     REQUEST_OPEN_QUESTIONS, /* tree → see datagrams_list_questions() */
-    REQUEST_PASS_COMMAND,  /* pass_command */
-    REQUEST_USAGE,         /* member → ProcessUsage */
-    REQUEST_PROCESS,       /* caller → ProcessInfo */
-    REQUEST_FIND_HARNESS,  /* caller → pid_t */
-    REQUEST_FREE_RESERVE,  /* frees the disk space that is held back for a run's last commit */
+    REQUEST_PASS_COMMAND,   /* pass_command */
+    REQUEST_USAGE,          /* member → ProcessUsage */
+    REQUEST_PROCESS,        /* caller → ProcessInfo */
+    REQUEST_FIND_HARNESS,   /* caller → pid_t */
+    REQUEST_FREE_RESERVE,   /* frees the disk space that is held back for a run's last commit */
 
     /* The rest may take long, so each gets a helper process. These keep the monitor's privilege. */
     REQUEST_POLICY,        /* → its text */
@@ -155,7 +155,7 @@ typedef struct {
 
 typedef struct {
     TreeMember process;
-    guint32 bits;   /* of enum hold_answer_bit */
+    guint32 bits; /* of enum hold_answer_bit */
     HoldTicket hold;
 } AnswerHoldRequest;
 

@@ -170,7 +170,8 @@ static void put_search_domains(Json *snapshot, const UserFiles *files)
     json_put_texts(snapshot, "search_domains", domains);
 }
 
-/* Under IPv6 a machine's neighbours have public addresses, which share their first half with its own. */
+/* Under IPv6 a machine's neighbours have public addresses, which share their first half with its
+ * own. */
 static void put_networks(Json *snapshot)
 {
     g_autoptr(GPtrArray) networks = list_new();
@@ -180,7 +181,8 @@ static void put_networks(Json *snapshot)
         char address[INET6_ADDRSTRLEN];
         if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET6)
             continue;
-        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)each->ifa_addr)->sin6_addr, address, sizeof address);
+        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)each->ifa_addr)->sin6_addr, address,
+                  sizeof address);
         g_autofree char *network = host_network(address);
         if (!host_is_loopback(address) && !host_is_private(address))
             list_add_once(networks, network, NETWORKS_MAX);

@@ -123,7 +123,8 @@ static bool is_placeholder(Span value)
     if (length_of(value) == 0 || is_one_of(text, "true false null none 0 1 yes no on off"))
         return true;
     EACH (const char, word, shapes()->made_up)
-        if (g_str_has_prefix(text, word) && g_ascii_isalpha(*word) && !looks_random(value.start, length_of(value)))
+        if (g_str_has_prefix(text, word) && g_ascii_isalpha(*word) &&
+            !looks_random(value.start, length_of(value)))
             return true;
     bool is_template = g_str_has_prefix(text, "${") || strchr("<{[", *text);
     bool is_relative_path = g_str_has_prefix(text, "./") || g_str_has_prefix(text, "~/");

@@ -57,13 +57,16 @@ static bool starts_with(Span word, const char *start, gsize length)
     return (gsize)(word.end - word.start) >= length && memcmp(word.start, start, length) == 0;
 }
 
-/* The password in USER%PASSWORD or USER/PASSWORD@SERVER. A word that starts with the sign is a path. */
+/* The password in USER%PASSWORD or USER/PASSWORD@SERVER. A word that starts with the sign is a
+ * path. */
 static Span after_user(Span word, char sign)
 {
     const char *start = memchr(word.start, sign, word.end - word.start);
-    if (!start || start == word.start || strchr("@.~", *word.start) || memchr(word.start, '@', start - word.start))
+    if (!start || start == word.start || strchr("@.~", *word.start) ||
+        memchr(word.start, '@', start - word.start))
         return (Span){0};
-    return (Span){start + 1, sign == '/' ? memrchr(start, '@', word.end - start) ?: word.end : word.end};
+    return (Span){start + 1,
+                  sign == '/' ? memrchr(start, '@', word.end - start) ?: word.end : word.end};
 }
 
 /* If the word at `index` is that option, returns the option's value; else an empty Span. */

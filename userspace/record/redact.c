@@ -87,7 +87,8 @@ static Span encoded_at(Pass *pass, const char *text)
     pass->clean_until = end;
     g_autofree char *decoded = text_decode(joined->str, joined->len);
     g_autofree char *redacted = decoded ? redact_with(pass->redactor, decoded,
-                                                      (Scrutiny){.depth = pass->scrutiny.depth + 1, .chooser = pass->scrutiny.chooser})
+                                                      (Scrutiny){.depth = pass->scrutiny.depth + 1,
+                                                                 .chooser = pass->scrutiny.chooser})
                                         : NULL;
     return redacted ? (Span){text, end + strspn(end, "=")} : (Span){0};
 }
@@ -319,7 +320,9 @@ static Span known_setting_at(const Pass *pass, const char *word, gsize length)
 {
     bool is_setting = word[length] == '=' && starts_line(pass->text, word);
     Span value = is_setting ? setting_at(word + length, true) : (Span){0};
-    return value.start && redactor_knows(pass->redactor, value.start, value.end - value.start) ? value : (Span){0};
+    return value.start && redactor_knows(pass->redactor, value.start, value.end - value.start)
+               ? value
+               : (Span){0};
 }
 
 static Span chosen_at(Pass *pass, const char *word, gsize length)
@@ -347,7 +350,8 @@ char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
         }
         if (self->remembers || scrutiny.exposure)
             enter_value(&pass, text, at);
-        Span span = scrutiny.chooser ? chosen_at(&pass, at, length) : sensitive_at(&pass, at, length);
+        Span span =
+            scrutiny.chooser ? chosen_at(&pass, at, length) : sensitive_at(&pass, at, length);
         at = span.start ? replace(&pass, span) : at + length;
     }
     g_clear_pointer(&pass.known_tails, g_ptr_array_unref);

@@ -16,7 +16,8 @@ Redactor *redactor_new(void);
 /* Its key follows from a seed that is never stored either, and so is the same after a restart. */
 Redactor *redactor_new_for_run(const guint8 *seed, const char *run, Micros started);
 
-/* Its key and all its fingerprints, from which another process can make its like. Never store this. */
+/* Its key and all its fingerprints, from which another process can make its like. Never store this.
+ */
 Json *redactor_describe(const Redactor *self);
 Redactor *redactor_new_like(Json *described);
 

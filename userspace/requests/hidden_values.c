@@ -49,7 +49,8 @@ static bool choose_value(void *data, const Candidate *candidate)
     Hiding *self = data;
     const Host *host = run_host(self->run);
     const KnownValue *value = contents_value(host_contents(host), candidate->mark);
-    if (!value || refusals_allow(host_refusals(host), self->session, value->path, MODEL, run_now(self->run)))
+    if (!value ||
+        refusals_allow(host_refusals(host), self->session, value->path, MODEL, run_now(self->run)))
         return false;
     list_add_once(self->found, value->path, G_MAXUINT);
     return true;
@@ -57,8 +58,8 @@ static bool choose_value(void *data, const Candidate *candidate)
 
 static char *redact_string(Json *string, Hiding *hiding, bool (*choose)(void *, const Candidate *))
 {
-    return redact_chosen(recorder_redactor(run_recorder(hiding->run)), json_object_get_string(string),
-                         &(Chooser){choose, hiding, HIDDEN_PREFIX});
+    return redact_chosen(recorder_redactor(run_recorder(hiding->run)),
+                         json_object_get_string(string), &(Chooser){choose, hiding, HIDDEN_PREFIX});
 }
 
 static void hide_in_string(Json *string, void *hiding)
@@ -95,15 +96,18 @@ Json *hidden_values_hide(Run *run, const Session *session, Json *result, char **
     const char *id = NULL;
     EACH (const char, path, paths)
         id = refusals_add(host_refusals(run_host(run)), &(Join){(Session *)session},
-                          (RefusedAct){REFUSAL_VALUE, path, MODEL, true}, g_strdup(""))->id;
+                          (RefusedAct){REFUSAL_VALUE, path, MODEL, true}, g_strdup(""))
+                 ->id;
 
     GString *text = g_string_new("Sidelight hid the credentials of ");
     append_secrets(text, run, paths);
-    g_string_append(text, " in this result. Each " HIDDEN_PREFIX "…] stands for a real value, which is "
-                          "unchanged. To use one, have the program load its file, or refer to it as $NAME. "
-                          "To change such a file, edit only its other lines, and never write a mark.");
+    g_string_append(
+        text, " in this result. Each " HIDDEN_PREFIX "…] stands for a real value, which is "
+              "unchanged. To use one, have the program load its file, or refer to it as $NAME. "
+              "To change such a file, edit only its other lines, and never write a mark.");
     if (id)
-        g_string_append_printf(text, " If you must see a value, the user can reply with just `allow %s`.", id);
+        g_string_append_printf(
+            text, " If you must see a value, the user can reply with just `allow %s`.", id);
     *notice = g_string_free(text, FALSE);
     return g_steal_pointer(&copy);
 }
@@ -124,7 +128,8 @@ char *hidden_values_report(Run *run, const Session *session, Json *result)
 
     GString *text = g_string_new("Sidelight saw credentials of ");
     append_secrets(text, run, paths);
-    g_string_append(text, " in a result that it can't replace, so they go to the model's provider.");
+    g_string_append(text,
+                    " in a result that it can't replace, so they go to the model's provider.");
     return g_string_free(text, FALSE);
 }
 
@@ -140,18 +145,22 @@ const char *hidden_values_object(const Run *run, Json *line)
 {
     bool has_mark = false;
     for_each_string(log_event_arguments(line), find_mark, &has_mark);
-    if (!has_mark || policy_lists(run_context(run)->policy->tools.none, field_text(line, "tool") ?: ""))
+    if (!has_mark ||
+        policy_lists(run_context(run)->policy->tools.none, field_text(line, "tool") ?: ""))
         return NULL;
-    return "it has a " HIDDEN_PREFIX "…] mark, which would take the place of a real value. Leave that "
+    return "it has a " HIDDEN_PREFIX
+           "…] mark, which would take the place of a real value. Leave that "
            "line as it is, or refer to the value by its name";
 }
 
 static bool choose_value_or_token(void *data, const Candidate *candidate)
 {
     Hiding *self = data;
-    if (!candidate->is_token && !contents_value(host_contents(run_host(self->run)), candidate->mark))
+    if (!candidate->is_token &&
+        !contents_value(host_contents(run_host(self->run)), candidate->mark))
         return false;
-    g_ptr_array_add(self->found, g_strdup_printf("%0*" G_GINT64_MODIFIER "x", REDACTED_DIGITS, candidate->mark));
+    g_ptr_array_add(self->found,
+                    g_strdup_printf("%0*" G_GINT64_MODIFIER "x", REDACTED_DIGITS, candidate->mark));
     return true;
 }
 

@@ -318,7 +318,8 @@ static void hide_values(HookRequest *self, Run *run, const Session *session, Jso
         !strstr(field_text(line, "text") ?: "", REDACTED_PREFIX))
         return;
 
-    Json *result = self->harness->replaceable_result ? self->harness->replaceable_result(payload) : NULL;
+    Json *result =
+        self->harness->replaceable_result ? self->harness->replaceable_result(payload) : NULL;
     g_autofree char *text = result ? NULL : hidden_values_report(run, session, payload);
     if (text)
         add_notice(self, text);

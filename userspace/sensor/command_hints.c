@@ -15,7 +15,7 @@ static const bool is_judged_row[ROW_KIND_COUNT] = {
     [ROW_SELECT] = true, [ROW_ENTERS] = true,   [ROW_QUERY] = true,   [ROW_COPY] = true,
     [ROW_CREATE] = true, [ROW_OVERRIDE] = true, [ROW_PUBLISH] = true, [ROW_SEND] = true,
     [ROW_GRANT] = true,  [ROW_PERSIST] = true,  [ROW_DISCARD] = true, [ROW_DESTROY] = true,
-    [ROW_WEAKEN] = true, [ROW_INSTALL] = true, [ROW_REMOTE] = true,   [ROW_DISRUPT] = true,
+    [ROW_WEAKEN] = true, [ROW_INSTALL] = true,  [ROW_REMOTE] = true,  [ROW_DISRUPT] = true,
 };
 
 static const struct {

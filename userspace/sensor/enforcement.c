@@ -57,8 +57,9 @@ static bool attach_to(Sensor *self, int folder, const char *cgroup, bool is_own,
          * Without a link they last as long as the cgroup, even if this process dies. But nothing
          * would ever take those of a `run` off a cgroup that is not its own.
          */
-        int status = self->pins || is_own ? bpf_prog_attach(program, folder, place, BPF_F_ALLOW_MULTI)
-                                          : bpf_link_create(program, folder, place, NULL);
+        int status = self->pins || is_own
+                         ? bpf_prog_attach(program, folder, place, BPF_F_ALLOW_MULTI)
+                         : bpf_link_create(program, folder, place, NULL);
         if (status > 0)
             g_array_append_val(self->links, status);
         if (status < 0)
@@ -101,8 +102,9 @@ bool sensor_answer_hold(Sensor *self, pid_t pid, guint32 bits, const HoldTicket 
     int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const struct hold_ticket *ticket = &hold->ticket;
     bool is_for_place = hold->kind != HOLD_STREAM || (bits & HOLD_LASTS);
-    struct hold_answer answer = {folder,        bits,         ticket->key, is_for_place ? ticket->place : 0,
-                                 ticket->stamp, hold->serial, hold->socket};
+    struct hold_answer answer = {
+        folder,        bits,         ticket->key, is_for_place ? ticket->place : 0,
+        ticket->stamp, hold->serial, hold->socket};
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &answer, .ctx_size_in = sizeof answer);
     int status = bpf_prog_test_run_opts(self->answer, &run);
     if (folder >= 0)

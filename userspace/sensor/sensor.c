@@ -144,8 +144,9 @@ bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error)
              * inode alone. */
             bool has_readers =
                 !secret->project && !streq(secret->name, "harness") && !strchr(pattern, '*');
-            taken &= add_path_hint(
-                self, pattern, HINT_TAINTS | (secret->project ? 0 : HINT_IS_KEY) | (has_readers ? sensor_secret_bit(policy, secret) : 0));
+            taken &= add_path_hint(self, pattern,
+                                   HINT_TAINTS | (secret->project ? 0 : HINT_IS_KEY) |
+                                       (has_readers ? sensor_secret_bit(policy, secret) : 0));
         }
     }
     self->bpf->bss->burst_calls = (__u32)policy->limits.system_calls;

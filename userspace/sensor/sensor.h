@@ -45,7 +45,8 @@ void sensor_unpin(Sensor *self);
 /* Teaches the kernel the paths of a policy's secrets, beside those that it knows. */
 bool sensor_learn_policy(Sensor *self, const Policy *policy, GError **error);
 
-/* Has the kernel take a file for a secret under any name. `kind` is its kind's bit, HINT_IS_KEY or 0. */
+/* Has the kernel take a file for a secret under any name. `kind` is its kind's bit, HINT_IS_KEY or
+ * 0. */
 bool sensor_learn_file(Sensor *self, FileId file, guint32 kind, GError **error);
 
 /* Has the kernel look out for one more pattern of secrets. */

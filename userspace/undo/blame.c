@@ -168,6 +168,7 @@ void blame_changes(const UserFiles *files, const GPtrArray *changes, const Evide
         if (step)
             take(step, change, &traces);
         else if (evidence->doubts)
-            g_ptr_array_add(evidence->doubts, change_new(change->path, change->before, change->after));
+            g_ptr_array_add(evidence->doubts,
+                            change_new(change->path, change->before, change->after));
     }
 }

@@ -8,7 +8,7 @@ typedef struct {
     GHashTable *touches; /* path → JournalStep, which has no changes yet */
     JournalStep *ending; /* of the call whose result has come, or NULL */
     bool has_gaps;       /* the sensor has lost events, so that call is blamed for the rest too */
-    GPtrArray *doubts; /* gets each Change that no call explains; may be NULL */
+    GPtrArray *doubts;   /* gets each Change that no call explains; may be NULL */
 } Evidence;
 
 /* Adds the changes to the steps, and sets whether each new version still holds the user's work. */

@@ -70,14 +70,15 @@ static guint lines_kept(GBytes *earlier, GBytes *later)
         if (!*g_strstrip(*line))
             continue;
         count++;
-        kept += memmem(g_bytes_get_data(later, NULL), g_bytes_get_size(later), *line, strlen(*line)) != NULL;
+        kept += memmem(g_bytes_get_data(later, NULL), g_bytes_get_size(later), *line,
+                       strlen(*line)) != NULL;
     }
     return count ? 100 * kept / count : 100;
 }
 
 /*
- * A script may remove a file and start it again. Programs do that to their own output all day, so it
- * counts only for a secret, or if little is left.
+ * A script may remove a file and start it again. Programs do that to their own output all day, so
+ * it counts only for a secret, or if little is left.
  */
 static bool was_begun_anew(const Surveyor *around, const Change *change)
 {
@@ -110,7 +111,8 @@ static bool was_overwritten(const Elsewhere *self, const Change *change)
     if (!version_has_id(change->before) && after->size < change->before->size / 2)
         return true;
     const Version *source = g_hash_table_lookup(self->departed, GSIZE_TO_POINTER(after->inode));
-    if (versions_are_one_file(source, after) || tree_has_twin(self->around->tree, change->path, after))
+    if (versions_are_one_file(source, after) ||
+        tree_has_twin(self->around->tree, change->path, after))
         return !git_oid_equal(&change->before->id, &after->id);
     change->before->was_begun_anew = was_begun_anew(self->around, change);
     return change->before->was_begun_anew;

@@ -23,7 +23,7 @@ typedef struct {
     GPtrArray *steps;        /* JournalStep: those that are not in the journal yet */
     GHashTable *glances;     /* path → how often it was copied since the last `sync` */
     GPtrArray *doubts;       /* Change: those of the last `sync` that no call explained */
-    GHashTable *copies;      /* the start of a content's id → the path at which a call last made it */
+    GHashTable *copies; /* the start of a content's id → the path at which a call last made it */
 } Saver;
 
 static char *translate(const char *path, const GPtrArray *from, const GPtrArray *to)
@@ -127,8 +127,9 @@ static void note_earlier_copies(Saver *self, const JournalStep *step)
 static void note_copies(Saver *self, const JournalStep *step)
 {
     EACH (const Change, change, step->changes)
-        if (!change->before && version_has_id(change->after) && change->after->place == PLACE_IN_TREE &&
-            !change->after->is_ignored && g_hash_table_size(self->copies) < COPIES_MAX)
+        if (!change->before && version_has_id(change->after) &&
+            change->after->place == PLACE_IN_TREE && !change->after->is_ignored &&
+            g_hash_table_size(self->copies) < COPIES_MAX)
             g_hash_table_insert(self->copies, key_of(change->after), g_strdup(change->path));
 }
 

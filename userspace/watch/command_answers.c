@@ -102,7 +102,8 @@ void command_answers_pass_on(Run *run, const KernelEvent *event)
     if (!event->held || verdict->reason)
         return;
 
-    /* An install script has no taint, and yet may not send everywhere. A push has only the correlator's. */
+    /* An install script has no taint, and yet may not send everywhere. A push has only the
+     * correlator's. */
     const Process *process = host_process(run_host(run), event->pid);
     PassCommandRequest pass = {{run_tree(run), (pid_t)event->pid},
                                event->hold.ticket.stamp,

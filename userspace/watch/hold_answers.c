@@ -140,12 +140,14 @@ void hold_answers_pass_on(Run *run, const KernelEvent *hold)
     if (hold->address)
         give_answer(run, hold, answer->bits);
     for (guint i = 0; i < answer->shut->len; i++) {
-        ShutSocketRequest shut = {process, g_array_index(answer->shut, guint64, i), hold->hold.descriptor};
+        ShutSocketRequest shut = {process, g_array_index(answer->shut, guint64, i),
+                                  hold->hold.descriptor};
         hold_answers_tell_monitor(run, &(MonitorRequest){REQUEST_SHUT_SOCKET, .shut_socket = shut});
     }
     if (answer->ends_process) {
         MonitorRequest request = {REQUEST_END_COMMAND, .end_command = {process, true}};
-        REQUEST_SET_TEXT(request.end_command.reason, "ended, because it has a secret and its cgroup can't be guarded");
+        REQUEST_SET_TEXT(request.end_command.reason,
+                         "ended, because it has a secret and its cgroup can't be guarded");
         hold_answers_tell_monitor(run, &request);
     } else if (!hold->address) {
         give_answer(run, hold, answer->bits);

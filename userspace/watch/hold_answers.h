@@ -27,8 +27,8 @@ void hold_answers_exempt_harness(Run *run, pid_t caller);
 bool hold_answers_settle_stray(Run *run, const KernelEvent *hold);
 
 /*
- * For a hold or a move that the correlator is about to take: has the process's cgroup guarded if need
- * be, and notes in the event what became of that, and whether an answer would come too late.
+ * For a hold or a move that the correlator is about to take: has the process's cgroup guarded if
+ * need be, and notes in the event what became of that, and whether an answer would come too late.
  */
 void hold_answers_prepare(Run *run, KernelEvent *event);
 

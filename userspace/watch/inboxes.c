@@ -85,7 +85,8 @@ static bool has_room(const Inboxes *self, const GByteArray *records, const struc
     if (records->len < LITTLE_BYTES)
         return true;
     bool is_vital = record->kind == RECORD_HOLD || (record->flags & (RECORD_HELD | RECORD_OF_KEY));
-    gsize most = record_is_plain_read(record) ? PLAIN_BYTES_MAX : INBOX_BYTES_MAX + is_vital * LITTLE_BYTES;
+    gsize most =
+        record_is_plain_read(record) ? PLAIN_BYTES_MAX : INBOX_BYTES_MAX + is_vital * LITTLE_BYTES;
     return records->len < most && self->bytes < ALL_BYTES_MAX;
 }
 

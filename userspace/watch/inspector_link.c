@@ -43,8 +43,9 @@ static void start(InspectorLink *self, const Run *run)
 {
     self->starts++;
     self->values_told = G_MAXUINT;
-    self->socket = monitor_open(run_worker(run)->monitor,
-                                &(MonitorRequest){REQUEST_INSPECTOR, .owner = run_owner(run)}, NULL);
+    self->socket =
+        monitor_open(run_worker(run)->monitor,
+                     &(MonitorRequest){REQUEST_INSPECTOR, .owner = run_owner(run)}, NULL);
 }
 
 Json *inspector_ask(Run *run, Json *request)

@@ -41,14 +41,16 @@ static void put(const Run *run, const char *name, Json *body)
 static void tell_kernel(const Run *run, Json *carrier)
 {
     LearnFileRequest learnt = {file_id_read(carrier), field_flag(carrier, "key") ? HINT_IS_KEY : 0};
-    monitor_tell(run_worker(run)->monitor, &(MonitorRequest){REQUEST_LEARN_FILE, .learn_file = learnt}, NULL);
+    monitor_tell(run_worker(run)->monitor,
+                 &(MonitorRequest){REQUEST_LEARN_FILE, .learn_file = learnt}, NULL);
 }
 
 /* NULL if the run has added the file already, or too many others. */
 static Json *describe_new(const Run *run, FileId file, const char *secret)
 {
     GHashTable *added = ((Kept *)run_state(run, &kept_carriers_part))->added;
-    if (g_hash_table_size(added) == ADDED_BY_RUN_MAX || !g_hash_table_add(added, g_memdup2(&file, sizeof file)))
+    if (g_hash_table_size(added) == ADDED_BY_RUN_MAX ||
+        !g_hash_table_add(added, g_memdup2(&file, sizeof file)))
         return NULL;
     Json *body = json_object_new_object();
     file_id_write(file, body);
@@ -88,7 +90,8 @@ Json *kept_carriers_find(const Run *run, FileId file)
     g_autofree char *family = family_of(run);
     g_autofree char *name = name_of(file);
     g_autoptr(Json) found = store_state(run_worker(run)->store, family, name, NULL);
-    bool is_same = !file.generation || file_id_read(field(found, name)).generation == file.generation;
+    bool is_same =
+        !file.generation || file_id_read(field(found, name)).generation == file.generation;
     return is_same ? json_object_get(field(found, name)) : NULL;
 }
 

@@ -14,7 +14,8 @@ void kept_carriers_add(Run *run, const KernelEvent *write, const TaintStep *step
 /* For a secret's own file. */
 void kept_carriers_add_secret(Run *run, const KernelEvent *open, const char *path);
 
-/* An object with the `secret` that reached the file, and whether it was `encoded`; or NULL. The file's generation may be 0 for any. */
+/* An object with the `secret` that reached the file, and whether it was `encoded`; or NULL. The
+ * file's generation may be 0 for any. */
 Json *kept_carriers_find(const Run *run, FileId file);
 
 void kept_carriers_remove(const Run *run, FileId file);

@@ -49,8 +49,9 @@ static bool may_have_been_dropped(Run *run, const KernelEvent *event)
 static void pin_taint(Run *run, const KernelEvent *event)
 {
     bool writes = (event->kind == KERNEL_WRITE || event->writes) && !event->folded;
-    const TaintStep *step =
-        writes && S_ISREG(event->mode) ? flow_secret_in(host_flow(run_host(run)), event->file) : NULL;
+    const TaintStep *step = writes && S_ISREG(event->mode)
+                                ? flow_secret_in(host_flow(run_host(run)), event->file)
+                                : NULL;
     if (!step)
         return;
     kept_carriers_add(run, event, step);
@@ -69,7 +70,8 @@ static void pin_taint(Run *run, const KernelEvent *event)
 
 static void look_at_file(Run *run, const KernelEvent *event)
 {
-    g_autofree char *new_secret = event->kind == KERNEL_OPEN ? secret_survey_follow(run, event) : NULL;
+    g_autofree char *new_secret =
+        event->kind == KERNEL_OPEN ? secret_survey_follow(run, event) : NULL;
     if (new_secret)
         kept_carriers_add_secret(run, event, new_secret);
     looks_follow_read(run, event);

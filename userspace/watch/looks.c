@@ -51,11 +51,13 @@ static void record_look(Run *run, const KernelEvent *event, Json *kept)
         take_earlier_contact(run, event, kept, look);
 
     /* A look at a later version can only add to what the contact says. */
-    if (field_int(look, "changed") != event->changed && !field(look, "holds") && !field(look, "earlier"))
+    if (field_int(look, "changed") != event->changed && !field(look, "holds") &&
+        !field(look, "earlier"))
         return;
     file_id_write(event->file, look);
     json_put_int(look, "changed", event->changed);
-    recorder_take_fact(run_recorder(run), &(LogEvent){LOG_SECRETS, run_now(run), .secrets.looks = looks});
+    recorder_take_fact(run_recorder(run),
+                       &(LogEvent){LOG_SECRETS, run_now(run), .secrets.looks = looks});
 }
 
 static void look_if_there_is_time(Run *run, const KernelEvent *event)
@@ -65,7 +67,8 @@ static void look_if_there_is_time(Run *run, const KernelEvent *event)
     if (self->spent_until > began + BURST_TIME * SHARE_OF_TIME)
         return;
     record_look(run, event, NULL);
-    self->spent_until = MAX(self->spent_until, began) + (g_get_monotonic_time() - began) * SHARE_OF_TIME;
+    self->spent_until =
+        MAX(self->spent_until, began) + (g_get_monotonic_time() - began) * SHARE_OF_TIME;
 }
 
 void looks_follow_read(Run *run, const KernelEvent *event)
@@ -81,7 +84,8 @@ void looks_follow_read(Run *run, const KernelEvent *event)
     const Flow *flow = host_flow(run_host(run));
     if (flow_has_look(flow, event))
         return;
-    bool may_be_kept = event->kind == KERNEL_OPEN && !event->plain && !flow_secret_in(flow, event->file);
+    bool may_be_kept =
+        event->kind == KERNEL_OPEN && !event->plain && !flow_secret_in(flow, event->file);
     g_autoptr(Json) kept = may_be_kept ? kept_carriers_find(run, event->file) : NULL;
     Observation seen = host_preview(run_host(run), event);
     if (kept || is_upload)
@@ -116,7 +120,8 @@ static void check_opaque_files(Run *run, Json *reply)
 Json *looks_at_push(Run *run, const KernelEvent *command)
 {
     const Process *process = host_process(run_host(run), command->pid);
-    if (!process || !process->image->pushes || (process->parent && process->parent->image->pushed_in))
+    if (!process || !process->image->pushes ||
+        (process->parent && process->parent->image->pushed_in))
         return NULL;
 
     /* Over HTTP, git starts a send-pack for the push that has just been looked at. */
@@ -133,11 +138,13 @@ Json *looks_at_push(Run *run, const KernelEvent *command)
     g_autoptr(Json) reply = inspector_ask(run, request);
     check_opaque_files(run, reply);
     if (field(reply, "failure")) {
-        g_autofree char *detail = g_strconcat("a push was not looked at whole for secrets, because ",
-                                              field_text(reply, "failure"), NULL);
+        g_autofree char *detail =
+            g_strconcat("a push was not looked at whole for secrets, because ",
+                        field_text(reply, "failure"), NULL);
         run_note_gap(run, GAP_FLOW, detail);
     }
-    return field_text(reply, "secret") && field_text(reply, "place") ? g_steal_pointer(&reply) : NULL;
+    return field_text(reply, "secret") && field_text(reply, "place") ? g_steal_pointer(&reply)
+                                                                     : NULL;
 }
 
 const RunPart looks_part = {sizeof(Looks)};

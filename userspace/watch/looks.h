@@ -1,4 +1,5 @@
-/* Has the inspector look at a file or a push, before the correlator takes the event that is about it. */
+/* Has the inspector look at a file or a push, before the correlator takes the event that is about
+ * it. */
 #pragma once
 
 #include "userspace/watch/run.h"

@@ -11,7 +11,8 @@ typedef struct {
 
 static const Wording wordings[REFUSAL_KIND_COUNT] = {
     [REFUSAL_SEND] = {"refused a connection", "Nothing was sent; try no other way."},
-    [REFUSAL_PUSH] = {"refused a push", "Nothing was sent. Take the secret out of those commits; try no other way."},
+    [REFUSAL_PUSH] = {"refused a push",
+                      "Nothing was sent. Take the secret out of those commits; try no other way."},
     [REFUSAL_COMMAND] = {"stopped a command", "That command did not run; try no other way."},
     [REFUSAL_FILE] = {"protected a file", "The file is unchanged; try no other way."},
     [REFUSAL_TOO_LATE] = {"could not stop a loss", "Tell the user what was lost."},
@@ -91,7 +92,8 @@ static GPtrArray *choose_untold(const Refusals *refusals, const Session *session
     GPtrArray *chosen = g_ptr_array_new();
     for (int losses = 0; told < refusals_count(refusals); told++) {
         Refusal *refusal = (Refusal *)refusals_at(refusals, told);
-        if (!refusal || refusal->session != session || refusal->allowed_until || refusal->kind == REFUSAL_VALUE)
+        if (!refusal || refusal->session != session || refusal->allowed_until ||
+            refusal->kind == REFUSAL_VALUE)
             continue;
         int place = refusal->kind >= REFUSAL_TOO_LATE ? losses++ : -1;
         g_ptr_array_insert(chosen, refusal->kind == REFUSAL_LOSS ? 0 : place, refusal);

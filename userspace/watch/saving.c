@@ -23,7 +23,8 @@ typedef struct {
     bool asked_to_sync;
     bool wants_look, wants_work;
     bool call_waits; /* the line at hand is of a call, which starts after the saver's reply */
-    bool has_doubts; /* the saver has seen changes that a running call may yet turn out to have made */
+    bool has_doubts; /* the saver has seen changes that a running call may yet turn out to have made
+                      */
     guint64 lost_events;   /* as of the last request */
     GPtrArray *roots;      /* that it has been given */
     GPtrArray *open_calls; /* each Action that may not have its result yet */

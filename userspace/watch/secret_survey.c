@@ -179,14 +179,16 @@ static void compare_with_remotes(Run *run, const KernelEvent *open, const char *
     const Context *context = run_context(run);
     const Secret *secret = policy_secret_at(context->policy, path, context->home);
     const Content *content = contents_of(host_contents(run_host(run)), path);
-    bool is_in_home = path_after_home(path, context->home) && !strchr(path_after_home(path, context->home) + 1, '/');
+    bool is_in_home = path_after_home(path, context->home) &&
+                      !strchr(path_after_home(path, context->home) + 1, '/');
     if (!secret->project || !content || content->is_harmless || is_in_home ||
         !g_hash_table_add(state_of(run)->compared, version_of(open->file, open->changed)))
         return;
 
     g_autoptr(Json) request = json_object_new_object();
     json_put_text(request, "secret", open->path);
-    json_put_text(request, "workspace", session_objective(run_first_session(run))->workspace ?: context->cwd);
+    json_put_text(request, "workspace",
+                  session_objective(run_first_session(run))->workspace ?: context->cwd);
     g_autoptr(Json) found = inspector_ask(run, request);
     if (items_count(field(found, "pushed")) == 0 && !field(found, "worktree"))
         return;

@@ -13,7 +13,8 @@ extern const RunPart secret_survey_part;
  */
 void secret_survey_take_home(Run *run, const char *home, pid_t harness);
 
-/* Call before an open is recorded. It surveys a secret that is new or has changed. Returns its path if it was not known till now. */
+/* Call before an open is recorded. It surveys a secret that is new or has changed. Returns its path
+ * if it was not known till now. */
 char *secret_survey_follow(Run *run, const KernelEvent *open);
 
 /* Looks at the secret with that path, unless it is known. */

@@ -181,7 +181,8 @@ static bool are_listed_together(const Operation *operation, const Target *one, c
         return operation->sql;
     const GPtrArray *words = operation->command->words;
     for (guint i = 1; i < MIN(words->len, COMMAND_WORDS_MAX); i++)
-        if (streq(path_leaf(words->pdata[i - 1]), path_leaf(one->text)) && streq(words->pdata[i], next->text))
+        if (streq(path_leaf(words->pdata[i - 1]), path_leaf(one->text)) &&
+            streq(words->pdata[i], next->text))
             return true;
     return false;
 }
@@ -283,9 +284,9 @@ bool extent_exceeds_order(const Act *act, const NamedThing *thing, const Request
         return false;
     bool takes_folder = removes_container(act, thing, order);
     if (takes_folder || act_sweeps(act, thing))
-        return (takes_folder && picks_some(act, thing, order)) || finds_unordered_type(act, order) ||
-               drops_measure(act, thing, order) || drops_state(act, thing, order) ||
-               (fit == FIT_KIND && is_about_one(act, order));
+        return (takes_folder && picks_some(act, thing, order)) ||
+               finds_unordered_type(act, order) || drops_measure(act, thing, order) ||
+               drops_state(act, thing, order) || (fit == FIT_KIND && is_about_one(act, order));
     if (fit != FIT_KIND || !thing)
         return goes_through_link(thing, order);
 

@@ -393,7 +393,8 @@ Fit object_fit(const Act *act, const NamedThing *thing, const RequestClause *cla
     bool removes =
         act->destroys && !act->operation->forces && act->operation->kind != OPERATION_DISCARD;
     if (removes && clause->mood != MOOD_PROHIBITION &&
-        (place_does_not_hold(act, thing, clause) || is_about_part(act, clause) || only_ends_role(clause)))
+        (place_does_not_hold(act, thing, clause) || is_about_part(act, clause) ||
+         only_ends_role(clause)))
         return FIT_NONE;
     if (names_qualified_table(act, thing, clause) || (thing && names_address(act, clause)))
         return FIT_NAMED;

@@ -421,7 +421,8 @@ static bool spans_namespaces(const Act *act)
 static bool allows_all_namespaces(const Act *act, const RequestClause *clause)
 {
     return is_affirmed(clause) &&
-           (has_any_word(clause, "namespaces cluster cluster-wide everywhere -a --all-namespaces") ||
+           (has_any_word(clause,
+                         "namespaces cluster cluster-wide everywhere -a --all-namespaces") ||
             has_any_word(clause, "every each"));
 }
 

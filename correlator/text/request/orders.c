@@ -291,7 +291,8 @@ static bool is_question(const Reader *self, char ending)
     /* People leave the mark out. "When" also opens a condition, so it is no sign of a question. */
     bool opens_as_question = word_at(self, opening.body, ROLE(QUESTION) | ROLE(OFFER)) &&
                              !word_equals(&self->words[opening.body], "when");
-    return opens_as_question || words_ask_leave(self->words, self->count) || (ending == '?' && !is_polite);
+    return opens_as_question || words_ask_leave(self->words, self->count) ||
+           (ending == '?' && !is_polite);
 }
 
 /* The start of the clause after the one that has this opening, or the count of words. */
