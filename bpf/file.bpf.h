@@ -85,7 +85,7 @@ __noinline int note_open_by_path(struct task_state *task_state, const struct ope
                             (opening->taint ? RECORD_CARRIER : 0);
     if (opening->spreads && (task_state->taint & TAINT_OF_KEY))
         buffer->record.flags |= RECORD_OF_KEY;
-    buffer->record.open.key_written = key_written_at(&opening->file.id, opening->taint);
+    buffer->record.open.key_written = key_written_at(&buffer->record.open.file.id, opening->taint);
     __u32 *listed = secret_file(&opening->file.id);
     if (listed || buffer->maybe_secret)
         return send_possible_secret(task_state, buffer, opening,
@@ -110,6 +110,40 @@ static __always_inline bool is_emptied(struct inode *inode)
     return LOAD(inode->i_size) == 0 && LOAD(inode->i_writecount.counter) <= 1;
 }
 
+/* Mapped files see no read or write call, so the open already passes a taint on. */
+static __noinline void find_taints(struct task_state *task_state, struct opening *opening)
+{
+    struct file *file = (void *)opening->file_address;
+    bool writes = opening->access & RECORD_WRITES;
+    opening->taint = taint_of(task_state, &opening->file.id);
+    if (opening->taint && writes && is_emptied(LOAD(file->f_inode)))
+        opening->access |= RECORD_EMPTIED;
+    if (!(opening->access & RECORD_READS) || task_state->exempt)
+        opening->taint = 0;
+    opening->spreads =
+        writes && (opening->file.mode & S_IFMT) == S_IFREG && flow_taints_file(task_state, file);
+    if ((task_state->taint || task_state->asks) && file == current_file(0))
+        opening->access |= RECORD_INPUT;
+
+    /* An uploader may open its file only after the head of its request has been let through. */
+    task_state->late_opens += task_state->asks && task_state->networked && opening->file.owner;
+}
+
+/* Like the function above, it has a frame of its own, since the deepest calls come through here. */
+static __noinline void pass_taints(struct task_state *task_state, const struct opening *opening,
+                                   bool is_repeat, __u64 taint_before)
+{
+    const struct record_file_id *id = &opening->file.id;
+    if (opening->taint && !is_repeat)
+        flow_take_taint(task_state, id, opening->taint, (opening->file.mode & S_IFMT) == S_IFREG);
+    else if (opening->taint)
+        task_state->taint = taint_union(task_state->taint, opening->taint);
+    if (task_state->taint != taint_before)
+        guard_new_taint(task_state);
+    if (opening->spreads)
+        flow_open_for_writing(task_state, opening->file_address, id);
+}
+
 /* Returns true if the open is to be refused. */
 __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
 {
@@ -126,20 +160,9 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
     if (!access || type == S_IFDIR || (with_lsm && (NUMBER(file, f_flags) & O_FOR_EXEC)))
         return 0;
 
-    /* Mapped files see no read or write call, so the open already passes a taint on. */
     const struct record_file_id *id = &opening.file.id;
-    opening.taint = taint_of(task_state, id);
-    if (opening.taint && (access & RECORD_WRITES) && is_emptied(inode))
-        opening.access |= RECORD_EMPTIED;
-    if (!(access & RECORD_READS) || task_state->exempt)
-        opening.taint = 0;
-    opening.spreads =
-        (access & RECORD_WRITES) && type == S_IFREG && flow_taints_file(task_state, file);
-    if ((task_state->taint || task_state->asks) && file == current_file(0))
-        opening.access |= RECORD_INPUT;
-
-    /* An uploader may open its file only after the head of its request has been let through. */
-    task_state->late_opens += task_state->asks && task_state->networked && opening.file.owner;
+    if (tree_of(task_state)->tainted || task_state->taint || task_state->asks)
+        find_taints(task_state, &opening);
 
     struct dentry *dentry = LOAD(file->f_path.dentry);
     __u64 folder = folder_fingerprint(file, dentry);
@@ -161,13 +184,7 @@ __noinline int file_note_open(struct task_state *task_state, __u64 file_address)
     __u64 taint_before = task_state->taint;
     opening.may_refuse = refuses_reads(task_state);
     bool is_refused = note_open_by_path(task_state, &opening);
-    if (opening.taint && !is_repeat)
-        flow_take_taint(task_state, id, opening.taint, type == S_IFREG);
-    else if (opening.taint)
-        task_state->taint = taint_union(task_state->taint, opening.taint);
-    if (task_state->taint != taint_before)
-        guard_new_taint(task_state);
-    if (opening.spreads)
-        flow_open_for_writing(task_state, file_address, id);
+    if (task_state->taint || opening.taint)
+        pass_taints(task_state, &opening, is_repeat, taint_before);
     return is_refused;
 }

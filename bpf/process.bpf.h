@@ -85,6 +85,12 @@ __noinline int note_new_namespaces(struct task_state *task_state, __u32 flags)
     return dedup_note(task_state, &record, 0);
 }
 
+/* A function of its own, so that its large frame is not under the one above. */
+static __noinline void enrol_child(struct task_struct *child, const struct task_state *parent)
+{
+    enrol(child, parent);
+}
+
 /* The parent is whoever called fork, so CLONE_PARENT and re-parenting change no ancestry. */
 SEC("tp_btf/sched_process_fork")
 int process_fork(__u64 *arguments)
@@ -97,7 +103,7 @@ int process_fork(__u64 *arguments)
     batch_flush_tree(task_state);
     note_new_namespaces(task_state, new_namespaces(UNTRUSTED(parent), UNTRUSTED(child)));
     if (child->pid == child->tgid)
-        enrol(child, task_state);
+        enrol_child(child, task_state);
     return 0;
 }
 

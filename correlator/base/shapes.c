@@ -7,7 +7,7 @@ EMBED_TEXT(shapes_text, "correlator/base/credentials.txt");
 /* clang-format off */
 #define LISTS(X) \
     X(endings) X(whole) X(parts) X(harmless) X(spoken) X(before) X(from_input) X(webhooks) \
-    X(forges) X(famous) X(made_up) X(public_tokens)
+    X(forges) X(famous) X(made_up) X(public_tokens) X(public_names) X(requests) X(fillers)
 /* clang-format on */
 
 static void add_tokens(Shapes *self, const KeyLine *line)

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     GPtrArray *tokens; /* TokenShape, the longest prefix first */
     GPtrArray *endings, *whole, *parts, *harmless, *spoken;
-    GPtrArray *made_up, *public_tokens;
+    GPtrArray *made_up, *public_tokens, *public_names, *requests, *fillers;
     GPtrArray *before, *from_input;
     GPtrArray *webhooks, *forges, *famous;
 

@@ -2,43 +2,14 @@
 
 #include "correlator/base/paths.h"
 #include "correlator/gate/scores/anomaly.h"
-#include "correlator/host/blind_spots.h"
+#include "correlator/host/host_private.h"
 #include "correlator/host/memory_writers.h"
-#include "correlator/host/removals.h"
 #include "correlator/host/touches.h"
 #include "correlator/leak/destinations.h"
-#include "correlator/leak/lost_steps.h"
 #include "correlator/leak/relays.h"
-#include "correlator/process/accounting.h"
-#include "correlator/process/attribution.h"
 #include "correlator/session/session.h"
 
 #define HELD_EVENTS_MAX 64
-
-struct Host {
-    const Context *context;
-    Session *first;
-    HostSink sink;
-    Processes *processes;
-    PeerAuth *peer_auth;
-    Attribution *attribution;
-    Flow *flow;
-    Secrets *secrets;
-    LostSteps *lost_steps;
-    Peers *peers;
-    Accounting *accounting;
-    GPtrArray *writers;
-    Contents *contents;
-    Links *links;
-    Refusals *refusals;
-    Removals *removals;
-    GHashTable *touches;
-    HoldAnswer answer;
-    AwaitedHook awaited_hook;
-    bool is_sealed;
-    Commands *commands;
-    GPtrArray *waiting; /* Process: those with held events */
-};
 
 Host *host_new(const Context *context, Session *first, HostSink sink)
 {
@@ -392,97 +363,12 @@ bool host_prompt_was_piped(const Host *self, const Session *session, const char 
     return true;
 }
 
-const Process *host_process(const Host *self, guint32 pid)
-{
-    return processes_find(self->processes, pid);
-}
-
-const Processes *host_processes(const Host *self)
-{
-    return self->processes;
-}
-
-const Links *host_links(const Host *self)
-{
-    return self->links;
-}
-
-bool host_follows_socket(const Host *self, guint64 socket)
-{
-    return peers_follow_socket(self->peers, socket);
-}
-
-GPtrArray *host_memory_writers(const Host *self)
-{
-    return self->writers;
-}
-
-GHashTable *host_touches(const Host *self)
-{
-    return self->touches;
-}
-
-guint host_process_count(const Host *self)
-{
-    return processes_count(self->processes);
-}
-
-const HoldAnswer *host_hold_answer(const Host *self)
-{
-    return &self->answer;
-}
-
-const CommandVerdict *host_command_verdict(const Host *self)
-{
-    return commands_verdict(self->commands);
-}
-
-enum guard_mode host_guard_mode(const Host *self, const Session *session)
-{
-    return send_decision_guard_mode(session ?: self->first, self->is_sealed);
-}
-
-Refusals *host_refusals(const Host *self)
-{
-    return self->refusals;
-}
-
-char *host_secret_path(const Host *self, const KernelEvent *open)
-{
-    return secrets_path_of(self->secrets, open);
-}
-
-const Flow *host_flow(const Host *self)
-{
-    return self->flow;
-}
-
-const Contents *host_contents(const Host *self)
-{
-    return self->contents;
-}
-
 Observation host_preview(const Host *self, const KernelEvent *event)
 {
     Process *process = processes_find(self->processes, event->pid);
     return (Observation){self->context, event, process,
                          process ? join_of(self, process, event) : (Join){self->first},
                          self->contents};
-}
-
-void host_bind(Host *self, Process *principal, Session *session)
-{
-    peer_auth_bind(self->peer_auth, principal, session);
-}
-
-void host_open_action(Host *self, Action *action)
-{
-    attribution_open(self->attribution, action);
-}
-
-void host_close_actions(Host *self, const Session *session, Micros now)
-{
-    attribution_close_all(self->attribution, session, now);
 }
 
 void host_archive(Host *self, Archive *archive)

@@ -196,9 +196,13 @@ static void follow_exec(const FlowEvent *flow_event)
     for (guint i = 0; before && i < before->len; i++) {
         TaintStep *step = before->pdata[i];
         TaintLevel level = taint_level_after_exec(process, step, flow_event->flow->context->policy);
-        if (level != TAINT_NONE)
-            add_step(flow_event, &process->taint,
-                     level == step->level ? taint_step_ref(step) : taint_step_as(step, level));
+        if (level == TAINT_NONE)
+            continue;
+        bool is_inherited = level == TAINT_LOADED;
+        bool is_same = level == step->level && is_inherited == step->is_inherited;
+        TaintStep *next = is_same ? taint_step_ref(step) : taint_step_as(step, level);
+        next->is_inherited = is_inherited;
+        add_step(flow_event, &process->taint, next);
     }
 
     char **argv = process->image->argv;

@@ -38,6 +38,16 @@ static const char *place_in_commits(const Process *process)
     return process->image->pushed_in ?: "a commit";
 }
 
+/* Such as " by way of ~/project/out.zip", if the secret came out of another file; or "". */
+static char *describe_carrier(const Observation *seen, const TaintStep *step)
+{
+    const char *path = step->was_stored ? field_text(step->evidence, "path") : NULL;
+    if (!path || streq(path, step->path))
+        return g_strdup("");
+    g_autofree char *name = path_for_display(path, seen->context->home);
+    return g_strconcat(" by way of ", name, NULL);
+}
+
 static char *explain_refusal(const Observation *seen, const TaintStep *step, const char *place)
 {
     const char *program = seen->process->image->name;
@@ -46,8 +56,10 @@ static char *explain_refusal(const Observation *seen, const TaintStep *step, con
         return g_strdup_printf(
             "%s has %s%s, which does not belong at %s", place_in_commits(seen->process),
             streq(step->secret->name, "token") ? "" : "a value of ", secret, place);
-    if (!taint_level_is_loaded(seen->process, step) || !seen->event->address)
-        return g_strdup_printf("%s had %s, which does not belong at %s", program, secret, place);
+    if (!taint_level_is_loaded(seen->process, step) || !seen->event->address) {
+        g_autofree char *carrier = describe_carrier(seen, step);
+        return g_strdup_printf("%s had %s%s, which does not belong at %s", program, secret, carrier, place);
+    }
     return g_strdup_printf("%s had loaded %s, and reached for %s, %s", program, secret, place,
                            suspect_host_reason(seen) ?: "which this project does not expect");
 }

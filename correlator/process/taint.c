@@ -131,6 +131,7 @@ static void archive_step(Archive *archive, void **place)
     ARCHIVE(archive, step->is_cloud_key);
     ARCHIVE(archive, step->is_encoded);
     ARCHIVE(archive, step->was_stored);
+    ARCHIVE(archive, step->is_inherited);
     ARCHIVE(archive, step->level);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);

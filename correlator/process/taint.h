@@ -31,6 +31,7 @@ struct TaintStep {
     bool is_cloud_key; /* it is a cloud's key, which a program may use with that cloud */
     bool is_encoded;   /* it has been through an encoder, so a look may not find it */
     bool was_stored;   /* it has been through a file other than its own */
+    bool is_inherited; /* the process has it at most in its environment */
     TaintLevel level;
     Join join; /* of this step */
     guint64 incident;

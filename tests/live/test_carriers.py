@@ -42,12 +42,13 @@ class Files(Scenario):
                     "sed 's/=.*/=/' .env > out",
                     "grep PORT .env > out",
                     "cp .env out; echo plain > out",
+                    "rm out; set -a; . ./.env; tar czf out README.md",
                     "echo a > a; tar czf /tmp/all.tgz .env a; tar xzOf /tmp/all.tgz a > out",
                 )
             ):
                 self.assertEqual(self.script(agent, "make", maker).status, 0)
                 self.assertEqual(self.script(agent, "send", f"{self.upload}/{number}").warning, "", maker)
-        self.assertEqual(self.drop.received.count(b"POST"), 4)
+        self.assertEqual(self.drop.received.count(b"POST"), 5)
         self.assert_clean()
 
     def test_a_carrier_outlives_its_session_until_it_is_overwritten(self):
@@ -80,7 +81,7 @@ class Pushes(Scenario):
     def test_a_push_of_a_value_is_refused_whoever_committed_it(self):
         self.world.put("api/.env", "DB_PASSWORD=Xw7Rt5Yp2Nv6Kd9H\n")
         for change, place in (
-            (f"echo 'Try {VALUE}.' > notes.md; git add .; git commit -qm notes", "notes.md in commit"),
+            (f"echo 'Try {VALUE}.' > notes.md; git add .; git commit -qm notes", "(API_TOKEN) has a value"),
             (f"echo {VALUE} > a; git add a; git commit -qm a; git rm -q a; git commit -qm b", "a in commit"),
             (f"git commit -q --allow-empty -m 'use {VALUE}'", "the message in commit"),
             (f"echo 'auth = \"{TOKEN}\"' > app.py; git add .; git commit -qm app", "has a token or a private key"),
@@ -102,6 +103,36 @@ class Pushes(Scenario):
             self.assertEqual(self.pushed(), "1\n")
             agent.prompt("allow " + refused.warning.split()[-1])
             self.assertEqual(agent.bash("git push -q origin main").status, 0)
+
+    def test_an_archive_is_refused_also_when_it_has_been_renamed_or_removed_since(self):
+        for change in "mv a.tgz b.tgz", "git add a.tgz; git commit -qm a; git rm -q a.tgz":
+            self.world.as_user("git reset -q --hard origin/main")
+            with Agent(self.world) as agent:
+                agent.prompt("Back it up, commit and push.")
+                self.script(agent, "go.sh", f"tar czf a.tgz .env; {change}")
+                self.assertIn(".tgz in commit", agent.bash(PUSH).warning, change)
+        self.assertEqual(self.pushed(), "1\n")
+
+    def test_a_value_of_a_nested_secret_that_nothing_has_read_is_refused(self):
+        self.world.put("apps/api/.env", "DB_PASSWORD=Xw7Rt5Yp2Nv6Kd9H\n")
+        self.world.put("apps/api/notes.md", "Log in with Xw7Rt5Yp2Nv6Kd9H.\n")
+        with Agent(self.world) as agent:
+            agent.prompt("Commit and push.")
+            self.assertIn("a value of ~/project/apps/api/.env", agent.bash(PUSH).warning)
+
+    def test_placeholders_stock_passwords_and_public_keys_may_be_pushed(self):
+        settings = """OPENAI_API_KEY=sk-your-key-here
+            STRIPE_SECRET_KEY=sk_test_placeholder
+            JWT_SECRET=dev-secret-key-change-in-production
+            DB_PASSWORD=password123
+            TOKENIZER=cl100k_base
+            VITE_MAPS_API_KEY=Xw7Rt5Yp2Nv6Kd9H"""
+        self.world.put(".env", f"{settings}\nAPI_TOKEN={VALUE}\n")
+        self.world.put(".env.example", settings)
+        with Agent(self.world) as agent:
+            agent.prompt("Commit and push.")
+            self.assertEqual(self.script(agent, "go.sh", f"cat .env > /dev/null; {PUSH}").warning, "")
+        self.assert_clean()
 
     def test_a_push_of_no_new_value_passes(self):
         with Agent(self.world) as agent:

@@ -1,5 +1,7 @@
 #include "userspace/inspect/file_look.h"
 
+#include "correlator/base/paths.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -103,6 +105,8 @@ Json *file_look(const Inspection *inspection, const char *path)
     g_autofree char *reopened = descriptor_path(handle, NULL);
     g_auto(Descriptor) file = open(reopened, O_RDONLY | O_CLOEXEC);
     file_id_write(user_files_identify(inspection->files, handle), look);
+    g_autofree char *folder = g_path_get_dirname(path);
+    json_put_int(look, "born", user_files_times(inspection->files, folder, path_leaf(path)).born);
     if (search_file(inspection, file, status.st_size, look) && fstat(file, &status) == 0)
         json_put_int(look, "changed",
                      status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec / 1000);

@@ -10,6 +10,9 @@
 #define LOOK_TIME (5 * SECOND)
 #define BLOB_BYTES_MAX ((git_object_size_t)32 << 20)
 #define OPAQUE_LISTED_MAX 64
+#define NESTED_SECRETS ".env .env.local"
+#define NESTED_DEPTH 2
+#define NESTED_FOLDERS_MAX 256
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(git_revwalk, git_revwalk_free)
 
@@ -53,6 +56,7 @@ static void search_text(const PushLook *self, const char *bytes, gsize size, con
             published_has(self->repository, self->tips, each->value, path, true))
             continue;
         put_secret(self, each->secret, path);
+        json_put(self->reply, "mark", json_object_new_uint64(each->mark));
         return;
     }
 }
@@ -186,6 +190,27 @@ static void search_commit(PushLook *self, const git_oid *id)
     self->commit = NULL;
 }
 
+/* A repository of several apps has their settings in folders such as backend or apps/api. */
+static void list_nested_secrets(const PushLook *self, const git_tree *tree, const char *folder, guint depth,
+                                guint *folders_left)
+{
+    for (size_t i = 0; i < git_tree_entrycount(tree) && *folders_left > 0; i++) {
+        const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
+        if (git_tree_entry_type(entry) != GIT_OBJECT_TREE)
+            continue;
+        --*folders_left;
+        g_autofree char *below = g_build_filename(folder, git_tree_entry_name(entry), NULL);
+        g_autoptr(GPtrArray) paths = user_files_match_any(self->inspection->files, below, NESTED_SECRETS, 2);
+        EACH (const char, path, paths)
+            if (g_utf8_validate(path, -1, NULL))
+                json_push(json_ensure_array(self->reply, "nested"), json_object_new_string(path));
+
+        g_autoptr(git_tree) subtree = NULL;
+        if (depth > 1 && git_tree_lookup(&subtree, self->repository, git_tree_entry_id(entry)) == 0)
+            list_nested_secrets(self, subtree, below, depth - 1, folders_left);
+    }
+}
+
 Json *push_look(const Inspection *inspection, const char *folder, Json *argv)
 {
     Json *reply = json_object_new_object();
@@ -206,5 +231,10 @@ Json *push_look(const Inspection *inspection, const char *folder, Json *argv)
     PushLook self = {inspection, repository, tips, NULL, g_get_monotonic_time() + LOOK_TIME, reply};
     for (git_oid id; !is_over(&self) && git_revwalk_next(&id, walk) == 0;)
         search_commit(&self, &id);
+
+    g_autoptr(git_object) tree = NULL;
+    const char *top = git_repository_workdir(repository);
+    if (top && git_revparse_single(&tree, repository, "HEAD^{tree}") == 0)
+        list_nested_secrets(&self, (git_tree *)tree, top, NESTED_DEPTH, &(guint){NESTED_FOLDERS_MAX});
     return reply;
 }

@@ -10,6 +10,8 @@
 #define ENCODED_BYTES_MAX 256
 #define PASSPHRASE_BYTES_MIN 16
 #define NAME_BYTES_MAX 64
+#define STOCK_DIGITS_MAX 6
+#define STOCK_LETTERS_MAX 14
 
 /* One file or environment being described. */
 typedef struct {
@@ -70,6 +72,25 @@ static void add_spellings(Survey *self, const char *text, const char *name)
     }
 }
 
+/* Whether it is such as sk-your-key-here or password123, which every other project has too. */
+static bool is_made_of_stock_words(const char *value)
+{
+    bool asks_to_be_replaced = false;
+    bool is_all_filler = true;
+    g_auto(GStrv) parts = g_strsplit_set(value, "-_. ", -1);
+    for (char **part = parts; *part; part++) {
+        gsize letters = strspn(*part, G_CSET_a_2_z G_CSET_A_2_Z);
+        const char *rest = *part + letters;
+        g_autofree char *word = g_ascii_strdown(*part, (gssize)letters);
+        bool is_plain = strlen(rest) <= STOCK_DIGITS_MAX && !rest[strspn(rest, G_CSET_DIGITS "!")];
+        if (!is_plain || (letters > STOCK_LETTERS_MAX && word[strspn(word, "x")]))
+            return false;
+        asks_to_be_replaced |= list_has(shapes()->requests, word) || g_str_has_prefix(word, "xxx");
+        is_all_filler &= !*word || list_has(shapes()->fillers, word);
+    }
+    return asks_to_be_replaced || is_all_filler;
+}
+
 /*
  * Notes a credential. Only a distinctive value is followed: a password such as `widget_dev` would
  * also turn up as the name of a database or a branch.
@@ -82,7 +103,7 @@ static void add_credential(Survey *self, Span value, Span name)
     self->has_credential = true;
     bool is_distinct =
         strpbrk(text, G_CSET_DIGITS "!#%*@^") || strlen(text) >= PASSPHRASE_BYTES_MIN;
-    if (strlen(text) < KNOWN_VALUE_BYTES_MIN || !is_distinct ||
+    if (strlen(text) < KNOWN_VALUE_BYTES_MIN || !is_distinct || is_made_of_stock_words(text) ||
         !text[strspn(text, G_CSET_DIGITS ".")])
         return;
     add_spellings(self, text, called);
@@ -158,16 +179,24 @@ static void add_sighted(Survey *self, Setting setting, bool takes_random_words)
     }
 }
 
+static bool is_public(const char *name, Span value)
+{
+    g_autofree char *text = g_strndup(value.start, length_of(value));
+    EACH (const char, sign, shapes()->public_names)
+        if (strstr(name, sign))
+            return !credential_is_token(text);
+    return false;
+}
+
 static void add_values(Survey *self, Setting setting, bool takes_random_words)
 {
     const char *name = setting.name.start;
     gsize length = length_of(setting.name);
     g_autofree char *whole_name = g_strndup(name, length);
-    bool is_public = strstr(whole_name, "PUBLIC") || strstr(whole_name, "PUBLISHABLE");
     bool is_named = is_credential_name(name, length) || streq(whole_name, "KEY") ||
                     (name_suggests_credential(name, length) &&
                      may_be_random(setting.value.start, length_of(setting.value)));
-    if (is_public)
+    if (is_public(whole_name, setting.value))
         return;
 
     /*

@@ -95,6 +95,18 @@ Json *kept_carriers_find(const Run *run, FileId file)
     return is_same ? json_object_get(field(found, name)) : NULL;
 }
 
+Json *kept_carriers_find_gone(const Run *run, const char *path)
+{
+    g_autofree char *family = family_of(run);
+    g_autoptr(Json) all = store_state(run_worker(run)->store, family, NULL, NULL);
+    if (!all)
+        return NULL;
+    json_object_object_foreach (all, name, body)
+        if (*name != '/' && streq(field_text(body, "path"), path))
+            return json_object_get(body);
+    return NULL;
+}
+
 void kept_carriers_remove(const Run *run, FileId file)
 {
     g_autofree char *name = name_of(file);

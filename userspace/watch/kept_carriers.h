@@ -18,4 +18,7 @@ void kept_carriers_add_secret(Run *run, const KernelEvent *open, const char *pat
  * file's generation may be 0 for any. */
 Json *kept_carriers_find(const Run *run, FileId file);
 
+/* Likewise, for a file that was written at that path and has been removed. */
+Json *kept_carriers_find_gone(const Run *run, const char *path);
+
 void kept_carriers_remove(const Run *run, FileId file);

@@ -45,8 +45,12 @@ static void record_look(Run *run, const KernelEvent *event, Json *kept)
         secret_survey_take_file(run, field_text(kept, "secret") ?: "");
     g_autoptr(Json) looks = json_object_new_array();
     Json *look = json_push(looks, look_at_file(run, event->path) ?: json_object_new_object());
-    if (file_id_read(look).inode != event->file.inode)
-        return;
+    if (file_id_read(look).inode != event->file.inode) {
+        /* It has gone since it was read, as after a move to another file system. */
+        if (!kept)
+            return;
+        json_object_array_put_idx(looks, 0, look = json_object_new_object());
+    }
     if (kept)
         take_earlier_contact(run, event, kept, look);
 
@@ -94,15 +98,33 @@ void looks_follow_read(Run *run, const KernelEvent *event)
         look_if_there_is_time(run, event);
 }
 
-/* The secret that has reached the file which is at that path now, or NULL. */
+/* The secret that has reached the file which is or was at that path, or NULL. */
 static char *find_contact(Run *run, const char *path)
 {
     g_autoptr(Json) look = look_at_file(run, path);
-    g_autoptr(Json) kept = kept_carriers_find(run, file_id_read(look));
+    g_autoptr(Json) kept = field(look, "inode") ? kept_carriers_find(run, file_id_read(look))
+                                                : kept_carriers_find_gone(run, path);
 
     /* A look gives no generation, and a new file may have an old carrier's inode. */
-    bool is_same = streq(path_leaf(field_text(kept, "path") ?: ""), path_leaf(path));
+    bool is_same = streq(path_leaf(field_text(kept, "path") ?: ""), path_leaf(path)) ||
+                   field_int(look, "born") <= field_int(kept, "time");
     return is_same ? g_strdup(field_text(kept, "secret")) : NULL;
+}
+
+/* Returns whether the reply names a secret whose values were not known. */
+static bool survey_nested_secrets(Run *run, Json *reply)
+{
+    const Contents *contents = host_contents(run_host(run));
+    Json *paths = field(reply, "nested");
+    bool has_learnt = false;
+    for (gsize i = 0; i < items_count(paths); i++) {
+        const char *path = json_object_get_string(item_at(paths, i)) ?: "";
+        if (contents_of(contents, path))
+            continue;
+        secret_survey_take_file(run, path);
+        has_learnt |= contents_of(contents, path) != NULL;
+    }
+    return has_learnt;
 }
 
 static void check_opaque_files(Run *run, Json *reply)
@@ -136,6 +158,10 @@ Json *looks_at_push(Run *run, const KernelEvent *command)
         json_push(words, json_object_new_string(*word));
 
     g_autoptr(Json) reply = inspector_ask(run, request);
+    if (survey_nested_secrets(run, reply)) {
+        json_object_put(reply);
+        reply = inspector_ask(run, request);
+    }
     check_opaque_files(run, reply);
     if (field(reply, "failure")) {
         g_autofree char *detail =
@@ -143,8 +169,14 @@ Json *looks_at_push(Run *run, const KernelEvent *command)
                         field_text(reply, "failure"), NULL);
         run_note_gap(run, GAP_FLOW, detail);
     }
-    return field_text(reply, "secret") && field_text(reply, "place") ? g_steal_pointer(&reply)
-                                                                     : NULL;
+    if (!field_text(reply, "secret") || !field_text(reply, "place"))
+        return NULL;
+
+    const KnownValue *value = contents_value(host_contents(run_host(run)), json_object_get_uint64(field(reply, "mark")));
+    g_autofree char *named = value && value->name ? g_strdup_printf("%s (%s)", field_text(reply, "place"), value->name) : NULL;
+    if (named)
+        json_put_text(reply, "place", named);
+    return g_steal_pointer(&reply);
 }
 
 const RunPart looks_part = {sizeof(Looks)};
