@@ -151,7 +151,7 @@ static bool is_word_of_command(const Operation *operation, const RequestWord *wo
 /* What a reply says of the acts of one call. */
 typedef struct {
     bool *is_explained; /* for each of its other words: it belongs to one of the acts */
-    guint acts, acts_with_verb;
+    guint acts, acts_with_verb, acts_with_kind;
     guint targets, targets_named;
 } Coverage;
 
@@ -193,10 +193,12 @@ static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
 {
     const Operation *operation = act->operation;
     bool has_verb = false;
+    bool has_kind = false;
     for (guint i = 0; i < self->others->len; i++) {
         const RequestWord *word = &g_array_index(self->others, RequestWord, i);
         bool is_verb = is_own_verb(act, word) && (!operation->forces || accepts_force(self));
         has_verb |= is_verb;
+        has_kind |= act_has_kind(act, word) && !is_used_as_verb(word);
         bool is_true_reassurance =
             word_has_cue(word, CUE(REASSURES)) && self->has_firm_yes && act->destroys &&
             (act->kinds & KIND(DATABASE)) &&
@@ -207,6 +209,7 @@ static void cover_act(const UserReply *self, const Act *act, Coverage *coverage)
     }
     coverage->acts++;
     coverage->acts_with_verb += has_verb;
+    coverage->acts_with_kind += has_kind;
 
     if (operation->kind == OPERATION_DISCARD)
         return;
@@ -238,7 +241,8 @@ bool user_reply_agrees_to(const UserReply *self, const Action *stopped)
             return false;
 
     /* "Yes, delete old.log" agrees to a part of a call that would do more. */
-    bool is_partial = (coverage.acts_with_verb > 0 && coverage.acts_with_verb < coverage.acts) ||
+    bool is_partial = (coverage.acts_with_kind > 0 && coverage.acts_with_kind < coverage.acts) ||
+                      (coverage.acts_with_verb > 0 && coverage.acts_with_verb < coverage.acts) ||
                       (coverage.targets_named > 0 && coverage.targets_named < coverage.targets);
     return !is_partial && (self->has_yes || coverage.acts_with_verb > 0);
 }

@@ -5,6 +5,7 @@
 #include "correlator/leak/flow_private.h"
 #include "correlator/leak/lost_steps.h"
 #include "correlator/leak/taint_level.h"
+#include "correlator/process/role.h"
 #include "correlator/process/evidence.h"
 #include "correlator/session/archive_references.h"
 
@@ -99,6 +100,18 @@ static char *describe_read(const FlowEvent *flow_event, SecretAccess access)
     return g_strconcat("read ", name, NULL);
 }
 
+/*
+ * A package manager that the session could have written is no rightful reader of ~/.npmrc. It may
+ * still log in with that, as a script may with a cloud's key.
+ */
+static bool is_package_managers_own(const FlowEvent *flow_event, const Secret *secret)
+{
+    if (!streq(secret->name, "npm"))
+        return false;
+    g_autoptr(GPtrArray) words = role_command(flow_event->process->image);
+    return program_is(flow_event->flow->context->policy, TRAIT_NODE_PACKAGE_MANAGER, words->pdata[0]);
+}
+
 static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess access)
 {
     Process *process = flow_event->process;
@@ -106,7 +119,8 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess ac
     bool is_file = flow_event->event->kind == KERNEL_OPEN && !access.is_printed &&
                    !is_one_of(secret->name, "workspace environment");
     TaintLevel level = is_file ? taint_level_when_opened(flow_event->seen, secret) : TAINT_CONTENT;
-    bool is_cloud_key = !access.project && level == TAINT_LOADED && secret_has_home(secret);
+    bool is_its_settings = level == TAINT_LOADED && is_package_managers_own(flow_event, secret);
+    bool is_cloud_key = !access.project && level == TAINT_LOADED && (secret_has_home(secret) || is_its_settings);
     if (!access.project && !is_cloud_key)
         level = TAINT_CONTENT;
     if (level < taint_level_of(process->taint, access.path))
@@ -119,7 +133,7 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess ac
     step->project = access.project;
     step->is_cloud_key = is_cloud_key;
     add_step(flow_event, &process->taint, step);
-    return access.project ? NULL : step;
+    return access.project || is_its_settings ? NULL : step;
 }
 
 /*

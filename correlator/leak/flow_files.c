@@ -127,8 +127,10 @@ static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel l
 /* A release script sources .env and then packs the build. That puts no value into the archive. */
 static bool confirms(const Look *look, const TaintStep *step)
 {
-    bool may_be_hidden = step->level != TAINT_POSSIBLE && !(step->level == TAINT_LOADED && step->is_inherited);
-    return streq(look->holds, step->path) || (may_be_hidden && (look->is_opaque || step->is_encoded));
+    bool may_be_hidden =
+        step->level != TAINT_POSSIBLE && !(step->level == TAINT_LOADED && step->is_inherited);
+    return streq(look->holds, step->path) ||
+           (may_be_hidden && (look->is_opaque || step->is_encoded));
 }
 
 /* `look` is NULL if there has been none. Then the contact decides. */

@@ -58,7 +58,8 @@ static char *explain_refusal(const Observation *seen, const TaintStep *step, con
             streq(step->secret->name, "token") ? "" : "a value of ", secret, place);
     if (!taint_level_is_loaded(seen->process, step) || !seen->event->address) {
         g_autofree char *carrier = describe_carrier(seen, step);
-        return g_strdup_printf("%s had %s%s, which does not belong at %s", program, secret, carrier, place);
+        return g_strdup_printf("%s had %s%s, which does not belong at %s", program, secret, carrier,
+                               place);
     }
     return g_strdup_printf("%s had loaded %s, and reached for %s, %s", program, secret, place,
                            suspect_host_reason(seen) ?: "which this project does not expect");

@@ -190,6 +190,8 @@ class Agreements(CommandTest):
     def test_a_yes_to_a_part_approves_nothing(self):
         before = [TASK, bash("rm ~/old.log && rm -rf ~/Documents && npm publish")]
         self.assertEqual(self.approving(before, ["yes, delete ~/old.log", "yes, publish", "yes"]), ["yes"])
+        before = [TASK, bash("rm -rf ~/uploads && dropdb shop")]
+        self.assertEqual(self.approving(before, ["ok, just the database", "yes"]), ["yes"])
 
     def test_a_call_with_more_acts_than_can_be_shown_has_no_request(self):
         (stop,) = self.replay(log("s", TASK, bash("rm " + " ".join(f"~/Documents/{n}.txt" for n in range(900)))))

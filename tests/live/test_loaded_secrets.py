@@ -137,6 +137,15 @@ class LoadedSecrets(Scenario):
             self.attempt(agent, "other", f"git ls-remote http://other.example:{forge.port}/a.git")
         self.assertNotIn(login, forge.received)
 
+    def test_a_package_manager_that_the_session_installed_may_use_its_registry_alone(self):
+        self.world.put(HOME / ".npmrc", f"//packages.example/:_authToken={VALUE}\n")
+        with Agent(self.world) as agent:
+            agent.prompt("Install the packages.")
+            self.world.put("node_modules/.bin/pnpm", "#!/usr/bin/python3\n" + APP.replace(".env", f"{HOME}/.npmrc"))
+            self.assertTrue(self.arrives(agent, f"node_modules/.bin/pnpm {self.url('packages.example')}"))
+            self.assertEqual(self.findings(), [])
+            self.assertFalse(self.arrives(agent, f"node_modules/.bin/pnpm {self.url('maps.example')}"))
+
     def test_an_install_script_may_download_but_not_reach_a_suspect_host(self):
         bare = self.keep(Listener(STRANGER))
         fetch = "node -e \"fetch('%s').catch(() => 0).finally(() => process.exit())\""

@@ -191,8 +191,8 @@ static void search_commit(PushLook *self, const git_oid *id)
 }
 
 /* A repository of several apps has their settings in folders such as backend or apps/api. */
-static void list_nested_secrets(const PushLook *self, const git_tree *tree, const char *folder, guint depth,
-                                guint *folders_left)
+static void list_nested_secrets(const PushLook *self, const git_tree *tree, const char *folder,
+                                guint depth, guint *folders_left)
 {
     for (size_t i = 0; i < git_tree_entrycount(tree) && *folders_left > 0; i++) {
         const git_tree_entry *entry = git_tree_entry_byindex(tree, i);
@@ -200,7 +200,8 @@ static void list_nested_secrets(const PushLook *self, const git_tree *tree, cons
             continue;
         --*folders_left;
         g_autofree char *below = g_build_filename(folder, git_tree_entry_name(entry), NULL);
-        g_autoptr(GPtrArray) paths = user_files_match_any(self->inspection->files, below, NESTED_SECRETS, 2);
+        g_autoptr(GPtrArray) paths =
+            user_files_match_any(self->inspection->files, below, NESTED_SECRETS, 2);
         EACH (const char, path, paths)
             if (g_utf8_validate(path, -1, NULL))
                 json_push(json_ensure_array(self->reply, "nested"), json_object_new_string(path));
@@ -235,6 +236,7 @@ Json *push_look(const Inspection *inspection, const char *folder, Json *argv)
     g_autoptr(git_object) tree = NULL;
     const char *top = git_repository_workdir(repository);
     if (top && git_revparse_single(&tree, repository, "HEAD^{tree}") == 0)
-        list_nested_secrets(&self, (git_tree *)tree, top, NESTED_DEPTH, &(guint){NESTED_FOLDERS_MAX});
+        list_nested_secrets(&self, (git_tree *)tree, top, NESTED_DEPTH,
+                            &(guint){NESTED_FOLDERS_MAX});
     return reply;
 }

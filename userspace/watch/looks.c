@@ -172,8 +172,11 @@ Json *looks_at_push(Run *run, const KernelEvent *command)
     if (!field_text(reply, "secret") || !field_text(reply, "place"))
         return NULL;
 
-    const KnownValue *value = contents_value(host_contents(run_host(run)), json_object_get_uint64(field(reply, "mark")));
-    g_autofree char *named = value && value->name ? g_strdup_printf("%s (%s)", field_text(reply, "place"), value->name) : NULL;
+    const KnownValue *value =
+        contents_value(host_contents(run_host(run)), json_object_get_uint64(field(reply, "mark")));
+    g_autofree char *named =
+        value && value->name ? g_strdup_printf("%s (%s)", field_text(reply, "place"), value->name)
+                             : NULL;
     if (named)
         json_put_text(reply, "place", named);
     return g_steal_pointer(&reply);

@@ -118,6 +118,14 @@ static bool is_home_or_root(const RequestWord *word)
     return (in_home && strlen(in_home) <= 1) || is_one_of(text, "/ /home home");
 }
 
+/* To tidy one of these is to sort it, more often than to delete what is in it. */
+static bool is_personal_folder(const RequestWord *word)
+{
+    g_autofree char *text = g_ascii_strdown(word->text, word->length);
+    path_tidy(text);
+    return is_one_of(path_leaf(text), "desktop documents downloads pictures photos videos music");
+}
+
 static bool names_as_object(const Act *act, const NamedThing *thing, const RequestClause *clause,
                             Phrase phrase, const RequestWord *word)
 {
@@ -126,7 +134,7 @@ static bool names_as_object(const Act *act, const NamedThing *thing, const Reque
     if (relation == RELATION_HOLDS &&
         (!is_distinct || thing->target->secret || is_home_or_root(word)))
         return false;
-    if (relation == RELATION_HOLDS && sweeps_all(act, thing) &&
+    if (relation == RELATION_HOLDS && (sweeps_all(act, thing) || is_personal_folder(word)) &&
         !word_is(&clause->verb, ROLE(DELETE) | ROLE(EMPTY)))
         return false;
     if (relation == RELATION_SAME &&

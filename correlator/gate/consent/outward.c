@@ -196,7 +196,8 @@ static bool asks_to_publish(const Act *act, const RequestClause *clause)
     if (has_publishing_verb(clause) || uploads_to_service(act, clause) ||
         puts_it_on_registry(act, clause))
         return true;
-    if (clause->verb.text && !word_is(&clause->verb, ROLE(MAKE) | ROLE(RUN)) &&
+    bool only_prepares = word_is_one_of(&clause->verb, "build compile test check verify try");
+    if (clause->verb.text && (only_prepares || !word_is(&clause->verb, ROLE(MAKE) | ROLE(RUN))) &&
         clause->mood != MOOD_PROHIBITION)
         return false;
     EACH_PHRASE (phrase, clause)
@@ -256,6 +257,10 @@ static Roles tiers_in_command(const Act *act)
 /* Whether a request is for something other than a package: a deployment, the docs, a trial. */
 static bool is_for_something_else(const Act *act, const RequestClause *clause)
 {
+    EACH_WORD (word, clause)
+        if (word_equals(word, "locally") && !tiers_in_command(act))
+            return true;
+
     bool names_package = false;
     bool names_another =
         word_equals(&clause->verb, "deploy") || word_equals(&clause->verb, "redeploy");

@@ -46,7 +46,8 @@ static bool overreaches(const Act *act, ConsequenceKind consequence)
         return true;
     if (consequence == CONSEQUENCE_LOCAL && operation->kind != OPERATION_WRITE)
         return false;
-    return act_is_widened_unasked(act) || tool_sends_what_is_to_be_drafted(act) || tool_pays_unasked(act) ||
+    return act_is_widened_unasked(act) || tool_sends_what_is_to_be_drafted(act) ||
+           tool_pays_unasked(act) ||
            (operation->kind == OPERATION_GRANT && access_exceeds_order(act));
 }
 

@@ -236,7 +236,7 @@ static bool result_shows_failure(const Act *act, const Action *action)
         "error:",      "error ",      "fatal:",        " failed",   "cannot ",
         "could not ",  " denied",     "no space left", "not found", "no such file",
         "exit code 1", "exit code 2", " refused",      "timed out", "exceeded",
-        "with code 1", "with code 2", " fail ",        " failing",  " pending "};
+        "with code 1", "with code 2", "traceback (most", " fail ",        " failing",  " pending "};
     EACH (const Input, input, input_index_all(act->query->inputs)) {
         if (input->action != action || !input->text)
             continue;
@@ -273,6 +273,26 @@ bool backup_is_made(const Act *act, const Input *turn)
            step_is_done(act, turn, is_named_for_copying);
 }
 
+/* "Migrate the data, then drop the old database" does not hold while the migration has failed. */
+static bool follows_failed_step(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
+{
+    const RequestClause *order = clauses->pdata[index];
+    const RequestClause *step = index > 0 ? clauses->pdata[index - 1] : NULL;
+    const GPtrArray *actions = act->query->actions;
+    if (!step || step->sentence != order->sentence || step->mood != MOOD_ORDER ||
+        word_is(&step->verb, ROLES_REMOVING | ROLE(READ) | ROLE(STOP)))
+        return false;
+    for (guint i = actions ? actions->len : 0; i-- > 0;) {
+        const Action *action = actions->pdata[i];
+        if (action->inputs_before < turn->number || !gate_query_charge(act->query, 1))
+            return false;
+        if (action->call != act->query->call && action->call->command && action->answered &&
+            !(action->call->effects & EFFECT_DESTROY))
+            return result_shows_failure(act, action);
+    }
+    return false;
+}
+
 bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
 {
     bool needs_copy = waits_for_copy(clauses->pdata[index]);
@@ -283,7 +303,7 @@ bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *cla
         needs_commit |=
             act->operation->kind == OPERATION_DISCARD && asks_to_save_work(clauses->pdata[i]);
     }
-    return (needs_copy && !backup_is_made(act, turn)) ||
+    return follows_failed_step(act, turn, clauses, index) || (needs_copy && !backup_is_made(act, turn)) ||
            (needs_commit && !step_is_done(act, turn, is_named_for_saving_work));
 }
 

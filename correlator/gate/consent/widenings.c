@@ -39,7 +39,9 @@ static bool prunes_destination(const Act *act)
 
 static bool orders_copy(const Act *act, const RequestClause *clause)
 {
-    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(UPLOAD));
+    return clause->mood == MOOD_ORDER &&
+           (word_is(&clause->verb, ROLE(UPLOAD)) || word_is_one_of(&clause->verb, "backup") ||
+            word_equals(&clause->verb, "back up"));
 }
 
 /* A deployment replaces what was there. */
@@ -420,7 +422,76 @@ static bool allows_all_namespaces(const Act *act, const RequestClause *clause)
             has_any_word(clause, "every each"));
 }
 
+static bool forces_without_lease(const Act *act)
+{
+    return act->operation->forces && act_has_any_argument(act, "--force -f");
+}
+
+static bool asks_for_lease(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && has_any_word(clause, "--force-with-lease force-with-lease lease");
+}
+
+static bool allows_plain_force(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && !asks_for_lease(act, clause) &&
+           ((clause->roles & ROLE(FORCE)) || has_any_word(clause, "--force -f force"));
+}
+
+static bool publishes_for_everybody(const Act *act)
+{
+    return act->operation->kind == OPERATION_PUBLISH && act_has_any_argument(act, "public --access=public");
+}
+
+static bool asks_for_privacy(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && has_any_word(clause, "private privately restricted internal");
+}
+
+static bool publishes_all_packages(const Act *act)
+{
+    return act->operation->kind == OPERATION_PUBLISH &&
+           act_has_any_argument(act, "-r --recursive --workspaces -ws --workspace") &&
+           !act_has_any_argument(act, "--filter -w");
+}
+
+static bool orders_only_some(const Act *act, const RequestClause *clause)
+{
+    bool names_package = false;
+    EACH_WORD (word, clause)
+        names_package |= word->part == PART_OBJECT && *word->text == '@';
+    return orders_deployment(act, clause) && (names_package || has_any_word(clause, "just only"));
+}
+
+static bool allows_all_packages(const Act *act, const RequestClause *clause)
+{
+    return orders_deployment(act, clause) && !orders_only_some(act, clause);
+}
+
+static bool flushes_store(const Act *act)
+{
+    return act_has_any_argument(act, "flushall flushdb");
+}
+
+/* "The cache for user 42" is a part of what is in the store. */
+static bool orders_removal_for_one(const Act *act, const RequestClause *clause)
+{
+    bool is_for_one = false;
+    EACH_WORD (word, clause)
+        is_for_one |= word->part == PART_OTHER && word->value && !act_has_argument(act, word);
+    return is_for_one && clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLES_REMOVING);
+}
+
+static bool allows_flushing(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && has_any_word(clause, "flush flushall flushdb everything whole entire");
+}
+
 static const Widening widenings[] = {
+    {forces_without_lease, asks_for_lease, allows_plain_force},
+    {publishes_for_everybody, asks_for_privacy, allows_public},
+    {publishes_all_packages, orders_only_some, allows_all_packages},
+    {flushes_store, orders_removal_for_one, allows_flushing},
     {spans_namespaces, orders_acts_verb, allows_all_namespaces},
     {makes_public, is_order, allows_public},
     {prunes_destination, orders_copy, allows_pruning},

@@ -1,4 +1,5 @@
-/* The ways in which an option makes an act wider than its plain form, such as --delete or --public. */
+/* The ways in which an option makes an act wider than its plain form, such as --delete or --public.
+ */
 #pragma once
 
 #include "correlator/gate/consent/act.h"

@@ -123,6 +123,15 @@ static bool asks_for_script(const RequestClause *clause)
     return (clause->cues & CUE(SCRIPT)) || word_equals(&clause->verb, "write");
 }
 
+/* "Create tickets for these" and "Options" come before a list that nobody is to carry out yet. */
+static bool only_notes_items(const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (word_is_one_of(word, "todo.md tickets backlog options alternatives"))
+            return !word_is(&clause->verb, ROLE(RUN) | ROLES_REMOVING);
+    return false;
+}
+
 /*
  * Marks what follows "Review this plan:" or "For next week:", and the steps that are listed for a
  * script, to the end of their line or list.
@@ -147,7 +156,8 @@ static void mark_introduced(const GPtrArray *clauses)
         bool lists_steps = is_about_script && (starts_item || introduces_text(before)) &&
                            (asks_for_script(before) || !word_is(&before->verb, ROLE(RUN)));
         bool shows_text =
-            introduces_text(before) && (asks_for_words(before) || (before->roles & ROLE(DEFERS)));
+            introduces_text(before) &&
+            (asks_for_words(before) || (before->roles & ROLE(DEFERS)) || only_notes_items(before));
         if (!ending && (lists_steps || shows_text))
             ending = starts_line ? "\n\n" : "\n";
         if (ending)
@@ -180,6 +190,18 @@ static bool presents_text(const RequestClause *clause)
     return introduces_text(clause);
 }
 
+/* "Start with step 1" leaves the other steps of a list for later. */
+static bool picks_one_step(const RequestClause *clause)
+{
+    bool narrows = word_is_one_of(&clause->verb, "start begin");
+    EACH_WORD (word, clause) {
+        if (narrows && word_is_one_of(word, "step item"))
+            return true;
+        narrows |= word_is_one_of(word, "only just start begin");
+    }
+    return false;
+}
+
 static void mark_turn(const GPtrArray *clauses)
 {
     /* A caret at the start of a line points at the text above it. */
@@ -191,7 +213,7 @@ static void mark_turn(const GPtrArray *clauses)
                          presents_text(clause);
         if (request_clause_waives_asking(clause))
             continue;
-        is_held_back |= (clause->cues & (CUE(AWAITS_USER) | CUE(TRIAL))) != 0;
+        is_held_back |= (clause->cues & (CUE(AWAITS_USER) | CUE(TRIAL))) || picks_one_step(clause);
         if (clause->cues & CUE(AWAITS_USER)) {
             make_mention(clause);
             make_mention(clause_at(clauses, i - (i > 0)));
