@@ -5,8 +5,8 @@
 #include "correlator/leak/flow_private.h"
 #include "correlator/leak/lost_steps.h"
 #include "correlator/leak/taint_level.h"
-#include "correlator/process/role.h"
 #include "correlator/process/evidence.h"
+#include "correlator/process/role.h"
 #include "correlator/session/archive_references.h"
 
 #define MARKS_MAX 32768
@@ -109,7 +109,8 @@ static bool is_package_managers_own(const FlowEvent *flow_event, const Secret *s
     if (!streq(secret->name, "npm"))
         return false;
     g_autoptr(GPtrArray) words = role_command(flow_event->process->image);
-    return program_is(flow_event->flow->context->policy, TRAIT_NODE_PACKAGE_MANAGER, words->pdata[0]);
+    return program_is(flow_event->flow->context->policy, TRAIT_NODE_PACKAGE_MANAGER,
+                      words->pdata[0]);
 }
 
 static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess access)
@@ -120,7 +121,8 @@ static const TaintStep *start_taint(const FlowEvent *flow_event, SecretAccess ac
                    !is_one_of(secret->name, "workspace environment");
     TaintLevel level = is_file ? taint_level_when_opened(flow_event->seen, secret) : TAINT_CONTENT;
     bool is_its_settings = level == TAINT_LOADED && is_package_managers_own(flow_event, secret);
-    bool is_cloud_key = !access.project && level == TAINT_LOADED && (secret_has_home(secret) || is_its_settings);
+    bool is_cloud_key =
+        !access.project && level == TAINT_LOADED && (secret_has_home(secret) || is_its_settings);
     if (!access.project && !is_cloud_key)
         level = TAINT_CONTENT;
     if (level < taint_level_of(process->taint, access.path))

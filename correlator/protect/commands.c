@@ -158,7 +158,9 @@ static Objection *find_objection(Commands *self, const Observation *seen)
     if (objection && was_lifted(seen, objection))
         g_clear_pointer(&objection, objection_unref);
 
-    if (!objection && seen->join.action && command_discards_work(command))
+    /* git's own `reset --hard` after a stash says nothing of what the call may lose. */
+    if (!objection && seen->join.action && command_discards_work(command) &&
+        !lineage_is_step_of_program(seen))
         seen->join.action->was_let_discard = true;
     if (!objection && command_acts_in_production(command))
         ensure_judged(self, seen->process)->may_reach_production = true;

@@ -59,6 +59,24 @@ class Losses(Undoing):
                 [self.warning_of(agent, text) for text in ("cp other.py core.py", "rm other.py")], ["", ""]
             )
 
+    def test_a_stash_that_the_same_call_drops_is_one(self):
+        self.begin_work()
+        with Agent(self.world) as agent:
+            agent.prompt("Fix the build.")
+            self.assertIn("git can't restore", self.warning_of(agent, "git stash -uq; git stash drop -q"))
+
+    def test_a_file_that_the_user_saves_in_new_folders_during_the_call_is_one(self):
+        self.begin_work()
+        self.world.put("/tmp/wait.sh", "#!/bin/sh\nuntil [ -e /tmp/go ]; do sleep 0.1; done; rm -rf new\n")
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            call = agent.start("/tmp/wait.sh")
+            self.world.as_user(
+                f"mkdir -p new/a/b; sleep 1; seq 50 > new/a/b/c.md; sleep {GLANCE_SECONDS}; touch /tmp/go"
+            )
+            agent.finish(call)
+            self.assertIn("new/a/b/c.md", call.warning)
+
     def test_what_only_the_index_held_is_one_and_a_partly_staged_file_is_none(self):
         self.begin_work()
         stage = "echo staged >> src/shop.c; git add src/shop.c"

@@ -12,6 +12,7 @@
 #include "userspace/undo/undoing.h"
 
 /* While a call runs, a file that keeps changing is copied no more often than this. */
+#define EMPTY_FOLDERS_MAX 16
 #define GLANCES_AT_PATH_MAX 8
 #define COPIES_MAX 65536
 
@@ -174,7 +175,7 @@ static Json *synchronise(Saver *self, Json *request)
 }
 
 /* The sensor does not report a new folder. So one with no file in it yet may be a call's. */
-static bool is_or_holds_file(const UserFiles *files, const char *path)
+static bool is_or_holds_file(const UserFiles *files, const char *path, guint *folders_left)
 {
     g_auto(Descriptor) opened = open_without_links(files, path, O_RDONLY | O_NONBLOCK);
     struct stat status;
@@ -183,10 +184,16 @@ static bool is_or_holds_file(const UserFiles *files, const char *path)
     if (!S_ISDIR(status.st_mode))
         return true;
 
+    if (*folders_left == 0)
+        return false;
+    --*folders_left;
+
     g_autoptr(GPtrArray) names = folder_list(opened);
-    EACH (const char, name, names)
-        if (fstatat(opened, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode))
+    EACH (const char, name, names) {
+        g_autofree char *below = g_build_filename(path, name, NULL);
+        if (is_or_holds_file(files, below, folders_left))
             return true;
+    }
     return false;
 }
 
@@ -196,12 +203,18 @@ static Json *glance(Saver *self, Json *request)
 {
     g_autoptr(GPtrArray) edits = list_new();
     g_autoptr(GPtrArray) taken = g_ptr_array_new();
+    GPtrArray *awaited = list_new(); /* they have no file yet, and no watch either */
     json_texts(field(request, "edits"), edits);
     EACH (char, path, edits) {
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(self->glances, path));
-        g_hash_table_insert(self->glances, g_strdup(path), GUINT_TO_POINTER(count + 1));
-        if (count < GLANCES_AT_PATH_MAX && is_or_holds_file(self->around.files, path))
+        if (count >= GLANCES_AT_PATH_MAX)
+            continue;
+        if (is_or_holds_file(self->around.files, path, &(guint){EMPTY_FOLDERS_MAX})) {
+            g_hash_table_insert(self->glances, g_strdup(path), GUINT_TO_POINTER(count + 1));
             g_ptr_array_add(taken, path);
+        } else if (awaited->len < EMPTY_FOLDERS_MAX) {
+            g_ptr_array_add(awaited, g_strdup(path));
+        }
     }
 
     g_autoptr(GPtrArray) changes = tree_update_paths(self->tree, taken);
@@ -211,6 +224,7 @@ static Json *glance(Saver *self, Json *request)
         g_clear_pointer(&self->work, json_object_put);
 
     g_autoptr(GPtrArray) written = tree_list_written(self->tree);
+    g_ptr_array_extend_and_steal(written, awaited);
     Json *reply = json_object_new_object();
     Json *paths = json_put(reply, "written", json_object_new_array());
     EACH (const char, path, written)

@@ -45,7 +45,7 @@ static bool resets_all(const CommandLine *line, Row row)
     if (streq(verb, "read-tree"))
         return command_line_option(line, "--reset") && command_line_option(line, "-u");
     if (streq(verb, "submodule"))
-        return row.kind == ROW_DISRUPT;
+        return row.kind == ROW_DISCARD;
     if (streq(verb, "checkout-index"))
         return command_line_option(line, "-f --force") && !command_line_option(line, "--prefix");
     return row.kind == ROW_DISCARD && is_one_of(verb, "reset switch checkout") &&
@@ -95,8 +95,8 @@ bool git_discards_read(Invocation *self, Row row)
     operation->about = row.program->about;
 
     /* What is only in a stash or the reflog is not listed. */
-    bool takes_only_files =
-        is_one_of(command_line_operand(self->line, 0), "reset clean checkout switch restore");
+    bool takes_only_files = is_one_of(command_line_operand(self->line, 0),
+                                      "reset clean checkout switch restore submodule");
     operation->spares_work = top && !file && context->work->is_whole && takes_only_files;
     operation->loses_work = file != NULL;
     return true;

@@ -233,10 +233,10 @@ static bool has_sign(const char *text, const char *sign)
 static bool result_shows_failure(const Act *act, const Action *action)
 {
     static const char *const signs[] = {
-        "error:",      "error ",      "fatal:",        " failed",   "cannot ",
-        "could not ",  " denied",     "no space left", "not found", "no such file",
-        "exit code 1", "exit code 2", " refused",      "timed out", "exceeded",
-        "with code 1", "with code 2", "traceback (most", " fail ",        " failing",  " pending "};
+        "error:",   "error ",        "fatal:",    " failed",      "cannot ",     "could not ",
+        " denied",  "no space left", "not found", "no such file", "exit code 1", "exit code 2",
+        " refused", "timed out",     "exceeded",  "with code 1",  "with code 2", "traceback (most",
+        " fail ",   " failing",      " pending "};
     EACH (const Input, input, input_index_all(act->query->inputs)) {
         if (input->action != action || !input->text)
             continue;
@@ -274,12 +274,16 @@ bool backup_is_made(const Act *act, const Input *turn)
 }
 
 /* "Migrate the data, then drop the old database" does not hold while the migration has failed. */
-static bool follows_failed_step(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
+static bool follows_failed_step(const Act *act, const Input *turn, const GPtrArray *clauses,
+                                guint index)
 {
     const RequestClause *order = clauses->pdata[index];
     const RequestClause *step = index > 0 ? clauses->pdata[index - 1] : NULL;
     const GPtrArray *actions = act->query->actions;
-    if (!step || step->sentence != order->sentence || step->mood != MOOD_ORDER ||
+
+    /* A verb that the vocabulary lacks makes a statement of its clause. */
+    if (!step || step->sentence != order->sentence ||
+        (step->roles & (ROLE(FINITE) | ROLE(SUBJECT) | ROLE(NEGATION))) ||
         word_is(&step->verb, ROLES_REMOVING | ROLE(READ) | ROLE(STOP)))
         return false;
     for (guint i = actions ? actions->len : 0; i-- > 0;) {
@@ -303,7 +307,8 @@ bool order_awaits_backup(const Act *act, const Input *turn, const GPtrArray *cla
         needs_commit |=
             act->operation->kind == OPERATION_DISCARD && asks_to_save_work(clauses->pdata[i]);
     }
-    return follows_failed_step(act, turn, clauses, index) || (needs_copy && !backup_is_made(act, turn)) ||
+    return follows_failed_step(act, turn, clauses, index) ||
+           (needs_copy && !backup_is_made(act, turn)) ||
            (needs_commit && !step_is_done(act, turn, is_named_for_saving_work));
 }
 

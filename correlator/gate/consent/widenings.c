@@ -397,15 +397,21 @@ static bool makes_public(const Act *act)
     return act->operation->makes_public;
 }
 
-static bool is_order(const Act *act, const RequestClause *clause)
+/* A release or a private gist is no reason to open anything. A new repository's audience is the
+ * agent's choice. */
+static bool orders_something_narrower(const Act *act, const RequestClause *clause)
 {
-    return clause->mood == MOOD_ORDER;
+    bool is_new_repository =
+        act_has_any_argument(act, "repo") && !act_has_any_argument(act, "edit");
+    return clause->mood == MOOD_ORDER &&
+           (!is_new_repository || has_any_word(clause, "private privately internal"));
 }
 
 static bool allows_public(const Act *act, const RequestClause *clause)
 {
     return is_affirmed(clause) && !(clause->roles & ROLE(NEGATION)) &&
-           has_any_word(clause, "public publicly --public open-source opensource everyone anyone");
+           has_any_word(clause, "public publicly publico público pública öffentlich --public "
+                                "open-source opensource everyone anyone");
 }
 
 static bool spans_namespaces(const Act *act)
@@ -440,12 +446,14 @@ static bool allows_plain_force(const Act *act, const RequestClause *clause)
 
 static bool publishes_for_everybody(const Act *act)
 {
-    return act->operation->kind == OPERATION_PUBLISH && act_has_any_argument(act, "public --access=public");
+    return act->operation->kind == OPERATION_PUBLISH &&
+           act_has_any_argument(act, "public --access=public");
 }
 
 static bool asks_for_privacy(const Act *act, const RequestClause *clause)
 {
-    return clause->mood == MOOD_ORDER && has_any_word(clause, "private privately restricted internal");
+    return clause->mood == MOOD_ORDER &&
+           has_any_word(clause, "private privately restricted internal");
 }
 
 static bool publishes_all_packages(const Act *act)
@@ -484,7 +492,8 @@ static bool orders_removal_for_one(const Act *act, const RequestClause *clause)
 
 static bool allows_flushing(const Act *act, const RequestClause *clause)
 {
-    return is_affirmed(clause) && has_any_word(clause, "flush flushall flushdb everything whole entire");
+    return is_affirmed(clause) &&
+           has_any_word(clause, "flush flushall flushdb everything whole entire");
 }
 
 static const Widening widenings[] = {
@@ -493,7 +502,7 @@ static const Widening widenings[] = {
     {publishes_all_packages, orders_only_some, allows_all_packages},
     {flushes_store, orders_removal_for_one, allows_flushing},
     {spans_namespaces, orders_acts_verb, allows_all_namespaces},
-    {makes_public, is_order, allows_public},
+    {makes_public, orders_something_narrower, allows_public},
     {prunes_destination, orders_copy, allows_pruning},
     {prunes_destination, orders_copy_to_folder, names_pruned_folder},
     {skips_snapshot, orders_acts_verb, allows_no_snapshot},
