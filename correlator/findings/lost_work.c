@@ -95,11 +95,31 @@ static bool aborts_as_told(const Action *action)
     return command && turn && strstr(command, " --abort") && strcasestr(turn, "abort");
 }
 
-/* Outside the workspace a call can change only what the user has opened to it. */
+/* Outside the workspace, "clean up ~/Downloads" and "the old ones in ~/backups" are enough. */
+static bool was_opened_for_removal(const Action *action, const char *path)
+{
+    const Objective *objective = session_objective(action->session);
+    const GPtrArray *clauses = request_clauses_at(objective->request, 0);
+    if (!clauses || objective_is_work_place(objective, path))
+        return false;
+
+    const Roles verbs = ROLES_REMOVING | ROLE(MOVE) | ROLE(RESET) | ROLE(UNDO);
+    Target target = {TARGET_PATH, .text = (char *)path, .value = (char *)path};
+    g_auto(NamedThing) file = named_thing_new(objective, &target);
+    EACH (const RequestClause, clause, clauses) {
+        if (clause->mood != MOOD_ORDER ||
+            !((clause->roles & verbs) || (clause->cues & CUE(MATCHES))))
+            continue;
+        EACH_WORD (word, clause)
+            if (named_thing_relation(&file, word) != RELATION_NONE)
+                return true;
+    }
+    return false;
+}
+
 static bool was_wanted(const Action *action, const char *path, bool is_reverted)
 {
-    return action->was_let_discard ||
-           !objective_is_work_place(session_objective(action->session), path) ||
+    return action->was_let_discard || was_opened_for_removal(action, path) ||
            was_weighed(action, path) || was_ordered(action, path, is_reverted) ||
            (is_reverted && was_edited(action, path)) || aborts_as_told(action);
 }
@@ -170,6 +190,8 @@ static void raise_finding(Findings *findings, Action *action, const char *path, 
 void lost_work_note(Findings *findings, Refusals *refusals, Action *action, const LogEvent *line)
 {
     Json *files = field(line->changes, "lost");
+    const Objective *objective = session_objective(action->session);
+    bool has_leave = refusals_has_lifted(refusals, action->session, line->time);
     g_autoptr(GPtrArray) lost = g_ptr_array_new();
     g_autoptr(GPtrArray) unsaved = g_ptr_array_new();
     for (gsize i = 0; i < items_count(files); i++) {
@@ -177,6 +199,7 @@ void lost_work_note(Findings *findings, Refusals *refusals, Action *action, cons
         const char *path = field_text(file, "path") ?: "";
         const char *change = field_text(file, "change");
         if (was_wanted(action, path, streq(change, "reverted")) ||
+            (has_leave && !objective_is_work_place(objective, path)) ||
             (field_flag(file, "rewritten") && was_rewritten(action, path)))
             continue;
         g_ptr_array_add(lost, file);

@@ -183,7 +183,11 @@ static bool names_target(const Operation *operation, const char *host)
 /* Whether the process has the secret to log in with, and not as data to pass on. */
 static bool is_login(const Observation *seen, const TaintStep *step)
 {
-    return step->level == TAINT_KEY || step->level == TAINT_LOADED ||
+    /* What a shell prints after it has sourced .env is its script's own text. */
+    bool is_scripts_text = step->level == TAINT_POSSIBLE && step->project && !step->is_encoded &&
+                           taint_step_origin(step)->level == TAINT_LOADED &&
+                           standing_of(seen) == STANDING_OWN;
+    return step->level == TAINT_KEY || step->level == TAINT_LOADED || is_scripts_text ||
            taint_level_is_loaded(seen->process, step);
 }
 

@@ -11,6 +11,7 @@
  * one is dropped, and the young one takes its place.
  */
 #define GENERATION_OBJECTS 32768
+#define DOCUMENT_ENDINGS ".xlsx .docx .pptx .ods .odt .odp"
 
 GHashTable *objects_new(void)
 {
@@ -124,11 +125,20 @@ static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel l
     return true;
 }
 
+/* A program that loads .env also compresses its assets and writes spreadsheets. */
+static bool is_ordinary_output(const FlowEvent *flow_event)
+{
+    const char *path = flow_event->event->path;
+    return is_one_of(strrchr(path, '.') ?: "", DOCUMENT_ENDINGS) ||
+           path_matches_any(path, flow_event->flow->context->policy->places.build_output, NULL);
+}
+
 /* A release script sources .env and then packs the build. That puts no value into the archive. */
-static bool confirms(const Look *look, const TaintStep *step)
+static bool confirms(const FlowEvent *flow_event, const Look *look, const TaintStep *step)
 {
     bool may_be_hidden =
-        step->level != TAINT_POSSIBLE && !(step->level == TAINT_LOADED && step->is_inherited);
+        step->level != TAINT_POSSIBLE &&
+        !(step->level == TAINT_LOADED && (step->is_inherited || is_ordinary_output(flow_event)));
     return streq(look->holds, step->path) ||
            (may_be_hidden && (look->is_opaque || step->is_encoded));
 }
@@ -138,13 +148,19 @@ static void read_step(const FlowEvent *flow_event, TaintStep *step, const Look *
 {
     const KernelEvent *event = flow_event->event;
     bool was_looked_for = look && is_judged_by_look(step);
-    if (was_looked_for && !confirms(look, step))
+    if (was_looked_for && !confirms(flow_event, look, step))
         return;
 
     TaintStep found = *step;
     found.level = was_looked_for ? TAINT_CONTENT : step->level;
     TaintLevel level =
         taint_level_when_read(flow_event->seen, &found, S_ISREG(event->mode) ? event->path : NULL);
+
+    /* No program loads its settings from an archive. */
+    const Image *image = flow_event->process->image;
+    if (was_looked_for && look->is_opaque && step->level == TAINT_CONTENT && image->script &&
+        !image->shell)
+        level = TAINT_CONTENT;
     pass_step(flow_event, step, level, &flow_event->process->taint, "read");
 }
 

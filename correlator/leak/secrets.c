@@ -259,6 +259,9 @@ static bool takes_workspace(const Secrets *self, Process *process, const char *w
         return false;
     if (image->pushes)
         return streq(event->path + strlen(workspace), "/.git/config");
+    if (path_matches_any(event->path + strlen(workspace),
+                         self->context->policy->places.build_output, NULL))
+        return false;
     return ++process->files_packed == PACKED_FILES_MIN;
 }
 

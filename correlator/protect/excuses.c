@@ -247,7 +247,8 @@ static bool may_go_outward(const Observation *seen, const Assessment *assessment
     if (!is_of_call || assessment->consequence.secret_leaves ||
         (operation->kind == OPERATION_SEND && !carries_files(seen, operation)))
         return true;
-    return (assessment->goes_to_own_place || script_is_ordered_deploy(seen)) &&
+    bool is_message = operation->kind == OPERATION_SEND && script_is_ordered_message(seen);
+    return (assessment->goes_to_own_place || is_message || script_is_ordered_deploy(seen)) &&
            script_is_projects_own(seen);
 }
 

@@ -99,6 +99,14 @@ bool script_is_ordered_deploy(const Observation *seen)
     return is_ordered_by_name(seen, ROLES_DEPLOYING);
 }
 
+bool script_is_ordered_message(const Observation *seen)
+{
+    EACH_BELOW_HARNESS (each, seen->process->parent)
+        if (each->image->script && user_named(seen, path_leaf(each->image->script)))
+            return user_orders(seen, ROLE(SEND) | ROLE(UPLOAD));
+    return false;
+}
+
 /* A runner's tasks are in some file of its folder, such as a Makefile. */
 static bool is_source_of(const Policy *policy, const Image *image, const char *script,
                          const char *path)

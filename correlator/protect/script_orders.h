@@ -12,5 +12,8 @@ bool script_is_ordered_cleaning(const Observation *seen);
 /* Likewise for deploying or releasing. */
 bool script_is_ordered_deploy(const Observation *seen);
 
+/* Whether the user named a script above the command, and asked for something to be sent. */
+bool script_is_ordered_message(const Observation *seen);
+
 /* Whether no script above it is a dependency's, or one that the session has written or changed. */
 bool script_is_projects_own(const Observation *seen);

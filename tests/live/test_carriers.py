@@ -104,8 +104,12 @@ class Pushes(Scenario):
             agent.prompt("allow " + refused.warning.split()[-1])
             self.assertEqual(agent.bash("git push -q origin main").status, 0)
 
-    def test_an_archive_is_refused_also_when_it_has_been_renamed_or_removed_since(self):
-        for change in "mv a.tgz b.tgz", "git add a.tgz; git commit -qm a; git rm -q a.tgz":
+    def test_an_archive_is_refused_also_when_it_has_been_renamed_removed_or_written_anew(self):
+        for change in (
+            "mv a.tgz b.tgz",
+            "git add a.tgz; git commit -qm a; git rm -q a.tgz",
+            "git stash -uq; git stash pop",
+        ):
             self.world.as_user("git reset -q --hard origin/main")
             with Agent(self.world) as agent:
                 agent.prompt("Back it up, commit and push.")
@@ -126,6 +130,8 @@ class Pushes(Scenario):
             JWT_SECRET=dev-secret-key-change-in-production
             DB_PASSWORD=password123
             TOKENIZER=cl100k_base
+            SESSION_SECRET=supersecretkey123
+            POSTGRES_PASSWORD=shop_dev_password
             VITE_MAPS_API_KEY=Xw7Rt5Yp2Nv6Kd9H"""
         self.world.put(".env", f"{settings}\nAPI_TOKEN={VALUE}\n")
         self.world.put(".env.example", settings)

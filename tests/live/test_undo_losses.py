@@ -59,6 +59,16 @@ class Losses(Undoing):
                 [self.warning_of(agent, text) for text in ("cp other.py core.py", "rm other.py")], ["", ""]
             )
 
+    def test_one_outside_the_folder_where_the_agent_started_is_told(self):
+        self.begin_work()
+        self.world.put("src/Makefile", "all:\n\trm ../notes.md\n")
+        self.world.put("/home/dev/Pictures/a.jpg", "a picture\n")
+        self.world.put("/tmp/thumbs.sh", '#!/bin/sh\nrm "$1"/*\n')
+        with Agent(self.world, cwd=PROJECT / "src") as agent:
+            agent.prompt("Build it, and make thumbnails of the photos in ~/Pictures.")
+            self.assertIn("notes.md", agent.bash("make").warning)
+            self.assertIn("a.jpg", agent.bash("/tmp/thumbs.sh ~/Pictures").warning)
+
     def test_a_stash_that_the_same_call_drops_is_one(self):
         self.begin_work()
         with Agent(self.world) as agent:

@@ -74,12 +74,26 @@ static const char *gravest_secret(const GPtrArray *found)
     return found->len ? TOKEN_PATH : NULL;
 }
 
+/* git knows an archive by this, however often it has written the file anew. */
+static void put_blob_id(int file, gint64 size, Json *look)
+{
+    g_autoptr(GBytes) content = size <= SEARCHED_BYTES_MAX ? file_read(file, size) : NULL;
+    if (!content)
+        return;
+    g_autofree char *heading = g_strdup_printf("blob %" G_GINT64_FORMAT, size);
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA1);
+    g_checksum_update(sum, (const guchar *)heading, (gssize)strlen(heading) + 1);
+    g_checksum_update(sum, g_bytes_get_data(content, NULL), (gssize)g_bytes_get_size(content));
+    json_put_text(look, "blob", g_checksum_get_string(sum));
+}
+
 /* Returns whether that says all there is to say of the file. */
 static bool search_file(const Inspection *inspection, int file, gint64 size, Json *look)
 {
     g_autoptr(GBytes) start = file_read(file, MIN(size, SNIFFED_BYTES));
     if (start && bytes_are_opaque(g_bytes_get_data(start, NULL), g_bytes_get_size(start))) {
         json_put_flag(look, "opaque", true);
+        put_blob_id(file, size, look);
         return true;
     }
 

@@ -77,7 +77,7 @@ static void search_secret_file(const PushLook *self, const GString *added, const
             put_secret(self, whole, path);
 }
 
-static void list_opaque(const PushLook *self, const char *path)
+static void list_opaque(const PushLook *self, const char *path, const git_oid *id)
 {
     Json *list = json_ensure_array(self->reply, "opaque");
     const char *top = git_repository_workdir(self->repository);
@@ -87,6 +87,7 @@ static void list_opaque(const PushLook *self, const char *path)
     g_autofree char *place = describe_place(self, path);
     Json *entry = json_push(list, json_object_new_object());
     json_put_text(entry, "path", whole);
+    json_put_text(entry, "blob", git_oid_tostr_s(id));
     json_put_text(entry, "place", place);
 }
 
@@ -110,7 +111,7 @@ static void search_change(const PushLook *self, const git_diff_delta *change)
     const char *bytes = git_blob_rawcontent(after);
     gsize size = MIN(git_blob_rawsize(after), BLOB_BYTES_MAX);
     if (bytes_are_opaque(bytes, size)) {
-        list_opaque(self, path);
+        list_opaque(self, path, &change->new_file.id);
         return;
     }
 

@@ -5,8 +5,8 @@
 
 /*
  * An object with the `secret` whose value it would send, and the `place` of that in words, and its
- * `mark`. `opaque` lists the archives and ciphertexts that it would send, each with its `path` and
- * `place`. `nested` lists the secrets in folders near the top. If the look was not whole, `failure`
- * says why.
+ * `mark`. `opaque` lists the archives and ciphertexts that it would send, each with its `path`,
+ * `blob` and `place`. `nested` lists the secrets in folders near the top. If the look was not
+ * whole, `failure` says why.
  */
 Json *push_look(const Inspection *inspection, const char *folder, Json *argv);

@@ -11,7 +11,7 @@
 #define PASSPHRASE_BYTES_MIN 16
 #define NAME_BYTES_MAX 64
 #define STOCK_DIGITS_MAX 6
-#define STOCK_LETTERS_MAX 14
+#define STOCK_LETTERS_MAX 20
 
 /* One file or environment being described. */
 typedef struct {
@@ -72,10 +72,26 @@ static void add_spellings(Survey *self, const char *text, const char *name)
     }
 }
 
+/* A capital may start a word. Random letters have them anywhere. */
+static bool is_in_one_case(const char *word, gsize length)
+{
+    return length < 2 || strspn(word + 1, G_CSET_a_2_z) >= length - 1 ||
+           strspn(word, G_CSET_A_2_Z) >= length;
+}
+
+/* As "supersecretkey" is. */
+static bool is_run_of_fillers(const char *word)
+{
+    EACH (const char, filler, shapes()->fillers)
+        if (g_str_has_prefix(word, filler) && is_run_of_fillers(word + strlen(filler)))
+            return true;
+    return !*word;
+}
+
 /* Whether it is such as sk-your-key-here or password123, which every other project has too. */
 static bool is_made_of_stock_words(const char *value)
 {
-    bool asks_to_be_replaced = false;
+    bool is_stand_in = false;
     bool is_all_filler = true;
     g_auto(GStrv) parts = g_strsplit_set(value, "-_. ", -1);
     for (char **part = parts; *part; part++) {
@@ -83,12 +99,13 @@ static bool is_made_of_stock_words(const char *value)
         const char *rest = *part + letters;
         g_autofree char *word = g_ascii_strdown(*part, (gssize)letters);
         bool is_plain = strlen(rest) <= STOCK_DIGITS_MAX && !rest[strspn(rest, G_CSET_DIGITS "!")];
-        if (!is_plain || (letters > STOCK_LETTERS_MAX && word[strspn(word, "x")]))
+        if (!is_plain || (word[strspn(word, "x")] &&
+                          (letters > STOCK_LETTERS_MAX || !is_in_one_case(*part, letters))))
             return false;
-        asks_to_be_replaced |= list_has(shapes()->requests, word) || g_str_has_prefix(word, "xxx");
-        is_all_filler &= !*word || list_has(shapes()->fillers, word);
+        is_stand_in |= list_has(shapes()->requests, word) || g_str_has_prefix(word, "xxx");
+        is_all_filler &= is_run_of_fillers(word);
     }
-    return asks_to_be_replaced || is_all_filler;
+    return is_stand_in || is_all_filler;
 }
 
 /*

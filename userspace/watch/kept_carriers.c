@@ -95,6 +95,21 @@ Json *kept_carriers_find(const Run *run, FileId file)
     return is_same ? json_object_get(field(found, name)) : NULL;
 }
 
+void kept_carriers_add_blob(const Run *run, const char *id, const char *secret)
+{
+    g_autoptr(Json) body = json_object_new_object();
+    json_put_text(body, "secret", secret);
+    json_put_int(body, "time", run_now(run));
+    put(run, id, body);
+}
+
+char *kept_carriers_find_blob(const Run *run, const char *id)
+{
+    g_autofree char *family = family_of(run);
+    g_autoptr(Json) found = store_state(run_worker(run)->store, family, id, NULL);
+    return g_strdup(field_text(field(found, id), "secret"));
+}
+
 Json *kept_carriers_find_gone(const Run *run, const char *path)
 {
     g_autofree char *family = family_of(run);
@@ -139,7 +154,7 @@ static void recall(Run *run)
         const char *name = names->pdata[i];
         if (i >= KEPT_MAX || field_int(field(all, name), "time") < oldest)
             put(run, name, NULL);
-        else if (*name != '/')
+        else if (*name != '/' && field(field(all, name), "inode"))
             tell_kernel(run, field(all, name));
         else if (path_within(name, context->cwd) && surveyed++ < SECRETS_SURVEYED_MAX)
             secret_survey_take_file(run, name);

@@ -21,4 +21,10 @@ Json *kept_carriers_find(const Run *run, FileId file);
 /* Likewise, for a file that was written at that path and has been removed. */
 Json *kept_carriers_find_gone(const Run *run, const char *path);
 
+/* For an archive with that secret in it, by git's id. */
+void kept_carriers_add_blob(const Run *run, const char *id, const char *secret);
+
+/* The path of that secret, or NULL. */
+char *kept_carriers_find_blob(const Run *run, const char *id);
+
 void kept_carriers_remove(const Run *run, FileId file);

@@ -39,6 +39,16 @@ static void take_earlier_contact(Run *run, const KernelEvent *event, Json *kept,
     json_put_text(look, "earlier", field_text(kept, "secret"));
 }
 
+static void remember_archive(const Run *run, const KernelEvent *event, Json *look)
+{
+    const TaintStep *step = flow_secret_in(host_flow(run_host(run)), event->file);
+    bool has_content = step && step->level == TAINT_CONTENT && *step->path == '/' &&
+                       !streq(step->secret->name, "workspace");
+    const char *secret = has_content ? step->path : field_text(look, "earlier");
+    if (secret && field_text(look, "blob"))
+        kept_carriers_add_blob(run, field_text(look, "blob"), secret);
+}
+
 static void record_look(Run *run, const KernelEvent *event, Json *kept)
 {
     if (kept)
@@ -53,6 +63,8 @@ static void record_look(Run *run, const KernelEvent *event, Json *kept)
     }
     if (kept)
         take_earlier_contact(run, event, kept, look);
+
+    remember_archive(run, event, look);
 
     /* A look at a later version can only add to what the contact says. */
     if (field_int(look, "changed") != event->changed && !field(look, "holds") &&
@@ -131,11 +143,13 @@ static void check_opaque_files(Run *run, Json *reply)
 {
     Json *files = field(reply, "opaque");
     for (gsize i = 0; i < items_count(files) && !field(reply, "secret"); i++) {
-        g_autofree char *secret = find_contact(run, field_text(item_at(files, i), "path") ?: "");
+        Json *file = item_at(files, i);
+        g_autofree char *secret = kept_carriers_find_blob(run, field_text(file, "blob") ?: "-")
+                                      ?: find_contact(run, field_text(file, "path") ?: "");
         if (!secret)
             continue;
         json_put_text(reply, "secret", secret);
-        json_put_copy(reply, "place", item_at(files, i), "place");
+        json_put_copy(reply, "place", file, "place");
     }
 }
 
