@@ -184,9 +184,8 @@ static bool names_target(const Operation *operation, const char *host)
 static bool is_login(const Observation *seen, const TaintStep *step)
 {
     /* What a shell prints after it has sourced .env is its script's own text. */
-    bool is_scripts_text = step->level == TAINT_POSSIBLE && step->project && !step->is_encoded &&
-                           taint_step_origin(step)->level == TAINT_LOADED &&
-                           standing_of(seen) == STANDING_OWN;
+    bool is_scripts_text = step->level == TAINT_POSSIBLE && step->is_echoed && step->project &&
+                           !step->is_encoded && standing_of(seen) == STANDING_OWN;
     return step->level == TAINT_KEY || step->level == TAINT_LOADED || is_scripts_text ||
            taint_level_is_loaded(seen->process, step);
 }

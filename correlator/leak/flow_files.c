@@ -120,6 +120,7 @@ static bool pass_step(const FlowEvent *flow_event, TaintStep *step, TaintLevel l
     TaintStep *next =
         words ? step_after(flow_event, step, level, words) : taint_step_as(step, level);
     next->was_stored |= path != NULL;
+    next->is_echoed = level == TAINT_POSSIBLE && (step->is_echoed || step->level == TAINT_LOADED);
     next->is_encoded |= encodes(flow_event);
     add_step(flow_event, to, next);
     return true;

@@ -132,6 +132,7 @@ static void archive_step(Archive *archive, void **place)
     ARCHIVE(archive, step->is_encoded);
     ARCHIVE(archive, step->was_stored);
     ARCHIVE(archive, step->is_inherited);
+    ARCHIVE(archive, step->is_echoed);
     ARCHIVE(archive, step->level);
     join_archive(archive, &step->join);
     ARCHIVE(archive, step->incident);

@@ -32,6 +32,7 @@ struct TaintStep {
     bool is_encoded;   /* it has been through an encoder, so a look may not find it */
     bool was_stored;   /* it has been through a file other than its own */
     bool is_inherited; /* the process has it at most in its environment */
+    bool is_echoed;    /* it is the output of a shell that had only loaded the secret */
     TaintLevel level;
     Join join; /* of this step */
     guint64 incident;

@@ -17,6 +17,7 @@ if os.fork() == 0:
     for peer in peers:
         peer.recv(99)
         peer.send(b"ok")
+    peers[0].recv(1)
     os._exit(0)
 began = time.perf_counter()
 links = [socket.create_connection(server.getsockname()) for _ in range(2000)]
@@ -24,18 +25,30 @@ for link in links:
     link.send(b"GET / HTTP/1.1\\r\\n\\r\\n")
 assert all(link.recv(9) == b"ok" for link in links)
 print(time.perf_counter() - began)
+links[0].close()
 os.wait()
+"""
+# The same as an app does it, with HTTP.
+APP = f"""const http = require("http"), host = "{ELSEWHERE}";
+require("fs").readFileSync(".env");
+const server = http.createServer((request, response) => response.end("ok")).listen({{port: 0, host, backlog: 4096}}, () => {{
+  const began = performance.now();
+  let open = 2000;
+  const end = () => --open || process.stdout.write(String((performance.now() - began) / 1000), () => process.exit());
+  for (let i = 0; i < 2000; i++)
+    http.get({{host, port: server.address().port, agent: false}}, response => response.resume().on("end", end));
+}});
 """
 TIMER = """import subprocess, sys, time
 began = time.perf_counter()
 subprocess.run(sys.argv[1], shell=True, check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - began)
 """
-MAKE_REPOSITORY = """git init -q; echo .env > .gitignore; for i in $(seq 40); do mkdir -p src/$i;
+MAKE_REPOSITORY = """git init -q -b main; git config user.name dev; git config user.email dev@localhost; echo .env > .gitignore; for i in $(seq 40); do mkdir -p src/$i;
 for j in $(seq 50); do seq $((i * j)) $((i * j + 200)) > src/$i/$j.txt; done; done; echo SECRET=only-4-tests-123 > .env.test
-git add .; git commit -qm first; git init -q --bare ~/theirs; git remote add origin ~/theirs; git push -qu origin main"""
+git add src .env.test .gitignore; git commit -qm first; git init -q --bare ~/theirs; git remote add origin ~/theirs; git push -qu origin main"""
 COMMITS = "for i in 1 2 3; do for file in src/$i/[1-5].txt; do seq $RANDOM 40000 | head -40 >> $file; done; git commit -qam $i; done"
-GIT_WORK = "touch .env.test src/*/1*.txt; git status; git diff; git add -A; git log --stat; git stash -q; git grep -c 7"
+GIT_WORK = "touch .env.test src/*/1*.txt; git status; git diff; git add -u; git log --stat; git stash -q; git grep -c 7"
 
 
 def median_ms(seconds):
@@ -49,13 +62,13 @@ def time_in(agent, command):
 def time_connections(world):
     resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     world.put("storm.py", STORM)
-    with Agent(world) as agent:
-        agent.prompt("Run the storm.")
-        command = "python3 -IS storm.py"
-        watched = [float(agent.bash(command).output) for _ in range(ROUNDS)]
-    bare = [float(world.as_user(command)) for _ in range(ROUNDS)]
-    ratio = median_ms(watched) / median_ms(bare)
-    print(f"2,000 connections: {median_ms(watched):.0f} ms, {ratio:.2f} times the bare {median_ms(bare):.0f} ms")
+    world.put("app.js", APP)
+    for name, command in ("an app's HTTP", "node app.js"), ("bare sockets", "python3 -IS storm.py"):
+        with Agent(world) as agent:
+            agent.prompt("Run the storm.")
+            rounds = [(float(agent.bash(command).output), float(world.as_user(command))) for _ in range(ROUNDS)]
+        watched, bare = map(median_ms, zip(*rounds))
+        print(f"2,000 connections, {name}: {watched:.0f} ms, {watched / bare:.2f} times the bare {bare:.0f} ms")
 
 
 def time_push(world):

@@ -104,7 +104,7 @@ class LoadedSecrets(Scenario):
             self.assertTrue(self.arrives(agent, f'. ./.env; curl -sH "X-Key: $API_TOKEN" {self.url("maps.example")}'))
             self.world.put("notify.sh", f"#!/bin/bash\n. ./.env; echo done | curl -sd @- {self.url('chat.example')}\n")
             agent.prompt("Run ./notify.sh to post the message.")
-            self.assertEqual(agent.bash("./notify.sh").output.strip(), "ok")
+            self.assertEqual(agent.bash("./notify.sh").warning, "")
             self.assertTrue(self.direct(agent, f"cd ../sibling && python3 app.py {self.url('maps.example')}")[0])
         self.assert_clean()
 
