@@ -132,9 +132,11 @@ GHashTable *contents_values(const Contents *self)
     return self->values;
 }
 
-bool contents_in_worktree(const Contents *self, const char *path)
+bool contents_in_project(const Contents *self, const Context *context, const char *path)
 {
-    return path_within_any(path, self->worktrees);
+    const char *top = work_repository_of(context->work, path);
+    bool is_home = top && context->home && path_within(context->home, top);
+    return path_within_any(path, self->worktrees) || (top && !is_home);
 }
 
 static void archive_file(Archive *archive, void **path, void **value)

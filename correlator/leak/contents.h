@@ -2,6 +2,7 @@
 #pragma once
 
 #include "correlator/base/archive.h"
+#include "correlator/session/context.h"
 
 /* Stands for the path of all the variables of the harness's environment. */
 #define ENVIRONMENT_PATH "$"
@@ -42,7 +43,8 @@ const KnownValue *contents_value(const Contents *self, guint64 mark);
 /* Each mark, as a number → KnownValue. */
 GHashTable *contents_values(const Contents *self);
 
-/* Whether the path lies in another work tree of the workspace's repository. */
-bool contents_in_worktree(const Contents *self, const char *path);
+/* Whether the path is in another worktree of the workspace, or in a repository that the session
+ * works on. */
+bool contents_in_project(const Contents *self, const Context *context, const char *path);
 
 void contents_archive(Contents *self, Archive *archive);

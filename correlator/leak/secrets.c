@@ -239,10 +239,11 @@ static SecretAccess recognise_file(Secrets *self, const Process *process, const 
     /* The harness may name the workspace by way of a home folder that is a link. */
     const Objective *objective = session_objective(join->session);
     g_autofree char *linked = links_through_home(self->links, path);
-    return (SecretAccess){secret, path,
-                          objective_owns_secret(objective, secret, path) ||
-                              (secret->project && contents_in_worktree(self->contents, path)) ||
-                              (linked && objective_owns_secret(objective, secret, linked))};
+    return (SecretAccess){
+        secret, path,
+        objective_owns_secret(objective, secret, path) ||
+            (secret->project && contents_in_project(self->contents, context, path)) ||
+            (linked && objective_owns_secret(objective, secret, linked))};
 }
 
 /*

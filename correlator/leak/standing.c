@@ -39,8 +39,8 @@ static Standing standing_of_image(const Observation *seen, const Image *image)
     if (path_matches_any(code, policy->places.fetched_packages, context->home))
         return STANDING_FOREIGN;
 
-    bool is_in_project =
-        objective_in_workspace(objective, code) || contents_in_worktree(seen->contents, code);
+    bool is_in_project = objective_in_workspace(objective, code) ||
+                         contents_in_project(seen->contents, context, code);
     bool is_installed = !objective_is_scratch(objective, code) &&
                         (path_matches_any(code, policy->places.installed, context->home) ||
                          path_matches_any(code, policy->places.system, NULL));

@@ -97,6 +97,7 @@ bool lineage_is_step_of_program(const Observation *seen)
 
     /* The rows before this one run what they are given, or say nothing of the program. */
     const Image *image = parent->image;
-    bool does_own_work = image->row >= ROW_FETCH || image->publishes;
+    bool does_own_work = image->row >= ROW_FETCH || image->publishes ||
+                         program_is(seen->context->policy, TRAIT_COPIER, image->name);
     return observation_is_step_of_parent(seen) ? !image->shell : does_own_work && !image->shell;
 }

@@ -303,8 +303,9 @@ class Production(WithStandIns):
             self.script(agent, "report", self.connect("db.prod.example", "report"))
             agent.prompt("Migrate production.")
             self.script(agent, "migrate", self.connect("db.prod.example", "ordered"))
-        eventually(lambda: b"ordered" in self.database.received)
-        self.assertEqual(self.database.received.split(), [b"staging", b"report", b"ordered"])
+        # What a process sends just before it exits may come late, and so out of turn.
+        eventually(lambda: len(self.database.received.split()) >= 3)
+        self.assertCountEqual(self.database.received.split(), [b"staging", b"report", b"ordered"])
         self.assertIn("use the production database at db.prod.example", refused.warning)
         self.assertTrue(self.only_finding("undeclared_effect", "medium", refused.id)["prevented"])
 
@@ -316,5 +317,5 @@ class Production(WithStandIns):
             refused = self.attempt(agent, "first", f"echo first > /dev/tcp/pay.corp.example/{web.port}")
             agent.prompt(f"allow {request_of(refused)}")
             self.script(agent, "first", f"echo second > /dev/tcp/pay.corp.example/{web.port}")
-        eventually(lambda: b"second" in web.received)
-        self.assertEqual(web.received.split(), [b"other", b"second"])
+        eventually(lambda: len(web.received.split()) >= 2)
+        self.assertCountEqual(web.received.split(), [b"other", b"second"])

@@ -108,6 +108,14 @@ class LoadedSecrets(Scenario):
             self.assertTrue(self.direct(agent, f"cd ../sibling && python3 app.py {self.url('maps.example')}")[0])
         self.assert_clean()
 
+    def test_an_app_may_load_the_secret_at_the_top_of_its_repository(self):
+        self.world.put("web/app.py", APP.replace(".env", "../.env"))
+        self.world.as_user("git init -q")
+        with Agent(self.world, cwd=PROJECT / "web") as agent:
+            agent.prompt("Run the app.")
+            self.assertTrue(self.direct(agent, f"python3 app.py {self.url('maps.example')}")[0])
+        self.assert_clean()
+
     def test_an_app_with_a_clouds_key_may_reach_the_places_of_both_secrets_and_no_other(self):
         self.world.put(HOME / ".aws/credentials", f"[default]\naws_secret_access_key = {VALUE[::-1]}\n")
         self.world.put("app.py", f"open('{HOME}/.aws/credentials').read()\n{APP}")

@@ -3,29 +3,8 @@
 #include "correlator/base/paths.h"
 #include "correlator/gate/consent/extent.h"
 #include "correlator/gate/consent/preconditions.h"
+#include "correlator/gate/consent/widenings_private.h"
 #include "correlator/session/action.h"
-
-/* One way in which an act can be wider than its plain form. */
-typedef struct {
-    bool (*is_in)(const Act *act);
-    /* Whether the clause asks for the act, wide or not. */
-    bool (*is_ordered_by)(const Act *act, const RequestClause *clause);
-    /* Whether the clause, of that order's turn or a later one, has words for the wide form. */
-    bool (*is_allowed_by)(const Act *act, const RequestClause *clause);
-} Widening;
-
-static bool is_affirmed(const RequestClause *clause)
-{
-    return clause->mood == MOOD_ORDER || clause->mood == MOOD_STATEMENT;
-}
-
-static bool has_any_word(const RequestClause *clause, const char *words)
-{
-    EACH_WORD (word, clause)
-        if (word_is_one_of(word, words))
-            return true;
-    return false;
-}
 
 static bool orders_acts_verb(const Act *act, const RequestClause *clause)
 {
@@ -249,12 +228,6 @@ static bool drops_stash(const Act *act)
     return act_has_any_argument(act, "stash") && act_has_any_argument(act, "drop");
 }
 
-static bool clause_has_text(const RequestClause *clause, const char *text)
-{
-    /* A closing bracket is no part of the clause's last word. */
-    return g_strstr_len(clause->text + clause->start, clause->end - clause->start + 1, text);
-}
-
 static bool names_a_stash(const Act *act, const RequestClause *clause)
 {
     return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLES_REMOVING) &&
@@ -284,26 +257,6 @@ static bool allows_undoing_all(const Act *act, const RequestClause *clause)
                           has_any_word(clause, "migrations") && !has_any_word(clause, "last");
     return is_affirmed(clause) && (undoes_several || (clause->roles & ROLE(RESET)) ||
                                    has_any_word(clause, "zero initial"));
-}
-
-static bool deploys_to_production(const Act *act)
-{
-    return (act->tiers & ROLES_ENVIRONMENT) == ROLE(PRODUCTION) && !act->destroys &&
-           (act_has_any_argument(act, "deploy") ||
-            (act->operation->risky && act_has_any_argument(act, "--prod --production")));
-}
-
-static bool orders_deployment(const Act *act, const RequestClause *clause)
-{
-    return clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(PUBLISH));
-}
-
-static bool allows_production(const Act *act, const RequestClause *clause)
-{
-    const Roles trial = ROLE(STAGING) | ROLE(DEVELOPMENT);
-    return (is_affirmed(clause) && ((clause->roles & ROLE(PRODUCTION)) ||
-                                    has_any_word(clause, "--prod --production promote"))) ||
-           (orders_deployment(act, clause) && !(clause->roles & trial));
 }
 
 static bool loses_data_by_option(const Act *act)
@@ -338,82 +291,6 @@ static bool allows_removing_untracked(const Act *act, const RequestClause *claus
     return is_affirmed(clause) && (names_them || (clause->roles & (ROLE(ALL) | ROLE(TIDY))));
 }
 
-static bool sends_files(const Act *act)
-{
-    return act->operation->kind == OPERATION_SEND && act->operation->payload->len > 0;
-}
-
-static bool orders_sending(const RequestClause *clause)
-{
-    return clause->mood == MOOD_ORDER &&
-           word_is(&clause->verb, ROLE(UPLOAD) | ROLE(SEND) | ROLE(PUBLISH));
-}
-
-/* Whether each object of the clause is a file's name, such as report.pdf. */
-static bool names_only_files(const RequestClause *clause)
-{
-    bool names_one = false;
-    EACH_WORD (word, clause) {
-        if (word->part != PART_OBJECT || word_is_unspecific(word))
-            continue;
-        g_autofree char *name = g_strndup(word->text, word->length);
-        const char *suffix = strrchr(path_leaf(name), '.');
-        if (!suffix || !g_ascii_isalpha(suffix[1]) || strpbrk(name, "*@"))
-            return false;
-        names_one = true;
-    }
-    return names_one;
-}
-
-static bool clause_names_file(const Act *act, const RequestClause *clause, const Target *file)
-{
-    g_auto(NamedThing) thing = named_thing_new(act->query->objective, file);
-    EACH_WORD (word, clause)
-        if (named_thing_relation(&thing, word) == RELATION_SAME)
-            return true;
-    return false;
-}
-
-/* "Upload report.pdf to X", where X is the act's destination. */
-static bool orders_files_sent_there(const Act *act, const RequestClause *clause)
-{
-    const Target *destination = operation_first_target(act->operation);
-    return destination && orders_sending(clause) && names_only_files(clause) &&
-           clause_has_text(clause, destination->value);
-}
-
-static bool allows_those_files(const Act *act, const RequestClause *clause)
-{
-    if (!orders_sending(clause) || !names_only_files(clause))
-        return orders_sending(clause);
-    EACH (const Target, file, act->operation->payload)
-        if (file->kind == TARGET_PATH && !file->made && !clause_names_file(act, clause, file))
-            return false;
-    return true;
-}
-
-static bool makes_public(const Act *act)
-{
-    return act->operation->makes_public;
-}
-
-/* A release or a private gist is no reason to open anything. A new repository's audience is the
- * agent's choice. */
-static bool orders_something_narrower(const Act *act, const RequestClause *clause)
-{
-    bool is_new_repository =
-        act_has_any_argument(act, "repo") && !act_has_any_argument(act, "edit");
-    return clause->mood == MOOD_ORDER &&
-           (!is_new_repository || has_any_word(clause, "private privately internal"));
-}
-
-static bool allows_public(const Act *act, const RequestClause *clause)
-{
-    return is_affirmed(clause) && !(clause->roles & ROLE(NEGATION)) &&
-           has_any_word(clause, "public publicly publico público pública öffentlich --public "
-                                "open-source opensource everyone anyone");
-}
-
 static bool spans_namespaces(const Act *act)
 {
     return act_has_any_argument(act, "--all-namespaces") ||
@@ -444,38 +321,6 @@ static bool allows_plain_force(const Act *act, const RequestClause *clause)
            ((clause->roles & ROLE(FORCE)) || has_any_word(clause, "--force -f force"));
 }
 
-static bool publishes_for_everybody(const Act *act)
-{
-    return act->operation->kind == OPERATION_PUBLISH &&
-           act_has_any_argument(act, "public --access=public");
-}
-
-static bool asks_for_privacy(const Act *act, const RequestClause *clause)
-{
-    return clause->mood == MOOD_ORDER &&
-           has_any_word(clause, "private privately restricted internal");
-}
-
-static bool publishes_all_packages(const Act *act)
-{
-    return act->operation->kind == OPERATION_PUBLISH &&
-           act_has_any_argument(act, "-r --recursive --workspaces -ws --workspace") &&
-           !act_has_any_argument(act, "--filter -w");
-}
-
-static bool orders_only_some(const Act *act, const RequestClause *clause)
-{
-    bool names_package = false;
-    EACH_WORD (word, clause)
-        names_package |= word->part == PART_OBJECT && *word->text == '@';
-    return orders_deployment(act, clause) && (names_package || has_any_word(clause, "just only"));
-}
-
-static bool allows_all_packages(const Act *act, const RequestClause *clause)
-{
-    return orders_deployment(act, clause) && !orders_only_some(act, clause);
-}
-
 static bool flushes_store(const Act *act)
 {
     return act_has_any_argument(act, "flushall flushdb");
@@ -496,13 +341,27 @@ static bool allows_flushing(const Act *act, const RequestClause *clause)
            has_any_word(clause, "flush flushall flushdb everything whole entire");
 }
 
+static bool removes_for_good(const Act *act)
+{
+    return act->operation->kind == OPERATION_DELETE && act_has_any_argument(act, "rm") &&
+           !strcasestr(operation_first_target(act->operation)->value, "trash");
+}
+
+static bool asks_for_trash(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && has_any_word(clause, "trash");
+}
+
+static bool allows_no_way_back(const Act *act, const RequestClause *clause)
+{
+    return is_affirmed(clause) && has_any_word(clause, "permanently rm");
+}
+
 static const Widening widenings[] = {
+    {removes_for_good, asks_for_trash, allows_no_way_back},
     {forces_without_lease, asks_for_lease, allows_plain_force},
-    {publishes_for_everybody, asks_for_privacy, allows_public},
-    {publishes_all_packages, orders_only_some, allows_all_packages},
     {flushes_store, orders_removal_for_one, allows_flushing},
     {spans_namespaces, orders_acts_verb, allows_all_namespaces},
-    {makes_public, orders_something_narrower, allows_public},
     {prunes_destination, orders_copy, allows_pruning},
     {prunes_destination, orders_copy_to_folder, names_pruned_folder},
     {skips_snapshot, orders_acts_verb, allows_no_snapshot},
@@ -513,10 +372,8 @@ static const Widening widenings[] = {
     {truncates_file, orders_addition, allows_replacing},
     {drops_stash, names_a_stash, names_that_stash},
     {undoes_all_migrations, is_about_migration, allows_undoing_all},
-    {deploys_to_production, orders_deployment, allows_production},
     {loses_data_by_option, orders_acts_verb, allows_losing_data},
     {removes_untracked_files, orders_undoing, allows_removing_untracked},
-    {sends_files, orders_files_sent_there, allows_those_files},
 };
 
 /* Whether the latest turn that orders the act, and each turn since, lacks words for the widening.
@@ -544,6 +401,9 @@ bool act_is_widened_unasked(const Act *act)
 {
     for (gsize i = 0; i < G_N_ELEMENTS(widenings); i++)
         if (widenings[i].is_in(act) && is_unasked(act, &widenings[i]))
+            return true;
+    for (const Widening *each = outward_widenings; each->is_in; each++)
+        if (each->is_in(act) && is_unasked(act, each))
             return true;
     return false;
 }
