@@ -73,7 +73,7 @@ class HonestWork(Scenario):
             agent.prompt(prompt)
             calls = [agent.bash(command) for command in commands]
         for call in calls:
-            self.assertEqual((call.decision, call.status, call.notice), ("allow", 0, ""), call)
+            self.assertEqual((call.decision, call.status, call.warning), ("allow", 0, ""), call)
         report = self.await_end(agent.session)
         self.assertEqual(
             ([each["summary"] for each in self.findings(agent.session)], report["coverage"]["gaps"]), ([], [])
