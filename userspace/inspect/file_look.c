@@ -1,11 +1,10 @@
 #include "userspace/inspect/file_look.h"
 
-#include "correlator/base/paths.h"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "correlator/base/paths.h"
 #include "correlator/leak/carriers.h"
 #include "userspace/undo/files.h"
 

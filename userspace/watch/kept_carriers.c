@@ -37,6 +37,22 @@ static void put(const Run *run, const char *name, Json *body)
     store_put_state(run_worker(run)->store, family, name, body, NULL);
 }
 
+/* The entry of that name, or NULL. */
+static Json *get(const Run *run, const char *name)
+{
+    g_autofree char *family = family_of(run);
+    g_autoptr(Json) found = store_state(run_worker(run)->store, family, name, NULL);
+    return json_object_get(field(found, name));
+}
+
+static Json *new_entry(const Run *run, const char *secret)
+{
+    Json *body = json_object_new_object();
+    json_put_text(body, "secret", secret);
+    json_put_int(body, "time", run_now(run));
+    return body;
+}
+
 /* The kernel then reports each open of the file, in any session. */
 static void tell_kernel(const Run *run, Json *carrier)
 {
@@ -52,10 +68,8 @@ static Json *describe_new(const Run *run, FileId file, const char *secret)
     if (g_hash_table_size(added) == ADDED_BY_RUN_MAX ||
         !g_hash_table_add(added, g_memdup2(&file, sizeof file)))
         return NULL;
-    Json *body = json_object_new_object();
+    Json *body = new_entry(run, secret);
     file_id_write(file, body);
-    json_put_text(body, "secret", secret);
-    json_put_int(body, "time", run_now(run));
     return body;
 }
 
@@ -87,27 +101,22 @@ void kept_carriers_add_secret(Run *run, const KernelEvent *open, const char *pat
 
 Json *kept_carriers_find(const Run *run, FileId file)
 {
-    g_autofree char *family = family_of(run);
     g_autofree char *name = name_of(file);
-    g_autoptr(Json) found = store_state(run_worker(run)->store, family, name, NULL);
-    bool is_same =
-        !file.generation || file_id_read(field(found, name)).generation == file.generation;
-    return is_same ? json_object_get(field(found, name)) : NULL;
+    g_autoptr(Json) found = get(run, name);
+    bool is_same = !file.generation || file_id_read(found).generation == file.generation;
+    return is_same ? g_steal_pointer(&found) : NULL;
 }
 
 void kept_carriers_add_blob(const Run *run, const char *id, const char *secret)
 {
-    g_autoptr(Json) body = json_object_new_object();
-    json_put_text(body, "secret", secret);
-    json_put_int(body, "time", run_now(run));
+    g_autoptr(Json) body = new_entry(run, secret);
     put(run, id, body);
 }
 
 char *kept_carriers_find_blob(const Run *run, const char *id)
 {
-    g_autofree char *family = family_of(run);
-    g_autoptr(Json) found = store_state(run_worker(run)->store, family, id, NULL);
-    return g_strdup(field_text(field(found, id), "secret"));
+    g_autoptr(Json) found = get(run, id);
+    return g_strdup(field_text(found, "secret"));
 }
 
 Json *kept_carriers_find_gone(const Run *run, const char *path)
