@@ -36,6 +36,12 @@ static GError **error_of(const HookRequest *self)
     return self->incoming->error ? NULL : &self->incoming->error;
 }
 
+static bool is_users_turn(Json *line)
+{
+    LogEvent event = log_event_read(line);
+    return event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN;
+}
+
 static void answer_line(HookRequest *self, Run *run, const LineDecision *decision)
 {
     Json *line = self->lines->pdata[0];
@@ -47,7 +53,8 @@ static void answer_line(HookRequest *self, Run *run, const LineDecision *decisio
     bool must_store = recorder_has_learnt_secret(run_recorder(run)) || self->warning;
     if (must_store)
         recorder_flush(run_recorder(run), G_MAXINT64);
-    if (decision || must_store)
+    /* A prompt may take back an order, so a successor must know every one that was answered. */
+    if (decision || must_store || is_users_turn(line))
         run_commit(run, decision ? error_of(self) : NULL);
 
     const char *event = field_text(self->incoming->payload, "hook_event_name");
@@ -238,8 +245,7 @@ static void note_denials(Run *run, Json *line)
 {
     LogEvent event = log_event_read(line);
     const Session *session = run_session(run, event.session);
-    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END ||
-                        (event.kind == LOG_INPUT && event.input.source == SOURCE_USER_TURN);
+    bool turn_is_over = event.kind == LOG_IDLE || event.kind == LOG_END || is_users_turn(line);
     if (session && turn_is_over)
         approval_queue_note_refusals(run, session);
 }
