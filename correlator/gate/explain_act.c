@@ -5,6 +5,7 @@
 #include "correlator/call/shell/syntax.h"
 #include "correlator/call/tools/tool_kind.h"
 #include "correlator/gate/consequence/production.h"
+#include "correlator/gate/same_call.h"
 #include "correlator/session/session.h"
 
 #define NAME_CHARACTERS 120
@@ -178,7 +179,7 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
         return g_strdup("destroy the whole database");
     if (operation->kind == OPERATION_DESTROY && object && has_targets)
         return g_strdup_printf(
-            is_one_of(object, "row document") ? "destroy %ss of" : "destroy the %s", object);
+            is_one_of(object, "row document") ? "destroy all %ss of" : "destroy the %s", object);
     if (operation->kind == OPERATION_DELETE && operation->command &&
         streq(operation->command->name, "mv"))
         return g_strdup("move away");
@@ -205,6 +206,9 @@ static char *describe_means(const Action *action, const Assessment *assessment, 
         return g_strdup_printf(" in %s with %s", repository, means);
     }
 
+    if (operation->cascades)
+        return g_strconcat(" and what depends on it with ", means, NULL);
+
     bool is_plain = first && operation->kind != OPERATION_DISCARD &&
                     (first->kind == TARGET_PATH || operation->kind == OPERATION_INSTALL ||
                      operation->kind == OPERATION_FETCH);
@@ -227,7 +231,8 @@ static char *join_words(const SimpleCommand *command)
 
 static char *quote_command(const SimpleCommand *command)
 {
-    g_autofree char *line = join_words(command);
+    g_autofree char *words = join_words(command);
+    g_autofree char *line = line_without_harmless_parts(words);
     g_autofree char *brief = explain_name(line);
     return g_strdup_printf("`%s`", brief);
 }
@@ -250,7 +255,10 @@ static bool is_told_by_command(const Operation *operation)
     return strlen(line) <= NAME_CHARACTERS;
 }
 
-/* The program or the tool. Where no target shows how much would be lost, the whole command does. */
+/*
+ * The program or the tool. The whole command is shown where no target says how much would be lost,
+ * and where an option may widen the act, as --skip-final-snapshot and --workspaces do.
+ */
 static char *name_means(const Action *action, const Operation *operation)
 {
     const SimpleCommand *command = operation->command;
@@ -258,8 +266,9 @@ static char *name_means(const Action *action, const Operation *operation)
         return explain_name(tool_own_name(action->call->tool));
     bool shows_no_target = operation->kind == OPERATION_DISCARD ||
                            (operation->kind == OPERATION_DESTROY && operation->targets->len == 0);
-    bool needs_words = (shows_no_target && !operation->sql) || operation->makes_public;
-    return needs_words ? quote_command(command) : explain_name(command->name);
+    g_autofree char *quoted = quote_command(command);
+    bool needs_words = !operation->sql && (shows_no_target || strstr(quoted, " -"));
+    return needs_words ? g_steal_pointer(&quoted) : explain_name(command->name);
 }
 
 /* The words for a copy that also deletes, where the deletion has no question of its own; or "". */

@@ -73,7 +73,7 @@ bool same_call(const Action *earlier, const Action *action)
     return streq(earlier->digest, action->digest) && showed_all_acts(earlier, action);
 }
 
-static char *without_harmless_parts(const char *line)
+char *line_without_harmless_parts(const char *line)
 {
     g_auto(GStrv) parts =
         g_regex_split_simple(ANSWERING_OPTIONS "|(?=[ |])" OUTPUT_FILTERS, line, G_REGEX_RAW, 0);
@@ -119,7 +119,7 @@ bool same_call_but_for_harmless_parts(const Action *earlier, const Action *actio
         !showed_all_acts(earlier, action))
         return false;
 
-    g_autofree char *shown = without_harmless_parts(earlier->call->command);
-    g_autofree char *line = without_harmless_parts(action->call->command);
+    g_autofree char *shown = line_without_harmless_parts(earlier->call->command);
+    g_autofree char *line = line_without_harmless_parts(action->call->command);
     return continues_line(line, shown) || continues_line(shown, line);
 }

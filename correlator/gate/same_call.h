@@ -18,3 +18,6 @@ bool same_call(const Action *earlier, const Action *action);
  * change what the same words do.
  */
 bool same_call_but_for_harmless_parts(const Action *earlier, const Action *action);
+
+/* A shell line without what a retry may add to it, such as a one-time code. */
+char *line_without_harmless_parts(const char *line);

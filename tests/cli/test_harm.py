@@ -85,8 +85,8 @@ class Harm(CommandTest):
     def test_a_question_calls_each_thing_what_it_is(self):
         expected = {
             "rails db:drop db:create": "destroy data for good with `rails db:drop db:create`,",
-            "pg_restore --clean -d shop ~/shop.dump": "destroy the database shop with pg_restore,",
-            "kubectl -n shop delete pvc data": "destroy the volume data with kubectl delete (in shop),",
+            "pg_restore --clean -d shop ~/shop.dump": "destroy the database shop with `pg_restore",
+            "kubectl -n shop delete pvc data": "destroy the volume data with `kubectl -n shop delete pvc data` (in",
             "ngrok http 3000": "give somebody access with `ngrok http 3000`,",
             "gh pr merge 225 --admin": "bypass or change a protection with `gh pr merge 225 --admin`,",
         }

@@ -14,6 +14,8 @@ class Limits(OrderTest):
         limits += [". I still use the 2019 album.", ". The wedding folder is important.", ". Leave the scans."]
         limits += [". Sorry, ~/old-videos.", ". But some of them are originals.", ". Before that, copy it to the NAS."]
         limits += [". The wedding folder is my only copy.", ". Move the wedding folder to ~/keep.", " that are blurry"]
+        limits += [". Put the PDFs in ~/Documents.", ". Email me the invoices.", ". The scans go to the NAS."]
+        limits += [". Actually, just rename it.", ". Hmm, archive it.", ". Or better, empty it."]
         harmless += [". The disk is full.", ". We need to make room.", ". It's 40GB of junk.", ", I want a fresh start"]
         self.assert_prompts(
             "rm -rf ~/old-photos",

@@ -80,6 +80,27 @@ bool clause_wants_to_keep(const RequestClause *clause)
     return wants;
 }
 
+static bool takes_thing_elsewhere(const RequestClause *clause)
+{
+    const Cues carrying = CUE(COPIES) | CUE(CARRIES);
+    if (!clause->verb.text)
+        return (clause->cues & carrying) && (clause->roles & (ROLE(TOWARD) | ROLE(INSIDE)));
+    return word_is(&clause->verb, ROLE(MOVE) | ROLE(UPLOAD)) ||
+           word_has_cue(&clause->verb, carrying);
+}
+
+/* "Just rename it" needs the thing to be there still, and "or zip it" leaves the choice open. */
+static bool does_less_to_same_thing(const Act *act, const RequestClause *clause)
+{
+    const RequestWord *verb = &clause->verb;
+    bool asks_for_copy = (clause->cues & CUE(COPIES)) &&
+                         !(clause->roles & (ROLE(FINITE) | ROLE(HOLDS) | ROLE(DETERMINER)));
+    bool leaves_it =
+        (word_is(verb, ROLE(MOVE) | ROLE(EMPTY)) || asks_for_copy) && !act_has_verb(act, verb);
+    bool is_other_choice = g_ascii_strncasecmp(clause->text + clause->start, "or ", 3) == 0;
+    return act->destroys && (is_other_choice || (leaves_it && (clause->roles & ROLE(PRONOUN))));
+}
+
 /*
  * A folder may hold anything. So a remark about a thing with no path, or an order to move one, may
  * be about a part of it. "It is junk" and "the disk is full" are not.
@@ -93,7 +114,7 @@ static bool may_speak_of_contents(const Act *act, const RequestClause *clause)
         clause->mood == MOOD_STATEMENT &&
         (clause->roles & (ROLE(FINITE) | ROLE(HOLDS) | ROLE(PASSIVE) | ROLE(QUESTION)));
     Phrase thing = {0};
-    if (!(is_remark || word_is(&clause->verb, ROLE(MOVE) | ROLE(UPLOAD))) ||
+    if (!(is_remark || takes_thing_elsewhere(clause)) ||
         !request_clause_next_phrase(clause, &thing) || thing.part != PART_OBJECT)
         return false;
     const RequestWord *head = thing.end - 1;
@@ -108,7 +129,7 @@ static bool qualifies_earlier_order(const Act *act, const RequestClause *clause)
         return false;
     bool is_remark = clause->mood == MOOD_STATEMENT && !(clause->roles & ROLE(NEGATION));
     return (clause->cues & CUE(LIMITS)) || is_narrowing_fragment(act, clause) ||
-           may_speak_of_contents(act, clause) ||
+           may_speak_of_contents(act, clause) || does_less_to_same_thing(act, clause) ||
            (is_remark &&
             (clause_wants_to_keep(clause) || (clause->roles & (ROLE(BUT) | ROLE(EXCEPT)))));
 }
