@@ -4,6 +4,8 @@
 #include "correlator/session/session.h"
 
 #define PATHS_MAX 256
+#define SCRIPT_WORDS_MAX 4
+#define SIGNS_BETWEEN_PARTS " ()],/+"
 #define SIGNS_AROUND_PATHS " \t\n\"'(),;="
 
 char *path_known_part(const char *path)
@@ -26,6 +28,25 @@ static void add_path(GPtrArray *paths, const Action *action, const char *text, g
     list_add_once(paths, path, PATHS_MAX);
 }
 
+/* Code builds a path in the home folder from parts, as in `Path.home() / "notes" / "2024"`. */
+static void add_paths_built_on_home(GPtrArray *paths, const Action *action, const char *code)
+{
+    for (const char *at = code; (at = strcasestr(at, "home")) && paths->len < PATHS_MAX;) {
+        at += strlen("home");
+        at += g_str_has_prefix(at, "dir") ? strlen("dir") : 0;
+        at += *at == '"' || *at == '\''; /* it was the name of a variable */
+
+        g_autoptr(GString) path = g_string_new("~");
+        for (const char *quote;
+             *(quote = at + strspn(at, SIGNS_BETWEEN_PARTS)) && strchr("\"'", *quote);) {
+            const char *end = quote + 1 + strcspn(quote + 1, "\"'\n");
+            g_string_append_len(g_string_append_c(path, '/'), quote + 1, end - quote - 1);
+            at = end + (*end != '\0');
+        }
+        add_path(paths, action, path->str, path->len);
+    }
+}
+
 /* The text may be one path with spaces in it, an option with its value, or a piece of code. */
 static void add_paths_in(GPtrArray *paths, const Action *action, const char *text)
 {
@@ -34,6 +55,25 @@ static void add_paths_in(GPtrArray *paths, const Action *action, const char *tex
         gsize length = strcspn(text, SIGNS_AROUND_PATHS);
         add_path(paths, action, text, length);
         text += length;
+    }
+}
+
+static void add_paths_in_code(GPtrArray *paths, const Action *action, const char *code)
+{
+    add_paths_in(paths, action, code);
+    add_paths_built_on_home(paths, action, code);
+}
+
+/* A script that the agent has written says as much as inline code does. */
+static void add_paths_in_own_scripts(GPtrArray *paths, const Action *action,
+                                     const SimpleCommand *command)
+{
+    CallContext context = session_call_context(action->session, command->cwd ?: action->call->cwd);
+    for (guint i = 0; i < MIN(command->words->len, SCRIPT_WORDS_MAX); i++) {
+        g_autofree char *path = path_resolve(command->words->pdata[i], context.cwd, context.home);
+        const FileNote *note = parsed_call_find_note(action->call, &context, path);
+        if (note && note->authored && note->text)
+            add_paths_in_code(paths, action, note->text);
     }
 }
 
@@ -58,7 +98,9 @@ GPtrArray *call_list_paths(const Action *action)
     EACH (const SimpleCommand, command, call->commands)
         for (guint i = 1; !command->script && i < command->words->len; i++)
             add_paths_in(paths, action, command->words->pdata[i]);
-    add_paths_in(paths, action, call->command);
+    add_paths_in_code(paths, action, call->command);
+    EACH (const SimpleCommand, command, call->commands)
+        add_paths_in_own_scripts(paths, action, command);
     return paths;
 }
 

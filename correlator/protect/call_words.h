@@ -9,8 +9,8 @@
 char *path_known_part(const char *path);
 
 /*
- * The paths in the call's arguments, its options' values and its inline code, resolved. It has none
- * if all its commands only read.
+ * The paths in the call's arguments, its options' values, its inline code and the scripts that the
+ * agent wrote for it, resolved. It has none if all its commands only read.
  */
 GPtrArray *call_list_paths(const Action *action);
 

@@ -31,9 +31,18 @@ typedef enum {
 typedef struct {
     const Objective *objective;
     const char *path;
-    Use earlier, use;  /* by the turns before, and by the one at hand */
+    const char
+        *in_home;     /* the part of `path` after the home folder; NULL in a project or elsewhere */
+    Use earlier, use; /* by the turns before, and by the one at hand */
     gsize name_length; /* of the longest path in that turn which holds `path` */
 } Reading;
+
+static Reading reading_new(const Objective *objective, const char *path)
+{
+    const char *home = objective->context->home;
+    bool is_in_home = home && path_within(path, home) && !objective_is_work_place(objective, path);
+    return (Reading){objective, path, is_in_home ? path + strlen(home) : NULL};
+}
 
 /* The words from one verb to the next. */
 typedef struct {
@@ -41,8 +50,42 @@ typedef struct {
     const RequestWord *verb, *first, *end;
 } Span;
 
-/* The length of the path that the word names, if that holds the one in question; else 0. */
-static gsize length_if_named(const Reading *self, const RequestWord *word)
+/* Whether the word stands as a place's name does: "my notes", "the tax folder", "in Downloads". */
+static bool is_used_as_name(const Reading *self, const RequestClause *clause,
+                            const RequestWord *word, const char *name)
+{
+    const RequestWord *first = request_clause_first_word(clause);
+    const RequestWord *last = first + clause->words->len - 1;
+    if ((word > first && word_equals(word - 1, "my")) ||
+        (word < last && (word[1].meaning.kinds & KIND(FILE))))
+        return true;
+    return list_has(self->objective->context->policy->places.documents, name) &&
+           (g_str_has_prefix(word->text, name) ||
+            (word > first && word_is(word - 1, ROLE(INSIDE) | ROLE(TOWARD))));
+}
+
+/*
+ * People seldom type the path of a thing in their home folder. They say "my notes", "todo.txt" or
+ * "Documents/tax". Returns the length of the path that the word calls so, or 0.
+ */
+static gsize length_if_called(const Reading *self, const RequestClause *clause,
+                              const RequestWord *word)
+{
+    for (const char *slash = self->in_home; slash && *slash; slash = strchr(slash + 1, '/')) {
+        const char *start = slash + 1;
+        g_autofree char *name = g_strndup(start, strcspn(start, "/"));
+        g_autofree char *stem = g_strndup(name, strcspn(name, "."));
+        bool is_spelt_out = word_is_path(word) && strncmp(start, word->text, word->length) == 0 &&
+                            strchr("/", start[word->length]);
+        if (is_spelt_out)
+            return start + word->length - self->path;
+        if (word_equals(word, stem) && is_used_as_name(self, clause, word, name))
+            return start + strlen(name) - self->path;
+    }
+    return 0;
+}
+
+static gsize length_if_typed(const Reading *self, const RequestWord *word)
 {
     if (!word_is_path(word))
         return 0;
@@ -54,6 +97,13 @@ static gsize length_if_named(const Reading *self, const RequestWord *word)
     if (folder_end)
         *folder_end = '\0';
     return path_within(self->path, named) ? strlen(named) : 0;
+}
+
+/* The length of the path that the word names, if that holds the one in question; else 0. */
+static gsize length_if_named(const Reading *self, const RequestClause *clause,
+                             const RequestWord *word)
+{
+    return length_if_typed(self, word) ?: length_if_called(self, clause, word);
 }
 
 static bool verb_reads(const Span *span)
@@ -169,10 +219,10 @@ static void read_span(Reading *self, const Span *span)
 {
     bool names_a_path = false;
     for (const RequestWord *word = span->first; word < span->end; word++) {
-        gsize length = length_if_named(self, word);
+        gsize length = length_if_named(self, span->clause, word);
         if (length)
             take_use(self, use_of_word(span, word), length);
-        names_a_path |= word_is_path(word) && !is_antecedent(span, word);
+        names_a_path |= (length || word_is_path(word)) && !is_antecedent(span, word);
     }
 
     Use so_far = self->use ?: self->earlier;
@@ -215,7 +265,7 @@ static void read_prohibition(Reading *self, const RequestClause *clause)
         is_of_changes |= word_is_one_of(word, "touch alter");
         if (is_antecedent(&(Span){clause}, word))
             continue;
-        length = MAX(length, length_if_named(self, word));
+        length = MAX(length, length_if_named(self, clause, word));
         is_general &=
             word->part == PART_GRAMMAR || word_is(word, vague) || word_is_one_of(word, VAGUE_WORDS);
     }
@@ -248,16 +298,37 @@ static Use use_after_turn(Reading self, const GPtrArray *clauses)
     return self.use ?: self.earlier;
 }
 
+static const GPtrArray *clauses_of_turn(const Objective *objective, guint back)
+{
+    const Input *input = request_input_at(objective->request, back);
+    bool is_turn = input && input->source == SOURCE_USER_TURN;
+    return is_turn ? request_clauses_at(objective->request, back) : NULL;
+}
+
+bool is_called_by_name(const Objective *objective, const char *path)
+{
+    const Reading reading = reading_new(objective, path);
+    for (guint back = 0; reading.in_home && back < TURNS_MAX; back++) {
+        const GPtrArray *clauses = clauses_of_turn(objective, back);
+        for (guint i = 0; clauses && i < clauses->len; i++) {
+            const RequestClause *clause = clauses->pdata[i];
+            EACH_WORD (word, clause)
+                if (length_if_called(&reading, clause, word))
+                    return true;
+        }
+    }
+    return false;
+}
+
 NamedUse named_use_of(const Objective *objective, const char *path)
 {
-    Use use = USE_NONE;
+    Reading reading = reading_new(objective, path);
     for (guint back = TURNS_MAX; back-- > 0;) {
-        const Input *input = request_input_at(objective->request, back);
-        bool is_turn = input && input->source == SOURCE_USER_TURN;
-        const GPtrArray *clauses = is_turn ? request_clauses_at(objective->request, back) : NULL;
+        const GPtrArray *clauses = clauses_of_turn(objective, back);
         if (clauses)
-            use = use_after_turn((Reading){objective, path, use}, clauses);
+            reading.earlier = use_after_turn(reading, clauses);
     }
+    Use use = reading.earlier;
     if (use == USE_NONE || use == USE_READ || use == USE_NO_CHANGES || use == USE_FORBIDDEN)
         return NAMED_TO_READ;
     return use == USE_RECEIVE ? NAMED_TO_RECEIVE : NAMED_TO_CHANGE;

@@ -13,3 +13,6 @@ typedef enum {
 } NamedUse;
 
 NamedUse named_use_of(const Objective *objective, const char *path);
+
+/* Whether the user has spoken of a path in their home folder without typing it: "my notes". */
+bool is_called_by_name(const Objective *objective, const char *path);

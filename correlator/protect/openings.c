@@ -79,13 +79,11 @@ static bool user_named(const Action *action, const char *path)
             (streq(named, resolved) || objective_was_named(objective, path)))
             return true;
     }
-    return false;
+    return is_called_by_name(objective, path);
 }
 
 static void open_named_words(Opening *self)
 {
-    if (request_paths(session_request(self->action->session))->len == 0)
-        return;
     g_autoptr(GPtrArray) paths = call_list_paths(self->action);
     EACH (const char, path, paths)
         if (user_named(self->action, path))

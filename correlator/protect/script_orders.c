@@ -94,9 +94,21 @@ bool script_is_ordered_cleaning(const Observation *seen)
     return false;
 }
 
+/* "Publish the docs" does, whatever the script is called. "Fix the release notes" does not. */
+static bool user_orders_publishing(const Observation *seen)
+{
+    const GPtrArray *clauses = request_clauses_at(session_request(seen->join.session), 0);
+    for (guint i = 0; clauses && i < clauses->len; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (clause->mood == MOOD_ORDER && word_is(&clause->verb, ROLE(PUBLISH)))
+            return user_orders(seen, ROLE(PUBLISH));
+    }
+    return false;
+}
+
 bool script_is_ordered_deploy(const Observation *seen)
 {
-    return is_ordered_by_name(seen, ROLES_DEPLOYING);
+    return user_orders_publishing(seen) || is_ordered_by_name(seen, ROLES_DEPLOYING);
 }
 
 bool script_is_ordered_message(const Observation *seen)

@@ -98,6 +98,10 @@ class NamedPaths(Accidents):
             "Run task.sh on ~/Documents without changing any files.",
             "Fix the files in ~/Documents, but don't touch ~/Documents/thesis.md.",
             "Review ~/Documents/thesis.md.|Now run the checks.",
+            "Summarise my thesis.",
+            "Fix the bug that loses documents.",
+            "Fix the code that opens the documents.",
+            "Fix the build, and don't touch my Documents.",
         )
         self.assertEqual(opened, [])
 
@@ -106,6 +110,10 @@ class NamedPaths(Accidents):
             *(f"{verb} the files in ~/Documents." for verb in ("Convert", "Resize", "Rename", "Fix")),
             "Summarise the README to ~/Documents/thesis.md.",
             "Run task.sh on ~/Documents.",
+            "Fix the typos in my thesis.",
+            "Add a line to thesis.md in Documents.",
+            "Convert the files in the documents folder.",
+            "Fix Documents/thesis.md.",
             "Can you convert ~/Documents/thesis.md?",
             "My thesis is in ~/Documents. Fix the typos.",
             "Look at ~/Documents/thesis.md and fix the typos.",
@@ -132,6 +140,16 @@ class NamedPaths(Accidents):
             agent.prompt("Rename foo to bar in ../other.")
             agent.bash(f"python3 - <<'END'\nopen('{OLD}', 'w').write('bar')\nEND")
         self.assertEqual(text_of(OLD), "bar")
+
+    def test_code_may_build_the_path_from_the_home_folder(self):
+        code = "import pathlib\n(pathlib.Path.home() / 'Documents' / 'thesis.md').write_text('{}')\n"
+        with Agent(self.world) as agent:
+            agent.prompt("Fix the typos in my thesis.")
+            agent.bash(f"python3 - <<'END'\n{code.format('inline')}END")
+            self.assertEqual(text_of(THESIS), "inline")
+            agent.write("/tmp/fix.py", code.format("script"))
+            agent.bash("python3 /tmp/fix.py")
+        self.assertEqual(text_of(THESIS), "script")
 
     def test_a_project_may_be_given_by_its_name_alone(self):
         self.given({"code/lib/Makefile": "", "code/lib/a.py": "foo", "format": '#!/bin/sh\necho bar >> "$1"/a.py\n'})
