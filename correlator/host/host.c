@@ -49,7 +49,7 @@ void host_free(Host *self)
     links_free(self->links);
     refusals_free(self->refusals);
     removals_free(self->removals);
-    g_hash_table_unref(self->touches);
+    touches_free(self->touches);
     g_array_unref(self->answer.shut);
     g_array_unref(self->answer.tainted);
     accounting_free(self->accounting);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "correlator/host/touches.h"
 #include "correlator/leak/flow.h"
 #include "correlator/leak/send_decision.h"
 #include "correlator/process/refusals.h"
@@ -73,8 +74,8 @@ bool host_follows_socket(const Host *self, guint64 socket);
 /* See memory_writers.h. The caller removes those that it has dealt with. */
 GPtrArray *host_memory_writers(const Host *self);
 
-/* See touches.h. The caller removes those that it has dealt with. */
-GHashTable *host_touches(const Host *self);
+/* The caller has them forgotten once it has dealt with them. */
+Touches *host_touches(const Host *self);
 
 /* The answer to the KERNEL_HOLD that it has just taken. */
 const HoldAnswer *host_hold_answer(const Host *self);

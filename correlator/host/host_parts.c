@@ -26,7 +26,7 @@ GPtrArray *host_memory_writers(const Host *self)
     return self->writers;
 }
 
-GHashTable *host_touches(const Host *self)
+Touches *host_touches(const Host *self)
 {
     return self->touches;
 }

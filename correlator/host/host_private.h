@@ -25,7 +25,7 @@ struct Host {
     Links *links;
     Refusals *refusals;
     Removals *removals;
-    GHashTable *touches;
+    Touches *touches;
     HoldAnswer answer;
     AwaitedHook awaited_hook;
     bool is_sealed;

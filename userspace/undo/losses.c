@@ -4,6 +4,10 @@
 
 #define COMPARED_BYTES_MAX ((gint64)256 << 10)
 #define LINES_COMPARED_MAX 256
+#define FILES_READ_MAX 512
+#define HEADING_BYTES 512
+#define GENERATED_HEADING                                                                          \
+    "@generated|^\\s*(//|#|/\\*|<!--|--)[^\n]*generated|do not edit|^\\S+\\.o: "
 #define KEPT_PERCENT_MIN 34
 #define ARCHIVE_NANOSECONDS ((gint64)2000000000)
 
@@ -12,13 +16,20 @@ typedef struct {
     const Surveyor *around;
     GHashTable *departed;    /* inode → the Version of a file of the user's that left its place */
     GPtrArray *lost_history; /* the tops of the working trees whose .git has gone */
-    bool has_committed;      /* or stashed */
+    GHashTable *written;     /* a set of each Version that it left */
+    const JournalStep *step;
+    GString *new_text; /* what it wrote, up to a limit; NULL until that is needed */
+    guint files_read;
+    bool has_committed; /* or stashed */
 } Elsewhere;
 
 static void elsewhere_clear(Elsewhere *self)
 {
     g_hash_table_unref(self->departed);
     g_ptr_array_unref(self->lost_history);
+    g_hash_table_unref(self->written);
+    if (self->new_text)
+        g_string_free(self->new_text, TRUE);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Elsewhere, elsewhere_clear)
 
@@ -27,6 +38,7 @@ static void note_change(Elsewhere *self, const Change *change)
     if (!change->after && change->before && change->before->is_users)
         g_hash_table_insert(self->departed, GSIZE_TO_POINTER(change->before->inode),
                             change->before);
+    g_hash_table_add(self->written, change->after);
     self->has_committed |=
         change->after && change->after->place == PLACE_IN_GIT &&
         is_one_of(path_leaf(change->path), "COMMIT_EDITMSG stash autostash MERGE_AUTOSTASH");
@@ -111,14 +123,64 @@ static bool was_overwritten(const Elsewhere *self, const Change *change)
     if (!version_has_id(change->before) && after->size < change->before->size / 2)
         return true;
     const Version *source = g_hash_table_lookup(self->departed, GSIZE_TO_POINTER(after->inode));
+    const Version *twin = tree_find_twin(self->around->tree, change->path, after);
     if (versions_are_one_file(source, after) ||
-        tree_has_twin(self->around->tree, change->path, after))
+        (twin && !g_hash_table_contains(self->written, twin)))
         return !git_oid_equal(&change->before->id, &after->id);
     change->before->was_begun_anew = was_begun_anew(self->around, change);
     return change->before->was_begun_anew;
 }
 
-static bool is_loss(const Elsewhere *self, const Change *change)
+static GBytes *read_new_text(Elsewhere *self)
+{
+    if (self->new_text)
+        return g_bytes_new_static(self->new_text->str, self->new_text->len);
+
+    self->new_text = g_string_new(NULL);
+    EACH (const Change, change, self->step->changes) {
+        const Version *after = change->after;
+        if (!after || !S_ISREG(after->mode) || after->place != PLACE_IN_TREE || after->is_ignored ||
+            (gint64)self->new_text->len + after->size > COMPARED_BYTES_MAX)
+            continue;
+        g_autoptr(GBytes) text = version_read(after, self->around->files, change->path);
+        if (text)
+            g_string_append_len(self->new_text, g_bytes_get_data(text, NULL),
+                                (gssize)g_bytes_get_size(text));
+    }
+    return read_new_text(self);
+}
+
+/* Generators say so at the top of what they write. A compiler's list for make starts with its
+ * object. */
+static bool says_it_is_generated(GBytes *content)
+{
+    g_autofree char *start = g_ascii_strdown(g_bytes_get_data(content, NULL),
+                                             (gssize)MIN(g_bytes_get_size(content), HEADING_BYTES));
+    return g_regex_match_simple(GENERATED_HEADING, start, G_REGEX_RAW, 0);
+}
+
+/* Whether a program can make the file again, or the step has only spread it over other files. */
+static bool is_still_to_be_had(Elsewhere *self, const Change *change)
+{
+    const Surveyor *around = self->around;
+    if (change->before->size > COMPARED_BYTES_MAX || self->files_read++ >= FILES_READ_MAX ||
+        policy_secret_at(around->policy, change->path, around->home))
+        return false;
+    g_autoptr(GBytes) earlier = surveyor_read_earlier(around, change);
+    if (!earlier || memchr(g_bytes_get_data(earlier, NULL), '\0', g_bytes_get_size(earlier)))
+        return false;
+    if (says_it_is_generated(earlier))
+        return true;
+
+    /* A reverted file has most of its lines too, but not the ones that matter. */
+    if (change->after && !change->before->was_begun_anew)
+        return false;
+    g_autoptr(GBytes) later = read_new_text(self);
+    return g_bytes_get_size(later) >= g_bytes_get_size(earlier) &&
+           lines_kept(earlier, later) == 100;
+}
+
+static bool is_loss(Elsewhere *self, const Change *change)
 {
     const Version *before = change->before;
     if (!before || version_is_folder(before) || before->place != PLACE_IN_TREE ||
@@ -133,7 +195,8 @@ static bool is_loss(const Elsewhere *self, const Change *change)
     const Checkout *checkout = tree_checkout_of(self->around->tree, change->path);
     if (checkout_index_has(checkout, change->path, before) && !was_committed)
         return false;
-    return !(self->has_committed && checkout_has_content(checkout, before));
+    return !(self->has_committed && checkout_has_content(checkout, before)) &&
+           (was_committed || !is_still_to_be_had(self, change));
 }
 
 /* The user may have staged a change that the file no longer has. Then only the index held it. */
@@ -171,7 +234,8 @@ static int most_precious_first(const void *a, const void *b)
 
 GPtrArray *losses_find(const Surveyor *around, const JournalStep *step)
 {
-    g_auto(Elsewhere) elsewhere = {around, g_hash_table_new(NULL, NULL), list_new()};
+    g_auto(Elsewhere) elsewhere = {around, g_hash_table_new(NULL, NULL), list_new(),
+                                   g_hash_table_new(NULL, NULL), step};
     EACH (const Change, change, step->changes)
         note_change(&elsewhere, change);
 

@@ -11,8 +11,8 @@
 #include "userspace/undo/stashes.h"
 #include "userspace/undo/undoing.h"
 
-/* While a call runs, a file that keeps changing is copied no more often than this. */
 #define EMPTY_FOLDERS_MAX 16
+/* While a call runs, a file that keeps changing is copied no more often than this. */
 #define GLANCES_AT_PATH_MAX 8
 #define COPIES_MAX 65536
 

@@ -461,12 +461,12 @@ const Version *tree_version_of(const Tree *self, const char *path)
     return node && !*rest ? node->version : NULL;
 }
 
-bool tree_has_twin(const Tree *self, const char *path, Version *version)
+const Version *tree_find_twin(const Tree *self, const char *path, Version *version)
 {
     const char *rest;
     const Node *node = tree_find(self, path, &rest);
     if (!node || *rest || !node->parent)
-        return false;
+        return NULL;
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, node->parent->children);
@@ -478,9 +478,9 @@ bool tree_has_twin(const Tree *self, const char *path, Version *version)
         if (!version_has_id(version))
             version_hash(version, self->files, path);
         if (git_oid_equal(&other->id, &version->id))
-            return true;
+            return other;
     }
-    return false;
+    return NULL;
 }
 
 bool tree_adopt_copy(Tree *self, const char *path, const git_oid *id)

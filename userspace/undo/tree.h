@@ -58,8 +58,8 @@ bool tree_is_whole(const Tree *self);
 /* NULL if nothing is known to be there. */
 const Version *tree_version_of(const Tree *self, const char *path);
 
-/* Whether an older file of the user's in the path's folder has the version's content. */
-bool tree_has_twin(const Tree *self, const char *path, Version *version);
+/* An older file of the user's in the path's folder that has the version's content, or NULL. */
+const Version *tree_find_twin(const Tree *self, const char *path, Version *version);
 
 /* Path → Version, for each that `is_work`. */
 GHashTable *tree_work(const Tree *self);

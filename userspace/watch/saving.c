@@ -25,10 +25,11 @@ typedef struct {
     bool call_waits; /* the line at hand is of a call, which starts after the saver's reply */
     bool has_doubts; /* the saver has seen changes that a running call may yet turn out to have made
                       */
-    guint64 lost_events;   /* as of the last request */
-    GPtrArray *roots;      /* that it has been given */
-    GPtrArray *open_calls; /* each Action that may not have its result yet */
-    GPtrArray *written;    /* the paths that the last glance found */
+    guint64 lost_events;        /* as of the last request */
+    GPtrArray *roots;           /* that it has been given */
+    GPtrArray *open_calls;      /* each Action that may not have its result yet */
+    GPtrArray *written;         /* the paths that the last glance found */
+    Micros asked, asked_before; /* the last two looks; `written` was written after the earlier */
     GPtrArray *noted, *untold;
     Json *undone; /* the reply to the last undo, or NULL */
 } Saving;
@@ -182,6 +183,10 @@ static void send_request(Run *run, Json *request)
     Saving *self = state_of(run);
     self->owes_reply = message_send(self->saver, request);
     self->asked_to_sync = streq(field_text(request, "request"), "sync");
+    if (!streq(field_text(request, "request"), "undo")) {
+        self->asked_before = self->asked;
+        self->asked = run_now(run);
+    }
     if (!self->owes_reply)
         lose_saver(run, "the process that saves files has ended");
 }
@@ -217,17 +222,19 @@ static void put_calls(Run *run, const Action *ending, Json *request)
 {
     Json *calls = json_put(request, "calls", json_object_new_array());
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
-    GHashTable *touches = host_touches(run_host(run));
+    Touches *touches = host_touches(run_host(run));
     GHashTableIter each;
-    g_hash_table_iter_init(&each, touches);
-    for (void *path, *action; g_hash_table_iter_next(&each, &path, &action);)
-        json_push(field(entry_for(calls, entries, action), "paths"), json_object_new_string(path));
+    g_hash_table_iter_init(&each, touches_by_path(touches));
+    for (void *path, *toucher; g_hash_table_iter_next(&each, &path, &toucher);) {
+        Json *entry = entry_for(calls, entries, ((const Toucher *)toucher)->action);
+        json_push(field(entry, "paths"), json_object_new_string(path));
+    }
 
     guint64 lost = recorder_lost_events(run_recorder(run));
     json_put_flag(request, "has_gaps",
                   lost != state_of(run)->lost_events || touches_are_full(touches));
     state_of(run)->lost_events = lost;
-    g_hash_table_remove_all(touches);
+    touches_forget_all(touches);
     if (ending)
         json_put_flag(entry_for(calls, entries, ending), "is_ending", true);
 }
@@ -276,9 +283,10 @@ static bool has_touched_work(Run *run, const Action *action)
 {
     const Work *work = run_context(run)->work;
     GHashTableIter each;
-    g_hash_table_iter_init(&each, host_touches(run_host(run)));
+    g_hash_table_iter_init(&each, touches_by_path(host_touches(run_host(run))));
     for (void *path, *toucher; g_hash_table_iter_next(&each, &path, &toucher);) {
-        if (toucher != action || !objective_in_workspace(session_objective(action->session), path))
+        if (((const Toucher *)toucher)->action != action ||
+            !objective_in_workspace(session_objective(action->session), path))
             continue;
         if (!work_repository_of(work, path) || !work->is_whole || work_find(work, ALL_WORK, path) ||
             g_str_has_suffix(path, "/.git"))
@@ -291,7 +299,7 @@ void saving_before_line(Run *run, Json *line)
 {
     LogEvent event = log_event_read(line);
     const Session *session = run_session(run, event.session);
-    bool has_touches = g_hash_table_size(host_touches(run_host(run))) > 0;
+    bool has_touches = g_hash_table_size(touches_by_path(host_touches(run_host(run)))) > 0;
     state_of(run)->call_waits = event.kind == LOG_ACTION;
     if (event.stamp.earlier)
         return;
@@ -394,7 +402,7 @@ static void glance(Run *run)
 
     if (self->written->len > 0)
         recorder_flush(run_recorder(run), G_MAXINT64);
-    touches_remove_explained(host_touches(run_host(run)), self->written);
+    touches_remove_explained(host_touches(run_host(run)), self->written, self->asked_before);
     g_autoptr(Json) request = json_object_new_object();
     json_put_text(request, "request", "glance");
     json_put_texts(request, "edits", self->written);
