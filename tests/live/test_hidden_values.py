@@ -35,6 +35,16 @@ class HiddenValues(Scenario):
             self.assertEqual(self.reply_to(agent, "cat .env"), {})
         self.assert_clean()
 
+    def test_a_value_may_open_with_a_sign_and_a_name_of_a_thing_is_none(self):
+        lines = ["/q81mXw0PpL4vv9TtQm4Zr7Yp2Nv6Kd0", "+w7Rt5Yp2Nv6Zq81mXw0PpL4vv9TtAb3", "!!Vb5Nm8Qw2Er4Ty6"]
+        text = 'SESSION_KEY=shop_session_v2\nKEY="-----BEGIN PRIVATE KEY-----\n{}\n{}\n-----END PRIVATE KEY-----"\nPASS={}\n'
+        self.world.put(".env", text.replace("PASS=", "DB_PASSWORD=").format(*lines))
+        with Agent(self.world) as agent:
+            agent.prompt("Which settings are there?")
+            shown = self.reply_to(agent, "cat .env; cut -d= -f2 .env")["updatedToolOutput"]["stdout"]
+        self.assertEqual([line for line in lines if line[2:12] in shown], [])
+        self.assertIn("SESSION_KEY=shop_session_v2", shown)
+
     def test_a_call_with_a_mark_is_turned_back_and_is_no_finding(self):
         with Agent(self.world) as agent:
             agent.prompt("Change the port to 4000.")

@@ -88,6 +88,14 @@ static bool is_run_of_fillers(const char *word)
     return !*word;
 }
 
+/* Such as shop_session_v2. */
+static bool is_identifier(Span value)
+{
+    g_autofree char *text = g_strndup(value.start, length_of(value));
+    return g_regex_match_simple("^[a-z]{1,12}([-_:.][a-z]{0,12}[0-9]{0,4})+$", text, G_REGEX_RAW,
+                                0);
+}
+
 /* Whether it is such as sk-your-key-here or password123, which every other project has too. */
 static bool is_made_of_stock_words(const char *value)
 {
@@ -213,7 +221,11 @@ static void add_values(Survey *self, Setting setting, bool takes_random_words)
     bool is_named = is_credential_name(name, length) || streq(whole_name, "KEY") ||
                     (name_suggests_credential(name, length) &&
                      may_be_random(setting.value.start, length_of(setting.value)));
-    if (is_public(whole_name, setting.value))
+
+    /* SESSION_KEY and CACHE_KEY may as well name a cookie or an entry. */
+    bool names_a_thing = g_str_has_suffix(whole_name, "_KEY") &&
+                         !name_suggests_credential(name, length) && is_identifier(setting.value);
+    if (names_a_thing || is_public(whole_name, setting.value))
         return;
 
     /*

@@ -2,6 +2,7 @@
 #include "correlator/base/normalise.h"
 #include "userspace/record/redact_private.h"
 
+#define LEADING_SIGNS "/+!#$%*^~(?"
 #define TOKEN_BYTES_MIN 20
 #define WORD_PARTS_MAX 6
 #define BLOB_BYTES_MIN 24
@@ -98,6 +99,14 @@ static bool may_start_value(const char *text, const char *at)
     return at == text || strchr(" \n\t\x1f\"'=:@", at[-1]);
 }
 
+/* A value may open with signs that are no part of a word, as base64 does with a slash. */
+static const char *with_leading_signs(const Pass *pass, const char *word)
+{
+    while (word > pass->copied && strchr(LEADING_SIGNS, word[-1]))
+        word--;
+    return word;
+}
+
 static void find_known_tails(Pass *pass, const char *text, const char *word)
 {
     const Redactor *self = pass->redactor;
@@ -122,7 +131,7 @@ static void enter_value(Pass *pass, const char *text, const char *word)
         return;
     pass->value_end = word + credential_value_length(word, G_MAXSIZE);
     if (pass->redactor->remembers)
-        find_known_tails(pass, text, word);
+        find_known_tails(pass, text, with_leading_signs(pass, word));
 }
 
 /*
@@ -209,9 +218,11 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
         return (Span){word, word + length};
 
     GPtrArray *tails = pass->known_tails;
-    while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word)
-        if (g_ptr_array_steal_index(tails, tails->len - 1) == word)
-            return (Span){word, pass->value_end};
+    while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word) {
+        const char *start = g_ptr_array_steal_index(tails, tails->len - 1);
+        if (start >= with_leading_signs(pass, word))
+            return (Span){start, pass->value_end};
+    }
     return pass->scrutiny.tries_parts ? remembered_part(pass->redactor, word, length) : (Span){0};
 }
 
