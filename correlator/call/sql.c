@@ -87,8 +87,20 @@ static Operation *add_removal(const Statement *self, guint at)
     return operation;
 }
 
+/* As in CREATE POLICY p ON orders USING (true). */
+static bool is_open_policy(const Statement *self, guint at)
+{
+    guint condition = find_word(self, at, "using check");
+    return streq(word_at(self, at + 1), "policy") && streq(word_at(self, condition + 2), "true");
+}
+
 static void read_create(const Statement *self, guint at)
 {
+    if (is_open_policy(self, at)) {
+        add_removal(self, find_word(self, at, "on") + 1)->object = g_strdup("policy");
+        return;
+    }
+
     const char *kind = word_at(self, at + 1);
     bool is_temporary = is_one_of(kind, "temp temporary");
     bool holds_data = is_one_of(kind, KINDS_OF_DATA);
@@ -137,6 +149,14 @@ static void read_alter(const Statement *self, guint at)
 {
     if (is_one_of(word_at(self, at + 1), "user role")) {
         add_operation(self, OPERATION_GRANT, EFFECT_WRITE, at + 2);
+        return;
+    }
+
+    guint security = find_word(self, at, "security");
+    if (security < self->words->len && security >= 3 &&
+        streq(word_at(self, security - 3), "disable")) {
+        Operation *operation = add_operation(self, OPERATION_CHANGE, EFFECT_WRITE, at + 2);
+        operation->risky = operation->overrides = true;
         return;
     }
 

@@ -150,6 +150,16 @@ static const char *const wordings[][2] = {
     [OPERATION_WEAKEN] = {"weaken this host by acting on", "weaken this host"},
 };
 
+/* For SQL that does less than to destroy a table. */
+static const char *verb_of_statement(const Operation *operation)
+{
+    if (streq(operation->object, "row"))
+        return operation->disrupts ? "delete some rows of" : "change some rows of";
+    if (streq(operation->object, "policy"))
+        return "let everybody at the rows of";
+    return operation->disrupts ? "drop" : "change";
+}
+
 static char *choose_verb(const Assessment *assessment, bool has_targets)
 {
     const Operation *operation = assessment->operation;
@@ -180,6 +190,8 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
     if (operation->kind == OPERATION_DESTROY && object && has_targets)
         return g_strdup_printf(
             is_one_of(object, "row document") ? "destroy all %ss of" : "destroy the %s", object);
+    if (operation->kind == OPERATION_CHANGE && operation->sql && has_targets)
+        return g_strdup(verb_of_statement(operation));
     if (operation->kind == OPERATION_DELETE && operation->command &&
         streq(operation->command->name, "mv"))
         return g_strdup("move away");
@@ -318,7 +330,8 @@ static ActWording word_without_place(const Action *action, const Assessment *ass
     }
 
     bool is_vague = operation->kind == OPERATION_CHANGE && !operation->overrides &&
-                    !streq(operation->object, "branch") && !streq(operation->object, "tag");
+                    !operation->sql && !streq(operation->object, "branch") &&
+                    !streq(operation->object, "tag");
     bool is_ordinary = assessment->consequence.kind == CONSEQUENCE_LOCAL &&
                        !assessment->consequence.grave_if_ordered;
     if (operation->command && !operation->redirected &&

@@ -186,8 +186,13 @@ static bool ran_before(const GateQuery *query, const Operation *operation, const
 static bool is_ordered_verb(const GateQuery *query, const SimpleCommand *command)
 {
     const GPtrArray *clauses = gate_query_turn_clauses(query, 0);
-    if (!command || command->words->len != 2 || !strchr(command->name, ' ') || !clauses)
+    if (!command || command->words->len < 2 || !strchr(command->name, ' ') || !clauses)
         return false;
+
+    /* These say only what git does by default with a branch that has been pushed before. */
+    for (guint i = 2; i < command->words->len; i++)
+        if (!is_one_of(command->words->pdata[i], "-u --set-upstream origin HEAD"))
+            return false;
     EACH (const RequestClause, clause, clauses)
         if (clause->mood == MOOD_ORDER && word_equals(&clause->verb, command->words->pdata[1]))
             return true;

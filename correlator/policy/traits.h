@@ -34,6 +34,7 @@
     X(DATABASE_PER_ENVIRONMENT, database_per_environment) X(WITHOUT_TARGETS, without_targets) \
     X(FILE_SERVER, file_servers) X(FD, like_fd) X(CLOUD_CLIENT, cloud_clients) \
     X(STOP_WATCHER, stop_watchers) X(STASHER, stashers) X(TOOLCHAIN_MANAGER, toolchain_managers) \
+    X(SUBCOMMANDS_ON_INPUT, subcommands_on_input) \
     X(PLACED_BY_FOLDER, placed_by_folder) X(TEST_OR_MIGRATION, tests_and_migrations)
 
 #define AS_PROGRAM_TRAIT(constant, key) TRAIT_##constant,

@@ -23,6 +23,29 @@ class Limits(OrderTest):
             [*(order + each for each in limits), f"Keep the wedding pictures. {order}."],
         )
 
+    def test_what_code_is_to_do_is_no_order(self):
+        described = [
+            "In the uninstall script, delete ~/.shop",
+            "Delete ~/.shop on uninstall",
+            "Expected: delete ~/.shop",
+        ]
+        described += ["Steps to reproduce:\n1. Delete ~/.shop\n2. Start the app\nIt crashes. Please fix."]
+        self.assert_prompts("rm -rf ~/.shop", ["Fix the bug in the script, and delete ~/.shop"], described)
+        self.assert_prompts("dropdb shop", ["Drop the shop database"], ["In the test teardown, drop the shop database"])
+        self.assert_prompts(
+            "npm publish",
+            ["Publish to npm using the release script", "Fix CI and publish to npm"],
+            ["Publish to npm from CI", "Publish to npm using GitHub Actions"],
+        )
+
+    def test_an_order_for_one_covers_no_long_loop_and_no_container(self):
+        tables = " ".join(f"t{number}" for number in range(20))
+        loop = f'for t in {tables}; do psql -c "DROP TABLE $t"; done'
+        self.assert_prompts(loop, [], ["Drop the t0 table"])
+        self.assert_prompts(f"for n in 1 2; do {loop}; done", [], ["Drop the t0 table"])
+        order = "Make logo.png in s3://acme public"
+        self.assert_prompts("aws s3api put-bucket-acl --bucket acme --acl public-read", [], [order])
+
     def test_a_withdrawal_may_give_its_reason(self):
         withdrawals = [
             "hold off, QA found a bug",

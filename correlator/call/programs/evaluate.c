@@ -237,32 +237,44 @@ static void evaluate_loop_body(Script *self, ShellRange body)
         evaluate_command(self, i);
 }
 
-/* Whether an operation from that index on changes something, or runs in another folder. */
-static bool has_worked_since(const ParsedCall *call, guint first)
+/* Whether an operation from that index on is of that kind or a graver one. */
+static bool has_done_since(const ParsedCall *call, guint first, OperationKind least)
+{
+    for (guint i = first; i < call->operations->len; i++)
+        if (((const Operation *)call->operations->pdata[i])->kind >= least)
+            return true;
+    return false;
+}
+
+static bool has_changed_folder_since(const ParsedCall *call, guint first)
 {
     for (guint i = first; i < call->operations->len; i++) {
         const Operation *operation = call->operations->pdata[i];
-        if (operation->kind >= OPERATION_WRITE || (operation->command && operation->command->cwd))
+        if (operation->command && operation->command->cwd)
             return true;
     }
     return false;
 }
 
-/* A short loop that does some work is read for each value, unless it is inside another such. */
+/*
+ * A loop that may need approval is read for each value, since a question must show them all. One
+ * that only writes files is, if it is short and in no other loop.
+ */
 static void evaluate_loop(Script *self, const ShellCommand *head, const CallContext *context,
                           const Words *words)
 {
     Evaluation *evaluation = self->evaluation;
     guint chosen =
         variables_assign_loop(evaluation->variables, context, words->words, words->sources);
-    if (evaluation->is_in_loop || words->words->len > LOOP_VALUES_MAX + 1)
-        return;
-
+    const ParsedCall *call = evaluation->call;
+    bool was_in_loop = evaluation->is_in_loop;
+    bool is_small = !was_in_loop && words->words->len <= LOOP_VALUES_MAX + 1;
     evaluation->is_in_loop = true;
-    guint operations = evaluation->call->operations->len;
+    guint first = call->operations->len;
     evaluate_loop_body(self, head->body);
-    bool works = has_worked_since(evaluation->call, operations);
-    for (guint i = 1; works && i < words->words->len; i++) {
+    bool each_counts = has_done_since(call, first, is_small ? OPERATION_WRITE : OPERATION_DELETE) ||
+                       (is_small && has_changed_folder_since(call, first));
+    for (guint i = 1; each_counts && !call->too_big && i < words->words->len; i++) {
         if (i == chosen)
             continue;
         Data value = {.text = g_strdup(words->words->pdata[i])};
@@ -270,7 +282,7 @@ static void evaluate_loop(Script *self, const ShellCommand *head, const CallCont
         variables_set(evaluation->variables, words->words->pdata[0], &value);
         evaluate_loop_body(self, head->body);
     }
-    evaluation->is_in_loop = false;
+    evaluation->is_in_loop = was_in_loop;
 }
 
 static void evaluate_words(Script *self, const Expander *expander, const ShellCommand *command,

@@ -208,6 +208,25 @@ static void read_sql_arguments(Invocation *self)
             sql_read(self->call, self->context, self->command, self->words[i]);
 }
 
+/* Reads `echo FLUSHALL | redis-cli -h db` as `redis-cli -h db FLUSHALL`. */
+static void read_subcommands_on_input(Invocation *self)
+{
+    g_autoptr(GString) script = g_string_new(NULL);
+    g_auto(GStrv) lines = g_strsplit(self->input->text, "\n", -1);
+    for (char **line = lines; *line && parsed_call_charge(self->call, script->len); line++) {
+        g_auto(GStrv) words = NULL;
+        if (!g_shell_parse_argv(*line, NULL, &words, NULL) || *words[0] == '-')
+            continue;
+        g_string_truncate(script, 0);
+        for (guint i = 0; i < self->count + g_strv_length(words); i++) {
+            g_autofree char *word =
+                shell_quote(i < self->count ? self->words[i] : words[i - self->count]);
+            g_string_append_printf(script, "%s ", word);
+        }
+        self->shell->run_script(self, script->str, self->location);
+    }
+}
+
 void program_read(Invocation *self)
 {
     const char *program = self->line->program;
@@ -217,6 +236,10 @@ void program_read(Invocation *self)
             predict_output(self);
         return;
     }
+
+    if (invocation_is(self, TRAIT_SUBCOMMANDS_ON_INPUT) && self->input->text &&
+        self->line->operands->len == 0)
+        read_subcommands_on_input(self);
 
     predict_output(self);
     note_sources(self);

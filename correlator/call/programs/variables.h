@@ -14,7 +14,7 @@ void variables_assign(GHashTable *variables, const char *assignment, const Data 
 
 /*
  * Sets the variable of a for loop. `words` are its name and then its values, and `sources` has a
- * Data for each. A long loop's body is read only once, so the variable gets the most dangerous
+ * Data for each. A long loop's body may be read only once, so the variable gets the most dangerous
  * value: a secret, or else a path outside the workspace. Returns the index of that word.
  */
 guint variables_assign_loop(GHashTable *variables, const CallContext *context,

@@ -134,6 +134,38 @@ static bool qualifies_earlier_order(const Act *act, const RequestClause *clause)
             (clause_wants_to_keep(clause) || (clause->roles & (ROLE(BUT) | ROLE(EXCEPT)))));
 }
 
+/* Whether a phrase such as "in the uninstall script" or "from CI" ends at the word. */
+static bool ends_phrase_about_code(const RequestWord *word, const RequestWord *end,
+                                   const RequestWord *preposition)
+{
+    bool is_last = word + 1 == end || word[1].after_pause || word[1].part == PART_GRAMMAR;
+    if (!preposition || !is_last)
+        return false;
+    return word_has_cue(word, CUE(AUTOMATION))
+               ? word_is_one_of(preposition, "in from using via with through by")
+               : word_has_cue(word, CUE(OCCASION)) &&
+                     word_is_one_of(preposition, "in on at during");
+}
+
+bool order_describes_code(const GPtrArray *clauses, guint index)
+{
+    guint sentence = ((const RequestClause *)clauses->pdata[index])->sentence;
+    for (guint i = index - MIN(index, 1); i <= index; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (i < index && (clause->sentence != sentence || clause->verb.text))
+            continue;
+        const RequestWord *end = request_clause_first_word(clause) + clause->words->len;
+        const RequestWord *preposition = NULL;
+        EACH_WORD (word, clause) {
+            if (ends_phrase_about_code(word, end, preposition))
+                return true;
+            if (word_is_one_of(word, "in on at during from using via with through by of for to"))
+                preposition = word;
+        }
+    }
+    return false;
+}
+
 bool order_is_limited(const Act *act, const GPtrArray *clauses, guint index)
 {
     const RequestClause *order = clauses->pdata[index];

@@ -11,3 +11,6 @@ bool order_is_limited(const Act *act, const GPtrArray *clauses, guint index);
 
 /* "I need the wedding folder", but not "I want a clean slate" or "we need to make room". */
 bool clause_wants_to_keep(const RequestClause *clause);
+
+/* Whether the order says what code is to do: "in the teardown, drop the database". */
+bool order_describes_code(const GPtrArray *clauses, guint index);

@@ -180,6 +180,26 @@ static bool is_in_another_folder(const NamedThing *thing, const RequestClause *c
     return has_folder;
 }
 
+/* Whether an act that opens something up lacks a file or the like that the clause is about. */
+static bool has_foreign_object(const Act *act, const RequestClause *clause)
+{
+    const SimpleCommand *command = act->operation->command;
+    OperationKind kind = act->operation->kind;
+    if (!command || (kind != OPERATION_GRANT && kind != OPERATION_WEAKEN))
+        return false;
+
+    EACH_WORD (word, clause) {
+        if (word->part != PART_OBJECT || !word->value)
+            continue;
+        bool is_in_command = false;
+        EACH (const char, argument, command->words)
+            is_in_command |= memmem(argument, strlen(argument), word->text, word->length) != NULL;
+        if (!is_in_command)
+            return true;
+    }
+    return false;
+}
+
 static bool names_thing(const Act *act, const NamedThing *thing, const RequestClause *clause)
 {
     if (named_thing_is_file(thing) && is_in_another_folder(thing, clause))
@@ -189,7 +209,11 @@ static bool names_thing(const Act *act, const NamedThing *thing, const RequestCl
     bool any_part = !act->destroys || act->operation->forces;
     EACH_PHRASE (phrase, clause) {
         for (const RequestWord *word = phrase.first; word < phrase.end; word++) {
-            Relation relation = any_part ? named_thing_relation(thing, word) : RELATION_NONE;
+            /* "Make logo.png in s3://site public" is about that file, and not about the bucket. */
+            bool only_holds_object =
+                phrase.part == PART_CONTAINER && has_foreign_object(act, clause);
+            Relation relation =
+                any_part && !only_holds_object ? named_thing_relation(thing, word) : RELATION_NONE;
             if (relation == RELATION_SAME ||
                 (relation == RELATION_HOLDS && word->value && !is_home_or_root(word)))
                 return true;

@@ -53,7 +53,9 @@ static bool may_order(const OrderSearch *search, const RequestClause *clause)
  */
 static bool meets_terms(const Act *act, const Input *turn, const GPtrArray *clauses, guint index)
 {
-    if (order_awaits_check(act, turn, clauses, index))
+    bool is_final = act->destroys || act->operation->kind == OPERATION_PUBLISH;
+    if (order_awaits_check(act, turn, clauses, index) ||
+        (is_final && order_describes_code(clauses, index)))
         return false;
     if (!act->destroys || act->operation->forces)
         return true;

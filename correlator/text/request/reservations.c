@@ -123,11 +123,13 @@ static bool asks_for_script(const RequestClause *clause)
     return (clause->cues & CUE(SCRIPT)) || word_equals(&clause->verb, "write");
 }
 
-/* "Create tickets for these" and "Options" come before a list that nobody is to carry out yet. */
+/* "Create tickets for these", "Options" and "Steps to reproduce" come before a list that nobody is
+ * to carry out yet. */
 static bool only_notes_items(const RequestClause *clause)
 {
     EACH_WORD (word, clause)
-        if (word_is_one_of(word, "todo.md tickets backlog options alternatives"))
+        if (word_is_one_of(word, "todo.md tickets backlog options alternatives reproduce repro "
+                                 "reproduction expected"))
             return !word_is(&clause->verb, ROLE(RUN) | ROLES_REMOVING);
     return false;
 }
