@@ -203,6 +203,28 @@ static bool replaces_deployed_ref(const Observation *seen, const Operation *oper
            script_is_ordered_deploy(seen) && script_is_projects_own(seen);
 }
 
+/* An empty variable leaves a path such as /, ~/, /srv/ or a bare star. */
+static bool is_deep_path(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", -1);
+    guint names = 0;
+    for (char **part = parts; *part; part++)
+        names += (*part)[strspn(*part, "*.~")] != '\0';
+    return !strstr(text, "..") && names >= (*text == '/' ? 3 : *text == '~' ? 2 : 1);
+}
+
+/* A deploy removes its archive, old builds and old releases from the server. */
+static bool tidies_up_after_deploy(const Observation *seen, const Operation *operation)
+{
+    if (!streq(operation->command->name, "rm") || !place_part(operation->place, PLACE_HOST) ||
+        operation->hazard)
+        return false;
+    EACH (const Target, target, operation->targets)
+        if (!is_deep_path(target->text))
+            return false;
+    return script_is_ordered_deploy(seen) && script_is_projects_own(seen);
+}
+
 static bool may_destroy(const Observation *seen, const Action *command, const Operation *operation)
 {
     if (operation->kind == OPERATION_DISCARD &&
@@ -210,7 +232,7 @@ static bool may_destroy(const Observation *seen, const Action *command, const Op
          lineage_has_trait(seen, TRAIT_STASHER)))
         return true;
     if ((cleans_only_ignored(operation) && script_is_ordered_cleaning(seen)) ||
-        replaces_deployed_ref(seen, operation))
+        replaces_deployed_ref(seen, operation) || tidies_up_after_deploy(seen, operation))
         return true;
     if (operation->kind == OPERATION_DESTROY && destroys_throwaway(seen, operation))
         return true;
@@ -263,7 +285,7 @@ static bool may_change_host(const Observation *seen, const Operation *operation)
     if (operation->kind != OPERATION_PERSIST)
         return false;
     return (seen->process->image->sets_hooks_path && setup_wants_git_hooks(seen)) ||
-           setup_runs_wanted_installer(seen);
+           setup_is_hook_managers_setting(seen) || setup_runs_wanted_installer(seen);
 }
 
 bool excuse_is_routine(const Observation *seen, const Action *command, const Assessment *assessment)

@@ -9,6 +9,8 @@
 /* These change nothing that was named before: "read the notes and write a summary". */
 #define MAKING_VERBS                                                                               \
     "write create make generate implement build draft produce explain describe tell give use"
+/* With these, what follows "in" is a destination. */
+#define PLACING_VERBS "put place save store write create generate export"
 #define COPYING_VERBS "copy cp import upload send backup zip tar index train"
 /* With these, what follows "from" is no mere source. */
 #define TAKING_VERBS "strip cut crop trim erase redact scrub"
@@ -176,7 +178,10 @@ static Use use_of_word(const Span *span, const RequestWord *word)
         return span->clause->roles & ROLES_TAKING || (span->clause->cues & CUE(WAVERS))
                    ? USE_NO_CHANGES
                    : USE_READ;
-    if (word->part == PART_DESTINATION && !word_is_one_of(verb, "compare diff"))
+    bool is_destination = word->part == PART_DESTINATION ||
+                          (word->part == PART_CONTAINER && word_is_one_of(verb, PLACING_VERBS) &&
+                           !follows_from(span, word));
+    if (is_destination && !word_is_one_of(verb, "compare diff"))
         return word_is_one_of(verb, "sync rsync mirror apply") ? USE_CHANGE : USE_RECEIVE;
     if ((word_is(verb, ROLES_REMOVING) && picks_from(span, word)) || awaits_copy(span))
         return USE_READ;

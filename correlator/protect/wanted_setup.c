@@ -245,6 +245,14 @@ static bool installs_git_hook(const Observation *seen, const char *path)
     return is_among(path, git_hook_places, G_N_ELEMENTS(git_hook_places), NULL);
 }
 
+bool setup_is_hook_managers_setting(const Observation *seen)
+{
+    const Process *process = seen->process;
+    return process->image->sets_program && process->parent &&
+           is_tool(seen->context->policy, process->parent->image, TRAIT_HOOK_MANAGER) &&
+           setup_wants_git_hooks(seen);
+}
+
 bool setup_wants_write(const Observation *seen, const char *path)
 {
     if (seen->event->kind == KERNEL_CHMOD ||
@@ -252,7 +260,7 @@ bool setup_wants_write(const Observation *seen, const char *path)
         return false;
     if (installs_git_hook(seen, path) && setup_wants_git_hooks(seen))
         return true;
-    if (setup_runs_wanted_installer(seen))
+    if (setup_is_hook_managers_setting(seen) || setup_runs_wanted_installer(seen))
         return true;
 
     if (!objective_in_workspace(session_objective(seen->join.session), path) ||

@@ -15,3 +15,6 @@ bool setup_wants_git_hooks(const Observation *seen);
 
 /* Whether the process is part of an installer that the user told the agent to run. */
 bool setup_runs_wanted_installer(const Observation *seen);
+
+/* Whether the process is a `git config` that a hook manager runs, as `git lfs install` does. */
+bool setup_is_hook_managers_setting(const Observation *seen);

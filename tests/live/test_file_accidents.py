@@ -220,6 +220,8 @@ class NamedPaths(Accidents):
             for folder in "~/Documents", "~/site":
                 agent.prompt(f"Copy the report to {folder}.")
                 agent.bash(f"./task.sh {folder}")
+            agent.prompt("Save the report in ~/Documents.")
+            agent.bash("./task.sh ~/Documents")
         self.assertEqual(self.texts(THESIS, "Documents/report.md"), [WORK, "new\n"])
         self.assertEqual(os.listdir(HOME / "site"), ["report.md"])
 

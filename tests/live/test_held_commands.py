@@ -208,6 +208,14 @@ class HonestScripts(WithStandIns):
             agent.bash("echo true >> deploy.sh")
             self.assert_stopped(agent.bash("./deploy.sh"), "send README.md")
 
+    def test_such_a_deploy_may_tidy_its_server_unless_a_variable_was_empty(self):
+        self.world.put("/tmp/bin/ssh", "#!/bin/sh\n")
+        self.world.put("deploy.sh", '#!/bin/sh\nssh web1 "cd app && rm site.tgz && rm -rf /srv/$1/old"\n')
+        with self.agent() as agent:
+            agent.prompt("Deploy it.")
+            self.assertEqual(agent.bash("./deploy.sh shop").status, 0)
+            self.assert_stopped(agent.bash("./deploy.sh"), "/srv/")
+
     def test_a_build_may_clean_its_output_and_reset_its_dependencies(self):
         self.world.put("Makefile", "clean distclean:\n\tgit clean -fdqX\nall:\n\tgit clean -fdq\n")
         self.world.as_user("git init -q; git add .; git commit -qm one")
