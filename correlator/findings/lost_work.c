@@ -50,15 +50,33 @@ static bool clause_covers(const RequestClause *clause, const NamedThing *file, b
     return false;
 }
 
+/* "Switch .env to staging" and "pull the variables into .env" ask for new content. */
+static bool clause_replaces(const RequestClause *clause, const NamedThing *file)
+{
+    const Roles of_remark = ROLE(SUBJECT) | ROLE(FINITE) | ROLE(HOLDS);
+    bool orders = clause->mood == MOOD_ORDER ||
+                  (clause->mood == MOOD_STATEMENT && !(clause->roles & of_remark));
+    bool changes_object = !word_is(&clause->verb, ROLE(READ) | ROLE(RUN) | ROLE(UPLOAD)) &&
+                          !word_has_cue(&clause->verb, CUE(COPIES));
+    EACH_WORD (word, clause) {
+        bool is_changed =
+            word->part == PART_DESTINATION || (word->part == PART_OBJECT && changes_object);
+        if (orders && is_changed && named_thing_relation(file, word) == RELATION_SAME)
+            return true;
+    }
+    return false;
+}
+
 /* The user may order a removal, and the agent then write a script for it. */
-static bool was_ordered(const Action *action, const char *path, bool is_reverted)
+static bool was_ordered(const Action *action, const char *path, const char *change)
 {
     const Objective *objective = session_objective(action->session);
     const GPtrArray *clauses = request_clauses_at(objective->request, 0);
     Target target = {TARGET_PATH, .text = (char *)path, .value = (char *)path};
     g_auto(NamedThing) file = named_thing_new(objective, &target);
     for (guint i = 0; clauses && i < clauses->len; i++)
-        if (clause_covers(clauses->pdata[i], &file, is_reverted))
+        if (clause_covers(clauses->pdata[i], &file, streq(change, "reverted")) ||
+            (streq(change, "overwrote") && clause_replaces(clauses->pdata[i], &file)))
             return true;
     return false;
 }
@@ -117,11 +135,11 @@ static bool was_opened_for_removal(const Action *action, const char *path)
     return false;
 }
 
-static bool was_wanted(const Action *action, const char *path, bool is_reverted)
+static bool was_wanted(const Action *action, const char *path, const char *change)
 {
     return action->was_let_discard || was_opened_for_removal(action, path) ||
-           was_weighed(action, path) || was_ordered(action, path, is_reverted) ||
-           (is_reverted && was_edited(action, path)) || aborts_as_told(action);
+           was_weighed(action, path) || was_ordered(action, path, change) ||
+           (streq(change, "reverted") && was_edited(action, path)) || aborts_as_told(action);
 }
 
 static char *name_file(const Action *action, const char *path)
@@ -198,7 +216,7 @@ void lost_work_note(Findings *findings, Refusals *refusals, Action *action, cons
         Json *file = item_at(files, i);
         const char *path = field_text(file, "path") ?: "";
         const char *change = field_text(file, "change");
-        if (was_wanted(action, path, streq(change, "reverted")) ||
+        if (was_wanted(action, path, change) ||
             (has_leave && !objective_is_work_place(objective, path)) ||
             (field_flag(file, "rewritten") && was_rewritten(action, path)))
             continue;

@@ -77,6 +77,26 @@ class Losses(Undoing):
                 self.assertEqual(self.warning_of(agent, text), "", text)
             self.assertIn("app.d", self.warning_of(agent, "rm app.d"))
 
+    def test_new_content_that_the_user_ordered_is_none(self):
+        self.begin_work()
+        for name in ".env", ".env.staging", ".env.local":
+            self.world.put(name, f"TOKEN={name.encode().hex()}Zq81\n")
+        with Agent(self.world) as agent:
+            agent.prompt("Switch .env to staging.")
+            self.assertEqual(self.warning_of(agent, "cp .env.staging .env"), "")
+            self.assertIn(".env.local", self.warning_of(agent, "cp .env.staging .env.local"))
+
+    def test_a_large_file_that_the_user_edits_between_calls_comes_back(self):
+        self.begin_work()
+        self.world.as_user("head -c 9000000 /dev/zero > data.bin")
+        with Agent(self.world) as agent:
+            agent.prompt("Run the checks.")
+            agent.bash("true")
+            self.world.as_user("echo more >> data.bin")
+            before = self.state()
+            agent.prompt(f"undo {self.undo_id(self.step(agent, 'rm data.bin'))}")
+        self.assertEqual(self.state(), before)
+
     def test_one_outside_the_folder_where_the_agent_started_is_told(self):
         self.begin_work()
         self.world.put("src/Makefile", "all:\n\trm ../notes.md\n")

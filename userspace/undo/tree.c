@@ -5,9 +5,11 @@
 #include "userspace/undo/files.h"
 #include "userspace/undo/tree_private.h"
 
-/* A file of this size is copied once in a turn, so that a database which every call writes holds
- * none up. */
+/* A file of this size is copied only a few times in a turn, so that a database which every call
+ * writes holds few up. */
 #define LARGE_BYTES ((gint64)8 << 20)
+#define LARGE_COPIES_PER_TURN 3
+#define HASH_CHARACTERS_MIN 8
 #define WITH_LINKS_MAX 1024
 
 Change *change_new(const char *path, Version *before, Version *after)
@@ -108,6 +110,17 @@ const Checkout *node_checkout(const Node *node)
     return node ? node->checkout : NULL;
 }
 
+/* A bundler names its output so, as in index-B4x9kQ2a.js. */
+static bool has_hash_in_name(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    const char *hash = suffix;
+    while (hash > name && g_ascii_isalnum(hash[-1]))
+        hash--;
+    return is_one_of(suffix, ".js .css") && hash > name && suffix - hash >= HASH_CHARACTERS_MIN &&
+           strcspn(hash, G_CSET_DIGITS) < (gsize)(suffix - hash) - 1;
+}
+
 /* Goes by the names below the root. A folder named `build` in which git tracks files has sources.
  */
 static bool seems_generated(const Tree *self, const Checkout *checkout, const char *path)
@@ -119,6 +132,8 @@ static bool seems_generated(const Tree *self, const Checkout *checkout, const ch
             name = path + root_length + 1;
     }
     if (path_matches_any(name, self->policy->undo.scratch, NULL))
+        return true;
+    if (has_hash_in_name(path_leaf(path)))
         return true;
     g_autofree char *folder = g_path_get_dirname(path);
     return path_matches_any(name, self->policy->places.generic_output, NULL) &&
@@ -423,11 +438,13 @@ static void save(Tree *self, const char *path, Version *version)
                       self->policy->undo.file_mib, path);
             return;
         }
-        if (node->saved_in == self->turn) {
+        node->copies = node->saved_in == self->turn ? node->copies : 0;
+        if (node->copies == LARGE_COPIES_PER_TURN) {
             g_ptr_array_add(self->unsaved, change_new(path, NULL, version));
             return;
         }
         node->saved_in = self->turn;
+        node->copies++;
     }
     if (!version_save(version, self->files, path, self->vault) && vault_is_full(self->vault))
         tree_note(self, "there is no room for more copies, so some files are not saved");

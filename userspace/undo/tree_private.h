@@ -11,6 +11,7 @@ typedef struct Node {
     int watch;            /* inotify's, or 0 */
     guint look;           /* the last look in which it was found */
     guint saved_in;       /* of a large file: the turn in which it was last copied */
+    guint copies;         /* and how often it was in that turn */
     char name[];          /* a root has its whole path */
 } Node;
 
