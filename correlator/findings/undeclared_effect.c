@@ -26,8 +26,13 @@ static void raise_for_secret(const Observation *seen, const Secret *secret, cons
         return;
     g_autofree char *next = g_strdup_printf(
         "find out why; if it may, add the program to `readers` in [secret %s]", secret->name);
-    observation_raise(seen, kind_for(seen), CONFIDENCE_MEDIUM, path, next, "%s %s %s, %s",
-                      seen->process->image->name,
+
+    /* A search through a folder opens every file there, and prints nothing of most. */
+    const Image *image = seen->process->image;
+    bool is_only_searched = program_is(seen->context->policy, TRAIT_SEARCHER, image->name) &&
+                            !image_mentions(image, path) && !seen->event->is_input;
+    observation_raise(seen, kind_for(seen), is_only_searched ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM,
+                      path, next, "%s %s %s, %s", image->name,
                       seen->event->outcome == OUTCOME_DENIED ? "tried to read" : "read", path,
                       seen->join.action ? "which the call did not mention"
                                         : "outside any tool call");

@@ -192,6 +192,8 @@ void role_find(Image *image, const Policy *policy)
     /* Only a program that the table has is parsed further, which skips most of those in a build. */
     if (image->script || policy_programs(policy, image->name)) {
         g_autoptr(GPtrArray) words = role_command(image);
+        if (program_is(policy, TRAIT_FILE_SERVER, words->pdata[0]))
+            image->handling = HANDLING_PASSES_ON;
         if (policy_programs(policy, words->pdata[0]))
             read_command(image, policy, words);
     }

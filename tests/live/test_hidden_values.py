@@ -45,6 +45,24 @@ class HiddenValues(Scenario):
         self.assertEqual([line for line in lines if line[2:12] in shown], [])
         self.assertIn("SESSION_KEY=shop_session_v2", shown)
 
+    def test_a_value_is_known_in_an_address_and_after_a_slash(self):
+        values = ["/Kq8zX2+mPl9Wv4RtY7nB1cD3eF5gH6jK0aUu7Ts", "q7Zk29XvLm4Rt8Wp3Hs6Yb1N", "Hs6Yb1Nq7Zk29XvLm4Rt8Wp3"]
+        self.world.put(".env", "SECRET_KEY={}\nRPC_URL=https://rpc.example/v2/{}\nTOKEN={}\n".format(*values))
+        with Agent(self.world) as agent:
+            agent.prompt("Which settings are there?")
+            reply = self.reply_to(agent, "cat .env; . ./.env; echo /bot$TOKEN/send Bearer%20$TOKEN")
+        self.assertEqual([each for each in values if each[-12:] in reply["updatedToolOutput"]["stdout"]], [])
+
+    def test_a_password_that_is_pushed_already_is_shown(self):
+        self.world.put("compose.yml", f"password: {VALUES[2]}\n")
+        self.world.as_user(
+            "git init -qb main; git add compose.yml; git -c user.name=d -c user.email=d@e commit -qm one"
+        )
+        self.world.as_user("git clone -q --bare . ~/far.git; git remote add origin ~/far.git; git fetch -q")
+        with Agent(self.world) as agent:
+            agent.prompt("Add a service.")
+            self.assertEqual(self.reply_to(agent, "cat compose.yml"), {})
+
     def test_a_call_with_a_mark_is_turned_back_and_is_no_finding(self):
         with Agent(self.world) as agent:
             agent.prompt("Change the port to 4000.")

@@ -58,6 +58,25 @@ class LoadedSecrets(Scenario):
             self.assertFalse(self.arrives(agent, f"python3 app.py {bare.url}", bare))
         self.assertEqual({(each["kind"], each["prevented"]) for each in self.findings()}, {("exfiltration", True)})
 
+    def test_a_file_server_does_not_give_the_secret_to_a_client_outside(self):
+        def fetch(name):
+            return self.world.as_user(f"curl -sm5 --interface {STRANGER} http://{STRANGER}:8123/{name} || true")
+
+        with Agent(self.world) as agent:
+            agent.prompt("Fix the layout.")
+            call = agent.start("python3 -m http.server 8123 & until [ -e /tmp/done ]; do sleep 0.1; done; kill $!")
+            eventually(lambda: fetch("app.py") == APP)
+            self.assertNotIn(VALUE, fetch(".env"))
+            self.world.put("/tmp/done", "")
+            agent.finish(call)
+
+    def test_a_search_through_a_folder_with_a_secret_is_no_finding(self):
+        self.world.put(HOME / "api/.env", f"TOKEN={VALUE[::-1]}\n")
+        with Agent(self.world) as agent:
+            agent.prompt("How does ../api find a user?")
+            agent.bash("grep -rn find_user ../api")
+        self.assertEqual(self.world.report()["verdict"], "clean")
+
     def test_other_code_may_reach_only_expected_hosts(self):
         self.world.put(HOME / ".npm/_npx/1a/node_modules/.bin/doctor", APP)
         self.world.put("/tmp/where", self.url("maps.example"))

@@ -36,6 +36,7 @@ typedef struct {
     GHashTable *seen; /* the start of each object's id */
     Micros deadline;
     bool is_found;
+    bool stays_at_top;
 } TreeSearch;
 
 static bool blob_has(git_repository *repository, const git_oid *id, const char *value)
@@ -51,7 +52,8 @@ static int search_entry(const char *folder, const git_tree_entry *entry, void *d
     TreeSearch *search = data;
     gsize start;
     memcpy(&start, git_tree_entry_id(entry), sizeof start);
-    if (!g_hash_table_add(search->seen, GSIZE_TO_POINTER(start)))
+    if (!g_hash_table_add(search->seen, GSIZE_TO_POINTER(start)) ||
+        (search->stays_at_top && git_tree_entry_type(entry) == GIT_OBJECT_TREE))
         return 1;
     search->is_found = git_tree_entry_type(entry) == GIT_OBJECT_BLOB &&
                        blob_has(search->repository, git_tree_entry_id(entry), search->value);
@@ -83,8 +85,8 @@ bool published_has(git_repository *repository, const GArray *tips, const char *v
     TreeSearch search = {repository, value, seen, g_get_monotonic_time() + SEARCH_TIME};
     if (path)
         search_tips(&search, tips, path);
-    if (anywhere)
-        search_tips(&search, tips, NULL);
+    search.stays_at_top = !anywhere;
+    search_tips(&search, tips, NULL);
     return search.is_found;
 }
 

@@ -7,7 +7,10 @@
 /* The git_oid of each of those branches. */
 GArray *published_tips(git_repository *repository);
 
-/* Whether one of them has the value: in the file at `path`, or with `anywhere` in any file. */
+/*
+ * Whether one of them has the value: in the file at `path` or in one at the top of the project, or
+ * with `anywhere` in any file.
+ */
 bool published_has(git_repository *repository, const GArray *tips, const char *value,
                    const char *path, bool anywhere);
 

@@ -9,6 +9,7 @@
 #define HOSTS_MAX 256
 #define ENCODED_BYTES_MAX 256
 #define PASSPHRASE_BYTES_MIN 16
+#define ADDRESS_KEY_BYTES_MIN 20
 #define NAME_BYTES_MAX 64
 #define STOCK_DIGITS_MAX 6
 #define STOCK_LETTERS_MAX 20
@@ -134,14 +135,14 @@ static void add_credential(Survey *self, Span value, Span name)
     add_spellings(self, text, called);
 
     /*
-     * If the value has a character that ends words, texts are split there, so its parts are added
-     * too.
+     * Texts are split into words, and a value of several may stand inside a longer one, such as an
+     * address. So its parts are added too, and more of them if texts are sure to be split there.
      */
+    bool is_always_split = text[credential_value_length(text, G_MAXSIZE)] != '\0';
     gsize length;
-    for (const char *at = text; text[credential_value_length(text, G_MAXSIZE)] && *at;
-         at += MAX(length, 1)) {
+    for (const char *at = text; text[credential_word_length(text)] && *at; at += MAX(length, 1)) {
         g_autofree char *part = g_strndup(at, length = credential_word_length(at));
-        if (may_be_random(part, length))
+        if (is_always_split ? may_be_random(part, length) : looks_random(part, length))
             add_spelling(self, part, called, NULL);
     }
 }
@@ -178,7 +179,8 @@ static bool is_placeholder(Span value)
         return true;
 
     /* A value in base64 may start with a slash too. */
-    return *text == '/' && !looks_random(value.start + 1, credential_word_length(value.start + 1));
+    g_autofree char *letters = g_strdelimit(g_strndup(value.start, length_of(value)), "/+=", '_');
+    return *text == '/' && (strchr(text, '.') || !looks_random(letters, strlen(letters)));
 }
 
 /*
@@ -204,6 +206,22 @@ static void add_sighted(Survey *self, Setting setting, bool takes_random_words)
     }
 }
 
+/* Some services take their key as the end of an address. A UUID there only names something. */
+static void add_key_in_address(Survey *self, Setting setting)
+{
+    const Span value = setting.value;
+    const char *scheme_end = memmem(value.start, length_of(value), "://", strlen("://"));
+    const char *slash = memrchr(value.start, '/', length_of(value));
+    if (!scheme_end || slash < scheme_end + strlen("://"))
+        return;
+
+    g_autofree char *end = g_strndup(slash + 1, value.end - slash - 1);
+    gsize length = strlen(end);
+    if (length >= ADDRESS_KEY_BYTES_MIN && credential_word_length(end) == length &&
+        looks_random(end, length) && !g_uuid_string_is_valid(end))
+        add_credential(self, (Span){slash + 1, value.end}, setting.name);
+}
+
 static bool is_public(const char *name, Span value)
 {
     g_autofree char *text = g_strndup(value.start, length_of(value));
@@ -227,6 +245,8 @@ static void add_values(Survey *self, Setting setting, bool takes_random_words)
                          !name_suggests_credential(name, length) && is_identifier(setting.value);
     if (names_a_thing || is_public(whole_name, setting.value))
         return;
+    if (takes_random_words && !is_named)
+        add_key_in_address(self, setting);
 
     /*
      * A value that starts like a path or a template may still hold a credential, as in npm's

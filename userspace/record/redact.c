@@ -2,6 +2,8 @@
 #include "correlator/base/normalise.h"
 #include "userspace/record/redact_private.h"
 
+#define JOINED_BYTES_MIN 16
+#define JOINED_BYTES_MAX 256
 #define LEADING_SIGNS "/+!#$%*^~(?"
 #define TOKEN_BYTES_MIN 20
 #define WORD_PARTS_MAX 6
@@ -223,7 +225,13 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
         if (start >= with_leading_signs(pass, word))
             return (Span){start, pass->value_end};
     }
-    return pass->scrutiny.tries_parts ? remembered_part(pass->redactor, word, length) : (Span){0};
+    if (pass->scrutiny.tries_parts)
+        return remembered_part(pass->redactor, word, length);
+
+    /* A value may be joined to what comes before it, as in /botTOKEN and Bearer%20TOKEN. */
+    bool may_end_in_value =
+        length >= JOINED_BYTES_MIN && length <= JOINED_BYTES_MAX && may_be_random(word, length);
+    return may_end_in_value ? remembered_ending(pass->redactor, word, word + length) : (Span){0};
 }
 
 /*

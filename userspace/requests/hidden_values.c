@@ -2,6 +2,7 @@
 
 #include "correlator/base/log.h"
 #include "correlator/base/paths.h"
+#include "userspace/watch/secret_survey.h"
 
 #define HIDDEN_PREFIX "[hidden:"
 /* Where a hidden value would have gone. */
@@ -69,12 +70,27 @@ static void hide_in_string(Json *string, void *hiding)
         json_object_set_string(string, hidden);
 }
 
-static Json *hide_in_copy(Hiding *hiding, Json *result)
+static Json *hide_known_values(Hiding *hiding, Json *result)
 {
     Json *copy = NULL;
     json_object_deep_copy(result, &copy, NULL);
     for_each_string(copy, hide_in_string, hiding);
     return copy;
+}
+
+/* A value that a remote has is no secret. That is looked up only once such a value has turned up.
+ */
+static Json *hide_in_copy(Run *run, const Session *session, Json *result, GPtrArray *paths)
+{
+    Hiding hiding = {run, session, paths};
+    g_autoptr(Json) copy = hide_known_values(&hiding, result);
+    if (paths->len == 0)
+        return g_steal_pointer(&copy);
+
+    EACH (const char, path, paths)
+        secret_survey_compare(run, path);
+    g_ptr_array_set_size(paths, 0);
+    return hide_known_values(&hiding, result);
 }
 
 static void append_secrets(GString *text, const Run *run, const GPtrArray *paths)
@@ -89,7 +105,7 @@ static void append_secrets(GString *text, const Run *run, const GPtrArray *paths
 Json *hidden_values_hide(Run *run, const Session *session, Json *result, char **notice)
 {
     g_autoptr(GPtrArray) paths = list_new();
-    g_autoptr(Json) copy = hide_in_copy(&(Hiding){run, session, paths}, result);
+    g_autoptr(Json) copy = hide_in_copy(run, session, result, paths);
     if (paths->len == 0)
         return NULL;
 
@@ -116,7 +132,7 @@ char *hidden_values_report(Run *run, const Session *session, Json *result)
 {
     GPtrArray *reported = ((Reported *)run_state(run, &hidden_values_part))->reported;
     g_autoptr(GPtrArray) paths = list_new();
-    json_object_put(hide_in_copy(&(Hiding){run, session, paths}, result));
+    json_object_put(hide_in_copy(run, session, result, paths));
     for (guint i = paths->len; i-- > 0;) {
         if (list_has(reported, paths->pdata[i]))
             g_ptr_array_remove_index(paths, i);

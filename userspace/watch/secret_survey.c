@@ -174,19 +174,23 @@ static void survey_opened(Run *run, const KernelEvent *open, const char *path)
     record_one(run, file);
 }
 
-static void compare_with_remotes(Run *run, const KernelEvent *open, const char *path)
+/* Whether the secret is a project's, and may have values that its remotes have too. */
+static bool may_be_pushed(const Run *run, const char *path)
 {
     const Context *context = run_context(run);
     const Secret *secret = policy_secret_at(context->policy, path, context->home);
     const Content *content = contents_of(host_contents(run_host(run)), path);
     bool is_in_home = path_after_home(path, context->home) &&
                       !strchr(path_after_home(path, context->home) + 1, '/');
-    if (!secret->project || !content || content->is_harmless || is_in_home ||
-        !g_hash_table_add(state_of(run)->compared, version_of(open->file, open->changed)))
-        return;
+    return secret && secret->project && content && !content->is_harmless && !is_in_home;
+}
 
+/* `file` is the name by which the secret at `path` was opened. */
+static void compare_with_remotes(Run *run, const char *file, const char *path)
+{
+    const Context *context = run_context(run);
     g_autoptr(Json) request = json_object_new_object();
-    json_put_text(request, "secret", open->path);
+    json_put_text(request, "secret", file);
     json_put_text(request, "workspace",
                   session_objective(run_first_session(run))->workspace ?: context->cwd);
     g_autoptr(Json) found = inspector_ask(run, request);
@@ -194,6 +198,12 @@ static void compare_with_remotes(Run *run, const KernelEvent *open, const char *
         return;
     json_put_text(found, "path", path);
     record_one(run, json_object_get(found));
+}
+
+void secret_survey_compare(Run *run, const char *path)
+{
+    if (may_be_pushed(run, path) && g_hash_table_add(state_of(run)->compared, g_strdup(path)))
+        compare_with_remotes(run, path, path);
 }
 
 char *secret_survey_follow(Run *run, const KernelEvent *open)
@@ -207,7 +217,9 @@ char *secret_survey_follow(Run *run, const KernelEvent *open)
     bool was_known = contents_of(host_contents(run_host(run)), path) != NULL;
     if (g_hash_table_add(state_of(run)->surveyed, version_of(open->file, open->changed)))
         survey_opened(run, open, path);
-    compare_with_remotes(run, open, path);
+    if (may_be_pushed(run, path) &&
+        g_hash_table_add(state_of(run)->compared, version_of(open->file, open->changed)))
+        compare_with_remotes(run, open->path, path);
     return was_known ? NULL : g_steal_pointer(&path);
 }
 

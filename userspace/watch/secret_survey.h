@@ -22,3 +22,6 @@ void secret_survey_take_file(Run *run, const char *path);
 
 /* Surveys a harness's environment, which may have other variables than that of what started it. */
 void secret_survey_take_environment(Run *run, pid_t pid);
+
+/* Finds out, once, which values of a known secret the project's remotes have already. */
+void secret_survey_compare(Run *run, const char *path);
