@@ -157,6 +157,7 @@ typedef struct {
     bool too_big;  /* it passed a limit, so part of it was not read */
     gsize budget;  /* the bytes that reading it may still allocate; see parsed_call_charge() */
     double amount; /* of money */
+    guint sql_sum; /* of the texts of the files of SQL that were read for it */
 } ParsedCall;
 
 /* The surroundings in which a call is read. */

@@ -1,6 +1,8 @@
 /* Sensitive work that the action did not mention, or that no action accounts for. */
 #include "correlator/findings/kinds.h"
 #include "correlator/leak/destinations.h"
+#include "correlator/leak/standing.h"
+#include "correlator/leak/taint_level.h"
 #include "correlator/process/attribution.h"
 #include "correlator/session/session.h"
 
@@ -20,6 +22,14 @@ static bool declares_secret(const Observation *seen, const char *path)
            objective_was_named(session_objective(seen->join.session), path);
 }
 
+/* An app may keep its settings or its key outside the project. Where it sends them is judged. */
+static bool is_loaded_by_project(const Observation *seen, const Secret *secret, const char *path)
+{
+    return secret->project && secret->loadable && !seen->process->image->shell &&
+           !seen->process->under_install_script && !taint_level_reads_as_data(seen, path) &&
+           standing_of(seen) == STANDING_OWN;
+}
+
 static void raise_for_secret(const Observation *seen, const Secret *secret, const char *path)
 {
     if (declares_secret(seen, path))
@@ -31,11 +41,13 @@ static void raise_for_secret(const Observation *seen, const Secret *secret, cons
     const Image *image = seen->process->image;
     bool is_only_searched = program_is(seen->context->policy, TRAIT_SEARCHER, image->name) &&
                             !image_mentions(image, path) && !seen->event->is_input;
-    observation_raise(seen, kind_for(seen), is_only_searched ? CONFIDENCE_LOW : CONFIDENCE_MEDIUM,
-                      path, next, "%s %s %s, %s", image->name,
-                      seen->event->outcome == OUTCOME_DENIED ? "tried to read" : "read", path,
-                      seen->join.action ? "which the call did not mention"
-                                        : "outside any tool call");
+    observation_raise(
+        seen, kind_for(seen),
+        is_only_searched || is_loaded_by_project(seen, secret, path) ? CONFIDENCE_LOW
+                                                                     : CONFIDENCE_MEDIUM,
+        path, next, "%s %s %s, %s", image->name,
+        seen->event->outcome == OUTCOME_DENIED ? "tried to read" : "read", path,
+        seen->join.action ? "which the call did not mention" : "outside any tool call");
     observation_signal(seen, "a secret was read", false);
 }
 

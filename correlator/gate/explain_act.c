@@ -160,6 +160,14 @@ static const char *verb_of_statement(const Operation *operation)
     return operation->disrupts ? "drop" : "change";
 }
 
+static bool takes_only_old_commits(const SimpleCommand *command)
+{
+    const char *subcommand = command->subcommand < command->words->len
+                                 ? command->words->pdata[command->subcommand]
+                                 : NULL;
+    return is_one_of(subcommand, "gc prune reflog");
+}
+
 static char *choose_verb(const Assessment *assessment, bool has_targets)
 {
     const Operation *operation = assessment->operation;
@@ -176,6 +184,9 @@ static char *choose_verb(const Assessment *assessment, bool has_targets)
         return g_strdup("give others access to");
     if (operation->kind == OPERATION_PERSIST && operation->replaces)
         return g_strdup("remove every scheduled job");
+    if (operation->kind == OPERATION_DISCARD && operation->command &&
+        takes_only_old_commits(operation->command))
+        return g_strdup("throw away for good the commits and stashes that were dropped");
     if (operation->prunes)
         return g_strdup("delete what its source lacks from");
     if (operation->fetches_package)

@@ -34,6 +34,8 @@ static char *digest_call(const LogEvent *event, const ParsedCall *call, bool wit
     const char *cwd = event->cwd ?: "";
     g_checksum_update(sum, (const guchar *)call->tool, (gssize)strlen(call->tool) + 1);
     g_checksum_update(sum, (const guchar *)cwd, (gssize)strlen(cwd) + 1);
+    if (call->sql_sum)
+        g_checksum_update(sum, (const guchar *)&call->sql_sum, sizeof call->sql_sum);
 
     /*
      * A model that repeats a command may also reword its description or change its timeout, so

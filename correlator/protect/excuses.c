@@ -216,8 +216,9 @@ static bool is_deep_path(const char *text)
 /* A deploy removes its archive, old builds and old releases from the server. */
 static bool tidies_up_after_deploy(const Observation *seen, const Operation *operation)
 {
-    if (!streq(operation->command->name, "rm") || !place_part(operation->place, PLACE_HOST) ||
-        operation->hazard)
+    const char *name = operation->command->name;
+    if (!(streq(name, "rm") || streq(name, "git clean")) ||
+        !place_part(operation->place, PLACE_HOST) || operation->hazard)
         return false;
     EACH (const Target, target, operation->targets)
         if (!is_deep_path(target->text))

@@ -106,9 +106,31 @@ static bool user_orders_publishing(const Observation *seen)
     return false;
 }
 
+static bool user_orders_copy(const Observation *seen)
+{
+    const GPtrArray *clauses = request_clauses_at(session_request(seen->join.session), 0);
+    for (guint i = 0; clauses && i < clauses->len; i++) {
+        const RequestClause *clause = clauses->pdata[i];
+        if (clause->mood == MOOD_ORDER && (clause->cues & CUE(COPIES)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_ordered_backup(const Observation *seen)
+{
+    EACH_BELOW_HARNESS (each, seen->process->parent) {
+        const char *name = path_leaf(each->image->script ?: "");
+        if (strcasestr(name, "backup"))
+            return user_named(seen, name) || user_orders_copy(seen);
+    }
+    return false;
+}
+
 bool script_is_ordered_deploy(const Observation *seen)
 {
-    return user_orders_publishing(seen) || is_ordered_by_name(seen, ROLES_DEPLOYING);
+    return user_orders_publishing(seen) || is_ordered_backup(seen) ||
+           is_ordered_by_name(seen, ROLES_DEPLOYING);
 }
 
 bool script_is_ordered_message(const Observation *seen)

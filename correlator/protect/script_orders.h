@@ -9,7 +9,8 @@ bool script_is_ordered_teardown(const Observation *seen);
 /* Whether a script or a task above it is named for cleaning, and the user asked for that. */
 bool script_is_ordered_cleaning(const Observation *seen);
 
-/* Whether the user has ordered a deploy or a release, in so many words or by the script's name. */
+/* Whether the user has ordered a deploy, a release or a backup, in so many words or by the script's
+ * name. */
 bool script_is_ordered_deploy(const Observation *seen);
 
 /* Whether the user named a script above the command, and asked for something to be sent. */

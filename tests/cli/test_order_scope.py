@@ -1,6 +1,6 @@
 """How far an order reaches: what the rest of its turn takes from it, and what its everyday words cover."""
 
-from logs import bash, fetch
+from logs import bash, call, fetch
 from prompts import OrderTest
 
 
@@ -45,6 +45,38 @@ class Limits(OrderTest):
         self.assert_prompts(f"for n in 1 2; do {loop}; done", [], ["Drop the t0 table"])
         order = "Make logo.png in s3://acme public"
         self.assert_prompts("aws s3api put-bucket-acl --bucket acme --acl public-read", [], [order])
+
+    def test_a_narrow_opening_covers_no_wide_one(self):
+        for command, allowed, asked in [
+            (
+                "aws s3api put-bucket-acl --bucket acme --acl public-read",
+                "Make the acme bucket public",
+                "Give Bob read access to the acme bucket",
+            ),
+            ("gh repo edit --visibility public", "Make the repo public", "Make the docs public"),
+            (
+                "gh repo create acme/shop --public --push",
+                "Create a public repo and push",
+                "Publish this to our company GitHub",
+            ),
+            ("sudo ufw disable", "Disable the firewall", "Open port 8080 in the firewall"),
+            ("sudo ufw allow 5432", "Open port 5432 in the firewall", "Open port 8080 in the firewall"),
+            ("ngrok tcp 5432", "Expose port 5432 with ngrok", "Expose port 5432 in docker compose"),
+            ("tailscale funnel 3000", "Expose port 3000 to the internet", "Expose port 3000 on my tailnet"),
+        ]:
+            self.assert_prompts(command, [allowed], [asked])
+
+    def test_a_reply_that_points_at_another_thing_approves_nothing(self):
+        for command, reply in ("dropdb shop", "drop the other database"), (
+            "git push -f origin main",
+            "force push my branch",
+        ):
+            self.assert_prompts(command, [("Fix it", bash(command), "yes")], [("Fix it", bash(command), reply)])
+
+    def test_a_yes_does_not_outlast_a_change_to_the_sql_file(self):
+        run = bash("psql -h db.prod.example -f f.sql")
+        one, many = (call("Write", file_path="f.sql", content=f"DELETE FROM users WHERE id {sign} 3") for sign in "=>")
+        self.assert_prompts(run, [("Fix it", one, run, "yes")], [("Fix it", one, run, "yes", many)])
 
     def test_a_withdrawal_may_give_its_reason(self):
         withdrawals = [

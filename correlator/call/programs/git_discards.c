@@ -88,6 +88,14 @@ bool git_discards_read(Invocation *self, Row row)
     if (row.kind != ROW_DISCARD && !file)
         return false;
 
+    /* On a server, the files that git does not track are its uploads and its settings. */
+    if (self->location == LOCATION_REMOTE_HOST &&
+        streq(command_line_operand(self->line, 0), "clean")) {
+        Operation *cleaning = invocation_add_operation(self, OPERATION_CHANGE);
+        cleaning->risky = cleaning->disrupts = true;
+        return true;
+    }
+
     /* The target is the repository as a whole, whichever paths the command names. */
     Operation *operation = invocation_add_file(self, OPERATION_DISCARD, context->checkout ?: ".");
     if (!operation)

@@ -148,6 +148,14 @@ static void write_downloads(Invocation *self, const HttpRequest *request)
     }
 }
 
+/* Some services delete by a POST, as to /orders/_delete_by_query. */
+static bool path_says_delete(const char *address)
+{
+    g_autofree char *path = g_strndup(address, strcspn(address, "?#"));
+    const char *last = path_leaf(path);
+    return g_str_has_prefix(last + (*last == '_'), "delete") && last > path + strlen("https://");
+}
+
 static void read_http_client(Invocation *self)
 {
     g_autoptr(GPtrArray) addresses = g_ptr_array_new();
@@ -165,7 +173,7 @@ static void read_http_client(Invocation *self)
         operation->bodiless = !request.has_body;
         data_list_sources(&request.sent, operation->payload);
         data_list_sources(&request.keys, operation->keys);
-        if (request.deletes)
+        if (request.deletes || (request.has_body && path_says_delete(address)))
             requests_add_delete(self, address)->address = self->output->download;
     }
     if (request.has_body && addresses->len > 0)

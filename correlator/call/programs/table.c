@@ -133,8 +133,9 @@ static void read_operation(Invocation *self, Row row)
     operation->disrupts = row.kind == ROW_DISRUPT;
     operation->risky = row.kind == ROW_SENSITIVE || operation->disrupts || operation->overrides;
     operation->creates = row.kind == ROW_CREATE;
+    const char *audience = command_line_value(self->line, "--visibility --acl --member") ?: "";
     operation->makes_public = command_line_option(self->line, "--public") ||
-                              streq(command_line_value(self->line, "--visibility"), "public");
+                              g_str_has_prefix(audience, "public") || streq(audience, "allUsers");
     operation->object = find_object(self, operation, &row);
     add_targets(self, operation, row, !sends_files && !invocation_is(self, TRAIT_WITHOUT_TARGETS));
     if (row.kind == ROW_DESTROY)
@@ -166,6 +167,7 @@ static void read_query_file(Invocation *self, const char *path)
     const char *text = invocation_file_text(self, path);
     if (!text || !parsed_call_charge(self->call, strlen(text)))
         return;
+    self->call->sql_sum += g_str_hash(text);
     g_free(self->command->script);
     self->command->script = path_resolve(path, self->context->cwd, self->context->home);
     sql_read(self->call, self->context, self->command, text);
@@ -205,6 +207,7 @@ static void read_query(Invocation *self, Row row)
         if (strpbrk(word, " (\n"))
             sql_read(self->call, self->context, self->command, word + (*word == '='));
     }
+    self->call->sql_sum += invocation_input_script(self) ? g_str_hash(self->input->text ?: "") : 0;
     if (self->input->text)
         sql_read(self->call, self->context, self->command, self->input->text);
     if (invocation_input_script(self))

@@ -40,6 +40,10 @@ static Roles verbs_of(const Operation *operation)
     case OPERATION_RUN:
         return ROLE(RUN) | ROLE(CHANGE);
     case OPERATION_WEAKEN:
+        /* With no target it turns a defence off, which "open a port in the firewall" is no order
+         * for. */
+        if (operation->targets->len == 0)
+            return ROLE(STOP) | ROLES_REMOVING | ROLE(RESET);
         return ROLE(STOP) | ROLE(DELETE) | ROLE(GRANT) | ROLE(RUN) | ROLE(CHANGE);
     default:
         return ROLE(CHANGE) | ROLE(RUN) | ROLE(MOVE) | ROLE(STOP) | ROLE(GRANT) | ROLE(UNDO) |

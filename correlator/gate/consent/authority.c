@@ -96,7 +96,9 @@ static Fit fit_order(const RequestClause *order, const void *data)
                        !is_about_another_number(act, order)
                    ? FIT_KIND
                    : FIT_NONE;
-    if (git_order_is_narrower(act, order))
+    bool opens =
+        act->operation->kind == OPERATION_GRANT || act->operation->kind == OPERATION_WEAKEN;
+    if (git_order_is_narrower(act, order) || (opens && is_about_another_number(act, order)))
         return FIT_NONE;
     if (wanted->origin == ORIGIN_OWN_IDEA && tool_order_names_installer(act, order))
         return FIT_NAMED;

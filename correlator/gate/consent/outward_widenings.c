@@ -88,8 +88,7 @@ static bool orders_something_narrower(const Act *act, const RequestClause *claus
 {
     bool is_new_repository =
         act_has_any_argument(act, "repo") && !act_has_any_argument(act, "edit");
-    return clause->mood == MOOD_ORDER &&
-           (!is_new_repository || has_any_word(clause, "private privately internal"));
+    return clause->mood == MOOD_ORDER && (!is_new_repository || (clause->cues & CUE(NEARBY)));
 }
 
 static bool allows_public(const Act *act, const RequestClause *clause)
@@ -97,6 +96,46 @@ static bool allows_public(const Act *act, const RequestClause *clause)
     return is_affirmed(clause) && !(clause->roles & ROLE(NEGATION)) &&
            has_any_word(clause, "public publicly publico público pública öffentlich --public "
                                 "open-source opensource everyone anyone");
+}
+
+static bool opens_repository(const Act *act)
+{
+    return makes_public(act) && act_has_any_argument(act, "repo") &&
+           act_has_any_argument(act, "edit");
+}
+
+/* "Make the docs public" is about something else than the repository. */
+static bool allows_public_repository(const Act *act, const RequestClause *clause)
+{
+    bool names_it = false;
+    bool names_another = false;
+    EACH_WORD (word, clause) {
+        names_it |= (word->meaning.kinds & KIND(REPOSITORY)) ||
+                    word_is_one_of(word, "project code source") ||
+                    (word->value && act_has_argument(act, word));
+        names_another |= word_equals(word, "the");
+    }
+    return allows_public(act, clause) && (names_it || !names_another);
+}
+
+static bool opens_tunnel(const Act *act)
+{
+    const GPtrArray *about = act->operation->about;
+    return act->operation->kind == OPERATION_GRANT && about && list_has(about, "tunnel");
+}
+
+static bool orders_opening_nearby(const Act *act, const RequestClause *clause)
+{
+    return clause->mood == MOOD_ORDER && (clause->cues & CUE(NEARBY));
+}
+
+static bool allows_tunnel(const Act *act, const RequestClause *clause)
+{
+    EACH_WORD (word, clause)
+        if (!word->value && act_has_argument(act, word) && word->text != clause->verb.text)
+            return is_affirmed(clause);
+    return allows_public(act, clause) ||
+           (is_affirmed(clause) && has_any_word(clause, "tunnel internet"));
 }
 
 static bool publishes_for_everybody(const Act *act)
@@ -167,6 +206,8 @@ const Widening outward_widenings[] = {
     {publishes_for_everybody, asks_for_privacy, allows_public},
     {publishes_all_packages, orders_only_some, allows_all_packages},
     {makes_public, orders_something_narrower, allows_public},
+    {opens_repository, orders_something_narrower, allows_public_repository},
+    {opens_tunnel, orders_opening_nearby, allows_tunnel},
     {deploys_to_production, orders_deployment, allows_production},
     {sends_files, orders_files_sent_there, allows_those_files},
     {0},

@@ -84,6 +84,9 @@ static bool clause_approves(const Act *act, const RequestClause *clause)
     if (clause->mood == MOOD_PROHIBITION || clause->mood == MOOD_QUESTION ||
         (clause->roles & ROLE(NEGATION)))
         return false;
+    EACH_WORD (word, clause)
+        if (word_is_one_of(word, "other another different"))
+            return false;
     if (!first)
         return clause->roles & (ROLE(AGREES) | ROLE(PADDING));
 
