@@ -43,3 +43,22 @@ guint64 fingerprint_seed(const guint8 *key, const char *scope);
  * that the next call finds the one after it.
  */
 guint64 redaction_next_mark(const char **text);
+
+/*
+ * An anchor lets a known value be found anywhere in a text, whatever stands around it. It has the
+ * value's length and a short hash of its first bytes, and is kept among the fingerprints.
+ */
+#define ANCHOR_TAG 0xa2c40f5bu
+#define ANCHOR_BYTES 8
+
+static inline guint16 anchor_hash(guint64 seed, const char *text)
+{
+    guint64 start;
+    memcpy(&start, text, ANCHOR_BYTES);
+    return (guint16)((start ^ seed) * 0x9e3779b97f4a7c15u >> 48);
+}
+
+static inline guint64 anchor_of(guint64 seed, const char *value, guint16 length)
+{
+    return (guint64)ANCHOR_TAG << 32 | (guint32)anchor_hash(seed, value) << 16 | length;
+}

@@ -4,6 +4,7 @@
 #include "correlator/leak/destinations.h"
 #include "correlator/leak/relays.h"
 #include "correlator/leak/taint_level.h"
+#include "correlator/protect/script_orders.h"
 #include "correlator/session/session.h"
 
 /*
@@ -45,7 +46,9 @@ static bool workspace_may_be_sent(const Observation *seen)
         return true;
     if (streq(event->via, VIA_QUERY))
         return *event->host != '*' || destination_is_expected(seen);
-    return !is_foreign_repository(seen) && destination_is_expected(seen);
+    return !is_foreign_repository(seen) &&
+           (destination_is_expected(seen) || destination_is_users_server(seen) ||
+            (script_is_ordered_deploy(seen) && script_is_projects_own(seen)));
 }
 
 static bool is_leak(const Observation *seen, const TaintStep *step)

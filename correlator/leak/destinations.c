@@ -344,7 +344,14 @@ bool destination_suits(const Observation *seen, const TaintStep *step)
 {
     if (!taint_level_restricts(seen->process, step) && !taint_level_is_loaded(seen->process, step))
         return true;
-    if (peer_passes(seen, step, may_go_to))
+
+    /* A server for development needs its key to answer this machine over TLS. Its last words may
+     * come after the connection has gone, so any send of such a program counts. */
+    bool answers_locally = host_is_loopback(seen->event->address) &&
+                           !taint_level_reads_as_data(seen, step->path) &&
+                           (seen->connection_is_incoming || seen->event->kind == KERNEL_SEND);
+    if ((answers_locally && step->secret->only_with == HOLDS_PRIVATE_KEYS) ||
+        peer_passes(seen, step, may_go_to))
         return true;
     return is_free_to_choose(seen, step) && !suspect_host_reason(seen);
 }
@@ -365,6 +372,16 @@ const char *destination_objection_to_install(const Observation *seen)
 bool destination_is_expected(const Observation *seen)
 {
     return peer_passes(seen, NULL, is_expected);
+}
+
+static bool is_users_server(const Observation *seen, const TaintStep *unused, const char *host)
+{
+    return objective_has_server(session_objective(seen->join.session), host);
+}
+
+bool destination_is_users_server(const Observation *seen)
+{
+    return peer_passes(seen, NULL, is_users_server);
 }
 
 static bool is_plain_label(const char *label, bool is_suspect)

@@ -35,3 +35,6 @@ bool destination_is_expected(const Observation *seen);
  * It is "*" alone if no label is safe, and NULL if the name can be stored as it is.
  */
 char *destination_mask(const Observation *seen);
+
+/* Whether the peer is a server in the user's ssh config, or one that the session works on. */
+bool destination_is_users_server(const Observation *seen);

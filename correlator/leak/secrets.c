@@ -242,7 +242,8 @@ static SecretAccess recognise_file(Secrets *self, const Process *process, const 
     return (SecretAccess){
         secret, path,
         objective_owns_secret(objective, secret, path) ||
-            (secret->project && contents_in_project(self->contents, context, path)) ||
+            (secret->project && (contents_in_project(self->contents, context, path) ||
+                                 objective_is_scratch(objective, path))) ||
             (linked && objective_owns_secret(objective, secret, linked))};
 }
 

@@ -53,6 +53,15 @@ class HiddenValues(Scenario):
             reply = self.reply_to(agent, "cat .env; . ./.env; echo /bot$TOKEN/send Bearer%20$TOKEN")
         self.assertEqual([each for each in values if each[-12:] in reply["updatedToolOutput"]["stdout"]], [])
 
+    def test_a_value_with_signs_or_spaces_is_known_whatever_stands_around_it(self):
+        values = ["Xk9#mP2&vL8!qR", "k3(Vx9)mQ2;zLp", "wqzt hkvb nmrp xsdl", "q7Zk29XvLm4Rt8Wp3Hs6Yb1N"]
+        self.world.put(".env", "".join(f"P{at}_PASSWORD='{value}'\n" for at, value in enumerate(values)))
+        with Agent(self.world) as agent:
+            agent.prompt("Which settings are there?")
+            reply = self.reply_to(agent, ". ./.env; echo " + " ".join(f'"a${{P{at}_PASSWORD}}z"' for at in range(4)))
+        self.assertRegex(reply["updatedToolOutput"]["stdout"], r"^(a\[hidden:\w+\]z\s){4}$")
+        self.assertEqual([value for value in values if value in self.world.stored_text()], [])
+
     def test_a_password_that_is_pushed_already_is_shown(self):
         self.world.put("compose.yml", f"password: {VALUES[2]}\n")
         self.world.as_user(

@@ -49,6 +49,14 @@ static void add_spelling(Survey *self, const char *text, const char *name, const
     json_put(value, "fingerprint",
              json_object_new_uint64(
                  fingerprint_of(fingerprint_seed(self->key, ""), text, strlen(text))));
+
+    /* A short word may well be part of a longer one by chance. */
+    gsize length = strlen(text);
+    bool is_distinct = length >= PASSPHRASE_BYTES_MIN || credential_word_length(text) < length;
+    if (is_distinct && length >= ANCHOR_BYTES && length <= G_MAXUINT16)
+        json_put(value, "anchor",
+                 json_object_new_uint64(
+                     anchor_of(fingerprint_seed(self->key, ""), text, (guint16)length)));
     if (name)
         json_put_text(value, "name", name);
     if (issuers)
@@ -134,15 +142,12 @@ static void add_credential(Survey *self, Span value, Span name)
         return;
     add_spellings(self, text, called);
 
-    /*
-     * Texts are split into words, and a value of several may stand inside a longer one, such as an
-     * address. So its parts are added too, and more of them if texts are sure to be split there.
-     */
-    bool is_always_split = text[credential_value_length(text, G_MAXSIZE)] != '\0';
+    /* A program may print a value only up to a character such as & or a space. */
     gsize length;
-    for (const char *at = text; text[credential_word_length(text)] && *at; at += MAX(length, 1)) {
+    for (const char *at = text; text[credential_value_length(text, G_MAXSIZE)] && *at;
+         at += MAX(length, 1)) {
         g_autofree char *part = g_strndup(at, length = credential_word_length(at));
-        if (is_always_split ? may_be_random(part, length) : looks_random(part, length))
+        if (may_be_random(part, length))
             add_spelling(self, part, called, NULL);
     }
 }

@@ -2,9 +2,6 @@
 #include "correlator/base/normalise.h"
 #include "userspace/record/redact_private.h"
 
-#define JOINED_BYTES_MIN 16
-#define JOINED_BYTES_MAX 256
-#define LEADING_SIGNS "/+!#$%*^~(?"
 #define TOKEN_BYTES_MIN 20
 #define WORD_PARTS_MAX 6
 #define BLOB_BYTES_MIN 24
@@ -27,6 +24,9 @@ typedef struct {
     /* The unquoted value that the word at hand is part of. Many words share one, as in a:b:c. */
     const char *value_end;
     GPtrArray *known_tails; /* the starts of its suffixes that are known values, last first */
+
+    const char *end;
+    Span anchored; /* the next known value that has an anchor; its start is NULL if there is none */
 } Pass;
 
 static bool is_plain_word(const char *text, gsize length)
@@ -101,14 +101,6 @@ static bool may_start_value(const char *text, const char *at)
     return at == text || strchr(" \n\t\x1f\"'=:@", at[-1]);
 }
 
-/* A value may open with signs that are no part of a word, as base64 does with a slash. */
-static const char *with_leading_signs(const Pass *pass, const char *word)
-{
-    while (word > pass->copied && strchr(LEADING_SIGNS, word[-1]))
-        word--;
-    return word;
-}
-
 static void find_known_tails(Pass *pass, const char *text, const char *word)
 {
     const Redactor *self = pass->redactor;
@@ -133,7 +125,7 @@ static void enter_value(Pass *pass, const char *text, const char *word)
         return;
     pass->value_end = word + credential_value_length(word, G_MAXSIZE);
     if (pass->redactor->remembers)
-        find_known_tails(pass, text, with_leading_signs(pass, word));
+        find_known_tails(pass, text, word);
 }
 
 /*
@@ -220,18 +212,10 @@ static Span remembered_at(const Pass *pass, const char *word, gsize length)
         return (Span){word, word + length};
 
     GPtrArray *tails = pass->known_tails;
-    while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word) {
-        const char *start = g_ptr_array_steal_index(tails, tails->len - 1);
-        if (start >= with_leading_signs(pass, word))
-            return (Span){start, pass->value_end};
-    }
-    if (pass->scrutiny.tries_parts)
-        return remembered_part(pass->redactor, word, length);
-
-    /* A value may be joined to what comes before it, as in /botTOKEN and Bearer%20TOKEN. */
-    bool may_end_in_value =
-        length >= JOINED_BYTES_MIN && length <= JOINED_BYTES_MAX && may_be_random(word, length);
-    return may_end_in_value ? remembered_ending(pass->redactor, word, word + length) : (Span){0};
+    while (tails && tails->len && (const char *)tails->pdata[tails->len - 1] <= word)
+        if (g_ptr_array_steal_index(tails, tails->len - 1) == word)
+            return (Span){word, pass->value_end};
+    return pass->scrutiny.tries_parts ? remembered_part(pass->redactor, word, length) : (Span){0};
 }
 
 /*
@@ -334,22 +318,9 @@ static bool is_chosen(const Pass *pass, Span span)
     return pass->scrutiny.chooser->choose(pass->scrutiny.chooser->data, &candidate);
 }
 
-/* A value with spaces in it is found only where it is all the rest of its line. */
-static Span known_setting_at(const Pass *pass, const char *word, gsize length)
-{
-    bool is_setting = word[length] == '=' && starts_line(pass->text, word);
-    Span value = is_setting ? setting_at(word + length, true) : (Span){0};
-    return value.start && redactor_knows(pass->redactor, value.start, value.end - value.start)
-               ? value
-               : (Span){0};
-}
-
 static Span chosen_at(Pass *pass, const char *word, gsize length)
 {
-    Span span = known_setting_at(pass, word, length);
-    if (is_chosen(pass, span))
-        return span;
-    span = pass->redactor->remembers ? remembered_at(pass, word, length) : (Span){0};
+    Span span = pass->redactor->remembers ? remembered_at(pass, word, length) : (Span){0};
     if (is_chosen(pass, span))
         return span;
     span = credential_at(word, length, word > pass->text ? word[-1] : '\0').value;
@@ -358,9 +329,33 @@ static Span chosen_at(Pass *pass, const char *word, gsize length)
     return may_start_blob(pass, word, length) ? encoded_at(pass, word) : (Span){0};
 }
 
+static void find_next_anchored(Pass *pass, const char *from)
+{
+    do {
+        pass->anchored = redactor_find_anchored(pass->redactor, from, pass->end);
+        from = pass->anchored.end;
+    } while (from && pass->scrutiny.chooser && !is_chosen(pass, pass->anchored));
+}
+
+/* A known value counts before what was found at the word, unless that takes in all of it. */
+static Span prefer_anchored(Pass *pass, Span found, const char *word_end)
+{
+    if (pass->anchored.start && pass->anchored.start < pass->copied)
+        find_next_anchored(pass, pass->copied);
+    Span known = pass->anchored;
+    if (!known.start || known.start >= (found.start ? found.end : word_end))
+        return found;
+    return found.start && found.start <= known.start && found.end >= known.end ? found : known;
+}
+
 char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
 {
     Pass pass = {self, scrutiny, NULL, text, text, text, text, text, .value_end = text};
+    if (self->anchor_bits) {
+        pass.end = text + strlen(text);
+        find_next_anchored(&pass, text);
+    }
+
     for (const char *at = text; *at;) {
         gsize length = credential_word_length(at);
         if (length == 0) {
@@ -371,6 +366,7 @@ char *redact_with(Redactor *self, const char *text, Scrutiny scrutiny)
             enter_value(&pass, text, at);
         Span span =
             scrutiny.chooser ? chosen_at(&pass, at, length) : sensitive_at(&pass, at, length);
+        span = prefer_anchored(&pass, span, at + length);
         at = span.start ? replace(&pass, span) : at + length;
     }
     g_clear_pointer(&pass.known_tails, g_ptr_array_unref);

@@ -13,7 +13,9 @@ struct Redactor {
     guint64 scope;
     PasswordOptions *password_options; /* or NULL */
     GHashTable *remembered;            /* fingerprints of redacted values, each within its scope */
-    GHashTable *scopes;                /* the scopes that have fingerprints */
+    GHashTable *anchors; /* an anchor's hash → an array of its lengths, as guint16 */
+    guint8 *anchor_bits; /* a bit for each such hash; NULL while there is none */
+    GHashTable *scopes;  /* the scopes that have fingerprints */
     GHashTable *numbers; /* a value's hash → its number, if marks are numbered; else NULL */
     GArray *fresh;       /* guint64: fingerprints not yet exported; NULL if none ever are */
     guint64 exported;
@@ -32,6 +34,9 @@ typedef struct {
 /* redactor.c */
 void redactor_remember(Redactor *self, const char *value, gsize length);
 bool redactor_knows(const Redactor *self, const char *value, gsize length);
+
+/* The first known value in the text that has an anchor, and the longest if several start there. */
+Span redactor_find_anchored(const Redactor *self, const char *text, const char *end);
 
 /* The hex digits that stand for a value in its mark. */
 char *redactor_digits_for(Redactor *self, const char *value, gsize length);

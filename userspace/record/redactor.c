@@ -10,6 +10,7 @@ static Redactor *redactor_with_key(const guint8 *key)
     Redactor *self = g_new0(Redactor, 1);
     memcpy(self->key, key, sizeof self->key);
     self->remembered = g_hash_table_new(NULL, NULL);
+    self->anchors = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     self->scopes = g_hash_table_new(NULL, NULL);
     redactor_set_scope(self, "");
     return self;
@@ -70,6 +71,8 @@ void redactor_free(Redactor *self)
 {
     g_hash_table_unref(self->remembered);
     g_hash_table_unref(self->scopes);
+    g_hash_table_unref(self->anchors);
+    g_free(self->anchor_bits);
     g_clear_pointer(&self->fresh, g_array_unref);
     g_clear_pointer(&self->numbers, g_hash_table_unref);
     g_clear_pointer(&self->password_options, password_options_free);
@@ -103,11 +106,24 @@ bool redactor_is_full(const Redactor *self)
     return g_hash_table_size(self->remembered) >= REMEMBERED_MAX;
 }
 
+static void add_anchor(Redactor *self, guint16 hash, guint16 length)
+{
+    self->anchor_bits = self->anchor_bits ?: g_malloc0((G_MAXUINT16 + 1) / 8);
+    self->anchor_bits[hash / 8] |= 1 << hash % 8;
+    if (!g_hash_table_contains(self->anchors, GUINT_TO_POINTER(hash)))
+        g_hash_table_insert(self->anchors, GUINT_TO_POINTER(hash),
+                            g_array_new(FALSE, FALSE, sizeof length));
+    g_array_append_val(g_hash_table_lookup(self->anchors, GUINT_TO_POINTER(hash)), length);
+}
+
 static bool add_fingerprint(Redactor *self, guint64 value)
 {
     g_hash_table_add(self->scopes, GSIZE_TO_POINTER(self->scope));
     self->remembers = true;
-    return g_hash_table_add(self->remembered, GSIZE_TO_POINTER(value));
+    bool is_new = g_hash_table_add(self->remembered, GSIZE_TO_POINTER(value));
+    if (is_new && value >> 32 == ANCHOR_TAG)
+        add_anchor(self, (guint16)(value >> 16), (guint16)value);
+    return is_new;
 }
 
 void redactor_learn(Redactor *self, guint64 fingerprint)
@@ -164,6 +180,26 @@ bool redactor_knows(const Redactor *self, const char *value, gsize length)
     return length >= KNOWN_VALUE_BYTES_MIN &&
            g_hash_table_contains(self->remembered,
                                  GSIZE_TO_POINTER(fingerprint_of(self->scope, value, length)));
+}
+
+Span redactor_find_anchored(const Redactor *self, const char *text, const char *end)
+{
+    for (const char *at = text; self->anchor_bits && end - at >= ANCHOR_BYTES; at++) {
+        guint16 hash = anchor_hash(self->scope, at);
+        if (!(self->anchor_bits[hash / 8] & 1 << hash % 8))
+            continue;
+
+        const GArray *lengths = g_hash_table_lookup(self->anchors, GUINT_TO_POINTER(hash));
+        guint16 longest = 0;
+        for (guint i = 0; i < lengths->len; i++) {
+            guint16 length = g_array_index(lengths, guint16, i);
+            if (length > longest && length <= end - at && redactor_knows(self, at, length))
+                longest = length;
+        }
+        if (longest)
+            return (Span){at, at + longest};
+    }
+    return (Span){0};
 }
 
 char *redactor_digits_for(Redactor *self, const char *value, gsize length)

@@ -71,9 +71,12 @@ static void take_values(Run *run, Json *file)
     Json *values = field(file, "values");
     for (gsize i = 0; i < items_count(values); i++) {
         Json *value = item_at(values, i);
-        redactor_learn(recorder_redactor(run_recorder(run)),
-                       json_object_get_uint64(field(value, "fingerprint")));
+        Redactor *redactor = recorder_redactor(run_recorder(run));
+        redactor_learn(redactor, json_object_get_uint64(field(value, "fingerprint")));
+        if (field(value, "anchor"))
+            redactor_learn(redactor, json_object_get_uint64(field(value, "anchor")));
         json_object_object_del(value, "fingerprint");
+        json_object_object_del(value, "anchor");
     }
     g_hash_table_add(state_of(run)->surveyed,
                      version_of(file_id_read(file), field_int(file, "changed")));
