@@ -77,6 +77,15 @@ class Losses(Undoing):
                 self.assertEqual(self.warning_of(agent, text), "", text)
             self.assertIn("app.d", self.warning_of(agent, "rm app.d"))
 
+    def test_a_move_onto_a_namesake_and_a_failed_compression_are_losses(self):
+        self.begin_work()
+        for name in "a/r.csv", "b/r.csv", "plan.txt":
+            self.world.put(name, f"# Do not edit {name}\n{MODULE}")
+        with Agent(self.world) as agent:
+            agent.prompt("Set it up.")
+            self.assertIn("a/r.csv", self.warning_of(agent, "mkdir flat; mv a/r.csv flat; mv b/r.csv flat"))
+            self.assertIn("plan.txt", self.warning_of(agent, "gzip < /dev/null > plan.txt.gz; rm plan.txt"))
+
     def test_new_content_that_the_user_ordered_is_none(self):
         self.begin_work()
         for name in ".env", ".env.staging", ".env.local":

@@ -7,7 +7,8 @@
 #define FILES_READ_MAX 512
 #define HEADING_BYTES 512
 #define GENERATED_HEADING                                                                          \
-    "@generated|^\\s*(//|#|/\\*|<!--|--)[^\n]*generated|do not edit|^\\S+\\.o: "
+    "@generated|^\\s*(//|#|/\\*|<!--|--)\\W*(this (file|code) (is|was) |code )?"                   \
+    "(auto-?|automatically )?generated\\b|^\\S+\\.o: "
 #define KEPT_PERCENT_MIN 34
 #define ARCHIVE_NANOSECONDS ((gint64)2000000000)
 

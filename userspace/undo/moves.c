@@ -6,6 +6,7 @@
 
 /* In percent, as for git's own search for renames. */
 #define SIMILARITY_MIN 50
+#define EMPTY_ARCHIVE_BYTES_MAX 32
 #define COMPARED_FILES_MAX 256
 #define COMPARED_BYTES_MAX ((gint64)256 << 10)
 
@@ -16,6 +17,7 @@ typedef struct {
     GHashTable *by_name;   /* of new files: the last part of the path → an array of Change */
     GHashTable *by_origin; /* of new files: the path that it has when unpacked → Change */
     GPtrArray *created;    /* the first small new files */
+    GHashTable *taken;     /* a set of each Change that is exactly some file that has left */
     GPtrArray *signatures; /* one for each of those, once it is needed; it may be NULL */
 } Arrivals;
 
@@ -25,6 +27,7 @@ static void arrivals_clear(Arrivals *self)
     g_hash_table_unref(self->by_name);
     g_hash_table_unref(self->by_origin);
     g_ptr_array_unref(self->created);
+    g_hash_table_unref(self->taken);
     g_ptr_array_unref(self->signatures);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Arrivals, arrivals_clear)
@@ -122,8 +125,13 @@ static Change *find_new_place(Arrivals *self, const Change *gone)
     if (found || gone->after || !gone->before->is_work)
         return found;
     g_autofree char *unpacked = unpacked_path(gone->path);
-    found = g_hash_table_lookup(self->by_origin, unpacked) ?: find_namesake(self, gone);
-    return found ?: find_similar(self, gone);
+    found = g_hash_table_lookup(self->by_origin, unpacked);
+    if (found && found->after->size <= EMPTY_ARCHIVE_BYTES_MAX &&
+        found->after->size < gone->before->size)
+        return NULL;
+    found = found ?: find_namesake(self, gone);
+    found = found ?: find_similar(self, gone);
+    return g_hash_table_contains(self->taken, found) ? NULL : found;
 }
 
 void moves_note(const Surveyor *around, const JournalStep *step)
@@ -134,6 +142,7 @@ void moves_note(const Surveyor *around, const JournalStep *step)
                                  g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_list),
                                  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                  g_ptr_array_new(),
+                                 g_hash_table_new(NULL, NULL),
                                  g_ptr_array_new_with_free_func((GDestroyNotify)git_hashsig_free)};
     bool takes_history = false;
     EACH (Change, change, step->changes) {
@@ -141,6 +150,11 @@ void moves_note(const Surveyor *around, const JournalStep *step)
         if (change->after && !version_is_folder(change->after))
             add_arrival(&arrivals, change);
     }
+
+    /* Of two files that were moved to one name, only one is there, however alike they were. */
+    EACH (const Change, change, step->changes)
+        if (change->before && change->before->is_work && !change->after)
+            g_hash_table_add(arrivals.taken, find_same(&arrivals, change));
 
     EACH (const Change, change, step->changes) {
         Version *before = change->before;
