@@ -10,6 +10,7 @@
 
 #include "correlator/base/log.h"
 #include "userspace/alert/alert.h"
+#include "userspace/alert/chats.h"
 #include "userspace/hook/dial.h"
 #include "userspace/model/http.h"
 
@@ -134,7 +135,8 @@ bool alert_deliver(const Alert *receiver, const char *json, bool is_daemon, bool
 
     g_autofree char *text = alert_text(alert, *receiver->webhook);
     json_put_text(alert, "text", text);
-    g_autofree char *body = json_visible(alert);
+    g_autoptr(Json) fitted = chat_body_for(receiver->webhook, alert);
+    g_autofree char *body = json_visible(fitted);
     if (*receiver->webhook)
         return post_to_webhook(receiver->webhook, body, is_final, error);
     return run_command(receiver->command, alert, body, error);
