@@ -17,7 +17,7 @@ inputs:
     description: degraded for a finding or a gap, medium for a finding, or high.
     default: degraded
   user:
-    description: Who runs the step, in place of the runner's user. A runner that is root needs this.
+    description: Who runs the step, in place of the runner's user. It keeps the step's variables, and must be able to use the checkout. A runner that is root needs this.
     default: ""
 outputs:
   verdict:
