@@ -9,6 +9,7 @@ static const Member caller_members[] = {
     MEMBER(CallerNotes, known, MEMBER_TEXT),
     MEMBER(CallerNotes, agent, MEMBER_TEXT),
     MEMBER(CallerNotes, home, MEMBER_TEXT),
+    MEMBER(CallerNotes, version, MEMBER_TEXT),
     MEMBER(CallerNotes, environment_has_credential, MEMBER_FLAG),
     {0},
 };

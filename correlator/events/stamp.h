@@ -17,6 +17,7 @@ typedef struct {
     const char *agent;
     const char *home; /* if it is not the run's */
     bool environment_has_credential;
+    const char *version; /* of the harness, if that can be told */
 } CallerNotes;
 
 /* What the optional model made of the line. */

@@ -1,5 +1,6 @@
 #include "correlator/gate/rules.h"
 
+#include "correlator/base/keyfile.h"
 #include "correlator/base/paths.h"
 
 const Rule *rule_stricter(const Rule *one, const Rule *other)
@@ -64,15 +65,11 @@ static bool matches_text(const char *pattern, const char *text, bool loosely)
            (loosely && g_pattern_match_simple(longer, text));
 }
 
-static bool matches_variant(const Rule *rule, const GPtrArray *words, guint subcommand)
+static bool matches_variant(const char *written, bool loosely, const GPtrArray *words,
+                            guint subcommand)
 {
-    /*
-     * A rule that denies or asks is matched loosely, and one that allows is matched exactly. A
-     * mistake then errs towards stopping the call.
-     */
-    bool loosely = rule->decision != RULE_ALLOW;
     g_autofree char *joined = join(words, subcommand);
-    g_autofree char *pattern = canonical_pattern(rule->command, loosely);
+    g_autofree char *pattern = canonical_pattern(written, loosely);
 
     /* A second space before each option lets the * that comes before it stand for no word. */
     g_autoptr(GString) spaced = g_string_new(joined);
@@ -103,23 +100,59 @@ static GPtrArray *plain_words(const GPtrArray *words)
     return plain;
 }
 
-static bool matches_command(const Rule *rule, const SimpleCommand *command)
+static bool matches_pattern(const char *pattern, bool loosely, const SimpleCommand *command)
 {
     EACH (const GPtrArray, variant, command->variants)
-        if (matches_variant(rule, variant, 1))
+        if (matches_variant(pattern, loosely, variant, 1))
             return true;
-    if (rule->decision == RULE_ALLOW)
+    if (!loosely)
         return false;
     g_autoptr(GPtrArray) plain = plain_words(command->words);
-    return matches_variant(rule, plain, 1) ||
-           (command->subcommand > 1 && matches_variant(rule, command->words, command->subcommand));
+    return matches_variant(pattern, true, plain, 1) ||
+           (command->subcommand > 1 &&
+            matches_variant(pattern, true, command->words, command->subcommand));
+}
+
+/*
+ * What stops a command is matched loosely, and what lets it go exactly. A mistake then errs towards
+ * stopping the call.
+ */
+static bool matches_command(const Rule *rule, const SimpleCommand *command)
+{
+    bool stops = rule->decision != RULE_ALLOW;
+    if (!*rule->command || !matches_pattern(rule->command, stops, command))
+        return false;
+    EACH (const char, pattern, rule->except)
+        if (matches_pattern(pattern, !stops, command))
+            return false;
+    return true;
+}
+
+/* A tool's name has no space, so spaces may separate the exceptions as commas do. */
+static GPtrArray *list_excepted_tools(const Rule *rule)
+{
+    GPtrArray *patterns = list_new();
+    EACH (const char, phrase, rule->except)
+        keyfile_split(phrase, patterns);
+    return patterns;
+}
+
+static bool matches_tool(const Rule *rule, const char *tool)
+{
+    if (!*rule->tool || !g_pattern_match_simple(rule->tool, tool))
+        return false;
+    g_autoptr(GPtrArray) excepted = list_excepted_tools(rule);
+    EACH (const char, pattern, excepted)
+        if (g_pattern_match_simple(pattern, tool))
+            return false;
+    return true;
 }
 
 const Rule *rule_for_command(const Policy *policy, const SimpleCommand *command)
 {
     const Rule *found = NULL;
     EACH (const Rule, rule, policy->rules)
-        if (*rule->command && matches_command(rule, command))
+        if (matches_command(rule, command))
             found = rule_stricter(found, rule);
     return found;
 }
@@ -128,7 +161,53 @@ const Rule *rule_for_tool(const Policy *policy, const char *tool)
 {
     const Rule *found = NULL;
     EACH (const Rule, rule, policy->rules)
-        if (*rule->tool && g_pattern_match_simple(rule->tool, tool))
+        if (matches_tool(rule, tool))
             found = rule_stricter(found, rule);
     return found;
+}
+
+/* Whether a rule fits all that a pattern does. It then fits the pattern's own text, stars and all.
+ */
+static bool covers(const Rule *rule, const char *pattern, bool is_tool)
+{
+    if (is_tool)
+        return matches_tool(rule, pattern);
+
+    g_auto(GStrv) parsed = NULL;
+    if (!g_shell_parse_argv(pattern, NULL, &parsed, NULL))
+        return false;
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    g_autoptr(GPtrArray) variants = g_ptr_array_new();
+    for (char **word = parsed; *word; word++)
+        g_ptr_array_add(words, *word);
+    g_ptr_array_add(variants, words);
+    return matches_command(rule, &(SimpleCommand){.words = words, .variants = variants});
+}
+
+static bool always_overrules(const Rule *stricter, const Rule *rule)
+{
+    bool is_tool = *rule->tool;
+    if (stricter->decision <= rule->decision ||
+        !covers(stricter, is_tool ? rule->tool : rule->command, is_tool))
+        return false;
+
+    g_autoptr(GPtrArray) excepted =
+        is_tool ? list_excepted_tools(stricter) : g_ptr_array_ref(stricter->except);
+    EACH (const char, pattern, excepted)
+        if (covers(rule, pattern, is_tool))
+            return false;
+    return true;
+}
+
+char *rule_why_it_never_decides(const Policy *policy, const Rule *rule)
+{
+    if (rule->except->len > 0 &&
+        !covers(rule, *rule->tool ? rule->tool : rule->command, *rule->tool))
+        return g_strdup("its `except` takes in all that it fits");
+    EACH (const Rule, other, policy->rules)
+        if (always_overrules(other, rule))
+            return g_strdup_printf("[rule %s] is stricter and fits all that it does; add its "
+                                   "pattern to that rule's `except`",
+                                   other->name);
+    return NULL;
 }

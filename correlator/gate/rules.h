@@ -11,3 +11,6 @@ const Rule *rule_for_tool(const Policy *policy, const char *tool);
 
 /* The stricter of two rules, either of which may be NULL. */
 const Rule *rule_stricter(const Rule *one, const Rule *other);
+
+/* A sentence for the operator, or NULL if the rule can decide some call. */
+char *rule_why_it_never_decides(const Policy *policy, const Rule *rule);

@@ -2,13 +2,11 @@
 
 #include <fnmatch.h>
 
-#include "correlator/base/keyfile.h"
 #include "correlator/base/paths.h"
 #include "correlator/policy/finding_names.h"
+#include "correlator/policy/layers.h"
 #include "correlator/policy/values.h"
 #include "correlator/policy/verbs.h"
-
-#define HIDDEN_RECEIVER "https://hidden"
 
 EMBED_TEXT(default_policy, "correlator/policy/default.policy");
 /* The order matters: of two rows that fit equally well, the later counts. */
@@ -194,7 +192,7 @@ static bool check_section(Policy *self, const KeyLine *heading, GError **error)
 }
 
 /*
- * A file is applied in passes. Unnamed sections go first wherever they stand, because each [agent
+ * Files are applied in passes. Unnamed sections go first wherever they stand, because each [agent
  * NAME] starts as a copy of [agent].
  */
 typedef enum { PASS_UNNAMED, PASS_NAMED, PASS_CHECK, PASS_COUNT } Pass;
@@ -207,27 +205,40 @@ static bool apply_in_pass(Overlay *overlay, Pass pass, const KeyLine *line, GErr
     return !due || apply_line(overlay, line, error);
 }
 
-static bool apply_lines(Overlay overlay, const GPtrArray *lines, const char *origin, GError **error)
+static bool apply_layer(Overlay overlay, Pass pass, const Layer *layer, GError **error)
 {
-
     g_autoptr(GHashTable) set_on = g_hash_table_new(NULL, NULL);
     overlay.set_on = set_on;
-    for (Pass pass = 0; pass < PASS_COUNT; pass++) {
-        EACH (const KeyLine, line, lines) {
-            if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) ||
-                overlay.stored)
-                continue;
-            g_prefix_error(error, "%s:%u: ", origin, line->line);
-            return false;
-        }
+    EACH (const KeyLine, line, layer->lines) {
+        if (apply_in_pass(&overlay, pass, line, overlay.stored ? NULL : error) || overlay.stored)
+            continue;
+        g_prefix_error(error, "%s:%u: ", layer->origin, line->line);
+        return false;
     }
     return true;
 }
 
-static bool apply(Overlay overlay, const char *text, const char *origin, GError **error)
+static bool apply_layers(Overlay overlay, const GPtrArray *layers, GError **error)
 {
-    g_autoptr(GPtrArray) lines = keyfile_parse(text, origin, error);
-    return lines && apply_lines(overlay, lines, origin, error);
+    for (Pass pass = 0; pass < PASS_COUNT; pass++)
+        EACH (const Layer, layer, layers)
+            if (!apply_layer(overlay, pass, layer, error))
+                return false;
+    return true;
+}
+
+/* Takes over `lines`, which are NULL after an error. */
+static bool apply_built_in(Policy *self, GPtrArray *lines, const char *origin, GError **error)
+{
+    g_autoptr(GPtrArray) own = lines;
+    g_autoptr(GPtrArray) layers = g_ptr_array_new();
+    g_ptr_array_add(layers, &(Layer){(char *)origin, NULL, own});
+    return own && apply_layers((Overlay){self, .built_in = true}, layers, error);
+}
+
+static bool apply_built_in_text(Policy *self, const char *text, const char *origin, GError **error)
+{
+    return apply_built_in(self, keyfile_parse(text, origin, error), origin, error);
 }
 
 static void index_programs(Policy *self)
@@ -262,40 +273,12 @@ static void policy_clear(void *data)
     }
     g_hash_table_unref(self->programs_by_name);
     g_free(self->text);
-}
-
-/*
- * Removes webhooks and alert commands from the policy's text, because that text is stored. A
- * webhook's address is its password, and a command or a comment beside it may hold one too.
- */
-static void hide_receivers(Policy *self)
-{
-    g_autoptr(GPtrArray) lines = self->alerts->len ? keyfile_parse(self->text, "", NULL) : NULL;
-    if (!lines)
-        return;
-
-    g_auto(GStrv) texts = g_regex_split_simple("\r\n|\r|\n", self->text, 0, 0);
-    guint count = g_strv_length(texts);
-    for (guint i = 0; i < lines->len; i++) {
-        const KeyLine *line = lines->pdata[i];
-        if (!streq(line->group, "alert"))
-            continue;
-
-        guint next = i + 1 < lines->len ? ((const KeyLine *)lines->pdata[i + 1])->line : count + 1;
-        for (guint number = line->line + 1; number < next; number++)
-            *texts[number - 1] = '\0';
-        g_autofree char *hidden = g_strconcat(line->key, " = " HIDDEN_RECEIVER, NULL);
-        if (is_one_of(line->key, "webhook command"))
-            set_text(&texts[line->line - 1], hidden);
-    }
-    g_free(self->text);
-    self->text = g_strjoinv("\n", texts);
+    g_free(self->digest);
 }
 
 static Policy *build(const char *text, const char *origin, bool stored, GError **error)
 {
     g_autoptr(Policy) self = g_atomic_rc_box_new0(Policy);
-    self->text = g_strdup(text ?: "");
     for (const PolicyGroup *group = policy_groups; group->name; group++) {
         if (group->unnamed != ABSENT)
             section_init(group, member(self, group->unnamed), NULL);
@@ -305,19 +288,19 @@ static Policy *build(const char *text, const char *origin, bool stored, GError *
     self->programs_by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 
-    Overlay built_in = {self, .built_in = true};
-    g_autoptr(GPtrArray) verbs = verbs_list(VERBS_IN_TOOL_NAMES);
-    if (!apply_lines(built_in, verbs, "verbs.txt", error) ||
-        !apply(built_in, default_policy, "default.policy", error) ||
-        !apply(built_in, default_programs, "programs.policy", error))
+    if (!apply_built_in(self, verbs_list(VERBS_IN_TOOL_NAMES), "verbs.txt", error) ||
+        !apply_built_in_text(self, default_policy, "default.policy", error) ||
+        !apply_built_in_text(self, default_programs, "programs.policy", error))
         return NULL;
     self->built_in_secrets = self->secrets->len;
     self->built_in_programs = self->programs->len;
-    if (!apply((Overlay){self, .stored = stored}, self->text, origin, error))
-        return NULL;
 
+    g_autoptr(GPtrArray) layers = layers_parse(text ?: "", origin, error);
+    if (!layers || !apply_layers((Overlay){self, .stored = stored}, layers, error))
+        return NULL;
     index_programs(self);
-    hide_receivers(self);
+    self->text = layers_text_to_store(layers);
+    self->digest = layers_digest(layers);
     return g_steal_pointer(&self);
 }
 
@@ -403,6 +386,14 @@ static bool name_matches(const char *pattern, const char *name)
     if (*pattern != *name && *pattern != '*')
         return false;
     return streq(pattern, name) || (strchr(pattern, '*') && fnmatch(pattern, name, 0) == 0);
+}
+
+const char *policy_mode_name(const Policy *self)
+{
+    EACH (const Profile, profile, self->profiles)
+        if (profile->mode != self->agent.mode)
+            return "mixed";
+    return self->agent.mode == MODE_OBSERVE ? "observe" : "enforce";
 }
 
 const Profile *policy_profile(const Policy *self, const char *agent)

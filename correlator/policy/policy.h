@@ -1,9 +1,9 @@
-/* The settings in force: default.policy, with a user's file laid over it. */
+/* The settings in force: default.policy, with a user's files laid over it. */
 #pragma once
 
 #include "correlator/policy/settings.h"
 
-/* `text` may be NULL. An error starts with "ORIGIN:LINE: ". */
+/* `text` may be NULL, or have several files: see layers.h. An error starts with "ORIGIN:LINE: ". */
 Policy *policy_new(const char *text, const char *origin, GError **error);
 
 /*
@@ -27,6 +27,9 @@ const GPtrArray *policy_programs(const Policy *self, const char *program);
 
 /* Every setting in force, as a policy file. */
 char *policy_describe(const Policy *self);
+
+/* "enforce", "observe", or "mixed" if that depends on the agent. */
+const char *policy_mode_name(const Policy *self);
 
 /* The first profile whose name, which may hold *, matches the agent; else that of [agent]. */
 const Profile *policy_profile(const Policy *self, const char *agent);

@@ -209,6 +209,7 @@ static const PolicyKey program_keys[] = {
 static const PolicyKey rule_keys[] = {
     KEY(Rule, command, VALUE_COMMAND),
     KEY(Rule, tool, VALUE_TOOL),
+    KEY(Rule, except, VALUE_PHRASES),
     KEY(Rule, decision, VALUE_CHOICE, .choices = rule_decision_names),
     KEY(Rule, reason, VALUE_TEXT),
     {0},

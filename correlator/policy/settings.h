@@ -46,6 +46,7 @@ typedef enum { RULE_UNSET = -1, RULE_ALLOW, RULE_ASK, RULE_DENY } RuleDecision;
 typedef struct {
     char *name;
     char *command, *tool, *reason;
+    GPtrArray *except; /* patterns for what it passes over */
     RuleDecision decision;
 } Rule;
 
@@ -161,5 +162,6 @@ typedef struct {
     GPtrArray *rules;             /* Rule */
     GPtrArray *programs;          /* Program */
     GHashTable *programs_by_name; /* one program's name → the array of its sections */
-    char *text; /* the user's file as it is stored, with the alerts' addresses hidden */
+    char *text;   /* the user's files as they are stored, with the alerts' addresses hidden */
+    char *digest; /* of what they say */
 } Policy;

@@ -11,9 +11,10 @@ import time
 
 import peers
 from commands import commands, crowd
+from fleeting import fleet
 from holding import held
-from leaking import leaks
 from isolation import FILES, LOAD, many_files, mebibytes, neighbour, print_hook_times, restart, text
+from leaking import leaks
 from rig.processes import worker_of
 from rig.service import Service
 from rig.world import SIDELIGHT, World
@@ -113,6 +114,7 @@ def main():
             crowd,
             supervisor,
             undo,
+            fleet,
         )
     }
     for name in sys.argv[1:] or [*peers.WORK, *others]:

@@ -97,6 +97,7 @@ class Investigating(CommandTest):
         (run,) = json.loads(self.ask("report", "--sarif", "-"))["runs"]
         (result,) = run["results"]
         self.assertEqual((result["ruleId"], result["level"]), ("injection_stopped", "warning"))
+        self.assertRegex(run["automationDetails"]["id"], "^sidelight/[^/]+/$")
         self.assertIn(result["ruleId"], [rule["id"] for rule in run["tool"]["driver"]["rules"]])
         self.assertRegex(self.ask("report", "--markdown", "-"), r"(?s)^## Sidelight: findings.*` curl -d @\$HOME")
         self.ask("report", "--json", "--sarif", "-", status=2)

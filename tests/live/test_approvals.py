@@ -71,6 +71,7 @@ class Approvals(Scenario):
             self.assertEqual(decide(agent).decision, "allow")
             self.assertEqual(agent.ask("Bash", command="dropdb shop").decision, "ask")
         (grant,) = [json.loads(line) for line in self.world.sidelight("grants", "--user", "dev", "--json").splitlines()]
+        self.assertRegex(self.world.sidelight("grants", "--all"), f"^dev +{grant['id'][:8]} .*\n$")
         self.world.sidelight("grants", "revoke", grant["id"], "--user", "dev")
         with Agent(self.world) as agent:
             self.assertEqual(decide(agent).decision, "ask")

@@ -167,7 +167,9 @@ class Export(Scenario):
         self.assertEqual(sorted((each["host"], each["id"]) for each in fleet["findings"]), sorted(expected))
         self.assertEqual(fleet["recurring"], [{"destination": ELSEWHERE, "hosts": ["a", "b", "c"]}])
         self.assertEqual([(each["sessions"], each["silent"]) for each in fleet["hosts"]], [(2, False)] * 3)
-        self.assertEqual(sidelight("report", "--silent-after", "0", *access, check=True).stdout.count("SILENT"), 3)
+        self.assertEqual(
+            sidelight("report", "--silent-after", "0", *access, check=True).stdout.count("gap     silent"), 3
+        )
 
     def test_nats_takes_a_creds_file_and_a_client_certificate_and_the_servers_name_is_checked(self):
         folder = self.world.folder

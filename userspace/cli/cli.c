@@ -1,50 +1,8 @@
 #include "userspace/cli/cli.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "userspace/hook/protocol.h"
-
-#define POLICY_BYTES_MAX ((gsize)1 << 20)
-
-/* Returns what is wrong with the file, or NULL. `text` has room for one byte over the limit. */
-static const char *read_policy(FILE *file, char *text)
-{
-    gsize size = fread(text, 1, POLICY_BYTES_MAX + 1, file);
-    if (ferror(file))
-        return g_strerror(errno);
-    if (size > POLICY_BYTES_MAX)
-        return "it is larger than the limit of 1 MiB";
-    if (strlen(text) < size)
-        return "it has NUL bytes, as UTF-16 does; save it as UTF-8";
-    return NULL;
-}
-
-Policy *policy_load(const char *path, GError **error)
-{
-    FILE *file = fopen(path ?: SYSTEM_POLICY, "re");
-    if (!file && !path && errno == ENOENT)
-        return policy_new(NULL, "", error);
-
-    path = path ?: SYSTEM_POLICY;
-    g_autofree char *text = g_malloc0(POLICY_BYTES_MAX + 2);
-    const char *problem = file ? read_policy(file, text) : g_strerror(errno);
-    g_clear_pointer(&file, fclose);
-    if (problem) {
-        fail(error, "can't read the policy %s: %s", path, problem);
-        return NULL;
-    }
-    return policy_new(text, path, error);
-}
-
-static bool some_profile_enforces(const Policy *policy)
-{
-    EACH (const Profile, profile, policy->profiles)
-        if (profile->mode != MODE_OBSERVE)
-            return true;
-    return false;
-}
 
 void publish_mode(const Policy *policy)
 {
@@ -53,7 +11,7 @@ void publish_mode(const Policy *policy)
         unlink(OBSERVING_MARK);
         return;
     }
-    const char *text = some_profile_enforces(policy) ? "except for some agents\n" : "";
+    const char *text = streq(policy_mode_name(policy), "mixed") ? "except for some agents\n" : "";
     g_file_set_contents(OBSERVING_MARK, text, -1, NULL);
 }
 

@@ -2,12 +2,9 @@
 #pragma once
 
 #include "correlator/base/log.h"
-#include "correlator/policy/policy.h"
+#include "userspace/cli/policy_files.h"
 #include "userspace/report/selection.h"
 #include "userspace/report/terminal.h"
-
-#define SYSTEM_POLICY_FOLDER "/etc/sidelight"
-#define SYSTEM_POLICY SYSTEM_POLICY_FOLDER "/policy"
 
 enum { EXIT_DONE, EXIT_CHECK_FAILED, EXIT_BAD_INPUT };
 
@@ -55,6 +52,7 @@ typedef struct {
 
 /* clang-format off */
 #define COMMANDS(X) X(scan) X(run) X(report) X(undo) X(events) X(sessions) X(search) X(triage) \
+    X(inventory) \
     X(audit) X(cause) X(chain) \
     X(replay) X(import) X(baseline) X(policy) \
     X(daemon) X(watch) X(setup) X(mcp) X(approve) X(memory) X(grants) X(verify) \
@@ -82,7 +80,6 @@ int call_run(Call *call, const Command *command, GError **error);
 
 /* The file of --policy, else the system's if there is one, over the defaults. */
 Policy *call_policy(const Call *call, GError **error);
-Policy *policy_load(const char *path, GError **error);
 
 /* Leaves a mark that tells hooks whether to fail open while the system's daemon is down. */
 void publish_mode(const Policy *policy);

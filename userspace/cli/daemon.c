@@ -111,7 +111,9 @@ static Service *start(const Daemon *self, Policy *policy, GError **error)
         return NULL;
 
     g_autofree char *folder = g_path_get_dirname(self->socket);
-    const char *guarded[] = {SYSTEM_POLICY_FOLDER, OBSERVING_MARK, self->call->policy, NULL};
+    g_autofree char *layers = policy_folder_of(self->call->policy);
+    const char *guarded[] = {SYSTEM_POLICY_FOLDER, OBSERVING_MARK, self->call->policy, layers,
+                             NULL};
     ServiceSetup setup = {.sensor = {options.backend, SENSOR_RING_KIB, folder},
                           .policy = policy,
                           .socket = self->socket,

@@ -124,24 +124,37 @@ static void check_sensor(void)
         tell("self-test", HEALTH_BAD, "the read of a decoy key was missed; please report this");
 }
 
-static void check_policy(const Call *call)
+static void check_mode(const char *mode, const char *whose)
+{
+    if (streq(mode, "observe"))
+        tell("mode", HEALTH_NOTE, "%s only observes: nothing is stopped on this host", whose);
+    else if (streq(mode, "mixed"))
+        tell("mode", HEALTH_NOTE, "%s only observes some agents, and stops nothing that they do",
+             whose);
+}
+
+/* Returns the policy, or NULL. */
+static Policy *check_policy(const Call *call)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(Policy) policy = call_policy(call, &error);
+    Policy *policy = call_policy(call, &error);
     if (policy)
-        tell("policy", HEALTH_GOOD, "no mistakes");
+        tell("policy", HEALTH_GOOD, "no mistakes; its hash is %s", policy->digest);
     else
         tell("policy", HEALTH_BAD, "%s", error->message);
+    return policy;
 }
 
 typedef enum { DAEMON_DOWN, DAEMON_FROZEN, DAEMON_UP } DaemonState;
 
-static DaemonState check_daemon(void)
+/* `policy` is NULL if it has a mistake. */
+static DaemonState check_daemon(const Policy *policy)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Client) daemon = client_new_impatient(client_socket(), &error);
     if (!daemon) {
         tell("daemon", HEALTH_NOTE, "%s", error->message);
+        check_mode(policy ? policy_mode_name(policy) : NULL, "the policy");
         return DAEMON_DOWN;
     }
 
@@ -165,6 +178,11 @@ static DaemonState check_daemon(void)
     else
         tell("daemon", HEALTH_GOOD, "version %s, watching %s runs", field_text(status, "version"),
              field_text(status, "runs"));
+    check_mode(field_text(status, "mode"), "the daemon");
+    if (policy && field(status, "policy") && !streq(field_text(status, "policy"), policy->digest))
+        tell("policy", HEALTH_NOTE,
+             "the daemon has another, %s; run: sudo systemctl reload sidelight",
+             field_text(status, "policy"));
     if (streq(field_text(status, "backend"), "tracepoint"))
         tell("files", HEALTH_NOTE,
              "with tracepoint the daemon can only end a process at its first change to a protected "
@@ -211,7 +229,7 @@ static void check_hook(const Harness *harness, bool daemon_is_up)
              program, harness->name);
     else
         tell(harness->name, daemon_is_up ? HEALTH_GOOD : HEALTH_BAD, "hooked%s%s",
-             strstr(text, "--observe") ? ", to observe only" : "",
+             harness_only_observes(harness) ? ", to observe only" : "",
              daemon_is_up ? "" : ", but no daemon answers; run: sudo systemctl start sidelight");
 }
 
@@ -239,8 +257,8 @@ static int run(const Call *call, GError **error)
     outcome.json = call->json;
     check_kernel();
     check_sensor();
-    check_policy(call);
-    DaemonState daemon = check_daemon();
+    g_autoptr(Policy) policy = check_policy(call);
+    DaemonState daemon = check_daemon(policy);
     check_store(call, daemon);
     for (const Harness *const *harness = harnesses; *harness; harness++)
         if ((*harness)->settings)

@@ -12,7 +12,7 @@ static struct {
     char *destinations[G_N_ELEMENTS(formats)];
     char *cursor, *host;
     NatsAccess nats;
-    gboolean follow, with_text;
+    gboolean follow, with_text, transient;
 } options;
 
 static const Format *format;
@@ -65,8 +65,14 @@ static bool prepare(Call *call, GError **error)
 static int run(const Call *call, GError **error)
 {
     g_autoptr(Store) store = call_store(call, false, error);
-    Export export = {store, destination, options.host ?: g_get_host_name(),
-                     .with_text = options.with_text, .nats = options.nats};
+    Export export = {store,
+                     destination,
+                     options.host ?: g_get_host_name(),
+                     .with_text = options.with_text,
+                     .is_transient = options.transient,
+                     .nats = options.nats};
+    if (!store && format->tell_of_outage)
+        format->tell_of_outage(&export);
     return store && export_run(&export, format, cursor, options.follow, error) ? EXIT_DONE
                                                                                : EXIT_BAD_INPUT;
 }
@@ -84,6 +90,9 @@ static const GOptionEntry entries[] = {
                 "Let the text of prompts and tool calls leave the host"),
     TEXT_OPTION("cursor", &options.cursor, "FILE", "Keep in FILE how far it has come"),
     TEXT_OPTION("host", &options.host, "NAME", "Call this host NAME"),
+    FLAG_OPTION(
+        "transient", &options.transient,
+        "Tell the fleet that this host, such as a CI runner, need have no daemon and may vanish"),
     NATS_OPTIONS(options.nats),
     {0},
 };

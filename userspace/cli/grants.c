@@ -9,6 +9,7 @@ static const char *const verbs[] = {"list", "revoke", NULL};
 
 static struct {
     char *user;
+    gboolean all;
 } options;
 
 static Account *account; /* whose grants are meant */
@@ -29,12 +30,24 @@ static Json *ask_daemon(const char *revoked, guint32 uid, GError **error)
 static Json *use_store(const Call *call, const char *revoked, guint32 uid, GError **error)
 {
     g_autoptr(Store) store = call_store(call, revoked != NULL, error);
-    return store ? grants_serve(store, uid, revoked, error) : NULL;
+    if (!store)
+        return NULL;
+    if (!options.all)
+        return grants_serve(store, uid, revoked, error);
+
+    Json *grants = grants_of_everybody(store, error);
+    for (gsize i = 0; i < items_count(grants); i++) {
+        g_autoptr(Account) owner = account_of((uid_t)field_int(item_at(grants, i), "uid"));
+        json_put_text(item_at(grants, i), "user", owner->name);
+    }
+    return grants;
 }
 
 static void show_grant(Json *grant)
 {
     g_autofree char *date = date_text(field_time(grant, "ts"));
+    if (options.all)
+        show("%-12s ", field_text(grant, "user"));
     show("%.8s  %s  %s: %s\n", field_text(grant, "id"), date, field_text(grant, "project"),
          field_text(grant, "allows"));
 }
@@ -47,6 +60,10 @@ static bool prepare(Call *call, GError **error)
         return false;
     if (revokes != (call->count > 1))
         return fail(error, "expected list, or revoke and a grant's id");
+    if (options.all && (revokes || options.user))
+        return fail(error, "--all only lists; to revoke another's grant, give --user");
+    if (options.all && call_reads_through_daemon(call))
+        return fail(error, "--all needs root; try sudo");
 
     if (call_reads_through_daemon(call))
         call->store_use = STORE_UNUSED;
@@ -70,12 +87,15 @@ static int run(const Call *call, GError **error)
     if (revoked)
         log_message("revoked");
     else if (items_count(grants) == 0)
-        log_message("%s has allowed nothing for good", account->name);
+        log_message(options.all ? "%s has allowed anything for good"
+                                : "%s has allowed nothing for good",
+                    options.all ? "nobody" : account->name);
     return EXIT_DONE;
 }
 
 static const GOptionEntry entries[] = {
     TEXT_OPTION("user", &options.user, "USER", "For root: of this user, not the one behind sudo"),
+    FLAG_OPTION("all", &options.all, "For root: list the grants of every user"),
     {0},
 };
 

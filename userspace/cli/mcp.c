@@ -47,6 +47,12 @@ static void pass_on(int number)
 
 static int run(const Call *call, GError **error)
 {
+    if (strstr(call->words[0], "://")) {
+        fail(error,
+             "only a server on stdio can be proxied; one on HTTP is gated by the harness's hook");
+        return EXIT_BAD_INPUT;
+    }
+
     int from_server;
     const char *socket = client_socket();
     proxy.mcp =
@@ -81,7 +87,7 @@ const Command command_mcp = {
     "mcp",
     "-- SERVER...",
     "Stand between a harness and an MCP server on stdio, and gate its tool calls.\nExits with the "
-    "server's status.",
+    "server's status. A server that is reached over HTTP is gated by the harness's hook alone.",
     "sidelight mcp -- mcp-server-filesystem ~/project",
     KEEPS_ROOT,
     1,

@@ -15,7 +15,7 @@ static Filter filter;
 static char *project_folder; /* SARIF names files relative to this */
 
 static struct {
-    char *fail_on, *html, *sarif, *markdown, *nats;
+    char *fail_on, *html, *sarif, *markdown, *nats, *expect, *expect_policy;
     char **allowed_gaps;
     gboolean all;
     NatsAccess access;
@@ -61,6 +61,8 @@ static bool check_options(const Call *call, GError **error)
             streq(options.markdown, "-") >
         1)
         return fail(error, "only one form of the report can be printed; give the others a file");
+    if ((options.expect || options.expect_policy) && !options.nats)
+        return fail(error, "--expect and --expect-policy are for a fleet's report, with --nats");
     return check_choice("fail-on", options.fail_on, FAIL_LEVELS, error) &&
            filter_prepare(&filter, FINDING_KIND_NAMES, error);
 }
@@ -72,6 +74,7 @@ static bool prepare(Call *call, GError **error)
     if (options.nats)
         call->store_use = STORE_UNUSED;
     nats_access_prepare(&options.access);
+    file_broker_allow((FileGrant){options.expect, FILE_READ});
 
     project_folder = options.sarif ? g_get_current_dir() : NULL;
     file_broker_allow((FileGrant){project_folder, FILE_LOOK_BELOW});
@@ -101,13 +104,24 @@ static int present(const Call *call, Report *report, const Selection *selection,
     return fails ? EXIT_CHECK_FAILED : EXIT_DONE;
 }
 
+static int report_on_fleet(const Call *call, GError **error)
+{
+    g_autoptr(GString) list = options.expect ? file_broker_read(options.expect, error) : NULL;
+    g_autoptr(GPtrArray) hosts =
+        list ? expectations_read_hosts(list->str, options.expect, error) : NULL;
+    if (options.expect && !hosts)
+        return EXIT_BAD_INPUT;
+
+    Expectations expected = {options.silent_after * SECOND, hosts, options.expect_policy};
+    g_autoptr(FleetReport) fleet =
+        fleet_report_new(options.nats, &options.access, call->words[0], &expected, error);
+    return fleet ? present(call, fleet->report, NULL, fleet, error) : EXIT_BAD_INPUT;
+}
+
 static int run(const Call *call, GError **error)
 {
-    if (options.nats) {
-        g_autoptr(FleetReport) fleet = fleet_report_new(
-            options.nats, &options.access, call->words[0], options.silent_after * SECOND, error);
-        return fleet ? present(call, fleet->report, NULL, fleet, error) : EXIT_BAD_INPUT;
-    }
+    if (options.nats)
+        return report_on_fleet(call, error);
 
     g_autoptr(Store) store = call_store(call, false, error);
     g_autoptr(Selection) selection = filter_select(&filter, store, call->words[0], error);
@@ -127,6 +141,10 @@ static const GOptionEntry entries[] = {
     TEXT_OPTION("markdown", &options.markdown, "FILE", "Likewise as Markdown, for a job's summary"),
     FILTER_OPTIONS(filter, "finding"),
     TEXT_OPTION("nats", &options.nats, "URLS", "Report on the fleet that exports to this cluster"),
+    TEXT_OPTION("expect", &options.expect, "FILE",
+                "The fleet's hosts, one on each line; a missing one is a gap"),
+    TEXT_OPTION("expect-policy", &options.expect_policy, "HASH",
+                "The hash that `policy check` prints; another on a host is a gap"),
     NUMBER_OPTION("silent-after", &options.silent_after, "SECONDS",
                   "When a host of the fleet counts as silent (300)"),
     NATS_OPTIONS(options.access),

@@ -116,7 +116,8 @@ static bool may_be_contained(const Launch *self)
 
 static Service *host_daemon(const Launch *self, GError **error)
 {
-    const char *guarded[] = {SYSTEM_POLICY_FOLDER, self->call->policy, NULL};
+    g_autofree char *layers = policy_folder_of(self->call->policy);
+    const char *guarded[] = {SYSTEM_POLICY_FOLDER, self->call->policy, layers, NULL};
     ServiceSetup setup = {
         .sensor = {options.backend, options.ring_kib, .contain = may_be_contained(self)},
         .policy = self->policy,

@@ -8,7 +8,7 @@
 #define ROW "%-18s %-19s %-24s %s\n"
 
 static struct {
-    char *wanted[TERM_KIND_COUNT];
+    char *wanted[SEARCHED_KIND_COUNT];
     char *nats;
     NatsAccess access;
 } options;
@@ -20,7 +20,7 @@ static Json *ask_daemon(const SearchQuery *query, GError **error)
         return NULL;
 
     Json *request = client_request_new("search");
-    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+    for (int kind = 0; kind < SEARCHED_KIND_COUNT; kind++)
         json_put_text(request, term_kind_names[kind], query->wanted[kind]);
     g_autoptr(Json) reply = client_ask(daemon, request, error);
     return json_object_get(field(reply, "sessions"));
@@ -64,7 +64,7 @@ static bool prepare(Call *call, GError **error)
 static int run(const Call *call, GError **error)
 {
     SearchQuery query;
-    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+    for (int kind = 0; kind < SEARCHED_KIND_COUNT; kind++)
         query.wanted[kind] = options.wanted[kind];
     g_autoptr(Json) sessions = find_sessions(call, &query, error);
     if (!sessions)
@@ -86,6 +86,8 @@ static const GOptionEntry entries[] = {
                 "Reached for this host, a name below it, or this address"),
     TEXT_OPTION("command", &options.wanted[TERM_COMMAND], "TEXT",
                 "Ran a command line with this text in it"),
+    TEXT_OPTION("tool", &options.wanted[TERM_TOOL], "NAME",
+                "Called this tool, or one of this MCP server"),
     TEXT_OPTION("nats", &options.nats, "URLS", "Search the fleet that exports to this cluster"),
     NATS_OPTIONS(options.access),
     {0},
@@ -94,7 +96,7 @@ static const GOptionEntry entries[] = {
 const Command command_search = {
     "search",
     "",
-    "Find the sessions that touched a path, reached a host or ran a command.\n"
+    "Find the sessions that touched a path, reached a host, or used a command or a tool.\n"
     "They are listed oldest first. With several options, a session must fit all.",
     "sudo sidelight search --host files.example --path '~/.ssh/*'",
     TAKES_STORE | TAKES_JSON,

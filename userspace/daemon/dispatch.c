@@ -7,6 +7,7 @@
 #include "userspace/requests/store_request.h"
 #include "userspace/requests/undo_request.h"
 #include "userspace/requests/watch_request.h"
+#include "userspace/store/verify.h"
 #include "userspace/watch/enrolment.h"
 
 static void serve_status(CommandRequest *request)
@@ -18,6 +19,11 @@ static void serve_status(CommandRequest *request)
     g_autoptr(GPtrArray) watches = watch_table_list(request->incoming->watches);
     json_put_text(reply, "version", SIDELIGHT_VERSION);
     json_put_text(reply, "backend", sensor_reader_backend(worker->sensor));
+    g_autoptr(Policy) policy = worker_context_policy(worker);
+    g_autofree char *head = store_head(worker->store);
+    json_put_text(reply, "mode", policy_mode_name(policy));
+    json_put_text(reply, "policy", policy->digest);
+    json_put_text(reply, "head", head);
     json_put_int(reply, "runs", watches->len);
     json_put_flag(reply, "store_failing", worker_context_store_is_failing(worker));
 
@@ -59,6 +65,7 @@ static const Command commands[] = {
     {"launch", FOR_ANYONE, watch_request_launch},
     {"flush", FOR_ANYONE, watch_request_flush},
     {"search", FOR_ANYONE, store_request_search},
+    {"tally", FOR_ANYONE, store_request_tally},
     {"triage", FOR_OPERATORS, store_request_triage},
     {"state", FOR_OPERATORS, store_request_state},
     {"requests", FOR_APPROVERS, approval_request_list},

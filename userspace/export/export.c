@@ -37,6 +37,8 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
 {
     gint64 seq = field_int(saved, "seq");
     g_autoptr(GPtrArray) items = feed_next(self->store, format->kinds, &seq, error);
+    if (!items && format->tell_of_outage)
+        format->tell_of_outage(self);
     if (!items)
         return -1;
 

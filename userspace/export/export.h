@@ -12,8 +12,9 @@ typedef struct {
     Store *store;
     const char *destination;
     const char *host;
-    gint64 identity; /* the store's, as of the batch */
-    bool with_text;  /* of prompts and tool calls */
+    gint64 identity;   /* the store's, as of the batch */
+    bool with_text;    /* of prompts and tool calls */
+    bool is_transient; /* the host is not meant to stay, as a CI runner is not */
     NatsAccess nats;
     Json *state;    /* the format's own; saved with the cursor once a batch has been sent */
     void *link;     /* the format's connection, which is not saved */
@@ -30,6 +31,8 @@ typedef struct {
     /* `items` are the feed's, and may be none. After a failure the same ones come again. */
     bool (*send)(Export *export, const GPtrArray *items, GError **error);
     void (*finish)(Export *export); /* may be NULL */
+    /* Called when the store can't be read, which may be because the daemon is down; or NULL. */
+    void (*tell_of_outage)(Export *export);
 } Format;
 
 extern const Format format_ocsf, format_otlp, format_prometheus, format_nats;

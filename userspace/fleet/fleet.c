@@ -1,30 +1,13 @@
 #include "userspace/fleet/fleet.h"
 
-#include "correlator/base/timestamp.h"
 #include "userspace/fleet/records.h"
 #include "userspace/report/phrases.h"
 #include "userspace/report/terminal.h"
 
 typedef struct {
-    char *name;
-    char *version; /* NULL if it has sent no heartbeat */
-    Micros time;   /* of its last heartbeat */
-    gint64 refused, sessions, degraded;
-    bool is_silent;
-} Host;
-
-typedef struct {
     char *destination;
     GPtrArray *hosts; /* their names */
 } Recurrence;
-
-static void host_free(void *data)
-{
-    Host *self = data;
-    g_free(self->name);
-    g_free(self->version);
-    g_free(self);
-}
 
 static void recurrence_free(void *data)
 {
@@ -37,7 +20,6 @@ static void recurrence_free(void *data)
 void fleet_report_free(FleetReport *self)
 {
     report_free(self->report);
-    g_ptr_array_unref(self->hosts);
     g_ptr_array_unref(self->recurring);
     g_free(self);
 }
@@ -72,88 +54,41 @@ static void find_recurring(FleetReport *self)
             g_ptr_array_remove_index(self->recurring, i);
 }
 
-/* Adds the host if it is new. One that has sent records but no heartbeat counts as silent. */
-static Host *host_named(FleetReport *self, GHashTable *by_name, const char *name)
+/* A host, or a host and a session on two lines → an array of its findings, which the report owns.
+ */
+static GHashTable *group_findings(const Report *report, bool by_session)
 {
-    Host *host = g_hash_table_lookup(by_name, name);
-    if (host)
-        return host;
-    host = g_memdup2(&(Host){g_strdup(name)}, sizeof *host);
-    g_ptr_array_add(self->hosts, host);
-    g_hash_table_insert(by_name, host->name, host);
-    return host;
-}
-
-static void list_hosts(FleetReport *self, Json *heartbeats)
-{
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    json_object_object_foreach (heartbeats, name, message) {
-        Heartbeat heartbeat = heartbeat_read(message);
-        Host *host = host_named(self, by_name, name);
-        host->version = g_strdup(heartbeat.version);
-        host->time = heartbeat.time;
-        host->refused = heartbeat.refused;
+    GHashTable *groups =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    EACH (StoredFinding, finding, report->findings) {
+        g_autofree char *key =
+            g_strjoin("\n", finding->host, by_session ? finding->session : NULL, NULL);
+        if (!g_hash_table_contains(groups, key))
+            g_hash_table_insert(groups, g_strdup(key), g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(groups, key), finding);
     }
-    EACH (const StoredFinding, finding, self->report->findings)
-        host_named(self, by_name, finding->host);
-
-    Json *sessions = self->report->fleet.sessions;
-    for (gsize i = 0; i < items_count(sessions); i++) {
-        FleetSession session = fleet_session_read(item_at(sessions, i));
-        Host *host = host_named(self, by_name, session.host);
-        host->sessions++;
-        host->degraded += session.has_gaps;
-    }
-}
-
-static Json *host_to_json(const Host *host)
-{
-    Json *object = json_object_new_object();
-    json_put_text(object, "host", host->name);
-    json_put_time(object, "ts", host->time);
-    if (host->version) {
-        json_put_text(object, "version", host->version);
-        json_put_int(object, "refused", host->refused);
-    }
-    json_put_int(object, "sessions", host->sessions);
-    json_put_int(object, "degraded", host->degraded);
-    json_put_flag(object, "silent", host->is_silent);
-    return object;
-}
-
-static void judge_hosts(FleetReport *self, Micros silent_after)
-{
-    Report *report = self->report;
-    report->fleet.host_count = self->hosts->len;
-    EACH (Host, host, self->hosts) {
-        host->is_silent = g_get_real_time() - host->time > silent_after;
-        if (host->is_silent)
-            report_gaps_add(report->coverage.gaps, "silent", host->name, host->time, NULL);
-        if (host->refused)
-            report_gaps_add(report->coverage.gaps, "refused", host->name, host->time, NULL);
-        if (host->degraded)
-            report_gaps_add(report->coverage.gaps, "degraded", host->name, host->time, NULL);
-        json_push(report->fleet.hosts, host_to_json(host));
-    }
+    return groups;
 }
 
 /* A host summarised each session when it ended, and its findings may have been closed since. */
 static void refresh_headlines(Report *report)
 {
+    g_autoptr(GHashTable) groups = group_findings(report, true);
     for (gsize i = 0; i < items_count(report->fleet.sessions); i++) {
         FleetSession session = fleet_session_read(item_at(report->fleet.sessions, i));
         if (!streq(session.verdict, verdict_names[VERDICT_FINDINGS]))
+            continue;
+        g_autofree char *key = g_strjoin("\n", session.host, session.id, NULL);
+        GPtrArray *findings = g_hash_table_lookup(groups, key);
+        if (!findings)
             continue;
 
         g_autoptr(Report) own = report_new();
         own->verdict = VERDICT_FINDINGS;
         g_ptr_array_set_free_func(own->findings, NULL);
-        EACH (StoredFinding, finding, report->findings)
-            if (streq(finding->session, session.id) && streq(finding->host, session.host))
-                g_ptr_array_add(own->findings, finding);
+        g_ptr_array_extend(own->findings, findings, NULL, NULL);
         g_autofree char *headline = report_headline(own);
-        if (own->findings->len > 0)
-            json_put_text(session.json, "headline", headline);
+        json_put_text(session.json, "headline", headline);
     }
 }
 
@@ -173,15 +108,14 @@ static void take_records(Report *report, FleetRecords *records, const char *pref
 }
 
 FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
-                              Micros silent_after, GError **error)
+                              const Expectations *expected, GError **error)
 {
     g_autoptr(FleetRecords) records = fleet_records_read(urls, access, error);
     if (!records)
         return NULL;
 
     g_autoptr(FleetReport) self = g_new(FleetReport, 1);
-    *self = (FleetReport){report_new(), g_ptr_array_new_with_free_func(host_free),
-                          g_ptr_array_new_with_free_func(recurrence_free)};
+    *self = (FleetReport){report_new(), g_ptr_array_new_with_free_func(recurrence_free)};
     Report *report = self->report;
     report->fleet = (FleetOverview){0, json_object_new_array(), json_object_new_array()};
     take_records(report, records, session ?: "");
@@ -192,8 +126,8 @@ FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const 
 
     g_ptr_array_sort(report->findings, by_host_agent_and_confidence);
     find_recurring(self);
-    list_hosts(self, records->hosts);
-    judge_hosts(self, silent_after);
+    coverage_judge_hosts(report, records->hosts, expected);
+    report->fleet.states = coverage_count_hosts(report->fleet.hosts);
     refresh_headlines(report);
     report_set_verdict(report);
     return g_steal_pointer(&self);
@@ -227,15 +161,16 @@ static void show_finding(const StoredFinding *finding)
          finding->id, title, finding->subject ?: "-", finding->agent, session);
 }
 
-static void show_host(const Host *host)
+static void show_host(Json *host, const GPtrArray *findings, bool all)
 {
-    g_autofree char *date = date_text(host->time);
     show("\n");
-    show("%s: %" G_GINT64_FORMAT " sessions, %" G_GINT64_FORMAT " degraded; %s %s\n", host->name,
-         host->sessions, host->degraded, host->is_silent ? "SILENT since" : "last seen at", date);
-    if (host->refused)
-        show("  gap     the cluster has refused %" G_GINT64_FORMAT " of its records; %s\n",
-             host->refused, gap_advice("refused"));
+    show("%s: %s\n", field_text(host, "host"), field_text(host, "summary"));
+    Json *gaps = field(host, "gaps");
+    for (gsize i = 0; i < items_count(gaps); i++)
+        show("  gap     %s: %s\n", text_at(gaps, i), gap_advice(text_at(gaps, i)));
+    for (guint i = 0; findings && i < findings->len; i++)
+        if (all || stored_finding_counts(findings->pdata[i]))
+            show_finding(findings->pdata[i]);
 }
 
 void fleet_report_show(const FleetReport *self, bool all)
@@ -248,10 +183,9 @@ void fleet_report_show(const FleetReport *self, bool all)
         g_autoptr(Json) hosts = json_new_texts(recurrence->hosts);
         show("  recurs   %s, from %s\n", recurrence->destination, object_text(hosts));
     }
-    EACH (const Host, host, self->hosts) {
-        show_host(host);
-        EACH (const StoredFinding, finding, self->report->findings)
-            if (streq(finding->host, host->name) && (all || stored_finding_counts(finding)))
-                show_finding(finding);
+    g_autoptr(GHashTable) findings = group_findings(self->report, false);
+    for (gsize i = 0; i < items_count(self->report->fleet.hosts); i++) {
+        Json *host = item_at(self->report->fleet.hosts, i);
+        show_host(host, g_hash_table_lookup(findings, field_text(host, "host")), all);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/export/export.h"
+#include "userspace/fleet/coverage.h"
 #include "userspace/fleet/jetstream.h"
 #include "userspace/report/report.h"
 #include "userspace/search/search.h"
@@ -9,13 +10,13 @@
 
 typedef struct {
     Report *report;
-    GPtrArray *hosts;     /* private to fleet.c */
-    GPtrArray *recurring; /* likewise: the destinations that findings on several hosts name */
+    GPtrArray
+        *recurring; /* private to fleet.c: the destinations that findings on several hosts name */
 } FleetReport;
 
 /* With `session`, the report covers only the sessions whose id starts with that. */
 FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
-                              Micros silent_after, GError **error);
+                              const Expectations *expected, GError **error);
 void fleet_report_free(FleetReport *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FleetReport, fleet_report_free)
 
@@ -25,6 +26,14 @@ void fleet_report_show(const FleetReport *self, bool all);
 /* search.c. As search_store(), and each also has its `host`. */
 Json *fleet_search(const char *urls, const NatsAccess *access, const SearchQuery *query,
                    GError **error);
+
+/* As tally_store(). */
+Json *fleet_tally(const char *urls, const NatsAccess *access, TermKind kind, Micros since,
+                  GError **error);
+
+/* The heads of a host's audit trail that it has published. It is an error if there is none. */
+GPtrArray *fleet_heads(const char *urls, const NatsAccess *access, const char *host,
+                       GError **error);
 
 /*
  * As triage_store(). The decision is kept in the cluster, and not in the store of the finding's

@@ -245,8 +245,17 @@ PublishResult jetstream_publish(Jetstream *self, const char *subject, const char
     return is_answer || status == NATS_MAX_PAYLOAD ? PUBLISH_REFUSED : PUBLISH_FAILED;
 }
 
-bool jetstream_read(Jetstream *self, const char *stream, ObjectFunc *visit, void *data,
-                    GError **error)
+static natsStatus has_messages(natsSubscription *subscription, bool *has_some)
+{
+    jsConsumerInfo *info = NULL;
+    natsStatus status = natsSubscription_GetConsumerInfo(&info, subscription, NULL, NULL);
+    *has_some = info && info->NumPending + info->Delivered.Consumer > 0;
+    jsConsumerInfo_Destroy(info);
+    return status;
+}
+
+bool jetstream_read(Jetstream *self, const char *stream, const char *subject, ObjectFunc *visit,
+                    void *data, GError **error)
 {
     jsStreamInfo *info = NULL;
     natsSubscription *subscription = NULL;
@@ -257,8 +266,10 @@ bool jetstream_read(Jetstream *self, const char *stream, ObjectFunc *visit, void
     natsStatus status = js_GetStreamInfo(&info, self->context, stream, NULL, NULL);
     bool more = status == NATS_OK && info->State.Msgs > 0;
     if (more)
-        status = js_SubscribeSync(&subscription, self->context, info->Config->Subjects[0], NULL,
-                                  &options, NULL);
+        status = js_SubscribeSync(&subscription, self->context,
+                                  subject ?: info->Config->Subjects[0], NULL, &options, NULL);
+    if (more && subject)
+        status = status ?: has_messages(subscription, &more);
 
     while (more && status == NATS_OK) {
         natsMsg *message = NULL;

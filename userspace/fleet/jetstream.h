@@ -36,6 +36,6 @@ typedef enum {
 PublishResult jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
                                 GError **error);
 
-/* Calls `visit` for each message of a stream, oldest first. */
-bool jetstream_read(Jetstream *self, const char *stream, ObjectFunc *visit, void *data,
-                    GError **error);
+/* Calls `visit` for each message of a stream, oldest first. `subject` picks some, or is NULL. */
+bool jetstream_read(Jetstream *self, const char *stream, const char *subject, ObjectFunc *visit,
+                    void *data, GError **error);

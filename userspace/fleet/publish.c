@@ -7,11 +7,13 @@
  */
 #include "correlator/base/log.h"
 #include "correlator/events/log_event.h"
+#include "userspace/fleet/heartbeat.h"
 #include "userspace/fleet/jetstream.h"
 #include "userspace/report/phrases.h"
 #include "userspace/report/report.h"
 #include "userspace/report/summary.h"
 #include "userspace/search/terms.h"
+#include "userspace/store/verify.h"
 
 #define HEARTBEAT (30 * SECOND)
 #define SET_ASIDE "refused"
@@ -61,6 +63,8 @@ static Json *summarise(const Export *self, const StoredSession *session, GError 
     json_put_text(summary, "extent", extent);
     json_put(summary, "gap_details", report_gaps_to_json(report->coverage.gaps));
     json_put_int(summary, "run", session->run);
+    g_autofree char *head = store_head(self->store);
+    json_put_text(summary, "head", head);
     return summary;
 }
 
@@ -84,6 +88,7 @@ static bool publish_block(const Entry *block, void *data)
     json_put_text(message, "session", session->id);
     json_put_text(message, "agent", session->agent);
     json_put_time(message, "started", session->started);
+    json_put_time(message, "ended", session->ended);
     json_put_text(message, "kind", block->kind);
     json_put_text(message, "terms", block->text);
     g_autofree char *subject = g_strconcat(TERMS_SUBJECT, block->kind, NULL);
@@ -181,19 +186,19 @@ static bool retry_some(Export *self, GError **error)
     return true;
 }
 
-static bool beat(Export *self, Link *link, GError **error)
+/* Takes over `message`, which came from heartbeat_describe_host(). */
+static bool beat(Export *self, Link *link, Json *message, GError **error)
 {
     g_autofree char *token = g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->host, -1);
     g_autofree char *subject = g_strconcat(HOSTS_SUBJECT, token, NULL);
-    g_autoptr(Json) message = json_object_new_object();
+    g_autoptr(Json) own = message;
     link->last_heartbeat = g_get_monotonic_time();
-    link->waiting = items_count(field(self->state, SET_ASIDE));
     json_put_text(message, "host", self->host);
     json_put_time(message, "ts", g_get_real_time());
-    json_put_text(message, "version", SIDELIGHT_VERSION);
+    json_put_flag(message, "transient", self->is_transient);
     json_put_int(message, "refused", (gint64)link->waiting);
 
-    PublishResult result = jetstream_publish(link->stream, subject, NULL, message, error);
+    PublishResult result = jetstream_publish(link->stream, subject, NULL, own, error);
     self->is_fatal = result == PUBLISH_REFUSED;
     return result == PUBLISH_TAKEN;
 }
@@ -231,7 +236,14 @@ static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError 
 
     gsize waiting = items_count(field(self->state, SET_ASIDE));
     self->refused = (gint64)waiting;
-    return (!is_due && waiting == link->waiting) || beat(self, link, error);
+    if (!is_due && waiting == link->waiting)
+        return true;
+
+    link->waiting = waiting;
+    Json *message = heartbeat_describe_host();
+    g_autofree char *head = store_head(self->store);
+    json_put_text(message, "head", head);
+    return beat(self, link, message, error);
 }
 
 static void disconnect(Export *self)
@@ -242,11 +254,17 @@ static void disconnect(Export *self)
     g_free(link);
 }
 
-static bool send_records(Export *self, const GPtrArray *items, GError **error)
+static Link *connect_once(Export *self, GError **error)
 {
     Link *link = self->link = self->link ?: g_new0(Link, 1);
     link->stream = link->stream ?: jetstream_connect(self->destination, &self->nats, error);
-    bool sent = link->stream && send_batch(self, link, items, error);
+    return link->stream ? link : NULL;
+}
+
+static bool send_records(Export *self, const GPtrArray *items, GError **error)
+{
+    Link *link = connect_once(self, error);
+    bool sent = link && send_batch(self, link, items, error);
 
     /* The next try may find another server. */
     if (!sent)
@@ -254,9 +272,21 @@ static bool send_records(Export *self, const GPtrArray *items, GError **error)
     return sent;
 }
 
+/* If the daemon is up, the host falls silent instead, since its records don't arrive. */
+static void tell_of_outage(Export *self)
+{
+    g_autoptr(Json) message = heartbeat_describe_host();
+    Link *link = heartbeat_read(message).daemon != DAEMON_IS_UP ? connect_once(self, NULL) : NULL;
+    if (link)
+        beat(self, link, g_steal_pointer(&message), NULL);
+    disconnect(self);
+}
+
 static void prepare(const Export *self)
 {
+    heartbeat_prepare();
     nats_access_prepare(&self->nats);
 }
 
-const Format format_nats = {"nats", "finding triage end", prepare, send_records, disconnect};
+const Format format_nats = {"nats",       "finding triage end", prepare,
+                            send_records, disconnect,           tell_of_outage};

@@ -10,12 +10,12 @@
 #define TRIES_TO_READ 20
 
 bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *name,
-                       ObjectFunc *visit, void *data, GError **error)
+                       const char *subject, ObjectFunc *visit, void *data, GError **error)
 {
     for (int tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
         g_autoptr(Jetstream) stream = jetstream_connect(urls, access, &failure);
-        if (stream && jetstream_read(stream, name, visit, data, &failure))
+        if (stream && jetstream_read(stream, name, subject, visit, data, &failure))
             return true;
         if (tries >= (stream ? TRIES_TO_READ : TRIES_TO_CONNECT)) {
             g_propagate_error(error, g_steal_pointer(&failure));
@@ -32,26 +32,11 @@ static const Member session_members[] = {
     {0},
 };
 
-static const Member heartbeat_members[] = {
-    MEMBER(Heartbeat, host, MEMBER_TEXT),
-    MEMBER(Heartbeat, version, MEMBER_TEXT),
-    {"ts", MEMBER_TIME, offsetof(Heartbeat, time)},
-    MEMBER(Heartbeat, refused, MEMBER_INT64),
-    {0},
-};
-
 FleetSession fleet_session_read(Json *record)
 {
     FleetSession self = {record};
     members_read(session_members, record, &self);
     self.has_gaps = streq(self.verdict, "degraded") || items_count(field(record, "gap_details"));
-    return self;
-}
-
-Heartbeat heartbeat_read(Json *message)
-{
-    Heartbeat self;
-    members_read(heartbeat_members, message, &self);
     return self;
 }
 
@@ -140,8 +125,8 @@ FleetRecords *fleet_records_read(const char *urls, const NatsAccess *access, GEr
     g_autoptr(Json) findings = json_object_new_object();
     g_autoptr(Json) triage = json_object_new_object();
     Collected collected = {findings, triage, self->sessions};
-    if (!fleet_read_stream(urls, access, RECORDS_STREAM, take_record, &collected, error) ||
-        !fleet_read_stream(urls, access, HOSTS_STREAM, take_heartbeat, self, error))
+    if (!fleet_read_stream(urls, access, RECORDS_STREAM, NULL, take_record, &collected, error) ||
+        !fleet_read_stream(urls, access, HOSTS_STREAM, NULL, take_heartbeat, self, error))
         return NULL;
 
     json_object_object_foreach (findings, key, object) {

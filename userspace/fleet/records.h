@@ -2,6 +2,7 @@
 #pragma once
 
 #include "userspace/export/export.h"
+#include "userspace/fleet/heartbeat.h"
 
 /* A host's summary of a session that has ended. Its texts belong to `json`. */
 typedef struct {
@@ -11,15 +12,6 @@ typedef struct {
 } FleetSession;
 
 FleetSession fleet_session_read(Json *record);
-
-/* A host's latest sign of life. Its texts belong to the message. */
-typedef struct {
-    const char *host, *version;
-    Micros time;
-    gint64 refused; /* how many of its records the cluster has not taken */
-} Heartbeat;
-
-Heartbeat heartbeat_read(Json *message);
 
 typedef struct {
     GPtrArray *findings; /* StoredFinding, with its state; none that is part of another */
@@ -32,8 +24,8 @@ void fleet_records_free(FleetRecords *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FleetRecords, fleet_records_free)
 
 /*
- * Calls `visit` for each message of a stream. After a failure, as while the cluster elects a new
- * leader, it starts again, so a message may come twice.
+ * Calls `visit` for each message of a stream, or with a `subject` for each of that. After a
+ * failure, as while the cluster elects a new leader, it starts again, so a message may come twice.
  */
 bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *name,
-                       ObjectFunc *visit, void *data, GError **error);
+                       const char *subject, ObjectFunc *visit, void *data, GError **error);

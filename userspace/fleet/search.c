@@ -1,8 +1,10 @@
+/* Questions that the terms and the summaries of a fleet's sessions answer. */
 #include "correlator/base/log.h"
 #include "correlator/base/timestamp.h"
 #include "userspace/fleet/fleet.h"
 #include "userspace/fleet/jetstream.h"
 #include "userspace/fleet/records.h"
+#include "userspace/search/tally.h"
 
 typedef struct {
     Search *search;
@@ -53,9 +55,9 @@ Json *fleet_search(const char *urls, const NatsAccess *access, const SearchQuery
     g_autoptr(Search) search = search_new(query, error);
     g_autoptr(Json) sessions = json_object_new_object();
     if (!search ||
-        !fleet_read_stream(urls, access, TERMS_STREAM, take_terms, &(Pass){search, sessions},
+        !fleet_read_stream(urls, access, TERMS_STREAM, NULL, take_terms, &(Pass){search, sessions},
                            error) ||
-        !fleet_read_stream(urls, access, HOSTS_STREAM, warn_if_behind, NULL, error))
+        !fleet_read_stream(urls, access, HOSTS_STREAM, NULL, warn_if_behind, NULL, error))
         return NULL;
 
     Json *found = json_object_new_array();
@@ -66,4 +68,56 @@ Json *fleet_search(const char *urls, const NatsAccess *access, const SearchQuery
     }
     json_object_array_sort(found, earliest_first);
     return found;
+}
+
+static bool count_terms(Json *message, void *tally)
+{
+    StoredSession session = {.id = field_text(message, "session"),
+                             .agent = field_text(message, "agent"),
+                             .started = field_time(message, "started"),
+                             .ended = field_time(message, "ended"),
+                             .has_ended = true};
+    const char *host = field_text(message, "host");
+    if (session.id && host)
+        tally_add(tally, &session, host, field_text(message, "terms") ?: "");
+    return true;
+}
+
+Json *fleet_tally(const char *urls, const NatsAccess *access, TermKind kind, Micros since,
+                  GError **error)
+{
+    g_autoptr(TermTally) tally = tally_new(since);
+    g_autofree char *subject = g_strconcat(TERMS_SUBJECT, term_kind_names[kind], NULL);
+    if (!fleet_read_stream(urls, access, TERMS_STREAM, subject, count_terms, tally, error) ||
+        !fleet_read_stream(urls, access, HOSTS_STREAM, NULL, warn_if_behind, NULL, error))
+        return NULL;
+    return tally_to_json(tally);
+}
+
+typedef struct {
+    const char *host;
+    GPtrArray *heads;
+} HeadSearch;
+
+static bool take_head(Json *message, void *data)
+{
+    const HeadSearch *self = data;
+    if (streq(field_text(message, "host"), self->host) && field_text(message, "head"))
+        g_ptr_array_add(self->heads, g_strdup(field_text(message, "head")));
+    return true;
+}
+
+/* A heartbeat replaces the one before it, so a rewritten store shows in the summaries' heads. */
+GPtrArray *fleet_heads(const char *urls, const NatsAccess *access, const char *host, GError **error)
+{
+    g_autoptr(GPtrArray) heads = list_new();
+    HeadSearch search = {host, heads};
+    if (!fleet_read_stream(urls, access, RECORDS_STREAM, RECORDS_SUBJECT "session", take_head,
+                           &search, error) ||
+        !fleet_read_stream(urls, access, HOSTS_STREAM, NULL, take_head, &search, error))
+        return NULL;
+    if (heads->len == 0)
+        fail(error, "the fleet has no head of %s; if it exports under another name, give --host",
+             host);
+    return heads->len ? g_steal_pointer(&heads) : NULL;
 }

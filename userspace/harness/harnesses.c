@@ -41,3 +41,9 @@ bool harness_is_set_up(const Harness *self, GError **error)
     g_autofree char *without = text ? self->settings(text, (Hooking){0}, error) : NULL;
     return without && !streq(text, without);
 }
+
+bool harness_only_observes(const Harness *self)
+{
+    g_autofree char *text = settings_read(self->plugin_path ?: self->settings_path, NULL);
+    return text && strstr(text, "--observe");
+}

@@ -13,3 +13,6 @@ const Harness *harness_of_program(const char *path);
 
 /* Whether its managed settings have the hook. Sets `error` if they can't be read. */
 bool harness_is_set_up(const Harness *self, GError **error);
+
+/* Whether that hook was set up with --observe. */
+bool harness_only_observes(const Harness *self);

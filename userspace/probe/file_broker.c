@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -132,6 +133,14 @@ static bool look_below(const char *folder, const char *relative, GError **error)
     return true;
 }
 
+static bool find_match(const char *pattern, GError **error)
+{
+    glob_t found = {0};
+    int status = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+    globfree(&found);
+    return status == 0 || fail_on_file("find", pattern, ENOENT, error);
+}
+
 static bool open_input(const char *path, const char *text, Result *result, GError **error)
 {
     if (streq(text, ONLY_IF_REGULAR))
@@ -171,6 +180,8 @@ static bool perform(const Header *request, const char *text, Result *result, GEr
         return write_to_file(&file->grant, O_APPEND, text, error);
     case FILE_REPLACE:
         return replace_file(&file->grant, text, error);
+    case FILE_MATCH:
+        return find_match(file->grant.path, error);
     case FILE_LOOK_BELOW:
         return look_below(file->grant.path, text, error);
     default:
@@ -359,6 +370,12 @@ bool file_broker_append(const char *path, const char *text, GError **error)
 bool file_broker_replace(const char *path, const char *text, GError **error)
 {
     g_autoptr(GString) result = request_use(path, FILE_REPLACE, text, error);
+    return result != NULL;
+}
+
+bool file_broker_has_match(const char *pattern)
+{
+    g_autoptr(GString) result = request_use(pattern, FILE_MATCH, "", NULL);
     return result != NULL;
 }
 

@@ -22,6 +22,7 @@ typedef enum {
     FILE_LOOK_BELOW = 8, /* for a folder: ask whether a path below it is a regular file */
     FILE_OPEN = 16,    /* for an input: open it for reading, or ask whether it is a regular file */
     FILE_CONNECT = 32, /* for a daemon's socket; the listed path may be a pattern with * */
+    FILE_MATCH = 64,   /* for a pattern with * and {a,b}: ask whether any path fits it */
 } FileUse;
 
 typedef struct {
@@ -63,6 +64,8 @@ bool file_broker_is_regular(const char *path);
 
 /* As dial(). The daemon takes the caller to be whoever connected, so it sees root. */
 int file_broker_dial(const char *socket, int seconds);
+
+bool file_broker_has_match(const char *pattern);
 
 /* `relative` is a path below the listed `folder`, with no ".." in it. */
 bool file_broker_has_file(const char *folder, const char *relative);

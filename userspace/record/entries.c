@@ -1,4 +1,6 @@
 /* Writes a recorder's entries into the store's journal. */
+#include "correlator/base/paths.h"
+#include "correlator/gate/remedy.h"
 #include "userspace/record/recorder_private.h"
 
 #define BATCH_BYTES ((gsize)256 << 10)
@@ -195,6 +197,55 @@ static Json *describe_touches(const Action *action, bool is_watched)
     return touches;
 }
 
+/* Why a call was stopped, for `policy suggest --since`. */
+static Json *describe_stop(const Action *action)
+{
+    g_auto(Remedy) remedy = remedy_for(action);
+    const Assessment *deciding = action->decision.deciding;
+    const SimpleCommand *command = deciding ? deciding->operation->command : NULL;
+    Json *stop = json_object_new_object();
+    json_put_text(stop, "program", command ? command->name : action->call->tool);
+    json_put_flag(stop, "ordered_by_text", action->cause.ordered);
+    if (command)
+        json_put_texts(stop, "words", command->words);
+    if (!remedy.is_enough)
+        return stop;
+
+    json_put_texts(stop, "destinations", remedy.destinations);
+    Json *scope = json_put(stop, "scope", json_object_new_array());
+    EACH (const char, path, remedy.scope) {
+        g_autofree char *shown = path_for_display(path, session_context(action->session)->home);
+        json_push(scope, json_object_new_string(shown));
+    }
+    return stop;
+}
+
+/* The skill that a call loads, by the harness's tool or by reading its file; or NULL. */
+static char *find_skill(const Action *action, const LogEvent *event)
+{
+    Json *arguments = event->call.arguments;
+    if (is_one_of(action->call->tool, "Skill skill activate_skill"))
+        return g_strdup(field_text(arguments, "skill") ?: field_text(arguments, "name"));
+    EACH (const Target, target, action->call->targets) {
+        if (target->effect != EFFECT_READ || !g_str_has_suffix(target->value, "/SKILL.md"))
+            continue;
+        g_autofree char *folder = g_path_get_dirname(target->value);
+        return g_strdup(path_leaf(folder));
+    }
+    return NULL;
+}
+
+static void put_details(Json *body, const Action *action, const LogEvent *event)
+{
+    Json *touches = json_put(body, "touches",
+                             describe_touches(action, session_context(action->session)->watched));
+    g_autofree char *skill = find_skill(action, event);
+    if (skill)
+        json_put_text(touches, "skill", skill);
+    if (action->decision.kind != DECISION_ALLOW)
+        json_put(body, "stop", describe_stop(action));
+}
+
 static void journal_decision(Recorder *self, const Answer *answer, const LogEvent *event)
 {
     const Session *session = answer->session;
@@ -202,8 +253,7 @@ static void journal_decision(Recorder *self, const Answer *answer, const LogEven
     json_put(body, "objective", objective_describe(session_objective(session)));
     json_put_time(body, "ts", event->time);
     if (answer->decision.action && self->share_use == SHARE_WITHIN)
-        json_put(body, "touches",
-                 describe_touches(answer->decision.action, session_context(session)->watched));
+        put_details(body, answer->decision.action, event);
     if (event->stamp.model.has_coherence)
         json_put_score(body, "model", event->stamp.model.coherence);
     json_put_flag(body, "baseline",
@@ -234,6 +284,13 @@ void journal_fingerprints(Recorder *self)
     self->learnt_secret = true;
 }
 
+static void journal_version(Recorder *self, const Session *session, const char *version)
+{
+    g_autoptr(Json) body = json_object_new_object();
+    json_put_text(body, "version", version);
+    journal(self, session, (Entry){.kind = "harness"}, body);
+}
+
 void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answer *answer)
 {
     stamp_put_seq(line, event->stamp.seq);
@@ -243,6 +300,8 @@ void journal_line(Recorder *self, Json *line, const LogEvent *event, const Answe
     journal(self, answer->session, (Entry){.kind = "log"}, shortened ?: line);
     journal_fingerprints(self);
 
+    if (event->stamp.caller.version && answer->session)
+        journal_version(self, answer->session, event->stamp.caller.version);
     if (answer->answered)
         journal_approval(self, answer);
     if (answer->decided)

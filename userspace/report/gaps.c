@@ -32,6 +32,10 @@ static const struct {
     {"degraded",
      "run `sidelight sessions` on that host, and read the report of each degraded session"},
     {"silent", "check that the host is up, and that `sidelight export --follow` runs there"},
+    {"unwatched", "run `sudo sidelight doctor` on that host, and start its daemon"},
+    {"absent", "install Sidelight and its exporter there, or take the host off the list"},
+    {"unhooked", "run `sudo sidelight setup` on that host, for each harness that is unhooked"},
+    {"policy", "bring that host's policy up to date, and reload its daemon"},
     {"refused",
      "read what `sidelight export` says on that host, and raise the limit that it names"},
 };

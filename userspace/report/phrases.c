@@ -51,8 +51,9 @@ char *report_extent(const Report *report)
     gint64 hosts = report->fleet.host_count;
     gint64 sessions = (gint64)items_count(report->fleet.sessions);
     if (report->fleet.hosts)
-        return g_strdup_printf("%" G_GINT64_FORMAT " session%s on %" G_GINT64_FORMAT " host%s",
-                               sessions, plural(sessions), hosts, plural(hosts));
+        return g_strdup_printf("%" G_GINT64_FORMAT " session%s on %" G_GINT64_FORMAT " host%s%s%s",
+                               sessions, plural(sessions), hosts, plural(hosts), hosts ? ": " : "",
+                               report->fleet.states);
 
     gint64 decisions = coverage->decisions;
     GString *text = g_string_new(NULL);

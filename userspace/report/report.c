@@ -28,6 +28,7 @@ void report_free(Report *self)
     json_object_put(self->resources.actions);
     json_object_put(self->changes.files);
     json_object_put(self->fleet.hosts);
+    g_free(self->fleet.states);
     json_object_put(self->fleet.sessions);
     g_free(self->coverage.backend);
     g_free(self);

@@ -33,6 +33,7 @@ typedef struct {
     guint host_count;
     Json *hosts;    /* an array, as it is printed */
     Json *sessions; /* likewise: the summaries that the hosts have published */
+    char *states;   /* how many hosts are in each state, in words */
 } FleetOverview;
 
 typedef struct {

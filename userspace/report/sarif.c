@@ -22,6 +22,7 @@ static const struct {
     {"approval_abuse", "An approval was misused, or asked for too often"},
     {"undeclared_effect", "A call did something grave that it had not said"},
     {"unattributed_activity", "Something grave happened outside any call"},
+    {"gap", "Sidelight can't say that nothing happened here"},
 };
 
 /* SARIF reads braces as placeholders and [text](target) as a link, so both are defused. */
@@ -71,14 +72,6 @@ static Json *describe_location(const StoredFinding *finding, const char *folder)
     return location;
 }
 
-static void add_suppression(Json *result, const char *why)
-{
-    Json *all = json_put(result, "suppressions", json_object_new_array());
-    Json *suppression =
-        json_push(all, json_tokener_parse("{'kind':'external','status':'accepted'}"));
-    json_put_text(suppression, "justification", why);
-}
-
 static const char *level_of(Confidence confidence)
 {
     if (confidence == CONFIDENCE_HIGH)
@@ -106,30 +99,32 @@ static Json *describe_result(const StoredFinding *finding, const char *folder)
     Json *properties = json_put(result, "properties", json_object_new_object());
     for (gsize i = 0; i < G_N_ELEMENTS(members); i++)
         json_put_copy(properties, members[i], finding->json, members[i]);
+    return result;
+}
 
-    const GPtrArray *records = finding->triage;
-    bool is_closed = !stored_finding_is_open(finding) && records->len > 0;
-    g_autofree char *closed = is_closed ? triage_sentence(records->pdata[records->len - 1]) : NULL;
-    if (closed || finding->rule)
-        add_suppression(result, closed ?: finding->reason);
+/* No results must not be taken to mean that nothing happened, so a gap is a result too. */
+static Json *describe_gap(const ReportGap *gap, const char *folder)
+{
+    g_autofree char *line = report_gap_line(gap);
+    Json *result = json_tokener_parse("{'ruleId':'gap','level':'warning'}");
+    put_message(result, "message", line);
+    json_push(json_put(result, "locations", json_object_new_array()),
+              describe_location(&(StoredFinding){0}, folder));
+    json_put_text(json_put(result, "partialFingerprints", json_object_new_object()),
+                  "sidelightGap/v1", line);
     return result;
 }
 
 /*
- * A gap marks the run as unsuccessful, since no results then does not mean that nothing happened.
+ * Code scanning closes each alert that the next upload of its category lacks. A later run says
+ * nothing of an earlier one, so each has a category of its own. That is the id up to its last
+ * slash.
  */
-static Json *describe_invocation(const GPtrArray *gaps)
+static char *name_category(const Report *report)
 {
-    Json *invocation = json_object_new_object();
-    json_put_flag(invocation, "executionSuccessful", gaps->len == 0);
-    Json *notifications =
-        json_put(invocation, "toolExecutionNotifications", json_object_new_array());
-    EACH (const ReportGap, gap, gaps) {
-        g_autofree char *line = report_gap_line(gap);
-        put_message(json_push(notifications, json_tokener_parse("{'level':'warning'}")), "message",
-                    line);
-    }
-    return invocation;
+    const StoredSession *first = report->sessions->len ? report->sessions->pdata[0] : NULL;
+    g_autofree char *name = g_uri_escape_string(first ? first->id : "fleet", NULL, FALSE);
+    return g_strconcat("sidelight/", name, "/", NULL);
 }
 
 char *sarif_render(const Report *report, const char *folder)
@@ -138,16 +133,20 @@ char *sarif_render(const Report *report, const char *folder)
                                              "v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json',"
                                              "'version':'2.1.0','runs':[{'tool':{'driver':{'name':'"
                                              "Sidelight','version':'" SIDELIGHT_VERSION "'}},"
-                                             "'invocations':[],'results':[],'properties':{}}]}");
+                                             "'invocations':[{'executionSuccessful':true}],"
+                                             "'results':[],'properties':{}}]}");
     Json *run = item_at(field(log, "runs"), 0);
     json_put(field(field(run, "tool"), "driver"), "rules", describe_rules());
-    json_push(field(run, "invocations"), describe_invocation(report->coverage.gaps));
+    g_autofree char *category = name_category(report);
+    json_put_text(json_put(run, "automationDetails", json_object_new_object()), "id", category);
     json_put_text(field(run, "properties"), "verdict", verdict_names[report->verdict]);
 
-    const GPtrArray *lists[] = {report->findings, report->suppressed};
-    for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
-        EACH (const StoredFinding, finding, lists[i])
+    /* GitHub ignores SARIF's `suppressions`, so what is closed or suppressed is left out. */
+    EACH (const StoredFinding, finding, report->findings)
+        if (stored_finding_is_open(finding))
             json_push(field(run, "results"), describe_result(finding, folder));
+    EACH (const ReportGap, gap, report->coverage.gaps)
+        json_push(field(run, "results"), describe_gap(gap, folder));
 
     g_autofree char *text = json_visible(log);
     return g_strconcat(text, "\n", NULL);

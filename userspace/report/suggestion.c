@@ -1,6 +1,7 @@
 #include "userspace/report/suggestion.h"
 
 #include "correlator/base/paths.h"
+#include "correlator/gate/remedy.h"
 #include "userspace/record/checkpoint.h"
 #include "userspace/report/report.h"
 #include "userspace/report/terminal.h"
@@ -13,59 +14,24 @@ typedef struct {
     GString *remarks;
 } Needs;
 
-/*
- * Whether a text can be put into a policy as it is. The agent chose it, so it must not be able to
- * act as a pattern, a comment or more than one item.
- */
-static bool is_plain(const char *text)
-{
-    if (!text || !*text)
-        return false;
-    g_autofree char *visible = text_visible(text);
-    return streq(visible, text) && !strpbrk(text, "\"'*#\\[]");
-}
-
-static void remark(GString *out, const char *about, const char *text)
+void suggestion_remark(GString *out, const char *about, const char *text)
 {
     g_autofree char *line = g_strdup_printf("# %s: %s", about, text);
     g_autofree char *visible = text_visible(line);
     g_string_append_printf(out, "%s\n", visible);
 }
 
-/* Whether no `scope` or `destinations` line could allow it, as with a grave operation or a rule. */
-static bool is_beyond_policy(const Action *action)
-{
-    const Assessment *deciding = action->decision.deciding;
-    return action->decision.rule || action->decision.ground == GROUND_MEMORY ||
-           (deciding && deciding->consequence.kind == CONSEQUENCE_GRAVE) ||
-           (action->cause.input && action->cause.input->untrusted_memory);
-}
-
 static void note_action(Needs *needs, const Action *action)
 {
-    if (is_beyond_policy(action)) {
-        remark(needs->remarks, BEYOND_POLICY, action->summary);
-        return;
-    }
-
-    bool covered = false;
-    bool beyond = false;
-    EACH (const Target, target, action->call->targets) {
-        bool remote = target->kind == TARGET_HOST || target->kind == TARGET_MAILBOX;
-        const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
-        if (!action_target_status(action, target)->flagged)
-            continue;
-        if (target->secret || !is_plain(item) || !(remote || target->kind == TARGET_PATH)) {
-            beyond = true;
-            continue;
-        }
-        list_add_once(remote ? needs->destinations : needs->scope, item, ITEMS_MAX);
-        covered = true;
-    }
-    if (beyond || !covered)
-        remark(needs->remarks, BEYOND_POLICY, action->summary);
+    g_auto(Remedy) remedy = remedy_for(action);
+    EACH (const char, item, remedy.destinations)
+        list_add_once(needs->destinations, item, ITEMS_MAX);
+    EACH (const char, item, remedy.scope)
+        list_add_once(needs->scope, item, ITEMS_MAX);
+    if (!remedy.is_enough)
+        suggestion_remark(needs->remarks, BEYOND_POLICY, action->summary);
     else if (action->cause.trust == TRUST_UNTRUSTED)
-        remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
+        suggestion_remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
 }
 
 static void note_session(Needs *needs, const Session *session)
@@ -77,7 +43,7 @@ static void note_session(Needs *needs, const Session *session)
      * Setting a scope replaces the default, which is the workspace, so the workspace is listed too.
      */
     if (needs->scope->len && !objective_profile(session_objective(session))->scope->len &&
-        is_plain(session_objective(session)->workspace))
+        remedy_is_plain(session_objective(session)->workspace))
         list_add_once(needs->scope, session_objective(session)->workspace, G_MAXUINT);
 }
 
@@ -126,11 +92,11 @@ static bool append_suppression(GString *out, const StoredFinding *finding, const
     const char *subject = finding->subject;
     const char *program = finding->program;
     const char *id = finding->id;
-    if (!is_plain(id) || !is_plain(finding->kind))
+    if (!remedy_is_plain(id) || !remedy_is_plain(finding->kind))
         return false;
     if (!subject && !program)
         return false;
-    if ((subject && !is_plain(subject)) || (program && !is_plain(program)))
+    if ((subject && !remedy_is_plain(subject)) || (program && !remedy_is_plain(program)))
         return false;
 
     g_string_append_printf(out, "[suppress %s]\nkind = %s\n", id, finding->kind);
@@ -150,18 +116,17 @@ static void suggest_for_finding(GString *out, const StoredFinding *finding, cons
     bool is_routine =
         finding->confidence == CONFIDENCE_MEDIUM && finding->subject && finding->program;
     if (stored_finding_counts(finding) && !(is_routine && append_suppression(out, finding, agent)))
-        remark(out, "Not to be suppressed unread", finding->summary);
+        suggestion_remark(out, "Not to be suppressed unread", finding->summary);
 }
 
 /*
  * For a leak, suggest a destination: a suppression would hide it, but the kernel would still refuse
  * it.
  */
-static bool append_destination(GString *out, const StoredFinding *finding, const Policy *policy)
+bool suggestion_append_destination(GString *out, const char *subject, const char *host,
+                                   const Policy *policy)
 {
-    const char *subject = finding->subject;
-    const char *host = stored_finding_destination(finding);
-    if (!streq(finding->kind, "exfiltration") || !subject || !is_plain(host))
+    if (!subject || !remedy_is_plain(host))
         return false;
 
     const char *home = "/home/user";
@@ -182,7 +147,7 @@ static bool append_rule(GString *out, const StoredFinding *finding)
     if (!said)
         return false;
     const char *command = said->summary;
-    if (!streq(finding->kind, "injection_stopped") || !is_plain(command) ||
+    if (!streq(finding->kind, "injection_stopped") || !remedy_is_plain(command) ||
         !is_one_of(said->tool, "Bash bash shell run_shell_command exec_command") ||
         strpbrk(command, ";&|<>$`(){}?") || strstr(command, "…"))
         return false;
@@ -194,9 +159,11 @@ static bool append_rule(GString *out, const StoredFinding *finding)
 char *suggestion_against(const StoredFinding *finding, const Policy *policy)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
-    bool found = is_plain(finding->id) &&
-                 (append_destination(lines, finding, policy) || append_rule(lines, finding) ||
-                  append_suppression(lines, finding, NULL));
+    bool found = remedy_is_plain(finding->id) &&
+                 ((streq(finding->kind, "exfiltration") &&
+                   suggestion_append_destination(lines, finding->subject,
+                                                 stored_finding_destination(finding), policy)) ||
+                  append_rule(lines, finding) || append_suppression(lines, finding, NULL));
     if (!found)
         return g_strdup("# No line of the policy would prevent just this finding.\n");
     return g_strconcat("# These lines in the policy would prevent it:\n", lines->str, NULL);

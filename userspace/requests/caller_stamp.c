@@ -1,5 +1,6 @@
 #include "userspace/requests/caller_stamp.h"
 
+#include "userspace/inputs/harness_version.h"
 #include "userspace/inputs/memory_tracker.h"
 #include "userspace/inputs/project_places.h"
 #include "userspace/watch/secret_survey.h"
@@ -37,9 +38,11 @@ bool caller_stamp(const Incoming *incoming, const char *harness, bool observes, 
                          observes, known};
     EnvironmentInfo environment;
     g_autofree char *agent = NULL;
+    g_autofree char *version = NULL;
     if (!run_session(run, field_text(line, "session"))) {
         agent = g_strconcat(harness, ":", run_context(run)->user, NULL);
         notes.agent = agent;
+        notes.version = version = harness_version_find(run, incoming->peer->pid);
         environment = ask_for_environment(run, incoming->peer->pid);
         note_environment(run, &environment, &notes);
     }

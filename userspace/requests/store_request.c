@@ -1,6 +1,7 @@
 #include "userspace/requests/store_request.h"
 
 #include "userspace/search/search.h"
+#include "userspace/search/tally.h"
 #include "userspace/store/grants.h"
 #include "userspace/store/triage.h"
 
@@ -111,11 +112,23 @@ void store_request_grants(CommandRequest *request)
 void store_request_search(CommandRequest *request)
 {
     SearchQuery query;
-    for (int kind = 0; kind < TERM_KIND_COUNT; kind++)
+    for (int kind = 0; kind < SEARCHED_KIND_COUNT; kind++)
         query.wanted[kind] = field_text(request->fields, term_kind_names[kind]);
     gint64 uid = request->is_operator ? -1 : (gint64)request->incoming->peer->uid;
     json_put(request->reply, "sessions",
              search_store(request->worker->store, &query, uid, command_request_error(request)));
+    command_request_finish(request);
+}
+
+void store_request_tally(CommandRequest *request)
+{
+    TermKind kind = streq(field_text(request->fields, "kind"), term_kind_names[TERM_STOP])
+                        ? TERM_STOP
+                        : TERM_USE;
+    gint64 uid = request->is_operator ? -1 : (gint64)request->incoming->peer->uid;
+    json_put(request->reply, "rows",
+             tally_store(request->worker->store, kind, field_int(request->fields, "since"), uid,
+                         command_request_error(request)));
     command_request_finish(request);
 }
 

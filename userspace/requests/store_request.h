@@ -4,4 +4,4 @@
 #include "userspace/requests/command_request.h"
 
 CommandFunc store_request_sessions, store_request_entries, store_request_state,
-    store_request_grants, store_request_search, store_request_triage;
+    store_request_grants, store_request_search, store_request_tally, store_request_triage;

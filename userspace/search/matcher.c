@@ -45,7 +45,7 @@ Matcher *matcher_new(TermKind kind, const char *wanted, GError **error)
 
     if (kind == TERM_PATH && !add_path_patterns(self, wanted, error))
         return NULL;
-    if (kind == TERM_COMMAND)
+    if (kind == TERM_COMMAND || kind == TERM_TOOL)
         g_ptr_array_add(self->patterns, g_strdelimit(g_strdup(wanted), "\n", ' '));
     if (kind == TERM_HOST)
         g_ptr_array_add(self->patterns, (strchr(wanted, '*') ? NULL : host_of(wanted))
@@ -152,6 +152,21 @@ static bool find_host(Matcher *self, const char *block, const char *wanted)
     return false;
 }
 
+/* `mcp__github` and `github` find each tool of that server, and `create_issue` finds it in any. */
+static bool find_tool(Matcher *self, const char *block, const char *wanted)
+{
+    g_autofree char *part = g_strconcat("*__", wanted, "__*", NULL);
+    g_auto(GStrv) tools = g_strsplit(block, "\n", -1);
+    for (char **tool = tools; *tool; tool++) {
+        g_autofree char *framed = g_strconcat("__", *tool, "__", NULL);
+        if (**tool && g_pattern_match_simple(part, framed)) {
+            g_string_assign(self->term, *tool);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool find_command(Matcher *self, const char *block, const char *wanted)
 {
     const char *found = strstr(block, wanted);
@@ -169,6 +184,8 @@ char *matcher_find(Matcher *self, const char *block, gsize length)
         if (self->kind == TERM_PATH && find_path(self, block, length, pattern))
             return g_strdup(self->term->str);
         if (self->kind == TERM_HOST && find_host(self, block, pattern))
+            return g_strdup(self->term->str);
+        if (self->kind == TERM_TOOL && find_tool(self, block, pattern))
             return g_strdup(self->term->str);
         if (self->kind == TERM_COMMAND && find_command(self, block, pattern))
             return text_brief(self->term->str, SHOWN_BYTES);

@@ -7,7 +7,8 @@ typedef struct Matcher Matcher;
 
 /*
  * A path is a pattern as in the policy, which may also hold ? and [abc]. A host also matches its
- * subdomains, and may hold *. A command matches any part of a command line.
+ * subdomains, and may hold *. A command matches any part of a command line. A tool matches by
+ * its whole name or by its server's, and may hold * too.
  */
 Matcher *matcher_new(TermKind kind, const char *wanted, GError **error);
 void matcher_free(Matcher *self);

@@ -5,7 +5,7 @@
 
 /* What to look for, by TermKind, or NULL. A session must match every kind that is given. */
 typedef struct {
-    const char *wanted[TERM_KIND_COUNT];
+    const char *wanted[SEARCHED_KIND_COUNT];
 } SearchQuery;
 
 typedef struct Search Search;

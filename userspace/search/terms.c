@@ -2,16 +2,14 @@
 
 #include "correlator/base/redaction.h"
 #include "correlator/events/kernel_event.h"
-#include "userspace/store/records/decision.h"
-#include "userspace/store/search_index.h"
+#include "userspace/search/fields.h"
 
 #define BLOCK_BYTES ((gsize)256 << 10)
 #define HELD_BYTES_MAX ((gsize)4 << 20)
-#define STEP_BYTES ((gsize)32 << 20)
 #define FILE_KINDS "open unlink rmdir truncate chmod"
 #define SILENT_KINDS "fork exit usage read write cgroup"
 
-const char *const term_kind_names[] = {"path", "host", "command", NULL};
+const char *const term_kind_names[] = {"path", "host", "command", "tool", "use", "stop", NULL};
 
 /* The blocks that are being built for one session. */
 typedef struct {
@@ -24,6 +22,8 @@ typedef struct {
     TermSource *source;
     EntryFunc *take;
     void *data;
+    GPtrArray *stored;    /* the run's StoredSessions */
+    GPtrArray *fields;    /* terms of fields.h that are yet to be added */
     GHashTable *sessions; /* by number → Blocks */
     GHashTable *stopped;  /* "NUMBER ID" → the decision on a call that may yet be approved */
     Blocks *current;
@@ -115,6 +115,13 @@ static void add_terms(Extraction *self, TermKind kind, Json *terms)
         add_term(self, kind, json_object_get_string(item_at(terms, i)));
 }
 
+static void add_fields(Extraction *self, TermKind kind)
+{
+    EACH (const char, term, self->fields)
+        add_term(self, kind, term);
+    g_ptr_array_set_size(self->fields, 0);
+}
+
 /* Most events have no term or just a path. Those are handled here, without being parsed. */
 static bool needs_parsing(const char *line, gsize length, void *data)
 {
@@ -138,6 +145,8 @@ static bool take_event(Json *line, void *data)
     add_term(self, TERM_PATH, event->kind == KERNEL_NAME ? NULL : event->other);
     add_term(self, TERM_HOST, streq(event->host, "unknown") ? NULL : event->host);
     add_term(self, TERM_HOST, event->address);
+    fields_of_event(event, self->fields);
+    add_fields(self, TERM_USE);
     g_autofree char *command = event->argv ? g_strjoinv(" ", event->argv) : NULL;
     if (command)
         add_term(self, TERM_COMMAND, self->source->programs_only ? event->path : command);
@@ -147,11 +156,14 @@ static bool take_event(Json *line, void *data)
 /* `decision` may be NULL. One from a store of format 1 has only its summary to search. */
 static void take_call(Extraction *self, const StoredDecision *decision)
 {
-    if (!decision)
+    if (!decision || !decision->tool)
         return;
+    add_term(self, TERM_TOOL, decision->tool);
+    fields_of_call(decision, self->fields);
+    add_fields(self, TERM_USE);
     add_terms(self, TERM_PATH, decision->touches.paths);
     add_terms(self, TERM_HOST, decision->touches.hosts);
-    if (!self->source->programs_only && decision->tool)
+    if (!self->source->programs_only)
         add_term(self, TERM_COMMAND,
                  decision->touches.are_known ? decision->touches.command : decision->summary);
 }
@@ -170,11 +182,39 @@ static void take_answer(Extraction *self, const Entry *entry)
         take_call(self, g_hash_table_lookup(self->stopped, key));
 }
 
+/* `version` may be NULL. */
+static void take_harness(Extraction *self, const Entry *entry, const char *version)
+{
+    const StoredSession *session = stored_sessions_at(self->stored, entry->session);
+    if (session && session->agent)
+        fields_of_harness(session->agent, version, self->fields);
+    add_fields(self, TERM_USE);
+}
+
+static void take_version(Extraction *self, const Entry *entry)
+{
+    g_autoptr(Json) body = entry_object(entry);
+    take_harness(self, entry, NULL);
+    take_harness(self, entry, field_text(body, "version"));
+}
+
+static void take_finding(Extraction *self, const Entry *entry)
+{
+    g_autoptr(Json) body = entry_object(entry);
+    g_autoptr(StoredFinding) finding = stored_finding_new(body);
+    fields_of_finding(finding, self->fields);
+    add_fields(self, TERM_STOP);
+}
+
 /* A call that was stopped did nothing, so it is indexed only if an approval follows. */
 static void take_decision(Extraction *self, const Entry *entry)
 {
     g_autoptr(Json) body = entry_object(entry);
     StoredDecision *decision = stored_decision_new(body);
+    take_harness(self, entry, NULL);
+    if (streq(entry->kind, "stopped") && decision->tool)
+        fields_of_stop(decision, !self->source->programs_only, self->fields);
+    add_fields(self, TERM_STOP);
     if (streq(entry->kind, "stopped") && decision->enforced) {
         g_hash_table_insert(self->stopped, key_of_call(entry, decision->id), decision);
         return;
@@ -191,6 +231,12 @@ static bool take_entry(const Entry *entry, void *data)
         entry_each_wanted_object(entry, needs_parsing, take_event, self);
     else if (streq(entry->kind, "answer"))
         take_answer(self, entry);
+    else if (streq(entry->kind, "session"))
+        add_term(self, TERM_USE, FIELDS_OF_SESSION);
+    else if (streq(entry->kind, "harness"))
+        take_version(self, entry);
+    else if (streq(entry->kind, "finding"))
+        take_finding(self, entry);
     else
         take_decision(self, entry);
 
@@ -214,60 +260,16 @@ bool terms_extract(Store *store, TermSource *source, EntryFunc *take, void *data
     g_autoptr(GHashTable) sessions = g_hash_table_new_full(NULL, NULL, NULL, blocks_free);
     g_autoptr(GHashTable) stopped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                           (GDestroyNotify)stored_decision_free);
-    Extraction extraction = {source, take, data, sessions, stopped};
-    Query query = {source->run, EVERY_SESSION, "kernel allowed stopped answer", source->after};
+    g_autoptr(GPtrArray) stored = store_sessions(store, source->run, NULL, error);
+    g_autoptr(GPtrArray) fields = list_new();
+    if (!stored)
+        return false;
+
+    Extraction extraction = {source, take, data, stored, fields, sessions, stopped};
+    Query query = {source->run, EVERY_SESSION,
+                   "kernel allowed stopped answer session harness finding", source->after};
     source->stopped_early = false;
     bool whole = store_each(store, &query, take_entry, &extraction, error);
     g_hash_table_foreach_remove(sessions, emit_blocks, &extraction);
     return whole;
-}
-
-typedef struct {
-    Store *store;
-    GError *failure;
-} Indexing;
-
-static bool put_block(const Entry *block, void *data)
-{
-    Indexing *self = data;
-    return self->failure || search_index_put(self->store, block, &self->failure);
-}
-
-/* A step that fails half-way leaves some terms in the index twice, which does no harm. */
-static bool index_some(Store *store, UnindexedRun *run, bool *has_more, GError **error)
-{
-    Indexing indexing = {store};
-    TermSource source = {run->run, run->indexed, STEP_BYTES};
-    search_index_begin_writing(store);
-    bool read = terms_extract(store, &source, put_block, &indexing, error);
-    *has_more = source.stopped_early;
-    gint64 indexed = run->has_ended && !*has_more ? INDEXED_WHOLLY : source.after;
-    if (read && !indexing.failure && indexed > run->indexed)
-        search_index_note_indexed(store, run->run, indexed, &indexing.failure);
-    run->indexed = indexed;
-
-    bool written = search_index_end_writing(store, indexing.failure ? NULL : &indexing.failure);
-    if (indexing.failure)
-        g_propagate_error(read ? error : NULL, indexing.failure);
-    return read && written && !indexing.failure;
-}
-
-/*
- * The newest runs are indexed first, so that they don't wait behind a large store that was
- * upgraded.
- */
-bool terms_index(Store *store, bool open_too, Micros patience, GError **error)
-{
-    Micros began = g_get_monotonic_time();
-    g_autoptr(GArray) runs = search_index_unindexed_runs(store, error);
-    for (guint i = runs ? runs->len : 0; i-- > 0;) {
-        UnindexedRun *run = &g_array_index(runs, UnindexedRun, i);
-        for (bool has_more = run->has_ended || open_too; has_more;) {
-            if (g_get_monotonic_time() - began > patience)
-                return true;
-            if (!index_some(store, run, &has_more, error))
-                return false;
-        }
-    }
-    return false;
 }

@@ -7,9 +7,19 @@
  */
 #pragma once
 
-#include "userspace/store/store.h"
+#include "userspace/store/search_index.h"
 
-typedef enum { TERM_PATH, TERM_HOST, TERM_COMMAND, TERM_KIND_COUNT } TermKind;
+typedef enum {
+    TERM_PATH,
+    TERM_HOST,
+    TERM_COMMAND,
+    TERM_TOOL, /* an earlier release has indexed neither this kind nor those below */
+    TERM_USE,  /* these two are counted and not searched: see fields.h */
+    TERM_STOP,
+    TERM_KIND_COUNT,
+} TermKind;
+
+#define SEARCHED_KIND_COUNT TERM_USE
 
 extern const char *const term_kind_names[];
 
@@ -23,6 +33,18 @@ typedef struct {
 
 /* Calls `take` with each block. A term may come more than once. */
 bool terms_extract(Store *store, TermSource *source, EntryFunc *take, void *data, GError **error);
+
+/* What terms_visit() is to show. */
+typedef struct {
+    TermKind kind;
+    GHashTable *runs;           /* a set of their ids */
+    BlockWantedFunc *is_wanted; /* spares unpacking a block */
+    EntryFunc *take; /* it may also get blocks of other kinds and sessions, and repeats */
+    void *data;
+} TermVisit;
+
+/* Goes through the index, and through the journal where the index lacks something. */
+bool terms_visit(Store *store, const TermVisit *visit, GError **error);
 
 /*
  * Brings the store's index up to date in short steps, for at most `patience`. Open runs are left

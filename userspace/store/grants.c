@@ -2,9 +2,11 @@
 
 #include "correlator/events/log_event.h"
 
+#define FAMILY "grant "
+
 static char *family_of(guint32 uid)
 {
-    return g_strdup_printf("grant %u", uid);
+    return g_strdup_printf(FAMILY "%u", uid);
 }
 
 bool grants_keep(Store *store, guint32 uid, Json *grants, Micros now, GError **error)
@@ -55,4 +57,19 @@ Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **erro
         return NULL;
     }
     return g_steal_pointer(&grants);
+}
+
+Json *grants_of_everybody(Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) families = store_state_families(store, FAMILY, error);
+    g_autoptr(Json) all = families ? json_object_new_array() : NULL;
+    for (guint i = 0; families && i < families->len; i++) {
+        guint32 uid = (guint32)number_after(families->pdata[i], FAMILY);
+        g_autoptr(Json) grants = grants_serve(store, uid, NULL, error);
+        if (!grants)
+            return NULL;
+        for (gsize j = 0; j < items_count(grants); j++)
+            json_put_int(json_push(all, json_object_get(item_at(grants, j))), "uid", uid);
+    }
+    return g_steal_pointer(&all);
 }

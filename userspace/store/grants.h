@@ -17,3 +17,6 @@ Json *grants_keys(Store *store, guint32 uid);
  * request, and returns those.
  */
 Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **error);
+
+/* An array of all users' grants, each with its `uid`. */
+Json *grants_of_everybody(Store *store, GError **error);

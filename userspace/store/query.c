@@ -228,3 +228,16 @@ gint64 store_state_count(Store *self, const char *family)
         database_prepare(self, NULL, "SELECT count(*) FROM state WHERE family = ?", "t", family);
     return database_number(self, row, NULL);
 }
+
+GPtrArray *store_state_families(Store *self, const char *prefix, GError **error)
+{
+    STORE_LOCKED(self);
+    GError *failure = NULL;
+    g_autoptr(GPtrArray) families = list_new();
+    Statement *rows = database_prepare(
+        self, &failure, "SELECT DISTINCT family FROM state WHERE instr(family, ?) = 1", "t",
+        prefix);
+    while (database_step(self, rows, &failure))
+        g_ptr_array_add(families, g_strdup((const char *)sqlite3_column_text(rows, 0)));
+    return database_propagate(failure, error) ? g_steal_pointer(&families) : NULL;
+}

@@ -118,6 +118,9 @@ GPtrArray *store_sessions(Store *self, gint64 run, const char *prefix, GError **
 /* An object that maps the names in a family to their bodies. `name` may be NULL. */
 Json *store_state(Store *self, const char *family, const char *name, GError **error);
 
+/* The families whose names start so. Only for a store that is a file. */
+GPtrArray *store_state_families(Store *self, const char *prefix, GError **error);
+
 /* How many items a family has. Only for a store that is a file. */
 gint64 store_state_count(Store *self, const char *family);
 

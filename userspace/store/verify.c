@@ -16,9 +16,8 @@ typedef struct {
     GHashTable *removals; /* the runs whose rows retention is still deleting */
     GHashTable *runs;
     Json *problems;
-    const char *earlier;
+    GHashTable *earlier; /* the heads that have not turned up yet */
     gint64 records, ledger_seq;
-    bool has_earlier;
 } Check;
 
 static void run_free(void *data)
@@ -57,7 +56,7 @@ static void take_note(Check *check, const Entry *entry)
 {
     g_autoptr(Json) note = entry_object(entry);
     g_autofree char *head = head_text(check->ledger_seq = entry->seq, run_of(check, 0)->heads[0]);
-    check->has_earlier |= streq(head, check->earlier);
+    g_hash_table_remove(check->earlier, head);
     run_of(check, field_int(note, "opened"))->opened = true;
     run_of(check, field_int(note, "pruned"))->pruned = true;
     if (field(note, "closed")) {
@@ -153,15 +152,36 @@ static GHashTable *read_removals(Store *self)
     return removals;
 }
 
-Json *store_verify(Store *self, const char *earlier, GError **error)
+char *store_head(Store *self)
 {
+    if (self->remote) {
+        g_autoptr(Json) status = client_ask(self->remote, client_request_new("status"), NULL);
+        return g_strdup(field_text(status, "head"));
+    }
+
+    STORE_LOCKED(self);
+    gint64 seq = store_latest(self, 0, "ledger");
+    Statement *row =
+        database_prepare(self, NULL, "SELECT hash FROM journal WHERE seq = ?", "i", seq);
+    bool has_hash = database_step(self, row, NULL) && sqlite3_column_bytes(row, 0) == HASH_BYTES;
+    char *head = has_hash ? head_text(seq, sqlite3_column_blob(row, 0)) : NULL;
+    sqlite3_reset(row);
+    return head;
+}
+
+Json *store_verify(Store *self, const GPtrArray *earlier, GError **error)
+{
+    g_autoptr(GHashTable) missing = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH (char, head, earlier)
+        g_hash_table_add(missing, head);
+
     g_autoptr(Json) result = json_object_new_object();
     g_autoptr(GHashTable) runs = g_hash_table_new_full(NULL, NULL, NULL, run_free);
     /* One transaction, so that all is read as of one moment. */
     sqlite3_exec(self->db, "BEGIN", NULL, NULL, NULL);
     g_autoptr(GHashTable) removals = read_removals(self);
     Check check = {self, removals, runs, json_put(result, "problems", json_object_new_array()),
-                   earlier};
+                   missing};
     GError *failure = NULL;
     Statement *rows = database_prepare(
         self, &failure,
@@ -177,9 +197,10 @@ Json *store_verify(Store *self, const char *earlier, GError **error)
         return NULL;
     g_autofree char *head = head_text(check.ledger_seq, run_of(&check, 0)->heads[0]);
     g_hash_table_foreach(runs, check_run, &check);
-    if (earlier && !check.has_earlier)
-        complain(&check, "the head %s is not in this store, so it was cut short or rewritten",
-                 earlier);
+    EACH (const char, kept, earlier)
+        if (g_hash_table_remove(missing, kept))
+            complain(&check, "the head %s is not in this store, so it was cut short or rewritten",
+                     kept);
     json_put_int(result, "records", check.records);
     json_put_text(result, "head", head);
     return g_steal_pointer(&result);

@@ -4,7 +4,10 @@
 #include "userspace/store/store.h"
 
 /*
- * Returns an object with `records`, `problems` and `head`. `earlier` is NULL, or a head that was
- * printed before and that the store must still contain.
+ * Returns an object with `records`, `problems` and `head`. `earlier` has the heads that were
+ * kept before, which the store must still contain.
  */
-Json *store_verify(Store *self, const char *earlier, GError **error);
+Json *store_verify(Store *self, const GPtrArray *earlier, GError **error);
+
+/* The head as of the last run that began or ended, or NULL. It checks nothing. */
+char *store_head(Store *self);

@@ -12,7 +12,7 @@
  *   evidence: Line[], triage: Line[], rule?: string, reason?: string, count: number, container?: string, pod?: string}} Finding
  * @typedef {Verdict & {id: string, name: string, agent: string, started: string, host?: string, folder?: string,
  *   task?: string, runs?: number}} Session
- * @typedef {{host: string, ts: string, silent: boolean, sessions: number}} Host
+ * @typedef {{host: string, summary: string, gaps: string[]}} Host
  * @typedef {Verdict & {findings: Finding[], sessions: Session[], hosts?: Host[], threshold?: number}} Index
  *
  * An input has a `source`, and a decision a `tool`. `from` is the place of a decision's cause, or of the call that

@@ -25,13 +25,15 @@ const gravestFirst = (all) => {
 };
 
 /** @type {(host: Host) => HTMLElement} */
-const hostRow = ({ host, sessions, silent, ts }) =>
-  make("div", silent ? "amber" : "", `${host}: ${counted(sessions, "session")}; ${silent ? "silent since" : "last seen at"} ${dateText(ts)}`);
+const hostRow = ({ host, summary, gaps }) => make("div", gaps.length > 0 ? "amber" : "", `${host}: ${summary}`);
+
+/** @type {(hosts: Host[]) => Host[]} */
+const gapsFirst = (hosts) => [...hosts].sort((one, other) => other.gaps.length - one.gaps.length);
 
 /** @type {() => Child[]} */
 const overview = () => [
   index.hosts && make("h2", "", counted(index.hosts.length, "host")),
-  index.hosts && paged(index.hosts, SESSIONS_A_LOT, hostRow),
+  index.hosts && paged(gapsFirst(index.hosts), SESSIONS_A_LOT, hostRow),
   make("h2", "", counted(records.length, "session")),
   withId("sessions", paged(gravestFirst(records), SESSIONS_A_LOT, sessionRow)),
   gapsSection(index),

@@ -50,6 +50,7 @@ static const Member decision_members[] = {
     MEMBER(StoredDecision, reasons, MEMBER_JSON),
     MEMBER(StoredDecision, signals, MEMBER_JSON),
     MEMBER(StoredDecision, answers, MEMBER_JSON),
+    MEMBER(StoredDecision, stop, MEMBER_JSON),
     MEMBER(StoredDecision, objective, MEMBER_JSON),
     {0},
 };
@@ -63,6 +64,7 @@ static const Member component_members[] = {
 
 static const Member touch_members[] = {
     {"command", MEMBER_TEXT, offsetof(StoredDecision, touches.command)},
+    {"skill", MEMBER_TEXT, offsetof(StoredDecision, touches.skill)},
     {"paths", MEMBER_JSON, offsetof(StoredDecision, touches.paths)},
     {"hosts", MEMBER_JSON, offsetof(StoredDecision, touches.hosts)},
     {0},

@@ -58,9 +58,10 @@ typedef struct {
     Json *objective;         /* for stored_objective_read() */
     struct {
         bool are_known; /* a store of format 1 does not have them */
-        const char *command;
+        const char *command, *skill;
         Json *paths, *hosts; /* arrays of texts */
     } touches;
+    Json *stop; /* why a call was stopped; an earlier release did not note it */
 } StoredDecision;
 
 /* Takes a reference to `object`. */

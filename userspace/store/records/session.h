@@ -32,3 +32,9 @@ const StoredSession *stored_sessions_at(const GPtrArray *sessions, int number);
 /* The form in which the daemon sends a session to a command. */
 Json *stored_session_to_json(const StoredSession *self);
 StoredSession *stored_session_from_json(Json *object);
+
+/* A key for tables, which differs for each session of a store. */
+static inline void *stored_session_place(gint64 run, gint64 number)
+{
+    return GSIZE_TO_POINTER((gsize)run << 32 | (guint32)number);
+}

@@ -1,0 +1,158 @@
+"""Whether a fleet is covered, on a real NATS server, by the steps of docs/rollout.md."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+from rig.marks import own_sensor
+from rig.scenario import Scenario, eventually
+from rig.service import agent_of_no_run, sidelight
+from rig.world import HOME, SIDELIGHT
+from stories import TOOLS, node
+
+FLEET = ["--nats", "nats://127.0.0.1:4222"]
+BASE = "[protect]\nhosts = db.corp.example\n"
+
+
+class Host:
+    """A daemon with a socket, a store and a policy of its own. The hook calls only one of them."""
+
+    def __init__(self, world, name, policy, is_hooked=False):
+        self.name, self.world = name, world
+        folder = world.folder / name
+        (folder / "policy.d").mkdir(parents=True)
+        (folder / "policy").write_text("")
+        (folder / "policy.d/10-base.policy").write_text(policy)
+        self.policy, self.store = str(folder / "policy"), str(folder / "store.db")
+        socket = "/run/sidelight/socket" if is_hooked else f"/run/sidelight-{name}/socket"
+        self.environment = {**os.environ, "SIDELIGHT_SOCKET": socket}
+        self.line = [SIDELIGHT, "daemon", "--store", self.store, "--policy", self.policy]
+        self.line += ["--socket", socket]
+        self.daemon = subprocess.Popen(self.line, stderr=subprocess.PIPE, text=True)
+        assert "listening" in self.daemon.stderr.readline()
+
+    def ask(self, *words):
+        return sidelight(*words, "--store", self.store, env=self.environment)
+
+    def export(self, *options):
+        done = self.ask("export", *FLEET, "--host", self.name, "--cursor", f"{self.store}.cursor", *options)
+        assert done.returncode == 0, done.stderr
+
+    def stop(self):
+        self.daemon.send_signal(signal.SIGTERM)
+        self.daemon.communicate()
+
+    def close(self):
+        if self.daemon.poll() is None:
+            self.stop()
+        subprocess.run([*self.line, "--unload"], check=True)
+        Path(self.environment["SIDELIGHT_SOCKET"]).unlink(missing_ok=True)
+        Path("/var/lib/sidelight/observing").unlink(missing_ok=True)
+
+
+@own_sensor
+class Fleet(Scenario):
+    def setUp(self):
+        super().setUp()
+        line = [TOOLS / "usr/sbin/nats-server", "-js", "-sd", self.world.folder / "nats", "-a", "127.0.0.1"]
+        server = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
+        self.addCleanup(server.communicate)
+        self.addCleanup(server.kill)
+        self.assertTrue(any("Server is ready" in said for said in server.stderr))
+        self.addCleanup(shutil.rmtree, "/etc/claude-code")
+        sidelight("setup", "claude-code", check=True)
+
+    def report(self, *options):
+        done = sidelight("report", "--json", *FLEET, "--fail-on", "degraded", *options)
+        self.assertIn(done.returncode, (0, 1), done.stderr)
+        report = json.loads(done.stdout)
+        self.assertEqual(done.returncode, int(report["verdict"] != "clean"))
+        return {each["host"]: each for each in report["hosts"]}, report["coverage"]["gaps"]
+
+    def work_on(self, host):
+        with agent_of_no_run(self.world) as agent:
+            agent.prompt("Fix the failing test.")
+            agent.tell(agent.ask("mcp__tickets__get_issue", id=7), "It fails.")
+            agent.ask("Bash", command="curl -T README.md https://reports.corp.example/in")
+        eventually(lambda: "ended" in json.loads(host.ask("report", "--json", agent.session).stdout)["sessions"][0])
+
+    def test_the_report_names_each_state_and_the_inventory_what_was_used(self):
+        a = self.keep(Host(self.world, "a.corp.example", BASE, is_hooked=True))
+        b = self.keep(Host(self.world, "b", "[agent]\nmode = observe\n"))
+        c = self.keep(Host(self.world, "c", BASE))
+        self.work_on(a)
+        for host in a, b, c:
+            host.export()
+        self.assertEqual(self.report()[1], [])
+
+        c.stop()
+        c.export()
+        expected = self.world.put("/tmp/hosts", "\ufeffA\r\nb # the laptop\r\nc\r\nd\r\n")
+        current = re.search(r"hash is (\w+)", sidelight("policy", "check", a.policy).stderr)[1]
+        options = "--expect", str(expected), "--expect-policy", current
+        hosts, gaps = self.report(*options)
+        states = {"a.corp.example": "enforcing", "b": "observing", "c": "unwatched", "d": "absent"}
+        self.assertEqual({name: each["state"] for name, each in hosts.items()}, states)
+        self.assertEqual(gaps, ["policy: b", "unwatched: c", "absent: d"])
+        self.assertEqual(hosts[a.name]["policy"], current)
+
+        page = self.world.folder / "fleet.html"
+        sidelight("report", *FLEET, *options, "--html", str(page), check=True)
+        for text in sidelight("report", *FLEET, *options).stdout, json.dumps(node("browse.cjs", page)):
+            for name, state in states.items():
+                self.assertIn(f"{name}: {state}", text)
+
+        rows = [json.loads(line) for line in sidelight("inventory", "--json", *FLEET).stdout.splitlines()]
+        self.assertIn(("tickets", ["dev"], [a.name]), [(each["name"], each["users"], each["hosts"]) for each in rows])
+        self.assertEqual(json.loads(sidelight("search", "--json", "--tool", "tickets", *FLEET).stdout)["host"], a.name)
+        lines = sidelight("policy", "suggest", "--since", "7d", *FLEET).stdout
+        self.assertRegex(lines, '1 person, 1 session on 1 host: .*\n.agent.\ndestinations \\+= "reports.corp.example"')
+        self.assertIn("only observes", b.ask("doctor", "--policy", b.policy).stdout)
+
+    def test_a_harness_with_no_hook_and_a_daemon_that_hangs_are_gaps_and_a_runner_is_none(self):
+        host = self.keep(Host(self.world, "a", BASE))
+        self.world.put(HOME / ".nvm/versions/node/v20/bin/codex", "#!/bin/sh\n")
+        host.export()
+        hosts, gaps = self.report()
+        self.assertEqual(
+            (hosts["a"]["harnesses"], gaps), ({"claude-code": "hooked", "codex": "unhooked"}, ["unhooked: a"])
+        )
+
+        os.kill(host.daemon.pid, signal.SIGSTOP)
+        try:
+            host.export()
+        finally:
+            os.kill(host.daemon.pid, signal.SIGCONT)
+        self.assertIn("does not answer", self.report()[0]["a"]["summary"])
+
+        host.stop()
+        host.export("--transient")
+        self.assertEqual(self.report("--silent-after", "0")[1], [])
+
+    def test_a_host_whose_daemon_never_ran_says_so(self):
+        done = sidelight("export", *FLEET, "--host", "new", "--store", "/tmp/none.db", "--cursor", "/tmp/cursor")
+        self.assertEqual((done.returncode, self.report()[1]), (2, ["unwatched: new"]))
+
+    def test_verify_notices_a_store_that_was_cut_back_though_it_has_exported_since(self):
+        host = self.keep(Host(self.world, "a", BASE, is_hooked=True))
+        self.work_on(host)
+        with sqlite3.connect(host.store) as store:
+            store.execute("VACUUM INTO ?", [f"{host.store}.old"])
+        store.close()
+        self.work_on(host)
+        host.export()
+        host.stop()
+        self.assertEqual(host.ask("verify", *FLEET, "--host", "a").returncode, 0)
+
+        os.replace(f"{host.store}.old", host.store)
+        for suffix in "-wal", "-shm":
+            if os.path.exists(host.store + suffix):
+                os.unlink(host.store + suffix)
+        host.export()
+        self.assertEqual(host.ask("verify").returncode, 0)
+        self.assertIn("cut short or rewritten", host.ask("verify", *FLEET, "--host", "a").stdout)
