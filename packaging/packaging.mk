@@ -16,7 +16,7 @@ tree: all
 	@rm -rf $(TREE)
 	@install -D -t $(TREE) packaging/install packaging/uninstall
 	@install -D -t $(TREE)/bin $(BUILD)/sidelight $(BUILD)/sidelight-hook
-	@install -D -m644 -t $(TREE)/lib/systemd/system packaging/sidelight.service packaging/run-sidelight-bpf.mount
+	@install -D -m644 -t $(TREE)/lib/systemd/system packaging/*.service packaging/run-sidelight-bpf.mount
 	@install -D -m644 packaging/sysusers.conf $(TREE)/lib/sysusers.d/sidelight.conf
 	@install -D -m644 packaging/completion.bash $(TREE)/share/bash-completion/completions/sidelight
 	@install -D -m644 -t $(TREE)/share/doc/sidelight README.md CONTRIBUTING.md SECURITY.md docs/*.md

@@ -98,10 +98,10 @@ test-clients-vm: $(BUILD)/clients/package.json
 	@$(MAKE) $(QUIETLY) $(LIVE_TOOLS)
 	$(PYTHON) vmtest/run.py --kernel 6.12 --backend lsm --suite client
 
-# The servers are unpacked for the same reason as sshd.
-$(BUILD)/product/package.json: tests/product/package.json
+# The servers and sudo are unpacked and not installed, so that this machine stays as it is.
+$(BUILD)/product/package.json: tests/product/package.json tests/tests.mk
 	mkdir -p $(@D)
-	cd $(@D) && apt-get download -qq -o APT::Sandbox::User=root nats-server prometheus prometheus-node-exporter && \
+	cd $(@D) && apt-get download -qq -o APT::Sandbox::User=root nats-server prometheus prometheus-node-exporter sudo && \
 	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package; done
 	cp $< $@
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
@@ -112,9 +112,14 @@ $(BUILD)/actionlint:
 	command -v actionlint >/dev/null || micromamba create -y -q -p $(abspath $@)-prefix -c conda-forge actionlint
 	cp "$$(command -v actionlint || echo $@-prefix/bin/actionlint)" $@
 
+$(BUILD)/kubernetes/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || \
+	    { echo "Checking the DaemonSet needs micromamba, to fetch an API server." >&2; exit 2; }
+	micromamba create -y -q -p $(abspath $(BUILD)/kubernetes) -c conda-forge kubernetes-server kubernetes-client etcd
+
 test-product: $(BUILD)/clients/package.json
 	@scripts/need-packages build demo test deb product
-	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json $(BUILD)/actionlint
+	@$(MAKE) $(QUIETLY) programs $(BUILD)/product/package.json $(BUILD)/actionlint $(BUILD)/kubernetes/bin/kube-apiserver
 	@$(MAKE) $(QUIETLY) dist
 	@$(MAKE) --no-print-directory deb >$(BUILD)/deb.log 2>&1 || { cat $(BUILD)/deb.log; exit 1; }
 	$(RUNNER) product $(ONLY_SOME)
@@ -138,7 +143,7 @@ fuzz test-fuzz:
 
 bench:
 	@scripts/need-packages build demo bench
-	@$(MAKE) $(QUIETLY) programs $(BUILD)/load
+	@$(MAKE) $(QUIETLY) programs $(BUILD)/load $(BUILD)/product/package.json
 	tests/rig/sandbox env ROUNDS=$(or $(ROUNDS),41) TOOLS=$(TOOLS) python3 -u tests/bench/bench.py $(ONLY)
 
 $(BUILD)/auditd/sbin/auditd:

@@ -28,7 +28,7 @@ class Service(Scenario):
         def said(words, times=1):
             eventually(lambda: LOG.exists() and LOG.read_text().count(words) == times, 60)
 
-        for name in "sidelight.service", "run-sidelight-bpf.mount":
+        for name in "sidelight.service", "sidelight-export.service", "run-sidelight-bpf.mount":
             (UNITS / name).write_text((BUILD.parent / "packaging" / name).read_text().replace("@BINDIR@", str(BUILD)))
         (UNITS / "sidelight.service.d").mkdir()
         (UNITS / "sidelight.service.d/log.conf").write_text(f"[Service]\nStandardOutput=append:{LOG}\n")
@@ -59,3 +59,14 @@ class Service(Scenario):
         self.await_end(agent.session)
         self.assert_findings({"leak": (leak, "exfiltration", "high"), "plant": (plant, "memory_poisoning", "medium")})
         self.assertEqual(self.gaps(), {"restart"})
+
+        exported = Path("/var/log/sidelight/findings.jsonl")
+        Path("/etc/sidelight").mkdir(exist_ok=True)
+        Path("/etc/sidelight/export").write_text(f'SIDELIGHT_EXPORT="--ocsf {exported}"\n')
+        self.addCleanup(
+            subprocess.run,
+            "systemctl stop sidelight-export; rm -r /etc/sidelight /var/lib/sidelight-export",
+            shell=True,
+        )
+        systemctl("start sidelight-export")
+        eventually(lambda: exported.exists() and "exfiltration" in exported.read_text(), 60)
