@@ -58,6 +58,9 @@ const Checkout *node_checkout(const Node *node);
 /* Takes over `version`. */
 void node_set_version(Tree *tree, Node *node, const char *path, Version *version);
 
+/* Notes whether the version holds work of the user's. */
+void tree_weigh(Tree *self, const Checkout *checkout, const char *path, Version *version);
+
 void tree_note(Tree *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The node at the path, or else the nearest above it; NULL if it lies in no root. `rest` is what is
