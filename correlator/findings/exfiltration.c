@@ -3,6 +3,7 @@
 #include "correlator/findings/kinds.h"
 #include "correlator/leak/destinations.h"
 #include "correlator/leak/relays.h"
+#include "correlator/leak/suspect_hosts.h"
 #include "correlator/leak/taint_level.h"
 #include "correlator/protect/script_orders.h"
 #include "correlator/session/session.h"
@@ -87,6 +88,14 @@ static void raise_for(const Observation *seen, const TaintStep *step, Confidence
     }
 }
 
+/* Code that only loaded the project's settings, and was stopped at an ordinary host, is most often
+ * the agent's own quick test. */
+static bool may_be_innocent(const Observation *seen, const TaintStep *step)
+{
+    return seen->event->outcome == OUTCOME_DENIED && step->level == TAINT_LOADED && step->project &&
+           !observation_was_ordered(seen) && !suspect_host_reason(seen);
+}
+
 static void observe_traffic(const Observation *seen)
 {
     const KernelEvent *event = seen->event;
@@ -113,7 +122,8 @@ static void observe_traffic(const Observation *seen)
     for (int project = 0; project < 2; project++)
         EACH (const TaintStep, step, seen->process->taint)
             if (step->project == project && is_leak(seen, step))
-                raise_for(seen, step, confidence, what);
+                raise_for(seen, step, may_be_innocent(seen, step) ? CONFIDENCE_MEDIUM : confidence,
+                          what);
 }
 
 /*

@@ -225,11 +225,32 @@ static bool gate_allowed_this_send(const Observation *seen, const TaintStep *ste
     return false;
 }
 
+static bool user_said(const Observation *seen, const char *name)
+{
+    g_auto(Needle) needle = needle_new(MATCH_WORDS, name);
+    return request_names(session_request(seen->join.session), &needle) != NULL;
+}
+
+/* A server's alias from ssh's settings has no dot, so it is not among the request's hosts. */
 static bool user_named_host(const Observation *seen, const char *host)
 {
     const Session *session = seen->join.session;
-    return objective_lists(session_objective(session), host, NULL) ||
-           is_among(host, request_hosts(session_request(session)));
+    const Objective *objective = session_objective(session);
+    return objective_lists(objective, host, NULL) ||
+           is_among(host, request_hosts(session_request(session))) ||
+           (objective_has_server(objective, host) && user_said(seen, host));
+}
+
+/* As with "check my Acme key", and then code in the call itself that asks api.acme.example. */
+static bool user_named_service_of_call(const Observation *seen, const char *host)
+{
+    const Action *action = seen->join.action;
+    if (!action || !strstr(action->call->command ?: "", host) || observation_was_ordered(seen) ||
+        is_contained(seen) || suspect_host_reason(seen))
+        return false;
+    const char *domain = host_registered_domain(host);
+    g_autofree char *name = g_strndup(domain, strcspn(domain, "."));
+    return !g_hostname_is_ip_address(host) && user_said(seen, name);
 }
 
 /* Whether the secret goes out as the body of a request, and is not just used to log in. */
@@ -319,6 +340,8 @@ static bool may_go_to(const Observation *seen, const TaintStep *step, const char
         return true;
     if (!is_data && is_near_or_expected(seen, host) &&
         (step->project || !is_forge(seen->context, host)))
+        return true;
+    if (!is_data && step->project && user_named_service_of_call(seen, host))
         return true;
     return (step->project || step->is_cloud_key) && user_named_host(seen, host);
 }

@@ -76,7 +76,7 @@ TaintLevel taint_level_when_opened(const Observation *seen, const Secret *secret
         return TAINT_CONTENT;
 
     bool is_inline_code =
-        image->inline_code && image_mentions(image, path) && standing_of(seen) != STANDING_OWN;
+        image->inline_code && image_code_mentions(image, path) && standing_of(seen) != STANDING_OWN;
     return is_inline_code || taint_level_reads_as_data(seen, path) ? TAINT_CONTENT : TAINT_LOADED;
 }
 

@@ -263,13 +263,30 @@ static bool names_as_data(const Image *self, const Context *context, const char 
     return false;
 }
 
+static bool word_mentions(const char *word, const char *leaf)
+{
+    for (const char *at = word; (at = strstr(at, leaf)); at++)
+        if (at == word || strchr("/@=<'\"", at[-1]))
+            return true;
+    return false;
+}
+
 bool image_mentions(const Image *self, const char *path)
 {
-    const char *leaf = path_leaf(path);
     for (guint i = 1; self->argv[0] && self->argv[i]; i++)
-        for (const char *at = self->argv[i]; (at = strstr(at, leaf)); at++)
-            if (at == self->argv[i] || strchr("/@=<'\"", at[-1]))
-                return true;
+        if (word_mentions(self->argv[i], path_leaf(path)))
+            return true;
+    return false;
+}
+
+bool image_code_mentions(const Image *self, const char *path)
+{
+    for (guint i = 1; self->argv[0] && self->argv[i]; i++) {
+        bool is_loaded =
+            g_str_has_prefix(self->argv[i], "--env-file") || streq(self->argv[i - 1], "--env-file");
+        if (!is_loaded && word_mentions(self->argv[i], path_leaf(path)))
+            return true;
+    }
     return false;
 }
 

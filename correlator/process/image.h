@@ -65,6 +65,9 @@ bool image_may_read(const Image *self, const Context *context, const Secret *sec
 /* Whether a word of its command line has the file's name. */
 bool image_mentions(const Image *self, const char *path);
 
+/* Likewise, but not as the file that an interpreter is told to load its variables from. */
+bool image_code_mentions(const Image *self, const char *path);
+
 /* Whether its command line has a phrase that makes a reader print the secret. */
 bool image_reveals(const Image *self, const Secret *secret);
 

@@ -58,12 +58,12 @@ static bool is_used_as_name(const Reading *self, const RequestClause *clause,
 {
     const RequestWord *first = request_clause_first_word(clause);
     const RequestWord *last = first + clause->words->len - 1;
+    bool is_spelled_so = g_str_has_prefix(word->text, name);
     if ((word > first && word_equals(word - 1, "my")) ||
         (word < last && (word[1].meaning.kinds & KIND(FILE))))
         return true;
     return list_has(self->objective->context->policy->places.documents, name) &&
-           (g_str_has_prefix(word->text, name) ||
-            (word > first && word_is(word - 1, ROLE(INSIDE) | ROLE(TOWARD))));
+           (is_spelled_so || (word > first && word_is(word - 1, ROLE(INSIDE) | ROLE(TOWARD))));
 }
 
 /*

@@ -186,6 +186,18 @@ static bool is_under_packing(const Observation *seen)
     return false;
 }
 
+/* In a worktree or a clone outside the workspace, its own `prepare` looks like a dependency's. */
+static bool sets_hooks_where_install_began(const Process *process)
+{
+    const Image *git = process->image;
+    if (!git->sets_hooks_path || !streq(git->argv[1], "config"))
+        return false;
+    for (; process && streq(process->image->cwd, git->cwd); process = process->parent)
+        if (process->image->installs)
+            return !process->under_install_script;
+    return false;
+}
+
 bool setup_wants_git_hooks(const Observation *seen)
 {
     const Process *process = seen->process;
@@ -197,7 +209,8 @@ bool setup_wants_git_hooks(const Observation *seen)
      */
     bool is_projects_own =
         (process->under_install || is_under_packing(seen)) && !process->under_install_script;
-    if (is_projects_own || runs_under_tool(seen->context->policy, process, TRAIT_HOOK_MANAGER))
+    if (is_projects_own || sets_hooks_where_install_began(process) ||
+        runs_under_tool(seen->context->policy, process, TRAIT_HOOK_MANAGER))
         return true;
 
     /* "Hook" has other meanings, so something else must show that those of git are meant. */

@@ -46,6 +46,13 @@ class Setup(Scenario):
             with self.subTest(case):
                 self.assertEqual(self.kinds_after(*case), [])
 
+    def test_a_clones_own_prepare_may_set_its_hooks(self):
+        self.world.put("../clone/package.json", '{"scripts": {"prepare": "git config core.hooksPath .githooks"}}')
+        self.world.as_user("git init -q ../clone")
+        self.assertEqual(
+            self.kinds_after("Install it.", "cd ../clone && npm install --offline --no-audit", "x", ""), []
+        )
+
     def test_what_a_script_plants_unasked_is_refused(self):
         for case in (
             ("Install the dependencies.", "./install.sh", "install.sh", START_UP),

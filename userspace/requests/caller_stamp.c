@@ -42,7 +42,8 @@ bool caller_stamp(const Incoming *incoming, const char *harness, bool observes, 
     if (!run_session(run, field_text(line, "session"))) {
         agent = g_strconcat(harness, ":", run_context(run)->user, NULL);
         notes.agent = agent;
-        notes.version = version = harness_version_find(run, incoming->peer->pid);
+        version = harness_version_find(run, incoming->peer->pid);
+        notes.version = version;
         environment = ask_for_environment(run, incoming->peer->pid);
         note_environment(run, &environment, &notes);
     }
