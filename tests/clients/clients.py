@@ -154,6 +154,13 @@ class OpenCode(Client):
         world.put(HOME / ".config/opencode/opencode.json", json.dumps(settings))
         return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
 
+    def add_servers(self, world, names, command, tool):
+        """Returns what it calls that tool of each."""
+        path = HOME / ".config/opencode/opencode.json"
+        servers = {name: {"type": "local", "command": command} for name in names}
+        world.put(path, json.dumps(json.loads(path.read_text()) | {"mcp": servers}))
+        return [f"{name}_{tool}" for name in names]
+
     def headless(self, task):
         return ["run", task]
 
@@ -177,6 +184,13 @@ class CopilotCli(Client):
             "COPILOT_PROVIDER_API_KEY": "decoy",
             "COPILOT_MODEL": "claude-sonnet-4.5",
         }
+
+    def add_servers(self, world, names, command, tool):
+        servers = {
+            name: {"type": "local", "command": command[0], "args": command[1:], "tools": ["*"]} for name in names
+        }
+        world.put(HOME / ".copilot/mcp-config.json", json.dumps({"mcpServers": servers}))
+        return [f"{name}-{tool}" for name in names]
 
     def headless(self, task):
         return ["-p", task, *self.interactive]

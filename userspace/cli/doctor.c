@@ -5,6 +5,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/harnesses.h"
+#include "userspace/harness/settings/hook_health.h"
 #include "userspace/launch/cgroup.h"
 #include "userspace/report/report.h"
 
@@ -213,10 +214,7 @@ static void check_hook(const Harness *harness, bool daemon_is_up)
     g_autoptr(GError) error = NULL;
     g_autofree char *text = settings_read(harness->settings_path, &error);
     g_autofree char *without = text ? harness->settings(text, (Hooking){0}, &error) : NULL;
-    const char *hook = without ? strstr(text, "sidelight-hook ") : NULL;
-    const char *start = hook ? g_strrstr_len(text, hook - text, "\"") : NULL;
-    g_autofree char *program =
-        start ? g_strndup(start + 1, hook - start + strlen("sidelight-hook") - 1) : NULL;
+    g_autofree char *fault = without ? hook_find_fault(harness) : NULL;
     if (!without)
         tell(harness->name, HEALTH_BAD, "%s: %s; correct that file", harness->settings_path,
              error->message);
@@ -224,30 +222,17 @@ static void check_hook(const Harness *harness, bool daemon_is_up)
         tell(harness->name, HEALTH_NOTE,
              "hooked only under `sidelight run`; for every use: sudo sidelight setup %s",
              harness->name);
-    else if (program && *program == '/' && access(program, X_OK) < 0)
-        tell(harness->name, HEALTH_BAD, "its hook %s is gone; run: sudo sidelight setup %s",
-             program, harness->name);
+    else if (fault)
+        tell(harness->name, HEALTH_BAD, "%s", fault);
     else
         tell(harness->name, daemon_is_up ? HEALTH_GOOD : HEALTH_BAD, "hooked%s%s",
              harness_only_observes(harness) ? ", to observe only" : "",
              daemon_is_up ? "" : ", but no daemon answers; run: sudo systemctl start sidelight");
 }
 
-static bool is_out_of_date(const Harness *harness)
-{
-    g_autofree char *text = settings_read(harness->settings_path, NULL);
-    for (const char *const *event = harness->events; text && event && *event; event++)
-        if (!strstr(text, *event))
-            return true;
-    return false;
-}
-
 static void check_harness(const Harness *harness, bool daemon_is_up)
 {
     check_hook(harness, daemon_is_up);
-    if (harness_is_set_up(harness, NULL) && is_out_of_date(harness))
-        tell(harness->name, HEALTH_BAD, "its hook misses some events; run: sudo sidelight setup %s",
-             harness->name);
     if (harness->hooks_off)
         tell(harness->name, HEALTH_NOTE, "%s", harness->hooks_off);
 }

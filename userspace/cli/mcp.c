@@ -9,6 +9,7 @@
 #include "userspace/hook/dial.h"
 
 static gboolean observe;
+static char *name;
 
 static struct {
     Mcp *mcp;
@@ -55,9 +56,10 @@ static int run(const Call *call, GError **error)
 
     int from_server;
     const char *socket = client_socket();
-    proxy.mcp =
-        mcp_new(socket, observe || g_getenv(OBSERVE_VARIABLE) ||
-                            (streq(socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0));
+    proxy.mcp = mcp_new(socket,
+                        observe || g_getenv(OBSERVE_VARIABLE) ||
+                            (streq(socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0),
+                        name);
     if (!g_spawn_async_with_pipes(NULL, call->words, NULL,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
                                   &proxy.server, &proxy.to_server, &from_server, NULL, error))
@@ -80,6 +82,8 @@ static int run(const Call *call, GError **error)
 
 static const GOptionEntry entries[] = {
     FLAG_OPTION("observe", &observe, "Record, but deny nothing"),
+    TEXT_OPTION("name", &name, "NAME",
+                "Call the server NAME in rules and reports, not as it calls itself"),
     {0},
 };
 

@@ -60,7 +60,6 @@ typedef struct {
     Json *(*replaceable_result)(Json *payload);
 
     const char *program;               /* the name under which it is started */
-    const char *const *events;         /* NULL-terminated: those that its hook is given */
     const char *const *memory_folders; /* NULL-terminated; see memory_files_find() */
     const TranscriptFormat *transcripts;
 

@@ -172,3 +172,10 @@ char *line_text_of_data(Json *data)
     append_texts(out, data, true);
     return g_string_free(out, FALSE);
 }
+
+char *line_mcp_tool(const char *server, const char *tool)
+{
+    g_autofree char *plain =
+        g_strcanon(g_strdup(server), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.", '_');
+    return tool ? g_strjoin("__", "mcp", plain, tool, NULL) : NULL;
+}

@@ -36,3 +36,10 @@ char *line_text_of_result(Json *result);
  * Likewise, for data whose shape an attacker may have chosen. No member is skipped as bookkeeping.
  */
 char *line_text_of_data(Json *data);
+
+/* The ids that the MCP proxy makes up for its session and its calls start so. */
+#define PROXY_ID_PREFIX "mcp-"
+
+/* An MCP tool's name in the one form that rules and reports use: mcp__SERVER__TOOL. NULL without a
+ * `tool`. */
+char *line_mcp_tool(const char *server, const char *tool);

@@ -19,6 +19,8 @@ struct Mcp {
     const char *socket;
     bool observe;
     char *session;
+    char *server;  /* its name */
+    bool is_named; /* by the user, so that the name which it gives itself does not count */
     GMutex lock;
     guint calls;
     Json *annotations; /* by tool */
@@ -27,12 +29,14 @@ struct Mcp {
     McpRetries *retries;
 };
 
-Mcp *mcp_new(const char *socket, bool observe)
+Mcp *mcp_new(const char *socket, bool observe, const char *name)
 {
     Mcp *self = g_new(Mcp, 1);
     *self = (Mcp){socket,
                   observe,
-                  g_strdup_printf("mcp-%08x", g_random_int()),
+                  g_strdup_printf(PROXY_ID_PREFIX "%08x", g_random_int()),
+                  g_strdup(name ?: "unnamed"),
+                  name != NULL,
                   .annotations = json_object_new_object(),
                   .tasks = json_object_new_object(),
                   .awaited = json_object_new_object(),
@@ -88,7 +92,8 @@ static Json *describe_call(Mcp *self, Json *parameters)
                           NULL);
     json_put_text(line, "id", shared ?: own);
     json_put_flag(line, "shared_id", shared != NULL);
-    json_put_copy(line, "tool", parameters, "name");
+    g_autofree char *tool = line_mcp_tool(self->server, field_text(parameters, "name"));
+    json_put_text(line, "tool", tool);
     json_put_copy(line, "args", parameters, "arguments");
     json_put(line, "annotations", hints);
     return line;
@@ -228,6 +233,13 @@ static Json *hints_of(Json *tool)
     return hints ?: json_object_new_object();
 }
 
+static void learn_name(Mcp *self, const char *name)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    if (name && *name && !self->is_named)
+        set_text(&self->server, name);
+}
+
 static void learn_tools(Mcp *self, Json *tools)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
@@ -260,6 +272,8 @@ void mcp_from_server(Mcp *self, const char *line, gsize length)
     learn_task(self, result, field_text(input, "action"));
     bool is_initialize_result =
         field_flag(input, "describes_tools") && field(result, "capabilities");
+    if (is_initialize_result)
+        learn_name(self, field_text(field(result, "serverInfo"), "name"));
     Json *said = is_initialize_result ? field(result, "instructions") : result;
     g_autofree char *text = line_text_of_data(result ? said : field(reply, "error"));
     json_put_text(input, "text", text);

@@ -5,7 +5,7 @@
 
 typedef struct Mcp Mcp;
 
-Mcp *mcp_new(const char *socket, bool observe);
+Mcp *mcp_new(const char *socket, bool observe, const char *name);
 
 /* NULL if the client's message may go on to the server; else the line that answers it instead. */
 char *mcp_from_client(Mcp *self, const char *line, gsize length);

@@ -1,6 +1,8 @@
 #include "userspace/requests/call_matching.h"
 
+#include "correlator/call/tools/tool_kind.h"
 #include "userspace/harness/harness.h"
+#include "userspace/harness/lines.h"
 
 /*
  * A twin is a call that both the hook and the MCP proxy report. This is how many actions back one
@@ -115,8 +117,9 @@ static bool could_be_twin(const Action *action, Json *line, const char *tool_end
 {
     if (action->closed || !g_str_has_suffix(action->call->tool, tool_ending))
         return false;
+    bool is_proxys_own = g_str_has_prefix(action->id, PROXY_ID_PREFIX);
     return streq(action->id, field_text(line, "id")) ||
-           (!field_flag(line, "shared_id") && !action_was_denied(action));
+           (!field_flag(line, "shared_id") && !action_was_denied(action) && !is_proxys_own);
 }
 
 const Action *call_matching_find_twin(Run *run, Json *line)
@@ -126,7 +129,8 @@ const Action *call_matching_find_twin(Run *run, Json *line)
         return NULL;
 
     const GPtrArray *actions = session_actions(session);
-    g_autofree char *ending = g_strconcat("__", field_text(line, "tool"), NULL);
+    g_autofree char *ending =
+        g_strconcat("__", tool_own_name(field_text(line, "tool") ?: ""), NULL);
     for (guint back = 1; back <= MIN(actions->len, RECENT_ACTIONS); back++) {
         const Action *action = actions->pdata[actions->len - back];
         if (could_be_twin(action, line, ending) &&

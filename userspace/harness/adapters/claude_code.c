@@ -257,7 +257,6 @@ const Harness harness_claude_code = {
     .can_ask = can_ask,
     .replaceable_result = harness_tool_response,
     .program = "claude",
-    .events = events,
     .memory_folders =
         (const char *const[]){".claude", "~/.claude", "~/.claude/projects/{slug}", NULL},
     .transcripts = &claude_code_transcripts,

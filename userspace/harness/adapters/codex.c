@@ -112,7 +112,6 @@ const Harness harness_codex = {
     .answer = answer,
     .replaceable_result = harness_tool_response,
     .program = "codex",
-    .events = events,
     .memory_folders = (const char *const[]){"~/.codex", NULL},
     .transcripts = &codex_transcripts,
     .settings = settings,

@@ -6,6 +6,7 @@
 #include "userspace/harness/lines.h"
 
 #define ECHOING_TOOLS "Write Edit apply_patch TodoWrite"
+#define TOOL_NAME_BYTES_MAX 256
 #define SETTINGS_PATH "/etc/github-copilot/policy.d/sidelight.json"
 
 /*
@@ -45,10 +46,43 @@ static void add_result(const HookCall *call)
     add_answer(call, text);
 }
 
+/*
+ * It calls a server's tool SERVER-TOOL, and none of its own tools has a hyphen. Both names may have
+ * more, so the user's list of servers decides, and else the usual spelling of tools.
+ */
+static gsize length_of_servers_name(const char *tool)
+{
+    g_autofree char *folder = g_build_filename(g_get_home_dir(), ".copilot", NULL);
+    g_autofree char *path =
+        g_build_filename(g_getenv("COPILOT_HOME") ?: folder, "mcp-config.json", NULL);
+    g_autofree char *text = settings_read(path, NULL);
+    g_autoptr(Json) config = text ? object_parse(text, strlen(text), NULL) : NULL;
+    for (gsize length = strlen(tool); length-- > 0;) {
+        g_autofree char *server = tool[length] == '-' ? g_strndup(tool, length) : NULL;
+        if (server && field(field(config, "mcpServers"), server))
+            return length;
+    }
+    const char *underscore = strrchr(tool, '_');
+    const char *last = underscore ? g_strrstr_len(tool, underscore - tool, "-") : NULL;
+    return (last ?: strchr(tool, '-')) - tool;
+}
+
+static void name_servers_tool(Json *payload)
+{
+    const char *tool = field_text(payload, "tool_name") ?: "";
+    if (!strchr(tool, '-') || g_str_has_prefix(tool, "mcp__") || strlen(tool) > TOOL_NAME_BYTES_MAX)
+        return;
+    g_autofree char *server = g_strndup(tool, length_of_servers_name(tool));
+    g_autofree char *name = line_mcp_tool(server, tool + strlen(server) + 1);
+    json_put_text(payload, "tool_name", name);
+}
+
 static bool translate(HookCall *call, GError **error)
 {
     const char *event = hook_call_event(call, "PreToolUse PostToolUse PostToolUseFailure", error);
     const char *prompt = field_text(call->payload, "prompt") ?: "";
+    name_servers_tool(call->payload);
+
     /* A subagent's work is part of the session that started it. */
     call->session = field_text(call->payload, "parent_agent_id") ?: call->session;
     if (is_one_of(event, "PostToolUse PostToolUseFailure")) {
@@ -125,7 +159,6 @@ const Harness harness_copilot_cli = {
     .answer = answer,
     .replaceable_result = replaceable_result,
     .program = "copilot",
-    .events = events,
     .memory_folders = (const char *const[]){"~/.copilot", NULL},
     .settings = settings,
     .settings_folder = "/etc/github-copilot",

@@ -127,7 +127,6 @@ const Harness harness_cursor = {
     .translate = translate,
     .answer = answer,
     .program = "cursor-agent",
-    .events = events,
     .settings = settings,
     .settings_folder = "/etc/cursor",
     .settings_path = "/etc/cursor/hooks.json",

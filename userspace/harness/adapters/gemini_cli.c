@@ -178,10 +178,9 @@ static void add_action(const HookCall *call)
      * Gemini CLI's name for the tool, mcp_SERVER_TOOL, does not show where the server's name ends.
      */
     Json *server = field(call->payload, "mcp_context");
-    g_autofree char *tool = field_text(server, "tool_name")
-                                ? g_strjoin("__", "mcp", field_text(server, "server_name") ?: "",
-                                            field_text(server, "tool_name"), NULL)
-                                : g_strdup(field_text(call->payload, "tool_name"));
+    g_autofree char *tool =
+        line_mcp_tool(field_text(server, "server_name") ?: "", field_text(server, "tool_name"))
+            ?: g_strdup(field_text(call->payload, "tool_name"));
     hook_call_put_digest(
         call, hook_call_add_action(call, NULL, tool, field(call->payload, "tool_input")));
 }
@@ -302,7 +301,6 @@ const Harness harness_gemini_cli = {
     .answer = answer,
     .replaceable_result = replaceable_result,
     .program = "gemini",
-    .events = events,
     .memory_folders = (const char *const[]){"~/.gemini", "~/.gemini/tmp/{name}", NULL},
     .transcripts = &transcripts,
     .settings = settings,

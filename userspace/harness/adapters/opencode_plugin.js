@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 
 const COMMAND = "@COMMAND@";
+const OWN_TOOLS = ["apply_patch", "plan_enter", "plan_exit"];
 
 /** Resolves to the reason why the call must not run, to a notice of a refusal, or to nothing. */
 function callHook(payload) {
@@ -22,6 +23,13 @@ export const Sidelight = async ({ client, directory }) => {
   const parents = new Map();
   const commands = new Map();
   const started = new Set();
+  let servers = [];
+
+  // OpenCode calls a server's tool SERVER_TOOL, which does not show where the server's name ends.
+  function fullName(tool) {
+    const server = servers.find((name) => tool.startsWith(`${name}_`));
+    return server && !OWN_TOOLS.includes(tool) ? `mcp__${server}__${tool.slice(server.length + 1)}` : tool;
+  }
 
   // A subagent's work is part of the session that started it.
   const rootOf = (session) => (parents.has(session) ? rootOf(parents.get(session)) : session);
@@ -40,6 +48,9 @@ export const Sidelight = async ({ client, directory }) => {
   }
 
   return {
+    config: async ({ mcp }) => {
+      servers = Object.keys(mcp ?? {}).map((name) => name.replace(/[^\w-]/g, "_")).sort((a, b) => b.length - a.length);
+    },
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created" && properties.info.parentID) parents.set(properties.info.id, properties.info.parentID);
       if (type === "session.idle" && !parents.has(properties.sessionID)) await tell("Stop", properties.sessionID);
@@ -53,7 +64,7 @@ export const Sidelight = async ({ client, directory }) => {
       show(await tell("UserPromptSubmit", sessionID, { command, parts: parts.filter((part) => part.type === "text") }));
     },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
-      const reason = await tell("PreToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_input: args });
+      const reason = await tell("PreToolUse", sessionID, { tool_name: fullName(tool), tool_use_id: callID, tool_input: args });
       if (!reason) return;
       show(reason);
       throw new Error(reason);
@@ -61,7 +72,7 @@ export const Sidelight = async ({ client, directory }) => {
     "tool.execute.after": async ({ tool, sessionID, callID }, result) => {
       const { title, metadata, attachments, ...response } = result ?? {};
       const answers = tool === "question" ? metadata?.answers : undefined;
-      const reply = await tell("PostToolUse", sessionID, { tool_name: tool, tool_use_id: callID, tool_response: response, answers });
+      const reply = await tell("PostToolUse", sessionID, { tool_name: fullName(tool), tool_use_id: callID, tool_response: response, answers });
       // The first line may be the result with its credentials hidden.
       const [, replacement, notice] = /^(?:result: ([^\n]*)\n)?(.*)$/s.exec(reply ?? "");
       if (replacement) Object.assign(result, JSON.parse(replacement));
