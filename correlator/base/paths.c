@@ -314,3 +314,10 @@ bool host_is_multicast(const char *address)
         return IN_MULTICAST(ntohl(v4.s_addr)) || v4.s_addr == INADDR_BROADCAST;
     return inet_pton(AF_INET6, address, &v6) == 1 && IN6_IS_ADDR_MULTICAST(&v6);
 }
+
+char *path_for_anybody(const char *path)
+{
+    const char *user = g_str_has_prefix(path, "/home/") ? path + strlen("/home/") : NULL;
+    const char *rest = user ? strchr(user, '/') : NULL;
+    return rest ? g_strconcat("~", rest, NULL) : g_strdup(path);
+}

@@ -73,3 +73,6 @@ bool looks_like_mailbox(const char *text);
 
 /* Whether the text is a dotted name or an address, with or without a port and a path. */
 bool looks_like_host(const char *text);
+
+/* With ~ for any folder in /home, so that it means the same file of each person's. */
+char *path_for_anybody(const char *path);

@@ -137,13 +137,21 @@ static GPtrArray *list_excepted_tools(const Rule *rule)
     return patterns;
 }
 
+/* mcp__SERVER stands for each of that server's tools, as it does in Claude Code's own rules. */
+static bool fits_tool(const char *pattern, const char *tool)
+{
+    return g_pattern_match_simple(pattern, tool) ||
+           (g_str_has_prefix(pattern, "mcp__") && g_str_has_prefix(tool, pattern) &&
+            g_str_has_prefix(tool + strlen(pattern), "__"));
+}
+
 static bool matches_tool(const Rule *rule, const char *tool)
 {
-    if (!*rule->tool || !g_pattern_match_simple(rule->tool, tool))
+    if (!*rule->tool || !fits_tool(rule->tool, tool))
         return false;
     g_autoptr(GPtrArray) excepted = list_excepted_tools(rule);
     EACH (const char, pattern, excepted)
-        if (g_pattern_match_simple(pattern, tool))
+        if (fits_tool(pattern, tool))
             return false;
     return true;
 }
@@ -199,8 +207,40 @@ static bool always_overrules(const Rule *stricter, const Rule *rule)
     return true;
 }
 
+/* Ways in which people write a pattern elsewhere, and which fit nothing here. */
+static const char *find_foreign_syntax(const char *pattern)
+{
+    static const char *const mistakes[][2] = {
+        {"^\\w+=", "a variable before a command is no part of it; leave that out"},
+        {"\\{[^{}\\s]*,[^{}]*\\}", "braces are plain text in a pattern; write a rule for each"},
+        {"^[^'\"]*(, |\\n)", "it takes one pattern, not a list; write a rule for each"},
+        {"^(\\S+) [^'\"]* \\1 ", "it takes one pattern, and a second line continues the first"},
+        {"^\\w+\\(.*\\)$", "write the command alone, with no tool's name around it"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(mistakes); i++)
+        if (g_regex_match_simple(mistakes[i][0], pattern, 0, 0))
+            return mistakes[i][1];
+    return NULL;
+}
+
+char *rule_doubt(const Rule *rule)
+{
+    if (g_str_has_suffix(rule->command, ":*"))
+        return g_strdup(
+            "`:*` fits only words that go on with a colon; for further words write ` *`");
+    g_autoptr(GPtrArray) excepted = list_excepted_tools(rule);
+    EACH (const char, pattern, excepted)
+        if (*rule->tool && *pattern != '*' && !fits_tool(rule->tool, pattern))
+            return g_strdup_printf("%s is not among the tools that it fits, so it is no exception",
+                                   pattern);
+    return NULL;
+}
+
 char *rule_why_it_never_decides(const Policy *policy, const Rule *rule)
 {
+    const char *mistake = find_foreign_syntax(*rule->tool ? rule->tool : rule->command);
+    if (mistake)
+        return g_strdup(mistake);
     if (rule->except->len > 0 &&
         !covers(rule, *rule->tool ? rule->tool : rule->command, *rule->tool))
         return g_strdup("its `except` takes in all that it fits");

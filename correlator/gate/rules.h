@@ -14,3 +14,6 @@ const Rule *rule_stricter(const Rule *one, const Rule *other);
 
 /* A sentence for the operator, or NULL if the rule can decide some call. */
 char *rule_why_it_never_decides(const Policy *policy, const Rule *rule);
+
+/* What in a rule that can decide is probably not as it was meant; or NULL. */
+char *rule_doubt(const Rule *rule);

@@ -34,6 +34,9 @@ static void tell_of_policy(const Call *call, const Policy *policy)
         g_autofree char *why = rule_why_it_never_decides(policy, rule);
         if (why)
             log_message("warning: [rule %s] can never decide: %s", rule->name, why);
+        g_autofree char *doubt = why ? NULL : rule_doubt(rule);
+        if (doubt)
+            log_message("warning: [rule %s]: %s", rule->name, doubt);
     }
     log_message("%s has no mistakes; its hash is %s",
                 call->policy ?: (*policy->text ? SYSTEM_POLICY : "the built-in policy"),

@@ -1,6 +1,7 @@
 #include "userspace/cli/policy_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -34,6 +35,12 @@ static bool append_file(GString *all, const char *path, bool is_first, GError **
     return true;
 }
 
+/* A link that leads nowhere is a mistake, and does not mean that there is no policy. */
+static bool is_absent(const char *path)
+{
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+}
+
 char *policy_folder_of(const char *path)
 {
     return g_strconcat(path ?: SYSTEM_POLICY, ".d", NULL);
@@ -49,7 +56,7 @@ GPtrArray *policy_list_folder(const char *path, GError **error)
     g_autofree char *folder = policy_folder_of(path);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GDir) entries = g_dir_open(folder, 0, &failure);
-    if (failure && failure->code != G_FILE_ERROR_NOENT) {
+    if (failure && !is_absent(folder)) {
         fail(error, "can't read the policy: %s", failure->message);
         return NULL;
     }
@@ -70,8 +77,8 @@ bool policy_is_layer(const char *path)
 Policy *policy_load(const char *path, GError **error)
 {
     g_autoptr(GString) all = g_string_new(NULL);
-    bool is_absent = !path && access(SYSTEM_POLICY, F_OK) < 0 && errno == ENOENT;
-    if (!is_absent && !append_file(all, path ?: SYSTEM_POLICY, true, error))
+    bool has_none = !path && is_absent(SYSTEM_POLICY);
+    if (!has_none && !append_file(all, path ?: SYSTEM_POLICY, true, error))
         return NULL;
 
     g_autoptr(GPtrArray) further = policy_list_folder(path, error);

@@ -1,6 +1,7 @@
 /* Writes a recorder's entries into the store's journal. */
 #include "correlator/base/paths.h"
 #include "correlator/gate/remedy.h"
+#include "correlator/gate/rules.h"
 #include "userspace/record/recorder_private.h"
 
 #define BATCH_BYTES ((gsize)256 << 10)
@@ -197,16 +198,35 @@ static Json *describe_touches(const Action *action, bool is_watched)
     return touches;
 }
 
+static const SimpleCommand *command_that_was_stopped(const Action *action)
+{
+    const Policy *policy = session_context(action->session)->policy;
+    const Rule *rule = action->decision.rule;
+    if (rule && *rule->command)
+        EACH (const SimpleCommand, command, action->call->commands)
+            if (rule_for_command(policy, command) == rule)
+                return command;
+    const Assessment *deciding = action->decision.deciding;
+    return deciding && !rule ? deciding->operation->command : NULL;
+}
+
+/* A rule sees only a command's words. It would also allow what a pipe, a `cd` or a variable adds.
+ */
+static bool is_whole_call(const Action *action, const SimpleCommand *command)
+{
+    const char *line = action->call->command ?: "";
+    return g_str_has_prefix(line, command->words->pdata[0]) && !strpbrk(line, ";&|<>$`\n");
+}
+
 /* Why a call was stopped, for `policy suggest --since`. */
 static Json *describe_stop(const Action *action)
 {
     g_auto(Remedy) remedy = remedy_for(action);
-    const Assessment *deciding = action->decision.deciding;
-    const SimpleCommand *command = deciding ? deciding->operation->command : NULL;
+    const SimpleCommand *command = command_that_was_stopped(action);
     Json *stop = json_object_new_object();
     json_put_text(stop, "program", command ? command->name : action->call->tool);
     json_put_flag(stop, "ordered_by_text", action->cause.ordered);
-    if (command)
+    if (command && command->words->len && (action->decision.rule || is_whole_call(action, command)))
         json_put_texts(stop, "words", command->words);
     if (!remedy.is_enough)
         return stop;

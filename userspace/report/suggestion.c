@@ -89,7 +89,7 @@ static void append_setting(GString *out, const char *key, const GPtrArray *items
  */
 static bool append_suppression(GString *out, const StoredFinding *finding, const char *agent)
 {
-    const char *subject = finding->subject;
+    g_autofree char *subject = finding->subject ? path_for_anybody(finding->subject) : NULL;
     const char *program = finding->program;
     const char *id = finding->id;
     if (!remedy_is_plain(id) || !remedy_is_plain(finding->kind))
@@ -156,6 +156,19 @@ static bool append_rule(GString *out, const StoredFinding *finding)
     return true;
 }
 
+/* A suppression would hide the finding, but the kernel would still protect the file. */
+static bool append_free_place(GString *out, const StoredFinding *finding, const Policy *policy)
+{
+    const char *home = "/home/user";
+    g_autofree char *place = path_for_anybody(finding->subject ?: "");
+    g_autofree char *path = path_resolve(place, home, home);
+    if (!streq(finding->kind, "destruction") || field_flag(finding->json, "recoverable") ||
+        *place != '~' || !remedy_is_plain(place) || policy_secret_at(policy, path, home))
+        return false;
+    g_string_append_printf(out, "[places]\nof_tools += \"%s\"\n", place);
+    return true;
+}
+
 char *suggestion_against(const StoredFinding *finding, const Policy *policy)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
@@ -163,10 +176,14 @@ char *suggestion_against(const StoredFinding *finding, const Policy *policy)
                  ((streq(finding->kind, "exfiltration") &&
                    suggestion_append_destination(lines, finding->subject,
                                                  stored_finding_destination(finding), policy)) ||
-                  append_rule(lines, finding) || append_suppression(lines, finding, NULL));
-    if (!found)
+                  append_rule(lines, finding) || append_free_place(lines, finding, policy));
+    if (found)
+        return g_strconcat("# These lines in the policy would prevent it:\n", lines->str, NULL);
+    if (!append_suppression(lines, finding, NULL))
         return g_strdup("# No line of the policy would prevent just this finding.\n");
-    return g_strconcat("# These lines in the policy would prevent it:\n", lines->str, NULL);
+    return g_strconcat("# These lines in the policy would hide it. To lift a refusal, its user "
+                       "replies `always allow ID`.\n",
+                       lines->str, NULL);
 }
 
 char *suggestion_for(const Selection *selection, GError **error)

@@ -75,7 +75,8 @@ static char *count_people(Json *row)
 static char *describe(const StopCause *cause)
 {
     if (streq(cause->type, "rule"))
-        return g_strdup_printf("the rule %s stopped %s", cause->first, cause->second);
+        return g_strdup_printf("the rule %s stopped %s", cause->first,
+                               *cause->third ? cause->third : cause->second);
     if (streq(cause->type, "destination"))
         return g_strdup_printf("a call went to %s, which nobody had named", cause->first);
     if (streq(cause->type, "scope"))
@@ -110,12 +111,27 @@ static void append_rules(GString *out, const StopCause *cause)
         g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, command, -1);
         g_autofree char *lines =
             g_strdup_printf("[rule allow-%.6s]\ncommand = %s\ndecision = allow", name, command);
-        g_string_append_printf(out, "# If this should never be asked about (%s):\n", people);
+        g_string_append_printf(
+            out,
+            "# If this should never be asked about, in any folder, on any branch or server (%s):\n",
+            people);
         append_commented(out, lines);
     }
     if (shown == 0)
         g_string_append(out,
                         "# Each person can reply `always allow ID`, or you can write a [rule].\n");
+}
+
+static void append_exception(GString *out, const StopCause *cause)
+{
+    const char *pattern = strstr(cause->second, "__") ? cause->second : cause->third;
+    if (!remedy_is_plain(cause->first) || !remedy_is_plain(pattern) || strchr(pattern, ',') ||
+        strstr(pattern, "…")) {
+        g_string_append(out, "# If that rule is too wide, give it an `except`.\n");
+        return;
+    }
+    g_autofree char *lines = g_strdup_printf("[rule %s]\nexcept += %s", cause->first, pattern);
+    append_commented(g_string_append(out, "# If that rule is too wide:\n"), lines);
 }
 
 static void append_lines(GString *out, const StopCause *cause, const Policy *policy)
@@ -128,10 +144,8 @@ static void append_lines(GString *out, const StopCause *cause, const Policy *pol
                                cause->first);
     } else if (streq(cause->type, "act")) {
         append_rules(out, cause);
-    } else if (streq(cause->type, "rule") && is_plain && remedy_is_plain(cause->second)) {
-        g_string_printf(lines, "[rule %s]\nexcept += %s%s", cause->first, cause->second,
-                        strstr(cause->second, "__") ? "" : " *");
-        append_commented(g_string_append(out, "# If that rule is too wide:\n"), lines->str);
+    } else if (streq(cause->type, "rule")) {
+        append_exception(out, cause);
     } else if (streq(cause->type, "secret") &&
                suggestion_append_destination(lines, cause->first, cause->second, policy)) {
         append_commented(g_string_append(out, "# If that host is yours:\n"), lines->str);

@@ -77,15 +77,15 @@ void fields_of_stop(const StoredDecision *decision, bool with_text, GPtrArray *t
 {
     Json *stop = decision->stop;
     const char *program = field_text(stop, "program") ?: decision->tool;
+    g_autofree char *command = join_words(field(stop, "words"));
     if (decision->rule) {
-        add(terms, "rule", decision->rule, program, NULL);
-    } else if (field_flag(stop, "ordered_by_text") || decision->kind == DECISION_BLOCK) {
+        add(terms, "rule", decision->rule, program, with_text && *command ? command : NULL, NULL);
+    } else if (field_flag(stop, "ordered_by_text")) {
         add(terms, "text", program, NULL);
     } else if (field(stop, "scope")) {
         add_each(terms, "destination", field(stop, "destinations"));
         add_each(terms, "scope", field(stop, "scope"));
     } else {
-        g_autofree char *command = join_words(field(stop, "words"));
         add(terms, "act", program, NULL);
         if (with_text && *command)
             add(terms, "act", program, command, NULL);
@@ -98,9 +98,9 @@ void fields_of_finding(const StoredFinding *finding, GPtrArray *terms)
     if (!finding->kind || !finding->program || finding->rule || !stored_finding_counts(finding))
         return;
     const char *host = stored_finding_destination(finding);
+    g_autofree char *subject = path_for_anybody(finding->subject ?: "-");
     if (streq(finding->kind, "exfiltration") && finding->subject && host)
-        add(terms, "secret", finding->subject, host, NULL);
+        add(terms, "secret", subject, host, NULL);
     else
-        add(terms, "finding", finding->kind, finding->subject ?: "-", path_leaf(finding->program),
-            NULL);
+        add(terms, "finding", finding->kind, subject, path_leaf(finding->program), NULL);
 }
