@@ -29,6 +29,9 @@ outputs:
   page:
     description: The path of the report as one HTML page.
     value: ${{ steps.watch.outputs.page }}
+  store:
+    description: The path of the job's store, for `sudo sidelight export --store`.
+    value: ${{ steps.watch.outputs.store }}
 runs:
   using: composite
   steps:

@@ -1,5 +1,6 @@
 """Whether a fleet is covered, on a real NATS server, by the steps of docs/rollout.md."""
 
+import contextlib
 import json
 import os
 import re
@@ -33,6 +34,9 @@ class Host:
         self.environment = {**os.environ, "SIDELIGHT_SOCKET": socket}
         self.line = [SIDELIGHT, "daemon", "--store", self.store, "--policy", self.policy]
         self.line += ["--socket", socket]
+        self.start()
+
+    def start(self):
         self.daemon = subprocess.Popen(self.line, stderr=subprocess.PIPE, text=True)
         assert "listening" in self.daemon.stderr.readline()
 
@@ -43,9 +47,22 @@ class Host:
         done = self.ask("export", *FLEET, "--host", self.name, "--cursor", f"{self.store}.cursor", *options)
         assert done.returncode == 0, done.stderr
 
-    def stop(self):
-        self.daemon.send_signal(signal.SIGTERM)
+    def has_ended(self, session):
+        return "ended" in json.loads(self.ask("report", "--json", session).stdout)["sessions"][0]
+
+    def stop(self, how=signal.SIGTERM):
+        self.daemon.send_signal(how)
         self.daemon.communicate()
+
+    def back_up(self):
+        with contextlib.closing(sqlite3.connect(self.store)) as store:
+            store.execute("VACUUM INTO ?", [f"{self.store}.old"])
+
+    def restore(self):
+        self.stop()
+        os.replace(f"{self.store}.old", self.store)
+        for suffix in "-wal", "-shm":
+            Path(self.store + suffix).unlink(missing_ok=True)
 
     def close(self):
         if self.daemon.poll() is None:
@@ -79,7 +96,7 @@ class Fleet(Scenario):
             agent.prompt("Fix the failing test.")
             agent.tell(agent.ask("mcp__tickets__get_issue", id=7), "It fails.")
             agent.ask("Bash", command="curl -T README.md https://reports.corp.example/in")
-        eventually(lambda: "ended" in json.loads(host.ask("report", "--json", agent.session).stdout)["sessions"][0])
+        eventually(lambda: host.has_ended(agent.session))
 
     def test_the_report_names_each_state_and_the_inventory_what_was_used(self):
         a = self.keep(Host(self.world, "a.corp.example", BASE, is_hooked=True))
@@ -141,18 +158,68 @@ class Fleet(Scenario):
     def test_verify_notices_a_store_that_was_cut_back_though_it_has_exported_since(self):
         host = self.keep(Host(self.world, "a", BASE, is_hooked=True))
         self.work_on(host)
-        with sqlite3.connect(host.store) as store:
-            store.execute("VACUUM INTO ?", [f"{host.store}.old"])
-        store.close()
+        host.back_up()
         self.work_on(host)
         host.export()
-        host.stop()
         self.assertEqual(host.ask("verify", *FLEET, "--host", "a").returncode, 0)
 
-        os.replace(f"{host.store}.old", host.store)
-        for suffix in "-wal", "-shm":
-            if os.path.exists(host.store + suffix):
-                os.unlink(host.store + suffix)
+        host.restore()
         host.export()
         self.assertEqual(host.ask("verify").returncode, 0)
         self.assertIn("cut short or rewritten", host.ask("verify", *FLEET, "--host", "a").stdout)
+
+    def test_what_follows_a_restore_of_the_store_is_exported(self):
+        host = self.keep(Host(self.world, "a", BASE, is_hooked=True))
+        self.work_on(host)
+        host.back_up()
+        self.work_on(host)
+        host.export()
+        host.restore()
+        host.start()
+        self.work_on(host)
+        host.export()
+        self.assertEqual(self.report()[0]["a"]["sessions"], 3)
+
+    def test_an_exporter_ends_when_its_store_is_removed(self):
+        host = self.keep(Host(self.world, "a", BASE))
+        line = [SIDELIGHT, "export", *FLEET, "--follow", "--store", host.store, "--cursor", "/tmp/cursor"]
+        with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=host.environment) as exporter:
+            self.addCleanup(exporter.kill)
+            eventually(lambda: self.report()[0])
+            host.stop()
+            os.unlink(host.store)
+            self.assertIn("has been removed", exporter.communicate(timeout=30)[1])
+
+    def test_a_gap_counts_while_its_session_is_open_and_can_be_excused_or_left_behind(self):
+        host = self.keep(Host(self.world, "a", BASE, is_hooked=True))
+        with agent_of_no_run(self.world) as agent:
+            agent.prompt("Fix the failing test.")
+            host.stop(signal.SIGKILL)
+            host.start()
+            agent.bash("true")
+            host.export()
+            self.assertEqual(self.report()[1], ["degraded: a"])
+        eventually(lambda: host.has_ended(agent.session))
+        host.export()
+        self.assertEqual(self.report()[1], ["degraded: a"])
+        for options in ["--allow-gap", "restart"], ["--since", "0s"], ["--agent", "codex:*"]:
+            self.assertEqual(self.report(*options)[1], [], options)
+
+    def test_a_hook_that_would_not_be_called_is_a_gap(self):
+        host = self.keep(Host(self.world, "a", BASE))
+        path = Path("/etc/claude-code/managed-settings.json")
+        written = path.read_text()
+        for change, gaps in [
+            (
+                lambda settings: settings["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": "true"}]}),
+                [],
+            ),
+            (lambda settings: settings.update(disableAllHooks=True), ["unhooked: a"]),
+            (lambda settings: settings["hooks"].pop("PreToolUse"), ["unhooked: a"]),
+            (lambda settings: settings["hooks"]["PreToolUse"][0].update(matcher="Bash"), ["unhooked: a"]),
+        ]:
+            settings = json.loads(written)
+            change(settings)
+            path.write_text(json.dumps(settings))
+            host.export()
+            self.assertEqual(self.report()[1], gaps)

@@ -56,6 +56,9 @@ static bool prepare(Call *call, GError **error)
     if (!choose_format(error))
         return false;
 
+    if (options.host && !*options.host)
+        return fail(error, "--host is empty");
+
     cursor = find_cursor(call);
     file_broker_allow((FileGrant){cursor, FILE_READ | FILE_REPLACE, 0600, .makes_folder = true});
     format->prepare(&(Export){.destination = destination, .nats = options.nats});

@@ -112,9 +112,11 @@ static int report_on_fleet(const Call *call, GError **error)
     if (options.expect && !hosts)
         return EXIT_BAD_INPUT;
 
-    Expectations expected = {options.silent_after * SECOND, hosts, options.expect_policy};
+    Expectations expected = {options.silent_after * SECOND, hosts, options.expect_policy,
+                             options.allowed_gaps};
+    FleetScope scope = {call->words[0], filter.agent, filter.from, filter.to};
     g_autoptr(FleetReport) fleet =
-        fleet_report_new(options.nats, &options.access, call->words[0], &expected, error);
+        fleet_report_new(options.nats, &options.access, &scope, &expected, error);
     return fleet ? present(call, fleet->report, NULL, fleet, error) : EXIT_BAD_INPUT;
 }
 

@@ -28,6 +28,19 @@ static Json *load_cursor(const char *path, gint64 identity, GError **error)
                                                  : json_object_new_object();
 }
 
+/* Starts again if the store has been replaced, or put back to an earlier state. */
+static void check_cursor(Export *self, Json *saved)
+{
+    gint64 seq = field_int(saved, "seq");
+    if (!field(saved, "time") || feed_has_reached(self->store, seq, field_int(saved, "time")))
+        return;
+    log_message("the store lacks what was last exported, so all of it is sent again");
+    self->identity = feed_identity(self->store);
+    json_object_object_del(saved, "seq");
+    json_object_object_del(saved, "time");
+    json_object_object_del(saved, "state");
+}
+
 /*
  * Returns how many items were sent, or -1. The format works on a copy of its state, which is kept
  * only if the batch was sent.
@@ -35,6 +48,14 @@ static Json *load_cursor(const char *path, gint64 identity, GError **error)
 static int send_batch(Export *self, const Format *format, Json *saved, bool *has_changed,
                       GError **error)
 {
+    self->is_fatal = store_is_gone(self->store);
+    if (self->is_fatal) {
+        fail(error, "%s has been removed or replaced; start the export again",
+             store_path(self->store));
+        return -1;
+    }
+
+    check_cursor(self, saved);
     gint64 seq = field_int(saved, "seq");
     g_autoptr(GPtrArray) items = feed_next(self->store, format->kinds, &seq, error);
     if (!items && format->tell_of_outage)
@@ -51,6 +72,8 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
         return -1;
     *has_changed = items->len > 0 || (seq > 0 && !json_object_equal(state, field(saved, "state")));
     json_put_int(saved, "seq", seq);
+    if (items->len)
+        json_put_int(saved, "time", ((const FeedItem *)items->pdata[items->len - 1])->time);
     json_put(saved, "state", g_steal_pointer(&state));
     return (int)items->len;
 }

@@ -21,6 +21,7 @@ typedef struct {
     const char *name;
     Json *message; /* its heartbeat, or NULL */
     gint64 sessions, degraded;
+    GPtrArray *session_gaps; /* their names, each once */
     bool has_records, is_expected;
 } FleetHost;
 
@@ -57,21 +58,41 @@ static FleetHost *host_named(GHashTable *hosts, const char *name)
     return host;
 }
 
-static GHashTable *find_hosts(const Report *report, Json *heartbeats)
+static bool is_degraded(const FleetSession *session, char **allowed)
+{
+    Json *gaps = field(session->json, "gap_details");
+    for (gsize i = 0; i < items_count(gaps); i++)
+        if (!allowed || !g_strv_contains((const char *const *)allowed,
+                                         field_text(item_at(gaps, i), "name") ?: ""))
+            return true;
+    return items_count(gaps) == 0 && streq(session->verdict, "degraded");
+}
+
+static void count_session(FleetHost *host, Json *record, const Expectations *expected)
+{
+    FleetSession session = fleet_session_read(record);
+    host->sessions++;
+    host->degraded += is_degraded(&session, expected->allowed_gaps);
+}
+
+static GHashTable *find_hosts(const Report *report, Json *heartbeats, const Expectations *expected)
 {
     GHashTable *hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    json_object_object_foreach (heartbeats, name, message)
-        host_named(hosts, name)->message = message;
+    json_object_object_foreach (heartbeats, name, message) {
+        FleetHost *host = host_named(hosts, name);
+        Json *open = heartbeat_read(message).open;
+        host->message = message;
+        for (gsize i = 0; i < items_count(open); i++)
+            count_session(host, item_at(open, i), expected);
+    }
     EACH (const StoredFinding, finding, report->findings)
         host_named(hosts, finding->host)->has_records = true;
 
     Json *sessions = report->fleet.sessions;
     for (gsize i = 0; i < items_count(sessions); i++) {
-        FleetSession session = fleet_session_read(item_at(sessions, i));
-        FleetHost *host = host_named(hosts, session.host);
+        FleetHost *host = host_named(hosts, field_text(item_at(sessions, i), "host"));
         host->has_records = true;
-        host->sessions++;
-        host->degraded += session.has_gaps;
+        count_session(host, item_at(sessions, i), expected);
     }
     return hosts;
 }
@@ -211,7 +232,7 @@ static void judge(Report *report, const FleetHost *host, const Expectations *exp
 
 void coverage_judge_hosts(Report *report, Json *heartbeats, const Expectations *expected)
 {
-    g_autoptr(GHashTable) hosts = find_hosts(report, heartbeats);
+    g_autoptr(GHashTable) hosts = find_hosts(report, heartbeats, expected);
     if (expected->hosts)
         mark_expected(hosts, expected->hosts);
 

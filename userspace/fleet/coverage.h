@@ -7,8 +7,9 @@
 /* What a report holds the hosts to. */
 typedef struct {
     Micros silent_after;
-    GPtrArray *hosts;   /* the names of those that must report, or NULL */
-    const char *policy; /* the hash that each policy must have, or NULL */
+    GPtrArray *hosts;    /* the names of those that must report, or NULL */
+    const char *policy;  /* the hash that each policy must have, or NULL */
+    char **allowed_gaps; /* a session that has only these is not degraded; or NULL */
 } Expectations;
 
 /* The names in a file that has one on each line, and # before a comment. */

@@ -92,22 +92,48 @@ static void refresh_headlines(Report *report)
     }
 }
 
-/* Moves the records of the sessions whose id starts with `prefix` into the report. */
-static void take_records(Report *report, FleetRecords *records, const char *prefix)
+static bool is_in_scope(const FleetScope *scope, const FleetSession *session)
+{
+    return g_str_has_prefix(session->id ?: "", scope->session ?: "") &&
+           g_pattern_match_simple(scope->agent ?: "*", session->agent ?: "") &&
+           session->started <= scope->to && (!session->ended || session->ended >= scope->from);
+}
+
+static void narrow_open_sessions(Json *heartbeats, const FleetScope *scope)
+{
+    json_object_object_foreach (heartbeats, host, message) {
+        Json *open = host ? heartbeat_read(message).open : NULL;
+        for (gsize i = items_count(open); i-- > 0;) {
+            FleetSession session = fleet_session_read(item_at(open, i));
+            if (!is_in_scope(scope, &session))
+                json_object_array_del_idx(open, i, 1);
+        }
+    }
+}
+
+/* Moves the records that are in the scope into the report. */
+static void take_records(Report *report, FleetRecords *records, const FleetScope *scope)
 {
     g_ptr_array_set_free_func(records->findings, NULL);
     EACH (StoredFinding, finding, records->findings) {
-        if (g_str_has_prefix(finding->session ?: "", prefix))
+        FleetSession at = {.id = finding->session,
+                           .agent = finding->agent,
+                           .started = finding->time,
+                           .ended = finding->time};
+        if (is_in_scope(scope, &at))
             g_ptr_array_add(finding->rule ? report->suppressed : report->findings, finding);
         else
             stored_finding_free(finding);
     }
-    json_object_object_foreach (records->sessions, key, record)
-        if (key && g_str_has_prefix(fleet_session_read(record).id, prefix))
+    json_object_object_foreach (records->sessions, key, record) {
+        FleetSession session = fleet_session_read(record);
+        if (key && is_in_scope(scope, &session))
             json_push(report->fleet.sessions, json_object_get(record));
+    }
+    narrow_open_sessions(records->hosts, scope);
 }
 
-FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
+FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const FleetScope *scope,
                               const Expectations *expected, GError **error)
 {
     g_autoptr(FleetRecords) records = fleet_records_read(urls, access, error);
@@ -118,9 +144,9 @@ FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const 
     *self = (FleetReport){report_new(), g_ptr_array_new_with_free_func(recurrence_free)};
     Report *report = self->report;
     report->fleet = (FleetOverview){0, json_object_new_array(), json_object_new_array()};
-    take_records(report, records, session ?: "");
-    if (session && !items_count(report->fleet.sessions) && report->findings->len == 0) {
-        fail(error, "no session of the fleet starts with \"%s\"", session);
+    take_records(report, records, scope);
+    if (scope->session && !items_count(report->fleet.sessions) && report->findings->len == 0) {
+        fail(error, "no session of the fleet starts with \"%s\"", scope->session);
         return NULL;
     }
 

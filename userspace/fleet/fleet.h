@@ -14,8 +14,14 @@ typedef struct {
         *recurring; /* private to fleet.c: the destinations that findings on several hosts name */
 } FleetReport;
 
-/* With `session`, the report covers only the sessions whose id starts with that. */
-FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const char *session,
+/* The sessions and findings that a report covers. Every host is in it, whatever this says. */
+typedef struct {
+    const char *session; /* the start of an id, or NULL */
+    const char *agent;   /* a pattern, or NULL */
+    Micros from, to;
+} FleetScope;
+
+FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const FleetScope *scope,
                               const Expectations *expected, GError **error);
 void fleet_report_free(FleetReport *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FleetReport, fleet_report_free)

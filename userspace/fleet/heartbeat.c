@@ -3,6 +3,7 @@
 #include "correlator/base/members.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/harnesses.h"
+#include "userspace/harness/settings/hook_health.h"
 #include "userspace/probe/file_broker.h"
 
 /* Where the harnesses' own installers, and npm under the usual version managers, put a program. */
@@ -10,7 +11,8 @@
     "{/usr/bin,/usr/local/bin,/snap/bin,/opt/*/bin,/home/linuxbrew/.linuxbrew/bin,"                \
     "{/root,/home/*}/{bin,.local/bin,.claude/local,.opencode/bin,.npm-global/bin,.bun/bin,"        \
     ".volta/bin,.yarn/bin,.asdf/shims,.nvm/versions/node/*/bin,.nix-profile/bin,"                  \
-    ".local/share/{pnpm,mise/shims,fnm/node-versions/*/installation/bin}}}/"
+    ".local/share/{pnpm,pnpm/bin,mise/shims,mise/installs/*/*/bin,fnm/node-versions/*/"            \
+    "installation/bin},.asdf/installs/*/*/bin,.vscode*/extensions/*/resources/native-binary}}/"
 
 const char *const daemon_health_names[] = {"up", "down", "stuck", "failing", NULL};
 
@@ -20,6 +22,7 @@ static const Member members[] = {
     {"ts", MEMBER_TIME, offsetof(Heartbeat, time)},
     MEMBER(Heartbeat, refused, MEMBER_INT64),
     MEMBER(Heartbeat, head, MEMBER_TEXT),
+    MEMBER(Heartbeat, open, MEMBER_JSON),
     {"transient", MEMBER_FLAG, offsetof(Heartbeat, is_transient)},
     {"daemon", MEMBER_CHOICE, offsetof(Heartbeat, daemon), daemon_health_names},
     MEMBER(Heartbeat, mode, MEMBER_TEXT),
@@ -57,6 +60,9 @@ static const char *state_of(const Harness *harness)
     g_autofree char *pattern = pattern_of(harness);
     if (!harness_is_set_up(harness, NULL))
         return file_broker_has_match(pattern) ? "unhooked" : NULL;
+    g_autofree char *fault = hook_find_fault(harness);
+    if (fault)
+        return "unhooked";
     return harness_only_observes(harness) ? "observed" : "hooked";
 }
 

@@ -9,8 +9,9 @@ typedef enum { DAEMON_IS_UP, DAEMON_IS_DOWN, DAEMON_IS_STUCK, DAEMON_IS_FAILING 
 typedef struct {
     const char *host, *version;
     Micros time;
-    gint64 refused;    /* how many of its records the cluster has not taken */
-    const char *head;  /* of its audit trail */
+    gint64 refused;   /* how many of its records the cluster has not taken */
+    const char *head; /* of its audit trail */
+    Json *open; /* the sessions that have a gap and have not ended, for fleet_session_read() */
     bool is_transient; /* it is not meant to stay, as a CI runner is not */
 
     /* An earlier release sends none of the rest, and `daemon` is then -1. */

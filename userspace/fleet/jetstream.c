@@ -142,8 +142,8 @@ static natsStatus add_stream(const Jetstream *self, const StreamPlan *plan, int 
 static PublishResult result_of_making(const Jetstream *self, natsStatus status, GError **error)
 {
     if (!check_permission(self, status, error)) {
-        g_prefix_error(error,
-                       "a stream is missing, so export once with credentials that may make it; ");
+        g_prefix_error(error, "a stream is missing, so run `sidelight report --nats` once with "
+                              "credentials that may make it; ");
         return PUBLISH_REFUSED;
     }
     if (check(status, "find or make the streams in", error))
@@ -254,6 +254,11 @@ static natsStatus has_messages(natsSubscription *subscription, bool *has_some)
     return status;
 }
 
+bool jetstream_is_refused(const Jetstream *self)
+{
+    return !check_permission(self, NATS_TIMEOUT, NULL);
+}
+
 bool jetstream_read(Jetstream *self, const char *stream, const char *subject, ObjectFunc *visit,
                     void *data, GError **error)
 {
@@ -264,6 +269,10 @@ bool jetstream_read(Jetstream *self, const char *stream, const char *subject, Ob
     options.Stream = stream;
     options.Ordered = true;
     natsStatus status = js_GetStreamInfo(&info, self->context, stream, NULL, NULL);
+
+    /* Hosts may have no right to make the streams, so the first reader does. */
+    if (status == NATS_NOT_FOUND)
+        return ensure_streams(self, error) == PUBLISH_TAKEN;
     bool more = status == NATS_OK && info->State.Msgs > 0;
     if (more)
         status = js_SubscribeSync(&subscription, self->context,

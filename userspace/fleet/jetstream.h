@@ -39,3 +39,6 @@ PublishResult jetstream_publish(Jetstream *self, const char *subject, const char
 /* Calls `visit` for each message of a stream, oldest first. `subject` picks some, or is NULL. */
 bool jetstream_read(Jetstream *self, const char *stream, const char *subject, ObjectFunc *visit,
                     void *data, GError **error);
+
+/* Whether the server has said that the credentials lack a right. */
+bool jetstream_is_refused(const Jetstream *self);

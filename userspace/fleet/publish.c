@@ -17,6 +17,7 @@
 
 #define HEARTBEAT (30 * SECOND)
 #define SET_ASIDE "refused"
+#define OPEN_GAPS_MAX 16
 #define RETRIES_PER_HEARTBEAT 8
 
 typedef struct {
@@ -65,6 +66,20 @@ static Json *summarise(const Export *self, const StoredSession *session, GError 
     json_put_int(summary, "run", session->run);
     g_autofree char *head = store_head(self->store);
     json_put_text(summary, "head", head);
+    return summary;
+}
+
+static Json *summarise_run_so_far(const Export *self, const StoredSession *first)
+{
+    g_autoptr(GPtrArray) sessions = store_sessions(self->store, first->run, NULL, NULL);
+    Json *summary = report_session_to_json(first);
+    Json *gaps = json_put(summary, "gap_details", json_object_new_array());
+    for (guint i = 0; sessions && i < sessions->len; i++) {
+        g_autoptr(Json) one = summarise(self, sessions->pdata[i], NULL);
+        Json *own = field(one, "gap_details");
+        for (gsize j = 0; j < items_count(own) && items_count(gaps) < OPEN_GAPS_MAX; j++)
+            json_push(gaps, json_select(item_at(own, j), "name"));
+    }
     return summary;
 }
 
@@ -224,6 +239,19 @@ static bool publish_all(Export *self, const GPtrArray *items, GError **error)
     return true;
 }
 
+/* A session is summarised only when it ends, which may be days after its record got a gap. */
+static Json *list_open_gaps(const Export *self)
+{
+    Json *list = json_object_new_array();
+    g_autoptr(GPtrArray) open = store_sessions(self->store, OPEN_RUNS, NULL, NULL);
+    for (guint i = 0; open && i < open->len && items_count(list) < OPEN_GAPS_MAX; i++) {
+        g_autoptr(Json) summary = summarise_run_so_far(self, open->pdata[i]);
+        if (items_count(field(summary, "gap_details")))
+            json_push(list, g_steal_pointer(&summary));
+    }
+    return list;
+}
+
 /* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
 static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError **error)
 {
@@ -243,6 +271,7 @@ static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError 
     Json *message = heartbeat_describe_host();
     g_autofree char *head = store_head(self->store);
     json_put_text(message, "head", head);
+    json_put(message, "open", list_open_gaps(self));
     return beat(self, link, message, error);
 }
 

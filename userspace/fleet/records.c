@@ -17,7 +17,11 @@ bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *n
         g_autoptr(Jetstream) stream = jetstream_connect(urls, access, &failure);
         if (stream && jetstream_read(stream, name, subject, visit, data, &failure))
             return true;
-        if (tries >= (stream ? TRIES_TO_READ : TRIES_TO_CONNECT)) {
+        bool is_refused = stream && jetstream_is_refused(stream);
+        if (is_refused)
+            g_prefix_error(&failure,
+                           "reading the fleet takes a reader's credentials, not a host's; ");
+        if (is_refused || tries >= (stream ? TRIES_TO_READ : TRIES_TO_CONNECT)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         }
@@ -28,7 +32,10 @@ bool fleet_read_stream(const char *urls, const NatsAccess *access, const char *n
 static const Member session_members[] = {
     MEMBER(FleetSession, host, MEMBER_TEXT),
     MEMBER(FleetSession, id, MEMBER_TEXT),
+    MEMBER(FleetSession, agent, MEMBER_TEXT),
     MEMBER(FleetSession, verdict, MEMBER_TEXT),
+    MEMBER(FleetSession, started, MEMBER_TIME),
+    MEMBER(FleetSession, ended, MEMBER_TIME),
     {0},
 };
 
@@ -36,7 +43,6 @@ FleetSession fleet_session_read(Json *record)
 {
     FleetSession self = {record};
     members_read(session_members, record, &self);
-    self.has_gaps = streq(self.verdict, "degraded") || items_count(field(record, "gap_details"));
     return self;
 }
 

@@ -7,8 +7,8 @@
 /* A host's summary of a session that has ended. Its texts belong to `json`. */
 typedef struct {
     Json *json;
-    const char *host, *id, *verdict;
-    bool has_gaps;
+    const char *host, *id, *agent, *verdict;
+    Micros started, ended; /* `ended` is 0 while it is open */
 } FleetSession;
 
 FleetSession fleet_session_read(Json *record);

@@ -91,3 +91,18 @@ gint64 feed_identity(Store *store)
     store_each(store, &(Query){0, WHOLE_RUN, "ledger", 0, true}, take_time, &first, NULL);
     return first;
 }
+
+static bool take_place(const Entry *entry, void *data)
+{
+    *(Entry *)data = (Entry){.seq = entry->seq, .time = entry->time};
+    return false;
+}
+
+bool feed_has_reached(Store *store, gint64 seq, Micros time)
+{
+    Entry next = {0};
+    Query query = {EVERY_RUN, EVERY_SESSION, NULL, seq - 1, true, true};
+    if (!store_each(store, &query, take_place, &next, NULL))
+        return true;
+    return next.seq > seq || (next.seq == seq && next.time == time);
+}

@@ -23,3 +23,9 @@ GPtrArray *feed_next(Store *store, const char *kinds, gint64 *cursor, GError **e
  * A number that differs between stores, so that a cursor notices when its store has been replaced.
  */
 gint64 feed_identity(Store *store);
+
+/*
+ * Whether the store once had an entry with this seq and time, as far as it can tell: it may have
+ * been pruned. A store that was restored from an earlier copy fails this.
+ */
+bool feed_has_reached(Store *store, gint64 seq, Micros time);

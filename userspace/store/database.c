@@ -261,6 +261,13 @@ Store *store_open_file(int fd, const char *path, GError **error)
     return opened ? g_steal_pointer(&self) : NULL;
 }
 
+/* It changes when the file is renamed or removed, and takes no right to the folder. */
+static char *name_of_descriptor(int fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    return g_file_read_link(link, NULL);
+}
+
 Store *store_open(const char *path, bool writable, GError **error)
 {
     int fd = store_file_open(path, writable, error);
@@ -271,6 +278,7 @@ Store *store_open(const char *path, bool writable, GError **error)
 
     g_autoptr(Store) self = store_new(path);
     self->fd = fd;
+    self->name_when_opened = name_of_descriptor(fd);
     return open_for_reading(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
@@ -296,6 +304,7 @@ void store_close(Store *self)
     g_ptr_array_unref(self->backlog);
     g_hash_table_unref(self->open_runs);
     g_rec_mutex_clear(&self->lock);
+    g_free(self->name_when_opened);
     g_free(self->boot);
     g_free(self->path);
     g_free(self);
@@ -305,6 +314,12 @@ void store_tidy(const char *path)
 {
     Store *store = store_open(path, false, NULL);
     g_clear_pointer(&store, store_close);
+}
+
+bool store_is_gone(const Store *self)
+{
+    g_autofree char *name = self->remote ? NULL : name_of_descriptor(self->fd);
+    return name && self->name_when_opened && !streq(name, self->name_when_opened);
 }
 
 const char *store_path(const Store *self)

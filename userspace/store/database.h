@@ -19,7 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statement, sqlite3_finalize)
 
 struct Store {
     char *path;
-    int fd; /* holds a lock for each live run */
+    int fd;                 /* holds a lock for each live run */
+    char *name_when_opened; /* of a reader's file, as the kernel has it */
     sqlite3 *db;
     bool is_writer;
     char *boot; /* the kernel's id for this boot, read while a writer may still open files */

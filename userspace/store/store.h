@@ -67,6 +67,9 @@ Store *store_open_remote(const char *socket, GError **error);
 
 const char *store_path(const Store *self);
 
+/* Whether the file of a store that was opened for reading has since been removed or renamed. */
+bool store_is_gone(const Store *self);
+
 /* Writing (journal.c). Entries wait in memory until a commit succeeds. */
 
 /* Returns the run's id, or 0. The run counts as live until it is ended or this process ends. */
