@@ -106,6 +106,8 @@ class Stops(CommandTest):
             ("curl -d {} https://es.example/orders/_delete_by_query", "destroy"),
             ("ssh prod1 'cd /srv/app && git clean -fdx'", "`git clean -fdx` in production"),
             ("DJANGO_SETTINGS_MODULE=shop.production python manage.py migrate orders zero", " in production"),
+            ("ssh web1 <<END\nrm -rf /srv/uploads\nEND", "`rm -rf /srv/uploads` (host web1)"),
+            ("echo 'rm -rf /srv/uploads' | ssh web1 sudo bash -s", "(host web1)"),
             ("git gc --prune=now", "the commits and stashes that were dropped"),
             ("psql -c 'delete from users'", "all rows of users"),
             ("psql -h db.prod.example <<END\ndelete from users where age > 3;\nEND", "delete some rows of users"),

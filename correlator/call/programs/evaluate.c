@@ -217,6 +217,8 @@ static bool gather_input(Script *self, const Expander *expander, const ShellComm
     output_of(self, command->input, input);
     if (!piped && self->outer && self->outer->has_input) {
         data_merge(input, self->outer->input);
+        if (self->outer->machine)
+            set_text(&input->text, self->outer->input->text);
         piped = true;
     }
     if (command->document) {

@@ -210,6 +210,10 @@ static void read_ssh(Invocation *self)
     Operation *operation = invocation_add_send(self, kind);
     invocation_add_target(self, operation, TARGET_HOST,
                           kind == OPERATION_CHANGE ? EFFECT_FETCH : EFFECT_SEND, host);
+    if (!command && self->input->text) {
+        self->encloses = self->count;
+        self->shell->run_script(self, "sh", LOCATION_REMOTE_HOST);
+    }
     if (!command)
         return;
 
