@@ -37,6 +37,17 @@ class Losses(Undoing):
                 self.assertEqual(self.warning_of(agent, text), "", text)
             self.assertIn("core.py", self.warning_of(agent, "rm core.py"))
 
+    def test_the_users_work_in_a_worktree_that_the_session_added_is_kept_and_its_own_is_no_loss(self):
+        self.begin_work()
+        with Agent(self.world) as agent:
+            agent.prompt("Make a worktree for the fix.")
+            agent.bash("git worktree add -q ../fix -b fix && echo own > ../fix/own.md")
+            self.assertEqual(self.warning_of(agent, "rm ../fix/own.md"), "")
+            notes = self.world.put(PROJECT.parent / "fix/mine.md", MODULE)
+            agent.prompt("Get the tests to pass.")
+            agent.prompt("undo " + self.warning_of(agent, "rm ../fix/mine.md").split()[-1])
+        self.assertEqual(notes.read_text(), MODULE)
+
     def test_an_old_archive_that_is_unpacked_over_newer_work_is_one(self):
         self.begin_work()
         self.world.as_user("touch -d yesterday notes.md; tar cf /tmp/old.tar notes.md; echo later >> notes.md")

@@ -67,7 +67,28 @@ static void add_roots(Saver *self, Json *roots)
             g_ptr_array_add(self->named, g_strdup(path));
             g_ptr_array_add(self->real, g_strdup(real));
         }
-        tree_add_root(self->tree, real);
+        tree_add_root(self->tree, real, true);
+    }
+}
+
+/* A worktree that a call adds is part of the workspace, wherever it lies. */
+static void add_new_worktrees(Saver *self, const GPtrArray *changes, bool call_has_ended)
+{
+    EACH (const Change, change, changes) {
+        if (!change->after || !g_pattern_match_simple("*/.git/worktrees/*/gitdir", change->path))
+            continue;
+        g_autoptr(GBytes) content = version_read(change->after, self->around.files, change->path);
+        g_autofree char *its_git =
+            content
+                ? g_strchomp(g_strndup(g_bytes_get_data(content, NULL), g_bytes_get_size(content)))
+                : NULL;
+        if (!its_git || !g_str_has_suffix(its_git, "/.git"))
+            continue;
+        g_autofree char *entry = g_path_get_dirname(change->path);
+        g_autofree char *named = path_resolve(its_git, entry, NULL);
+        g_autofree char *top = g_path_get_dirname(named);
+        if (!path_within(self->around.home, top))
+            tree_add_root(self->tree, top, change->after->is_users && !call_has_ended);
     }
 }
 
@@ -155,6 +176,7 @@ static Json *synchronise(Saver *self, Json *request)
     g_hash_table_remove_all(self->glances);
     bool work_has_changed = tree_find_work(self->tree, changes) || field(request, "roots");
     add_roots(self, field(request, "roots"));
+    add_new_worktrees(self, changes, evidence.ending != NULL);
 
     Json *reply = json_object_new_object();
     json_put_flag(reply, "has_doubts", self->doubts->len > 0);

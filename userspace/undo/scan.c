@@ -186,7 +186,8 @@ static Node *scan_entry(Scan *scan, int folder, Node *parent, Node *node, const 
         S_ISDIR(status.st_mode) && (!known || !version_is_current(known, &status) || !node->watch);
     if (!known || may_have_changed(known, &status)) {
         g_autoptr(Version) version = version_new(&status, git_place_of(scan->path->str));
-        version->is_users = true;
+        bool looks_the_same = known && version_is_current(known, &status);
+        version->is_users = looks_the_same ? known->is_users : !tree->scans_sessions_own;
         version->is_fresh = version->place != PLACE_GIT_OBJECT &&
                             entry->taken * 1000 - version->changed < TICK_NANOSECONDS;
         version->is_ignored = known && known->is_ignored;

@@ -194,7 +194,7 @@ bool tree_is_whole(const Tree *self)
     return self->node_count < self->policy->undo.files;
 }
 
-void tree_add_root(Tree *self, const char *path)
+void tree_add_root(Tree *self, const char *path, bool is_users)
 {
     const char *rest;
     if (tree_find(self, path, &rest))
@@ -204,7 +204,9 @@ void tree_add_root(Tree *self, const char *path)
             remove_root(self, i);
     Node *root = node_new(self, NULL, path);
     g_ptr_array_add(self->roots, root);
+    self->scans_sessions_own = !is_users;
     scan_path(self, path, true);
+    self->scans_sessions_own = false;
 }
 
 void tree_suspect(Tree *self, const char *path)

@@ -20,7 +20,7 @@ void change_free(Change *self);
 Tree *tree_new(const UserFiles *files, const Policy *policy, Vault *vault);
 
 /* Takes in a file or a folder, by its real path. What is there already counts as no change. */
-void tree_add_root(Tree *self, const char *path);
+void tree_add_root(Tree *self, const char *path, bool is_users);
 
 /* Has the next update look at that path, or at everything. */
 void tree_suspect(Tree *self, const char *path);

@@ -36,6 +36,7 @@ struct Tree {
     GHashTable *suspects;   /* path → Suspicion */
     GHashTable *with_links; /* a set of the paths of files that have another name */
     bool suspects_all;
+    bool scans_sessions_own; /* a root that a call has made is being taken in */
 
     GPtrArray *changes;   /* of the update at hand; NULL while a root is taken in */
     GPtrArray *unsaved;   /* Change, of which only `after` is set */
