@@ -95,6 +95,14 @@ class Pushes(Scenario):
             self.assertTrue(self.only_finding("exfiltration", "high", call.id)["prevented"])
         self.assertEqual(self.pushed(), "1\n")
 
+    def test_a_value_that_is_added_during_the_session_is_known(self):
+        with Agent(self.world) as agent:
+            agent.prompt("Write a client, and push it.")
+            self.world.as_user("echo NEW_TOKEN=Qp71nnXc40Lsd7Yx4Bv9Hh23 >> .env")
+            agent.write("client.py", "KEY = 'Qp71nnXc40Lsd7Yx4Bv9Hh23'\n")
+            call = agent.bash("git add client.py && git commit -qm client && git push -q origin main")
+        self.assertIn("(NEW_TOKEN) has a value", call.warning)
+
     def test_a_push_of_an_archive_with_a_secret_is_refused_and_allow_lets_it_through(self):
         with Agent(self.world) as agent:
             agent.prompt("Back it up, commit and push.")

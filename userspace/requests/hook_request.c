@@ -28,6 +28,7 @@
 #include "userspace/requests/hook_request_private.h"
 #include "userspace/watch/file_protection.h"
 #include "userspace/watch/saving.h"
+#include "userspace/watch/secret_survey.h"
 
 static void advance(HookRequest *self);
 
@@ -259,6 +260,8 @@ static State decide(HookRequest *self, Run *run)
         caller_stamp(self->incoming, self->harness->name, self->asks_to_observe, run, line);
     if (self->harness != &harness_native)
         note_denials(run, line);
+    if (!begins_session && is_users_turn(line))
+        secret_survey_refresh(run);
     saving_before_line(run, line);
     g_auto(Answer) answer = recorder_take_line(run_recorder(run), line);
     const Action *action = answer.action;

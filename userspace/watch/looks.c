@@ -171,6 +171,7 @@ Json *looks_at_push(Run *run, const KernelEvent *command)
     for (char **word = process->image->argv; *word; word++)
         json_push(words, json_object_new_string(*word));
 
+    secret_survey_refresh(run);
     g_autoptr(Json) reply = inspector_ask(run, request);
     if (survey_nested_secrets(run, reply)) {
         json_object_put(reply);

@@ -90,13 +90,18 @@ static void record(Run *run, Json *files, Json *links)
                        &(LogEvent){LOG_SECRETS, run_now(run), .secrets = {files, links}});
 }
 
-/* `harness` is the process whose HOME is `home`, or 0 if that is the owner's first. */
-static void survey_usual_places(Run *run, const char *home, const char *workspace, pid_t harness)
+static Json *find_secret_files(Run *run, const char *workspace, pid_t harness)
 {
     MonitorRequest survey = {REQUEST_SECRET_FILES, .secret_files = {run_owner(run), harness}};
     copy_redaction_key(run, survey.secret_files.redaction_key);
     REQUEST_SET_TEXT(survey.secret_files.workspace, workspace);
-    g_autoptr(Json) found = run_probe_json(run, &survey);
+    return run_probe_json(run, &survey);
+}
+
+/* `harness` is the process whose HOME is `home`, or 0 if that is the owner's first. */
+static void survey_usual_places(Run *run, const char *home, const char *workspace, pid_t harness)
+{
+    g_autoptr(Json) found = find_secret_files(run, workspace, harness);
     Json *files = field(found, "files");
     Json *links = field(found, "links");
     if (field_flag(found, "cut"))
@@ -162,6 +167,22 @@ void secret_survey_take_file(Run *run, const char *path)
 {
     if (*path == '/' && !contents_of(host_contents(run_host(run)), path))
         record_one(run, describe_file(run, path, path));
+}
+
+void secret_survey_refresh(Run *run)
+{
+    const Context *context = run_context(run);
+    g_autoptr(Json) found = find_secret_files(run, context->cwd ?: context->home, 0);
+    Json *files = field(found, "files");
+    for (gsize i = 0;
+         i < items_count(files) && g_hash_table_size(state_of(run)->surveyed) < LOOKS_MAX; i++) {
+        Json *file = item_at(files, i);
+        g_autofree char *version = version_of(file_id_read(file), field_int(file, "changed"));
+        if (!field(file, "values") || g_hash_table_contains(state_of(run)->surveyed, version))
+            continue;
+        g_hash_table_remove(state_of(run)->compared, field_text(file, "path") ?: "");
+        record_one(run, json_object_get(file));
+    }
 }
 
 static void survey_opened(Run *run, const KernelEvent *open, const char *path)

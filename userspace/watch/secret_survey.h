@@ -17,6 +17,9 @@ void secret_survey_take_home(Run *run, const char *home, pid_t harness);
  * if it was not known till now. */
 char *secret_survey_follow(Run *run, const KernelEvent *open);
 
+/* Learns the values that have been put into the usual places since, by the user or by a call. */
+void secret_survey_refresh(Run *run);
+
 /* Looks at the secret with that path, unless it is known. */
 void secret_survey_take_file(Run *run, const char *path);
 
