@@ -99,6 +99,8 @@ static void *section_for(Policy *self, const PolicyGroup *group, const char *nam
     section->name = g_strdup(name);
     if (streq(group->name, "rule"))
         ((Rule *)section)->decision = RULE_UNSET;
+    if (streq(group->name, "alert"))
+        ((Alert *)section)->level = CONFIDENCE_MEDIUM - CONFIDENCE_LOW;
     g_ptr_array_add(*named_sections(self, group), section);
     return section;
 }

@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     char *name;
     char *webhook, *command;
-    int level; /* how many steps above CONFIDENCE_LOW; -1 if it is not set */
+    int level; /* how many steps above CONFIDENCE_LOW */
 } Alert;
 
 /* The kinds of row in the table of programs, mildest first. programs.policy explains each. */

