@@ -33,7 +33,8 @@ Remedy remedy_for(const Action *action)
         const char *item = target->kind == TARGET_MAILBOX ? target->text : target->value;
         if (!action_target_status(action, target)->flagged)
             continue;
-        if (target->secret || !remedy_is_plain(item) || !(remote || target->kind == TARGET_PATH))
+        if (target->secret || target->unknown || !remedy_is_plain(item) || strpbrk(item, "$`{") ||
+            !(remote || target->kind == TARGET_PATH))
             lacks_some = true;
         else
             list_add_once(remote ? self.destinations : self.scope, item, ITEMS_MAX);

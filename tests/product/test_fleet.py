@@ -69,7 +69,8 @@ class Host:
             self.stop()
         subprocess.run([*self.line, "--unload"], check=True)
         Path(self.environment["SIDELIGHT_SOCKET"]).unlink(missing_ok=True)
-        Path("/var/lib/sidelight/observing").unlink(missing_ok=True)
+        for mark in "/var/lib/sidelight/observing", "/run/sidelight/observing", "/run/sidelight/unheard":
+            Path(mark).unlink(missing_ok=True)
 
 
 @own_sensor
@@ -180,14 +181,14 @@ class Fleet(Scenario):
         host.export()
         self.assertEqual(self.report()[0]["a"]["sessions"], 3)
 
-    def test_an_exporter_ends_when_its_store_is_removed(self):
+    def test_an_exporter_ends_when_its_stores_log_is_removed(self):
         host = self.keep(Host(self.world, "a", BASE))
         line = [SIDELIGHT, "export", *FLEET, "--follow", "--store", host.store, "--cursor", "/tmp/cursor"]
         with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=host.environment) as exporter:
             self.addCleanup(exporter.kill)
             eventually(lambda: self.report()[0])
             host.stop()
-            os.unlink(host.store)
+            os.unlink(f"{host.store}-wal")
             self.assertIn("has been removed", exporter.communicate(timeout=30)[1])
 
     def test_a_gap_counts_while_its_session_is_open_and_can_be_excused_or_left_behind(self):
@@ -223,3 +224,19 @@ class Fleet(Scenario):
             path.write_text(json.dumps(settings))
             host.export()
             self.assertEqual(self.report()[1], gaps)
+
+    def test_a_harness_that_alone_observes_goes_on_without_the_daemon_and_that_is_a_gap(self):
+        host = self.keep(Host(self.world, "a", "[agent claude-code:*]\nmode = observe\n", is_hooked=True))
+        host.stop()
+        os.utime("/run/sidelight/socket", (0, 0))
+        os.unlink("/var/lib/sidelight/observing")  # which a pod does not see
+        with agent_of_no_run(self.world) as agent:
+            self.assertEqual(agent.ask("Bash", command="ls").decision, "allow")
+        call = json.dumps({"event": "action", "session": "s", "id": "a", "tool": "bash"})
+        self.assertIn(
+            "HARD_BLOCK",
+            subprocess.run([f"{SIDELIGHT}-hook", "native"], input=call, text=True, capture_output=True).stdout,
+        )
+        host.start()
+        host.export()
+        self.assertEqual((self.report()[1], self.report("--since", "0s")[1]), (["hook_unheard: a"], []))

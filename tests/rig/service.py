@@ -72,6 +72,8 @@ class Service:
             self.stop()
             self.unload()
         shutil.rmtree("/etc/claude-code", ignore_errors=True)
-        for path in "/run/sidelight/socket", "/var/lib/sidelight/observing":
+        for path in "/var/lib/sidelight/observing", *(
+            PINS.parent / name for name in ("socket", "observing", "unheard")
+        ):
             if os.path.exists(path):
                 os.unlink(path)

@@ -81,9 +81,6 @@ int call_run(Call *call, const Command *command, GError **error);
 /* The file of --policy, else the system's if there is one, over the defaults. */
 Policy *call_policy(const Call *call, GError **error);
 
-/* Leaves a mark that tells hooks whether to fail open while the system's daemon is down. */
-void publish_mode(const Policy *policy);
-
 /* Only root can open the system's store. Other users read their part of it through the daemon. */
 bool call_reads_through_daemon(const Call *call);
 

@@ -6,6 +6,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "userspace/cli/cli.h"
+#include "userspace/cli/mode_marks.h"
 #include "userspace/daemon/service.h"
 #include "userspace/hook/protocol.h"
 #include "userspace/monitor/privileges.h"

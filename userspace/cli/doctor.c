@@ -5,7 +5,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/harnesses.h"
-#include "userspace/harness/settings/hook_health.h"
+#include "userspace/harness/hook_health.h"
 #include "userspace/launch/cgroup.h"
 #include "userspace/report/report.h"
 

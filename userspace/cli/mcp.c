@@ -7,6 +7,7 @@
 #include "userspace/cli/cli.h"
 #include "userspace/client/client.h"
 #include "userspace/hook/dial.h"
+#include "userspace/hook/marks.h"
 
 static gboolean observe;
 static char *name;
@@ -56,10 +57,11 @@ static int run(const Call *call, GError **error)
 
     int from_server;
     const char *socket = client_socket();
-    proxy.mcp = mcp_new(socket,
-                        observe || g_getenv(OBSERVE_VARIABLE) ||
-                            (streq(socket, SYSTEM_SOCKET) && access(OBSERVING_MARK, F_OK) == 0),
-                        name);
+    proxy.mcp = mcp_new(
+        socket,
+        observe || g_getenv(OBSERVE_VARIABLE) ||
+            (streq(socket, SYSTEM_SOCKET) && marks_read_observing("native") != OBSERVES_NOT),
+        name);
     if (!g_spawn_async_with_pipes(NULL, call->words, NULL,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
                                   &proxy.server, &proxy.to_server, &from_server, NULL, error))

@@ -54,6 +54,16 @@ static int suggest(const Call *call, GError **error)
     return lines && fputs(lines, stdout) >= 0 ? EXIT_DONE : EXIT_BAD_INPUT;
 }
 
+/* A layer is checked together with the others, since it may add to their sections. */
+static char *policy_that_has(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!policy_is_layer(path) || !g_str_has_suffix(folder, "policy.d") ||
+        !g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_strdup(path);
+    return g_strndup(folder, strlen(folder) - strlen(".d"));
+}
+
 static bool prepare(Call *call, GError **error)
 {
     const char *verb = call->words[0];
@@ -63,10 +73,12 @@ static bool prepare(Call *call, GError **error)
         return !is_about_many_sessions() || counting_prepare(&counting, call, error);
 
     call->store_use = STORE_UNUSED;
-    if (call->words[1])
-        set_text(&call->policy, call->words[1]);
-    policy_exists = !call->policy || g_file_test(call->policy, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *named = call->words[1] ? policy_that_has(call->words[1]) : NULL;
+    if (named)
+        set_text(&call->policy, named);
     further_files = policy_list_folder(call->policy, NULL);
+    policy_exists = !call->policy || g_file_test(call->policy, G_FILE_TEST_IS_REGULAR) ||
+                    (further_files && further_files->len > 0);
     return true;
 }
 

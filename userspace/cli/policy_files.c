@@ -77,7 +77,8 @@ bool policy_is_layer(const char *path)
 Policy *policy_load(const char *path, GError **error)
 {
     g_autoptr(GString) all = g_string_new(NULL);
-    bool has_none = !path && is_absent(SYSTEM_POLICY);
+    g_autofree char *folder = policy_folder_of(path);
+    bool has_none = is_absent(path ?: SYSTEM_POLICY) && (!path || !is_absent(folder));
     if (!has_none && !append_file(all, path ?: SYSTEM_POLICY, true, error))
         return NULL;
 

@@ -113,7 +113,7 @@ static int report_on_fleet(const Call *call, GError **error)
         return EXIT_BAD_INPUT;
 
     Expectations expected = {options.silent_after * SECOND, hosts, options.expect_policy,
-                             options.allowed_gaps};
+                             options.allowed_gaps, filter.from};
     FleetScope scope = {call->words[0], filter.agent, filter.from, filter.to};
     g_autoptr(FleetReport) fleet =
         fleet_report_new(options.nats, &options.access, &scope, &expected, error);

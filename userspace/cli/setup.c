@@ -4,6 +4,7 @@
 
 #include "correlator/call/shell/syntax.h"
 #include "userspace/cli/cli.h"
+#include "userspace/cli/mode_marks.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/harnesses.h"
 #include "userspace/hook/protocol.h"

@@ -138,7 +138,9 @@ static HostState state_of(const FleetHost *host, const Heartbeat *beat,
         return HOST_ABSENT;
     if (beat->is_transient && !host->is_expected)
         return HOST_TRANSIENT;
-    if (g_get_real_time() - beat->time > expected->silent_after)
+
+    /* A heartbeat from a clock that runs ahead would else stay fresh. */
+    if (ABS(g_get_real_time() - beat->time) > expected->silent_after)
         return expected->hosts && !host->is_expected ? HOST_RETIRED : HOST_SILENT;
     if (beat->daemon != DAEMON_IS_UP)
         return HOST_UNWATCHED;
@@ -201,6 +203,8 @@ static GPtrArray *list_gaps(const FleetHost *host, const Heartbeat *beat, HostSt
         g_ptr_array_add(gaps, "unhooked");
     if (state <= HOST_OBSERVING && expected->policy && !streq(beat->policy, expected->policy))
         g_ptr_array_add(gaps, "policy");
+    if (beat->unheard > expected->since)
+        g_ptr_array_add(gaps, "hook_unheard");
     if (beat->refused)
         g_ptr_array_add(gaps, "refused");
     if (host->degraded)

@@ -10,6 +10,7 @@ typedef struct {
     GPtrArray *hosts;    /* the names of those that must report, or NULL */
     const char *policy;  /* the hash that each policy must have, or NULL */
     char **allowed_gaps; /* a session that has only these is not degraded; or NULL */
+    Micros since;        /* the start of the time that is reported on */
 } Expectations;
 
 /* The names in a file that has one on each line, and # before a comment. */

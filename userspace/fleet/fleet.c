@@ -1,5 +1,6 @@
 #include "userspace/fleet/fleet.h"
 
+#include "correlator/base/log.h"
 #include "userspace/fleet/records.h"
 #include "userspace/report/phrases.h"
 #include "userspace/report/terminal.h"
@@ -150,6 +151,10 @@ FleetReport *fleet_report_new(const char *urls, const NatsAccess *access, const 
         return NULL;
     }
 
+    if (scope->agent && !items_count(report->fleet.sessions) && report->findings->len == 0)
+        log_message(
+            "no session fits that agent; a name is such as claude-code:ana, or claude-code:*");
+
     g_ptr_array_sort(report->findings, by_host_agent_and_confidence);
     find_recurring(self);
     coverage_judge_hosts(report, records->hosts, expected);
@@ -206,9 +211,13 @@ void fleet_report_show(const FleetReport *self, bool all)
     show("%s\n", headline);
     show("%s\n", extent);
     EACH (const Recurrence, recurrence, self->recurring) {
-        g_autoptr(Json) hosts = json_new_texts(recurrence->hosts);
-        show("  recurs   %s, from %s\n", recurrence->destination, object_text(hosts));
+        show("  recurs   %s, from", recurrence->destination);
+        EACH (const char, host, recurrence->hosts)
+            show(" %s", host);
+        show("\n");
     }
+    if (self->report->fleet.host_count == 0)
+        show("  gap      absent: no host has reported\n");
     g_autoptr(GHashTable) findings = group_findings(self->report, false);
     for (gsize i = 0; i < items_count(self->report->fleet.hosts); i++) {
         Json *host = item_at(self->report->fleet.hosts, i);

@@ -1,16 +1,21 @@
 #include "userspace/fleet/heartbeat.h"
 
+#include <sys/stat.h>
+
 #include "correlator/base/members.h"
 #include "userspace/client/client.h"
 #include "userspace/harness/harnesses.h"
-#include "userspace/harness/settings/hook_health.h"
+#include "userspace/harness/hook_health.h"
+#include "userspace/hook/marks.h"
+#include "userspace/hook/protocol.h"
 #include "userspace/probe/file_broker.h"
 
 /* Where the harnesses' own installers, and npm under the usual version managers, put a program. */
 #define PROGRAM_FOLDERS                                                                            \
     "{/usr/bin,/usr/local/bin,/snap/bin,/opt/*/bin,/home/linuxbrew/.linuxbrew/bin,"                \
     "{/root,/home/*}/{bin,.local/bin,.claude/local,.opencode/bin,.npm-global/bin,.bun/bin,"        \
-    ".volta/bin,.yarn/bin,.asdf/shims,.nvm/versions/node/*/bin,.nix-profile/bin,"                  \
+    ".cargo/bin,.config/nvm/versions/node/*/bin,.volta/bin,.yarn/bin,.asdf/shims,.nvm/versions/"   \
+    "node/*/bin,.nix-profile/bin,"                                                                 \
     ".local/share/{pnpm,pnpm/bin,mise/shims,mise/installs/*/*/bin,fnm/node-versions/*/"            \
     "installation/bin},.asdf/installs/*/*/bin,.vscode*/extensions/*/resources/native-binary}}/"
 
@@ -22,6 +27,7 @@ static const Member members[] = {
     {"ts", MEMBER_TIME, offsetof(Heartbeat, time)},
     MEMBER(Heartbeat, refused, MEMBER_INT64),
     MEMBER(Heartbeat, head, MEMBER_TEXT),
+    MEMBER(Heartbeat, unheard, MEMBER_TIME),
     MEMBER(Heartbeat, open, MEMBER_JSON),
     {"transient", MEMBER_FLAG, offsetof(Heartbeat, is_transient)},
     {"daemon", MEMBER_CHOICE, offsetof(Heartbeat, daemon), daemon_health_names},
@@ -84,6 +90,10 @@ Json *heartbeat_describe_host(void)
     Json *message = json_object_new_object();
     json_put_text(message, "version", SIDELIGHT_VERSION);
     put_daemon(message);
+    struct stat mark;
+    if (streq(client_socket(), SYSTEM_SOCKET) && stat(UNHEARD_MARK, &mark) == 0 &&
+        mark.st_mtime > 0)
+        json_put_time(message, "unheard", mark.st_mtime * SECOND);
     Json *states = json_put(message, "harnesses", json_object_new_object());
     for (const Harness *const *harness = harnesses; *harness; harness++) {
         const char *state = (*harness)->settings ? state_of(*harness) : NULL;

@@ -11,7 +11,8 @@ typedef struct {
     Micros time;
     gint64 refused;   /* how many of its records the cluster has not taken */
     const char *head; /* of its audit trail */
-    Json *open; /* the sessions that have a gap and have not ended, for fleet_session_read() */
+    Json *open;     /* the sessions that have a gap and have not ended, for fleet_session_read() */
+    Micros unheard; /* when a call last ran unrecorded, with the daemon down; or 0 */
     bool is_transient; /* it is not meant to stay, as a CI runner is not */
 
     /* An earlier release sends none of the rest, and `daemon` is then -1. */

@@ -108,7 +108,7 @@ static bool publish_block(const Entry *block, void *data)
     json_put_text(message, "terms", block->text);
     g_autofree char *subject = g_strconcat(TERMS_SUBJECT, block->kind, NULL);
     g_autofree char *name =
-        g_strdup_printf("terms %" G_GINT64_FORMAT " %u", self->seq, self->blocks++);
+        g_strdup_printf("terms %" G_GINT64_FORMAT " %u %s", self->seq, self->blocks++, session->id);
     self->result = publish(self->export, subject, name, message, self->error);
     return true;
 }

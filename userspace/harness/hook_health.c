@@ -1,4 +1,4 @@
-#include "userspace/harness/settings/hook_health.h"
+#include "userspace/harness/hook_health.h"
 
 #include <unistd.h>
 

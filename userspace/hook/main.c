@@ -9,6 +9,7 @@
 
 #include "userspace/hook/dial.h"
 #include "userspace/hook/event_name.h"
+#include "userspace/hook/marks.h"
 
 static const char usage[] =
     "Usage: sidelight-hook HARNESS [--socket PATH] [--observe]\n"
@@ -34,25 +35,27 @@ typedef struct {
 
 static char buffer[BUFFER_BYTES + 1];
 
-static bool system_policy_observes(const Options *options, struct stat *mark)
+static Observing find_observing(const Options *options)
 {
-    return strcmp(options->socket, SYSTEM_SOCKET) == 0 && stat(OBSERVING_MARK, mark) == 0;
+    if (options->observe)
+        return OBSERVES_SURELY;
+    return strcmp(options->socket, SYSTEM_SOCKET) == 0 ? marks_read_observing(options->harness)
+                                                       : OBSERVES_NOT;
 }
 
 /* A hook that only observes can't deny anything, so it does not hold up the harness for long. */
 static int patience_seconds(const Options *options)
 {
-    struct stat mark;
-    if (options->observe || (system_policy_observes(options, &mark) && mark.st_size == 0))
-        return BRIEF_PATIENCE_SECONDS;
-    return HOOK_PATIENCE_SECONDS;
+    return find_observing(options) == OBSERVES_SURELY ? BRIEF_PATIENCE_SECONDS
+                                                      : HOOK_PATIENCE_SECONDS;
 }
 
 static int give_up(const Options *options, const char *what)
 {
     const char *cause = errno == EAGAIN ? "it did not answer in time" : strerror(errno);
-    struct stat mark;
-    bool observe = options->observe || system_policy_observes(options, &mark);
+    bool observe = find_observing(options) != OBSERVES_NOT;
+    if (observe && strcmp(options->socket, SYSTEM_SOCKET) == 0)
+        utimensat(AT_FDCWD, UNHEARD_MARK, NULL, 0);
     bool denies = !observe && !options->only_reports;
     dprintf(STDERR_FILENO, "sidelight-hook: %s the daemon at %s (%s), so this %s\n", what,
             options->socket, cause, denies ? "call is denied" : "is not recorded");

@@ -26,9 +26,3 @@
 
 /* How long after the daemon's last sign of life a hook waits for it to come back. */
 #define RESTART_SECONDS 10
-
-/*
- * This file exists while the system's policy only observes, so that hooks know that even when the
- * daemon is down. It is empty unless some agent's profile does enforce.
- */
-#define OBSERVING_MARK "/var/lib/sidelight/observing"

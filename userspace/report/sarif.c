@@ -122,8 +122,9 @@ static Json *describe_gap(const ReportGap *gap, const char *folder)
  */
 static char *name_category(const Report *report)
 {
-    const StoredSession *first = report->sessions->len ? report->sessions->pdata[0] : NULL;
-    g_autofree char *name = g_uri_escape_string(first ? first->id : "fleet", NULL, FALSE);
+    const StoredSession *only = report->sessions->len == 1 ? report->sessions->pdata[0] : NULL;
+    g_autofree char *name =
+        only ? g_uri_escape_string(only->id, NULL, FALSE) : g_uuid_string_random();
     return g_strconcat("sidelight/", name, "/", NULL);
 }
 

@@ -28,7 +28,10 @@ static void note_action(Needs *needs, const Action *action)
         list_add_once(needs->destinations, item, ITEMS_MAX);
     EACH (const char, item, remedy.scope)
         list_add_once(needs->scope, item, ITEMS_MAX);
-    if (!remedy.is_enough)
+    if (action->decision.rule)
+        suggestion_remark(needs->remarks, "A rule of the policy stopped it",
+                          action->decision.rule->name);
+    else if (!remedy.is_enough)
         suggestion_remark(needs->remarks, BEYOND_POLICY, action->summary);
     else if (action->cause.trust == TRUST_UNTRUSTED)
         suggestion_remark(needs->remarks, "Check first; untrusted text asked for", action->summary);
@@ -90,7 +93,7 @@ static void append_setting(GString *out, const char *key, const GPtrArray *items
 static bool append_suppression(GString *out, const StoredFinding *finding, const char *agent)
 {
     g_autofree char *subject = finding->subject ? path_for_anybody(finding->subject) : NULL;
-    const char *program = finding->program;
+    g_autofree char *program = finding->program ? path_for_anybody(finding->program) : NULL;
     const char *id = finding->id;
     if (!remedy_is_plain(id) || !remedy_is_plain(finding->kind))
         return false;
@@ -178,7 +181,9 @@ char *suggestion_against(const StoredFinding *finding, const Policy *policy)
                                                  stored_finding_destination(finding), policy)) ||
                   append_rule(lines, finding) || append_free_place(lines, finding, policy));
     if (found)
-        return g_strconcat("# These lines in the policy would prevent it:\n", lines->str, NULL);
+        return g_strconcat("# These lines in the policy allow what it names. If the work does "
+                           "more, a further finding will name that.\n",
+                           lines->str, NULL);
     if (!append_suppression(lines, finding, NULL))
         return g_strdup("# No line of the policy would prevent just this finding.\n");
     return g_strconcat("# These lines in the policy would hide it. To lift a refusal, its user "

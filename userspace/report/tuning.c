@@ -1,10 +1,13 @@
 #include "userspace/report/tuning.h"
 
 #include "correlator/base/log.h"
+#include "correlator/base/paths.h"
+#include "correlator/base/shapes.h"
 #include "correlator/gate/remedy.h"
 #include "userspace/report/suggestion.h"
 
 #define COMMANDS_SHOWN 3
+#define SHARED_SERVICES "slack.com discord.com telegram.org google.com dropboxapi.com"
 
 /* One cause. A fleet's texts come from its hosts, so each is checked before it goes into a line. */
 typedef struct {
@@ -134,14 +137,58 @@ static void append_exception(GString *out, const StopCause *cause)
     append_commented(g_string_append(out, "# If that rule is too wide:\n"), lines);
 }
 
+/* Why listing the host would let more through than the stopped calls; or NULL. */
+static const char *doubt_about(const char *host, const Policy *policy)
+{
+    if (host_within_any(host, policy->protect.drop_sites))
+        return "It is a request catcher, paste bin or tunnel";
+    bool is_shared = host_within_any(host, shapes()->forges) ||
+                     is_one_of(host_registered_domain(host), SHARED_SERVICES);
+    EACH (const Secret, secret, policy->secrets)
+        is_shared |= host_within_any(host, secret->destinations);
+    return is_shared ? "Anybody can have an account there" : NULL;
+}
+
+/* A section that has replaced the list does not get what is added to [agent]. */
+static void append_for_each_profile(GString *out, const char *key, const char *item,
+                                    const Policy *policy)
+{
+    g_autofree char *line = g_strdup_printf("%s += \"%s\"\n", key, item);
+    g_autofree char *text = g_strconcat(policy->text, "\n[agent]\n", line, NULL);
+    g_autoptr(Policy) later = policy_new(text, "", NULL);
+    if (!later)
+        return;
+    g_string_append_printf(out, "[agent]\n%s", line);
+    bool is_scope = streq(key, "scope");
+    const GPtrArray *common = is_scope ? later->agent.scope : later->agent.destinations;
+    EACH (const Profile, profile, later->profiles)
+        if (!list_has(is_scope ? profile->scope : profile->destinations,
+                      common->pdata[common->len - 1]))
+            g_string_append_printf(out, "[agent %s]\n%s", profile->name, line);
+}
+
+static void append_setting(GString *out, const StopCause *cause, const Policy *policy)
+{
+    bool is_scope = streq(cause->type, "scope");
+    const char *doubt = is_scope ? NULL : doubt_about(cause->first, policy);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    if (!is_scope && list_has(policy->agent.destinations, cause->first))
+        g_string_append(out, "# This policy's [agent] lists it already.\n");
+    append_for_each_profile(lines, is_scope ? "scope" : "destinations", cause->first, policy);
+    if (!doubt) {
+        g_string_append(out, lines->str);
+        return;
+    }
+    g_string_append_printf(out, "# %s, and a project's secrets could then go there:\n", doubt);
+    append_commented(out, lines->str);
+}
+
 static void append_lines(GString *out, const StopCause *cause, const Policy *policy)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
     bool is_plain = remedy_is_plain(cause->first);
     if (is_plain && is_one_of(cause->type, "destination scope")) {
-        g_string_append_printf(out, "[agent]\n%s += \"%s\"\n",
-                               streq(cause->type, "scope") ? "scope" : "destinations",
-                               cause->first);
+        append_setting(out, cause, policy);
     } else if (streq(cause->type, "act")) {
         append_rules(out, cause);
     } else if (streq(cause->type, "rule")) {

@@ -316,10 +316,23 @@ void store_tidy(const char *path)
     g_clear_pointer(&store, store_close);
 }
 
+/* SQLite does not tell which descriptor is its log's. */
+static bool has_lost_log(const Store *self)
+{
+    g_autofree char *lost = g_strconcat(self->name_when_opened, "-wal (deleted)", NULL);
+    g_autoptr(GDir) descriptors = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *number; descriptors && (number = g_dir_read_name(descriptors));) {
+        g_autofree char *name = name_of_descriptor((int)g_ascii_strtoll(number, NULL, 10));
+        if (streq(name, lost))
+            return true;
+    }
+    return false;
+}
+
 bool store_is_gone(const Store *self)
 {
-    g_autofree char *name = self->remote ? NULL : name_of_descriptor(self->fd);
-    return name && self->name_when_opened && !streq(name, self->name_when_opened);
+    g_autofree char *name = self->name_when_opened ? name_of_descriptor(self->fd) : NULL;
+    return name && (!streq(name, self->name_when_opened) || has_lost_log(self));
 }
 
 const char *store_path(const Store *self)

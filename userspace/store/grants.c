@@ -53,7 +53,9 @@ Json *grants_serve(Store *store, guint32 uid, const char *revoked, GError **erro
     }
 
     if (revoked && items_count(grants) == 0) {
-        fail(error, "no grant has that id; `sidelight grants` lists them");
+        fail(
+            error,
+            "no grant has that id; `sidelight grants` lists them, and another user's needs --user");
         return NULL;
     }
     return g_steal_pointer(&grants);

@@ -67,7 +67,7 @@ Store *store_open_remote(const char *socket, GError **error);
 
 const char *store_path(const Store *self);
 
-/* Whether the file of a store that was opened for reading has since been removed or renamed. */
+/* Whether a store that was opened for reading, or its log, has since been removed or renamed. */
 bool store_is_gone(const Store *self);
 
 /* Writing (journal.c). Entries wait in memory until a commit succeeds. */
