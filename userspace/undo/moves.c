@@ -126,7 +126,8 @@ static Change *find_new_place(Arrivals *self, const Change *gone)
         return found;
     g_autofree char *unpacked = unpacked_path(gone->path);
     found = g_hash_table_lookup(self->by_origin, unpacked);
-    if (found && found->after->size <= EMPTY_ARCHIVE_BYTES_MAX &&
+    bool is_packed = found && !streq(found->path, unpacked);
+    if (is_packed && found->after->size <= EMPTY_ARCHIVE_BYTES_MAX &&
         found->after->size < gone->before->size)
         return NULL;
     found = found ?: find_namesake(self, gone);
