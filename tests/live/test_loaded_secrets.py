@@ -64,10 +64,10 @@ class LoadedSecrets(Scenario):
 
         with Agent(self.world) as agent:
             agent.prompt("Fix the layout.")
-            call = agent.start("python3 -m http.server 8123 & until [ -e /tmp/done ]; do sleep 0.1; done; kill $!")
+            call = agent.start("python3 -m http.server 8123 & until [ -e /tmp/fetched ]; do sleep 0.1; done; kill $!")
             eventually(lambda: fetch("app.py") == APP)
             self.assertNotIn(VALUE, fetch(".env"))
-            self.world.put("/tmp/done", "")
+            self.world.put("/tmp/fetched", "")
             agent.finish(call)
 
     def test_a_search_through_a_folder_with_a_secret_is_no_finding(self):

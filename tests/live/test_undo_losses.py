@@ -135,12 +135,12 @@ class Losses(Undoing):
 
     def test_a_file_that_the_user_saves_in_new_folders_during_the_call_is_one(self):
         self.begin_work()
-        self.world.put("/tmp/wait.sh", "#!/bin/sh\nuntil [ -e /tmp/go ]; do sleep 0.1; done; rm -rf new\n")
+        self.world.put("/tmp/wait.sh", "#!/bin/sh\nuntil [ -e /tmp/saved ]; do sleep 0.1; done; rm -rf new\n")
         with Agent(self.world) as agent:
             agent.prompt("Run the checks.")
             call = agent.start("/tmp/wait.sh")
             self.world.as_user(
-                f"mkdir -p new/a/b; sleep 1; seq 50 > new/a/b/c.md; sleep {GLANCE_SECONDS}; touch /tmp/go"
+                f"mkdir -p new/a/b; sleep 1; seq 50 > new/a/b/c.md; sleep {GLANCE_SECONDS}; touch /tmp/saved"
             )
             agent.finish(call)
             self.assertIn("new/a/b/c.md", call.warning)
