@@ -77,13 +77,17 @@ class Host:
 class Fleet(Scenario):
     def setUp(self):
         super().setUp()
-        line = [TOOLS / "usr/sbin/nats-server", "-js", "-sd", self.world.folder / "nats", "-a", "127.0.0.1"]
+        self.start_nats("nats")
+        self.addCleanup(shutil.rmtree, "/etc/claude-code")
+        sidelight("setup", "claude-code", check=True)
+
+    def start_nats(self, folder):
+        line = [TOOLS / "usr/sbin/nats-server", "-js", "-sd", self.world.folder / folder, "-a", "127.0.0.1"]
         server = subprocess.Popen(line, stderr=subprocess.PIPE, text=True)
         self.addCleanup(server.communicate)
         self.addCleanup(server.kill)
         self.assertTrue(any("Server is ready" in said for said in server.stderr))
-        self.addCleanup(shutil.rmtree, "/etc/claude-code")
-        sidelight("setup", "claude-code", check=True)
+        self.server = server
 
     def report(self, *options):
         done = sidelight("report", "--json", *FLEET, "--fail-on", "degraded", *options)
@@ -224,6 +228,9 @@ class Fleet(Scenario):
             path.write_text(json.dumps(settings))
             host.export()
             self.assertEqual(self.report()[1], gaps)
+        path.write_text(f"// Managed centrally\n{written}")
+        host.export()
+        self.assertEqual(self.report()[1], ["unhooked: a"])
 
     def test_a_harness_that_alone_observes_goes_on_without_the_daemon_and_that_is_a_gap(self):
         host = self.keep(Host(self.world, "a", "[agent claude-code:*]\nmode = observe\n", is_hooked=True))
@@ -240,3 +247,14 @@ class Fleet(Scenario):
         host.start()
         host.export()
         self.assertEqual((self.report()[1], self.report("--since", "0s")[1]), (["hook_unheard: a"], []))
+
+    def test_a_new_receiver_gets_everything(self):
+        host = self.keep(Host(self.world, "a", BASE, is_hooked=True))
+        self.work_on(host)
+        self.assertEqual(host.ask("export", "--ocsf", "-", "--cursor", f"{host.store}.cursor").returncode, 0)
+        for folder in "second", "third":
+            host.export()
+            self.assertEqual(self.report()[0]["a"]["sessions"], 1)
+            self.server.kill()
+            self.server.wait()
+            self.start_nats(folder)

@@ -28,17 +28,24 @@ static Json *load_cursor(const char *path, gint64 identity, GError **error)
                                                  : json_object_new_object();
 }
 
-/* Starts again if the store has been replaced, or put back to an earlier state. */
-static void check_cursor(Export *self, Json *saved)
+static void start_again(Export *self, Json *saved, const char *why)
 {
-    gint64 seq = field_int(saved, "seq");
-    if (!field(saved, "time") || feed_has_reached(self->store, seq, field_int(saved, "time")))
-        return;
-    log_message("the store lacks what was last exported, so all of it is sent again");
+    log_message("%s, so the whole store is sent again", why);
     self->identity = feed_identity(self->store);
+    self->receiver_is_new = false;
     json_object_object_del(saved, "seq");
     json_object_object_del(saved, "time");
     json_object_object_del(saved, "state");
+}
+
+static void check_cursor(Export *self, const Format *format, Json *saved)
+{
+    if (!streq(field_text(saved, "format") ?: format->name, format->name))
+        start_again(self, saved, "the cursor is that of another kind of export");
+    else if (field(saved, "time") &&
+             !feed_has_reached(self->store, field_int(saved, "seq"), field_int(saved, "time")))
+        start_again(self, saved, "the store lacks what was last exported");
+    json_put_text(saved, "format", format->name);
 }
 
 /*
@@ -55,7 +62,7 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
         return -1;
     }
 
-    check_cursor(self, saved);
+    check_cursor(self, format, saved);
     gint64 seq = field_int(saved, "seq");
     g_autoptr(GPtrArray) items = feed_next(self->store, format->kinds, &seq, error);
     if (!items && format->tell_of_outage)
@@ -70,6 +77,11 @@ static int send_batch(Export *self, const Format *format, Json *saved, bool *has
         self->identity = feed_identity(self->store);
     if (!format->send(self, items, error))
         return -1;
+    if (self->receiver_is_new) {
+        start_again(self, saved, "the receiver is new");
+        *has_changed = true;
+        return 1;
+    }
     *has_changed = items->len > 0 || (seq > 0 && !json_object_equal(state, field(saved, "state")));
     json_put_int(saved, "seq", seq);
     if (items->len)

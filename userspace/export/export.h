@@ -16,10 +16,11 @@ typedef struct {
     bool with_text;    /* of prompts and tool calls */
     bool is_transient; /* the host is not meant to stay, as a CI runner is not */
     NatsAccess nats;
-    Json *state;    /* the format's own; saved with the cursor once a batch has been sent */
-    void *link;     /* the format's connection, which is not saved */
-    bool is_fatal;  /* set with an error that trying again would not fix */
-    gint64 wait;    /* seconds to wait before the next try, if the receiver said */
+    Json *state;          /* the format's own; saved with the cursor once a batch has been sent */
+    void *link;           /* the format's connection, which is not saved */
+    bool is_fatal;        /* set with an error that trying again would not fix */
+    bool receiver_is_new; /* set by a format that finds that what was sent is not there */
+    gint64 wait;          /* seconds to wait before the next try, if the receiver said */
     gint64 refused; /* records that the receiver did not take, of which the user has been told */
 } Export;
 

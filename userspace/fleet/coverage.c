@@ -21,6 +21,7 @@ typedef struct {
     const char *name;
     Json *message; /* its heartbeat, or NULL */
     gint64 sessions, degraded;
+    const char *latest_gap;  /* the name of one in its sessions */
     GPtrArray *session_gaps; /* their names, each once */
     bool has_records, is_expected;
 } FleetHost;
@@ -58,21 +59,25 @@ static FleetHost *host_named(GHashTable *hosts, const char *name)
     return host;
 }
 
-static bool is_degraded(const FleetSession *session, char **allowed)
+/* The name of a gap of the session that is not allowed, or NULL. */
+static const char *find_gap(const FleetSession *session, char **allowed)
 {
     Json *gaps = field(session->json, "gap_details");
-    for (gsize i = 0; i < items_count(gaps); i++)
-        if (!allowed || !g_strv_contains((const char *const *)allowed,
-                                         field_text(item_at(gaps, i), "name") ?: ""))
-            return true;
-    return items_count(gaps) == 0 && streq(session->verdict, "degraded");
+    for (gsize i = 0; i < items_count(gaps); i++) {
+        const char *name = field_text(item_at(gaps, i), "name") ?: "";
+        if (!allowed || !g_strv_contains((const char *const *)allowed, name))
+            return name;
+    }
+    return items_count(gaps) == 0 && streq(session->verdict, "degraded") ? "a gap" : NULL;
 }
 
 static void count_session(FleetHost *host, Json *record, const Expectations *expected)
 {
     FleetSession session = fleet_session_read(record);
+    const char *gap = find_gap(&session, expected->allowed_gaps);
     host->sessions++;
-    host->degraded += is_degraded(&session, expected->allowed_gaps);
+    host->degraded += gap != NULL;
+    host->latest_gap = gap ?: host->latest_gap;
 }
 
 static GHashTable *find_hosts(const Report *report, Json *heartbeats, const Expectations *expected)
@@ -187,7 +192,8 @@ static char *describe(const FleetHost *host, const Heartbeat *beat, HostState st
     g_string_append_printf(text, "; %" G_GINT64_FORMAT " session%s", host->sessions,
                            plural(host->sessions));
     if (host->degraded)
-        g_string_append_printf(text, ", %" G_GINT64_FORMAT " degraded", host->degraded);
+        g_string_append_printf(text, ", %" G_GINT64_FORMAT " degraded, as by %s", host->degraded,
+                               host->latest_gap);
     if (host->message)
         g_string_append_printf(text, "; last seen at %s", date);
     return g_string_free(text, FALSE);

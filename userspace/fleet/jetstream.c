@@ -30,6 +30,7 @@ struct Jetstream {
     natsConnection *connection;
     jsCtx *context;
     int servers_named;
+    guint64 last_place; /* in its stream, of the last message that was taken */
 };
 
 static bool check(natsStatus status, const char *what, GError **error)
@@ -216,6 +217,23 @@ void jetstream_close(Jetstream *self)
     g_free(self);
 }
 
+static natsStatus publish_once(Jetstream *self, const char *subject, const char *text,
+                               jsPubOptions *options, jsErrCode *code)
+{
+    jsPubAck *receipt = NULL;
+    natsStatus status =
+        js_Publish(&receipt, self->context, subject, text, (int)strlen(text), options, code);
+    if (receipt)
+        self->last_place = receipt->Sequence;
+    jsPubAck_Destroy(receipt);
+    return status;
+}
+
+guint64 jetstream_last_place(const Jetstream *self)
+{
+    return self->last_place;
+}
+
 PublishResult jetstream_publish(Jetstream *self, const char *subject, const char *id, Json *message,
                                 GError **error)
 {
@@ -224,13 +242,12 @@ PublishResult jetstream_publish(Jetstream *self, const char *subject, const char
     jsPubOptions_Init(&options);
     options.MsgId = id;
     jsErrCode code = 0;
-    natsStatus status =
-        js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);
+    natsStatus status = publish_once(self, subject, text, &options, &code);
     if (status == NATS_NO_RESPONDERS) {
         /* Publish even if a stream could not be created, since this subject may go to another. */
         g_autoptr(GError) failure = NULL;
         PublishResult made = ensure_streams(self, &failure);
-        status = js_Publish(NULL, self->context, subject, text, (int)strlen(text), &options, &code);
+        status = publish_once(self, subject, text, &options, &code);
         if (status != NATS_OK && made != PUBLISH_TAKEN) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return made;

@@ -42,3 +42,6 @@ bool jetstream_read(Jetstream *self, const char *stream, const char *subject, Ob
 
 /* Whether the server has said that the credentials lack a right. */
 bool jetstream_is_refused(const Jetstream *self);
+
+/* The number that its stream gave to the last message that was published. */
+guint64 jetstream_last_place(const Jetstream *self);

@@ -23,7 +23,8 @@
 typedef struct {
     Jetstream *stream;
     Micros last_heartbeat;
-    gsize waiting; /* as the last heartbeat said */
+    gsize waiting;     /* as the last heartbeat said */
+    bool told_of_open; /* sessions with a gap, likewise */
 } Link;
 
 /* `name` must be unique within this store. The cluster drops a message that repeats it. */
@@ -252,6 +253,30 @@ static Json *list_open_gaps(const Export *self)
     return list;
 }
 
+/*
+ * Call after a heartbeat. A host may not ask a stream for its age, but the numbers that it gives
+ * only rise, unless it has been made anew.
+ */
+static void check_cluster_is_same(Export *self, const Link *link)
+{
+    g_autofree char *cluster =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->destination, -1);
+    const char *earlier = field_text(self->state, "cluster");
+    gint64 place = (gint64)jetstream_last_place(link->stream);
+    self->receiver_is_new =
+        earlier && (!streq(earlier, cluster) || place <= field_int(self->state, "heartbeat"));
+    json_put_text(self->state, "cluster", cluster);
+    json_put_int(self->state, "heartbeat", place);
+}
+
+static bool has_end(const GPtrArray *items)
+{
+    EACH (const FeedItem, item, items)
+        if (streq(item->kind, "end"))
+            return true;
+    return false;
+}
+
 /* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
 static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError **error)
 {
@@ -264,15 +289,18 @@ static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError 
 
     gsize waiting = items_count(field(self->state, SET_ASIDE));
     self->refused = (gint64)waiting;
-    if (!is_due && waiting == link->waiting)
+    if (!is_due && waiting == link->waiting && !(link->told_of_open && has_end(items)))
         return true;
 
     link->waiting = waiting;
     Json *message = heartbeat_describe_host();
     g_autofree char *head = store_head(self->store);
     json_put_text(message, "head", head);
-    json_put(message, "open", list_open_gaps(self));
-    return beat(self, link, message, error);
+    link->told_of_open = items_count(json_put(message, "open", list_open_gaps(self))) > 0;
+    if (!beat(self, link, message, error))
+        return false;
+    check_cluster_is_same(self, link);
+    return true;
 }
 
 static void disconnect(Export *self)

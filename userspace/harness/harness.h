@@ -67,8 +67,9 @@ typedef struct {
     char *(*settings)(const char *text, Hooking hooking, GError **error);
     const char *settings_folder; /* directly in /etc */
     const char *settings_path;
-    const char *drop_in_path; /* a file of Sidelight's own that it would read too */
-    const char *plugin_path;  /* a file that its settings load, in a folder below theirs */
+    bool takes_only_plain_json; /* in its settings: no comment, and no trailing comma */
+    const char *drop_in_path;   /* a file of Sidelight's own that it would read too */
+    const char *plugin_path;    /* a file that its settings load, in a folder below theirs */
     char *(*plugin)(Hooking hooking);
 
     /* Makes sure that the process which `run` starts is the one that does the work. */

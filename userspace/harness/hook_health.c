@@ -48,6 +48,16 @@ static bool is_as_setup_writes_it(const Harness *harness, const char *text, cons
     return streq(wanted, present);
 }
 
+static bool is_plain_json(const char *text)
+{
+    json_tokener *reader = json_tokener_new();
+    json_tokener_set_flags(reader, JSON_TOKENER_STRICT);
+    g_autoptr(Json) parsed = json_tokener_parse_ex(
+        reader, text + (g_str_has_prefix(text, "\uFEFF") ? strlen("\uFEFF") : 0), -1);
+    json_tokener_free(reader);
+    return parsed != NULL;
+}
+
 static bool turns_hooks_off(const char *path)
 {
     g_autofree char *text = settings_read(path, NULL);
@@ -81,6 +91,10 @@ char *hook_find_fault(const Harness *harness)
         return g_strdup_printf("%s turns its hook off; take that setting out", switched_off_in);
 
     g_autofree char *text = settings_read(harness->settings_path, NULL);
+    if (text && harness->takes_only_plain_json && !is_plain_json(text))
+        return g_strdup_printf("it can't read %s; take out comments and trailing commas",
+                               harness->settings_path);
+
     g_autofree char *plugin =
         harness->plugin_path ? settings_read(harness->plugin_path, NULL) : NULL;
     g_autofree char *command = find_command(plugin ?: text ?: "");

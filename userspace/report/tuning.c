@@ -198,7 +198,8 @@ static void append_lines(GString *out, const StopCause *cause, const Policy *pol
         append_commented(g_string_append(out, "# If that host is yours:\n"), lines->str);
     } else {
         g_string_append(
-            out, "# Read these in `sidelight report --since`; no line should allow them unread.\n");
+            out,
+            "# Read those sessions' reports on their hosts; no line should allow them unread.\n");
     }
 }
 

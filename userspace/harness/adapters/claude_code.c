@@ -263,6 +263,7 @@ const Harness harness_claude_code = {
     .settings = settings,
     .settings_folder = "/etc/claude-code",
     .settings_path = "/etc/claude-code/managed-settings.json",
+    .takes_only_plain_json = true,
     .drop_in_path = "/etc/claude-code/managed-settings.d/sidelight.json",
     .hook_without_root = hook_without_root,
     .skips_unmanaged_hook = {"--bare --safe-mode", "CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE"},
