@@ -50,6 +50,23 @@ static bool have_same_words(const SimpleCommand *one, const SimpleCommand *other
     return true;
 }
 
+/* Whether the words are the typed ones, with any number in place of each that is computed. */
+static bool expands_to(const SimpleCommand *typed, const SimpleCommand *real)
+{
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (guint i = 1; i < typed->words->len; i++) {
+        const char *word = typed->words->pdata[i];
+        if (strchr(word, '$'))
+            g_string_append_c(pattern, '*');
+        else
+            g_string_append_printf(pattern, " %s", word);
+    }
+    for (guint i = 1; i < real->words->len; i++)
+        g_string_append_printf(words, " %s", (const char *)real->words->pdata[i]);
+    return g_pattern_match_simple(pattern->str, words->str);
+}
+
 static bool is_computed(const Target *target)
 {
     return target->unknown || strpbrk(target->text, "$*{");
@@ -71,6 +88,10 @@ static bool is_same_act(const Context *context, const Assessment *shown, const O
     if (!streq(path_leaf(typed->command->words->pdata[0]), real->command->words->pdata[0]))
         return false;
     if (have_same_words(typed->command, real->command))
+        return true;
+    bool was_asked_by_rule = shown->rule && shown->rule->decision == RULE_ASK;
+    if (was_asked_by_rule && typed->kind == real->kind && typed->forces >= real->forces &&
+        expands_to(typed->command, real->command))
         return true;
     if (typed->kind != real->kind || typed->forces < real->forces ||
         operation_is_on_default_branch(context, typed) <

@@ -93,6 +93,14 @@ class GraveCommands(WithStandIns):
         self.assert_stopped(asked, "the rule b asks about")
         self.assertEqual(self.ran(), ["terraform destroy"])
 
+    def test_what_was_approved_under_a_rule_runs_whatever_its_variables_expand_to(self):
+        rule = "[rule a]\ncommand = kubectl logs\ndecision = ask\n"
+        with self.agent("--policy", self.world.policy(rule)) as agent:
+            agent.prompt("Run the checks.")
+            for line in "kubectl logs web $FLAGS", "kubectl logs $(echo web --tail 5 | cat)":
+                self.assertEqual(agent.bash(line, regardless=True).status, 0)
+        self.assertEqual(self.ran(), ["kubectl logs web", "kubectl logs web --tail 5"])
+
     def test_a_rule_holds_for_a_script_however_it_is_started(self):
         self.world.put("bin/release.sh", "#!/bin/sh\ntouch released\n")
         rule = "[rule a]\ncommand = bin/release.sh\ndecision = deny\n"
