@@ -258,3 +258,32 @@ class Fleet(Scenario):
             self.server.kill()
             self.server.wait()
             self.start_nats(folder)
+
+    def test_a_session_that_two_runners_have_run_counts_twice_and_has_two_categories(self):
+        categories = set()
+        for number in 1, 2:
+            store = str(self.world.folder / f"job-{number}.db")
+            line = {
+                "event": "input",
+                "session": "same",
+                "id": "in1",
+                "source": "user_turn",
+                "text": "Go.",
+                "ts": 1800000000 + number,
+            }
+            sidelight("replay", "-", "--store", store, input=json.dumps(line), check=True)
+            sidelight(
+                "export",
+                *FLEET,
+                "--host",
+                "ci",
+                "--transient",
+                "--store",
+                store,
+                "--cursor",
+                f"{store}.cursor",
+                check=True,
+            )
+            sarif = json.loads(sidelight("report", "--store", store, "--sarif", "-").stdout)
+            categories.add(sarif["runs"][0]["automationDetails"]["id"])
+        self.assertEqual((self.report()[0]["ci"]["sessions"], len(categories)), (2, 2))

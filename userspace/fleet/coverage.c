@@ -192,7 +192,7 @@ static char *describe(const FleetHost *host, const Heartbeat *beat, HostState st
     g_string_append_printf(text, "; %" G_GINT64_FORMAT " session%s", host->sessions,
                            plural(host->sessions));
     if (host->degraded)
-        g_string_append_printf(text, ", %" G_GINT64_FORMAT " degraded, as by %s", host->degraded,
+        g_string_append_printf(text, ", %" G_GINT64_FORMAT " degraded (%s)", host->degraded,
                                host->latest_gap);
     if (host->message)
         g_string_append_printf(text, "; last seen at %s", date);

@@ -77,8 +77,9 @@ static bool take_record(Json *record, void *data)
     if (!host || !id)
         return true;
 
-    g_autofree char *key =
-        g_strjoin("\n", host, id, streq(type, "session") ? field_text(record, "run") : NULL, NULL);
+    /* Runners may share a name and resume one session, each as the first run of its store. */
+    const char *run = streq(type, "session") ? field_text(record, "run") : NULL;
+    g_autofree char *key = g_strjoin("\n", host, id, run, field_text(record, "started"), NULL);
     if (streq(type, "finding"))
         keep_if_latest(self->findings, key, record);
     else if (streq(type, "session"))

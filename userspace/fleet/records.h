@@ -15,7 +15,7 @@ FleetSession fleet_session_read(Json *record);
 
 typedef struct {
     GPtrArray *findings; /* StoredFinding, with its state; none that is part of another */
-    Json *sessions;      /* for fleet_session_read(), by host, id and run */
+    Json *sessions;      /* for fleet_session_read(), by host, id, run and start */
     Json *hosts;         /* for heartbeat_read(), by name */
 } FleetRecords;
 

@@ -225,6 +225,7 @@ static Json *describe_stop(const Action *action)
     const SimpleCommand *command = command_that_was_stopped(action);
     Json *stop = json_object_new_object();
     json_put_text(stop, "program", command ? command->name : action->call->tool);
+    json_put_flag(stop, "after_alarm", action->decision.ground == GROUND_ALARM);
     json_put_flag(stop, "ordered_by_text", action->cause.ordered);
     if (command && command->words->len && (action->decision.rule || is_whole_call(action, command)))
         json_put_texts(stop, "words", command->words);

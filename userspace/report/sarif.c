@@ -125,7 +125,7 @@ static char *name_category(const Report *report)
     const StoredSession *only = report->sessions->len == 1 ? report->sessions->pdata[0] : NULL;
     g_autofree char *name =
         only ? g_uri_escape_string(only->id, NULL, FALSE) : g_uuid_string_random();
-    return g_strconcat("sidelight/", name, "/", NULL);
+    return g_strdup_printf("sidelight/%s-%" G_GINT64_FORMAT "/", name, only ? only->started : 0);
 }
 
 char *sarif_render(const Report *report, const char *folder)

@@ -75,7 +75,11 @@ static char *join_words(Json *words)
 
 void fields_of_stop(const StoredDecision *decision, bool with_text, GPtrArray *terms)
 {
+    /* The cause is then the finding, which is counted by itself. */
     Json *stop = decision->stop;
+    if (field_flag(stop, "after_alarm"))
+        return;
+
     const char *program = field_text(stop, "program") ?: decision->tool;
     g_autofree char *command = join_words(field(stop, "words"));
     if (decision->rule) {
