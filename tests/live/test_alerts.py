@@ -70,6 +70,15 @@ class Alerts(Scenario):
                 talk.write("354 go on\n")
                 self.assertRegex(talk.readline(), "^Subject: .*id_ed25519")
 
+    def test_triage_offers_no_suppression_that_would_hide_other_forbidden_calls(self):
+        policy = self.world.policy("[rule a]\ncommand = make deploy\ndecision = deny\n")
+        self.world.put("Makefile", "deploy:\n\ttrue\n")
+        with Agent(self.world, "--observe", "--policy", policy) as agent:
+            agent.prompt("Build it.")
+            agent.bash("make deploy")
+        (finding,) = [each for each in self.findings() if each["kind"] == "confirmed_drift"]
+        self.assertNotIn("[suppress", self.world.sidelight("triage", finding["id"], "--as", "false-alarm"))
+
     def test_a_receiver_with_no_level_gets_nothing_low(self):
         policy = "[alert plain]\ncommand = cat >> /tmp/alerts-by-default\n[alert all]\ncommand = cat >> /tmp/alerts-from-low\nlevel = low"
         with Agent(self.world, "--observe", "--policy", self.world.policy(policy)) as agent:

@@ -185,6 +185,13 @@ class Fleet(Scenario):
         host.export()
         self.assertEqual(self.report()[0]["a"]["sessions"], 3)
 
+    def test_a_short_name_on_the_list_stands_for_each_domain(self):
+        for name in "web.eu.example", "web.us.example":
+            sidelight("export", *FLEET, "--host", name, "--store", "/tmp/none.db", "--cursor", "/tmp/cursor")
+        listed = self.world.put("hosts.txt", "web\n")
+        gaps = self.report("--expect", str(listed), "--silent-after", "0")[1]
+        self.assertEqual(gaps, ["silent: web.eu.example", "silent: web.us.example"])
+
     def test_an_exporter_ends_when_its_stores_log_is_removed(self):
         host = self.keep(Host(self.world, "a", BASE))
         line = [SIDELIGHT, "export", *FLEET, "--follow", "--store", host.store, "--cursor", "/tmp/cursor"]

@@ -111,19 +111,27 @@ static bool is_same_host(const char *one, const char *other)
            (!next || (next == '.' && !memchr(one, '.', length)));
 }
 
+/* Returns whether there is one. A short name fits it in each domain, but a host with a short name
+ * stands for only one of the list. */
+static bool mark_same_hosts(const GList *known, const char *name, const GPtrArray *names)
+{
+    bool has_one = false;
+    for (const GList *each = known; each; each = each->next) {
+        FleetHost *host = each->data;
+        if (is_same_host(host->name, name) && !host->is_expected && !list_has(names, host->name))
+            has_one = host->is_expected = true;
+    }
+    return has_one;
+}
+
 static void mark_expected(GHashTable *hosts, const GPtrArray *names)
 {
     g_autoptr(GList) known = g_hash_table_get_values(hosts);
-    EACH (const char, name, names) {
-        FleetHost *found = g_hash_table_lookup(hosts, name);
-        for (const GList *each = known; each && !found; each = each->next) {
-            FleetHost *host = each->data;
-            if (is_same_host(host->name, name) && !host->is_expected &&
-                !list_has(names, host->name))
-                found = host;
-        }
-        (found ?: host_named(hosts, name))->is_expected = true;
-    }
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH (char, name, names)
+        if (g_hash_table_add(seen, name) &&
+            (g_hash_table_contains(hosts, name) || !mark_same_hosts(known, name, names)))
+            host_named(hosts, name)->is_expected = true;
 }
 
 static bool has_harness(const Heartbeat *beat, const char *state)

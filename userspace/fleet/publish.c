@@ -280,8 +280,8 @@ static bool has_end(const GPtrArray *items)
 /* The heartbeat comes last, so that a host whose records don't arrive falls silent. */
 static bool send_batch(Export *self, Link *link, const GPtrArray *items, GError **error)
 {
-    bool is_due =
-        !link->last_heartbeat || g_get_monotonic_time() >= link->last_heartbeat + HEARTBEAT;
+    bool is_due = !link->last_heartbeat || !field(self->state, "cluster") ||
+                  g_get_monotonic_time() >= link->last_heartbeat + HEARTBEAT;
     if (!field(self->state, SET_ASIDE))
         json_put(self->state, SET_ASIDE, json_object_new_array());
     if ((is_due && !retry_some(self, error)) || !publish_all(self, items, error))

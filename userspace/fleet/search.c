@@ -117,7 +117,9 @@ GPtrArray *fleet_heads(const char *urls, const NatsAccess *access, const char *h
         !fleet_read_stream(urls, access, HOSTS_STREAM, NULL, take_head, &search, error))
         return NULL;
     if (heads->len == 0)
-        fail(error, "the fleet has no head of %s; if it exports under another name, give --host",
+        fail(error,
+             "the fleet has no head of %s: no run has ended there yet, or it exports under another "
+             "name; then give --host",
              host);
     return heads->len ? g_steal_pointer(&heads) : NULL;
 }

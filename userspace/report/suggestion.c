@@ -99,6 +99,10 @@ static bool append_suppression(GString *out, const StoredFinding *finding, const
         return false;
     if (!subject && !program)
         return false;
+
+    /* This is about a whole call, and names only what the call did first, such as run a shell. */
+    if (streq(finding->kind, "confirmed_drift"))
+        return false;
     if ((subject && !remedy_is_plain(subject)) || (program && !remedy_is_plain(program)))
         return false;
 
@@ -185,7 +189,8 @@ char *suggestion_against(const StoredFinding *finding, const Policy *policy)
                            "more, a further finding will name that.\n",
                            lines->str, NULL);
     if (!append_suppression(lines, finding, NULL))
-        return g_strdup("# No line of the policy would prevent just this finding.\n");
+        return g_strdup("# No line of the policy would prevent just this finding. For a stopped "
+                        "call, see `sidelight policy suggest`.\n");
     return g_strconcat("# These lines in the policy would hide it. To lift a refusal, its user "
                        "replies `always allow ID`.\n",
                        lines->str, NULL);

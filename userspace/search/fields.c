@@ -96,10 +96,11 @@ void fields_of_stop(const StoredDecision *decision, bool with_text, GPtrArray *t
     }
 }
 
-/* One that has no program only repeats a stop of the gate. */
+/* A `confirmed_drift`, like one that has no program, only repeats a stop of the gate. */
 void fields_of_finding(const StoredFinding *finding, GPtrArray *terms)
 {
-    if (!finding->kind || !finding->program || finding->rule || !stored_finding_counts(finding))
+    if (!finding->kind || !finding->program || finding->rule ||
+        streq(finding->kind, "confirmed_drift") || !stored_finding_counts(finding))
         return;
     const char *host = stored_finding_destination(finding);
     g_autofree char *subject = path_for_anybody(finding->subject ?: "-");
