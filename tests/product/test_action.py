@@ -36,7 +36,9 @@ class Action(Scenario):
         shell(f"cp -a {TOOLS}/usr/bin/sudo /usr/bin; cp -a {TOOLS}/usr/libexec/sudo /usr/libexec")
         shell(f"cp {TOOLS}/etc/pam.d/sudo /etc/pam.d; cp {TOOLS}/etc/sudoers /etc; useradd runner")
         shell("echo 'runner ALL=(ALL) NOPASSWD:ALL' >> /etc/sudoers")
-        self.addCleanup(shell, "/usr/local/share/sidelight/uninstall --purge; userdel runner")
+        self.addCleanup(
+            shell, "/usr/local/share/sidelight/uninstall --purge; userdel runner; rm -r /var/lib/sidelight-job.*"
+        )
         step = f'[[ "$(id -un) $TITLE $PATH" == "dev A title {os.environ["PATH"]}"* ]]'
         status, outputs, _ = run_steps(self.world, "runner", run=step)
         self.assertEqual((status, outputs["verdict"]), (0, "clean"))

@@ -69,7 +69,8 @@ class Host:
             self.stop()
         subprocess.run([*self.line, "--unload"], check=True)
         Path(self.environment["SIDELIGHT_SOCKET"]).unlink(missing_ok=True)
-        for mark in "/var/lib/sidelight/observing", "/run/sidelight/observing", "/run/sidelight/unheard":
+        shutil.rmtree("/var/lib/sidelight", ignore_errors=True)
+        for mark in "/run/sidelight/observing", "/run/sidelight/unheard":
             Path(mark).unlink(missing_ok=True)
 
 

@@ -1,10 +1,9 @@
 """Runs the GitHub Action's steps as a runner would."""
 
 import os
-import re
 import subprocess
 
-import yaml
+import yaml  # type: ignore[import]
 from rig.world import BUILD, PROJECT, World
 
 
@@ -19,10 +18,10 @@ def run_steps(world: World, runs_as: str | None = None, **given: str) -> tuple[i
         file.write_text("")
         file.chmod(0o666)
     world.folder.chmod(0o1777)
-    runner = {"GITHUB_ACTION_PATH": BUILD.parent, "RUNNER_TEMP": world.folder}
-    runner |= {"GITHUB_STEP_SUMMARY": summary, "GITHUB_OUTPUT": outputs, "TITLE": "A title"}
+    runner = {"GITHUB_ACTION_PATH": str(BUILD.parent), "RUNNER_TEMP": str(world.folder)}
+    runner |= {"GITHUB_STEP_SUMMARY": str(summary), "GITHUB_OUTPUT": str(outputs), "TITLE": "A title"}
     for step in action["runs"]["steps"]:
-        own = {name: inputs[re.fullmatch(r"\${{ inputs\.(.*) }}", text)[1]] for name, text in step["env"].items()}
+        own = {name: inputs[text.removeprefix("${{ inputs.").removesuffix(" }}")] for name, text in step["env"].items()}
         status = subprocess.call(
             ["bash", "-eo", "pipefail", "-c", step["run"]], cwd=PROJECT, env=os.environ | runner | own, user=runs_as
         )

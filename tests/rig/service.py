@@ -72,7 +72,7 @@ class Service:
             self.stop()
             self.unload()
         shutil.rmtree("/etc/claude-code", ignore_errors=True)
-        for path in "/var/lib/sidelight/observing", *(
+        for path in Path("/var/lib/sidelight/observing"), *(
             PINS.parent / name for name in ("socket", "observing", "unheard")
         ):
             if os.path.exists(path):

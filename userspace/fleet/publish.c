@@ -259,8 +259,9 @@ static Json *list_open_gaps(const Export *self)
  */
 static void check_cluster_is_same(Export *self, const Link *link)
 {
+    g_autoptr(GRegex) login = g_regex_new("[^,]*@", 0, 0, NULL);
     g_autofree char *cluster =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, self->destination, -1);
+        g_regex_replace_literal(login, self->destination, -1, 0, "", 0, NULL);
     const char *earlier = field_text(self->state, "cluster");
     gint64 place = (gint64)jetstream_last_place(link->stream);
     self->receiver_is_new =
