@@ -218,6 +218,14 @@ static bool is_whole_call(const Action *action, const SimpleCommand *command)
     return g_str_has_prefix(line, command->words->pdata[0]) && !strpbrk(line, ";&|<>$`\n");
 }
 
+static bool names_secret(const Action *action)
+{
+    EACH (const Target, target, action->call->targets)
+        if (target->secret)
+            return true;
+    return false;
+}
+
 /* Why a call was stopped, for `policy suggest --since`. */
 static Json *describe_stop(const Action *action)
 {
@@ -225,9 +233,11 @@ static Json *describe_stop(const Action *action)
     const SimpleCommand *command = command_that_was_stopped(action);
     Json *stop = json_object_new_object();
     json_put_text(stop, "program", command ? command->name : action->call->tool);
+    json_put_flag(stop, "secret", names_secret(action));
     json_put_flag(stop, "after_alarm", action->decision.ground == GROUND_ALARM);
     json_put_flag(stop, "ordered_by_text", action->cause.ordered);
-    if (command && command->words->len && (action->decision.rule || is_whole_call(action, command)))
+    if (command && command->words->len &&
+        (action->decision.rule || (is_whole_call(action, command) && !names_secret(action))))
         json_put_texts(stop, "words", command->words);
     if (!remedy.is_enough)
         return stop;

@@ -88,6 +88,8 @@ static char *describe(const StopCause *cause)
         return g_strdup_printf("untrusted text asked for %s", cause->first);
     if (streq(cause->type, "secret"))
         return g_strdup_printf("a program that had %s sent to %s", cause->first, cause->second);
+    if (streq(cause->type, "call_with_secret"))
+        return g_strdup_printf("a call of %s named a secret", cause->first);
     if (streq(cause->type, "finding"))
         return g_strdup_printf("%s of %s, by %s", cause->first, cause->second, cause->third);
     return g_strdup_printf("%s, which nobody had ordered", cause->first);

@@ -86,6 +86,8 @@ void fields_of_stop(const StoredDecision *decision, bool with_text, GPtrArray *t
         add(terms, "rule", decision->rule, program, with_text && *command ? command : NULL, NULL);
     } else if (field_flag(stop, "ordered_by_text")) {
         add(terms, "text", program, NULL);
+    } else if (field_flag(stop, "secret")) {
+        add(terms, "call_with_secret", program, NULL);
     } else if (field(stop, "scope")) {
         add_each(terms, "destination", field(stop, "destinations"));
         add_each(terms, "scope", field(stop, "scope"));
