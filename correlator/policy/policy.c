@@ -150,6 +150,12 @@ static bool check_rule(const Rule *rule, GError **error)
         return fail(error, "[rule %s] needs either a command or a tool", rule->name);
     if (rule->decision == RULE_UNSET)
         return fail(error, "[rule %s] needs a decision: allow, ask or deny", rule->name);
+
+    /* A value's lines are joined, so two commands on two lines would be one that fits nothing. */
+    EACH (const char, pattern, rule->except)
+        if (*rule->command && g_regex_match_simple("^(\\w+) .* \\1 ", pattern, 0, 0))
+            return fail(error, "[rule %s] needs a comma between the commands of its `except`",
+                        rule->name);
     return true;
 }
 

@@ -81,6 +81,10 @@ class Exceptions(WithPolicy):
         lines = "kubectl get pods", "kubectl version", "kubectl version --client", "kubectl get pods; kubectl top pod"
         self.assertEqual(self.decisions(*map(bash, lines)), [ALLOW, ALLOW, ASK, ASK])
 
+    def test_exceptions_on_two_lines_with_no_comma_are_a_mistake(self):
+        self.give("[rule k]\ncommand = kubectl *\nexcept = kubectl delete *\n  kubectl drain *\ndecision = allow\n")
+        self.assertIn("needs a comma", self.check(status=1).stderr)
+
     def test_check_warns_of_a_rule_that_can_never_decide(self):
         for name, rule, warns in [
             ("mail", "tool = mcp__mail__*\ndecision = allow", True),
